@@ -1,0 +1,20 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void dc_error_set(dc_error *error, dc_status status, const char *format, ...) {
+    if (error->status)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->status = status;
+}
+
+dc_status dc_error_adopt(dc_error *error, const dc_error *other) {
+    if (!error->status && other->status)
+        *error = *other;
+    return error->status;
+}

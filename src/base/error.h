@@ -1,0 +1,41 @@
+/* Statuses, and the first error that a piece of work met. */
+#pragma once
+
+/* The values are the program's exit codes. */
+typedef enum { DC_OK = 0, DC_FAILED = 1, DC_REFUSED = 2 } dc_status;
+
+enum { DC_MESSAGE_SIZE = 2048 };
+
+/* Keeps the first error only: later ones are usually its consequences. One thread owns it. */
+typedef struct {
+    dc_status status;
+    char message[DC_MESSAGE_SIZE];
+} dc_error;
+
+#define DC_PRINTF(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+void dc_error_set(dc_error *error, dc_status status, const char *format, ...) DC_PRINTF(3);
+
+/* Moves what another thread or a device met into `error`, and returns the status of `error`. */
+dc_status dc_error_adopt(dc_error *error, const dc_error *other);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* The options or the input are wrong. Name the file, the place, the cause and the remedy. */
+#define dc_refuse(error, ...) (dc_error_set((error), DC_REFUSED, __VA_ARGS__), DC_REFUSED)
+
+/* The work itself went wrong. */
+#define dc_fail(error, ...) (dc_error_set((error), DC_FAILED, __VA_ARGS__), DC_FAILED)
+
+#define DC_TRY(call)                                                                               \
+    do {                                                                                           \
+        dc_status tried = (call);                                                                  \
+        if (tried)                                                                                 \
+            return tried;                                                                          \
+    } while (0)

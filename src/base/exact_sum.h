@@ -1,0 +1,22 @@
+/* Sums of doubles without rounding. The order of the terms cannot change the result. */
+#pragma once
+
+#include <stdint.h>
+
+/* Digit k weighs 2^(32 k - 1074). The digits cover every double, with 64 bits for carries. */
+enum { DC_SUM_DIGITS = 68 };
+
+/* Starts zeroed. Every member is an int64_t, so carried sums merge by adding them word by word. */
+typedef struct {
+    int64_t digit[DC_SUM_DIGITS];
+    int64_t nans, positive_infinities, negative_infinities;
+    int64_t uncarried; /* terms since the last carry */
+} dc_exact_sum;
+
+void dc_sum_add(dc_exact_sum *sum, double term);
+
+/* Brings each digit below 2^32, which leaves room to merge 2^30 sums. */
+void dc_sum_carry(dc_exact_sum *sum);
+
+/* The sum, rounded once to the nearest double. */
+double dc_sum_value(const dc_exact_sum *sum);

@@ -1,0 +1,143 @@
+#include "base/machine.h"
+
+#include "base/sizes.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The rest of the first line of `path` that holds `key`. */
+static bool find_line(const char *path, const char *key, char *rest, int size) {
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return false;
+    char line[PATH_MAX];
+    const char *found = NULL;
+    while (!found && fgets(line, sizeof line, file))
+        found = strstr(line, key);
+    fclose(file);
+    if (found) {
+        found += strlen(key);
+        found += strspn(found, " \t:");
+        snprintf(rest, (size_t)size, "%.*s", (int)strcspn(found, "\n"), found);
+    }
+    return found;
+}
+
+/* The number after `key`, times `unit`; INT64_MAX where there is none. */
+static int64_t find_number(const char *path, const char *key, int64_t unit) {
+    char rest[64], *end;
+    if (!find_line(path, key, rest, sizeof rest))
+        return INT64_MAX;
+    int64_t number = strtoll(rest, &end, 10);
+    return end == rest || number < 0 ? INT64_MAX : dc_size_product(number, unit);
+}
+
+static int64_t group_number(const char *folder, const char *file, const char *key) {
+    char path[PATH_MAX + 128];
+    snprintf(path, sizeof path, "%s/%s", folder, file);
+    return find_number(path, key, 1);
+}
+
+/* The tightest limit from this process's control group up to the root. */
+static int64_t group_limit(const char *controller, const char *mount,
+                           int64_t (*limit_of)(const char *folder)) {
+    char group[PATH_MAX], folder[PATH_MAX + 64];
+    if (!find_line("/proc/self/cgroup", controller, group, sizeof group))
+        return INT64_MAX;
+    for (int64_t limit = INT64_MAX;;) {
+        snprintf(folder, sizeof folder, "/sys/fs/cgroup%s%s", mount, group);
+        limit = dc_min(limit, limit_of(folder));
+        char *last = strrchr(group, '/');
+        if (!last)
+            return limit;
+        *last = '\0';
+    }
+}
+
+/* The page cache counts towards a group's use, but gives way; only anonymous memory stays. */
+static int64_t memory_room(const char *folder, const char *limit_file, const char *used_key) {
+    int64_t limit = group_number(folder, limit_file, "");
+    int64_t used = group_number(folder, "memory.stat", used_key);
+    return limit == INT64_MAX || used == INT64_MAX ? limit : dc_max(0, limit - used);
+}
+
+static int64_t memory_v2(const char *folder) {
+    return memory_room(folder, "memory.max", "anon ");
+}
+
+static int64_t memory_v1(const char *folder) {
+    return memory_room(folder, "memory.limit_in_bytes", "total_rss ");
+}
+
+static int64_t quota_cores(int64_t quota, int64_t period) {
+    return quota == INT64_MAX || !period ? INT64_MAX : dc_ceil_div(quota, period);
+}
+
+static int64_t cores_v2(const char *folder) {
+    return quota_cores(group_number(folder, "cpu.max", ""), group_number(folder, "cpu.max", " "));
+}
+
+static int64_t cores_v1(const char *folder) {
+    return quota_cores(group_number(folder, "cpu.cfs_quota_us", ""),
+                       group_number(folder, "cpu.cfs_period_us", ""));
+}
+
+static dc_core_set cores_of(pid_t process) {
+    dc_core_set cores = {{0}};
+    cpu_set_t set;
+    if (sched_getaffinity(process, sizeof set, &set))
+        return cores;
+    for (int core = 0; core < DC_MOST_CORES && core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &set))
+            cores.bits[core / 64] |= UINT64_C(1) << core % 64;
+    return cores;
+}
+
+dc_core_set dc_machine_own_cores(void) {
+    return cores_of(0);
+}
+
+int dc_machine_usable_cores(void) {
+    /* The launcher binds its children, but not itself. */
+    dc_core_set own = cores_of(0), parent = cores_of(getppid());
+    int64_t cores = 0;
+    for (int word = 0; word < DC_COUNT(own.bits); word++)
+        cores += __builtin_popcountll(own.bits[word] | parent.bits[word]);
+    cores = dc_min(cores, group_limit("0::", "", cores_v2));
+    cores = dc_min(cores, group_limit("cpuacct:", "/cpu", cores_v1));
+    return (int)dc_max(1, cores);
+}
+
+int64_t dc_machine_free_memory(void) {
+    int64_t room = find_number("/proc/meminfo", "MemAvailable", DC_KIB);
+    room = dc_min(room, group_limit("0::", "", memory_v2));
+    return dc_min(room, group_limit(":memory:", "/memory", memory_v1));
+}
+
+static int64_t room_under(int resource, const char *used_key) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) || limit.rlim_cur > INT64_MAX)
+        return INT64_MAX;
+    int64_t used = find_number("/proc/self/status", used_key, DC_KIB);
+    return dc_max(0, (int64_t)limit.rlim_cur - (used == INT64_MAX ? 0 : used));
+}
+
+int64_t dc_machine_process_room(void) {
+    return dc_min(room_under(RLIMIT_AS, "VmSize"), room_under(RLIMIT_DATA, "VmData"));
+}
+
+int64_t dc_machine_peak_memory(void) {
+    /* getrusage would count what the parent held before exec. */
+    int64_t peak = find_number("/proc/self/status", "VmHWM", DC_KIB);
+    return peak == INT64_MAX ? 0 : peak;
+}
+
+void dc_machine_cpu_name(char *name, int size) {
+    if (!find_line("/proc/cpuinfo", "model name", name, size))
+        snprintf(name, (size_t)size, "unknown");
+}

@@ -1,0 +1,32 @@
+/* What the operating system lets this process use. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { DC_MOST_CORES = 1024 };
+
+typedef struct {
+    uint64_t bits[DC_MOST_CORES / 64];
+} dc_core_set;
+
+static inline bool dc_has_core(const dc_core_set *cores, int core) {
+    return cores->bits[core / 64] >> core % 64 & 1;
+}
+
+/* The cores that this process is bound to. */
+dc_core_set dc_machine_own_cores(void);
+
+/* The cores that the control group allows, bound to or not, within its CPU quota. */
+int dc_machine_usable_cores(void);
+
+/* Memory that the ranks of this host may take together, within the control group's limit. */
+int64_t dc_machine_free_memory(void);
+
+/* Memory that this process may still take under `ulimit -v` and `ulimit -d`. */
+int64_t dc_machine_process_room(void);
+
+/* The most that this process has held in memory. */
+int64_t dc_machine_peak_memory(void);
+
+void dc_machine_cpu_name(char *name, int size);

@@ -1,0 +1,42 @@
+/* Numbers and lists as words for people, and words as numbers. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returned by value, so that a call can stand in an argument list. */
+typedef struct {
+    char text[64];
+} dc_word;
+
+/* The shortest decimal that reads back as the same double. */
+dc_word dc_say_real(double value);
+dc_word dc_say_bytes(int64_t bytes);
+dc_word dc_say_duration(double seconds);
+/* The start of some text from a file, without its control characters. */
+dc_word dc_say_excerpt(const char *text, int64_t length);
+
+/* Appends to the string in `text`, and cuts at `size`. */
+void dc_append(char *text, size_t size, const char *format, ...) DC_PRINTF(3);
+/* Appends to a list with commas between its items, unless the item is there already. */
+void dc_append_item(char *list, size_t size, const char *item);
+
+/* Whether the whole of `text` is a finite number. */
+bool dc_parse_real(const char *text, double *value);
+/* Whether the whole of `text` is a whole number; 1e6 counts as one. */
+bool dc_parse_integer(const char *text, int64_t *value);
+
+/* Whether `path` ends in `extension`, in any letter case. */
+bool dc_has_extension(const char *path, const char *extension);
+
+/* Finds the word that a mistyped one most likely meant: offer each candidate, then read `best`. */
+typedef struct {
+    const char *typed;
+    const char *best; /* NULL if none was close */
+    int distance;
+} dc_guess;
+
+void dc_guess_offer(dc_guess *guess, const char *candidate);

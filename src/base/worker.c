@@ -1,0 +1,33 @@
+#include "base/worker.h"
+
+#include <omp.h>
+
+static void *work(void *argument) {
+    dc_worker *worker = argument;
+    /* The rank's cores belong to the main thread's team; a new thread would claim them all. */
+    omp_set_num_threads(1);
+    worker->task(worker->argument, &worker->error);
+    atomic_store(&worker->finished, true);
+    return NULL;
+}
+
+void dc_worker_start(dc_worker *worker, void (*task)(void *, dc_error *), void *argument) {
+    worker->task = task;
+    worker->argument = argument;
+    atomic_store(&worker->finished, false);
+    worker->running = !pthread_create(&worker->thread, NULL, work, worker);
+    if (!worker->running)
+        task(argument, &worker->error);
+}
+
+bool dc_worker_busy(dc_worker *worker) {
+    return worker->running && !atomic_load(&worker->finished);
+}
+
+void dc_worker_join(dc_worker *worker, dc_error *error) {
+    if (worker->running)
+        pthread_join(worker->thread, NULL);
+    worker->running = false;
+    dc_error_adopt(error, &worker->error);
+    worker->error.status = DC_OK;
+}
