@@ -1,0 +1,81 @@
+/* The table that a back end fills in. Workloads reach it through backend/device.h. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Raise it with any change to the tables: a module from another build is then refused. */
+enum { DC_BACKEND_VERSION = 1 };
+
+/* Work on one stream runs in order; between streams only events give an order. */
+typedef enum {
+    DC_STREAM_COMPUTE,
+    DC_STREAM_COMPUTE_2, /* lets one kernel start while the last blocks of another end */
+    DC_STREAM_UPLOAD,
+    DC_STREAM_DOWNLOAD,
+    DC_STREAMS
+} dc_stream;
+
+typedef enum { DC_UPLOAD, DC_DOWNLOAD } dc_direction;
+
+typedef enum {
+    DC_DEVICE_MEMORY, /* for kernels */
+    DC_PINNED_MEMORY  /* for the host, and the only host memory that copies may touch */
+} dc_memory;
+
+/* Instruction sets of the CPU kernels, from the one that every machine has. */
+typedef enum { DC_ISA_PORTABLE, DC_ISA_AVX2, DC_ISA_AVX512, DC_ISAS } dc_isa;
+
+typedef struct {
+    char name[64];
+    char uuid[48];
+    int64_t memory;
+} dc_card;
+
+typedef struct dc_backend dc_backend;
+
+typedef struct {
+    const dc_backend *backend;
+    void *state;        /* the back end's own */
+    int card;           /* among those that this rank can see */
+    dc_isa isa;         /* for the CPU back end */
+    dc_error error;     /* once it is set, all queued work is skipped */
+    int64_t peak_bytes; /* of device memory */
+    struct dc_resource *resources;
+    dc_arena arena;
+} dc_device;
+
+/* A function that fails sets device->error. */
+struct dc_backend {
+    int version;
+    const char *name; /* "cpu" or "gpu" */
+
+    /* The visible cards, found without starting any. With none, `why` says why not. */
+    int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
+    void (*open)(dc_device *device);
+    void (*close)(dc_device *device);
+    int64_t (*free_memory)(dc_device *device);
+
+    void *(*alloc)(dc_device *device, dc_memory kind, int64_t bytes);
+    void (*free)(dc_device *device, dc_memory kind, void *memory);
+    void (*copy)(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes);
+    void (*clear)(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
+
+    void *(*create_event)(dc_device *device, const char *name);
+    void (*destroy_event)(dc_device *device, void *event);
+    void (*record)(dc_device *device, dc_stream stream, void *event);
+    void (*stream_wait)(dc_device *device, dc_stream stream, void *event);
+    void (*host_wait)(dc_device *device, void *event);
+    void (*drain)(dc_device *device);
+
+    const struct dc_gravity_kernels *gravity;
+};
+
+extern const dc_backend dc_host_backend;
+
+/* The one symbol of a GPU module, a `const dc_backend`. */
+#define DC_MODULE_SYMBOL "dc_module_backend"

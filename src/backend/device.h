@@ -1,0 +1,39 @@
+/* A rank's device: memory, copies and events on any back end.
+ *
+ * After an error every call here does nothing, so a rank can keep its message schedule until the
+ * team's next agreement. */
+#pragma once
+
+#include "backend/backend.h"
+
+typedef struct dc_resource dc_event;
+
+/* In bytes. On the CPU, both come out of the host's memory. */
+typedef struct {
+    int64_t host, device;
+} dc_memory_need;
+
+dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card, dc_isa isa);
+
+/* Waits for queued work, and frees all memory and events. Harmless on a zeroed device. */
+void dc_device_close(dc_device *device);
+
+/* Memory of unknown content, which lasts until the device is closed; or NULL. */
+void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes);
+
+void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
+void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
+void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
+
+/* `name` says what has happened once the event fires. A wait before any record ends at once. */
+dc_event *dc_event_create(dc_device *device, const char *name);
+void dc_event_record(dc_device *device, dc_stream stream, dc_event *event);
+void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event);
+void dc_host_wait(dc_device *device, dc_event *event);
+
+/* Waits for all streams. */
+void dc_device_drain(dc_device *device);
+
+/* Queues a kernel from one of the back end's tables: DC_LAUNCH(device, gravity->kick, ...). */
+#define DC_LAUNCH(device, kernel, stream, ...)                                                     \
+    ((device)->error.status ? (void)0 : (device)->backend->kernel((device), (stream), __VA_ARGS__))

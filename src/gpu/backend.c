@@ -1,0 +1,155 @@
+/* An NVIDIA card as a device. This is the module that backend/choice.c loads. */
+#include "backend/backend.h"
+#include "base/words.h"
+#include "kernels/gravity.h"
+#include "kernels/launch.h"
+
+#include <stdio.h>
+
+static void describe(dc_card *card, const struct cudaDeviceProp *properties) {
+    snprintf(card->name, sizeof card->name, "%.*s", (int)sizeof card->name - 1, properties->name);
+    snprintf(card->uuid, sizeof card->uuid, "GPU-");
+    for (int i = 0; i < 16; i++)
+        dc_append(card->uuid, sizeof card->uuid, "%s%02x",
+                  i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+                  (unsigned char)properties->uuid.bytes[i]);
+    card->memory = (int64_t)properties->totalGlobalMem;
+}
+
+static int list_cards(dc_card *cards, int capacity, dc_error *why) {
+    int count = 0, driver = 0;
+    cudaError_t result = cudaGetDeviceCount(&count);
+    count = count < capacity ? count : capacity;
+    for (int i = 0; i < count && result == cudaSuccess; i++) {
+        struct cudaDeviceProp properties;
+        result = cudaGetDeviceProperties(&properties, i);
+        if (result != cudaSuccess)
+            break;
+        if (properties.major * 10 + properties.minor < DC_OLDEST_ARCHITECTURE) {
+            dc_error_set(why, DC_REFUSED,
+                         "the %s is older than this build; set CMAKE_CUDA_ARCHITECTURES to %d%d",
+                         properties.name, properties.major, properties.minor);
+            return 0;
+        }
+        describe(&cards[i], &properties);
+    }
+    if (result == cudaSuccess && count)
+        return count;
+    cudaDriverGetVersion(&driver);
+    dc_error_set(why, DC_REFUSED, "%s",
+                 !driver                 ? "no NVIDIA driver is installed"
+                 : result == cudaSuccess ? "no card is visible"
+                                         : cudaGetErrorString(result));
+    return 0;
+}
+
+static void open_card(dc_device *device) {
+    dc_gpu_state *state = dc_arena_alloc(&device->arena, 1, sizeof *state, &device->error);
+    int low, high;
+    if (!state || !dc_cuda_ok(device, cudaSetDevice(device->card), "starting it") ||
+        !dc_cuda_ok(device, cudaDeviceGetStreamPriorityRange(&low, &high), "starting it"))
+        return;
+    device->state = state;
+    for (int stream = 0; stream < DC_STREAMS; stream++) {
+        /* The small kernels between copies must not queue behind a long one. */
+        int priority = stream == DC_STREAM_UPLOAD || stream == DC_STREAM_DOWNLOAD ? high : low;
+        dc_cuda_ok(
+            device,
+            cudaStreamCreateWithPriority(&state->streams[stream], cudaStreamNonBlocking, priority),
+            "creating a stream");
+    }
+}
+
+static void close_card(dc_device *device) {
+    for (int stream = 0; device->state && stream < DC_STREAMS; stream++)
+        if (dc_cuda_stream(device, stream))
+            cudaStreamDestroy(dc_cuda_stream(device, stream));
+}
+
+static int64_t free_memory(dc_device *device) {
+    size_t unused = 0, total;
+    dc_cuda_ok(device, cudaMemGetInfo(&unused, &total), "asking for its free memory");
+    return (int64_t)unused;
+}
+
+static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
+    void *memory = NULL;
+    if (kind == DC_PINNED_MEMORY)
+        dc_cuda_ok(device, cudaMallocHost(&memory, (size_t)bytes), "pinning host memory");
+    else
+        dc_cuda_ok(device, cudaMalloc(&memory, (size_t)bytes), "allocating memory");
+    return memory;
+}
+
+static void release(dc_device *device, dc_memory kind, void *memory) {
+    if (kind == DC_PINNED_MEMORY)
+        cudaFreeHost(memory);
+    else
+        cudaFree(memory);
+}
+
+static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes) {
+    enum cudaMemcpyKind kind =
+        direction == DC_UPLOAD ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
+    dc_cuda_ok(device,
+               cudaMemcpyAsync(to, from, (size_t)bytes, kind, dc_cuda_stream(device, stream)),
+               "copying");
+}
+
+static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
+    dc_cuda_ok(device, cudaMemsetAsync(memory, 0, (size_t)bytes, dc_cuda_stream(device, stream)),
+               "clearing memory");
+}
+
+static void *create_event(dc_device *device, const char *name) {
+    cudaEvent_t event = NULL;
+    dc_cuda_ok(device, cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+               "creating an event");
+    return event;
+}
+
+static void destroy_event(dc_device *device, void *event) {
+    cudaEventDestroy(event);
+}
+
+static void record(dc_device *device, dc_stream stream, void *event) {
+    dc_cuda_ok(device, cudaEventRecord(event, dc_cuda_stream(device, stream)), "queueing work");
+}
+
+static void stream_wait(dc_device *device, dc_stream stream, void *event) {
+    dc_cuda_ok(device, cudaStreamWaitEvent(dc_cuda_stream(device, stream), event, 0),
+               "queueing work");
+}
+
+static void host_wait(dc_device *device, void *event) {
+    dc_cuda_ok(device, cudaEventSynchronize(event), "working");
+}
+
+static void drain(dc_device *device) {
+    if (device->state)
+        dc_cuda_ok(device, cudaDeviceSynchronize(), "working");
+}
+
+static const dc_gravity_kernels gravity = {
+    .drift = dc_gpu_drift, .pairs = dc_gpu_pairs, .merge = dc_gpu_merge, .kick = dc_gpu_kick};
+
+__attribute__((visibility("default"))) const dc_backend dc_module_backend = {
+    .version = DC_BACKEND_VERSION,
+    .name = "gpu",
+    .list_cards = list_cards,
+    .open = open_card,
+    .close = close_card,
+    .free_memory = free_memory,
+    .alloc = alloc,
+    .free = release,
+    .copy = copy,
+    .clear = clear,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record = record,
+    .stream_wait = stream_wait,
+    .host_wait = host_wait,
+    .drain = drain,
+    .gravity = &gravity,
+};

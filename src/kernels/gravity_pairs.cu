@@ -1,0 +1,225 @@
+/* Each pair of bodies once. One block of four warps takes one pair of tiles.
+ *
+ * Every warp holds the whole row tile in registers, and takes a quarter of the columns, 32 at a
+ * time. In turn s a lane meets column lane + s. That column's reaction moves one lane on after each
+ * turn, so it is home after 32, and a turn costs one load and three shuffles for 16 pairs. */
+#include "backend/gravity_math.h"
+#include "base/sizes.h"
+#include "kernels/gravity.h"
+#include "kernels/launch.h"
+
+namespace {
+
+constexpr int WARPS = 4, THREADS = 32 * WARPS, BLOCKS_PER_SM = 3, UNROLL = 4;
+constexpr int64_t MOST_GRID_Y = 65535;
+
+template <class T> constexpr dc_precision PRECISION = sizeof(T) == 4 ? DC_SINGLE : DC_DOUBLE;
+template <class T> constexpr int TILE = DC_FIELD_BYTES / sizeof(T);
+
+/* What the two tiles' headers let the inner loop leave out. */
+enum Path {
+    EQUAL,  /* one mass in each tile, one softening: masses multiply the finished sums */
+    MASSES, /* one softening */
+    GENERAL /* also a tile with itself */
+};
+
+template <class T> struct alignas(16) Body { T x, y, z, mass; };
+
+template <class T, int COMPONENTS> struct Shared {
+    Body<T> column[WARPS][64]; /* 32 bodies twice over, so that lane + s needs no modulo */
+    T softening2[WARPS][64];
+    T action[WARPS][COMPONENTS][TILE<T>];
+};
+
+template <class T> struct Inverse { T cubed, plain; /* 1 / r^3 and 1 / r */ };
+
+__device__ __forceinline__ Inverse<float> invert(float r2) {
+    float y = rsqrtf(r2);
+    return {y * y * y, y};
+}
+
+/* With y near 1 / r and e = 1 - r^2 y^2, 1 / r^n is y^n (1 - e)^(-n/2). Here e^3 is below 2^-57. */
+__device__ __forceinline__ Inverse<double> invert(double r2) {
+    double y;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(r2));
+    double y2 = y * y, e = fma(-r2, y2, 1.0), y3 = y2 * y;
+    return {fma(fma(1.875, e, 1.5), y3 * e, y3), fma(fma(0.375, e, 0.5), y * e, y)};
+}
+
+template <class T> __device__ __forceinline__ T field(const dc_tile *tile, int which, int lane) {
+    return __ldg(static_cast<const T *>(dc_tile_array(tile, which)) + lane);
+}
+
+template <class T> __device__ __forceinline__ Body<T> load_body(const dc_tile *tile, int lane) {
+    return {field<T>(tile, DC_X, lane), field<T>(tile, DC_Y, lane), field<T>(tile, DC_Z, lane),
+            field<T>(tile, DC_MASS, lane)};
+}
+
+/* One side of a pair of tiles. */
+struct Side {
+    const dc_tile *tile;
+    int64_t *sums;
+};
+
+/* Adds one body's sums, times `weight`. Returns false if one did not fit, and leaves that out. */
+template <class T, int COMPONENTS>
+__device__ __forceinline__ bool deposit(int64_t *sums, const T (&value)[COMPONENTS],
+                                        double weight) {
+    auto *word = reinterpret_cast<unsigned long long *>(sums);
+    bool all_fit = true;
+#pragma unroll
+    for (int c = 0; c < COMPONENTS; c++) {
+        double rest = value[c] * weight, unit = dc_top_limb_unit(PRECISION<T>);
+        if (!dc_fits_sum(rest, PRECISION<T>)) {
+            all_fit = false;
+            rest = 0;
+        }
+#pragma unroll
+        for (int k = 0; k < dc_limbs(PRECISION<T>); k++, word += TILE<T>) {
+            if (int64_t limb = dc_take_limb(&rest, unit))
+                atomicAdd(word, limb);
+            unit *= 1 / DC_LIMB_RADIX;
+        }
+    }
+    return all_fit;
+}
+
+/* Leaves each warp's part of the rows' sums in shared memory, and deposits the reactions.
+ * Returns a column whose reaction did not fit, or -1. */
+template <class T, int COMPONENTS, bool MUTUAL, Path PATH>
+__device__ __forceinline__ int meet(const dc_tile *rows, Side columns,
+                                    Shared<T, COMPONENTS> &shared) {
+    constexpr int ROWS = TILE<T> / 32;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, count = int(columns.tile->count);
+    const bool diagonal = PATH == GENERAL && rows == columns.tile;
+    const T common_softening2 = T(fmax(rows->softening2, columns.tile->softening2));
+    Body<T> row[ROWS];
+    T row_softening2[ROWS], action[ROWS][COMPONENTS] = {};
+    int unfit = -1;
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+        row[r] = load_body<T>(rows, 32 * r + lane);
+        row_softening2[r] = field<T>(rows, DC_SOFTENING2, 32 * r + lane);
+    }
+
+#pragma unroll 1
+    for (int group = warp; 32 * group < count; group += WARPS) {
+        const int own = 32 * group + lane;
+        __syncwarp();
+        shared.column[warp][lane] = shared.column[warp][lane + 32] =
+            load_body<T>(columns.tile, own);
+        if (PATH == GENERAL)
+            shared.softening2[warp][lane] = shared.softening2[warp][lane + 32] =
+                field<T>(columns.tile, DC_SOFTENING2, own);
+        __syncwarp();
+
+        T reaction[COMPONENTS] = {};
+#pragma unroll(PATH == GENERAL ? 1 : UNROLL)
+        for (int turn = 0; turn < 32; turn++) {
+            const Body<T> column = shared.column[warp][lane + turn];
+            const T softening2 = shared.softening2[warp][lane + turn];
+            const int itself = diagonal && turn == 0 ? group : -1;
+#pragma unroll
+            for (int r = 0; r < ROWS; r++) {
+                T gap[3] = {column.x - row[r].x, column.y - row[r].y, column.z - row[r].z};
+                T r2 = PATH == GENERAL ? fmax(softening2, row_softening2[r]) : common_softening2;
+                r2 = fma(gap[2], gap[2], fma(gap[1], gap[1], fma(gap[0], gap[0], r2)));
+                if (r == itself)
+                    r2 = sizeof(T) == 4 ? T(INFINITY) : T(0x1p1000);
+                const Inverse<T> inverse = invert(r2);
+                const T pull = PATH == EQUAL ? inverse.cubed : column.mass * inverse.cubed;
+                const T push = PATH == EQUAL ? inverse.cubed : row[r].mass * inverse.cubed;
+#pragma unroll
+                for (int axis = 0; axis < 3; axis++) {
+                    action[r][axis] = fma(pull, gap[axis], action[r][axis]);
+                    reaction[axis] = fma(-push, gap[axis], reaction[axis]);
+                }
+                if constexpr (COMPONENTS == 4) {
+                    action[r][3] =
+                        fma(PATH == EQUAL ? 1 : column.mass, inverse.plain, action[r][3]);
+                    reaction[3] = fma(PATH == EQUAL ? 1 : row[r].mass, inverse.plain, reaction[3]);
+                }
+            }
+#pragma unroll
+            for (int c = 0; MUTUAL && c < COMPONENTS; c++)
+                reaction[c] = __shfl_sync(~0U, reaction[c], lane + 1);
+        }
+        if (MUTUAL && !diagonal && own < count &&
+            !deposit(columns.sums + own, reaction, PATH == EQUAL ? rows->mass : 1))
+            unfit = own;
+    }
+
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+#pragma unroll
+        for (int c = 0; c < COMPONENTS; c++)
+            shared.action[warp][c][32 * r + lane] = action[r][c];
+    return unfit;
+}
+
+__device__ __noinline__ void report_fault(dc_fault *fault, uint64_t step, const dc_tile *tile,
+                                          int lane, const dc_tile *sources,
+                                          dc_precision precision) {
+    if (atomicMin(reinterpret_cast<unsigned long long *>(&fault->step), step) >= step)
+        atomicMin(reinterpret_cast<unsigned long long *>(&fault->pair),
+                  dc_blame_pair(tile, lane, sources, precision));
+}
+
+template <class T, int COMPONENTS, bool MUTUAL>
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
+    pairs(const dc_pair_job job, int64_t first_across) {
+    __shared__ Shared<T, COMPONENTS> shared;
+    int64_t row, column;
+    if (!dc_pair_of_cell(&job, blockIdx.x, first_across + blockIdx.y, &row, &column))
+        return;
+    const int64_t words = dc_tile_words({PRECISION<T>, COMPONENTS});
+    const Side rows = {dc_tile_at(job.rows.tiles, row), job.rows.sums + row * words};
+    const Side columns = {dc_tile_at(job.columns.tiles, column),
+                          MUTUAL ? job.columns.sums + column * words : nullptr};
+
+    int unfit;
+    double weight = 1;
+    if (rows.tile == columns.tile || rows.tile->softening2 < 0 || columns.tile->softening2 < 0) {
+        unfit = meet<T, COMPONENTS, MUTUAL, GENERAL>(rows.tile, columns, shared);
+    } else if (columns.tile->mass < 0 || (MUTUAL && rows.tile->mass < 0)) {
+        unfit = meet<T, COMPONENTS, MUTUAL, MASSES>(rows.tile, columns, shared);
+    } else {
+        unfit = meet<T, COMPONENTS, MUTUAL, EQUAL>(rows.tile, columns, shared);
+        weight = columns.tile->mass;
+    }
+    if (unfit >= 0)
+        report_fault(job.fault, job.step, columns.tile, unfit, rows.tile, PRECISION<T>);
+    __syncthreads();
+
+    for (int body = threadIdx.x; body < rows.tile->count; body += THREADS) {
+        T action[COMPONENTS];
+#pragma unroll
+        for (int c = 0; c < COMPONENTS; c++)
+            action[c] = (shared.action[0][c][body] + shared.action[1][c][body]) +
+                        (shared.action[2][c][body] + shared.action[3][c][body]);
+        if (!deposit(rows.sums + body, action, weight))
+            report_fault(job.fault, job.step, rows.tile, body, columns.tile, PRECISION<T>);
+    }
+}
+
+using Kernel = void (*)(dc_pair_job, int64_t);
+
+template <class T> Kernel choose_kernel(const dc_pair_job &job) {
+    bool potential = job.shape.components == 4;
+    if (job.pairing == DC_PAIRS_ONE_SIDED)
+        return potential ? pairs<T, 4, false> : pairs<T, 3, false>;
+    return potential ? pairs<T, 4, true> : pairs<T, 3, true>;
+}
+
+} // namespace
+
+void dc_gpu_pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
+    Kernel kernel = job->shape.precision == DC_SINGLE ? choose_kernel<float>(*job)
+                                                      : choose_kernel<double>(*job);
+    int64_t width = job->rows.count ? dc_pair_grid_width(job) : 0;
+    for (int64_t first = 0; first < width; first += MOST_GRID_Y) {
+        dim3 grid(job->rows.count, dc_min(width - first, MOST_GRID_Y));
+        kernel<<<grid, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job, first);
+        dc_cuda_ok(device, cudaGetLastError(), "launching the pair kernel");
+    }
+}

@@ -1,0 +1,51 @@
+/* The parts of a leapfrog step that are linear in N: one block for a tile, one thread for a body.
+ */
+#include "backend/gravity_math.h"
+#include "base/sizes.h"
+#include "kernels/gravity.h"
+#include "kernels/launch.h"
+
+namespace {
+
+__global__ void drift(const dc_drift_job job) {
+    if (threadIdx.x < dc_tile_at(job.tiles, blockIdx.x)->count)
+        dc_drift_body(&job, blockIdx.x, threadIdx.x);
+}
+
+__global__ void kick(const dc_kick_job job) {
+    if (threadIdx.x < dc_tile_at(job.block.tiles, blockIdx.x)->count)
+        dc_kick_body(&job, blockIdx.x, threadIdx.x);
+}
+
+/* Atomic, because a pair kernel may be depositing into the same sums. Most limbs are zero. */
+__global__ void merge(unsigned long long *sums, const int64_t *other, int64_t words) {
+    int64_t word = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (word < words && other[word])
+        atomicAdd(sums + word, other[word]);
+}
+
+} // namespace
+
+void dc_gpu_drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
+    if (!job->tile_count)
+        return;
+    drift<<<job->tile_count, dc_tile_size(job->precision), 0, dc_cuda_stream(device, stream)>>>(
+        *job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the drift");
+}
+
+void dc_gpu_kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
+    if (!job->block.count)
+        return;
+    kick<<<job->block.count, dc_tile_size(job->shape.precision), 0,
+           dc_cuda_stream(device, stream)>>>(*job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the kick");
+}
+
+void dc_gpu_merge(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,
+                  int64_t words) {
+    constexpr int THREADS = 256;
+    merge<<<dc_ceil_div(words, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
+        reinterpret_cast<unsigned long long *>(sums), other, words);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the merge");
+}

@@ -1,0 +1,23 @@
+/* What a kernel's launcher needs of an open card. */
+#pragma once
+
+#include "backend/backend.h"
+
+#include <cuda_runtime_api.h>
+
+/* The start of a GPU device's `state`. */
+typedef struct {
+    cudaStream_t streams[DC_STREAMS];
+} dc_gpu_state;
+
+static inline cudaStream_t dc_cuda_stream(const dc_device *device, dc_stream stream) {
+    return ((const dc_gpu_state *)device->state)->streams[stream];
+}
+
+/* Sets the device's error unless `result` is success. `doing` follows the word "while". */
+static inline bool dc_cuda_ok(dc_device *device, cudaError_t result, const char *doing) {
+    if (result != cudaSuccess)
+        dc_error_set(&device->error, DC_FAILED, "CUDA error on GPU %d while %s: %s", device->card,
+                     doing, cudaGetErrorString(result));
+    return result == cudaSuccess;
+}
