@@ -1,0 +1,75 @@
+#include "mpi/link.h"
+
+#include <string.h>
+
+static MPI_Op operation(dc_reduction how) {
+    return how == DC_SUM ? MPI_SUM : how == DC_MIN ? MPI_MIN : MPI_MAX;
+}
+
+static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_bytes, void *values,
+                   int64_t count, bool everywhere) {
+    int64_t most = team->link->message_limit / item_bytes;
+    for (int64_t first = 0; team->size > 1 && first < count; first += most) {
+        char *part = (char *)values + first * item_bytes;
+        int items = (int)dc_min(most, count - first);
+        if (everywhere)
+            MPI_Allreduce(MPI_IN_PLACE, part, items, type, op, team->link->all);
+        else
+            MPI_Reduce(team->rank ? part : MPI_IN_PLACE, team->rank ? NULL : part, items, type, op,
+                       0, team->link->all);
+    }
+}
+
+void dc_team_reduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count) {
+    reduce(team, operation(how), MPI_INT64_T, sizeof *values, values, count, true);
+}
+
+void dc_team_reduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count) {
+    reduce(team, operation(how), MPI_DOUBLE, sizeof *values, values, count, true);
+}
+
+int64_t dc_team_integer(dc_team *team, dc_reduction how, int64_t value) {
+    dc_team_reduce_integers(team, how, &value, 1);
+    return value;
+}
+
+double dc_team_real(dc_team *team, dc_reduction how, double value) {
+    dc_team_reduce_reals(team, how, &value, 1);
+    return value;
+}
+
+void dc_team_sum_exactly(dc_team *team, dc_exact_sum *sums, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        dc_sum_carry(&sums[i]);
+    reduce(team, MPI_SUM, MPI_INT64_T, sizeof(int64_t), sums,
+           count * (int64_t)(sizeof *sums / sizeof(int64_t)), true);
+}
+
+void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {
+    reduce(team, MPI_SUM, MPI_INT64_T, sizeof *values, values, count, false);
+}
+
+void dc_team_sum_before(dc_team *team, int64_t *values, int count) {
+    MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->link->all);
+    if (!team->rank)
+        memset(values, 0, (size_t)count * sizeof *values);
+}
+
+void dc_team_pool(dc_team *team, void *bytes, int64_t count) {
+    reduce(team, MPI_BOR, MPI_BYTE, 1, bytes, count, true);
+}
+
+void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
+    int64_t most = team->link->message_limit;
+    for (int64_t first = 0; first < count; first += most)
+        MPI_Bcast((char *)bytes + first, (int)dc_min(most, count - first), MPI_BYTE, root,
+                  team->link->all);
+}
+
+void dc_team_gather(dc_team *team, const void *own, void *all, int bytes) {
+    MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, team->link->all);
+}
+
+void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes) {
+    MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, team->link->node);
+}

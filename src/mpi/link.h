@@ -1,0 +1,16 @@
+/* The MPI side of a team. Only src/mpi includes this. */
+#pragma once
+
+#include "mpi/team.h"
+
+#include <mpi.h>
+
+struct dc_link {
+    MPI_Comm all, node;
+    int64_t message_limit; /* longer messages are split */
+    dc_range *ranges;      /* room for two for each rank */
+};
+
+/* Works on a duplicate of `communicator`. Free the team even if this fails. */
+dc_status dc_team_create(dc_team *team, MPI_Comm communicator);
+void dc_team_free(dc_team *team);

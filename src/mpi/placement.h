@@ -1,0 +1,21 @@
+/* Where this rank runs: its host, card, cores and share of the memory. */
+#pragma once
+
+#include "backend/backend.h"
+#include "mpi/seating.h"
+#include "mpi/team.h"
+
+/* Holds no pointers, so that it can be gathered. */
+typedef struct {
+    char host[64];
+    int rank_on_host, ranks_on_host;
+    dc_core_set cores;
+    dc_seat seat;
+    dc_card card; /* if seat.card is not -1 */
+    int64_t memory;
+} dc_placement;
+
+/* With `gpu` as NULL it leaves the cards alone, which saves starting the driver. Where this rank
+ * sees no card, `why_no_card` says why not. */
+dc_status dc_place(dc_team *team, const dc_backend *gpu, dc_placement *placement,
+                   dc_error *why_no_card);

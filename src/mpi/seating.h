@@ -1,0 +1,28 @@
+/* Which card and how many threads each rank of one host gets. Pure, so any machine can be tested.
+ */
+#pragma once
+
+#include "base/machine.h"
+
+#include <stdbool.h>
+
+enum { DC_MOST_CARDS = 64 };
+
+/* What one rank can see. */
+typedef struct {
+    dc_core_set cores;
+    int card_count;
+    uint64_t card_identity[DC_MOST_CARDS]; /* from the UUID: indices differ from rank to rank */
+} dc_view;
+
+typedef struct {
+    int card;          /* among the rank's own; -1 if it sees none */
+    int ranks_on_card; /* this one included */
+    int threads;
+    bool shares_core; /* there is less than a core for it */
+    int idle_cards;   /* on the host: seen by some rank, and taken by none */
+    int idle_cores;   /* on the host: usable, but in no rank's binding */
+} dc_seat;
+
+/* Fills in one seat for each view. `usable_cores` is the host's, after any quota. */
+void dc_seat_ranks(const dc_view *views, int count, int usable_cores, dc_seat *seats);

@@ -1,0 +1,120 @@
+#include "mpi/shared_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static void cannot_write(const dc_shared_file *file, dc_error *error) {
+    dc_error_set(error, DC_FAILED, "cannot write %s: %s", file->path, strerror(errno));
+}
+
+void dc_folder_of(const char *path, char folder[PATH_MAX]) {
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        snprintf(folder, PATH_MAX, "%.*s", (int)dc_max(1, slash - path), path);
+    else
+        snprintf(folder, PATH_MAX, ".");
+}
+
+static void create_draft(dc_shared_file *file, dc_error *error) {
+    char folder[PATH_MAX];
+    dc_folder_of(file->path, folder);
+    /* Hidden, so that no pattern such as snapshot_* finds half a file. */
+    for (int attempt = 0; attempt < 1000; attempt++) {
+        snprintf(file->draft, sizeof file->draft, "%.4000s/.distcompute-%d-%d.partial", folder,
+                 (int)getpid(), attempt);
+        file->descriptor = open(file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file->descriptor >= 0 || errno != EEXIST)
+            break;
+    }
+    if (file->descriptor < 0)
+        cannot_write(file, error);
+}
+
+dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path) {
+    *file = (dc_shared_file){.descriptor = -1};
+    snprintf(file->path, sizeof file->path, "%s", path);
+    if (!team->rank && !team->error.status)
+        create_draft(file, &team->error);
+    dc_team_broadcast(team, 0, file->draft, sizeof file->draft);
+    if (team->rank && (file->descriptor = open(file->draft, O_WRONLY | O_CLOEXEC)) < 0)
+        dc_error_set(&team->error, DC_FAILED,
+                     "cannot write %s: %s; all hosts must share its folder", path, strerror(errno));
+    struct statfs system;
+    file->needs_locks = team->size > 1 && file->descriptor >= 0 &&
+                        !fstatfs(file->descriptor, &system) && system.f_type == NFS_SUPER_MAGIC;
+    file->begun = true;
+    return dc_team_agree(team) ? dc_shared_finish(team, file) : DC_OK;
+}
+
+/* An NFS client writes back whole pages, unless a lock tells it that others write nearby. A mount
+ * without locks refuses them, and then there is nothing better to do than to go on. */
+static void lock_range(const dc_shared_file *file, short type, int64_t offset, int64_t count) {
+    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = count};
+    while (file->needs_locks && fcntl(file->descriptor, F_OFD_SETLKW, &lock) && errno == EINTR)
+        continue;
+}
+
+void dc_shared_write(const dc_shared_file *file, int64_t offset, const void *bytes, int64_t count,
+                     dc_error *error) {
+    if (error->status || !count)
+        return;
+    lock_range(file, F_WRLCK, offset, count);
+    for (int64_t done = 0; done < count && !error->status;) {
+        ssize_t written = pwrite(file->descriptor, (const char *)bytes + done,
+                                 (size_t)(count - done), offset + done);
+        if (written >= 0)
+            done += written;
+        else if (errno != EINTR)
+            cannot_write(file, error);
+    }
+    lock_range(file, F_UNLCK, offset, count);
+}
+
+void dc_shared_sync(const dc_shared_file *file, dc_error *error) {
+    if (!error->status && fsync(file->descriptor) && errno != EINVAL)
+        cannot_write(file, error);
+}
+
+/* Makes a rename outlast a power cut, where the file system can. */
+static void sync_folder(const char *path) {
+    char folder[PATH_MAX];
+    dc_folder_of(path, folder);
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+dc_status dc_shared_finish(dc_team *team, dc_shared_file *file) {
+    if (!file->begun)
+        return dc_team_agree(team);
+    bool created = !team->rank && file->descriptor >= 0;
+    if (file->descriptor >= 0 && close(file->descriptor))
+        cannot_write(file, &team->error);
+    file->begun = false;
+    if (!dc_team_agree(team) && created) {
+        if (rename(file->draft, file->path))
+            cannot_write(file, &team->error);
+        else
+            sync_folder(file->path);
+    }
+    if (created && team->error.status)
+        unlink(file->draft);
+    return dc_team_agree(team);
+}
+
+dc_status dc_shared_save(dc_team *team, const char *path, const void *bytes, int64_t count) {
+    dc_shared_file file;
+    DC_TRY(dc_shared_begin(team, &file, path));
+    if (!team->rank) {
+        dc_shared_write(&file, 0, bytes, count, &team->error);
+        dc_shared_sync(&file, &team->error);
+    }
+    return dc_shared_finish(team, &file);
+}

@@ -1,0 +1,34 @@
+/* A file that all ranks write at agreed offsets, and that gets its name only when it is whole.
+ *
+ * It uses pwrite, not MPI-IO: Open MPI's default reports a full disk only as a short count, and a
+ * kill can leave a semaphore that hangs later runs. */
+#pragma once
+
+#include "mpi/team.h"
+
+#include <limits.h>
+
+/* Starts zeroed. */
+typedef struct {
+    char path[PATH_MAX], draft[PATH_MAX];
+    bool begun, needs_locks;
+    int descriptor;
+} dc_shared_file;
+
+/* Creates the draft beside `path`. If it fails, nothing is left. */
+dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path);
+
+/* These two are for any one thread, and not collective. After an error they do nothing. */
+void dc_shared_write(const dc_shared_file *file, int64_t offset, const void *bytes, int64_t count,
+                     dc_error *error);
+void dc_shared_sync(const dc_shared_file *file, dc_error *error);
+
+/* Names the file if no rank has an error, and removes it otherwise. Every rank that wrote must have
+ * synced. On a file that was not begun it only agrees. */
+dc_status dc_shared_finish(dc_team *team, dc_shared_file *file);
+
+/* A whole small file, from rank 0's bytes. */
+dc_status dc_shared_save(dc_team *team, const char *path, const void *bytes, int64_t count);
+
+/* The folder that holds `path`. Not collective. */
+void dc_folder_of(const char *path, char folder[PATH_MAX]);

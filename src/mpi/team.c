@@ -1,0 +1,82 @@
+#include "mpi/link.h"
+
+#include "base/words.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int64_t message_limit(void) {
+    const char *text = getenv("DISTCOMPUTE_MESSAGE_LIMIT");
+    int64_t limit;
+    if (!text || !dc_parse_integer(text, &limit))
+        return DC_GIB;
+    return dc_max(sizeof(int64_t), dc_min(limit, DC_GIB));
+}
+
+dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
+    MPI_Comm_rank(communicator, &team->rank);
+    MPI_Comm_size(communicator, &team->size);
+    gethostname(team->host, sizeof team->host - 1);
+    struct dc_link *link = malloc(sizeof *link + 2 * (size_t)team->size * sizeof(dc_range));
+    int64_t limit = link ? message_limit() : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_INT64_T, MPI_MIN, communicator);
+    if (!link || !limit) {
+        free(link);
+        return dc_fail(&team->error, "out of memory at the start");
+    }
+    link->message_limit = limit;
+    link->ranges = (dc_range *)(link + 1);
+    MPI_Comm_dup(communicator, &link->all);
+    MPI_Comm_split_type(link->all, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &link->node);
+    team->link = link;
+    return DC_OK;
+}
+
+void dc_team_free(dc_team *team) {
+    if (!team->link)
+        return;
+    MPI_Comm_free(&team->link->node);
+    MPI_Comm_free(&team->link->all);
+    free(team->link);
+    team->link = NULL;
+}
+
+dc_status dc_team_agree(dc_team *team) {
+    dc_error *error = &team->error;
+    enum { FIRST_FAILED, FIRST_SOUND };
+    int64_t first[] = {[FIRST_FAILED] = error->status ? team->rank : team->size,
+                       [FIRST_SOUND] = error->status ? team->size : team->rank};
+    dc_team_reduce_integers(team, DC_MIN, first, DC_COUNT(first));
+    if (first[FIRST_FAILED] == team->size)
+        return DC_OK;
+    if (error->status == DC_FAILED && first[FIRST_SOUND] < team->size)
+        dc_append(error->message, sizeof error->message, " (rank %d on %s)", team->rank,
+                  team->host);
+    dc_team_broadcast(team, (int)first[FIRST_FAILED], error, sizeof *error);
+    return error->status;
+}
+
+void dc_team_say(dc_team *team, dc_tone tone, const char *format, ...) {
+    if (team->rank || !team->listener.say)
+        return;
+    char message[DC_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    team->listener.say(team->listener.context, tone, message);
+}
+
+void dc_team_progress(dc_team *team, dc_progress progress) {
+    if (!team->rank && team->listener.progress)
+        team->listener.progress(team->listener.context, &progress);
+}
+
+dc_range dc_team_node(const dc_team *team) {
+    int rank, size;
+    MPI_Comm_rank(team->link->node, &rank);
+    MPI_Comm_size(team->link->node, &size);
+    return (dc_range){rank, size};
+}

@@ -1,0 +1,79 @@
+/* The ranks that work on one job, and how they agree.
+ *
+ * A function that takes a team is collective unless it says otherwise, and the status that it
+ * returns is the same on every rank. Only a rank's main thread may call it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/exact_sum.h"
+#include "base/profile.h"
+#include "base/sizes.h"
+
+typedef enum { DC_NOTE, DC_WARNING } dc_tone;
+
+typedef struct {
+    int64_t step, steps;
+    double time;
+    double seconds_left;
+} dc_progress;
+
+/* The caller's ears: nothing below the command line prints. Called on rank 0 only. */
+typedef struct {
+    void *context;
+    void (*say)(void *context, dc_tone tone, const char *message);
+    /* The first call means that the job was accepted. */
+    void (*progress)(void *context, const dc_progress *progress);
+} dc_listener;
+
+typedef struct {
+    int rank, size;
+    char host[64];
+    dc_error error; /* local until dc_team_agree shares it */
+    dc_profile profile;
+    dc_listener listener;
+    struct dc_link *link;
+} dc_team;
+
+/* Gives every rank the error of the lowest rank that has one, and returns its status. */
+dc_status dc_team_agree(dc_team *team);
+
+/* Not collective; they speak on rank 0 only. */
+void dc_team_say(dc_team *team, dc_tone tone, const char *format, ...) DC_PRINTF(3);
+void dc_team_progress(dc_team *team, dc_progress progress);
+
+typedef enum { DC_SUM, DC_MIN, DC_MAX } dc_reduction;
+
+/* In place. Sums of reals depend on the rank count; results go through dc_team_sum_exactly. */
+void dc_team_reduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count);
+void dc_team_reduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count);
+void dc_team_sum_exactly(dc_team *team, dc_exact_sum *sums, int64_t count);
+int64_t dc_team_integer(dc_team *team, dc_reduction how, int64_t value);
+double dc_team_real(dc_team *team, dc_reduction how, double value);
+
+/* Only rank 0's values hold the sums afterwards. */
+void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count);
+
+/* Replaces each value with its sum over the lower ranks. */
+void dc_team_sum_before(dc_team *team, int64_t *values, int count);
+
+/* Each byte is set by at most one rank, and zero elsewhere. Afterwards all ranks have them all. */
+void dc_team_pool(dc_team *team, void *bytes, int64_t count);
+
+void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count);
+
+/* Every rank's `own`, in rank order, on all ranks. */
+void dc_team_gather(dc_team *team, const void *own, void *all, int bytes);
+
+/* The ranks that share this rank's host, and this rank's place among them. Not collective. */
+dc_range dc_team_node(const dc_team *team);
+/* As dc_team_gather, among those. */
+void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes);
+
+/* Sends to one rank while it receives from another. Either size may be 0. Only the partners must
+ * call it, but all ranks must make their exchanges in one common order. */
+void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
+                      void *received, int64_t received_bytes);
+
+/* Moves a sequence of items from one split into ranges to another. */
+void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc_range held,
+                         void *to, dc_range wanted);

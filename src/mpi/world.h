@@ -1,0 +1,13 @@
+/* MPI's life cycle, for a program that owns it. */
+#pragma once
+
+#include "mpi/team.h"
+
+/* Starts MPI, and makes a team of all ranks. Call dc_world_end whatever it returns. */
+dc_status dc_world_start(dc_team *team, int *argc, char ***argv);
+
+/* Print first: once it returns, another rank's exit code may make the launcher end this one. */
+void dc_world_end(dc_team *team);
+
+/* Whether a launcher such as mpirun or srun started this process. */
+bool dc_world_launched(void);
