@@ -1,0 +1,177 @@
+#include "io/hdf5.h"
+
+#include "base/words.h"
+
+#include <errno.h>
+#include <string.h>
+
+bool dc_hdf5_recognise(const dc_input *input) {
+    static const char magic[] = "\x89HDF\r\n\x1a\n";
+    enum { USER_BLOCK = 512 };
+    return dc_input_starts_with(input, magic) ||
+           !memcmp(input->head + USER_BLOCK, magic, sizeof magic - 1);
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {
+    if (!depth && entry->desc)
+        dc_append(cause, sizeof(dc_word), "%s", entry->desc);
+    return 0;
+}
+
+/* What the library said of the call that failed last. */
+static dc_word cause_of_failure(void) {
+    dc_word cause = {""};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause.text);
+    cause.text[strcspn(cause.text, ":\n")] = '\0';
+    return cause;
+}
+
+static hid_t file_access(void) {
+    /* Its exit handler crashes on a file that could not be closed, as on a full disk. */
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+    H5Pset_file_locking(access, false, true); /* fails on some Lustre and NFS mounts */
+#endif
+    return access;
+}
+
+dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error) {
+    hid_t access = file_access();
+    *file = (dc_hdf5_file){.id = H5Fopen(path, H5F_ACC_RDONLY, access), .name = path};
+    if (file->id < 0)
+        dc_error_set(error, DC_REFUSED, "%s is cut short or damaged (HDF5 says: %s); copy it again",
+                     path, cause_of_failure().text);
+    H5Pclose(access);
+    return file->id < 0 ? DC_REFUSED : DC_OK;
+}
+
+static dc_status cannot_write(const dc_hdf5_file *file, dc_error *error) {
+    return dc_fail(error, "cannot write %s: %s", file->name,
+                   errno ? strerror(errno) : "HDF5 failed");
+}
+
+dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error) {
+    hid_t access = file_access(), creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    errno = 0;
+    *file = (dc_hdf5_file){.id = H5Fcreate(path, H5F_ACC_TRUNC, creation, access), .name = name};
+    dc_status status = file->id < 0 ? cannot_write(file, error) : DC_OK;
+    H5Pclose(creation);
+    H5Pclose(access);
+    return status;
+}
+
+dc_status dc_hdf5_close(dc_hdf5_file *file, dc_error *error) {
+    if (H5Fclose(file->id) < 0 || file->failed)
+        return cannot_write(file, error);
+    return error->status;
+}
+
+hid_t dc_hdf5_group(hid_t parent, const char *name) {
+    return H5Gopen2(parent, name, H5P_DEFAULT);
+}
+
+hid_t dc_hdf5_dataset(hid_t parent, const char *name) {
+    return H5Dopen2(parent, name, H5P_DEFAULT);
+}
+
+int dc_hdf5_numbers(hid_t object, const char *name, double *values, int most) {
+    hid_t attribute = object < 0 ? -1 : H5Aopen(object, name, H5P_DEFAULT);
+    if (attribute < 0)
+        return 0;
+    hid_t space = H5Aget_space(attribute);
+    hssize_t count = H5Sget_simple_extent_npoints(space);
+    if (count < 0 || count > most || H5Aread(attribute, H5T_NATIVE_DOUBLE, values) < 0)
+        count = 0;
+    H5Sclose(space);
+    H5Aclose(attribute);
+    return (int)count;
+}
+
+double dc_hdf5_number(hid_t object, const char *name, double otherwise) {
+    double values[3];
+    return dc_hdf5_numbers(object, name, values, DC_COUNT(values)) ? values[0] : otherwise;
+}
+
+/* Chunks may be compressed, but zlib cannot do better than this. */
+enum { BEST_COMPRESSION = 1100 };
+
+dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
+    hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
+    hid_t creation = H5Dget_create_plist(dataset);
+    hsize_t extent[H5S_MAX_RANK];
+    dc_hdf5_shape shape = {.dimensions = H5Sget_simple_extent_dims(space, extent, NULL),
+                           .integer = H5Tget_class(type) == H5T_INTEGER};
+    shape.numeric = shape.integer || H5Tget_class(type) == H5T_FLOAT;
+    int64_t bytes = (int64_t)H5Tget_size(type);
+    for (int axis = 0; axis < shape.dimensions; axis++) {
+        shape.extent[axis] = extent[axis] > INT64_MAX ? INT64_MAX : (int64_t)extent[axis];
+        bytes = dc_size_product(bytes, shape.extent[axis]);
+    }
+    int64_t stored = (int64_t)H5Dget_storage_size(dataset);
+    shape.stored = H5Pget_layout(creation) == H5D_VIRTUAL ||
+                   bytes / (H5Pget_nfilters(creation) > 0 ? BEST_COMPRESSION : 1) <= stored;
+    H5Pclose(creation);
+    H5Tclose(type);
+    H5Sclose(space);
+    return shape;
+}
+
+dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
+                            void *to, dc_error *error) {
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, count[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    int dimensions = H5Sget_simple_extent_dims(space, count, NULL);
+    count[0] = (hsize_t)rows.count;
+    hid_t memory = H5Screate_simple(dimensions, count, NULL);
+    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
+        H5Dread(dataset, type, memory, space, H5P_DEFAULT, to) < 0) {
+        dc_word cause = cause_of_failure();
+        char name[256] = "";
+        H5Iget_name(dataset, name, sizeof name);
+        dc_error_set(error, DC_REFUSED, "%s: %s cannot be read (HDF5 says: %s)", file->name, name,
+                     cause.text);
+    }
+    H5Sclose(memory);
+    H5Sclose(space);
+    return error->status;
+}
+
+hid_t dc_hdf5_add_group(dc_hdf5_file *file, const char *name) {
+    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    hid_t group = H5Gcreate2(file->id, name, H5P_DEFAULT, creation, H5P_DEFAULT);
+    file->failed |= group < 0;
+    H5Pclose(creation);
+    return group;
+}
+
+void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, hid_t type,
+                           const void *values, int count) {
+    hsize_t length = (hsize_t)count;
+    hid_t space = count ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
+    hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    file->failed |= H5Awrite(attribute, type, values) < 0;
+    file->failed |= H5Aclose(attribute) < 0;
+    H5Sclose(space);
+}
+
+int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,
+                            int64_t rows, int64_t columns) {
+    hsize_t extent[] = {(hsize_t)rows, (hsize_t)columns};
+    hid_t space = H5Screate_simple(columns ? 2 : 1, extent, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    haddr_t offset = H5Dget_offset(dataset);
+    file->failed |= offset == HADDR_UNDEF;
+    file->failed |= H5Dclose(dataset) < 0;
+    H5Pclose(creation);
+    H5Sclose(space);
+    return (int64_t)offset;
+}

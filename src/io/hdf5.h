@@ -1,0 +1,56 @@
+/* The few things that we ask of HDF5. Main thread only.
+ *
+ * Files are never written through the library in parallel. One rank lays out contiguous datasets
+ * and asks for their offsets; all ranks then write there through a dc_shared_file. */
+#pragma once
+
+#include "base/sizes.h"
+#include "io/input.h"
+
+#include <hdf5.h>
+
+/* Closing the file closes all that was opened in it. */
+typedef struct {
+    hid_t id;
+    const char *name; /* for messages */
+    bool failed;      /* some write did */
+} dc_hdf5_file;
+
+bool dc_hdf5_recognise(const dc_input *input);
+
+dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
+/* Overwrites `path`, but calls it `name`. The same content gives the same bytes. */
+dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error);
+/* Reports any failure since the file was created. */
+dc_status dc_hdf5_close(dc_hdf5_file *file, dc_error *error);
+
+/* Negative where there is no such member. */
+hid_t dc_hdf5_group(hid_t parent, const char *name);
+hid_t dc_hdf5_dataset(hid_t parent, const char *name);
+
+/* Reads an attribute of any numeric type, and returns its length: 0 if absent or over `most`. */
+int dc_hdf5_numbers(hid_t object, const char *name, double *values, int most);
+/* Its first number, or `otherwise`. */
+double dc_hdf5_number(hid_t object, const char *name, double otherwise);
+
+typedef struct {
+    int dimensions;
+    int64_t extent[H5S_MAX_RANK];
+    bool numeric, integer;
+    bool stored; /* false if the file has less data than the extents promise */
+} dc_hdf5_shape;
+
+dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset);
+
+/* Reads some entries of the first dimension, whole. */
+dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
+                            void *to, dc_error *error);
+
+/* These three note a failure in the file, for dc_hdf5_close. A `count` of 0 makes a scalar, and
+ * `columns` of 0 a one-dimensional dataset. */
+hid_t dc_hdf5_add_group(dc_hdf5_file *file, const char *name);
+void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, hid_t type,
+                           const void *values, int count);
+/* Returns the offset of the dataset's bytes in the file. */
+int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,
+                            int64_t rows, int64_t columns);

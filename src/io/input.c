@@ -1,0 +1,85 @@
+#include "io/input.h"
+
+#include "base/sizes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct {
+    const char *magic, *what, *remedy;
+} foreign[] = {
+    {"\x1f\x8b\x08", "compressed with gzip", "unpack it with gunzip"},
+    {"BZh9", "compressed with bzip2", "unpack it with bunzip2"},
+    {"\xfd\x37zXZ", "compressed with xz", "unpack it with unxz"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it with unzstd"},
+    {"PK\x03\x04", "a workbook or a zip archive", "save the sheet as CSV, or unzip it"},
+    {"\xd0\xcf\x11\xe0", "an Excel workbook", "save the sheet as CSV"},
+    {"PAR1", "a Parquet file", "convert it: pandas.read_parquet(...).to_csv(..., index=False)"},
+    {"\x89PNG", "a picture", "name a data file"},
+    {"version https://git-lfs", "a Git LFS pointer", "fetch the data with git lfs pull"},
+};
+
+bool dc_input_starts_with(const dc_input *input, const char *magic) {
+    return !memcmp(input->head, magic, strlen(magic));
+}
+
+static dc_status inspect(dc_input *input, dc_error *error) {
+    struct stat about;
+    if (fstat(input->descriptor, &about))
+        return dc_refuse(error, "cannot read %s: %s", input->path, strerror(errno));
+    if (S_ISDIR(about.st_mode))
+        return dc_refuse(error, "%s is a folder; name a file in it", input->path);
+    if (!S_ISREG(about.st_mode))
+        return dc_refuse(error,
+                         "%s is a pipe or a device; save the data to a file, which each "
+                         "rank can read in parts",
+                         input->path);
+    if (!about.st_size)
+        return dc_refuse(error, "%s is empty", input->path);
+    input->size = about.st_size;
+    DC_TRY(dc_input_read(input, 0, input->head, dc_min(input->size, DC_HEAD_BYTES), error));
+    for (int i = 0; i < DC_COUNT(foreign); i++)
+        if (dc_input_starts_with(input, foreign[i].magic))
+            return dc_refuse(error, "%s is %s; %s", input->path, foreign[i].what,
+                             foreign[i].remedy);
+    return DC_OK;
+}
+
+dc_status dc_input_open(dc_input *input, const char *path, dc_error *error) {
+    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    *input = (dc_input){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    if (input->descriptor < 0)
+        return dc_refuse(error, "cannot read %s: %s", path, strerror(errno));
+    input->path = path;
+    dc_status status = inspect(input, error);
+    if (status)
+        dc_input_close(input);
+    return status;
+}
+
+void dc_input_close(dc_input *input) {
+    if (input->path)
+        close(input->descriptor);
+    input->path = NULL;
+}
+
+dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int64_t count,
+                        dc_error *error) {
+    for (int64_t done = 0; done < count;) {
+        ssize_t got =
+            pread(input->descriptor, (char *)bytes + done, (size_t)(count - done), offset + done);
+        if (got < 0 && errno != EINTR)
+            return dc_fail(error, "cannot read %s: %s", input->path, strerror(errno));
+        if (!got)
+            return dc_refuse(error,
+                             "%s is cut short: it has %" PRId64 " bytes and needs at least %" PRId64
+                             "; copy it again",
+                             input->path, dc_min(input->size, offset + done), offset + count);
+        done += dc_max(got, 0);
+    }
+    return DC_OK;
+}

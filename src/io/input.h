@@ -1,0 +1,28 @@
+/* A file to read, and what its first bytes say that it is. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { DC_HEAD_BYTES = 1024 };
+
+/* Starts zeroed. */
+typedef struct {
+    const char *path;
+    int descriptor;
+    int64_t size;
+    unsigned char head[DC_HEAD_BYTES]; /* zeros past the file's end */
+} dc_input;
+
+/* Refuses all but a regular file with something in it, and says what to do with archives,
+ * workbooks and other well-known formats that no reader here takes. Keeps `path`. */
+dc_status dc_input_open(dc_input *input, const char *path, dc_error *error);
+void dc_input_close(dc_input *input);
+
+/* Refuses a file that ends too soon. Threads may call it side by side. */
+dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int64_t count,
+                        dc_error *error);
+
+bool dc_input_starts_with(const dc_input *input, const char *magic);

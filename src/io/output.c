@@ -1,0 +1,180 @@
+#include "io/output.h"
+
+#include "mpi/shared_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LONGEST_PATH = PATH_MAX - 256 };
+
+#define RUN_FILES                                                                                  \
+    "^(record\\.json|energy\\.csv|final\\.hdf5|snapshot_[0-9]{4,}\\.(hdf5|png)|final\\.png|"       \
+    "\\.distcompute-[0-9-]+\\.partial)$"
+
+bool dc_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Permissions do not tell: root, quotas and read-only mounts all differ. So try it. */
+static dc_status probe(const char *folder, const char *path, dc_error *error) {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s/.distcompute-XXXXXX", LONGEST_PATH, folder);
+    int descriptor = mkstemp(name);
+    if (descriptor < 0 && errno == ENOENT && access(folder, F_OK))
+        return dc_refuse(error, "cannot write %s: there is no folder %s", path, folder);
+    if (descriptor < 0)
+        return dc_refuse(error, "cannot write %s: %s", path, strerror(errno));
+    close(descriptor);
+    unlink(name);
+    return DC_OK;
+}
+
+/* Sets `about->st_mode` to 0 if nothing has that name. */
+static dc_status look_at(const char *path, struct stat *about, dc_error *error) {
+    about->st_mode = 0;
+    if (strlen(path) > LONGEST_PATH)
+        return dc_refuse(error, "the output's name is over %d bytes long", LONGEST_PATH);
+    if (stat(path, about) && errno != ENOENT)
+        return dc_refuse(error, "cannot write %s: %s", path, strerror(errno));
+    if (!about->st_mode && !lstat(path, about))
+        return dc_refuse(error, "cannot write %s: it is a link that leads nowhere", path);
+    return DC_OK;
+}
+
+static dc_status check_file(const char *path, bool replace, dc_error *error) {
+    struct stat about;
+    DC_TRY(look_at(path, &about, error));
+    if (about.st_mode && !S_ISREG(about.st_mode))
+        return dc_refuse(error, "cannot write %s: it exists and is not a regular file", path);
+    if (about.st_mode && !replace)
+        return dc_refuse(error, "%s exists; choose another name, or add --force to replace it",
+                         path);
+    char folder[PATH_MAX];
+    dc_folder_of(path, folder);
+    return probe(folder, path, error);
+}
+
+dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
+    if (!team->rank)
+        check_file(path, replace, &team->error);
+    return dc_team_agree(team);
+}
+
+dc_status dc_output_check_append(dc_team *team, const char *path) {
+    if (!team->rank) {
+        int descriptor = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC);
+        if (descriptor >= 0)
+            close(descriptor);
+        else if (errno == ENOENT)
+            check_file(path, false, &team->error);
+        else
+            dc_error_set(&team->error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
+    }
+    return dc_team_agree(team);
+}
+
+void dc_output_append(const char *path, const char *text, dc_error *error) {
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    ssize_t length = (ssize_t)strlen(text);
+    /* One write, so that the lines of jobs that share the file do not mix. */
+    ssize_t written = descriptor < 0 ? -1 : write(descriptor, text, (size_t)length);
+    int cause = written < 0 ? errno : written < length ? ENOSPC : 0;
+    if (written > 0 && cause && ftruncate(descriptor, lseek(descriptor, 0, SEEK_CUR) - written))
+        cause = errno;
+    if (descriptor >= 0 && close(descriptor) && !cause)
+        cause = errno;
+    if (cause)
+        dc_error_set(error, DC_FAILED, "cannot write %s: %s", path, strerror(cause));
+}
+
+/* Calls `visit` with the path of each entry, until one fails. */
+static dc_status each_entry(const char *folder, const char *argument, dc_error *error,
+                            dc_status (*visit)(const char *path, bool of_a_run,
+                                               const char *argument, dc_error *error)) {
+    regex_t run_files;
+    if (regcomp(&run_files, RUN_FILES, REG_EXTENDED | REG_NOSUB))
+        return dc_fail(error, "out of memory while listing %s", folder);
+    DIR *listing = opendir(folder);
+    if (!listing)
+        dc_error_set(error, DC_REFUSED, "cannot write %s: %s", folder, strerror(errno));
+    for (struct dirent *entry; listing && !error->status && (entry = readdir(listing));) {
+        char path[PATH_MAX + NAME_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            visit(path, !regexec(&run_files, entry->d_name, 0, NULL, 0), argument, error);
+    }
+    if (listing)
+        closedir(listing);
+    regfree(&run_files);
+    return error->status;
+}
+
+static dc_status refuse_any(const char *path, bool of_a_run, const char *folder, dc_error *error) {
+    return dc_refuse(error,
+                     "%s exists and is not empty; choose another folder, or add --force to "
+                     "replace the results in it",
+                     folder);
+}
+
+static dc_status refuse_input(const char *path, bool of_a_run, const char *input, dc_error *error) {
+    if (of_a_run && dc_same_file(path, input))
+        return dc_refuse(error, "--force would delete the input, %s; choose another folder", input);
+    return DC_OK;
+}
+
+static dc_status remove_result(const char *path, bool of_a_run, const char *unused,
+                               dc_error *error) {
+    if (of_a_run && unlink(path))
+        return dc_refuse(error, "cannot replace %s: %s", path, strerror(errno));
+    return DC_OK;
+}
+
+static dc_status check_folder(const char *path, bool replace, const char *input, dc_error *error) {
+    struct stat about;
+    DC_TRY(look_at(path, &about, error));
+    if (about.st_mode && !S_ISDIR(about.st_mode))
+        return dc_refuse(error, "%s exists and is not a folder; choose another name", path);
+    if (about.st_mode)
+        DC_TRY(
+            each_entry(path, replace ? input : path, error, replace ? refuse_input : refuse_any));
+    char existing[PATH_MAX], parent[PATH_MAX];
+    snprintf(existing, sizeof existing, "%s", path);
+    while (access(existing, F_OK) && strcmp(existing, ".") != 0) {
+        dc_folder_of(existing, parent);
+        memcpy(existing, parent, sizeof existing);
+    }
+    return probe(existing, path, error);
+}
+
+dc_status dc_run_folder_check(dc_team *team, const char *path, bool replace, const char *input) {
+    if (!team->rank)
+        check_folder(path, replace, input, &team->error);
+    return dc_team_agree(team);
+}
+
+static dc_status create_folder(const char *path, dc_error *error) {
+    char part[PATH_MAX];
+    for (size_t end = 1; end <= strlen(path); end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        snprintf(part, sizeof part, "%.*s", (int)end, path);
+        if (access(part, F_OK) && mkdir(part, 0777) && errno != EEXIST)
+            return dc_refuse(error, "cannot create %s: %s", part, strerror(errno));
+    }
+    return each_entry(path, NULL, error, remove_result);
+}
+
+dc_status dc_run_folder_create(dc_team *team, const char *path) {
+    if (!team->rank)
+        create_folder(path, &team->error);
+    return dc_team_agree(team);
+}

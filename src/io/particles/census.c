@@ -1,0 +1,70 @@
+#include "io/particles/census.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { MIXED, WIDE_IDS, RENUMBERED, NEEDS_DOUBLE, BEYOND_SINGLE, FLAGS };
+
+/* Minima are kept negated, so that one reduction finds them with the maxima. */
+typedef struct {
+    double most, negated_least;
+} extremes;
+
+static void widen(extremes *range, double value) {
+    range->most = value > range->most ? value : range->most;
+    range->negated_least = -value > range->negated_least ? -value : range->negated_least;
+}
+
+static double common_value(extremes range) {
+    return range.most == -range.negated_least ? range.most : -1;
+}
+
+static void check_reals(const dc_particles *particles, int64_t flags[FLAGS]) {
+    for (dc_field field = 0; field < DC_FIELDS; field++) {
+        const double *values = dc_particle_reals(particles, field);
+        int64_t count = values ? particles->own.count * dc_field_components(field) : 0;
+        for (int64_t i = 0; i < count; i++) {
+            double size = fabs(values[i]);
+            flags[BEYOND_SINGLE] |=
+                size > FLT_MAX || (field == DC_FIELD_MASS && size > 0 && size < FLT_MIN);
+            flags[NEEDS_DOUBLE] |=
+                field != DC_FIELD_SOFTENING && (size > FLT_MAX || (float)size != size);
+        }
+    }
+}
+
+void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *census) {
+    enum { MASS, SOFTENING, INDEX, MEASURES };
+    extremes seen[DC_TYPES][MEASURES];
+    int64_t flags[FLAGS] = {0};
+    *census = (dc_census){0};
+    for (int type = 0; type < DC_TYPES; type++)
+        for (int measure = 0; measure < MEASURES; measure++)
+            seen[type][measure] = (extremes){-INFINITY, -INFINITY};
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        int type = particles->type[body];
+        census->before[type] = ++census->count[type];
+        widen(&seen[type][MASS], particles->mass[body]);
+        widen(&seen[type][SOFTENING], particles->softening[body]);
+        widen(&seen[type][INDEX], (double)(particles->own.first + body));
+        flags[WIDE_IDS] |= particles->id[body] > UINT32_MAX;
+        flags[RENUMBERED] |= particles->id[body] != (uint64_t)(particles->own.first + body + 1);
+    }
+    check_reals(particles, flags);
+    dc_team_reduce_integers(team, DC_SUM, census->count, DC_TYPES);
+    dc_team_sum_before(team, census->before, DC_TYPES);
+    dc_team_reduce_integers(team, DC_MAX, flags, FLAGS);
+    dc_team_reduce_reals(team, DC_MAX, (double *)seen, sizeof seen / (sizeof(double)));
+
+    int64_t counted = 0;
+    for (int type = 0; type < DC_TYPES; type++) {
+        census->mass[type] = common_value(seen[type][MASS]);
+        census->softening[type] = common_value(seen[type][SOFTENING]);
+        counted += census->count[type];
+        census->mixed |= census->count[type] && seen[type][INDEX].most != (double)(counted - 1);
+    }
+    census->wide_ids = flags[WIDE_IDS];
+    census->renumbered = flags[RENUMBERED] || census->mixed;
+    census->needs_double = flags[NEEDS_DOUBLE];
+    census->beyond_single = flags[BEYOND_SINGLE];
+}

@@ -1,0 +1,42 @@
+#include "io/particles/particles.h"
+
+#include <stddef.h>
+
+dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *error) {
+    dc_arena *arena = &particles->arena;
+    particles->own = own;
+    particles->type = dc_arena_alloc(arena, own.count, sizeof *particles->type, error);
+    particles->id = dc_arena_alloc(arena, own.count, sizeof *particles->id, error);
+    particles->mass = dc_arena_alloc(arena, own.count, sizeof(double), error);
+    particles->softening = dc_arena_alloc(arena, own.count, sizeof(double), error);
+    particles->position = dc_arena_alloc(arena, own.count, sizeof(double[3]), error);
+    particles->velocity = dc_arena_alloc(arena, own.count, sizeof(double[3]), error);
+    if (error->status)
+        return error->status;
+    for (int64_t i = 0; i < own.count; i++) {
+        particles->type[i] = DC_HALO;
+        particles->id[i] = (uint64_t)(own.first + i + 1);
+    }
+    return DC_OK;
+}
+
+void dc_particles_free(dc_particles *particles) {
+    dc_arena_free(&particles->arena);
+    *particles = (dc_particles){0};
+}
+
+double *dc_particle_reals(const dc_particles *particles, dc_field field) {
+    double *const arrays[DC_FIELDS] = {[DC_FIELD_POSITION] = particles->position,
+                                       [DC_FIELD_VELOCITY] = particles->velocity,
+                                       [DC_FIELD_MASS] = particles->mass,
+                                       [DC_FIELD_SOFTENING] = particles->softening,
+                                       [DC_FIELD_ACCELERATION] = particles->acceleration,
+                                       [DC_FIELD_POTENTIAL] = particles->potential};
+    return arrays[field];
+}
+
+const char *dc_field_name(dc_field field) {
+    static const char *const names[DC_FIELDS] = {"position",  "velocity",     "id",       "mass",
+                                                 "softening", "acceleration", "potential"};
+    return names[field];
+}

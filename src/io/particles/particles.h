@@ -1,0 +1,63 @@
+/* A rank's part of a set of bodies, in the order of the input. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/sizes.h"
+#include "io/particles/units.h"
+
+/* GADGET's types: 0 is gas, 1 halo, 2 disc, 3 bulge, 4 stars. Newer codes have more than six. */
+enum { DC_TYPES = 16, DC_GAS = 0, DC_HALO = 1, DC_DISC = 2, DC_STARS = 4 };
+
+#define DC_MOST_BODIES (INT64_C(1) << 36)
+
+/* What is known before any body is read. The same on every rank, and free of pointers. */
+typedef struct {
+    int64_t total;
+    double time;
+    dc_units units;
+    bool needs_G;      /* G = 1 would be a bad guess, as for a GADGET file */
+    bool cosmological; /* comoving and periodic */
+    bool has_softening;
+    bool has_ids;     /* otherwise the bodies are numbered from 1 */
+    char unread[512]; /* the names of the input's other fields */
+} dc_particle_header;
+
+typedef enum {
+    DC_FIELD_POSITION,
+    DC_FIELD_VELOCITY,
+    DC_FIELD_ID,
+    DC_FIELD_MASS,
+    DC_FIELD_SOFTENING,
+    DC_FIELD_ACCELERATION,
+    DC_FIELD_POTENTIAL,
+    DC_FIELDS
+} dc_field;
+
+/* Starts zeroed. Vectors are triples. The last two arrays are NULL until forces are computed. */
+typedef struct {
+    dc_particle_header header;
+    dc_range own;
+    uint8_t *type;
+    uint64_t *id;
+    double *mass, *position, *velocity, *softening, *acceleration, *potential;
+    dc_arena arena;
+} dc_particles;
+
+/* What `dc_particles_alloc` takes, and a reader beside it. */
+enum { DC_PARTICLE_BYTES = 1 + 9 * 8 + 3 * 8 };
+
+/* Bodies of the halo type, numbered from 1, with all else zero. */
+dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *error);
+void dc_particles_free(dc_particles *particles);
+
+static inline int dc_field_components(dc_field field) {
+    return field == DC_FIELD_POSITION || field == DC_FIELD_VELOCITY ||
+                   field == DC_FIELD_ACCELERATION
+               ? 3
+               : 1;
+}
+
+/* NULL for the ids, and for forces that were not computed. */
+double *dc_particle_reals(const dc_particles *particles, dc_field field);
+
+const char *dc_field_name(dc_field field);

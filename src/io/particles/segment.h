@@ -1,0 +1,33 @@
+/* The binary formats all keep the bodies of one type together. A segment says where such a group
+ * lies in one file, so that one reader and one writer serve them all. */
+#pragma once
+
+#include "io/input.h"
+#include "io/particles/particles.h"
+#include "mpi/shared_file.h"
+
+typedef struct {
+    int64_t offset; /* of the segment's first body */
+    int stride;     /* bytes from body to body */
+    int width;      /* bytes in a number; 0 if the field is absent */
+} dc_field_place;
+
+typedef struct {
+    int type;
+    int64_t count;
+    double mass, softening; /* of every body, where the field is absent */
+    bool swap;              /* the bytes are in the other order */
+    int record_bytes;       /* if the fields are interleaved; such a record begins with the mass */
+    dc_field_place place[DC_FIELDS];
+} dc_segment;
+
+/* The place of a field that has a block to itself. */
+dc_field_place dc_packed_field(dc_field field, int64_t offset, int width);
+
+/* Reads the bodies `part` of the segment to the particles from index `at` on. */
+dc_status dc_segment_read(const dc_input *input, const dc_segment *segment, dc_range part,
+                          dc_particles *particles, int64_t at, dc_error *error);
+
+/* Writes all of a rank's bodies of the segment's type, as the segment's from `first` on. */
+void dc_segment_write(const dc_shared_file *file, const dc_segment *segment, int64_t first,
+                      const dc_particles *particles, dc_error *error);

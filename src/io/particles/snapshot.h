@@ -1,0 +1,42 @@
+/* What a binary particle format supplies, and the reader on top of them. */
+#pragma once
+
+#include "io/particles/census.h"
+#include "io/particles/segment.h"
+#include "io/particles/source.h"
+
+/* One file of a snapshot. Its header's total is left 0. */
+typedef struct {
+    dc_particle_header header;
+    int64_t files;              /* in the snapshot; 0 means 1 */
+    int64_t declared[DC_TYPES]; /* the totals over all files, modulo 2^32; 0 if not given */
+    dc_segment segment[DC_TYPES];
+} dc_snapshot_file;
+
+typedef struct {
+    const dc_particles *particles;
+    dc_census census;
+    bool single;                  /* the user asked for 4-byte reals */
+    dc_segment segment[DC_TYPES]; /* for `plan` to fill in */
+    char lost[256];               /* likewise: what the format cannot hold */
+} dc_snapshot_plan;
+
+typedef struct {
+    bool (*recognise)(const dc_input *input);
+    /* Checks every count against what the file holds. */
+    dc_status (*scan)(const dc_input *input, dc_snapshot_file *file, dc_error *error);
+    dc_status (*read)(const dc_input *input, const dc_segment *segment, dc_range part,
+                      dc_particles *particles, int64_t at, dc_error *error);
+    /* On one rank: writes all but the bodies, and says where those go. */
+    dc_status (*plan)(const dc_shared_file *file, dc_snapshot_plan *plan, dc_error *error);
+} dc_snapshot_format;
+
+extern const dc_snapshot_format dc_gadget_hdf5_format, dc_gadget_format, dc_tipsy_format;
+
+/* NULL if the content is none of them. */
+const dc_snapshot_format *dc_snapshot_format_of(const dc_input *input);
+
+dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source);
+
+/* Notes in `header` whether GADGET's header values describe a comoving, periodic box. */
+void dc_note_cosmology(dc_particle_header *header, double redshift, double box_size);

@@ -1,0 +1,106 @@
+#include "io/particles/source.h"
+
+#include "base/words.h"
+#include "io/particles/generate.h"
+#include "io/particles/snapshot.h"
+#include "io/particles/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+typedef enum { GENERATED, SNAPSHOT, TEXT } input_kind;
+
+static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
+    *kind = SNAPSHOT;
+    if (access(name, F_OK)) {
+        *kind = dc_is_generator(name) ? GENERATED : SNAPSHOT; /* perhaps name.0, name.1, ... */
+        return DC_OK;
+    }
+    dc_input input;
+    dc_text text;
+    DC_TRY(dc_input_open(&input, name, error));
+    if (dc_input_starts_with(&input, "\x93NUMPY") || dc_input_starts_with(&input, "%%Matrix"))
+        dc_error_set(error, DC_REFUSED,
+                     "%s holds an array, not particles; save rows of m x y z vx vy vz as text",
+                     name);
+    else if (!dc_snapshot_format_of(&input) && dc_text_recognise(&text, &input))
+        *kind = TEXT;
+    dc_input_close(&input);
+    return error->status;
+}
+
+dc_status dc_particles_open(dc_team *team, dc_particle_source *source,
+                            dc_particle_request request) {
+    *source = (dc_particle_source){.request = request};
+    int64_t kind = 0;
+    if (!team->rank)
+        recognise(request.name, &kind, &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_team_broadcast(team, 0, &kind, sizeof kind);
+    const dc_text_options *text = &request.text;
+    if (kind == GENERATED)
+        dc_generator_open(source, &team->error);
+    else if (kind == TEXT)
+        dc_text_particles_open(team, source);
+    else
+        dc_snapshot_open(team, source);
+    DC_TRY(dc_team_agree(team));
+    if (kind != TEXT &&
+        (request.columns || text->skip_rows || text->dialect.delimiter || text->dialect.decimal))
+        return dc_refuse(&team->error,
+                         "%s is not text, so --columns, --skip-rows, --delimiter and "
+                         "--decimal do not apply",
+                         request.name);
+    if (!source->header.total)
+        return dc_refuse(&team->error, "%s holds no bodies", request.name);
+    if (source->header.total > DC_MOST_BODIES)
+        return dc_refuse(&team->error, "%s has %" PRId64 " bodies, and the limit is %" PRId64,
+                         request.name, source->header.total, DC_MOST_BODIES);
+    if (!isfinite(source->header.time))
+        return dc_refuse(&team->error, "%s: its time is %s; mend its header", request.name,
+                         dc_say_real(source->header.time).text);
+    return DC_OK;
+}
+
+static dc_status check_body(const dc_particle_source *source, const dc_particles *particles,
+                            int64_t body, dc_error *error) {
+    static const dc_field fields[] = {DC_FIELD_MASS, DC_FIELD_POSITION, DC_FIELD_VELOCITY,
+                                      DC_FIELD_SOFTENING};
+    for (int f = 0; f < DC_COUNT(fields); f++) {
+        int components = dc_field_components(fields[f]);
+        const double *values = dc_particle_reals(particles, fields[f]) + body * components;
+        for (int c = 0; c < components; c++) {
+            if (isfinite(values[c]) && (components == 3 || values[c] >= 0))
+                continue;
+            char place[64] = "";
+            if (source->lines)
+                dc_append(place, sizeof place, "line %" PRId64, source->lines[body]);
+            else
+                dc_append(place, sizeof place, "the body with id %" PRIu64, particles->id[body]);
+            return dc_refuse(error, "%s, %s: the %s is %s (%s); mend or remove that body",
+                             source->request.name, place, dc_field_name(fields[f]),
+                             isfinite(values[c]) ? "negative" : "not finite",
+                             dc_say_real(values[c]).text);
+        }
+    }
+    return DC_OK;
+}
+
+dc_status dc_particles_read(dc_team *team, dc_particle_source *source, dc_particles *particles) {
+    particles->header = source->header;
+    dc_particles_alloc(particles, dc_split(source->header.total, team->size, team->rank),
+                       &team->error);
+    DC_TRY(dc_team_agree(team));
+    source->read(team, source, particles);
+    for (int64_t body = 0; body < particles->own.count && !team->error.status; body++)
+        check_body(source, particles, body, &team->error);
+    return dc_team_agree(team);
+}
+
+void dc_particles_close(dc_particle_source *source) {
+    if (source->close)
+        source->close(source);
+    dc_arena_free(&source->arena);
+    *source = (dc_particle_source){0};
+}

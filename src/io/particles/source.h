@@ -1,0 +1,35 @@
+/* Bodies from a file of any format, or from a generator. Each rank reads only its part. */
+#pragma once
+
+#include "io/particles/particles.h"
+#include "io/text/layout.h"
+#include "mpi/team.h"
+
+typedef struct {
+    const char *name;    /* a path, or a generator such as plummer:1000 */
+    uint64_t seed;       /* for generators */
+    const char *columns; /* for text; may be NULL */
+    dc_text_options text;
+} dc_particle_request;
+
+/* Starts zeroed. */
+typedef struct dc_particle_source {
+    dc_particle_request request;
+    dc_particle_header header;
+    bool plain_text; /* only the user can say that it holds particles and not a table */
+
+    /* The rest is the reader's. `read` fills in allocated particles, and need not agree. */
+    void (*read)(dc_team *team, struct dc_particle_source *source, dc_particles *particles);
+    void (*close)(struct dc_particle_source *source);
+    void *state;
+    int64_t *lines; /* where each own body stood, if the input has lines */
+    dc_arena arena;
+} dc_particle_source;
+
+/* Fills in the header, so that the caller can weigh the size before any memory is taken. */
+dc_status dc_particles_open(dc_team *team, dc_particle_source *source, dc_particle_request request);
+
+/* Reads an even share on each rank, and refuses values that are not finite or wrongly negative. */
+dc_status dc_particles_read(dc_team *team, dc_particle_source *source, dc_particles *particles);
+
+void dc_particles_close(dc_particle_source *source);

@@ -1,0 +1,153 @@
+#include "base/words.h"
+#include "io/particles/text.h"
+#include "io/particles/text_columns.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    dc_input input;
+    dc_table table;
+    dc_particle_columns columns;
+} text_reader;
+
+static double signature_value(const char *line, const char *key) {
+    const char *found = strstr(line, key);
+    double value = 0;
+    if (found && found < strchrnul(line, '\n')) {
+        found += strlen(key);
+        if (!dc_cell_real((dc_span){found, (int64_t)strcspn(found, " ,;\t\n")}, '.', &value))
+            value = 0;
+    }
+    return value;
+}
+
+static dc_status read_signature(const char *preamble, const char *path, dc_particle_header *header,
+                                dc_error *error) {
+    const char *line = strstr(preamble, DC_TEXT_SIGNATURE);
+    if (!line)
+        return DC_OK;
+    double version = signature_value(line, DC_TEXT_SIGNATURE), G = signature_value(line, " G=");
+    if (version > DC_TEXT_VERSION)
+        return dc_refuse(error, "%s has format version %g, which needs a newer distcompute", path,
+                         version);
+    header->time = signature_value(line, " time=");
+    header->units = dc_units_from_scales(signature_value(line, " length_cm="),
+                                         signature_value(line, " mass_g="),
+                                         signature_value(line, " velocity_cm_per_s="));
+    header->units.G = G > 0 && isfinite(G) ? G : 0;
+    header->needs_G = true;
+    return DC_OK;
+}
+
+static int ascending(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Each rank sorts its ids, and meets those of every other rank once. */
+static bool ids_are_unique(dc_team *team, const dc_particles *particles, dc_arena *arena) {
+    const int64_t count = particles->own.count, word = sizeof(uint64_t);
+    uint64_t *own = dc_arena_alloc(arena, count, word, &team->error);
+    uint64_t *other = dc_arena_alloc(arena, count + 1, word, &team->error);
+    if (dc_team_agree(team))
+        return false;
+    memcpy(own, particles->id, (size_t)(count * word));
+    qsort(own, (size_t)count, sizeof *own, ascending);
+    bool repeated = false;
+    for (int64_t i = 1; i < count; i++)
+        repeated |= own[i] == own[i - 1];
+    for (int shift = 1; 2 * shift <= team->size; shift++) {
+        int from = (team->rank + shift) % team->size;
+        int64_t arriving = dc_split(particles->header.total, team->size, from).count;
+        dc_team_exchange(team, (team->rank - shift + team->size) % team->size, own, count * word,
+                         from, other, arriving * word);
+        for (int64_t i = 0, j = 0; i < count && j < arriving; own[i] < other[j] ? i++ : j++)
+            repeated |= own[i] == other[j];
+    }
+    return !dc_team_integer(team, DC_MAX, repeated);
+}
+
+/* Ids that were only guessed come in as reals, so that a wrong guess gets its own message. */
+static void check_guessed_ids(dc_team *team, dc_particle_source *source, dc_particles *particles,
+                              const double *reals) {
+    bool whole = true;
+    for (int64_t body = 0; body < particles->own.count; body++)
+        whole &= reals[body] >= 0 && reals[body] == rint(reals[body]) && reals[body] < 0x1p53;
+    for (int64_t body = 0; whole && body < particles->own.count; body++)
+        particles->id[body] = (uint64_t)reals[body];
+    if (!dc_team_integer(team, DC_MIN, whole) || !ids_are_unique(team, particles, &source->arena))
+        dc_error_set(&team->error, DC_REFUSED,
+                     "%s has 8 unnamed columns, and the first does not hold unique whole-number "
+                     "ids; name them with --columns, as in --columns m,x,y,z,vx,vy,vz,softening",
+                     source->request.name);
+}
+
+static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *particles) {
+    const text_reader *reader = source->state;
+    const int64_t *column = reader->columns.column, count = particles->own.count;
+    dc_error *error = &team->error;
+    dc_column_sink *sinks =
+        dc_arena_alloc(&source->arena, reader->table.layout.columns, sizeof *sinks, error);
+    double *extra = dc_arena_alloc(&source->arena, count, sizeof *extra, error);
+    source->lines = dc_arena_alloc(&source->arena, count, sizeof *source->lines, error);
+    if (dc_team_agree(team))
+        return;
+    dc_column_sink sink_of[DC_COLUMN_ROLES] = {
+        [DC_COLUMN_MASS] = {particles->mass, 1, false},
+        [DC_COLUMN_ID] = {particles->id, 1, true},
+        [DC_COLUMN_TYPE] = {extra, 1, false},
+        [DC_COLUMN_SOFTENING] = {particles->softening, 1, false}};
+    if (reader->columns.guessed_ids)
+        sink_of[DC_COLUMN_ID] = (dc_column_sink){extra, 1, false};
+    for (int axis = 0; axis < 3; axis++) {
+        sink_of[DC_COLUMN_X + axis] = (dc_column_sink){particles->position + axis, 3, false};
+        sink_of[DC_COLUMN_VX + axis] = (dc_column_sink){particles->velocity + axis, 3, false};
+    }
+    for (int role = 0; role < DC_COLUMN_ROLES; role++)
+        if (column[role] >= 0)
+            sinks[column[role]] = sink_of[role];
+    dc_table_read(&reader->table, particles->own, sinks, source->lines, error);
+    for (int64_t body = 0; column[DC_COLUMN_TYPE] >= 0 && body < count && !error->status; body++) {
+        if (extra[body] >= 0 && extra[body] < DC_TYPES && extra[body] == rint(extra[body]))
+            particles->type[body] = (uint8_t)extra[body];
+        else
+            dc_error_set(error, DC_REFUSED, "%s, line %" PRId64 ": the type is %s; use 0 to %d",
+                         source->request.name, source->lines[body], dc_say_real(extra[body]).text,
+                         DC_TYPES - 1);
+    }
+    if (!dc_team_agree(team) && reader->columns.guessed_ids)
+        check_guessed_ids(team, source, particles, extra);
+}
+
+static void close_reader(dc_particle_source *source) {
+    text_reader *reader = source->state;
+    dc_table_close(&reader->table);
+    dc_input_close(&reader->input);
+}
+
+dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
+    const dc_particle_request *request = &source->request;
+    text_reader *reader = dc_arena_alloc(&source->arena, 1, sizeof *reader, &team->error);
+    dc_text text;
+    if (reader && !dc_input_open(&reader->input, request->name, &team->error)) {
+        source->state = reader;
+        source->close = close_reader;
+        if (!dc_text_recognise(&text, &reader->input))
+            dc_error_set(&team->error, DC_REFUSED, "%s is not text on every host", request->name);
+    }
+    DC_TRY(dc_team_agree(team));
+    DC_TRY(dc_table_open(team, &reader->table, &text, request->text));
+    DC_TRY(dc_find_particle_columns(team, &reader->table, request->columns, &reader->columns));
+    source->read = read_rows;
+    source->header =
+        (dc_particle_header){.total = reader->table.rows,
+                             .has_ids = reader->columns.column[DC_COLUMN_ID] >= 0,
+                             .has_softening = reader->columns.column[DC_COLUMN_SOFTENING] >= 0};
+    memcpy(source->header.unread, reader->columns.unread, sizeof reader->columns.unread);
+    source->plain_text = !strstr(reader->table.layout.preamble, DC_TEXT_SIGNATURE);
+    return read_signature(reader->table.layout.preamble, request->name, &source->header,
+                          &team->error);
+}

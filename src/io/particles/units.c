@@ -1,0 +1,52 @@
+#include "io/particles/units.h"
+
+#include "base/sizes.h"
+
+#include <math.h>
+#include <string.h>
+
+/* CODATA 2018 and IAU 2015, in cgs; the year is the Julian one. */
+#define G_CGS 6.67430e-8
+#define SUN_GM 1.3271244e26
+#define AU 1.495978707e13
+#define PARSEC 3.0856775814913673e18
+#define YEAR 3.15576e7
+#define SOLAR(length, time)                                                                        \
+    {                                                                                              \
+        SUN_GM *(time) * (time) / ((length) * (length) * (length)), length, SUN_GM / G_CGS,        \
+            (length) / (time)                                                                      \
+    }
+
+const char *const dc_unit_names[] = {"gadget",      "nbody",      "si", "cgs",
+                                     "pc-msun-myr", "au-msun-yr", NULL};
+
+static const dc_units systems[] = {
+    {43007.1, 3.085678e21, 1.989e43, 1e5}, /* GADGET's own constants */
+    {1, 0, 0, 0},
+    {6.67430e-11, 100, 1000, 100},
+    {G_CGS, 1, 1, 1},
+    SOLAR(PARSEC, 1e6 * YEAR),
+    SOLAR(AU, YEAR),
+};
+
+dc_units dc_units_named(const char *name) {
+    for (int i = 0; i < DC_COUNT(systems); i++)
+        if (!strcmp(name, dc_unit_names[i]))
+            return systems[i];
+    return (dc_units){0};
+}
+
+static bool near(double a, double b) {
+    return fabs(a - b) < 1e-5 * b;
+}
+
+dc_units dc_units_from_scales(double length_cm, double mass_g, double velocity_cm_per_s) {
+    double G = G_CGS * mass_g / length_cm / (velocity_cm_per_s * velocity_cm_per_s);
+    if (!(length_cm > 0 && mass_g > 0 && velocity_cm_per_s > 0 && isnormal(G)))
+        return (dc_units){0};
+    for (int i = 0; i < DC_COUNT(systems); i++)
+        if (near(length_cm, systems[i].length_cm) && near(mass_g, systems[i].mass_g) &&
+            near(velocity_cm_per_s, systems[i].velocity_cm_per_s))
+            G = systems[i].G;
+    return (dc_units){G, length_cm, mass_g, velocity_cm_per_s};
+}

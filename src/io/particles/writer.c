@@ -1,0 +1,144 @@
+#include "io/particles/writer.h"
+
+#include "base/words.h"
+#include "io/particles/text.h"
+
+/* What a format keeps beside the masses, positions and velocities. */
+enum {
+    IDS = 1,
+    SOFTENING = 2,
+    TIME = 4,
+    UNITS = 8,
+    ACCELERATION = 16,
+    POTENTIAL = 32,
+    DOUBLES = 64,
+    EVERYTHING = 127
+};
+
+typedef struct {
+    const char *extension;
+    const dc_snapshot_format *binary; /* NULL for text */
+    int keeps;
+} output_format;
+
+static const output_format formats[] = {
+    {".hdf5", &dc_gadget_hdf5_format, EVERYTHING},
+    {".h5", &dc_gadget_hdf5_format, EVERYTHING},
+    {".gadget", &dc_gadget_format, IDS | TIME | DOUBLES},
+    {".tipsy", &dc_tipsy_format, SOFTENING | TIME | POTENTIAL},
+    {".txt", NULL, EVERYTHING},
+    {".csv", NULL, EVERYTHING & ~(TIME | UNITS)},
+};
+
+static const output_format *format_of(const char *path) {
+    for (int i = 0; i < DC_COUNT(formats); i++)
+        if (dc_has_extension(path, formats[i].extension))
+            return &formats[i];
+    return NULL;
+}
+
+dc_status dc_particles_check_extension(const char *path, dc_error *error) {
+    if (format_of(path))
+        return DC_OK;
+    char known[128] = "";
+    for (int i = 0; i < DC_COUNT(formats); i++)
+        dc_append_item(known, sizeof known, formats[i].extension);
+    return dc_refuse(error, "%s: the extension names no particle format; use one of %s", path,
+                     known);
+}
+
+int64_t dc_particles_write_bytes(const char *path) {
+    const output_format *format = format_of(path);
+    return format && !format->binary ? DC_TEXT_ROW_BYTES : 0;
+}
+
+static void note_losses(const output_format *format, dc_snapshot_plan *plan) {
+    const dc_particles *particles = plan->particles;
+    const dc_particle_header *header = &particles->header;
+    const struct {
+        int what;
+        bool present;
+        const char *name;
+    } contents[] = {
+        {IDS, header->has_ids && plan->census.renumbered, "ids"},
+        {SOFTENING, header->has_softening, "softening"},
+        {TIME, header->time != 0, "the time"},
+        {UNITS,
+         header->units.G > 0 && (header->units.G != 1 || format->binary == &dc_gadget_format),
+         "the units and G"},
+        {ACCELERATION, particles->acceleration, "Acceleration"},
+        {POTENTIAL, particles->potential, "Potential"},
+        {DOUBLES, plan->census.needs_double, "digits beyond single precision"},
+        {0, format->binary && plan->census.mixed, "the order between types"}};
+    int keeps = plan->single ? format->keeps & ~DOUBLES : format->keeps;
+    for (int i = 0; i < DC_COUNT(contents); i++)
+        if (contents[i].present && !(keeps & contents[i].what))
+            dc_append_item(plan->lost, sizeof plan->lost, contents[i].name);
+}
+
+static void lay_out(dc_team *team, const output_format *format, dc_particle_writer *writer) {
+    dc_snapshot_plan *plan = &writer->plan;
+    if (!format->binary) {
+        dc_range *bytes = &writer->text_bytes;
+        writer->text =
+            dc_text_particles_format(plan->particles, !(format->keeps & TIME), !team->rank,
+                                     &writer->arena, &bytes->count, &team->error);
+        bytes->first = bytes->count;
+        dc_team_sum_before(team, &bytes->first, 1);
+        return;
+    }
+    for (int type = 0; type < DC_TYPES; type++)
+        plan->segment[type] = (dc_segment){.type = type, .count = plan->census.count[type]};
+    if (!team->rank)
+        format->binary->plan(&writer->file, plan, &team->error);
+    dc_team_broadcast(team, 0, plan->segment, sizeof plan->segment);
+}
+
+dc_status dc_particles_begin(dc_team *team, dc_particle_writer *writer, const char *path,
+                             const dc_particles *particles, bool single) {
+    DC_TRY(dc_particles_check_extension(path, &team->error));
+    const output_format *format = format_of(path);
+    *writer =
+        (dc_particle_writer){.plan = {.particles = particles, .single = single && format->binary}};
+    dc_take_census(team, particles, &writer->plan.census);
+    if ((writer->plan.single || !(format->keeps & DOUBLES)) && writer->plan.census.beyond_single)
+        return dc_refuse(&team->error,
+                         "%s would hold 4-byte reals, and some values lie beyond their "
+                         "range; use other units, or .hdf5 in double",
+                         path);
+    DC_TRY(dc_shared_begin(team, &writer->file, path));
+    note_losses(format, &writer->plan);
+    lay_out(team, format, writer);
+    return dc_team_agree(team) ? dc_particles_finish(team, writer) : DC_OK;
+}
+
+void dc_particles_fill(const dc_particle_writer *writer, dc_error *error) {
+    const dc_snapshot_plan *plan = &writer->plan;
+    if (!writer->file.begun)
+        return;
+    dc_shared_write(&writer->file, writer->text_bytes.first, writer->text, writer->text_bytes.count,
+                    error);
+    for (int type = 0; type < DC_TYPES; type++)
+        if (plan->segment[type].count)
+            dc_segment_write(&writer->file, &plan->segment[type], plan->census.before[type],
+                             plan->particles, error);
+    dc_shared_sync(&writer->file, error);
+}
+
+dc_status dc_particles_finish(dc_team *team, dc_particle_writer *writer) {
+    dc_arena_free(&writer->arena);
+    return dc_shared_finish(team, &writer->file);
+}
+
+dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles *particles,
+                             bool single) {
+    dc_particle_writer writer;
+    DC_TRY(dc_particles_begin(team, &writer, path, particles, single));
+    dc_particles_fill(&writer, &team->error);
+    DC_TRY(dc_particles_finish(team, &writer));
+    const char *unread = particles->header.unread, *lost = writer.plan.lost;
+    if (*unread || *lost)
+        dc_team_say(team, DC_NOTE, "%s leaves out: %s%s%s", path, unread,
+                    *unread && *lost ? ", " : "", lost);
+    return DC_OK;
+}

@@ -1,0 +1,35 @@
+/* Writes particles in the format that a path's extension names, in three steps, so that the long
+ * middle one can run beside the computation. */
+#pragma once
+
+#include "io/particles/snapshot.h"
+
+/* Starts zeroed. */
+typedef struct {
+    dc_shared_file file;
+    dc_snapshot_plan plan; /* its `lost` is set on rank 0 */
+    const char *text;
+    dc_range text_bytes;
+    dc_arena arena;
+} dc_particle_writer;
+
+/* Refuses an extension that names no format. Not collective. */
+dc_status dc_particles_check_extension(const char *path, dc_error *error);
+
+/* Memory that writing to `path` takes for each body. Not collective. */
+int64_t dc_particles_write_bytes(const char *path);
+
+/* `single` asks for 4-byte reals. The particles must stay as they are until the file is finished.
+ */
+dc_status dc_particles_begin(dc_team *team, dc_particle_writer *writer, const char *path,
+                             const dc_particles *particles, bool single);
+
+/* For any one thread, and not collective. */
+void dc_particles_fill(const dc_particle_writer *writer, dc_error *error);
+
+/* As dc_shared_finish. */
+dc_status dc_particles_finish(dc_team *team, dc_particle_writer *writer);
+
+/* All three, and a note that names what the input had and the output has not. */
+dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles *particles,
+                             bool single);

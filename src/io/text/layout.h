@@ -1,0 +1,28 @@
+/* Works out from a table's first lines how it is written, and where its data begins. */
+#pragma once
+
+#include "base/arena.h"
+#include "io/text/cells.h"
+
+/* What the user said; zero leaves a choice to the reader. */
+typedef struct {
+    dc_dialect dialect;
+    int64_t skip_rows;
+} dc_text_options;
+
+typedef struct {
+    dc_dialect dialect;
+    int64_t columns;
+    char **names;          /* one for each column, or NULL without a header */
+    int64_t header_line;   /* lines count from 1 */
+    int64_t first_line;    /* of the data */
+    int64_t data_position; /* in the text */
+    int64_t titles;        /* lines above the data that are neither comments nor the header */
+    const char *preamble;  /* the start of the text above the data, lines ending in '\n' */
+} dc_layout;
+
+dc_status dc_find_layout(const dc_text *text, dc_text_options options, dc_arena *arena,
+                         dc_layout *layout, dc_error *error);
+
+/* Such as "commas". */
+const char *dc_delimiter_name(char delimiter);

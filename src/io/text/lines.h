@@ -1,0 +1,42 @@
+/* A text file as blocks of whole lines, whatever its encoding and line ends. */
+#pragma once
+
+#include "base/sizes.h"
+#include "io/input.h"
+
+#define DC_LONGEST_LINE (64 * DC_MIB)
+
+/* Positions count characters after any byte-order mark. UTF-16 is narrowed to one byte each. */
+typedef struct {
+    const dc_input *input;
+    int width; /* of a character in the file */
+    bool big_endian;
+    int64_t start; /* in bytes */
+    int64_t length;
+    char newline; /* '\r' only where there is no '\n' */
+} dc_text;
+
+typedef struct {
+    const char *text;
+    int64_t length;
+} dc_span;
+
+/* Starts zeroed, and can be loaded again and again. */
+typedef struct {
+    char *buffer;
+    int64_t capacity;
+    int64_t position; /* of buffer[0] in the text */
+    const char *next, *end;
+    char newline;
+} dc_lines;
+
+/* False if the file is not text. */
+bool dc_text_recognise(dc_text *text, const dc_input *input);
+
+/* Loads the lines that begin within `range`. */
+dc_status dc_lines_load(dc_lines *lines, const dc_text *text, dc_range range, dc_error *error);
+
+/* The next line, without its end; false after the last. */
+bool dc_lines_next(dc_lines *lines, dc_span *line);
+
+void dc_lines_free(dc_lines *lines);

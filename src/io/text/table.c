@@ -1,0 +1,250 @@
+#include "io/text/table.h"
+
+#include "base/words.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define BLOCK_SIZE DC_MIB
+
+struct dc_table_block {
+    int64_t rows, lines;
+};
+
+static dc_range block_range(const dc_table *table, int64_t block) {
+    return (dc_range){table->layout.data_position + block * BLOCK_SIZE, BLOCK_SIZE};
+}
+
+typedef dc_status (*block_visitor)(const dc_table *table, int64_t block, dc_lines *lines,
+                                   const void *argument, dc_error *error);
+
+/* Visits blocks on all threads, and keeps the error of the first block that has one. */
+static dc_status each_block(const dc_table *table, dc_range blocks, block_visitor visit,
+                            const void *argument, dc_error *error) {
+    int64_t first_bad = INT64_MAX;
+    dc_error earliest = {0};
+#pragma omp parallel if (blocks.count > 1)
+    {
+        dc_lines lines = {0};
+        dc_error own = {0};
+#pragma omp for schedule(dynamic)
+        for (int64_t block = blocks.first; block < dc_range_end(blocks); block++) {
+            int64_t bad;
+#pragma omp atomic read
+            bad = first_bad;
+            if (block > bad ||
+                (!dc_lines_load(&lines, &table->text, block_range(table, block), &own) &&
+                 !visit(table, block, &lines, argument, &own)))
+                continue;
+#pragma omp critical(dc_table_error)
+            if (block < first_bad) {
+                earliest = own;
+#pragma omp atomic write
+                first_bad = block;
+            }
+        }
+        dc_lines_free(&lines);
+    }
+    return dc_error_adopt(error, &earliest);
+}
+
+static dc_status count_block(const dc_table *table, int64_t block, dc_lines *lines,
+                             const void *unused, dc_error *error) {
+    struct dc_table_block count = {0};
+    for (dc_span line; dc_lines_next(lines, &line); count.lines++)
+        count.rows += dc_line_has_cells(line, table->layout.dialect.delimiter);
+    table->before[block + 1] = count;
+    return DC_OK;
+}
+
+static void say_assumptions(dc_team *team, const dc_table *table) {
+    const dc_layout *layout = &table->layout;
+    if (!layout->titles && layout->dialect.decimal == '.')
+        return;
+    char said[256] = "";
+    if (layout->titles)
+        dc_append(said, sizeof said, "; skipped %" PRId64 " line%s of text", layout->titles,
+                  layout->titles > 1 ? "s" : "");
+    if (layout->names)
+        dc_append(said, sizeof said, "; line %" PRId64 " names the columns", layout->header_line);
+    if (layout->dialect.decimal == ',')
+        dc_append(said, sizeof said, "; commas mark decimals, and %s separate the cells",
+                  dc_delimiter_name(layout->dialect.delimiter));
+    dc_team_say(team, DC_NOTE, "%s: the data begins on line %" PRId64 "%s", table->text.input->path,
+                layout->first_line, said);
+}
+
+dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
+                        dc_text_options options) {
+    *table = (dc_table){.text = *text};
+    if (!dc_find_layout(text, options, &table->arena, &table->layout, &team->error)) {
+        table->blocks = dc_ceil_div(text->length - table->layout.data_position, BLOCK_SIZE);
+        table->before =
+            dc_arena_alloc(&table->arena, table->blocks + 1, sizeof *table->before, &team->error);
+    }
+    if (dc_team_integer(team, DC_MIN, text->length) != text->length)
+        dc_error_set(&team->error, DC_REFUSED, "%s differs from rank to rank; is it being written?",
+                     text->input->path);
+    if (!team->error.status)
+        each_block(table, dc_split(table->blocks, team->size, team->rank), count_block, NULL,
+                   &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_team_pool(team, table->before, (table->blocks + 1) * (int64_t)sizeof *table->before);
+    table->before[0].lines = table->layout.first_line - 1;
+    for (int64_t block = 0; block < table->blocks; block++) {
+        table->before[block + 1].rows += table->before[block].rows;
+        table->before[block + 1].lines += table->before[block].lines;
+    }
+    table->rows = table->before[table->blocks].rows;
+    say_assumptions(team, table);
+    return DC_OK;
+}
+
+void dc_table_close(dc_table *table) {
+    dc_arena_free(&table->arena);
+}
+
+static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column, dc_span cell,
+                             bool whole, dc_error *error) {
+    const dc_layout *layout = &table->layout;
+    char place[128] = "";
+    dc_append(place, sizeof place, "line %" PRId64 ", column %" PRId64, line, column);
+    if (layout->names && *layout->names[column])
+        dc_append(
+            place, sizeof place, " (%s)",
+            dc_say_excerpt(layout->names[column], (int64_t)strlen(layout->names[column])).text);
+    else
+        dc_append(place, sizeof place, " (counting from 0)");
+    if (!cell.length)
+        return dc_refuse(error, "%s, %s: the cell is empty; fill it in, or remove the row",
+                         table->text.input->path, place);
+    return dc_refuse(error, "%s, %s: '%s' is not a %s; %s", table->text.input->path, place,
+                     dc_say_excerpt(cell.text, cell.length).text,
+                     whole ? "whole number from 0 up" : "number",
+                     line == layout->first_line
+                         ? "mend it, pass over the line with --skip-rows, or use --columns"
+                         : "mend it, or begin the line with # to leave it out");
+}
+
+static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int64_t row,
+                          const dc_column_sink *sinks, dc_error *error) {
+    const dc_layout *layout = &table->layout;
+    dc_cells cells = dc_cells_of(text, layout->dialect.delimiter);
+    int64_t count = 0, filled = 0, bad = -1;
+    dc_span bad_cell = {NULL, 0};
+    for (dc_span cell; dc_cells_next(&cells, &cell); count++) {
+        filled = cell.length ? count + 1 : filled;
+        if (count >= layout->columns || !sinks[count].to || bad >= 0)
+            continue;
+        const dc_column_sink *sink = &sinks[count];
+        char decimal = layout->dialect.decimal;
+        if (sink->whole
+                ? !dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride)
+                : !dc_cell_real(cell, decimal, (double *)sink->to + row * sink->stride)) {
+            bad = count;
+            bad_cell = cell;
+        }
+    }
+    if (cells.open_quote)
+        return dc_refuse(error,
+                         "%s, line %" PRId64 ": a quote is not closed; a cell cannot span lines",
+                         table->text.input->path, line);
+    if (count < layout->columns || filled > layout->columns)
+        return dc_refuse(error,
+                         "%s, line %" PRId64 ": '%s' has %" PRId64 " cell%s between %s, where the "
+                         "table has %" PRId64 "; mend it, or begin the line with # to leave it out",
+                         table->text.input->path, line, dc_say_excerpt(text.text, text.length).text,
+                         count, count == 1 ? "" : "s", dc_delimiter_name(layout->dialect.delimiter),
+                         layout->columns);
+    return bad < 0 ? DC_OK : refuse_cell(table, line, bad, bad_cell, sinks[bad].whole, error);
+}
+
+typedef struct {
+    dc_range rows;
+    const dc_column_sink *sinks;
+    int64_t *lines;
+} reading;
+
+static dc_status read_block(const dc_table *table, int64_t block, dc_lines *lines,
+                            const void *argument, dc_error *error) {
+    const reading *wanted = argument;
+    int64_t row = table->before[block].rows, line = table->before[block].lines;
+    for (dc_span text; dc_lines_next(lines, &text);) {
+        line++;
+        if (!dc_line_has_cells(text, table->layout.dialect.delimiter))
+            continue;
+        if (dc_range_holds(wanted->rows, row)) {
+            DC_TRY(read_row(table, text, line, row - wanted->rows.first, wanted->sinks, error));
+            if (wanted->lines)
+                wanted->lines[row - wanted->rows.first] = line;
+        }
+        row++;
+    }
+    if (row != table->before[block + 1].rows)
+        return dc_fail(error, "%s changed while it was read", table->text.input->path);
+    return DC_OK;
+}
+
+/* The block that holds a row. */
+static int64_t block_of(const dc_table *table, int64_t row) {
+    int64_t low = 0, high = table->blocks - 1;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (table->before[middle + 1].rows > row)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
+                        int64_t *lines, dc_error *error) {
+    if (!rows.count)
+        return DC_OK;
+    int64_t first = block_of(table, rows.first), last = block_of(table, dc_range_end(rows) - 1);
+    reading wanted = {rows, sinks, lines};
+    return each_block(table, (dc_range){first, last - first + 1}, read_block, &wanted, error);
+}
+
+/* One item of a list of columns: a name, a number, or a range of numbers. */
+static dc_status columns_of(const dc_table *table, dc_span item, dc_range *columns,
+                            dc_error *error) {
+    const dc_layout *layout = &table->layout;
+    const char *dash = memchr(item.text, '-', (size_t)item.length), *end = item.text + item.length;
+    dc_span low = {item.text, (dash ? dash : end) - item.text};
+    dc_span high = dash ? (dc_span){dash + 1, end - dash - 1} : low;
+    uint64_t first, last;
+    if (dc_cell_unsigned(low, 0, &first) && dc_cell_unsigned(high, 0, &last) && first <= last &&
+        last < (uint64_t)layout->columns) {
+        *columns = (dc_range){(int64_t)first, (int64_t)(last - first + 1)};
+        return DC_OK;
+    }
+    for (int64_t column = 0; layout->names && column < layout->columns; column++)
+        if (dc_span_is(item, layout->names[column])) {
+            *columns = (dc_range){column, 1};
+            return DC_OK;
+        }
+    return dc_refuse(error, "%s has no column '%s'; its columns are 0-%" PRId64 "%s",
+                     table->text.input->path, dc_say_excerpt(item.text, item.length).text,
+                     layout->columns - 1, layout->names ? ", or the names in its header" : "");
+}
+
+int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen, dc_error *error) {
+    int64_t count = 0;
+    dc_cells items = dc_cells_of((dc_span){list, (int64_t)strlen(list)}, ',');
+    for (dc_span item; dc_cells_next(&items, &item);) {
+        dc_range columns;
+        if (columns_of(table, item, &columns, error))
+            return -1;
+        if (count + columns.count > table->layout.columns) {
+            dc_error_set(error, DC_REFUSED, "'%s' lists more columns than the %" PRId64 " of %s",
+                         list, table->layout.columns, table->text.input->path);
+            return -1;
+        }
+        for (int64_t column = columns.first; column < dc_range_end(columns); column++)
+            chosen[count++] = column;
+    }
+    return count;
+}

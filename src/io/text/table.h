@@ -1,0 +1,36 @@
+/* Delimited text, read in parallel: ranks and threads take blocks of the file. */
+#pragma once
+
+#include "io/text/layout.h"
+#include "mpi/team.h"
+
+/* Starts zeroed. */
+typedef struct {
+    dc_text text;
+    dc_layout layout;
+    int64_t rows;
+    int64_t blocks;
+    struct dc_table_block *before; /* rows and lines before each block, and after the last */
+    dc_arena arena;
+} dc_table;
+
+/* Where one column goes: row r to to[r * stride], counted from the first row that is read. */
+typedef struct {
+    void *to; /* NULL leaves the column out */
+    int64_t stride;
+    bool whole; /* uint64_t rather than double */
+} dc_column_sink;
+
+/* Finds the layout and counts the rows. It says in one line what it skipped or assumed. */
+dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
+                        dc_text_options options);
+void dc_table_close(dc_table *table);
+
+/* Reads some rows, with one sink for each column, and each row's line number unless `lines` is
+ * NULL. Not collective. The error is that of the earliest bad line. */
+dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
+                        int64_t *lines, dc_error *error);
+
+/* The columns that a list such as "0-3,7,mass" means, in its order. `chosen` has room for all the
+ * table's columns. Returns their number, or -1 with `error` set. Not collective. */
+int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen, dc_error *error);
