@@ -1,0 +1,267 @@
+#include "workloads/nbody/direct.h"
+
+#include "base/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* In single, the origin is set again every so many steps. Changing it changes the bits. */
+enum { FOLLOW_EVERY = 128 };
+
+enum { VECTOR = sizeof(double[3]) };
+
+static int64_t own_tiles(const dc_direct *direct) {
+    return direct->partition.own_tiles[DC_SOURCES] + direct->partition.own_tiles[DC_TARGETS];
+}
+
+static int64_t own_slots(const dc_direct *direct) {
+    return own_tiles(direct) * direct->partition.tile;
+}
+
+static int64_t sum_bytes(dc_precision precision, int64_t tiles) {
+    return tiles * dc_tile_words((dc_sum_shape){precision, 4}) * (int64_t)sizeof(int64_t);
+}
+
+dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision) {
+    int64_t tiles = dc_ceil_div(dc_ceil_div(bodies, dc_tile_size(precision)), ranks);
+    dc_memory_need need = dc_ring_need(tiles, ranks, precision);
+    tiles++; /* sources and targets each end in a ragged tile */
+    int64_t slots = tiles * dc_tile_size(precision);
+    need.device += tiles * DC_TILE_BYTES + sum_bytes(precision, tiles) + slots * (6 * VECTOR + 8);
+    need.host += tiles * DC_TILE_BYTES + slots * (3 * VECTOR + 8);
+    return need;
+}
+
+static dc_motion alloc_motion(dc_device *device, int64_t slots) {
+    dc_motion motion;
+    double **arrays[] = {&motion.position, &motion.velocity, &motion.acceleration};
+    for (int i = 0; i < DC_COUNT(arrays); i++) {
+        *arrays[i] = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * VECTOR);
+        dc_clear(device, DC_STREAM_COMPUTE, *arrays[i], slots * VECTOR);
+    }
+    return motion;
+}
+
+static dc_status agree_on_device(dc_direct *direct) {
+    dc_device_drain(direct->device);
+    dc_error_adopt(&direct->team->error, &direct->device->error);
+    return dc_team_agree(direct->team);
+}
+
+static void stage(dc_direct *direct, int components, const double *values) {
+    dc_to_slots(direct->team, &direct->partition, direct->particles, components, values,
+                direct->staging, direct->spare);
+}
+
+static void start_tiles(const dc_direct *direct, dc_tile *tiles) {
+    const dc_partition *partition = &direct->partition;
+    for (dc_body_kind kind = 0; kind < DC_KINDS; kind++)
+        for (int64_t done = 0; done < partition->own[kind].count; done += partition->tile) {
+            dc_tile *tile =
+                dc_tile_at(tiles, (dc_partition_slot(partition, kind) + done) / partition->tile);
+            *tile = (dc_tile){.first = (kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0) +
+                                       partition->own[kind].first + done,
+                              .count = dc_min(partition->tile, partition->own[kind].count - done)};
+            for (int field = 0; field < DC_TILE_FIELDS; field++)
+                for (int lane = 0; lane < partition->tile; lane++)
+                    dc_tile_set(tile, direct->precision, field, lane, field < DC_MASS ? DC_FAR : 0);
+        }
+}
+
+/* Copies the staged masses or softenings into the tiles, and notes where a tile has only one. */
+static void fill_tiles(const dc_direct *direct, dc_tile *tiles, dc_tile_field field) {
+    const dc_precision precision = direct->precision;
+    for (int64_t index = 0; index < own_tiles(direct); index++) {
+        dc_tile *tile = dc_tile_at(tiles, index);
+        const double *staged = direct->staging + index * direct->partition.tile;
+        bool common = field == DC_SOFTENING2 || tile->count == direct->partition.tile;
+        for (int lane = 0; lane < tile->count; lane++) {
+            double length = fmin(staged[lane] / direct->frame.length, DC_FAR / 4);
+            dc_tile_set(tile, precision, field, lane,
+                        field == DC_MASS ? staged[lane] / direct->frame.mass : length * length);
+            common &= staged[lane] == staged[0];
+        }
+        *(field == DC_MASS ? &tile->mass : &tile->softening2) =
+            common ? dc_tile_get(tile, precision, field, 0) : -1;
+    }
+}
+
+static void upload_bodies(dc_direct *direct, dc_tile *tiles) {
+    dc_device *device = direct->device;
+    const dc_particles *particles = direct->particles;
+    start_tiles(direct, tiles);
+    stage(direct, 1, particles->mass);
+    fill_tiles(direct, tiles, DC_MASS);
+    stage(direct, 1, particles->softening);
+    fill_tiles(direct, tiles, DC_SOFTENING2);
+    dc_upload(device, DC_STREAM_COMPUTE, direct->tiles, tiles, own_tiles(direct) * DC_TILE_BYTES);
+    stage(direct, 3, particles->position);
+    dc_upload(device, DC_STREAM_COMPUTE, direct->state.position, direct->staging,
+              own_slots(direct) * VECTOR);
+    dc_device_drain(device);
+    stage(direct, 3, particles->velocity);
+    dc_upload(device, DC_STREAM_COMPUTE, direct->state.velocity, direct->staging,
+              own_slots(direct) * VECTOR);
+    *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
+    dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
+}
+
+dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
+                           dc_particles *particles, dc_precision precision, double dt) {
+    *direct =
+        (dc_direct){.team = team,
+                    .device = device,
+                    .particles = particles,
+                    .precision = precision,
+                    .dt = dt,
+                    .partition = dc_partition_bodies(team, particles, dc_tile_size(precision))};
+    DC_TRY(dc_frame_choose(team, particles, precision, &direct->frame));
+
+    int64_t tiles = own_tiles(direct), slots = own_slots(direct);
+    direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
+    direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY, sum_bytes(precision, tiles));
+    direct->potential = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * (int64_t)sizeof(double));
+    direct->fault = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_fault));
+    direct->state = alloc_motion(device, slots);
+    direct->aside = alloc_motion(device, slots);
+    dc_clear(device, DC_STREAM_COMPUTE, direct->sums, sum_bytes(precision, tiles));
+    dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
+    dc_tile *pinned_tiles = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
+    direct->staging = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
+    direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
+    dc_ring_create(&direct->ring, team, device, &direct->partition, precision, pinned_tiles);
+    direct->spare = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &team->error);
+    particles->potential =
+        dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &team->error);
+    DC_TRY(agree_on_device(direct));
+    upload_bodies(direct, pinned_tiles);
+    return agree_on_device(direct);
+}
+
+/* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
+static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt, double elapsed,
+                 bool with_potential) {
+    const dc_frame *frame = &direct->frame;
+    const dc_partition *partition = &direct->partition;
+    const dc_sum_shape shape = {direct->precision, with_potential ? 4 : 3};
+    const int64_t sources = partition->own_tiles[DC_SOURCES];
+    dc_drift_job drift = {.precision = direct->precision,
+                          .tiles = direct->tiles,
+                          .tile_count = own_tiles(direct),
+                          .from = direct->state,
+                          .to = *to,
+                          .dt = dt,
+                          .inverse_length = 1 / frame->length};
+    for (int axis = 0; axis < 3; axis++)
+        drift.centre[axis] =
+            frame->origin[axis] + frame->velocity[axis] * (elapsed - frame->elapsed);
+    dc_pair_job pairs = {.shape = shape,
+                         .pairing = DC_PAIRS_ONE_SIDED,
+                         .rows = {dc_tile_at(direct->tiles, sources),
+                                  direct->sums + sources * dc_tile_words(shape),
+                                  partition->own_tiles[DC_TARGETS]},
+                         .columns = {direct->tiles, direct->sums, sources},
+                         .fault = direct->fault,
+                         .step = step};
+    dc_kick_job kick = {.shape = shape,
+                        .block = {direct->tiles, direct->sums, own_tiles(direct)},
+                        .motion = *to,
+                        .potential = direct->potential,
+                        .dt = dt,
+                        .acceleration_unit = frame->acceleration,
+                        .potential_unit = frame->potential};
+    DC_LAUNCH(direct->device, gravity->drift, DC_STREAM_COMPUTE, &drift);
+    dc_ring_evaluate(&direct->ring, &pairs);
+    DC_LAUNCH(direct->device, gravity->kick, DC_STREAM_COMPUTE, &kick);
+    direct->latest = to;
+    direct->interactions +=
+        (double)partition->total[DC_SOURCES] * (double)direct->particles->header.total;
+}
+
+static void download(dc_direct *direct, int components, const double *from) {
+    dc_download(direct->device, DC_STREAM_COMPUTE, direct->staging, from,
+                own_slots(direct) * components * (int64_t)sizeof(double));
+    dc_device_drain(direct->device);
+}
+
+static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sample) {
+    const dc_partition *partition = &direct->partition;
+    dc_range targets = partition->own[DC_TARGETS];
+    targets.first += partition->total[DC_SOURCES];
+    download(direct, 3, vectors);
+    dc_sample_start(sample, direct->particles->header.total);
+    dc_sample_add(sample, partition->own[DC_SOURCES], direct->staging);
+    dc_sample_add(sample, targets, direct->staging + 3 * dc_partition_slot(partition, DC_TARGETS));
+    dc_sample_pool(direct->team, sample);
+}
+
+void dc_direct_start(dc_direct *direct) {
+    leap(direct, &direct->state, 0, 0, 0, true);
+}
+
+void dc_direct_step(dc_direct *direct, int64_t step, bool with_potential) {
+    if (direct->precision == DC_SINGLE && step % FOLLOW_EVERY == 0) {
+        dc_sample positions, velocities;
+        sample_state(direct, direct->state.position, &positions);
+        sample_state(direct, direct->state.velocity, &velocities);
+        dc_frame_follow(&direct->frame, &positions, &velocities, (double)(step - 1) * direct->dt);
+    }
+    leap(direct, &direct->state, step, direct->dt, (double)step * direct->dt, with_potential);
+}
+
+void dc_direct_look_ahead(dc_direct *direct, int64_t step, double offset) {
+    leap(direct, &direct->aside, step + 1, offset, (double)step * direct->dt + offset, true);
+}
+
+static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
+    dc_team *team = direct->team;
+    uint64_t a =
+        dc_partition_id(team, &direct->partition, direct->particles, pair >> DC_SOURCE_BITS);
+    uint64_t b =
+        dc_partition_id(team, &direct->partition, direct->particles, pair % DC_MOST_SOURCES);
+    char when[64] = "";
+    if (step)
+        dc_append(when, sizeof when, " in step %" PRId64, step);
+    dc_error_set(&team->error, step ? DC_FAILED : DC_REFUSED,
+                 "the bodies with ids %" PRIu64 " and %" PRIu64 " are at one point%s, or too close "
+                 "for their force to be computed; give them a larger --softening%s",
+                 a < b ? a : b, a < b ? b : a, when,
+                 direct->precision == DC_SINGLE ? ", or try --precision double" : "");
+    return team->error.status;
+}
+
+dc_status dc_direct_settle(dc_direct *direct) {
+    dc_team *team = direct->team;
+    dc_fault *fault = direct->seen_fault;
+    dc_download(direct->device, DC_STREAM_COMPUTE, fault, direct->fault, sizeof *fault);
+    /* Devices first: a failed rank's messages are garbage, and may cause faults elsewhere. */
+    DC_TRY(agree_on_device(direct));
+    int64_t own = fault->step == UINT64_MAX ? INT64_MAX : (int64_t)fault->step;
+    int64_t step = dc_team_integer(team, DC_MIN, own);
+    if (step == INT64_MAX)
+        return DC_OK;
+    return report_fault(
+        direct, step,
+        dc_team_integer(team, DC_MIN, own == step ? (int64_t)fault->pair : INT64_MAX));
+}
+
+static void fetch(dc_direct *direct, int components, const double *from, double *to) {
+    download(direct, components, from);
+    dc_from_slots(direct->team, &direct->partition, direct->particles, components, direct->staging,
+                  to, direct->spare);
+}
+
+dc_status dc_direct_fetch(dc_direct *direct, bool with_acceleration) {
+    dc_particles *particles = direct->particles;
+    if (with_acceleration && !particles->acceleration) {
+        particles->acceleration =
+            dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &direct->team->error);
+        DC_TRY(dc_team_agree(direct->team));
+    }
+    fetch(direct, 3, direct->latest->position, particles->position);
+    fetch(direct, 3, direct->latest->velocity, particles->velocity);
+    fetch(direct, 1, direct->potential, particles->potential);
+    if (with_acceleration)
+        fetch(direct, 3, direct->latest->acceleration, particles->acceleration);
+    return agree_on_device(direct);
+}

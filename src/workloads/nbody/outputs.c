@@ -1,0 +1,137 @@
+#include "workloads/nbody/outputs.h"
+
+#include "base/words.h"
+#include "io/output.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+static const char *path_of(const dc_outputs *outputs, const char *name, const char *extension,
+                           char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/%s%s", outputs->folder, name, extension);
+    return path;
+}
+
+static bool has_picture(const dc_outputs *outputs) {
+    return outputs->picture && outputs->names;
+}
+
+static void write_task(void *argument, dc_error *error) {
+    dc_outputs *outputs = argument;
+    dc_totals_sum(&outputs->totals, &outputs->particles);
+    if (has_picture(outputs))
+        dc_picture_bin(outputs->picture, &outputs->particles);
+    for (int i = 0; i < outputs->names; i++)
+        dc_particles_fill(&outputs->writer[i], error);
+}
+
+static void draw_task(void *argument, dc_error *error) {
+    dc_outputs *outputs = argument;
+    dc_picture_draw(outputs->picture, error);
+}
+
+static dc_status finish_files(dc_outputs *outputs) {
+    for (int i = 0; i < outputs->names; i++)
+        dc_particles_finish(outputs->team, &outputs->writer[i]);
+    return outputs->team->error.status;
+}
+
+dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
+                           const dc_moment *moment) {
+    outputs->moment = *moment;
+    outputs->state = outputs->particles = *particles;
+    outputs->state.header.time = moment->time;
+    outputs->state.acceleration = outputs->state.potential = NULL;
+    outputs->names = 0;
+    if (outputs->folder && moment->snapshot >= 0)
+        snprintf(outputs->name[outputs->names++], sizeof outputs->name[0], "snapshot_%04" PRId64,
+                 moment->snapshot);
+    if (outputs->folder && moment->last)
+        snprintf(outputs->name[outputs->names++], sizeof outputs->name[0], "final");
+    char path[PATH_MAX];
+    for (int i = 0; i < outputs->names; i++)
+        if (dc_particles_begin(outputs->team, &outputs->writer[i],
+                               path_of(outputs, outputs->name[i], ".hdf5", path), &outputs->state,
+                               false))
+            return finish_files(outputs);
+    outputs->stage = DC_OUTPUT_WRITING;
+    dc_worker_start(&outputs->worker, write_task, outputs);
+    return DC_OK;
+}
+
+static void judge_energy(dc_outputs *outputs) {
+    const double *now = outputs->totals.value, *then = outputs->initial.value;
+    double start = then[DC_TOTAL_KINETIC] + then[DC_TOTAL_POTENTIAL];
+    double change = now[DC_TOTAL_KINETIC] + now[DC_TOTAL_POTENTIAL] - start;
+    /* On a parabolic orbit the energy is zero but for rounding, and only its parts give a scale. */
+    double parts = then[DC_TOTAL_KINETIC] - then[DC_TOTAL_POTENTIAL];
+    double scale = fabs(start) > 1e-12 * parts ? fabs(start) : parts;
+    outputs->energy_error = scale > 0 ? change / scale : 0;
+    if (fabs(outputs->energy_error) > DC_ENERGY_ERROR_LIMIT &&
+        outputs->energy_error_max <= DC_ENERGY_ERROR_LIMIT)
+        dc_team_say(outputs->team, DC_WARNING,
+                    "the energy is off by %.3g%% at time %g; use a smaller "
+                    "--dt or a larger --softening",
+                    100 * outputs->energy_error, outputs->moment.time);
+    outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
+}
+
+static void append_row(dc_outputs *outputs) {
+    const double *value = outputs->totals.value;
+    char row[1024] = "", path[PATH_MAX];
+    if (!outputs->rows++)
+        dc_append(row, sizeof row, "time,kinetic,potential,energy_error,px,py,pz,lx,ly,lz\n");
+    dc_append(row, sizeof row, "%s,%s,%s,%s", dc_say_real(outputs->moment.time).text,
+              dc_say_real(value[DC_TOTAL_KINETIC]).text,
+              dc_say_real(value[DC_TOTAL_POTENTIAL]).text, dc_say_real(outputs->energy_error).text);
+    for (int total = DC_TOTAL_MOMENTUM; total < DC_TOTALS; total++)
+        dc_append(row, sizeof row, ",%s", dc_say_real(value[total]).text);
+    dc_append(row, sizeof row, "\n");
+    if (outputs->folder && !outputs->team->rank)
+        dc_output_append(path_of(outputs, "energy", ".csv", path), row, &outputs->team->error);
+}
+
+static dc_status finish_writing(dc_outputs *outputs) {
+    dc_team *team = outputs->team;
+    if (!dc_totals_merge(team, &outputs->totals))
+        dc_error_set(&team->error, DC_FAILED,
+                     "by time %g the bodies have flown beyond the range of "
+                     "doubles; use a smaller --dt",
+                     outputs->moment.time);
+    finish_files(outputs);
+    DC_TRY(dc_team_agree(team));
+    judge_energy(outputs);
+    append_row(outputs);
+    DC_TRY(dc_team_agree(team));
+    if (has_picture(outputs)) {
+        dc_picture_merge(team, outputs->picture);
+        outputs->stage = DC_OUTPUT_DRAWING;
+        if (!team->rank)
+            dc_worker_start(&outputs->worker, draw_task, outputs);
+    }
+    return DC_OK;
+}
+
+static dc_status finish_drawing(dc_outputs *outputs) {
+    char path[PATH_MAX];
+    for (int i = 0; i < outputs->names; i++)
+        DC_TRY(dc_shared_save(outputs->team, path_of(outputs, outputs->name[i], ".png", path),
+                              outputs->picture->png, outputs->picture->png_bytes));
+    return DC_OK;
+}
+
+dc_status dc_outputs_advance(dc_outputs *outputs, bool wait) {
+    dc_team *team = outputs->team;
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    dc_status status = DC_OK;
+    while (outputs->stage != DC_OUTPUT_IDLE &&
+           (wait || !dc_team_integer(team, DC_MAX, dc_worker_busy(&outputs->worker)))) {
+        bool writing = outputs->stage == DC_OUTPUT_WRITING;
+        outputs->stage = DC_OUTPUT_IDLE;
+        dc_worker_join(&outputs->worker, &team->error);
+        status = writing ? finish_writing(outputs) : finish_drawing(outputs);
+    }
+    dc_profile_enter(&team->profile, outer);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* A run's snapshots, pictures and energy.csv, made by a host thread while the device goes on.
+ *
+ * The thread sums and writes; the main thread then agrees with the other ranks and gives the files
+ * their names. A picture takes a second turn, to be drawn from the ranks' merged grids. */
+#pragma once
+
+#include "base/worker.h"
+#include "io/particles/writer.h"
+#include "workloads/nbody/picture.h"
+#include "workloads/nbody/totals.h"
+#include "workloads/timeline.h"
+
+enum { DC_OUTPUT_NAMES = 2 }; /* the last moment may be both a snapshot and the final state */
+
+/* Starts zeroed, with the first four members set. */
+typedef struct {
+    dc_team *team;
+    const char *folder;  /* NULL to write nothing */
+    dc_picture *picture; /* NULL for none */
+    dc_totals initial;
+
+    dc_totals totals; /* of the last moment that was finished */
+    double energy_error, energy_error_max;
+    int64_t rows;
+
+    enum { DC_OUTPUT_IDLE, DC_OUTPUT_WRITING, DC_OUTPUT_DRAWING } stage;
+    dc_worker worker;
+    dc_moment moment;
+    dc_particles particles;
+    dc_particles state; /* the same without forces, so that --verify cannot change the files */
+    int names;
+    char name[DC_OUTPUT_NAMES][32];
+    dc_particle_writer writer[DC_OUTPUT_NAMES];
+} dc_outputs;
+
+/* The error of energy that earns a warning, and fails --verify. */
+#define DC_ENERGY_ERROR_LIMIT 0.01
+
+/* The outputs must be idle. The particles' arrays are theirs until they are idle again. */
+dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
+                           const dc_moment *moment);
+
+/* Finishes what the thread has done; with `wait`, all of it, so that the outputs are idle. */
+dc_status dc_outputs_advance(dc_outputs *outputs, bool wait);

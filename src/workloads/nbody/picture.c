@@ -1,0 +1,159 @@
+#include "workloads/nbody/picture.h"
+
+#include "io/png.h"
+#include "workloads/nbody/sample.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MEAN_BODY 0x1p24 /* in the grid */
+#define DECADES 4.0F
+
+/* Sparse regions are smoothed more: mass is spread over the first of these radii, in pixels, that
+ * holds NEIGHBOURS bodies. */
+static const int radii[] = {0, 1, 2, 4, 7, 12};
+#define NEIGHBOURS 6.0F
+enum { FEW_BODIES = 1000, FEW_BODIES_LEVELS = 3 };
+
+static bool shows(const dc_picture *picture, const dc_particles *particles, int64_t body) {
+    return picture->style.types >> particles->type[body] & 1;
+}
+
+static int64_t area(dc_picture_style style) {
+    return (int64_t)style.pixels * style.pixels;
+}
+
+int64_t dc_picture_need(dc_picture_style style) {
+    return area(style) * (int64_t)(sizeof(int64_t) + 5 * sizeof(float) + 3);
+}
+
+static void choose_frame(dc_picture *picture, const dc_sample *sample) {
+    double low[3], high[3], reach = 0;
+    /* Not the median, which would sit in the larger of two galaxies. */
+    double tail = picture->bodies < FEW_BODIES / 10 ? 0 : 0.04;
+    for (int axis = 0; axis < 3; axis++) {
+        low[axis] = dc_sample_quantile(sample, axis, tail);
+        high[axis] = dc_sample_quantile(sample, axis, 1 - tail);
+        picture->centre[axis] = low[axis] / 2 + high[axis] / 2;
+        if (axis == picture->style.across || axis == picture->style.up)
+            reach = fmax(reach, high[axis] - low[axis]);
+    }
+    if (picture->style.width == 0)
+        picture->style.width = reach > 0 ? 1.4 * reach : 1;
+}
+
+dc_status dc_picture_create(dc_team *team, dc_picture *picture, const dc_particles *particles,
+                            dc_picture_style style) {
+    *picture = (dc_picture){.style = style};
+    picture->grid =
+        dc_arena_alloc(&picture->arena, area(style), sizeof *picture->grid, &team->error);
+    double *shown =
+        dc_arena_alloc(&picture->drawing, particles->own.count, sizeof(double[3]), &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_range own = {0, 0};
+    dc_exact_sum mass = {0};
+    for (int64_t body = 0; body < particles->own.count; body++)
+        if (shows(picture, particles, body)) {
+            memcpy(shown + 3 * own.count++, particles->position + 3 * body, sizeof(double[3]));
+            dc_sum_add(&mass, particles->mass[body]);
+        }
+    own.first = own.count;
+    dc_team_sum_before(team, &own.first, 1);
+    dc_team_sum_exactly(team, &mass, 1);
+    picture->bodies = dc_team_integer(team, DC_SUM, own.count);
+    if (!picture->bodies)
+        return dc_refuse(&team->error, "no body has a type that --types lists");
+    picture->mean_mass = dc_sum_value(&mass) / (double)picture->bodies;
+    dc_sample sample;
+    dc_sample_take(team, &sample, picture->bodies, own, shown);
+    choose_frame(picture, &sample);
+    dc_arena_free(&picture->drawing);
+    return DC_OK;
+}
+
+void dc_picture_free(dc_picture *picture) {
+    dc_arena_free(&picture->arena);
+    dc_arena_free(&picture->drawing);
+}
+
+void dc_picture_bin(dc_picture *picture, const dc_particles *particles) {
+    const dc_picture_style *style = &picture->style;
+    const double pixels = style->pixels, scale = pixels / style->width;
+    /* Test particles have no mass to show, and a planet has too little beside its sun. */
+    const double faintest = picture->bodies < FEW_BODIES ? 0.05 : 0;
+    memset(picture->grid, 0, (size_t)area(*style) * sizeof *picture->grid);
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double *position = particles->position + 3 * body, mass = particles->mass[body];
+        double x = pixels / 2 + (position[style->across] - picture->centre[style->across]) * scale;
+        double y = pixels / 2 - (position[style->up] - picture->centre[style->up]) * scale;
+        if (shows(picture, particles, body) && x >= 0 && x < pixels && y >= 0 && y < pixels)
+            picture->grid[(int64_t)y * style->pixels + (int64_t)x] +=
+                (int64_t)(MEAN_BODY * (mass > 0 ? fmax(mass / picture->mean_mass, faintest) : 1));
+    }
+}
+
+void dc_picture_merge(dc_team *team, dc_picture *picture) {
+    dc_team_sum_at_root(team, picture->grid, area(picture->style));
+}
+
+/* Replaces each pixel with the mean over a square. Whole rows at a time, which vectorises. */
+static void box_blur(float *restrict image, float *restrict spare, int64_t side, int radius) {
+    const float weight = 1 / (float)((2 * radius + 1) * (2 * radius + 1));
+    for (int64_t y = 0; y < side; y++) {
+        float *row = memset(spare + y * side, 0, (size_t)side * sizeof *row);
+        for (int64_t other = dc_max(0, y - radius); other < dc_min(side, y + radius + 1); other++)
+            for (int64_t x = 0; x < side; x++)
+                row[x] += image[other * side + x];
+    }
+    for (int64_t y = 0; y < side; y++) {
+        float *row = memset(image + y * side, 0, (size_t)side * sizeof *row);
+        for (int64_t shift = -radius; shift <= radius; shift++)
+            for (int64_t x = dc_max(0, -shift); x < dc_min(side, side - shift); x++)
+                row[x] += weight * spare[y * side + x + shift];
+    }
+}
+
+static void smooth(const dc_picture *picture, float *density, float *work) {
+    const int64_t side = picture->style.pixels, pixels = side * side;
+    const int levels = picture->bodies < FEW_BODIES ? FEW_BODIES_LEVELS : DC_COUNT(radii);
+    float *left = work, *nearby = work + pixels, *layer = work + 2 * pixels,
+          *spare = work + 3 * pixels;
+    for (int64_t i = 0; i < pixels; i++)
+        left[i] = (float)((double)picture->grid[i] / MEAN_BODY);
+    for (int level = 0; level < levels; level++) {
+        const int radius = radii[level];
+        const float enough = NEIGHBOURS / (float)((2 * radius + 1) * (2 * radius + 1));
+        for (int64_t i = 0; i < pixels; i++)
+            nearby[i] = (float)((double)picture->grid[i] / MEAN_BODY);
+        box_blur(nearby, spare, side, radius);
+        for (int64_t i = 0; i < pixels; i++) {
+            bool dense = nearby[i] >= enough && picture->bodies >= FEW_BODIES;
+            layer[i] = dense || level == levels - 1 ? left[i] : 0;
+            left[i] -= layer[i];
+        }
+        /* Three boxes are close to a Gaussian. */
+        for (int pass = 0; pass < 3; pass++)
+            box_blur(layer, spare, side, radius);
+        for (int64_t i = 0; i < pixels; i++)
+            density[i] += layer[i];
+    }
+}
+
+void dc_picture_draw(dc_picture *picture, dc_error *error) {
+    const int64_t pixels = area(picture->style);
+    dc_arena_free(&picture->drawing);
+    float *density = dc_arena_alloc(&picture->drawing, 5 * pixels, sizeof *density, error);
+    if (!density)
+        return;
+    smooth(picture, density, density + pixels);
+    if (picture->brightest == 0) {
+        /* One heavy body among test particles must not push them all below the scale. */
+        for (int64_t i = 0; i < pixels; i++)
+            picture->brightest = fmaxf(picture->brightest, density[i]);
+        picture->brightest = fminf(picture->brightest, 0.002F * (float)picture->bodies);
+    }
+    for (int64_t i = 0; i < pixels; i++)
+        density[i] = density[i] > 0 ? 1 + log10f(density[i] / picture->brightest) / DECADES : 0;
+    picture->png = dc_png_encode(density, picture->style.pixels, picture->style.pixels,
+                                 &picture->drawing, &picture->png_bytes, error);
+}

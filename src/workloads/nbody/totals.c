@@ -1,0 +1,46 @@
+#include "workloads/nbody/totals.h"
+
+#include <math.h>
+#include <string.h>
+
+void dc_totals_sum(dc_totals *totals, const dc_particles *particles) {
+    dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double *x = particles->position + 3 * body, *v = particles->velocity + 3 * body;
+        double mass = particles->mass[body];
+        dc_sum_add(&sum[DC_TOTAL_MASS], mass);
+        dc_sum_add(&sum[DC_TOTAL_KINETIC], 0.5 * mass * (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]));
+        dc_sum_add(&sum[DC_TOTAL_POTENTIAL], 0.5 * mass * particles->potential[body]);
+        for (int axis = 0; axis < 3; axis++) {
+            int j = (axis + 1) % 3, k = (axis + 2) % 3;
+            dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], mass * v[axis]);
+            dc_sum_add(&sum[DC_TOTAL_ANGULAR_MOMENTUM + axis], mass * (x[j] * v[k] - x[k] * v[j]));
+        }
+    }
+}
+
+bool dc_totals_merge(dc_team *team, dc_totals *totals) {
+    dc_team_sum_exactly(team, totals->sum, DC_TOTALS);
+    bool finite = true;
+    for (int i = 0; i < DC_TOTALS; i++) {
+        totals->value[i] = dc_sum_value(&totals->sum[i]);
+        finite &= isfinite(totals->value[i]) != 0;
+    }
+    return finite;
+}
+
+dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles) {
+    dc_totals_sum(totals, particles);
+    if (!dc_totals_merge(team, totals))
+        return dc_refuse(&team->error, "the input's energy or momentum lies beyond the range of "
+                                       "doubles; use other units");
+    double kinetic = totals->value[DC_TOTAL_KINETIC], binding = -totals->value[DC_TOTAL_POTENTIAL];
+    if (totals->value[DC_TOTAL_MASS] == 0)
+        dc_team_say(team, DC_WARNING, "no body has mass, so there are no forces");
+    if (binding > 0 && 2 * kinetic > 10 * binding)
+        dc_team_say(team, DC_WARNING,
+                    "2K/|W| is %.3g, so the bodies are far from bound; is G = %g "
+                    "right for these units? See --units and --G",
+                    2 * kinetic / binding, particles->header.units.G);
+    return DC_OK;
+}

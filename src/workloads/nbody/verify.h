@@ -1,0 +1,18 @@
+/* Checks the forces on a sample of bodies against a plain sum in long double on the CPU. */
+#pragma once
+
+#include "backend/gravity.h"
+#include "io/particles/particles.h"
+#include "mpi/team.h"
+
+/* An error is relative to the sum of the sizes of a body's terms, so that a body whose forces
+ * cancel does not fail. It is NaN if any value was. */
+typedef struct {
+    int64_t samples;
+    double median, largest;
+    double median_limit, largest_limit;
+    bool passed;
+} dc_force_check;
+
+dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
+                                dc_precision precision);

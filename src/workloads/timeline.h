@@ -1,0 +1,31 @@
+/* When a run steps and when it is looked at. Time is start + step * dt, never a running sum. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    double start, dt, end;
+    double snapshot_every, row_every; /* 0 for none. A snapshot brings a row with it. */
+} dc_timeline;
+
+/* A time at which the run is looked at: `offset` after `step`, and less than a step after it. */
+typedef struct {
+    int64_t step;
+    double offset, time;
+    int64_t snapshot; /* its number, or -1 */
+    bool last;
+    int64_t next_snapshot, next_row;
+} dc_moment;
+
+/* Refuses an end before the start, and more steps or outputs than any run could make. */
+dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error);
+
+dc_moment dc_timeline_first(const dc_timeline *timeline);
+dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after);
+
+/* The last one may be a part of a step. */
+int64_t dc_timeline_steps(const dc_timeline *timeline);
+int64_t dc_timeline_snapshots(const dc_timeline *timeline);
