@@ -1,0 +1,42 @@
+# Everything comes from the system or from a cluster's modules; nothing is downloaded.
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(PNG 1.6 REQUIRED)
+
+# For libraries that CMake has no module for. Without `library`, it is headers only.
+function(find_plain_library target header library)
+  find_path(${target}_INCLUDE_DIR ${header} HINTS ENV CPATH ENV C_INCLUDE_PATH ${ARGN})
+  if(library)
+    find_library(${target}_LIBRARY ${library} HINTS ENV LIBRARY_PATH ${ARGN})
+  endif()
+  if(${target}_INCLUDE_DIR AND (${target}_LIBRARY OR NOT library))
+    add_library(${target} INTERFACE IMPORTED GLOBAL)
+    target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
+    target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
+  endif()
+endfunction()
+
+find_plain_library(Jansson jansson.h jansson REQUIRED)
+find_plain_library(Random123 Random123/philox.h "" REQUIRED)
+
+if(DISTCOMPUTE_GPU)
+  include(CheckLanguage)
+  if(NOT CMAKE_CUDA_COMPILER)
+    # Look again each time: a module may have been loaded since.
+    unset(CMAKE_CUDA_COMPILER CACHE)
+  endif()
+  check_language(CUDA)
+endif()
+if(DISTCOMPUTE_GPU AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code for Turing to Hopper, and PTX that the driver compiles for newer cards.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "GPU architectures")
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  set(BUILD_GPU_MODULE ON)
+else()
+  message(STATUS "No GPU module: nvcc is not on PATH, or DISTCOMPUTE_GPU is off")
+endif()

@@ -1,0 +1,25 @@
+/* All that the program prints. Rank 0 alone calls these. */
+#pragma once
+
+#include "commands/job.h"
+
+/* For one command, or for the whole program if `command` is NULL. */
+void dc_print_help(const dc_command *command);
+
+/* A record for people, on standard output. */
+void dc_print_summary(const json_t *record);
+void dc_print_profile(const json_t *record, FILE *to);
+
+/* Notes, warnings and progress, on standard error. Starts zeroed, but for `quiet`. */
+typedef struct {
+    bool quiet;
+    bool accepted; /* until then messages are held, so that a refusal stands alone */
+    char held[8192];
+    bool terminal, line_open;
+    double started, next_report;
+} dc_console;
+
+dc_listener dc_console_listener(dc_console *console);
+
+/* Prints what was held, unless the job was refused, and then any error. */
+void dc_console_end(dc_console *console, const dc_error *error);

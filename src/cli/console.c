@@ -1,0 +1,89 @@
+#include "base/words.h"
+#include "cli/cli.h"
+#include "mpi/world.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A log gets its first line after this long, and then ever fewer, down to one in ten minutes. */
+#define FIRST_LOG_SECONDS 5.0
+#define RAREST_LOG_SECONDS 600.0
+#define REDRAW_SECONDS 0.2
+
+/* A launcher gives its ranks pipes, and passes on what they write; so ask where its own goes. */
+static bool user_has_terminal(void) {
+    if (!dc_world_launched())
+        return isatty(STDERR_FILENO);
+    char link[64] = "", target[64] = "";
+    dc_append(link, sizeof link, "/proc/%d/fd/%d", (int)getppid(), STDERR_FILENO);
+    return readlink(link, target, sizeof target - 1) > 0 &&
+           (!strncmp(target, "/dev/pts/", 9) || !strncmp(target, "/dev/tty", 8));
+}
+
+static void clear_line(dc_console *console) {
+    if (console->line_open)
+        fputs("\r\033[K", stderr);
+    console->line_open = false;
+}
+
+/* Names and cells come from users' files: their control characters must not reach a terminal. */
+static void add_line(dc_console *console, const char *kind, const char *message) {
+    size_t from = strlen(console->held);
+    dc_append(console->held, sizeof console->held - 1, "distcompute: %s%s", kind, message);
+    for (char *at = console->held + from; *at; at++)
+        *at = iscntrl((unsigned char)*at) ? '?' : *at;
+    dc_append(console->held, sizeof console->held, "\n");
+}
+
+static void release(dc_console *console) {
+    clear_line(console);
+    fputs(console->held, stderr);
+    *console->held = '\0';
+}
+
+static void say(void *context, dc_tone tone, const char *message) {
+    dc_console *console = context;
+    if (tone == DC_WARNING || !console->quiet)
+        add_line(console, tone == DC_WARNING ? "warning: " : "", message);
+    if (console->accepted)
+        release(console);
+}
+
+static void progress(void *context, const dc_progress *progress) {
+    dc_console *console = context;
+    double now = dc_now();
+    if (!console->accepted) {
+        console->accepted = true;
+        console->terminal = user_has_terminal();
+        console->started = now;
+        console->next_report = now + (console->terminal ? REDRAW_SECONDS : FIRST_LOG_SECONDS);
+        release(console);
+    }
+    if (console->quiet || !progress->step || now < console->next_report)
+        return;
+    fprintf(stderr, "%sstep %" PRId64 " of %" PRId64 " (%d%%), time %.6g, about %s left%s",
+            console->terminal ? "\r" : "distcompute: ", progress->step, progress->steps,
+            (int)(100 * (double)progress->step / (double)progress->steps), progress->time,
+            dc_say_duration(ceil(progress->seconds_left)).text,
+            console->terminal ? "\033[K" : "\n");
+    console->line_open = console->terminal;
+    console->next_report =
+        now + (console->terminal ? REDRAW_SECONDS
+                                 : fmin(2 * (now - console->started), RAREST_LOG_SECONDS));
+}
+
+dc_listener dc_console_listener(dc_console *console) {
+    return (dc_listener){.context = console, .say = say, .progress = progress};
+}
+
+void dc_console_end(dc_console *console, const dc_error *error) {
+    if (error->status == DC_REFUSED)
+        *console->held = '\0';
+    release(console);
+    if (error->status)
+        add_line(console, "error: ", error->message);
+    release(console);
+}

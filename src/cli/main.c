@@ -1,0 +1,63 @@
+#include "cli/cli.h"
+#include "commands/record.h"
+#include "mpi/world.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+static void print_record(const dc_invocation *invocation, const json_t *record, dc_error *error) {
+    bool json = invocation->value[DC_OPT_JSON].given;
+    /* A run whose check failed still has results to show. */
+    bool has_result = !error->status || json_object_get(record, "verify");
+    if (json) {
+        dc_arena arena = {0};
+        const char *line = dc_record_text(record, false, &arena, error);
+        fputs(line ? line : "", stdout);
+        dc_arena_free(&arena);
+    } else if (has_result) {
+        dc_print_summary(record);
+    }
+    if (has_result && invocation->value[DC_OPT_PROFILE].given)
+        dc_print_profile(record, json ? stderr : stdout);
+}
+
+static void run(dc_team *team, const dc_invocation *invocation) {
+    dc_console console = {.quiet = invocation->value[DC_OPT_QUIET].given};
+    team->listener = dc_console_listener(&console);
+    json_t *record = dc_job_run(team, invocation, false);
+    if (!team->rank) {
+        dc_console_end(&console, &team->error);
+        print_record(invocation, record, &team->error);
+    }
+    team->listener = (dc_listener){0};
+    json_decref(record);
+}
+
+int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then reads like a full disk */
+    dc_team team;
+    if (dc_world_start(&team, &argc, &argv)) {
+        dc_console_end(&(dc_console){0}, &team.error);
+        dc_world_end(&team);
+        return team.error.status;
+    }
+    dc_invocation invocation;
+    dc_parse(argc - 1, (const char *const *)argv + 1, &invocation, &team.error);
+    bool help = invocation.command && invocation.value[DC_OPT_HELP].given;
+    if (help || invocation.value[DC_OPT_VERSION].given) {
+        team.error.status = DC_OK;
+        if (!team.rank && help)
+            dc_print_help(invocation.named ? invocation.command : NULL);
+        else if (!team.rank)
+            printf("distcompute " DC_VERSION "\n");
+    } else {
+        run(&team, &invocation);
+    }
+    if (fflush(stdout) && !team.error.status) {
+        dc_error_set(&team.error, DC_FAILED, "cannot write the results: %s", strerror(errno));
+        dc_console_end(&(dc_console){0}, &team.error);
+    }
+    dc_world_end(&team);
+    return team.error.status;
+}

@@ -1,0 +1,201 @@
+#include "commands/command.h"
+
+#include "base/sizes.h"
+#include "base/words.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const dc_command *const dc_commands[] = {&dc_nbody_command,
+                                         &dc_forces_command,
+                                         &dc_convert_command,
+                                         &dc_render_command,
+                                         &dc_devices_command,
+                                         &dc_tour_command,
+                                         NULL};
+
+bool dc_command_takes(const dc_command *command, dc_option option) {
+    return ((command ? command->options : 0) | DC_COMMON_OPTIONS) >> option & 1;
+}
+
+static dc_word excerpt(const char *text) {
+    return dc_say_excerpt(text, (int64_t)strlen(text));
+}
+
+static bool parse_size(const char *text, int64_t *bytes) {
+    static const char units[] = "KMGT";
+    char *end;
+    double amount = strtod(text, &end);
+    const char *unit = end != text && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        amount = ldexp(amount, 10 * (int)(unit - units + 1));
+        end += 1 + (end[1] == 'i');
+    }
+    if (!(amount >= 1 && amount < 0x1p62) || (*end && strcasecmp(end, "B") != 0))
+        return false;
+    *bytes = (int64_t)amount;
+    return true;
+}
+
+static bool parse_character(const char *text, int64_t *character) {
+    bool tab = !strcasecmp(text, "tab") || !strcmp(text, "\\t");
+    *character = tab ? '\t' : !strcasecmp(text, "space") ? ' ' : text[1] ? '\0' : text[0];
+    return *character > 0 && !isalnum((int)*character) && !strchr("+-.\"#\r\n", (int)*character);
+}
+
+static bool parse_choice(const dc_option_spec *spec, dc_value *value, char *expected, size_t size) {
+    dc_append(expected, size, "one of");
+    for (value->integer = 0; spec->choices[value->integer]; value->integer++) {
+        const char *choice = spec->choices[value->integer];
+        dc_append(expected, size, "%s '%s'", value->integer ? "," : "", choice);
+        if (!strcasecmp(value->text, choice)) {
+            value->text = choice;
+            return true;
+        }
+    }
+    return false;
+}
+
+static dc_status parse_value(dc_option option, const char *text, dc_value *value, dc_error *error) {
+    const dc_option_spec *spec = &dc_option_specs[option];
+    char expected[256] = "";
+    bool good = true;
+    value->text = text;
+    if (!*text)
+        return dc_refuse(error, "--%s needs a value (%s)", spec->name, spec->value_name);
+    if (spec->kind == DC_CHOICE) {
+        good = parse_choice(spec, value, expected, sizeof expected);
+    } else if (spec->kind == DC_INTEGER) {
+        good = dc_parse_integer(text, &value->integer) && value->integer >= spec->least &&
+               value->integer <= spec->most;
+        dc_append(expected, sizeof expected, "a whole number from %" PRId64, spec->least);
+        dc_append(expected, sizeof expected, spec->most > INT32_MAX ? " up" : " to %" PRId64,
+                  spec->most);
+    } else if (spec->kind == DC_REAL || spec->kind == DC_POSITIVE) {
+        good = dc_parse_real(text, &value->real) && (spec->kind == DC_REAL || value->real > 0);
+        dc_append(expected, sizeof expected, "a number%s", spec->kind == DC_REAL ? "" : " above 0");
+    } else if (spec->kind == DC_SIZE) {
+        good = parse_size(text, &value->integer);
+        dc_append(expected, sizeof expected, "a size such as 64M or 8G");
+    } else if (spec->kind == DC_CHARACTER) {
+        good = parse_character(text, &value->integer);
+        dc_append(expected, sizeof expected, "tab, space, or one character that no number holds");
+    }
+    return good ? DC_OK
+                : dc_refuse(error, "--%s must be %s, not '%s'", spec->name, expected,
+                            excerpt(text).text);
+}
+
+static dc_option find_option(const dc_command *command, const char *argument, dc_error *error) {
+    dc_word name = dc_say_excerpt(argument, (int64_t)strcspn(argument, "="));
+    const char *bare = name.text + strspn(name.text, "-");
+    bare = !strcmp(name.text, "-o") ? "output" : !strcmp(name.text, "-h") ? "help" : bare;
+    bool well_formed = bare == name.text + 2 || strlen(name.text) == 2;
+    dc_guess guess = {.typed = bare};
+    for (dc_option option = 0; option < DC_OPTIONS; option++) {
+        bool named = well_formed && !strcmp(bare, dc_option_specs[option].name);
+        if (named && command && !dc_command_takes(command, option))
+            dc_error_set(error, DC_REFUSED, "%s does not apply to %s; see distcompute %s --help",
+                         name.text, command->name, command->name);
+        if (named)
+            return option;
+        if (dc_command_takes(command, option))
+            dc_guess_offer(&guess, dc_option_specs[option].name);
+    }
+    if (guess.best)
+        dc_error_set(error, DC_REFUSED, "unknown option %s; did you mean --%s?", name.text,
+                     guess.best);
+    dc_error_set(error, DC_REFUSED, "unknown option %s; see distcompute %s --help", name.text,
+                 command ? command->name : "");
+    return DC_OPTIONS;
+}
+
+/* Returns how many of the following arguments it took. */
+static int take_option(dc_invocation *invocation, const char *argument, const char *next,
+                       dc_error *error) {
+    dc_option option = find_option(invocation->command, argument, error);
+    if (option == DC_OPTIONS)
+        return 0;
+    const char *attached = strchr(argument, '=');
+    dc_value *value = &invocation->value[option];
+    value->given = true;
+    if (dc_option_specs[option].kind == DC_FLAG) {
+        if (attached)
+            dc_error_set(error, DC_REFUSED, "--%s takes no value", dc_option_specs[option].name);
+        return 0;
+    }
+    bool follows = !attached && next && strncmp(next, "--", 2) != 0;
+    parse_value(option, attached ? attached + 1 : follows ? next : "", value, error);
+    return follows;
+}
+
+static const dc_command *find_command(const char *name, dc_error *error) {
+    dc_guess guess = {.typed = name};
+    char names[256] = "";
+    for (const dc_command *const *command = dc_commands; *command; command++) {
+        if (!strcmp(name, (*command)->name))
+            return *command;
+        dc_guess_offer(&guess, (*command)->name);
+        dc_append_item(names, sizeof names, (*command)->name);
+    }
+    if (guess.best)
+        dc_error_set(error, DC_REFUSED, "unknown command '%s'; did you mean %s?",
+                     excerpt(name).text, guess.best);
+    dc_error_set(error, DC_REFUSED, "unknown command '%s'; the commands are %s", excerpt(name).text,
+                 names);
+    return NULL;
+}
+
+static void take_input(dc_invocation *invocation, const char *argument, int index,
+                       dc_error *error) {
+    const dc_command *command = invocation->command;
+    if (!command)
+        return;
+    if (index < command->inputs)
+        invocation->input[index] = argument;
+    else if (!invocation->named)
+        dc_error_set(error, DC_REFUSED, "'%s' comes after an option; the command comes first",
+                     excerpt(argument).text);
+    else
+        dc_error_set(error, DC_REFUSED, "'%s' is one argument too many; use: distcompute %s %s",
+                     excerpt(argument).text, command->name, command->usage);
+}
+
+dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invocation,
+                   dc_error *error) {
+    *invocation = (dc_invocation){.command = &dc_tour_command};
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (dc_option_specs[option].fallback)
+            parse_value(option, dc_option_specs[option].fallback, &invocation->value[option],
+                        error);
+    int at = 0, inputs = 0;
+    if (at < count && !strcmp(arguments[at], "help")) {
+        invocation->value[DC_OPT_HELP].given = true;
+        at++;
+    }
+    if (at < count && *arguments[at] != '-') {
+        invocation->named = true;
+        invocation->command = find_command(arguments[at++], error);
+    }
+    for (bool options = true; at < count; at++) {
+        const char *argument = arguments[at];
+        double number;
+        if (options && !strcmp(argument, "--"))
+            options = false;
+        else if (options && argument[0] == '-' && argument[1] && !dc_parse_real(argument, &number))
+            at +=
+                take_option(invocation, argument, at + 1 < count ? arguments[at + 1] : NULL, error);
+        else
+            take_input(invocation, argument, inputs++, error);
+    }
+    const dc_command *command = invocation->command;
+    if (command && inputs < command->inputs && !invocation->value[DC_OPT_HELP].given &&
+        !invocation->value[DC_OPT_VERSION].given)
+        dc_error_set(error, DC_REFUSED, "%s needs an input; use: distcompute %s %s", command->name,
+                     command->name, command->usage);
+    return error->status;
+}

@@ -1,0 +1,49 @@
+/* The commands, and a command line as one of them with its values. */
+#pragma once
+
+#include "base/error.h"
+#include "commands/options.h"
+
+enum { DC_MOST_INPUTS = 2, DC_MOST_EXAMPLES = 4 };
+
+struct dc_job;
+
+typedef struct {
+    const char *name;
+    const char *usage;   /* after the name */
+    const char *summary; /* one line */
+    const char *details;
+    const char *examples[DC_MOST_EXAMPLES];
+    int inputs;
+    dc_option_set options; /* beside the common ones */
+    bool needs_output;
+    /* Collective. It fills in the job's result, and prints nothing. */
+    dc_status (*run)(struct dc_job *job);
+} dc_command;
+
+extern const dc_command dc_nbody_command, dc_forces_command, dc_convert_command, dc_render_command,
+    dc_devices_command, dc_tour_command;
+
+/* Ends with NULL. */
+extern const dc_command *const dc_commands[];
+
+typedef struct {
+    bool given;
+    const char *text; /* NULL if there is neither a value nor a default */
+    double real;
+    int64_t integer; /* also a size, a character, or the index of a choice */
+} dc_value;
+
+/* Points into the arguments that it came from. */
+typedef struct {
+    const dc_command *command; /* NULL if the line names none */
+    bool named;                /* false if the tour stands in for a missing command */
+    const char *input[DC_MOST_INPUTS];
+    dc_value value[DC_OPTIONS];
+} dc_invocation;
+
+/* `arguments` leaves out the program's name. It reads on after an error, so that --json counts. */
+dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invocation,
+                   dc_error *error);
+
+bool dc_command_takes(const dc_command *command, dc_option option);

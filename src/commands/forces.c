@@ -1,0 +1,51 @@
+#include "commands/gravity.h"
+
+/* One evaluation must repay the card's start, which takes a few tenths of a second. */
+enum { GPU_BODIES = 40000 };
+
+static dc_status compute(dc_job *job, dc_gravity *gravity) {
+    dc_team *team = job->team;
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    if (output) {
+        DC_TRY(dc_particles_check_extension(output, &team->error));
+        DC_TRY(dc_job_check_output(job));
+        gravity->bodies.extra_body_bytes = dc_particles_write_bytes(output);
+    }
+    DC_TRY(dc_gravity_open(job, gravity));
+    DC_TRY(dc_gravity_read(job, gravity, GPU_BODIES));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    DC_TRY(dc_gravity_start(job, gravity, 0));
+    dc_totals totals;
+    double started = dc_now();
+    DC_TRY(dc_first_forces(&gravity->direct, true, &totals));
+    job->work_seconds = dc_now() - started;
+    dc_gravity_report(job, gravity, &totals);
+    if (dc_job_has(job, DC_OPT_VERIFY))
+        DC_TRY(dc_gravity_verify(job, gravity));
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
+}
+
+static dc_status run(dc_job *job) {
+    dc_gravity gravity = {0};
+    dc_status status = compute(job, &gravity);
+    dc_bodies_free(&gravity.bodies);
+    return status;
+}
+
+const dc_command dc_forces_command = {
+    .name = "forces",
+    .usage = "IN [-o FILE]",
+    .summary = "compute accelerations and potentials, once",
+    .details =
+        "Prints the mass and the energies. FILE gets the bodies with their Acceleration and\n"
+        "Potential (per unit mass); .hdf5, .txt and .csv hold both. The softening is the\n"
+        "file's, or else 0.",
+    .examples = {"distcompute forces plummer:10000 --verify",
+                 "mpirun -np 8 distcompute forces galaxy.hdf5 --units gadget --softening 0.4 -o "
+                 "forces.hdf5"},
+    .inputs = 1,
+    .options = DC_GRAVITY_OPTIONS,
+    .run = run,
+};

@@ -1,0 +1,98 @@
+#include "commands/gravity.h"
+
+#include "commands/record.h"
+#include "commands/resources.h"
+#include "workloads/nbody/verify.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
+    gravity->precision =
+        strcmp(job->value[DC_OPT_PRECISION].text, "single") ? DC_DOUBLE : DC_SINGLE;
+    DC_TRY(dc_bodies_open(job, &gravity->bodies));
+    double G = gravity->bodies.source.header.units.G;
+    if (G == 0)
+        return dc_refuse(&job->team->error,
+                         "%s does not give its units, and with a wrong G it would fly apart; add "
+                         "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
+                         job->invocation->input[0]);
+    dc_json_set_real(job->options, "G", G);
+    json_object_set_new(job->options, "method", json_string("direct"));
+    return DC_OK;
+}
+
+static dc_memory_need need(const void *problem, int ranks) {
+    const dc_gravity *gravity = problem;
+    dc_memory_need sum =
+        dc_direct_need(gravity->bodies.source.header.total, ranks, gravity->precision);
+    sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
+    return sum;
+}
+
+dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) {
+    dc_team *team = job->team;
+    DC_TRY(dc_job_take_device(job, gravity->bodies.source.header.total >= gpu_bodies));
+    DC_TRY(dc_job_check_memory(job, need, gravity));
+    DC_TRY(dc_bodies_read(job, &gravity->bodies));
+
+    const dc_particles *particles = &gravity->bodies.particles;
+    enum { GAS, SOURCES };
+    int64_t counts[] = {[GAS] = 0, [SOURCES] = 0};
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        counts[GAS] += particles->type[body] == DC_GAS;
+        counts[SOURCES] += particles->mass[body] > 0;
+    }
+    dc_team_reduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
+    if (counts[SOURCES] > DC_MOST_SOURCES)
+        return dc_refuse(&team->error,
+                         "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
+                         " at most",
+                         job->invocation->input[0], counts[SOURCES], DC_MOST_SOURCES);
+    if (counts[GAS])
+        dc_team_say(team, DC_WARNING,
+                    "%" PRId64 " gas particles count as point masses here: they feel "
+                    "no pressure",
+                    counts[GAS]);
+    if (particles->header.cosmological)
+        dc_team_say(team, DC_WARNING,
+                    "%s is a cosmological snapshot, but counts as an isolated system "
+                    "here: no expansion, and no periodic box",
+                    job->invocation->input[0]);
+    dc_job_plan(job, "sources", counts[SOURCES]);
+    dc_job_plan(job, "test_particles", particles->header.total - counts[SOURCES]);
+    dc_job_plan(job, "source_tiles",
+                dc_ceil_div(counts[SOURCES], dc_tile_size(gravity->precision)));
+    return DC_OK;
+}
+
+dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
+    dc_profile_enter(&job->team->profile, DC_PHASE_START);
+    return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
+                            gravity->precision, dt);
+}
+
+void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals) {
+    dc_json_set_real(job->result, "mass", totals->value[DC_TOTAL_MASS]);
+    dc_json_set_real(job->result, "kinetic", totals->value[DC_TOTAL_KINETIC]);
+    dc_json_set_real(job->result, "potential", totals->value[DC_TOTAL_POTENTIAL]);
+    job->work = gravity->direct.interactions;
+    job->rate_unit = "interactions/s";
+}
+
+dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
+    dc_force_check check =
+        dc_verify_forces(job->team, &gravity->bodies.particles, gravity->precision);
+    json_object_set_new(job->sections, "verify",
+                        json_pack("{s:b, s:I, s:o, s:o}", "passed", check.passed, "samples",
+                                  (json_int_t)check.samples, "error_median",
+                                  dc_json_real(check.median), "error_max",
+                                  dc_json_real(check.largest)));
+    if (check.passed)
+        return DC_OK;
+    return dc_fail(&job->team->error,
+                   "--verify failed: against a plain sum, the forces' median error is "
+                   "%.2g and their largest %.2g, where %.0e and %.0e are allowed%s",
+                   check.median, check.largest, check.median_limit, check.largest_limit,
+                   gravity->precision == DC_SINGLE ? "; try --precision double" : "");
+}

@@ -1,0 +1,30 @@
+/* What `nbody` and `forces` share. */
+#pragma once
+
+#include "commands/bodies.h"
+#include "workloads/nbody/evolve.h"
+
+#define DC_GRAVITY_OPTIONS                                                                         \
+    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_INPUT_OPTIONS | DC_COMPUTE_OPTIONS)
+
+/* Starts zeroed. */
+typedef struct {
+    dc_bodies bodies;
+    dc_precision precision;
+    dc_direct direct;
+} dc_gravity;
+
+/* Opens the input, and refuses it if nothing says what G is. */
+dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);
+
+/* Takes a device, and reads the bodies. --device auto takes a GPU from `gpu_bodies` up. */
+dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies);
+
+/* Moves the bodies to the device. */
+dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt);
+
+/* Puts the totals and the rate into the record. */
+void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals);
+
+/* For --verify: checks the forces that the particles hold. */
+dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity);

@@ -1,0 +1,95 @@
+#include "commands/job.h"
+
+#include "base/words.h"
+#include "commands/record.h"
+#include "io/output.h"
+#include "mpi/shared_file.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Refuses to write over an input. Rank 0 looks, as it does for every output. */
+static dc_status protect_inputs(dc_job *job, const char *path) {
+    for (int i = 0; i < DC_MOST_INPUTS && !job->team->rank; i++)
+        if (job->invocation->input[i] && dc_same_file(path, job->invocation->input[i]))
+            dc_error_set(&job->team->error, DC_REFUSED, "%s is also the input; choose another name",
+                         path);
+    return dc_team_agree(job->team);
+}
+
+dc_status dc_job_check_output(dc_job *job) {
+    const char *path = job->value[DC_OPT_OUTPUT].text;
+    DC_TRY(protect_inputs(job, path));
+    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
+}
+
+static dc_status check_record_file(dc_job *job) {
+    const char *path = job->value[DC_OPT_RECORD].text, *output = job->value[DC_OPT_OUTPUT].text;
+    DC_TRY(protect_inputs(job, path));
+    if (output && !job->team->rank && (!strcmp(path, output) || dc_same_file(path, output)))
+        dc_error_set(&job->team->error, DC_REFUSED, "--record and -o both name %s", path);
+    DC_TRY(dc_team_agree(job->team));
+    return dc_output_check_append(job->team, path);
+}
+
+static dc_status start(dc_job *job, bool trial) {
+    const dc_command *command = job->invocation->command;
+    if (command->needs_output && !trial && !dc_job_has(job, DC_OPT_OUTPUT))
+        return dc_refuse(&job->team->error, "%s needs -o; use: distcompute %s %s", command->name,
+                         command->name, command->usage);
+    DC_TRY(dc_place(job->team, NULL, &job->placement, NULL));
+    const char *variable = getenv("OMP_NUM_THREADS");
+    int64_t threads;
+    if (dc_job_has(job, DC_OPT_THREADS))
+        threads = job->value[DC_OPT_THREADS].integer;
+    else if (!variable || !dc_parse_integer(variable, &threads) || threads < 1)
+        threads = job->placement.seat.threads;
+    job->threads = (int)dc_min(threads, dc_option_specs[DC_OPT_THREADS].most);
+    omp_set_num_threads(job->threads);
+    return command->run(job);
+}
+
+/* A record that cannot be saved fails a job that was sound, and adds nothing to one that was not.
+ */
+static void save_record(dc_job *job, json_t *record, bool append) {
+    dc_team *team = job->team;
+    dc_error outcome = team->error;
+    dc_arena arena = {0};
+    team->error.status = DC_OK;
+    if (job->record_folder) {
+        char path[PATH_MAX] = "";
+        dc_append(path, sizeof path, "%s/record.json", job->record_folder);
+        const char *text = dc_record_text(record, true, &arena, &team->error);
+        dc_shared_save(team, path, text, text ? (int64_t)strlen(text) : 0);
+    }
+    if (append && !team->rank) {
+        const char *line = dc_record_text(record, false, &arena, &team->error);
+        if (line)
+            dc_output_append(job->value[DC_OPT_RECORD].text, line, &team->error);
+    }
+    dc_arena_free(&arena);
+    dc_team_agree(team);
+    if (outcome.status)
+        team->error = outcome;
+    dc_record_set_status(record, &team->error);
+}
+
+json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
+    dc_job job = {.team = team,
+                  .invocation = invocation,
+                  .value = invocation->value,
+                  .result = json_object(),
+                  .options = dc_record_options(invocation),
+                  .sections = json_object()};
+    bool append =
+        !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !check_record_file(&job);
+    if (!team->error.status)
+        start(&job, trial);
+    dc_team_agree(team);
+    json_t *record = dc_record_of(&job);
+    dc_device_close(&job.device);
+    save_record(&job, record,
+                append && team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN));
+    return record;
+}

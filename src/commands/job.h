@@ -1,0 +1,36 @@
+/* One command on one team: options in, record out. */
+#pragma once
+
+#include "backend/device.h"
+#include "commands/command.h"
+#include "mpi/placement.h"
+
+#include <jansson.h>
+
+typedef struct dc_job {
+    dc_team *team;
+    const dc_invocation *invocation;
+    const dc_value *value; /* the invocation's */
+    dc_placement placement;
+    int threads;
+    dc_device device; /* zeroed until one is taken */
+
+    /* For the command to fill in. */
+    json_t *result;
+    json_t *options;  /* holds what was given; the command adds what it chose */
+    json_t *sections; /* more of the record's members, such as "verify" and "plan" */
+    double work_seconds, work;
+    const char *rate_unit;     /* of the work over the seconds; NULL for no rate */
+    const char *record_folder; /* gets record.json */
+} dc_job;
+
+/* Runs the command unless the team has an error already, as from parsing. Returns the record, which
+ * every rank must free, and leaves the status in the team's error. A `trial` needs no output. */
+json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial);
+
+static inline bool dc_job_has(const dc_job *job, dc_option option) {
+    return job->value[option].given;
+}
+
+/* Refuses an output file that cannot be written, may not be replaced, or is an input. */
+dc_status dc_job_check_output(dc_job *job);

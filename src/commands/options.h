@@ -1,0 +1,88 @@
+/* Every option of every command, in one table. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    DC_OPT_OUTPUT,
+
+    DC_OPT_DT,
+    DC_OPT_UNTIL,
+    DC_OPT_STEPS,
+    DC_OPT_SNAPSHOT_EVERY,
+    DC_OPT_ENERGY_EVERY,
+    DC_OPT_PICTURES,
+
+    DC_OPT_UNITS,
+    DC_OPT_G,
+    DC_OPT_SOFTENING,
+    DC_OPT_PRECISION,
+    DC_OPT_METHOD,
+    DC_OPT_INTEGRATOR,
+
+    DC_OPT_VIEW,
+    DC_OPT_WIDTH,
+    DC_OPT_PIXELS,
+    DC_OPT_TYPES,
+
+    DC_OPT_PARTICLES,
+    DC_OPT_COLUMNS,
+    DC_OPT_SKIP_ROWS,
+    DC_OPT_DELIMITER,
+    DC_OPT_DECIMAL,
+    DC_OPT_SEED,
+
+    DC_OPT_DEVICE,
+    DC_OPT_THREADS,
+    DC_OPT_MEMORY,
+    DC_OPT_GPU_MEMORY,
+    DC_OPT_VERIFY,
+    DC_OPT_DRY_RUN,
+    DC_OPT_PROFILE,
+
+    DC_OPT_FORCE,
+    DC_OPT_JSON,
+    DC_OPT_RECORD,
+    DC_OPT_QUIET,
+    DC_OPT_HELP,
+    DC_OPT_VERSION,
+    DC_OPTIONS
+} dc_option;
+
+typedef uint64_t dc_option_set;
+_Static_assert(DC_OPTIONS <= 64, "a dc_option_set has one bit for each option");
+
+#define DC_OPT(name) (UINT64_C(1) << DC_OPT_##name)
+#define DC_COMMON_OPTIONS                                                                          \
+    (DC_OPT(FORCE) | DC_OPT(JSON) | DC_OPT(RECORD) | DC_OPT(QUIET) | DC_OPT(HELP) | DC_OPT(VERSION))
+#define DC_HOST_OPTIONS (DC_OPT(THREADS) | DC_OPT(MEMORY) | DC_OPT(DRY_RUN) | DC_OPT(PROFILE))
+#define DC_COMPUTE_OPTIONS (DC_HOST_OPTIONS | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY) | DC_OPT(VERIFY))
+#define DC_INPUT_OPTIONS                                                                           \
+    (DC_OPT(COLUMNS) | DC_OPT(SKIP_ROWS) | DC_OPT(DELIMITER) | DC_OPT(DECIMAL) | DC_OPT(SEED))
+#define DC_PHYSICS_OPTIONS (DC_OPT(UNITS) | DC_OPT(G) | DC_OPT(SOFTENING) | DC_OPT(PRECISION))
+#define DC_PICTURE_OPTIONS (DC_OPT(VIEW) | DC_OPT(WIDTH) | DC_OPT(PIXELS) | DC_OPT(TYPES))
+
+typedef enum {
+    DC_FLAG,
+    DC_TEXT,
+    DC_CHOICE,
+    DC_INTEGER,
+    DC_REAL,
+    DC_POSITIVE,
+    DC_SIZE,
+    DC_CHARACTER
+} dc_option_kind;
+
+typedef struct {
+    const char *name; /* without its dashes */
+    dc_option_kind kind;
+    const char *value_name;
+    const char *help;
+    const char *fallback;       /* the default, as a user would write it */
+    const char *const *choices; /* ends with NULL */
+    int64_t least, most;        /* of an integer */
+    const char *section;        /* the heading in --help from this option on */
+} dc_option_spec;
+
+extern const dc_option_spec dc_option_specs[DC_OPTIONS];

@@ -1,0 +1,24 @@
+/* A job's device and memory. */
+#pragma once
+
+#include "commands/job.h"
+
+/* Looks for cards, and fills in the job's placement. `gpu` is NULL unless every rank has one, and
+ * `why_not` then says why, alike on all ranks. */
+dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
+
+/* What is wrong with the placement, each as one string. */
+json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
+
+/* Opens the device that --device asks for. For auto, `gpu_pays` says whether the job is worth a
+ * card's start; it must not depend on the rank count where the bits must not. */
+dc_status dc_job_take_device(dc_job *job, bool gpu_pays);
+
+/* What the rank with the largest share needs, if there are so many ranks. */
+typedef dc_memory_need (*dc_need_function)(const void *problem, int ranks);
+
+/* Refuses a problem that does not fit, and says how many ranks it needs. Adds to the plan. */
+dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem);
+
+/* The record's "plan", which only a dry run shows. */
+void dc_job_plan(dc_job *job, const char *key, int64_t value);
