@@ -1,0 +1,38 @@
+# The lazy back end poses as a GPU module, on top of the CPU's kernels.
+add_library(lazy_backend MODULE lazy/backend.c lazy/queue.c)
+target_link_libraries(lazy_backend PRIVATE engine)
+target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
+
+add_library(full_disk MODULE faults/full_disk.c)
+target_compile_definitions(full_disk PRIVATE _GNU_SOURCE)
+target_link_libraries(full_disk PRIVATE ${CMAKE_DL_LIBS})
+
+find_plain_library(Cmocka cmocka.h cmocka)
+if(TARGET Cmocka)
+  file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+  foreach(source IN LISTS unit_tests)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${name} PRIVATE engine Cmocka)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS unit)
+  endforeach()
+else()
+  message(STATUS "No unit tests: cmocka was not found")
+endif()
+
+# Python is found on PATH when the tests run, so that a build can be tested on another host.
+function(add_pytest name label)
+  add_test(NAME ${name} COMMAND python3 -m pytest -q -ra -p no:cacheprovider ${ARGN}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 1200
+    ENVIRONMENT "DISTCOMPUTE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS test_*.py)
+foreach(suite IN LISTS suites)
+  get_filename_component(name ${suite} NAME_WE)
+  add_pytest(${name} cpu ${suite} -m "not gpu")
+endforeach()
+add_pytest(test_on_gpu gpu tests -m gpu)

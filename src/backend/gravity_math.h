@@ -69,7 +69,8 @@ DC_INLINE void dc_kick_body(const dc_kick_job *job, int64_t tile_index, int lane
     for (int axis = 0; axis < 3; axis++, sum += dc_component_words(precision)) {
         double acceleration = dc_take_sum(sum, precision) * job->acceleration_unit;
         job->motion.acceleration[3 * body + axis] = acceleration;
-        job->motion.velocity[3 * body + axis] += 0.5 * job->dt * acceleration;
+        if (job->dt > 0)
+            job->motion.velocity[3 * body + axis] += 0.5 * job->dt * acceleration;
     }
     if (job->shape.components == 4)
         job->potential[body] = 0 - dc_take_sum(sum, precision) * job->potential_unit;

@@ -29,6 +29,9 @@ static const struct {
               {"ID", DC_FIELD_ID},
               {"MASS", DC_FIELD_MASS}};
 
+/* Those that follow where there is gas. */
+static const char *const gas_blocks[] = {"InternalEnergy", "Density", "SmoothingLength"};
+
 typedef struct {
     const dc_input *input;
     bool swap, labelled;
@@ -134,7 +137,7 @@ static dc_status scan_block(walk *walk, int block, dc_snapshot_file *file) {
 }
 
 static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *error) {
-    static const char *const gas_blocks[] = {"InternalEnergy", "Density", "SmoothingLength"};
+
     walk walk = {.input = input, .swap = !begins(input, false), .error = error};
     walk.labelled = dc_load_int32(input->head, walk.swap) == LABEL_BYTES;
     DC_TRY(scan_header(&walk, file));
@@ -220,8 +223,8 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
         if (numbers)
             DC_TRY(frame_record(file, &at, numbers * width, error));
     }
-    /* GADGET cannot start without the gas's internal energy, and takes zeros as "not set". */
-    if (census->count[DC_GAS])
+    /* GADGET and yt expect the gas's blocks. They are left as zeros. */
+    for (int block = 0; census->count[DC_GAS] && block < DC_COUNT(gas_blocks); block++)
         DC_TRY(frame_record(file, &at, census->count[DC_GAS] * real_width, error));
     return DC_OK;
 }

@@ -208,6 +208,10 @@ static void add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan) {
         add_real(file, parameters, "UnitLength_in_cm", units.length_cm);
         add_real(file, parameters, "UnitMass_in_g", units.mass_g);
         add_real(file, parameters, "UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
+        /* Without it, pynbody takes the age of the universe for the time. */
+        add_real(file, parameters, "Time_GYR",
+                 plan->particles->header.time *
+                     (units.length_cm / units.velocity_cm_per_s / (1e9 * DC_YEAR_S)));
     }
 }
 

@@ -5,12 +5,12 @@
 #include <math.h>
 #include <string.h>
 
-/* CODATA 2018 and IAU 2015, in cgs; the year is the Julian one. */
+/* CODATA 2018 and IAU 2015, in cgs. */
 #define G_CGS 6.67430e-8
 #define SUN_GM 1.3271244e26
 #define AU 1.495978707e13
 #define PARSEC 3.0856775814913673e18
-#define YEAR 3.15576e7
+
 #define SOLAR(length, time)                                                                        \
     {                                                                                              \
         SUN_GM *(time) * (time) / ((length) * (length) * (length)), length, SUN_GM / G_CGS,        \
@@ -25,8 +25,8 @@ static const dc_units systems[] = {
     {1, 0, 0, 0},
     {6.67430e-11, 100, 1000, 100},
     {G_CGS, 1, 1, 1},
-    SOLAR(PARSEC, 1e6 * YEAR),
-    SOLAR(AU, YEAR),
+    SOLAR(PARSEC, 1e6 * DC_YEAR_S),
+    SOLAR(AU, DC_YEAR_S),
 };
 
 dc_units dc_units_named(const char *name) {

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define DC_YEAR_S 3.15576e7 /* Julian */
+
 /* A member that is not known is 0. */
 typedef struct {
     double G;

@@ -1,5 +1,6 @@
 #include "workloads/nbody/picture.h"
 
+#include "base/quantile.h"
 #include "io/png.h"
 #include "workloads/nbody/sample.h"
 
@@ -24,7 +25,7 @@ static int64_t area(dc_picture_style style) {
 }
 
 int64_t dc_picture_need(dc_picture_style style) {
-    return area(style) * (int64_t)(sizeof(int64_t) + 5 * sizeof(float) + 3);
+    return area(style) * (int64_t)(sizeof(int64_t) + sizeof(double) + 5 * sizeof(float) + 3);
 }
 
 static void choose_frame(dc_picture *picture, const dc_sample *sample) {
@@ -139,6 +140,16 @@ static void smooth(const dc_picture *picture, float *density, float *work) {
     }
 }
 
+/* Not the very brightest pixel: one heavy body must not push all the others below the scale. */
+static float top_of_scale(const float *density, int64_t pixels, dc_arena *arena, dc_error *error) {
+    double *lit = dc_arena_alloc(arena, pixels, sizeof *lit, error);
+    int64_t count = 0;
+    for (int64_t i = 0; lit && i < pixels; i++)
+        if (density[i] > 0)
+            lit[count++] = density[i];
+    return (float)dc_quantile(lit, count, 0.9999);
+}
+
 void dc_picture_draw(dc_picture *picture, dc_error *error) {
     const int64_t pixels = area(picture->style);
     dc_arena_free(&picture->drawing);
@@ -146,12 +157,8 @@ void dc_picture_draw(dc_picture *picture, dc_error *error) {
     if (!density)
         return;
     smooth(picture, density, density + pixels);
-    if (picture->brightest == 0) {
-        /* One heavy body among test particles must not push them all below the scale. */
-        for (int64_t i = 0; i < pixels; i++)
-            picture->brightest = fmaxf(picture->brightest, density[i]);
-        picture->brightest = fminf(picture->brightest, 0.002F * (float)picture->bodies);
-    }
+    if (picture->brightest == 0)
+        picture->brightest = top_of_scale(density, pixels, &picture->drawing, error);
     for (int64_t i = 0; i < pixels; i++)
         density[i] = density[i] > 0 ? 1 + log10f(density[i] / picture->brightest) / DECADES : 0;
     picture->png = dc_png_encode(density, picture->style.pixels, picture->style.pixels,

@@ -1,0 +1,96 @@
+"""Bodies in NumPy, and gravity on them in the plainest way: the tests' oracle."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass
+class Bodies:
+    mass: np.ndarray
+    position: np.ndarray
+    velocity: np.ndarray
+    id: np.ndarray = None
+    type: np.ndarray = None
+    softening: np.ndarray = None
+    time: float = 0.0
+    acceleration: np.ndarray = None
+    potential: np.ndarray = None
+
+    def __post_init__(self):
+        for name in ("mass", "position", "velocity"):
+            setattr(self, name, np.array(getattr(self, name), dtype=float))
+        count = len(self.mass)
+        self.id = np.arange(1, count + 1, dtype=np.uint64) if self.id is None else self.id
+        self.type = np.ones(count, dtype=int) if self.type is None else self.type
+
+    def __getitem__(self, chosen):
+        arrays = {k: v[chosen] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)
+
+    def rounded(self):
+        """As a format of 4-byte reals keeps them."""
+        names = ("mass", "position", "velocity", "softening")
+        reals = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return replace(self, **{k: v.astype("f4").astype("f8") for k, v in reals.items()})
+
+    def rows(self):
+        return np.column_stack([self.mass, self.position, self.velocity])
+
+
+def cluster(count, seed=0):
+    """Unequal masses with a core and a halo, roughly bound for G = 1."""
+    random = np.random.default_rng(seed)
+    position = random.normal(size=(count, 3)) * random.lognormal(-0.7, 0.6, size=(count, 1))
+    return Bodies(
+        random.uniform(0.2, 1.8, count) / count, position, random.normal(0, 0.35, (count, 3))
+    )
+
+
+def galaxy(counts=(5, 40, 23, 0, 9, 0), seed=1):
+    """Several types with shuffled ids; type 1 has one mass, and each type one softening."""
+    bodies = cluster(sum(counts), seed)
+    bodies.type = np.repeat(np.arange(len(counts)), counts)
+    bodies.mass[bodies.type == 1] = 0.015625
+    bodies.id = np.random.default_rng(seed).permutation(sum(counts)).astype(np.uint64) + 100
+    bodies.softening = 0.0625 * (1 + bodies.type)
+    bodies.time = 1.25
+    return bodies
+
+
+def gravity(bodies, softening=0.0, G=1.0, chosen=None):
+    """Accelerations and potentials in long double. A pair takes the larger softening."""
+    wide = np.longdouble
+    position, mass = bodies.position.astype(wide), bodies.mass.astype(wide)
+    softening = np.broadcast_to(softening, mass.shape).astype(wide)
+    chosen = range(len(mass)) if chosen is None else chosen
+    acceleration, potential = np.zeros((len(chosen), 3), wide), np.zeros(len(chosen), wide)
+    for row, body in enumerate(chosen):
+        sources = (mass > 0) & (np.arange(len(mass)) != body)
+        gap = position[sources] - position[body]
+        r2 = (gap * gap).sum(axis=1) + np.maximum(softening[sources], softening[body]) ** 2
+        depth = wide(G) * mass[sources] / np.sqrt(r2)
+        acceleration[row] = ((depth / r2)[:, None] * gap).sum(axis=0)
+        potential[row] = -depth.sum()
+    return acceleration, potential
+
+
+def leapfrog(bodies, softening, steps):
+    """Kick-drift-kick through the given step sizes."""
+    bodies = replace(bodies)
+    acceleration = gravity(bodies, softening)[0].astype(float)
+    for dt in steps:
+        bodies.velocity += 0.5 * dt * acceleration
+        bodies.position += dt * bodies.velocity
+        acceleration = gravity(bodies, softening)[0].astype(float)
+        bodies.velocity += 0.5 * dt * acceleration
+    return bodies
+
+
+def relative_errors(found, wanted):
+    return np.sqrt(((found - wanted) ** 2).sum(axis=1) / (wanted**2).sum(axis=1)).astype(float)
+
+
+def assert_same_bodies(found, wanted, fields=("mass", "position", "velocity", "id", "type")):
+    for field in fields:
+        np.testing.assert_array_equal(getattr(found, field), getattr(wanted, field), err_msg=field)

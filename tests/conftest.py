@@ -1,0 +1,55 @@
+import json
+import os
+
+import pytest
+from program import SHARED, Program, gpu_missing
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cpu():
+    return Program("cpu")
+
+
+@pytest.fixture
+def lazy():
+    return Program("lazy")
+
+
+@pytest.fixture
+def gpu():
+    if gpu_missing():
+        pytest.skip(f"no GPU: {gpu_missing()}")
+    return Program("gpu")
+
+
+@pytest.fixture(params=["cpu", "lazy", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    """The program on each of the three back ends."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def kernels(request):
+    """The program on each back end that has kernels of its own."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def expected():
+    """The listed values of the real data files."""
+    if not (SHARED / "expected.json").exists():
+        pytest.skip(f"the real data files are not in {SHARED}")
+    return json.loads((SHARED / "expected.json").read_text())
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Tells CTest, by exit code 77, when every test was skipped."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    under_ctest = "DISTCOMPUTE_BUILD" in os.environ
+    if under_ctest and exitstatus == 0 and reporter and not reporter.stats.get("passed"):
+        session.exitstatus = 77

@@ -1,0 +1,260 @@
+/* A GPU module for machines without one, made to expose a wrong schedule.
+ *
+ * It runs the CPU's kernels, but late (see queue.h). Fresh memory is full of NaN, and device memory
+ * cannot be touched by the host. The environment steers it:
+ *
+ *   LAZY_SEED=N             a random legal order in place of the latest one
+ *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
+ *   LAZY_FAIL_AT=N          the Nth pair kernel fails, on LAZY_FAIL_RANK
+ *   LAZY_SCALE=X            multiplies the accelerations, to make them wrong
+ *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
+ */
+#include "base/sizes.h"
+#include "queue.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define CARD_MEMORY (2 * DC_GIB)
+
+typedef struct {
+    char *base;
+    int64_t used;
+} pool;
+
+typedef struct {
+    lazy_queue queue;
+    pool pools[2]; /* by dc_memory */
+    int64_t pair_kernels;
+} lazy_state;
+
+typedef struct {
+    const char *name;
+    lazy_mark mark;
+} lazy_event;
+
+static double setting(const char *name, double otherwise) {
+    const char *text = getenv(name);
+    return text ? strtod(text, NULL) : otherwise;
+}
+
+static bool is_rank(const char *name) {
+    return setting(name, -1) == setting("OMPI_COMM_WORLD_RANK", 0);
+}
+
+static lazy_state *state_of(dc_device *device) {
+    return device->state;
+}
+
+static int list_cards(dc_card *cards, int capacity, dc_error *why) {
+    int count = is_rank("LAZY_BLIND_RANK") ? 0 : (int)setting("LAZY_CARDS", 1);
+    for (int i = 0; i < count; i++) {
+        cards[i] = (dc_card){.name = "Lazy", .memory = CARD_MEMORY};
+        snprintf(cards[i].uuid, sizeof cards[i].uuid, "LAZY-%d", i);
+    }
+    if (!count)
+        dc_error_set(why, DC_REFUSED, "no card is visible");
+    return count;
+}
+
+static void open_device(dc_device *device) {
+    lazy_state *state = device->state = calloc(1, sizeof *state);
+    if (!state)
+        abort();
+    unsigned seed = (unsigned)setting("LAZY_SEED", 0);
+    state->queue = (lazy_queue){
+        .device = device, .seed = seed * (1 + (unsigned)setting("OMPI_COMM_WORLD_RANK", 0) * 1000)};
+    for (int kind = 0; kind < 2; kind++) {
+        state->pools[kind].base =
+            mmap(NULL, CARD_MEMORY, kind == DC_PINNED_MEMORY ? PROT_READ | PROT_WRITE : PROT_NONE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (state->pools[kind].base == MAP_FAILED)
+            abort();
+    }
+}
+
+static void close_device(dc_device *device) {
+    for (int kind = 0; kind < 2; kind++)
+        munmap(state_of(device)->pools[kind].base, CARD_MEMORY);
+    free(device->state);
+}
+
+static void unlock(dc_device *device, bool open) {
+    const pool *card = &state_of(device)->pools[DC_DEVICE_MEMORY];
+    mprotect(card->base, (size_t)card->used, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+static int64_t free_memory(dc_device *device) {
+    return CARD_MEMORY - state_of(device)->pools[DC_DEVICE_MEMORY].used;
+}
+
+static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
+    pool *from = &state_of(device)->pools[kind];
+    bytes = dc_ceil_div(bytes, 256) * 256;
+    if (bytes > CARD_MEMORY - from->used) {
+        dc_error_set(&device->error, DC_FAILED, "the lazy card is out of memory");
+        return NULL;
+    }
+    from->used += bytes;
+    unlock(device, true);
+    void *memory = memset(from->base + from->used - bytes, 0xff, (size_t)bytes);
+    unlock(device, false);
+    return memory;
+}
+
+static void keep_memory(dc_device *device, dc_memory kind, void *memory) {
+}
+
+static void require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
+    const pool *within = &state_of(device)->pools[kind];
+    uintptr_t offset = (uintptr_t)memory - (uintptr_t)within->base;
+    if (bytes && (offset > (uintptr_t)within->used || bytes > within->used - (int64_t)offset))
+        dc_error_set(&device->error, DC_FAILED, "the lazy card was given the wrong kind of memory");
+}
+
+static void push(dc_device *device, dc_stream stream, lazy_operation operation) {
+    lazy_queue *queue = &state_of(device)->queue;
+    lazy_push(queue, stream, operation);
+    if (!queue->seed)
+        return;
+    unlock(device, true);
+    lazy_stir(queue);
+    unlock(device, false);
+}
+
+static void reach(dc_device *device, lazy_mark mark) {
+    unlock(device, true);
+    lazy_reach(&state_of(device)->queue, mark);
+    unlock(device, false);
+}
+
+static void run_copy(dc_device *device, const lazy_operation *operation) {
+    if (operation->span.from)
+        memcpy(operation->span.to, operation->span.from, (size_t)operation->span.count);
+    else
+        memset(operation->span.to, 0, (size_t)operation->span.count);
+}
+
+static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes) {
+    require(device, DC_DEVICE_MEMORY, direction == DC_UPLOAD ? to : from, bytes);
+    require(device, DC_PINNED_MEMORY, direction == DC_UPLOAD ? from : to, bytes);
+    push(device, stream, (lazy_operation){.run = run_copy, .span = {to, from, bytes}});
+}
+
+static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
+    require(device, DC_DEVICE_MEMORY, memory, bytes);
+    push(device, stream, (lazy_operation){.run = run_copy, .span = {memory, NULL, bytes}});
+}
+
+static void *create_event(dc_device *device, const char *name) {
+    lazy_event *event = dc_arena_alloc(&device->arena, 1, sizeof *event, &device->error);
+    if (event)
+        event->name = name;
+    return event;
+}
+
+static void keep_event(dc_device *device, void *event) {
+}
+
+static void record(dc_device *device, dc_stream stream, void *event) {
+    ((lazy_event *)event)->mark = lazy_end_of(&state_of(device)->queue, stream);
+}
+
+static bool skipped(const lazy_event *event, const char *waiter) {
+    const char *skip = getenv("LAZY_SKIP");
+    char wait[128];
+    snprintf(wait, sizeof wait, "%s>%s", event->name, waiter);
+    return skip && !strcmp(skip, wait);
+}
+
+static void stream_wait(dc_device *device, dc_stream stream, void *event) {
+    if (!skipped(event, (char[]){(char)('0' + stream), '\0'}))
+        push(device, stream, (lazy_operation){.awaited = ((lazy_event *)event)->mark});
+}
+
+static void host_wait(dc_device *device, void *event) {
+    if (!skipped(event, "host"))
+        reach(device, ((lazy_event *)event)->mark);
+}
+
+static void drain(dc_device *device) {
+    for (dc_stream stream = 0; stream < DC_STREAMS; stream++)
+        reach(device, lazy_end_of(&state_of(device)->queue, stream));
+}
+
+static void run_drift(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.gravity->drift(device, 0, &operation->drift);
+}
+
+static void drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
+    require(device, DC_DEVICE_MEMORY, job->tiles, job->tile_count * DC_TILE_BYTES);
+    push(device, stream, (lazy_operation){.run = run_drift, .drift = *job});
+}
+
+/* A tile that has not arrived has a count of -1, which a real kernel would not survive either. */
+static void require_tiles(dc_device *device, dc_block block) {
+    require(device, DC_DEVICE_MEMORY, block.tiles, block.count * DC_TILE_BYTES);
+    for (int64_t i = 0; i < block.count && !device->error.status; i++)
+        if (dc_tile_at(block.tiles, i)->count < 1)
+            dc_error_set(&device->error, DC_FAILED, "a kernel met a tile that was never written");
+}
+
+static void run_pairs(dc_device *device, const lazy_operation *operation) {
+    if (++state_of(device)->pair_kernels == (int64_t)setting("LAZY_FAIL_AT", 0) &&
+        is_rank("LAZY_FAIL_RANK"))
+        dc_error_set(&device->error, DC_FAILED, "the lazy card fell off the bus");
+    require_tiles(device, operation->pairs.rows);
+    require_tiles(device, operation->pairs.columns);
+    if (!device->error.status)
+        dc_host_backend.gravity->pairs(device, 0, &operation->pairs);
+}
+
+static void pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
+    push(device, stream, (lazy_operation){.run = run_pairs, .pairs = *job});
+}
+
+static void run_merge(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.gravity->merge(device, 0, operation->span.to, operation->span.from,
+                                   operation->span.count);
+}
+
+static void merge(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,
+                  int64_t words) {
+    require(device, DC_DEVICE_MEMORY, other, words * (int64_t)sizeof *other);
+    push(device, stream, (lazy_operation){.run = run_merge, .span = {sums, other, words}});
+}
+
+static void run_kick(dc_device *device, const lazy_operation *operation) {
+    dc_kick_job job = operation->kick;
+    job.acceleration_unit *= setting("LAZY_SCALE", 1);
+    dc_host_backend.gravity->kick(device, 0, &job);
+}
+
+static void kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
+    push(device, stream, (lazy_operation){.run = run_kick, .kick = *job});
+}
+
+static const dc_gravity_kernels gravity = {drift, pairs, merge, kick};
+
+const dc_backend dc_module_backend = {
+    .version = DC_BACKEND_VERSION,
+    .name = "gpu",
+    .list_cards = list_cards,
+    .open = open_device,
+    .close = close_device,
+    .free_memory = free_memory,
+    .alloc = alloc,
+    .free = keep_memory,
+    .copy = copy,
+    .clear = clear,
+    .create_event = create_event,
+    .destroy_event = keep_event,
+    .record = record,
+    .stream_wait = stream_wait,
+    .host_wait = host_wait,
+    .drain = drain,
+    .gravity = &gravity,
+};

@@ -1,0 +1,53 @@
+#include "queue.h"
+
+#include <stdlib.h>
+
+void lazy_push(lazy_queue *queue, dc_stream stream, lazy_operation operation) {
+    lazy_stream *line = &queue->streams[stream];
+    lazy_operation *queued = malloc(sizeof *queued);
+    if (!queued)
+        abort();
+    *queued = operation;
+    *(line->first ? &line->last->next : &line->first) = queued;
+    line->last = queued;
+    line->queued++;
+}
+
+lazy_mark lazy_end_of(const lazy_queue *queue, dc_stream stream) {
+    return (lazy_mark){stream, queue->streams[stream].queued};
+}
+
+static bool reached(const lazy_queue *queue, lazy_mark mark) {
+    return queue->streams[mark.stream].done >= mark.count;
+}
+
+/* Runs a stream's next operation, if it has one that is not held up. */
+static bool try_next(lazy_queue *queue, dc_stream stream) {
+    lazy_stream *line = &queue->streams[stream];
+    lazy_operation *operation = line->first;
+    if (!operation || (!operation->run && !reached(queue, operation->awaited)))
+        return false;
+    if (operation->run && !queue->device->error.status)
+        operation->run(queue->device, operation);
+    line->first = operation->next;
+    line->done++;
+    free(operation);
+    return true;
+}
+
+void lazy_stir(lazy_queue *queue) {
+    /* One stream at a time races ahead, which finds more than an even mix does. */
+    while (queue->seed && rand_r(&queue->seed) % 3 == 0) {
+        dc_stream stream = (dc_stream)(rand_r(&queue->seed) % DC_STREAMS);
+        while (try_next(queue, stream) && rand_r(&queue->seed) % 8)
+            continue;
+    }
+}
+
+void lazy_reach(lazy_queue *queue, lazy_mark mark) {
+    for (lazy_stir(queue); !reached(queue, mark); lazy_stir(queue)) {
+        dc_stream stream = mark.stream;
+        while (!try_next(queue, stream))
+            stream = queue->streams[stream].first->awaited.stream;
+    }
+}

@@ -1,0 +1,67 @@
+"""What we write opens in yt and pynbody."""
+
+import numpy as np
+import pytest
+from bodies import galaxy
+from formats import write_hdf5
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+GYR_PER_TIME_UNIT = 0.9778
+
+
+@pytest.fixture(params=[(0, 40, 23, 0, 9, 0), (50, 40, 0, 0, 9, 0)], ids=["stars", "gas"])
+def bodies(request):
+    made = galaxy(request.param).rounded()
+    write_hdf5("in.hdf5", made)
+    return made
+
+
+def assert_same_set(found, wanted):
+    np.testing.assert_allclose(np.sort(found, axis=0), np.sort(wanted, axis=0), rtol=1e-3)
+
+
+@pytest.mark.parametrize("ending", ["hdf5", "gadget"])
+def test_yt(cpu, bodies, ending):
+    yt = pytest.importorskip("yt")
+    cpu.run("convert", "in.hdf5", "--units", "gadget", "-o", f"out.{ending}", ranks=3)
+    dataset = yt.load(f"out.{ending}", bounding_box=[[-20, 20]] * 3 if ending == "gadget" else None)
+    data = dataset.all_data()
+    assert_same_set(data["all", "particle_mass"].to("Msun").v, 1e10 * bodies.mass)
+    assert_same_set(data["all", "particle_position"].to("kpc").v, bodies.position)
+    assert_same_set(data["all", "particle_velocity"].to("km/s").v, bodies.velocity)
+    assert dataset.current_time.to("Gyr").v == pytest.approx(1.25 * GYR_PER_TIME_UNIT, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "units, length, mass, time",
+    [
+        ("gadget", "kpc", "1e10 Msol", "0.9778 Gyr"),
+        ("pc-msun-myr", "pc", "Msol", "Myr"),
+        ("si", "m", "kg", "s"),
+    ],
+)
+def test_pynbody_takes_the_units_from_hdf5(cpu, bodies, units, length, mass, time):
+    pynbody = pytest.importorskip("pynbody")
+    options = ("--units", units, "--softening", 1, "--dt", 1, "--steps", 0, "-o", "run")
+    cpu.run("nbody", "in.hdf5", *options, ranks=2)
+    snapshot = pynbody.load("run/final.hdf5")
+    assert_same_set(np.array(snapshot["mass"].in_units(mass)), bodies.mass)
+    assert_same_set(np.array(snapshot["pos"].in_units(length)), bodies.position)
+    assert snapshot.properties["time"].in_units(time) == pytest.approx(1.25, 1e-3)
+
+
+@pytest.mark.parametrize("ending", ["gadget", "tipsy"])
+def test_pynbody_opens_the_formats_without_units(cpu, bodies, ending):
+    pynbody = pytest.importorskip("pynbody")
+    cpu.run("convert", "in.hdf5", "-o", f"out.{ending}")
+    snapshot = pynbody.load(f"out.{ending}")
+    assert_same_set(np.array(snapshot["mass"]), bodies.mass)
+    assert_same_set(np.array(snapshot["pos"]), bodies.position)
+
+
+def test_yt_opens_tipsy(cpu, bodies):
+    yt = pytest.importorskip("yt")
+    cpu.run("convert", "in.hdf5", "--softening", 0.1, "-o", "out.tipsy")
+    data = yt.load("out.tipsy").all_data()
+    assert_same_set(data["all", "particle_mass"].to("code_mass").v, bodies.mass)
+    assert_same_set(data["all", "particle_position"].to("code_length").v, bodies.position)
