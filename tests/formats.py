@@ -144,7 +144,11 @@ def read_gadget(path):
 
 def tipsy_records(order, wide):
     start = [("mass", "f4"), ("position", wide, 3), ("velocity", "f4", 3)]
-    tails = {0: "rho temp softening metals phi", 1: "softening phi", 4: "metals tform softening phi"}
+    tails = {
+        0: "rho temp softening metals phi",
+        1: "softening phi",
+        4: "metals tform softening phi",
+    }
     return {
         kind: np.dtype(start + [(name, "f4") for name in tail.split()]).newbyteorder(order)
         for kind, tail in tails.items()

@@ -227,7 +227,18 @@ def test_two_bodies_at_one_point_are_named(device, precision, first, second, mas
 def test_a_collision_later_on_leaves_sound_snapshots(device):
     bodies = Bodies([1e-30, 1e-30, 1], [[-1, 0, 0], [1, 0, 0], [0, 1e12, 0]], np.zeros((3, 3)))
     bodies.velocity[:2, 0] = 1, -1
-    options = ("--softening", 0, "--G", 1e-30, "--dt", 0.125, "--until", 3, "--snapshot-every", 0.75)
+    options = (
+        "--softening",
+        0,
+        "--G",
+        1e-30,
+        "--dt",
+        0.125,
+        "--until",
+        3,
+        "--snapshot-every",
+        0.75,
+    )
     done = device.run("nbody", write_text("in.txt", bodies), *options, "-o", "run", ranks=2, code=1)
     assert "ids 1 and 2 are at one point in step 8" in done.stderr
     assert sorted(os.listdir("run")) == [
@@ -258,7 +269,11 @@ def assert_failed_everywhere(program, cause, **how):
 
 @pytest.mark.parametrize("rank", [0, 2])
 def test_a_full_disk_on_one_rank(device, rank):
-    env = {"LD_PRELOAD": BUILD / "libfull_disk.so", "FULL_DISK_RANK": rank, "FULL_DISK_AFTER": 200000}
+    env = {
+        "LD_PRELOAD": BUILD / "libfull_disk.so",
+        "FULL_DISK_RANK": rank,
+        "FULL_DISK_AFTER": 200000,
+    }
     assert_failed_everywhere(device, "No space left on device", env=env)
 
 

@@ -23,7 +23,9 @@ def forces_on(program, bodies, *options, **how):
 
 def check(found, precision, softening=0.0, G=1.0, samples=150):
     count = len(found.mass)
-    chosen = np.unique(np.r_[np.linspace(0, count - 1, samples).astype(int), :3 if count > 2 else 0])
+    chosen = np.unique(
+        np.r_[np.linspace(0, count - 1, samples).astype(int), : 3 if count > 2 else 0]
+    )
     acceleration, potential = gravity(found, softening, G, chosen)
     errors = relative_errors(found.acceleration[chosen], acceleration)
     assert np.median(errors) < LIMIT[precision]

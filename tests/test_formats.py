@@ -122,7 +122,9 @@ def test_single_precision_output(cpu):
     found = as_read(cpu, write_hdf5("in.h5", bodies), "--precision", "single")
     assert_same_bodies(found, bodies.rounded())
     bodies.mass *= 1e50
-    assert "beyond their range" in cpu.refusal("convert", write_hdf5("big", bodies), "-o", "x.tipsy")
+    assert "beyond their range" in cpu.refusal(
+        "convert", write_hdf5("big", bodies), "-o", "x.tipsy"
+    )
 
 
 def test_units_travel_with_the_bodies(cpu):
@@ -166,8 +168,9 @@ def test_files_of_the_first_release_still_open(cpu, name):
 def test_real_files_keep_their_counts(cpu, expected):
     for name in ("galaxy_littleendian.dat", "gadget_snapshot"):
         wanted = read_gadget(SHARED / "particles" / name)
-        assert np.bincount(wanted.type, minlength=6).tolist() == (
-            expected[f"particles/{name}"]["n_per_type"]
+        assert (
+            np.bincount(wanted.type, minlength=6).tolist()
+            == (expected[f"particles/{name}"]["n_per_type"])
         )
         assert_same_bodies(as_read(cpu, SHARED / "particles" / name, ranks=3), wanted)
 
@@ -184,7 +187,10 @@ def test_plummer_sphere_is_in_henon_units(cpu):
 
 def test_collision_is_two_bound_galaxies(cpu):
     bodies = as_read(cpu, "collision:8002")
-    assert (bodies.mass.sum(), np.bincount(bodies.type).tolist()) == (pytest.approx(1), [0, 4002, 4000])
+    assert (bodies.mass.sum(), np.bincount(bodies.type).tolist()) == (
+        pytest.approx(1),
+        [0, 4002, 4000],
+    )
     one = bodies[np.r_[:2001, 4002:6002]]
     assert one.mass @ one.position[:, 0] / one.mass.sum() == pytest.approx(3, 0.02)
     one.velocity -= one.mass @ one.velocity / one.mass.sum()

@@ -42,7 +42,9 @@ def test_agrees_with_a_plain_leapfrog(device, ranks):
     bodies = cluster(300)
     bodies.mass[7::9] = 0
     options = ("--softening", 0.05, "--dt", 0.01, "--until", 0.034, "--snapshot-every", 0.015)
-    result = device.result("nbody", write_text("in.txt", bodies), *options, "-o", "run", ranks=ranks)
+    result = device.result(
+        "nbody", write_text("in.txt", bodies), *options, "-o", "run", ranks=ranks
+    )
     assert (result["steps"], result["time"]) == (4, 0.034)
     moments = {
         "snapshot_0000": [],
@@ -107,7 +109,10 @@ def test_energy_table(cpu):
         (("--steps", 0), [0]),
         (("--steps", 250), [0, 1, 2, 2.5]),
         (("--steps", 100, "--energy-every", 0.4), [0, 0.4, 0.8, 1]),
-        (("--steps", 100, "--energy-every", 0.25, "--snapshot-every", 0.5), [0, 0.25, 0.5, 0.75, 1]),
+        (
+            ("--steps", 100, "--energy-every", 0.25, "--snapshot-every", 0.5),
+            [0, 0.25, 0.5, 0.75, 1],
+        ),
     ],
 )
 def test_rhythm_of_the_rows(cpu, options, times):
@@ -126,7 +131,9 @@ def test_a_poor_run_warns_once_and_fails_verify(cpu):
 def test_a_final_state_carries_all_that_the_next_run_needs(cpu):
     bodies = galaxy((0, 30, 20, 0, 0, 0))
     options = ("--units", "pc-msun-myr", "--softening", "1=0.5,2=0.25", "--dt", 0.125)
-    cpu.run("nbody", write_gadget("in", bodies, real="f8"), *options, "--until", 2.25, "-o", "whole")
+    cpu.run(
+        "nbody", write_gadget("in", bodies, real="f8"), *options, "--until", 2.25, "-o", "whole"
+    )
     cpu.run("nbody", "in", *options, "--steps", 3, "-o", "first")
     cpu.run("nbody", "first/final.hdf5", "--dt", 0.125, "--until", 2.25, "-o", "second", ranks=2)
     assert Path("second/final.hdf5").read_bytes() == Path("whole/final.hdf5").read_bytes()

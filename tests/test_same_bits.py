@@ -62,7 +62,9 @@ def test_messages_split_at_a_low_limit(cpu):
 def test_outputs_never_change_a_run(device, precision):
     options = ("plummer:900", "--softening", 0.05, "--dt", 0.01, "--steps", 140)
     options += ("--precision", precision)
-    watched = outputs(device, *options, "--snapshot-every", 0.333, "--energy-every", 0.07, "--verify")
+    watched = outputs(
+        device, *options, "--snapshot-every", 0.333, "--energy-every", 0.07, "--verify"
+    )
     assert watched["final.hdf5"] == outputs(device, *options)["final.hdf5"]
 
 
@@ -99,6 +101,9 @@ def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
             cpu.run(*arguments, "right.hdf5")
             env = {"LAZY_SKIP": wait, "LAZY_SEED": seed}
             done = lazy.run(*arguments, "found.hdf5", ranks=6, env=env, code=None)
-            if done.returncode or Path("found.hdf5").read_bytes() != Path("right.hdf5").read_bytes():
+            if (
+                done.returncode
+                or Path("found.hdf5").read_bytes() != Path("right.hdf5").read_bytes()
+            ):
                 return
     pytest.fail(f"nothing went wrong without the wait {wait}")

@@ -59,9 +59,10 @@ SAME = {
     "count and time": "3\n0.0\n" + PLAIN,
     "excel's separator line": "sep=;\n" + CSV.replace(",", ";"),
     "upper case": CSV.upper(),
-    "fortran": each_line(PLAIN, lambda line: " ".join(f"{float(v):E}" for v in line.split())).replace(
-        "E", "D"
-    ),
+    "fortran": each_line(
+        PLAIN, lambda line: " ".join(f"{float(v):E}" for v in line.split())
+    ).replace("E", "D"),
+    "no-break spaces": (HEADER + PLAIN).replace(" ", "\u00a0"),
     "typographic minus": PLAIN.replace("-", "\u2212"),
     "units in the header": "Mass [Msun] X [pc] Y [pc] Z [pc] V_x (km/s) V_y (km/s) V_z (km/s)\n"
     + PLAIN,
@@ -85,7 +86,10 @@ def test_reads_like_a_clean_file(cpu, name):
     [
         (with_first_column("abc"), ("--columns=-,m,x,y,z,vx,vy,vz",)),
         (with_first_column("abc"), ("--columns", "1-7")),
-        (each_line(PLAIN, lambda line: " ".join(line.split()[::-1])), ("--columns", "6,5,4,3,2,1,0")),
+        (
+            each_line(PLAIN, lambda line: " ".join(line.split()[::-1])),
+            ("--columns", "6,5,4,3,2,1,0"),
+        ),
         ("n a b c d e f g\n" + with_first_column("999"), ("--columns", "a,b,c,d,e,f,g")),
         ("1 2 3\n" + PLAIN, ("--skip-rows", 1)),
         (PLAIN.replace(" ", ":"), ("--delimiter", ":")),

@@ -23,7 +23,7 @@ static int is_draft(int descriptor) {
 
 ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t offset) {
     if (setting("FULL_DISK_RANK") == setting("OMPI_COMM_WORLD_RANK") && is_draft(descriptor) &&
-        (written += (long)count) > setting("FULL_DISK_AFTER")) {
+        atomic_fetch_add(&written, (long)count) + (long)count > setting("FULL_DISK_AFTER")) {
         errno = ENOSPC;
         return -1;
     }

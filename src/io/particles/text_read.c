@@ -138,7 +138,8 @@ dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
         if (!dc_text_recognise(&text, &reader->input))
             dc_error_set(&team->error, DC_REFUSED, "%s is not text on every host", request->name);
     }
-    DC_TRY(dc_team_agree(team));
+    if (dc_team_agree(team) || !reader)
+        return team->error.status;
     DC_TRY(dc_table_open(team, &reader->table, &text, request->text));
     DC_TRY(dc_find_particle_columns(team, &reader->table, request->columns, &reader->columns));
     source->read = read_rows;

@@ -92,7 +92,7 @@ static const char *closing_quote(const char *at, const char *end) {
 /* Where an unquoted cell ends: at the delimiter, or at a comment after a space. */
 static const char *cell_end(const char *at, const char *end, char delimiter) {
     if (delimiter == ' ') {
-        while (at < end && *at != ' ' && *at != '\t')
+        while (at < end && skip_spaces(at, end, ' ') == at)
             at++;
         return at;
     }
@@ -129,7 +129,7 @@ static bool scale_quickly(uint64_t digits, int64_t exponent, double *value) {
                                          1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
                                          1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L,
                                          1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    if (LDBL_MANT_DIG != 64 || llabs(exponent) >= DC_COUNT(powers))
+    if (LDBL_MANT_DIG != 64 || exponent <= -DC_COUNT(powers) || exponent >= DC_COUNT(powers))
         return false;
     /* Both factors are exact in 64 bits. Rounding again to 53 goes wrong only from a tie. */
     long double wide = exponent < 0 ? digits / powers[-exponent] : digits * powers[exponent];

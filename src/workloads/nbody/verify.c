@@ -71,7 +71,8 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
 #pragma omp parallel for
     for (int64_t k = 0; k < count; k++)
         sums[k] = sum_plainly(particles, &probes[k], dc_sample_index(total, count, k));
-    dc_team_reduce_reals(team, DC_SUM, (double *)sums, sizeof sums / (sizeof(double)));
+    dc_team_reduce_reals(team, DC_SUM, (double *)sums,
+                         count * (int64_t)(sizeof *sums / sizeof(double)));
 
     double errors[SAMPLES];
     for (int64_t k = 0; k < count; k++)
