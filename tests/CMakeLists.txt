@@ -7,6 +7,10 @@ add_library(full_disk MODULE faults/full_disk.c)
 target_compile_definitions(full_disk PRIVATE _GNU_SOURCE)
 target_link_libraries(full_disk PRIVATE ${CMAKE_DL_LIBS})
 
+if(DISTCOMPUTE_SANITIZE)
+  target_sources(distcompute PRIVATE faults/no_unload.c)
+endif()
+
 find_plain_library(Cmocka cmocka.h cmocka)
 if(TARGET Cmocka)
   file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)

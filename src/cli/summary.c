@@ -81,8 +81,8 @@ static void print_tour(const json_t *result) {
         printf("\n");
     }
     printf("\nTry next:\n"
-           "  mpirun -np 8 ./distcompute nbody collision:20000 --softening 0.03 --dt 0.02 --until "
-           "16 \\\n"
+           "  mpirun -np 8 ./distcompute nbody collision:20000 --softening 0.03 --dt 0.04 --until "
+           "14 \\\n"
            "      --precision single --snapshot-every 2 --pictures --types 2 -o run\n"
            "  ./distcompute forces YOUR_FILE --verify\n"
            "  ./distcompute --help\n");
