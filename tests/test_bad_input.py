@@ -96,6 +96,9 @@ def replacing(name, values):
         (replacing("PartType4/Masses", [b"heavy"] * 9), "one number"),
         (replacing("PartType4/Masses", None), "has no Masses"),
         (replacing("PartType4", None), "counts 9 bodies of type 4"),
+        (replacing("PartType4/ParticleIDs", -np.arange(9)), "ids count from 0 up"),
+        (replacing("PartType4/ParticleIDs", None), "others none"),
+        (lambda file: file.create_dataset("PartType1/Masses", data=[2] * 40), "its Masses hold 2"),
         (replacing("Header", None), "no Header group"),
         (lambda file: file["Header"].attrs.update(Time=np.nan), "its time is nan"),
         (lambda file: file["Header"].attrs.update(DistcomputeFormat=2), "newer distcompute"),
@@ -198,6 +201,8 @@ def test_outputs_that_exist_or_cannot_be_written(cpu):
     ):
         assert cause in cpu.refusal("convert", "run/final.hdf5", "-o", output, ranks=2)
     assert "also the input" in cpu.refusal("forces", "run/final.hdf5", "--record", "run/final.hdf5")
+    assert "else than records" in cpu.refusal("forces", "plummer:9", "--record", "run/final.hdf5")
+    assert "belongs to the output" in cpu.refusal("nbody", "plummer:9", *RUN, "--record", "run/log")
 
 
 @pytest.mark.parametrize("cap", ["--memory", "--gpu-memory"])

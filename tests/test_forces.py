@@ -106,6 +106,16 @@ def test_one_far_escaper(kernels, precision, distance):
     assert errors[0] < 3 * LIMIT[precision]
 
 
+@pytest.mark.parametrize("precision, mass", [("single", 1e8), ("double", 700)])
+def test_a_sun_feels_a_tiny_body(kernels, precision, mass):
+    bodies = Bodies([2e30, mass], [[0, 0, 0], [1e11, 7e10, 3e9]], np.zeros((2, 3)))
+    found = forces_on(kernels, bodies, "--precision", precision, "--units", "si", "--verify")
+    check(found, precision, G=6.6743e-11)
+    bodies.mass[1] *= 1e-12
+    done = kernels.run("forces", write_text("in.txt", bodies), "--precision", precision)
+    assert "warning: one body outweighs" in done.stderr
+
+
 def test_hard_binary_and_far_halo(kernels):
     bodies = cluster(2000)
     bodies.position[1] = bodies.position[0] + [1e-10, 0, 2e-11]

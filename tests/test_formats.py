@@ -151,6 +151,18 @@ def test_gas_and_cosmology_get_a_warning(cpu):
     bodies.time = 0.25
     stderr = cpu.run("forces", write_gadget("in", bodies, box=(3, 100)), "--G", 1).stderr
     assert "5 gas particles" in stderr and "cosmological" in stderr
+    with h5py.File(write_hdf5("swift", galaxy()), "a") as file:
+        file["Header"].attrs.update({"Scale-factor": [0.5], "Redshift": [1], "BoxSize": [9] * 3})
+    assert "cosmological" in cpu.run("forces", "swift", "--G", 1).stderr
+
+
+def test_doubts_about_g_get_a_warning(cpu):
+    assert (
+        "read with G = 1" in cpu.run("convert", write_gadget("in", galaxy()), "-o", "a.csv").stderr
+    )
+    cpu.run("convert", "in", "--units", "gadget", "-o", "b.hdf5")
+    assert "gives other units" in cpu.run("forces", "b.hdf5", "--units", "si").stderr
+    assert "gives other units" not in cpu.run("forces", "b.hdf5", "--units", "gadget").stderr
 
 
 @pytest.mark.parametrize("name", ["particles_v1.hdf5", "particles_v1.txt"])

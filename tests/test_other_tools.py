@@ -1,5 +1,6 @@
 """What we write opens in yt and pynbody."""
 
+import h5py
 import numpy as np
 import pytest
 from bodies import galaxy
@@ -57,6 +58,15 @@ def test_pynbody_opens_the_formats_without_units(cpu, bodies, ending):
     snapshot = pynbody.load(f"out.{ending}")
     assert_same_set(np.array(snapshot["mass"]), bodies.mass)
     assert_same_set(np.array(snapshot["pos"]), bodies.position)
+
+
+def test_yt_is_told_of_other_units(cpu, bodies):
+    yt = pytest.importorskip("yt")
+    cpu.run("convert", "in.hdf5", "--units", "pc-msun-myr", "-o", "out.hdf5")
+    dataset = yt.load("out.hdf5", unit_base=dict(h5py.File("out.hdf5")["Parameters"].attrs))
+    assert_same_set(dataset.all_data()["all", "particle_mass"].to("Msun").v, bodies.mass)
+    assert_same_set(dataset.all_data()["all", "particle_position"].to("pc").v, bodies.position)
+    assert dataset.current_time.to("Myr").v == pytest.approx(1.25, 1e-3)
 
 
 def test_yt_opens_tipsy(cpu, bodies):

@@ -56,6 +56,16 @@ def test_types_choose_the_bodies_and_the_frame(cpu):
     assert "must end in .png" in cpu.refusal("render", source, "-o", "c.jpg")
 
 
+def test_a_few_bodies_are_framed_about_their_centre_of_mass(cpu):
+    bodies = Bodies([1, 1e-6, 1e-6], [[0, 0, 0], [1, 0, 0], [5, 0, 0]], np.zeros((3, 3)))
+    width = cpu.result("render", write_text("in.txt", bodies), "--pixels", 140, "-o", "p.png")[
+        "width"
+    ]
+    levels = read_png("p.png")[0]
+    assert width == pytest.approx(14, 1e-3)
+    assert levels[70, 69] > 240 and levels[70, 119] > 100 and levels[70, 20] == 0
+
+
 def test_the_frame_stays_fixed_over_a_run(cpu):
     bodies = two_clumps()[:2000]
     bodies.velocity[:, 0] = 2

@@ -98,12 +98,12 @@ def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
     for seed in range(6):
         for massless in (0, 500, 1300):
             arguments = ("forces", mixed_system(2100, massless), "--force", "-o")
-            cpu.run(*arguments, "right.hdf5")
             env = {"LAZY_SKIP": wait, "LAZY_SEED": seed}
             done = lazy.run(*arguments, "found.hdf5", ranks=6, env=env, code=None)
-            if (
-                done.returncode
-                or Path("found.hdf5").read_bytes() != Path("right.hdf5").read_bytes()
-            ):
+            cpu.run(*arguments, "right.hdf5")
+            right = Path("right.hdf5").read_bytes()
+            if done.returncode or Path("found.hdf5").read_bytes() != right:
+                lazy.run(*arguments, "found.hdf5", ranks=6, env={"LAZY_SEED": seed})
+                assert Path("found.hdf5").read_bytes() == right
                 return
     pytest.fail(f"nothing went wrong without the wait {wait}")

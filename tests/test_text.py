@@ -10,6 +10,7 @@ from program import RANKS
 
 ROWS = [[1, 0.5, -2, 3.25, 0.125, 0, -1], [2.5, 1, 1, 1, 0, 0.75, 0], [0.25, -3, 0, 1e-3, 2, 2, 2]]
 PLAIN = "".join(" ".join(map(str, row)) + "\n" for row in ROWS)
+BACKWARDS = "".join(" ".join(map(str, row[::-1])) + "\n" for row in ROWS)
 HEADER = "m x y z vx vy vz\n"
 CSV = (HEADER + PLAIN).replace(" ", ",")
 
@@ -72,6 +73,11 @@ SAME = {
     + each_line(PLAIN, lambda line: ",".join(line.split()[::-1])),
     "names": with_first_column(["name", '"The Sun"', "b", "c"], HEADER + PLAIN),
     "pandas' index": with_first_column(["", 0, 1, 2], HEADER + PLAIN).replace(" ", ","),
+    "numbered names": "# 1:vz 2:vy 3:vx 4:z 5:y 6:x 7:m\n" + BACKWARDS,
+    "a comment below the header": "# vz vy vx z y x m\n# one two three four five six seven\n"
+    + BACKWARDS,
+    "names and no header": with_first_column(["Sun", "Earth", "Mars"]),
+    "types in words": with_first_column(["type", "star", "planet", "planet"], HEADER + PLAIN),
     "ids first": with_first_column([30, 1, "2.0e1"]),
 }
 
@@ -92,6 +98,12 @@ def test_reads_like_a_clean_file(cpu, name):
         ),
         ("n a b c d e f g\n" + with_first_column("999"), ("--columns", "a,b,c,d,e,f,g")),
         ("1 2 3\n" + PLAIN, ("--skip-rows", 1)),
+        ("vz vy vx z y x m\n" + BACKWARDS, ("--columns", "m,x,y,z,vx,vy,vz")),
+        (
+            "n vz vy vx z y x m\n" + with_first_column("abc", BACKWARDS),
+            ("--columns", "x,y,z,vx,vy,vz,m"),
+        ),
+        ("a b c d e f g\n" + BACKWARDS, ("--columns", "vz,vy,vx,z,y,x,m")),
         (PLAIN.replace(" ", ":"), ("--delimiter", ":")),
     ],
 )
@@ -119,7 +131,13 @@ REFUSED = {
     "no mass": ((HEADER + PLAIN).replace("m ", "weight "), "no column for m"),
     "misnamed velocities": ("m x y z u v w\n" + PLAIN, "no column for vx"),
     "twice": ("m x y z vx vy x\n" + PLAIN, "columns 1 and 6 both hold x"),
-    "header that does not fit": ("# the x y z vx vy vz and m\n" + PLAIN, "names columns, but"),
+    "header that does not fit": ("# the x y z vx vy vz and m\n" + PLAIN, "suggests another order"),
+    "numbered axes": ("x1 x2 x3 v1 v2 v3 mass\n" + PLAIN, "suggests another order"),
+    "names with units": ("x_pc y_pc z_pc vx_a vy_a vz_a m_sun\n" + PLAIN, "suggests another order"),
+    "a legend": ("# Column 1: x\n# Column 7: mass\n" + PLAIN, "suggests another order"),
+    "a sun with empty cells": (CSV.replace("vz\n", "vz\n1,,,,,,\n"), "line 2, column 1 (x)"),
+    "a sun with dashes": ("Sun 1 - - - - - -\n" + with_first_column("abc"), "line 1, column 2"),
+    "a name with spaces": ("Proxima Cen b 1 0 0 0 0 0 0\n" + with_first_column("abc"), "line 1"),
     "bad type": (with_first_column(["type", 1, 99, 1], HEADER + PLAIN), "line 3: the type is 99"),
     "only a header": (HEADER, "no rows of numbers"),
     "newer version": ("# distcompute particles 2\n" + PLAIN, "newer distcompute"),
@@ -138,6 +156,21 @@ def test_assumptions_are_said(cpu):
         assert said in stderr
     found = as_read(cpu, "1,500;2;3;4;5;6;7\n", "--decimal", ",")
     assert found.mass.tolist() == [1.5]
+
+
+def test_units_in_a_header_get_a_warning(cpu):
+    assert "are not read" in cpu.run("forces", save(SAME["units in the header"]), "--quiet").stderr
+
+
+def test_picked_columns_must_agree_with_the_header(cpu):
+    source = save("vz vy vx z y x m\n" + BACKWARDS)
+    assert "takes the header's vz for m" in cpu.refusal("forces", source, "--columns", "0-6")
+
+
+def test_our_own_text_cut_at_a_line_end(cpu):
+    cpu.run("convert", "plummer:20", "-o", "whole.txt")
+    cut = "".join(Path("whole.txt").read_text().splitlines(keepends=True)[:12])
+    assert "has 10 rows, and its first line says bodies=20" in cpu.refusal("forces", save(cut))
 
 
 def test_convert_asks_whether_text_holds_particles(cpu):

@@ -30,6 +30,7 @@ typedef enum {
 typedef enum { DC_ISA_PORTABLE, DC_ISA_AVX2, DC_ISA_AVX512, DC_ISAS } dc_isa;
 
 typedef struct {
+    int index; /* among those that this rank can see */
     char name[64];
     char uuid[48];
     int64_t memory;
@@ -40,7 +41,7 @@ typedef struct dc_backend dc_backend;
 typedef struct {
     const dc_backend *backend;
     void *state;        /* the back end's own */
-    int card;           /* among those that this rank can see */
+    int card;           /* its index */
     dc_isa isa;         /* for the CPU back end */
     dc_error error;     /* once it is set, all queued work is skipped */
     int64_t peak_bytes; /* of device memory */
@@ -53,7 +54,7 @@ struct dc_backend {
     int version;
     const char *name; /* "cpu" or "gpu" */
 
-    /* The visible cards, found without starting any. With none, `why` says why not. */
+    /* The usable cards, found without starting any. With none, `why` says why not. */
     int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
     void (*open)(dc_device *device);
     void (*close)(dc_device *device);

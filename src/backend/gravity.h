@@ -82,6 +82,10 @@ DC_INLINE int64_t dc_tile_words(dc_sum_shape shape) {
     return shape.components * dc_component_words(shape.precision);
 }
 
+DC_INLINE int64_t dc_sum_bytes(dc_sum_shape shape, int64_t tiles) {
+    return tiles * dc_tile_words(shape) * (int64_t)sizeof(int64_t);
+}
+
 /* Consecutive tiles and their sums. */
 typedef struct {
     const dc_tile *tiles;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static dc_cells items_of(const char *list) {
-    return dc_cells_of((dc_span){list, (int64_t)strlen(list)}, ',');
+    return dc_cells_of(dc_span_of(list), ',');
 }
 
 static bool parse_type(dc_span text, uint64_t *type) {
@@ -57,8 +57,15 @@ dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
             .skip_rows = value[DC_OPT_SKIP_ROWS].integer}};
     DC_TRY(dc_particles_open(job->team, &bodies->source, request));
     dc_particle_header *header = &bodies->source.header;
-    if (value[DC_OPT_UNITS].given)
-        header->units = dc_units_named(value[DC_OPT_UNITS].text);
+    if (value[DC_OPT_UNITS].given) {
+        dc_units named = dc_units_named(value[DC_OPT_UNITS].text);
+        if (header->units.length_cm > 0 && fabs(named.G / header->units.G - 1) > 1e-3)
+            dc_team_say(job->team, DC_WARNING,
+                        "%s gives other units, with G = %g; --units %s replaces them, and rescales "
+                        "no value",
+                        request.name, header->units.G, value[DC_OPT_UNITS].text);
+        header->units = named;
+    }
     if (value[DC_OPT_G].given)
         header->units.G = value[DC_OPT_G].real;
     if (header->units.G == 0 && !header->needs_G)

@@ -22,7 +22,7 @@ static json_t *describe(int rank, const dc_placement *placement) {
     const dc_seat *seat = &placement->seat;
     json_t *gpu = json_null();
     if (seat->card >= 0)
-        gpu = json_pack("{s:i, s:o, s:s, s:I, s:i}", "index", seat->card, "name",
+        gpu = json_pack("{s:i, s:o, s:s, s:I, s:i}", "index", placement->card.index, "name",
                         dc_json_text(placement->card.name), "uuid", placement->card.uuid, "memory",
                         (json_int_t)placement->card.memory, "ranks", seat->ranks_on_card);
     return json_pack("{s:i, s:o, s:o, s:o, s:i, s:I}", "rank", rank, "host",

@@ -27,10 +27,15 @@ dc_status dc_job_check_output(dc_job *job) {
 static dc_status check_record_file(dc_job *job) {
     const char *path = job->value[DC_OPT_RECORD].text, *output = job->value[DC_OPT_OUTPUT].text;
     DC_TRY(protect_inputs(job, path));
-    if (output && !job->team->rank && (!strcmp(path, output) || dc_same_file(path, output)))
-        dc_error_set(&job->team->error, DC_REFUSED, "--record and -o both name %s", path);
+    char folder[PATH_MAX];
+    dc_folder_of(path, folder);
+    if (output && !job->team->rank &&
+        (!strcmp(path, output) || dc_same_file(path, output) || !strcmp(folder, output) ||
+         dc_same_file(folder, output)))
+        dc_error_set(&job->team->error, DC_REFUSED,
+                     "--record %s belongs to the output, %s; name a file elsewhere", path, output);
     DC_TRY(dc_team_agree(job->team));
-    return dc_output_check_append(job->team, path);
+    return dc_output_check_records(job->team, path);
 }
 
 static dc_status start(dc_job *job, bool trial) {

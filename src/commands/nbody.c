@@ -101,6 +101,10 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, const dc_evolution *ev
     if (*unread && evolution->folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, evolution->timeline.dt));
+    if (gravity->direct.partition.total[DC_TARGETS])
+        dc_team_say(job->team, DC_NOTE,
+                    "test particles carry no energy, so the energy error says nothing of whether "
+                    "--dt suits them");
     dc_evolved evolved = {0};
     dc_status status = dc_evolve(&gravity->direct, evolution, &evolved);
     job->record_folder = evolved.began ? evolution->folder : NULL;

@@ -97,7 +97,14 @@ dc_status dc_job_take_device(dc_job *job, bool gpu_pays) {
     dc_choose_isa(&isa, &team->error);
     /* One instruction set for all, or the bits would depend on which rank took which tile. */
     isa = (dc_isa)dc_team_integer(team, DC_MIN, isa);
-    dc_device_open(&job->device, gpu ? gpu : &dc_host_backend, job->placement.seat.card, isa);
+    dc_device_open(&job->device, gpu ? gpu : &dc_host_backend, job->placement.card.index, isa);
+    dc_error failure = job->device.error;
+    if (automatic && share_first(team, failure.status, failure.message, sizeof failure.message)) {
+        snprintf(why_not.message, sizeof why_not.message, "a card would not open: %.1000s",
+                 failure.message);
+        dc_device_close(&job->device);
+        dc_device_open(&job->device, &dc_host_backend, 0, isa);
+    }
     dc_error_adopt(&team->error, &job->device.error);
     DC_TRY(dc_team_agree(team));
     say_choice(job, automatic,

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-static void describe(dc_card *card, const struct cudaDeviceProp *properties) {
+static void describe(dc_card *card, int index, const struct cudaDeviceProp *properties) {
+    card->index = index;
     snprintf(card->name, sizeof card->name, "%.*s", (int)sizeof card->name - 1, properties->name);
     snprintf(card->uuid, sizeof card->uuid, "GPU-");
     for (int i = 0; i < 16; i++)
@@ -17,24 +18,22 @@ static void describe(dc_card *card, const struct cudaDeviceProp *properties) {
 }
 
 static int list_cards(dc_card *cards, int capacity, dc_error *why) {
-    int count = 0, driver = 0;
-    cudaError_t result = cudaGetDeviceCount(&count);
-    count = count < capacity ? count : capacity;
-    for (int i = 0; i < count && result == cudaSuccess; i++) {
+    int visible = 0, usable = 0, driver = 0;
+    dc_error too_old = {0};
+    cudaError_t result = cudaGetDeviceCount(&visible);
+    for (int index = 0; index < visible && usable < capacity && result == cudaSuccess; index++) {
         struct cudaDeviceProp properties;
-        result = cudaGetDeviceProperties(&properties, i);
-        if (result != cudaSuccess)
-            break;
-        if (properties.major * 10 + properties.minor < DC_OLDEST_ARCHITECTURE) {
-            dc_error_set(why, DC_REFUSED,
+        result = cudaGetDeviceProperties(&properties, index);
+        if (result == cudaSuccess &&
+            properties.major * 10 + properties.minor >= DC_OLDEST_ARCHITECTURE)
+            describe(&cards[usable++], index, &properties);
+        else if (result == cudaSuccess)
+            dc_error_set(&too_old, DC_REFUSED,
                          "the %s is older than this build; set CMAKE_CUDA_ARCHITECTURES to %d%d",
                          properties.name, properties.major, properties.minor);
-            return 0;
-        }
-        describe(&cards[i], &properties);
     }
-    if (result == cudaSuccess && count)
-        return count;
+    if (usable || dc_error_adopt(why, &too_old))
+        return usable;
     cudaDriverGetVersion(&driver);
     dc_error_set(why, DC_REFUSED, "%s",
                  !driver                 ? "no NVIDIA driver is installed"

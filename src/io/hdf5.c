@@ -105,6 +105,7 @@ dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
     hsize_t extent[H5S_MAX_RANK];
     dc_hdf5_shape shape = {.dimensions = H5Sget_simple_extent_dims(space, extent, NULL),
                            .integer = H5Tget_class(type) == H5T_INTEGER};
+    shape.is_unsigned = shape.integer && H5Tget_sign(type) == H5T_SGN_NONE;
     shape.numeric = shape.integer || H5Tget_class(type) == H5T_FLOAT;
     int64_t bytes = (int64_t)H5Tget_size(type);
     for (int axis = 0; axis < shape.dimensions; axis++) {

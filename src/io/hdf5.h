@@ -36,7 +36,7 @@ double dc_hdf5_number(hid_t object, const char *name, double otherwise);
 typedef struct {
     int dimensions;
     int64_t extent[H5S_MAX_RANK];
-    bool numeric, integer;
+    bool numeric, integer, is_unsigned;
     bool stored; /* false if the file has less data than the extents promise */
 } dc_hdf5_shape;
 

@@ -69,16 +69,22 @@ dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
     return dc_team_agree(team);
 }
 
-dc_status dc_output_check_append(dc_team *team, const char *path) {
-    if (!team->rank) {
-        int descriptor = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC);
-        if (descriptor >= 0)
-            close(descriptor);
-        else if (errno == ENOENT)
-            check_file(path, false, &team->error);
-        else
-            dc_error_set(&team->error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
-    }
+dc_status dc_output_check_records(dc_team *team, const char *path) {
+    if (team->rank)
+        return dc_team_agree(team);
+    int descriptor = open(path, O_RDWR | O_APPEND | O_NONBLOCK | O_CLOEXEC);
+    char start[2];
+    if (descriptor < 0 && errno == ENOENT)
+        check_file(path, false, &team->error);
+    else if (descriptor < 0)
+        dc_error_set(&team->error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
+    else if (pread(descriptor, start, sizeof start, 0) == sizeof start &&
+             memcmp(start, "{\"", 2) != 0)
+        dc_error_set(&team->error, DC_REFUSED,
+                     "%s holds something else than records, one to a line; name another file",
+                     path);
+    if (descriptor >= 0)
+        close(descriptor);
     return dc_team_agree(team);
 }
 

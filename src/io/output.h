@@ -9,8 +9,8 @@ bool dc_same_file(const char *a, const char *b);
 /* Refuses a file that cannot be created, or that exists and may not be replaced. */
 dc_status dc_output_check(dc_team *team, const char *path, bool replace);
 
-/* Refuses a file that cannot be appended to. */
-dc_status dc_output_check_append(dc_team *team, const char *path);
+/* Refuses a file that cannot be appended to, or that holds something else than JSON lines. */
+dc_status dc_output_check_records(dc_team *team, const char *path);
 
 /* Adds text to a file, whole or not at all. Not collective. */
 void dc_output_append(const char *path, const char *text, dc_error *error);

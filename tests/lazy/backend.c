@@ -8,6 +8,7 @@
  *   LAZY_FAIL_AT=N          the Nth pair kernel fails, on LAZY_FAIL_RANK
  *   LAZY_SCALE=X            multiplies the accelerations, to make them wrong
  *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
+ *   LAZY_BUSY_RANK=R        that rank's card does not open
  */
 #include "base/sizes.h"
 #include "queue.h"
@@ -51,7 +52,7 @@ static lazy_state *state_of(dc_device *device) {
 static int list_cards(dc_card *cards, int capacity, dc_error *why) {
     int count = is_rank("LAZY_BLIND_RANK") ? 0 : (int)setting("LAZY_CARDS", 1);
     for (int i = 0; i < count; i++) {
-        cards[i] = (dc_card){.name = "Lazy", .memory = CARD_MEMORY};
+        cards[i] = (dc_card){.index = i, .name = "Lazy", .memory = CARD_MEMORY};
         snprintf(cards[i].uuid, sizeof cards[i].uuid, "LAZY-%d", i);
     }
     if (!count)
@@ -63,6 +64,8 @@ static void open_device(dc_device *device) {
     lazy_state *state = device->state = calloc(1, sizeof *state);
     if (!state)
         abort();
+    if (is_rank("LAZY_BUSY_RANK"))
+        dc_error_set(&device->error, DC_FAILED, "the lazy card is busy");
     unsigned seed = (unsigned)setting("LAZY_SEED", 0);
     state->queue = (lazy_queue){
         .device = device, .seed = seed * (1 + (unsigned)setting("OMPI_COMM_WORLD_RANK", 0) * 1000)};

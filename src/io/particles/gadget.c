@@ -116,7 +116,8 @@ static dc_status scan_header(walk *walk, dc_snapshot_file *file) {
     file->files = dc_load_int32(header + FILES, walk->swap);
     file->header = (dc_particle_header){
         .time = dc_load_real(header + TIME, 8, walk->swap), .needs_G = true, .has_ids = true};
-    dc_note_cosmology(&file->header, dc_load_real(header + REDSHIFT, 8, walk->swap),
+    dc_note_cosmology(&file->header, file->header.time,
+                      dc_load_real(header + REDSHIFT, 8, walk->swap),
                       dc_load_real(header + BOX_SIZE, 8, walk->swap));
     return DC_OK;
 }
@@ -137,7 +138,6 @@ static dc_status scan_block(walk *walk, int block, dc_snapshot_file *file) {
 }
 
 static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *error) {
-
     walk walk = {.input = input, .swap = !begins(input, false), .error = error};
     walk.labelled = dc_load_int32(input->head, walk.swap) == LABEL_BYTES;
     DC_TRY(scan_header(&walk, file));

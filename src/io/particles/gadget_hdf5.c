@@ -49,7 +49,7 @@ static dc_status scan_field(const dc_hdf5_file *file, hid_t group, dc_field fiel
     hid_t dataset = open_field(group, field);
     const char *name = dataset_names[field][0];
     bool vector = dc_field_components(field) == 3;
-    if (dataset < 0 && (vector || field == DC_FIELD_MASS))
+    if (dataset < 0 && (vector || (field == DC_FIELD_MASS && segment->mass == 0)))
         return dc_refuse(error, "%s: PartType%d has no %s%s", file->name, segment->type, name,
                          vector ? "" : ", and its entry in MassTable is 0");
     if (dataset < 0)
@@ -90,8 +90,7 @@ static dc_status scan_type(const dc_hdf5_file *file, double counted, dc_particle
     if (!segment->count)
         return DC_OK;
     for (dc_field field = 0; (int)field < FIELDS_READ; field++)
-        if (field != DC_FIELD_MASS || segment->mass == 0)
-            DC_TRY(scan_field(file, group, field, segment, error));
+        DC_TRY(scan_field(file, group, field, segment, error));
     double softening = dc_hdf5_number(group, "Softening", NAN);
     segment->softening = isnan(softening) ? 0 : softening;
     header->has_softening &= !isnan(softening) || segment->place[DC_FIELD_SOFTENING].width;
@@ -138,7 +137,11 @@ static dc_status scan_file(const dc_hdf5_file *file, dc_snapshot_file *found, dc
                                          .units = scan_units(file->id),
                                          .needs_G = true,
                                          .has_softening = true};
-    dc_note_cosmology(&found->header, dc_hdf5_number(header, "Redshift", 0),
+    /* SWIFT keeps the scale factor apart, and sets it to 1 where there is no cosmology. */
+    double scale_factor = dc_hdf5_number(header, "Scale-factor", found->header.time);
+    if (dc_hdf5_number(dc_hdf5_group(file->id, "Cosmology"), "Cosmological run", 1) == 0)
+        scale_factor = 0;
+    dc_note_cosmology(&found->header, scale_factor, dc_hdf5_number(header, "Redshift", 0),
                       dc_hdf5_number(header, "BoxSize", 0));
     int64_t bodies = 0;
     for (int type = 0; type < DC_TYPES; type++) {
@@ -159,6 +162,19 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *found, dc_error *
     return dc_hdf5_close(&file, error);
 }
 
+/* HDF5 would clamp a negative id to 0, so read signed ones as they are. */
+static void read_ids(const dc_hdf5_file *file, hid_t dataset, dc_range part, uint64_t *ids,
+                     dc_error *error) {
+    bool is_signed = !dc_hdf5_shape_of(dataset).is_unsigned;
+    dc_hdf5_read_rows(file, dataset, part, is_signed ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64, ids,
+                      error);
+    for (int64_t i = 0; is_signed && i < part.count; i++)
+        if (ids[i] > INT64_MAX)
+            dc_error_set(error, DC_REFUSED,
+                         "%s: ParticleIDs holds %" PRId64 "; ids count from 0 up", file->name,
+                         (int64_t)ids[i]);
+}
+
 static dc_status read_segment(const dc_input *input, const dc_segment *segment, dc_range part,
                               dc_particles *particles, int64_t at, dc_error *error) {
     dc_hdf5_file file;
@@ -169,12 +185,18 @@ static dc_status read_segment(const dc_input *input, const dc_segment *segment, 
             continue;
         hid_t dataset = open_field(group, field);
         if (field == DC_FIELD_ID)
-            dc_hdf5_read_rows(&file, dataset, part, H5T_NATIVE_UINT64, particles->id + at, error);
+            read_ids(&file, dataset, part, particles->id + at, error);
         else
             dc_hdf5_read_rows(&file, dataset, part, H5T_NATIVE_DOUBLE,
                               dc_particle_reals(particles, field) + at * dc_field_components(field),
                               error);
     }
+    for (int64_t body = at; segment->mass != 0 && body < at + part.count; body++)
+        if (fabs(particles->mass[body] / segment->mass - 1) > 1e-6)
+            dc_error_set(error, DC_REFUSED,
+                         "%s: MassTable gives type %d the mass %g, but its Masses hold %g; set "
+                         "that entry of MassTable to 0, or remove the Masses",
+                         file.name, segment->type, segment->mass, particles->mass[body]);
     return dc_hdf5_close(&file, error);
 }
 

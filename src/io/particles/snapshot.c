@@ -26,16 +26,22 @@ typedef struct {
     dc_segment segment[]; /* [file][type] */
 } catalogue;
 
-const dc_snapshot_format *dc_snapshot_format_of(const dc_input *input) {
+/* -1 for none. */
+static int format_of(const dc_input *input) {
     for (int i = 0; i < DC_COUNT(formats); i++)
         if (formats[i]->recognise(input))
-            return formats[i];
-    return NULL;
+            return i;
+    return -1;
 }
 
-void dc_note_cosmology(dc_particle_header *header, double redshift, double box_size) {
-    /* There, the time is the scale factor. Isolated systems often carry a stray box or redshift. */
-    header->cosmological = box_size > 0 && fabs(header->time * (1 + redshift) - 1) < 1e-3;
+bool dc_is_snapshot(const dc_input *input) {
+    return format_of(input) >= 0;
+}
+
+void dc_note_cosmology(dc_particle_header *header, double scale_factor, double redshift,
+                       double box_size) {
+    /* Isolated systems often carry a stray box or redshift. */
+    header->cosmological = box_size > 0 && fabs(scale_factor * (1 + redshift) - 1) < 1e-3;
     if (header->cosmological)
         dc_append_item(header->unread, sizeof header->unread, "the cosmology and the box");
 }
@@ -69,10 +75,8 @@ static dc_status scan_file(const char *path, int *format, dc_snapshot_file *file
     *file = (dc_snapshot_file){0};
     for (int type = 0; type < DC_TYPES; type++)
         file->segment[type].type = type;
-    *format = 0;
-    while (*format < DC_COUNT(formats) && !formats[*format]->recognise(&input))
-        ++*format;
-    if (*format == DC_COUNT(formats))
+    *format = format_of(&input);
+    if (*format < 0)
         dc_error_set(
             error, DC_REFUSED,
             "%s is not GADGET HDF5, GADGET binary, Tipsy or text, judging by its first bytes",
@@ -86,6 +90,7 @@ static dc_status scan_file(const char *path, int *format, dc_snapshot_file *file
 
 static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named, dc_error *error) {
     int64_t found[DC_TYPES] = {0};
+    bool without_ids = false;
     for (int index = 0; index < catalogue->files; index++) {
         char path[PATH_MAX];
         path_of(catalogue, index, path);
@@ -108,8 +113,13 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
         for (int type = 0; type < DC_TYPES; type++) {
             catalogue->segment[index * DC_TYPES + type] = part.segment[type];
             found[type] += part.segment[type].count;
+            without_ids |= part.segment[type].count && !part.segment[type].place[DC_FIELD_ID].width;
         }
     }
+    if (without_ids && catalogue->header.has_ids)
+        return dc_refuse(
+            error, "%s: some bodies have ParticleIDs and others none; give them to all, or to none",
+            catalogue->path);
     for (int type = 0; type < DC_TYPES; type++) {
         if (named->declared[type] && (uint32_t)named->declared[type] != (uint32_t)found[type])
             return dc_refuse(error,

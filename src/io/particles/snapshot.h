@@ -33,10 +33,12 @@ typedef struct {
 
 extern const dc_snapshot_format dc_gadget_hdf5_format, dc_gadget_format, dc_tipsy_format;
 
-/* NULL if the content is none of them. */
-const dc_snapshot_format *dc_snapshot_format_of(const dc_input *input);
+/* Whether the content is one of them. */
+bool dc_is_snapshot(const dc_input *input);
 
 dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source);
 
-/* Notes in `header` whether GADGET's header values describe a comoving, periodic box. */
-void dc_note_cosmology(dc_particle_header *header, double redshift, double box_size);
+/* Notes in `header` whether GADGET's header values describe a comoving, periodic box, where the
+ * time is the scale factor. */
+void dc_note_cosmology(dc_particle_header *header, double scale_factor, double redshift,
+                       double box_size);

@@ -24,7 +24,7 @@ static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
         dc_error_set(error, DC_REFUSED,
                      "%s holds an array, not particles; save rows of m x y z vx vy vz as text",
                      name);
-    else if (!dc_snapshot_format_of(&input) && dc_text_recognise(&text, &input))
+    else if (!dc_is_snapshot(&input) && dc_text_recognise(&text, &input))
         *kind = TEXT;
     dc_input_close(&input);
     return error->status;

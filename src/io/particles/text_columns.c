@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #define NAME_THEM                                                                                  \
     "name the columns in a header line or with --columns, as in --columns id,m,x,y,z,vx,vy,vz"
@@ -23,38 +24,55 @@ static const char *const spellings[DC_COLUMN_ROLES] = {"m mass masses",
                                                        "type ptype parttype particletype",
                                                        "softening eps epsilon soft"};
 
+static bool is_among(dc_span word, const char *list) {
+    dc_cells words = dc_cells_of(dc_span_of(list), ' ');
+    for (dc_span listed; dc_cells_next(&words, &listed);)
+        if (listed.length == word.length &&
+            !strncasecmp(listed.text, word.text, (size_t)word.length))
+            return true;
+    return false;
+}
+
 static dc_word role_name(int role) {
     return dc_say_excerpt(spellings[role], (int64_t)strcspn(spellings[role], " "));
 }
 
-/* Letter case, punctuation and a unit do not matter: "V_x [km/s]" is vx. */
+/* Letter case, punctuation, a number before and a unit do not matter: "5:V_x [km/s]" is vx. */
 static int role_of(dc_span name) {
     char plain[32];
     size_t length = 0;
     for (int64_t i = 0; i < name.length && !strchr("[(/", name.text[i]); i++)
-        if (isalnum((unsigned char)name.text[i]) && length + 1 < sizeof plain)
-            plain[length++] = (char)tolower((unsigned char)name.text[i]);
-    for (int role = 0; role < DC_COLUMN_ROLES; role++) {
-        dc_cells words =
-            dc_cells_of((dc_span){spellings[role], (int64_t)strlen(spellings[role])}, ' ');
-        for (dc_span word; dc_cells_next(&words, &word);)
-            if ((size_t)word.length == length && !memcmp(word.text, plain, length))
-                return role;
-    }
+        if ((length ? isalnum : isalpha)((unsigned char)name.text[i]) && length + 1 < sizeof plain)
+            plain[length++] = name.text[i];
+    for (int role = 0; role < DC_COLUMN_ROLES; role++)
+        if (is_among((dc_span){plain, (int64_t)length}, spellings[role]))
+            return role;
     return NO_ROLE;
 }
 
-static dc_span span_of(const char *text) {
-    return (dc_span){text, (int64_t)strlen(text)};
+bool dc_is_particle_column(dc_span name) {
+    return role_of(name) != NO_ROLE;
+}
+
+static int header_role(const dc_layout *layout, int64_t column) {
+    return layout->names ? role_of(dc_span_of(layout->names[column])) : NO_ROLE;
+}
+
+static bool leaves_out(dc_span name) {
+    return !name.length || dc_span_is(name, "-") || dc_span_is(name, "skip");
+}
+
+static void note_unread(dc_particle_columns *columns, dc_span name) {
+    if (!leaves_out(name))
+        dc_append_item(columns->unread, sizeof columns->unread,
+                       dc_say_excerpt(name.text, name.length).text);
 }
 
 static dc_status name_column(const char *path, int64_t column, dc_span name,
                              dc_particle_columns *columns, dc_error *error) {
     int role = role_of(name);
     if (role == NO_ROLE) {
-        if (name.length && !dc_span_is(name, "-") && !dc_span_is(name, "skip"))
-            dc_append_item(columns->unread, sizeof columns->unread,
-                           dc_say_excerpt(name.text, name.length).text);
+        note_unread(columns, name);
         return DC_OK;
     }
     if (columns->column[role] >= 0)
@@ -88,81 +106,143 @@ static dc_status pick_columns(const dc_table *table, const char *list, dc_partic
             if (chosen[i] == chosen[j])
                 dc_error_set(error, DC_REFUSED, "--columns picks column %" PRId64 " twice",
                              chosen[i]);
+    for (int role = 0; role < USUAL_COLUMNS && !error->status; role++) {
+        int named = header_role(&table->layout, columns->column[role]);
+        if (named != NO_ROLE && named != role)
+            dc_error_set(error, DC_REFUSED,
+                         "--columns takes the header's %s for %s; pick them in the order m x y z "
+                         "vx vy vz, or pass over the header with --skip-rows",
+                         role_name(named).text, role_name(role).text);
+    }
     dc_arena_free(&arena);
     return error->status;
 }
 
-/* The list either says what each column holds, or picks columns for the usual order. */
+/* Whether the header has a column for each item; if so, those are the ones to read. */
+static bool follow_header(const dc_layout *layout, const char *list, dc_particle_columns *columns) {
+    dc_particle_columns found = *columns;
+    dc_cells items = dc_cells_of(dc_span_of(list), ',');
+    for (dc_span item; dc_cells_next(&items, &item);) {
+        int role = role_of(item);
+        int64_t column = 0;
+        while (column < layout->columns && header_role(layout, column) != role)
+            column++;
+        if (role == NO_ROLE || column == layout->columns)
+            return false;
+        found.column[role] = column;
+    }
+    *columns = found;
+    return true;
+}
+
+/* The list picks some of the header's columns, says what each column holds, or picks columns for
+ * the usual order. */
 static dc_status follow_list(const dc_table *table, const char *list, dc_particle_columns *columns,
                              dc_error *error) {
     const char *path = table->text.input->path;
+    if (follow_header(&table->layout, list, columns))
+        return DC_OK;
     int64_t count = 0, roles = 0;
-    dc_cells items = dc_cells_of(span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item); count++)
-        roles += role_of(item) != NO_ROLE;
-    if (count != table->layout.columns && roles && !table->layout.names)
+    dc_span stranger = {NULL, 0};
+    dc_cells items = dc_cells_of(dc_span_of(list), ',');
+    for (dc_span item; dc_cells_next(&items, &item); count++) {
+        roles += dc_is_particle_column(item);
+        stranger = dc_is_particle_column(item) || leaves_out(item) ? stranger : item;
+    }
+    if (!roles || (stranger.text && table->layout.names))
+        return pick_columns(table, list, columns, error);
+    if (stranger.text)
+        return dc_refuse(error,
+                         "--columns: '%s' is none of m, x, y, z, vx, vy, vz, id, type, softening, "
+                         "or - for a column to leave out",
+                         dc_say_excerpt(stranger.text, stranger.length).text);
+    if (count != table->layout.columns)
         return dc_refuse(error,
                          "%s has %" PRId64 " columns, and --columns names %" PRId64
                          "; name each, with - for one to leave out",
                          path, table->layout.columns, count);
-    if (count != table->layout.columns || roles < 3)
-        return pick_columns(table, list, columns, error);
-    items = dc_cells_of(span_of(list), ',');
+    items = dc_cells_of(dc_span_of(list), ',');
     dc_span item;
-    for (int64_t column = 0; dc_cells_next(&items, &item); column++) {
-        if (role_of(item) == NO_ROLE && item.length && !dc_span_is(item, "-") &&
-            !dc_span_is(item, "skip"))
-            return dc_refuse(error,
-                             "--columns: '%s' is none of m, x, y, z, vx, vy, vz, id, type, "
-                             "softening, or - for a column to leave out",
-                             dc_say_excerpt(item.text, item.length).text);
+    for (int64_t column = 0; dc_cells_next(&items, &item); column++)
         DC_TRY(name_column(path, column, item, columns, error));
-    }
     return DC_OK;
 }
 
-/* A line above the data that names our columns but was not taken as the header must not be passed
- * over in silence, unless its order is the usual one. */
-static bool preamble_reorders(const char *preamble) {
-    for (const char *line = preamble; *line; line += strcspn(line, "\n"), line += *line != '\0') {
-        int roles = 0, last = -1;
-        bool usual = true;
-        for (const char *at = line; *at && *at != '\n'; at += *at && *at != '\n') {
-            dc_span word = {at, (int64_t)strcspn(at, " \t,;|\n")};
-            int role = role_of(word);
-            at += word.length;
-            if (role >= USUAL_COLUMNS)
+/* Whether the text above the data first speaks of mass, position and velocity in another order, as
+ * "x1 x2 x3 v1 v2 v3 mass" does. The usual order would then be a bad guess. */
+static bool hints_at_another_order(const char *text) {
+    static const char *const hints[] = {"m mass masses", "x pos position positions coordinates",
+                                        "v vx vel velocity velocities"};
+    bool seen[DC_COUNT(hints)] = {false};
+    int latest = 0;
+    while (*text) {
+        dc_span word = {text, 0};
+        while (isalpha((unsigned char)text[word.length]))
+            word.length++;
+        text += dc_max(word.length, 1);
+        for (int kind = 0; kind < DC_COUNT(hints); kind++) {
+            if (seen[kind] || !is_among(word, hints[kind]))
                 continue;
-            usual &= role > last;
-            last = role;
-            roles++;
+            if (kind < latest)
+                return true;
+            seen[kind] = true;
+            latest = kind;
         }
-        if (roles >= USUAL_COLUMNS && !usual)
-            return true;
     }
     return false;
 }
 
 static dc_status guess_columns(dc_team *team, const dc_table *table, dc_particle_columns *columns) {
-    static const int64_t in_order[] = {0, 1, 2, 3, 4, 5, 6, 7};
     const dc_layout *layout = &table->layout;
     const char *path = table->text.input->path;
-    if (layout->columns != USUAL_COLUMNS && layout->columns != USUAL_COLUMNS + 1)
+    int64_t numeric[USUAL_COLUMNS + 1], count = 0;
+    for (int64_t column = 0; column < layout->columns; column++) {
+        if (layout->worded[column])
+            note_unread(columns, dc_span_of("a column of words"));
+        else if (count++ < DC_COUNT(numeric))
+            numeric[count - 1] = column;
+    }
+    if (count != USUAL_COLUMNS && count != USUAL_COLUMNS + 1)
         return dc_refuse(&team->error,
-                         "%s has %" PRId64 " column%s, not the 7 of m x y z vx vy vz; " NAME_THEM,
-                         path, layout->columns, layout->columns == 1 ? "" : "s");
-    if (preamble_reorders(layout->preamble))
-        return dc_refuse(&team->error,
-                         "%s: a line above the data names columns, but not one for each "
-                         "of the %" PRId64 "; " NAME_THEM,
-                         path, layout->columns);
-    take_in_order(in_order, layout->columns, columns);
-    columns->guessed_ids = layout->columns > USUAL_COLUMNS;
+                         "%s has %" PRId64
+                         " column%s of numbers, not the 7 of m x y z vx vy vz; " NAME_THEM,
+                         path, count, count == 1 ? "" : "s");
+    take_in_order(numeric, count, columns);
+    columns->guessed_ids = count > USUAL_COLUMNS;
+    bool contradicted = hints_at_another_order(layout->preamble);
+    for (int64_t column = 0; column < layout->columns; column++) {
+        int named = header_role(layout, column);
+        contradicted |= named != NO_ROLE && columns->column[named] != column;
+    }
+    if (contradicted)
+        return dc_refuse(
+            &team->error,
+            "%s: the text above the data suggests another order than m x y z vx vy vz; " NAME_THEM,
+            path);
     if (layout->names)
         dc_team_say(team, DC_NOTE,
-                    "%s: line %" PRId64 " names no known column, so they are taken "
-                    "as %sm x y z vx vy vz",
+                    "%s: the names on line %" PRId64
+                    " are not known, so the columns are taken as %sm x y z vx vy vz",
                     path, layout->header_line, columns->guessed_ids ? "id " : "");
+    return DC_OK;
+}
+
+static dc_status read_header(dc_team *team, const dc_table *table, dc_particle_columns *columns) {
+    const dc_layout *layout = &table->layout;
+    const char *path = table->text.input->path;
+    for (int64_t column = 0; column < layout->columns; column++) {
+        dc_span name = dc_span_of(layout->names[column]);
+        int role = role_of(name);
+        if (layout->worded[column] && (role == DC_COLUMN_ID || role == DC_COLUMN_TYPE))
+            note_unread(columns, name); /* such as "star" and "planet" */
+        else
+            DC_TRY(name_column(path, column, name, columns, &team->error));
+    }
+    if (layout->header_has_units)
+        dc_team_say(team, DC_WARNING,
+                    "%s: the units in its header are not read. Values are taken as they stand, and "
+                    "only --units or --G sets G",
+                    path);
     return DC_OK;
 }
 
@@ -195,14 +275,11 @@ dc_status dc_find_particle_columns(dc_team *team, const dc_table *table, const c
     for (int role = 0; role < DC_COLUMN_ROLES; role++)
         columns->column[role] = -1;
     int known = 0;
-    for (int64_t column = 0; layout->names && column < layout->columns; column++)
-        known += role_of(span_of(layout->names[column])) != NO_ROLE;
+    for (int64_t column = 0; column < layout->columns; column++)
+        known += header_role(layout, column) != NO_ROLE;
     /* One known word in a line of the right length may be a title. */
-    if (list)
-        DC_TRY(follow_list(table, list, columns, &team->error));
-    else if (known < 2)
-        DC_TRY(guess_columns(team, table, columns));
-    for (int64_t column = 0; !list && known >= 2 && column < layout->columns; column++)
-        DC_TRY(name_column(path, column, span_of(layout->names[column]), columns, &team->error));
+    DC_TRY(list        ? follow_list(table, list, columns, &team->error)
+           : known < 2 ? guess_columns(team, table, columns)
+                       : read_header(team, table, columns));
     return check_complete(team, path, columns);
 }

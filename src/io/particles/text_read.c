@@ -33,6 +33,12 @@ static dc_status read_signature(const char *preamble, const char *path, dc_parti
     if (version > DC_TEXT_VERSION)
         return dc_refuse(error, "%s has format version %g, which needs a newer distcompute", path,
                          version);
+    double bodies = signature_value(line, " bodies=");
+    if (bodies > 0 && bodies != (double)header->total)
+        return dc_refuse(error,
+                         "%s has %" PRId64 " rows, and its first line says bodies=%.0f; it is cut "
+                                           "short, or that line needs mending",
+                         path, header->total, bodies);
     header->time = signature_value(line, " time=");
     header->units = dc_units_from_scales(signature_value(line, " length_cm="),
                                          signature_value(line, " mass_g="),
@@ -140,7 +146,9 @@ dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
     }
     if (dc_team_agree(team) || !reader)
         return team->error.status;
-    DC_TRY(dc_table_open(team, &reader->table, &text, request->text));
+    dc_text_options options = request->text;
+    options.is_known_name = dc_is_particle_column;
+    DC_TRY(dc_table_open(team, &reader->table, &text, options));
     DC_TRY(dc_find_particle_columns(team, &reader->table, request->columns, &reader->columns));
     source->read = read_rows;
     source->header =

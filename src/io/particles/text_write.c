@@ -11,8 +11,8 @@ enum { HEADER_BYTES = 1024, BATCH = 1024 };
 static void format_header(const dc_particles *particles, bool csv, char *text) {
     const dc_particle_header *header = &particles->header;
     if (!csv) {
-        dc_append(text, HEADER_BYTES, DC_TEXT_SIGNATURE "%d time=%s G=%s", DC_TEXT_VERSION,
-                  dc_say_real(header->time).text,
+        dc_append(text, HEADER_BYTES, DC_TEXT_SIGNATURE "%d bodies=%" PRId64 " time=%s G=%s",
+                  DC_TEXT_VERSION, header->total, dc_say_real(header->time).text,
                   header->units.G > 0 ? dc_say_real(header->units.G).text : "unknown");
         if (header->units.length_cm > 0)
             dc_append(text, HEADER_BYTES, " length_cm=%s mass_g=%s velocity_cm_per_s=%s",

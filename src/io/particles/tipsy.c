@@ -103,6 +103,8 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
             segment->place[DC_FIELD_POTENTIAL] =
                 (dc_field_place){start + segment->record_bytes - 4, segment->record_bytes, 4};
             count += segment->count;
+            if (particles->header.has_softening && plan->census.softening[segment->type] == 0)
+                dc_append_item(plan->lost, sizeof plan->lost, "that a softening of 0 was meant");
             if (segment->type != families[family].type)
                 dc_append_item(plan->lost, sizeof plan->lost,
                                "types other than gas, dark and star");

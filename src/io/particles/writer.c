@@ -98,8 +98,10 @@ dc_status dc_particles_begin(dc_team *team, dc_particle_writer *writer, const ch
                              const dc_particles *particles, bool single) {
     DC_TRY(dc_particles_check_extension(path, &team->error));
     const output_format *format = format_of(path);
-    *writer =
-        (dc_particle_writer){.plan = {.particles = particles, .single = single && format->binary}};
+    *writer = (dc_particle_writer){.plan = {.particles = particles, .single = single}};
+    if (single && !format->binary)
+        return dc_refuse(&team->error,
+                         "%s is text, which keeps every digit; leave out --precision single", path);
     dc_take_census(team, particles, &writer->plan.census);
     if ((writer->plan.single || !(format->keeps & DOUBLES)) && writer->plan.census.beyond_single)
         return dc_refuse(&team->error,
@@ -136,6 +138,13 @@ dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles
     DC_TRY(dc_particles_begin(team, &writer, path, particles, single));
     dc_particles_fill(&writer, &team->error);
     DC_TRY(dc_particles_finish(team, &writer));
+    const output_format *format = format_of(path);
+    if (particles->header.units.G == 0 && !(format->keeps & UNITS) &&
+        format->binary != &dc_gadget_format)
+        dc_team_say(team, DC_WARNING,
+                    "the input does not give its G, and %s will be read with G = 1; use --units or "
+                    "--G with it",
+                    path);
     const char *unread = particles->header.unread, *lost = writer.plan.lost;
     if (*unread || *lost)
         dc_team_say(team, DC_NOTE, "%s leaves out: %s%s%s", path, unread,

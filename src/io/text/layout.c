@@ -18,7 +18,9 @@ typedef struct {
     dc_span *lines;
     int64_t count;
     int64_t first_number; /* of lines[0] in the file */
-    int64_t shape_from;   /* the first of the lines that show the shape */
+    int64_t known_names;  /* in the header so far */
+    bool (*is_known_name)(dc_span name);
+    int64_t shape_from; /* the first of the lines that show the shape */
     dc_arena arena;
 } sample;
 
@@ -169,10 +171,8 @@ static dc_status check_decimal_commas(const sample *sample, dc_dialect dialect, 
                      sample->path, line, dc_say_excerpt(doubtful.text, doubtful.length).text);
 }
 
-/* For each column, its numbers less its words; and whether it holds anything at all. */
 typedef struct {
-    int64_t lead;
-    bool filled;
+    int64_t numbers, words;
 } column_count;
 
 static void count_columns(const sample *sample, fit shape, column_count *columns) {
@@ -183,9 +183,9 @@ static void count_columns(const sample *sample, fit shape, column_count *columns
         dc_cells cells = dc_cells_of(sample->lines[i], shape.dialect.delimiter);
         column_count *column = columns;
         for (dc_span cell; dc_cells_next(&cells, &cell); column++) {
-            column->filled |= cell.length > 0;
-            if (cell.length)
-                column->lead += is_number(cell, shape.dialect.decimal) ? 1 : -1;
+            bool number = is_number(cell, shape.dialect.decimal);
+            column->numbers += number;
+            column->words += cell.length && !number;
         }
     }
 }
@@ -204,23 +204,38 @@ static bool is_pandas_header(dc_span line, dc_dialect dialect) {
 }
 
 /* A damaged first row counts as data too, so that it is refused rather than skipped. */
-static bool is_data(dc_span line, fit shape, const column_count *columns) {
+static bool is_data(dc_span line, fit shape, const column_count *columns, bool below_header) {
     line_count count = count_line(line, shape.dialect);
     if (!count.numbers || is_pandas_header(line, shape.dialect))
         return false;
-    if (count.numbers + count.empty == count.cells)
-        return count.numbers > 1 || shape.columns < 3; /* a lone number is a count or a time */
+    if (below_header || count.numbers + count.empty == count.cells)
+        return count.cells > 1 || shape.columns < 3; /* a lone number is a count or a time */
     int64_t expected = 0, found = 0;
     dc_cells cells = dc_cells_of(line, shape.dialect.delimiter);
     dc_span cell;
     for (int64_t column = 0; column < shape.columns; column++) {
         bool present = dc_cells_next(&cells, &cell);
-        expected += columns[column].lead > 0;
-        found += columns[column].lead > 0 && present && is_number(cell, shape.dialect.decimal);
+        bool numeric = columns[column].numbers > columns[column].words;
+        expected += numeric;
+        found += numeric && present &&
+                 (cell.length < 2 || is_number(cell, shape.dialect.decimal)); /* or a dash */
     }
     if (count.cells == shape.columns)
         return 2 * found >= expected;
-    return expected > 2 && 4 * found > 3 * expected;
+    return expected > 2 && 4 * count.numbers > 3 * expected;
+}
+
+static int64_t find_data(const sample *sample, fit shape, const column_count *columns) {
+    bool below_header = false;
+    for (int64_t i = 0; i < sample->count; i++) {
+        if (is_data(sample->lines[i], shape, columns, below_header))
+            return i;
+        line_count count = count_line(sample->lines[i], shape.dialect);
+        if (count.cells)
+            below_header = shape.columns > 2 && count.cells == shape.columns && !count.numbers &&
+                           2 * count.empty < count.cells;
+    }
+    return sample->count;
 }
 
 /* Splits a possible header into `names`, and returns their number, or -1 if it is no header. */
@@ -256,7 +271,7 @@ static bool has_repeats(const dc_span *names, int64_t count) {
 }
 
 /* Takes `line` as the header if it names each column that holds something. */
-static bool take_header(dc_span line, int64_t most, dc_span *names, dc_arena *arena,
+static bool take_header(sample *sample, dc_span line, int64_t most, dc_span *names, dc_arena *arena,
                         dc_layout *layout, dc_error *error) {
     dc_span comment = dc_comment_of(line);
     /* numpy.savetxt writes its header as it was given, whatever the delimiter. */
@@ -264,8 +279,13 @@ static bool take_header(dc_span line, int64_t most, dc_span *names, dc_arena *ar
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
         dc_dialect dialect = {*delimiter, layout->dialect.decimal};
         int64_t count = split_header(comment.text ? comment : line, dialect, names, most);
-        if (count < layout->columns || (layout->names && has_repeats(names, count)))
+        int64_t known = 0;
+        for (int64_t i = 0; sample->is_known_name && i < count; i++)
+            known += sample->is_known_name(names[i]);
+        if (count < layout->columns || known < sample->known_names ||
+            (layout->names && has_repeats(names, count)))
             continue;
+        sample->known_names = known;
         layout->columns = count;
         layout->names = dc_arena_alloc(arena, count, sizeof *layout->names, error);
         for (int64_t i = 0; layout->names && i < count; i++)
@@ -276,7 +296,8 @@ static bool take_header(dc_span line, int64_t most, dc_span *names, dc_arena *ar
     return false;
 }
 
-/* The header is the last line above the data that can be one; a real line beats a comment. */
+/* The header is the last line above the data that can be one. A real line beats a comment, and
+ * known names beat unknown ones. */
 static dc_status read_preamble(sample *sample, int64_t data, int64_t most_columns, dc_arena *arena,
                                dc_layout *layout, dc_error *error) {
     dc_span *names = dc_arena_alloc(&sample->arena, most_columns, sizeof *names, error);
@@ -292,8 +313,10 @@ static dc_status read_preamble(sample *sample, int64_t data, int64_t most_column
             dc_append(preamble, PREAMBLE_BYTES, "%.*s\n", (int)dc_min(line.length, DC_KIB),
                       line.text);
         if (i >= data - HEADER_LINES && (real || !real_header) &&
-            take_header(line, most_columns, names, arena, layout, error)) {
+            take_header(sample, line, most_columns, names, arena, layout, error)) {
             layout->header_line = sample->first_number + i;
+            layout->header_has_units = memchr(line.text, '[', (size_t)line.length) ||
+                                       memchr(line.text, '(', (size_t)line.length);
             real_header = real;
         }
     }
@@ -318,9 +341,7 @@ static dc_status find_layout(sample *sample, const dc_text *text, dc_text_option
         return error->status;
     if (shape.digits)
         count_columns(sample, shape, columns);
-    int64_t data = shape.digits ? 0 : sample->count;
-    while (data < sample->count && !is_data(sample->lines[data], shape, columns))
-        data++;
+    int64_t data = shape.digits ? find_data(sample, shape, columns) : sample->count;
     if (data == sample->count)
         return dc_refuse(error, "%s holds no rows of numbers%s", sample->path,
                          options.dialect.delimiter ? " with that --delimiter" : "");
@@ -332,14 +353,18 @@ static dc_status find_layout(sample *sample, const dc_text *text, dc_text_option
                           .first_line = sample->first_number + data,
                           .data_position = sample->block.position +
                                            (sample->lines[data].text - sample->block.buffer)};
-    while (layout->columns > 1 && !columns[layout->columns - 1].filled)
+    while (layout->columns > 1 && !columns[layout->columns - 1].numbers &&
+           !columns[layout->columns - 1].words)
         layout->columns--;
+    layout->worded = dc_arena_alloc(arena, shape.columns, sizeof *layout->worded, error);
+    for (int64_t column = 0; layout->worded && column < shape.columns; column++)
+        layout->worded[column] = columns[column].words && !columns[column].numbers;
     return read_preamble(sample, data, shape.columns, arena, layout, error);
 }
 
 dc_status dc_find_layout(const dc_text *text, dc_text_options options, dc_arena *arena,
                          dc_layout *layout, dc_error *error) {
-    sample sample = {.path = text->input->path};
+    sample sample = {.path = text->input->path, .is_known_name = options.is_known_name};
     dc_status status = find_layout(&sample, text, options, arena, layout, error);
     dc_lines_free(&sample.block);
     dc_arena_free(&sample.arena);

@@ -8,12 +8,15 @@
 typedef struct {
     dc_dialect dialect;
     int64_t skip_rows;
+    bool (*is_known_name)(dc_span name); /* helps to tell a header from a title; may be NULL */
 } dc_text_options;
 
 typedef struct {
     dc_dialect dialect;
     int64_t columns;
     char **names;          /* one for each column, or NULL without a header */
+    bool *worded;          /* for each column: the first rows hold words there, and no number */
+    bool header_has_units; /* in brackets */
     int64_t header_line;   /* lines count from 1 */
     int64_t first_line;    /* of the data */
     int64_t data_position; /* in the text */

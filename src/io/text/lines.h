@@ -4,6 +4,8 @@
 #include "base/sizes.h"
 #include "io/input.h"
 
+#include <string.h>
+
 #define DC_LONGEST_LINE (64 * DC_MIB)
 
 /* Positions count characters after any byte-order mark. UTF-16 is narrowed to one byte each. */
@@ -20,6 +22,10 @@ typedef struct {
     const char *text;
     int64_t length;
 } dc_span;
+
+static inline dc_span dc_span_of(const char *text) {
+    return (dc_span){text, (int64_t)strlen(text)};
+}
 
 /* Starts zeroed, and can be loaded again and again. */
 typedef struct {

@@ -233,7 +233,7 @@ static dc_status columns_of(const dc_table *table, dc_span item, dc_range *colum
 
 int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen, dc_error *error) {
     int64_t count = 0;
-    dc_cells items = dc_cells_of((dc_span){list, (int64_t)strlen(list)}, ',');
+    dc_cells items = dc_cells_of(dc_span_of(list), ',');
     for (dc_span item; dc_cells_next(&items, &item);) {
         dc_range columns;
         if (columns_of(table, item, &columns, error))

@@ -18,16 +18,13 @@ static int64_t own_slots(const dc_direct *direct) {
     return own_tiles(direct) * direct->partition.tile;
 }
 
-static int64_t sum_bytes(dc_precision precision, int64_t tiles) {
-    return tiles * dc_tile_words((dc_sum_shape){precision, 4}) * (int64_t)sizeof(int64_t);
-}
-
 dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision) {
     int64_t tiles = dc_ceil_div(dc_ceil_div(bodies, dc_tile_size(precision)), ranks);
     dc_memory_need need = dc_ring_need(tiles, ranks, precision);
     tiles++; /* sources and targets each end in a ragged tile */
     int64_t slots = tiles * dc_tile_size(precision);
-    need.device += tiles * DC_TILE_BYTES + sum_bytes(precision, tiles) + slots * (6 * VECTOR + 8);
+    need.device += tiles * DC_TILE_BYTES + dc_sum_bytes((dc_sum_shape){precision, 4}, tiles) +
+                   slots * (6 * VECTOR + 8);
     need.host += tiles * DC_TILE_BYTES + slots * (3 * VECTOR + 8);
     return need;
 }
@@ -119,12 +116,14 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
 
     int64_t tiles = own_tiles(direct), slots = own_slots(direct);
     direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
-    direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY, sum_bytes(precision, tiles));
+    direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY,
+                                   dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
     direct->potential = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * (int64_t)sizeof(double));
     direct->fault = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_fault));
     direct->state = alloc_motion(device, slots);
     direct->aside = alloc_motion(device, slots);
-    dc_clear(device, DC_STREAM_COMPUTE, direct->sums, sum_bytes(precision, tiles));
+    dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
+             dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
     dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
     dc_tile *pinned_tiles = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
     direct->staging = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);

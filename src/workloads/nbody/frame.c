@@ -37,26 +37,45 @@ static double choose_length(dc_team *team, const dc_particles *particles,
     return power_of_two_above(typical * fmin(stretch, precision == DC_SINGLE ? 0x1p16 : 0x1p30));
 }
 
+/* The total mass, unless one body has nearly all of it. That body feels only the rest, yet carries
+ * half the potential energy; so the unit moves down, as far as close pairs can spare the room. */
+static double choose_mass(dc_team *team, const dc_particles *particles, dc_precision precision) {
+    const double room_below = precision == DC_SINGLE ? 0x1p40 : 0x1p59;
+    const double room_above = precision == DC_SINGLE ? 0x1p28 : 0x1p40;
+    dc_exact_sum sum = {0};
+    double heaviest = 0;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        dc_sum_add(&sum, particles->mass[body]);
+        heaviest = fmax(heaviest, particles->mass[body]);
+    }
+    dc_team_sum_exactly(team, &sum, 1);
+    double total = dc_sum_value(&sum);
+    dc_sum_add(&sum, -dc_team_real(team, DC_MAX, heaviest));
+    double rest = dc_sum_value(&sum), unit = rest > 0 ? fmin(total, rest * room_below) : total;
+    if (unit * room_above * 0x1p8 < total)
+        dc_team_say(team, DC_WARNING,
+                    "one body outweighs all others %.1e times, so the force on it, and the energy, "
+                    "lose digits; the others' orbits do not. Give them a mass of 0%s",
+                    total / rest, precision == DC_SINGLE ? ", or use --precision double" : "");
+    return power_of_two_above(fmax(unit, total / room_above));
+}
+
 dc_status dc_frame_choose(dc_team *team, const dc_particles *particles, dc_precision precision,
                           dc_frame *frame) {
     dc_sample positions, velocities;
     dc_sample_take(team, &positions, particles->header.total, particles->own, particles->position);
     dc_sample_take(team, &velocities, particles->header.total, particles->own, particles->velocity);
-    dc_exact_sum mass = {0};
-    for (int64_t body = 0; body < particles->own.count; body++)
-        dc_sum_add(&mass, particles->mass[body]);
-    dc_team_sum_exactly(team, &mass, 1);
-
-    *frame = (dc_frame){.length = choose_length(team, particles, &positions, precision),
-                        .mass = power_of_two_above(dc_sum_value(&mass))};
+    *frame = (dc_frame){0};
+    frame->length = choose_length(team, particles, &positions, precision);
+    frame->mass = choose_mass(team, particles, precision);
     frame->potential = particles->header.units.G * (frame->mass / frame->length);
     frame->acceleration = frame->potential / frame->length;
     if (precision == DC_SINGLE)
         dc_frame_follow(frame, &positions, &velocities, 0);
     if (!isnormal(frame->potential) || !isnormal(frame->acceleration))
         return dc_refuse(&team->error,
-                         "with G = %g, a mass of %g and a size of %g, the forces lie "
+                         "with G = %g, masses near %g and lengths near %g, the forces lie "
                          "beyond the range of doubles; use other units",
-                         particles->header.units.G, dc_sum_value(&mass), frame->length);
+                         particles->header.units.G, frame->mass, frame->length);
     return DC_OK;
 }

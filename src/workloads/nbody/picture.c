@@ -5,6 +5,7 @@
 #include "workloads/nbody/sample.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MEAN_BODY 0x1p24 /* in the grid */
@@ -14,7 +15,7 @@
  * holds NEIGHBOURS bodies. */
 static const int radii[] = {0, 1, 2, 4, 7, 12};
 #define NEIGHBOURS 6.0F
-enum { FEW_BODIES = 1000, FEW_BODIES_LEVELS = 3 };
+enum { MOST_REACH = 60, FEW_BODIES = 1000, FEW_BODIES_LEVELS = 3 };
 
 static bool shows(const dc_picture *picture, const dc_particles *particles, int64_t body) {
     return picture->style.types >> particles->type[body] & 1;
@@ -28,17 +29,22 @@ int64_t dc_picture_need(dc_picture_style style) {
     return area(style) * (int64_t)(sizeof(int64_t) + sizeof(double) + 5 * sizeof(float) + 3);
 }
 
-static void choose_frame(dc_picture *picture, const dc_sample *sample) {
-    double low[3], high[3], reach = 0;
-    /* Not the median, which would sit in the larger of two galaxies. */
-    double tail = picture->bodies < FEW_BODIES / 10 ? 0 : 0.04;
+/* A few bodies will circle their centre of mass. Many get the box that holds most of them; their
+ * median would sit in the larger of two galaxies. */
+static void choose_frame(dc_picture *picture, const dc_sample *sample,
+                         const dc_exact_sum moment[3]) {
+    const bool few = picture->bodies < FEW_BODIES / 10 && picture->mean_mass > 0;
+    double reach = 0;
     for (int axis = 0; axis < 3; axis++) {
-        low[axis] = dc_sample_quantile(sample, axis, tail);
-        high[axis] = dc_sample_quantile(sample, axis, 1 - tail);
-        picture->centre[axis] = low[axis] / 2 + high[axis] / 2;
+        double low = dc_sample_quantile(sample, axis, 0.04),
+               high = dc_sample_quantile(sample, axis, 0.96);
+        picture->centre[axis] =
+            few ? dc_sum_value(&moment[axis]) / picture->mean_mass / (double)picture->bodies
+                : low / 2 + high / 2;
         if (axis == picture->style.across || axis == picture->style.up)
-            reach = fmax(reach, high[axis] - low[axis]);
+            reach = fmax(reach, high - low);
     }
+    reach = few ? 2 * dc_sample_radius(sample, picture->centre, 1) : reach;
     if (picture->style.width == 0)
         picture->style.width = reach > 0 ? 1.4 * reach : 1;
 }
@@ -52,22 +58,26 @@ dc_status dc_picture_create(dc_team *team, dc_picture *picture, const dc_particl
         dc_arena_alloc(&picture->drawing, particles->own.count, sizeof(double[3]), &team->error);
     DC_TRY(dc_team_agree(team));
     dc_range own = {0, 0};
-    dc_exact_sum mass = {0};
+    dc_exact_sum mass = {0}, moment[3] = {0};
     for (int64_t body = 0; body < particles->own.count; body++)
         if (shows(picture, particles, body)) {
             memcpy(shown + 3 * own.count++, particles->position + 3 * body, sizeof(double[3]));
             dc_sum_add(&mass, particles->mass[body]);
+            for (int axis = 0; axis < 3; axis++)
+                dc_sum_add(&moment[axis],
+                           particles->mass[body] * particles->position[3 * body + axis]);
         }
     own.first = own.count;
     dc_team_sum_before(team, &own.first, 1);
     dc_team_sum_exactly(team, &mass, 1);
+    dc_team_sum_exactly(team, moment, 3);
     picture->bodies = dc_team_integer(team, DC_SUM, own.count);
     if (!picture->bodies)
         return dc_refuse(&team->error, "no body has a type that --types lists");
     picture->mean_mass = dc_sum_value(&mass) / (double)picture->bodies;
     dc_sample sample;
     dc_sample_take(team, &sample, picture->bodies, own, shown);
-    choose_frame(picture, &sample);
+    choose_frame(picture, &sample, moment);
     dc_arena_free(&picture->drawing);
     return DC_OK;
 }
@@ -97,20 +107,29 @@ void dc_picture_merge(dc_team *team, dc_picture *picture) {
     dc_team_sum_at_root(team, picture->grid, area(picture->style));
 }
 
-/* Replaces each pixel with the mean over a square. Whole rows at a time, which vectorises. */
-static void box_blur(float *restrict image, float *restrict spare, int64_t side, int radius) {
-    const float weight = 1 / (float)((2 * radius + 1) * (2 * radius + 1));
+/* A Gaussian blur, by whole rows at a time, which vectorises. It reaches past the colour scale. */
+static void blur(float *restrict image, float *restrict spare, int64_t side, float sigma) {
+    const int64_t reach = (int64_t)(4.4F * sigma);
+    float weight[MOST_REACH + 1] = {1}, total = 1;
+    for (int64_t k = 1; k <= reach; k++) {
+        weight[k] = expf(-0.5F * (float)(k * k) / (sigma * sigma));
+        total += 2 * weight[k];
+    }
     for (int64_t y = 0; y < side; y++) {
         float *row = memset(spare + y * side, 0, (size_t)side * sizeof *row);
-        for (int64_t other = dc_max(0, y - radius); other < dc_min(side, y + radius + 1); other++)
+        for (int64_t other = dc_max(0, y - reach); other < dc_min(side, y + reach + 1); other++) {
+            const float share = weight[llabs(other - y)] / total;
             for (int64_t x = 0; x < side; x++)
-                row[x] += image[other * side + x];
+                row[x] += share * image[other * side + x];
+        }
     }
     for (int64_t y = 0; y < side; y++) {
         float *row = memset(image + y * side, 0, (size_t)side * sizeof *row);
-        for (int64_t shift = -radius; shift <= radius; shift++)
+        for (int64_t shift = -reach; shift <= reach; shift++) {
+            const float share = weight[llabs(shift)] / total;
             for (int64_t x = dc_max(0, -shift); x < dc_min(side, side - shift); x++)
-                row[x] += weight * spare[y * side + x + shift];
+                row[x] += share * spare[y * side + x + shift];
+        }
     }
 }
 
@@ -126,15 +145,13 @@ static void smooth(const dc_picture *picture, float *density, float *work) {
         const float enough = NEIGHBOURS / (float)((2 * radius + 1) * (2 * radius + 1));
         for (int64_t i = 0; i < pixels; i++)
             nearby[i] = (float)((double)picture->grid[i] / MEAN_BODY);
-        box_blur(nearby, spare, side, radius);
+        blur(nearby, spare, side, 0.6F * (float)radius);
         for (int64_t i = 0; i < pixels; i++) {
             bool dense = nearby[i] >= enough && picture->bodies >= FEW_BODIES;
             layer[i] = dense || level == levels - 1 ? left[i] : 0;
             left[i] -= layer[i];
         }
-        /* Three boxes are close to a Gaussian. */
-        for (int pass = 0; pass < 3; pass++)
-            box_blur(layer, spare, side, radius);
+        blur(layer, spare, side, (float)radius);
         for (int64_t i = 0; i < pixels; i++)
             density[i] += layer[i];
     }

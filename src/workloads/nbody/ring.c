@@ -8,13 +8,10 @@ static int64_t piece_tiles(int64_t tiles, dc_precision precision) {
                   dc_max(dc_ceil_div(tiles, PIECES), SMALLEST_PIECE / dc_tile_size(precision)));
 }
 
-static int64_t sum_bytes(dc_sum_shape shape, int64_t tiles) {
-    return tiles * dc_tile_words(shape) * (int64_t)sizeof(int64_t);
-}
-
 dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
     int64_t piece = ranks > 1 ? piece_tiles(tiles, precision) : 0;
-    int64_t bodies = piece * DC_TILE_BYTES, sums = sum_bytes((dc_sum_shape){precision, 4}, piece);
+    int64_t bodies = piece * DC_TILE_BYTES,
+            sums = dc_sum_bytes((dc_sum_shape){precision, 4}, piece);
     return (dc_memory_need){.host = bodies + 2 * sums,
                             .device = DC_RING_SLOTS * (bodies + sums) + sums};
 }
@@ -29,7 +26,7 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
     ring->piece_tiles = piece_tiles(most_tiles, precision);
     ring->pieces = dc_ceil_div(most_tiles, ring->piece_tiles);
     int64_t bodies = ring->piece_tiles * DC_TILE_BYTES;
-    int64_t sums = sum_bytes((dc_sum_shape){precision, 4}, ring->piece_tiles);
+    int64_t sums = dc_sum_bytes((dc_sum_shape){precision, 4}, ring->piece_tiles);
     ring->incoming = dc_device_alloc(device, DC_PINNED_MEMORY, bodies);
     ring->reactions_out = dc_device_alloc(device, DC_PINNED_MEMORY, sums);
     ring->reactions_in = dc_device_alloc(device, DC_PINNED_MEMORY, sums);
@@ -110,7 +107,7 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     job.columns = piece;
     DC_LAUNCH(device, gravity->pairs, stream, &job);
     if (in->reacting) {
-        dc_clear(device, stream, piece.sums, sum_bytes(own->shape, piece.count));
+        dc_clear(device, stream, piece.sums, dc_sum_bytes(own->shape, piece.count));
         job.pairing = in->pairing;
         job.rows = in->host < in->guest ? own->columns : piece;
         job.columns = in->host < in->guest ? piece : own->columns;
@@ -121,8 +118,8 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
 
 static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
     dc_device *device = ring->device;
-    int64_t leaving = sum_bytes(own->shape, stage->in.reacting);
-    int64_t arriving = sum_bytes(own->shape, stage->out.reacting);
+    int64_t leaving = dc_sum_bytes(own->shape, stage->in.reacting);
+    int64_t arriving = dc_sum_bytes(own->shape, stage->out.reacting);
     if (leaving) {
         dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->piece_done[stage->slot]);
         dc_download(device, DC_STREAM_DOWNLOAD, ring->reactions_out, ring->reactions[stage->slot],
