@@ -37,7 +37,7 @@ static dc_status read_signature(const char *preamble, const char *path, dc_parti
     if (bodies > 0 && bodies != (double)header->total)
         return dc_refuse(error,
                          "%s has %" PRId64 " rows, and its first line says bodies=%.0f; it is cut "
-                                           "short, or that line needs mending",
+                         "short, or that line needs mending",
                          path, header->total, bodies);
     header->time = signature_value(line, " time=");
     header->units = dc_units_from_scales(signature_value(line, " length_cm="),

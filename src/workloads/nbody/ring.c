@@ -1,11 +1,12 @@
 #include "workloads/nbody/ring.h"
 
-/* Pieces keep the buffers a fraction of a rank's share, but each must still fill a card. */
-enum { PIECES = 8, SMALLEST_PIECE = 16384 };
+/* Pieces keep the buffers a fraction of a rank's share. But a piece's kernel must outlast its
+ * messages, so it gets at least the work of a square with this side. */
+enum { PIECES = 8, SMALLEST_SQUARE = 16384 };
 
 static int64_t piece_tiles(int64_t tiles, dc_precision precision) {
-    return dc_min(tiles,
-                  dc_max(dc_ceil_div(tiles, PIECES), SMALLEST_PIECE / dc_tile_size(precision)));
+    int64_t side = SMALLEST_SQUARE / dc_tile_size(precision);
+    return dc_min(tiles, dc_max(dc_ceil_div(tiles, PIECES), side * side / dc_max(tiles, 1)));
 }
 
 dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
