@@ -4,6 +4,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 find_package(PNG 1.6 REQUIRED)
+find_package(BLAS REQUIRED)
 
 # For libraries that CMake has no module for. Without `library`, it is headers only.
 function(find_plain_library target header library)
@@ -19,6 +20,7 @@ function(find_plain_library target header library)
 endfunction()
 
 find_plain_library(Jansson jansson.h jansson REQUIRED)
+find_plain_library(Cblas cblas.h "" PATH_SUFFIXES openblas blis REQUIRED)
 find_plain_library(Random123 Random123/philox.h "" REQUIRED)
 
 if(DISTCOMPUTE_GPU)

@@ -1,7 +1,7 @@
 # The rooms, from the bottom up. A room may include those before it, never those after it.
 function(add_room name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "_tile\\.c$")
+  list(FILTER sources EXCLUDE REGEX "_(tile|module)\\.c$")
   add_library(${name}_room OBJECT ${sources})
   target_link_libraries(${name}_room PUBLIC project_flags OpenMP::OpenMP_C ${ARGN})
   target_link_libraries(engine PUBLIC ${name}_room)
@@ -17,27 +17,33 @@ add_room(io HDF5::HDF5 PNG::PNG Random123 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI
 add_room(workloads)
 add_room(commands Jansson)
 
-# The CPU's pair kernel, once for each instruction set and precision. One is chosen at run time.
+# The CPU's inner loops, once for each instruction set and precision. One is chosen at run time.
 set(instruction_sets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
 endif()
 set(avx2_flags -DDC_SIMD_AVX2 -mavx2 -mfma)
 set(avx512_flags -DDC_SIMD_AVX512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
-foreach(isa IN LISTS instruction_sets)
-  foreach(precision single double)
-    set(target tiles_${isa}_${precision})
-    add_library(${target} OBJECT host/gravity_tile.c)
-    target_link_libraries(${target} PRIVATE project_flags OpenMP::OpenMP_C)
-    target_compile_options(${target} PRIVATE ${${isa}_flags} -fno-trapping-math)
-    target_compile_definitions(${target} PRIVATE
-      DC_SIMD_TABLE=dc_${target} DC_SIMD_DOUBLE=$<STREQUAL:${precision},double>)
-    target_sources(engine PRIVATE $<TARGET_OBJECTS:${target}>)
+foreach(kernels gravity arrays)
+  foreach(isa IN LISTS instruction_sets)
+    foreach(precision single double)
+      set(target ${kernels}_${isa}_${precision})
+      add_library(${target} OBJECT host/${kernels}_tile.c)
+      target_link_libraries(${target} PRIVATE project_flags OpenMP::OpenMP_C)
+      target_compile_options(${target} PRIVATE ${${isa}_flags} -fno-trapping-math)
+      target_compile_definitions(${target} PRIVATE
+        DC_SIMD_TABLE=dc_${target} DC_SIMD_DOUBLE=$<STREQUAL:${precision},double>)
+      target_sources(engine PRIVATE $<TARGET_OBJECTS:${target}>)
+    endforeach()
   endforeach()
 endforeach()
 
+add_library(distcompute_blas MODULE host/blas_module.c)
+target_link_libraries(distcompute_blas PRIVATE project_flags BLAS::BLAS Cblas)
+
 add_executable(distcompute cli/console.c cli/help.c cli/main.c cli/summary.c)
 target_link_libraries(distcompute PRIVATE engine)
+add_dependencies(distcompute distcompute_blas)
 
 if(BUILD_GPU_MODULE)
   set(oldest 999)
@@ -48,10 +54,11 @@ if(BUILD_GPU_MODULE)
     endif()
   endforeach()
 
-  add_library(distcompute_gpu MODULE gpu/backend.c kernels/gravity_pairs.cu kernels/gravity_step.cu
-    $<TARGET_OBJECTS:base_room>)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c kernels/*.cu)
+  add_library(distcompute_gpu MODULE ${gpu_sources} $<TARGET_OBJECTS:base_room>)
   set_target_properties(distcompute_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
-    C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+    C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
+    BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
   target_link_libraries(distcompute_gpu PRIVATE project_flags OpenMP::OpenMP_C CUDA::cudart_static)
   target_compile_definitions(distcompute_gpu PRIVATE DC_OLDEST_ARCHITECTURE=${oldest})
   target_compile_options(distcompute_gpu PRIVATE

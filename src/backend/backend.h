@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 1 };
+enum { DC_BACKEND_VERSION = 2 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -40,11 +40,12 @@ typedef struct dc_backend dc_backend;
 
 typedef struct {
     const dc_backend *backend;
-    void *state;        /* the back end's own */
-    int card;           /* its index */
-    dc_isa isa;         /* for the CPU back end */
-    dc_error error;     /* once it is set, all queued work is skipped */
-    int64_t peak_bytes; /* of device memory */
+    void *state;                    /* the back end's own */
+    int card;                       /* its index */
+    dc_isa isa;                     /* for the CPU back end */
+    dc_error error;                 /* once it is set, all queued work is skipped */
+    const void *blas;               /* once it is started */
+    int64_t held_bytes, peak_bytes; /* of device memory */
     struct dc_resource *resources;
     dc_arena arena;
 } dc_device;
@@ -66,14 +67,16 @@ struct dc_backend {
                  const void *from, int64_t bytes);
     void (*clear)(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
 
-    void *(*create_event)(dc_device *device, const char *name);
+    void *(*create_event)(dc_device *device, const char *name, bool timed);
     void (*destroy_event)(dc_device *device, void *event);
     void (*record)(dc_device *device, dc_stream stream, void *event);
     void (*stream_wait)(dc_device *device, dc_stream stream, void *event);
     void (*host_wait)(dc_device *device, void *event);
+    double (*seconds_between)(dc_device *device, void *earlier, void *later);
     void (*drain)(dc_device *device);
 
     const struct dc_gravity_kernels *gravity;
+    const struct dc_array_kernels *arrays;
 };
 
 extern const dc_backend dc_host_backend;

@@ -9,31 +9,42 @@
 #include <strings.h>
 #include <unistd.h>
 
-static void module_beside_program(char *path, size_t size) {
-    ssize_t length = readlink("/proc/self/exe", path, size - 1);
+static void path_beside_program(const char *name, char path[PATH_MAX]) {
+    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
     path[length > 0 ? length : 0] = '\0';
-    char *name = strrchr(path, '/');
-    *(name ? name + 1 : path) = '\0';
-    dc_append(path, size, "libdistcompute_gpu.so");
+    char *slash = strrchr(path, '/');
+    *(slash ? slash + 1 : path) = '\0';
+    dc_append(path, PATH_MAX, "%s", name);
+}
+
+/* Never unloaded: CUDA and BLAS keep threads and exit handlers. */
+static const void *load_symbol(const char *path, const char *symbol, dc_error *error) {
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const void *found = module ? dlsym(module, symbol) : NULL;
+    if (!found)
+        dc_error_set(error, DC_FAILED, "a module does not load: %s", dlerror());
+    return found;
+}
+
+const void *dc_load_module(const char *name, const char *symbol, dc_error *error) {
+    char path[PATH_MAX];
+    path_beside_program(name, path);
+    return load_symbol(path, symbol, error);
 }
 
 const dc_backend *dc_load_gpu_backend(dc_error *why) {
     char beside[PATH_MAX];
     const char *path = getenv("DISTCOMPUTE_GPU_MODULE");
     if (!path || !*path) {
-        module_beside_program(beside, sizeof beside);
+        path_beside_program("libdistcompute_gpu.so", beside);
         path = beside;
         if (access(path, F_OK)) {
             dc_error_set(why, DC_REFUSED, "this build has no GPU module; build with nvcc on PATH");
             return NULL;
         }
     }
-    /* Never unloaded: the CUDA runtime keeps threads and exit handlers. */
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const dc_backend *backend = module ? dlsym(module, DC_MODULE_SYMBOL) : NULL;
-    if (!backend)
-        dc_error_set(why, DC_REFUSED, "the GPU module does not load: %s", dlerror());
-    else if (backend->version != DC_BACKEND_VERSION)
+    const dc_backend *backend = load_symbol(path, DC_MODULE_SYMBOL, why);
+    if (backend && backend->version != DC_BACKEND_VERSION)
         dc_error_set(why, DC_REFUSED, "%s belongs to another build; build again", path);
     return why->status ? NULL : backend;
 }

@@ -9,6 +9,7 @@ struct dc_resource {
     void *handle;
     bool is_event;
     dc_memory kind;
+    int64_t device_bytes;
 };
 
 static struct dc_resource *new_resource(dc_device *device) {
@@ -29,18 +30,27 @@ dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card,
     return device->error.status;
 }
 
-void dc_device_close(dc_device *device) {
+dc_device_mark dc_device_now(const dc_device *device) {
+    return device->resources;
+}
+
+void dc_device_release(dc_device *device, dc_device_mark mark) {
     const dc_backend *backend = device->backend;
-    if (!backend)
-        return;
     backend->drain(device);
-    for (struct dc_resource *at = device->resources; at; at = at->older) {
+    for (struct dc_resource *at; (at = device->resources) != mark; device->resources = at->older) {
         if (at->handle && at->is_event)
             backend->destroy_event(device, at->handle);
         else if (at->handle)
             backend->free(device, at->kind, at->handle);
+        device->held_bytes -= at->device_bytes;
     }
-    backend->close(device);
+}
+
+void dc_device_close(dc_device *device) {
+    if (!device->backend)
+        return;
+    dc_device_release(device, NULL);
+    device->backend->close(device);
     dc_arena_free(&device->arena);
     *device = (dc_device){0};
 }
@@ -51,8 +61,9 @@ void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
         return NULL;
     resource->kind = kind;
     resource->handle = device->backend->alloc(device, kind, dc_max(bytes, 1));
-    if (resource->handle && kind == DC_DEVICE_MEMORY)
-        device->peak_bytes += bytes;
+    resource->device_bytes = resource->handle && kind == DC_DEVICE_MEMORY ? bytes : 0;
+    device->held_bytes += resource->device_bytes;
+    device->peak_bytes = dc_max(device->peak_bytes, device->held_bytes);
     return resource->handle;
 }
 
@@ -71,13 +82,27 @@ void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) 
         device->backend->clear(device, stream, memory, bytes);
 }
 
-dc_event *dc_event_create(dc_device *device, const char *name) {
+static dc_event *create_event(dc_device *device, const char *name, bool timed) {
     struct dc_resource *event = new_resource(device);
     if (event) {
         event->is_event = true;
-        event->handle = device->backend->create_event(device, name);
+        event->handle = device->backend->create_event(device, name, timed);
     }
     return event;
+}
+
+dc_event *dc_event_create(dc_device *device, const char *name) {
+    return create_event(device, name, false);
+}
+
+dc_event *dc_timer_create(dc_device *device, const char *name) {
+    return create_event(device, name, true);
+}
+
+double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later) {
+    return device->error.status
+               ? 0
+               : device->backend->seconds_between(device, earlier->handle, later->handle);
 }
 
 void dc_event_record(dc_device *device, dc_stream stream, dc_event *event) {

@@ -18,7 +18,13 @@ dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card,
 /* Waits for queued work, and frees all memory and events. Harmless on a zeroed device. */
 void dc_device_close(dc_device *device);
 
-/* Memory of unknown content, which lasts until the device is closed; or NULL. */
+typedef const struct dc_resource *dc_device_mark;
+
+/* dc_device_release waits for queued work, and frees the memory and events made since a mark. */
+dc_device_mark dc_device_now(const dc_device *device);
+void dc_device_release(dc_device *device, dc_device_mark mark);
+
+/* Memory of unknown content, which lasts until it is released; or NULL. */
 void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes);
 
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
@@ -30,6 +36,10 @@ dc_event *dc_event_create(dc_device *device, const char *name);
 void dc_event_record(dc_device *device, dc_stream stream, dc_event *event);
 void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event);
 void dc_host_wait(dc_device *device, dc_event *event);
+
+/* An event that also keeps the time. Both must have fired for dc_seconds_between. */
+dc_event *dc_timer_create(dc_device *device, const char *name);
+double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later);
 
 /* Waits for all streams. */
 void dc_device_drain(dc_device *device);

@@ -6,15 +6,7 @@
 #pragma once
 
 #include "backend/backend.h"
-
-/* Shared by the host's C and the kernels' CUDA. */
-#ifdef __CUDACC__
-#define DC_INLINE static inline __host__ __device__
-#else
-#define DC_INLINE static inline
-#endif
-
-typedef enum { DC_SINGLE, DC_DOUBLE } dc_precision;
+#include "base/precision.h"
 
 enum { DC_TILE_SINGLE = 512, DC_TILE_DOUBLE = 256 };
 enum { DC_LIMBS_SINGLE = 3, DC_LIMBS_DOUBLE = 5 };
@@ -51,17 +43,12 @@ DC_INLINE void *dc_tile_array(const dc_tile *tile, int field) {
 }
 
 DC_INLINE double dc_tile_get(const dc_tile *tile, dc_precision precision, int field, int lane) {
-    const void *array = dc_tile_array(tile, field);
-    return precision == DC_SINGLE ? ((const float *)array)[lane] : ((const double *)array)[lane];
+    return dc_real_at(dc_tile_array(tile, field), precision, lane);
 }
 
 DC_INLINE void dc_tile_set(dc_tile *tile, dc_precision precision, int field, int lane,
                            double value) {
-    void *array = dc_tile_array(tile, field);
-    if (precision == DC_SINGLE)
-        ((float *)array)[lane] = (float)value;
-    else
-        ((double *)array)[lane] = value;
+    dc_real_set(dc_tile_array(tile, field), precision, lane, value);
 }
 
 /* What an evaluation computes. It fixes the layout of the sums: [tile][component][limb][lane]. */

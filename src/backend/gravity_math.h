@@ -2,9 +2,9 @@
 #pragma once
 
 #include "backend/gravity.h"
+#include "base/digits.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A sum is a fixed-point number in limbs of 44 bits, each in an int64_t, with no carries. A limb of
  * one deposit is at most 2^43 in size, so the 2^19 deposits from the most source tiles that there
@@ -25,11 +25,8 @@ DC_INLINE bool dc_fits_sum(double value, dc_precision precision) {
  * 1.5 * 2^52 units leaves that integer in the low bits, with no conversion instruction. */
 DC_INLINE int64_t dc_take_limb(double *rest, double unit) {
     double magic = 0x1.8p52 * unit, shifted = *rest + magic;
-    int64_t shifted_bits, magic_bits;
-    memcpy(&shifted_bits, &shifted, sizeof shifted);
-    memcpy(&magic_bits, &magic, sizeof magic);
     *rest -= shifted - magic;
-    return shifted_bits - magic_bits;
+    return (int64_t)(dc_bits_of(shifted) - dc_bits_of(magic));
 }
 
 /* Reads and clears one sum. Its limbs lie a tile apart, the heaviest first. */

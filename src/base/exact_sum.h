@@ -1,7 +1,9 @@
 /* Sums of doubles without rounding. The order of the terms cannot change the result. */
 #pragma once
 
-#include <stdint.h>
+#include "base/digits.h"
+
+#include <math.h>
 
 /* Digit k weighs 2^(32 k - 1074). The digits cover every double, with 64 bits for carries. */
 enum { DC_SUM_DIGITS = 68 };
@@ -13,6 +15,17 @@ typedef struct {
     int64_t uncarried; /* terms since the last carry */
 } dc_exact_sum;
 
+/* As dc_sum_add, but the caller sees to the carries. */
+DC_INLINE void dc_sum_deposit(dc_exact_sum *sum, double term) {
+    if (isfinite(term))
+        dc_digits_add_double(sum->digit, term, 0);
+    else
+        dc_word_add(isnan(term) ? &sum->nans
+                    : term > 0  ? &sum->positive_infinities
+                                : &sum->negative_infinities,
+                    1);
+}
+
 void dc_sum_add(dc_exact_sum *sum, double term);
 
 /* Brings each digit below 2^32, which leaves room to merge 2^30 sums. */
@@ -20,3 +33,6 @@ void dc_sum_carry(dc_exact_sum *sum);
 
 /* The sum, rounded once to the nearest double. */
 double dc_sum_value(const dc_exact_sum *sum);
+
+/* That, over a divisor, even where the sum itself would overflow. */
+double dc_sum_over(const dc_exact_sum *sum, double divisor);

@@ -51,3 +51,9 @@ static inline dc_range dc_split(int64_t total, int64_t parts, int64_t index) {
     dc_range part = {index * share + dc_min(index, extra), share + (index < extra)};
     return part;
 }
+
+static inline dc_range dc_split_range(dc_range range, int64_t parts, int64_t index) {
+    dc_range part = dc_split(range.count, parts, index);
+    part.first += range.first;
+    return part;
+}

@@ -11,12 +11,16 @@ static void *work(void *argument) {
     return NULL;
 }
 
-void dc_worker_start(dc_worker *worker, void (*task)(void *, dc_error *), void *argument) {
+bool dc_worker_try(dc_worker *worker, void (*task)(void *, dc_error *), void *argument) {
     worker->task = task;
     worker->argument = argument;
     atomic_store(&worker->finished, false);
     worker->running = !pthread_create(&worker->thread, NULL, work, worker);
-    if (!worker->running)
+    return worker->running;
+}
+
+void dc_worker_start(dc_worker *worker, void (*task)(void *, dc_error *), void *argument) {
+    if (!dc_worker_try(worker, task, argument))
         task(argument, &worker->error);
 }
 

@@ -17,6 +17,9 @@ typedef struct {
     dc_error error;
 } dc_worker;
 
+/* False if no thread can be had. */
+bool dc_worker_try(dc_worker *worker, void (*task)(void *, dc_error *), void *argument);
+
 /* Where no thread can be had, the task runs before this returns. */
 void dc_worker_start(dc_worker *worker, void (*task)(void *, dc_error *), void *argument);
 

@@ -64,9 +64,12 @@ static void progress(void *context, const dc_progress *progress) {
     }
     if (console->quiet || !progress->step || now < console->next_report)
         return;
-    fprintf(stderr, "%sstep %" PRId64 " of %" PRId64 " (%d%%), time %.6g, about %s left%s",
-            console->terminal ? "\r" : "distcompute: ", progress->step, progress->steps,
-            (int)(100 * (double)progress->step / (double)progress->steps), progress->time,
+    char time[64] = "";
+    if (!isnan(progress->time))
+        dc_append(time, sizeof time, ", time %.6g", progress->time);
+    fprintf(stderr, "%s%s %" PRId64 " of %" PRId64 " (%d%%)%s, about %s left%s",
+            console->terminal ? "\r" : "distcompute: ", *time ? "step" : "tile", progress->step,
+            progress->steps, (int)(100 * (double)progress->step / (double)progress->steps), time,
             dc_say_duration(ceil(progress->seconds_left)).text,
             console->terminal ? "\033[K" : "\n");
     console->line_open = console->terminal;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static void print_record(const dc_invocation *invocation, const json_t *record, dc_error *error) {
     bool json = invocation->value[DC_OPT_JSON].given;
@@ -36,6 +37,9 @@ static void run(dc_team *team, const dc_invocation *invocation) {
 
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size then reads like a full disk */
+    struct rlimit files;      /* a pattern may stack thousands of files */
+    if (!getrlimit(RLIMIT_NOFILE, &files))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     dc_team team;
     if (dc_world_start(&team, &argc, &argv)) {
         dc_console_end(&(dc_console){0}, &team.error);

@@ -1,6 +1,7 @@
 #include "base/words.h"
 #include "cli/cli.h"
 
+#include <math.h>
 #include <string.h>
 
 static double number_at(const json_t *object, const char *key) {
@@ -19,6 +20,9 @@ static void print_value(const json_t *value) {
         printf("%s", dc_say_real(json_real_value(value)).text);
     else if (json_is_string(value))
         printf("%s", json_string_value(value));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        printf("%s%" JSON_INTEGER_FORMAT, i ? " x " : "",
+               json_integer_value(json_array_get(value, i)));
 }
 
 static void print_members(json_t *object) {
@@ -26,7 +30,7 @@ static void print_members(json_t *object) {
     json_t *value;
     json_object_foreach(object, key, value) {
         printf("%-20s ", key);
-        if (strstr(key, "memory"))
+        if (strstr(key, "memory") || strstr(key, "bytes"))
             printf("%s", dc_say_bytes(json_integer_value(value)).text);
         else
             print_value(value);
@@ -60,9 +64,11 @@ static void print_speed(const json_t *record) {
 }
 
 static void print_verdict(const json_t *verify) {
-    printf("%s (median error %.2g)",
+    bool median = json_object_get(verify, "error_median");
+    const json_t *error = json_object_get(verify, median ? "error_median" : "error_max");
+    printf("%s (%s error %.2g)",
            json_is_true(json_object_get(verify, "passed")) ? "passed" : "FAILED",
-           number_at(verify, "error_median"));
+           median ? "median" : "largest", json_is_number(error) ? json_number_value(error) : NAN);
 }
 
 static void print_tour(const json_t *result) {
@@ -72,7 +78,7 @@ static void print_tour(const json_t *result) {
     printf("\n");
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
-        printf("%-7s %-17s %-7s %s  check ", text_at(run, "command"),
+        printf("%-9s %-17s %-7s %s  check ", text_at(run, "command"),
                json_string_value(json_array_get(json_object_get(run, "inputs"), 0)),
                text_at(json_object_get(run, "options"), "precision"), text_at(run, "device"));
         print_verdict(json_object_get(run, "verify"));
@@ -85,6 +91,7 @@ static void print_tour(const json_t *result) {
            "14 \\\n"
            "      --precision single --snapshot-every 2 --pictures --types 2 -o run\n"
            "  ./distcompute forces YOUR_FILE --verify\n"
+           "  ./distcompute reduce YOUR_TABLE.csv\n"
            "  ./distcompute --help\n");
 }
 

@@ -46,15 +46,10 @@ dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
     if (value[DC_OPT_SOFTENING].given)
         DC_TRY(parse_softening(value[DC_OPT_SOFTENING].text, by_type, &job->team->error));
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    dc_particle_request request = {
-        .name = job->invocation->input[0],
-        .seed = (uint64_t)value[DC_OPT_SEED].integer,
-        .columns = value[DC_OPT_COLUMNS].text,
-        .text = {
-            .dialect = {.delimiter = (char)value[DC_OPT_DELIMITER].integer,
-                        .decimal =
-                            (char)(value[DC_OPT_DECIMAL].given ? *value[DC_OPT_DECIMAL].text : 0)},
-            .skip_rows = value[DC_OPT_SKIP_ROWS].integer}};
+    dc_particle_request request = {.name = job->invocation->input[0],
+                                   .seed = (uint64_t)value[DC_OPT_SEED].integer,
+                                   .columns = value[DC_OPT_COLUMNS].text,
+                                   .text = dc_job_text_options(job)};
     DC_TRY(dc_particles_open(job->team, &bodies->source, request));
     dc_particle_header *header = &bodies->source.header;
     if (value[DC_OPT_UNITS].given) {

@@ -12,6 +12,10 @@
 
 const dc_command *const dc_commands[] = {&dc_nbody_command,
                                          &dc_forces_command,
+                                         &dc_add_command,
+                                         &dc_transpose_command,
+                                         &dc_matmul_command,
+                                         &dc_reduce_command,
                                          &dc_convert_command,
                                          &dc_render_command,
                                          &dc_devices_command,
@@ -195,7 +199,8 @@ dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invoc
     const dc_command *command = invocation->command;
     if (command && inputs < command->inputs && !invocation->value[DC_OPT_HELP].given &&
         !invocation->value[DC_OPT_VERSION].given)
-        dc_error_set(error, DC_REFUSED, "%s needs an input; use: distcompute %s %s", command->name,
-                     command->name, command->usage);
+        dc_error_set(error, DC_REFUSED, "%s needs %s; use: distcompute %s %s", command->name,
+                     command->inputs > 1 ? "two inputs" : "an input", command->name,
+                     command->usage);
     return error->status;
 }

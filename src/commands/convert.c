@@ -1,22 +1,46 @@
 #include "base/words.h"
+#include "commands/arrays.h"
 #include "commands/bodies.h"
 #include "commands/resources.h"
 #include "io/particles/writer.h"
 
 #include <string.h>
 
-static dc_status convert(dc_job *job, dc_bodies *bodies) {
+static dc_status refuse_options(dc_job *job, dc_option_set options, const char *kind) {
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (options >> option & 1 && dc_job_has(job, option))
+            return dc_refuse(&job->team->error, "--%s does not apply, since %s counts as %s",
+                             dc_option_specs[option].name, job->invocation->input[0], kind);
+    return DC_OK;
+}
+
+static dc_status convert_array(dc_arrays *arrays) {
+    dc_job *job = arrays->job;
+    const dc_array *array = &arrays->input[0];
+    const dc_value *precision = &job->value[DC_OPT_PRECISION];
+    DC_TRY(refuse_options(job, DC_PHYSICS_OPTIONS & ~DC_OPT(PRECISION),
+                          "an array; add --particles if its rows are bodies"));
+    DC_TRY(dc_arrays_open(arrays, 0));
+    dc_map map = {.kind = DC_MAP_COPY, .a = {array}, .precision = array->precision};
+    if (precision->given)
+        map.precision = strcmp(precision->text, "single") ? DC_DOUBLE : DC_SINGLE;
+    if (array->has_names)
+        dc_team_say(
+            job->team, DC_NOTE,
+            "%s leaves out the names of the columns; if the rows are bodies, add --particles",
+            job->value[DC_OPT_OUTPUT].text);
+    return dc_arrays_map(arrays, &map, array->shape);
+}
+
+static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     dc_team *team = job->team;
     const char *output = job->value[DC_OPT_OUTPUT].text;
+    DC_TRY(refuse_options(
+        job, DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(VERIFY) | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY),
+        "particles"));
     DC_TRY(dc_particles_check_extension(output, &team->error));
     DC_TRY(dc_job_check_output(job));
     DC_TRY(dc_bodies_open(job, bodies));
-    if (bodies->source.plain_text && !dc_job_has(job, DC_OPT_PARTICLES) &&
-        !dc_has_extension(output, ".gadget") && !dc_has_extension(output, ".tipsy"))
-        return dc_refuse(&team->error,
-                         "%s is text, which could be any table; add --particles if its "
-                         "rows are bodies",
-                         job->invocation->input[0]);
     bodies->extra_body_bytes = dc_particles_write_bytes(output);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
     double started = dc_now();
@@ -31,8 +55,13 @@ static dc_status convert(dc_job *job, dc_bodies *bodies) {
 }
 
 static dc_status run(dc_job *job) {
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    if (!dc_job_has(job, DC_OPT_PARTICLES) && !dc_has_extension(output, ".gadget") &&
+        !dc_has_extension(output, ".tipsy") &&
+        !dc_holds_particles(job->team, job->invocation->input[0]))
+        return dc_run_on_arrays(job, convert_array);
     dc_bodies bodies = {0};
-    dc_status status = convert(job, &bodies);
+    dc_status status = convert_particles(job, &bodies);
     dc_bodies_free(&bodies);
     return status;
 }
@@ -40,17 +69,18 @@ static dc_status run(dc_job *job) {
 const dc_command dc_convert_command = {
     .name = "convert",
     .usage = "IN -o FILE",
-    .summary = "write particles in another format",
+    .summary = "write particles or an array in another format",
     .details =
-        "FILE's extension picks the format: .hdf5, .gadget, .tipsy, .txt or .csv. A note names\n"
-        "whatever the new file leaves out. --units, --G and --softening go into the file; no\n"
-        "value is rescaled.",
+        "FILE's extension picks the format. Particles: .hdf5, .gadget, .tipsy, .txt or .csv. "
+        "Arrays:\n"
+        ".npy, .h5, .mtx, .csv, .tsv or .txt. Text is an array unless --particles is given. A "
+        "note\n"
+        "names what the new file leaves out. --units, --G and --softening go into a particle file.",
     .examples = {"distcompute convert galaxy.dat --units gadget -o galaxy.hdf5",
                  "distcompute convert bodies.csv --particles -o bodies.hdf5",
-                 "distcompute convert collision:100000 -o start.tipsy"},
+                 "distcompute convert data.csv --columns 0-3 --precision single -o data.npy"},
     .inputs = 1,
-    .options = DC_OPT(OUTPUT) | DC_OPT(PARTICLES) | DC_PHYSICS_OPTIONS | DC_INPUT_OPTIONS |
-               DC_HOST_OPTIONS,
+    .options = DC_ARRAY_OPTIONS | DC_OPT(PARTICLES) | DC_PHYSICS_OPTIONS,
     .needs_output = true,
     .run = run,
 };

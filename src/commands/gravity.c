@@ -32,7 +32,8 @@ static dc_memory_need need(const void *problem, int ranks) {
 
 dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) {
     dc_team *team = job->team;
-    DC_TRY(dc_job_take_device(job, gravity->bodies.source.header.total >= gpu_bodies));
+    DC_TRY(dc_job_take_device(
+        job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
 

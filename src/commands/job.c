@@ -9,6 +9,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+dc_text_options dc_job_text_options(const dc_job *job) {
+    const dc_value *value = job->value;
+    return (dc_text_options){
+        .dialect = {.delimiter = (char)value[DC_OPT_DELIMITER].integer,
+                    .decimal =
+                        (char)(value[DC_OPT_DECIMAL].given ? *value[DC_OPT_DECIMAL].text : 0)},
+        .skip_rows = value[DC_OPT_SKIP_ROWS].integer};
+}
+
 /* Refuses to write over an input. Rank 0 looks, as it does for every output. */
 static dc_status protect_inputs(dc_job *job, const char *path) {
     for (int i = 0; i < DC_MOST_INPUTS && !job->team->rank; i++)

@@ -3,6 +3,7 @@
 
 #include "backend/device.h"
 #include "commands/command.h"
+#include "io/text/layout.h"
 #include "mpi/placement.h"
 
 #include <jansson.h>
@@ -13,6 +14,7 @@ typedef struct dc_job {
     const dc_value *value; /* the invocation's */
     dc_placement placement;
     int threads;
+    bool cpu_only;    /* the command has no kernels for this, whatever --device says */
     dc_device device; /* zeroed until one is taken */
 
     /* For the command to fill in. */
@@ -31,6 +33,12 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial);
 static inline bool dc_job_has(const dc_job *job, dc_option option) {
     return job->value[option].given;
 }
+
+static inline bool dc_job_on_gpu(const dc_job *job) {
+    return job->device.backend && job->device.backend != &dc_host_backend;
+}
+
+dc_text_options dc_job_text_options(const dc_job *job);
 
 /* Refuses an output file that cannot be written, may not be replaced, or is an input. */
 dc_status dc_job_check_output(dc_job *job);

@@ -84,10 +84,6 @@ static json_t *spread(dc_team *team, double value, bool whole) {
                      dc_json_text(host));
 }
 
-static bool on_gpu(const dc_job *job) {
-    return job->device.backend && job->device.backend != &dc_host_backend;
-}
-
 static json_t *hardware(dc_job *job) {
     dc_team *team = job->team;
     const dc_placement *placement = &job->placement;
@@ -100,7 +96,7 @@ static json_t *hardware(dc_job *job) {
     json_object_set_new(hardware, "cores_shared",
                         json_boolean(dc_team_integer(team, DC_MAX, placement->seat.shares_core)));
     int64_t ranks_on_card = dc_team_integer(team, DC_MAX, placement->seat.ranks_on_card);
-    if (on_gpu(job)) {
+    if (dc_job_on_gpu(job)) {
         json_object_set_new(hardware, "gpu", dc_json_text(placement->card.name));
         dc_json_set_integer(hardware, "ranks_per_gpu", ranks_on_card);
     } else if (job->device.backend) {
@@ -135,8 +131,9 @@ static void add_measurements(dc_job *job, json_t *record) {
     json_object_set_new(record, "messages_sent", spread(team, (double)profile.messages_sent, true));
     json_object_set_new(record, "peak_memory",
                         spread(team, (double)dc_machine_peak_memory(), true));
-    json_object_set_new(record, "peak_gpu_memory",
-                        spread(team, on_gpu(job) ? (double)job->device.peak_bytes : 0, true));
+    json_object_set_new(
+        record, "peak_gpu_memory",
+        spread(team, dc_job_on_gpu(job) ? (double)job->device.peak_bytes : 0, true));
 }
 
 json_t *dc_record_of(dc_job *job) {
@@ -147,7 +144,7 @@ json_t *dc_record_of(dc_job *job) {
     json_t *record = json_pack(
         "{s:i, s:s, s:s?, s:n, s:i, s:i, s:s}", "schema", SCHEMA, "version", DC_VERSION, "command",
         invocation->command ? invocation->command->name : NULL, "status", "ranks", job->team->size,
-        "threads", job->threads, "device", on_gpu(job) ? "gpu" : "cpu");
+        "threads", job->threads, "device", dc_job_on_gpu(job) ? "gpu" : "cpu");
     dc_record_set_status(record, &job->team->error);
     add_measurements(job, record);
     json_object_set_new(record, "inputs", inputs);

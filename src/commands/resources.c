@@ -9,6 +9,9 @@
 
 enum { MOST_RANKS = 1 << 20 };
 
+/* Left free on a card, for kernels' code and cuBLAS's workspace. */
+#define LIBRARY_BYTES (128 * DC_MIB)
+
 /* Gives all ranks the text of the lowest rank where `applies`; false if there is none. */
 static bool share_first(dc_team *team, bool applies, char *text, int64_t size) {
     int64_t first = dc_team_integer(team, DC_MIN, applies ? team->rank : team->size);
@@ -80,12 +83,12 @@ static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     json_decref(problems);
 }
 
-dc_status dc_job_take_device(dc_job *job, bool gpu_pays) {
+dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_team *team = job->team;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
     const char *wish = job->value[DC_OPT_DEVICE].text;
     bool automatic = !strcmp(wish, "auto"),
-         wanted = automatic ? gpu_pays : strcmp(wish, "cpu") != 0;
+         wanted = automatic ? !why_cpu : strcmp(wish, "cpu") != 0;
     const dc_backend *gpu = NULL;
     dc_error why_not = {0};
     if (wanted)
@@ -93,6 +96,9 @@ dc_status dc_job_take_device(dc_job *job, bool gpu_pays) {
     if (wanted && !gpu && !automatic)
         return dc_refuse(&team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
                          wish, why_not.message);
+    if (job->cpu_only && gpu)
+        dc_team_say(team, DC_NOTE, "using the CPU in spite of --device %s, as %s", wish, why_cpu);
+    gpu = job->cpu_only ? NULL : gpu;
     dc_isa isa;
     dc_choose_isa(&isa, &team->error);
     /* One instruction set for all, or the bits would depend on which rank took which tile. */
@@ -107,8 +113,7 @@ dc_status dc_job_take_device(dc_job *job, bool gpu_pays) {
     }
     dc_error_adopt(&team->error, &job->device.error);
     DC_TRY(dc_team_agree(team));
-    say_choice(job, automatic,
-               wanted ? why_not.message : "the job is too small to gain from a GPU");
+    say_choice(job, automatic, wanted ? why_not.message : why_cpu);
     dc_profile_enter(&team->profile, outer);
     return DC_OK;
 }
@@ -144,15 +149,20 @@ static int64_t room_for(dc_job *job, dc_option cap, int64_t available) {
                                                 : available);
 }
 
+dc_memory_need dc_job_room(dc_job *job) {
+    dc_device *device = &job->device;
+    dc_memory_need room = {.host = room_for(job, DC_OPT_MEMORY, job->placement.memory)};
+    if (dc_job_on_gpu(job))
+        room.device =
+            room_for(job, DC_OPT_GPU_MEMORY,
+                     device->backend->free_memory(device) / job->placement.seat.ranks_on_card -
+                         LIBRARY_BYTES);
+    return room;
+}
+
 dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem) {
     dc_team *team = job->team;
-    dc_device *device = &job->device;
-    budget budget = {need, problem, device->backend && device->backend != &dc_host_backend, {0, 0}};
-    budget.room.host = room_for(job, DC_OPT_MEMORY, job->placement.memory);
-    if (budget.gpu)
-        budget.room.device =
-            room_for(job, DC_OPT_GPU_MEMORY,
-                     device->backend->free_memory(device) / job->placement.seat.ranks_on_card);
+    budget budget = {need, problem, dc_job_on_gpu(job), dc_job_room(job)};
     dc_memory_need now = need_on(&budget, team->size);
     dc_job_plan(job, "memory_per_rank", now.host);
     dc_job_plan(job, "gpu_memory_per_rank", now.device);

@@ -10,9 +10,14 @@ dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_n
 /* What is wrong with the placement, each as one string. */
 json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
 
-/* Opens the device that --device asks for. For auto, `gpu_pays` says whether the job is worth a
- * card's start; it must not depend on the rank count where the bits must not. */
-dc_status dc_job_take_device(dc_job *job, bool gpu_pays);
+/* Opens the device that --device asks for. For auto, `why_cpu` is NULL if the job is worth a card's
+ * start, and else follows "as"; it must not depend on the rank count where the bits must not. */
+dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
+
+#define DC_TOO_SMALL "the job is too small to gain from a GPU"
+
+/* The memory that every rank may take, on its host and on its card. */
+dc_memory_need dc_job_room(dc_job *job);
 
 /* What the rank with the largest share needs, if there are so many ranks. */
 typedef dc_memory_need (*dc_need_function)(const void *problem, int ranks);

@@ -13,6 +13,10 @@ static const struct {
     {"nbody plummer:8192", "nbody plummer:131072", "--softening 0.02 --dt 0.005 --steps 20"},
     {"nbody plummer:8192", "nbody plummer:131072",
      "--softening 0.02 --dt 0.005 --steps 50 --precision single"},
+    {"add random:2000x2000 random:2000x2000", "add random:4000x4000 random:4000x4000", ""},
+    {"transpose random:2000x3000", "transpose random:4000x4000", ""},
+    {"matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000", ""},
+    {"reduce random:3000x3000", "reduce random:6000x6000", ""},
 };
 
 /* Runs one command line as a job of its own, and returns its record. */

@@ -1,6 +1,8 @@
 /* An NVIDIA card as a device. This is the module that backend/choice.c loads. */
 #include "backend/backend.h"
 #include "base/words.h"
+#include "gpu/blas.h"
+#include "kernels/arrays.h"
 #include "kernels/gravity.h"
 #include "kernels/launch.h"
 
@@ -60,6 +62,7 @@ static void open_card(dc_device *device) {
 }
 
 static void close_card(dc_device *device) {
+    dc_gpu_stop_blas(device);
     for (int stream = 0; device->state && stream < DC_STREAMS; stream++)
         if (dc_cuda_stream(device, stream))
             cudaStreamDestroy(dc_cuda_stream(device, stream));
@@ -101,9 +104,10 @@ static void clear(dc_device *device, dc_stream stream, void *memory, int64_t byt
                "clearing memory");
 }
 
-static void *create_event(dc_device *device, const char *name) {
+static void *create_event(dc_device *device, const char *name, bool timed) {
     cudaEvent_t event = NULL;
-    dc_cuda_ok(device, cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+    dc_cuda_ok(device,
+               cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming),
                "creating an event");
     return event;
 }
@@ -125,6 +129,12 @@ static void host_wait(dc_device *device, void *event) {
     dc_cuda_ok(device, cudaEventSynchronize(event), "working");
 }
 
+static double seconds_between(dc_device *device, void *earlier, void *later) {
+    float milliseconds = 0;
+    dc_cuda_ok(device, cudaEventElapsedTime(&milliseconds, earlier, later), "reading its clock");
+    return 1e-3 * milliseconds;
+}
+
 static void drain(dc_device *device) {
     if (device->state)
         dc_cuda_ok(device, cudaDeviceSynchronize(), "working");
@@ -132,6 +142,21 @@ static void drain(dc_device *device) {
 
 static const dc_gravity_kernels gravity = {
     .drift = dc_gpu_drift, .pairs = dc_gpu_pairs, .merge = dc_gpu_merge, .kick = dc_gpu_kick};
+
+static void copy_tile(dc_device *device, dc_stream stream, const dc_array_job *job) {
+    size_t bytes = (size_t)(job->rows * job->columns * dc_real_bytes(job->precision));
+    dc_cuda_ok(device,
+               cudaMemcpyAsync(job->out, job->a, bytes, cudaMemcpyDeviceToDevice,
+                               dc_cuda_stream(device, stream)),
+               "copying");
+}
+
+static const dc_array_kernels arrays = {.copy = copy_tile,
+                                        .add = dc_gpu_add,
+                                        .transpose = dc_gpu_transpose,
+                                        .moments = dc_gpu_moments,
+                                        .start_blas = dc_gpu_start_blas,
+                                        .multiply = dc_gpu_multiply};
 
 __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
@@ -149,6 +174,8 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .record = record,
     .stream_wait = stream_wait,
     .host_wait = host_wait,
+    .seconds_between = seconds_between,
     .drain = drain,
     .gravity = &gravity,
+    .arrays = &arrays,
 };

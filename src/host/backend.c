@@ -1,8 +1,12 @@
 /* The CPU as a device. Work runs when it is queued, so streams and events have nothing to do. */
 #include "backend/backend.h"
 #include "base/machine.h"
+#include "base/sizes.h"
+#include "base/words.h"
+#include "host/arrays.h"
 #include "host/gravity.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static int list_cards(dc_card *cards, int capacity, dc_error *why) {
@@ -17,11 +21,16 @@ static int64_t free_memory(dc_device *device) {
 }
 
 static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
-    return dc_arena_alloc(&device->arena, bytes, 1, &device->error);
+    enum { CACHE_LINE = 64 };
+    void *memory = aligned_alloc(CACHE_LINE, (size_t)(dc_ceil_div(bytes, CACHE_LINE) * CACHE_LINE));
+    if (!memory)
+        dc_error_set(&device->error, DC_FAILED, "out of memory while asking for %s; use more ranks",
+                     dc_say_bytes(bytes).text);
+    return memory;
 }
 
-/* The arena goes when the device is closed. */
-static void keep(dc_device *device, dc_memory kind, void *memory) {
+static void release(dc_device *device, dc_memory kind, void *memory) {
+    free(memory);
 }
 
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
@@ -33,7 +42,7 @@ static void clear(dc_device *device, dc_stream stream, void *memory, int64_t byt
     memset(memory, 0, (size_t)bytes);
 }
 
-static void *create_event(dc_device *device, const char *name) {
+static void *create_event(dc_device *device, const char *name, bool timed) {
     return NULL;
 }
 
@@ -41,6 +50,10 @@ static void event_on_host(dc_device *device, void *event) {
 }
 
 static void event_on_stream(dc_device *device, dc_stream stream, void *event) {
+}
+
+static double seconds_between(dc_device *device, void *earlier, void *later) {
+    return 0;
 }
 
 const dc_backend dc_host_backend = {
@@ -51,7 +64,7 @@ const dc_backend dc_host_backend = {
     .close = nothing_to_do,
     .free_memory = free_memory,
     .alloc = alloc,
-    .free = keep,
+    .free = release,
     .copy = copy,
     .clear = clear,
     .create_event = create_event,
@@ -59,6 +72,8 @@ const dc_backend dc_host_backend = {
     .record = event_on_stream,
     .stream_wait = event_on_stream,
     .host_wait = event_on_host,
+    .seconds_between = seconds_between,
     .drain = nothing_to_do,
     .gravity = &dc_host_gravity,
+    .arrays = &dc_host_arrays,
 };

@@ -16,10 +16,10 @@ enum { THREADED_TILES = 8, THREADED_WORDS = 1 << 16 };
 enum { LOCKS = 256 };
 
 static const dc_tile_kernels *const tile_kernels[DC_ISAS][2] = {
-    [DC_ISA_PORTABLE] = {&dc_tiles_portable_single, &dc_tiles_portable_double},
+    [DC_ISA_PORTABLE] = {&dc_gravity_portable_single, &dc_gravity_portable_double},
 #ifdef __x86_64__
-    [DC_ISA_AVX2] = {&dc_tiles_avx2_single, &dc_tiles_avx2_double},
-    [DC_ISA_AVX512] = {&dc_tiles_avx512_single, &dc_tiles_avx512_double},
+    [DC_ISA_AVX2] = {&dc_gravity_avx2_single, &dc_gravity_avx2_double},
+    [DC_ISA_AVX512] = {&dc_gravity_avx512_single, &dc_gravity_avx512_double},
 #endif
 };
 

@@ -19,6 +19,6 @@ typedef struct {
     int (*deposit)(int64_t *sums, const dc_partial_sums *partial, int components, int count);
 } dc_tile_kernels;
 
-extern const dc_tile_kernels dc_tiles_portable_single, dc_tiles_portable_double;
-extern const dc_tile_kernels dc_tiles_avx2_single, dc_tiles_avx2_double;
-extern const dc_tile_kernels dc_tiles_avx512_single, dc_tiles_avx512_double;
+extern const dc_tile_kernels dc_gravity_portable_single, dc_gravity_portable_double;
+extern const dc_tile_kernels dc_gravity_avx2_single, dc_gravity_avx2_double;
+extern const dc_tile_kernels dc_gravity_avx512_single, dc_gravity_avx512_double;

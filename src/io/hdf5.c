@@ -4,12 +4,23 @@
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
+#include <unistd.h>
 
 bool dc_hdf5_recognise(const dc_input *input) {
     static const char magic[] = "\x89HDF\r\n\x1a\n";
     enum { USER_BLOCK = 512 };
     return dc_input_starts_with(input, magic) ||
            !memcmp(input->head + USER_BLOCK, magic, sizeof magic - 1);
+}
+
+int64_t dc_hdf5_path_length(const char *name) {
+    const char *colon = strstr(name, ":/");
+    for (const char *at = name; !colon && (at = strchr(at, ':')); at++)
+        if ((at - name > 3 && !strncasecmp(at - 3, ".h5", 3)) ||
+            (at - name > 5 && !strncasecmp(at - 5, ".hdf5", 5)))
+            colon = at;
+    return colon && access(name, F_OK) ? colon - name : (int64_t)strlen(name);
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {
@@ -105,6 +116,7 @@ dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
     hsize_t extent[H5S_MAX_RANK];
     dc_hdf5_shape shape = {.dimensions = H5Sget_simple_extent_dims(space, extent, NULL),
                            .integer = H5Tget_class(type) == H5T_INTEGER};
+    shape.null = H5Sget_simple_extent_type(space) == H5S_NULL;
     shape.is_unsigned = shape.integer && H5Tget_sign(type) == H5T_SGN_NONE;
     shape.numeric = shape.integer || H5Tget_class(type) == H5T_FLOAT;
     int64_t bytes = (int64_t)H5Tget_size(type);
@@ -121,15 +133,19 @@ dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
     return shape;
 }
 
-dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
-                            void *to, dc_error *error) {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, count[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(dataset);
-    int dimensions = H5Sget_simple_extent_dims(space, count, NULL);
-    count[0] = (hsize_t)rows.count;
-    hid_t memory = H5Screate_simple(dimensions, count, NULL);
-    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
-        H5Dread(dataset, type, memory, space, H5P_DEFAULT, to) < 0) {
+dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t selection,
+                                 hid_t type, void *to, dc_error *error) {
+    /* With memory of another shape than the selection, HDF5 maps chunks one value at a time. */
+    hsize_t low[H5S_MAX_RANK], extent[H5S_MAX_RANK],
+        count = (hsize_t)H5Sget_select_npoints(selection), bounded = 1;
+    int dimensions = H5Sget_simple_extent_ndims(selection);
+    if (dimensions > 0)
+        H5Sget_select_bounds(selection, low, extent);
+    for (int axis = 0; axis < dimensions; axis++)
+        bounded *= extent[axis] += 1 - low[axis];
+    hid_t memory = bounded == count ? H5Screate_simple(dimensions, extent, NULL)
+                                    : H5Screate_simple(1, &count, NULL);
+    if (H5Dread(dataset, type, memory, selection, H5P_DEFAULT, to) < 0) {
         dc_word cause = cause_of_failure();
         char name[256] = "";
         H5Iget_name(dataset, name, sizeof name);
@@ -137,6 +153,17 @@ dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range ro
                      cause.text);
     }
     H5Sclose(memory);
+    return error->status;
+}
+
+dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
+                            void *to, dc_error *error) {
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, count[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    H5Sget_simple_extent_dims(space, count, NULL);
+    count[0] = (hsize_t)rows.count;
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
+    dc_hdf5_read_selection(file, dataset, space, type, to, error);
     H5Sclose(space);
     return error->status;
 }
@@ -161,15 +188,17 @@ void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, h
 }
 
 int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,
-                            int64_t rows, int64_t columns) {
-    hsize_t extent[] = {(hsize_t)rows, (hsize_t)columns};
-    hid_t space = H5Screate_simple(columns ? 2 : 1, extent, NULL);
+                            int dimensions, const int64_t *extent) {
+    hsize_t sizes[H5S_MAX_RANK];
+    for (int axis = 0; axis < dimensions; axis++)
+        sizes[axis] = (hsize_t)extent[axis];
+    hid_t space = H5Screate_simple(dimensions, sizes, NULL);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
     hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    haddr_t offset = H5Dget_offset(dataset);
+    haddr_t offset = H5Sget_simple_extent_npoints(space) ? H5Dget_offset(dataset) : 0;
     file->failed |= offset == HADDR_UNDEF;
     file->failed |= H5Dclose(dataset) < 0;
     H5Pclose(creation);

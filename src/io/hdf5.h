@@ -18,6 +18,9 @@ typedef struct {
 
 bool dc_hdf5_recognise(const dc_input *input);
 
+/* The length of the file's part in a name such as file.h5:/group/name. */
+int64_t dc_hdf5_path_length(const char *name);
+
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
 /* Overwrites `path`, but calls it `name`. The same content gives the same bytes. */
 dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error);
@@ -37,20 +40,24 @@ typedef struct {
     int dimensions;
     int64_t extent[H5S_MAX_RANK];
     bool numeric, integer, is_unsigned;
+    bool null;   /* it has no values at all, not even one */
     bool stored; /* false if the file has less data than the extents promise */
 } dc_hdf5_shape;
 
 dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset);
 
+/* Reads what `selection` picks of the dataset, in its order. */
+dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t selection,
+                                 hid_t type, void *to, dc_error *error);
+
 /* Reads some entries of the first dimension, whole. */
 dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
                             void *to, dc_error *error);
 
-/* These three note a failure in the file, for dc_hdf5_close. A `count` of 0 makes a scalar, and
- * `columns` of 0 a one-dimensional dataset. */
+/* These three note a failure in the file, for dc_hdf5_close. A `count` of 0 makes a scalar. */
 hid_t dc_hdf5_add_group(dc_hdf5_file *file, const char *name);
 void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, hid_t type,
                            const void *values, int count);
 /* Returns the offset of the dataset's bytes in the file. */
 int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,
-                            int64_t rows, int64_t columns);
+                            int dimensions, const int64_t *extent);

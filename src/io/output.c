@@ -1,6 +1,6 @@
 #include "io/output.h"
 
-#include "mpi/shared_file.h"
+#include "base/words.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { LONGEST_PATH = PATH_MAX - 256 };
@@ -67,6 +68,55 @@ dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
     if (!team->rank)
         check_file(path, replace, &team->error);
     return dc_team_agree(team);
+}
+
+dc_status dc_output_check_room(dc_team *team, const char *path, int64_t bytes, const char *what) {
+    char folder[PATH_MAX];
+    struct statvfs disk;
+    dc_folder_of(path, folder);
+    /* Some file systems report no size at all. */
+    if (!team->rank && !statvfs(folder, &disk) && disk.f_blocks) {
+        int64_t room = dc_size_product((int64_t)disk.f_bavail, (int64_t)disk.f_frsize);
+        if (bytes > room)
+            dc_error_set(&team->error, DC_REFUSED, "%s needs %s, and the disk with %s has %s free",
+                         what, dc_say_bytes(bytes).text, folder, dc_say_bytes(room).text);
+    }
+    return dc_team_agree(team);
+}
+
+dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *beside, int64_t bytes,
+                            const char *what) {
+    const bool one_host = dc_team_node(team).count == team->size;
+    const char *temporary = getenv("TMPDIR");
+    char path[PATH_MAX] = "";
+    if (beside)
+        dc_append(path, sizeof path, "%s", beside);
+    else
+        dc_append(path, sizeof path, "%s/a scratch file",
+                  !one_host                 ? "."
+                  : temporary && *temporary ? temporary
+                                            : "/tmp");
+    DC_TRY(dc_output_check_room(team, path, bytes, what));
+    DC_TRY(dc_shared_begin(team, file, path));
+    if (!team->rank)
+        dc_shared_extend(file, bytes, &team->error);
+    /* All ranks have it open; without a name, not even a kill can leave it behind. */
+    if (!team->rank && one_host)
+        unlink(file->draft);
+    *file->draft = (char)(one_host ? '\0' : *file->draft);
+    if (dc_team_agree(team))
+        dc_shared_discard(team, file);
+    return team->error.status;
+}
+
+dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *input,
+                           dc_error *error) {
+    /* Opening it again makes an NFS client drop what it has cached. */
+    int descriptor = *file->draft ? open(file->draft, O_RDONLY | O_CLOEXEC) : dup(file->descriptor);
+    if (descriptor < 0)
+        return dc_fail(error, "cannot read back %s: %s", file->path, strerror(errno));
+    *input = (dc_input){.path = file->path, .descriptor = descriptor, .size = bytes};
+    return DC_OK;
 }
 
 dc_status dc_output_check_records(dc_team *team, const char *path) {

@@ -1,13 +1,27 @@
-/* Checks on an output's name, made before any work so that a refusal costs and leaves nothing. */
+/* Places to write, and the checks on them that come before any work, so that a refusal costs and
+ * leaves nothing. */
 #pragma once
 
-#include "mpi/team.h"
+#include "io/input.h"
+#include "mpi/shared_file.h"
 
 /* Whether two names lead to one existing file. Not collective. */
 bool dc_same_file(const char *a, const char *b);
 
 /* Refuses a file that cannot be created, or that exists and may not be replaced. */
 dc_status dc_output_check(dc_team *team, const char *path, bool replace);
+
+/* Refuses `bytes` that the disk with `path` has no room for. `what` names them. */
+dc_status dc_output_check_room(dc_team *team, const char *path, int64_t bytes, const char *what);
+
+/* A file of zeros beside `beside`. If that is NULL it goes to $TMPDIR, or, for ranks on several
+ * hosts, to the working folder. */
+dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *beside, int64_t bytes,
+                            const char *what);
+
+/* Opens a file that is still a draft, for reading. Not collective. */
+dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *input,
+                           dc_error *error);
 
 /* Refuses a file that cannot be appended to, or that holds something else than JSON lines. */
 dc_status dc_output_check_records(dc_team *team, const char *path);

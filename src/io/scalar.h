@@ -1,4 +1,4 @@
-/* Numbers as files hold them: 4 or 8 bytes, in either byte order, at any alignment. */
+/* Numbers as files hold them: in either byte order, at any alignment. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +8,13 @@
 #define DC_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 static inline uint64_t dc_load_unsigned(const void *from, int width, bool swap) {
+    if (width == 1)
+        return *(const unsigned char *)from;
+    if (width == 2) {
+        uint16_t bits;
+        memcpy(&bits, from, sizeof bits);
+        return swap ? __builtin_bswap16(bits) : bits;
+    }
     if (width == 4) {
         uint32_t bits;
         memcpy(&bits, from, sizeof bits);

@@ -8,7 +8,7 @@ static MPI_Op operation(dc_reduction how) {
 
 static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_bytes, void *values,
                    int64_t count, bool everywhere) {
-    int64_t most = team->link->message_limit / item_bytes;
+    int64_t most = dc_max(1, team->link->message_limit / item_bytes);
     for (int64_t first = 0; team->size > 1 && first < count; first += most) {
         char *part = (char *)values + first * item_bytes;
         int items = (int)dc_min(most, count - first);
@@ -43,6 +43,22 @@ void dc_team_sum_exactly(dc_team *team, dc_exact_sum *sums, int64_t count) {
         dc_sum_carry(&sums[i]);
     reduce(team, MPI_SUM, MPI_INT64_T, sizeof(int64_t), sums,
            count * (int64_t)(sizeof *sums / sizeof(int64_t)), true);
+}
+
+static void merge_moments(void *from, void *into, int *count, MPI_Datatype *type) {
+    for (int i = 0; i < *count; i++)
+        dc_moments_merge((dc_moments *)into + i, (const dc_moments *)from + i);
+}
+
+void dc_team_merge_moments(dc_team *team, dc_moments *moments, int64_t count) {
+    MPI_Datatype type;
+    MPI_Op merge;
+    MPI_Type_contiguous(sizeof *moments / sizeof(int64_t), MPI_INT64_T, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(merge_moments, true, &merge);
+    reduce(team, merge, type, sizeof *moments, moments, count, true);
+    MPI_Op_free(&merge);
+    MPI_Type_free(&type);
 }
 
 void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {

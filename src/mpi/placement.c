@@ -13,14 +13,14 @@ static uint64_t identity_of(const dc_card *card) {
 dc_status dc_place(dc_team *team, const dc_backend *gpu, dc_placement *placement,
                    dc_error *why_no_card) {
     dc_card cards[DC_MOST_CARDS];
-    dc_view view = {.cores = dc_machine_own_cores()};
+    dc_rank_view view = {.cores = dc_machine_own_cores()};
     view.card_count = gpu ? gpu->list_cards(cards, DC_MOST_CARDS, why_no_card) : 0;
     for (int card = 0; card < view.card_count; card++)
         view.card_identity[card] = identity_of(&cards[card]);
 
     dc_range node = dc_team_node(team);
     dc_arena arena = {0};
-    dc_view *views = dc_arena_alloc(&arena, node.count, sizeof *views, &team->error);
+    dc_rank_view *views = dc_arena_alloc(&arena, node.count, sizeof *views, &team->error);
     dc_seat *seats = dc_arena_alloc(&arena, node.count, sizeof *seats, &team->error);
     if (!dc_team_agree(team)) {
         dc_team_gather_node(team, &view, views, sizeof view);

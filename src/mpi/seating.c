@@ -2,14 +2,14 @@
 
 #include "base/sizes.h"
 
-static int ranks_on(uint64_t identity, const dc_view *views, const dc_seat *seats, int count) {
+static int ranks_on(uint64_t identity, const dc_rank_view *views, const dc_seat *seats, int count) {
     int ranks = 0;
     for (int rank = 0; rank < count; rank++)
         ranks += seats[rank].card >= 0 && views[rank].card_identity[seats[rank].card] == identity;
     return ranks;
 }
 
-static bool seen_before(uint64_t identity, const dc_view *views, int rank) {
+static bool seen_before(uint64_t identity, const dc_rank_view *views, int rank) {
     for (int earlier = 0; earlier < rank; earlier++)
         for (int card = 0; card < views[earlier].card_count; card++)
             if (views[earlier].card_identity[card] == identity)
@@ -18,7 +18,7 @@ static bool seen_before(uint64_t identity, const dc_view *views, int rank) {
 }
 
 /* Each rank takes the least used card that it sees. Those with the least choice go first. */
-static void deal_cards(const dc_view *views, int count, dc_seat *seats) {
+static void deal_cards(const dc_rank_view *views, int count, dc_seat *seats) {
     for (int choices = 1; choices <= DC_MOST_CARDS; choices++)
         for (int rank = 0; rank < count; rank++) {
             if (views[rank].card_count != choices)
@@ -47,7 +47,7 @@ static void deal_cards(const dc_view *views, int count, dc_seat *seats) {
 }
 
 /* A core is split evenly among the ranks that are bound to it. */
-static void deal_cores(const dc_view *views, int count, int usable_cores, dc_seat *seats) {
+static void deal_cores(const dc_rank_view *views, int count, int usable_cores, dc_seat *seats) {
     int sharers[DC_MOST_CORES] = {0}, bound = 0;
     for (int core = 0; core < DC_MOST_CORES; core++) {
         for (int rank = 0; rank < count; rank++)
@@ -69,7 +69,7 @@ static void deal_cores(const dc_view *views, int count, int usable_cores, dc_sea
     }
 }
 
-void dc_seat_ranks(const dc_view *views, int count, int usable_cores, dc_seat *seats) {
+void dc_seat_ranks(const dc_rank_view *views, int count, int usable_cores, dc_seat *seats) {
     for (int rank = 0; rank < count; rank++)
         seats[rank] = (dc_seat){.card = -1};
     deal_cards(views, count, seats);

@@ -13,7 +13,7 @@ typedef struct {
     dc_core_set cores;
     int card_count;
     uint64_t card_identity[DC_MOST_CARDS]; /* from the UUID: indices differ from rank to rank */
-} dc_view;
+} dc_rank_view;
 
 typedef struct {
     int card;          /* among the rank's own; -1 if it sees none */
@@ -25,4 +25,4 @@ typedef struct {
 } dc_seat;
 
 /* Fills in one seat for each view. `usable_cores` is the host's, after any quota. */
-void dc_seat_ranks(const dc_view *views, int count, int usable_cores, dc_seat *seats);
+void dc_seat_ranks(const dc_rank_view *views, int count, int usable_cores, dc_seat *seats);

@@ -27,7 +27,7 @@ static void create_draft(dc_shared_file *file, dc_error *error) {
     for (int attempt = 0; attempt < 1000; attempt++) {
         snprintf(file->draft, sizeof file->draft, "%.4000s/.distcompute-%d-%d.partial", folder,
                  (int)getpid(), attempt);
-        file->descriptor = open(file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        file->descriptor = open(file->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (file->descriptor >= 0 || errno != EEXIST)
             break;
     }
@@ -41,7 +41,7 @@ dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path)
     if (!team->rank && !team->error.status)
         create_draft(file, &team->error);
     dc_team_broadcast(team, 0, file->draft, sizeof file->draft);
-    if (team->rank && (file->descriptor = open(file->draft, O_WRONLY | O_CLOEXEC)) < 0)
+    if (team->rank && (file->descriptor = open(file->draft, O_RDWR | O_CLOEXEC)) < 0)
         dc_error_set(&team->error, DC_FAILED,
                      "cannot write %s: %s; all hosts must share its folder", path, strerror(errno));
     struct statfs system;
@@ -80,6 +80,17 @@ void dc_shared_sync(const dc_shared_file *file, dc_error *error) {
         cannot_write(file, error);
 }
 
+void dc_shared_extend(const dc_shared_file *file, int64_t size, dc_error *error) {
+    if (!error->status && lseek(file->descriptor, 0, SEEK_END) < size &&
+        ftruncate(file->descriptor, size))
+        cannot_write(file, error);
+}
+
+void dc_shared_publish_writes(const dc_shared_file *file, dc_error *error) {
+    if (file->needs_locks)
+        dc_shared_sync(file, error);
+}
+
 /* Makes a rename outlast a power cut, where the file system can. */
 static void sync_folder(const char *path) {
     char folder[PATH_MAX];
@@ -107,6 +118,15 @@ dc_status dc_shared_finish(dc_team *team, dc_shared_file *file) {
     if (created && team->error.status)
         unlink(file->draft);
     return dc_team_agree(team);
+}
+
+void dc_shared_discard(const dc_team *team, dc_shared_file *file) {
+    if (!file->begun)
+        return;
+    close(file->descriptor);
+    if (!team->rank)
+        unlink(file->draft);
+    file->begun = false;
 }
 
 dc_status dc_shared_save(dc_team *team, const char *path, const void *bytes, int64_t count) {

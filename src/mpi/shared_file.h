@@ -18,14 +18,22 @@ typedef struct {
 /* Creates the draft beside `path`. If it fails, nothing is left. */
 dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path);
 
-/* These two are for any one thread, and not collective. After an error they do nothing. */
+/* These are for any one thread, and not collective. After an error they do nothing. */
 void dc_shared_write(const dc_shared_file *file, int64_t offset, const void *bytes, int64_t count,
                      dc_error *error);
+/* To at least this size, with zeros that take no room yet. */
+void dc_shared_extend(const dc_shared_file *file, int64_t size, dc_error *error);
+/* Lets the other ranks read what this one wrote. */
+void dc_shared_publish_writes(const dc_shared_file *file, dc_error *error);
 void dc_shared_sync(const dc_shared_file *file, dc_error *error);
 
 /* Names the file if no rank has an error, and removes it otherwise. Every rank that wrote must have
  * synced. On a file that was not begun it only agrees. */
 dc_status dc_shared_finish(dc_team *team, dc_shared_file *file);
+
+/* Removes a draft that was only scratch space. Every rank must have done with it. Not collective.
+ */
+void dc_shared_discard(const dc_team *team, dc_shared_file *file);
 
 /* A whole small file, from rank 0's bytes. */
 dc_status dc_shared_save(dc_team *team, const char *path, const void *bytes, int64_t count);

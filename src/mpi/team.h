@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/exact_sum.h"
+#include "base/moments.h"
 #include "base/profile.h"
 #include "base/sizes.h"
 
@@ -13,7 +13,7 @@ typedef enum { DC_NOTE, DC_WARNING } dc_tone;
 
 typedef struct {
     int64_t step, steps;
-    double time;
+    double time; /* NaN where the steps are tiles */
     double seconds_left;
 } dc_progress;
 
@@ -47,6 +47,7 @@ typedef enum { DC_SUM, DC_MIN, DC_MAX } dc_reduction;
 void dc_team_reduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count);
 void dc_team_reduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count);
 void dc_team_sum_exactly(dc_team *team, dc_exact_sum *sums, int64_t count);
+void dc_team_merge_moments(dc_team *team, dc_moments *moments, int64_t count);
 int64_t dc_team_integer(dc_team *team, dc_reduction how, int64_t value);
 double dc_team_real(dc_team *team, dc_reduction how, double value);
 

@@ -5,8 +5,8 @@
  *
  *   LAZY_SEED=N             a random legal order in place of the latest one
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
- *   LAZY_FAIL_AT=N          the Nth pair kernel fails, on LAZY_FAIL_RANK
- *   LAZY_SCALE=X            multiplies the accelerations, to make them wrong
+ *   LAZY_FAIL_AT=N          the Nth pair or array kernel fails, on LAZY_FAIL_RANK
+ *   LAZY_SCALE=X            multiplies accelerations, or an array kernel's first value
  *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
  *   LAZY_BUSY_RANK=R        that rank's card does not open
  */
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     lazy_queue queue;
     pool pools[2]; /* by dc_memory */
-    int64_t pair_kernels;
+    int64_t kernels;
 } lazy_state;
 
 typedef struct {
@@ -152,7 +152,7 @@ static void clear(dc_device *device, dc_stream stream, void *memory, int64_t byt
     push(device, stream, (lazy_operation){.run = run_copy, .span = {memory, NULL, bytes}});
 }
 
-static void *create_event(dc_device *device, const char *name) {
+static void *create_event(dc_device *device, const char *name, bool timed) {
     lazy_event *event = dc_arena_alloc(&device->arena, 1, sizeof *event, &device->error);
     if (event)
         event->name = name;
@@ -183,6 +183,10 @@ static void host_wait(dc_device *device, void *event) {
         reach(device, ((lazy_event *)event)->mark);
 }
 
+static double seconds_between(dc_device *device, void *earlier, void *later) {
+    return 0;
+}
+
 static void drain(dc_device *device) {
     for (dc_stream stream = 0; stream < DC_STREAMS; stream++)
         reach(device, lazy_end_of(&state_of(device)->queue, stream));
@@ -205,10 +209,14 @@ static void require_tiles(dc_device *device, dc_block block) {
             dc_error_set(&device->error, DC_FAILED, "a kernel met a tile that was never written");
 }
 
-static void run_pairs(dc_device *device, const lazy_operation *operation) {
-    if (++state_of(device)->pair_kernels == (int64_t)setting("LAZY_FAIL_AT", 0) &&
+static void count_kernel(dc_device *device) {
+    if (++state_of(device)->kernels == (int64_t)setting("LAZY_FAIL_AT", 0) &&
         is_rank("LAZY_FAIL_RANK"))
         dc_error_set(&device->error, DC_FAILED, "the lazy card fell off the bus");
+}
+
+static void run_pairs(dc_device *device, const lazy_operation *operation) {
+    count_kernel(device);
     require_tiles(device, operation->pairs.rows);
     require_tiles(device, operation->pairs.columns);
     if (!device->error.status)
@@ -242,6 +250,36 @@ static void kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
 
 static const dc_gravity_kernels gravity = {drift, pairs, merge, kick};
 
+static void run_array(dc_device *device, const lazy_operation *operation) {
+    const dc_array_job *job = &operation->array.job;
+    count_kernel(device);
+    dc_real_set((void *)job->a, job->precision, 0,
+                dc_real_at(job->a, job->precision, 0) * setting("LAZY_SCALE", 1));
+    if (!device->error.status)
+        operation->array.kernel(device, 0, job);
+}
+
+#define ARRAY_KERNEL(name)                                                                         \
+    static void array_##name(dc_device *device, dc_stream stream, const dc_array_job *job) {       \
+        require(device, DC_DEVICE_MEMORY, job->a, 1);                                              \
+        require(device, DC_DEVICE_MEMORY, job->out, 1);                                            \
+        push(device, stream,                                                                       \
+             (lazy_operation){.run = run_array, .array = {dc_host_backend.arrays->name, *job}});   \
+    }
+
+ARRAY_KERNEL(copy)
+ARRAY_KERNEL(add)
+ARRAY_KERNEL(transpose)
+ARRAY_KERNEL(moments)
+ARRAY_KERNEL(multiply)
+
+static void start_blas(dc_device *device, int threads) {
+    dc_host_backend.arrays->start_blas(device, threads);
+}
+
+static const dc_array_kernels arrays = {array_copy,    array_add,  array_transpose,
+                                        array_moments, start_blas, array_multiply};
+
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .name = "gpu",
@@ -258,6 +296,8 @@ const dc_backend dc_module_backend = {
     .record = record,
     .stream_wait = stream_wait,
     .host_wait = host_wait,
+    .seconds_between = seconds_between,
     .drain = drain,
     .gravity = &gravity,
+    .arrays = &arrays,
 };

@@ -1,6 +1,7 @@
 /* Streams that put their work off for as long as the rules allow. */
 #pragma once
 
+#include "backend/arrays.h"
 #include "backend/gravity.h"
 
 /* A point in a stream: its first `count` operations. */
@@ -23,6 +24,10 @@ typedef struct lazy_operation {
         dc_drift_job drift;
         dc_pair_job pairs;
         dc_kick_job kick;
+        struct {
+            dc_array_kernel kernel;
+            dc_array_job job;
+        } array;
     };
 } lazy_operation;
 

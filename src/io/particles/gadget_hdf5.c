@@ -248,12 +248,12 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
         if ((!id && !dc_particle_reals(plan->particles, field)) ||
             (field == DC_FIELD_SOFTENING && (!softened || softening >= 0)))
             continue;
-        int64_t offset =
-            dc_hdf5_add_dataset(file, group, dataset_names[field][0],
-                                id       ? H5T_NATIVE_UINT64
-                                : narrow ? H5T_NATIVE_FLOAT
-                                         : H5T_NATIVE_DOUBLE,
-                                segment->count, dc_field_components(field) == 3 ? 3 : 0);
+        int64_t offset = dc_hdf5_add_dataset(file, group, dataset_names[field][0],
+                                             id       ? H5T_NATIVE_UINT64
+                                             : narrow ? H5T_NATIVE_FLOAT
+                                                      : H5T_NATIVE_DOUBLE,
+                                             dc_field_components(field) == 3 ? 2 : 1,
+                                             (int64_t[]){segment->count, 3});
         segment->place[field] = dc_packed_field(field, offset, narrow ? 4 : 8);
     }
 }

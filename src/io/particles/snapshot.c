@@ -136,14 +136,18 @@ static int64_t catalogue_bytes(int64_t files) {
     return (int64_t)sizeof(catalogue) + files * DC_TYPES * (int64_t)sizeof(dc_segment);
 }
 
-static dc_status scan_snapshot(dc_particle_source *source, dc_error *error) {
+void dc_snapshot_path(const char *name, char path[PATH_MAX]) {
     static const char *const endings[] = {"", ".0", ".0.hdf5"};
-    char path[PATH_MAX];
     for (int i = 0; i <= DC_COUNT(endings); i++) {
-        snprintf(path, sizeof path, "%s%s", source->request.name, endings[i % DC_COUNT(endings)]);
+        snprintf(path, PATH_MAX, "%s%s", name, endings[i % DC_COUNT(endings)]);
         if (!access(path, F_OK))
             break;
     }
+}
+
+static dc_status scan_snapshot(dc_particle_source *source, dc_error *error) {
+    char path[PATH_MAX];
+    dc_snapshot_path(source->request.name, path);
     dc_snapshot_file named;
     int format;
     DC_TRY(scan_file(path, &format, &named, error));

@@ -36,6 +36,9 @@ extern const dc_snapshot_format dc_gadget_hdf5_format, dc_gadget_format, dc_tips
 /* Whether the content is one of them. */
 bool dc_is_snapshot(const dc_input *input);
 
+/* The file that a name stands for: itself, or else the first of a split snapshot. */
+void dc_snapshot_path(const char *name, char path[PATH_MAX]);
+
 dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source);
 
 /* Notes in `header` whether GADGET's header values describe a comoving, periodic box, where the

@@ -1,6 +1,7 @@
 #include "io/particles/source.h"
 
 #include "base/words.h"
+#include "io/hdf5.h"
 #include "io/particles/generate.h"
 #include "io/particles/snapshot.h"
 #include "io/particles/text.h"
@@ -28,6 +29,26 @@ static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
         *kind = TEXT;
     dc_input_close(&input);
     return error->status;
+}
+
+bool dc_holds_particles(dc_team *team, const char *name) {
+    char path[PATH_MAX];
+    dc_input input;
+    dc_hdf5_file file;
+    dc_error ignored = {0};
+    bool holds = dc_is_generator(name);
+    dc_snapshot_path(name, path);
+    if (!team->rank && !dc_input_open(&input, path, &ignored)) {
+        holds = dc_is_snapshot(&input) ||
+                memmem(input.head, sizeof input.head, DC_TEXT_SIGNATURE, strlen(DC_TEXT_SIGNATURE));
+        if (dc_hdf5_recognise(&input) && !dc_hdf5_open(&file, path, &ignored)) {
+            holds = H5Aexists_by_name(file.id, "Header", "NumPart_ThisFile", H5P_DEFAULT) > 0;
+            dc_hdf5_close(&file, &ignored);
+        }
+        dc_input_close(&input);
+    }
+    dc_team_broadcast(team, 0, &holds, sizeof holds);
+    return holds;
 }
 
 dc_status dc_particles_open(dc_team *team, dc_particle_source *source,

@@ -16,7 +16,6 @@ typedef struct {
 typedef struct dc_particle_source {
     dc_particle_request request;
     dc_particle_header header;
-    bool plain_text; /* only the user can say that it holds particles and not a table */
 
     /* The rest is the reader's. `read` fills in allocated particles, and need not agree. */
     void (*read)(dc_team *team, struct dc_particle_source *source, dc_particles *particles);
@@ -25,6 +24,9 @@ typedef struct dc_particle_source {
     int64_t *lines; /* where each own body stood, if the input has lines */
     dc_arena arena;
 } dc_particle_source;
+
+/* Whether the input says of itself that it holds particles. Plain text does not. */
+bool dc_holds_particles(dc_team *team, const char *name);
 
 /* Fills in the header, so that the caller can weigh the size before any memory is taken. */
 dc_status dc_particles_open(dc_team *team, dc_particle_source *source, dc_particle_request request);

@@ -101,11 +101,6 @@ static dc_status pick_columns(const dc_table *table, const char *list, dc_partic
                      "--columns picks %" PRId64 " columns; pick 7 for m x y z vx "
                      "vy vz, or 8 with an id first",
                      count);
-    for (int64_t i = 0; i < count && !error->status; i++)
-        for (int64_t j = 0; j < i; j++)
-            if (chosen[i] == chosen[j])
-                dc_error_set(error, DC_REFUSED, "--columns picks column %" PRId64 " twice",
-                             chosen[i]);
     for (int role = 0; role < USUAL_COLUMNS && !error->status; role++) {
         int named = header_role(&table->layout, columns->column[role]);
         if (named != NO_ROLE && named != role)

@@ -102,20 +102,21 @@ static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *p
     if (dc_team_agree(team))
         return;
     dc_column_sink sink_of[DC_COLUMN_ROLES] = {
-        [DC_COLUMN_MASS] = {particles->mass, 1, false},
-        [DC_COLUMN_ID] = {particles->id, 1, true},
-        [DC_COLUMN_TYPE] = {extra, 1, false},
-        [DC_COLUMN_SOFTENING] = {particles->softening, 1, false}};
+        [DC_COLUMN_MASS] = {particles->mass, 1, DC_AS_DOUBLE},
+        [DC_COLUMN_ID] = {particles->id, 1, DC_AS_UNSIGNED},
+        [DC_COLUMN_TYPE] = {extra, 1, DC_AS_DOUBLE},
+        [DC_COLUMN_SOFTENING] = {particles->softening, 1, DC_AS_DOUBLE}};
     if (reader->columns.guessed_ids)
-        sink_of[DC_COLUMN_ID] = (dc_column_sink){extra, 1, false};
+        sink_of[DC_COLUMN_ID] = (dc_column_sink){extra, 1, DC_AS_DOUBLE};
     for (int axis = 0; axis < 3; axis++) {
-        sink_of[DC_COLUMN_X + axis] = (dc_column_sink){particles->position + axis, 3, false};
-        sink_of[DC_COLUMN_VX + axis] = (dc_column_sink){particles->velocity + axis, 3, false};
+        sink_of[DC_COLUMN_X + axis] = (dc_column_sink){particles->position + axis, 3, DC_AS_DOUBLE};
+        sink_of[DC_COLUMN_VX + axis] =
+            (dc_column_sink){particles->velocity + axis, 3, DC_AS_DOUBLE};
     }
     for (int role = 0; role < DC_COLUMN_ROLES; role++)
         if (column[role] >= 0)
             sinks[column[role]] = sink_of[role];
-    dc_table_read(&reader->table, particles->own, sinks, source->lines, error);
+    dc_table_read(&reader->table, particles->own, sinks, source->lines, NULL, error);
     for (int64_t body = 0; column[DC_COLUMN_TYPE] >= 0 && body < count && !error->status; body++) {
         if (extra[body] >= 0 && extra[body] < DC_TYPES && extra[body] == rint(extra[body]))
             particles->type[body] = (uint8_t)extra[body];
@@ -156,7 +157,7 @@ dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
                              .has_ids = reader->columns.column[DC_COLUMN_ID] >= 0,
                              .has_softening = reader->columns.column[DC_COLUMN_SOFTENING] >= 0};
     memcpy(source->header.unread, reader->columns.unread, sizeof reader->columns.unread);
-    source->plain_text = !strstr(reader->table.layout.preamble, DC_TEXT_SIGNATURE);
+
     return read_signature(reader->table.layout.preamble, request->name, &source->header,
                           &team->error);
 }

@@ -1,12 +1,14 @@
 #include "io/text/table.h"
 
+#include "base/precision.h"
 #include "base/words.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#define BLOCK_SIZE DC_MIB
+#define BLOCK_SIZE (128 * DC_KIB)
 
 struct dc_table_block {
     int64_t rows, lines;
@@ -75,10 +77,9 @@ static void say_assumptions(dc_team *team, const dc_table *table) {
                 layout->first_line, said);
 }
 
-dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
-                        dc_text_options options) {
-    *table = (dc_table){.text = *text};
-    if (!dc_find_layout(text, options, &table->arena, &table->layout, &team->error)) {
+dc_status dc_table_index(dc_team *team, dc_table *table) {
+    const dc_text *text = &table->text;
+    if (!team->error.status) {
         table->blocks = dc_ceil_div(text->length - table->layout.data_position, BLOCK_SIZE);
         table->before =
             dc_arena_alloc(&table->arena, table->blocks + 1, sizeof *table->before, &team->error);
@@ -97,6 +98,14 @@ dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
         table->before[block + 1].lines += table->before[block].lines;
     }
     table->rows = table->before[table->blocks].rows;
+    return DC_OK;
+}
+
+dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
+                        dc_text_options options) {
+    *table = (dc_table){.text = *text};
+    dc_find_layout(text, options, &table->arena, &table->layout, &team->error);
+    DC_TRY(dc_table_index(team, table));
     say_assumptions(team, table);
     return DC_OK;
 }
@@ -119,16 +128,46 @@ static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column
     if (!cell.length)
         return dc_refuse(error, "%s, %s: the cell is empty; fill it in, or remove the row",
                          table->text.input->path, place);
-    return dc_refuse(error, "%s, %s: '%s' is not a %s; %s", table->text.input->path, place,
-                     dc_say_excerpt(cell.text, cell.length).text,
-                     whole ? "whole number from 0 up" : "number",
-                     line == layout->first_line
-                         ? "mend it, pass over the line with --skip-rows, or use --columns"
-                         : "mend it, or begin the line with # to leave it out");
+    return dc_refuse(
+        error, "%s, %s: '%s' is not a %s; %s", table->text.input->path, place,
+        dc_say_excerpt(cell.text, cell.length).text, whole ? "whole number from 0 up" : "number",
+        layout->worded && layout->worded[column]
+            ? "the column holds words, so pick the others with --columns"
+        : line == layout->first_line ? "mend it, or pass over the line with --skip-rows"
+                                     : "mend it, or begin the line with # to leave it out");
+}
+
+typedef struct {
+    dc_range rows;
+    const dc_column_sink *sinks;
+    int64_t *lines;
+    atomic_bool *rounded;
+} reading;
+
+static bool is_rounded_integer(dc_span cell, double value) {
+    int64_t sign = *cell.text == '-' || *cell.text == '+';
+    uint64_t exact;
+    return dc_cell_unsigned((dc_span){cell.text + sign, cell.length - sign}, 0, &exact) &&
+           (fabs(value) >= 0x1p64 || (uint64_t)fabs(value) != exact);
+}
+
+static bool read_cell(const reading *wanted, const dc_column_sink *sink, int64_t row, dc_span cell,
+                      char decimal) {
+    if (sink->as == DC_AS_UNSIGNED)
+        return dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride);
+    double value;
+    if (!dc_cell_real(cell, decimal, &value))
+        return false;
+    if (fabs(value) >= 0x1p53 && wanted->rounded && is_rounded_integer(cell, value))
+        atomic_store(wanted->rounded, true);
+    dc_real_set(sink->to, sink->as == DC_AS_FLOAT ? DC_SINGLE : DC_DOUBLE, row * sink->stride,
+                value);
+    return true;
 }
 
 static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int64_t row,
-                          const dc_column_sink *sinks, dc_error *error) {
+                          const reading *wanted, dc_error *error) {
+    const dc_column_sink *sinks = wanted->sinks;
     const dc_layout *layout = &table->layout;
     dc_cells cells = dc_cells_of(text, layout->dialect.delimiter);
     int64_t count = 0, filled = 0, bad = -1;
@@ -137,11 +176,7 @@ static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int
         filled = cell.length ? count + 1 : filled;
         if (count >= layout->columns || !sinks[count].to || bad >= 0)
             continue;
-        const dc_column_sink *sink = &sinks[count];
-        char decimal = layout->dialect.decimal;
-        if (sink->whole
-                ? !dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride)
-                : !dc_cell_real(cell, decimal, (double *)sink->to + row * sink->stride)) {
+        if (!read_cell(wanted, &sinks[count], row, cell, layout->dialect.decimal)) {
             bad = count;
             bad_cell = cell;
         }
@@ -157,14 +192,10 @@ static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int
                          table->text.input->path, line, dc_say_excerpt(text.text, text.length).text,
                          count, count == 1 ? "" : "s", dc_delimiter_name(layout->dialect.delimiter),
                          layout->columns);
-    return bad < 0 ? DC_OK : refuse_cell(table, line, bad, bad_cell, sinks[bad].whole, error);
+    return bad < 0
+               ? DC_OK
+               : refuse_cell(table, line, bad, bad_cell, sinks[bad].as == DC_AS_UNSIGNED, error);
 }
-
-typedef struct {
-    dc_range rows;
-    const dc_column_sink *sinks;
-    int64_t *lines;
-} reading;
 
 static dc_status read_block(const dc_table *table, int64_t block, dc_lines *lines,
                             const void *argument, dc_error *error) {
@@ -175,7 +206,7 @@ static dc_status read_block(const dc_table *table, int64_t block, dc_lines *line
         if (!dc_line_has_cells(text, table->layout.dialect.delimiter))
             continue;
         if (dc_range_holds(wanted->rows, row)) {
-            DC_TRY(read_row(table, text, line, row - wanted->rows.first, wanted->sinks, error));
+            DC_TRY(read_row(table, text, line, row - wanted->rows.first, wanted, error));
             if (wanted->lines)
                 wanted->lines[row - wanted->rows.first] = line;
         }
@@ -200,11 +231,11 @@ static int64_t block_of(const dc_table *table, int64_t row) {
 }
 
 dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
-                        int64_t *lines, dc_error *error) {
+                        int64_t *lines, atomic_bool *rounded, dc_error *error) {
     if (!rows.count)
         return DC_OK;
     int64_t first = block_of(table, rows.first), last = block_of(table, dc_range_end(rows) - 1);
-    reading wanted = {rows, sinks, lines};
+    reading wanted = {rows, sinks, lines, rounded};
     return each_block(table, (dc_range){first, last - first + 1}, read_block, &wanted, error);
 }
 
@@ -246,5 +277,11 @@ int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen
         for (int64_t column = columns.first; column < dc_range_end(columns); column++)
             chosen[count++] = column;
     }
-    return count;
+    dc_arena arena = {0};
+    bool *seen = dc_arena_alloc(&arena, table->layout.columns, sizeof *seen, error);
+    for (int64_t i = 0; seen && i < count; seen[chosen[i++]] = true)
+        if (seen[chosen[i]])
+            dc_error_set(error, DC_REFUSED, "'%s' lists column %" PRId64 " twice", list, chosen[i]);
+    dc_arena_free(&arena);
+    return error->status ? -1 : count;
 }

@@ -4,6 +4,8 @@
 #include "io/text/layout.h"
 #include "mpi/team.h"
 
+#include <stdatomic.h>
+
 /* Starts zeroed. */
 typedef struct {
     dc_text text;
@@ -18,18 +20,21 @@ typedef struct {
 typedef struct {
     void *to; /* NULL leaves the column out */
     int64_t stride;
-    bool whole; /* uint64_t rather than double */
+    enum { DC_AS_DOUBLE, DC_AS_FLOAT, DC_AS_UNSIGNED } as; /* the last is uint64_t */
 } dc_column_sink;
 
 /* Finds the layout and counts the rows. It says in one line what it skipped or assumed. */
 dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
                         dc_text_options options);
+/* Only counts the rows, for a table whose text and layout are set. */
+dc_status dc_table_index(dc_team *team, dc_table *table);
 void dc_table_close(dc_table *table);
 
 /* Reads some rows, with one sink for each column, and each row's line number unless `lines` is
- * NULL. Not collective. The error is that of the earliest bad line. */
+ * NULL. Not collective. The error is that of the earliest bad line. It sets `rounded`, unless that
+ * is NULL, on meeting an integer that a double cannot hold. */
 dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
-                        int64_t *lines, dc_error *error);
+                        int64_t *lines, atomic_bool *rounded, dc_error *error);
 
 /* The columns that a list such as "0-3,7,mass" means, in its order. `chosen` has room for all the
  * table's columns. Returns their number, or -1 with `error` set. Not collective. */

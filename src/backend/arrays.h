@@ -1,0 +1,36 @@
+/* The kernels on tiles of arrays. A tile's rows follow each other without gaps. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/moments.h"
+#include "base/precision.h"
+
+/* `a` has `rows` by `columns` reals, but in a product. */
+typedef struct {
+    dc_precision precision;
+    int64_t rows, columns;
+    const void *a, *b;
+    void *out;
+    double number;   /* for `add`, where `b` is NULL */
+    int64_t depth;   /* for `multiply`: the columns of `a`, and the rows of `b` */
+    bool accumulate; /* for `multiply`: adds to `out` */
+} dc_array_job;
+
+typedef void (*dc_array_kernel)(dc_device *device, dc_stream stream, const dc_array_job *job);
+
+/* The CPU's run on the calling thread alone, but for `multiply`, and many threads may call them. */
+typedef struct dc_array_kernels {
+    dc_array_kernel copy, add, transpose;
+    dc_array_kernel moments; /* `out` is a dc_moments, which it sets */
+    /* Loads the vendor's BLAS, which costs time and memory. It must come before `multiply`. */
+    void (*start_blas)(dc_device *device, int threads);
+    dc_array_kernel multiply;
+} dc_array_kernels;
+
+/* The one symbol of the module that holds the CPU's BLAS, a `const dc_blas`. */
+#define DC_BLAS_SYMBOL "dc_module_blas"
+
+typedef struct {
+    void (*set_threads)(int threads);
+    void (*multiply)(const dc_array_job *job);
+} dc_blas;

@@ -1,0 +1,33 @@
+/* A rectangle of a matrix, and one in memory. */
+#pragma once
+
+#include "base/precision.h"
+#include "base/sizes.h"
+
+typedef struct {
+    dc_range rows, columns;
+} dc_box;
+
+/* Row r begins `stride` reals after row r - 1. */
+typedef struct {
+    void *reals;
+    int64_t stride;
+    dc_precision precision;
+} dc_rows;
+
+static inline int64_t dc_box_size(dc_box box) {
+    return box.rows.count * box.columns.count;
+}
+
+static inline dc_box dc_box_transposed(dc_box box) {
+    dc_box turned = {box.columns, box.rows};
+    return turned;
+}
+
+static inline dc_rows dc_rows_at(dc_rows rows, int64_t row, int64_t column) {
+    rows.reals = (char *)rows.reals + (row * rows.stride + column) * dc_real_bytes(rows.precision);
+    return rows;
+}
+
+/* to[c][r] = from[r][c], in squares that fit the cache. Both have one precision. */
+void dc_rows_transpose(dc_rows to, dc_rows from, int64_t rows, int64_t columns);

@@ -1,0 +1,277 @@
+/* Opens each file of an array by its content, and stacks them. */
+#include "base/words.h"
+#include "io/arrays/part.h"
+#include "io/hdf5.h"
+#include "io/output.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_PARTS = 16384 };
+
+/* A transposing read goes through a buffer of this many reals. */
+enum { TURN_REALS = 1 << 16, TURN_SIDE = 32 };
+
+int64_t dc_shape_rows(const dc_shape *shape) {
+    return shape->dimensions ? shape->extent[0] : 1;
+}
+
+int64_t dc_shape_columns(const dc_shape *shape) {
+    int64_t columns = 1;
+    for (int axis = 1; axis < shape->dimensions; axis++)
+        columns = dc_size_product(columns, shape->extent[axis]);
+    return columns;
+}
+
+bool dc_same_shape(const dc_shape *a, const dc_shape *b) {
+    return a->dimensions == b->dimensions &&
+           !memcmp(a->extent, b->extent, (size_t)a->dimensions * sizeof a->extent[0]);
+}
+
+dc_shape_text dc_say_shape(const dc_shape *shape) {
+    dc_shape_text said = {"("};
+    for (int axis = 0; axis < shape->dimensions; axis++)
+        dc_append(said.text, sizeof said.text, "%s%" PRId64, axis ? ", " : "", shape->extent[axis]);
+    dc_append(said.text, sizeof said.text, shape->dimensions == 1 ? ",)" : ")");
+    return said;
+}
+
+typedef enum { NPY, HDF5, MARKET, TABLE, RANDOM } part_kind;
+
+static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) {
+    if (dc_input_starts_with(input, "\x93NUMPY"))
+        return NPY;
+    if (dc_hdf5_recognise(input))
+        return HDF5;
+    if (!dc_text_recognise(text, input))
+        dc_error_set(error, DC_REFUSED,
+                     "%s is not .npy, HDF5, Matrix Market or text, judging by its "
+                     "first bytes",
+                     input->path);
+    return dc_is_market(input) ? MARKET : TABLE;
+}
+
+static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_request *request,
+                           const char *dataset) {
+    dc_error *error = &team->error;
+    part_kind kind = RANDOM;
+    dc_text text;
+    if ((strncmp(part->path, "random:", strlen("random:")) != 0 || !access(part->path, F_OK)) &&
+        !dc_input_open(&part->input, part->path, error))
+        kind = kind_of(&part->input, &text, error);
+    if (dc_team_integer(team, DC_MAX, kind) != kind)
+        dc_error_set(error, DC_REFUSED, "%s differs from host to host", part->path);
+    DC_TRY(dc_team_agree(team));
+    if (dataset && kind != HDF5)
+        return dc_refuse(error, "%s is not HDF5, so it has no dataset %s", part->path, dataset);
+    if (kind == NPY)
+        dc_npy_open(part, error);
+    else if (kind == HDF5)
+        dc_hdf5_array_open(part, dataset, error);
+    else if (kind == MARKET)
+        dc_market_open(team, part, &text, request->beside);
+    else if (kind == TABLE)
+        dc_table_array_open(team, part, &text, request);
+    else
+        dc_random_open(part, request->seed, error);
+    if (kind != TABLE && (request->columns || request->excluded_columns))
+        dc_error_set(error, DC_REFUSED, "%s is not delimited text, so its columns cannot be picked",
+                     part->path);
+    return dc_team_agree(team);
+}
+
+/* Numbers count by value: 9 before 10. */
+static int by_version(const void *a, const void *b) {
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The paths that a name stands for, each ended by a zero. `sizes` gets their number and bytes. */
+static char *expand(const char *name, dc_arena *arena, int64_t sizes[2], dc_error *error) {
+    glob_t found = {0};
+    if (!access(name, F_OK) || !strpbrk(name, "*?[")) {
+        sizes[0] = 1;
+        sizes[1] = (int64_t)strlen(name) + 1;
+        return dc_arena_format(arena, error, "%s", name);
+    }
+    if (glob(name, GLOB_NOSORT, NULL, &found))
+        dc_error_set(error, DC_REFUSED, "no file matches %s", name);
+    else if (found.gl_pathc > MOST_PARTS)
+        dc_error_set(error, DC_REFUSED, "%s matches %zu files, and the limit is %d", name,
+                     found.gl_pathc, MOST_PARTS);
+    else
+        qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_version);
+    sizes[0] = error->status ? 0 : (int64_t)found.gl_pathc;
+    for (int64_t i = 0; i < sizes[0]; i++)
+        sizes[1] += (int64_t)strlen(found.gl_pathv[i]) + 1;
+    char *paths = dc_arena_alloc(arena, sizes[1], 1, error), *to = paths;
+    for (int64_t i = 0; to && i < sizes[0]; i++)
+        to = stpcpy(to, found.gl_pathv[i]) + 1;
+    globfree(&found);
+    return paths;
+}
+
+static dc_status stack_parts(dc_array *array, dc_error *error) {
+    const dc_array_part *first = array->parts;
+    array->shape = first->shape;
+    array->columns = dc_shape_columns(&first->shape);
+    array->precision = DC_SINGLE;
+    array->by_columns = first->fortran;
+    array->grain_rows = dc_max(1, first->grain_rows);
+    array->grain_columns = dc_max(1, first->grain_columns);
+    array->has_names = first->has_names;
+    for (dc_array_part *part = array->parts; part < array->parts + array->part_count; part++) {
+        dc_shape alike = part->shape;
+        alike.extent[0] = first->shape.extent[0];
+        if (!dc_same_shape(&alike, &first->shape) || (part != first && !alike.dimensions))
+            return dc_refuse(error,
+                             "%s has the shape %s and %s has %s, so they do not stack by rows",
+                             first->path, dc_say_shape(&first->shape).text, part->path,
+                             dc_say_shape(&part->shape).text);
+        if (dc_size_product(dc_max(1, dc_shape_rows(&part->shape)), dc_max(1, array->columns)) >
+            DC_MOST_VALUES - array->rows * array->columns)
+            return dc_refuse(error, "%s has the shape %s, and the limit is 2^50 values", part->path,
+                             dc_say_shape(&part->shape).text);
+        part->first_row = array->rows;
+        array->shape.extent[0] = array->rows += dc_shape_rows(&part->shape);
+        array->main_thread_only |= part->main_thread_only;
+        if (part->type.kind != 'f' || part->type.width != sizeof(float))
+            array->precision = DC_DOUBLE;
+    }
+    return DC_OK;
+}
+
+dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request) {
+    *array = (dc_array){.name = request.name};
+    dc_error *error = &team->error;
+    const char *dataset = NULL;
+    char *paths = NULL;
+    enum { PARTS, BYTES, PATH_LENGTH };
+    int64_t sizes[] = {[PARTS] = 0, [BYTES] = 0, [PATH_LENGTH] = 0};
+    if (!team->rank) {
+        sizes[PATH_LENGTH] = dc_hdf5_path_length(request.name);
+        const char *name =
+            dc_arena_format(&array->arena, error, "%.*s", (int)sizes[PATH_LENGTH], request.name);
+        paths = name ? expand(name, &array->arena, sizes, error) : NULL;
+    }
+    dc_team_broadcast(team, 0, sizes, sizeof sizes);
+    if (request.name[sizes[PATH_LENGTH]])
+        dataset = request.name + sizes[PATH_LENGTH] + 1;
+    if (team->rank)
+        paths = dc_arena_alloc(&array->arena, sizes[BYTES], 1, error);
+    array->parts = dc_arena_alloc(&array->arena, sizes[PARTS], sizeof *array->parts, error);
+    if (dc_team_agree(team) || !paths)
+        return error->status;
+    dc_team_broadcast(team, 0, paths, sizes[BYTES]);
+    for (; array->part_count < sizes[PARTS]; paths += strlen(paths) + 1) {
+        dc_array_part *part = &array->parts[array->part_count++];
+        part->path = paths;
+        DC_TRY(open_part(team, part, &request, dataset));
+    }
+    if (array->part_count > 1)
+        dc_team_say(team, DC_NOTE, "%s stacks %d files, from %s to %s", request.name,
+                    array->part_count, array->parts[0].path,
+                    array->parts[array->part_count - 1].path);
+    stack_parts(array, error);
+    return dc_team_agree(team);
+}
+
+static dc_status read_memory(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+    for (int64_t row = 0; row < box.rows.count; row++)
+        dc_decode_numbers(
+            part, part->type,
+            dc_rows_at(*(const dc_rows *)part->state, box.rows.first + row, box.columns.first)
+                .reals,
+            box.columns.count, dc_rows_at(to, row, 0));
+    return DC_OK;
+}
+
+dc_status dc_array_of_part(dc_array *array, const dc_array_part *part, dc_error *error) {
+    array->parts = dc_arena_alloc(&array->arena, 1, sizeof *part, error);
+    if (!array->parts)
+        return error->status;
+    memcpy(array->parts, part, sizeof *part);
+    array->part_count = 1;
+    return stack_parts(array, error);
+}
+
+dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error) {
+    *array = (dc_array){.name = "an array in memory"};
+    dc_rows *kept = dc_arena_alloc(&array->arena, 1, sizeof *kept, error);
+    if (!kept)
+        return error->status;
+    *kept = values;
+    dc_array_part part = {.path = array->name,
+                          .shape = shape,
+                          .type = dc_native_type(values.precision),
+                          .read = read_memory,
+                          .state = kept};
+    return dc_array_of_part(array, &part, error);
+}
+
+bool dc_array_reads_file(const dc_array *array, const char *path) {
+    for (int i = 0; i < array->part_count; i++)
+        if (dc_same_file(array->parts[i].path, path))
+            return true;
+    return false;
+}
+
+void dc_array_close(dc_team *team, dc_array *array) {
+    bool rounded = false;
+    for (int i = 0; i < array->part_count; i++)
+        rounded |= atomic_load(&array->parts[i].rounded);
+    /* This also waits until no rank reads a scratch file any more. */
+    if (array->part_count && dc_team_integer(team, DC_MAX, rounded))
+        dc_team_say(team, DC_WARNING, "%s has integers beyond 2^53, which were rounded to doubles",
+                    array->name);
+    for (dc_array_part *part = array->parts; part && part < array->parts + array->part_count;
+         part++) {
+        if (part->close)
+            part->close(team, part);
+        dc_input_close(&part->input);
+        dc_arena_free(&part->arena);
+    }
+    dc_arena_free(&array->arena);
+    *array = (dc_array){0};
+}
+
+/* Reads a box of the stored matrix into `to` as its transpose. */
+static dc_status read_turned(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+    int64_t width = dc_min(box.columns.count, dc_max(TURN_REALS / TURN_SIDE, part->grain_columns));
+    int64_t height = dc_min(box.rows.count, dc_max(TURN_REALS / width, part->grain_rows));
+    dc_arena arena = {0};
+    dc_rows stored = {dc_arena_alloc(&arena, width * height, dc_real_bytes(to.precision), error), 0,
+                      to.precision};
+    for (int64_t top = 0; top < box.rows.count && !error->status; top += height)
+        for (int64_t left = 0; left < box.columns.count && !error->status; left += width) {
+            dc_box piece = {{box.rows.first + top, dc_min(height, box.rows.count - top)},
+                            {box.columns.first + left, dc_min(width, box.columns.count - left)}};
+            stored.stride = piece.columns.count;
+            if (!part->read(part, piece, stored, error))
+                dc_rows_transpose(dc_rows_at(to, left, top), stored, piece.rows.count,
+                                  piece.columns.count);
+        }
+    dc_arena_free(&arena);
+    return error->status;
+}
+
+dc_status dc_view_read(dc_view view, dc_box box, dc_rows to, dc_error *error) {
+    const dc_array *array = view.array;
+    dc_box whole = view.transposed ? dc_box_transposed(box) : box;
+    for (dc_array_part *part = array->parts; part < array->parts + array->part_count; part++) {
+        dc_box own = whole;
+        own.rows =
+            dc_range_overlap(whole.rows, (dc_range){part->first_row, dc_shape_rows(&part->shape)});
+        if (!dc_box_size(own))
+            continue;
+        int64_t skipped = own.rows.first - whole.rows.first;
+        dc_rows at = view.transposed ? dc_rows_at(to, 0, skipped) : dc_rows_at(to, skipped, 0);
+        own.rows.first -= part->first_row;
+        dc_box stored = part->fortran ? dc_box_transposed(own) : own;
+        DC_TRY(
+            (part->fortran == view.transposed ? part->read : read_turned)(part, stored, at, error));
+    }
+    return DC_OK;
+}

@@ -1,0 +1,83 @@
+/* An array in a file, a generator or memory, from which any rank reads any rectangle.
+ *
+ * An array of any number of dimensions counts as a matrix: its rows are the first axis, and its
+ * columns all the others in C order. */
+#pragma once
+
+#include "base/block.h"
+#include "io/text/layout.h"
+#include "mpi/team.h"
+
+#include <stdatomic.h>
+
+enum { DC_MOST_DIMENSIONS = 32 };
+#define DC_MOST_VALUES (INT64_C(1) << 50)
+
+typedef struct {
+    int dimensions;
+    int64_t extent[DC_MOST_DIMENSIONS];
+} dc_shape;
+
+int64_t dc_shape_rows(const dc_shape *shape);
+int64_t dc_shape_columns(const dc_shape *shape); /* saturates */
+bool dc_same_shape(const dc_shape *a, const dc_shape *b);
+
+typedef struct {
+    char text[DC_MOST_DIMENSIONS * 24];
+} dc_shape_text;
+
+/* As NumPy prints it. */
+dc_shape_text dc_say_shape(const dc_shape *shape);
+
+typedef struct {
+    const char *name; /* a path, file.h5:/dataset, a pattern, or random:RxC */
+    uint64_t seed;
+    dc_text_options text;
+    const char *columns, *excluded_columns; /* of text; may be NULL */
+    const char *beside; /* scratch files go next to this path; NULL for the usual place */
+} dc_array_request;
+
+/* Starts zeroed. */
+typedef struct {
+    const char *name;
+    dc_shape shape;
+    int64_t rows, columns;
+    dc_precision precision;            /* single if it is stored as float32 */
+    bool by_columns;                   /* the transposed matrix is the cheaper one to read */
+    int64_t grain_rows, grain_columns; /* a read costs whole blocks of this size */
+    bool main_thread_only;
+    bool has_names; /* for its columns */
+
+    int part_count;
+    struct dc_array_part *parts;
+    dc_arena arena;
+} dc_array;
+
+dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request);
+
+/* A matrix that every rank holds, in C order. Not collective. */
+dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error);
+
+/* Whether `path` is one of its files. Not collective. */
+bool dc_array_reads_file(const dc_array *array, const char *path);
+
+/* Collective if it was opened. It warns if integers were read that a double cannot hold. */
+void dc_array_close(dc_team *team, dc_array *array);
+
+/* An array, or its transpose. */
+typedef struct {
+    const dc_array *array;
+    bool transposed;
+} dc_view;
+
+static inline int64_t dc_view_rows(dc_view view) {
+    return view.transposed ? view.array->columns : view.array->rows;
+}
+
+static inline int64_t dc_view_columns(dc_view view) {
+    return view.transposed ? view.array->rows : view.array->columns;
+}
+
+/* Not collective. Threads may call it side by side, unless the array is for the main thread only.
+ */
+dc_status dc_view_read(dc_view view, dc_box box, dc_rows to, dc_error *error);

@@ -1,0 +1,182 @@
+/* A dataset of an HDF5 file. Contiguous numbers are read past the library, on any thread. */
+#include "base/words.h"
+#include "io/arrays/part.h"
+#include "io/hdf5.h"
+#include "io/scalar.h"
+
+#include <stdio.h>
+
+enum { MOST_LISTED = 20, MOST_VISITED = 100000 };
+
+typedef struct {
+    dc_hdf5_file file;
+    hid_t dataset;
+} open_dataset;
+
+typedef struct {
+    int count, visited;
+    char first[1024], list[1024];
+} listing;
+
+static herr_t list_dataset(hid_t root, const char *name, const H5L_info_t *link, void *argument) {
+    listing *found = argument;
+    hid_t dataset = link->type == H5L_TYPE_HARD ? dc_hdf5_dataset(root, name) : -1;
+    if (dataset >= 0) {
+        H5Dclose(dataset);
+        if (!found->count)
+            snprintf(found->first, sizeof found->first, "/%s", name);
+        if (++found->count <= MOST_LISTED)
+            dc_append(found->list, sizeof found->list, "%s/%s", *found->list ? ", " : "", name);
+    }
+    return ++found->visited > MOST_VISITED;
+}
+
+static dc_status find_dataset(open_dataset *open, const char *name, dc_error *error) {
+    open->dataset = name ? dc_hdf5_dataset(open->file.id, name) : -1;
+    if (open->dataset >= 0)
+        return DC_OK;
+    listing found = {0};
+    H5Lvisit(open->file.id, H5_INDEX_NAME, H5_ITER_INC, list_dataset, &found);
+    const char *path = open->file.name, *more = found.count > MOST_LISTED ? ", ..." : "";
+    if (!found.count)
+        return dc_refuse(error, "%s holds no dataset", path);
+    if (name)
+        return dc_refuse(error, "%s has no dataset %s; it has %s%s", path, name, found.list, more);
+    if (found.count > 1)
+        return dc_refuse(error, "%s holds %d datasets: %s%s; name one, as in %s:%s", path,
+                         found.count, found.list, more, path, found.first);
+    open->dataset = dc_hdf5_dataset(open->file.id, found.first);
+    return DC_OK;
+}
+
+/* Adds to the selection the columns from `first` on that make one box, and returns how many. */
+static int64_t select_run(hid_t space, const dc_shape *shape, dc_range rows, int64_t first,
+                          int64_t end) {
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first},
+            count[H5S_MAX_RANK] = {(hsize_t)rows.count};
+    int64_t inner = 1, taken = 1;
+    bool whole = true; /* the later axes are all taken whole */
+    for (int axis = shape->dimensions - 1; axis > 0; inner *= shape->extent[axis--]) {
+        int64_t at = first / inner % shape->extent[axis];
+        int64_t along =
+            whole ? dc_max(1, dc_min(shape->extent[axis] - at, (end - first) / inner)) : 1;
+        start[axis] = (hsize_t)at;
+        count[axis] = (hsize_t)along;
+        taken *= along;
+        whole &= along == shape->extent[axis];
+    }
+    H5Sselect_hyperslab(space, H5S_SELECT_OR, start, NULL, count, NULL);
+    return taken;
+}
+
+/* Through a buffer of the stored kind, so that rounded integers are noticed. */
+static dc_status read_through_library(dc_array_part *part, dc_box box, dc_rows to,
+                                      dc_error *error) {
+    const open_dataset *open = part->state;
+    const dc_number_type type = {
+        part->type.kind, part->type.kind == 'f' ? (int)dc_real_bytes(to.precision) : 8, false};
+    const bool direct = type.kind == 'f' && to.stride == box.columns.count;
+    dc_arena arena = {0};
+    char *buffer = direct ? to.reals : dc_arena_alloc(&arena, dc_box_size(box), type.width, error);
+    hid_t space = H5Dget_space(open->dataset);
+    if (part->shape.dimensions)
+        H5Sselect_none(space);
+    for (int64_t column = box.columns.first;
+         part->shape.dimensions && column < dc_range_end(box.columns);)
+        column += select_run(space, &part->shape, box.rows, column, dc_range_end(box.columns));
+    if (buffer)
+        dc_hdf5_read_selection(&open->file, open->dataset, space,
+                               type.kind == 'u'   ? H5T_NATIVE_UINT64
+                               : type.kind != 'f' ? H5T_NATIVE_INT64
+                               : type.width == 4  ? H5T_NATIVE_FLOAT
+                                                  : H5T_NATIVE_DOUBLE,
+                               buffer, error);
+    for (int64_t row = 0; !direct && !error->status && row < box.rows.count; row++)
+        dc_decode_numbers(part, type, buffer + row * box.columns.count * type.width,
+                          box.columns.count, dc_rows_at(to, row, 0));
+    H5Sclose(space);
+    dc_arena_free(&arena);
+    return error->status;
+}
+
+static void close_dataset(dc_team *team, dc_array_part *part) {
+    dc_hdf5_close(&((open_dataset *)part->state)->file, &(dc_error){0});
+}
+
+/* Whether dc_raw_read understands the stored numbers. h5py keeps bools as an enumeration. */
+static bool describe_type(hid_t dataset, dc_number_type *type) {
+    hid_t stored = H5Dget_type(dataset);
+    hid_t base = H5Tget_class(stored) == H5T_ENUM ? H5Tget_super(stored) : H5Tcopy(stored);
+    H5T_class_t class = H5Tget_class(base);
+    *type = (dc_number_type){.kind = (char)(class == H5T_FLOAT                  ? 'f'
+                                            : class != H5T_INTEGER              ? 0
+                                            : H5Tget_sign(base) == H5T_SGN_NONE ? 'u'
+                                                                                : 'i'),
+                             .width = (int)dc_min((int64_t)H5Tget_size(base), 64),
+                             .swap = (H5Tget_order(base) == H5T_ORDER_BE) != DC_HOST_IS_BIG_ENDIAN};
+    H5Tset_order(base, H5T_ORDER_LE);
+    const hid_t plain[] = {H5T_IEEE_F32LE, H5T_IEEE_F64LE, H5T_STD_I8LE, H5T_STD_I16LE,
+                           H5T_STD_I32LE,  H5T_STD_I64LE,  H5T_STD_U8LE, H5T_STD_U16LE,
+                           H5T_STD_U32LE,  H5T_STD_U64LE};
+    bool raw = false;
+    for (int i = 0; i < DC_COUNT(plain); i++)
+        raw |= H5Tequal(base, plain[i]) > 0;
+    H5Tclose(base);
+    H5Tclose(stored);
+    return raw;
+}
+
+static void note_chunks(hid_t dataset, dc_array_part *part) {
+    hid_t creation = H5Dget_create_plist(dataset);
+    hsize_t chunk[H5S_MAX_RANK];
+    int dimensions =
+        H5Pget_layout(creation) == H5D_CHUNKED ? H5Pget_chunk(creation, H5S_MAX_RANK, chunk) : 0;
+    if (dimensions > 0)
+        part->grain_rows = (int64_t)chunk[0];
+    if (dimensions > 1 && part->shape.extent[1])
+        part->grain_columns = dc_size_product(
+            dc_shape_columns(&part->shape) / part->shape.extent[1], (int64_t)chunk[1]);
+    H5Pclose(creation);
+}
+
+dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_error *error) {
+    open_dataset *open = dc_arena_alloc(&part->arena, 1, sizeof *open, error);
+    if (!open || dc_hdf5_open(&open->file, part->path, error))
+        return error->status;
+    part->state = open;
+    part->close = close_dataset;
+    DC_TRY(find_dataset(open, name, error));
+    dc_hdf5_shape shape = dc_hdf5_shape_of(open->dataset);
+    bool raw = describe_type(open->dataset, &part->type);
+    if (!part->type.kind || shape.dimensions < 0 || shape.null)
+        return dc_refuse(error,
+                         "%s: the dataset holds complex numbers, records, text or nothing; save "
+                         "an array of plain real numbers",
+                         part->path);
+    part->shape.dimensions = shape.dimensions;
+    memcpy(part->shape.extent, shape.extent, (size_t)shape.dimensions * sizeof shape.extent[0]);
+    haddr_t offset = H5Dget_offset(open->dataset);
+    if (raw && offset != HADDR_UNDEF && shape.stored) {
+        part->offset = (int64_t)offset;
+        part->read = dc_raw_read;
+        close_dataset(NULL, part);
+        part->close = NULL;
+        return dc_raw_check(part, error);
+    }
+    note_chunks(open->dataset, part);
+    part->main_thread_only = true;
+    part->read = read_through_library;
+    return DC_OK;
+}
+
+int64_t dc_hdf5_array_plan(const dc_shared_file *shared, const dc_shape *shape,
+                           dc_precision precision, dc_error *error) {
+    dc_hdf5_file file;
+    if (dc_hdf5_create(&file, shared->draft, shared->path, error))
+        return 0;
+    int64_t offset = dc_hdf5_add_dataset(
+        &file, file.id, "data", precision == DC_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE,
+        shape->dimensions, shape->extent);
+    dc_hdf5_close(&file, error);
+    return offset;
+}

@@ -1,0 +1,113 @@
+/* NumPy's .npy, versions 1 to 3: a Python dictionary as text, then the numbers. */
+#include "base/words.h"
+#include "io/arrays/part.h"
+#include "io/scalar.h"
+
+#include <ctype.h>
+
+#include <stdlib.h>
+
+enum { MAGIC_BYTES = 6, LONGEST_HEADER = 1 << 16, ALIGNMENT = 64 };
+
+static const char *skip_spaces(const char *at) {
+    return at + strspn(at, " \t\n");
+}
+
+/* Where the value of a key begins, or an empty string. */
+static const char *value_of(const char *header, const char *key) {
+    for (const char *at = header; (at = strstr(at, key)); at++) {
+        const char *after = at + strlen(key);
+        if (at > header && strchr("'\"", at[-1]) && *after == at[-1] &&
+            *skip_spaces(after + 1) == ':')
+            return skip_spaces(skip_spaces(after + 1) + 1);
+    }
+    return "";
+}
+
+static dc_status parse_type(const char *text, dc_array_part *part, dc_error *error) {
+    if (*text == '[')
+        return dc_refuse(error,
+                         "%s holds a structured array; save its fields as columns, with "
+                         "numpy.lib.recfunctions.structured_to_unstructured",
+                         part->path);
+    if (*text != '\'' && *text != '"')
+        return dc_refuse(error, "%s is damaged: its header gives no type", part->path);
+    dc_word name = dc_say_excerpt(text + 1, (int64_t)strcspn(text + 1, "'\""));
+    const char *kind = name.text + (*name.text && strchr("<>|=", *name.text));
+    if (*kind == 'c')
+        return dc_refuse(error, "%s holds complex numbers; save .real and .imag as two arrays",
+                         part->path);
+    if (*kind == 'O')
+        return dc_refuse(error, "%s holds Python objects; save it with .astype(float)", part->path);
+    static const char *const known[] = {"b1", "i1", "i2", "i4", "i8", "u1",
+                                        "u2", "u4", "u8", "f2", "f4", "f8"};
+    for (int i = 0; i < DC_COUNT(known); i++)
+        if (!strcmp(kind, known[i])) {
+            part->type = (dc_number_type){*kind, kind[1] - '0',
+                                          *name.text == (DC_HOST_IS_BIG_ENDIAN ? '<' : '>')};
+            return DC_OK;
+        }
+    return dc_refuse(error,
+                     "%s holds the type '%s', which is not bool, integer, or float of 16 to "
+                     "64 bits; save it with .astype(float)",
+                     part->path, name.text);
+}
+
+static bool parse_shape(const char *at, dc_shape *shape) {
+    if (*at != '(')
+        return false;
+    for (at = skip_spaces(at + 1); *at != ')';) {
+        char *end;
+        if (!isdigit((unsigned char)*at) || shape->dimensions == DC_MOST_DIMENSIONS)
+            return false;
+        shape->extent[shape->dimensions++] = strtoll(at, &end, 10);
+        at = skip_spaces(end + (*end == 'L')); /* Python 2's long */
+        if (*at != ',' && *at != ')')
+            return false;
+        at = skip_spaces(at + (*at == ','));
+    }
+    return true;
+}
+
+dc_status dc_npy_open(dc_array_part *part, dc_error *error) {
+    const unsigned char *head = part->input.head;
+    int version = head[MAGIC_BYTES], length_bytes = version == 1 ? 2 : 4;
+    int64_t start = MAGIC_BYTES + 2 + length_bytes;
+    int64_t length =
+        (int64_t)dc_load_unsigned(head + MAGIC_BYTES + 2, length_bytes, DC_HOST_IS_BIG_ENDIAN);
+    if (version < 1 || version > 3)
+        return dc_refuse(error, "%s is .npy of version %d, and 1 to 3 are known", part->path,
+                         version);
+    char header[LONGEST_HEADER + 1] = "";
+    DC_TRY(dc_input_read(&part->input, start, header, dc_min(length, LONGEST_HEADER), error));
+    DC_TRY(parse_type(value_of(header, "descr"), part, error));
+    const char *order = value_of(header, "fortran_order");
+    bool fortran = !strncmp(order, "True", 4);
+    if ((!fortran && strncmp(order, "False", 5) != 0) ||
+        !parse_shape(value_of(header, "shape"), &part->shape))
+        return dc_refuse(error,
+                         "%s is damaged: its header gives no order, or no shape of up to %d "
+                         "dimensions",
+                         part->path, DC_MOST_DIMENSIONS);
+    part->fortran = fortran && part->shape.dimensions > 1;
+    part->offset = start + length;
+    part->read = dc_raw_read;
+    return dc_raw_check(part, error);
+}
+
+int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precision precision,
+                    dc_error *error) {
+    enum { START = MAGIC_BYTES + 4 };
+    char header[sizeof(dc_shape_text) + 256] = "\x93NUMPY\x01", *text = header + START;
+    dc_append(
+        text, sizeof header - START, "{'descr': '%cf%d', 'fortran_order': False, 'shape': %s, }",
+        DC_HOST_IS_BIG_ENDIAN ? '>' : '<', (int)dc_real_bytes(precision), dc_say_shape(shape).text);
+    int64_t used = START + (int64_t)strlen(text),
+            total = dc_ceil_div(used + 1, ALIGNMENT) * ALIGNMENT;
+    memset(header + used, ' ', (size_t)(total - used));
+    header[total - 1] = '\n';
+    header[START - 2] = (char)((total - START) & 0xff);
+    header[START - 1] = (char)((total - START) >> 8);
+    dc_shared_write(file, 0, header, total, error);
+    return total;
+}

@@ -1,0 +1,111 @@
+#include "io/arrays/sink.h"
+
+#include "base/words.h"
+#include "io/arrays/part.h"
+#include "io/arrays/text_export.h"
+#include "io/output.h"
+
+#include <inttypes.h>
+
+static const struct dc_array_format {
+    const char *extension;
+    int64_t (*plan)(const dc_shared_file *, const dc_shape *, dc_precision, dc_error *);
+    char delimiter; /* for text; Matrix Market has one number to a line */
+} formats[] = {{".npy", dc_npy_plan}, {".h5", dc_hdf5_array_plan}, {".hdf5", dc_hdf5_array_plan},
+               {".mtx", NULL, '\n'},  {".csv", NULL, ','},         {".tsv", NULL, '\t'},
+               {".txt", NULL, ' '}};
+
+static const struct dc_array_format *format_of(const char *path) {
+    for (int i = 0; i < DC_COUNT(formats); i++)
+        if (dc_has_extension(path, formats[i].extension))
+            return &formats[i];
+    return NULL;
+}
+
+dc_status dc_sink_check(const char *path, const dc_shape *shape, dc_error *error) {
+    const struct dc_array_format *format = format_of(path);
+    char known[128] = "";
+    for (int i = 0; i < DC_COUNT(formats); i++)
+        dc_append_item(known, sizeof known, formats[i].extension);
+    if (!format)
+        return dc_refuse(error, "%s: the extension names no array format; use one of %s", path,
+                         known);
+    if (!format->plan && shape->dimensions > 2)
+        return dc_refuse(error,
+                         "%s can hold two dimensions, and the shape is %s; write .npy or .h5", path,
+                         dc_say_shape(shape).text);
+    return DC_OK;
+}
+
+static int64_t raw_bytes(const dc_array_sink *sink) {
+    return dc_size_product(
+        dc_size_product(dc_shape_rows(&sink->shape), dc_shape_columns(&sink->shape)),
+        dc_real_bytes(sink->precision));
+}
+
+static const dc_shared_file *raw_file(const dc_array_sink *sink) {
+    return sink->scratch.begun ? &sink->scratch : &sink->file;
+}
+
+dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
+                         dc_precision precision) {
+    *sink = (dc_array_sink){.shape = shape, .precision = precision};
+    if (!path)
+        return dc_scratch_create(team, &sink->scratch, NULL, raw_bytes(sink), "the result");
+    sink->format = format_of(path);
+    DC_TRY(dc_sink_check(path, &shape, &team->error));
+    DC_TRY(dc_output_check_room(team, path, raw_bytes(sink), path));
+    DC_TRY(dc_shared_begin(team, &sink->file, path));
+    if (!sink->format->plan)
+        return dc_scratch_create(team, &sink->scratch, path, raw_bytes(sink), path);
+    if (!team->rank) {
+        sink->offset = sink->format->plan(&sink->file, &shape, precision, &team->error);
+        dc_shared_extend(&sink->file, sink->offset + raw_bytes(sink), &team->error);
+    }
+    dc_team_broadcast(team, 0, &sink->offset, sizeof sink->offset);
+    return dc_team_agree(team);
+}
+
+void dc_sink_write(const dc_array_sink *sink, dc_box box, const void *values, dc_error *error) {
+    const int64_t width = dc_real_bytes(sink->precision), columns = dc_shape_columns(&sink->shape);
+    const int64_t rows_at_once = box.columns.count == columns ? box.rows.count : 1;
+    const int64_t bytes = rows_at_once * box.columns.count * width;
+    for (int64_t row = 0; bytes && row < box.rows.count; row += rows_at_once) {
+        int64_t offset = ((box.rows.first + row) * columns + box.columns.first) * width;
+        const char *from = (const char *)values + row * box.columns.count * width;
+        if (sink->memory)
+            memcpy((char *)sink->memory + offset, from, (size_t)bytes);
+        else
+            dc_shared_write(raw_file(sink), sink->offset + offset, from, bytes, error);
+    }
+}
+
+dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array) {
+    *array = (dc_array){.name = raw_file(sink)->path};
+    dc_shared_publish_writes(raw_file(sink), &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_array_part part = {.path = array->name,
+                          .shape = sink->shape,
+                          .type = dc_native_type(sink->precision),
+                          .offset = sink->offset,
+                          .read = dc_raw_read};
+    dc_scratch_input(raw_file(sink), sink->offset + raw_bytes(sink), &part.input, &team->error);
+    dc_array_of_part(array, &part, &team->error);
+    return dc_team_agree(team);
+}
+
+dc_status dc_sink_finish(dc_team *team, dc_array_sink *sink) {
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    if (!dc_team_agree(team) && sink->scratch.begun && sink->file.begun) {
+        dc_array numbers;
+        if (!dc_sink_read_back(team, sink, &numbers))
+            dc_export_text(team, &numbers, sink->format->delimiter, &sink->file);
+        dc_array_close(team, &numbers);
+    }
+    dc_shared_discard(team, &sink->scratch);
+    if (sink->file.begun)
+        dc_shared_sync(&sink->file, &team->error);
+    dc_shared_finish(team, &sink->file);
+    dc_profile_enter(&team->profile, outer);
+    return team->error.status;
+}

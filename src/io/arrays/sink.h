@@ -1,0 +1,35 @@
+/* An array to which any rank writes any rectangle, in the format that its extension names. */
+#pragma once
+
+#include "io/arrays/array.h"
+#include "mpi/shared_file.h"
+
+/* Starts zeroed. For memory, set `memory`, `shape` and `precision`, and call nothing but the write.
+ */
+typedef struct {
+    dc_shape shape;
+    dc_precision precision;
+    void *memory;
+
+    const struct dc_array_format *format;
+    dc_shared_file file;
+    dc_shared_file scratch; /* text has no fixed places, so its numbers wait here */
+    int64_t offset;
+} dc_array_sink;
+
+/* Refuses an extension that names no format, or one that cannot hold the shape. Not collective. */
+dc_status dc_sink_check(const char *path, const dc_shape *shape, dc_error *error);
+
+/* Refuses an array that the disk has no room for. With `path` as NULL, it is only scratch. Call
+ * dc_sink_finish whatever it returns. */
+dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
+                         dc_precision precision);
+
+/* `values` has the box's rows without gaps. Threads may call it side by side. */
+void dc_sink_write(const dc_array_sink *sink, dc_box box, const void *values, dc_error *error);
+
+/* What all ranks have written so far, as an array to be closed before the sink is finished. */
+dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array);
+
+/* Gives the file its name, unless the team has an error. */
+dc_status dc_sink_finish(dc_team *team, dc_array_sink *sink);

@@ -1,0 +1,78 @@
+/* Delimited text as a matrix. */
+#include "io/arrays/part.h"
+#include "io/text/table.h"
+
+typedef struct {
+    dc_table table;
+    int64_t *chosen; /* the table's column for each of ours */
+} text_matrix;
+
+static dc_status read_cells(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+    const text_matrix *matrix = part->state;
+    dc_arena arena = {0};
+    dc_column_sink *sinks =
+        dc_arena_alloc(&arena, matrix->table.layout.columns, sizeof *sinks, error);
+    for (int64_t i = 0; sinks && i < box.columns.count; i++)
+        sinks[matrix->chosen[box.columns.first + i]] =
+            (dc_column_sink){dc_rows_at(to, 0, i).reals, to.stride,
+                             to.precision == DC_SINGLE ? DC_AS_FLOAT : DC_AS_DOUBLE};
+    if (sinks)
+        dc_table_read(&matrix->table, box.rows, sinks, NULL, &part->rounded, error);
+    dc_arena_free(&arena);
+    return error->status;
+}
+
+static void close_table(dc_team *team, dc_array_part *part) {
+    dc_table_close(&((text_matrix *)part->state)->table);
+}
+
+static dc_status choose_columns(dc_team *team, dc_array_part *part,
+                                const dc_array_request *request) {
+    text_matrix *matrix = part->state;
+    const dc_layout *layout = &matrix->table.layout;
+    dc_error *error = &team->error;
+    int64_t *chosen = matrix->chosen =
+        dc_arena_alloc(&part->arena, 2 * layout->columns, sizeof *chosen, error);
+    bool *barred = dc_arena_alloc(&part->arena, layout->columns, sizeof *barred, error);
+    if (!chosen || !barred)
+        return error->status;
+    int64_t *listed = chosen + layout->columns, count = 0;
+    if (request->excluded_columns)
+        count = dc_table_choose(&matrix->table, request->excluded_columns, listed, error);
+    for (int64_t i = 0; i < count; i++)
+        barred[listed[i]] = true;
+    if (!request->columns && layout->names && !*layout->names[0] && layout->columns > 1 &&
+        !barred[0]) {
+        barred[0] = true;
+        dc_team_say(team, DC_NOTE, "%s: column 0 has no name, so it is left out as an index",
+                    part->path);
+    }
+    for (count = 0; count < layout->columns; count++)
+        listed[count] = count;
+    if (request->columns)
+        count = dc_table_choose(&matrix->table, request->columns, listed, error);
+    part->shape = (dc_shape){2, {matrix->table.rows, 0}};
+    for (int64_t i = 0; i < count; i++)
+        if (!barred[listed[i]])
+            chosen[part->shape.extent[1]++] = listed[i];
+    if (!part->shape.extent[1])
+        dc_error_set(error, DC_REFUSED, "%s has no column left to use", part->path);
+    return error->status;
+}
+
+dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,
+                              const dc_array_request *request) {
+    text_matrix *matrix = part->state =
+        dc_arena_alloc(&part->arena, 1, sizeof *matrix, &team->error);
+    if (dc_team_agree(team) || !matrix)
+        return team->error.status;
+    part->close = close_table;
+    part->read = read_cells;
+    part->type = dc_native_type(DC_DOUBLE);
+    DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
+    DC_TRY(choose_columns(team, part, request));
+    part->has_names = matrix->table.layout.names;
+    part->grain_rows = dc_ceil_div(matrix->table.rows, matrix->table.blocks);
+    part->grain_columns = part->shape.extent[1];
+    return DC_OK;
+}

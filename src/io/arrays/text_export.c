@@ -1,0 +1,73 @@
+/* In each round every thread of every rank formats the next run of numbers. The ranks then add up
+ * their lengths, and write. */
+#include "io/arrays/text_export.h"
+
+#include "base/words.h"
+
+#include <inttypes.h>
+#include <omp.h>
+
+enum { RUN = 1 << 14, LONGEST_NUMBER = 25 };
+
+typedef struct {
+    double values[RUN];
+    char text[RUN * LONGEST_NUMBER + 1];
+    int64_t length;
+    dc_error error;
+} run;
+
+/* The numbers at `places` of the view, counted along its rows. */
+static void format_run(dc_view view, dc_range places, char delimiter, run *run) {
+    const int64_t columns = dc_view_columns(view);
+    for (int64_t done = 0; done < places.count && !run->error.status;) {
+        int64_t place = places.first + done, left = places.count - done, column = place % columns;
+        dc_box box = {{place / columns, column ? 1 : dc_max(1, left / columns)},
+                      {column, dc_min(left, columns - column)}};
+        dc_view_read(view, box, (dc_rows){run->values + done, box.columns.count, DC_DOUBLE},
+                     &run->error);
+        done += dc_box_size(box);
+    }
+    char *to = run->text;
+    for (int64_t i = 0; i < places.count; i++) {
+        to = stpcpy(to, dc_say_real(run->values[i]).text);
+        *to++ = (char)((places.first + i + 1) % columns ? delimiter : '\n');
+    }
+    run->length = to - run->text;
+}
+
+dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter,
+                         const dc_shared_file *file) {
+    dc_error *error = &team->error;
+    const dc_view view = {array, delimiter == '\n'};
+    const dc_range all = {0, array->rows * array->columns};
+    char header[128] = "";
+    if (view.transposed)
+        dc_append(header, sizeof header,
+                  "%%%%MatrixMarket matrix array real general\n%" PRId64 " %" PRId64 "\n",
+                  array->rows, array->columns);
+    int64_t written = (int64_t)strlen(header);
+    dc_shared_write(file, 0, header, team->rank ? 0 : written, error);
+
+    const int64_t threads = dc_team_integer(team, DC_MIN, omp_get_max_threads());
+    dc_arena arena = {0};
+    run *runs = dc_arena_alloc(&arena, threads, sizeof *runs, error);
+    for (int64_t first = 0; !dc_team_agree(team) && first < all.count;
+         first += RUN * threads * team->size) {
+        int64_t length = 0;
+#pragma omp parallel for reduction(+ : length)
+        for (int64_t i = 0; i < threads; i++) {
+            dc_range places = {first + RUN * (team->rank * threads + i), RUN};
+            format_run(view, dc_range_overlap(places, all), delimiter, &runs[i]);
+            length += runs[i].length;
+        }
+        int64_t offset = length;
+        dc_team_sum_before(team, &offset, 1);
+        for (int64_t i = 0; i < threads; offset += runs[i++].length) {
+            dc_error_adopt(error, &runs[i].error);
+            dc_shared_write(file, written + offset, runs[i].text, runs[i].length, error);
+        }
+        written += dc_team_integer(team, DC_SUM, length);
+    }
+    dc_arena_free(&arena);
+    return error->status;
+}
