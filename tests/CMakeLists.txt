@@ -11,6 +11,15 @@ if(DISTCOMPUTE_SANITIZE)
   target_sources(distcompute PRIVATE faults/no_unload.c)
 endif()
 
+# Linked only with Clang, and with -fsanitize=fuzzer-no-link among the flags.
+if(CMAKE_C_FLAGS MATCHES "fuzzer")
+  add_executable(fuzz_readers fuzz/readers.c)
+  target_link_libraries(fuzz_readers PRIVATE engine -fsanitize=fuzzer)
+else()
+  add_library(fuzz_readers OBJECT fuzz/readers.c)
+  target_link_libraries(fuzz_readers PRIVATE project_flags)
+endif()
+
 find_plain_library(Cmocka cmocka.h cmocka)
 if(TARGET Cmocka)
   file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)

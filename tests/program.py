@@ -11,6 +11,7 @@ BUILD = Path(os.environ.get("DISTCOMPUTE_BUILD", ROOT / "build"))
 SHARED = ROOT.parent / "shared" / "data"
 FIXTURES = ROOT / "tests" / "fixtures"
 RANKS = [1, 2, 3, 8]
+COMPUTING = ("nbody", "forces", "add", "transpose", "matmul", "reduce")
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -34,7 +35,7 @@ class Program:
 
     def command(self, arguments, ranks=1, wrapper=()):
         arguments = [str(argument) for argument in arguments]
-        if arguments[:1] in (["nbody"], ["forces"]) and "--device" not in arguments:
+        if arguments and arguments[0] in COMPUTING and "--device" not in arguments:
             arguments[1:1] = ["--device", "cpu" if self.backend == "cpu" else "gpu"]
         launcher = ["mpirun", "-q", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
         return [*launcher, *wrapper, str(BUILD / "distcompute"), *arguments]

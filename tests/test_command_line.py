@@ -8,11 +8,14 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 from bodies import cluster, galaxy
 from formats import write_gadget, write_text
+from program import COMPUTING
 
-COMMANDS = ["nbody", "forces", "convert", "render", "devices", "tour"]
+COMMANDS = [*COMPUTING, "convert", "render", "devices", "tour"]
 RUN = ("--softening", 0.1, "--dt", 0.01, "-o", "run")
 
 
@@ -24,12 +27,17 @@ def test_help_and_version_print_once(cpu):
     assert cpu.run("help", "render").stdout == cpu.run("render", "-h").stdout
 
 
-@pytest.mark.parametrize("command", COMMANDS[:4])
+@pytest.mark.parametrize("command", COMMANDS[:-2])
 def test_the_examples_in_help_are_accepted(cpu, command):
     Path("run").mkdir()
     for name in ("galaxy.dat", "galaxy.hdf5", "run/final.hdf5"):
         write_gadget(name, galaxy())
-    write_text("bodies.csv", galaxy())
+    for name in ("bodies.csv", "data.csv"):
+        write_text(name, galaxy())
+    for name in ("a.npy", "part-0.npy"):
+        np.save(name, np.ones((3, 2)))
+    with h5py.File("b.h5", "w") as file:
+        file["data"] = np.ones((3, 2))
     examples = cpu.run(command, "--help").stdout.split("Examples:\n")[1].replace("\\\n", "")
     for example in examples.splitlines():
         arguments = shlex.split(example.split("distcompute ")[1])
@@ -124,7 +132,7 @@ def test_the_tour(kernels):
     record = kernels.record(ranks=8)
     assert len(record["result"]["placement"]) == 8
     runs = record["result"]["runs"]
-    assert {run["command"] for run in runs} >= {"forces", "nbody"}
+    assert {run["command"] for run in runs} == set(COMPUTING)
     assert all(run["verify"]["passed"] and run["device"] == kernels.backend for run in runs)
     shown = kernels.run().stdout
     assert shown.count("check passed") == len(runs) and "Try next" in shown

@@ -173,8 +173,8 @@ def test_our_own_text_cut_at_a_line_end(cpu):
     assert "has 10 rows, and its first line says bodies=20" in cpu.refusal("forces", save(cut))
 
 
-def test_convert_asks_whether_text_holds_particles(cpu):
-    assert "--particles" in cpu.refusal("convert", save(PLAIN), "-o", "out.hdf5")
+def test_convert_takes_text_as_an_array_unless_told(cpu):
+    assert cpu.result("convert", save(PLAIN), "-o", "out.hdf5") == {"shape": [3, 7]}
     assert cpu.result("convert", "in.txt", "-o", "out.tipsy")["bodies"] == 3
 
 

@@ -3,7 +3,7 @@
 
 enum { RANKS = 8 };
 
-static dc_view views[RANKS];
+static dc_rank_view views[RANKS];
 static dc_seat seats[RANKS];
 
 static void bind(int rank, int first_core, int cores) {
