@@ -145,6 +145,7 @@ TABLE = "Results\nname;a;b;c\nx;1,5;2;3\ny;4;5;-6\n"
         (",0,1\n0,0.5,7\n1,2.5,8\n", (), [[0.5, 7], [2.5, 8]]),
         ("1\n2\n3\n", (), [[1], [2], [3]]),
         ("1,2,3", (), [[1, 2, 3]]),
+        ('"a" "b"\n"1" 1.5 2.5\n"2" 3.5 4.5\n', (), [[1.5, 2.5], [3.5, 4.5]]),
         ("value\n1,5\n2\n3,25\n", (), [[1.5], [2], [3.25]]),
     ],
 )
@@ -163,6 +164,33 @@ def test_a_pattern_stacks_files_by_rows(cpu):
     save("part-12.npy", normal(2, 8))
     assert "do not stack" in cpu.refusal("reduce", "part-*")
     assert "no file matches" in cpu.refusal("reduce", "none-*")
+
+
+def test_columns_of_several_files_go_by_name(cpu):
+    text_file("x,y\n1,2\n", "y1.csv"), text_file("y,x\n20,10\n", "y2.csv")
+    assert "name their columns differently" in cpu.refusal("reduce", "y?.csv")
+    assert as_read(cpu, "y?.csv", "--columns", "x,y").tolist() == [[1, 2], [10, 20]]
+    assert "by position" in cpu.run("add", "y1.csv", "y2.csv", "-o", "sum.npy").stderr
+    found = computed(cpu, "matmul", "y2.csv", save("w.npy", [3.0]), "--exclude-columns", "y")
+    assert found.tolist() == [30]
+
+
+def test_overflow_to_single_gets_a_warning(cpu):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", data=[1e300], compression="gzip")
+    for source in (save("a.npy", [1e300]), text_file("1e300\n"), "a.h5"):
+        done = cpu.run("convert", source, "--precision", "single", "-o", "out.npy", "--force")
+        assert "became infinite" in done.stderr
+
+
+def test_a_chunk_is_unpacked_once(cpu):
+    def bytes_read(*shape):
+        with h5py.File("a.h5", "w") as file:
+            file.create_dataset("x", data=normal(*shape), chunks=(shape[0], 400), compression=1)
+        wrapper = ("sh", "-c", '"$@" >/dev/null; grep rchar /proc/$$/io', "sh")
+        return int(cpu.run("reduce", "a.h5", "--memory", "1M", wrapper=wrapper).stdout.split()[1])
+
+    assert bytes_read(500, 800) - bytes_read(1, 400) < 1.1 * 8 * 500 * 800
 
 
 def test_generated_arrays(cpu):
@@ -235,6 +263,8 @@ BAD_FILES = {
     "too sparse": (COORDINATE + "9000000 9000000 1\n1 1 1\n", "the dense form of in needs"),
     "far too sparse": (COORDINATE + "9000000000 9000000000 0\n", "would fit no disk"),
     "word": ("a,b\n1,2\n3,x\n4,5\n", "line 3, column 1 (b): 'x' is not a number"),
+    "lone empty cell": ('x\n1\n""\n4\n', "line 3, column 0 (x): the cell is empty"),
+    "total": ("1,2,3\n1,2,3\nTotal,4,6\n", "line 3: the last row looks like a total"),
     "column of words": (TABLE, "pick the others with --columns"),
     "empty cell": ("1,2,3\n4,,6\n", "line 2, column 1 (counting from 0): the cell is empty"),
 }
@@ -266,6 +296,18 @@ def test_bad_hdf5(cpu):
     assert "has no dataset /y; it has" in cpu.refusal("reduce", "a.h5:/y")
     for name in ("/g/z", "/s"):
         assert "plain real numbers" in cpu.refusal("reduce", f"a.h5:{name}")
+    with h5py.File("b.h5", "w") as file:
+        file.create_dataset("lzf", data=np.zeros(999), compression="lzf")
+        file.create_dataset("packed", data=[1, 2]).attrs["scale_factor"] = 0.5
+        layout = h5py.VirtualLayout((2,), "f8")
+        layout[:1] = h5py.VirtualSource("a.h5", "x", (1,))
+        layout[1:] = h5py.VirtualSource("a.h5", "x", (1,))
+        file.create_virtual_dataset("virtual", layout)
+    assert "filter 'lzf'" in cpu.refusal("reduce", "b.h5:/lzf", env={"HDF5_PLUGIN_PATH": "/"})
+    assert "scale_factor" in cpu.run("reduce", "b.h5:/packed").stderr
+    assert cpu.result("reduce", "b.h5:/virtual")["sum"] == 2
+    os.remove("a.h5")
+    assert "a.h5, which is missing" in cpu.refusal("reduce", "b.h5:/virtual")
 
 
 @pytest.mark.parametrize(
@@ -283,6 +325,8 @@ def test_bad_hdf5(cpu):
         (("reduce", "random:2x3", "--axis", 2), "from 0 to 1"),
         (("reduce", "random:2x3", "--axis", 0, "--stat", "median"), "some of sum, mean"),
         (("convert", "random:2x3", "--columns", 0), "is not delimited text"),
+        (("add", 1, "random:2x3"), "the array comes first"),
+        (("add", "random:2x3:f32", 1e40), "lies beyond"),
         (("convert", "random:2x3", "--units", "si"), "add --particles"),
         (("convert", "random:2x3x4", "-o", "out.csv"), "can hold two dimensions"),
         (("convert", "random:2x3", "-o", "out.xlsx"), "use one of .npy"),

@@ -43,6 +43,9 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input) {
 
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu) {
     dc_job *job = arrays->job;
+    if (!arrays->input[0].is_text && !arrays->input[1].is_text)
+        DC_TRY(dc_job_refuse_options(job, DC_TEXT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS),
+                                     "is not delimited text"));
     if (dc_job_has(job, DC_OPT_OUTPUT))
         DC_TRY(dc_sink_check(job->value[DC_OPT_OUTPUT].text, output, &job->team->error));
     DC_TRY(dc_job_take_device(job, why_cpu));
@@ -80,6 +83,9 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     DC_TRY(dc_job_check_memory(job, same_on_any_ranks, &plan.need));
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    for (int i = 0; i < DC_MOST_INPUTS; i++)
+        DC_TRY(dc_array_prepare(job->team, &arrays->input[i]));
     dc_profile_enter(&job->team->profile, DC_PHASE_WRITE);
     if (plan.shape)
         DC_TRY(dc_sink_create(job->team, &arrays->sink, job->value[DC_OPT_OUTPUT].text, *plan.shape,
@@ -124,7 +130,9 @@ dc_status dc_arrays_judge(dc_arrays *arrays, dc_array_check check) {
                                   (json_int_t)check.samples, "error_max",
                                   dc_json_real(check.largest)));
     if (isnan(check.largest))
-        return dc_fail(&job->team->error, "--verify failed: the result holds NaN");
+        return dc_fail(
+            &job->team->error,
+            "--verify failed: the result holds NaN; if the input does too, leave out --verify");
     if (!passed)
         return dc_fail(&job->team->error,
                        "--verify failed: against a plain loop, the largest error is "

@@ -6,25 +6,17 @@
 
 #include <string.h>
 
-static dc_status refuse_options(dc_job *job, dc_option_set options, const char *kind) {
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (options >> option & 1 && dc_job_has(job, option))
-            return dc_refuse(&job->team->error, "--%s does not apply, since %s counts as %s",
-                             dc_option_specs[option].name, job->invocation->input[0], kind);
-    return DC_OK;
-}
-
 static dc_status convert_array(dc_arrays *arrays) {
     dc_job *job = arrays->job;
     const dc_array *array = &arrays->input[0];
     const dc_value *precision = &job->value[DC_OPT_PRECISION];
-    DC_TRY(refuse_options(job, DC_PHYSICS_OPTIONS & ~DC_OPT(PRECISION),
-                          "an array; add --particles if its rows are bodies"));
+    DC_TRY(dc_job_refuse_options(job, DC_PHYSICS_OPTIONS & ~DC_OPT(PRECISION),
+                                 "counts as an array; add --particles if its rows are bodies"));
     DC_TRY(dc_arrays_open(arrays, 0));
     dc_map map = {.kind = DC_MAP_COPY, .a = {array}, .precision = array->precision};
     if (precision->given)
         map.precision = strcmp(precision->text, "single") ? DC_DOUBLE : DC_SINGLE;
-    if (array->has_names)
+    if (array->names)
         dc_team_say(
             job->team, DC_NOTE,
             "%s leaves out the names of the columns; if the rows are bodies, add --particles",
@@ -35,9 +27,9 @@ static dc_status convert_array(dc_arrays *arrays) {
 static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     dc_team *team = job->team;
     const char *output = job->value[DC_OPT_OUTPUT].text;
-    DC_TRY(refuse_options(
+    DC_TRY(dc_job_refuse_options(
         job, DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(VERIFY) | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY),
-        "particles"));
+        "holds particles"));
     DC_TRY(dc_particles_check_extension(output, &team->error));
     DC_TRY(dc_job_check_output(job));
     DC_TRY(dc_bodies_open(job, bodies));

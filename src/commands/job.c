@@ -9,6 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because) {
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (options >> option & 1 && dc_job_has(job, option))
+            return dc_refuse(&job->team->error, "--%s does not apply, since %s %s",
+                             dc_option_specs[option].name, job->invocation->input[0], because);
+    return DC_OK;
+}
+
 dc_text_options dc_job_text_options(const dc_job *job) {
     const dc_value *value = job->value;
     return (dc_text_options){

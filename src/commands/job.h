@@ -38,6 +38,9 @@ static inline bool dc_job_on_gpu(const dc_job *job) {
     return job->device.backend && job->device.backend != &dc_host_backend;
 }
 
+/* Refuses any of these that was given, "since the input" does what `because` says. */
+dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because);
+
 dc_text_options dc_job_text_options(const dc_job *job);
 
 /* Refuses an output file that cannot be written, may not be replaced, or is an input. */

@@ -53,7 +53,8 @@ dc_status dc_input_open(dc_input *input, const char *path, dc_error *error) {
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
     *input = (dc_input){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (input->descriptor < 0)
-        return dc_refuse(error, "cannot read %s: %s", path, strerror(errno));
+        return dc_refuse(error, "cannot read %s: %s%s", path, strerror(errno),
+                         errno == EMFILE ? "; raise ulimit -n" : "");
     input->path = path;
     dc_status status = inspect(input, error);
     if (status)

@@ -77,9 +77,8 @@ static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_re
         dc_table_array_open(team, part, &text, request);
     else
         dc_random_open(part, request->seed, error);
-    if (kind != TABLE && (request->columns || request->excluded_columns))
-        dc_error_set(error, DC_REFUSED, "%s is not delimited text, so its columns cannot be picked",
-                     part->path);
+    if (part->doubt)
+        dc_team_say(team, DC_WARNING, "%s: %s", part->path, part->doubt);
     return dc_team_agree(team);
 }
 
@@ -121,7 +120,7 @@ static dc_status stack_parts(dc_array *array, dc_error *error) {
     array->by_columns = first->fortran;
     array->grain_rows = dc_max(1, first->grain_rows);
     array->grain_columns = dc_max(1, first->grain_columns);
-    array->has_names = first->has_names;
+    array->names = first->names;
     for (dc_array_part *part = array->parts; part < array->parts + array->part_count; part++) {
         dc_shape alike = part->shape;
         alike.extent[0] = first->shape.extent[0];
@@ -134,6 +133,11 @@ static dc_status stack_parts(dc_array *array, dc_error *error) {
             DC_MOST_VALUES - array->rows * array->columns)
             return dc_refuse(error, "%s has the shape %s, and the limit is 2^50 values", part->path,
                              dc_say_shape(&part->shape).text);
+        if (dc_names_clash(first->names, part->names))
+            return dc_refuse(
+                error, "%s and %s name their columns differently; pick them by name with --columns",
+                first->path, part->path);
+        array->is_text |= part->is_text;
         part->first_row = array->rows;
         array->shape.extent[0] = array->rows += dc_shape_rows(&part->shape);
         array->main_thread_only |= part->main_thread_only;
@@ -178,6 +182,13 @@ dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request
     return dc_team_agree(team);
 }
 
+dc_status dc_array_prepare(dc_team *team, dc_array *array) {
+    for (int i = 0; i < array->part_count; i++)
+        if (array->parts[i].prepare)
+            DC_TRY(array->parts[i].prepare(team, &array->parts[i]));
+    return DC_OK;
+}
+
 static dc_status read_memory(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
     for (int64_t row = 0; row < box.rows.count; row++)
         dc_decode_numbers(
@@ -219,13 +230,19 @@ bool dc_array_reads_file(const dc_array *array, const char *path) {
 }
 
 void dc_array_close(dc_team *team, dc_array *array) {
-    bool rounded = false;
+    int losses = 0;
     for (int i = 0; i < array->part_count; i++)
-        rounded |= atomic_load(&array->parts[i].rounded);
+        losses |= atomic_load(&array->parts[i].losses);
+    int64_t seen[] = {losses & DC_ROUNDED_INTEGER, losses & DC_BEYOND_SINGLE};
     /* This also waits until no rank reads a scratch file any more. */
-    if (array->part_count && dc_team_integer(team, DC_MAX, rounded))
-        dc_team_say(team, DC_WARNING, "%s has integers beyond 2^53, which were rounded to doubles",
+    if (array->part_count)
+        dc_team_reduce_integers(team, DC_MAX, seen, DC_COUNT(seen));
+    if (seen[0])
+        dc_team_say(team, DC_WARNING, "%s has integers beyond 2^53, which were rounded",
                     array->name);
+    if (seen[1])
+        dc_team_say(team, DC_WARNING,
+                    "%s has values beyond single precision, which became infinite", array->name);
     for (dc_array_part *part = array->parts; part && part < array->parts + array->part_count;
          part++) {
         if (part->close)

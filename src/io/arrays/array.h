@@ -9,6 +9,7 @@
 #include "mpi/team.h"
 
 #include <stdatomic.h>
+#include <strings.h>
 
 enum { DC_MOST_DIMENSIONS = 32 };
 #define DC_MOST_VALUES (INT64_C(1) << 50)
@@ -46,7 +47,8 @@ typedef struct {
     bool by_columns;                   /* the transposed matrix is the cheaper one to read */
     int64_t grain_rows, grain_columns; /* a read costs whole blocks of this size */
     bool main_thread_only;
-    bool has_names; /* for its columns */
+    bool is_text;      /* some of it is */
+    const char *names; /* of its columns, each ended by a line end; or NULL */
 
     int part_count;
     struct dc_array_part *parts;
@@ -55,13 +57,21 @@ typedef struct {
 
 dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request);
 
+/* Does what must come before the first read, and is too slow for a refusal or a dry run to wait
+ * for. */
+dc_status dc_array_prepare(dc_team *team, dc_array *array);
+
+static inline bool dc_names_clash(const char *a, const char *b) {
+    return a && b && strcasecmp(a, b) != 0;
+}
+
 /* A matrix that every rank holds, in C order. Not collective. */
 dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error);
 
 /* Whether `path` is one of its files. Not collective. */
 bool dc_array_reads_file(const dc_array *array, const char *path);
 
-/* Collective if it was opened. It warns if integers were read that a double cannot hold. */
+/* Collective if it was opened. It warns if reading has rounded integers, or overflowed. */
 void dc_array_close(dc_team *team, dc_array *array);
 
 /* An array, or its transpose. */
@@ -76,6 +86,11 @@ static inline int64_t dc_view_rows(dc_view view) {
 
 static inline int64_t dc_view_columns(dc_view view) {
     return view.transposed ? view.array->rows : view.array->columns;
+}
+
+static inline dc_box dc_view_grain(dc_view view) {
+    dc_box grain = {{0, view.array->grain_rows}, {0, view.array->grain_columns}};
+    return view.transposed ? dc_box_transposed(grain) : grain;
 }
 
 /* Not collective. Threads may call it side by side, unless the array is for the main thread only.

@@ -5,6 +5,8 @@
 #include "io/scalar.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST_LISTED = 20, MOST_VISITED = 100000 };
 
@@ -69,13 +71,16 @@ static int64_t select_run(hid_t space, const dc_shape *shape, dc_range rows, int
     return taken;
 }
 
-/* Through a buffer of the stored kind, so that rounded integers are noticed. */
+/* Through a buffer of the stored kind, so that rounding and overflow are noticed. */
 static dc_status read_through_library(dc_array_part *part, dc_box box, dc_rows to,
                                       dc_error *error) {
     const open_dataset *open = part->state;
     const dc_number_type type = {
-        part->type.kind, part->type.kind == 'f' ? (int)dc_real_bytes(to.precision) : 8, false};
-    const bool direct = type.kind == 'f' && to.stride == box.columns.count;
+        part->type.kind,
+        part->type.kind == 'f' && part->type.width <= 4 ? (int)dc_real_bytes(to.precision) : 8,
+        false};
+    const bool direct = type.kind == 'f' && type.width == dc_real_bytes(to.precision) &&
+                        to.stride == box.columns.count;
     dc_arena arena = {0};
     char *buffer = direct ? to.reals : dc_arena_alloc(&arena, dc_box_size(box), type.width, error);
     hid_t space = H5Dget_space(open->dataset);
@@ -126,16 +131,64 @@ static bool describe_type(hid_t dataset, dc_number_type *type) {
     return raw;
 }
 
-static void note_chunks(hid_t dataset, dc_array_part *part) {
-    hid_t creation = H5Dget_create_plist(dataset);
+/* Opens the dataset again with room to keep one chunk, so that tiles within it unpack it once. */
+static void note_chunks(open_dataset *open, hid_t creation, dc_array_part *part) {
     hsize_t chunk[H5S_MAX_RANK];
-    int dimensions =
-        H5Pget_layout(creation) == H5D_CHUNKED ? H5Pget_chunk(creation, H5S_MAX_RANK, chunk) : 0;
+    int dimensions = H5Pget_chunk(creation, H5S_MAX_RANK, chunk);
+    int64_t bytes = part->type.width;
+    for (int axis = 0; axis < dimensions; axis++)
+        bytes = dc_size_product(bytes, (int64_t)chunk[axis]);
     if (dimensions > 0)
         part->grain_rows = (int64_t)chunk[0];
     if (dimensions > 1 && part->shape.extent[1])
         part->grain_columns = dc_size_product(
             dc_shape_columns(&part->shape) / part->shape.extent[1], (int64_t)chunk[1]);
+    char name[1024];
+    if (bytes <= DC_MIB || H5Iget_name(open->dataset, name, sizeof name) >= (ssize_t)sizeof name)
+        return;
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, (size_t)bytes,
+                       H5D_CHUNK_CACHE_W0_DEFAULT);
+    H5Dclose(open->dataset);
+    open->dataset = H5Dopen2(open->file.id, name, access);
+    H5Pclose(access);
+}
+
+static void check_filters(hid_t creation, const char *path, dc_error *error) {
+    for (int i = 0; i < H5Pget_nfilters(creation); i++) {
+        char name[64] = "";
+        H5Z_filter_t filter =
+            H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
+        if (H5Zfilter_avail(filter) <= 0)
+            dc_error_set(error, DC_REFUSED,
+                         "%s is packed with the filter '%s', which this HDF5 lacks; save it with "
+                         "gzip, or set HDF5_PLUGIN_PATH",
+                         path, name);
+    }
+}
+
+/* HDF5 would read a missing source as zeros. */
+static void check_sources(hid_t creation, const char *path, dc_error *error) {
+    size_t count = 0;
+    H5Pget_virtual_count(creation, &count);
+    for (size_t i = 0; i < count && !getenv("HDF5_VDS_PREFIX"); i++) {
+        char source[PATH_MAX] = "", beside[PATH_MAX];
+        H5Pget_virtual_filename(creation, i, source, sizeof source);
+        dc_folder_of(path, beside);
+        dc_append(beside, sizeof beside, "/%s", *source == '/' ? strrchr(source, '/') + 1 : source);
+        if (!strchr(source, '%') && access(source, F_OK) && access(beside, F_OK))
+            dc_error_set(error, DC_REFUSED, "%s takes values from %s, which is missing", path,
+                         source);
+    }
+}
+
+static void inspect_storage(open_dataset *open, dc_array_part *part, dc_error *error) {
+    hid_t creation = H5Dget_create_plist(open->dataset);
+    check_filters(creation, part->path, error);
+    if (H5Pget_layout(creation) == H5D_CHUNKED)
+        note_chunks(open, creation, part);
+    if (H5Pget_layout(creation) == H5D_VIRTUAL)
+        check_sources(creation, part->path, error);
     H5Pclose(creation);
 }
 
@@ -155,6 +208,11 @@ dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_error *er
                          part->path);
     part->shape.dimensions = shape.dimensions;
     memcpy(part->shape.extent, shape.extent, (size_t)shape.dimensions * sizeof shape.extent[0]);
+    if (H5Aexists(open->dataset, "scale_factor") > 0 ||
+        H5Aexists(open->dataset, "add_offset") > 0 ||
+        isfinite(dc_hdf5_number(open->dataset, "_FillValue", NAN)))
+        part->doubt =
+            "values are read as stored, without netCDF's scale_factor, add_offset or _FillValue";
     haddr_t offset = H5Dget_offset(open->dataset);
     if (raw && offset != HADDR_UNDEF && shape.stored) {
         part->offset = (int64_t)offset;
@@ -163,10 +221,10 @@ dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_error *er
         part->close = NULL;
         return dc_raw_check(part, error);
     }
-    note_chunks(open->dataset, part);
+    inspect_storage(open, part, error);
     part->main_thread_only = true;
     part->read = read_through_library;
-    return DC_OK;
+    return error->status;
 }
 
 int64_t dc_hdf5_array_plan(const dc_shared_file *shared, const dc_shape *shape,

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { ROUND = 1 << 18, WINDOW = 1 << 13, LONGEST_GAP = 512 };
+enum { ROUND = 1 << 16, WINDOW = 1 << 13, LONGEST_GAP = 512 };
 #define LONGEST_PREAMBLE (16 * DC_MIB)
 
 typedef enum { GENERAL, SYMMETRIC, SKEW } symmetry;
@@ -133,6 +133,8 @@ typedef struct {
     dc_array_part *part;
     banner banner;
     dc_table table;
+    const char *beside;
+    dc_shared_file scratch;
     dc_range own; /* places in the scratch file, which runs down the columns */
     entry next;   /* of the array format, from 0 */
     entry *entries;
@@ -148,7 +150,7 @@ static void parse_entries(layer *layer, dc_range rows, entry *to, dc_error *erro
                                     {&to->column, stride, DC_AS_UNSIGNED},
                                     {&to->value, stride, DC_AS_DOUBLE}};
     dc_table_read(&layer->table, rows, banner->coordinate ? sinks : sinks + 2, layer->lines,
-                  &layer->part->rounded, error);
+                  &layer->part->losses, error);
     for (int64_t i = 0; banner->coordinate && i < rows.count && !error->status; i++)
         if (to[i].row - 1 >= (uint64_t)banner->rows ||
             to[i].column - 1 >= (uint64_t)banner->columns)
@@ -234,41 +236,47 @@ static dc_status lay_out(dc_team *team, layer *layer, const dc_shared_file *scra
     return dc_team_agree(team);
 }
 
-static void discard_scratch(dc_team *team, dc_array_part *part) {
-    dc_shared_discard(team, part->state);
+static void close_market(dc_team *team, dc_array_part *part) {
+    layer *layer = part->state;
+    dc_table_close(&layer->table);
+    dc_shared_discard(team, &layer->scratch);
 }
 
-static dc_status densify(dc_team *team, layer *layer, const char *beside) {
-    dc_array_part *part = layer->part;
+static dc_status densify(dc_team *team, dc_array_part *part) {
+    layer *layer = part->state;
+    char what[PATH_MAX + 64] = "";
+    dc_append(what, sizeof what, "the dense form of %s", part->path);
+    int64_t bytes = layer->banner.rows * layer->banner.columns * (int64_t)sizeof(double);
+    DC_TRY(dc_scratch_create(team, &layer->scratch, layer->beside, bytes, what));
+    DC_TRY(lay_out(team, layer, &layer->scratch));
+    dc_table_close(&layer->table);
+    dc_input_close(&part->input);
+    dc_scratch_input(&layer->scratch, bytes, &part->input, &team->error);
+    return dc_team_agree(team);
+}
+
+dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text,
+                         const char *beside) {
+    layer *layer = part->state = dc_arena_alloc(&part->arena, 1, sizeof *layer, &team->error);
+    if (layer)
+        read_banner(text, &layer->banner, &team->error);
+    if (dc_team_agree(team) || !layer)
+        return team->error.status;
     const banner *banner = &layer->banner;
+    layer->part = part;
+    layer->beside = beside;
+    layer->table = (dc_table){.text = *text, .layout = banner->layout};
+    part->shape = (dc_shape){2, {banner->rows, banner->columns}};
+    part->type = dc_native_type(DC_DOUBLE);
+    part->fortran = true;
+    part->prepare = densify;
+    part->read = dc_raw_read;
+    part->close = close_market;
+    DC_TRY(dc_table_index(team, &layer->table));
     if (layer->table.rows != banner->entries)
         return dc_refuse(&team->error,
                          "%s has %" PRId64 " entries, and its size line calls for %" PRId64 "%s",
                          part->path, layer->table.rows, banner->entries,
                          layer->table.rows < banner->entries ? "; it is cut short" : "");
-    char what[PATH_MAX + 64] = "";
-    dc_append(what, sizeof what, "the dense form of %s", part->path);
-    int64_t bytes = banner->rows * banner->columns * (int64_t)sizeof(double);
-    DC_TRY(dc_scratch_create(team, part->state, beside, bytes, what));
-    part->close = discard_scratch;
-    DC_TRY(lay_out(team, layer, part->state));
-    dc_input_close(&part->input);
-    return dc_scratch_input(part->state, bytes, &part->input, &team->error);
-}
-
-dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text,
-                         const char *beside) {
-    layer layer = {.part = part};
-    part->state = dc_arena_alloc(&part->arena, 1, sizeof(dc_shared_file), &team->error);
-    read_banner(text, &layer.banner, &team->error);
-    DC_TRY(dc_team_agree(team));
-    part->shape = (dc_shape){2, {layer.banner.rows, layer.banner.columns}};
-    part->type = dc_native_type(DC_DOUBLE);
-    part->fortran = true;
-    part->read = dc_raw_read;
-    layer.table = (dc_table){.text = *text, .layout = layer.banner.layout};
-    if (!dc_table_index(team, &layer.table))
-        densify(team, &layer, beside);
-    dc_table_close(&layer.table);
-    return team->error.status;
+    return DC_OK;
 }

@@ -20,12 +20,15 @@ typedef struct dc_array_part {
     bool fortran;   /* the stored matrix is the transpose */
     int64_t offset; /* of raw numbers in `input` */
     int64_t grain_rows, grain_columns;
-    bool main_thread_only, has_names;
+    bool main_thread_only, is_text;
+    const char *names;
     int64_t first_row;
-    atomic_bool rounded; /* some integer did not fit a double */
+    atomic_int losses; /* such as DC_ROUNDED_INTEGER */
+    const char *doubt; /* for a warning, after the path */
 
     /* Reads a box of the stored matrix. */
     dc_status (*read)(struct dc_array_part *part, dc_box box, dc_rows to, dc_error *error);
+    dc_status (*prepare)(dc_team *team, struct dc_array_part *part); /* may be NULL */
     void (*close)(dc_team *team, struct dc_array_part *part);
     void *state;
     dc_arena arena;

@@ -17,12 +17,12 @@ static double from_half(uint64_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-static double from_integer(uint64_t bits, dc_number_type type, bool *rounded) {
+static double from_integer(uint64_t bits, dc_number_type type, int *losses) {
     int unused = 64 - 8 * type.width;
     int64_t with_sign = (int64_t)(bits << unused) >> unused;
     bool negative = type.kind == 'i' && with_sign < 0;
     uint64_t size = negative ? -(uint64_t)with_sign : bits;
-    *rounded |= size >> 53 && size >> __builtin_ctzll(size) >> 53;
+    *losses |= size >> 53 && size >> __builtin_ctzll(size) >> 53 ? DC_ROUNDED_INTEGER : 0;
     return negative ? -(double)size : (double)size;
 }
 
@@ -32,18 +32,19 @@ void dc_decode_numbers(dc_array_part *part, dc_number_type type, const void *fro
         memcpy(to.reals, from, (size_t)(count * type.width));
         return;
     }
-    bool rounded = false;
+    int losses = 0;
     const char *at = from;
     for (int64_t i = 0; i < count; i++, at += type.width) {
         uint64_t bits = dc_load_unsigned(at, type.width, type.swap);
-        dc_real_set(to.reals, to.precision, i,
-                    type.kind == 'b'   ? bits != 0
-                    : type.kind != 'f' ? from_integer(bits, type, &rounded)
-                    : type.width == 2  ? from_half(bits)
-                                       : dc_load_real(at, type.width, type.swap));
+        double value = type.kind == 'b'   ? bits != 0
+                       : type.kind != 'f' ? from_integer(bits, type, &losses)
+                       : type.width == 2  ? from_half(bits)
+                                          : dc_load_real(at, type.width, type.swap);
+        losses |= dc_overflow_in(to.precision, value);
+        dc_real_set(to.reals, to.precision, i, value);
     }
-    if (rounded)
-        atomic_store(&part->rounded, true);
+    if (losses)
+        atomic_fetch_or(&part->losses, losses);
 }
 
 static dc_status read_run(dc_array_part *part, int64_t first, int64_t count, dc_rows to,

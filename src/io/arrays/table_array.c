@@ -17,7 +17,7 @@ static dc_status read_cells(dc_array_part *part, dc_box box, dc_rows to, dc_erro
             (dc_column_sink){dc_rows_at(to, 0, i).reals, to.stride,
                              to.precision == DC_SINGLE ? DC_AS_FLOAT : DC_AS_DOUBLE};
     if (sinks)
-        dc_table_read(&matrix->table, box.rows, sinks, NULL, &part->rounded, error);
+        dc_table_read(&matrix->table, box.rows, sinks, NULL, &part->losses, error);
     dc_arena_free(&arena);
     return error->status;
 }
@@ -60,6 +60,18 @@ static dc_status choose_columns(dc_team *team, dc_array_part *part,
     return error->status;
 }
 
+static const char *join_names(dc_array_part *part, dc_error *error) {
+    const text_matrix *matrix = part->state;
+    char *const *names = matrix->table.layout.names;
+    int64_t length = 1;
+    for (int64_t i = 0; i < part->shape.extent[1]; i++)
+        length += (int64_t)strlen(names[matrix->chosen[i]]) + 1;
+    char *joined = dc_arena_alloc(&part->arena, length, 1, error), *to = joined;
+    for (int64_t i = 0; to && i < part->shape.extent[1]; i++)
+        to = stpcpy(stpcpy(to, names[matrix->chosen[i]]), "\n");
+    return joined;
+}
+
 dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,
                               const dc_array_request *request) {
     text_matrix *matrix = part->state =
@@ -71,7 +83,9 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     part->type = dc_native_type(DC_DOUBLE);
     DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
     DC_TRY(choose_columns(team, part, request));
-    part->has_names = matrix->table.layout.names;
+    part->is_text = true;
+    if (matrix->table.layout.names)
+        part->names = join_names(part, &team->error);
     part->grain_rows = dc_ceil_div(matrix->table.rows, matrix->table.blocks);
     part->grain_columns = part->shape.extent[1];
     return DC_OK;

@@ -74,11 +74,25 @@ bool dc_line_has_cells(dc_span line, char delimiter) {
     for (const char *at = line.text; (at = skip_spaces(at, end, ' ')) < end; at++)
         if (*at != delimiter && *at != '"')
             return true;
-    return false;
+    return dc_span_is(line, "\"\""); /* the empty cell of a table with one column */
+}
+
+/* Where a comment begins that follows cells: at a # between spaces, outside quotes. */
+static const char *end_of_cells(dc_span line) {
+    const char *end = line.text + line.length;
+    bool quoted = false;
+    if (!memchr(line.text, '#', (size_t)line.length))
+        return end;
+    for (const char *at = line.text; at < end; at++) {
+        quoted ^= *at == '"';
+        if (!quoted && starts_with(at, end, " # "))
+            return at;
+    }
+    return end;
 }
 
 dc_cells dc_cells_of(dc_span line, char delimiter) {
-    return (dc_cells){.next = line.text, .end = line.text + line.length, .delimiter = delimiter};
+    return (dc_cells){.next = line.text, .end = end_of_cells(line), .delimiter = delimiter};
 }
 
 /* The quote that closes the one at `at`; two in a row stand for one. */
@@ -89,14 +103,12 @@ static const char *closing_quote(const char *at, const char *end) {
     return NULL;
 }
 
-/* Where an unquoted cell ends: at the delimiter, or at a comment after a space. */
 static const char *cell_end(const char *at, const char *end, char delimiter) {
-    if (delimiter == ' ') {
-        while (at < end && skip_spaces(at, end, ' ') == at)
-            at++;
-        return at;
+    if (delimiter != ' ') {
+        const char *found = memchr(at, delimiter, (size_t)(end - at));
+        return found ? found : end;
     }
-    while (at < end && *at != delimiter && !(*at == ' ' && starts_with(at, end, " # ")))
+    while (at < end && ((*at > ' ' && *at <= '~') || skip_spaces(at, end, ' ') == at))
         at++;
     return at;
 }
@@ -119,7 +131,7 @@ bool dc_cells_next(dc_cells *cells, dc_span *cell) {
     if (cells->delimiter == ' ')
         cells->next = stop;
     else
-        cells->next = stop < end && *stop == cells->delimiter ? stop + 1 : NULL;
+        cells->next = stop < end ? stop + 1 : NULL;
     return true;
 }
 
@@ -160,22 +172,29 @@ static const char *take_sign(const char *at, const char *end, bool *negative) {
     return at + (at < end && *at == '+');
 }
 
+/* Appends the digits at `at` to a number, which wraps past 19 of them. Returns where they end. */
+static const char *take_digits(const char *at, const char *end, uint64_t *number) {
+    uint64_t sum = *number;
+    for (; at < end && is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *number = sum;
+    return at;
+}
+
 static bool parse_size(const char *begin, const char *end, char decimal, double *value) {
-    const char *at = begin;
     uint64_t digits = 0;
-    int64_t significant = 0, seen = 0, exponent = 0;
-    for (bool fraction = false; at < end; at++) {
-        if (is_digit(*at)) {
-            significant += significant || *at != '0';
-            digits = digits * 10 + (uint64_t)(*at - '0');
-            exponent -= fraction;
-            seen++;
-        } else if (*at == decimal && !fraction) {
-            fraction = true;
-        } else {
-            break;
-        }
+    const char *at = take_digits(begin, end, &digits);
+    int64_t seen = at - begin, exponent = 0;
+    if (at < end && *at == decimal) {
+        const char *fraction = at + 1;
+        at = take_digits(fraction, end, &digits);
+        exponent = fraction - at;
+        seen -= exponent;
     }
+    int64_t significant = seen;
+    for (const char *lead = begin;
+         significant > 19 && lead < at && (*lead == '0' || *lead == decimal); lead++)
+        significant -= *lead == '0';
     if (!seen) {
         dc_span word = {begin, end - begin};
         *value = dc_span_is(word, "nan") ? NAN : INFINITY;

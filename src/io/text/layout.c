@@ -279,6 +279,11 @@ static bool take_header(sample *sample, dc_span line, int64_t most, dc_span *nam
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
         dc_dialect dialect = {*delimiter, layout->dialect.decimal};
         int64_t count = split_header(comment.text ? comment : line, dialect, names, most);
+        if (count > 1 && count == layout->columns - 1 && *line.text == '"') {
+            /* R's write.table has no name above its row names. */
+            memmove(names + 1, names, (size_t)count++ * sizeof *names);
+            names[0].length = 0;
+        }
         int64_t known = 0;
         for (int64_t i = 0; sample->is_known_name && i < count; i++)
             known += sample->is_known_name(names[i]);

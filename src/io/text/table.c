@@ -141,7 +141,7 @@ typedef struct {
     dc_range rows;
     const dc_column_sink *sinks;
     int64_t *lines;
-    atomic_bool *rounded;
+    atomic_int *losses;
 } reading;
 
 static bool is_rounded_integer(dc_span cell, double value) {
@@ -158,10 +158,12 @@ static bool read_cell(const reading *wanted, const dc_column_sink *sink, int64_t
     double value;
     if (!dc_cell_real(cell, decimal, &value))
         return false;
-    if (fabs(value) >= 0x1p53 && wanted->rounded && is_rounded_integer(cell, value))
-        atomic_store(wanted->rounded, true);
-    dc_real_set(sink->to, sink->as == DC_AS_FLOAT ? DC_SINGLE : DC_DOUBLE, row * sink->stride,
-                value);
+    dc_precision precision = sink->as == DC_AS_FLOAT ? DC_SINGLE : DC_DOUBLE;
+    if (fabs(value) >= 0x1p53 && wanted->losses)
+        atomic_fetch_or(wanted->losses,
+                        dc_overflow_in(precision, value) |
+                            (is_rounded_integer(cell, value) ? DC_ROUNDED_INTEGER : 0));
+    dc_real_set(sink->to, precision, row * sink->stride, value);
     return true;
 }
 
@@ -197,6 +199,14 @@ static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int
                : refuse_cell(table, line, bad, bad_cell, sinks[bad].as == DC_AS_UNSIGNED, error);
 }
 
+static bool is_total(dc_span line, char delimiter) {
+    dc_cells cells = dc_cells_of(line, delimiter);
+    dc_span label;
+    return dc_cells_next(&cells, &label) &&
+           (dc_span_is(label, "total") || dc_span_is(label, "totals") || dc_span_is(label, "sum") ||
+            dc_span_is(label, "grand total"));
+}
+
 static dc_status read_block(const dc_table *table, int64_t block, dc_lines *lines,
                             const void *argument, dc_error *error) {
     const reading *wanted = argument;
@@ -206,6 +216,12 @@ static dc_status read_block(const dc_table *table, int64_t block, dc_lines *line
         if (!dc_line_has_cells(text, table->layout.dialect.delimiter))
             continue;
         if (dc_range_holds(wanted->rows, row)) {
+            if (row && row == table->rows - 1 && is_total(text, table->layout.dialect.delimiter))
+                return dc_refuse(error,
+                                 "%s, line %" PRId64
+                                 ": the last row looks like a total of the others; begin the line "
+                                 "with # to leave it out, or rename it",
+                                 table->text.input->path, line);
             DC_TRY(read_row(table, text, line, row - wanted->rows.first, wanted, error));
             if (wanted->lines)
                 wanted->lines[row - wanted->rows.first] = line;
@@ -231,11 +247,11 @@ static int64_t block_of(const dc_table *table, int64_t row) {
 }
 
 dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
-                        int64_t *lines, atomic_bool *rounded, dc_error *error) {
+                        int64_t *lines, atomic_int *losses, dc_error *error) {
     if (!rows.count)
         return DC_OK;
     int64_t first = block_of(table, rows.first), last = block_of(table, dc_range_end(rows) - 1);
-    reading wanted = {rows, sinks, lines, rounded};
+    reading wanted = {rows, sinks, lines, losses};
     return each_block(table, (dc_range){first, last - first + 1}, read_block, &wanted, error);
 }
 

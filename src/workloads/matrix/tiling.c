@@ -26,6 +26,7 @@ static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_wishes wishes
     tiling->tile_columns = to_grain(wishes.whole_rows ? tiling->columns : columns,
                                     grain.columns.count, tiling->columns);
     tiling->tile_rows = to_grain(values / tiling->tile_columns, grain.rows.count, rows);
+    tiling->down_first = tiling->tile_rows < grain.rows.count;
     for (dc_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
         tiling->pipeline.largest.bytes[buffer] =
             tiling->tile_rows * (tiling->tile_columns * wishes.each_value.bytes[buffer] +
@@ -38,8 +39,7 @@ dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishe
     dc_pipeline *pipeline = &tiling.pipeline;
     dc_box grain = {{0, 1}, {0, 1}};
     for (const dc_view *view = views; view < views + count; view++) {
-        dc_box own = {{0, view->array->grain_rows}, {0, view->array->grain_columns}};
-        own = view->transposed ? dc_box_transposed(own) : own;
+        dc_box own = dc_view_grain(*view);
         grain = dc_box_size(own) > dc_box_size(grain) ? own : grain;
         wishes.square |= view->transposed != view->array->by_columns;
         pipeline->main_thread_loads |= view->array->main_thread_only;
@@ -71,7 +71,9 @@ int64_t dc_tile_count(const dc_tiling *tiling) {
 
 dc_box dc_tile_box(const dc_tiling *tiling, int64_t tile) {
     int64_t across = dc_ceil_div(tiling->columns, tiling->tile_columns);
-    int64_t top = tile / across * tiling->tile_rows, left = tile % across * tiling->tile_columns;
+    int64_t down = dc_ceil_div(tiling->rows, tiling->tile_rows);
+    int64_t top = (tiling->down_first ? tile % down : tile / across) * tiling->tile_rows;
+    int64_t left = (tiling->down_first ? tile / down : tile % across) * tiling->tile_columns;
     return (dc_box){{top, dc_min(tiling->tile_rows, tiling->rows - top)},
                     {left, dc_min(tiling->tile_columns, tiling->columns - left)}};
 }

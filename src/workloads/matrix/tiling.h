@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     int64_t rows, columns;
     int64_t tile_rows, tile_columns;
+    bool down_first; /* keeps the tiles within one chunk of the file together */
     dc_pipeline pipeline;
 } dc_tiling;
 

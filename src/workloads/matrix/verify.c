@@ -7,8 +7,21 @@
 
 enum { SIDE = 8, MAP_BOXES = 128, PRODUCT_BOXES = 32, LINES = 32, RUN = 1024 };
 
-/* The most values that the check of a product reads down B's columns. */
-enum { PRODUCT_READS = 1 << 21 };
+/* About the most values that a sampled check reads, or makes a format unpack. */
+enum { MOST_READS = 1 << 22 };
+
+/* So many boxes as the reads allow, where each takes these sides of one or two views. */
+static int64_t affordable_boxes(int64_t most, dc_view a, dc_view b, int64_t depth) {
+    int64_t cost = 1;
+    for (int side = 0; side < 2 && (side ? b : a).array; side++) {
+        const dc_view view = side ? b : a;
+        const dc_box grain = dc_view_grain(view);
+        int64_t rows = dc_max(grain.rows.count, side ? depth : SIDE),
+                columns = dc_max(grain.columns.count, side ? SIDE : depth);
+        cost = dc_max(cost, dc_size_product(rows, columns));
+    }
+    return dc_max(2, dc_min(most, MOST_READS / cost));
+}
 
 /* The first and the last box are corners, where ragged tiles end. */
 static dc_box sample_box(const dc_array *array, int64_t k, int64_t count) {
@@ -44,10 +57,11 @@ dc_status dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result
                         dc_array_check *check) {
     dc_error *error = &team->error;
     *check = (dc_array_check){0};
-    for (int64_t k = team->rank; k < MAP_BOXES && !error->status; k += team->size) {
+    const int64_t boxes = affordable_boxes(MAP_BOXES, map->a, map->b, SIDE);
+    for (int64_t k = team->rank; k < boxes && !error->status; k += team->size) {
         double a[SIDE][SIDE] = {{0}}, b[SIDE][SIDE] = {{0}}, found[SIDE][SIDE] = {{0}};
         const bool turned = map->kind == DC_MAP_TRANSPOSE;
-        dc_box box = sample_box(result, k, MAP_BOXES);
+        dc_box box = sample_box(result, k, boxes);
         dc_view_read((dc_view){result, false}, box, (dc_rows){found, SIDE, DC_DOUBLE}, error);
         dc_view_read(map->a, turned ? dc_box_transposed(box) : box, (dc_rows){a, SIDE, DC_DOUBLE},
                      error);
@@ -94,7 +108,7 @@ static void check_product_box(const dc_product *product, const dc_array *result,
 dc_status dc_verify_product(dc_team *team, const dc_product *product, const dc_array *result,
                             dc_array_check *check) {
     const int64_t depth = dc_view_columns(product->a);
-    const int64_t boxes = dc_max(1, dc_min(PRODUCT_BOXES, PRODUCT_READS / dc_max(1, depth)));
+    const int64_t boxes = affordable_boxes(PRODUCT_BOXES, product->a, product->b, depth);
     /* Roundings add up like a random walk, with room for a bias. TF32 would miss this by far. */
     *check =
         (dc_array_check){.limit = (8 + 2 * sqrt((double)depth)) *
@@ -112,12 +126,15 @@ typedef struct {
 
 static plain_stats measure(dc_view view, dc_box box, double origin, dc_error *error) {
     enum { VALUES = 1 << 16 };
+    const int64_t grain = dc_view_grain(view).columns.count;
     plain_stats stats = {.lowest = INFINITY, .highest = -INFINITY};
     dc_arena arena = {0};
     double *values = dc_arena_alloc(&arena, VALUES, sizeof *values, error);
-    const int64_t width = dc_max(1, dc_min(box.columns.count, VALUES)), height = VALUES / width;
-    for (int64_t top = 0; top < box.rows.count && !error->status; top += height)
-        for (int64_t left = 0; left < box.columns.count && !error->status; left += width) {
+    const int64_t width = dc_max(
+                      1, dc_min(box.columns.count, grain > 1 ? dc_min(grain, VALUES) : VALUES)),
+                  height = VALUES / width;
+    for (int64_t left = 0; left < box.columns.count && !error->status; left += width)
+        for (int64_t top = 0; top < box.rows.count && !error->status; top += height) {
             dc_box run = {{box.rows.first + top, dc_min(height, box.rows.count - top)},
                           {box.columns.first + left, dc_min(width, box.columns.count - left)}};
             dc_view_read(view, run, (dc_rows){values, run.columns.count, DC_DOUBLE}, error);
