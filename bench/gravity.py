@@ -21,7 +21,7 @@ from runner import (
 
 SOFTENING, DT = 0.01, 0.001
 MILLION = 1_048_576
-STEPS = {16_384: 5000, 131_072: 200, MILLION: 20}
+STEPS = {16_384: 5000, 131_072: 200, MILLION: 8}
 
 
 def plummer(folder: Path, count: int, equal: bool) -> Path:
@@ -47,6 +47,15 @@ def billions(record: Record) -> float:
     return float(record["rate"]["value"]) / 1e9
 
 
+def rate_of_steps(source: Path, count: int, precision: str) -> float:
+    """A run less a run of one step, which has the same outputs at its start and its end."""
+    short, long = (
+        float(evolve(source, steps, precision, "--device", "gpu")["seconds"]["work"])
+        for steps in (1, STEPS[count])
+    )
+    return count**2 * (STEPS[count] - 1) / (long - short) / 1e9
+
+
 def cuda_samples_rate(peer: Path, count: int, precision: str) -> float:
     iterations = {16_384: 1000, 131_072: 20, MILLION: 2}[count]
     command = [peer, "-benchmark", f"-numbodies={count}", f"-i={iterations}"]
@@ -59,11 +68,10 @@ def against_cuda_samples(folder: Path, peer: Path) -> None:
     title = f"Whole steps on one {card}, in 10^9 interactions/s"
     print_header(title, "precision", "masses", "N", "distcompute", "cuda-samples", "ratio")
     for precision, cases in (("single", (False, True)), ("double", (False,))):
-        for count, steps in STEPS.items():
+        for count in STEPS:
             theirs = cuda_samples_rate(peer, count, precision)
             for equal in cases:
-                source = plummer(folder, count, equal)
-                ours = billions(evolve(source, steps, precision, "--device", "gpu"))
+                ours = rate_of_steps(plummer(folder, count, equal), count, precision)
                 masses, ratio = "equal" if equal else "unequal", f"{ours / theirs:.2f}"
                 print_row(precision, masses, count, f"{ours:.0f}", f"{theirs:.0f}", ratio)
 

@@ -13,7 +13,7 @@ enum { DC_WINDOW_VALUES = 4096, DC_WINDOW_DEPTH = 31 };
 /* Between these, no square overflows and none of its bits underflows. */
 enum { DC_LOWEST_TOP = -420, DC_HIGHEST_TOP = 500 };
 
-enum { DC_SUM_SLICES = 2, DC_SLICES = DC_SUM_SLICES + 6 };
+enum { DC_SUM_SLICES = 2, DC_FLOAT_SLICES = 5, DC_SLICES = 8 };
 
 DC_INLINE double dc_power_of_two(int exponent) {
     return dc_double_of((uint64_t)(exponent + 1023) << 52);
@@ -72,9 +72,18 @@ DC_INLINE dc_slices dc_window_cut(const dc_window *window, double value, bool fr
     return slices;
 }
 
-DC_INLINE void dc_deposit_slice(dc_moments *moments, int slice, double sum) {
+/* Every such slice is a multiple of 2 to this power, and a full sum of them at most 2^53 times
+ * that. */
+DC_INLINE int dc_slice_exponent(int top, int slice) {
     if (slice < DC_SUM_SLICES)
-        dc_digits_add_double(moments->sum.digit, sum, 0);
-    else
-        dc_digits_add_double(moments->squares, sum, -DC_LOWEST_EXPONENT);
+        return top - 41 - 42 * slice;
+    return slice < DC_FLOAT_SLICES ? 2 * top - 41 - 42 * (slice - DC_SUM_SLICES)
+                                   : 2 * top - 95 - 42 * (slice - DC_FLOAT_SLICES);
+}
+
+DC_INLINE void dc_deposit_slice(dc_moments *moments, int top, int slice, int64_t units) {
+    const bool of_sum = slice < DC_SUM_SLICES;
+    dc_digits_add(of_sum ? moments->sum.digit : moments->squares,
+                  (uint64_t)(units < 0 ? -units : units), units < 0,
+                  dc_slice_exponent(top, slice) - (of_sum ? 1 : 2) * DC_LOWEST_EXPONENT);
 }

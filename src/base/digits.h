@@ -56,12 +56,6 @@ DC_INLINE dc_unpacked dc_unpack(double value) {
     return parts;
 }
 
-/* Adds a finite double to digits whose lowest bit is `below` places under a double's lowest. */
-DC_INLINE void dc_digits_add_double(int64_t *digits, double value, int below) {
-    dc_unpacked parts = dc_unpack(value);
-    dc_digits_add(digits, parts.mantissa, parts.negative, parts.place + below);
-}
-
 /* Brings all digits but the top one into [0, 2^32). */
 void dc_digits_carry(int64_t *digits, int count);
 

@@ -17,8 +17,9 @@ typedef struct {
 
 /* As dc_sum_add, but the caller sees to the carries. */
 DC_INLINE void dc_sum_deposit(dc_exact_sum *sum, double term) {
+    dc_unpacked parts = dc_unpack(term);
     if (isfinite(term))
-        dc_digits_add_double(sum->digit, term, 0);
+        dc_digits_add(sum->digit, parts.mantissa, parts.negative, parts.place);
     else
         dc_word_add(isnan(term) ? &sum->nans
                     : term > 0  ? &sum->positive_infinities

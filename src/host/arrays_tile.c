@@ -51,7 +51,8 @@ static void add_chunk(const real *values, int64_t count, int top, dc_moments *mo
     }
     const double sums[DC_SLICES] = {s0, s1, s2, s3, s4, s5, s6, s7};
     for (int slice = 0; slice < DC_SLICES; slice++)
-        dc_deposit_slice(moments, slice, sums[slice]);
+        dc_deposit_slice(moments, top, slice,
+                         (int64_t)(sums[slice] * dc_power_of_two(-dc_slice_exponent(top, slice))));
     for (int64_t i = 0; outside > 0 && i < count; i++)
         if (!dc_window_takes(&window, values[i]))
             dc_moments_deposit(moments, values[i]);

@@ -7,11 +7,18 @@
 #include "base/sizes.h"
 #include "kernels/gravity.h"
 #include "kernels/launch.h"
+#include "kernels/warp.cuh"
 
 namespace {
 
-constexpr int WARPS = 4, THREADS = 32 * WARPS, BLOCKS_PER_SM = 3, UNROLL = 4;
-constexpr int64_t MOST_GRID_Y = 65535;
+constexpr int WARPS = 4, THREADS = 32 * WARPS, UNROLL = 4;
+
+/* Neighbouring blocks share a row tile, up to this many, so that their sums stay in the L2 cache.
+ */
+constexpr int64_t MOST_ABREAST = 16;
+
+/* Double runs faster with more registers, and single with more warps. */
+template <class T> constexpr int BLOCKS_PER_SM = sizeof(T) == 4 ? 3 : 2;
 
 template <class T> constexpr dc_precision PRECISION = sizeof(T) == 4 ? DC_SINGLE : DC_DOUBLE;
 template <class T> constexpr int TILE = DC_FIELD_BYTES / sizeof(T);
@@ -55,6 +62,16 @@ template <class T> __device__ __forceinline__ Body<T> load_body(const dc_tile *t
             field<T>(tile, DC_MASS, lane)};
 }
 
+/* The same value, where all lanes have one, but in a uniform register: the inner loop is short of
+ * register-file reads, and this saves one for each pair. */
+__device__ __forceinline__ float uniform(float value) {
+    return __uint_as_float(warp_max(__float_as_uint(value)));
+}
+
+__device__ __forceinline__ double uniform(double value) {
+    return value;
+}
+
 /* One side of a pair of tiles. */
 struct Side {
     const dc_tile *tile;
@@ -92,7 +109,7 @@ __device__ __forceinline__ int meet(const dc_tile *rows, Side columns,
     constexpr int ROWS = TILE<T> / 32;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, count = int(columns.tile->count);
     const bool diagonal = PATH == GENERAL && rows == columns.tile;
-    const T common_softening2 = T(fmax(rows->softening2, columns.tile->softening2));
+    const T common_softening2 = uniform(T(fmax(rows->softening2, columns.tile->softening2)));
     Body<T> row[ROWS];
     T row_softening2[ROWS], action[ROWS][COMPONENTS] = {};
     int unfit = -1;
@@ -166,11 +183,13 @@ __device__ __noinline__ void report_fault(dc_fault *fault, uint64_t step, const 
 }
 
 template <class T, int COMPONENTS, bool MUTUAL>
-__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    pairs(const dc_pair_job job, int64_t first_across) {
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<T>)
+    pairs(const dc_pair_job job, unsigned abreast) {
     __shared__ Shared<T, COMPONENTS> shared;
     int64_t row, column;
-    if (!dc_pair_of_cell(&job, blockIdx.x, first_across + blockIdx.y, &row, &column))
+    const int64_t across = blockIdx.y * abreast + blockIdx.x % abreast;
+    if (across >= dc_pair_grid_width(&job) ||
+        !dc_pair_of_cell(&job, blockIdx.x / abreast, across, &row, &column))
         return;
     const int64_t words = dc_tile_words({PRECISION<T>, COMPONENTS});
     const Side rows = {dc_tile_at(job.rows.tiles, row), job.rows.sums + row * words};
@@ -202,7 +221,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     }
 }
 
-using Kernel = void (*)(dc_pair_job, int64_t);
+using Kernel = void (*)(dc_pair_job, unsigned);
 
 template <class T> Kernel choose_kernel(const dc_pair_job &job) {
     bool potential = job.shape.components == 4;
@@ -216,10 +235,11 @@ template <class T> Kernel choose_kernel(const dc_pair_job &job) {
 void dc_gpu_pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
     Kernel kernel = job->shape.precision == DC_SINGLE ? choose_kernel<float>(*job)
                                                       : choose_kernel<double>(*job);
-    int64_t width = job->rows.count ? dc_pair_grid_width(job) : 0;
-    for (int64_t first = 0; first < width; first += MOST_GRID_Y) {
-        dim3 grid(job->rows.count, dc_min(width - first, MOST_GRID_Y));
-        kernel<<<grid, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job, first);
-        dc_cuda_ok(device, cudaGetLastError(), "launching the pair kernel");
-    }
+    const int64_t width = dc_pair_grid_width(job), bands = dc_ceil_div(width, MOST_ABREAST);
+    if (!job->rows.count || !width)
+        return;
+    const int64_t abreast = dc_ceil_div(width, bands);
+    kernel<<<dim3(job->rows.count * abreast, bands), THREADS, 0, dc_cuda_stream(device, stream)>>>(
+        *job, abreast);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the pair kernel");
 }

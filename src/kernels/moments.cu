@@ -6,38 +6,32 @@
 #include "kernels/arrays.h"
 #include "kernels/launch.h"
 #include "kernels/pack.cuh"
+#include "kernels/warp.cuh"
 
 namespace {
 
-constexpr int THREADS = 256, WARPS = THREADS / 32, PACKS = 4, MOST_BLOCKS = 4096;
+constexpr int THREADS = 256, WARPS = THREADS / 32, BLOCKS_PER_SM = 2, PACKS = 4, MOST_BLOCKS = 1584;
 
 /* A window is set this far above the largest value, and moves down when they fall this far. */
 constexpr int HEADROOM = 2, SLACK = 8;
 
 using Word = unsigned long long;
 
-__device__ __forceinline__ unsigned warp_max(unsigned value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(~0U, value);
-#else
-    for (int shift = 16; shift; shift /= 2)
-        value = max(value, __shfl_xor_sync(~0U, value, shift));
-    return value;
-#endif
-}
-
-__device__ __forceinline__ void flush(double (&sums)[DC_SLICES], dc_moments *moments) {
+/* Each lane's sums may be full, so the warp adds them up as integers. */
+__device__ __forceinline__ void flush(double (&sums)[DC_SLICES], int top, dc_moments *moments) {
     const int lane = threadIdx.x % 32;
-    double own = 0;
+    long long own = 0;
 #pragma unroll
     for (int slice = 0; slice < DC_SLICES; slice++) {
+        auto units =
+            static_cast<long long>(sums[slice] * dc_power_of_two(-dc_slice_exponent(top, slice)));
         for (int shift = 16; shift; shift /= 2)
-            sums[slice] += __shfl_xor_sync(~0U, sums[slice], shift);
-        own = lane == slice ? sums[slice] : own;
+            units += __shfl_xor_sync(~0U, units, shift);
+        own = lane == slice ? units : own;
         sums[slice] = 0;
     }
-    if (own != 0)
-        dc_deposit_slice(moments, lane, own);
+    if (own)
+        dc_deposit_slice(moments, top, lane, own);
 }
 
 __device__ __noinline__ void deposit_slowly(dc_moments *moments, double value) {
@@ -59,51 +53,89 @@ struct Extremes {
     }
 };
 
+/* What the top 32 bits of a warp's values tell, which is enough to spare most batches all else. */
+struct Survey {
+    unsigned largest = 0, inverted_smallest = 0; /* of the sizes; zeros do not count as small */
+    unsigned highest = 0, inverted_lowest = 0;   /* of the keys */
+
+    __device__ __forceinline__ void take(double value) {
+        const int high = __double2hiint(value);
+        const unsigned size = high & 0x7fffffff, key = high ^ (high >> 31 | 0x80000000U);
+        largest = max(largest, size);
+        inverted_smallest = max(inverted_smallest, size | __double2loint(value) ? ~size : 0);
+        highest = max(highest, key);
+        inverted_lowest = max(inverted_lowest, ~key);
+    }
+};
+
+template <class T>
+__device__ __forceinline__ void load_batch(const Pack<T> *packs, int64_t batch,
+                                           Pack<T> (&to)[PACKS]) {
+#pragma unroll
+    for (int p = 0; p < PACKS; p++)
+        to[p] = packs[(batch * PACKS + p) * 32 + threadIdx.x % 32];
+}
+
 template <class T>
 __device__ __forceinline__ void sum_batches(const Pack<T> *__restrict__ packs, int64_t batches,
                                             Extremes &extremes, dc_moments *moments) {
     constexpr int OWN = PACKS * Pack<T>::SIZE;
+    const int64_t first = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32,
+                  stride = int64_t(gridDim.x) * WARPS;
     double sums[DC_SLICES] = {};
     int top = DC_LOWEST_TOP, held = 0;
+    unsigned highest = 0, inverted_lowest = 0;
     dc_window window = dc_window_under(top);
-    for (int64_t batch = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32; batch < batches;
-         batch += int64_t(gridDim.x) * WARPS) {
-        Pack<T> loaded[PACKS];
-#pragma unroll
-        for (int p = 0; p < PACKS; p++)
-            loaded[p] = packs[(batch * PACKS + p) * 32 + threadIdx.x % 32];
+    Pack<T> next[PACKS] = {};
+    if (first < batches)
+        load_batch(packs, first, next);
+    for (int64_t batch = first; batch < batches; batch += stride) {
         double values[OWN];
-        unsigned largest = 0;
+        Survey survey;
 #pragma unroll
-        for (int i = 0; i < OWN; i++) {
-            values[i] = loaded[i / Pack<T>::SIZE].value[i % Pack<T>::SIZE];
-            largest = max(largest, unsigned(__double2hiint(values[i])) & 0x7fffffffU);
-            extremes.widen(values[i]);
+        for (int i = 0; i < OWN; i++)
+            survey.take(values[i] = next[i / Pack<T>::SIZE].value[i % Pack<T>::SIZE]);
+        if (batch + stride < batches)
+            load_batch(packs, batch + stride, next);
+
+        if (warp_max(survey.highest >= highest || survey.inverted_lowest >= inverted_lowest)) {
+            highest = max(highest, warp_max(survey.highest));
+            inverted_lowest = max(inverted_lowest, warp_max(survey.inverted_lowest));
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                extremes.widen(values[i]);
         }
-        const int needed = dc_top_above(warp_max(largest));
+        const int needed = dc_top_above(warp_max(survey.largest));
         if (needed > top || needed < top - SLACK || held == DC_WINDOW_VALUES) {
-            flush(sums, moments);
+            if (held)
+                flush(sums, top, moments);
             top = min(needed + HEADROOM, int(DC_HIGHEST_TOP));
             window = dc_window_under(top);
             held = 0;
         }
-        held += 32 * OWN;
+        held += OWN;
+        if (survey.largest >= unsigned(__double2hiint(window.high)) ||
+            ~survey.inverted_smallest < unsigned(__double2hiint(window.low))) {
+#pragma unroll
+            for (int i = 0; i < OWN; i++)
+                if (!dc_window_takes(&window, values[i])) {
+                    deposit_slowly(moments, values[i]);
+                    values[i] = 0;
+                }
+        }
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
-            const double taken = dc_window_takes(&window, values[i]) ? values[i] : 0;
-            const dc_slices slices = dc_window_cut(&window, taken, sizeof(T) == 4);
+            const dc_slices slices = dc_window_cut(&window, values[i], sizeof(T) == 4);
 #pragma unroll
-            for (int slice = 0; slice < DC_SLICES; slice++)
+            for (int slice = 0; slice < (sizeof(T) == 4 ? DC_FLOAT_SLICES : DC_SLICES); slice++)
                 sums[slice] += slices.part[slice];
-            if (taken != values[i])
-                deposit_slowly(moments, values[i]);
         }
     }
-    flush(sums, moments);
+    flush(sums, top, moments);
 }
 
 template <class T>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     moments(const T *values, int64_t count, dc_moments *out) {
     constexpr int BATCH = 32 * PACKS * Pack<T>::SIZE;
     constexpr int ADDED_WORDS = offsetof(dc_moments, highest) / sizeof(int64_t);

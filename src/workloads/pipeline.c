@@ -197,7 +197,7 @@ dc_status dc_pipeline_run(dc_team *team, dc_device *device, const dc_pipeline *p
     run.queue = (dc_tile_queue){.pipeline = pipeline,
                                 .work = work,
                                 .isa = device->isa,
-                                .portions = (int)dc_max(1, (run.worker_count - 1) / 2),
+                                .portions = (int)dc_max(1, run.worker_count - 1),
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .changed = PTHREAD_COND_INITIALIZER,
                                 .end_tile = work->tiles};

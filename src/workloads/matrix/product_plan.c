@@ -4,14 +4,14 @@
 
 /* Sizes past which a product runs no faster, and only the start and the end of the stream grow. */
 enum {
-    STRIP_ROWS = 4096,
+    STRIP_ROWS = 8192,
     PANEL_DEPTH = 1024,
     BLOCK_COLUMNS = 16384,
     THIN_VALUES = 1 << 21,
     PIECE_VALUES = 1 << 23
 };
 
-enum { SLOTS = 3, SMALLEST_SIDE = 8 };
+enum { SLOTS = 5, SMALLEST_SIDE = 8 };
 
 /* In values moved: what one more tile costs, and one more pass of the device over a value of C. */
 #define TILE_COST 2e4

@@ -5,7 +5,6 @@
 #include "workloads/nbody/sample.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MEAN_BODY 0x1p24 /* in the grid */
@@ -26,7 +25,7 @@ static int64_t area(dc_picture_style style) {
 }
 
 int64_t dc_picture_need(dc_picture_style style) {
-    return area(style) * (int64_t)(sizeof(int64_t) + sizeof(double) + 5 * sizeof(float) + 3);
+    return area(style) * (int64_t)(sizeof(int64_t) + sizeof(double) + 4 * sizeof(float) + 3);
 }
 
 /* A few bodies will circle their centre of mass. Many get the box that holds most of them; their
@@ -107,53 +106,56 @@ void dc_picture_merge(dc_team *team, dc_picture *picture) {
     dc_team_sum_at_root(team, picture->grid, area(picture->style));
 }
 
-/* A Gaussian blur, by whole rows at a time, which vectorises. It reaches past the colour scale. */
-static void blur(float *restrict image, float *restrict spare, int64_t side, float sigma) {
+/* Adds a Gaussian blur of `layer`, which is mostly empty, to `density`. It reaches past the colour
+ * scale. */
+static void add_blurred(float *restrict density, const float *restrict layer, float *restrict spare,
+                        int64_t side, float sigma) {
     const int64_t reach = (int64_t)(4.4F * sigma);
-    float weight[MOST_REACH + 1] = {1}, total = 1;
-    for (int64_t k = 1; k <= reach; k++) {
-        weight[k] = expf(-0.5F * (float)(k * k) / (sigma * sigma));
-        total += 2 * weight[k];
-    }
+    float weights[2 * MOST_REACH + 1], *weight = weights + MOST_REACH, total = 0;
+    for (int64_t k = -reach; k <= reach; k++)
+        total += weight[k] = k ? expf(-0.5F * (float)(k * k) / (sigma * sigma)) : 1;
     for (int64_t y = 0; y < side; y++) {
-        float *row = memset(spare + y * side, 0, (size_t)side * sizeof *row);
-        for (int64_t other = dc_max(0, y - reach); other < dc_min(side, y + reach + 1); other++) {
-            const float share = weight[llabs(other - y)] / total;
-            for (int64_t x = 0; x < side; x++)
-                row[x] += share * image[other * side + x];
+        int64_t left = side, right = 0;
+        memset(spare, 0, (size_t)side * sizeof *spare);
+        for (int64_t x = 0; x < side; x++) {
+            if (layer[y * side + x] == 0)
+                continue;
+            const float share = layer[y * side + x] / (total * total);
+            left = dc_min(left, dc_max(0, x - reach));
+            right = dc_min(side, x + reach + 1);
+            for (int64_t other = dc_max(0, x - reach); other < right; other++)
+                spare[other] += share * weight[other - x];
         }
+        for (int64_t other = dc_max(0, y - reach); other < dc_min(side, y + reach + 1); other++)
+            for (int64_t x = left; x < right; x++)
+                density[other * side + x] += weight[other - y] * spare[x];
     }
-    for (int64_t y = 0; y < side; y++) {
-        float *row = memset(image + y * side, 0, (size_t)side * sizeof *row);
-        for (int64_t shift = -reach; shift <= reach; shift++) {
-            const float share = weight[llabs(shift)] / total;
-            for (int64_t x = dc_max(0, -shift); x < dc_min(side, side - shift); x++)
-                row[x] += share * spare[y * side + x + shift];
-        }
-    }
+}
+
+static bool has_neighbours(const dc_picture *picture, int64_t pixel, int64_t radius) {
+    const int64_t side = picture->style.pixels, x = pixel % side, y = pixel / side;
+    int64_t mass = 0;
+    for (int64_t row = dc_max(0, y - radius); row < dc_min(side, y + radius + 1); row++)
+        for (int64_t column = dc_max(0, x - radius); column < dc_min(side, x + radius + 1);
+             column++)
+            mass += picture->grid[row * side + column];
+    return picture->bodies >= FEW_BODIES && (double)mass >= NEIGHBOURS * MEAN_BODY;
 }
 
 static void smooth(const dc_picture *picture, float *density, float *work) {
     const int64_t side = picture->style.pixels, pixels = side * side;
     const int levels = picture->bodies < FEW_BODIES ? FEW_BODIES_LEVELS : DC_COUNT(radii);
-    float *left = work, *nearby = work + pixels, *layer = work + 2 * pixels,
-          *spare = work + 3 * pixels;
+    float *left = work, *layer = work + pixels, *spare = work + 2 * pixels;
     for (int64_t i = 0; i < pixels; i++)
         left[i] = (float)((double)picture->grid[i] / MEAN_BODY);
     for (int level = 0; level < levels; level++) {
-        const int radius = radii[level];
-        const float enough = NEIGHBOURS / (float)((2 * radius + 1) * (2 * radius + 1));
-        for (int64_t i = 0; i < pixels; i++)
-            nearby[i] = (float)((double)picture->grid[i] / MEAN_BODY);
-        blur(nearby, spare, side, 0.6F * (float)radius);
         for (int64_t i = 0; i < pixels; i++) {
-            bool dense = nearby[i] >= enough && picture->bodies >= FEW_BODIES;
-            layer[i] = dense || level == levels - 1 ? left[i] : 0;
+            bool now =
+                left[i] != 0 && (level == levels - 1 || has_neighbours(picture, i, radii[level]));
+            layer[i] = now ? left[i] : 0;
             left[i] -= layer[i];
         }
-        blur(layer, spare, side, (float)radius);
-        for (int64_t i = 0; i < pixels; i++)
-            density[i] += layer[i];
+        add_blurred(density, layer, spare, side, (float)radii[level]);
     }
 }
 
@@ -170,7 +172,8 @@ static float top_of_scale(const float *density, int64_t pixels, dc_arena *arena,
 void dc_picture_draw(dc_picture *picture, dc_error *error) {
     const int64_t pixels = area(picture->style);
     dc_arena_free(&picture->drawing);
-    float *density = dc_arena_alloc(&picture->drawing, 5 * pixels, sizeof *density, error);
+    float *density = dc_arena_alloc(&picture->drawing, 3 * pixels + picture->style.pixels,
+                                    sizeof *density, error);
     if (!density)
         return;
     smooth(picture, density, density + pixels);

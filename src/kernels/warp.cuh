@@ -1,0 +1,11 @@
+#pragma once
+
+__device__ __forceinline__ unsigned warp_max(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(~0U, value);
+#else
+    for (int shift = 16; shift; shift /= 2)
+        value = max(value, __shfl_xor_sync(~0U, value, shift));
+    return value;
+#endif
+}
