@@ -139,7 +139,8 @@ static int64_t catalogue_bytes(int64_t files) {
 void dc_snapshot_path(const char *name, char path[PATH_MAX]) {
     static const char *const endings[] = {"", ".0", ".0.hdf5"};
     for (int i = 0; i <= DC_COUNT(endings); i++) {
-        snprintf(path, PATH_MAX, "%s%s", name, endings[i % DC_COUNT(endings)]);
+        *path = '\0';
+        dc_append(path, PATH_MAX, "%s%s", name, endings[i % DC_COUNT(endings)]);
         if (!access(path, F_OK))
             break;
     }

@@ -6,7 +6,7 @@
 enum {
     STRIP_ROWS = 8192,
     PANEL_DEPTH = 1024,
-    BLOCK_COLUMNS = 16384,
+    BLOCK_COLUMNS = 32768,
     THIN_VALUES = 1 << 21,
     PIECE_VALUES = 1 << 23
 };
@@ -90,6 +90,7 @@ static int64_t halved(int64_t size, int times) {
 dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
     dc_product_plan start = {.size = {dc_view_rows(product->a), dc_view_columns(product->b),
                                       dc_view_columns(product->a)},
+                             .grid = {means.ranks, 1, 1},
                              .pipeline = {.threads = means.threads,
                                           .slots = SLOTS,
                                           .main_thread_loads = product->a.array->main_thread_only ||
@@ -100,7 +101,7 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
     const int64_t n = dc_max(1, (int64_t)own_size(&start, DC_COLUMNS));
     /* Where two sides are thin, the third grows. */
     const int64_t most[DC_AXES] = {dc_min(m, dc_max(STRIP_ROWS, THIN_VALUES / dc_max(n, k))),
-                                   dc_min(n, dc_max(2 * BLOCK_COLUMNS, THIN_VALUES / dc_max(m, k))),
+                                   dc_min(n, dc_max(BLOCK_COLUMNS, THIN_VALUES / dc_max(m, k))),
                                    dc_min(k, dc_max(PANEL_DEPTH, THIN_VALUES / dc_max(m, n)))};
 
     enum { HALVINGS = 20 };

@@ -111,7 +111,7 @@ void dc_picture_merge(dc_team *team, dc_picture *picture) {
 static void add_blurred(float *restrict density, const float *restrict layer, float *restrict spare,
                         int64_t side, float sigma) {
     const int64_t reach = (int64_t)(4.4F * sigma);
-    float weights[2 * MOST_REACH + 1], *weight = weights + MOST_REACH, total = 0;
+    float weights[2 * MOST_REACH + 1] = {0}, *weight = weights + MOST_REACH, total = 0;
     for (int64_t k = -reach; k <= reach; k++)
         total += weight[k] = k ? expf(-0.5F * (float)(k * k) / (sigma * sigma)) : 1;
     for (int64_t y = 0; y < side; y++) {
