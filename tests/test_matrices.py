@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from arrays import SMALL_TILES, assert_identical, computed, normal, save
-from program import RANKS
+from program import ENVIRONMENT, RANKS
 
 both_types = pytest.mark.parametrize("dtype", ["f4", "f8"])
 
@@ -131,7 +131,10 @@ def test_memory_stays_within_the_caps(device, command):
         arguments = [str(word).replace("1500", size) for word in command]
         arguments[1:1] = [f"random:{size}x{size}"]
         caps = ("--memory", "3M", "--gpu-memory", "2M", "--threads", 2)
-        record = device.record(*arguments, *caps, "-o", "out.npy", "--force")
+        env = {
+            "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":quarantine_size_mb=0"
+        }  # free at once
+        record = device.record(*arguments, *caps, "-o", "out.npy", "--force", env=env)
         return record["peak_memory"]["max"], record["peak_gpu_memory"]["max"]
 
     (base, _), (host, card) = peaks("300"), peaks("1500")
