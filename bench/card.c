@@ -153,7 +153,7 @@ static void time_large_product(void) {
 }
 
 int main(int argc, char **argv) {
-    dc_world_start(&team, &argc, &argv);
+    dc_world_start(&team, true);
     const dc_backend *gpu = dc_load_gpu_backend(&team.error);
     dc_card first;
     if (!gpu || !gpu->list_cards(&first, 1, &team.error) ||

@@ -3,7 +3,7 @@
 # working folder, and install only what is missing.
 
 build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
-    libjansson-dev libpng-dev librandom123-dev libopenblas-dev)
+    libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev)
 
 say() {
     printf '%s\n' "$*" >&2

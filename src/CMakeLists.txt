@@ -9,7 +9,7 @@ endfunction()
 
 add_library(engine STATIC)
 set_target_properties(engine PROPERTIES LINKER_LANGUAGE C)
-add_room(base Threads::Threads m)
+add_room(base Threads::Threads XxHash m)
 add_room(backend ${CMAKE_DL_LIBS})
 add_room(host)
 add_room(mpi MPI::MPI_C)

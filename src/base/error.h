@@ -2,7 +2,7 @@
 #pragma once
 
 /* The values are the program's exit codes. */
-typedef enum { DC_OK = 0, DC_FAILED = 1, DC_REFUSED = 2 } dc_status;
+typedef enum { DC_OK = 0, DC_FAILED = 1, DC_REFUSED = 2, DC_STOPPED = 75 } dc_status;
 
 enum { DC_MESSAGE_SIZE = 2048 };
 

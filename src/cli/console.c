@@ -87,6 +87,6 @@ void dc_console_end(dc_console *console, const dc_error *error) {
         *console->held = '\0';
     release(console);
     if (error->status)
-        add_line(console, "error: ", error->message);
+        add_line(console, error->status == DC_STOPPED ? "" : "error: ", error->message);
     release(console);
 }

@@ -38,7 +38,8 @@ static void print_overview(void) {
     printf("\nExamples:\n");
     for (const dc_command *const *command = dc_commands; *command; command++)
         printf("  %s\n", (*command)->examples[0]);
-    printf("\nExit codes: 0 done, 1 failed, 2 refused (bad options or input).\n"
+    printf("\nExit codes: 0 done, 1 failed, 2 refused (bad options or input), 75 stopped with a "
+           "checkpoint.\n"
            "For a command's options: distcompute COMMAND --help\n");
 }
 

@@ -7,10 +7,27 @@
 #include <string.h>
 #include <sys/resource.h>
 
+static atomic_bool interrupted;
+
+static void note_interruption(int signal) {
+    atomic_store(&interrupted, true);
+}
+
+/* A second Ctrl-C kills. A second SIGTERM must not: the scheduler and the launcher each send one.
+ */
+static void catch_interruptions(void) {
+    struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    action.sa_flags |= (int)SA_RESETHAND;
+    sigaction(SIGINT, &action, NULL);
+}
+
 static void print_record(const dc_invocation *invocation, const json_t *record, dc_error *error) {
     bool json = invocation->value[DC_OPT_JSON].given;
     /* A run whose check failed still has results to show. */
-    bool has_result = !error->status || json_object_get(record, "verify");
+    bool has_result =
+        !error->status || error->status == DC_STOPPED || json_object_get(record, "verify");
     if (json) {
         dc_arena arena = {0};
         const char *line = dc_record_text(record, false, &arena, error);
@@ -40,22 +57,27 @@ int main(int argc, char **argv) {
     struct rlimit files;      /* a pattern may stack thousands of files */
     if (!getrlimit(RLIMIT_NOFILE, &files))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    dc_invocation invocation;
+    dc_error misuse = {0};
+    dc_parse(argc - 1, (const char *const *)argv + 1, &invocation, &misuse);
+    const dc_command *command = invocation.command;
+    bool help = command && invocation.value[DC_OPT_HELP].given;
+    if (dc_command_takes(command, DC_OPT_RESUME))
+        catch_interruptions();
     dc_team team;
-    if (dc_world_start(&team, &argc, &argv)) {
+    if (dc_world_start(&team, command && command->without_mpi)) {
         dc_console_end(&(dc_console){0}, &team.error);
         dc_world_end(&team);
         return team.error.status;
     }
-    dc_invocation invocation;
-    dc_parse(argc - 1, (const char *const *)argv + 1, &invocation, &team.error);
-    bool help = invocation.command && invocation.value[DC_OPT_HELP].given;
+    team.interrupted = &interrupted;
     if (help || invocation.value[DC_OPT_VERSION].given) {
-        team.error.status = DC_OK;
         if (!team.rank && help)
             dc_print_help(invocation.named ? invocation.command : NULL);
         else if (!team.rank)
             printf("distcompute " DC_VERSION "\n");
     } else {
+        team.error = misuse;
         run(&team, &invocation);
     }
     if (fflush(stdout) && !team.error.status) {

@@ -45,6 +45,21 @@ static bool parse_size(const char *text, int64_t *bytes) {
     return true;
 }
 
+static bool parse_duration(const char *text, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
+                 {"min", 60}, {"h", 3600},  {"d", 86400}};
+    char *end;
+    double amount = strtod(text, &end);
+    *seconds = 0;
+    for (int i = 0; i < DC_COUNT(units); i++)
+        if (!strcasecmp(end, units[i].name))
+            *seconds = amount * units[i].seconds;
+    return *seconds > 0 && isfinite(*seconds);
+}
+
 static bool parse_character(const char *text, int64_t *character) {
     bool tab = !strcasecmp(text, "tab") || !strcmp(text, "\\t");
     *character = tab ? '\t' : !strcasecmp(text, "space") ? ' ' : text[1] ? '\0' : text[0];
@@ -85,6 +100,9 @@ static dc_status parse_value(dc_option option, const char *text, dc_value *value
     } else if (spec->kind == DC_SIZE) {
         good = parse_size(text, &value->integer);
         dc_append(expected, sizeof expected, "a size such as 64M or 8G");
+    } else if (spec->kind == DC_DURATION) {
+        good = parse_duration(text, &value->real);
+        dc_append(expected, sizeof expected, "a duration such as 0.5s, 10m or 2h");
     } else if (spec->kind == DC_CHARACTER) {
         good = parse_character(text, &value->integer);
         dc_append(expected, sizeof expected, "tab, space, or one character that no number holds");

@@ -17,6 +17,8 @@ typedef struct {
     int inputs;
     dc_option_set options; /* beside the common ones */
     bool needs_output;
+    bool
+        without_mpi; /* unless a launcher started it, it runs on a team of one that starts no MPI */
     /* Collective. It fills in the job's result, and prints nothing. */
     dc_status (*run)(struct dc_job *job);
 } dc_command;
@@ -31,8 +33,8 @@ extern const dc_command *const dc_commands[];
 typedef struct {
     bool given;
     const char *text; /* NULL if there is neither a value nor a default */
-    double real;
-    int64_t integer; /* also a size, a character, or the index of a choice */
+    double real;      /* also a duration, in seconds */
+    int64_t integer;  /* also a size, a character, or the index of a choice */
 } dc_value;
 
 /* Points into the arguments that it came from. */

@@ -18,6 +18,14 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
                              "add a row to energy.csv this often, beside one for each snapshot"},
     [DC_OPT_PICTURES] = {"pictures", DC_FLAG, NULL, "draw each snapshot, and the final state"},
 
+    [DC_OPT_RESUME] = {"resume", DC_FLAG, NULL,
+                       "go on from the folder's checkpoint, or start if there is none",
+                       .section = "Long runs"},
+    [DC_OPT_CHECKPOINT_EVERY] = {"checkpoint-every", DC_DURATION, "TIME",
+                                 "wall time between checkpoints, as in 30s, 10m or 2h", "10m"},
+    [DC_OPT_TIME_LIMIT] = {"time-limit", DC_DURATION, "TIME",
+                           "checkpoint and exit 75 within this wall time"},
+
     [DC_OPT_UNITS] = {"units", DC_CHOICE, "NAME", "the input's units, which set G",
                       .choices = dc_unit_names, .section = "Gravity"},
     [DC_OPT_G] = {"G", DC_POSITIVE, "VALUE", "the gravitational constant; overrides --units"},
@@ -61,6 +69,9 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
                         .choices = CHOICES(".", ",")},
     [DC_OPT_SEED] = {"seed", DC_INTEGER, "N", "for generated inputs", "0", .most = INT64_MAX},
 
+    [DC_OPT_TEST] = {"test", DC_FLAG, NULL, "measure each card and link, and name the outliers",
+                     .section = "Acceptance"},
+
     [DC_OPT_DEVICE] = {"device", DC_CHOICE, "NAME", "where to compute", "auto",
                        CHOICES("auto", "gpu", "cpu", "hybrid"), .section = "Running"},
     [DC_OPT_THREADS] = {"threads", DC_INTEGER, "N",
@@ -69,10 +80,14 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_MEMORY] = {"memory", DC_SIZE, "SIZE",
                        "a cap on each rank's host memory, as in 64M or 8G"},
     [DC_OPT_GPU_MEMORY] = {"gpu-memory", DC_SIZE, "SIZE", "the same for its card"},
+    [DC_OPT_MPI_BUFFERS] = {"mpi-buffers", DC_CHOICE, "NAME",
+                            "whether MPI gets pinned host copies, or the card's own memory", "auto",
+                            CHOICES("auto", "host", "device")},
     [DC_OPT_VERIFY] = {"verify", DC_FLAG, NULL, "check the result by a simpler method on the CPU"},
     [DC_OPT_DRY_RUN] = {"dry-run", DC_FLAG, NULL,
                         "check the input and show the plan; write nothing"},
     [DC_OPT_PROFILE] = {"profile", DC_FLAG, NULL, "show where the time and the memory went"},
+    [DC_OPT_TRACE] = {"trace", DC_TEXT, "FILE", "write a timeline of all ranks, for Perfetto"},
 
     [DC_OPT_FORCE] = {"force", DC_FLAG, NULL, "replace an existing output", .section = "General"},
     [DC_OPT_JSON] = {"json", DC_FLAG, NULL, "print the record as JSON, in place of the summary"},

@@ -14,6 +14,10 @@ typedef enum {
     DC_OPT_ENERGY_EVERY,
     DC_OPT_PICTURES,
 
+    DC_OPT_RESUME,
+    DC_OPT_CHECKPOINT_EVERY,
+    DC_OPT_TIME_LIMIT,
+
     DC_OPT_UNITS,
     DC_OPT_G,
     DC_OPT_SOFTENING,
@@ -39,13 +43,17 @@ typedef enum {
     DC_OPT_DECIMAL,
     DC_OPT_SEED,
 
+    DC_OPT_TEST,
+
     DC_OPT_DEVICE,
     DC_OPT_THREADS,
     DC_OPT_MEMORY,
     DC_OPT_GPU_MEMORY,
+    DC_OPT_MPI_BUFFERS,
     DC_OPT_VERIFY,
     DC_OPT_DRY_RUN,
     DC_OPT_PROFILE,
+    DC_OPT_TRACE,
 
     DC_OPT_FORCE,
     DC_OPT_JSON,
@@ -56,14 +64,17 @@ typedef enum {
     DC_OPTIONS
 } dc_option;
 
-typedef uint64_t dc_option_set;
-_Static_assert(DC_OPTIONS <= 64, "a dc_option_set has one bit for each option");
+__extension__ typedef unsigned __int128 dc_option_set;
+_Static_assert(DC_OPTIONS <= 128, "a dc_option_set has one bit for each option");
 
-#define DC_OPT(name) (UINT64_C(1) << DC_OPT_##name)
+#define DC_OPT(name) ((dc_option_set)1 << DC_OPT_##name)
 #define DC_COMMON_OPTIONS                                                                          \
     (DC_OPT(FORCE) | DC_OPT(JSON) | DC_OPT(RECORD) | DC_OPT(QUIET) | DC_OPT(HELP) | DC_OPT(VERSION))
-#define DC_HOST_OPTIONS (DC_OPT(THREADS) | DC_OPT(MEMORY) | DC_OPT(DRY_RUN) | DC_OPT(PROFILE))
-#define DC_COMPUTE_OPTIONS (DC_HOST_OPTIONS | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY) | DC_OPT(VERIFY))
+#define DC_HOST_OPTIONS                                                                            \
+    (DC_OPT(THREADS) | DC_OPT(MEMORY) | DC_OPT(DRY_RUN) | DC_OPT(PROFILE) | DC_OPT(TRACE))
+#define DC_COMPUTE_OPTIONS                                                                         \
+    (DC_HOST_OPTIONS | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY) | DC_OPT(MPI_BUFFERS) | DC_OPT(VERIFY))
+#define DC_LONG_RUN_OPTIONS (DC_OPT(RESUME) | DC_OPT(CHECKPOINT_EVERY) | DC_OPT(TIME_LIMIT))
 #define DC_TEXT_OPTIONS (DC_OPT(COLUMNS) | DC_OPT(SKIP_ROWS) | DC_OPT(DELIMITER) | DC_OPT(DECIMAL))
 #define DC_INPUT_OPTIONS (DC_TEXT_OPTIONS | DC_OPT(SEED))
 #define DC_PHYSICS_OPTIONS (DC_OPT(UNITS) | DC_OPT(G) | DC_OPT(SOFTENING) | DC_OPT(PRECISION))
@@ -77,6 +88,7 @@ typedef enum {
     DC_REAL,
     DC_POSITIVE,
     DC_SIZE,
+    DC_DURATION,
     DC_CHARACTER
 } dc_option_kind;
 

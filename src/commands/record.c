@@ -54,8 +54,9 @@ static json_t *option_value(dc_option_kind kind, const dc_value *value) {
         return NULL;
     if (kind == DC_INTEGER || kind == DC_SIZE)
         return json_integer(value->integer);
-    return kind == DC_REAL || kind == DC_POSITIVE ? dc_json_real(value->real)
-                                                  : dc_json_text(value->text);
+    return kind == DC_REAL || kind == DC_POSITIVE || kind == DC_DURATION
+               ? dc_json_real(value->real)
+               : dc_json_text(value->text);
 }
 
 json_t *dc_record_options(const dc_invocation *invocation) {
@@ -154,9 +155,12 @@ json_t *dc_record_of(dc_job *job) {
 }
 
 void dc_record_set_status(json_t *record, const dc_error *error) {
-    const char *status = !error->status ? "ok" : error->status == DC_REFUSED ? "refused" : "failed";
+    const char *status = !error->status                ? "ok"
+                         : error->status == DC_REFUSED ? "refused"
+                         : error->status == DC_STOPPED ? "stopped"
+                                                       : "failed";
     json_object_set_new(record, "status", json_string(status));
-    if (error->status)
+    if (error->status && error->status != DC_STOPPED)
         json_object_set_new(record, "error", dc_json_text(error->message));
 }
 

@@ -51,6 +51,8 @@ static void merge_moments(void *from, void *into, int *count, MPI_Datatype *type
 }
 
 void dc_team_merge_moments(dc_team *team, dc_moments *moments, int64_t count) {
+    if (team->size == 1)
+        return;
     MPI_Datatype type;
     MPI_Op merge;
     MPI_Type_contiguous(sizeof *moments / sizeof(int64_t), MPI_INT64_T, &type);
@@ -66,7 +68,8 @@ void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {
 }
 
 void dc_team_sum_before(dc_team *team, int64_t *values, int count) {
-    MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->link->all);
+    if (team->size > 1)
+        MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->link->all);
     if (!team->rank)
         memset(values, 0, (size_t)count * sizeof *values);
 }
@@ -77,15 +80,22 @@ void dc_team_pool(dc_team *team, void *bytes, int64_t count) {
 
 void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
     int64_t most = team->link->message_limit;
-    for (int64_t first = 0; first < count; first += most)
+    for (int64_t first = 0; team->size > 1 && first < count; first += most)
         MPI_Bcast((char *)bytes + first, (int)dc_min(most, count - first), MPI_BYTE, root,
                   team->link->all);
 }
 
+static void gather(MPI_Comm among, const void *own, void *all, int bytes) {
+    if (among == MPI_COMM_NULL)
+        memcpy(all, own, (size_t)bytes);
+    else
+        MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, among);
+}
+
 void dc_team_gather(dc_team *team, const void *own, void *all, int bytes) {
-    MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, team->link->all);
+    gather(team->link->all, own, all, bytes);
 }
 
 void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes) {
-    MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, team->link->node);
+    gather(team->link->node, own, all, bytes);
 }

@@ -6,6 +6,10 @@ void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_byte
                       void *received, int64_t received_bytes) {
     if (!sent_bytes && !received_bytes)
         return;
+    if (to == team->rank && from == team->rank) {
+        memcpy(received, sent, (size_t)received_bytes);
+        return;
+    }
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
     int64_t most = team->link->message_limit;
     for (int64_t done = 0; done < dc_max(sent_bytes, received_bytes); done += most) {
@@ -33,10 +37,7 @@ void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc
         const char *sent =
             (const char *)from + (out.count ? out.first - held.first : 0) * item_bytes;
         char *received = (char *)to + (in.count ? in.first - wanted.first : 0) * item_bytes;
-        if (shift)
-            dc_team_exchange(team, ahead, sent, out.count * item_bytes, behind, received,
-                             in.count * item_bytes);
-        else if (in.count)
-            memcpy(received, sent, (size_t)(in.count * item_bytes));
+        dc_team_exchange(team, ahead, sent, out.count * item_bytes, behind, received,
+                         in.count * item_bytes);
     }
 }

@@ -6,11 +6,12 @@
 #include <mpi.h>
 
 struct dc_link {
-    MPI_Comm all, node;
+    MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */
     int64_t message_limit; /* longer messages are split */
     dc_range *ranges;      /* room for two for each rank */
 };
 
-/* Works on a duplicate of `communicator`. Free the team even if this fails. */
+/* Works on a duplicate of `communicator`, or alone if that is MPI_COMM_NULL. Free the team even if
+ * this fails. */
 dc_status dc_team_create(dc_team *team, MPI_Comm communicator);
 void dc_team_free(dc_team *team);

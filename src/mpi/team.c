@@ -16,20 +16,29 @@ static int64_t message_limit(void) {
 }
 
 dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
-    MPI_Comm_rank(communicator, &team->rank);
-    MPI_Comm_size(communicator, &team->size);
+    team->rank = 0;
+    team->size = 1;
+    if (communicator != MPI_COMM_NULL) {
+        MPI_Comm_rank(communicator, &team->rank);
+        MPI_Comm_size(communicator, &team->size);
+    }
     gethostname(team->host, sizeof team->host - 1);
     struct dc_link *link = malloc(sizeof *link + 2 * (size_t)team->size * sizeof(dc_range));
     int64_t limit = link ? message_limit() : 0;
-    MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_INT64_T, MPI_MIN, communicator);
+    if (team->size > 1)
+        MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_INT64_T, MPI_MIN, communicator);
     if (!link || !limit) {
         free(link);
         return dc_fail(&team->error, "out of memory at the start");
     }
     link->message_limit = limit;
     link->ranges = (dc_range *)(link + 1);
-    MPI_Comm_dup(communicator, &link->all);
-    MPI_Comm_split_type(link->all, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &link->node);
+    link->all = link->node = MPI_COMM_NULL;
+    if (team->size > 1) {
+        MPI_Comm_dup(communicator, &link->all);
+        MPI_Comm_split_type(link->all, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL,
+                            &link->node);
+    }
     team->link = link;
     return DC_OK;
 }
@@ -37,8 +46,10 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
 void dc_team_free(dc_team *team) {
     if (!team->link)
         return;
-    MPI_Comm_free(&team->link->node);
-    MPI_Comm_free(&team->link->all);
+    if (team->size > 1) {
+        MPI_Comm_free(&team->link->node);
+        MPI_Comm_free(&team->link->all);
+    }
     free(team->link);
     team->link = NULL;
 }
@@ -75,8 +86,10 @@ void dc_team_progress(dc_team *team, dc_progress progress) {
 }
 
 dc_range dc_team_node(const dc_team *team) {
-    int rank, size;
-    MPI_Comm_rank(team->link->node, &rank);
-    MPI_Comm_size(team->link->node, &size);
+    int rank = 0, size = 1;
+    if (team->size > 1) {
+        MPI_Comm_rank(team->link->node, &rank);
+        MPI_Comm_size(team->link->node, &size);
+    }
     return (dc_range){rank, size};
 }

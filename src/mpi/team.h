@@ -9,6 +9,8 @@
 #include "base/profile.h"
 #include "base/sizes.h"
 
+#include <stdatomic.h>
+
 typedef enum { DC_NOTE, DC_WARNING } dc_tone;
 
 typedef struct {
@@ -31,6 +33,9 @@ typedef struct {
     dc_error error; /* local until dc_team_agree shares it */
     dc_profile profile;
     dc_listener listener;
+    /* What makes a long run checkpoint and stop. It is enough that one rank knows of either. */
+    const atomic_bool *interrupted; /* or NULL */
+    double deadline;                /* by dc_now: when the scheduler ends the job; or 0 */
     struct dc_link *link;
 } dc_team;
 

@@ -13,8 +13,10 @@ bool dc_world_launched(void) {
     return false;
 }
 
-dc_status dc_world_start(dc_team *team, int *argc, char ***argv) {
+dc_status dc_world_start(dc_team *team, bool without_mpi) {
     *team = (dc_team){.profile = dc_profile_start()};
+    if (without_mpi && !dc_world_launched())
+        return dc_team_create(team, MPI_COMM_NULL);
     if (!dc_world_launched()) {
         /* Alone, Open MPI needs no daemon (which needs ssh) and no search for networks. */
         setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
@@ -22,12 +24,16 @@ dc_status dc_world_start(dc_team *team, int *argc, char ***argv) {
         setenv("OMPI_MCA_btl", "self", 0);
     }
     int provided;
-    MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     return dc_team_create(team, MPI_COMM_WORLD);
 }
 
 void dc_world_end(dc_team *team) {
-    MPI_Barrier(MPI_COMM_WORLD);
+    int started;
+    MPI_Initialized(&started);
+    if (started)
+        MPI_Barrier(MPI_COMM_WORLD);
     dc_team_free(team);
-    MPI_Finalize();
+    if (started)
+        MPI_Finalize();
 }

@@ -3,8 +3,9 @@
 
 #include "mpi/team.h"
 
-/* Starts MPI, and makes a team of all ranks. Call dc_world_end whatever it returns. */
-dc_status dc_world_start(dc_team *team, int *argc, char ***argv);
+/* Makes a team of all ranks. It starts MPI, unless `without_mpi` is set and no launcher started the
+ * process. Call dc_world_end whatever it returns. */
+dc_status dc_world_start(dc_team *team, bool without_mpi);
 
 /* Print first: once it returns, another rank's exit code may make the launcher end this one. */
 void dc_world_end(dc_team *team);

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     descriptor = memfd_create("input", 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-    return descriptor < 0 || dc_world_start(&team, argc, argv);
+    return descriptor < 0 || dc_world_start(&team, true);
 }
 
 static void read_array(void) {
