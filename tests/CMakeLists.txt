@@ -7,6 +7,10 @@ add_library(full_disk MODULE faults/full_disk.c)
 target_compile_definitions(full_disk PRIVATE _GNU_SOURCE)
 target_link_libraries(full_disk PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(sudden_death MODULE faults/sudden_death.c)
+target_compile_definitions(sudden_death PRIVATE _GNU_SOURCE)
+target_link_libraries(sudden_death PRIVATE ${CMAKE_DL_LIBS})
+
 if(DISTCOMPUTE_SANITIZE)
   target_sources(distcompute PRIVATE faults/no_unload.c)
 endif()

@@ -247,7 +247,8 @@ def test_a_collision_later_on_leaves_sound_snapshots(device):
     done = device.run("nbody", write_text("in.txt", bodies), *options, "-o", "run", ranks=2, code=1)
     assert "ids 1 and 2 are at one point in step 8" in done.stderr
     assert sorted(os.listdir("run")) == [
-        *("energy.csv", "record.json", "snapshot_0000.hdf5", "snapshot_0001.hdf5")
+        "checkpoint.hdf5",
+        *("energy.csv", "record.json", "snapshot_0000.hdf5", "snapshot_0001.hdf5"),
     ]
     assert read_hdf5("run/snapshot_0001.hdf5").position[0, 0] == -0.25
 
@@ -265,7 +266,7 @@ def assert_failed_everywhere(program, cause, **how):
     assert done.stdout.splitlines() == ["exit 1"] * 3
     assert done.stderr.count("\n") == 1 and cause in done.stderr
     program.run(*arguments, "-o", "sound")
-    left = sorted(set(os.listdir("run")) - {"energy.csv", "record.json"})
+    left = sorted(set(os.listdir("run")) - {"checkpoint.hdf5", "energy.csv", "record.json"})
     assert 2 <= len(left) < 15
     assert left == [f"snapshot_{number:04}.hdf5" for number in range(len(left))]
     for name in left:

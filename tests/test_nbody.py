@@ -10,6 +10,7 @@ import pytest
 from bodies import Bodies, assert_same_bodies, cluster, galaxy, gravity, leapfrog
 from formats import read_hdf5, write_gadget, write_text, write_tipsy
 from program import RANKS, SHARED
+from runs import CHECKPOINTS
 from scipy.integrate import solve_ivp
 
 PERIOD, ENERGY = 6.32591398, -1.2871419918
@@ -52,7 +53,7 @@ def test_agrees_with_a_plain_leapfrog(device, ranks):
         "snapshot_0002": [0.01] * 3,
         "final": [0.01] * 3 + [0.004],
     }
-    assert {path.stem for path in Path("run").glob("*.hdf5")} == moments.keys()
+    assert {path.stem for path in Path("run").glob("[sf]*.hdf5")} == moments.keys()
     for name, steps in moments.items():
         found, wanted = read_hdf5(f"run/{name}.hdf5"), leapfrog(bodies, 0.05, steps)
         assert found.time == pytest.approx(sum(steps), abs=1e-15)
@@ -158,7 +159,7 @@ def test_force_replaces_results_and_nothing_else(cpu):
     (folder / "snapshot_notes.hdf5").write_text("mine")
     record = cpu.record("nbody", *options, "--force")
     names = {"energy.csv", "final.hdf5", "record.json", "snapshot_notes.hdf5"}
-    assert {path.name for path in folder.iterdir()} == names
+    assert {path.name for path in folder.iterdir()} == names | CHECKPOINTS
     assert json.loads((folder / "record.json").read_text()) == record
 
 

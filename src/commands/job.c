@@ -9,12 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+dc_option dc_job_first_given(const dc_job *job, dc_option_set options) {
+    dc_option option = 0;
+    while (option < DC_OPTIONS && !(options >> option & 1 && dc_job_has(job, option)))
+        option++;
+    return option;
+}
+
 dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because) {
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (options >> option & 1 && dc_job_has(job, option))
-            return dc_refuse(&job->team->error, "--%s does not apply, since %s %s",
-                             dc_option_specs[option].name, job->invocation->input[0], because);
-    return DC_OK;
+    dc_option option = dc_job_first_given(job, options);
+    if (option == DC_OPTIONS)
+        return DC_OK;
+    return dc_refuse(&job->team->error, "--%s does not apply, since %s %s",
+                     dc_option_specs[option].name, job->invocation->input[0], because);
 }
 
 dc_text_options dc_job_text_options(const dc_job *job) {
@@ -79,11 +86,10 @@ static void save_record(dc_job *job, json_t *record, bool append) {
     dc_error outcome = team->error;
     dc_arena arena = {0};
     team->error.status = DC_OK;
-    if (job->record_folder) {
-        char path[PATH_MAX] = "";
-        dc_append(path, sizeof path, "%s/record.json", job->record_folder);
+    if (job->folder.began) {
         const char *text = dc_record_text(record, true, &arena, &team->error);
-        dc_shared_save(team, path, text, text ? (int64_t)strlen(text) : 0);
+        dc_shared_save(team, dc_run_file(&job->folder, "record.json").text, text,
+                       text ? (int64_t)strlen(text) : 0);
     }
     if (append && !team->rank) {
         const char *line = dc_record_text(record, false, &arena, &team->error);
@@ -101,6 +107,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     dc_job job = {.team = team,
                   .invocation = invocation,
                   .value = invocation->value,
+                  .started = team->profile.since,
                   .result = json_object(),
                   .options = dc_record_options(invocation),
                   .sections = json_object()};
@@ -113,5 +120,6 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     dc_device_close(&job.device);
     save_record(&job, record,
                 append && team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN));
+    dc_run_folder_release(team, &job.folder);
     return record;
 }

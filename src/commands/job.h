@@ -3,6 +3,7 @@
 
 #include "backend/device.h"
 #include "commands/command.h"
+#include "io/run_folder.h"
 #include "io/text/layout.h"
 #include "mpi/placement.h"
 
@@ -14,6 +15,7 @@ typedef struct dc_job {
     const dc_value *value; /* the invocation's */
     dc_placement placement;
     int threads;
+    double started;   /* by dc_now */
     bool cpu_only;    /* the command has no kernels for this, whatever --device says */
     dc_device device; /* zeroed until one is taken */
 
@@ -22,8 +24,8 @@ typedef struct dc_job {
     json_t *options;  /* holds what was given; the command adds what it chose */
     json_t *sections; /* more of the record's members, such as "verify" and "plan" */
     double work_seconds, work;
-    const char *rate_unit;     /* of the work over the seconds; NULL for no rate */
-    const char *record_folder; /* gets record.json */
+    const char *rate_unit; /* of the work over the seconds; NULL for no rate */
+    dc_run_folder folder;  /* gets record.json once the run has begun, and stays locked till then */
 } dc_job;
 
 /* Runs the command unless the team has an error already, as from parsing. Returns the record, which
@@ -37,6 +39,9 @@ static inline bool dc_job_has(const dc_job *job, dc_option option) {
 static inline bool dc_job_on_gpu(const dc_job *job) {
     return job->device.backend && job->device.backend != &dc_host_backend;
 }
+
+/* The first of these that was given, or DC_OPTIONS. */
+dc_option dc_job_first_given(const dc_job *job, dc_option_set options);
 
 /* Refuses any of these that was given, "since the input" does what `because` says. */
 dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because);

@@ -1,37 +1,25 @@
+#include "base/checksum.h"
 #include "base/words.h"
 #include "commands/gravity.h"
+#include "commands/long_run.h"
 #include "commands/record.h"
 #include "commands/resources.h"
-#include "io/output.h"
+#include "io/particles/fingerprint.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* From here up a step on a card is shorter than on a core. The length of the run plays no part, so
  * that a longer run has the bits of a shorter one. */
 enum { GPU_BODIES = 1000 };
 
-/* Without snapshots, energy.csv gets about this many rows, and none closer than this many steps. */
-enum { USUAL_ROWS = 100 };
-
 typedef struct {
     dc_gravity gravity;
     dc_picture picture;
+    dc_evolution evolution;
+    const char *inputs[2];
 } nbody;
-
-static dc_status check_options(dc_job *job) {
-    dc_error *error = &job->team->error;
-    if (dc_job_has(job, DC_OPT_UNTIL) == dc_job_has(job, DC_OPT_STEPS))
-        return dc_refuse(error, "nbody needs one end: either --until T or --steps N");
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (DC_PICTURE_OPTIONS >> option & 1 && dc_job_has(job, option) &&
-            !dc_job_has(job, DC_OPT_PICTURES))
-            return dc_refuse(error, "--%s does nothing without --pictures",
-                             dc_option_specs[option].name);
-    if (!dc_job_has(job, DC_OPT_OUTPUT))
-        return DC_OK;
-    return dc_run_folder_check(job->team, job->value[DC_OPT_OUTPUT].text,
-                               dc_job_has(job, DC_OPT_FORCE), job->invocation->input[0]);
-}
 
 /* The softening shrinks slowly with N, as suits a smooth system, and a step crosses a fraction of
  * it. */
@@ -66,80 +54,88 @@ static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) 
                      job->invocation->input[0], advice);
 }
 
-static dc_status make_timeline(dc_job *job, double start, dc_timeline *timeline) {
-    const dc_value *value = job->value;
-    double dt = value[DC_OPT_DT].real;
-    *timeline = (dc_timeline){.start = start,
-                              .dt = dt,
-                              .end = value[DC_OPT_UNTIL].given
-                                         ? value[DC_OPT_UNTIL].real
-                                         : start + (double)value[DC_OPT_STEPS].integer * dt,
-                              .snapshot_every = value[DC_OPT_SNAPSHOT_EVERY].real,
-                              .row_every = value[DC_OPT_ENERGY_EVERY].real};
-    DC_TRY(dc_timeline_check(timeline, &job->team->error));
-    int64_t steps = dc_timeline_steps(timeline);
-    if (timeline->snapshot_every == 0 && timeline->row_every == 0)
-        timeline->row_every = dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS);
-    dc_job_plan(job, "steps", steps);
-    dc_job_plan(job, "snapshots", dc_timeline_snapshots(timeline));
-    return DC_OK;
-}
-
-static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_evolved *evolved) {
+static dc_status verify(dc_job *job, const dc_gravity *gravity, double energy_error_max) {
     DC_TRY(dc_gravity_verify(job, gravity));
-    if (evolved->energy_error_max <= DC_ENERGY_ERROR_LIMIT)
+    if (energy_error_max <= DC_ENERGY_ERROR_LIMIT)
         return DC_OK;
     json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());
     return dc_fail(&job->team->error,
                    "--verify failed: the forces are right, but the energy strayed by "
                    "%.3g%%; use a smaller --dt",
-                   100 * evolved->energy_error_max);
+                   100 * energy_error_max);
 }
 
-static dc_status evolve(dc_job *job, dc_gravity *gravity, const dc_evolution *evolution) {
+static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
+    const dc_value *value = job->value;
+    dc_fingerprint print = dc_particles_fingerprint(job->team, &bodies->particles);
+    char input[DC_SHOWN_SIZE] = "";
+    dc_append(input, sizeof input, "%s", job->invocation->input[0]);
+    if (bodies->particles.header.generated) {
+        /* Its values may differ in their last bit between machines' maths libraries. */
+        dc_append(input, sizeof input, " with --seed %" PRId64, value[DC_OPT_SEED].integer);
+        print.bodies = dc_hash(input, (int64_t)strlen(input), 0);
+    }
+    dc_state_fix_data(state, "the input", input, print.bodies);
+    dc_state_fix_data(state, "--softening",
+                      value[DC_OPT_SOFTENING].given ? value[DC_OPT_SOFTENING].text
+                                                    : "the input's own",
+                      print.softening);
+    dc_state_fix_real(state, "G", bodies->particles.header.units.G);
+    dc_state_fix_text(state, "--precision", value[DC_OPT_PRECISION].text);
+    dc_state_fix_text(state, "--method",
+                      json_string_value(json_object_get(job->options, "method")));
+    dc_state_fix_text(state, "--integrator", value[DC_OPT_INTEGRATOR].text);
+}
+
+static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolution) {
     const char *unread = gravity->bodies.particles.header.unread;
-    if (*unread && evolution->folder)
+    if (*unread && evolution->run.keeper.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
-    DC_TRY(dc_gravity_start(job, gravity, evolution->timeline.dt));
+    DC_TRY(dc_gravity_start(job, gravity, evolution->run.timeline.dt));
     if (gravity->direct.partition.total[DC_TARGETS])
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
                     "--dt suits them");
-    dc_evolved evolved = {0};
-    dc_status status = dc_evolve(&gravity->direct, evolution, &evolved);
-    job->record_folder = evolved.began ? evolution->folder : NULL;
+    double started = dc_now();
+    dc_status status = dc_evolve(&gravity->direct, evolution);
+    dc_job_report_run(job, &evolution->run, started);
+    job->work = gravity->direct.interactions;
+    job->rate_unit = "interactions/s";
     DC_TRY(status);
-    job->work_seconds = evolved.work_seconds;
-    dc_json_set_real(job->result, "time", evolution->timeline.end);
-    dc_json_set_integer(job->result, "steps", dc_timeline_steps(&evolution->timeline));
-    dc_gravity_report(job, gravity, &evolved.totals);
-    dc_json_set_real(job->result, "energy_error", evolved.energy_error);
-    dc_json_set_real(job->result, "energy_error_max", evolved.energy_error_max);
-    return evolution->keep_acceleration ? verify(job, gravity, &evolved) : DC_OK;
+    const dc_outputs *outputs = &evolution->outputs;
+    dc_gravity_report(job, gravity, &outputs->totals);
+    dc_json_set_real(job->result, "energy_error", outputs->energy_error);
+    dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
+    return evolution->keep_acceleration ? verify(job, gravity, outputs->energy_error_max) : DC_OK;
 }
 
 static dc_status compute(dc_job *job, nbody *nbody) {
     dc_bodies *bodies = &nbody->gravity.bodies;
-    dc_evolution evolution = {.folder = job->value[DC_OPT_OUTPUT].text,
-                              .picture = dc_job_has(job, DC_OPT_PICTURES) ? &nbody->picture : NULL,
-                              .keep_acceleration = dc_job_has(job, DC_OPT_VERIFY)};
+    dc_evolution *evolution = &nbody->evolution;
+    dc_run *run = &evolution->run;
+    evolution->picture = dc_job_has(job, DC_OPT_PICTURES) ? &nbody->picture : NULL;
+    evolution->keep_acceleration = dc_job_has(job, DC_OPT_VERIFY);
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
-    bodies->extra_bytes = evolution.picture ? dc_picture_need(style) : 0;
-    DC_TRY(check_options(job));
+    bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
+    DC_TRY(dc_job_check_run(job));
+    DC_TRY(dc_job_claim_folder(job, &run->keeper, nbody->inputs, DC_ENERGY_TABLE));
     DC_TRY(dc_gravity_open(job, &nbody->gravity));
     if (dc_job_has(job, DC_OPT_DT))
-        DC_TRY(make_timeline(job, bodies->source.header.time, &evolution.timeline));
+        DC_TRY(dc_job_timeline(job, bodies->source.header.time, job->value[DC_OPT_DT].real,
+                               &run->timeline));
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
     if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening)
         return refuse_with_advice(job, &bodies->particles);
-    if (evolution.picture)
-        DC_TRY(dc_picture_create(job->team, evolution.picture, &bodies->particles, style));
-    return dc_job_has(job, DC_OPT_DRY_RUN) ? DC_OK : evolve(job, &nbody->gravity, &evolution);
+    fix_settings(job, bodies, &run->keeper.state);
+    DC_TRY(dc_job_find_checkpoint(job, run));
+    if (evolution->picture)
+        DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
+    return dc_job_has(job, DC_OPT_DRY_RUN) ? DC_OK : evolve(job, &nbody->gravity, evolution);
 }
 
 static dc_status run(dc_job *job) {
-    nbody nbody = {0};
+    nbody nbody = {.inputs = {job->invocation->input[0]}};
     dc_status status = compute(job, &nbody);
     dc_picture_free(&nbody.picture);
     dc_bodies_free(&nbody.gravity.bodies);
@@ -150,18 +146,16 @@ const dc_command dc_nbody_command = {
     .name = "nbody",
     .usage = "IN --dt T (--until T | --steps N) -o DIR",
     .summary = "evolve particles under their own gravity",
-    .details =
-        "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N or collision:N. DIR gets\n"
-        "final.hdf5, energy.csv, record.json, and any snapshots and pictures. Leave out --dt\n"
-        "or --softening to be told a first guess.",
+    .details = "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N or collision:N. DIR gets\n"
+               "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
+               "Leave out --dt or --softening to be told a first guess.",
     .examples =
         {"distcompute nbody plummer:4096 --softening 0.02 --dt 0.005 --until 1 -o run",
          "mpirun -np 8 distcompute nbody galaxy.dat --units gadget --softening 0.4 \\\n"
          "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run"},
     .inputs = 1,
-    .options = DC_GRAVITY_OPTIONS | DC_OPT(DT) | DC_OPT(UNTIL) | DC_OPT(STEPS) |
-               DC_OPT(SNAPSHOT_EVERY) | DC_OPT(ENERGY_EVERY) | DC_OPT(PICTURES) |
-               DC_OPT(INTEGRATOR) | DC_PICTURE_OPTIONS,
+    .options = DC_GRAVITY_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) | DC_OPT(INTEGRATOR) |
+               DC_PICTURE_OPTIONS,
     .needs_output = true,
     .run = run,
 };

@@ -65,7 +65,16 @@ static dc_status cannot_write(const dc_hdf5_file *file, dc_error *error) {
 }
 
 dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error) {
+    return dc_hdf5_create_after(file, path, name, 0, error);
+}
+
+dc_status dc_hdf5_create_after(dc_hdf5_file *file, const char *path, const char *name,
+                               int64_t user_block, dc_error *error) {
     hid_t access = file_access(), creation = H5Pcreate(H5P_FILE_CREATE);
+    if (user_block) {
+        H5Pset_userblock(creation, (hsize_t)user_block);
+        H5Pset_alignment(access, 1, 8);
+    }
     H5Pset_obj_track_times(creation, false);
     errno = 0;
     *file = (dc_hdf5_file){.id = H5Fcreate(path, H5F_ACC_TRUNC, creation, access), .name = name};
@@ -105,6 +114,24 @@ int dc_hdf5_numbers(hid_t object, const char *name, double *values, int most) {
 double dc_hdf5_number(hid_t object, const char *name, double otherwise) {
     double values[3];
     return dc_hdf5_numbers(object, name, values, DC_COUNT(values)) ? values[0] : otherwise;
+}
+
+static hid_t text_type(size_t size) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, size);
+    return type;
+}
+
+bool dc_hdf5_text(hid_t object, const char *name, char *text, size_t size) {
+    hid_t attribute = object < 0 ? -1 : H5Aopen(object, name, H5P_DEFAULT);
+    if (attribute < 0)
+        return false;
+    hid_t type = text_type(size), space = H5Aget_space(attribute);
+    bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, text) >= 0;
+    H5Sclose(space);
+    H5Tclose(type);
+    H5Aclose(attribute);
+    return read;
 }
 
 /* Chunks may be compressed, but zlib cannot do better than this. */
@@ -185,6 +212,12 @@ void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, h
     file->failed |= H5Awrite(attribute, type, values) < 0;
     file->failed |= H5Aclose(attribute) < 0;
     H5Sclose(space);
+}
+
+void dc_hdf5_add_text(dc_hdf5_file *file, hid_t object, const char *name, const char *text) {
+    hid_t type = text_type(strlen(text) + 1);
+    dc_hdf5_add_attribute(file, object, name, type, text, 0);
+    H5Tclose(type);
 }
 
 int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,

@@ -4,6 +4,7 @@
  * and asks for their offsets; all ranks then write there through a dc_shared_file. */
 #pragma once
 
+#include "base/precision.h"
 #include "base/sizes.h"
 #include "io/input.h"
 
@@ -24,6 +25,9 @@ int64_t dc_hdf5_path_length(const char *name);
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
 /* Overwrites `path`, but calls it `name`. The same content gives the same bytes. */
 dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error);
+/* The same, with the first bytes left to the caller, and all that follows on multiples of 8. */
+dc_status dc_hdf5_create_after(dc_hdf5_file *file, const char *path, const char *name,
+                               int64_t user_block, dc_error *error);
 /* Reports any failure since the file was created. */
 dc_status dc_hdf5_close(dc_hdf5_file *file, dc_error *error);
 
@@ -35,6 +39,13 @@ hid_t dc_hdf5_dataset(hid_t parent, const char *name);
 int dc_hdf5_numbers(hid_t object, const char *name, double *values, int most);
 /* Its first number, or `otherwise`. */
 double dc_hdf5_number(hid_t object, const char *name, double otherwise);
+
+/* Reads an attribute that is a string of fixed length; false if there is none. */
+bool dc_hdf5_text(hid_t object, const char *name, char *text, size_t size);
+
+static inline hid_t dc_hdf5_real(dc_precision precision) {
+    return precision == DC_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+}
 
 typedef struct {
     int dimensions;
@@ -54,10 +65,11 @@ dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t 
 dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
                             void *to, dc_error *error);
 
-/* These three note a failure in the file, for dc_hdf5_close. A `count` of 0 makes a scalar. */
+/* These note a failure in the file, for dc_hdf5_close. A `count` of 0 makes a scalar. */
 hid_t dc_hdf5_add_group(dc_hdf5_file *file, const char *name);
 void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, hid_t type,
                            const void *values, int count);
+void dc_hdf5_add_text(dc_hdf5_file *file, hid_t object, const char *name, const char *text);
 /* Returns the offset of the dataset's bytes in the file. */
 int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,
                             int dimensions, const int64_t *extent);

@@ -2,10 +2,8 @@
 
 #include "base/words.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +12,6 @@
 #include <unistd.h>
 
 enum { LONGEST_PATH = PATH_MAX - 256 };
-
-#define RUN_FILES                                                                                  \
-    "^(record\\.json|energy\\.csv|final\\.hdf5|snapshot_[0-9]{4,}\\.(hdf5|png)|final\\.png|"       \
-    "\\.distcompute-[0-9-]+\\.partial)$"
 
 bool dc_same_file(const char *a, const char *b) {
     struct stat first, second;
@@ -152,56 +146,12 @@ void dc_output_append(const char *path, const char *text, dc_error *error) {
         dc_error_set(error, DC_FAILED, "cannot write %s: %s", path, strerror(cause));
 }
 
-/* Calls `visit` with the path of each entry, until one fails. */
-static dc_status each_entry(const char *folder, const char *argument, dc_error *error,
-                            dc_status (*visit)(const char *path, bool of_a_run,
-                                               const char *argument, dc_error *error)) {
-    regex_t run_files;
-    if (regcomp(&run_files, RUN_FILES, REG_EXTENDED | REG_NOSUB))
-        return dc_fail(error, "out of memory while listing %s", folder);
-    DIR *listing = opendir(folder);
-    if (!listing)
-        dc_error_set(error, DC_REFUSED, "cannot write %s: %s", folder, strerror(errno));
-    for (struct dirent *entry; listing && !error->status && (entry = readdir(listing));) {
-        char path[PATH_MAX + NAME_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            visit(path, !regexec(&run_files, entry->d_name, 0, NULL, 0), argument, error);
-    }
-    if (listing)
-        closedir(listing);
-    regfree(&run_files);
-    return error->status;
-}
-
-static dc_status refuse_any(const char *path, bool of_a_run, const char *folder, dc_error *error) {
-    return dc_refuse(error,
-                     "%s exists and is not empty; choose another folder, or add --force to "
-                     "replace the results in it",
-                     folder);
-}
-
-static dc_status refuse_input(const char *path, bool of_a_run, const char *input, dc_error *error) {
-    if (of_a_run && dc_same_file(path, input))
-        return dc_refuse(error, "--force would delete the input, %s; choose another folder", input);
-    return DC_OK;
-}
-
-static dc_status remove_result(const char *path, bool of_a_run, const char *unused,
-                               dc_error *error) {
-    if (of_a_run && unlink(path))
-        return dc_refuse(error, "cannot replace %s: %s", path, strerror(errno));
-    return DC_OK;
-}
-
-static dc_status check_folder(const char *path, bool replace, const char *input, dc_error *error) {
+static dc_status check_folder(const char *path, bool *exists, dc_error *error) {
     struct stat about;
     DC_TRY(look_at(path, &about, error));
-    if (about.st_mode && !S_ISDIR(about.st_mode))
+    *exists = about.st_mode;
+    if (*exists && !S_ISDIR(about.st_mode))
         return dc_refuse(error, "%s exists and is not a folder; choose another name", path);
-    if (about.st_mode)
-        DC_TRY(
-            each_entry(path, replace ? input : path, error, replace ? refuse_input : refuse_any));
     char existing[PATH_MAX], parent[PATH_MAX];
     snprintf(existing, sizeof existing, "%s", path);
     while (access(existing, F_OK) && strcmp(existing, ".") != 0) {
@@ -211,9 +161,11 @@ static dc_status check_folder(const char *path, bool replace, const char *input,
     return probe(existing, path, error);
 }
 
-dc_status dc_run_folder_check(dc_team *team, const char *path, bool replace, const char *input) {
+dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists) {
+    *exists = false;
     if (!team->rank)
-        check_folder(path, replace, input, &team->error);
+        check_folder(path, exists, &team->error);
+    dc_team_broadcast(team, 0, exists, sizeof *exists);
     return dc_team_agree(team);
 }
 
@@ -226,10 +178,10 @@ static dc_status create_folder(const char *path, dc_error *error) {
         if (access(part, F_OK) && mkdir(part, 0777) && errno != EEXIST)
             return dc_refuse(error, "cannot create %s: %s", part, strerror(errno));
     }
-    return each_entry(path, NULL, error, remove_result);
+    return DC_OK;
 }
 
-dc_status dc_run_folder_create(dc_team *team, const char *path) {
+dc_status dc_output_create_folder(dc_team *team, const char *path) {
     if (!team->rank)
         create_folder(path, &team->error);
     return dc_team_agree(team);

@@ -29,9 +29,8 @@ dc_status dc_output_check_records(dc_team *team, const char *path);
 /* Adds text to a file, whole or not at all. Not collective. */
 void dc_output_append(const char *path, const char *text, dc_error *error);
 
-/* Refuses a run's folder that cannot be created, that holds something and may not be replaced, or
- * whose replacement would delete `input`. */
-dc_status dc_run_folder_check(dc_team *team, const char *path, bool replace, const char *input);
+/* Refuses a folder that cannot be created or written in. */
+dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists);
 
-/* Creates the folder with its parents, and removes an earlier run's files, but no others. */
-dc_status dc_run_folder_create(dc_team *team, const char *path);
+/* With its parents. It may exist already. */
+dc_status dc_output_create_folder(dc_team *team, const char *path);

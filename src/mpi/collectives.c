@@ -38,6 +38,12 @@ double dc_team_real(dc_team *team, dc_reduction how, double value) {
     return value;
 }
 
+uint64_t dc_team_checksum(dc_team *team, uint64_t own) {
+    int64_t halves[] = {(int64_t)(own >> 32), (int64_t)(own & UINT32_MAX)};
+    dc_team_reduce_integers(team, DC_SUM, halves, DC_COUNT(halves));
+    return ((uint64_t)halves[0] << 32) + (uint64_t)halves[1];
+}
+
 void dc_team_sum_exactly(dc_team *team, dc_exact_sum *sums, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         dc_sum_carry(&sums[i]);

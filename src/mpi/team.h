@@ -56,6 +56,9 @@ void dc_team_merge_moments(dc_team *team, dc_moments *moments, int64_t count);
 int64_t dc_team_integer(dc_team *team, dc_reduction how, int64_t value);
 double dc_team_real(dc_team *team, dc_reduction how, double value);
 
+/* The sum modulo 2^64. */
+uint64_t dc_team_checksum(dc_team *team, uint64_t own);
+
 /* Only rank 0's values hold the sums afterwards. */
 void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count);
 

@@ -1,45 +1,110 @@
 #include "workloads/run_loop.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-/* Ranks run free for about this long between agreements. It has no bearing on any result. */
-#define BATCH_SECONDS 0.2
-
 typedef struct {
-    int64_t step, steps, batch;
+    dc_run *run;
+    const dc_stepper *stepper;
+    dc_bookmark *at;
+    int64_t batch;
     double started;
-} pace;
+} loop;
 
-static dc_status advance(dc_team *team, const dc_timeline *timeline, const dc_stepper *stepper,
-                         const dc_moment *goal, pace *pace) {
-    while (pace->step < goal->step) {
-        int64_t count = dc_min(pace->batch, goal->step - pace->step);
-        double before = dc_now();
-        for (int64_t i = 0; i < count; i++) {
-            pace->step++;
-            stepper->step(stepper->workload, pace->step,
-                          pace->step == goal->step && goal->offset == 0);
-        }
-        DC_TRY(stepper->settle(stepper->workload));
-        double now = dc_now(), each = dc_team_real(team, DC_MAX, now - before) / (double)count;
-        pace->batch = dc_max(1, (int64_t)fmin(BATCH_SECONDS / each, 8.0 * (double)pace->batch));
-        double left = (double)(pace->steps - pace->step) / (double)pace->step;
-        dc_team_progress(team,
-                         (dc_progress){.step = pace->step,
-                                       .steps = pace->steps,
-                                       .time = timeline->start + (double)pace->step * timeline->dt,
-                                       .seconds_left = left * (now - pace->started)});
+dc_status dc_run_find(dc_run *run) {
+    dc_keeper *keeper = &run->keeper;
+    DC_TRY(dc_keeper_find(keeper));
+    if (!keeper->source)
+        return DC_OK;
+    const dc_timeline *timeline = &run->timeline;
+    const dc_bookmark *bookmark = &keeper->state.bookmark;
+    double reached = fmax(bookmark->observed, (double)bookmark->step * timeline->dt);
+    dc_path path = dc_run_file(keeper->folder, "%s", keeper->source);
+    if (dc_timeline_ends_before(timeline, reached))
+        return dc_refuse(&keeper->team->error,
+                         "%s has reached step %" PRId64 " and time %.9g, which is past the end; "
+                         "--until and --steps count from the run's first start",
+                         path.text, bookmark->step, timeline->start + reached);
+    dc_team_say(keeper->team, DC_NOTE, "resuming from %s, after step %" PRId64, path.text,
+                bookmark->step);
+    return DC_OK;
+}
+
+static dc_status take_steps(loop *loop, const dc_moment *goal) {
+    const dc_stepper *stepper = loop->stepper;
+    const dc_timeline *timeline = &loop->run->timeline;
+    dc_keeper *keeper = &loop->run->keeper;
+    const int64_t stride = dc_max(1, stepper->stride);
+    int64_t count = dc_min(dc_ceil_div(loop->batch, stride) * stride, goal->step - loop->at->step);
+    double before = dc_now();
+    stepper->step(stepper->workload, loop->at->step, count,
+                  loop->at->step + count == goal->step && goal->offset == 0);
+    DC_TRY(stepper->settle(stepper->workload));
+    const int64_t step = loop->at->step += count, steps = dc_timeline_steps(timeline);
+    double now = loop->run->work_ended = dc_now(), each = fmax(1e-9, now - before) / (double)count;
+    double batch = fmax(1, fmin(dc_keeper_patience(keeper) / each, 8.0 * (double)loop->batch));
+    loop->batch = dc_team_integer(keeper->team, DC_MIN, (int64_t)batch);
+    double left = (double)(steps - step) / (double)(step - keeper->first_step);
+    dc_team_progress(keeper->team,
+                     (dc_progress){.step = step,
+                                   .steps = steps,
+                                   .time = timeline->start + (double)step * timeline->dt,
+                                   .seconds_left = left * (now - loop->started)});
+    return DC_OK;
+}
+
+static dc_status observe(loop *loop, const dc_moment *moment) {
+    /* The outputs and a checkpoint share one copy of the state on the host. */
+    DC_TRY(dc_keeper_wait(&loop->run->keeper));
+    DC_TRY(loop->stepper->observe(loop->stepper->workload, moment));
+    if (!moment->repeated) {
+        loop->at->observed = moment->elapsed;
+        loop->at->snapshots = moment->snapshots;
+        loop->at->rows++;
     }
     return DC_OK;
 }
 
-dc_status dc_run_loop(dc_team *team, const dc_timeline *timeline, const dc_stepper *stepper) {
-    pace pace = {.steps = dc_timeline_steps(timeline), .batch = 1, .started = dc_now()};
-    for (dc_moment moment = dc_timeline_first(timeline);;
-         moment = dc_timeline_next(timeline, &moment)) {
-        DC_TRY(advance(team, timeline, stepper, &moment, &pace));
-        DC_TRY(stepper->observe(stepper->workload, &moment));
-        if (moment.last)
-            return DC_OK;
+static dc_status fetch(void *argument) {
+    const dc_stepper *stepper = ((loop *)argument)->stepper;
+    DC_TRY(stepper->flush(stepper->workload));
+    return stepper->fetch(stepper->workload);
+}
+
+static dc_status drive(loop *loop, dc_moment moment) {
+    dc_keeper *keeper = &loop->run->keeper;
+    while (!keeper->stop) {
+        if (loop->at->step < moment.step) {
+            DC_TRY(take_steps(loop, &moment));
+        } else {
+            DC_TRY(observe(loop, &moment));
+            if (moment.last)
+                break;
+            moment = dc_timeline_next(&loop->run->timeline, &moment);
+        }
+        bool at_end = moment.last && loop->at->step == moment.step;
+        if (!at_end && dc_keeper_ask(keeper))
+            dc_keeper_save(keeper, fetch, loop);
+        DC_TRY(keeper->team->error.status);
     }
+    return dc_keeper_save(keeper, fetch, loop);
+}
+
+dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
+    dc_team *team = run->keeper.team;
+    loop loop = {.run = run, .stepper = stepper, .at = &run->keeper.state.bookmark, .batch = 1};
+    dc_moment first =
+        dc_timeline_resume(&run->timeline, loop.at->step, loop.at->observed, loop.at->snapshots);
+    run->work_ended = dc_now();
+    DC_TRY(dc_keeper_open(&run->keeper, first.repeated));
+    loop.started = dc_now();
+    drive(&loop, first);
+
+    /* An output that is under way shows a sound, earlier state: finish it even after a failure. */
+    dc_error failure = team->error;
+    team->error.status = DC_OK;
+    stepper->flush(stepper->workload);
+    if (failure.status)
+        team->error = failure;
+    return dc_keeper_close(&run->keeper);
 }

@@ -1,19 +1,37 @@
-/* The one loop that drives everything that steps. */
+/* The one loop that drives everything that steps. It owns progress, the moments of output,
+ * checkpoints and stopping. */
 #pragma once
 
-#include "mpi/team.h"
+#include "workloads/keeper.h"
 #include "workloads/timeline.h"
 
-/* All three are collective. */
+/* All are collective. */
 typedef struct {
     void *workload;
-    /* Queues the step that ends at `step`. It keeps its message schedule after an error.
+    /* Queues the steps that follow `after`. It keeps its message schedule after an error.
      * `observed` says that `observe` will come next, with no offset. */
-    void (*step)(void *workload, int64_t step, bool observed);
+    void (*step)(void *workload, int64_t after, int64_t count, bool observed);
     /* Waits for the queued steps, and agrees on errors. */
     dc_status (*settle)(void *workload);
-    /* Looks at the state without changing it: a moment with an offset comes from a copy. */
+    /* Begins the outputs without changing the state: a moment with an offset comes from a copy. */
     dc_status (*observe)(void *workload, const dc_moment *moment);
+    /* Finishes the outputs that are under way. */
+    dc_status (*flush)(void *workload);
+    /* Brings the state into the arrays that the keeper knows of. The outputs have been flushed. */
+    dc_status (*fetch)(void *workload);
+    int64_t stride; /* steps come in multiples of this where they can; 0 for any number */
 } dc_stepper;
 
-dc_status dc_run_loop(dc_team *team, const dc_timeline *timeline, const dc_stepper *stepper);
+/* Starts zeroed, with the timeline and the keeper's first members set. */
+typedef struct {
+    dc_timeline timeline;
+    dc_keeper keeper;
+    double work_ended; /* by dc_now: before the last writes */
+} dc_run;
+
+/* As dc_keeper_find, and refuses an end that the checkpoint has passed. */
+dc_status dc_run_find(dc_run *run);
+
+/* The workload must be at the bookmark's step, and ready to be observed there. Returns DC_STOPPED
+ * if the run stopped early. */
+dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper);

@@ -63,7 +63,9 @@ dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) 
                                                              : row);
     moment.last = span <= latest;
     moment.time = moment.last ? timeline->end : moment.time;
-    moment.snapshot = snapshot <= latest ? after->next_snapshot : -1;
+    moment.elapsed = soonest;
+    moment.snapshot = snapshot <= latest ? after->snapshots : -1;
+    moment.snapshots = after->snapshots + (snapshot <= latest);
     moment.next_snapshot = after->next_snapshot + (snapshot <= latest);
     moment.next_row = after->next_row + (row <= latest);
     return moment;
@@ -73,6 +75,33 @@ dc_moment dc_timeline_first(const dc_timeline *timeline) {
     dc_timeline with_start = *timeline;
     with_start.row_every = timeline->dt;
     return dc_timeline_next(&with_start, &(dc_moment){0});
+}
+
+static int64_t first_beat_after(double every, double elapsed) {
+    int64_t count = every > 0 ? (int64_t)fmax(0, elapsed / every - 1) : 0;
+    while (beat(every, count) <= elapsed)
+        count++;
+    return count;
+}
+
+dc_moment dc_timeline_resume(const dc_timeline *timeline, int64_t step, double observed,
+                             int64_t snapshots) {
+    if (observed < 0)
+        return dc_timeline_first(timeline);
+    const double dt = timeline->dt, reached = (double)step * dt;
+    const double seen = observed + slack(timeline, observed) * dt;
+    const double past = fmax(seen, reached - slack(timeline, reached) * dt);
+    dc_moment moment = dc_timeline_next(
+        timeline, &(dc_moment){.snapshots = snapshots,
+                               .next_snapshot = first_beat_after(timeline->snapshot_every, past),
+                               .next_row = first_beat_after(timeline->row_every, past)});
+    moment.repeated = timeline->end - timeline->start <= seen;
+    return moment;
+}
+
+bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed) {
+    double span = timeline->end - timeline->start;
+    return span + slack(timeline, span) * timeline->dt < elapsed;
 }
 
 int64_t dc_timeline_steps(const dc_timeline *timeline) {

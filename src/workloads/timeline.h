@@ -17,7 +17,10 @@ typedef struct {
     double offset, time;
     int64_t snapshot; /* its number, or -1 */
     bool last;
-    int64_t next_snapshot, next_row;
+    bool repeated;     /* the end of a finished run that was resumed: it has its row already */
+    double elapsed;    /* since the start */
+    int64_t snapshots; /* up to here */
+    int64_t next_snapshot, next_row; /* in beats of their rhythms */
 } dc_moment;
 
 /* Refuses an end before the start, and more steps or outputs than any run could make. */
@@ -25,6 +28,13 @@ dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error);
 
 dc_moment dc_timeline_first(const dc_timeline *timeline);
 dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after);
+
+/* The first moment from `step` on, for a run that was last looked at `observed` after the start (or
+ * never, if that is negative), and has so many snapshots. The rhythms may have changed since. */
+dc_moment dc_timeline_resume(const dc_timeline *timeline, int64_t step, double observed,
+                             int64_t snapshots);
+
+bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed);
 
 /* The last one may be a part of a step. */
 int64_t dc_timeline_steps(const dc_timeline *timeline);

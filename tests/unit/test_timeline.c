@@ -44,8 +44,37 @@ static void moments_rise_to_the_exact_end(void **state) {
     }
 }
 
+static void a_resume_meets_the_moments_of_an_unbroken_run(void **state) {
+    for (uint64_t seed = 0; seed < 500; seed++) {
+        dc_random random = {.seed = seed};
+        dc_timeline timeline = {.start = (double)(seed % 5), .dt = 0.1, .end = 7};
+        timeline.snapshot_every = seed % 2 ? 0.3 : 0.03 + dc_random_uniform(&random);
+        timeline.row_every =
+            seed % 3 ? 0.7 * (double)(seed % 3 - 1) : dc_random_uniform(&random) + 0.01;
+        dc_moment moment = dc_timeline_first(&timeline);
+        while (!moment.last) {
+            dc_moment next = dc_timeline_next(&timeline, &moment);
+            for (int64_t step = moment.step; step <= next.step; step++) {
+                dc_moment found =
+                    dc_timeline_resume(&timeline, step, moment.elapsed, moment.snapshots);
+                assert_true(found.time == next.time && found.offset == next.offset &&
+                            !found.repeated);
+                assert_int_equal(found.snapshot, next.snapshot);
+                assert_true(found.next_row == next.next_row || timeline.row_every == 0);
+            }
+            moment = next;
+        }
+        dc_moment again =
+            dc_timeline_resume(&timeline, moment.step, moment.elapsed, moment.snapshots);
+        assert_true(again.repeated && again.last && again.snapshot < 0 &&
+                    again.step == moment.step);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(decimal_rhythms_fall_on_steps),
-                                       cmocka_unit_test(moments_rise_to_the_exact_end)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(decimal_rhythms_fall_on_steps),
+        cmocka_unit_test(moments_rise_to_the_exact_end),
+        cmocka_unit_test(a_resume_meets_the_moments_of_an_unbroken_run)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

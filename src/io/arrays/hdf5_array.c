@@ -232,9 +232,8 @@ int64_t dc_hdf5_array_plan(const dc_shared_file *shared, const dc_shape *shape,
     dc_hdf5_file file;
     if (dc_hdf5_create(&file, shared->draft, shared->path, error))
         return 0;
-    int64_t offset = dc_hdf5_add_dataset(
-        &file, file.id, "data", precision == DC_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE,
-        shape->dimensions, shape->extent);
+    int64_t offset = dc_hdf5_add_dataset(&file, file.id, "data", dc_hdf5_real(precision),
+                                         shape->dimensions, shape->extent);
     dc_hdf5_close(&file, error);
     return offset;
 }

@@ -17,6 +17,7 @@ typedef struct {
     dc_units units;
     bool needs_G;      /* G = 1 would be a bad guess, as for a GADGET file */
     bool cosmological; /* comoving and periodic */
+    bool generated;
     bool has_softening;
     bool has_ids;     /* otherwise the bodies are numbered from 1 */
     char unread[512]; /* the names of the input's other fields */

@@ -66,6 +66,7 @@ dc_status dc_particles_open(dc_team *team, dc_particle_source *source,
         dc_text_particles_open(team, source);
     else
         dc_snapshot_open(team, source);
+    source->header.generated = kind == GENERATED;
     DC_TRY(dc_team_agree(team));
     if (kind != TEXT &&
         (request.columns || text->skip_rows || text->dialect.delimiter || text->dialect.decimal))

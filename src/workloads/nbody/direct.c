@@ -83,7 +83,7 @@ static void fill_tiles(const dc_direct *direct, dc_tile *tiles, dc_tile_field fi
     }
 }
 
-static void upload_bodies(dc_direct *direct, dc_tile *tiles) {
+static void upload_tiles(dc_direct *direct, dc_tile *tiles) {
     dc_device *device = direct->device;
     const dc_particles *particles = direct->particles;
     start_tiles(direct, tiles);
@@ -92,6 +92,13 @@ static void upload_bodies(dc_direct *direct, dc_tile *tiles) {
     stage(direct, 1, particles->softening);
     fill_tiles(direct, tiles, DC_SOFTENING2);
     dc_upload(device, DC_STREAM_COMPUTE, direct->tiles, tiles, own_tiles(direct) * DC_TILE_BYTES);
+    *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
+    dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
+}
+
+dc_status dc_direct_restore(dc_direct *direct) {
+    dc_device *device = direct->device;
+    const dc_particles *particles = direct->particles;
     stage(direct, 3, particles->position);
     dc_upload(device, DC_STREAM_COMPUTE, direct->state.position, direct->staging,
               own_slots(direct) * VECTOR);
@@ -99,8 +106,7 @@ static void upload_bodies(dc_direct *direct, dc_tile *tiles) {
     stage(direct, 3, particles->velocity);
     dc_upload(device, DC_STREAM_COMPUTE, direct->state.velocity, direct->staging,
               own_slots(direct) * VECTOR);
-    *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
-    dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
+    return agree_on_device(direct);
 }
 
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
@@ -133,8 +139,8 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     particles->potential =
         dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &team->error);
     DC_TRY(agree_on_device(direct));
-    upload_bodies(direct, pinned_tiles);
-    return agree_on_device(direct);
+    upload_tiles(direct, pinned_tiles);
+    return dc_direct_restore(direct);
 }
 
 /* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
@@ -194,8 +200,8 @@ static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sa
     dc_sample_pool(direct->team, sample);
 }
 
-void dc_direct_start(dc_direct *direct) {
-    leap(direct, &direct->state, 0, 0, 0, true);
+void dc_direct_start(dc_direct *direct, int64_t step) {
+    leap(direct, &direct->state, step, 0, (double)step * direct->dt, true);
 }
 
 void dc_direct_step(dc_direct *direct, int64_t step, bool with_potential) {
@@ -262,5 +268,11 @@ dc_status dc_direct_fetch(dc_direct *direct, bool with_acceleration) {
     fetch(direct, 1, direct->potential, particles->potential);
     if (with_acceleration)
         fetch(direct, 3, direct->latest->acceleration, particles->acceleration);
+    return agree_on_device(direct);
+}
+
+dc_status dc_direct_fetch_state(dc_direct *direct) {
+    fetch(direct, 3, direct->state.position, direct->particles->position);
+    fetch(direct, 3, direct->state.velocity, direct->particles->velocity);
     return agree_on_device(direct);
 }

@@ -39,10 +39,13 @@ dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision)
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
                            dc_particles *particles, dc_precision precision, double dt);
 
+/* Moves the particles' positions and velocities to the devices again, as after a checkpoint. */
+dc_status dc_direct_restore(dc_direct *direct);
+
 /* The next three only queue their work, and keep the message schedule after an error. */
 
-/* Accelerations and potentials where the bodies stand. It must come first. */
-void dc_direct_start(dc_direct *direct);
+/* Accelerations and potentials where the bodies stand, after `step`. It must come first. */
+void dc_direct_start(dc_direct *direct, int64_t step);
 void dc_direct_step(dc_direct *direct, int64_t step, bool with_potential);
 /* A copy of the state after `step`, taken `offset` further, with potentials. */
 void dc_direct_look_ahead(dc_direct *direct, int64_t step, double offset);
@@ -53,3 +56,6 @@ dc_status dc_direct_settle(dc_direct *direct);
 /* Brings the latest positions, velocities and potentials into the particles, and the accelerations
  * if they are wanted. The latest evaluation must have had potentials. */
 dc_status dc_direct_fetch(dc_direct *direct, bool with_acceleration);
+
+/* Brings the positions and velocities after the last whole step into the particles. */
+dc_status dc_direct_fetch_state(dc_direct *direct);

@@ -1,17 +1,10 @@
 #include "workloads/nbody/outputs.h"
 
 #include "base/words.h"
-#include "io/output.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-
-static const char *path_of(const dc_outputs *outputs, const char *name, const char *extension,
-                           char path[PATH_MAX]) {
-    snprintf(path, PATH_MAX, "%s/%s%s", outputs->folder, name, extension);
-    return path;
-}
 
 static bool has_picture(const dc_outputs *outputs) {
     return outputs->picture && outputs->names;
@@ -49,11 +42,10 @@ dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
                  moment->snapshot);
     if (outputs->folder && moment->last)
         snprintf(outputs->name[outputs->names++], sizeof outputs->name[0], "final");
-    char path[PATH_MAX];
     for (int i = 0; i < outputs->names; i++)
         if (dc_particles_begin(outputs->team, &outputs->writer[i],
-                               path_of(outputs, outputs->name[i], ".hdf5", path), &outputs->state,
-                               false))
+                               dc_run_file(outputs->folder, "%s.hdf5", outputs->name[i]).text,
+                               &outputs->state, false))
             return finish_files(outputs);
     outputs->stage = DC_OUTPUT_WRITING;
     dc_worker_start(&outputs->worker, write_task, outputs);
@@ -79,17 +71,17 @@ static void judge_energy(dc_outputs *outputs) {
 
 static void append_row(dc_outputs *outputs) {
     const double *value = outputs->totals.value;
-    char row[1024] = "", path[PATH_MAX];
-    if (!outputs->rows++)
-        dc_append(row, sizeof row, "time,kinetic,potential,energy_error,px,py,pz,lx,ly,lz\n");
+    char row[1024] = "";
     dc_append(row, sizeof row, "%s,%s,%s,%s", dc_say_real(outputs->moment.time).text,
               dc_say_real(value[DC_TOTAL_KINETIC]).text,
               dc_say_real(value[DC_TOTAL_POTENTIAL]).text, dc_say_real(outputs->energy_error).text);
     for (int total = DC_TOTAL_MOMENTUM; total < DC_TOTALS; total++)
         dc_append(row, sizeof row, ",%s", dc_say_real(value[total]).text);
     dc_append(row, sizeof row, "\n");
-    if (outputs->folder && !outputs->team->rank)
-        dc_output_append(path_of(outputs, "energy", ".csv", path), row, &outputs->team->error);
+    if (outputs->folder && !outputs->team->rank && !outputs->moment.repeated)
+        dc_run_table_append(outputs->folder, DC_ENERGY_TABLE,
+                            "time,kinetic,potential,energy_error,px,py,pz,lx,ly,lz\n", row,
+                            &outputs->team->error);
 }
 
 static dc_status finish_writing(dc_outputs *outputs) {
@@ -114,9 +106,9 @@ static dc_status finish_writing(dc_outputs *outputs) {
 }
 
 static dc_status finish_drawing(dc_outputs *outputs) {
-    char path[PATH_MAX];
     for (int i = 0; i < outputs->names; i++)
-        DC_TRY(dc_shared_save(outputs->team, path_of(outputs, outputs->name[i], ".png", path),
+        DC_TRY(dc_shared_save(outputs->team,
+                              dc_run_file(outputs->folder, "%s.png", outputs->name[i]).text,
                               outputs->picture->png, outputs->picture->png_bytes));
     return DC_OK;
 }

@@ -6,22 +6,24 @@
 
 #include "base/worker.h"
 #include "io/particles/writer.h"
+#include "io/run_folder.h"
 #include "workloads/nbody/picture.h"
 #include "workloads/nbody/totals.h"
 #include "workloads/timeline.h"
+
+#define DC_ENERGY_TABLE "energy.csv"
 
 enum { DC_OUTPUT_NAMES = 2 }; /* the last moment may be both a snapshot and the final state */
 
 /* Starts zeroed, with the first four members set. */
 typedef struct {
     dc_team *team;
-    const char *folder;  /* NULL to write nothing */
-    dc_picture *picture; /* NULL for none */
+    const dc_run_folder *folder; /* NULL to write nothing */
+    dc_picture *picture;         /* NULL for none */
     dc_totals initial;
 
     dc_totals totals; /* of the last moment that was finished */
     double energy_error, energy_error_max;
-    int64_t rows;
 
     enum { DC_OUTPUT_IDLE, DC_OUTPUT_WRITING, DC_OUTPUT_DRAWING } stage;
     dc_worker worker;

@@ -1,0 +1,38 @@
+/* A box of cells in an array of up to three axes, in NumPy's order. An array with fewer axes has
+ * leading ones of extent 1. */
+#pragma once
+
+#include "base/sizes.h"
+
+enum { DC_AXES = 3 };
+
+typedef struct {
+    dc_range axis[DC_AXES];
+} dc_brick;
+
+static inline dc_brick dc_brick_of(const int64_t extent[DC_AXES]) {
+    dc_brick whole = {{{0, extent[0]}, {0, extent[1]}, {0, extent[2]}}};
+    return whole;
+}
+
+static inline int64_t dc_brick_size(dc_brick brick) {
+    return brick.axis[0].count * brick.axis[1].count * brick.axis[2].count;
+}
+
+/* How many of the brick's cells at a time lie side by side in the whole array. */
+static inline int64_t dc_brick_run(dc_brick brick, const int64_t extent[DC_AXES]) {
+    int64_t run = brick.axis[2].count;
+    for (int axis = 2; axis > 0 && brick.axis[axis].count == extent[axis]; axis--)
+        run *= brick.axis[axis - 1].count;
+    return run;
+}
+
+/* The index in the whole array of the brick's cell number `cell`. */
+static inline int64_t dc_brick_index(dc_brick brick, const int64_t extent[DC_AXES], int64_t cell) {
+    const dc_range *axis = brick.axis;
+    int64_t row = cell / axis[2].count;
+    return ((axis[0].first + row / axis[1].count) * extent[1] + axis[1].first +
+            row % axis[1].count) *
+               extent[2] +
+           axis[2].first + cell % axis[2].count;
+}

@@ -1,0 +1,94 @@
+#include "commands/long_run.h"
+
+#include "commands/record.h"
+#include "commands/resources.h"
+
+/* Without a rhythm, the table gets about this many rows, and none closer than this many steps. */
+enum { USUAL_ROWS = 100 };
+
+dc_status dc_job_check_run(dc_job *job) {
+    dc_error *error = &job->team->error;
+    if (dc_job_has(job, DC_OPT_UNTIL) == dc_job_has(job, DC_OPT_STEPS))
+        return dc_refuse(error, "%s needs one end: either --until T or --steps N",
+                         job->invocation->command->name);
+    dc_option idle = dc_job_first_given(job, DC_PICTURE_OPTIONS);
+    if (idle != DC_OPTIONS && !dc_job_has(job, DC_OPT_PICTURES))
+        return dc_refuse(error, "--%s does nothing without --pictures", dc_option_specs[idle].name);
+    return DC_OK;
+}
+
+dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const *inputs,
+                              const char *table) {
+    const dc_value *value = job->value;
+    if (value[DC_OPT_RESUME].given && value[DC_OPT_FORCE].given)
+        return dc_refuse(&job->team->error,
+                         "--resume keeps the results in a folder, and --force replaces them; give "
+                         "only one");
+    keeper->team = job->team;
+    keeper->table = table;
+    keeper->every = value[DC_OPT_CHECKPOINT_EVERY].real;
+    if (value[DC_OPT_TIME_LIMIT].given)
+        keeper->deadline = job->started + value[DC_OPT_TIME_LIMIT].real;
+    dc_state_fix_text(&keeper->state, "the command", job->invocation->command->name);
+    if (!value[DC_OPT_OUTPUT].given)
+        return DC_OK;
+    keeper->folder = &job->folder;
+    job->folder = (dc_run_folder){.path = value[DC_OPT_OUTPUT].text,
+                                  .use = value[DC_OPT_RESUME].given  ? DC_FOLDER_RESUME
+                                         : value[DC_OPT_FORCE].given ? DC_FOLDER_REPLACE
+                                                                     : DC_FOLDER_NEW,
+                                  .inputs = inputs};
+    return dc_run_folder_claim(job->team, &job->folder);
+}
+
+dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *timeline) {
+    const dc_value *value = job->value;
+    *timeline = (dc_timeline){.start = start,
+                              .dt = dt,
+                              .end = value[DC_OPT_UNTIL].given
+                                         ? value[DC_OPT_UNTIL].real
+                                         : start + (double)value[DC_OPT_STEPS].integer * dt,
+                              .snapshot_every = value[DC_OPT_SNAPSHOT_EVERY].real,
+                              .row_every = value[DC_OPT_ENERGY_EVERY].real};
+    DC_TRY(dc_timeline_check(timeline, &job->team->error));
+    int64_t steps = dc_timeline_steps(timeline);
+    if (timeline->snapshot_every == 0 && timeline->row_every == 0)
+        timeline->row_every = dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS);
+    dc_job_plan(job, "steps", steps);
+    dc_job_plan(job, "snapshots", dc_timeline_snapshots(timeline));
+    return DC_OK;
+}
+
+dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
+    dc_state_fix_real(&run->keeper.state, "--dt", run->timeline.dt);
+    DC_TRY(dc_run_find(run));
+    if (run->keeper.source)
+        dc_job_plan(job, "resumed_step", run->keeper.first_step);
+    return DC_OK;
+}
+
+void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
+    static const char *const reasons[] = {[DC_STOP_TIME_LIMIT] = "time_limit",
+                                          [DC_STOP_SIGNAL] = "signal",
+                                          [DC_STOP_FILE] = "stop_file"};
+    const dc_keeper *keeper = &run->keeper;
+    const dc_timeline *timeline = &run->timeline;
+    const dc_status status = job->team->error.status;
+    if (job->folder.began)
+        json_object_set_new(
+            job->sections, "checkpoints",
+            json_pack("{s:I, s:o, s:f, s:f}", "written", (json_int_t)keeper->written,
+                      "resumed_step",
+                      keeper->source ? json_integer(keeper->first_step) : json_null(),
+                      "write_seconds", keeper->write_seconds, "stalled_seconds",
+                      dc_team_real(job->team, DC_MAX, keeper->stalled_seconds)));
+    if (status && status != DC_STOPPED)
+        return;
+    job->work_seconds = run->work_ended - started;
+    int64_t steps = status ? keeper->saved.step : dc_timeline_steps(timeline);
+    dc_json_set_real(job->result, "time",
+                     status ? timeline->start + (double)steps * timeline->dt : timeline->end);
+    dc_json_set_integer(job->result, "steps", steps);
+    if (status)
+        json_object_set_new(job->sections, "stop_reason", json_string(reasons[keeper->stop]));
+}

@@ -1,0 +1,28 @@
+/* What the commands that checkpoint share: their folder, their end, and their part of the record.
+ */
+#pragma once
+
+#include "commands/job.h"
+#include "workloads/run_loop.h"
+
+#define DC_RUN_OPTIONS                                                                             \
+    (DC_LONG_RUN_OPTIONS | DC_OPT(DT) | DC_OPT(UNTIL) | DC_OPT(STEPS) | DC_OPT(SNAPSHOT_EVERY) |   \
+     DC_OPT(PICTURES))
+
+/* Refuses a run in time without exactly one end, and picture options without --pictures. */
+dc_status dc_job_check_run(dc_job *job);
+
+/* Claims the folder that -o names, and sets the keeper up for it. `inputs` ends with NULL, and must
+ * outlast the run; `table` is as in the keeper. */
+dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const *inputs,
+                              const char *table);
+
+/* From the options. Where no rhythm is given, there are about 100 rows. */
+dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *timeline);
+
+/* As dc_run_find, once the state has the workload's own settings. Adds to the plan. */
+dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run);
+
+/* Puts the time, the steps, the checkpoints and any stop into the record. `started` is by dc_now.
+ */
+void dc_job_report_run(dc_job *job, const dc_run *run, double started);

@@ -1,0 +1,39 @@
+#include "io/state.h"
+
+#include <inttypes.h>
+
+static void fix(dc_state *state, const char *name, const char *value, const char *shown) {
+    dc_setting *setting = &state->setting[state->settings++];
+    *setting = (dc_setting){.name = name};
+    dc_append(setting->value.text, sizeof setting->value.text, "%s", value);
+    dc_append(setting->shown, sizeof setting->shown, "%s", shown);
+}
+
+void dc_state_fix_text(dc_state *state, const char *name, const char *value) {
+    fix(state, name, value, value);
+}
+
+void dc_state_fix_real(dc_state *state, const char *name, double value) {
+    dc_state_fix_text(state, name, dc_say_real(value).text);
+}
+
+void dc_state_fix_data(dc_state *state, const char *name, const char *shown, uint64_t checksum) {
+    dc_word value = {""};
+    dc_append(value.text, sizeof value.text, "%016" PRIx64, checksum);
+    fix(state, name, value.text, shown);
+}
+
+void dc_state_add_numbers(dc_state *state, const char *name, double *values, int count) {
+    dc_state_numbers *numbers = &state->number[state->numbers++];
+    numbers->name = name;
+    numbers->values = values;
+    numbers->count = count;
+}
+
+void dc_state_add_array(dc_state *state, dc_state_array array) {
+    state->array[state->arrays++] = array;
+}
+
+int64_t dc_state_array_bytes(const dc_state_array *array) {
+    return dc_brick_size(dc_brick_of(array->extent)) * dc_real_bytes(array->precision);
+}

@@ -1,0 +1,59 @@
+/* What a checkpoint holds of a run. The workload names its parts, and keeps their memory. */
+#pragma once
+
+#include "base/brick.h"
+#include "base/precision.h"
+#include "base/words.h"
+
+enum { DC_MOST_SETTINGS = 24, DC_MOST_STATE_PARTS = 12, DC_SHOWN_SIZE = 256 };
+
+/* Something that a resumed run must not change. */
+typedef struct {
+    const char *name; /* as it reads in a message, such as "--dt" */
+    dc_word value;    /* empty for none, which is also what an older file means by silence */
+    char shown[DC_SHOWN_SIZE]; /* stands for the value in a message */
+} dc_setting;
+
+/* The same on all ranks. */
+typedef struct {
+    const char *name;
+    double *values;
+    int count;
+} dc_state_numbers;
+
+/* Each value is on one rank. */
+typedef struct {
+    const char *name;
+    dc_precision precision;
+    int dimensions; /* the last so many of the axes */
+    int64_t extent[DC_AXES];
+    dc_brick own;
+    void *values; /* on the host, without gaps */
+} dc_state_array;
+
+/* How far a run has come, and which of its outputs are whole. */
+typedef struct {
+    int64_t step;
+    double observed; /* the time from the start to the last moment with outputs; -1 before any */
+    int64_t snapshots, rows;
+} dc_bookmark;
+
+/* Starts zeroed. At step 0 the input stands for the arrays, so a checkpoint leaves them out. */
+typedef struct {
+    dc_bookmark bookmark;
+    int settings, numbers, arrays;
+    dc_setting setting[DC_MOST_SETTINGS];
+    dc_state_numbers number[DC_MOST_STATE_PARTS];
+    dc_state_array array[DC_MOST_STATE_PARTS];
+} dc_state;
+
+void dc_state_fix_text(dc_state *state, const char *name, const char *value);
+void dc_state_fix_real(dc_state *state, const char *name, double value);
+/* For data, such as an input, that `shown` only names. */
+void dc_state_fix_data(dc_state *state, const char *name, const char *shown, uint64_t checksum);
+
+void dc_state_add_numbers(dc_state *state, const char *name, double *values, int count);
+void dc_state_add_array(dc_state *state, dc_state_array array);
+
+/* Of the whole array, on all ranks together. */
+int64_t dc_state_array_bytes(const dc_state_array *array);

@@ -1,0 +1,60 @@
+/* Keeps a long run safe: it says when to checkpoint and when to stop, and writes the checkpoints on
+ * a host thread while the device goes on. */
+#pragma once
+
+#include "base/worker.h"
+#include "io/checkpoint.h"
+
+/* A later one wins over an earlier one. */
+typedef enum { DC_NO_STOP, DC_STOP_TIME_LIMIT, DC_STOP_SIGNAL, DC_STOP_FILE } dc_stop_reason;
+
+/* Starts zeroed, with the first five members set. It must not be moved. */
+typedef struct {
+    dc_team *team;
+    dc_run_folder *folder; /* NULL to keep nothing, and never to stop */
+    const char *table;     /* the CSV file that gets a row at each moment, or NULL */
+    double every;          /* seconds between checkpoints */
+    double deadline;       /* by dc_now, or 0 */
+    dc_state state;
+
+    const char *source; /* the checkpoint that the run resumes from, or NULL */
+    int64_t first_step;
+    dc_stop_reason stop;
+    int64_t written;
+    double stalled_seconds; /* that the main thread spent on them */
+    double write_seconds;   /* of the slowest one, from its start until it was on the disk */
+
+    dc_bookmark saved;
+    bool writing, newest_is_sound;
+    double began, ended, asked, longest_gap, looked_for_stop;
+    dc_worker worker;
+    dc_checkpoint_writer writer;
+} dc_keeper;
+
+/* For a resume, finds the checkpoint and its bookmark. The state must have its settings. */
+dc_status dc_keeper_find(dc_keeper *keeper);
+
+/* Fills the state's numbers and arrays from the checkpoint that was found. */
+dc_status dc_keeper_load(dc_keeper *keeper);
+
+/* Accepts the run: creates the folder with a first checkpoint, or takes it back to the one that was
+ * found. `finished` says that the run has no step and no new output left. */
+dc_status dc_keeper_open(dc_keeper *keeper, bool finished);
+
+/* The longest that a run should go without asking. */
+double dc_keeper_patience(const dc_keeper *keeper);
+
+/* Finishes a checkpoint that is ready, and sets `stop`. Returns whether a checkpoint is due. After
+ * an error it returns false. */
+bool dc_keeper_ask(dc_keeper *keeper);
+
+/* Waits for the checkpoint that is under way. Until then the state's arrays must not change. */
+dc_status dc_keeper_wait(dc_keeper *keeper);
+
+/* Starts a checkpoint, unless the last one has this bookmark. `fetch` must finish the outputs up to
+ * the bookmark, and fill the state's arrays. */
+dc_status dc_keeper_save(dc_keeper *keeper, dc_status (*fetch)(void *workload), void *workload);
+
+/* Waits, and sets the team's status to DC_STOPPED if the run was stopped. Call it after a failure
+ * too: a checkpoint that is under way holds a sound, earlier state. */
+dc_status dc_keeper_close(dc_keeper *keeper);
