@@ -140,8 +140,9 @@ static void add_measurements(dc_job *job, json_t *record) {
 json_t *dc_record_of(dc_job *job) {
     const dc_invocation *invocation = job->invocation;
     json_t *inputs = json_array();
-    for (int i = 0; i < DC_MOST_INPUTS && invocation->input[i]; i++)
-        json_array_append_new(inputs, dc_json_text(invocation->input[i]));
+    dc_arguments rest = invocation->arguments;
+    for (const char *input; (input = dc_next_input(invocation, &rest));)
+        json_array_append_new(inputs, dc_json_text(input));
     json_t *record = json_pack(
         "{s:i, s:s, s:s?, s:n, s:i, s:i, s:s}", "schema", SCHEMA, "version", DC_VERSION, "command",
         invocation->command ? invocation->command->name : NULL, "status", "ranks", job->team->size,
