@@ -15,7 +15,7 @@ add_room(host)
 add_room(mpi MPI::MPI_C)
 add_room(io HDF5::HDF5 PNG::PNG Random123 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 add_room(workloads)
-add_room(commands Jansson)
+add_room(commands Jansson XxHash)
 
 # The CPU's inner loops, once for each instruction set and precision. One is chosen at run time.
 set(instruction_sets portable)
@@ -41,7 +41,7 @@ endforeach()
 add_library(distcompute_blas MODULE host/blas_module.c)
 target_link_libraries(distcompute_blas PRIVATE project_flags BLAS::BLAS Cblas)
 
-add_executable(distcompute cli/console.c cli/help.c cli/main.c cli/summary.c)
+add_executable(distcompute cli/console.c cli/help.c cli/main.c cli/summary.c cli/tables.c)
 target_link_libraries(distcompute PRIVATE engine)
 add_dependencies(distcompute distcompute_blas)
 

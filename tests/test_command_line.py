@@ -15,7 +15,7 @@ from bodies import cluster, galaxy
 from formats import write_gadget, write_text
 from program import COMPUTING
 
-COMMANDS = [*COMPUTING, "convert", "render", "devices", "tour"]
+COMMANDS = [*COMPUTING, "convert", "render", "devices", "tour", "scale", "report"]
 RUN = ("--softening", 0.1, "--dt", 0.01, "-o", "run")
 
 
@@ -27,7 +27,7 @@ def test_help_and_version_print_once(cpu):
     assert cpu.run("help", "render").stdout == cpu.run("render", "-h").stdout
 
 
-@pytest.mark.parametrize("command", COMMANDS[:-2])
+@pytest.mark.parametrize("command", COMMANDS[:-4])
 def test_the_examples_in_help_are_accepted(cpu, command):
     Path("run").mkdir()
     for name in ("galaxy.dat", "galaxy.hdf5", "run/final.hdf5"):

@@ -48,8 +48,12 @@ void dc_print_help(const dc_command *command) {
         print_overview();
         return;
     }
-    printf("Usage: distcompute %s %s%s[OPTIONS]\n\n%s: %s.\n%s\n", command->name, command->usage,
-           *command->usage ? " " : "", command->name, command->summary, command->details);
+    if (command->takes_command)
+        printf("Usage: distcompute %s [OPTIONS] %s\n", command->name, command->usage);
+    else
+        printf("Usage: distcompute %s %s%s[OPTIONS]\n", command->name, command->usage,
+               *command->usage ? " " : "");
+    printf("\n%s: %s.\n%s\n", command->name, command->summary, command->details);
     print_options(command);
     printf("\nExamples:\n");
     for (int i = 0; i < DC_MOST_EXAMPLES && command->examples[i]; i++)

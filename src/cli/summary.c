@@ -98,6 +98,10 @@ static void print_tour(const json_t *result) {
 void dc_print_summary(const json_t *record) {
     json_t *result = json_object_get(record, "result"), *plan = json_object_get(record, "plan");
     const json_t *verify = json_object_get(record, "verify");
+    if (json_object_get(result, "series")) {
+        dc_print_series(result);
+        return;
+    }
     if (json_object_get(result, "runs")) {
         print_tour(result);
         return;

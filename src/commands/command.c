@@ -19,6 +19,8 @@ const dc_command *const dc_commands[] = {&dc_nbody_command,
                                          &dc_convert_command,
                                          &dc_render_command,
                                          &dc_devices_command,
+                                         &dc_scale_command,
+                                         &dc_report_command,
                                          &dc_tour_command,
                                          NULL};
 
@@ -177,7 +179,9 @@ static void take_input(dc_invocation *invocation, const char *argument, int inde
     const dc_command *command = invocation->command;
     if (!command)
         return;
-    if (index < command->inputs)
+    if (command->more_inputs && index >= DC_MOST_INPUTS)
+        return;
+    if (index < command->inputs || command->more_inputs)
         invocation->input[index] = argument;
     else if (!invocation->named)
         dc_error_set(error, DC_REFUSED, "'%s' comes after an option; the command comes first",
@@ -185,6 +189,34 @@ static void take_input(dc_invocation *invocation, const char *argument, int inde
     else
         dc_error_set(error, DC_REFUSED, "'%s' is one argument too many; use: distcompute %s %s",
                      excerpt(argument).text, command->name, command->usage);
+}
+
+/* Takes options until it meets an input, which it returns; NULL at the end. */
+static const char *scan(dc_invocation *invocation, dc_arguments *rest, dc_error *error) {
+    while (rest->count) {
+        const char *argument = *rest->words++;
+        rest->count--;
+        double number;
+        if (rest->past_options || argument[0] != '-' || !argument[1] ||
+            dc_parse_real(argument, &number))
+            return argument;
+        if (strcmp(argument, "--") != 0) {
+            int taken = take_option(invocation, argument, rest->count ? *rest->words : NULL, error);
+            rest->words += taken;
+            rest->count -= taken;
+        } else if (invocation->command && invocation->command->takes_command) {
+            invocation->inner = *rest;
+            rest->count = 0;
+        } else {
+            rest->past_options = true;
+        }
+    }
+    return NULL;
+}
+
+const char *dc_next_input(const dc_invocation *invocation, dc_arguments *rest) {
+    dc_invocation spare = {.command = invocation->command};
+    return spare.command ? scan(&spare, rest, &(dc_error){0}) : NULL;
 }
 
 dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invocation,
@@ -203,22 +235,18 @@ dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invoc
         invocation->named = true;
         invocation->command = find_command(arguments[at++], error);
     }
-    for (bool options = true; at < count; at++) {
-        const char *argument = arguments[at];
-        double number;
-        if (options && !strcmp(argument, "--"))
-            options = false;
-        else if (options && argument[0] == '-' && argument[1] && !dc_parse_real(argument, &number))
-            at +=
-                take_option(invocation, argument, at + 1 < count ? arguments[at + 1] : NULL, error);
-        else
-            take_input(invocation, argument, inputs++, error);
-    }
+    dc_arguments rest = invocation->arguments = (dc_arguments){arguments + at, count - at};
+    for (const char *input; (input = scan(invocation, &rest, error));)
+        take_input(invocation, input, inputs++, error);
     const dc_command *command = invocation->command;
-    if (command && inputs < command->inputs && !invocation->value[DC_OPT_HELP].given &&
-        !invocation->value[DC_OPT_VERSION].given)
+    if (!command || invocation->value[DC_OPT_HELP].given || invocation->value[DC_OPT_VERSION].given)
+        return error->status;
+    if (inputs < command->inputs)
         dc_error_set(error, DC_REFUSED, "%s needs %s; use: distcompute %s %s", command->name,
                      command->inputs > 1 ? "two inputs" : "an input", command->name,
                      command->usage);
+    if (command->takes_command && !invocation->inner.count)
+        dc_error_set(error, DC_REFUSED, "%s needs a command after --; use: distcompute %s %s",
+                     command->name, command->name, command->usage);
     return error->status;
 }

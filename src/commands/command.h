@@ -15,6 +15,8 @@ typedef struct {
     const char *details;
     const char *examples[DC_MOST_EXAMPLES];
     int inputs;
+    bool more_inputs;      /* any number may follow those; see dc_next_input */
+    bool takes_command;    /* what follows `--` is another command's line */
     dc_option_set options; /* beside the common ones */
     bool needs_output;
     bool
@@ -25,7 +27,7 @@ typedef struct {
 
 extern const dc_command dc_nbody_command, dc_forces_command, dc_convert_command, dc_render_command,
     dc_add_command, dc_transpose_command, dc_matmul_command, dc_reduce_command, dc_devices_command,
-    dc_tour_command;
+    dc_scale_command, dc_report_command, dc_tour_command;
 
 /* Ends with NULL. */
 extern const dc_command *const dc_commands[];
@@ -37,16 +39,27 @@ typedef struct {
     int64_t integer;  /* also a size, a character, or the index of a choice */
 } dc_value;
 
+typedef struct {
+    const char *const *words;
+    int count;
+    bool past_options; /* a `--` came before them */
+} dc_arguments;
+
 /* Points into the arguments that it came from. */
 typedef struct {
     const dc_command *command; /* NULL if the line names none */
     bool named;                /* false if the tour stands in for a missing command */
     const char *input[DC_MOST_INPUTS];
     dc_value value[DC_OPTIONS];
+    dc_arguments arguments; /* all after the command's name */
+    dc_arguments inner;     /* the line of the command that it takes, not yet parsed */
 } dc_invocation;
 
 /* `arguments` leaves out the program's name. It reads on after an error, so that --json counts. */
 dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invocation,
                    dc_error *error);
+
+/* Each input in turn, and then NULL. `rest` starts as a copy of the invocation's arguments. */
+const char *dc_next_input(const dc_invocation *invocation, dc_arguments *rest);
 
 bool dc_command_takes(const dc_command *command, dc_option option);

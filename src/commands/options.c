@@ -9,6 +9,13 @@
 const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_OUTPUT] = {"output", DC_TEXT, "PATH", "where the result goes", .section = "Output"},
 
+    [DC_OPT_RANKS] = {"ranks", DC_TEXT, "LIST", "the rank counts to run on, as in 1,2,4,8",
+                      .section = "Scaling"},
+    [DC_OPT_REPEATS] = {"repeats", DC_INTEGER, "N", "runs on each rank count", "3", .least = 1,
+                        .most = 100},
+    [DC_OPT_WEAK] = {"weak", DC_FLAG, NULL,
+                     "grow a generated input, so that each rank's work stays the same"},
+
     [DC_OPT_DT] = {"dt", DC_POSITIVE, "T", "the time step", .section = "Time"},
     [DC_OPT_UNTIL] = {"until", DC_REAL, "T", "end at this time, on the input's own clock"},
     [DC_OPT_STEPS] = {"steps", DC_INTEGER, "N", "or end after this many steps", .most = INT64_MAX},

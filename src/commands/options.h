@@ -7,6 +7,10 @@
 typedef enum {
     DC_OPT_OUTPUT,
 
+    DC_OPT_RANKS,
+    DC_OPT_REPEATS,
+    DC_OPT_WEAK,
+
     DC_OPT_DT,
     DC_OPT_UNTIL,
     DC_OPT_STEPS,

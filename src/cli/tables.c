@@ -1,0 +1,61 @@
+/* The series of `report` and `scale`, for a terminal. */
+#include "cli/cli.h"
+#include "commands/report/series.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Records hold users' names, whose control characters must not reach a terminal. */
+static void print_line(const char *before, const char *text) {
+    fputs(before, stdout);
+    for (; *text; text++)
+        putchar(iscntrl((unsigned char)*text) ? '?' : *text);
+    putchar('\n');
+}
+
+static void print_table(const json_t *series) {
+    const json_t *rows = json_object_get(series, "rows");
+    int widths[DC_SERIES_COLUMNS] = {0};
+    for (int column = 0; column < DC_SERIES_COLUMNS; column++) {
+        if (!dc_series_has_column(series, column))
+            continue;
+        int64_t width = (int64_t)strlen(dc_series_heading(column));
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            width = dc_max(width,
+                           (int64_t)strlen(dc_series_cell(json_array_get(rows, i), column).text));
+        widths[column] = (int)width + (column ? 2 : 0);
+        printf("%*s", widths[column], dc_series_heading(column));
+    }
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        putchar('\n');
+        for (int column = 0; column < DC_SERIES_COLUMNS; column++)
+            if (widths[column])
+                printf("%*s", widths[column], dc_series_cell(json_array_get(rows, i), column).text);
+    }
+    putchar('\n');
+}
+
+void dc_print_series(const json_t *result) {
+    const json_t *all = json_object_get(result, "series"),
+                 *left_out = json_object_get(result, "left_out");
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *series = json_array_get(all, i),
+                     *cautions = json_object_get(series, "cautions");
+        print_line(i ? "\n" : "", dc_text_at(series, "title"));
+        print_line(strcmp(dc_text_at(series, "device"), "gpu") ? "CPU: " : "GPU: ",
+                   dc_text_at(series, "processor"));
+        print_table(series);
+        print_line("", dc_text_at(series, "bottleneck"));
+        if (*dc_series_agreement(series).text)
+            print_line("", dc_series_agreement(series).text);
+        for (size_t j = 0; j < json_array_size(cautions); j++)
+            print_line("- ", json_string_value(json_array_get(cautions, j)));
+    }
+    if (json_array_size(left_out))
+        print_line(json_array_size(all) ? "\n" : "", "Runs without a timing:");
+    for (size_t i = 0; i < json_array_size(left_out); i++) {
+        char line[8192] = "";
+        dc_append_left_out(line, sizeof line, json_array_get(left_out, i));
+        print_line("- ", line);
+    }
+}

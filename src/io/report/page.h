@@ -1,0 +1,22 @@
+/* One HTML page that needs no other file, and runs no script. All text that goes in stays text. */
+#pragma once
+
+#include "base/words.h"
+
+#include <stdio.h>
+
+/* These write to any stream; its error flag tells of a failure. */
+void dc_page_begin(FILE *page, const char *title);
+void dc_page_end(FILE *page);
+
+/* UTF-8, safe between tags and in a quoted attribute. */
+void dc_page_text(FILE *page, const char *text);
+
+/* `style` is a class of the page, or NULL: "lead", "caution" and "aside" suit a paragraph. */
+void dc_page_element(FILE *page, const char *tag, const char *style, const char *text);
+
+/* Charts and pictures between these stand side by side, as far as the window allows. */
+void dc_page_begin_figures(FILE *page, bool small);
+void dc_page_end_figures(FILE *page);
+
+void dc_page_picture(FILE *page, const char *caption, const unsigned char *png, int64_t bytes);
