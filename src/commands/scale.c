@@ -69,7 +69,7 @@ static dc_status settle(study *study) {
     dc_plan_settle(plan, record);
     json_decref(record);
     if (before)
-        DC_TRY(dc_plan_compare(plan, before, study->folder.path, error));
+        DC_TRY(dc_plan_compare(plan, before, study->folder.place.path, error));
     dc_plan_pin(plan, plan->stored);
     return dc_recipe_find(plan->inner.command->name, plan->inner.value[DC_OPT_METHOD].text,
                           &study->recipe, error);
@@ -199,10 +199,10 @@ static dc_status conduct(study *study) {
     DC_TRY(dc_study_open(job->team, folder, job->value[DC_OPT_OUTPUT].text,
                          dc_job_has(job, DC_OPT_FORCE)));
     if (folder->plan) {
-        DC_TRY(dc_plan_compare(&study->plan, folder->plan, folder->path, &job->team->error));
+        DC_TRY(dc_plan_compare(&study->plan, folder->plan, folder->place.path, &job->team->error));
         DC_TRY(dc_study_read_records(folder));
     }
-    study->launcher.lock = folder->lock;
+    study->launcher.lock = folder->place.lock.descriptor;
     if (runs_left(study))
         measure_all(study);
     return finish(study);

@@ -48,7 +48,7 @@ static void append_scalar(char *text, size_t size, const json_t *value) {
 void dc_append_json(char *text, size_t size, const json_t *value) {
     append_scalar(text, size, value);
     for (size_t i = 0; i < json_array_size(value); i++) {
-        dc_append(text, size, "%s", i ? " " : "");
+        dc_append(text, size, "%s", !i ? "" : json_is_number(json_array_get(value, i)) ? "," : " ");
         append_scalar(text, size, json_array_get(value, i));
     }
 }

@@ -14,5 +14,5 @@ json_t *dc_json_at(const json_t *object, const char *path);
 double dc_number_at(const json_t *object, const char *path);
 const char *dc_text_at(const json_t *object, const char *path);
 
-/* Any value as it would be typed; the items of a list with spaces between them. */
+/* Any value as it would be typed; a list has commas between numbers, and spaces between words. */
 void dc_append_json(char *text, size_t size, const json_t *value);

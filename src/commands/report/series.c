@@ -34,7 +34,8 @@ static bool is_weak(const json_t *record) {
 /* The command line, without the defaults. */
 static json_t *title_of(const json_t *record, const json_t *options) {
     char title[LONGEST_TITLE] = "";
-    dc_append(title, sizeof title, "%s ", dc_text_at(record, "command"));
+    dc_append(title, sizeof title, "%s%s", dc_text_at(record, "command"),
+              json_array_size(json_object_get(record, "inputs")) ? " " : "");
     dc_append_json(title, sizeof title,
                    dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"));
     const char *name;

@@ -80,20 +80,30 @@ static void say_loss(char *text, const json_t *base, const json_t *row) {
               causes[worst].remedy);
 }
 
+/* Against the cards that there were, rather than the ranks, it shows what the decomposition costs.
+ */
+static void say_shared_card(char *text, const json_t *base, const json_t *row) {
+    double sharing = dc_number_at(row, "ranks_per_gpu");
+    dc_append(
+        text, SENTENCE,
+        "The bottleneck is the card, which %.0f ranks share; the shared-card efficiency is %.0f%%.",
+        sharing,
+        100 * dc_number_at(row, "efficiency") * sharing /
+            fmax(1, dc_number_at(base, "ranks_per_gpu")));
+}
+
 static json_t *bottleneck_of(const json_t *rows) {
     const json_t *base = json_array_get(rows, 0),
                  *last = json_array_get(rows, json_array_size(rows) - 1);
     double efficiency = dc_number_at(last, "efficiency");
     char text[SENTENCE] = "";
     if (last != base)
-        dc_append(text, SENTENCE, "On %.0f ranks the %sefficiency is %.0f%%. ",
-                  dc_number_at(last, "ranks"), shares_card(last) ? "shared-card " : "",
-                  100 * efficiency);
+        dc_append(text, SENTENCE, "On %.0f ranks the efficiency is %.0f%%. ",
+                  dc_number_at(last, "ranks"), 100 * efficiency);
     if (last == base || efficiency >= GOOD_EFFICIENCY)
         say_longest_phase(text, last);
     else if (shares_card(last))
-        dc_append(text, SENTENCE, "The bottleneck is the card, which %.0f ranks share.",
-                  dc_number_at(last, "ranks_per_gpu"));
+        say_shared_card(text, base, last);
     else if (shares_cores(last))
         dc_append(text, SENTENCE,
                   "The bottleneck is the cores, as there are more ranks than cores.");
@@ -104,14 +114,22 @@ static json_t *bottleneck_of(const json_t *rows) {
 
 static void caution_where(json_t *cautions, const json_t *rows, bool (*applies)(const json_t *row),
                           const char *what) {
-    char counts[SENTENCE / 2] = "", text[SENTENCE] = "";
+    char counts[SENTENCE / 2] = "";
+    size_t left = 0;
     for (size_t i = 0; i < json_array_size(rows); i++)
-        if (applies(json_array_get(rows, i)))
-            dc_append(counts, sizeof counts, "%s%.0f", *counts ? ", " : "",
-                      dc_number_at(json_array_get(rows, i), "ranks"));
-    dc_append(text, SENTENCE, "On %s rank%s, %s.", counts, strcmp(counts, "1") ? "s" : "", what);
+        left += applies(json_array_get(rows, i));
+    for (size_t i = 0; left; i++)
+        if (applies(json_array_get(rows, i))) {
+            left--;
+            dc_append(counts, sizeof counts, "%.0f%s",
+                      dc_number_at(json_array_get(rows, i), "ranks"),
+                      left > 1 ? ", "
+                      : left   ? " and "
+                               : "");
+        }
     if (*counts)
-        json_array_append_new(cautions, dc_json_text(text));
+        json_array_append_new(cautions, json_sprintf("On %s rank%s, %s.", counts,
+                                                     strcmp(counts, "1") ? "s" : "", what));
 }
 
 void dc_series_judge(json_t *series) {
@@ -121,10 +139,9 @@ void dc_series_judge(json_t *series) {
         json_string_value(json_array_get(json_object_get(series, "differences"), 0));
     if (difference)
         json_array_append_new(cautions, json_sprintf("The results DISAGREE: %s.", difference));
-    caution_where(cautions, rows, shares_card,
-                  "ranks shared a card: this is not multi-GPU scaling");
+    caution_where(cautions, rows, shares_card, "some shared a card: this is not multi-GPU scaling");
     caution_where(cautions, rows, shares_cores,
-                  "ranks shared a core: more ranks brought no more hardware");
+                  "some shared a core: more ranks brought no more hardware");
     caution_where(
         cautions, rows, is_noisy,
         "the repeats differ by over a quarter: the machine was busy, or the runs too short");
@@ -153,7 +170,7 @@ dc_word dc_series_agreement(const json_t *series) {
     dc_word word = {""};
     if (*agreement)
         dc_append(word.text, sizeof word.text, "%s agree %s.",
-                  strcmp(dc_text_at(series, "scaling"), "weak") ? "The results of all runs"
+                  strcmp(dc_text_at(series, "scaling"), "weak") ? "The study's results"
                                                                 : "The repeats of each size",
                   strcmp(agreement, "bits") ? "to rounding" : "bit for bit");
     return word;

@@ -1,0 +1,158 @@
+#!/usr/bin/env python3
+"""Works out on paper the efficiency on many GPUs. docs/scaling.md states the assumptions.
+
+It is a model, and measures nothing. --check compares its bytes and messages with real records.
+"""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+from runner import distcompute, print_header, print_row, scratch_folder
+
+GPUS = (8, 64, 512)
+
+
+@dataclass(frozen=True)
+class Network:
+    """For each GPU. A message goes down to pinned memory, over the network, and up again."""
+
+    bytes_per_second: float = 25e9
+    latency: float = 5e-6
+    link_bytes_per_second: float = 50e9
+    link_latency: float = 10e-6
+
+    def seconds(self, traffic: "Traffic") -> float:
+        each_byte = 1 / self.bytes_per_second + 2 / self.link_bytes_per_second
+        return traffic.bytes * each_byte + traffic.messages * (self.latency + 2 * self.link_latency)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What one rank sends in one step."""
+
+    bytes: int
+    messages: int
+
+
+@dataclass(frozen=True)
+class Step:
+    compute_seconds: float
+    traffic: Traffic
+
+
+# Direct gravity. The rates are those of docs/performance.md for unequal masses, on one H200.
+RATES = {
+    "single": {16_384: 1740e9, 131_072: 2942e9, 1_048_576: 3073e9},
+    "double": {16_384: 1123e9, 131_072: 1291e9, 1_048_576: 1300e9},
+}
+TILE_BODIES = {"single": 512, "double": 256}
+LIMBS = {"single": 3, "double": 5}
+TILE_BYTES, MOST_PIECES, SMALLEST_SQUARE = 10_304, 8, 16_384
+
+
+def ring_pieces(bodies: int, precision: str, ranks: int) -> tuple[int, int]:
+    """A rank's tiles, and the pieces in which they travel."""
+    tiles, rest = divmod(bodies, TILE_BODIES[precision] * ranks)
+    if rest:
+        raise ValueError("the model is for bodies that fill the same whole tiles on every rank")
+    side = SMALLEST_SQUARE // TILE_BODIES[precision]
+    piece = min(tiles, max(math.ceil(tiles / MOST_PIECES), side * side // tiles))
+    return tiles, math.ceil(tiles / piece)
+
+
+def ring_traffic(bodies: int, precision: str, ranks: int) -> Traffic:
+    """In each round a rank's tiles go out, and a visitor's three sums for each body go home."""
+    tiles, pieces = ring_pieces(bodies, precision, ranks)
+    sums = 3 * LIMBS[precision] * TILE_BODIES[precision] * 8
+    return Traffic(ranks // 2 * tiles * (TILE_BYTES + sums), ranks // 2 * pieces * 2)
+
+
+def kernel_seconds(pairs: float, precision: str) -> float:
+    """That of a measured step with as many pairs; and never less than the smallest such step."""
+    bodies = max(math.sqrt(2 * pairs), min(RATES[precision]))
+    for (low, slow), (high, fast) in pairwise(RATES[precision].items()):
+        if bodies <= high:
+            return bodies**2 / (slow + (fast - slow) * math.log(bodies / low, high / low))
+    return bodies**2 / max(RATES[precision].values())
+
+
+def direct_step(bodies: int, precision: str, ranks: int) -> Step:
+    own = bodies / ranks
+    _, pieces = ring_pieces(bodies, precision, ranks)
+    # With an even count, ranks opposite each other share their pairs.
+    shares = [0.5 if 2 * turn == ranks else 1.0 for turn in range(1, ranks // 2 + 1)]
+    seconds = kernel_seconds(own * own / 2, precision)
+    seconds += sum(pieces * kernel_seconds(s * own * own / pieces, precision) for s in shares)
+    return Step(seconds, ring_traffic(bodies, precision, ranks))
+
+
+# A workload adds its rows here: a name, and its step on a number of GPUs.
+WORKLOADS: dict[str, Callable[[int], Step]] = {
+    f"direct gravity, {precision}, N = {bodies:,}": partial(direct_step, bodies, precision)
+    for precision in RATES
+    for bodies in (1 << 20, 1 << 24)
+}
+
+
+def print_model(network: Network) -> None:
+    print_header(
+        "A model, not a measurement: one step, for each GPU",
+        *("workload", "GPUs", "compute, ms", "MB sent", "messages", "transfer, ms"),
+        *("efficiency, transfer hidden", "not hidden"),
+    )
+    for name, step_on in WORKLOADS.items():
+        for gpus in GPUS:
+            step, ideal = step_on(gpus), step_on(1).compute_seconds / gpus
+            compute, transfer = step.compute_seconds, network.seconds(step.traffic)
+            print_row(
+                *(name, gpus, f"{1e3 * compute:.1f}", f"{step.traffic.bytes / 1e6:.0f}"),
+                *(step.traffic.messages, f"{1e3 * transfer:.1f}"),
+                *(f"{ideal / max(compute, transfer):.0%}", f"{ideal / (compute + transfer):.0%}"),
+            )
+
+
+def recorded_traffic(bodies: int, precision: str, ranks: int) -> Traffic:
+    """A run of two steps less a run of one, which leaves out the start and the outputs."""
+    with scratch_folder() as folder:
+        short, long = (
+            distcompute(
+                *("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision),
+                *("--softening", 0.01, "--dt", 0.001, "--steps", steps, "-o", folder / str(steps)),
+                ranks=ranks,
+            )
+            for steps in (1, 2)
+        )
+    return Traffic(*(long[k]["max"] - short[k]["max"] for k in ("bytes_sent", "messages_sent")))
+
+
+def check() -> bool:
+    print_header("The formula against records", "precision", "N", "ranks", "formula", "recorded")
+    cases = [(98_304, "single", ranks) for ranks in (2, 3, 8)]
+    cases += [(49_152, "double", ranks) for ranks in (2, 3, 16)]
+    agree = True
+    for bodies, precision, ranks in cases:
+        formula = ring_traffic(bodies, precision, ranks)
+        recorded = recorded_traffic(bodies, precision, ranks)
+        print_row(precision, bodies, ranks, formula, recorded)
+        agree &= formula == recorded
+    return agree
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bandwidth", type=float, default=Network.bytes_per_second, help="bytes/s")
+    parser.add_argument("--latency", type=float, default=Network.latency, help="seconds")
+    parser.add_argument("--check", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.check:
+        sys.exit(0 if check() else "the formula and the records differ")
+    print_model(Network(arguments.bandwidth, arguments.latency))
+
+
+if __name__ == "__main__":
+    main()
