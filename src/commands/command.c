@@ -138,23 +138,26 @@ static dc_option find_option(const dc_command *command, const char *argument, dc
     return DC_OPTIONS;
 }
 
-/* Returns how many of the following arguments it took. */
-static int take_option(dc_invocation *invocation, const char *argument, const char *next,
-                       dc_error *error) {
+static const char *take_word(dc_arguments *rest) {
+    rest->count--;
+    return *rest->words++;
+}
+
+static void take_option(dc_invocation *invocation, const char *argument, dc_arguments *rest,
+                        dc_error *error) {
     dc_option option = find_option(invocation->command, argument, error);
     if (option == DC_OPTIONS)
-        return 0;
+        return;
     const char *attached = strchr(argument, '=');
     dc_value *value = &invocation->value[option];
     value->given = true;
     if (dc_option_specs[option].kind == DC_FLAG) {
         if (attached)
             dc_error_set(error, DC_REFUSED, "--%s takes no value", dc_option_specs[option].name);
-        return 0;
+        return;
     }
-    bool follows = !attached && next && strncmp(next, "--", 2) != 0;
-    parse_value(option, attached ? attached + 1 : follows ? next : "", value, error);
-    return follows;
+    bool follows = !attached && rest->count && strncmp(*rest->words, "--", 2) != 0;
+    parse_value(option, attached ? attached + 1 : follows ? take_word(rest) : "", value, error);
 }
 
 static const dc_command *find_command(const char *name, dc_error *error) {
@@ -193,17 +196,14 @@ static void take_input(dc_invocation *invocation, const char *argument, int inde
 
 /* Takes options until it meets an input, which it returns; NULL at the end. */
 static const char *scan(dc_invocation *invocation, dc_arguments *rest, dc_error *error) {
-    while (rest->count) {
-        const char *argument = *rest->words++;
-        rest->count--;
+    while (rest->count > 0) {
+        const char *argument = take_word(rest);
         double number;
         if (rest->past_options || argument[0] != '-' || !argument[1] ||
             dc_parse_real(argument, &number))
             return argument;
         if (strcmp(argument, "--") != 0) {
-            int taken = take_option(invocation, argument, rest->count ? *rest->words : NULL, error);
-            rest->words += taken;
-            rest->count -= taken;
+            take_option(invocation, argument, rest, error);
         } else if (invocation->command && invocation->command->takes_command) {
             invocation->inner = *rest;
             rest->count = 0;

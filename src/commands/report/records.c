@@ -55,13 +55,14 @@ void dc_append_json(char *text, size_t size, const json_t *value) {
 
 static dc_status check_record(const json_t *record, const char *path, int64_t line,
                               dc_error *error) {
-    json_int_t schema = json_integer_value(json_object_get(record, "schema"));
-    json_int_t ranks = json_integer_value(json_object_get(record, "ranks"));
+    double schema = dc_number_at(record, "schema");
+    double ranks = dc_number_at(record, "ranks");
     if (schema > NEWEST_SCHEMA)
-        return dc_refuse(error,
-                         "%s, line %" PRId64 ": the record has schema %" JSON_INTEGER_FORMAT
-                         ", and this version reads up to %d; use a newer distcompute",
-                         path, line, schema, NEWEST_SCHEMA);
+        return dc_refuse(
+            error,
+            "%s, line %" PRId64
+            ": the record has schema %g, and this version reads up to %d; use a newer distcompute",
+            path, line, schema, NEWEST_SCHEMA);
     if (schema < 1 || ranks < 1 || ranks > INT32_MAX || !*dc_text_at(record, "status"))
         return dc_refuse(error,
                          "%s, line %" PRId64 ": this is JSON, but not a record with a schema, a "

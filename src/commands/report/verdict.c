@@ -84,12 +84,13 @@ static void say_loss(char *text, const json_t *base, const json_t *row) {
  */
 static void say_shared_card(char *text, const json_t *base, const json_t *row) {
     double sharing = dc_number_at(row, "ranks_per_gpu");
-    dc_append(
-        text, SENTENCE,
-        "The bottleneck is the card, which %.0f ranks share; the shared-card efficiency is %.0f%%.",
-        sharing,
-        100 * dc_number_at(row, "efficiency") * sharing /
-            fmax(1, dc_number_at(base, "ranks_per_gpu")));
+    dc_append(text, SENTENCE, "The bottleneck is the card, which %.0f ranks share", sharing);
+    /* With uneven shares the records do not tell how many cards there were. */
+    if (fmod(dc_number_at(row, "ranks"), sharing) == 0)
+        dc_append(text, SENTENCE, "; the shared-card efficiency is %.0f%%",
+                  100 * dc_number_at(row, "efficiency") * sharing /
+                      fmax(1, dc_number_at(base, "ranks_per_gpu")));
+    dc_append(text, SENTENCE, ".");
 }
 
 static json_t *bottleneck_of(const json_t *rows) {

@@ -75,7 +75,7 @@ static void end(canvas *canvas) {
 /* One line of entries; those that do not fit are left out. */
 static void add_to_legend(canvas *canvas, const char *name, const char *colour, int height) {
     double x = canvas->legend_x;
-    canvas->legend_x += name ? 22 + LETTER_WIDTH * (double)strlen(name) : 0;
+    canvas->legend_x += name ? 27 + LETTER_WIDTH * (double)strlen(name) : 0;
     if (!name || canvas->legend_x > canvas->x.to + RIGHT)
         return;
     fprintf(canvas->page, "<rect x=\"%.1f\" y=\"%d\" width=\"11\" height=\"%d\" fill=\"%s\"/>\n", x,
