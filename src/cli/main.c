@@ -64,13 +64,18 @@ int main(int argc, char **argv) {
     bool help = command && invocation.value[DC_OPT_HELP].given;
     if (dc_command_takes(command, DC_OPT_RESUME))
         catch_interruptions();
+    double deadline = dc_command_takes(command, DC_OPT_RESUME) ? dc_world_deadline() : 0;
     dc_team team;
     if (dc_world_start(&team, command && command->without_mpi)) {
-        dc_console_end(&(dc_console){0}, &team.error);
+        if (team.error.status != DC_REFUSED)
+            dc_console_end(&(dc_console){0}, &team.error);
+        else if (*team.error.message)
+            run(&team, &invocation);
         dc_world_end(&team);
         return team.error.status;
     }
     team.interrupted = &interrupted;
+    team.deadline = deadline;
     if (help || invocation.value[DC_OPT_VERSION].given) {
         if (!team.rank && help)
             dc_print_help(invocation.named ? invocation.command : NULL);

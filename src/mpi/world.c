@@ -1,30 +1,109 @@
 #include "mpi/world.h"
 
 #include "mpi/link.h"
+#include "mpi/slurm.h"
 
+#include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* How long the other tasks leave the first to say why they all refuse. */
+enum { REFUSAL_SECONDS = 2 };
 
 bool dc_world_launched(void) {
     static const char *const signs[] = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK",
                                         "SLURM_STEP_NUM_TASKS"};
     for (int i = 0; i < DC_COUNT(signs); i++)
         if (getenv(signs[i]))
-            return true;
+            return !dc_slurm_own_step().alone;
     return false;
+}
+
+/* As far as the launcher tells, before MPI starts. */
+static bool is_first_rank(void) {
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    for (int i = 0; i < DC_COUNT(ranks); i++) {
+        const char *rank = getenv(ranks[i]);
+        if (rank)
+            return !strcmp(rank, "0");
+    }
+    return true;
+}
+
+double dc_world_deadline(void) {
+    return is_first_rank() ? dc_slurm_deadline() : 0;
+}
+
+/* The signal also comes when just the thread that forked us ends; its process is then still the
+ * parent. */
+static void die_if_orphaned(int signal, siginfo_t *sender, void *context) {
+    if (getppid() != sender->si_pid)
+        raise(SIGKILL);
+}
+
+/* Ranks of a killed mpirun would write on for a second, which is longer than a restart takes. */
+static void die_with_launcher(void) {
+    struct sigaction action = {.sa_sigaction = die_if_orphaned,
+                               .sa_flags = SA_SIGINFO | SA_RESTART};
+    if (!sigaction(SIGRTMIN, &action, NULL))
+        prctl(PR_SET_PDEATHSIG, SIGRTMIN);
+}
+
+/* Open MPI aborts inside MPI_Init if srun offers no PMIx, unless it has a component for SLURM's
+ * older interfaces. The tools interface, which needs no launcher, shows those. */
+static bool mpi_can_join(dc_slurm_step step) {
+    char library[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length, provided, index;
+    MPI_Get_library_version(library, &length);
+    if (step.pmix || !strstr(library, "Open MPI") ||
+        MPI_T_init_thread(MPI_THREAD_FUNNELED, &provided))
+        return true;
+    return !MPI_T_cvar_get_index("pmix_s1_major_version", &index) ||
+           !MPI_T_cvar_get_index("pmix_cray_major_version", &index) ||
+           (step.pmi2 && !MPI_T_cvar_get_index("pmix_s2_major_version", &index));
+}
+
+/* The tasks cannot agree, so all but the first refuse without a word. They linger, since under
+ * --kill-on-bad-exit the first exit ends them all. */
+static dc_status refuse_step(dc_team *team, dc_slurm_step step) {
+    DC_TRY(dc_team_create(team, MPI_COMM_NULL));
+    if (step.task > 0) {
+        sleep(REFUSAL_SECONDS);
+        return team->error.status = DC_REFUSED;
+    }
+    return dc_refuse(&team->error,
+                     "srun started %" PRId64 " tasks that this MPI library cannot join into one "
+                     "job; use srun --mpi=%s (srun --mpi=list shows the choices), or mpirun",
+                     step.tasks, step.pmix ? "pmi2" : "pmix");
 }
 
 dc_status dc_world_start(dc_team *team, bool without_mpi) {
     *team = (dc_team){.profile = dc_profile_start()};
-    if (without_mpi && !dc_world_launched())
+    dc_slurm_step step = dc_slurm_own_step();
+    bool launched = dc_world_launched();
+    if (launched)
+        die_with_launcher();
+    if (launched && step.tasks && !mpi_can_join(step))
+        return refuse_step(team, step);
+    /* Within a step Open MPI insists on srun's help, even for one rank. */
+    if (!launched && (without_mpi || step.alone))
         return dc_team_create(team, MPI_COMM_NULL);
-    if (!dc_world_launched()) {
+    if (!launched) {
         /* Alone, Open MPI needs no daemon (which needs ssh) and no search for networks. */
         setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
         setenv("OMPI_MCA_pml", "ob1", 0);
         setenv("OMPI_MCA_btl", "self", 0);
     }
-    int provided;
+    int provided, size;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    /* Other libraries make each task a job of its own, and those would overwrite each other. */
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (size < step.tasks)
+        return refuse_step(team, step);
     return dc_team_create(team, MPI_COMM_WORLD);
 }
 
