@@ -29,6 +29,24 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
+# As root: SLURM and munge for the tests, which start their own daemons. The system's must start
+# neither now nor at the next boot, unless they were there before.
+install_slurm() (
+    local policy=/usr/sbin/policy-rc.d daemon new=()
+    for daemon in munge slurmd slurmctld; do
+        [[ -e /etc/init.d/$daemon ]] || new+=("$daemon")
+    done
+    if [[ ! -e $policy ]]; then
+        trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+        printf '#!/bin/sh\nexit 101\n' >"$policy"
+        chmod +x "$policy"
+    fi
+    install_packages slurm-wlm munge iproute2 || return
+    for daemon in "${new[@]}"; do
+        update-rc.d "$daemon" disable
+    done
+)
+
 # configure FOLDER [CMAKE OPTION...]. CMake is the judge of whether the libraries are there.
 configure() {
     local folder=$1 log
