@@ -31,6 +31,8 @@ class Sandbox:
             for name, value in Program("lazy").environment().items()
             if not name.startswith(("SLURM", "SBATCH_", "SQUEUE_", "SRUN_", "SALLOC_", "PMI"))
         } | {"DISTCOMPUTE_SANDBOX": "1", "PATH": system_path()}
+        # Open MPI names its files by host and process id, which two sandboxes may have in common.
+        self.environment["TMPDIR"] = "/run"
 
     def run(self, *command, cwd=None, env=None, code=0):
         """Checks the exit code, unless `code` is None."""
