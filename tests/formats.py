@@ -1,6 +1,7 @@
 """Readers and writers of the particle formats that share no code with the product."""
 
 import struct
+import zlib
 from pathlib import Path
 
 import h5py
@@ -179,3 +180,16 @@ def read_tipsy(path):
         for name in ("mass", "position", "velocity", "softening")
     )
     return Bodies(mass, position, velocity, None, np.repeat([0, 1, 4], counts), softening, time)
+
+
+def read_png(path):
+    """The palette indices and the palette."""
+    data, chunks = Path(path).read_bytes()[8:], {}
+    while data:
+        size, name = struct.unpack_from(">I4s", data)
+        chunks[name] = chunks.get(name, b"") + data[8 : 8 + size]
+        data = data[12 + size :]
+    width, height = struct.unpack_from(">II", chunks[b"IHDR"])
+    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), "u1").reshape(height, width + 1)
+    assert not rows[:, 0].any()
+    return rows[:, 1:].astype(int), np.frombuffer(chunks[b"PLTE"], "u1").reshape(-1, 3)

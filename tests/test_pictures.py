@@ -1,24 +1,9 @@
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from bodies import Bodies
-from formats import write_text
-
-
-def read_png(path):
-    """The palette indices and the palette."""
-    data, chunks = Path(path).read_bytes()[8:], {}
-    while data:
-        size, name = struct.unpack_from(">I4s", data)
-        chunks[name] = chunks.get(name, b"") + data[8 : 8 + size]
-        data = data[12 + size :]
-    width, height = struct.unpack_from(">II", chunks[b"IHDR"])
-    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), "u1").reshape(height, width + 1)
-    assert not rows[:, 0].any()
-    return rows[:, 1:].astype(int), np.frombuffer(chunks[b"PLTE"], "u1").reshape(-1, 3)
+from formats import read_png, write_text
 
 
 def two_clumps():

@@ -199,6 +199,13 @@ def test_a_matrix_job(cluster):
     np.testing.assert_allclose(np.load(cluster.work / "c.npy"), a @ b, rtol=1e-13)
 
 
+def test_a_field_job(cluster, cpu):
+    run = ("heat", "random:40x30", "--steps", 9, "-o")
+    assert cluster.submit("field.sbatch", *run, "plate", options=SPREAD).wait() == (0, 0)
+    cpu.run(*run, "alone")
+    assert_same_results(cluster.work / "plate", "alone")
+
+
 def test_the_site_file_sets_the_partition_and_serves_a_copied_script(cluster):
     shutil.copy(cluster.jobs / "cpu.sbatch", cluster.work / "mine")
     wrapper = ["bash", "-c", '. "$0/site.sh" && "$@"', cluster.jobs]

@@ -46,6 +46,7 @@ typedef struct {
     dc_error error;                 /* once it is set, all queued work is skipped */
     const void *blas;               /* once it is started */
     int64_t held_bytes, peak_bytes; /* of device memory */
+    bool direct_mpi;                /* --mpi-buffers: MPI gets device memory, not pinned copies */
     struct dc_resource *resources;
     dc_arena arena;
 } dc_device;
@@ -77,6 +78,7 @@ struct dc_backend {
 
     const struct dc_gravity_kernels *gravity;
     const struct dc_array_kernels *arrays;
+    const struct dc_grid_kernels *grid;
 };
 
 extern const dc_backend dc_host_backend;

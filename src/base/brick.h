@@ -36,3 +36,14 @@ static inline int64_t dc_brick_index(dc_brick brick, const int64_t extent[DC_AXE
                extent[2] +
            axis[2].first + cell % axis[2].count;
 }
+
+/* The number of a cell within the brick, or -1 if it lies outside. */
+static inline int64_t dc_brick_find(dc_brick brick, const int64_t cell[DC_AXES]) {
+    int64_t at = 0;
+    for (int axis = 0; axis < DC_AXES; axis++) {
+        if (!dc_range_holds(brick.axis[axis], cell[axis]))
+            return -1;
+        at = at * brick.axis[axis].count + cell[axis] - brick.axis[axis].first;
+    }
+    return at;
+}

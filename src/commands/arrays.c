@@ -122,8 +122,7 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
                : DC_OK;
 }
 
-dc_status dc_arrays_judge(dc_arrays *arrays, dc_array_check check) {
-    dc_job *job = arrays->job;
+dc_status dc_job_judge(dc_job *job, dc_array_check check) {
     bool passed = check.largest <= check.limit;
     json_object_set_new(job->sections, "verify",
                         json_pack("{s:b, s:I, s:o}", "passed", passed, "samples",
@@ -162,5 +161,5 @@ dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape) {
     if (!dc_job_has(job, DC_OPT_VERIFY))
         return DC_OK;
     DC_TRY(dc_verify_map(job->team, map, &arrays->result, &check));
-    return dc_arrays_judge(arrays, check);
+    return dc_job_judge(arrays->job, check);
 }

@@ -9,7 +9,8 @@
 
 #define DC_ARRAY_INPUTS                                                                            \
     "An input is .npy, HDF5 (file.h5:/name), Matrix Market, delimited text, a quoted pattern\n"    \
-    "whose files stack by rows, or random:RxC. FILE is .npy, .h5, .mtx, .csv, .tsv or .txt."
+    "whose files stack by rows, random:RxC or zeros:RxC. FILE is .npy, .h5, .mtx, .csv, .tsv or "  \
+    ".txt."
 
 typedef struct {
     dc_job *job;
@@ -45,7 +46,7 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan);
 dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit);
 
 /* Puts a check into the record, and fails the job unless it passed. */
-dc_status dc_arrays_judge(dc_arrays *arrays, dc_array_check check);
+dc_status dc_job_judge(dc_job *job, dc_array_check check);
 
 void dc_result_shape(dc_job *job, const dc_shape *shape);
 

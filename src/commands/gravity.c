@@ -8,8 +8,7 @@
 #include <string.h>
 
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
-    gravity->precision =
-        strcmp(job->value[DC_OPT_PRECISION].text, "single") ? DC_DOUBLE : DC_SINGLE;
+    gravity->precision = dc_job_precision(job);
     DC_TRY(dc_bodies_open(job, &gravity->bodies));
     double G = gravity->bodies.source.header.units.G;
     if (G == 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/device.h"
+#include "base/precision.h"
 #include "commands/command.h"
 #include "io/run_folder.h"
 #include "io/text/layout.h"
@@ -38,6 +39,10 @@ static inline bool dc_job_has(const dc_job *job, dc_option option) {
 
 static inline bool dc_job_on_gpu(const dc_job *job) {
     return job->device.backend && job->device.backend != &dc_host_backend;
+}
+
+static inline dc_precision dc_job_precision(const dc_job *job) {
+    return (dc_precision)job->value[DC_OPT_PRECISION].integer; /* the choices are in its order */
 }
 
 /* The first of these that was given, or DC_OPTIONS. */

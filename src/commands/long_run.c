@@ -52,7 +52,8 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *tim
                               .row_every = value[DC_OPT_ENERGY_EVERY].real};
     DC_TRY(dc_timeline_check(timeline, &job->team->error));
     int64_t steps = dc_timeline_steps(timeline);
-    if (timeline->snapshot_every == 0 && timeline->row_every == 0)
+    if (timeline->snapshot_every == 0 && timeline->row_every == 0 &&
+        dc_command_takes(job->invocation->command, DC_OPT_ENERGY_EVERY))
         timeline->row_every = dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS);
     dc_job_plan(job, "steps", steps);
     dc_job_plan(job, "snapshots", dc_timeline_snapshots(timeline));

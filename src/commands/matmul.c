@@ -90,7 +90,7 @@ static dc_status matmul(dc_arrays *arrays) {
     if (!dc_job_has(job, DC_OPT_VERIFY))
         return DC_OK;
     DC_TRY(dc_verify_product(team, &product, &arrays->result, &check));
-    return dc_arrays_judge(arrays, check);
+    return dc_job_judge(arrays->job, check);
 }
 
 static dc_status run(dc_job *job) {

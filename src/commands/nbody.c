@@ -155,7 +155,7 @@ const dc_command dc_nbody_command = {
          "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run"},
     .inputs = 1,
     .options = DC_GRAVITY_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) | DC_OPT(INTEGRATOR) |
-               DC_PICTURE_OPTIONS,
+               (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "commands/options.h"
 
 #include "io/particles/units.h"
+#include "workloads/grid/grid.h"
 
 #include <stddef.h>
 
@@ -8,6 +9,9 @@
 
 const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_OUTPUT] = {"output", DC_TEXT, "PATH", "where the result goes", .section = "Output"},
+    [DC_OPT_FORMAT] = {"format", DC_CHOICE, "NAME",
+                       "of the fields; hdf5 brings an XDMF file for ParaView", "npy",
+                       CHOICES("npy", "hdf5")},
 
     [DC_OPT_RANKS] = {"ranks", DC_TEXT, "LIST", "the rank counts to run on, as in 1,2,4,8",
                       .section = "Scaling"},
@@ -20,7 +24,7 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_UNTIL] = {"until", DC_REAL, "T", "end at this time, on the input's own clock"},
     [DC_OPT_STEPS] = {"steps", DC_INTEGER, "N", "or end after this many steps", .most = INT64_MAX},
     [DC_OPT_SNAPSHOT_EVERY] = {"snapshot-every", DC_POSITIVE, "T",
-                               "write snapshot_0000.hdf5 and so on, this far apart"},
+                               "write snapshot_0000 and so on, this far apart"},
     [DC_OPT_ENERGY_EVERY] = {"energy-every", DC_POSITIVE, "T",
                              "add a row to energy.csv this often, beside one for each snapshot"},
     [DC_OPT_PICTURES] = {"pictures", DC_FLAG, NULL, "draw each snapshot, and the final state"},
@@ -38,13 +42,36 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_G] = {"G", DC_POSITIVE, "VALUE", "the gravitational constant; overrides --units"},
     [DC_OPT_SOFTENING] = {"softening", DC_TEXT, "EPS",
                           "Plummer softening: one length, or by type as in 1=0.4,2=0.1"},
-    [DC_OPT_PRECISION] = {"precision", DC_CHOICE, "NAME",
-                          "of the pair arithmetic; for convert, of the output", "double",
-                          CHOICES("single", "double")},
     [DC_OPT_METHOD] = {"method", DC_CHOICE, "NAME", "how forces are summed", "auto",
                        CHOICES("auto", "direct")},
     [DC_OPT_INTEGRATOR] = {"integrator", DC_CHOICE, "NAME", "how bodies are moved", "leapfrog",
                            CHOICES("leapfrog")},
+
+    [DC_OPT_DX] = {"dx", DC_TEXT, "LENGTH", "between cells: one length, or one for each axis", "1",
+                   .section = "Grid"},
+    [DC_OPT_BOUNDARY] = {"boundary", DC_TEXT, "FACES",
+                         "fixed, insulated or periodic; by face as in 0-=fixed,1=periodic",
+                         "fixed"},
+    [DC_OPT_CONDUCTIVITY] = {"conductivity", DC_TEXT, "K", "a number or a field", "1"},
+    [DC_OPT_HEAT_CAPACITY] = {"heat-capacity", DC_TEXT, "C", "for each volume: a number or a field",
+                              "1"},
+    [DC_OPT_SOURCE] = {"source", DC_TEXT, "Q",
+                       "heat for each volume and time: a number or a field"},
+    [DC_OPT_SPEED] = {"speed", DC_TEXT, "C", "of the wave: a number or a field", "1"},
+    [DC_OPT_INITIAL_RATE] = {"initial-rate", DC_TEXT, "V",
+                             "du/dt at the start: a number or a field"},
+    [DC_OPT_SOURCE_AT] = {"source-at", DC_TEXT, "PLACE",
+                          "fire a shot here: lengths from the first cell, as in 50,20"},
+    [DC_OPT_WAVELET] = {"wavelet", DC_TEXT, "SPEC",
+                        "of the shot: ricker:f=25, or a file of times and values"},
+    [DC_OPT_RECEIVERS] = {"receivers", DC_TEXT, "FILE",
+                          "places, one to a row, at which to record traces.npy"},
+    [DC_OPT_ABSORBING_WIDTH] = {"absorbing-width", DC_INTEGER, "N",
+                                "cells of damping inside each face that --boundary calls absorbing",
+                                "40", .least = 2, .most = 1000000},
+    [DC_OPT_BLOCK_STEPS] = {"block-steps", DC_INTEGER, "N",
+                            "steps between halo exchanges; it changes only the speed", .least = 1,
+                            .most = DC_DEEPEST_HALO},
 
     [DC_OPT_TRANSPOSE_A] = {"transpose-a", DC_FLAG, NULL, "use the transpose of A",
                             .section = "Arrays"},
@@ -54,13 +81,16 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_STAT] = {"stat", DC_TEXT, "LIST", "those results: some of sum, mean, sd, min and max",
                      "sum"},
 
-    [DC_OPT_VIEW] = {"view", DC_CHOICE, "PLANE", "the axes across and up", "xy",
+    [DC_OPT_VIEW] = {"view", DC_CHOICE, "PLANE",
+                     "the axes across and up; in a field, x is the last", "xy",
                      CHOICES("xy", "xz", "yz"), .section = "Pictures"},
     [DC_OPT_WIDTH] = {"width", DC_POSITIVE, "LENGTH",
                       "of the frame; by default it fits the bodies"},
-    [DC_OPT_PIXELS] = {"pixels", DC_INTEGER, "N", "along each side", "800", .least = 16,
+    [DC_OPT_PIXELS] = {"pixels", DC_INTEGER, "N", "along the longer side", "800", .least = 16,
                        .most = 8192},
     [DC_OPT_TYPES] = {"types", DC_TEXT, "LIST", "show only these types, as in 2,3"},
+    [DC_OPT_RANGE] = {"range", DC_TEXT, "LOW,HIGH",
+                      "of a field's colours; by default each picture's extremes"},
 
     [DC_OPT_PARTICLES] = {"particles", DC_FLAG, NULL, "the text file holds particles",
                           .section = "Input"},
@@ -81,6 +111,9 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
 
     [DC_OPT_DEVICE] = {"device", DC_CHOICE, "NAME", "where to compute", "auto",
                        CHOICES("auto", "gpu", "cpu", "hybrid"), .section = "Running"},
+    [DC_OPT_PRECISION] = {"precision", DC_CHOICE, "NAME",
+                          "of the pair arithmetic, of a field, or of convert's output", "double",
+                          CHOICES("single", "double")},
     [DC_OPT_THREADS] = {"threads", DC_INTEGER, "N",
                         "for each rank; by default its share of the cores", .least = 1,
                         .most = 1024},

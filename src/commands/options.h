@@ -6,6 +6,7 @@
 
 typedef enum {
     DC_OPT_OUTPUT,
+    DC_OPT_FORMAT,
 
     DC_OPT_RANKS,
     DC_OPT_REPEATS,
@@ -25,9 +26,21 @@ typedef enum {
     DC_OPT_UNITS,
     DC_OPT_G,
     DC_OPT_SOFTENING,
-    DC_OPT_PRECISION,
     DC_OPT_METHOD,
     DC_OPT_INTEGRATOR,
+
+    DC_OPT_DX,
+    DC_OPT_BOUNDARY,
+    DC_OPT_CONDUCTIVITY,
+    DC_OPT_HEAT_CAPACITY,
+    DC_OPT_SOURCE,
+    DC_OPT_SPEED,
+    DC_OPT_INITIAL_RATE,
+    DC_OPT_SOURCE_AT,
+    DC_OPT_WAVELET,
+    DC_OPT_RECEIVERS,
+    DC_OPT_ABSORBING_WIDTH,
+    DC_OPT_BLOCK_STEPS,
 
     DC_OPT_TRANSPOSE_A,
     DC_OPT_TRANSPOSE_B,
@@ -38,6 +51,7 @@ typedef enum {
     DC_OPT_WIDTH,
     DC_OPT_PIXELS,
     DC_OPT_TYPES,
+    DC_OPT_RANGE,
 
     DC_OPT_PARTICLES,
     DC_OPT_COLUMNS,
@@ -50,6 +64,7 @@ typedef enum {
     DC_OPT_TEST,
 
     DC_OPT_DEVICE,
+    DC_OPT_PRECISION,
     DC_OPT_THREADS,
     DC_OPT_MEMORY,
     DC_OPT_GPU_MEMORY,
@@ -82,7 +97,8 @@ _Static_assert(DC_OPTIONS <= 128, "a dc_option_set has one bit for each option")
 #define DC_TEXT_OPTIONS (DC_OPT(COLUMNS) | DC_OPT(SKIP_ROWS) | DC_OPT(DELIMITER) | DC_OPT(DECIMAL))
 #define DC_INPUT_OPTIONS (DC_TEXT_OPTIONS | DC_OPT(SEED))
 #define DC_PHYSICS_OPTIONS (DC_OPT(UNITS) | DC_OPT(G) | DC_OPT(SOFTENING) | DC_OPT(PRECISION))
-#define DC_PICTURE_OPTIONS (DC_OPT(VIEW) | DC_OPT(WIDTH) | DC_OPT(PIXELS) | DC_OPT(TYPES))
+#define DC_PICTURE_OPTIONS                                                                         \
+    (DC_OPT(VIEW) | DC_OPT(WIDTH) | DC_OPT(PIXELS) | DC_OPT(TYPES) | DC_OPT(RANGE))
 
 typedef enum {
     DC_FLAG,

@@ -83,7 +83,7 @@ static dc_status reduce(dc_arrays *arrays) {
     if (!dc_job_has(job, DC_OPT_VERIFY))
         return DC_OK;
     DC_TRY(dc_verify_reduce(team, &reduce, &whole, &arrays->result, &check));
-    return dc_arrays_judge(arrays, check);
+    return dc_job_judge(arrays->job, check);
 }
 
 static dc_status run(dc_job *job) {

@@ -1,18 +1,16 @@
 #include "base/words.h"
 #include "commands/bodies.h"
+#include "commands/fields.h"
 #include "commands/record.h"
 #include "commands/resources.h"
 #include "mpi/shared_file.h"
 
-static dc_status render(dc_job *job, dc_bodies *bodies, dc_picture *picture) {
+static dc_status draw_bodies(dc_job *job, dc_bodies *bodies, dc_picture *picture) {
     dc_team *team = job->team;
-    const char *output = job->value[DC_OPT_OUTPUT].text;
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
-    if (!dc_has_extension(output, ".png"))
-        return dc_refuse(&team->error, "%s: a picture's name must end in .png", output);
-    DC_TRY(dc_job_check_output(job));
     DC_TRY(dc_bodies_open(job, bodies));
+    DC_TRY(dc_job_refuse_options(job, DC_OPT(RANGE) | DC_OPT(DX), "holds particles"));
     bodies->extra_bytes = dc_picture_need(style);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
     DC_TRY(dc_bodies_read(job, bodies));
@@ -28,13 +26,46 @@ static dc_status render(dc_job *job, dc_bodies *bodies, dc_picture *picture) {
         dc_picture_draw(picture, &team->error);
     job->work_seconds = dc_now() - started;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    return dc_shared_save(team, output, picture->png, picture->png_bytes);
+    return dc_shared_save(team, job->value[DC_OPT_OUTPUT].text, picture->png, picture->png_bytes);
+}
+
+/* It reads only the lines of cells that pixels show, so the field may have any size. */
+static dc_status draw_field(dc_job *job, dc_quantity *field, dc_field_picture *picture) {
+    dc_team *team = job->team;
+    dc_grid grid;
+    dc_field_style style;
+    DC_TRY(dc_job_open_grid(job, field, &grid));
+    DC_TRY(dc_job_refuse_options(job, DC_OPT(WIDTH) | DC_OPT(TYPES), "holds a field"));
+    DC_TRY(dc_field_style_of(job, &grid, &style));
+    dc_job_plan(job, "memory_per_rank",
+                dc_field_picture_need(style) + 8 * grid.extent[style.across]);
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    double started = dc_now();
+    DC_TRY(dc_array_prepare(team, &field->array));
+    DC_TRY(dc_field_picture_create(team, picture, &grid, style));
+    DC_TRY(dc_field_picture_read(team, picture, &field->array));
+    job->work_seconds = dc_now() - started;
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    return dc_field_picture_save(team, picture, &job->value[DC_OPT_OUTPUT].text, 1);
 }
 
 static dc_status run(dc_job *job) {
+    const char *input = job->invocation->input[0], *output = job->value[DC_OPT_OUTPUT].text;
+    if (!dc_has_extension(output, ".png"))
+        return dc_refuse(&job->team->error, "%s: a picture's name must end in .png", output);
+    DC_TRY(dc_job_check_output(job));
+    if (!dc_holds_particles(job->team, input) && dc_holds_array(job->team, input)) {
+        dc_quantity field = {0};
+        dc_field_picture picture = {0};
+        draw_field(job, &field, &picture);
+        dc_arena_free(&picture.arena);
+        dc_array_close(job->team, &field.array);
+        return job->team->error.status;
+    }
     dc_bodies bodies = {0};
     dc_picture picture = {0};
-    dc_status status = render(job, &bodies, &picture);
+    dc_status status = draw_bodies(job, &bodies, &picture);
     dc_picture_free(&picture);
     dc_bodies_free(&bodies);
     return status;
@@ -43,12 +74,16 @@ static dc_status run(dc_job *job) {
 const dc_command dc_render_command = {
     .name = "render",
     .usage = "IN -o FILE.png",
-    .summary = "draw a picture of particles",
-    .details = "Shows four decades of surface density on a log scale.",
+    .summary = "draw a picture of particles or of a field",
+    .details =
+        "Shows four decades of the particles' surface density on a log scale; or a field, or the\n"
+        "middle slice of a 3-D one. Delimited text counts as particles.",
     .examples = {"distcompute render run/final.hdf5 -o final.png",
-                 "distcompute render galaxy.dat --types 2 --view xz --width 300 -o discs.png"},
+                 "distcompute render galaxy.dat --types 2 --view xz --width 300 -o discs.png",
+                 "distcompute render a.npy --range 0,100 -o a.png"},
     .inputs = 1,
-    .options = DC_OPT(OUTPUT) | DC_PICTURE_OPTIONS | DC_INPUT_OPTIONS | DC_HOST_OPTIONS,
+    .options =
+        DC_OPT(OUTPUT) | DC_PICTURE_OPTIONS | DC_OPT(DX) | DC_INPUT_OPTIONS | DC_HOST_OPTIONS,
     .needs_output = true,
     .run = run,
 };

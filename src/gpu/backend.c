@@ -4,6 +4,7 @@
 #include "gpu/blas.h"
 #include "kernels/arrays.h"
 #include "kernels/gravity.h"
+#include "kernels/grid.h"
 #include "kernels/launch.h"
 
 #include <stdio.h>
@@ -158,6 +159,9 @@ static const dc_array_kernels arrays = {.copy = copy_tile,
                                         .start_blas = dc_gpu_start_blas,
                                         .multiply = dc_gpu_multiply};
 
+static const dc_grid_kernels grid = {
+    .move = dc_gpu_move, .stencil = dc_gpu_stencil, .poke = dc_gpu_poke};
+
 __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .name = "gpu",
@@ -178,4 +182,5 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .drain = drain,
     .gravity = &gravity,
     .arrays = &arrays,
+    .grid = &grid,
 };

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "host/arrays.h"
 #include "host/gravity.h"
+#include "host/grid.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,4 +77,5 @@ const dc_backend dc_host_backend = {
     .drain = nothing_to_do,
     .gravity = &dc_host_gravity,
     .arrays = &dc_host_arrays,
+    .grid = &dc_host_grid,
 };

@@ -22,9 +22,9 @@ static const char *const patterns[FOREIGN] = {
     [DRAFT] = ".distcompute-@(+([0-9-]).partial|+([[:alnum:]]))",
     [RECORD] = "record.json",
     [STOP] = DC_STOP_NAME,
-    [FINAL] = "final.@(hdf5|png)",
-    [TABLE] = "energy.csv",
-    [SNAPSHOT] = "snapshot_[0-9][0-9][0-9]+([0-9]).@(hdf5|png)"};
+    [FINAL] = "@(final.@(hdf5|npy|png|xdmf)|traces.npy)",
+    [TABLE] = "@(energy|totals).csv",
+    [SNAPSHOT] = "snapshot_[0-9][0-9][0-9]+([0-9]).@(hdf5|npy|png|xdmf)"};
 
 static file_kind kind_of(const char *name) {
     file_kind kind = 0;

@@ -3,6 +3,7 @@
 #include "base/words.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 
 #define MOST_STEPS 1e12
@@ -114,4 +115,14 @@ int64_t dc_timeline_snapshots(const dc_timeline *timeline) {
     if (timeline->snapshot_every == 0)
         return 0;
     return 1 + (int64_t)((span + slack(timeline, span) * timeline->dt) / timeline->snapshot_every);
+}
+
+dc_moment_names dc_moment_names_of(const dc_moment *moment) {
+    dc_moment_names names = {0};
+    if (moment->snapshot >= 0)
+        dc_append(names.name[names.count++], sizeof *names.name, "snapshot_%04" PRId64,
+                  moment->snapshot);
+    if (moment->last)
+        dc_append(names.name[names.count++], sizeof *names.name, "final");
+    return names;
 }

@@ -23,6 +23,17 @@ typedef struct {
     int64_t next_snapshot, next_row; /* in beats of their rhythms */
 } dc_moment;
 
+/* The last moment may be both a snapshot and the final state. */
+enum { DC_MOST_MOMENT_NAMES = 2 };
+
+/* Of its files, without their extensions. */
+typedef struct {
+    int count;
+    char name[DC_MOST_MOMENT_NAMES][32];
+} dc_moment_names;
+
+dc_moment_names dc_moment_names_of(const dc_moment *moment);
+
 /* Refuses an end before the start, and more steps or outputs than any run could make. */
 dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error);
 

@@ -280,6 +280,40 @@ static void start_blas(dc_device *device, int threads) {
 static const dc_array_kernels arrays = {array_copy,    array_add,  array_transpose,
                                         array_moments, start_blas, array_multiply};
 
+static void run_move(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.grid->move(device, 0, &operation->move);
+}
+
+static void move(dc_device *device, dc_stream stream, const dc_move_job *job) {
+    require(device, DC_DEVICE_MEMORY, job->from, 1);
+    require(device, DC_DEVICE_MEMORY, job->to, 1);
+    require(device, DC_DEVICE_MEMORY, job->pieces, job->count * (int64_t)sizeof *job->pieces);
+    push(device, stream, (lazy_operation){.run = run_move, .move = *job});
+}
+
+static void run_stencil(dc_device *device, const lazy_operation *operation) {
+    dc_stencil_job job = operation->stencil;
+    job.weight[0] *= setting("LAZY_SCALE", 1);
+    count_kernel(device);
+    dc_host_backend.grid->stencil(device, 0, &job);
+}
+
+static void stencil(dc_device *device, dc_stream stream, const dc_stencil_job *job) {
+    require(device, DC_DEVICE_MEMORY, job->in, 1);
+    require(device, DC_DEVICE_MEMORY, job->out, 1);
+    push(device, stream, (lazy_operation){.run = run_stencil, .stencil = *job});
+}
+
+static void run_poke(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.grid->poke(device, 0, &operation->poke);
+}
+
+static void poke(dc_device *device, dc_stream stream, const dc_poke_job *job) {
+    push(device, stream, (lazy_operation){.run = run_poke, .poke = *job});
+}
+
+static const dc_grid_kernels grid = {move, stencil, poke};
+
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .name = "gpu",
@@ -300,4 +334,5 @@ const dc_backend dc_module_backend = {
     .drain = drain,
     .gravity = &gravity,
     .arrays = &arrays,
+    .grid = &grid,
 };

@@ -3,6 +3,7 @@
 
 #include "backend/arrays.h"
 #include "backend/gravity.h"
+#include "backend/grid.h"
 
 /* A point in a stream: its first `count` operations. */
 typedef struct {
@@ -24,6 +25,9 @@ typedef struct lazy_operation {
         dc_drift_job drift;
         dc_pair_job pairs;
         dc_kick_job kick;
+        dc_move_job move;
+        dc_stencil_job stencil;
+        dc_poke_job poke;
         struct {
             dc_array_kernel kernel;
             dc_array_job job;

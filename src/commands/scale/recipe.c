@@ -9,13 +9,15 @@
 static const dc_recipe recipes[] = {
     {"nbody", "direct", 2, 1, "run", "run/final.hdf5", DC_SAME_BITS},
     {"forces", "direct", 2, 1, "forces.hdf5", "forces.hdf5", DC_SAME_BITS},
+    {"heat", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
+    {"wave", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
     {"add", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
     {"transpose", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
     {"matmul", NULL, 3, 2, "result.npy", "result.npy", DC_SAME_TO_ROUNDING},
     {"reduce", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
 };
 
-static const char *const generators[] = {"plummer:", "collision:", "random:"};
+static const char *const generators[] = {"plummer:", "collision:", "random:", "zeros:"};
 
 dc_status dc_recipe_find(const char *command, const char *method, const dc_recipe **recipe,
                          dc_error *error) {

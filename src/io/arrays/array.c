@@ -54,13 +54,26 @@ static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) 
     return dc_is_market(input) ? MARKET : TABLE;
 }
 
+bool dc_holds_array(dc_team *team, const char *name) {
+    char path[PATH_MAX] = "";
+    dc_append(path, sizeof path, "%.*s", (int)dc_hdf5_path_length(name), name);
+    dc_input input;
+    dc_error ignored = {0};
+    bool holds = dc_is_array_generator(name);
+    if (!team->rank && !dc_input_open(&input, path, &ignored)) {
+        holds = kind_of(&input, &(dc_text){0}, &ignored) != TABLE;
+        dc_input_close(&input);
+    }
+    dc_team_broadcast(team, 0, &holds, sizeof holds);
+    return holds;
+}
+
 static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_request *request,
                            const char *dataset) {
     dc_error *error = &team->error;
     part_kind kind = RANDOM;
     dc_text text;
-    if ((strncmp(part->path, "random:", strlen("random:")) != 0 || !access(part->path, F_OK)) &&
-        !dc_input_open(&part->input, part->path, error))
+    if (!dc_is_array_generator(part->path) && !dc_input_open(&part->input, part->path, error))
         kind = kind_of(&part->input, &text, error);
     if (dc_team_integer(team, DC_MAX, kind) != kind)
         dc_error_set(error, DC_REFUSED, "%s differs from host to host", part->path);

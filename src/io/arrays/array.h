@@ -55,6 +55,9 @@ typedef struct {
     dc_arena arena;
 } dc_array;
 
+/* Whether it is a generator, or a file in a format for arrays other than delimited text. */
+bool dc_holds_array(dc_team *team, const char *name);
+
 dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request);
 
 /* Does what must come before the first read, and is too slow for a refusal or a dry run to wait

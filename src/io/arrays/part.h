@@ -60,6 +60,7 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
                               const dc_array_request *request);
 dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error);
 
+bool dc_is_array_generator(const char *name);
 bool dc_is_market(const dc_input *input);
 
 /* Each writes what comes before the numbers, on one rank, and returns where those begin. */

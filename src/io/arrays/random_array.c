@@ -1,7 +1,10 @@
-/* random:RxC, with values between 0 and 1 that depend only on the seed and their place. */
+/* zeros:RxC, and random:RxC with values between 0 and 1 that depend only on the seed and their
+ * place. */
 #include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/random.h"
+
+#include <unistd.h>
 
 static dc_status generate(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
     const int64_t columns = dc_shape_columns(&part->shape);
@@ -15,6 +18,21 @@ static dc_status generate(dc_array_part *part, dc_box box, dc_rows to, dc_error 
                         part->type.width == sizeof(float) ? (float)value : value);
         }
     return DC_OK;
+}
+
+static dc_status clear(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+    for (int64_t row = 0; row < box.rows.count; row++)
+        memset(dc_rows_at(to, row, 0).reals, 0,
+               (size_t)(box.columns.count * dc_real_bytes(to.precision)));
+    return DC_OK;
+}
+
+static bool starts_with(const char *name, const char *start) {
+    return !strncmp(name, start, strlen(start));
+}
+
+bool dc_is_array_generator(const char *name) {
+    return (starts_with(name, "random:") || starts_with(name, "zeros:")) && access(name, F_OK);
 }
 
 dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error) {
@@ -32,7 +50,7 @@ dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error) {
         part->shape.extent[part->shape.dimensions++] = (int64_t)extent;
     }
     part->type = dc_native_type(single ? DC_SINGLE : DC_DOUBLE);
-    part->read = generate;
+    part->read = starts_with(part->path, "zeros:") ? clear : generate;
     part->state = dc_arena_alloc(&part->arena, 1, sizeof seed, error);
     if (part->state)
         *(uint64_t *)part->state = seed;

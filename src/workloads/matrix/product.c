@@ -7,7 +7,7 @@ typedef struct {
     const dc_product *product;
     const dc_product_plan *plan;
     const dc_array_sink *sink;
-    int place[DC_AXES]; /* in the grid */
+    int place[DC_PRODUCT_AXES]; /* in the grid */
     int64_t width;
     void *strips[2], *kept_b; /* on the device */
     void *arriving;           /* a slice of another rank's piece of C */
@@ -62,7 +62,7 @@ typedef struct {
 static slice slice_of(const multiplication *work, dc_product_axis axis, int shift, dc_box box,
                       void *buffer) {
     const int *grid = work->plan->grid;
-    int place[DC_AXES] = {work->place[0], work->place[1], work->place[2]};
+    int place[DC_PRODUCT_AXES] = {work->place[0], work->place[1], work->place[2]};
     place[axis] = (place[axis] + shift + grid[axis]) % grid[axis];
     slice slice = {.box = dc_box_portion(box, (dc_portion){place[axis], grid[axis]}),
                    .rank =

@@ -8,7 +8,7 @@
 
 #include "workloads/matrix/tiling.h"
 
-typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_AXES } dc_product_axis;
+typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_PRODUCT_AXES } dc_product_axis;
 
 typedef struct {
     dc_view a, b;
@@ -16,10 +16,10 @@ typedef struct {
 } dc_product;
 
 typedef struct {
-    int64_t size[DC_AXES];
-    int grid[DC_AXES];
-    int64_t tile[DC_AXES];  /* the most that a strip, a block and a panel take */
-    int64_t steps[DC_AXES]; /* how many of each a rank has */
+    int64_t size[DC_PRODUCT_AXES];
+    int grid[DC_PRODUCT_AXES];
+    int64_t tile[DC_PRODUCT_AXES];  /* the most that a strip, a block and a panel take */
+    int64_t steps[DC_PRODUCT_AXES]; /* how many of each a rank has */
     bool keeps_b;
     int64_t piece_rows; /* a strip leaves in pieces, one with each panel of the next */
     dc_pipeline pipeline;

@@ -44,7 +44,7 @@ static void choose_grid(dc_product_plan *plan, int ranks) {
 
 static void complete(dc_product_plan *plan, int64_t width, bool gpu) {
     int64_t *tile = plan->tile;
-    for (dc_product_axis axis = 0; axis < DC_AXES; axis++) {
+    for (dc_product_axis axis = 0; axis < DC_PRODUCT_AXES; axis++) {
         int64_t own = (int64_t)own_size(plan, axis);
         plan->steps[axis] = dc_max(1, dc_ceil_div(own, tile[axis]));
         tile[axis] = dc_max(1, dc_ceil_div(own, plan->steps[axis]));
@@ -100,16 +100,17 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
                   k = dc_max(1, (int64_t)own_size(&start, DC_DEPTH));
     const int64_t n = dc_max(1, (int64_t)own_size(&start, DC_COLUMNS));
     /* Where two sides are thin, the third grows. */
-    const int64_t most[DC_AXES] = {dc_min(m, dc_max(STRIP_ROWS, THIN_VALUES / dc_max(n, k))),
-                                   dc_min(n, dc_max(BLOCK_COLUMNS, THIN_VALUES / dc_max(m, k))),
-                                   dc_min(k, dc_max(PANEL_DEPTH, THIN_VALUES / dc_max(m, n)))};
+    const int64_t most[DC_PRODUCT_AXES] = {
+        dc_min(m, dc_max(STRIP_ROWS, THIN_VALUES / dc_max(n, k))),
+        dc_min(n, dc_max(BLOCK_COLUMNS, THIN_VALUES / dc_max(m, k))),
+        dc_min(k, dc_max(PANEL_DEPTH, THIN_VALUES / dc_max(m, n)))};
 
     enum { HALVINGS = 20 };
     dc_product_plan best = start, tried = start;
     double least = INFINITY;
     for (int choice = 0; choice < 2 * HALVINGS * HALVINGS * HALVINGS; choice++) {
         tried.keeps_b = choice < HALVINGS * HALVINGS * HALVINGS;
-        for (int axis = 0, rest = choice; axis < DC_AXES; axis++, rest /= HALVINGS)
+        for (int axis = 0, rest = choice; axis < DC_PRODUCT_AXES; axis++, rest /= HALVINGS)
             tried.tile[axis] = halved(most[axis], rest % HALVINGS);
         complete(&tried, dc_real_bytes(product->precision), means.gpu);
         bool fits = tried.need.host <= means.room.host && tried.need.device <= means.room.device &&

@@ -1,6 +1,7 @@
 #include "workloads/nbody/direct.h"
 
 #include "base/words.h"
+#include "workloads/agree.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -37,12 +38,6 @@ static dc_motion alloc_motion(dc_device *device, int64_t slots) {
         dc_clear(device, DC_STREAM_COMPUTE, *arrays[i], slots * VECTOR);
     }
     return motion;
-}
-
-static dc_status agree_on_device(dc_direct *direct) {
-    dc_device_drain(direct->device);
-    dc_error_adopt(&direct->team->error, &direct->device->error);
-    return dc_team_agree(direct->team);
 }
 
 static void stage(dc_direct *direct, int components, const double *values) {
@@ -106,7 +101,7 @@ dc_status dc_direct_restore(dc_direct *direct) {
     stage(direct, 3, particles->velocity);
     dc_upload(device, DC_STREAM_COMPUTE, direct->state.velocity, direct->staging,
               own_slots(direct) * VECTOR);
-    return agree_on_device(direct);
+    return dc_agree_on_device(direct->team, direct->device);
 }
 
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
@@ -138,7 +133,7 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     direct->spare = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &team->error);
     particles->potential =
         dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &team->error);
-    DC_TRY(agree_on_device(direct));
+    DC_TRY(dc_agree_on_device(direct->team, direct->device));
     upload_tiles(direct, pinned_tiles);
     return dc_direct_restore(direct);
 }
@@ -240,7 +235,7 @@ dc_status dc_direct_settle(dc_direct *direct) {
     dc_fault *fault = direct->seen_fault;
     dc_download(direct->device, DC_STREAM_COMPUTE, fault, direct->fault, sizeof *fault);
     /* Devices first: a failed rank's messages are garbage, and may cause faults elsewhere. */
-    DC_TRY(agree_on_device(direct));
+    DC_TRY(dc_agree_on_device(direct->team, direct->device));
     int64_t own = fault->step == UINT64_MAX ? INT64_MAX : (int64_t)fault->step;
     int64_t step = dc_team_integer(team, DC_MIN, own);
     if (step == INT64_MAX)
@@ -268,11 +263,11 @@ dc_status dc_direct_fetch(dc_direct *direct, bool with_acceleration) {
     fetch(direct, 1, direct->potential, particles->potential);
     if (with_acceleration)
         fetch(direct, 3, direct->latest->acceleration, particles->acceleration);
-    return agree_on_device(direct);
+    return dc_agree_on_device(direct->team, direct->device);
 }
 
 dc_status dc_direct_fetch_state(dc_direct *direct) {
     fetch(direct, 3, direct->state.position, direct->particles->position);
     fetch(direct, 3, direct->state.velocity, direct->particles->velocity);
-    return agree_on_device(direct);
+    return dc_agree_on_device(direct->team, direct->device);
 }

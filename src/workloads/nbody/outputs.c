@@ -2,12 +2,10 @@
 
 #include "base/words.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 static bool has_picture(const dc_outputs *outputs) {
-    return outputs->picture && outputs->names;
+    return outputs->picture && outputs->names.count;
 }
 
 static void write_task(void *argument, dc_error *error) {
@@ -15,7 +13,7 @@ static void write_task(void *argument, dc_error *error) {
     dc_totals_sum(&outputs->totals, &outputs->particles);
     if (has_picture(outputs))
         dc_picture_bin(outputs->picture, &outputs->particles);
-    for (int i = 0; i < outputs->names; i++)
+    for (int i = 0; i < outputs->names.count; i++)
         dc_particles_fill(&outputs->writer[i], error);
 }
 
@@ -25,7 +23,7 @@ static void draw_task(void *argument, dc_error *error) {
 }
 
 static dc_status finish_files(dc_outputs *outputs) {
-    for (int i = 0; i < outputs->names; i++)
+    for (int i = 0; i < outputs->names.count; i++)
         dc_particles_finish(outputs->team, &outputs->writer[i]);
     return outputs->team->error.status;
 }
@@ -36,15 +34,10 @@ dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
     outputs->state = outputs->particles = *particles;
     outputs->state.header.time = moment->time;
     outputs->state.acceleration = outputs->state.potential = NULL;
-    outputs->names = 0;
-    if (outputs->folder && moment->snapshot >= 0)
-        snprintf(outputs->name[outputs->names++], sizeof outputs->name[0], "snapshot_%04" PRId64,
-                 moment->snapshot);
-    if (outputs->folder && moment->last)
-        snprintf(outputs->name[outputs->names++], sizeof outputs->name[0], "final");
-    for (int i = 0; i < outputs->names; i++)
+    outputs->names = outputs->folder ? dc_moment_names_of(moment) : (dc_moment_names){0};
+    for (int i = 0; i < outputs->names.count; i++)
         if (dc_particles_begin(outputs->team, &outputs->writer[i],
-                               dc_run_file(outputs->folder, "%s.hdf5", outputs->name[i]).text,
+                               dc_run_file(outputs->folder, "%s.hdf5", outputs->names.name[i]).text,
                                &outputs->state, false))
             return finish_files(outputs);
     outputs->stage = DC_OUTPUT_WRITING;
@@ -106,9 +99,9 @@ static dc_status finish_writing(dc_outputs *outputs) {
 }
 
 static dc_status finish_drawing(dc_outputs *outputs) {
-    for (int i = 0; i < outputs->names; i++)
+    for (int i = 0; i < outputs->names.count; i++)
         DC_TRY(dc_shared_save(outputs->team,
-                              dc_run_file(outputs->folder, "%s.png", outputs->name[i]).text,
+                              dc_run_file(outputs->folder, "%s.png", outputs->names.name[i]).text,
                               outputs->picture->png, outputs->picture->png_bytes));
     return DC_OK;
 }

@@ -13,8 +13,6 @@
 
 #define DC_ENERGY_TABLE "energy.csv"
 
-enum { DC_OUTPUT_NAMES = 2 }; /* the last moment may be both a snapshot and the final state */
-
 /* Starts zeroed, with the first four members set. */
 typedef struct {
     dc_team *team;
@@ -30,9 +28,8 @@ typedef struct {
     dc_moment moment;
     dc_particles particles;
     dc_particles state; /* the same without forces, so that --verify cannot change the files */
-    int names;
-    char name[DC_OUTPUT_NAMES][32];
-    dc_particle_writer writer[DC_OUTPUT_NAMES];
+    dc_moment_names names;
+    dc_particle_writer writer[DC_MOST_MOMENT_NAMES];
 } dc_outputs;
 
 /* The error of energy that earns a warning, and fails --verify. */

@@ -1,0 +1,30 @@
+/* What `heat` and `wave` share: all from the options to the record. */
+#pragma once
+
+#include "commands/fields.h"
+#include "commands/long_run.h"
+#include "workloads/grid/evolve.h"
+
+#define DC_FIELD_RUN_OPTIONS                                                                       \
+    (DC_GRID_OPTIONS | DC_RUN_OPTIONS | DC_OPT(PRECISION) | DC_OPT(BLOCK_STEPS) | DC_OPT(FORMAT) | \
+     DC_OPT(VIEW) | DC_OPT(PIXELS) | DC_OPT(RANGE))
+
+/* Starts zeroed. */
+typedef struct {
+    dc_job *job;
+    dc_field_problem problem;
+    dc_field_run run;
+    dc_field_picture picture;
+    dc_probe probe;
+    dc_arena arena;
+    const char *files[DC_OPTIONS + 2]; /* that the run reads; ends with NULL */
+} dc_field_job;
+
+/* `describe` fills in the problem's coefficients once it has its grid and its start. */
+dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field));
+
+dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
+                            dc_sign_rule rule);
+
+/* Reads --source-at, --wavelet and --receivers, and adds them to the settings. */
+dc_status dc_field_survey(dc_field_job *field);

@@ -1,0 +1,42 @@
+/* Copies pieces of a block, as for its halo; and adds to one cell. */
+#include "kernels/grid.h"
+#include "kernels/launch.h"
+
+namespace {
+
+constexpr int THREADS = 256, MOST_BLOCKS = 1024;
+
+__device__ __forceinline__ int64_t place(const dc_walk &walk, int64_t z, int64_t y, int64_t x) {
+    return walk.first + z * walk.stride[0] + y * walk.stride[1] + x * walk.stride[2];
+}
+
+template <class T> __global__ void __launch_bounds__(THREADS) move(const dc_move_job job) {
+    const dc_piece piece = job.pieces[blockIdx.x];
+    const int64_t cells = piece.count[0] * piece.count[1] * piece.count[2];
+    for (int64_t cell = int64_t(blockIdx.y) * THREADS + threadIdx.x; cell < cells;
+         cell += int64_t(gridDim.y) * THREADS) {
+        const int64_t row = cell / piece.count[2], x = cell - row * piece.count[2];
+        const int64_t z = row / piece.count[1], y = row - z * piece.count[1];
+        static_cast<T *>(job.to)[place(piece.to, z, y, x)] =
+            static_cast<const T *>(job.from)[place(piece.from, z, y, x)];
+    }
+}
+
+template <class T> __global__ void poke(const dc_poke_job job) {
+    static_cast<T *>(job.field)[job.cell] += T(job.amount);
+}
+
+} // namespace
+
+void dc_gpu_move(dc_device *device, dc_stream stream, const dc_move_job *job) {
+    const dim3 blocks(job->count, dc_min(dc_ceil_div(job->largest, 4 * THREADS), MOST_BLOCKS));
+    const auto kernel = job->precision == DC_SINGLE ? move<float> : move<double>;
+    kernel<<<blocks, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching a copy of cells");
+}
+
+void dc_gpu_poke(dc_device *device, dc_stream stream, const dc_poke_job *job) {
+    const auto kernel = job->precision == DC_SINGLE ? poke<float> : poke<double>;
+    kernel<<<1, 1, 0, dc_cuda_stream(device, stream)>>>(*job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching a shot");
+}

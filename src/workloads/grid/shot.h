@@ -1,0 +1,17 @@
+/* A point source of waves, and its strength in time. */
+#pragma once
+
+#include "base/brick.h"
+
+/* Starts zeroed, which is no shot. */
+typedef struct {
+    bool fires;
+    int64_t cell[DC_AXES];
+    double frequency, delay, amplitude; /* of a Ricker wavelet, where there are no samples */
+    /* A value for each step; or with two columns, pairs of a time and a value, in rising time. */
+    const double *samples;
+    int64_t rows, columns;
+} dc_shot;
+
+/* At the time step * dt. It is 0 outside the samples, and linear between them. */
+double dc_shot_strength(const dc_shot *shot, int64_t step, double dt);
