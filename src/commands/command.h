@@ -19,6 +19,7 @@ typedef struct {
     bool takes_command;    /* what follows `--` is another command's line */
     dc_option_set options; /* beside the common ones */
     bool needs_output;
+    bool output_is_folder; /* which the command creates */
     bool
         without_mpi; /* unless a launcher started it, it runs on a team of one that starts no MPI */
     /* Collective. It fills in the job's result, and prints nothing. */

@@ -157,5 +157,6 @@ const dc_command dc_nbody_command = {
     .options = DC_GRAVITY_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) | DC_OPT(INTEGRATOR) |
                (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
+    .output_is_folder = true,
     .run = run,
 };
