@@ -23,9 +23,15 @@ static bool user_has_terminal(void) {
            (!strncmp(target, "/dev/pts/", 9) || !strncmp(target, "/dev/tty", 8));
 }
 
+/* Open MPI 5 passes on whole lines only. So end the line, but from the row above: the cursor stays.
+ */
+static const char *erase_to_end(void) {
+    return dc_world_launched() ? "\033[K\033[A\n" : "\033[K";
+}
+
 static void clear_line(dc_console *console) {
     if (console->line_open)
-        fputs("\r\033[K", stderr);
+        fprintf(stderr, "\r%s", erase_to_end());
     console->line_open = false;
 }
 
@@ -71,7 +77,7 @@ static void progress(void *context, const dc_progress *progress) {
             console->terminal ? "\r" : "distcompute: ", *time ? "step" : "tile", progress->step,
             progress->steps, (int)(100 * (double)progress->step / (double)progress->steps), time,
             dc_say_duration(ceil(progress->seconds_left)).text,
-            console->terminal ? "\033[K" : "\n");
+            console->terminal ? erase_to_end() : "\n");
     console->line_open = console->terminal;
     console->next_report =
         now + (console->terminal ? REDRAW_SECONDS
