@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -21,12 +22,16 @@ ENVIRONMENT = {
     # One host: no search for networks, and no second's grace after an exit code.
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_orte_execute_quiet": "1",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMP_WAIT_POLICY": "passive",
     "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "LSAN_OPTIONS": f"suppressions={ROOT / 'tests' / 'leaks.supp'}:print_suppressions=0",
 }
+
+# Open MPI 5 has no quiet mode, and adds this after an exit code other than 0.
+LAUNCHER_REMARK = re.compile(r"^-{70,}\nprterun .*?^-{70,}\n", re.MULTILINE | re.DOTALL)
 
 
 class Program:
@@ -37,7 +42,7 @@ class Program:
         arguments = [str(argument) for argument in arguments]
         if arguments and arguments[0] in COMPUTING and "--device" not in arguments:
             arguments[1:1] = ["--device", "cpu" if self.backend == "cpu" else "gpu"]
-        launcher = ["mpirun", "-q", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
+        launcher = ["mpirun", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
         return [*launcher, *wrapper, str(BUILD / "distcompute"), *arguments]
 
     def environment(self, extra=None):
@@ -60,6 +65,7 @@ class Program:
             errors="replace",
             timeout=300,
         )
+        done.stderr = LAUNCHER_REMARK.sub("", done.stderr)
         assert code in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
         return done
 
