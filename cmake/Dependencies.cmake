@@ -6,6 +6,12 @@ find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 find_package(PNG 1.6 REQUIRED)
 find_package(BLAS REQUIRED)
 
+# An extension of Open MPI and MPICH, which tells at run time whether MPI takes a card's memory.
+include(CheckFunctionExists)
+set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
+check_function_exists(MPIX_Query_cuda_support MPI_HAS_CUDA_QUERY)
+unset(CMAKE_REQUIRED_LIBRARIES)
+
 # For libraries that CMake has no module for. Without `library`, it is headers only.
 function(find_plain_library target header library)
   find_path(${target}_INCLUDE_DIR ${header} HINTS ENV CPATH ENV C_INCLUDE_PATH ${ARGN})

@@ -13,6 +13,7 @@ add_room(base Threads::Threads XxHash m)
 add_room(backend ${CMAKE_DL_LIBS})
 add_room(host)
 add_room(mpi MPI::MPI_C)
+target_compile_definitions(mpi_room PRIVATE DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
 add_room(io HDF5::HDF5 PNG::PNG Random123 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 add_room(workloads)
 add_room(commands Jansson XxHash)
@@ -41,7 +42,8 @@ endforeach()
 add_library(distcompute_blas MODULE host/blas_module.c)
 target_link_libraries(distcompute_blas PRIVATE project_flags BLAS::BLAS Cblas)
 
-add_executable(distcompute cli/console.c cli/help.c cli/main.c cli/summary.c cli/tables.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(distcompute ${cli_sources})
 target_link_libraries(distcompute PRIVATE engine)
 add_dependencies(distcompute distcompute_blas)
 
@@ -59,7 +61,8 @@ if(BUILD_GPU_MODULE)
   set_target_properties(distcompute_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
-  target_link_libraries(distcompute_gpu PRIVATE project_flags OpenMP::OpenMP_C CUDA::cudart_static)
+  target_link_libraries(distcompute_gpu PRIVATE project_flags OpenMP::OpenMP_C CUDA::cudart_static
+    ${CMAKE_DL_LIBS})
   target_compile_definitions(distcompute_gpu PRIVATE DC_OLDEST_ARCHITECTURE=${oldest})
   target_compile_options(distcompute_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;--threads=2>"

@@ -11,6 +11,12 @@ add_library(sudden_death MODULE faults/sudden_death.c)
 target_compile_definitions(sudden_death PRIVATE _GNU_SOURCE)
 target_link_libraries(sudden_death PRIVATE ${CMAKE_DL_LIBS})
 
+foreach(fault bad_link device_mpi skewed_clock)
+  add_library(${fault} MODULE faults/${fault}.c)
+  target_compile_definitions(${fault} PRIVATE _GNU_SOURCE)
+  target_link_libraries(${fault} PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
+endforeach()
+
 if(DISTCOMPUTE_SANITIZE)
   target_sources(distcompute PRIVATE faults/no_unload.c)
 endif()

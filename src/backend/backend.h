@@ -3,12 +3,13 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/profile.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 2 };
+enum { DC_BACKEND_VERSION = 3 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -47,6 +48,8 @@ typedef struct {
     const void *blas;               /* once it is started */
     int64_t held_bytes, peak_bytes; /* of device memory */
     bool direct_mpi;                /* --mpi-buffers: MPI gets device memory, not pinned copies */
+    dc_profile *profile;            /* NULL unless it is watched: see backend/timing.h */
+    struct dc_timing *timing;
     struct dc_resource *resources;
     dc_arena arena;
 } dc_device;
@@ -73,8 +76,10 @@ struct dc_backend {
     void (*record)(dc_device *device, dc_stream stream, void *event);
     void (*stream_wait)(dc_device *device, dc_stream stream, void *event);
     void (*host_wait)(dc_device *device, void *event);
+    bool (*has_fired)(dc_device *device, void *event); /* never waits */
     double (*seconds_between)(dc_device *device, void *earlier, void *later);
     void (*drain)(dc_device *device);
+    const dc_ranges *ranges; /* or NULL */
 
     const struct dc_gravity_kernels *gravity;
     const struct dc_array_kernels *arrays;

@@ -7,7 +7,7 @@
 struct dc_resource {
     struct dc_resource *older;
     void *handle;
-    bool is_event;
+    const char *event_name; /* NULL for memory */
     dc_memory kind;
     int64_t device_bytes;
 };
@@ -34,11 +34,30 @@ dc_device_mark dc_device_now(const dc_device *device) {
     return device->resources;
 }
 
+static dc_trace_span *begin_wait(dc_device *device, const char *name) {
+    bool waits = device->profile && device->backend != &dc_host_backend;
+    return waits
+               ? dc_span_begin(device->profile, (dc_trace_span){.name = name, .row = DC_ROW_WAITS})
+               : NULL;
+}
+
+static void end_wait(dc_device *device, dc_trace_span *span) {
+    if (device->profile && device->backend != &dc_host_backend)
+        dc_span_end(device->profile, span);
+}
+
+static void drain(dc_device *device) {
+    dc_trace_span *span = begin_wait(device, "all streams done");
+    device->backend->drain(device);
+    end_wait(device, span);
+    dc_timing_settle(device);
+}
+
 void dc_device_release(dc_device *device, dc_device_mark mark) {
     const dc_backend *backend = device->backend;
-    backend->drain(device);
+    drain(device);
     for (struct dc_resource *at; (at = device->resources) != mark; device->resources = at->older) {
-        if (at->handle && at->is_event)
+        if (at->handle && at->event_name)
             backend->destroy_event(device, at->handle);
         else if (at->handle)
             backend->free(device, at->kind, at->handle);
@@ -50,6 +69,7 @@ void dc_device_close(dc_device *device) {
     if (!device->backend)
         return;
     dc_device_release(device, NULL);
+    dc_timing_stop(device);
     device->backend->close(device);
     dc_arena_free(&device->arena);
     *device = (dc_device){0};
@@ -67,25 +87,35 @@ void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
     return resource->handle;
 }
 
+static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes) {
+    if (device->error.status || !bytes)
+        return;
+    dc_work_begin(device, stream, direction == DC_UPLOAD ? "upload" : "download", bytes);
+    device->backend->copy(device, stream, direction, to, from, bytes);
+    dc_work_end(device, stream);
+}
+
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
-    if (!device->error.status && bytes)
-        device->backend->copy(device, stream, DC_UPLOAD, to, from, bytes);
+    copy(device, stream, DC_UPLOAD, to, from, bytes);
 }
 
 void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
-    if (!device->error.status && bytes)
-        device->backend->copy(device, stream, DC_DOWNLOAD, to, from, bytes);
+    copy(device, stream, DC_DOWNLOAD, to, from, bytes);
 }
 
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
-    if (!device->error.status && bytes)
-        device->backend->clear(device, stream, memory, bytes);
+    if (device->error.status || !bytes)
+        return;
+    dc_work_begin(device, stream, "clear", bytes);
+    device->backend->clear(device, stream, memory, bytes);
+    dc_work_end(device, stream);
 }
 
 static dc_event *create_event(dc_device *device, const char *name, bool timed) {
     struct dc_resource *event = new_resource(device);
     if (event) {
-        event->is_event = true;
+        event->event_name = name;
         event->handle = device->backend->create_event(device, name, timed);
     }
     return event;
@@ -116,11 +146,14 @@ void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event) {
 }
 
 void dc_host_wait(dc_device *device, dc_event *event) {
-    if (!device->error.status)
-        device->backend->host_wait(device, event->handle);
+    if (device->error.status)
+        return;
+    dc_trace_span *span = begin_wait(device, event->event_name);
+    device->backend->host_wait(device, event->handle);
+    end_wait(device, span);
 }
 
 void dc_device_drain(dc_device *device) {
     if (!device->error.status)
-        device->backend->drain(device);
+        drain(device);
 }

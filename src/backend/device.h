@@ -4,7 +4,7 @@
  * team's next agreement. */
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/timing.h"
 
 typedef struct dc_resource dc_event;
 
@@ -44,6 +44,21 @@ double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later)
 /* Waits for all streams. */
 void dc_device_drain(dc_device *device);
 
+/* These go round the call that queues a copy or a kernel, to give it a span. */
+static inline void dc_work_begin(dc_device *device, dc_stream stream, const char *name,
+                                 int64_t bytes) {
+    if (device->timing)
+        dc_timing_begin(device, stream, name, bytes);
+}
+
+static inline void dc_work_end(dc_device *device, dc_stream stream) {
+    if (device->timing)
+        dc_timing_end(device, stream);
+}
+
 /* Queues a kernel from one of the back end's tables: DC_LAUNCH(device, gravity->kick, ...). */
 #define DC_LAUNCH(device, kernel, stream, ...)                                                     \
-    ((device)->error.status ? (void)0 : (device)->backend->kernel((device), (stream), __VA_ARGS__))
+    ((device)->error.status ? (void)0                                                              \
+                            : (dc_work_begin((device), (stream), #kernel, 0),                      \
+                               (device)->backend->kernel((device), (stream), __VA_ARGS__),         \
+                               dc_work_end((device), (stream))))

@@ -1,7 +1,7 @@
 /* The clock, and where a rank's main thread spends its time. */
 #pragma once
 
-#include <stdint.h>
+#include "base/trace.h"
 
 typedef enum {
     DC_PHASE_START,
@@ -18,6 +18,9 @@ typedef struct {
     double since;
     double seconds[DC_PHASES];
     int64_t bytes_sent, messages_sent;
+    dc_trace *trace;           /* or NULL */
+    dc_trace_span *phase_span; /* the current one, if the trace had room for it */
+    const dc_ranges *ranges;   /* or NULL */
 } dc_profile;
 
 /* Seconds on a clock that never jumps. */
@@ -27,5 +30,14 @@ dc_profile dc_profile_start(void);
 
 /* Charges the time so far to the phase that ends here, and returns that phase. */
 dc_phase dc_profile_enter(dc_profile *profile, dc_phase phase);
+
+/* Each starts with the current phase, and NULL ends it. Call them outside any span. */
+void dc_profile_use_trace(dc_profile *profile, dc_trace *trace);
+void dc_profile_use_ranges(dc_profile *profile, const dc_ranges *ranges);
+
+/* Starts a span now, within the current phase. Returns NULL if there is no trace or no room in it;
+ * end it all the same. */
+dc_trace_span *dc_span_begin(dc_profile *profile, dc_trace_span span);
+void dc_span_end(dc_profile *profile, dc_trace_span *span);
 
 const char *dc_phase_name(dc_phase phase);

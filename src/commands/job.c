@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "commands/record.h"
+#include "commands/trace.h"
 #include "io/output.h"
 #include "mpi/shared_file.h"
 
@@ -113,11 +114,13 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
                   .sections = json_object()};
     bool append =
         !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !check_record_file(&job);
-    if (!team->error.status)
+    dc_recording recording = {0};
+    if (!team->error.status && !dc_recording_start(&job, &recording))
         start(&job, trial);
     dc_team_agree(team);
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);
+    dc_recording_finish(&job, &recording);
     save_record(&job, record,
                 append && team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN));
     dc_run_folder_release(team, &job.folder);

@@ -83,6 +83,27 @@ static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     json_decref(problems);
 }
 
+/* `auto` is `host`, until the other way has been shown to work and to gain on a card. */
+dc_status dc_job_settle_buffers(dc_job *job) {
+    dc_team *team = job->team;
+    if (!strcmp(job->value[DC_OPT_MPI_BUFFERS].text, "device")) {
+        const char *why_not = dc_mpi_why_no_device_memory();
+        if (why_not)
+            dc_error_set(&team->error, DC_REFUSED,
+                         "--mpi-buffers device needs an MPI that takes GPU memory, but on %s %s; "
+                         "use --mpi-buffers host, or a CUDA-aware MPI",
+                         team->host, why_not);
+        DC_TRY(dc_team_agree(team));
+        job->device.direct_mpi = dc_team_integer(team, DC_MIN, dc_job_on_gpu(job));
+        if (!job->device.direct_mpi)
+            dc_team_say(team, DC_NOTE, "using --mpi-buffers host, as the job runs on the CPU");
+    }
+    if (dc_command_takes(job->invocation->command, DC_OPT_MPI_BUFFERS))
+        json_object_set_new(job->options, "mpi-buffers",
+                            json_string(job->device.direct_mpi ? "device" : "host"));
+    return DC_OK;
+}
+
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_team *team = job->team;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
@@ -111,9 +132,11 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
         dc_device_close(&job->device);
         dc_device_open(&job->device, &dc_host_backend, 0, isa);
     }
+    dc_device_watch(&job->device, &team->profile);
     dc_error_adopt(&team->error, &job->device.error);
     DC_TRY(dc_team_agree(team));
     say_choice(job, automatic, wanted ? why_not.message : why_cpu);
+    DC_TRY(dc_job_settle_buffers(job));
     dc_profile_enter(&team->profile, outer);
     return DC_OK;
 }

@@ -14,6 +14,10 @@ json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
  * start, and else follows "as"; it must not depend on the rank count where the bits must not. */
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
 
+/* Sets the open device's `direct_mpi` and the record's option from --mpi-buffers, or refuses.
+ * dc_job_take_device does this. */
+dc_status dc_job_settle_buffers(dc_job *job);
+
 #define DC_TOO_SMALL "the job is too small to gain from a GPU"
 
 /* The memory that every rank may take, on its host and on its card. */

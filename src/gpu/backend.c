@@ -7,6 +7,7 @@
 #include "kernels/grid.h"
 #include "kernels/launch.h"
 
+#include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 
 static void describe(dc_card *card, int index, const struct cudaDeviceProp *properties) {
@@ -130,6 +131,15 @@ static void host_wait(dc_device *device, void *event) {
     dc_cuda_ok(device, cudaEventSynchronize(event), "working");
 }
 
+static bool has_fired(dc_device *device, void *event) {
+    cudaError_t result = cudaEventQuery(event);
+    if (result != cudaErrorNotReady)
+        return dc_cuda_ok(device, result, "working");
+    /* The next launch asks for the last error, and must not be given this one. */
+    cudaGetLastError();
+    return false;
+}
+
 static double seconds_between(dc_device *device, void *earlier, void *later) {
     float milliseconds = 0;
     dc_cuda_ok(device, cudaEventElapsedTime(&milliseconds, earlier, later), "reading its clock");
@@ -140,6 +150,16 @@ static void drain(dc_device *device) {
     if (device->state)
         dc_cuda_ok(device, cudaDeviceSynchronize(), "working");
 }
+
+static void push_range(const char *name) {
+    nvtxRangePushA(name);
+}
+
+static void pop_range(void) {
+    nvtxRangePop();
+}
+
+static const dc_ranges ranges = {push_range, pop_range};
 
 static const dc_gravity_kernels gravity = {
     .drift = dc_gpu_drift, .pairs = dc_gpu_pairs, .merge = dc_gpu_merge, .kick = dc_gpu_kick};
@@ -178,8 +198,10 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .record = record,
     .stream_wait = stream_wait,
     .host_wait = host_wait,
+    .has_fired = has_fired,
     .seconds_between = seconds_between,
     .drain = drain,
+    .ranges = &ranges,
     .gravity = &gravity,
     .arrays = &arrays,
     .grid = &grid,

@@ -53,6 +53,10 @@ static void event_on_host(dc_device *device, void *event) {
 static void event_on_stream(dc_device *device, dc_stream stream, void *event) {
 }
 
+static bool has_fired(dc_device *device, void *event) {
+    return true;
+}
+
 static double seconds_between(dc_device *device, void *earlier, void *later) {
     return 0;
 }
@@ -73,6 +77,7 @@ const dc_backend dc_host_backend = {
     .record = event_on_stream,
     .stream_wait = event_on_stream,
     .host_wait = event_on_host,
+    .has_fired = has_fired,
     .seconds_between = seconds_between,
     .drain = nothing_to_do,
     .gravity = &dc_host_gravity,

@@ -6,17 +6,24 @@ static MPI_Op operation(dc_reduction how) {
     return how == DC_SUM ? MPI_SUM : how == DC_MIN ? MPI_MIN : MPI_MAX;
 }
 
+static dc_trace_span *begin(dc_team *team, const char *name, int64_t bytes) {
+    return dc_span_begin(&team->profile, (dc_trace_span){name, DC_ROW_MPI, .bytes = bytes});
+}
+
 static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_bytes, void *values,
                    int64_t count, bool everywhere) {
     int64_t most = dc_max(1, team->link->message_limit / item_bytes);
     for (int64_t first = 0; team->size > 1 && first < count; first += most) {
         char *part = (char *)values + first * item_bytes;
         int items = (int)dc_min(most, count - first);
+        dc_trace_span *span =
+            begin(team, everywhere ? "reduce to all" : "reduce", items * item_bytes);
         if (everywhere)
             MPI_Allreduce(MPI_IN_PLACE, part, items, type, op, team->link->all);
         else
             MPI_Reduce(team->rank ? part : MPI_IN_PLACE, team->rank ? NULL : part, items, type, op,
                        0, team->link->all);
+        dc_span_end(&team->profile, span);
     }
 }
 
@@ -74,8 +81,11 @@ void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {
 }
 
 void dc_team_sum_before(dc_team *team, int64_t *values, int count) {
-    if (team->size > 1)
+    if (team->size > 1) {
+        dc_trace_span *span = begin(team, "scan", count * (int64_t)sizeof *values);
         MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->link->all);
+        dc_span_end(&team->profile, span);
+    }
     if (!team->rank)
         memset(values, 0, (size_t)count * sizeof *values);
 }
@@ -86,22 +96,28 @@ void dc_team_pool(dc_team *team, void *bytes, int64_t count) {
 
 void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
     int64_t most = team->link->message_limit;
-    for (int64_t first = 0; team->size > 1 && first < count; first += most)
-        MPI_Bcast((char *)bytes + first, (int)dc_min(most, count - first), MPI_BYTE, root,
-                  team->link->all);
+    for (int64_t first = 0; team->size > 1 && first < count; first += most) {
+        int part = (int)dc_min(most, count - first);
+        dc_trace_span *span = begin(team, "broadcast", part);
+        MPI_Bcast((char *)bytes + first, part, MPI_BYTE, root, team->link->all);
+        dc_span_end(&team->profile, span);
+    }
 }
 
-static void gather(MPI_Comm among, const void *own, void *all, int bytes) {
-    if (among == MPI_COMM_NULL)
+static void gather(dc_team *team, MPI_Comm among, const void *own, void *all, int bytes) {
+    if (among == MPI_COMM_NULL) {
         memcpy(all, own, (size_t)bytes);
-    else
-        MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, among);
+        return;
+    }
+    dc_trace_span *span = begin(team, "gather", bytes);
+    MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, among);
+    dc_span_end(&team->profile, span);
 }
 
 void dc_team_gather(dc_team *team, const void *own, void *all, int bytes) {
-    gather(team->link->all, own, all, bytes);
+    gather(team, team->link->all, own, all, bytes);
 }
 
 void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes) {
-    gather(team->link->node, own, all, bytes);
+    gather(team, team->link->node, own, all, bytes);
 }

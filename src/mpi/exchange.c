@@ -11,16 +11,21 @@ void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_byte
         return;
     }
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
+    dc_trace_span *span = dc_span_begin(
+        &team->profile, (dc_trace_span){"send and receive", DC_ROW_MPI, to, from,
+                                        .sent = sent_bytes, .received = received_bytes});
     int64_t most = team->link->message_limit;
     for (int64_t done = 0; done < dc_max(sent_bytes, received_bytes); done += most) {
         int out = (int)dc_max(0, dc_min(most, sent_bytes - done));
         int in = (int)dc_max(0, dc_min(most, received_bytes - done));
         MPI_Sendrecv(out ? (const char *)sent + done : NULL, out, MPI_BYTE,
-                     out ? to : MPI_PROC_NULL, 0, in ? (char *)received + done : NULL, in, MPI_BYTE,
-                     in ? from : MPI_PROC_NULL, 0, team->link->all, MPI_STATUS_IGNORE);
+                     out ? to : MPI_PROC_NULL, DC_TAG_EXCHANGE, in ? (char *)received + done : NULL,
+                     in, MPI_BYTE, in ? from : MPI_PROC_NULL, DC_TAG_EXCHANGE, team->link->all,
+                     MPI_STATUS_IGNORE);
         team->profile.bytes_sent += out;
         team->profile.messages_sent += out > 0;
     }
+    dc_span_end(&team->profile, span);
     dc_profile_enter(&team->profile, outer);
 }
 

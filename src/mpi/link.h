@@ -5,6 +5,8 @@
 
 #include <mpi.h>
 
+enum { DC_TAG_EXCHANGE, DC_TAG_CLOCK };
+
 struct dc_link {
     MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */
     int64_t message_limit; /* longer messages are split */

@@ -78,8 +78,20 @@ dc_range dc_team_node(const dc_team *team);
 /* As dc_team_gather, among those. */
 void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes);
 
+/* What to add to this rank's dc_now to get rank 0's, as it was found `at` that time. */
+typedef struct {
+    double at, seconds, error;
+} dc_clock_offset;
+
+dc_clock_offset dc_team_clock_offset(dc_team *team);
+
+/* NULL if this rank's MPI takes a card's memory as a buffer. Not collective. */
+const char *dc_mpi_why_no_device_memory(void);
+
 /* Sends to one rank while it receives from another. Either size may be 0. Only the partners must
- * call it, but all ranks must make their exchanges in one common order. */
+ * call it, but all ranks must make their exchanges in one common order.
+ * With a device's `direct_mpi`, buffers for other ranks may be its memory. MPI knows nothing of
+ * streams: the host must first wait for the work that writes or still reads them. */
 void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
                       void *received, int64_t received_bytes);
 

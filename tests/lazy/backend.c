@@ -7,16 +7,22 @@
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
  *   LAZY_FAIL_AT=N          the Nth pair or array kernel fails, on LAZY_FAIL_RANK
  *   LAZY_SCALE=X            multiplies accelerations, or an array kernel's first value
+ *   LAZY_SCALE_RANK=R       on that rank only
+ *   LAZY_SLOW_RANK=R        each array kernel takes 0.05 s longer there
+ *   LAZY_BAD_COPY_RANK=R    each upload loses a bit there
+ *   LAZY_RANGES=FILE        gets rank 0's profiler ranges, indented by their depth
  *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
  *   LAZY_BUSY_RANK=R        that rank's card does not open
  */
 #include "base/sizes.h"
+#include "lend.h"
 #include "queue.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define CARD_MEMORY (2 * DC_GIB)
 
@@ -34,7 +40,13 @@ typedef struct {
 typedef struct {
     const char *name;
     lazy_mark mark;
+    bool timed;
+    double time;
 } lazy_event;
+
+/* What the calls without a device need. */
+static dc_device *open_card;
+static int range_depth;
 
 static double setting(const char *name, double otherwise) {
     const char *text = getenv(name);
@@ -43,6 +55,10 @@ static double setting(const char *name, double otherwise) {
 
 static bool is_rank(const char *name) {
     return setting(name, -1) == setting("OMPI_COMM_WORLD_RANK", 0);
+}
+
+static double scale(void) {
+    return !getenv("LAZY_SCALE_RANK") || is_rank("LAZY_SCALE_RANK") ? setting("LAZY_SCALE", 1) : 1;
 }
 
 static lazy_state *state_of(dc_device *device) {
@@ -64,6 +80,7 @@ static void open_device(dc_device *device) {
     lazy_state *state = device->state = calloc(1, sizeof *state);
     if (!state)
         abort();
+    open_card = device;
     if (is_rank("LAZY_BUSY_RANK"))
         dc_error_set(&device->error, DC_FAILED, "the lazy card is busy");
     unsigned seed = (unsigned)setting("LAZY_SEED", 0);
@@ -82,6 +99,9 @@ static void close_device(dc_device *device) {
     for (int kind = 0; kind < 2; kind++)
         munmap(state_of(device)->pools[kind].base, CARD_MEMORY);
     free(device->state);
+    open_card = NULL;
+    if (range_depth)
+        abort();
 }
 
 static void unlock(dc_device *device, bool open) {
@@ -110,10 +130,22 @@ static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
 static void keep_memory(dc_device *device, dc_memory kind, void *memory) {
 }
 
-static void require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
+static bool holds(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
     const pool *within = &state_of(device)->pools[kind];
     uintptr_t offset = (uintptr_t)memory - (uintptr_t)within->base;
-    if (bytes && (offset > (uintptr_t)within->used || bytes > within->used - (int64_t)offset))
+    return offset <= (uintptr_t)within->used && bytes <= within->used - (int64_t)offset;
+}
+
+void lazy_lend(const void *memory, int64_t bytes, bool open) {
+    if (!open_card || !bytes || !holds(open_card, DC_DEVICE_MEMORY, memory, bytes))
+        return;
+    if (open_card->error.status)
+        abort(); /* as MPI does when its copy fails */
+    unlock(open_card, open);
+}
+
+static void require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
+    if (bytes && !holds(device, kind, memory, bytes))
         dc_error_set(&device->error, DC_FAILED, "the lazy card was given the wrong kind of memory");
 }
 
@@ -140,11 +172,18 @@ static void run_copy(dc_device *device, const lazy_operation *operation) {
         memset(operation->span.to, 0, (size_t)operation->span.count);
 }
 
+static void run_bad_copy(dc_device *device, const lazy_operation *operation) {
+    run_copy(device, operation);
+    ((unsigned char *)operation->span.to)[operation->span.count - 1] ^= 1;
+}
+
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
                  const void *from, int64_t bytes) {
     require(device, DC_DEVICE_MEMORY, direction == DC_UPLOAD ? to : from, bytes);
     require(device, DC_PINNED_MEMORY, direction == DC_UPLOAD ? from : to, bytes);
-    push(device, stream, (lazy_operation){.run = run_copy, .span = {to, from, bytes}});
+    bool bad = direction == DC_UPLOAD && is_rank("LAZY_BAD_COPY_RANK");
+    push(device, stream,
+         (lazy_operation){.run = bad ? run_bad_copy : run_copy, .span = {to, from, bytes}});
 }
 
 static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
@@ -155,14 +194,20 @@ static void clear(dc_device *device, dc_stream stream, void *memory, int64_t byt
 static void *create_event(dc_device *device, const char *name, bool timed) {
     lazy_event *event = dc_arena_alloc(&device->arena, 1, sizeof *event, &device->error);
     if (event)
-        event->name = name;
+        *event = (lazy_event){.name = name, .timed = timed};
     return event;
 }
 
 static void keep_event(dc_device *device, void *event) {
 }
 
+static void run_stamp(dc_device *device, const lazy_operation *operation) {
+    ((lazy_event *)operation->span.to)->time = dc_now();
+}
+
 static void record(dc_device *device, dc_stream stream, void *event) {
+    if (((lazy_event *)event)->timed)
+        push(device, stream, (lazy_operation){.run = run_stamp, .span = {event}});
     ((lazy_event *)event)->mark = lazy_end_of(&state_of(device)->queue, stream);
 }
 
@@ -183,9 +228,36 @@ static void host_wait(dc_device *device, void *event) {
         reach(device, ((lazy_event *)event)->mark);
 }
 
+static bool has_fired(dc_device *device, void *event) {
+    return lazy_reached(&state_of(device)->queue, ((lazy_event *)event)->mark);
+}
+
+/* With a wait dropped on purpose, it is the data that must go wrong, not the clock. */
 static double seconds_between(dc_device *device, void *earlier, void *later) {
+    const lazy_event *first = earlier, *second = later;
+    if (first->timed && second->timed && has_fired(device, earlier) && has_fired(device, later))
+        return second->time - first->time;
+    if (!getenv("LAZY_SKIP"))
+        dc_error_set(&device->error, DC_FAILED, "the lazy card was asked for a time too early");
     return 0;
 }
+
+static void push_range(const char *name) {
+    const char *path = getenv("LAZY_RANGES");
+    FILE *log = path && setting("OMPI_COMM_WORLD_RANK", 0) == 0 ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "%*s%s\n", range_depth, "", name);
+        fclose(log);
+    }
+    range_depth++;
+}
+
+static void pop_range(void) {
+    if (--range_depth < 0)
+        abort();
+}
+
+static const dc_ranges ranges = {push_range, pop_range};
 
 static void drain(dc_device *device) {
     for (dc_stream stream = 0; stream < DC_STREAMS; stream++)
@@ -240,7 +312,7 @@ static void merge(dc_device *device, dc_stream stream, int64_t *sums, const int6
 
 static void run_kick(dc_device *device, const lazy_operation *operation) {
     dc_kick_job job = operation->kick;
-    job.acceleration_unit *= setting("LAZY_SCALE", 1);
+    job.acceleration_unit *= scale();
     dc_host_backend.gravity->kick(device, 0, &job);
 }
 
@@ -253,8 +325,9 @@ static const dc_gravity_kernels gravity = {drift, pairs, merge, kick};
 static void run_array(dc_device *device, const lazy_operation *operation) {
     const dc_array_job *job = &operation->array.job;
     count_kernel(device);
-    dc_real_set((void *)job->a, job->precision, 0,
-                dc_real_at(job->a, job->precision, 0) * setting("LAZY_SCALE", 1));
+    dc_real_set((void *)job->a, job->precision, 0, dc_real_at(job->a, job->precision, 0) * scale());
+    if (is_rank("LAZY_SLOW_RANK"))
+        usleep(50000);
     if (!device->error.status)
         operation->array.kernel(device, 0, job);
 }
@@ -330,8 +403,10 @@ const dc_backend dc_module_backend = {
     .record = record,
     .stream_wait = stream_wait,
     .host_wait = host_wait,
+    .has_fired = has_fired,
     .seconds_between = seconds_between,
     .drain = drain,
+    .ranges = &ranges,
     .gravity = &gravity,
     .arrays = &arrays,
     .grid = &grid,

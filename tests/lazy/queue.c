@@ -17,7 +17,7 @@ lazy_mark lazy_end_of(const lazy_queue *queue, dc_stream stream) {
     return (lazy_mark){stream, queue->streams[stream].queued};
 }
 
-static bool reached(const lazy_queue *queue, lazy_mark mark) {
+bool lazy_reached(const lazy_queue *queue, lazy_mark mark) {
     return queue->streams[mark.stream].done >= mark.count;
 }
 
@@ -25,7 +25,7 @@ static bool reached(const lazy_queue *queue, lazy_mark mark) {
 static bool try_next(lazy_queue *queue, dc_stream stream) {
     lazy_stream *line = &queue->streams[stream];
     lazy_operation *operation = line->first;
-    if (!operation || (!operation->run && !reached(queue, operation->awaited)))
+    if (!operation || (!operation->run && !lazy_reached(queue, operation->awaited)))
         return false;
     if (operation->run && !queue->device->error.status)
         operation->run(queue->device, operation);
@@ -45,7 +45,7 @@ void lazy_stir(lazy_queue *queue) {
 }
 
 void lazy_reach(lazy_queue *queue, lazy_mark mark) {
-    for (lazy_stir(queue); !reached(queue, mark); lazy_stir(queue)) {
+    for (lazy_stir(queue); !lazy_reached(queue, mark); lazy_stir(queue)) {
         dc_stream stream = mark.stream;
         while (!try_next(queue, stream))
             stream = queue->streams[stream].first->awaited.stream;

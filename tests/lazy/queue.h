@@ -48,6 +48,7 @@ typedef struct {
 
 void lazy_push(lazy_queue *queue, dc_stream stream, lazy_operation operation);
 lazy_mark lazy_end_of(const lazy_queue *queue, dc_stream stream);
+bool lazy_reached(const lazy_queue *queue, lazy_mark mark);
 
 /* Runs what the mark needs, and in the late order nothing else. */
 void lazy_reach(lazy_queue *queue, lazy_mark mark);

@@ -78,17 +78,24 @@ static dc_stream stream_of(int slot) {
     return slot ? DC_STREAM_COMPUTE : DC_STREAM_COMPUTE_2;
 }
 
-static void fetch_piece(dc_ring *ring, const stage *stage) {
+/* MPI would abort on the memory of a card that has failed. Such a rank keeps its message schedule
+ * with the pinned buffers. */
+static void *for_mpi(const dc_ring *ring, const void *on_device, void *pinned) {
+    return ring->device->direct_mpi && !ring->device->error.status ? (void *)on_device : pinned;
+}
+
+static void fetch_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
     dc_device *device = ring->device;
     int64_t bytes = stage->in.tiles.count * DC_TILE_BYTES;
     if (stage->out.tiles.count)
-        dc_host_wait(device, ring->tiles_downloaded);
-    if (bytes)
+        dc_host_wait(device, device->direct_mpi ? ring->tiles_ready : ring->tiles_downloaded);
+    if (bytes && !device->direct_mpi)
         dc_host_wait(device, ring->piece_uploaded);
-    dc_team_exchange(
-        ring->team, stage->out.host, dc_tile_at(ring->outgoing, stage->out.tiles.first),
-        stage->out.tiles.count * DC_TILE_BYTES, stage->in.guest, ring->incoming, bytes);
-    if (!bytes)
+    const dc_tile *tiles = for_mpi(ring, own->columns.tiles, ring->outgoing);
+    dc_team_exchange(ring->team, stage->out.host, dc_tile_at(tiles, stage->out.tiles.first),
+                     stage->out.tiles.count * DC_TILE_BYTES, stage->in.guest,
+                     for_mpi(ring, ring->visitors[stage->slot], ring->incoming), bytes);
+    if (!bytes || device->direct_mpi)
         return;
     dc_stream_wait(device, DC_STREAM_UPLOAD, ring->piece_done[stage->slot]);
     dc_upload(device, DC_STREAM_UPLOAD, ring->visitors[stage->slot], ring->incoming, bytes);
@@ -104,7 +111,8 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     dc_block piece = {ring->visitors[stage->slot], ring->reactions[stage->slot], in->tiles.count};
     dc_pair_job job = *own;
     dc_stream_wait(device, stream, ring->tiles_ready);
-    dc_stream_wait(device, stream, ring->piece_uploaded);
+    if (!device->direct_mpi)
+        dc_stream_wait(device, stream, ring->piece_uploaded);
     job.columns = piece;
     DC_LAUNCH(device, gravity->pairs, stream, &job);
     if (in->reacting) {
@@ -121,7 +129,11 @@ static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage 
     dc_device *device = ring->device;
     int64_t leaving = dc_sum_bytes(own->shape, stage->in.reacting);
     int64_t arriving = dc_sum_bytes(own->shape, stage->out.reacting);
-    if (leaving) {
+    if (device->direct_mpi) {
+        /* Also without reactions: MPI writes the next piece but one over this piece's tiles. */
+        if (stage->in.tiles.count)
+            dc_host_wait(device, ring->piece_done[stage->slot]);
+    } else if (leaving) {
         dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->piece_done[stage->slot]);
         dc_download(device, DC_STREAM_DOWNLOAD, ring->reactions_out, ring->reactions[stage->slot],
                     leaving);
@@ -130,12 +142,14 @@ static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage 
     }
     if (arriving)
         dc_host_wait(device, ring->reactions_merged);
-    dc_team_exchange(ring->team, stage->in.guest, ring->reactions_out, leaving, stage->out.host,
-                     ring->reactions_in, arriving);
+    dc_team_exchange(ring->team, stage->in.guest,
+                     for_mpi(ring, ring->reactions[stage->slot], ring->reactions_out), leaving,
+                     stage->out.host, for_mpi(ring, ring->returned, ring->reactions_in), arriving);
     if (!arriving)
         return;
     int64_t words = dc_tile_words(own->shape);
-    dc_upload(device, DC_STREAM_UPLOAD, ring->returned, ring->reactions_in, arriving);
+    if (!device->direct_mpi)
+        dc_upload(device, DC_STREAM_UPLOAD, ring->returned, ring->reactions_in, arriving);
     DC_LAUNCH(device, gravity->merge, DC_STREAM_UPLOAD,
               own->columns.sums + stage->out.tiles.first * words, ring->returned,
               stage->out.reacting * words);
@@ -162,10 +176,12 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
     high.sums += low.count * dc_tile_words(own->shape);
 
     dc_event_record(device, DC_STREAM_COMPUTE, ring->tiles_ready);
-    dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->tiles_ready);
-    dc_download(device, DC_STREAM_DOWNLOAD, ring->outgoing, own->columns.tiles,
-                own->columns.count * DC_TILE_BYTES);
-    dc_event_record(device, DC_STREAM_DOWNLOAD, ring->tiles_downloaded);
+    if (!device->direct_mpi) {
+        dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->tiles_ready);
+        dc_download(device, DC_STREAM_DOWNLOAD, ring->outgoing, own->columns.tiles,
+                    own->columns.count * DC_TILE_BYTES);
+        dc_event_record(device, DC_STREAM_DOWNLOAD, ring->tiles_downloaded);
+    }
     meet_own(ring, own, DC_PAIRS_TRIANGLE, low, low);
     meet_own(ring, own, DC_PAIRS_TRIANGLE, high, high);
 
@@ -176,7 +192,7 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
             stage now = {.in = plan_visit(ring, rank, round, piece),
                          .out = plan_visit(ring, (rank - round + ranks) % ranks, round, piece),
                          .slot = !before.slot};
-            fetch_piece(ring, &now);
+            fetch_piece(ring, own, &now);
             meet_piece(ring, own, &now);
             return_reactions(ring, own, &before);
             before = now;

@@ -3,7 +3,10 @@
  * In round k a rank is visited by the sources of the rank k places on, in pieces. Up to half way
  * round, it works out the forces both ways, and the reactions go straight home. Beyond that,
  * visitors come only for the sake of its massless targets. While the kernel of one piece runs, the
- * host returns the reactions of the piece before, and fetches the piece after. */
+ * host returns the reactions of the piece before, and fetches the piece after.
+ *
+ * Messages go through pinned copies, or, with the device's `direct_mpi`, straight from and to its
+ * memory. Then the host waits for what the copy streams would have waited for. */
 #pragma once
 
 #include "backend/device.h"

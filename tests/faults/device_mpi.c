@@ -1,0 +1,39 @@
+/* Preloaded, it makes MPI take the lazy card's memory, which is open only while MPI has it. Like a
+ * CUDA-aware MPI, it knows nothing of streams. The rank DEVICE_MPI_UNAWARE_RANK says no. */
+#include "../lazy/lend.h"
+
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdlib.h>
+
+int MPIX_Query_cuda_support(void) {
+    const char *unaware = getenv("DEVICE_MPI_UNAWARE_RANK");
+    int rank;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return !unaware || strtol(unaware, NULL, 10) != rank;
+}
+
+static void lend(const void *memory, int count, MPI_Datatype type, bool open) {
+    const char *path = getenv("DISTCOMPUTE_GPU_MODULE");
+    void *module = path ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : NULL;
+    if (!module)
+        return;
+    __typeof__(lazy_lend) *found;
+    *(void **)&found = dlsym(module, "lazy_lend");
+    int size;
+    PMPI_Type_size(type, &size);
+    found(memory, (int64_t)count * size, open);
+    dlclose(module);
+}
+
+int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+                 void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
+                 MPI_Comm comm, MPI_Status *status) {
+    lend(sendbuf, sendcount, sendtype, true);
+    lend(recvbuf, recvcount, recvtype, true);
+    int result = PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
+                               recvtype, source, recvtag, comm, status);
+    lend(sendbuf, sendcount, sendtype, false);
+    lend(recvbuf, recvcount, recvtype, false);
+    return result;
+}

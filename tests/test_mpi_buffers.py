@@ -1,0 +1,81 @@
+"""--mpi-buffers device, with an MPI that is made to take the lazy card's memory."""
+
+import json
+from pathlib import Path
+
+import pytest
+from program import BUILD
+from test_same_bits import COMPUTE, STEPS, mixed_system, outputs
+
+DIRECT = ("--mpi-buffers", "device")
+AWARE = ("env", f"LD_PRELOAD={BUILD / 'libdevice_mpi.so'}")
+
+
+@pytest.mark.parametrize(
+    ("ranks", "seed", "massless"), [(1, 0, 0), (2, 1, 0), (3, 0, 500), (5, 2, 2300), (8, 3, 500)]
+)
+def test_the_same_bits(cpu, lazy, ranks, seed, massless):
+    options = (mixed_system(2600, massless), *STEPS)
+    env = {"LAZY_SEED": seed, "DISTCOMPUTE_MESSAGE_LIMIT": 30000}
+    found = outputs(lazy, *options, *DIRECT, ranks=ranks, env=env, wrapper=AWARE)
+    assert found == outputs(cpu, *options)
+
+
+def test_blocks_that_travel_in_pieces(cpu, lazy):
+    arguments = ("forces", "collision:35000", "--softening", 0.02, "--precision", "single")
+    assert lazy.result(*arguments, *DIRECT, ranks=2, wrapper=AWARE) == cpu.result(*arguments)
+
+
+@pytest.mark.gpu
+def test_on_a_card(gpu):
+    options = (mixed_system(), *STEPS)
+    probe = gpu.run("forces", "plummer:9", *DIRECT, ranks=2, code=None)
+    if "needs an MPI that takes GPU memory" in probe.stderr:
+        pytest.skip("this MPI takes no GPU memory")
+    assert outputs(gpu, *options, *DIRECT, ranks=3) == outputs(gpu, *options)
+
+
+WAITS = ["tiles ready>host", "piece done>host", "reactions merged>host"]
+
+
+@pytest.mark.parametrize("dropped", ["", *WAITS, f"reactions merged>{COMPUTE}"])
+def test_each_wait_is_needed(cpu, lazy, dropped):
+    arguments = ("forces", mixed_system(2100, 0))
+    how = {"ranks": 4, "env": {"LAZY_SKIP": dropped}, "wrapper": AWARE, "code": None}
+    found = lazy.result(*arguments, *DIRECT, **how)
+    assert (found == cpu.result(*arguments)) == (not dropped)
+
+
+@pytest.mark.parametrize(("choice", "settled"), [("auto", "host"), ("device", "device")])
+def test_only_host_buffers_need_the_copy_streams(lazy, choice, settled):
+    arguments = ("forces", "plummer:900", "--mpi-buffers", choice, "--trace", "t.json")
+    assert lazy.record(*arguments, ranks=2, wrapper=AWARE)["options"]["mpi-buffers"] == settled
+    events = json.loads(Path("t.json").read_text())["traceEvents"]
+    rows = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    copies = [e for e in events if e["ph"] == "X" and e["name"] == rows[e["tid"]]]
+    assert bool(copies) == (settled == "host")
+
+
+def test_a_failed_card_is_kept_from_mpi(lazy):
+    env = {"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 1}
+    done = lazy.run("forces", "plummer:2000", *DIRECT, ranks=3, env=env, wrapper=AWARE, code=1)
+    assert "fell off the bus (rank 1" in done.stderr
+
+
+def test_links_are_tested_from_card_to_card(lazy):
+    arguments = ("devices", "--test", "--memory", "1M", *DIRECT)
+    record = lazy.record(*arguments, ranks=2, wrapper=AWARE)
+    assert record["options"]["mpi-buffers"] == "device" and record["result"]["test"]["passed"]
+    assert record["peak_gpu_memory"]["min"] >= 8 << 20
+
+
+def test_it_is_refused_unless_every_rank_has_such_an_mpi(cpu, lazy):
+    how = {"ranks": 2, "wrapper": AWARE, "env": {"DEVICE_MPI_UNAWARE_RANK": 1}}
+    assert "use --mpi-buffers host" in lazy.refusal("forces", "plummer:9", *DIRECT, **how)
+    assert "takes GPU memory" in cpu.refusal("forces", "plummer:9", *DIRECT)
+
+
+def test_the_cpu_has_only_host_memory(cpu):
+    done = cpu.run("forces", "plummer:9", *DIRECT, "--json", wrapper=AWARE)
+    assert json.loads(done.stdout)["options"]["mpi-buffers"] == "host"
+    assert "using --mpi-buffers host" in done.stderr
