@@ -9,6 +9,7 @@ void dc_print_help(const dc_command *command);
 /* A record for people, on standard output. */
 void dc_print_summary(const json_t *record);
 void dc_print_series(const json_t *result);
+void dc_print_acceptance(const json_t *test);
 void dc_print_profile(const json_t *record, FILE *to);
 
 /* Notes, warnings and progress, on standard error. Starts zeroed, but for `quiet`. */

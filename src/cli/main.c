@@ -26,8 +26,9 @@ static void catch_interruptions(void) {
 static void print_record(const dc_invocation *invocation, const json_t *record, dc_error *error) {
     bool json = invocation->value[DC_OPT_JSON].given;
     /* A run whose check failed still has results to show. */
-    bool has_result =
-        !error->status || error->status == DC_STOPPED || json_object_get(record, "verify");
+    bool has_result = !error->status || error->status == DC_STOPPED ||
+                      json_object_get(record, "verify") ||
+                      json_object_get(json_object_get(record, "result"), "test");
     if (json) {
         dc_arena arena = {0};
         const char *line = dc_record_text(record, false, &arena, error);

@@ -108,6 +108,8 @@ void dc_print_summary(const json_t *record) {
     }
     if (json_object_get(result, "placement")) {
         print_placement(result);
+        if (json_object_get(result, "test"))
+            dc_print_acceptance(json_object_get(result, "test"));
         return;
     }
     print_members(result);

@@ -1,6 +1,11 @@
 #include "base/words.h"
+#include "commands/acceptance.h"
 #include "commands/record.h"
 #include "commands/resources.h"
+
+#include <string.h>
+
+#define TEST_OPTIONS (DC_OPT(DEVICE) | DC_OPT(THREADS) | DC_OPT(MEMORY) | DC_OPT(MPI_BUFFERS))
 
 /* Such as 0-3,8. */
 static json_t *core_list(const dc_core_set *cores) {
@@ -61,11 +66,24 @@ static void add_remarks(json_t *problems, const dc_placement *all, int ranks) {
     }
 }
 
+static dc_status check_options(dc_job *job, const dc_backend *gpu, const dc_error *why_not) {
+    dc_error *error = &job->team->error;
+    dc_option option = dc_job_first_given(job, TEST_OPTIONS);
+    if (option < DC_OPTIONS && !dc_job_has(job, DC_OPT_TEST))
+        return dc_refuse(error, "--%s does nothing without --test", dc_option_specs[option].name);
+    const char *wish = job->value[DC_OPT_DEVICE].text;
+    if (!gpu && strcmp(wish, "auto") != 0 && strcmp(wish, "cpu") != 0)
+        return dc_refuse(error, "--device %s needs a GPU, but %s; use --device cpu or auto", wish,
+                         why_not->message);
+    return DC_OK;
+}
+
 static dc_status run(dc_job *job) {
     dc_team *team = job->team;
     const dc_backend *gpu;
     dc_error why_not = {0};
     DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
+    DC_TRY(check_options(job, gpu, &why_not));
     dc_arena arena = {0};
     dc_placement *all = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
     if (!dc_team_agree(team)) {
@@ -78,6 +96,8 @@ static dc_status run(dc_job *job) {
         add_remarks(problems, all, team->size);
         json_object_set_new(job->result, "placement", placement);
         json_object_set_new(job->result, "problems", problems);
+        if (dc_job_has(job, DC_OPT_TEST))
+            dc_accept_cluster(job, all);
     }
     dc_arena_free(&arena);
     return team->error.status;
@@ -85,9 +105,12 @@ static dc_status run(dc_job *job) {
 
 const dc_command dc_devices_command = {
     .name = "devices",
-    .usage = "",
+    .usage = "[--test]",
     .summary = "show each rank's host, GPU and cores",
-    .details = "Also says what is wrong with that placement. Start it as you would start a job.",
-    .examples = {"mpirun -np 8 distcompute devices", "srun distcompute devices --json"},
+    .details = "Also says what is wrong with that placement. Start it as you would start a job.\n"
+               "--test also measures each card (or CPU) and each link to the next rank, checks\n"
+               "their answers, and exits 1 if one is wrong or much slower than its like.",
+    .examples = {"mpirun -np 8 distcompute devices", "srun distcompute devices --test --json"},
+    .options = DC_OPT(TEST) | TEST_OPTIONS,
     .run = run,
 };

@@ -1,0 +1,69 @@
+/* The tables of devices --test. */
+#include "cli/cli.h"
+#include "commands/report/records.h"
+
+static int integer_at(const json_t *object, const char *key) {
+    return (int)json_integer_value(json_object_get(object, key));
+}
+
+static bool is_set(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+static void print_cell(const json_t *row, const char *key, double factor) {
+    const json_t *value = json_object_get(row, key);
+    if (json_is_number(value))
+        printf(" %11.2f", json_number_value(value) * factor);
+    else
+        printf(" %11s", "-");
+}
+
+/* Returns how many were compared with others. */
+static size_t print_devices(const json_t *devices) {
+    size_t compared = 0;
+    printf("\n%4s  %-20s %11s %11s %11s %11s  %s\n", "rank", "host", "GFLOP/s", "memory GB/s",
+           "up GB/s", "down GB/s", "device");
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *row = json_array_get(devices, i);
+        printf("%4d  %-20s", integer_at(row, "rank"), dc_text_at(row, "host"));
+        print_cell(row, "arithmetic", 1e-9);
+        print_cell(row, "memory", 1e-9);
+        print_cell(row, "upload", 1e-9);
+        print_cell(row, "download", 1e-9);
+        printf("  %s%s\n", dc_text_at(row, "model"), is_set(row, "shared") ? ", shared" : "");
+        compared += is_set(row, "compared");
+    }
+    return compared;
+}
+
+static size_t print_links(const json_t *links) {
+    size_t compared = 0;
+    if (json_array_size(links))
+        printf("\n%4s  %4s  %-14s %11s %11s\n", "from", "to", "link", "GB/s", "latency us");
+    for (size_t i = 0; i < json_array_size(links); i++) {
+        const json_t *row = json_array_get(links, i);
+        printf("%4d  %4d  %-14s", integer_at(row, "from"), integer_at(row, "to"),
+               is_set(row, "same_host") ? "within a host" : "between hosts");
+        print_cell(row, "bandwidth", 1e-9);
+        print_cell(row, "latency", 1e6);
+        printf("\n");
+        compared += is_set(row, "compared");
+    }
+    return compared;
+}
+
+void dc_print_acceptance(const json_t *test) {
+    const json_t *devices = json_object_get(test, "devices"),
+                 *links = json_object_get(test, "links");
+    const json_t *faults = json_object_get(test, "faults");
+    size_t devices_compared = print_devices(devices), links_compared = print_links(links);
+    printf("\nSpeeds were compared for %zu of %zu devices and %zu of %zu links%s.\n",
+           devices_compared, json_array_size(devices), links_compared, json_array_size(links),
+           devices_compared < json_array_size(devices) || links_compared < json_array_size(links)
+               ? "; the others have no like, or share a card or a core"
+               : "");
+    printf("%s\n", json_array_size(faults) ? "The test FAILED:"
+                                           : "The test passed: every answer was right.");
+    for (size_t i = 0; i < json_array_size(faults); i++)
+        printf("- %s\n", dc_text_at(json_array_get(faults, i), "message"));
+}
