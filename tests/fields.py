@@ -62,7 +62,7 @@ def ricker(time, f, delay=None):
 
 
 def mode(count, pair, waves=1):
-    """A spacing, and an eigenfunction on the unit interval that suits the faces, with its number."""
+    """A spacing, an eigenfunction on the unit interval for these faces, and its wave number."""
     fixed = [kind == "fixed" for kind in pair]
     if pair[0] == "periodic":
         return 1 / count, np.sin(2 * np.pi * np.arange(count) / count + 1), 2 * np.pi

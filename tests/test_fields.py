@@ -120,7 +120,7 @@ def test_a_wall_of_concrete_and_foam(kernels):
 
 
 def test_the_step_that_it_chooses(device):
-    """The limit is that of the worst cell, not that of the best conductor with the least capacity."""
+    """The worst cell sets the limit, not the best conductor with the least capacity."""
     k = np.where(np.arange(9)[:, None] + np.zeros(7) < 4, 100.0, 1.0)
     options = ("random:9x7", "--conductivity", saved("k", k), "--heat-capacity", "k.npy")
     limit = 1 / (3 + 200 / 101)

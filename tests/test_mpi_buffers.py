@@ -56,6 +56,23 @@ def test_only_host_buffers_need_the_copy_streams(lazy, choice, settled):
     assert bool(copies) == (settled == "host")
 
 
+@pytest.mark.parametrize("dropped", ["", "edges packed>host"])
+def test_halos(cpu, lazy, dropped):
+    arguments = (
+        "heat",
+        "random:40x30x20",
+        "--steps",
+        9,
+        "--block-steps",
+        2,
+        "--force",
+        "-o",
+        "run",
+    )
+    found = lazy.result(*arguments, *DIRECT, ranks=3, env={"LAZY_SKIP": dropped}, wrapper=AWARE)
+    assert (found == cpu.result(*arguments)) == (not dropped)
+
+
 def test_a_failed_card_is_kept_from_mpi(lazy):
     env = {"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 1}
     done = lazy.run("forces", "plummer:2000", *DIRECT, ranks=3, env=env, wrapper=AWARE, code=1)

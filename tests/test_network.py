@@ -30,7 +30,7 @@ def network():
 
 
 def run_on_hosts(network, *arguments):
-    launcher = ["mpirun", "-q", "--bind-to", "none", "-H", ",".join(HOSTS)]
+    launcher = ["mpirun", "--bind-to", "none", "-H", ",".join(HOSTS)]
     return json.loads(network.run(*launcher, BUILD / "distcompute", *arguments, "--json").stdout)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from cluster import PROGRAM, two_nodes
 from program import ROOT
+from runs import assert_same_results
 
 PHYSICS = ["plummer:1100", "--softening", "0.01", "--dt", "0.001"]
 OFTEN = ["--checkpoint-every", "0.2s"]

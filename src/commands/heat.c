@@ -25,5 +25,6 @@ const dc_command dc_heat_command = {
     .inputs = 1,
     .options = DC_FIELD_RUN_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(HEAT_CAPACITY) | DC_OPT(SOURCE),
     .needs_output = true,
+    .output_is_folder = true,
     .run = run,
 };

@@ -53,5 +53,6 @@ const dc_command dc_wave_command = {
     .options = DC_FIELD_RUN_OPTIONS | DC_OPT(SPEED) | DC_OPT(INITIAL_RATE) | DC_OPT(SOURCE_AT) |
                DC_OPT(WAVELET) | DC_OPT(RECEIVERS) | DC_OPT(ABSORBING_WIDTH),
     .needs_output = true,
+    .output_is_folder = true,
     .run = run,
 };

@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-enum { DC_TAG_EXCHANGE, DC_TAG_CLOCK };
+enum { DC_TAG_EXCHANGE, DC_TAG_CLOCK, DC_TAG_MESSAGES };
 
 struct dc_link {
     MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */

@@ -2,8 +2,6 @@
 
 #include "mpi/link.h"
 
-enum { DC_TAG_MESSAGES = 7 };
-
 void dc_messages_prepare(dc_team *team, dc_messages *messages, dc_arena *arena) {
     int64_t parts = 0;
     for (int i = 0; i < messages->out_count; i++)
@@ -38,7 +36,10 @@ void dc_messages_finish(dc_team *team, dc_messages *messages) {
     if (!messages->pending)
         return;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
+    dc_trace_span *span =
+        dc_span_begin(&team->profile, (dc_trace_span){"wait for neighbours", DC_ROW_MPI});
     MPI_Waitall(messages->pending, messages->requests, MPI_STATUSES_IGNORE);
+    dc_span_end(&team->profile, span);
     messages->pending = 0;
     dc_profile_enter(&team->profile, outer);
 }

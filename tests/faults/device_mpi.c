@@ -37,3 +37,25 @@ int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int 
     lend(recvbuf, recvcount, recvtype, false);
     return result;
 }
+
+/* The last buffers of the messages that are under way. */
+static const void *lent[2];
+
+int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    lend(lent[0] = buf, count, datatype, true);
+    return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    lend(lent[1] = buf, count, datatype, true);
+    return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
+    int result = PMPI_Waitall(count, array_of_requests, array_of_statuses);
+    for (int i = 0; i < 2; i++)
+        lend(lent[i], 1, MPI_BYTE, false);
+    return result;
+}

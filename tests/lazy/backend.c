@@ -366,7 +366,7 @@ static void move(dc_device *device, dc_stream stream, const dc_move_job *job) {
 
 static void run_stencil(dc_device *device, const lazy_operation *operation) {
     dc_stencil_job job = operation->stencil;
-    job.weight[0] *= setting("LAZY_SCALE", 1);
+    job.weight[0] *= scale();
     count_kernel(device);
     dc_host_backend.grid->stencil(device, 0, &job);
 }
