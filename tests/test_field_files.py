@@ -45,10 +45,10 @@ def test_the_blocks_have_the_least_surface(cpu, shape, faces, ranks, blocks):
 
 
 def test_the_plan_covers_the_memory(lazy):
-    arguments = ("wave", "random:1000x900", "--speed", "random:1000x900", *RUN)
+    arguments = ("wave", "random:2000x1800", "--speed", "random:2000x1800", *RUN)
     planned = lazy.record(*arguments, "--dry-run", ranks=2)["plan"]["gpu_memory_per_rank"]
     used = lazy.record(*arguments, ranks=2)["peak_gpu_memory"]["max"]
-    assert 3 * 8 * 450_000 < used <= planned < 1.15 * 3 * 8 * 450_000
+    assert 3 * 8 * 1_800_000 < used <= planned < 1.15 * 3 * 8 * 1_800_000
 
 
 def test_snapshots_totals_and_the_record(device):

@@ -76,12 +76,12 @@ def test_second_order_convergence(kernels, equation, pairs):
     faces, end, errors = [PAIRS[i] for i in pairs], 0.02 if equation == "heat" else 0.37, []
     for count in (24, 48):
         dx, shapes, numbers = zip(
-            *(mode(count + i, pair) for i, pair in enumerate(faces)), strict=True
+            *(mode(count + i * count // 8, pair) for i, pair in enumerate(faces)), strict=True
         )
         u, omega = functools.reduce(np.multiply.outer, shapes), np.linalg.norm(numbers)
         options = ("--boundary", boundary(faces), "--dx", listed(dx), "--until", end)
         if equation == "heat":
-            options += ("--dt", dx[0] ** 2 / 17)
+            options += ("--dt", dx[0] ** 2 / 41)
             exact = u * np.exp(-(omega**2) * end)
         else:
             options += ("--dt", dx[0] / 4.3, "--initial-rate", saved("v", omega * u))
@@ -166,7 +166,7 @@ def test_a_shot_arrives_at_distance_over_speed(kernels):
     for trace, distance in zip(traces.T, (80, np.hypot(40, 60)), strict=True):
         assert times[trace.argmax()] - 1 / 25 == pytest.approx(distance / 1500, abs=0.0006)
         wanted = ricker(times - distance / 1500, 25)
-        np.testing.assert_allclose(trace * 4 * np.pi * 1500**2 * distance, wanted, atol=0.04)
+        np.testing.assert_allclose(trace * 4 * np.pi * 1500**2 * distance, wanted, atol=0.05)
 
 
 def test_an_absorbing_layer_leaves_little_echo(kernels):

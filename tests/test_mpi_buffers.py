@@ -69,7 +69,8 @@ def test_halos(cpu, lazy, dropped):
         "-o",
         "run",
     )
-    found = lazy.result(*arguments, *DIRECT, ranks=3, env={"LAZY_SKIP": dropped}, wrapper=AWARE)
+    how = {"ranks": 3, "env": {"LAZY_SKIP": dropped}, "wrapper": AWARE, "code": None}
+    found = lazy.result(*arguments, *DIRECT, **how)
     assert (found == cpu.result(*arguments)) == (not dropped)
 
 

@@ -140,8 +140,9 @@ dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
     *quantity = (dc_quantity){.name = dc_option_specs[option].name, .rule = rule};
     if (!text)
         return DC_OK;
-    if (dc_cell_real(dc_span_of(text), '.', &quantity->number)) {
-        quantity->least = quantity->most = quantity->number;
+    double number;
+    if (dc_cell_real(dc_span_of(text), '.', &number)) {
+        quantity->least = quantity->most = quantity->number = number;
         if (dc_quantity_allows(quantity, precision, quantity->number))
             return DC_OK;
         return dc_refuse(error, "--%s must be %s, not %s", quantity->name,
