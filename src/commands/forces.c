@@ -18,7 +18,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     DC_TRY(dc_gravity_start(job, gravity, 0));
     dc_totals totals;
     double started = dc_now();
-    DC_TRY(dc_first_forces(&gravity->direct, true, &totals));
+    DC_TRY(dc_first_forces(gravity->mover, true, &totals));
     job->work_seconds = dc_now() - started;
     dc_gravity_report(job, gravity, &totals);
     if (dc_job_has(job, DC_OPT_VERIFY))

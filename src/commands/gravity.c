@@ -60,7 +60,8 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
                     "here: no expansion, and no periodic box",
                     job->invocation->input[0]);
     dc_job_plan(job, "sources", counts[SOURCES]);
-    dc_job_plan(job, "test_particles", particles->header.total - counts[SOURCES]);
+    gravity->test_particles = particles->header.total - counts[SOURCES];
+    dc_job_plan(job, "test_particles", gravity->test_particles);
     dc_job_plan(job, "source_tiles",
                 dc_ceil_div(counts[SOURCES], dc_tile_size(gravity->precision)));
     return DC_OK;
@@ -68,6 +69,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
 
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
+    gravity->mover = &gravity->direct.mover;
     return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
                             gravity->precision, dt);
 }
@@ -76,7 +78,7 @@ void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *
     dc_json_set_real(job->result, "mass", totals->value[DC_TOTAL_MASS]);
     dc_json_set_real(job->result, "kinetic", totals->value[DC_TOTAL_KINETIC]);
     dc_json_set_real(job->result, "potential", totals->value[DC_TOTAL_POTENTIAL]);
-    job->work = gravity->direct.interactions;
+    job->work = gravity->mover->interactions;
     job->rate_unit = "interactions/s";
 }
 

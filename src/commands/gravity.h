@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/bodies.h"
+#include "workloads/nbody/direct.h"
 #include "workloads/nbody/evolve.h"
 
 #define DC_GRAVITY_OPTIONS                                                                         \
@@ -11,6 +12,8 @@
 typedef struct {
     dc_bodies bodies;
     dc_precision precision;
+    int64_t test_particles;
+    dc_mover *mover; /* one of these, once it is started */
     dc_direct direct;
 } dc_gravity;
 

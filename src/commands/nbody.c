@@ -92,14 +92,14 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     if (*unread && evolution->run.keeper.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, evolution->run.timeline.dt));
-    if (gravity->direct.partition.total[DC_TARGETS])
+    if (gravity->test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
                     "--dt suits them");
     double started = dc_now();
-    dc_status status = dc_evolve(&gravity->direct, evolution);
+    dc_status status = dc_evolve(gravity->mover, evolution);
     dc_job_report_run(job, &evolution->run, started);
-    job->work = gravity->direct.interactions;
+    job->work = gravity->mover->interactions;
     job->rate_unit = "interactions/s";
     DC_TRY(status);
     const dc_outputs *outputs = &evolution->outputs;

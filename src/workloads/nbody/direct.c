@@ -9,6 +9,8 @@
 /* In single, the origin is set again every so many steps. Changing it changes the bits. */
 enum { FOLLOW_EVERY = 128 };
 
+#define LONG_EVALUATION 1e11 /* interactions */
+
 enum { VECTOR = sizeof(double[3]) };
 
 static int64_t own_tiles(const dc_direct *direct) {
@@ -41,7 +43,7 @@ static dc_motion alloc_motion(dc_device *device, int64_t slots) {
 }
 
 static void stage(dc_direct *direct, int components, const double *values) {
-    dc_to_slots(direct->team, &direct->partition, direct->particles, components, values,
+    dc_to_slots(direct->mover.team, &direct->partition, direct->mover.particles, components, values,
                 direct->staging, direct->spare);
 }
 
@@ -80,7 +82,7 @@ static void fill_tiles(const dc_direct *direct, dc_tile *tiles, dc_tile_field fi
 
 static void upload_tiles(dc_direct *direct, dc_tile *tiles) {
     dc_device *device = direct->device;
-    const dc_particles *particles = direct->particles;
+    const dc_particles *particles = direct->mover.particles;
     start_tiles(direct, tiles);
     stage(direct, 1, particles->mass);
     fill_tiles(direct, tiles, DC_MASS);
@@ -91,9 +93,10 @@ static void upload_tiles(dc_direct *direct, dc_tile *tiles) {
     dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
 }
 
-dc_status dc_direct_restore(dc_direct *direct) {
+static dc_status restore(dc_mover *mover) {
+    dc_direct *direct = (dc_direct *)mover;
     dc_device *device = direct->device;
-    const dc_particles *particles = direct->particles;
+    const dc_particles *particles = direct->mover.particles;
     stage(direct, 3, particles->position);
     dc_upload(device, DC_STREAM_COMPUTE, direct->state.position, direct->staging,
               own_slots(direct) * VECTOR);
@@ -101,41 +104,7 @@ dc_status dc_direct_restore(dc_direct *direct) {
     stage(direct, 3, particles->velocity);
     dc_upload(device, DC_STREAM_COMPUTE, direct->state.velocity, direct->staging,
               own_slots(direct) * VECTOR);
-    return dc_agree_on_device(direct->team, direct->device);
-}
-
-dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
-                           dc_particles *particles, dc_precision precision, double dt) {
-    *direct =
-        (dc_direct){.team = team,
-                    .device = device,
-                    .particles = particles,
-                    .precision = precision,
-                    .dt = dt,
-                    .partition = dc_partition_bodies(team, particles, dc_tile_size(precision))};
-    DC_TRY(dc_frame_choose(team, particles, precision, &direct->frame));
-
-    int64_t tiles = own_tiles(direct), slots = own_slots(direct);
-    direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
-    direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY,
-                                   dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
-    direct->potential = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * (int64_t)sizeof(double));
-    direct->fault = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_fault));
-    direct->state = alloc_motion(device, slots);
-    direct->aside = alloc_motion(device, slots);
-    dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
-             dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
-    dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
-    dc_tile *pinned_tiles = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
-    direct->staging = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
-    direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
-    dc_ring_create(&direct->ring, team, device, &direct->partition, precision, pinned_tiles);
-    direct->spare = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &team->error);
-    particles->potential =
-        dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &team->error);
-    DC_TRY(dc_agree_on_device(direct->team, direct->device));
-    upload_tiles(direct, pinned_tiles);
-    return dc_direct_restore(direct);
+    return dc_agree_on_device(direct->mover.team, direct->device);
 }
 
 /* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
@@ -174,8 +143,8 @@ static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt
     dc_ring_evaluate(&direct->ring, &pairs);
     DC_LAUNCH(direct->device, gravity->kick, DC_STREAM_COMPUTE, &kick);
     direct->latest = to;
-    direct->interactions +=
-        (double)partition->total[DC_SOURCES] * (double)direct->particles->header.total;
+    direct->mover.interactions +=
+        (double)partition->total[DC_SOURCES] * (double)direct->mover.particles->header.total;
 }
 
 static void download(dc_direct *direct, int components, const double *from) {
@@ -189,17 +158,19 @@ static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sa
     dc_range targets = partition->own[DC_TARGETS];
     targets.first += partition->total[DC_SOURCES];
     download(direct, 3, vectors);
-    dc_sample_start(sample, direct->particles->header.total);
+    dc_sample_start(sample, direct->mover.particles->header.total);
     dc_sample_add(sample, partition->own[DC_SOURCES], direct->staging);
     dc_sample_add(sample, targets, direct->staging + 3 * dc_partition_slot(partition, DC_TARGETS));
-    dc_sample_pool(direct->team, sample);
+    dc_sample_pool(direct->mover.team, sample);
 }
 
-void dc_direct_start(dc_direct *direct, int64_t step) {
+static void start(dc_mover *mover, int64_t step) {
+    dc_direct *direct = (dc_direct *)mover;
     leap(direct, &direct->state, step, 0, (double)step * direct->dt, true);
 }
 
-void dc_direct_step(dc_direct *direct, int64_t step, bool with_potential) {
+static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
+    dc_direct *direct = (dc_direct *)mover;
     if (direct->precision == DC_SINGLE && step % FOLLOW_EVERY == 0) {
         dc_sample positions, velocities;
         sample_state(direct, direct->state.position, &positions);
@@ -209,16 +180,17 @@ void dc_direct_step(dc_direct *direct, int64_t step, bool with_potential) {
     leap(direct, &direct->state, step, direct->dt, (double)step * direct->dt, with_potential);
 }
 
-void dc_direct_look_ahead(dc_direct *direct, int64_t step, double offset) {
+static void look_ahead(dc_mover *mover, int64_t step, double offset) {
+    dc_direct *direct = (dc_direct *)mover;
     leap(direct, &direct->aside, step + 1, offset, (double)step * direct->dt + offset, true);
 }
 
 static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
-    dc_team *team = direct->team;
+    dc_team *team = direct->mover.team;
     uint64_t a =
-        dc_partition_id(team, &direct->partition, direct->particles, pair >> DC_SOURCE_BITS);
+        dc_partition_id(team, &direct->partition, direct->mover.particles, pair >> DC_SOURCE_BITS);
     uint64_t b =
-        dc_partition_id(team, &direct->partition, direct->particles, pair % DC_MOST_SOURCES);
+        dc_partition_id(team, &direct->partition, direct->mover.particles, pair % DC_MOST_SOURCES);
     char when[64] = "";
     if (step)
         dc_append(when, sizeof when, " in step %" PRId64, step);
@@ -230,12 +202,13 @@ static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
     return team->error.status;
 }
 
-dc_status dc_direct_settle(dc_direct *direct) {
-    dc_team *team = direct->team;
+static dc_status settle(dc_mover *mover) {
+    dc_direct *direct = (dc_direct *)mover;
+    dc_team *team = direct->mover.team;
     dc_fault *fault = direct->seen_fault;
     dc_download(direct->device, DC_STREAM_COMPUTE, fault, direct->fault, sizeof *fault);
     /* Devices first: a failed rank's messages are garbage, and may cause faults elsewhere. */
-    DC_TRY(dc_agree_on_device(direct->team, direct->device));
+    DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
     int64_t own = fault->step == UINT64_MAX ? INT64_MAX : (int64_t)fault->step;
     int64_t step = dc_team_integer(team, DC_MIN, own);
     if (step == INT64_MAX)
@@ -247,27 +220,75 @@ dc_status dc_direct_settle(dc_direct *direct) {
 
 static void fetch(dc_direct *direct, int components, const double *from, double *to) {
     download(direct, components, from);
-    dc_from_slots(direct->team, &direct->partition, direct->particles, components, direct->staging,
-                  to, direct->spare);
+    dc_from_slots(direct->mover.team, &direct->partition, direct->mover.particles, components,
+                  direct->staging, to, direct->spare);
 }
 
-dc_status dc_direct_fetch(dc_direct *direct, bool with_acceleration) {
-    dc_particles *particles = direct->particles;
+static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
+    dc_direct *direct = (dc_direct *)mover;
+    dc_particles *particles = direct->mover.particles;
     if (with_acceleration && !particles->acceleration) {
-        particles->acceleration =
-            dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &direct->team->error);
-        DC_TRY(dc_team_agree(direct->team));
+        particles->acceleration = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR,
+                                                 &direct->mover.team->error);
+        DC_TRY(dc_team_agree(direct->mover.team));
     }
     fetch(direct, 3, direct->latest->position, particles->position);
     fetch(direct, 3, direct->latest->velocity, particles->velocity);
     fetch(direct, 1, direct->potential, particles->potential);
     if (with_acceleration)
         fetch(direct, 3, direct->latest->acceleration, particles->acceleration);
-    return dc_agree_on_device(direct->team, direct->device);
+    return dc_agree_on_device(direct->mover.team, direct->device);
 }
 
-dc_status dc_direct_fetch_state(dc_direct *direct) {
-    fetch(direct, 3, direct->state.position, direct->particles->position);
-    fetch(direct, 3, direct->state.velocity, direct->particles->velocity);
-    return dc_agree_on_device(direct->team, direct->device);
+static dc_status fetch_state(dc_mover *mover) {
+    dc_direct *direct = (dc_direct *)mover;
+    fetch(direct, 3, direct->state.position, direct->mover.particles->position);
+    fetch(direct, 3, direct->state.velocity, direct->mover.particles->velocity);
+    return dc_agree_on_device(direct->mover.team, direct->device);
+}
+
+static void name_state(dc_mover *mover, dc_state *state) {
+    dc_frame *frame = &((dc_direct *)mover)->frame;
+    dc_state_add_numbers(state, "FrameOrigin", frame->origin, 3);
+    dc_state_add_numbers(state, "FrameVelocity", frame->velocity, 3);
+    dc_state_add_numbers(state, "FrameElapsed", &frame->elapsed, 1);
+}
+
+static const dc_mover_table table = {start,        take_step,  look_ahead,  settle,
+                                     fetch_latest, name_state, fetch_state, restore};
+
+dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
+                           dc_particles *particles, dc_precision precision, double dt) {
+    *direct =
+        (dc_direct){.mover = {&table, team, particles},
+                    .device = device,
+                    .precision = precision,
+                    .dt = dt,
+                    .partition = dc_partition_bodies(team, particles, dc_tile_size(precision))};
+    direct->mover.slow =
+        (double)direct->partition.total[DC_SOURCES] * (double)particles->header.total >
+        LONG_EVALUATION;
+    DC_TRY(dc_frame_choose(team, particles, precision, &direct->frame));
+
+    int64_t tiles = own_tiles(direct), slots = own_slots(direct);
+    direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
+    direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY,
+                                   dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
+    direct->potential = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * (int64_t)sizeof(double));
+    direct->fault = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_fault));
+    direct->state = alloc_motion(device, slots);
+    direct->aside = alloc_motion(device, slots);
+    dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
+             dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
+    dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
+    dc_tile *pinned_tiles = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
+    direct->staging = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
+    direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
+    dc_ring_create(&direct->ring, team, device, &direct->partition, precision, pinned_tiles);
+    direct->spare = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &team->error);
+    particles->potential =
+        dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &team->error);
+    DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
+    upload_tiles(direct, pinned_tiles);
+    return restore(&direct->mover);
 }

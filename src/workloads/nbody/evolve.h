@@ -1,7 +1,7 @@
-/* A whole N-body run: direct gravity under the run loop, with its outputs and its checkpoints. */
+/* A whole N-body run: a mover under the run loop, with its outputs and its checkpoints. */
 #pragma once
 
-#include "workloads/nbody/direct.h"
+#include "workloads/nbody/mover.h"
 #include "workloads/nbody/outputs.h"
 #include "workloads/run_loop.h"
 
@@ -12,7 +12,7 @@ typedef struct {
     dc_outputs outputs;     /* starts zeroed, and holds the last totals afterwards */
 } dc_evolution;
 
-dc_status dc_evolve(dc_direct *direct, dc_evolution *evolution);
+dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution);
 
 /* The first evaluation, which brings the forces into the particles and fills in the totals. */
-dc_status dc_first_forces(dc_direct *direct, bool with_acceleration, dc_totals *totals);
+dc_status dc_first_forces(dc_mover *mover, bool with_acceleration, dc_totals *totals);
