@@ -143,10 +143,53 @@ def test_a_later_end_and_other_rhythms(cpu):
 def test_resuming_a_finished_run_changes_nothing(cpu, end):
     run = (*SMALL, "--until", end, "--snapshot-every", 0.01, *RESUME)
     first, before = cpu.result(*run), results("run")
-    previous = Path("run/checkpoint.previous.hdf5").read_bytes()
+    others = {
+        name: Path("run", name).read_bytes() for name in ("checkpoint.previous.hdf5", "record.json")
+    }
     assert cpu.result(*run, "--verify", ranks=2) == first
     assert results("run") == before
-    assert Path("run/checkpoint.previous.hdf5").read_bytes() == previous
+    assert {name: Path("run", name).read_bytes() for name in others} == others
+
+
+@pytest.mark.parametrize(
+    "edit, lost",
+    [
+        (lambda lines: ["# my run\n", *lines, "# so far\n"], []),
+        (lambda lines: [*lines[:-1], lines[-1].strip()], []),
+        (lambda lines: [*lines, "0.08,1,2\n", "0."], []),
+        (lambda lines: [line.replace("\n", "\r\n") for line in lines], []),
+        (lambda lines: [*lines[:2], *lines[3:], "0.08,1,2\n"], [0.02]),
+        (lambda lines: [], [0, 0.02, 0.04]),
+    ],
+)
+def test_an_edited_table_keeps_its_rows(cpu, edit, lost):
+    run, table = (*SMALL, "--energy-every", 0.02, *RESUME), Path("run/energy.csv")
+    cpu.run(*run, "--steps", 4)
+    table.write_text("".join(edit(table.read_text().splitlines(keepends=True))))
+    assert ("has lost" in cpu.run(*run, "--steps", 8).stderr) == bool(lost)
+    header, *rows = (line for line in table.read_text().splitlines() if line[0] != "#")
+    assert header.startswith("time,") and all(row.count(",") == header.count(",") for row in rows)
+    wanted = [time for time in (0, 0.02, 0.04, 0.06, 0.08) if time not in lost]
+    assert [float(row.split(",")[0]) for row in rows] == wanted
+
+
+def test_the_first_snapshot_stands_in_for_the_input(cpu):
+    source = write_text("in.txt", cluster(9))
+    cpu.run("nbody", source, *SMALL[2:], "--steps", 2, "--snapshot-every", 0.01, *RESUME)
+    Path("run/checkpoint.hdf5").unlink()
+    cpu.run("nbody", "run/snapshot_0000.hdf5", "--dt", 0.01, "--steps", 2, *RESUME)
+    assert [path.name for path in Path("run").glob("snapshot*")] == ["snapshot_0000.hdf5"]
+
+
+def test_nothing_is_left_of_a_later_end(cpu):
+    run = (*SMALL, "--snapshot-every", 0.01, *RESUME)
+    cpu.run(*run, "--steps", 2)
+    cpu.run(*run, "--steps", 4, "--pictures", "--pixels", 16)
+    for name in ("checkpoint.hdf5", "snapshot_0001.hdf5"):
+        Path("run", name).unlink()
+    assert "run has lost 1 of its snapshots" in cpu.run(*run, "--steps", 2).stderr
+    assert not list(Path("run").glob("*.png"))
+    assert json.loads(Path("run/record.json").read_text())["result"]["steps"] == 2
 
 
 def test_a_dry_run_finds_the_checkpoint(cpu):

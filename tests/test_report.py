@@ -213,6 +213,32 @@ def test_a_run_folder_shows_its_energy_and_pictures(cpu):
     assert len(page_of(cpu, "run").all("img")) == 2
 
 
+def test_a_field_run_that_stopped_and_went_on(cpu):
+    run = (
+        "heat",
+        "random:9x9",
+        "--dt",
+        0.1,
+        "--steps",
+        4,
+        "-o",
+        "run",
+        "--resume",
+        "--record",
+        "log",
+    )
+    for limit, code in (("1ms", 75), ("1ms", 75), ("1h", 0), ("1h", 0)):
+        cpu.run(*run, "--time-limit", limit, code=code)
+    result = cpu.result("report", "log")
+    reasons = [run["reason"] for run in result["left_out"]]
+    assert reasons[1:] == ["time_limit, after step 1 at time 0.1", "it timed no work"]
+    assert any("were resumed" in caution for caution in result["series"][0]["cautions"])
+    cpu.run("report", "run", "-o", "run.html")
+    assert "Sum of the field" in Path("run.html").read_text()
+    Path("run/totals.csv").write_text("")
+    assert "leaves a plot out" in cpu.run("report", "run", "-o", "bare.html").stderr
+
+
 def test_a_long_energy_table_keeps_its_spikes(cpu):
     Path("run").mkdir()
     errors = {123_457: "3e-6", 500_001: "-2e-6", 7: "nan"}

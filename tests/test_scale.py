@@ -302,3 +302,12 @@ def test_the_model_sends_what_the_ring_sends_and_is_the_one_in_the_docs(cpu, mon
         assert model.recorded_traffic(*case) == model.ring_traffic(*case)
     table = subprocess.check_output([sys.executable, ROOT / "bench/model.py"], text=True)
     assert table[table.index("|") :] in (ROOT / "docs/scaling.md").read_text()
+
+
+def test_a_weak_study_grows_the_coefficients_too(cpu):
+    study = ("scale", "--ranks", "1,2", "--repeats", 1, "--weak", "-o", "study", "--")
+    wave = ("wave", "zeros:20x9", "--speed", "random:20x9", "--dt", 0.1, "--steps", 3)
+    assert "leave --format out" in cpu.refusal(*study, *wave, "--format", "hdf5")
+    cpu.run(*study, *wave)
+    last = json.loads(Path("study/records.jsonl").read_text().splitlines()[-1])
+    assert (last["result"]["shape"], last["options"]["speed"]) == ([40, 9], "random:40x9")

@@ -20,9 +20,7 @@
 /* A wave needs this many cells for the Ricker wavelet's shortest length, at 2.5 times its peak. */
 #define CELLS_PER_WAVE 5
 
-#define FILE_OPTIONS                                                                               \
-    (DC_OPT(CONDUCTIVITY) | DC_OPT(HEAT_CAPACITY) | DC_OPT(SOURCE) | DC_OPT(SPEED) |               \
-     DC_OPT(INITIAL_RATE) | DC_OPT(WAVELET) | DC_OPT(RECEIVERS))
+#define FILE_OPTIONS (DC_FIELD_VALUED_OPTIONS | DC_OPT(WAVELET) | DC_OPT(RECEIVERS))
 
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
                             dc_sign_rule rule) {

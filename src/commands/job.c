@@ -87,7 +87,7 @@ static void save_record(dc_job *job, json_t *record, bool append) {
     dc_error outcome = team->error;
     dc_arena arena = {0};
     team->error.status = DC_OK;
-    if (job->folder.began) {
+    if (job->folder.began && !job->folder.keeps_record) {
         const char *text = dc_record_text(record, true, &arena, &team->error);
         dc_shared_save(team, dc_run_file(&job->folder, "record.json").text, text,
                        text ? (int64_t)strlen(text) : 0);

@@ -100,6 +100,11 @@ _Static_assert(DC_OPTIONS <= 128, "a dc_option_set has one bit for each option")
 #define DC_PICTURE_OPTIONS                                                                         \
     (DC_OPT(VIEW) | DC_OPT(WIDTH) | DC_OPT(PIXELS) | DC_OPT(TYPES) | DC_OPT(RANGE))
 
+/* Each is a number, or a field of the input's shape. */
+#define DC_FIELD_VALUED_OPTIONS                                                                    \
+    (DC_OPT(CONDUCTIVITY) | DC_OPT(HEAT_CAPACITY) | DC_OPT(SOURCE) | DC_OPT(SPEED) |               \
+     DC_OPT(INITIAL_RATE))
+
 typedef enum {
     DC_FLAG,
     DC_TEXT,

@@ -6,7 +6,7 @@
 extern const dc_grid_kernels dc_host_grid;
 
 /* The largest part of a region that one thread takes at a time. Its planes stay in the cache. */
-enum { DC_TILE_ROWS_3D = 24, DC_TILE_WIDTH_3D = 256, DC_TILE_WIDTH_2D = 1024 };
+enum { DC_TILE_ROWS_3D = 24, DC_TILE_WIDTH_3D = 256, DC_TILE_WIDTH_2D = 2048 };
 
 /* One instruction set's loops for one precision. */
 typedef struct {

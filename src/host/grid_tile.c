@@ -77,23 +77,41 @@ static inline real *cell_of(const level *level, int64_t z, int64_t y, int64_t x)
            ((level->is_ring ? z % 3 : z) * level->plane + y * level->pitch + x - level->shift);
 }
 
-static inline __attribute__((always_inline)) void
-spread_row(const real weight[DC_AXES], const real *restrict below, const real *restrict centre,
-           const real *restrict above, int64_t pitch, real *restrict out, int64_t count,
-           const bool three) {
-    const real along = weight[0], up = weight[1], across = weight[2];
+typedef struct {
+    real weight[DC_AXES];
+    const real *below, *centre, *above;
+    int64_t pitch;
+    real *out;
+} row;
+
+static inline __attribute__((always_inline)) void spread_cells(const row *row, int64_t first,
+                                                               int64_t count, const bool three) {
+    const real *centre = row->centre;
 #pragma omp simd
-    for (int64_t x = 0; x < count; x++) {
-        real sum = dc_spread(centre[x], across, centre[x - 1], centre[x], centre[x + 1]);
+    for (int64_t x = first; x < first + count; x++) {
+        real sum = dc_spread(centre[x], row->weight[2], centre[x - 1], centre[x], centre[x + 1]);
         if (three)
-            sum = dc_spread(sum, up, centre[x - pitch], centre[x], centre[x + pitch]);
-        out[x] = dc_spread(sum, along, below[x], centre[x], above[x]);
+            sum = dc_spread(sum, row->weight[1], centre[x - row->pitch], centre[x],
+                            centre[x + row->pitch]);
+        row->out[x] = dc_spread(sum, row->weight[0], row->below[x], centre[x], row->above[x]);
     }
+}
+
+/* In aligned vectors. The first and the last overlap them, which only repeats some cells. */
+static inline __attribute__((always_inline)) void spread_row(const row row, int64_t count,
+                                                             const bool three) {
+    if (count < LANES) {
+        spread_cells(&row, 0, count, three);
+        return;
+    }
+    const int64_t first = (int64_t)(-(uintptr_t)row.out % VECTOR_BYTES / sizeof(real));
+    spread_cells(&row, 0, LANES, three);
+    spread_cells(&row, first, (count - first) & -(int64_t)LANES, three);
+    spread_cells(&row, count - LANES, LANES, three);
 }
 
 static void spread_plane(const dc_stencil_job *job, const level *from, const level *to, int64_t z,
                          dc_range rows, dc_range span) {
-    const real weight[] = {(real)job->weight[0], (real)job->weight[1], (real)job->weight[2]};
     const real *below = cell_of(from, z - 1, rows.first, span.first),
                *centre = cell_of(from, z, rows.first, span.first),
                *above = cell_of(from, z + 1, rows.first, span.first);
@@ -103,13 +121,25 @@ static void spread_plane(const dc_stencil_job *job, const level *from, const lev
         dc_range active = copy_frozen(job, z, rows.first + y, span, centre + in, out + at);
         in += active.first - span.first;
         at += active.first - span.first;
+        const row row = {{(real)job->weight[0], (real)job->weight[1], (real)job->weight[2]},
+                         below + in,
+                         centre + in,
+                         above + in,
+                         from->pitch,
+                         out + at};
         if (job->form & DC_FORM_3D)
-            spread_row(weight, below + in, centre + in, above + in, from->pitch, out + at,
-                       active.count, true);
+            spread_row(row, active.count, true);
         else
-            spread_row(weight, below + in, centre + in, above + in, 0, out + at, active.count,
-                       false);
+            spread_row(row, active.count, false);
     }
+}
+
+/* Asks for a share of a row, so that memory stays busy during the steps that need none. */
+static void prefetch(const real *cells, int64_t count, int share, int shares) {
+    enum { LINE = 64 / sizeof(real) };
+    const int length = (int)count / shares;
+    for (int x = share * length; x < (share + 1) * length; x += LINE)
+        __builtin_prefetch(cells + x, 0, 2);
 }
 
 /* A wavefront: each new plane of the input lets every step advance by a plane. The earlier steps
@@ -123,13 +153,20 @@ static void spread_tile(const dc_stencil_job *job, dc_brick tile) {
     level levels[DC_MOST_FUSED_2D + 1] = {{(real *)job->in, 0, plane, job->extent[2], false}};
     for (int step = 1; step < steps; step++)
         levels[step] = (level){kept + 3 * rows.count * pitch * (step - 1),
-                               rows.first * pitch + tile.axis[2].first - steps, rows.count * pitch,
-                               pitch, true};
+                               rows.first * pitch + (tile.axis[2].first - steps) / LANES * LANES,
+                               rows.count * pitch, pitch, true};
     levels[steps] = (level){job->out, job->out_shift, plane, job->extent[2], false};
     const dc_range fronts = dc_range_grown(tile.axis[0], steps - 1);
     for (int64_t front = fronts.first; front < dc_range_end(fronts); front++)
         for (int step = 1; step <= steps; step++) {
             const int64_t z = front - (step - 1), margin = steps - step;
+            if (steps > 1 && !three && front + 1 < dc_range_end(fronts)) {
+                const dc_range span = tile.axis[2];
+                const int64_t next = dc_max(tile.axis[0].first, front + 2 - steps);
+                prefetch(cell_of(&levels[0], front + 2, 0, span.first), span.count, step - 1,
+                         steps);
+                prefetch(cell_of(&levels[steps], next, 0, span.first), span.count, step - 1, steps);
+            }
             if (z >= tile.axis[0].first - margin)
                 spread_plane(job, &levels[step - 1], &levels[step], z,
                              dc_range_grown(tile.axis[1], three ? margin : 0),

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,24 +67,34 @@ static dc_status each_entry(survey *survey,
     return survey->error->status;
 }
 
+static const char *input_at(const dc_run_folder *folder, const char *name) {
+    const char *const *input = folder->inputs;
+    while (*input && !dc_same_file(dc_run_file(folder, "%s", name).text, *input))
+        input++;
+    return *input;
+}
+
 static void count_entry(void *argument, const char *name, file_kind kind) {
     survey *survey = argument;
-    const dc_run_folder *folder = survey->folder;
     survey->count[kind]++;
-    for (const char *const *input = folder->inputs; *input; input++)
-        if (folder->use == DC_FOLDER_REPLACE && kind != FOREIGN &&
-            dc_same_file(dc_run_file(folder, "%s", name).text, *input))
-            dc_error_set(survey->error, DC_REFUSED,
-                         "--force would delete the input, %s; choose another folder", *input);
+    const char *input = survey->folder->use == DC_FOLDER_REPLACE && kind != FOREIGN
+                            ? input_at(survey->folder, name)
+                            : NULL;
+    if (input)
+        dc_error_set(survey->error, DC_REFUSED,
+                     "--force would delete the input, %s; choose another folder", input);
 }
 
 static void remove_entry(void *argument, const char *name, file_kind kind) {
     survey *survey = argument;
-    if (!(survey->doomed >> kind & 1) ||
-        (kind == SNAPSHOT && strtoll(strchr(name, '_') + 1, NULL, 10) < survey->kept_snapshots))
+    if (kind == SNAPSHOT && strtoll(strchr(name, '_') + 1, NULL, 10) < survey->kept_snapshots) {
+        survey->count[SNAPSHOT] +=
+            dc_has_extension(name, ".hdf5") || dc_has_extension(name, ".npy");
         return;
+    }
     dc_path path = dc_run_file(survey->folder, "%s", name);
-    if (unlink(path.text) && errno != ENOENT)
+    if (survey->doomed >> kind & 1 && !input_at(survey->folder, name) && unlink(path.text) &&
+        errno != ENOENT)
         dc_error_set(survey->error, DC_REFUSED, "cannot replace %s: %s", path.text,
                      strerror(errno));
 }
@@ -143,39 +154,66 @@ dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder) {
     return team->error.status;
 }
 
-/* Returns the number of whole lines that are left. */
-static int64_t keep_lines(const char *path, int64_t wanted, dc_error *error) {
+/* Goes by the rows' times, not their number, since a user may have edited the file. Returns how
+ * many are left. */
+static int64_t cut_table(const char *path, double last_time, dc_error *error) {
     FILE *file = fopen(path, "re");
     if (!file && errno == ENOENT)
         return 0;
-    int64_t lines = 0, bytes = 0, kept = 0;
-    for (int byte; file && lines < wanted && (byte = getc_unlocked(file)) != EOF;) {
-        bytes++;
-        lines += byte == '\n';
-        kept = byte == '\n' ? bytes : kept;
+    int64_t rows = 0, kept = 0;
+    bool ended = true;
+    char *line = NULL, *after;
+    size_t room = 0;
+    for (ssize_t length, bytes = 0; file && (length = getline(&line, &room, file)) > 0;) {
+        const double time = strtod(line, &after);
+        const bool is_row = after != line && *after && strchr(",;\t", *after);
+        if (is_row && time > last_time)
+            break;
+        bytes += length;
+        rows += is_row;
+        kept = is_row || (rows && *line == '#') ? bytes : kept;
+        ended = kept == bytes ? line[length - 1] == '\n' : ended;
     }
+    free(line);
     if (!file || ferror(file) || truncate(path, kept))
         dc_error_set(error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
+    else if (!ended)
+        dc_output_append(path, "\n", error);
     if (file)
         fclose(file);
-    return lines;
+    return rows;
+}
+
+static dc_status take_back(dc_team *team, dc_run_folder *folder, dc_kept_results *kept) {
+    survey before = {folder, &team->error};
+    DC_TRY(each_entry(&before, count_entry));
+    /* A run that goes past an end removes its record and its final state first. */
+    folder->keeps_record = kept->final && before.count[RECORD] && before.count[FINAL];
+    survey after = {folder, &team->error, .kept_snapshots = kept->snapshots,
+                    .doomed = 1U << DRAFT | 1U << SNAPSHOT |
+                              (folder->keeps_record ? 0 : 1U << RECORD | 1U << FINAL)};
+    DC_TRY(each_entry(&after, remove_entry));
+    if (after.count[SNAPSHOT] < kept->snapshots)
+        dc_team_say(team, DC_WARNING,
+                    "%s has lost %" PRId64
+                    " of its snapshots, and the run will not make them again",
+                    folder->path, kept->snapshots - after.count[SNAPSHOT]);
+    if (!kept->table)
+        return DC_OK;
+    dc_path table = dc_run_file(folder, "%s", kept->table);
+    const int64_t rows = cut_table(table.text, kept->time, &team->error);
+    if (rows < kept->rows)
+        dc_team_say(team, DC_WARNING, "%s has lost %" PRId64 " of its rows, so it will have a gap",
+                    table.text, kept->rows - rows);
+    kept->rows = rows;
+    return team->error.status;
 }
 
 dc_status dc_run_folder_rewind(dc_team *team, dc_run_folder *folder, dc_kept_results *kept) {
-    int64_t wanted = kept->rows;
-    if (!team->rank && kept->table)
-        kept->rows = dc_max(
-            0,
-            keep_lines(dc_run_file(folder, "%s", kept->table).text, wanted + 1, &team->error) - 1);
-    unsigned doomed = 1U << DRAFT | 1U << RECORD | 1U << SNAPSHOT | (kept->final ? 0 : 1U << FINAL);
-    if (!team->rank && !team->error.status)
-        each_entry(
-            &(survey){folder, &team->error, .doomed = doomed, .kept_snapshots = kept->snapshots},
-            remove_entry);
+    if (!team->rank)
+        take_back(team, folder, kept);
     dc_team_broadcast(team, 0, &kept->rows, sizeof kept->rows);
-    if (kept->rows < wanted)
-        dc_team_say(team, DC_WARNING, "%s/%s has lost %lld of its rows, so it will have a gap",
-                    folder->path, kept->table, (long long)(wanted - kept->rows));
+    dc_team_broadcast(team, 0, &folder->keeps_record, sizeof folder->keeps_record);
     folder->began = !dc_team_agree(team);
     return team->error.status;
 }

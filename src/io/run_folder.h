@@ -13,10 +13,11 @@ typedef enum { DC_FOLDER_NEW, DC_FOLDER_REPLACE, DC_FOLDER_RESUME } dc_folder_us
 typedef struct {
     const char *path;
     dc_folder_use use;
-    const char *const *inputs; /* that a replacement must not delete; ends with NULL */
+    const char *const *inputs; /* that must not be deleted; ends with NULL */
 
     bool has_checkpoint; /* a file of either name, sound or not */
     bool began;          /* the run has changed the folder */
+    bool keeps_record;   /* it was finished already, and its record tells more than a new one */
     dc_folder_lock lock;
 } dc_run_folder;
 
@@ -32,11 +33,12 @@ typedef struct {
     int64_t snapshots;
     const char *table; /* the name of a CSV file with a header, or NULL */
     int64_t rows;
-    bool final;
+    double time; /* no row that counts is later */
+    bool final;  /* the run is at its end, and may have written all */
 } dc_kept_results;
 
-/* Removes the results beyond those, which the run is about to make again. Lowers `rows` to what the
- * table has. */
+/* Removes the results beyond those, which the run is about to make again. Warns of those that are
+ * missing, and lowers `rows` to what the table has. */
 dc_status dc_run_folder_rewind(dc_team *team, dc_run_folder *folder, dc_kept_results *kept);
 
 /* Harmless on a folder that was never claimed. */

@@ -96,11 +96,12 @@ dc_status dc_keeper_save(dc_keeper *keeper, dc_status (*fetch)(void *workload), 
     return end_stall(keeper, stall);
 }
 
-dc_status dc_keeper_open(dc_keeper *keeper, bool finished) {
+dc_status dc_keeper_open(dc_keeper *keeper, double time, bool finished) {
     dc_team *team = keeper->team;
     dc_bookmark *bookmark = &keeper->state.bookmark;
     if (keeper->source) {
-        dc_kept_results kept = {bookmark->snapshots, keeper->table, bookmark->rows, finished};
+        dc_kept_results kept = {bookmark->snapshots, keeper->table, bookmark->rows, time,
+                                finished && keeper->newest_is_sound};
         DC_TRY(dc_run_folder_rewind(team, keeper->folder, &kept));
         bookmark->rows = kept.rows;
     } else if (keeper->folder) {

@@ -38,8 +38,9 @@ dc_status dc_keeper_find(dc_keeper *keeper);
 dc_status dc_keeper_load(dc_keeper *keeper);
 
 /* Accepts the run: creates the folder with a first checkpoint, or takes it back to the one that was
- * found. `finished` says that the run has no step and no new output left. */
-dc_status dc_keeper_open(dc_keeper *keeper, bool finished);
+ * found. The table's rows up to `time` stay. `finished` says that the run has no step and no new
+ * output left. */
+dc_status dc_keeper_open(dc_keeper *keeper, double time, bool finished);
 
 /* The longest that a run should go without asking. */
 double dc_keeper_patience(const dc_keeper *keeper);

@@ -96,7 +96,8 @@ dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     dc_moment first =
         dc_timeline_resume(&run->timeline, loop.at->step, loop.at->observed, loop.at->snapshots);
     run->work_ended = dc_now();
-    DC_TRY(dc_keeper_open(&run->keeper, first.repeated));
+    DC_TRY(dc_keeper_open(&run->keeper, dc_timeline_seen(&run->timeline, loop.at->observed),
+                          first.repeated));
     loop.started = dc_now();
     drive(&loop, first);
 

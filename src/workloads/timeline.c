@@ -100,6 +100,11 @@ dc_moment dc_timeline_resume(const dc_timeline *timeline, int64_t step, double o
     return moment;
 }
 
+double dc_timeline_seen(const dc_timeline *timeline, double observed) {
+    return observed < 0 ? -INFINITY
+                        : timeline->start + observed + slack(timeline, observed) * timeline->dt;
+}
+
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed) {
     double span = timeline->end - timeline->start;
     return span + slack(timeline, span) * timeline->dt < elapsed;

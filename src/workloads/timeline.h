@@ -45,6 +45,9 @@ dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after);
 dc_moment dc_timeline_resume(const dc_timeline *timeline, int64_t step, double observed,
                              int64_t snapshots);
 
+/* The latest time that such a run has been looked at, with room for rounding. */
+double dc_timeline_seen(const dc_timeline *timeline, double observed);
+
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed);
 
 /* The last one may be a part of a step. */

@@ -1,4 +1,4 @@
-/* What a page shows of a run's folder: the energy error, and some of the pictures. */
+/* What a page shows of a run's folder: the energy error or the total, and some of the pictures. */
 #include "commands/report/files.h"
 #include "io/report/chart.h"
 #include "io/report/curve.h"
@@ -17,29 +17,39 @@ enum { MOST_PICTURES = 12, FEW_ROWS = 50 };
 
 #define PNG_MAGIC "\x89PNG\r\n\x1a\n"
 
-static dc_status draw_energy(dc_team *team, FILE *page, const char *path) {
+static const struct table {
+    const char *name, *columns;
+    dc_chart chart;
+} tables[] = {{"energy.csv",
+               "time,energy_error",
+               {"Energy error", {"time"}, {"(E − E₀) / |E₀|", .from_zero = true}, .wide = true}},
+              {"totals.csv", "time,sum", {"Sum of the field", {"time"}, {"sum"}, .wide = true}},
+              {"totals.csv", "time,max", {"Largest value", {"time"}, {"max"}, .wide = true}}};
+
+static void draw_table(dc_team *team, FILE *page, const char *path, const struct table *table) {
     dc_curve curve;
     /* What the reader notes about the file's layout is no news: the program wrote it. */
     dc_listener listener = team->listener;
     team->listener = (dc_listener){0};
-    dc_curve_read(team, &curve, path, "time,energy_error");
+    dc_status status = dc_curve_read(team, &curve, path, table->columns);
     team->listener = listener;
-    DC_TRY(team->error.status);
+    if (status) {
+        dc_team_say(team, DC_WARNING, "the page leaves a plot out: %s", team->error.message);
+        team->error.status = DC_OK;
+        return;
+    }
     dc_page_begin_figures(page, false);
-    dc_draw_plots(
-        page,
-        &(dc_chart){"Energy error", {"time"}, {"(E − E₀) / |E₀|", .from_zero = true}, .wide = true},
-        &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
-                   curve.count, curve.x, curve.y},
-        1);
+    dc_draw_plots(page, &table->chart,
+                  &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
+                             curve.count, curve.x, curve.y},
+                  1);
     dc_page_end_figures(page);
     if (curve.count < curve.rows)
         fprintf(
             page,
-            "<p class=\"aside\">The line joins the lowest and the highest error of each stretch "
+            "<p class=\"aside\">The line joins the lowest and the highest value of each stretch "
             "of the %" PRId64 " rows.</p>\n",
             curve.rows);
-    return DC_OK;
 }
 
 static int is_picture(const struct dirent *entry) {
@@ -100,17 +110,21 @@ static void show_pictures(FILE *page, const char *folder, struct dirent **entrie
 
 dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
                                int64_t *picture_room) {
-    char path[PATH_MAX] = "";
-    dc_append(path, sizeof path, "%s/energy.csv", folder);
-    bool has_energy = dc_team_integer(team, DC_MAX, !access(path, F_OK));
+    char paths[DC_COUNT(tables)][PATH_MAX] = {""};
+    unsigned present = 0;
+    for (int i = 0; i < DC_COUNT(tables); i++) {
+        dc_append(paths[i], sizeof paths[i], "%s/%s", folder, tables[i].name);
+        present |= (unsigned)dc_team_integer(team, DC_MAX, !access(paths[i], F_OK)) << i;
+    }
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_picture, in_order_of_time);
     json_t *name = dc_json_text(folder);
-    if (has_energy || count > 0)
+    if (present || count > 0)
         dc_page_element(page, "h2", NULL, json_string_value(name));
     json_decref(name);
-    if (has_energy)
-        draw_energy(team, page, path);
+    for (int i = 0; i < DC_COUNT(tables) && !dc_team_agree(team); i++)
+        if (present >> i & 1)
+            draw_table(team, page, paths[i], &tables[i]);
     if (count > 0)
         show_pictures(page, folder, entries, count, picture_room);
     for (int i = 0; i < count; i++)

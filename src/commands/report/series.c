@@ -169,6 +169,8 @@ static json_t *row_of(const repeats *runs, const json_t *base, double speed_unit
     for (int64_t i = 0; i < runs->count; i++)
         shared |= json_is_true(dc_json_at(runs->records[i], "hardware.cores_shared"));
     json_object_set_new(row, "cores_shared", json_boolean(shared));
+    json_object_set_new(row, "resumed",
+                        json_boolean(spread_at(runs, "checkpoints.resumed_step").most > 0));
     set_most(row, "ranks_per_gpu", runs, "hardware.ranks_per_gpu", 0);
     return row;
 }
@@ -232,12 +234,18 @@ static json_t *series_of(const json_t *group, repeats room) {
 static json_t *left_out_entry(const json_t *record) {
     json_t *options = telling_options(record);
     const char *status = dc_text_at(record, "status");
-    const char *reason =
-        !strcmp(status, "ok")
-            ? "it timed no work"
-            : dc_text_at(record, json_object_get(record, "error") ? "error" : "stop_reason");
-    json_t *entry = json_pack("{s:o, s:O, s:s, s:s}", "title", title_of(record, options), "ranks",
-                              json_object_get(record, "ranks"), "status", status, "reason", reason);
+    char reason[DC_MESSAGE_SIZE] = "";
+    if (!strcmp(status, "ok"))
+        dc_append(reason, sizeof reason, "it timed no work");
+    else
+        dc_append(reason, sizeof reason, "%s",
+                  dc_text_at(record, json_object_get(record, "error") ? "error" : "stop_reason"));
+    if (!strcmp(status, "stopped") && dc_json_at(record, "result.steps"))
+        dc_append(reason, sizeof reason, ", after step %.0f at time %g",
+                  dc_number_at(record, "result.steps"), dc_number_at(record, "result.time"));
+    json_t *entry = json_pack("{s:o, s:O, s:s, s:o}", "title", title_of(record, options), "ranks",
+                              json_object_get(record, "ranks"), "status", status, "reason",
+                              dc_json_text(reason));
     json_decref(options);
     return entry;
 }
@@ -247,7 +255,11 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
     json_t *groups = json_object(), *all = json_array(), *left_out = json_array(), *group;
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
-        if (!strcmp(dc_text_at(record, "status"), "ok") && dc_number_at(record, "seconds.work") > 0)
+        const bool idle = dc_number_at(record, "checkpoints.resumed_step") > 0 &&
+                          dc_number_at(record, "checkpoints.resumed_step") ==
+                              dc_number_at(record, "result.steps");
+        if (!strcmp(dc_text_at(record, "status"), "ok") &&
+            dc_number_at(record, "seconds.work") > 0 && !idle)
             file_record(groups, record);
         else
             json_array_append_new(left_out, left_out_entry(record));

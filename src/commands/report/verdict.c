@@ -113,6 +113,10 @@ static json_t *bottleneck_of(const json_t *rows) {
     return dc_json_text(text);
 }
 
+static bool is_resumed(const json_t *row) {
+    return json_is_true(json_object_get(row, "resumed"));
+}
+
 static void caution_where(json_t *cautions, const json_t *rows, bool (*applies)(const json_t *row),
                           const char *what) {
     char counts[SENTENCE / 2] = "";
@@ -143,6 +147,8 @@ void dc_series_judge(json_t *series) {
     caution_where(cautions, rows, shares_card, "some shared a card: this is not multi-GPU scaling");
     caution_where(cautions, rows, shares_cores,
                   "some shared a core: more ranks brought no more hardware");
+    caution_where(cautions, rows, is_resumed,
+                  "some were resumed: their seconds cover only the steps since then");
     caution_where(
         cautions, rows, is_noisy,
         "the repeats differ by over a quarter: the machine was busy, or the runs too short");

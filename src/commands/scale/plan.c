@@ -12,7 +12,8 @@ enum { MOST_RANKS = 1 << 20 };
 /* The study sets these itself, or cannot time a run that has them. */
 #define NOT_FOR_THE_INNER_COMMAND                                                                  \
     (DC_OPT(OUTPUT) | DC_OPT(RECORD) | DC_OPT(TRACE) | DC_OPT(DRY_RUN) | DC_OPT(RESUME) |          \
-     DC_OPT(TIME_LIMIT) | DC_OPT(FORCE) | DC_OPT(JSON) | DC_OPT(HELP) | DC_OPT(VERSION))
+     DC_OPT(TIME_LIMIT) | DC_OPT(FORMAT) | DC_OPT(FORCE) | DC_OPT(JSON) | DC_OPT(HELP) |           \
+     DC_OPT(VERSION))
 
 static const dc_option pinned[] = {DC_OPT_DEVICE, DC_OPT_METHOD, DC_OPT_THREADS};
 

@@ -53,23 +53,35 @@ static dc_status grow(const dc_recipe *recipe, const char *input, double factor,
     return DC_OK;
 }
 
+static bool is_generated(const char *name) {
+    bool generated = false;
+    for (int i = 0; i < DC_COUNT(generators); i++)
+        generated |= !strncmp(name, generators[i], strlen(generators[i]));
+    return generated;
+}
+
+/* A number stays as it is. */
+static dc_status grow_input(const dc_recipe *recipe, const char **input, double factor,
+                            dc_arena *arena, dc_error *error) {
+    if (!*input || dc_cell_real(dc_span_of(*input), '.', &(double){0}))
+        return DC_OK;
+    if (!is_generated(*input))
+        return dc_refuse(error,
+                         "--weak cannot grow %s; give a generated input such as plummer:100000 "
+                         "or random:4000x4000, or leave out --weak",
+                         *input);
+    char grown[1024] = "";
+    DC_TRY(grow(recipe, *input, factor, grown, sizeof grown, error));
+    *input = dc_arena_format(arena, error, "%s", grown);
+    return error->status;
+}
+
 dc_status dc_recipe_grow(const dc_recipe *recipe, dc_invocation *invocation, double factor,
                          dc_arena *arena, dc_error *error) {
-    for (int i = 0; i < DC_MOST_INPUTS && invocation->input[i]; i++) {
-        const char *input = invocation->input[i];
-        if (i && dc_cell_real(dc_span_of(input), '.', &(double){0}))
-            continue;
-        bool generated = false;
-        for (int g = 0; g < DC_COUNT(generators); g++)
-            generated |= !strncmp(input, generators[g], strlen(generators[g]));
-        if (!generated)
-            return dc_refuse(error,
-                             "--weak cannot grow %s; give a generated input such as plummer:100000 "
-                             "or random:4000x4000, or leave out --weak",
-                             input);
-        char grown[1024] = "";
-        DC_TRY(grow(recipe, input, factor, grown, sizeof grown, error));
-        invocation->input[i] = dc_arena_format(arena, error, "%s", grown);
-    }
-    return error->status;
+    for (int i = 0; i < DC_MOST_INPUTS; i++)
+        DC_TRY(grow_input(recipe, &invocation->input[i], factor, arena, error));
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (DC_FIELD_VALUED_OPTIONS >> option & 1)
+            DC_TRY(grow_input(recipe, &invocation->value[option].text, factor, arena, error));
+    return DC_OK;
 }

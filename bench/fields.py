@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Heat and waves beside their bounds. docs/fields.md has the figures and the method."""
+
+import argparse
+import math
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from runner import (
+    Record,
+    distcompute,
+    output_of,
+    print_header,
+    print_row,
+    private_mps,
+    scratch_folder,
+)
+
+
+def march(folder: Path, *arguments: object, device: str, ranks: int = 1) -> Record:
+    return distcompute(*arguments, "--device", device, "-o", folder / "run", "--force", ranks=ranks)
+
+
+def card_bandwidth() -> float:
+    """Bytes read plus written in a second, by the card's own copy."""
+    import cupy
+
+    source, target = cupy.ones(2**28), cupy.empty(2**28)
+    rates = []
+    for _ in range(9):
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        start.record()
+        target.data.copy_from_device_async(source.data, source.nbytes)
+        end.record()
+        end.synchronize()
+        rates.append(2e3 * source.nbytes / cupy.cuda.get_elapsed_time(start, end))
+    del source, target
+    cupy.get_default_memory_pool().free_all_blocks()
+    return float(np.median(rates))
+
+
+def host_bandwidth() -> float:
+    """The same for memcpy on all cores, at its best."""
+    cores = len(os.sched_getaffinity(0))
+    sources, targets = np.ones((2, cores, 2**28 // cores))
+    seconds = []
+    with ThreadPoolExecutor(cores) as pool:
+        for _ in range(7):
+            started = time.perf_counter()
+            list(pool.map(np.copyto, targets, sources))
+            seconds.append(time.perf_counter() - started)
+    return float(2 * sources.nbytes / min(seconds))
+
+
+def against_bounds(folder: Path, device: str, ebisu: list[Path]) -> None:
+    bandwidth = card_bandwidth() if device == "gpu" else host_bandwidth()
+    cube = "768x768x768" if device == "gpu" else "512x512x512"
+    flat, ragged = "16384x16384", "10007x9001"
+    cases: list[tuple[str, str, tuple[str, ...], int]] = [
+        ("heat", flat, (), 16),
+        ("heat", ragged, (), 16),
+        ("heat", cube, (), 16),
+        ("wave", ragged, (), 24),
+        ("wave", cube, (), 24),
+        ("heat", ragged, ("--conductivity", f"random:{ragged}"), 24),
+    ]
+    title = f"10^9 cells/s in double on the {device}, which copies {bandwidth / 1e9:.0f} GB/s"
+    print_header(title, "run", "distcompute", "one-step bound", "ratio")
+    for command, shape, options, cell_bytes in cases:
+        bound = bandwidth / cell_bytes
+        steps = 8 * math.ceil(2 * bound / math.prod(map(int, shape.split("x"))) / 8 + 2)
+        run = march(folder, command, f"random:{shape}", "--steps", steps, *options, device=device)
+        rate = run["rate"]["value"]
+        name = f"{command} {shape}{', a field k' if options else ''}"
+        print_row(name, f"{rate / 1e9:.3g}", f"{bound / 1e9:.3g}", f"{rate / bound:.2f}")
+    for program in ebisu:
+        shown = output_of([program])
+        print(f"\n{program.name}:", *re.findall(r".*GCells.*", shown, re.IGNORECASE) or [shown])
+
+
+def shared_card(folder: Path) -> None:
+    arguments = ("heat", "random:32768x32768", "--steps", 2000)
+    print_header("One card under MPS, heat, 32768^2", "1 rank, s", "8 ranks, s", "efficiency")
+    with private_mps():
+        one, eight = (
+            march(folder, *arguments, device="gpu", ranks=ranks)["seconds"]["work"]
+            for ranks in (1, 8)
+        )
+    print_row(f"{one:.3f}", f"{eight:.3f}", f"{one / eight:.1%}")
+
+
+def memory(folder: Path, device: str) -> None:
+    """The base is what a field of 64 x 64 takes."""
+    title = f"Peak memory on the {device} beyond the base, in fields, summed over the ranks"
+    print_header(title, "run", "ranks", "host", "card", "working fields", "host copy")
+    for command, shape, ranks in (("heat", "8192x8192", 1), ("wave", "512x512x512", 8)):
+        small, large = (
+            march(folder, command, f"random:{size}", "--steps", 8, device=device, ranks=ranks)
+            for size in ("64x64", shape)
+        )
+        field = 8 * math.prod(map(int, shape.split("x")))
+        host, card = (
+            f"{ranks * (large[key]['mean'] - small[key]['mean']) / field:.2f}"
+            for key in ("peak_memory", "peak_gpu_memory")
+        )
+        print_row(f"{command} {shape}", ranks, host, card, 2, 1 + (command == "wave"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--speed", choices=["gpu", "cpu"], help="against the one-step bounds")
+    parser.add_argument(
+        "--ebisu", type=Path, nargs="*", default=[], metavar="PATH", help="its programs, to run too"
+    )
+    parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
+    parser.add_argument("--memory", choices=["gpu", "cpu"], help="peak memory on that device")
+    options = parser.parse_args()
+    if not (options.speed or options.shared_card or options.memory):
+        parser.error("name at least one benchmark")
+    with scratch_folder() as folder:
+        if options.speed:
+            against_bounds(folder, options.speed, [path.resolve() for path in options.ebisu])
+        if options.shared_card:
+            shared_card(folder)
+        if options.memory:
+            memory(folder, options.memory)
+
+
+if __name__ == "__main__":
+    main()
