@@ -1,6 +1,7 @@
 /* A way to move bodies: a method for the forces under an integrator. All of it is collective. */
 #pragma once
 
+#include "backend/external.h"
 #include "io/particles/particles.h"
 #include "io/state.h"
 #include "mpi/team.h"
@@ -12,6 +13,8 @@ typedef struct {
     dc_particles *particles;
     double interactions; /* so far, on all ranks */
     bool slow;           /* one evaluation keeps a user waiting */
+    dc_external
+        external; /* set before `start`; it goes into the accelerations, not the potentials */
 } dc_mover;
 
 typedef struct dc_mover_table {
