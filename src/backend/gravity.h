@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/external.h"
 #include "base/precision.h"
 
 enum { DC_TILE_SINGLE = 512, DC_TILE_DOUBLE = 256 };
@@ -128,6 +129,7 @@ typedef struct {
     double *potential; /* with 4 components */
     double dt;
     double acceleration_unit, potential_unit;
+    dc_external external;
 } dc_kick_job;
 
 typedef struct dc_gravity_kernels {

@@ -63,8 +63,10 @@ DC_INLINE void dc_kick_body(const dc_kick_job *job, int64_t tile_index, int lane
     dc_precision precision = job->shape.precision;
     int64_t body = tile_index * dc_tile_size(precision) + lane;
     int64_t *sum = job->block.sums + tile_index * dc_tile_words(job->shape) + lane;
+    dc_pull pull = dc_external_pull(&job->external, job->motion.position + 3 * body, NULL);
     for (int axis = 0; axis < 3; axis++, sum += dc_component_words(precision)) {
         double acceleration = dc_take_sum(sum, precision) * job->acceleration_unit;
+        acceleration += pull.acceleration[axis];
         job->motion.acceleration[3 * body + axis] = acceleration;
         if (job->dt > 0)
             job->motion.velocity[3 * body + axis] += 0.5 * job->dt * acceleration;

@@ -81,7 +81,12 @@ static dc_status parse_value(dc_option option, const char *text, dc_value *value
     value->text = text;
     if (!*text)
         return dc_refuse(error, "--%s needs a value (%s)", spec->name, spec->value_name);
-    if (spec->kind == DC_CHOICE) {
+    if (spec->kind == DC_TEXTS) {
+        if (value->count == DC_MOST_REPEATS)
+            return dc_refuse(error, "--%s may be given %d times at most", spec->name,
+                             DC_MOST_REPEATS);
+        value->texts[value->count++] = text;
+    } else if (spec->kind == DC_CHOICE) {
         good = parse_choice(spec, value, expected, sizeof expected);
     } else if (spec->kind == DC_INTEGER) {
         good = dc_parse_integer(text, &value->integer) && value->integer >= spec->least &&

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "commands/options.h"
 
-enum { DC_MOST_INPUTS = 2, DC_MOST_EXAMPLES = 4 };
+enum { DC_MOST_INPUTS = 2, DC_MOST_EXAMPLES = 4, DC_MOST_REPEATS = 16 };
 
 struct dc_job;
 
@@ -38,6 +38,8 @@ typedef struct {
     const char *text; /* NULL if there is neither a value nor a default */
     double real;      /* also a duration, in seconds */
     int64_t integer;  /* also a size, a character, or the index of a choice */
+    int count;        /* of the texts of an option that may be repeated */
+    const char *texts[DC_MOST_REPEATS];
 } dc_value;
 
 typedef struct {

@@ -3,6 +3,12 @@
 /* One evaluation must repay the card's start, which takes a few tenths of a second. */
 enum { GPU_BODIES = 40000 };
 
+static void add_external_potential(dc_particles *particles, const dc_external *external) {
+    for (int64_t body = 0; external->count && body < particles->own.count; body++)
+        particles->potential[body] +=
+            dc_external_pull(external, particles->position + 3 * body, NULL).potential;
+}
+
 static dc_status compute(dc_job *job, dc_gravity *gravity) {
     dc_team *team = job->team;
     const char *output = job->value[DC_OPT_OUTPUT].text;
@@ -16,6 +22,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     DC_TRY(dc_gravity_start(job, gravity, 0));
+    gravity->mover->external = gravity->surroundings.external;
     dc_totals totals;
     double started = dc_now();
     DC_TRY(dc_first_forces(gravity->mover, true, &totals));
@@ -24,6 +31,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (dc_job_has(job, DC_OPT_VERIFY))
         DC_TRY(dc_gravity_verify(job, gravity));
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    add_external_potential(&gravity->bodies.particles, &gravity->surroundings.external);
     return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
 }
 
@@ -46,6 +54,6 @@ const dc_command dc_forces_command = {
                  "mpirun -np 8 distcompute forces galaxy.hdf5 --units gadget --softening 0.4 -o "
                  "forces.hdf5"},
     .inputs = 1,
-    .options = DC_GRAVITY_OPTIONS,
+    .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS,
     .run = run,
 };

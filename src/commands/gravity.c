@@ -16,6 +16,7 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
                          "%s does not give its units, and with a wrong G it would fly apart; add "
                          "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
                          job->invocation->input[0]);
+    DC_TRY(dc_surroundings_parse(job, G, &gravity->surroundings));
     dc_json_set_real(job->options, "G", G);
     json_object_set_new(job->options, "method", json_string("direct"));
     return DC_OK;
@@ -35,6 +36,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
+    DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
 
     const dc_particles *particles = &gravity->bodies.particles;
     enum { GAS, SOURCES };
@@ -77,14 +79,16 @@ dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
 void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals) {
     dc_json_set_real(job->result, "mass", totals->value[DC_TOTAL_MASS]);
     dc_json_set_real(job->result, "kinetic", totals->value[DC_TOTAL_KINETIC]);
-    dc_json_set_real(job->result, "potential", totals->value[DC_TOTAL_POTENTIAL]);
+    dc_json_set_real(job->result, "potential", dc_totals_potential(totals));
+    if (gravity->surroundings.external.count)
+        dc_json_set_real(job->result, "external_potential", totals->value[DC_TOTAL_EXTERNAL]);
     job->work = gravity->mover->interactions;
     job->rate_unit = "interactions/s";
 }
 
 dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
-    dc_force_check check =
-        dc_verify_forces(job->team, &gravity->bodies.particles, gravity->precision);
+    dc_force_check check = dc_verify_forces(job->team, &gravity->bodies.particles,
+                                            &gravity->surroundings.external, gravity->precision);
     json_object_set_new(job->sections, "verify",
                         json_pack("{s:b, s:I, s:o, s:o}", "passed", check.passed, "samples",
                                   (json_int_t)check.samples, "error_median",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/bodies.h"
+#include "commands/external.h"
 #include "workloads/nbody/direct.h"
 #include "workloads/nbody/evolve.h"
 
@@ -11,6 +12,7 @@
 /* Starts zeroed. */
 typedef struct {
     dc_bodies bodies;
+    dc_surroundings surroundings;
     dc_precision precision;
     int64_t test_particles;
     dc_mover *mover; /* one of these, once it is started */

@@ -92,6 +92,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     if (*unread && evolution->run.keeper.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, evolution->run.timeline.dt));
+    gravity->mover->external = gravity->surroundings.external;
     if (gravity->test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
@@ -106,6 +107,12 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     dc_gravity_report(job, gravity, &outputs->totals);
     dc_json_set_real(job->result, "energy_error", outputs->energy_error);
     dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
+    if (gravity->surroundings.external.count) {
+        double factor = dc_totals_internal_factor(&outputs->initial);
+        dc_json_set_real(job->result, "energy_error_internal", factor * outputs->energy_error);
+        dc_json_set_real(job->result, "energy_error_internal_max",
+                         factor * outputs->energy_error_max);
+    }
     return evolution->keep_acceleration ? verify(job, gravity, outputs->energy_error_max) : DC_OK;
 }
 
@@ -128,6 +135,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening)
         return refuse_with_advice(job, &bodies->particles);
     fix_settings(job, bodies, &run->keeper.state);
+    dc_surroundings_fix(job, &nbody->gravity.surroundings, &run->keeper.state);
     DC_TRY(dc_job_find_checkpoint(job, run));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
@@ -154,8 +162,8 @@ const dc_command dc_nbody_command = {
          "mpirun -np 8 distcompute nbody galaxy.dat --units gadget --softening 0.4 \\\n"
          "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run"},
     .inputs = 1,
-    .options = DC_GRAVITY_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) | DC_OPT(INTEGRATOR) |
-               (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
+    .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) |
+               DC_OPT(INTEGRATOR) | (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
     .output_is_folder = true,
     .run = run,

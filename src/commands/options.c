@@ -46,6 +46,10 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
                        CHOICES("auto", "direct")},
     [DC_OPT_INTEGRATOR] = {"integrator", DC_CHOICE, "NAME", "how bodies are moved", "leapfrog",
                            CHOICES("leapfrog")},
+    [DC_OPT_EXTERNAL] = {"external", DC_TEXTS, "SPEC",
+                         "add a fixed potential, such as nfw:Ms=50,a=16; it may be repeated"},
+    [DC_OPT_SHIFT] = {"shift", DC_TEXT, "X,Y,Z", "add this to the input's positions"},
+    [DC_OPT_BOOST] = {"boost", DC_TEXT, "VX,VY,VZ", "add this to the input's velocities"},
 
     [DC_OPT_DX] = {"dx", DC_TEXT, "LENGTH", "between cells: one length, or one for each axis", "1",
                    .section = "Grid"},

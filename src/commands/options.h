@@ -28,6 +28,9 @@ typedef enum {
     DC_OPT_SOFTENING,
     DC_OPT_METHOD,
     DC_OPT_INTEGRATOR,
+    DC_OPT_EXTERNAL,
+    DC_OPT_SHIFT,
+    DC_OPT_BOOST,
 
     DC_OPT_DX,
     DC_OPT_BOUNDARY,
@@ -108,6 +111,7 @@ _Static_assert(DC_OPTIONS <= 128, "a dc_option_set has one bit for each option")
 typedef enum {
     DC_FLAG,
     DC_TEXT,
+    DC_TEXTS, /* it may be repeated, and each counts */
     DC_CHOICE,
     DC_INTEGER,
     DC_REAL,

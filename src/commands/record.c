@@ -52,6 +52,12 @@ static json_t *option_value(dc_option_kind kind, const dc_value *value) {
         return json_boolean(value->given);
     if (!value->text)
         return NULL;
+    if (kind == DC_TEXTS) {
+        json_t *texts = json_array();
+        for (int i = 0; i < value->count; i++)
+            json_array_append_new(texts, dc_json_text(value->texts[i]));
+        return texts;
+    }
     if (kind == DC_INTEGER || kind == DC_SIZE)
         return json_integer(value->integer);
     return kind == DC_REAL || kind == DC_POSITIVE || kind == DC_DURATION

@@ -12,7 +12,7 @@ __global__ void drift(const dc_drift_job job) {
         dc_drift_body(&job, blockIdx.x, threadIdx.x);
 }
 
-__global__ void kick(const dc_kick_job job) {
+__global__ void kick(const __grid_constant__ dc_kick_job job) {
     if (threadIdx.x < dc_tile_at(job.block.tiles, blockIdx.x)->count)
         dc_kick_body(&job, blockIdx.x, threadIdx.x);
 }

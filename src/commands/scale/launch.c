@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_WORDS = DC_OPTIONS + DC_MOST_INPUTS + 16,
+    MOST_WORDS = DC_OPTIONS + DC_MOST_REPEATS + DC_MOST_INPUTS + 16,
     MOST_OUTPUT = 4 << 20,
     LONGEST_COMPLAINT = 600
 };
@@ -83,6 +83,8 @@ static dc_status add_program(child *child, const dc_invocation *invocation) {
     ADD_WORD(child, "%s", invocation->command->name);
     for (dc_option option = 0; option < DC_OPTIONS; option++) {
         const dc_value *value = &invocation->value[option];
+        for (int i = 0; i < value->count - 1; i++) /* `text` is the last */
+            ADD_WORD(child, "--%s=%s", dc_option_specs[option].name, value->texts[i]);
         if (value->given || option == DC_OPT_JSON || option == DC_OPT_QUIET)
             ADD_WORD(child, "--%s%s%s", dc_option_specs[option].name, value->text ? "=" : "",
                      value->text ? value->text : "");

@@ -138,7 +138,8 @@ static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt
                         .potential = direct->potential,
                         .dt = dt,
                         .acceleration_unit = frame->acceleration,
-                        .potential_unit = frame->potential};
+                        .potential_unit = frame->potential,
+                        .external = direct->mover.external};
     DC_LAUNCH(direct->device, gravity->drift, DC_STREAM_COMPUTE, &drift);
     dc_ring_evaluate(&direct->ring, &pairs);
     DC_LAUNCH(direct->device, gravity->kick, DC_STREAM_COMPUTE, &kick);

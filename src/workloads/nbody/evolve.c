@@ -17,7 +17,7 @@ static dc_status evaluate(dc_mover *mover, int64_t step) {
 dc_status dc_first_forces(dc_mover *mover, bool with_acceleration, dc_totals *totals) {
     DC_TRY(evaluate(mover, 0));
     DC_TRY(mover->table->fetch(mover, with_acceleration));
-    return dc_totals_of_input(mover->team, totals, mover->particles);
+    return dc_totals_of_input(mover->team, totals, mover->particles, &mover->external);
 }
 
 static void step(void *argument, int64_t after, int64_t count, bool observed) {
@@ -88,6 +88,9 @@ static dc_status resume(dc_mover *mover, dc_evolution *evolution) {
             dc_picture_draw(evolution->picture, &team->error);
         DC_TRY(dc_team_agree(team));
     }
+    /* The checkpoint replaces the two that need it, and the input gives the other first totals. */
+    dc_totals_sum(&evolution->outputs.initial, mover->particles, &mover->external);
+    dc_totals_merge(team, &evolution->outputs.initial);
     DC_TRY(dc_keeper_load(keeper));
     DC_TRY(mover->table->restore(mover));
     return evaluate(mover, keeper->first_step);
@@ -99,6 +102,7 @@ dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution) {
     outputs->team = mover->team;
     outputs->folder = run->keeper.folder;
     outputs->picture = evolution->picture;
+    outputs->external = &mover->external;
     name_state(&run->keeper.state, mover, outputs);
     DC_TRY(run->keeper.source ? resume(mover, evolution)
                               : dc_first_forces(mover, false, &outputs->initial));

@@ -10,7 +10,7 @@ static bool has_picture(const dc_outputs *outputs) {
 
 static void write_task(void *argument, dc_error *error) {
     dc_outputs *outputs = argument;
-    dc_totals_sum(&outputs->totals, &outputs->particles);
+    dc_totals_sum(&outputs->totals, &outputs->particles, outputs->external);
     if (has_picture(outputs))
         dc_picture_bin(outputs->picture, &outputs->particles);
     for (int i = 0; i < outputs->names.count; i++)
@@ -45,20 +45,25 @@ dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
     return DC_OK;
 }
 
+/* Whether the latest error, times `factor`, is the first to pass the limit. */
+static bool first_too_large(const dc_outputs *outputs, double factor) {
+    return factor * fabs(outputs->energy_error) > DC_ENERGY_ERROR_LIMIT &&
+           factor * outputs->energy_error_max <= DC_ENERGY_ERROR_LIMIT;
+}
+
 static void judge_energy(dc_outputs *outputs) {
-    const double *now = outputs->totals.value, *then = outputs->initial.value;
-    double start = then[DC_TOTAL_KINETIC] + then[DC_TOTAL_POTENTIAL];
-    double change = now[DC_TOTAL_KINETIC] + now[DC_TOTAL_POTENTIAL] - start;
-    /* On a parabolic orbit the energy is zero but for rounding, and only its parts give a scale. */
-    double parts = then[DC_TOTAL_KINETIC] - then[DC_TOTAL_POTENTIAL];
-    double scale = fabs(start) > 1e-12 * parts ? fabs(start) : parts;
+    const dc_totals *now = &outputs->totals, *then = &outputs->initial;
+    double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
+    double change = now->value[DC_TOTAL_KINETIC] + dc_totals_potential(now) - start;
+    double scale = dc_totals_energy_scale(then), internal = dc_totals_internal_factor(then);
     outputs->energy_error = scale > 0 ? change / scale : 0;
-    if (fabs(outputs->energy_error) > DC_ENERGY_ERROR_LIMIT &&
-        outputs->energy_error_max <= DC_ENERGY_ERROR_LIMIT)
+    bool total = first_too_large(outputs, 1);
+    if (total || (outputs->external->count && internal > 1 && first_too_large(outputs, internal)))
         dc_team_say(outputs->team, DC_WARNING,
-                    "the energy is off by %.3g%% at time %g; use a smaller "
+                    "the energy is off by %.3g%%%s at time %g; use a smaller "
                     "--dt or a larger --softening",
-                    100 * outputs->energy_error, outputs->moment.time);
+                    100 * outputs->energy_error * (total ? 1 : internal),
+                    total ? "" : " of the bodies' internal energy", outputs->moment.time);
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
 }
 
@@ -67,7 +72,8 @@ static void append_row(dc_outputs *outputs) {
     char row[1024] = "";
     dc_append(row, sizeof row, "%s,%s,%s,%s", dc_say_real(outputs->moment.time).text,
               dc_say_real(value[DC_TOTAL_KINETIC]).text,
-              dc_say_real(value[DC_TOTAL_POTENTIAL]).text, dc_say_real(outputs->energy_error).text);
+              dc_say_real(dc_totals_potential(&outputs->totals)).text,
+              dc_say_real(outputs->energy_error).text);
     for (int total = DC_TOTAL_MOMENTUM; total < DC_TOTALS; total++)
         dc_append(row, sizeof row, ",%s", dc_say_real(value[total]).text);
     dc_append(row, sizeof row, "\n");

@@ -38,6 +38,34 @@ static plain_sum sum_plainly(const dc_particles *particles, const probe *probe, 
                        (double)size};
 }
 
+/* The share of a spherical term's mass that lies within `r`. */
+static long double enclosed(const dc_external_term *term, long double r) {
+    if (term->kind == DC_EXTERNAL_POINT)
+        return 1;
+    long double x = r / term->a;
+    if (term->kind == DC_EXTERNAL_PLUMMER)
+        return powl(x / hypotl(1, x), 3);
+    if (term->kind == DC_EXTERNAL_HERNQUIST)
+        return powl(x / (1 + x), 2);
+    return x > 1e-4L ? log1pl(x) - x / (1 + x)
+                     : x * x * (0.5L - x * (2.0L / 3 - x * (0.75L - x * 0.8L)));
+}
+
+/* To the acceleration alone, as a mover does. */
+static void add_external(plain_sum *sum, const dc_external_term *term, const double x[3]) {
+    long double across = hypotl(x[0], x[1]), r = hypotl(across, x[2]), steeper = 1, strength;
+    if (term->kind == DC_EXTERNAL_MIYAMOTO_NAGAI) {
+        long double height = hypotl(x[2], term->b);
+        steeper = (term->a + height) / height;
+        strength = term->GM / powl(hypotl(across, term->a + height), 3);
+    } else {
+        strength = r > 0 ? term->GM * enclosed(term, r) / (r * r * r) : 0;
+    }
+    for (int axis = 0; axis < 3; axis++)
+        sum->acceleration[axis] -= (double)(strength * x[axis] * (axis == 2 ? steeper : 1));
+    sum->size += (double)(strength * hypotl(across, steeper * x[2]));
+}
+
 static double relative(double error, double size) {
     return error == 0 ? 0 : fabs(error / size);
 }
@@ -52,7 +80,7 @@ static double error_of(const probe *probe, const plain_sum *sum) {
 }
 
 dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
-                                dc_precision precision) {
+                                const dc_external *external, dc_precision precision) {
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
     const int64_t total = particles->header.total, count = dc_min(total, SAMPLES);
     probe probes[SAMPLES] = {0};
@@ -75,8 +103,11 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
                          count * (int64_t)(sizeof *sums / sizeof(double)));
 
     double errors[SAMPLES];
-    for (int64_t k = 0; k < count; k++)
+    for (int64_t k = 0; k < count; k++) {
+        for (int i = 0; i < external->count; i++)
+            add_external(&sums[k], &external->term[i], probes[k].position);
         errors[k] = error_of(&probes[k], &sums[k]);
+    }
     /* In single, rounding the positions costs a close pair more than the arithmetic does. */
     dc_force_check check = {.samples = count,
                             .median = dc_quantile(errors, count, 0.5),

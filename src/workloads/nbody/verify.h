@@ -15,4 +15,4 @@ typedef struct {
 } dc_force_check;
 
 dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
-                                dc_precision precision);
+                                const dc_external *external, dc_precision precision);
