@@ -99,7 +99,7 @@ def test_energy_table(cpu):
         first = table[0]["kinetic"] + table[0]["potential"]
         wanted = [state.time, kinetic, potential, (kinetic + potential - first) / abs(first)]
         wanted += [*momenta.sum(axis=0), *np.cross(state.position, momenta).sum(axis=0)]
-        np.testing.assert_allclose(list(row), wanted, rtol=1e-13, atol=1e-14)
+        np.testing.assert_allclose(list(row)[:10], wanted, rtol=1e-13, atol=1e-14)
     assert result["energy_error"] == table[-1]["energy_error"]
     assert result["energy_error_max"] == abs(table["energy_error"]).max()
 

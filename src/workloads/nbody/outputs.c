@@ -1,8 +1,11 @@
 #include "workloads/nbody/outputs.h"
 
 #include "base/words.h"
+#include "workloads/nbody/structure.h"
 
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 
 static bool has_picture(const dc_outputs *outputs) {
     return outputs->picture && outputs->names.count;
@@ -67,20 +70,55 @@ static void judge_energy(dc_outputs *outputs) {
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
 }
 
-static void append_row(dc_outputs *outputs) {
-    const double *value = outputs->totals.value;
-    char row[1024] = "";
-    dc_append(row, sizeof row, "%s,%s,%s,%s", dc_say_real(outputs->moment.time).text,
-              dc_say_real(value[DC_TOTAL_KINETIC]).text,
-              dc_say_real(dc_totals_potential(&outputs->totals)).text,
-              dc_say_real(outputs->energy_error).text);
-    for (int total = DC_TOTAL_MOMENTUM; total < DC_TOTALS; total++)
-        dc_append(row, sizeof row, ",%s", dc_say_real(value[total]).text);
-    dc_append(row, sizeof row, "\n");
-    if (outputs->folder && !outputs->team->rank && !outputs->moment.repeated)
-        dc_run_table_append(outputs->folder, DC_ENERGY_TABLE,
-                            "time,kinetic,potential,energy_error,px,py,pz,lx,ly,lz\n", row,
-                            &outputs->team->error);
+/* A table that an earlier release began has fewer, and keeps them. */
+static int columns_of(const char *path) {
+    FILE *file = fopen(path, "re");
+    int commas = 0;
+    for (int byte; file && (byte = getc(file)) != EOF && byte != '\n';)
+        commas += byte == ',';
+    if (file)
+        fclose(file);
+    return commas ? commas + 1 : INT_MAX;
+}
+
+static void append_row(dc_outputs *outputs, const dc_structure *structure) {
+    const dc_totals *totals = &outputs->totals;
+    const double *value = totals->value, *p = value + DC_TOTAL_MOMENTUM,
+                 *l = value + DC_TOTAL_ANGULAR_MOMENTUM, binding = -value[DC_TOTAL_POTENTIAL];
+    const struct {
+        const char *name;
+        double value;
+    } cells[] = {
+        {"time", outputs->moment.time},
+        {"kinetic", value[DC_TOTAL_KINETIC]},
+        {"potential", dc_totals_potential(totals)},
+        {"energy_error", outputs->energy_error},
+        {"px", p[0]},
+        {"py", p[1]},
+        {"pz", p[2]},
+        {"lx", l[0]},
+        {"ly", l[1]},
+        {"lz", l[2]},
+        {"virial_ratio", binding > 0 ? 2 * dc_totals_internal_kinetic(totals) / binding : NAN},
+        {"r10", structure->radius[0]},
+        {"r50", structure->radius[1]},
+        {"r90", structure->radius[2]},
+        {"centre_x", structure->centre[0]},
+        {"centre_y", structure->centre[1]},
+        {"centre_z", structure->centre[2]},
+        {"external_potential", value[DC_TOTAL_EXTERNAL]},
+        {"energy_error_internal",
+         outputs->energy_error * dc_totals_internal_factor(&outputs->initial)},
+    };
+    int64_t columns =
+        dc_min(DC_COUNT(cells), columns_of(dc_run_file(outputs->folder, DC_ENERGY_TABLE).text));
+    char header[1024] = "", row[1024] = "";
+    for (int i = 0; i < columns; i++) {
+        char end = i + 1 < columns ? ',' : '\n';
+        dc_append(header, sizeof header, "%s%c", cells[i].name, end);
+        dc_append(row, sizeof row, "%s%c", dc_say_real(cells[i].value).text, end);
+    }
+    dc_run_table_append(outputs->folder, DC_ENERGY_TABLE, header, row, &outputs->team->error);
 }
 
 static dc_status finish_writing(dc_outputs *outputs) {
@@ -93,7 +131,13 @@ static dc_status finish_writing(dc_outputs *outputs) {
     finish_files(outputs);
     DC_TRY(dc_team_agree(team));
     judge_energy(outputs);
-    append_row(outputs);
+    if (outputs->folder && !outputs->moment.repeated) {
+        dc_structure structure;
+        DC_TRY(dc_structure_measure(team, &outputs->particles, outputs->totals.value[DC_TOTAL_MASS],
+                                    &structure));
+        if (!team->rank)
+            append_row(outputs, &structure);
+    }
     DC_TRY(dc_team_agree(team));
     if (has_picture(outputs)) {
         dc_picture_merge(team, outputs->picture);
