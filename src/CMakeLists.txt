@@ -25,7 +25,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set(avx2_flags -DDC_SIMD_AVX2 -mavx2 -mfma)
 set(avx512_flags -DDC_SIMD_AVX512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
-foreach(kernels gravity arrays grid)
+foreach(kernels gravity arrays grid tree)
   foreach(isa IN LISTS instruction_sets)
     foreach(precision single double)
       set(target ${kernels}_${isa}_${precision})
@@ -67,6 +67,7 @@ if(BUILD_GPU_MODULE)
   target_compile_options(distcompute_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;--threads=2>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${DISTCOMPUTE_WERROR}>>:--Werror=all-warnings>")
-  set_source_files_properties(kernels/gravity_pairs.cu PROPERTIES COMPILE_OPTIONS --ftz=true)
+  set_source_files_properties(kernels/gravity_pairs.cu kernels/tree_walk.cu
+    PROPERTIES COMPILE_OPTIONS --ftz=true)
   add_dependencies(distcompute distcompute_gpu)
 endif()

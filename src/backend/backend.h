@@ -84,6 +84,7 @@ struct dc_backend {
     const struct dc_gravity_kernels *gravity;
     const struct dc_array_kernels *arrays;
     const struct dc_grid_kernels *grid;
+    const struct dc_tree_kernels *tree;
 };
 
 extern const dc_backend dc_host_backend;

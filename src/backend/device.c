@@ -1,5 +1,6 @@
 #include "backend/device.h"
 
+#include "backend/arrays.h"
 #include "base/sizes.h"
 
 #include <stddef.h>
@@ -85,6 +86,44 @@ void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
     device->held_bytes += resource->device_bytes;
     device->peak_bytes = dc_max(device->peak_bytes, device->held_bytes);
     return resource->handle;
+}
+
+static void give_back(dc_device *device, void *memory) {
+    struct dc_resource *at = device->resources;
+    while (at && at->handle != memory)
+        at = at->older;
+    if (!memory || !at)
+        return;
+    drain(device);
+    device->backend->free(device, at->kind, memory);
+    device->held_bytes -= at->device_bytes;
+    *at = (struct dc_resource){.older = at->older};
+}
+
+static void *resize(dc_device *device, dc_store *store, int64_t bytes, int64_t kept) {
+    void *old = store->memory;
+    if (!kept)
+        give_back(device, old);
+    /* What has changed once will change again. */
+    store->bytes = bytes + (old ? bytes / 8 : 0);
+    store->memory = dc_device_alloc(device, store->kind, store->bytes);
+    if (kept) {
+        dc_array_job job = {DC_DOUBLE, 1, kept / (int64_t)sizeof(double), old,
+                            .out = store->memory};
+        DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
+        give_back(device, old);
+    }
+    return store->memory;
+}
+
+void *dc_store_grow(dc_device *device, dc_store *store, int64_t bytes, int64_t kept) {
+    return store->memory && bytes <= store->bytes ? store->memory
+                                                  : resize(device, store, bytes, kept);
+}
+
+void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes) {
+    const bool wasteful = store->bytes > 4 * bytes + 64 * DC_MIB;
+    return wasteful ? resize(device, store, bytes, 0) : dc_store_grow(device, store, bytes, 0);
 }
 
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,

@@ -21,6 +21,10 @@ DC_INLINE uint64_t dc_key_of(double value) {
     return bits ^ ((uint64_t)((int64_t)bits >> 63) | UINT64_C(1) << 63);
 }
 
+DC_INLINE double dc_value_of_key(uint64_t key) {
+    return dc_double_of(key >> 63 ? key & INT64_MAX : ~key);
+}
+
 /* Adds any one value to the two sums, but not to the count or the extremes. */
 DC_INLINE void dc_moments_deposit(dc_moments *moments, double value) {
     dc_sum_deposit(&moments->sum, value);

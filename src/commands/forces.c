@@ -28,6 +28,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     DC_TRY(dc_first_forces(gravity->mover, true, &totals));
     job->work_seconds = dc_now() - started;
     dc_gravity_report(job, gravity, &totals);
+    dc_gravity_report_work(job, gravity);
     if (dc_job_has(job, DC_OPT_VERIFY))
         DC_TRY(dc_gravity_verify(job, gravity));
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);

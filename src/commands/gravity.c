@@ -8,7 +8,7 @@
 #include <string.h>
 
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
-    gravity->precision = dc_job_precision(job);
+
     DC_TRY(dc_bodies_open(job, &gravity->bodies));
     double G = gravity->bodies.source.header.units.G;
     if (G == 0)
@@ -18,14 +18,15 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
                          job->invocation->input[0]);
     DC_TRY(dc_surroundings_parse(job, G, &gravity->surroundings));
     dc_json_set_real(job->options, "G", G);
-    json_object_set_new(job->options, "method", json_string("direct"));
-    return DC_OK;
+    return dc_gravity_choose_method(job, gravity);
 }
 
 static dc_memory_need need(const void *problem, int ranks) {
     const dc_gravity *gravity = problem;
-    dc_memory_need sum =
-        dc_direct_need(gravity->bodies.source.header.total, ranks, gravity->precision);
+    const int64_t total = gravity->bodies.source.header.total;
+    dc_memory_need sum = gravity->by_tree
+                             ? dc_tree_need(total, ranks, gravity->precision, gravity->on_gpu)
+                             : dc_direct_need(total, ranks, gravity->precision);
     sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
     return sum;
 }
@@ -34,6 +35,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     dc_team *team = job->team;
     DC_TRY(dc_job_take_device(
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
+    gravity->on_gpu = dc_job_on_gpu(job);
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
@@ -46,7 +48,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         counts[SOURCES] += particles->mass[body] > 0;
     }
     dc_team_reduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
-    if (counts[SOURCES] > DC_MOST_SOURCES)
+    if (!gravity->by_tree && counts[SOURCES] > DC_MOST_SOURCES)
         return dc_refuse(&team->error,
                          "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
                          " at most",
@@ -64,14 +66,18 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     dc_job_plan(job, "sources", counts[SOURCES]);
     gravity->test_particles = particles->header.total - counts[SOURCES];
     dc_job_plan(job, "test_particles", gravity->test_particles);
-    dc_job_plan(job, "source_tiles",
-                dc_ceil_div(counts[SOURCES], dc_tile_size(gravity->precision)));
+    if (!gravity->by_tree)
+        dc_job_plan(job, "source_tiles",
+                    dc_ceil_div(counts[SOURCES], dc_tile_size(gravity->precision)));
     return DC_OK;
 }
 
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
-    gravity->mover = &gravity->direct.mover;
+    gravity->mover = gravity->by_tree ? &gravity->tree.mover : &gravity->direct.mover;
+    if (gravity->by_tree)
+        return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,
+                              gravity->precision, job->value[DC_OPT_THETA].real, dt);
     return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
                             gravity->precision, dt);
 }
@@ -82,13 +88,12 @@ void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *
     dc_json_set_real(job->result, "potential", dc_totals_potential(totals));
     if (gravity->surroundings.external.count)
         dc_json_set_real(job->result, "external_potential", totals->value[DC_TOTAL_EXTERNAL]);
-    job->work = gravity->mover->interactions;
-    job->rate_unit = "interactions/s";
 }
 
 dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
-    dc_force_check check = dc_verify_forces(job->team, &gravity->bodies.particles,
-                                            &gravity->surroundings.external, gravity->precision);
+    dc_force_check check =
+        dc_verify_forces(job->team, &gravity->bodies.particles, &gravity->surroundings.external,
+                         gravity->precision, gravity->by_tree ? job->value[DC_OPT_THETA].real : 0);
     json_object_set_new(job->sections, "verify",
                         json_pack("{s:b, s:I, s:o, s:o}", "passed", check.passed, "samples",
                                   (json_int_t)check.samples, "error_median",
@@ -100,5 +105,7 @@ dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
                    "--verify failed: against a plain sum, the forces' median error is "
                    "%.2g and their largest %.2g, where %.0e and %.0e are allowed%s",
                    check.median, check.largest, check.median_limit, check.largest_limit,
-                   gravity->precision == DC_SINGLE ? "; try --precision double" : "");
+                   gravity->by_tree                  ? "; try a smaller --theta"
+                   : gravity->precision == DC_SINGLE ? "; try --precision double"
+                                                     : "");
 }

@@ -5,22 +5,29 @@
 #include "commands/external.h"
 #include "workloads/nbody/direct.h"
 #include "workloads/nbody/evolve.h"
+#include "workloads/nbody/tree/tree.h"
 
 #define DC_GRAVITY_OPTIONS                                                                         \
-    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_INPUT_OPTIONS | DC_COMPUTE_OPTIONS)
+    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_OPT(THETA) | DC_INPUT_OPTIONS |     \
+     DC_COMPUTE_OPTIONS)
 
 /* Starts zeroed. */
 typedef struct {
     dc_bodies bodies;
     dc_surroundings surroundings;
+    bool by_tree, on_gpu;
     dc_precision precision;
     int64_t test_particles;
     dc_mover *mover; /* one of these, once it is started */
     dc_direct direct;
+    dc_tree tree;
 } dc_gravity;
 
 /* Opens the input, and refuses it if nothing says what G is. */
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);
+
+/* The part of that which settles the method and the precision. */
+dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity);
 
 /* Takes a device, and reads the bodies. --device auto takes a GPU from `gpu_bodies` up. */
 dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies);
@@ -28,7 +35,10 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies);
 /* Moves the bodies to the device. */
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt);
 
-/* Puts the totals and the rate into the record. */
+/* Puts the rate into the record, once the job has its seconds of work. */
+void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity);
+
+/* Puts the totals into the record. */
 void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals);
 
 /* For --verify: checks the forces that the particles hold. */

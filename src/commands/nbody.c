@@ -81,9 +81,13 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
                                                     : "the input's own",
                       print.softening);
     dc_state_fix_real(state, "G", bodies->particles.header.units.G);
-    dc_state_fix_text(state, "--precision", value[DC_OPT_PRECISION].text);
+    dc_state_fix_text(state, "--precision",
+                      json_string_value(json_object_get(job->options, "precision")));
     dc_state_fix_text(state, "--method",
                       json_string_value(json_object_get(job->options, "method")));
+    dc_state_fix_text(
+        state, "--theta",
+        json_object_get(job->options, "theta") ? dc_say_real(value[DC_OPT_THETA].real).text : "");
     dc_state_fix_text(state, "--integrator", value[DC_OPT_INTEGRATOR].text);
 }
 
@@ -100,8 +104,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     double started = dc_now();
     dc_status status = dc_evolve(gravity->mover, evolution);
     dc_job_report_run(job, &evolution->run, started);
-    job->work = gravity->mover->interactions;
-    job->rate_unit = "interactions/s";
+    dc_gravity_report_work(job, gravity);
     DC_TRY(status);
     const dc_outputs *outputs = &evolution->outputs;
     dc_gravity_report(job, gravity, &outputs->totals);

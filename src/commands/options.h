@@ -27,6 +27,7 @@ typedef enum {
     DC_OPT_G,
     DC_OPT_SOFTENING,
     DC_OPT_METHOD,
+    DC_OPT_THETA,
     DC_OPT_INTEGRATOR,
     DC_OPT_EXTERNAL,
     DC_OPT_SHIFT,

@@ -6,6 +6,7 @@
 #include "kernels/gravity.h"
 #include "kernels/grid.h"
 #include "kernels/launch.h"
+#include "kernels/tree.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
@@ -205,4 +206,5 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .gravity = &gravity,
     .arrays = &arrays,
     .grid = &grid,
+    .tree = &dc_gpu_tree,
 };

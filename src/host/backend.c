@@ -6,6 +6,7 @@
 #include "host/arrays.h"
 #include "host/gravity.h"
 #include "host/grid.h"
+#include "host/tree.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,4 +84,5 @@ const dc_backend dc_host_backend = {
     .gravity = &dc_host_gravity,
     .arrays = &dc_host_arrays,
     .grid = &dc_host_grid,
+    .tree = &dc_host_tree,
 };

@@ -2,13 +2,10 @@
 #include "host/gravity.h"
 
 #include "backend/gravity_math.h"
+#include "host/subnormals.h"
 
 #include <sched.h>
 #include <stdatomic.h>
-
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
 
 /* Below these, waking the threads costs more than they save. */
 enum { THREADED_TILES = 8, THREADED_WORDS = 1 << 16 };
@@ -22,23 +19,6 @@ static const dc_tile_kernels *const tile_kernels[DC_ISAS][2] = {
     [DC_ISA_AVX512] = {&dc_gravity_avx512_single, &dc_gravity_avx512_double},
 #endif
 };
-
-/* Subnormals would cost 100 cycles each, and lie far below what the sums keep. */
-static unsigned flush_subnormals(void) {
-#ifdef __x86_64__
-    unsigned mode = _mm_getcsr();
-    _mm_setcsr(mode | 0x8040);
-    return mode;
-#else
-    return 0;
-#endif
-}
-
-static void restore_subnormals(unsigned mode) {
-#ifdef __x86_64__
-    _mm_setcsr(mode);
-#endif
-}
 
 static void drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
 #pragma omp parallel for if (job->tile_count > THREADED_TILES)

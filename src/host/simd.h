@@ -91,3 +91,34 @@ static inline vector estimate_inverse_sqrt(vector x) {
     return 1 / x;
 #endif
 }
+
+typedef struct {
+    vector cubed, plain; /* 1 / r^3 and 1 / r */
+} inverse_distance;
+
+/* With y near 1 / r and e = 1 - r^2 y^2, 1 / r^n is y^n (1 - e)^(-n/2): sum enough of that series.
+ */
+static inline __attribute__((always_inline)) inverse_distance invert(vector r2) {
+    const int terms = ((DC_SIMD_DOUBLE ? 52 : 23) - 1) / ESTIMATE_BITS;
+    static const real for_cubed[] = {1.5F, 1.875F, 2.1875F}, for_plain[] = {0.5F, 0.375F, 0.3125F};
+    vector y = estimate_inverse_sqrt(r2), y2 = y * y, y3 = y2 * y;
+    if (!terms)
+        return (inverse_distance){y3, y};
+    vector e = mul_add(-r2, y2, splat(1));
+    vector cubed = splat(for_cubed[terms - 1]), plain = splat(for_plain[terms - 1]);
+    for (int k = terms - 2; k >= 0; k--) {
+        cubed = mul_add(cubed, e, splat(for_cubed[k]));
+        plain = mul_add(plain, e, splat(for_plain[k]));
+    }
+    return (inverse_distance){mul_add(cubed, y3 * e, y3), mul_add(plain, y * e, y)};
+}
+
+static inline __attribute__((always_inline)) vector inverse_sqrt(vector x) {
+    return invert(x).plain;
+}
+
+/* With 0 in that lane, whatever was there. */
+static inline vector without_lane(vector a, int lane) {
+    a[lane] = 0;
+    return a;
+}

@@ -132,14 +132,14 @@ static dc_status read_array(const dc_hdf5_file *file, hid_t group, const dc_stat
                             dc_error *error) {
     hid_t dataset = dc_hdf5_dataset(group, array->name);
     if (dataset < 0)
-        return lacks(file, array->name, error);
+        return array->optional ? DC_OK : lacks(file, array->name, error);
     const int skipped = DC_AXES - array->dimensions;
     const dc_hdf5_shape shape = dc_hdf5_shape_of(dataset);
     hsize_t start[DC_AXES], count[DC_AXES];
     for (int axis = skipped; axis < DC_AXES; axis++) {
         if (shape.dimensions != array->dimensions ||
             shape.extent[axis - skipped] != array->extent[axis])
-            return lacks(file, array->name, error);
+            return array->optional ? DC_OK : lacks(file, array->name, error);
         start[axis - skipped] = (hsize_t)array->own.axis[axis].first;
         count[axis - skipped] = (hsize_t)array->own.axis[axis].count;
     }

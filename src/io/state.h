@@ -28,7 +28,8 @@ typedef struct {
     int dimensions; /* the last so many of the axes */
     int64_t extent[DC_AXES];
     dc_brick own;
-    void *values; /* on the host, without gaps */
+    void *values;  /* on the host, without gaps */
+    bool optional; /* a checkpoint that lacks it, or has another size, leaves it as it is */
 } dc_state_array;
 
 /* How far a run has come, and which of its outputs are whole. */

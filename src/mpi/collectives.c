@@ -121,3 +121,15 @@ void dc_team_gather(dc_team *team, const void *own, void *all, int bytes) {
 void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes) {
     gather(team, team->link->node, own, all, bytes);
 }
+
+int64_t dc_team_announce(dc_team *team, const int64_t *sent, int64_t *received) {
+    if (team->size == 1)
+        return *received = *sent;
+    dc_trace_span *span = begin(team, "all to all", team->size * (int64_t)sizeof *sent);
+    MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, team->link->all);
+    dc_span_end(&team->profile, span);
+    int64_t total = 0;
+    for (int rank = 0; rank < team->size; rank++)
+        total += received[rank];
+    return total;
+}

@@ -46,3 +46,20 @@ void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc
                          in.count * item_bytes);
     }
 }
+
+void dc_team_deliver(dc_team *team, int64_t item_bytes, const void *sent,
+                     const int64_t *sent_counts, void *received, const int64_t *received_counts) {
+    dc_range *out = team->link->ranges, *in = out + team->size;
+    for (int rank = 0; rank < team->size; rank++) {
+        out[rank] =
+            (dc_range){rank ? dc_range_end(out[rank - 1]) : 0, sent_counts[rank] * item_bytes};
+        in[rank] =
+            (dc_range){rank ? dc_range_end(in[rank - 1]) : 0, received_counts[rank] * item_bytes};
+    }
+    for (int shift = 0; shift < team->size; shift++) {
+        int to = (team->rank + shift) % team->size,
+            from = (team->rank - shift + team->size) % team->size;
+        dc_team_exchange(team, to, (const char *)sent + out[to].first, out[to].count, from,
+                         (char *)received + in[from].first, in[from].count);
+    }
+}

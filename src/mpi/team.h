@@ -95,6 +95,14 @@ const char *dc_mpi_why_no_device_memory(void);
 void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
                       void *received, int64_t received_bytes);
 
+/* Tells each rank how many items it will get from this one, and learns the same of each. Returns
+ * how many will come in all. */
+int64_t dc_team_announce(dc_team *team, const int64_t *sent, int64_t *received);
+
+/* Sends those items. In both buffers they follow each other in the order of the ranks. */
+void dc_team_deliver(dc_team *team, int64_t item_bytes, const void *sent,
+                     const int64_t *sent_counts, void *received, const int64_t *received_counts);
+
 /* Moves a sequence of items from one split into ranges to another. */
 void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc_range held,
                          void *to, dc_range wanted);

@@ -387,6 +387,42 @@ static void poke(dc_device *device, dc_stream stream, const dc_poke_job *job) {
 
 static const dc_grid_kernels grid = {move, stencil, poke};
 
+static void run_tree(dc_device *device, const lazy_operation *operation) {
+    dc_tree_job job = operation->tree.job;
+    job.acceleration_unit *= scale();
+    if (operation->tree.kernel == dc_host_backend.tree->walk)
+        count_kernel(device);
+    if (operation->tree.kernel)
+        operation->tree.kernel(device, 0, &job);
+    else
+        dc_host_backend.tree->kick(device, 0, &job, operation->tree.external);
+}
+
+#define TREE_KERNEL(name)                                                                          \
+    static void tree_##name(dc_device *device, dc_stream stream, const dc_tree_job *job) {         \
+        require(device, DC_DEVICE_MEMORY, job->bodies, 1);                                         \
+        push(device, stream,                                                                       \
+             (lazy_operation){.run = run_tree, .tree = {dc_host_backend.tree->name, *job}});       \
+    }
+
+DC_TREE_STEPS(TREE_KERNEL)
+TREE_KERNEL(drift)
+TREE_KERNEL(sort)
+TREE_KERNEL(walk)
+
+static int64_t sort_scratch(dc_device *device, int64_t count) {
+    return dc_host_backend.tree->sort_scratch(device, count);
+}
+
+static void tree_kick(dc_device *device, dc_stream stream, const dc_tree_job *job,
+                      const dc_external *external) {
+    push(device, stream, (lazy_operation){.run = run_tree, .tree = {NULL, *job, external}});
+}
+
+#define TREE_MEMBER(name) tree_##name,
+static const dc_tree_kernels tree = {DC_TREE_STEPS(TREE_MEMBER) tree_drift, tree_sort, sort_scratch,
+                                     tree_walk, tree_kick};
+
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .name = "gpu",
@@ -410,4 +446,5 @@ const dc_backend dc_module_backend = {
     .gravity = &gravity,
     .arrays = &arrays,
     .grid = &grid,
+    .tree = &tree,
 };

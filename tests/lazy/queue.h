@@ -4,6 +4,7 @@
 #include "backend/arrays.h"
 #include "backend/gravity.h"
 #include "backend/grid.h"
+#include "backend/tree.h"
 
 /* A point in a stream: its first `count` operations. */
 typedef struct {
@@ -28,6 +29,11 @@ typedef struct lazy_operation {
         dc_move_job move;
         dc_stencil_job stencil;
         dc_poke_job poke;
+        struct {
+            dc_tree_kernel kernel;
+            dc_tree_job job;
+            const dc_external *external;
+        } tree;
         struct {
             dc_array_kernel kernel;
             dc_array_job job;

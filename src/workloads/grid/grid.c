@@ -8,7 +8,7 @@ const char *const dc_face_names[DC_FACE_KINDS] = {"fixed", "insulated", "periodi
 #define ENDLESS (INT64_C(1) << 60)
 
 /* Rows of at least this many cells begin on cache lines. */
-enum { LONG_ROW = 256, LONG_ROW_ALIGNMENT = 16 };
+enum { LONG_ROW = 1024, LONG_ROW_ALIGNMENT = 16 };
 
 dc_grid dc_grid_of(const dc_shape *shape) {
     dc_grid grid = {.dimensions = shape->dimensions,

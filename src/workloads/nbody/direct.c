@@ -3,7 +3,6 @@
 #include "base/words.h"
 #include "workloads/agree.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* In single, the origin is set again every so many steps. Changing it changes the bits. */
@@ -192,15 +191,7 @@ static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
         dc_partition_id(team, &direct->partition, direct->mover.particles, pair >> DC_SOURCE_BITS);
     uint64_t b =
         dc_partition_id(team, &direct->partition, direct->mover.particles, pair % DC_MOST_SOURCES);
-    char when[64] = "";
-    if (step)
-        dc_append(when, sizeof when, " in step %" PRId64, step);
-    dc_error_set(&team->error, step ? DC_FAILED : DC_REFUSED,
-                 "the bodies with ids %" PRIu64 " and %" PRIu64 " are at one point%s, or too close "
-                 "for their force to be computed; give them a larger --softening%s",
-                 a < b ? a : b, a < b ? b : a, when,
-                 direct->precision == DC_SINGLE ? ", or try --precision double" : "");
-    return team->error.status;
+    return dc_report_close_pair(team, a, b, step, direct->precision);
 }
 
 static dc_status settle(dc_mover *mover) {

@@ -40,3 +40,7 @@ typedef struct dc_mover_table {
     /* Moves it to the devices again, before `start`. */
     dc_status (*restore)(dc_mover *mover);
 } dc_mover_table;
+
+/* Sets the error for two ids whose force is out of range: a refusal at step 0. Not collective. */
+dc_status dc_report_close_pair(dc_team *team, uint64_t a, uint64_t b, int64_t step,
+                               dc_precision precision);

@@ -80,7 +80,7 @@ static double error_of(const probe *probe, const plain_sum *sum) {
 }
 
 dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
-                                const dc_external *external, dc_precision precision) {
+                                const dc_external *external, dc_precision precision, double theta) {
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
     const int64_t total = particles->header.total, count = dc_min(total, SAMPLES);
     probe probes[SAMPLES] = {0};
@@ -114,6 +114,8 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
                             .largest = dc_quantile(errors, count, 1),
                             .median_limit = precision == DC_SINGLE ? 1e-5 : 1e-14,
                             .largest_limit = precision == DC_SINGLE ? 1e-3 : 1e-12};
+    check.median_limit += 0.01 * pow(theta, 3);
+    check.largest_limit += 0.1 * pow(theta, 3);
     check.passed = dc_team_integer(
         team, DC_MIN, check.median <= check.median_limit && check.largest <= check.largest_limit);
     dc_profile_enter(&team->profile, outer);

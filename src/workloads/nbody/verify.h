@@ -14,5 +14,6 @@ typedef struct {
     bool passed;
 } dc_force_check;
 
+/* `theta` is that of the tree, or 0 for direct forces. */
 dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
-                                const dc_external *external, dc_precision precision);
+                                const dc_external *external, dc_precision precision, double theta);
