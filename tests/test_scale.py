@@ -311,3 +311,9 @@ def test_a_weak_study_grows_the_coefficients_too(cpu):
     cpu.run(*study, *wave)
     last = json.loads(Path("study/records.jsonl").read_text().splitlines()[-1])
     assert (last["result"]["shape"], last["options"]["speed"]) == ([40, 9], "random:40x9")
+
+
+def test_a_tree_agrees_within_its_force_error(cpu):
+    study = ("scale", "--ranks", "1,2", "--repeats", 1, "--force", "-o", "study", "--")
+    study += ("forces", "plummer:3000", "--method", "tree")
+    assert "agree within the force error" in cpu.run(*study).stdout

@@ -289,11 +289,18 @@ DC_STEP void dc_tree_weigh(const dc_tree_job *job, int64_t i) {
     *stored = cell;
 }
 
+/* M R^2 for an even cube.
+ */
+DC_STEP double dc_spread_of(const dc_cell *cell) {
+    return 3 * (cell->moment[0] + cell->moment[1] + cell->moment[2]);
+}
+
 /* Sets the distance at which a cell may stand for its bodies. The items are all cells.
  *
  * Its error there, about r sum(m d^2) / D^5, is weighed against the pull M / R^2 of the strongest
  * cell that holds it. So a large cell is seen under the angle theta, and a small, light one, whose
- * error hardly counts, under a wider one. Softening smooths the field, and counts as distance. */
+ * error hardly counts, under a wider one. The power is below 1/5, since at wide angles the higher
+ * terms count too. Softening smooths the field, and counts as distance. */
 DC_STEP void dc_tree_judge(const dc_tree_job *job, int64_t i) {
     dc_cell *cell = &job->cells[i];
     if (cell->mass == 0) {
@@ -305,13 +312,16 @@ DC_STEP void dc_tree_judge(const dc_tree_job *job, int64_t i) {
     for (int32_t above = cell->parent; above >= 0; above = job->cells[above].parent) {
         const dc_cell *holder = &job->cells[above];
         const double r = holder->radius, r2 = r * r + holder->softening2;
-        const double own = r > 0 ? holder->mass * r / (r2 * sqrt(r2)) : 0;
+        /* Without most of a heavy body at its centre, which must feel the rest too. */
+        const double own =
+            r > 0 ? fmin(holder->mass * r, 4 * dc_spread_of(holder) / r) / (r2 * sqrt(r2)) : 0;
         pull = own > pull ? own : pull;
     }
-    const double spread = 3 * (cell->moment[0] + cell->moment[1] + cell->moment[2]);
-    const double share = radius > 0 ? spread / (pull * radius * radius * radius * radius) : 0;
-    const double widest = fmin(0.9, 2.5 * theta);
-    const double distance = radius * fmax(powf((float)share, 0.2F) / theta, 1 / widest);
+
+    const double share =
+        radius > 0 ? dc_spread_of(cell) / (pull * radius * radius * radius * radius) : 0;
+    const double widest = fmin(0.85, 2 * theta);
+    const double distance = radius * fmax(powf((float)share, 1 / 6.0F) / theta, 1 / widest);
     /* One mean softening stands for several only far from them. */
     const double mixed =
         2 * (cell->most_softening2 - cell->least_softening2) / (theta * theta * theta);

@@ -179,7 +179,9 @@ dc_word dc_series_agreement(const json_t *series) {
         dc_append(word.text, sizeof word.text, "%s agree %s.",
                   strcmp(dc_text_at(series, "scaling"), "weak") ? "The study's results"
                                                                 : "The repeats of each size",
-                  strcmp(agreement, "bits") ? "to rounding" : "bit for bit");
+                  !strcmp(agreement, "bits")          ? "bit for bit"
+                  : !strcmp(agreement, "force_error") ? "within the force error"
+                                                      : "to rounding");
     return word;
 }
 

@@ -84,7 +84,8 @@ dc_status dc_answer_note(dc_team *team, const dc_recipe *recipe, const char *pat
     double *buffer = dc_arena_alloc(&arena, PIECE, sizeof *buffer, &team->error);
     if (buffer && recipe->likeness == DC_SAME_BITS)
         note_checksum(path, buffer, study, &team->error);
-    else if (buffer && !dc_array_open(team, &array, (dc_array_request){.name = path}) &&
+    else if (buffer && recipe->likeness == DC_SAME_TO_ROUNDING &&
+             !dc_array_open(team, &array, (dc_array_request){.name = path}) &&
              !dc_array_prepare(team, &array))
         note_sketch(&array, buffer, study, &team->error);
     dc_array_close(team, &array);
@@ -120,16 +121,36 @@ static void compare_sketches(const json_t *earlier, const json_t *record, char *
                   dc_number_at(a, "tolerance"));
 }
 
+static void compare_energies(const json_t *earlier, const json_t *record, char *text, size_t size) {
+    static const char *const keys[] = {"result.kinetic", "result.potential"};
+    const double scale =
+        fabs(dc_number_at(earlier, keys[0])) + fabs(dc_number_at(earlier, keys[1]));
+    /* The floor is for rounding in single. */
+    const double allowed = fmax(1e-6, dc_number_at(earlier, "result.force_error_p99"));
+    for (int i = 0; i < DC_COUNT(keys) && !*text; i++) {
+        const double apart = fabs(dc_number_at(earlier, keys[i]) - dc_number_at(record, keys[i]));
+        if (apart > allowed * scale)
+            dc_append(text, size,
+                      "the %s energies lie %.2g apart, where the force error explains %.2g",
+                      strchr(keys[i], '.') + 1, apart, allowed * scale);
+    }
+}
+
 void dc_answer_compare(const dc_recipe *recipe, const json_t *earlier, json_t *record) {
     json_t *study = json_object_get(record, "study");
-    bool bits = recipe->likeness == DC_SAME_BITS;
+    static const struct {
+        const char *name;
+        void (*compare)(const json_t *, const json_t *, char *, size_t);
+    } likenesses[] = {[DC_SAME_BITS] = {"bits", compare_bits},
+                      [DC_SAME_TO_FORCE_ERROR] = {"force_error", compare_energies},
+                      [DC_SAME_TO_ROUNDING] = {"rounding", compare_sketches}};
     char text[512] = "";
-    (bits ? compare_bits : compare_sketches)(earlier, record, text, sizeof text);
+    likenesses[recipe->likeness].compare(earlier, record, text, sizeof text);
     if (*text)
         json_object_set_new(study, "difference",
                             json_sprintf("between runs on %.0f and %.0f ranks, %s",
                                          dc_number_at(earlier, "ranks"),
                                          dc_number_at(record, "ranks"), text));
     else
-        json_object_set_new(study, "agreement", json_string(bits ? "bits" : "rounding"));
+        json_object_set_new(study, "agreement", json_string(likenesses[recipe->likeness].name));
 }

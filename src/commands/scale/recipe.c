@@ -9,6 +9,8 @@
 static const dc_recipe recipes[] = {
     {"nbody", "direct", 2, 1, "run", "run/final.hdf5", DC_SAME_BITS},
     {"forces", "direct", 2, 1, "forces.hdf5", "forces.hdf5", DC_SAME_BITS},
+    {"nbody", "tree", 1, 1, "run", "run/final.hdf5", DC_SAME_TO_FORCE_ERROR},
+    {"forces", "tree", 1, 1, "forces.hdf5", "forces.hdf5", DC_SAME_TO_FORCE_ERROR},
     {"heat", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
     {"wave", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
     {"add", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},

@@ -5,6 +5,7 @@
 
 typedef enum {
     DC_SAME_BITS,
+    DC_SAME_TO_FORCE_ERROR,
     DC_SAME_TO_ROUNDING /* the answer must be an array */
 } dc_likeness;
 
