@@ -1,3 +1,4 @@
+import collections
 import json
 import os
 
@@ -53,3 +54,14 @@ def pytest_sessionfinish(session, exitstatus):
     under_ctest = "DISTCOMPUTE_BUILD" in os.environ
     if under_ctest and exitstatus == 0 and reporter and not reporter.stats.get("passed"):
         session.exitstatus = 77
+
+
+def pytest_collection_modifyitems(config, items):
+    """DISTCOMPUTE_THIN=N keeps every Nth case of each test, for builds that run slowly."""
+    stride, seen, kept = int(os.environ.get("DISTCOMPUTE_THIN", 1)), collections.Counter(), []
+    for item in items:
+        test = (item.path, item.originalname, item.get_closest_marker("gpu") is None)
+        if seen[test] % stride == 0:
+            kept.append(item)
+        seen[test] += 1
+    items[:] = kept

@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Tree gravity beside Bonsai. docs/tree.md has the figures and the method."""
+
+import argparse
+import time
+from pathlib import Path
+
+from runner import (
+    Record,
+    distcompute,
+    output_of,
+    print_header,
+    print_row,
+    private_mps,
+    scratch_folder,
+)
+
+SOFTENING, DT, MILLION = 0.05, 0.001, 1_000_000
+
+# Bonsai's angles, and ours for errors no larger than it has there.
+ANGLES = {0.75: 0.55, 0.4: 0.26}
+
+
+def evolve(folder: Path, source: str, steps: int, *options: object, ranks: int = 1) -> Record:
+    return distcompute(
+        *("nbody", source, "--method", "tree", "--softening", SOFTENING, "--dt", DT),
+        *("--steps", steps, "-o", folder / "run", "--force", *options),
+        ranks=ranks,
+    )
+
+
+def step(folder: Path, source: str, *options: object, ranks: int = 1) -> tuple[float, Record]:
+    """The seconds of one: a run less a short run, which has the same start and end."""
+    short, long = (
+        evolve(folder, source, steps, "--device", "gpu", *options, ranks=ranks) for steps in (2, 42)
+    )
+    return (long["seconds"]["work"] - short["seconds"]["work"]) / 40, long
+
+
+def bonsai_step(program: Path, count: int, theta: float) -> float:
+    seconds = []
+    for steps in (2, 82):
+        started = time.perf_counter()
+        options = ["--plummer", count, "--theta", theta, "--eps", SOFTENING, "--dt", DT]
+        output_of([program, *options, "--iend", steps, "--tend", 1000, "--rebuild", 1])
+        seconds.append(time.perf_counter() - started)
+    return (seconds[1] - seconds[0]) / 80
+
+
+def errors_of(record: Record) -> list[str]:
+    return [f"{record['result'][f'force_error_{key}']:.1e}" for key in ("median", "p99")]
+
+
+def against_bonsai(folder: Path, program: Path) -> None:
+    title = "Whole steps of a Plummer sphere, in 10^6 body-steps/s"
+    print_header(title, "N", "theta", "median", "99%", "distcompute", "Bonsai", "ratio")
+    for theirs, ours in ANGLES.items():
+        for count in (MILLION, 4 * MILLION, 16 * MILLION):
+            seconds, record = step(folder, f"plummer:{count}", "--theta", ours)
+            peer = bonsai_step(program, count, theirs)
+            rates = (f"{count / each / 1e6:.0f}" for each in (seconds, peer))
+            print_row(count, ours, *errors_of(record), *rates, f"{peer / seconds:.2f}")
+
+
+def sizes(folder: Path) -> None:
+    print_header("One card", "N", "a step, ms", "over the first", "card bytes a body")
+    first = 0.0
+    for count in (4 * MILLION, 40 * MILLION, 100 * MILLION):
+        seconds, record = step(folder, f"plummer:{count}")
+        first = first or seconds
+        card = record["peak_gpu_memory"]["max"] / count
+        print_row(count, f"{1e3 * seconds:.1f}", f"{seconds / first:.1f}", f"{card:.0f}")
+
+
+def shared_card(folder: Path) -> None:
+    title = "One card under MPS, a collision of 16 million bodies"
+    print_header(title, "1 rank, ms", "8 ranks, ms", "efficiency", "busiest rank over the mean")
+    with private_mps():
+        (one, _), (eight, record) = (step(folder, "collision:16000000", ranks=n) for n in (1, 8))
+    times = (f"{1e3 * seconds:.1f}" for seconds in (one, eight))
+    print_row(*times, f"{one / eight:.1%}", f"{record['tree']['imbalance']:.3f}")
+
+
+def accuracy(folder: Path) -> None:
+    """No figure here depends on the machine."""
+    title = "Errors and work at the start, and the balance after two steps"
+    print_header(title, "system", "theta", "ranks", "median", "99%", "interactions", "imbalance")
+    cases = [(f"plummer:{MILLION}", theta, 1) for theta in (0.8, 0.55, 0.5, 0.26)]
+    cases += [(f"collision:{MILLION}", 0.5, ranks) for ranks in (1, 8)]
+    for source, theta, ranks in cases:
+        record = evolve(folder, source, 2 if ranks > 1 else 0, "--theta", theta, ranks=ranks)
+        tree = record["tree"]
+        work = f"{tree['interactions_per_body']:.0f}", f"{tree['imbalance']:.3f}"
+        print_row(f"`{source}`", theta, ranks, *errors_of(record), *work)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bonsai", type=Path, metavar="PATH", help="its program")
+    parser.add_argument("--sizes", action="store_true", help="4 to 100 million bodies on one card")
+    parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
+    parser.add_argument("--accuracy", action="store_true", help="errors and work, on any device")
+    options = parser.parse_args()
+    if not any(vars(options).values()):
+        parser.error("name at least one benchmark")
+    with scratch_folder() as folder:
+        if options.bonsai:
+            against_bonsai(folder, options.bonsai.resolve())
+        if options.sizes:
+            sizes(folder)
+        if options.shared_card:
+            shared_card(folder)
+        if options.accuracy:
+            accuracy(folder)
+
+
+if __name__ == "__main__":
+    main()
