@@ -227,6 +227,8 @@ def test_a_wrong_kernel_shows(lazy):
         "forces", "plummer:2000", *TREE, "--verify", env={"LAZY_SCALE": 1.01}, code=1
     )
     assert record["result"]["force_error_median"] == pytest.approx(0.01, rel=0.1)
+    said = lazy.run("forces", "plummer:2000", *TREE, "--quiet", env={"LAZY_SCALE": 1.01}).stderr
+    assert "warning: at --theta 0.5, the tree's forces are off by 0.01" in said
 
 
 @pytest.mark.parametrize("kernel", [5, 6])

@@ -45,10 +45,6 @@ static double standard_deviation(const dc_moments *moments) {
     return ldexp(sqrt(head / (n * (n - 1))), exponent / 2 + DC_LOWEST_EXPONENT);
 }
 
-static double value_of(uint64_t key) {
-    return dc_double_of(key >> 63 ? key ^ UINT64_C(1) << 63 : ~key);
-}
-
 double dc_moments_stat(const dc_moments *moments, dc_stat stat) {
     if (stat == DC_STAT_SUM)
         return dc_sum_value(&moments->sum);
@@ -58,5 +54,5 @@ double dc_moments_stat(const dc_moments *moments, dc_stat stat) {
         return dc_sum_over(&moments->sum, (double)moments->count);
     if (stat == DC_STAT_SD)
         return standard_deviation(moments);
-    return value_of(stat == DC_STAT_MAX ? moments->highest : ~moments->inverted_lowest);
+    return dc_value_of_key(stat == DC_STAT_MAX ? moments->highest : ~moments->inverted_lowest);
 }

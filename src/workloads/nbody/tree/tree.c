@@ -11,6 +11,10 @@ enum { SAMPLES_PER_RANK = 2048, MOST_SAMPLES = 1 << 18 };
 /* Bodies of unlike softening get cells of their own below this many times the largest. */
 #define CLASS_LENGTHS 8
 
+/* Force errors from which the note becomes a warning. */
+#define ROUGH_MEDIAN 5e-3
+#define ROUGH_P99 5e-2
+
 enum { SLOW_BODIES = 20000000 };
 
 dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision, bool on_gpu) {
@@ -137,10 +141,12 @@ static void start(dc_mover *mover, int64_t step) {
     dc_tree_check(tree, &tree->errors);
     tree->check_seconds = dc_now() - started;
     dc_profile_enter(&mover->team->profile, outer);
-    dc_team_say(mover->team, DC_NOTE,
+    const bool rough = !(tree->errors.median < ROUGH_MEDIAN && tree->errors.p99 < ROUGH_P99);
+    dc_team_say(mover->team, rough ? DC_WARNING : DC_NOTE,
                 "at --theta %g, the tree's forces are off by %.2g for the median body, and by %.2g "
-                "at the 99th percentile",
-                tree->job.theta, tree->errors.median, tree->errors.p99);
+                "at the 99th percentile%s",
+                tree->job.theta, tree->errors.median, tree->errors.p99,
+                rough ? "; use a smaller --theta, or --method direct" : "");
 }
 
 static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
