@@ -30,8 +30,8 @@ ENVIRONMENT = {
     "LSAN_OPTIONS": f"suppressions={ROOT / 'tests' / 'leaks.supp'}:print_suppressions=0",
 }
 
-# Open MPI 5 has no quiet mode, and adds the first after an exit code other than 0. Its event library
-# now and then adds the second, when ranks end together.
+# Open MPI 5 has no quiet mode, and adds the first after an exit code other than 0. Its event
+# library now and then adds the second, when ranks end together.
 LAUNCHER_REMARK = re.compile(
     r"^-{70,}\nprterun .*?^-{70,}\n|^\[warn\] Epoll [^\n]*\n", re.MULTILINE | re.DOTALL
 )

@@ -99,6 +99,8 @@ def test_pictures(cpu):
     np.testing.assert_array_equal(levels(), np.kron(255 * u[4], double))
     np.testing.assert_array_equal(levels("--view", "xz"), np.kron(510 * u[:, 8], double))
     assert levels("--range", "-1,4").max() == 102
+    np.savetxt("u.csv", u[4], delimiter=",")
+    np.testing.assert_array_equal(levels("--dx", 1, source="u.csv"), levels())
     assert levels("--dx", "1,8,1", source="random:3x16x32").shape == (64, 16)
     cpu.run("heat", "u.npy", *RUN, "--pictures", "--pixels", 64, ranks=8)
     np.testing.assert_array_equal(read_png("run/final.png")[0], levels(source="run/final.npy"))
@@ -155,6 +157,31 @@ def test_refusals(cpu, command, options, named):
     ranks = 3 if any(isinstance(option, complex) for option in options) else 1
     options = [spoilt(o.imag) if isinstance(o, complex) else o for o in options]
     assert named in cpu.refusal(command, "random:6x7", *RUN, *options, ranks=ranks)
+
+
+@pytest.mark.parametrize(
+    "command, options, said",
+    [
+        ("heat", ("--source", 1e-6, "--precision", "single"), "rounding will lose"),
+        ("wave", (*SHOT, "ricker:f=0.05,delay=100"), "the wavelet is 0 until"),
+        ("wave", (*SHOT, "ricker:f=1"), "shortest waves span only 0.4 cells"),
+        (
+            "wave",
+            (*SHOT, "ricker:f=0.05", "--boundary", "0-=absorbing", "--absorbing-width", 3),
+            "source lies inside",
+        ),
+        ("wave", ("--receivers", "named.csv"), "(x, z) count by position, as the field's axes"),
+        ("wave", ("--receivers", "named.csv"), "1 of the receivers lie on a fixed face"),
+    ],
+)
+def test_doubtful_runs_get_a_word(cpu, command, options, said):
+    Path("named.csv").write_text("x,z\n1,2\n0,3\n")
+    assert said in cpu.run(command, "random:6x7", *RUN, *options).stderr
+
+
+def test_an_axis_of_one_cell_does_not_limit_the_step(cpu):
+    options = ("--dx", "1e-6,1", "--boundary", "0=insulated", *RUN, "--verify")
+    assert cpu.record("heat", "random:1x50", *options)["options"]["dt"] == 0.45
 
 
 def test_refused_inputs(cpu):

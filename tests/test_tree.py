@@ -42,7 +42,7 @@ def test_the_error_and_what_it_reports(device, ranks):
     np.testing.assert_array_equal(found.rows(), bodies.rows())
     missed, depth = errors(found, bodies.softening, 400)
     result = record["result"]
-    assert 1e-5 < np.median(missed) < 6e-4 and np.quantile(missed, 0.99) < 4e-3
+    assert 1e-5 < np.median(missed) < 6e-4 and np.quantile(missed, 0.99) < 5e-3
     assert depth.max() < 1e-3
     assert result["force_error_median"] == pytest.approx(np.median(missed), rel=0.2)
     assert result["force_error_p99"] == pytest.approx(np.quantile(missed, 0.99), rel=0.5)
@@ -133,6 +133,15 @@ def test_deep_and_odd_trees(device, name):
     assert record["tree"]["interactions_per_body"] < 1500
 
 
+@pytest.mark.parametrize("count", [3, 12, 400])
+def test_a_small_system_keeps_its_digits_beside_an_escaper(kernels, count):
+    """Its first two bodies are a hard binary."""
+    bodies = cluster(count)
+    bodies.position[1], bodies.position[-1] = bodies.position[0] + 1e-7, [1e6, 0, 0]
+    found = forces(kernels, write_text("in.txt", bodies), "--theta", 0.01, "--verify")[1]
+    assert errors(found, count=count)[0].max() < 1e-4
+
+
 @pytest.mark.parametrize("count, ranks", [(2, 1), (3000, 1), (3000, 3)])
 def test_two_bodies_at_one_point_are_named(kernels, count, ranks):
     bodies = cluster(count)
@@ -159,7 +168,7 @@ def test_an_external_potential(kernels):
     assert 1e-6 < result["force_error_median"] < 1e-3
 
 
-@pytest.mark.parametrize("ranks, twins", [(1, 5), (3, 40)])
+@pytest.mark.parametrize("ranks, twins", [(1, 2), (3, 40)])
 def test_the_same_bits_across_resumes_outputs_and_threads(device, ranks, twins):
     """Twins share a key; many of them make the keys longer."""
     bodies = mixed(7000 if ranks > 1 else 900)

@@ -16,6 +16,7 @@ enum {
     DC_LEAF_BODIES = 16,
     DC_GROUP_BODIES = 32,
     DC_DISTRICT_BODIES = 512, /* a cell with no more is cut into groups */
+    DC_DISTRICT_DEPTH = 10,   /* unless two of them are 2 to this power closer than it is wide */
     DC_KEY_DIGITS = 21,       /* of 3 bits, in each of a key's two words */
     DC_TREE_LEVELS = 56,      /* all digits, and then even splits of bodies with equal keys */
     DC_INDEX_BITS = 40

@@ -94,22 +94,19 @@ DC_STEP void dc_tree_key(const dc_tree_job *job, int64_t i) {
         job->keys[0][i] = dc_key_at(&job->space, body, job->deep).high;
 }
 
-/* Puts equal keys in the input's order, so that nothing depends on where the bodies lay before. */
+/* Puts two equal keys in the input's order, so that nothing depends on where the bodies lay before.
+ * Three may hide a system of their own, which only longer keys can show. */
 DC_STEP void dc_tree_untie(const dc_tree_job *job, int64_t i) {
-    const uint64_t *keys = job->keys[0];
+    const uint64_t *keys = job->keys[0] + i;
     uint32_t *order = job->order[0] + i;
-    if (i && keys[i - 1] == keys[i])
+    if (i + 1 == job->count || keys[1] != keys[0] || (i && keys[-1] == keys[0]))
         return;
-    for (int run = 1; i + run < job->count && keys[i + run] == keys[i]; run++) {
-        if (run == DC_LEAF_BODIES) {
-            DC_RAISE(&job->tally->crowded, 1);
-            return;
-        }
-        const uint32_t next = order[run];
-        int at = run;
-        for (; at && dc_index_of(&job->from[order[at - 1]]) > dc_index_of(&job->from[next]); at--)
-            order[at] = order[at - 1];
-        order[at] = next;
+    if (i + 2 < job->count && keys[2] == keys[0])
+        DC_RAISE(&job->tally->crowded, 1);
+    const uint32_t first = order[0], second = order[1];
+    if (dc_index_of(&job->from[first]) > dc_index_of(&job->from[second])) {
+        order[0] = second;
+        order[1] = first;
     }
 }
 
@@ -138,9 +135,27 @@ DC_INLINE bool dc_cell_is_cut(const dc_cell *cell, int64_t bodies) {
     return cell->count > 1 && (!cell->first || cell->first + cell->count == bodies);
 }
 
+/* How many digits the keys of two bodies share; very many if they share all. */
+DC_STEP int dc_shared_digits(const dc_tree_job *job, int32_t a, int32_t b) {
+    const uint64_t high = job->keys[0][a] ^ job->keys[0][b];
+    const uint64_t low = high || !job->deep ? 0 : job->keys[1][a] ^ job->keys[1][b];
+    return high  ? (DC_LEADING_ZEROS(high) - 1) / 3
+           : low ? DC_KEY_DIGITS + (DC_LEADING_ZEROS(low) - 1) / 3
+                 : 4 * DC_KEY_DIGITS;
+}
+
+/* Coordinates count from a group's centre, so no two of its bodies may be too close for its size.
+ */
 DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_cell *cell) {
-    return cell->count <= DC_DISTRICT_BODIES &&
-           !(job->shared && dc_cell_is_cut(cell, job->body_count));
+    if (cell->count > DC_DISTRICT_BODIES || (job->shared && dc_cell_is_cut(cell, job->body_count)))
+        return false;
+    const int32_t last = cell->first + cell->count - 1;
+    int deepest = 0;
+    for (int32_t body = cell->first; body < last; body++) {
+        const int digits = dc_shared_digits(job, body, body + 1);
+        deepest = digits > deepest ? digits : deepest;
+    }
+    return deepest < dc_shared_digits(job, cell->first, last) + DC_DISTRICT_DEPTH;
 }
 
 DC_STEP void dc_make_groups(const dc_tree_job *job, const dc_cell *cell) {
@@ -175,7 +190,10 @@ DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_cell *cell, int32_t 
     }
 }
 
-DC_STEP void dc_start_cell(dc_cell *cell, int32_t parent, int32_t first, int32_t end) {
+/* Until a cell is judged, a negative opening says that its bodies have their groups. */
+DC_STEP void dc_start_cell(dc_cell *cell, int32_t parent, int32_t first, int32_t end,
+                           bool grouped) {
+    cell->opening2 = grouped ? -1 : 0;
     cell->parent = parent;
     cell->first = first;
     cell->count = end - first;
@@ -189,9 +207,9 @@ DC_STEP void dc_tree_split(const dc_tree_job *job, int64_t i) {
     const dc_range level = dc_level_cells(tally, job->level);
     dc_cell *cell = &job->cells[level.first + i];
     if (!job->level)
-        dc_start_cell(cell, -1, 0, (int32_t)job->body_count);
-    const bool district = dc_is_district(job, cell);
-    if (district && (cell->parent < 0 || !dc_is_district(job, &job->cells[cell->parent])))
+        dc_start_cell(cell, -1, 0, (int32_t)job->body_count, false);
+    const bool grouped = cell->opening2 < 0, district = grouped || dc_is_district(job, cell);
+    if (district && !grouped)
         dc_make_groups(job, cell);
     if (district && cell->count <= DC_LEAF_BODIES)
         return;
@@ -209,7 +227,8 @@ DC_STEP void dc_tree_split(const dc_tree_job *job, int64_t i) {
     for (int part = 0; part < 8; part++) {
         const int32_t first = part ? ends[part - 1] : cell->first;
         if (ends[part] > first)
-            dc_start_cell(&job->cells[child++], (int32_t)(level.first + i), first, ends[part]);
+            dc_start_cell(&job->cells[child++], (int32_t)(level.first + i), first, ends[part],
+                          district);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "commands/record.h"
 #include "commands/resources.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +117,32 @@ static void warn_of_oddities(const dc_field_job *field) {
             cells, problem->shot.frequency * cells / CELLS_PER_WAVE);
 }
 
+static void warn_of_a_lost_source(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const dc_quantity *quantity = problem->quantity, *source = &quantity[DC_HEAT_SOURCE],
+                      *u = &quantity[DC_FIELD_NOW];
+    const double gain =
+        problem->dt * fmax(source->most, -source->least) / quantity[DC_CAPACITY].least;
+    const double size = fmax(u->most, -u->least);
+    if (!problem->wave && gain > 0 &&
+        gain < 100 * size * (problem->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON))
+        dc_team_say(field->job->team, DC_WARNING,
+                    "the source adds only %.2g a step to values of %.3g, so rounding will lose "
+                    "some or all of it; %scount the field from a value nearer its own",
+                    gain, size,
+                    problem->precision == DC_SINGLE ? "use --precision double, or " : "");
+}
+
+static void warn_of_a_silent_shot(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const dc_timeline *timeline = &field->run.run.timeline;
+    if (problem->shot.fires && dc_shot_onset(&problem->shot, problem->dt) > timeline->end)
+        dc_team_say(
+            field->job->team, DC_WARNING,
+            "the wavelet is 0 until the run ends at time %g; are its times in the same unit?",
+            timeline->end);
+}
+
 static void fix_settings(dc_field_job *field) {
     static const char *const names[][DC_QUANTITIES] = {
         {"the input", NULL, "--conductivity", "--heat-capacity", "--source"},
@@ -186,6 +213,8 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     DC_TRY(choose_dt(field, limit));
     warn_of_oddities(field);
     DC_TRY(dc_job_timeline(job, 0, problem->dt, &run->timeline));
+    warn_of_a_lost_source(field);
+    warn_of_a_silent_shot(field);
     if (field->run.traces.count)
         DC_TRY(check_traces(field));
     fix_settings(field);

@@ -105,7 +105,8 @@ dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
                    "--verify failed: against a plain sum, the forces' median error is "
                    "%.2g and their largest %.2g, where %.0e and %.0e are allowed%s",
                    check.median, check.largest, check.median_limit, check.largest_limit,
-                   gravity->by_tree                  ? "; try a smaller --theta"
-                   : gravity->precision == DC_SINGLE ? "; try --precision double"
-                                                     : "");
+                   gravity->precision == DC_DOUBLE
+                       ? gravity->by_tree ? "; try a smaller --theta" : ""
+                   : gravity->by_tree ? "; try a smaller --theta, or --precision double"
+                                      : "; try --precision double");
 }

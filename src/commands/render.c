@@ -55,7 +55,9 @@ static dc_status run(dc_job *job) {
     if (!dc_has_extension(output, ".png"))
         return dc_refuse(&job->team->error, "%s: a picture's name must end in .png", output);
     DC_TRY(dc_job_check_output(job));
-    if (!dc_holds_particles(job->team, input) && dc_holds_array(job->team, input)) {
+    if (!dc_holds_particles(job->team, input) &&
+        (dc_job_has(job, DC_OPT_RANGE) || dc_job_has(job, DC_OPT_DX) ||
+         dc_holds_array(job->team, input))) {
         dc_quantity field = {0};
         dc_field_picture picture = {0};
         draw_field(job, &field, &picture);
@@ -77,7 +79,8 @@ const dc_command dc_render_command = {
     .summary = "draw a picture of particles or of a field",
     .details =
         "Shows four decades of the particles' surface density on a log scale; or a field, or the\n"
-        "middle slice of a 3-D one. Delimited text counts as particles.",
+        "middle slice of a 3-D one. Delimited text counts as particles, unless --dx or --range is "
+        "given.",
     .examples = {"distcompute render run/final.hdf5 -o final.png",
                  "distcompute render galaxy.dat --types 2 --view xz --width 300 -o discs.png",
                  "distcompute render a.npy --range 0,100 -o a.png"},

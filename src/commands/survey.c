@@ -14,6 +14,19 @@ typedef struct list {
     int64_t rows, columns;
 } list;
 
+/* Names such as x and z do not say which axis they mean. */
+static void note_columns(dc_team *team, const dc_array *array, dc_option option) {
+    char names[256] = "";
+    for (const char *name = array->names; *name; name += strcspn(name, "\n") + 1)
+        dc_append(names, sizeof names, "%s%s", *names ? ", " : "",
+                  dc_say_excerpt(name, (int64_t)strcspn(name, "\n")).text);
+    dc_team_say(team, DC_NOTE, "the columns of %s (%s) count by position, as %s", array->name,
+                names,
+                option == DC_OPT_RECEIVERS ? "the field's axes from 0 up"
+                : array->columns == 1      ? "values"
+                                           : "times and values");
+}
+
 static dc_status read_list(dc_field_job *field, dc_option option, int64_t most_rows, list *list) {
     dc_team *team = field->job->team;
     dc_array array;
@@ -24,6 +37,8 @@ static dc_status read_list(dc_field_job *field, dc_option option, int64_t most_r
             "%s has the shape %s; --%s needs from 1 to %" PRId64 " rows, of at most three numbers",
             array.name, dc_say_shape(&array.shape).text, dc_option_specs[option].name, most_rows);
     if (!team->error.status && !dc_array_prepare(team, &array)) {
+        if (array.names)
+            note_columns(team, &array, option);
         *list = (struct list){
             dc_arena_alloc(&field->arena, array.rows * array.columns, sizeof(double), &team->error),
             array.rows, array.columns};
@@ -75,6 +90,20 @@ static bool is_fixed(const dc_grid *grid, const int64_t cell[DC_AXES]) {
     return false;
 }
 
+static bool is_damped(const dc_field_problem *problem, const int64_t cell[DC_AXES]) {
+    double damping = 0;
+    for (int axis = 0; problem->absorbing_width && axis < DC_AXES; axis++)
+        damping += dc_damping(problem, axis, cell[axis]);
+    return damping > 0;
+}
+
+static void warn_of_damping(dc_team *team, const char *what) {
+    dc_team_say(team, DC_WARNING,
+                "%s inside an absorbing layer, which takes its cells from the field; pad the "
+                "field, lower --absorbing-width, or give that face another kind",
+                what);
+}
+
 static void note_move(dc_team *team, const char *what, double moved) {
     if (moved > 1e-6)
         dc_team_say(team, DC_NOTE, "%s moved to the nearest cell, by up to %.2g of a cell", what,
@@ -101,6 +130,8 @@ static dc_status place_shot(dc_field_job *field) {
             "a cell further in",
             text);
     note_move(team, "the source", moved);
+    if (is_damped(&field->problem, shot->cell))
+        warn_of_damping(team, "the source lies");
     shot->fires = true;
     return DC_OK;
 }
@@ -159,6 +190,7 @@ static dc_status place_receivers(dc_field_job *field) {
     DC_TRY(dc_team_agree(team));
     double moved = 0;
     int64_t deaf = 0;
+    bool damped = false;
     for (int64_t row = 0; row < points.rows; row++) {
         const double *point = points.values + row * points.columns;
         const int outside = nearest_cell(grid, point, cells[row], &moved);
@@ -168,8 +200,11 @@ static dc_status place_receivers(dc_field_job *field) {
             return refuse_outside(field, what, point, outside);
         }
         deaf += is_fixed(grid, cells[row]);
+        damped |= is_damped(&field->problem, cells[row]);
     }
     note_move(team, "receivers", moved);
+    if (damped)
+        warn_of_damping(team, "receivers lie");
     if (deaf)
         dc_team_say(team, DC_WARNING,
                     "%" PRId64 " of the receivers lie on a fixed face, where nothing moves", deaf);

@@ -22,6 +22,14 @@ template <class T> __global__ void __launch_bounds__(THREADS) move(const dc_move
     }
 }
 
+/* For pieces of one cell each. */
+template <class T> __global__ void __launch_bounds__(THREADS) move_cells(const dc_move_job job) {
+    const int64_t piece = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    if (piece < job.count)
+        static_cast<T *>(job.to)[job.pieces[piece].to.first] =
+            static_cast<const T *>(job.from)[job.pieces[piece].from.first];
+}
+
 template <class T> __global__ void poke(const dc_poke_job job) {
     static_cast<T *>(job.field)[job.cell] += T(job.amount);
 }
@@ -29,8 +37,11 @@ template <class T> __global__ void poke(const dc_poke_job job) {
 } // namespace
 
 void dc_gpu_move(dc_device *device, dc_stream stream, const dc_move_job *job) {
-    const dim3 blocks(job->count, dc_min(dc_ceil_div(job->largest, 4 * THREADS), MOST_BLOCKS));
-    const auto kernel = job->precision == DC_SINGLE ? move<float> : move<double>;
+    const bool cells = job->largest == 1, single = job->precision == DC_SINGLE;
+    const dim3 blocks(cells ? dc_ceil_div(job->count, THREADS) : job->count,
+                      dc_min(dc_ceil_div(job->largest, 4 * THREADS), MOST_BLOCKS));
+    const auto kernel = cells ? (single ? move_cells<float> : move_cells<double>)
+                              : (single ? move<float> : move<double>);
     kernel<<<blocks, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job);
     dc_cuda_ok(device, cudaGetLastError(), "launching a copy of cells");
 }

@@ -96,12 +96,17 @@ static double number_or_one(const dc_field_problem *problem, dc_quantity_role ro
     return problem->quantity[role].is_field ? 1 : problem->quantity[role].number;
 }
 
+/* Nothing flows along an axis of one cell, so its spacing must not limit the step. */
+static double spacing_of(const dc_grid *grid, int axis) {
+    return grid->extent[axis] > 1 ? grid->spacing[axis] : INFINITY;
+}
+
 static void set_weights(const dc_field_problem *problem, double dt, dc_stencil_job *job) {
     const double medium = number_or_one(problem, DC_MEDIUM);
     job->source_weight = problem->wave ? 0 : dt / number_or_one(problem, DC_CAPACITY);
     job->even_source = job->source_weight * problem->quantity[DC_HEAT_SOURCE].number;
     for (int axis = 0; axis < DC_AXES; axis++) {
-        const double dx = problem->grid.spacing[axis], courant = medium * dt / dx;
+        const double dx = spacing_of(&problem->grid, axis), courant = medium * dt / dx;
         job->weight[axis] =
             problem->wave ? courant * courant : medium * job->source_weight / (dx * dx);
     }
@@ -112,8 +117,8 @@ static dc_status find_limit(dc_march *march, double *limit) {
     const dc_field_problem *problem = march->problem;
     const dc_quantity *quantity = problem->quantity;
     double stiffness = 0;
-    for (int axis = 0; axis < problem->grid.dimensions; axis++)
-        stiffness += pow(problem->grid.spacing[dc_grid_axis(&problem->grid, axis)], -2);
+    for (int axis = 0; axis < DC_AXES; axis++)
+        stiffness += pow(spacing_of(&problem->grid, axis), -2);
     *limit = problem->wave
                  ? 1 / (quantity[DC_MEDIUM].most * sqrt(stiffness))
                  : quantity[DC_CAPACITY].least / (2 * quantity[DC_MEDIUM].most * stiffness);

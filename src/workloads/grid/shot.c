@@ -23,3 +23,12 @@ double dc_shot_strength(const dc_shot *shot, int64_t step, double dt) {
     const double phase = M_PI * shot->frequency * (time - shot->delay);
     return fabs(phase) > 30 ? 0 : shot->amplitude * (1 - 2 * phase * phase) * exp(-phase * phase);
 }
+
+double dc_shot_onset(const dc_shot *shot, double dt) {
+    if (!shot->columns)
+        return shot->amplitude != 0 ? shot->delay - 1 / shot->frequency : INFINITY;
+    for (int64_t row = 0; row < shot->rows; row++)
+        if (shot->samples[(row + 1) * shot->columns - 1] != 0)
+            return shot->columns == 1 ? (double)row * dt : shot->samples[2 * dc_max(0, row - 1)];
+    return INFINITY;
+}

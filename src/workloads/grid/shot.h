@@ -15,3 +15,6 @@ typedef struct {
 
 /* At the time step * dt. It is 0 outside the samples, and linear between them. */
 double dc_shot_strength(const dc_shot *shot, int64_t step, double dt);
+
+/* The time from which it is not 0, or as good as; infinity if there is none. */
+double dc_shot_onset(const dc_shot *shot, double dt);

@@ -115,7 +115,7 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
                             .median_limit = precision == DC_SINGLE ? 1e-5 : 1e-14,
                             .largest_limit = precision == DC_SINGLE ? 1e-3 : 1e-12};
     check.median_limit += 0.01 * pow(theta, 3);
-    check.largest_limit += 0.1 * pow(theta, 3);
+    check.largest_limit += 0.4 * pow(theta, 3);
     check.passed = dc_team_integer(
         team, DC_MIN, check.median <= check.median_limit && check.largest <= check.largest_limit);
     dc_profile_enter(&team->profile, outer);

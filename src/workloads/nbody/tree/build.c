@@ -48,8 +48,11 @@ dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
         return team->error.status;
     }
     side = side > 0 ? exp2(ceil(log2(side * 1.125))) : tree->frame.length;
+    /* Bodies tend to crowd round coordinates such as 0, which must then not be the corner of cells.
+     */
+    static const double odd[] = {0.0236067977, 0.0414213562, 0.0320508076};
     for (int axis = 0; axis < 3; axis++)
-        job->space.origin[axis] = floor(-bounds[0][axis] / side * 16) / 16 * side;
+        job->space.origin[axis] = (floor(-bounds[0][axis] / side * 16) / 16 - odd[axis]) * side;
     job->space.scale = 1 / side;
     job->space.class_digit =
         tree->class_length > 0

@@ -204,8 +204,8 @@ static dc_status trade(dc_tree *tree, const tree_view *view, dc_tree_job *foreig
     const int64_t in_cells = (team->size + in.total[CELLS]) * (int64_t)sizeof(dc_cell);
     const int64_t in_points = in.total[POINTS] * view->point_bytes;
     char *outbox =
-        dc_store_fit(device, &tree->outbox, out_cells + out.total[POINTS] * view->point_bytes);
-    char *inbox = dc_store_fit(device, &tree->inbox, in_cells + in_points);
+        dc_store_fit(device, &tree->parcels_out, out_cells + out.total[POINTS] * view->point_bytes);
+    char *inbox = dc_store_fit(device, &tree->parcels_in, in_cells + in_points);
     foreign->cells =
         on_cpu(tree) ? (void *)inbox : dc_store_fit(device, &tree->foreign_cells, in_cells);
     foreign->points =

@@ -227,8 +227,9 @@ static void find_classes(dc_tree *tree) {
 static void allocate(dc_tree *tree) {
     dc_device *device = tree->device;
     const int64_t ranks = tree->mover.team->size;
-    dc_store *pinned[] = {&tree->outbox,     &tree->inbox,       &tree->samples_seen,
-                          &tree->cells_seen, &tree->groups_seen, &tree->points_seen};
+    dc_store *pinned[] = {&tree->outbox,      &tree->inbox,      &tree->samples_seen,
+                          &tree->parcels_out, &tree->parcels_in, &tree->cells_seen,
+                          &tree->groups_seen, &tree->points_seen};
     for (int i = 0; i < DC_COUNT(pinned); i++)
         pinned[i]->kind = DC_PINNED_MEMORY;
     tree->job.tally = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_tree_tally));

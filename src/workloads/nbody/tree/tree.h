@@ -31,6 +31,7 @@ typedef struct {
     dc_store keys[2], order[2], scratch, potential, cells, groups, points;
     dc_store foreign_cells, foreign_points;
     dc_store outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
+    dc_store parcels_out, parcels_in;              /* pinned */
     dc_store cells_seen, groups_seen, points_seen; /* pinned; unused on the CPU */
     dc_tree_tally *blank, *seen;                   /* pinned */
     int levels;                                    /* of the last tree */
