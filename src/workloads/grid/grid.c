@@ -63,11 +63,16 @@ void dc_grid_split(dc_grid *grid, int ranks) {
             }
 }
 
+dc_range dc_grid_part_range(const dc_grid *grid, int axis, int part) {
+    const int64_t *cuts = grid->cuts[axis];
+    return cuts ? (dc_range){cuts[part], cuts[part + 1] - cuts[part]}
+                : dc_split(grid->extent[axis], grid->parts[axis], part);
+}
+
 dc_brick dc_grid_block(const dc_grid *grid, int rank) {
     dc_brick block;
     for (int axis = DC_AXES - 1; axis >= 0; rank /= grid->parts[axis--])
-        block.axis[axis] =
-            dc_split(grid->extent[axis], grid->parts[axis], rank % grid->parts[axis]);
+        block.axis[axis] = dc_grid_part_range(grid, axis, rank % grid->parts[axis]);
     return rank ? (dc_brick){0} : block;
 }
 

@@ -17,6 +17,8 @@ typedef struct {
     double spacing[DC_AXES];
     dc_face face[DC_AXES][2];
     int parts[DC_AXES]; /* ranks beyond their product have no cells */
+    /* Where each part begins, and the last ends; NULL for even parts. */
+    const int64_t *cuts[DC_AXES];
 } dc_grid;
 
 /* With fixed faces, a spacing of 1, and one part. The shape must have 2 or 3 dimensions. */
@@ -47,6 +49,7 @@ dc_shape_text dc_grid_say_cell(const dc_grid *grid, int64_t index);
  */
 void dc_grid_split(dc_grid *grid, int ranks);
 
+dc_range dc_grid_part_range(const dc_grid *grid, int axis, int part);
 dc_brick dc_grid_block(const dc_grid *grid, int rank);
 
 /* The grid goes on beyond its faces: in copies if they are periodic, and in mirror images if they

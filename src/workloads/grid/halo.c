@@ -15,7 +15,8 @@ enum { MOST_SEGMENTS = 2 * DC_DEEPEST_HALO + 1 };
 typedef struct {
     const dc_grid *grid;
     int depth, fields;
-    dc_piece *pieces; /* NULL while they are only counted */
+    const dc_grid *target; /* NULL for a halo */
+    dc_piece *pieces;      /* NULL while they are only counted */
     int64_t count, largest;
     int64_t cells; /* of the buffer so far */
 } listing;
@@ -40,6 +41,13 @@ static int find_segments(const dc_grid *grid, int axis, const dc_storage *sender
             found[count++] = next;
     }
     return count;
+}
+
+static int find_overlap(int axis, const dc_storage *sender, const dc_storage *receiver,
+                        segment *found) {
+    const dc_range both = dc_range_overlap(sender->own.axis[axis], receiver->own.axis[axis]);
+    *found = (segment){both.first, both.first, both.count, 1};
+    return both.count > 0;
 }
 
 static dc_walk walk_in(const dc_storage *storage, int field, int64_t z, int64_t y, int64_t x) {
@@ -71,11 +79,14 @@ static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc
 /* Both ranks list the same pieces in the same order. */
 static void list_pieces(listing *list, leg leg, int from, int to) {
     const dc_storage sender = dc_grid_storage(list->grid, from, list->depth),
-                     receiver = dc_grid_storage(list->grid, to, list->depth);
+                     receiver =
+                         dc_grid_storage(list->target ? list->target : list->grid, to, list->depth);
     segment segments[DC_AXES][MOST_SEGMENTS];
     int counts[DC_AXES];
     for (int axis = 0; axis < DC_AXES; axis++)
-        counts[axis] = find_segments(list->grid, axis, &sender, &receiver, segments[axis]);
+        counts[axis] = list->target
+                           ? find_overlap(axis, &sender, &receiver, segments[axis])
+                           : find_segments(list->grid, axis, &sender, &receiver, segments[axis]);
     for (int field = 0; field < list->fields; field++)
         for (int i = 0; i < counts[0] * counts[1] * counts[2]; i++) {
             const segment *const along[] = {&segments[0][i / counts[2] / counts[1]],
@@ -127,10 +138,9 @@ static bool on_cpu(const dc_halo *halo) {
     return halo->device->backend == &dc_host_backend;
 }
 
-dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const dc_grid *grid,
-                         int depth, dc_precision precision, int fields) {
+static dc_status create(dc_halo *halo, dc_team *team, dc_device *device, listing empty,
+                        dc_precision precision) {
     *halo = (dc_halo){team, device, {precision}, {precision}, {precision}};
-    const listing empty = {grid, depth, fields};
     dc_messages *messages = &halo->messages;
     create_leg(halo, &empty, WITHIN, &halo->within, &(dc_message *){NULL}, &(int){0});
     halo->out_bytes =
@@ -148,6 +158,17 @@ dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const 
     halo->downloaded = dc_event_create(device, "edges downloaded");
     halo->unpacked = dc_event_create(device, "halo unpacked");
     return dc_agree_on_device(team, device);
+}
+
+dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const dc_grid *grid,
+                         int depth, dc_precision precision, int fields) {
+    return create(halo, team, device, (listing){grid, depth, fields}, precision);
+}
+
+dc_status dc_halo_create_between(dc_halo *halo, dc_team *team, dc_device *device,
+                                 const dc_grid *from, const dc_grid *to, int depth,
+                                 dc_precision precision) {
+    return create(halo, team, device, (listing){from, depth, 1, to}, precision);
 }
 
 dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision) {
@@ -197,6 +218,12 @@ void dc_halo_end(dc_halo *halo, void *field) {
     move(halo, DC_STREAM_UPLOAD, halo->unpack, field);
     dc_event_record(device, DC_STREAM_UPLOAD, halo->unpacked);
     dc_stream_wait(device, DC_STREAM_COMPUTE, halo->unpacked);
+}
+
+void dc_halo_carry(dc_halo *halo, const void *from, void *to) {
+    halo->within.to = to;
+    dc_halo_begin(halo, (void *)from);
+    dc_halo_end(halo, to);
 }
 
 void dc_halo_fill(dc_halo *halo, void *field) {

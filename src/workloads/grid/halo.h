@@ -37,3 +37,10 @@ void dc_halo_begin(dc_halo *halo, void *field);
 void dc_halo_end(dc_halo *halo, void *field);
 
 void dc_halo_fill(dc_halo *halo, void *field);
+
+/* The same means can carry a field's own cells from one cut of a grid to another, such as one for
+ * fewer ranks. Both are stored with a halo of this depth, which is left alone. */
+dc_status dc_halo_create_between(dc_halo *halo, dc_team *team, dc_device *device,
+                                 const dc_grid *from, const dc_grid *to, int depth,
+                                 dc_precision precision);
+void dc_halo_carry(dc_halo *halo, const void *from, void *to);
