@@ -101,12 +101,8 @@ static void warn_of_oddities(const dc_field_job *field) {
     for (int numpy_axis = 0; numpy_axis < grid->dimensions; numpy_axis++) {
         const int axis = dc_grid_axis(grid, numpy_axis);
         coarsest = fmax(coarsest, grid->extent[axis] > 1 ? grid->spacing[axis] : 0);
-        if (!dc_grid_moving(grid, axis).count)
-            dc_team_say(field->job->team, DC_WARNING,
-                        "every cell lies on a fixed face of axis %d, so none changes; add "
-                        "--boundary %d=insulated",
-                        numpy_axis, numpy_axis);
     }
+    dc_job_warn_if_all_fixed(field->job, grid);
     const double cells =
         problem->quantity[DC_MEDIUM].least / (2.5 * problem->shot.frequency * coarsest);
     if (problem->shot.frequency > 0 && cells > 0 && cells < CELLS_PER_WAVE)

@@ -157,6 +157,15 @@ dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
                      dc_say_shape(&quantity->array.shape).text, quantity->name);
 }
 
+void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid) {
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        if (!dc_grid_moving(grid, dc_grid_axis(grid, axis)).count)
+            dc_team_say(job->team, DC_WARNING,
+                        "every cell lies on a fixed face of axis %d, so none changes; add "
+                        "--boundary %d=insulated",
+                        axis, axis);
+}
+
 void dc_job_plan_grid(dc_job *job, const dc_grid *grid) {
     static const char *const keys[] = {"blocks_along_0", "blocks_along_1", "blocks_along_2"};
     for (int axis = 0; axis < grid->dimensions; axis++)

@@ -29,6 +29,8 @@ dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
 bool dc_parse_by_axis(const char *list, const dc_grid *grid, bool one_for_all,
                       double values[DC_AXES]);
 
+void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid);
+
 /* Adds the blocks to the plan. */
 void dc_job_plan_grid(dc_job *job, const dc_grid *grid);
 
