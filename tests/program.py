@@ -12,7 +12,7 @@ BUILD = Path(os.environ.get("DISTCOMPUTE_BUILD", ROOT / "build"))
 SHARED = ROOT.parent / "shared" / "data"
 FIXTURES = ROOT / "tests" / "fixtures"
 RANKS = [1, 2, 3, 8]
-COMPUTING = ("nbody", "forces", "heat", "wave", "add", "transpose", "matmul", "reduce")
+COMPUTING = ("nbody", "forces", "heat", "wave", "poisson", "add", "transpose", "matmul", "reduce")
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

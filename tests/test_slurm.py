@@ -207,6 +207,13 @@ def test_a_field_job(cluster, cpu):
     assert_same_results(cluster.work / "plate", "alone")
 
 
+def test_a_poisson_job(cluster, cpu):
+    run = ("random:40x30", "--boundary-values", 2, "-o", "steady.npy")
+    assert cluster.submit("poisson.sbatch", *run, options=SPREAD).wait() == (0, 0)
+    cpu.run("poisson", *run)
+    np.testing.assert_array_equal(np.load(cluster.work / "steady.npy"), np.load("steady.npy"))
+
+
 def test_the_site_file_sets_the_partition_and_serves_a_copied_script(cluster):
     shutil.copy(cluster.jobs / "cpu.sbatch", cluster.work / "mine")
     wrapper = ["bash", "-c", '. "$0/site.sh" && "$@"', cluster.jobs]

@@ -16,6 +16,7 @@ static const struct {
     {"nbody plummer:70000", "nbody plummer:2000000", "--softening 0.02 --dt 0.005 --steps 3"},
     {"heat random:2000x2000", "heat random:8192x8192", "--steps 200 --boundary periodic"},
     {"wave random:150x150x150", "wave random:400x400x400", "--steps 50 --speed 340"},
+    {"poisson random:1000x777", "poisson random:2049x2049", ""},
     {"add random:2000x2000 random:2000x2000", "add random:4000x4000 random:4000x4000", ""},
     {"transpose random:2000x3000", "transpose random:4000x4000", ""},
     {"matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000", ""},

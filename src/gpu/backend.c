@@ -6,6 +6,7 @@
 #include "kernels/gravity.h"
 #include "kernels/grid.h"
 #include "kernels/launch.h"
+#include "kernels/poisson.h"
 #include "kernels/tree.h"
 
 #include <nvtx3/nvToolsExt.h>
@@ -183,6 +184,8 @@ static const dc_array_kernels arrays = {.copy = copy_tile,
 static const dc_grid_kernels grid = {
     .move = dc_gpu_move, .stencil = dc_gpu_stencil, .poke = dc_gpu_poke};
 
+static const dc_poisson_kernels poisson = {dc_gpu_multigrid};
+
 __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .name = "gpu",
@@ -207,4 +210,5 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .arrays = &arrays,
     .grid = &grid,
     .tree = &dc_gpu_tree,
+    .poisson = &poisson,
 };

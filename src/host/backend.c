@@ -6,6 +6,7 @@
 #include "host/arrays.h"
 #include "host/gravity.h"
 #include "host/grid.h"
+#include "host/poisson.h"
 #include "host/tree.h"
 
 #include <stdlib.h>
@@ -85,4 +86,5 @@ const dc_backend dc_host_backend = {
     .arrays = &dc_host_arrays,
     .grid = &dc_host_grid,
     .tree = &dc_host_tree,
+    .poisson = &dc_host_poisson,
 };

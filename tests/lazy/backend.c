@@ -5,14 +5,12 @@
  *
  *   LAZY_SEED=N             a random legal order in place of the latest one
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
- *   LAZY_FAIL_AT=N          the Nth pair or array kernel fails, on LAZY_FAIL_RANK
- *   LAZY_SCALE=X            multiplies accelerations, or an array kernel's first value
- *   LAZY_SCALE_RANK=R       on that rank only
- *   LAZY_SLOW_RANK=R        each array kernel takes 0.05 s longer there
- *   LAZY_BAD_COPY_RANK=R    each upload loses a bit there
- *   LAZY_RANGES=FILE        gets rank 0's profiler ranges, indented by their depth
- *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
- *   LAZY_BUSY_RANK=R        that rank's card does not open
+ *   LAZY_FAIL_AT=N          the Nth pair, array or grid kernel fails, on LAZY_FAIL_RANK
+ *   LAZY_SCALE=X            multiplies accelerations, conductances, or an array kernel's first
+ * value LAZY_SCALE_RANK=R       on that rank only LAZY_SLOW_RANK=R        each array kernel takes
+ * 0.05 s longer there LAZY_BAD_COPY_RANK=R    each upload loses a bit there LAZY_RANGES=FILE gets
+ * rank 0's profiler ranges, indented by their depth LAZY_CARDS=N            the number of cards, on
+ * each rank but LAZY_BLIND_RANK LAZY_BUSY_RANK=R        that rank's card does not open
  */
 #include "base/sizes.h"
 #include "lend.h"
@@ -423,6 +421,22 @@ static void tree_kick(dc_device *device, dc_stream stream, const dc_tree_job *jo
 static const dc_tree_kernels tree = {DC_TREE_STEPS(TREE_MEMBER) tree_drift, tree_sort, sort_scratch,
                                      tree_walk, tree_kick};
 
+static void run_multigrid(dc_device *device, const lazy_operation *operation) {
+    dc_poisson_job job = operation->poisson;
+    job.factor *= job.operation == DC_POISSON_HARMONIC ? scale() : 1;
+    count_kernel(device);
+    dc_host_backend.poisson->multigrid(device, 0, &job);
+}
+
+static void multigrid(dc_device *device, dc_stream stream, const dc_poisson_job *job) {
+    const void *const given[] = {job->a, job->b, job->out, job->tally};
+    for (int i = 0; i < DC_COUNT(given); i++)
+        require(device, DC_DEVICE_MEMORY, given[i], given[i] != NULL);
+    push(device, stream, (lazy_operation){.run = run_multigrid, .poisson = *job});
+}
+
+static const dc_poisson_kernels poisson = {multigrid};
+
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .name = "gpu",
@@ -447,4 +461,5 @@ const dc_backend dc_module_backend = {
     .arrays = &arrays,
     .grid = &grid,
     .tree = &tree,
+    .poisson = &poisson,
 };

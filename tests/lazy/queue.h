@@ -4,6 +4,7 @@
 #include "backend/arrays.h"
 #include "backend/gravity.h"
 #include "backend/grid.h"
+#include "backend/poisson.h"
 #include "backend/tree.h"
 
 /* A point in a stream: its first `count` operations. */
@@ -29,6 +30,7 @@ typedef struct lazy_operation {
         dc_move_job move;
         dc_stencil_job stencil;
         dc_poke_job poke;
+        dc_poisson_job poisson;
         struct {
             dc_tree_kernel kernel;
             dc_tree_job job;

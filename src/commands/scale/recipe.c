@@ -13,6 +13,7 @@ static const dc_recipe recipes[] = {
     {"forces", "tree", 1, 1, "forces.hdf5", "forces.hdf5", DC_SAME_TO_FORCE_ERROR},
     {"heat", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
     {"wave", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
+    {"poisson", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
     {"add", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
     {"transpose", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
     {"matmul", NULL, 3, 2, "result.npy", "result.npy", DC_SAME_TO_ROUNDING},
