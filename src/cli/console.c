@@ -73,10 +73,14 @@ static void progress(void *context, const dc_progress *progress) {
     char time[64] = "";
     if (!isnan(progress->time))
         dc_append(time, sizeof time, ", time %.6g", progress->time);
-    fprintf(stderr, "%s%s %" PRId64 " of %" PRId64 " (%d%%)%s, about %s left%s",
+    char total[32] = "";
+    if (progress->steps)
+        dc_append(total, sizeof total, " of %" PRId64, progress->steps);
+    double percent = progress->steps ? 100 * (double)progress->step / (double)progress->steps
+                                     : 100 * progress->fraction;
+    fprintf(stderr, "%s%s %" PRId64 "%s (%d%%)%s, about %s left%s",
             console->terminal ? "\r" : "distcompute: ", *time ? "step" : "tile", progress->step,
-            progress->steps, (int)(100 * (double)progress->step / (double)progress->steps), time,
-            dc_say_duration(ceil(progress->seconds_left)).text,
+            total, (int)percent, time, dc_say_duration(ceil(progress->seconds_left)).text,
             console->terminal ? erase_to_end() : "\n");
     console->line_open = console->terminal;
     console->next_report =

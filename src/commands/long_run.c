@@ -3,8 +3,13 @@
 #include "commands/record.h"
 #include "commands/resources.h"
 
+#include <math.h>
+
 /* Without a rhythm, the table gets about this many rows, and none closer than this many steps. */
 enum { USUAL_ROWS = 100 };
+
+/* Between irregular steps a row costs two evaluations of all bodies, so there are fewer. */
+enum { IRREGULAR_ROWS = 16 };
 
 dc_status dc_job_check_run(dc_job *job) {
     dc_error *error = &job->team->error;
@@ -54,14 +59,17 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *tim
     int64_t steps = dc_timeline_steps(timeline);
     if (timeline->snapshot_every == 0 && timeline->row_every == 0 &&
         dc_command_takes(job->invocation->command, DC_OPT_ENERGY_EVERY))
-        timeline->row_every = dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS);
-    dc_job_plan(job, "steps", steps);
+        timeline->row_every = dt > 0 ? dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS)
+                                     : exp2(ceil(log2((timeline->end - start) / IRREGULAR_ROWS)));
+    if (dt > 0)
+        dc_job_plan(job, "steps", steps);
     dc_job_plan(job, "snapshots", dc_timeline_snapshots(timeline));
     return DC_OK;
 }
 
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
-    dc_state_fix_real(&run->keeper.state, "--dt", run->timeline.dt);
+    const double dt = run->timeline.dt > 0 ? run->timeline.dt : job->value[DC_OPT_DT].real;
+    dc_state_fix_text(&run->keeper.state, "--dt", dt > 0 ? dc_say_real(dt).text : "");
     DC_TRY(dc_run_find(run));
     if (run->keeper.source)
         dc_job_plan(job, "resumed_step", run->keeper.first_step);
@@ -86,9 +94,12 @@ void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
     if (status && status != DC_STOPPED)
         return;
     job->work_seconds = run->work_ended - started;
-    int64_t steps = status ? keeper->saved.step : dc_timeline_steps(timeline);
+    int64_t steps = status             ? keeper->saved.step
+                    : timeline->dt > 0 ? dc_timeline_steps(timeline)
+                                       : keeper->state.bookmark.step;
     dc_json_set_real(job->result, "time",
-                     status ? timeline->start + (double)steps * timeline->dt : timeline->end);
+                     status ? timeline->start + dc_run_reached(run, &keeper->saved)
+                            : timeline->end);
     dc_json_set_integer(job->result, "steps", steps);
     if (status)
         json_object_set_new(job->sections, "stop_reason", json_string(reasons[keeper->stop]));

@@ -18,7 +18,7 @@ dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const 
                               const char *table);
 
 /* From the options. Where --energy-every and the snapshots give no rhythm, there are about 100
- * rows. */
+ * rows. A `dt` of 0 is for irregular steps. */
 dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *timeline);
 
 /* As dc_run_find, once the state has the workload's own settings. Adds to the plan. */

@@ -96,7 +96,8 @@ static dc_status read_bookmark(const dc_hdf5_file *file, dc_state *state, dc_err
     state->bookmark = (dc_bookmark){.step = (int64_t)dc_hdf5_number(file->id, "Step", 0),
                                     .observed = dc_hdf5_number(file->id, "Observed", -1),
                                     .snapshots = (int64_t)dc_hdf5_number(file->id, "Snapshots", 0),
-                                    .rows = (int64_t)dc_hdf5_number(file->id, "Rows", 0)};
+                                    .rows = (int64_t)dc_hdf5_number(file->id, "Rows", 0),
+                                    .reached = dc_hdf5_number(file->id, "Reached", 0)};
     return DC_OK;
 }
 

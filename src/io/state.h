@@ -37,6 +37,7 @@ typedef struct {
     int64_t step;
     double observed; /* the time from the start to the last moment with outputs; -1 before any */
     int64_t snapshots, rows;
+    double reached; /* the time from the start to `step`, if steps are irregular; else 0 */
 } dc_bookmark;
 
 /* Starts zeroed. At step 0 the input stands for the arrays, so a checkpoint leaves them out. */

@@ -14,9 +14,10 @@
 typedef enum { DC_NOTE, DC_WARNING } dc_tone;
 
 typedef struct {
-    int64_t step, steps;
-    double time; /* NaN where the steps are tiles */
+    int64_t step, steps; /* the total is 0 if nobody knows it */
+    double time;         /* NaN where the steps are tiles */
     double seconds_left;
+    double fraction; /* of the run, where the total is not known */
 } dc_progress;
 
 /* The caller's ears: nothing below the command line prints. Called on rank 0 only. */

@@ -8,8 +8,12 @@ typedef struct {
     const dc_stepper *stepper;
     dc_bookmark *at;
     int64_t batch;
-    double started;
+    double started, first_reached;
 } loop;
+
+double dc_run_reached(const dc_run *run, const dc_bookmark *bookmark) {
+    return run->timeline.dt > 0 ? (double)bookmark->step * run->timeline.dt : bookmark->reached;
+}
 
 dc_status dc_run_find(dc_run *run) {
     dc_keeper *keeper = &run->keeper;
@@ -18,7 +22,7 @@ dc_status dc_run_find(dc_run *run) {
         return DC_OK;
     const dc_timeline *timeline = &run->timeline;
     const dc_bookmark *bookmark = &keeper->state.bookmark;
-    double reached = fmax(bookmark->observed, (double)bookmark->step * timeline->dt);
+    double reached = fmax(bookmark->observed, dc_run_reached(run, bookmark));
     dc_path path = dc_run_file(keeper->folder, "%s", keeper->source);
     if (dc_timeline_ends_before(timeline, reached))
         return dc_refuse(&keeper->team->error,
@@ -53,6 +57,29 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
     return DC_OK;
 }
 
+static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *arrived) {
+    const dc_stepper *stepper = loop->stepper;
+    const dc_timeline *timeline = &loop->run->timeline;
+    dc_keeper *keeper = &loop->run->keeper;
+    dc_advance advance = {0};
+    stepper->advance(stepper->workload, goal->offset, dc_keeper_patience(keeper), &advance);
+    loop->at->step += advance.steps;
+    loop->at->reached = advance.reached;
+    *arrived = advance.arrived;
+    DC_TRY(stepper->settle(stepper->workload));
+    const double now = loop->run->work_ended = dc_now(), span = timeline->end - timeline->start;
+    const double done = advance.reached - loop->first_reached;
+    /* A crawl would give more seconds than any clock can show. */
+    if (done > 0)
+        dc_team_progress(keeper->team,
+                         (dc_progress){.step = loop->at->step,
+                                       .time = timeline->start + advance.reached,
+                                       .seconds_left = fmin(1e12, fmax(0, span - advance.reached) /
+                                                                      done * (now - loop->started)),
+                                       .fraction = advance.reached / span});
+    return DC_OK;
+}
+
 static dc_status observe(loop *loop, const dc_moment *moment) {
     /* The outputs and a checkpoint share one copy of the state on the host. */
     DC_TRY(dc_keeper_wait(&loop->run->keeper));
@@ -74,15 +101,18 @@ static dc_status fetch(void *argument) {
 static dc_status drive(loop *loop, dc_moment moment) {
     dc_keeper *keeper = &loop->run->keeper;
     while (!keeper->stop) {
-        if (loop->at->step < moment.step) {
+        bool arrived = loop->at->step >= moment.step;
+        if (loop->stepper->advance && moment.offset > 0)
+            DC_TRY(take_irregular_steps(loop, &moment, &arrived));
+        else if (!arrived)
             DC_TRY(take_steps(loop, &moment));
-        } else {
+        if (arrived) {
             DC_TRY(observe(loop, &moment));
             if (moment.last)
                 break;
             moment = dc_timeline_next(&loop->run->timeline, &moment);
         }
-        bool at_end = moment.last && loop->at->step == moment.step;
+        bool at_end = !loop->stepper->advance && moment.last && loop->at->step == moment.step;
         if (!at_end && dc_keeper_ask(keeper))
             dc_keeper_save(keeper, fetch, loop);
         DC_TRY(keeper->team->error.status);
@@ -93,8 +123,9 @@ static dc_status drive(loop *loop, dc_moment moment) {
 dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     dc_team *team = run->keeper.team;
     loop loop = {.run = run, .stepper = stepper, .at = &run->keeper.state.bookmark, .batch = 1};
-    dc_moment first =
-        dc_timeline_resume(&run->timeline, loop.at->step, loop.at->observed, loop.at->snapshots);
+    loop.first_reached = dc_run_reached(run, loop.at);
+    dc_moment first = dc_timeline_resume(&run->timeline, loop.first_reached, loop.at->observed,
+                                         loop.at->snapshots);
     run->work_ended = dc_now();
     DC_TRY(dc_keeper_open(&run->keeper, dc_timeline_seen(&run->timeline, loop.at->observed),
                           first.repeated));

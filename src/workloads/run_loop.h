@@ -20,6 +20,9 @@ typedef struct {
     /* Brings the state into the arrays that the keeper knows of. The outputs have been flushed. */
     dc_status (*fetch)(void *workload);
     int64_t stride; /* steps come in multiples of this where they can; 0 for any number */
+    /* For irregular steps, in place of `step`: takes those up to `until` after the start, or as
+     * many as fit into about so many seconds. */
+    void (*advance)(void *workload, double until, double seconds, dc_advance *advance);
 } dc_stepper;
 
 /* Starts zeroed, with the timeline and the keeper's first members set. */
@@ -28,6 +31,9 @@ typedef struct {
     dc_keeper keeper;
     double work_ended; /* by dc_now: before the last writes */
 } dc_run;
+
+/* The time from the start to a bookmark's step. */
+double dc_run_reached(const dc_run *run, const dc_bookmark *bookmark);
 
 /* As dc_keeper_find, and refuses an end that the checkpoint has passed. */
 dc_status dc_run_find(dc_run *run);

@@ -15,7 +15,15 @@ static double slack(const dc_timeline *timeline, double elapsed) {
     return fmin(0.01, 1e-9 + 4 * DBL_EPSILON * (fabs(timeline->start) + elapsed) / timeline->dt);
 }
 
+/* The same, as a time. */
+static double margin(const dc_timeline *timeline, double elapsed) {
+    return timeline->dt > 0 ? slack(timeline, elapsed) * timeline->dt
+                            : 4 * DBL_EPSILON * (fabs(timeline->start) + elapsed);
+}
+
 static dc_moment locate(const dc_timeline *timeline, double elapsed) {
+    if (timeline->dt == 0)
+        return (dc_moment){.offset = elapsed, .time = timeline->start + elapsed};
     double steps = elapsed / timeline->dt;
     bool on_step = fabs(steps - rint(steps)) <= slack(timeline, elapsed);
     double whole = on_step ? rint(steps) : floor(steps);
@@ -35,12 +43,12 @@ dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error) {
                          "--until %s lies before the input's time, %s; it counts on the "
                          "input's own clock",
                          dc_say_real(timeline->end).text, dc_say_real(timeline->start).text);
-    if (!(span / timeline->dt <= MOST_STEPS))
+    if (timeline->dt > 0 && !(span / timeline->dt <= MOST_STEPS))
         return dc_refuse(error,
                          "the run would take %.3g steps, and the limit is %.0e; use a larger "
                          "--dt or an earlier end",
                          span / timeline->dt, MOST_STEPS);
-    if (fabs(timeline->start) * DBL_EPSILON * 1000 > timeline->dt)
+    if (timeline->dt > 0 && fabs(timeline->start) * DBL_EPSILON * 1000 > timeline->dt)
         return dc_refuse(error, "--dt %s is lost in rounding beside the input's time, %s",
                          dc_say_real(timeline->dt).text, dc_say_real(timeline->start).text);
     if (span > beat(timeline->snapshot_every, (int64_t)MOST_SNAPSHOTS))
@@ -57,7 +65,7 @@ dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) 
     double snapshot = beat(timeline->snapshot_every, after->next_snapshot);
     double row = beat(timeline->row_every, after->next_row);
     double span = timeline->end - timeline->start, soonest = fmin(span, fmin(snapshot, row));
-    double latest = soonest + slack(timeline, soonest) * timeline->dt;
+    double latest = soonest + margin(timeline, soonest);
     /* Among times that coincide, the rarer output's counts, so that rows never change a file. */
     dc_moment moment = locate(timeline, span <= latest       ? span
                                         : snapshot <= latest ? snapshot
@@ -74,7 +82,7 @@ dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) 
 
 dc_moment dc_timeline_first(const dc_timeline *timeline) {
     dc_timeline with_start = *timeline;
-    with_start.row_every = timeline->dt;
+    with_start.row_every = 1; /* any rhythm has a beat at the start */
     return dc_timeline_next(&with_start, &(dc_moment){0});
 }
 
@@ -85,13 +93,12 @@ static int64_t first_beat_after(double every, double elapsed) {
     return count;
 }
 
-dc_moment dc_timeline_resume(const dc_timeline *timeline, int64_t step, double observed,
+dc_moment dc_timeline_resume(const dc_timeline *timeline, double reached, double observed,
                              int64_t snapshots) {
     if (observed < 0)
         return dc_timeline_first(timeline);
-    const double dt = timeline->dt, reached = (double)step * dt;
-    const double seen = observed + slack(timeline, observed) * dt;
-    const double past = fmax(seen, reached - slack(timeline, reached) * dt);
+    const double seen = observed + margin(timeline, observed);
+    const double past = fmax(seen, reached - margin(timeline, reached));
     dc_moment moment = dc_timeline_next(
         timeline, &(dc_moment){.snapshots = snapshots,
                                .next_snapshot = first_beat_after(timeline->snapshot_every, past),
@@ -107,19 +114,19 @@ double dc_timeline_seen(const dc_timeline *timeline, double observed) {
 
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed) {
     double span = timeline->end - timeline->start;
-    return span + slack(timeline, span) * timeline->dt < elapsed;
+    return span + margin(timeline, span) < elapsed;
 }
 
 int64_t dc_timeline_steps(const dc_timeline *timeline) {
     dc_moment end = locate(timeline, timeline->end - timeline->start);
-    return end.step + (end.offset > 0);
+    return end.step + (timeline->dt > 0 && end.offset > 0);
 }
 
 int64_t dc_timeline_snapshots(const dc_timeline *timeline) {
     double span = timeline->end - timeline->start;
     if (timeline->snapshot_every == 0)
         return 0;
-    return 1 + (int64_t)((span + slack(timeline, span) * timeline->dt) / timeline->snapshot_every);
+    return 1 + (int64_t)((span + margin(timeline, span)) / timeline->snapshot_every);
 }
 
 dc_moment_names dc_moment_names_of(const dc_moment *moment) {

@@ -1,4 +1,7 @@
-/* When a run steps and when it is looked at. Time is start + step * dt, never a running sum. */
+/* When a run steps and when it is looked at. Time is start + step * dt, never a running sum.
+ *
+ * A dt of 0 means that the steps are irregular. Then every moment is at step 0, so that its offset
+ * counts from the start. */
 #pragma once
 
 #include "base/error.h"
@@ -23,6 +26,13 @@ typedef struct {
     int64_t next_snapshot, next_row; /* in beats of their rhythms */
 } dc_moment;
 
+/* What a workload with irregular steps did on its way to a moment. */
+typedef struct {
+    int64_t steps;
+    double reached; /* the time from the start to its latest step */
+    bool arrived;   /* its next step would lie beyond the moment */
+} dc_advance;
+
 /* The last moment may be both a snapshot and the final state. */
 enum { DC_MOST_MOMENT_NAMES = 2 };
 
@@ -40,9 +50,10 @@ dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error);
 dc_moment dc_timeline_first(const dc_timeline *timeline);
 dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after);
 
-/* The first moment from `step` on, for a run that was last looked at `observed` after the start (or
- * never, if that is negative), and has so many snapshots. The rhythms may have changed since. */
-dc_moment dc_timeline_resume(const dc_timeline *timeline, int64_t step, double observed,
+/* The first moment from `reached` on, for a run that was last looked at `observed` after the start
+ * (or never, if that is negative), and has so many snapshots. The rhythms may have changed since.
+ */
+dc_moment dc_timeline_resume(const dc_timeline *timeline, double reached, double observed,
                              int64_t snapshots);
 
 /* The latest time that such a run has been looked at, with room for rounding. */
@@ -50,6 +61,6 @@ double dc_timeline_seen(const dc_timeline *timeline, double observed);
 
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed);
 
-/* The last one may be a part of a step. */
+/* The last one may be a part of a step. 0 if they are irregular. */
 int64_t dc_timeline_steps(const dc_timeline *timeline);
 int64_t dc_timeline_snapshots(const dc_timeline *timeline);

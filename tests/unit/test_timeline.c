@@ -55,8 +55,8 @@ static void a_resume_meets_the_moments_of_an_unbroken_run(void **state) {
         while (!moment.last) {
             dc_moment next = dc_timeline_next(&timeline, &moment);
             for (int64_t step = moment.step; step <= next.step; step++) {
-                dc_moment found =
-                    dc_timeline_resume(&timeline, step, moment.elapsed, moment.snapshots);
+                dc_moment found = dc_timeline_resume(&timeline, (double)step * timeline.dt,
+                                                     moment.elapsed, moment.snapshots);
                 assert_true(found.time == next.time && found.offset == next.offset &&
                             !found.repeated);
                 assert_int_equal(found.snapshot, next.snapshot);
@@ -64,8 +64,8 @@ static void a_resume_meets_the_moments_of_an_unbroken_run(void **state) {
             }
             moment = next;
         }
-        dc_moment again =
-            dc_timeline_resume(&timeline, moment.step, moment.elapsed, moment.snapshots);
+        dc_moment again = dc_timeline_resume(&timeline, (double)moment.step * timeline.dt,
+                                             moment.elapsed, moment.snapshots);
         assert_true(again.repeated && again.last && again.snapshot < 0 &&
                     again.step == moment.step);
     }
