@@ -82,6 +82,7 @@ struct dc_backend {
     const dc_ranges *ranges; /* or NULL */
 
     const struct dc_gravity_kernels *gravity;
+    const struct dc_hermite_kernels *hermite;
     const struct dc_array_kernels *arrays;
     const struct dc_grid_kernels *grid;
     const struct dc_tree_kernels *tree;

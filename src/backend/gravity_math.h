@@ -29,9 +29,9 @@ DC_INLINE int64_t dc_take_limb(double *rest, double unit) {
     return (int64_t)(dc_bits_of(shifted) - dc_bits_of(magic));
 }
 
-/* Reads and clears one sum. Its limbs lie a tile apart, the heaviest first. */
-DC_INLINE double dc_take_sum(int64_t *limb, dc_precision precision) {
-    const int64_t radix = (int64_t)DC_LIMB_RADIX, stride = dc_tile_size(precision);
+/* Reads and clears one sum. Its limbs lie `stride` apart, the heaviest first. */
+DC_INLINE double dc_take_limbs(int64_t *limb, int64_t stride, dc_precision precision) {
+    const int64_t radix = (int64_t)DC_LIMB_RADIX;
     double value = 0;
     int64_t carry = 0;
     /* Balanced digits: the lower ones are then too small to cancel the higher ones. */
@@ -44,6 +44,15 @@ DC_INLINE double dc_take_sum(int64_t *limb, dc_precision precision) {
     return value * dc_top_limb_unit(precision);
 }
 
+DC_INLINE double dc_take_sum(int64_t *limb, dc_precision precision) {
+    return dc_take_limbs(limb, dc_tile_size(precision), precision);
+}
+
+/* Keeps a coordinate apart from the padding. NaN stays NaN, and makes a fault. */
+DC_INLINE double dc_short_of_padding(double scaled) {
+    return scaled > DC_FAR / 4 ? DC_FAR / 4 : scaled < -DC_FAR / 4 ? -DC_FAR / 4 : scaled;
+}
+
 DC_INLINE void dc_drift_body(const dc_drift_job *job, int64_t tile_index, int lane) {
     dc_tile *tile = dc_tile_at(job->tiles, tile_index);
     int64_t at = 3 * (tile_index * dc_tile_size(job->precision) + lane);
@@ -52,10 +61,8 @@ DC_INLINE void dc_drift_body(const dc_drift_job *job, int64_t tile_index, int la
         double position = job->from.position[at] + job->dt * velocity;
         job->to.velocity[at] = velocity;
         job->to.position[at] = position;
-        /* Kept apart from the padding. NaN stays NaN, and makes a fault. */
         double scaled = (position - job->centre[axis]) * job->inverse_length;
-        scaled = scaled > DC_FAR / 4 ? DC_FAR / 4 : scaled < -DC_FAR / 4 ? -DC_FAR / 4 : scaled;
-        dc_tile_set(tile, job->precision, axis, lane, scaled);
+        dc_tile_set(tile, job->precision, axis, lane, dc_short_of_padding(scaled));
     }
 }
 

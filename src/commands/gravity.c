@@ -27,6 +27,8 @@ static dc_memory_need need(const void *problem, int ranks) {
     dc_memory_need sum = gravity->by_tree
                              ? dc_tree_need(total, ranks, gravity->precision, gravity->on_gpu)
                              : dc_direct_need(total, ranks, gravity->precision);
+    if (gravity->eta > 0)
+        sum = dc_hermite_need(total, ranks);
     sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
     return sum;
 }
@@ -74,6 +76,11 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
 
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
+    if (gravity->eta > 0) {
+        gravity->mover = &gravity->hermite.mover;
+        return dc_hermite_create(&gravity->hermite, job->team, &job->device,
+                                 &gravity->bodies.particles, gravity->eta, dt);
+    }
     gravity->mover = gravity->by_tree ? &gravity->tree.mover : &gravity->direct.mover;
     if (gravity->by_tree)
         return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,

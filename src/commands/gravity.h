@@ -5,6 +5,7 @@
 #include "commands/external.h"
 #include "workloads/nbody/direct.h"
 #include "workloads/nbody/evolve.h"
+#include "workloads/nbody/hermite.h"
 #include "workloads/nbody/tree/tree.h"
 
 #define DC_GRAVITY_OPTIONS                                                                         \
@@ -17,9 +18,11 @@ typedef struct {
     dc_surroundings surroundings;
     bool by_tree, on_gpu;
     dc_precision precision;
+    double eta; /* above 0 for Hermite */
     int64_t test_particles;
     dc_mover *mover; /* one of these, once it is started */
     dc_direct direct;
+    dc_hermite hermite;
     dc_tree tree;
 } dc_gravity;
 

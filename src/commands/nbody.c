@@ -14,6 +14,9 @@
  * that a longer run has the bits of a shorter one. */
 enum { GPU_BODIES = 1000 };
 
+/* Below this, rounding would set Hermite's steps. */
+#define LEAST_ETA 1e-6
+
 typedef struct {
     dc_gravity gravity;
     dc_picture picture;
@@ -61,8 +64,8 @@ static dc_status verify(dc_job *job, const dc_gravity *gravity, double energy_er
     json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());
     return dc_fail(&job->team->error,
                    "--verify failed: the forces are right, but the energy strayed by "
-                   "%.3g%%; use a smaller --dt",
-                   100 * energy_error_max);
+                   "%.3g%%; use a smaller %s",
+                   100 * energy_error_max, dc_step_option(gravity->mover));
 }
 
 static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
@@ -91,22 +94,55 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
     dc_state_fix_text(state, "--integrator", value[DC_OPT_INTEGRATOR].text);
 }
 
+/* Sets `eta` for Hermite, and refuses what the integrator has no use for. */
+static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
+    dc_error *error = &job->team->error;
+    if (strcmp(job->value[DC_OPT_INTEGRATOR].text, "hermite") != 0) {
+        json_object_del(job->options, "eta");
+        return dc_job_has(job, DC_OPT_ETA)
+                   ? dc_refuse(error, "--eta does nothing without --integrator hermite")
+                   : DC_OK;
+    }
+    if (dc_job_has(job, DC_OPT_STEPS) || !dc_job_has(job, DC_OPT_UNTIL))
+        return dc_refuse(
+            error, "hermite needs --until T, and takes no --steps: each body has steps of its own");
+    if (dc_job_precision(job) == DC_SINGLE)
+        return dc_refuse(error, "hermite works in double precision only; leave out --precision");
+    gravity->eta = job->value[DC_OPT_ETA].real;
+    if (gravity->eta < LEAST_ETA || gravity->eta > 1)
+        return dc_refuse(error, "--eta must be from %g to 1, not %g; 0.01 suits a star cluster",
+                         LEAST_ETA, gravity->eta);
+    return DC_OK;
+}
+
+/* A --dt that only caps Hermite's steps must pass the same checks as any other. */
+static dc_status plan_time(dc_job *job, const dc_gravity *gravity, dc_timeline *timeline) {
+    const double start = gravity->bodies.source.header.time, dt = job->value[DC_OPT_DT].real;
+    if (gravity->eta == 0)
+        return dt > 0 ? dc_job_timeline(job, start, dt, timeline) : DC_OK;
+    DC_TRY(dc_job_timeline(job, start, 0, timeline));
+    return dc_timeline_check(&(dc_timeline){start, dt, timeline->end}, &job->team->error);
+}
+
 static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolution) {
     const char *unread = gravity->bodies.particles.header.unread;
     if (*unread && evolution->run.keeper.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
-    DC_TRY(dc_gravity_start(job, gravity, evolution->run.timeline.dt));
+    DC_TRY(dc_gravity_start(job, gravity, job->value[DC_OPT_DT].real));
     gravity->mover->external = gravity->surroundings.external;
     if (gravity->test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
-                    "--dt suits them");
+                    "%s suits them",
+                    dc_step_option(gravity->mover));
     double started = dc_now();
     dc_status status = dc_evolve(gravity->mover, evolution);
     dc_job_report_run(job, &evolution->run, started);
     dc_gravity_report_work(job, gravity);
     DC_TRY(status);
     const dc_outputs *outputs = &evolution->outputs;
+    if (gravity->eta > 0)
+        dc_json_set_integer(job->result, "body_steps", (int64_t)gravity->hermite.blocks.body_steps);
     dc_gravity_report(job, gravity, &outputs->totals);
     dc_json_set_real(job->result, "energy_error", outputs->energy_error);
     dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
@@ -128,15 +164,18 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
     bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
+    DC_TRY(choose_integrator(job, &nbody->gravity));
     DC_TRY(dc_job_check_run(job));
     DC_TRY(dc_job_claim_folder(job, &run->keeper, nbody->inputs, DC_ENERGY_TABLE));
     DC_TRY(dc_gravity_open(job, &nbody->gravity));
-    if (dc_job_has(job, DC_OPT_DT))
-        DC_TRY(dc_job_timeline(job, bodies->source.header.time, job->value[DC_OPT_DT].real,
-                               &run->timeline));
+    DC_TRY(plan_time(job, &nbody->gravity, &run->timeline));
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
-    if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening)
+    if (nbody->gravity.eta > 0) {
+        bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
+        dc_state_fix_real(&run->keeper.state, "--eta", nbody->gravity.eta);
+    } else if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
+    }
     fix_settings(job, bodies, &run->keeper.state);
     dc_surroundings_fix(job, &nbody->gravity.surroundings, &run->keeper.state);
     DC_TRY(dc_job_find_checkpoint(job, run));
@@ -159,14 +198,16 @@ const dc_command dc_nbody_command = {
     .summary = "evolve particles under their own gravity",
     .details = "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N or collision:N. DIR gets\n"
                "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
-               "Leave out --dt or --softening to be told a first guess.",
+               "Leave out --dt or --softening to be told a first guess. With --integrator\n"
+               "hermite neither is needed, and --dt caps the steps.",
     .examples =
         {"distcompute nbody plummer:4096 --softening 0.02 --dt 0.005 --until 1 -o run",
          "mpirun -np 8 distcompute nbody galaxy.dat --units gadget --softening 0.4 \\\n"
-         "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run"},
+         "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run",
+         "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
     .inputs = 1,
     .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) |
-               DC_OPT(INTEGRATOR) | (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
+               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
     .output_is_folder = true,
     .run = run,

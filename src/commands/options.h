@@ -29,6 +29,7 @@ typedef enum {
     DC_OPT_METHOD,
     DC_OPT_THETA,
     DC_OPT_INTEGRATOR,
+    DC_OPT_ETA,
     DC_OPT_EXTERNAL,
     DC_OPT_SHIFT,
     DC_OPT_BOOST,

@@ -5,6 +5,7 @@
 #include "kernels/arrays.h"
 #include "kernels/gravity.h"
 #include "kernels/grid.h"
+#include "kernels/hermite.h"
 #include "kernels/launch.h"
 #include "kernels/poisson.h"
 #include "kernels/tree.h"
@@ -166,6 +167,11 @@ static const dc_ranges ranges = {push_range, pop_range};
 static const dc_gravity_kernels gravity = {
     .drift = dc_gpu_drift, .pairs = dc_gpu_pairs, .merge = dc_gpu_merge, .kick = dc_gpu_kick};
 
+static const dc_hermite_kernels hermite = {.schedule = dc_gpu_hermite_schedule,
+                                           .predict = dc_gpu_hermite_predict,
+                                           .pull = dc_gpu_hermite_pull,
+                                           .correct = dc_gpu_hermite_correct};
+
 static void copy_tile(dc_device *device, dc_stream stream, const dc_array_job *job) {
     size_t bytes = (size_t)(job->rows * job->columns * dc_real_bytes(job->precision));
     dc_cuda_ok(device,
@@ -207,6 +213,7 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .drain = drain,
     .ranges = &ranges,
     .gravity = &gravity,
+    .hermite = &hermite,
     .arrays = &arrays,
     .grid = &grid,
     .tree = &dc_gpu_tree,

@@ -7,6 +7,7 @@
 #include "host/gravity.h"
 #include "host/grid.h"
 #include "host/poisson.h"
+#include "host/hermite.h"
 #include "host/tree.h"
 
 #include <stdlib.h>
@@ -83,6 +84,7 @@ const dc_backend dc_host_backend = {
     .seconds_between = seconds_between,
     .drain = nothing_to_do,
     .gravity = &dc_host_gravity,
+    .hermite = &dc_host_hermite,
     .arrays = &dc_host_arrays,
     .grid = &dc_host_grid,
     .tree = &dc_host_tree,

@@ -23,7 +23,7 @@ static const char *const patterns[FOREIGN] = {
     [DRAFT] = ".distcompute-@(+([0-9-]).partial|+([[:alnum:]]))",
     [RECORD] = "record.json",
     [STOP] = DC_STOP_NAME,
-    [FINAL] = "@(final.@(hdf5|npy|png|xdmf)|traces.npy)",
+    [FINAL] = "@(final.@(hdf5|npy|png|xdmf)|traces.npy|last_good.hdf5)",
     [TABLE] = "@(energy|totals).csv",
     [SNAPSHOT] = "snapshot_[0-9][0-9][0-9]+([0-9]).@(hdf5|npy|png|xdmf)"};
 

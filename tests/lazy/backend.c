@@ -320,6 +320,31 @@ static void kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
 
 static const dc_gravity_kernels gravity = {drift, pairs, merge, kick};
 
+static void run_hermite(dc_device *device, const lazy_operation *operation) {
+    dc_hermite_job job = operation->hermite.job;
+    job.acceleration_unit *= scale();
+    if (operation->hermite.kernel == dc_host_backend.hermite->pull)
+        count_kernel(device);
+    if (!device->error.status)
+        operation->hermite.kernel(device, 0, &job);
+}
+
+#define HERMITE_KERNEL(name)                                                                       \
+    static void hermite_##name(dc_device *device, dc_stream stream, const dc_hermite_job *job) {   \
+        require(device, DC_DEVICE_MEMORY, job->targets, job->count *(int64_t)sizeof(dc_target));   \
+        push(device, stream,                                                                       \
+             (lazy_operation){.run = run_hermite,                                                  \
+                              .hermite = {dc_host_backend.hermite->name, *job}});                  \
+    }
+
+HERMITE_KERNEL(schedule)
+HERMITE_KERNEL(predict)
+HERMITE_KERNEL(pull)
+HERMITE_KERNEL(correct)
+
+static const dc_hermite_kernels hermite = {hermite_schedule, hermite_predict, hermite_pull,
+                                           hermite_correct};
+
 static void run_array(dc_device *device, const lazy_operation *operation) {
     const dc_array_job *job = &operation->array.job;
     count_kernel(device);
@@ -458,6 +483,7 @@ const dc_backend dc_module_backend = {
     .drain = drain,
     .ranges = &ranges,
     .gravity = &gravity,
+    .hermite = &hermite,
     .arrays = &arrays,
     .grid = &grid,
     .tree = &tree,

@@ -5,6 +5,7 @@
 #include "backend/gravity.h"
 #include "backend/grid.h"
 #include "backend/poisson.h"
+#include "backend/hermite.h"
 #include "backend/tree.h"
 
 /* A point in a stream: its first `count` operations. */
@@ -40,6 +41,10 @@ typedef struct lazy_operation {
             dc_array_kernel kernel;
             dc_array_job job;
         } array;
+        struct {
+            dc_hermite_kernel kernel;
+            dc_hermite_job job;
+        } hermite;
     };
 } lazy_operation;
 

@@ -1,8 +1,11 @@
 #include "workloads/nbody/evolve.h"
 
+#define LAST_GOOD_NAME "last_good.hdf5"
+
 typedef struct {
     dc_mover *mover;
     dc_evolution *evolution;
+    double shown; /* the time of the mover's latest look */
 } workload;
 
 static dc_status evaluate(dc_mover *mover, int64_t step) {
@@ -26,6 +29,11 @@ static void step(void *argument, int64_t after, int64_t count, bool observed) {
         mover->table->step(mover, after + i, observed && i == count);
 }
 
+static void advance(void *argument, double until, double seconds, dc_advance *advance) {
+    dc_mover *mover = ((workload *)argument)->mover;
+    mover->table->advance(mover, until, seconds, advance);
+}
+
 static dc_status settle(void *argument) {
     workload *workload = argument;
     /* The outputs first, while the device still works on the queued steps. */
@@ -45,6 +53,7 @@ static dc_status observe(void *argument, const dc_moment *moment) {
         DC_TRY(mover->table->settle(mover));
         evolution->run.work_ended = dc_now();
     }
+    ((workload *)argument)->shown = moment->time;
     DC_TRY(flush(argument));
     dc_profile_enter(&mover->team->profile, DC_PHASE_WRITE);
     DC_TRY(mover->table->fetch(mover, false));
@@ -96,17 +105,58 @@ static dc_status resume(dc_mover *mover, dc_evolution *evolution) {
     return evaluate(mover, keeper->first_step);
 }
 
+/* The checkpoint shows the failure itself, which no new start could get past. So the bodies as
+ * they were last looked at go beside it. */
+static dc_status save_last_good(workload *workload) {
+    dc_mover *mover = workload->mover;
+    dc_keeper *keeper = &workload->evolution->run.keeper;
+    DC_TRY(dc_keeper_save(keeper, fetch, workload));
+    DC_TRY(dc_keeper_wait(keeper));
+    DC_TRY(mover->table->fetch(mover, false));
+    dc_particles state = *mover->particles;
+    state.header.time = workload->shown;
+    state.acceleration = state.potential = NULL;
+    return dc_particles_write(mover->team, dc_run_file(keeper->folder, LAST_GOOD_NAME).text, &state,
+                              false);
+}
+
+static dc_status give_up(workload *workload) {
+    dc_error *error = &workload->mover->team->error;
+    const dc_run_folder *folder = workload->evolution->run.keeper.folder;
+    if (!workload->mover->stuck || !folder)
+        return error->status;
+    dc_error failure = *error;
+    error->status = DC_OK;
+    if (save_last_good(workload))
+        dc_append(failure.message, sizeof failure.message, ". Also, %s", error->message);
+    else
+        dc_append(failure.message, sizeof failure.message, ", and start anew from %s, at time %.9g",
+                  dc_run_file(folder, LAST_GOOD_NAME).text, workload->shown);
+    *error = failure;
+    return error->status;
+}
+
 dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution) {
     dc_run *run = &evolution->run;
     dc_outputs *outputs = &evolution->outputs;
     outputs->team = mover->team;
     outputs->folder = run->keeper.folder;
     outputs->picture = evolution->picture;
+    outputs->step_option = dc_step_option(mover);
     outputs->external = &mover->external;
     name_state(&run->keeper.state, mover, outputs);
     DC_TRY(run->keeper.source ? resume(mover, evolution)
                               : dc_first_forces(mover, false, &outputs->initial));
-    workload workload = {mover, evolution};
-    DC_TRY(dc_run_loop(run, &(dc_stepper){&workload, step, settle, observe, flush, fetch}));
+    workload workload = {mover, evolution,
+                         run->timeline.start + dc_run_reached(run, &run->keeper.state.bookmark)};
+    dc_stepper stepper = {&workload,
+                          step,
+                          settle,
+                          observe,
+                          flush,
+                          fetch,
+                          .advance = mover->table->advance ? advance : NULL};
+    if (dc_run_loop(run, &stepper))
+        return give_up(&workload);
     return evolution->keep_acceleration ? mover->table->fetch(mover, true) : DC_OK;
 }

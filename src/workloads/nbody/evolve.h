@@ -12,6 +12,11 @@ typedef struct {
     dc_outputs outputs;     /* starts zeroed, and holds the last totals afterwards */
 } dc_evolution;
 
+/* The option that makes a mover's steps shorter, for messages. */
+static inline const char *dc_step_option(const dc_mover *mover) {
+    return mover->table->advance ? "--eta" : "--dt";
+}
+
 dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution);
 
 /* The first evaluation, which brings the forces into the particles and fills in the totals. */

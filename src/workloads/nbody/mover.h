@@ -5,6 +5,7 @@
 #include "io/particles/particles.h"
 #include "io/state.h"
 #include "mpi/team.h"
+#include "workloads/timeline.h"
 
 /* The first member of each kind's own struct. */
 typedef struct {
@@ -13,8 +14,9 @@ typedef struct {
     dc_particles *particles;
     double interactions; /* so far, on all ranks */
     bool slow;           /* one evaluation keeps a user waiting */
-    dc_external
-        external; /* set before `start`; it goes into the accelerations, not the potentials */
+    bool stuck;          /* it has failed, but its state and its latest look are sound */
+    /* Set before `start`. It goes into the accelerations, not the potentials. */
+    dc_external external;
 } dc_mover;
 
 typedef struct dc_mover_table {
@@ -39,6 +41,9 @@ typedef struct dc_mover_table {
     dc_status (*fetch_state)(dc_mover *mover);
     /* Moves it to the devices again, before `start`. */
     dc_status (*restore)(dc_mover *mover);
+
+    /* As in dc_stepper, in place of `step`; or NULL. Offsets then count from the start. */
+    void (*advance)(dc_mover *mover, double until, double seconds, dc_advance *advance);
 } dc_mover_table;
 
 /* Sets the error for two ids whose force is out of range: a refusal at step 0. Not collective. */

@@ -64,9 +64,10 @@ static void judge_energy(dc_outputs *outputs) {
     if (total || (outputs->external->count && internal > 1 && first_too_large(outputs, internal)))
         dc_team_say(outputs->team, DC_WARNING,
                     "the energy is off by %.3g%%%s at time %g; use a smaller "
-                    "--dt or a larger --softening",
+                    "%s or a larger --softening",
                     100 * outputs->energy_error * (total ? 1 : internal),
-                    total ? "" : " of the bodies' internal energy", outputs->moment.time);
+                    total ? "" : " of the bodies' internal energy", outputs->moment.time,
+                    outputs->step_option);
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
 }
 
@@ -126,8 +127,8 @@ static dc_status finish_writing(dc_outputs *outputs) {
     if (!dc_totals_merge(team, &outputs->totals))
         dc_error_set(&team->error, DC_FAILED,
                      "by time %g the bodies have flown beyond the range of "
-                     "doubles; use a smaller --dt",
-                     outputs->moment.time);
+                     "doubles; use a smaller %s",
+                     outputs->moment.time, outputs->step_option);
     finish_files(outputs);
     DC_TRY(dc_team_agree(team));
     judge_energy(outputs);

@@ -13,11 +13,12 @@
 
 #define DC_ENERGY_TABLE "energy.csv"
 
-/* Starts zeroed, with the first five members set. */
+/* Starts zeroed, with the first six members set. */
 typedef struct {
     dc_team *team;
     const dc_run_folder *folder; /* NULL to write nothing */
     dc_picture *picture;         /* NULL for none */
+    const char *step_option;
     const dc_external *external;
     dc_totals initial;
 
