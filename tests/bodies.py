@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.integrate import solve_ivp
 
 
 @dataclass
@@ -58,6 +59,11 @@ def galaxy(counts=(5, 40, 23, 0, 9, 0), seed=1):
     return bodies
 
 
+def figure_eight():
+    x, v = np.array([0.97000436, -0.24308753, 0]), np.array([-0.93240737, -0.86473146, 0])
+    return Bodies([1, 1, 1], [x, -x, 0 * x], [-v / 2, -v / 2, v])
+
+
 def gravity(bodies, softening=0.0, G=1.0, chosen=None):
     """Accelerations and potentials in long double. A pair takes the larger softening."""
     wide = np.longdouble
@@ -85,6 +91,20 @@ def leapfrog(bodies, softening, steps):
         acceleration = gravity(bodies, softening)[0].astype(float)
         bodies.velocity += 0.5 * dt * acceleration
     return bodies
+
+
+def integrate(bodies, time, G=1.0, field=np.zeros_like):
+    """By SciPy, to about 1e-11. `field` gives more accelerations from the positions."""
+    softening = 0 if bodies.softening is None else bodies.softening
+
+    def rates(_, state):
+        now = Bodies(bodies.mass, *state.reshape(2, -1, 3))
+        acceleration = gravity(now, softening, G)[0].astype(float) + field(now.position)
+        return np.ravel([now.velocity, acceleration])
+
+    start = np.ravel([bodies.position, bodies.velocity])
+    end = solve_ivp(rates, (0, time), start, "DOP853", rtol=1e-13, atol=1e-13).y[:, -1]
+    return Bodies(bodies.mass, *end.reshape(2, -1, 3))
 
 
 def relative_errors(found, wanted):

@@ -7,9 +7,14 @@ import time
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 FOR_EVER = ("--steps", 10**7)
 CHECKPOINTS = {"checkpoint.hdf5", "checkpoint.previous.hdf5"}
+
+
+def energy_table():
+    return np.atleast_1d(np.genfromtxt("run/energy.csv", delimiter=",", names=True))
 
 
 def results(folder):

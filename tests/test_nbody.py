@@ -7,23 +7,22 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from bodies import Bodies, assert_same_bodies, cluster, galaxy, gravity, leapfrog
+from bodies import (
+    Bodies,
+    assert_same_bodies,
+    cluster,
+    figure_eight,
+    galaxy,
+    gravity,
+    integrate,
+    leapfrog,
+)
 from formats import read_hdf5, write_gadget, write_text, write_tipsy
 from program import RANKS, SHARED
-from runs import CHECKPOINTS
-from scipy.integrate import solve_ivp
+from runs import CHECKPOINTS, energy_table
 
 PERIOD, ENERGY = 6.32591398, -1.2871419918
 UNSOFTENED = ("--softening", 0, "-o", "run", "--force")
-
-
-def figure_eight():
-    x, v = np.array([0.97000436, -0.24308753, 0]), np.array([-0.93240737, -0.86473146, 0])
-    return Bodies([1, 1, 1], [x, -x, 0 * x], [-v / 2, -v / 2, v])
-
-
-def energy_table():
-    return np.atleast_1d(np.genfromtxt("run/energy.csv", delimiter=",", names=True))
 
 
 def test_figure_eight_closes_at_second_order(kernels):
@@ -66,14 +65,8 @@ def test_a_planet_and_a_comet_agree_with_scipy(kernels):
     bodies.velocity[1:] = [[0, 6.3, 0], [-3.5, 0, 0]]
     options = ("--units", "au-msun-yr", "--dt", 1e-4, "--until", 1.5, *UNSOFTENED)
     kernels.run("nbody", write_text("in.txt", bodies), *options)
-
-    def rates(_, state):
-        now = Bodies(bodies.mass, *state.reshape(2, 3, 3))
-        return np.r_[state[9:], gravity(now, G=39.476926409)[0].astype(float).ravel()]
-
-    start = np.r_[bodies.position.ravel(), bodies.velocity.ravel()]
-    wanted = solve_ivp(rates, (0, 1.5), start, "DOP853", rtol=1e-11, atol=1e-12).y[:9, -1]
-    np.testing.assert_allclose(read_hdf5("run/final.hdf5").position.ravel(), wanted, atol=1e-5)
+    wanted = integrate(bodies, 1.5, G=39.476926409).position
+    np.testing.assert_allclose(read_hdf5("run/final.hdf5").position, wanted, atol=1e-5)
 
 
 def test_one_body_drifts(device):

@@ -77,10 +77,12 @@ static void print_tour(const json_t *result) {
     print_placement(result);
     printf("\n");
     for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i);
+        const json_t *run = json_array_get(runs, i), *options = json_object_get(run, "options");
         printf("%-9s %-17s %-7s %s  check ", text_at(run, "command"),
                json_string_value(json_array_get(json_object_get(run, "inputs"), 0)),
-               text_at(json_object_get(run, "options"), "precision"), text_at(run, "device"));
+               strcmp(text_at(options, "integrator"), "hermite") ? text_at(options, "precision")
+                                                                 : "hermite",
+               text_at(run, "device"));
         print_verdict(json_object_get(run, "verify"));
         printf(" in ");
         print_speed(run);

@@ -196,10 +196,12 @@ const dc_command dc_nbody_command = {
     .name = "nbody",
     .usage = "IN --dt T (--until T | --steps N) -o DIR",
     .summary = "evolve particles under their own gravity",
-    .details = "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N or collision:N. DIR gets\n"
-               "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
-               "Leave out --dt or --softening to be told a first guess. With --integrator\n"
-               "hermite neither is needed, and --dt caps the steps.",
+    .details =
+        "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N, sphere:N or collision:N.\n"
+        "DIR gets "
+        "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
+        "Leave out --dt or --softening to be told a first guess. With --integrator\n"
+        "hermite neither is needed, and --dt caps the steps.",
     .examples =
         {"distcompute nbody plummer:4096 --softening 0.02 --dt 0.005 --until 1 -o run",
          "mpirun -np 8 distcompute nbody galaxy.dat --units gadget --softening 0.4 \\\n"

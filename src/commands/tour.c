@@ -14,6 +14,8 @@ static const struct {
     {"nbody plummer:8192", "nbody plummer:131072",
      "--softening 0.02 --dt 0.005 --steps 50 --precision single"},
     {"nbody plummer:70000", "nbody plummer:2000000", "--softening 0.02 --dt 0.005 --steps 3"},
+    {"nbody plummer:2048", "nbody plummer:32768",
+     "--integrator hermite --until 0.125 --energy-every 1"},
     {"heat random:2000x2000", "heat random:8192x8192", "--steps 200 --boundary periodic"},
     {"wave random:150x150x150", "wave random:400x400x400", "--steps 50 --speed 340"},
     {"poisson random:1000x777", "poisson random:2049x2049", ""},

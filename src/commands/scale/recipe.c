@@ -20,7 +20,7 @@ static const dc_recipe recipes[] = {
     {"reduce", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
 };
 
-static const char *const generators[] = {"plummer:", "collision:", "random:", "zeros:"};
+static const char *const generators[] = {"plummer:", "sphere:", "collision:", "random:", "zeros:"};
 
 dc_status dc_recipe_find(const char *command, const char *method, const dc_recipe **recipe,
                          dc_error *error) {

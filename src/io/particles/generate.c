@@ -40,6 +40,13 @@ static body plummer(dc_random *random, int64_t index, int64_t total) {
     return made;
 }
 
+/* Uniform, at rest, and of radius 1. */
+static body sphere(dc_random *random, int64_t index, int64_t total) {
+    body made = {.type = DC_HALO, .mass = 1 / (double)total};
+    isotropic(random, cbrt(dc_random_uniform(random)), made.position);
+    return made;
+}
+
 /* Each galaxy is an exponential disc in a Plummer halo. */
 #define GALAXY_MASS 0.5
 #define DISC_MASS (0.12 * GALAXY_MASS)
@@ -98,7 +105,7 @@ static const struct generator {
     const char *prefix;
     int64_t fewest;
     body (*make)(dc_random *random, int64_t index, int64_t total);
-} generators[] = {{"plummer:", 1, plummer}, {"collision:", 4, collision}};
+} generators[] = {{"plummer:", 1, plummer}, {"sphere:", 1, sphere}, {"collision:", 4, collision}};
 
 static const struct generator *generator_of(const char *name) {
     for (int i = 0; i < DC_COUNT(generators); i++)

@@ -1,4 +1,4 @@
-/* plummer:N and collision:N, with G = 1 and a total mass of 1. */
+/* plummer:N, sphere:N and collision:N, with G = 1 and a total mass of 1. */
 #pragma once
 
 #include "io/particles/source.h"

@@ -8,8 +8,9 @@
 enum { FEWEST_PICKS = 1 << 10, MOST_PICKS = 1 << 15 };
 
 /* The densest place is sought among so many of the picks, by so many neighbours of each. The centre
- * is that of a sphere REACH times as wide as those, which spans the core of a Plummer sphere. */
-enum { CANDIDATES = 1024, NEIGHBOURS = 16, REACH = 4, MOST_MOVES = 40 };
+ * starts as that of a sphere REACH times as wide as those, which spans the core of a Plummer
+ * sphere. */
+enum { CANDIDATES = 1024, NEIGHBOURS = 16, REACH = 4, MOST_MOVES = 20, MOST_DOUBLINGS = 6 };
 
 /* Each pass over the bodies finds this many more bits of each radius's square. */
 enum { DIGIT_BITS = 12, BINS = 1 << DIGIT_BITS, PASSES = 3, THREADED_BODIES = 1 << 16 };
@@ -98,8 +99,9 @@ static double find_densest(const pick *picks, int64_t count, double place[3]) {
     return radius2;
 }
 
-/* Moves a sphere to the centre of the mass within it, until that mass stays the same. */
-static void settle_sphere(const pick *picks, int64_t count, double radius2, double centre[3]) {
+/* Moves a sphere to the centre of the mass within it, until that mass stays the same. Returns it.
+ */
+static double settle_sphere(const pick *picks, int64_t count, double radius2, double centre[3]) {
     double last = 0;
     for (int move = 0; move < MOST_MOVES; move++) {
         double weight = 0, moment[3] = {0};
@@ -113,8 +115,25 @@ static void settle_sphere(const pick *picks, int64_t count, double radius2, doub
         for (int axis = 0; weight > 0 && axis < 3; axis++)
             centre[axis] += moment[axis] / weight;
         if (weight == last)
-            return;
+            break;
         last = weight;
+    }
+    return last;
+}
+
+/* Where the density is flat, its peak is only noise. So the sphere's volume doubles for as long as
+ * its mean density stays above a quarter of the first. */
+static void find_centre(const pick *picks, int64_t count, double centre[3]) {
+    const double growth = 1.5874; /* of the radius's square */
+    double radius2 = REACH * REACH * find_densest(picks, count, centre);
+    double least = settle_sphere(picks, count, radius2, centre) / 4;
+    for (int doubling = 0; doubling < MOST_DOUBLINGS; doubling++) {
+        double wider[3] = {centre[0], centre[1], centre[2]};
+        radius2 *= growth;
+        least *= 2;
+        if (settle_sphere(picks, count, radius2, wider) < least)
+            return;
+        memcpy(centre, wider, sizeof wider);
     }
 }
 
@@ -153,11 +172,8 @@ static void find_radii(dc_team *team, const dc_particles *particles, double mass
             found[i] = found[i] * BINS + (uint64_t)digit;
         }
     }
-    for (int i = 0; i < DC_MASS_RADII; i++) {
-        double square;
-        memcpy(&square, &(uint64_t){found[i] << shift}, sizeof square);
-        structure->radius[i] = sqrt(square);
-    }
+    for (int i = 0; i < DC_MASS_RADII; i++)
+        structure->radius[i] = sqrt(dc_double_of(found[i] << shift));
 }
 
 dc_status dc_structure_measure(dc_team *team, const dc_particles *particles, double mass,
@@ -172,9 +188,7 @@ dc_status dc_structure_measure(dc_team *team, const dc_particles *particles, dou
     pick *picks = dc_arena_alloc(&arena, room, sizeof *picks, &team->error);
     int64_t *bins = dc_arena_alloc(&arena, DC_MASS_RADII, sizeof(int64_t[BINS]), &team->error);
     if (!dc_team_agree(team)) {
-        int64_t count = take_sample(team, particles, mass, picks, room);
-        double radius2 = find_densest(picks, count, structure->centre);
-        settle_sphere(picks, count, REACH * REACH * radius2, structure->centre);
+        find_centre(picks, take_sample(team, particles, mass, picks, room), structure->centre);
         find_radii(team, particles, mass, bins, structure);
     }
     dc_arena_free(&arena);
