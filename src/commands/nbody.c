@@ -155,6 +155,14 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     return evolution->keep_acceleration ? verify(job, gravity, outputs->energy_error_max) : DC_OK;
 }
 
+/* Bodies in an external potential would soon leave a frame about their start. */
+static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
+    double distance = hypot(hypot(picture->centre[0], picture->centre[1]), picture->centre[2]);
+    if (asked.width == 0)
+        picture->style.width += 2.5 * distance;
+    memset(picture->centre, 0, sizeof picture->centre);
+}
+
 static dc_status compute(dc_job *job, nbody *nbody) {
     dc_bodies *bodies = &nbody->gravity.bodies;
     dc_evolution *evolution = &nbody->evolution;
@@ -181,6 +189,8 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     DC_TRY(dc_job_find_checkpoint(job, run));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
+    if (evolution->picture && nbody->gravity.surroundings.external.count)
+        frame_the_orbit(evolution->picture, style);
     return dc_job_has(job, DC_OPT_DRY_RUN) ? DC_OK : evolve(job, &nbody->gravity, evolution);
 }
 
