@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bodies import Bodies, cluster, gravity, integrate
-from formats import read_hdf5, write_text
+from formats import read_hdf5, read_png, write_text
 from runs import assert_same_results, energy_table
 
 G = 1.5
@@ -144,6 +144,14 @@ def test_a_resume_must_keep_it(cpu):
     for folder in ("run", "unbroken"):
         Path(folder, "checkpoint.hdf5").unlink()  # it shows the spelling
     assert_same_results("run", "unbroken")
+
+
+def test_pictures_hold_the_whole_orbit(cpu):
+    options = ("--external", "point:M=1e5", "--shift", "1e3,0,0", "--boost", "0,10,0", "--pictures")
+    steps = ("--softening", 1, "--dt", 0.1, "--until", 100 * np.pi, "--pixels", 100)
+    cpu.run("nbody", "sphere:2", *options, *steps, "-o", "run")
+    levels = read_png("run/final.png")[0]
+    assert np.argwhere(levels == levels.max()).mean(axis=0) == pytest.approx([50, 10], abs=2)
 
 
 def test_scale_passes_each_one_on(cpu):

@@ -12,7 +12,7 @@ import pytest
 from bodies import Bodies, cluster, figure_eight, galaxy, integrate
 from formats import read_hdf5, write_gadget, write_text
 from program import FIXTURES, SHARED
-from runs import assert_same_results, checkpoint_step, results, running, wait_for
+from runs import assert_same_results, checkpoint_step, energy_table, results, running, wait_for
 
 HERMITE = ("nbody", "--integrator", "hermite")
 RESUME = ("-o", "run", "--resume")
@@ -179,6 +179,15 @@ def test_a_run_stops_and_checkpoints_far_from_any_output(cpu, ranks):
         process.send_signal(signal.SIGUSR1)
         assert process.wait(60) == 75
     assert "which is past the end" in cpu.refusal(*arguments, "--until", 1e-9)
+
+
+def test_a_resume_keeps_a_row_whose_time_was_rounded(cpu):
+    bodies = kepler(0.5)
+    bodies.time = 0.2  # 0.2 + (0.9 - 0.2) is below 0.9
+    arguments = (*HERMITE, write_gadget("in", bodies, real="f8"), "--G", 1, "--energy-every", 5)
+    for until in (0.9, 1):
+        cpu.run(*arguments, "--until", until, *RESUME)
+    assert list(energy_table()["time"]) == [0.2, 0.9, 1]
 
 
 def test_a_resume_keeps_the_settings(cpu):
