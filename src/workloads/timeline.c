@@ -108,8 +108,7 @@ dc_moment dc_timeline_resume(const dc_timeline *timeline, double reached, double
 }
 
 double dc_timeline_seen(const dc_timeline *timeline, double observed) {
-    return observed < 0 ? -INFINITY
-                        : timeline->start + observed + margin(timeline, observed);
+    return observed < 0 ? -INFINITY : timeline->start + observed + margin(timeline, observed);
 }
 
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed) {
