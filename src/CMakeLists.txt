@@ -42,10 +42,6 @@ foreach(kernels gravity hermite arrays grid tree poisson)
   endforeach()
 endforeach()
 
-if(DISTCOMPUTE_SANITIZE) # its many loops are slow to compile with checks
-  set_source_files_properties(host/poisson_tile.c PROPERTIES COMPILE_OPTIONS "-O1;-g1")
-endif()
-
 add_library(distcompute_blas MODULE host/blas_module.c)
 target_link_libraries(distcompute_blas PRIVATE project_flags BLAS::BLAS Cblas)
 

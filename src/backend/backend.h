@@ -57,7 +57,6 @@ typedef struct {
 /* A function that fails sets device->error. */
 struct dc_backend {
     int version;
-    const char *name; /* "cpu" or "gpu" */
 
     /* The usable cards, found without starting any. With none, `why` says why not. */
     int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
@@ -90,6 +89,11 @@ struct dc_backend {
 };
 
 extern const dc_backend dc_host_backend;
+
+/* The CPU's work is done when it is queued, and the host can reach its memory. */
+static inline bool dc_is_cpu(const dc_device *device) {
+    return device->backend == &dc_host_backend;
+}
 
 /* The one symbol of a GPU module, a `const dc_backend`. */
 #define DC_MODULE_SYMBOL "dc_module_backend"

@@ -36,14 +36,14 @@ dc_device_mark dc_device_now(const dc_device *device) {
 }
 
 static dc_trace_span *begin_wait(dc_device *device, const char *name) {
-    bool waits = device->profile && device->backend != &dc_host_backend;
+    bool waits = device->profile && !dc_is_cpu(device);
     return waits
                ? dc_span_begin(device->profile, (dc_trace_span){.name = name, .row = DC_ROW_WAITS})
                : NULL;
 }
 
 static void end_wait(dc_device *device, dc_trace_span *span) {
-    if (device->profile && device->backend != &dc_host_backend)
+    if (device->profile && !dc_is_cpu(device))
         dc_span_end(device->profile, span);
 }
 

@@ -168,7 +168,7 @@ void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid) {
 
 void dc_job_plan_grid(dc_job *job, const dc_grid *grid) {
     static const char *const keys[] = {"blocks_along_0", "blocks_along_1", "blocks_along_2"};
-    for (int axis = 0; axis < grid->dimensions; axis++)
+    for (int axis = 0; axis < dc_min(grid->dimensions, DC_AXES); axis++)
         dc_job_plan(job, keys[axis], grid->parts[dc_grid_axis(grid, axis)]);
 }
 

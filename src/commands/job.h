@@ -38,7 +38,7 @@ static inline bool dc_job_has(const dc_job *job, dc_option option) {
 }
 
 static inline bool dc_job_on_gpu(const dc_job *job) {
-    return job->device.backend && job->device.backend != &dc_host_backend;
+    return job->device.backend && !dc_is_cpu(&job->device);
 }
 
 static inline dc_precision dc_job_precision(const dc_job *job) {

@@ -66,7 +66,7 @@ json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
 
 static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     dc_team *team = job->team;
-    bool cpu = job->device.backend == &dc_host_backend;
+    bool cpu = dc_is_cpu(&job->device);
     int64_t sharing = dc_team_integer(team, DC_MAX, job->placement.seat.ranks_on_card);
     if (automatic && cpu)
         dc_team_say(team, DC_NOTE, "using the CPU (%s, %d thread%s a rank), as %s",

@@ -45,7 +45,8 @@ static dc_status read_list(dc_field_job *field, dc_option option, int64_t most_r
         if (list->values)
             dc_view_read((dc_view){&array}, (dc_box){{0, list->rows}, {0, list->columns}},
                          (dc_rows){list->values, list->columns, DC_DOUBLE}, &team->error);
-        for (int64_t i = 0; !team->error.status && i < list->rows * list->columns; i++)
+        for (int64_t i = 0; list->values && !team->error.status && i < list->rows * list->columns;
+             i++)
             if (!isfinite(list->values[i]))
                 dc_error_set(&team->error, DC_REFUSED,
                              "%s holds %s in row %" PRId64 ", counting from 0", array.name,
@@ -181,7 +182,7 @@ static dc_status place_receivers(dc_field_job *field) {
     DC_TRY(read_list(field, DC_OPT_RECEIVERS, MOST_RECEIVERS, &points));
     if (points.columns == 1 && points.rows == grid->dimensions)
         points = (list){points.values, 1, points.rows};
-    if (points.columns != grid->dimensions)
+    if (!points.values || points.columns != grid->dimensions)
         return dc_refuse(&team->error,
                          "%s has %" PRId64 " columns, and a receiver in this field needs %d", name,
                          points.columns, grid->dimensions);

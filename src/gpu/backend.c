@@ -194,7 +194,6 @@ static const dc_poisson_kernels poisson = {dc_gpu_multigrid};
 
 __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
-    .name = "gpu",
     .list_cards = list_cards,
     .open = open_card,
     .close = close_card,

@@ -6,8 +6,8 @@
 #include "host/arrays.h"
 #include "host/gravity.h"
 #include "host/grid.h"
-#include "host/poisson.h"
 #include "host/hermite.h"
+#include "host/poisson.h"
 #include "host/tree.h"
 
 #include <stdlib.h>
@@ -66,7 +66,6 @@ static double seconds_between(dc_device *device, void *earlier, void *later) {
 
 const dc_backend dc_host_backend = {
     .version = DC_BACKEND_VERSION,
-    .name = "cpu",
     .list_cards = list_cards,
     .open = nothing_to_do,
     .close = nothing_to_do,

@@ -134,8 +134,8 @@ static void walk(const dc_tree_job *job, const dc_group *group, uint64_t counts[
     start_meeting(&meeting, job, group);
     int64_t cells = 0, points = 0;
     const dc_cell *opened[8 * DC_TREE_LEVELS], *next = job->cells, *end = next + job->roots;
-    for (int waiting = 0; next < end || waiting; next++) {
-        if (next == end) {
+    for (int waiting = 0; next < end || waiting > 0; next++) {
+        if (next >= end && waiting > 0) {
             const dc_cell *parent = opened[--waiting];
             next = job->cells + parent->child;
             end = next + parent->children;

@@ -38,10 +38,6 @@ typedef struct {
     dc_arena arena;
 } run;
 
-static bool on_gpu(const dc_device *device) {
-    return device->backend != &dc_host_backend;
-}
-
 /* With slots, the main thread only steers, so it needs a worker even if it has but one core. */
 static int worker_count(const dc_pipeline *pipeline) {
     return pipeline->slots ? (int)dc_max(2, pipeline->threads) : pipeline->threads;
@@ -65,7 +61,7 @@ static void create_slot(run *run, int index) {
         void *host = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
         run->queue.slots[index].host.buffer[buffer] = host;
         slot->buffers.buffer[buffer] =
-            on_gpu(device) ? dc_device_alloc(device, DC_DEVICE_MEMORY, bytes) : host;
+            dc_is_cpu(device) ? host : dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
     }
     for (stage stage = 0; stage < STAGES; stage++) {
         slot->began[stage] = dc_timer_create(device, "stage began");
@@ -110,7 +106,7 @@ static void queue_tile(run *run, device_slot *slot, const dc_slot *host) {
     const dc_tile_work *work = run->queue.work;
     void *const *buffer = slot->buffers.buffer;
     dc_tile_sizes sizes =
-        on_gpu(device) ? work->sizes(work->work, host->index) : (dc_tile_sizes){{0}};
+        !dc_is_cpu(device) ? work->sizes(work->work, host->index) : (dc_tile_sizes){{0}};
     slot->buffers.index = host->index;
     for (stage stage = 0; stage < STAGES; stage++) {
         dc_stream stream = stream_of[stage];
@@ -150,7 +146,7 @@ static void steer(run *run) {
     const dc_tile_work *work = run->queue.work;
     const int slots = run->queue.pipeline->slots;
     /* One slot loads and one stores, while the others wait on the device. */
-    const int64_t ahead = on_gpu(run->device) || work->share ? dc_max(1, (slots - 1) / 2) : 0;
+    const int64_t ahead = !dc_is_cpu(run->device) || work->share ? dc_max(1, (slots - 1) / 2) : 0;
     int64_t queued = 0;
     for (dc_queue_slot *slot; (slot = dc_queue_await(&run->queue, queued));) {
         bool failed = dc_queue_fail(&run->queue, &run->device->error);

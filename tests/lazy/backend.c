@@ -464,7 +464,6 @@ static const dc_poisson_kernels poisson = {multigrid};
 
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
-    .name = "gpu",
     .list_cards = list_cards,
     .open = open_device,
     .close = close_device,

@@ -4,8 +4,8 @@
 #include "backend/arrays.h"
 #include "backend/gravity.h"
 #include "backend/grid.h"
-#include "backend/poisson.h"
 #include "backend/hermite.h"
+#include "backend/poisson.h"
 #include "backend/tree.h"
 
 /* A point in a stream: its first `count` operations. */

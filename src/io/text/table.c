@@ -131,9 +131,9 @@ static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column
     return dc_refuse(
         error, "%s, %s: '%s' is not a %s; %s", table->text.input->path, place,
         dc_say_excerpt(cell.text, cell.length).text, whole ? "whole number from 0 up" : "number",
-        layout->worded && layout->worded[column]
-            ? "the column holds words, so pick the others with --columns"
-        : line == layout->first_line ? "mend it, or pass over the line with --skip-rows"
+        layout->worded && layout->worded[column] ? "the column holds words, so remove it or, in a "
+                                                   "command's input, pick the others with --columns"
+        : line == layout->first_line             ? "mend it, or pass over the line with --skip-rows"
                                      : "mend it, or begin the line with # to leave it out");
 }
 

@@ -31,8 +31,8 @@ dc_shape dc_grid_shape(const dc_grid *grid) {
 
 dc_shape_text dc_grid_say_cell(const dc_grid *grid, int64_t index) {
     dc_shape cell = dc_grid_shape(grid);
-    for (int axis = grid->dimensions - 1; axis >= 0; axis--) {
-        int64_t extent = cell.extent[axis];
+    for (int axis = cell.dimensions - 1; axis >= 0; axis--) {
+        int64_t extent = grid->extent[dc_grid_axis(grid, axis)];
         cell.extent[axis] = index % extent;
         index /= extent;
     }

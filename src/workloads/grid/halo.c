@@ -134,10 +134,6 @@ static int64_t create_leg(dc_halo *halo, const listing *empty, leg leg, dc_move_
     return list.cells * bytes;
 }
 
-static bool on_cpu(const dc_halo *halo) {
-    return halo->device->backend == &dc_host_backend;
-}
-
 static dc_status create(dc_halo *halo, dc_team *team, dc_device *device, listing empty,
                         dc_precision precision) {
     *halo = (dc_halo){team, device, {precision}, {precision}, {precision}};
@@ -150,7 +146,7 @@ static dc_status create(dc_halo *halo, dc_team *team, dc_device *device, listing
     dc_messages_prepare(team, messages, &device->arena);
     halo->outgoing = halo->pack.to = dc_device_alloc(device, DC_DEVICE_MEMORY, halo->out_bytes);
     halo->unpack.from = halo->incoming = dc_device_alloc(device, DC_DEVICE_MEMORY, halo->in_bytes);
-    if (!on_cpu(halo)) {
+    if (!dc_is_cpu(halo->device)) {
         halo->outgoing = dc_device_alloc(device, DC_PINNED_MEMORY, halo->out_bytes);
         halo->incoming = dc_device_alloc(device, DC_PINNED_MEMORY, halo->in_bytes);
     }
@@ -190,7 +186,7 @@ void dc_halo_begin(dc_halo *halo, void *field) {
     if (dc_halo_has_peers(halo))
         dc_event_record(device, DC_STREAM_COMPUTE, halo->packed);
     move(halo, DC_STREAM_COMPUTE, halo->within, field);
-    if (on_cpu(halo)) {
+    if (dc_is_cpu(halo->device)) {
         dc_messages_start(halo->team, &halo->messages, halo->outgoing, halo->incoming);
     } else if (dc_halo_has_peers(halo) && !device->direct_mpi) {
         dc_stream_wait(device, DC_STREAM_DOWNLOAD, halo->packed);
@@ -209,11 +205,11 @@ void dc_halo_end(dc_halo *halo, void *field) {
     /* MPI would abort on the memory of a card that has failed. */
     const bool direct = device->direct_mpi && !device->error.status;
     void *arrived = (void *)halo->unpack.from;
-    if (!on_cpu(halo))
+    if (!dc_is_cpu(halo->device))
         dc_messages_start(halo->team, &halo->messages, direct ? halo->pack.to : halo->outgoing,
                           direct ? arrived : halo->incoming);
     dc_messages_finish(halo->team, &halo->messages);
-    if (!on_cpu(halo) && !direct)
+    if (!dc_is_cpu(halo->device) && !direct)
         dc_upload(device, DC_STREAM_UPLOAD, arrived, halo->incoming, halo->in_bytes);
     move(halo, DC_STREAM_UPLOAD, halo->unpack, field);
     dc_event_record(device, DC_STREAM_UPLOAD, halo->unpacked);

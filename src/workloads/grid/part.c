@@ -24,7 +24,7 @@ void dc_part_create(dc_grid_part *part, dc_device *device, dc_storage storage,
                     dc_precision precision) {
     *part = (dc_grid_part){device, precision, storage, slab_planes(&storage, precision)};
     const int64_t bytes = dc_slab_bytes(&storage, precision);
-    for (int i = 0; i < 2 && device->backend != &dc_host_backend; i++) {
+    for (int i = 0; i < 2 && !dc_is_cpu(device); i++) {
         part->staging[i] = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
         part->moved[i] = dc_event_create(device, "slab moved");
         if (part->staging[i])

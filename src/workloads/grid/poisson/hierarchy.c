@@ -164,7 +164,7 @@ dc_status dc_hierarchy_build(dc_level *finest, const dc_adder *adder,
         make_finest_faces(finest, weight);
     else
         tabulate_faces(&builder, finest);
-    const int64_t fewest = fewest_cells(finest->device->backend != &dc_host_backend);
+    const int64_t fewest = fewest_cells(!dc_is_cpu(finest->device));
     /* One relaxation serves all the strong axes, which are then halved in turn. */
     for (int axes; (axes = choose_axes(&builder));)
         for (int axis = 0; axis < DC_AXES; axis++)

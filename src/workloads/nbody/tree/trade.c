@@ -16,13 +16,9 @@ typedef struct {
     int64_t bodies, group_count, point_bytes;
 } tree_view;
 
-static bool on_cpu(const dc_tree *tree) {
-    return tree->device->backend == &dc_host_backend;
-}
-
 void dc_tree_publish(dc_tree *tree, const dc_tree_job *job) {
     dc_device *device = tree->device;
-    if (on_cpu(tree))
+    if (dc_is_cpu(tree->device))
         return;
     const struct {
         dc_store *to;
@@ -70,7 +66,7 @@ static int choose_cover(const tree_view *view, const dc_cell **cover, int most) 
 /* Those that are not needed get a negative size. */
 static void find_boxes(const tree_view *view, dc_extent *boxes, int most) {
     const dc_cell *cover[MOST_BOXES];
-    double bounds[MOST_BOXES][2][3];
+    double bounds[MOST_BOXES][2][3] = {{{0}}};
     const int count = view->bodies ? choose_cover(view, cover, most) : 0;
     for (int i = 0; i < 6 * count; i++)
         bounds[i / 6][i / 3 % 2][i % 3] = -INFINITY;
@@ -102,8 +98,8 @@ typedef struct {
 } parcel;
 
 /* `near` lists the boxes that opened the cell's parent. */
-static void pack_cell(parcel *parcel, const dc_cell *cell, int64_t place,
-                      const uint8_t *near, // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): DC_TREE_LEVELS bounds it
+static void pack_cell(parcel *parcel, const dc_cell *cell, int64_t place, const uint8_t *near,
                       int near_count) {
     uint8_t nearer[MOST_BOXES];
     int count = 0;
@@ -206,10 +202,11 @@ static dc_status trade(dc_tree *tree, const tree_view *view, dc_tree_job *foreig
     char *outbox =
         dc_store_fit(device, &tree->parcels_out, out_cells + out.total[POINTS] * view->point_bytes);
     char *inbox = dc_store_fit(device, &tree->parcels_in, in_cells + in_points);
-    foreign->cells =
-        on_cpu(tree) ? (void *)inbox : dc_store_fit(device, &tree->foreign_cells, in_cells);
-    foreign->points =
-        on_cpu(tree) ? inbox + in_cells : dc_store_fit(device, &tree->foreign_points, in_points);
+    foreign->cells = dc_is_cpu(tree->device) ? (void *)inbox
+                                             : dc_store_fit(device, &tree->foreign_cells, in_cells);
+    foreign->points = dc_is_cpu(tree->device)
+                          ? inbox + in_cells
+                          : dc_store_fit(device, &tree->foreign_points, in_points);
     DC_TRY(agree(tree));
     int64_t first[KINDS] = {0};
     for (int rank = 0; rank < team->size; rank++) {
@@ -226,7 +223,7 @@ static dc_status trade(dc_tree *tree, const tree_view *view, dc_tree_job *foreig
                     in.each[POINTS]);
     foreign->roots = join_parcels(team, &in, forest);
     foreign->foreign = true;
-    if (!on_cpu(tree)) {
+    if (!dc_is_cpu(tree->device)) {
         dc_upload(device, DC_STREAM_UPLOAD, foreign->cells, inbox, in_cells);
         dc_upload(device, DC_STREAM_UPLOAD, foreign->points, inbox + in_cells, in_points);
         dc_event_record(device, DC_STREAM_UPLOAD, tree->foreign_uploaded);
@@ -236,7 +233,7 @@ static dc_status trade(dc_tree *tree, const tree_view *view, dc_tree_job *foreig
 }
 
 dc_status dc_tree_trade(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign) {
-    const bool direct = on_cpu(tree);
+    const bool direct = dc_is_cpu(tree->device);
     const tree_view view = {direct ? job->cells : tree->cells_seen.memory,
                             direct ? job->groups : tree->groups_seen.memory,
                             direct ? job->points : tree->points_seen.memory,
