@@ -215,6 +215,26 @@ def test_the_tolerance_and_its_floor(cpu):
     assert "rounding ended the solve" in drowned.stderr
 
 
+@pytest.mark.parametrize("contrast", [1e5, 1e10])
+@pytest.mark.parametrize("enclosure", ["disc", "ring"])
+def test_an_enclosed_region_finds_its_level(cpu, enclosure, contrast):
+    """The medium is symmetric between faces at 300 and 280, so mirrored cells add up to 580."""
+    radius = np.hypot(*(np.indices((120, 120)) - 59.5))
+    k = np.where(radius < 30, contrast, 1)
+    if enclosure == "ring":
+        k = np.where(abs(radius - 30) < 1.5, 1 / contrast, 1)
+    values = np.broadcast_to(np.where(np.arange(120) < 60, 300.0, 280.0), k.shape)
+    problem = (0 * radius, [INSULATED, FIXED], "--verify")
+    u, result = solve(cpu, *problem, k=k, values=values)
+    assert_near(u + u[:, ::-1], 580, max(1e-9, 1e-15 * contrast))
+    split, same = solve(cpu, *problem, k=k, values=values, ranks=3)
+    assert same == result and (split == u).all()
+    wider = saved("wider", np.where(radius < 30, 1e11, 1))
+    assert "a factor of 1e+10 at most" in cpu.refusal(
+        "poisson", "f.npy", "--conductivity", wider, *OUT
+    )
+
+
 def test_no_convergence(cpu):
     done = cpu.run("poisson", "random:60x50", "--max-cycles", 2, "--json", *OUT, ranks=2, code=1)
     result = json.loads(done.stdout)["result"]

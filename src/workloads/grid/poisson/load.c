@@ -8,6 +8,10 @@
 /* Of the largest conductance to the least. Squares of u then stay within the range of doubles. */
 #define WIDEST_CONTRAST 1e100
 
+/* Of the largest k to the least. Past it, rounding hides the flux into a region that the least
+ * encloses. The slack is for extremes such as 1e-7 and 1e3, or those saved as floats. */
+#define WIDEST_K_CONTRAST 1.001e10
+
 /* The exponent of 0: below that of any ratio of doubles. */
 enum { NO_EXPONENT = -10000, PARALLEL_CELLS = 65536 };
 
@@ -68,6 +72,11 @@ static dc_status load_medium(dc_poisson_solver *solver, dc_quantity *k, int *exp
     const dc_grid *grid = &solver->problem->grid;
     if (k->is_field)
         DC_TRY(dc_quantity_read(team, grid, k, DC_DOUBLE, solver->host));
+    if (k->most / k->least > WIDEST_K_CONTRAST)
+        return dc_refuse(&team->error,
+                         "--conductivity goes from %g to %g, and doubles resolve a factor of %.1g "
+                         "at most; raise the least values, or lower the largest",
+                         k->least, k->most, WIDEST_K_CONTRAST);
     double finest = INFINITY, coarsest = 0;
     for (int axis = 0; axis < grid->dimensions; axis++) {
         finest = fmin(finest, grid->spacing[dc_grid_axis(grid, axis)]);
