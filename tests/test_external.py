@@ -1,5 +1,6 @@
 """--external: forces, orbits and energies in fixed potentials."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -114,6 +115,16 @@ def test_hermite_leaves_the_centre(cpu, spec):
     options = ("--integrator", "hermite", "--eta", 1e-3, "--external", spec, "--until", 0.3)
     result = cpu.result("nbody", write_text("in.txt", start), *options, "-o", "run")
     assert result["energy_error_max"] < 1e-4 and result["energy_error_internal"] == "nan"
+
+
+def test_a_boost_does_not_hide_a_poor_cluster(cpu):
+    arguments = ("nbody", "plummer:100", "--softening", 0.01, "--dt", 0.1, "--steps", 3, "--force")
+    at_rest = cpu.result(*arguments, "-o", "run")
+    done = cpu.run(*arguments, "--boost", "0,100,0", "--json", "-o", "run")
+    assert done.stderr.count("warning") == 1 and "of the bodies' internal energy" in done.stderr
+    moving = json.loads(done.stdout)["result"]
+    assert moving["energy_error_internal"] == pytest.approx(at_rest["energy_error"], rel=1e-5)
+    assert moving["energy_error_max"] < 1e-3 and "energy_error_internal" not in at_rest
 
 
 def test_the_orbit_does_not_hide_a_poor_cluster(cpu):

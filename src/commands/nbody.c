@@ -146,7 +146,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     dc_gravity_report(job, gravity, &outputs->totals);
     dc_json_set_real(job->result, "energy_error", outputs->energy_error);
     dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
-    if (gravity->surroundings.external.count) {
+    if (dc_outputs_hide_errors(outputs)) {
         double factor = dc_totals_internal_factor(&outputs->initial);
         dc_json_set_real(job->result, "energy_error_internal", factor * outputs->energy_error);
         dc_json_set_real(job->result, "energy_error_internal_max",

@@ -45,6 +45,13 @@ static int64_t nearest_source(const dc_blocks *blocks, const dc_target *victim, 
     return dc_team_integer(blocks->team, DC_MIN, nearest == *distance2 ? found : INT64_MAX);
 }
 
+static bool has_point_mass(const dc_external *external) {
+    for (int i = 0; i < external->count; i++)
+        if (external->term[i].kind == DC_EXTERNAL_POINT)
+            return true;
+    return false;
+}
+
 dc_status dc_report_collapse(dc_mover *mover, const dc_partition *partition, dc_blocks *blocks) {
     dc_team *team = mover->team;
     const int64_t body = first_collapsed(blocks);
@@ -65,7 +72,7 @@ dc_status dc_report_collapse(dc_mover *mover, const dc_partition *partition, dc_
     if (mover->stuck)
         dc_append(when, sizeof when, "the time step collapsed at time %.9g: ",
                   mover->particles->header.time + blocks->clock * blocks->job.tick);
-    if (mover->external.count && !(dc_norm(victim.position) > sqrt(distance2)))
+    if (has_point_mass(&mover->external) && !(dc_norm(victim.position) > sqrt(distance2)))
         dc_error_set(&team->error, status,
                      "%sthe body with id %" PRIu64 " is at the centre of --external; use plummer "
                      "in place of point",

@@ -54,6 +54,10 @@ static bool first_too_large(const dc_outputs *outputs, double factor) {
            factor * outputs->energy_error_max <= DC_ENERGY_ERROR_LIMIT;
 }
 
+bool dc_outputs_hide_errors(const dc_outputs *outputs) {
+    return outputs->external->count || dc_totals_internal_factor(&outputs->initial) > 2;
+}
+
 static void judge_energy(dc_outputs *outputs) {
     const dc_totals *now = &outputs->totals, *then = &outputs->initial;
     double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
@@ -61,7 +65,8 @@ static void judge_energy(dc_outputs *outputs) {
     double scale = dc_totals_energy_scale(then), internal = dc_totals_internal_factor(then);
     outputs->energy_error = scale > 0 ? change / scale : 0;
     bool total = first_too_large(outputs, 1);
-    if (total || (outputs->external->count && internal > 1 && first_too_large(outputs, internal)))
+    if (total ||
+        (dc_outputs_hide_errors(outputs) && internal > 1 && first_too_large(outputs, internal)))
         dc_team_say(outputs->team, DC_WARNING,
                     "the energy is off by %.3g%%%s at time %g; use a smaller "
                     "%s or a larger --softening",

@@ -43,3 +43,6 @@ dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
 
 /* Finishes what the thread has done; with `wait`, all of it, so that the outputs are idle. */
 dc_status dc_outputs_advance(dc_outputs *outputs, bool wait);
+
+/* Whether an orbit, or the motion of the centre of mass, may dwarf the bodies' own energy. */
+bool dc_outputs_hide_errors(const dc_outputs *outputs);

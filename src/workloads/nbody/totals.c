@@ -39,7 +39,9 @@ dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particle
     if (!dc_totals_merge(team, totals))
         return dc_refuse(&team->error, "the input's energy or momentum lies beyond the range of "
                                        "doubles; use other units");
-    double kinetic = totals->value[DC_TOTAL_KINETIC], binding = -dc_totals_potential(totals);
+    double binding = -dc_totals_potential(totals);
+    double kinetic =
+        external->count ? totals->value[DC_TOTAL_KINETIC] : dc_totals_internal_kinetic(totals);
     if (totals->value[DC_TOTAL_MASS] == 0 && !external->count)
         dc_team_say(team, DC_WARNING, "no body has mass, so there are no forces");
     if (binding > 0 && 2 * kinetic > 10 * binding)
