@@ -5,6 +5,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 find_package(PNG 1.6 REQUIRED)
 find_package(BLAS REQUIRED)
+find_package(LAPACK REQUIRED)
 
 # An extension of Open MPI and MPICH, which tells at run time whether MPI takes a card's memory.
 include(CheckFunctionExists)
@@ -27,6 +28,7 @@ endfunction()
 
 find_plain_library(Jansson jansson.h jansson REQUIRED)
 find_plain_library(Cblas cblas.h "" PATH_SUFFIXES openblas blis REQUIRED)
+find_plain_library(Lapacke lapacke.h lapacke REQUIRED)
 find_plain_library(XxHash xxhash.h "" REQUIRED)
 find_plain_library(Random123 Random123/philox.h "" REQUIRED)
 

@@ -3,7 +3,8 @@
 # working folder, and install only what is missing.
 
 build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
-    libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev)
+    libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev
+    liblapacke-dev)
 
 say() {
     printf '%s\n' "$*" >&2

@@ -12,7 +12,18 @@ BUILD = Path(os.environ.get("DISTCOMPUTE_BUILD", ROOT / "build"))
 SHARED = ROOT.parent / "shared" / "data"
 FIXTURES = ROOT / "tests" / "fixtures"
 RANKS = [1, 2, 3, 8]
-COMPUTING = ("nbody", "forces", "heat", "wave", "poisson", "add", "transpose", "matmul", "reduce")
+COMPUTING = (
+    "nbody",
+    "forces",
+    "heat",
+    "wave",
+    "poisson",
+    "add",
+    "transpose",
+    "matmul",
+    "reduce",
+    "pca",
+)
 
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -43,7 +54,7 @@ class Program:
 
     def command(self, arguments, ranks=1, wrapper=()):
         arguments = [str(argument) for argument in arguments]
-        if arguments and arguments[0] in COMPUTING and "--device" not in arguments:
+        if arguments and arguments[0] in (*COMPUTING, "project") and "--device" not in arguments:
             arguments[1:1] = ["--device", "cpu" if self.backend == "cpu" else "gpu"]
         launcher = ["mpirun", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
         return [*launcher, *wrapper, str(BUILD / "distcompute"), *arguments]

@@ -11,9 +11,11 @@ typedef struct {
     int64_t rows, columns;
     const void *a, *b;
     void *out;
-    double number;   /* for `add`, where `b` is NULL */
-    int64_t depth;   /* for `multiply`: the columns of `a`, and the rows of `b` */
-    bool accumulate; /* for `multiply`: adds to `out` */
+    double number;           /* for `add`, where `b` is NULL */
+    int64_t depth;           /* for `multiply`: the columns of `a`, and the rows of `b` */
+    bool accumulate;         /* for `multiply`: adds to `out` */
+    bool a_turned, b_turned; /* for `multiply`: what is stored is the transpose */
+    bool upper; /* for `multiply` of `a` and its transpose: the lower triangle may be left out */
 } dc_array_job;
 
 typedef void (*dc_array_kernel)(dc_device *device, dc_stream stream, const dc_array_job *job);
@@ -33,4 +35,9 @@ typedef struct dc_array_kernels {
 typedef struct {
     void (*set_threads)(int threads);
     void (*multiply)(const dc_array_job *job);
+    /* The `count` largest eigenvalues of the upper triangle, which it destroys, in rising order,
+     * and their vectors as rows. `values` has room for `size`. These two return LAPACK's code. */
+    int (*eigen)(double *matrix, int size, int count, double *values, double *vectors);
+    /* Makes each row a unit vector at right angles to those before it, even a row of zeros. */
+    int (*orthonormalise)(double *matrix, int rows, int columns);
 } dc_blas;

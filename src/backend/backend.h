@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 6 };
+enum { DC_BACKEND_VERSION = 7 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -86,6 +86,7 @@ struct dc_backend {
     const struct dc_grid_kernels *grid;
     const struct dc_tree_kernels *tree;
     const struct dc_poisson_kernels *poisson;
+    const struct dc_learn_kernels *learn;
 };
 
 extern const dc_backend dc_host_backend;

@@ -21,8 +21,12 @@ static void print_value(const json_t *value) {
     else if (json_is_string(value))
         printf("%s", json_string_value(value));
     for (size_t i = 0; i < json_array_size(value); i++)
-        printf("%s%" JSON_INTEGER_FORMAT, i ? " x " : "",
-               json_integer_value(json_array_get(value, i)));
+        if (json_is_integer(json_array_get(value, i)))
+            printf("%s%" JSON_INTEGER_FORMAT, i ? " x " : "",
+                   json_integer_value(json_array_get(value, i)));
+        else
+            printf("%s%s", i ? " " : "",
+                   dc_say_real(json_number_value(json_array_get(value, i))).text);
 }
 
 static void print_members(json_t *object) {

@@ -48,6 +48,11 @@ dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const cha
                                      "is not delimited text"));
     if (dc_job_has(job, DC_OPT_OUTPUT))
         DC_TRY(dc_sink_check(job->value[DC_OPT_OUTPUT].text, output, &job->team->error));
+    return dc_arrays_take_device(arrays, why_cpu);
+}
+
+dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
+    dc_job *job = arrays->job;
     DC_TRY(dc_job_take_device(job, why_cpu));
     /* The ranks must come to one plan, whatever their shares of the cores. */
     arrays->means = (dc_means){.ranks = job->team->size,

@@ -30,6 +30,9 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input);
 /* Checks the output's name, and takes a device as dc_job_take_device does. */
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu);
 
+/* Only takes the device, and sets the means. */
+dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu);
+
 /* What a command means to do, for a dry run and the record. */
 typedef struct {
     dc_memory_need need;

@@ -42,7 +42,8 @@ dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const 
                                   .use = value[DC_OPT_RESUME].given  ? DC_FOLDER_RESUME
                                          : value[DC_OPT_FORCE].given ? DC_FOLDER_REPLACE
                                                                      : DC_FOLDER_NEW,
-                                  .inputs = inputs};
+                                  .inputs = inputs,
+                                  .results = job->folder.results};
     return dc_run_folder_claim(job->team, &job->folder);
 }
 

@@ -95,6 +95,18 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_STAT] = {"stat", DC_TEXT, "LIST", "those results: some of sum, mean, sd, min and max",
                      "sum"},
 
+    [DC_OPT_COMPONENTS] = {"components", DC_INTEGER, "K",
+                           "how many to keep; by default all, up to 50", .least = 1,
+                           .most = INT64_MAX, .section = "Learning"},
+    [DC_OPT_VARIANCE] = {"variance", DC_POSITIVE, "SHARE",
+                         "or the fewest that hold this share of the variance, as in 0.95"},
+    [DC_OPT_STANDARDIZE] = {"standardize", DC_FLAG, NULL,
+                            "divide each column by its standard deviation"},
+    [DC_OPT_DROP_MISSING] = {"drop-missing", DC_FLAG, NULL,
+                             "leave out the rows with an empty cell, NA, NaN or infinity"},
+    [DC_OPT_RECONSTRUCT] = {"reconstruct", DC_FLAG, NULL,
+                            "map the scores back, and write the rows as the model sees them"},
+
     [DC_OPT_VIEW] = {"view", DC_CHOICE, "PLANE",
                      "the axes across and up; in a field, x is the last", "xy",
                      CHOICES("xy", "xz", "yz"), .section = "Pictures"},

@@ -23,6 +23,7 @@ static const struct {
     {"transpose random:2000x3000", "transpose random:4000x4000", ""},
     {"matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000", ""},
     {"reduce random:3000x3000", "reduce random:6000x6000", ""},
+    {"pca random:50000x100", "pca random:200000x200", "--components 8"},
 };
 
 /* Runs one command line as a job of its own, and returns its record. */

@@ -7,6 +7,7 @@
 #include "kernels/grid.h"
 #include "kernels/hermite.h"
 #include "kernels/launch.h"
+#include "kernels/learn.h"
 #include "kernels/poisson.h"
 #include "kernels/tree.h"
 
@@ -217,4 +218,5 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .grid = &grid,
     .tree = &dc_gpu_tree,
     .poisson = &poisson,
+    .learn = &dc_gpu_learn,
 };

@@ -58,14 +58,17 @@ void dc_gpu_stop_blas(dc_device *device) {
 void dc_gpu_multiply(dc_device *device, dc_stream stream, const dc_array_job *job) {
     const cublas *blas = device->blas;
     const int m = (int)job->rows, n = (int)job->columns, k = (int)job->depth;
+    const cublasOperation_t a_turn = job->a_turned ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const cublasOperation_t b_turn = job->b_turned ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const int a_stride = job->a_turned ? m : k, b_stride = job->b_turned ? k : n;
     if (!blas_ok(device, blas, blas->set_stream(blas->handle, dc_cuda_stream(device, stream))))
         return;
     if (job->precision == DC_SINGLE)
         blas_ok(device, blas,
-                blas->sgemm(blas->handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &(float){1}, job->b, n,
-                            job->a, k, &(float){job->accumulate}, job->out, n));
+                blas->sgemm(blas->handle, b_turn, a_turn, n, m, k, &(float){1}, job->b, b_stride,
+                            job->a, a_stride, &(float){job->accumulate}, job->out, n));
     else
         blas_ok(device, blas,
-                blas->dgemm(blas->handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &(double){1}, job->b,
-                            n, job->a, k, &(double){job->accumulate}, job->out, n));
+                blas->dgemm(blas->handle, b_turn, a_turn, n, m, k, &(double){1}, job->b, b_stride,
+                            job->a, a_stride, &(double){job->accumulate}, job->out, n));
 }

@@ -7,6 +7,7 @@
 #include "host/gravity.h"
 #include "host/grid.h"
 #include "host/hermite.h"
+#include "host/learn.h"
 #include "host/poisson.h"
 #include "host/tree.h"
 
@@ -88,4 +89,5 @@ const dc_backend dc_host_backend = {
     .grid = &dc_host_grid,
     .tree = &dc_host_tree,
     .poisson = &dc_host_poisson,
+    .learn = &dc_host_learn,
 };

@@ -1,8 +1,10 @@
-/* The CPU's BLAS, as a module: linked in, it would start its threads for every command. */
+/* The CPU's BLAS and LAPACK, as a module: linked in, it would start its threads for every command.
+ */
 #include "backend/arrays.h"
 
 #include <cblas.h>
-#include <stddef.h>
+#include <lapacke.h>
+#include <stdlib.h>
 
 /* CBLAS has no call for this, so try each library's own. Others follow OpenMP's setting. */
 void openblas_set_num_threads(int threads) __attribute__((weak)); /* NOLINT: redeclared as weak */
@@ -17,12 +19,42 @@ static void set_threads(int threads) {
 
 static void multiply(const dc_array_job *job) {
     const int m = (int)job->rows, n = (int)job->columns, k = (int)job->depth;
+    const int a_turn = job->a_turned ? CblasTrans : CblasNoTrans, a_stride = job->a_turned ? m : k;
+    const int b_turn = job->b_turned ? CblasTrans : CblasNoTrans, b_stride = job->b_turned ? k : n;
     if (job->precision == DC_SINGLE)
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, job->a, k, job->b, n,
+        cblas_sgemm(CblasRowMajor, a_turn, b_turn, m, n, k, 1, job->a, a_stride, job->b, b_stride,
                     job->accumulate, job->out, n);
+    else if (job->upper)
+        cblas_dsyrk(CblasRowMajor, CblasUpper, a_turn, n, k, 1, job->a, a_stride, job->accumulate,
+                    job->out, n);
     else
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, job->a, k, job->b, n,
+        cblas_dgemm(CblasRowMajor, a_turn, b_turn, m, n, k, 1, job->a, a_stride, job->b, b_stride,
                     job->accumulate, job->out, n);
 }
 
-const dc_blas dc_module_blas = {.set_threads = set_threads, .multiply = multiply};
+/* LAPACK counts by columns, where our upper triangle is its lower one. That saves it a copy. */
+static int eigen(double *matrix, int size, int count, double *values, double *vectors) {
+    lapack_int found = 0, *support = calloc(2 * (size_t)size, sizeof *support);
+    lapack_int code = !support ? LAPACK_WORK_MEMORY_ERROR
+                               : LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'L', size, matrix, size,
+                                                0, 0, size - count + 1, size, 0, &found, values,
+                                                vectors, size, support);
+    free(support);
+    return code ? code : count - found;
+}
+
+static int orthonormalise(double *matrix, int rows, int columns) {
+    double *factors = calloc((size_t)rows, sizeof *factors);
+    lapack_int code =
+        !factors ? LAPACK_WORK_MEMORY_ERROR
+                 : LAPACKE_dgeqrf(LAPACK_COL_MAJOR, columns, rows, matrix, columns, factors);
+    if (!code)
+        code = LAPACKE_dorgqr(LAPACK_COL_MAJOR, columns, rows, rows, matrix, columns, factors);
+    free(factors);
+    return code;
+}
+
+const dc_blas dc_module_blas = {.set_threads = set_threads,
+                                .multiply = multiply,
+                                .eigen = eigen,
+                                .orthonormalise = orthonormalise};

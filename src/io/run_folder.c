@@ -27,7 +27,9 @@ static const char *const patterns[FOREIGN] = {
     [TABLE] = "@(energy|totals).csv",
     [SNAPSHOT] = "snapshot_[0-9][0-9][0-9]+([0-9]).@(hdf5|npy|png|xdmf)"};
 
-static file_kind kind_of(const char *name) {
+static file_kind kind_of(const dc_run_folder *folder, const char *name) {
+    if (folder->results && !fnmatch(folder->results, name, FNM_EXTMATCH))
+        return FINAL;
     file_kind kind = 0;
     while (kind < FOREIGN && fnmatch(patterns[kind], name, FNM_EXTMATCH) != 0)
         kind++;
@@ -62,7 +64,7 @@ static dc_status each_entry(survey *survey,
     for (struct dirent *entry; !survey->error->status && (entry = readdir(listing));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
             strcmp(entry->d_name, DC_LOCK_NAME) != 0)
-            visit(survey, entry->d_name, kind_of(entry->d_name));
+            visit(survey, entry->d_name, kind_of(survey->folder, entry->d_name));
     closedir(listing);
     return survey->error->status;
 }

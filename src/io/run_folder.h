@@ -9,11 +9,12 @@
 
 typedef enum { DC_FOLDER_NEW, DC_FOLDER_REPLACE, DC_FOLDER_RESUME } dc_folder_use;
 
-/* Starts zeroed, with the first three members set. */
+/* Starts zeroed, with the first four members set. */
 typedef struct {
     const char *path;
     dc_folder_use use;
     const char *const *inputs; /* that must not be deleted; ends with NULL */
+    const char *results;       /* a pattern for more names that this command owns; or NULL */
 
     bool has_checkpoint; /* a file of either name, sound or not */
     bool began;          /* the run has changed the folder */

@@ -376,6 +376,20 @@ static void start_blas(dc_device *device, int threads) {
 static const dc_array_kernels arrays = {array_copy,    array_add,  array_transpose,
                                         array_moments, start_blas, array_multiply};
 
+static void run_columns(dc_device *device, const lazy_operation *operation) {
+    dc_columns_job job = operation->columns;
+    dc_host_backend.learn->columns(device, 0, &job);
+    dc_real_set(job.out, job.to, 0, dc_real_at(job.out, job.to, 0) * scale());
+}
+
+static void columns(dc_device *device, dc_stream stream, const dc_columns_job *job) {
+    require(device, DC_DEVICE_MEMORY, job->in, job->rows * job->columns * dc_real_bytes(job->from));
+    require(device, DC_DEVICE_MEMORY, job->out, job->rows * job->columns * dc_real_bytes(job->to));
+    push(device, stream, (lazy_operation){.run = run_columns, .columns = *job});
+}
+
+static const dc_learn_kernels learn = {columns};
+
 static void run_move(dc_device *device, const lazy_operation *operation) {
     dc_host_backend.grid->move(device, 0, &operation->move);
 }
@@ -487,4 +501,5 @@ const dc_backend dc_module_backend = {
     .grid = &grid,
     .tree = &tree,
     .poisson = &poisson,
+    .learn = &learn,
 };

@@ -5,6 +5,7 @@
 #include "backend/gravity.h"
 #include "backend/grid.h"
 #include "backend/hermite.h"
+#include "backend/learn.h"
 #include "backend/poisson.h"
 #include "backend/tree.h"
 
@@ -45,6 +46,7 @@ typedef struct lazy_operation {
             dc_hermite_kernel kernel;
             dc_hermite_job job;
         } hermite;
+        dc_columns_job columns;
     };
 } lazy_operation;
 

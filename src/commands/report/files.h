@@ -7,6 +7,9 @@
  */
 dc_status dc_save_sheet(dc_team *team, const char *path, const json_t *rows);
 
+/* One cell of CSV, which a spreadsheet takes as text and never as a formula. */
+void dc_sheet_text(FILE *sheet, const char *text);
+
 /* `result` is from dc_series_find. `run_folders` ends with NULL. */
 dc_status dc_save_report(dc_team *team, const char *path, const json_t *result,
                          const char *const *run_folders);

@@ -49,7 +49,7 @@ static void flatten(json_t *cells, const char *name, json_t *value, int depth) {
 }
 
 /* A spreadsheet would run text that starts like a formula; an apostrophe stops that. */
-static void put_text(FILE *sheet, const char *text) {
+void dc_sheet_text(FILE *sheet, const char *text) {
     char first = text[strspn(text, " ")];
     bool formula = first && strchr("=+-@\t\r\n", first) && !dc_parse_real(text, &(double){0}) &&
                    strcmp(text, "-inf") != 0;
@@ -68,7 +68,7 @@ static void put_cell(FILE *sheet, const json_t *value) {
                                       ? json_dumps(value, JSON_COMPACT)
                                       : NULL;
     dc_append_json(word, sizeof word, value);
-    put_text(sheet, nested ? nested : json_is_string(value) ? json_string_value(value) : word);
+    dc_sheet_text(sheet, nested ? nested : json_is_string(value) ? json_string_value(value) : word);
     free(nested);
 }
 
@@ -84,7 +84,7 @@ static void put_row(FILE *sheet, json_t *columns, json_t *row) {
         if (row)
             put_cell(sheet, json_object_get(cells, name));
         else
-            put_text(sheet, name);
+            dc_sheet_text(sheet, name);
     }
     fputc('\n', sheet);
     json_decref(cells);

@@ -18,6 +18,7 @@ static const dc_recipe recipes[] = {
     {"transpose", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
     {"matmul", NULL, 3, 2, "result.npy", "result.npy", DC_SAME_TO_ROUNDING},
     {"reduce", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
+    {"pca", NULL, 1, 2, "run", "run/variances.npy", DC_SAME_TO_ROUNDING},
 };
 
 static const char *const generators[] = {"plummer:", "sphere:", "collision:", "random:", "zeros:"};

@@ -36,6 +36,7 @@ typedef struct {
     dc_text_options text;
     const char *columns, *excluded_columns; /* of text; may be NULL */
     const char *beside; /* scratch files go next to this path; NULL for the usual place */
+    bool skips_words;   /* without `columns`, leaves out the columns that hold text */
 } dc_array_request;
 
 /* Starts zeroed. */

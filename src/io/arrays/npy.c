@@ -95,13 +95,13 @@ dc_status dc_npy_open(dc_array_part *part, dc_error *error) {
     return dc_raw_check(part, error);
 }
 
-int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precision precision,
-                    dc_error *error) {
+static int64_t write_header(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
+                            dc_error *error) {
     enum { START = MAGIC_BYTES + 4 };
     char header[sizeof(dc_shape_text) + 256] = "\x93NUMPY\x01", *text = header + START;
-    dc_append(
-        text, sizeof header - START, "{'descr': '%cf%d', 'fortran_order': False, 'shape': %s, }",
-        DC_HOST_IS_BIG_ENDIAN ? '>' : '<', (int)dc_real_bytes(precision), dc_say_shape(shape).text);
+    dc_append(text, sizeof header - START,
+              "{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }",
+              DC_HOST_IS_BIG_ENDIAN ? '>' : '<', type.kind, type.width, dc_say_shape(shape).text);
     int64_t used = START + (int64_t)strlen(text),
             total = dc_ceil_div(used + 1, ALIGNMENT) * ALIGNMENT;
     memset(header + used, ' ', (size_t)(total - used));
@@ -110,4 +110,13 @@ int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precis
     header[START - 1] = (char)((total - START) >> 8);
     dc_shared_write(file, 0, header, total, error);
     return total;
+}
+
+int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precision precision,
+                    dc_error *error) {
+    return write_header(file, shape, dc_native_type(precision), error);
+}
+
+int64_t dc_npy_plan_integers(const dc_shared_file *file, const dc_shape *shape, dc_error *error) {
+    return write_header(file, shape, (dc_number_type){'i', sizeof(int64_t)}, error);
 }

@@ -66,5 +66,6 @@ bool dc_is_market(const dc_input *input);
 /* Each writes what comes before the numbers, on one rank, and returns where those begin. */
 int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precision precision,
                     dc_error *error);
+int64_t dc_npy_plan_integers(const dc_shared_file *file, const dc_shape *shape, dc_error *error);
 int64_t dc_hdf5_array_plan(const dc_shared_file *file, const dc_shape *shape,
                            dc_precision precision, dc_error *error);

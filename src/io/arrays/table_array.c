@@ -1,6 +1,9 @@
 /* Delimited text as a matrix. */
+#include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/text/table.h"
+
+#include <inttypes.h>
 
 typedef struct {
     dc_table table;
@@ -26,6 +29,21 @@ static void close_table(dc_team *team, dc_array_part *part) {
     dc_table_close(&((text_matrix *)part->state)->table);
 }
 
+static void bar_words(dc_team *team, const char *path, const dc_layout *layout, bool *barred) {
+    char list[512] = "";
+    for (int64_t i = 0; layout->worded && i < layout->columns; i++) {
+        if (!layout->worded[i] || barred[i])
+            continue;
+        barred[i] = true;
+        dc_append(list, sizeof list, "%s%" PRId64, *list ? ", " : "", i);
+        if (layout->names)
+            dc_append(list, sizeof list, " (%s)",
+                      dc_say_excerpt(layout->names[i], (int64_t)strlen(layout->names[i])).text);
+    }
+    if (*list)
+        dc_team_say(team, DC_NOTE, "%s: left out as text: column %s", path, list);
+}
+
 static dc_status choose_columns(dc_team *team, dc_array_part *part,
                                 const dc_array_request *request) {
     text_matrix *matrix = part->state;
@@ -47,6 +65,8 @@ static dc_status choose_columns(dc_team *team, dc_array_part *part,
         dc_team_say(team, DC_NOTE, "%s: column 0 has no name, so it is left out as an index",
                     part->path);
     }
+    if (!request->columns && request->skips_words)
+        bar_words(team, part->path, layout, barred);
     for (count = 0; count < layout->columns; count++)
         listed[count] = count;
     if (request->columns)
@@ -82,6 +102,7 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     part->read = read_cells;
     part->type = dc_native_type(DC_DOUBLE);
     DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
+    matrix->table.gaps = request->text.gaps;
     DC_TRY(choose_columns(team, part, request));
     part->is_text = true;
     if (matrix->table.layout.names)

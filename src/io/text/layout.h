@@ -4,11 +4,19 @@
 #include "base/arena.h"
 #include "io/text/cells.h"
 
+/* What becomes of a cell that is empty, not finite, or a word such as NA. */
+typedef enum {
+    DC_GAPS_AS_WRITTEN, /* nan and inf are numbers, and the rest is refused */
+    DC_GAPS_REFUSED,    /* with an offer of --drop-missing */
+    DC_GAPS_AS_NAN
+} dc_gaps;
+
 /* What the user said; zero leaves a choice to the reader. */
 typedef struct {
     dc_dialect dialect;
     int64_t skip_rows;
     bool (*is_known_name)(dc_span name); /* helps to tell a header from a title; may be NULL */
+    dc_gaps gaps;
 } dc_text_options;
 
 typedef struct {

@@ -114,6 +114,17 @@ void dc_table_close(dc_table *table) {
     dc_arena_free(&table->arena);
 }
 
+static bool is_gap(dc_span cell, char decimal) {
+    static const char *const words[] = {"", "na", "n/a", "#n/a", "null", "none", "?"};
+    double value;
+    if (dc_cell_real(cell, decimal, &value))
+        return !isfinite(value);
+    bool gap = false;
+    for (int i = 0; i < DC_COUNT(words); i++)
+        gap |= dc_span_is(cell, words[i]);
+    return gap;
+}
+
 static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column, dc_span cell,
                              bool whole, dc_error *error) {
     const dc_layout *layout = &table->layout;
@@ -125,6 +136,12 @@ static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column
             dc_say_excerpt(layout->names[column], (int64_t)strlen(layout->names[column])).text);
     else
         dc_append(place, sizeof place, " (counting from 0)");
+    if (table->gaps && is_gap(cell, layout->dialect.decimal))
+        return dc_refuse(
+            error,
+            "%s, %s: the cell is %s; fill it in, or add --drop-missing to leave such rows out",
+            table->text.input->path, place,
+            cell.length ? dc_say_excerpt(cell.text, cell.length).text : "empty");
     if (!cell.length)
         return dc_refuse(error, "%s, %s: the cell is empty; fill it in, or remove the row",
                          table->text.input->path, place);
@@ -142,6 +159,7 @@ typedef struct {
     const dc_column_sink *sinks;
     int64_t *lines;
     atomic_int *losses;
+    dc_gaps gaps;
 } reading;
 
 static bool is_rounded_integer(dc_span cell, double value) {
@@ -156,7 +174,12 @@ static bool read_cell(const reading *wanted, const dc_column_sink *sink, int64_t
     if (sink->as == DC_AS_UNSIGNED)
         return dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride);
     double value;
-    if (!dc_cell_real(cell, decimal, &value))
+    if (!dc_cell_real(cell, decimal, &value)) {
+        if (wanted->gaps != DC_GAPS_AS_NAN || !is_gap(cell, decimal))
+            return false;
+        value = NAN;
+    }
+    if (wanted->gaps == DC_GAPS_REFUSED && !isfinite(value))
         return false;
     dc_precision precision = sink->as == DC_AS_FLOAT ? DC_SINGLE : DC_DOUBLE;
     if (fabs(value) >= 0x1p53 && wanted->losses)
@@ -251,7 +274,7 @@ dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_si
     if (!rows.count)
         return DC_OK;
     int64_t first = block_of(table, rows.first), last = block_of(table, dc_range_end(rows) - 1);
-    reading wanted = {rows, sinks, lines, losses};
+    reading wanted = {rows, sinks, lines, losses, table->gaps};
     return each_block(table, (dc_range){first, last - first + 1}, read_block, &wanted, error);
 }
 

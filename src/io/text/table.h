@@ -10,6 +10,7 @@
 typedef struct {
     dc_text text;
     dc_layout layout;
+    dc_gaps gaps;
     int64_t rows;
     int64_t blocks;
     struct dc_table_block *before; /* rows and lines before each block, and after the last */

@@ -1,0 +1,25 @@
+#include "host/learn.h"
+
+#include <omp.h>
+
+/* Fewer values, or fewer threads, gain less than they lose by taking cores from the BLAS's threads.
+ */
+enum { SHARED_VALUES = 1 << 18, SHARING_THREADS = 4 };
+
+static const dc_learn_loops *const loops[DC_ISAS][2] = {
+    [DC_ISA_PORTABLE] = {&dc_learn_portable_single, &dc_learn_portable_double},
+#ifdef __x86_64__
+    [DC_ISA_AVX2] = {&dc_learn_avx2_single, &dc_learn_avx2_double},
+    [DC_ISA_AVX512] = {&dc_learn_avx512_single, &dc_learn_avx512_double},
+#endif
+};
+
+static void columns(dc_device *device, dc_stream stream, const dc_columns_job *job) {
+    const bool shared =
+        job->rows * job->columns >= SHARED_VALUES && omp_get_max_threads() >= SHARING_THREADS;
+#pragma omp parallel if (shared)
+    loops[device->isa][job->from]->columns(
+        job, dc_split(job->rows, omp_get_num_threads(), omp_get_thread_num()));
+}
+
+const dc_learn_kernels dc_host_learn = {.columns = columns};
