@@ -29,6 +29,7 @@ endfunction()
 find_plain_library(Jansson jansson.h jansson REQUIRED)
 find_plain_library(Cblas cblas.h "" PATH_SUFFIXES openblas blis REQUIRED)
 find_plain_library(Lapacke lapacke.h lapacke REQUIRED)
+find_plain_library(Nlopt nlopt.h nlopt REQUIRED)
 find_plain_library(XxHash xxhash.h "" REQUIRED)
 find_plain_library(Random123 Random123/philox.h "" REQUIRED)
 

@@ -1,0 +1,36 @@
+/* Minimises a sum over rows that are spread over the ranks.
+ *
+ * NLopt runs on rank 0: L-BFGS, or Nelder-Mead for an objective without a gradient. For each point
+ * that it asks for, every rank evaluates its own rows, and one reduction joins them. */
+#pragma once
+
+#include "mpi/team.h"
+
+typedef struct {
+    void *context;
+    int64_t parameters;
+    bool has_gradient;
+    /* Sets sums[0] to this rank's share of the value, and with a gradient sums[1 + i] to its share
+     * of each derivative. They start as zeros. Not collective. */
+    void (*evaluate)(void *context, const double *point, double *sums, dc_error *error);
+} dc_objective;
+
+typedef struct {
+    double *point; /* the start, and then the best so far; the same on all ranks */
+    int64_t most_evaluations;
+    bool (*goes_on)(void *watcher); /* collective, after each evaluation; or NULL */
+    void *watcher;
+
+    double value;        /* at `point`; infinite until a finite one was seen */
+    int64_t evaluations; /* it counts on from what is here */
+} dc_search;
+
+/* The whole objective. `sums` has room for `parameters` + 2. */
+dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double *point,
+                      double *sums);
+
+/* Ends when no step gains any more, at the most evaluations, or when the watcher says so. */
+dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search);
+
+/* The host memory that a search with a gradient takes. */
+int64_t dc_search_bytes(int64_t parameters);
