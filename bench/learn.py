@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
-"""Times learning from tables beside its peers. Each peer's time is that of a whole process."""
+"""Times learning from tables beside its peers. PCA's times are those of whole processes."""
 
 import argparse
+import importlib.util
 import sys
 import time
 
 import numpy as np
-from runner import distcompute, output_of, print_header, print_row, scratch_folder
+from runner import distcompute, output_of, print_header, print_row, private_mps, scratch_folder
 
 SCIKIT_LEARN = """
 import sys, numpy as np
@@ -20,6 +21,49 @@ x = cp.asarray(np.load(sys.argv[1], mmap_mode="r"))
 x -= x.mean(axis=0)
 cp.save(sys.argv[2], x @ cp.linalg.eigh(x.T @ x)[1][:, :-17:-1])
 """
+
+
+TORCH = """
+import sys, time, torch
+from torch.nn import Linear, Sequential, Tanh
+x = torch.rand(int(sys.argv[1]), 2, device=sys.argv[2])
+net = Sequential(Linear(2, 10), Tanh(), Linear(10, 1), Linear(1, 10), Tanh(), Linear(10, 2))
+net.to(x.device)
+error = torch.compile(lambda: ((net(x) - x) ** 2).mean())
+for passes in (5, 50):
+    began = time.perf_counter()
+    for _ in range(passes):
+        torch.autograd.grad(error(), list(net.parameters()))[0].cpu()
+print((time.perf_counter() - began) / passes)
+"""
+
+
+def pass_seconds(rows: int, *options: object, ranks: int = 1) -> float:
+    with scratch_folder() as folder:
+        line = ("nlpca", f"random:{rows}x2:f32", "--restarts", 1, "--iterations", 30, *options)
+        record = distcompute(*line, "-o", folder / "m", ranks=ranks)
+    return float(record["seconds"]["work"] / record["result"]["iterations"])
+
+
+def network(device: str, rows: int) -> None:
+    print_header(f"Error and gradient, 2-10-1-10-2, {rows} rows", "program", "ms", "over ours")
+    ours = pass_seconds(rows, "--device", device)
+    times = {"distcompute": ours, "one core": pass_seconds(rows, "--device", "cpu", "--threads", 1)}
+    if importlib.util.find_spec("torch"):
+        place = "cuda" if device == "gpu" else "cpu"
+        times["compiled PyTorch"] = float(output_of([sys.executable, "-c", TORCH, rows, place]))
+    else:
+        print_row("compiled PyTorch", "not installed", "")
+    for name, seconds in times.items():
+        print_row(name, f"{1000 * seconds:.2f}", f"{seconds / ours:.2f}")
+
+
+def shared_card(rows: int) -> None:
+    print_header(f"Ranks that share one card, {rows} rows", "ranks", "ms", "efficiency")
+    with private_mps():
+        times = {ranks: pass_seconds(rows, "--device", "gpu", ranks=ranks) for ranks in (1, 8)}
+    for ranks, seconds in times.items():
+        print_row(ranks, f"{1000 * seconds:.2f}", f"{times[1] / seconds:.0%}")
 
 
 def pca(device: str, rows: int) -> None:
@@ -50,6 +94,9 @@ def main() -> None:
     parser.add_argument("--shrink", type=int, default=1, help="divide the row counts by this")
     options = parser.parse_args()
     pca(options.device, 2_000_000 // options.shrink)
+    network(options.device, 10**7 // options.shrink)
+    if options.device == "gpu":
+        shared_card(10**8 // options.shrink)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ COMPUTING = (
     "matmul",
     "reduce",
     "pca",
+    "nlpca",
 )
 
 ENVIRONMENT = {

@@ -24,6 +24,58 @@ DC_INLINE double dc_columns_value(const dc_columns_job *job, int64_t index, int6
     return job->plus ? value + job->plus[column] : value;
 }
 
+/* A network's weighted squared error on some rows, and its gradient, in one pass. */
+typedef struct {
+    dc_network network;     /* for which dc_fuses holds */
+    dc_precision precision; /* of the rows, and of the arithmetic within a block of them */
+    int64_t rows;
+    const void *table;
+    const double *weights, *emphasis; /* the latter weighs each column's error */
+    double *partial;                  /* scratch: DC_FUSED_PARTS times the sums */
+    double *sums;                     /* the error, and then its derivative by each weight */
+} dc_fused_job;
+
+/* So that a block's activations and their derivatives fit 48 KiB of shared memory. */
+enum { DC_FUSED_UNITS = 40, DC_FUSED_PARAMETERS = 512, DC_FUSED_PARTS = 1024 };
+
+DC_INLINE bool dc_fuses(const dc_network *network) {
+    return dc_units_before(network, network->layers + 1) <= DC_FUSED_UNITS &&
+           dc_parameters_before(network, network->layers) <= DC_FUSED_PARAMETERS;
+}
+
+DC_INLINE int64_t dc_fused_parts(int64_t rows) {
+    return dc_min(DC_FUSED_PARTS, dc_ceil_div(rows, 256));
+}
+
+DC_INLINE void dc_fused_total(const dc_fused_job *job, int64_t index, int64_t count) {
+    double sum = 0;
+    for (int64_t part = 0; part < dc_fused_parts(job->rows); part++)
+        sum += job->partial[part * count + index];
+    job->sums[index] = sum;
+}
+
+/* The way back through one layer of a larger network. At the output, `wanted` is set: `slopes` gets
+ * the error's derivatives, and `values` the errors. Elsewhere it takes `slopes` through tanh. */
+typedef struct {
+    int64_t rows, columns;
+    double *values, *slopes;
+    const double *wanted, *emphasis;
+} dc_slope_job;
+
+DC_INLINE void dc_slope_step(const dc_slope_job *job, int64_t index) {
+    const double value = job->values[index];
+    if (!job->wanted) {
+        job->slopes[index] *= 1 - value * value;
+        return;
+    }
+    const double miss = value - job->wanted[index],
+                 weighted = job->emphasis[index % job->columns] * miss;
+    job->slopes[index] = 2 * weighted;
+    job->values[index] = weighted * miss;
+}
+
 typedef struct dc_learn_kernels {
     void (*columns)(dc_device *device, dc_stream stream, const dc_columns_job *job);
+    void (*slope)(dc_device *device, dc_stream stream, const dc_slope_job *job);
+    void (*fused)(dc_device *device, dc_stream stream, const dc_fused_job *job);
 } dc_learn_kernels;

@@ -25,6 +25,14 @@ DC_INLINE int64_t dc_parameters_before(const dc_network *network, int layer) {
     return count;
 }
 
+/* The input counts, as the first. */
+DC_INLINE int64_t dc_units_before(const dc_network *network, int layer) {
+    int64_t count = 0;
+    for (int l = 0; l < layer; l++)
+        count += network->width[l];
+    return count;
+}
+
 DC_INLINE int64_t dc_widest_layer(const dc_network *network) {
     int64_t widest = 0;
     for (int l = 0; l <= network->layers; l++)

@@ -10,13 +10,25 @@
 #include <string.h>
 #include <strings.h>
 
-const dc_command *const dc_commands[] = {
-    &dc_nbody_command,     &dc_forces_command,  &dc_heat_command,
-    &dc_wave_command,      &dc_poisson_command, &dc_add_command,
-    &dc_transpose_command, &dc_matmul_command,  &dc_reduce_command,
-    &dc_pca_command,       &dc_project_command, &dc_convert_command,
-    &dc_render_command,    &dc_devices_command, &dc_scale_command,
-    &dc_report_command,    &dc_tour_command,    NULL};
+const dc_command *const dc_commands[] = {&dc_nbody_command,
+                                         &dc_forces_command,
+                                         &dc_heat_command,
+                                         &dc_wave_command,
+                                         &dc_poisson_command,
+                                         &dc_add_command,
+                                         &dc_transpose_command,
+                                         &dc_matmul_command,
+                                         &dc_reduce_command,
+                                         &dc_pca_command,
+                                         &dc_nlpca_command,
+                                         &dc_project_command,
+                                         &dc_convert_command,
+                                         &dc_render_command,
+                                         &dc_devices_command,
+                                         &dc_scale_command,
+                                         &dc_report_command,
+                                         &dc_tour_command,
+                                         NULL};
 
 bool dc_command_takes(const dc_command *command, dc_option option) {
     return ((command ? command->options : 0) | DC_COMMON_OPTIONS) >> option & 1;

@@ -28,8 +28,8 @@ typedef struct {
 
 extern const dc_command dc_nbody_command, dc_forces_command, dc_convert_command, dc_render_command,
     dc_add_command, dc_transpose_command, dc_matmul_command, dc_reduce_command, dc_heat_command,
-    dc_wave_command, dc_poisson_command, dc_pca_command, dc_project_command, dc_devices_command,
-    dc_scale_command, dc_report_command, dc_tour_command;
+    dc_wave_command, dc_poisson_command, dc_pca_command, dc_nlpca_command, dc_project_command,
+    dc_devices_command, dc_scale_command, dc_report_command, dc_tour_command;
 
 /* Ends with NULL. */
 extern const dc_command *const dc_commands[];

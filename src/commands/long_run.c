@@ -77,13 +77,10 @@ dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
     return DC_OK;
 }
 
-void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
+void dc_job_report_keeper(dc_job *job, const dc_keeper *keeper) {
     static const char *const reasons[] = {[DC_STOP_TIME_LIMIT] = "time_limit",
                                           [DC_STOP_SIGNAL] = "signal",
                                           [DC_STOP_FILE] = "stop_file"};
-    const dc_keeper *keeper = &run->keeper;
-    const dc_timeline *timeline = &run->timeline;
-    const dc_status status = job->team->error.status;
     if (job->folder.began)
         json_object_set_new(
             job->sections, "checkpoints",
@@ -92,6 +89,15 @@ void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
                       keeper->source ? json_integer(keeper->first_step) : json_null(),
                       "write_seconds", keeper->write_seconds, "stalled_seconds",
                       dc_team_real(job->team, DC_MAX, keeper->stalled_seconds)));
+    if (job->team->error.status == DC_STOPPED)
+        json_object_set_new(job->sections, "stop_reason", json_string(reasons[keeper->stop]));
+}
+
+void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
+    const dc_keeper *keeper = &run->keeper;
+    const dc_timeline *timeline = &run->timeline;
+    const dc_status status = job->team->error.status;
+    dc_job_report_keeper(job, keeper);
     if (status && status != DC_STOPPED)
         return;
     job->work_seconds = run->work_ended - started;
@@ -102,6 +108,4 @@ void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
                      status ? timeline->start + dc_run_reached(run, &keeper->saved)
                             : timeline->end);
     dc_json_set_integer(job->result, "steps", steps);
-    if (status)
-        json_object_set_new(job->sections, "stop_reason", json_string(reasons[keeper->stop]));
 }

@@ -24,6 +24,9 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *tim
 /* As dc_run_find, once the state has the workload's own settings. Adds to the plan. */
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run);
 
+/* Puts the checkpoints and any stop into the record. */
+void dc_job_report_keeper(dc_job *job, const dc_keeper *keeper);
+
 /* Puts the time, the steps, the checkpoints and any stop into the record. `started` is by dc_now.
  */
 void dc_job_report_run(dc_job *job, const dc_run *run, double started);

@@ -24,6 +24,7 @@ static const struct {
     {"matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000", ""},
     {"reduce random:3000x3000", "reduce random:6000x6000", ""},
     {"pca random:50000x100", "pca random:200000x200", "--components 8"},
+    {"nlpca random:20000x2", "nlpca random:2000000x2", "--restarts 1 --iterations 100"},
 };
 
 /* Runs one command line as a job of its own, and returns its record. */

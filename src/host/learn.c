@@ -22,4 +22,20 @@ static void columns(dc_device *device, dc_stream stream, const dc_columns_job *j
         job, dc_split(job->rows, omp_get_num_threads(), omp_get_thread_num()));
 }
 
-const dc_learn_kernels dc_host_learn = {.columns = columns};
+static void slope(dc_device *device, dc_stream stream, const dc_slope_job *job) {
+    for (int64_t i = 0; i < job->rows * job->columns; i++)
+        dc_slope_step(job, i);
+}
+
+static void fused(dc_device *device, dc_stream stream, const dc_fused_job *job) {
+    const int64_t parts = dc_fused_parts(job->rows),
+                  count = 1 + dc_parameters_before(&job->network, job->network.layers);
+#pragma omp parallel for if (parts > 16)
+    for (int64_t part = 0; part < parts; part++)
+        loops[device->isa][job->precision]->fused(job, dc_split(job->rows, parts, part),
+                                                  job->partial + part * count);
+    for (int64_t i = 0; i < count; i++)
+        dc_fused_total(job, i, count);
+}
+
+const dc_learn_kernels dc_host_learn = {.columns = columns, .slope = slope, .fused = fused};

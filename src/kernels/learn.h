@@ -9,6 +9,8 @@ extern "C" {
 
 extern const dc_learn_kernels dc_gpu_learn;
 
+void dc_gpu_fused(dc_device *device, dc_stream stream, const dc_fused_job *job);
+
 #ifdef __cplusplus
 }
 #endif

@@ -388,7 +388,26 @@ static void columns(dc_device *device, dc_stream stream, const dc_columns_job *j
     push(device, stream, (lazy_operation){.run = run_columns, .columns = *job});
 }
 
-static const dc_learn_kernels learn = {columns};
+static void run_slope(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.learn->slope(device, 0, &operation->slope);
+}
+
+static void slope(dc_device *device, dc_stream stream, const dc_slope_job *job) {
+    require(device, DC_DEVICE_MEMORY, job->slopes, job->rows * job->columns * 8);
+    push(device, stream, (lazy_operation){.run = run_slope, .slope = *job});
+}
+
+static void run_fused(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.learn->fused(device, 0, &operation->fused);
+}
+
+static void fused(dc_device *device, dc_stream stream, const dc_fused_job *job) {
+    require(device, DC_DEVICE_MEMORY, job->table, 1);
+    require(device, DC_DEVICE_MEMORY, job->weights, 1);
+    push(device, stream, (lazy_operation){.run = run_fused, .fused = *job});
+}
+
+static const dc_learn_kernels learn = {columns, slope, fused};
 
 static void run_move(dc_device *device, const lazy_operation *operation) {
     dc_host_backend.grid->move(device, 0, &operation->move);

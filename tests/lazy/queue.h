@@ -47,6 +47,8 @@ typedef struct lazy_operation {
             dc_hermite_job job;
         } hermite;
         dc_columns_job columns;
+        dc_slope_job slope;
+        dc_fused_job fused;
     };
 } lazy_operation;
 

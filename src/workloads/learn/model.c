@@ -11,7 +11,7 @@ typedef struct {
 static layer_view view_of(const dc_model *model, const double *weights, int layer) {
     layer_view view = {model->network.width[layer], model->network.width[layer + 1], weights,
                        .by_inputs = model->linear && layer};
-    if (!model->linear && weights) {
+    if (!model->linear) {
         view.weights += dc_parameters_before(&model->network, layer);
         view.biases = view.weights + view.inputs * view.outputs;
     }
