@@ -10,7 +10,7 @@ static int64_t all_units(const dc_network *network) {
 }
 
 static int64_t batch_rows(const dc_network *network, int64_t rows) {
-    return dc_max(1, dc_min(rows, BATCH_VALUES / all_units(network)));
+    return dc_max(1, dc_min(rows, BATCH_VALUES / dc_max(1, all_units(network))));
 }
 
 /* The error and the gradient, and room for each column's error. */

@@ -50,7 +50,7 @@ const double *dc_model_apply(const dc_model *model, const double *row, int layer
     for (int layer = 0; layer < layers; layer++) {
         const layer_view view = view_of(model, model->weights, layer);
         for (int64_t o = 0; o < view.outputs; o++) {
-            double sum = view.biases ? view.biases[o] : 0;
+            double sum = model->linear ? 0 : view.biases[o];
             for (int64_t i = 0; i < view.inputs; i++)
                 sum += in[i] *
                        view.weights[view.by_inputs ? i * view.outputs + o : o * view.inputs + i];
