@@ -71,6 +71,12 @@ def test_real_tables(cpu, expected, name, columns, variances):
     assert_allclose(result["variances"][:4], variances, rtol=1e-9)
 
 
+def test_a_line_of_counts_names_no_columns(cpu):
+    Path("counted.csv").write_text("3,4,oak,ash,elm\n1,2,3,7,0\n2,1,5,2,1\n4,4,1,3,2\n")
+    cpu.run("pca", "counted.csv", "-o", "model")
+    assert "oak" not in Path("model/columns.csv").read_text()
+
+
 @pytest.mark.parametrize("shape", [(2000, 4), (6, 40)])
 def test_a_large_mean_and_no_variance(cpu, shape):
     x = table(*shape) + 1e8

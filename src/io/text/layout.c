@@ -261,6 +261,13 @@ static int64_t split_header(dc_span line, dc_dialect dialect, dc_span *names, in
     return 2 * worded >= count || is_pandas_header(line, dialect) ? count : -1;
 }
 
+/* scikit-learn's tables begin with their counts of rows and columns, and then name the classes. */
+static bool begins_with_counts(const dc_span *names, int64_t count) {
+    uint64_t ignored;
+    return count > 2 && dc_cell_unsigned(names[0], 0, &ignored) &&
+           dc_cell_unsigned(names[1], 0, &ignored);
+}
+
 /* A row of units repeats itself, and a row of names does not. */
 static bool has_repeats(const dc_span *names, int64_t count) {
     for (int64_t i = 1; i < count; i++)
@@ -288,7 +295,7 @@ static bool take_header(sample *sample, dc_span line, int64_t most, dc_span *nam
         for (int64_t i = 0; sample->is_known_name && i < count; i++)
             known += sample->is_known_name(names[i]);
         if (count < layout->columns || known < sample->known_names ||
-            (layout->names && has_repeats(names, count)))
+            begins_with_counts(names, count) || (layout->names && has_repeats(names, count)))
             continue;
         sample->known_names = known;
         layout->columns = count;
