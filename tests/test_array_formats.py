@@ -175,6 +175,14 @@ def test_columns_of_several_files_go_by_name(cpu):
     assert found.tolist() == [30]
 
 
+def test_letter_case_counts_where_it_tells_columns_apart(cpu):
+    Path("part1.csv").write_text("t,T,p\n1,2,3\n")
+    Path("part2.csv").write_text("t,T,P\n4,5,6\n")
+    assert cpu.result("reduce", "part?.csv", "--columns", "T,p")["sum"] == 16
+    Path("part2.csv").write_text("T,t,p\n5,4,6\n")
+    assert "name their columns differently" in cpu.refusal("reduce", "part?.csv")
+
+
 def test_overflow_to_single_gets_a_warning(cpu):
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("x", data=[1e300], compression="gzip")

@@ -165,3 +165,47 @@ def test_a_saved_model_and_damage_to_it(cpu):
 def test_verify_notices_a_wrong_kernel(lazy):
     done = lazy.run("pca", "random:50x4", "--verify", env={"LAZY_SCALE": 1.001}, code=1)
     assert "--verify failed" in done.stderr
+
+
+def samples(header, first=None):
+    """Five labelled rows, and `first` above them."""
+    rows = [f"s{i}," + ",".join(map(str, row)) for i, row in enumerate(table(5, 4))]
+    Path("x.csv").write_text("\n".join([header, *filter(None, [first]), *rows]) + "\n")
+    return "x.csv"
+
+
+@pytest.mark.parametrize("header", ["land,2019,2020,2021,2022", "sample,430.5,420.5,410.5,400.5"])
+def test_a_header_of_numbers_gets_a_warning(cpu, header):
+    assert "add --skip-rows 1" in cpu.run("pca", samples(header)).stderr
+    assert "--skip-rows" not in cpu.run("pca", "x.csv", "--skip-rows", 1).stderr
+
+
+def test_no_sample_goes_unsaid(cpu):
+    samples("id,a,b,c,d", "first,NA,,NA,NA")
+    assert "--drop-missing" in cpu.refusal("pca", "x.csv")
+    cpu.run("pca", "x.csv", "--drop-missing", "-o", "model")
+    assert np.load("model/rows.npy").tolist() == [1, 2, 3, 4, 5]
+    samples("id,a,b,c,d", "first,1,2,3,5\n,,,,\n#5,1,2,3,4\n# a remark\n")
+    assert "passed over 2 rows" in cpu.run("pca", "x.csv", ranks=2).stderr
+
+
+def test_names_that_differ_in_case_alone(cpu):
+    result = cpu.result("pca", samples("id,t,T,p,q"), "--columns", "T,Q")
+    assert_allclose(result["variances"], by_svd(table(5, 4)[:, [1, 3]], 2)[0])
+    cpu.run("pca", "x.csv", "-o", "model")
+    cpu.run("project", "model", samples("id,t,T,P,Q"), "-o", "same.npy")
+    swapped = cpu.refusal("project", "model", samples("id,T,t,p,q"), "-o", "other.npy")
+    assert "has the column 'T' where the model has 't'" in swapped
+
+
+def test_force_leaves_the_files_of_others(cpu):
+    Path("model").mkdir()
+    others = [Path("model", name) for name in ("totals.csv", "final.png", "snapshot_0001.png")]
+    for path in others:
+        path.touch()
+    cpu.run("pca", "random:9x3", "-o", "model", "--force")
+    assert all(path.exists() for path in others)
+    Path("new.rows.npy").touch()
+    assert (
+        "from an earlier run" in cpu.run("project", "model", "random:4x3", "-o", "new.npy").stderr
+    )

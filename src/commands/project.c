@@ -2,6 +2,13 @@
 #include "io/output.h"
 
 #include <inttypes.h>
+#include <unistd.h>
+
+/* Letter case counts only where it tells the model's columns apart, as t and T. */
+static bool is_other_column(const char *found, const char *wanted, const json_t *known) {
+    return dc_names_clash(found, wanted) ||
+           (found && wanted && strcmp(found, wanted) != 0 && json_object_get(known, found));
+}
 
 /* Names are compared as the model stores them, in valid UTF-8. */
 static dc_status check_columns(dc_job *job, const dc_array *table, const dc_model *model) {
@@ -13,14 +20,18 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
                          table->name, table->columns, dc_model_columns(model),
                          job->invocation->input[0]);
     json_t *found = dc_json_names(table->names), *wanted = dc_json_names(model->names);
+    json_t *known = json_object();
+    for (size_t i = 0; i < json_array_size(wanted); i++)
+        json_object_set_new(known, json_string_value(json_array_get(wanted, i)), json_true());
     for (int64_t i = 0; table->names && model->names && i < table->columns && !error->status; i++)
-        if (dc_names_clash(json_string_value(json_array_get(found, (size_t)i)),
-                           json_string_value(json_array_get(wanted, (size_t)i))))
+        if (is_other_column(json_string_value(json_array_get(found, (size_t)i)),
+                            json_string_value(json_array_get(wanted, (size_t)i)), known))
             dc_error_set(error, DC_REFUSED,
                          "%s has the column '%s' where the model has '%s'; name the model's "
                          "columns, in its order, with --columns",
                          table->name, dc_say_column(table->names, i).text,
                          dc_say_column(model->names, i).text);
+    json_decref(known);
     json_decref(found);
     json_decref(wanted);
     return error->status;
@@ -51,6 +62,9 @@ static dc_status project(dc_learning *learning) {
     DC_TRY(check_output(learning, output));
     if (drops)
         DC_TRY(check_output(learning, rows.text));
+    else if (!access(rows.text, F_OK))
+        dc_team_say(job->team, DC_WARNING,
+                    "%s is from an earlier run, and does not list this one's rows", rows.text);
     const int layers =
         dc_job_has(job, DC_OPT_RECONSTRUCT) ? model.network.layers : model.network.bottleneck;
     DC_TRY(dc_learning_prepare(learning, 2 * (double)learner->table->rows *

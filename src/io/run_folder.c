@@ -33,7 +33,7 @@ static file_kind kind_of(const dc_run_folder *folder, const char *name) {
     file_kind kind = 0;
     while (kind < FOREIGN && fnmatch(patterns[kind], name, FNM_EXTMATCH) != 0)
         kind++;
-    return kind;
+    return folder->results && kind >= FINAL ? FOREIGN : kind;
 }
 
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {

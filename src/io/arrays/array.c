@@ -125,6 +125,22 @@ static char *expand(const char *name, dc_arena *arena, int64_t sizes[2], dc_erro
     return paths;
 }
 
+/* Of two lists that differ in letter case alone: whether the first odd name of `other` stands
+ * elsewhere in `names`, as with t, T and T, t. */
+static bool trade_places(const char *names, const char *other) {
+    if (!names || !other)
+        return false;
+    const char *odd = other;
+    int64_t at = 0;
+    for (; names[at] && names[at] == other[at]; at++)
+        odd = other[at] == '\n' ? other + at + 1 : odd;
+    const size_t length = strcspn(odd, "\n") + 1;
+    for (const char *name = names; other[at] && *name; name += strcspn(name, "\n") + 1)
+        if (!strncmp(name, odd, length))
+            return true;
+    return false;
+}
+
 static dc_status stack_parts(dc_array *array, dc_error *error) {
     const dc_array_part *first = array->parts;
     array->shape = first->shape;
@@ -146,7 +162,7 @@ static dc_status stack_parts(dc_array *array, dc_error *error) {
             DC_MOST_VALUES - array->rows * array->columns)
             return dc_refuse(error, "%s has the shape %s, and the limit is 2^50 values", part->path,
                              dc_say_shape(&part->shape).text);
-        if (dc_names_clash(first->names, part->names))
+        if (dc_names_clash(first->names, part->names) || trade_places(first->names, part->names))
             return dc_refuse(
                 error, "%s and %s name their columns differently; pick them by name with --columns",
                 first->path, part->path);

@@ -237,3 +237,14 @@ bool dc_cell_unsigned(dc_span cell, char decimal, uint64_t *value) {
     *value = (uint64_t)real;
     return true;
 }
+
+bool dc_cell_is_gap(dc_span cell, char decimal) {
+    static const char *const words[] = {"", "na", "n/a", "#n/a", "null", "none", "?"};
+    double value;
+    if (dc_cell_real(cell, decimal, &value))
+        return !isfinite(value);
+    bool gap = false;
+    for (int i = 0; i < DC_COUNT(words); i++)
+        gap |= dc_span_is(cell, words[i]);
+    return gap;
+}

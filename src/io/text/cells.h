@@ -32,3 +32,6 @@ bool dc_cell_real(dc_span cell, char decimal, double *value);
 bool dc_cell_unsigned(dc_span cell, char decimal, uint64_t *value);
 
 bool dc_span_is(dc_span span, const char *word); /* in any letter case */
+
+/* Whether it is empty, not finite, or a word such as NA. */
+bool dc_cell_is_gap(dc_span cell, char decimal);

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define FIRST_SAMPLE (256 * DC_KIB)
@@ -20,6 +21,7 @@ typedef struct {
     int64_t first_number; /* of lines[0] in the file */
     int64_t known_names;  /* in the header so far */
     bool (*is_known_name)(dc_span name);
+    bool has_gaps;
     int64_t shape_from; /* the first of the lines that show the shape */
     dc_arena arena;
 } sample;
@@ -225,10 +227,40 @@ static bool is_data(dc_span line, fit shape, const column_count *columns, bool b
     return expected > 2 && 4 * count.numbers > 3 * expected;
 }
 
+/* A sample of which only the label is known. */
+static bool is_all_gaps(dc_span line, fit shape, const column_count *columns) {
+    dc_cells cells = dc_cells_of(line, shape.dialect.delimiter);
+    int64_t column = 0;
+    for (dc_span cell; dc_cells_next(&cells, &cell); column++)
+        if (column == shape.columns ||
+            (columns[column].numbers && !dc_cell_is_gap(cell, shape.dialect.decimal)))
+            return false;
+    return column == shape.columns && dc_line_has_cells(line, shape.dialect.delimiter);
+}
+
+/* Whether its numbers go one way: many of them, or a few in equal steps. */
+static bool is_axis(dc_span line, dc_dialect dialect) {
+    dc_cells cells = dc_cells_of(line, dialect.delimiter);
+    int64_t count = 0;
+    double value = 0, last = 0, step = 0;
+    bool even = true;
+    for (dc_span cell; dc_cells_next(&cells, &cell);) {
+        if (!dc_cell_real(cell, dialect.decimal, &value))
+            continue;
+        step = count == 1 ? value - last : step;
+        if (count++ && !((value - last) * step > 0))
+            return false;
+        even &= count == 1 || fabs(value - last - step) < 1e-6 * fabs(step);
+        last = value;
+    }
+    return count >= 8 || (even && count >= (fabs(last) < 100 ? 4 : 3));
+}
+
 static int64_t find_data(const sample *sample, fit shape, const column_count *columns) {
     bool below_header = false;
     for (int64_t i = 0; i < sample->count; i++) {
-        if (is_data(sample->lines[i], shape, columns, below_header))
+        if (is_data(sample->lines[i], shape, columns, below_header) ||
+            (sample->has_gaps && below_header && is_all_gaps(sample->lines[i], shape, columns)))
             return i;
         line_count count = count_line(sample->lines[i], shape.dialect);
         if (count.cells)
@@ -371,12 +403,19 @@ static dc_status find_layout(sample *sample, const dc_text *text, dc_text_option
     layout->worded = dc_arena_alloc(arena, shape.columns, sizeof *layout->worded, error);
     for (int64_t column = 0; layout->worded && column < shape.columns; column++)
         layout->worded[column] = columns[column].words && !columns[column].numbers;
-    return read_preamble(sample, data, shape.columns, arena, layout, error);
+    DC_TRY(read_preamble(sample, data, shape.columns, arena, layout, error));
+    layout->begins_with_axis = !layout->names && data + 2 < sample->count &&
+                               is_axis(sample->lines[data], shape.dialect) &&
+                               !is_axis(sample->lines[data + 1], shape.dialect) &&
+                               !is_axis(sample->lines[data + 2], shape.dialect);
+    return DC_OK;
 }
 
 dc_status dc_find_layout(const dc_text *text, dc_text_options options, dc_arena *arena,
                          dc_layout *layout, dc_error *error) {
-    sample sample = {.path = text->input->path, .is_known_name = options.is_known_name};
+    sample sample = {.path = text->input->path,
+                     .is_known_name = options.is_known_name,
+                     .has_gaps = options.gaps != DC_GAPS_AS_WRITTEN};
     dc_status status = find_layout(&sample, text, options, arena, layout, error);
     dc_lines_free(&sample.block);
     dc_arena_free(&sample.arena);

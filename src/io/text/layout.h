@@ -25,6 +25,7 @@ typedef struct {
     char **names;          /* one for each column, or NULL without a header */
     bool *worded;          /* for each column: the first rows hold words there, and no number */
     bool header_has_units; /* in brackets */
+    bool begins_with_axis; /* the first row may be a header of numbers, such as years */
     int64_t header_line;   /* lines count from 1 */
     int64_t first_line;    /* of the data */
     int64_t data_position; /* in the text */

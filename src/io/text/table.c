@@ -12,6 +12,7 @@
 
 struct dc_table_block {
     int64_t rows, lines;
+    int64_t blanks; /* lines of a row's width that are empty or comments */
 };
 
 static dc_range block_range(const dc_table *table, int64_t block) {
@@ -51,11 +52,21 @@ static dc_status each_block(const dc_table *table, dc_range blocks, block_visito
     return dc_error_adopt(error, &earliest);
 }
 
+static bool has_full_width(dc_span line, const dc_layout *layout) {
+    int64_t cells = 1;
+    for (int64_t i = 0; i < line.length; i++)
+        cells += line.text[i] == layout->dialect.delimiter;
+    return cells > 1 && cells == layout->columns;
+}
+
 static dc_status count_block(const dc_table *table, int64_t block, dc_lines *lines,
                              const void *unused, dc_error *error) {
     struct dc_table_block count = {0};
     for (dc_span line; dc_lines_next(lines, &line); count.lines++)
-        count.rows += dc_line_has_cells(line, table->layout.dialect.delimiter);
+        if (dc_line_has_cells(line, table->layout.dialect.delimiter))
+            count.rows++;
+        else
+            count.blanks += has_full_width(line, &table->layout);
     table->before[block + 1] = count;
     return DC_OK;
 }
@@ -77,6 +88,25 @@ static void say_assumptions(dc_team *team, const dc_table *table) {
                 layout->first_line, said);
 }
 
+/* Where rows are samples, one too many or too few shifts the results of all the others. */
+static void warn_of_doubtful_rows(dc_team *team, const dc_table *table, bool has_samples) {
+    const dc_layout *layout = &table->layout;
+    const char *path = table->text.input->path;
+    const int64_t blanks = table->before[table->blocks].blanks;
+    if (layout->begins_with_axis && (has_samples || layout->worded[0]))
+        dc_team_say(team, DC_WARNING,
+                    "%s: line %" PRId64
+                    " is read as data, but its numbers run like years or wavelengths; if it names "
+                    "the columns, add --skip-rows %" PRId64,
+                    path, layout->first_line, layout->first_line);
+    if (has_samples && blanks)
+        dc_team_say(
+            team, DC_WARNING,
+            "%s: passed over %" PRId64
+            " row%s with no values or a comment's mark; the results' rows count without them",
+            path, blanks, blanks > 1 ? "s" : "");
+}
+
 dc_status dc_table_index(dc_team *team, dc_table *table) {
     const dc_text *text = &table->text;
     if (!team->error.status) {
@@ -96,6 +126,7 @@ dc_status dc_table_index(dc_team *team, dc_table *table) {
     for (int64_t block = 0; block < table->blocks; block++) {
         table->before[block + 1].rows += table->before[block].rows;
         table->before[block + 1].lines += table->before[block].lines;
+        table->before[block + 1].blanks += table->before[block].blanks;
     }
     table->rows = table->before[table->blocks].rows;
     return DC_OK;
@@ -107,22 +138,12 @@ dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
     dc_find_layout(text, options, &table->arena, &table->layout, &team->error);
     DC_TRY(dc_table_index(team, table));
     say_assumptions(team, table);
+    warn_of_doubtful_rows(team, table, options.gaps != DC_GAPS_AS_WRITTEN);
     return DC_OK;
 }
 
 void dc_table_close(dc_table *table) {
     dc_arena_free(&table->arena);
-}
-
-static bool is_gap(dc_span cell, char decimal) {
-    static const char *const words[] = {"", "na", "n/a", "#n/a", "null", "none", "?"};
-    double value;
-    if (dc_cell_real(cell, decimal, &value))
-        return !isfinite(value);
-    bool gap = false;
-    for (int i = 0; i < DC_COUNT(words); i++)
-        gap |= dc_span_is(cell, words[i]);
-    return gap;
 }
 
 static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column, dc_span cell,
@@ -136,7 +157,7 @@ static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column
             dc_say_excerpt(layout->names[column], (int64_t)strlen(layout->names[column])).text);
     else
         dc_append(place, sizeof place, " (counting from 0)");
-    if (table->gaps && is_gap(cell, layout->dialect.decimal))
+    if (table->gaps && dc_cell_is_gap(cell, layout->dialect.decimal))
         return dc_refuse(
             error,
             "%s, %s: the cell is %s; fill it in, or add --drop-missing to leave such rows out",
@@ -175,7 +196,7 @@ static bool read_cell(const reading *wanted, const dc_column_sink *sink, int64_t
         return dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride);
     double value;
     if (!dc_cell_real(cell, decimal, &value)) {
-        if (wanted->gaps != DC_GAPS_AS_NAN || !is_gap(cell, decimal))
+        if (wanted->gaps != DC_GAPS_AS_NAN || !dc_cell_is_gap(cell, decimal))
             return false;
         value = NAN;
     }
@@ -291,11 +312,18 @@ static dc_status columns_of(const dc_table *table, dc_span item, dc_range *colum
         *columns = (dc_range){(int64_t)first, (int64_t)(last - first + 1)};
         return DC_OK;
     }
-    for (int64_t column = 0; layout->names && column < layout->columns; column++)
-        if (dc_span_is(item, layout->names[column])) {
+    *columns = (dc_range){0, 0};
+    for (int64_t column = 0; layout->names && column < layout->columns; column++) {
+        if (!dc_span_is(item, layout->names[column]))
+            continue;
+        const bool same_case = !memcmp(item.text, layout->names[column], (size_t)item.length);
+        if (same_case || !columns->count)
             *columns = (dc_range){column, 1};
-            return DC_OK;
-        }
+        if (same_case)
+            break;
+    }
+    if (columns->count)
+        return DC_OK;
     return dc_refuse(error, "%s has no column '%s'; its columns are 0-%" PRId64 "%s",
                      table->text.input->path, dc_say_excerpt(item.text, item.length).text,
                      layout->columns - 1, layout->names ? ", or the names in its header" : "");
