@@ -214,6 +214,18 @@ def test_a_poisson_job(cluster, cpu):
     np.testing.assert_array_equal(np.load(cluster.work / "steady.npy"), np.load("steady.npy"))
 
 
+def test_jobs_that_learn_from_a_table(cluster):
+    table = np.random.default_rng(3).random((40, 3))
+    np.save(cluster.work / "table.npy", table)
+    assert cluster.submit("pca.sbatch", "table.npy", "-o", "flat", options=SPREAD).wait() == (0, 0)
+    wanted = np.linalg.eigvalsh(np.cov(table.T))[::-1]
+    np.testing.assert_allclose(np.load(cluster.work / "flat/variances.npy"), wanted)
+    run = ("table.npy", "--iterations", 100, "--restarts", 1, "-o", "curved")
+    assert cluster.submit("nlpca.sbatch", *run, options=SPREAD).wait() == (0, 0)
+    result = json.loads((cluster.work / "curved/record.json").read_text())["result"]
+    assert result["mse"] < result["linear_mse"]
+
+
 def test_the_site_file_sets_the_partition_and_serves_a_copied_script(cluster):
     shutil.copy(cluster.jobs / "cpu.sbatch", cluster.work / "mine")
     wrapper = ["bash", "-c", '. "$0/site.sh" && "$@"', cluster.jobs]
