@@ -97,7 +97,8 @@ dc_status dc_tree_download(dc_tree *tree, const dc_store *bodies, int64_t count,
             dc_download(device, DC_STREAM_COMPUTE, depths, potential + first,
                         portion * (int64_t)sizeof *depths);
         DC_TRY(dc_agree_on_device(team, device));
-        for (int64_t i = 0; potential && staged && depths && i < portion; i++)
+        portion = staged && depths ? portion : 0; /* the analyser cannot see that they are there */
+        for (int64_t i = 0; potential && i < portion; i++)
             staged[i].mass = depths[i];
         dc_arena arena = {0};
         const dc_tree_body *home =
