@@ -57,7 +57,7 @@ def test_any_ranks_depth_and_device(cpu, device, name):
     assert {"final.npy", "snapshot_0002.npy", "totals.csv"} <= results("plain").keys()
     plans = [(1, 15), (2, 4), (3, 8), (7, 5), (8, 32 if "thin" in name[1] else 2)]
     for ranks, depth in plans[::2] if device.backend == "lazy" else plans:
-        env = {"LAZY_SEED": ranks - 3, "DISTCOMPUTE_MESSAGE_LIMIT": 1000 if ranks == 3 else 1e9}
+        env = {"LAZY_SEED": ranks % 3, "DISTCOMPUTE_MESSAGE_LIMIT": 1000 if ranks == 3 else 1e9}
         options = ("--block-steps", depth, "--threads", 3, "-o", "run", "--force")
         device.run(*arguments, *options, ranks=ranks, env=env)
         assert_same_results("run", "plain")
