@@ -35,7 +35,11 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input) {
                            .columns = value[DC_OPT_COLUMNS].text,
                            .excluded_columns = value[DC_OPT_EXCLUDE_COLUMNS].text,
                            .beside = output}));
-    if (output && !job->team->rank && dc_array_reads_file(&arrays->input[input], output))
+    return dc_job_protect_input(job, &arrays->input[input], output);
+}
+
+dc_status dc_job_protect_input(dc_job *job, const dc_array *input, const char *output) {
+    if (output && !job->team->rank && dc_array_reads_file(input, output))
         dc_error_set(&job->team->error, DC_REFUSED, "%s is also an input; choose another name",
                      output);
     return dc_team_agree(job->team);

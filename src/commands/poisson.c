@@ -52,13 +52,11 @@ static dc_status open_fields(dc_job *job, dc_poisson_problem *problem) {
 
 static dc_status check_path(const poisson_job *poisson, const char *path) {
     const dc_poisson_problem *problem = &poisson->problem;
-    dc_team *team = poisson->job->team;
-    if (!team->rank && (dc_array_reads_file(&problem->f.array, path) ||
-                        dc_array_reads_file(&problem->k.array, path) ||
-                        dc_array_reads_file(&problem->boundary_values.array, path)))
-        dc_error_set(&team->error, DC_REFUSED, "%s is also an input; choose another name", path);
-    DC_TRY(dc_team_agree(team));
-    return dc_output_check(team, path, dc_job_has(poisson->job, DC_OPT_FORCE));
+    dc_job *job = poisson->job;
+    DC_TRY(dc_job_protect_input(job, &problem->f.array, path));
+    DC_TRY(dc_job_protect_input(job, &problem->k.array, path));
+    DC_TRY(dc_job_protect_input(job, &problem->boundary_values.array, path));
+    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
 }
 
 static dc_status check_outputs(const poisson_job *poisson) {

@@ -39,10 +39,7 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
 
 static dc_status check_output(dc_learning *learning, const char *path) {
     dc_job *job = learning->job;
-    if (!job->team->rank && dc_array_reads_file(learning->arrays->input, path))
-        dc_error_set(&job->team->error, DC_REFUSED, "%s is also an input; choose another name",
-                     path);
-    DC_TRY(dc_team_agree(job->team));
+    DC_TRY(dc_job_protect_input(job, learning->arrays->input, path));
     return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
 }
 
