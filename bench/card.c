@@ -89,9 +89,12 @@ static void time_product(double *const host[3], int64_t side, int64_t card_bytes
                          double peer_rate) {
     const dc_shape shape = {2, {side, side}};
     dc_array arrays[3];
-    for (int i = 0; i < 3; i++)
-        dc_array_in_memory(&arrays[i], (dc_rows){host[i], side, DC_DOUBLE}, shape, &team.error);
-    dc_product product = {{&arrays[0]}, {&arrays[1]}, DC_DOUBLE};
+    dc_rows rows[3];
+    for (int i = 0; i < 3; i++) {
+        rows[i] = (dc_rows){host[i], side, DC_DOUBLE};
+        dc_array_in_memory(&arrays[i], rows[i], shape, &team.error);
+    }
+    dc_product product = {{&arrays[0]}, {&arrays[1]}, DC_DOUBLE, rows};
     dc_array_sink sink = {.shape = shape, .precision = DC_DOUBLE, .memory = host[2]};
     dc_product_plan plan = dc_plan_product(
         &product, (dc_means){1, omp_get_max_threads(), true, .room = {16 * DC_GIB, card_bytes}});
@@ -113,7 +116,7 @@ static void time_product(double *const host[3], int64_t side, int64_t card_bytes
     printf("| %lld | %.1f | %.1f | %.1f | %.0f%% | %s | %.1f | %.2f |\n", (long long)side,
            teraflops(side, whole), teraflops(side, streaming),
            teraflops(side, tally.kernel_seconds), 100 * tally.hidden_seconds / tally.copy_seconds,
-           peer, peer_rate, teraflops(side, streaming) / peer_rate);
+           peer, peer_rate, teraflops(side, whole) / peer_rate);
     for (int i = 0; i < 3; i++)
         dc_array_close(&team, &arrays[i]);
 }
@@ -135,24 +138,26 @@ static double best_of_cublas_xt(double *const host[3]) {
     return teraflops(SIDE, best);
 }
 
+static void pin_squares(double *host[3], int64_t side) {
+    for (int i = 0; i < 3; i++)
+        host[i] = dc_device_alloc(&card, DC_PINNED_MEMORY, side * side * (int64_t)sizeof(double));
+    check();
+}
+
 static void time_large_product(void) {
     const int64_t side = INT64_C(2) * SIDE;
-    dc_arena arena = {0};
     double *host[3];
-    for (int i = 0; i < 3; i++) {
-        host[i] = dc_arena_alloc(&arena, side * side, sizeof(double), &team.error);
-        check();
+    pin_squares(host, side);
+    for (int i = 0; i < 2; i++)
         fill(host[i], DC_DOUBLE, side * side, (uint64_t)i);
-    }
     dc_device_mark mark = dc_device_now(&card);
     dc_array_job job = upload_square(host[0], DC_DOUBLE, side);
     double on_card = teraflops(side, median_seconds(card.backend->arrays->multiply, &job, 1));
     dc_device_release(&card, mark);
     time_product(host, side, 8 * DC_GIB, "cuBLAS on the card", on_card);
-    dc_arena_free(&arena);
 }
 
-int main(int argc, char **argv) {
+int main(void) {
     dc_world_start(&team, true);
     const dc_backend *gpu = dc_load_gpu_backend(&team.error);
     dc_card first;
@@ -163,10 +168,7 @@ int main(int argc, char **argv) {
     }
     gpu->arrays->start_blas(&card, 1);
     double *host[3];
-    for (int i = 0; i < 3; i++)
-        host[i] = dc_device_alloc(&card, DC_PINNED_MEMORY,
-                                  (int64_t)SIDE * SIDE * (int64_t)sizeof(double));
-    check();
+    pin_squares(host, SIDE);
     printf("\nKernels on one %s, %d x %d\n\n| kernel | precision | GB/s | of the copy "
            "|\n|---|---|---|---|\n",
            first.name, SIDE, SIDE);

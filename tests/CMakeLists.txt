@@ -1,7 +1,10 @@
 # The lazy back end poses as a GPU module, on top of the CPU's kernels.
-add_library(lazy_backend MODULE lazy/backend.c lazy/queue.c)
+add_library(lazy_backend MODULE lazy/backend.c lazy/kernels.c lazy/queue.c)
 target_link_libraries(lazy_backend PRIVATE engine)
 target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
+
+add_executable(pinned_product programs/pinned_product.c)
+target_link_libraries(pinned_product PRIVATE engine)
 
 add_library(full_disk MODULE faults/full_disk.c)
 target_compile_definitions(full_disk PRIVATE _GNU_SOURCE)

@@ -1,6 +1,7 @@
 import collections
 import json
 import os
+import shutil
 
 import pytest
 from program import SHARED, Program, gpu_missing
@@ -38,6 +39,26 @@ def device(request):
 def kernels(request):
     """The program on each back end that has kernels of its own."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(f"{name}check", marks=pytest.mark.gpu)
+        for name in ("mem", "race", "init", "sync")
+    ]
+)
+def sanitized(request, gpu):
+    """Runs the program under one of compute-sanitizer's tools, which must find nothing."""
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not on PATH")
+
+    def run(*arguments, ranks=1):
+        done = gpu.run(
+            *arguments, ranks=ranks, wrapper=("compute-sanitizer", "--tool", request.param)
+        )
+        assert done.stdout.count("SUMMARY: 0 ") == ranks, done.stdout
+
+    return run
 
 
 @pytest.fixture

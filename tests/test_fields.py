@@ -1,7 +1,6 @@
 """Heat and waves against NumPy and against analytic solutions."""
 
 import functools
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -189,12 +188,7 @@ def test_verify_notices_a_wrong_kernel(lazy):
         assert not record["verify"]["passed"]
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck", "synccheck"])
-def test_compute_sanitizer_is_clean(gpu, tool):
-    if not shutil.which("compute-sanitizer"):
-        pytest.skip("compute-sanitizer is not on PATH")
-    wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9")
+def test_compute_sanitizer_is_clean(sanitized):
     shot = ("--source-at", "9,9", "--wavelet", "ricker:f=0.02", "--speed", "random:70x301")
     for arguments in (
         ("heat", "random:70x301"),
@@ -202,4 +196,4 @@ def test_compute_sanitizer_is_clean(gpu, tool):
         ("wave", "random:70x301", *shot),
     ):
         options = ("--until", 4.1, "--block-steps", 15, "--boundary", "1=periodic", *OUT)
-        assert gpu.run(*arguments, *options, wrapper=wrapper).stdout.count("SUMMARY: 0 ") == 1
+        sanitized(*arguments, *options)

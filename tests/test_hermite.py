@@ -266,10 +266,5 @@ def test_bad_options(cpu, options, words):
     assert words in cpu.refusal(*HERMITE, "plummer:10", *options, "-o", "run")
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck", "synccheck"])
-def test_compute_sanitizer_is_clean(gpu, tool):
-    if not shutil.which("compute-sanitizer"):
-        pytest.skip("compute-sanitizer is not on PATH")
-    wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9")
-    gpu.run(*HERMITE, mixed_system(), "--until", 1e-3, *RESUME, wrapper=wrapper)
+def test_compute_sanitizer_is_clean(sanitized):
+    sanitized(*HERMITE, mixed_system(), "--until", 1e-3, *RESUME)

@@ -1,7 +1,6 @@
 """Runs in time: the integrator, and what a run leaves in its folder."""
 
 import json
-import shutil
 from pathlib import Path
 
 import h5py
@@ -165,16 +164,10 @@ def test_the_galaxy_keeps_its_energy(gpu, expected):
     assert len(list(Path("run").glob("snapshot_*"))) == 2 * 31
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck", "synccheck"])
 @pytest.mark.parametrize("precision", ["single", "double"])
-def test_compute_sanitizer_is_clean(gpu, tool, precision):
-    if not shutil.which("compute-sanitizer"):
-        pytest.skip("compute-sanitizer is not on PATH")
+def test_compute_sanitizer_is_clean(sanitized, precision):
     bodies = cluster(2900)
     bodies.mass[:1100], bodies.mass[2300:] = 1e-3, 0
     bodies.softening = np.where(np.arange(2900) < 2100, 0.05, 0.1)
     options = ("--dt", 0.01, "--until", 0.015, "--precision", precision, "-o", "run")
-    wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9")
-    done = gpu.run("nbody", write_text("in.txt", bodies), *options, ranks=2, wrapper=wrapper)
-    assert done.stdout.count("SUMMARY: 0 ") == 2
+    sanitized("nbody", write_text("in.txt", bodies), *options, ranks=2)

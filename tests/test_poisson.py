@@ -313,3 +313,8 @@ def test_bad_input(cpu, arguments, message):
     output = () if "-o" in arguments else OUT
     ranks = 3 if "index" in message else 1
     assert message in cpu.refusal("poisson", *arguments, *output, ranks=ranks)
+
+
+def test_compute_sanitizer_is_clean(sanitized):
+    options = ("--conductivity", "random:9x12x21", "--rtol", 0.1, "--boundary", "1=periodic")
+    sanitized("poisson", "random:9x12x21", *options, "-o", "u.npy")

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 7 };
+enum { DC_BACKEND_VERSION = 8 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -27,6 +27,12 @@ typedef enum {
     DC_PINNED_MEMORY  /* for the host, and the only host memory that copies may touch */
 } dc_memory;
 
+/* Rows in pinned memory, whose starts lie `pitch` bytes apart. On the device they have no gaps. */
+typedef struct {
+    void *first;
+    int64_t count, bytes, pitch;
+} dc_pinned_rows;
+
 /* Instruction sets of the CPU kernels, from the one that every machine has. */
 typedef enum { DC_ISA_PORTABLE, DC_ISA_AVX2, DC_ISA_AVX512, DC_ISAS } dc_isa;
 
@@ -41,10 +47,11 @@ typedef struct dc_backend dc_backend;
 
 typedef struct {
     const dc_backend *backend;
-    void *state;                    /* the back end's own */
-    int card;                       /* its index */
-    dc_isa isa;                     /* for the CPU back end */
-    dc_error error;                 /* once it is set, all queued work is skipped */
+    void *state;    /* the back end's own */
+    int card;       /* its index */
+    dc_isa isa;     /* for the CPU back end */
+    dc_error error; /* once it is set, all queued work is skipped */
+    bool tiles_products;
     const void *blas;               /* once it is started */
     int64_t held_bytes, peak_bytes; /* of device memory */
     bool direct_mpi;                /* --mpi-buffers: MPI gets device memory, not pinned copies */
@@ -68,6 +75,8 @@ struct dc_backend {
     void (*free)(dc_device *device, dc_memory kind, void *memory);
     void (*copy)(dc_device *device, dc_stream stream, dc_direction direction, void *to,
                  const void *from, int64_t bytes);
+    void (*copy_rows)(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
+                      dc_pinned_rows rows); /* not for the CPU */
     void (*clear)(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
 
     void *(*create_event)(dc_device *device, const char *name, bool timed);

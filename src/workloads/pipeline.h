@@ -38,6 +38,8 @@ typedef struct {
      * store. All ranks must then have the same number of tiles. */
     void (*share)(void *work, const dc_slot *slot);
     void (*collect)(void *work, const dc_slot *slot);
+    /* With `in_place`, for `load` and `store`: where a tile's buffer lies in pinned memory. */
+    dc_pinned_rows (*place)(void *work, int64_t index, dc_buffer buffer);
 } dc_tile_work;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
     int slots;              /* for the device; 0 if the host's threads take all tiles */
     bool host_takes_tiles;  /* which needs tiles that do not depend on each other */
     bool main_thread_loads; /* for HDF5 */
+    bool in_place;          /* the arrays are pinned, so the slots need no buffers on the host */
 } dc_pipeline;
 
 dc_memory_need dc_pipeline_need(const dc_pipeline *pipeline, bool on_gpu);

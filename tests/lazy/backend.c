@@ -6,21 +6,22 @@
  *   LAZY_SEED=N             a random legal order in place of the latest one
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
  *   LAZY_FAIL_AT=N          the Nth pair, array or grid kernel fails, on LAZY_FAIL_RANK
- *   LAZY_SCALE=X            multiplies accelerations, conductances, or an array kernel's first
- * value LAZY_SCALE_RANK=R       on that rank only LAZY_SLOW_RANK=R        each array kernel takes
- * 0.05 s longer there LAZY_BAD_COPY_RANK=R    each upload loses a bit there LAZY_RANGES=FILE gets
- * rank 0's profiler ranges, indented by their depth LAZY_CARDS=N            the number of cards, on
- * each rank but LAZY_BLIND_RANK LAZY_BUSY_RANK=R        that rank's card does not open
+ *   LAZY_SCALE=X            multiplies forces, conductances, or an array kernel's first value
+ *   LAZY_SCALE_RANK=R       on that rank only
+ *   LAZY_SLOW_RANK=R        each array kernel takes 0.05 s longer there
+ *   LAZY_BAD_COPY_RANK=R    each upload loses a bit there
+ *   LAZY_RANGES=FILE        gets rank 0's profiler ranges, indented by their depth
+ *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
+ *   LAZY_BUSY_RANK=R        that rank's card does not open
  */
 #include "base/sizes.h"
+#include "card.h"
 #include "lend.h"
-#include "queue.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define CARD_MEMORY (2 * DC_GIB)
 
@@ -51,12 +52,13 @@ static double setting(const char *name, double otherwise) {
     return text ? strtod(text, NULL) : otherwise;
 }
 
-static bool is_rank(const char *name) {
+bool lazy_is_rank(const char *name) {
     return setting(name, -1) == setting("OMPI_COMM_WORLD_RANK", 0);
 }
 
-static double scale(void) {
-    return !getenv("LAZY_SCALE_RANK") || is_rank("LAZY_SCALE_RANK") ? setting("LAZY_SCALE", 1) : 1;
+double lazy_scale(void) {
+    return !getenv("LAZY_SCALE_RANK") || lazy_is_rank("LAZY_SCALE_RANK") ? setting("LAZY_SCALE", 1)
+                                                                         : 1;
 }
 
 static lazy_state *state_of(dc_device *device) {
@@ -64,7 +66,7 @@ static lazy_state *state_of(dc_device *device) {
 }
 
 static int list_cards(dc_card *cards, int capacity, dc_error *why) {
-    int count = is_rank("LAZY_BLIND_RANK") ? 0 : (int)setting("LAZY_CARDS", 1);
+    int count = lazy_is_rank("LAZY_BLIND_RANK") ? 0 : (int)setting("LAZY_CARDS", 1);
     for (int i = 0; i < count; i++) {
         cards[i] = (dc_card){.index = i, .name = "Lazy", .memory = CARD_MEMORY};
         snprintf(cards[i].uuid, sizeof cards[i].uuid, "LAZY-%d", i);
@@ -79,7 +81,7 @@ static void open_device(dc_device *device) {
     if (!state)
         abort();
     open_card = device;
-    if (is_rank("LAZY_BUSY_RANK"))
+    if (lazy_is_rank("LAZY_BUSY_RANK"))
         dc_error_set(&device->error, DC_FAILED, "the lazy card is busy");
     unsigned seed = (unsigned)setting("LAZY_SEED", 0);
     state->queue = (lazy_queue){
@@ -142,12 +144,12 @@ void lazy_lend(const void *memory, int64_t bytes, bool open) {
     unlock(open_card, open);
 }
 
-static void require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
+void lazy_require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
     if (bytes && !holds(device, kind, memory, bytes))
         dc_error_set(&device->error, DC_FAILED, "the lazy card was given the wrong kind of memory");
 }
 
-static void push(dc_device *device, dc_stream stream, lazy_operation operation) {
+void lazy_enqueue(dc_device *device, dc_stream stream, lazy_operation operation) {
     lazy_queue *queue = &state_of(device)->queue;
     lazy_push(queue, stream, operation);
     if (!queue->seed)
@@ -177,16 +179,26 @@ static void run_bad_copy(dc_device *device, const lazy_operation *operation) {
 
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
                  const void *from, int64_t bytes) {
-    require(device, DC_DEVICE_MEMORY, direction == DC_UPLOAD ? to : from, bytes);
-    require(device, DC_PINNED_MEMORY, direction == DC_UPLOAD ? from : to, bytes);
-    bool bad = direction == DC_UPLOAD && is_rank("LAZY_BAD_COPY_RANK");
-    push(device, stream,
-         (lazy_operation){.run = bad ? run_bad_copy : run_copy, .span = {to, from, bytes}});
+    lazy_require(device, DC_DEVICE_MEMORY, direction == DC_UPLOAD ? to : from, bytes);
+    lazy_require(device, DC_PINNED_MEMORY, direction == DC_UPLOAD ? from : to, bytes);
+    bool bad = direction == DC_UPLOAD && lazy_is_rank("LAZY_BAD_COPY_RANK");
+    lazy_enqueue(device, stream,
+                 (lazy_operation){.run = bad ? run_bad_copy : run_copy, .span = {to, from, bytes}});
+}
+
+static void copy_rows(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
+                      dc_pinned_rows rows) {
+    const bool up = direction == DC_UPLOAD;
+    for (int64_t row = 0; row < rows.count; row++) {
+        char *card = (char *)on_device + row * rows.bytes,
+             *host = (char *)rows.first + row * rows.pitch;
+        copy(device, stream, direction, up ? card : host, up ? host : card, rows.bytes);
+    }
 }
 
 static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
-    require(device, DC_DEVICE_MEMORY, memory, bytes);
-    push(device, stream, (lazy_operation){.run = run_copy, .span = {memory, NULL, bytes}});
+    lazy_require(device, DC_DEVICE_MEMORY, memory, bytes);
+    lazy_enqueue(device, stream, (lazy_operation){.run = run_copy, .span = {memory, NULL, bytes}});
 }
 
 static void *create_event(dc_device *device, const char *name, bool timed) {
@@ -205,7 +217,7 @@ static void run_stamp(dc_device *device, const lazy_operation *operation) {
 
 static void record(dc_device *device, dc_stream stream, void *event) {
     if (((lazy_event *)event)->timed)
-        push(device, stream, (lazy_operation){.run = run_stamp, .span = {event}});
+        lazy_enqueue(device, stream, (lazy_operation){.run = run_stamp, .span = {event}});
     ((lazy_event *)event)->mark = lazy_end_of(&state_of(device)->queue, stream);
 }
 
@@ -218,7 +230,7 @@ static bool skipped(const lazy_event *event, const char *waiter) {
 
 static void stream_wait(dc_device *device, dc_stream stream, void *event) {
     if (!skipped(event, (char[]){(char)('0' + stream), '\0'}))
-        push(device, stream, (lazy_operation){.awaited = ((lazy_event *)event)->mark});
+        lazy_enqueue(device, stream, (lazy_operation){.awaited = ((lazy_event *)event)->mark});
 }
 
 static void host_wait(dc_device *device, void *event) {
@@ -262,238 +274,11 @@ static void drain(dc_device *device) {
         reach(device, lazy_end_of(&state_of(device)->queue, stream));
 }
 
-static void run_drift(dc_device *device, const lazy_operation *operation) {
-    dc_host_backend.gravity->drift(device, 0, &operation->drift);
-}
-
-static void drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
-    require(device, DC_DEVICE_MEMORY, job->tiles, job->tile_count * DC_TILE_BYTES);
-    push(device, stream, (lazy_operation){.run = run_drift, .drift = *job});
-}
-
-/* A tile that has not arrived has a count of -1, which a real kernel would not survive either. */
-static void require_tiles(dc_device *device, dc_block block) {
-    require(device, DC_DEVICE_MEMORY, block.tiles, block.count * DC_TILE_BYTES);
-    for (int64_t i = 0; i < block.count && !device->error.status; i++)
-        if (dc_tile_at(block.tiles, i)->count < 1)
-            dc_error_set(&device->error, DC_FAILED, "a kernel met a tile that was never written");
-}
-
-static void count_kernel(dc_device *device) {
+void lazy_count_kernel(dc_device *device) {
     if (++state_of(device)->kernels == (int64_t)setting("LAZY_FAIL_AT", 0) &&
-        is_rank("LAZY_FAIL_RANK"))
+        lazy_is_rank("LAZY_FAIL_RANK"))
         dc_error_set(&device->error, DC_FAILED, "the lazy card fell off the bus");
 }
-
-static void run_pairs(dc_device *device, const lazy_operation *operation) {
-    count_kernel(device);
-    require_tiles(device, operation->pairs.rows);
-    require_tiles(device, operation->pairs.columns);
-    if (!device->error.status)
-        dc_host_backend.gravity->pairs(device, 0, &operation->pairs);
-}
-
-static void pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
-    push(device, stream, (lazy_operation){.run = run_pairs, .pairs = *job});
-}
-
-static void run_merge(dc_device *device, const lazy_operation *operation) {
-    dc_host_backend.gravity->merge(device, 0, operation->span.to, operation->span.from,
-                                   operation->span.count);
-}
-
-static void merge(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,
-                  int64_t words) {
-    require(device, DC_DEVICE_MEMORY, other, words * (int64_t)sizeof *other);
-    push(device, stream, (lazy_operation){.run = run_merge, .span = {sums, other, words}});
-}
-
-static void run_kick(dc_device *device, const lazy_operation *operation) {
-    dc_kick_job job = operation->kick;
-    job.acceleration_unit *= scale();
-    dc_host_backend.gravity->kick(device, 0, &job);
-}
-
-static void kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
-    push(device, stream, (lazy_operation){.run = run_kick, .kick = *job});
-}
-
-static const dc_gravity_kernels gravity = {drift, pairs, merge, kick};
-
-static void run_hermite(dc_device *device, const lazy_operation *operation) {
-    dc_hermite_job job = operation->hermite.job;
-    job.acceleration_unit *= scale();
-    if (operation->hermite.kernel == dc_host_backend.hermite->pull)
-        count_kernel(device);
-    if (!device->error.status)
-        operation->hermite.kernel(device, 0, &job);
-}
-
-#define HERMITE_KERNEL(name)                                                                       \
-    static void hermite_##name(dc_device *device, dc_stream stream, const dc_hermite_job *job) {   \
-        require(device, DC_DEVICE_MEMORY, job->targets, job->count *(int64_t)sizeof(dc_target));   \
-        push(device, stream,                                                                       \
-             (lazy_operation){.run = run_hermite,                                                  \
-                              .hermite = {dc_host_backend.hermite->name, *job}});                  \
-    }
-
-HERMITE_KERNEL(schedule)
-HERMITE_KERNEL(predict)
-HERMITE_KERNEL(pull)
-HERMITE_KERNEL(correct)
-
-static const dc_hermite_kernels hermite = {hermite_schedule, hermite_predict, hermite_pull,
-                                           hermite_correct};
-
-static void run_array(dc_device *device, const lazy_operation *operation) {
-    const dc_array_job *job = &operation->array.job;
-    count_kernel(device);
-    dc_real_set((void *)job->a, job->precision, 0, dc_real_at(job->a, job->precision, 0) * scale());
-    if (is_rank("LAZY_SLOW_RANK"))
-        usleep(50000);
-    if (!device->error.status)
-        operation->array.kernel(device, 0, job);
-}
-
-#define ARRAY_KERNEL(name)                                                                         \
-    static void array_##name(dc_device *device, dc_stream stream, const dc_array_job *job) {       \
-        require(device, DC_DEVICE_MEMORY, job->a, 1);                                              \
-        require(device, DC_DEVICE_MEMORY, job->out, 1);                                            \
-        push(device, stream,                                                                       \
-             (lazy_operation){.run = run_array, .array = {dc_host_backend.arrays->name, *job}});   \
-    }
-
-ARRAY_KERNEL(copy)
-ARRAY_KERNEL(add)
-ARRAY_KERNEL(transpose)
-ARRAY_KERNEL(moments)
-ARRAY_KERNEL(multiply)
-
-static void start_blas(dc_device *device, int threads) {
-    dc_host_backend.arrays->start_blas(device, threads);
-}
-
-static const dc_array_kernels arrays = {array_copy,    array_add,  array_transpose,
-                                        array_moments, start_blas, array_multiply};
-
-static void run_columns(dc_device *device, const lazy_operation *operation) {
-    dc_columns_job job = operation->columns;
-    dc_host_backend.learn->columns(device, 0, &job);
-    dc_real_set(job.out, job.to, 0, dc_real_at(job.out, job.to, 0) * scale());
-}
-
-static void columns(dc_device *device, dc_stream stream, const dc_columns_job *job) {
-    require(device, DC_DEVICE_MEMORY, job->in, job->rows * job->columns * dc_real_bytes(job->from));
-    require(device, DC_DEVICE_MEMORY, job->out, job->rows * job->columns * dc_real_bytes(job->to));
-    push(device, stream, (lazy_operation){.run = run_columns, .columns = *job});
-}
-
-static void run_slope(dc_device *device, const lazy_operation *operation) {
-    dc_host_backend.learn->slope(device, 0, &operation->slope);
-}
-
-static void slope(dc_device *device, dc_stream stream, const dc_slope_job *job) {
-    require(device, DC_DEVICE_MEMORY, job->slopes, job->rows * job->columns * 8);
-    push(device, stream, (lazy_operation){.run = run_slope, .slope = *job});
-}
-
-static void run_fused(dc_device *device, const lazy_operation *operation) {
-    dc_host_backend.learn->fused(device, 0, &operation->fused);
-}
-
-static void fused(dc_device *device, dc_stream stream, const dc_fused_job *job) {
-    require(device, DC_DEVICE_MEMORY, job->table, 1);
-    require(device, DC_DEVICE_MEMORY, job->weights, 1);
-    push(device, stream, (lazy_operation){.run = run_fused, .fused = *job});
-}
-
-static const dc_learn_kernels learn = {columns, slope, fused};
-
-static void run_move(dc_device *device, const lazy_operation *operation) {
-    dc_host_backend.grid->move(device, 0, &operation->move);
-}
-
-static void move(dc_device *device, dc_stream stream, const dc_move_job *job) {
-    require(device, DC_DEVICE_MEMORY, job->from, 1);
-    require(device, DC_DEVICE_MEMORY, job->to, 1);
-    require(device, DC_DEVICE_MEMORY, job->pieces, job->count * (int64_t)sizeof *job->pieces);
-    push(device, stream, (lazy_operation){.run = run_move, .move = *job});
-}
-
-static void run_stencil(dc_device *device, const lazy_operation *operation) {
-    dc_stencil_job job = operation->stencil;
-    job.weight[0] *= scale();
-    count_kernel(device);
-    dc_host_backend.grid->stencil(device, 0, &job);
-}
-
-static void stencil(dc_device *device, dc_stream stream, const dc_stencil_job *job) {
-    require(device, DC_DEVICE_MEMORY, job->in, 1);
-    require(device, DC_DEVICE_MEMORY, job->out, 1);
-    push(device, stream, (lazy_operation){.run = run_stencil, .stencil = *job});
-}
-
-static void run_poke(dc_device *device, const lazy_operation *operation) {
-    dc_host_backend.grid->poke(device, 0, &operation->poke);
-}
-
-static void poke(dc_device *device, dc_stream stream, const dc_poke_job *job) {
-    push(device, stream, (lazy_operation){.run = run_poke, .poke = *job});
-}
-
-static const dc_grid_kernels grid = {move, stencil, poke};
-
-static void run_tree(dc_device *device, const lazy_operation *operation) {
-    dc_tree_job job = operation->tree.job;
-    job.acceleration_unit *= scale();
-    if (operation->tree.kernel == dc_host_backend.tree->walk)
-        count_kernel(device);
-    if (operation->tree.kernel)
-        operation->tree.kernel(device, 0, &job);
-    else
-        dc_host_backend.tree->kick(device, 0, &job, operation->tree.external);
-}
-
-#define TREE_KERNEL(name)                                                                          \
-    static void tree_##name(dc_device *device, dc_stream stream, const dc_tree_job *job) {         \
-        require(device, DC_DEVICE_MEMORY, job->bodies, 1);                                         \
-        push(device, stream,                                                                       \
-             (lazy_operation){.run = run_tree, .tree = {dc_host_backend.tree->name, *job}});       \
-    }
-
-DC_TREE_STEPS(TREE_KERNEL)
-TREE_KERNEL(drift)
-TREE_KERNEL(sort)
-TREE_KERNEL(walk)
-
-static int64_t sort_scratch(dc_device *device, int64_t count) {
-    return dc_host_backend.tree->sort_scratch(device, count);
-}
-
-static void tree_kick(dc_device *device, dc_stream stream, const dc_tree_job *job,
-                      const dc_external *external) {
-    push(device, stream, (lazy_operation){.run = run_tree, .tree = {NULL, *job, external}});
-}
-
-#define TREE_MEMBER(name) tree_##name,
-static const dc_tree_kernels tree = {DC_TREE_STEPS(TREE_MEMBER) tree_drift, tree_sort, sort_scratch,
-                                     tree_walk, tree_kick};
-
-static void run_multigrid(dc_device *device, const lazy_operation *operation) {
-    dc_poisson_job job = operation->poisson;
-    job.factor *= job.operation == DC_POISSON_HARMONIC ? scale() : 1;
-    count_kernel(device);
-    dc_host_backend.poisson->multigrid(device, 0, &job);
-}
-
-static void multigrid(dc_device *device, dc_stream stream, const dc_poisson_job *job) {
-    const void *const given[] = {job->a, job->b, job->out, job->tally};
-    for (int i = 0; i < DC_COUNT(given); i++)
-        require(device, DC_DEVICE_MEMORY, given[i], given[i] != NULL);
-    push(device, stream, (lazy_operation){.run = run_multigrid, .poisson = *job});
-}
-
-static const dc_poisson_kernels poisson = {multigrid};
 
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
@@ -504,6 +289,7 @@ const dc_backend dc_module_backend = {
     .alloc = alloc,
     .free = keep_memory,
     .copy = copy,
+    .copy_rows = copy_rows,
     .clear = clear,
     .create_event = create_event,
     .destroy_event = keep_event,
@@ -514,11 +300,11 @@ const dc_backend dc_module_backend = {
     .seconds_between = seconds_between,
     .drain = drain,
     .ranges = &ranges,
-    .gravity = &gravity,
-    .hermite = &hermite,
-    .arrays = &arrays,
-    .grid = &grid,
-    .tree = &tree,
-    .poisson = &poisson,
-    .learn = &learn,
+    .gravity = &lazy_gravity,
+    .hermite = &lazy_hermite,
+    .arrays = &lazy_arrays,
+    .grid = &lazy_grid,
+    .tree = &lazy_tree,
+    .poisson = &lazy_poisson,
+    .learn = &lazy_learn,
 };

@@ -24,8 +24,14 @@ typedef struct {
 
 static dc_range range_at(const multiplication *work, dc_product_axis axis, int64_t index) {
     const dc_product_plan *plan = work->plan;
-    return dc_split_range(dc_split(plan->size[axis], plan->grid[axis], work->place[axis]),
-                          plan->steps[axis], index);
+    const dc_range own = dc_split(plan->size[axis], plan->grid[axis], work->place[axis]);
+    const int64_t even = plan->steps[axis] - (plan->tapers && axis == DC_ROWS);
+    const dc_range range = dc_split_range(own, even, dc_min(index, even - 1));
+    if (even == plan->steps[axis] || index < even - 1)
+        return range;
+    const int64_t tip = range.count / 4;
+    return index < even ? (dc_range){range.first, range.count - tip}
+                        : (dc_range){dc_range_end(range) - tip, tip};
 }
 
 static dc_box strip_box(const multiplication *work, int64_t strip) {
@@ -91,6 +97,18 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
     dc_load_portion(product->a, a.box, portion, a.values, product->precision, error);
     if (step.brings_b)
         dc_load_portion(product->b, b.box, portion, b.values, product->precision, error);
+}
+
+static dc_pinned_rows place(void *argument, int64_t index, dc_buffer buffer) {
+    const multiplication *work = argument;
+    const step step = step_at(work, index);
+    const dc_box boxes[DC_BUFFERS] = {step.a, step.brings_b ? step.b : (dc_box){{0, 0}, {0, 0}},
+                                      step.piece};
+    const dc_box box = boxes[buffer];
+    const dc_rows rows =
+        dc_rows_at(work->product->pinned[buffer], box.rows.first, box.columns.first);
+    return (dc_pinned_rows){rows.reals, box.rows.count, box.columns.count * work->width,
+                            rows.stride * work->width};
 }
 
 static void pass_round(const multiplication *work, dc_product_axis axis, dc_box box, void *buffer) {
@@ -187,8 +205,12 @@ dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *pro
             dc_device_alloc(device, DC_DEVICE_MEMORY, plan->steps[DC_DEPTH] * tile[DC_DEPTH] * row);
     work.arriving =
         dc_arena_alloc(&arena, grid[DC_DEPTH] > 1 ? plan->piece_rows : 0, row, &team->error);
-    dc_tile_work tiles = {&work,  dc_product_tiles(plan), sizes, load, store, compute, share,
-                          collect};
+    dc_tile_work tiles = {&work,   dc_product_tiles(plan), sizes, load, store,
+                          compute, .place = place};
+    if (!plan->pipeline.in_place) {
+        tiles.share = share;
+        tiles.collect = collect;
+    }
     dc_pipeline_run(team, device, &plan->pipeline, &tiles, tally);
     dc_device_release(device, mark);
     dc_arena_free(&arena);

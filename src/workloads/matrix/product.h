@@ -13,6 +13,9 @@ typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_PRODUCT_AXES } dc_product_axis;
 typedef struct {
     dc_view a, b;
     dc_precision precision;
+    /* Or NULL: A, B and C themselves, if they lie in pinned memory as they are multiplied. A lone
+    rank's card then copies from and to them, and the host touches no value. */
+    const dc_rows *pinned;
 } dc_product;
 
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
     int64_t tile[DC_PRODUCT_AXES];  /* the most that a strip, a block and a panel take */
     int64_t steps[DC_PRODUCT_AXES]; /* how many of each a rank has */
     bool keeps_b;
+    bool tapers; /* the last strip is cut in two, so that little is left to download at the end */
     int64_t piece_rows; /* a strip leaves in pieces, one with each panel of the next */
     dc_pipeline pipeline;
     dc_memory_need need;

@@ -50,6 +50,8 @@ static void complete(dc_product_plan *plan, int64_t width, bool gpu) {
         tile[axis] = dc_max(1, dc_ceil_div(own, plan->steps[axis]));
     }
     plan->keeps_b &= plan->steps[DC_ROWS] > 1;
+    plan->tapers = gpu && plan->keeps_b && plan->steps[DC_COLUMNS] == 1;
+    plan->steps[DC_ROWS] += plan->tapers;
     plan->piece_rows = dc_ceil_div(tile[DC_ROWS], plan->steps[DC_DEPTH]);
     const int64_t row = tile[DC_COLUMNS] * width;
     plan->pipeline.largest = (dc_tile_sizes){
@@ -88,13 +90,15 @@ static int64_t halved(int64_t size, int times) {
 }
 
 dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
-    dc_product_plan start = {.size = {dc_view_rows(product->a), dc_view_columns(product->b),
-                                      dc_view_columns(product->a)},
-                             .grid = {means.ranks, 1, 1},
-                             .pipeline = {.threads = means.threads,
-                                          .slots = SLOTS,
-                                          .main_thread_loads = product->a.array->main_thread_only ||
-                                                               product->b.array->main_thread_only}};
+    dc_product_plan start = {
+        .size = {dc_view_rows(product->a), dc_view_columns(product->b),
+                 dc_view_columns(product->a)},
+        .grid = {means.ranks, 1, 1},
+        .pipeline = {.threads = means.threads,
+                     .slots = SLOTS,
+                     .in_place = product->pinned && means.gpu && means.ranks == 1,
+                     .main_thread_loads =
+                         product->a.array->main_thread_only || product->b.array->main_thread_only}};
     choose_grid(&start, means.ranks);
     const int64_t m = dc_max(1, (int64_t)own_size(&start, DC_ROWS)),
                   k = dc_max(1, (int64_t)own_size(&start, DC_DEPTH));

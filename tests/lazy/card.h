@@ -1,0 +1,22 @@
+/* What the lazy card and its kernels need of each other. */
+#pragma once
+
+#include "queue.h"
+
+/* Whether that variable of the environment names this rank. */
+bool lazy_is_rank(const char *name);
+double lazy_scale(void);
+
+/* Each of these two may set the device's error. */
+void lazy_require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes);
+void lazy_count_kernel(dc_device *device);
+
+void lazy_enqueue(dc_device *device, dc_stream stream, lazy_operation operation);
+
+extern const dc_gravity_kernels lazy_gravity;
+extern const dc_hermite_kernels lazy_hermite;
+extern const dc_array_kernels lazy_arrays;
+extern const dc_learn_kernels lazy_learn;
+extern const dc_grid_kernels lazy_grid;
+extern const dc_tree_kernels lazy_tree;
+extern const dc_poisson_kernels lazy_poisson;
