@@ -8,6 +8,8 @@
 #include "kernels/pack.cuh"
 #include "kernels/warp.cuh"
 
+#include <climits>
+
 namespace {
 
 constexpr int THREADS = 256, WARPS = THREADS / 32, BLOCKS_PER_SM = 2, PACKS = 4, MOST_BLOCKS = 1584;
@@ -68,6 +70,33 @@ struct Survey {
     }
 };
 
+template <int COUNT> __device__ __forceinline__ Survey survey_of(const double (&values)[COUNT]) {
+    Survey survey;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        survey.take(values[i]);
+    return survey;
+}
+
+/* Three floats stand for all: the highest, the lowest, and the smallest that is not zero. As signed
+ * integers, the bits of negative floats come first, and in reverse. */
+template <int COUNT> __device__ __forceinline__ Survey survey_of(const float (&values)[COUNT]) {
+    int most = INT_MIN, least = INT_MAX;
+    unsigned most_unsigned = 0, below_twice_smallest = UINT_MAX;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        const int bits = __float_as_int(values[i]);
+        most = max(most, bits);
+        least = min(least, bits);
+        most_unsigned = max(most_unsigned, unsigned(bits));
+        below_twice_smallest = min(below_twice_smallest, 2U * bits - 1);
+    }
+    const double three[] = {__int_as_float(most < 0 ? least : most),
+                            __int_as_float(least < 0 ? int(most_unsigned) : least),
+                            __uint_as_float((below_twice_smallest + 1) / 2)};
+    return survey_of(three);
+}
+
 template <class T>
 __device__ __forceinline__ void load_batch(const Pack<T> *packs, int64_t batch,
                                            Pack<T> (&to)[PACKS]) {
@@ -90,11 +119,11 @@ __device__ __forceinline__ void sum_batches(const Pack<T> *__restrict__ packs, i
     if (first < batches)
         load_batch(packs, first, next);
     for (int64_t batch = first; batch < batches; batch += stride) {
-        double values[OWN];
-        Survey survey;
+        T values[OWN];
 #pragma unroll
         for (int i = 0; i < OWN; i++)
-            survey.take(values[i] = next[i / Pack<T>::SIZE].value[i % Pack<T>::SIZE]);
+            values[i] = next[i / Pack<T>::SIZE].value[i % Pack<T>::SIZE];
+        const Survey survey = survey_of(values);
         if (batch + stride < batches)
             load_batch(packs, batch + stride, next);
 
