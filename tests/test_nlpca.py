@@ -50,6 +50,17 @@ def test_error_gradient_and_scores(device, rows, layers, dtype, ranks):
     assert result["linear_mse"] == pytest.approx(np.mean(left**2))
 
 
+@pytest.mark.parametrize(
+    "columns, scores, dtype",
+    [(2, 1, "f8"), (2, 1, "f4"), (4, 1, "f4"), (3, 2, "f4"), (4, 2, "f4"), (4, 2, "f8")],
+)
+def test_the_default_network_on_few_columns(kernels, columns, scores, dtype):
+    x = normal(300_001, columns).astype(dtype)
+    options = ("--layers", f"10,{scores},10", "--iterations", 3, "--restarts", 1, "--verify")
+    result = kernels.result("nlpca", save("x.npy", x), "-o", "model", *options)
+    assert result["mse"] == pytest.approx(np.mean((through("model", x)[1] - x) ** 2), rel=1e-5)
+
+
 def test_gradients_over_several_batches(cpu):
     options = ("--layers", "500,1,500", "--iterations", 1, "--restarts", 1, "--verify")
     assert cpu.record("nlpca", "random:2300x2:f32", "-o", "model", *options)["verify"]["passed"]
@@ -93,3 +104,9 @@ def test_a_saved_model(cpu):
 @pytest.mark.parametrize("layers", ["10,,10", "10,0,10", "a", "4,4", "9,3,9", "2," * 15 + "1"])
 def test_bad_layers(cpu, layers):
     assert "--layers" in cpu.refusal("nlpca", "random:9x2", "-o", "model", "--layers", layers)
+
+
+@pytest.mark.parametrize("layers", ["10,1,10", "5,1,5", "30,1,20"])
+def test_compute_sanitizer_is_clean(sanitized, layers):
+    options = ("--layers", layers, "--iterations", 2, "--restarts", 1)
+    sanitized("nlpca", "random:333x2:f32", *options, "-o", "model")

@@ -46,6 +46,14 @@ def test_components_and_projection(device, rows, columns, dtype, ranks):
         assert_allclose(back, wanted[2] @ wanted[1] + x.mean(axis=0, dtype="f8"), atol=loose)
 
 
+@pytest.mark.parametrize("shape", [(1501, 263), (263, 1501)], ids=str)
+def test_products_in_tiles_for_many_threads(cpu, shape):
+    x = table(*shape)
+    found = fitted(cpu, save("x.npy", x), "--components", 50, "--threads", 7)
+    for ours, theirs in zip(found, by_svd(x, 50), strict=True):
+        assert_allclose(ours, theirs, atol=1e-9, rtol=0)
+
+
 def test_against_scikit_learn(cpu):
     peer = pytest.importorskip("sklearn.decomposition").PCA(0.8, svd_solver="full")
     x = table(300, 9)

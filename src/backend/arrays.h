@@ -4,6 +4,7 @@
 #include "backend/backend.h"
 #include "base/moments.h"
 #include "base/precision.h"
+#include "base/sizes.h"
 
 /* `a` has `rows` by `columns` reals, but in a product. */
 typedef struct {
@@ -18,13 +19,18 @@ typedef struct {
     bool upper; /* for `multiply` of `a` and its transpose: the lower triangle may be left out */
 } dc_array_job;
 
+enum { DC_OPENMP_THREADS = 0 };
+
 typedef void (*dc_array_kernel)(dc_device *device, dc_stream stream, const dc_array_job *job);
 
 /* The CPU's run on the calling thread alone, but for `multiply`, and many threads may call them. */
 typedef struct dc_array_kernels {
     dc_array_kernel copy, add, transpose;
     dc_array_kernel moments; /* `out` is a dc_moments, which it sets */
-    /* Loads the vendor's BLAS, which costs time and memory. It must come before `multiply`. */
+    /* Loads the vendor's BLAS, which costs time and memory. It must come before `multiply`.
+     * With DC_OPENMP_THREADS, the CPU's products are cut into tiles for OpenMP's threads. That is
+     * for small products between OpenMP's loops, where two sets of threads would spin against each
+     * other. */
     void (*start_blas)(dc_device *device, int threads);
     dc_array_kernel multiply;
 } dc_array_kernels;
@@ -34,7 +40,8 @@ typedef struct dc_array_kernels {
 
 typedef struct {
     void (*set_threads)(int threads);
-    void (*multiply)(const dc_array_job *job);
+    /* Works out only that box of `out`. */
+    void (*multiply)(const dc_array_job *job, dc_range rows, dc_range columns);
     /* The `count` largest eigenvalues of the upper triangle, which it destroys, in rising order,
      * and their vectors as rows. `values` has room for `size`. These two return LAPACK's code. */
     int (*eigen)(double *matrix, int size, int count, double *values, double *vectors);

@@ -47,13 +47,6 @@ DC_INLINE int64_t dc_fused_parts(int64_t rows) {
     return dc_min(DC_FUSED_PARTS, dc_ceil_div(rows, 256));
 }
 
-DC_INLINE void dc_fused_total(const dc_fused_job *job, int64_t index, int64_t count) {
-    double sum = 0;
-    for (int64_t part = 0; part < dc_fused_parts(job->rows); part++)
-        sum += job->partial[part * count + index];
-    job->sums[index] = sum;
-}
-
 /* The way back through one layer of a larger network. At the output, `wanted` is set: `slopes` gets
  * the error's derivatives, and `values` the errors. Elsewhere it takes `slopes` through tanh. */
 typedef struct {

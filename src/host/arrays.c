@@ -3,6 +3,8 @@
 #include "backend/choice.h"
 #include "base/block.h"
 
+#include <omp.h>
+
 static const dc_array_loops *const loops[DC_ISAS][2] = {
     [DC_ISA_PORTABLE] = {&dc_arrays_portable_single, &dc_arrays_portable_double},
 #ifdef __x86_64__
@@ -33,12 +35,31 @@ static void moments(dc_device *device, dc_stream stream, const dc_array_job *job
 static void start_blas(dc_device *device, int threads) {
     const dc_blas *blas = dc_load_module("libdistcompute_blas.so", DC_BLAS_SYMBOL, &device->error);
     device->blas = blas;
+    device->tiles_products = threads == DC_OPENMP_THREADS;
     if (blas)
-        blas->set_threads(threads);
+        blas->set_threads(device->tiles_products ? 1 : threads);
 }
 
 static void multiply(dc_device *device, dc_stream stream, const dc_array_job *job) {
-    ((const dc_blas *)device->blas)->multiply(job);
+    enum { SMALLEST_SIDE = 48, SHARED_WORK = 1 << 20, TILES_PER_THREAD = 2 };
+    const dc_blas *blas = device->blas;
+    const int threads =
+        device->tiles_products && job->rows * job->columns >= SHARED_WORK / dc_max(1, job->depth)
+            ? omp_get_max_threads()
+            : 1;
+    int64_t down = 1, across = 1;
+    while (threads > 1 && down * across < TILES_PER_THREAD * threads << job->upper) {
+        const int64_t rows = job->rows / (down + 1), columns = job->columns / (across + 1);
+        if (dc_max(rows, columns) < SMALLEST_SIDE)
+            break;
+        down += rows >= columns;
+        across += rows < columns || job->upper;
+    }
+#pragma omp parallel for schedule(dynamic) if (down * across > 1)
+    for (int64_t tile = 0; tile < down * across; tile++)
+        if (!job->upper || tile / across <= tile % across)
+            blas->multiply(job, dc_split(job->rows, down, tile / across),
+                           dc_split(job->columns, across, tile % across));
 }
 
 const dc_array_kernels dc_host_arrays = {.copy = copy,

@@ -17,19 +17,25 @@ static void set_threads(int threads) {
         bli_thread_set_num_threads(threads);
 }
 
-static void multiply(const dc_array_job *job) {
-    const int m = (int)job->rows, n = (int)job->columns, k = (int)job->depth;
-    const int a_turn = job->a_turned ? CblasTrans : CblasNoTrans, a_stride = job->a_turned ? m : k;
-    const int b_turn = job->b_turned ? CblasTrans : CblasNoTrans, b_stride = job->b_turned ? k : n;
+static void multiply(const dc_array_job *job, dc_range rows, dc_range columns) {
+    const int m = (int)rows.count, n = (int)columns.count, k = (int)job->depth;
+    const int a_turn = job->a_turned ? CblasTrans : CblasNoTrans,
+              a_stride = job->a_turned ? (int)job->rows : k;
+    const int b_turn = job->b_turned ? CblasTrans : CblasNoTrans, stride = (int)job->columns,
+              b_stride = job->b_turned ? k : stride;
+    const int64_t width = dc_real_bytes(job->precision);
+    const void *a = (const char *)job->a + rows.first * (job->a_turned ? 1 : k) * width;
+    const void *b = (const char *)job->b + columns.first * (job->b_turned ? k : 1) * width;
+    void *out = (char *)job->out + (rows.first * stride + columns.first) * width;
     if (job->precision == DC_SINGLE)
-        cblas_sgemm(CblasRowMajor, a_turn, b_turn, m, n, k, 1, job->a, a_stride, job->b, b_stride,
-                    job->accumulate, job->out, n);
-    else if (job->upper)
-        cblas_dsyrk(CblasRowMajor, CblasUpper, a_turn, n, k, 1, job->a, a_stride, job->accumulate,
-                    job->out, n);
+        cblas_sgemm(CblasRowMajor, a_turn, b_turn, m, n, k, 1, a, a_stride, b, b_stride,
+                    job->accumulate, out, stride);
+    else if (job->upper && rows.first == columns.first && m == n)
+        cblas_dsyrk(CblasRowMajor, CblasUpper, a_turn, n, k, 1, a, a_stride, job->accumulate, out,
+                    stride);
     else
-        cblas_dgemm(CblasRowMajor, a_turn, b_turn, m, n, k, 1, job->a, a_stride, job->b, b_stride,
-                    job->accumulate, job->out, n);
+        cblas_dgemm(CblasRowMajor, a_turn, b_turn, m, n, k, 1, a, a_stride, b, b_stride,
+                    job->accumulate, out, stride);
 }
 
 /* LAPACK counts by columns, where our upper triangle is its lower one. That saves it a copy. */

@@ -2,9 +2,8 @@
 
 #include <omp.h>
 
-/* Fewer values, or fewer threads, gain less than they lose by taking cores from the BLAS's threads.
- */
-enum { SHARED_VALUES = 1 << 18, SHARING_THREADS = 4 };
+/* Fewer do not pay for waking the threads. */
+enum { SHARED_VALUES = 1 << 16 };
 
 static const dc_learn_loops *const loops[DC_ISAS][2] = {
     [DC_ISA_PORTABLE] = {&dc_learn_portable_single, &dc_learn_portable_double},
@@ -15,14 +14,13 @@ static const dc_learn_loops *const loops[DC_ISAS][2] = {
 };
 
 static void columns(dc_device *device, dc_stream stream, const dc_columns_job *job) {
-    const bool shared =
-        job->rows * job->columns >= SHARED_VALUES && omp_get_max_threads() >= SHARING_THREADS;
-#pragma omp parallel if (shared)
+#pragma omp parallel if (job->rows * job->columns >= SHARED_VALUES)
     loops[device->isa][job->from]->columns(
         job, dc_split(job->rows, omp_get_num_threads(), omp_get_thread_num()));
 }
 
 static void slope(dc_device *device, dc_stream stream, const dc_slope_job *job) {
+#pragma omp parallel for if (job->rows * job->columns >= SHARED_VALUES)
     for (int64_t i = 0; i < job->rows * job->columns; i++)
         dc_slope_step(job, i);
 }
@@ -34,8 +32,11 @@ static void fused(dc_device *device, dc_stream stream, const dc_fused_job *job) 
     for (int64_t part = 0; part < parts; part++)
         loops[device->isa][job->precision]->fused(job, dc_split(job->rows, parts, part),
                                                   job->partial + part * count);
-    for (int64_t i = 0; i < count; i++)
-        dc_fused_total(job, i, count);
+    for (int64_t i = 0; i < count; i++) {
+        job->sums[i] = 0;
+        for (int64_t part = 0; part < parts; part++)
+            job->sums[i] += job->partial[part * count + i];
+    }
 }
 
 const dc_learn_kernels dc_host_learn = {.columns = columns, .slope = slope, .fused = fused};

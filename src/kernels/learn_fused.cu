@@ -116,20 +116,29 @@ __global__ void __launch_bounds__(Block<T>::ROWS) pass(const dc_fused_job job, i
             job.partial[int64_t(blockIdx.x) * (parameters + 1) + k * ROWS + r] = sums[k];
 }
 
+/* A warp for each sum. */
 __global__ void total(const dc_fused_job job) {
-    dc_fused_total(&job, threadIdx.x, blockDim.x);
+    double sum = 0;
+#pragma unroll 8
+    for (int64_t part = threadIdx.x; part < dc_fused_parts(job.rows); part += 32)
+        sum += job.partial[part * gridDim.x + blockIdx.x];
+    for (int shift = 16; shift; shift /= 2)
+        sum += __shfl_xor_sync(~0U, sum, shift);
+    if (!threadIdx.x)
+        job.sums[blockIdx.x] = sum;
 }
 
-template <class T> void launch(cudaStream_t stream, const dc_fused_job &job) {
-    const int parameters = int(dc_parameters_before(&job.network, job.network.layers));
+template <class T> void launch(cudaStream_t stream, const dc_fused_job &job, int parameters) {
     pass<T><<<dc_fused_parts(job.rows), Block<T>::ROWS, 0, stream>>>(job, parameters);
-    total<<<1, parameters + 1, 0, stream>>>(job);
 }
 
 } // namespace
 
 void dc_gpu_fused(dc_device *device, dc_stream stream, const dc_fused_job *job) {
-    (job->precision == DC_SINGLE ? launch<float> : launch<double>)(dc_cuda_stream(device, stream),
-                                                                   *job);
+    const cudaStream_t queue = dc_cuda_stream(device, stream);
+    const int parameters = int(dc_parameters_before(&job->network, job->network.layers));
+    if (!dc_gpu_default_pass(device, stream, job))
+        (job->precision == DC_SINGLE ? launch<float> : launch<double>)(queue, *job, parameters);
+    total<<<parameters + 1, 32, 0, queue>>>(*job);
     dc_cuda_ok(device, cudaGetLastError(), "launching a network's pass");
 }

@@ -35,7 +35,9 @@ static const dc_blas *lapack_of(const dc_learner *learner) {
     return host.blas;
 }
 
-static void check_lapack(dc_team *team, int code) {
+/* Afterwards the threads are OpenMP's again. */
+static void end_lapack(dc_team *team, const dc_blas *lapack, int code) {
+    lapack->set_threads(1);
     if (code)
         dc_error_set(&team->error, DC_FAILED, "LAPACK failed with code %d", code);
 }
@@ -63,8 +65,9 @@ static dc_status solve(const dc_learner *learner, dc_pca *pca, double *products,
     const int64_t side = smaller_side(learner->table);
     const dc_blas *lapack = team->rank ? NULL : lapack_of(learner);
     if (lapack) {
-        check_lapack(team, lapack->eigen(products, (int)side, (int)pca->components, pca->variances,
-                                         vectors));
+        end_lapack(
+            team, lapack,
+            lapack->eigen(products, (int)side, (int)pca->components, pca->variances, vectors));
         reverse_rows(pca->variances, pca->components, 1);
         reverse_rows(vectors, pca->components, side);
         for (int64_t k = 0; k < pca->components; k++)
@@ -103,8 +106,9 @@ static dc_status find_wide_components(const dc_learner *learner, dc_pca *pca,
     DC_TRY(dc_wide_components(learner, pca, vectors));
     const dc_blas *lapack = team->rank ? NULL : lapack_of(learner);
     if (lapack)
-        check_lapack(team, lapack->orthonormalise(pca->model.weights, (int)pca->components,
-                                                  (int)learner->table->columns));
+        end_lapack(team, lapack,
+                   lapack->orthonormalise(pca->model.weights, (int)pca->components,
+                                          (int)learner->table->columns));
     dc_team_broadcast(team, 0, pca->model.weights, DC_DOUBLES(dc_model_weights(&pca->model)));
     return dc_team_agree(team);
 }

@@ -31,12 +31,17 @@ dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes) {
     const int64_t all = wishes.of_columns ? table->columns : table->rows;
     const int64_t grain = wishes.of_columns ? table->grain_columns : table->grain_rows;
     const int64_t bytes = wishes.in + wishes.out + wishes.scratch;
+    const bool gpu = learner->means.gpu;
+    const int threads = learner->means.threads;
+    /* On the CPU, the threads that load take cores from those that compute. */
     dc_strips strips = {learner, wishes, dc_split(all, team->size, team->rank),
-                        .pipeline = {.threads = learner->means.threads,
-                                     .slots = learner->means.gpu ? GPU_SLOTS : CPU_SLOTS,
+                        .pipeline = {.threads = gpu ? threads : 1 + threads / 4,
+                                     .slots = gpu ? GPU_SLOTS : CPU_SLOTS,
                                      .main_thread_loads = table->main_thread_only}};
+    const int64_t usual =
+        gpu ? USUAL_STRIP : dc_min(LARGEST_STRIP, USUAL_STRIP * dc_ceil_div(threads, 2));
     int64_t lines =
-        dc_max(USUAL_STRIP / bytes, dc_min(dc_max(DEEP_LINES, 4 * grain), LARGEST_STRIP / bytes));
+        dc_max(usual / bytes, dc_min(dc_max(DEEP_LINES, 4 * grain), LARGEST_STRIP / bytes));
     size_strips(&strips, dc_max(1, dc_min(lines, dc_ceil_div(all, team->size))));
     while (strips.lines > 1 && !fits(&strips))
         size_strips(&strips, strips.lines / 2);
