@@ -20,6 +20,9 @@ from runner import (
     scratch_folder,
 )
 
+# The size and depth that suit it on a card of 132 multiprocessors.
+EBISU_OPTIONS = ("10208", "10208", "--iter=12", "--warmup", "--verbose")
+
 
 def march(folder: Path, *arguments: object, device: str, ranks: int = 1) -> Record:
     return distcompute(*arguments, "--device", device, "-o", folder / "run", "--force", ranks=ranks)
@@ -56,17 +59,18 @@ def host_bandwidth() -> float:
     return float(2 * sources.nbytes / min(seconds))
 
 
-def against_bounds(folder: Path, device: str, ebisu: list[Path]) -> None:
+def against_bounds(folder: Path, device: str, ebisu: Path | None) -> None:
     bandwidth = card_bandwidth() if device == "gpu" else host_bandwidth()
     cube = "768x768x768" if device == "gpu" else "512x512x512"
-    flat, ragged = "16384x16384", "10007x9001"
+    flat, ragged, small = "16384x16384", "10007x9001", "512x512x512"
     cases: list[tuple[str, str, tuple[str, ...], int]] = [
         ("heat", flat, (), 16),
         ("heat", ragged, (), 16),
         ("heat", cube, (), 16),
         ("wave", ragged, (), 24),
-        ("wave", cube, (), 24),
+        ("wave", small, (), 24),
         ("heat", ragged, ("--conductivity", f"random:{ragged}"), 24),
+        ("heat", small, ("--conductivity", f"random:{small}"), 24),
     ]
     title = f"10^9 cells/s in double on the {device}, which copies {bandwidth / 1e9:.0f} GB/s"
     print_header(title, "run", "distcompute", "one-step bound", "ratio")
@@ -76,14 +80,21 @@ def against_bounds(folder: Path, device: str, ebisu: list[Path]) -> None:
         run = march(folder, command, f"random:{shape}", "--steps", steps, *options, device=device)
         rate = run["rate"]["value"]
         name = f"{command} {shape}{', a field k' if options else ''}"
-        print_row(name, f"{rate / 1e9:.3g}", f"{bound / 1e9:.3g}", f"{rate / bound:.2f}")
-    for program in ebisu:
-        shown = output_of([program])
-        print(f"\n{program.name}:", *re.findall(r".*GCells.*", shown, re.IGNORECASE) or [shown])
+        print_row(name, f"{rate / 1e9:.4g}", f"{bound / 1e9:.3g}", f"{rate / bound:.2f}")
+    if ebisu:
+        theirs = re.findall(r"GCells/s\) *: *(\S+)", output_of([ebisu.resolve(), *EBISU_OPTIONS]))[
+            0
+        ]
+        print_row(
+            "EBISU, 10208x10208",
+            f"{float(theirs):.0f}",
+            "",
+            f"{16e9 * float(theirs) / bandwidth:.2f}",
+        )
 
 
 def shared_card(folder: Path) -> None:
-    arguments = ("heat", "random:32768x32768", "--steps", 2000)
+    arguments = ("heat", "random:32768x32768", "--steps", 1600)
     print_header("One card under MPS, heat, 32768^2", "1 rank, s", "8 ranks, s", "efficiency")
     with private_mps():
         one, eight = (
@@ -114,7 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--speed", choices=["gpu", "cpu"], help="against the one-step bounds")
     parser.add_argument(
-        "--ebisu", type=Path, nargs="*", default=[], metavar="PATH", help="its programs, to run too"
+        "--ebisu", type=Path, metavar="PATH", help="its 5-point program, to run too"
     )
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--memory", choices=["gpu", "cpu"], help="peak memory on that device")
@@ -123,7 +134,7 @@ def main() -> None:
         parser.error("name at least one benchmark")
     with scratch_folder() as folder:
         if options.speed:
-            against_bounds(folder, options.speed, [path.resolve() for path in options.ebisu])
+            against_bounds(folder, options.speed, options.ebisu)
         if options.shared_card:
             shared_card(folder)
         if options.memory:

@@ -63,6 +63,19 @@ def test_any_ranks_depth_and_device(cpu, device, name):
         assert_same_results("run", "plain")
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(211, 403), (23, 31, 70)], ids=str)
+def test_quotients_of_any_size(cpu, gpu, shape):
+    """The card divides in its own way, but at the ends of the range."""
+    u, k, lot = np.random.default_rng(0).uniform(0, 1, (3, *shape))
+    u *= np.geomspace(1e-320, 1e300, shape[-1]) * (lot > 0.3)
+    k = np.select([lot < 0.02, lot > 0.98], [0, 1e-307], k)
+    arguments = ("heat", saved("u", u), "--conductivity", saved("k", k), "--steps", 3)
+    for program in (cpu, gpu):
+        program.run(*arguments, "-o", program.backend)
+    assert_same_results("cpu", "gpu")
+
+
 @pytest.mark.parametrize("name", [CASES[1], CASES[3], CASES[5], CASES[7]], ids=" ".join)
 def test_any_instruction_set(cpu, name):
     cpu.run(*case(name), "-o", "widest")

@@ -41,7 +41,8 @@ enum {
     DC_FORM_DAMPED = 4, /* of a wave */
     DC_FORM_BLENDED = 8,
     DC_FORM_WAVE = 16,
-    DC_FORM_RATE = 32 /* gives the share of its heat that a cell loses, in place of a step */
+    DC_FORM_RATE = 32, /* gives the share of its heat that a cell loses, in place of a step */
+    DC_FORM_HASTY = 64 /* within a GPU kernel: a cell whose quotients are hard may come out NaN */
 };
 
 /* Steps `region`. Its cells outside `active` keep their values. backend/stencil.h has the formulas.

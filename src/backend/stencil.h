@@ -9,9 +9,13 @@
 #include "backend/grid.h"
 
 #ifdef __CUDACC__
+#include "backend/quotient.cuh"
+
 #define DC_ON_REALS template <class real> __device__ __forceinline__
 #define DC_FMA(a, b, c) fma(real(a), real(b), real(c))
+#define DC_DIVIDE(a, b, form) ((form)&DC_FORM_HASTY ? hasty_quotient((a), (b)) : (a) / (b))
 #else
+#define DC_DIVIDE(a, b, form) ((a) / (b))
 #define DC_ON_REALS static inline __attribute__((always_inline))
 #define DC_FMA(a, b, c)                                                                            \
     _Generic((real)0, float : fmaf, double : fma)((real)(a), (real)(b), (real)(c))
@@ -35,9 +39,10 @@ DC_ON_REALS real dc_inflow(const real *u, const real *medium, int64_t at, int64_
                            int form) {
     if (!(form & DC_FORM_MEDIUM))
         return form & DC_FORM_RATE ? 2 : dc_bend(u[at - stride], u[at], u[at + stride]);
-    const real low = form & DC_FORM_RATE ? 1 : u[at - stride] - u[at];
+    const real low = form & DC_FORM_RATE ? -1 : u[at] - u[at - stride];
     const real high = form & DC_FORM_RATE ? 1 : u[at + stride] - u[at];
-    return low / (medium[at - stride] + medium[at]) + high / (medium[at + stride] + medium[at]);
+    return DC_DIVIDE(high, medium[at + stride] + medium[at], form) -
+           DC_DIVIDE(low, medium[at] + medium[at - stride], form);
 }
 
 DC_ON_REALS real dc_add_axes(const dc_stencil_job *job, const real *u, int64_t at, int form,

@@ -226,7 +226,7 @@ template <class T, int STEPS, bool THREE>
 void launch(cudaStream_t stream, const dc_stencil_job &job) {
     using S = Shape<T, STEPS, THREE>;
     /* Enough tiles to fill a large card several times, each long beside its 2 STEPS idle planes. */
-    constexpr int64_t WANTED_TILES = THREE ? 2048 : 16384, SHORTEST = 8 * STEPS + 8, LONGEST = 1024;
+    const int64_t WANTED_TILES = THREE ? 2048 : 16384, SHORTEST = 8 * STEPS + 8, LONGEST = 1024;
     const dc_range *region = job.region.axis;
     Tiling tiling = {region[2].first - region[2].first % S::PACK};
     tiling.across = dc_ceil_div(dc_range_end(region[2]) - tiling.first_column, S::WIDTH);
