@@ -18,7 +18,7 @@ def evolve(folder: Path, count: int, steps: int, *options: object, ranks: int = 
 
 
 def cost(folder: Path, device: str) -> None:
-    count, steps = (1_048_576, 130) if device == "gpu" else (65_536, 80)
+    count, steps = (1_048_576, 64) if device == "gpu" else (65_536, 80)
     never, often = (
         evolve(folder, count, steps, "--device", device, "--checkpoint-every", every)
         for every in ("1d", "10s")

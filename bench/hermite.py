@@ -17,9 +17,9 @@ def evolve(folder: Path, source: object, *options: object) -> Record:
     )
 
 
-def hermite(folder: Path, source: object, *options: object) -> Record:
-    """One time unit, unsoftened, with outputs at its two ends."""
-    span = ("--until", 1, "--energy-every", 1)
+def hermite(folder: Path, source: object, *options: object, until: float = 1) -> Record:
+    """Unsoftened, with outputs at its two ends."""
+    span = ("--until", until, "--energy-every", 1)
     return evolve(folder, source, "--integrator", "hermite", *span, *options)
 
 
@@ -29,7 +29,7 @@ def whole_runs(folder: Path, device: str) -> None:
     print_header(title, "N", "bodies a block", "energy error", "Hermite", "leapfrog", "ratio")
     for count in COUNTS[device]:
         source = f"plummer:{count}"
-        record = hermite(folder, source, "--device", device)
+        record = hermite(folder, source, "--device", device, until=0.25 if device == "gpu" else 1)
         result = record["result"]
         rate = result["body_steps"] * count / record["seconds"]["work"] / 1e9
         steps = ("--softening", 0.01, "--dt", 0.001, "--steps", 100)

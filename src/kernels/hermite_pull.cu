@@ -3,7 +3,7 @@
  *
  * So the lanes are full however short the list is, and one target already gives work to a warp for
  * each tile. The grid is what the card holds at once, and its warps take equal shares of all pairs
- * of a tile and a target. A pair ends in nine shuffles and one coalesced atomic. */
+ * of a tile and a target. A pair ends in nine shuffles and a share of four atomics. */
 #include "backend/hermite_math.h"
 #include "kernels/hermite.h"
 #include "kernels/inverse.cuh"
@@ -18,9 +18,9 @@ using Sources = double[HELD][DC_LANE_FIELDS];
 using Sums = double[DC_HERMITE_SUMS];
 
 /* `itself` is the number of the source that the target is, if this lane holds it. */
-template <bool ONE_SOFTENING>
+template <bool ONE_SOFTENING, class Between>
 __device__ __forceinline__ void meet(const Sources &sources, const dc_target &target, int itself,
-                                     Sums &sum) {
+                                     Sums &sum, Between between) {
 #pragma unroll
     for (int k = 0; k < HELD; k++) {
         const double *source = sources[k];
@@ -44,48 +44,46 @@ __device__ __forceinline__ void meet(const Sources &sources, const dc_target &ta
             jerk = fma(pull, fma(turn, gap[axis], drift[axis]), jerk);
         }
         sum[DC_SUM_DEPTH] += depth;
+        between(k);
     }
 }
 
-/* Returns sum number lane / 4 of the whole warp. In each of the first rounds, a lane hands half of
- * its sums to its partner, and takes the partner's of the other half. */
+/* After five rounds, the first is sum number lane / 4 of the whole warp. In each of the first
+ * three, a lane hands half of its sums to its partner, and takes the partner's of the other half.
+ */
+__device__ __forceinline__ void reduce_round(Sums &sum, int lane, int round) {
+    const int half = DC_HERMITE_SUMS / 2 >> round, partner = 16 >> round;
+#pragma unroll
+    for (int c = 0; c < half; c++) {
+        const double low = sum[c], high = sum[c + half];
+        const bool upper = lane & partner;
+        sum[c] = (upper ? high : low) + __shfl_xor_sync(~0U, upper ? low : high, partner);
+    }
+    if (!half && partner)
+        sum[0] += __shfl_xor_sync(~0U, sum[0], partner);
+}
+
 __device__ __forceinline__ double reduce(Sums &sum, int lane) {
 #pragma unroll
-    for (int half = DC_HERMITE_SUMS / 2; half; half /= 2) {
-        const bool upper = lane & 4 * half;
-#pragma unroll
-        for (int c = 0; c < half; c++) {
-            const double low = sum[c], high = sum[c + half];
-            sum[c] = (upper ? high : low) + __shfl_xor_sync(~0U, upper ? low : high, 4 * half);
-        }
-    }
-    const double total = sum[0] + __shfl_xor_sync(~0U, sum[0], 2);
-    return total + __shfl_xor_sync(~0U, total, 1);
+    for (int round = 0; round < 5; round++)
+        reduce_round(sum, lane, round);
+    return sum[0];
 }
 
-/* The four lanes that hold a sum each add one of its lower limbs. The top one is nearly always 0.
- */
-__device__ __forceinline__ void deposit(dc_target_sums *sums, double rest, int lane) {
-    static_assert(DC_LIMBS_DOUBLE == 5 && DC_HERMITE_SUMS == 8, "a limb of a sum for each lane");
+/* The top limb is nearly always 0. */
+__device__ __forceinline__ void deposit(dc_target_sums *sums, int c, double rest) {
     const auto add = [sums](int limb, int c, int64_t value) {
         if (value)
             atomicAdd(reinterpret_cast<unsigned long long *>(&sums->limb[limb][c]), value);
     };
     if (!dc_fits_sum(rest, DC_DOUBLE)) {
         add(0, DC_SUM_UNFIT, 1);
-        rest = 0;
+        return;
     }
     double unit = dc_top_limb_unit(DC_DOUBLE);
-    const int64_t top = dc_take_limb(&rest, unit);
-    int64_t own = 0;
 #pragma unroll
-    for (int k = 0; k < 4; k++) {
-        unit *= 1 / DC_LIMB_RADIX;
-        const int64_t limb = dc_take_limb(&rest, unit);
-        own = k == lane % 4 ? limb : own;
-    }
-    add(1 + lane % 4, lane / 4, own);
-    add(0, lane / 4, lane % 4 ? 0 : top);
+    for (int limb = 0; limb < DC_LIMBS_DOUBLE; limb++, unit *= 1 / DC_LIMB_RADIX)
+        add(limb, c, dc_take_limb(&rest, unit));
 }
 
 template <bool ONE_SOFTENING>
@@ -100,24 +98,43 @@ __device__ __forceinline__ void pull_of_tile(const dc_hermite_job &job, int64_t 
         for (int field = 0; field < DC_LANE_FIELDS - ONE_SOFTENING; field++)
             sources[k][field] = __ldg(&job.tiles[tile].field[field][32 * k + lane]);
 
-    dc_target next = job.targets[first];
-#pragma unroll 1
-    for (int place = first; place < end; place++) {
-        const dc_target target = next;
-        next = job.targets[min(place + 1, end - 1)]; /* it arrives while this one is worked on */
+    const auto meet_at = [&](const dc_target &target, Sums &sum, auto between) {
         const int offset = target.source - lanes_first;
+        meet<ONE_SOFTENING>(sources, target, offset % 32 ? -1 : offset / 32, sum, between);
+    };
+    /* Four lanes get each sum, so they keep those of four targets and deposit them together. */
+    double kept = 0;
+    const auto finish = [&](int place, double total) {
+        const int turn = (place - first) % 4;
+        kept = turn == lane % 4 ? total : kept;
+        if ((turn == 3 || place == end - 1) && lane % 4 <= turn)
+            deposit(job.sums + (place - turn + lane % 4), lane / 4, kept);
+    };
+    Sums last = {};
+    dc_target next = job.targets[min(first + 1, end - 1)];
+    meet_at(job.targets[first], last, [](int) {});
+    /* The next target arrives, and the last one's shuffles run, while this one is worked on. */
+#pragma unroll 1
+    for (int place = first + 1; place < end; place++) {
+        const dc_target target = next;
+        next = job.targets[min(place + 1, end - 1)];
         Sums sum = {};
-        meet<ONE_SOFTENING>(sources, target, offset % 32 ? -1 : offset / 32, sum);
-        deposit(job.sums + place, reduce(sum, lane), lane);
+        meet_at(target, sum, [&](int k) { reduce_round(last, lane, k); });
+        finish(place - 1, last[0]);
+#pragma unroll
+        for (int c = 0; c < DC_HERMITE_SUMS; c++)
+            last[c] = sum[c];
     }
+    finish(end - 1, reduce(last, lane));
 }
 
 template <bool ONE_SOFTENING>
 __global__ void __launch_bounds__(32 * WARPS, BLOCKS_PER_SM)
     pull(const __grid_constant__ dc_hermite_job job) {
     const int64_t count = dc_hermite_count(&job);
-    const dc_range share = dc_split(dc_source_tiles(&job) * count, int64_t(gridDim.x) * WARPS,
-                                    int64_t(threadIdx.x / 32) * gridDim.x + blockIdx.x);
+    const dc_range share =
+        dc_split(dc_source_tiles(&job) * count, int64_t(gridDim.x) * WARPS,
+                 int64_t(__shfl_sync(~0U, threadIdx.x / 32, 0)) * gridDim.x + blockIdx.x);
     for (int64_t at = share.first; at < dc_range_end(share);) {
         const int64_t first = at % count, taken = dc_min(count - first, dc_range_end(share) - at);
         pull_of_tile<ONE_SOFTENING>(job, at / count, int(first), int(first + taken));
