@@ -2,20 +2,24 @@
 """Tree gravity beside Bonsai. docs/tree.md has the figures and the method."""
 
 import argparse
-import time
+import json
+import re
+import resource
+import statistics
+import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 from runner import (
     Record,
     distcompute,
-    output_of,
     print_header,
     print_row,
     private_mps,
     scratch_folder,
 )
 
-SOFTENING, DT, MILLION = 0.05, 0.001, 1_000_000
+SOFTENING, DT, STEPS, MILLION = 0.05, 0.001, 12, 1_000_000
 
 # Bonsai's angles, and ours for errors no larger than it has there.
 ANGLES = {0.75: 0.55, 0.4: 0.26}
@@ -29,22 +33,26 @@ def evolve(folder: Path, source: str, steps: int, *options: object, ranks: int =
     )
 
 
+def median_gap(times: list[float]) -> float:
+    return statistics.median(later - earlier for earlier, later in pairwise(times))
+
+
 def step(folder: Path, source: str, *options: object, ranks: int = 1) -> tuple[float, Record]:
-    """The seconds of one: a run less a short run, which has the same start and end."""
-    short, long = (
-        evolve(folder, source, steps, "--device", "gpu", *options, ranks=ranks) for steps in (2, 42)
-    )
-    return (long["seconds"]["work"] - short["seconds"]["work"]) / 40, long
+    """The median seconds from one step's first kernel to the next's, in the run's trace."""
+    trace = folder / "trace.json"
+    options += ("--device", "gpu", "--energy-every", 1, "--trace", trace)
+    record = evolve(folder, source, STEPS, *options, ranks=ranks)
+    drifts = [e for e in json.loads(trace.read_text())["traceEvents"] if e["name"] == "drift"]
+    return median_gap([e["ts"] / 1e6 for e in drifts if e["pid"] == drifts[0]["pid"]]), record
 
 
-def bonsai_step(program: Path, count: int, theta: float) -> float:
-    seconds = []
-    for steps in (2, 82):
-        started = time.perf_counter()
-        options = ["--plummer", count, "--theta", theta, "--eps", SOFTENING, "--dt", DT]
-        output_of([program, *options, "--iend", steps, "--tend", 1000, "--rebuild", 1])
-        seconds.append(time.perf_counter() - started)
-    return (seconds[1] - seconds[0]) / 80
+def bonsai_step(program: Path, folder: Path, count: int, theta: float) -> float:
+    """The same by the clock in its log."""
+    options = ["--plummer", count, "--theta", theta, "--eps", SOFTENING, "--dt", DT, "--log"]
+    options += ["--iend", STEPS, "--tend", 1000, "--rebuild", 1]
+    words = [str(word) for word in (program, *options)]
+    log = subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True).stderr
+    return median_gap([float(seconds) for seconds in re.findall(r"t_sim= *(\S+) sec", log)])
 
 
 def errors_of(record: Record) -> list[str]:
@@ -52,12 +60,14 @@ def errors_of(record: Record) -> list[str]:
 
 
 def against_bonsai(folder: Path, program: Path) -> None:
+    most = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    resource.setrlimit(resource.RLIMIT_STACK, (most, most))  # Bonsai overflows the usual stack
     title = "Whole steps of a Plummer sphere, in 10^6 body-steps/s"
     print_header(title, "N", "theta", "median", "99%", "distcompute", "Bonsai", "ratio")
     for theirs, ours in ANGLES.items():
         for count in (MILLION, 4 * MILLION, 16 * MILLION):
             seconds, record = step(folder, f"plummer:{count}", "--theta", ours)
-            peer = bonsai_step(program, count, theirs)
+            peer = bonsai_step(program, folder, count, theirs)
             rates = (f"{count / each / 1e6:.0f}" for each in (seconds, peer))
             print_row(count, ours, *errors_of(record), *rates, f"{peer / seconds:.2f}")
 

@@ -1,6 +1,5 @@
 """Tree gravity against plain sums."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -187,13 +186,29 @@ def test_the_same_bits_across_resumes_outputs_and_threads(device, ranks, twins):
 
 
 @pytest.mark.parametrize(
-    "wait", ["", "tree built>3", "tree downloaded>host", "other trees uploaded>0"]
+    "wait",
+    [
+        "",
+        "boxes downloaded>host",
+        "parcels packed>3",
+        "parcels downloaded>host",
+        "parcels uploaded>0",
+    ],
 )
 def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
     arguments = ("forces", "collision:3000", *TREE)
     done = lazy.run(*arguments, "--json", ranks=3, env={"LAZY_SKIP": wait}, code=None)
     potential = cpu.result(*arguments, ranks=3)["potential"]
     assert (f'"potential": {potential:.17g}' in done.stdout) == (not wait)
+
+
+def test_short_messages_to_many_ranks_change_nothing(cpu):
+    arguments = ("forces", "collision:3000", *TREE)
+    whole = cpu.result(*arguments, "--verify", ranks=19)
+    assert (
+        cpu.result(*arguments, "--verify", ranks=19, env={"DISTCOMPUTE_MESSAGE_LIMIT": 1000})
+        == whole
+    )
 
 
 def test_domains_are_even_in_cost(cpu):
@@ -311,12 +326,6 @@ def test_the_plan_covers_the_memory(lazy, ranks):
     assert ranks > 1 or used < 400 * 40000
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
-def test_compute_sanitizer_is_clean(gpu, tool):
-    if not shutil.which("compute-sanitizer"):
-        pytest.skip("compute-sanitizer is not on PATH")
-    wrapper = ("compute-sanitizer", "--tool", tool, "--error-exitcode", "9")
+def test_compute_sanitizer_is_clean(sanitized):
     options = (write_text("in.txt", strange("one point")), *TREE, "--dt", 0.01, "--until", 0.015)
-    done = gpu.run("nbody", *options, "-o", "run", ranks=2, wrapper=wrapper)
-    assert done.stdout.count("SUMMARY: 0 ") == 2
+    sanitized("nbody", *options, "-o", "run", ranks=2)

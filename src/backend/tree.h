@@ -19,12 +19,14 @@ enum {
     DC_DISTRICT_DEPTH = 10,   /* unless two of them are 2 to this power closer than it is wide */
     DC_KEY_DIGITS = 21,       /* of 3 bits, in each of a key's two words */
     DC_TREE_LEVELS = 56,      /* all digits, and then even splits of bodies with equal keys */
-    DC_INDEX_BITS = 40
+    DC_INDEX_BITS = 40,
+    DC_MOST_BOXES = 256 /* in which a rank describes its bodies to the others */
 };
 
 #define DC_MOST_TREE_BODIES (INT64_C(1) << 28) /* on one rank */
 
-typedef struct {
+/* Bodies and cells are aligned, so that a GPU's thread moves them 16 bytes at a time. */
+typedef struct __attribute__((aligned(16))) {
     double position[3], velocity[3], acceleration[3];
     double mass, softening2;
     uint64_t tag; /* its index in the input, and above that what its last walk cost */
@@ -37,7 +39,7 @@ DC_INLINE int64_t dc_index_of(const dc_tree_body *body) {
 }
 
 /* Cells hold no pointers, so they travel between ranks as bytes. */
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
     double centre[3];        /* of mass */
     double opening2;         /* nearer groups must open it; negative if none need */
     int32_t child, children; /* none in a leaf */
@@ -85,6 +87,7 @@ typedef struct {
 typedef struct {
     uint64_t inverted_lowest[3], highest[3]; /* of the positions, as in dc_key_of */
     int32_t cells[DC_TREE_LEVELS + 1];       /* at each level */
+    int32_t entries[DC_TREE_LEVELS + 1];     /* for other ranks, at each level */
     int32_t groups;
     int32_t crowded; /* the keys' high words do not tell the bodies apart */
     int32_t full;    /* there was no room for some cells or groups */
@@ -98,9 +101,33 @@ typedef struct {
     uint64_t cost;
 } dc_key_sample;
 
+/* Cells that hold all of a rank's bodies. Their bounds are as in dc_key_of: the lowest with its
+ * sign turned, and the highest. */
+typedef struct {
+    int64_t count;
+    dc_range bodies[DC_MOST_BOXES];
+    uint64_t bounds[DC_MOST_BOXES][2][3];
+} dc_cover;
+
+/* A parcel is the part of a tree that one other rank gets. This is one of its cells. */
+typedef struct __attribute__((aligned(16))) {
+    uint64_t near[DC_MOST_BOXES / 64]; /* a bit for each of that rank's boxes that may open it */
+    int32_t cell, rank;
+    int32_t place, inside; /* in the parcel: its own, and its first child's or point's; or -1 */
+} dc_parcel_entry;
+
+typedef struct {
+    int32_t cells, points;
+} dc_parcel_size;
+
+typedef struct {
+    int64_t cell, point;
+} dc_parcel_start;
+
 typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;
 
-/* Each kernel does one thing for each of `count` items; backend/tree_steps.h says what. */
+/* Each kernel does one thing for each of `count` items; backend/tree_steps.h and
+ * backend/tree_trade.h say what. */
 typedef struct {
     int64_t count;
     dc_precision precision;
@@ -127,7 +154,8 @@ typedef struct {
     void *points;
     int32_t cell_room, group_room;
     int level;
-    int roots;    /* a walk starts from so many cells at the front */
+    int roots; /* a walk starts from so many cells at the front */
+    bool with_potential;
     bool foreign; /* the cells are other ranks' */
 
     int rank, ranks;
@@ -137,13 +165,28 @@ typedef struct {
     int64_t stride; /* samples are the bodies whose index is a multiple of it */
     void *samples;
 
+    dc_cover *cover;
+    int box_count;    /* of each rank */
+    dc_extent *boxes; /* of all ranks */
+    dc_parcel_entry *entries;
+    int64_t entry_room;
+    dc_parcel_size *sizes; /* for each rank */
+    dc_parcel_start *starts;
+    dc_cell *parcel_cells;
+    void *parcel_points;
+
     dc_tree_tally *tally;
 } dc_tree_job;
 
 #define DC_TREE_STEPS(X)                                                                           \
     X(sample)                                                                                      \
     X(route)                                                                                       \
-    X(post) X(receive) X(key) X(untie) X(gather) X(split) X(enclose) X(weigh) X(judge) X(pick)
+    X(post)                                                                                        \
+    X(receive)                                                                                     \
+    X(key)                                                                                         \
+    X(untie)                                                                                       \
+    X(gather)                                                                                      \
+    X(split) X(enclose) X(weigh) X(judge) X(pick) X(cover) X(bound) X(select) X(pack) X(join)
 
 typedef void (*dc_tree_kernel)(dc_device *device, dc_stream stream, const dc_tree_job *job);
 

@@ -10,19 +10,28 @@
 #define DC_TAKE(counter, count) atomicAdd((counter), (count))
 #define DC_RAISE(flag, value) atomicMax((flag), (value))
 #define DC_LEADING_ZEROS(bits) __clzll(bits)
+#define DC_UNROLLED _Pragma("unroll 16")
+
+/* Few have a new extreme, so they look before they take a turn at the atomic. */
+DC_STEP void dc_widen(uint64_t *bound, uint64_t key) {
+    unsigned long long *word = reinterpret_cast<unsigned long long *>(bound);
+    if (key > __ldcg(word))
+        atomicMax(word, key);
+}
 #else
 #define DC_STEP static inline
 #define DC_TAKE(counter, count) __atomic_fetch_add((counter), (count), __ATOMIC_RELAXED)
 #define DC_LEADING_ZEROS(bits) __builtin_clzll(bits)
+#define DC_UNROLLED
 
-#define DC_RAISE dc_raise
+#define DC_RAISE(flag, value)                                                                      \
+    for (__typeof__(*(flag)) seen = __atomic_load_n((flag), __ATOMIC_RELAXED);                     \
+         seen < (value) && !__atomic_compare_exchange_n((flag), &seen, (value), true,              \
+                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED);)      \
+    continue
 
-static inline void dc_raise(int32_t *flag,
-                            int32_t value) { // NOLINT(readability-non-const-parameter)
-    int32_t seen = __atomic_load_n(flag, __ATOMIC_RELAXED);
-    while (seen < value && !__atomic_compare_exchange_n(flag, &seen, value, true, __ATOMIC_RELAXED,
-                                                        __ATOMIC_RELAXED))
-        continue;
+DC_STEP void dc_widen(uint64_t *bound, uint64_t key) { // NOLINT(readability-non-const-parameter)
+    DC_RAISE(bound, key);
 }
 #endif
 
@@ -115,7 +124,8 @@ DC_STEP void dc_tree_gather(const dc_tree_job *job, int64_t i) {
     body.acceleration[0] = body.acceleration[1] = body.acceleration[2] = 0;
     body.tag = (uint64_t)dc_index_of(&body);
     job->bodies[i] = body;
-    job->potential[i] = 0;
+    if (job->with_potential)
+        job->potential[i] = 0;
     if (job->deep)
         job->keys[1][i] = dc_key_at(&job->space, &body, true).low;
 }
@@ -150,12 +160,18 @@ DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_cell *cell) {
     if (cell->count > DC_DISTRICT_BODIES || (job->shared && dc_cell_is_cut(cell, job->body_count)))
         return false;
     const int32_t last = cell->first + cell->count - 1;
-    int deepest = 0;
-    for (int32_t body = cell->first; body < last; body++) {
-        const int digits = dc_shared_digits(job, body, body + 1);
-        deepest = digits > deepest ? digits : deepest;
+    const int depth = dc_shared_digits(job, cell->first, last) + DC_DISTRICT_DEPTH;
+    int close = 0;
+    if (depth <= DC_KEY_DIGITS) {
+        const uint64_t *keys = job->keys[0], apart = UINT64_C(1) << 3 * (DC_KEY_DIGITS - depth);
+        DC_UNROLLED
+        for (int32_t body = cell->first; body < last; body++)
+            close |= (keys[body] ^ keys[body + 1]) < apart;
+        return !close;
     }
-    return deepest < dc_shared_digits(job, cell->first, last) + DC_DISTRICT_DEPTH;
+    for (int32_t body = cell->first; body < last; body++)
+        close |= dc_shared_digits(job, body, body + 1) >= depth;
+    return !close;
 }
 
 DC_STEP void dc_make_groups(const dc_tree_job *job, const dc_cell *cell) {
@@ -177,17 +193,17 @@ DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_cell *cell, int32_t 
     const uint64_t *keys = job->keys[job->deep && job->keys[0][first] == job->keys[0][end - 1]];
     const uint64_t difference = keys[first] ^ keys[end - 1];
     const int shift = difference ? (63 - DC_LEADING_ZEROS(difference)) / 3 * 3 : 0;
-    int32_t low = first;
-    for (uint64_t digit = 0; digit < 8; digit++) {
-        for (int32_t high = end; difference && low < high;) {
-            const int32_t middle = low + (high - low) / 2;
-            if ((keys[middle] >> shift & 7) <= digit)
-                low = middle + 1;
-            else
-                high = middle;
+    for (int part = 0; part < 8; part++)
+        ends[part] = difference && part < 7
+                         ? first
+                         : first + (int32_t)((part + 1) * (int64_t)cell->count / 8);
+    /* Seven bisections side by side, so that their loads are under way together. */
+    for (int32_t stride = difference ? 1 << (63 - DC_LEADING_ZEROS((uint64_t)cell->count)) : 0;
+         stride; stride /= 2)
+        for (int part = 0; part < 7; part++) {
+            const int32_t next = ends[part] + stride < end ? ends[part] + stride : end;
+            ends[part] = (int)(keys[next - 1] >> shift & 7) <= part ? next : ends[part];
         }
-        ends[digit] = difference ? low : first + (int32_t)((digit + 1) * (uint64_t)cell->count / 8);
-    }
 }
 
 /* Until a cell is judged, a negative opening says that its bodies have their groups. */

@@ -13,8 +13,11 @@
 #define DC_LANES(value) splat(value)
 #endif
 
-/* A cell as a source, after the reals of a point: its moments, and half of 3 times their trace. */
+/* A cell as a source, after the reals of a point: its moments times -3, and half of the
+ * trace of those. */
 enum { DC_SOURCE_MOMENT = DC_POINT_REALS, DC_SOURCE_TRACE = DC_SOURCE_MOMENT + 6, DC_SOURCE_REALS };
+
+#define DC_MOMENT_FACTOR (-3.0)
 
 /* A cell takes about as long as this many points. */
 enum { DC_CELL_COST = 3 };
@@ -35,7 +38,8 @@ DC_INLINE void dc_add_walk(const dc_tree_job *job, int64_t at, const double sum[
     dc_tree_body *body = &job->bodies[at];
     for (int axis = 0; axis < 3; axis++)
         body->acceleration[axis] += sum[axis] * job->acceleration_unit;
-    job->potential[at] -= sum[3] * job->potential_unit;
+    if (job->with_potential)
+        job->potential[at] -= sum[3] * job->potential_unit;
     const uint64_t most = (UINT64_MAX >> DC_INDEX_BITS) - 1,
                    total = (body->tag >> DC_INDEX_BITS) + cost;
     body->tag = (uint64_t)dc_index_of(body) | (total < most ? total : most) << DC_INDEX_BITS;
@@ -70,11 +74,10 @@ DC_ON_LANES void dc_pull_cell(const vector *target, const vector *source, vector
                          mul_add(q[3], u[0], mul_add(q[1], u[1], q[5] * u[2])),
                          mul_add(q[4], u[0], mul_add(q[5], u[1], q[2] * u[2]))};
     const vector uqu = mul_add(u[0], qu[0], mul_add(u[1], qu[1], u[2] * qu[2]));
-    const vector trace = source[DC_SOURCE_TRACE] * y2;
-    const vector along = y * mul_add(DC_LANES(7.5F), uqu, mass - trace),
-                 across = DC_LANES(-3) * y * y2;
+    const vector plain = mul_add(source[DC_SOURCE_TRACE], y2, mass);
+    const vector along = y * mul_add(DC_LANES(-2.5F), uqu, plain), across = y * y2;
     for (int axis = 0; axis < 3; axis++)
         sum[axis] = mul_add(along, u[axis], mul_add(across, qu[axis], sum[axis]));
-    const vector depth = mul_add(DC_LANES(1.5F), uqu, mul_add(DC_LANES(-1.0 / 3), trace, mass));
-    sum[3] = mul_add(y, depth, sum[3]);
+    const vector bulge = mul_add(DC_LANES(1.0 / 3), source[DC_SOURCE_TRACE] * y2, mass);
+    sum[3] = mul_add(y, mul_add(DC_LANES(-0.5F), uqu, bulge), sum[3]);
 }

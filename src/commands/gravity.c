@@ -24,9 +24,8 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
 static dc_memory_need need(const void *problem, int ranks) {
     const dc_gravity *gravity = problem;
     const int64_t total = gravity->bodies.source.header.total;
-    dc_memory_need sum = gravity->by_tree
-                             ? dc_tree_need(total, ranks, gravity->precision, gravity->on_gpu)
-                             : dc_direct_need(total, ranks, gravity->precision);
+    dc_memory_need sum = gravity->by_tree ? dc_tree_need(total, ranks, gravity->precision)
+                                          : dc_direct_need(total, ranks, gravity->precision);
     if (gravity->eta > 0)
         sum = dc_hermite_need(total, ranks);
     sum.host += dc_bodies_need(&gravity->bodies, ranks).host;

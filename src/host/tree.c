@@ -1,8 +1,7 @@
 /* Deals the items of a tree kernel out to OpenMP threads. */
 #include "host/tree.h"
 
-#include "backend/tree_steps.h"
-#include "base/moments.h"
+#include "backend/tree_trade.h"
 #include "host/subnormals.h"
 
 /* Fewer items do not pay for waking the threads. */

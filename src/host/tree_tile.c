@@ -94,8 +94,9 @@ static void list_cell(meeting *meeting, const dc_cell *cell, const real shift[3]
     source[DC_POINT_MASS] = (real)cell->mass;
     source[DC_POINT_SOFTENING2] = (real)cell->softening2;
     for (int k = 0; k < 6; k++)
-        source[DC_SOURCE_MOMENT + k] = (real)cell->moment[k];
-    source[DC_SOURCE_TRACE] = (real)(1.5 * (cell->moment[0] + cell->moment[1] + cell->moment[2]));
+        source[DC_SOURCE_MOMENT + k] = (real)(DC_MOMENT_FACTOR * cell->moment[k]);
+    source[DC_SOURCE_TRACE] =
+        (real)(DC_MOMENT_FACTOR / 2 * (cell->moment[0] + cell->moment[1] + cell->moment[2]));
     if (++meeting->cell_count == BATCH)
         meet_cells(meeting);
 }

@@ -1,6 +1,5 @@
 /* The tree's kernels but the walk: one thread for each item, and CUB for the sort. */
-#include "backend/tree_steps.h"
-#include "base/moments.h"
+#include "backend/tree_trade.h"
 #include "kernels/launch.h"
 #include "kernels/tree.h"
 
@@ -35,13 +34,11 @@ void launch(dc_device *device, dc_stream stream, Kernel kernel, const dc_tree_jo
     }
 DC_TREE_STEPS(EACH)
 
-/* Few warps have a new extreme, so they look before they take a turn at the atomic. */
 __device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
     for (int shift = 16; shift; shift /= 2)
         key = max(key, __shfl_xor_sync(~0U, key, shift));
-    auto *word = reinterpret_cast<unsigned long long *>(bound);
-    if (threadIdx.x % 32 == 0 && key > __ldcg(word))
-        atomicMax(word, key);
+    if (threadIdx.x % 32 == 0)
+        dc_widen(bound, key);
 }
 
 __global__ void __launch_bounds__(THREADS) tree_drift(const __grid_constant__ dc_tree_job job) {

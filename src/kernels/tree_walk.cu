@@ -1,5 +1,6 @@
 /* A warp walks the tree for one group. Its lanes first judge 32 cells at a time, and list the
- * sources in shared memory; then each lane sums a batch of those for its own body. */
+ * sources in shared memory. Then they sum a batch of those. A lane holds several of the group's
+ * bodies and takes only a share of the batch, so that one read of a source serves several sums. */
 #include "kernels/launch.h"
 #include "kernels/tree.h"
 
@@ -27,45 +28,67 @@ __device__ __forceinline__ double inverse_sqrt(double x) {
 
 namespace {
 
-constexpr int WARPS = 4;
+constexpr int WARPS = 2;
 
 /* An entry is the children of one opened cell. Four are judged at once while there is room for all
  * that they may open; then one, which lets the stack grow by 7 for each level at most. */
 constexpr int STACK = 640, ROOMY = STACK - 7 * DC_TREE_LEVELS - 32;
 
+/* After so many batches, the sums go on in double. */
+constexpr int BATCHES = 16;
+
 template <class T> struct alignas(16) Source { T real[DC_SOURCE_REALS]; };
 template <class T> struct alignas(16) Point { T real[4]; };
-template <class T> struct alignas(2 * sizeof(T)) PointRest {
-    T softening2;
-    int lane; /* that of the body itself, if it is in the group */
-};
 
 template <class T> struct Lists {
-    Source<T> sources[32];
+    Source<T> sources[64];
     Point<T> points[32 + DC_LEAF_BODIES];
-    PointRest<T> rests[32 + DC_LEAF_BODIES];
-    int accepted[64];
+    T softenings[32 + DC_LEAF_BODIES];
     unsigned stack[STACK];
+    double sums[4][32];
+    dc_group group;
 };
 
-template <class T> struct Walk {
+/* The lanes form HELD squads, each of which holds all bodies. */
+template <class T, int HELD, int SUMS> struct Walk {
+    static constexpr int SQUAD = 32 / HELD;
+
     const dc_tree_job &job;
     Lists<T> &lists;
-    dc_group group;
     int lane;
-    T target[4];
-    double sum[4];
+    T targets[HELD][4], parts[HELD][4];
     int top, accepted, listed; /* in the lists */
+    int batches;               /* in `parts` */
     int cells, points;         /* so far */
 
     __device__ __forceinline__ int before(unsigned lanes) const {
         return __popc(lanes & ((1U << lane) - 1));
     }
 
-    __device__ __forceinline__ void keep(const T (&part)[4]) {
+    /* The place in the group of this lane's target `k`. The first is the lane's own number. */
+    __device__ __forceinline__ int held(int k) const {
+        return lane ^ k * SQUAD;
+    }
+
+    __device__ __forceinline__ void keep() {
 #pragma unroll
-        for (int c = 0; c < 4; c++)
-            sum[c] += part[c];
+        for (int c = 0; c < SUMS; c++) {
+            T sum = parts[0][c];
+            parts[0][c] = 0;
+#pragma unroll
+            for (int k = 1; k < HELD; k++) {
+                sum += __shfl_xor_sync(~0U, parts[k][c], k * SQUAD);
+                parts[k][c] = 0;
+            }
+            lists.sums[c][lane] += sum;
+        }
+        batches = 0;
+    }
+
+    __device__ __forceinline__ void end_batch() {
+        __syncwarp();
+        if (++batches == BATCHES)
+            keep();
     }
 
     /* Takes the newest `count` of the accepted cells. */
@@ -73,55 +96,50 @@ template <class T> struct Walk {
         __syncwarp();
         accepted -= count;
         cells += count;
-        if (lane < count) {
-            const dc_cell &cell = job.cells[lists.accepted[accepted + lane]];
-            Source<T> source;
+#pragma unroll(8 / HELD)
+        for (int i = lane / SQUAD; i < count; i += HELD) {
+            const Source<T> source = lists.sources[accepted + i];
 #pragma unroll
-            for (int axis = 0; axis < 3; axis++)
-                source.real[axis] = T(cell.centre[axis] - group.box.centre[axis]);
-            source.real[DC_POINT_MASS] = T(cell.mass);
-            source.real[DC_POINT_SOFTENING2] = T(cell.softening2);
-#pragma unroll
-            for (int k = 0; k < 6; k++)
-                source.real[DC_SOURCE_MOMENT + k] = T(cell.moment[k]);
-            source.real[DC_SOURCE_TRACE] =
-                T(1.5 * (cell.moment[0] + cell.moment[1] + cell.moment[2]));
-            lists.sources[lane] = source;
+            for (int k = 0; k < HELD; k++)
+                dc_pull_cell(targets[k], source.real, parts[k]);
         }
-        __syncwarp();
-        T part[4] = {};
-#pragma unroll 4
-        for (int i = 0; i < count; i++) {
-            const Source<T> source = lists.sources[i];
-            dc_pull_cell(target, source.real, part);
-        }
-        keep(part);
+        end_batch();
     }
 
-    __device__ __forceinline__ void meet_points() {
+    /* With OWN, the list is the group itself, in its order. */
+    template <bool OWN> __device__ __forceinline__ void meet_points() {
         __syncwarp();
-        T part[4] = {};
-#pragma unroll 4
-        for (int i = 0; i < listed; i++) {
+#pragma unroll(OWN ? 1 : 2)
+        for (int i = lane / SQUAD; i < listed; i += HELD) {
             const Point<T> point = lists.points[i];
-            const PointRest<T> rest = lists.rests[i];
             const T source[] = {point.real[0], point.real[1], point.real[2], point.real[3],
-                                rest.softening2};
-            T gap[3];
-            const T y = inverse_sqrt(dc_reach(target, source, gap));
-            dc_pull_point(gap, source[DC_POINT_MASS], rest.lane == lane ? T(0) : y, part);
+                                lists.softenings[i]};
+#pragma unroll
+            for (int k = 0; k < HELD; k++) {
+                T gap[3];
+                const T y = inverse_sqrt(dc_reach(targets[k], source, gap));
+                const bool idle = OWN && (i == held(k) || source[DC_POINT_MASS] == 0);
+                dc_pull_point(gap, source[DC_POINT_MASS], idle ? T(0) : y, parts[k]);
+            }
         }
-        keep(part);
-        points += listed;
         listed = 0;
-        __syncwarp();
+        end_batch();
+    }
+
+    __device__ __forceinline__ void meet_own(T mass) {
+        lists.points[lane] = {{targets[0][0], targets[0][1], targets[0][2], mass}};
+        lists.softenings[lane] = targets[0][3];
+        listed = lists.group.count;
+        points += __popc(__ballot_sync(~0U, lane < listed && mass != 0));
+        meet_points<true>();
     }
 
     __device__ __forceinline__ void list_points(int first, int count, const T (&shift)[3]) {
+        const int body = first + lane;
         T point[DC_POINT_REALS] = {};
-        if (lane < count) {
-            const T *stored =
-                static_cast<const T *>(job.points) + int64_t(first + lane) * DC_POINT_REALS;
+        if (lane < count &&
+            (job.foreign || unsigned(body - lists.group.first) >= unsigned(lists.group.count))) {
+            const T *stored = static_cast<const T *>(job.points) + int64_t(body) * DC_POINT_REALS;
 #pragma unroll
             for (int k = 0; k < DC_POINT_REALS; k++)
                 point[k] = __ldg(stored + k);
@@ -131,42 +149,43 @@ template <class T> struct Walk {
             const int at = listed + before(massive);
             lists.points[at] = {{point[0] + shift[0], point[1] + shift[1], point[2] + shift[2],
                                  point[DC_POINT_MASS]}};
-            lists.rests[at] = {point[DC_POINT_SOFTENING2],
-                               job.foreign ? -1 : first + lane - group.first};
+            lists.softenings[at] = point[DC_POINT_SOFTENING2];
         }
         listed += __popc(massive);
+        points += __popc(massive);
         if (listed >= 32)
-            meet_points();
+            meet_points<false>();
+    }
+
+    static __device__ __forceinline__ Source<T> source_of(const dc_cell &cell,
+                                                          const T (&shift)[3]) {
+        Source<T> source = {{shift[0], shift[1], shift[2], T(cell.mass), T(cell.softening2)}};
+        T *moment = source.real + DC_SOURCE_MOMENT;
+#pragma unroll
+        for (int k = 0; k < 6; k++)
+            moment[k] = T(DC_MOMENT_FACTOR) * T(cell.moment[k]);
+        source.real[DC_SOURCE_TRACE] = (moment[0] + moment[1] + moment[2]) / 2;
+        return source;
     }
 
     /* `index` is this lane's cell, or -1. */
     __device__ __forceinline__ void judge(int index) {
-        dc_cell cell = {};
-        if (index >= 0) {
-            const dc_cell &stored = job.cells[index];
-            cell = {{stored.centre[0], stored.centre[1], stored.centre[2]},
-                    stored.opening2,
-                    stored.child,
-                    stored.children,
-                    stored.first,
-                    stored.count,
-                    stored.mass};
-        }
-        const bool counts = cell.mass != 0,
-                   open = counts && dc_must_open(&cell, &group, job.foreign);
+        const dc_cell cell = job.cells[max(index, 0)];
+        const bool counts = index >= 0 && cell.mass != 0,
+                   open = dc_must_open(&cell, &lists.group, job.foreign);
         const unsigned far = __ballot_sync(~0U, counts && !open);
-        const unsigned inner = __ballot_sync(~0U, open && cell.children);
-        unsigned leaves = __ballot_sync(~0U, open && !cell.children);
+        const unsigned inner = __ballot_sync(~0U, counts && open && cell.children);
+        unsigned leaves = __ballot_sync(~0U, counts && open && !cell.children);
+        T own_shift[3];
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++)
+            own_shift[axis] = T(cell.centre[axis] - lists.group.box.centre[axis]);
         if (far >> lane & 1)
-            lists.accepted[accepted + before(far)] = index;
+            lists.sources[accepted + before(far)] = source_of(cell, own_shift);
         if (inner >> lane & 1)
             lists.stack[top + before(inner)] = unsigned(cell.child) << 3 | (cell.children - 1);
         accepted += __popc(far);
         top += __popc(inner);
-        T own_shift[3];
-#pragma unroll
-        for (int axis = 0; axis < 3; axis++)
-            own_shift[axis] = T(cell.centre[axis] - group.box.centre[axis]);
         for (; leaves; leaves &= leaves - 1) {
             const int from = __ffs(leaves) - 1;
             const T shift[] = {__shfl_sync(~0U, own_shift[0], from),
@@ -177,6 +196,22 @@ template <class T> struct Walk {
         }
         if (accepted >= 32)
             meet_cells(32);
+    }
+
+    __device__ __forceinline__ void start() {
+        const dc_group &group = lists.group;
+        const dc_tree_body &body = job.bodies[group.first + (lane < group.count ? lane : 0)];
+#pragma unroll
+        for (int c = 0; c < 4; c++) {
+            targets[0][c] = T(c < 3 ? body.position[c] * job.inverse_length - group.box.centre[c]
+                                    : body.softening2);
+            lists.sums[c][lane] = 0;
+#pragma unroll
+            for (int k = 1; k < HELD; k++)
+                targets[k][c] = __shfl_xor_sync(~0U, targets[0][c], k * SQUAD);
+        }
+        if (!job.foreign)
+            meet_own(T(body.mass));
     }
 
     __device__ __forceinline__ void run() {
@@ -196,34 +231,46 @@ template <class T> struct Walk {
             judge(index);
         }
         meet_cells(accepted);
-        meet_points();
+        meet_points<false>();
+        keep();
+    }
+
+    __device__ __forceinline__ void finish() const {
+        const dc_group &group = lists.group;
+        const uint64_t cost = dc_cost_of(&group, cells, points);
+        const double sum[] = {lists.sums[0][lane], lists.sums[1][lane], lists.sums[2][lane],
+                              lists.sums[3][lane]};
+        if (lane < group.count)
+            dc_add_walk(&job, group.first + lane, sum, cost);
+        if (lane == 0) {
+            using Word = unsigned long long;
+            atomicAdd(reinterpret_cast<Word *>(&job.tally->interactions),
+                      Word(cells + points) * group.count);
+            atomicAdd(reinterpret_cast<Word *>(&job.tally->cost), Word(cost) * group.count);
+        }
     }
 };
 
-template <class T>
-__global__ void __launch_bounds__(32 * WARPS) tree_walk(const __grid_constant__ dc_tree_job job) {
+template <class T, int HELD, int BLOCKS, int SUMS>
+__global__ void __launch_bounds__(32 * WARPS, BLOCKS)
+    tree_walk(const __grid_constant__ dc_tree_job job) {
     __shared__ Lists<T> lists[WARPS];
     const int64_t index = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
     if (index >= job.count)
         return;
-    Walk<T> walk = {job, lists[threadIdx.x / 32], job.groups[index], int(threadIdx.x % 32)};
-    const dc_group &group = walk.group;
-    const int64_t at = group.first + (walk.lane < group.count ? walk.lane : 0);
-#pragma unroll
-    for (int axis = 0; axis < 3; axis++)
-        walk.target[axis] =
-            T(job.bodies[at].position[axis] * job.inverse_length - group.box.centre[axis]);
-    walk.target[3] = T(job.bodies[at].softening2);
+    Walk<T, HELD, SUMS> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
+    if (walk.lane == 0)
+        walk.lists.group = job.groups[index];
+    __syncwarp();
+    walk.start();
     walk.run();
-    const uint64_t cost = dc_cost_of(&group, walk.cells, walk.points);
-    if (walk.lane < group.count)
-        dc_add_walk(&job, at, walk.sum, cost);
-    if (walk.lane == 0) {
-        using Word = unsigned long long;
-        atomicAdd(reinterpret_cast<Word *>(&job.tally->interactions),
-                  Word(walk.cells + walk.points) * group.count);
-        atomicAdd(reinterpret_cast<Word *>(&job.tally->cost), Word(cost) * group.count);
-    }
+    walk.finish();
+}
+
+template <class T, int HELD, int BLOCKS> void launch(cudaStream_t stream, const dc_tree_job &job) {
+    const auto kernel =
+        job.with_potential ? tree_walk<T, HELD, BLOCKS, 4> : tree_walk<T, HELD, BLOCKS, 3>;
+    kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, stream>>>(job);
 }
 
 } // namespace
@@ -231,7 +278,7 @@ __global__ void __launch_bounds__(32 * WARPS) tree_walk(const __grid_constant__ 
 void dc_gpu_tree_walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
     if (!job->count)
         return;
-    const auto kernel = job->precision == DC_SINGLE ? tree_walk<float> : tree_walk<double>;
-    kernel<<<dc_ceil_div(job->count, WARPS), 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(*job);
+    (job->precision == DC_SINGLE ? launch<float, 4, 12>
+                                 : launch<double, 2, 6>)(dc_cuda_stream(device, stream), *job);
     dc_cuda_ok(device, cudaGetLastError(), "launching the walk of the tree");
 }

@@ -47,6 +47,35 @@ void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc
     }
 }
 
+enum { PARTNERS = 16 };
+
+/* The next message to and from each of several ranks, side by side. Returns whether there was any.
+ */
+static bool deliver_parts(dc_team *team, int first_shift, int64_t done, const char *sent,
+                          char *received) {
+    const dc_range *out = team->link->ranges, *in = out + team->size;
+    const int64_t most = team->link->message_limit;
+    MPI_Request requests[2 * PARTNERS];
+    int pending = 0;
+    for (int shift = first_shift; shift < dc_min(team->size, first_shift + PARTNERS); shift++) {
+        const int to = (team->rank + shift) % team->size,
+                  from = (team->rank - shift + team->size) % team->size;
+        if (done < in[from].count)
+            MPI_Irecv(received + in[from].first + done, (int)dc_min(most, in[from].count - done),
+                      MPI_BYTE, from, DC_TAG_EXCHANGE, team->link->all, &requests[pending++]);
+        if (done >= out[to].count)
+            continue;
+        const int bytes = (int)dc_min(most, out[to].count - done);
+        MPI_Isend(sent + out[to].first + done, bytes, MPI_BYTE, to, DC_TAG_EXCHANGE,
+                  team->link->all, &requests[pending++]);
+        team->profile.bytes_sent += bytes;
+        team->profile.messages_sent++;
+    }
+    MPI_Waitall(pending, requests,
+                MPI_STATUSES_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    return pending;
+}
+
 void dc_team_deliver(dc_team *team, int64_t item_bytes, const void *sent,
                      const int64_t *sent_counts, void *received, const int64_t *received_counts) {
     dc_range *out = team->link->ranges, *in = out + team->size;
@@ -56,10 +85,14 @@ void dc_team_deliver(dc_team *team, int64_t item_bytes, const void *sent,
         in[rank] =
             (dc_range){rank ? dc_range_end(in[rank - 1]) : 0, received_counts[rank] * item_bytes};
     }
-    for (int shift = 0; shift < team->size; shift++) {
-        int to = (team->rank + shift) % team->size,
-            from = (team->rank - shift + team->size) % team->size;
-        dc_team_exchange(team, to, (const char *)sent + out[to].first, out[to].count, from,
-                         (char *)received + in[from].first, in[from].count);
-    }
+    dc_team_exchange(team, team->rank, (const char *)sent + out[team->rank].first,
+                     out[team->rank].count, team->rank, (char *)received + in[team->rank].first,
+                     in[team->rank].count);
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
+    dc_trace_span *span = dc_span_begin(&team->profile, (dc_trace_span){"deliver", DC_ROW_MPI});
+    for (int shift = 1; shift < team->size; shift += PARTNERS)
+        for (int64_t done = 0; deliver_parts(team, shift, done, sent, received);)
+            done += team->link->message_limit;
+    dc_span_end(&team->profile, span);
+    dc_profile_enter(&team->profile, outer);
 }

@@ -126,6 +126,8 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
     for (tree->levels = 0; tree->seen->cells[tree->levels];)
         tree->levels++;
     DC_TREE_RUN(tree, job, enclose, tree->seen->groups);
+    if (job->shared)
+        dc_trade_cover(tree, job);
     for (job->level = tree->levels - 1; job->level >= 0; job->level--)
         DC_TREE_RUN(tree, job, weigh, tree->seen->cells[job->level]);
     DC_TREE_RUN(tree, job, judge, dc_level_cells(tree->seen, tree->levels).first);

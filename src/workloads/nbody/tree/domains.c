@@ -2,31 +2,54 @@
 #include "workloads/nbody/tree/parts.h"
 
 #include "backend/tree_keys.h"
+#include "io/random.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* What sorting, building and moving cost for one body, in the walk's units. */
 enum { BODY_COST = 500 };
 
-static int by_key(const void *left, const void *right) {
-    const dc_key a = ((const dc_key_sample *)left)->key, b = ((const dc_key_sample *)right)->key;
-    return dc_key_before(b, a) - dc_key_before(a, b);
+static double cost_of(const dc_key_sample *samples, int64_t count) {
+    double cost = 0;
+    for (int64_t i = 0; i < count; i++)
+        cost += (double)(samples[i].cost + BODY_COST);
+    return cost;
 }
 
-static void cut_curve(dc_tree *tree, dc_key_sample *samples) {
-    const int ranks = tree->mover.team->size;
-    const int64_t count = tree->sample_count;
-    qsort(samples, (size_t)count, sizeof *samples, by_key);
-    double total = 0, passed = 0;
-    for (int64_t i = 0; i < count; i++)
-        total += (double)(samples[i].cost + BODY_COST);
-    int64_t next = 0;
-    for (int rank = 1; rank < ranks; rank++) {
-        while (next < count && passed < total * rank / ranks)
-            passed += (double)(samples[next++].cost + BODY_COST);
-        tree->borders[rank - 1] = next < count ? samples[next].key : (dc_key){UINT64_MAX, 0};
+/* Moves the samples before `key`, or those not after it, to the front. Returns their number. */
+static int64_t part_at(dc_key_sample *samples, int64_t count, dc_key key, bool with_equals) {
+    int64_t front = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const dc_key_sample sample = samples[i];
+        samples[i] = samples[front];
+        samples[front] = sample;
+        front += with_equals ? !dc_key_before(key, sample.key) : dc_key_before(sample.key, key);
     }
+    return front;
+}
+
+/* Finds the first keys of these ranks, as a quicksort that skips the parts without one. `passed` is
+ * the cost before the samples, and `share` that of a domain. */
+// NOLINTNEXTLINE(misc-no-recursion): the samples halve as in any quicksort
+static void cut_curve(dc_tree *tree, dc_key_sample *samples, int64_t count, dc_range ranks,
+                      double passed, double share) {
+    if (!ranks.count)
+        return;
+    const dc_key pivot =
+        samples[(int64_t)(dc_random_uniform(&(dc_random){(uint64_t)count}) * (double)count) % count]
+            .key;
+    const int64_t before = part_at(samples, count, pivot, false),
+                  through = before + part_at(samples + before, count - before, pivot, true);
+    const double start = passed + cost_of(samples, before),
+                 end = start + cost_of(samples + before, through - before);
+    int64_t rank = ranks.first;
+    while (before && rank < dc_range_end(ranks) && (double)rank * share < start)
+        rank++;
+    cut_curve(tree, samples, before, (dc_range){ranks.first, rank - ranks.first}, passed, share);
+    while (rank < dc_range_end(ranks) && (through == count || (double)rank * share < end))
+        tree->borders[rank++ - 1] = pivot;
+    cut_curve(tree, samples + through, count - through,
+              (dc_range){rank, dc_range_end(ranks) - rank}, end, share);
 }
 
 static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, bool whole_step) {
@@ -47,7 +70,8 @@ static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, 
         tree->costs[i] = (double)samples[i].cost;
     }
     tree->costs_restored = false;
-    cut_curve(tree, samples);
+    cut_curve(tree, samples, tree->sample_count, (dc_range){1, team->size - 1}, 0,
+              cost_of(samples, tree->sample_count) / team->size);
     dc_upload(device, DC_STREAM_COMPUTE, (dc_key *)job->borders, tree->borders,
               (team->size - 1) * (int64_t)sizeof(dc_key));
     return DC_OK;

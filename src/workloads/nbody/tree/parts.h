@@ -36,11 +36,15 @@ dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_store *moved, dc_s
  * been read afterwards. Not collective. */
 void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes);
 
-/* Queues the copy of the tree for the host. Not collective. */
-void dc_tree_publish(dc_tree *tree, const dc_tree_job *job);
+/* Neither is collective. The second queues the search for the rank's boxes, once it has groups. */
+void dc_trade_create(dc_tree *tree);
+void dc_trade_cover(dc_tree *tree, dc_tree_job *job);
+
+/* Queues the packing of what the others need of the tree. It leaves its own errors to the next. */
+dc_status dc_trade_pack(dc_tree *tree, dc_tree_job *job);
 
 /* Gives every rank what it needs of the others' trees, and points `foreign` at that. */
-dc_status dc_tree_trade(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
+dc_status dc_trade_deliver(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
 
 /* Between the particles, in the input's order, and the device. `potential` may be NULL. */
 dc_status dc_tree_upload(dc_tree *tree);

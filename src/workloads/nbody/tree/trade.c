@@ -1,166 +1,53 @@
-/* Each rank tells the others where its bodies are, in a few boxes. Host threads then cut the rank's
- * tree down to what a walk from each other rank's boxes can reach, while the device walks it. */
+/* Each rank tells the others where its bodies are, in a few boxes. Its device then cuts the tree
+ * down to a parcel for each other rank, and the parcels travel while it walks its own tree. */
 #include "workloads/nbody/tree/parts.h"
 
 #include "backend/tree_steps.h"
+#include "base/moments.h"
 
 #include <string.h>
 
-enum { MOST_BOXES = 256, FEWEST_BOXES = 32, ALL_BOXES = 16384 };
+enum { FEWEST_BOXES = 32, ALL_BOXES = 16384 };
 
-/* The rank's tree where the host can read it. */
-typedef struct {
-    const dc_cell *cells;
-    const dc_group *groups;
-    const char *points;
-    int64_t bodies, group_count, point_bytes;
-} tree_view;
+static int box_count(const dc_tree *tree) {
+    return (int)dc_max(FEWEST_BOXES, dc_min(DC_MOST_BOXES, ALL_BOXES / tree->mover.team->size));
+}
 
-void dc_tree_publish(dc_tree *tree, const dc_tree_job *job) {
+static int64_t cell_bytes(int64_t count) {
+    return count * (int64_t)sizeof(dc_cell);
+}
+
+void dc_trade_create(dc_tree *tree) {
     dc_device *device = tree->device;
-    if (dc_is_cpu(tree->device))
-        return;
-    const struct {
-        dc_store *to;
-        const void *from;
-        int64_t bytes;
-    } copies[] = {{&tree->groups_seen, job->groups, tree->seen->groups * (int64_t)sizeof(dc_group)},
-                  {&tree->cells_seen, job->cells,
-                   dc_level_cells(tree->seen, tree->levels).first * (int64_t)sizeof(dc_cell)},
-                  {&tree->points_seen, job->points, dc_point_bytes(tree, job->body_count)}};
-    dc_event_record(device, DC_STREAM_COMPUTE, tree->built);
-    dc_stream_wait(device, DC_STREAM_DOWNLOAD, tree->built);
-    for (int i = 0; i < DC_COUNT(copies); i++)
-        dc_download(device, DC_STREAM_DOWNLOAD, dc_store_fit(device, copies[i].to, copies[i].bytes),
-                    copies[i].from, copies[i].bytes);
-    dc_event_record(device, DC_STREAM_DOWNLOAD, tree->tree_seen);
+    dc_trade *trade = &tree->trade;
+    dc_tree_job *job = &tree->job;
+    const int64_t ranks = tree->mover.team->size;
+    job->box_count = box_count(tree);
+    const int64_t boxes = ranks * job->box_count * (int64_t)sizeof(dc_extent),
+                  sizes = ranks * (int64_t)sizeof(dc_parcel_size),
+                  starts = 2 * (ranks + 1) * (int64_t)sizeof(dc_parcel_start);
+    job->cover = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_cover));
+    job->boxes = dc_device_alloc(device, DC_DEVICE_MEMORY, boxes);
+    job->sizes = dc_device_alloc(device, DC_DEVICE_MEMORY, sizes);
+    job->starts = dc_device_alloc(device, DC_DEVICE_MEMORY, starts);
+    trade->cover = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_cover));
+    trade->boxes = dc_device_alloc(device, DC_PINNED_MEMORY, boxes);
+    trade->sizes = dc_device_alloc(device, DC_PINNED_MEMORY, sizes);
+    trade->starts = dc_device_alloc(device, DC_PINNED_MEMORY, starts);
+    trade->outbox.kind = trade->inbox.kind = DC_PINNED_MEMORY;
+    trade->covered = dc_event_create(device, "boxes downloaded");
+    trade->packed = dc_event_create(device, "parcels packed");
+    trade->downloaded = dc_event_create(device, "parcels downloaded");
+    trade->uploaded = dc_event_create(device, "parcels uploaded");
 }
 
-/* Cells that cover the rank's bodies, in their order. Returns their number. */
-static int choose_cover(const tree_view *view, const dc_cell **cover, int most) {
-    int count = 1;
-    cover[0] = view->cells;
-    while (count + 7 <= most) {
-        int chosen = -1;
-        for (int i = 0, best = DC_DISTRICT_BODIES; i < count; i++) {
-            /* A part of a cube has a box that may hold much of another domain. */
-            const int urgency =
-                dc_cell_is_cut(cover[i], view->bodies)
-                    ? cover[i]->count + (int)(view->bodies / 64) + DC_DISTRICT_BODIES
-                    : cover[i]->count;
-            chosen = urgency > best ? i : chosen;
-            best = urgency > best ? urgency : best;
-        }
-        if (chosen < 0)
-            break;
-        const dc_cell *cell = cover[chosen];
-        memmove((void *)(cover + chosen + cell->children), (void *)(cover + chosen + 1),
-                (size_t)(count - chosen - 1) * sizeof(dc_cell *));
-        for (int i = 0; i < cell->children; i++)
-            cover[chosen + i] = view->cells + cell->child + i;
-        count += cell->children - 1;
-    }
-    return count;
-}
-
-/* Those that are not needed get a negative size. */
-static void find_boxes(const tree_view *view, dc_extent *boxes, int most) {
-    const dc_cell *cover[MOST_BOXES];
-    double bounds[MOST_BOXES][2][3] = {{{0}}};
-    const int count = view->bodies ? choose_cover(view, cover, most) : 0;
-    for (int i = 0; i < 6 * count; i++)
-        bounds[i / 6][i / 3 % 2][i % 3] = -INFINITY;
-    for (const dc_group *group = view->groups; count && group < view->groups + view->group_count;
-         group++) {
-        int low = 0;
-        for (int high = count; high - low > 1;)
-            *(cover[(low + high) / 2]->first <= group->first ? &low : &high) = (low + high) / 2;
-        for (int axis = 0; axis < 3; axis++) {
-            const double centre = group->box.centre[axis], half = group->box.half[axis];
-            bounds[low][0][axis] = fmax(bounds[low][0][axis], half - centre);
-            bounds[low][1][axis] = fmax(bounds[low][1][axis], half + centre);
-        }
-    }
-    for (int i = 0; i < most; i++)
-        for (int axis = 0; axis < 3; axis++) {
-            boxes[i].half[axis] = i < count ? (bounds[i][1][axis] + bounds[i][0][axis]) / 2 : -1;
-            boxes[i].centre[axis] = i < count ? (bounds[i][1][axis] - bounds[i][0][axis]) / 2 : 0;
-        }
-}
-
-/* What one other rank gets. Its cells and points count from the parcel's start. */
-typedef struct {
-    const tree_view *view;
-    const dc_extent *boxes;
-    dc_cell *cells; /* NULL while they are only counted */
-    char *points;
-    int64_t cell_count, point_count;
-} parcel;
-
-/* `near` lists the boxes that opened the cell's parent. */
-// NOLINTNEXTLINE(misc-no-recursion): DC_TREE_LEVELS bounds it
-static void pack_cell(parcel *parcel, const dc_cell *cell, int64_t place, const uint8_t *near,
-                      int near_count) {
-    uint8_t nearer[MOST_BOXES];
-    int count = 0;
-    for (int i = 0; i < near_count && cell->opening2 >= 0 && (cell->children || !count); i++)
-        if (dc_distance2(&parcel->boxes[near[i]], cell->centre) <= cell->opening2)
-            nearer[count++] = near[i];
-    const int64_t child = parcel->cell_count, first = parcel->point_count;
-    parcel->cell_count += count ? cell->children : 0;
-    parcel->point_count += count && !cell->children ? cell->count : 0;
-    if (parcel->cells) {
-        dc_cell *copy = &parcel->cells[place];
-        const int64_t bytes = parcel->view->point_bytes;
-        *copy = *cell;
-        copy->opening2 = count ? cell->opening2 : -1;
-        copy->child = (int32_t)child;
-        copy->first = (int32_t)first;
-        memcpy(parcel->points + first * bytes, parcel->view->points + cell->first * bytes,
-               (size_t)((parcel->point_count - first) * bytes));
-    }
-    for (int i = 0; count && i < cell->children; i++)
-        pack_cell(parcel, parcel->view->cells + cell->child + i, child + i, nearer, count);
-}
-
-static void pack_parcels(const dc_team *team, parcel *parcels, int box_count) {
-#pragma omp parallel for schedule(dynamic)
-    for (int rank = 0; rank < team->size; rank++) {
-        parcel *parcel = &parcels[rank];
-        uint8_t near[MOST_BOXES];
-        int count = 0;
-        for (; count < box_count && parcel->boxes[count].half[0] >= 0; count++)
-            near[count] = (uint8_t)count;
-        parcel->cell_count = rank != team->rank && count && parcel->view->bodies;
-        parcel->point_count = 0;
-        if (parcel->cell_count)
-            pack_cell(parcel, parcel->view->cells, 0, near, count);
-    }
-}
-
-/* Counts of cells and of points, for each rank and in all. */
-enum { CELLS, POINTS, KINDS };
-
-typedef struct {
-    int64_t *each[KINDS], total[KINDS];
-} counts;
-
-/* Makes one forest of the parcels, with a copy of each root at the front. Returns their number. */
-static int join_parcels(const dc_team *team, const counts *in, dc_cell *forest) {
-    int roots = 0;
-    int64_t first[KINDS] = {team->size, 0};
-    for (int rank = 0; rank < team->size; rank++) {
-        dc_cell *cells = forest + first[CELLS];
-        for (int64_t i = 0; i < in->each[CELLS][rank]; i++) {
-            cells[i].child += (int32_t)first[CELLS];
-            cells[i].first += (int32_t)first[POINTS];
-        }
-        if (in->each[CELLS][rank])
-            forest[roots++] = *cells;
-        for (int kind = 0; kind < KINDS; kind++)
-            first[kind] += in->each[kind][rank];
-    }
-    return roots;
+void dc_trade_cover(dc_tree *tree, dc_tree_job *job) {
+    dc_device *device = tree->device;
+    dc_clear(device, DC_STREAM_COMPUTE, job->cover, sizeof(dc_cover));
+    DC_TREE_RUN(tree, job, cover, job->body_count > 0);
+    DC_TREE_RUN(tree, job, bound, tree->seen->groups);
+    dc_download(device, DC_STREAM_COMPUTE, tree->trade.cover, job->cover, sizeof(dc_cover));
+    dc_event_record(device, DC_STREAM_COMPUTE, tree->trade.covered);
 }
 
 /* The device goes on meanwhile, so an agreement must not wait for it. */
@@ -169,81 +56,122 @@ static dc_status agree(dc_tree *tree) {
     return dc_team_agree(tree->mover.team);
 }
 
-static dc_status trade(dc_tree *tree, const tree_view *view, dc_tree_job *foreign,
-                       dc_arena *arena) {
+/* Boxes that are not needed get a negative size. */
+static dc_status share_boxes(dc_tree *tree, const dc_tree_job *job) {
     dc_team *team = tree->mover.team;
-    dc_device *device = tree->device;
-    const int box_count = (int)dc_max(FEWEST_BOXES, dc_min(MOST_BOXES, ALL_BOXES / team->size));
-    dc_extent own[MOST_BOXES];
-    dc_extent *boxes =
-        dc_arena_alloc(arena, team->size, box_count * (int64_t)sizeof *boxes, &team->error);
-    parcel *parcels = dc_arena_alloc(arena, team->size, sizeof *parcels, &team->error);
-    counts out = {{tree->sent, tree->sent + team->size}},
-           in = {{tree->received, tree->received + team->size}};
+    const dc_cover *cover = tree->trade.cover;
+    dc_host_wait(tree->device, tree->trade.covered);
     DC_TRY(agree(tree));
-    find_boxes(view, own, box_count);
-    dc_team_gather(team, own, boxes, box_count * (int)sizeof *own);
-    for (int rank = 0; rank < team->size; rank++)
-        parcels[rank] = (parcel){view, boxes + (int64_t)rank * box_count};
-    pack_parcels(team, parcels, box_count);
-    for (int rank = 0; rank < team->size; rank++) {
-        out.total[CELLS] += out.each[CELLS][rank] = parcels[rank].cell_count;
-        out.total[POINTS] += out.each[POINTS][rank] = parcels[rank].point_count;
-    }
-    for (int kind = 0; kind < KINDS; kind++)
-        in.total[kind] = dc_team_announce(team, out.each[kind], in.each[kind]);
-    if (dc_max(in.total[CELLS], in.total[POINTS]) > DC_MOST_TREE_BODIES)
-        dc_error_set(&device->error, DC_FAILED,
-                     "a rank needs over 2^28 of the others' bodies; raise --theta");
-
-    const int64_t out_cells = out.total[CELLS] * (int64_t)sizeof(dc_cell);
-    const int64_t in_cells = (team->size + in.total[CELLS]) * (int64_t)sizeof(dc_cell);
-    const int64_t in_points = in.total[POINTS] * view->point_bytes;
-    char *outbox =
-        dc_store_fit(device, &tree->parcels_out, out_cells + out.total[POINTS] * view->point_bytes);
-    char *inbox = dc_store_fit(device, &tree->parcels_in, in_cells + in_points);
-    foreign->cells = dc_is_cpu(tree->device) ? (void *)inbox
-                                             : dc_store_fit(device, &tree->foreign_cells, in_cells);
-    foreign->points = dc_is_cpu(tree->device)
-                          ? inbox + in_cells
-                          : dc_store_fit(device, &tree->foreign_points, in_points);
-    DC_TRY(agree(tree));
-    int64_t first[KINDS] = {0};
-    for (int rank = 0; rank < team->size; rank++) {
-        parcels[rank].cells = (dc_cell *)(void *)outbox + first[CELLS];
-        parcels[rank].points = outbox + out_cells + first[POINTS] * view->point_bytes;
-        for (int kind = 0; kind < KINDS; kind++)
-            first[kind] += out.each[kind][rank];
-    }
-    pack_parcels(team, parcels, box_count);
-    dc_cell *forest = (void *)inbox;
-    dc_team_deliver(team, sizeof(dc_cell), outbox, out.each[CELLS], forest + team->size,
-                    in.each[CELLS]);
-    dc_team_deliver(team, view->point_bytes, outbox + out_cells, out.each[POINTS], inbox + in_cells,
-                    in.each[POINTS]);
-    foreign->roots = join_parcels(team, &in, forest);
-    foreign->foreign = true;
-    if (!dc_is_cpu(tree->device)) {
-        dc_upload(device, DC_STREAM_UPLOAD, foreign->cells, inbox, in_cells);
-        dc_upload(device, DC_STREAM_UPLOAD, foreign->points, inbox + in_cells, in_points);
-        dc_event_record(device, DC_STREAM_UPLOAD, tree->foreign_uploaded);
-        dc_stream_wait(device, DC_STREAM_COMPUTE, tree->foreign_uploaded);
-    }
+    dc_extent own[DC_MOST_BOXES];
+    for (int i = 0; i < job->box_count; i++)
+        for (int axis = 0; axis < 3; axis++) {
+            const double below = dc_value_of_key(cover->bounds[i][0][axis]),
+                         above = dc_value_of_key(cover->bounds[i][1][axis]);
+            own[i].half[axis] = i < cover->count ? (above + below) / 2 : -1;
+            own[i].centre[axis] = i < cover->count ? (above - below) / 2 : 0;
+        }
+    const int bytes = job->box_count * (int)sizeof *own;
+    dc_team_gather(team, own, tree->trade.boxes, bytes);
+    dc_upload(tree->device, DC_STREAM_COMPUTE, job->boxes, tree->trade.boxes,
+              (int64_t)team->size * bytes);
     return DC_OK;
 }
 
-dc_status dc_tree_trade(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign) {
-    const bool direct = dc_is_cpu(tree->device);
-    const tree_view view = {direct ? job->cells : tree->cells_seen.memory,
-                            direct ? job->groups : tree->groups_seen.memory,
-                            direct ? job->points : tree->points_seen.memory,
-                            job->body_count,
-                            tree->seen->groups,
-                            dc_point_bytes(tree, 1)};
-    dc_host_wait(tree->device, tree->tree_seen);
-    dc_arena arena = {0};
+/* Lists each cell once for each rank that needs it, and returns the length of that list. */
+static int64_t select_cells(dc_tree *tree, dc_tree_job *job) {
+    dc_device *device = tree->device;
+    const int64_t sizes = job->ranks * (int64_t)sizeof(dc_parcel_size),
+                  entry = sizeof(dc_parcel_entry);
+    for (int64_t wanted = job->ranks + job->body_count / 16;;) {
+        if (wanted > DC_MOST_TREE_BODIES)
+            dc_error_set(&device->error, DC_FAILED,
+                         "the others need over 2^28 of a rank's cells; raise --theta");
+        job->entries = dc_store_grow(device, &tree->trade.entries, wanted * entry, 0);
+        job->entry_room = tree->trade.entries.bytes / entry;
+        dc_clear(device, DC_STREAM_COMPUTE, job->sizes, sizes);
+        dc_clear(device, DC_STREAM_COMPUTE, job->tally->entries, sizeof job->tally->entries);
+        for (job->level = 0; job->level < tree->levels; job->level++)
+            DC_TREE_RUN(
+                tree, job, select,
+                dc_min(job->entry_room, (int64_t)job->ranks * tree->seen->cells[job->level]));
+        dc_download(device, DC_STREAM_COMPUTE, tree->trade.sizes, job->sizes, sizes);
+        dc_device_drain(device);
+        if (device->error.status || !tree->levels)
+            return 0;
+        int64_t count = job->ranks;
+        for (int rank = 0; rank < job->ranks; rank++)
+            count += dc_max(0, tree->trade.sizes[rank].cells - 1);
+        if (count <= job->entry_room)
+            return count;
+        wanted = count + count / 2;
+    }
+}
+
+/* `counts` has each rank's cells, and then each rank's points. Returns where the parcels end. */
+static dc_parcel_start lay_out(dc_parcel_start *starts, const int64_t *counts, int ranks,
+                               int64_t first_cell) {
+    starts[0] = (dc_parcel_start){first_cell, 0};
+    for (int rank = 0; rank < ranks; rank++)
+        starts[rank + 1] = (dc_parcel_start){starts[rank].cell + counts[rank],
+                                             starts[rank].point + counts[ranks + rank]};
+    return starts[ranks];
+}
+
+dc_status dc_trade_pack(dc_tree *tree, dc_tree_job *job) {
+    dc_device *device = tree->device;
+    dc_trade *trade = &tree->trade;
+    const int ranks = job->ranks;
+    DC_TRY(share_boxes(tree, job));
+    const int64_t entries = select_cells(tree, job);
+    for (int rank = 0; rank < ranks; rank++) {
+        tree->sent[rank] = entries ? trade->sizes[rank].cells : 0;
+        tree->sent[ranks + rank] = entries ? trade->sizes[rank].points : 0;
+    }
+    const dc_parcel_start end = lay_out(trade->starts, tree->sent, ranks, 0);
+    const int64_t bytes = cell_bytes(end.cell) + dc_point_bytes(tree, end.point);
+    void *outbox = dc_store_fit(device, &trade->outbox, bytes);
+    job->parcel_cells = dc_store_fit(device, &trade->parcels, bytes);
+    job->parcel_points = job->parcel_cells ? job->parcel_cells + end.cell : NULL;
+    dc_upload(device, DC_STREAM_COMPUTE, job->starts, trade->starts, ranks * (int64_t)sizeof end);
+    DC_TREE_RUN(tree, job, pack, entries);
+    dc_event_record(device, DC_STREAM_COMPUTE, trade->packed);
+    dc_stream_wait(device, DC_STREAM_DOWNLOAD, trade->packed);
+    dc_download(device, DC_STREAM_DOWNLOAD, outbox, job->parcel_cells, bytes);
+    dc_event_record(device, DC_STREAM_DOWNLOAD, trade->downloaded);
+    return DC_OK;
+}
+
+dc_status dc_trade_deliver(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign) {
+    dc_team *team = tree->mover.team;
+    dc_device *device = tree->device;
+    dc_trade *trade = &tree->trade;
+    const int ranks = job->ranks;
+    dc_team_announce(team, tree->sent, tree->received);
+    dc_team_announce(team, tree->sent + ranks, tree->received + ranks);
+    dc_parcel_start *starts = trade->starts + ranks + 1;
+    const dc_parcel_start end = lay_out(starts, tree->received, ranks, ranks);
+    if (dc_max(end.cell, end.point) > DC_MOST_TREE_BODIES)
+        dc_error_set(&device->error, DC_FAILED,
+                     "a rank needs over 2^28 of the others' bodies; raise --theta");
+    const int64_t cells = cell_bytes(end.cell - ranks),
+                  bytes = cells + dc_point_bytes(tree, end.point);
+    char *inbox = dc_store_fit(device, &trade->inbox, bytes);
     *foreign = *job;
-    dc_status status = trade(tree, &view, foreign, &arena);
-    dc_arena_free(&arena);
-    return status;
+    foreign->cells = dc_store_fit(device, &trade->forest, cell_bytes(ranks) + bytes);
+    dc_host_wait(device, trade->downloaded);
+    DC_TRY(agree(tree));
+    const char *outbox = trade->outbox.memory;
+    dc_team_deliver(team, sizeof(dc_cell), outbox, tree->sent, inbox, tree->received);
+    dc_team_deliver(team, dc_point_bytes(tree, 1), outbox + cell_bytes(trade->starts[ranks].cell),
+                    tree->sent + ranks, inbox + cells, tree->received + ranks);
+    foreign->points = foreign->cells + end.cell;
+    foreign->starts += ranks + 1;
+    foreign->roots = ranks;
+    foreign->foreign = true;
+    dc_upload(device, DC_STREAM_UPLOAD, foreign->cells + ranks, inbox, bytes);
+    dc_upload(device, DC_STREAM_UPLOAD, foreign->starts, starts, (ranks + 1) * (int64_t)sizeof end);
+    dc_event_record(device, DC_STREAM_UPLOAD, trade->uploaded);
+    dc_stream_wait(device, DC_STREAM_COMPUTE, trade->uploaded);
+    DC_TREE_RUN(tree, foreign, join, end.cell);
+    return DC_OK;
 }

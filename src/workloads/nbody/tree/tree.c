@@ -17,7 +17,7 @@ enum { SAMPLES_PER_RANK = 2048, MOST_SAMPLES = 1 << 18 };
 
 enum { SLOW_BODIES = 20000000 };
 
-dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision, bool on_gpu) {
+dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
     const double body = sizeof(dc_tree_body),
                  point = DC_POINT_REALS * (double)dc_real_bytes(precision);
     const double tree = 0.3 * sizeof(dc_cell) + point + (double)sizeof(dc_group) / 20;
@@ -26,11 +26,14 @@ dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision, b
     if (ranks > 1) {
         /* Domains are even in cost, not in size; and at the start most bodies change ranks. */
         device *= 1.3;
-        host += 2.3 * body + (on_gpu ? 1.3 * tree : 0);
+        host += 2.3 * body;
     }
     const double own = (double)dc_ceil_div(bodies, ranks), portions = 3 * body * fmin(own, 1 << 18);
-    return (dc_memory_need){.host = (int64_t)(host * own + portions),
-                            .device = (int64_t)(device * own)};
+    /* What a rank gets of the others' trees grows with its surface; this is at the default theta.
+     */
+    const double parcels = fmin(1800 * pow(own, 2.0 / 3), (ranks - 1) * own * tree);
+    return (dc_memory_need){.host = (int64_t)(host * own + portions + 2 * parcels),
+                            .device = (int64_t)(device * own + 2.5 * parcels)};
 }
 
 static uint64_t id_at(dc_tree *tree, int64_t index) {
@@ -89,7 +92,7 @@ static dc_status count_up(dc_tree *tree, int64_t step) {
 }
 
 /* One leapfrog step of `dt` from the state: in its place, or aside. */
-static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside) {
+static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool with_potential) {
     dc_team *team = tree->mover.team;
     dc_device *device = tree->device;
     DC_TRY(team->error.status);
@@ -98,6 +101,7 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside) {
     dc_tree_job job = tree->job;
     int64_t with_holes = tree->count, kept = tree->count;
     job.dt = dt;
+    job.with_potential = with_potential;
     job.bodies = dc_store_grow(device, moved, dc_body_bytes(tree->count), 0);
     job.from = tree->state.memory;
     dc_tally_clear(tree);
@@ -111,12 +115,12 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside) {
     job.body_count = kept;
     dc_tree_build(tree, &job, with_holes);
     if (job.shared)
-        dc_tree_publish(tree, &job);
+        DC_TRY(dc_trade_pack(tree, &job));
     DC_TREE_RUN(tree, &job, walk, tree->seen->groups);
     if (job.shared) {
         dc_tree_job foreign;
-        DC_TRY(dc_tree_trade(tree, &job, &foreign));
-        DC_TREE_RUN(tree, &foreign, walk, foreign.roots ? tree->seen->groups : 0);
+        DC_TRY(dc_trade_deliver(tree, &job, &foreign));
+        DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
     }
     job.count = kept;
     DC_LAUNCH(device, tree->kick, DC_STREAM_COMPUTE, &job, &tree->mover.external);
@@ -134,7 +138,7 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside) {
 
 static void start(dc_mover *mover, int64_t step) {
     dc_tree *tree = (dc_tree *)mover;
-    if (leap(tree, step, 0, false))
+    if (leap(tree, step, 0, false, true))
         return;
     const dc_phase outer = dc_profile_enter(&mover->team->profile, DC_PHASE_VERIFY);
     const double started = dc_now();
@@ -150,11 +154,11 @@ static void start(dc_mover *mover, int64_t step) {
 }
 
 static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
-    leap((dc_tree *)mover, step, ((dc_tree *)mover)->dt, false);
+    leap((dc_tree *)mover, step, ((dc_tree *)mover)->dt, false, with_potential);
 }
 
 static void look_ahead(dc_mover *mover, int64_t step, double offset) {
-    leap((dc_tree *)mover, step + 1, offset, true);
+    leap((dc_tree *)mover, step + 1, offset, true, true);
 }
 
 /* Each evaluation has agreed already. */
@@ -227,11 +231,7 @@ static void find_classes(dc_tree *tree) {
 static void allocate(dc_tree *tree) {
     dc_device *device = tree->device;
     const int64_t ranks = tree->mover.team->size;
-    dc_store *pinned[] = {&tree->outbox,      &tree->inbox,      &tree->samples_seen,
-                          &tree->parcels_out, &tree->parcels_in, &tree->cells_seen,
-                          &tree->groups_seen, &tree->points_seen};
-    for (int i = 0; i < DC_COUNT(pinned); i++)
-        pinned[i]->kind = DC_PINNED_MEMORY;
+    tree->outbox.kind = tree->inbox.kind = tree->samples_seen.kind = DC_PINNED_MEMORY;
     tree->job.tally = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_tree_tally));
     tree->job.borders = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(dc_key));
     tree->job.posted = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(int32_t));
@@ -241,9 +241,8 @@ static void allocate(dc_tree *tree) {
     tree->posted = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(int32_t));
     if (tree->blank)
         *tree->blank = (dc_tree_tally){.cells = {1}};
-    tree->built = dc_event_create(device, "tree built");
-    tree->tree_seen = dc_event_create(device, "tree downloaded");
-    tree->foreign_uploaded = dc_event_create(device, "other trees uploaded");
+    if (tree->job.shared)
+        dc_trade_create(tree);
     dc_arena *arena = &device->arena;
     tree->sent = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->received = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);

@@ -14,6 +14,17 @@ typedef struct {
     double median, p99;
 } dc_force_errors;
 
+/* For the parts of the trees that pass between ranks. */
+typedef struct {
+    dc_store entries, parcels, forest;
+    dc_store outbox, inbox; /* pinned, as are the next four */
+    dc_cover *cover;
+    dc_extent *boxes;
+    dc_parcel_size *sizes;
+    dc_parcel_start *starts; /* of those that leave and their end, then of those that arrive */
+    dc_event *covered, *packed, *downloaded, *uploaded;
+} dc_trade;
+
 /* Its memory belongs to the device. It must not be moved. */
 typedef struct {
     dc_mover mover;
@@ -29,15 +40,12 @@ typedef struct {
     int64_t count, latest_count;
 
     dc_store keys[2], order[2], scratch, potential, cells, groups, points;
-    dc_store foreign_cells, foreign_points;
     dc_store outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
-    dc_store parcels_out, parcels_in;              /* pinned */
-    dc_store cells_seen, groups_seen, points_seen; /* pinned; unused on the CPU */
     dc_tree_tally *blank, *seen;                   /* pinned */
     int levels;                                    /* of the last tree */
-    dc_event *built, *tree_seen, *foreign_uploaded;
 
     /* With several ranks. */
+    dc_trade trade;
     dc_key *borders;          /* pinned */
     int32_t *posted;          /* pinned */
     int64_t *sent, *received; /* for each rank */
@@ -53,7 +61,7 @@ typedef struct {
 } dc_tree;
 
 /* For the rank with the largest share, beside the particles as they were read. Not collective. */
-dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision, bool on_gpu);
+dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision);
 
 dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
                          dc_precision precision, double theta, double dt);
