@@ -7,7 +7,7 @@ It is a model, and measures nothing. --check compares its bytes and messages wit
 import argparse
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -35,8 +35,8 @@ class Network:
 class Traffic:
     """What one rank sends in one step."""
 
-    bytes: int
-    messages: int
+    bytes: float
+    messages: float
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,53 @@ def direct_step(bodies: int, precision: str, ranks: int) -> Step:
     return Step(seconds, ring_traffic(bodies, precision, ranks))
 
 
+# Heat, by its dimensions: the cells a second of docs/fields.md, and the depth of the halo.
+HEAT_RATES, HALO_DEPTHS = {2: 1020e9, 3: 341e9}, {2: 8, 3: 4}
+
+
+def halo_traffic(side: int, axes: int, ranks: int) -> Traffic:
+    """That of a square or cubic block with other ranks all round it."""
+    own, depth = round(side / ranks ** (1 / axes)), HALO_DEPTHS[axes]
+    return Traffic(8 * ((own + 2 * depth) ** axes - own**axes) / depth, (3**axes - 1) / depth)
+
+
+def heat_step(side: int, axes: int, ranks: int) -> Step:
+    return Step(side**axes / ranks / HEAT_RATES[axes], halo_traffic(side, axes, ranks))
+
+
+def tree_step(bodies: int, ranks: int) -> Step:
+    """A line through the steps of docs/tree.md, and a fit to the parcels of 8 ranks."""
+    own = bodies / ranks
+    return Step(1.2e-3 + own * 2.8e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
+
+
+def collectives(calls: int, size: float, ranks: int) -> Traffic:
+    """By recursive halving and doubling, of `size` bytes in all."""
+    return Traffic(2 * size * (1 - 1 / ranks), 2 * calls * math.log2(ranks))
+
+
+def hermite_block(ranks: int) -> Step:
+    """The mean block of docs/hermite.md, and 21 microseconds for its three small kernels."""
+    bodies, due, rate, small = 131_072, 751, 313e9, 21e-6
+    return Step(small + (bodies * due / rate - small) / ranks, collectives(3, 384 * due, ranks))
+
+
+def network_pass(rows: int, ranks: int) -> Step:
+    """A line through the passes of docs/learning.md; 83 weights go out, and their slopes return."""
+    return Step(80e-6 + rows / ranks * 26e-12, collectives(2, 2 * 8 * 83, ranks))
+
+
 # A workload adds its rows here: a name, and its step on a number of GPUs.
 WORKLOADS: dict[str, Callable[[int], Step]] = {
     f"direct gravity, {precision}, N = {bodies:,}": partial(direct_step, bodies, precision)
     for precision in RATES
     for bodies in (1 << 20, 1 << 24)
+} | {
+    "heat, 65536²": partial(heat_step, 65536, 2),
+    "heat, 2048³": partial(heat_step, 2048, 3),
+    "tree, N = 10⁹": partial(tree_step, 10**9),
+    "Hermite, N = 131,072, a block": hermite_block,
+    "nlpca, 10⁹ rows, a pass": partial(network_pass, 10**9),
 }
 
 
@@ -110,35 +152,42 @@ def print_model(network: Network) -> None:
             step, ideal = step_on(gpus), step_on(1).compute_seconds / gpus
             compute, transfer = step.compute_seconds, network.seconds(step.traffic)
             print_row(
-                *(name, gpus, f"{1e3 * compute:.1f}", f"{step.traffic.bytes / 1e6:.0f}"),
-                *(step.traffic.messages, f"{1e3 * transfer:.1f}"),
+                *(name, gpus, f"{1e3 * compute:.2f}", f"{step.traffic.bytes / 1e6:.2f}"),
+                *(f"{step.traffic.messages:g}", f"{1e3 * transfer:.2f}"),
                 *(f"{ideal / max(compute, transfer):.0%}", f"{ideal / (compute + transfer):.0%}"),
             )
 
 
-def recorded_traffic(bodies: int, precision: str, ranks: int) -> Traffic:
-    """A run of two steps less a run of one, which leaves out the start and the outputs."""
+def recorded_traffic(ranks: int, steps: int, *command: object) -> Traffic:
+    """A run of twice the steps less a run of once, which leaves out the start and the outputs."""
     with scratch_folder() as folder:
         short, long = (
-            distcompute(
-                *("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision),
-                *("--softening", 0.01, "--dt", 0.001, "--steps", steps, "-o", folder / str(steps)),
-                ranks=ranks,
-            )
-            for steps in (1, 2)
+            distcompute(*command, "--steps", count, "-o", folder / str(count), ranks=ranks)
+            for count in (steps, 2 * steps)
         )
-    return Traffic(*(long[k]["max"] - short[k]["max"] for k in ("bytes_sent", "messages_sent")))
+    keys = ("bytes_sent", "messages_sent")
+    return Traffic(*((long[key]["max"] - short[key]["max"]) / steps for key in keys))
+
+
+def comparisons() -> Iterator[tuple[str, int, Traffic, Traffic]]:
+    cases = [(98_304, "single", ranks) for ranks in (2, 3, 8)]
+    cases += [(49_152, "double", ranks) for ranks in (2, 3, 16)]
+    for bodies, precision, ranks in cases:
+        command = ("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision)
+        recorded = recorded_traffic(ranks, 1, *command, "--softening", 0.01, "--dt", 0.001)
+        yield f"{bodies} in {precision}", ranks, ring_traffic(bodies, precision, ranks), recorded
+    for side, axes, ranks in ((1200, 2, 25), (256, 3, 64)):
+        field = "zeros:" + "x".join([str(side)] * axes)
+        options = ("--boundary", "periodic", "--block-steps", HALO_DEPTHS[axes])
+        recorded = recorded_traffic(ranks, 16, "heat", field, *options)
+        yield field, ranks, halo_traffic(side, axes, ranks), recorded
 
 
 def check() -> bool:
-    print_header("The formula against records", "precision", "N", "ranks", "formula", "recorded")
-    cases = [(98_304, "single", ranks) for ranks in (2, 3, 8)]
-    cases += [(49_152, "double", ranks) for ranks in (2, 3, 16)]
+    print_header("The formula against records", "input", "ranks", "formula", "recorded")
     agree = True
-    for bodies, precision, ranks in cases:
-        formula = ring_traffic(bodies, precision, ranks)
-        recorded = recorded_traffic(bodies, precision, ranks)
-        print_row(precision, bodies, ranks, formula, recorded)
+    for name, ranks, formula, recorded in comparisons():
+        print_row(name, ranks, formula, recorded)
         agree &= formula == recorded
     return agree
 
