@@ -38,6 +38,20 @@ def test_exact_on_any_device(kernels, kind):
     assert_stats(result, exact_stats(values))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_late_extremes_among_values_of_one_sign(kernels, sign, dtype):
+    values = np.full(8192, 2, dtype)
+    values[:512], values[4096], values[7000] = 3, 1, 1.5
+    for case in (
+        values,
+        np.geomspace(9, 1, 1 << 21, dtype=dtype),
+        np.geomspace(1, 9, 1 << 21, dtype=dtype),
+    ):
+        result = kernels.result("reduce", save("a.npy", sign * case))
+        assert [result["min"], result["max"]] == sorted([sign * case.min(), sign * case.max()])
+
+
 def test_the_same_bits_everywhere(cpu, device):
     source = save("a.npy", np.r_[hard_values("cancelling"), normal(200000)])
     wanted = cpu.result("reduce", source)

@@ -211,6 +211,11 @@ def test_short_messages_to_many_ranks_change_nothing(cpu):
     )
 
 
+def test_a_card_that_too_many_ranks_share(lazy):
+    message = lazy.refusal("forces", "plummer:3", *TREE, ranks=19)
+    assert "a rank has 0 bytes; put fewer ranks on each card" in message
+
+
 def test_domains_are_even_in_cost(cpu):
     run = ("nbody", "collision:30000", *TREE, "--softening", "1=0.05,2=0.001", "--dt", 0.01)
     first, later = (cpu.record(*run, "--steps", n, "-o", n, ranks=8)["tree"] for n in (0, 2))

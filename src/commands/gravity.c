@@ -36,7 +36,6 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     dc_team *team = job->team;
     DC_TRY(dc_job_take_device(
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
-    gravity->on_gpu = dc_job_on_gpu(job);
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));

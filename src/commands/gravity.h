@@ -16,7 +16,7 @@
 typedef struct {
     dc_bodies bodies;
     dc_surroundings surroundings;
-    bool by_tree, on_gpu;
+    bool by_tree;
     dc_precision precision;
     double eta; /* above 0 for Hermite */
     int64_t test_particles;

@@ -176,10 +176,10 @@ dc_memory_need dc_job_room(dc_job *job) {
     dc_device *device = &job->device;
     dc_memory_need room = {.host = room_for(job, DC_OPT_MEMORY, job->placement.memory)};
     if (dc_job_on_gpu(job))
-        room.device =
-            room_for(job, DC_OPT_GPU_MEMORY,
-                     device->backend->free_memory(device) / job->placement.seat.ranks_on_card -
-                         LIBRARY_BYTES);
+        room.device = room_for(
+            job, DC_OPT_GPU_MEMORY,
+            dc_max(0, device->backend->free_memory(device) / job->placement.seat.ranks_on_card -
+                          LIBRARY_BYTES));
     return room;
 }
 
@@ -201,7 +201,9 @@ dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *pr
     dc_option cap = host ? DC_OPT_MEMORY : DC_OPT_GPU_MEMORY;
     int64_t room = host ? budget.room.host : budget.room.device;
     char remedy[160] = "";
-    if (fits(&budget, high))
+    if (!host && !room)
+        dc_append(remedy, sizeof remedy, "put fewer ranks on each card, or free its memory");
+    else if (fits(&budget, high))
         dc_append(remedy, sizeof remedy, "it needs %d ranks with that much each", high);
     else
         dc_append(remedy, sizeof remedy, "no number of ranks makes it fit");

@@ -91,10 +91,12 @@ template <int COUNT> __device__ __forceinline__ Survey survey_of(const float (&v
         most_unsigned = max(most_unsigned, unsigned(bits));
         below_twice_smallest = min(below_twice_smallest, 2U * bits - 1);
     }
-    const double three[] = {__int_as_float(most < 0 ? least : most),
-                            __int_as_float(least < 0 ? int(most_unsigned) : least),
-                            __uint_as_float((below_twice_smallest + 1) / 2)};
-    return survey_of(three);
+    const double ends[] = {__int_as_float(most < 0 ? least : most),
+                           __int_as_float(least < 0 ? int(most_unsigned) : least)};
+    Survey survey = survey_of(ends), size;
+    size.take(__uint_as_float((below_twice_smallest + 1) / 2)); /* it has lost its sign */
+    survey.inverted_smallest = size.inverted_smallest;
+    return survey;
 }
 
 template <class T>
