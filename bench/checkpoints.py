@@ -18,19 +18,18 @@ def evolve(folder: Path, count: int, steps: int, *options: object, ranks: int = 
 
 
 def cost(folder: Path, device: str) -> None:
-    count, steps = (1_048_576, 64) if device == "gpu" else (65_536, 80)
+    """Many checkpoints, so that what one adds stands out from the noise."""
+    count, steps = (1_048_576, 32) if device == "gpu" else (65_536, 40)
     never, often = (
         evolve(folder, count, steps, "--device", device, "--checkpoint-every", every)
-        for every in ("1d", "10s")
+        for every in ("1d", "1s")
     )
-    title = f"{steps} steps of {count} bodies on the {device}, with a checkpoint every 10 s"
-    print_header(title, "checkpoints", "without, s", "with, s", "ratio", "main thread stalled")
+    title = f"{steps} steps of {count} bodies on the {device}"
+    print_header(title, "more checkpoints", "without, s", "with, s", "each, s", "of 10 s")
     without, within = never["seconds"]["work"], often["seconds"]["work"]
-    print_row(
-        often["checkpoints"]["written"],
-        *(f"{without:.2f}", f"{within:.2f}", f"{within / without:.4f}"),
-        f"{often['checkpoints']['stalled_seconds'] / within:.2%}",
-    )
+    more = often["checkpoints"]["written"] - never["checkpoints"]["written"]
+    each = (within - without) / more
+    print_row(more, f"{without:.2f}", f"{within:.2f}", f"{each:.3f}", f"{each / 10:.2%}")
 
 
 def memory(folder: Path, device: str) -> None:

@@ -17,9 +17,7 @@ constexpr int RARE = DC_FORM_CAPACITY | DC_FORM_SOURCE | DC_FORM_DAMPED | DC_FOR
 template <class T, int KNOWN> struct Shape {
     static constexpr bool THREE = KNOWN & DC_FORM_3D,
                           DIVIDES = KNOWN & DC_FORM_MEDIUM && !(KNOWN & DC_FORM_WAVE);
-    static constexpr int FORM = KNOWN, RUN = DIVIDES && THREE ? 2 : 4, PACK = Pack<T>::SIZE;
-    /* So many runs along axis 0 follow each other, while the planes that they share are cached. */
-    static constexpr int SLAB = THREE ? 8 : 1;
+    static constexpr int FORM = KNOWN, RUN = !THREE ? 4 : DIVIDES ? 2 : 3, PACK = Pack<T>::SIZE;
     static constexpr int THREADS = 128, ROWS = THREE ? 4 : 1, ACROSS = THREADS / ROWS;
     /* Divisions need other warps to hide behind, more than they need registers. */
     static constexpr int BLOCKS = !DIVIDES || KNOWN & RARE || sizeof(T) == 4 ? 1 : THREE ? 5 : 6;
@@ -159,17 +157,15 @@ template <class T, class S>
 __global__ void __launch_bounds__(S::THREADS, S::BLOCKS)
     step(const __grid_constant__ dc_stencil_job job, const Tiling tiling) {
     const dc_range *region = job.region.axis;
-    const unsigned run = blockIdx.x / tiling.across, row = run / S::SLAB;
+    const unsigned row = blockIdx.x / tiling.across;
     const int64_t x =
         tiling.first_column +
         (int64_t(blockIdx.x % tiling.across) * S::ACROSS + threadIdx.x % S::ACROSS) * S::PACK;
     const int64_t y =
         region[1].first + int64_t(row % tiling.up) * S::ROWS + threadIdx.x / S::ACROSS;
-    const int64_t z =
-        region[0].first + (int64_t(row / tiling.up) * S::SLAB + run % S::SLAB) * S::RUN;
+    const int64_t z = region[0].first + int64_t(row / tiling.up) * S::RUN;
     const int64_t plane = job.extent[1] * job.extent[2];
-    if (x + S::PACK > region[2].first && x < dc_range_end(region[2]) &&
-        y < dc_range_end(region[1]) && z < dc_range_end(region[0]))
+    if (x + S::PACK > region[2].first && x < dc_range_end(region[2]) && y < dc_range_end(region[1]))
         Thread<T, S>{job,
                      z,
                      y,
@@ -186,8 +182,7 @@ template <class T, int KNOWN> void launch(cudaStream_t stream, const dc_stencil_
     Tiling tiling = {region[2].first - region[2].first % 16};
     tiling.across = dc_ceil_div(dc_range_end(region[2]) - tiling.first_column, S::ACROSS * S::PACK);
     tiling.up = dc_ceil_div(region[1].count, S::ROWS);
-    const int64_t blocks =
-        dc_ceil_div(region[0].count, S::RUN * S::SLAB) * S::SLAB * tiling.across * tiling.up;
+    const int64_t blocks = dc_ceil_div(region[0].count, S::RUN) * tiling.across * tiling.up;
     step<T, S><<<blocks, S::THREADS, 0, stream>>>(job, tiling);
 }
 
