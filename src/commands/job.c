@@ -63,11 +63,7 @@ static dc_status check_record_file(dc_job *job) {
     return dc_output_check_records(job->team, path);
 }
 
-static dc_status start(dc_job *job, bool trial) {
-    const dc_command *command = job->invocation->command;
-    if (command->needs_output && !trial && !dc_job_has(job, DC_OPT_OUTPUT))
-        return dc_refuse(&job->team->error, "%s needs -o; use: distcompute %s %s", command->name,
-                         command->name, command->usage);
+dc_status dc_job_place(dc_job *job) {
     DC_TRY(dc_place(job->team, NULL, &job->placement, NULL));
     const char *variable = getenv("OMP_NUM_THREADS");
     int64_t threads;
@@ -77,6 +73,15 @@ static dc_status start(dc_job *job, bool trial) {
         threads = job->placement.seat.threads;
     job->threads = (int)dc_min(threads, dc_option_specs[DC_OPT_THREADS].most);
     omp_set_num_threads(job->threads);
+    return DC_OK;
+}
+
+static dc_status start(dc_job *job, bool trial) {
+    const dc_command *command = job->invocation->command;
+    if (command->needs_output && !trial && !dc_job_has(job, DC_OPT_OUTPUT))
+        return dc_refuse(&job->team->error, "%s needs -o; use: distcompute %s %s", command->name,
+                         command->name, command->usage);
+    DC_TRY(dc_job_place(job));
     return command->run(job);
 }
 

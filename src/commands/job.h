@@ -33,6 +33,9 @@ typedef struct dc_job {
  * every rank must free, and leaves the status in the team's error. A `trial` needs no output. */
 json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial);
 
+/* Finds the placement, without the cards, and sets the threads. dc_job_run does this. */
+dc_status dc_job_place(dc_job *job);
+
 static inline bool dc_job_has(const dc_job *job, dc_option option) {
     return job->value[option].given;
 }
