@@ -1,5 +1,6 @@
 #include "base/words.h"
 
+#include "base/c_locale.h"
 #include "base/sizes.h"
 
 #include <ctype.h>
@@ -13,11 +14,13 @@
 
 dc_word dc_say_real(double value) {
     dc_word word;
+    const locale_t outer = dc_use_c_locale();
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(word.text, sizeof word.text, "%.*g", digits, isnan(value) ? NAN : value);
         if (digits == 17 || strtod(word.text, NULL) == value)
             break;
     }
+    uselocale(outer);
     return word;
 }
 

@@ -1,11 +1,14 @@
 #include "base/worker.h"
 
+#include "base/c_locale.h"
+
 #include <omp.h>
 
 static void *work(void *argument) {
     dc_worker *worker = argument;
     /* The rank's cores belong to the main thread's team; a new thread would claim them all. */
     omp_set_num_threads(1);
+    dc_use_c_locale();
     worker->task(worker->argument, &worker->error);
     atomic_store(&worker->finished, true);
     return NULL;

@@ -1,5 +1,7 @@
 #include "io/text/cells.h"
 
+#include "base/c_locale.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -159,7 +161,9 @@ static bool scale_slowly(const char *at, const char *end, double *value) {
     for (; at < end; at++)
         *to++ = (char)(*at == ',' ? '.' : *at == 'd' || *at == 'D' ? 'e' : *at);
     *to = '\0';
+    const locale_t outer = dc_use_c_locale();
     *value = strtod(plain, NULL);
+    uselocale(outer);
     return true;
 }
 
