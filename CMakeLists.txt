@@ -13,10 +13,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(GNUInstallDirs)
+set(module_folder ${CMAKE_INSTALL_LIBDIR}/distcompute)
+# Installed files keep finding the libraries of a cluster's modules.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
-if(BUILD_GPU_MODULE)
+add_subdirectory(packaging)
+if(BUILD_GPU_MODULE AND NOT SKBUILD)
   add_subdirectory(bench)
 endif()
 

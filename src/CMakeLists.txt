@@ -11,6 +11,9 @@ add_library(engine STATIC)
 set_target_properties(engine PROPERTIES LINKER_LANGUAGE C)
 add_room(base Threads::Threads XxHash m)
 add_room(backend ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH program_to_modules
+  ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/distcompute)
+target_compile_definitions(backend_room PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}")
 add_room(host)
 add_room(mpi MPI::MPI_C)
 target_compile_definitions(mpi_room PRIVATE DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
@@ -50,6 +53,17 @@ add_executable(distcompute ${cli_sources})
 target_link_libraries(distcompute PRIVATE engine)
 add_dependencies(distcompute distcompute_blas)
 
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+add_library(library SHARED ${api_sources})
+set_target_properties(library PROPERTIES OUTPUT_NAME distcompute EXPORT_NAME distcompute
+  SOVERSION 0 LINK_DEPENDS ${exports})
+target_include_directories(library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(library PRIVATE engine)
+# It is never unloaded, since OpenMP's threads and the modules outlive a context.
+target_link_options(library PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+add_dependencies(library distcompute_blas)
+
 if(BUILD_GPU_MODULE)
   set(oldest 999)
   foreach(architecture IN LISTS CMAKE_CUDA_ARCHITECTURES)
@@ -63,7 +77,7 @@ if(BUILD_GPU_MODULE)
   add_library(distcompute_gpu MODULE ${gpu_sources} $<TARGET_OBJECTS:base_room>)
   set_target_properties(distcompute_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
-    BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+    BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR} INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   target_link_libraries(distcompute_gpu PRIVATE project_flags OpenMP::OpenMP_C CUDA::cudart_static
     ${CMAKE_DL_LIBS})
   target_compile_definitions(distcompute_gpu PRIVATE DC_OLDEST_ARCHITECTURE=${oldest})
@@ -73,4 +87,5 @@ if(BUILD_GPU_MODULE)
   set_source_files_properties(kernels/gravity_pairs.cu kernels/tree_walk.cu
     PROPERTIES COMPILE_OPTIONS --ftz=true)
   add_dependencies(distcompute distcompute_gpu)
+  add_dependencies(library distcompute_gpu)
 endif()

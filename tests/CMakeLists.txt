@@ -6,6 +6,9 @@ target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
 add_executable(pinned_product programs/pinned_product.c)
 target_link_libraries(pinned_product PRIVATE engine)
 
+add_executable(api_caller programs/api_caller.c)
+target_link_libraries(api_caller PRIVATE library project_flags MPI::MPI_C OpenMP::OpenMP_C m)
+
 add_library(full_disk MODULE faults/full_disk.c)
 target_compile_definitions(full_disk PRIVATE _GNU_SOURCE)
 target_link_libraries(full_disk PRIVATE ${CMAKE_DL_LIBS})
@@ -22,6 +25,7 @@ endforeach()
 
 if(DISTCOMPUTE_SANITIZE)
   target_sources(distcompute PRIVATE faults/no_unload.c)
+  target_sources(api_caller PRIVATE faults/no_unload.c)
 endif()
 
 # Linked only with Clang, and with -fsanitize=fuzzer-no-link among the flags.

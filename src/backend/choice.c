@@ -1,20 +1,40 @@
 #include "backend/choice.h"
 
+#include "base/sizes.h"
 #include "base/words.h"
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-static void path_beside_program(const char *name, char path[PATH_MAX]) {
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
-    path[length > 0 ? length : 0] = '\0';
-    char *slash = strrchr(path, '/');
-    *(slash ? slash + 1 : path) = '\0';
-    dc_append(path, PATH_MAX, "%s", name);
+/* The folder of the program or the library that holds this code, with its last slash. */
+static char home[PATH_MAX];
+
+/* At load time, since a library's path may be relative to a working folder that changes. */
+__attribute__((constructor)) static void find_home(void) {
+    Dl_info symbol;
+    struct link_map *object = NULL;
+    const bool library =
+        dladdr1(home, &symbol, (void **)&object, RTLD_DL_LINKMAP) && *object->l_name;
+    char *slash =
+        realpath(library ? object->l_name : "/proc/self/exe", home) ? strrchr(home, '/') : NULL;
+    *(slash ? slash + 1 : home) = '\0';
+}
+
+/* In a build folder; or in an installed tree, as seen from the library or from the program. */
+static bool find_module(const char *name, char path[PATH_MAX]) {
+    static const char *const folders[] = {"", "distcompute/", DC_PROGRAM_TO_MODULES "/"};
+    for (int i = 0; i < DC_COUNT(folders); i++) {
+        *path = '\0';
+        dc_append(path, PATH_MAX, "%s%s%s", home, folders[i], name);
+        if (!access(path, F_OK))
+            return true;
+    }
+    return false;
 }
 
 /* Never unloaded: CUDA and BLAS keep threads and exit handlers. */
@@ -28,17 +48,19 @@ static const void *load_symbol(const char *path, const char *symbol, dc_error *e
 
 const void *dc_load_module(const char *name, const char *symbol, dc_error *error) {
     char path[PATH_MAX];
-    path_beside_program(name, path);
-    return load_symbol(path, symbol, error);
+    if (find_module(name, path))
+        return load_symbol(path, symbol, error);
+    dc_error_set(error, DC_FAILED, "a module does not load: %s is not in %s, or installed with it",
+                 name, home);
+    return NULL;
 }
 
 const dc_backend *dc_load_gpu_backend(dc_error *why) {
     char beside[PATH_MAX];
     const char *path = getenv("DISTCOMPUTE_GPU_MODULE");
     if (!path || !*path) {
-        path_beside_program("libdistcompute_gpu.so", beside);
         path = beside;
-        if (access(path, F_OK)) {
+        if (!find_module("libdistcompute_gpu.so", beside)) {
             dc_error_set(why, DC_REFUSED, "this build has no GPU module; build with nvcc on PATH");
             return NULL;
         }

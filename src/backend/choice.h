@@ -3,10 +3,10 @@
 
 #include "backend/backend.h"
 
-/* A symbol of a module beside the program; or NULL, with `error` set. */
+/* A symbol of a module that came with the program or the library; or NULL, with `error` set. */
 const void *dc_load_module(const char *name, const char *symbol, dc_error *error);
 
-/* Loads the GPU module from beside the program, or from $DISTCOMPUTE_GPU_MODULE.
+/* Loads the GPU module that came with them, or that at $DISTCOMPUTE_GPU_MODULE.
  * Returns NULL, with the reason in `why`, where there is none. */
 const dc_backend *dc_load_gpu_backend(dc_error *why);
 

@@ -1,8 +1,5 @@
 #include "commands/gravity.h"
 
-/* One evaluation must repay the card's start, which takes a few tenths of a second. */
-enum { GPU_BODIES = 40000 };
-
 static void add_external_potential(dc_particles *particles, const dc_external *external) {
     for (int64_t body = 0; external->count && body < particles->own.count; body++)
         particles->potential[body] +=
@@ -18,7 +15,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
         gravity->bodies.extra_body_bytes = dc_particles_write_bytes(output);
     }
     DC_TRY(dc_gravity_open(job, gravity));
-    DC_TRY(dc_gravity_read(job, gravity, GPU_BODIES));
+    DC_TRY(dc_gravity_read(job, gravity, DC_GPU_FORCE_BODIES));
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     DC_TRY(dc_gravity_start(job, gravity, 0));

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { MOST_AUTO_DIRECT = 65536 };
-
 dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
     dc_team *team = job->team;
     const dc_value *value = job->value;
@@ -13,7 +11,7 @@ dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
     const bool hermite = !strcmp(value[DC_OPT_INTEGRATOR].text, "hermite"),
                automatic = !strcmp(wish, "auto");
     gravity->by_tree = automatic
-                           ? !hermite && gravity->bodies.source.header.total > MOST_AUTO_DIRECT
+                           ? !hermite && gravity->bodies.source.header.total > DC_MOST_AUTO_DIRECT
                            : !strcmp(wish, "tree");
     if (!(value[DC_OPT_THETA].real > 0 && value[DC_OPT_THETA].real <= 1))
         return dc_refuse(&team->error,
@@ -31,11 +29,11 @@ dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
         dc_team_say(
             team, DC_NOTE,
             "--theta does nothing here, as %d bodies or fewer are summed directly; see --method",
-            MOST_AUTO_DIRECT);
+            DC_MOST_AUTO_DIRECT);
     if (automatic && gravity->by_tree)
         dc_team_say(team, DC_NOTE,
                     "using the tree, as there are over %d bodies; --method direct is exact",
-                    MOST_AUTO_DIRECT);
+                    DC_MOST_AUTO_DIRECT);
     gravity->precision =
         gravity->by_tree && !value[DC_OPT_PRECISION].given ? DC_SINGLE : dc_job_precision(job);
     json_object_set_new(job->options, "method", json_string(gravity->by_tree ? "tree" : "direct"));

@@ -1,0 +1,309 @@
+"""A context, with NumPy arrays in and out."""
+
+import contextlib
+import json
+import operator
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from ctypes import byref, c_char_p, c_double, c_int64, c_void_p
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _library
+from ._errors import RefusedError, StoppedError, error_for
+
+Array = NDArray[np.float64]
+Argument = str | bytes | os.PathLike[str] | int | float
+
+
+class Communicator(Protocol):
+    """What is used of an mpi4py communicator."""
+
+    def py2f(self) -> int: ...
+    def allgather(self, sendobj: Any, /) -> list[Any]: ...
+
+
+class Forces(NamedTuple):
+    acceleration: Array
+    potential: Array
+    """Per unit mass."""
+
+
+@dataclass(frozen=True)
+class PCA:
+    components: Array
+    """One to a row."""
+    variances: Array
+    variance_ratios: Array
+    mean: Array
+    scale: Array
+    scores: Array
+    """Of this rank's rows: ((table - mean) / scale) @ components.T."""
+
+
+@dataclass(frozen=True)
+class Minimum:
+    point: Array
+    value: float
+    evaluations: int
+    converged: bool
+    """False if the evaluations ran out, or the search was interrupted."""
+
+
+def _reals(name: str, values: ArrayLike, dimensions: int | None = None) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or np.ma.is_masked(values):
+        raise TypeError(f"{name} must hold real numbers, without a mask")
+    if dimensions not in (None, array.ndim):
+        raise ValueError(f"{name} must be {dimensions}-D, and has the shape {array.shape}")
+    return np.require(array, np.float64, ["C", "A"])
+
+
+def _index_of(name: str, choice: str, *choices: str) -> int:
+    if choice not in choices:
+        raise ValueError(f"{name} must be one of {choices}, not {choice!r}")
+    return choices.index(choice)
+
+
+def encode_argument(argument: Argument) -> bytes:
+    word = os.fsencode(str(argument) if isinstance(argument, int | float | np.number) else argument)
+    if b"\0" in word:
+        raise ValueError(f"an argument holds a zero byte: {argument!r}")
+    return word
+
+
+class Context:
+    """The engine on the ranks of an mpi4py communicator, or on this process without MPI.
+
+    With a communicator every call is collective, and raises on all ranks if it does on one. Each
+    rank passes its own rows. Arithmetic is in float64. `memory` and `gpu_memory` are caps in bytes.
+    """
+
+    def __init__(
+        self,
+        comm: Communicator | None = None,
+        *,
+        device: Literal["auto", "cpu", "gpu"] = "auto",
+        threads: int | None = None,
+        memory: int | None = None,
+        gpu_memory: int | None = None,
+    ) -> None:
+        self._comm, self._handle, self._lock = comm, c_void_p(), threading.RLock()
+        self._searching = False
+        with self._preparing():
+            self._c = _library.load()
+            options = _library.Options(
+                device=_index_of("device", device, "auto", "cpu", "gpu"),
+                threads=threads or 0,
+                memory=memory or 0,
+                gpu_memory=gpu_memory or 0,
+            )
+        if comm is None:
+            status = self._c.distcompute_create(byref(options), byref(self._handle))
+        else:
+            status = self._c.distcompute_create_mpi(
+                comm.py2f(), byref(options), byref(self._handle)
+            )
+        self._destroy = weakref.finalize(self, self._c.distcompute_destroy, self._handle.value)
+        self._destroy.atexit = False  # another thread may still be in a call
+        try:
+            self._check(status)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Gives back the communicator and the device's memory."""
+        with self._lock:
+            if self._searching:
+                raise RefusedError("a context cannot be closed by its own objective")
+            self._handle = c_void_p()
+            self._destroy()
+
+    def __enter__(self) -> "Context":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def interrupt(self) -> None:
+        """From any thread of one rank: makes a long run checkpoint and stop, or a search stop."""
+        self._c.distcompute_interrupt(self._handle)
+
+    @contextlib.contextmanager
+    def _preparing(self) -> Iterator[None]:
+        """Refuses on all ranks what one cannot turn into arguments, or the others would wait."""
+        cause = None
+        try:
+            yield
+        except Exception as error:
+            cause = error
+        own = None if cause is None else str(cause) or type(cause).__name__
+        for rank, problem in enumerate([own] if self._comm is None else self._comm.allgather(own)):
+            if problem is not None:
+                place = "" if self._comm is None else f"on rank {rank}, "
+                raise RefusedError(place + problem) from cause
+
+    @contextlib.contextmanager
+    def _calling(self) -> Iterator[None]:
+        with self._lock:
+            if not self._handle:
+                raise RefusedError("the context is closed")
+            yield
+
+    def _check(self, status: int, record: dict[str, Any] | None = None) -> None:
+        if status:
+            message = self._c.distcompute_message(self._handle).decode(errors="replace")
+            raise error_for(status, message, record)
+        for line in self._c.distcompute_warnings(self._handle).splitlines():
+            warnings.warn(line.decode(errors="replace"), RuntimeWarning, stacklevel=3)
+
+    def run(self, *arguments: Argument) -> dict[str, Any]:
+        """Runs a command, as in run("reduce", "data.csv"), and returns its record."""
+        with self._preparing():
+            words = (c_char_p * len(arguments))(*map(encode_argument, arguments))
+        with self._calling():
+            text = c_char_p()
+            status = self._c.distcompute_run(self._handle, len(words), words, byref(text))
+            record: dict[str, Any] = json.loads(text.value or "{}")
+            self._check(status, record or None)
+        return record
+
+    def gravity(
+        self,
+        mass: ArrayLike,
+        position: ArrayLike,
+        *,
+        softening: ArrayLike = 0.0,
+        G: float = 1.0,
+        method: Literal["auto", "direct", "tree"] = "auto",
+        theta: float = 0.5,
+        precision: Literal["auto", "single", "double"] = "auto",
+    ) -> Forces:
+        """The pull of all ranks' bodies on this rank's, as the `forces` command finds it.
+
+        `position` has the shape (bodies, 3). `mass` and `softening` are a number, or one for each.
+        """
+        with self._preparing():
+            x = _reals("position", position, 2)
+            m, eps = _reals("mass", mass), _reals("softening", softening)
+            if x.shape[1] != 3 or not {m.shape, eps.shape} <= {(), x.shape[:1]}:
+                raise ValueError(
+                    "position, mass and softening must have the shapes (n, 3), (n,) and (n,), "
+                    f"not {x.shape}, {m.shape} and {eps.shape}"
+                )
+            if G == 0 or theta == 0:  # which the library takes for the default
+                raise ValueError("G and theta must be above 0")
+            m = m if m.ndim else np.full(len(x), m)
+            options = _library.GravityOptions(
+                method=_index_of("method", method, "auto", "direct", "tree"),
+                precision=_index_of("precision", precision, "auto", "single", "double"),
+                G=float(G),
+                theta=float(theta),
+                softening=0.0 if eps.ndim else float(eps),
+                softenings=eps.ctypes.data if eps.ndim else None,
+            )
+            forces = Forces(np.empty_like(x), np.empty_like(m))
+        with self._calling():
+            arrays = (array.ctypes for array in (m, x, *forces))
+            self._check(self._c.distcompute_gravity(self._handle, byref(options), len(x), *arrays))
+        return forces
+
+    def sum(self, values: ArrayLike) -> float:
+        """The sum of all ranks' values, rounded once."""
+        with self._preparing():
+            array, total = _reals("values", values), c_double()
+        with self._calling():
+            self._check(
+                self._c.distcompute_sum(self._handle, array.size, array.ctypes, byref(total))
+            )
+        return total.value
+
+    def matmul(self, a: ArrayLike, b: ArrayLike) -> Array:
+        """The rows of A @ B that belong to this rank's rows of A. B is split by rows too."""
+        with self._preparing():
+            a, b = _reals("a", a, 2), _reals("b", b, 2)
+            c = np.empty((len(a), b.shape[1]))
+        with self._calling():
+            self._check(
+                self._c.distcompute_matmul(
+                    self._handle, *a.shape, b.shape[1], a.ctypes, len(b), b.ctypes, c.ctypes
+                )
+            )
+        return c
+
+    def pca(self, table: ArrayLike, components: int, *, standardize: bool = False) -> PCA:
+        """The first principal components of all ranks' rows."""
+        with self._preparing():
+            x, count = _reals("table", table, 2), operator.index(components)
+            rows, columns = x.shape
+            if not 1 <= count <= columns:
+                raise ValueError(f"components must be from 1 to {columns}, not {count}")
+            shapes = ((count, columns), (count,), (count,), (columns,), (columns,), (rows, count))
+            outputs = [np.empty(shape) for shape in shapes]
+            options = _library.PcaOptions(standardize=bool(standardize))
+        with self._calling():
+            arrays = (array.ctypes for array in outputs)
+            self._check(
+                self._c.distcompute_pca(
+                    self._handle, byref(options), rows, columns, x.ctypes, count, *arrays
+                )
+            )
+        return PCA(*outputs)
+
+    def minimize(
+        self,
+        objective: Callable[[Array], tuple[float, ArrayLike]] | Callable[[Array], float],
+        start: ArrayLike,
+        *,
+        gradient: bool = True,
+        max_evaluations: int = 10000,
+    ) -> Minimum:
+        """Minimises the sum of all ranks' objectives, by L-BFGS.
+
+        The objective returns this rank's share of the value and of the gradient. With
+        `gradient=False` it returns only the value, and the method is Nelder-Mead. Its exception is
+        raised again on its own rank, and the others get FailedError.
+        """
+        raised: list[BaseException] = []
+
+        def evaluate(data: int, count: int, at: Any, value: Any, slopes: Any) -> int:
+            try:
+                result: Any = objective(np.ctypeslib.as_array(at, (count,)).copy())
+                if gradient:
+                    result, given = result
+                    if np.shape(given) != (count,):
+                        raise ValueError(f"the gradient must have the shape ({count},)")
+                    np.ctypeslib.as_array(slopes, (count,))[:] = _reals("the gradient", given)
+                value[0] = float(result)
+            except BaseException as error:
+                raised.append(error)
+            return len(raised)
+
+        with self._preparing():
+            point = _reals("start", start, 1).copy()
+            if max_evaluations < 1:
+                raise ValueError("max_evaluations must be 1 or more")
+            options = _library.MinimizeOptions(
+                max_evaluations=max_evaluations, no_gradient=not gradient
+            )
+        with self._calling():
+            least, evaluations, callback = c_double(), c_int64(), _library.Objective(evaluate)
+            results = (point.ctypes, byref(least), byref(evaluations))
+            outer, self._searching = self._searching, True
+            try:
+                status = self._c.distcompute_minimize(
+                    self._handle, byref(options), callback, None, len(point), *results
+                )
+            finally:
+                self._searching = outer
+            if raised:
+                raise raised[0]
+            self._check(0 if status == StoppedError.status else status)
+        return Minimum(point, least.value, evaluations.value, converged=not status)

@@ -1,0 +1,172 @@
+#include "api/context.h"
+
+#include "api/arguments.h"
+#include "api/workplace.h"
+#include "base/words.h"
+#include "mpi/guest.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert((int)DISTCOMPUTE_FAILED == DC_FAILED && (int)DISTCOMPUTE_REFUSED == DC_REFUSED &&
+                   (int)DISTCOMPUTE_STOPPED == DC_STOPPED,
+               "statuses pass through the API as they are");
+
+const char *distcompute_version(void) {
+    return DC_VERSION;
+}
+
+/* The caller may trap exceptions, round otherwise, or flush subnormals. */
+void dc_call_resume(distcompute_context *context) {
+    context->caller = (dc_caller){.locale = dc_use_c_locale(), .threads = omp_get_max_threads()};
+    fegetenv(&context->caller.arithmetic);
+    fesetenv(FE_DFL_ENV);
+    if (context->blank.threads)
+        omp_set_num_threads(context->blank.threads);
+}
+
+void dc_call_pause(distcompute_context *context) {
+    uselocale(context->caller.locale);
+    fesetenv(&context->caller.arithmetic);
+    omp_set_num_threads(context->caller.threads);
+}
+
+distcompute_status dc_call_begin(distcompute_context *context) {
+    if (!context || !context->usable)
+        return DISTCOMPUTE_REFUSED;
+    context->outcome = (dc_error){0};
+    if (context->busy)
+        dc_error_set(&context->outcome, DC_REFUSED,
+                     "the context is in another call; an objective needs a context of its own");
+    else if (dc_guest_stranded(&context->team))
+        dc_error_set(&context->outcome, DC_REFUSED, "MPI has ended, and the context needs it");
+    if (context->outcome.status)
+        return DISTCOMPUTE_REFUSED;
+    context->busy = true;
+    context->team.error = context->alone.error = (dc_error){0};
+    context->team.profile = dc_profile_start();
+    *context->warnings = '\0';
+    dc_call_resume(context);
+    return DISTCOMPUTE_OK;
+}
+
+distcompute_status dc_call_end(distcompute_context *context) {
+    dc_error_adopt(&context->team.error, &context->alone.error);
+    const dc_status status = dc_team_agree(&context->team);
+    context->outcome = status ? context->team.error : (dc_error){0};
+    if (status == DC_STOPPED)
+        atomic_store(&context->interrupted, false);
+    dc_call_pause(context);
+    context->busy = false;
+    return (distcompute_status)status;
+}
+
+static void keep_warning(void *listener, dc_tone tone, const char *message) {
+    distcompute_context *context = listener;
+    if (tone == DC_WARNING &&
+        strlen(context->warnings) + strlen(message) + 1 < sizeof context->warnings)
+        dc_append(context->warnings, sizeof context->warnings, "%s\n", message);
+}
+
+/* The command line's parser checks the options, and supplies the rest. */
+static void parse_options(distcompute_context *context, const distcompute_options *options) {
+    static const char *const devices[] = {"--device=auto", "--device=cpu", "--device=gpu"};
+    static const char *const names[] = {"threads", "memory", "gpu-memory"};
+    const int64_t values[] = {options->threads, options->memory, options->gpu_memory};
+    const char *words[3 + DC_COUNT(names)] = {"forces", "the call"};
+    int count = 2;
+    if (dc_check_count(&context->team, "device", options->device, 0, DC_COUNT(devices) - 1))
+        words[count++] = devices[options->device];
+    for (int i = 0; i < DC_COUNT(names); i++) {
+        if (!values[i])
+            continue;
+        dc_append(context->option_texts[i], sizeof context->option_texts[i], "--%s=%" PRId64,
+                  names[i], values[i]);
+        words[count++] = context->option_texts[i];
+    }
+    dc_parse(count, words, &context->defaults, &context->team.error);
+    context->defaults.arguments = (dc_arguments){0};
+}
+
+static dc_status configure(distcompute_context *context, const distcompute_options *given) {
+    dc_team *team = &context->team;
+    distcompute_options options;
+    dc_take_options(team, &options, sizeof options, given);
+    parse_options(context, &options);
+    dc_guest_join(&context->alone, NULL);
+    dc_error_adopt(&team->error, &context->alone.error);
+    DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(options.device)));
+    team->listener = (dc_listener){context, keep_warning};
+    team->interrupted = &context->interrupted;
+    context->blank =
+        (dc_job){.team = team, .invocation = &context->defaults, .value = context->defaults.value};
+    DC_TRY(dc_job_place(&context->blank));
+    return options.device == DISTCOMPUTE_DEVICE_GPU ? dc_workplace_open(context, true) : DC_OK;
+}
+
+static distcompute_status start(distcompute_context *context, const int *communicator,
+                                const distcompute_options *options) {
+    if (dc_guest_join(&context->team, communicator)) {
+        context->outcome = context->team.error;
+        return (distcompute_status)context->outcome.status;
+    }
+    dc_call_resume(context);
+    configure(context, options);
+    const distcompute_status status = dc_call_end(context);
+    context->usable = !status;
+    return status;
+}
+
+static void clear(distcompute_context *context) {
+    dc_workplace_close(&context->small);
+    dc_workplace_close(&context->large);
+    dc_guest_leave(&context->alone);
+    dc_guest_leave(&context->team);
+    dc_arena_free(&context->arena);
+}
+
+static distcompute_status create(const int *communicator, const distcompute_options *options,
+                                 distcompute_context **made) {
+    if (made)
+        *made = calloc(1, sizeof **made);
+    if (made && *made)
+        return start(*made, communicator, options);
+    /* The other ranks are waiting for this one. */
+    distcompute_context stand_in = {0};
+    dc_error_set(&stand_in.team.error, made ? DC_FAILED : DC_REFUSED,
+                 made ? "out of memory at the start" : "the place for the context is NULL");
+    const distcompute_status status = start(&stand_in, communicator, options);
+    clear(&stand_in);
+    return status;
+}
+
+distcompute_status distcompute_create(const distcompute_options *options,
+                                      distcompute_context **context) {
+    return create(NULL, options, context);
+}
+
+distcompute_status distcompute_create_mpi(int communicator, const distcompute_options *options,
+                                          distcompute_context **context) {
+    return create(&communicator, options, context);
+}
+
+void distcompute_destroy(distcompute_context *context) {
+    if (context)
+        clear(context);
+    free(context);
+}
+
+const char *distcompute_message(const distcompute_context *context) {
+    return context ? context->outcome.message : "the context is NULL";
+}
+
+const char *distcompute_warnings(const distcompute_context *context) {
+    return context ? context->warnings : "";
+}
+
+void distcompute_interrupt(distcompute_context *context) {
+    if (context)
+        atomic_store(&context->interrupted, true);
+}

@@ -1,0 +1,51 @@
+/* A context, and what every call on it does first and last. */
+#pragma once
+
+#include "api/pool.h"
+#include "base/c_locale.h"
+#include "commands/job.h"
+
+#include <distcompute.h>
+#include <fenv.h>
+
+/* The state of the caller's thread that a call changes. */
+typedef struct {
+    locale_t locale;
+    fenv_t arithmetic;
+    int threads;
+} dc_caller;
+
+/* A device that stays open from call to call. */
+typedef struct {
+    dc_job job;
+    dc_pool pool;
+    dc_arena lasting; /* the device's own arena, while a call has a fresh one in its place */
+} dc_workplace;
+
+struct distcompute_context {
+    dc_team team;
+    dc_team alone; /* for work on this rank's own rows */
+    bool usable, busy;
+    atomic_bool interrupted;
+    dc_caller caller;
+
+    char option_texts[3][32];
+    dc_invocation defaults; /* the options, as a command would have them */
+    dc_job blank;           /* with those, the placement and the threads, but no device */
+    dc_workplace small, large;
+
+    /* Of the last call. */
+    dc_error outcome;
+    char warnings[4 * DC_MESSAGE_SIZE];
+    dc_arena arena;
+};
+
+/* Unless this refuses, on this rank alone, dc_call_end must follow. */
+distcompute_status dc_call_begin(distcompute_context *context);
+
+/* Agrees on the team's error, and makes it the call's outcome. */
+distcompute_status dc_call_end(distcompute_context *context);
+
+/* These go round a call back into the caller's code. */
+void dc_call_pause(distcompute_context *context);
+void dc_call_resume(distcompute_context *context);

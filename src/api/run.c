@@ -1,0 +1,85 @@
+/* Any command, by its arguments. */
+#include "api/arguments.h"
+#include "api/context.h"
+#include "commands/record.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* These start processes, or wait for other ones. */
+static bool needs_the_program(const char *command) {
+    static const char *const names[] = {"scale", "serve",  "submit", "status",
+                                        "wait",  "cancel", "retry",  "stop"};
+    for (int i = 0; i < DC_COUNT(names); i++)
+        if (!strcmp(command, names[i]))
+            return true;
+    return false;
+}
+
+static dc_status check(dc_team *team, int count, const char *const *arguments, dc_arena *arena) {
+    int64_t bytes = 0;
+    dc_check_count(team, "the number of arguments", count, 1, INT_MAX);
+    for (int i = 0; i < count && !team->error.status; i++)
+        if (arguments && arguments[i])
+            bytes += (int64_t)strlen(arguments[i]) + 1;
+        else
+            dc_error_set(&team->error, DC_REFUSED, "on rank %d, argument %d is NULL", team->rank,
+                         i);
+    char *line = dc_arena_alloc(arena, bytes, 1, &team->error), *to = line;
+    for (int i = 0; arguments && i < count && !team->error.status; i++)
+        to = stpcpy(to, arguments[i]) + 1;
+    return DC_AGREE_ON_CALL(team, {"the command line", line, (size_t)bytes});
+}
+
+static void parse(distcompute_context *context, int count, const char *const *arguments,
+                  dc_invocation *invocation) {
+    static const dc_option inherited[] = {DC_OPT_DEVICE, DC_OPT_THREADS, DC_OPT_MEMORY,
+                                          DC_OPT_GPU_MEMORY};
+    dc_error *error = &context->team.error;
+    if (needs_the_program(arguments[0]))
+        dc_error_set(error, DC_REFUSED, "%s is not in the library; run the distcompute program",
+                     arguments[0]);
+    dc_parse(count, arguments, invocation, error);
+    if (invocation->value[DC_OPT_HELP].given || invocation->value[DC_OPT_VERSION].given)
+        dc_error_set(error, DC_REFUSED,
+                     "--help and --version are not in the library; run the distcompute program");
+    if (!invocation->named)
+        dc_error_set(error, DC_REFUSED, "the first argument must be a command");
+    for (int i = 0; i < DC_COUNT(inherited); i++)
+        if (!invocation->value[inherited[i]].given &&
+            dc_command_takes(invocation->command, inherited[i]))
+            invocation->value[inherited[i]] = context->defaults.value[inherited[i]];
+}
+
+/* Only rank 0's record is whole. */
+static const char *share_record(dc_team *team, const json_t *record, dc_arena *arena) {
+    dc_error failure = {0};
+    const char *own = team->rank ? NULL : dc_record_text(record, false, arena, &failure);
+    const int64_t bytes = dc_team_integer(team, DC_MAX, own ? (int64_t)strlen(own) + 1 : 0);
+    char *text = team->rank ? dc_arena_alloc(arena, bytes, 1, &failure) : (char *)own;
+    dc_error_adopt(&team->error, &failure);
+    if (dc_team_integer(team, DC_MAX, failure.status))
+        return NULL;
+    dc_team_broadcast(team, 0, text, bytes);
+    return text;
+}
+
+distcompute_status distcompute_run(distcompute_context *context, int count,
+                                   const char *const *arguments, const char **record) {
+    if (record)
+        *record = NULL;
+    if (dc_call_begin(context))
+        return DISTCOMPUTE_REFUSED;
+    dc_team *team = &context->team;
+    dc_arena_free(&context->arena);
+    if (!check(team, count, arguments, &context->arena) && arguments) {
+        dc_invocation invocation;
+        parse(context, count, arguments, &invocation);
+        json_t *result = dc_job_run(team, &invocation, false);
+        const char *text = share_record(team, result, &context->arena);
+        json_decref(result);
+        if (record)
+            *record = text;
+    }
+    return dc_call_end(context);
+}

@@ -1,0 +1,92 @@
+#include "api/workplace.h"
+
+#include "backend/arrays.h"
+#include "commands/resources.h"
+
+#include <string.h>
+
+#define POOL_BYTES (256 * DC_MIB)
+
+static dc_workplace *place_for(distcompute_context *context, bool large) {
+    const bool automatic = !strcmp(context->defaults.value[DC_OPT_DEVICE].text, "auto");
+    return automatic && !large ? &context->small : &context->large;
+}
+
+dc_status dc_workplace_open(distcompute_context *context, bool large) {
+    dc_workplace *place = place_for(context, large);
+    dc_job *job = &place->job;
+    *job = context->blank;
+    if (dc_job_take_device(job, place == &context->large ? NULL : DC_TOO_SMALL)) {
+        dc_workplace_close(place);
+        return job->team->error.status;
+    }
+    /* A profiler's range would stay open between calls. */
+    dc_timing_stop(&job->device);
+    job->device.timing = NULL;
+    job->device.profile = NULL;
+    /* Idle memory would count against a cap. */
+    const bool capped = dc_job_has(job, DC_OPT_MEMORY) || dc_job_has(job, DC_OPT_GPU_MEMORY);
+    if (dc_job_on_gpu(job))
+        dc_pool_attach(&place->pool, &job->device, capped ? 0 : POOL_BYTES);
+    return DC_OK;
+}
+
+void dc_workplace_close(dc_workplace *place) {
+    dc_device_close(&place->job.device);
+}
+
+static void swap_arenas(dc_workplace *place) {
+    const dc_arena other = place->lasting;
+    place->lasting = place->job.device.arena;
+    place->job.device.arena = other;
+}
+
+/* The caller may have chosen another card for this thread since. Opening ours chooses it again. */
+static void choose_card(dc_workplace *place) {
+    dc_device *device = &place->job.device, passing;
+    dc_device_open(&passing, place->pool.backend, device->card, device->isa);
+    dc_error_adopt(&device->error, &passing.error);
+    dc_device_close(&passing);
+}
+
+dc_workplace *dc_workplace_enter(distcompute_context *context, bool large) {
+    dc_workplace *place = place_for(context, large);
+    dc_placement *placement = &place->job.placement;
+    if (dc_job_on_gpu(&place->job))
+        choose_card(place);
+    else if (!place->job.device.backend && dc_workplace_open(context, large))
+        return NULL;
+    placement->memory =
+        dc_min(dc_machine_free_memory() / placement->ranks_on_host, dc_machine_process_room());
+    swap_arenas(place);
+    return place;
+}
+
+void dc_workplace_start_blas(dc_workplace *place, int threads) {
+    dc_device *device = &place->job.device;
+    swap_arenas(place);
+    if (dc_is_cpu(device) || !device->blas)
+        device->backend->arrays->start_blas(device, threads);
+    swap_arenas(place);
+    dc_error_adopt(&place->job.team->error, &device->error);
+}
+
+dc_means dc_workplace_means(dc_workplace *place) {
+    dc_job *job = &place->job;
+    return (dc_means){.ranks = job->team->size,
+                      .threads = (int)dc_team_integer(job->team, DC_MAX, job->threads),
+                      .gpu = dc_job_on_gpu(job),
+                      .room = dc_job_room(job)};
+}
+
+void dc_workplace_leave(dc_workplace *place) {
+    dc_device *device = &place->job.device;
+    dc_device_release(device, NULL);
+    dc_arena_free(&device->arena);
+    swap_arenas(place);
+    if (dc_job_on_gpu(&place->job))
+        dc_pool_trim(&place->pool, device);
+    dc_error_adopt(&place->job.team->error, &device->error);
+    if (dc_team_integer(place->job.team, DC_MAX, device->error.status))
+        dc_workplace_close(place);
+}
