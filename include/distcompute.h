@@ -2,7 +2,8 @@
  *
  * A function that takes a context is collective unless it says otherwise: all of its ranks call it,
  * and get the same status and message. One thread uses a context, the one that may call MPI. The
- * library never prints or exits, and leaves MPI's life cycle and the signal handlers alone.
+ * library never prints or exits, and leaves MPI's life cycle and the signal handlers alone. A NULL
+ * context is refused, but on that rank alone.
  *
  * Arrays are in C order, without gaps. Each rank passes its own rows, any number of them, and the
  * whole is those in the order of the ranks. An array without values may be NULL.
