@@ -92,10 +92,10 @@ static dc_status evaluate(dc_job *job, evaluation *call) {
         const double theta =
             call->options.theta > 0 ? call->options.theta : job->value[DC_OPT_THETA].real;
         DC_TRY(dc_tree_create(&tree, team, &job->device, particles, call->precision, theta, 0));
-        tree.unchecked = true;
     } else {
         DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision, 0));
     }
+    mover->forces_only = true;
     mover->table->start(mover, 0);
     DC_TRY(mover->table->settle(mover));
     DC_TRY(mover->table->fetch(mover, true));

@@ -224,8 +224,10 @@ static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
                                                  &direct->mover.team->error);
         DC_TRY(dc_team_agree(direct->mover.team));
     }
-    fetch(direct, 3, direct->latest->position, particles->position);
-    fetch(direct, 3, direct->latest->velocity, particles->velocity);
+    if (!mover->forces_only) {
+        fetch(direct, 3, direct->latest->position, particles->position);
+        fetch(direct, 3, direct->latest->velocity, particles->velocity);
+    }
     fetch(direct, 1, direct->potential, particles->potential);
     if (with_acceleration)
         fetch(direct, 3, direct->latest->acceleration, particles->acceleration);

@@ -17,6 +17,8 @@ typedef struct {
     bool stuck;          /* it has failed, but its state and its latest look are sound */
     /* Set before `start`. It goes into the accelerations, not the potentials. */
     dc_external external;
+    /* The same. No step will follow: it need not measure its errors, or fetch the motion. */
+    bool forces_only;
 } dc_mover;
 
 typedef struct dc_mover_table {

@@ -34,13 +34,15 @@ void dc_to_slots(dc_team *team, const dc_partition *partition, const dc_particle
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         if (!partition->total[kind])
             continue;
+        const bool sifted = partition->read[kind].count < particles->own.count;
         double *to = spare;
-        for (int64_t body = 0; body < particles->own.count; body++)
+        for (int64_t body = 0; sifted && body < particles->own.count; body++)
             for (int c = 0; c < components && kind_of(particles, body) == kind; c++)
                 *to++ = values[body * components + c];
-        dc_team_repartition(
-            team, components * (int64_t)sizeof(double), spare, partition->read[kind],
-            slots + components * dc_partition_slot(partition, kind), partition->own[kind]);
+        dc_team_repartition(team, components * (int64_t)sizeof(double), sifted ? spare : values,
+                            partition->read[kind],
+                            slots + components * dc_partition_slot(partition, kind),
+                            partition->own[kind]);
     }
 }
 
@@ -49,11 +51,12 @@ void dc_from_slots(dc_team *team, const dc_partition *partition, const dc_partic
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         if (!partition->total[kind])
             continue;
+        const bool sifted = partition->read[kind].count < particles->own.count;
         dc_team_repartition(team, components * (int64_t)sizeof(double),
                             slots + components * dc_partition_slot(partition, kind),
-                            partition->own[kind], spare, partition->read[kind]);
+                            partition->own[kind], sifted ? spare : values, partition->read[kind]);
         const double *from = spare;
-        for (int64_t body = 0; body < particles->own.count; body++)
+        for (int64_t body = 0; sifted && body < particles->own.count; body++)
             for (int c = 0; c < components && kind_of(particles, body) == kind; c++)
                 values[body * components + c] = *from++;
     }

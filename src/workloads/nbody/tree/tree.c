@@ -138,7 +138,7 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool w
 
 static void start(dc_mover *mover, int64_t step) {
     dc_tree *tree = (dc_tree *)mover;
-    if (leap(tree, step, 0, false, true) || tree->unchecked)
+    if (leap(tree, step, 0, false, true) || mover->forces_only)
         return;
     const dc_phase outer = dc_profile_enter(&mover->team->profile, DC_PHASE_VERIFY);
     const double started = dc_now();

@@ -33,7 +33,6 @@ typedef struct {
     double dt;
     dc_tree_job job; /* with all that stays the same from kernel to kernel */
     double class_length;
-    bool unchecked; /* `start` does not measure the errors */
 
     /* Bodies. The third is only for looking ahead. */
     dc_store state, spare, aside;
