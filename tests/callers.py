@@ -55,6 +55,7 @@ def script(program, text, **how):
         "import distcompute, numpy as np, unittest\n"
         "raises = unittest.TestCase().assertRaisesRegex\n"
         f"world = {world}\n"
-        f"context = distcompute.Context(world, device='{device}')\n"
+        f"DEVICE = '{device}'\n"
+        "context = distcompute.Context(world, device=DEVICE)\n"
     )
     return python(program, "-c", head + textwrap.dedent(text), **how)

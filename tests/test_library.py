@@ -260,3 +260,29 @@ def test_a_context_outlives_a_cards_failure(lazy):
         assert np.allclose(context.gravity(1, np.eye(3)).potential, -(2**0.5))
     """
     script(lazy, text, env={"LAZY_FAIL_AT": 1, "LAZY_FAIL_RANK": 0})
+
+
+def test_many_tiles_under_a_memory_cap(device):
+    pytest.importorskip("mpi4py")
+    text = """
+        random, own = np.random.default_rng(1), slice(*[(0, 200), (200, None)][world.rank])
+        a, b = random.normal(size=(701, 401)), random.normal(size=(401, 203))
+        capped = distcompute.Context(world, device=DEVICE, memory=5 << 19, gpu_memory=5 << 18)
+        assert np.allclose(capped.matmul(a[own], b[own]), a[own] @ b, rtol=0, atol=1e-11)
+        for table in (random.normal(size=(5000, 40)), random.normal(size=(9, 9000))):
+            found = capped.pca(table[own], 2)
+            u, singular, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
+            assert np.allclose(abs(found.scores), abs(u[own, :2] * singular[:2]), rtol=0, atol=1e-9)
+    """
+    script(device, text, ranks=2)
+
+
+def test_auto_takes_the_card_for_large_calls(lazy):
+    """The lazy card doubles its forces here."""
+    text = """
+        auto = distcompute.Context()
+        for count, factor in ((39_999, 1), (40_000, 2), (9, 1)):
+            position, mass = np.outer(np.arange(count), [1, 0, 0]), np.arange(count) == 0
+            assert np.isclose(auto.gravity(mass, position).acceleration[1, 0], -factor)
+    """
+    script(lazy, text, env={"LAZY_SCALE": 2})

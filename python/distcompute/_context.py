@@ -272,8 +272,10 @@ class Context:
         raised again on its own rank, and the others get FailedError.
         """
         raised: list[BaseException] = []
+        answered = 0
 
         def evaluate(data: int, count: int, at: Any, value: Any, slopes: Any) -> int:
+            nonlocal answered
             try:
                 result: Any = objective(np.ctypeslib.as_array(at, (count,)).copy())
                 if gradient:
@@ -282,6 +284,7 @@ class Context:
                         raise ValueError(f"the gradient must have the shape ({count},)")
                     np.ctypeslib.as_array(slopes, (count,))[:] = _reals("the gradient", given)
                 value[0] = float(result)
+                answered += 1
             except BaseException as error:
                 raised.append(error)
             return len(raised)
@@ -305,5 +308,7 @@ class Context:
                 self._searching = outer
             if raised:
                 raise raised[0]
+            if answered < evaluations.value:  # ctypes drops a signal's exception outside the `try`
+                raise KeyboardInterrupt
             self._check(0 if status == StoppedError.status else status)
         return Minimum(point, least.value, evaluations.value, converged=not status)

@@ -26,7 +26,7 @@ static dc_status check(dc_team *team, int count, const char *const *arguments, d
             dc_error_set(&team->error, DC_REFUSED, "on rank %d, argument %d is NULL", team->rank,
                          i);
     char *line = dc_arena_alloc(arena, bytes, 1, &team->error), *to = line;
-    for (int i = 0; arguments && i < count && !team->error.status; i++)
+    for (int i = 0; line && arguments && i < count && arguments[i]; i++)
         to = stpcpy(to, arguments[i]) + 1;
     return DC_AGREE_ON_CALL(team, {"the command line", line, (size_t)bytes});
 }

@@ -126,8 +126,13 @@ static void wrong_arrays(void) {
             ODD(distcompute_sum(context, 2, mass, &value), fit(2, 3, position, 1)));
 }
 
+static bool keeps_locale(void) {
+    const char *mark = getenv("DECIMAL_MARK");
+    return mark && *localeconv()->decimal_point == *mark;
+}
+
 static int bowl(void *data, int64_t count, const double *point, double *share, double *gradient) {
-    REQUIRE(fegetround() == FE_UPWARD && *localeconv()->decimal_point == *getenv("DECIMAL_MARK"));
+    REQUIRE(fegetround() == FE_UPWARD && keeps_locale());
     REFUSED("context of its own", distcompute_sum(context, 0, NULL, share));
     *share = (*point - 3) * (*point - 3) + 1;
     *gradient = 2 * (*point - 3);
@@ -200,7 +205,7 @@ int main(int argc, char **argv) {
     numbers_as_text();
 
     REQUIRE(omp_get_max_threads() == 5 && fegetround() == FE_UPWARD);
-    REQUIRE(*localeconv()->decimal_point == *getenv("DECIMAL_MARK"));
+    REQUIRE(keeps_locale());
     for (int number = 1; number < SIGSYS; number++)
         REQUIRE(!sigaction(number, NULL, &after) && after.sa_handler == before[number].sa_handler);
     MPI_Finalize();
