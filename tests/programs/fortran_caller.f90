@@ -45,7 +45,8 @@ program caller
 
     line = reshape([0, 0, 3, 4, 6, 8], [2, 3])
     call check(distcompute_pca(context, line, 1, component, variance, mean=mean, scores=scores))
-    call near([component*5, variance, mean, scores], [real(dp) :: 3, 4, 25, 3, 4, -5, 0, 5], 1e-13_dp)
+    call near([component*5, variance, mean, scores], [real(dp) :: 3, 4, 25, 3, 4, -5, 0, 5], &
+              1e-13_dp)
     call check(distcompute_pca(context, line, 1, scale=scale, standardize=.true.))
     call near(scale, [3.0_dp, 4.0_dp], 1e-14_dp)
 
@@ -59,7 +60,8 @@ program caller
     call distcompute_interrupt(context)
     if (distcompute_minimize(context, bowl, point) /= distcompute_stopped) error stop "interrupt"
 
-    call check(distcompute_run(context, [character(9) :: "forces", "plummer:9", "--G=1e-9"], record))
+    call check(distcompute_run(context, [character(9) :: "forces", "plummer:9", "--G=1e-9"], &
+                               record))
     if (index(record, '"bodies": 9') == 0) error stop record
     if (index(distcompute_warnings(context), "far from bound") == 0) error stop "warnings"
     call distcompute_destroy(context)
