@@ -108,7 +108,7 @@ def heat_step(side: int, axes: int, ranks: int) -> Step:
 def tree_step(bodies: int, ranks: int) -> Step:
     """A line through the steps of docs/tree.md, and a fit to the parcels of 8 ranks."""
     own = bodies / ranks
-    return Step(1.2e-3 + own * 2.8e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
+    return Step(1.2e-3 + own * 2.7e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
 
 
 def collectives(calls: int, size: float, ranks: int) -> Traffic:
@@ -124,7 +124,7 @@ def hermite_block(ranks: int) -> Step:
 
 def network_pass(rows: int, ranks: int) -> Step:
     """A line through the passes of docs/learning.md; 83 weights go out, and their slopes return."""
-    return Step(80e-6 + rows / ranks * 26e-12, collectives(2, 2 * 8 * 83, ranks))
+    return Step(80e-6 + rows / ranks * 24e-12, collectives(2, 2 * 8 * 83, ranks))
 
 
 # A workload adds its rows here: a name, and its step on a number of GPUs.
