@@ -169,12 +169,16 @@ def recorded_traffic(ranks: int, steps: int, *command: object) -> Traffic:
     return Traffic(*((long[key]["max"] - short[key]["max"]) / steps for key in keys))
 
 
+def recorded_ring(bodies: int, precision: str, ranks: int) -> Traffic:
+    command = ("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision)
+    return recorded_traffic(ranks, 1, *command, "--softening", 0.01, "--dt", 0.001)
+
+
 def comparisons() -> Iterator[tuple[str, int, Traffic, Traffic]]:
     cases = [(98_304, "single", ranks) for ranks in (2, 3, 8)]
     cases += [(49_152, "double", ranks) for ranks in (2, 3, 16)]
     for bodies, precision, ranks in cases:
-        command = ("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision)
-        recorded = recorded_traffic(ranks, 1, *command, "--softening", 0.01, "--dt", 0.001)
+        recorded = recorded_ring(bodies, precision, ranks)
         yield f"{bodies} in {precision}", ranks, ring_traffic(bodies, precision, ranks), recorded
     for side, axes, ranks in ((1200, 2, 25), (256, 3, 64)):
         field = "zeros:" + "x".join([str(side)] * axes)

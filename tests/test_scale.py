@@ -299,7 +299,7 @@ def test_the_model_sends_what_the_ring_sends_and_is_the_one_in_the_docs(cpu, mon
 
     monkeypatch.setattr(model, "distcompute", cpu.record)
     for case in [(36_864, "single", 2), (1536, "double", 3)]:
-        assert model.recorded_traffic(*case) == model.ring_traffic(*case)
+        assert model.recorded_ring(*case) == model.ring_traffic(*case)
     table = subprocess.check_output([sys.executable, ROOT / "bench/model.py"], text=True)
     assert table[table.index("|") :] in (ROOT / "docs/scaling.md").read_text()
 

@@ -161,6 +161,22 @@ def test_a_warned_job_is_requeued_and_ends_with_the_right_bits(cluster, jobs, cp
     assert not (cluster.work / "injected").exists()
 
 
+def test_a_warned_server_is_requeued_and_goes_on_with_its_queue(cluster):
+    submit = (PROGRAM, "submit", "Q", "--ranks", "all", "--")
+    cluster.run(*submit, "nbody", *PHYSICS, *OFTEN, "--steps", 10**8, "-o", "served")
+    cluster.run(*submit, "reduce", "zeros:2x2")
+    job = cluster.submit("serve.sbatch", "Q", "--idle-exit", "0.1s", options=SPREAD)
+    job.wait_for_file("Q/marks/1.progress")
+    cluster.run("scancel", "--batch", "--signal=USR1", job.number)
+    job.wait_for_file("Q/records/1.json")
+    job.wait_for_file("Q/marks/1.progress")
+    cluster.run(PROGRAM, "cancel", "Q", 1)
+    assert job.wait() == (0, 1)
+    record = cluster.record("served")
+    assert (record["ranks"], record["checkpoints"]["resumed_step"] > 0) == (3, True)
+    cluster.run(PROGRAM, "wait", "Q", 2)
+
+
 def test_a_time_limit_requeues_until_the_site_gives_up(cluster, jobs):
     assert jobs["limited"].wait() == (75, 1)
     assert "not requeued, after 1 times" in jobs["limited"].log()

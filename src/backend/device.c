@@ -1,6 +1,7 @@
 #include "backend/device.h"
 
 #include "backend/arrays.h"
+#include "backend/pool.h"
 #include "base/sizes.h"
 
 #include <stddef.h>
@@ -61,7 +62,7 @@ void dc_device_release(dc_device *device, dc_device_mark mark) {
         if (at->handle && at->event_name)
             backend->destroy_event(device, at->handle);
         else if (at->handle)
-            backend->free(device, at->kind, at->handle);
+            dc_pool_free(device, at->kind, at->handle);
         device->held_bytes -= at->device_bytes;
     }
 }
@@ -81,7 +82,7 @@ void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
     if (!resource)
         return NULL;
     resource->kind = kind;
-    resource->handle = device->backend->alloc(device, kind, dc_max(bytes, 1));
+    resource->handle = dc_pool_alloc(device, kind, dc_max(bytes, 1));
     resource->device_bytes = resource->handle && kind == DC_DEVICE_MEMORY ? bytes : 0;
     device->held_bytes += resource->device_bytes;
     device->peak_bytes = dc_max(device->peak_bytes, device->held_bytes);
@@ -95,7 +96,7 @@ static void give_back(dc_device *device, void *memory) {
     if (!memory || !at)
         return;
     drain(device);
-    device->backend->free(device, at->kind, memory);
+    dc_pool_free(device, at->kind, memory);
     device->held_bytes -= at->device_bytes;
     *at = (struct dc_resource){.older = at->older};
 }

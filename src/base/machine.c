@@ -131,6 +131,14 @@ int64_t dc_machine_process_room(void) {
     return dc_min(room_under(RLIMIT_AS, "VmSize"), room_under(RLIMIT_DATA, "VmData"));
 }
 
+void dc_machine_forget_peak_memory(void) {
+    FILE *file = fopen("/proc/self/clear_refs", "we");
+    if (file) {
+        fputs("5", file);
+        fclose(file);
+    }
+}
+
 int64_t dc_machine_peak_memory(void) {
     /* getrusage would count what the parent held before exec. */
     int64_t peak = find_number("/proc/self/status", "VmHWM", DC_KIB);

@@ -28,5 +28,6 @@ int64_t dc_machine_process_room(void);
 
 /* The most that this process has held in memory. */
 int64_t dc_machine_peak_memory(void);
+void dc_machine_forget_peak_memory(void);
 
 void dc_machine_cpu_name(char *name, int size);

@@ -34,8 +34,10 @@ static void print_record(const dc_invocation *invocation, const json_t *record, 
         const char *line = dc_record_text(record, false, &arena, error);
         fputs(line ? line : "", stdout);
         dc_arena_free(&arena);
-    } else if (has_result) {
-        dc_print_summary(record);
+    } else if (has_result ||
+               json_array_size(json_object_get(json_object_get(record, "result"), "jobs"))) {
+        if (!dc_print_jobs(record))
+            dc_print_summary(record);
     }
     if (has_result && invocation->value[DC_OPT_PROFILE].given)
         dc_print_profile(record, json ? stderr : stdout);
@@ -63,9 +65,10 @@ int main(int argc, char **argv) {
     dc_parse(argc - 1, (const char *const *)argv + 1, &invocation, &misuse);
     const dc_command *command = invocation.command;
     bool help = command && invocation.value[DC_OPT_HELP].given;
-    if (dc_command_takes(command, DC_OPT_RESUME))
+    bool long_run = dc_command_takes(command, DC_OPT_RESUME) || command == &dc_serve_command;
+    if (long_run)
         catch_interruptions();
-    double deadline = dc_command_takes(command, DC_OPT_RESUME) ? dc_world_deadline() : 0;
+    double deadline = long_run ? dc_world_deadline() : 0;
     dc_team team;
     if (dc_world_start(&team, command && command->without_mpi)) {
         if (team.error.status != DC_REFUSED)

@@ -10,25 +10,19 @@
 #include <string.h>
 #include <strings.h>
 
-const dc_command *const dc_commands[] = {&dc_nbody_command,
-                                         &dc_forces_command,
-                                         &dc_heat_command,
-                                         &dc_wave_command,
-                                         &dc_poisson_command,
-                                         &dc_add_command,
-                                         &dc_transpose_command,
-                                         &dc_matmul_command,
-                                         &dc_reduce_command,
-                                         &dc_pca_command,
-                                         &dc_nlpca_command,
-                                         &dc_project_command,
-                                         &dc_convert_command,
-                                         &dc_render_command,
-                                         &dc_devices_command,
-                                         &dc_scale_command,
-                                         &dc_report_command,
-                                         &dc_tour_command,
-                                         NULL};
+const dc_command *const dc_commands[] = {&dc_nbody_command,     &dc_forces_command,
+                                         &dc_heat_command,      &dc_wave_command,
+                                         &dc_poisson_command,   &dc_add_command,
+                                         &dc_transpose_command, &dc_matmul_command,
+                                         &dc_reduce_command,    &dc_pca_command,
+                                         &dc_nlpca_command,     &dc_project_command,
+                                         &dc_convert_command,   &dc_render_command,
+                                         &dc_devices_command,   &dc_scale_command,
+                                         &dc_report_command,    &dc_serve_command,
+                                         &dc_submit_command,    &dc_status_command,
+                                         &dc_wait_command,      &dc_cancel_command,
+                                         &dc_retry_command,     &dc_stop_command,
+                                         &dc_tour_command,      NULL};
 
 bool dc_command_takes(const dc_command *command, dc_option option) {
     return ((command ? command->options : 0) | DC_COMMON_OPTIONS) >> option & 1;
@@ -256,8 +250,16 @@ dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invoc
         dc_error_set(error, DC_REFUSED, "%s needs %s; use: distcompute %s %s", command->name,
                      command->inputs > 1 ? "two inputs" : "an input", command->name,
                      command->usage);
-    if (command->takes_command && !invocation->inner.count)
+    if (command->takes_command && !invocation->inner.count && !invocation->value[DC_OPT_FROM].given)
         dc_error_set(error, DC_REFUSED, "%s needs a command after --; use: distcompute %s %s",
                      command->name, command->name, command->usage);
     return error->status;
+}
+
+dc_status dc_check_needs_output(const dc_invocation *invocation, dc_error *error) {
+    const dc_command *command = invocation->command;
+    if (command->needs_output && !invocation->value[DC_OPT_OUTPUT].given)
+        return dc_refuse(error, "%s needs -o; use: distcompute %s %s", command->name, command->name,
+                         command->usage);
+    return DC_OK;
 }

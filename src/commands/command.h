@@ -29,7 +29,9 @@ typedef struct {
 extern const dc_command dc_nbody_command, dc_forces_command, dc_convert_command, dc_render_command,
     dc_add_command, dc_transpose_command, dc_matmul_command, dc_reduce_command, dc_heat_command,
     dc_wave_command, dc_poisson_command, dc_pca_command, dc_nlpca_command, dc_project_command,
-    dc_devices_command, dc_scale_command, dc_report_command, dc_tour_command;
+    dc_devices_command, dc_scale_command, dc_report_command, dc_serve_command, dc_submit_command,
+    dc_status_command, dc_wait_command, dc_cancel_command, dc_retry_command, dc_stop_command,
+    dc_tour_command;
 
 /* Ends with NULL. */
 extern const dc_command *const dc_commands[];
@@ -67,3 +69,6 @@ dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invoc
 const char *dc_next_input(const dc_invocation *invocation, dc_arguments *rest);
 
 bool dc_command_takes(const dc_command *command, dc_option option);
+
+/* Refuses a line without -o, if its command needs one. */
+dc_status dc_check_needs_output(const dc_invocation *invocation, dc_error *error);

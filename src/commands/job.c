@@ -65,15 +65,14 @@ static dc_status check_record_file(dc_job *job) {
 
 static dc_status start(dc_job *job, bool trial) {
     const dc_command *command = job->invocation->command;
-    if (command->needs_output && !trial && !dc_job_has(job, DC_OPT_OUTPUT))
-        return dc_refuse(&job->team->error, "%s needs -o; use: distcompute %s %s", command->name,
-                         command->name, command->usage);
+    if (!trial)
+        DC_TRY(dc_check_needs_output(job->invocation, &job->team->error));
     DC_TRY(dc_place(job->team, NULL, &job->placement, NULL));
     const char *variable = getenv("OMP_NUM_THREADS");
     int64_t threads;
     if (dc_job_has(job, DC_OPT_THREADS))
         threads = job->value[DC_OPT_THREADS].integer;
-    else if (!variable || !dc_parse_integer(variable, &threads) || threads < 1)
+    else if (job->team->berth || !variable || !dc_parse_integer(variable, &threads) || threads < 1)
         threads = job->placement.seat.threads;
     job->threads = (int)dc_min(threads, dc_option_specs[DC_OPT_THREADS].most);
     omp_set_num_threads(job->threads);
@@ -118,6 +117,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     if (!team->error.status && !dc_recording_start(&job, &recording))
         start(&job, trial);
     dc_team_agree(team);
+    team->cancelled = NULL; /* too late */
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);
     dc_recording_finish(&job, &recording);

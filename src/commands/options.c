@@ -13,12 +13,20 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
                        "of the fields; hdf5 brings an XDMF file for ParaView", "npy",
                        CHOICES("npy", "hdf5")},
 
-    [DC_OPT_RANKS] = {"ranks", DC_TEXT, "LIST", "the rank counts to run on, as in 1,2,4,8",
-                      .section = "Scaling"},
+    [DC_OPT_RANKS] = {"ranks", DC_TEXT, "COUNT",
+                      "of a job: a number, or all; of a study: a list such as 1,2,4,8",
+                      .section = "Ranks"},
     [DC_OPT_REPEATS] = {"repeats", DC_INTEGER, "N", "runs on each rank count", "3", .least = 1,
                         .most = 100},
     [DC_OPT_WEAK] = {"weak", DC_FLAG, NULL,
                      "grow a generated input, so that each rank's work stays the same"},
+
+    [DC_OPT_NAME] = {"name", DC_TEXT, "NAME", "a label for status and report", .section = "Queue"},
+    [DC_OPT_FROM] = {"from", DC_TEXT, "FILE", "take one job from each line"},
+    [DC_OPT_WAIT] = {"wait", DC_FLAG, NULL, "return only when the jobs have ended, as wait does"},
+    [DC_OPT_PATIENCE] = {"patience", DC_DURATION, "TIME", "give up after so long without a server",
+                         "15s"},
+    [DC_OPT_IDLE_EXIT] = {"idle-exit", DC_DURATION, "TIME", "end after so long without a job"},
 
     [DC_OPT_DT] = {"dt", DC_POSITIVE, "T", "the time step", .section = "Time"},
     [DC_OPT_UNTIL] = {"until", DC_REAL, "T", "end at this time, on the input's own clock"},

@@ -12,6 +12,12 @@ typedef enum {
     DC_OPT_REPEATS,
     DC_OPT_WEAK,
 
+    DC_OPT_NAME,
+    DC_OPT_FROM,
+    DC_OPT_WAIT,
+    DC_OPT_PATIENCE,
+    DC_OPT_IDLE_EXIT,
+
     DC_OPT_DT,
     DC_OPT_UNTIL,
     DC_OPT_STEPS,

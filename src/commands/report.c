@@ -1,4 +1,5 @@
 #include "commands/report/files.h"
+#include "commands/service/client.h"
 #include "io/output.h"
 
 #include <sys/stat.h>
@@ -31,6 +32,10 @@ static dc_status read_folder(report *report, const char *folder) {
     const char *record = dc_arena_format(&report->arena, &team->error, "%s/record.json", folder);
     const char *energy = dc_arena_format(&report->arena, &team->error, "%s/energy.csv", folder);
     DC_TRY(team->error.status);
+    const char *output = report->job->value[DC_OPT_OUTPUT].text;
+    if (dc_is_spool(folder))
+        return dc_queue_records(team, folder, !output || !dc_has_extension(output, ".csv"),
+                                report->records);
     if (!access(study, F_OK))
         return read_file(report, study);
     DC_TRY(protect(report, energy));
@@ -97,10 +102,10 @@ static dc_status run(dc_job *job) {
 const dc_command dc_report_command = {
     .name = "report",
     .usage = "RECORDS... [-o FILE]",
-    .summary = "make tables and plots from records, run folders and studies",
+    .summary = "make tables and plots from records, run folders, studies and queues",
     .details =
-        "RECORDS are files that --record or --json wrote, and the folders of runs and of scaling\n"
-        "studies. FILE is one page with plots (.html), or a row for each record (.csv).",
+        "RECORDS are files that --record or --json wrote, and the folders of runs, studies and\n"
+        "queues. FILE is one page with plots (.html), or a row for each record (.csv).",
     .examples = {"distcompute report run -o run.html", "distcompute report strong weak log.jsonl",
                  "distcompute report sweep/* -o sweep.csv"},
     .inputs = 1,

@@ -132,6 +132,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
         dc_device_close(&job->device);
         dc_device_open(&job->device, &dc_host_backend, 0, isa);
     }
+    job->device.pool = team->berth && dc_job_on_gpu(job) ? team->berth->pool : NULL;
     dc_device_watch(&job->device, &team->profile);
     dc_error_adopt(&team->error, &job->device.error);
     DC_TRY(dc_team_agree(team));

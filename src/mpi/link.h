@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-enum { DC_TAG_EXCHANGE, DC_TAG_CLOCK, DC_TAG_MESSAGES };
+enum { DC_TAG_EXCHANGE, DC_TAG_CLOCK, DC_TAG_MESSAGES, DC_TAG_TEAM };
 
 struct dc_link {
     MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */
@@ -16,4 +16,3 @@ struct dc_link {
 /* Works on a duplicate of `communicator`, or alone if that is MPI_COMM_NULL. Free the team even if
  * this fails. */
 dc_status dc_team_create(dc_team *team, MPI_Comm communicator);
-void dc_team_free(dc_team *team);

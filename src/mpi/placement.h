@@ -15,6 +15,14 @@ typedef struct {
     int64_t memory;
 } dc_placement;
 
+/* What a server's rank keeps from job to job. A team that has one places its ranks no more: it
+ * would not see the ranks beside it. */
+typedef struct dc_berth {
+    dc_placement placement;
+    dc_error why_no_card;
+    struct dc_pinned_pool *pool;
+} dc_berth;
+
 /* With `gpu` as NULL it leaves the cards alone, which saves starting the driver. Where this rank
  * sees no card, `why_no_card` says why not. */
 dc_status dc_place(dc_team *team, const dc_backend *gpu, dc_placement *placement,

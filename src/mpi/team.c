@@ -43,6 +43,22 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
     return DC_OK;
 }
 
+dc_status dc_team_create_part(const dc_team *whole, const int *ranks, int count, dc_team *part) {
+    MPI_Comm communicator = MPI_COMM_NULL;
+    if (count > 1) {
+        MPI_Group all, some;
+        MPI_Comm_group(whole->link->all, &all);
+        MPI_Group_incl(all, count, ranks, &some);
+        MPI_Comm_create_group(whole->link->all, some, DC_TAG_TEAM, &communicator);
+        MPI_Group_free(&some);
+        MPI_Group_free(&all);
+    }
+    dc_team_create(part, communicator);
+    if (count > 1)
+        MPI_Comm_free(&communicator);
+    return part->error.status;
+}
+
 void dc_team_free(dc_team *team) {
     if (!team->link)
         return;
@@ -54,8 +70,15 @@ void dc_team_free(dc_team *team) {
     team->link = NULL;
 }
 
+dc_status dc_team_heed(const dc_team *team, dc_error *error) {
+    if (team->cancelled && atomic_load(team->cancelled))
+        dc_error_set(error, DC_FAILED, "the job was cancelled");
+    return error->status;
+}
+
 dc_status dc_team_agree(dc_team *team) {
     dc_error *error = &team->error;
+    dc_team_heed(team, error);
     enum { FIRST_FAILED, FIRST_SOUND };
     int64_t first[] = {[FIRST_FAILED] = error->status ? team->rank : team->size,
                        [FIRST_SOUND] = error->status ? team->size : team->rank};

@@ -37,8 +37,18 @@ typedef struct {
     /* What makes a long run checkpoint and stop. It is enough that one rank knows of either. */
     const atomic_bool *interrupted; /* or NULL */
     double deadline;                /* by dc_now: when the scheduler ends the job; or 0 */
+    /* For a server's jobs, and else NULL. The first makes the next agreement fail. */
+    const atomic_bool *cancelled;
+    const struct dc_berth *berth; /* see mpi/placement.h */
     struct dc_link *link;
 } dc_team;
+
+/* A team of some of `whole`'s ranks, which alone call this. Free it even if this fails. */
+dc_status dc_team_create_part(const dc_team *whole, const int *ranks, int count, dc_team *part);
+void dc_team_free(dc_team *team);
+
+/* Not collective. Sets `error` if the job has been cancelled, and returns its status. */
+dc_status dc_team_heed(const dc_team *team, dc_error *error);
 
 /* Gives every rank the error of the lowest rank that has one, and returns its status. */
 dc_status dc_team_agree(dc_team *team);

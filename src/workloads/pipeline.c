@@ -90,9 +90,12 @@ static void allocate(run *run) {
     dc_error_adopt(error, &run->device->error);
 }
 
-static void show_progress(run *run, int64_t done) {
+static void note_progress(run *run, int64_t done) {
     int64_t tiles = run->queue.work->tiles;
     double elapsed = dc_now() - run->started;
+    dc_error cancelled = {0};
+    if (dc_team_heed(run->team, &cancelled))
+        dc_queue_fail(&run->queue, &cancelled);
     if (elapsed > QUIET_SECONDS && done)
         dc_team_progress(run->team, (dc_progress){.step = done,
                                                   .steps = tiles,
@@ -147,7 +150,7 @@ static void retire_tile(run *run) {
     dc_queue_fail(&run->queue, &device->error);
     if (work->collect)
         work->collect(work->work, &queued->host);
-    show_progress(run, queued->host.index + 1);
+    note_progress(run, queued->host.index + 1);
     dc_queue_release(&run->queue, queued);
 }
 
@@ -195,7 +198,7 @@ static void stream_tiles(run *run) {
         steer(run);
     else
         while (dc_queue_take_tile(run->workers))
-            show_progress(run, run->workers->own.index + 1);
+            note_progress(run, run->workers->own.index + 1);
 }
 
 dc_status dc_pipeline_run(dc_team *team, dc_device *device, const dc_pipeline *pipeline,

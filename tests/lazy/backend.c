@@ -6,6 +6,7 @@
  *   LAZY_SEED=N             a random legal order in place of the latest one
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
  *   LAZY_FAIL_AT=N          the Nth pair, array or grid kernel fails, on LAZY_FAIL_RANK
+ *   LAZY_POISON=1           after that failure, the card never opens again
  *   LAZY_SCALE=X            multiplies forces, conductances, or an array kernel's first value
  *   LAZY_SCALE_RANK=R       on that rank only
  *   LAZY_SLOW_RANK=R        each array kernel takes 0.05 s longer there
@@ -61,6 +62,11 @@ double lazy_scale(void) {
                                                                          : 1;
 }
 
+/* As on a card, these outlast a device. */
+static pool pinned;
+static int64_t pinned_blocks;
+static bool poisoned;
+
 static lazy_state *state_of(dc_device *device) {
     return device->state;
 }
@@ -86,7 +92,12 @@ static void open_device(dc_device *device) {
     unsigned seed = (unsigned)setting("LAZY_SEED", 0);
     state->queue = (lazy_queue){
         .device = device, .seed = seed * (1 + (unsigned)setting("OMPI_COMM_WORLD_RANK", 0) * 1000)};
+    if (poisoned)
+        dc_error_set(&device->error, DC_FAILED, "the lazy card is poisoned");
+    state->pools[DC_PINNED_MEMORY] = pinned;
     for (int kind = 0; kind < 2; kind++) {
+        if (state->pools[kind].base)
+            continue;
         state->pools[kind].base =
             mmap(NULL, CARD_MEMORY, kind == DC_PINNED_MEMORY ? PROT_READ | PROT_WRITE : PROT_NONE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -96,8 +107,10 @@ static void open_device(dc_device *device) {
 }
 
 static void close_device(dc_device *device) {
+    pinned = pinned_blocks ? state_of(device)->pools[DC_PINNED_MEMORY] : (pool){0};
     for (int kind = 0; kind < 2; kind++)
-        munmap(state_of(device)->pools[kind].base, CARD_MEMORY);
+        if (kind != DC_PINNED_MEMORY || !pinned_blocks)
+            munmap(state_of(device)->pools[kind].base, CARD_MEMORY);
     free(device->state);
     open_card = NULL;
     if (range_depth)
@@ -121,6 +134,7 @@ static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
         return NULL;
     }
     from->used += bytes;
+    pinned_blocks += kind == DC_PINNED_MEMORY;
     unlock(device, true);
     void *memory = memset(from->base + from->used - bytes, 0xff, (size_t)bytes);
     unlock(device, false);
@@ -128,6 +142,7 @@ static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
 }
 
 static void keep_memory(dc_device *device, dc_memory kind, void *memory) {
+    pinned_blocks -= kind == DC_PINNED_MEMORY;
 }
 
 static bool holds(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
@@ -276,8 +291,10 @@ static void drain(dc_device *device) {
 
 void lazy_count_kernel(dc_device *device) {
     if (++state_of(device)->kernels == (int64_t)setting("LAZY_FAIL_AT", 0) &&
-        lazy_is_rank("LAZY_FAIL_RANK"))
+        lazy_is_rank("LAZY_FAIL_RANK")) {
         dc_error_set(&device->error, DC_FAILED, "the lazy card fell off the bus");
+        poisoned = getenv("LAZY_POISON");
+    }
 }
 
 const dc_backend dc_module_backend = {

@@ -1,0 +1,64 @@
+#include "backend/pool.h"
+
+#include <stddef.h>
+
+/* The idle block that has waited longest, or -1. */
+static int oldest(const dc_pinned_pool *pool) {
+    int found = -1;
+    for (int i = 0; i < DC_POOL_BLOCKS; i++)
+        if (pool->blocks[i].memory && !pool->blocks[i].lent &&
+            (found < 0 || pool->blocks[i].last_use < pool->blocks[found].last_use))
+            found = i;
+    return found;
+}
+
+static void drop(dc_device *device, int block) {
+    device->backend->free(device, DC_PINNED_MEMORY, device->pool->blocks[block].memory);
+    device->pool->blocks[block].memory = NULL;
+}
+
+void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
+    dc_pinned_pool *pool = kind == DC_PINNED_MEMORY ? device->pool : NULL;
+    int best = -1, empty = -1;
+    for (int i = 0; pool && i < DC_POOL_BLOCKS; i++) {
+        const int64_t size = pool->blocks[i].bytes;
+        if (!pool->blocks[i].memory)
+            empty = i;
+        else if (!pool->blocks[i].lent && size >= bytes && size / 2 <= bytes &&
+                 (best < 0 || size < pool->blocks[best].bytes))
+            best = i;
+    }
+    if (best < 0) {
+        if (pool && empty < 0 && (empty = oldest(pool)) >= 0)
+            drop(device, empty);
+        void *memory = device->backend->alloc(device, kind, bytes);
+        if (!memory || empty < 0)
+            return memory;
+        best = empty;
+        pool->blocks[best].memory = memory;
+        pool->blocks[best].bytes = bytes;
+    }
+    pool->blocks[best].lent = true;
+    return pool->blocks[best].memory;
+}
+
+void dc_pool_free(dc_device *device, dc_memory kind, void *memory) {
+    dc_pinned_pool *pool = kind == DC_PINNED_MEMORY ? device->pool : NULL;
+    int64_t idle = 0;
+    bool kept = false;
+    for (int i = 0; pool && i < DC_POOL_BLOCKS; i++) {
+        if (pool->blocks[i].memory == memory) {
+            pool->blocks[i].lent = false;
+            pool->blocks[i].last_use = ++pool->clock;
+            kept = true;
+        }
+        idle += pool->blocks[i].memory && !pool->blocks[i].lent ? pool->blocks[i].bytes : 0;
+    }
+    if (!kept)
+        device->backend->free(device, kind, memory);
+    while (kept && idle > pool->most_idle_bytes) {
+        const int block = oldest(pool);
+        idle -= pool->blocks[block].bytes;
+        drop(device, block);
+    }
+}

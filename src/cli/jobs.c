@@ -1,0 +1,95 @@
+/* What the commands of a queue show. */
+#include "cli/cli.h"
+#include "commands/report/records.h"
+#include "service/spool.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+/* Names and arguments come from users: their control characters must not reach a terminal. */
+static void put_text(const char *text, bool with_lines) {
+    for (; *text; text++)
+        putchar(iscntrl((unsigned char)*text) && !(with_lines && *text == '\n') ? '?' : *text);
+}
+
+static void print_row(const json_t *job) {
+    char ranks[32] = "", state[64] = "", line[1024] = "";
+    const json_t *progress = json_object_get(job, "progress");
+    dc_append_json(ranks, sizeof ranks, json_object_get(job, "ranks"));
+    dc_append_json(line, sizeof line, json_object_get(job, "arguments"));
+    dc_append(state, sizeof state, "%s", dc_text_at(job, "state"));
+    if (progress)
+        dc_append(state, sizeof state, " %.0f%%, %s left",
+                  floor(100 * dc_number_at(progress, "fraction")),
+                  dc_say_duration(ceil(dc_number_at(progress, "seconds_left"))).text);
+    printf("%7.0f  %-9s %5s  ", dc_number_at(job, "id"), state, ranks);
+    put_text(dc_text_at(job, "name"), false);
+    fputs(*dc_text_at(job, "name") ? ": " : "", stdout);
+    put_text(line, false);
+    if (*dc_text_at(job, "error") && !*dc_text_at(job, "log")) {
+        printf("\n%26s", "");
+        put_text(dc_text_at(job, "error"), false);
+    }
+    putchar('\n');
+}
+
+static void print_details(const json_t *job) {
+    const json_t *record = json_object_get(job, "record");
+    printf("\n%-20s ", "folder");
+    put_text(dc_text_at(job, "folder"), false);
+    putchar('\n');
+    put_text(dc_text_at(job, "log"), true);
+    if (json_object_size(json_object_get(record, "result")))
+        dc_print_summary(record);
+    putchar('\n');
+}
+
+static void print_counts(const json_t *jobs) {
+    char counts[256] = "";
+    for (dc_job_state state = 0; state < DC_JOB_STATES; state++) {
+        size_t count = 0;
+        for (size_t i = 0; i < json_array_size(jobs); i++)
+            count +=
+                !strcmp(dc_text_at(json_array_get(jobs, i), "state"), dc_job_state_names[state]);
+        if (count)
+            dc_append(counts, sizeof counts, "%s%zu %s", *counts ? ", " : "", count,
+                      dc_job_state_names[state]);
+    }
+    puts(*counts ? counts : "no jobs");
+}
+
+static void print_status(const json_t *result) {
+    const json_t *jobs = json_object_get(result, "jobs"),
+                 *server = json_object_get(result, "server");
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        if (!i || json_object_get(job, "log"))
+            printf("%7s  %-9s %5s  %s\n", "id", "state", "ranks", "command");
+        print_row(job);
+        if (json_object_get(job, "log"))
+            print_details(job);
+    }
+    if (!json_object_get(json_array_get(jobs, 0), "log"))
+        print_counts(jobs);
+    if (json_is_object(server)) {
+        printf("the server has %.0f rank%s, and runs on ", dc_number_at(server, "ranks"),
+               dc_number_at(server, "ranks") > 1 ? "s" : "");
+        put_text(dc_text_at(server, "host"), false);
+    }
+    puts(json_is_object(server) ? "" : "no server is alive");
+}
+
+bool dc_print_jobs(const json_t *record) {
+    const char *command = dc_text_at(record, "command");
+    const json_t *result = json_object_get(record, "result"),
+                 *jobs = json_object_get(result, "jobs");
+    if (!strcmp(command, "status"))
+        print_status(result);
+    else if (!strcmp(command, "submit"))
+        for (size_t i = 0; i < json_array_size(jobs); i++)
+            printf("%.0f\n", dc_number_at(json_array_get(jobs, i), "id"));
+    else if (jobs)
+        print_counts(jobs);
+    return jobs || !strcmp(command, "stop");
+}

@@ -1,0 +1,15 @@
+/* A text file with one job on each line. */
+#pragma once
+
+#include "base/arena.h"
+#include "commands/command.h"
+
+typedef struct {
+    dc_arguments words;
+    int64_t number; /* from 1 */
+} dc_job_line;
+
+/* Splits the lines into words, with a shell's quotes, backslashes and comments but none of its
+ * expansions. It leaves out empty lines, and the program's name at a line's start. */
+dc_status dc_read_job_lines(const char *path, dc_job_line **lines, int64_t *count, dc_arena *arena,
+                            dc_error *error);

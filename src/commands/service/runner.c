@@ -1,0 +1,185 @@
+#include "commands/service/runner.h"
+
+#include "backend/arrays.h"
+#include "commands/record.h"
+#include "commands/report/records.h"
+#include "commands/resources.h"
+#include "commands/service/client.h"
+#include "service/rejects.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PROGRESS_SECONDS 0.5
+#define POOL_BYTES (256 * DC_MIB)
+
+/* Runs one small kernel on the card. That also starts it, and collects an error that CUDA kept. */
+static dc_status try_card(dc_runner *runner, dc_error *error) {
+    dc_device device;
+    dc_device_open(&device, runner->gpu, runner->berth.placement.card.index, DC_ISA_PORTABLE);
+    void *memory = dc_device_alloc(&device, DC_DEVICE_MEMORY, sizeof(double));
+    dc_clear(&device, DC_STREAM_COMPUTE, memory, sizeof(double));
+    const dc_array_job job = {DC_DOUBLE, 1, 1, memory, .out = memory};
+    DC_LAUNCH(&device, arrays->add, DC_STREAM_COMPUTE, &job);
+    dc_device_drain(&device);
+    dc_error_adopt(error, &device.error);
+    dc_device_close(&device);
+    return error->status;
+}
+
+/* An error such as a lack of memory shows once more, and one that poisons the context always. */
+static bool card_is_poisoned(dc_runner *runner) {
+    return runner->gpu && try_card(runner, &(dc_error){0}) && try_card(runner, &(dc_error){0});
+}
+
+dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
+    dc_team *team = serve->team;
+    dc_berth *berth = &runner->berth;
+    const char *wish = serve->value[DC_OPT_DEVICE].text;
+    if (!strcmp(wish, "cpu"))
+        dc_error_set(&berth->why_no_card, DC_REFUSED, "the server runs with --device cpu");
+    else
+        DC_TRY(dc_job_find_cards(serve, &runner->gpu, &berth->why_no_card));
+    if (!runner->gpu && strcmp(wish, "cpu") != 0 && strcmp(wish, "auto") != 0)
+        return dc_refuse(&team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
+                         wish, berth->why_no_card.message);
+    berth->placement = serve->placement;
+    berth->placement.seat.threads = serve->threads;
+    berth->placement.seat.card = runner->gpu ? serve->placement.seat.card : -1;
+    berth->pool = &runner->pool;
+    runner->pool.most_idle_bytes = dc_min(POOL_BYTES, serve->placement.memory / 16);
+    if (runner->gpu)
+        try_card(runner, &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_team_say(team, DC_NOTE, "serving %s on %d rank%s, with %s%s", runner->spool->path,
+                team->size, team->size > 1 ? "s" : "",
+                runner->gpu ? serve->placement.card.name : "no GPU, as ",
+                runner->gpu ? "" : berth->why_no_card.message);
+    json_t *problems = dc_job_placement_problems(serve, !runner->gpu);
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        dc_team_say(team, DC_WARNING, "%s", json_string_value(json_array_get(problems, i)));
+    json_decref(problems);
+    return DC_OK;
+}
+
+/* A job's listener. What cannot be written is no reason to fail it. */
+typedef struct {
+    const dc_spool *spool;
+    int64_t id;
+    bool resumable;
+    double next_progress;
+} ears;
+
+static void say(void *context, dc_tone tone, const char *message) {
+    const ears *ears = context;
+    char line[DC_MESSAGE_SIZE + 16] = "";
+    dc_append(line, sizeof line, "%s%s\n", tone == DC_WARNING ? "warning: " : "", message);
+    dc_spool_write(ears->spool, dc_log_name(ears->id).text, line, DC_SPOOL_APPEND, &(dc_error){0});
+}
+
+static void progress(void *context, const dc_progress *progress) {
+    ears *ears = context;
+    /* A long run says this once its folder holds a checkpoint of its own. */
+    if (ears->resumable && !progress->step && !progress->steps)
+        dc_spool_write(ears->spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text, "", DC_SPOOL_SYNC,
+                       &(dc_error){0});
+    if (!progress->step || dc_now() < ears->next_progress)
+        return;
+    ears->next_progress = dc_now() + PROGRESS_SECONDS;
+    json_t *shown = json_object();
+    dc_json_set_integer(shown, "step", progress->step);
+    dc_json_set_real(shown, "fraction",
+                     progress->steps ? (double)progress->step / (double)progress->steps
+                                     : progress->fraction);
+    dc_json_set_real(shown, "seconds_left", progress->seconds_left);
+    dc_spool_save_json(ears->spool, dc_mark_name(ears->id, DC_MARK_PROGRESS).text, shown,
+                       DC_SPOOL_WHOLE, &(dc_error){0});
+    json_decref(shown);
+}
+
+/* Only the first rank reads the queue, so that all see the same. */
+static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, dc_arena *arena) {
+    const dc_spool *spool = ears->spool;
+    dc_error *error = &team->error;
+    const char *text =
+        team->rank ? "" : dc_ticket_read(spool, ears->id, DC_JOB_RUNNING, arena, error);
+    if (!text)
+        dc_error_set(error, DC_FAILED, "its file has gone from the queue");
+    struct {
+        int64_t length;
+        bool begun, owns;
+    } about = {text ? (int64_t)strlen(text) : 0,
+               !team->rank && dc_spool_has(spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text),
+               !team->rank && dc_owns_output(spool, ears->id)};
+    dc_team_broadcast(team, 0, &about, sizeof about);
+    char *shared = team->rank ? dc_arena_alloc(arena, about.length + 1, 1, error) : (char *)text;
+    DC_TRY(dc_team_agree(team));
+    dc_team_broadcast(team, 0, shared, about.length);
+    dc_ticket ticket;
+    DC_TRY(dc_ticket_parse(shared, &ticket, arena, error));
+    DC_TRY(dc_parse_job((dc_arguments){ticket.arguments, ticket.count}, invocation, error));
+    if (chdir(ticket.folder))
+        return dc_refuse(error, "cannot enter its folder, %s: %s", ticket.folder, strerror(errno));
+    dc_value *force = &invocation->value[DC_OPT_FORCE], *resume = &invocation->value[DC_OPT_RESUME];
+    ears->resumable = dc_command_takes(invocation->command, DC_OPT_RESUME);
+    resume->given |= ears->resumable && about.begun;
+    force->given = !resume->given && (force->given || about.owns);
+    return DC_OK;
+}
+
+static dc_job_state state_after(dc_runner *runner, const json_t *record, dc_status status) {
+    if (!status)
+        return DC_JOB_DONE;
+    if (atomic_load(&runner->cancelled))
+        return DC_JOB_CANCELLED;
+    if (status != DC_STOPPED)
+        return DC_JOB_FAILED;
+    /* Only the server signals a job, and the next server goes on with it. */
+    return strcmp(dc_text_at(record, "stop_reason"), "signal") ? DC_JOB_STOPPED : DC_JOB_QUEUED;
+}
+
+static void conclude(dc_runner *runner, dc_team *team, ears *ears, const json_t *record,
+                     dc_letter *reply) {
+    reply->state = (int32_t)state_after(runner, record, team->error.status);
+    if (team->error.status) {
+        dc_append(reply->message, sizeof reply->message, "%s", team->error.message);
+        say(ears, DC_NOTE, team->error.message);
+    }
+    dc_error lost = {0};
+    dc_spool_remove(ears->spool, dc_mark_name(ears->id, DC_MARK_PROGRESS).text);
+    if (dc_spool_save_json(ears->spool, dc_record_name(ears->id).text, record,
+                           DC_SPOOL_WHOLE | DC_SPOOL_SYNC, &lost) &&
+        reply->state == DC_JOB_DONE) {
+        reply->state = DC_JOB_FAILED; /* the record may be all of its result */
+        dc_append(reply->message, sizeof reply->message, "%s", lost.message);
+    }
+}
+
+void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) {
+    dc_letter reply = {.serial = order->serial, .id = order->id, .state = DC_JOB_FAILED};
+    ears ears = {runner->spool, order->id, .next_progress = dc_now() + PROGRESS_SECONDS};
+    dc_team team = {.profile = dc_profile_start(),
+                    .listener = {&ears, say, progress},
+                    .interrupted = &runner->interrupted,
+                    .berth = &runner->berth};
+    dc_machine_forget_peak_memory();
+    if (!dc_team_create_part(runner->world, order->ranks, order->count, &team)) {
+        dc_arena arena = {0};
+        dc_invocation invocation = {0};
+        read_job(&team, &ears, &invocation, &arena);
+        team.cancelled = ears.resumable ? NULL : &runner->cancelled;
+        json_t *record = dc_job_run(&team, &invocation, false);
+        reply.card_failed =
+            team.error.status && dc_team_integer(&team, DC_MAX, card_is_poisoned(runner));
+        if (!team.rank)
+            conclude(runner, &team, &ears, record, &reply);
+        json_decref(record);
+        dc_arena_free(&arena);
+    }
+    dc_team_free(&team);
+    if (fchdir(runner->spool->folder))
+        dc_error_set(error, DC_FAILED, "cannot enter %s: %s", runner->spool->path, strerror(errno));
+    if (!team.rank)
+        dc_letter_post(runner->spool, DC_REPLY, runner->world->rank, &reply, error);
+}

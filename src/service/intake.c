@@ -1,0 +1,162 @@
+#include "service/intake.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+const char *dc_canonical_path(const char *folder, const char *path, dc_arena *arena,
+                              dc_error *error) {
+    char *rest = dc_arena_format(arena, error, "%s/%s", *path == '/' ? "" : folder, path);
+    char so_far[PATH_MAX] = "", real[PATH_MAX];
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (!strcmp(part, "..") && *so_far)
+            *strrchr(so_far, '/') = '\0';
+        else if (*part && strcmp(part, ".") != 0 && strcmp(part, "..") != 0)
+            dc_append(so_far, sizeof so_far, "/%s", part);
+        if (realpath(so_far, real))
+            snprintf(so_far, sizeof so_far, "%s", real[1] ? real : "");
+    }
+    return error->status ? NULL : dc_arena_format(arena, error, "%s", *so_far ? so_far : "/");
+}
+
+/* Returns what to close. Where the file system has no locks, ids stay unique all the same. */
+static int take_turn(const dc_spool *spool) {
+    const int lock = openat(spool->folder, ".intake-lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    while (lock >= 0 && fcntl(lock, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) &&
+           errno == EINTR)
+        continue;
+    return lock;
+}
+
+static void end_turn(int lock) {
+    if (lock >= 0)
+        close(lock);
+}
+
+/* Each output has a link to the id of the last job that named it. */
+static dc_word claim_name(const char *output) {
+    dc_word name = {""};
+    dc_append(name.text, sizeof name.text, "outputs/%016" PRIx64,
+              (uint64_t)XXH3_64bits(output, strlen(output)));
+    return name;
+}
+
+static dc_status check_claim(const dc_spool *spool, const char *output, dc_error *error) {
+    dc_word id = {""};
+    if (!output ||
+        readlinkat(spool->folder, claim_name(output).text, id.text, sizeof id.text - 1) < 0)
+        return DC_OK;
+    const dc_job_state state = dc_spool_state(spool, dc_id_of(id.text));
+    return state >= DC_JOB_DONE
+               ? DC_OK
+               : dc_refuse(
+                     error,
+                     "job %s, which is %s, also writes %s; choose another name, or cancel that job",
+                     id.text, dc_job_state_names[state], output);
+}
+
+static dc_status claim(const dc_spool *spool, const char *output, int64_t id, dc_error *error) {
+    if (!output)
+        return DC_OK;
+    const dc_word name = claim_name(output);
+    dc_spool_remove(spool, name.text);
+    if (symlinkat(dc_spool_name("", id, "").text + 1, spool->folder, name.text) && errno != EEXIST)
+        return dc_fail(error, "cannot write %s/%s: %s", spool->path, name.text, strerror(errno));
+    return DC_OK;
+}
+
+/* Ids have no gaps, so the last is found by doubling and halving. */
+static int64_t last_id(const dc_spool *spool) {
+    int64_t last = 0, stride = 1;
+    while (dc_spool_has(spool, dc_spool_name("ids", stride, "").text))
+        stride *= 2;
+    for (stride /= 2; stride; stride /= 2)
+        last += dc_spool_has(spool, dc_spool_name("ids", last + stride, "").text) ? stride : 0;
+    return last;
+}
+
+static int64_t reserve_id(const dc_spool *spool, int64_t id, dc_error *error) {
+    for (;; id++) {
+        const int file = openat(spool->folder, dc_spool_name("ids", id, "").text,
+                                O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (file < 0 && errno != EEXIST)
+            dc_error_set(error, DC_FAILED, "cannot write in %s/ids: %s", spool->path,
+                         strerror(errno));
+        if (file >= 0)
+            close(file);
+        if (error->status || (file >= 0 && dc_spool_state(spool, id) == DC_JOB_STATES))
+            return id;
+    }
+}
+
+static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t id,
+                       dc_error *error) {
+    dc_arena arena = {0};
+    const char *text = error->status ? NULL : dc_ticket_text(ticket, &arena, error);
+    if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error))
+        claim(spool, ticket->output, id, error);
+    dc_arena_free(&arena);
+    return error->status;
+}
+
+static dc_status store(const dc_spool *spool, const dc_ticket *tickets, int64_t count, int64_t *ids,
+                       dc_error *error) {
+    for (int64_t i = 0; i < count; i++)
+        DC_TRY(check_claim(spool, tickets[i].output, error));
+    for (int64_t i = 0; i < count; i++) {
+        ids[i] = reserve_id(spool, (i ? ids[i - 1] : last_id(spool)) + 1, error);
+        DC_TRY(draft(spool, &tickets[i], ids[i], error));
+    }
+    for (int64_t i = 0; i < count; i++)
+        DC_TRY(dc_spool_sync(spool, dc_spool_name("drafts", ids[i], "").text, error));
+    for (int64_t i = 0; i < count; i++)
+        if (renameat(spool->folder, dc_spool_name("drafts", ids[i], "").text, spool->folder,
+                     dc_spool_name("queued", ids[i], "").text))
+            return dc_fail(error, "cannot write in %s/queued: %s", spool->path, strerror(errno));
+    return dc_spool_sync(spool, "queued", error);
+}
+
+dc_status dc_intake_submit(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
+                           int64_t *ids, dc_error *error) {
+    const int lock = take_turn(spool);
+    memset(ids, 0, (size_t)count * sizeof *ids);
+    store(spool, tickets, count, ids, error);
+    for (int64_t i = 0; error->status && i < count && ids[i]; i++) {
+        dc_spool_remove(spool, dc_spool_name("drafts", ids[i], "").text);
+        dc_spool_remove(spool, dc_spool_name("queued", ids[i], "").text);
+    }
+    end_turn(lock);
+    return error->status;
+}
+
+bool dc_intake_retry(const dc_spool *spool, int64_t id, dc_job_state state, dc_error *error) {
+    const int lock = take_turn(spool);
+    dc_arena arena = {0};
+    dc_ticket ticket;
+    bool moved = dc_ticket_load(spool, id, state, &ticket, &arena, error) &&
+                 !check_claim(spool, ticket.output, error);
+    if (moved) {
+        /* If a later job has taken its output, the checkpoint there is not its own any more. */
+        dc_word last = {""};
+        if (ticket.output &&
+            readlinkat(spool->folder, claim_name(ticket.output).text, last.text,
+                       sizeof last.text - 1) > 0 &&
+            dc_id_of(last.text) != id)
+            dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
+        dc_spool_remove(spool, dc_mark_name(id, DC_MARK_CRASHES).text);
+        dc_spool_remove(spool, dc_spool_name("requests", id, "").text);
+        moved = !claim(spool, ticket.output, id, error) &&
+                dc_spool_move(spool, id, state, DC_JOB_QUEUED, error);
+    }
+    dc_arena_free(&arena);
+    end_turn(lock);
+    return moved;
+}

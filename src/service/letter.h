@@ -1,0 +1,35 @@
+/* What a server's scheduler and its ranks tell each other.
+ *
+ * The scheduler cannot call MPI while its rank computes, so each rank has two files in the queue.
+ * They are overwritten in place, which needs no room on the disk, and which NFS shows at once. */
+#pragma once
+
+#include "service/spool.h"
+
+typedef enum { DC_GO_ON, DC_CHECKPOINT, DC_CANCEL, DC_QUIT } dc_wish;
+
+typedef struct {
+    uint64_t checksum;
+    int64_t serial; /* of the job's start on this server; 0 before any */
+    int64_t id;
+    int32_t wish;        /* in an order */
+    int32_t state;       /* in a reply: where the job goes */
+    int32_t card_failed; /* in a reply: the rank can run no more jobs */
+    int32_t count;       /* of the team's ranks, in an order */
+    char message[256];   /* in a reply: the job's error */
+    int32_t ranks[];
+} dc_letter;
+
+typedef enum { DC_ORDER, DC_REPLY } dc_letter_kind;
+
+dc_word dc_letter_name(dc_letter_kind kind, int rank);
+
+/* With room for a team of all ranks; or NULL. */
+dc_letter *dc_letter_create(int ranks, dc_arena *arena, dc_error *error);
+
+dc_status dc_letter_post(const dc_spool *spool, dc_letter_kind kind, int rank, dc_letter *letter,
+                         dc_error *error);
+
+/* False while it is half written, or cannot be read. */
+bool dc_letter_read(const dc_spool *spool, dc_letter_kind kind, int rank, int ranks,
+                    dc_letter *letter);

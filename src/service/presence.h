@@ -1,0 +1,26 @@
+/* Whether a queue has a server, and waiting for news in its folder. */
+#pragma once
+
+#include "service/ticket.h"
+
+#define DC_SERVER_FILE "server.json"
+#define DC_STOP_REQUEST "requests/stop"
+#define DC_SIGNAL_REQUEST "requests/signal"
+
+/* The live server's host, process and ranks; or NULL. */
+json_t *dc_live_server(const dc_spool *spool);
+
+/* For the holder of the folder's lock. Some file systems keep locks to one host, so this refuses if
+ * a server on another still shows signs of life. */
+dc_status dc_presence_announce(const dc_spool *spool, int ranks, dc_error *error);
+
+/* Call it often. `last` starts as 0. */
+void dc_presence_show(const dc_spool *spool, double *last);
+
+/* Sleeps the longer, the longer nothing has happened `since`: from 1 ms to 0.1 s. */
+void dc_doze(double since);
+
+/* The kernel tells at once of what this host writes, and dozing finds the rest. -1 will do too. */
+int dc_watch_open(const dc_spool *spool, const char *const *names, int count);
+void dc_watch_wait(int watch, double since);
+void dc_watch_close(int watch);

@@ -1,0 +1,100 @@
+#include "service/rejects.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3 };
+
+bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
+               const dc_error *reason, dc_error *error) {
+    json_t *record = json_pack("{s:i, s:s, s:s, s:i, s:s}", "schema", 1, "version", DC_VERSION,
+                               "status", reason->status == DC_REFUSED ? "refused" : "failed",
+                               "ranks", team->size, "error", reason->message);
+    dc_spool_save_json(spool, dc_record_name(id).text, record, DC_SPOOL_WHOLE | DC_SPOOL_SYNC,
+                       &(dc_error){0});
+    json_decref(record);
+    dc_team_say(team, DC_WARNING, "job %" PRId64 " failed: %s", id, reason->message);
+    return dc_spool_move(spool, id, state, DC_JOB_FAILED, error);
+}
+
+typedef struct {
+    const dc_spool *spool;
+    dc_team *team;
+} sweep;
+
+static bool set_aside(void *context, const char *name) {
+    const sweep *sweep = context;
+    if (dc_id_of(name))
+        return true;
+    char from[PATH_MAX] = "", to[PATH_MAX] = "";
+    dc_append(from, sizeof from, "queued/%s", name);
+    dc_append(to, sizeof to, "damaged/%s", name);
+    for (int copy = 2; dc_spool_has(sweep->spool, to); copy++)
+        snprintf(to, sizeof to, "damaged/%.200s.%d", name, copy);
+    if (renameat(sweep->spool->folder, from, sweep->spool->folder, to))
+        return true;
+    dc_team_say(sweep->team, DC_WARNING, "%s/%s is no job, as its name is no id; it is now %s",
+                sweep->spool->path, from, to);
+    dc_append(to, sizeof to, ".reason");
+    dc_spool_write(sweep->spool, to, "It lay among the queued jobs, and its name is no id.\n", 0,
+                   &(dc_error){0});
+    return true;
+}
+
+void dc_set_aside_strays(const dc_spool *spool, dc_team *team, dc_error *error) {
+    dc_spool_list(spool, "queued", set_aside, &(sweep){spool, team}, error);
+}
+
+void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, dc_error *error) {
+    if (dc_add_crash(spool, id, alone, error))
+        return;
+    if (dc_crashes_of(spool, id).alone < FATAL_CRASHES) {
+        dc_team_say(team, DC_NOTE, "job %" PRId64 " was cut off, and is queued again", id);
+        dc_spool_move(spool, id, DC_JOB_RUNNING, DC_JOB_QUEUED, error);
+        return;
+    }
+    dc_error reason = {0};
+    dc_error_set(&reason, DC_FAILED,
+                 "the server went down %d times with this job alone to blame; run its command by "
+                 "itself to see why",
+                 FATAL_CRASHES);
+    dc_reject(spool, team, id, DC_JOB_RUNNING, &reason, error);
+}
+
+bool dc_is_suspect(const dc_spool *spool, int64_t id) {
+    return dc_crashes_of(spool, id).all >= SUSPICIOUS_CRASHES;
+}
+
+/* An empty folder holds nothing to spare. */
+static bool holds_something(const char *path) {
+    DIR *listing = opendir(path);
+    if (!listing)
+        return errno != ENOENT || !lstat(path, &(struct stat){0});
+    int entries = 0;
+    while (entries <= 2 && readdir(listing))
+        entries++;
+    closedir(listing);
+    return entries > 2;
+}
+
+dc_status dc_spare_output(const dc_spool *spool, int64_t id, const char *output, dc_error *error) {
+    const dc_word mark = dc_mark_name(id, DC_MARK_SPARED);
+    if (dc_owns_output(spool, id))
+        return DC_OK;
+    if (output && !holds_something(output)) {
+        dc_spool_remove(spool, mark.text);
+        dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
+        return DC_OK;
+    }
+    return output ? dc_spool_write(spool, mark.text, "", DC_SPOOL_SYNC, error) : DC_OK;
+}
+
+bool dc_owns_output(const dc_spool *spool, int64_t id) {
+    return dc_crashes_of(spool, id).all &&
+           !dc_spool_has(spool, dc_mark_name(id, DC_MARK_SPARED).text);
+}

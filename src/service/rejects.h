@@ -1,0 +1,25 @@
+/* What a server does with jobs that cannot run, or that ran when a server died. The team only lends
+ * its listener, and nothing here is collective. */
+#pragma once
+
+#include "mpi/team.h"
+#include "service/ticket.h"
+
+/* Fails a job, with a record that gives the reason. False if it was not in that state. */
+bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
+               const dc_error *reason, dc_error *error);
+
+/* Moves what lies among the queued jobs, and has no id for its name, to `damaged`. */
+void dc_set_aside_strays(const dc_spool *spool, dc_team *team, dc_error *error);
+
+/* Queues again a job that ran in a crash, or fails it if it has too often been the only one. */
+void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, dc_error *error);
+
+/* Whether it has been in so many crashes that it must run alone. */
+bool dc_is_suspect(const dc_spool *spool, int64_t id);
+
+/* Before a job's first start, notes whether its output is there already. */
+dc_status dc_spare_output(const dc_spool *spool, int64_t id, const char *output, dc_error *error);
+
+/* Whether what lies at its output can only be left from an earlier start of it. */
+bool dc_owns_output(const dc_spool *spool, int64_t id);

@@ -1,0 +1,265 @@
+#include "service/scheduler.h"
+
+#include "service/presence.h"
+#include "service/rejects.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Before the batch system's end time, for the checkpoints. */
+#define DEADLINE_MARGIN_SECONDS 30.0
+
+/* A long queue is listed so seldom that this takes one part in so many of the time. */
+enum { SCAN_SHARE = 20 };
+
+static void post_order(dc_scheduler *scheduler, int leader, dc_error *error) {
+    const dc_post *post = &scheduler->posts[leader];
+    dc_letter *order = scheduler->letter;
+    *order = (dc_letter){.serial = post->serial, .id = post->id, .wish = (int32_t)post->wish};
+    for (int rank = leader; rank < scheduler->team->size; rank++)
+        if (scheduler->posts[rank].id == post->id)
+            order->ranks[order->count++] = rank;
+    for (int i = 0; i < order->count; i++)
+        dc_letter_post(scheduler->spool, DC_ORDER, order->ranks[i], order, error);
+}
+
+static bool leads(const dc_scheduler *scheduler, int rank) {
+    return scheduler->posts[rank].id && scheduler->posts[rank].leader == rank;
+}
+
+static void pass_wish(dc_scheduler *scheduler, int leader, dc_wish wish, dc_error *error) {
+    if (scheduler->posts[leader].wish >= wish)
+        return;
+    scheduler->posts[leader].wish = wish;
+    post_order(scheduler, leader, error);
+}
+
+static void end_job(dc_scheduler *scheduler, int leader, const dc_letter *reply, dc_error *error) {
+    const int64_t id = scheduler->posts[leader].id;
+    const dc_job_state state = (dc_job_state)reply->state;
+    if (reply->card_failed) {
+        scheduler->ending = DC_END_CARD;
+        snprintf(scheduler->card_failure, sizeof scheduler->card_failure, "%s", reply->message);
+        dc_take_back(scheduler->spool, scheduler->team, id, true, error);
+    } else {
+        dc_spool_move(scheduler->spool, id, DC_JOB_RUNNING, state, error);
+        scheduler->ended[state]++;
+        if (state == DC_JOB_FAILED)
+            dc_team_say(scheduler->team, DC_NOTE, "job %" PRId64 " failed: %s", id, reply->message);
+    }
+    for (int rank = leader; rank < scheduler->team->size; rank++)
+        if (scheduler->posts[rank].id == id)
+            scheduler->posts[rank] = (dc_post){0};
+    scheduler->last_change = dc_now();
+}
+
+/* Returns whether any job still runs. */
+static bool collect(dc_scheduler *scheduler, dc_error *error) {
+    bool busy = false;
+    for (int rank = 0; rank < scheduler->team->size; rank++) {
+        if (leads(scheduler, rank) &&
+            dc_letter_read(scheduler->spool, DC_REPLY, rank, 0, scheduler->letter) &&
+            scheduler->letter->serial == scheduler->posts[rank].serial)
+            end_job(scheduler, rank, scheduler->letter, error);
+        busy |= leads(scheduler, rank);
+    }
+    return busy;
+}
+
+typedef struct {
+    dc_scheduler *scheduler;
+    dc_error *error;
+} visit;
+
+/* A request to cancel stays until its job has ended, so that it outlasts a crash. */
+static bool obey(void *context, const char *name) {
+    const visit *visit = context;
+    dc_scheduler *scheduler = visit->scheduler;
+    const int64_t id = dc_id_of(name);
+    if (!scheduler->ending && !id)
+        scheduler->ending = !strcmp(name, "stop")     ? DC_END_ASKED
+                            : !strcmp(name, "signal") ? DC_END_SIGNAL
+                                                      : DC_SERVING;
+    for (int rank = 0; id && rank < scheduler->team->size; rank++)
+        if (scheduler->posts[rank].id == id) {
+            pass_wish(scheduler, rank, DC_CANCEL, visit->error);
+            return true;
+        }
+    if (id) {
+        scheduler->ended[DC_JOB_CANCELLED] +=
+            dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_CANCELLED, visit->error);
+        dc_spool_remove(scheduler->spool, dc_spool_name("requests", id, "").text);
+    }
+    return true;
+}
+
+/* The ranks that a queued job needs idle, with its ticket; or 0, if it has gone or been failed. */
+static int admit(dc_scheduler *scheduler, int64_t id, dc_ticket *ticket, dc_arena *arena,
+                 dc_error *error) {
+    const int size = scheduler->team->size;
+    dc_error fault = {0};
+    const bool found = dc_ticket_load(scheduler->spool, id, DC_JOB_QUEUED, ticket, arena, &fault);
+    if (found && ticket->ranks > size)
+        dc_error_set(&fault, DC_REFUSED,
+                     "it wants %d ranks, and the server has %d; submit it with fewer, or retry it "
+                     "on a larger server",
+                     ticket->ranks, size);
+    if (fault.status)
+        scheduler->ended[DC_JOB_FAILED] +=
+            dc_reject(scheduler->spool, scheduler->team, id, DC_JOB_QUEUED, &fault, error);
+    if (!found || fault.status)
+        return 0;
+    if (ticket->ranks == DC_ALL_RANKS)
+        ticket->ranks = size;
+    return dc_is_suspect(scheduler->spool, id) ? size : ticket->ranks;
+}
+
+static void scan(dc_scheduler *scheduler, dc_error *error) {
+    const double began = dc_now();
+    dc_job_list found = {0}, *known = &scheduler->waiting;
+    dc_set_aside_strays(scheduler->spool, scheduler->team, error);
+    dc_spool_jobs(scheduler->spool, DC_JOB_QUEUED, DC_JOB_QUEUED, &found, error);
+    const double cost = dc_now() - began;
+    for (int64_t i = 0, at = 0; i < found.count && !error->status; i++) {
+        dc_listed_job *job = &found.jobs[i];
+        while (at < known->count && known->jobs[at].id < job->id)
+            at++;
+        job->mark = at < known->count && known->jobs[at].id == job->id ? known->jobs[at].mark : 0;
+        if (job->mark)
+            continue;
+        dc_arena arena = {0};
+        job->mark = admit(scheduler, job->id, &(dc_ticket){0}, &arena, error);
+        dc_arena_free(&arena);
+        scheduler->last_change = dc_now();
+    }
+    free(known->jobs);
+    *known = found;
+    scheduler->next_scan = began + fmin(1, SCAN_SHARE * cost);
+}
+
+/* Returns how many ranks it took. */
+static int start_job(dc_scheduler *scheduler, int64_t id, int idle, dc_error *error) {
+    dc_arena arena = {0};
+    dc_ticket ticket = {0};
+    int needed = admit(scheduler, id, &ticket, &arena, error);
+    if (!needed || needed > idle || dc_spare_output(scheduler->spool, id, ticket.output, error) ||
+        !dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_RUNNING, error))
+        needed = 0;
+    dc_arena_free(&arena);
+    if (!needed)
+        return 0;
+    dc_post post = {id, ++scheduler->serial, 0, DC_GO_ON, needed > ticket.ranks};
+    while (scheduler->posts[post.leader].id)
+        post.leader++;
+    for (int rank = post.leader, left = ticket.ranks; left; rank++)
+        if (!scheduler->posts[rank].id) {
+            scheduler->posts[rank] = post;
+            left--;
+        }
+    post_order(scheduler, post.leader, error);
+    scheduler->last_change = dc_now();
+    return needed;
+}
+
+static int ranks_held_before(const dc_scheduler *scheduler, int64_t id) {
+    int held = 0;
+    for (const dc_post *post = scheduler->posts; post < scheduler->posts + scheduler->team->size;
+         post++) {
+        if (post->alone)
+            return scheduler->team->size;
+        held += post->id && post->id < id;
+    }
+    return held;
+}
+
+/* Returns whether any job waits or has started. */
+static bool deal(dc_scheduler *scheduler, dc_error *error) {
+    const int size = scheduler->team->size;
+    int idle = size - ranks_held_before(scheduler, INT64_MAX);
+    bool any = false, filling = false;
+    for (int64_t i = 0; i < scheduler->waiting.count && (idle || !any) && !error->status; i++) {
+        dc_listed_job *job = &scheduler->waiting.jobs[i];
+        any |= job->mark > 0;
+        if (job->mark && job->mark <= idle) {
+            idle -= start_job(scheduler, job->id, idle, error);
+            job->mark = 0;
+        } else if (job->mark && !filling) {
+            if (ranks_held_before(scheduler, job->id) + job->mark <= size)
+                break;
+            filling = true;
+        }
+    }
+    return any;
+}
+
+static void serve(dc_scheduler *scheduler, bool busy, double *idle_since, dc_error *error) {
+    const double deadline = scheduler->team->deadline, now = dc_now();
+    if (deadline > 0 && now > deadline - DEADLINE_MARGIN_SECONDS) {
+        scheduler->ending = DC_END_TIME;
+        return;
+    }
+    const bool overdue =
+        !busy && scheduler->idle_exit > 0 && now > *idle_since + scheduler->idle_exit;
+    if (overdue || now >= scheduler->next_scan)
+        scan(scheduler, error);
+    if (deal(scheduler, error) || busy)
+        *idle_since = now;
+    else if (overdue)
+        scheduler->ending = DC_END_IDLE;
+}
+
+void dc_scheduler_run(void *argument, dc_error *error) {
+    static const char *const watched[] = {"queued", "requests", "replies"};
+    dc_scheduler *scheduler = argument;
+    const int watch = dc_watch_open(scheduler->spool, watched, DC_COUNT(watched));
+    double idle_since = scheduler->last_change = dc_now(), shown = 0;
+    while (!error->status) {
+        dc_presence_show(scheduler->spool, &shown);
+        const bool busy = collect(scheduler, error);
+        dc_spool_list(scheduler->spool, "requests", obey, &(visit){scheduler, error}, error);
+        if (!scheduler->ending)
+            serve(scheduler, busy, &idle_since, error);
+        if (scheduler->ending && !busy)
+            break;
+        for (int rank = 0; scheduler->ending && rank < scheduler->team->size; rank++)
+            if (leads(scheduler, rank))
+                pass_wish(scheduler, rank, DC_CHECKPOINT, error);
+        if (!dc_spool_has(scheduler->spool, DC_SERVER_FILE))
+            dc_error_set(error, DC_FAILED, "%s/" DC_SERVER_FILE " has been removed",
+                         scheduler->spool->path);
+        dc_watch_wait(watch,
+                      dc_now() < scheduler->next_scan ? dc_now() - 0.05 : scheduler->last_change);
+    }
+    dc_watch_close(watch);
+    for (const double since = dc_now(); error->status && dc_now() < since + 1;)
+        dc_doze(since); /* so that all of a team have read their last order */
+    *scheduler->letter = (dc_letter){.wish = DC_QUIT};
+    for (int rank = 0; rank < scheduler->team->size; rank++)
+        dc_letter_post(scheduler->spool, DC_ORDER, rank, scheduler->letter, error);
+}
+
+dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error) {
+    const int size = scheduler->team->size;
+    scheduler->posts = dc_arena_alloc(&scheduler->arena, size, sizeof(dc_post), error);
+    scheduler->letter = dc_letter_create(size, &scheduler->arena, error);
+    for (int i = 0; i < 2 * size && !error->status; i++) {
+        const dc_letter_kind kind = i < size ? DC_ORDER : DC_REPLY;
+        scheduler->letter->count = kind == DC_ORDER ? size : 0; /* as long as it will ever be */
+        dc_letter_post(scheduler->spool, kind, i % size, scheduler->letter, error);
+    }
+    dc_job_list orphans = {0};
+    if (!error->status)
+        dc_spool_jobs(scheduler->spool, DC_JOB_RUNNING, DC_JOB_RUNNING, &orphans, error);
+    for (int64_t i = 0; i < orphans.count && !error->status; i++)
+        dc_take_back(scheduler->spool, scheduler->team, orphans.jobs[i].id, orphans.count == 1,
+                     error);
+    free(orphans.jobs);
+    return error->status;
+}
+
+void dc_scheduler_free(dc_scheduler *scheduler) {
+    free(scheduler->waiting.jobs);
+    dc_arena_free(&scheduler->arena);
+}

@@ -1,0 +1,51 @@
+/* Deals a queue's jobs to a server's ranks, from a thread of its own that calls no MPI.
+ *
+ * Jobs start in the order of their ids. Later ones fill the gaps only while the first one would
+ * have to wait for still earlier jobs in any case, so it never starves. */
+#pragma once
+
+#include "mpi/team.h"
+#include "service/letter.h"
+
+typedef enum {
+    DC_SERVING,
+    DC_END_ASKED,
+    DC_END_IDLE,
+    DC_END_SIGNAL,
+    DC_END_TIME,
+    DC_END_CARD
+} dc_ending;
+
+typedef struct {
+    int64_t id; /* 0 while the rank is idle */
+    int64_t serial;
+    int leader;
+    dc_wish wish;
+    bool alone;
+} dc_post;
+
+/* Starts zeroed, with the first three members set. */
+typedef struct {
+    const dc_spool *spool;
+    dc_team *team;    /* for its size, its deadline and its listener */
+    double idle_exit; /* seconds; 0 for never */
+
+    dc_ending ending;
+    char card_failure[256];
+    int64_t ended[DC_JOB_STATES];
+
+    dc_post *posts; /* for each rank */
+    dc_letter *letter;
+    dc_job_list waiting; /* the mark is the ranks that it needs idle; or 0 once it has left */
+    int64_t serial;
+    double next_scan, last_change;
+    dc_arena arena;
+} dc_scheduler;
+
+/* Empties the ranks' letters, and takes back the jobs of a server that died. */
+dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error);
+
+/* A dc_worker's task. It returns once it has told every rank to quit. */
+void dc_scheduler_run(void *scheduler, dc_error *error);
+
+void dc_scheduler_free(dc_scheduler *scheduler);

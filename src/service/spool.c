@@ -1,0 +1,309 @@
+#include "service/spool.h"
+
+#include "base/sizes.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FORMAT_FILE "format"
+#define FORMAT_WORDS "distcompute queue "
+
+enum { FORMAT_VERSION = 1, MOST_ID_DIGITS = 15, PASSES = 2 };
+
+const char *const dc_job_state_names[] = {"queued", "running", "done",
+                                          "failed", "stopped", "cancelled"};
+
+static const char *const other_folders[] = {"ids",   "drafts",   "outputs", "records", "logs",
+                                            "marks", "requests", "damaged", "orders",  "replies"};
+
+static dc_status cannot(const dc_spool *spool, const char *verb, const char *name,
+                        dc_error *error) {
+    return dc_fail(error, "cannot %s %s/%s: %s", verb, spool->path, name, strerror(errno));
+}
+
+/* Whoever can write in a queue can have its server write anywhere. */
+static dc_status check_private(const dc_spool *spool, const char *name, dc_error *error) {
+    struct stat about;
+    if (fstatat(spool->folder, name, &about, AT_SYMLINK_NOFOLLOW))
+        return cannot(spool, "read", name, error);
+    const char *slash = *name == '.' ? "" : "/";
+    name += *name == '.';
+    if (about.st_uid != geteuid())
+        return dc_refuse(error, "%s%s%s belongs to another user; use a queue of your own",
+                         spool->path, slash, name);
+    if (about.st_mode & (S_IWGRP | S_IWOTH))
+        return dc_refuse(
+            error, "other users can write in %s%s%s; check its jobs, then run chmod go-w on it",
+            spool->path, slash, name);
+    return DC_OK;
+}
+
+static bool note_any(void *found, const char *name) {
+    *(bool *)found = true;
+    return false;
+}
+
+/* Several clients may be at it together, so the format comes first and the rest may be repeated. */
+static dc_status begin(const dc_spool *spool, dc_error *error) {
+    bool used = false;
+    DC_TRY(dc_spool_list(spool, ".", note_any, &used, error));
+    if (used)
+        return DC_OK;
+    dc_word line = {""};
+    dc_append(line.text, sizeof line.text, FORMAT_WORDS "%d\n", FORMAT_VERSION);
+    fchmod(spool->folder, S_IRWXU);
+    return dc_spool_write(spool, FORMAT_FILE, line.text, DC_SPOOL_SYNC | DC_SPOOL_WHOLE, error);
+}
+
+static dc_status check_format(const dc_spool *spool, dc_error *error) {
+    dc_arena arena = {0};
+    const char *text = dc_spool_read(spool, FORMAT_FILE, sizeof(dc_word), &arena, NULL);
+    const size_t length = strlen(FORMAT_WORDS);
+    const long version =
+        text && !strncmp(text, FORMAT_WORDS, length) ? strtol(text + length, NULL, 10) : 0;
+    dc_arena_free(&arena);
+    if (version > FORMAT_VERSION)
+        return dc_refuse(error,
+                         "%s is a queue of version %ld, and this program knows up to %d; use a "
+                         "newer distcompute",
+                         spool->path, version, FORMAT_VERSION);
+    return version > 0
+               ? DC_OK
+               : dc_refuse(error,
+                           "%s is not a queue; submit and serve make one of a new or empty folder",
+                           spool->path);
+}
+
+static dc_status complete(const dc_spool *spool, dc_error *error) {
+    bool made = false;
+    for (int i = 0; i < DC_JOB_STATES + DC_COUNT(other_folders); i++) {
+        const char *name =
+            i < DC_JOB_STATES ? dc_job_state_names[i] : other_folders[i - DC_JOB_STATES];
+        if (!mkdirat(spool->folder, name, S_IRWXU))
+            made = true;
+        else if (errno != EEXIST)
+            return cannot(spool, "create", name, error);
+        DC_TRY(check_private(spool, name, error));
+    }
+    if (!made)
+        return DC_OK;
+    dc_spool_sync(spool, "..", &(dc_error){0}); /* which we may not be allowed to read */
+    return dc_spool_sync(spool, ".", error);
+}
+
+dc_status dc_spool_open(dc_spool *spool, const char *path, bool create, dc_error *error) {
+    *spool = (dc_spool){path, -1};
+    if (create && mkdir(path, S_IRWXU) && errno != EEXIST)
+        return dc_refuse(error, "cannot create %s: %s", path, strerror(errno));
+    spool->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (spool->folder < 0)
+        return dc_refuse(error, "cannot open the queue %s: %s", path, strerror(errno));
+    DC_TRY(check_private(spool, ".", error));
+    if (create && !dc_spool_has(spool, FORMAT_FILE))
+        DC_TRY(begin(spool, error));
+    DC_TRY(check_format(spool, error));
+    return create ? complete(spool, error) : DC_OK;
+}
+
+void dc_spool_close(dc_spool *spool) {
+    if (spool->path && spool->folder >= 0)
+        close(spool->folder);
+    spool->folder = -1;
+}
+
+bool dc_is_spool(const char *path) {
+    dc_spool spool = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    const bool is = dc_spool_has(&spool, FORMAT_FILE) && dc_spool_has(&spool, "ids");
+    dc_spool_close(&spool);
+    return is;
+}
+
+dc_word dc_spool_name(const char *folder, int64_t id, const char *suffix) {
+    dc_word name = {""};
+    dc_append(name.text, sizeof name.text, "%s/%" PRId64 "%s", folder, id, suffix);
+    return name;
+}
+
+int64_t dc_id_of(const char *name) {
+    const size_t digits = strspn(name, "0123456789");
+    return name[digits] || *name == '0' || digits > MOST_ID_DIGITS ? 0 : strtoll(name, NULL, 10);
+}
+
+dc_status dc_spool_list(const dc_spool *spool, const char *folder,
+                        bool (*visit)(void *context, const char *name), void *context,
+                        dc_error *error) {
+    const int descriptor = openat(spool->folder, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == ENOENT ? DC_OK : cannot(spool, "read", folder, error);
+    DIR *listing = fdopendir(descriptor);
+    if (!listing) {
+        close(descriptor);
+        return cannot(spool, "read", folder, error);
+    }
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (*entry->d_name != '.' && !visit(context, entry->d_name))
+            break;
+    closedir(listing);
+    return error->status;
+}
+
+/* An NFS client believes that a name is missing until the name's folder is opened again. */
+static int open_fresh(const dc_spool *spool, const char *name, int flags) {
+    flags |= O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
+    const int descriptor = openat(spool->folder, name, flags);
+    if (descriptor >= 0 || errno != ENOENT)
+        return descriptor;
+    const char *slash = strchr(name, '/');
+    dc_word folder = {""};
+    dc_append(folder.text, sizeof folder.text, "./%.*s", slash ? (int)(slash - name) : 0, name);
+    const int listing = openat(spool->folder, folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (listing >= 0)
+        close(listing);
+    return openat(spool->folder, name, flags);
+}
+
+bool dc_spool_has(const dc_spool *spool, const char *name) {
+    const int descriptor = open_fresh(spool, name, O_PATH);
+    return descriptor >= 0 && !close(descriptor);
+}
+
+void dc_spool_remove(const dc_spool *spool, const char *name) {
+    unlinkat(spool->folder, name, 0);
+}
+
+char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
+                    int64_t *size) {
+    const int descriptor = open_fresh(spool, name, O_RDONLY);
+    if (descriptor < 0)
+        return NULL;
+    const int64_t whole = dc_max(0, lseek(descriptor, 0, SEEK_END)), count = dc_min(whole, most);
+    char *text = dc_arena_alloc(arena, count + 1, 1, &(dc_error){0});
+    const ssize_t got = text ? pread(descriptor, text, (size_t)count, whole - count) : -1;
+    const int cause = errno;
+    close(descriptor);
+    errno = cause;
+    if (size)
+        *size = got < count ? got : whole;
+    return got < 0 ? NULL : text;
+}
+
+static bool write_all(int descriptor, const char *text) {
+    for (size_t left = strlen(text); left;) {
+        const ssize_t written = write(descriptor, text, left);
+        if (written < 0)
+            return false;
+        text += written;
+        left -= (size_t)written;
+    }
+    return true;
+}
+
+dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *text, int how,
+                         dc_error *error) {
+    char draft[PATH_MAX] = "", host[64] = "";
+    gethostname(host, sizeof host - 1);
+    dc_append(draft, sizeof draft, "%s.%s-%d", strchr(name, '/') ? "drafts/" : "", host,
+              (int)gettid());
+    const char *first = how & DC_SPOOL_WHOLE ? draft : name;
+    const int descriptor =
+        openat(spool->folder, first,
+               O_WRONLY | O_CREAT | O_CLOEXEC | (how & DC_SPOOL_APPEND ? O_APPEND : O_TRUNC),
+               S_IRUSR | S_IWUSR);
+    if (descriptor < 0)
+        return cannot(spool, "write", name, error);
+    int cause = !write_all(descriptor, text) ||
+                        (how & DC_SPOOL_SYNC && fsync(descriptor) && errno != EINVAL)
+                    ? errno
+                    : 0;
+    if (close(descriptor) && !cause)
+        cause = errno;
+    if (!cause && first != name && renameat(spool->folder, first, spool->folder, name))
+        cause = errno;
+    if (cause && !(how & DC_SPOOL_APPEND))
+        dc_spool_remove(spool, first);
+    errno = cause;
+    return cause ? cannot(spool, "write", name, error) : DC_OK;
+}
+
+dc_status dc_spool_sync(const dc_spool *spool, const char *name, dc_error *error) {
+    const int descriptor = openat(spool->folder, name, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 || (fsync(descriptor) && errno != EINVAL))
+        cannot(spool, "write", name, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return error->status;
+}
+
+bool dc_spool_move(const dc_spool *spool, int64_t id, dc_job_state from, dc_job_state to,
+                   dc_error *error) {
+    const dc_word old = dc_spool_name(dc_job_state_names[from], id, ""),
+                  new = dc_spool_name(dc_job_state_names[to], id, "");
+    if (!renameat(spool->folder, old.text, spool->folder, new.text))
+        return true;
+    const int cause = errno;
+    if (cause != ENOENT || dc_spool_has(spool, old.text)) {
+        errno = cause;
+        cannot(spool, "write", new.text, error);
+    }
+    return false;
+}
+
+/* A job that goes back to the queue can slip past one pass over the states. */
+dc_job_state dc_spool_state(const dc_spool *spool, int64_t id) {
+    for (int look = 0; look < PASSES * DC_JOB_STATES; look++)
+        if (dc_spool_has(spool,
+                         dc_spool_name(dc_job_state_names[look % DC_JOB_STATES], id, "").text))
+            return look % DC_JOB_STATES;
+    return DC_JOB_STATES;
+}
+
+typedef struct {
+    dc_job_list *list;
+    dc_job_state state;
+    dc_error *error;
+} gathering;
+
+static bool gather(void *context, const char *name) {
+    const gathering *gathering = context;
+    dc_job_list *list = gathering->list;
+    if (list->count == list->room) {
+        dc_listed_job *jobs = reallocarray(list->jobs, (size_t)(2 * list->room + 64), sizeof *jobs);
+        if (!jobs)
+            return !dc_fail(gathering->error, "out of memory while listing the jobs");
+        *list = (dc_job_list){jobs, list->count, 2 * list->room + 64};
+    }
+    list->jobs[list->count] = (dc_listed_job){dc_id_of(name), gathering->state, list->count};
+    list->count += dc_id_of(name) > 0;
+    return true;
+}
+
+static int by_id_and_mark(const void *left, const void *right) {
+    const dc_listed_job *a = left, *b = right;
+    const int64_t ahead = a->id != b->id ? a->id - b->id : a->mark - b->mark;
+    return (ahead > 0) - (ahead < 0);
+}
+
+dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state last,
+                        dc_job_list *list, dc_error *error) {
+    list->count = 0;
+    for (int pass = 0; pass < (first == last ? 1 : PASSES); pass++)
+        for (dc_job_state state = first; state <= last; state++)
+            DC_TRY(dc_spool_list(spool, dc_job_state_names[state], gather,
+                                 &(gathering){list, state, error}, error));
+    if (list->count)
+        qsort(list->jobs, (size_t)list->count, sizeof *list->jobs, by_id_and_mark);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < list->count; i++)
+        if (i + 1 == list->count || list->jobs[i + 1].id != list->jobs[i].id)
+            list->jobs[kept++] = (dc_listed_job){list->jobs[i].id, list->jobs[i].state};
+    list->count = kept;
+    return DC_OK;
+}

@@ -1,0 +1,80 @@
+/* A queue's folder, and the files in it. docs/service.md describes them.
+ *
+ * Nothing here is collective, and any thread may call it. Names count from the folder. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/words.h"
+
+/* A job's file lies in the folder of its state. The states from DC_JOB_DONE on are final. */
+typedef enum {
+    DC_JOB_QUEUED,
+    DC_JOB_RUNNING,
+    DC_JOB_DONE,
+    DC_JOB_FAILED,
+    DC_JOB_STOPPED,
+    DC_JOB_CANCELLED,
+    DC_JOB_STATES /* also: there is no such job */
+} dc_job_state;
+
+extern const char *const dc_job_state_names[DC_JOB_STATES];
+
+typedef struct {
+    const char *path;
+    int folder; /* open, so that no later rename or change of the working folder matters */
+} dc_spool;
+
+/* Refuses a folder that is no queue, or that another user could change. Close it in any case. */
+dc_status dc_spool_open(dc_spool *spool, const char *path, bool create, dc_error *error);
+void dc_spool_close(dc_spool *spool);
+
+bool dc_is_spool(const char *path);
+
+/* As in dc_spool_name("logs", 7, ".log"). */
+dc_word dc_spool_name(const char *folder, int64_t id, const char *suffix);
+
+/* The id that a file's name is, or 0. */
+int64_t dc_id_of(const char *name);
+
+/* Visits each name that is not hidden, until `visit` returns false. */
+dc_status dc_spool_list(const dc_spool *spool, const char *folder,
+                        bool (*visit)(void *context, const char *name), void *context,
+                        dc_error *error);
+
+bool dc_spool_has(const dc_spool *spool, const char *name);
+void dc_spool_remove(const dc_spool *spool, const char *name);
+
+/* The last `most` bytes as a string; or NULL, with errno set. `size` may be NULL. */
+char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
+                    int64_t *size);
+
+/* How a file is written; as bits. */
+enum { DC_SPOOL_SYNC = 1, DC_SPOOL_WHOLE = 2, DC_SPOOL_APPEND = 4 };
+
+dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *text, int how,
+                         dc_error *error);
+
+/* Makes a file's content, or a folder's names, outlast a power cut. */
+dc_status dc_spool_sync(const dc_spool *spool, const char *name, dc_error *error);
+
+/* False if the job was not in the first state, which is no error. */
+bool dc_spool_move(const dc_spool *spool, int64_t id, dc_job_state from, dc_job_state to,
+                   dc_error *error);
+
+dc_job_state dc_spool_state(const dc_spool *spool, int64_t id);
+
+typedef struct {
+    int64_t id;
+    dc_job_state state;
+    int64_t mark; /* the caller's */
+} dc_listed_job;
+
+/* Starts zeroed. Free its `jobs`. */
+typedef struct {
+    dc_listed_job *jobs;
+    int64_t count, room;
+} dc_job_list;
+
+/* The jobs whose state lies in this range, by their ids. */
+dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state last,
+                        dc_job_list *list, dc_error *error);

@@ -1,0 +1,172 @@
+#include "service/ticket.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SCHEMA = 1, MOST_CRASHES = 1024, ALONE = 'a' };
+#define LARGEST_JSON (16 * DC_MIB)
+
+/* JSON's strings are UTF-8, and a file's name need not be. Such a text becomes a list of bytes. */
+static json_t *encode(const char *text) {
+    json_t *value = text ? json_string(text) : json_null();
+    if (value)
+        return value;
+    value = json_array();
+    for (; *text; text++)
+        json_array_append_new(value, json_integer((unsigned char)*text));
+    return value;
+}
+
+static const char *decode(const json_t *value, dc_arena *arena, dc_error *error) {
+    if (json_is_string(value))
+        return dc_arena_format(arena, error, "%s", json_string_value(value));
+    const size_t length = json_array_size(value);
+    char *text = length ? dc_arena_alloc(arena, (int64_t)length + 1, 1, error) : NULL;
+    for (size_t i = 0; text && i < length; i++) {
+        const json_int_t byte = json_integer_value(json_array_get(value, i));
+        if (byte < 1 || byte > UINT8_MAX)
+            return NULL;
+        text[i] = (char)byte;
+    }
+    return text;
+}
+
+static const char *line_of(const json_t *value, dc_arena *arena, dc_error *error) {
+    char *text = json_dumps(value, 0);
+    const char *line = text ? dc_arena_format(arena, error, "%s\n", text) : NULL;
+    free(text);
+    if (!line)
+        dc_error_set(error, DC_FAILED, "out of memory while writing to the queue");
+    return line;
+}
+
+const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *error) {
+    json_t *arguments = json_array();
+    for (int i = 0; i < ticket->count; i++)
+        json_array_append_new(arguments, encode(ticket->arguments[i]));
+    json_t *all = json_pack(
+        "{s:i, s:o, s:o, s:o, s:o, s:o}", "schema", SCHEMA, "arguments", arguments, "folder",
+        encode(ticket->folder), "output", encode(ticket->output), "name", encode(ticket->name),
+        "ranks", ticket->ranks == DC_ALL_RANKS ? json_string("all") : json_integer(ticket->ranks));
+    const char *text = line_of(all, arena, error);
+    json_decref(all);
+    return text;
+}
+
+/* A byte takes six in JSON at worst. */
+dc_status dc_ticket_check(const dc_ticket *ticket, dc_error *error) {
+    const int64_t most = DC_LARGEST_TICKET / 8;
+    int64_t bytes = ticket->name ? (int64_t)strlen(ticket->name) : 0;
+    for (int i = 0; i < ticket->count; i++)
+        bytes += (int64_t)strlen(ticket->arguments[i]);
+    if (ticket->count > DC_MOST_JOB_ARGUMENTS || bytes > most)
+        return dc_refuse(
+            error, "a job may have %d arguments, of %s in all; name many files by a quoted pattern",
+            DC_MOST_JOB_ARGUMENTS, dc_say_bytes(most).text);
+    return DC_OK;
+}
+
+static dc_status take_members(const json_t *all, dc_ticket *ticket, dc_arena *arena,
+                              dc_error *error) {
+    const json_int_t schema = json_integer_value(json_object_get(all, "schema"));
+    if (schema > SCHEMA)
+        return dc_refuse(error,
+                         "its file has schema %" JSON_INTEGER_FORMAT
+                         ", and this version reads up to %d; use a newer distcompute",
+                         schema, SCHEMA);
+    const json_t *arguments = json_object_get(all, "arguments"),
+                 *ranks = json_object_get(all, "ranks");
+    const size_t count = json_array_size(arguments);
+    const bool all_ranks = json_is_string(ranks) && !strcmp(json_string_value(ranks), "all");
+    const json_int_t wanted = json_integer_value(ranks);
+    const char **words =
+        (const char **)dc_arena_alloc(arena, (int64_t)count + 1, sizeof *words, error);
+    DC_TRY(error->status);
+    *ticket = (dc_ticket){words,
+                          (int)count,
+                          decode(json_object_get(all, "folder"), arena, error),
+                          decode(json_object_get(all, "output"), arena, error),
+                          decode(json_object_get(all, "name"), arena, error),
+                          (int)wanted};
+    bool sound = count && count <= DC_MOST_JOB_ARGUMENTS;
+    for (size_t i = 0; sound && i < count; i++)
+        sound = (words[i] = decode(json_array_get(arguments, i), arena, error));
+    const char *bad = schema < 1                                         ? "schema"
+                      : !sound                                           ? "arguments"
+                      : !ticket->folder || *ticket->folder != '/'        ? "folder"
+                      : !all_ranks && (wanted < 1 || wanted > INT32_MAX) ? "ranks"
+                                                                         : NULL;
+    if (bad)
+        dc_error_set(error, DC_REFUSED, "its file is damaged (no valid \"%s\"); submit it again",
+                     bad);
+    return error->status;
+}
+
+dc_status dc_ticket_parse(const char *text, dc_ticket *ticket, dc_arena *arena, dc_error *error) {
+    json_error_t why;
+    json_t *all = json_loads(text, 0, &why);
+    if (!all)
+        return dc_refuse(error, "its file is damaged or half written (at byte %d); submit it again",
+                         why.position);
+    take_members(all, ticket, arena, error);
+    json_decref(all);
+    return error->status;
+}
+
+const char *dc_ticket_read(const dc_spool *spool, int64_t id, dc_job_state state, dc_arena *arena,
+                           dc_error *error) {
+    int64_t size;
+    const char *text = dc_spool_read(spool, dc_spool_name(dc_job_state_names[state], id, "").text,
+                                     DC_LARGEST_TICKET, arena, &size);
+    if (!text && errno != ENOENT)
+        dc_error_set(error, DC_REFUSED, "its file cannot be read (%s); submit it again",
+                     strerror(errno));
+    else if (text && size > DC_LARGEST_TICKET)
+        dc_error_set(error, DC_REFUSED, "its file is over %s, which is the limit",
+                     dc_say_bytes(DC_LARGEST_TICKET).text);
+    return error->status ? NULL : text;
+}
+
+bool dc_ticket_load(const dc_spool *spool, int64_t id, dc_job_state state, dc_ticket *ticket,
+                    dc_arena *arena, dc_error *error) {
+    const char *text = dc_ticket_read(spool, id, state, arena, error);
+    return text && !dc_ticket_parse(text, ticket, arena, error);
+}
+
+dc_crashes dc_crashes_of(const dc_spool *spool, int64_t id) {
+    dc_arena arena = {0};
+    dc_crashes crashes = {0, 0};
+    for (const char *at = dc_spool_read(spool, dc_mark_name(id, DC_MARK_CRASHES).text, MOST_CRASHES,
+                                        &arena, NULL);
+         at && *at; at++) {
+        crashes.all++;
+        crashes.alone += *at == ALONE;
+    }
+    dc_arena_free(&arena);
+    return crashes;
+}
+
+dc_status dc_add_crash(const dc_spool *spool, int64_t id, bool alone, dc_error *error) {
+    return dc_spool_write(spool, dc_mark_name(id, DC_MARK_CRASHES).text,
+                          (char[]){alone ? ALONE : 'c', '\0'}, DC_SPOOL_APPEND | DC_SPOOL_SYNC,
+                          error);
+}
+
+json_t *dc_spool_json(const dc_spool *spool, const char *name) {
+    dc_arena arena = {0};
+    const char *text = dc_spool_read(spool, name, LARGEST_JSON, &arena, NULL);
+    json_t *value = text ? json_loads(text, 0, NULL) : NULL;
+    dc_arena_free(&arena);
+    return value;
+}
+
+dc_status dc_spool_save_json(const dc_spool *spool, const char *name, const json_t *value, int how,
+                             dc_error *error) {
+    dc_arena arena = {0};
+    const char *line = line_of(value, &arena, error);
+    if (line)
+        dc_spool_write(spool, name, line, how, error);
+    dc_arena_free(&arena);
+    return error->status;
+}

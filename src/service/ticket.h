@@ -1,0 +1,64 @@
+/* A job's file, which never changes, and the marks that say what has happened to the job. */
+#pragma once
+
+#include "base/sizes.h"
+#include "service/spool.h"
+
+#include <jansson.h>
+
+enum { DC_ALL_RANKS = 0, DC_MOST_JOB_ARGUMENTS = 4096 };
+#define DC_LARGEST_TICKET DC_MIB
+
+typedef struct {
+    const char *const *arguments;
+    int count;
+    const char *folder;        /* absolute */
+    const char *output, *name; /* either may be NULL; the first is absolute */
+    int ranks;
+} dc_ticket;
+
+/* Refuses one that is too large. */
+dc_status dc_ticket_check(const dc_ticket *ticket, dc_error *error);
+
+/* Or NULL, with `error` set. */
+const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *error);
+
+/* Refuses a text that is damaged. */
+dc_status dc_ticket_parse(const char *text, dc_ticket *ticket, dc_arena *arena, dc_error *error);
+
+/* The file's text; or NULL, with `error` set unless the job is not in that state. */
+const char *dc_ticket_read(const dc_spool *spool, int64_t id, dc_job_state state, dc_arena *arena,
+                           dc_error *error);
+
+/* Both. False without an error if the job is not in that state. */
+bool dc_ticket_load(const dc_spool *spool, int64_t id, dc_job_state state, dc_ticket *ticket,
+                    dc_arena *arena, dc_error *error);
+
+#define DC_MARK_BEGUN ".begun"     /* the checkpoint in its output is its own */
+#define DC_MARK_SPARED ".spared"   /* its output was there before it, and is not its to replace */
+#define DC_MARK_CRASHES ".crashes" /* a letter for each server that died while it ran */
+#define DC_MARK_PROGRESS ".progress"
+
+static inline dc_word dc_mark_name(int64_t id, const char *mark) {
+    return dc_spool_name("marks", id, mark);
+}
+
+typedef struct {
+    int all, alone;
+} dc_crashes;
+
+dc_crashes dc_crashes_of(const dc_spool *spool, int64_t id);
+dc_status dc_add_crash(const dc_spool *spool, int64_t id, bool alone, dc_error *error);
+
+/* NULL if the file is missing or damaged. */
+json_t *dc_spool_json(const dc_spool *spool, const char *name);
+dc_status dc_spool_save_json(const dc_spool *spool, const char *name, const json_t *value, int how,
+                             dc_error *error);
+
+static inline dc_word dc_record_name(int64_t id) {
+    return dc_spool_name("records", id, ".json");
+}
+
+static inline dc_word dc_log_name(int64_t id) {
+    return dc_spool_name("logs", id, ".log");
+}

@@ -1,0 +1,250 @@
+"""A server's jobs against the same commands run alone, through stops, crashes and bad cards."""
+
+import os
+import random
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from program import RANKS
+from runs import assert_same_results, checkpoint_step, ranks_of, wait_for
+
+from service import (
+    ENDLESS,
+    ORBITS,
+    TRIVIAL,
+    details,
+    drain,
+    lying_in,
+    server,
+    states,
+    submit,
+    submit_lines,
+    wait_until_begun,
+)
+
+# Each has the same bits on any number of ranks.
+KINDS = [
+    (("forces", "plummer:700", "--softening", 0.05), ".txt"),
+    ((*ORBITS, "--steps", 30), ""),
+    (("heat", "random:37x45", "--steps", 20), ""),
+    (("poisson", "random:33x20"), ".npy"),
+    (("transpose", "random:3x50"), ".npy"),
+    (("reduce", "random:5x40", "--axis", 0), ".csv"),
+]
+
+
+def assert_same_output(found, wanted):
+    if Path(wanted).is_dir():
+        assert_same_results(found, wanted)
+    else:
+        assert Path(found).read_bytes() == Path(wanted).read_bytes()
+
+
+def starts(job):
+    return Path(f"Q/logs/{job}.log").read_text().count("using the CPU")
+
+
+def run_alone(program):
+    for number, (command, extension) in enumerate(KINDS):
+        program.run(*command, "-o", f"alone{number}{extension}")
+
+
+def test_teams_of_any_size_give_the_bits_of_a_lone_run(device):
+    run_alone(device)
+    place = ("--device", "cpu" if device.backend == "cpu" else "gpu")
+    cases = [(ranks, number, *kind) for ranks in RANKS for number, kind in enumerate(KINDS)]
+    submit_lines(
+        ("--ranks", r, "--", *line, *place, "-o", f"{r}-{n}{e}") for r, n, line, e in cases
+    )
+    drain(device, ranks=8, env={"LAZY_CARDS": 4})
+    assert set(states().values()) == {"done"}
+    for job, (ranks, number, _, extension) in enumerate(cases, 1):
+        assert_same_output(f"{ranks}-{number}{extension}", f"alone{number}{extension}")
+        if number == 0:
+            record = details(job)["record"]
+            assert (record["ranks"], record["device"]) == (ranks, place[1])
+    if device.backend == "lazy":  # a lone rank knows that it shares its card
+        assert details(1)["record"]["hardware"]["ranks_per_gpu"] == 2
+
+
+def test_failures_harm_no_other_job(cpu):
+    np.save("mine.npy", [7])
+    Path("pair.txt").write_text("1 0 0 0 0 0 0\n1 0 0 0 0 0 0\n")
+    with server(ranks=2) as process:
+        wait = ("submit", "Q", "--wait")
+        for line, cause in [
+            (("--", "convert", "zeros:2x2", "-o", "mine.npy"), "mine.npy exists"),
+            (("--ranks", 3, "--", *TRIVIAL), "it wants 3 ranks, and the server has 2"),
+            (("--ranks", 2, "--", "forces", "pair.txt"), "softening"),
+            (("--", "reduce", "late.npy"), "late.npy"),
+        ]:
+            assert cause in cpu.run(*wait, *line, code=2).stderr
+        slow = ("poisson", "random:99x99", "--max-cycles", 1, "-o", "u.npy")
+        assert "residual" in cpu.run(*wait, "--", *slow, code=1).stderr
+        assert cpu.run(*wait, "--ranks", "all", "--", *TRIVIAL).stdout == "6\n"
+        assert "and 4 more" in cpu.run("wait", "Q", code=1).stderr
+        assert "has a server already" in cpu.run("serve", "Q", code=2).stderr
+        np.save("late.npy", [1, 2])
+        assert cpu.run("retry", "Q").stdout == "5 queued\n"
+        cpu.run("wait", "Q", 4, 6)
+        assert "sum                  3" in cpu.run("status", "Q", 4).stdout
+        cpu.run("wait", "Q", code=1)
+        cpu.run("stop", "Q")
+        assert process.wait() == 0
+    assert (lying_in("done"), np.load("mine.npy")) == ([4, 6], [7])
+
+
+def test_gaps_are_filled_but_a_wide_job_never_starves(cpu):
+    with server(ranks=3) as process:
+        first = submit(*ENDLESS, "-o", "first", options=["--ranks", 2])
+        wait_until_begun(process, first)
+        wide = submit(*ENDLESS, "-o", "wide", options=["--ranks", "all"])
+        cpu.run("submit", "Q", "--wait", "--", *TRIVIAL)  # while rank 0 computes
+        filler = submit(*ENDLESS, "-o", "filler")
+        wait_until_begun(process, filler)
+        wait_for(process, lambda: details(filler).get("progress", {}).get("step"))
+        cpu.run("cancel", "Q", first)
+        late, dropped = submit(*TRIVIAL), submit(*TRIVIAL)
+        cpu.run("cancel", "Q", dropped)
+        cpu.run("submit", "Q", "--wait", "--ranks", 4, "--", *TRIVIAL, code=2)
+        assert (lying_in("queued"), lying_in("running")) == ([wide, late], [filler])
+        cpu.run("cancel", "Q", filler)
+        wait_until_begun(process, wide)
+        assert lying_in("queued") == [late]
+        cpu.run("cancel", "Q", wide)
+        cpu.run("wait", "Q", late)
+    assert lying_in("cancelled") == [first, wide, filler, dropped]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_cancel_ends_a_job_without_checkpoints(cpu, ranks):
+    with server(ranks=ranks) as process:
+        job = submit("reduce", "random:9000000x90000", options=["--ranks", "all"])
+        wait_for(process, Path(f"Q/logs/{job}.log").exists)
+        assert cpu.run("cancel", "Q", job).stdout == "1 cancelled\n"
+        cpu.run("submit", "Q", "--wait", "--ranks", "all", "--", *TRIVIAL)
+
+
+@pytest.mark.parametrize("how, code", [("stop", 0), ("signal", 75), ("kill", None)])
+def test_the_next_server_resumes_a_long_run(cpu, how, code):
+    cpu.run(*ORBITS, "--steps", 1, "-o", "run")
+    job = submit(*ENDLESS, "-o", "run", "--force", options=["--ranks", "all"])
+    with server(ranks=2) as process:
+        wait_until_begun(process, job)
+        wait_for(process, Path("Q/marks/1.progress").exists)
+        if how == "stop":
+            cpu.run("stop", "Q")
+        else:
+            os.kill(ranks_of(process)[1], signal.SIGUSR1 if how == "signal" else signal.SIGKILL)
+        assert code in (process.wait(), None)
+    assert states() == {job: "running" if how == "kill" else "queued"}
+    reached = max(map(checkpoint_step, Path("run").glob("checkpoint*")))
+    with server(ranks=3) as process:
+        wait_for(process, lambda: starts(job) == 2)
+        cpu.run("cancel", "Q", job)
+    record = details(job)["record"]
+    assert record["checkpoints"]["resumed_step"] == reached > 1
+    cpu.run(*ORBITS, "--steps", record["result"]["steps"], "-o", "alone")
+    cpu.run(*ORBITS, "--steps", record["result"]["steps"], "-o", "run", "--resume")
+    assert Path("run/final.hdf5").read_bytes() == Path("alone/final.hdf5").read_bytes()
+
+
+def test_retry_goes_on_from_a_job_s_own_time_limit(cpu):
+    job = submit(*ENDLESS, "-o", "run", "--time-limit", "0.1s")
+    drain()
+    first = details(job)
+    cpu.run("retry", "Q")
+    drain()
+    assert first["state"] == details(job)["state"] == "stopped"
+    assert (
+        details(job)["record"]["checkpoints"]["resumed_step"] == first["record"]["result"]["steps"]
+    )
+
+
+def test_a_rerun_replaces_only_its_own_output():
+    np.save("mine.npy", [7])
+    submit_lines(("convert", "zeros:2x2", "-o", name) for name in ("mine.npy", "its.npy"))
+    drain()
+    os.rename("Q/failed/1", "Q/running/1")
+    os.rename("Q/done/2", "Q/running/2")
+    drain()
+    assert (states(), np.load("mine.npy")) == ({1: "failed", 2: "done"}, [7])
+
+
+def test_a_job_that_keeps_crashing_the_server_is_run_alone_and_then_failed():
+    guilty, innocent = submit(*ENDLESS, "-o", "guilty"), submit(*ENDLESS, "-o", "innocent")
+    for crash in range(5):
+        with server(ranks=2) as process:
+            wait_until_begun(process, innocent)
+            wait_until_begun(process, guilty)
+            wait_for(process, lambda n=crash: starts(guilty) > n and starts(innocent) > min(n, 1))
+            assert lying_in("running") == ([guilty, innocent] if crash < 2 else [guilty])
+    with server(ranks=2) as process:
+        wait_for(process, lambda: starts(innocent) == 3)
+    assert "went down 3 times" in details(guilty)["error"]
+
+
+def test_a_card_error_ends_the_server_only_if_it_lasts(lazy):
+    heavy = ("heat", "random:9x9", "--steps", 99, "--device", "gpu", "-o")
+    submit_lines([(*heavy, "first"), (*TRIVIAL, "--device", "gpu")])
+    drain(lazy, env={"LAZY_FAIL_AT": 5, "LAZY_FAIL_RANK": 0})
+    assert states() == {1: "failed", 2: "done"}
+    submit_lines([("--ranks", 2, "--", *heavy, "second"), TRIVIAL])
+    poison = {"LAZY_FAIL_AT": 5, "LAZY_FAIL_RANK": 1, "LAZY_POISON": 1}
+    assert "fell off the bus" in drain(lazy, ranks=2, env=poison, code=75).stderr
+    assert lying_in("queued") == [3, 4]
+    drain(lazy, ranks=2)
+    assert lying_in("done") == [2, 3, 4]
+
+
+def test_many_clients_and_kills(cpu):
+    """DISTCOMPUTE_KILLS=20 makes it 1,000 jobs."""
+    kills, chance = int(os.environ.get("DISTCOMPUTE_KILLS", 3)), random.Random(8)
+    run_alone(cpu)
+    plans = [(n, chance.randrange(len(KINDS) + 1), chance.randint(1, 3)) for n in range(50 * kills)]
+
+    def client(own):
+        for number, kind, ranks in own:
+            line, extension = KINDS[kind] if kind < len(KINDS) else (("transpose", "gone"), ".npy")
+            yield submit(*line, "-o", f"{number}{extension}", options=["--ranks", ranks]), number
+
+    with ThreadPoolExecutor(8) as pool:
+        clients = [pool.submit(list, client(plans[first::8])) for first in range(8)]
+        for _ in range(kills):
+            with server(ranks=3) as process:
+                goal = len(lying_in("done")) + chance.randint(1, 25)
+                wait_for(process, lambda n=goal: len(lying_in("done")) >= n and lying_in("running"))
+                os.kill(chance.choice([process.pid, *ranks_of(process)]), signal.SIGKILL)
+    drain(ranks=3)
+    accepted = dict(pair for client in clients for pair in client.result())
+    assert sorted(lying_in("done") + lying_in("failed")) == list(range(1, len(plans) + 1))
+    assert lying_in("queued") == lying_in("running") == []
+    assert lying_in("failed") == sorted(j for j, n in accepted.items() if plans[n][1] == len(KINDS))
+    for number, kind, _ in plans:
+        if kind < len(KINDS):
+            assert_same_output(f"{number}{KINDS[kind][1]}", f"alone{kind}{KINDS[kind][1]}")
+
+
+def test_descriptors_and_threads_stay_flat(cpu, lazy):
+    def held(process, count):
+        place = ("--device", "gpu", "--force", "-o")
+        kinds = [(*line, *place, f"{n}{e}") for n, (line, e) in enumerate(KINDS * count)]
+        submit_lines(("--ranks", 1 + n // len(KINDS) % 2, "--", *k) for n, k in enumerate(kinds))
+        cpu.run("wait", "Q")
+        cpu.run("submit", "Q", "--wait", "--ranks", "all", "--", *TRIVIAL)
+        rank = ranks_of(process)[0]
+        return np.array([len(os.listdir(f"/proc/{rank}/{kind}")) for kind in ("fd", "task")])
+
+    with server(lazy, ranks=2) as process:
+        before = held(process, 2)
+        assert (held(process, 10) <= before + 4).all()  # a few may be in use just now
+
+
+def test_a_queue_that_is_removed_ends_its_server():
+    with server(ranks=2) as process:
+        os.remove("Q/server.json")
+        assert process.wait() == 1
+        assert "has been removed" in process.stderr.read()
