@@ -71,8 +71,8 @@ static bool deliver_parts(dc_team *team, int first_shift, int64_t done, const ch
         team->profile.bytes_sent += bytes;
         team->profile.messages_sent++;
     }
-    MPI_Waitall(pending, requests,
-                MPI_STATUSES_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it takes the whole array for pending
+    MPI_Waitall(pending, requests, MPI_STATUSES_IGNORE);
     return pending;
 }
 

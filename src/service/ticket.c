@@ -10,7 +10,7 @@ enum { SCHEMA = 1, MOST_CRASHES = 1024, ALONE = 'a' };
 /* JSON's strings are UTF-8, and a file's name need not be. Such a text becomes a list of bytes. */
 static json_t *encode(const char *text) {
     json_t *value = text ? json_string(text) : json_null();
-    if (value)
+    if (value || !text)
         return value;
     value = json_array();
     for (; *text; text++)
