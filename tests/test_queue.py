@@ -4,12 +4,14 @@ import csv
 import json
 import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 from program import FIXTURES
+from runs import wait_for
 
 from service import ORBITS, TRIVIAL, details, drain, lying_in, states, submit, submit_lines
 
@@ -20,8 +22,8 @@ def test_submit_makes_a_private_queue_and_needs_no_server(cpu):
     assert states() == {1: "queued", 2: "queued"}
     assert (details(2)["name"], details(2)["ranks"]) == ("b", "all")
     assert "2 queued\nno server is alive" in cpu.run("status", "Q").stdout
-    assert "no server is alive" in cpu.run("wait", "Q", "--patience", "10ms", code=1).stderr
-    late = cpu.run("submit", "Q", "--wait", "--patience", "10ms", "--", *TRIVIAL, code=1)
+    assert "no server is alive" in cpu.run("wait", "Q", "--patience", "10ms", code=75).stderr
+    late = cpu.run("submit", "Q", "--wait", "--patience", "10ms", "--", *TRIVIAL, code=75)
     assert (late.stdout, "no server is alive" in late.stderr) == ("3\n", True)
     assert "no server is alive" in cpu.run("stop", "Q").stderr
     drain()
@@ -33,11 +35,12 @@ def test_submit_makes_a_private_queue_and_needs_no_server(cpu):
     [
         (("--", "reduce", "a.npy", "--axes", 0), "did you mean --axis"),
         (("--", "matmul", "a.npy", "b.npy"), "matmul needs -o"),
+        (("--", *ORBITS, "-o", "run"), "needs one end"),
         (("--", "serve", "Q"), "run 'serve' by itself"),
         (("--", "devices"), "run 'devices' by itself"),
         (("--", "--json"), "run '--json' by itself"),
         (("--", *TRIVIAL, "--help"), "run '--help' by itself"),
-        (("--", *ORBITS, "-o", "r", "--force", "--resume"), "only one of"),
+        (("--", *ORBITS, "--steps", 1, "-o", "r", "--force", "--resume"), "only one of"),
         (("--", *TRIVIAL, *["--quiet"] * 5000), "may have 4096 arguments"),
         (("--ranks", 0, "--", *TRIVIAL), "--ranks must be"),
         (("--patience", 1, "--", *TRIVIAL), "without --wait"),
@@ -130,6 +133,20 @@ def test_one_bad_line_keeps_all_out(cpu, second, cause):
     assert cause in cpu.refusal("submit", "Q", "--from", "jobs.txt")
 
 
+def test_a_signal_leaves_all_jobs_or_none_and_their_ids_come_at_once(cpu):
+    with subprocess.Popen(
+        cpu.command(["submit", "Q", "--from", "-", "--wait"]),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        process.stdin.write("distcompute reduce zeros:2x2\n" * 1500)
+        process.stdin.close()
+        wait_for(process, Path("Q/queued/1").exists)
+        process.terminate()
+        assert list(map(int, process.stdout)) == lying_in("queued") == list(range(1, 1501))
+
+
 def test_a_full_disk_gives_no_id(cpu):
     submit(*TRIVIAL)
     done = cpu.run("submit", "Q", "--", *TRIVIAL, wrapper=("prlimit", "--fsize=20"), code=1)
@@ -178,7 +195,7 @@ def test_a_report_has_a_row_for_each_job(cpu):
 
 
 def test_a_queue_of_version_1(cpu):
-    """It has a job in each state that matters; the running one had renamed its output."""
+    """It has a job in each state that matters."""
     shutil.copytree(FIXTURES / "queue-v1", "Q")
     for path in [Path("Q"), *Path("Q").rglob("*")]:
         path.chmod(0o700)
@@ -186,7 +203,6 @@ def test_a_queue_of_version_1(cpu):
             path.write_text(path.read_text().replace('"/project', json.dumps(os.getcwd())[:-1]))
     assert states() == {1: "done", 2: "failed", 3: "running", 4: "queued"}
     assert details(1)["record"]["result"]["count"] == 4
-    np.save("a.npy", [1])
     assert submit(*TRIVIAL) == 5
     drain()
     assert lying_in("done") == [1, 3, 4, 5]

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -44,7 +45,8 @@ def assert_same_output(found, wanted):
 
 
 def starts(job):
-    return Path(f"Q/logs/{job}.log").read_text().count("using the CPU")
+    log = Path(f"Q/logs/{job}.log")
+    return log.read_text().count("using the CPU") if log.exists() else 0
 
 
 def run_alone(program):
@@ -122,9 +124,14 @@ def test_gaps_are_filled_but_a_wide_job_never_starves(cpu):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_cancel_ends_a_job_without_checkpoints(cpu, ranks):
     with server(ranks=ranks) as process:
-        job = submit("reduce", "random:9000000x90000", options=["--ranks", "all"])
-        wait_for(process, Path(f"Q/logs/{job}.log").exists)
-        assert cpu.run("cancel", "Q", job).stdout == "1 cancelled\n"
+        job = submit(
+            "reduce", "random:9000000x90000", "--trace", "t.json", options=["--ranks", "all"]
+        )
+        for start in (1, 2):
+            wait_for(process, lambda n=start: starts(job) == n)
+            assert cpu.run("cancel", "Q", job).stdout == "1 cancelled\n"
+            cpu.run("retry", "Q", job)
+        cpu.run("cancel", "Q", job)
         cpu.run("submit", "Q", "--wait", "--ranks", "all", "--", *TRIVIAL)
 
 
@@ -156,6 +163,7 @@ def test_retry_goes_on_from_a_job_s_own_time_limit(cpu):
     job = submit(*ENDLESS, "-o", "run", "--time-limit", "0.1s")
     drain()
     first = details(job)
+    assert cpu.record("wait", "Q", code=75)["stop_reason"] == "time_limit"
     cpu.run("retry", "Q")
     drain()
     assert first["state"] == details(job)["state"] == "stopped"
@@ -164,14 +172,35 @@ def test_retry_goes_on_from_a_job_s_own_time_limit(cpu):
     )
 
 
-def test_a_rerun_replaces_only_its_own_output():
-    np.save("mine.npy", [7])
-    submit_lines(("convert", "zeros:2x2", "-o", name) for name in ("mine.npy", "its.npy"))
+def test_a_rerun_replaces_only_what_it_wrote():
+    np.save("before.npy", [7])
+    lines = [("convert", "zeros:2x2", "-o", f"{name}.npy") for name in ("before", "since", "its")]
+    lines += [("pca", "random:9x3", "-o", name, "--trace", f"{name}.json") for name in "abc"]
+    submit_lines(lines)
     drain()
-    os.rename("Q/failed/1", "Q/running/1")
-    os.rename("Q/done/2", "Q/running/2")
+    for path in [*Path("Q/failed").iterdir(), *Path("Q/done").iterdir()]:
+        path.rename(f"Q/running/{path.name}")
+    for name in ("since.npy", "a/mean.npy"):
+        np.save(name, [7])
+    Path("b.json").write_text("mine")
     drain()
-    assert (states(), np.load("mine.npy")) == ({1: "failed", 2: "done"}, [7])
+    assert (lying_in("failed"), lying_in("done")) == ([1, 2, 4, 5], [3, 6])
+    assert [np.load(name) for name in ("before.npy", "since.npy", "a/mean.npy")] == [7, 7, 7]
+    assert Path("b.json").read_text() == "mine"
+
+
+def test_a_killed_run_never_resumes_what_it_was_to_replace(cpu):
+    cpu.run(*ORBITS, "--steps", 1, "-o", "run")
+    slow = ("nbody", "plummer:400000", "--method", "direct", "--softening", 0.1, "--dt", 0.1)
+    job = submit(*slow, "--steps", 1, "-o", "run", "--force")
+    for start in (1, 2):
+        with server() as process:
+            wait_for(process, lambda n=start: starts(job) == n)
+            time.sleep(0.5)  # into its first forces
+            assert (states(), os.listdir("Q/marks")) == (
+                {job: "running"},
+                ["1.crashes"][: start - 1],
+            )
 
 
 def test_a_job_that_keeps_crashing_the_server_is_run_alone_and_then_failed():

@@ -4,6 +4,7 @@
 #include "service/spool.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -80,16 +81,19 @@ static void print_status(const json_t *result) {
     puts(json_is_object(server) ? "" : "no server is alive");
 }
 
+void dc_print_id(void *unused, int64_t id) {
+    printf("%" PRId64 "\n", id);
+    fflush(stdout);
+}
+
 bool dc_print_jobs(const json_t *record) {
     const char *command = dc_text_at(record, "command");
     const json_t *result = json_object_get(record, "result"),
                  *jobs = json_object_get(result, "jobs");
     if (!strcmp(command, "status"))
         print_status(result);
-    else if (!strcmp(command, "submit"))
-        for (size_t i = 0; i < json_array_size(jobs); i++)
-            printf("%.0f\n", dc_number_at(json_array_get(jobs, i), "id"));
-    else if (jobs)
+    else if (jobs && strcmp(command, "submit") != 0 &&
+             strcmp(dc_text_at(record, "stop_reason"), "no_server") != 0)
         print_counts(jobs);
     return jobs || !strcmp(command, "stop");
 }

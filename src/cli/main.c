@@ -46,6 +46,7 @@ static void print_record(const dc_invocation *invocation, const json_t *record, 
 static void run(dc_team *team, const dc_invocation *invocation) {
     dc_console console = {.quiet = invocation->value[DC_OPT_QUIET].given};
     team->listener = dc_console_listener(&console);
+    team->listener.queued = invocation->value[DC_OPT_JSON].given ? NULL : dc_print_id;
     json_t *record = dc_job_run(team, invocation, false);
     if (!team->rank) {
         dc_console_end(&console, &team->error);
@@ -89,7 +90,7 @@ int main(int argc, char **argv) {
         team.error = misuse;
         run(&team, &invocation);
     }
-    if (fflush(stdout) && !team.error.status) {
+    if ((fflush(stdout) || ferror(stdout)) && !team.error.status) {
         dc_error_set(&team.error, DC_FAILED, "cannot write the results: %s", strerror(errno));
         dc_console_end(&(dc_console){0}, &team.error);
     }

@@ -22,7 +22,8 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
                      "grow a generated input, so that each rank's work stays the same"},
 
     [DC_OPT_NAME] = {"name", DC_TEXT, "NAME", "a label for status and report", .section = "Queue"},
-    [DC_OPT_FROM] = {"from", DC_TEXT, "FILE", "take one job from each line"},
+    [DC_OPT_FROM] = {"from", DC_TEXT, "FILE",
+                     "take one job from each line; - is the standard input"},
     [DC_OPT_WAIT] = {"wait", DC_FLAG, NULL, "return only when the jobs have ended, as wait does"},
     [DC_OPT_PATIENCE] = {"patience", DC_DURATION, "TIME", "give up after so long without a server",
                          "15s"},

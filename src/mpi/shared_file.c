@@ -109,7 +109,11 @@ dc_status dc_shared_finish(dc_team *team, dc_shared_file *file) {
     if (file->descriptor >= 0 && close(file->descriptor))
         cannot_write(file, &team->error);
     file->begun = false;
-    if (!dc_team_agree(team) && created) {
+    if (!dc_team_agree(team))
+        team->cancelled = NULL; /* a job that has begun to leave results finishes */
+    if (!team->error.status && created) {
+        if (team->listener.written)
+            team->listener.written(team->listener.context, file->draft, file->path);
         if (rename(file->draft, file->path))
             cannot_write(file, &team->error);
         else

@@ -26,6 +26,10 @@ typedef struct {
     void (*say)(void *context, dc_tone tone, const char *message);
     /* The first call means that the job was accepted. */
     void (*progress)(void *context, const dc_progress *progress);
+    /* A file is whole under the name `draft`, and is about to become `path`. */
+    void (*written)(void *context, const char *draft, const char *path);
+    /* A job has been stored in a queue. */
+    void (*queued)(void *context, int64_t id);
 } dc_listener;
 
 typedef struct {

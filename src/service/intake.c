@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,8 +108,8 @@ static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t i
     return error->status;
 }
 
-static dc_status store(const dc_spool *spool, const dc_ticket *tickets, int64_t count, int64_t *ids,
-                       dc_error *error) {
+static dc_status prepare(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
+                         int64_t *ids, dc_error *error) {
     for (int64_t i = 0; i < count; i++)
         DC_TRY(check_claim(spool, tickets[i].output, error));
     for (int64_t i = 0; i < count; i++) {
@@ -117,6 +118,11 @@ static dc_status store(const dc_spool *spool, const dc_ticket *tickets, int64_t 
     }
     for (int64_t i = 0; i < count; i++)
         DC_TRY(dc_spool_sync(spool, dc_spool_name("drafts", ids[i], "").text, error));
+    return DC_OK;
+}
+
+static dc_status publish(const dc_spool *spool, const int64_t *ids, int64_t count,
+                         dc_error *error) {
     for (int64_t i = 0; i < count; i++)
         if (renameat(spool->folder, dc_spool_name("drafts", ids[i], "").text, spool->folder,
                      dc_spool_name("queued", ids[i], "").text))
@@ -125,15 +131,23 @@ static dc_status store(const dc_spool *spool, const dc_ticket *tickets, int64_t 
 }
 
 dc_status dc_intake_submit(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
-                           int64_t *ids, dc_error *error) {
+                           int64_t *ids, const dc_listener *listener, dc_error *error) {
     const int lock = take_turn(spool);
     memset(ids, 0, (size_t)count * sizeof *ids);
-    store(spool, tickets, count, ids, error);
+    prepare(spool, tickets, count, ids, error);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    if (!error->status)
+        publish(spool, ids, count, error);
     for (int64_t i = 0; error->status && i < count && ids[i]; i++) {
         dc_spool_remove(spool, dc_spool_name("drafts", ids[i], "").text);
         dc_spool_remove(spool, dc_spool_name("queued", ids[i], "").text);
     }
     end_turn(lock);
+    for (int64_t i = 0; !error->status && listener->queued && i < count; i++)
+        listener->queued(listener->context, ids[i]);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error->status;
 }
 

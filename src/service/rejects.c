@@ -1,12 +1,8 @@
 #include "service/rejects.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
 enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3 };
 
@@ -68,33 +64,4 @@ void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, 
 
 bool dc_is_suspect(const dc_spool *spool, int64_t id) {
     return dc_crashes_of(spool, id).all >= SUSPICIOUS_CRASHES;
-}
-
-/* An empty folder holds nothing to spare. */
-static bool holds_something(const char *path) {
-    DIR *listing = opendir(path);
-    if (!listing)
-        return errno != ENOENT || !lstat(path, &(struct stat){0});
-    int entries = 0;
-    while (entries <= 2 && readdir(listing))
-        entries++;
-    closedir(listing);
-    return entries > 2;
-}
-
-dc_status dc_spare_output(const dc_spool *spool, int64_t id, const char *output, dc_error *error) {
-    const dc_word mark = dc_mark_name(id, DC_MARK_SPARED);
-    if (dc_owns_output(spool, id))
-        return DC_OK;
-    if (output && !holds_something(output)) {
-        dc_spool_remove(spool, mark.text);
-        dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
-        return DC_OK;
-    }
-    return output ? dc_spool_write(spool, mark.text, "", DC_SPOOL_SYNC, error) : DC_OK;
-}
-
-bool dc_owns_output(const dc_spool *spool, int64_t id) {
-    return dc_crashes_of(spool, id).all &&
-           !dc_spool_has(spool, dc_mark_name(id, DC_MARK_SPARED).text);
 }

@@ -17,9 +17,3 @@ void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, 
 
 /* Whether it has been in so many crashes that it must run alone. */
 bool dc_is_suspect(const dc_spool *spool, int64_t id);
-
-/* Before a job's first start, notes whether its output is there already. */
-dc_status dc_spare_output(const dc_spool *spool, int64_t id, const char *output, dc_error *error);
-
-/* Whether what lies at its output can only be left from an earlier start of it. */
-bool dc_owns_output(const dc_spool *spool, int64_t id);

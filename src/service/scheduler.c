@@ -144,7 +144,7 @@ static int start_job(dc_scheduler *scheduler, int64_t id, int idle, dc_error *er
     dc_arena arena = {0};
     dc_ticket ticket = {0};
     int needed = admit(scheduler, id, &ticket, &arena, error);
-    if (!needed || needed > idle || dc_spare_output(scheduler->spool, id, ticket.output, error) ||
+    if (!needed || needed > idle ||
         !dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_RUNNING, error))
         needed = 0;
     dc_arena_free(&arena);

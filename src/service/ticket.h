@@ -35,7 +35,6 @@ bool dc_ticket_load(const dc_spool *spool, int64_t id, dc_job_state state, dc_ti
                     dc_arena *arena, dc_error *error);
 
 #define DC_MARK_BEGUN ".begun"     /* the checkpoint in its output is its own */
-#define DC_MARK_SPARED ".spared"   /* its output was there before it, and is not its to replace */
 #define DC_MARK_CRASHES ".crashes" /* a letter for each server that died while it ran */
 #define DC_MARK_PROGRESS ".progress"
 

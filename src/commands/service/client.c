@@ -1,5 +1,6 @@
 #include "commands/service/client.h"
 
+#include "commands/long_run.h"
 #include "commands/report/records.h"
 #include "service/presence.h"
 
@@ -44,7 +45,11 @@ dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *e
                                           : command->name);
     if (value[DC_OPT_FORCE].given && value[DC_OPT_RESUME].given)
         return dc_refuse(error, "give only one of --resume and --force");
-    return dc_check_needs_output(invocation, error);
+    DC_TRY(dc_check_needs_output(invocation, error));
+    dc_team alone = {.size = 1};
+    if (dc_command_takes(command, DC_OPT_UNTIL))
+        dc_job_check_run(&(dc_job){&alone, invocation, value});
+    return dc_error_adopt(error, &alone.error);
 }
 
 dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, dc_arena *arena) {
@@ -130,11 +135,14 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
         json_t *server = dc_live_server(spool);
         served = server ? dc_now() : served;
         json_decref(server);
-        if (dc_now() > served + patience)
-            return dc_fail(&team->error,
-                           "no server is alive for %s, and its jobs stay in it; start one with "
-                           "distcompute serve, or wait longer with --patience",
-                           spool->path);
+        if (dc_now() > served + patience) {
+            json_object_set_new(job->sections, "stop_reason", json_string("no_server"));
+            dc_error_set(&team->error, DC_STOPPED,
+                         "no server is alive for %s, and its jobs stay in it; start one with "
+                         "distcompute serve, or wait longer with --patience",
+                         spool->path);
+            break;
+        }
         const bool missed = dc_now() > served + QUIET_SECONDS;
         if (missed && !warned)
             dc_team_say(team, DC_WARNING, "no server is alive for %s; waiting up to %s for one",
@@ -145,23 +153,32 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
 }
 
 dc_status dc_judge_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
-    const dc_listed_job *first = NULL;
-    int64_t others = 0;
-    for (int64_t i = 0; i < list->count; i++) {
-        dc_list_job(job, list->jobs[i].id, list->jobs[i].state);
-        others += first && list->jobs[i].state != DC_JOB_DONE;
-        first = first || list->jobs[i].state == DC_JOB_DONE ? first : &list->jobs[i];
+    const dc_listed_job *first = NULL; /* one that only stopped comes last */
+    int64_t others = -1;
+    for (const dc_listed_job *at = list->jobs; at && at < list->jobs + list->count; at++) {
+        dc_list_job(job, at->id, at->state);
+        others += at->state != DC_JOB_DONE;
+        if (at->state != DC_JOB_DONE &&
+            (!first || (first->state == DC_JOB_STOPPED && at->state != DC_JOB_STOPPED)))
+            first = at;
     }
     if (!first)
         return DC_OK;
     dc_error *error = &job->team->error;
-    json_t *record =
-        first->state == DC_JOB_FAILED ? dc_spool_json(spool, dc_record_name(first->id).text) : NULL;
+    json_t *record = first->state == DC_JOB_CANCELLED
+                         ? NULL
+                         : dc_spool_json(spool, dc_record_name(first->id).text);
     const char *why = dc_text_at(record, "error");
-    const bool refused = list->count == 1 && !strcmp(dc_text_at(record, "status"), "refused");
-    dc_error_set(error, refused ? DC_REFUSED : DC_FAILED, "job %" PRId64 " %s%s%s%s", first->id,
-                 first->state == DC_JOB_FAILED ? "" : "is ", dc_job_state_names[first->state],
-                 *why ? ": " : "", why);
+    const bool stopped = first->state == DC_JOB_STOPPED,
+               refused = list->count == 1 && !strcmp(dc_text_at(record, "status"), "refused");
+    if (stopped)
+        json_object_set(job->sections, "stop_reason", json_object_get(record, "stop_reason"));
+    dc_error_set(error,
+                 stopped   ? DC_STOPPED
+                 : refused ? DC_REFUSED
+                           : DC_FAILED,
+                 "job %" PRId64 " %s%s%s%s", first->id, first->state == DC_JOB_FAILED ? "" : "is ",
+                 dc_job_state_names[first->state], *why ? ": " : "", why);
     if (others)
         dc_append(error->message, sizeof error->message,
                   " (and %" PRId64 " more did not succeed; see distcompute status)", others);

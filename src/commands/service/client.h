@@ -24,7 +24,7 @@ json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state);
 void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed, bool with_folder);
 
 /* Waits until all of the list are in final states, and sets those. With no `jobs` it waits for the
- * whole queue. It fails once there has been no server for the command's --patience. */
+ * whole queue. It stops once there has been no server for the command's --patience. */
 dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list);
 
 /* Lists the jobs, and fails unless all are done. One job's failure gives its own status. */

@@ -3,7 +3,12 @@
 #include "base/words.h"
 #include "io/text/lines.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_JOBS = 1000000 };
 #define LARGEST_FILE (256 * DC_MIB)
@@ -54,9 +59,7 @@ static dc_status take_line(dc_span text, dc_job_line *line, const char *path, dc
     DC_TRY(error->status);
     for (int64_t i = 0; i < count; i++, at += strlen(at) + 1)
         words[i] = at;
-    const char *slash = count ? strrchr(*words, '/') : NULL;
-    const bool program = count > 1 && !strcmp(slash ? slash + 1 : *words, "distcompute");
-    line->words = (dc_arguments){words + program, (int)count - program};
+    line->words = (dc_arguments){words, (int)count};
     return DC_OK;
 }
 
@@ -80,13 +83,39 @@ static dc_status take_lines(dc_lines text, const char *path, dc_job_line **lines
     return error->status;
 }
 
+/* A pipe's text goes into memory first. */
+static dc_status open_input(dc_input *input, const char *path, dc_error *error) {
+    struct stat about;
+    const bool standard = !strcmp(path, "-");
+    if (!standard && (stat(path, &about) || !S_ISFIFO(about.st_mode)))
+        return dc_input_open(input, path, error);
+    const int from = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    *input = (dc_input){.path = path, .descriptor = memfd_create("jobs", MFD_CLOEXEC)};
+    char bytes[1 << 14];
+    ssize_t got;
+    while ((got = read(from, bytes, sizeof bytes)) > 0 && input->size <= LARGEST_FILE &&
+           write(input->descriptor, bytes, (size_t)got) == got)
+        input->size += got;
+    if (got && input->size <= LARGEST_FILE)
+        dc_error_set(error, DC_REFUSED, "cannot read %s: %s", path, strerror(errno));
+    else if (!input->size)
+        dc_error_set(error, DC_REFUSED, "no jobs came from %s",
+                     standard ? "the standard input" : path);
+    close(from);
+    if (!error->status)
+        dc_input_read(input, 0, input->head, dc_min(input->size, DC_HEAD_BYTES), error);
+    if (error->status)
+        dc_input_close(input);
+    return error->status;
+}
+
 dc_status dc_read_job_lines(const char *path, dc_job_line **lines, int64_t *count, dc_arena *arena,
                             dc_error *error) {
     dc_input input;
     dc_text text;
     dc_lines all = {0};
     *count = 0;
-    DC_TRY(dc_input_open(&input, path, error));
+    DC_TRY(open_input(&input, path, error));
     if (!dc_text_recognise(&text, &input))
         dc_error_set(error, DC_REFUSED, "%s is not text; give one command on each line", path);
     else if (text.width > 1)

@@ -5,7 +5,7 @@
 #include "commands/report/records.h"
 #include "commands/resources.h"
 #include "commands/service/client.h"
-#include "service/rejects.h"
+#include "service/ownership.h"
 
 #include <errno.h>
 #include <string.h>
@@ -67,7 +67,7 @@ dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
 typedef struct {
     const dc_spool *spool;
     int64_t id;
-    bool resumable;
+    bool resumable, begun;
     double next_progress;
 } ears;
 
@@ -78,12 +78,20 @@ static void say(void *context, dc_tone tone, const char *message) {
     dc_spool_write(ears->spool, dc_log_name(ears->id).text, line, DC_SPOOL_APPEND, &(dc_error){0});
 }
 
+/* A long run clears its folder before its first checkpoint, and from then on it can be resumed. */
+static void written(void *context, const char *draft, const char *path) {
+    ears *ears = context;
+    if (ears->begun)
+        return;
+    if (ears->resumable && dc_has_extension(path, "/" DC_CHECKPOINT_NAME))
+        ears->begun = !dc_spool_write(ears->spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text, "",
+                                      DC_SPOOL_SYNC, &(dc_error){0});
+    else
+        dc_note_written(ears->spool, ears->id, draft, &(dc_error){0});
+}
+
 static void progress(void *context, const dc_progress *progress) {
     ears *ears = context;
-    /* A long run says this once its folder holds a checkpoint of its own. */
-    if (ears->resumable && !progress->step && !progress->steps)
-        dc_spool_write(ears->spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text, "", DC_SPOOL_SYNC,
-                       &(dc_error){0});
     if (!progress->step || dc_now() < ears->next_progress)
         return;
     ears->next_progress = dc_now() + PROGRESS_SECONDS;
@@ -106,26 +114,32 @@ static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, 
         team->rank ? "" : dc_ticket_read(spool, ears->id, DC_JOB_RUNNING, arena, error);
     if (!text)
         dc_error_set(error, DC_FAILED, "its file has gone from the queue");
-    struct {
-        int64_t length;
-        bool begun, owns;
-    } about = {text ? (int64_t)strlen(text) : 0,
-               !team->rank && dc_spool_has(spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text),
-               !team->rank && dc_owns_output(spool, ears->id)};
-    dc_team_broadcast(team, 0, &about, sizeof about);
-    char *shared = team->rank ? dc_arena_alloc(arena, about.length + 1, 1, error) : (char *)text;
+    const int64_t length = dc_team_integer(team, DC_MAX, text ? (int64_t)strlen(text) : 0);
+    char *shared = team->rank ? dc_arena_alloc(arena, length + 1, 1, error) : (char *)text;
     DC_TRY(dc_team_agree(team));
-    dc_team_broadcast(team, 0, shared, about.length);
+    dc_team_broadcast(team, 0, shared, length);
     dc_ticket ticket;
     DC_TRY(dc_ticket_parse(shared, &ticket, arena, error));
     DC_TRY(dc_parse_job((dc_arguments){ticket.arguments, ticket.count}, invocation, error));
     if (chdir(ticket.folder))
         return dc_refuse(error, "cannot enter its folder, %s: %s", ticket.folder, strerror(errno));
-    dc_value *force = &invocation->value[DC_OPT_FORCE], *resume = &invocation->value[DC_OPT_RESUME];
-    ears->resumable = dc_command_takes(invocation->command, DC_OPT_RESUME);
-    resume->given |= ears->resumable && about.begun;
-    force->given = !resume->given && (force->given || about.owns);
     return DC_OK;
+}
+
+/* Lets a job go on from, or replace, what an earlier start of it left. */
+static void allow_rerun(dc_team *team, ears *ears, dc_invocation *invocation) {
+    dc_value *value = invocation->value;
+    const char *paths[] = {value[DC_OPT_OUTPUT].text, value[DC_OPT_TRACE].text};
+    ears->resumable = dc_command_takes(invocation->command, DC_OPT_RESUME);
+    enum { BEGUN, OWN };
+    int64_t found[] = {
+        [BEGUN] = !team->rank && ears->resumable &&
+                  dc_spool_has(ears->spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text),
+        [OWN] = !team->rank && dc_only_own_files(ears->spool, ears->id, paths, DC_COUNT(paths))};
+    dc_team_reduce_integers(team, DC_MAX, found, DC_COUNT(found));
+    value[DC_OPT_RESUME].given |= ears->begun = found[BEGUN];
+    value[DC_OPT_FORCE].given =
+        !value[DC_OPT_RESUME].given && (value[DC_OPT_FORCE].given || found[OWN]);
 }
 
 static dc_job_state state_after(dc_runner *runner, const json_t *record, dc_status status) {
@@ -160,7 +174,7 @@ void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) 
     dc_letter reply = {.serial = order->serial, .id = order->id, .state = DC_JOB_FAILED};
     ears ears = {runner->spool, order->id, .next_progress = dc_now() + PROGRESS_SECONDS};
     dc_team team = {.profile = dc_profile_start(),
-                    .listener = {&ears, say, progress},
+                    .listener = {&ears, say, progress, written},
                     .interrupted = &runner->interrupted,
                     .berth = &runner->berth};
     dc_machine_forget_peak_memory();
@@ -168,6 +182,8 @@ void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) 
         dc_arena arena = {0};
         dc_invocation invocation = {0};
         read_job(&team, &ears, &invocation, &arena);
+        if (!dc_team_agree(&team))
+            allow_rerun(&team, &ears, &invocation);
         team.cancelled = ears.resumable ? NULL : &runner->cancelled;
         json_t *record = dc_job_run(&team, &invocation, false);
         reply.card_failed =

@@ -44,6 +44,9 @@ static dc_status fill_ticket(dc_job_line line, dc_ticket *ticket, json_t *output
                              dc_error *error) {
     if (line.number && **line.words.words == '-')
         DC_TRY(take_own_options(&line.words, ticket, arena, error));
+    const char *first = *line.words.words, *slash = strrchr(first, '/');
+    if (line.words.count > 1 && !strcmp(slash ? slash + 1 : first, "distcompute"))
+        line.words = (dc_arguments){line.words.words + 1, line.words.count - 1};
     dc_invocation invocation;
     DC_TRY(dc_parse_job(line.words, &invocation, error));
     ticket->arguments = line.words.words;
@@ -93,7 +96,7 @@ static dc_status hand_in(dc_job *job, const dc_spool *spool, const dc_ticket *ti
     int64_t *ids = dc_arena_alloc(arena, count, sizeof *ids, error);
     dc_job_list list = {dc_arena_alloc(arena, count, sizeof *list.jobs, error), count};
     DC_TRY(error->status);
-    DC_TRY(dc_intake_submit(spool, tickets, count, ids, error));
+    DC_TRY(dc_intake_submit(spool, tickets, count, ids, &job->team->listener, error));
     for (int64_t i = 0; i < count; i++)
         list.jobs[i] = (dc_listed_job){ids[i], DC_JOB_QUEUED};
     if (dc_job_has(job, DC_OPT_WAIT) && !dc_await_jobs(job, spool, &list))
