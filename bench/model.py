@@ -108,7 +108,7 @@ def heat_step(side: int, axes: int, ranks: int) -> Step:
 def tree_step(bodies: int, ranks: int) -> Step:
     """A line through the steps of docs/tree.md, and a fit to the parcels of 8 ranks."""
     own = bodies / ranks
-    return Step(1.2e-3 + own * 2.8e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
+    return Step(1.2e-3 + own * 2.7e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
 
 
 def collectives(calls: int, size: float, ranks: int) -> Traffic:
@@ -124,7 +124,7 @@ def hermite_block(ranks: int) -> Step:
 
 def network_pass(rows: int, ranks: int) -> Step:
     """A line through the passes of docs/learning.md; 83 weights go out, and their slopes return."""
-    return Step(80e-6 + rows / ranks * 26e-12, collectives(2, 2 * 8 * 83, ranks))
+    return Step(80e-6 + rows / ranks * 24e-12, collectives(2, 2 * 8 * 83, ranks))
 
 
 # A workload adds its rows here: a name, and its step on a number of GPUs.
@@ -169,12 +169,16 @@ def recorded_traffic(ranks: int, steps: int, *command: object) -> Traffic:
     return Traffic(*((long[key]["max"] - short[key]["max"]) / steps for key in keys))
 
 
+def recorded_ring(bodies: int, precision: str, ranks: int) -> Traffic:
+    command = ("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision)
+    return recorded_traffic(ranks, 1, *command, "--softening", 0.01, "--dt", 0.001)
+
+
 def comparisons() -> Iterator[tuple[str, int, Traffic, Traffic]]:
     cases = [(98_304, "single", ranks) for ranks in (2, 3, 8)]
     cases += [(49_152, "double", ranks) for ranks in (2, 3, 16)]
     for bodies, precision, ranks in cases:
-        command = ("nbody", f"plummer:{bodies}", "--method", "direct", "--precision", precision)
-        recorded = recorded_traffic(ranks, 1, *command, "--softening", 0.01, "--dt", 0.001)
+        recorded = recorded_ring(bodies, precision, ranks)
         yield f"{bodies} in {precision}", ranks, ring_traffic(bodies, precision, ranks), recorded
     for side, axes, ranks in ((1200, 2, 25), (256, 3, 64)):
         field = "zeros:" + "x".join([str(side)] * axes)

@@ -1,0 +1,67 @@
+#include "service/rejects.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3 };
+
+bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
+               const dc_error *reason, dc_error *error) {
+    json_t *record = json_pack("{s:i, s:s, s:s, s:i, s:s}", "schema", 1, "version", DC_VERSION,
+                               "status", reason->status == DC_REFUSED ? "refused" : "failed",
+                               "ranks", team->size, "error", reason->message);
+    dc_spool_save_json(spool, dc_record_name(id).text, record, DC_SPOOL_WHOLE | DC_SPOOL_SYNC,
+                       &(dc_error){0});
+    json_decref(record);
+    dc_team_say(team, DC_WARNING, "job %" PRId64 " failed: %s", id, reason->message);
+    return dc_spool_move(spool, id, state, DC_JOB_FAILED, error);
+}
+
+typedef struct {
+    const dc_spool *spool;
+    dc_team *team;
+} sweep;
+
+static bool set_aside(void *context, const char *name) {
+    const sweep *sweep = context;
+    if (dc_id_of(name))
+        return true;
+    char from[PATH_MAX] = "", to[PATH_MAX] = "";
+    dc_append(from, sizeof from, "queued/%s", name);
+    dc_append(to, sizeof to, "damaged/%s", name);
+    for (int copy = 2; dc_spool_has(sweep->spool, to); copy++)
+        snprintf(to, sizeof to, "damaged/%.200s.%d", name, copy);
+    if (renameat(sweep->spool->folder, from, sweep->spool->folder, to))
+        return true;
+    dc_team_say(sweep->team, DC_WARNING, "%s/%s is no job, as its name is no id; it is now %s",
+                sweep->spool->path, from, to);
+    dc_append(to, sizeof to, ".reason");
+    dc_spool_write(sweep->spool, to, "It lay among the queued jobs, and its name is no id.\n", 0,
+                   &(dc_error){0});
+    return true;
+}
+
+void dc_set_aside_strays(const dc_spool *spool, dc_team *team, dc_error *error) {
+    dc_spool_list(spool, "queued", set_aside, &(sweep){spool, team}, error);
+}
+
+void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, dc_error *error) {
+    if (dc_add_crash(spool, id, alone, error))
+        return;
+    if (dc_crashes_of(spool, id).alone < FATAL_CRASHES) {
+        dc_team_say(team, DC_NOTE, "job %" PRId64 " was cut off, and is queued again", id);
+        dc_spool_move(spool, id, DC_JOB_RUNNING, DC_JOB_QUEUED, error);
+        return;
+    }
+    dc_error reason = {0};
+    dc_error_set(&reason, DC_FAILED,
+                 "the server went down %d times with this job alone to blame; run its command by "
+                 "itself to see why",
+                 FATAL_CRASHES);
+    dc_reject(spool, team, id, DC_JOB_RUNNING, &reason, error);
+}
+
+bool dc_is_suspect(const dc_spool *spool, int64_t id) {
+    return dc_crashes_of(spool, id).all >= SUSPICIOUS_CRASHES;
+}
