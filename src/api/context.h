@@ -1,7 +1,7 @@
 /* A context, and what every call on it does first and last. */
 #pragma once
 
-#include "api/pool.h"
+#include "backend/pool.h"
 #include "base/c_locale.h"
 #include "commands/job.h"
 

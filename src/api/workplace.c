@@ -26,12 +26,13 @@ dc_status dc_workplace_open(distcompute_context *context, bool large) {
     job->device.profile = NULL;
     /* Idle memory would count against a cap. */
     const bool capped = dc_job_has(job, DC_OPT_MEMORY) || dc_job_has(job, DC_OPT_GPU_MEMORY);
-    if (dc_job_on_gpu(job))
-        dc_pool_attach(&place->pool, &job->device, capped ? 0 : POOL_BYTES);
+    place->pool = (dc_pool){.most_idle_bytes = POOL_BYTES, .keeps_device_memory = true};
+    job->device.pool = dc_job_on_gpu(job) && !capped ? &place->pool : NULL;
     return DC_OK;
 }
 
 void dc_workplace_close(dc_workplace *place) {
+    dc_pool_empty(&place->job.device);
     dc_device_close(&place->job.device);
 }
 
@@ -44,7 +45,7 @@ static void swap_arenas(dc_workplace *place) {
 /* The caller may have chosen another card for this thread since. Opening ours chooses it again. */
 static void choose_card(dc_workplace *place) {
     dc_device *device = &place->job.device, passing;
-    dc_device_open(&passing, place->pool.backend, device->card, device->isa);
+    dc_device_open(&passing, device->backend, device->card, device->isa);
     dc_error_adopt(&device->error, &passing.error);
     dc_device_close(&passing);
 }
@@ -84,8 +85,6 @@ void dc_workplace_leave(dc_workplace *place) {
     dc_device_release(device, NULL);
     dc_arena_free(&device->arena);
     swap_arenas(place);
-    if (dc_job_on_gpu(&place->job))
-        dc_pool_trim(&place->pool, device);
     dc_error_adopt(&place->job.team->error, &device->error);
     if (dc_team_integer(place->job.team, DC_MAX, device->error.status))
         dc_workplace_close(place);

@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 /* The idle block that has waited longest, or -1. */
-static int oldest(const dc_pinned_pool *pool) {
+static int oldest(const dc_pool *pool) {
     int found = -1;
     for (int i = 0; i < DC_POOL_BLOCKS; i++)
         if (pool->blocks[i].memory && !pool->blocks[i].lent &&
@@ -13,19 +13,25 @@ static int oldest(const dc_pinned_pool *pool) {
 }
 
 static void drop(dc_device *device, int block) {
-    device->backend->free(device, DC_PINNED_MEMORY, device->pool->blocks[block].memory);
+    device->backend->free(device, device->pool->blocks[block].kind,
+                          device->pool->blocks[block].memory);
     device->pool->blocks[block].memory = NULL;
 }
 
+static dc_pool *pool_for(const dc_device *device, dc_memory kind) {
+    dc_pool *pool = device->pool;
+    return pool && (kind == DC_PINNED_MEMORY || pool->keeps_device_memory) ? pool : NULL;
+}
+
 void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
-    dc_pinned_pool *pool = kind == DC_PINNED_MEMORY ? device->pool : NULL;
+    dc_pool *pool = pool_for(device, kind);
     int best = -1, empty = -1;
     for (int i = 0; pool && i < DC_POOL_BLOCKS; i++) {
         const int64_t size = pool->blocks[i].bytes;
         if (!pool->blocks[i].memory)
             empty = i;
-        else if (!pool->blocks[i].lent && size >= bytes && size / 2 <= bytes &&
-                 (best < 0 || size < pool->blocks[best].bytes))
+        else if (!pool->blocks[i].lent && pool->blocks[i].kind == kind && size >= bytes &&
+                 size / 2 <= bytes && (best < 0 || size < pool->blocks[best].bytes))
             best = i;
     }
     if (best < 0) {
@@ -37,13 +43,14 @@ void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
         best = empty;
         pool->blocks[best].memory = memory;
         pool->blocks[best].bytes = bytes;
+        pool->blocks[best].kind = kind;
     }
     pool->blocks[best].lent = true;
     return pool->blocks[best].memory;
 }
 
 void dc_pool_free(dc_device *device, dc_memory kind, void *memory) {
-    dc_pinned_pool *pool = kind == DC_PINNED_MEMORY ? device->pool : NULL;
+    dc_pool *pool = pool_for(device, kind);
     int64_t idle = 0;
     bool kept = false;
     for (int i = 0; pool && i < DC_POOL_BLOCKS; i++) {
@@ -61,4 +68,9 @@ void dc_pool_free(dc_device *device, dc_memory kind, void *memory) {
         idle -= pool->blocks[block].bytes;
         drop(device, block);
     }
+}
+
+void dc_pool_empty(dc_device *device) {
+    for (int block; device->pool && (block = oldest(device->pool)) >= 0;)
+        drop(device, block);
 }

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct dc_berth {
     dc_placement placement;
     dc_error why_no_card;
-    struct dc_pinned_pool *pool;
+    struct dc_pool *pool;
 } dc_berth;
 
 /* With `gpu` as NULL it leaves the cards alone, which saves starting the driver. Where this rank

@@ -21,7 +21,7 @@ static const dc_backend counting = {.alloc = count_alloc, .free = count_free};
 
 static void test_blocks_are_lent_again_within_the_limits(void **state) {
     enum { MANY = 3 * DC_POOL_BLOCKS };
-    dc_pinned_pool pool = {.most_idle_bytes = 1000};
+    dc_pool pool = {.most_idle_bytes = 1000};
     dc_device device = {&counting, .pool = &pool};
     void *first = dc_pool_alloc(&device, DC_PINNED_MEMORY, 100), *many[MANY];
     dc_pool_free(&device, DC_PINNED_MEMORY, first);

@@ -11,7 +11,7 @@ typedef struct {
     const dc_spool *spool;
     const dc_backend *gpu; /* or NULL */
     dc_berth berth;
-    dc_pinned_pool pool;
+    dc_pool pool;
     atomic_bool interrupted, cancelled; /* the job that runs */
 } dc_runner;
 
