@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from callers import script
 from program import RANKS
 from runs import assert_same_results, checkpoint_step, ranks_of, wait_for
 
@@ -277,3 +278,31 @@ def test_a_queue_that_is_removed_ends_its_server():
         os.remove("Q/server.json")
         assert process.wait() == 1
         assert "has been removed" in process.stderr.read()
+
+
+def test_python_s_futures(cpu):
+    with server(ranks=2):
+        script(
+            cpu,
+            """
+            from concurrent.futures import as_completed, wait
+            queue = distcompute.Queue("Q")
+            endless = queue.submit("reduce", "random:9000000x90000", name="--long")
+            jobs = {queue.submit("reduce", f"zeros:{n}x3"): 3 * n for n in range(1, 9)}
+            for job in as_completed(jobs, timeout=60):
+                assert job.result()["result"]["count"] == jobs[job]
+            assert not job.cancel() and not endless.done() and endless.cancel()
+            assert wait([endless], timeout=60).done == {endless}
+            assert queue.job(job.id).result(60) == job.result()
+            assert queue.submit("reduce", "zeros:1x1", ranks="all").result(60)["ranks"] == 2
+            with raises(distcompute.RefusedError, "needs -o"):
+                queue.submit("transpose", "a.npy")
+            with raises(distcompute.RefusedError, "a.npy"):
+                queue.submit("reduce", "a.npy").result(60)
+            with raises(distcompute.RefusedError, "no job '99'"):
+                queue.job(99).result(60)
+            run = ("heat", "zeros:9x9", "--steps", 10**9, "--time-limit", "0.1s", "-o", "run")
+            with raises(distcompute.StoppedError, "checkpoint"):
+                queue.submit(*run).result(60)
+            """,
+        )

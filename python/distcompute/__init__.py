@@ -3,6 +3,7 @@
 from ._context import PCA, Context, Forces, Minimum
 from ._errors import Error, FailedError, RefusedError, StoppedError
 from ._library import version
+from ._queue import Job, Queue
 
 __all__ = [
     "PCA",
@@ -10,7 +11,9 @@ __all__ = [
     "Error",
     "FailedError",
     "Forces",
+    "Job",
     "Minimum",
+    "Queue",
     "RefusedError",
     "StoppedError",
     "version",
