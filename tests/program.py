@@ -37,7 +37,9 @@ ENVIRONMENT = {
     "OMPI_MCA_orte_execute_quiet": "1",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMP_WAIT_POLICY": "passive",
-    "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
+    # The leak check misreads a module's thread-local block at some addresses, and then crashes.
+    "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99"
+    ":intercept_tls_get_addr=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     "LSAN_OPTIONS": f"suppressions={ROOT / 'tests' / 'leaks.supp'}:print_suppressions=0",
 }
