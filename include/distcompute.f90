@@ -2,7 +2,7 @@
 !
 ! Each function returns a status. Arrays are in Fortran's order, so what the header calls a row is a
 ! column here: each rank passes its own part of the last dimension. Shapes that do not match are
-! refused on all ranks, as a size of -1.
+! refused on all ranks.
 module distcompute
     use, intrinsic :: iso_c_binding
     implicit none
@@ -243,7 +243,7 @@ contains
         if (present(record)) record = text_at(text)
     end function
 
-    ! position and acceleration are (3, bodies).
+    ! position and acceleration are (3, bodies). A G or theta of 0 is refused, as -1.
     integer function distcompute_gravity(context, mass, position, acceleration, potential, G, &
                                          softening, softenings, method, theta, precision) &
         result(status)
@@ -260,11 +260,11 @@ contains
         fits = all(shape(position, long) == [3_long, count]) .and. has_length(potential, count) &
                .and. has_shape(acceleration, 3_long, count) .and. has_length(softenings, count)
         options%size = c_sizeof(options)
-        if (present(G)) options%G = G
+        if (present(G)) options%G = merge(G, -1.0_dp, abs(G) > 0)
         if (present(softening)) options%softening = softening
         if (present(softenings) .and. fits .and. count > 0) options%softenings = c_loc(softenings)
         if (present(method)) options%method = int(method, c_int32_t)
-        if (present(theta)) options%theta = theta
+        if (present(theta)) options%theta = merge(theta, -1.0_dp, abs(theta) > 0)
         if (present(precision)) options%precision = int(precision, c_int32_t)
         status = c_gravity(context%handle, options, merge(count, -1_long, fits), mass, position, &
                            acceleration, potential)

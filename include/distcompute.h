@@ -61,8 +61,9 @@ const char *distcompute_message(const distcompute_context *context);
  * collective. They last until the next call. */
 const char *distcompute_warnings(const distcompute_context *context);
 
-/* Makes the current or the next long run checkpoint and stop, or such a search stop. Not
- * collective: one rank is enough, on any thread or in a signal handler. */
+/* Makes the current or the next long run checkpoint and stop, or such a search stop. Other
+ * calls leave it pending. Not collective: one rank is enough, on any thread or in a signal handler.
+ */
 void distcompute_interrupt(distcompute_context *context);
 
 /* Runs a command line, without the program's name. The context's options are its defaults.
@@ -109,7 +110,8 @@ typedef struct {
 
 /* The first `count` principal components of a table, of which this rank has `rows` x `columns`. Any
  * output may be NULL. All ranks get `components` (count x columns), `variances` and
- * `variance_ratios` (count), and `mean` and `scale` (columns). `scores` is rows x count. */
+ * `variance_ratios` (count), and `mean` and `scale` (columns). `scores` is rows x count. Variances
+ * divide by all rows less one. */
 distcompute_status distcompute_pca(distcompute_context *context,
                                    const distcompute_pca_options *options, int64_t rows,
                                    int64_t columns, const double *table, int64_t count,
@@ -129,8 +131,10 @@ typedef struct {
 } distcompute_minimize_options;
 
 /* Minimises the sum of all ranks' objectives over `count` parameters. `point` is the start, the
- * same on all ranks, and becomes the best that was seen. The status is DISTCOMPUTE_STOPPED if the
- * evaluations ran out. `value` and `evaluations` may be NULL. */
+ * same on all ranks, and becomes the best that was seen. It succeeds once a fresh descent gains
+ * less than 1e-12 of the value, which may be at a local minimum; parameters of like size suit it
+ * best. The status is DISTCOMPUTE_STOPPED if the evaluations ran out. `value` and `evaluations` may
+ * be NULL. */
 distcompute_status distcompute_minimize(distcompute_context *context,
                                         const distcompute_minimize_options *options,
                                         distcompute_objective objective, void *data, int64_t count,

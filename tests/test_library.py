@@ -286,3 +286,48 @@ def test_auto_takes_the_card_for_large_calls(lazy):
             assert np.isclose(auto.gravity(mass, position).acceleration[1, 0], -factor)
     """
     script(lazy, text, env={"LAZY_SCALE": 2})
+
+
+def test_searches_at_any_scale_and_those_that_cannot_succeed(cpu):
+    text = """
+        from scipy.optimize import rosen, rosen_der
+        t = np.linspace(0, 1000, 1000)
+
+        def line(p):
+            miss = p[0] * t + p[1] - (3 * t + 5)
+            return miss @ miss, [2 * miss @ t, 2 * miss.sum()]
+
+        def finds(objective, start, answer, **options):
+            found = context.minimize(objective, start, **options)
+            assert found.converged and np.allclose(found.point, answer, 1e-5, 0), found
+
+        finds(line, [0, 0], [3, 5])
+        finds(line, [3, 5], [3, 5])
+        for size in (1e-12, 1e-9, 1, 1e12):
+            finds(lambda p: (size * rosen(p), size * rosen_der(p)), [-1.2, 1], [1, 1])
+            finds(lambda p: (((p / size - 1) ** 2).sum(), 2 * (p / size - 1) / size), [0, 0], size)
+        finds(lambda p: (p @ p - 2 * p.sum(), 2 * p - 2), [0, 0], [1, 1])
+        for start in ([0.1 + 0.2 - 0.3, 2], [1e-17, 1e-17]):
+            finds(lambda p: ((p - 1) ** 2).sum(), start, [1, 1], gradient=False)
+        assert context.minimize(lambda p: ((p**4).sum(), 4 * p**3), [1, 2]).converged
+        for cause, objective, gradient in [
+            ("gradient is not finite", lambda p: (p @ p, p * np.nan), True),
+            ("check the gradient", lambda p: (p @ p, -2 * p), True),
+            ("without end", lambda p: p[0], False),
+        ]:
+            with raises(distcompute.FailedError, cause):
+                context.minimize(objective, [1, 2], gradient=gradient)
+    """
+    script(cpu, text)
+
+
+def test_a_context_outlives_its_communicator(cpu):
+    text = """
+        part = world.Split(0)
+        with distcompute.Context(part) as own:
+            part.Free()
+            assert own.sum([1]) == 2
+        with raises(distcompute.RefusedError, "null"):
+            distcompute.Context(part)
+    """
+    script(cpu, text, ranks=2)

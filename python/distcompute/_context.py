@@ -4,6 +4,7 @@ import contextlib
 import json
 import operator
 import os
+import sys
 import threading
 import warnings
 import weakref
@@ -25,11 +26,15 @@ Argument = str | bytes | os.PathLike[str] | int | float
 class Communicator(Protocol):
     """What is used of an mpi4py communicator."""
 
+    def Dup(self) -> "Communicator": ...
+    def Free(self) -> None: ...
     def py2f(self) -> int: ...
     def allgather(self, sendobj: Any, /) -> list[Any]: ...
 
 
 class Forces(NamedTuple):
+    """It unpacks as a pair, and always will."""
+
     acceleration: Array
     potential: Array
     """Per unit mass."""
@@ -94,8 +99,10 @@ class Context:
         memory: int | None = None,
         gpu_memory: int | None = None,
     ) -> None:
-        self._comm, self._handle, self._lock = comm, c_void_p(), threading.RLock()
-        self._searching = False
+        if comm is not None and not comm:
+            raise RefusedError("the communicator is null")
+        self._comm = comm = None if comm is None else comm.Dup()
+        self._handle, self._lock, self._searching = c_void_p(), threading.RLock(), False
         with self._preparing():
             self._c = _library.load()
             options = _library.Options(
@@ -119,12 +126,15 @@ class Context:
             raise
 
     def close(self) -> None:
-        """Gives back the communicator and the device's memory."""
+        """Gives back the communicator and the device's memory. It is collective too."""
         with self._lock:
             if self._searching:
                 raise RefusedError("a context cannot be closed by its own objective")
             self._handle = c_void_p()
             self._destroy()
+            if self._comm is not None and not sys.modules["mpi4py.MPI"].Is_finalized():
+                self._comm.Free()
+            self._comm = None
 
     def __enter__(self) -> "Context":
         return self

@@ -40,8 +40,12 @@ bool dc_check_count(dc_team *team, const char *name, int64_t count, int64_t leas
 
 bool dc_check_array(dc_team *team, const char *name, const double *values, int64_t rows,
                     int64_t columns) {
-    if (rows < 0 || columns < 0 ||
-        dc_size_product(dc_max(1, rows), dc_max(1, columns)) > DC_MOST_VALUES / team->size)
+    if (rows == -1) /* as the Fortran module says it */
+        dc_error_set(&team->error, DC_REFUSED,
+                     "on rank %d, the arrays have a wrong size, or shapes that do not match",
+                     team->rank);
+    else if (rows < 0 || columns < 0 ||
+             dc_size_product(dc_max(1, rows), dc_max(1, columns)) > DC_MOST_VALUES / team->size)
         dc_error_set(&team->error, DC_REFUSED,
                      "on rank %d, %s has a wrong size: %" PRId64 " x %" PRId64, team->rank, name,
                      rows, columns);

@@ -26,8 +26,10 @@ static dc_status check(dc_team *team, const evaluation *call) {
     dc_check_values(team, "options.G", &options.G, 1, 1, 0);
     dc_check_values(team, "options.softening", &options.softening, 1, 1, 0);
     if (!(options.theta >= 0 && options.theta <= 1))
-        dc_error_set(&team->error, DC_REFUSED, "options.theta is %g, and must be from 0 to 1",
-                     options.theta);
+        dc_error_set(
+            &team->error, DC_REFUSED,
+            "options.theta must be above 0 and at most 1, or be left to its default, not %g",
+            options.theta);
     dc_check_values(team, "mass", call->mass, count, 1, 0);
     dc_check_values(team, "position", call->position, count, 3, -INFINITY);
     if (options.softenings)

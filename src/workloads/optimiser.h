@@ -20,6 +20,8 @@ typedef struct {
     int64_t most_evaluations;
     bool (*goes_on)(void *watcher); /* collective, after each evaluation; or NULL */
     void *watcher;
+    /* The objective and its parameters may be of any size, and its gradient may be wrong. */
+    bool untried;
 
     double value;        /* at `point`; infinite until a finite one was seen */
     int64_t evaluations; /* it counts on from what is here */
