@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,9 @@ def test_a_run_without_a_launcher_outlives_its_shell(cpu):
     Path("run/stop").touch()
     wait_for(Path("run/record.json").exists)
     assert '"stop_file"' in Path("run/record.json").read_text()
+
+
+def test_runs_without_a_launcher_start_side_by_side(cpu):
+    with ThreadPoolExecutor(8) as pool:
+        counts = pool.map(lambda n: cpu.result("reduce", f"zeros:{n}x1")["count"], range(1, 151))
+    assert list(counts) == list(range(1, 151))

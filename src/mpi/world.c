@@ -95,6 +95,8 @@ dc_status dc_world_start(dc_team *team, bool without_mpi) {
     if (!launched) {
         /* Alone, Open MPI needs no daemon (which needs ssh) and no search for networks. */
         setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+        /* Lone runs would share one session folder, which each removes under the others. */
+        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
         setenv("OMPI_MCA_pml", "ob1", 0);
         setenv("OMPI_MCA_btl", "self", 0);
     }
