@@ -19,7 +19,7 @@ add_room(mpi MPI::MPI_C)
 target_compile_definitions(mpi_room PRIVATE DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
 add_room(io HDF5::HDF5 PNG::PNG Random123 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 add_room(workloads Nlopt)
-add_room(service Jansson XxHash)
+add_room(service Jansson)
 add_room(commands Jansson XxHash)
 
 # The CPU's inner loops, once for each instruction set and precision. One is chosen at run time.

@@ -1,12 +1,11 @@
 #include "api/arguments.h"
 
+#include "base/checksum.h"
 #include "base/words.h"
 #include "io/arrays/array.h"
 
 #include <inttypes.h>
 #include <string.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 enum { MOST_COMMON = 8, LARGEST_OPTIONS = 4096 };
 
@@ -82,7 +81,7 @@ dc_status dc_agree_on_call(dc_team *team, const char *file, const dc_common_argu
     /* The largest of each hash, and of its complement, match only if all ranks have one hash. */
     int64_t hashes[2 * MOST_COMMON];
     for (int i = 0; i < MOST_COMMON; i++) {
-        hashes[i] = all[i].size ? (int64_t)XXH3_64bits(all[i].bytes, all[i].size) : 0;
+        hashes[i] = all[i].size ? (int64_t)dc_hash(all[i].bytes, (int64_t)all[i].size, 0) : 0;
         hashes[MOST_COMMON + i] = ~hashes[i];
     }
     dc_team_reduce_integers(team, DC_MAX, hashes, DC_COUNT(hashes));

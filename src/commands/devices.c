@@ -73,8 +73,7 @@ static dc_status check_options(dc_job *job, const dc_backend *gpu, const dc_erro
         return dc_refuse(error, "--%s does nothing without --test", dc_option_specs[option].name);
     const char *wish = job->value[DC_OPT_DEVICE].text;
     if (!gpu && strcmp(wish, "auto") != 0 && strcmp(wish, "cpu") != 0)
-        return dc_refuse(error, "--device %s needs a GPU, but %s; use --device cpu or auto", wish,
-                         why_not->message);
+        return dc_job_refuse_device(job, why_not->message);
     return DC_OK;
 }
 

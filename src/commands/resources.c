@@ -64,6 +64,18 @@ json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
     return problems;
 }
 
+void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu) {
+    json_t *problems = dc_job_placement_problems(job, computes_on_cpu);
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        dc_team_say(job->team, DC_WARNING, "%s", json_string_value(json_array_get(problems, i)));
+    json_decref(problems);
+}
+
+dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card) {
+    return dc_refuse(&job->team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
+                     job->value[DC_OPT_DEVICE].text, why_no_card);
+}
+
 static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     dc_team *team = job->team;
     bool cpu = dc_is_cpu(&job->device);
@@ -77,10 +89,7 @@ static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
                     "using the GPU (%s, %" PRId64 " rank%s a card), as the job is large "
                     "enough to gain from it",
                     job->placement.card.name, sharing, sharing > 1 ? "s" : "");
-    json_t *problems = dc_job_placement_problems(job, cpu);
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        dc_team_say(team, DC_WARNING, "%s", json_string_value(json_array_get(problems, i)));
-    json_decref(problems);
+    dc_job_warn_of_placement(job, cpu);
 }
 
 /* `auto` is `host`, until the other way has been shown to work and to gain on a card. */
@@ -115,8 +124,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     if (wanted)
         DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
     if (wanted && !gpu && !automatic)
-        return dc_refuse(&team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
-                         wish, why_not.message);
+        return dc_job_refuse_device(job, why_not.message);
     if (job->cpu_only && gpu)
         dc_team_say(team, DC_NOTE, "using the CPU in spite of --device %s, as %s", wish, why_cpu);
     gpu = job->cpu_only ? NULL : gpu;

@@ -9,6 +9,10 @@ dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_n
 
 /* What is wrong with the placement, each as one string. */
 json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
+void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu);
+
+/* For a --device that needs a card, where there is none. */
+dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card);
 
 /* Opens the device that --device asks for. For auto, `why_cpu` is NULL if the job is worth a card's
  * start, and else follows "as"; it must not depend on the rank count where the bits must not. */

@@ -1,5 +1,7 @@
 #include "service/intake.h"
 
+#include "base/checksum.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,9 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 const char *dc_canonical_path(const char *folder, const char *path, dc_arena *arena,
                               dc_error *error) {
@@ -46,22 +45,28 @@ static void end_turn(int lock) {
 static dc_word claim_name(const char *output) {
     dc_word name = {""};
     dc_append(name.text, sizeof name.text, "outputs/%016" PRIx64,
-              (uint64_t)XXH3_64bits(output, strlen(output)));
+              dc_hash(output, (int64_t)strlen(output), 0));
     return name;
 }
 
-static dc_status check_claim(const dc_spool *spool, const char *output, dc_error *error) {
+/* Its id, or 0. */
+static int64_t claimant(const dc_spool *spool, const char *output) {
     dc_word id = {""};
-    if (!output ||
-        readlinkat(spool->folder, claim_name(output).text, id.text, sizeof id.text - 1) < 0)
-        return DC_OK;
-    const dc_job_state state = dc_spool_state(spool, dc_id_of(id.text));
+    return output && readlinkat(spool->folder, claim_name(output).text, id.text,
+                                sizeof id.text - 1) > 0
+               ? dc_id_of(id.text)
+               : 0;
+}
+
+static dc_status check_claim(const dc_spool *spool, const char *output, dc_error *error) {
+    const int64_t id = claimant(spool, output);
+    const dc_job_state state = id ? dc_spool_state(spool, id) : DC_JOB_STATES;
     return state >= DC_JOB_DONE
                ? DC_OK
-               : dc_refuse(
-                     error,
-                     "job %s, which is %s, also writes %s; choose another name, or cancel that job",
-                     id.text, dc_job_state_names[state], output);
+               : dc_refuse(error,
+                           "job %" PRId64
+                           ", which is %s, also writes %s; choose another name, or cancel that job",
+                           id, dc_job_state_names[state], output);
 }
 
 static dc_status claim(const dc_spool *spool, const char *output, int64_t id, dc_error *error) {
@@ -159,11 +164,8 @@ bool dc_intake_retry(const dc_spool *spool, int64_t id, dc_job_state state, dc_e
                  !check_claim(spool, ticket.output, error);
     if (moved) {
         /* If a later job has taken its output, the checkpoint there is not its own any more. */
-        dc_word last = {""};
-        if (ticket.output &&
-            readlinkat(spool->folder, claim_name(ticket.output).text, last.text,
-                       sizeof last.text - 1) > 0 &&
-            dc_id_of(last.text) != id)
+        const int64_t last = claimant(spool, ticket.output);
+        if (last && last != id)
             dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
         dc_spool_remove(spool, dc_mark_name(id, DC_MARK_CRASHES).text);
         dc_spool_remove(spool, dc_spool_name("requests", id, "").text);

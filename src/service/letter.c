@@ -1,19 +1,19 @@
 #include "service/letter.h"
 
+#include "base/checksum.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 static size_t bytes_for(int ranks) {
     return sizeof(dc_letter) + (size_t)ranks * sizeof(int32_t);
 }
 
 static uint64_t checksum_of(const dc_letter *letter) {
-    return XXH3_64bits(&letter->serial, bytes_for(letter->count) - sizeof letter->checksum);
+    return dc_hash(&letter->serial, (int64_t)(bytes_for(letter->count) - sizeof letter->checksum),
+                   0);
 }
 
 dc_word dc_letter_name(dc_letter_kind kind, int rank) {

@@ -54,6 +54,13 @@ json_t *dc_live_server(const dc_spool *spool) {
     return NULL;
 }
 
+bool dc_is_served(const dc_spool *spool) {
+    json_t *server = dc_live_server(spool);
+    const bool alive = server;
+    json_decref(server);
+    return alive;
+}
+
 dc_status dc_presence_announce(const dc_spool *spool, int ranks, dc_error *error) {
     json_t *other = dc_spool_json(spool, DC_SERVER_FILE);
     const time_t beat = last_beat(spool);

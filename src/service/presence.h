@@ -9,6 +9,7 @@
 
 /* The live server's host, process and ranks; or NULL. */
 json_t *dc_live_server(const dc_spool *spool);
+bool dc_is_served(const dc_spool *spool);
 
 /* For the holder of the folder's lock. Some file systems keep locks to one host, so this refuses if
  * a server on another still shows signs of life. */

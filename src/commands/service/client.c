@@ -132,9 +132,7 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
                                list->jobs[next - 1].id, spool->path);
         if (list->jobs ? next == list->count : !has_work(spool, &team->error))
             break;
-        json_t *server = dc_live_server(spool);
-        served = server ? dc_now() : served;
-        json_decref(server);
+        served = dc_is_served(spool) ? dc_now() : served;
         if (dc_now() > served + patience) {
             json_object_set_new(job->sections, "stop_reason", json_string("no_server"));
             dc_error_set(&team->error, DC_STOPPED,

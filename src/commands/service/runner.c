@@ -42,8 +42,7 @@ dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
     else
         DC_TRY(dc_job_find_cards(serve, &runner->gpu, &berth->why_no_card));
     if (!runner->gpu && strcmp(wish, "cpu") != 0 && strcmp(wish, "auto") != 0)
-        return dc_refuse(&team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
-                         wish, berth->why_no_card.message);
+        return dc_job_refuse_device(serve, berth->why_no_card.message);
     berth->placement = serve->placement;
     berth->placement.seat.threads = serve->threads;
     berth->placement.seat.card = runner->gpu ? serve->placement.seat.card : -1;
@@ -56,10 +55,7 @@ dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
                 team->size, team->size > 1 ? "s" : "",
                 runner->gpu ? serve->placement.card.name : "no GPU, as ",
                 runner->gpu ? "" : berth->why_no_card.message);
-    json_t *problems = dc_job_placement_problems(serve, !runner->gpu);
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        dc_team_say(team, DC_WARNING, "%s", json_string_value(json_array_get(problems, i)));
-    json_decref(problems);
+    dc_job_warn_of_placement(serve, !runner->gpu);
     return DC_OK;
 }
 

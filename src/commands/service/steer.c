@@ -6,12 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool is_served(const dc_spool *spool) {
-    json_t *server = dc_live_server(spool);
-    json_decref(server);
-    return server;
-}
-
 static dc_status cancel(dc_job *job, const dc_spool *spool, dc_arena *arena) {
     dc_error *error = &job->team->error;
     dc_job_list named;
@@ -28,7 +22,7 @@ static dc_status cancel(dc_job *job, const dc_spool *spool, dc_arena *arena) {
     for (int64_t i = 0; i < named.count; i++) {
         const int64_t id = named.jobs[i].id;
         dc_job_state state;
-        while ((state = dc_spool_state(spool, id)) < DC_JOB_DONE && is_served(spool))
+        while ((state = dc_spool_state(spool, id)) < DC_JOB_DONE && dc_is_served(spool))
             dc_doze(since);
         if (state < DC_JOB_DONE)
             dc_team_say(job->team, DC_NOTE,
