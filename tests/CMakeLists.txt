@@ -9,13 +9,11 @@ target_link_libraries(pinned_product PRIVATE engine)
 add_executable(api_caller programs/api_caller.c)
 target_link_libraries(api_caller PRIVATE library project_flags MPI::MPI_C OpenMP::OpenMP_C m)
 
-add_library(full_disk MODULE faults/full_disk.c)
-target_compile_definitions(full_disk PRIVATE _GNU_SOURCE)
-target_link_libraries(full_disk PRIVATE ${CMAKE_DL_LIBS})
-
-add_library(sudden_death MODULE faults/sudden_death.c)
-target_compile_definitions(sudden_death PRIVATE _GNU_SOURCE)
-target_link_libraries(sudden_death PRIVATE ${CMAKE_DL_LIBS})
+foreach(fault full_disk poisoned_card sudden_death)
+  add_library(${fault} MODULE faults/${fault}.c)
+  target_compile_definitions(${fault} PRIVATE _GNU_SOURCE)
+  target_link_libraries(${fault} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
 
 foreach(fault bad_link device_mpi skewed_clock)
   add_library(${fault} MODULE faults/${fault}.c)

@@ -1,5 +1,6 @@
 """A server's jobs against the same commands run alone, through stops, crashes and bad cards."""
 
+import contextlib
 import os
 import random
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from callers import script
-from program import RANKS
+from program import BUILD, RANKS
 from runs import assert_same_results, checkpoint_step, ranks_of, wait_for
 
 from service import (
@@ -228,6 +229,24 @@ def test_a_card_error_ends_the_server_only_if_it_lasts(lazy):
     assert lying_in("queued") == [3, 4]
     drain(lazy, ranks=2)
     assert lying_in("done") == [2, 3, 4]
+
+
+@pytest.mark.gpu
+def test_a_kernel_s_fault_ends_the_server_and_the_next_does_its_job(gpu):
+    job = ("heat", "random:37x45", "--steps", 20, "--device", "gpu", "-o")
+    gpu.run(*job, "alone")
+    submit(*job, "before")
+    Path("poison").mkdir()
+    with contextlib.chdir("poison"):
+        gpu.run("submit", "../Q", "--", *job, "../hit")
+    submit(*job, "after")
+    # Away from any MPS daemon, whose other clients the fault would end too.
+    fault = {"LD_PRELOAD": BUILD / "libpoisoned_card.so", "CUDA_MPS_PIPE_DIRECTORY": "no-mps"}
+    assert "CUDA error" in drain(gpu, env=fault, code=75).stderr
+    assert states() == {1: "done", 2: "queued", 3: "queued"}
+    drain(gpu)
+    for name in ("before", "hit", "after"):
+        assert_same_results(name, "alone")
 
 
 def test_many_clients_and_kills(cpu):
