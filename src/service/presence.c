@@ -91,7 +91,7 @@ void dc_presence_show(const dc_spool *spool, double *last) {
 }
 
 void dc_doze(double since) {
-    dc_watch_wait(-1, since);
+    dc_watch_wait(-1, since, INFINITY);
 }
 
 int dc_watch_open(const dc_spool *spool, const char *const *names, int count) {
@@ -104,9 +104,10 @@ int dc_watch_open(const dc_spool *spool, const char *const *names, int count) {
     return watch;
 }
 
-void dc_watch_wait(int watch, double since) {
+void dc_watch_wait(int watch, double since, double until) {
     char events[4096];
-    const int milliseconds = (int)fmax(1, fmin(100, 100 * (dc_now() - since)));
+    const double now = dc_now(), seconds = fmin(fmin(0.1, (now - since) / 10), until - now);
+    const int milliseconds = (int)fmax(1, ceil(1e3 * seconds));
     if (poll(&(struct pollfd){watch, POLLIN}, 1, milliseconds) > 0)
         while (read(watch, events, sizeof events) > 0)
             continue;

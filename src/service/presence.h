@@ -21,7 +21,8 @@ void dc_presence_show(const dc_spool *spool, double *last);
 /* Sleeps the longer, the longer nothing has happened `since`: from 1 ms to 0.1 s. */
 void dc_doze(double since);
 
-/* The kernel tells at once of what this host writes, and dozing finds the rest. -1 will do too. */
+/* The kernel tells at once of what this host writes, and dozing finds the rest. -1 will do too.
+ * A wait ends by the time `until`. */
 int dc_watch_open(const dc_spool *spool, const char *const *names, int count);
-void dc_watch_wait(int watch, double since);
+void dc_watch_wait(int watch, double since, double until);
 void dc_watch_close(int watch);

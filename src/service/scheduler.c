@@ -219,6 +219,7 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         dc_presence_show(scheduler->spool, &shown);
         const bool busy = collect(scheduler, error);
         dc_spool_list(scheduler->spool, "requests", obey, &(visit){scheduler, error}, error);
+        const bool scan_put_off = dc_now() < scheduler->next_scan;
         if (!scheduler->ending)
             serve(scheduler, busy, &idle_since, error);
         if (scheduler->ending && !busy)
@@ -229,8 +230,8 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         if (!dc_spool_has(scheduler->spool, DC_SERVER_FILE))
             dc_error_set(error, DC_FAILED, "%s/" DC_SERVER_FILE " has been removed",
                          scheduler->spool->path);
-        dc_watch_wait(watch,
-                      dc_now() < scheduler->next_scan ? dc_now() - 0.05 : scheduler->last_change);
+        dc_watch_wait(watch, scheduler->last_change,
+                      scan_put_off ? scheduler->next_scan : INFINITY);
     }
     dc_watch_close(watch);
     for (const double since = dc_now(); error->status && dc_now() < since + 1;)

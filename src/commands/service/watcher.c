@@ -3,6 +3,7 @@
 #include "commands/service/runner.h"
 #include "service/presence.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -40,7 +41,7 @@ static void watch_orders(void *argument, dc_error *error) {
     const int watch = dc_watch_open(spool, &(const char *){name.text}, 1);
     bool signalled = false;
     int64_t serial = 0;
-    for (double since = dc_now();; dc_watch_wait(watch, since)) {
+    for (double since = dc_now();; dc_watch_wait(watch, since, INFINITY)) {
         if (!signalled && world->interrupted && atomic_load(world->interrupted))
             signalled = !dc_spool_write(spool, DC_SIGNAL_REQUEST, "", 0, &(dc_error){0});
         const bool whole = dc_letter_read(spool, DC_ORDER, world->rank, world->size, watcher->seen);
