@@ -120,6 +120,35 @@ def test_every_call_on_ragged_parts(device, ranks):
         assert record["result"]["sum"] == math.fsum(inputs["tall"].flat)
 
 
+def test_threads_give_the_command_s_bits_and_only_read_the_bodies(device):
+    bodies = cluster(17_001)
+    np.save("mass.npy", bodies.mass)
+    np.save("position.npy", bodies.position)
+    script(
+        device,
+        """
+        mass, position = (np.load(f"{name}.npy", mmap_mode="r") for name in ("mass", "position"))
+        context.close()
+        __import__("warnings").filterwarnings("ignore", ".*share of the cores")
+        threaded = distcompute.Context(device=DEVICE, threads=3)
+        for method in ("direct", "tree"):
+            forces = threaded.gravity(mass, position, method=method, precision="single")
+            np.save(method, np.column_stack(forces))
+        spoilt = np.array(position)
+        spoilt[[9000, 16000], 1] = np.inf, np.nan
+        with raises(distcompute.RefusedError, r"position.9000..1. is inf"):
+            threaded.gravity(mass, spoilt)
+        """,
+    )
+    source = write_text("in.txt", bodies)
+    for method in ("direct", "tree"):
+        options = ("--method", method, "--precision", "single", "--softening", 0, "--threads", 1)
+        device.run("forces", source, *options, "--G", 1, "-o", f"{method}.hdf5")
+        written = read_hdf5(f"{method}.hdf5")
+        wanted = np.column_stack([written.acceleration, written.potential])
+        assert np.load(f"{method}.npy").tobytes() == wanted.tobytes()
+
+
 @pytest.fixture(scope="module")
 def comma_locale(tmp_path_factory):
     folder = tmp_path_factory.mktemp("locales")
@@ -172,6 +201,7 @@ def test_python_without_mpi(cpu):
         assert context.sum([]) == 0 and context.sum([1e300, 1, -1e300]) == 1
         assert math.isnan(context.sum([math.inf, -math.inf]))
         assert list(context.gravity(2, [[0, 0, 0], [0, 0, 4]]).potential) == [-0.5, -0.5]
+        assert context.gravity([], []).acceleration.shape == (0, 3)
         for words, call in {
             "real numbers": lambda: context.sum([1j]),
             "shapes": lambda: context.gravity([1, 2, 3], np.zeros((2, 3))),

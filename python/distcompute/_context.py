@@ -201,7 +201,7 @@ class Context:
         `position` has the shape (bodies, 3). `mass` and `softening` are a number, or one for each.
         """
         with self._preparing():
-            x = _reals("position", position, 2)
+            x = np.empty((0, 3)) if np.shape(position) == (0,) else _reals("position", position, 2)
             m, eps = _reals("mass", mass), _reals("softening", softening)
             if x.shape[1] != 3 or not {m.shape, eps.shape} <= {(), x.shape[:1]}:
                 raise ValueError(

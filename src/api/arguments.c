@@ -1,9 +1,11 @@
 #include "api/arguments.h"
 
 #include "base/checksum.h"
+#include "base/passes.h"
 #include "base/words.h"
 #include "io/arrays/array.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -57,20 +59,24 @@ bool dc_check_values(dc_team *team, const char *name, const double *values, int6
                      int64_t columns, double least) {
     if (!dc_check_array(team, name, values, rows, columns))
         return false;
-    for (int64_t i = 0; i < rows * columns; i++) {
-        if (isfinite(values[i]) && values[i] >= least)
-            continue;
-        char place[64] = "";
-        if (rows * columns > 1)
-            dc_append(place, sizeof place, "[%" PRId64 "]", i / columns);
-        if (columns > 1)
-            dc_append(place, sizeof place, "[%" PRId64 "]", i % columns);
-        dc_error_set(&team->error, DC_REFUSED, "on rank %d, %s%s is %s, and must be finite%s",
-                     team->rank, name, place, dc_say_real(values[i]).text,
-                     least == 0 ? " and not negative" : "");
-        return false;
-    }
-    return true;
+    const int64_t count = rows * columns;
+    const double lowest = fmax(least, -DBL_MAX);
+    int64_t bad = count;
+#pragma omp parallel for reduction(min : bad) if (count > DC_THREADED_ITEMS)
+    for (int64_t i = 0; i < count; i++)
+        if (!isgreaterequal(values[i], lowest) || isgreater(values[i], DBL_MAX))
+            bad = dc_min(bad, i);
+    if (bad == count)
+        return true;
+    char place[64] = "";
+    if (count > 1)
+        dc_append(place, sizeof place, "[%" PRId64 "]", bad / columns);
+    if (columns > 1)
+        dc_append(place, sizeof place, "[%" PRId64 "]", bad % columns);
+    dc_error_set(&team->error, DC_REFUSED, "on rank %d, %s%s is %s, and must be finite%s",
+                 team->rank, name, place, dc_say_real(values[bad]).text,
+                 least == 0 ? " and not negative" : "");
+    return false;
 }
 
 dc_status dc_agree_on_call(dc_team *team, const char *file, const dc_common_argument *common) {

@@ -18,18 +18,36 @@ const char *distcompute_version(void) {
     return DC_VERSION;
 }
 
-/* The caller may trap exceptions, round otherwise, or flush subnormals. */
-void dc_call_resume(distcompute_context *context) {
-    context->caller = (dc_caller){.locale = dc_use_c_locale(), .threads = omp_get_max_threads()};
-    fegetenv(&context->caller.arithmetic);
+/* Whether the caller traps exceptions, rounds otherwise, or flushes subnormals. */
+static bool take_default_arithmetic(fenv_t *kept) {
+    femode_t modes[2] = {0};
+    fegetenv(kept);
+    feclearexcept(FE_ALL_EXCEPT);
+    fegetmode(&modes[0]);
     fesetenv(FE_DFL_ENV);
+    fegetmode(&modes[1]);
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a false difference only costs time
+    return memcmp(&modes[0], &modes[1], sizeof *modes) != 0;
+}
+
+/* OpenMP's threads are the caller's too, and may have got their modes from it. */
+static void set_arithmetic(const dc_caller *caller, const fenv_t *arithmetic) {
+#pragma omp parallel if (caller->unusual_arithmetic)
+    fesetenv(arithmetic);
+}
+
+void dc_call_resume(distcompute_context *context) {
+    dc_caller *caller = &context->caller;
+    *caller = (dc_caller){.locale = dc_use_c_locale(), .threads = omp_get_max_threads()};
+    caller->unusual_arithmetic = take_default_arithmetic(&caller->arithmetic);
     if (context->blank.threads)
         omp_set_num_threads(context->blank.threads);
+    set_arithmetic(caller, FE_DFL_ENV);
 }
 
 void dc_call_pause(distcompute_context *context) {
     uselocale(context->caller.locale);
-    fesetenv(&context->caller.arithmetic);
+    set_arithmetic(&context->caller, &context->caller.arithmetic);
     omp_set_num_threads(context->caller.threads);
 }
 

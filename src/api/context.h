@@ -12,6 +12,7 @@
 typedef struct {
     locale_t locale;
     fenv_t arithmetic;
+    bool unusual_arithmetic;
     int threads;
 } dc_caller;
 

@@ -1,9 +1,10 @@
 /* Gravity on the caller's bodies. They are first spread over the ranks as a file's would be, which
- * gives the bits of the `forces` command. */
+ * gives the bits of the `forces` command. If they lie so already, it works on the caller's arrays.
+ */
 #include "commands/gravity.h"
 #include "api/arguments.h"
 #include "api/workplace.h"
-#include "commands/resources.h"
+#include "base/passes.h"
 
 #include <inttypes.h>
 
@@ -47,45 +48,74 @@ static dc_memory_need need(const void *problem, int ranks) {
     return sum;
 }
 
-static dc_status take_bodies(dc_team *team, evaluation *call) {
-    dc_particles *particles = &call->particles;
-    const dc_range held = call->held,
-                   own = dc_split(particles->header.total, team->size, team->rank);
-    dc_particles_alloc(particles, own, &team->error);
-    double *common = dc_arena_alloc(&particles->arena, held.count, sizeof(double), &team->error);
-    DC_TRY(dc_team_agree(team));
+static dc_status count_sources(dc_team *team, const evaluation *call) {
+    if (call->by_tree || call->particles.header.total <= DC_MOST_SOURCES)
+        return DC_OK;
     int64_t sources = 0;
-    for (int64_t body = 0; body < held.count; body++) {
-        common[body] = call->options.softening;
+    for (int64_t body = 0; body < call->held.count; body++)
         sources += call->mass[body] > 0;
-    }
-    if (!call->by_tree && dc_team_integer(team, DC_SUM, sources) > DC_MOST_SOURCES)
+    if (dc_team_integer(team, DC_SUM, sources) > DC_MOST_SOURCES)
         return dc_refuse(&team->error, "direct gravity takes %" PRId64 " bodies with mass at most",
                          DC_MOST_SOURCES);
-    for (int64_t body = 0; body < own.count; body++)
-        particles->id[body] = (uint64_t)(own.first + body);
-    /* An empty array may be NULL, which takes no offset. */
-    dc_team_repartition(team, sizeof(double), held.count ? call->mass : common, held,
-                        particles->mass, own);
-    dc_team_repartition(team, sizeof(double[3]), held.count ? call->position : common, held,
-                        particles->position, own);
-    dc_team_repartition(team, sizeof(double),
-                        call->options.softenings ? call->options.softenings : common, held,
-                        particles->softening, own);
     return DC_OK;
 }
 
+/* Replaces the caller's values by this rank's even share of all. */
+static void spread(dc_team *team, evaluation *call, int components, double **values) {
+    dc_particles *particles = &call->particles;
+    const int64_t bytes = components * (int64_t)sizeof(double);
+    double *share = dc_arena_alloc(&particles->arena, particles->own.count, bytes, &team->error);
+    if (!dc_team_agree(team))
+        dc_team_repartition(team, bytes, *values, call->held, share, particles->own);
+    *values = share;
+}
+
+/* The masses are read to the end, so an output that takes their place is written last. */
+static double *unless_on_masses(const evaluation *call, int components, double *output) {
+    const uintptr_t mass = (uintptr_t)call->mass, first = (uintptr_t)output,
+                    bytes = (uintptr_t)call->held.count * sizeof(double);
+    return first < mass + bytes && mass < first + (uintptr_t)components * bytes ? NULL : output;
+}
+
+static dc_status take_bodies(dc_team *team, evaluation *call) {
+    dc_particles *particles = &call->particles;
+    const int64_t count = call->held.count, filled = call->options.softenings ? 0 : count;
+    double *common = dc_arena_alloc(&particles->arena, filled, sizeof(double), &team->error);
+    DC_TRY(dc_team_agree(team));
+#pragma omp parallel for if (filled > DC_THREADED_ITEMS)
+    for (int64_t body = 0; body < filled; body++)
+        common[body] = call->options.softening;
+    /* Nothing writes to these. An empty array may be NULL, which takes no offset. */
+    particles->mass = count ? (double *)call->mass : common;
+    particles->position = count ? (double *)call->position : common;
+    particles->softening = call->options.softenings ? (double *)call->options.softenings : common;
+    particles->own = dc_split(particles->header.total, team->size, team->rank);
+    if (dc_team_integer(team, DC_MIN, particles->own.count == count)) {
+        particles->acceleration = unless_on_masses(call, 3, call->acceleration);
+        particles->potential = unless_on_masses(call, 1, call->potential);
+        return DC_OK;
+    }
+    spread(team, call, 1, &particles->mass);
+    spread(team, call, 3, &particles->position);
+    spread(team, call, 1, &particles->softening);
+    return team->error.status;
+}
+
+/* A rank whose output is in place has nothing to give or to get. */
 static void hand_back(dc_team *team, const evaluation *call, int components, const double *from,
                       double *to) {
     double nothing;
+    const bool wanted = to && to != from;
     dc_team_repartition(team, components * (int64_t)sizeof(double), from, call->particles.own,
-                        to ? to : &nothing, to ? call->held : (dc_range){0, 0});
+                        wanted ? to : &nothing, wanted ? call->held : (dc_range){0, 0});
 }
 
-static dc_status evaluate(dc_job *job, evaluation *call) {
+static dc_status evaluate(dc_workplace *place, evaluation *call) {
+    dc_job *job = &place->job;
     dc_team *team = job->team;
     dc_particles *particles = &call->particles;
-    DC_TRY(dc_job_check_memory(job, need, call));
+    DC_TRY(count_sources(team, call));
+    DC_TRY(dc_workplace_check_memory(place, need, call));
     DC_TRY(take_bodies(team, call));
     dc_direct direct;
     dc_tree tree;
@@ -97,8 +127,11 @@ static dc_status evaluate(dc_job *job, evaluation *call) {
     } else {
         DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision, 0));
     }
-    mover->forces_only = true;
     mover->table->start(mover, 0);
+    if (!call->by_tree && dc_job_on_gpu(job)) { /* the card is busy, and the host is not */
+        dc_map_pages(call->acceleration, call->held.count * (int64_t)sizeof(double[3]));
+        dc_map_pages(call->potential, call->held.count * (int64_t)sizeof(double));
+    }
     DC_TRY(mover->table->settle(mover));
     DC_TRY(mover->table->fetch(mover, true));
     hand_back(team, call, 3, particles->acceleration, call->acceleration);
@@ -121,7 +154,7 @@ static void compute(distcompute_context *context, evaluation *call) {
         header->total ? dc_workplace_enter(context, header->total >= DC_GPU_FORCE_BODIES) : NULL;
     if (!place)
         return;
-    evaluate(&place->job, call);
+    evaluate(place, call);
     dc_workplace_leave(place);
     dc_particles_free(&call->particles);
 }

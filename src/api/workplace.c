@@ -1,7 +1,6 @@
 #include "api/workplace.h"
 
 #include "backend/arrays.h"
-#include "commands/resources.h"
 
 #include <string.h>
 
@@ -10,6 +9,10 @@
 static dc_workplace *place_for(distcompute_context *context, bool large) {
     const bool automatic = !strcmp(context->defaults.value[DC_OPT_DEVICE].text, "auto");
     return automatic && !large ? &context->small : &context->large;
+}
+
+static bool is_capped(const dc_job *job) {
+    return dc_job_has(job, DC_OPT_MEMORY) || dc_job_has(job, DC_OPT_GPU_MEMORY);
 }
 
 dc_status dc_workplace_open(distcompute_context *context, bool large) {
@@ -25,9 +28,8 @@ dc_status dc_workplace_open(distcompute_context *context, bool large) {
     job->device.timing = NULL;
     job->device.profile = NULL;
     /* Idle memory would count against a cap. */
-    const bool capped = dc_job_has(job, DC_OPT_MEMORY) || dc_job_has(job, DC_OPT_GPU_MEMORY);
     place->pool = (dc_pool){.most_idle_bytes = POOL_BYTES, .keeps_device_memory = true};
-    job->device.pool = dc_job_on_gpu(job) && !capped ? &place->pool : NULL;
+    job->device.pool = dc_job_on_gpu(job) && !is_capped(job) ? &place->pool : NULL;
     return DC_OK;
 }
 
@@ -42,25 +44,32 @@ static void swap_arenas(dc_workplace *place) {
     place->job.device.arena = other;
 }
 
-/* The caller may have chosen another card for this thread since. Opening ours chooses it again. */
-static void choose_card(dc_workplace *place) {
-    dc_device *device = &place->job.device, passing;
-    dc_device_open(&passing, device->backend, device->card, device->isa);
-    dc_error_adopt(&device->error, &passing.error);
-    dc_device_close(&passing);
-}
-
 dc_workplace *dc_workplace_enter(distcompute_context *context, bool large) {
     dc_workplace *place = place_for(context, large);
-    dc_placement *placement = &place->job.placement;
+    dc_device *device = &place->job.device;
     if (dc_job_on_gpu(&place->job))
-        choose_card(place);
-    else if (!place->job.device.backend && dc_workplace_open(context, large))
+        device->backend->choose(device);
+    else if (!device->backend && dc_workplace_open(context, large))
         return NULL;
-    placement->memory =
-        dc_min(dc_machine_free_memory() / placement->ranks_on_host, dc_machine_process_room());
     swap_arenas(place);
     return place;
+}
+
+/* The caller's own use of it changes from call to call. */
+static void measure_memory(dc_job *job) {
+    job->placement.memory =
+        dc_min(dc_machine_free_memory() / job->placement.ranks_on_host, dc_machine_process_room());
+}
+
+dc_status dc_workplace_check_memory(dc_workplace *place, dc_need_function need,
+                                    const void *problem) {
+    dc_job *job = &place->job;
+    const dc_memory_need wanted = need(problem, job->team->size);
+    const bool small = !is_capped(job) && wanted.host + wanted.device <= POOL_BYTES;
+    if (dc_team_integer(job->team, DC_MIN, small))
+        return DC_OK;
+    measure_memory(job);
+    return dc_job_check_memory(job, need, problem);
 }
 
 void dc_workplace_start_blas(dc_workplace *place, int threads) {
@@ -74,6 +83,7 @@ void dc_workplace_start_blas(dc_workplace *place, int threads) {
 
 dc_means dc_workplace_means(dc_workplace *place) {
     dc_job *job = &place->job;
+    measure_memory(job);
     return (dc_means){.ranks = job->team->size,
                       .threads = (int)dc_team_integer(job->team, DC_MAX, job->threads),
                       .gpu = dc_job_on_gpu(job),

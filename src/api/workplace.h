@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/context.h"
+#include "commands/resources.h"
 #include "workloads/matrix/tiling.h"
 
 /* From so many operations on, a product or a fit is large. */
@@ -15,6 +16,11 @@ dc_workplace *dc_workplace_enter(distcompute_context *context, bool large);
 
 /* Not collective. `threads` is as for the back end's start_blas. */
 void dc_workplace_start_blas(dc_workplace *place, int threads);
+
+/* Collective: as dc_job_check_memory. Asking the system takes longer than a small call, so without
+ * a cap such a call is let through, and fails at its allocation if need be. */
+dc_status dc_workplace_check_memory(dc_workplace *place, dc_need_function need,
+                                    const void *problem);
 
 /* Collective: what the tile pipeline may use. */
 dc_means dc_workplace_means(dc_workplace *place);

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 8 };
+enum { DC_BACKEND_VERSION = 9 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -70,6 +70,8 @@ struct dc_backend {
     int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
     void (*open)(dc_device *device);
     void (*close)(dc_device *device);
+    /* Makes an open card the calling thread's again, after other code has run. Not for the CPU. */
+    void (*choose)(dc_device *device);
     int64_t (*free_memory)(dc_device *device);
 
     void *(*alloc)(dc_device *device, dc_memory kind, int64_t bytes);

@@ -13,6 +13,15 @@ void dc_sum_carry(dc_exact_sum *sum) {
     sum->uncarried = 1;
 }
 
+void dc_sum_merge(dc_exact_sum *into, const dc_exact_sum *other) {
+    for (int k = 0; k < DC_SUM_DIGITS; k++)
+        into->digit[k] += other->digit[k];
+    dc_sum_carry(into);
+    into->nans += other->nans;
+    into->positive_infinities += other->positive_infinities;
+    into->negative_infinities += other->negative_infinities;
+}
+
 double dc_sum_over(const dc_exact_sum *sum, double divisor) {
     if (sum->nans || (sum->positive_infinities && sum->negative_infinities))
         return NAN;

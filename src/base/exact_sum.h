@@ -32,6 +32,8 @@ void dc_sum_add(dc_exact_sum *sum, double term);
 /* Brings each digit below 2^32, which leaves room to merge 2^30 sums. */
 void dc_sum_carry(dc_exact_sum *sum);
 
+void dc_sum_merge(dc_exact_sum *into, const dc_exact_sum *other);
+
 /* The sum, rounded once to the nearest double. */
 double dc_sum_value(const dc_exact_sum *sum);
 

@@ -3,15 +3,10 @@
 const char *const dc_stat_names[DC_STATS] = {"sum", "mean", "sd", "min", "max"};
 
 void dc_moments_merge(dc_moments *into, const dc_moments *other) {
-    for (int k = 0; k < DC_SUM_DIGITS; k++)
-        into->sum.digit[k] += other->sum.digit[k];
+    dc_sum_merge(&into->sum, &other->sum);
     for (int k = 0; k < DC_SQUARE_DIGITS; k++)
         into->squares[k] += other->squares[k];
-    dc_sum_carry(&into->sum);
     dc_digits_carry(into->squares, DC_SQUARE_DIGITS);
-    into->sum.nans += other->sum.nans;
-    into->sum.positive_infinities += other->sum.positive_infinities;
-    into->sum.negative_infinities += other->sum.negative_infinities;
     into->count += other->count;
     if (other->highest > into->highest)
         into->highest = other->highest;

@@ -1,6 +1,10 @@
+/* Both reorder the values, and count NaN as the largest. */
 #pragma once
 
 #include <stdint.h>
 
-/* The value below which `fraction` of the values lie, interpolated. Sorts them, with NaN last. */
+/* The value that sorting would put at `place`, which is below `count`. */
+double dc_select(double *values, int64_t count, int64_t place);
+
+/* The value below which `fraction` of the values lie, interpolated. */
 double dc_quantile(double *values, int64_t count, double fraction);

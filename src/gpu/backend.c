@@ -74,6 +74,10 @@ static void close_card(dc_device *device) {
             cudaStreamDestroy(dc_cuda_stream(device, stream));
 }
 
+static void choose_card(dc_device *device) {
+    dc_cuda_ok(device, cudaSetDevice(device->card), "choosing it");
+}
+
 static int64_t free_memory(dc_device *device) {
     size_t unused = 0, total;
     dc_cuda_ok(device, cudaMemGetInfo(&unused, &total), "asking for its free memory");
@@ -211,6 +215,7 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .list_cards = list_cards,
     .open = open_card,
     .close = close_card,
+    .choose = choose_card,
     .free_memory = free_memory,
     .alloc = alloc,
     .free = release,

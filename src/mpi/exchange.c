@@ -1,13 +1,13 @@
 #include "mpi/link.h"
 
-#include <string.h>
+#include "base/passes.h"
 
 void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
                       void *received, int64_t received_bytes) {
     if (!sent_bytes && !received_bytes)
         return;
     if (to == team->rank && from == team->rank) {
-        memcpy(received, sent, (size_t)received_bytes);
+        dc_copy_bytes(received, sent, received_bytes);
         return;
     }
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);

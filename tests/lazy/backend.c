@@ -106,6 +106,10 @@ static void open_device(dc_device *device) {
     }
 }
 
+static void choose_device(dc_device *device) {
+    open_card = device;
+}
+
 static void close_device(dc_device *device) {
     pinned = pinned_blocks ? state_of(device)->pools[DC_PINNED_MEMORY] : (pool){0};
     for (int kind = 0; kind < 2; kind++)
@@ -302,6 +306,7 @@ const dc_backend dc_module_backend = {
     .list_cards = list_cards,
     .open = open_device,
     .close = close_device,
+    .choose = choose_device,
     .free_memory = free_memory,
     .alloc = alloc,
     .free = keep_memory,

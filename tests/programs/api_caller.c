@@ -99,6 +99,43 @@ static void wrong_gravity(void) {
     REQUIRE(!odd || (out[0] == -1 && out[1] == -0.5));
 }
 
+/* Three bodies on a line, of which one is massless; the results replace them. */
+static void gravity_in_place(void) {
+    for (int32_t method = 1; method <= 2; method++) {
+        const distcompute_gravity_options options = {sizeof options, method};
+        double m[] = {4, 0, 8}, x[9] = {0, 0, 0, 1, 0, 0, 2};
+        REQUIRE(!distcompute_gravity(context, &options, ODD(3, 0), m, x, x, m));
+        const double found[] = {x[0], x[3], x[6], m[0], m[1], m[2]},
+                     wanted[] = {2, 4, -1, -4, -12, -2};
+        for (int i = 0; odd && i < 6; i++)
+            REQUIRE(fabs(found[i] - wanted[i]) < 1e-5);
+    }
+}
+
+/* Enough bodies for threads, which the caller has started under its own rounding. */
+static void gravity_on_the_caller_s_threads(distcompute_options options) {
+    enum { BODIES = 17001 };
+    static double m[BODIES], x[3 * BODIES], found[2][BODIES];
+    for (int i = 0; i < 3 * BODIES; i++)
+        m[i / 3] = 2 + (x[i] = sin((double)i * i));
+    const distcompute_gravity_options tree = {sizeof tree, DISTCOMPUTE_METHOD_TREE};
+    distcompute_context *threaded;
+    options.threads = 5;
+    REQUIRE(!distcompute_create(&options, &threaded));
+    for (int pass = 0; pass < 2; pass++) {
+        int changed = 0;
+#pragma omp parallel
+        fesetround(pass ? FE_UPWARD : FE_TONEAREST);
+        REQUIRE(!distcompute_gravity(threaded, &tree, BODIES, m, x, NULL, found[pass]));
+#pragma omp parallel reduction(+ : changed)
+        changed += fegetround() != (pass ? FE_UPWARD : FE_TONEAREST);
+        REQUIRE(!changed);
+    }
+    for (int body = 0; body < BODIES; body++)
+        REQUIRE(found[0][body] == found[1][body] && found[0][body] < 0);
+    distcompute_destroy(threaded);
+}
+
 static distcompute_status fit(int64_t rows, int64_t columns, const double *table, int64_t count) {
     return distcompute_pca(context, NULL, rows, columns, table, count, NULL, out, NULL, NULL, NULL,
                            NULL);
@@ -196,9 +233,13 @@ int main(int argc, char **argv) {
         sigaction(number, NULL, &before[number]);
 
     const bool gpu = argc > 1 && !strcmp(argv[1], "gpu");
-    wrong_contexts((distcompute_options){sizeof(distcompute_options),
-                                         gpu ? DISTCOMPUTE_DEVICE_GPU : DISTCOMPUTE_DEVICE_CPU});
+    const distcompute_options options = {sizeof options,
+                                         gpu ? DISTCOMPUTE_DEVICE_GPU : DISTCOMPUTE_DEVICE_CPU};
+    if (ranks == 1)
+        gravity_on_the_caller_s_threads(options);
+    wrong_contexts(options);
     wrong_gravity();
+    gravity_in_place();
     wrong_arrays();
     wrong_searches();
     wrong_commands();

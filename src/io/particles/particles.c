@@ -20,6 +20,13 @@ dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *er
     return DC_OK;
 }
 
+void dc_particles_provide(dc_particles *particles, dc_field field, dc_error *error) {
+    double **array = field == DC_FIELD_POTENTIAL ? &particles->potential : &particles->acceleration;
+    if (!*array)
+        *array = dc_arena_alloc(&particles->arena, particles->own.count,
+                                dc_field_components(field) * (int64_t)sizeof(double), error);
+}
+
 void dc_particles_free(dc_particles *particles) {
     dc_arena_free(&particles->arena);
     *particles = (dc_particles){0};

@@ -34,7 +34,8 @@ typedef enum {
     DC_FIELDS
 } dc_field;
 
-/* Starts zeroed. Vectors are triples. The last two arrays are NULL until forces are computed. */
+/* Starts zeroed. Vectors are triples. The last two arrays may be NULL until forces are computed.
+ * Bodies that only have their forces taken may lack types, ids and velocities, on all ranks. */
 typedef struct {
     dc_particle_header header;
     dc_range own;
@@ -50,6 +51,14 @@ enum { DC_PARTICLE_BYTES = 1 + 9 * 8 + 3 * 8 };
 /* Bodies of the halo type, numbered from 1, with all else zero. */
 dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *error);
 void dc_particles_free(dc_particles *particles);
+
+/* Without ids, bodies are numbered from 0. */
+static inline uint64_t dc_particle_id(const dc_particles *particles, int64_t body) {
+    return particles->id ? particles->id[body] : (uint64_t)(particles->own.first + body);
+}
+
+/* Makes room for the potentials, or the accelerations, unless they have some. */
+void dc_particles_provide(dc_particles *particles, dc_field field, dc_error *error);
 
 static inline int dc_field_components(dc_field field) {
     return field == DC_FIELD_POSITION || field == DC_FIELD_VELOCITY ||

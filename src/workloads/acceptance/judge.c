@@ -58,8 +58,7 @@ static double least_share(subject subject, dc_measure measure) {
 
 /* Never a mean of two: where half are slow, or one of two, the others still set the standard. */
 static double better_median(double *values, int count, bool lower_is_better) {
-    dc_quantile(values, count, 0.5); /* sorts them */
-    return values[lower_is_better ? (count - 1) / 2 : count / 2];
+    return dc_select(values, count, lower_is_better ? (count - 1) / 2 : count / 2);
 }
 
 dc_verdict dc_judge(const dc_reading *all, int ranks, int rank, dc_measure measure,

@@ -1,5 +1,7 @@
 #include "workloads/nbody/direct.h"
 
+#include "backend/gravity_math.h"
+#include "base/passes.h"
 #include "base/words.h"
 #include "workloads/agree.h"
 
@@ -41,69 +43,74 @@ static dc_motion alloc_motion(dc_device *device, int64_t slots) {
     return motion;
 }
 
-static void stage(dc_direct *direct, int components, const double *values) {
+static void stage(dc_direct *direct, int components, const double *values, double *slots) {
     dc_to_slots(direct->mover.team, &direct->partition, direct->mover.particles, components, values,
-                direct->staging, direct->spare);
+                slots, direct->spare);
 }
 
-static void start_tiles(const dc_direct *direct, dc_tile *tiles) {
+/* The value that a tile's bodies all have in a field, or -1. */
+static double common_value(const dc_tile *tile, dc_precision precision, dc_tile_field field,
+                           const double *staged) {
+    for (int lane = 1; lane < tile->count; lane++)
+        if (staged[lane] != staged[0])
+            return -1;
+    return dc_tile_get(tile, precision, field, 0);
+}
+
+/* All but the bodies' coordinates, which each drift sets. */
+static void fill_tile(const dc_direct *direct, dc_tile *tiles, int64_t index, const double *masses,
+                      const double *softenings) {
     const dc_partition *partition = &direct->partition;
-    for (dc_body_kind kind = 0; kind < DC_KINDS; kind++)
-        for (int64_t done = 0; done < partition->own[kind].count; done += partition->tile) {
-            dc_tile *tile =
-                dc_tile_at(tiles, (dc_partition_slot(partition, kind) + done) / partition->tile);
-            *tile = (dc_tile){.first = (kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0) +
-                                       partition->own[kind].first + done,
-                              .count = dc_min(partition->tile, partition->own[kind].count - done)};
-            for (int field = 0; field < DC_TILE_FIELDS; field++)
-                for (int lane = 0; lane < partition->tile; lane++)
-                    dc_tile_set(tile, direct->precision, field, lane, field < DC_MASS ? DC_FAR : 0);
-        }
-}
-
-/* Copies the staged masses or softenings into the tiles, and notes where a tile has only one. */
-static void fill_tiles(const dc_direct *direct, dc_tile *tiles, dc_tile_field field) {
     const dc_precision precision = direct->precision;
-    for (int64_t index = 0; index < own_tiles(direct); index++) {
-        dc_tile *tile = dc_tile_at(tiles, index);
-        const double *staged = direct->staging + index * direct->partition.tile;
-        bool common = field == DC_SOFTENING2 || tile->count == direct->partition.tile;
-        for (int lane = 0; lane < tile->count; lane++) {
-            double length = fmin(staged[lane] / direct->frame.length, DC_FAR / 4);
-            dc_tile_set(tile, precision, field, lane,
-                        field == DC_MASS ? staged[lane] / direct->frame.mass : length * length);
-            common &= staged[lane] == staged[0];
-        }
-        *(field == DC_MASS ? &tile->mass : &tile->softening2) =
-            common ? dc_tile_get(tile, precision, field, 0) : -1;
+    const dc_body_kind kind = index < partition->own_tiles[DC_SOURCES] ? DC_SOURCES : DC_TARGETS;
+    const int64_t slot = index * partition->tile, done = slot - dc_partition_slot(partition, kind);
+    const double *mass = masses + slot, *softening = softenings + slot;
+    dc_tile *tile = dc_tile_at(tiles, index);
+    const int count = (int)dc_min(partition->tile, partition->own[kind].count - done);
+    *tile = (dc_tile){.first = (kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0) +
+                               partition->own[kind].first + done,
+                      .count = count};
+    const dc_frame frame = direct->frame;
+    for (int lane = 0; lane < count; lane++) {
+        const double length = dc_short_of_padding(softening[lane] / frame.length);
+        dc_tile_set(tile, precision, DC_MASS, lane, mass[lane] / frame.mass);
+        dc_tile_set(tile, precision, DC_SOFTENING2, lane, length * length);
     }
+    for (int field = 0; field < DC_TILE_FIELDS; field++)
+        for (int lane = count; lane < partition->tile; lane++)
+            dc_tile_set(tile, precision, field, lane, field < DC_MASS ? DC_FAR : 0);
+    tile->mass = count == partition->tile ? common_value(tile, precision, DC_MASS, mass) : -1;
+    tile->softening2 = common_value(tile, precision, DC_SOFTENING2, softening);
 }
 
 static void upload_tiles(dc_direct *direct, dc_tile *tiles) {
     dc_device *device = direct->device;
     const dc_particles *particles = direct->mover.particles;
-    start_tiles(direct, tiles);
-    stage(direct, 1, particles->mass);
-    fill_tiles(direct, tiles, DC_MASS);
-    stage(direct, 1, particles->softening);
-    fill_tiles(direct, tiles, DC_SOFTENING2);
+    double *masses = direct->staging, *softenings = masses + own_slots(direct);
+    stage(direct, 1, particles->mass, masses);
+    stage(direct, 1, particles->softening, softenings);
+#pragma omp parallel for if (own_slots(direct) > DC_THREADED_ITEMS)
+    for (int64_t index = 0; index < own_tiles(direct); index++)
+        fill_tile(direct, tiles, index, masses, softenings);
     dc_upload(device, DC_STREAM_COMPUTE, direct->tiles, tiles, own_tiles(direct) * DC_TILE_BYTES);
     *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
     dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
 }
 
+static void upload(dc_direct *direct, const double *from, double *to) {
+    stage(direct, 3, from, direct->staging);
+    dc_upload(direct->device, DC_STREAM_COMPUTE, to, direct->staging, own_slots(direct) * VECTOR);
+}
+
 static dc_status restore(dc_mover *mover) {
     dc_direct *direct = (dc_direct *)mover;
-    dc_device *device = direct->device;
-    const dc_particles *particles = direct->mover.particles;
-    stage(direct, 3, particles->position);
-    dc_upload(device, DC_STREAM_COMPUTE, direct->state.position, direct->staging,
-              own_slots(direct) * VECTOR);
-    dc_device_drain(device);
-    stage(direct, 3, particles->velocity);
-    dc_upload(device, DC_STREAM_COMPUTE, direct->state.velocity, direct->staging,
-              own_slots(direct) * VECTOR);
-    return dc_agree_on_device(direct->mover.team, direct->device);
+    const dc_particles *particles = mover->particles;
+    upload(direct, particles->position, direct->state.position);
+    if (particles->velocity) {
+        dc_device_drain(direct->device);
+        upload(direct, particles->velocity, direct->state.velocity);
+    }
+    return dc_agree_on_device(mover->team, direct->device);
 }
 
 /* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
@@ -219,12 +226,11 @@ static void fetch(dc_direct *direct, int components, const double *from, double 
 static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
     dc_direct *direct = (dc_direct *)mover;
     dc_particles *particles = direct->mover.particles;
-    if (with_acceleration && !particles->acceleration) {
-        particles->acceleration = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR,
-                                                 &direct->mover.team->error);
-        DC_TRY(dc_team_agree(direct->mover.team));
+    if (with_acceleration) {
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &mover->team->error);
+        DC_TRY(dc_team_agree(mover->team));
     }
-    if (!mover->forces_only) {
+    if (particles->velocity) {
         fetch(direct, 3, direct->latest->position, particles->position);
         fetch(direct, 3, direct->latest->velocity, particles->velocity);
     }
@@ -271,7 +277,8 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     direct->potential = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * (int64_t)sizeof(double));
     direct->fault = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_fault));
     direct->state = alloc_motion(device, slots);
-    direct->aside = alloc_motion(device, slots);
+    if (particles->velocity)
+        direct->aside = alloc_motion(device, slots);
     dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
              dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
     dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
@@ -279,9 +286,8 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     direct->staging = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
     direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
     dc_ring_create(&direct->ring, team, device, &direct->partition, precision, pinned_tiles);
-    direct->spare = dc_arena_alloc(&particles->arena, particles->own.count, VECTOR, &team->error);
-    particles->potential =
-        dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &team->error);
+    direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
+    dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
     DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
     upload_tiles(direct, pinned_tiles);
     return restore(&direct->mover);

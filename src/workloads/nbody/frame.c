@@ -1,6 +1,9 @@
 #include "workloads/nbody/frame.h"
 
+#include "base/passes.h"
+
 #include <math.h>
+#include <string.h>
 
 static double power_of_two_above(double value) {
     return value > 0 ? exp2(ceil(log2(value))) : 1;
@@ -21,13 +24,22 @@ void dc_frame_follow(dc_frame *frame, const dc_sample *positions, const dc_sampl
 /* Between the typical radius and the largest, so that the sums have room both for a hard binary
  * and for the farthest body; but never so far out that the bulk of the bodies runs out of room. */
 static double choose_length(dc_team *team, const dc_particles *particles,
-                            const dc_sample *positions, dc_precision precision) {
-    double centre[3], farthest = 0, least_softening = INFINITY;
-    dc_sample_median(positions, centre);
-    for (int64_t i = 0; i < 3 * particles->own.count; i++)
-        farthest = fmax(farthest, fabs(particles->position[i] - centre[i % 3]));
-    for (int64_t body = 0; body < particles->own.count; body++)
-        least_softening = fmin(least_softening, particles->softening[body]);
+                            const dc_sample *positions, const double centre[3],
+                            dc_precision precision) {
+    const int64_t count = particles->own.count;
+    double farthest = 0, least_softening = INFINITY;
+#pragma omp parallel for reduction(max                                                             \
+                                   : farthest)                                                     \
+    reduction(min                                                                                  \
+              : least_softening) if (count > DC_THREADED_ITEMS)
+    for (int64_t body = 0; body < count; body++) {
+        for (int axis = 0; axis < 3; axis++) {
+            const double far = fabs(particles->position[3 * body + axis] - centre[axis]);
+            farthest = far > farthest ? far : farthest;
+        }
+        const double softening = particles->softening[body];
+        least_softening = softening < least_softening ? softening : least_softening;
+    }
     farthest = dc_team_real(team, DC_MAX, farthest);
     double typical =
         fmax(dc_sample_radius(positions, centre, 0.5), dc_team_real(team, DC_MIN, least_softening));
@@ -44,9 +56,16 @@ static double choose_mass(dc_team *team, const dc_particles *particles, dc_preci
     const double room_above = precision == DC_SINGLE ? 0x1p28 : 0x1p40;
     dc_exact_sum sum = {0};
     double heaviest = 0;
-    for (int64_t body = 0; body < particles->own.count; body++) {
-        dc_sum_add(&sum, particles->mass[body]);
-        heaviest = fmax(heaviest, particles->mass[body]);
+#pragma omp parallel reduction(max : heaviest) if (particles->own.count > DC_THREADED_ITEMS)
+    {
+        dc_exact_sum own = {0};
+#pragma omp for nowait
+        for (int64_t body = 0; body < particles->own.count; body++) {
+            dc_sum_add(&own, particles->mass[body]);
+            heaviest = particles->mass[body] > heaviest ? particles->mass[body] : heaviest;
+        }
+#pragma omp critical(dc_frame)
+        dc_sum_merge(&sum, &own);
     }
     dc_team_sum_exactly(team, &sum, 1);
     double total = dc_sum_value(&sum);
@@ -62,16 +81,22 @@ static double choose_mass(dc_team *team, const dc_particles *particles, dc_preci
 
 dc_status dc_frame_choose(dc_team *team, const dc_particles *particles, dc_precision precision,
                           dc_frame *frame) {
+    const int64_t total = particles->header.total;
     dc_sample positions, velocities;
-    dc_sample_take(team, &positions, particles->header.total, particles->own, particles->position);
-    dc_sample_take(team, &velocities, particles->header.total, particles->own, particles->velocity);
+    double centre[3];
+    dc_sample_take(team, &positions, total, particles->own, particles->position);
+    dc_sample_median(&positions, centre);
     *frame = (dc_frame){0};
-    frame->length = choose_length(team, particles, &positions, precision);
+    frame->length = choose_length(team, particles, &positions, centre, precision);
     frame->mass = choose_mass(team, particles, precision);
     frame->potential = particles->header.units.G * (frame->mass / frame->length);
     frame->acceleration = frame->potential / frame->length;
-    if (precision == DC_SINGLE)
+    if (precision == DC_SINGLE && particles->velocity) {
+        dc_sample_take(team, &velocities, total, particles->own, particles->velocity);
         dc_frame_follow(frame, &positions, &velocities, 0);
+    } else if (precision == DC_SINGLE) {
+        memcpy(frame->origin, centre, sizeof centre);
+    }
     if (!isnormal(frame->potential) || !isnormal(frame->acceleration))
         return dc_refuse(&team->error,
                          "with G = %g, masses near %g and lengths near %g, the forces lie "

@@ -1,4 +1,7 @@
-/* A way to move bodies: a method for the forces under an integrator. All of it is collective. */
+/* A way to move bodies: a method for the forces under an integrator. All of it is collective.
+ *
+ * For particles without velocities, the direct sum and the tree can `start`, `settle` and `fetch`
+ * the forces. They then leave the positions alone, and the tree does not measure its errors. */
 #pragma once
 
 #include "backend/external.h"
@@ -17,8 +20,6 @@ typedef struct {
     bool stuck;          /* it has failed, but its state and its latest look are sound */
     /* Set before `start`. It goes into the accelerations, not the potentials. */
     dc_external external;
-    /* The same. No step will follow: it need not measure its errors, or fetch the motion. */
-    bool forces_only;
 } dc_mover;
 
 typedef struct dc_mover_table {

@@ -1,5 +1,7 @@
 #include "workloads/nbody/partition.h"
 
+#include "base/passes.h"
+
 static dc_body_kind kind_of(const dc_particles *particles, int64_t body) {
     return particles->mass[body] > 0 ? DC_SOURCES : DC_TARGETS;
 }
@@ -14,8 +16,12 @@ int64_t dc_partition_slot(const dc_partition *partition, dc_body_kind kind) {
 
 dc_partition dc_partition_bodies(dc_team *team, const dc_particles *particles, int tile) {
     dc_partition partition = {.tile = tile, .ranks = team->size};
+    int64_t sources = 0;
+#pragma omp parallel for reduction(+ : sources) if (particles->own.count > DC_THREADED_ITEMS)
     for (int64_t body = 0; body < particles->own.count; body++)
-        partition.read[kind_of(particles, body)].count++;
+        sources += kind_of(particles, body) == DC_SOURCES;
+    partition.read[DC_SOURCES].count = sources;
+    partition.read[DC_TARGETS].count = particles->own.count - sources;
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         dc_range *read = &partition.read[kind];
         read->first = read->count;
@@ -27,6 +33,13 @@ dc_partition dc_partition_bodies(dc_team *team, const dc_particles *particles, i
                                                (dc_range){0, partition.total[kind]});
     }
     return partition;
+}
+
+double *dc_partition_spare(const dc_partition *partition, dc_particles *particles,
+                           dc_error *error) {
+    const bool mixed = partition->read[DC_SOURCES].count && partition->read[DC_TARGETS].count;
+    return dc_arena_alloc(&particles->arena, mixed ? particles->own.count : 0, sizeof(double[3]),
+                          error);
 }
 
 void dc_to_slots(dc_team *team, const dc_partition *partition, const dc_particles *particles,
@@ -69,7 +82,7 @@ uint64_t dc_partition_id(dc_team *team, const dc_partition *partition,
     uint64_t id = 0;
     for (int64_t body = 0; body < particles->own.count; body++)
         if (next[kind_of(particles, body)]++ == index)
-            id = particles->id[body];
+            id = dc_particle_id(particles, body);
     dc_team_pool(team, &id, sizeof id);
     return id;
 }

@@ -26,8 +26,10 @@ dc_range dc_partition_tiles(const dc_partition *partition, dc_body_kind kind, in
 /* The slot of this rank's first body of a kind. */
 int64_t dc_partition_slot(const dc_partition *partition, dc_body_kind kind);
 
-/* Move `components` values for each body between the input's order and the slots. `spare` has room
- * for a copy of the values in the input's order. */
+/* The `spare` of the next two, for up to three components, from the particles' arena. */
+double *dc_partition_spare(const dc_partition *partition, dc_particles *particles, dc_error *error);
+
+/* Move `components` values for each body between the input's order and the slots. */
 void dc_to_slots(dc_team *team, const dc_partition *partition, const dc_particles *particles,
                  int components, const double *values, double *slots, double *spare);
 void dc_from_slots(dc_team *team, const dc_partition *partition, const dc_particles *particles,

@@ -1,9 +1,11 @@
 /* Between the input's order on the hosts and the tree's order on the devices, in portions. */
 #include "workloads/nbody/tree/parts.h"
 
+#include "base/passes.h"
+
 #include <string.h>
 
-enum { PORTION = 1 << 18, THREADED = 4096 };
+enum { PORTION = 1 << 18 };
 
 dc_status dc_tree_upload(dc_tree *tree) {
     dc_device *device = tree->device;
@@ -14,7 +16,7 @@ dc_status dc_tree_upload(dc_tree *tree) {
         dc_store_fit(device, &tree->outbox, dc_body_bytes(dc_min(PORTION, tree->count)));
     for (int64_t first = 0; first < tree->count && !device->error.status; first += PORTION) {
         const int64_t count = dc_min(PORTION, tree->count - first);
-#pragma omp parallel for if (count > THREADED)
+#pragma omp parallel for if (count > DC_THREADED_ITEMS)
         for (int64_t i = 0; i < count; i++) {
             const int64_t at = first + i;
             const double softening =
@@ -23,7 +25,8 @@ dc_status dc_tree_upload(dc_tree *tree) {
                                        .softening2 = softening * softening,
                                        .tag = (uint64_t)(particles->own.first + at)};
             memcpy(staged[i].position, particles->position + 3 * at, sizeof staged->position);
-            memcpy(staged[i].velocity, particles->velocity + 3 * at, sizeof staged->velocity);
+            if (particles->velocity)
+                memcpy(staged[i].velocity, particles->velocity + 3 * at, sizeof staged->velocity);
         }
         dc_upload(device, DC_STREAM_COMPUTE, state + first, staged, dc_body_bytes(count));
         dc_device_drain(device);
@@ -64,11 +67,13 @@ static const dc_tree_body *send_home(dc_tree *tree, const dc_tree_body *bodies, 
 /* The potential travels in the place of the mass. */
 static void put_in_order(dc_particles *particles, const dc_tree_body *bodies, int64_t count,
                          bool with_potential, bool with_acceleration) {
-#pragma omp parallel for if (count > THREADED)
+#pragma omp parallel for if (count > DC_THREADED_ITEMS)
     for (int64_t i = 0; i < count; i++) {
         const int64_t at = dc_index_of(&bodies[i]) - particles->own.first;
-        memcpy(particles->position + 3 * at, bodies[i].position, sizeof bodies->position);
-        memcpy(particles->velocity + 3 * at, bodies[i].velocity, sizeof bodies->velocity);
+        if (particles->velocity) {
+            memcpy(particles->position + 3 * at, bodies[i].position, sizeof bodies->position);
+            memcpy(particles->velocity + 3 * at, bodies[i].velocity, sizeof bodies->velocity);
+        }
         if (with_potential)
             particles->potential[at] = bodies[i].mass;
         if (with_acceleration)
@@ -82,9 +87,8 @@ dc_status dc_tree_download(dc_tree *tree, const dc_store *bodies, int64_t count,
     dc_team *team = tree->mover.team;
     dc_device *device = tree->device;
     dc_particles *particles = tree->mover.particles;
-    if (with_acceleration && !particles->acceleration)
-        particles->acceleration = dc_arena_alloc(&particles->arena, particles->own.count,
-                                                 sizeof(double[3]), &team->error);
+    if (with_acceleration)
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &team->error);
     const int64_t room = dc_min(PORTION, count), most = dc_team_integer(team, DC_MAX, count);
     dc_tree_body *staged = dc_store_grow(device, &tree->outbox, dc_body_bytes(room), 0);
     double *depths = dc_store_grow(device, &tree->inbox, room * (int64_t)sizeof *depths, 0);
@@ -98,7 +102,8 @@ dc_status dc_tree_download(dc_tree *tree, const dc_store *bodies, int64_t count,
                         portion * (int64_t)sizeof *depths);
         DC_TRY(dc_agree_on_device(team, device));
         portion = staged && depths ? portion : 0; /* the analyser cannot see that they are there */
-        for (int64_t i = 0; potential && i < portion; i++)
+#pragma omp parallel for if (potential && portion > DC_THREADED_ITEMS)
+        for (int64_t i = 0; i < (potential ? portion : 0); i++)
             staged[i].mass = depths[i];
         dc_arena arena = {0};
         const dc_tree_body *home =

@@ -1,6 +1,7 @@
 /* The order of an evaluation's stages, and the tree as a mover. */
 #include "workloads/nbody/tree/parts.h"
 
+#include "base/passes.h"
 #include "base/words.h"
 
 #include <inttypes.h>
@@ -38,8 +39,9 @@ dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
 
 static uint64_t id_at(dc_tree *tree, int64_t index) {
     const dc_particles *particles = tree->mover.particles;
-    uint64_t id =
-        dc_range_holds(particles->own, index) ? particles->id[index - particles->own.first] : 0;
+    uint64_t id = dc_range_holds(particles->own, index)
+                      ? dc_particle_id(particles, index - particles->own.first)
+                      : 0;
     dc_team_pool(tree->mover.team, &id, sizeof id);
     return id;
 }
@@ -138,7 +140,7 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool w
 
 static void start(dc_mover *mover, int64_t step) {
     dc_tree *tree = (dc_tree *)mover;
-    if (leap(tree, step, 0, false, true) || mover->forces_only)
+    if (leap(tree, step, 0, false, true) || !mover->particles->velocity)
         return;
     const dc_phase outer = dc_profile_enter(&mover->team->profile, DC_PHASE_VERIFY);
     const double started = dc_now();
@@ -217,12 +219,18 @@ static const dc_mover_table table = {.start = start,
 
 static void find_classes(dc_tree *tree) {
     const dc_particles *particles = tree->mover.particles;
-    double ends[] = {-INFINITY, 0}; /* the least with its sign turned, and the largest */
-    for (int64_t body = 0; body < particles->own.count; body++)
+    const int64_t count = particles->own.count;
+    double least = INFINITY, largest = 0;
+#pragma omp parallel for reduction(min                                                             \
+                                   : least) reduction(max                                          \
+                                                      : largest) if (count > DC_THREADED_ITEMS)
+    for (int64_t body = 0; body < count; body++)
         if (particles->mass[body] > 0) {
-            ends[0] = fmax(ends[0], -particles->softening[body]);
-            ends[1] = fmax(ends[1], particles->softening[body]);
+            const double softening = particles->softening[body];
+            least = softening < least ? softening : least;
+            largest = softening > largest ? softening : largest;
         }
+    double ends[] = {-least, largest};
     dc_team_reduce_reals(tree->mover.team, DC_MAX, ends, DC_COUNT(ends));
     tree->job.space.most_softening2 = pow(ends[1] * tree->job.inverse_length, 2);
     tree->class_length = -ends[0] < ends[1] ? CLASS_LENGTHS * ends[1] : 0;
@@ -249,9 +257,7 @@ static void allocate(dc_tree *tree) {
     tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
     tree->costs = dc_arena_alloc(arena, tree->sample_count, sizeof(double), &device->error);
     tree->kept_costs = dc_arena_alloc(arena, own_costs(tree).count, sizeof(double), &device->error);
-    dc_particles *particles = tree->mover.particles;
-    particles->potential =
-        dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double), &device->error);
+    dc_particles_provide(tree->mover.particles, DC_FIELD_POTENTIAL, &device->error);
 }
 
 dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
