@@ -2,16 +2,16 @@
 """Gravity from Python beside its kernels' own time. docs/library.md has the figures."""
 
 import argparse
+import csv
 import functools
-import json
-import math
+import statistics
 import sys
 import timeit
 from pathlib import Path
 from typing import Literal
 
 import h5py
-from runner import print_header, print_row, scratch_folder
+from runner import PROGRAM, output_of, print_header, print_row, scratch_folder
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
 import distcompute
@@ -24,42 +24,31 @@ CASES: list[tuple[Literal["direct", "tree"], Literal["single", "double"]]] = [
 ]
 
 
-def kernel_seconds(trace: Path) -> float:
-    """For how long any kernel ran."""
-    events = json.loads(trace.read_text())["traceEvents"]
-    rows = {
-        event["tid"]
-        for event in events
-        if event["name"] == "thread_name" and event["args"]["name"].startswith("kernels")
-    }
-    spans = [(e["ts"], e["ts"] + e["dur"]) for e in events if e["ph"] == "X" and e["tid"] in rows]
-    busy, reached = 0.0, -math.inf
-    for start, end in sorted(spans):
-        busy += max(0, end - max(start, reached))
-        reached = max(reached, end)
-    return busy * 1e-6
+def kernel_seconds(*arguments: object) -> float:
+    """The sum over a command's kernels, by Nsight Compute, with caches and clocks left alone."""
+    ncu = ["ncu", "--csv", "--print-units=base", "--metrics=gpu__time_duration.sum"]
+    text = output_of([*ncu, "--clock-control=none", "--cache-control=none", PROGRAM, *arguments])
+    rows = csv.DictReader(line for line in text.splitlines() if line.startswith('"'))
+    return 1e-9 * sum(float(row["Metric Value"].replace(",", "")) for row in rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bodies", type=int, default=100_000)
-    parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=50)
     options = parser.parse_args()
     print_header(
-        f"{options.bodies} bodies on the {options.device}; the best of {options.repeats}",
-        *("method", "precision", "kernels, ms", "call, ms", "ratio", "the command's bits"),
+        f"{options.bodies} bodies; {options.repeats} calls",
+        *("method", "precision", "kernels, ms", "best call, ms", "median, ms", "median / kernels"),
+        "the command's bits",
     )
-    with scratch_folder() as folder, distcompute.Context(device=options.device) as context:
-        output, trace = folder / "forces.hdf5", folder / "trace.json"
+    with scratch_folder() as folder, distcompute.Context(device="gpu") as context:
+        output = folder / "forces.hdf5"
         for method, precision in CASES:
-            kernels = math.inf
-            for _ in range(options.repeats):
-                context.run(
-                    *("forces", f"plummer:{options.bodies}", "--softening", SOFTENING, "--force"),
-                    *("--method", method, "--precision", precision, "-o", output, "--trace", trace),
-                )
-                kernels = min(kernels, kernel_seconds(trace))
+            kernels = kernel_seconds(
+                *("forces", f"plummer:{options.bodies}", "--softening", SOFTENING, "--device=gpu"),
+                *("--method", method, "--precision", precision, "-o", output, "--force", "--quiet"),
+            )
             with h5py.File(output) as file:
                 bodies = {name: values[:] for name, values in file["PartType1"].items()}
                 mass = bodies.get("Masses", file["Header"].attrs["MassTable"][1])
@@ -72,9 +61,10 @@ def main() -> None:
                 precision=precision,
             )
             same = call().acceleration.tobytes() == bodies["Acceleration"].tobytes()
-            seconds = min(timeit.repeat(call, number=1, repeat=options.repeats))
-            times = (f"{1e3 * kernels:.1f}", f"{1e3 * seconds:.1f}", f"{seconds / kernels:.2f}")
-            print_row(method, precision, *times, "yes" if same else "NO")
+            calls = timeit.repeat(call, number=1, repeat=options.repeats)
+            median = statistics.median(calls)
+            times = (f"{1e3 * seconds:.2f}" for seconds in (kernels, min(calls), median))
+            print_row(method, precision, *times, f"{median / kernels:.2f}", "yes" if same else "NO")
 
 
 if __name__ == "__main__":

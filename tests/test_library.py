@@ -55,6 +55,9 @@ def check_gravity(everyone, inputs):
         assert np.abs(force_errors(everyone, key, wanted)).max() < limit, key
     wanted = gravity(bodies, inputs["softening"])
     assert np.abs(force_errors(everyone, "softenings", wanted)).max() < 1e-13
+    wanted = gravity(bodies, joined(everyone, "given softenings"))
+    for method, limit in (("direct", 1e-13), ("tree", 3e-2)):
+        assert np.abs(force_errors(everyone, ("some softenings", method), wanted)).max() < limit
     assert joined(everyone, "pair", 0) == pytest.approx(np.array([[0, 0.25, 0], [0, -0.75, 0]]))
 
 
@@ -147,6 +150,23 @@ def test_threads_give_the_command_s_bits_and_only_read_the_bodies(device):
         written = read_hdf5(f"{method}.hdf5")
         wanted = np.column_stack([written.acceleration, written.potential])
         assert np.load(f"{method}.npy").tobytes() == wanted.tobytes()
+
+
+def test_a_tree_of_more_bodies_than_one_copy_takes(device):
+    script(
+        device,
+        """
+        random, count = np.random.default_rng(2), 1_050_001
+        mass, position = random.uniform(1, 2, count), random.normal(size=(count, 3))
+        forces = context.gravity(mass, position, softening=0.1, method="tree", theta=0.9)
+        for body in (0, 2**18, 2**19 + 1, 2**20, count - 1):
+            gap = np.delete(position - position[body], body, axis=0)
+            inverse, others = ((gap**2).sum(axis=1) + 0.01) ** -0.5, np.delete(mass, body)
+            pull = others * inverse**3 @ gap
+            assert np.linalg.norm(forces.acceleration[body] - pull) < 0.02 * np.linalg.norm(pull)
+            assert abs(forces.potential[body] / (others @ inverse) + 1) < 2e-3
+        """,
+    )
 
 
 @pytest.fixture(scope="module")

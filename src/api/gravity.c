@@ -77,18 +77,30 @@ static double *unless_on_masses(const evaluation *call, int components, double *
     return first < mass + bytes && mass < first + (uintptr_t)components * bytes ? NULL : output;
 }
 
-static dc_status take_bodies(dc_team *team, evaluation *call) {
+/* If one rank has a softening for each body, all ranks need them. */
+static dc_status take_softenings(dc_team *team, evaluation *call) {
     dc_particles *particles = &call->particles;
-    const int64_t count = call->held.count, filled = call->options.softenings ? 0 : count;
-    double *common = dc_arena_alloc(&particles->arena, filled, sizeof(double), &team->error);
-    DC_TRY(dc_team_agree(team));
-#pragma omp parallel for if (filled > DC_THREADED_ITEMS)
-    for (int64_t body = 0; body < filled; body++)
-        common[body] = call->options.softening;
-    /* Nothing writes to these. An empty array may be NULL, which takes no offset. */
-    particles->mass = count ? (double *)call->mass : common;
-    particles->position = count ? (double *)call->position : common;
-    particles->softening = call->options.softenings ? (double *)call->options.softenings : common;
+    particles->common_softening = call->options.softening;
+    particles->softening = (double *)call->options.softenings;
+    if (!dc_team_integer(team, DC_MAX, particles->softening != NULL))
+        return DC_OK;
+    if (!particles->softening) {
+        particles->softening =
+            dc_arena_alloc(&particles->arena, call->held.count, sizeof(double), &team->error);
+        for (int64_t body = 0; particles->softening && body < call->held.count; body++)
+            particles->softening[body] = call->options.softening;
+    }
+    return dc_team_agree(team);
+}
+
+static dc_status take_bodies(dc_team *team, evaluation *call) {
+    static double none; /* an empty array may be NULL, which takes no offset */
+    dc_particles *particles = &call->particles;
+    const int64_t count = call->held.count;
+    DC_TRY(take_softenings(team, call));
+    /* Nothing writes to these. */
+    particles->mass = count ? (double *)call->mass : &none;
+    particles->position = count ? (double *)call->position : &none;
     particles->own = dc_split(particles->header.total, team->size, team->rank);
     if (dc_team_integer(team, DC_MIN, particles->own.count == count)) {
         particles->acceleration = unless_on_masses(call, 3, call->acceleration);
@@ -97,7 +109,8 @@ static dc_status take_bodies(dc_team *team, evaluation *call) {
     }
     spread(team, call, 1, &particles->mass);
     spread(team, call, 3, &particles->position);
-    spread(team, call, 1, &particles->softening);
+    if (particles->softening)
+        spread(team, call, 1, &particles->softening);
     return team->error.status;
 }
 

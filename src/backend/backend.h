@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 9 };
+enum { DC_BACKEND_VERSION = 10 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {

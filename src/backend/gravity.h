@@ -8,6 +8,7 @@
 #include "backend/backend.h"
 #include "backend/external.h"
 #include "base/precision.h"
+#include "base/sizes.h"
 
 enum { DC_TILE_SINGLE = 512, DC_TILE_DOUBLE = 256 };
 enum { DC_LIMBS_SINGLE = 3, DC_LIMBS_DOUBLE = 5 };
@@ -111,6 +112,16 @@ typedef struct {
     double *position, *velocity, *acceleration;
 } dc_motion;
 
+/* Makes tiles of consecutive bodies, with all but their coordinates, which each drift sets. */
+typedef struct {
+    dc_precision precision;
+    dc_tile *tiles;
+    dc_range bodies;
+    const double *mass, *softening; /* in the user's units; the second may be NULL */
+    double common_softening;
+    double mass_unit, length_unit;
+} dc_fill_job;
+
 /* The first half of a leapfrog step: half a kick, a drift, and the new positions into the tiles. */
 typedef struct {
     dc_precision precision;
@@ -133,6 +144,7 @@ typedef struct {
 } dc_kick_job;
 
 typedef struct dc_gravity_kernels {
+    void (*fill)(dc_device *device, dc_stream stream, const dc_fill_job *job);
     void (*drift)(dc_device *device, dc_stream stream, const dc_drift_job *job);
     void (*pairs)(dc_device *device, dc_stream stream, const dc_pair_job *job);
     /* Adds sums from another rank. It may run beside `pairs` on the same sums. */

@@ -53,6 +53,49 @@ DC_INLINE double dc_short_of_padding(double scaled) {
     return scaled > DC_FAR / 4 ? DC_FAR / 4 : scaled < -DC_FAR / 4 ? -DC_FAR / 4 : scaled;
 }
 
+DC_INLINE int64_t dc_fill_tiles(const dc_fill_job *job) {
+    return dc_ceil_div(job->bodies.count, dc_tile_size(job->precision));
+}
+
+/* Whether some bodies differ from the first of their tile. */
+typedef struct {
+    bool mass, softening;
+} dc_unlike;
+
+DC_INLINE dc_unlike dc_fill_lane(const dc_fill_job *job, int64_t tile_index, int lane) {
+    const dc_precision precision = job->precision;
+    const int64_t first = tile_index * dc_tile_size(precision), body = first + lane;
+    dc_tile *tile = dc_tile_at(job->tiles, tile_index);
+    dc_unlike unlike = {true, false};
+    double mass = 0, length = 0;
+    if (body < job->bodies.count) {
+        length = job->softening ? job->softening[body] : job->common_softening;
+        unlike.mass = job->mass[body] != job->mass[first];
+        unlike.softening = job->softening && length != job->softening[first];
+        mass = job->mass[body] / job->mass_unit;
+        length = dc_short_of_padding(length / job->length_unit);
+    } else {
+        for (int axis = 0; axis < 3; axis++)
+            dc_tile_set(tile, precision, axis, lane, DC_FAR);
+    }
+    dc_tile_set(tile, precision, DC_MASS, lane, mass);
+    dc_tile_set(tile, precision, DC_SOFTENING2, lane, length * length);
+    return unlike;
+}
+
+/* After the tile's first lane. */
+DC_INLINE void dc_fill_header(const dc_fill_job *job, int64_t tile_index, dc_unlike unlike) {
+    const dc_precision precision = job->precision;
+    const int64_t before = tile_index * dc_tile_size(precision);
+    dc_tile *tile = dc_tile_at(job->tiles, tile_index);
+    const dc_tile header = {job->bodies.first + before,
+                            dc_min(dc_tile_size(precision), job->bodies.count - before),
+                            unlike.mass ? -1 : dc_tile_get(tile, precision, DC_MASS, 0),
+                            unlike.softening ? -1 : dc_tile_get(tile, precision, DC_SOFTENING2, 0),
+                            {0}};
+    *tile = header;
+}
+
 DC_INLINE void dc_drift_body(const dc_drift_job *job, int64_t tile_index, int lane) {
     dc_tile *tile = dc_tile_at(job->tiles, tile_index);
     int64_t at = 3 * (tile_index * dc_tile_size(job->precision) + lane);

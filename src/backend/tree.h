@@ -124,6 +124,28 @@ typedef struct {
     int64_t cell, point;
 } dc_parcel_start;
 
+/* Bodies in the input's order and the user's units. Arrays that are not needed are NULL. */
+typedef struct {
+    double *position, *velocity, *acceleration, *mass, *softening, *potential;
+    int64_t first; /* the index of the first */
+    double common_softening, mass_unit;
+} dc_body_columns;
+
+DC_INLINE void dc_put_in_columns(const dc_body_columns *out, const dc_tree_body *body,
+                                 double potential) {
+    const int64_t at = dc_index_of(body) - out->first;
+    for (int axis = 0; axis < 3; axis++) {
+        if (out->position)
+            out->position[3 * at + axis] = body->position[axis];
+        if (out->velocity)
+            out->velocity[3 * at + axis] = body->velocity[axis];
+        if (out->acceleration)
+            out->acceleration[3 * at + axis] = body->acceleration[axis];
+    }
+    if (out->potential)
+        out->potential[at] = potential;
+}
+
 typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;
 
 /* Each kernel does one thing for each of `count` items; backend/tree_steps.h and
@@ -141,6 +163,7 @@ typedef struct {
     double *potential;
     int64_t body_count;
     double dt;
+    dc_body_columns columns;
 
     uint64_t *keys[2]; /* the second is a sort's spare, and then holds the low words */
     uint32_t *order[2];
@@ -179,6 +202,8 @@ typedef struct {
 } dc_tree_job;
 
 #define DC_TREE_STEPS(X)                                                                           \
+    X(load)                                                                                        \
+    X(unload)                                                                                      \
     X(sample)                                                                                      \
     X(route)                                                                                       \
     X(post)                                                                                        \

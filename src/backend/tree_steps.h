@@ -35,6 +35,27 @@ DC_STEP void dc_widen(uint64_t *bound, uint64_t key) { // NOLINT(readability-non
 }
 #endif
 
+DC_STEP void dc_tree_load(const dc_tree_job *job, int64_t i) {
+    const dc_body_columns *in = &job->columns;
+    const double softening = in->softening ? in->softening[i] : in->common_softening;
+    const double length = fmin(softening * job->inverse_length, 0x1p48);
+    dc_tree_body body;
+    for (int axis = 0; axis < 3; axis++) {
+        body.position[axis] = in->position[3 * i + axis];
+        body.velocity[axis] = in->velocity ? in->velocity[3 * i + axis] : 0;
+        body.acceleration[axis] = 0;
+    }
+    body.mass = in->mass[i] / in->mass_unit;
+    body.softening2 = length * length;
+    body.tag = (uint64_t)(in->first + i);
+    job->bodies[i] = body;
+}
+
+/* The columns must have a place for each body's index. */
+DC_STEP void dc_tree_unload(const dc_tree_job *job, int64_t i) {
+    dc_put_in_columns(&job->columns, &job->bodies[i], job->potential ? job->potential[i] : 0);
+}
+
 DC_STEP void dc_tree_drift(const dc_tree_job *job, int64_t i, double position[3]) {
     dc_tree_body body = job->from[i];
     for (int axis = 0; axis < 3; axis++) {

@@ -182,8 +182,11 @@ static void pop_range(void) {
 
 static const dc_ranges ranges = {push_range, pop_range};
 
-static const dc_gravity_kernels gravity = {
-    .drift = dc_gpu_drift, .pairs = dc_gpu_pairs, .merge = dc_gpu_merge, .kick = dc_gpu_kick};
+static const dc_gravity_kernels gravity = {.fill = dc_gpu_fill,
+                                           .drift = dc_gpu_drift,
+                                           .pairs = dc_gpu_pairs,
+                                           .merge = dc_gpu_merge,
+                                           .kick = dc_gpu_kick};
 
 static const dc_hermite_kernels hermite = {.schedule = dc_gpu_hermite_schedule,
                                            .predict = dc_gpu_hermite_predict,

@@ -20,6 +20,20 @@ static const dc_tile_kernels *const tile_kernels[DC_ISAS][2] = {
 #endif
 };
 
+static void fill(dc_device *device, dc_stream stream, const dc_fill_job *job) {
+    const int64_t tiles = dc_fill_tiles(job);
+#pragma omp parallel for if (tiles > THREADED_TILES)
+    for (int64_t tile = 0; tile < tiles; tile++) {
+        dc_unlike any = {0};
+        for (int lane = 0; lane < dc_tile_size(job->precision); lane++) {
+            const dc_unlike own = dc_fill_lane(job, tile, lane);
+            any.mass |= own.mass;
+            any.softening |= own.softening;
+        }
+        dc_fill_header(job, tile, any);
+    }
+}
+
 static void drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
 #pragma omp parallel for if (job->tile_count > THREADED_TILES)
     for (int64_t tile = 0; tile < job->tile_count; tile++)
@@ -99,4 +113,4 @@ static void pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
 }
 
 const dc_gravity_kernels dc_host_gravity = {
-    .drift = drift, .pairs = pairs, .merge = merge, .kick = kick};
+    .fill = fill, .drift = drift, .pairs = pairs, .merge = merge, .kick = kick};

@@ -7,6 +7,7 @@
 extern "C" {
 #endif
 
+void dc_gpu_fill(dc_device *device, dc_stream stream, const dc_fill_job *job);
 void dc_gpu_drift(dc_device *device, dc_stream stream, const dc_drift_job *job);
 void dc_gpu_pairs(dc_device *device, dc_stream stream, const dc_pair_job *job);
 void dc_gpu_merge(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,

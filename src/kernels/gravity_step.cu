@@ -7,6 +7,13 @@
 
 namespace {
 
+__global__ void fill(const dc_fill_job job) {
+    const dc_unlike own = dc_fill_lane(&job, blockIdx.x, threadIdx.x);
+    const dc_unlike any = {__syncthreads_or(own.mass) != 0, __syncthreads_or(own.softening) != 0};
+    if (threadIdx.x == 0)
+        dc_fill_header(&job, blockIdx.x, any);
+}
+
 __global__ void drift(const dc_drift_job job) {
     if (threadIdx.x < dc_tile_at(job.tiles, blockIdx.x)->count)
         dc_drift_body(&job, blockIdx.x, threadIdx.x);
@@ -25,6 +32,14 @@ __global__ void merge(unsigned long long *sums, const int64_t *other, int64_t wo
 }
 
 } // namespace
+
+void dc_gpu_fill(dc_device *device, dc_stream stream, const dc_fill_job *job) {
+    if (!job->bodies.count)
+        return;
+    fill<<<dc_fill_tiles(job), dc_tile_size(job->precision), 0, dc_cuda_stream(device, stream)>>>(
+        *job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the filling of tiles");
+}
 
 void dc_gpu_drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
     if (!job->tile_count)

@@ -3,6 +3,15 @@
 
 #include <unistd.h>
 
+static void run_fill(dc_device *device, const lazy_operation *operation) {
+    dc_host_backend.gravity->fill(device, 0, &operation->fill);
+}
+
+static void fill(dc_device *device, dc_stream stream, const dc_fill_job *job) {
+    lazy_require(device, DC_DEVICE_MEMORY, job->mass, job->bodies.count * (int64_t)sizeof(double));
+    lazy_enqueue(device, stream, (lazy_operation){.run = run_fill, .fill = *job});
+}
+
 static void run_drift(dc_device *device, const lazy_operation *operation) {
     dc_host_backend.gravity->drift(device, 0, &operation->drift);
 }
@@ -53,7 +62,7 @@ static void kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
     lazy_enqueue(device, stream, (lazy_operation){.run = run_kick, .kick = *job});
 }
 
-const dc_gravity_kernels lazy_gravity = {drift, pairs, merge, kick};
+const dc_gravity_kernels lazy_gravity = {fill, drift, pairs, merge, kick};
 
 static void run_hermite(dc_device *device, const lazy_operation *operation) {
     dc_hermite_job job = operation->hermite.job;

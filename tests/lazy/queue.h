@@ -26,6 +26,7 @@ typedef struct lazy_operation {
             const void *from;
             int64_t count;
         } span;
+        dc_fill_job fill;
         dc_drift_job drift;
         dc_pair_job pairs;
         dc_kick_job kick;

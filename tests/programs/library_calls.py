@@ -36,6 +36,11 @@ with distcompute.Context(comm, device=sys.argv[1]) as context:
                 *bodies, softening=0.03, G=2.5, method=method, precision=precision, theta=0.4
             )
     results["softenings"] = context.gravity(*bodies, softening=softening)
+    for method in ("direct", "tree"):
+        results["some softenings", method] = context.gravity(
+            *bodies, softening=softening if comm.rank % 3 == 0 else 0, method=method, theta=0.2
+        )
+    results["given softenings"] = softening * (comm.rank % 3 == 0)
     results["pair"] = context.gravity(own("pair_mass"), own("pair_position"))
     results["sum"] = context.sum(own("terms"))
     for a, b in (("a", "b"), ("few_rows", "few_columns")):

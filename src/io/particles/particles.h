@@ -35,13 +35,15 @@ typedef enum {
 } dc_field;
 
 /* Starts zeroed. Vectors are triples. The last two arrays may be NULL until forces are computed.
- * Bodies that only have their forces taken may lack types, ids and velocities, on all ranks. */
+ * Bodies that only have their forces taken may lack types, ids, velocities and softenings, on all
+ * ranks. */
 typedef struct {
     dc_particle_header header;
     dc_range own;
     uint8_t *type;
     uint64_t *id;
     double *mass, *position, *velocity, *softening, *acceleration, *potential;
+    double common_softening; /* for bodies without their own */
     dc_arena arena;
 } dc_particles;
 
@@ -55,6 +57,10 @@ void dc_particles_free(dc_particles *particles);
 /* Without ids, bodies are numbered from 0. */
 static inline uint64_t dc_particle_id(const dc_particles *particles, int64_t body) {
     return particles->id ? particles->id[body] : (uint64_t)(particles->own.first + body);
+}
+
+static inline double dc_particle_softening(const dc_particles *particles, int64_t body) {
+    return particles->softening ? particles->softening[body] : particles->common_softening;
 }
 
 /* Makes room for the potentials, or the accelerations, unless they have some. */

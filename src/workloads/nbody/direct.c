@@ -1,7 +1,5 @@
 #include "workloads/nbody/direct.h"
 
-#include "backend/gravity_math.h"
-#include "base/passes.h"
 #include "base/words.h"
 #include "workloads/agree.h"
 
@@ -43,74 +41,58 @@ static dc_motion alloc_motion(dc_device *device, int64_t slots) {
     return motion;
 }
 
-static void stage(dc_direct *direct, int components, const double *values, double *slots) {
-    dc_to_slots(direct->mover.team, &direct->partition, direct->mover.particles, components, values,
-                slots, direct->spare);
+static void upload(dc_direct *direct, int components, const double *from, double *staged,
+                   double *to) {
+    dc_to_slots(direct->mover.team, &direct->partition, direct->mover.particles, components, from,
+                staged, direct->spare);
+    dc_upload(direct->device, DC_STREAM_COMPUTE, to, staged,
+              own_slots(direct) * components * (int64_t)sizeof(double));
 }
 
-/* The value that a tile's bodies all have in a field, or -1. */
-static double common_value(const dc_tile *tile, dc_precision precision, dc_tile_field field,
-                           const double *staged) {
-    for (int lane = 1; lane < tile->count; lane++)
-        if (staged[lane] != staged[0])
-            return -1;
-    return dc_tile_get(tile, precision, field, 0);
-}
-
-/* All but the bodies' coordinates, which each drift sets. */
-static void fill_tile(const dc_direct *direct, dc_tile *tiles, int64_t index, const double *masses,
-                      const double *softenings) {
-    const dc_partition *partition = &direct->partition;
-    const dc_precision precision = direct->precision;
-    const dc_body_kind kind = index < partition->own_tiles[DC_SOURCES] ? DC_SOURCES : DC_TARGETS;
-    const int64_t slot = index * partition->tile, done = slot - dc_partition_slot(partition, kind);
-    const double *mass = masses + slot, *softening = softenings + slot;
-    dc_tile *tile = dc_tile_at(tiles, index);
-    const int count = (int)dc_min(partition->tile, partition->own[kind].count - done);
-    *tile = (dc_tile){.first = (kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0) +
-                               partition->own[kind].first + done,
-                      .count = count};
-    const dc_frame frame = direct->frame;
-    for (int lane = 0; lane < count; lane++) {
-        const double length = dc_short_of_padding(softening[lane] / frame.length);
-        dc_tile_set(tile, precision, DC_MASS, lane, mass[lane] / frame.mass);
-        dc_tile_set(tile, precision, DC_SOFTENING2, lane, length * length);
-    }
-    for (int field = 0; field < DC_TILE_FIELDS; field++)
-        for (int lane = count; lane < partition->tile; lane++)
-            dc_tile_set(tile, precision, field, lane, field < DC_MASS ? DC_FAR : 0);
-    tile->mass = count == partition->tile ? common_value(tile, precision, DC_MASS, mass) : -1;
-    tile->softening2 = common_value(tile, precision, DC_SOFTENING2, softening);
-}
-
-static void upload_tiles(dc_direct *direct, dc_tile *tiles) {
-    dc_device *device = direct->device;
+/* The masses and softenings pass through the memory of the accelerations. They travel while the
+ * host chooses the frame. */
+static dc_status make_tiles(dc_direct *direct) {
     const dc_particles *particles = direct->mover.particles;
-    double *masses = direct->staging, *softenings = masses + own_slots(direct);
-    stage(direct, 1, particles->mass, masses);
-    stage(direct, 1, particles->softening, softenings);
-#pragma omp parallel for if (own_slots(direct) > DC_THREADED_ITEMS)
-    for (int64_t index = 0; index < own_tiles(direct); index++)
-        fill_tile(direct, tiles, index, masses, softenings);
-    dc_upload(device, DC_STREAM_COMPUTE, direct->tiles, tiles, own_tiles(direct) * DC_TILE_BYTES);
-    *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
-    dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
+    const dc_partition *partition = &direct->partition;
+    const int64_t slots = own_slots(direct);
+    double *masses = direct->state.acceleration, *softenings = masses + slots;
+    upload(direct, 1, particles->mass, direct->scalars, masses);
+    if (particles->softening)
+        upload(direct, 1, particles->softening, direct->scalars + slots, softenings);
+    DC_TRY(dc_frame_choose(direct->mover.team, particles, direct->precision, &direct->frame));
+    for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
+        const int64_t slot = dc_partition_slot(partition, kind);
+        dc_fill_job job = {.precision = direct->precision,
+                           .tiles = dc_tile_at(direct->tiles, slot / partition->tile),
+                           .bodies = partition->own[kind],
+                           .mass = masses + slot,
+                           .softening = particles->softening ? softenings + slot : NULL,
+                           .common_softening = particles->common_softening,
+                           .mass_unit = direct->frame.mass,
+                           .length_unit = direct->frame.length};
+        job.bodies.first += kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0;
+        DC_LAUNCH(direct->device, gravity->fill, DC_STREAM_COMPUTE, &job);
+    }
+    dc_clear(direct->device, DC_STREAM_COMPUTE, masses, slots * VECTOR);
+    return DC_OK;
 }
 
-static void upload(dc_direct *direct, const double *from, double *to) {
-    stage(direct, 3, from, direct->staging);
-    dc_upload(direct->device, DC_STREAM_COMPUTE, to, direct->staging, own_slots(direct) * VECTOR);
+static void upload_positions(dc_direct *direct) {
+    upload(direct, 3, direct->mover.particles->position, direct->vectors, direct->state.position);
+}
+
+static dc_status upload_velocities(dc_direct *direct) {
+    const double *velocities = direct->mover.particles->velocity;
+    if (velocities) {
+        dc_device_drain(direct->device);
+        upload(direct, 3, velocities, direct->vectors, direct->state.velocity);
+    }
+    return dc_agree_on_device(direct->mover.team, direct->device);
 }
 
 static dc_status restore(dc_mover *mover) {
-    dc_direct *direct = (dc_direct *)mover;
-    const dc_particles *particles = mover->particles;
-    upload(direct, particles->position, direct->state.position);
-    if (particles->velocity) {
-        dc_device_drain(direct->device);
-        upload(direct, particles->velocity, direct->state.velocity);
-    }
-    return dc_agree_on_device(mover->team, direct->device);
+    upload_positions((dc_direct *)mover);
+    return upload_velocities((dc_direct *)mover);
 }
 
 /* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
@@ -154,9 +136,9 @@ static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt
         (double)partition->total[DC_SOURCES] * (double)direct->mover.particles->header.total;
 }
 
-static void download(dc_direct *direct, int components, const double *from) {
-    dc_download(direct->device, DC_STREAM_COMPUTE, direct->staging, from,
-                own_slots(direct) * components * (int64_t)sizeof(double));
+static void download(dc_direct *direct, const double *vectors) {
+    dc_download(direct->device, DC_STREAM_COMPUTE, direct->vectors, vectors,
+                own_slots(direct) * VECTOR);
     dc_device_drain(direct->device);
 }
 
@@ -164,10 +146,10 @@ static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sa
     const dc_partition *partition = &direct->partition;
     dc_range targets = partition->own[DC_TARGETS];
     targets.first += partition->total[DC_SOURCES];
-    download(direct, 3, vectors);
+    download(direct, vectors);
     dc_sample_start(sample, direct->mover.particles->header.total);
-    dc_sample_add(sample, partition->own[DC_SOURCES], direct->staging);
-    dc_sample_add(sample, targets, direct->staging + 3 * dc_partition_slot(partition, DC_TARGETS));
+    dc_sample_add(sample, partition->own[DC_SOURCES], direct->vectors);
+    dc_sample_add(sample, targets, direct->vectors + 3 * dc_partition_slot(partition, DC_TARGETS));
     dc_sample_pool(direct->mover.team, sample);
 }
 
@@ -217,10 +199,14 @@ static dc_status settle(dc_mover *mover) {
         dc_team_integer(team, DC_MIN, own == step ? (int64_t)fault->pair : INT64_MAX));
 }
 
-static void fetch(dc_direct *direct, int components, const double *from, double *to) {
-    download(direct, components, from);
+static void unstage(dc_direct *direct, int components, const double *staged, double *to) {
     dc_from_slots(direct->mover.team, &direct->partition, direct->mover.particles, components,
-                  direct->staging, to, direct->spare);
+                  staged, to, direct->spare);
+}
+
+static void fetch(dc_direct *direct, const double *from, double *to) {
+    download(direct, from);
+    unstage(direct, 3, direct->vectors, to);
 }
 
 static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
@@ -230,20 +216,23 @@ static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
         dc_particles_provide(particles, DC_FIELD_ACCELERATION, &mover->team->error);
         DC_TRY(dc_team_agree(mover->team));
     }
+    dc_download(direct->device, DC_STREAM_COMPUTE, direct->scalars, direct->potential,
+                own_slots(direct) * (int64_t)sizeof(double));
     if (particles->velocity) {
-        fetch(direct, 3, direct->latest->position, particles->position);
-        fetch(direct, 3, direct->latest->velocity, particles->velocity);
+        fetch(direct, direct->latest->position, particles->position);
+        fetch(direct, direct->latest->velocity, particles->velocity);
     }
-    fetch(direct, 1, direct->potential, particles->potential);
     if (with_acceleration)
-        fetch(direct, 3, direct->latest->acceleration, particles->acceleration);
+        fetch(direct, direct->latest->acceleration, particles->acceleration);
+    dc_device_drain(direct->device);
+    unstage(direct, 1, direct->scalars, particles->potential);
     return dc_agree_on_device(direct->mover.team, direct->device);
 }
 
 static dc_status fetch_state(dc_mover *mover) {
     dc_direct *direct = (dc_direct *)mover;
-    fetch(direct, 3, direct->state.position, direct->mover.particles->position);
-    fetch(direct, 3, direct->state.velocity, direct->mover.particles->velocity);
+    fetch(direct, direct->state.position, direct->mover.particles->position);
+    fetch(direct, direct->state.velocity, direct->mover.particles->velocity);
     return dc_agree_on_device(direct->mover.team, direct->device);
 }
 
@@ -268,7 +257,6 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     direct->mover.slow =
         (double)direct->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
-    DC_TRY(dc_frame_choose(team, particles, precision, &direct->frame));
 
     int64_t tiles = own_tiles(direct), slots = own_slots(direct);
     direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
@@ -282,13 +270,17 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
              dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
     dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
-    dc_tile *pinned_tiles = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
-    direct->staging = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
+    direct->scalars = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
+    direct->vectors = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
     direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
-    dc_ring_create(&direct->ring, team, device, &direct->partition, precision, pinned_tiles);
+    dc_ring_create(&direct->ring, team, device, &direct->partition, precision,
+                   (dc_tile *)direct->scalars);
     direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
     dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
     DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
-    upload_tiles(direct, pinned_tiles);
-    return restore(&direct->mover);
+    *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
+    dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
+    upload_positions(direct);
+    DC_TRY(make_tiles(direct));
+    return upload_velocities(direct);
 }

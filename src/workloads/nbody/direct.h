@@ -26,8 +26,11 @@ typedef struct {
     double *potential;
     dc_fault *fault;
 
-    double *staging; /* pinned: a vector for each slot */
+    /* Pinned. */
+    double *vectors; /* one for each slot */
+    double *scalars; /* two for each slot; during an evaluation, the ring's tiles */
     dc_fault *seen_fault;
+
     double *spare;
 } dc_direct;
 

@@ -37,7 +37,7 @@ static double choose_length(dc_team *team, const dc_particles *particles,
             const double far = fabs(particles->position[3 * body + axis] - centre[axis]);
             farthest = far > farthest ? far : farthest;
         }
-        const double softening = particles->softening[body];
+        const double softening = dc_particle_softening(particles, body);
         least_softening = softening < least_softening ? softening : least_softening;
     }
     farthest = dc_team_real(team, DC_MAX, farthest);

@@ -46,10 +46,10 @@ dc_status dc_trade_pack(dc_tree *tree, dc_tree_job *job);
 /* Gives every rank what it needs of the others' trees, and points `foreign` at that. */
 dc_status dc_trade_deliver(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
 
-/* Between the particles, in the input's order, and the device. `potential` may be NULL. */
+/* Between the particles, in the input's order, and the device. Both overwrite `spare`. */
 dc_status dc_tree_upload(dc_tree *tree);
 dc_status dc_tree_download(dc_tree *tree, const dc_store *bodies, int64_t count,
-                           const double *potential, bool with_acceleration);
+                           bool with_potential, bool with_acceleration);
 
 /* The particles must hold the latest positions. */
 dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors);

@@ -170,8 +170,7 @@ static dc_status settle(dc_mover *mover) {
 
 static dc_status fetch(dc_mover *mover, bool with_acceleration) {
     dc_tree *tree = (dc_tree *)mover;
-    return dc_tree_download(tree, tree->latest, tree->latest_count, tree->potential.memory,
-                            with_acceleration);
+    return dc_tree_download(tree, tree->latest, tree->latest_count, true, with_acceleration);
 }
 
 static dc_range own_costs(const dc_tree *tree) {
@@ -195,7 +194,7 @@ static dc_status fetch_state(dc_mover *mover) {
     const dc_range own = own_costs(tree);
     for (int64_t i = 0; i < own.count; i++)
         tree->kept_costs[i] = tree->costs[own.first + i];
-    return dc_tree_download(tree, &tree->state, tree->count, NULL, false);
+    return dc_tree_download(tree, &tree->state, tree->count, false, false);
 }
 
 static dc_status restore(dc_mover *mover) {
@@ -226,7 +225,7 @@ static void find_classes(dc_tree *tree) {
                                                       : largest) if (count > DC_THREADED_ITEMS)
     for (int64_t body = 0; body < count; body++)
         if (particles->mass[body] > 0) {
-            const double softening = particles->softening[body];
+            const double softening = dc_particle_softening(particles, body);
             least = softening < least ? softening : least;
             largest = softening > largest ? softening : largest;
         }
