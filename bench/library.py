@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 import h5py
+import numpy as np
 from runner import PROGRAM, output_of, print_header, print_row, scratch_folder
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
@@ -51,7 +52,7 @@ def main() -> None:
             )
             with h5py.File(output) as file:
                 bodies = {name: values[:] for name, values in file["PartType1"].items()}
-                mass = bodies.get("Masses", file["Header"].attrs["MassTable"][1])
+                mass = np.full(options.bodies, file["Header"].attrs["MassTable"][1])
             call = functools.partial(
                 context.gravity,
                 mass,

@@ -55,19 +55,25 @@ bool dc_check_array(dc_team *team, const char *name, const double *values, int64
     return !team->error.status;
 }
 
+static bool is_within(double value, double lowest) {
+    return (value >= lowest) & (value <= DBL_MAX);
+}
+
 bool dc_check_values(dc_team *team, const char *name, const double *values, int64_t rows,
                      int64_t columns, double least) {
     if (!dc_check_array(team, name, values, rows, columns))
         return false;
     const int64_t count = rows * columns;
     const double lowest = fmax(least, -DBL_MAX);
-    int64_t bad = count;
-#pragma omp parallel for reduction(min : bad) if (count > DC_THREADED_ITEMS)
+    double good = 0; /* counted in doubles, which the compiler can vectorise */
+#pragma omp parallel for simd reduction(+ : good) if (parallel : count > DC_THREADED_ITEMS)
     for (int64_t i = 0; i < count; i++)
-        if (!isgreaterequal(values[i], lowest) || isgreater(values[i], DBL_MAX))
-            bad = dc_min(bad, i);
-    if (bad == count)
+        good += is_within(values[i], lowest) ? 1.0 : 0.0;
+    if (good == (double)count)
         return true;
+    int64_t bad = 0;
+    while (bad < count - 1 && is_within(values[bad], lowest))
+        bad++;
     char place[64] = "";
     if (count > 1)
         dc_append(place, sizeof place, "[%" PRId64 "]", bad / columns);

@@ -48,3 +48,6 @@ typedef struct {
     /* Makes each row a unit vector at right angles to those before it, even a row of zeros. */
     int (*orthonormalise)(double *matrix, int rows, int columns);
 } dc_blas;
+
+/* Of values in the host's memory, by the rank's threads. */
+dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values);

@@ -2,6 +2,7 @@
 
 #include "backend/choice.h"
 #include "base/block.h"
+#include "base/passes.h"
 
 #include <omp.h>
 
@@ -30,6 +31,19 @@ static void transpose(dc_device *device, dc_stream stream, const dc_array_job *j
 static void moments(dc_device *device, dc_stream stream, const dc_array_job *job) {
     memset(job->out, 0, sizeof(dc_moments));
     loops[device->isa][job->precision]->moments(job->a, job->rows * job->columns, job->out);
+}
+
+dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values) {
+    const int64_t piece = dc_min(1 << 18, dc_ceil_div(count, omp_get_max_threads()));
+    dc_moments total = {0};
+#pragma omp parallel for if (count > DC_THREADED_ITEMS)
+    for (int64_t first = 0; first < count; first += dc_max(1, piece)) {
+        dc_moments own = {0};
+        loops[isa][DC_DOUBLE]->moments(values + first, dc_min(piece, count - first), &own);
+#pragma omp critical(dc_moments)
+        dc_moments_merge(&total, &own);
+    }
+    return total;
 }
 
 static void start_blas(dc_device *device, int threads) {

@@ -59,7 +59,8 @@ static dc_status make_tiles(dc_direct *direct) {
     upload(direct, 1, particles->mass, direct->scalars, masses);
     if (particles->softening)
         upload(direct, 1, particles->softening, direct->scalars + slots, softenings);
-    DC_TRY(dc_frame_choose(direct->mover.team, particles, direct->precision, &direct->frame));
+    DC_TRY(dc_frame_choose(direct->mover.team, direct->device->isa, particles, direct->precision,
+                           &direct->frame));
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         const int64_t slot = dc_partition_slot(partition, kind);
         dc_fill_job job = {.precision = direct->precision,

@@ -1,5 +1,6 @@
 #include "workloads/nbody/frame.h"
 
+#include "backend/arrays.h"
 #include "base/passes.h"
 
 #include <math.h>
@@ -7,6 +8,11 @@
 
 static double power_of_two_above(double value) {
     return value > 0 ? exp2(ceil(log2(value))) : 1;
+}
+
+/* One instruction, where fmax is a call. */
+static double larger(double a, double b) {
+    return a > b ? a : b;
 }
 
 void dc_frame_follow(dc_frame *frame, const dc_sample *positions, const dc_sample *velocities,
@@ -27,18 +33,21 @@ static double choose_length(dc_team *team, const dc_particles *particles,
                             const dc_sample *positions, const double centre[3],
                             dc_precision precision) {
     const int64_t count = particles->own.count;
+    const double *position = particles->position, x = centre[0], y = centre[1], z = centre[2];
     double farthest = 0, least_softening = INFINITY;
-#pragma omp parallel for reduction(max                                                             \
-                                   : farthest)                                                     \
-    reduction(min                                                                                  \
-              : least_softening) if (count > DC_THREADED_ITEMS)
+#pragma omp parallel for reduction(max : farthest) if (count > DC_THREADED_ITEMS)
     for (int64_t body = 0; body < count; body++) {
-        for (int axis = 0; axis < 3; axis++) {
-            const double far = fabs(particles->position[3 * body + axis] - centre[axis]);
-            farthest = far > farthest ? far : farthest;
-        }
-        const double softening = dc_particle_softening(particles, body);
-        least_softening = softening < least_softening ? softening : least_softening;
+        const double *own = position + 3 * body;
+        farthest =
+            larger(farthest, larger(fabs(own[0] - x), larger(fabs(own[1] - y), fabs(own[2] - z))));
+    }
+    if (particles->softening) {
+#pragma omp parallel for reduction(min : least_softening) if (count > DC_THREADED_ITEMS)
+        for (int64_t body = 0; body < count; body++)
+            if (particles->softening[body] < least_softening)
+                least_softening = particles->softening[body];
+    } else {
+        least_softening = particles->common_softening;
     }
     farthest = dc_team_real(team, DC_MAX, farthest);
     double typical =
@@ -51,26 +60,16 @@ static double choose_length(dc_team *team, const dc_particles *particles,
 
 /* The total mass, unless one body has nearly all of it. That body feels only the rest, yet carries
  * half the potential energy; so the unit moves down, as far as close pairs can spare the room. */
-static double choose_mass(dc_team *team, const dc_particles *particles, dc_precision precision) {
+static double choose_mass(dc_team *team, dc_isa isa, const dc_particles *particles,
+                          dc_precision precision) {
     const double room_below = precision == DC_SINGLE ? 0x1p40 : 0x1p59;
     const double room_above = precision == DC_SINGLE ? 0x1p28 : 0x1p40;
-    dc_exact_sum sum = {0};
-    double heaviest = 0;
-#pragma omp parallel reduction(max : heaviest) if (particles->own.count > DC_THREADED_ITEMS)
-    {
-        dc_exact_sum own = {0};
-#pragma omp for nowait
-        for (int64_t body = 0; body < particles->own.count; body++) {
-            dc_sum_add(&own, particles->mass[body]);
-            heaviest = particles->mass[body] > heaviest ? particles->mass[body] : heaviest;
-        }
-#pragma omp critical(dc_frame)
-        dc_sum_merge(&sum, &own);
-    }
-    dc_team_sum_exactly(team, &sum, 1);
-    double total = dc_sum_value(&sum);
-    dc_sum_add(&sum, -dc_team_real(team, DC_MAX, heaviest));
-    double rest = dc_sum_value(&sum), unit = rest > 0 ? fmin(total, rest * room_below) : total;
+    dc_moments masses = dc_host_moments(isa, particles->own.count, particles->mass);
+    dc_team_merge_moments(team, &masses, 1);
+    const double total = dc_sum_value(&masses.sum);
+    dc_sum_add(&masses.sum, -dc_moments_stat(&masses, DC_STAT_MAX));
+    const double rest = dc_sum_value(&masses.sum);
+    const double unit = rest > 0 ? fmin(total, rest * room_below) : total;
     if (unit * room_above * 0x1p8 < total)
         dc_team_say(team, DC_WARNING,
                     "one body outweighs all others %.1e times, so the force on it, and the energy, "
@@ -79,8 +78,8 @@ static double choose_mass(dc_team *team, const dc_particles *particles, dc_preci
     return power_of_two_above(fmax(unit, total / room_above));
 }
 
-dc_status dc_frame_choose(dc_team *team, const dc_particles *particles, dc_precision precision,
-                          dc_frame *frame) {
+dc_status dc_frame_choose(dc_team *team, dc_isa isa, const dc_particles *particles,
+                          dc_precision precision, dc_frame *frame) {
     const int64_t total = particles->header.total;
     dc_sample positions, velocities;
     double centre[3];
@@ -88,7 +87,7 @@ dc_status dc_frame_choose(dc_team *team, const dc_particles *particles, dc_preci
     dc_sample_median(&positions, centre);
     *frame = (dc_frame){0};
     frame->length = choose_length(team, particles, &positions, centre, precision);
-    frame->mass = choose_mass(team, particles, precision);
+    frame->mass = choose_mass(team, isa, particles, precision);
     frame->potential = particles->header.units.G * (frame->mass / frame->length);
     frame->acceleration = frame->potential / frame->length;
     if (precision == DC_SINGLE && particles->velocity) {

@@ -16,8 +16,8 @@ typedef struct {
     double origin[3], velocity[3], elapsed;
 } dc_frame;
 
-dc_status dc_frame_choose(dc_team *team, const dc_particles *particles, dc_precision precision,
-                          dc_frame *frame);
+dc_status dc_frame_choose(dc_team *team, dc_isa isa, const dc_particles *particles,
+                          dc_precision precision, dc_frame *frame);
 
 /* Medians, since one escaper would drag a mean or the middle of a box far from all other bodies. */
 void dc_frame_follow(dc_frame *frame, const dc_sample *positions, const dc_sample *velocities,

@@ -261,7 +261,7 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
         (double)hermite->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
     dc_frame frame;
-    DC_TRY(dc_frame_choose(team, particles, DC_DOUBLE, &frame));
+    DC_TRY(dc_frame_choose(team, device->isa, particles, DC_DOUBLE, &frame));
     /* Aarseth's criterion squares accelerations. */
     if (fabs(log10(frame.acceleration)) > 100)
         return dc_refuse(&team->error,

@@ -272,7 +272,7 @@ dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_par
                          "the tree takes 2^28 bodies on a rank; use %" PRId64 " ranks or more",
                          dc_ceil_div(2 * total, DC_MOST_TREE_BODIES));
     tree->sample_count = team->size > 1 ? dc_ceil_div(total, tree->stride) : 0;
-    DC_TRY(dc_frame_choose(team, particles, precision, &tree->frame));
+    DC_TRY(dc_frame_choose(team, device->isa, particles, precision, &tree->frame));
     tree->job = (dc_tree_job){.precision = precision,
                               .theta = theta,
                               .inverse_length = 1 / tree->frame.length,
