@@ -36,6 +36,11 @@ def test_submit_makes_a_private_queue_and_needs_no_server(cpu):
         (("--", "reduce", "a.npy", "--axes", 0), "did you mean --axis"),
         (("--", "matmul", "a.npy", "b.npy"), "matmul needs -o"),
         (("--", *ORBITS, "-o", "run"), "needs one end"),
+        (("--", "add", "a.npy", 1, "-o", "b.np"), "names no array format"),
+        (("--", "convert", "a.npy", "-o", "b.np"), "b.np: the extension"),
+        (("--", "forces", "a.txt", "-o", "b.png"), "b.png: the extension"),
+        (("--", "render", "a.txt", "-o", "b.jpg"), "must end in .png"),
+        (("--", "forces", "a.txt", "-o", "b.h5", "--trace", "./b.h5"), "also named by -o"),
         (("--", "serve", "Q"), "run 'serve' by itself"),
         (("--", "devices"), "run 'devices' by itself"),
         (("--", "--json"), "run '--json' by itself"),
@@ -84,6 +89,9 @@ def test_an_output_belongs_to_one_waiting_job(cpu):
         racers = pool.map(lambda _: cpu.run(*convert, "real/a.npy", code=None), range(8))
     assert sorted(done.returncode for done in racers) == [0] + [2] * 7
     assert "job 2, which is queued, also writes" in cpu.refusal("retry", "Q", 1)
+    traced = ("submit", "Q", "--", *TRIVIAL, "--trace", "real/trace.json")
+    cpu.run(*traced)
+    assert "job 3, which is queued, also writes" in cpu.refusal(*traced)
 
 
 def test_arguments_arrive_unchanged(cpu):
@@ -125,6 +133,7 @@ def test_a_file_of_jobs(cpu, start, end):
         ("reduce a \\", "line 2: a quote or a backslash"),
         ("redcue a", "line 2: unknown command"),
         ("convert zeros:1x1 -o ./a.npy", "line 2: line 1 also writes"),
+        ("reduce b.npy --trace a.npy", "line 2: line 1 also writes"),
         ("--wait -- reduce a", "line 2: only --ranks and --name"),
     ],
 )

@@ -22,7 +22,7 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input) {
     const dc_value *value = job->value;
     const char *output = value[DC_OPT_OUTPUT].text;
     if (output && !input) {
-        DC_TRY(dc_sink_check(output, &(dc_shape){0}, &job->team->error));
+        DC_TRY(dc_sink_check_name(output, &job->team->error));
         DC_TRY(dc_job_check_output(job));
     }
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);

@@ -22,6 +22,8 @@ typedef struct {
     bool output_is_folder; /* which the command creates */
     bool
         without_mpi; /* unless a launcher started it, it runs on a team of one that starts no MPI */
+    /* Refuses an output whose extension it could write for no input. It may be NULL. */
+    dc_status (*check_output_name)(const char *path, dc_error *error);
     /* Collective. It fills in the job's result, and prints nothing. */
     dc_status (*run)(struct dc_job *job);
 } dc_command;

@@ -46,6 +46,11 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     return DC_OK;
 }
 
+static dc_status check_output_name(const char *path, dc_error *error) {
+    return dc_particles_check_extension(path, &(dc_error){0}) ? dc_sink_check_name(path, error)
+                                                              : DC_OK;
+}
+
 static dc_status run(dc_job *job) {
     const char *output = job->value[DC_OPT_OUTPUT].text;
     if (!dc_job_has(job, DC_OPT_PARTICLES) && !dc_has_extension(output, ".gadget") &&
@@ -74,5 +79,6 @@ const dc_command dc_convert_command = {
     .inputs = 1,
     .options = DC_ARRAY_OPTIONS | DC_OPT(PARTICLES) | DC_PHYSICS_OPTIONS,
     .needs_output = true,
+    .check_output_name = check_output_name,
     .run = run,
 };

@@ -53,5 +53,6 @@ const dc_command dc_forces_command = {
                  "forces.hdf5"},
     .inputs = 1,
     .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS,
+    .check_output_name = dc_particles_check_extension,
     .run = run,
 };

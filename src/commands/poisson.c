@@ -167,5 +167,6 @@ const dc_command dc_poisson_command = {
     .options = DC_GRID_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(BOUNDARY_VALUES) | DC_OPT(RTOL) |
                DC_OPT(MAX_CYCLES),
     .needs_output = true,
+    .check_output_name = dc_sink_check_name,
     .run = run,
 };

@@ -49,7 +49,7 @@ static dc_status project(dc_learning *learning) {
     const char *output = job->value[DC_OPT_OUTPUT].text;
     const bool drops = dc_job_has(job, DC_OPT_DROP_MISSING);
     dc_model model = {0};
-    DC_TRY(dc_sink_check(output, &(dc_shape){0}, &job->team->error));
+    DC_TRY(dc_sink_check_name(output, &job->team->error));
     DC_TRY(dc_model_load(learning, job->invocation->input[0], &model));
     DC_TRY(dc_learning_open(learning, job->invocation->input[1]));
     DC_TRY(check_columns(job, learner->table, &model));
@@ -100,5 +100,6 @@ const dc_command dc_project_command = {
     .inputs = 2,
     .options = DC_TABLE_OPTIONS | DC_OPT(RECONSTRUCT),
     .needs_output = true,
+    .check_output_name = dc_sink_check_name,
     .run = run,
 };

@@ -100,5 +100,6 @@ const dc_command dc_reduce_command = {
          "distcompute reduce data.csv --exclude-columns 0 --axis 0 --stat mean,sd -o columns.csv"},
     .inputs = 1,
     .options = DC_ARRAY_OPTIONS | DC_OPT(AXIS) | DC_OPT(STAT),
+    .check_output_name = dc_sink_check_name,
     .run = run,
 };

@@ -50,10 +50,15 @@ static dc_status draw_field(dc_job *job, dc_quantity *field, dc_field_picture *p
     return dc_field_picture_save(team, picture, &job->value[DC_OPT_OUTPUT].text, 1);
 }
 
+static dc_status check_output_name(const char *path, dc_error *error) {
+    return dc_has_extension(path, ".png")
+               ? DC_OK
+               : dc_refuse(error, "%s: a picture's name must end in .png", path);
+}
+
 static dc_status run(dc_job *job) {
     const char *input = job->invocation->input[0], *output = job->value[DC_OPT_OUTPUT].text;
-    if (!dc_has_extension(output, ".png"))
-        return dc_refuse(&job->team->error, "%s: a picture's name must end in .png", output);
+    DC_TRY(check_output_name(output, &job->team->error));
     DC_TRY(dc_job_check_output(job));
     if (!dc_holds_particles(job->team, input) &&
         (dc_job_has(job, DC_OPT_RANGE) || dc_job_has(job, DC_OPT_DX) ||
@@ -88,5 +93,6 @@ const dc_command dc_render_command = {
     .options =
         DC_OPT(OUTPUT) | DC_PICTURE_OPTIONS | DC_OPT(DX) | DC_INPUT_OPTIONS | DC_HOST_OPTIONS,
     .needs_output = true,
+    .check_output_name = check_output_name,
     .run = run,
 };

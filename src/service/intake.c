@@ -107,16 +107,19 @@ static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t i
                        dc_error *error) {
     dc_arena arena = {0};
     const char *text = error->status ? NULL : dc_ticket_text(ticket, &arena, error);
-    if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error))
-        claim(spool, ticket->output, id, error);
+    if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error) &&
+        !claim(spool, ticket->output, id, error))
+        claim(spool, ticket->trace, id, error);
     dc_arena_free(&arena);
     return error->status;
 }
 
 static dc_status prepare(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
                          int64_t *ids, dc_error *error) {
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
         DC_TRY(check_claim(spool, tickets[i].output, error));
+        DC_TRY(check_claim(spool, tickets[i].trace, error));
+    }
     for (int64_t i = 0; i < count; i++) {
         ids[i] = reserve_id(spool, (i ? ids[i - 1] : last_id(spool)) + 1, error);
         DC_TRY(draft(spool, &tickets[i], ids[i], error));

@@ -40,6 +40,24 @@ static dc_status take_own_options(dc_arguments *line, dc_ticket *ticket, dc_aren
                : DC_OK;
 }
 
+/* Returns the whole path, or NULL. `outputs` has the line that named each path so far. */
+static const char *note_output(const dc_ticket *ticket, const char *path, int64_t line,
+                               json_t *outputs, dc_arena *arena, dc_error *error) {
+    const char *whole = path ? dc_canonical_path(ticket->folder, path, arena, error) : NULL;
+    if (!whole)
+        return NULL;
+    const json_t *earlier = json_object_get(outputs, whole);
+    if (earlier && json_integer_value(earlier) == line)
+        dc_error_set(error, DC_REFUSED, "--trace %s is also named by -o; choose another name",
+                     path);
+    else if (earlier)
+        dc_error_set(error, DC_REFUSED,
+                     "line %" JSON_INTEGER_FORMAT " also writes %s; choose another name",
+                     json_integer_value(earlier), path);
+    json_object_set_new_nocheck(outputs, whole, json_integer(line));
+    return whole;
+}
+
 static dc_status fill_ticket(dc_job_line line, dc_ticket *ticket, json_t *outputs, dc_arena *arena,
                              dc_error *error) {
     if (line.number && **line.words.words == '-')
@@ -53,14 +71,12 @@ static dc_status fill_ticket(dc_job_line line, dc_ticket *ticket, json_t *output
     ticket->count = line.words.count;
     DC_TRY(dc_ticket_check(ticket, error));
     const char *output = invocation.value[DC_OPT_OUTPUT].text;
-    if (!output || !(ticket->output = dc_canonical_path(ticket->folder, output, arena, error)))
-        return error->status;
-    const json_t *earlier = json_object_get(outputs, ticket->output);
-    if (earlier)
-        return dc_refuse(error, "line %" JSON_INTEGER_FORMAT " also writes %s; choose another name",
-                         json_integer_value(earlier), output);
-    json_object_set_new_nocheck(outputs, ticket->output, json_integer(line.number));
-    return DC_OK;
+    if (output && invocation.command->check_output_name)
+        DC_TRY(invocation.command->check_output_name(output, error));
+    ticket->output = note_output(ticket, output, line.number, outputs, arena, error);
+    const char *trace = invocation.value[DC_OPT_TRACE].text;
+    ticket->trace = note_output(ticket, trace, line.number, outputs, arena, error);
+    return error->status;
 }
 
 /* Checks every job before the queue is touched. */

@@ -37,6 +37,10 @@ dc_status dc_sink_check(const char *path, const dc_shape *shape, dc_error *error
     return DC_OK;
 }
 
+dc_status dc_sink_check_name(const char *path, dc_error *error) {
+    return dc_sink_check(path, &(dc_shape){0}, error);
+}
+
 static int64_t raw_bytes(const dc_array_sink *sink) {
     return dc_size_product(
         dc_size_product(dc_shape_rows(&sink->shape), dc_shape_columns(&sink->shape)),

@@ -19,6 +19,7 @@ typedef struct {
 
 /* Refuses an extension that names no format, or one that cannot hold the shape. Not collective. */
 dc_status dc_sink_check(const char *path, const dc_shape *shape, dc_error *error);
+dc_status dc_sink_check_name(const char *path, dc_error *error);
 
 /* Refuses an array that the disk has no room for. With `path` as NULL, it is only scratch. Call
  * dc_sink_finish whatever it returns. */
