@@ -6,12 +6,12 @@ import csv
 import functools
 import statistics
 import sys
-import timeit
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 import h5py
-import numpy as np
 from runner import PROGRAM, output_of, print_header, print_row, scratch_folder
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
@@ -33,6 +33,15 @@ def kernel_seconds(*arguments: object) -> float:
     return 1e-9 * sum(float(row["Metric Value"].replace(",", "")) for row in rows)
 
 
+def seconds_of(call: Callable[[], object]) -> float:
+    """Until it returns: freeing its result is left out."""
+    started = time.perf_counter()
+    result = call()
+    seconds = time.perf_counter() - started
+    del result
+    return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bodies", type=int, default=100_000)
@@ -52,17 +61,16 @@ def main() -> None:
             )
             with h5py.File(output) as file:
                 bodies = {name: values[:] for name, values in file["PartType1"].items()}
-                mass = np.full(options.bodies, file["Header"].attrs["MassTable"][1])
             call = functools.partial(
                 context.gravity,
-                mass,
+                bodies["Masses"],
                 bodies["Coordinates"],
                 softening=SOFTENING,
                 method=method,
                 precision=precision,
             )
             same = call().acceleration.tobytes() == bodies["Acceleration"].tobytes()
-            calls = timeit.repeat(call, number=1, repeat=options.repeats)
+            calls = [seconds_of(call) for _ in range(options.repeats)]
             median = statistics.median(calls)
             times = (f"{1e3 * seconds:.2f}" for seconds in (kernels, min(calls), median))
             print_row(method, precision, *times, f"{median / kernels:.2f}", "yes" if same else "NO")

@@ -26,13 +26,33 @@ def test_blocks_that_travel_in_pieces(cpu, lazy):
     assert lazy.result(*arguments, *DIRECT, ranks=2, wrapper=AWARE) == cpu.result(*arguments)
 
 
-@pytest.mark.gpu
-def test_on_a_card(gpu):
-    options = (mixed_system(), *STEPS)
+@pytest.fixture
+def aware_gpu(gpu):
     probe = gpu.run("forces", "plummer:9", *DIRECT, ranks=2, code=None)
     if "needs an MPI that takes GPU memory" in probe.stderr:
         pytest.skip("this MPI takes no GPU memory")
-    assert outputs(gpu, *options, *DIRECT, ranks=3) == outputs(gpu, *options)
+    return gpu
+
+
+@pytest.mark.gpu
+def test_on_a_card(aware_gpu):
+    options = (mixed_system(), *STEPS)
+    assert outputs(aware_gpu, *options, *DIRECT, ranks=3) == outputs(aware_gpu, *options)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "line",
+    [
+        "forces collision:200000 --softening 0.02 --method direct --precision single",
+        "heat random:301x200x150 --steps 19 --block-steps 2 --force -o run",
+        "wave random:1001x777 --steps 19 --boundary periodic --force -o run",
+        "poisson random:150x130x111 --force -o u.npy",
+    ],
+    ids=lambda line: line.split()[0],
+)
+def test_large_messages_on_a_card(aware_gpu, line):
+    assert aware_gpu.result(*line.split(), *DIRECT, ranks=8) == aware_gpu.result(*line.split())
 
 
 WAITS = ["tiles ready>host", "piece done>host", "reactions merged>host"]
