@@ -300,3 +300,14 @@ def test_refusals(cpu, text, options, said):
     Path("log").write_text(text)
     Path("old.csv").write_text(GOOD)
     assert said in cpu.refusal("report", "log", *options)
+
+
+@pytest.mark.parametrize("count", [2, 5, 20])
+def test_the_range_of_repeats_in_any_order(cpu, count):
+    random = np.random.default_rng(count)
+    seconds = {ranks: random.uniform(1, 9, count) for ranks in range(1, 9)}
+    save(*(record(ranks, work) for ranks, works in seconds.items() for work in works))
+    (series,) = cpu.result("report", "log")["series"]
+    for row, works in zip(series["rows"], seconds.values(), strict=True):
+        found = [row["seconds_min"], row["seconds"], row["seconds_max"]]
+        assert found == pytest.approx(np.quantile(works, [0, 0.5, 1]))

@@ -89,8 +89,9 @@ typedef struct {
 } spread;
 
 static spread spread_of_values(const repeats *runs) {
-    double median = dc_quantile(runs->values, runs->count, 0.5);
-    return (spread){runs->values[0], median, runs->values[runs->count - 1]};
+    const double least = dc_quantile(runs->values, runs->count, 0);
+    const double median = dc_quantile(runs->values, runs->count, 0.5);
+    return (spread){least, median, dc_quantile(runs->values, runs->count, 1)};
 }
 
 static spread spread_at(const repeats *runs, const char *path) {
