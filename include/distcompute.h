@@ -87,7 +87,7 @@ typedef struct {
 } distcompute_gravity_options;
 
 /* The pull of all ranks' bodies on this rank's. `position` and `acceleration` are count x 3, and
- * the potential is per unit mass. Either output may be NULL. */
+ * the potential is per unit mass. Either output may be NULL, or take an input's place. */
 distcompute_status distcompute_gravity(distcompute_context *context,
                                        const distcompute_gravity_options *options, int64_t count,
                                        const double *mass, const double *position,

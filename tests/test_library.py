@@ -152,6 +152,22 @@ def test_threads_give_the_command_s_bits_and_only_read_the_bodies(device):
         assert np.load(f"{method}.npy").tobytes() == wanted.tobytes()
 
 
+def test_a_forked_child_can_use_threads(cpu):
+    script(
+        cpu,
+        """
+        import os, signal, warnings
+        warnings.simplefilter("ignore")
+        threaded, ones = distcompute.Context(device="cpu", threads=3), np.ones(300_000)
+        assert threaded.sum(ones) == 300_000
+        if not (child := os.fork()):
+            signal.alarm(30)
+            os._exit(threaded.sum(ones) != 300_000)
+        assert os.waitpid(child, 0)[1] == 0 and threaded.sum(ones) == 300_000
+        """,
+    )
+
+
 def test_a_tree_of_more_bodies_than_one_copy_takes(device):
     script(
         device,

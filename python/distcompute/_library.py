@@ -1,6 +1,7 @@
 """distcompute.h in ctypes."""
 
 import functools
+import os
 from ctypes import (
     CDLL,
     CFUNCTYPE,
@@ -61,6 +62,7 @@ class MinimizeOptions(Sized):
 Reals = POINTER(c_double)
 Objective = CFUNCTYPE(c_int, c_void_p, c_int64, Reals, Reals, Reals)
 
+_OMP_PAUSE_SOFT = 1
 _P, _N = c_void_p, c_int64
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
@@ -85,6 +87,9 @@ def load() -> CDLL:
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, f"distcompute_{name}")
         function.restype, function.argtypes = result, arguments
+    # OpenMP's threads do not survive a fork, and a child would wait for them.
+    if pause := getattr(library, "omp_pause_resource_all", None):
+        os.register_at_fork(before=lambda: pause(_OMP_PAUSE_SOFT))
     return library
 
 

@@ -30,10 +30,19 @@ static bool take_default_arithmetic(fenv_t *kept) {
     return memcmp(&modes[0], &modes[1], sizeof *modes) != 0;
 }
 
-/* OpenMP's threads are the caller's too, and may have got their modes from it. */
-static void set_arithmetic(const dc_caller *caller, const fenv_t *arithmetic) {
+/* OpenMP's threads are the caller's too, and may have got their modes from it. Each keeps its own.
+ */
+static void lend_threads(const dc_caller *caller, bool to_call) {
+    static _Thread_local fenv_t kept;
+    static _Thread_local bool lent;
 #pragma omp parallel if (caller->unusual_arithmetic)
-    fesetenv(arithmetic);
+    if (omp_get_thread_num()) {
+        if (to_call)
+            take_default_arithmetic(&kept);
+        else if (lent)
+            fesetenv(&kept);
+        lent = to_call;
+    }
 }
 
 void dc_call_resume(distcompute_context *context) {
@@ -42,12 +51,13 @@ void dc_call_resume(distcompute_context *context) {
     caller->unusual_arithmetic = take_default_arithmetic(&caller->arithmetic);
     if (context->blank.threads)
         omp_set_num_threads(context->blank.threads);
-    set_arithmetic(caller, FE_DFL_ENV);
+    lend_threads(caller, true);
 }
 
 void dc_call_pause(distcompute_context *context) {
     uselocale(context->caller.locale);
-    set_arithmetic(&context->caller, &context->caller.arithmetic);
+    lend_threads(&context->caller, false);
+    fesetenv(&context->caller.arithmetic);
     omp_set_num_threads(context->caller.threads);
 }
 

@@ -122,17 +122,20 @@ static void gravity_on_the_caller_s_threads(distcompute_options options) {
     distcompute_context *threaded;
     options.threads = 5;
     REQUIRE(!distcompute_create(&options, &threaded));
-    for (int pass = 0; pass < 2; pass++) {
+    /* For the main thread, and for the others. */
+    const int modes[][2] = {
+        {FE_TONEAREST, FE_TONEAREST}, {FE_UPWARD, FE_DOWNWARD}, {FE_UPWARD, FE_TONEAREST}};
+    for (int pass = 0; pass < 3; pass++) {
         int changed = 0;
-#pragma omp parallel
-        fesetround(pass ? FE_UPWARD : FE_TONEAREST);
-        REQUIRE(!distcompute_gravity(threaded, &tree, BODIES, m, x, NULL, found[pass]));
-#pragma omp parallel reduction(+ : changed)
-        changed += fegetround() != (pass ? FE_UPWARD : FE_TONEAREST);
+#pragma omp parallel num_threads(options.threads)
+        fesetround(modes[pass][omp_get_thread_num() > 0]);
+        REQUIRE(!distcompute_gravity(threaded, &tree, BODIES, m, x, NULL, found[pass > 0]));
+#pragma omp parallel num_threads(options.threads) reduction(+ : changed)
+        changed += fegetround() != modes[pass][omp_get_thread_num() > 0];
         REQUIRE(!changed);
+        for (int body = 0; pass && body < BODIES; body++)
+            REQUIRE(found[0][body] == found[1][body] && found[0][body] < 0);
     }
-    for (int body = 0; body < BODIES; body++)
-        REQUIRE(found[0][body] == found[1][body] && found[0][body] < 0);
     distcompute_destroy(threaded);
 }
 
