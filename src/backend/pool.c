@@ -2,12 +2,19 @@
 
 #include <stddef.h>
 
-/* The idle block that has waited longest, or -1. */
-static int oldest(const dc_pool *pool) {
+/* Pinned memory takes the longest to get again, so it goes last. */
+static bool goes_before(const dc_pool *pool, int a, int b) {
+    return pool->blocks[a].kind == pool->blocks[b].kind
+               ? pool->blocks[a].last_use < pool->blocks[b].last_use
+               : pool->blocks[a].kind == DC_DEVICE_MEMORY;
+}
+
+/* The idle block to give up first, or -1. */
+static int least_wanted(const dc_pool *pool) {
     int found = -1;
     for (int i = 0; i < DC_POOL_BLOCKS; i++)
         if (pool->blocks[i].memory && !pool->blocks[i].lent &&
-            (found < 0 || pool->blocks[i].last_use < pool->blocks[found].last_use))
+            (found < 0 || goes_before(pool, i, found)))
             found = i;
     return found;
 }
@@ -35,7 +42,7 @@ void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
             best = i;
     }
     if (best < 0) {
-        if (pool && empty < 0 && (empty = oldest(pool)) >= 0)
+        if (pool && empty < 0 && (empty = least_wanted(pool)) >= 0)
             drop(device, empty);
         void *memory = device->backend->alloc(device, kind, bytes);
         if (!memory || empty < 0)
@@ -64,13 +71,13 @@ void dc_pool_free(dc_device *device, dc_memory kind, void *memory) {
     if (!kept)
         device->backend->free(device, kind, memory);
     while (kept && idle > pool->most_idle_bytes) {
-        const int block = oldest(pool);
+        const int block = least_wanted(pool);
         idle -= pool->blocks[block].bytes;
         drop(device, block);
     }
 }
 
 void dc_pool_empty(dc_device *device) {
-    for (int block; device->pool && (block = oldest(device->pool)) >= 0;)
+    for (int block; device->pool && (block = least_wanted(device->pool)) >= 0;)
         drop(device, block);
 }

@@ -43,8 +43,22 @@ static void test_blocks_are_lent_again_within_the_limits(void **state) {
     assert_int_equal(given_back, taken);
 }
 
+static void test_device_memory_goes_first(void **state) {
+    dc_pool pool = {.most_idle_bytes = 1000, .keeps_device_memory = true};
+    dc_device device = {&counting, .pool = &pool};
+    const int64_t before = taken;
+    for (int call = 0; call < 3; call++) {
+        dc_pool_free(&device, DC_PINNED_MEMORY, dc_pool_alloc(&device, DC_PINNED_MEMORY, 100));
+        dc_pool_free(&device, DC_DEVICE_MEMORY, dc_pool_alloc(&device, DC_DEVICE_MEMORY, 2000));
+    }
+    assert_int_equal(taken - before, 1 + 3);
+    dc_pool_empty(&device);
+    assert_int_equal(given_back, taken);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_blocks_are_lent_again_within_the_limits)};
+        cmocka_unit_test(test_blocks_are_lent_again_within_the_limits),
+        cmocka_unit_test(test_device_memory_goes_first)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
