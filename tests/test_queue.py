@@ -92,6 +92,9 @@ def test_an_output_belongs_to_one_waiting_job(cpu):
     traced = ("submit", "Q", "--", *TRIVIAL, "--trace", "real/trace.json")
     cpu.run(*traced)
     assert "job 3, which is queued, also writes" in cpu.refusal(*traced)
+    cpu.run("cancel", "Q", 3)
+    cpu.run(*traced)
+    assert "job 4, which is queued, also writes" in cpu.refusal("retry", "Q", 3)
 
 
 def test_arguments_arrive_unchanged(cpu):

@@ -137,6 +137,11 @@ def test_cancel_ends_a_job_without_checkpoints(cpu, ranks):
         cpu.run("submit", "Q", "--wait", "--ranks", "all", "--", *TRIVIAL)
 
 
+def has_gone_on():
+    with contextlib.suppress(FileNotFoundError):  # between its two renames
+        return checkpoint_step("run/checkpoint.hdf5") > 1
+
+
 @pytest.mark.parametrize("how, code", [("stop", 0), ("signal", 75), ("kill", None)])
 def test_the_next_server_resumes_a_long_run(cpu, how, code):
     cpu.run(*ORBITS, "--steps", 1, "-o", "run")
@@ -144,6 +149,7 @@ def test_the_next_server_resumes_a_long_run(cpu, how, code):
     with server(ranks=2) as process:
         wait_until_begun(process, job)
         wait_for(process, Path("Q/marks/1.progress").exists)
+        wait_for(process, has_gone_on)
         if how == "stop":
             cpu.run("stop", "Q")
         else:
@@ -312,7 +318,7 @@ def test_python_s_futures(cpu):
                 assert job.result()["result"]["count"] == jobs[job]
             assert not job.cancel() and not endless.done() and endless.cancel()
             assert wait([endless], timeout=60).done == {endless}
-            assert queue.job(job.id).result(60) == job.result()
+            assert queue.job(job.id).result(0) == job.result()
             assert queue.submit("reduce", "zeros:1x1", ranks="all").result(60)["ranks"] == 2
             with raises(distcompute.RefusedError, "needs -o"):
                 queue.submit("transpose", "a.npy")

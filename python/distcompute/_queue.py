@@ -73,11 +73,17 @@ class Queue:
     ) -> Job:
         """Queues a command, which runs in the present working folder."""
         options = [f"--ranks={ranks}", *([f"--name={name}"] if name else [])]
-        return self.job(self._call("submit", *options, "--", *arguments)["jobs"][0]["id"])
+        id = self._call("submit", *options, "--", *arguments)["jobs"][0]["id"]
+        return self._follow(Job(self, id))
 
     def job(self, id: int) -> Job:
         """A future for a job that any client submitted."""
         job = Job(self, id)
+        if not any((self.folder / state / str(id)).exists() for state in ("queued", "running")):
+            self._ask([job])
+        return self._follow(job)
+
+    def _follow(self, job: Job) -> Job:
         with self._lock:
             self._since = time.monotonic()
             self._jobs.append(job)

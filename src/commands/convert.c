@@ -47,8 +47,12 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
 }
 
 static dc_status check_output_name(const char *path, dc_error *error) {
-    return dc_particles_check_extension(path, &(dc_error){0}) ? dc_sink_check_name(path, error)
-                                                              : DC_OK;
+    dc_error unused = {0};
+    if (dc_particles_check_extension(path, &unused) && dc_sink_check_name(path, &unused))
+        return dc_refuse(
+            error, "%s: the extension names no format of particles or arrays; see convert --help",
+            path);
+    return DC_OK;
 }
 
 static dc_status run(dc_job *job) {

@@ -79,6 +79,17 @@ static dc_status claim(const dc_spool *spool, const char *output, int64_t id, dc
     return DC_OK;
 }
 
+static dc_status check_claims(const dc_spool *spool, const dc_ticket *ticket, dc_error *error) {
+    DC_TRY(check_claim(spool, ticket->output, error));
+    return check_claim(spool, ticket->trace, error);
+}
+
+static dc_status claim_all(const dc_spool *spool, const dc_ticket *ticket, int64_t id,
+                           dc_error *error) {
+    DC_TRY(claim(spool, ticket->output, id, error));
+    return claim(spool, ticket->trace, id, error);
+}
+
 /* Ids have no gaps, so the last is found by doubling and halving. */
 static int64_t last_id(const dc_spool *spool) {
     int64_t last = 0, stride = 1;
@@ -107,19 +118,16 @@ static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t i
                        dc_error *error) {
     dc_arena arena = {0};
     const char *text = error->status ? NULL : dc_ticket_text(ticket, &arena, error);
-    if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error) &&
-        !claim(spool, ticket->output, id, error))
-        claim(spool, ticket->trace, id, error);
+    if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error))
+        claim_all(spool, ticket, id, error);
     dc_arena_free(&arena);
     return error->status;
 }
 
 static dc_status prepare(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
                          int64_t *ids, dc_error *error) {
-    for (int64_t i = 0; i < count; i++) {
-        DC_TRY(check_claim(spool, tickets[i].output, error));
-        DC_TRY(check_claim(spool, tickets[i].trace, error));
-    }
+    for (int64_t i = 0; i < count; i++)
+        DC_TRY(check_claims(spool, &tickets[i], error));
     for (int64_t i = 0; i < count; i++) {
         ids[i] = reserve_id(spool, (i ? ids[i - 1] : last_id(spool)) + 1, error);
         DC_TRY(draft(spool, &tickets[i], ids[i], error));
@@ -164,7 +172,7 @@ bool dc_intake_retry(const dc_spool *spool, int64_t id, dc_job_state state, dc_e
     dc_arena arena = {0};
     dc_ticket ticket;
     bool moved = dc_ticket_load(spool, id, state, &ticket, &arena, error) &&
-                 !check_claim(spool, ticket.output, error);
+                 !check_claims(spool, &ticket, error);
     if (moved) {
         /* If a later job has taken its output, the checkpoint there is not its own any more. */
         const int64_t last = claimant(spool, ticket.output);
@@ -172,7 +180,7 @@ bool dc_intake_retry(const dc_spool *spool, int64_t id, dc_job_state state, dc_e
             dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
         dc_spool_remove(spool, dc_mark_name(id, DC_MARK_CRASHES).text);
         dc_spool_remove(spool, dc_spool_name("requests", id, "").text);
-        moved = !claim(spool, ticket.output, id, error) &&
+        moved = !claim_all(spool, &ticket, id, error) &&
                 dc_spool_move(spool, id, state, DC_JOB_QUEUED, error);
     }
     dc_arena_free(&arena);

@@ -49,6 +49,8 @@ const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *e
         "{s:i, s:o, s:o, s:o, s:o, s:o}", "schema", SCHEMA, "arguments", arguments, "folder",
         encode(ticket->folder), "output", encode(ticket->output), "name", encode(ticket->name),
         "ranks", ticket->ranks == DC_ALL_RANKS ? json_string("all") : json_integer(ticket->ranks));
+    if (ticket->trace)
+        json_object_set_new(all, "trace", encode(ticket->trace));
     const char *text = line_of(all, arena, error);
     json_decref(all);
     return text;
@@ -88,7 +90,8 @@ static dc_status take_members(const json_t *all, dc_ticket *ticket, dc_arena *ar
                           decode(json_object_get(all, "folder"), arena, error),
                           decode(json_object_get(all, "output"), arena, error),
                           decode(json_object_get(all, "name"), arena, error),
-                          (int)wanted};
+                          (int)wanted,
+                          decode(json_object_get(all, "trace"), arena, error)};
     bool sound = count && count <= DC_MOST_JOB_ARGUMENTS;
     for (size_t i = 0; sound && i < count; i++)
         sound = (words[i] = decode(json_array_get(arguments, i), arena, error));

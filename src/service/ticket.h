@@ -15,7 +15,7 @@ typedef struct {
     const char *folder;        /* absolute */
     const char *output, *name; /* either may be NULL; the first is absolute */
     int ranks;
-    const char *trace; /* absolute, or NULL; only while it is submitted */
+    const char *trace; /* absolute, or NULL */
 } dc_ticket;
 
 /* Refuses one that is too large. */
