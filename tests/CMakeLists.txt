@@ -15,7 +15,7 @@ foreach(fault full_disk poisoned_card sudden_death)
   target_link_libraries(${fault} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
-foreach(fault bad_link device_mpi skewed_clock)
+foreach(fault bad_link counted_communicators device_mpi skewed_clock)
   add_library(${fault} MODULE faults/${fault}.c)
   target_compile_definitions(${fault} PRIVATE _GNU_SOURCE)
   target_link_libraries(${fault} PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})

@@ -43,11 +43,11 @@ def ranks_of(process):
 
 
 @contextlib.contextmanager
-def running(program, *arguments, ranks=1):
+def running(program, *arguments, ranks=1, wrapper=()):
     # What a killed mpirun leaves behind goes where the test's other files go.
     litter = {"TMPDIR": Path.cwd(), "OMPI_MCA_btl_vader_backing_directory": Path.cwd()}
     with subprocess.Popen(
-        program.command(arguments, ranks),
+        program.command(arguments, ranks, wrapper),
         env=program.environment(litter),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -40,9 +40,9 @@ def drain(program=CLIENT, **how):
 
 
 @contextlib.contextmanager
-def server(program=CLIENT, ranks=1):
+def server(program=CLIENT, **how):
     Path("Q/server.json").unlink(missing_ok=True)  # a killed one leaves it
-    with running(program, "serve", "Q", "--quiet", ranks=ranks) as process:
+    with running(program, "serve", "Q", "--quiet", **how) as process:
         wait_for(process, Path("Q/server.json").exists)
         yield process
 

@@ -255,25 +255,26 @@ def test_a_kernel_s_fault_ends_the_server_and_the_next_does_its_job(gpu):
         assert_same_results(name, "alone")
 
 
-def test_many_clients_and_kills(cpu):
+def test_many_clients_and_kills(kernels):
     """DISTCOMPUTE_KILLS=20 makes it 1,000 jobs."""
     kills, chance = int(os.environ.get("DISTCOMPUTE_KILLS", 3)), random.Random(8)
-    run_alone(cpu)
+    run_alone(kernels)
     plans = [(n, chance.randrange(len(KINDS) + 1), chance.randint(1, 3)) for n in range(50 * kills)]
 
     def client(own):
         for number, kind, ranks in own:
             line, extension = KINDS[kind] if kind < len(KINDS) else (("transpose", "gone"), ".npy")
-            yield submit(*line, "-o", f"{number}{extension}", options=["--ranks", ranks]), number
+            line = (*line, "--device", kernels.backend, "-o", f"{number}{extension}")
+            yield submit(*line, options=["--ranks", ranks]), number
 
     with ThreadPoolExecutor(8) as pool:
         clients = [pool.submit(list, client(plans[first::8])) for first in range(8)]
         for _ in range(kills):
-            with server(ranks=3) as process:
+            with server(kernels, ranks=3) as process:
                 goal = len(lying_in("done")) + chance.randint(1, 25)
                 wait_for(process, lambda n=goal: len(lying_in("done")) >= n and lying_in("running"))
                 os.kill(chance.choice([process.pid, *ranks_of(process)]), signal.SIGKILL)
-    drain(ranks=3)
+    drain(kernels, ranks=3)
     accepted = dict(pair for client in clients for pair in client.result())
     assert sorted(lying_in("done") + lying_in("failed")) == list(range(1, len(plans) + 1))
     assert lying_in("queued") == lying_in("running") == []
@@ -283,7 +284,7 @@ def test_many_clients_and_kills(cpu):
             assert_same_output(f"{number}{KINDS[kind][1]}", f"alone{kind}{KINDS[kind][1]}")
 
 
-def test_descriptors_and_threads_stay_flat(cpu, lazy):
+def test_descriptors_threads_and_communicators_stay_flat(cpu, lazy):
     def held(process, count):
         place = ("--device", "gpu", "--force", "-o")
         kinds = [(*line, *place, f"{n}{e}") for n, (line, e) in enumerate(KINDS * count)]
@@ -291,11 +292,19 @@ def test_descriptors_and_threads_stay_flat(cpu, lazy):
         cpu.run("wait", "Q")
         cpu.run("submit", "Q", "--wait", "--ranks", "all", "--", *TRIVIAL)
         rank = ranks_of(process)[0]
-        return np.array([len(os.listdir(f"/proc/{rank}/{kind}")) for kind in ("fd", "task")])
+        folders = (f"/proc/{rank}/fd", f"/proc/{rank}/task", "communicators")
+        return np.array([len(os.listdir(folder)) for folder in folders])
 
-    with server(lazy, ranks=2) as process:
+    os.mkdir("communicators")
+    counter = (
+        "env",
+        f"LD_PRELOAD={BUILD / 'libcounted_communicators.so'}",
+        f"COMMUNICATORS={Path.cwd() / 'communicators'}",
+    )
+    with server(lazy, ranks=2, wrapper=counter) as process:
         before = held(process, 2)
-        assert (held(process, 10) <= before + 4).all()  # a few may be in use just now
+        assert before.all()
+        assert (held(process, 10) <= before + 6).all()  # a few may be in use just now
 
 
 def test_a_queue_that_is_removed_ends_its_server():
