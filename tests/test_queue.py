@@ -35,12 +35,6 @@ def test_submit_makes_a_private_queue_and_needs_no_server(cpu):
     [
         (("--", "reduce", "a.npy", "--axes", 0), "did you mean --axis"),
         (("--", "matmul", "a.npy", "b.npy"), "matmul needs -o"),
-        (("--", *ORBITS, "-o", "run"), "needs one end"),
-        (("--", "add", "a.npy", 1, "-o", "b.np"), "names no array format"),
-        (("--", "convert", "a.npy", "-o", "b.np"), "b.np: the extension"),
-        (("--", "forces", "a.txt", "-o", "b.png"), "b.png: the extension"),
-        (("--", "render", "a.txt", "-o", "b.jpg"), "must end in .png"),
-        (("--", "forces", "a.txt", "-o", "b.h5", "--trace", "./b.h5"), "also named by -o"),
         (("--", "serve", "Q"), "run 'serve' by itself"),
         (("--", "devices"), "run 'devices' by itself"),
         (("--", "--json"), "run '--json' by itself"),

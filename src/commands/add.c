@@ -51,6 +51,6 @@ const dc_command dc_add_command = {
     .inputs = 2,
     .options = DC_ARRAY_OPTIONS,
     .needs_output = true,
-    .check_output_name = dc_sink_check_name,
+    .check_line = dc_arrays_check_line,
     .run = run,
 };

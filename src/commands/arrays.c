@@ -17,12 +17,17 @@ dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays))
     return team->error.status;
 }
 
+dc_status dc_arrays_check_line(dc_job *job) {
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    return output ? dc_sink_check_name(output, &job->team->error) : DC_OK;
+}
+
 dc_status dc_arrays_open(dc_arrays *arrays, int input) {
     dc_job *job = arrays->job;
     const dc_value *value = job->value;
     const char *output = value[DC_OPT_OUTPUT].text;
     if (output && !input) {
-        DC_TRY(dc_sink_check_name(output, &job->team->error));
+        DC_TRY(dc_arrays_check_line(job));
         DC_TRY(dc_job_check_output(job));
     }
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);

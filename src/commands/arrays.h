@@ -25,6 +25,9 @@ typedef struct {
 /* Runs `command`, then names the output if all went well, and frees everything. */
 dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays));
 
+/* Refuses an -o whose extension names no format of arrays. */
+dc_status dc_arrays_check_line(dc_job *job);
+
 dc_status dc_arrays_open(dc_arrays *arrays, int input);
 
 /* Checks the output's name, and takes a device as dc_job_take_device does. */

@@ -40,11 +40,15 @@ static dc_status parse_softening(const char *list, double by_type[DC_TYPES], dc_
     return DC_OK;
 }
 
+dc_status dc_bodies_check_line(dc_job *job) {
+    const char *list = job->value[DC_OPT_SOFTENING].text;
+    double by_type[DC_TYPES];
+    return list ? parse_softening(list, by_type, &job->team->error) : DC_OK;
+}
+
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
     const dc_value *value = job->value;
-    double by_type[DC_TYPES];
-    if (value[DC_OPT_SOFTENING].given)
-        DC_TRY(parse_softening(value[DC_OPT_SOFTENING].text, by_type, &job->team->error));
+    DC_TRY(dc_bodies_check_line(job));
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     dc_particle_request request = {.name = job->invocation->input[0],
                                    .seed = (uint64_t)value[DC_OPT_SEED].integer,

@@ -13,6 +13,9 @@ typedef struct {
     int64_t extra_body_bytes; /* for each body, as for writing text */
 } dc_bodies;
 
+/* Refuses a --softening that suits no input. */
+dc_status dc_bodies_check_line(dc_job *job);
+
 /* Opens the job's input. The source's header then has G, unless nothing says what it is. */
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies);
 

@@ -22,8 +22,9 @@ typedef struct {
     bool output_is_folder; /* which the command creates */
     bool
         without_mpi; /* unless a launcher started it, it runs on a team of one that starts no MPI */
-    /* Refuses an output whose extension it could write for no input. It may be NULL. */
-    dc_status (*check_output_name)(const char *path, dc_error *error);
+    /* For `submit`: refuses options that `run` would refuse whatever the inputs hold. Not
+     * collective, and the job has no record. Every command that can be a job has it. */
+    dc_status (*check_line)(struct dc_job *job);
     /* Collective. It fills in the job's result, and prints nothing. */
     dc_status (*run)(struct dc_job *job);
 } dc_command;

@@ -24,13 +24,23 @@ static dc_status convert_array(dc_arrays *arrays) {
     return dc_arrays_map(arrays, &map, array->shape);
 }
 
-static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
-    dc_team *team = job->team;
+static bool asks_for_particles(const dc_job *job) {
     const char *output = job->value[DC_OPT_OUTPUT].text;
+    return dc_job_has(job, DC_OPT_PARTICLES) || dc_has_extension(output, ".gadget") ||
+           dc_has_extension(output, ".tipsy");
+}
+
+static dc_status check_particle_options(dc_job *job) {
     DC_TRY(dc_job_refuse_options(
         job, DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(VERIFY) | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY),
         "holds particles"));
-    DC_TRY(dc_particles_check_extension(output, &team->error));
+    return dc_particles_check_extension(job->value[DC_OPT_OUTPUT].text, &job->team->error);
+}
+
+static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
+    dc_team *team = job->team;
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    DC_TRY(check_particle_options(job));
     DC_TRY(dc_job_check_output(job));
     DC_TRY(dc_bodies_open(job, bodies));
     bodies->extra_body_bytes = dc_particles_write_bytes(output);
@@ -46,20 +56,21 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     return DC_OK;
 }
 
-static dc_status check_output_name(const char *path, dc_error *error) {
+static dc_status check_line(dc_job *job) {
+    const char *path = job->value[DC_OPT_OUTPUT].text;
     dc_error unused = {0};
+    DC_TRY(dc_bodies_check_line(job));
+    if (asks_for_particles(job))
+        return check_particle_options(job);
     if (dc_particles_check_extension(path, &unused) && dc_sink_check_name(path, &unused))
         return dc_refuse(
-            error, "%s: the extension names no format of particles or arrays; see convert --help",
-            path);
+            &job->team->error,
+            "%s: the extension names no format of particles or arrays; see convert --help", path);
     return DC_OK;
 }
 
 static dc_status run(dc_job *job) {
-    const char *output = job->value[DC_OPT_OUTPUT].text;
-    if (!dc_job_has(job, DC_OPT_PARTICLES) && !dc_has_extension(output, ".gadget") &&
-        !dc_has_extension(output, ".tipsy") &&
-        !dc_holds_particles(job->team, job->invocation->input[0]))
+    if (!asks_for_particles(job) && !dc_holds_particles(job->team, job->invocation->input[0]))
         return dc_run_on_arrays(job, convert_array);
     dc_bodies bodies = {0};
     dc_status status = convert_particles(job, &bodies);
@@ -83,6 +94,6 @@ const dc_command dc_convert_command = {
     .inputs = 1,
     .options = DC_ARRAY_OPTIONS | DC_OPT(PARTICLES) | DC_PHYSICS_OPTIONS,
     .needs_output = true,
-    .check_output_name = check_output_name,
+    .check_line = check_line,
     .run = run,
 };

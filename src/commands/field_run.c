@@ -251,6 +251,17 @@ static dc_status evolve(dc_field_job *field) {
     return dc_job_has(job, DC_OPT_VERIFY) ? verify(field) : DC_OK;
 }
 
+dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
+    dc_field_job field = {.job = job, .problem.precision = dc_job_precision(job)};
+    DC_TRY(dc_job_check_run(job));
+    const dc_timeline timeline = {.dt = job->value[DC_OPT_DT].real,
+                                  .end = job->value[DC_OPT_UNTIL].real,
+                                  .snapshot_every = job->value[DC_OPT_SNAPSHOT_EVERY].real};
+    DC_TRY(dc_timeline_check(&timeline, &job->team->error));
+    DC_TRY(dc_job_any_grid(job, &field.problem.grid));
+    return describe(&field);
+}
+
 dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
     dc_field_job field = {.job = job};
     if (!prepare(&field, describe) && !dc_job_has(job, DC_OPT_DRY_RUN))

@@ -23,8 +23,14 @@ typedef struct {
 /* `describe` fills in the problem's coefficients once it has its grid and its start. */
 dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field));
 
+/* Refuses the options that suit no field. `describe` gets a grid, but no start. */
+dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field));
+
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
                             dc_sign_rule rule);
+
+/* Refuses a shot that suits no field. */
+dc_status dc_survey_check_line(dc_job *job);
 
 /* Reads --source-at, --wavelet and --receivers, and adds them to the settings. */
 dc_status dc_field_survey(dc_field_job *field);

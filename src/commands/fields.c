@@ -81,7 +81,10 @@ static bool take_faces(dc_span item, dc_face kinds, dc_grid *grid, int weights[D
     return true;
 }
 
-static dc_status parse_boundary(const char *list, bool may_absorb, dc_grid *grid, dc_error *error) {
+static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
+    dc_error *error = &job->team->error;
+    const char *list = job->value[DC_OPT_BOUNDARY].text;
+    const bool may_absorb = dc_command_takes(job->invocation->command, DC_OPT_ABSORBING_WIDTH);
     int weights[DC_AXES][2] = {{0}};
     dc_cells items = dc_cells_of(dc_span_of(list), ',');
     for (dc_span item; dc_cells_next(&items, &item);)
@@ -125,11 +128,21 @@ dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
     dc_result_shape(job, &array->shape);
     *grid = dc_grid_of(&array->shape);
     DC_TRY(parse_spacing(value[DC_OPT_DX].text, grid, &team->error));
-    DC_TRY(parse_boundary(value[DC_OPT_BOUNDARY].text,
-                          dc_command_takes(job->invocation->command, DC_OPT_ABSORBING_WIDTH), grid,
-                          &team->error));
+    DC_TRY(parse_boundary(job, grid));
     dc_grid_split(grid, team->size);
     return DC_OK;
+}
+
+dc_status dc_job_any_grid(dc_job *job, dc_grid *grid) {
+    const char *spacing = job->value[DC_OPT_DX].text, *comma = strchr(spacing, ',');
+    const int dimensions = comma && !strchr(comma + 1, ',') ? 2 : 3;
+    *grid = dc_grid_of(&(dc_shape){dimensions, {INT64_MAX, INT64_MAX, INT64_MAX}});
+    if (parse_spacing(spacing, grid, &(dc_error){0}))
+        return dc_refuse(&job->team->error,
+                         "--dx must be a length above 0, or one for each axis, not '%s'",
+                         excerpt(spacing).text);
+    DC_TRY(parse_boundary(job, grid));
+    return dc_field_style_of(job, grid, &(dc_field_style){0});
 }
 
 dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
@@ -148,6 +161,8 @@ dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
         return dc_refuse(error, "--%s must be %s, not %s", quantity->name,
                          dc_quantity_rule(quantity, precision), excerpt(text).text);
     }
+    if (!input->is_field)
+        return DC_OK;
     quantity->is_field = true;
     DC_TRY(dc_job_open_array(job, option, &quantity->array));
     if (dc_same_shape(&quantity->array.shape, &input->array.shape))

@@ -20,7 +20,12 @@ dc_status dc_job_open_array(dc_job *job, dc_option option, dc_array *array);
  * the command takes --absorbing-width. */
 dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid);
 
-/* An option that is a number, or a field of the input's shape. Without a value it is 0. */
+/* For a line whose input is not open: the largest grid that its options allow. Refuses those of the
+ * grid and of its pictures that suit no field. */
+dc_status dc_job_any_grid(dc_job *job, dc_grid *grid);
+
+/* An option that is a number, or a field of the input's shape. Without a value it is 0. While the
+ * input is not open, it opens no field either. */
 dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
                                dc_precision precision, const dc_quantity *input,
                                dc_quantity *quantity);

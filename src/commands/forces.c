@@ -33,6 +33,12 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
 }
 
+static dc_status check_line(dc_job *job) {
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        DC_TRY(dc_particles_check_extension(job->value[DC_OPT_OUTPUT].text, &job->team->error));
+    return dc_gravity_check_line(job);
+}
+
 static dc_status run(dc_job *job) {
     dc_gravity gravity = {0};
     dc_status status = compute(job, &gravity);
@@ -53,6 +59,6 @@ const dc_command dc_forces_command = {
                  "forces.hdf5"},
     .inputs = 1,
     .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS,
-    .check_output_name = dc_particles_check_extension,
+    .check_line = check_line,
     .run = run,
 };

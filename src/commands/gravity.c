@@ -7,8 +7,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
+dc_status dc_gravity_check_line(dc_job *job) {
+    const double G = dc_job_has(job, DC_OPT_G) ? job->value[DC_OPT_G].real : 1;
+    DC_TRY(dc_bodies_check_line(job));
+    DC_TRY(dc_surroundings_parse(job, G, &(dc_surroundings){0}));
+    return dc_gravity_check_method(job);
+}
 
+dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
     DC_TRY(dc_bodies_open(job, &gravity->bodies));
     double G = gravity->bodies.source.header.units.G;
     if (G == 0)

@@ -31,6 +31,12 @@ typedef struct {
     dc_tree tree;
 } dc_gravity;
 
+/* Refuses the options of gravity that suit no input. */
+dc_status dc_gravity_check_line(dc_job *job);
+
+/* The part of that which is about --method and --theta. */
+dc_status dc_gravity_check_method(dc_job *job);
+
 /* Opens the input, and refuses it if nothing says what G is. */
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);
 

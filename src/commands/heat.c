@@ -6,6 +6,10 @@ static dc_status describe(dc_field_job *field) {
     return dc_field_quantity(field, DC_HEAT_SOURCE, DC_OPT_SOURCE, DC_ANY_SIGN);
 }
 
+static dc_status check_line(dc_job *job) {
+    return dc_field_check_line(job, describe);
+}
+
 static dc_status run(dc_job *job) {
     return dc_run_field(job, describe);
 }
@@ -26,5 +30,6 @@ const dc_command dc_heat_command = {
     .options = DC_FIELD_RUN_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(HEAT_CAPACITY) | DC_OPT(SOURCE),
     .needs_output = true,
     .output_is_folder = true,
+    .check_line = check_line,
     .run = run,
 };

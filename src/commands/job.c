@@ -34,33 +34,56 @@ dc_text_options dc_job_text_options(const dc_job *job) {
         .skip_rows = value[DC_OPT_SKIP_ROWS].integer};
 }
 
-/* Refuses to write over an input. Rank 0 looks, as it does for every output. */
-static dc_status protect_inputs(dc_job *job, const char *path) {
-    for (int i = 0; i < DC_MOST_INPUTS && !job->team->rank; i++)
+/* Not collective, like the next. */
+static dc_status protect_inputs(const dc_job *job, const char *path) {
+    for (int i = 0; i < DC_MOST_INPUTS; i++)
         if (job->invocation->input[i] && dc_same_file(path, job->invocation->input[i]))
-            dc_error_set(&job->team->error, DC_REFUSED, "%s is also the input; choose another name",
-                         path);
-    return dc_team_agree(job->team);
+            return dc_refuse(&job->team->error, "%s is also the input; choose another name", path);
+    return DC_OK;
 }
 
-dc_status dc_job_check_output(dc_job *job) {
-    const char *path = job->value[DC_OPT_OUTPUT].text;
-    DC_TRY(protect_inputs(job, path));
-    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
-}
-
-static dc_status check_record_file(dc_job *job) {
+static dc_status check_record_name(const dc_job *job) {
     const char *path = job->value[DC_OPT_RECORD].text, *output = job->value[DC_OPT_OUTPUT].text;
     DC_TRY(protect_inputs(job, path));
     char folder[PATH_MAX];
     dc_folder_of(path, folder);
-    if (output && !job->team->rank &&
-        (!strcmp(path, output) || dc_same_file(path, output) || !strcmp(folder, output) ||
-         dc_same_file(folder, output)))
-        dc_error_set(&job->team->error, DC_REFUSED,
-                     "--record %s belongs to the output, %s; name a file elsewhere", path, output);
+    if (output && (!strcmp(path, output) || dc_same_file(path, output) || !strcmp(folder, output) ||
+                   dc_same_file(folder, output)))
+        return dc_refuse(&job->team->error,
+                         "--record %s belongs to the output, %s; name a file elsewhere", path,
+                         output);
+    return DC_OK;
+}
+
+/* Rank 0 looks, as it does for every output. */
+dc_status dc_job_check_output(dc_job *job) {
+    const char *path = job->value[DC_OPT_OUTPUT].text;
+    if (!job->team->rank)
+        protect_inputs(job, path);
     DC_TRY(dc_team_agree(job->team));
-    return dc_output_check_records(job->team, path);
+    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
+}
+
+static dc_status check_record_file(dc_job *job) {
+    if (!job->team->rank)
+        check_record_name(job);
+    DC_TRY(dc_team_agree(job->team));
+    return dc_output_check_records(job->team, job->value[DC_OPT_RECORD].text);
+}
+
+static dc_status check_line(dc_job *job) {
+    DC_TRY(job->invocation->command->check_line(job));
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        DC_TRY(protect_inputs(job, job->value[DC_OPT_OUTPUT].text));
+    if (dc_job_has(job, DC_OPT_RECORD))
+        DC_TRY(check_record_name(job));
+    return dc_recording_check_line(job);
+}
+
+dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
+    dc_team alone = {.size = 1};
+    check_line(&(dc_job){&alone, invocation, invocation->value});
+    return dc_error_adopt(error, &alone.error);
 }
 
 dc_status dc_job_place(dc_job *job) {

@@ -33,6 +33,10 @@ typedef struct dc_job {
  * every rank must free, and leaves the status in the team's error. A `trial` needs no output. */
 json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial);
 
+/* Refuses what the line alone shows to be wrong; it opens no file. Its paths count from the working
+ * folder. */
+dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error);
+
 /* Finds the placement, without the cards, and sets the threads. dc_job_run does this. */
 dc_status dc_job_place(dc_job *job);
 

@@ -107,6 +107,6 @@ const dc_command dc_matmul_command = {
     .inputs = 2,
     .options = DC_ARRAY_OPTIONS | DC_OPT(TRANSPOSE_A) | DC_OPT(TRANSPOSE_B),
     .needs_output = true,
-    .check_output_name = dc_sink_check_name,
+    .check_line = dc_arrays_check_line,
     .run = run,
 };

@@ -4,27 +4,36 @@
 
 #include <string.h>
 
+dc_status dc_gravity_check_method(dc_job *job) {
+    dc_team *team = job->team;
+    const dc_value *value = job->value;
+    const char *wish = value[DC_OPT_METHOD].text;
+    const bool hermite = !strcmp(value[DC_OPT_INTEGRATOR].text, "hermite");
+    if (!(value[DC_OPT_THETA].real > 0 && value[DC_OPT_THETA].real <= 1))
+        return dc_refuse(&team->error,
+                         "--theta must be above 0 and at most 1, not %s; the default is %s",
+                         value[DC_OPT_THETA].text, dc_option_specs[DC_OPT_THETA].fallback);
+    if (hermite && !strcmp(wish, "tree"))
+        return dc_refuse(&team->error,
+                         "--integrator hermite needs exact forces; use --method direct or auto, or "
+                         "--integrator leapfrog");
+    if (value[DC_OPT_THETA].given && (hermite || !strcmp(wish, "direct")))
+        return dc_refuse(
+            &team->error,
+            "--theta is for the tree; use --method tree and leapfrog, or leave it out");
+    return DC_OK;
+}
+
 dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
     dc_team *team = job->team;
     const dc_value *value = job->value;
     const char *wish = value[DC_OPT_METHOD].text;
     const bool hermite = !strcmp(value[DC_OPT_INTEGRATOR].text, "hermite"),
                automatic = !strcmp(wish, "auto");
+    DC_TRY(dc_gravity_check_method(job));
     gravity->by_tree = automatic
                            ? !hermite && gravity->bodies.source.header.total > DC_MOST_AUTO_DIRECT
                            : !strcmp(wish, "tree");
-    if (!(value[DC_OPT_THETA].real > 0 && value[DC_OPT_THETA].real <= 1))
-        return dc_refuse(&team->error,
-                         "--theta must be above 0 and at most 1, not %s; the default is %s",
-                         value[DC_OPT_THETA].text, dc_option_specs[DC_OPT_THETA].fallback);
-    if (hermite && gravity->by_tree)
-        return dc_refuse(&team->error,
-                         "--integrator hermite needs exact forces; use --method direct or auto, or "
-                         "--integrator leapfrog");
-    if (value[DC_OPT_THETA].given && !gravity->by_tree && (hermite || !automatic))
-        return dc_refuse(
-            &team->error,
-            "--theta is for the tree; use --method tree and leapfrog, or leave it out");
     if (value[DC_OPT_THETA].given && !gravity->by_tree)
         dc_team_say(
             team, DC_NOTE,

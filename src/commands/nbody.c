@@ -194,6 +194,17 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     return dc_job_has(job, DC_OPT_DRY_RUN) ? DC_OK : evolve(job, &nbody->gravity, evolution);
 }
 
+static dc_status check_line(dc_job *job) {
+    dc_gravity gravity = {0};
+    DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
+    DC_TRY(choose_integrator(job, &gravity));
+    DC_TRY(dc_job_check_run(job));
+    if (gravity.eta == 0 && !dc_job_has(job, DC_OPT_DT))
+        return dc_refuse(&job->team->error,
+                         "leapfrog needs --dt; run the line by itself to be told a first guess");
+    return dc_gravity_check_line(job);
+}
+
 static dc_status run(dc_job *job) {
     nbody nbody = {.inputs = {job->invocation->input[0]}};
     dc_status status = compute(job, &nbody);
@@ -222,5 +233,6 @@ const dc_command dc_nbody_command = {
                DC_OPT(INTEGRATOR) | DC_OPT(ETA) | (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
     .output_is_folder = true,
+    .check_line = check_line,
     .run = run,
 };

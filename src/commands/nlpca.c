@@ -47,6 +47,10 @@ static void fix_settings(dc_job *job, dc_training *training) {
     dc_state_fix_text(state, "--standardize", training->pca.standardize ? "yes" : "no");
 }
 
+static dc_status check_line(dc_job *job) {
+    return parse_layers(job->value[DC_OPT_LAYERS].text, &(dc_network){0}, &job->team->error);
+}
+
 static dc_status plan(dc_learning *learning, dc_training *training) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
@@ -157,5 +161,6 @@ const dc_command dc_nlpca_command = {
                DC_OPT(RESTARTS) | DC_OPT(ITERATIONS),
     .needs_output = true,
     .output_is_folder = true,
+    .check_line = check_line,
     .run = run,
 };

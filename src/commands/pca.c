@@ -59,18 +59,23 @@ static double operations(const dc_array *table) {
            (double)dc_min(table->rows, table->columns);
 }
 
+static dc_status check_line(dc_job *job) {
+    if (dc_job_has(job, DC_OPT_COMPONENTS) && dc_job_has(job, DC_OPT_VARIANCE))
+        return dc_refuse(&job->team->error,
+                         "--components and --variance both say how many to keep; give only one");
+    if (job->value[DC_OPT_VARIANCE].real > 1)
+        return dc_refuse(&job->team->error,
+                         "--variance is a share of at most 1, such as 0.95, not '%s'",
+                         job->value[DC_OPT_VARIANCE].text);
+    return DC_OK;
+}
+
 static dc_status plan(dc_learning *learning, dc_pca *pca) {
     dc_job *job = learning->job;
     const int64_t asked = job->value[DC_OPT_COMPONENTS].integer;
     *pca = (dc_pca){.share = job->value[DC_OPT_VARIANCE].real,
                     .standardize = dc_job_has(job, DC_OPT_STANDARDIZE)};
-    if (asked && pca->share > 0)
-        return dc_refuse(&job->team->error,
-                         "--components and --variance both say how many to keep; give only one");
-    if (pca->share > 1)
-        return dc_refuse(&job->team->error,
-                         "--variance is a share of at most 1, such as 0.95, not '%s'",
-                         job->value[DC_OPT_VARIANCE].text);
+    DC_TRY(check_line(job));
     DC_TRY(dc_learning_open(learning, job->invocation->input[0]));
     DC_TRY(dc_learning_check_size(learning, asked, "--components"));
     DC_TRY(dc_learning_claim(learning, &(dc_keeper){0}));
@@ -133,5 +138,6 @@ const dc_command dc_pca_command = {
     .inputs = 1,
     .options = DC_TABLE_OPTIONS | DC_OPT(COMPONENTS) | DC_OPT(VARIANCE) | DC_OPT(STANDARDIZE),
     .output_is_folder = true,
+    .check_line = check_line,
     .run = run,
 };

@@ -33,14 +33,14 @@ static dc_memory_need need(const void *argument, int ranks) {
     return need;
 }
 
-static dc_status open_fields(dc_job *job, dc_poisson_problem *problem) {
+/* Needs the grid. */
+static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     dc_error *error = &job->team->error;
     problem->rtol = job->value[DC_OPT_RTOL].real;
     problem->most_cycles = job->value[DC_OPT_MAX_CYCLES].integer;
     if (problem->rtol >= 1)
         return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
                          job->value[DC_OPT_RTOL].text);
-    DC_TRY(dc_job_open_grid(job, &problem->f, &problem->grid));
     if (dc_job_has(job, DC_OPT_BOUNDARY_VALUES) && dc_poisson_floats(&problem->grid))
         return dc_refuse(error, "--boundary-values are for fixed faces, and --boundary leaves "
                                 "none; fix a face, or leave them out");
@@ -73,7 +73,8 @@ static dc_status check_outputs(const poisson_job *poisson) {
 static dc_status prepare(poisson_job *poisson) {
     dc_job *job = poisson->job;
     const dc_grid *grid = &poisson->problem.grid;
-    DC_TRY(open_fields(job, &poisson->problem));
+    DC_TRY(dc_job_open_grid(job, &poisson->problem.f, &poisson->problem.grid));
+    DC_TRY(describe(job, &poisson->problem));
     if (poisson->output)
         DC_TRY(check_outputs(poisson));
     DC_TRY(dc_job_take_device(job, dc_grid_cells(grid) >= GPU_CELLS ? NULL : DC_TOO_SMALL));
@@ -143,6 +144,13 @@ static void produce(poisson_job *poisson) {
         dc_field_describe(team, poisson->output, grid, DC_DOUBLE, NAN);
 }
 
+static dc_status check_line(dc_job *job) {
+    dc_poisson_problem problem = {0};
+    DC_TRY(dc_job_any_grid(job, &problem.grid));
+    DC_TRY(describe(job, &problem));
+    return dc_arrays_check_line(job);
+}
+
 static dc_status run(dc_job *job) {
     poisson_job poisson = {job, job->value[DC_OPT_OUTPUT].text};
     if (!prepare(&poisson) && !dc_job_has(job, DC_OPT_DRY_RUN))
@@ -167,6 +175,6 @@ const dc_command dc_poisson_command = {
     .options = DC_GRID_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(BOUNDARY_VALUES) | DC_OPT(RTOL) |
                DC_OPT(MAX_CYCLES),
     .needs_output = true,
-    .check_output_name = dc_sink_check_name,
+    .check_line = check_line,
     .run = run,
 };

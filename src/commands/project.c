@@ -100,6 +100,6 @@ const dc_command dc_project_command = {
     .inputs = 2,
     .options = DC_TABLE_OPTIONS | DC_OPT(RECONSTRUCT),
     .needs_output = true,
-    .check_output_name = dc_sink_check_name,
+    .check_line = dc_arrays_check_line,
     .run = run,
 };

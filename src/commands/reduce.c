@@ -22,6 +22,22 @@ static dc_status parse_stats(const char *list, dc_reduce *reduce, dc_error *erro
     return DC_OK;
 }
 
+static dc_status read_options(dc_job *job, dc_reduce *reduce) {
+    const bool along_axis = dc_job_has(job, DC_OPT_AXIS);
+    reduce->axis = along_axis ? (int)job->value[DC_OPT_AXIS].integer : -1;
+    if (along_axis != dc_job_has(job, DC_OPT_OUTPUT) ||
+        (!along_axis && dc_job_has(job, DC_OPT_STAT)))
+        return dc_refuse(&job->team->error,
+                         "--axis and -o go together, and --stat needs both; without them, "
+                         "reduce prints all statistics of all values");
+    return parse_stats(job->value[DC_OPT_STAT].text, reduce, &job->team->error);
+}
+
+static dc_status check_line(dc_job *job) {
+    DC_TRY(read_options(job, &(dc_reduce){0}));
+    return dc_arrays_check_line(job);
+}
+
 static dc_status check_axis(const dc_reduce *reduce, dc_error *error) {
     const dc_array *array = reduce->array;
     if (array->shape.dimensions != 2)
@@ -50,13 +66,8 @@ static dc_status reduce(dc_arrays *arrays) {
     dc_team *team = job->team;
     const dc_array *array = &arrays->input[0];
     const bool along_axis = dc_job_has(job, DC_OPT_AXIS);
-    dc_reduce reduce = {array, along_axis ? (int)job->value[DC_OPT_AXIS].integer : -1};
-    if (along_axis != dc_job_has(job, DC_OPT_OUTPUT) ||
-        (!along_axis && dc_job_has(job, DC_OPT_STAT)))
-        return dc_refuse(&team->error,
-                         "--axis and -o go together, and --stat needs both; without them, "
-                         "reduce prints all statistics of all values");
-    DC_TRY(parse_stats(job->value[DC_OPT_STAT].text, &reduce, &team->error));
+    dc_reduce reduce = {array};
+    DC_TRY(read_options(job, &reduce));
     DC_TRY(dc_arrays_open(arrays, 0));
     if (along_axis)
         DC_TRY(check_axis(&reduce, &team->error));
@@ -100,6 +111,6 @@ const dc_command dc_reduce_command = {
          "distcompute reduce data.csv --exclude-columns 0 --axis 0 --stat mean,sd -o columns.csv"},
     .inputs = 1,
     .options = DC_ARRAY_OPTIONS | DC_OPT(AXIS) | DC_OPT(STAT),
-    .check_output_name = dc_sink_check_name,
+    .check_line = check_line,
     .run = run,
 };

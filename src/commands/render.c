@@ -56,6 +56,14 @@ static dc_status check_output_name(const char *path, dc_error *error) {
                : dc_refuse(error, "%s: a picture's name must end in .png", path);
 }
 
+static dc_status check_line(dc_job *job) {
+    DC_TRY(check_output_name(job->value[DC_OPT_OUTPUT].text, &job->team->error));
+    if (dc_job_has(job, DC_OPT_RANGE) || dc_job_has(job, DC_OPT_DX))
+        DC_TRY(dc_job_refuse_options(job, DC_OPT(WIDTH) | DC_OPT(TYPES), "counts as a field"));
+    DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
+    return dc_job_any_grid(job, &(dc_grid){0});
+}
+
 static dc_status run(dc_job *job) {
     const char *input = job->invocation->input[0], *output = job->value[DC_OPT_OUTPUT].text;
     DC_TRY(check_output_name(output, &job->team->error));
@@ -93,6 +101,6 @@ const dc_command dc_render_command = {
     .options =
         DC_OPT(OUTPUT) | DC_PICTURE_OPTIONS | DC_OPT(DX) | DC_INPUT_OPTIONS | DC_HOST_OPTIONS,
     .needs_output = true,
-    .check_output_name = check_output_name,
+    .check_line = check_line,
     .run = run,
 };

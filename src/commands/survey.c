@@ -137,18 +137,23 @@ static dc_status place_shot(dc_field_job *field) {
     return DC_OK;
 }
 
+static dc_status parse_ricker(const char *text, dc_shot *shot, dc_error *error) {
+    dc_parameter parameters[] = {
+        {"f", .positive = true, .required = true}, {"delay", NAN}, {"amplitude", 1}};
+    DC_TRY(dc_spec_parse("--wavelet", text, parameters, DC_COUNT(parameters), error));
+    shot->frequency = parameters[0].value;
+    shot->delay = isnan(parameters[1].value) ? 1 / shot->frequency : parameters[1].value;
+    shot->amplitude = parameters[2].value;
+    return DC_OK;
+}
+
 static dc_status read_wavelet(dc_field_job *field, uint64_t *checksum) {
     dc_job *job = field->job;
     dc_error *error = &job->team->error;
     dc_shot *shot = &field->problem.shot;
     const char *text = job->value[DC_OPT_WAVELET].text;
     if (dc_spec_is(text, "ricker")) {
-        dc_parameter parameters[] = {
-            {"f", .positive = true, .required = true}, {"delay", NAN}, {"amplitude", 1}};
-        DC_TRY(dc_spec_parse("--wavelet", text, parameters, DC_COUNT(parameters), error));
-        shot->frequency = parameters[0].value;
-        shot->delay = isnan(parameters[1].value) ? 1 / shot->frequency : parameters[1].value;
-        shot->amplitude = parameters[2].value;
+        DC_TRY(parse_ricker(text, shot, error));
         *checksum = dc_hash((double[]){shot->frequency, shot->delay, shot->amplitude},
                             sizeof(double[3]), 0);
         return DC_OK;
@@ -221,14 +226,33 @@ static void fix(dc_field_job *field, const char *name, dc_option option, uint64_
         dc_state_fix_text(state, name, "");
 }
 
-dc_status dc_field_survey(dc_field_job *field) {
-    dc_job *job = field->job;
-    const dc_traces *traces = &field->run.traces;
-    uint64_t wavelet = 0;
+static dc_status check_pair(dc_job *job) {
     if (dc_job_has(job, DC_OPT_SOURCE_AT) != dc_job_has(job, DC_OPT_WAVELET))
         return dc_refuse(&job->team->error,
                          "a shot needs both --source-at and --wavelet, as in --source-at 50,20 "
                          "--wavelet ricker:f=25");
+    return DC_OK;
+}
+
+dc_status dc_survey_check_line(dc_job *job) {
+    dc_error *error = &job->team->error;
+    const char *place = job->value[DC_OPT_SOURCE_AT].text,
+               *wavelet = job->value[DC_OPT_WAVELET].text;
+    DC_TRY(check_pair(job));
+    double point[DC_AXES];
+    if (place && !dc_parse_by_axis(place, &(dc_grid){.dimensions = 2}, false, point) &&
+        !dc_parse_by_axis(place, &(dc_grid){.dimensions = 3}, false, point))
+        return dc_refuse(error, "--source-at needs 2 or 3 numbers with commas between, not '%s'",
+                         dc_say_excerpt(place, (int64_t)strlen(place)).text);
+    return wavelet && dc_spec_is(wavelet, "ricker") ? parse_ricker(wavelet, &(dc_shot){0}, error)
+                                                    : DC_OK;
+}
+
+dc_status dc_field_survey(dc_field_job *field) {
+    dc_job *job = field->job;
+    const dc_traces *traces = &field->run.traces;
+    uint64_t wavelet = 0;
+    DC_TRY(check_pair(job));
     if (dc_job_has(job, DC_OPT_SOURCE_AT)) {
         DC_TRY(place_shot(field));
         DC_TRY(read_wavelet(field, &wavelet));

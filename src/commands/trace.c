@@ -91,6 +91,11 @@ static dc_status check_name(const dc_job *job, const char *path, bool *folder_to
     return DC_OK;
 }
 
+dc_status dc_recording_check_line(const dc_job *job) {
+    const char *path = job->value[DC_OPT_TRACE].text;
+    return path ? check_name(job, path, &(bool){false}) : DC_OK;
+}
+
 static dc_status check_file(dc_job *job) {
     dc_team *team = job->team;
     const char *path = job->value[DC_OPT_TRACE].text;

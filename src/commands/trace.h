@@ -10,6 +10,9 @@ typedef struct {
     dc_arena arena;
 } dc_recording;
 
+/* Refuses a name that clashes with the line's other files. Not collective. */
+dc_status dc_recording_check_line(const dc_job *job);
+
 /* Refuses a file that could not be written at the end. Does nothing without --trace. */
 dc_status dc_recording_start(dc_job *job, dc_recording *recording);
 

@@ -25,12 +25,21 @@ static dc_status choose_layers(dc_field_job *field) {
     return DC_OK;
 }
 
-static dc_status describe(dc_field_job *field) {
+static dc_status describe_medium(dc_field_job *field) {
     field->problem.wave = true;
     DC_TRY(dc_field_quantity(field, DC_MEDIUM, DC_OPT_SPEED, DC_NOT_NEGATIVE));
     DC_TRY(dc_field_quantity(field, DC_FIELD_BEFORE, DC_OPT_INITIAL_RATE, DC_ANY_SIGN));
-    DC_TRY(choose_layers(field));
+    return choose_layers(field);
+}
+
+static dc_status describe(dc_field_job *field) {
+    DC_TRY(describe_medium(field));
     return dc_field_survey(field);
+}
+
+static dc_status check_line(dc_job *job) {
+    DC_TRY(dc_field_check_line(job, describe_medium));
+    return dc_survey_check_line(job);
 }
 
 static dc_status run(dc_job *job) {
@@ -54,5 +63,6 @@ const dc_command dc_wave_command = {
                DC_OPT(WAVELET) | DC_OPT(RECEIVERS) | DC_OPT(ABSORBING_WIDTH),
     .needs_output = true,
     .output_is_folder = true,
+    .check_line = check_line,
     .run = run,
 };

@@ -1,6 +1,5 @@
 #include "commands/service/client.h"
 
-#include "commands/long_run.h"
 #include "commands/report/records.h"
 #include "service/presence.h"
 
@@ -35,8 +34,8 @@ dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *e
     DC_TRY(dc_parse(line.count, line.words, invocation, error));
     const dc_command *command = invocation->command;
     const dc_value *value = invocation->value;
-    if (!invocation->named || !dc_command_takes(command, DC_OPT_DRY_RUN) ||
-        value[DC_OPT_HELP].given || value[DC_OPT_VERSION].given)
+    if (!invocation->named || !command->check_line || value[DC_OPT_HELP].given ||
+        value[DC_OPT_VERSION].given)
         return dc_refuse(
             error, "a job is a command that computes, converts or renders; run '%s' by itself",
             !invocation->named            ? line.words[0]
@@ -45,11 +44,7 @@ dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *e
                                           : command->name);
     if (value[DC_OPT_FORCE].given && value[DC_OPT_RESUME].given)
         return dc_refuse(error, "give only one of --resume and --force");
-    DC_TRY(dc_check_needs_output(invocation, error));
-    dc_team alone = {.size = 1};
-    if (dc_command_takes(command, DC_OPT_UNTIL))
-        dc_job_check_run(&(dc_job){&alone, invocation, value});
-    return dc_error_adopt(error, &alone.error);
+    return dc_check_needs_output(invocation, error);
 }
 
 dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, dc_arena *arena) {

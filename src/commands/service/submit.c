@@ -47,10 +47,7 @@ static const char *note_output(const dc_ticket *ticket, const char *path, int64_
     if (!whole)
         return NULL;
     const json_t *earlier = json_object_get(outputs, whole);
-    if (earlier && json_integer_value(earlier) == line)
-        dc_error_set(error, DC_REFUSED, "--trace %s is also named by -o; choose another name",
-                     path);
-    else if (earlier)
+    if (earlier)
         dc_error_set(error, DC_REFUSED,
                      "line %" JSON_INTEGER_FORMAT " also writes %s; choose another name",
                      json_integer_value(earlier), path);
@@ -70,9 +67,8 @@ static dc_status fill_ticket(dc_job_line line, dc_ticket *ticket, json_t *output
     ticket->arguments = line.words.words;
     ticket->count = line.words.count;
     DC_TRY(dc_ticket_check(ticket, error));
+    DC_TRY(dc_job_check_line(&invocation, error));
     const char *output = invocation.value[DC_OPT_OUTPUT].text;
-    if (output && invocation.command->check_output_name)
-        DC_TRY(invocation.command->check_output_name(output, error));
     ticket->output = note_output(ticket, output, line.number, outputs, arena, error);
     const char *trace = invocation.value[DC_OPT_TRACE].text;
     ticket->trace = note_output(ticket, trace, line.number, outputs, arena, error);
