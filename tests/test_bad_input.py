@@ -205,6 +205,24 @@ def test_outputs_that_exist_or_cannot_be_written(cpu):
     assert "belongs to the output" in cpu.refusal("nbody", "plummer:9", *RUN, "--record", "run/log")
 
 
+@pytest.mark.parametrize("option", ["--record", "--trace"])
+@pytest.mark.parametrize("name", ["./z.csv", "{}/z.csv", "deep/../../z.csv", "here//z.csv", "link"])
+def test_no_spelling_lets_a_side_file_damage_an_output_to_come(cpu, option, name):
+    Path("a/b").mkdir(parents=True)
+    for link, target in (("deep", "a/b"), ("here", Path.cwd()), ("link", "here/z.csv")):
+        Path(link).symlink_to(target)
+    line = ("transpose", "random:3x3", "-o", "z.csv", option, name.format(Path.cwd()))
+    cause = "belongs to the output" if option == "--record" else "also named by -o"
+    assert cause in cpu.refusal(*line)
+    assert cause in cpu.refusal("submit", "Q", "--", *line)
+    assert not Path("z.csv").exists()
+
+
+def test_a_record_that_is_a_loop_of_links_is_refused(cpu):
+    Path("loop").symlink_to("loop")
+    assert "loop" in cpu.refusal("transpose", "random:3x3", "-o", "z.csv", "--record", "loop")
+
+
 @pytest.mark.parametrize("cap", ["--memory", "--gpu-memory"])
 def test_a_problem_too_big_says_how_many_ranks_it_needs(lazy, cap):
     arguments = ("nbody", "plummer:200000", *RUN, cap, "24M", "--dry-run")

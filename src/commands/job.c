@@ -47,8 +47,7 @@ static dc_status check_record_name(const dc_job *job) {
     DC_TRY(protect_inputs(job, path));
     char folder[PATH_MAX];
     dc_folder_of(path, folder);
-    if (output && (!strcmp(path, output) || dc_same_file(path, output) || !strcmp(folder, output) ||
-                   dc_same_file(folder, output)))
+    if (output && (dc_same_place(path, output) || dc_same_place(folder, output)))
         return dc_refuse(&job->team->error,
                          "--record %s belongs to the output, %s; name a file elsewhere", path,
                          output);

@@ -15,26 +15,12 @@
 enum { SPANS_IN_ALL = 1 << 21, MOST_SPANS = 1 << 18, FEWEST_SPANS = 1 << 12 };
 enum { MOST_SPANS_ASKED = 1 << 26 };
 
-/* One spelling for a path, whose last parts need not exist yet. */
-static void resolve(const char *path, char whole[PATH_MAX]) {
-    char parts[PATH_MAX] = "", known[PATH_MAX], *rest;
-    dc_append(parts, sizeof parts, "%s", path);
-    if (*path == '/' || !realpath(".", whole))
-        snprintf(whole, PATH_MAX, "%s", *path == '/' ? "" : ".");
-    for (char *part = strtok_r(parts, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
-        if (strcmp(part, ".") != 0)
-            dc_append(whole, PATH_MAX, "/%s", part);
-        if (realpath(whole, known))
-            snprintf(whole, PATH_MAX, "%s", known);
-    }
-}
-
 /* Whether `other`, if given, is the file at `whole` or would lie below it. */
 static bool collides(const char *whole, const dc_value *other) {
     char resolved[PATH_MAX];
     if (!other->given)
         return false;
-    resolve(other->text, resolved);
+    dc_resolve_path(other->text, resolved);
     size_t length = strlen(whole);
     return !strncmp(whole, resolved, length) && (!resolved[length] || resolved[length] == '/');
 }
@@ -61,7 +47,7 @@ static bool in_run_folder(const dc_job *job, const char *whole) {
     if (!job->invocation->command->output_is_folder || !dc_job_has(job, DC_OPT_OUTPUT))
         return false;
     dc_folder_of(whole, folder);
-    resolve(job->value[DC_OPT_OUTPUT].text, output);
+    dc_resolve_path(job->value[DC_OPT_OUTPUT].text, output);
     return !strcmp(folder, output);
 }
 
@@ -72,7 +58,7 @@ static dc_status check_name(const dc_job *job, const char *path, bool *folder_to
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     if (!*name || strlen(name) > NAME_MAX || strlen(path) >= PATH_MAX - NAME_MAX)
         return dc_refuse(error, "--trace needs the name of a file, of at most %d bytes", NAME_MAX);
-    resolve(path, whole);
+    dc_resolve_path(path, whole);
     for (int i = 0; i < DC_MOST_INPUTS && job->invocation->input[i]; i++)
         if (is_input(path, job->invocation->input[i]))
             return dc_refuse(error, "%s is also the input; choose another name", path);

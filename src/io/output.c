@@ -11,12 +11,45 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LONGEST_PATH = PATH_MAX - 256 };
+enum { LONGEST_PATH = PATH_MAX - 256, MOST_LINKS = 40 };
 
 bool dc_same_file(const char *a, const char *b) {
     struct stat first, second;
     return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+/* realpath() fails on a link whose target is yet to be written, so links are followed here. */
+void dc_resolve_path(const char *path, char whole[PATH_MAX]) {
+    char parts[PATH_MAX] = "", target[PATH_MAX], *rest = parts;
+    dc_append(parts, sizeof parts, "%s", path);
+    if (*path == '/' || !getcwd(whole, PATH_MAX) || !whole[1])
+        *whole = '\0';
+    int links = 0;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (!strcmp(part, "..") && *whole)
+            *strrchr(whole, '/') = '\0';
+        if (!*part || !strcmp(part, ".") || !strcmp(part, ".."))
+            continue;
+        const size_t folder = strlen(whole);
+        dc_append(whole, PATH_MAX, "/%s", part);
+        const ssize_t length = readlink(whole, target, sizeof target - 1);
+        if (length <= 0 || ++links > MOST_LINKS)
+            continue;
+        target[length] = '\0';
+        whole[*target == '/' ? 0 : folder] = '\0';
+        dc_append(target, sizeof target, "/%s", rest ? rest : "");
+        rest = memcpy(parts, target, strlen(target) + 1);
+    }
+    if (!*whole)
+        dc_append(whole, PATH_MAX, "/");
+}
+
+bool dc_same_place(const char *a, const char *b) {
+    char first[PATH_MAX], second[PATH_MAX];
+    dc_resolve_path(a, first);
+    dc_resolve_path(b, second);
+    return !strcmp(first, second) || dc_same_file(a, b);
 }
 
 /* Permissions do not tell: root, quotas and read-only mounts all differ. So try it. */

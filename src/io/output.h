@@ -8,6 +8,12 @@
 /* Whether two names lead to one existing file. Not collective. */
 bool dc_same_file(const char *a, const char *b);
 
+/* One name for a place, however it was spelt, and whether or not it exists. Not collective. */
+void dc_resolve_path(const char *path, char whole[PATH_MAX]);
+
+/* As dc_same_file, but also for a file that is yet to be written. */
+bool dc_same_place(const char *a, const char *b);
+
 /* Refuses a file that cannot be created, or that exists and may not be replaced. */
 dc_status dc_output_check(dc_team *team, const char *path, bool replace);
 

@@ -5,27 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-const char *dc_canonical_path(const char *folder, const char *path, dc_arena *arena,
-                              dc_error *error) {
-    char *rest = dc_arena_format(arena, error, "%s/%s", *path == '/' ? "" : folder, path);
-    char so_far[PATH_MAX] = "", real[PATH_MAX];
-    for (const char *part; (part = strsep(&rest, "/"));) {
-        if (!strcmp(part, "..") && *so_far)
-            *strrchr(so_far, '/') = '\0';
-        else if (*part && strcmp(part, ".") != 0 && strcmp(part, "..") != 0)
-            dc_append(so_far, sizeof so_far, "/%s", part);
-        if (realpath(so_far, real))
-            snprintf(so_far, sizeof so_far, "%s", real[1] ? real : "");
-    }
-    return error->status ? NULL : dc_arena_format(arena, error, "%s", *so_far ? so_far : "/");
-}
 
 /* Returns what to close. Where the file system has no locks, ids stay unique all the same. */
 static int take_turn(const dc_spool *spool) {

@@ -4,10 +4,6 @@
 #include "mpi/team.h"
 #include "service/ticket.h"
 
-/* One name for a place, however it was spelt, and whether or not it exists; or NULL. */
-const char *dc_canonical_path(const char *folder, const char *path, dc_arena *arena,
-                              dc_error *error);
-
 /* Stores all of them durably and tells the listener, or stores none. Only a kill can come between.
  */
 dc_status dc_intake_submit(const dc_spool *spool, const dc_ticket *tickets, int64_t count,

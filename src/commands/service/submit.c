@@ -1,6 +1,7 @@
 #include "commands/report/records.h"
 #include "commands/service/client.h"
 #include "commands/service/job_lines.h"
+#include "io/output.h"
 #include "service/intake.h"
 
 #include <errno.h>
@@ -41,18 +42,19 @@ static dc_status take_own_options(dc_arguments *line, dc_ticket *ticket, dc_aren
 }
 
 /* Returns the whole path, or NULL. `outputs` has the line that named each path so far. */
-static const char *note_output(const dc_ticket *ticket, const char *path, int64_t line,
-                               json_t *outputs, dc_arena *arena, dc_error *error) {
-    const char *whole = path ? dc_canonical_path(ticket->folder, path, arena, error) : NULL;
-    if (!whole)
+static const char *note_output(const char *path, int64_t line, json_t *outputs, dc_arena *arena,
+                               dc_error *error) {
+    char whole[PATH_MAX];
+    if (!path)
         return NULL;
+    dc_resolve_path(path, whole);
     const json_t *earlier = json_object_get(outputs, whole);
     if (earlier)
         dc_error_set(error, DC_REFUSED,
                      "line %" JSON_INTEGER_FORMAT " also writes %s; choose another name",
                      json_integer_value(earlier), path);
     json_object_set_new_nocheck(outputs, whole, json_integer(line));
-    return whole;
+    return dc_arena_format(arena, error, "%s", whole);
 }
 
 static dc_status fill_ticket(dc_job_line line, dc_ticket *ticket, json_t *outputs, dc_arena *arena,
@@ -69,9 +71,9 @@ static dc_status fill_ticket(dc_job_line line, dc_ticket *ticket, json_t *output
     DC_TRY(dc_ticket_check(ticket, error));
     DC_TRY(dc_job_check_line(&invocation, error));
     const char *output = invocation.value[DC_OPT_OUTPUT].text;
-    ticket->output = note_output(ticket, output, line.number, outputs, arena, error);
+    ticket->output = note_output(output, line.number, outputs, arena, error);
     const char *trace = invocation.value[DC_OPT_TRACE].text;
-    ticket->trace = note_output(ticket, trace, line.number, outputs, arena, error);
+    ticket->trace = note_output(trace, line.number, outputs, arena, error);
     return error->status;
 }
 
