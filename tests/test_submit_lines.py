@@ -20,6 +20,9 @@ WRONG = [
     (f"{LEAPFROG} --theta 5", "--theta must"),
     (f"{LEAPFROG} --trace run/record.json", "could clash"),
     (f"{LEAPFROG} --record run/all.jsonl", "belongs to the output"),
+    (f"{LEAPFROG} --record ./run/all.jsonl", "belongs to the output"),
+    (f"{LEAPFROG} --snapshot-every 1e-9", "would write 2e+08 snapshots"),
+    (f"{NBODY} --dt 0.1 --steps {9 * 10**17}", "would take 9e+17 steps"),
     (f"{HERMITE} --steps 2", "hermite needs --until"),
     (f"{HERMITE} --until 1 --method tree", "needs exact forces"),
     ("forces plummer:50 --method direct --theta 0.5", "--theta is for the tree"),
@@ -28,7 +31,9 @@ WRONG = [
     ("forces plummer:50 --shift 1,2", "three numbers"),
     ("forces plummer:50 -o b.png", "b.png: the extension"),
     ("forces plummer:50 -o b.h5 --trace ./b.h5", "also named by -o"),
+    ("forces plummer:50 -o new/../b.h5 --trace b.h5", "also named by -o"),
     ("heat zeros:9x9 --until -1 -o run", "lies before"),
+    (f"{HEAT} --dt 0.1 --snapshot-every 1e-9", "would write 2e+08 snapshots"),
     (f"{HEAT} --dx 0", "--dx must"),
     (f"{HEAT} --boundary absorbing", "--boundary must"),
     (f"{HEAT} --dx 1,1 --boundary 2=fixed", "axes from 0 to 1"),
@@ -73,9 +78,10 @@ def test_inputs_need_not_exist_yet(cpu):
         "poisson later.npy --boundary 0=insulated,1=periodic --boundary-values b.npy -o 4.npy",
         "render later.npy --view xz --range 0,1 -o 5.png",
         "project model later.csv -o 6.csv",
+        "forces later.hdf5 --units gadget --external point:M=1e-310",
     ]
     Path("lines.txt").write_text("\n".join(lines))
-    assert cpu.run("submit", "Q", "--from", "lines.txt").stdout.split() == list("123456")
+    assert cpu.run("submit", "Q", "--from", "lines.txt").stdout.split() == list("1234567")
 
 
 GRID = ["--dx 2", "--dx 1,2", "--dx 1,2,3", "--boundary periodic", "--boundary 2=insulated"]

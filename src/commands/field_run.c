@@ -254,10 +254,7 @@ static dc_status evolve(dc_field_job *field) {
 dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
     dc_field_job field = {.job = job, .problem.precision = dc_job_precision(job)};
     DC_TRY(dc_job_check_run(job));
-    const dc_timeline timeline = {.dt = job->value[DC_OPT_DT].real,
-                                  .end = job->value[DC_OPT_UNTIL].real,
-                                  .snapshot_every = job->value[DC_OPT_SNAPSHOT_EVERY].real};
-    DC_TRY(dc_timeline_check(&timeline, &job->team->error));
+    DC_TRY(dc_job_check_length(job));
     DC_TRY(dc_job_any_grid(job, &field.problem.grid));
     return describe(&field);
 }

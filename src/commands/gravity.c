@@ -8,7 +8,8 @@
 #include <string.h>
 
 dc_status dc_gravity_check_line(dc_job *job) {
-    const double G = dc_job_has(job, DC_OPT_G) ? job->value[DC_OPT_G].real : 1;
+    const dc_value *given = &job->value[DC_OPT_G], *units = &job->value[DC_OPT_UNITS];
+    const double G = given->given ? given->real : units->given ? dc_units_named(units->text).G : 1;
     DC_TRY(dc_bodies_check_line(job));
     DC_TRY(dc_surroundings_parse(job, G, &(dc_surroundings){0}));
     return dc_gravity_check_method(job);

@@ -47,15 +47,23 @@ dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const 
     return dc_run_folder_claim(job->team, &job->folder);
 }
 
+static dc_timeline timeline_of(const dc_value *value, double start, double dt) {
+    return (dc_timeline){.start = start,
+                         .dt = dt,
+                         .end = value[DC_OPT_UNTIL].given
+                                    ? value[DC_OPT_UNTIL].real
+                                    : start + (double)value[DC_OPT_STEPS].integer * dt,
+                         .snapshot_every = value[DC_OPT_SNAPSHOT_EVERY].real,
+                         .row_every = value[DC_OPT_ENERGY_EVERY].real};
+}
+
+dc_status dc_job_check_length(dc_job *job) {
+    const dc_timeline timeline = timeline_of(job->value, 0, job->value[DC_OPT_DT].real);
+    return dc_timeline_check(&timeline, &job->team->error);
+}
+
 dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *timeline) {
-    const dc_value *value = job->value;
-    *timeline = (dc_timeline){.start = start,
-                              .dt = dt,
-                              .end = value[DC_OPT_UNTIL].given
-                                         ? value[DC_OPT_UNTIL].real
-                                         : start + (double)value[DC_OPT_STEPS].integer * dt,
-                              .snapshot_every = value[DC_OPT_SNAPSHOT_EVERY].real,
-                              .row_every = value[DC_OPT_ENERGY_EVERY].real};
+    *timeline = timeline_of(job->value, start, dt);
     DC_TRY(dc_timeline_check(timeline, &job->team->error));
     int64_t steps = dc_timeline_steps(timeline);
     if (timeline->snapshot_every == 0 && timeline->row_every == 0 &&

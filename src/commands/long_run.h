@@ -12,6 +12,9 @@
 /* Refuses a run in time without exactly one end, and picture options without --pictures. */
 dc_status dc_job_check_run(dc_job *job);
 
+/* Refuses too many steps, snapshots or rows, as far as the options tell, for a start at time 0. */
+dc_status dc_job_check_length(dc_job *job);
+
 /* Claims the folder that -o names, and sets the keeper up for it. `inputs` ends with NULL, and must
  * outlast the run; `table` is as in the keeper. */
 dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const *inputs,

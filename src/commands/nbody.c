@@ -202,6 +202,8 @@ static dc_status check_line(dc_job *job) {
     if (gravity.eta == 0 && !dc_job_has(job, DC_OPT_DT))
         return dc_refuse(&job->team->error,
                          "leapfrog needs --dt; run the line by itself to be told a first guess");
+    if (dc_job_has(job, DC_OPT_STEPS)) /* --until counts on the input's clock */
+        DC_TRY(dc_job_check_length(job));
     return dc_gravity_check_line(job);
 }
 
