@@ -7,6 +7,12 @@ import pytest
 from program import SHARED, Program, gpu_missing
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_launcher_folder(tmp_path_factory):
+    """An mpirun that ends removes a folder in TMPDIR that one in another suite may just need."""
+    os.environ["TMPDIR"] = str(tmp_path_factory.mktemp("tmp"))
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
