@@ -36,6 +36,9 @@ ENVIRONMENT = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_orte_execute_quiet": "1",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    # Open MPI's survey of the devices is a third of a short launch on a virtual machine.
+    "HWLOC_COMPONENTS": "-x86,-linuxio",
+    "HWLOC_PLUGINS_PATH": "/nowhere",
     "OMP_WAIT_POLICY": "passive",
     # The leak check misreads a module's thread-local block at some addresses, and then crashes.
     "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99"
