@@ -23,9 +23,7 @@ static int64_t sift(double *values, int64_t count, double bound, bool or_equal) 
 
 double dc_select(double *values, int64_t count, int64_t place) {
     count = sift(values, count, INFINITY, true);
-    if (place >= count)
-        return NAN;
-    for (uint64_t chance = 1;;) {
+    for (uint64_t chance = 1; count > 0 && place < count;) {
         chance = chance * UINT64_C(6364136223846793005) + 1;
         const double pivot = values[(chance >> 16) % (uint64_t)count];
         const int64_t below = sift(values, count, pivot, false);
@@ -40,6 +38,7 @@ double dc_select(double *values, int64_t count, int64_t place) {
         count -= passed;
         place -= passed;
     }
+    return NAN;
 }
 
 double dc_quantile(double *values, int64_t count, double fraction) {
