@@ -22,8 +22,8 @@ foreach(fault bad_link counted_communicators device_mpi skewed_clock)
 endforeach()
 
 if(DISTCOMPUTE_SANITIZE)
-  target_sources(distcompute PRIVATE faults/no_unload.c)
-  target_sources(api_caller PRIVATE faults/no_unload.c)
+  target_sources(distcompute PRIVATE faults/leak_check.c)
+  target_sources(api_caller PRIVATE faults/leak_check.c)
 endif()
 
 # Linked only with Clang, and with -fsanitize=fuzzer-no-link among the flags.
