@@ -30,7 +30,8 @@ def assert_same_results(folder, other):
 
 
 def checkpoint_step(path):
-    with h5py.File(path, locking=False) as file:
+    """HDF5 gets an open file: it would look a name up twice, and a live run renames in between."""
+    with open(path, "rb") as opened, h5py.File(opened) as file:
         return int(file.attrs["Step"])
 
 
