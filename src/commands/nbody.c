@@ -232,7 +232,8 @@ const dc_command dc_nbody_command = {
          "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
     .inputs = 1,
     .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) |
-               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
+               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | DC_OPT(GAS) |
+               (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,

@@ -14,6 +14,7 @@ typedef enum {
 
     DC_OPT_NAME,
     DC_OPT_FROM,
+    DC_OPT_AFTER,
     DC_OPT_WAIT,
     DC_OPT_PATIENCE,
     DC_OPT_IDLE_EXIT,
@@ -36,6 +37,9 @@ typedef enum {
     DC_OPT_THETA,
     DC_OPT_INTEGRATOR,
     DC_OPT_ETA,
+    DC_OPT_ENERGY_TOLERANCE,
+    DC_OPT_ISOLATED,
+    DC_OPT_GAS,
     DC_OPT_EXTERNAL,
     DC_OPT_SHIFT,
     DC_OPT_BOOST,
