@@ -34,6 +34,23 @@ dc_text_options dc_job_text_options(const dc_job *job) {
         .skip_rows = value[DC_OPT_SKIP_ROWS].integer};
 }
 
+int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]) {
+    const dc_option_set files =
+        DC_FIELD_VALUED_OPTIONS | DC_OPT(BOUNDARY_VALUES) | DC_OPT(WAVELET) | DC_OPT(RECEIVERS);
+    int count = 0;
+    double number;
+    while (count < DC_MOST_INPUTS && invocation->input[count]) {
+        names[count] = invocation->input[count];
+        count++;
+    }
+    for (dc_option option = 0; option < DC_OPTIONS; option++) {
+        const dc_value *value = &invocation->value[option];
+        if (files >> option & 1 && value->given && !dc_parse_real(value->text, &number))
+            names[count++] = value->text;
+    }
+    return count;
+}
+
 /* Not collective, like the next. */
 static dc_status protect_inputs(const dc_job *job, const char *path) {
     for (int i = 0; i < DC_MOST_INPUTS; i++)
@@ -137,7 +154,10 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
                   .started = team->profile.since,
                   .result = json_object(),
                   .options = dc_record_options(invocation),
-                  .sections = json_object()};
+                  .sections = json_object(),
+                  .remarks = {json_array(), json_array()}};
+    const dc_listener outer_recorder = team->recorder;
+    team->recorder = (dc_listener){&job, dc_record_remark};
     bool append =
         !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !check_record_file(&job);
     dc_recording recording = {0};
@@ -151,5 +171,6 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     save_record(&job, record,
                 append && team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN));
     dc_run_folder_release(team, &job.folder);
+    team->recorder = outer_recorder;
     return record;
 }

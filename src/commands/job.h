@@ -26,7 +26,9 @@ typedef struct dc_job {
     json_t *sections; /* more of the record's members, such as "verify" and "plan" */
     double work_seconds, work;
     const char *rate_unit; /* of the work over the seconds; NULL for no rate */
-    dc_run_folder folder;  /* gets record.json once the run has begun, and stays locked till then */
+    json_t *remarks[2];    /* the notes and the warnings, by their dc_tone */
+    int64_t remarks_left_out[2];
+    dc_run_folder folder; /* gets record.json once the run has begun, and stays locked till then */
 } dc_job;
 
 /* Runs the command unless the team has an error already, as from parsing. Returns the record, which
@@ -36,6 +38,12 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial);
 /* Refuses what the line alone shows to be wrong; it opens no file. Its paths count from the working
  * folder. */
 dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error);
+
+enum { DC_MOST_LINE_INPUTS = DC_MOST_INPUTS + 8 };
+
+/* What a line reads, as it was typed: its inputs, and the fields and files that its options name. A
+ * name may be a pattern, a dataset, a model's folder or a generator. Returns their number. */
+int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]);
 
 /* Finds the placement, without the cards, and sets the threads. dc_job_run does this. */
 dc_status dc_job_place(dc_job *job);

@@ -3,11 +3,12 @@
 #include "backend/choice.h"
 #include "base/words.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SCHEMA = 1 };
+enum { SCHEMA = 1, MOST_REMARKS = 100 };
 
 json_t *dc_json_real(double value) {
     return isfinite(value) ? json_real(value) : json_string(dc_say_real(value).text);
@@ -75,6 +76,18 @@ json_t *dc_record_options(const dc_invocation *invocation) {
                                 option_value(spec->kind, &invocation->value[option]));
     }
     return options;
+}
+
+void dc_record_remark(void *context, dc_tone tone, const char *message) {
+    dc_job *job = context;
+    json_t *remarks = job->remarks[tone];
+    if (json_array_size(remarks) < MOST_REMARKS) {
+        json_array_append_new(remarks, dc_json_text(message));
+        return;
+    }
+    json_array_remove(remarks, MOST_REMARKS);
+    json_array_append_new(remarks,
+                          json_sprintf("and %" PRId64 " more", ++job->remarks_left_out[tone]));
 }
 
 /* One rank's value, as the minimum, mean and maximum over the ranks. */
@@ -154,6 +167,8 @@ json_t *dc_record_of(dc_job *job) {
         invocation->command ? invocation->command->name : NULL, "status", "ranks", job->team->size,
         "threads", job->threads, "device", dc_job_on_gpu(job) ? "gpu" : "cpu");
     dc_record_set_status(record, &job->team->error);
+    json_object_set_new(record, "warnings", job->remarks[DC_WARNING]);
+    json_object_set_new(record, "notes", job->remarks[DC_NOTE]);
     add_measurements(job, record);
     json_object_set_new(record, "inputs", inputs);
     json_object_set_new(record, "options", job->options);

@@ -22,3 +22,6 @@ void dc_record_set_status(json_t *record, const dc_error *error);
 
 /* Indented or on one line, and with a line end; or NULL, with `error` set. */
 const char *dc_record_text(const json_t *record, bool indented, dc_arena *arena, dc_error *error);
+
+/* Keeps a note or a warning for the record of a job, which is the context. */
+void dc_record_remark(void *context, dc_tone tone, const char *message);

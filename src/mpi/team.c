@@ -93,14 +93,17 @@ dc_status dc_team_agree(dc_team *team) {
 }
 
 void dc_team_say(dc_team *team, dc_tone tone, const char *format, ...) {
-    if (team->rank || !team->listener.say)
+    if (team->rank)
         return;
     char message[DC_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    team->listener.say(team->listener.context, tone, message);
+    if (team->listener.say)
+        team->listener.say(team->listener.context, tone, message);
+    if (team->recorder.say)
+        team->recorder.say(team->recorder.context, tone, message);
 }
 
 void dc_team_progress(dc_team *team, dc_progress progress) {

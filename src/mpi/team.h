@@ -38,6 +38,7 @@ typedef struct {
     dc_error error; /* local until dc_team_agree shares it */
     dc_profile profile;
     dc_listener listener;
+    dc_listener recorder; /* hears what is said too, for the record of the job that runs */
     /* What makes a long run checkpoint and stop. It is enough that one rank knows of either. */
     const atomic_bool *interrupted; /* or NULL */
     double deadline;                /* by dc_now: when the scheduler ends the job; or 0 */
