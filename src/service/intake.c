@@ -13,7 +13,7 @@
 
 /* Returns what to close. Where the file system has no locks, ids stay unique all the same. */
 static int take_turn(const dc_spool *spool) {
-    const int lock = openat(spool->folder, ".intake-lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    const int lock = dc_spool_open_file(spool, ".intake-lock", O_RDWR | O_CREAT);
     while (lock >= 0 && fcntl(lock, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) &&
            errno == EINTR)
         continue;
@@ -36,10 +36,12 @@ static dc_word claim_name(const char *output) {
 /* Its id, or 0. */
 static int64_t claimant(const dc_spool *spool, const char *output) {
     dc_word id = {""};
-    return output && readlinkat(spool->folder, claim_name(output).text, id.text,
-                                sizeof id.text - 1) > 0
-               ? dc_id_of(id.text)
-               : 0;
+    const int link = output ? dc_spool_open_file(spool, claim_name(output).text, O_PATH) : -1;
+    if (link < 0)
+        return 0;
+    const bool read = readlinkat(link, "", id.text, sizeof id.text - 1) > 0;
+    close(link);
+    return read ? dc_id_of(id.text) : 0;
 }
 
 static dc_status check_claim(const dc_spool *spool, const char *output, dc_error *error) {
@@ -124,9 +126,9 @@ static dc_status prepare(const dc_spool *spool, const dc_ticket *tickets, int64_
 static dc_status publish(const dc_spool *spool, const int64_t *ids, int64_t count,
                          dc_error *error) {
     for (int64_t i = 0; i < count; i++)
-        if (renameat(spool->folder, dc_spool_name("drafts", ids[i], "").text, spool->folder,
-                     dc_spool_name("queued", ids[i], "").text))
-            return dc_fail(error, "cannot write in %s/queued: %s", spool->path, strerror(errno));
+        if (!dc_spool_rename(spool, dc_spool_name("drafts", ids[i], "").text,
+                             dc_spool_name("queued", ids[i], "").text, error))
+            return dc_fail(error, "%s/drafts/%" PRId64 " has gone", spool->path, ids[i]);
     return dc_spool_sync(spool, "queued", error);
 }
 

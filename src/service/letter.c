@@ -1,6 +1,8 @@
 #include "service/letter.h"
 
 #include "base/checksum.h"
+#include "base/profile.h"
+#include "service/presence.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,18 +31,33 @@ dc_status dc_letter_post(const dc_spool *spool, dc_letter_kind kind, int rank, d
     const dc_word name = dc_letter_name(kind, rank);
     const size_t bytes = bytes_for(letter->count);
     letter->checksum = checksum_of(letter);
-    const int file = openat(spool->folder, name.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    const int file = dc_spool_open_file(spool, name.text, O_WRONLY | O_CREAT);
     const ssize_t written = file < 0 ? -1 : write(file, letter, bytes);
     int cause = written < 0 ? errno : (size_t)written < bytes ? ENOSPC : 0;
     if (file >= 0 && close(file) && !cause)
         cause = errno;
-    return cause ? dc_fail(error, "cannot write %s/%s: %s", spool->path, name.text, strerror(cause))
-                 : DC_OK;
+    errno = cause;
+    return cause ? dc_spool_cannot(spool, "write", name.text, error) : DC_OK;
 }
 
+dc_status dc_letter_send(const dc_spool *spool, dc_letter_kind kind, int rank, dc_letter *letter,
+                         dc_error *error) {
+    for (const double since = dc_now();; dc_doze(since)) {
+        dc_error fault = {0};
+        if (!dc_letter_post(spool, kind, rank, letter, &fault))
+            return error->status;
+        /* A file system that copies on write needs room even to overwrite. */
+        if (errno == ENOENT || (!dc_means_full(errno) && dc_now() > since + DC_OUTAGE_SECONDS))
+            return dc_error_adopt(error, &fault);
+    }
+}
+
+/* An NFS client keeps its cached copy if the size and the time stamp are the same, as they are for
+ * two letters within one tick of the file server's clock. O_DIRECT goes past that cache. */
 bool dc_letter_read(const dc_spool *spool, dc_letter_kind kind, int rank, int ranks,
                     dc_letter *letter) {
-    const int file = openat(spool->folder, dc_letter_name(kind, rank).text, O_RDONLY | O_CLOEXEC);
+    const int file = dc_spool_open_file(spool, dc_letter_name(kind, rank).text,
+                                        O_RDONLY | (spool->on_nfs ? O_DIRECT : 0));
     if (file < 0)
         return false;
     const ssize_t got = read(file, letter, bytes_for(ranks));

@@ -1,10 +1,14 @@
 /* What a server's scheduler and its ranks tell each other.
  *
  * The scheduler cannot call MPI while its rank computes, so each rank has two files in the queue.
- * They are overwritten in place, which needs no room on the disk, and which NFS shows at once. */
+ * They are overwritten in place, which needs no room on most disks, and gives no name a new file.
+ */
 #pragma once
 
 #include "service/spool.h"
+
+/* How long a server bears with a file system that fails. */
+#define DC_OUTAGE_SECONDS 120.0
 
 typedef enum { DC_GO_ON, DC_CHECKPOINT, DC_CANCEL, DC_QUIT } dc_wish;
 
@@ -28,6 +32,10 @@ dc_word dc_letter_name(dc_letter_kind kind, int rank);
 dc_letter *dc_letter_create(int ranks, dc_arena *arena, dc_error *error);
 
 dc_status dc_letter_post(const dc_spool *spool, dc_letter_kind kind, int rank, dc_letter *letter,
+                         dc_error *error);
+
+/* The same, but it outlasts an outage or a full disk, since the other side waits for the letter. */
+dc_status dc_letter_send(const dc_spool *spool, dc_letter_kind kind, int rank, dc_letter *letter,
                          dc_error *error);
 
 /* False while it is half written, or cannot be read. */

@@ -7,19 +7,25 @@
 
 #define MARK_WRITTEN ".written"
 
-/* A rename changes none of these. The device's number would differ from host to host. */
-static dc_word identity_of(const struct stat *about) {
-    dc_word line = {""};
-    dc_append(line.text, sizeof line.text, "<%jx %jx %jx %lx>\n", (uintmax_t)about->st_ino,
-              (uintmax_t)about->st_size, (uintmax_t)about->st_mtim.tv_sec, about->st_mtim.tv_nsec);
-    return line;
+/* A rename changes none of these. The device's number would differ from host to host. Other hosts
+ * write parts of a file, so the attributes that this one has cached will not do. */
+static bool identify(int folder, const char *name, dc_word *line) {
+    struct statx about;
+    if (statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC,
+              STATX_INO | STATX_SIZE | STATX_MTIME, &about))
+        return false;
+    *line = (dc_word){""};
+    dc_append(line->text, sizeof line->text, "<%jx %jx %jx %x>\n", (uintmax_t)about.stx_ino,
+              (uintmax_t)about.stx_size, (uintmax_t)about.stx_mtime.tv_sec,
+              about.stx_mtime.tv_nsec);
+    return true;
 }
 
 dc_status dc_note_written(const dc_spool *spool, int64_t id, const char *draft, dc_error *error) {
-    struct stat about;
-    if (stat(draft, &about))
+    dc_word line;
+    if (!identify(AT_FDCWD, draft, &line))
         return DC_OK;
-    return dc_spool_write(spool, dc_mark_name(id, MARK_WRITTEN).text, identity_of(&about).text,
+    return dc_spool_write(spool, dc_mark_name(id, MARK_WRITTEN).text, line.text,
                           DC_SPOOL_APPEND | DC_SPOOL_SYNC, error);
 }
 
@@ -31,9 +37,9 @@ typedef struct {
 
 static bool judge(void *context, const char *name) {
     survey *survey = context;
-    struct stat about;
-    if (!fstatat(survey->folder, name, &about, AT_SYMLINK_NOFOLLOW))
-        *(strstr(survey->written, identity_of(&about).text) ? &survey->own : &survey->others) += 1;
+    dc_word line;
+    if (identify(survey->folder, name, &line))
+        *(strstr(survey->written, line.text) ? &survey->own : &survey->others) += 1;
     return !survey->others;
 }
 

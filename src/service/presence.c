@@ -3,17 +3,18 @@
 #include "base/profile.h"
 #include "io/folder_lock.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-/* A server touches its file this often, and is dead once that has long been overdue. */
-enum { BEAT_SECONDS = 2, DEAD_SECONDS = 20 };
+/* A server touches its file this often, and is dead once that has long been overdue and has not
+ * happened while we watched. */
+enum { BEAT_SECONDS = 1, WATCH_SECONDS = 3, DEAD_SECONDS = 20 };
 
 static dc_word own_host(void) {
     dc_word host = {""};
@@ -21,14 +22,20 @@ static dc_word own_host(void) {
     return host;
 }
 
-static time_t last_beat(const dc_spool *spool) {
+/* Of a file, after touching it if so asked; or 0. */
+static double time_stamp(const dc_spool *spool, const char *name, bool touch) {
     struct stat about = {0};
-    const int file = openat(spool->folder, DC_SERVER_FILE, O_RDONLY | O_CLOEXEC);
-    if (file >= 0) {
+    const int file = dc_spool_open_file(spool, name, O_RDONLY);
+    if (file < 0)
+        return 0;
+    if (!touch || !futimens(file, NULL))
         fstat(file, &about);
-        close(file);
-    }
-    return about.st_mtime;
+    close(file);
+    return (double)about.st_mtim.tv_sec + 1e-9 * (double)about.st_mtim.tv_nsec;
+}
+
+static double last_beat(const dc_spool *spool) {
+    return time_stamp(spool, DC_SERVER_FILE, false);
 }
 
 static bool is_remote(const json_t *server) {
@@ -36,19 +43,44 @@ static bool is_remote(const json_t *server) {
     return host && strcmp(host, own_host().text) != 0;
 }
 
+/* Hosts' clocks differ, so the present is the stamp that the file system gives to a touch. */
+static bool is_recent(const dc_spool *spool, double beat) {
+    return fabs(time_stamp(spool, DC_FORMAT_FILE, true) - beat) < DEAD_SECONDS;
+}
+
+/* Where each host stamps with its own clock, as on Lustre, only a change proves anything. */
+static bool beats_again(const dc_spool *spool, double beat, bool while_recent) {
+    for (const double since = dc_now();
+         dc_now() < since + WATCH_SECONDS || (while_recent && is_recent(spool, beat));
+         dc_doze(since)) {
+        const double latest = last_beat(spool);
+        if (latest != beat)
+            return latest != 0;
+    }
+    return false;
+}
+
 static bool beats(const dc_spool *spool) {
-    return fabs(difftime(time(NULL), last_beat(spool))) < DEAD_SECONDS;
+    const double beat = last_beat(spool);
+    return beat != 0 && (is_recent(spool, beat) || beats_again(spool, beat, false));
+}
+
+/* A lock tells only of this host: another's may be unseen here, or may outlive its host. */
+static bool is_alive(const dc_spool *spool, const json_t *server) {
+    if (is_remote(server))
+        return beats(spool);
+    const int file = dc_spool_open_file(spool, DC_LOCK_NAME, O_RDONLY);
+    if (file < 0)
+        return errno != ENOENT && beats(spool);
+    struct flock lock = {.l_type = F_WRLCK};
+    const bool knows = !fcntl(file, F_OFD_GETLK, &lock);
+    close(file);
+    return knows ? lock.l_type != F_UNLCK : beats(spool);
 }
 
 json_t *dc_live_server(const dc_spool *spool) {
     json_t *server = dc_spool_json(spool, DC_SERVER_FILE);
-    const int file = openat(spool->folder, DC_LOCK_NAME, O_RDONLY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_WRLCK};
-    const bool knows = file < 0 || !fcntl(file, F_OFD_GETLK, &lock);
-    const bool locked = file >= 0 && knows && lock.l_type != F_UNLCK;
-    if (file >= 0)
-        close(file);
-    if (locked || ((!knows || is_remote(server)) && beats(spool)))
+    if (server && is_alive(spool, server))
         return server;
     json_decref(server);
     return NULL;
@@ -63,14 +95,11 @@ bool dc_is_served(const dc_spool *spool) {
 
 dc_status dc_presence_announce(const dc_spool *spool, int ranks, dc_error *error) {
     json_t *other = dc_spool_json(spool, DC_SERVER_FILE);
-    const time_t beat = last_beat(spool);
-    for (const double since = dc_now(); is_remote(other) && beats(spool) && !error->status;
-         dc_doze(since))
-        if (last_beat(spool) != beat)
-            dc_error_set(
-                error, DC_REFUSED,
-                "%s has a server on %s; end that with distcompute stop, or choose another queue",
-                spool->path, json_string_value(json_object_get(other, "host")));
+    if (is_remote(other) && beats_again(spool, last_beat(spool), true))
+        dc_error_set(
+            error, DC_REFUSED,
+            "%s has a server on %s; end that with distcompute stop, or choose another queue",
+            spool->path, json_string_value(json_object_get(other, "host")));
     json_decref(other);
     DC_TRY(error->status);
     dc_spool_remove(spool, DC_SERVER_FILE);
@@ -88,6 +117,20 @@ void dc_presence_show(const dc_spool *spool, double *last) {
         return;
     *last = dc_now();
     utimensat(spool->folder, DC_SERVER_FILE, NULL, 0);
+    if (spool->on_nfs)
+        dc_spool_touch_folders(spool);
+}
+
+bool dc_may_be_stale(const dc_spool *spool, double since) {
+    return spool->on_nfs && dc_now() < since + WATCH_SECONDS;
+}
+
+dc_job_state dc_find_job(const dc_spool *spool, int64_t id) {
+    for (const double since = dc_now();; dc_doze(since)) {
+        const dc_job_state state = dc_spool_state(spool, id);
+        if (state < DC_JOB_STATES || !dc_may_be_stale(spool, since))
+            return state;
+    }
 }
 
 void dc_doze(double since) {

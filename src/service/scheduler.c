@@ -22,7 +22,7 @@ static void post_order(dc_scheduler *scheduler, int leader, dc_error *error) {
         if (scheduler->posts[rank].id == post->id)
             order->ranks[order->count++] = rank;
     for (int i = 0; i < order->count; i++)
-        dc_letter_post(scheduler->spool, DC_ORDER, order->ranks[i], order, error);
+        dc_letter_send(scheduler->spool, DC_ORDER, order->ranks[i], order, error);
 }
 
 static bool leads(const dc_scheduler *scheduler, int rank) {
@@ -227,7 +227,7 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         for (int rank = 0; scheduler->ending && rank < scheduler->team->size; rank++)
             if (leads(scheduler, rank))
                 pass_wish(scheduler, rank, DC_CHECKPOINT, error);
-        if (!dc_spool_has(scheduler->spool, DC_SERVER_FILE))
+        if (dc_spool_lacks(scheduler->spool, DC_SERVER_FILE))
             dc_error_set(error, DC_FAILED, "%s/" DC_SERVER_FILE " has been removed",
                          scheduler->spool->path);
         dc_watch_wait(watch, scheduler->last_change,
@@ -238,7 +238,7 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         dc_doze(since); /* so that all of a team have read their last order */
     *scheduler->letter = (dc_letter){.wish = DC_QUIT};
     for (int rank = 0; rank < scheduler->team->size; rank++)
-        dc_letter_post(scheduler->spool, DC_ORDER, rank, scheduler->letter, error);
+        dc_letter_send(scheduler->spool, DC_ORDER, rank, scheduler->letter, error);
 }
 
 dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error) {

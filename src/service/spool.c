@@ -2,18 +2,17 @@
 
 #include "base/sizes.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
-#define FORMAT_FILE "format"
 #define FORMAT_WORDS "distcompute queue "
 
 enum { FORMAT_VERSION = 1, MOST_ID_DIGITS = 15, PASSES = 2 };
@@ -24,16 +23,15 @@ const char *const dc_job_state_names[] = {"queued", "running", "done",
 static const char *const other_folders[] = {"ids",   "drafts",   "outputs", "records", "logs",
                                             "marks", "requests", "damaged", "orders",  "replies"};
 
-static dc_status cannot(const dc_spool *spool, const char *verb, const char *name,
-                        dc_error *error) {
-    return dc_fail(error, "cannot %s %s/%s: %s", verb, spool->path, name, strerror(errno));
+static const char *folder_name(int index) {
+    return index < DC_JOB_STATES ? dc_job_state_names[index] : other_folders[index - DC_JOB_STATES];
 }
 
 /* Whoever can write in a queue can have its server write anywhere. */
 static dc_status check_private(const dc_spool *spool, const char *name, dc_error *error) {
     struct stat about;
     if (fstatat(spool->folder, name, &about, AT_SYMLINK_NOFOLLOW))
-        return cannot(spool, "read", name, error);
+        return dc_spool_cannot(spool, "read", name, error);
     const char *slash = *name == '.' ? "" : "/";
     name += *name == '.';
     if (about.st_uid != geteuid())
@@ -60,12 +58,12 @@ static dc_status begin(const dc_spool *spool, dc_error *error) {
     dc_word line = {""};
     dc_append(line.text, sizeof line.text, FORMAT_WORDS "%d\n", FORMAT_VERSION);
     fchmod(spool->folder, S_IRWXU);
-    return dc_spool_write(spool, FORMAT_FILE, line.text, DC_SPOOL_SYNC | DC_SPOOL_WHOLE, error);
+    return dc_spool_write(spool, DC_FORMAT_FILE, line.text, DC_SPOOL_SYNC | DC_SPOOL_WHOLE, error);
 }
 
 static dc_status check_format(const dc_spool *spool, dc_error *error) {
     dc_arena arena = {0};
-    const char *text = dc_spool_read(spool, FORMAT_FILE, sizeof(dc_word), &arena, NULL);
+    const char *text = dc_spool_read(spool, DC_FORMAT_FILE, sizeof(dc_word), &arena, NULL);
     const size_t length = strlen(FORMAT_WORDS);
     const long version =
         text && !strncmp(text, FORMAT_WORDS, length) ? strtol(text + length, NULL, 10) : 0;
@@ -85,12 +83,11 @@ static dc_status check_format(const dc_spool *spool, dc_error *error) {
 static dc_status complete(const dc_spool *spool, dc_error *error) {
     bool made = false;
     for (int i = 0; i < DC_JOB_STATES + DC_COUNT(other_folders); i++) {
-        const char *name =
-            i < DC_JOB_STATES ? dc_job_state_names[i] : other_folders[i - DC_JOB_STATES];
+        const char *name = folder_name(i);
         if (!mkdirat(spool->folder, name, S_IRWXU))
             made = true;
         else if (errno != EEXIST)
-            return cannot(spool, "create", name, error);
+            return dc_spool_cannot(spool, "create", name, error);
         DC_TRY(check_private(spool, name, error));
     }
     if (!made)
@@ -101,16 +98,24 @@ static dc_status complete(const dc_spool *spool, dc_error *error) {
 
 dc_status dc_spool_open(dc_spool *spool, const char *path, bool create, dc_error *error) {
     *spool = (dc_spool){path, -1};
+    dc_refresh_names(path);
     if (create && mkdir(path, S_IRWXU) && errno != EEXIST)
         return dc_refuse(error, "cannot create %s: %s", path, strerror(errno));
     spool->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (spool->folder < 0)
         return dc_refuse(error, "cannot open the queue %s: %s", path, strerror(errno));
+    struct statfs disk;
+    spool->on_nfs = !fstatfs(spool->folder, &disk) && disk.f_type == NFS_SUPER_MAGIC;
     DC_TRY(check_private(spool, ".", error));
-    if (create && !dc_spool_has(spool, FORMAT_FILE))
+    if (create && !dc_spool_has(spool, DC_FORMAT_FILE))
         DC_TRY(begin(spool, error));
     DC_TRY(check_format(spool, error));
     return create ? complete(spool, error) : DC_OK;
+}
+
+void dc_spool_touch_folders(const dc_spool *spool) {
+    for (int i = 0; i < DC_JOB_STATES + DC_COUNT(other_folders); i++)
+        utimensat(spool->folder, folder_name(i), NULL, 0);
 }
 
 void dc_spool_close(dc_spool *spool) {
@@ -121,7 +126,7 @@ void dc_spool_close(dc_spool *spool) {
 
 bool dc_is_spool(const char *path) {
     dc_spool spool = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    const bool is = dc_spool_has(&spool, FORMAT_FILE) && dc_spool_has(&spool, "ids");
+    const bool is = dc_spool_has(&spool, DC_FORMAT_FILE) && dc_spool_has(&spool, "ids");
     dc_spool_close(&spool);
     return is;
 }
@@ -137,123 +142,10 @@ int64_t dc_id_of(const char *name) {
     return name[digits] || *name == '0' || digits > MOST_ID_DIGITS ? 0 : strtoll(name, NULL, 10);
 }
 
-dc_status dc_spool_list(const dc_spool *spool, const char *folder,
-                        bool (*visit)(void *context, const char *name), void *context,
-                        dc_error *error) {
-    const int descriptor = openat(spool->folder, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return errno == ENOENT ? DC_OK : cannot(spool, "read", folder, error);
-    DIR *listing = fdopendir(descriptor);
-    if (!listing) {
-        close(descriptor);
-        return cannot(spool, "read", folder, error);
-    }
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (*entry->d_name != '.' && !visit(context, entry->d_name))
-            break;
-    closedir(listing);
-    return error->status;
-}
-
-/* An NFS client believes that a name is missing until the name's folder is opened again. */
-static int open_fresh(const dc_spool *spool, const char *name, int flags) {
-    flags |= O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
-    const int descriptor = openat(spool->folder, name, flags);
-    if (descriptor >= 0 || errno != ENOENT)
-        return descriptor;
-    const char *slash = strchr(name, '/');
-    dc_word folder = {""};
-    dc_append(folder.text, sizeof folder.text, "./%.*s", slash ? (int)(slash - name) : 0, name);
-    const int listing = openat(spool->folder, folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (listing >= 0)
-        close(listing);
-    return openat(spool->folder, name, flags);
-}
-
-bool dc_spool_has(const dc_spool *spool, const char *name) {
-    const int descriptor = open_fresh(spool, name, O_PATH);
-    return descriptor >= 0 && !close(descriptor);
-}
-
-void dc_spool_remove(const dc_spool *spool, const char *name) {
-    unlinkat(spool->folder, name, 0);
-}
-
-char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
-                    int64_t *size) {
-    const int descriptor = open_fresh(spool, name, O_RDONLY);
-    if (descriptor < 0)
-        return NULL;
-    const int64_t whole = dc_max(0, lseek(descriptor, 0, SEEK_END)), count = dc_min(whole, most);
-    char *text = dc_arena_alloc(arena, count + 1, 1, &(dc_error){0});
-    const ssize_t got = text ? pread(descriptor, text, (size_t)count, whole - count) : -1;
-    const int cause = errno;
-    close(descriptor);
-    errno = cause;
-    if (size)
-        *size = got < count ? got : whole;
-    return got < 0 ? NULL : text;
-}
-
-static bool write_all(int descriptor, const char *text) {
-    for (size_t left = strlen(text); left;) {
-        const ssize_t written = write(descriptor, text, left);
-        if (written < 0)
-            return false;
-        text += written;
-        left -= (size_t)written;
-    }
-    return true;
-}
-
-dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *text, int how,
-                         dc_error *error) {
-    char draft[PATH_MAX] = "", host[64] = "";
-    gethostname(host, sizeof host - 1);
-    dc_append(draft, sizeof draft, "%s.%s-%d", strchr(name, '/') ? "drafts/" : "", host,
-              (int)gettid());
-    const char *first = how & DC_SPOOL_WHOLE ? draft : name;
-    const int descriptor =
-        openat(spool->folder, first,
-               O_WRONLY | O_CREAT | O_CLOEXEC | (how & DC_SPOOL_APPEND ? O_APPEND : O_TRUNC),
-               S_IRUSR | S_IWUSR);
-    if (descriptor < 0)
-        return cannot(spool, "write", name, error);
-    int cause = !write_all(descriptor, text) ||
-                        (how & DC_SPOOL_SYNC && fsync(descriptor) && errno != EINVAL)
-                    ? errno
-                    : 0;
-    if (close(descriptor) && !cause)
-        cause = errno;
-    if (!cause && first != name && renameat(spool->folder, first, spool->folder, name))
-        cause = errno;
-    if (cause && !(how & DC_SPOOL_APPEND))
-        dc_spool_remove(spool, first);
-    errno = cause;
-    return cause ? cannot(spool, "write", name, error) : DC_OK;
-}
-
-dc_status dc_spool_sync(const dc_spool *spool, const char *name, dc_error *error) {
-    const int descriptor = openat(spool->folder, name, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0 || (fsync(descriptor) && errno != EINVAL))
-        cannot(spool, "write", name, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    return error->status;
-}
-
 bool dc_spool_move(const dc_spool *spool, int64_t id, dc_job_state from, dc_job_state to,
                    dc_error *error) {
-    const dc_word old = dc_spool_name(dc_job_state_names[from], id, ""),
-                  new = dc_spool_name(dc_job_state_names[to], id, "");
-    if (!renameat(spool->folder, old.text, spool->folder, new.text))
-        return true;
-    const int cause = errno;
-    if (cause != ENOENT || dc_spool_has(spool, old.text)) {
-        errno = cause;
-        cannot(spool, "write", new.text, error);
-    }
-    return false;
+    return dc_spool_rename(spool, dc_spool_name(dc_job_state_names[from], id, "").text,
+                           dc_spool_name(dc_job_state_names[to], id, "").text, error);
 }
 
 /* A job that goes back to the queue can slip past one pass over the states. */

@@ -1,10 +1,13 @@
 /* A queue's folder, and the files in it. docs/service.md describes them.
  *
- * Nothing here is collective, and any thread may call it. Names count from the folder. */
+ * Nothing here is collective, and any thread may call it. Names count from the folder. Every call
+ * sees what other hosts have done; spool_files.c says how. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/words.h"
+
+#define DC_FORMAT_FILE "format"
 
 /* A job's file lies in the folder of its state. The states from DC_JOB_DONE on are final. */
 typedef enum {
@@ -22,6 +25,7 @@ extern const char *const dc_job_state_names[DC_JOB_STATES];
 typedef struct {
     const char *path;
     int folder; /* open, so that no later rename or change of the working folder matters */
+    bool on_nfs;
 } dc_spool;
 
 /* Refuses a folder that is no queue, or that another user could change. Close it in any case. */
@@ -41,14 +45,35 @@ dc_status dc_spool_list(const dc_spool *spool, const char *folder,
                         bool (*visit)(void *context, const char *name), void *context,
                         dc_error *error);
 
+/* Makes this host forget what it has cached of the names along a path, which may be any. */
+void dc_refresh_names(const char *path);
+
+/* Other hosts notice a change in a folder by its time stamp, and so miss the second of two within
+ * one tick of the file server's clock. This makes them look again. */
+void dc_spool_touch_folders(const dc_spool *spool);
+
+/* As open(2). It never blocks on a FIFO, follows no link, and tries again after a passing fault. */
+int dc_spool_open_file(const dc_spool *spool, const char *name, int flags);
+
+/* Fails with the text of errno, and keeps errno. */
+dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *name,
+                          dc_error *error);
+
+/* Whether a value of errno means a full disk or quota. */
+bool dc_means_full(int cause);
+
+/* Both are false if the file system gives no answer. */
 bool dc_spool_has(const dc_spool *spool, const char *name);
+bool dc_spool_lacks(const dc_spool *spool, const char *name);
+
 void dc_spool_remove(const dc_spool *spool, const char *name);
 
 /* The last `most` bytes as a string; or NULL, with errno set. `size` may be NULL. */
 char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
                     int64_t *size);
 
-/* How a file is written; as bits. */
+/* How a file is written; as bits. Appending is not atomic between hosts, so such a file has one
+ * writer at a time. */
 enum { DC_SPOOL_SYNC = 1, DC_SPOOL_WHOLE = 2, DC_SPOOL_APPEND = 4 };
 
 dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *text, int how,
@@ -56,6 +81,9 @@ dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *te
 
 /* Makes a file's content, or a folder's names, outlast a power cut. */
 dc_status dc_spool_sync(const dc_spool *spool, const char *name, dc_error *error);
+
+/* False if nothing had the first name, which is no error. */
+bool dc_spool_rename(const dc_spool *spool, const char *from, const char *to, dc_error *error);
 
 /* False if the job was not in the first state, which is no error. */
 bool dc_spool_move(const dc_spool *spool, int64_t id, dc_job_state from, dc_job_state to,

@@ -56,7 +56,7 @@ dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, d
     dc_next_input(job->invocation, &rest);
     for (const char *name; (name = dc_next_input(job->invocation, &rest));) {
         const int64_t id = dc_id_of(name);
-        const dc_job_state state = id ? dc_spool_state(spool, id) : DC_JOB_STATES;
+        const dc_job_state state = id ? dc_find_job(spool, id) : DC_JOB_STATES;
         if (state == DC_JOB_STATES)
             return dc_refuse(error, "%s has no job '%s'; distcompute status lists their ids",
                              spool->path, dc_say_excerpt(name, (int64_t)strlen(name)).text);
@@ -121,7 +121,7 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
     dc_team_progress(team, (dc_progress){0});
     for (int64_t next = 0; !team->error.status; dc_doze(started)) {
         while (next < list->count &&
-               (list->jobs[next].state = dc_spool_state(spool, list->jobs[next].id)) >= DC_JOB_DONE)
+               (list->jobs[next].state = dc_find_job(spool, list->jobs[next].id)) >= DC_JOB_DONE)
             if (list->jobs[next++].state == DC_JOB_STATES)
                 return dc_fail(&team->error, "job %" PRId64 " has gone from %s",
                                list->jobs[next - 1].id, spool->path);

@@ -6,6 +6,7 @@
 #include "commands/resources.h"
 #include "commands/service/client.h"
 #include "service/ownership.h"
+#include "service/presence.h"
 
 #include <errno.h>
 #include <string.h>
@@ -106,8 +107,11 @@ static void progress(void *context, const dc_progress *progress) {
 static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, dc_arena *arena) {
     const dc_spool *spool = ears->spool;
     dc_error *error = &team->error;
-    const char *text =
-        team->rank ? "" : dc_ticket_read(spool, ears->id, DC_JOB_RUNNING, arena, error);
+    const char *text = "";
+    for (const double since = dc_now();
+         !team->rank && !(text = dc_ticket_read(spool, ears->id, DC_JOB_RUNNING, arena, error)) &&
+         !error->status && dc_may_be_stale(spool, since);)
+        dc_doze(since);
     if (!text)
         dc_error_set(error, DC_FAILED, "its file has gone from the queue");
     const int64_t length = dc_team_integer(team, DC_MAX, text ? (int64_t)strlen(text) : 0);
@@ -117,6 +121,7 @@ static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, 
     dc_ticket ticket;
     DC_TRY(dc_ticket_parse(shared, &ticket, arena, error));
     DC_TRY(dc_parse_job((dc_arguments){ticket.arguments, ticket.count}, invocation, error));
+    dc_refresh_names(ticket.folder);
     if (chdir(ticket.folder))
         return dc_refuse(error, "cannot enter its folder, %s: %s", ticket.folder, strerror(errno));
     return DC_OK;
@@ -193,5 +198,5 @@ void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) 
     if (fchdir(runner->spool->folder))
         dc_error_set(error, DC_FAILED, "cannot enter %s: %s", runner->spool->path, strerror(errno));
     if (!team.rank)
-        dc_letter_post(runner->spool, DC_REPLY, runner->world->rank, &reply, error);
+        dc_letter_send(runner->spool, DC_REPLY, runner->world->rank, &reply, error);
 }

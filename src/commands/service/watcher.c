@@ -41,12 +41,20 @@ static void watch_orders(void *argument, dc_error *error) {
     const int watch = dc_watch_open(spool, &(const char *){name.text}, 1);
     bool signalled = false;
     int64_t serial = 0;
-    for (double since = dc_now();; dc_watch_wait(watch, since, INFINITY)) {
+    for (double since = dc_now(), heard = since;; dc_watch_wait(watch, since, INFINITY)) {
         if (!signalled && world->interrupted && atomic_load(world->interrupted))
             signalled = !dc_spool_write(spool, DC_SIGNAL_REQUEST, "", 0, &(dc_error){0});
         const bool whole = dc_letter_read(spool, DC_ORDER, world->rank, world->size, watcher->seen);
-        if (whole ? watcher->seen->wish == DC_QUIT : !dc_spool_has(spool, name.text))
+        if (whole && watcher->seen->wish == DC_QUIT)
             break;
+        /* A read that fails is no order to quit. */
+        heard = whole ? dc_now() : heard;
+        if (!whole && (dc_spool_lacks(spool, name.text) || dc_now() > heard + DC_OUTAGE_SECONDS)) {
+            dc_error_set(error, DC_FAILED, "%s/%s has been removed, or cannot be read any more",
+                         spool->path, name.text);
+            dc_spool_write(spool, DC_SIGNAL_REQUEST, "", 0, &(dc_error){0});
+            break;
+        }
         const bool is_new = whole && watcher->seen->serial > serial;
         if (whole)
             hand_over(watcher, is_new, false);
