@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from program import BUILD
 from sandbox import wait_for
 
 NBODY = ["nbody", "plummer:600", "--softening", 0.01, "--dt", 0.01, "-o", "run"]
@@ -150,3 +151,58 @@ def test_runs_without_a_launcher_start_side_by_side(cpu):
     with ThreadPoolExecutor(8) as pool:
         counts = pool.map(lambda n: cpu.result("reduce", f"zeros:{n}x1")["count"], range(1, 151))
     assert list(counts) == list(range(1, 151))
+
+
+def launch_with(cpu, rank_variable, size_variable, wrapper=()):
+    """Three processes, as another MPI's launcher would start them."""
+
+    def start(rank):
+        env = {rank_variable: rank} | ({size_variable: 3} if size_variable else {})
+        return cpu.run(*NBODY, "--steps", 1, "--quiet", env=env, wrapper=wrapper, code=None)
+
+    with ThreadPoolExecutor(3) as pool:
+        return list(pool.map(start, range(3)))
+
+
+@pytest.mark.parametrize(
+    ("rank", "size", "wrapper"),
+    [
+        ("PMI_RANK", "PMI_SIZE", ()),
+        ("PMI_RANK", "PMI_SIZE", ("sh", "-c", '"$@"; exit $?', "sh")),
+        ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", ()),
+        ("PALS_RANKID", "PALS_LOCAL_SIZE", ()),
+    ],
+    ids=["MPICH", "through a script", "MVAPICH", "PALS"],
+)
+def test_another_launcher_gets_one_remedy_and_no_run(cpu, rank, size, wrapper):
+    done = launch_with(cpu, rank, size, wrapper)
+    assert [process.returncode for process in done] == [2, 2, 2]
+    (message,) = "".join(process.stderr for process in done).splitlines()
+    assert rank in message and "use that MPI's own mpirun" in message
+    assert not list(Path().iterdir())
+
+
+def test_a_launcher_that_tells_no_size_gets_one_run_and_one_remedy(cpu):
+    done = launch_with(cpu, "ALPS_APP_PE", None)
+    assert [process.returncode for process in done] == [0, 2, 2]
+    (message,) = "".join(process.stderr for process in done).splitlines()
+    assert "use that MPI's own mpirun" in message
+
+
+def test_sound_launches_among_another_launchers_variables(cpu):
+    job = ("reduce", "zeros:2x2")
+    assert cpu.record(*job, env={"PMI_RANK": 0, "PMI_SIZE": 1})["ranks"] == 1
+    outer = {"PMI_RANK": 2, "PMI_SIZE": 3}
+    assert cpu.record(*job, env=outer, ranks=2)["ranks"] == 2
+    assert cpu.record(*job, env=outer, wrapper=("mpirun", "-np", "1"))["ranks"] == 1
+
+
+def test_a_child_of_another_programs_rank_runs_alone(cpu):
+    rank = """if True:
+        import ctypes, subprocess, sys
+        ctypes.CDLL(sys.argv[1])  # which loads MPI
+        sys.exit(subprocess.run(["sh", "-c", '"$@"; exit $?', "sh", *sys.argv[2:]]).returncode)
+    """
+    wrapper = [sys.executable, "-c", rank, str(BUILD / "libbad_link.so")]
+    env = {"PMI_RANK": 2, "PMI_SIZE": 3}
+    assert cpu.record("reduce", "zeros:2x2", env=env, wrapper=wrapper)["ranks"] == 1

@@ -4,8 +4,9 @@
 #include "mpi/team.h"
 
 /* Makes a team of all ranks, which die with their launcher. It starts MPI, unless `without_mpi` is
- * set and no launcher started the process. It refuses tasks of srun that MPI cannot join: each is
- * then a team of one, and only the first has a message. Call dc_world_end whatever it returns. */
+ * set and no launcher started the process. It refuses a launcher's processes that MPI cannot
+ * join: each is then a team of one, and only one has a message. Call dc_world_end whatever it
+ * returns. */
 dc_status dc_world_start(dc_team *team, bool without_mpi);
 
 /* This rank's value for the team's `deadline`. Call it before dc_world_start: one rank may run a
