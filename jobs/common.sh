@@ -15,7 +15,19 @@ say() {
     printf '%s: %s\n' "$SLURM_JOB_NAME" "$*" >&2
 }
 
+# One task of an array has the array's own id, which would mean them all.
+own_job() {
+    echo "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
+}
+
+# Where a site grants a GraceTime, preemption sends SIGTERM to the ranks and nothing to this shell.
+# Before version 24.05, SLURM does not requeue a job that then ends by itself.
+preempted() {
+    scontrol show job "$(own_job)" | grep -Eq '^ *(PreemptEligibleTime=.* )?PreemptTime=[^N]'
+}
+
 # launch COMMAND ARGUMENTS...: runs distcompute on all the job's tasks, and returns its exit code.
+# It requeues the job if preemption killed the ranks.
 launch() {
     local code cancelled=''
     # After scancel this shell stays, so that the ranks have the time for a checkpoint.
@@ -32,6 +44,9 @@ launch() {
     step=''
     trap - TERM
     [[ -z $cancelled ]] || exit "$code"
+    if ((code > 128)) && preempted; then
+        requeue
+    fi
     return "$code"
 }
 
@@ -47,9 +62,8 @@ stop_reason() {
 }
 
 requeue() {
-    # One task of an array has the array's own id, which would requeue them all.
-    local job=$SLURM_JOB_ID
-    [[ -z $SLURM_ARRAY_TASK_ID ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+    local job
+    job=$(own_job)
     if ((${SLURM_RESTART_COUNT:-0} >= DISTCOMPUTE_MAX_REQUEUES)); then
         say "not requeued, after $DISTCOMPUTE_MAX_REQUEUES times; submit it again to go on"
     # A cancelled job would come back, and scancel's signal may still be on its way.
@@ -60,13 +74,14 @@ requeue() {
 }
 
 # launch_resumable COMMAND ARGUMENTS...: as launch, for a command that takes --resume. It requeues
-# the job if time ran out, but not after a `stop` file, scancel or a failure.
+# the job if time ran out or it was preempted, but not after a `stop` file, scancel or a failure.
 launch_resumable() {
     launch "$1" --resume "${@:2}"
     local code=$? reason
     if ((code == 75)); then
         reason=$(stop_reason "$@")
-        if [[ $reason == time_limit || ($reason == signal && $warned) ]]; then
+        if [[ $reason == time_limit || ($reason == signal && $warned) ]] ||
+            { [[ $reason == signal ]] && preempted; }; then
             requeue
         else
             say "not requeued, as it was told to stop; submit it again to go on"
@@ -84,4 +99,15 @@ rank_counts() {
         printf '%d,' "$ranks"
     done
     echo "$SLURM_NTASKS"
+}
+
+# study ARGUMENTS...: runs scale, which calls srun itself, on those rank counts. A preempted study
+# is requeued, and goes on with the runs that it lacks.
+study() {
+    "$DISTCOMPUTE_PROGRAM" scale --ranks "$(rank_counts)" "$@"
+    local code=$?
+    if ((code)) && preempted; then
+        requeue
+    fi
+    return "$code"
 }

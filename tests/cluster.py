@@ -69,6 +69,11 @@ class Cluster:
         name = f"{job.number}_{task}"
         return Job(self, name, job.log_file.name.replace(job.number, name))
 
+    def has_step(self, job):
+        """Whether a step of srun's runs, beside the batch script."""
+        steps = self.run("squeue", "--steps", "--noheader", "--format=%i", "--jobs", job.number)
+        return re.search(r"\.\d", steps.stdout)
+
     def record(self, folder):
         return json.loads((self.work / folder / "record.json").read_text())
 

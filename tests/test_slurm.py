@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cluster import PROGRAM, two_nodes
+from cluster import ENDED, PROGRAM, two_nodes
 from program import ROOT
 from runs import assert_same_results
+from sandbox import wait_for
 
 PHYSICS = ["plummer:1100", "--softening", "0.01", "--dt", "0.001"]
 OFTEN = ["--checkpoint-every", "0.2s"]
@@ -62,6 +63,33 @@ def jobs(cluster):
     return jobs
 
 
+@pytest.fixture(scope="module")
+def preempted(cluster):
+    """Jobs that lose their node together, with a grace time that outlasts the tests."""
+    low = ["--partition=low", "--ntasks=1"]
+    run = (*PHYSICS, *OFTEN, "-o", "endless-preempted")
+    jobs = {"preempted": cluster.submit("nbody.sbatch", *run, options=low)}
+    jobs["preempted"].wait_for_file("endless-preempted/checkpoint.hdf5")
+    for name, output in (("product", "endless.npy"), ("unwanted", "endless-slow.npy")):
+        product = ("zeros:2x3", "zeros:3x4", "-o", output)
+        jobs[name] = cluster.submit("matmul.sbatch", *product, options=low)
+        jobs[name].wait_for_file(f"{output}.waiting")
+    study = ("-o", "preempted-study", "--", "nbody", *PHYSICS, "--steps", 10**8)
+    sharing = (cluster.jobs / "strong-scaling.sbatch").read_text().replace(" --exclusive", "")
+    (cluster.jobs / "sharing.sbatch").write_text(sharing)
+    jobs["study"] = cluster.sbatch(
+        *low, cluster.jobs / "sharing.sbatch", *study, name="strong-scaling"
+    )
+    jobs["study"].wait_for_file("preempted-study/.scratch/run/energy.csv")
+
+    urgent = cluster.wrap("true", "--partition=high", "--exclusive")
+    wait_for(lambda: jobs["unwanted"].show().get("PreemptTime", "None") != "None")
+    cluster.run("scancel", jobs["unwanted"].number)
+    (cluster.work / "endless-slow.npy.waiting").unlink()
+    assert urgent.wait() == (0, 0)
+    return jobs
+
+
 def assert_bits_of_an_unbroken_run(cluster, cpu, folder, *options):
     steps = cluster.record(folder)["result"]["steps"]
     cpu.run("nbody", *PHYSICS, *options, "--steps", steps, "-o", "unbroken", "--force")
@@ -84,6 +112,32 @@ def test_a_cancelled_job_checkpoints_and_stays_away(cluster, jobs):
 def test_a_job_that_is_cancelled_just_after_its_warning_stays_away(jobs):
     assert jobs["both"].wait()[1] == 0
     assert jobs["both"].show()["JobState"] == "CANCELLED"
+
+
+def test_a_preempted_run_is_requeued_and_ends_with_the_right_bits(cluster, preempted, cpu):
+    assert preempted["preempted"].wait() == (0, 1)
+    assert cluster.record("endless-preempted")["checkpoints"]["resumed_step"] > 0
+    assert_bits_of_an_unbroken_run(cluster, cpu, "endless-preempted")
+
+
+def test_a_preempted_product_starts_again(cluster, preempted):
+    assert preempted["product"].wait() == (0, 1)
+    np.testing.assert_array_equal(np.load(cluster.work / "endless.npy"), np.zeros((2, 4)))
+
+
+def test_a_preempted_study_is_requeued_but_not_for_a_later_signal(cluster, preempted):
+    job = preempted["study"]
+    wait_for(lambda: job.log().count("runs to make") == 2 or job.show()["JobState"] in ENDED)
+    assert job.show()["Restarts"] == "1"
+    wait_for(lambda: cluster.has_step(job))
+    cluster.run("scancel", "--signal=TERM", job.number)
+    job.wait()
+    assert job.log().count("requeue") == 1
+
+
+def test_a_job_that_is_cancelled_in_its_grace_time_stays_away(preempted):
+    assert preempted["unwanted"].wait()[1] == 0
+    assert preempted["unwanted"].show()["JobState"] == "CANCELLED"
 
 
 def test_srun_joins_the_tasks_of_two_nodes(cluster):
