@@ -4,6 +4,7 @@
 #include "commands/record.h"
 #include "commands/trace.h"
 #include "io/output.h"
+#include "io/record_log.h"
 #include "mpi/shared_file.h"
 
 #include <omp.h>
@@ -80,11 +81,10 @@ dc_status dc_job_check_output(dc_job *job) {
     return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
 }
 
-static dc_status check_record_file(dc_job *job) {
-    if (!job->team->rank)
-        check_record_name(job);
-    DC_TRY(dc_team_agree(job->team));
-    return dc_output_check_records(job->team, job->value[DC_OPT_RECORD].text);
+static dc_status open_log(dc_job *job, dc_record_log *log) {
+    if (!job->team->rank && !check_record_name(job))
+        dc_record_log_open(log, job->value[DC_OPT_RECORD].text, &job->team->error);
+    return dc_team_agree(job->team);
 }
 
 static dc_status check_line(dc_job *job) {
@@ -125,7 +125,7 @@ static dc_status start(dc_job *job, bool trial) {
 
 /* A record that cannot be saved fails a job that was sound, and adds nothing to one that was not.
  */
-static void save_record(dc_job *job, json_t *record, bool append) {
+static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
     dc_team *team = job->team;
     dc_error outcome = team->error;
     dc_arena arena = {0};
@@ -135,10 +135,10 @@ static void save_record(dc_job *job, json_t *record, bool append) {
         dc_shared_save(team, dc_run_file(&job->folder, "record.json").text, text,
                        text ? (int64_t)strlen(text) : 0);
     }
-    if (append && !team->rank) {
+    if (log && !team->rank) {
         const char *line = dc_record_text(record, false, &arena, &team->error);
         if (line)
-            dc_output_append(job->value[DC_OPT_RECORD].text, line, &team->error);
+            dc_record_log_append(log, line, &team->error);
     }
     dc_arena_free(&arena);
     dc_team_agree(team);
@@ -158,8 +158,8 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
                   .remarks = {json_array(), json_array()}};
     const dc_listener outer_recorder = team->recorder;
     team->recorder = (dc_listener){&job, dc_record_remark};
-    bool append =
-        !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !check_record_file(&job);
+    dc_record_log log = {0};
+    bool append = !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !open_log(&job, &log);
     dc_recording recording = {0};
     if (!team->error.status && !dc_recording_start(&job, &recording))
         start(&job, trial);
@@ -168,8 +168,9 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);
     dc_recording_finish(&job, &recording);
-    save_record(&job, record,
-                append && team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN));
+    append &= team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN);
+    save_record(&job, record, append ? &log : NULL);
+    dc_record_log_close(&log);
     dc_run_folder_release(team, &job.folder);
     team->recorder = outer_recorder;
     return record;

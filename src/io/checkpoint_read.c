@@ -23,6 +23,7 @@ static void judge_seal(const dc_input *input, uint64_t checksum, dc_error *damag
 
 /* Each rank sums a share of the file. If it is not sound, `damage` says why, on all ranks. */
 static bool is_sound(dc_team *team, const char *path, dc_error *damage) {
+    dc_refresh_path(path);
     dc_input input = {.path = path, .descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     struct stat about;
     uint64_t checksum = 0;

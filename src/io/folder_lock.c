@@ -1,5 +1,6 @@
 #include "io/folder_lock.h"
 
+#include "base/paths.h"
 #include "base/words.h"
 
 #include <errno.h>
@@ -19,12 +20,14 @@ static bool set_lock(int descriptor, short type) {
 /* The last holder removes the file; a lock on a removed file keeps nobody out. */
 static bool still_named(const dc_folder_lock *lock) {
     struct stat held, named;
+    dc_refresh_path(lock->path);
     return !fstat(lock->descriptor, &held) && !stat(lock->path, &named) &&
            held.st_ino == named.st_ino;
 }
 
 static dc_status take_alone(dc_team *team, dc_folder_lock *lock, const char *folder) {
     for (double end = dc_now() + PATIENCE_SECONDS;;) {
+        dc_refresh_path(lock->path);
         lock->file_was_there = !access(lock->path, F_OK);
         lock->descriptor = open(lock->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (lock->descriptor < 0)
@@ -55,6 +58,7 @@ dc_status dc_folder_lock_take(dc_team *team, dc_folder_lock *lock, const char *f
     if (!team->rank)
         take_alone(team, lock, folder);
     DC_TRY(dc_team_agree(team));
+    dc_refresh_path(lock->path);
     if (team->rank && (lock->descriptor = open(lock->path, O_RDONLY | O_CLOEXEC)) >= 0)
         set_lock(lock->descriptor, F_RDLCK);
     lock->held = true;

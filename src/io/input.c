@@ -1,5 +1,6 @@
 #include "io/input.h"
 
+#include "base/paths.h"
 #include "base/sizes.h"
 
 #include <errno.h>
@@ -50,6 +51,7 @@ static dc_status inspect(dc_input *input, dc_error *error) {
 }
 
 dc_status dc_input_open(dc_input *input, const char *path, dc_error *error) {
+    dc_refresh_path(path);
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
     *input = (dc_input){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (input->descriptor < 0)

@@ -11,46 +11,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { LONGEST_PATH = PATH_MAX - 256, MOST_LINKS = 40 };
-
-bool dc_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-/* realpath() fails on a link whose target is yet to be written, so links are followed here. */
-void dc_resolve_path(const char *path, char whole[PATH_MAX]) {
-    char parts[PATH_MAX] = "", target[PATH_MAX], *rest = parts;
-    dc_append(parts, sizeof parts, "%s", path);
-    if (*path == '/' || !getcwd(whole, PATH_MAX) || !whole[1])
-        *whole = '\0';
-    int links = 0;
-    for (const char *part; (part = strsep(&rest, "/"));) {
-        if (!strcmp(part, "..") && *whole)
-            *strrchr(whole, '/') = '\0';
-        if (!*part || !strcmp(part, ".") || !strcmp(part, ".."))
-            continue;
-        const size_t folder = strlen(whole);
-        dc_append(whole, PATH_MAX, "/%s", part);
-        const ssize_t length = readlink(whole, target, sizeof target - 1);
-        if (length <= 0 || ++links > MOST_LINKS)
-            continue;
-        target[length] = '\0';
-        whole[*target == '/' ? 0 : folder] = '\0';
-        dc_append(target, sizeof target, "/%s", rest ? rest : "");
-        rest = memcpy(parts, target, strlen(target) + 1);
-    }
-    if (!*whole)
-        dc_append(whole, PATH_MAX, "/");
-}
-
-bool dc_same_place(const char *a, const char *b) {
-    char first[PATH_MAX], second[PATH_MAX];
-    dc_resolve_path(a, first);
-    dc_resolve_path(b, second);
-    return !strcmp(first, second) || dc_same_file(a, b);
-}
+enum { LONGEST_PATH = PATH_MAX - 256 };
 
 /* Permissions do not tell: root, quotas and read-only mounts all differ. So try it. */
 static dc_status probe(const char *folder, const char *path, dc_error *error) {
@@ -71,6 +32,7 @@ static dc_status look_at(const char *path, struct stat *about, dc_error *error) 
     about->st_mode = 0;
     if (strlen(path) > LONGEST_PATH)
         return dc_refuse(error, "the output's name is over %d bytes long", LONGEST_PATH);
+    dc_refresh_path(path);
     if (stat(path, about) && errno != ENOENT)
         return dc_refuse(error, "cannot write %s: %s", path, strerror(errno));
     if (!about->st_mode && !lstat(path, about))
@@ -78,7 +40,7 @@ static dc_status look_at(const char *path, struct stat *about, dc_error *error) 
     return DC_OK;
 }
 
-static dc_status check_file(const char *path, bool replace, dc_error *error) {
+dc_status dc_output_check_file(const char *path, bool replace, dc_error *error) {
     struct stat about;
     DC_TRY(look_at(path, &about, error));
     if (about.st_mode && !S_ISREG(about.st_mode))
@@ -93,7 +55,7 @@ static dc_status check_file(const char *path, bool replace, dc_error *error) {
 
 dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
     if (!team->rank)
-        check_file(path, replace, &team->error);
+        dc_output_check_file(path, replace, &team->error);
     return dc_team_agree(team);
 }
 
@@ -146,29 +108,14 @@ dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *
     return DC_OK;
 }
 
-dc_status dc_output_check_records(dc_team *team, const char *path) {
-    if (team->rank)
-        return dc_team_agree(team);
-    int descriptor = open(path, O_RDWR | O_APPEND | O_NONBLOCK | O_CLOEXEC);
-    char start[2];
-    if (descriptor < 0 && errno == ENOENT)
-        check_file(path, false, &team->error);
-    else if (descriptor < 0)
-        dc_error_set(&team->error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
-    else if (pread(descriptor, start, sizeof start, 0) == sizeof start &&
-             memcmp(start, "{\"", 2) != 0)
-        dc_error_set(&team->error, DC_REFUSED,
-                     "%s holds something else than records, one to a line; name another file",
-                     path);
-    if (descriptor >= 0)
-        close(descriptor);
-    return dc_team_agree(team);
+void dc_output_append(const char *path, const char *text, dc_error *error) {
+    dc_output_append_to(open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666),
+                        path, text, error);
 }
 
-void dc_output_append(const char *path, const char *text, dc_error *error) {
-    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+void dc_output_append_to(int descriptor, const char *path, const char *text, dc_error *error) {
     ssize_t length = (ssize_t)strlen(text);
-    /* One write, so that the lines of jobs that share the file do not mix. */
+    /* One write, so that a kill cannot leave half of it. */
     ssize_t written = descriptor < 0 ? -1 : write(descriptor, text, (size_t)length);
     int cause = written < 0 ? errno : written < length ? ENOSPC : 0;
     if (written > 0 && cause && ftruncate(descriptor, lseek(descriptor, 0, SEEK_CUR) - written))

@@ -5,17 +5,11 @@
 #include "io/input.h"
 #include "mpi/shared_file.h"
 
-/* Whether two names lead to one existing file. Not collective. */
-bool dc_same_file(const char *a, const char *b);
-
-/* One name for a place, however it was spelt, and whether or not it exists. Not collective. */
-void dc_resolve_path(const char *path, char whole[PATH_MAX]);
-
-/* As dc_same_file, but also for a file that is yet to be written. */
-bool dc_same_place(const char *a, const char *b);
-
 /* Refuses a file that cannot be created, or that exists and may not be replaced. */
 dc_status dc_output_check(dc_team *team, const char *path, bool replace);
+
+/* The same for one rank. */
+dc_status dc_output_check_file(const char *path, bool replace, dc_error *error);
 
 /* Refuses `bytes` that the disk with `path` has no room for. `what` names them. */
 dc_status dc_output_check_room(dc_team *team, const char *path, int64_t bytes, const char *what);
@@ -29,11 +23,11 @@ dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *bes
 dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *input,
                            dc_error *error);
 
-/* Refuses a file that cannot be appended to, or that holds something else than JSON lines. */
-dc_status dc_output_check_records(dc_team *team, const char *path);
-
 /* Adds text to a file, whole or not at all. Not collective. */
 void dc_output_append(const char *path, const char *text, dc_error *error);
+
+/* The same for what open() has just returned. It closes the descriptor. */
+void dc_output_append_to(int descriptor, const char *path, const char *text, dc_error *error);
 
 /* Refuses a folder that cannot be created or written in. */
 dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists);

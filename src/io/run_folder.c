@@ -20,7 +20,7 @@ typedef enum { CHECKPOINT, DRAFT, RECORD, STOP, FINAL, TABLE, SNAPSHOT, FOREIGN,
 
 static const char *const patterns[FOREIGN] = {
     [CHECKPOINT] = "checkpoint?(.previous).hdf5",
-    [DRAFT] = ".distcompute-@(+([0-9-]).partial|+([[:alnum:]]))",
+    [DRAFT] = ".distcompute-@(+([[:xdigit:]-]).partial|+([[:alnum:]]))",
     [RECORD] = "record.json",
     [STOP] = DC_STOP_NAME,
     [FINAL] = "@(final.@(hdf5|npy|png|xdmf)|traces.npy|last_good.hdf5)",

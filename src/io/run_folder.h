@@ -1,6 +1,7 @@
 /* The folder that a long run writes in, and the lock that keeps a second run out of it. */
 #pragma once
 
+#include "base/paths.h"
 #include "io/folder_lock.h"
 
 #define DC_CHECKPOINT_NAME "checkpoint.hdf5"
@@ -46,10 +47,6 @@ dc_status dc_run_folder_rewind(dc_team *team, dc_run_folder *folder, dc_kept_res
 void dc_run_folder_release(dc_team *team, dc_run_folder *folder);
 
 /* The rest is not collective. */
-
-typedef struct {
-    char text[PATH_MAX];
-} dc_path;
 
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) DC_PRINTF(2);
 

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -12,27 +14,65 @@ static void cannot_write(const dc_shared_file *file, dc_error *error) {
     dc_error_set(error, DC_FAILED, "cannot write %s: %s", file->path, strerror(errno));
 }
 
-void dc_folder_of(const char *path, char folder[PATH_MAX]) {
-    const char *slash = strrchr(path, '/');
-    if (slash)
-        snprintf(folder, PATH_MAX, "%.*s", (int)dc_max(1, slash - path), path);
-    else
-        snprintf(folder, PATH_MAX, ".");
-}
-
+/* The name is hidden, so that no pattern such as snapshot_* finds half a file. It is random, and so
+ * never used twice: another host's NFS client may remember a name, and would then open the file
+ * that had it before. */
 static void create_draft(dc_shared_file *file, dc_error *error) {
     char folder[PATH_MAX];
+    uint64_t token;
     dc_folder_of(file->path, folder);
-    /* Hidden, so that no pattern such as snapshot_* finds half a file. */
-    for (int attempt = 0; attempt < 1000; attempt++) {
-        snprintf(file->draft, sizeof file->draft, "%.4000s/.distcompute-%d-%d.partial", folder,
-                 (int)getpid(), attempt);
+    if (getrandom(&token, sizeof token, 0) == sizeof token) {
+        snprintf(file->draft, sizeof file->draft, "%.4000s/.distcompute-%016" PRIx64 ".partial",
+                 folder, token);
         file->descriptor = open(file->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file->descriptor >= 0 || errno != EEXIST)
-            break;
     }
     if (file->descriptor < 0)
         cannot_write(file, error);
+}
+
+static bool is_on_nfs(const dc_shared_file *file) {
+    struct statfs system;
+    return !fstatfs(file->descriptor, &system) && system.f_type == NFS_SUPER_MAGIC;
+}
+
+/* Rank 0 puts the draft's name into it, for the other ranks to find there. */
+static void sign_draft(dc_team *team, const dc_shared_file *file) {
+    const char *name = dc_name_of(file->draft);
+    dc_shared_write(file, 0, name, (int64_t)strlen(name), &team->error);
+    if (is_on_nfs(file) || dc_team_node(team).count < team->size)
+        dc_shared_sync(file, &team->error);
+}
+
+static void open_draft(dc_shared_file *file, dc_error *error) {
+    file->descriptor = open(file->draft, O_RDWR | O_CLOEXEC);
+    if (file->descriptor < 0) {
+        dc_refresh_path(file->draft); /* its folder may be new */
+        file->descriptor = open(file->draft, O_RDWR | O_CLOEXEC);
+    }
+    char found[NAME_MAX + 1] = "";
+    if (file->descriptor < 0 || pread(file->descriptor, found, NAME_MAX, 0) < 0)
+        dc_error_set(error, DC_FAILED, "cannot write %s: %s; all hosts must share its folder",
+                     file->path, strerror(errno));
+    else if (strcmp(found, dc_name_of(file->draft)) != 0)
+        dc_error_set(error, DC_FAILED,
+                     "cannot write %s: the ranks do not see the same file; all hosts must share "
+                     "its folder",
+                     file->path);
+    else
+        posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+static void share_draft(dc_team *team, dc_shared_file *file) {
+    if (!team->rank && !team->error.status)
+        sign_draft(team, file);
+    dc_team_broadcast(team, 0, file->draft, sizeof file->draft);
+    if (team->rank)
+        open_draft(file, &team->error);
+    if (dc_team_agree(team))
+        return;
+    if (!team->rank && ftruncate(file->descriptor, 0))
+        cannot_write(file, &team->error);
+    file->needs_locks = is_on_nfs(file);
 }
 
 dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path) {
@@ -40,13 +80,8 @@ dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path)
     snprintf(file->path, sizeof file->path, "%s", path);
     if (!team->rank && !team->error.status)
         create_draft(file, &team->error);
-    dc_team_broadcast(team, 0, file->draft, sizeof file->draft);
-    if (team->rank && (file->descriptor = open(file->draft, O_RDWR | O_CLOEXEC)) < 0)
-        dc_error_set(&team->error, DC_FAILED,
-                     "cannot write %s: %s; all hosts must share its folder", path, strerror(errno));
-    struct statfs system;
-    file->needs_locks = team->size > 1 && file->descriptor >= 0 &&
-                        !fstatfs(file->descriptor, &system) && system.f_type == NFS_SUPER_MAGIC;
+    if (team->size > 1)
+        share_draft(team, file);
     file->begun = true;
     return dc_team_agree(team) ? dc_shared_finish(team, file) : DC_OK;
 }

@@ -4,9 +4,8 @@
  * kill can leave a semaphore that hangs later runs. */
 #pragma once
 
+#include "base/paths.h"
 #include "mpi/team.h"
-
-#include <limits.h>
 
 /* Starts zeroed. */
 typedef struct {
@@ -15,7 +14,8 @@ typedef struct {
     int descriptor;
 } dc_shared_file;
 
-/* Creates the draft beside `path`. If it fails, nothing is left. */
+/* Creates the draft beside `path`, and has every rank prove that it opened that very file. If it
+ * fails, nothing is left. */
 dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path);
 
 /* These are for any one thread, and not collective. After an error they do nothing. */
@@ -37,6 +37,3 @@ void dc_shared_discard(const dc_team *team, dc_shared_file *file);
 
 /* A whole small file, from rank 0's bytes. */
 dc_status dc_shared_save(dc_team *team, const char *path, const void *bytes, int64_t count);
-
-/* The folder that holds `path`. Not collective. */
-void dc_folder_of(const char *path, char folder[PATH_MAX]);

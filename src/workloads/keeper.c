@@ -137,7 +137,9 @@ static dc_stop_reason own_reason(dc_keeper *keeper, double now) {
                 (team->deadline > 0 && stopped + SCHEDULER_MARGIN_SECONDS > team->deadline);
     if (!team->rank && (interrupted || late || now > keeper->looked_for_stop + PATIENCE_SECONDS)) {
         keeper->looked_for_stop = now;
-        if (!access(dc_run_file(keeper->folder, DC_STOP_NAME).text, F_OK))
+        const dc_path stop = dc_run_file(keeper->folder, DC_STOP_NAME);
+        dc_refresh_path(stop.text);
+        if (!access(stop.text, F_OK))
             return DC_STOP_FILE;
     }
     return interrupted ? DC_STOP_SIGNAL : late ? DC_STOP_TIME_LIMIT : DC_NO_STOP;

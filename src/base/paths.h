@@ -1,0 +1,29 @@
+/* Names of files, and whether two of them lead to one place. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Returned by value, so that a call can stand in an argument list. */
+typedef struct {
+    char text[PATH_MAX];
+} dc_path;
+
+/* The folder that holds `path`. */
+void dc_folder_of(const char *path, char folder[PATH_MAX]);
+
+/* What follows the last slash. */
+const char *dc_name_of(const char *path);
+
+/* Whether two names lead to one existing file. */
+bool dc_same_file(const char *a, const char *b);
+
+/* One name for a place, however it was spelt, and whether or not it exists. */
+void dc_resolve_path(const char *path, char whole[PATH_MAX]);
+
+/* As dc_same_file, but also for a file that is yet to be written. */
+bool dc_same_place(const char *a, const char *b);
+
+/* An NFS client remembers for up to a minute where a name led, or that it led nowhere. This makes
+ * it ask the server again about each folder along the path. It keeps errno. */
+void dc_refresh_path(const char *path);
