@@ -339,7 +339,7 @@ def test_two_damaged_checkpoints_are_refused(cpu):
 def test_a_full_disk_keeps_both_checkpoints(cpu):
     cpu.run(*SMALL, "--steps", 2, *RESUME)
     before = {path: path.read_bytes() for path in Path("run").glob("checkpoint*")}
-    env = {"LD_PRELOAD": BUILD / "libfull_disk.so", "FULL_DISK_RANK": 1}
+    env = {"LD_PRELOAD": BUILD / "libfull_disk.so", "FULL_DISK_AFTER": 12000}
     limit = ("--time-limit", "1ms")
     done = cpu.run(*SMALL, "--steps", 9, *RESUME, *limit, ranks=2, env=env, code=1)
     assert "cannot write run/checkpoint.hdf5: No space left" in done.stderr

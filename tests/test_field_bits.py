@@ -143,7 +143,8 @@ def test_deep_halos_mean_fewer_messages(cpu):
         options = ("--steps", 64, "--block-steps", depth, "-o", "run", "--force")
         return cpu.record("heat", "random:64x16", *options, ranks=2)["messages_sent"]["max"]
 
-    assert (sent(1), sent(16)) == (1 + 64, 1 + 4)
+    # The last two take the final field and the checkpoint to the rank that writes them.
+    assert (sent(1), sent(16)) == (1 + 64 + 2, 1 + 4 + 2)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_deep_halos_mean_fewer_messages(cpu):
     [
         ({"LAZY_FAIL_AT": 40, "LAZY_FAIL_RANK": 1}, "fell off the bus (rank 1 on"),
         (
-            {"LD_PRELOAD": BUILD / "libfull_disk.so", "FULL_DISK_RANK": 2, "FULL_DISK_AFTER": 9000},
+            {"LD_PRELOAD": BUILD / "libfull_disk.so", "FULL_DISK_AFTER": 60000},
             "No space left",
         ),
     ],

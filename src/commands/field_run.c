@@ -169,9 +169,10 @@ static void fix_settings(dc_field_job *field) {
 
 static dc_status check_traces(dc_field_job *field) {
     dc_job *job = field->job;
-    const int64_t bytes = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
-                                          dc_ceil_div(field->run.traces.count, job->team->size) *
-                                              dc_real_bytes(field->problem.precision));
+    const int64_t rows = dc_timeline_steps(&field->run.run.timeline) + 1;
+    const int64_t bytes =
+        dc_size_product(dc_ceil_div(rows, job->team->size),
+                        field->run.traces.count * dc_real_bytes(field->problem.precision));
     const dc_memory_need others = need(field, job->team->size);
     const int64_t room =
         dc_job_room(job).host - others.host - (dc_job_on_gpu(job) ? 0 : others.device);

@@ -119,8 +119,12 @@ static dc_status write_and_verify(poisson_job *poisson) {
     const dc_poisson_solver *solver = &poisson->solver;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     DC_TRY(dc_poisson_fetch(&poisson->solver));
-    dc_brick_write(&poisson->sink, &poisson->problem.grid, solver->part.storage.own, solver->host,
-                   &team->error);
+    dc_arena arena = {0};
+    dc_stripes stripes;
+    if (!dc_stripes_gather(team, &stripes, poisson->problem.grid.extent, solver->part.storage.own,
+                           sizeof(double), solver->host, &arena))
+        dc_sink_write_stripes(&poisson->sink, stripes, &team->error);
+    dc_arena_free(&arena);
     DC_TRY(dc_team_agree(team));
     if (!dc_job_has(job, DC_OPT_VERIFY))
         return DC_OK;

@@ -6,6 +6,7 @@
 
 #include "io/run_folder.h"
 #include "io/state.h"
+#include "io/stripes.h"
 #include "mpi/shared_file.h"
 
 enum { DC_CHECKPOINT_VERSION = 1, DC_SEAL_BYTES = 512 };
@@ -23,9 +24,12 @@ typedef struct {
     int arrays;
     int64_t offset[DC_MOST_STATE_PARTS], size;
     uint64_t checksum; /* of this rank's part */
+    dc_stripes stripes[DC_MOST_STATE_PARTS];
+    dc_arena arena;
 } dc_checkpoint_writer;
 
-/* The arrays must stay as they are until the file is finished. */
+/* The arrays must stay as they are until the file is finished. One that is cut along more than its
+ * slowest axis is spoilt. */
 dc_status dc_checkpoint_begin(dc_team *team, dc_checkpoint_writer *writer,
                               const dc_run_folder *folder, const dc_state *state);
 

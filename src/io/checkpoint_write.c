@@ -92,19 +92,26 @@ dc_status dc_checkpoint_begin(dc_team *team, dc_checkpoint_writer *writer,
     if (!team->rank && !team->error.status)
         sum_layout(writer, &team->error);
     dc_team_broadcast(team, 0, writer->offset, sizeof writer->offset);
-    return dc_team_agree(team) ? dc_shared_finish(team, &writer->file) : DC_OK;
+    dc_team_agree(team);
+    for (int i = 0; i < writer->arrays && !team->error.status; i++) {
+        const dc_state_array *array = &state->array[i];
+        dc_stripes_gather(team, &writer->stripes[i], array->extent, array->own,
+                          dc_real_bytes(array->precision), array->values, &writer->arena);
+    }
+    if (!team->error.status)
+        return DC_OK;
+    dc_arena_free(&writer->arena);
+    return dc_shared_finish(team, &writer->file);
 }
 
 void dc_checkpoint_fill(dc_checkpoint_writer *writer, dc_error *error) {
     for (int i = 0; i < writer->arrays; i++) {
-        const dc_state_array *array = &writer->state->array[i];
-        const int64_t item = dc_real_bytes(array->precision);
-        const int64_t run = dc_brick_run(array->own, array->extent);
-        for (int64_t cell = 0; cell < dc_brick_size(array->own); cell += run) {
-            const char *bytes = (const char *)array->values + cell * item;
-            int64_t at = writer->offset[i] + dc_brick_index(array->own, array->extent, cell) * item;
-            dc_shared_write(&writer->file, at, bytes, run * item, error);
-            writer->checksum += dc_checksum(bytes, run * item, at);
+        const int64_t item = dc_real_bytes(writer->state->array[i].precision);
+        for (int64_t k = 0; k < writer->stripes[i].count; k++) {
+            const dc_stripe stripe = writer->stripes[i].stripe[k];
+            const int64_t at = writer->offset[i] + stripe.cells.first * item;
+            dc_shared_write(&writer->file, at, stripe.values, stripe.cells.count * item, error);
+            writer->checksum += dc_checksum(stripe.values, stripe.cells.count * item, at);
         }
     }
     dc_shared_sync(&writer->file, error);
@@ -112,6 +119,7 @@ void dc_checkpoint_fill(dc_checkpoint_writer *writer, dc_error *error) {
 
 dc_status dc_checkpoint_finish(dc_team *team, dc_checkpoint_writer *writer,
                                const dc_run_folder *folder, bool keep_newest) {
+    dc_arena_free(&writer->arena);
     char seal[DC_SEAL_BYTES];
     dc_checkpoint_seal(seal, writer->size, dc_team_checksum(team, writer->checksum));
     if (!dc_team_agree(team) && !team->rank) {

@@ -70,18 +70,27 @@ dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, d
     return dc_team_agree(team);
 }
 
+static void write_cells(const dc_array_sink *sink, dc_range cells, const void *values,
+                        dc_error *error) {
+    const int64_t width = dc_real_bytes(sink->precision), offset = cells.first * width;
+    if (sink->memory)
+        memcpy((char *)sink->memory + offset, values, (size_t)(cells.count * width));
+    else
+        dc_shared_write(raw_file(sink), sink->offset + offset, values, cells.count * width, error);
+}
+
 void dc_sink_write(const dc_array_sink *sink, dc_box box, const void *values, dc_error *error) {
     const int64_t width = dc_real_bytes(sink->precision), columns = dc_shape_columns(&sink->shape);
     const int64_t rows_at_once = box.columns.count == columns ? box.rows.count : 1;
-    const int64_t bytes = rows_at_once * box.columns.count * width;
-    for (int64_t row = 0; bytes && row < box.rows.count; row += rows_at_once) {
-        int64_t offset = ((box.rows.first + row) * columns + box.columns.first) * width;
-        const char *from = (const char *)values + row * box.columns.count * width;
-        if (sink->memory)
-            memcpy((char *)sink->memory + offset, from, (size_t)bytes);
-        else
-            dc_shared_write(raw_file(sink), sink->offset + offset, from, bytes, error);
-    }
+    const int64_t count = rows_at_once * box.columns.count;
+    for (int64_t row = 0; count && row < box.rows.count; row += rows_at_once)
+        write_cells(sink, (dc_range){(box.rows.first + row) * columns + box.columns.first, count},
+                    (const char *)values + row * box.columns.count * width, error);
+}
+
+void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_error *error) {
+    for (int64_t i = 0; i < stripes.count; i++)
+        write_cells(sink, stripes.stripe[i].cells, stripes.stripe[i].values, error);
 }
 
 dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array) {

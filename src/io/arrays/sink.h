@@ -2,10 +2,10 @@
 #pragma once
 
 #include "io/arrays/array.h"
+#include "io/stripes.h"
 #include "mpi/shared_file.h"
 
-/* Starts zeroed. For memory, set `memory`, `shape` and `precision`, and call nothing but the write.
- */
+/* Starts zeroed. For memory, set `memory`, `shape` and `precision`, and call only the writes. */
 typedef struct {
     dc_shape shape;
     dc_precision precision;
@@ -28,6 +28,8 @@ dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, d
 
 /* `values` has the box's rows without gaps. Threads may call it side by side. */
 void dc_sink_write(const dc_array_sink *sink, dc_box box, const void *values, dc_error *error);
+
+void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_error *error);
 
 /* What all ranks have written so far, as an array to be closed before the sink is finished. */
 dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array);

@@ -39,8 +39,10 @@ static dc_status observe(void *argument, const dc_moment *moment) {
 static void size_traces(dc_field_run *run) {
     dc_state *state = &run->run.keeper.state;
     dc_state_array *array = &state->array[state->arrays - 1];
-    if (run->traces.count)
-        array->extent[1] = array->own.axis[1].count = run->traces.rows;
+    if (run->traces.count) {
+        array->extent[1] = run->traces.rows;
+        array->own = dc_traces_own(&run->traces);
+    }
 }
 
 static dc_status fetch(void *argument) {
@@ -75,7 +77,7 @@ static void name_state(dc_field_run *run) {
                                                    problem->precision,
                                                    2,
                                                    {1, 0, traces->count},
-                                                   {{{0, 1}, {0, 0}, traces->share}},
+                                                   dc_traces_own(traces),
                                                    traces->kept});
 }
 

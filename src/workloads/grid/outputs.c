@@ -6,25 +6,27 @@
 
 enum { SUMMED_AT_ONCE = 1 << 24 };
 
-static void write_task(void *argument, dc_error *error) {
-    dc_field_outputs *outputs = argument;
-    const dc_brick own = dc_grid_block(outputs->grid, outputs->team->rank);
-    for (int i = 0; i < outputs->names.count; i++)
-        dc_brick_write(&outputs->sink[i], outputs->grid, own, outputs->values, error);
-    outputs->totals = (dc_moments){0};
-    for (int64_t first = 0; first < dc_brick_size(own); first += SUMMED_AT_ONCE) {
+static void add_to_totals(dc_field_outputs *outputs, const char *values, int64_t count) {
+    for (int64_t first = 0; first < count; first += SUMMED_AT_ONCE) {
         dc_moments part;
         dc_array_job job = {.precision = outputs->precision,
                             .rows = 1,
-                            .columns = dc_min(SUMMED_AT_ONCE, dc_brick_size(own) - first),
-                            .a = (const char *)outputs->values +
-                                 first * dc_real_bytes(outputs->precision),
+                            .columns = dc_min(SUMMED_AT_ONCE, count - first),
+                            .a = values + first * dc_real_bytes(outputs->precision),
                             .out = &part};
         dc_host_backend.arrays->moments(&(dc_device){.isa = outputs->isa}, 0, &job);
         dc_moments_merge(&outputs->totals, &part);
     }
-    if (outputs->picture && outputs->names.count)
-        dc_field_picture_take(outputs->picture, own, outputs->precision, outputs->values);
+}
+
+static void write_task(void *argument, dc_error *error) {
+    dc_field_outputs *outputs = argument;
+    for (int i = 0; i < outputs->names.count; i++)
+        dc_sink_write_stripes(&outputs->sink[i], outputs->stripes, error);
+    /* The ranks may have traded cells, but each cell is still on exactly one. */
+    outputs->totals = (dc_moments){0};
+    add_to_totals(outputs, outputs->values,
+                  dc_brick_size(dc_grid_block(outputs->grid, outputs->team->rank)));
     for (int i = 0; i < outputs->names.count; i++)
         dc_shared_sync(&outputs->sink[i].file, error);
 }
@@ -34,13 +36,13 @@ static dc_path path_of(const dc_field_outputs *outputs, int name, const char *ex
 }
 
 static dc_status finish_files(dc_field_outputs *outputs, int count) {
+    dc_arena_free(&outputs->arena);
     for (int i = 0; i < count; i++)
         dc_sink_finish(outputs->team, &outputs->sink[i]);
     return dc_team_agree(outputs->team);
 }
 
-dc_status dc_field_outputs_begin(dc_field_outputs *outputs, const void *values,
-                                 const dc_moment *moment) {
+dc_status dc_field_outputs_begin(dc_field_outputs *outputs, void *values, const dc_moment *moment) {
     dc_team *team = outputs->team;
     outputs->moment = *moment;
     outputs->values = values;
@@ -51,6 +53,13 @@ dc_status dc_field_outputs_begin(dc_field_outputs *outputs, const void *values,
             team->error.status = DC_FAILED; /* a full disk is no refusal once the run has begun */
             return finish_files(outputs, i + 1);
         }
+    const dc_brick own = dc_grid_block(outputs->grid, team->rank);
+    if (outputs->picture && outputs->names.count)
+        dc_field_picture_take(outputs->picture, own, outputs->precision, values);
+    if (outputs->names.count &&
+        dc_stripes_gather(team, &outputs->stripes, outputs->grid->extent, own,
+                          dc_real_bytes(outputs->precision), values, &outputs->arena))
+        return finish_files(outputs, outputs->names.count);
     outputs->busy = true;
     dc_worker_start(&outputs->worker, write_task, outputs);
     return DC_OK;

@@ -1,7 +1,8 @@
-/* A field's snapshots, pictures and totals.csv, made by a host thread while the device goes on. */
+/* A field's snapshots, pictures and totals.csv. A host thread writes while the device goes on. */
 #pragma once
 
 #include "base/worker.h"
+#include "io/arrays/sink.h"
 #include "io/run_folder.h"
 #include "workloads/grid/picture.h"
 #include "workloads/grid/quantity.h"
@@ -25,13 +26,15 @@ typedef struct {
     dc_worker worker;
     dc_moment moment;
     const void *values;
+    dc_stripes stripes;
+    dc_arena arena;
     dc_moment_names names;
     dc_array_sink sink[DC_MOST_MOMENT_NAMES];
 } dc_field_outputs;
 
-/* The outputs must be idle. The values of the rank's block are theirs until they are idle again. */
-dc_status dc_field_outputs_begin(dc_field_outputs *outputs, const void *values,
-                                 const dc_moment *moment);
+/* The outputs must be idle. The values of the rank's block are theirs until they are idle again,
+ * and are spoilt then. */
+dc_status dc_field_outputs_begin(dc_field_outputs *outputs, void *values, const dc_moment *moment);
 
 /* Finishes what the thread has done; with `wait`, all of it, so that the outputs are idle. */
 dc_status dc_field_outputs_advance(dc_field_outputs *outputs, bool wait);

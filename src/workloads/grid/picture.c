@@ -1,6 +1,7 @@
 #include "workloads/grid/picture.h"
 
 #include "io/png.h"
+#include "mpi/shared_file.h"
 #include "workloads/grid/quantity.h"
 
 #include <string.h>

@@ -131,16 +131,3 @@ dc_status dc_quantity_read(dc_team *team, const dc_grid *grid, dc_quantity *quan
     dc_profile_enter(&team->profile, outer);
     return DC_OK;
 }
-
-void dc_brick_write(const dc_array_sink *sink, const dc_grid *grid, dc_brick brick,
-                    const void *values, dc_error *error) {
-    const int64_t plane = grid->extent[1] * grid->extent[2],
-                  run = dc_brick_run(brick, grid->extent);
-    for (int64_t cell = 0; cell < dc_brick_size(brick); cell += run) {
-        const int64_t index = dc_brick_index(brick, grid->extent, cell);
-        const dc_box box = {{index / plane, dc_ceil_div(run, plane)},
-                            {index % plane, dc_min(run, plane)}};
-        dc_sink_write(sink, box, (const char *)values + cell * dc_real_bytes(sink->precision),
-                      error);
-    }
-}

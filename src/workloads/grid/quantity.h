@@ -1,7 +1,7 @@
 /* A number, or a field in a file; and a rank's block of it on the host. */
 #pragma once
 
-#include "io/arrays/sink.h"
+#include "io/arrays/array.h"
 #include "workloads/grid/grid.h"
 
 typedef enum { DC_ANY_SIGN, DC_NOT_NEGATIVE, DC_ABOVE_ZERO } dc_sign_rule;
@@ -32,7 +32,3 @@ dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick bri
 /* Fills this rank's block. Refuses a value that is not allowed, and gives its index. */
 dc_status dc_quantity_read(dc_team *team, const dc_grid *grid, dc_quantity *quantity,
                            dc_precision precision, void *values);
-
-/* For any one thread, and not collective. */
-void dc_brick_write(const dc_array_sink *sink, const dc_grid *grid, dc_brick brick,
-                    const void *values, dc_error *error);

@@ -12,9 +12,9 @@ dc_status dc_traces_create(dc_traces *traces, dc_team *team, dc_grid_part *part,
     const int64_t count = traces->count, bytes = dc_real_bytes(part->precision);
     traces->team = team;
     traces->part = part;
-    traces->share = dc_split(count, team->size, team->rank);
+    traces->share = dc_split(rows, team->size, team->rank);
     traces->kept =
-        dc_arena_alloc(&device->arena, rows, traces->share.count * bytes, &device->error);
+        dc_arena_alloc(&device->arena, traces->share.count, count * bytes, &device->error);
     traces->chunk_rows = dc_min(MOST_CHUNK_ROWS, dc_ceil_div(CHUNK_VALUES, count));
     traces->chunk = dc_device_alloc(device, DC_DEVICE_MEMORY, traces->chunk_rows * count * bytes);
     traces->pinned = dc_device_alloc(device, DC_PINNED_MEMORY, traces->chunk_rows * count * bytes);
@@ -49,23 +49,33 @@ void dc_traces_collect(dc_traces *traces) {
     if (!traces->waiting)
         return;
     dc_device *device = traces->part->device;
-    const int64_t bytes = dc_real_bytes(traces->part->precision), row = traces->count * bytes,
-                  share = traces->share.count * bytes;
+    const int64_t row = traces->count * dc_real_bytes(traces->part->precision);
     dc_download(device, DC_STREAM_COMPUTE, traces->pinned, traces->chunk, traces->waiting * row);
     dc_device_drain(device);
     dc_team_pool(traces->team, traces->pinned, traces->waiting * row);
-    for (int64_t i = 0; i < traces->waiting; i++)
-        memcpy((char *)traces->kept + traces->rows++ * share,
-               (char *)traces->pinned + i * row + traces->share.first * bytes, (size_t)share);
+    for (int64_t i = 0; i < traces->waiting; i++, traces->rows++)
+        if (dc_range_holds(traces->share, traces->rows))
+            memcpy((char *)traces->kept + (traces->rows - traces->share.first) * row,
+                   (char *)traces->pinned + i * row, (size_t)row);
     traces->waiting = 0;
+}
+
+dc_brick dc_traces_own(const dc_traces *traces) {
+    const dc_range rows = dc_range_overlap(traces->share, (dc_range){0, traces->rows});
+    return (dc_brick){{{0, 1}, rows, {0, traces->count}}};
 }
 
 dc_status dc_traces_save(const dc_traces *traces, const char *path) {
     dc_team *team = traces->team;
+    const dc_precision precision = traces->part->precision;
     dc_array_sink sink;
+    dc_arena arena = {0};
+    dc_stripes stripes;
     if (!dc_sink_create(team, &sink, path, (dc_shape){2, {traces->rows, traces->count}},
-                        traces->part->precision))
-        dc_sink_write(&sink, (dc_box){{0, traces->rows}, traces->share}, traces->kept,
-                      &team->error);
+                        precision) &&
+        !dc_stripes_gather(team, &stripes, (int64_t[]){1, traces->rows, traces->count},
+                           dc_traces_own(traces), dc_real_bytes(precision), traces->kept, &arena))
+        dc_sink_write_stripes(&sink, stripes, &team->error);
+    dc_arena_free(&arena);
     return dc_sink_finish(team, &sink);
 }

@@ -1,6 +1,6 @@
 /* A wave's value at some cells after every step: a row for each step, a column for each receiver.
  *
- * The device collects rows in chunks. Each rank then keeps an even share of the columns. */
+ * The device collects rows in chunks. Each rank then keeps an even share of the rows. */
 #pragma once
 
 #include "mpi/team.h"
@@ -13,9 +13,9 @@ typedef struct {
 
     dc_team *team;
     dc_grid_part *part;
-    dc_range share;
-    void *kept; /* on the host: `rows` rows of the share */
-    int64_t rows;
+    dc_range share; /* of all the rows that the run will have */
+    void *kept;     /* on the host */
+    int64_t rows;   /* so far */
     dc_move_job sample;
     void *chunk, *pinned;
     int64_t chunk_rows, waiting;
@@ -27,6 +27,9 @@ dc_status dc_traces_create(dc_traces *traces, dc_team *team, dc_grid_part *part,
 /* These keep their message schedule after an error, and do nothing without receivers. */
 void dc_traces_sample(dc_traces *traces, const void *field);
 void dc_traces_collect(dc_traces *traces);
+
+/* The collected values that this rank keeps, in an array of 1 by `rows` by `count`. */
+dc_brick dc_traces_own(const dc_traces *traces);
 
 /* Writes the rows that have been collected. */
 dc_status dc_traces_save(const dc_traces *traces, const char *path);

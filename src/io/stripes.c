@@ -1,0 +1,185 @@
+#include "io/stripes.h"
+
+#include <string.h>
+
+#define SHORTEST_STRIPE DC_MIB
+
+/* A rank that takes part in a trade. */
+typedef struct {
+    int rank;
+    dc_brick brick;
+    dc_range wanted; /* its stripe of the trade */
+} partner;
+
+typedef struct {
+    dc_team *team;
+    const int64_t *extent;
+    dc_brick own;
+    int64_t cell_bytes, shortest; /* the second in cells */
+    char *values;
+    dc_arena *arena;
+
+    partner *partners;
+    int count, place; /* of the partners, and this rank's among them */
+    char *received;   /* room for a stripe */
+} trade;
+
+/* How many of the brick's cells come before the cell `index` of the whole array. */
+static int64_t cells_before(dc_brick brick, const int64_t extent[DC_AXES], int64_t index) {
+    const int64_t cell[] = {index / extent[2] / extent[1], index / extent[2] % extent[1],
+                            index % extent[2]};
+    int64_t before = 0;
+    bool inside = true;
+    for (int axis = 0; axis < DC_AXES; axis++) {
+        const dc_range range = brick.axis[axis];
+        before *= range.count;
+        if (inside)
+            before += dc_range_overlap(range, (dc_range){0, cell[axis]}).count;
+        inside = inside && dc_range_holds(range, cell[axis]);
+    }
+    return before;
+}
+
+/* Both orders are NumPy's, so a brick's cells in a stretch of the array follow each other. */
+static dc_range cells_within(dc_brick brick, const int64_t extent[DC_AXES], dc_range stretch) {
+    const int64_t first = cells_before(brick, extent, stretch.first);
+    return (dc_range){first, cells_before(brick, extent, dc_range_end(stretch)) - first};
+}
+
+/* Gives each partner the cells that it wants, and puts this rank's into `stripe`. */
+static void exchange(const trade *trade, char *stripe) {
+    const int64_t bytes = trade->cell_bytes;
+    const dc_range wanted = trade->partners[trade->place].wanted;
+    for (int shift = 0; shift < trade->count; shift++) {
+        const partner *to = &trade->partners[(trade->place + shift) % trade->count];
+        const partner *from =
+            &trade->partners[(trade->place + trade->count - shift) % trade->count];
+        const dc_range out = cells_within(trade->own, trade->extent, to->wanted);
+        const dc_range in = cells_within(from->brick, trade->extent, wanted);
+        dc_team_exchange(trade->team, to->rank,
+                         out.count ? trade->values + out.first * bytes : NULL, out.count * bytes,
+                         from->rank, trade->received, in.count * bytes);
+        const int64_t run = dc_brick_run(from->brick, trade->extent);
+        for (int64_t cell = in.first, count; cell < dc_range_end(in); cell += count) {
+            const int64_t index = dc_brick_index(from->brick, trade->extent, cell);
+            count = dc_min(run - cell % run, dc_range_end(in) - cell);
+            memcpy(stripe + (index - wanted.first) * bytes,
+                   trade->received + (cell - in.first) * bytes, (size_t)(count * bytes));
+        }
+    }
+}
+
+/* Makes room for the list, and for trading stripes of `longest` cells. */
+static dc_status allocate(trade *trade, dc_stripes *stripes, int64_t count, int64_t longest,
+                          char **stripe) {
+    dc_error *error = &trade->team->error;
+    stripes->stripe = dc_arena_alloc(trade->arena, count, sizeof *stripes->stripe, error);
+    trade->received = dc_arena_alloc(trade->arena, longest, trade->cell_bytes, error);
+    *stripe = dc_arena_alloc(trade->arena, longest, trade->cell_bytes, error);
+    return dc_team_agree(trade->team);
+}
+
+/* For bricks that lie in the file as stripes already. */
+static dc_status keep_bricks(trade *trade, dc_stripes *stripes) {
+    const int64_t cells = dc_brick_size(trade->own), run = dc_brick_run(trade->own, trade->extent);
+    DC_TRY(allocate(trade, stripes, cells ? cells / run : 0, 0, &(char *){NULL}));
+    for (int64_t cell = 0; cell < cells; cell += run)
+        stripes->stripe[stripes->count++] =
+            (dc_stripe){{dc_brick_index(trade->own, trade->extent, cell), run},
+                        trade->values + cell * trade->cell_bytes};
+    return DC_OK;
+}
+
+/* For small bricks: some of the ranks, evenly spaced, get one stripe each. */
+static dc_status merge_bricks(trade *trade, dc_stripes *stripes) {
+    const int64_t cells = dc_brick_size(dc_brick_of(trade->extent));
+    const int64_t writers = dc_max(1, dc_min(trade->count, cells / trade->shortest));
+    for (int64_t i = 0; i < writers; i++)
+        trade->partners[i * trade->count / writers].wanted = dc_split(cells, writers, i);
+    const dc_range wanted = trade->place < 0 ? (dc_range){0} : trade->partners[trade->place].wanted;
+    char *stripe;
+    DC_TRY(allocate(trade, stripes, 1, wanted.count, &stripe));
+    if (trade->place >= 0)
+        exchange(trade, stripe);
+    if (wanted.count)
+        stripes->stripe[stripes->count++] = (dc_stripe){wanted, stripe};
+    return DC_OK;
+}
+
+/* A layer is a brick's plane (axis 0), or its row (axis 1). */
+static int64_t layer_cells(dc_brick brick, int axis) {
+    return brick.axis[2].count * (axis ? 1 : brick.axis[1].count);
+}
+
+/* Keeps the partners that have other parts of this rank's layers. Returns the cells of the smallest
+ * part. */
+static int64_t keep_neighbours(trade *trade, int axis) {
+    const int all = trade->count;
+    int64_t fewest = INT64_MAX;
+    trade->count = 0;
+    for (const partner *at = trade->partners; at < trade->partners + all; at++) {
+        if (at->brick.axis[0].first != trade->own.axis[0].first ||
+            at->brick.axis[axis].first != trade->own.axis[axis].first)
+            continue;
+        fewest = dc_min(fewest, layer_cells(at->brick, axis));
+        trade->place = at->rank == trade->team->rank ? trade->count : trade->place;
+        trade->partners[trade->count++] = *at;
+    }
+    return fewest;
+}
+
+/* For large bricks. A few layers of neighbouring bricks together fill a stretch of the file. Each
+ * of those ranks takes as many cells of it as it gives, and stores them where the given ones were.
+ */
+static dc_status trade_layers(trade *trade, dc_stripes *stripes, int axis) {
+    if (trade->place < 0)
+        return allocate(trade, stripes, 0, 0, &(char *){NULL});
+    const dc_range layers = trade->own.axis[axis];
+    const int64_t *extent = trade->extent, planes = axis ? trade->own.axis[0].count : 1;
+    const int64_t fewest_layers = dc_ceil_div(trade->shortest, keep_neighbours(trade, axis));
+    const int64_t rounds = dc_max(1, layers.count / fewest_layers);
+    char *stripe, *home = trade->values;
+    DC_TRY(allocate(trade, stripes, planes * rounds,
+                    dc_ceil_div(layers.count, rounds) * layer_cells(trade->own, axis), &stripe));
+    for (int64_t round = 0; round < planes * rounds; round++) {
+        const dc_range taken = dc_split_range(layers, rounds, round % rounds);
+        const int64_t plane = axis ? trade->own.axis[0].first + round / rounds : taken.first;
+        int64_t first = (plane * extent[1] + (axis ? taken.first : 0)) * extent[2];
+        for (partner *at = trade->partners; at < trade->partners + trade->count; at++) {
+            at->wanted = (dc_range){first, taken.count * layer_cells(at->brick, axis)};
+            first += at->wanted.count;
+        }
+        exchange(trade, stripe);
+        const dc_range cells = trade->partners[trade->place].wanted;
+        memcpy(home, stripe, (size_t)(cells.count * trade->cell_bytes));
+        stripes->stripe[stripes->count++] = (dc_stripe){cells, home};
+        home += cells.count * trade->cell_bytes;
+    }
+    return DC_OK;
+}
+
+dc_status dc_stripes_gather(dc_team *team, dc_stripes *stripes, const int64_t extent[DC_AXES],
+                            dc_brick own, int64_t cell_bytes, void *values, dc_arena *arena) {
+    trade trade = {team,   extent, own,        cell_bytes, SHORTEST_STRIPE / cell_bytes,
+                   values, arena,  .place = -1};
+    *stripes = (dc_stripes){0};
+    dc_brick *bricks = dc_arena_alloc(arena, team->size, sizeof *bricks, &team->error);
+    trade.partners = dc_arena_alloc(arena, team->size, sizeof *trade.partners, &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_team_gather(team, &own, bricks, sizeof own);
+
+    bool short_runs = false, small_planes = false;
+    for (int rank = 0; rank < team->size; rank++) {
+        const dc_brick brick = bricks[rank];
+        if (!dc_brick_size(brick))
+            continue;
+        short_runs |= dc_brick_run(brick, extent) < dc_min(trade.shortest, dc_brick_size(brick));
+        small_planes |= layer_cells(brick, 0) < trade.shortest;
+        trade.place = rank == team->rank ? trade.count : trade.place;
+        trade.partners[trade.count++] = (partner){rank, brick};
+    }
+    if (trade.count > 1 && dc_brick_size(dc_brick_of(extent)) / trade.count < 2 * trade.shortest)
+        return merge_bricks(&trade, stripes);
+    return short_runs ? trade_layers(&trade, stripes, small_planes ? 0 : 1)
+                      : keep_bricks(&trade, stripes);
+}
