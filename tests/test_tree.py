@@ -1,11 +1,12 @@
 """Tree gravity against plain sums."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from bodies import Bodies, cluster, gravity, leapfrog, relative_errors
-from formats import read_hdf5, write_text
+from formats import read_hdf5, write_hdf5, write_text
 from program import RANKS, SHARED
 from runs import assert_same_results, results
 
@@ -147,6 +148,18 @@ def test_two_bodies_at_one_point_are_named(kernels, count, ranks):
     bodies.position[-1] = bodies.position[0]
     refusal = kernels.refusal("forces", write_text("in.txt", bodies), *TREE, ranks=ranks)
     assert f"ids 1 and {count} are at one point" in refusal
+
+
+@pytest.mark.parametrize("spread, others, ranks", [(0, 99, 1), (0, 99, 3), (1e-25, 450_000, 1)])
+def test_a_crowd_is_refused_without_meeting_in_pairs(kernels, spread, others, ranks):
+    """Its 1.6e11 pairs would take several times the processor time that the run is given."""
+    count = 400_000
+    position = spread * np.random.default_rng(0).normal(size=(count + others, 3))
+    position[count:] = cluster(others).position
+    write_hdf5("in.hdf5", Bodies(np.ones(len(position)), position, 0 * position))
+    run, limit = ("forces", "in.hdf5", "--G", 1, "--theta", 1), ("prlimit", "--cpu=30")
+    said = kernels.run(*run, ranks=ranks, wrapper=limit, code=2).stderr
+    assert max(map(int, re.search(r"ids (\d+) and (\d+) are at one", said).groups())) <= count
 
 
 def test_steps_are_leapfrog(device):

@@ -382,6 +382,11 @@ DC_STEP void dc_tree_judge(const dc_tree_job *job, int64_t i) {
     const double mixed =
         2 * (cell->most_softening2 - cell->least_softening2) / (theta * theta * theta);
     cell->opening2 = fmax(distance * distance, mixed) - cell->least_softening2;
+    /* Unsoftened masses at one point are a fault, which shows without every pair of them meeting.
+     */
+    const double part = cell->children ? job->cells[cell->child].mass : 0;
+    if (cell->opening2 == 0 && part > 0 && part < cell->mass)
+        cell->opening2 = -1;
 }
 
 /* After the walk. The items are the bodies. */
@@ -392,11 +397,15 @@ DC_STEP bool dc_coincide(const dc_tree_body *a, const dc_tree_body *b) {
            a->mass + b->mass > 0;
 }
 
+DC_STEP bool dc_has_finite_force(const dc_tree_body *body) {
+    return isfinite(body->acceleration[0] + body->acceleration[1] + body->acceleration[2]);
+}
+
 /* In single, rounding may set two bodies at one point a little apart, so their force is finite. */
 DC_STEP void dc_tree_kick(const dc_tree_job *job, const dc_external *external, int64_t i) {
     dc_tree_body *body = &job->bodies[i];
     double *acceleration = body->acceleration;
-    bool faulty = !isfinite(acceleration[0] + acceleration[1] + acceleration[2]);
+    bool faulty = !dc_has_finite_force(body);
     for (int64_t next = i + 1;
          next < job->count && next <= i + DC_LEAF_BODIES && job->keys[0][next] == job->keys[0][i];
          next++)

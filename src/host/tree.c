@@ -91,14 +91,27 @@ static void sort(dc_device *device, dc_stream stream, const dc_tree_job *job) {
     }
 }
 
+/* Only the last faulty body is named, so the groups before one need no walk. A crowd that is too
+ * close for its forces would otherwise take the square of its number to be refused. */
+static void walk_group(dc_isa isa, const dc_tree_job *job, const dc_group *group,
+                       uint64_t counts[2]) {
+    const int32_t end = group->first + group->count;
+    if (end <= __atomic_load_n(&job->tally->fault, __ATOMIC_RELAXED))
+        return;
+    loops[isa][job->precision]->walk(job, group, counts);
+    for (int32_t body = group->first; body < end; body++)
+        if (!dc_has_finite_force(&job->bodies[body]))
+            DC_RAISE(&job->tally->fault, body + 1);
+}
+
 static void walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
     uint64_t counts[2] = {0};
 #pragma omp parallel reduction(+ : counts[:2]) if (job->count > 8)
     {
         const unsigned mode = flush_subnormals();
 #pragma omp for schedule(dynamic, 4)
-        for (int64_t group = 0; group < job->count; group++)
-            loops[device->isa][job->precision]->walk(job, &job->groups[group], counts);
+        for (int64_t group = job->count - 1; group >= 0; group--)
+            walk_group(device->isa, job, &job->groups[group], counts);
         restore_subnormals(mode);
     }
     job->tally->interactions += counts[0];
