@@ -78,7 +78,7 @@ enum { DISTCOMPUTE_PRECISION_AUTO, DISTCOMPUTE_PRECISION_SINGLE, DISTCOMPUTE_PRE
 /* The defaults are those of the `forces` command. All but `softenings` is the same on all ranks. */
 typedef struct {
     size_t size;
-    int32_t method;           /* by default, the tree for more than 65,536 bodies */
+    int32_t method;           /* by default, as --method auto chooses */
     int32_t precision;        /* of the pairs; by default, single for the tree and else double */
     double G;                 /* 1 */
     double theta;             /* 0.5 */

@@ -5,6 +5,7 @@
 #include "api/arguments.h"
 #include "api/workplace.h"
 #include "base/passes.h"
+#include "workloads/nbody/auto_method.h"
 
 #include <inttypes.h>
 
@@ -48,13 +49,22 @@ static dc_memory_need need(const void *problem, int ranks) {
     return sum;
 }
 
-static dc_status count_sources(dc_team *team, const evaluation *call) {
-    if (call->by_tree || call->particles.header.total <= DC_MOST_SOURCES)
-        return DC_OK;
-    int64_t sources = 0;
-    for (int64_t body = 0; body < call->held.count; body++)
-        sources += call->mass[body] > 0;
-    if (dc_team_integer(team, DC_SUM, sources) > DC_MOST_SOURCES)
+static dc_status choose_method(dc_team *team, evaluation *call) {
+    const distcompute_gravity_options *options = &call->options;
+    const int64_t total = call->particles.header.total;
+    int64_t sources = total; /* among few bodies, their count changes nothing */
+    if (dc_auto_takes_tree(total, total) && options->method != DISTCOMPUTE_METHOD_TREE) {
+        sources = 0;
+        for (int64_t body = 0; body < call->held.count; body++)
+            sources += call->mass[body] > 0;
+        sources = dc_team_integer(team, DC_SUM, sources);
+    }
+    call->by_tree = options->method ? options->method == DISTCOMPUTE_METHOD_TREE
+                                    : dc_auto_takes_tree(sources, total);
+    const bool single =
+        options->precision ? options->precision == DISTCOMPUTE_PRECISION_SINGLE : call->by_tree;
+    call->precision = single ? DC_SINGLE : DC_DOUBLE;
+    if (!call->by_tree && sources > DC_MOST_SOURCES)
         return dc_refuse(&team->error, "direct gravity takes %" PRId64 " bodies with mass at most",
                          DC_MOST_SOURCES);
     return DC_OK;
@@ -127,7 +137,7 @@ static dc_status evaluate(dc_workplace *place, evaluation *call) {
     dc_job *job = &place->job;
     dc_team *team = job->team;
     dc_particles *particles = &call->particles;
-    DC_TRY(count_sources(team, call));
+    DC_TRY(choose_method(team, call));
     DC_TRY(dc_workplace_check_memory(place, need, call));
     DC_TRY(take_bodies(team, call));
     dc_direct direct;
@@ -158,11 +168,6 @@ static void compute(distcompute_context *context, evaluation *call) {
     call->held = dc_own_rows(&context->team, call->held.count, &header->total);
     header->units.G = options->G > 0 ? options->G : 1;
     header->has_softening = true;
-    call->by_tree = options->method ? options->method == DISTCOMPUTE_METHOD_TREE
-                                    : header->total > DC_MOST_AUTO_DIRECT;
-    const bool single =
-        options->precision ? options->precision == DISTCOMPUTE_PRECISION_SINGLE : call->by_tree;
-    call->precision = single ? DC_SINGLE : DC_DOUBLE;
     dc_workplace *place =
         header->total ? dc_workplace_enter(context, header->total >= DC_GPU_FORCE_BODIES) : NULL;
     if (!place)

@@ -42,6 +42,42 @@ static void print_members(json_t *object) {
     }
 }
 
+static bool is_one_length(const json_t *softenings) {
+    const double first = number_at(json_array_get(softenings, 0), "min");
+    bool same = true;
+    for (size_t i = 0; i < json_array_size(softenings); i++)
+        same &= number_at(json_array_get(softenings, i), "min") == first &&
+                number_at(json_array_get(softenings, i), "max") == first;
+    return same;
+}
+
+/* As --softening spells it, where it can. */
+static void print_softening(const json_t *softenings) {
+    const size_t shown = is_one_length(softenings) ? 1 : json_array_size(softenings);
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *own = json_array_get(softenings, i);
+        if (shown > 1)
+            printf("%s%.0f=", i ? "," : "", number_at(own, "type"));
+        printf("%s", dc_say_real(number_at(own, "min")).text);
+        if (number_at(own, "max") > number_at(own, "min"))
+            printf(" to %s", dc_say_real(number_at(own, "max")).text);
+    }
+}
+
+static void print_physics(const json_t *physics) {
+    printf("%-20s %s\n%-20s ", "G", dc_say_real(number_at(physics, "G")).text, "units");
+    if (*text_at(physics, "units"))
+        printf("%s", text_at(physics, "units"));
+    else if (json_object_get(physics, "length_cm"))
+        printf("%g cm, %g g, %g cm/s", number_at(physics, "length_cm"),
+               number_at(physics, "mass_g"), number_at(physics, "velocity_cm_per_s"));
+    else
+        printf("not stated");
+    printf("\n%-20s ", "softening");
+    print_softening(json_object_get(physics, "softening"));
+    printf("\n");
+}
+
 static void print_placement(const json_t *result) {
     const json_t *placement = json_object_get(result, "placement");
     const json_t *problems = json_object_get(result, "problems");
@@ -119,6 +155,8 @@ void dc_print_summary(const json_t *record) {
         return;
     }
     print_members(result);
+    if (json_object_get(record, "physics"))
+        print_physics(json_object_get(record, "physics"));
     print_members(plan);
     if (verify) {
         printf("%-20s ", "verify");

@@ -1,5 +1,6 @@
 #include "commands/gravity.h"
 
+#include "commands/method.h"
 #include "commands/record.h"
 #include "commands/resources.h"
 #include "workloads/nbody/verify.h"
@@ -55,6 +56,11 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         counts[SOURCES] += particles->mass[body] > 0;
     }
     dc_team_reduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
+    dc_gravity_settle_method(job, gravity, counts[SOURCES]);
+    if (dc_gravity_passed_over_tree(job, gravity)) { /* the first plan was for the tree */
+        gravity->bodies.source.header.total = particles->header.total;
+        DC_TRY(dc_job_check_memory(job, need, gravity));
+    }
     if (!gravity->by_tree && counts[SOURCES] > DC_MOST_SOURCES)
         return dc_refuse(&team->error,
                          "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64

@@ -12,8 +12,6 @@
     (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_OPT(THETA) | DC_INPUT_OPTIONS |     \
      DC_COMPUTE_OPTIONS)
 
-enum { DC_MOST_AUTO_DIRECT = 65536 };
-
 /* One evaluation must repay the card's start, which takes a few tenths of a second. */
 enum { DC_GPU_FORCE_BODIES = 40000 };
 

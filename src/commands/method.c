@@ -1,6 +1,9 @@
 /* How gravity's forces are summed: the choice, and what the record says of the tree. */
-#include "commands/gravity.h"
+#include "commands/method.h"
+
+#include "commands/physics.h"
 #include "commands/record.h"
+#include "workloads/nbody/auto_method.h"
 
 #include <string.h>
 
@@ -24,33 +27,54 @@ dc_status dc_gravity_check_method(dc_job *job) {
     return DC_OK;
 }
 
-dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
-    dc_team *team = job->team;
-    const dc_value *value = job->value;
-    const char *wish = value[DC_OPT_METHOD].text;
-    const bool hermite = !strcmp(value[DC_OPT_INTEGRATOR].text, "hermite"),
-               automatic = !strcmp(wish, "auto");
-    DC_TRY(dc_gravity_check_method(job));
-    gravity->by_tree = automatic
-                           ? !hermite && gravity->bodies.source.header.total > DC_MOST_AUTO_DIRECT
-                           : !strcmp(wish, "tree");
-    if (value[DC_OPT_THETA].given && !gravity->by_tree)
-        dc_team_say(
-            team, DC_NOTE,
-            "--theta does nothing here, as %d bodies or fewer are summed directly; see --method",
-            DC_MOST_AUTO_DIRECT);
-    if (automatic && gravity->by_tree)
-        dc_team_say(team, DC_NOTE,
-                    "using the tree, as there are over %d bodies; --method direct is exact",
-                    DC_MOST_AUTO_DIRECT);
+/* Hermite has no choice. */
+static bool is_automatic(const dc_job *job) {
+    return !strcmp(job->value[DC_OPT_METHOD].text, "auto") &&
+           strcmp(job->value[DC_OPT_INTEGRATOR].text, "hermite") != 0;
+}
+
+void dc_gravity_set_method(dc_job *job, dc_gravity *gravity, bool by_tree) {
+    gravity->by_tree = by_tree;
     gravity->precision =
-        gravity->by_tree && !value[DC_OPT_PRECISION].given ? DC_SINGLE : dc_job_precision(job);
-    json_object_set_new(job->options, "method", json_string(gravity->by_tree ? "tree" : "direct"));
+        by_tree && !dc_job_has(job, DC_OPT_PRECISION) ? DC_SINGLE : dc_job_precision(job);
+    json_object_set_new(job->options, "method", json_string(by_tree ? "tree" : "direct"));
     json_object_set_new(job->options, "precision",
                         json_string(dc_option_specs[DC_OPT_PRECISION].choices[gravity->precision]));
-    if (!gravity->by_tree)
+    if (by_tree)
+        dc_json_set_real(job->options, "theta", job->value[DC_OPT_THETA].real);
+    else
         json_object_del(job->options, "theta");
+}
+
+static void choose(dc_job *job, dc_gravity *gravity, int64_t sources, int64_t bodies) {
+    dc_gravity_set_method(job, gravity,
+                          is_automatic(job) ? dc_auto_takes_tree(sources, bodies)
+                                            : !strcmp(job->value[DC_OPT_METHOD].text, "tree"));
+}
+
+dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
+    DC_TRY(dc_gravity_check_method(job));
+    const int64_t total = gravity->bodies.source.header.total;
+    choose(job, gravity, total, total);
     return DC_OK;
+}
+
+void dc_gravity_settle_method(dc_job *job, dc_gravity *gravity, int64_t sources) {
+    choose(job, gravity, sources, gravity->bodies.particles.header.total);
+    if (dc_job_has(job, DC_OPT_THETA) && !gravity->by_tree)
+        dc_team_say(job->team, DC_NOTE,
+                    "--theta does nothing here, as so few pairs are summed directly; see --method");
+    if (is_automatic(job) && gravity->by_tree)
+        dc_team_say(job->team, DC_NOTE,
+                    "using the tree, as the bodies with mass times all bodies are over %d squared; "
+                    "--method direct is exact",
+                    DC_AUTO_DIRECT_BODIES);
+    dc_report_physics(job, &gravity->bodies.particles);
+}
+
+bool dc_gravity_passed_over_tree(const dc_job *job, const dc_gravity *gravity) {
+    const int64_t total = gravity->bodies.particles.header.total;
+    return is_automatic(job) && !gravity->by_tree && dc_auto_takes_tree(total, total);
 }
 
 void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity) {

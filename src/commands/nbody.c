@@ -2,6 +2,7 @@
 #include "base/words.h"
 #include "commands/gravity.h"
 #include "commands/long_run.h"
+#include "commands/method.h"
 #include "commands/record.h"
 #include "commands/resources.h"
 #include "io/particles/fingerprint.h"
@@ -94,6 +95,35 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
     dc_state_fix_text(state, "--integrator", value[DC_OPT_INTEGRATOR].text);
 }
 
+static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
+    fix_settings(job, &gravity->bodies, &run->keeper.state);
+    dc_surroundings_fix(job, &gravity->surroundings, &run->keeper.state);
+    return dc_job_find_checkpoint(job, run);
+}
+
+/* Under `auto`, a run that began on the tree stays on it. Stored runs have begun there for their
+ * count of bodies, however few of those had mass. */
+static dc_status find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) {
+    dc_error *error = &job->team->error;
+    const dc_run unmatched = *run;
+    if (match_checkpoint(job, gravity, run) != DC_REFUSED || run->keeper.state.bookmark.rows ||
+        !dc_gravity_passed_over_tree(job, gravity))
+        return error->status;
+    const dc_error refusal = *error;
+    error->status = DC_OK;
+    *run = unmatched;
+    dc_gravity_set_method(job, gravity, true);
+    if (match_checkpoint(job, gravity, run)) {
+        dc_gravity_set_method(job, gravity, false);
+        if (!run->keeper.state.bookmark.rows) /* it has the settings of neither */
+            *error = refusal;
+        return error->status;
+    }
+    dc_team_say(job->team, DC_NOTE,
+                "this run began on the tree, and stays on it; a new one would be summed directly");
+    return DC_OK;
+}
+
 /* Sets `eta` for Hermite, and refuses what the integrator has no use for. */
 static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
     dc_error *error = &job->team->error;
@@ -184,9 +214,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     } else if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }
-    fix_settings(job, bodies, &run->keeper.state);
-    dc_surroundings_fix(job, &nbody->gravity.surroundings, &run->keeper.state);
-    DC_TRY(dc_job_find_checkpoint(job, run));
+    DC_TRY(find_checkpoint(job, &nbody->gravity, run));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
     if (evolution->picture && nbody->gravity.surroundings.external.count)
