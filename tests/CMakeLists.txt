@@ -3,9 +3,6 @@ add_library(lazy_backend MODULE lazy/backend.c lazy/kernels.c lazy/queue.c)
 target_link_libraries(lazy_backend PRIVATE engine)
 target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
 
-add_executable(pinned_product programs/pinned_product.c)
-target_link_libraries(pinned_product PRIVATE engine)
-
 add_executable(api_caller programs/api_caller.c)
 target_link_libraries(api_caller PRIVATE library project_flags MPI::MPI_C OpenMP::OpenMP_C m)
 

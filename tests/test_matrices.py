@@ -1,13 +1,12 @@
 """add, transpose and matmul against NumPy, in tiles that are small and ragged."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from arrays import SMALL_TILES, assert_identical, computed, normal, save
-from program import BUILD, ENVIRONMENT, RANKS
+from program import ENVIRONMENT, RANKS
 
 both_types = pytest.mark.parametrize("dtype", ["f4", "f8"])
 
@@ -192,25 +191,6 @@ def test_auto_weighs_the_arithmetic(lazy):
     assert device_for("matmul", "random:200x200", "random:200x200") == "cpu"
     assert device_for("matmul", "random:9000x9000", "random:9000x9000") == "gpu"
     assert device_for("transpose", "random:9000x9000") == "cpu"
-
-
-@pytest.mark.parametrize(
-    "sizes",
-    [(1, 1, 1, 2**20), (70, 131, 53, 2**14), (257, 90, 301, 2**18), (5, 0, 7, 2**20)],
-    ids=str,
-)
-@pytest.mark.parametrize(
-    "device", ["lazy", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True
-)
-def test_a_product_of_pinned_arrays(device, sizes):
-    """The sizes are rows, depth, columns, and the bytes that the card may use."""
-    rows, depth, columns, _ = sizes
-    a = np.arange(rows * depth).reshape(rows, depth) % 17
-    b = np.arange(depth * columns).reshape(depth, columns) % 13
-    for seed in (0, 1):
-        command = [BUILD / "pinned_product", *map(str, sizes)]
-        printed = subprocess.check_output(command, env=device.environment({"LAZY_SEED": seed}))
-        np.testing.assert_array_equal(np.frombuffer(printed).reshape(rows, columns), a @ b)
 
 
 @pytest.mark.gpu

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 10 };
+enum { DC_BACKEND_VERSION = 11 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -26,12 +26,6 @@ typedef enum {
     DC_DEVICE_MEMORY, /* for kernels */
     DC_PINNED_MEMORY  /* for the host, and the only host memory that copies may touch */
 } dc_memory;
-
-/* Rows in pinned memory, whose starts lie `pitch` bytes apart. On the device they have no gaps. */
-typedef struct {
-    void *first;
-    int64_t count, bytes, pitch;
-} dc_pinned_rows;
 
 /* Instruction sets of the CPU kernels, from the one that every machine has. */
 typedef enum { DC_ISA_PORTABLE, DC_ISA_AVX2, DC_ISA_AVX512, DC_ISAS } dc_isa;
@@ -78,8 +72,6 @@ struct dc_backend {
     void (*free)(dc_device *device, dc_memory kind, void *memory);
     void (*copy)(dc_device *device, dc_stream stream, dc_direction direction, void *to,
                  const void *from, int64_t bytes);
-    void (*copy_rows)(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
-                      dc_pinned_rows rows); /* not for the CPU */
     void (*clear)(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
 
     void *(*create_event)(dc_device *device, const char *name, bool timed);

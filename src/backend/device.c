@@ -127,27 +127,21 @@ void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes) {
     return wasteful ? resize(device, store, bytes, 0) : dc_store_grow(device, store, bytes, 0);
 }
 
-void dc_copy_rows(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
-                  dc_pinned_rows rows) {
-    if (device->error.status || !rows.count || !rows.bytes)
+static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes) {
+    if (device->error.status || !bytes)
         return;
-    const bool up = direction == DC_UPLOAD;
-    const int64_t bytes = rows.count * rows.bytes;
-    dc_work_begin(device, stream, up ? "upload" : "download", bytes);
-    if (rows.count > 1 && rows.pitch != rows.bytes)
-        device->backend->copy_rows(device, stream, direction, on_device, rows);
-    else
-        device->backend->copy(device, stream, direction, up ? on_device : rows.first,
-                              up ? rows.first : on_device, bytes);
+    dc_work_begin(device, stream, direction == DC_UPLOAD ? "upload" : "download", bytes);
+    device->backend->copy(device, stream, direction, to, from, bytes);
     dc_work_end(device, stream);
 }
 
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
-    dc_copy_rows(device, stream, DC_UPLOAD, to, (dc_pinned_rows){(void *)from, 1, bytes});
+    copy(device, stream, DC_UPLOAD, to, from, bytes);
 }
 
 void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
-    dc_copy_rows(device, stream, DC_DOWNLOAD, (void *)from, (dc_pinned_rows){to, 1, bytes});
+    copy(device, stream, DC_DOWNLOAD, to, from, bytes);
 }
 
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {

@@ -43,8 +43,6 @@ void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes);
 
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
 void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
-void dc_copy_rows(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
-                  dc_pinned_rows rows);
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
 
 /* `name` says what has happened once the event fires. A wait before any record ends at once. */

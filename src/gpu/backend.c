@@ -109,19 +109,6 @@ static void copy(dc_device *device, dc_stream stream, dc_direction direction, vo
                "copying");
 }
 
-static void copy_rows(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
-                      dc_pinned_rows rows) {
-    const bool up = direction == DC_UPLOAD;
-    dc_cuda_ok(
-        device,
-        cudaMemcpy2DAsync(up ? on_device : rows.first, (size_t)(up ? rows.bytes : rows.pitch),
-                          up ? rows.first : on_device, (size_t)(up ? rows.pitch : rows.bytes),
-                          (size_t)rows.bytes, (size_t)rows.count,
-                          up ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
-                          dc_cuda_stream(device, stream)),
-        "copying");
-}
-
 static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
     dc_cuda_ok(device, cudaMemsetAsync(memory, 0, (size_t)bytes, dc_cuda_stream(device, stream)),
                "clearing memory");
@@ -223,7 +210,6 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .alloc = alloc,
     .free = release,
     .copy = copy,
-    .copy_rows = copy_rows,
     .clear = clear,
     .create_event = create_event,
     .destroy_event = destroy_event,

@@ -48,7 +48,7 @@ dc_memory_need dc_pipeline_need(const dc_pipeline *pipeline, bool gpu) {
     for (dc_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
         tile += pipeline->largest.bytes[buffer];
     int64_t takers = pipeline->host_takes_tiles ? worker_count(pipeline) : 0;
-    return (dc_memory_need){.host = pipeline->in_place ? 0 : (pipeline->slots + takers) * tile,
+    return (dc_memory_need){.host = (pipeline->slots + takers) * tile,
                             .device = gpu ? pipeline->slots * tile : 0};
 }
 
@@ -58,8 +58,7 @@ static void create_slot(run *run, int index) {
     device_slot *slot = &run->slots[index];
     for (dc_buffer buffer = 0; buffer < DC_BUFFERS; buffer++) {
         int64_t bytes = run->queue.pipeline->largest.bytes[buffer];
-        void *host =
-            run->queue.pipeline->in_place ? NULL : dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
+        void *host = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
         run->queue.slots[index].host.buffer[buffer] = host;
         slot->buffers.buffer[buffer] =
             dc_is_cpu(device) ? host : dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
@@ -104,21 +103,14 @@ static void note_progress(run *run, int64_t done) {
                                                                   (double)done});
 }
 
-static dc_pinned_rows host_side(const run *run, const dc_slot *host, dc_buffer buffer) {
-    const dc_tile_work *work = run->queue.work;
-    if (dc_is_cpu(run->device))
-        return (dc_pinned_rows){0};
-    return run->queue.pipeline->in_place
-               ? work->place(work->work, host->index, buffer)
-               : (dc_pinned_rows){host->buffer[buffer], 1,
-                                  work->sizes(work->work, host->index).bytes[buffer]};
-}
-
 /* A slot comes round again only after its download has ended, so it needs no other waits. */
 static void queue_tile(run *run, device_slot *slot, const dc_slot *host) {
     dc_device *device = run->device;
     const dc_tile_work *work = run->queue.work;
     void *const *buffer = slot->buffers.buffer;
+    /* The CPU computes in the host's buffers, so it copies nothing. */
+    const dc_tile_sizes sizes =
+        dc_is_cpu(device) ? (dc_tile_sizes){{0}} : work->sizes(work->work, host->index);
     slot->buffers.index = host->index;
     for (stage stage = 0; stage < STAGES; stage++) {
         dc_stream stream = stream_of[stage];
@@ -126,11 +118,11 @@ static void queue_tile(run *run, device_slot *slot, const dc_slot *host) {
             dc_stream_wait(device, stream, slot->ended[stage - 1]);
         dc_event_record(device, stream, slot->began[stage]);
         for (dc_buffer in = 0; stage == UPLOAD && in < DC_OUT; in++)
-            dc_copy_rows(device, stream, DC_UPLOAD, buffer[in], host_side(run, host, in));
+            dc_upload(device, stream, buffer[in], host->buffer[in], sizes.bytes[in]);
         if (stage == KERNEL)
             work->compute(work->work, device, &slot->buffers);
         if (stage == DOWNLOAD)
-            dc_copy_rows(device, stream, DC_DOWNLOAD, buffer[DC_OUT], host_side(run, host, DC_OUT));
+            dc_download(device, stream, host->buffer[DC_OUT], buffer[DC_OUT], sizes.bytes[DC_OUT]);
         dc_event_record(device, stream, slot->ended[stage]);
     }
 }
@@ -157,10 +149,8 @@ static void retire_tile(run *run) {
 static void steer(run *run) {
     const dc_tile_work *work = run->queue.work;
     const int slots = run->queue.pipeline->slots;
-    /* With buffers on the host, some slots load and store while the others wait on the device. */
-    const int64_t ahead = run->queue.pipeline->in_place            ? slots - 1
-                          : !dc_is_cpu(run->device) || work->share ? dc_max(1, (slots - 1) / 2)
-                                                                   : 0;
+    /* Some slots load and store while the others wait on the device. */
+    const int64_t ahead = !dc_is_cpu(run->device) || work->share ? dc_max(1, (slots - 1) / 2) : 0;
     int64_t queued = 0;
     for (dc_queue_slot *slot; (slot = dc_queue_await(&run->queue, queued));) {
         bool failed = dc_queue_fail(&run->queue, &run->device->error);
@@ -179,7 +169,6 @@ static void steer(run *run) {
 
 static void count_up(const run *run, dc_pipeline_tally *tally) {
     int64_t timed = dc_min(run->retired, MOST_TIMED_TILES);
-    tally->streaming_seconds += dc_now() - run->started;
     tally->device_tiles += run->retired;
     tally->host_tiles += run->queue.host_tiles;
     for (stage stage = 0; stage < STAGES; stage++) {

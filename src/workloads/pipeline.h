@@ -38,8 +38,6 @@ typedef struct {
      * store. All ranks must then have the same number of tiles. */
     void (*share)(void *work, const dc_slot *slot);
     void (*collect)(void *work, const dc_slot *slot);
-    /* With `in_place`, for `load` and `store`: where a tile's buffer lies in pinned memory. */
-    dc_pinned_rows (*place)(void *work, int64_t index, dc_buffer buffer);
 } dc_tile_work;
 
 typedef struct {
@@ -48,7 +46,6 @@ typedef struct {
     int slots;              /* for the device; 0 if the host's threads take all tiles */
     bool host_takes_tiles;  /* which needs tiles that do not depend on each other */
     bool main_thread_loads; /* for HDF5 */
-    bool in_place;          /* the arrays are pinned, so the slots need no buffers on the host */
 } dc_pipeline;
 
 dc_memory_need dc_pipeline_need(const dc_pipeline *pipeline, bool on_gpu);
@@ -58,7 +55,6 @@ typedef struct {
     int64_t device_tiles, host_tiles;
     double copy_seconds, hidden_seconds; /* hidden: while a kernel ran */
     double kernel_seconds;
-    double streaming_seconds; /* from the first load to the last store */
 } dc_pipeline_tally;
 
 dc_status dc_pipeline_run(dc_team *team, dc_device *device, const dc_pipeline *pipeline,

@@ -21,7 +21,7 @@ static void do_portion(dc_tile_queue *queue, dc_queue_slot *slot) {
                           loading && queue->pipeline->main_thread_loads ? 1 : queue->portions};
     dc_error error = {0};
     pthread_mutex_unlock(&queue->lock);
-    if (!skip && !queue->pipeline->in_place)
+    if (!skip)
         (loading ? work->load : work->store)(work->work, &slot->host, portion, &error);
     pthread_mutex_lock(&queue->lock);
     keep_error(queue, slot->host.index, &error);

@@ -205,16 +205,6 @@ static void copy(dc_device *device, dc_stream stream, dc_direction direction, vo
                  (lazy_operation){.run = bad ? run_bad_copy : run_copy, .span = {to, from, bytes}});
 }
 
-static void copy_rows(dc_device *device, dc_stream stream, dc_direction direction, void *on_device,
-                      dc_pinned_rows rows) {
-    const bool up = direction == DC_UPLOAD;
-    for (int64_t row = 0; row < rows.count; row++) {
-        char *card = (char *)on_device + row * rows.bytes,
-             *host = (char *)rows.first + row * rows.pitch;
-        copy(device, stream, direction, up ? card : host, up ? host : card, rows.bytes);
-    }
-}
-
 static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
     lazy_require(device, DC_DEVICE_MEMORY, memory, bytes);
     lazy_enqueue(device, stream, (lazy_operation){.run = run_copy, .span = {memory, NULL, bytes}});
@@ -311,7 +301,6 @@ const dc_backend dc_module_backend = {
     .alloc = alloc,
     .free = keep_memory,
     .copy = copy,
-    .copy_rows = copy_rows,
     .clear = clear,
     .create_event = create_event,
     .destroy_event = keep_event,

@@ -99,18 +99,6 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
         dc_load_portion(product->b, b.box, portion, b.values, product->precision, error);
 }
 
-static dc_pinned_rows place(void *argument, int64_t index, dc_buffer buffer) {
-    const multiplication *work = argument;
-    const step step = step_at(work, index);
-    const dc_box boxes[DC_BUFFERS] = {step.a, step.brings_b ? step.b : (dc_box){{0, 0}, {0, 0}},
-                                      step.piece};
-    const dc_box box = boxes[buffer];
-    const dc_rows rows =
-        dc_rows_at(work->product->pinned[buffer], box.rows.first, box.columns.first);
-    return (dc_pinned_rows){rows.reals, box.rows.count, box.columns.count * work->width,
-                            rows.stride * work->width};
-}
-
 static void pass_round(const multiplication *work, dc_product_axis axis, dc_box box, void *buffer) {
     slice own = slice_of(work, axis, 0, box, buffer);
     for (int shift = 1; shift < work->plan->grid[axis]; shift++) {
@@ -205,12 +193,8 @@ dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *pro
             dc_device_alloc(device, DC_DEVICE_MEMORY, plan->steps[DC_DEPTH] * tile[DC_DEPTH] * row);
     work.arriving =
         dc_arena_alloc(&arena, grid[DC_DEPTH] > 1 ? plan->piece_rows : 0, row, &team->error);
-    dc_tile_work tiles = {&work,   dc_product_tiles(plan), sizes, load, store,
-                          compute, .place = place};
-    if (!plan->pipeline.in_place) {
-        tiles.share = share;
-        tiles.collect = collect;
-    }
+    const dc_tile_work tiles = {&work,  dc_product_tiles(plan), sizes, load, store, compute, share,
+                                collect};
     dc_pipeline_run(team, device, &plan->pipeline, &tiles, tally);
     dc_device_release(device, mark);
     dc_arena_free(&arena);

@@ -13,9 +13,6 @@ typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_PRODUCT_AXES } dc_product_axis;
 typedef struct {
     dc_view a, b;
     dc_precision precision;
-    /* Or NULL: A, B and C themselves, if they lie in pinned memory as they are multiplied. A lone
-    rank's card then copies from and to them, and the host touches no value. */
-    const dc_rows *pinned;
 } dc_product;
 
 typedef struct {

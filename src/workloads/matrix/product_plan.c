@@ -90,15 +90,13 @@ static int64_t halved(int64_t size, int times) {
 }
 
 dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
-    dc_product_plan start = {
-        .size = {dc_view_rows(product->a), dc_view_columns(product->b),
-                 dc_view_columns(product->a)},
-        .grid = {means.ranks, 1, 1},
-        .pipeline = {.threads = means.threads,
-                     .slots = SLOTS,
-                     .in_place = product->pinned && means.gpu && means.ranks == 1,
-                     .main_thread_loads =
-                         product->a.array->main_thread_only || product->b.array->main_thread_only}};
+    dc_product_plan start = {.size = {dc_view_rows(product->a), dc_view_columns(product->b),
+                                      dc_view_columns(product->a)},
+                             .grid = {means.ranks, 1, 1},
+                             .pipeline = {.threads = means.threads,
+                                          .slots = SLOTS,
+                                          .main_thread_loads = product->a.array->main_thread_only ||
+                                                               product->b.array->main_thread_only}};
     choose_grid(&start, means.ranks);
     const int64_t m = dc_max(1, (int64_t)own_size(&start, DC_ROWS)),
                   k = dc_max(1, (int64_t)own_size(&start, DC_DEPTH));
