@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* Wider tables are marked, or work that goes down their columns would take quadratic time. */
+enum { MOST_UNMARKED_COLUMNS = 4 * DC_RUN_CELLS };
+
 typedef struct {
     dc_table table;
     int64_t *chosen; /* the table's column for each of ours */
@@ -12,15 +15,21 @@ typedef struct {
 
 static dc_status read_cells(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
     const text_matrix *matrix = part->state;
+    const int64_t *chosen = matrix->chosen + box.columns.first;
+    int64_t first = INT64_MAX, last = 0;
+    for (int64_t i = 0; i < box.columns.count; i++) {
+        first = dc_min(first, chosen[i]);
+        last = dc_max(last, chosen[i]);
+    }
+    const dc_range columns = {first, dc_max(0, last - first + 1)};
     dc_arena arena = {0};
-    dc_column_sink *sinks =
-        dc_arena_alloc(&arena, matrix->table.layout.columns, sizeof *sinks, error);
+    dc_column_sink *sinks = dc_arena_alloc(&arena, columns.count, sizeof *sinks, error);
     for (int64_t i = 0; sinks && i < box.columns.count; i++)
-        sinks[matrix->chosen[box.columns.first + i]] =
+        sinks[chosen[i] - first] =
             (dc_column_sink){dc_rows_at(to, 0, i).reals, to.stride,
                              to.precision == DC_SINGLE ? DC_AS_FLOAT : DC_AS_DOUBLE};
-    if (sinks)
-        dc_table_read(&matrix->table, box.rows, sinks, NULL, &part->losses, error);
+    if (sinks && columns.count)
+        dc_table_read_columns(&matrix->table, box.rows, columns, sinks, &part->losses, error);
     dc_arena_free(&arena);
     return error->status;
 }
@@ -109,5 +118,9 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
         part->names = join_names(part, &team->error);
     part->grain_rows = dc_ceil_div(matrix->table.rows, matrix->table.blocks);
     part->grain_columns = part->shape.extent[1];
-    return DC_OK;
+    if (part->grain_columns <= MOST_UNMARKED_COLUMNS)
+        return DC_OK;
+    part->grain_rows = 1;
+    part->grain_columns = DC_RUN_CELLS;
+    return dc_table_mark(team, &matrix->table);
 }

@@ -91,6 +91,15 @@ dc_status dc_lines_load(dc_lines *lines, const dc_text *text, dc_range range, dc
     return DC_OK;
 }
 
+dc_status dc_lines_load_span(dc_lines *lines, const dc_text *text, dc_range range, dc_span *span,
+                             dc_error *error) {
+    lines->next = lines->end = NULL;
+    lines->position = range.first;
+    DC_TRY(extend(lines, text, 0, range.count, error));
+    *span = (dc_span){lines->buffer, range.count};
+    return DC_OK;
+}
+
 bool dc_lines_next(dc_lines *lines, dc_span *line) {
     if (lines->next == lines->end)
         return false;

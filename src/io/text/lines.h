@@ -42,6 +42,10 @@ bool dc_text_recognise(dc_text *text, const dc_input *input);
 /* Loads the lines that begin within `range`. */
 dc_status dc_lines_load(dc_lines *lines, const dc_text *text, dc_range range, dc_error *error);
 
+/* Loads just the characters of `range`, which lies within the text. */
+dc_status dc_lines_load_span(dc_lines *lines, const dc_text *text, dc_range range, dc_span *span,
+                             dc_error *error);
+
 /* The next line, without its end; false after the last. */
 bool dc_lines_next(dc_lines *lines, dc_span *line);
 

@@ -15,36 +15,38 @@ struct dc_table_block {
     int64_t blanks; /* lines of a row's width that are empty or comments */
 };
 
-static dc_range block_range(const dc_table *table, int64_t block) {
-    return (dc_range){table->layout.data_position + block * BLOCK_SIZE, BLOCK_SIZE};
+/* The lines that begin in a block. */
+static dc_status load_block(const dc_table *table, int64_t block, dc_lines *lines,
+                            dc_error *error) {
+    const dc_range range = {table->layout.data_position + block * BLOCK_SIZE, BLOCK_SIZE};
+    return dc_lines_load(lines, &table->text, range, error);
 }
 
-typedef dc_status (*block_visitor)(const dc_table *table, int64_t block, dc_lines *lines,
-                                   const void *argument, dc_error *error);
+/* Of a block or a row. `lines` is the thread's buffer. */
+typedef dc_status (*visitor)(const dc_table *table, int64_t item, dc_lines *lines,
+                             const void *argument, dc_error *error);
 
-/* Visits blocks on all threads, and keeps the error of the first block that has one. */
-static dc_status each_block(const dc_table *table, dc_range blocks, block_visitor visit,
+/* Visits blocks or rows on all threads, and keeps the error of the first that has one. */
+static dc_status visit_each(const dc_table *table, dc_range items, visitor visit,
                             const void *argument, dc_error *error) {
     int64_t first_bad = INT64_MAX;
     dc_error earliest = {0};
-#pragma omp parallel if (blocks.count > 1)
+#pragma omp parallel if (items.count > 1)
     {
         dc_lines lines = {0};
         dc_error own = {0};
 #pragma omp for schedule(dynamic)
-        for (int64_t block = blocks.first; block < dc_range_end(blocks); block++) {
+        for (int64_t item = items.first; item < dc_range_end(items); item++) {
             int64_t bad;
 #pragma omp atomic read
             bad = first_bad;
-            if (block > bad ||
-                (!dc_lines_load(&lines, &table->text, block_range(table, block), &own) &&
-                 !visit(table, block, &lines, argument, &own)))
+            if (item > bad || !visit(table, item, &lines, argument, &own))
                 continue;
 #pragma omp critical(dc_table_error)
-            if (block < first_bad) {
+            if (item < first_bad) {
                 earliest = own;
 #pragma omp atomic write
-                first_bad = block;
+                first_bad = item;
             }
         }
         dc_lines_free(&lines);
@@ -62,6 +64,7 @@ static bool has_full_width(dc_span line, const dc_layout *layout) {
 static dc_status count_block(const dc_table *table, int64_t block, dc_lines *lines,
                              const void *unused, dc_error *error) {
     struct dc_table_block count = {0};
+    DC_TRY(load_block(table, block, lines, error));
     for (dc_span line; dc_lines_next(lines, &line); count.lines++)
         if (dc_line_has_cells(line, table->layout.dialect.delimiter))
             count.rows++;
@@ -118,7 +121,7 @@ dc_status dc_table_index(dc_team *team, dc_table *table) {
         dc_error_set(&team->error, DC_REFUSED, "%s differs from rank to rank; is it being written?",
                      text->input->path);
     if (!team->error.status)
-        each_block(table, dc_split(table->blocks, team->size, team->rank), count_block, NULL,
+        visit_each(table, dc_split(table->blocks, team->size, team->rank), count_block, NULL,
                    &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_pool(team, table->before, (table->blocks + 1) * (int64_t)sizeof *table->before);
@@ -146,8 +149,18 @@ void dc_table_close(dc_table *table) {
     dc_arena_free(&table->arena);
 }
 
-static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column, dc_span cell,
-                             bool whole, dc_error *error) {
+typedef struct {
+    dc_range rows, columns;
+    const dc_column_sink *sinks; /* for those columns */
+    int64_t *lines;
+    atomic_int *losses;
+    dc_gaps gaps;
+    bool marking; /* it fills in the table's marks */
+} reading;
+
+static dc_status refuse_cell(const dc_table *table, const reading *wanted, int64_t line,
+                             int64_t column, dc_span cell, dc_error *error) {
+    const bool whole = wanted->sinks[column - wanted->columns.first].as == DC_AS_UNSIGNED;
     const dc_layout *layout = &table->layout;
     char place[128] = "";
     dc_append(place, sizeof place, "line %" PRId64 ", column %" PRId64, line, column);
@@ -175,13 +188,15 @@ static dc_status refuse_cell(const dc_table *table, int64_t line, int64_t column
                                      : "mend it, or begin the line with # to leave it out");
 }
 
-typedef struct {
-    dc_range rows;
-    const dc_column_sink *sinks;
-    int64_t *lines;
-    atomic_int *losses;
-    dc_gaps gaps;
-} reading;
+/* A row's marks: its line's number, then where each run of cells begins, then where the last ends.
+ */
+static int64_t marks_in_row(const dc_table *table) {
+    return dc_ceil_div(table->layout.columns, DC_RUN_CELLS) + 2;
+}
+
+static int64_t position_of(const dc_lines *lines, const char *character) {
+    return lines->position + (character - lines->buffer);
+}
 
 static bool is_rounded_integer(dc_span cell, double value) {
     int64_t sign = *cell.text == '-' || *cell.text == '+';
@@ -190,8 +205,12 @@ static bool is_rounded_integer(dc_span cell, double value) {
            (fabs(value) >= 0x1p64 || (uint64_t)fabs(value) != exact);
 }
 
-static bool read_cell(const reading *wanted, const dc_column_sink *sink, int64_t row, dc_span cell,
+static bool read_cell(const reading *wanted, int64_t column, int64_t row, dc_span cell,
                       char decimal) {
+    const dc_column_sink *sink = &wanted->sinks[column - wanted->columns.first];
+    if (!sink->to)
+        return true;
+    row -= wanted->rows.first;
     if (sink->as == DC_AS_UNSIGNED)
         return dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride);
     double value;
@@ -211,18 +230,25 @@ static bool read_cell(const reading *wanted, const dc_column_sink *sink, int64_t
     return true;
 }
 
-static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int64_t row,
-                          const reading *wanted, dc_error *error) {
-    const dc_column_sink *sinks = wanted->sinks;
+static dc_status read_row(const dc_table *table, const dc_lines *lines, dc_span text, int64_t line,
+                          int64_t row, const reading *wanted, dc_error *error) {
     const dc_layout *layout = &table->layout;
+    const dc_range columns = wanted->columns;
     dc_cells cells = dc_cells_of(text, layout->dialect.delimiter);
+    int64_t *mark = wanted->marking ? table->marks + row * marks_in_row(table) : NULL;
+    if (mark) {
+        mark[marks_in_row(table) - 1] = position_of(lines, cells.end);
+        *mark++ = line;
+        *mark++ = position_of(lines, cells.next);
+    }
     int64_t count = 0, filled = 0, bad = -1;
     dc_span bad_cell = {NULL, 0};
     for (dc_span cell; dc_cells_next(&cells, &cell); count++) {
         filled = cell.length ? count + 1 : filled;
-        if (count >= layout->columns || !sinks[count].to || bad >= 0)
-            continue;
-        if (!read_cell(wanted, &sinks[count], row, cell, layout->dialect.decimal)) {
+        if (mark && (count + 1) % DC_RUN_CELLS == 0 && count + 1 < layout->columns && cells.next)
+            *mark++ = position_of(lines, cells.next);
+        if (bad < 0 && dc_range_holds(columns, count) &&
+            !read_cell(wanted, count, row, cell, layout->dialect.decimal)) {
             bad = count;
             bad_cell = cell;
         }
@@ -238,9 +264,7 @@ static dc_status read_row(const dc_table *table, dc_span text, int64_t line, int
                          table->text.input->path, line, dc_say_excerpt(text.text, text.length).text,
                          count, count == 1 ? "" : "s", dc_delimiter_name(layout->dialect.delimiter),
                          layout->columns);
-    return bad < 0
-               ? DC_OK
-               : refuse_cell(table, line, bad, bad_cell, sinks[bad].as == DC_AS_UNSIGNED, error);
+    return bad < 0 ? DC_OK : refuse_cell(table, wanted, line, bad, bad_cell, error);
 }
 
 static bool is_total(dc_span line, char delimiter) {
@@ -251,10 +275,15 @@ static bool is_total(dc_span line, char delimiter) {
             dc_span_is(label, "grand total"));
 }
 
+static dc_status fail_as_changed(const dc_table *table, dc_error *error) {
+    return dc_fail(error, "%s changed while it was read", table->text.input->path);
+}
+
 static dc_status read_block(const dc_table *table, int64_t block, dc_lines *lines,
                             const void *argument, dc_error *error) {
     const reading *wanted = argument;
     int64_t row = table->before[block].rows, line = table->before[block].lines;
+    DC_TRY(load_block(table, block, lines, error));
     for (dc_span text; dc_lines_next(lines, &text);) {
         line++;
         if (!dc_line_has_cells(text, table->layout.dialect.delimiter))
@@ -266,14 +295,45 @@ static dc_status read_block(const dc_table *table, int64_t block, dc_lines *line
                                  ": the last row looks like a total of the others; begin the line "
                                  "with # to leave it out, or rename it",
                                  table->text.input->path, line);
-            DC_TRY(read_row(table, text, line, row - wanted->rows.first, wanted, error));
+            DC_TRY(read_row(table, lines, text, line, row, wanted, error));
             if (wanted->lines)
                 wanted->lines[row - wanted->rows.first] = line;
         }
         row++;
     }
-    if (row != table->before[block + 1].rows)
-        return dc_fail(error, "%s changed while it was read", table->text.input->path);
+    return row == table->before[block + 1].rows ? DC_OK : fail_as_changed(table, error);
+}
+
+/* Reads only the runs of a marked row that hold wanted cells. */
+static dc_status read_runs(const dc_table *table, int64_t row, dc_lines *lines,
+                           const void *argument, dc_error *error) {
+    const reading *wanted = argument;
+    const dc_dialect dialect = table->layout.dialect;
+    const int64_t *marks = table->marks + row * marks_in_row(table), line = *marks++;
+    const int64_t run = wanted->columns.first / DC_RUN_CELLS, end = dc_range_end(wanted->columns);
+    const dc_range range = {marks[run], marks[dc_ceil_div(end, DC_RUN_CELLS)] - marks[run]};
+    dc_span text, cell;
+    DC_TRY(dc_lines_load_span(lines, &table->text, range, &text, error));
+    dc_cells cells = {text.text, text.text + text.length, dialect.delimiter};
+    for (int64_t column = run * DC_RUN_CELLS; column < end; column++) {
+        if (!dc_cells_next(&cells, &cell))
+            return fail_as_changed(table, error);
+        if (column >= wanted->columns.first &&
+            !read_cell(wanted, column, row, cell, dialect.decimal))
+            return refuse_cell(table, wanted, line, column, cell, error);
+    }
+    return DC_OK;
+}
+
+dc_status dc_table_mark(dc_team *team, dc_table *table) {
+    const int64_t row_bytes = marks_in_row(table) * (int64_t)sizeof *table->marks;
+    table->marks = dc_arena_alloc(&table->arena, table->rows, row_bytes, &team->error);
+    const reading wanted = {{0, table->rows}, .marking = true};
+    if (table->marks)
+        visit_each(table, dc_split(table->blocks, team->size, team->rank), read_block, &wanted,
+                   &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_team_pool(team, table->marks, table->rows * row_bytes);
     return DC_OK;
 }
 
@@ -290,65 +350,23 @@ static int64_t block_of(const dc_table *table, int64_t row) {
     return low;
 }
 
-dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
-                        int64_t *lines, atomic_int *losses, dc_error *error) {
+static dc_status read_rows(const dc_table *table, const reading *wanted, dc_error *error) {
+    const dc_range rows = wanted->rows;
     if (!rows.count)
         return DC_OK;
     int64_t first = block_of(table, rows.first), last = block_of(table, dc_range_end(rows) - 1);
-    reading wanted = {rows, sinks, lines, losses, table->gaps};
-    return each_block(table, (dc_range){first, last - first + 1}, read_block, &wanted, error);
+    return visit_each(table, (dc_range){first, last - first + 1}, read_block, wanted, error);
 }
 
-/* One item of a list of columns: a name, a number, or a range of numbers. */
-static dc_status columns_of(const dc_table *table, dc_span item, dc_range *columns,
-                            dc_error *error) {
-    const dc_layout *layout = &table->layout;
-    const char *dash = memchr(item.text, '-', (size_t)item.length), *end = item.text + item.length;
-    dc_span low = {item.text, (dash ? dash : end) - item.text};
-    dc_span high = dash ? (dc_span){dash + 1, end - dash - 1} : low;
-    uint64_t first, last;
-    if (dc_cell_unsigned(low, 0, &first) && dc_cell_unsigned(high, 0, &last) && first <= last &&
-        last < (uint64_t)layout->columns) {
-        *columns = (dc_range){(int64_t)first, (int64_t)(last - first + 1)};
-        return DC_OK;
-    }
-    *columns = (dc_range){0, 0};
-    for (int64_t column = 0; layout->names && column < layout->columns; column++) {
-        if (!dc_span_is(item, layout->names[column]))
-            continue;
-        const bool same_case = !memcmp(item.text, layout->names[column], (size_t)item.length);
-        if (same_case || !columns->count)
-            *columns = (dc_range){column, 1};
-        if (same_case)
-            break;
-    }
-    if (columns->count)
-        return DC_OK;
-    return dc_refuse(error, "%s has no column '%s'; its columns are 0-%" PRId64 "%s",
-                     table->text.input->path, dc_say_excerpt(item.text, item.length).text,
-                     layout->columns - 1, layout->names ? ", or the names in its header" : "");
+dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
+                        int64_t *lines, atomic_int *losses, dc_error *error) {
+    const reading wanted = {rows, {0, table->layout.columns}, sinks, lines, losses, table->gaps};
+    return read_rows(table, &wanted, error);
 }
 
-int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen, dc_error *error) {
-    int64_t count = 0;
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item);) {
-        dc_range columns;
-        if (columns_of(table, item, &columns, error))
-            return -1;
-        if (count + columns.count > table->layout.columns) {
-            dc_error_set(error, DC_REFUSED, "'%s' lists more columns than the %" PRId64 " of %s",
-                         list, table->layout.columns, table->text.input->path);
-            return -1;
-        }
-        for (int64_t column = columns.first; column < dc_range_end(columns); column++)
-            chosen[count++] = column;
-    }
-    dc_arena arena = {0};
-    bool *seen = dc_arena_alloc(&arena, table->layout.columns, sizeof *seen, error);
-    for (int64_t i = 0; seen && i < count; seen[chosen[i++]] = true)
-        if (seen[chosen[i]])
-            dc_error_set(error, DC_REFUSED, "'%s' lists column %" PRId64 " twice", list, chosen[i]);
-    dc_arena_free(&arena);
-    return error->status ? -1 : count;
+dc_status dc_table_read_columns(const dc_table *table, dc_range rows, dc_range columns,
+                                const dc_column_sink *sinks, atomic_int *losses, dc_error *error) {
+    const reading wanted = {rows, columns, sinks, NULL, losses, table->gaps};
+    return table->marks ? visit_each(table, rows, read_runs, &wanted, error)
+                        : read_rows(table, &wanted, error);
 }

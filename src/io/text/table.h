@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+enum { DC_RUN_CELLS = 1024 };
+
 /* Starts zeroed. */
 typedef struct {
     dc_text text;
@@ -14,6 +16,7 @@ typedef struct {
     int64_t rows;
     int64_t blocks;
     struct dc_table_block *before; /* rows and lines before each block, and after the last */
+    int64_t *marks;                /* NULL before dc_table_mark */
     dc_arena arena;
 } dc_table;
 
@@ -29,6 +32,9 @@ dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
                         dc_text_options options);
 /* Only counts the rows, for a table whose text and layout are set. */
 dc_status dc_table_index(dc_team *team, dc_table *table);
+/* Checks each row's number of cells, and notes where each run of DC_RUN_CELLS begins. A read of
+ * some columns then costs only their runs, and not the whole rows. */
+dc_status dc_table_mark(dc_team *team, dc_table *table);
 void dc_table_close(dc_table *table);
 
 /* Reads some rows, with one sink for each column, and each row's line number unless `lines` is
@@ -36,6 +42,10 @@ void dc_table_close(dc_table *table);
  * is NULL. */
 dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
                         int64_t *lines, atomic_int *losses, dc_error *error);
+
+/* The same, with sinks for only some columns. */
+dc_status dc_table_read_columns(const dc_table *table, dc_range rows, dc_range columns,
+                                const dc_column_sink *sinks, atomic_int *losses, dc_error *error);
 
 /* The columns that a list such as "0-3,7,mass" means, in its order. `chosen` has room for all the
  * table's columns. Returns their number, or -1 with `error` set. Not collective. */

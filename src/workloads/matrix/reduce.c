@@ -29,12 +29,15 @@ dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means) {
         .view = {array, reduce->axis < 0 ? array->by_columns : reduce->axis == 0}};
     const int64_t lines = dc_view_rows(plan.view), length = dc_view_columns(plan.view);
     dc_tile_wishes wishes = {.each_value = {{width}}, .fixed.bytes[DC_OUT] = moments};
-    /* Text must be parsed whole for any part of a row, so its columns always count as long. */
-    bool along_file = plan.view.transposed == array->by_columns;
-    plan.short_lines = reduce->axis >= 0 && length > 0 &&
-                       length * width * 4 * (means.threads + 6) <= means.room.host &&
-                       (along_file ? length <= LONGEST_ROW
-                                   : length <= LONGEST_COLUMN && array->grain_columns == 1);
+    /* A tile of whole columns must be as wide as a read, which for narrow text is a whole row. */
+    const bool along_file = plan.view.transposed == array->by_columns;
+    const bool holds_a_read =
+        array->grain_columns == 1 ||
+        (array->grain_rows == 1 && length <= LONGEST_ROW / array->grain_columns);
+    plan.short_lines =
+        reduce->axis >= 0 && length > 0 &&
+        length * width * 4 * (means.threads + 6) <= means.room.host &&
+        (along_file ? length <= LONGEST_ROW : length <= LONGEST_COLUMN && holds_a_read);
     plan.group_lines = lines;
     if (plan.short_lines) {
         wishes.whole_rows = true;
