@@ -42,12 +42,21 @@ if(DISTCOMPUTE_GPU)
   check_language(CUDA)
 endif()
 if(DISTCOMPUTE_GPU AND CMAKE_CUDA_COMPILER)
+  # Machine code for Turing to Hopper, and PTX that the driver compiles for any newer card.
+  set(usual_architectures 75-real 80-real 90)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for Turing to Hopper, and PTX that the driver compiles for newer cards.
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "GPU architectures")
+    set(CMAKE_CUDA_ARCHITECTURES ${usual_architectures} CACHE STRING "GPU architectures")
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
+  # Blackwell's machine code is assembled from Hopper's PTX, so no kernel is compiled again. It is
+  # not in the cached list, and thus follows the nvcc at hand.
+  if("${CMAKE_CUDA_ARCHITECTURES}" STREQUAL "${usual_architectures}")
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known_code)
+    string(REGEX MATCHALL "sm_1[02]0" blackwell_flags "${known_code}")
+    list(REMOVE_DUPLICATES blackwell_flags)
+    list(TRANSFORM blackwell_flags PREPEND "--generate-code=arch=compute_90,code=")
+  endif()
   set(BUILD_GPU_MODULE ON)
 else()
   message(STATUS "No GPU module: nvcc is not on PATH, or DISTCOMPUTE_GPU is off")

@@ -84,6 +84,7 @@ if(BUILD_GPU_MODULE)
   target_compile_definitions(distcompute_gpu PRIVATE DC_OLDEST_ARCHITECTURE=${oldest})
   target_compile_options(distcompute_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;--threads=2>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:${blackwell_flags}>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${DISTCOMPUTE_WERROR}>>:--Werror=all-warnings>")
   set_source_files_properties(kernels/gravity_pairs.cu kernels/tree_walk.cu
     PROPERTIES COMPILE_OPTIONS --ftz=true)

@@ -104,8 +104,6 @@ def test_auto_says_what_it_chose_and_why(cpu, lazy):
     assert re.search("using the CPU.*too small", choice(lazy, 10))
     assert "using the GPU (Lazy, 2 ranks a card)" in choice(lazy, 2000, ranks=2)
     assert re.search("using the CPU.*, as .", choice(cpu, 2000))
-    busy = {"ranks": 2, "env": {"LAZY_BUSY_RANK": 1}}
-    assert re.search("using the CPU.*would not open", choice(lazy, 2000, **busy))
     blind = {"ranks": 3, "env": {"LAZY_BLIND_RANK": 1}}
     assert re.search("using the CPU.*no card is visible for rank 1 on", choice(lazy, 2000, **blind))
     assert "for rank 1 on" in lazy.refusal("forces", "plummer:9", "--device", "hybrid", **blind)

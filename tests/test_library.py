@@ -325,7 +325,7 @@ def test_a_context_outlives_a_cards_failure(lazy):
         del os.environ["LAZY_FAIL_AT"]
         assert np.allclose(context.gravity(1, np.eye(3)).potential, -(2**0.5))
     """
-    script(lazy, text, env={"LAZY_FAIL_AT": 1, "LAZY_FAIL_RANK": 0})
+    script(lazy, text, env={"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 0})
 
 
 def test_many_tiles_under_a_memory_cap(device):

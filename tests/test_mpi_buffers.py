@@ -113,6 +113,22 @@ def test_it_is_refused_unless_every_rank_has_such_an_mpi(cpu, lazy):
     assert "takes GPU memory" in cpu.refusal("forces", "plummer:9", *DIRECT)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "forces plummer:900 --method tree",
+        "nbody plummer:30 --integrator hermite --until 0.01 -o run",
+        "matmul random:9x9 random:9x9 -o c.npy",
+        "pca random:90x3 -o model",
+    ],
+    ids=["tree", "hermite", "matmul", "pca"],
+)
+def test_the_record_says_host_where_no_message_comes_from_a_card(lazy, line):
+    done = lazy.run(*line.split(), *DIRECT, "--json", ranks=2, wrapper=AWARE)
+    assert json.loads(done.stdout)["options"]["mpi-buffers"] == "host"
+    assert "using --mpi-buffers host" in done.stderr
+
+
 def test_the_cpu_has_only_host_memory(cpu):
     done = cpu.run("forces", "plummer:9", *DIRECT, "--json", wrapper=AWARE)
     assert json.loads(done.stdout)["options"]["mpi-buffers"] == "host"

@@ -197,3 +197,16 @@ void dc_device_drain(dc_device *device) {
     if (!device->error.status)
         drain(device);
 }
+
+dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error) {
+    dc_device device;
+    dc_device_open(&device, gpu, card, DC_ISA_PORTABLE);
+    void *memory = dc_device_alloc(&device, DC_DEVICE_MEMORY, sizeof(double));
+    dc_clear(&device, DC_STREAM_COMPUTE, memory, sizeof(double));
+    const dc_array_job job = {DC_DOUBLE, 1, 1, memory, .out = memory};
+    DC_LAUNCH(&device, arrays->add, DC_STREAM_COMPUTE, &job);
+    dc_device_drain(&device);
+    dc_error_adopt(error, &device.error);
+    dc_device_close(&device);
+    return error->status;
+}

@@ -18,6 +18,9 @@ dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card,
 /* Waits for queued work, and frees all memory and events. Harmless on a zeroed device. */
 void dc_device_close(dc_device *device);
 
+/* Runs one small kernel on a card. That also starts it, and collects an error that CUDA kept. */
+dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error);
+
 typedef const struct dc_resource *dc_device_mark;
 
 /* dc_device_release waits for queued work, and frees the memory and events made since a mark. */

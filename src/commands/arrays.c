@@ -63,6 +63,7 @@ dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const cha
 dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
     dc_job *job = arrays->job;
     DC_TRY(dc_job_take_device(job, why_cpu));
+    dc_job_use_host_buffers(job, "an array's tiles pass through the host");
     /* The ranks must come to one plan, whatever their shares of the cores. */
     arrays->means = (dc_means){.ranks = job->team->size,
                                .threads = (int)dc_team_integer(job->team, DC_MAX, job->threads),

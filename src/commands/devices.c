@@ -83,6 +83,7 @@ static dc_status run(dc_job *job) {
     dc_error why_not = {0};
     DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
     DC_TRY(check_options(job, gpu, &why_not));
+    dc_job_try_cards(job, &gpu, &why_not);
     dc_arena arena = {0};
     dc_placement *all = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
     if (!dc_team_agree(team)) {

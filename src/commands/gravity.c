@@ -76,6 +76,8 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
                     "%s is a cosmological snapshot, but counts as an isolated system "
                     "here: no expansion, and no periodic box",
                     job->invocation->input[0]);
+    if (gravity->by_tree || gravity->eta > 0)
+        dc_job_use_host_buffers(job, "this method's messages pass through the host");
     dc_job_plan(job, "sources", counts[SOURCES]);
     gravity->test_particles = particles->header.total - counts[SOURCES];
     dc_job_plan(job, "test_particles", gravity->test_particles);

@@ -33,6 +33,18 @@ dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_n
     return DC_OK;
 }
 
+void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
+    dc_team *team = job->team;
+    if (!*gpu || team->berth) /* a server has tried them at its start */
+        return;
+    dc_error failure = {0};
+    if (dc_try_card(*gpu, job->placement.card.index, &failure))
+        dc_error_set(why_not, DC_REFUSED, "the card of rank %d on %s runs no kernel: %s",
+                     team->rank, team->host, failure.message);
+    if (share_first(team, failure.status, why_not->message, sizeof why_not->message))
+        *gpu = NULL;
+}
+
 static void add_problem(dc_team *team, json_t *problems, bool applies, char *text, int64_t size) {
     if (share_first(team, applies, text, size))
         json_array_append_new(problems, dc_json_text(text));
@@ -92,24 +104,34 @@ static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     dc_job_warn_of_placement(job, cpu);
 }
 
+static void set_buffers(dc_job *job, bool direct) {
+    job->device.direct_mpi = direct;
+    if (dc_command_takes(job->invocation->command, DC_OPT_MPI_BUFFERS))
+        json_object_set_new(job->options, "mpi-buffers", json_string(direct ? "device" : "host"));
+}
+
+void dc_job_use_host_buffers(dc_job *job, const char *why) {
+    if (job->device.direct_mpi)
+        dc_team_say(job->team, DC_NOTE, "using --mpi-buffers host, as %s", why);
+    set_buffers(job, false);
+}
+
 /* `auto` is `host`, until the other way has been shown to work and to gain on a card. */
 dc_status dc_job_settle_buffers(dc_job *job) {
     dc_team *team = job->team;
-    if (!strcmp(job->value[DC_OPT_MPI_BUFFERS].text, "device")) {
-        const char *why_not = dc_mpi_why_no_device_memory();
-        if (why_not)
-            dc_error_set(&team->error, DC_REFUSED,
-                         "--mpi-buffers device needs an MPI that takes GPU memory, but on %s %s; "
-                         "use --mpi-buffers host, or a CUDA-aware MPI",
-                         team->host, why_not);
-        DC_TRY(dc_team_agree(team));
-        job->device.direct_mpi = dc_team_integer(team, DC_MIN, dc_job_on_gpu(job));
-        if (!job->device.direct_mpi)
-            dc_team_say(team, DC_NOTE, "using --mpi-buffers host, as the job runs on the CPU");
-    }
-    if (dc_command_takes(job->invocation->command, DC_OPT_MPI_BUFFERS))
-        json_object_set_new(job->options, "mpi-buffers",
-                            json_string(job->device.direct_mpi ? "device" : "host"));
+    const bool direct = !strcmp(job->value[DC_OPT_MPI_BUFFERS].text, "device");
+    set_buffers(job, direct);
+    if (!direct)
+        return DC_OK;
+    const char *why_not = dc_mpi_why_no_device_memory();
+    if (why_not)
+        dc_error_set(&team->error, DC_REFUSED,
+                     "--mpi-buffers device needs an MPI that takes GPU memory, but on %s %s; "
+                     "use --mpi-buffers host, or a CUDA-aware MPI",
+                     team->host, why_not);
+    DC_TRY(dc_team_agree(team));
+    if (!dc_team_integer(team, DC_MIN, dc_job_on_gpu(job)))
+        dc_job_use_host_buffers(job, "the job runs on the CPU");
     return DC_OK;
 }
 
@@ -123,6 +145,8 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_error why_not = {0};
     if (wanted)
         DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
+    if (!job->cpu_only)
+        dc_job_try_cards(job, &gpu, &why_not);
     if (wanted && !gpu && !automatic)
         return dc_job_refuse_device(job, why_not.message);
     if (job->cpu_only && gpu)

@@ -7,6 +7,10 @@
  * `why_not` then says why, alike on all ranks. */
 dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
 
+/* Runs a kernel on each rank's card, and gives `gpu` up in the same way if one cannot: the module
+ * may hold no code for it, or it may be in exclusive mode and taken. */
+void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
+
 /* What is wrong with the placement, each as one string. */
 json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
 void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu);
@@ -21,6 +25,10 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
 /* Sets the open device's `direct_mpi` and the record's option from --mpi-buffers, or refuses.
  * dc_job_take_device does this. */
 dc_status dc_job_settle_buffers(dc_job *job);
+
+/* Overrules --mpi-buffers device for work whose messages pass through the host in any case. `why`
+ * follows "as". */
+void dc_job_use_host_buffers(dc_job *job, const char *why);
 
 #define DC_TOO_SMALL "the job is too small to gain from a GPU"
 

@@ -1,6 +1,5 @@
 #include "commands/service/runner.h"
 
-#include "backend/arrays.h"
 #include "commands/record.h"
 #include "commands/report/records.h"
 #include "commands/resources.h"
@@ -15,23 +14,11 @@
 #define PROGRESS_SECONDS 0.5
 #define POOL_BYTES (256 * DC_MIB)
 
-/* Runs one small kernel on the card. That also starts it, and collects an error that CUDA kept. */
-static dc_status try_card(dc_runner *runner, dc_error *error) {
-    dc_device device;
-    dc_device_open(&device, runner->gpu, runner->berth.placement.card.index, DC_ISA_PORTABLE);
-    void *memory = dc_device_alloc(&device, DC_DEVICE_MEMORY, sizeof(double));
-    dc_clear(&device, DC_STREAM_COMPUTE, memory, sizeof(double));
-    const dc_array_job job = {DC_DOUBLE, 1, 1, memory, .out = memory};
-    DC_LAUNCH(&device, arrays->add, DC_STREAM_COMPUTE, &job);
-    dc_device_drain(&device);
-    dc_error_adopt(error, &device.error);
-    dc_device_close(&device);
-    return error->status;
-}
-
 /* An error such as a lack of memory shows once more, and one that poisons the context always. */
 static bool card_is_poisoned(dc_runner *runner) {
-    return runner->gpu && try_card(runner, &(dc_error){0}) && try_card(runner, &(dc_error){0});
+    const int card = runner->berth.placement.card.index;
+    return runner->gpu && dc_try_card(runner->gpu, card, &(dc_error){0}) &&
+           dc_try_card(runner->gpu, card, &(dc_error){0});
 }
 
 dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
@@ -42,6 +29,7 @@ dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
         dc_error_set(&berth->why_no_card, DC_REFUSED, "the server runs with --device cpu");
     else
         DC_TRY(dc_job_find_cards(serve, &runner->gpu, &berth->why_no_card));
+    dc_job_try_cards(serve, &runner->gpu, &berth->why_no_card);
     if (!runner->gpu && strcmp(wish, "cpu") != 0 && strcmp(wish, "auto") != 0)
         return dc_job_refuse_device(serve, berth->why_no_card.message);
     berth->placement = serve->placement;
@@ -49,8 +37,6 @@ dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
     berth->placement.seat.card = runner->gpu ? serve->placement.seat.card : -1;
     berth->pool = &runner->pool;
     runner->pool.most_idle_bytes = dc_min(POOL_BYTES, serve->placement.memory / 16);
-    if (runner->gpu)
-        try_card(runner, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_say(team, DC_NOTE, "serving %s on %d rank%s, with %s%s", runner->spool->path,
                 team->size, team->size > 1 ? "s" : "",
