@@ -1,6 +1,7 @@
 /* The array kernels against the card's own copy. docs/performance.md has the method. */
 #include "backend/arrays.h"
 #include "backend/choice.h"
+#include "backend/device.h"
 #include "base/quantile.h"
 #include "io/random.h"
 
