@@ -35,10 +35,16 @@ class Files:
             seconds.append(time.perf_counter() - started)
         return min(seconds)
 
-    def ours(self, command: str, device: str = "auto") -> float:
+    def line(self, command: str) -> tuple[object, ...]:
         output = () if command == "reduce" else ("-o", self.output)
-        arguments = (command, *self.inputs[: COMMANDS[command][0]], *output, "--device", device)
-        return self.best_seconds(partial(distcompute, *arguments))
+        return (command, *self.inputs[: COMMANDS[command][0]], *output)
+
+    def ours(self, command: str, device: str = "auto") -> float:
+        return self.best_seconds(partial(distcompute, *self.line(command), "--device", device))
+
+    def chosen_device(self, command: str) -> str:
+        self.output.unlink(missing_ok=True)
+        return str(distcompute(*self.line(command), "--dry-run")["device"])
 
     def script(self, command: str, module: str) -> float:
         code = f"import sys, {module} as xp; a, b, out = sys.argv[1:]; {COMMANDS[command][1]}"
@@ -47,10 +53,16 @@ class Files:
 
 
 def against_scripts(files: Files, side: int, modules: list[str]) -> None:
-    print_header(f"File to file, {side}² doubles, in s", "command", "ours", *modules, "ratio")
+    print_header(
+        f"File to file, {side}² doubles, in s", "command", "runs on", "ours", *modules, "ratio"
+    )
     for command in COMMANDS:
         ours, theirs = files.ours(command), [files.script(command, module) for module in modules]
-        print_row(command, *(f"{value:.2f}" for value in (ours, *theirs, min(theirs) / ours)))
+        print_row(
+            command,
+            files.chosen_device(command),
+            *(f"{value:.2f}" for value in (ours, *theirs, min(theirs) / ours)),
+        )
 
 
 def automatic_choice(folder: Path, repeats: int) -> None:

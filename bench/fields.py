@@ -21,7 +21,8 @@ from runner import (
 )
 
 # The size and depth that suit it on a card of 132 multiprocessors.
-EBISU_OPTIONS = ("10208", "10208", "--iter=12", "--warmup", "--verbose")
+EBISU_SIDE = 10208
+EBISU_OPTIONS = (EBISU_SIDE, EBISU_SIDE, "--iter=12", "--warmup", "--verbose")
 
 
 def march(folder: Path, *arguments: object, device: str, ranks: int = 1) -> Record:
@@ -72,6 +73,9 @@ def against_bounds(folder: Path, device: str, ebisu: Path | None) -> None:
         ("heat", ragged, ("--conductivity", f"random:{ragged}"), 24),
         ("heat", small, ("--conductivity", f"random:{small}"), 24),
     ]
+    square = f"{EBISU_SIDE}x{EBISU_SIDE}"
+    if ebisu:
+        cases.append(("heat", square, (), 16))
     title = f"10^9 cells/s in double on the {device}, which copies {bandwidth / 1e9:.0f} GB/s"
     print_header(title, "run", "distcompute", "one-step bound", "ratio")
     for command, shape, options, cell_bytes in cases:
@@ -86,7 +90,7 @@ def against_bounds(folder: Path, device: str, ebisu: Path | None) -> None:
             0
         ]
         print_row(
-            "EBISU, 10208x10208",
+            f"EBISU, {square}",
             f"{float(theirs):.0f}",
             "",
             f"{16e9 * float(theirs) / bandwidth:.2f}",

@@ -9,6 +9,9 @@ import time
 import numpy as np
 from runner import distcompute, output_of, print_header, print_row, private_mps, scratch_folder
 
+# The card has a faster kernel for 2 to 4 columns.
+COLUMNS = (2, 16)
+
 SCIKIT_LEARN = """
 import sys, numpy as np
 from sklearn.decomposition import PCA
@@ -26,8 +29,9 @@ cp.save(sys.argv[2], x @ cp.linalg.eigh(x.T @ x)[1][:, :-17:-1])
 TORCH = """
 import sys, time, torch
 from torch.nn import Linear, Sequential, Tanh
-x = torch.rand(int(sys.argv[1]), 2, device=sys.argv[2])
-net = Sequential(Linear(2, 10), Tanh(), Linear(10, 1), Linear(1, 10), Tanh(), Linear(10, 2))
+n = int(sys.argv[2])
+x = torch.rand(int(sys.argv[1]), n, device=sys.argv[3])
+net = Sequential(Linear(n, 10), Tanh(), Linear(10, 1), Linear(1, 10), Tanh(), Linear(10, n))
 net.to(x.device)
 error = torch.compile(lambda: ((net(x) - x) ** 2).mean())
 for passes in (5, 50):
@@ -38,20 +42,33 @@ print((time.perf_counter() - began) / passes)
 """
 
 
-def pass_seconds(rows: int, *options: object, ranks: int = 1) -> float:
+def pass_seconds(rows: int, columns: int, *options: object, ranks: int = 1) -> float:
     with scratch_folder() as folder:
-        line = ("nlpca", f"random:{rows}x2:f32", "--restarts", 1, "--iterations", 30, *options)
+        line = (
+            "nlpca",
+            f"random:{rows}x{columns}:f32",
+            "--restarts",
+            1,
+            "--iterations",
+            30,
+            *options,
+        )
         record = distcompute(*line, "-o", folder / "m", ranks=ranks)
     return float(record["seconds"]["work"] / record["result"]["iterations"])
 
 
-def network(device: str, rows: int) -> None:
-    print_header(f"Error and gradient, 2-10-1-10-2, {rows} rows", "program", "ms", "over ours")
-    ours = pass_seconds(rows, "--device", device)
-    times = {"distcompute": ours, "one core": pass_seconds(rows, "--device", "cpu", "--threads", 1)}
+def network(device: str, rows: int, columns: int) -> None:
+    title = f"Error and gradient, {columns}-10-1-10-{columns}, {rows} rows"
+    print_header(title, "program", "ms", "over ours")
+    ours = pass_seconds(rows, columns, "--device", device)
+    times = {"distcompute": ours}
+    if columns == COLUMNS[0]:
+        times["one core"] = pass_seconds(rows, columns, "--device", "cpu", "--threads", 1)
     if importlib.util.find_spec("torch"):
         place = "cuda" if device == "gpu" else "cpu"
-        times["compiled PyTorch"] = float(output_of([sys.executable, "-c", TORCH, rows, place]))
+        times["compiled PyTorch"] = float(
+            output_of([sys.executable, "-c", TORCH, rows, columns, place])
+        )
     else:
         print_row("compiled PyTorch", "not installed", "")
     for name, seconds in times.items():
@@ -61,7 +78,10 @@ def network(device: str, rows: int) -> None:
 def shared_card(rows: int) -> None:
     print_header(f"Ranks that share one card, {rows} rows", "ranks", "ms", "efficiency")
     with private_mps():
-        times = {ranks: pass_seconds(rows, "--device", "gpu", ranks=ranks) for ranks in (1, 8)}
+        times = {
+            ranks: pass_seconds(rows, COLUMNS[0], "--device", "gpu", ranks=ranks)
+            for ranks in (1, 8)
+        }
     for ranks, seconds in times.items():
         print_row(ranks, f"{1000 * seconds:.2f}", f"{times[1] / seconds:.0%}")
 
@@ -94,7 +114,8 @@ def main() -> None:
     parser.add_argument("--shrink", type=int, default=1, help="divide the row counts by this")
     options = parser.parse_args()
     pca(options.device, 2_000_000 // options.shrink)
-    network(options.device, 10**7 // options.shrink)
+    for columns in COLUMNS:
+        network(options.device, 10**7 // options.shrink, columns)
     if options.device == "gpu":
         shared_card(10**8 // options.shrink)
 

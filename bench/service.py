@@ -65,15 +65,17 @@ def run_in_bulk(queue: Path, lines: list[str]) -> float:
 
 
 def measure(queue: Path, device: str, jobs: int) -> None:
-    trivial = ("reduce", "zeros:2x2", "--device", device)
-    fresh = seconds_of(lambda: distcompute(*trivial, ranks=RANKS), 5)
+    # Without --device, as a user would type it: a fresh launch then starts no card.
+    trivial = ("reduce", "zeros:2x2")
+    teams = (1, RANKS)
+    fresh = {n: seconds_of(partial(distcompute, *trivial, ranks=n), 5) for n in teams}
     with server(queue, device) as ranks:
-        print_header(f"{RANKS} ranks on the {device}", "what", "measured")
-        for team in ("1", "all"):
-            line = [PROGRAM, "submit", queue, "--wait", "--ranks", team, "--", *trivial]
+        print_header(f"A server of {RANKS} ranks on the {device}", "what", "measured")
+        for n in teams:
+            line = [PROGRAM, "submit", queue, "--wait", "--ranks", n, "--", *trivial]
             warm = seconds_of(partial(output_of, line), 21)
-            print_row(f"a trivial job, --ranks {team}", f"{1e3 * warm:.0f} ms, {fresh / warm:.0f}x")
-        print_row("the same by a fresh mpirun", f"{1e3 * fresh:.0f} ms")
+            times = f"{1e3 * warm:.0f} ms, and by a fresh launch {1e3 * fresh[n]:.0f} ms"
+            print_row(f"a trivial job, --ranks {n}", f"{times}: {fresh[n] / warm:.1f}x")
         before = [processor_seconds(pid) for pid in ranks]
         time.sleep(10)
         idle = max(processor_seconds(pid) - then for pid, then in zip(ranks, before, strict=True))

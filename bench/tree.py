@@ -3,11 +3,11 @@
 
 import argparse
 import json
-import re
 import resource
 import statistics
 import subprocess
-from itertools import pairwise
+import time
+from itertools import pairwise, product
 from pathlib import Path
 
 from runner import (
@@ -19,15 +19,22 @@ from runner import (
     scratch_folder,
 )
 
-SOFTENING, DT, STEPS, MILLION = 0.05, 0.001, 12, 1_000_000
+DT, STEPS, MILLION = 0.001, 12, 1_000_000
+
+# The first is the usual one here. The tree is slower at the second, which suits millions of bodies.
+SOFTENINGS = (0.05, 0.001)
+
+# Enough that the noise of Bonsai's start does not show.
+BONSAI_BODY_STEPS = 800 * MILLION
 
 # Bonsai's angles, and ours for errors no larger than it has there.
 ANGLES = {0.75: 0.55, 0.4: 0.26}
 
 
 def evolve(folder: Path, source: str, steps: int, *options: object, ranks: int = 1) -> Record:
+    softening = () if "--softening" in options else ("--softening", SOFTENINGS[0])
     return distcompute(
-        *("nbody", source, "--method", "tree", "--softening", SOFTENING, "--dt", DT),
+        *("nbody", source, "--method", "tree", *softening, "--dt", DT),
         *("--steps", steps, "-o", folder / "run", "--force", *options),
         ranks=ranks,
     )
@@ -46,30 +53,40 @@ def step(folder: Path, source: str, *options: object, ranks: int = 1) -> tuple[f
     return median_gap([e["ts"] / 1e6 for e in drifts if e["pid"] == drifts[0]["pid"]]), record
 
 
-def bonsai_step(program: Path, folder: Path, count: int, theta: float) -> float:
-    """The same by the clock in its log."""
-    options = ["--plummer", count, "--theta", theta, "--eps", SOFTENING, "--dt", DT, "--log"]
-    options += ["--iend", STEPS, "--tend", 1000, "--rebuild", 1]
-    words = [str(word) for word in (program, *options)]
-    log = subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True).stderr
-    return median_gap([float(seconds) for seconds in re.findall(r"t_sim= *(\S+) sec", log)])
+def bonsai_step(program: Path, folder: Path, count: int, theta: float, softening: float) -> float:
+    """From the difference between a long run and a short one, since its log would slow it."""
+    options = ["--plummer", count, "--theta", theta, "--eps", softening, "--dt", DT]
+    options += ["--tend", 1000, "--rebuild", 1]
+
+    def seconds(steps: int) -> float:
+        words = [str(word) for word in (program, *options, "--iend", steps)]
+        started = time.perf_counter()
+        subprocess.run(words, cwd=folder, check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    more = BONSAI_BODY_STEPS // count
+    return (seconds(STEPS + more) - seconds(STEPS)) / more
 
 
 def errors_of(record: Record) -> list[str]:
     return [f"{record['result'][f'force_error_{key}']:.1e}" for key in ("median", "p99")]
 
 
-def against_bonsai(folder: Path, program: Path) -> None:
+def speed(folder: Path, counts: list[int], bonsai: Path | None) -> None:
     most = resource.getrlimit(resource.RLIMIT_STACK)[1]
     resource.setrlimit(resource.RLIMIT_STACK, (most, most))  # Bonsai overflows the usual stack
     title = "Whole steps of a Plummer sphere, in 10^6 body-steps/s"
-    print_header(title, "N", "theta", "median", "99%", "distcompute", "Bonsai", "ratio")
-    for theirs, ours in ANGLES.items():
-        for count in (MILLION, 4 * MILLION, 16 * MILLION):
-            seconds, record = step(folder, f"plummer:{count}", "--theta", ours)
-            peer = bonsai_step(program, folder, count, theirs)
-            rates = (f"{count / each / 1e6:.0f}" for each in (seconds, peer))
-            print_row(count, ours, *errors_of(record), *rates, f"{peer / seconds:.2f}")
+    peer = ("Bonsai", "ratio") if bonsai else ()
+    print_header(title, "N", "theta", "softening", "median", "99%", "distcompute", *peer)
+    for (theirs, ours), softening, count in product(ANGLES.items(), SOFTENINGS, counts):
+        seconds, record = step(
+            folder, f"plummer:{count}", "--theta", ours, "--softening", softening
+        )
+        cells = [f"{count / seconds / 1e6:.0f}"]
+        if bonsai:
+            other = bonsai_step(bonsai.resolve(), folder, count, theirs, softening)
+            cells += [f"{count / other / 1e6:.0f}", f"{other / seconds:.2f}"]
+        print_row(count, ours, softening, *errors_of(record), *cells)
 
 
 def sizes(folder: Path) -> None:
@@ -106,16 +123,19 @@ def accuracy(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bonsai", type=Path, metavar="PATH", help="its program")
+    parser.add_argument(
+        "--speed", type=int, nargs="+", metavar="N", help="on so many million bodies"
+    )
+    parser.add_argument("--bonsai", type=Path, metavar="PATH", help="its program, to run too")
     parser.add_argument("--sizes", action="store_true", help="4 to 100 million bodies on one card")
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--accuracy", action="store_true", help="errors and work, on any device")
     options = parser.parse_args()
-    if not any(vars(options).values()):
+    if not (options.speed or options.sizes or options.shared_card or options.accuracy):
         parser.error("name at least one benchmark")
     with scratch_folder() as folder:
-        if options.bonsai:
-            against_bonsai(folder, options.bonsai.resolve())
+        if options.speed:
+            speed(folder, [n * MILLION for n in options.speed], options.bonsai)
         if options.sizes:
             sizes(folder)
         if options.shared_card:
