@@ -112,14 +112,15 @@ def test_a_file_of_jobs(cpu, start, end):
         "",
         "  reduce\tzeros:2x2  # the first",
         r"""./distcompute convert zeros:2x2 -o 'a b'"\"$x\c"\ #.npy""",
-        "--ranks 3 --name 'the last' -- reduce ''",
+        "--ranks 3 --name 'the last' -- reduce 'a b'",
     ]
+    Path("a b").touch()
     Path("jobs.txt").write_bytes((start + end.join(lines)).encode())
     assert cpu.run("submit", "Q", "--name", "n", "--from", "jobs.txt").stdout == "1\n2\n3\n"
     assert [(j["name"], j["ranks"], j["arguments"]) for j in map(details, (1, 2, 3))] == [
         ("n", 1, ["reduce", "zeros:2x2"]),
         ("n", 1, ["convert", "zeros:2x2", "-o", 'a b"$x\\c #.npy']),
-        ("the last", 3, ["reduce", ""]),
+        ("the last", 3, ["reduce", "a b"]),
     ]
 
 
@@ -130,7 +131,7 @@ def test_a_file_of_jobs(cpu, start, end):
         ("reduce a \\", "line 2: a quote or a backslash"),
         ("redcue a", "line 2: unknown command"),
         ("convert zeros:1x1 -o ./a.npy", "line 2: line 1 also writes"),
-        ("reduce b.npy --trace a.npy", "line 2: line 1 also writes"),
+        ("reduce zeros:1x1 --trace a.npy", "line 2: line 1 also writes"),
         ("--wait -- reduce a", "line 2: only --ranks and --name"),
     ],
 )
@@ -166,7 +167,7 @@ def test_damaged_jobs_are_set_aside(cpu):
     damage = {
         1: (text[:40], "half written"),
         2: ("", "half written"),
-        3: (text.replace('"schema": 1', '"schema": 2'), "use a newer"),
+        3: (text.replace('"schema": 1', '"schema": 3'), "use a newer"),
         4: (text.replace('"reduce"', "[0]"), 'no valid "arguments"'),
         5: (text.replace('"ranks": 1', '"ranks": -1'), 'no valid "ranks"'),
         6: (text.replace('"reduce", "zeros:2x2"', '"stop", "Q"'), "run 'stop' by itself"),
@@ -187,7 +188,9 @@ def test_damaged_jobs_are_set_aside(cpu):
 def test_a_report_has_a_row_for_each_job(cpu):
     for seed in (1, 2):
         submit("reduce", "random:9x9", "--seed", seed, options=["--name", f"={seed}+1"])
+    Path("missing.npy").touch()
     submit("reduce", "missing.npy")
+    os.remove("missing.npy")
     drain()
     submit(*TRIVIAL)
     cpu.run("report", "Q", "-o", "results.csv")

@@ -9,9 +9,19 @@ from pathlib import Path
 
 import pytest
 from program import BUILD
-from runs import running
+from runs import running, wait_for
 
-from service import ENDLESS, TRIVIAL, lying_in, server, submit, wait_until_begun
+from service import (
+    ENDLESS,
+    TRIVIAL,
+    details,
+    drain,
+    lying_in,
+    server,
+    submit,
+    submit_lines,
+    wait_until_begun,
+)
 
 
 def faulty(faults):
@@ -79,3 +89,45 @@ def test_a_server_that_died_on_another_host_is_replaced(cpu):
         assert "no server is alive" in status.communicate()[0]
     cpu.run("serve", "Q", "--idle-exit", "1ms")
     assert lying_in("done") == [1]
+
+
+def test_a_full_disk_pauses_the_server(cpu):
+    """The first job ends while the disk is full, and the others would start."""
+    jobs = submit_lines([(*ENDLESS, "-o", "run", "--time-limit", "0.7s"), *[TRIVIAL] * 5])
+    with running(cpu, "serve", "Q", "--idle-exit", "1ms", wrapper=faulty("full")) as process:
+        wait_until_begun(process, 1)
+        Path("full").touch()
+        wait_for(process, Path("run/record.json").exists)
+        time.sleep(0.5)
+        assert process.poll() is None
+        assert (lying_in("running"), lying_in("queued")) == ([1], jobs[1:])
+        assert "is full" in cpu.run("status", "Q", wrapper=faulty("full")).stderr
+        os.remove("full")
+        assert process.wait() == 0
+    assert (lying_in("stopped"), lying_in("done")) == ([1], jobs[1:])
+    assert details(1)["record"]["stop_reason"] == "time_limit"
+
+
+@pytest.mark.parametrize("ending", ["room", "signal"])
+def test_no_job_starts_on_a_full_disk(cpu, ending):
+    with server(wrapper=faulty("full")) as process:
+        Path("full").touch()
+        jobs = submit_lines([TRIVIAL, ("--ranks", 9, "--", *TRIVIAL), TRIVIAL])
+        assert "is full, so no job starts" in process.stderr.readline()
+        assert lying_in("queued") == jobs
+        if ending == "signal":
+            process.terminate()
+            assert (process.wait(), lying_in("queued")) == (75, jobs)
+            return
+        os.remove("full")
+        cpu.run("wait", "Q", 1, 3)
+        assert "it wants 9 ranks" in details(2)["error"]
+
+
+def test_a_pipe_for_records_does_not_hang_the_server(cpu):
+    job = submit(*TRIVIAL, "--record", "pipe")
+    os.mkfifo("pipe")
+    submit(*TRIVIAL)
+    drain(wrapper=("timeout", "-s", "KILL", "20"))
+    assert (lying_in("failed"), lying_in("done")) == ([1], [2])
+    assert "pipe" in details(job)["error"]

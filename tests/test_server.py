@@ -75,12 +75,14 @@ def test_teams_of_any_size_give_the_bits_of_a_lone_run(device):
 
 
 def test_failures_harm_no_other_job(cpu):
+    submit("convert", "zeros:2x2", "-o", "mine.npy")
     np.save("mine.npy", [7])
+    Path("late.npy").touch()
     Path("pair.txt").write_text("1 0 0 0 0 0 0\n1 0 0 0 0 0 0\n")
     with server(ranks=2) as process:
         wait = ("submit", "Q", "--wait")
+        assert "mine.npy exists" in cpu.run("wait", "Q", 1, code=2).stderr
         for line, cause in [
-            (("--", "convert", "zeros:2x2", "-o", "mine.npy"), "mine.npy exists"),
             (("--ranks", 3, "--", *TRIVIAL), "it wants 3 ranks, and the server has 2"),
             (("--ranks", 2, "--", "forces", "pair.txt"), "softening"),
             (("--", "reduce", "late.npy"), "late.npy"),
@@ -181,10 +183,10 @@ def test_retry_goes_on_from_a_job_s_own_time_limit(cpu):
 
 
 def test_a_rerun_replaces_only_what_it_wrote():
-    np.save("before.npy", [7])
     lines = [("convert", "zeros:2x2", "-o", f"{name}.npy") for name in ("before", "since", "its")]
     lines += [("pca", "random:9x3", "-o", name, "--trace", f"{name}.json") for name in "abc"]
     submit_lines(lines)
+    np.save("before.npy", [7])
     drain()
     for path in [*Path("Q/failed").iterdir(), *Path("Q/done").iterdir()]:
         path.rename(f"Q/running/{path.name}")
@@ -259,11 +261,12 @@ def test_many_clients_and_kills(kernels):
     """DISTCOMPUTE_KILLS=20 makes it 1,000 jobs."""
     kills, chance = int(os.environ.get("DISTCOMPUTE_KILLS", 3)), random.Random(8)
     run_alone(kernels)
+    Path("void").touch()
     plans = [(n, chance.randrange(len(KINDS) + 1), chance.randint(1, 3)) for n in range(50 * kills)]
 
     def client(own):
         for number, kind, ranks in own:
-            line, extension = KINDS[kind] if kind < len(KINDS) else (("transpose", "gone"), ".npy")
+            line, extension = KINDS[kind] if kind < len(KINDS) else (("transpose", "void"), ".npy")
             line = (*line, "--device", kernels.backend, "-o", f"{number}{extension}")
             yield submit(*line, options=["--ranks", ranks]), number
 
@@ -331,7 +334,8 @@ def test_python_s_futures(cpu):
             assert queue.submit("reduce", "zeros:1x1", ranks="all").result(60)["ranks"] == 2
             with raises(distcompute.RefusedError, "needs -o"):
                 queue.submit("transpose", "a.npy")
-            with raises(distcompute.RefusedError, "a.npy"):
+            open("a.npy", "w").close()
+            with raises(distcompute.RefusedError, "a.npy is empty"):
                 queue.submit("reduce", "a.npy").result(60)
             with raises(distcompute.RefusedError, "no job '99'"):
                 queue.job(99).result(60)

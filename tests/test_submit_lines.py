@@ -70,7 +70,10 @@ def test_a_wrong_line_is_refused_at_once(cpu, line, cause):
     assert cause in cpu.refusal(*line.split(), "--dry-run")
 
 
-def test_inputs_need_not_exist_yet(cpu):
+def test_inputs_are_not_opened(cpu):
+    Path("model").mkdir()
+    for name in ("later.hdf5", "later.npy", "later.csv", "k.npy", "w.csv", "r.csv", "b.npy"):
+        Path(name).touch()
     lines = [
         "nbody later.hdf5 --dt 0.1 --until -1 --theta 0.5 -o 1",
         "heat later.npy --steps 2 --conductivity k.npy --dx 1,2 -o 2",

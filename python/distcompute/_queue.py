@@ -5,6 +5,8 @@ import os
 import subprocess
 import threading
 import time
+import warnings
+from collections.abc import Iterable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Literal
@@ -20,13 +22,28 @@ _IDS_AT_ONCE = 1000
 
 
 class Job(Future[Record]):
-    """Its result is the job's record. A job that failed or stopped raises an `Error`."""
+    """Its result is the job's record. A job that failed or stopped raises an `Error`.
+
+    Once it has ended, `warnings` and `notes` list what it said.
+    """
 
     def __init__(self, queue: "Queue", id: int) -> None:
         super().__init__()
         self.id = id
         self._queue = queue
+        self.warnings: list[str] = []
+        self.notes: list[str] = []
         self._settling = threading.Lock()
+        self._warning = threading.Lock()
+
+    def result(self, timeout: float | None = None) -> Record:
+        """The first call after the job's end also issues its warnings, as `RuntimeWarning`s."""
+        try:
+            return super().result(timeout)
+        finally:
+            if self.done() and self._warning.acquire(blocking=False):
+                for text in self.warnings:
+                    warnings.warn(f"job {self.id}: {text}", RuntimeWarning, stacklevel=2)
 
     def cancel(self) -> bool:
         """Also ends a job that runs, and waits for that."""
@@ -42,11 +59,13 @@ class Job(Future[Record]):
             return
         if isinstance(outcome, Exception):
             self.set_exception(outcome)
-        elif outcome["state"] == "cancelled":
+            return
+        self.warnings, self.notes = outcome["warnings"], outcome["notes"]
+        if outcome["state"] == "cancelled":
             super().cancel()
             self.set_running_or_notify_cancel()
         elif outcome["state"] == "done":
-            self.set_result(outcome["record"])
+            self.set_result(outcome["record"] or {})
         else:
             self.set_exception(_error_of(outcome))
 
@@ -69,10 +88,21 @@ class Queue:
         self._since = 0.0
 
     def submit(
-        self, *arguments: Argument, ranks: int | Literal["all"] = 1, name: str | None = None
+        self,
+        *arguments: Argument,
+        ranks: int | Literal["all"] = 1,
+        name: str | None = None,
+        after: Job | int | Iterable[Job | int] = (),
     ) -> Job:
-        """Queues a command, which runs in the present working folder."""
+        """Queues a command, which runs in the present working folder.
+
+        It waits for the jobs in `after`, and for the earlier ones that it shares files with.
+        """
         options = [f"--ranks={ranks}", *([f"--name={name}"] if name else [])]
+        for job in after if isinstance(after, Iterable) and not isinstance(after, str) else [after]:
+            if isinstance(job, Job) and job._queue.folder.resolve() != self.folder.resolve():
+                raise ValueError(f"job {job.id} belongs to another queue, {job._queue.folder}")
+            options.append(f"--after={job.id if isinstance(job, Job) else job}")
         id = self._call("submit", *options, "--", *arguments)["jobs"][0]["id"]
         return self._follow(Job(self, id))
 

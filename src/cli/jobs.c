@@ -28,6 +28,19 @@ static void print_row(const json_t *job) {
     put_text(dc_text_at(job, "name"), false);
     fputs(*dc_text_at(job, "name") ? ": " : "", stdout);
     put_text(line, false);
+    if (json_object_get(job, "after") && !strcmp(state, "queued")) {
+        const json_t *after = json_object_get(job, "after");
+        const size_t count = json_array_size(after);
+        printf("\n%26safter job %.0f", "", json_number_value(json_array_get(after, count - 1)));
+        if (count > 1)
+            printf(" and %zu more", count - 1);
+    }
+    const json_t *warnings = json_object_get(job, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings) && !*dc_text_at(job, "log"); i++) {
+        const char *warning = json_string_value(json_array_get(warnings, i));
+        printf("\n%26swarning: ", "");
+        put_text(warning ? warning : "", false);
+    }
     if (*dc_text_at(job, "error") && !*dc_text_at(job, "log")) {
         printf("\n%26s", "");
         put_text(dc_text_at(job, "error"), false);

@@ -1,9 +1,12 @@
 /* The series of `report` and `scale`, for a terminal. */
 #include "cli/cli.h"
+#include "commands/report/remarks.h"
 #include "commands/report/series.h"
 
 #include <ctype.h>
 #include <string.h>
+
+enum { MOST_WARNINGS = 50 };
 
 /* Records hold users' names, whose control characters must not reach a terminal. */
 static void print_line(const char *before, const char *text) {
@@ -35,6 +38,19 @@ static void print_table(const json_t *series) {
     putchar('\n');
 }
 
+static void print_warnings(const json_t *warnings) {
+    const size_t count = json_array_size(warnings);
+    if (count)
+        print_line("\n", "Warnings:");
+    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++) {
+        char line[8192] = "";
+        dc_append_remark(line, sizeof line, json_array_get(warnings, i));
+        print_line("- ", line);
+    }
+    if (count > MOST_WARNINGS)
+        printf("- and %zu more; a report as .csv has them all\n", count - MOST_WARNINGS);
+}
+
 void dc_print_series(const json_t *result) {
     const json_t *all = json_object_get(result, "series"),
                  *left_out = json_object_get(result, "left_out");
@@ -58,4 +74,5 @@ void dc_print_series(const json_t *result) {
         dc_append_left_out(line, sizeof line, json_array_get(left_out, i));
         print_line("- ", line);
     }
+    print_warnings(json_object_get(result, "warnings"));
 }

@@ -1,6 +1,7 @@
 #include "service/intake.h"
 
-#include "base/checksum.h"
+#include "service/claims.h"
+#include "service/uses.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,57 +24,6 @@ static int take_turn(const dc_spool *spool) {
 static void end_turn(int lock) {
     if (lock >= 0)
         close(lock);
-}
-
-/* Each output has a link to the id of the last job that named it. */
-static dc_word claim_name(const char *output) {
-    dc_word name = {""};
-    dc_append(name.text, sizeof name.text, "outputs/%016" PRIx64,
-              dc_hash(output, (int64_t)strlen(output), 0));
-    return name;
-}
-
-/* Its id, or 0. */
-static int64_t claimant(const dc_spool *spool, const char *output) {
-    dc_word id = {""};
-    const int link = output ? dc_spool_open_file(spool, claim_name(output).text, O_PATH) : -1;
-    if (link < 0)
-        return 0;
-    const bool read = readlinkat(link, "", id.text, sizeof id.text - 1) > 0;
-    close(link);
-    return read ? dc_id_of(id.text) : 0;
-}
-
-static dc_status check_claim(const dc_spool *spool, const char *output, dc_error *error) {
-    const int64_t id = claimant(spool, output);
-    const dc_job_state state = id ? dc_spool_state(spool, id) : DC_JOB_STATES;
-    return state >= DC_JOB_DONE
-               ? DC_OK
-               : dc_refuse(error,
-                           "job %" PRId64
-                           ", which is %s, also writes %s; choose another name, or cancel that job",
-                           id, dc_job_state_names[state], output);
-}
-
-static dc_status claim(const dc_spool *spool, const char *output, int64_t id, dc_error *error) {
-    if (!output)
-        return DC_OK;
-    const dc_word name = claim_name(output);
-    dc_spool_remove(spool, name.text);
-    if (symlinkat(dc_spool_name("", id, "").text + 1, spool->folder, name.text) && errno != EEXIST)
-        return dc_fail(error, "cannot write %s/%s: %s", spool->path, name.text, strerror(errno));
-    return DC_OK;
-}
-
-static dc_status check_claims(const dc_spool *spool, const dc_ticket *ticket, dc_error *error) {
-    DC_TRY(check_claim(spool, ticket->output, error));
-    return check_claim(spool, ticket->trace, error);
-}
-
-static dc_status claim_all(const dc_spool *spool, const dc_ticket *ticket, int64_t id,
-                           dc_error *error) {
-    DC_TRY(claim(spool, ticket->output, id, error));
-    return claim(spool, ticket->trace, id, error);
 }
 
 /* Ids have no gaps, so the last is found by doubling and halving. */
@@ -105,18 +55,25 @@ static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t i
     dc_arena arena = {0};
     const char *text = error->status ? NULL : dc_ticket_text(ticket, &arena, error);
     if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error))
-        claim_all(spool, ticket, id, error);
+        dc_claim(spool, ticket->output, id, error);
     dc_arena_free(&arena);
     return error->status;
 }
 
-static dc_status prepare(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
-                         int64_t *ids, dc_error *error) {
-    for (int64_t i = 0; i < count; i++)
-        DC_TRY(check_claims(spool, &tickets[i], error));
+static dc_status prepare(const dc_spool *spool, const dc_submission *submission, int64_t *ids,
+                         dc_error *error) {
+    const int64_t count = submission->count;
+    DC_TRY(dc_order_jobs(spool, submission, error));
     for (int64_t i = 0; i < count; i++) {
-        ids[i] = reserve_id(spool, (i ? ids[i - 1] : last_id(spool)) + 1, error);
-        DC_TRY(draft(spool, &tickets[i], ids[i], error));
+        const dc_ticket *ticket = &submission->jobs[i].ticket;
+        const int64_t *after = ticket->after.ids;
+        int64_t last = i ? ids[i - 1] : last_id(spool);
+        for (int64_t j = 0; j < ticket->after.count; j++) {
+            ticket->after.ids[j] = after[j] < DC_NEW_JOB ? after[j] : ids[after[j] - DC_NEW_JOB];
+            last = dc_max(last, after[j]);
+        }
+        ids[i] = reserve_id(spool, last + 1, error);
+        DC_TRY(draft(spool, ticket, ids[i], error));
     }
     for (int64_t i = 0; i < count; i++)
         DC_TRY(dc_spool_sync(spool, dc_spool_name("drafts", ids[i], "").text, error));
@@ -132,11 +89,12 @@ static dc_status publish(const dc_spool *spool, const int64_t *ids, int64_t coun
     return dc_spool_sync(spool, "queued", error);
 }
 
-dc_status dc_intake_submit(const dc_spool *spool, const dc_ticket *tickets, int64_t count,
-                           int64_t *ids, const dc_listener *listener, dc_error *error) {
+dc_status dc_intake_submit(const dc_spool *spool, const dc_submission *submission, int64_t *ids,
+                           const dc_listener *listener, dc_error *error) {
+    const int64_t count = submission->count;
     const int lock = take_turn(spool);
     memset(ids, 0, (size_t)count * sizeof *ids);
-    prepare(spool, tickets, count, ids, error);
+    prepare(spool, submission, ids, error);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -153,23 +111,101 @@ dc_status dc_intake_submit(const dc_spool *spool, const dc_ticket *tickets, int6
     return error->status;
 }
 
-bool dc_intake_retry(const dc_spool *spool, int64_t id, dc_job_state state, dc_error *error) {
-    const int lock = take_turn(spool);
+typedef struct {
+    const dc_spool *spool;
+    const dc_job_list *list;
+    dc_ticket *tickets;
+    const dc_use **obstacles; /* for each, another job's use that it would run beside; or NULL */
+    int64_t live_id;          /* the last job outside the list that was looked at */
+    dc_ticket live;
+    dc_arena live_arena;
+} retrial;
+
+static void note_obstacle(void *context, dc_use *earlier, dc_use *later) {
+    retrial *retrial = context;
+    const dc_listed_job *jobs = retrial->list->jobs,
+                        *first = dc_listed(retrial->list, earlier->job),
+                        *second = dc_listed(retrial->list, later->job);
+    if (!first && !second)
+        return;
+    if (!second && retrial->live_id != later->job) {
+        retrial->live_id = later->job;
+        dc_arena_free(&retrial->live_arena);
+        dc_ticket_find(retrial->spool, (dc_listed_job){later->job, DC_JOB_QUEUED}, &retrial->live,
+                       &retrial->live_arena);
+    }
+    if (!dc_runs_after(second ? &retrial->tickets[second - jobs] : &retrial->live, earlier->job))
+        retrial->obstacles[(second ? second : first) - jobs] = second ? earlier : later;
+}
+
+static dc_status check_obstacle(const dc_spool *spool, const dc_use *use, dc_error *error) {
+    const dc_job_state state = use ? dc_spool_state(spool, use->job) : DC_JOB_STATES;
+    return state >= DC_JOB_DONE
+               ? DC_OK
+               : dc_refuse(error,
+                           "job %" PRId64
+                           ", which is %s, also %s %s; wait for that job, or cancel it",
+                           use->job, dc_job_state_names[state],
+                           use->kind == DC_WRITES ? "writes" : "reads", use->place);
+}
+
+/* If another job has taken its output, the checkpoint there is not its own any more, unless that
+ * job has been waiting for this one. */
+static void reclaim(const dc_spool *spool, int64_t id, const char *output, dc_error *error) {
+    const int64_t last = dc_claimant(spool, output);
     dc_arena arena = {0};
-    dc_ticket ticket;
-    bool moved = dc_ticket_load(spool, id, state, &ticket, &arena, error) &&
-                 !check_claims(spool, &ticket, error);
-    if (moved) {
-        /* If a later job has taken its output, the checkpoint there is not its own any more. */
-        const int64_t last = claimant(spool, ticket.output);
-        if (last && last != id)
+    dc_ticket other = {0};
+    if (last && last != id)
+        dc_ticket_find(spool, (dc_listed_job){last, DC_JOB_QUEUED}, &other, &arena);
+    if (last != id && !dc_runs_after(&other, id)) {
+        if (last)
             dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
-        dc_spool_remove(spool, dc_mark_name(id, DC_MARK_CRASHES).text);
-        dc_spool_remove(spool, dc_spool_name("requests", id, "").text);
-        moved = !claim_all(spool, &ticket, id, error) &&
-                dc_spool_move(spool, id, state, DC_JOB_QUEUED, error);
+        dc_claim(spool, output, id, error);
     }
     dc_arena_free(&arena);
+}
+
+static bool queue_again(const dc_spool *spool, dc_listed_job job, const dc_use *obstacle,
+                        dc_error *error) {
+    dc_arena arena = {0};
+    dc_ticket ticket;
+    const bool ready = dc_ticket_load(spool, job.id, job.state, &ticket, &arena, error) &&
+                       !check_obstacle(spool, obstacle, error);
+    if (ready) {
+        reclaim(spool, job.id, ticket.output, error);
+        dc_spool_remove(spool, dc_mark_name(job.id, DC_MARK_CRASHES).text);
+        dc_spool_remove(spool, dc_spool_name("requests", job.id, "").text);
+    }
+    dc_arena_free(&arena);
+    /* On NFS a rename may seem to fail, and the server may have moved the job on by then. */
+    if (ready && !error->status)
+        dc_spool_move(spool, job.id, job.state, DC_JOB_QUEUED, error);
+    return ready && !error->status;
+}
+
+dc_status dc_intake_retry(const dc_spool *spool, dc_job_list *list,
+                          void (*tell)(void *context, int64_t id, const dc_error *fault),
+                          void *context, dc_error *error) {
+    const int lock = take_turn(spool);
+    dc_sort_jobs(list); /* so that the server finds each job's predecessors queued already */
+    dc_arena arena = {0};
+    dc_use_list uses = {0};
+    retrial retrial = {
+        spool, list, dc_arena_alloc(&arena, list->count + 1, sizeof(dc_ticket), error),
+        (const dc_use **)dc_arena_alloc(&arena, list->count + 1, sizeof(dc_use *), error)};
+    dc_live_uses(spool, &uses, &arena, error);
+    for (int64_t i = 0; i < list->count && !error->status; i++)
+        if (dc_ticket_find(spool, list->jobs[i], &retrial.tickets[i], &arena))
+            dc_add_uses(&uses, &retrial.tickets[i], list->jobs[i].id, error);
+    dc_visit_overlaps(&uses, note_obstacle, &retrial, error);
+    for (int64_t i = 0; i < list->count && !error->status; i++) {
+        dc_error fault = {0};
+        if (queue_again(spool, list->jobs[i], retrial.obstacles[i], &fault) || fault.status)
+            tell(context, list->jobs[i].id, &fault);
+    }
+    free(uses.uses);
+    dc_arena_free(&retrial.live_arena);
+    dc_arena_free(&arena);
     end_turn(lock);
-    return moved;
+    return error->status;
 }

@@ -8,14 +8,22 @@ enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3 };
 
 bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
                const dc_error *reason, dc_error *error) {
-    json_t *record = json_pack("{s:i, s:s, s:s, s:i, s:s}", "schema", 1, "version", DC_VERSION,
-                               "status", reason->status == DC_REFUSED ? "refused" : "failed",
-                               "ranks", team->size, "error", reason->message);
+    json_t *record =
+        json_pack("{s:i, s:s, s:s, s:i, s:s, s:[], s:[]}", "schema", 1, "version", DC_VERSION,
+                  "status", reason->status == DC_REFUSED ? "refused" : "failed", "ranks",
+                  team->size, "error", reason->message, "warnings", "notes");
+    dc_error lost = {0};
     dc_spool_save_json(spool, dc_record_name(id).text, record, DC_SPOOL_WHOLE | DC_SPOOL_SYNC,
-                       &(dc_error){0});
+                       &lost);
     json_decref(record);
-    dc_team_say(team, DC_WARNING, "job %" PRId64 " failed: %s", id, reason->message);
-    return dc_spool_move(spool, id, state, DC_JOB_FAILED, error);
+    if (dc_tells_of_full_disk(&lost)) {
+        dc_error_adopt(error, &lost);
+        return false;
+    }
+    const bool moved = dc_spool_move(spool, id, state, DC_JOB_FAILED, error);
+    if (moved)
+        dc_team_say(team, DC_WARNING, "job %" PRId64 " failed: %s", id, reason->message);
+    return moved;
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "service/scheduler.h"
 
+#include "service/order.h"
 #include "service/presence.h"
 #include "service/rejects.h"
 
@@ -10,6 +11,9 @@
 
 /* Before the batch system's end time, for the checkpoints. */
 #define DEADLINE_MARGIN_SECONDS 30.0
+
+/* Between two trials of the room on the disk. */
+#define TRIAL_SECONDS 0.2
 
 /* A long queue is listed so seldom that this takes one part in so many of the time. */
 enum { SCAN_SHARE = 20 };
@@ -36,6 +40,29 @@ static void pass_wish(dc_scheduler *scheduler, int leader, dc_wish wish, dc_erro
     post_order(scheduler, leader, error);
 }
 
+static void pause_for_room(dc_scheduler *scheduler) {
+    if (!scheduler->paused)
+        dc_team_say(scheduler->team, DC_WARNING,
+                    "the disk with %s is full, so no job starts; make room, and the server goes on",
+                    scheduler->spool->path);
+    scheduler->paused = true;
+    scheduler->next_trial = dc_now() + TRIAL_SECONDS;
+}
+
+static bool has_room(dc_scheduler *scheduler) {
+    if (dc_now() < scheduler->next_trial)
+        return !scheduler->paused;
+    if (dc_spool_is_full(scheduler->spool)) {
+        pause_for_room(scheduler);
+        return false;
+    }
+    if (scheduler->paused)
+        dc_team_say(scheduler->team, DC_NOTE, "%s has room again", scheduler->spool->path);
+    scheduler->paused = false;
+    scheduler->next_trial = dc_now() + TRIAL_SECONDS;
+    return true;
+}
+
 static void end_job(dc_scheduler *scheduler, int leader, const dc_letter *reply, dc_error *error) {
     const int64_t id = scheduler->posts[leader].id;
     const dc_job_state state = (dc_job_state)reply->state;
@@ -44,8 +71,19 @@ static void end_job(dc_scheduler *scheduler, int leader, const dc_letter *reply,
         snprintf(scheduler->card_failure, sizeof scheduler->card_failure, "%s", reply->message);
         dc_take_back(scheduler->spool, scheduler->team, id, true, error);
     } else {
-        dc_spool_move(scheduler->spool, id, DC_JOB_RUNNING, state, error);
+        dc_error fault = {0};
+        dc_spool_move(scheduler->spool, id, DC_JOB_RUNNING, state, &fault);
+        if (dc_tells_of_full_disk(&fault) && !scheduler->ending) {
+            pause_for_room(scheduler);
+            return; /* the reply stays, and is read again */
+        }
+        dc_error_adopt(error, &fault);
+        if (state != DC_JOB_DONE)
+            scheduler->next_trial = 0;
         scheduler->ended[state]++;
+        if (state == DC_JOB_DONE && *reply->message)
+            dc_team_say(scheduler->team, DC_WARNING,
+                        "job %" PRId64 " is done, but has no record: %s", id, reply->message);
         if (state == DC_JOB_FAILED)
             dc_team_say(scheduler->team, DC_NOTE, "job %" PRId64 " failed: %s", id, reply->message);
     }
@@ -90,14 +128,15 @@ static bool obey(void *context, const char *name) {
     if (id) {
         scheduler->ended[DC_JOB_CANCELLED] +=
             dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_CANCELLED, visit->error);
-        dc_spool_remove(scheduler->spool, dc_spool_name("requests", id, "").text);
+        if (!visit->error->status)
+            dc_spool_remove(scheduler->spool, dc_spool_name("requests", id, "").text);
     }
     return true;
 }
 
-/* The ranks that a queued job needs idle, with its ticket; or 0, if it has gone or been failed. */
-static int admit(dc_scheduler *scheduler, int64_t id, dc_ticket *ticket, dc_arena *arena,
-                 dc_error *error) {
+/* A queued job's mark, with its ticket. That is 0 if it has gone, or been failed. */
+static int64_t admit(dc_scheduler *scheduler, int64_t id, dc_ticket *ticket, dc_arena *arena,
+                     dc_error *error) {
     const int size = scheduler->team->size;
     dc_error fault = {0};
     const bool found = dc_ticket_load(scheduler->spool, id, DC_JOB_QUEUED, ticket, arena, &fault);
@@ -106,14 +145,28 @@ static int admit(dc_scheduler *scheduler, int64_t id, dc_ticket *ticket, dc_aren
                      "it wants %d ranks, and the server has %d; submit it with fewer, or retry it "
                      "on a larger server",
                      ticket->ranks, size);
+    if (found && ticket->after.count && ticket->after.ids[ticket->after.count - 1] >= id)
+        dc_error_set(&fault, DC_REFUSED,
+                     "its file is damaged (it waits for a later job); submit it again");
+    const int64_t awaited = found ? dc_awaited_job(scheduler->spool, ticket, &fault) : 0;
     if (fault.status)
         scheduler->ended[DC_JOB_FAILED] +=
             dc_reject(scheduler->spool, scheduler->team, id, DC_JOB_QUEUED, &fault, error);
     if (!found || fault.status)
         return 0;
+    if (awaited)
+        return -awaited;
     if (ticket->ranks == DC_ALL_RANKS)
         ticket->ranks = size;
     return dc_is_suspect(scheduler->spool, id) ? size : ticket->ranks;
+}
+
+static bool is_under_way(const dc_scheduler *scheduler, const dc_job_list *queued, int64_t id) {
+    for (int rank = 0; rank < scheduler->team->size; rank++)
+        if (scheduler->posts[rank].id == id)
+            return true;
+    const dc_listed_job *job = dc_listed(queued, id);
+    return job && job->mark;
 }
 
 static void scan(dc_scheduler *scheduler, dc_error *error) {
@@ -127,7 +180,7 @@ static void scan(dc_scheduler *scheduler, dc_error *error) {
         while (at < known->count && known->jobs[at].id < job->id)
             at++;
         job->mark = at < known->count && known->jobs[at].id == job->id ? known->jobs[at].mark : 0;
-        if (job->mark)
+        if (job->mark > 0 || (job->mark < 0 && is_under_way(scheduler, &found, -job->mark)))
             continue;
         dc_arena arena = {0};
         job->mark = admit(scheduler, job->id, &(dc_ticket){0}, &arena, error);
@@ -143,8 +196,8 @@ static void scan(dc_scheduler *scheduler, dc_error *error) {
 static int start_job(dc_scheduler *scheduler, int64_t id, int idle, dc_error *error) {
     dc_arena arena = {0};
     dc_ticket ticket = {0};
-    int needed = admit(scheduler, id, &ticket, &arena, error);
-    if (!needed || needed > idle ||
+    int64_t needed = admit(scheduler, id, &ticket, &arena, error);
+    if (needed <= 0 || needed > idle ||
         !dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_RUNNING, error))
         needed = 0;
     dc_arena_free(&arena);
@@ -160,7 +213,7 @@ static int start_job(dc_scheduler *scheduler, int64_t id, int idle, dc_error *er
         }
     post_order(scheduler, post.leader, error);
     scheduler->last_change = dc_now();
-    return needed;
+    return (int)needed;
 }
 
 static int ranks_held_before(const dc_scheduler *scheduler, int64_t id) {
@@ -181,11 +234,13 @@ static bool deal(dc_scheduler *scheduler, dc_error *error) {
     bool any = false, filling = false;
     for (int64_t i = 0; i < scheduler->waiting.count && (idle || !any) && !error->status; i++) {
         dc_listed_job *job = &scheduler->waiting.jobs[i];
-        any |= job->mark > 0;
-        if (job->mark && job->mark <= idle) {
+        any |= job->mark != 0;
+        if (job->mark > 0 && job->mark <= idle) {
+            if (!has_room(scheduler))
+                break;
             idle -= start_job(scheduler, job->id, idle, error);
             job->mark = 0;
-        } else if (job->mark && !filling) {
+        } else if (job->mark > 0 && !filling) {
             if (ranks_held_before(scheduler, job->id) + job->mark <= size)
                 break;
             filling = true;
@@ -200,11 +255,17 @@ static void serve(dc_scheduler *scheduler, bool busy, double *idle_since, dc_err
         scheduler->ending = DC_END_TIME;
         return;
     }
+    if (scheduler->team->interrupted && atomic_load(scheduler->team->interrupted)) {
+        scheduler->ending = DC_END_SIGNAL; /* the disk may have no room for the request */
+        return;
+    }
+    if (scheduler->paused && !has_room(scheduler))
+        return;
     const bool overdue =
         !busy && scheduler->idle_exit > 0 && now > *idle_since + scheduler->idle_exit;
     if (overdue || now >= scheduler->next_scan)
         scan(scheduler, error);
-    if (deal(scheduler, error) || busy)
+    if (deal(scheduler, error) || busy || error->status)
         *idle_since = now;
     else if (overdue)
         scheduler->ending = DC_END_IDLE;
@@ -218,10 +279,15 @@ void dc_scheduler_run(void *argument, dc_error *error) {
     while (!error->status) {
         dc_presence_show(scheduler->spool, &shown);
         const bool busy = collect(scheduler, error);
-        dc_spool_list(scheduler->spool, "requests", obey, &(visit){scheduler, error}, error);
+        dc_error fault = {0};
+        dc_spool_list(scheduler->spool, "requests", obey, &(visit){scheduler, &fault}, error);
         const bool scan_put_off = dc_now() < scheduler->next_scan;
-        if (!scheduler->ending)
-            serve(scheduler, busy, &idle_since, error);
+        if (!scheduler->ending && !error->status && !fault.status)
+            serve(scheduler, busy, &idle_since, &fault);
+        if (dc_tells_of_full_disk(&fault))
+            pause_for_room(scheduler);
+        else
+            dc_error_adopt(error, &fault);
         if (scheduler->ending && !busy)
             break;
         for (int rank = 0; scheduler->ending && rank < scheduler->team->size; rank++)

@@ -1,7 +1,8 @@
 /* Deals a queue's jobs to a server's ranks, from a thread of its own that calls no MPI.
  *
- * Jobs start in the order of their ids. Later ones fill the gaps only while the first one would
- * have to wait for still earlier jobs in any case, so it never starves. */
+ * Jobs whose predecessors are done start in the order of their ids. Later ones fill the gaps only
+ * while the first one would have to wait for still earlier jobs in any case, so it never starves.
+ */
 #pragma once
 
 #include "mpi/team.h"
@@ -36,9 +37,13 @@ typedef struct {
 
     dc_post *posts; /* for each rank */
     dc_letter *letter;
-    dc_job_list waiting; /* the mark is the ranks that it needs idle; or 0 once it has left */
+    /* The mark is the ranks that it needs idle, or minus the job that it waits for, or 0 once it
+     * has left. */
+    dc_job_list waiting;
     int64_t serial;
     double next_scan, last_change;
+    bool paused;       /* the queue's disk is full */
+    double next_trial; /* of the room on it */
     dc_arena arena;
 } dc_scheduler;
 

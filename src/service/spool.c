@@ -1,5 +1,6 @@
 #include "service/spool.h"
 
+#include "base/paths.h"
 #include "base/sizes.h"
 
 #include <errno.h>
@@ -98,7 +99,7 @@ static dc_status complete(const dc_spool *spool, dc_error *error) {
 
 dc_status dc_spool_open(dc_spool *spool, const char *path, bool create, dc_error *error) {
     *spool = (dc_spool){path, -1};
-    dc_refresh_names(path);
+    dc_refresh_path(path);
     if (create && mkdir(path, S_IRWXU) && errno != EEXIST)
         return dc_refuse(error, "cannot create %s: %s", path, strerror(errno));
     spool->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -190,6 +191,11 @@ dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state 
         for (dc_job_state state = first; state <= last; state++)
             DC_TRY(dc_spool_list(spool, dc_job_state_names[state], gather,
                                  &(gathering){list, state, error}, error));
+    dc_sort_jobs(list);
+    return DC_OK;
+}
+
+void dc_sort_jobs(dc_job_list *list) {
     if (list->count)
         qsort(list->jobs, (size_t)list->count, sizeof *list->jobs, by_id_and_mark);
     int64_t kept = 0;
@@ -197,5 +203,15 @@ dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state 
         if (i + 1 == list->count || list->jobs[i + 1].id != list->jobs[i].id)
             list->jobs[kept++] = (dc_listed_job){list->jobs[i].id, list->jobs[i].state};
     list->count = kept;
-    return DC_OK;
+}
+
+static int by_id(const void *left, const void *right) {
+    const dc_listed_job *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+dc_listed_job *dc_listed(const dc_job_list *list, int64_t id) {
+    return list->count ? bsearch(&(dc_listed_job){id}, list->jobs, (size_t)list->count,
+                                 sizeof *list->jobs, by_id)
+                       : NULL;
 }

@@ -45,9 +45,6 @@ dc_status dc_spool_list(const dc_spool *spool, const char *folder,
                         bool (*visit)(void *context, const char *name), void *context,
                         dc_error *error);
 
-/* Makes this host forget what it has cached of the names along a path, which may be any. */
-void dc_refresh_names(const char *path);
-
 /* Other hosts notice a change in a folder by its time stamp, and so miss the second of two within
  * one tick of the file server's clock. This makes them look again. */
 void dc_spool_touch_folders(const dc_spool *spool);
@@ -61,6 +58,12 @@ dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *n
 
 /* Whether a value of errno means a full disk or quota. */
 bool dc_means_full(int cause);
+
+/* Whether an error tells of that. */
+bool dc_tells_of_full_disk(const dc_error *error);
+
+/* Whether the disk lacks room for a job's record. It tries, since a quota shows in no other way. */
+bool dc_spool_is_full(const dc_spool *spool);
 
 /* Both are false if the file system gives no answer. */
 bool dc_spool_has(const dc_spool *spool, const char *name);
@@ -106,3 +109,9 @@ typedef struct {
 /* The jobs whose state lies in this range, by their ids. */
 dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state last,
                         dc_job_list *list, dc_error *error);
+
+/* Sorts a list by its ids. Of several entries for one job, that with the highest mark stays. */
+void dc_sort_jobs(dc_job_list *list);
+
+/* In a sorted list; or NULL. */
+dc_listed_job *dc_listed(const dc_job_list *list, int64_t id);

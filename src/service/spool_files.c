@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +21,8 @@
 /* The pauses double from 1 ms, so these take a second in all. */
 enum { MOST_RETRIES = 10 };
 
+enum { TRIAL_BYTES = 16384 };
+
 dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *name,
                           dc_error *error) {
     const int cause = errno;
@@ -30,8 +31,20 @@ dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *n
     return DC_FAILED;
 }
 
+static const int full_causes[] = {ENOSPC, EDQUOT, EFBIG};
+
 bool dc_means_full(int cause) {
-    return cause == ENOSPC || cause == EDQUOT;
+    for (int i = 0; i < DC_COUNT(full_causes); i++)
+        if (cause == full_causes[i])
+            return true;
+    return false;
+}
+
+bool dc_tells_of_full_disk(const dc_error *error) {
+    for (int i = 0; error->status && i < DC_COUNT(full_causes); i++)
+        if (dc_has_extension(error->message, strerror(full_causes[i])))
+            return true;
+    return false;
 }
 
 /* After a call has failed: pauses and returns true if the fault may pass. It keeps errno. */
@@ -45,26 +58,13 @@ static bool worth_retrying(int *retries) {
     return false;
 }
 
-static void refresh_folder(int base, const char *folder) {
-    const int listing = openat(base, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (listing >= 0)
-        close(listing);
-}
-
-void dc_refresh_names(const char *path) {
-    refresh_folder(AT_FDCWD, *path == '/' ? "/" : ".");
-    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
-        refresh_folder(AT_FDCWD, folder);
-    }
-}
-
 static void refresh(const dc_spool *spool, const char *name) {
     const char *slash = strrchr(name, '/');
     dc_word folder = {""};
     dc_append(folder.text, sizeof folder.text, "./%.*s", slash ? (int)(slash - name) : 0, name);
-    refresh_folder(spool->folder, folder.text);
+    const int listing = openat(spool->folder, folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (listing >= 0)
+        close(listing);
 }
 
 int dc_spool_open_file(const dc_spool *spool, const char *name, int flags) {
@@ -212,6 +212,16 @@ dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *te
         dc_spool_remove(spool, first);
     errno = cause;
     return cause ? dc_spool_cannot(spool, "write", name, error) : DC_OK;
+}
+
+bool dc_spool_is_full(const dc_spool *spool) {
+    char text[TRIAL_BYTES + 1] = "";
+    memset(text, ' ', TRIAL_BYTES);
+    const dc_word name = draft_for("drafts/");
+    dc_error fault = {0};
+    dc_spool_write(spool, name.text, text, 0, &fault);
+    dc_spool_remove(spool, name.text);
+    return dc_tells_of_full_disk(&fault);
 }
 
 dc_status dc_spool_sync(const dc_spool *spool, const char *name, dc_error *error) {

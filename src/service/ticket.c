@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SCHEMA = 1, MOST_CRASHES = 1024, ALONE = 'a' };
+/* Only a job with predecessors gets the second, since a reader of the first would ignore them. */
+enum { FIRST_SCHEMA = 1, SCHEMA = 2 };
+
+enum { MOST_CRASHES = 1024, ALONE = 'a' };
 #define LARGEST_JSON (16 * DC_MIB)
 
 /* JSON's strings are UTF-8, and a file's name need not be. Such a text becomes a list of bytes. */
@@ -41,19 +44,36 @@ static const char *line_of(const json_t *value, dc_arena *arena, dc_error *error
     return line;
 }
 
+static void set_places(json_t *all, const char *key, dc_places places) {
+    if (places.count)
+        json_object_set_new(all, key, json_array());
+    for (int i = 0; i < places.count; i++)
+        json_array_append_new(json_object_get(all, key), encode(places.places[i]));
+}
+
 const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *error) {
     json_t *arguments = json_array();
     for (int i = 0; i < ticket->count; i++)
         json_array_append_new(arguments, encode(ticket->arguments[i]));
     json_t *all = json_pack(
-        "{s:i, s:o, s:o, s:o, s:o, s:o}", "schema", SCHEMA, "arguments", arguments, "folder",
-        encode(ticket->folder), "output", encode(ticket->output), "name", encode(ticket->name),
-        "ranks", ticket->ranks == DC_ALL_RANKS ? json_string("all") : json_integer(ticket->ranks));
-    if (ticket->trace)
-        json_object_set_new(all, "trace", encode(ticket->trace));
+        "{s:i, s:o, s:o, s:o, s:o, s:o}", "schema", ticket->after.count ? SCHEMA : FIRST_SCHEMA,
+        "arguments", arguments, "folder", encode(ticket->folder), "output", encode(ticket->output),
+        "name", encode(ticket->name), "ranks",
+        ticket->ranks == DC_ALL_RANKS ? json_string("all") : json_integer(ticket->ranks));
+    set_places(all, "reads", ticket->reads);
+    set_places(all, "writes", ticket->writes);
+    if (ticket->after.count)
+        json_object_set_new(all, "after", json_array());
+    for (int64_t i = 0; i < ticket->after.count; i++)
+        json_array_append_new(json_object_get(all, "after"), json_integer(ticket->after.ids[i]));
     const char *text = line_of(all, arena, error);
     json_decref(all);
-    return text;
+    if (text && strlen(text) > DC_LARGEST_TICKET)
+        dc_error_set(error, DC_REFUSED,
+                     "a job's files and predecessors take over %s to list; submit it when the "
+                     "earlier jobs have ended, and name its files without links",
+                     dc_say_bytes(DC_LARGEST_TICKET).text);
+    return error->status ? NULL : text;
 }
 
 /* A byte takes six in JSON at worst. */
@@ -67,6 +87,47 @@ dc_status dc_ticket_check(const dc_ticket *ticket, dc_error *error) {
             error, "a job may have %d arguments, of %s in all; name many files by a quoted pattern",
             DC_MOST_JOB_ARGUMENTS, dc_say_bytes(most).text);
     return DC_OK;
+}
+
+static bool take_places(const json_t *list, dc_places *places, dc_arena *arena, dc_error *error) {
+    const int count = (int)json_array_size(list);
+    if (count)
+        places->places = (const char **)dc_arena_alloc(arena, count, sizeof(char *), error);
+    for (; places->count < count; places->count++) {
+        const char *place = decode(json_array_get(list, (size_t)places->count), arena, error);
+        if (error->status || !place || *place != '/')
+            return false;
+        places->places[places->count] = place;
+    }
+    return true;
+}
+
+/* A file without "writes" has an output and a trace at most. */
+static bool take_writes(const json_t *all, dc_places *writes, dc_arena *arena, dc_error *error) {
+    if (json_object_get(all, "writes"))
+        return take_places(json_object_get(all, "writes"), writes, arena, error);
+    json_t *list = json_array();
+    for (int i = 0; i < 2; i++) {
+        json_t *place = json_object_get(all, i ? "trace" : "output");
+        if (place && !json_is_null(place))
+            json_array_append(list, place);
+    }
+    const bool sound = take_places(list, writes, arena, error);
+    json_decref(list);
+    return sound;
+}
+
+static bool take_ids(const json_t *list, dc_ids *ids, dc_arena *arena, dc_error *error) {
+    const int64_t count = (int64_t)json_array_size(list);
+    if (count)
+        ids->ids = dc_arena_alloc(arena, count, sizeof *ids->ids, error);
+    for (int64_t last = 0; ids->count < count; ids->count++) {
+        const int64_t id = json_integer_value(json_array_get(list, (size_t)ids->count));
+        if (error->status || id <= last)
+            return false;
+        ids->ids[ids->count] = last = id;
+    }
+    return !list || json_is_array(list);
 }
 
 static dc_status take_members(const json_t *all, dc_ticket *ticket, dc_arena *arena,
@@ -90,16 +151,19 @@ static dc_status take_members(const json_t *all, dc_ticket *ticket, dc_arena *ar
                           decode(json_object_get(all, "folder"), arena, error),
                           decode(json_object_get(all, "output"), arena, error),
                           decode(json_object_get(all, "name"), arena, error),
-                          (int)wanted,
-                          decode(json_object_get(all, "trace"), arena, error)};
+                          (int)wanted};
     bool sound = count && count <= DC_MOST_JOB_ARGUMENTS;
     for (size_t i = 0; sound && i < count; i++)
         sound = (words[i] = decode(json_array_get(arguments, i), arena, error));
-    const char *bad = schema < 1                                         ? "schema"
-                      : !sound                                           ? "arguments"
-                      : !ticket->folder || *ticket->folder != '/'        ? "folder"
-                      : !all_ranks && (wanted < 1 || wanted > INT32_MAX) ? "ranks"
-                                                                         : NULL;
+    const char *bad =
+        schema < 1                                                                  ? "schema"
+        : !sound                                                                    ? "arguments"
+        : !ticket->folder || *ticket->folder != '/'                                 ? "folder"
+        : !all_ranks && (wanted < 1 || wanted > INT32_MAX)                          ? "ranks"
+        : !take_places(json_object_get(all, "reads"), &ticket->reads, arena, error) ? "reads"
+        : !take_writes(all, &ticket->writes, arena, error)                          ? "writes"
+        : !take_ids(json_object_get(all, "after"), &ticket->after, arena, error)    ? "after"
+                                                                                    : NULL;
     if (bad)
         dc_error_set(error, DC_REFUSED, "its file is damaged (no valid \"%s\"); submit it again",
                      bad);
@@ -135,6 +199,28 @@ bool dc_ticket_load(const dc_spool *spool, int64_t id, dc_job_state state, dc_ti
                     dc_arena *arena, dc_error *error) {
     const char *text = dc_ticket_read(spool, id, state, arena, error);
     return text && !dc_ticket_parse(text, ticket, arena, error);
+}
+
+bool dc_ticket_find(const dc_spool *spool, dc_listed_job job, dc_ticket *ticket, dc_arena *arena) {
+    dc_error damage = {0};
+    for (int look = 0; look < DC_JOB_STATES && job.state < DC_JOB_STATES && !damage.status;
+         look++) {
+        if (dc_ticket_load(spool, job.id, job.state, ticket, arena, &damage))
+            return true;
+        job.state = dc_spool_state(spool, job.id);
+    }
+    *ticket = (dc_ticket){0};
+    return false;
+}
+
+static int by_value(const void *left, const void *right) {
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool dc_runs_after(const dc_ticket *ticket, int64_t id) {
+    return ticket->after.count &&
+           bsearch(&id, ticket->after.ids, (size_t)ticket->after.count, sizeof id, by_value);
 }
 
 dc_crashes dc_crashes_of(const dc_spool *spool, int64_t id) {

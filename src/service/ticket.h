@@ -10,12 +10,23 @@ enum { DC_ALL_RANKS = 0, DC_MOST_JOB_ARGUMENTS = 4096 };
 #define DC_LARGEST_TICKET DC_MIB
 
 typedef struct {
+    const char **places; /* as uses.h describes them */
+    int count;
+} dc_places;
+
+typedef struct {
+    int64_t *ids; /* rising */
+    int64_t count;
+} dc_ids;
+
+typedef struct {
     const char *const *arguments;
     int count;
     const char *folder;        /* absolute */
     const char *output, *name; /* either may be NULL; the first is absolute */
     int ranks;
-    const char *trace; /* absolute, or NULL */
+    dc_places reads, writes; /* any output is the first that it writes */
+    dc_ids after;            /* the jobs that must be done before it starts */
 } dc_ticket;
 
 /* Refuses one that is too large. */
@@ -34,6 +45,11 @@ const char *dc_ticket_read(const dc_spool *spool, int64_t id, dc_job_state state
 /* Both. False without an error if the job is not in that state. */
 bool dc_ticket_load(const dc_spool *spool, int64_t id, dc_job_state state, dc_ticket *ticket,
                     dc_arena *arena, dc_error *error);
+
+/* The same for a job that may have moved on since it was listed. False also if it is damaged. */
+bool dc_ticket_find(const dc_spool *spool, dc_listed_job job, dc_ticket *ticket, dc_arena *arena);
+
+bool dc_runs_after(const dc_ticket *ticket, int64_t id);
 
 #define DC_MARK_BEGUN ".begun"     /* the checkpoint in its output is its own */
 #define DC_MARK_CRASHES ".crashes" /* a letter for each server that died while it ran */
@@ -58,6 +74,8 @@ dc_status dc_spool_save_json(const dc_spool *spool, const char *name, const json
 static inline dc_word dc_record_name(int64_t id) {
     return dc_spool_name("records", id, ".json");
 }
+
+#define DC_LOGGED_WARNING "warning: " /* before such a line in the log */
 
 static inline dc_word dc_log_name(int64_t id) {
     return dc_spool_name("logs", id, ".log");

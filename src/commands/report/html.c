@@ -1,11 +1,12 @@
 /* The report's page. */
 #include "commands/report/files.h"
+#include "commands/report/remarks.h"
 #include "io/report/chart.h"
 
 #include <string.h>
 
 /* What a page shows at most; a sheet has every record. */
-enum { MOST_SERIES = 200, MOST_LEFT_OUT = 200, MOST_RUN_FOLDERS = 50 };
+enum { MOST_SERIES = 200, MOST_LEFT_OUT = 200, MOST_REMARKS = 200, MOST_RUN_FOLDERS = 50 };
 #define PICTURE_ROOM (24 * DC_MIB)
 
 enum { SENTENCE = 8192 };
@@ -191,6 +192,18 @@ static void write_left_out(FILE *page, const json_t *left_out) {
     say_rest(page, json_array_size(left_out), MOST_LEFT_OUT, "runs");
 }
 
+static void write_remarks(FILE *page, const json_t *result, dc_tone tone) {
+    const json_t *remarks = json_object_get(result, dc_remark_keys[tone]);
+    if (json_array_size(remarks))
+        dc_page_element(page, "h2", NULL, tone == DC_WARNING ? "Warnings" : "Notes");
+    for (size_t i = 0; i < json_array_size(remarks) && i < MOST_REMARKS; i++) {
+        char text[SENTENCE] = "";
+        dc_append_remark(text, sizeof text, json_array_get(remarks, i));
+        dc_page_element(page, "p", tone == DC_WARNING ? "caution" : NULL, text);
+    }
+    say_rest(page, json_array_size(remarks), MOST_REMARKS, dc_remark_keys[tone]);
+}
+
 typedef struct {
     const json_t *result;
     const char *const *run_folders;
@@ -206,6 +219,7 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
         "<p class=\"aside\">From %.0f record%s. Times are those of the work, without the start, "
         "the first read and the last write.</p>\n",
         records, records == 1 ? "" : "s");
+    write_remarks(page, contents->result, DC_WARNING);
     size_t folders = 0;
     for (int64_t picture_room = PICTURE_ROOM; contents->run_folders[folders]; folders++)
         if (folders < MOST_RUN_FOLDERS)
@@ -215,6 +229,7 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
         write_series(page, json_array_get(all, i), &team->error);
     say_rest(page, json_array_size(all), MOST_SERIES, "series");
     write_left_out(page, json_object_get(contents->result, "left_out"));
+    write_remarks(page, contents->result, DC_NOTE);
     dc_page_end(page);
     return team->error.status;
 }

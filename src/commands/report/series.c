@@ -1,6 +1,7 @@
 #include "commands/report/series.h"
 
 #include "base/quantile.h"
+#include "commands/report/remarks.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -251,6 +252,25 @@ static json_t *left_out_entry(const json_t *record) {
     return entry;
 }
 
+static json_t *remarks_of(const json_t *records, dc_tone tone) {
+    json_t *found = json_object(), *record;
+    size_t index;
+    json_array_foreach(records, index, record) {
+        char run[LONGEST_TITLE] = "";
+        if (!json_array_size(json_object_get(record, dc_remark_keys[tone])))
+            continue;
+        json_t *options = telling_options(record), *title = title_of(record, options);
+        if (dc_json_at(record, "job.id"))
+            dc_append(run, sizeof run, "job %.0f", dc_number_at(record, "job.id"));
+        else
+            dc_append_json(run, sizeof run, title);
+        dc_gather_remarks(found, record, tone, run);
+        json_decref(title);
+        json_decref(options);
+    }
+    return dc_remark_list(found);
+}
+
 dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error) {
     const int64_t count = (int64_t)json_array_size(records);
     json_t *groups = json_object(), *all = json_array(), *left_out = json_array(), *group;
@@ -279,5 +299,7 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
     dc_json_set_integer(result, "records", count);
     json_object_set_new(result, "series", all);
     json_object_set_new(result, "left_out", left_out);
+    json_object_set_new(result, "warnings", remarks_of(records, DC_WARNING));
+    json_object_set_new(result, "notes", remarks_of(records, DC_NOTE));
     return error->status;
 }

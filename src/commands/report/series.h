@@ -4,7 +4,7 @@
 
 #include "commands/report/records.h"
 
-/* Sets "records", "series" and "left_out" in `result`. */
+/* Sets "records", "series", "left_out", "warnings" and "notes" in `result`. */
 dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error);
 
 /* Sets a series' "bottleneck" and "cautions", from its rows. */

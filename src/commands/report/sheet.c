@@ -1,4 +1,5 @@
 #include "commands/report/files.h"
+#include "commands/report/remarks.h"
 #include "mpi/shared_file.h"
 
 #include <stdlib.h>
@@ -24,6 +25,20 @@ dc_status dc_save_stream(dc_team *team, const char *path,
     return team->error.status;
 }
 
+/* A record's warnings make one cell, with a line for each, and so do its notes. */
+static json_t *join_lines(const json_t *list) {
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    for (size_t i = 0; stream && i < json_array_size(list); i++) {
+        const char *line = json_string_value(json_array_get(list, i));
+        fprintf(stream, "%s%s", i ? "\n" : "", line ? line : "");
+    }
+    json_t *cell = stream && !fclose(stream) ? json_string(text) : NULL;
+    free(text);
+    return cell;
+}
+
 /* Puts the leaves under `value` into `cells`. What is too deep or too long stays one cell of JSON.
  */
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it
@@ -31,6 +46,11 @@ static void flatten(json_t *cells, const char *name, json_t *value, int depth) {
     const char *key;
     json_t *member;
     size_t index;
+    if (json_is_array(value) &&
+        (!strcmp(name, dc_remark_keys[DC_WARNING]) || !strcmp(name, dc_remark_keys[DC_NOTE]))) {
+        json_object_set_new(cells, name, join_lines(value));
+        return;
+    }
     if (depth == DEEPEST || json_array_size(value) > LONGEST_LIST ||
         !(json_is_object(value) || json_is_array(value))) {
         json_object_set(cells, name, value);

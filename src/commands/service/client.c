@@ -1,14 +1,20 @@
 #include "commands/service/client.h"
 
-#include "commands/report/records.h"
+#include "commands/report/remarks.h"
 #include "service/presence.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A server that starts along with its first client should be up by then. */
 #define QUIET_SECONDS 2.0
+
+/* Between two looks at the room on the disk, while a client waits. */
+#define ROOM_SECONDS 10.0
+
+enum { MOST_REMARKS_SAID = 20 };
 
 dc_status dc_client_open(dc_job *job, dc_spool *spool, bool create) {
     dc_error *error = &job->team->error;
@@ -76,14 +82,7 @@ json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state) {
 void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed, bool with_folder) {
     dc_arena arena = {0};
     dc_ticket ticket;
-    dc_error damage = {0};
-    /* It may have moved on since it was listed. */
-    dc_job_state state = listed.state;
-    for (int look = 0; look < DC_JOB_STATES && state < DC_JOB_STATES && !damage.status; look++) {
-        if (!dc_ticket_load(spool, listed.id, state, &ticket, &arena, &damage)) {
-            state = dc_spool_state(spool, listed.id);
-            continue;
-        }
+    if (dc_ticket_find(spool, listed, &ticket, &arena)) {
         json_t *arguments = json_array();
         for (int i = 0; i < ticket.count; i++)
             json_array_append_new(arguments, dc_json_text(ticket.arguments[i]));
@@ -94,9 +93,29 @@ void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed,
         json_object_set_new(entry, "arguments", arguments);
         if (with_folder)
             json_object_set_new(entry, "folder", dc_json_text(ticket.folder));
-        break;
+        if (ticket.after.count)
+            json_object_set_new(entry, "after", json_array());
+        for (int64_t i = 0; i < ticket.after.count; i++)
+            json_array_append_new(json_object_get(entry, "after"),
+                                  json_integer(ticket.after.ids[i]));
     }
     dc_arena_free(&arena);
+}
+
+void dc_copy_remarks(json_t *entry, const json_t *record) {
+    for (dc_tone tone = DC_NOTE; tone <= DC_WARNING; tone++) {
+        json_t *remarks = json_object_get(record, dc_remark_keys[tone]);
+        json_object_set_new(entry, dc_remark_keys[tone],
+                            json_is_array(remarks) ? json_incref(remarks) : json_array());
+    }
+}
+
+bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool) {
+    const bool full = dc_spool_is_full(spool);
+    if (full)
+        dc_team_say(team, DC_WARNING, "the disk with %s is full, so its server pauses; make room",
+                    spool->path);
+    return full;
 }
 
 static bool note_job(void *found, const char *name) {
@@ -116,7 +135,7 @@ static bool has_work(const dc_spool *spool, dc_error *error) {
 dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
     dc_team *team = job->team;
     const double patience = job->value[DC_OPT_PATIENCE].real, started = dc_now();
-    double served = started;
+    double served = started, next_look = started + QUIET_SECONDS;
     bool warned = false;
     dc_team_progress(team, (dc_progress){0});
     for (int64_t next = 0; !team->error.status; dc_doze(started)) {
@@ -141,20 +160,48 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
             dc_team_say(team, DC_WARNING, "no server is alive for %s; waiting up to %s for one",
                         spool->path, dc_say_duration(patience).text);
         warned = missed;
+        if (dc_now() > next_look)
+            next_look = dc_warn_of_full_disk(team, spool) ? INFINITY : dc_now() + ROOM_SECONDS;
     }
     return team->error.status;
+}
+
+/* Each text is said once, however many jobs had it. */
+static void say_remarks(dc_job *job, dc_tone tone) {
+    json_t *found = json_object(), *entry;
+    size_t index;
+    json_array_foreach(json_object_get(job->result, "jobs"), index, entry) {
+        dc_word name = {""};
+        dc_append(name.text, sizeof name.text, "job %.0f", dc_number_at(entry, "id"));
+        dc_gather_remarks(found, entry, tone, name.text);
+    }
+    json_t *list = dc_remark_list(found);
+    for (size_t i = 0; i < json_array_size(list) && i < MOST_REMARKS_SAID; i++) {
+        char line[DC_MESSAGE_SIZE] = "";
+        dc_append_remark(line, sizeof line, json_array_get(list, i));
+        dc_team_say(job->team, tone, "%s", line);
+    }
+    if (json_array_size(list) > MOST_REMARKS_SAID)
+        dc_team_say(job->team, tone, "and %zu more; see distcompute status",
+                    json_array_size(list) - MOST_REMARKS_SAID);
+    json_decref(list);
 }
 
 dc_status dc_judge_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
     const dc_listed_job *first = NULL; /* one that only stopped comes last */
     int64_t others = -1;
     for (const dc_listed_job *at = list->jobs; at && at < list->jobs + list->count; at++) {
-        dc_list_job(job, at->id, at->state);
+        json_t *record = dc_spool_json(spool, dc_record_name(at->id).text);
+        dc_copy_remarks(dc_list_job(job, at->id, at->state), record);
+        json_decref(record);
         others += at->state != DC_JOB_DONE;
         if (at->state != DC_JOB_DONE &&
             (!first || (first->state == DC_JOB_STOPPED && at->state != DC_JOB_STOPPED)))
             first = at;
     }
+    if (list->count == 1)
+        say_remarks(job, DC_NOTE);
+    say_remarks(job, DC_WARNING);
     if (!first)
         return DC_OK;
     dc_error *error = &job->team->error;
@@ -196,6 +243,10 @@ dc_status dc_queue_records(dc_team *team, const char *path, bool finished_only, 
             char line[4096] = "";
             dc_append_json(line, sizeof line, json_object_get(about, "arguments"));
             json_object_set_new(about, "arguments", dc_json_text(line));
+            *line = '\0';
+            dc_append_json(line, sizeof line, json_object_get(about, "after"));
+            if (*line)
+                json_object_set_new(about, "after", dc_json_text(line));
             json_t *row = json_pack("{s:o}", "job", about);
             json_object_update(row, record);
             json_array_append_new(records, row);

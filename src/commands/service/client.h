@@ -20,14 +20,21 @@ dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, d
 /* Adds {id, state} to the result's `jobs`, and returns it. */
 json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state);
 
-/* Adds the job's name, ranks and arguments; `with_folder`, that too. */
+/* Adds the job's name, ranks, arguments and any predecessors; `with_folder`, that too. */
 void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed, bool with_folder);
+
+/* Adds the `warnings` and `notes` of a job's record, which may be NULL. */
+void dc_copy_remarks(json_t *entry, const json_t *record);
+
+/* Warns, and returns true, if the queue's disk is full. */
+bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool);
 
 /* Waits until all of the list are in final states, and sets those. With no `jobs` it waits for the
  * whole queue. It stops once there has been no server for the command's --patience. */
 dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list);
 
-/* Lists the jobs, and fails unless all are done. One job's failure gives its own status. */
+/* Lists the jobs, says their warnings, and fails unless all are done. One job's failure gives its
+ * own status. */
 dc_status dc_judge_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list);
 
 /* Adds a record for each of the queue's jobs, with the member `job`; `finished_only` leaves out

@@ -1,5 +1,6 @@
 #include "commands/service/runner.h"
 
+#include "base/paths.h"
 #include "commands/record.h"
 #include "commands/report/records.h"
 #include "commands/resources.h"
@@ -57,7 +58,7 @@ typedef struct {
 static void say(void *context, dc_tone tone, const char *message) {
     const ears *ears = context;
     char line[DC_MESSAGE_SIZE + 16] = "";
-    dc_append(line, sizeof line, "%s%s\n", tone == DC_WARNING ? "warning: " : "", message);
+    dc_append(line, sizeof line, "%s%s\n", tone == DC_WARNING ? DC_LOGGED_WARNING : "", message);
     dc_spool_write(ears->spool, dc_log_name(ears->id).text, line, DC_SPOOL_APPEND, &(dc_error){0});
 }
 
@@ -107,7 +108,12 @@ static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, 
     dc_ticket ticket;
     DC_TRY(dc_ticket_parse(shared, &ticket, arena, error));
     DC_TRY(dc_parse_job((dc_arguments){ticket.arguments, ticket.count}, invocation, error));
-    dc_refresh_names(ticket.folder);
+    /* An earlier job may just have written them, on another host. */
+    for (int i = 0; i < ticket.reads.count; i++)
+        dc_refresh_path(ticket.reads.places[i]);
+    for (int i = 0; i < ticket.writes.count; i++)
+        dc_refresh_path(ticket.writes.places[i]);
+    dc_refresh_path(ticket.folder);
     if (chdir(ticket.folder))
         return dc_refuse(error, "cannot enter its folder, %s: %s", ticket.folder, strerror(errno));
     return DC_OK;
@@ -140,21 +146,42 @@ static dc_job_state state_after(dc_runner *runner, const json_t *record, dc_stat
     return strcmp(dc_text_at(record, "stop_reason"), "signal") ? DC_JOB_STOPPED : DC_JOB_QUEUED;
 }
 
+/* On a full disk the rank waits for room, until the server ends or the job is cancelled. */
+static dc_status save_record(dc_runner *runner, int64_t id, const json_t *record, dc_error *error) {
+    for (const double since = dc_now();; dc_doze(since)) {
+        *error = (dc_error){0};
+        dc_spool_save_json(runner->spool, dc_record_name(id).text, record,
+                           DC_SPOOL_WHOLE | DC_SPOOL_SYNC, error);
+        if (!dc_tells_of_full_disk(error) || atomic_load(&runner->interrupted))
+            return error->status;
+    }
+}
+
 static void conclude(dc_runner *runner, dc_team *team, ears *ears, const json_t *record,
                      dc_letter *reply) {
     reply->state = (int32_t)state_after(runner, record, team->error.status);
+    dc_spool_remove(ears->spool, dc_mark_name(ears->id, DC_MARK_PROGRESS).text);
     if (team->error.status) {
         dc_append(reply->message, sizeof reply->message, "%s", team->error.message);
         say(ears, DC_NOTE, team->error.message);
     }
-    dc_error lost = {0};
-    dc_spool_remove(ears->spool, dc_mark_name(ears->id, DC_MARK_PROGRESS).text);
-    if (dc_spool_save_json(ears->spool, dc_record_name(ears->id).text, record,
-                           DC_SPOOL_WHOLE | DC_SPOOL_SYNC, &lost) &&
-        reply->state == DC_JOB_DONE) {
-        reply->state = DC_JOB_FAILED; /* the record may be all of its result */
-        dc_append(reply->message, sizeof reply->message, "%s", lost.message);
+    /* Its outputs usually share the disk, so it gets another try when there is room. */
+    if (reply->state == DC_JOB_FAILED && dc_spool_is_full(ears->spool)) {
+        reply->state = DC_JOB_QUEUED;
+        return;
     }
+    dc_error lost;
+    if (!save_record(runner, ears->id, record, &lost))
+        return;
+    dc_spool_remove(ears->spool, dc_record_name(ears->id).text); /* an earlier start's */
+    if (reply->state != DC_JOB_DONE)
+        return;
+    dc_append(reply->message, sizeof reply->message, "%s", lost.message);
+    /* Without an output, the record is all of its result. */
+    if (!dc_tells_of_full_disk(&lost))
+        reply->state = DC_JOB_FAILED;
+    else if (!dc_json_at(record, "options.output"))
+        reply->state = DC_JOB_QUEUED;
 }
 
 void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) {

@@ -1,11 +1,26 @@
 /* The commands that look at a queue: status and wait. */
-#include "commands/report/records.h"
+#include "commands/report/remarks.h"
 #include "commands/service/client.h"
 #include "service/presence.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LOG_SHOWN (64 * DC_KIB)
+
+/* A job that runs has no record yet. Its log tells of all its starts, so a line may be repeated. */
+static void add_logged_remarks(json_t *entry, char *log) {
+    json_t *seen = json_object();
+    for (const char *line; (line = strsep(&log, "\n"));) {
+        if (!*line || json_object_get(seen, line))
+            continue;
+        json_object_set_new_nocheck(seen, line, json_true());
+        const bool warns = !strncmp(line, DC_LOGGED_WARNING, strlen(DC_LOGGED_WARNING));
+        json_array_append_new(json_object_get(entry, dc_remark_keys[warns ? DC_WARNING : DC_NOTE]),
+                              dc_json_text(line + (warns ? strlen(DC_LOGGED_WARNING) : 0)));
+    }
+    json_decref(seen);
+}
 
 static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, bool fully) {
     json_t *entry = dc_list_job(job, listed.id, listed.state);
@@ -13,19 +28,22 @@ static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, b
     if (listed.state == DC_JOB_RUNNING)
         json_object_set_new(entry, "progress",
                             dc_spool_json(spool, dc_mark_name(listed.id, DC_MARK_PROGRESS).text));
-    json_t *record = listed.state == DC_JOB_FAILED || (fully && listed.state >= DC_JOB_DONE)
-                         ? dc_spool_json(spool, dc_record_name(listed.id).text)
-                         : NULL;
+    json_t *record =
+        listed.state >= DC_JOB_DONE ? dc_spool_json(spool, dc_record_name(listed.id).text) : NULL;
     if (listed.state == DC_JOB_FAILED)
         json_object_set(entry, "error", json_object_get(record, "error"));
+    dc_copy_remarks(entry, record);
+    dc_arena arena = {0};
+    char *log = fully || listed.state == DC_JOB_RUNNING
+                    ? dc_spool_read(spool, dc_log_name(listed.id).text, LOG_SHOWN, &arena, NULL)
+                    : NULL;
     if (fully) {
-        dc_arena arena = {0};
-        const char *log =
-            dc_spool_read(spool, dc_log_name(listed.id).text, LOG_SHOWN, &arena, NULL);
         json_object_set_new(entry, "log", dc_json_text(log ? log : ""));
         json_object_set(entry, "record", record ? record : json_null());
-        dc_arena_free(&arena);
     }
+    if (listed.state == DC_JOB_RUNNING)
+        add_logged_remarks(entry, log);
+    dc_arena_free(&arena);
     json_decref(record);
 }
 
@@ -39,6 +57,8 @@ static dc_status show(dc_job *job, const dc_spool *spool, dc_arena *arena) {
         show_job(job, spool, list->jobs[i], named.count);
     free(all.jobs);
     json_t *server = dc_live_server(spool);
+    if (server && !named.count)
+        dc_warn_of_full_disk(job->team, spool);
     json_object_set_new(job->result, "server", server ? server : json_null());
     return job->team->error.status;
 }

@@ -49,6 +49,19 @@ const dc_command dc_cancel_command = {
     .run = run_cancel,
 };
 
+/* A job that cannot come back is an error only if the command names it. */
+static void tell_of_retry(void *context, int64_t id, const dc_error *fault) {
+    dc_job *job = context;
+    if (!fault->status)
+        dc_list_job(job, id, DC_JOB_QUEUED);
+    else if (fault->status == DC_REFUSED && !job->invocation->input[1])
+        dc_team_say(job->team, DC_WARNING, "job %" PRId64 " stays as it is: %s", id,
+                    fault->message);
+    else
+        dc_error_set(&job->team->error, fault->status, "job %" PRId64 " stays as it is: %s", id,
+                     fault->message);
+}
+
 static dc_status retry(dc_job *job, const dc_spool *spool, dc_arena *arena) {
     dc_error *error = &job->team->error;
     dc_job_list named, all = {0};
@@ -61,19 +74,8 @@ static dc_status retry(dc_job *job, const dc_spool *spool, dc_arena *arena) {
                              named.jobs[i].id, dc_job_state_names[named.jobs[i].state]);
     if (!named.count)
         dc_spool_jobs(spool, DC_JOB_FAILED, DC_JOB_STOPPED, &all, error);
-    const dc_job_list *list = named.count ? &named : &all;
-    for (int64_t i = 0; i < list->count && !error->status; i++) {
-        const int64_t id = list->jobs[i].id;
-        dc_error fault = {0};
-        if (dc_intake_retry(spool, id, list->jobs[i].state, &fault))
-            dc_list_job(job, id, DC_JOB_QUEUED);
-        else if (fault.status == DC_REFUSED && !named.count)
-            dc_team_say(job->team, DC_WARNING, "job %" PRId64 " stays as it is: %s", id,
-                        fault.message);
-        else if (fault.status)
-            dc_error_set(error, fault.status, "job %" PRId64 " stays as it is: %s", id,
-                         fault.message);
-    }
+    if (!error->status)
+        dc_intake_retry(spool, named.count ? &named : &all, tell_of_retry, job, error);
     free(all.jobs);
     return error->status;
 }

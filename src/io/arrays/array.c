@@ -54,6 +54,10 @@ static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) 
     return dc_is_market(input) ? MARKET : TABLE;
 }
 
+int64_t dc_array_path_length(const char *name) {
+    return dc_hdf5_path_length(name);
+}
+
 bool dc_holds_array(dc_team *team, const char *name) {
     char path[PATH_MAX] = "";
     dc_append(path, sizeof path, "%.*s", (int)dc_hdf5_path_length(name), name);

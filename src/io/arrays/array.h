@@ -56,6 +56,9 @@ typedef struct {
     dc_arena arena;
 } dc_array;
 
+/* How much of an array's name is its file or pattern. What follows is a dataset. */
+int64_t dc_array_path_length(const char *name);
+
 /* Whether it is a generator, or a file in a format for arrays other than delimited text. */
 bool dc_holds_array(dc_team *team, const char *name);
 
