@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import threading
 import time
 from pathlib import Path
@@ -91,6 +92,11 @@ def test_a_server_that_died_on_another_host_is_replaced(cpu):
     assert lying_in("done") == [1]
 
 
+def has_paused(process):
+    ready = select.select([process.stderr], [], [], 20)[0]
+    return ready and "is full, so no job starts" in process.stderr.readline()
+
+
 def test_a_full_disk_pauses_the_server(cpu):
     """The first job ends while the disk is full, and the others would start."""
     jobs = submit_lines([(*ENDLESS, "-o", "run", "--time-limit", "0.7s"), *[TRIVIAL] * 5])
@@ -108,12 +114,24 @@ def test_a_full_disk_pauses_the_server(cpu):
     assert details(1)["record"]["stop_reason"] == "time_limit"
 
 
+def test_a_job_that_fails_on_a_full_disk_gets_another_try():
+    job = submit(*ENDLESS, "-o", "run")
+    with server(wrapper=faulty("full")) as process:
+        wait_until_begun(process, job)
+        Path("full").touch()
+        os.rename("run", "gone")
+        assert has_paused(process)
+        os.remove("full")
+        wait_for(process, lambda: lying_in("failed") or Path("run/checkpoint.hdf5").exists())
+        assert lying_in("running") == [job]
+
+
 @pytest.mark.parametrize("ending", ["room", "signal"])
 def test_no_job_starts_on_a_full_disk(cpu, ending):
     with server(wrapper=faulty("full")) as process:
         Path("full").touch()
         jobs = submit_lines([TRIVIAL, ("--ranks", 9, "--", *TRIVIAL), TRIVIAL])
-        assert "is full, so no job starts" in process.stderr.readline()
+        assert has_paused(process)
         assert lying_in("queued") == jobs
         if ending == "signal":
             process.terminate()

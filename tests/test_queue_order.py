@@ -155,6 +155,9 @@ def test_a_failure_goes_down_the_chain_and_a_retry_mends_it(cpu):
         1,
     ]
     assert "older than job 1" in cpu.refusal("submit", "Q", "--", "reduce", "a.npy")
+    late = cpu.run("submit", "Q", "--", "reduce", "[bi]*.npy")
+    assert "job 2 was to write" in late.stderr
+    cpu.run("cancel", "Q", late.stdout.strip())
     np.save("in.npy", [1])
     cpu.run("retry", "Q", 3, 2, 1)
     drain(ranks=2)

@@ -1,18 +1,13 @@
 #include "service/order.h"
 
 #include "base/paths.h"
-#include "service/claims.h"
+#include "service/file_checks.h"
 #include "service/presence.h"
 #include "service/uses.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_PREDECESSORS = 50000, MOST_EDGES = 1 << 25 };
@@ -78,103 +73,6 @@ static void note_overlap(void *context, dc_use *earlier, dc_use *later) {
     later->last_writer = dc_max(later->last_writer, earlier->job);
 }
 
-/* A job may fail before the next one is submitted, which must not read the old file either. */
-static dc_status check_writer(const dc_spool *spool, const char *path, const char *output,
-                              dc_error *error) {
-    const int64_t id = spool ? dc_claimant(spool, output) : 0;
-    const int ticket_file =
-        id ? dc_spool_open_file(spool, dc_spool_name("failed", id, "").text, O_RDONLY) : -1;
-    if (ticket_file < 0)
-        return DC_OK;
-    struct stat submitted, file;
-    bool old = !fstat(ticket_file, &submitted) && !stat(path, &file) &&
-               (file.st_ctim.tv_sec != submitted.st_mtim.tv_sec
-                    ? file.st_ctim.tv_sec < submitted.st_mtim.tv_sec
-                    : file.st_ctim.tv_nsec <= submitted.st_mtim.tv_nsec);
-    close(ticket_file);
-    dc_arena arena = {0};
-    dc_ticket ticket = {0};
-    dc_ticket_find(spool, (dc_listed_job){id, DC_JOB_FAILED}, &ticket, &arena);
-    for (int i = 0; i < ticket.reads.count; i++)
-        old &= strcmp(ticket.reads.places[i], path) != 0;
-    dc_arena_free(&arena);
-    return !old ? DC_OK
-                : dc_refuse(error,
-                            "%s is older than job %" PRId64 ", which was to write %s and failed; "
-                            "retry that job first, or touch the file to use it as it is",
-                            path, id, output == path ? "it" : "its folder");
-}
-
-static dc_status check_writers(const dc_spool *spool, const char *path, dc_error *error) {
-    char folder[PATH_MAX];
-    dc_folder_of(path, folder);
-    DC_TRY(check_writer(spool, path, path, error));
-    return check_writer(spool, path, folder, error);
-}
-
-static dc_status check_pattern(const dc_spool *spool, const char *place, const char *sign,
-                               dc_error *error) {
-    char pattern[3 * PATH_MAX] = "";
-    for (const char *at = place; at < sign; at++)
-        dc_append(pattern, sizeof pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-    dc_append(pattern, sizeof pattern, "%s", sign + 1);
-    glob_t found = {0};
-    if (glob(pattern, GLOB_NOSORT, NULL, &found))
-        dc_error_set(error, DC_REFUSED,
-                     "no file matches %.*s%s, and no earlier job writes one; submit the job that "
-                     "does first",
-                     (int)(sign - place), place, sign + 1);
-    for (size_t i = 0; i < found.gl_pathc && !error->status; i++)
-        check_writers(spool, found.gl_pathv[i], error);
-    globfree(&found);
-    return error->status;
-}
-
-static dc_status check_input(const dc_spool *spool, const char *place, dc_error *error) {
-    const char *sign = strstr(place, DC_PATTERN_SIGN);
-    dc_refresh_path(place);
-    if (sign)
-        return check_pattern(spool, place, sign, error);
-    if (access(place, R_OK))
-        return dc_refuse(error,
-                         "cannot read %s (%s), and no earlier job writes it; check the name, or "
-                         "submit the job that does first",
-                         place, strerror(errno));
-    return check_writers(spool, place, error);
-}
-
-static bool note_file(void *found, const char *name) {
-    *(bool *)found = true;
-    return false;
-}
-
-static dc_status check_output(const dc_new_job *job, const char *place, dc_error *error) {
-    char path[PATH_MAX] = "";
-    const bool wants_folder = dc_has_extension(place, "/") && place[1];
-    dc_append(path, sizeof path, "%.*s", (int)strlen(place) - wants_folder, place);
-    struct stat about;
-    dc_refresh_path(path);
-    if (stat(path, &about))
-        return DC_OK;
-    if (wants_folder ? !S_ISDIR(about.st_mode) : !S_ISREG(about.st_mode))
-        return dc_refuse(error, "%s exists and is not a %s; choose another name", path,
-                         wants_folder ? "folder" : "regular file");
-    if (job->forces || job->resumes)
-        return DC_OK;
-    if (!wants_folder)
-        return dc_refuse(error, "%s exists; choose another name, or add --force to replace it",
-                         path);
-    bool used = false;
-    dc_spool folder = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    dc_spool_list(&folder, ".", note_file, &used, &(dc_error){0});
-    dc_spool_close(&folder);
-    return !used ? DC_OK
-                 : dc_refuse(error,
-                             "%s exists and is not empty; choose another folder, or add --force "
-                             "to replace the results in it",
-                             path);
-}
-
 static dc_status refuse_rival(const plan *plan, const dc_use *use, dc_error *error) {
     if (use->rival >= DC_NEW_JOB)
         return dc_refuse(error, "line %" PRId64 " also writes %s; choose another name",
@@ -195,8 +93,8 @@ static dc_status check_use(const plan *plan, const dc_use *use, dc_error *error)
         return dc_refuse(error,
                          "there is no folder %s, and no earlier job makes it; create it first",
                          use->place);
-    return use->kind == DC_READS ? check_input(plan->spool, use->place, error)
-                                 : check_output(new_job(plan, use->job), use->place, error);
+    return use->kind == DC_READS ? dc_check_job_input(plan->spool, use->place, error)
+                                 : dc_check_job_output(new_job(plan, use->job), use->place, error);
 }
 
 static dc_status blame(const plan *plan, int64_t job, const dc_error *fault) {

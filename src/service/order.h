@@ -25,6 +25,6 @@ typedef struct {
  * takes that as empty. */
 dc_status dc_order_jobs(const dc_spool *spool, const dc_submission *submission, dc_error *error);
 
-/* The first predecessor that has not ended, from the last one back; or 0. Sets `fault` if one has
+/* The last predecessor that has not ended; or 0. Sets `fault` if one has
  * ended badly. */
 int64_t dc_awaited_job(const dc_spool *spool, const dc_ticket *ticket, dc_error *fault);

@@ -3,6 +3,7 @@
 #include "commands/service/client.h"
 #include "commands/service/job_files.h"
 #include "commands/service/job_lines.h"
+#include "service/file_checks.h"
 #include "service/intake.h"
 
 #include <errno.h>
@@ -120,6 +121,7 @@ static dc_status hand_in(dc_job *job, const dc_spool *spool, const dc_submission
     dc_job_list list = {dc_arena_alloc(arena, count, sizeof *list.jobs, error), count};
     DC_TRY(error->status);
     DC_TRY(dc_intake_submit(spool, submission, ids, &job->team->listener, error));
+    dc_warn_of_gaps(spool, submission, job->team);
     for (int64_t i = 0; i < count; i++)
         list.jobs[i] = (dc_listed_job){ids[i], DC_JOB_QUEUED};
     if (dc_job_has(job, DC_OPT_WAIT) && !dc_await_jobs(job, spool, &list))
