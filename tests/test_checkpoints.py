@@ -104,9 +104,10 @@ def test_version_1_still_resumes(cpu):
     source = FIXTURES / "particles_v1.hdf5"
     Path("run").mkdir()
     shutil.copy(FIXTURES / "checkpoint_nbody_v1.hdf5", "run/checkpoint.hdf5")
-    done = cpu.run("nbody", source, "--dt", 0.01, "--steps", 5, *RESUME)
+    run = ("nbody", source, "--dt", 0.01, "--steps", 5, "--energy-tolerance", 99)  # a coarse one
+    done = cpu.run(*run, *RESUME)
     assert "after step 3" in done.stderr and "energy.csv has lost 2 of its rows" in done.stderr
-    cpu.run("nbody", source, "--dt", 0.01, "--steps", 5, "-o", "unbroken")
+    cpu.run(*run, "-o", "unbroken")
     found, wanted = read_hdf5("run/final.hdf5"), read_hdf5("unbroken/final.hdf5")
     np.testing.assert_allclose(found.rows(), wanted.rows(), rtol=1e-13)
     assert list(times()) == [wanted.time]

@@ -119,6 +119,7 @@ def test_hermite_leaves_the_centre(cpu, spec):
 
 def test_a_boost_does_not_hide_a_poor_cluster(cpu):
     arguments = ("nbody", "plummer:100", "--softening", 0.01, "--dt", 0.1, "--steps", 3, "--force")
+    arguments += ("--energy-tolerance", 9)
     at_rest = cpu.result(*arguments, "-o", "run")
     done = cpu.run(*arguments, "--boost", "0,100,0", "--json", "-o", "run")
     assert done.stderr.count("warning") == 1 and "of the bodies' internal energy" in done.stderr
@@ -130,6 +131,7 @@ def test_a_boost_does_not_hide_a_poor_cluster(cpu):
 def test_the_orbit_does_not_hide_a_poor_cluster(cpu):
     options = ("--external", "point:M=1e9", "--shift", "1e5,0,0", "--boost", "0,100,0")
     arguments = ("nbody", "plummer:100", *options, "--softening", 0.01, "--dt", 0.1, "--until", 3)
+    arguments += ("--energy-tolerance", 9)
     done = cpu.run(*arguments, "--energy-every", 0.5, "-o", "run")
     assert done.stderr.count("warning") == 1 and "of the bodies' internal energy" in done.stderr
     result = cpu.result(*arguments, "--energy-every", 0.5, "-o", "run", "--force")

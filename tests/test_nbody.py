@@ -115,7 +115,7 @@ def test_rhythm_of_the_rows(cpu, options, times):
 
 def test_a_poor_run_warns_once_and_fails_verify(cpu):
     arguments = ("nbody", write_text("in.txt", figure_eight()), "--dt", 0.5, "--steps", 30)
-    arguments += ("--energy-every", 0.5, *UNSOFTENED)
+    arguments += ("--energy-every", 0.5, "--energy-tolerance", 1e9, *UNSOFTENED)
     assert cpu.run(*arguments).stderr.count("warning: the energy is off by") == 1
     record = cpu.record(*arguments, "--verify", code=1)
     assert (record["status"], record["verify"]["passed"]) == ("failed", False)

@@ -68,7 +68,7 @@ def test_few_bodies_and_none_with_mass(cpu):
 
 
 def test_a_cold_sphere_collapses_on_time(cpu):
-    options = ("--softening", 0.02, "--dt", 0.01, "--until", 1.3, "--energy-every", 0.02)
+    options = ("--softening", 0.02, "--dt", 0.005, "--until", 1.3, "--energy-every", 0.02)
     cpu.run("nbody", "sphere:1500", *options, "-o", "run")
     table = energy_table()
     assert list(table[0][RADII]) == pytest.approx(np.cbrt([0.1, 0.5, 0.9]), 0.06)

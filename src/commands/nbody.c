@@ -6,6 +6,7 @@
 #include "commands/record.h"
 #include "commands/resources.h"
 #include "io/particles/fingerprint.h"
+#include "workloads/nbody/step_advice.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -58,15 +59,45 @@ static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) 
                      job->invocation->input[0], advice);
 }
 
-static dc_status verify(dc_job *job, const dc_gravity *gravity, double energy_error_max) {
+static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs) {
     DC_TRY(dc_gravity_verify(job, gravity));
-    if (energy_error_max <= DC_ENERGY_ERROR_LIMIT)
+    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    if (error <= DC_ENERGY_ERROR_LIMIT)
         return DC_OK;
     json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());
     return dc_fail(&job->team->error,
                    "--verify failed: the forces are right, but the energy strayed by "
-                   "%.3g%%; use a smaller %s",
-                   100 * energy_error_max, dc_step_option(gravity->mover));
+                   "%.3g%%%s; use a smaller %s",
+                   100 * error, dc_outputs_scale_name(outputs), dc_step_option(gravity->mover));
+}
+
+static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
+                                 const dc_evolution *evolution, const dc_step_advice *advice) {
+    const dc_outputs *outputs = &evolution->outputs;
+    const dc_timeline *timeline = &evolution->run.timeline;
+    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    const double share =
+        (outputs->worst_time - timeline->start) / (timeline->end - timeline->start);
+    const bool hermite = gravity->eta > 0;
+    const double step =
+        hermite ? fmax(LEAST_ETA, dc_advised_eta(gravity->eta, error, share))
+                : dc_advised_dt(advice, &outputs->initial, outputs->external, timeline->dt, error);
+    dc_json_set_real(job->result, hermite ? "advised_eta" : "advised_dt", step);
+    if (evolution->keep_acceleration)
+        json_object_set_new(job->sections, "verify", json_pack("{s:b}", "passed", false));
+    const char *more = "";
+    if (!hermite && advice->least_softening == 0 && advice->sources > 1)
+        more = ". Without a softening, a close encounter can defeat any fixed step; --integrator "
+               "hermite follows it";
+    else if (gravity->by_tree && gravity->tree.errors.median > DC_ENERGY_ERROR_LIMIT / 2)
+        more = ", and a smaller --theta";
+    return dc_fail(&job->team->error,
+                   "the energy was off by %.4g%%%s at time %g, and --energy-tolerance allows %g%%, "
+                   "so the run has stopped%s; start anew with %s %g%s",
+                   100 * outputs->worst_error, dc_outputs_scale_name(outputs), outputs->worst_time,
+                   100 * outputs->tolerance,
+                   outputs->folder ? ", with its outputs and its checkpoint kept" : "",
+                   dc_step_option(gravity->mover), step, more);
 }
 
 static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
@@ -154,6 +185,19 @@ static dc_status plan_time(dc_job *job, const dc_gravity *gravity, dc_timeline *
     return dc_timeline_check(&(dc_timeline){start, dt, timeline->end}, &job->team->error);
 }
 
+static void report_energy(dc_job *job, const dc_outputs *outputs) {
+    const bool internal = dc_outputs_hide_errors(outputs), ended = !dc_outputs_strayed(outputs);
+    const double factor = dc_totals_internal_factor(&outputs->initial);
+    if (ended)
+        dc_json_set_real(job->result, "energy_error", outputs->energy_error);
+    dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
+    if (internal && ended)
+        dc_json_set_real(job->result, "energy_error_internal", factor * outputs->energy_error);
+    if (internal)
+        dc_json_set_real(job->result, "energy_error_internal_max",
+                         factor * outputs->energy_error_max);
+}
+
 static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolution) {
     const char *unread = gravity->bodies.particles.header.unread;
     if (*unread && evolution->run.keeper.folder)
@@ -165,24 +209,24 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
                     "test particles carry no energy, so the energy error says nothing of whether "
                     "%s suits them",
                     dc_step_option(gravity->mover));
+    dc_step_advice advice;
+    dc_step_advice_prepare(&advice, job->team, &gravity->bodies.particles);
+    evolution->outputs.tolerance = job->value[DC_OPT_ENERGY_TOLERANCE].real;
+    const dc_outputs *outputs = &evolution->outputs;
     double started = dc_now();
     dc_status status = dc_evolve(gravity->mover, evolution);
+    if (!status && dc_outputs_strayed(outputs)) {
+        report_energy(job, outputs);
+        status = fail_for_energy(job, gravity, evolution, &advice);
+    }
     dc_job_report_run(job, &evolution->run, started);
     dc_gravity_report_work(job, gravity);
     DC_TRY(status);
-    const dc_outputs *outputs = &evolution->outputs;
     if (gravity->eta > 0)
         dc_json_set_integer(job->result, "body_steps", (int64_t)gravity->hermite.blocks.body_steps);
     dc_gravity_report(job, gravity, &outputs->totals);
-    dc_json_set_real(job->result, "energy_error", outputs->energy_error);
-    dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
-    if (dc_outputs_hide_errors(outputs)) {
-        double factor = dc_totals_internal_factor(&outputs->initial);
-        dc_json_set_real(job->result, "energy_error_internal", factor * outputs->energy_error);
-        dc_json_set_real(job->result, "energy_error_internal_max",
-                         factor * outputs->energy_error_max);
-    }
-    return evolution->keep_acceleration ? verify(job, gravity, outputs->energy_error_max) : DC_OK;
+    report_energy(job, outputs);
+    return evolution->keep_acceleration ? verify(job, gravity, outputs) : DC_OK;
 }
 
 /* Bodies in an external potential would soon leave a frame about their start. */
@@ -260,7 +304,7 @@ const dc_command dc_nbody_command = {
          "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
     .inputs = 1,
     .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) |
-               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | DC_OPT(GAS) |
+               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | DC_OPT(ENERGY_TOLERANCE) | DC_OPT(GAS) |
                (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
     .needs_output = true,
     .output_is_folder = true,

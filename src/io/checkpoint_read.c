@@ -158,7 +158,7 @@ static dc_status read_array(const dc_hdf5_file *file, hid_t group, const dc_stat
 static dc_status read_parts(const dc_hdf5_file *file, const dc_state *state, dc_error *error) {
     hid_t group = dc_hdf5_group(file->id, "State");
     for (const dc_state_numbers *at = state->number; at < state->number + state->numbers; at++)
-        if (dc_hdf5_numbers(group, at->name, at->values, at->count) != at->count)
+        if (dc_hdf5_numbers(group, at->name, at->values, at->count) != at->count && !at->optional)
             return lacks(file, at->name, error);
     for (int i = 0; state->bookmark.step && i < state->arrays; i++)
         DC_TRY(read_array(file, group, &state->array[i], error));

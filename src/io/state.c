@@ -30,6 +30,11 @@ void dc_state_add_numbers(dc_state *state, const char *name, double *values, int
     numbers->count = count;
 }
 
+void dc_state_add_optional_number(dc_state *state, const char *name, double *value) {
+    dc_state_add_numbers(state, name, value, 1);
+    state->number[state->numbers - 1].optional = true;
+}
+
 void dc_state_add_array(dc_state *state, dc_state_array array) {
     state->array[state->arrays++] = array;
 }

@@ -19,6 +19,7 @@ typedef struct {
     const char *name;
     double *values;
     int count;
+    bool optional; /* a checkpoint that lacks them leaves them as they are */
 } dc_state_numbers;
 
 /* Each value is on one rank. */
@@ -55,6 +56,7 @@ void dc_state_fix_real(dc_state *state, const char *name, double value);
 void dc_state_fix_data(dc_state *state, const char *name, const char *shown, uint64_t checksum);
 
 void dc_state_add_numbers(dc_state *state, const char *name, double *values, int count);
+void dc_state_add_optional_number(dc_state *state, const char *name, double *value);
 void dc_state_add_array(dc_state *state, dc_state_array array);
 
 /* Of the whole array, on all ranks together. */

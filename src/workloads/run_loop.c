@@ -80,11 +80,15 @@ static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *a
     return DC_OK;
 }
 
+static bool is_spoilt(const loop *loop) {
+    return loop->stepper->is_spoilt && loop->stepper->is_spoilt(loop->stepper->workload);
+}
+
 static dc_status observe(loop *loop, const dc_moment *moment) {
     /* The outputs and a checkpoint share one copy of the state on the host. */
     DC_TRY(dc_keeper_wait(&loop->run->keeper));
     DC_TRY(loop->stepper->observe(loop->stepper->workload, moment));
-    if (!moment->repeated) {
+    if (!moment->repeated && !is_spoilt(loop)) {
         loop->at->observed = moment->elapsed;
         loop->at->snapshots = moment->snapshots;
         loop->at->rows++;
@@ -100,7 +104,7 @@ static dc_status fetch(void *argument) {
 
 static dc_status drive(loop *loop, dc_moment moment) {
     dc_keeper *keeper = &loop->run->keeper;
-    while (!keeper->stop) {
+    while (!keeper->stop && !is_spoilt(loop)) {
         bool arrived = loop->at->step >= moment.step;
         if (loop->stepper->advance && moment.offset > 0)
             DC_TRY(take_irregular_steps(loop, &moment, &arrived));

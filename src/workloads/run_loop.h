@@ -23,6 +23,9 @@ typedef struct {
     /* For irregular steps, in place of `step`: takes those up to `until` after the start, or as
      * many as fit into about so many seconds. */
     void (*advance)(void *workload, double until, double seconds, dc_advance *advance);
+    /* Whether the finished outputs show that the run is not worth going on with; or NULL. From then
+     * on `observe` must begin none, and the loop ends with a checkpoint. */
+    bool (*is_spoilt)(void *workload);
 } dc_stepper;
 
 /* Starts zeroed, with the timeline and the keeper's first members set. */

@@ -55,11 +55,17 @@ static dc_status observe(void *argument, const dc_moment *moment) {
     }
     ((workload *)argument)->shown = moment->time;
     DC_TRY(flush(argument));
+    if (dc_outputs_strayed(&evolution->outputs))
+        return DC_OK;
     dc_profile_enter(&mover->team->profile, DC_PHASE_WRITE);
     DC_TRY(mover->table->fetch(mover, false));
     DC_TRY(dc_outputs_begin(&evolution->outputs, mover->particles, moment));
     dc_profile_enter(&mover->team->profile, DC_PHASE_COMPUTE);
     return DC_OK;
+}
+
+static bool is_spoilt(void *argument) {
+    return dc_outputs_strayed(&((workload *)argument)->evolution->outputs);
 }
 
 static dc_status fetch(void *argument) {
@@ -84,6 +90,8 @@ static void name_state(dc_state *state, dc_mover *mover, dc_outputs *outputs) {
     dc_state_add_numbers(state, "InitialKinetic", &outputs->initial.value[DC_TOTAL_KINETIC], 1);
     dc_state_add_numbers(state, "InitialPotential", &outputs->initial.value[DC_TOTAL_POTENTIAL], 1);
     dc_state_add_numbers(state, "LargestEnergyError", &outputs->energy_error_max, 1);
+    dc_state_add_optional_number(state, "WorstUnexplainedError", &outputs->worst_error);
+    dc_state_add_optional_number(state, "WorstUnexplainedTime", &outputs->worst_time);
 }
 
 static dc_status resume(dc_mover *mover, dc_evolution *evolution) {
@@ -101,6 +109,8 @@ static dc_status resume(dc_mover *mover, dc_evolution *evolution) {
     dc_totals_sum(&evolution->outputs.initial, mover->particles, &mover->external);
     dc_totals_merge(team, &evolution->outputs.initial);
     DC_TRY(dc_keeper_load(keeper));
+    if (dc_outputs_strayed(&evolution->outputs))
+        return DC_OK;
     DC_TRY(mover->table->restore(mover));
     return evaluate(mover, keeper->first_step);
 }
@@ -144,9 +154,12 @@ dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution) {
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(mover);
     outputs->external = &mover->external;
+    outputs->dt = run->timeline.dt;
     name_state(&run->keeper.state, mover, outputs);
     DC_TRY(run->keeper.source ? resume(mover, evolution)
                               : dc_first_forces(mover, false, &outputs->initial));
+    if (dc_outputs_strayed(outputs)) /* before its checkpoint, so the folder stays as it is */
+        return DC_OK;
     workload workload = {mover, evolution,
                          run->timeline.start + dc_run_reached(run, &run->keeper.state.bookmark)};
     dc_stepper stepper = {&workload,
@@ -155,8 +168,14 @@ dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution) {
                           observe,
                           flush,
                           fetch,
-                          .advance = mover->table->advance ? advance : NULL};
-    if (dc_run_loop(run, &stepper))
+                          .advance = mover->table->advance ? advance : NULL,
+                          .is_spoilt = is_spoilt};
+    /* A stop for another cause must not invite a resume. */
+    if (dc_run_loop(run, &stepper) == DC_STOPPED && dc_outputs_strayed(outputs))
+        mover->team->error.status = DC_OK;
+    if (mover->team->error.status)
         return give_up(&workload);
-    return evolution->keep_acceleration ? mover->table->fetch(mover, true) : DC_OK;
+    return evolution->keep_acceleration && !dc_outputs_strayed(outputs)
+               ? mover->table->fetch(mover, true)
+               : DC_OK;
 }

@@ -9,7 +9,7 @@ typedef struct {
     dc_run run;             /* with its settings, after dc_run_find */
     dc_picture *picture;    /* or NULL */
     bool keep_acceleration; /* leaves the last state and its forces in the particles */
-    dc_outputs outputs;     /* starts zeroed, and holds the last totals afterwards */
+    dc_outputs outputs; /* starts zeroed but for its tolerance; holds the last totals afterwards */
 } dc_evolution;
 
 /* The option that makes a mover's steps shorter, for messages. */
@@ -17,6 +17,7 @@ static inline const char *dc_step_option(const dc_mover *mover) {
     return mover->table->advance ? "--eta" : "--dt";
 }
 
+/* A run whose energy strays ends early, with a checkpoint and no error: ask dc_outputs_strayed. */
 dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution);
 
 /* The first evaluation, which brings the forces into the particles and fills in the totals. */

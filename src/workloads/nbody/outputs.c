@@ -48,30 +48,35 @@ dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
     return DC_OK;
 }
 
-/* Whether the latest error, times `factor`, is the first to pass the limit. */
-static bool first_too_large(const dc_outputs *outputs, double factor) {
-    return factor * fabs(outputs->energy_error) > DC_ENERGY_ERROR_LIMIT &&
-           factor * outputs->energy_error_max <= DC_ENERGY_ERROR_LIMIT;
-}
-
 bool dc_outputs_hide_errors(const dc_outputs *outputs) {
     return outputs->external->count || dc_totals_internal_factor(&outputs->initial) > 2;
+}
+
+const char *dc_outputs_scale_name(const dc_outputs *outputs) {
+    const dc_energy_scales scales = dc_energy_scales_of(&outputs->initial);
+    return dc_outputs_hide_errors(outputs) && scales.internal < scales.total
+               ? " of the bodies' internal energy"
+               : "";
 }
 
 static void judge_energy(dc_outputs *outputs) {
     const dc_totals *now = &outputs->totals, *then = &outputs->initial;
     double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
     double change = now->value[DC_TOTAL_KINETIC] + dc_totals_potential(now) - start;
-    double scale = dc_totals_energy_scale(then), internal = dc_totals_internal_factor(then);
+    double scale = dc_totals_energy_scale(then);
     outputs->energy_error = scale > 0 ? change / scale : 0;
-    bool total = first_too_large(outputs, 1);
-    if (total ||
-        (dc_outputs_hide_errors(outputs) && internal > 1 && first_too_large(outputs, internal)))
+    const double unexplained = dc_energy_unexplained(then, now, outputs->dt);
+    if (unexplained > outputs->worst_error) {
+        outputs->worst_error = unexplained;
+        outputs->worst_time = outputs->moment.time;
+    }
+    const double judged = dc_energy_judged(then, outputs->energy_error);
+    if (fabs(judged) > DC_ENERGY_ERROR_LIMIT && !dc_outputs_strayed(outputs) &&
+        dc_energy_judged(then, outputs->energy_error_max) <= DC_ENERGY_ERROR_LIMIT)
         dc_team_say(outputs->team, DC_WARNING,
                     "the energy is off by %.3g%%%s at time %g; use a smaller "
                     "%s or a larger --softening",
-                    100 * outputs->energy_error * (total ? 1 : internal),
-                    total ? "" : " of the bodies' internal energy", outputs->moment.time,
+                    100 * judged, dc_outputs_scale_name(outputs), outputs->moment.time,
                     outputs->step_option);
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
 }

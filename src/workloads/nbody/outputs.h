@@ -7,23 +7,26 @@
 #include "base/worker.h"
 #include "io/particles/writer.h"
 #include "io/run_folder.h"
+#include "workloads/nbody/energy.h"
 #include "workloads/nbody/picture.h"
-#include "workloads/nbody/totals.h"
 #include "workloads/timeline.h"
 
 #define DC_ENERGY_TABLE "energy.csv"
 
-/* Starts zeroed, with the first six members set. */
+/* Starts zeroed, with the first eight members set. */
 typedef struct {
     dc_team *team;
     const dc_run_folder *folder; /* NULL to write nothing */
     dc_picture *picture;         /* NULL for none */
     const char *step_option;
     const dc_external *external;
+    double dt; /* 0 for irregular steps */
+    double tolerance;
     dc_totals initial;
 
     dc_totals totals; /* of the last moment that was finished */
     double energy_error, energy_error_max;
+    double worst_error, worst_time; /* by dc_energy_unexplained */
 
     enum { DC_OUTPUT_IDLE, DC_OUTPUT_WRITING, DC_OUTPUT_DRAWING } stage;
     dc_worker worker;
@@ -34,9 +37,6 @@ typedef struct {
     dc_particle_writer writer[DC_MOST_MOMENT_NAMES];
 } dc_outputs;
 
-/* The error of energy that earns a warning, and fails --verify. */
-#define DC_ENERGY_ERROR_LIMIT 0.01
-
 /* The outputs must be idle. The particles' arrays are theirs until they are idle again. */
 dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
                            const dc_moment *moment);
@@ -46,3 +46,11 @@ dc_status dc_outputs_advance(dc_outputs *outputs, bool wait);
 
 /* Whether an orbit, or the motion of the centre of mass, may dwarf the bodies' own energy. */
 bool dc_outputs_hide_errors(const dc_outputs *outputs);
+
+/* Follows a judged error in a message. Empty, unless that counts against the internal energy. */
+const char *dc_outputs_scale_name(const dc_outputs *outputs);
+
+/* Whether a finished moment has shown an error of energy beyond the tolerance. */
+static inline bool dc_outputs_strayed(const dc_outputs *outputs) {
+    return outputs->worst_error > outputs->tolerance;
+}

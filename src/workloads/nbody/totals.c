@@ -3,6 +3,15 @@
 #include <math.h>
 #include <string.h>
 
+static void add_external(dc_exact_sum *sum, double mass, const double *velocity, dc_pull pull) {
+    double shadow = 0;
+    for (int axis = 0; axis < 3; axis++)
+        shadow -= mass * (velocity[axis] * pull.jerk[axis] / 12 +
+                          pull.acceleration[axis] * pull.acceleration[axis] / 24);
+    dc_sum_add(&sum[DC_TOTAL_EXTERNAL], mass * pull.potential);
+    dc_sum_add(&sum[DC_TOTAL_EXTERNAL_SHADOW], isfinite(shadow) ? shadow : 0);
+}
+
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external) {
     dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
     for (int64_t body = 0; body < particles->own.count; body++) {
@@ -13,8 +22,7 @@ void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_ex
         if (particles->potential)
             dc_sum_add(&sum[DC_TOTAL_POTENTIAL], 0.5 * mass * particles->potential[body]);
         if (external->count && mass > 0)
-            dc_sum_add(&sum[DC_TOTAL_EXTERNAL],
-                       mass * dc_external_pull(external, x, NULL).potential);
+            add_external(sum, mass, v, dc_external_pull(external, x, v));
         for (int axis = 0; axis < 3; axis++) {
             int j = (axis + 1) % 3, k = (axis + 2) % 3;
             dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], mass * v[axis]);

@@ -10,6 +10,9 @@ typedef enum {
     DC_TOTAL_KINETIC,
     DC_TOTAL_POTENTIAL, /* of the bodies in their own field */
     DC_TOTAL_EXTERNAL,
+    /* In an external potential, the leapfrog conserves not the energy but the energy plus dt^2
+     * times this: the sum of m (-v . jerk / 12 - a^2 / 24). */
+    DC_TOTAL_EXTERNAL_SHADOW,
     DC_TOTAL_MOMENTUM,
     DC_TOTAL_ANGULAR_MOMENTUM = DC_TOTAL_MOMENTUM + 3,
     DC_TOTALS = DC_TOTAL_ANGULAR_MOMENTUM + 3
