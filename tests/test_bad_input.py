@@ -101,7 +101,7 @@ def replacing(name, values):
         (lambda file: file.create_dataset("PartType1/Masses", data=[2] * 40), "its Masses hold 2"),
         (replacing("Header", None), "no Header group"),
         (lambda file: file["Header"].attrs.update(Time=np.nan), "its time is nan"),
-        (lambda file: file["Header"].attrs.update(DistcomputeFormat=2), "newer distcompute"),
+        (lambda file: file["Header"].attrs.update(DistcomputeFormat=3), "newer distcompute"),
     ],
 )
 def test_hdf5_that_is_no_whole_snapshot(cpu, change, cause):

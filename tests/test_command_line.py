@@ -31,7 +31,7 @@ def test_help_and_version_print_once(cpu):
 def test_the_examples_in_help_are_accepted(cpu, command):
     Path("run").mkdir()
     for name in ("galaxy.dat", "galaxy.hdf5", "run/final.hdf5"):
-        write_gadget(name, galaxy())
+        write_gadget(name, galaxy((0, 40, 23, 0, 9, 0)))
     for name in ("bodies.csv", "data.csv"):
         write_text(name, galaxy())
     for name in ("a.npy", "part-0.npy"):

@@ -105,9 +105,9 @@ def test_tipsy_writer_names_what_it_drops(cpu):
 def test_nothing_is_named_where_nothing_is_dropped(cpu):
     assert cpu.run("convert", write_hdf5("in.h5", galaxy()), "-o", "out.txt").stderr == ""
     with h5py.File("in.h5", "a") as file:
-        file["PartType4/Metallicity"] = np.zeros(9)
+        file["PartType4/Names"] = [b"star"] * 9
     stderr = cpu.run("convert", "in.h5", "--units", "si", "-o", "out.csv").stderr
-    assert stderr == "distcompute: out.csv leaves out: Metallicity, the time, the units and G\n"
+    assert stderr == "distcompute: out.csv leaves out: Names, the time, the units and G\n"
 
 
 def test_mixed_types_keep_their_order_within_a_type(cpu):
@@ -144,16 +144,6 @@ def test_units_of_other_codes(cpu):
             UnitLength_in_cm=3.085678e24, UnitMass_in_g=1.989e43, UnitVelocity_in_cm_per_s=1e5
         )
     assert cpu.record("forces", "in.h5")["options"]["G"] == pytest.approx(43.02, 1e-3)
-
-
-def test_gas_and_cosmology_get_a_warning(cpu):
-    bodies = galaxy()
-    bodies.time = 0.25
-    stderr = cpu.run("forces", write_gadget("in", bodies, box=(3, 100)), "--G", 1).stderr
-    assert "5 gas particles" in stderr and "cosmological" in stderr
-    with h5py.File(write_hdf5("swift", galaxy()), "a") as file:
-        file["Header"].attrs.update({"Scale-factor": [0.5], "Redshift": [1], "BoxSize": [9] * 3})
-    assert "cosmological" in cpu.run("forces", "swift", "--G", 1).stderr
 
 
 def test_doubts_about_g_get_a_warning(cpu):

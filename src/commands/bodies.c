@@ -56,6 +56,7 @@ dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
                                    .text = dc_job_text_options(job)};
     DC_TRY(dc_particles_open(job->team, &bodies->source, request));
     dc_particle_header *header = &bodies->source.header;
+    const double stored_G = header->units.G;
     if (value[DC_OPT_UNITS].given) {
         dc_units named = dc_units_named(value[DC_OPT_UNITS].text);
         if (header->units.length_cm > 0 && fabs(named.G / header->units.G - 1) > 1e-3)
@@ -69,14 +70,34 @@ dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
         header->units.G = value[DC_OPT_G].real;
     if (header->units.G == 0 && !header->needs_G)
         header->units.G = 1;
+    bodies->other_gravity = (stored_G > 0 && fabs(header->units.G / stored_G - 1) > 1e-3) ||
+                            (header->has_softening && value[DC_OPT_SOFTENING].given);
     dc_json_set_integer(job->result, "bodies", header->total);
     return DC_OK;
+}
+
+void dc_bodies_skip_extras(dc_bodies *bodies) {
+    bodies->source.header.extras.count = 0;
+}
+
+void dc_bodies_skip_forces(dc_bodies *bodies, bool computed_anew) {
+    dc_particle_header *header = &bodies->source.header;
+    for (int i = 0; i < header->extras.count; i++) {
+        dc_extra *extra = &header->extras.field[i];
+        if (!extra->types || !dc_extra_follows_forces(extra))
+            continue;
+        extra->types = 0;
+        if (!computed_anew ||
+            (strcmp(extra->name, DC_ACCELERATION) != 0 && strcmp(extra->name, DC_POTENTIAL) != 0))
+            dc_note_unread(header, extra->name);
+    }
 }
 
 dc_memory_need dc_bodies_need(const void *problem, int ranks) {
     const dc_bodies *bodies = problem;
     return (dc_memory_need){.host = dc_ceil_div(bodies->source.header.total, ranks) *
-                                        (DC_PARTICLE_BYTES + bodies->extra_body_bytes) +
+                                        (DC_PARTICLE_BYTES + bodies->extra_body_bytes +
+                                         dc_extras_body_bytes(&bodies->source.header.extras)) +
                                     bodies->extra_bytes};
 }
 

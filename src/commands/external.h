@@ -11,10 +11,17 @@
 /* Starts zeroed. */
 typedef struct {
     dc_external external;
+    char spelling[DC_POTENTIALS_SIZE]; /* of the potentials, as a file's header has it */
     double shift[3], boost[3];
 } dc_surroundings;
 
-dc_status dc_surroundings_parse(dc_job *job, double G, dc_surroundings *surroundings);
+/* Refuses what suits no input. */
+dc_status dc_surroundings_check_line(dc_job *job, double G);
+
+/* Takes the potentials that were typed, or else those in the header. The header then has the ones
+ * that were taken, for the outputs. */
+dc_status dc_surroundings_choose(dc_job *job, dc_particle_header *header,
+                                 dc_surroundings *surroundings);
 
 /* Shifts and boosts the bodies, and refuses one that then has no finite force. */
 dc_status dc_surroundings_place(dc_job *job, const dc_surroundings *surroundings,

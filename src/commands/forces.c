@@ -1,5 +1,7 @@
 #include "commands/gravity.h"
 
+#include <inttypes.h>
+
 static void add_external_potential(dc_particles *particles, const dc_external *external) {
     for (int64_t body = 0; external->count && body < particles->own.count; body++)
         particles->potential[body] +=
@@ -12,10 +14,20 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (output) {
         DC_TRY(dc_particles_check_extension(output, &team->error));
         DC_TRY(dc_job_check_output(job));
-        gravity->bodies.extra_body_bytes = dc_particles_write_bytes(output);
     }
     DC_TRY(dc_gravity_open(job, gravity));
+    if (output)
+        gravity->bodies.extra_body_bytes =
+            dc_particles_write_bytes(output, &gravity->bodies.source.header);
     DC_TRY(dc_gravity_read(job, gravity, DC_GPU_FORCE_BODIES));
+    if (gravity->gas)
+        dc_team_say(team, DC_WARNING,
+                    "%" PRId64 " gas particles count as point masses here: they feel no pressure",
+                    gravity->gas);
+    /* The bodies stay as they were, so the output still calls them comoving if it can. */
+    dc_cosmology *cosmology = &gravity->bodies.particles.header.cosmology;
+    if (output && !dc_format_holds_comoving(output, cosmology->comoving))
+        dc_cosmology_isolate(cosmology);
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     DC_TRY(dc_gravity_start(job, gravity, 0));

@@ -12,19 +12,38 @@ dc_status dc_gravity_check_line(dc_job *job) {
     const dc_value *given = &job->value[DC_OPT_G], *units = &job->value[DC_OPT_UNITS];
     const double G = given->given ? given->real : units->given ? dc_units_named(units->text).G : 1;
     DC_TRY(dc_bodies_check_line(job));
-    DC_TRY(dc_surroundings_parse(job, G, &(dc_surroundings){0}));
+    DC_TRY(dc_surroundings_check_line(job, G));
     return dc_gravity_check_method(job);
+}
+
+static dc_status refuse_comoving(dc_job *job, const dc_particle_header *header) {
+    if (!header->cosmology.comoving || dc_job_has(job, DC_OPT_ISOLATED))
+        return DC_OK;
+    return dc_refuse(&job->team->error,
+                     "%s is a cosmological snapshot, with comoving values%s. Gravity here has no "
+                     "expansion and no periodic box; --isolated takes the stored values as they "
+                     "are, as an isolated system",
+                     job->invocation->input[0],
+                     header->cosmology.comoving == DC_COMOVING_TIPSY
+                         ? ", to judge by its time and by the unit cube that it fills"
+                         : "");
 }
 
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
     DC_TRY(dc_bodies_open(job, &gravity->bodies));
-    double G = gravity->bodies.source.header.units.G;
+    dc_particle_header *header = &gravity->bodies.source.header;
+    DC_TRY(refuse_comoving(job, header));
+    double G = header->units.G;
     if (G == 0)
         return dc_refuse(&job->team->error,
                          "%s does not give its units, and with a wrong G it would fly apart; add "
                          "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
                          job->invocation->input[0]);
-    DC_TRY(dc_surroundings_parse(job, G, &gravity->surroundings));
+    DC_TRY(dc_surroundings_choose(job, header, &gravity->surroundings));
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        dc_bodies_skip_forces(&gravity->bodies, !job->invocation->command->output_is_folder);
+    else
+        dc_bodies_skip_extras(&gravity->bodies);
     dc_json_set_real(job->options, "G", G);
     return dc_gravity_choose_method(job, gravity);
 }
@@ -46,6 +65,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
+    DC_TRY(refuse_comoving(job, &gravity->bodies.particles.header)); /* Tipsy shows it only now */
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
 
     const dc_particles *particles = &gravity->bodies.particles;
@@ -66,18 +86,9 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
                          "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
                          " at most",
                          job->invocation->input[0], counts[SOURCES], DC_MOST_SOURCES);
-    if (counts[GAS])
-        dc_team_say(team, DC_WARNING,
-                    "%" PRId64 " gas particles count as point masses here: they feel "
-                    "no pressure",
-                    counts[GAS]);
-    if (particles->header.cosmological)
-        dc_team_say(team, DC_WARNING,
-                    "%s is a cosmological snapshot, but counts as an isolated system "
-                    "here: no expansion, and no periodic box",
-                    job->invocation->input[0]);
     if (gravity->by_tree || gravity->eta > 0)
         dc_job_use_host_buffers(job, "this method's messages pass through the host");
+    gravity->gas = counts[GAS];
     dc_job_plan(job, "sources", counts[SOURCES]);
     gravity->test_particles = particles->header.total - counts[SOURCES];
     dc_job_plan(job, "test_particles", gravity->test_particles);
@@ -87,7 +98,39 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     return DC_OK;
 }
 
+/* Whether the header's box is only a leftover, which the bodies do not lie in. */
+static bool has_stray_box(dc_team *team, const dc_particles *particles) {
+    const dc_cosmology *cosmology = &particles->header.cosmology;
+    if (cosmology->comoving || cosmology->box_size == 0)
+        return false;
+    bool outside = false;
+    for (int64_t i = 0; i < 3 * particles->own.count; i++)
+        outside |= fabs(particles->position[i]) > cosmology->box_size;
+    return dc_team_integer(team, DC_MAX, outside);
+}
+
+dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
+    dc_particle_header *header = &gravity->bodies.particles.header;
+    if (gravity->gas && !dc_job_has(job, DC_OPT_GAS))
+        return dc_refuse(&job->team->error,
+                         "%s has %" PRId64 " gas particle%s (type 0), and nbody has no pressure; "
+                         "--gas collisionless moves gas by gravity alone",
+                         job->invocation->input[0], gravity->gas, gravity->gas == 1 ? "" : "s");
+    /* yt would show only the bodies inside it. */
+    if (has_stray_box(job->team, &gravity->bodies.particles)) {
+        header->cosmology.box_size = 0;
+        dc_note_unread(header, "a box that does not hold the bodies");
+    }
+    /* Once the clock has moved, it is no scale factor. */
+    dc_cosmology_isolate(&header->cosmology);
+    return DC_OK;
+}
+
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
+    if (gravity->surroundings.external.count && !dc_job_has(job, DC_OPT_EXTERNAL))
+        dc_team_say(job->team, DC_NOTE,
+                    "the external potentials stored in %s apply: %s; --external none drops them",
+                    job->invocation->input[0], gravity->surroundings.spelling);
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
     if (gravity->eta > 0) {
         gravity->mover = &gravity->hermite.mover;

@@ -9,8 +9,8 @@
 #include "workloads/nbody/tree/tree.h"
 
 #define DC_GRAVITY_OPTIONS                                                                         \
-    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_OPT(THETA) | DC_INPUT_OPTIONS |     \
-     DC_COMPUTE_OPTIONS)
+    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_OPT(THETA) | DC_OPT(ISOLATED) |     \
+     DC_INPUT_OPTIONS | DC_COMPUTE_OPTIONS)
 
 /* One evaluation must repay the card's start, which takes a few tenths of a second. */
 enum { DC_GPU_FORCE_BODIES = 40000 };
@@ -22,7 +22,7 @@ typedef struct {
     bool by_tree;
     dc_precision precision;
     double eta; /* above 0 for Hermite */
-    int64_t test_particles;
+    int64_t test_particles, gas;
     dc_mover *mover; /* one of these, once it is started */
     dc_direct direct;
     dc_hermite hermite;
@@ -35,7 +35,7 @@ dc_status dc_gravity_check_line(dc_job *job);
 /* The part of that which is about --method and --theta. */
 dc_status dc_gravity_check_method(dc_job *job);
 
-/* Opens the input, and refuses it if nothing says what G is. */
+/* Opens the input, and refuses it if it is comoving or if nothing says what G is. */
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);
 
 /* The part of that which settles the method and the precision. */
@@ -43,6 +43,9 @@ dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity);
 
 /* Takes a device, and reads the bodies. --device auto takes a GPU from `gpu_bodies` up. */
 dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies);
+
+/* For bodies that will move: refuses gas, and makes the header fit for a run's snapshots. */
+dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity);
 
 /* Moves the bodies to the device. */
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt);

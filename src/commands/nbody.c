@@ -258,6 +258,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     } else if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }
+    DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
     DC_TRY(find_checkpoint(job, &nbody->gravity, run));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));

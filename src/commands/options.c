@@ -67,8 +67,9 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
                          "take a comoving snapshot's values as they are stored"},
     [DC_OPT_GAS] = {"gas", DC_CHOICE, "HOW", "collisionless moves gas by gravity alone",
                     .choices = CHOICES("collisionless")},
-    [DC_OPT_EXTERNAL] = {"external", DC_TEXTS, "SPEC",
-                         "add a fixed potential, such as nfw:Ms=50,a=16; it may be repeated"},
+    [DC_OPT_EXTERNAL] =
+        {"external", DC_TEXTS, "SPEC",
+         "a fixed potential, as in nfw:Ms=50,a=16, or none; they replace the input's"},
     [DC_OPT_SHIFT] = {"shift", DC_TEXT, "X,Y,Z", "add this to the input's positions"},
     [DC_OPT_BOOST] = {"boost", DC_TEXT, "VX,VY,VZ", "add this to the input's velocities"},
 

@@ -11,6 +11,7 @@ static dc_status draw_bodies(dc_job *job, dc_bodies *bodies, dc_picture *picture
     DC_TRY(dc_picture_style_of(job, &style));
     DC_TRY(dc_bodies_open(job, bodies));
     DC_TRY(dc_job_refuse_options(job, DC_OPT(RANGE) | DC_OPT(DX), "holds particles"));
+    dc_bodies_skip_extras(bodies);
     bodies->extra_bytes = dc_picture_need(style);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
     DC_TRY(dc_bodies_read(job, bodies));

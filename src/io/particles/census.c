@@ -33,6 +33,31 @@ static void check_reals(const dc_particles *particles, int64_t flags[FLAGS]) {
     }
 }
 
+static int fit_of(const dc_extra *extra, const void *values, int64_t index) {
+    bool negative;
+    if (extra->kind != DC_EXTRA_REAL)
+        return dc_extra_integer(extra, values, index, &negative) > UINT64_C(1) << 53
+                   ? DC_FIT_LONG_INTEGERS
+                   : DC_FIT_EXACT;
+    const double size = fabs(dc_extra_real(extra, values, index));
+    if (!isfinite(size) || (size <= FLT_MAX && (float)size == size))
+        return DC_FIT_EXACT;
+    return size > FLT_MAX || (float)size == 0 ? DC_FIT_OUT_OF_RANGE : DC_FIT_ROUNDED;
+}
+
+static void check_extras(const dc_particles *particles, const int64_t own[DC_TYPES],
+                         int64_t fit[DC_MOST_EXTRAS]) {
+    const dc_extras *extras = &particles->header.extras;
+    for (int i = 0; i < extras->count; i++) {
+        const dc_extra *extra = &extras->field[i];
+        int64_t count = 0;
+        for (int type = 0; extra->width == 8 && type < DC_TYPES; type++)
+            count += dc_extra_covers(extra, type) ? own[type] * extra->components : 0;
+        for (int64_t at = 0; at < count; at++)
+            fit[i] = dc_max(fit[i], fit_of(extra, particles->extra[i], at));
+    }
+}
+
 void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *census) {
     enum { MASS, SOFTENING, INDEX, MEASURES };
     extremes seen[DC_TYPES][MEASURES];
@@ -51,6 +76,9 @@ void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *cen
         flags[RENUMBERED] |= particles->id[body] != (uint64_t)(particles->own.first + body + 1);
     }
     check_reals(particles, flags);
+    check_extras(particles, census->count, census->extra_fit);
+    if (particles->header.extras.count)
+        dc_team_reduce_integers(team, DC_MAX, census->extra_fit, particles->header.extras.count);
     dc_team_reduce_integers(team, DC_SUM, census->count, DC_TYPES);
     dc_team_sum_before(team, census->before, DC_TYPES);
     dc_team_reduce_integers(team, DC_MAX, flags, FLAGS);

@@ -5,6 +5,7 @@
 #include "io/scalar.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { GADGET_TYPES = 6, HEADER_BYTES = 256, LABEL_BYTES = 8, MARK = 4 };
 
@@ -14,10 +15,17 @@ enum {
     MASSES = 24,
     TIME = 72,
     REDSHIFT = 80,
+    FLAG_STAR_FORMATION = 88,
     TOTALS = 96,
+    FLAG_COOLING = 120,
     FILES = 124,
     BOX_SIZE = 128,
-    HUBBLE = 152
+    OMEGA_MATTER = 136,
+    OMEGA_LAMBDA = 144,
+    HUBBLE = 152,
+    FLAG_AGE = 160,
+    FLAG_METALS = 164,
+    FLAG_ENTROPY = 192
 };
 
 /* The blocks that we read and write, in their order in format 1. */
@@ -29,14 +37,40 @@ static const struct {
               {"ID", DC_FIELD_ID},
               {"MASS", DC_FIELD_MASS}};
 
-/* Those that follow where there is gas. */
-static const char *const gas_blocks[] = {"InternalEnergy", "Density", "SmoothingLength"};
+enum { GAS = 1 << DC_GAS, STARS = 1 << DC_STARS, ALL = (1 << GADGET_TYPES) - 1 };
 
-typedef struct {
+/* What says that a block of format 1 is there, unless it is a flag in the header. */
+enum { ALWAYS = 0, ONLY_A_LABEL = -1 };
+
+/* The blocks that may follow, in their order in format 1. We write those that are always there. */
+static const struct {
+    const char *label, *name;
+    unsigned types;
+    int components, sign;
+} extra_blocks[] = {{"U", DC_INTERNAL_ENERGY, GAS, 1, ALWAYS},
+                    {"RHO", DC_DENSITY, GAS, 1, ALWAYS},
+                    {"NE", "ElectronAbundance", GAS, 1, FLAG_COOLING},
+                    {"NH", "NeutralHydrogenAbundance", GAS, 1, FLAG_COOLING},
+                    {"HSML", DC_SMOOTHING_LENGTH, GAS, 1, ALWAYS},
+                    {"SFR", "StarFormationRate", GAS, 1, FLAG_STAR_FORMATION},
+                    {"AGE", DC_FORMATION_TIME, STARS, 1, FLAG_AGE},
+                    {"Z", DC_METALLICITY, GAS | STARS, 1, FLAG_METALS},
+                    {"POT", DC_POTENTIAL, ALL, 1, ONLY_A_LABEL},
+                    {"ACCE", DC_ACCELERATION, ALL, 3, ONLY_A_LABEL},
+                    {"ENDT", "RateOfChangeOfEntropy", GAS, 1, ONLY_A_LABEL},
+                    {"TSTP", "TimeStep", ALL, 1, ONLY_A_LABEL},
+                    {"TEMP", DC_TEMPERATURE, GAS, 1, ONLY_A_LABEL}};
+
+enum { EXTRA_BLOCKS = DC_COUNT(extra_blocks) };
+
+typedef struct walk {
     const dc_input *input;
     bool swap, labelled;
     int64_t at;
     dc_error *error;
+    const unsigned char *header;
+    int next_extra;                     /* the first that format 1 may still have */
+    int64_t extra_offset[EXTRA_BLOCKS]; /* of those that were found */
 } walk;
 
 static bool begins(const dc_input *input, bool swap) {
@@ -96,11 +130,16 @@ static void place_block(dc_segment *segments, dc_field field, int64_t offset, in
         }
 }
 
+static double header_real(const walk *walk, int offset) {
+    double value = dc_load_real(walk->header + offset, 8, walk->swap);
+    return isfinite(value) ? value : 0;
+}
+
 static dc_status scan_header(walk *walk, dc_snapshot_file *file) {
     char label[5];
     if (walk->labelled)
         DC_TRY(pass_label(walk, label));
-    const unsigned char *header = walk->input->head + walk->at + MARK;
+    const unsigned char *header = walk->header = walk->input->head + walk->at + MARK;
     DC_TRY(pass_record(walk, HEADER_BYTES));
     for (int64_t type = 0; type < GADGET_TYPES; type++) {
         dc_segment *segment = &file->segment[type];
@@ -116,9 +155,15 @@ static dc_status scan_header(walk *walk, dc_snapshot_file *file) {
     file->files = dc_load_int32(header + FILES, walk->swap);
     file->header = (dc_particle_header){
         .time = dc_load_real(header + TIME, 8, walk->swap), .needs_G = true, .has_ids = true};
-    dc_note_cosmology(&file->header, file->header.time,
-                      dc_load_real(header + REDSHIFT, 8, walk->swap),
-                      dc_load_real(header + BOX_SIZE, 8, walk->swap));
+    file->header.entropy_for_energy = dc_load_int32(header + FLAG_ENTROPY, walk->swap) == 1;
+    dc_cosmology *cosmology = &file->header.cosmology;
+    *cosmology = (dc_cosmology){.redshift = header_real(walk, REDSHIFT),
+                                .box_size = header_real(walk, BOX_SIZE),
+                                .omega_matter = header_real(walk, OMEGA_MATTER),
+                                .omega_lambda = header_real(walk, OMEGA_LAMBDA),
+                                .hubble_param = header_real(walk, HUBBLE)};
+    if (dc_looks_comoving(cosmology, file->header.time))
+        cosmology->comoving = DC_COMOVING_GADGET;
     return DC_OK;
 }
 
@@ -137,37 +182,94 @@ static dc_status scan_block(walk *walk, int block, dc_snapshot_file *file) {
     return pass_record(walk, width * numbers);
 }
 
-static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *error) {
-    walk walk = {.input = input, .swap = !begins(input, false), .error = error};
-    walk.labelled = dc_load_int32(input->head, walk.swap) == LABEL_BYTES;
-    DC_TRY(scan_header(&walk, file));
+static int64_t bodies_of(const dc_snapshot_file *file, unsigned types) {
+    int64_t bodies = 0;
+    for (int type = 0; type < GADGET_TYPES; type++)
+        bodies += types >> type & 1 ? file->segment[type].count : 0;
+    return bodies;
+}
+
+/* Some codes set the flag for cooling, and write neither of its blocks. Then there are not three
+ * records alike from the one that was just passed: those two, and the smoothing lengths. */
+static bool has_cooling_blocks(const walk *walk, int64_t bytes) {
+    struct walk ahead = *walk;
+    ahead.error = &(dc_error){0};
+    for (int more = 0; more < 2; more++)
+        if (pass_record(&ahead, bytes))
+            return false;
+    return true;
+}
+
+/* Which of the extra blocks comes next, or EXTRA_BLOCKS for none. */
+static int next_extra_block(const walk *walk, const char *label, const dc_snapshot_file *file) {
+    int block = walk->labelled ? 0 : walk->next_extra;
+    for (; block < EXTRA_BLOCKS; block++) {
+        const int sign = extra_blocks[block].sign;
+        const bool there =
+            walk->labelled
+                ? !strcmp(label, extra_blocks[block].label)
+                : sign == ALWAYS ||
+                      (sign != ONLY_A_LABEL && dc_load_int32(walk->header + sign, walk->swap) == 1);
+        if (there && bodies_of(file, extra_blocks[block].types))
+            break;
+    }
+    return block;
+}
+
+/* Notes a record of `bytes` at `offset`. In format 1, nothing after an unknown one can be named. */
+static void scan_extra(walk *walk, const char *label, int64_t offset, int64_t bytes,
+                       dc_snapshot_file *file) {
+    int block = next_extra_block(walk, label, file);
+    if (!walk->labelled && block < EXTRA_BLOCKS && !strcmp(extra_blocks[block].label, "NE") &&
+        !has_cooling_blocks(walk, bytes))
+        block += 2;
+    const int64_t numbers = block < EXTRA_BLOCKS ? bodies_of(file, extra_blocks[block].types) *
+                                                       extra_blocks[block].components
+                                                 : 0;
+    if (!numbers || (bytes != 4 * numbers && bytes != 8 * numbers) || walk->extra_offset[block]) {
+        dc_note_unread(&file->header, walk->labelled ? label : "unnamed blocks");
+        walk->next_extra = EXTRA_BLOCKS;
+        return;
+    }
+    dc_extra extra = dc_real_extra(extra_blocks[block].name, extra_blocks[block].types,
+                                   (int)(bytes / numbers), extra_blocks[block].components);
+    if (extra_blocks[block].sign == ALWAYS)
+        extra.padding = DC_PADDED_WITH_ZEROS;
+    dc_note_extra(&file->header, &extra);
+    walk->extra_offset[block] = offset;
+    walk->next_extra = block + 1;
+}
+
+static dc_status walk_through(walk *walk, dc_snapshot_file *file) {
+    const dc_input *input = walk->input;
+    dc_error *error = walk->error;
+    walk->swap = !begins(input, false);
+    walk->labelled = dc_load_int32(input->head, walk->swap) == LABEL_BYTES;
+    DC_TRY(scan_header(walk, file));
     bool wanted[DC_COUNT(blocks)];
     for (int block = 0; block < DC_COUNT(blocks); block++)
         wanted[block] = numbers_in_block(file->segment, blocks[block].field) > 0;
 
     enum { MOST_BLOCKS = 1000 };
-    for (int others = 0; walk.at < input->size && others < MOST_BLOCKS;) {
+    for (int others = 0; walk->at < input->size && others < MOST_BLOCKS;) {
         char label[5] = "";
-        if (walk.labelled)
-            DC_TRY(pass_label(&walk, label));
+        if (walk->labelled)
+            DC_TRY(pass_label(walk, label));
         int block = 0;
         while (block < DC_COUNT(blocks) &&
-               !(wanted[block] && (!walk.labelled || !strcmp(label, blocks[block].label))))
+               !(wanted[block] && (!walk->labelled || !strcmp(label, blocks[block].label))))
             block++;
         if (block < DC_COUNT(blocks)) {
-            DC_TRY(scan_block(&walk, block, file));
+            DC_TRY(scan_block(walk, block, file));
             wanted[block] = false;
             continue;
         }
         uint32_t bytes;
-        DC_TRY(read_mark(&walk, walk.at, &bytes));
-        DC_TRY(pass_record(&walk, bytes));
-        bool of_gas = file->segment[DC_GAS].count && others < DC_COUNT(gas_blocks);
+        DC_TRY(read_mark(walk, walk->at, &bytes));
+        const int64_t offset = walk->at + MARK;
+        DC_TRY(pass_record(walk, bytes));
         if (bytes)
-            dc_append_item(file->header.unread, sizeof file->header.unread,
-                           walk.labelled ? dc_say_excerpt(label, (int64_t)strlen(label)).text
-                           : of_gas      ? gas_blocks[others]
-                                         : "unnamed blocks");
+            scan_extra(walk, label, offset, bytes, file);
         others++;
     }
     for (int block = 0; block < DC_COUNT(blocks); block++)
@@ -175,6 +277,25 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *e
             return dc_refuse(error, "%s is cut short: it has no %s block; copy it again",
                              input->path, blocks[block].label);
     return DC_OK;
+}
+
+static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *error) {
+    return walk_through(&(walk){.input = input, .error = error}, file);
+}
+
+static dc_status read_extra(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
+                            dc_range part, void *values, dc_error *error) {
+    walk walk = {.input = input, .error = error};
+    dc_snapshot_file file = {0};
+    DC_TRY(walk_through(&walk, &file));
+    int block = 0;
+    while (strcmp(extra_blocks[block].name, extra->name) != 0)
+        block++;
+    const int64_t before =
+        bodies_of(&file, extra_blocks[block].types & ((1U << segment->type) - 1));
+    const dc_field_place place = {walk.extra_offset[block] + before * dc_extra_bytes(extra),
+                                  dc_extra_bytes(extra), extra->width};
+    return dc_segment_read_extra(input, segment, place, extra, part, values, error);
 }
 
 /* Writes the marks of a record at `*at`, and moves past it. */
@@ -190,6 +311,46 @@ static dc_status frame_record(const dc_shared_file *file, int64_t *at, int64_t b
     dc_shared_write(file, *at + MARK + bytes, mark, MARK, error);
     *at += MARK + bytes + MARK;
     return error->status;
+}
+
+/* The header has no flag for comoving values, so its numbers must give the right impression. */
+static dc_status store_cosmology(const char *path, dc_snapshot_plan *plan, char *header,
+                                 dc_error *error) {
+    dc_cosmology cosmology = plan->particles->header.cosmology;
+    const bool looks_comoving = dc_looks_comoving(&cosmology, plan->particles->header.time);
+    if (cosmology.comoving && !looks_comoving)
+        return dc_refuse(error,
+                         "%s could not show that the values are comoving, since the input lacks "
+                         "a fitting Redshift or Omega0; write .hdf5",
+                         path);
+    if (looks_comoving && !cosmology.comoving) {
+        cosmology = (dc_cosmology){.box_size = cosmology.box_size};
+        dc_append_item(plan->lost, sizeof plan->lost, "the cosmology");
+    }
+    dc_store_real(header + REDSHIFT, 8, false, cosmology.redshift);
+    dc_store_real(header + BOX_SIZE, 8, false, cosmology.box_size);
+    dc_store_real(header + OMEGA_MATTER, 8, false, cosmology.omega_matter);
+    dc_store_real(header + OMEGA_LAMBDA, 8, false, cosmology.omega_lambda);
+    dc_store_real(header + HUBBLE, 8, false,
+                  cosmology.hubble_param != 0 ? cosmology.hubble_param : 1);
+    return DC_OK;
+}
+
+/* The index of the particles' extra field that goes into a block, or -1. */
+static int source_of_block(const dc_snapshot_plan *plan, int block) {
+    return extra_blocks[block].sign == ALWAYS
+               ? dc_extras_find_real(&plan->particles->header.extras, extra_blocks[block].name,
+                                     DC_GAS)
+               : -1;
+}
+
+static int real_width_of(const dc_snapshot_plan *plan) {
+    bool needs_double = plan->census.needs_double;
+    for (int block = 0; block < EXTRA_BLOCKS; block++) {
+        int source = source_of_block(plan, block);
+        needs_double |= source >= 0 && plan->census.extra_fit[source] != DC_FIT_EXACT;
+    }
+    return needs_double && !plan->single ? 8 : 4;
 }
 
 /* Format 1. Reals take 8 bytes only where 4 would round them. */
@@ -209,12 +370,13 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
     }
     dc_store_real(header + TIME, 8, false, plan->particles->header.time);
     dc_store_unsigned(header + FILES, 4, false, 1);
-    dc_store_real(header + HUBBLE, 8, false, 1);
+    dc_store_unsigned(header + FLAG_ENTROPY, 4, false, plan->particles->header.entropy_for_energy);
+    DC_TRY(store_cosmology(file->path, plan, header, error));
     int64_t at = 0;
     dc_shared_write(file, MARK, header, HEADER_BYTES, error);
     DC_TRY(frame_record(file, &at, HEADER_BYTES, error));
 
-    int real_width = census->needs_double && !plan->single ? 8 : 4;
+    const int real_width = real_width_of(plan);
     for (int block = 0; block < DC_COUNT(blocks); block++) {
         dc_field field = blocks[block].field;
         int width = field != DC_FIELD_ID ? real_width : census->wide_ids ? 8 : 4;
@@ -223,11 +385,28 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
         if (numbers)
             DC_TRY(frame_record(file, &at, numbers * width, error));
     }
-    /* GADGET and yt expect the gas's blocks. They are left as zeros. */
-    for (int block = 0; census->count[DC_GAS] && block < DC_COUNT(gas_blocks); block++)
+    /* GADGET and yt expect the gas's blocks. One that the input lacks is left as zeros, unless they
+     * would make warm gas cold. */
+    const bool warm =
+        dc_extras_find_real(&plan->particles->header.extras, DC_TEMPERATURE, DC_GAS) >= 0;
+    for (int block = 0; census->count[DC_GAS] && block < EXTRA_BLOCKS; block++) {
+        if (extra_blocks[block].sign != ALWAYS)
+            continue;
+        const int source = source_of_block(plan, block);
+        const dc_field_place place = {at + MARK, real_width, real_width};
+        if (source >= 0) {
+            plan->extras[DC_GAS].place[source] = place;
+        } else if (warm && !strcmp(extra_blocks[block].name, DC_INTERNAL_ENERGY)) {
+            plan->extras[DC_GAS].unknown = place;
+            dc_append_item(plan->lost, sizeof plan->lost, "the gas's energy (it is NaN)");
+        }
         DC_TRY(frame_record(file, &at, census->count[DC_GAS] * real_width, error));
+    }
     return DC_OK;
 }
 
-const dc_snapshot_format dc_gadget_format = {
-    .recognise = recognise, .scan = scan, .read = dc_segment_read, .plan = plan};
+const dc_snapshot_format dc_gadget_format = {.recognise = recognise,
+                                             .scan = scan,
+                                             .read = dc_segment_read,
+                                             .read_extra = read_extra,
+                                             .plan = plan};

@@ -1,15 +1,12 @@
 /* The HDF5 layout of GADGET, AREPO, GIZMO and SWIFT: a Header, and a PartTypeN for each type. */
+#include "io/particles/gadget_hdf5.h"
+
 #include "base/words.h"
-#include "io/hdf5.h"
-#include "io/particles/snapshot.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-enum { FORMAT_VERSION = 1, USUAL_TYPES = 6 };
-#define VERSION_ATTRIBUTE "DistcomputeFormat"
 
 /* The name that we write, and an older spelling. */
 static const char *const dataset_names[DC_FIELDS][2] = {
@@ -34,13 +31,50 @@ static hid_t open_field(hid_t group, dc_field field) {
     return dataset >= 0 ? dataset : dc_hdf5_dataset(group, dataset_names[field][1]);
 }
 
-static herr_t note_unread(hid_t group, const char *name, const H5L_info_t *link, void *argument) {
-    dc_particle_header *header = argument;
+bool dc_is_main_dataset(const char *name) {
     for (int field = 0; field < FIELDS_READ; field++)
         if (!strcmp(name, dataset_names[field][0]) || !strcmp(name, dataset_names[field][1]))
-            return 0;
-    dc_append_item(header->unread, sizeof header->unread,
-                   dc_say_excerpt(name, (int64_t)strlen(name)).text);
+            return true;
+    return false;
+}
+
+/* Whether the dataset has one row of numbers for each body, which this HDF5 library can read. */
+static bool describe_extra(hid_t dataset, int64_t bodies, dc_extra *extra) {
+    const dc_hdf5_shape shape = dc_hdf5_shape_of(dataset);
+    const int64_t components = shape.dimensions == 2 ? shape.extent[1] : shape.dimensions == 1;
+    hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset);
+    const size_t size = H5Tget_size(type);
+    const bool decodable = H5Pall_filters_avail(creation) > 0;
+    H5Pclose(creation);
+    H5Tclose(type);
+    extra->kind = shape.is_unsigned ? DC_EXTRA_UNSIGNED
+                  : shape.integer   ? DC_EXTRA_SIGNED
+                                    : DC_EXTRA_REAL;
+    extra->width = size > 4 ? 8 : size > 2 || !shape.integer ? 4 : (int)size;
+    extra->components = (int)dc_min(components, DC_MOST_COMPONENTS);
+    return shape.numeric && shape.stored && decodable && components > 0 &&
+           components == extra->components && shape.extent[0] == bodies;
+}
+
+typedef struct {
+    dc_particle_header *header;
+    const dc_segment *segment;
+} type_scan;
+
+/* The name is a path within the type's group, as in ElementAbundance/Iron. */
+static herr_t note_member(hid_t group, const char *name, const H5L_info_t *link, void *argument) {
+    const type_scan *scan = argument;
+    if (dc_is_main_dataset(name))
+        return 0;
+    hid_t member = H5Oopen(group, name, H5P_DEFAULT);
+    const H5I_type_t kind = H5Iget_type(member);
+    dc_extra extra = dc_real_extra(name, 1U << scan->segment->type, 0, 0);
+    if (kind == H5I_DATASET && !strcmp(name, extra.name) &&
+        describe_extra(member, scan->segment->count, &extra))
+        dc_note_extra(scan->header, &extra);
+    else if (kind != H5I_GROUP)
+        dc_note_unread(scan->header, name);
+    H5Oclose(member);
     return 0;
 }
 
@@ -95,27 +129,8 @@ static dc_status scan_type(const dc_hdf5_file *file, double counted, dc_particle
     segment->softening = isnan(softening) ? 0 : softening;
     header->has_softening &= !isnan(softening) || segment->place[DC_FIELD_SOFTENING].width;
     header->has_ids |= segment->place[DC_FIELD_ID].width != 0;
-    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, note_unread, header);
+    H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, note_member, &(type_scan){header, segment});
     return DC_OK;
-}
-
-/* Each code keeps its units somewhere else. */
-static dc_units scan_units(hid_t file) {
-    static const char *const groups[] = {"Parameters", "Units", "Header"};
-    dc_units units = {0};
-    for (int i = 0; i < DC_COUNT(groups) && units.G == 0; i++) {
-        hid_t group = dc_hdf5_group(file, groups[i]);
-        double length = dc_hdf5_number(group, "Unit length in cgs (U_L)", 0);
-        double time = dc_hdf5_number(group, "Unit time in cgs (U_t)", 1);
-        double mass = dc_hdf5_number(group, "Unit mass in cgs (U_M)", 0);
-        units =
-            dc_units_from_scales(dc_hdf5_number(group, "UnitLength_in_cm", length),
-                                 dc_hdf5_number(group, "UnitMass_in_g", mass),
-                                 dc_hdf5_number(group, "UnitVelocity_in_cm_per_s", length / time));
-        double G = dc_hdf5_number(group, "GravityConstantInternal", 0);
-        units.G = G > 0 && isfinite(G) ? G : units.G;
-    }
-    return units;
 }
 
 static dc_status scan_file(const dc_hdf5_file *file, dc_snapshot_file *found, dc_error *error) {
@@ -124,25 +139,12 @@ static dc_status scan_file(const dc_hdf5_file *file, dc_snapshot_file *found, dc
         return dc_refuse(error,
                          "%s is HDF5, but not a GADGET-style snapshot: it has no Header group",
                          file->name);
-    double version = dc_hdf5_number(header, VERSION_ATTRIBUTE, 0);
-    if (version > FORMAT_VERSION)
-        return dc_refuse(error, "%s has format version %g, which needs a newer distcompute",
-                         file->name, version);
+    DC_TRY(dc_gadget_hdf5_scan_header(file, &found->header, error));
     double counts[DC_TYPES] = {0}, totals[DC_TYPES] = {0}, masses[DC_TYPES] = {0};
     bool counted = dc_hdf5_numbers(header, "NumPart_ThisFile", counts, DC_TYPES);
     dc_hdf5_numbers(header, "NumPart_Total", totals, DC_TYPES);
     dc_hdf5_numbers(header, "MassTable", masses, DC_TYPES);
     found->files = (int64_t)fmax(0, fmin(dc_hdf5_number(header, "NumFilesPerSnapshot", 1), 1e18));
-    found->header = (dc_particle_header){.time = dc_hdf5_number(header, "Time", 0),
-                                         .units = scan_units(file->id),
-                                         .needs_G = true,
-                                         .has_softening = true};
-    /* SWIFT keeps the scale factor apart, and sets it to 1 where there is no cosmology. */
-    double scale_factor = dc_hdf5_number(header, "Scale-factor", found->header.time);
-    if (dc_hdf5_number(dc_hdf5_group(file->id, "Cosmology"), "Cosmological run", 1) == 0)
-        scale_factor = 0;
-    dc_note_cosmology(&found->header, scale_factor, dc_hdf5_number(header, "Redshift", 0),
-                      dc_hdf5_number(header, "BoxSize", 0));
     int64_t bodies = 0;
     for (int type = 0; type < DC_TYPES; type++) {
         found->declared[type] = (int64_t)fmax(0, fmin(totals[type], 1e18));
@@ -200,40 +202,62 @@ static dc_status read_segment(const dc_input *input, const dc_segment *segment, 
     return dc_hdf5_close(&file, error);
 }
 
-static void add_real(dc_hdf5_file *file, hid_t object, const char *name, double value) {
-    dc_hdf5_add_attribute(file, object, name, H5T_NATIVE_DOUBLE, &value, 0);
+static hid_t type_of_extra(dc_extra_kind kind, int width) {
+    const hid_t types[][4] = {
+        [DC_EXTRA_REAL] = {-1, -1, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE},
+        [DC_EXTRA_SIGNED] = {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64},
+        [DC_EXTRA_UNSIGNED] = {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32,
+                               H5T_NATIVE_UINT64}};
+    return types[kind][__builtin_ctz((unsigned)width)];
 }
 
-/* yt and pynbody need all of these. A box would make yt take the system as periodic. */
-static void add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan) {
-    const int64_t *counts = plan->census.count, zeros[DC_TYPES] = {0};
-    const int one = 1, version = FORMAT_VERSION;
-    int types = DC_TYPES;
-    while (types > USUAL_TYPES && !counts[types - 1])
-        types--;
-    hid_t header = dc_hdf5_add_group(file, "Header");
-    dc_hdf5_add_attribute(file, header, "NumPart_ThisFile", H5T_NATIVE_INT64, counts, types);
-    dc_hdf5_add_attribute(file, header, "NumPart_Total", H5T_NATIVE_INT64, counts, types);
-    dc_hdf5_add_attribute(file, header, "NumPart_Total_HighWord", H5T_NATIVE_UINT32, zeros, types);
-    dc_hdf5_add_attribute(file, header, "MassTable", H5T_NATIVE_DOUBLE, zeros, types);
-    dc_hdf5_add_attribute(file, header, "NumFilesPerSnapshot", H5T_NATIVE_INT, &one, 0);
-    dc_hdf5_add_attribute(file, header, VERSION_ATTRIBUTE, H5T_NATIVE_INT, &version, 0);
-    add_real(file, header, "Time", plan->particles->header.time);
-    add_real(file, header, "Redshift", 0);
-    add_real(file, header, "BoxSize", 0);
+static dc_status read_extra(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
+                            dc_range part, void *values, dc_error *error) {
+    dc_hdf5_file file;
+    DC_TRY(dc_hdf5_open(&file, input->path, error));
+    hid_t dataset =
+        dc_hdf5_dataset(dc_hdf5_group(file.id, group_name(segment->type).text), extra->name);
+    dc_extra now = *extra;
+    if (dataset >= 0 && describe_extra(dataset, segment->count, &now) &&
+        dc_extras_alike(&now, extra))
+        dc_hdf5_read_rows(&file, dataset, part, type_of_extra(extra->kind, extra->width), values,
+                          error);
+    else
+        dc_error_set(error, DC_FAILED, "%s changed while it was read; run the job again",
+                     file.name);
+    return dc_hdf5_close(&file, error);
+}
 
-    dc_units units = plan->particles->header.units;
-    hid_t parameters = dc_hdf5_add_group(file, "Parameters");
-    if (units.G > 0)
-        add_real(file, parameters, "GravityConstantInternal", units.G);
-    if (units.length_cm > 0) {
-        add_real(file, parameters, "UnitLength_in_cm", units.length_cm);
-        add_real(file, parameters, "UnitMass_in_g", units.mass_g);
-        add_real(file, parameters, "UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
-        /* Without it, pynbody takes the age of the universe for the time. */
-        add_real(file, parameters, "Time_GYR",
-                 plan->particles->header.time *
-                     (units.length_cm / units.velocity_cm_per_s / (1e9 * DC_YEAR_S)));
+static void add_extra(dc_hdf5_file *file, const dc_snapshot_plan *plan, hid_t group,
+                      const dc_segment *segment, int index) {
+    const dc_extra *extra = &plan->particles->header.extras.field[index];
+    for (const char *slash = extra->name; (slash = strchr(slash, '/')); slash++) {
+        char parent[2 * DC_EXTRA_NAME_SIZE] = "";
+        dc_append(parent, sizeof parent, "%s/%.*s", group_name(segment->type).text,
+                  (int)(slash - extra->name), extra->name);
+        if (dc_hdf5_group(file->id, parent) < 0)
+            dc_hdf5_add_group(file, parent);
+    }
+    const bool narrow = plan->single && extra->kind == DC_EXTRA_REAL &&
+                        plan->census.extra_fit[index] != DC_FIT_OUT_OF_RANGE;
+    const int width = narrow ? 4 : extra->width;
+    int64_t offset = dc_hdf5_add_dataset(
+        file, group, extra->name, type_of_extra(extra->kind, width), extra->components > 1 ? 2 : 1,
+        (int64_t[]){segment->count, extra->components});
+    plan->extras[segment->type].place[index] =
+        (dc_field_place){offset, width * extra->components, width};
+}
+
+/* The powers of a and h that make comoving values physical, as GADGET-4 and AREPO give them. */
+static void add_scalings(dc_hdf5_file *file, hid_t group) {
+    static const struct {
+        dc_field field;
+        double a, h;
+    } powers[] = {{DC_FIELD_POSITION, 1, -1}, {DC_FIELD_VELOCITY, 0.5, 0}, {DC_FIELD_MASS, 0, -1}};
+    for (int i = 0; i < DC_COUNT(powers); i++) {
+        hid_t dataset = open_field(group, powers[i].field);
+        dc_hdf5_add_attribute(file, dataset, "a_scaling", H5T_NATIVE_DOUBLE, &powers[i].a, 0);
+        dc_hdf5_add_attribute(file, dataset, "h_scaling", H5T_NATIVE_DOUBLE, &powers[i].h, 0);
     }
 }
 
@@ -242,7 +266,7 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
     bool softened = plan->particles->header.has_softening;
     double softening = plan->census.softening[segment->type];
     if (softened && softening >= 0)
-        add_real(file, group, "Softening", softening);
+        dc_hdf5_add_attribute(file, group, "Softening", H5T_NATIVE_DOUBLE, &softening, 0);
     for (dc_field field = 0; field < DC_FIELDS; field++) {
         bool id = field == DC_FIELD_ID, narrow = plan->single && !id;
         if ((!id && !dc_particle_reals(plan->particles, field)) ||
@@ -256,17 +280,26 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
                                              (int64_t[]){segment->count, 3});
         segment->place[field] = dc_packed_field(field, offset, narrow ? 4 : 8);
     }
+    const dc_particle_header *header = &plan->particles->header;
+    if (header->cosmology.comoving)
+        add_scalings(file, group);
+    for (int i = 0; i < header->extras.count; i++)
+        if (dc_extra_covers(&header->extras.field[i], segment->type))
+            add_extra(file, plan, group, segment, i);
 }
 
 static dc_status plan(const dc_shared_file *shared, dc_snapshot_plan *plan, dc_error *error) {
     dc_hdf5_file file;
     DC_TRY(dc_hdf5_create(&file, shared->draft, shared->path, error));
-    add_header(&file, plan);
+    dc_gadget_hdf5_add_header(&file, plan);
     for (int type = 0; type < DC_TYPES; type++)
         if (plan->segment[type].count)
             add_type(&file, plan, &plan->segment[type]);
     return dc_hdf5_close(&file, error);
 }
 
-const dc_snapshot_format dc_gadget_hdf5_format = {
-    .recognise = dc_hdf5_recognise, .scan = scan, .read = read_segment, .plan = plan};
+const dc_snapshot_format dc_gadget_hdf5_format = {.recognise = dc_hdf5_recognise,
+                                                  .scan = scan,
+                                                  .read = read_segment,
+                                                  .read_extra = read_extra,
+                                                  .plan = plan};

@@ -1,6 +1,9 @@
 #include "io/particles/particles.h"
 
+#include "base/words.h"
+
 #include <stddef.h>
+#include <string.h>
 
 dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *error) {
     dc_arena *arena = &particles->arena;
@@ -46,4 +49,33 @@ const char *dc_field_name(dc_field field) {
     static const char *const names[DC_FIELDS] = {"position",  "velocity",     "id",       "mass",
                                                  "softening", "acceleration", "potential"};
     return names[field];
+}
+
+void dc_note_unread(dc_particle_header *header, const char *name) {
+    dc_append_item(header->unread, sizeof header->unread,
+                   dc_say_excerpt(name, (int64_t)strlen(name)).text);
+}
+
+void dc_note_extra(dc_particle_header *header, const dc_extra *extra) {
+    if (!dc_extras_add(&header->extras, extra))
+        dc_note_unread(header, extra->name);
+}
+
+int dc_particle_format_version(const dc_particle_header *header) {
+    return *header->potentials || header->cosmology.comoving ? 2 : 1;
+}
+
+void dc_particles_drop_extra(dc_particles *particles, int index, unsigned types) {
+    dc_extra *extra = &particles->header.extras.field[index];
+    const size_t bytes = (size_t)dc_extra_bytes(extra);
+    char *to = particles->extra[index];
+    const char *from = to;
+    for (int64_t body = 0; extra->types & types && body < particles->own.count; body++) {
+        if (!dc_extra_covers(extra, particles->type[body]))
+            continue;
+        if (!(types >> particles->type[body] & 1))
+            to = (char *)memmove(to, from, bytes) + bytes;
+        from += bytes;
+    }
+    extra->types &= ~types;
 }

@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 #include "base/sizes.h"
+#include "io/particles/cosmology.h"
+#include "io/particles/extras.h"
 #include "io/particles/units.h"
 
 /* GADGET's types: 0 is gas, 1 halo, 2 disc, 3 bulge, 4 stars. Newer codes have more than six. */
@@ -10,16 +12,22 @@ enum { DC_TYPES = 16, DC_GAS = 0, DC_HALO = 1, DC_DISC = 2, DC_STARS = 4 };
 
 #define DC_MOST_BODIES (INT64_C(1) << 36)
 
+/* Room for 16 external potentials. */
+enum { DC_POTENTIALS_SIZE = 2048 };
+
 /* What is known before any body is read. The same on every rank, and free of pointers. */
 typedef struct {
     int64_t total;
     double time;
     dc_units units;
-    bool needs_G;      /* G = 1 would be a bad guess, as for a GADGET file */
-    bool cosmological; /* comoving and periodic */
+    bool needs_G; /* G = 1 would be a bad guess, as for a GADGET file */
     bool generated;
     bool has_softening;
-    bool has_ids;     /* otherwise the bodies are numbered from 1 */
+    bool has_ids;            /* otherwise the bodies are numbered from 1 */
+    bool entropy_for_energy; /* the gas's InternalEnergy holds its entropy */
+    dc_cosmology cosmology;
+    char potentials[DC_POTENTIALS_SIZE]; /* as --external takes them, with spaces between */
+    dc_extras extras;
     char unread[512]; /* the names of the input's other fields */
 } dc_particle_header;
 
@@ -44,6 +52,8 @@ typedef struct {
     uint64_t *id;
     double *mass, *position, *velocity, *softening, *acceleration, *potential;
     double common_softening; /* for bodies without their own */
+    /* For each of the header's extras: the values of those own bodies whose type has it. */
+    void *extra[DC_MOST_EXTRAS];
     dc_arena arena;
 } dc_particles;
 
@@ -77,3 +87,17 @@ static inline int dc_field_components(dc_field field) {
 double *dc_particle_reals(const dc_particles *particles, dc_field field);
 
 const char *dc_field_name(dc_field field);
+
+/* Adds a name to those that the outputs leave out. */
+void dc_note_unread(dc_particle_header *header, const char *name);
+
+/* Adds an extra field, or else notes it as unread. */
+void dc_note_extra(dc_particle_header *header, const dc_extra *extra);
+
+/* The version of our HDF5 and text that a header needs. A reader of version 1 would pass over
+ * potentials and comoving values, and reads all else rightly. */
+enum { DC_PARTICLE_FORMAT_VERSION = 2 };
+int dc_particle_format_version(const dc_particle_header *header);
+
+/* Takes some types' values out of an extra field. */
+void dc_particles_drop_extra(dc_particles *particles, int index, unsigned types);

@@ -2,6 +2,8 @@
 
 #include "io/scalar.h"
 
+#include <math.h>
+
 enum { BATCH = 16384, LONGEST_RECORD = 96 };
 
 dc_field_place dc_packed_field(dc_field field, int64_t offset, int width) {
@@ -51,23 +53,90 @@ dc_status dc_segment_read(const dc_input *input, const dc_segment *segment, dc_r
     return error->status;
 }
 
-/* Writes records of `stride` bytes from `offset` on, which hold the fields in `fields`. */
-static void write_records(const dc_shared_file *file, const dc_segment *segment, int64_t first,
-                          const dc_particles *particles, dc_field_place records, dc_range fields,
-                          dc_error *error) {
+dc_status dc_segment_read_extra(const dc_input *input, const dc_segment *segment,
+                                dc_field_place place, const dc_extra *extra, dc_range part,
+                                void *values, dc_error *error) {
     dc_arena arena = {0};
-    char *buffer = dc_arena_alloc(&arena, BATCH, records.stride, error);
+    const int64_t batch = dc_ceil_div(DC_MIB, place.stride);
+    char *buffer = dc_arena_alloc(&arena, batch, place.stride, error), *to = values;
+    for (int64_t done = 0; done < part.count && !error->status; done += batch) {
+        int64_t count = dc_min(batch, part.count - done);
+        if (dc_input_read(input, place.offset + (part.first + done) * place.stride, buffer,
+                          (count - 1) * place.stride + dc_extra_bytes(extra), error))
+            break;
+        for (int64_t i = 0; i < count; i++)
+            for (int64_t c = 0; c < extra->components; c++, to += extra->width)
+                dc_store_unsigned(to, extra->width, false,
+                                  dc_load_unsigned(buffer + i * place.stride + c * extra->width,
+                                                   extra->width, segment->swap));
+    }
+    dc_arena_free(&arena);
+    return error->status;
+}
+
+/* One pass over a rank's bodies, which writes some of a segment's fields. Fields are numbered with
+ * the extra ones after the others, and the unknown one last. */
+typedef struct {
+    const dc_segment *segment;
+    const dc_extra_places *extras;
+    const dc_particles *particles;
+    dc_range fields;
+    int64_t passed[DC_MOST_EXTRAS]; /* the bodies so far that have each extra field */
+} pass;
+
+static int64_t unknown_field(const pass *pass) {
+    return DC_FIELDS + pass->particles->header.extras.count;
+}
+
+static dc_field_place place_of(const pass *pass, int64_t field) {
+    return field < DC_FIELDS             ? pass->segment->place[field]
+           : field < unknown_field(pass) ? pass->extras->place[field - DC_FIELDS]
+                                         : pass->extras->unknown;
+}
+
+static void encode_extra(char *to, const pass *pass, int64_t index) {
+    const dc_extra *extra = &pass->particles->header.extras.field[index];
+    const int64_t bytes = dc_extra_bytes(extra), width = pass->extras->place[index].width;
+    const char *from = (const char *)pass->particles->extra[index] + pass->passed[index] * bytes;
+    if (width == extra->width && !pass->segment->swap)
+        memcpy(to, from, (size_t)bytes);
+    else
+        for (int64_t c = 0; c < extra->components; c++)
+            dc_store_real(to + c * width, (int)width, pass->segment->swap,
+                          dc_extra_real(extra, from, c));
+}
+
+static void encode_record(char *record, const pass *pass, int64_t offset, int64_t body) {
+    for (int64_t field = pass->fields.first; field < dc_range_end(pass->fields); field++) {
+        const dc_field_place place = place_of(pass, field);
+        if (!place.width)
+            continue;
+        char *to = record + (place.offset - offset);
+        if (field < DC_FIELDS)
+            encode(to, (dc_field)field, place.width, pass->segment->swap, pass->particles, body);
+        else if (field < unknown_field(pass))
+            encode_extra(to, pass, field - DC_FIELDS);
+        else
+            dc_store_real(to, place.width, pass->segment->swap, NAN);
+    }
+}
+
+/* Writes records of `stride` bytes from `offset` on, in pieces large enough for a file server. */
+static void write_records(const dc_shared_file *file, pass *pass, int64_t first,
+                          dc_field_place records, dc_error *error) {
+    const dc_particles *particles = pass->particles;
+    const int64_t batch = dc_min(dc_ceil_div(DC_MIB, records.stride), particles->own.count);
+    dc_arena arena = {0};
+    char *buffer = dc_arena_alloc(&arena, batch, records.stride, error);
     for (int64_t body = 0; body < particles->own.count && !error->status;) {
         int64_t count = 0;
-        for (; body < particles->own.count && count < BATCH; body++) {
-            if (particles->type[body] != segment->type)
-                continue;
-            char *record = buffer + count++ * records.stride;
-            for (int64_t field = fields.first; field < dc_range_end(fields); field++)
-                if (segment->place[field].width)
-                    encode(record + (segment->place[field].offset - records.offset),
-                           (dc_field)field, segment->place[field].width, segment->swap, particles,
-                           body);
+        for (; body < particles->own.count && count < batch; body++) {
+            const int type = particles->type[body];
+            if (type == pass->segment->type)
+                encode_record(buffer + count++ * records.stride, pass, records.offset, body);
+            for (int64_t i = dc_max(pass->fields.first - DC_FIELDS, 0);
+                 i < dc_min(dc_range_end(pass->fields), unknown_field(pass)) - DC_FIELDS; i++)
+                pass->passed[i] += dc_extra_covers(&particles->header.extras.field[i], type);
         }
         dc_shared_write(file, records.offset + first * records.stride, buffer,
                         count * records.stride, error);
@@ -76,13 +145,16 @@ static void write_records(const dc_shared_file *file, const dc_segment *segment,
     dc_arena_free(&arena);
 }
 
-void dc_segment_write(const dc_shared_file *file, const dc_segment *segment, int64_t first,
-                      const dc_particles *particles, dc_error *error) {
+void dc_segment_write(const dc_shared_file *file, const dc_segment *segment,
+                      const dc_extra_places *extras, int64_t first, const dc_particles *particles,
+                      dc_error *error) {
+    const int64_t fields = DC_FIELDS + particles->header.extras.count + 1;
+    pass pass = {segment, extras, particles, {0, fields}, {0}};
     if (segment->record_bytes)
-        write_records(file, segment, first, particles, segment->place[DC_FIELD_MASS],
-                      (dc_range){0, DC_FIELDS}, error);
-    for (dc_field field = 0; !segment->record_bytes && field < DC_FIELDS; field++)
-        if (segment->place[field].width)
-            write_records(file, segment, first, particles, segment->place[field],
-                          (dc_range){field, 1}, error);
+        write_records(file, &pass, first, segment->place[DC_FIELD_MASS], error);
+    for (int64_t field = 0; !segment->record_bytes && field < fields; field++) {
+        pass.fields = (dc_range){field, 1};
+        if (place_of(&pass, field).width)
+            write_records(file, &pass, first, place_of(&pass, field), error);
+    }
 }

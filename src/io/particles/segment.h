@@ -28,6 +28,18 @@ dc_field_place dc_packed_field(dc_field field, int64_t offset, int width);
 dc_status dc_segment_read(const dc_input *input, const dc_segment *segment, dc_range part,
                           dc_particles *particles, int64_t at, dc_error *error);
 
+/* Reads those bodies' values of an extra field of reals, which lies at `place`. */
+dc_status dc_segment_read_extra(const dc_input *input, const dc_segment *segment,
+                                dc_field_place place, const dc_extra *extra, dc_range part,
+                                void *values, dc_error *error);
+
+/* Where a segment's extra fields go. A field that the format cannot hold has a width of 0. */
+typedef struct {
+    dc_field_place place[DC_MOST_EXTRAS];
+    dc_field_place unknown; /* gets NaN, where a zero would pass for the value */
+} dc_extra_places;
+
 /* Writes all of a rank's bodies of the segment's type, as the segment's from `first` on. */
-void dc_segment_write(const dc_shared_file *file, const dc_segment *segment, int64_t first,
-                      const dc_particles *particles, dc_error *error);
+void dc_segment_write(const dc_shared_file *file, const dc_segment *segment,
+                      const dc_extra_places *extras, int64_t first, const dc_particles *particles,
+                      dc_error *error);

@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,14 +35,6 @@ static int format_of(const dc_input *input) {
 
 bool dc_is_snapshot(const dc_input *input) {
     return format_of(input) >= 0;
-}
-
-void dc_note_cosmology(dc_particle_header *header, double scale_factor, double redshift,
-                       double box_size) {
-    /* Isolated systems often carry a stray box or redshift. */
-    header->cosmological = box_size > 0 && fabs(scale_factor * (1 + redshift) - 1) < 1e-3;
-    if (header->cosmological)
-        dc_append_item(header->unread, sizeof header->unread, "the cosmology and the box");
 }
 
 static void path_of(const catalogue *catalogue, int file, char path[PATH_MAX]) {
@@ -88,9 +79,40 @@ static dc_status scan_file(const char *path, int *format, dc_snapshot_file *file
     return error->status;
 }
 
+/* A type has a field only if every file with bodies of that type has it, and in the same layout.
+ * `earlier` has a bit for each type that the files before held. */
+static void merge_extras(dc_particle_header *whole, const dc_snapshot_file *part,
+                         unsigned earlier) {
+    const dc_extras *offered = &part->header.extras;
+    for (int type = 0; type < DC_TYPES; type++) {
+        if (!part->segment[type].count)
+            continue;
+        const bool seen = earlier >> type & 1;
+        for (int i = 0; seen && i < whole->extras.count; i++) {
+            dc_extra *known = &whole->extras.field[i];
+            int found = dc_extras_find(offered, known->name, type);
+            if (dc_extra_covers(known, type) &&
+                (found < 0 || !dc_extras_alike(known, &offered->field[found]))) {
+                known->types &= ~(1U << type);
+                dc_note_unread(whole, known->name);
+            }
+        }
+        for (int i = 0; i < offered->count; i++) {
+            dc_extra extra = offered->field[i];
+            extra.types &= 1U << type;
+            if (extra.types && !seen)
+                dc_note_extra(whole, &extra);
+            else if (extra.types && dc_extras_find(&whole->extras, extra.name, type) < 0)
+                dc_note_unread(whole, extra.name);
+        }
+    }
+}
+
 static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named, dc_error *error) {
     int64_t found[DC_TYPES] = {0};
     bool without_ids = false;
+    unsigned types = 0;
+    catalogue->header.extras.count = 0;
     for (int index = 0; index < catalogue->files; index++) {
         char path[PATH_MAX];
         path_of(catalogue, index, path);
@@ -110,7 +132,9 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
              item = NULL)
             dc_append_item(catalogue->header.unread, sizeof catalogue->header.unread,
                            item + (*item == ' '));
+        merge_extras(&catalogue->header, &part, types);
         for (int type = 0; type < DC_TYPES; type++) {
+            types |= (unsigned)(part.segment[type].count > 0) << type;
             catalogue->segment[index * DC_TYPES + type] = part.segment[type];
             found[type] += part.segment[type].count;
             without_ids |= part.segment[type].count && !part.segment[type].place[DC_FIELD_ID].width;
@@ -169,8 +193,10 @@ static dc_status scan_snapshot(dc_particle_source *source, dc_error *error) {
     return scan_parts(found, &named, error);
 }
 
+/* `next` holds where each extra field's next value goes. */
 static dc_status read_part(const catalogue *catalogue, int file, const dc_segment *segment,
-                           dc_range part, dc_particles *particles, int64_t at, dc_error *error) {
+                           dc_range part, dc_particles *particles, int64_t at, char **next,
+                           dc_error *error) {
     for (int64_t body = at; body < at + part.count; body++) {
         particles->type[body] = (uint8_t)segment->type;
         particles->mass[body] = segment->mass;
@@ -180,13 +206,43 @@ static dc_status read_part(const catalogue *catalogue, int file, const dc_segmen
     path_of(catalogue, file, path);
     dc_input input;
     DC_TRY(dc_input_open(&input, path, error));
-    formats[catalogue->format]->read(&input, segment, part, particles, at, error);
+    const dc_snapshot_format *format = formats[catalogue->format];
+    format->read(&input, segment, part, particles, at, error);
+    for (int i = 0; i < particles->header.extras.count && !error->status; i++) {
+        const dc_extra *extra = &particles->header.extras.field[i];
+        if (!dc_extra_covers(extra, segment->type))
+            continue;
+        format->read_extra(&input, segment, extra, part, next[i], error);
+        next[i] += part.count * dc_extra_bytes(extra);
+    }
     dc_input_close(&input);
     return error->status;
 }
 
+static void allocate_extras(const catalogue *catalogue, dc_particles *particles, dc_error *error) {
+    int64_t own[DC_TYPES] = {0}, first = 0;
+    for (int type = 0; type < DC_TYPES; type++)
+        for (int file = 0; file < catalogue->files; file++) {
+            int64_t count = catalogue->segment[file * DC_TYPES + type].count;
+            own[type] += dc_range_overlap(particles->own, (dc_range){first, count}).count;
+            first += count;
+        }
+    for (int i = 0; i < particles->header.extras.count; i++) {
+        const dc_extra *extra = &particles->header.extras.field[i];
+        int64_t bodies = 0;
+        for (int type = 0; type < DC_TYPES; type++)
+            bodies += dc_extra_covers(extra, type) ? own[type] : 0;
+        particles->extra[i] =
+            dc_arena_alloc(&particles->arena, bodies, dc_extra_bytes(extra), error);
+    }
+}
+
 static void read_snapshot(dc_team *team, dc_particle_source *source, dc_particles *particles) {
     const catalogue *catalogue = source->state;
+    allocate_extras(catalogue, particles, &team->error);
+    char *next[DC_MOST_EXTRAS];
+    for (int i = 0; i < DC_MOST_EXTRAS; i++)
+        next[i] = particles->extra[i];
     int64_t first = 0;
     for (int type = 0; type < DC_TYPES; type++)
         for (int file = 0; file < catalogue->files && !team->error.status; file++) {
@@ -194,16 +250,11 @@ static void read_snapshot(dc_team *team, dc_particle_source *source, dc_particle
             dc_range part = dc_range_overlap(particles->own, (dc_range){first, segment->count});
             if (part.count)
                 read_part(catalogue, file, segment, (dc_range){part.first - first, part.count},
-                          particles, part.first - particles->own.first, &team->error);
+                          particles, part.first - particles->own.first, next, &team->error);
             first += segment->count;
         }
-    /* Tipsy has a slot for the softening, which tools that know none fill with zeros. */
-    if (formats[catalogue->format] == &dc_tipsy_format) {
-        bool softened = false;
-        for (int64_t body = 0; body < particles->own.count; body++)
-            softened |= particles->softening[body] != 0;
-        particles->header.has_softening = dc_team_integer(team, DC_MAX, softened);
-    }
+    if (formats[catalogue->format]->interpret && !dc_team_agree(team))
+        formats[catalogue->format]->interpret(team, particles);
 }
 
 dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source) {

@@ -18,7 +18,8 @@ typedef struct {
     dc_census census;
     bool single;                  /* the user asked for 4-byte reals */
     dc_segment segment[DC_TYPES]; /* for `plan` to fill in */
-    char lost[256];               /* likewise: what the format cannot hold */
+    dc_extra_places *extras;      /* likewise, for each type */
+    char lost[512];               /* likewise: what the format cannot hold */
 } dc_snapshot_plan;
 
 typedef struct {
@@ -27,6 +28,10 @@ typedef struct {
     dc_status (*scan)(const dc_input *input, dc_snapshot_file *file, dc_error *error);
     dc_status (*read)(const dc_input *input, const dc_segment *segment, dc_range part,
                       dc_particles *particles, int64_t at, dc_error *error);
+    dc_status (*read_extra)(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
+                            dc_range part, void *values, dc_error *error);
+    /* Settles what only the values can tell, once all ranks have them. May be NULL. */
+    void (*interpret)(dc_team *team, dc_particles *particles);
     /* On one rank: writes all but the bodies, and says where those go. */
     dc_status (*plan)(const dc_shared_file *file, dc_snapshot_plan *plan, dc_error *error);
 } dc_snapshot_format;
@@ -36,12 +41,10 @@ extern const dc_snapshot_format dc_gadget_hdf5_format, dc_gadget_format, dc_tips
 /* Whether the content is one of them. */
 bool dc_is_snapshot(const dc_input *input);
 
+/* Whether HDF5 snapshots use this name for what every body has, so that no extra field may. */
+bool dc_is_main_dataset(const char *name);
+
 /* The file that a name stands for: itself, or else the first of a split snapshot. */
 void dc_snapshot_path(const char *name, char path[PATH_MAX]);
 
 dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source);
-
-/* Notes in `header` whether GADGET's header values describe a comoving, periodic box, where the
- * time is the scale factor. */
-void dc_note_cosmology(dc_particle_header *header, double scale_factor, double redshift,
-                       double box_size);

@@ -109,6 +109,24 @@ static dc_status check_body(const dc_particle_source *source, const dc_particles
     return DC_OK;
 }
 
+/* A type whose values are only a format's padding does not have the field. */
+static void drop_padding(dc_team *team, dc_particles *particles, int index) {
+    const dc_extra *extra = &particles->header.extras.field[index];
+    int64_t meant[DC_TYPES] = {0}, at = 0;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const int type = particles->type[body];
+        for (int c = 0; c < extra->components && dc_extra_covers(extra, type); c++) {
+            double value = dc_extra_real(extra, particles->extra[index], at++);
+            meant[type] |= !isnan(value) && (value != 0 || extra->padding != DC_PADDED_WITH_ZEROS);
+        }
+    }
+    dc_team_reduce_integers(team, DC_MAX, meant, DC_TYPES);
+    unsigned empty = 0;
+    for (int type = 0; type < DC_TYPES; type++)
+        empty |= (unsigned)!meant[type] << type;
+    dc_particles_drop_extra(particles, index, empty);
+}
+
 dc_status dc_particles_read(dc_team *team, dc_particle_source *source, dc_particles *particles) {
     particles->header = source->header;
     dc_particles_alloc(particles, dc_split(source->header.total, team->size, team->rank),
@@ -117,7 +135,12 @@ dc_status dc_particles_read(dc_team *team, dc_particle_source *source, dc_partic
     source->read(team, source, particles);
     for (int64_t body = 0; body < particles->own.count && !team->error.status; body++)
         check_body(source, particles, body, &team->error);
-    return dc_team_agree(team);
+    DC_TRY(dc_team_agree(team));
+    const dc_extras *extras = &particles->header.extras;
+    for (int i = 0; i < extras->count; i++)
+        if (extras->field[i].types && extras->field[i].padding)
+            drop_padding(team, particles, i);
+    return DC_OK;
 }
 
 void dc_particles_close(dc_particle_source *source) {

@@ -31,7 +31,8 @@ bool dc_holds_particles(dc_team *team, const char *name);
 /* Fills in the header, so that the caller can weigh the size before any memory is taken. */
 dc_status dc_particles_open(dc_team *team, dc_particle_source *source, dc_particle_request request);
 
-/* Reads an even share on each rank, and refuses values that are not finite or wrongly negative. */
+/* Reads an even share on each rank, and refuses values that are not finite or wrongly negative.
+ * Of the extra fields it reads those that the caller has left in the source's header. */
 dc_status dc_particles_read(dc_team *team, dc_particle_source *source, dc_particles *particles);
 
 void dc_particles_close(dc_particle_source *source);

@@ -1,18 +1,20 @@
 /* Particles as rows of delimited text. */
 #pragma once
 
-#include "io/particles/source.h"
+#include "io/particles/snapshot.h"
 
 /* The first line of the .txt files that we write; the version and key=value pairs follow. */
 #define DC_TEXT_SIGNATURE "# distcompute particles "
-enum { DC_TEXT_VERSION = 1 };
+/* Lines that may follow it. The first has key=value pairs, and the second one potential. */
+#define DC_TEXT_COSMOLOGY "# distcompute cosmology comoving="
+#define DC_TEXT_POTENTIAL "# distcompute external "
 
 dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source);
 
 /* This rank's rows, after the header on rank 0; or NULL, with `error` set. CSV gets no signature,
- * since spreadsheets and pandas know no comments. Not collective. */
-char *dc_text_particles_format(const dc_particles *particles, bool csv, bool first_rank,
-                               dc_arena *arena, int64_t *length, dc_error *error);
+ * since spreadsheets and pandas know no comments. It adds to the plan's `lost`. Not collective. */
+char *dc_text_particles_format(dc_snapshot_plan *plan, bool csv, bool first_rank, dc_arena *arena,
+                               int64_t *length, dc_error *error);
 
-/* What that takes at most. */
-enum { DC_TEXT_ROW_BYTES = 14 * 25 };
+/* What that takes for a body at most. */
+int64_t dc_text_row_bytes(const dc_particle_header *header);

@@ -233,6 +233,7 @@ static dc_status read_header(dc_team *team, const dc_table *table, dc_particle_c
         else
             DC_TRY(name_column(path, column, name, columns, &team->error));
     }
+    columns->by_header = true;
     if (layout->header_has_units)
         dc_team_say(team, DC_WARNING,
                     "%s: the units in its header are not read. Values are taken as they stand, and "

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     int64_t column[DC_COLUMN_ROLES]; /* -1 where there is none */
     bool guessed_ids;                /* the first of eight unnamed columns, still to be checked */
+    bool by_header; /* the header alone named them, so its other names are extra fields */
     char unread[256];
 } dc_particle_columns;
 

@@ -1,6 +1,6 @@
 #include "base/words.h"
 #include "io/particles/text.h"
-#include "io/particles/text_columns.h"
+#include "io/particles/text_extras.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -11,6 +11,7 @@ typedef struct {
     dc_input input;
     dc_table table;
     dc_particle_columns columns;
+    int64_t first_column[DC_MOST_EXTRAS]; /* of each extra field */
 } text_reader;
 
 static double signature_value(const char *line, const char *key) {
@@ -24,13 +25,45 @@ static double signature_value(const char *line, const char *key) {
     return value;
 }
 
+static dc_status read_cosmology(const char *preamble, const char *path, dc_cosmology *cosmology,
+                                dc_error *error) {
+    const char *line = strstr(preamble, DC_TEXT_COSMOLOGY);
+    if (!line)
+        return DC_OK;
+    for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++) {
+        dc_word key = {""};
+        dc_append(key.text, sizeof key.text, " %s=", dc_cosmology_name(i));
+        dc_cosmology_set(cosmology, i, signature_value(line, key.text));
+    }
+    line += strlen(DC_TEXT_COSMOLOGY);
+    const dc_span word = {line, (int64_t)strcspn(line, " ,;\t\n")};
+    for (dc_comoving kind = 0; kind < DC_COMOVING_KINDS; kind++)
+        if (dc_span_is(word, dc_comoving_name(kind))) {
+            cosmology->comoving = kind;
+            return DC_OK;
+        }
+    return dc_refuse(error, "%s says comoving=%s; that must be no, GADGET, SWIFT or Tipsy", path,
+                     dc_say_excerpt(word.text, word.length).text);
+}
+
+/* A spreadsheet may have added delimiters to the end of a line. */
+static void read_potentials(const char *preamble, char *potentials) {
+    for (const char *line = preamble; (line = strstr(line, DC_TEXT_POTENTIAL));) {
+        line += strlen(DC_TEXT_POTENTIAL);
+        int length = (int)strcspn(line, "\n");
+        while (length && strchr(" ,;\t\"", line[length - 1]))
+            length--;
+        dc_append(potentials, DC_POTENTIALS_SIZE, "%s%.*s", *potentials ? " " : "", length, line);
+    }
+}
+
 static dc_status read_signature(const char *preamble, const char *path, dc_particle_header *header,
                                 dc_error *error) {
     const char *line = strstr(preamble, DC_TEXT_SIGNATURE);
     if (!line)
         return DC_OK;
     double version = signature_value(line, DC_TEXT_SIGNATURE), G = signature_value(line, " G=");
-    if (version > DC_TEXT_VERSION)
+    if (version > DC_PARTICLE_FORMAT_VERSION)
         return dc_refuse(error, "%s has format version %g, which needs a newer distcompute", path,
                          version);
     double bodies = signature_value(line, " bodies=");
@@ -45,7 +78,8 @@ static dc_status read_signature(const char *preamble, const char *path, dc_parti
                                          signature_value(line, " velocity_cm_per_s="));
     header->units.G = G > 0 && isfinite(G) ? G : 0;
     header->needs_G = true;
-    return DC_OK;
+    read_potentials(preamble, header->potentials);
+    return read_cosmology(preamble, path, &header->cosmology, error);
 }
 
 static int ascending(const void *left, const void *right) {
@@ -127,6 +161,8 @@ static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *p
     }
     if (!dc_team_agree(team) && reader->columns.guessed_ids)
         check_guessed_ids(team, source, particles, extra);
+    if (!dc_team_agree(team))
+        dc_text_extras_read(team, &reader->table, reader->first_column, particles);
 }
 
 static void close_reader(dc_particle_source *source) {
@@ -156,8 +192,11 @@ dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
         (dc_particle_header){.total = reader->table.rows,
                              .has_ids = reader->columns.column[DC_COLUMN_ID] >= 0,
                              .has_softening = reader->columns.column[DC_COLUMN_SOFTENING] >= 0};
-    memcpy(source->header.unread, reader->columns.unread, sizeof reader->columns.unread);
-
+    if (reader->columns.by_header)
+        dc_text_extras_find(&reader->table.layout, &reader->columns, &source->header,
+                            reader->first_column);
+    else
+        memcpy(source->header.unread, reader->columns.unread, sizeof reader->columns.unread);
     return read_signature(reader->table.layout.preamble, request->name, &source->header,
                           &team->error);
 }

@@ -4,23 +4,38 @@
 #include "io/scalar.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Offsets in the header. The pad after it may hold garbage, or be absent. */
 enum { TIME = 0, TOTAL = 8, DIMENSIONS = 12, COUNTS = 16, HEADER_BYTES = 28, PAD = 4 };
 
-/* After the mass, position and velocity come floats; the last two are softening and potential. */
+/* The name for the last float where it holds no potential. Bonsai keeps its ids there. */
+#define OTHER_PHI "TipsyPhi"
+
+/* After the mass, position and velocity come these floats. The one without a name is the softening,
+ * which for gas is hsmooth. */
 static const struct {
     int type, floats, softening;
-    const char *others;
-} families[] = {{DC_GAS, 5, 2, "gas density, gas temperature, metals"}, /* hsmooth softens gas */
-                {DC_HALO, 2, 0, NULL},
-                {DC_STARS, 4, 2, "metals, formation time"}};
+    const char *name[5];
+} families[] = {{DC_GAS, 5, 2, {DC_DENSITY, DC_TEMPERATURE, NULL, DC_METALLICITY, DC_POTENTIAL}},
+                {DC_HALO, 2, 0, {NULL, DC_POTENTIAL}},
+                {DC_STARS, 4, 2, {DC_METALLICITY, DC_FORMATION_TIME, NULL, DC_POTENTIAL}}};
 
 enum { GAS, DARK, STARS, FAMILIES };
 
 static bool recognise(const dc_input *input) {
     return dc_load_int32(input->head + DIMENSIONS, false) == 3 ||
            dc_load_int32(input->head + DIMENSIONS, true) == 3;
+}
+
+static int family_of(int type) {
+    return type == DC_GAS ? GAS : type >= DC_DISC && type <= DC_STARS ? STARS : DARK;
+}
+
+static dc_field_place place_of_float(const dc_segment *segment, int slot) {
+    dc_field_place place = segment->place[DC_FIELD_SOFTENING];
+    place.offset += 4 * (int64_t)(slot - families[family_of(segment->type)].softening);
+    return place;
 }
 
 /* Lays `segment` out at `offset`, and returns where it ends. */
@@ -53,11 +68,14 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *e
         segment->swap = swap;
         segment->count = (int64_t)dc_load_unsigned(input->head + COUNTS + 4 * family, 4, swap);
         sum += segment->count;
-        if (segment->count && families[family].others)
-            dc_append_item(file->header.unread, sizeof file->header.unread,
-                           families[family].others);
+        for (int slot = 0; segment->count && slot < families[family].floats; slot++) {
+            if (!families[family].name[slot])
+                continue;
+            dc_extra extra = dc_real_extra(families[family].name[slot], 1U << segment->type, 4, 1);
+            extra.padding = DC_PADDED_WITH_ZEROS;
+            dc_note_extra(&file->header, &extra);
+        }
     }
-    dc_append_item(file->header.unread, sizeof file->header.unread, "phi");
     if (sum != total)
         return dc_refuse(error,
                          "%s looks like Tipsy, but its header counts %" PRId64
@@ -77,8 +95,84 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *e
                      input->size, total, needed);
 }
 
-static int family_of(int type) {
-    return type == DC_GAS ? GAS : type >= DC_DISC && type <= DC_STARS ? STARS : DARK;
+static dc_status read_extra(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
+                            dc_range part, void *values, dc_error *error) {
+    const int family = family_of(segment->type);
+    int slot = 0;
+    while (!families[family].name[slot] || strcmp(families[family].name[slot], extra->name) != 0)
+        slot++;
+    return dc_segment_read_extra(input, segment, place_of_float(segment, slot), extra, part, values,
+                                 error);
+}
+
+/* The header cannot say that values are comoving. But PKDGRAV, Gasoline and ChaNGa then fill a cube
+ * of side 1 about the origin, corners and all, with a mass of Omega0, and the time is a. */
+static bool fills_a_comoving_box(dc_team *team, const dc_particles *particles) {
+    enum { UP, DOWN = 3, CORNER = 6, MEASURES };
+    double most[MEASURES] = {0}, mass = 0;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double *x = particles->position + 3 * body;
+        for (int axis = 0; axis < 3; axis++) {
+            most[UP + axis] = fmax(most[UP + axis], x[axis]);
+            most[DOWN + axis] = fmax(most[DOWN + axis], -x[axis]);
+        }
+        most[CORNER] = fmax(most[CORNER], fabs(x[0]) + fabs(x[1]) + fabs(x[2]));
+        mass += particles->mass[body];
+    }
+    dc_team_reduce_reals(team, DC_MAX, most, MEASURES);
+    mass = dc_team_real(team, DC_SUM, mass);
+    const double time = particles->header.time;
+    bool fills = time > 0 && time < 1.001 && mass > 0.05 && mass < 1.001 && most[CORNER] > 1;
+    for (int face = 0; face < CORNER; face++)
+        fills &= most[face] > 0.4 && most[face] < 0.501;
+    return fills;
+}
+
+static void rename_false_potential(dc_team *team, dc_particles *particles) {
+    for (int i = 0; i < particles->header.extras.count; i++) {
+        dc_extra *extra = &particles->header.extras.field[i];
+        if (!extra->types || strcmp(extra->name, DC_POTENTIAL) != 0)
+            continue;
+        bool bound = false;
+        for (int64_t body = 0; body < particles->own.count; body++)
+            bound |= dc_extra_real(extra, particles->extra[i], body) < 0;
+        if (!dc_team_integer(team, DC_MAX, bound))
+            memcpy(extra->name, OTHER_PHI, sizeof OTHER_PHI);
+    }
+}
+
+static void interpret(dc_team *team, dc_particles *particles) {
+    /* Tools that know no softening fill its place with zeros. */
+    bool softened = false;
+    for (int64_t body = 0; body < particles->own.count; body++)
+        softened |= particles->softening[body] != 0;
+    particles->header.has_softening = dc_team_integer(team, DC_MAX, softened);
+    if (fills_a_comoving_box(team, particles))
+        particles->header.cosmology.comoving = DC_COMOVING_TIPSY;
+    rename_false_potential(team, particles);
+}
+
+static void place_extras(dc_snapshot_plan *plan, dc_segment *segment) {
+    const dc_extras *extras = &plan->particles->header.extras;
+    const int family = family_of(segment->type), last = families[family].floats - 1;
+    dc_extra_places *places = &plan->extras[segment->type];
+    if (plan->particles->potential)
+        segment->place[DC_FIELD_POTENTIAL] = place_of_float(segment, last);
+    for (int slot = 0; slot < last + !plan->particles->potential; slot++) {
+        const char *name = families[family].name[slot];
+        int found = name ? dc_extras_find_real(extras, name, segment->type) : -1;
+        if (found < 0 && slot == last)
+            found = dc_extras_find_real(extras, OTHER_PHI, segment->type);
+        if (found >= 0)
+            places->place[found] = place_of_float(segment, slot);
+        /* A temperature follows from an energy only with the gas's make-up, and 0 would be a lie.
+         */
+        else if (name && !strcmp(name, DC_TEMPERATURE) &&
+                 dc_extras_find_real(extras, DC_INTERNAL_ENERGY, DC_GAS) >= 0)
+            places->unknown = place_of_float(segment, slot);
+    }
+    if (places->unknown.width)
+        dc_append_item(plan->lost, sizeof plan->lost, "the gas's temperature (it is NaN)");
 }
 
 /* Standard Tipsy, which is big-endian. */
@@ -100,8 +194,7 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
             int64_t start = offset;
             segment->swap = swap;
             offset = place_records(segment, (int)family, start, 4, 4);
-            segment->place[DC_FIELD_POTENTIAL] =
-                (dc_field_place){start + segment->record_bytes - 4, segment->record_bytes, 4};
+            place_extras(plan, segment);
             count += segment->count;
             if (particles->header.has_softening && plan->census.softening[segment->type] == 0)
                 dc_append_item(plan->lost, sizeof plan->lost, "that a softening of 0 was meant");
@@ -115,5 +208,9 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
     return error->status;
 }
 
-const dc_snapshot_format dc_tipsy_format = {
-    .recognise = recognise, .scan = scan, .read = dc_segment_read, .plan = plan};
+const dc_snapshot_format dc_tipsy_format = {.recognise = recognise,
+                                            .scan = scan,
+                                            .read = dc_segment_read,
+                                            .read_extra = read_extra,
+                                            .interpret = interpret,
+                                            .plan = plan};

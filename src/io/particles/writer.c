@@ -3,6 +3,10 @@
 #include "base/words.h"
 #include "io/particles/text.h"
 
+#include <string.h>
+
+#define LOST_DIGITS "digits beyond single precision"
+
 /* What a format keeps beside the masses, positions and velocities. */
 enum {
     IDS = 1,
@@ -12,22 +16,25 @@ enum {
     ACCELERATION = 16,
     POTENTIAL = 32,
     DOUBLES = 64,
-    EVERYTHING = 127
+    EXTERNAL = 128,
+    COSMOLOGY = 256,
+    EVERYTHING = 511
 };
 
 typedef struct {
     const char *extension;
     const dc_snapshot_format *binary; /* NULL for text */
     int keeps;
+    unsigned comoving; /* a bit for each kind of comoving values that it can stand for */
 } output_format;
 
 static const output_format formats[] = {
-    {".hdf5", &dc_gadget_hdf5_format, EVERYTHING},
-    {".h5", &dc_gadget_hdf5_format, EVERYTHING},
-    {".gadget", &dc_gadget_format, IDS | TIME | DOUBLES},
-    {".tipsy", &dc_tipsy_format, SOFTENING | TIME | POTENTIAL},
-    {".txt", NULL, EVERYTHING},
-    {".csv", NULL, EVERYTHING & ~(TIME | UNITS)},
+    {".hdf5", &dc_gadget_hdf5_format, EVERYTHING, 1U << DC_COMOVING_GADGET},
+    {".h5", &dc_gadget_hdf5_format, EVERYTHING, 1U << DC_COMOVING_GADGET},
+    {".gadget", &dc_gadget_format, IDS | TIME | DOUBLES | COSMOLOGY, 1U << DC_COMOVING_GADGET},
+    {".tipsy", &dc_tipsy_format, SOFTENING | TIME | POTENTIAL, 1U << DC_COMOVING_TIPSY},
+    {".txt", NULL, EVERYTHING, ~0U},
+    {".csv", NULL, EVERYTHING & ~(TIME | UNITS | EXTERNAL | COSMOLOGY), 0},
 };
 
 static const output_format *format_of(const char *path) {
@@ -47,9 +54,55 @@ dc_status dc_particles_check_extension(const char *path, dc_error *error) {
                      known);
 }
 
-int64_t dc_particles_write_bytes(const char *path) {
+int64_t dc_particles_write_bytes(const char *path, const dc_particle_header *header) {
     const output_format *format = format_of(path);
-    return format && !format->binary ? DC_TEXT_ROW_BYTES : 0;
+    return format && !format->binary ? dc_text_row_bytes(header) : 0;
+}
+
+bool dc_format_holds_potentials(const char *path) {
+    const output_format *format = format_of(path);
+    return format && format->keeps & EXTERNAL;
+}
+
+bool dc_format_holds_comoving(const char *path, dc_comoving comoving) {
+    const output_format *format = format_of(path);
+    return !comoving || (format && format->comoving >> comoving & 1);
+}
+
+dc_status dc_particles_check_comoving(const char *path, dc_comoving comoving, dc_error *error) {
+    if (dc_format_holds_comoving(path, comoving))
+        return DC_OK;
+    char able[128] = "";
+    for (int i = 0; i < DC_COUNT(formats); i++)
+        if (formats[i].comoving >> comoving & 1)
+            dc_append_item(able, sizeof able, formats[i].extension);
+    return dc_refuse(error,
+                     "%s cannot say that the input's values are comoving in %s's way, so they "
+                     "would change their meaning; write one of %s, or add --isolated to take them "
+                     "as physical ones",
+                     path, dc_comoving_name(comoving), able);
+}
+
+/* Notes the extra fields that found no place, and refuses one that its place would ruin. */
+static void check_extras(const char *path, dc_snapshot_plan *plan, dc_error *error) {
+    const dc_extras *extras = &plan->particles->header.extras;
+    for (int i = 0; i < extras->count; i++)
+        for (int type = 0; type < DC_TYPES; type++) {
+            const dc_extra *extra = &extras->field[i];
+            if (!plan->census.count[type] || !dc_extra_covers(extra, type))
+                continue;
+            const int width = plan->extras[type].place[i].width;
+            const dc_word name = dc_say_excerpt(extra->name, (int64_t)strlen(extra->name));
+            if (!width)
+                dc_append_item(plan->lost, sizeof plan->lost, name.text);
+            else if (width < extra->width && plan->census.extra_fit[i] == DC_FIT_OUT_OF_RANGE)
+                dc_error_set(error, DC_REFUSED,
+                             "%s would hold 4-byte reals, and %s lies beyond their range; write "
+                             ".hdf5",
+                             path, name.text);
+            else if (width < extra->width && plan->census.extra_fit[i] == DC_FIT_ROUNDED)
+                dc_append_item(plan->lost, sizeof plan->lost, LOST_DIGITS);
+        }
 }
 
 static void note_losses(const output_format *format, dc_snapshot_plan *plan) {
@@ -66,9 +119,11 @@ static void note_losses(const output_format *format, dc_snapshot_plan *plan) {
         {UNITS,
          header->units.G > 0 && (header->units.G != 1 || format->binary == &dc_gadget_format),
          "the units and G"},
+        {COSMOLOGY, dc_has_cosmology(&header->cosmology) && !header->cosmology.comoving,
+         "the cosmology and the box"},
         {ACCELERATION, particles->acceleration, "Acceleration"},
         {POTENTIAL, particles->potential, "Potential"},
-        {DOUBLES, plan->census.needs_double, "digits beyond single precision"},
+        {DOUBLES, plan->census.needs_double, LOST_DIGITS},
         {0, format->binary && plan->census.mixed, "the order between types"}};
     int keeps = plan->single ? format->keeps & ~DOUBLES : format->keeps;
     for (int i = 0; i < DC_COUNT(contents); i++)
@@ -80,17 +135,21 @@ static void lay_out(dc_team *team, const output_format *format, dc_particle_writ
     dc_snapshot_plan *plan = &writer->plan;
     if (!format->binary) {
         dc_range *bytes = &writer->text_bytes;
-        writer->text =
-            dc_text_particles_format(plan->particles, !(format->keeps & TIME), !team->rank,
-                                     &writer->arena, &bytes->count, &team->error);
+        writer->text = dc_text_particles_format(plan, !(format->keeps & TIME), !team->rank,
+                                                &writer->arena, &bytes->count, &team->error);
         bytes->first = bytes->count;
         dc_team_sum_before(team, &bytes->first, 1);
         return;
     }
     for (int type = 0; type < DC_TYPES; type++)
         plan->segment[type] = (dc_segment){.type = type, .count = plan->census.count[type]};
-    if (!team->rank)
-        format->binary->plan(&writer->file, plan, &team->error);
+    plan->extras = dc_arena_alloc(&writer->arena, DC_TYPES, sizeof *plan->extras, &team->error);
+    if (dc_team_agree(team))
+        return;
+    if (!team->rank && !format->binary->plan(&writer->file, plan, &team->error))
+        check_extras(writer->file.path, plan, &team->error);
+    if (plan->particles->header.extras.count)
+        dc_team_broadcast(team, 0, plan->extras, DC_TYPES * sizeof *plan->extras);
     dc_team_broadcast(team, 0, plan->segment, sizeof plan->segment);
 }
 
@@ -99,6 +158,7 @@ dc_status dc_particles_begin(dc_team *team, dc_particle_writer *writer, const ch
     DC_TRY(dc_particles_check_extension(path, &team->error));
     const output_format *format = format_of(path);
     *writer = (dc_particle_writer){.plan = {.particles = particles, .single = single}};
+    DC_TRY(dc_particles_check_comoving(path, particles->header.cosmology.comoving, &team->error));
     if (single && !format->binary)
         return dc_refuse(&team->error,
                          "%s is text, which keeps every digit; leave out --precision single", path);
@@ -122,8 +182,8 @@ void dc_particles_fill(const dc_particle_writer *writer, dc_error *error) {
                     error);
     for (int type = 0; type < DC_TYPES; type++)
         if (plan->segment[type].count)
-            dc_segment_write(&writer->file, &plan->segment[type], plan->census.before[type],
-                             plan->particles, error);
+            dc_segment_write(&writer->file, &plan->segment[type], &plan->extras[type],
+                             plan->census.before[type], plan->particles, error);
     dc_shared_sync(&writer->file, error);
 }
 
@@ -144,6 +204,11 @@ dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles
         dc_team_say(team, DC_WARNING,
                     "the input does not give its G, and %s will be read with G = 1; use --units or "
                     "--G with it",
+                    path);
+    if (*particles->header.potentials && !(format->keeps & EXTERNAL))
+        dc_team_say(team, DC_WARNING,
+                    "%s cannot hold the external potentials, so a job that starts from it needs "
+                    "--external again; .hdf5 and .txt hold them",
                     path);
     const char *unread = particles->header.unread, *lost = writer.plan.lost;
     if (*unread || *lost)

@@ -17,7 +17,16 @@ typedef struct {
 dc_status dc_particles_check_extension(const char *path, dc_error *error);
 
 /* Memory that writing to `path` takes for each body. Not collective. */
-int64_t dc_particles_write_bytes(const char *path);
+int64_t dc_particles_write_bytes(const char *path, const dc_particle_header *header);
+
+/* Whether the format can store external potentials. Not collective. */
+bool dc_format_holds_potentials(const char *path);
+
+/* Whether values of this kind keep their meaning in the format. Not collective. */
+bool dc_format_holds_comoving(const char *path, dc_comoving comoving);
+
+/* Refuses them if not, as writing them would. Not collective. */
+dc_status dc_particles_check_comoving(const char *path, dc_comoving comoving, dc_error *error);
 
 /* `single` asks for 4-byte reals. The particles must stay as they are until the file is finished.
  */

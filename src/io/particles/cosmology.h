@@ -1,0 +1,41 @@
+/* What a snapshot's header says of the universe, and whether its values expand with it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Each code stores comoving values in its own way, so they cannot change places. */
+typedef enum {
+    DC_NOT_COMOVING,
+    DC_COMOVING_GADGET, /* the time is a; lengths and masses hold 1/h; velocities are v / sqrt(a) */
+    DC_COMOVING_SWIFT,  /* the time is cosmic time; no value holds h; velocities are peculiar */
+    DC_COMOVING_TIPSY,  /* the time is a; the box has side 1; the critical density is 1 */
+    DC_COMOVING_KINDS
+} dc_comoving;
+
+/* A number that is not known is 0. An isolated system may have any of them too. */
+typedef struct {
+    dc_comoving comoving;
+    double redshift, box_size, omega_matter, omega_lambda, omega_baryon;
+    double hubble_param; /* h */
+    double hubble;       /* 100 h km/s/Mpc in the file's units */
+} dc_cosmology;
+
+enum { DC_COSMOLOGY_NUMBERS = 7 };
+
+/* The numbers in turn, with the names that GADGET gives them. */
+const char *dc_cosmology_name(int number);
+double dc_cosmology_get(const dc_cosmology *cosmology, int number);
+/* A value that is not finite counts as unknown. */
+void dc_cosmology_set(dc_cosmology *cosmology, int number, double value);
+
+/* Such as "GADGET". */
+const char *dc_comoving_name(dc_comoving comoving);
+
+/* Whether any number says more than a header that was left blank. */
+bool dc_has_cosmology(const dc_cosmology *cosmology);
+
+/* For a header without a flag that says so. */
+bool dc_looks_comoving(const dc_cosmology *cosmology, double scale_factor);
+
+/* From now on the values count as physical ones. */
+void dc_cosmology_isolate(dc_cosmology *cosmology);

@@ -1,0 +1,175 @@
+/* The attributes of an HDF5 snapshot: its time, units, cosmology and external potentials. */
+#include "io/particles/gadget_hdf5.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { USUAL_TYPES = 6 };
+#define VERSION_ATTRIBUTE "DistcomputeFormat"
+#define POTENTIALS_ATTRIBUTE "ExternalPotentials"
+#define COMOVING_ATTRIBUTE "ComovingIntegrationOn"
+#define ENTROPY_ATTRIBUTE "Flag_Entropy_ICs"
+
+/* Each code keeps its units somewhere else. */
+static dc_units scan_units(hid_t file) {
+    static const char *const groups[] = {"Parameters", "Units", "Header"};
+    dc_units units = {0};
+    for (int i = 0; i < DC_COUNT(groups) && units.G == 0; i++) {
+        hid_t group = dc_hdf5_group(file, groups[i]);
+        double length = dc_hdf5_number(group, "Unit length in cgs (U_L)", 0);
+        double time = dc_hdf5_number(group, "Unit time in cgs (U_t)", 1);
+        double mass = dc_hdf5_number(group, "Unit mass in cgs (U_M)", 0);
+        units =
+            dc_units_from_scales(dc_hdf5_number(group, "UnitLength_in_cm", length),
+                                 dc_hdf5_number(group, "UnitMass_in_g", mass),
+                                 dc_hdf5_number(group, "UnitVelocity_in_cm_per_s", length / time));
+        double G = dc_hdf5_number(group, "GravityConstantInternal", 0);
+        units.G = G > 0 && isfinite(G) ? G : units.G;
+    }
+    return units;
+}
+
+/* GADGET-2, AREPO and GIZMO use the Header, and GADGET-4 the Parameters. */
+static double setting(hid_t file, const char *name, double otherwise) {
+    return dc_hdf5_number(dc_hdf5_group(file, "Header"), name,
+                          dc_hdf5_number(dc_hdf5_group(file, "Parameters"), name, otherwise));
+}
+
+/* Reads the numbers that GIZMO and SWIFT spell in their own ways. */
+static void scan_other_spellings(hid_t group, const char *const names[4], dc_cosmology *cosmology) {
+    double *const values[] = {&cosmology->omega_matter, &cosmology->omega_lambda,
+                              &cosmology->omega_baryon, &cosmology->hubble_param};
+    for (int i = 0; i < DC_COUNT(values); i++) {
+        double value = dc_hdf5_number(group, names[i], NAN);
+        *values[i] = isfinite(value) ? value : *values[i];
+    }
+}
+
+static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) {
+    static const char *const gizmo[] = {"Omega_Matter", "Omega_Lambda", "Omega_Baryon",
+                                        "HubbleParam"};
+    static const char *const swift[] = {"Omega_m", "Omega_lambda", "Omega_b", "h"};
+    dc_cosmology *cosmology = &header->cosmology;
+    for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
+        dc_cosmology_set(cosmology, i, setting(file, dc_cosmology_name(i), 0));
+    scan_other_spellings(group, gizmo, cosmology);
+    double sides[3];
+    if (dc_hdf5_numbers(group, "BoxSize", sides, 3) == 3 &&
+        (sides[0] != sides[1] || sides[0] != sides[2])) {
+        cosmology->box_size = 0;
+        dc_note_unread(header, "a box that is no cube");
+    }
+    /* SWIFT keeps the scale factor apart from the time. */
+    const hid_t universe = dc_hdf5_group(file, "Cosmology");
+    const double scale_factor = dc_hdf5_number(group, "Scale-factor", NAN);
+    const double swift_flag = dc_hdf5_number(universe, "Cosmological run", NAN);
+    const bool by_swift = !isnan(scale_factor) || !isnan(swift_flag);
+    if (by_swift && swift_flag != 0)
+        scan_other_spellings(universe, swift, cosmology);
+    const double flag = by_swift ? swift_flag : setting(file, COMOVING_ATTRIBUTE, NAN);
+    dc_cosmology evidence = *cosmology;
+    if (!by_swift && cosmology->box_size > 0 && isnan(setting(file, "Omega0", NAN)))
+        evidence.omega_matter = 1; /* a box may have matter that the header does not mention */
+    if (isnan(flag) ? dc_looks_comoving(&evidence, by_swift ? scale_factor : header->time)
+                    : flag != 0)
+        cosmology->comoving = by_swift ? DC_COMOVING_SWIFT : DC_COMOVING_GADGET;
+}
+
+static dc_status scan_potentials(const dc_hdf5_file *file, hid_t group, char *potentials,
+                                 dc_error *error) {
+    if (H5Aexists(group, POTENTIALS_ATTRIBUTE) <= 0 ||
+        (dc_hdf5_text(group, POTENTIALS_ATTRIBUTE, potentials, DC_POTENTIALS_SIZE) &&
+         strlen(potentials) + 1 < DC_POTENTIALS_SIZE))
+        return DC_OK;
+    return dc_refuse(error,
+                     "%s: Header/" POTENTIALS_ATTRIBUTE " must be one string of a fixed length "
+                     "below %d, as numpy.bytes_ makes; mend or remove it",
+                     file->name, DC_POTENTIALS_SIZE - 1);
+}
+
+dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_header *header,
+                                     dc_error *error) {
+    hid_t group = dc_hdf5_group(file->id, "Header");
+    double version = dc_hdf5_number(group, VERSION_ATTRIBUTE, 0);
+    if (version > DC_PARTICLE_FORMAT_VERSION)
+        return dc_refuse(error, "%s has format version %g, which needs a newer distcompute",
+                         file->name, version);
+    *header = (dc_particle_header){.time = dc_hdf5_number(group, "Time", 0),
+                                   .units = scan_units(file->id),
+                                   .needs_G = true,
+                                   .has_softening = true};
+    /* Some codes have an entry for each type. */
+    double entropy[DC_TYPES] = {0};
+    dc_hdf5_numbers(group, ENTROPY_ATTRIBUTE, entropy, DC_TYPES);
+    header->entropy_for_energy = entropy[DC_GAS] == 1;
+    scan_cosmology(file->id, group, header);
+    return scan_potentials(file, group, header->potentials, error);
+}
+
+static void add_real(dc_hdf5_file *file, hid_t object, const char *name, double value) {
+    dc_hdf5_add_attribute(file, object, name, H5T_NATIVE_DOUBLE, &value, 0);
+}
+
+static void add_integer(dc_hdf5_file *file, hid_t object, const char *name, int value) {
+    dc_hdf5_add_attribute(file, object, name, H5T_NATIVE_INT, &value, 0);
+}
+
+/* yt and pynbody always need the redshift and the box, and yt the next three or none of them. */
+static void add_cosmology(dc_hdf5_file *file, hid_t group, const dc_cosmology *cosmology) {
+    add_real(file, group, "Redshift", cosmology->redshift);
+    add_real(file, group, "BoxSize", cosmology->box_size);
+    if (!dc_has_cosmology(cosmology))
+        return;
+    add_real(file, group, "Omega0", cosmology->omega_matter);
+    add_real(file, group, "OmegaLambda", cosmology->omega_lambda);
+    add_real(file, group, "HubbleParam",
+             cosmology->hubble_param != 0 ? cosmology->hubble_param : 1);
+    if (cosmology->omega_baryon != 0)
+        add_real(file, group, "OmegaBaryon", cosmology->omega_baryon);
+    if (cosmology->hubble != 0)
+        add_real(file, group, "Hubble", cosmology->hubble);
+}
+
+static void add_parameters(dc_hdf5_file *file, const dc_particle_header *header) {
+    const dc_units units = header->units;
+    const bool comoving = header->cosmology.comoving;
+    hid_t parameters = dc_hdf5_add_group(file, "Parameters");
+    if (dc_has_cosmology(&header->cosmology))
+        add_integer(file, parameters, COMOVING_ATTRIBUTE, comoving);
+    /* pynbody takes values as comoving if it finds HubbleParam in this group. */
+    if (comoving)
+        add_cosmology(file, parameters, &header->cosmology);
+    if (units.G > 0)
+        add_real(file, parameters, "GravityConstantInternal", units.G);
+    if (units.length_cm == 0)
+        return;
+    add_real(file, parameters, "UnitLength_in_cm", units.length_cm);
+    add_real(file, parameters, "UnitMass_in_g", units.mass_g);
+    add_real(file, parameters, "UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
+    /* Without it, pynbody takes the age of the universe for the time. */
+    if (!comoving)
+        add_real(file, parameters, "Time_GYR",
+                 header->time * (units.length_cm / units.velocity_cm_per_s / (1e9 * DC_YEAR_S)));
+}
+
+void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan) {
+    const dc_particle_header *header = &plan->particles->header;
+    const int64_t *counts = plan->census.count, zeros[DC_TYPES] = {0};
+    int types = DC_TYPES;
+    while (types > USUAL_TYPES && !counts[types - 1])
+        types--;
+    hid_t group = dc_hdf5_add_group(file, "Header");
+    dc_hdf5_add_attribute(file, group, "NumPart_ThisFile", H5T_NATIVE_INT64, counts, types);
+    dc_hdf5_add_attribute(file, group, "NumPart_Total", H5T_NATIVE_INT64, counts, types);
+    dc_hdf5_add_attribute(file, group, "NumPart_Total_HighWord", H5T_NATIVE_UINT32, zeros, types);
+    dc_hdf5_add_attribute(file, group, "MassTable", H5T_NATIVE_DOUBLE, zeros, types);
+    add_integer(file, group, "NumFilesPerSnapshot", 1);
+    add_integer(file, group, VERSION_ATTRIBUTE, dc_particle_format_version(header));
+    add_real(file, group, "Time", header->time);
+    add_cosmology(file, group, &header->cosmology);
+    if (header->entropy_for_energy)
+        add_integer(file, group, ENTROPY_ATTRIBUTE, 1);
+    if (*header->potentials)
+        dc_hdf5_add_text(file, group, POTENTIALS_ATTRIBUTE, header->potentials);
+    add_parameters(file, header);
+}
