@@ -82,3 +82,13 @@ def test_a_solution_of_poisson(cpu, shape, ranks):
     assert bytes_in_long_writes(cpu, *solve, "u.npy", ranks=ranks) == field.nbytes
     cpu.run(*solve, "alone.npy")
     assert Path("u.npy").read_bytes() == Path("alone.npy").read_bytes()
+
+
+def test_a_table_as_text(cpu):
+    table = saved_field((1024, 5 * 64))  # five writes of 65,536 numbers, if a rank has one thread
+    convert = ("convert", "in.npy", "-o", "out.csv")
+    env = {"LD_PRELOAD": BUILD / "libcounted_writes.so", "COUNTED_WRITES": "writes.txt"}
+    cpu.run(*convert, ranks=3, env=env | {"OMP_NUM_THREADS": 1})
+    sizes = np.loadtxt("writes.txt", dtype=int)
+    assert sizes[sizes >= MIB].sum() >= Path("out.csv").stat().st_size
+    np.testing.assert_array_equal(np.loadtxt("out.csv", delimiter=","), table)

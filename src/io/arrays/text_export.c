@@ -1,17 +1,19 @@
-/* In each round every thread of every rank formats the next run of numbers. The ranks then add up
- * their lengths, and write. */
+/* In each round every rank formats the next runs of numbers, one or more on each thread. The ranks
+ * then add up their lengths, and each writes its runs in one piece. */
 #include "io/arrays/text_export.h"
 
 #include "base/words.h"
 
 #include <inttypes.h>
 #include <omp.h>
+#include <string.h>
 
-enum { RUN = 1 << 14, LONGEST_NUMBER = 25 };
+/* Four runs of numbers with all their digits are over 1 MiB. */
+enum { RUN = 1 << 14, FEWEST_RUNS = 4, LONGEST_NUMBER = 25, RUN_BYTES = RUN * LONGEST_NUMBER + 1 };
 
 typedef struct {
     double values[RUN];
-    char text[RUN * LONGEST_NUMBER + 1];
+    char *text;
     int64_t length;
     dc_error error;
 } run;
@@ -48,24 +50,26 @@ dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter,
     int64_t written = (int64_t)strlen(header);
     dc_shared_write(file, 0, header, team->rank ? 0 : written, error);
 
-    const int64_t threads = dc_team_integer(team, DC_MIN, omp_get_max_threads());
+    const int64_t count = dc_max(FEWEST_RUNS, dc_team_integer(team, DC_MIN, omp_get_max_threads()));
     dc_arena arena = {0};
-    run *runs = dc_arena_alloc(&arena, threads, sizeof *runs, error);
+    run *runs = dc_arena_alloc(&arena, count, sizeof *runs, error);
+    char *text = dc_arena_alloc(&arena, count, RUN_BYTES, error);
     for (int64_t first = 0; !dc_team_agree(team) && first < all.count;
-         first += RUN * threads * team->size) {
-        int64_t length = 0;
-#pragma omp parallel for reduction(+ : length)
-        for (int64_t i = 0; i < threads; i++) {
-            dc_range places = {first + RUN * (team->rank * threads + i), RUN};
+         first += RUN * count * team->size) {
+#pragma omp parallel for
+        for (int64_t i = 0; i < count; i++) {
+            dc_range places = {first + RUN * (team->rank * count + i), RUN};
+            runs[i].text = text + i * RUN_BYTES;
             format_run(view, dc_range_overlap(places, all), delimiter, &runs[i]);
-            length += runs[i].length;
+        }
+        int64_t length = 0;
+        for (int64_t i = 0; i < count; length += runs[i++].length) {
+            dc_error_adopt(error, &runs[i].error);
+            memmove(text + length, runs[i].text, (size_t)runs[i].length);
         }
         int64_t offset = length;
         dc_team_sum_before(team, &offset, 1);
-        for (int64_t i = 0; i < threads; offset += runs[i++].length) {
-            dc_error_adopt(error, &runs[i].error);
-            dc_shared_write(file, written + offset, runs[i].text, runs[i].length, error);
-        }
+        dc_shared_write(file, written + offset, text, length, error);
         written += dc_team_integer(team, DC_SUM, length);
     }
     dc_arena_free(&arena);
