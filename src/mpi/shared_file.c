@@ -121,9 +121,15 @@ void dc_shared_extend(const dc_shared_file *file, int64_t size, dc_error *error)
         cannot_write(file, error);
 }
 
-void dc_shared_publish_writes(const dc_shared_file *file, dc_error *error) {
+dc_status dc_shared_publish_writes(dc_team *team, const dc_shared_file *file) {
     if (file->needs_locks)
-        dc_shared_sync(file, error);
+        dc_shared_sync(file, &team->error);
+    DC_TRY(dc_team_agree(team));
+    /* An NFS client trusts its cache of a file that it has open for writing, even when the file is
+     * opened again. Taking a lock makes it drop that cache. */
+    lock_range(file, F_RDLCK, 0, 0);
+    lock_range(file, F_UNLCK, 0, 0);
+    return DC_OK;
 }
 
 /* Makes a rename outlast a power cut, where the file system can. */

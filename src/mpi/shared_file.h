@@ -23,9 +23,10 @@ void dc_shared_write(const dc_shared_file *file, int64_t offset, const void *byt
                      dc_error *error);
 /* To at least this size, with zeros that take no room yet. */
 void dc_shared_extend(const dc_shared_file *file, int64_t size, dc_error *error);
-/* Lets the other ranks read what this one wrote. */
-void dc_shared_publish_writes(const dc_shared_file *file, dc_error *error);
 void dc_shared_sync(const dc_shared_file *file, dc_error *error);
+
+/* Lets every rank read what the others have written. */
+dc_status dc_shared_publish_writes(dc_team *team, const dc_shared_file *file);
 
 /* Names the file if no rank has an error, and removes it otherwise. Every rank that wrote must have
  * synced. On a file that was not begun it only agrees. */

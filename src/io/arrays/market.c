@@ -232,8 +232,7 @@ static dc_status lay_out(dc_team *team, layer *layer, const dc_shared_file *scra
         dc_team_pool(team, layer->entries, bytes);
         apply_updates(layer, scratch, list_updates(layer, count), error);
     }
-    dc_shared_publish_writes(scratch, error);
-    return dc_team_agree(team);
+    return dc_shared_publish_writes(team, scratch);
 }
 
 static void close_market(dc_team *team, dc_array_part *part) {

@@ -95,8 +95,7 @@ void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_err
 
 dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array) {
     *array = (dc_array){.name = raw_file(sink)->path};
-    dc_shared_publish_writes(raw_file(sink), &team->error);
-    DC_TRY(dc_team_agree(team));
+    DC_TRY(dc_shared_publish_writes(team, raw_file(sink)));
     dc_array_part part = {.path = array->name,
                           .shape = sink->shape,
                           .type = dc_native_type(sink->precision),
