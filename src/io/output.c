@@ -93,14 +93,13 @@ dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *bes
     if (!team->rank && one_host)
         unlink(file->draft);
     *file->draft = (char)(one_host ? '\0' : *file->draft);
-    if (dc_team_agree(team))
+    if (dc_shared_publish_writes(team, file))
         dc_shared_discard(team, file);
     return team->error.status;
 }
 
 dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *input,
                            dc_error *error) {
-    /* Opening it again makes an NFS client drop what it has cached. */
     int descriptor = *file->draft ? open(file->draft, O_RDONLY | O_CLOEXEC) : dup(file->descriptor);
     if (descriptor < 0)
         return dc_fail(error, "cannot read back %s: %s", file->path, strerror(errno));

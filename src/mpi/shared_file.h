@@ -25,7 +25,7 @@ void dc_shared_write(const dc_shared_file *file, int64_t offset, const void *byt
 void dc_shared_extend(const dc_shared_file *file, int64_t size, dc_error *error);
 void dc_shared_sync(const dc_shared_file *file, dc_error *error);
 
-/* Lets every rank read what the others have written. */
+/* Lets every rank see the size and the bytes that the others have given the file. */
 dc_status dc_shared_publish_writes(dc_team *team, const dc_shared_file *file);
 
 /* Names the file if no rank has an error, and removes it otherwise. Every rank that wrote must have
