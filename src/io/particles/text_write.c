@@ -43,7 +43,8 @@ static char *format_header(char *text, const dc_particles *particles, const dc_t
               particles->potential ? " ax ay az potential" : "");
     char *end = dc_text_extras_put_names(text + strlen(text), extras);
     for (char *at = text; csv && at < end; at++)
-        *at = *at == ' ' ? ',' : *at;
+        if (*at == ' ')
+            *at = ',';
     end[-1] = '\n';
     return end;
 }
