@@ -124,7 +124,7 @@ def test_a_long_queue_is_ordered_through_its_cache():
         ("-- convert zeros:1x1 -o new/a.npy", "there is no folder"),
         ("-- transpose old/a.npy -o old/../old/a.npy --force", "input"),
         ("--after 9 -- reduce zeros:1x1", "no job 9"),
-        ("--after 1,2 -- reduce zeros:1x1", "--after needs the id of one job"),
+        ("--after 1,x -- reduce zeros:1x1", "--after needs the ids of jobs"),
     ],
 )
 def test_a_line_that_can_only_fail_is_refused(cpu, line, cause):
@@ -206,7 +206,7 @@ def test_python_s_after(cpu):
         queue = distcompute.Queue("Q")
         first, second = (queue.submit("reduce", "zeros:1x1") for _ in range(2))
         queue.submit("reduce", "zeros:1x1", after=first)
-        queue.submit("reduce", "zeros:1x1", after=[second, 3])
+        queue.submit("reduce", "zeros:1x1", after=[second, 3] * 20)
         with raises(ValueError, "another queue"):
             distcompute.Queue("other").submit("reduce", "zeros:1x1", after=first)
         """,

@@ -99,10 +99,13 @@ class Queue:
         It waits for the jobs in `after`, and for the earlier ones that it shares files with.
         """
         options = [f"--ranks={ranks}", *([f"--name={name}"] if name else [])]
+        ids = []
         for job in after if isinstance(after, Iterable) and not isinstance(after, str) else [after]:
             if isinstance(job, Job) and job._queue.folder.resolve() != self.folder.resolve():
                 raise ValueError(f"job {job.id} belongs to another queue, {job._queue.folder}")
-            options.append(f"--after={job.id if isinstance(job, Job) else job}")
+            ids.append(str(job.id if isinstance(job, Job) else job))
+        if ids:
+            options.append(f"--after={','.join(ids)}")
         id = self._call("submit", *options, "--", *arguments)["jobs"][0]["id"]
         return self._follow(Job(self, id))
 

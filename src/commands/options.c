@@ -25,7 +25,7 @@ const dc_option_spec dc_option_specs[DC_OPTIONS] = {
     [DC_OPT_FROM] = {"from", DC_TEXT, "FILE",
                      "take one job from each line; - is the standard input"},
     [DC_OPT_AFTER] = {"after", DC_TEXTS, "ID",
-                      "start only when that job has ended well; it may be repeated"},
+                      "start only when that job is done; several as in 7,9"},
     [DC_OPT_WAIT] = {"wait", DC_FLAG, NULL, "return only when the jobs have ended, as wait does"},
     [DC_OPT_PATIENCE] = {"patience", DC_DURATION, "TIME", "give up after so long without a server",
                          "15s"},

@@ -8,7 +8,6 @@
 enum { FIRST_SCHEMA = 1, SCHEMA = 2 };
 
 enum { MOST_CRASHES = 1024, ALONE = 'a' };
-#define LARGEST_JSON (16 * DC_MIB)
 
 /* JSON's strings are UTF-8, and a file's name need not be. Such a text becomes a list of bytes. */
 static json_t *encode(const char *text) {
@@ -244,7 +243,7 @@ dc_status dc_add_crash(const dc_spool *spool, int64_t id, bool alone, dc_error *
 
 json_t *dc_spool_json(const dc_spool *spool, const char *name) {
     dc_arena arena = {0};
-    const char *text = dc_spool_read(spool, name, LARGEST_JSON, &arena, NULL);
+    const char *text = dc_spool_read(spool, name, DC_LARGEST_JSON, &arena, NULL);
     json_t *value = text ? json_loads(text, 0, NULL) : NULL;
     dc_arena_free(&arena);
     return value;

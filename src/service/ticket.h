@@ -8,6 +8,7 @@
 
 enum { DC_ALL_RANKS = 0, DC_MOST_JOB_ARGUMENTS = 4096 };
 #define DC_LARGEST_TICKET DC_MIB
+#define DC_LARGEST_JSON (16 * DC_MIB)
 
 typedef struct {
     const char **places; /* as uses.h describes them */

@@ -102,12 +102,22 @@ void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed,
     dc_arena_free(&arena);
 }
 
-void dc_copy_remarks(json_t *entry, const json_t *record) {
+/* Parsing whole records would take most of the time of a long queue's status. A key's quotes are
+ * unescaped, so its text cannot occur inside a string. */
+void dc_read_remarks(json_t *entry, const dc_spool *spool, dc_listed_job listed) {
+    dc_arena arena = {0};
+    const char *record =
+        listed.state < DC_JOB_DONE
+            ? NULL
+            : dc_spool_read(spool, dc_record_name(listed.id).text, DC_LARGEST_JSON, &arena, NULL);
     for (dc_tone tone = DC_NOTE; tone <= DC_WARNING; tone++) {
-        json_t *remarks = json_object_get(record, dc_remark_keys[tone]);
-        json_object_set_new(entry, dc_remark_keys[tone],
-                            json_is_array(remarks) ? json_incref(remarks) : json_array());
+        dc_word key = {""};
+        dc_append(key.text, sizeof key.text, "\"%s\": [", dc_remark_keys[tone]);
+        const char *at = record ? strstr(record, key.text) : NULL;
+        json_t *remarks = at ? json_loads(strchr(at, '['), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+        json_object_set_new(entry, dc_remark_keys[tone], remarks ? remarks : json_array());
     }
+    dc_arena_free(&arena);
 }
 
 bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool) {
@@ -191,9 +201,7 @@ dc_status dc_judge_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
     const dc_listed_job *first = NULL; /* one that only stopped comes last */
     int64_t others = -1;
     for (const dc_listed_job *at = list->jobs; at && at < list->jobs + list->count; at++) {
-        json_t *record = dc_spool_json(spool, dc_record_name(at->id).text);
-        dc_copy_remarks(dc_list_job(job, at->id, at->state), record);
-        json_decref(record);
+        dc_read_remarks(dc_list_job(job, at->id, at->state), spool, *at);
         others += at->state != DC_JOB_DONE;
         if (at->state != DC_JOB_DONE &&
             (!first || (first->state == DC_JOB_STOPPED && at->state != DC_JOB_STOPPED)))

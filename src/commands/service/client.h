@@ -23,8 +23,8 @@ json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state);
 /* Adds the job's name, ranks, arguments and any predecessors; `with_folder`, that too. */
 void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed, bool with_folder);
 
-/* Adds the `warnings` and `notes` of a job's record, which may be NULL. */
-void dc_copy_remarks(json_t *entry, const json_t *record);
+/* Adds the `warnings` and `notes` of a job's record; they are empty until it has ended. */
+void dc_read_remarks(json_t *entry, const dc_spool *spool, dc_listed_job listed);
 
 /* Warns, and returns true, if the queue's disk is full. */
 bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool);

@@ -28,11 +28,12 @@ static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, b
     if (listed.state == DC_JOB_RUNNING)
         json_object_set_new(entry, "progress",
                             dc_spool_json(spool, dc_mark_name(listed.id, DC_MARK_PROGRESS).text));
-    json_t *record =
-        listed.state >= DC_JOB_DONE ? dc_spool_json(spool, dc_record_name(listed.id).text) : NULL;
+    json_t *record = listed.state == DC_JOB_FAILED || (fully && listed.state >= DC_JOB_DONE)
+                         ? dc_spool_json(spool, dc_record_name(listed.id).text)
+                         : NULL;
     if (listed.state == DC_JOB_FAILED)
         json_object_set(entry, "error", json_object_get(record, "error"));
-    dc_copy_remarks(entry, record);
+    dc_read_remarks(entry, spool, listed);
     dc_arena arena = {0};
     char *log = fully || listed.state == DC_JOB_RUNNING
                     ? dc_spool_read(spool, dc_log_name(listed.id).text, LOG_SHOWN, &arena, NULL)

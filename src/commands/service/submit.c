@@ -27,17 +27,22 @@ static dc_status parse_after(const dc_value *after, dc_ids *named, dc_arena *are
                              dc_error *error) {
     if (!after->count)
         return DC_OK;
-    int64_t *ids = dc_arena_alloc(arena, named->count + after->count, sizeof *ids, error);
+    int64_t most = named->count;
+    for (int i = 0; i < after->count; i++)
+        most += (int64_t)strlen(after->texts[i]);
+    int64_t *ids = dc_arena_alloc(arena, most, sizeof *ids, error);
     DC_TRY(error->status);
     for (int64_t i = 0; i < named->count; i++)
         ids[i] = named->ids[i];
     named->ids = ids;
-    for (const char *const *text = after->texts; text < after->texts + after->count; text++)
-        if (!(ids[named->count++] = dc_id_of(*text)))
-            return dc_refuse(error,
-                             "--after needs the id of one job, as submit prints it, not '%s'",
-                             dc_say_excerpt(*text, (int64_t)strlen(*text)).text);
-    return DC_OK;
+    for (int i = 0; i < after->count && !error->status; i++) {
+        char *rest = dc_arena_format(arena, error, "%s", after->texts[i]);
+        for (const char *id; (id = strsep(&rest, ","));)
+            if (!(ids[named->count++] = dc_id_of(id)))
+                return dc_refuse(error, "--after needs the ids of jobs, as in 7 or 7,9, not '%s'",
+                                 dc_say_excerpt(id, (int64_t)strlen(id)).text);
+    }
+    return error->status;
 }
 
 /* A line of a file may begin with its own --ranks, --name and --after, and then `--`. */
