@@ -48,6 +48,16 @@ install_slurm() (
     done
 )
 
+# prepare_nfs_guest FOLDER. Only QEMU is installed; the guest's kernel and daemons stay in FOLDER.
+prepare_nfs_guest() {
+    have qemu-system-x86_64 || install_packages qemu-system-x86
+    if [[ ! $1/initrd.cpio -nt tests/nfs/prepare.sh ]]; then
+        say "Preparing the guest in $1/"
+        # The second try has fresh lists of packages.
+        tests/nfs/prepare.sh "$1" || { install_packages qemu-system-x86 && tests/nfs/prepare.sh "$1"; }
+    fi
+}
+
 # configure FOLDER [CMAKE OPTION...]. CMake is the judge of whether the libraries are there.
 configure() {
     local folder=$1 log
