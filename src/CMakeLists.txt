@@ -17,7 +17,7 @@ target_compile_definitions(backend_room PRIVATE DC_PROGRAM_TO_MODULES="${program
 add_room(host)
 add_room(mpi MPI::MPI_C)
 target_compile_definitions(mpi_room PRIVATE DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
-add_room(io HDF5::HDF5 PNG::PNG Random123 $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
+add_room(io HDF5::HDF5 PNG::PNG Random123 Jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 add_room(workloads Nlopt)
 add_room(service Jansson)
 add_room(commands Jansson XxHash)

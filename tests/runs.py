@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 
 FOR_EVER = ("--steps", 10**7)
+MANIFEST = ".distcompute-files"
 CHECKPOINTS = {"checkpoint.hdf5", "checkpoint.previous.hdf5"}
 
 
@@ -19,7 +20,7 @@ def energy_table():
 
 def results(folder):
     """All that must not depend on how a run was broken up."""
-    varying = ("record.json", "checkpoint.previous.hdf5")
+    varying = ("record.json", "checkpoint.previous.hdf5", MANIFEST)
     return {p.name: p.read_bytes() for p in Path(folder).iterdir() if p.name not in varying}
 
 

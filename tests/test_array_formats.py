@@ -268,7 +268,7 @@ BAD_FILES = {
     "many entries": (COORDINATE + "2 2 0\n1 1 1\n", "has 1 entries"),
     "no size": (COORDINATE, "no line gives its size"),
     "banner": ("%%MatrixMarket vector coordinate real general\n2 1\n", "the banner must say"),
-    "too sparse": (COORDINATE + "9000000 9000000 1\n1 1 1\n", "the dense form of in needs"),
+    "too sparse": (COORDINATE + "9000000 9000000 1\n1 1 1\n", "out.npy needs 589 TiB"),
     "far too sparse": (COORDINATE + "9000000000 9000000000 0\n", "would fit no disk"),
     "word": ("a,b\n1,2\n3,x\n4,5\n", "line 3, column 1 (b): 'x' is not a number"),
     "lone empty cell": ('x\n1\n""\n4\n', "line 3, column 0 (x): the cell is empty"),

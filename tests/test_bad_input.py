@@ -11,6 +11,7 @@ import pytest
 from bodies import Bodies, cluster, galaxy
 from formats import read_hdf5, write_gadget, write_hdf5, write_text, write_tipsy
 from program import BUILD
+from runs import MANIFEST
 
 RUN = ("--softening", 0.1, "--dt", 0.01, "--steps", 2, "--G", 1, "-o", "run")
 WRITERS = [write_gadget, write_hdf5, write_tipsy]
@@ -40,7 +41,7 @@ def test_truncated_file(cpu, write, kept):
     [
         (b"", "is empty"),
         (bytes(range(256)) * 9, "is not GADGET HDF5, GADGET binary, Tipsy or text"),
-        (gzip.compress(b"1 2 3"), "gunzip"),
+        (gzip.compress(b"1 2 3", mtime=0), "gunzip"),
         (b"PK\x03\x04....", "save the sheet as CSV"),
         (b"\x93NUMPY\x01\x00", "holds an array"),
         (b"<html>Not found</html>\n", "no rows of numbers"),
@@ -193,14 +194,14 @@ def test_outputs_that_exist_or_cannot_be_written(cpu):
     Path("folder.txt").mkdir()
     for output, cause in (
         ("run/energy.csv", "--force"),
-        ("./run/final.hdf5", "also the input"),
+        ("./run/final.hdf5", "also an input"),
         ("folder.txt", "not a regular file"),
         ("none/out.txt", "no folder none"),
         ("/proc/out.txt", "cannot write"),
         ("out.xyz", "use one of .hdf5"),
     ):
         assert cause in cpu.refusal("convert", "run/final.hdf5", "-o", output, ranks=2)
-    assert "also the input" in cpu.refusal("forces", "run/final.hdf5", "--record", "run/final.hdf5")
+    assert "also an input" in cpu.refusal("forces", "run/final.hdf5", "--record", "run/final.hdf5")
     assert "else than records" in cpu.refusal("forces", "plummer:9", "--record", "run/final.hdf5")
     assert "belongs to the output" in cpu.refusal("nbody", "plummer:9", *RUN, "--record", "run/log")
 
@@ -265,7 +266,7 @@ def test_a_collision_later_on_leaves_sound_snapshots(device):
     done = device.run("nbody", write_text("in.txt", bodies), *options, "-o", "run", ranks=2, code=1)
     assert "ids 1 and 2 are at one point in step 8" in done.stderr
     assert sorted(os.listdir("run")) == [
-        "checkpoint.hdf5",
+        *(MANIFEST, "checkpoint.hdf5"),
         *("energy.csv", "record.json", "snapshot_0000.hdf5", "snapshot_0001.hdf5"),
     ]
     assert read_hdf5("run/snapshot_0001.hdf5").position[0, 0] == -0.25
@@ -284,7 +285,9 @@ def assert_failed_everywhere(program, cause, **how):
     assert done.stdout.splitlines() == ["exit 1"] * 3
     assert done.stderr.count("\n") == 1 and cause in done.stderr
     program.run(*arguments, "-o", "sound")
-    left = sorted(set(os.listdir("run")) - {"checkpoint.hdf5", "energy.csv", "record.json"})
+    left = sorted(
+        set(os.listdir("run")) - {MANIFEST, "checkpoint.hdf5", "energy.csv", "record.json"}
+    )
     assert 2 <= len(left) < 15
     assert left == [f"snapshot_{number:04}.hdf5" for number in range(len(left))]
     for name in left:

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def test_the_examples_in_help_are_accepted(cpu, command):
     examples = cpu.run(command, "--help").stdout.split("Examples:\n")[1].replace("\\\n", "")
     for example in examples.splitlines():
         arguments = shlex.split(example.split("distcompute ")[1])
+        if command == "nbody":
+            shutil.rmtree("run", ignore_errors=True)
         assert "plan" in cpu.record(*arguments, "--dry-run", "--force")
 
 

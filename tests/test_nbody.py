@@ -18,7 +18,7 @@ from bodies import (
 )
 from formats import read_hdf5, write_gadget, write_text, write_tipsy
 from program import RANKS, SHARED
-from runs import CHECKPOINTS, energy_table
+from runs import CHECKPOINTS, MANIFEST, energy_table
 
 PERIOD, ENERGY = 6.32591398, -1.2871419918
 UNSOFTENED = ("--softening", 0, "-o", "run", "--force")
@@ -150,7 +150,7 @@ def test_force_replaces_results_and_nothing_else(cpu):
     folder = Path("a/b/run")
     (folder / "snapshot_notes.hdf5").write_text("mine")
     record = cpu.record("nbody", *options, "--force")
-    names = {"energy.csv", "final.hdf5", "record.json", "snapshot_notes.hdf5"}
+    names = {MANIFEST, "energy.csv", "final.hdf5", "record.json", "snapshot_notes.hdf5"}
     assert {path.name for path in folder.iterdir()} == names | CHECKPOINTS
     assert json.loads((folder / "record.json").read_text()) == record
 

@@ -14,10 +14,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from program import BUILD, FIXTURES, ROOT
+from runs import MANIFEST
 
 STEPS = ("--softening", 0.1, "--dt", 0.01, "--steps")
 REDUCE = ("--", "reduce", "random:9x7")
-FILES = ["records.jsonl", "report.html", "scaling.csv", "study.json"]
+FILES = [MANIFEST, "records.jsonl", "report.html", "scaling.csv", "study.json"]
 
 # Runs the program alone, which is quick, and claims the ranks that were asked for. For two ranks
 # it first does $BEFORE, and afterwards $AFTER.

@@ -51,7 +51,7 @@ WRONG = [
     ("reduce a.npy -o b.npy", "go together"),
     ("reduce a.npy --axis 0 --stat mode -o b.npy", "--stat must"),
     ("add a.npy 1 -o b.np", "names no array format"),
-    ("transpose a.npy -o ./a.npy --force", "is also the input"),
+    ("transpose a.npy -o ./a.npy --force", "is also an input"),
     ("pca a.npy --variance 2 -o model", "--variance is a share"),
     ("pca a.npy --variance 0.5 --components 1 -o model", "give only one"),
     ("nlpca a.npy --layers 3,3 -o model", "--layers must"),

@@ -150,9 +150,9 @@ def test_a_full_disk_keeps_the_older_trace(cpu):
         ((*RUN, "--trace", "run/record.json"), "could clash"),
         ((*RUN, "--trace", "run/./final.hdf5"), "could clash"),
         ((*RUN, "-o", "runs/one", "--trace", "runs"), "also named by"),
-        (("reduce", "a.npy", "--trace", "./a.npy", "--force"), "also the input"),
-        (("reduce", "*.npy", "--trace", "a.npy", "--force"), "also the input"),
-        (("reduce", "a.npy:/data", "--trace", "a.npy", "--force"), "also the input"),
+        (("reduce", "a.npy", "--trace", "./a.npy", "--force"), "also an input"),
+        (("reduce", "*.npy", "--trace", "a.npy", "--force"), "also an input"),
+        (("reduce", "a.npy:/data", "--trace", "a.npy", "--force"), "also an input"),
         (("forces", "missing.txt", "--trace", "t.json"), "missing.txt"),
     ],
 )

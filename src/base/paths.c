@@ -57,6 +57,26 @@ void dc_resolve_path(const char *path, char whole[PATH_MAX]) {
         dc_append(whole, PATH_MAX, "/");
 }
 
+dc_path dc_link_target(const char *path) {
+    dc_path target = {""};
+    struct stat about;
+    if (!lstat(path, &about) && S_ISLNK(about.st_mode))
+        dc_resolve_path(path, target.text);
+    else
+        dc_append(target.text, sizeof target.text, "%s", path);
+    return target;
+}
+
+dc_path dc_existing_part(const char *path) {
+    dc_path part = {""}, parent;
+    dc_append(part.text, sizeof part.text, "%s", path);
+    while (access(part.text, F_OK) && strcmp(part.text, ".") != 0) {
+        dc_folder_of(part.text, parent.text);
+        part = parent;
+    }
+    return part;
+}
+
 bool dc_same_place(const char *a, const char *b) {
     char first[PATH_MAX], second[PATH_MAX];
     dc_resolve_path(a, first);

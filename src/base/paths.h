@@ -21,6 +21,12 @@ bool dc_same_file(const char *a, const char *b);
 /* One name for a place, however it was spelt, and whether or not it exists. */
 void dc_resolve_path(const char *path, char whole[PATH_MAX]);
 
+/* What `path` leads to if it is a symbolic link, and else `path` itself. */
+dc_path dc_link_target(const char *path);
+
+/* `path` if it exists, and else the nearest folder above it that does. */
+dc_path dc_existing_part(const char *path);
+
 /* As dc_same_file, but also for a file that is yet to be written. */
 bool dc_same_place(const char *a, const char *b);
 

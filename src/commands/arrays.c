@@ -40,14 +40,7 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input) {
                            .columns = value[DC_OPT_COLUMNS].text,
                            .excluded_columns = value[DC_OPT_EXCLUDE_COLUMNS].text,
                            .beside = output}));
-    return dc_job_protect_input(job, &arrays->input[input], output);
-}
-
-dc_status dc_job_protect_input(dc_job *job, const dc_array *input, const char *output) {
-    if (output && !job->team->rank && dc_array_reads_file(input, output))
-        dc_error_set(&job->team->error, DC_REFUSED, "%s is also an input; choose another name",
-                     output);
-    return dc_team_agree(job->team);
+    return DC_OK;
 }
 
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu) {
@@ -96,6 +89,7 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     dc_job_plan(job, "bytes_to_read", plan.bytes_read);
     dc_job_plan(job, "bytes_to_write", written);
     DC_TRY(dc_job_check_memory(job, same_on_any_ranks, &plan.need));
+    DC_TRY(dc_job_check_room(job, written));
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);

@@ -51,9 +51,6 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan);
 /* Ends the work. `amount` is in bytes or operations. With --verify, it reads the output back. */
 dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit);
 
-/* Refuses an output, which may be NULL, that is one of the input's files. */
-dc_status dc_job_protect_input(dc_job *job, const dc_array *input, const char *output);
-
 /* Puts a check into the record, and fails the job unless it passed. */
 dc_status dc_job_judge(dc_job *job, dc_array_check check);
 

@@ -73,14 +73,16 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     DC_TRY(settle_comoving(job, &bodies->source.header.cosmology));
     bodies->extra_body_bytes = dc_particles_write_bytes(output, &bodies->source.header);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
+    const bool single = !strcmp(job->value[DC_OPT_PRECISION].text, "single");
     double started = dc_now();
     DC_TRY(dc_bodies_read(job, bodies));
     DC_TRY(settle_comoving(job, &bodies->particles.header.cosmology)); /* Tipsy shows it only now */
+    DC_TRY(dc_job_check_room(
+        job, dc_particles_file_bytes(team, output, &bodies->particles, DC_BODY_REALS, single)));
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    DC_TRY(dc_particles_write(team, output, &bodies->particles,
-                              !strcmp(job->value[DC_OPT_PRECISION].text, "single")));
+    DC_TRY(dc_particles_write(team, output, &bodies->particles, single));
     job->work_seconds = dc_now() - started;
     return DC_OK;
 }

@@ -21,8 +21,6 @@
 /* A wave needs this many cells for the Ricker wavelet's shortest length, at 2.5 times its peak. */
 #define CELLS_PER_WAVE 5
 
-#define FILE_OPTIONS (DC_FIELD_VALUED_OPTIONS | DC_OPT(WAVELET) | DC_OPT(RECEIVERS))
-
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
                             dc_sign_rule rule) {
     dc_field_problem *problem = &field->problem;
@@ -185,18 +183,34 @@ static dc_status check_traces(dc_field_job *field) {
         dc_say_bytes(bytes).text, dc_say_bytes(room).text);
 }
 
+static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
+    dc_run_folder kind = {.kin = "@(heat|wave)",
+                          .kin_writes = "@(" DC_TOTALS_TABLE "|traces.npy|" DC_STATE_NAMES
+                                        ".@(hdf5|xdmf|npy|png))",
+                          .table = DC_TOTALS_TABLE};
+    dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s|%s.@(%s%s))",
+              dc_job_has(job, DC_OPT_RECEIVERS) ? "|traces.npy" : "", DC_STATE_NAMES,
+              strcmp(job->value[DC_OPT_FORMAT].text, "npy") ? "hdf5|xdmf" : "npy",
+              dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
+    return dc_job_claim_folder(job, keeper, &kind);
+}
+
+static dc_run_sizes file_sizes(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const int64_t width = dc_real_bytes(problem->precision);
+    const int64_t cells = dc_grid_cells(&problem->grid) * width;
+    const int64_t traces = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
+                                           field->run.traces.count * width);
+    return (dc_run_sizes){cells, (problem->wave ? 2 : 1) * cells + traces, traces};
+}
+
 static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job *field)) {
     dc_job *job = field->job;
     dc_field_problem *problem = &field->problem;
     dc_run *run = &field->run.run;
-    int files = 0;
-    field->files[files++] = job->invocation->input[0];
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (FILE_OPTIONS >> option & 1 && dc_job_has(job, option))
-            field->files[files++] = job->value[option].text;
     problem->precision = dc_job_precision(job);
     DC_TRY(dc_job_check_run(job));
-    DC_TRY(dc_job_claim_folder(job, &run->keeper, field->files, DC_TOTALS_TABLE));
+    DC_TRY(claim_folder(job, &run->keeper));
     DC_TRY(dc_job_open_grid(job, &problem->quantity[DC_FIELD_NOW], &problem->grid));
     DC_TRY(dc_field_style_of(job, &problem->grid, &field->picture.style));
     DC_TRY(describe(field));
@@ -215,7 +229,8 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     if (field->run.traces.count)
         DC_TRY(check_traces(field));
     fix_settings(field);
-    return dc_job_find_checkpoint(job, run);
+    DC_TRY(dc_job_find_checkpoint(job, run));
+    return dc_job_plan_folder(job, run, file_sizes(field));
 }
 
 static dc_status verify(dc_field_job *field) {

@@ -17,7 +17,6 @@ typedef struct {
     dc_field_picture picture;
     dc_probe probe;
     dc_arena arena;
-    const char *files[DC_OPTIONS + 2]; /* that the run reads; ends with NULL */
 } dc_field_job;
 
 /* `describe` fills in the problem's coefficients once it has its grid and its start. */

@@ -28,6 +28,10 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     dc_cosmology *cosmology = &gravity->bodies.particles.header.cosmology;
     if (output && !dc_format_holds_comoving(output, cosmology->comoving))
         dc_cosmology_isolate(cosmology);
+    if (output)
+        DC_TRY(
+            dc_job_check_room(job, dc_particles_file_bytes(team, output, &gravity->bodies.particles,
+                                                           DC_BODY_REALS + 4, false)));
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     DC_TRY(dc_gravity_start(job, gravity, 0));

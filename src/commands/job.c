@@ -7,9 +7,11 @@
 #include "io/record_log.h"
 #include "mpi/shared_file.h"
 
+#include <glob.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 dc_option dc_job_first_given(const dc_job *job, dc_option_set options) {
     dc_option option = 0;
@@ -52,17 +54,26 @@ int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LI
     return count;
 }
 
-/* Not collective, like the next. */
-static dc_status protect_inputs(const dc_job *job, const char *path) {
-    for (int i = 0; i < DC_MOST_INPUTS; i++)
-        if (job->invocation->input[i] && dc_same_file(path, job->invocation->input[i]))
-            return dc_refuse(&job->team->error, "%s is also the input; choose another name", path);
-    return DC_OK;
+dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error) {
+    const char *names[DC_MOST_LINE_INPUTS];
+    for (int i = 0, count = ledger ? dc_line_inputs(invocation, names) : 0; i < count; i++) {
+        char path[PATH_MAX] = "";
+        dc_append(path, sizeof path, "%.*s", (int)dc_input_path_length(names[i]), names[i]);
+        glob_t found = {0};
+        if (!access(path, F_OK))
+            dc_ledger_add_input(ledger, path, error);
+        else
+            glob(path, GLOB_NOSORT, NULL, &found);
+        for (size_t match = 0; match < found.gl_pathc; match++)
+            dc_ledger_add_input(ledger, found.gl_pathv[match], error);
+        globfree(&found);
+    }
+    return error->status;
 }
 
 static dc_status check_record_name(const dc_job *job) {
     const char *path = job->value[DC_OPT_RECORD].text, *output = job->value[DC_OPT_OUTPUT].text;
-    DC_TRY(protect_inputs(job, path));
+    DC_TRY(dc_ledger_add_output(job->team->ledger, path, &job->team->error));
     char folder[PATH_MAX];
     dc_folder_of(path, folder);
     if (output && (dc_same_place(path, output) || dc_same_place(folder, output)))
@@ -72,13 +83,14 @@ static dc_status check_record_name(const dc_job *job) {
     return DC_OK;
 }
 
-/* Rank 0 looks, as it does for every output. */
 dc_status dc_job_check_output(dc_job *job) {
+    return dc_output_check(job->team, job->value[DC_OPT_OUTPUT].text,
+                           dc_job_has(job, DC_OPT_FORCE));
+}
+
+dc_status dc_job_check_room(dc_job *job, int64_t bytes) {
     const char *path = job->value[DC_OPT_OUTPUT].text;
-    if (!job->team->rank)
-        protect_inputs(job, path);
-    DC_TRY(dc_team_agree(job->team));
-    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
+    return path && bytes ? dc_output_check_room(job->team, path, bytes, path) : DC_OK;
 }
 
 static dc_status open_log(dc_job *job, dc_record_log *log) {
@@ -89,16 +101,20 @@ static dc_status open_log(dc_job *job, dc_record_log *log) {
 
 static dc_status check_line(dc_job *job) {
     DC_TRY(job->invocation->command->check_line(job));
+    dc_team *team = job->team;
+    DC_TRY(dc_protect_inputs(team->ledger, job->invocation, &team->error));
     if (dc_job_has(job, DC_OPT_OUTPUT))
-        DC_TRY(protect_inputs(job, job->value[DC_OPT_OUTPUT].text));
+        DC_TRY(dc_ledger_add_output(team->ledger, job->value[DC_OPT_OUTPUT].text, &team->error));
     if (dc_job_has(job, DC_OPT_RECORD))
         DC_TRY(check_record_name(job));
     return dc_recording_check_line(job);
 }
 
 dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
-    dc_team alone = {.size = 1};
+    dc_ledger ledger = {0};
+    dc_team alone = {.size = 1, .ledger = &ledger};
     check_line(&(dc_job){&alone, invocation, invocation->value});
+    dc_ledger_free(&ledger);
     return dc_error_adopt(error, &alone.error);
 }
 
@@ -123,6 +139,14 @@ static dc_status start(dc_job *job, bool trial) {
     return command->run(job);
 }
 
+/* An input that changed is also the likely cause of any other error, such as a file cut short. */
+static void blame_changed_input(dc_team *team) {
+    dc_error change = {0};
+    if (dc_ledger_finish_reading(team->ledger, &change) && team->error.status != DC_STOPPED)
+        team->error = change;
+    dc_team_agree(team);
+}
+
 /* A record that cannot be saved fails a job that was sound, and adds nothing to one that was not.
  */
 static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
@@ -132,7 +156,7 @@ static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
     team->error.status = DC_OK;
     if (job->folder.began && !job->folder.keeps_record) {
         const char *text = dc_record_text(record, true, &arena, &team->error);
-        dc_shared_save(team, dc_run_file(&job->folder, "record.json").text, text,
+        dc_shared_save(team, dc_run_file(&job->folder, DC_RECORD_NAME).text, text,
                        text ? (int64_t)strlen(text) : 0);
     }
     if (log && !team->rank) {
@@ -158,12 +182,16 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
                   .remarks = {json_array(), json_array()}};
     const dc_listener outer_recorder = team->recorder;
     team->recorder = (dc_listener){&job, dc_record_remark};
+    dc_ledger ledger = {.force = dc_job_has(&job, DC_OPT_FORCE)}, *outer_ledger = team->ledger;
+    team->ledger = team->rank ? NULL : &ledger;
+    if (!team->error.status && !invocation->command->without_mpi)
+        dc_protect_inputs(team->ledger, invocation, &team->error);
     dc_record_log log = {0};
     bool append = !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !open_log(&job, &log);
     dc_recording recording = {0};
     if (!team->error.status && !dc_recording_start(&job, &recording))
         start(&job, trial);
-    dc_team_agree(team);
+    blame_changed_input(team);
     team->cancelled = NULL; /* too late */
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);
@@ -172,6 +200,8 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     save_record(&job, record, append ? &log : NULL);
     dc_record_log_close(&log);
     dc_run_folder_release(team, &job.folder);
+    dc_ledger_free(&ledger);
+    team->ledger = outer_ledger;
     team->recorder = outer_recorder;
     return record;
 }

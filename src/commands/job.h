@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/device.h"
+#include "base/ledger.h"
 #include "base/precision.h"
 #include "commands/command.h"
 #include "io/run_folder.h"
@@ -45,6 +46,9 @@ enum { DC_MOST_LINE_INPUTS = DC_MOST_INPUTS + 8 };
  * name may be a pattern, a dataset, a model's folder or a generator. Returns their number. */
 int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]);
 
+/* Enters those files in the ledger. Their readers add any others that they lead to. */
+dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error);
+
 /* Finds the placement, without the cards, and sets the threads. dc_job_run does this. */
 dc_status dc_job_place(dc_job *job);
 
@@ -70,3 +74,6 @@ dc_text_options dc_job_text_options(const dc_job *job);
 
 /* Refuses an output file that cannot be written, may not be replaced, or is an input. */
 dc_status dc_job_check_output(dc_job *job);
+
+/* Refuses an output file of so many bytes, if its disk has no room for it. */
+dc_status dc_job_check_room(dc_job *job, int64_t bytes);

@@ -11,6 +11,12 @@ enum { USUAL_ROWS = 100 };
 /* Between irregular steps a row costs two evaluations of all bodies, so there are fewer. */
 enum { IRREGULAR_ROWS = 16 };
 
+/* The newest, the one before it, and the draft of the next. */
+enum { MOST_CHECKPOINTS = 3 };
+
+/* What a file takes beside its arrays. */
+enum { HEADER_BYTES = 8192 };
+
 dc_status dc_job_check_run(dc_job *job) {
     dc_error *error = &job->team->error;
     if (dc_job_has(job, DC_OPT_UNTIL) == dc_job_has(job, DC_OPT_STEPS))
@@ -22,28 +28,26 @@ dc_status dc_job_check_run(dc_job *job) {
     return DC_OK;
 }
 
-dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const char *const *inputs,
-                              const char *table) {
+dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const dc_run_folder *kind) {
     const dc_value *value = job->value;
     if (value[DC_OPT_RESUME].given && value[DC_OPT_FORCE].given)
         return dc_refuse(&job->team->error,
                          "--resume keeps the results in a folder, and --force replaces them; give "
                          "only one");
     keeper->team = job->team;
-    keeper->table = table;
     keeper->every = value[DC_OPT_CHECKPOINT_EVERY].real;
     if (value[DC_OPT_TIME_LIMIT].given)
         keeper->deadline = job->started + value[DC_OPT_TIME_LIMIT].real;
-    dc_state_fix_text(&keeper->state, "the command", job->invocation->command->name);
+    dc_state_fix_text(&keeper->state, DC_COMMAND_SETTING, job->invocation->command->name);
     if (!value[DC_OPT_OUTPUT].given)
         return DC_OK;
     keeper->folder = &job->folder;
-    job->folder = (dc_run_folder){.path = value[DC_OPT_OUTPUT].text,
-                                  .use = value[DC_OPT_RESUME].given  ? DC_FOLDER_RESUME
-                                         : value[DC_OPT_FORCE].given ? DC_FOLDER_REPLACE
-                                                                     : DC_FOLDER_NEW,
-                                  .inputs = inputs,
-                                  .results = job->folder.results};
+    job->folder = *kind;
+    job->folder.path = value[DC_OPT_OUTPUT].text;
+    job->folder.command = job->invocation->command->name;
+    job->folder.use = value[DC_OPT_RESUME].given  ? DC_FOLDER_RESUME
+                      : value[DC_OPT_FORCE].given ? DC_FOLDER_REPLACE
+                                                  : DC_FOLDER_NEW;
     return dc_run_folder_claim(job->team, &job->folder);
 }
 
@@ -76,6 +80,23 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *tim
     return DC_OK;
 }
 
+static dc_folder_plan plan_of(const dc_run *run, dc_run_sizes sizes) {
+    const dc_bookmark *bookmark = &run->keeper.state.bookmark;
+    dc_timeline past = run->timeline;
+    past.end = past.start + fmax(0, bookmark->observed);
+    const int64_t snapshots =
+        dc_max(0, dc_timeline_snapshots(&run->timeline) -
+                      (bookmark->observed < 0 ? 0 : dc_timeline_snapshots(&past)));
+    const int64_t steps = past.dt > 0 ? dc_timeline_steps(&run->timeline) : INT64_MAX;
+    const int64_t checkpoints = steps > bookmark->step ? dc_min(steps, MOST_CHECKPOINTS) : 0;
+    const double bytes = (double)(snapshots + 1) * (double)(sizes.snapshot + HEADER_BYTES) +
+                         (double)checkpoints * (double)(sizes.checkpoint + HEADER_BYTES) +
+                         (double)sizes.others;
+    return (dc_folder_plan){
+        {(int64_t)fmin(bytes, 0x1p62), dc_max(sizes.snapshot, checkpoints ? sizes.checkpoint : 0)},
+        {bookmark->snapshots, snapshots}};
+}
+
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
     const double dt = run->timeline.dt > 0 ? run->timeline.dt : job->value[DC_OPT_DT].real;
     dc_state_fix_text(&run->keeper.state, "--dt", dt > 0 ? dc_say_real(dt).text : "");
@@ -83,6 +104,14 @@ dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
     if (run->keeper.source)
         dc_job_plan(job, "resumed_step", run->keeper.first_step);
     return DC_OK;
+}
+
+dc_status dc_job_plan_folder(dc_job *job, const dc_run *run, dc_run_sizes sizes) {
+    if (!run->keeper.folder)
+        return DC_OK;
+    const dc_folder_plan plan = plan_of(run, sizes);
+    dc_job_plan(job, "bytes_to_write", plan.room.bytes);
+    return dc_run_folder_plan(job->team, &job->folder, plan);
 }
 
 void dc_job_report_keeper(dc_job *job, const dc_keeper *keeper) {

@@ -23,7 +23,6 @@ typedef struct {
     dc_gravity gravity;
     dc_picture picture;
     dc_evolution evolution;
-    const char *inputs[2];
 } nbody;
 
 /* The softening shrinks slowly with N, as suits a smooth system, and a step crosses a fraction of
@@ -237,6 +236,23 @@ static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
     memset(picture->centre, 0, sizeof picture->centre);
 }
 
+static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
+#define FILES(extensions) DC_ENERGY_TABLE "|last_good.hdf5|" DC_STATE_NAMES ".@(" extensions ")"
+    dc_run_folder kind = {
+        .kin = "nbody", .kin_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
+    dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") ")",
+              dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
+    return dc_job_claim_folder(job, keeper, &kind);
+}
+
+static dc_run_sizes file_sizes(dc_team *team, const dc_gravity *gravity) {
+    const dc_particles *particles = &gravity->bodies.particles;
+    const int64_t state_reals = gravity->eta > 0 ? 14 : 6;
+    return (dc_run_sizes){
+        dc_particles_file_bytes(team, "final.hdf5", particles, DC_BODY_REALS + 1, false),
+        particles->header.total * state_reals * dc_real_bytes(DC_DOUBLE)};
+}
+
 static dc_status compute(dc_job *job, nbody *nbody) {
     dc_bodies *bodies = &nbody->gravity.bodies;
     dc_evolution *evolution = &nbody->evolution;
@@ -248,7 +264,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
     DC_TRY(choose_integrator(job, &nbody->gravity));
     DC_TRY(dc_job_check_run(job));
-    DC_TRY(dc_job_claim_folder(job, &run->keeper, nbody->inputs, DC_ENERGY_TABLE));
+    DC_TRY(claim_folder(job, &run->keeper));
     DC_TRY(dc_gravity_open(job, &nbody->gravity));
     DC_TRY(plan_time(job, &nbody->gravity, &run->timeline));
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
@@ -260,6 +276,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     }
     DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
     DC_TRY(find_checkpoint(job, &nbody->gravity, run));
+    DC_TRY(dc_job_plan_folder(job, run, file_sizes(job->team, &nbody->gravity)));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
     if (evolution->picture && nbody->gravity.surroundings.external.count)
@@ -281,7 +298,7 @@ static dc_status check_line(dc_job *job) {
 }
 
 static dc_status run(dc_job *job) {
-    nbody nbody = {.inputs = {job->invocation->input[0]}};
+    nbody nbody = {0};
     dc_status status = compute(job, &nbody);
     dc_picture_free(&nbody.picture);
     dc_bodies_free(&nbody.gravity.bodies);

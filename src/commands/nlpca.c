@@ -67,7 +67,7 @@ static dc_status plan(dc_learning *learning, dc_training *training) {
                          "the network has %" PRId64
                          " weights, and the limit is %d; use narrower --layers",
                          parameters, MOST_PARAMETERS);
-    DC_TRY(dc_learning_claim(learning, &training->keeper));
+    DC_TRY(dc_learning_claim(learning, &training->keeper, "weights"));
     fix_settings(job, training);
     DC_TRY(dc_learning_prepare(learning, 6 * (double)learner->table->rows * (double)parameters *
                                              (double)(training->starts * training->iterations)));
@@ -76,6 +76,7 @@ static dc_status plan(dc_learning *learning, dc_training *training) {
     dc_result_shape(job, &learner->table->shape);
     dc_job_plan(job, "weights", parameters);
     DC_TRY(dc_job_check_memory(job, need_on, training));
+    DC_TRY(dc_learning_plan_folder(learning, &training->model));
     dc_strips strips = dc_plan_pca(learner, &training->pca);
     const dc_memory_need loading = dc_plan_autoencoder(learner, network).need;
     strips.need = (dc_memory_need){dc_max(strips.need.host, loading.host),

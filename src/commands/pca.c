@@ -37,6 +37,7 @@ static dc_status save(dc_learning *learning, const dc_pca *pca) {
               " component%s %.1f%% of the variance.",
               table->name, table->rows, table->columns, pca->standardize ? " standardized" : "",
               pca->components, pca->components > 1 ? "s hold" : " holds", 100 * held);
+    DC_TRY(dc_run_folder_clear(learning->job->team, &learning->job->folder));
     DC_TRY(dc_learning_save(learning, "variances.npy", pca->variances,
                             (dc_shape){1, {pca->components}}));
     DC_TRY(dc_model_save(learning, &pca->model));
@@ -78,7 +79,7 @@ static dc_status plan(dc_learning *learning, dc_pca *pca) {
     DC_TRY(check_line(job));
     DC_TRY(dc_learning_open(learning, job->invocation->input[0]));
     DC_TRY(dc_learning_check_size(learning, asked, "--components"));
-    DC_TRY(dc_learning_claim(learning, &(dc_keeper){0}));
+    DC_TRY(dc_learning_claim(learning, &(dc_keeper){0}, "components|variances"));
     DC_TRY(dc_learning_prepare(learning, operations(learning->learner.table)));
     DC_TRY(dc_learning_check_size(learning, asked, "--components")); /* rows may have gone */
     const dc_array *table = learning->learner.table;
@@ -88,6 +89,7 @@ static dc_status plan(dc_learning *learning, dc_pca *pca) {
     dc_strips strips = dc_plan_pca(&learning->learner, pca);
     const dc_model least = {dc_linear_network(table->columns, pca->share > 0 ? 1 : pca->components),
                             true};
+    DC_TRY(dc_learning_plan_folder(learning, &least));
     const dc_memory_need scoring = dc_plan_projection(&learning->learner, &least, 1).need;
     strips.need = (dc_memory_need){dc_max(strips.need.host, scoring.host),
                                    dc_max(strips.need.device, scoring.device)};
@@ -106,9 +108,13 @@ static dc_status fit(dc_learning *learning) {
     DC_TRY(dc_strips_check(&scoring));
     dc_learning_warn_of_one_column(learning, &pca);
     report(job, &pca);
-    /* Only now, so that a table that is refused leaves nothing, and replaces nothing. */
+    DC_TRY(dc_learning_plan_folder(learning, &pca.model));
+    /* Only now, so that a table that is refused leaves nothing. An earlier model stays until this
+     * one's scores are written and checked. */
     if (job->folder.path)
         DC_TRY(dc_run_folder_create(job->team, &job->folder));
+    if (job->folder.path && !job->folder.has_results)
+        DC_TRY(dc_run_folder_clear(job->team, &job->folder));
     DC_TRY(dc_learning_score(learning, &pca.model));
     DC_TRY(dc_arrays_end(learning->arrays, operations(learner->table), "FLOP/s"));
     if (dc_job_has(job, DC_OPT_VERIFY)) {

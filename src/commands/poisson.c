@@ -50,24 +50,15 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
                                 &problem->boundary_values);
 }
 
-static dc_status check_path(const poisson_job *poisson, const char *path) {
-    const dc_poisson_problem *problem = &poisson->problem;
-    dc_job *job = poisson->job;
-    DC_TRY(dc_job_protect_input(job, &problem->f.array, path));
-    DC_TRY(dc_job_protect_input(job, &problem->k.array, path));
-    DC_TRY(dc_job_protect_input(job, &problem->boundary_values.array, path));
-    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
-}
-
 static dc_status check_outputs(const poisson_job *poisson) {
     DC_TRY(dc_sink_check(poisson->output, &poisson->problem.f.array.shape,
                          &poisson->job->team->error));
-    DC_TRY(check_path(poisson, poisson->output));
+    DC_TRY(dc_job_check_output(poisson->job));
     if (!dc_wants_xdmf(poisson->output))
         return DC_OK;
     char xdmf[PATH_MAX];
     dc_xdmf_path(poisson->output, xdmf);
-    return check_path(poisson, xdmf);
+    return dc_output_check(poisson->job->team, xdmf, dc_job_has(poisson->job, DC_OPT_FORCE));
 }
 
 static dc_status prepare(poisson_job *poisson) {
@@ -80,6 +71,7 @@ static dc_status prepare(poisson_job *poisson) {
     DC_TRY(dc_job_take_device(job, dc_grid_cells(grid) >= GPU_CELLS ? NULL : DC_TOO_SMALL));
     dc_job_plan_grid(job, grid);
     DC_TRY(dc_job_check_memory(job, need, poisson));
+    DC_TRY(dc_job_check_room(job, dc_grid_cells(grid) * dc_real_bytes(DC_DOUBLE)));
     dc_job_warn_if_all_fixed(job, grid);
     return dc_poisson_load(&poisson->solver, job->team, &job->device, &poisson->problem);
 }

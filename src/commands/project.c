@@ -37,12 +37,6 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
     return error->status;
 }
 
-static dc_status check_output(dc_learning *learning, const char *path) {
-    dc_job *job = learning->job;
-    DC_TRY(dc_job_protect_input(job, learning->arrays->input, path));
-    return dc_output_check(job->team, path, dc_job_has(job, DC_OPT_FORCE));
-}
-
 static dc_status project(dc_learning *learning) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
@@ -56,9 +50,9 @@ static dc_status project(dc_learning *learning) {
     dc_path rows = {""};
     dc_append(rows.text, sizeof rows.text, "%.*s.rows.npy", (int)(strrchr(output, '.') - output),
               output);
-    DC_TRY(check_output(learning, output));
+    DC_TRY(dc_job_check_output(job));
     if (drops)
-        DC_TRY(check_output(learning, rows.text));
+        DC_TRY(dc_output_check(job->team, rows.text, dc_job_has(job, DC_OPT_FORCE)));
     else if (!access(rows.text, F_OK))
         dc_team_say(job->team, DC_WARNING,
                     "%s is from an earlier run, and does not list this one's rows", rows.text);

@@ -14,11 +14,8 @@ typedef struct {
 } report;
 
 static dc_status protect(report *report, const char *input) {
-    const char *output = report->job->value[DC_OPT_OUTPUT].text;
-    if (output && dc_same_file(output, input))
-        return dc_refuse(&report->job->team->error, "%s is also an input; choose another name",
-                         output);
-    return DC_OK;
+    dc_team *team = report->job->team;
+    return dc_ledger_add_input(team->ledger, input, &team->error);
 }
 
 static dc_status read_file(report *report, const char *path) {
@@ -75,6 +72,7 @@ static dc_status make(report *report) {
     bool sheet = output && dc_has_extension(output, ".csv");
     if (output && !sheet && !dc_has_extension(output, ".html") && !dc_has_extension(output, ".htm"))
         return dc_refuse(&team->error, "%s: a report's name must end in .html or .csv", output);
+    dc_ledger_finish_reading(team->ledger, &team->error); /* logs and tables may still grow */
     if (output)
         DC_TRY(dc_job_check_output(job));
     dc_profile_enter(&team->profile, DC_PHASE_READ);

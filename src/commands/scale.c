@@ -217,6 +217,9 @@ static dc_status prepare(study *study) {
         return dc_refuse(error,
                          "--resume continues a study and --force replaces it; give only one");
     DC_TRY(dc_plan_study(job, &study->plan));
+    /* Each run watches its inputs by itself. */
+    dc_ledger_finish_reading(job->team->ledger, error);
+    DC_TRY(dc_protect_inputs(job->team->ledger, &study->plan.inner, error));
     dc_invocation trial = study->plan.inner;
     DC_TRY(dc_recipe_find(trial.command->name, NULL, &study->recipe, error));
     return study->weak ? dc_recipe_grow(study->recipe, &trial, 1, &study->arena, error) : DC_OK;

@@ -4,7 +4,6 @@
 #include "commands/trace_file.h"
 #include "io/output.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -25,23 +24,6 @@ static bool collides(const char *whole, const dc_value *other) {
     return !strncmp(whole, resolved, length) && (!resolved[length] || resolved[length] == '/');
 }
 
-/* An input may also be a pattern, or name a dataset after a colon. */
-static bool is_input(const char *path, const char *input) {
-    char file[PATH_MAX] = "";
-    dc_append(file, sizeof file, "%s", input);
-    bool found = false;
-    for (char *end = file + strlen(file); end && !found; end = strrchr(file, ':')) {
-        *end = '\0';
-        glob_t matches = {0};
-        glob(file, GLOB_NOSORT, NULL, &matches);
-        found = dc_same_file(path, file);
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            found |= dc_same_file(path, matches.gl_pathv[i]);
-        globfree(&matches);
-    }
-    return found;
-}
-
 static bool in_run_folder(const dc_job *job, const char *whole) {
     char folder[PATH_MAX], output[PATH_MAX];
     if (!job->invocation->command->output_is_folder || !dc_job_has(job, DC_OPT_OUTPUT))
@@ -55,22 +37,21 @@ static bool in_run_folder(const dc_job *job, const char *whole) {
 static dc_status check_name(const dc_job *job, const char *path, bool *folder_to_come) {
     dc_error *error = &job->team->error;
     char whole[PATH_MAX], folder[PATH_MAX];
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = dc_name_of(path);
     if (!*name || strlen(name) > NAME_MAX || strlen(path) >= PATH_MAX - NAME_MAX)
         return dc_refuse(error, "--trace needs the name of a file, of at most %d bytes", NAME_MAX);
     dc_resolve_path(path, whole);
-    for (int i = 0; i < DC_MOST_INPUTS && job->invocation->input[i]; i++)
-        if (is_input(path, job->invocation->input[i]))
-            return dc_refuse(error, "%s is also the input; choose another name", path);
+    DC_TRY(dc_ledger_add_output(job->team->ledger, path, error));
     if (collides(whole, &job->value[DC_OPT_OUTPUT]) || collides(whole, &job->value[DC_OPT_RECORD]))
         return dc_refuse(error, "--trace %s is also named by -o or --record; choose another name",
                          path);
     if (!in_run_folder(job, whole))
         return DC_OK;
-    if (!dc_has_extension(name, ".json") || !strcmp(name, "record.json"))
+    if (!dc_has_extension(name, ".json") || !strcmp(name, DC_RECORD_NAME) ||
+        !strcmp(name, "model.json"))
         return dc_refuse(error,
                          "--trace %s could clash with the run's own files; in the run folder its "
-                         "name must end in .json and not be record.json",
+                         "name must end in .json and not be record.json or model.json",
                          path);
     dc_folder_of(whole, folder);
     *folder_to_come = access(folder, F_OK) != 0;

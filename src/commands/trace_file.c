@@ -137,6 +137,8 @@ static dc_status write_parts(part *part) {
     dc_team *team = part->job->team;
     dc_shared_file file;
     DC_TRY(dc_shared_begin(team, &file, part->job->value[DC_OPT_TRACE].text));
+    file.destination.replace |=
+        !team->rank && dc_job_has(part->job, DC_OPT_RESUME) && dc_is_trace_file(file.path);
     compose(part);
     dc_team_sum_before(team, &part->offset, 1);
     part->file = &file;

@@ -9,6 +9,8 @@
 #include "io/stripes.h"
 #include "mpi/shared_file.h"
 
+#define DC_COMMAND_SETTING "the command"
+
 enum { DC_CHECKPOINT_VERSION = 1, DC_SEAL_BYTES = 512 };
 
 /* The seal is the same in every version of the format. */
@@ -44,6 +46,9 @@ dc_status dc_checkpoint_finish(dc_team *team, dc_checkpoint_writer *writer,
  * it has other settings than the state. */
 dc_status dc_checkpoint_find(dc_team *team, const dc_run_folder *folder, dc_state *state,
                              const char **name);
+
+/* The command that wrote the file; empty unless it is a sound checkpoint. Not collective. */
+dc_word dc_checkpoint_command(const char *path);
 
 /* Reads the numbers and the arrays of the one that was found. */
 dc_status dc_checkpoint_load(dc_team *team, const dc_run_folder *folder, const char *name,

@@ -60,6 +60,17 @@ static dc_setting stored_setting(const dc_hdf5_file *file, const char *name) {
     return setting;
 }
 
+dc_word dc_checkpoint_command(const char *path) {
+    dc_team alone = {.size = 1};
+    dc_word command = {""};
+    dc_hdf5_file file;
+    if (is_sound(&alone, path, &(dc_error){0}) && !dc_hdf5_open(&file, path, &alone.error)) {
+        command = stored_setting(&file, DC_COMMAND_SETTING).value;
+        dc_hdf5_close(&file, &alone.error);
+    }
+    return command;
+}
+
 static dc_status compare_settings(const dc_hdf5_file *file, const dc_state *state,
                                   dc_error *error) {
     char changes[DC_MESSAGE_SIZE / 2] = "";

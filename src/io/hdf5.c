@@ -14,15 +14,6 @@ bool dc_hdf5_recognise(const dc_input *input) {
            !memcmp(input->head + USER_BLOCK, magic, sizeof magic - 1);
 }
 
-int64_t dc_hdf5_path_length(const char *name) {
-    const char *colon = strstr(name, ":/");
-    for (const char *at = name; !colon && (at = strchr(at, ':')); at++)
-        if ((at - name > 3 && !strncasecmp(at - 3, ".h5", 3)) ||
-            (at - name > 5 && !strncasecmp(at - 5, ".hdf5", 5)))
-            colon = at;
-    return colon && access(name, F_OK) ? colon - name : (int64_t)strlen(name);
-}
-
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {
     if (!depth && entry->desc)
         dc_append(cause, sizeof(dc_word), "%s", entry->desc);

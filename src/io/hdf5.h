@@ -19,9 +19,6 @@ typedef struct {
 
 bool dc_hdf5_recognise(const dc_input *input);
 
-/* The length of the file's part in a name such as file.h5:/group/name. */
-int64_t dc_hdf5_path_length(const char *name);
-
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
 /* Overwrites `path`, but calls it `name`. The same content gives the same bytes. */
 dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error);

@@ -86,3 +86,12 @@ dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int6
     }
     return DC_OK;
 }
+
+int64_t dc_input_path_length(const char *name) {
+    const char *colon = strstr(name, ":/");
+    for (const char *at = name; !colon && (at = strchr(at, ':')); at++)
+        if ((at - name > 3 && !strncasecmp(at - 3, ".h5", 3)) ||
+            (at - name > 5 && !strncasecmp(at - 5, ".hdf5", 5)))
+            colon = at;
+    return colon && access(name, F_OK) ? colon - name : (int64_t)strlen(name);
+}

@@ -26,3 +26,6 @@ dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int6
                         dc_error *error);
 
 bool dc_input_starts_with(const dc_input *input, const char *magic);
+
+/* The length of the file's part in a name such as file.h5:/group/name. */
+int64_t dc_input_path_length(const char *name);

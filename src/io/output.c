@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { LONGEST_PATH = PATH_MAX - 256 };
@@ -49,27 +48,13 @@ dc_status dc_output_check_file(const char *path, bool replace, dc_error *error) 
         return dc_refuse(error, "%s exists; choose another name, or add --force to replace it",
                          path);
     char folder[PATH_MAX];
-    dc_folder_of(path, folder);
+    dc_folder_of(dc_link_target(path).text, folder);
     return probe(folder, path, error);
 }
 
 dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
-    if (!team->rank)
+    if (!team->rank && !dc_ledger_add_output(team->ledger, path, &team->error))
         dc_output_check_file(path, replace, &team->error);
-    return dc_team_agree(team);
-}
-
-dc_status dc_output_check_room(dc_team *team, const char *path, int64_t bytes, const char *what) {
-    char folder[PATH_MAX];
-    struct statvfs disk;
-    dc_folder_of(path, folder);
-    /* Some file systems report no size at all. */
-    if (!team->rank && !statvfs(folder, &disk) && disk.f_blocks) {
-        int64_t room = dc_size_product((int64_t)disk.f_bavail, (int64_t)disk.f_frsize);
-        if (bytes > room)
-            dc_error_set(&team->error, DC_REFUSED, "%s needs %s, and the disk with %s has %s free",
-                         what, dc_say_bytes(bytes).text, folder, dc_say_bytes(room).text);
-    }
     return dc_team_agree(team);
 }
 
@@ -107,12 +92,7 @@ dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *
     return DC_OK;
 }
 
-void dc_output_append(const char *path, const char *text, dc_error *error) {
-    dc_output_append_to(open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666),
-                        path, text, error);
-}
-
-void dc_output_append_to(int descriptor, const char *path, const char *text, dc_error *error) {
+void dc_output_append(int descriptor, const char *path, const char *text, dc_error *error) {
     ssize_t length = (ssize_t)strlen(text);
     /* One write, so that a kill cannot leave half of it. */
     ssize_t written = descriptor < 0 ? -1 : write(descriptor, text, (size_t)length);
@@ -131,13 +111,7 @@ static dc_status check_folder(const char *path, bool *exists, dc_error *error) {
     *exists = about.st_mode;
     if (*exists && !S_ISDIR(about.st_mode))
         return dc_refuse(error, "%s exists and is not a folder; choose another name", path);
-    char existing[PATH_MAX], parent[PATH_MAX];
-    snprintf(existing, sizeof existing, "%s", path);
-    while (access(existing, F_OK) && strcmp(existing, ".") != 0) {
-        dc_folder_of(existing, parent);
-        memcpy(existing, parent, sizeof existing);
-    }
-    return probe(existing, path, error);
+    return probe(dc_existing_part(path).text, path, error);
 }
 
 dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists) {

@@ -3,16 +3,15 @@
 #pragma once
 
 #include "io/input.h"
+#include "io/room.h"
 #include "mpi/shared_file.h"
 
-/* Refuses a file that cannot be created, or that exists and may not be replaced. */
+/* Refuses a file that cannot be created, that is an input, or that exists and may not be replaced.
+ */
 dc_status dc_output_check(dc_team *team, const char *path, bool replace);
 
 /* The same for one rank. */
 dc_status dc_output_check_file(const char *path, bool replace, dc_error *error);
-
-/* Refuses `bytes` that the disk with `path` has no room for. `what` names them. */
-dc_status dc_output_check_room(dc_team *team, const char *path, int64_t bytes, const char *what);
 
 /* A file of zeros beside `beside`. If that is NULL it goes to $TMPDIR, or, for ranks on several
  * hosts, to the working folder. */
@@ -23,11 +22,9 @@ dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *bes
 dc_status dc_scratch_input(const dc_shared_file *file, int64_t bytes, dc_input *input,
                            dc_error *error);
 
-/* Adds text to a file, whole or not at all. Not collective. */
-void dc_output_append(const char *path, const char *text, dc_error *error);
-
-/* The same for what open() has just returned. It closes the descriptor. */
-void dc_output_append_to(int descriptor, const char *path, const char *text, dc_error *error);
+/* Adds text, whole or not at all, to what open() has just returned, and closes it. Not collective.
+ */
+void dc_output_append(int descriptor, const char *path, const char *text, dc_error *error);
 
 /* Refuses a folder that cannot be created or written in. */
 dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists);

@@ -83,7 +83,7 @@ void dc_record_log_append(const dc_record_log *log, const char *line, dc_error *
     int descriptor = open(log->path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
     if (descriptor >= 0)
         lock_whole_file(descriptor);
-    dc_output_append_to(descriptor, log->path, line, error);
+    dc_output_append(descriptor, log->path, line, error);
 }
 
 void dc_record_log_close(dc_record_log *log) {

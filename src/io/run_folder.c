@@ -1,11 +1,12 @@
 #include "io/run_folder.h"
 
-#include "base/words.h"
+#include "base/draft.h"
+#include "io/folder_maker.h"
 #include "io/output.h"
+#include "io/run_table.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -15,25 +16,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* In the order of removal: a kill on the way must not leave a checkpoint without its results. */
-typedef enum { CHECKPOINT, DRAFT, RECORD, STOP, FINAL, TABLE, SNAPSHOT, FOREIGN, KINDS } file_kind;
+/* What a file is to a run, by its name. All but the last two are a run's own, if it wrote them. */
+typedef enum { CHECKPOINT, RECORD, TABLE, SNAPSHOT, RESULT, DRAFT, STOP, ROLES } file_role;
 
-static const char *const patterns[FOREIGN] = {
-    [CHECKPOINT] = "checkpoint?(.previous).hdf5",
-    [DRAFT] = ".distcompute-@(+([[:xdigit:]-]).partial|+([[:alnum:]]))",
-    [RECORD] = "record.json",
-    [STOP] = DC_STOP_NAME,
-    [FINAL] = "@(final.@(hdf5|npy|png|xdmf)|traces.npy|last_good.hdf5)",
-    [TABLE] = "@(energy|totals).csv",
-    [SNAPSHOT] = "snapshot_[0-9][0-9][0-9]+([0-9]).@(hdf5|npy|png|xdmf)"};
+#define CHECKPOINT_NAMES "checkpoint?(.previous).hdf5"
 
-static file_kind kind_of(const dc_run_folder *folder, const char *name) {
-    if (folder->results && !fnmatch(folder->results, name, FNM_EXTMATCH))
-        return FINAL;
-    file_kind kind = 0;
-    while (kind < FOREIGN && fnmatch(patterns[kind], name, FNM_EXTMATCH) != 0)
-        kind++;
-    return folder->results && kind >= FINAL ? FOREIGN : kind;
+static bool matches(const char *pattern, const char *name) {
+    return !fnmatch(pattern, name, FNM_EXTMATCH);
+}
+
+static file_role role_of(const dc_run_folder *folder, const char *name) {
+    return matches(CHECKPOINT_NAMES, name)                 ? CHECKPOINT
+           : !strcmp(name, DC_RECORD_NAME)                 ? RECORD
+           : folder->table && !strcmp(name, folder->table) ? TABLE
+           : matches(DC_SNAPSHOT_NAMES ".*", name)         ? SNAPSHOT
+           : matches(DC_DRAFT_NAMES, name)                 ? DRAFT
+           : !strcmp(name, DC_STOP_NAME)                   ? STOP
+                                                           : RESULT;
 }
 
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {
@@ -48,75 +47,115 @@ dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {
 }
 
 typedef struct {
+    const char *name;
+    dc_path path;
+    struct stat about;
+    file_role role;
+    int64_t snapshot; /* its number, or -1 */
+    bool own;
+} entry;
+
+typedef struct survey {
+    dc_team *team;
     dc_run_folder *folder;
-    dc_error *error;
-    int64_t count[KINDS];
-    unsigned doomed; /* a bit for each kind */
-    int64_t kept_snapshots;
+    int64_t count[ROLES], own[ROLES];
+    const char *adopted; /* a pattern */
+    unsigned doomed;     /* a bit for each role */
+    int64_t kept_snapshots, freed;
 } survey;
 
-static dc_status each_entry(survey *survey,
-                            void (*visit)(void *survey, const char *name, file_kind kind)) {
-    DIR *listing = opendir(survey->folder->path);
+static dc_status each_entry(survey *survey, void (*visit)(struct survey *, const entry *)) {
+    const dc_run_folder *folder = survey->folder;
+    dc_error *error = &survey->team->error;
+    DIR *listing = opendir(folder->path);
     if (!listing)
-        return dc_refuse(survey->error, "cannot write %s: %s", survey->folder->path,
-                         strerror(errno));
-    for (struct dirent *entry; !survey->error->status && (entry = readdir(listing));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            strcmp(entry->d_name, DC_LOCK_NAME) != 0)
-            visit(survey, entry->d_name, kind_of(survey->folder, entry->d_name));
-    closedir(listing);
-    return survey->error->status;
-}
-
-static const char *input_at(const dc_run_folder *folder, const char *name) {
-    const char *const *input = folder->inputs;
-    while (*input && !dc_same_file(dc_run_file(folder, "%s", name).text, *input))
-        input++;
-    return *input;
-}
-
-static void count_entry(void *argument, const char *name, file_kind kind) {
-    survey *survey = argument;
-    survey->count[kind]++;
-    const char *input = survey->folder->use == DC_FOLDER_REPLACE && kind != FOREIGN
-                            ? input_at(survey->folder, name)
-                            : NULL;
-    if (input)
-        dc_error_set(survey->error, DC_REFUSED,
-                     "--force would delete the input, %s; choose another folder", input);
-}
-
-static void remove_entry(void *argument, const char *name, file_kind kind) {
-    survey *survey = argument;
-    if (kind == SNAPSHOT && strtoll(strchr(name, '_') + 1, NULL, 10) < survey->kept_snapshots) {
-        survey->count[SNAPSHOT] +=
-            dc_has_extension(name, ".hdf5") || dc_has_extension(name, ".npy");
-        return;
+        return dc_refuse(error, "cannot write %s: %s", folder->path, strerror(errno));
+    for (const struct dirent *found; !error->status && (found = readdir(listing));) {
+        entry entry = {found->d_name, dc_run_file(folder, "%s", found->d_name)};
+        if (matches("@(.|..|" DC_LOCK_NAME "|" DC_MANIFEST_NAME ")", entry.name) ||
+            lstat(entry.path.text, &entry.about))
+            continue;
+        entry.role = role_of(folder, entry.name);
+        entry.snapshot =
+            entry.role == SNAPSHOT ? strtoll(strchr(entry.name, '_') + 1, NULL, 10) : -1;
+        /* A job writes no links. But a resume goes on through one that stands for its file. */
+        entry.own = dc_manifest_has(&folder->manifest, entry.name) &&
+                    (S_ISREG(entry.about.st_mode) ||
+                     (S_ISLNK(entry.about.st_mode) && folder->use == DC_FOLDER_RESUME));
+        visit(survey, &entry);
     }
-    dc_path path = dc_run_file(survey->folder, "%s", name);
-    if (survey->doomed >> kind & 1 && !input_at(survey->folder, name) && unlink(path.text) &&
-        errno != ENOENT)
-        dc_error_set(survey->error, DC_REFUSED, "cannot replace %s: %s", path.text,
-                     strerror(errno));
+    closedir(listing);
+    return error->status;
 }
 
-static dc_status check_content(dc_run_folder *folder, dc_error *error) {
-    survey survey = {folder, error};
-    DC_TRY(each_entry(&survey, count_entry));
-    const int64_t *count = survey.count, results = count[FINAL] + count[TABLE] + count[SNAPSHOT];
-    folder->has_checkpoint = count[CHECKPOINT];
+static void count_entry(survey *survey, const entry *entry) {
+    survey->count[entry->role]++;
+    survey->own[entry->role] += entry->own;
+}
+
+static int64_t results_among(const int64_t count[ROLES]) {
+    return count[TABLE] + count[SNAPSHOT] + count[RESULT];
+}
+
+static void adopt_entry(survey *survey, const entry *entry) {
+    dc_manifest *manifest = &survey->folder->manifest;
+    if (entry->role == CHECKPOINT || entry->role == RECORD || matches(survey->adopted, entry->name))
+        dc_manifest_adopt(manifest, entry->name, &survey->team->error);
+    /* New files are as private as the most private one so far. */
+    if (S_ISREG(entry->about.st_mode) && dc_manifest_has(manifest, entry->name))
+        manifest->mode &= entry->about.st_mode | S_IRWXU;
+}
+
+/* Finds out whose folder it is, and which files in it are a job's. */
+static dc_status find_owner(dc_team *team, dc_run_folder *folder, const survey *found) {
+    dc_manifest *manifest = &folder->manifest;
+    const bool listed = *manifest->command.text &&
+                        results_among(found->own) + found->own[CHECKPOINT] + found->own[RECORD];
+    const bool resumed = folder->use == DC_FOLDER_RESUME && folder->has_checkpoint;
+    /* A resume compares the checkpoint's own settings before it changes anything. */
+    const dc_word maker = listed || resumed ? manifest->command : dc_folder_maker(folder);
+    if (*maker.text && !resumed && !matches(folder->kin, maker.text))
+        return dc_refuse(&team->error,
+                         "%s holds the results of %s, which %s does not replace; choose another "
+                         "folder, or remove this one",
+                         folder->path, maker.text, folder->command);
+    if (!listed)
+        dc_manifest_free(manifest);
+    manifest->command = dc_say_excerpt(folder->command, (int64_t)strlen(folder->command));
+    if (!*maker.text && !resumed)
+        return DC_OK;
+    const char *adopted = listed ? "" : resumed ? folder->writes : folder->kin_writes;
+    return each_entry(&(survey){team, folder, .adopted = adopted}, adopt_entry);
+}
+
+static dc_status check_content(dc_team *team, dc_run_folder *folder) {
+    dc_error *error = &team->error;
+    if (!*folder->all_writes)
+        dc_append(folder->all_writes, sizeof folder->all_writes,
+                  "@(" CHECKPOINT_NAMES "|" DC_RECORD_NAME "|%s)", folder->writes);
+    folder->manifest = (dc_manifest){folder->path, folder->all_writes, DEFFILEMODE};
+    if (team->ledger)
+        team->ledger->manifest = &folder->manifest;
+    DC_TRY(dc_manifest_read(&folder->manifest, error));
+    survey found = {team, folder};
+    DC_TRY(each_entry(&found, count_entry));
+    folder->has_checkpoint = found.count[CHECKPOINT];
     if (folder->use == DC_FOLDER_NEW && folder->has_checkpoint)
         return dc_refuse(error,
                          "%s exists and is not empty; choose another folder, add --resume to go on "
                          "from its checkpoint, or add --force to replace the results in it",
                          folder->path);
-    if (folder->use == DC_FOLDER_NEW && results + count[RECORD] + count[STOP] + count[FOREIGN])
+    if (folder->use == DC_FOLDER_NEW &&
+        results_among(found.count) + found.count[RECORD] + found.count[STOP])
         return dc_refuse(error,
                          "%s exists and is not empty; choose another folder, or add --force to "
                          "replace the results in it",
                          folder->path);
-    if (folder->use == DC_FOLDER_RESUME && results && !folder->has_checkpoint)
+    DC_TRY(find_owner(team, folder, &found));
+    found = (survey){team, folder};
+    DC_TRY(each_entry(&found, count_entry));
+    folder->has_results = results_among(found.own);
+    if (folder->use == DC_FOLDER_RESUME && folder->has_results && !folder->has_checkpoint)
         return dc_refuse(
             error,
             "%s holds results but no checkpoint, so there is nothing to resume; choose "
@@ -125,11 +164,62 @@ static dc_status check_content(dc_run_folder *folder, dc_error *error) {
     return DC_OK;
 }
 
+static bool is_doomed(const survey *survey, const entry *entry) {
+    if (!(survey->doomed >> entry->role & 1))
+        return false;
+    if (entry->role == DRAFT)
+        return matches(DC_RUN_DRAFT_NAMES, entry->name);
+    return entry->role == STOP ||
+           (entry->own && (entry->role != SNAPSHOT || entry->snapshot >= survey->kept_snapshots));
+}
+
+static void check_entry(survey *survey, const entry *entry) {
+    const dc_run_folder *folder = survey->folder;
+    const dc_range planned = folder->plan.snapshots;
+    const bool written = matches(folder->all_writes, entry->name) &&
+                         (entry->role != SNAPSHOT || (entry->snapshot >= planned.first &&
+                                                      entry->snapshot < dc_range_end(planned)));
+    const bool doomed = is_doomed(survey, entry);
+    const bool stands_in = folder->use == DC_FOLDER_RESUME && entry->own && !entry->snapshot;
+    const char *input = (written || doomed) && !stands_in
+                            ? dc_ledger_input_at(survey->team->ledger, entry->path.text)
+                            : NULL;
+    if (input)
+        dc_error_set(&survey->team->error, DC_REFUSED,
+                     "%s would delete the input, %s; choose another folder",
+                     folder->use == DC_FOLDER_REPLACE ? "--force" : "going on", input);
+    else if (written && !entry->own)
+        dc_error_set(&survey->team->error, DC_REFUSED,
+                     "%s was not written by %s, and this job needs its name; move it, or choose "
+                     "another folder",
+                     entry->path.text, folder->command);
+    if (doomed && entry->about.st_nlink == 1)
+        survey->freed += 512 * entry->about.st_blocks;
+}
+
+enum { OWN_ROLES = (1U << DRAFT) - 1 };
+
+static dc_status check_plan(dc_team *team, dc_run_folder *folder) {
+    const dc_folder_plan *plan = &folder->plan;
+    /* A resumed run replaces its checkpoints as it goes. Until its plan is known, it keeps all. */
+    survey survey = {team, folder, .doomed = OWN_ROLES | 1U << DRAFT};
+    if (folder->use == DC_FOLDER_RESUME) {
+        survey.doomed &= ~(1U << TABLE);
+        survey.kept_snapshots = plan->room.bytes ? plan->snapshots.first : INT64_MAX;
+    }
+    if (folder->lock.held)
+        DC_TRY(each_entry(&survey, check_entry));
+    dc_room_need room = plan->room;
+    room.freed = plan->beside_old ? 0 : survey.freed;
+    return dc_check_room(folder->path, room, folder->command, &team->error);
+}
+
 static dc_status lock_and_check(dc_team *team, dc_run_folder *folder) {
     DC_TRY(dc_folder_lock_take(team, &folder->lock, folder->path));
-    if (!team->rank)
-        check_content(folder, &team->error);
+    if (!team->rank && !check_content(team, folder))
+        check_plan(team, folder);
     dc_team_broadcast(team, 0, &folder->has_checkpoint, sizeof folder->has_checkpoint);
+    dc_team_broadcast(team, 0, &folder->has_results, sizeof folder->has_results);
     return dc_team_agree(team);
 }
 
@@ -137,6 +227,27 @@ dc_status dc_run_folder_claim(dc_team *team, dc_run_folder *folder) {
     bool exists;
     DC_TRY(dc_output_check_folder(team, folder->path, &exists));
     return exists ? lock_and_check(team, folder) : DC_OK;
+}
+
+dc_status dc_run_folder_plan(dc_team *team, dc_run_folder *folder, dc_folder_plan plan) {
+    folder->plan = plan;
+    if (!team->rank)
+        check_plan(team, folder);
+    return dc_team_agree(team);
+}
+
+static void remove_entry(survey *survey, const entry *entry) {
+    if (!is_doomed(survey, entry))
+        survey->count[entry->role] +=
+            dc_has_extension(entry->name, ".hdf5") || dc_has_extension(entry->name, ".npy");
+    else if (!dc_ledger_input_at(survey->team->ledger, entry->path.text) &&
+             unlink(entry->path.text) && errno != ENOENT)
+        dc_error_set(&survey->team->error, DC_REFUSED, "cannot replace %s: %s", entry->path.text,
+                     strerror(errno));
+}
+
+static dc_status remove_files(dc_team *team, dc_run_folder *folder, unsigned roles) {
+    return each_entry(&(survey){team, folder, .doomed = roles}, remove_entry);
 }
 
 dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder) {
@@ -147,63 +258,49 @@ dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder) {
     if (folder->use == DC_FOLDER_RESUME && folder->has_checkpoint)
         return dc_refuse(&team->error, "another run wrote to %s while this one started; try again",
                          folder->path);
+    if (!team->rank)
+        remove_files(team, folder, 1U << DRAFT);
+    return dc_team_agree(team);
+}
+
+static dc_status clear(dc_team *team, dc_run_folder *folder) {
+    DC_TRY(dc_ledger_check_inputs(team->ledger, &team->error));
+    /* Without a manifest, only the files that go first tell whose the others are. */
+    if (!folder->manifest.stored)
+        DC_TRY(dc_manifest_save(&folder->manifest, &team->error));
+    /* A kill on the way must not leave a checkpoint without its results. */
+    DC_TRY(remove_files(team, folder, 1U << CHECKPOINT));
     /* A stop that was asked for while a job waited in the queue still counts. */
-    unsigned doomed = ((1U << FOREIGN) - 1) & ~(folder->use == DC_FOLDER_RESUME ? 1U << STOP : 0);
-    if (!team->rank &&
-        !each_entry(&(survey){folder, &team->error, .doomed = 1U << CHECKPOINT}, remove_entry))
-        each_entry(&(survey){folder, &team->error, .doomed = doomed}, remove_entry);
-    folder->began = !dc_team_agree(team);
+    DC_TRY(remove_files(team, folder, OWN_ROLES | (folder->use != DC_FOLDER_RESUME) << STOP));
+    return dc_manifest_save(&folder->manifest, &team->error);
+}
+
+dc_status dc_run_folder_clear(dc_team *team, dc_run_folder *folder) {
+    if (!team->rank && !folder->began)
+        clear(team, folder);
+    folder->began |= !dc_team_agree(team);
     return team->error.status;
 }
 
-/* Goes by the rows' times, not their number, since a user may have edited the file. Returns how
- * many are left. */
-static int64_t cut_table(const char *path, double last_time, dc_error *error) {
-    FILE *file = fopen(path, "re");
-    if (!file && errno == ENOENT)
-        return 0;
-    int64_t rows = 0, kept = 0;
-    bool ended = true;
-    char *line = NULL, *after;
-    size_t room = 0;
-    for (ssize_t length, bytes = 0; file && (length = getline(&line, &room, file)) > 0;) {
-        const double time = strtod(line, &after);
-        const bool is_row = after != line && *after && strchr(",;\t", *after);
-        if (is_row && time > last_time)
-            break;
-        bytes += length;
-        rows += is_row;
-        kept = is_row || (rows && *line == '#') ? bytes : kept;
-        ended = kept == bytes ? line[length - 1] == '\n' : ended;
-    }
-    free(line);
-    if (!file || ferror(file) || truncate(path, kept))
-        dc_error_set(error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
-    else if (!ended)
-        dc_output_append(path, "\n", error);
-    if (file)
-        fclose(file);
-    return rows;
-}
-
 static dc_status take_back(dc_team *team, dc_run_folder *folder, dc_kept_results *kept) {
-    survey before = {folder, &team->error};
+    survey before = {team, folder};
     DC_TRY(each_entry(&before, count_entry));
     /* A run that goes past an end removes its record and its final state first. */
-    folder->keeps_record = kept->final && before.count[RECORD] && before.count[FINAL];
-    survey after = {folder, &team->error, .kept_snapshots = kept->snapshots,
+    folder->keeps_record = kept->final && before.own[RECORD] && before.own[RESULT];
+    survey after = {team, folder, .kept_snapshots = kept->snapshots,
                     .doomed = 1U << DRAFT | 1U << SNAPSHOT |
-                              (folder->keeps_record ? 0 : 1U << RECORD | 1U << FINAL)};
+                              (folder->keeps_record ? 0 : 1U << RECORD | 1U << RESULT)};
     DC_TRY(each_entry(&after, remove_entry));
+    DC_TRY(dc_manifest_save(&folder->manifest, &team->error));
     if (after.count[SNAPSHOT] < kept->snapshots)
         dc_team_say(team, DC_WARNING,
                     "%s has lost %" PRId64
                     " of its snapshots, and the run will not make them again",
                     folder->path, kept->snapshots - after.count[SNAPSHOT]);
-    if (!kept->table)
+    if (!folder->table)
         return DC_OK;
-    dc_path table = dc_run_file(folder, "%s", kept->table);
-    const int64_t rows = cut_table(table.text, kept->time, &team->error);
+    dc_path table = dc_run_file(folder, "%s", folder->table);
+    const int64_t rows = dc_run_table_cut(table.text, kept->time, &team->error);
     if (rows < kept->rows)
         dc_team_say(team, DC_WARNING, "%s has lost %" PRId64 " of its rows, so it will have a gap",
                     table.text, kept->rows - rows);
@@ -222,23 +319,7 @@ dc_status dc_run_folder_rewind(dc_team *team, dc_run_folder *folder, dc_kept_res
 
 void dc_run_folder_release(dc_team *team, dc_run_folder *folder) {
     dc_folder_lock_release(team, &folder->lock, folder->began);
-}
-
-void dc_run_table_append(const dc_run_folder *folder, const char *table, const char *header,
-                         const char *row, dc_error *error) {
-    dc_path path = dc_run_file(folder, "%s", table);
-    struct stat about;
-    if (stat(path.text, &about) || !about.st_size)
-        dc_output_append(path.text, header, error);
-    if (!error->status)
-        dc_output_append(path.text, row, error);
-}
-
-void dc_run_table_sync(const dc_run_folder *folder, const char *table, dc_error *error) {
-    dc_path path = dc_run_file(folder, "%s", table);
-    int descriptor = open(path.text, O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0 ? errno != ENOENT : fsync(descriptor) && errno != EINVAL)
-        dc_error_set(error, DC_FAILED, "cannot write %s: %s", path.text, strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
+    if (team->ledger && team->ledger->manifest == &folder->manifest)
+        team->ledger->manifest = NULL;
+    dc_manifest_free(&folder->manifest);
 }

@@ -1,39 +1,65 @@
-/* The folder that a long run writes in, and the lock that keeps a second run out of it. */
+/* The folder that a job writes in: its lock, whose files it holds, and which of them may go. */
 #pragma once
 
-#include "base/paths.h"
+#include "base/manifest.h"
 #include "io/folder_lock.h"
+#include "io/room.h"
 
 #define DC_CHECKPOINT_NAME "checkpoint.hdf5"
 #define DC_PREVIOUS_CHECKPOINT_NAME "checkpoint.previous.hdf5"
+#define DC_RECORD_NAME "record.json"
 #define DC_STOP_NAME "stop"
+
+/* Like all patterns here, these are for fnmatch with FNM_EXTMATCH. They lack the extension. */
+#define DC_SNAPSHOT_NAMES "snapshot_[0-9][0-9][0-9]+([0-9])"
+#define DC_STATE_NAMES "@(final|" DC_SNAPSHOT_NAMES ")"
 
 typedef enum { DC_FOLDER_NEW, DC_FOLDER_REPLACE, DC_FOLDER_RESUME } dc_folder_use;
 
-/* Starts zeroed, with the first four members set. */
+/* What a job has yet to write. */
+typedef struct {
+    dc_room_need room;
+    dc_range snapshots; /* their numbers */
+    bool beside_old;    /* it is written before an earlier job's files go */
+} dc_folder_plan;
+
+/* Starts zeroed, with the members before the gap set. */
 typedef struct {
     const char *path;
     dc_folder_use use;
-    const char *const *inputs; /* that must not be deleted; ends with NULL */
-    const char *results;       /* a pattern for more names that this command owns; or NULL */
+    const char *command;
+    const char *kin;        /* a pattern for the commands whose results it may replace */
+    const char *kin_writes; /* a pattern for their files, beside checkpoints and the record */
+    char writes[256];       /* the same for this job, with its options */
+    const char *table;      /* the CSV file that gets a row at each moment, or NULL */
 
     bool has_checkpoint; /* a file of either name, sound or not */
+    bool has_results;    /* of an earlier job */
     bool began;          /* the run has changed the folder */
     bool keeps_record;   /* it was finished already, and its record tells more than a new one */
     dc_folder_lock lock;
+    dc_folder_plan plan;
+    dc_manifest manifest; /* on rank 0 */
+    char all_writes[320];
 } dc_run_folder;
 
 /* Locks the folder if it exists. Refuses one that cannot be written, that a live run uses, or whose
  * content does not suit the use. */
 dc_status dc_run_folder_claim(dc_team *team, dc_run_folder *folder);
 
-/* Creates the folder with its parents, and removes an earlier run's files, but no others. */
+/* Call it once the inputs are open. Refuses a plan that does not fit on the disk, or that would
+ * cost an input or a file that no such job wrote. It changes nothing. */
+dc_status dc_run_folder_plan(dc_team *team, dc_run_folder *folder, dc_folder_plan plan);
+
+/* Creates the folder with its parents, so that drafts can be written in it. */
 dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder);
+
+/* Removes an earlier job's files, but no others, unless that is done already. */
+dc_status dc_run_folder_clear(dc_team *team, dc_run_folder *folder);
 
 /* What a checkpoint vouches for. */
 typedef struct {
     int64_t snapshots;
-    const char *table; /* the name of a CSV file with a header, or NULL */
     int64_t rows;
     double time; /* no row that counts is later */
     bool final;  /* the run is at its end, and may have written all */
@@ -46,11 +72,5 @@ dc_status dc_run_folder_rewind(dc_team *team, dc_run_folder *folder, dc_kept_res
 /* Harmless on a folder that was never claimed. */
 void dc_run_folder_release(dc_team *team, dc_run_folder *folder);
 
-/* The rest is not collective. */
-
+/* Not collective. */
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) DC_PRINTF(2);
-
-/* Appends a row to a table, after `header` if the table is new. */
-void dc_run_table_append(const dc_run_folder *folder, const char *table, const char *header,
-                         const char *row, dc_error *error);
-void dc_run_table_sync(const dc_run_folder *folder, const char *table, dc_error *error);

@@ -12,8 +12,10 @@ static dc_trace_span *begin(dc_team *team, const char *name, int64_t bytes) {
 
 static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_bytes, void *values,
                    int64_t count, bool everywhere) {
+    if (team->size == 1)
+        return;
     int64_t most = dc_max(1, team->link->message_limit / item_bytes);
-    for (int64_t first = 0; team->size > 1 && first < count; first += most) {
+    for (int64_t first = 0; first < count; first += most) {
         char *part = (char *)values + first * item_bytes;
         int items = (int)dc_min(most, count - first);
         dc_trace_span *span =
@@ -95,8 +97,10 @@ void dc_team_pool(dc_team *team, void *bytes, int64_t count) {
 }
 
 void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
+    if (team->size == 1)
+        return;
     int64_t most = team->link->message_limit;
-    for (int64_t first = 0; team->size > 1 && first < count; first += most) {
+    for (int64_t first = 0; first < count; first += most) {
         int part = (int)dc_min(most, count - first);
         dc_trace_span *span = begin(team, "broadcast", part);
         MPI_Bcast((char *)bytes + first, part, MPI_BYTE, root, team->link->all);

@@ -2,32 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 static void cannot_write(const dc_shared_file *file, dc_error *error) {
     dc_error_set(error, DC_FAILED, "cannot write %s: %s", file->path, strerror(errno));
-}
-
-/* The name is hidden, so that no pattern such as snapshot_* finds half a file. It is random, and so
- * never used twice: another host's NFS client may remember a name, and would then open the file
- * that had it before. */
-static void create_draft(dc_shared_file *file, dc_error *error) {
-    char folder[PATH_MAX];
-    uint64_t token;
-    dc_folder_of(file->path, folder);
-    if (getrandom(&token, sizeof token, 0) == sizeof token) {
-        snprintf(file->draft, sizeof file->draft, "%.4000s/.distcompute-%016" PRIx64 ".partial",
-                 folder, token);
-        file->descriptor = open(file->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    }
-    if (file->descriptor < 0)
-        cannot_write(file, error);
 }
 
 static bool is_on_nfs(const dc_shared_file *file) {
@@ -78,8 +60,10 @@ static void share_draft(dc_team *team, dc_shared_file *file) {
 dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path) {
     *file = (dc_shared_file){.descriptor = -1};
     snprintf(file->path, sizeof file->path, "%s", path);
-    if (!team->rank && !team->error.status)
-        create_draft(file, &team->error);
+    if (!team->rank && !team->error.status &&
+        (file->descriptor = dc_ledger_begin(team->ledger, path, &file->destination, file->draft)) <
+            0)
+        cannot_write(file, &team->error);
     if (team->size > 1)
         share_draft(team, file);
     file->begun = true;
@@ -132,17 +116,6 @@ dc_status dc_shared_publish_writes(dc_team *team, const dc_shared_file *file) {
     return DC_OK;
 }
 
-/* Makes a rename outlast a power cut, where the file system can. */
-static void sync_folder(const char *path) {
-    char folder[PATH_MAX];
-    dc_folder_of(path, folder);
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
-}
-
 dc_status dc_shared_finish(dc_team *team, dc_shared_file *file) {
     if (!file->begun)
         return dc_team_agree(team);
@@ -155,10 +128,7 @@ dc_status dc_shared_finish(dc_team *team, dc_shared_file *file) {
     if (!team->error.status && created) {
         if (team->listener.written)
             team->listener.written(team->listener.context, file->draft, file->path);
-        if (rename(file->draft, file->path))
-            cannot_write(file, &team->error);
-        else
-            sync_folder(file->path);
+        dc_ledger_publish(team->ledger, file->path, &file->destination, file->draft, &team->error);
     }
     if (created && team->error.status)
         unlink(file->draft);

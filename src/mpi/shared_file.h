@@ -4,7 +4,7 @@
  * kill can leave a semaphore that hangs later runs. */
 #pragma once
 
-#include "base/paths.h"
+#include "base/ledger.h"
 #include "mpi/team.h"
 
 /* Starts zeroed. */
@@ -12,6 +12,7 @@ typedef struct {
     char path[PATH_MAX], draft[PATH_MAX];
     bool begun, needs_locks;
     int descriptor;
+    dc_destination destination; /* on rank 0 */
 } dc_shared_file;
 
 /* Creates the draft beside `path`, and has every rank prove that it opened that very file. If it
@@ -28,8 +29,8 @@ void dc_shared_sync(const dc_shared_file *file, dc_error *error);
 /* Lets every rank see the size and the bytes that the others have given the file. */
 dc_status dc_shared_publish_writes(dc_team *team, const dc_shared_file *file);
 
-/* Names the file if no rank has an error, and removes it otherwise. Every rank that wrote must have
- * synced. On a file that was not begun it only agrees. */
+/* Names the file, as the ledger allows, if no rank has an error, and removes it otherwise. Every
+ * rank that wrote must have synced. On a file that was not begun it only agrees. */
 dc_status dc_shared_finish(dc_team *team, dc_shared_file *file);
 
 /* Removes a draft that was only scratch space. Every rank must have done with it. Not collective.

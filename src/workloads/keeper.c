@@ -1,5 +1,7 @@
 #include "workloads/keeper.h"
 
+#include "io/run_table.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -37,8 +39,8 @@ dc_status dc_keeper_load(dc_keeper *keeper) {
 
 static void write_task(void *argument, dc_error *error) {
     dc_keeper *keeper = argument;
-    if (keeper->table && !keeper->team->rank)
-        dc_run_table_sync(keeper->folder, keeper->table, error);
+    if (keeper->folder->table && !keeper->team->rank)
+        dc_run_table_sync(keeper->folder, keeper->folder->table, error);
     dc_checkpoint_fill(&keeper->writer, error);
     keeper->ended = dc_now();
 }
@@ -100,13 +102,14 @@ dc_status dc_keeper_open(dc_keeper *keeper, double time, bool finished) {
     dc_team *team = keeper->team;
     dc_bookmark *bookmark = &keeper->state.bookmark;
     if (keeper->source) {
-        dc_kept_results kept = {bookmark->snapshots, keeper->table, bookmark->rows, time,
+        dc_kept_results kept = {bookmark->snapshots, bookmark->rows, time,
                                 finished && keeper->newest_is_sound};
         DC_TRY(dc_run_folder_rewind(team, keeper->folder, &kept));
         bookmark->rows = kept.rows;
     } else if (keeper->folder) {
         /* Before any result, so that a run that is killed early can be resumed too. */
         DC_TRY(dc_run_folder_create(team, keeper->folder));
+        DC_TRY(dc_run_folder_clear(team, keeper->folder));
         DC_TRY(dc_keeper_save(keeper, NULL, NULL));
         DC_TRY(dc_keeper_wait(keeper));
     }

@@ -8,11 +8,10 @@
 /* A later one wins over an earlier one. */
 typedef enum { DC_NO_STOP, DC_STOP_TIME_LIMIT, DC_STOP_SIGNAL, DC_STOP_FILE } dc_stop_reason;
 
-/* Starts zeroed, with the first five members set. It must not be moved. */
+/* Starts zeroed, with the first four members set. It must not be moved. */
 typedef struct {
     dc_team *team;
     dc_run_folder *folder; /* NULL to keep nothing, and never to stop */
-    const char *table;     /* the CSV file that gets a row at each moment, or NULL */
     double every;          /* seconds between checkpoints */
     double deadline;       /* by dc_now, or 0 */
     dc_state state;

@@ -131,6 +131,8 @@ dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     dc_moment first = dc_timeline_resume(&run->timeline, loop.first_reached, loop.at->observed,
                                          loop.at->snapshots);
     run->work_ended = dc_now();
+    dc_ledger_finish_reading(team->ledger, &team->error);
+    DC_TRY(dc_team_agree(team));
     DC_TRY(dc_keeper_open(&run->keeper, dc_timeline_seen(&run->timeline, loop.at->observed),
                           first.repeated));
     loop.started = dc_now();

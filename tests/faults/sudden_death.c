@@ -1,4 +1,4 @@
-/* Preloaded, it kills the process just before call number DIE_AT among those that rename, remove,
+/* Preloaded, it kills the process just before call number DIE_AT among those that name, remove,
  * cut or sync a file. */
 #include <dlfcn.h>
 #include <signal.h>
@@ -19,6 +19,12 @@ static void *unless_it_is_time(const char *name) {
 int rename(const char *from, const char *to) {
     int (*real)(const char *, const char *);
     *(void **)&real = unless_it_is_time("rename");
+    return real(from, to);
+}
+
+int link(const char *from, const char *to) {
+    int (*real)(const char *, const char *);
+    *(void **)&real = unless_it_is_time("link");
     return real(from, to);
 }
 

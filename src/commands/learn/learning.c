@@ -7,9 +7,10 @@
 
 #include <inttypes.h>
 
-#define RESULTS                                                                                    \
-    "@(model.json|report.html|columns.csv|@(components|mean|scale|variances|scores|rows|weights)." \
-    "npy)"
+#define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
+
+/* The page, the record and the files' headers; and a loading in columns.csv. */
+enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16, MOST_LOADINGS = 50 };
 
 /* For --device auto: a core's operations a second, and the seconds to start a card and cuBLAS. */
 #define CORE_RATE 2e10
@@ -107,16 +108,31 @@ dc_status dc_learning_check_size(dc_learning *learning, int64_t components, cons
     return DC_OK;
 }
 
-dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper) {
+dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper, const char *arrays) {
     dc_job *job = learning->job;
-    const dc_array *source = learning->arrays->input;
-    const char **inputs =
-        dc_arena_alloc(&learning->arena, source->part_count + 1, sizeof *inputs, &job->team->error);
-    DC_TRY(dc_team_agree(job->team));
-    for (int i = 0; i < source->part_count; i++)
-        inputs[i] = source->parts[i].path;
-    job->folder.results = RESULTS;
-    return dc_job_claim_folder(job, keeper, inputs, NULL);
+    dc_run_folder kind = {.kin = "@(pca|nlpca)",
+                          .kin_writes =
+                              "@(" MODEL_FILES "|@(components|variances|weights|rows).npy)"};
+    dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "|@(%s%s).npy)", arrays,
+              dc_job_has(job, DC_OPT_DROP_MISSING) ? "|rows" : "");
+    return dc_job_claim_folder(job, keeper, &kind);
+}
+
+dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) {
+    dc_job *job = learning->job;
+    const dc_array *table = learning->learner.table;
+    if (!job->folder.path)
+        return DC_OK;
+    const int64_t scores = table->rows * dc_model_scores(model) * dc_real_bytes(table->precision);
+    const int64_t weights = DC_DOUBLES(dc_model_weights(model));
+    const int64_t loadings = model->linear ? dc_min(MOST_LOADINGS, dc_model_scores(model)) : 0;
+    /* A network's three checkpoints each hold two sets of weights. */
+    const int64_t bytes = scores + (model->linear ? 1 : 7) * weights +
+                          table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +
+                          (dc_job_has(job, DC_OPT_DROP_MISSING) ? DC_DOUBLES(table->rows) : 0);
+    return dc_run_folder_plan(
+        job->team, &job->folder,
+        (dc_folder_plan){{bytes, dc_max(scores, weights)}, .beside_old = model->linear});
 }
 
 dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips,

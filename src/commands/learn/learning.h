@@ -34,8 +34,12 @@ dc_status dc_learning_prepare(dc_learning *learning, double operations);
 /* Refuses a table that cannot give so many components. `option` asked for them. */
 dc_status dc_learning_check_size(dc_learning *learning, int64_t components, const char *option);
 
-/* Claims the folder that -o names, if any. */
-dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper);
+/* Claims the folder that -o names, if any. `arrays` names the .npy files of this kind of model,
+ * with bars between them. */
+dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper, const char *arrays);
+
+/* Refuses a folder that cannot take such a model and its scores. */
+dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model);
 
 /* As dc_arrays_begin, and starts the BLAS. */
 dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips, const dc_shape *output);

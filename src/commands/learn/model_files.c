@@ -199,11 +199,11 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
     dc_job *job = learning->job;
     dc_team *team = job->team;
     const dc_run_folder place = {folder};
-    const char *output = job->value[DC_OPT_OUTPUT].text;
     const dc_path path = dc_run_file(&place, "model.json");
     dc_input input;
     json_error_t problem;
     json_t *about = NULL;
+    dc_ledger_add_input(team->ledger, path.text, &team->error);
     if (dc_input_open(&input, path.text, &(dc_error){0})) {
         dc_error_set(&team->error, DC_REFUSED,
                      "%s holds no readable model.json; give first the folder that pca or nlpca "
@@ -223,9 +223,6 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
         read_part(
             learning, file.text, part,
             json_string_value(json_object_get(json_object_get(about, "checksums"), part.name)));
-        if (output && dc_same_file(output, file.text))
-            dc_error_set(&team->error, DC_REFUSED, "%s is part of the model; choose another name",
-                         output);
     }
     json_decref(about);
     return team->error.status;

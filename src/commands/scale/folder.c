@@ -1,6 +1,7 @@
 #include "commands/scale/folder.h"
 
 #include "io/output.h"
+#include "io/run_table.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define FILES "@(study.json|records.jsonl|scaling.csv|report.html)"
 
 enum { SCHEMA = 1 };
 
@@ -52,10 +55,24 @@ static dc_status read_plan(dc_study_folder *folder) {
     return DC_OK;
 }
 
+/* Only a study that was killed leaves its scratch, and it leaves its lock too. */
+static dc_status check_scratch(dc_study_folder *folder) {
+    const dc_path scratch = dc_study_path(folder, DC_STUDY_SCRATCH);
+    const char *input = dc_ledger_input_below(folder->team->ledger, scratch.text);
+    if (input)
+        return dc_refuse(&folder->team->error,
+                         "scale would delete the input, %s; choose another folder", input);
+    if (holds(folder, DC_STUDY_SCRATCH) && !folder->place.lock.file_was_there)
+        return dc_refuse(&folder->team->error,
+                         "%s was not written by scale, and this job needs its name; move it, or "
+                         "choose another folder",
+                         scratch.text);
+    return DC_OK;
+}
+
 dc_status dc_study_open(dc_team *team, dc_study_folder *folder, const char *path, bool replace) {
-    static const char *const no_inputs[] = {NULL};
     *folder = (dc_study_folder){.team = team,
-                                .place = {path, DC_FOLDER_NEW, no_inputs},
+                                .place = {path, DC_FOLDER_NEW, "scale", "scale", FILES, FILES},
                                 .existed = existing_part(path),
                                 .records = json_array()};
     /* A study that was killed in its first run leaves only its lock and its scratch. */
@@ -65,6 +82,7 @@ dc_status dc_study_open(dc_team *team, dc_study_folder *folder, const char *path
     DC_TRY(dc_output_check_folder(team, path, &(bool){false}));
     DC_TRY(dc_output_create_folder(team, path));
     DC_TRY(dc_run_folder_claim(team, &folder->place));
+    DC_TRY(check_scratch(folder));
     folder->claimed = true;
     return replace || !holds(folder, "study.json") ? DC_OK : read_plan(folder);
 }
@@ -116,12 +134,8 @@ dc_status dc_study_clear_scratch(dc_study_folder *folder) {
 
 /* The old records go before the new plan comes, so that no kill can pair them. */
 static dc_status begin(dc_study_folder *folder, json_t *plan, dc_arena *arena) {
-    static const char *const results[] = {"records.jsonl", "scaling.csv", "report.html"};
     dc_team *team = folder->team;
-    for (int i = 0; i < DC_COUNT(results); i++)
-        if (unlink(dc_study_path(folder, results[i]).text) && errno != ENOENT)
-            return dc_fail(&team->error, "cannot replace %s: %s",
-                           dc_study_path(folder, results[i]).text, strerror(errno));
+    DC_TRY(dc_run_folder_clear(team, &folder->place));
     json_t *stored = json_pack("{s:i}", "schema", SCHEMA);
     json_object_update(stored, plan);
     const char *text = dc_record_text(stored, true, arena, &team->error);
@@ -136,7 +150,7 @@ dc_status dc_study_add(dc_study_folder *folder, json_t *plan, json_t *record) {
     dc_error *error = &folder->team->error;
     const char *line = dc_record_text(record, false, &arena, error);
     if (line && (json_array_size(folder->records) || !begin(folder, plan, &arena)))
-        dc_output_append(dc_study_path(folder, "records.jsonl").text, line, error);
+        dc_run_table_append(&folder->place, "records.jsonl", "", line, error);
     dc_arena_free(&arena);
     DC_TRY(error->status);
     dc_run_table_sync(&folder->place, "records.jsonl", error);

@@ -66,7 +66,7 @@ static const char *place_of(const char *path, const char *ending, dc_arena *aren
 static bool path_of(const char *name, char path[PATH_MAX]) {
     char part[PATH_MAX];
     *path = '\0';
-    dc_append(path, PATH_MAX, "%.*s", (int)dc_array_path_length(name), name);
+    dc_append(path, PATH_MAX, "%.*s", (int)dc_input_path_length(name), name);
     if (!access(path, F_OK))
         return false;
     dc_snapshot_path(path, part);

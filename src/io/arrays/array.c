@@ -54,13 +54,9 @@ static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) 
     return dc_is_market(input) ? MARKET : TABLE;
 }
 
-int64_t dc_array_path_length(const char *name) {
-    return dc_hdf5_path_length(name);
-}
-
 bool dc_holds_array(dc_team *team, const char *name) {
     char path[PATH_MAX] = "";
-    dc_append(path, sizeof path, "%.*s", (int)dc_hdf5_path_length(name), name);
+    dc_append(path, sizeof path, "%.*s", (int)dc_input_path_length(name), name);
     dc_input input;
     dc_error ignored = {0};
     bool holds = dc_is_array_generator(name);
@@ -77,17 +73,22 @@ static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_re
     dc_error *error = &team->error;
     part_kind kind = RANDOM;
     dc_text text;
-    if (!dc_is_array_generator(part->path) && !dc_input_open(&part->input, part->path, error))
+    if (!dc_is_array_generator(part->path) &&
+        !dc_ledger_add_input(team->ledger, part->path, error) &&
+        !dc_input_open(&part->input, part->path, error))
         kind = kind_of(&part->input, &text, error);
-    if (dc_team_integer(team, DC_MAX, kind) != kind)
-        dc_error_set(error, DC_REFUSED, "%s differs from host to host", part->path);
+    int64_t most[] = {kind, part->input.size};
+    dc_team_reduce_integers(team, DC_MAX, most, DC_COUNT(most));
+    if (most[0] != kind || most[1] != part->input.size)
+        dc_error_set(error, DC_REFUSED, "%s differs from host to host, or is still being written",
+                     part->path);
     DC_TRY(dc_team_agree(team));
     if (dataset && kind != HDF5)
         return dc_refuse(error, "%s is not HDF5, so it has no dataset %s", part->path, dataset);
     if (kind == NPY)
         dc_npy_open(part, error);
     else if (kind == HDF5)
-        dc_hdf5_array_open(part, dataset, error);
+        dc_hdf5_array_open(part, dataset, team->ledger, error);
     else if (kind == MARKET)
         dc_market_open(team, part, &text, request->beside);
     else if (kind == TABLE)
@@ -107,6 +108,7 @@ static int by_version(const void *a, const void *b) {
 /* The paths that a name stands for, each ended by a zero. `sizes` gets their number and bytes. */
 static char *expand(const char *name, dc_arena *arena, int64_t sizes[2], dc_error *error) {
     glob_t found = {0};
+    dc_refresh_path(name);
     if (!access(name, F_OK) || !strpbrk(name, "*?[")) {
         sizes[0] = 1;
         sizes[1] = (int64_t)strlen(name) + 1;
@@ -188,7 +190,7 @@ dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request
     enum { PARTS, BYTES, PATH_LENGTH };
     int64_t sizes[] = {[PARTS] = 0, [BYTES] = 0, [PATH_LENGTH] = 0};
     if (!team->rank) {
-        sizes[PATH_LENGTH] = dc_hdf5_path_length(request.name);
+        sizes[PATH_LENGTH] = dc_input_path_length(request.name);
         const char *name =
             dc_arena_format(&array->arena, error, "%.*s", (int)sizes[PATH_LENGTH], request.name);
         paths = name ? expand(name, &array->arena, sizes, error) : NULL;
@@ -253,13 +255,6 @@ dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc
                           .read = read_memory,
                           .state = kept};
     return dc_array_of_part(array, &part, error);
-}
-
-bool dc_array_reads_file(const dc_array *array, const char *path) {
-    for (int i = 0; i < array->part_count; i++)
-        if (dc_same_file(array->parts[i].path, path))
-            return true;
-    return false;
 }
 
 void dc_array_close(dc_team *team, dc_array *array) {

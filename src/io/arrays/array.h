@@ -56,9 +56,6 @@ typedef struct {
     dc_arena arena;
 } dc_array;
 
-/* How much of an array's name is its file or pattern. What follows is a dataset. */
-int64_t dc_array_path_length(const char *name);
-
 /* Whether it is a generator, or a file in a format for arrays other than delimited text. */
 bool dc_holds_array(dc_team *team, const char *name);
 
@@ -74,9 +71,6 @@ static inline bool dc_names_clash(const char *a, const char *b) {
 
 /* A matrix that every rank holds, in C order. Not collective. */
 dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error);
-
-/* Whether `path` is one of its files. Not collective. */
-bool dc_array_reads_file(const dc_array *array, const char *path);
 
 /* Collective if it was opened. It warns if reading has rounded integers, or overflowed. */
 void dc_array_close(dc_team *team, dc_array *array);

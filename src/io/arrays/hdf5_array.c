@@ -168,7 +168,7 @@ static void check_filters(hid_t creation, const char *path, dc_error *error) {
 }
 
 /* HDF5 would read a missing source as zeros. */
-static void check_sources(hid_t creation, const char *path, dc_error *error) {
+static void check_sources(hid_t creation, const char *path, dc_ledger *ledger, dc_error *error) {
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
     for (size_t i = 0; i < count && !getenv("HDF5_VDS_PREFIX"); i++) {
@@ -179,26 +179,44 @@ static void check_sources(hid_t creation, const char *path, dc_error *error) {
         if (!strchr(source, '%') && access(source, F_OK) && access(beside, F_OK))
             dc_error_set(error, DC_REFUSED, "%s takes values from %s, which is missing", path,
                          source);
+        dc_ledger_add_input(ledger, source, error);
+        dc_ledger_add_input(ledger, beside, error);
     }
 }
 
-static void inspect_storage(open_dataset *open, dc_array_part *part, dc_error *error) {
+/* A link may lead into another file, and a dataset may keep its values in raw files. */
+static void add_other_files(hid_t dataset, const char *home, dc_ledger *ledger, dc_error *error) {
+    char path[PATH_MAX] = "";
+    dc_ledger_add_input(ledger, home, error);
+    hid_t creation = H5Dget_create_plist(dataset);
+    for (int i = 0; i < H5Pget_external_count(creation); i++)
+        if (H5Pget_external(creation, (unsigned)i, sizeof path - 1, path, NULL, NULL) >= 0)
+            dc_ledger_add_input(ledger, path, error);
+    H5Pclose(creation);
+}
+
+static void inspect_storage(open_dataset *open, dc_array_part *part, dc_ledger *ledger,
+                            dc_error *error) {
     hid_t creation = H5Dget_create_plist(open->dataset);
     check_filters(creation, part->path, error);
     if (H5Pget_layout(creation) == H5D_CHUNKED)
         note_chunks(open, creation, part);
     if (H5Pget_layout(creation) == H5D_VIRTUAL)
-        check_sources(creation, part->path, error);
+        check_sources(creation, part->path, ledger, error);
     H5Pclose(creation);
 }
 
-dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_error *error) {
+dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_ledger *ledger,
+                             dc_error *error) {
     open_dataset *open = dc_arena_alloc(&part->arena, 1, sizeof *open, error);
     if (!open || dc_hdf5_open(&open->file, part->path, error))
         return error->status;
     part->state = open;
     part->close = close_dataset;
     DC_TRY(find_dataset(open, name, error));
+    char home[PATH_MAX] = "";
+    H5Fget_name(open->dataset, home, sizeof home);
+    add_other_files(open->dataset, home, ledger, error);
     dc_hdf5_shape shape = dc_hdf5_shape_of(open->dataset);
     bool raw = describe_type(open->dataset, &part->type);
     if (!part->type.kind || shape.dimensions < 0 || shape.null)
@@ -214,14 +232,14 @@ dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_error *er
         part->doubt =
             "values are read as stored, without netCDF's scale_factor, add_offset or _FillValue";
     haddr_t offset = H5Dget_offset(open->dataset);
-    if (raw && offset != HADDR_UNDEF && shape.stored) {
+    if (raw && offset != HADDR_UNDEF && shape.stored && !strcmp(home, part->path)) {
         part->offset = (int64_t)offset;
         part->read = dc_raw_read;
         close_dataset(NULL, part);
         part->close = NULL;
         return dc_raw_check(part, error);
     }
-    inspect_storage(open, part, error);
+    inspect_storage(open, part, ledger, error);
     part->main_thread_only = true;
     part->read = read_through_library;
     return error->status;

@@ -53,7 +53,8 @@ dc_status dc_raw_check(const dc_array_part *part, dc_error *error);
 
 /* Each fills in a part whose `input` is open. Those that take a team are collective. */
 dc_status dc_npy_open(dc_array_part *part, dc_error *error);
-dc_status dc_hdf5_array_open(dc_array_part *part, const char *dataset, dc_error *error);
+dc_status dc_hdf5_array_open(dc_array_part *part, const char *dataset, dc_ledger *ledger,
+                             dc_error *error);
 dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text,
                          const char *beside);
 dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,

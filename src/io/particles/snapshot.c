@@ -2,6 +2,7 @@
  * file, so the order does not depend on how the snapshot was split. */
 #include "io/particles/snapshot.h"
 
+#include "base/ledger.h"
 #include "base/words.h"
 
 #include <ctype.h>
@@ -268,5 +269,11 @@ dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source) {
     dc_team_broadcast(team, 0, source->state, bytes);
     source->header = ((const catalogue *)source->state)->header;
     source->read = read_snapshot;
-    return DC_OK;
+    const catalogue *catalogue = source->state;
+    for (int file = 0; team->ledger && file < catalogue->files; file++) {
+        char path[PATH_MAX];
+        path_of(catalogue, file, path);
+        dc_ledger_add_input(team->ledger, path, &team->error);
+    }
+    return dc_team_agree(team);
 }

@@ -105,6 +105,23 @@ static void check_extras(const char *path, dc_snapshot_plan *plan, dc_error *err
         }
 }
 
+int64_t dc_particles_file_bytes(dc_team *team, const char *path, const dc_particles *particles,
+                                int reals, bool single) {
+    const output_format *format = format_of(path);
+    const dc_extras *extras = &particles->header.extras;
+    const int64_t width = !format->binary ? 20 : single || !(format->keeps & DOUBLES) ? 4 : 8;
+    int64_t count[DC_TYPES] = {0}, bytes = particles->own.count * reals * width;
+    for (int64_t body = 0; body < particles->own.count; body++)
+        count[particles->type[body]]++;
+    for (const dc_extra *extra = extras->field; extra < extras->field + extras->count; extra++)
+        for (int type = 0; type < DC_TYPES; type++)
+            if (!format->binary)
+                bytes += count[type] * extra->components * width;
+            else if (format->binary == &dc_gadget_hdf5_format && dc_extra_covers(extra, type))
+                bytes += count[type] * dc_extra_bytes(extra);
+    return dc_team_integer(team, DC_SUM, bytes);
+}
+
 static void note_losses(const output_format *format, dc_snapshot_plan *plan) {
     const dc_particles *particles = plan->particles;
     const dc_particle_header *header = &particles->header;

@@ -28,6 +28,14 @@ bool dc_format_holds_comoving(const char *path, dc_comoving comoving);
 /* Refuses them if not, as writing them would. Not collective. */
 dc_status dc_particles_check_comoving(const char *path, dc_comoving comoving, dc_error *error);
 
+/* A body's id, mass, position and velocity. */
+enum { DC_BODY_REALS = 8 };
+
+/* About the size of a file with so many reals for each body, and their extra fields. Its extension
+ * must be known. */
+int64_t dc_particles_file_bytes(dc_team *team, const char *path, const dc_particles *particles,
+                                int reals, bool single);
+
 /* `single` asks for 4-byte reals. The particles must stay as they are until the file is finished.
  */
 dc_status dc_particles_begin(dc_team *team, dc_particle_writer *writer, const char *path,

@@ -2,6 +2,7 @@
 
 #include "backend/arrays.h"
 #include "base/words.h"
+#include "io/run_table.h"
 #include "io/xdmf.h"
 
 enum { SUMMED_AT_ONCE = 1 << 24 };

@@ -16,9 +16,9 @@ typedef struct {
     const dc_grid *grid;
     dc_precision precision;
     dc_isa isa;
-    const dc_run_folder *folder; /* NULL to write nothing */
-    const char *extension;       /* without its dot */
-    dc_field_picture *picture;   /* NULL for none */
+    dc_run_folder *folder;     /* NULL to write nothing */
+    const char *extension;     /* without its dot */
+    dc_field_picture *picture; /* NULL for none */
 
     dc_moments totals; /* of the last moment that was finished */
 

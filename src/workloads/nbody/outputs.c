@@ -1,6 +1,7 @@
 #include "workloads/nbody/outputs.h"
 
 #include "base/words.h"
+#include "io/run_table.h"
 #include "workloads/nbody/structure.h"
 
 #include <limits.h>

@@ -16,8 +16,8 @@
 /* Starts zeroed, with the first eight members set. */
 typedef struct {
     dc_team *team;
-    const dc_run_folder *folder; /* NULL to write nothing */
-    dc_picture *picture;         /* NULL for none */
+    dc_run_folder *folder; /* NULL to write nothing */
+    dc_picture *picture;   /* NULL for none */
     const char *step_option;
     const dc_external *external;
     double dt; /* 0 for irregular steps */

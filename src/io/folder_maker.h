@@ -1,0 +1,9 @@
+/* Finds out which command wrote a folder that has no manifest. The first release left none, and a
+ * copy of a folder's visible files has none. */
+#pragma once
+
+#include "base/words.h"
+#include "io/run_folder.h"
+
+/* Empty if nothing in the folder is a job's work. Not collective. */
+dc_word dc_folder_maker(const dc_run_folder *folder);
