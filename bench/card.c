@@ -1,9 +1,9 @@
 /* The array kernels against the card's own copy. docs/performance.md has the method. */
-#include "backend/arrays.h"
-#include "backend/choice.h"
-#include "backend/device.h"
 #include "base/quantile.h"
+#include "device/device.h"
+#include "device/modules.h"
 #include "io/random.h"
+#include "kernels/arrays/arrays.h"
 
 #include <stdio.h>
 #include <stdlib.h>

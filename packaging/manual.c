@@ -1,5 +1,5 @@
 /* Writes the man page and the completion for bash, from the tables of commands and options. */
-#include "commands/command.h"
+#include "run/command.h"
 
 #include <stdio.h>
 

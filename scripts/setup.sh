@@ -51,10 +51,10 @@ install_slurm() (
 # prepare_nfs_guest FOLDER. Only QEMU is installed; the guest's kernel and daemons stay in FOLDER.
 prepare_nfs_guest() {
     have qemu-system-x86_64 || install_packages qemu-system-x86
-    if [[ ! $1/initrd.cpio -nt tests/nfs/prepare.sh ]]; then
+    if [[ ! $1/initrd.cpio -nt tests/support/nfs/prepare.sh ]]; then
         say "Preparing the guest in $1/"
         # The second try has fresh lists of packages.
-        tests/nfs/prepare.sh "$1" || { install_packages qemu-system-x86 && tests/nfs/prepare.sh "$1"; }
+        tests/support/nfs/prepare.sh "$1" || { install_packages qemu-system-x86 && tests/support/nfs/prepare.sh "$1"; }
     fi
 }
 

@@ -1,26 +1,17 @@
-# The rooms, from the bottom up. A room may include those before it, never those after it.
-function(add_room name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "_(tile|module)\\.c$")
-  add_library(${name}_room OBJECT ${sources})
-  target_link_libraries(${name}_room PUBLIC project_flags OpenMP::OpenMP_C ${ARGN})
-  target_link_libraries(engine PUBLIC ${name}_room)
-endfunction()
+# Sources are found by their folder, so a new file needs no line here.
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
+add_library(base_objects OBJECT ${base_sources})
+target_link_libraries(base_objects PUBLIC project_flags OpenMP::OpenMP_C Threads::Threads XxHash m)
 
-add_library(engine STATIC)
-set_target_properties(engine PROPERTIES LINKER_LANGUAGE C)
-add_room(base Threads::Threads XxHash m)
-add_room(backend ${CMAKE_DL_LIBS})
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu)/|_(simd|module)\\.c$")
+add_library(engine STATIC ${engine_sources})
+target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG Random123 Jansson
+  Nlopt ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH program_to_modules
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/distcompute)
-target_compile_definitions(backend_room PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}")
-add_room(host)
-add_room(mpi MPI::MPI_C)
-target_compile_definitions(mpi_room PRIVATE DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
-add_room(io HDF5::HDF5 PNG::PNG Random123 Jansson $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
-add_room(workloads Nlopt)
-add_room(service Jansson)
-add_room(commands Jansson XxHash)
+target_compile_definitions(engine PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}"
+  DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
 
 # The CPU's inner loops, once for each instruction set and precision. One is chosen at run time.
 set(instruction_sets portable)
@@ -29,14 +20,16 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set(avx2_flags -DDC_SIMD_AVX2 -mavx2 -mfma)
 set(avx512_flags -DDC_SIMD_AVX512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
-foreach(kernels gravity hermite arrays grid tree poisson learn)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS host/*_simd.c)
+foreach(source IN LISTS simd_sources)
+  string(REGEX REPLACE ".*/(.*)_simd.c" "\\1" kernels ${source})
   foreach(isa IN LISTS instruction_sets)
     foreach(precision single double)
       set(target ${kernels}_${isa}_${precision})
       if(target MATCHES "^(hermite|poisson)_.*_single$")
         continue()
       endif()
-      add_library(${target} OBJECT host/${kernels}_tile.c)
+      add_library(${target} OBJECT ${source})
       target_link_libraries(${target} PRIVATE project_flags OpenMP::OpenMP_C)
       target_compile_options(${target} PRIVATE ${${isa}_flags} -fno-trapping-math)
       target_compile_definitions(${target} PRIVATE
@@ -74,8 +67,8 @@ if(BUILD_GPU_MODULE)
     endif()
   endforeach()
 
-  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.c kernels/*.cu)
-  add_library(distcompute_gpu MODULE ${gpu_sources} $<TARGET_OBJECTS:base_room>)
+  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS gpu/*.c kernels/*.cu)
+  add_library(distcompute_gpu MODULE ${gpu_sources} $<TARGET_OBJECTS:base_objects>)
   set_target_properties(distcompute_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR} INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
@@ -86,7 +79,7 @@ if(BUILD_GPU_MODULE)
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;--threads=2>"
     "$<$<COMPILE_LANGUAGE:CUDA>:${blackwell_flags}>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${DISTCOMPUTE_WERROR}>>:--Werror=all-warnings>")
-  set_source_files_properties(kernels/gravity_pairs.cu kernels/tree_walk.cu
+  set_source_files_properties(kernels/particles/gravity_pairs.cu kernels/particles/tree_walk.cu
     PROPERTIES COMPILE_OPTIONS --ftz=true)
   add_dependencies(distcompute distcompute_gpu)
   add_dependencies(library distcompute_gpu)

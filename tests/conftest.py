@@ -4,7 +4,8 @@ import os
 import shutil
 
 import pytest
-from program import SHARED, Program, gpu_missing
+
+from support.program import SHARED, Program, gpu_missing
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,9 +1,9 @@
 /* A context, and what every call on it does first and last. */
 #pragma once
 
-#include "backend/pool.h"
 #include "base/c_locale.h"
-#include "commands/job.h"
+#include "device/memory_pool.h"
+#include "run/job.h"
 
 #include <distcompute.h>
 #include <fenv.h>

@@ -1,11 +1,11 @@
 /* Gravity on the caller's bodies. They are first spread over the ranks as a file's would be, which
  * gives the bits of the `forces` command. If they lie so already, it works on the caller's arrays.
  */
-#include "commands/gravity.h"
+#include "particles/commands/gravity.h"
 #include "api/arguments.h"
 #include "api/workplace.h"
 #include "base/passes.h"
-#include "workloads/nbody/auto_method.h"
+#include "particles/auto_method.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
  * those multiply them with the matching columns of their own rows of A. */
 #include "api/arguments.h"
 #include "api/workplace.h"
+#include "arrays/product.h"
 #include "base/words.h"
-#include "workloads/matrix/product.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The optimiser, on the caller's objective. */
 #include "api/arguments.h"
 #include "api/context.h"
-#include "workloads/optimiser.h"
+#include "learn/optimiser.h"
 
 #include <inttypes.h>
 

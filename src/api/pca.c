@@ -1,5 +1,5 @@
 /* Principal components of the callers' rows. */
-#include "workloads/learn/pca.h"
+#include "learn/pca.h"
 #include "api/arguments.h"
 #include "api/table.h"
 #include "api/workplace.h"

@@ -1,7 +1,7 @@
 /* Any command, by its arguments. */
 #include "api/arguments.h"
 #include "api/context.h"
-#include "commands/record.h"
+#include "run/record.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The exact sum. One pass over the values costs less than their trip to a card. */
 #include "api/arguments.h"
 #include "api/context.h"
-#include "backend/arrays.h"
-#include "backend/choice.h"
+#include "device/modules.h"
+#include "kernels/arrays/arrays.h"
 
 distcompute_status distcompute_sum(distcompute_context *context, int64_t count,
                                    const double *values, double *sum) {

@@ -1,6 +1,6 @@
 #include "api/workplace.h"
 
-#include "backend/arrays.h"
+#include "kernels/arrays/arrays.h"
 
 #include <string.h>
 

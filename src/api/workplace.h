@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/context.h"
-#include "commands/resources.h"
-#include "workloads/matrix/tiling.h"
+#include "arrays/tiling.h"
+#include "run/resources.h"
 
 /* From so many operations on, a product or a fit is large. */
 #define DC_LARGE_OPERATIONS 1e10

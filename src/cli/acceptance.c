@@ -1,6 +1,6 @@
 /* The tables of devices --test. */
 #include "cli/cli.h"
-#include "commands/report/records.h"
+#include "run/record_reader.h"
 
 static int integer_at(const json_t *object, const char *key) {
     return (int)json_integer_value(json_object_get(object, key));

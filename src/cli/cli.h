@@ -1,7 +1,7 @@
 /* All that the program prints. Rank 0 alone calls these. */
 #pragma once
 
-#include "commands/job.h"
+#include "run/job.h"
 
 /* For one command, or for the whole program if `command` is NULL. */
 void dc_print_help(const dc_command *command);

@@ -1,6 +1,6 @@
 /* What the commands of a queue show. */
 #include "cli/cli.h"
-#include "commands/report/records.h"
+#include "run/record_reader.h"
 #include "service/spool.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 #include "cli/cli.h"
-#include "commands/record.h"
 #include "mpi/world.h"
+#include "run/record.h"
 
 #include <errno.h>
 #include <signal.h>

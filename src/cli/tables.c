@@ -1,7 +1,7 @@
 /* The series of `report` and `scale`, for a terminal. */
 #include "cli/cli.h"
-#include "commands/report/remarks.h"
-#include "commands/report/series.h"
+#include "run/remarks.h"
+#include "study/report/series.h"
 
 #include <ctype.h>
 #include <string.h>

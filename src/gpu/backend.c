@@ -1,15 +1,15 @@
-/* An NVIDIA card as a device. This is the module that backend/choice.c loads. */
-#include "backend/backend.h"
+/* An NVIDIA card as a device. This is the module that device/modules.c loads. */
+#include "device/backend.h"
 #include "base/words.h"
 #include "gpu/blas.h"
-#include "kernels/arrays.h"
-#include "kernels/gravity.h"
-#include "kernels/grid.h"
-#include "kernels/hermite.h"
+#include "kernels/arrays/arrays_gpu.h"
+#include "kernels/grids/grid_gpu.h"
+#include "kernels/grids/poisson_gpu.h"
 #include "kernels/launch.h"
-#include "kernels/learn.h"
-#include "kernels/poisson.h"
-#include "kernels/tree.h"
+#include "kernels/learn/learn_gpu.h"
+#include "kernels/particles/gravity_gpu.h"
+#include "kernels/particles/hermite_gpu.h"
+#include "kernels/particles/tree_gpu.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>

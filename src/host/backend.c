@@ -1,15 +1,15 @@
 /* The CPU as a device. Work runs when it is queued, so streams and events have nothing to do. */
-#include "backend/backend.h"
+#include "device/backend.h"
 #include "base/machine.h"
 #include "base/sizes.h"
 #include "base/words.h"
-#include "host/arrays.h"
-#include "host/gravity.h"
-#include "host/grid.h"
-#include "host/hermite.h"
-#include "host/learn.h"
-#include "host/poisson.h"
-#include "host/tree.h"
+#include "host/arrays/arrays.h"
+#include "host/grids/grid.h"
+#include "host/grids/poisson.h"
+#include "host/learn/learn.h"
+#include "host/particles/gravity.h"
+#include "host/particles/hermite.h"
+#include "host/particles/tree.h"
 
 #include <stdlib.h>
 #include <string.h>

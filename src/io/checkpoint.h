@@ -5,9 +5,9 @@
 #pragma once
 
 #include "io/run_folder.h"
+#include "io/shared_file.h"
 #include "io/state.h"
 #include "io/stripes.h"
-#include "mpi/shared_file.h"
 
 #define DC_COMMAND_SETTING "the command"
 

@@ -4,7 +4,7 @@
 
 #include "io/input.h"
 #include "io/room.h"
-#include "mpi/shared_file.h"
+#include "io/shared_file.h"
 
 /* Refuses a file that cannot be created, that is an input, or that exists and may not be replaced.
  */

@@ -1,6 +1,6 @@
 #include "io/run_folder.h"
 
-#include "base/draft.h"
+#include "io/draft.h"
 #include "io/folder_maker.h"
 #include "io/output.h"
 #include "io/run_table.h"

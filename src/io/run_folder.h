@@ -1,8 +1,8 @@
 /* The folder that a job writes in: its lock, whose files it holds, and which of them may go. */
 #pragma once
 
-#include "base/manifest.h"
 #include "io/folder_lock.h"
+#include "io/manifest.h"
 #include "io/room.h"
 
 #define DC_CHECKPOINT_NAME "checkpoint.hdf5"

@@ -1,7 +1,7 @@
 #include "io/xdmf.h"
 
 #include "base/words.h"
-#include "mpi/shared_file.h"
+#include "io/shared_file.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "mpi/link.h"
+#include "mpi/communicator.h"
 
 #if DC_MPI_HAS_CUDA_QUERY
 /* Open MPI declares it in mpi-ext.h, and MPICH in mpi.h. */

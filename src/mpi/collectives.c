@@ -1,4 +1,4 @@
-#include "mpi/link.h"
+#include "mpi/communicator.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "mpi/guest.h"
 
-#include "mpi/link.h"
+#include "mpi/communicator.h"
 
 static bool mpi_runs(void) {
     int started, ended;

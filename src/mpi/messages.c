@@ -1,6 +1,6 @@
 #include "mpi/messages.h"
 
-#include "mpi/link.h"
+#include "mpi/communicator.h"
 
 void dc_messages_prepare(dc_team *team, dc_messages *messages, dc_arena *arena) {
     int64_t parts = 0;

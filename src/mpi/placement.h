@@ -1,8 +1,8 @@
 /* Where this rank runs: its host, card, cores and share of the memory. */
 #pragma once
 
-#include "backend/backend.h"
-#include "mpi/seating.h"
+#include "device/backend.h"
+#include "mpi/binding.h"
 #include "mpi/team.h"
 
 /* Holds no pointers, so that it can be gathered. */

@@ -39,7 +39,7 @@ typedef struct {
     dc_profile profile;
     dc_listener listener;
     dc_listener recorder;     /* hears what is said too, for the record of the job that runs */
-    struct dc_ledger *ledger; /* of that job's files, on rank 0; see base/ledger.h */
+    struct dc_ledger *ledger; /* of that job's files, on rank 0; see io/ledger.h */
     /* What makes a long run checkpoint and stop. It is enough that one rank knows of either. */
     const atomic_bool *interrupted; /* or NULL */
     double deadline;                /* by dc_now: when the scheduler ends the job; or 0 */

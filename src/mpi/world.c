@@ -1,7 +1,7 @@
 #include "mpi/world.h"
 
+#include "mpi/communicator.h"
 #include "mpi/launcher.h"
-#include "mpi/link.h"
 #include "mpi/slurm.h"
 
 #include <inttypes.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "mpi/team.h"
-#include "service/letter.h"
+#include "service/message.h"
 
 typedef enum {
     DC_SERVING,

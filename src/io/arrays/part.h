@@ -3,7 +3,7 @@
 
 #include "io/arrays/array.h"
 #include "io/input.h"
-#include "mpi/shared_file.h"
+#include "io/shared_file.h"
 
 /* As NumPy names it: b for bool, i, u or f, and a width in bytes. */
 typedef struct {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "io/arrays/array.h"
+#include "io/shared_file.h"
 #include "io/stripes.h"
-#include "mpi/shared_file.h"
 
 /* Starts zeroed. For memory, set `memory`, `shape` and `precision`, and call only the writes. */
 typedef struct {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/arrays/array.h"
-#include "mpi/shared_file.h"
+#include "io/shared_file.h"
 
 /* Writes a matrix as text that reads back exactly. A line end as the delimiter means Matrix Market.
  */

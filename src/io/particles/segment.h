@@ -4,7 +4,7 @@
 
 #include "io/input.h"
 #include "io/particles/particles.h"
-#include "mpi/shared_file.h"
+#include "io/shared_file.h"
 
 typedef struct {
     int64_t offset; /* of the segment's first body */

@@ -2,8 +2,8 @@
  * file, so the order does not depend on how the snapshot was split. */
 #include "io/particles/snapshot.h"
 
-#include "base/ledger.h"
 #include "base/words.h"
+#include "io/ledger.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "io/text/cells.h"
+#include "io/text/tokens.h"
 
 /* What becomes of a cell that is empty, not finite, or a word such as NA. */
 typedef enum {

@@ -1,0 +1,174 @@
+#include "arrays/commands/arrays.h"
+
+#include "base/words.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+#include <math.h>
+
+dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays)) {
+    dc_team *team = job->team;
+    dc_arrays arrays = {.job = job};
+    command(&arrays);
+    dc_array_close(team, &arrays.result);
+    dc_sink_finish(team, &arrays.sink);
+    for (int i = 0; i < DC_MOST_INPUTS; i++)
+        dc_array_close(team, &arrays.input[i]);
+    return team->error.status;
+}
+
+dc_status dc_arrays_check_line(dc_job *job) {
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    return output ? dc_sink_check_name(output, &job->team->error) : DC_OK;
+}
+
+dc_status dc_arrays_open(dc_arrays *arrays, int input) {
+    dc_job *job = arrays->job;
+    const dc_value *value = job->value;
+    const char *output = value[DC_OPT_OUTPUT].text;
+    if (output && !input) {
+        DC_TRY(dc_arrays_check_line(job));
+        DC_TRY(dc_job_check_output(job));
+    }
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    /* Two generated inputs must not be the same. */
+    DC_TRY(dc_array_open(
+        job->team, &arrays->input[input],
+        (dc_array_request){.name = job->invocation->input[input],
+                           .seed = (uint64_t)value[DC_OPT_SEED].integer + ((uint64_t)input << 63),
+                           .text = dc_job_text_options(job),
+                           .columns = value[DC_OPT_COLUMNS].text,
+                           .excluded_columns = value[DC_OPT_EXCLUDE_COLUMNS].text,
+                           .beside = output}));
+    return DC_OK;
+}
+
+dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu) {
+    dc_job *job = arrays->job;
+    if (!arrays->input[0].is_text && !arrays->input[1].is_text)
+        DC_TRY(dc_job_refuse_options(job, DC_TEXT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS),
+                                     "is not delimited text"));
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        DC_TRY(dc_sink_check(job->value[DC_OPT_OUTPUT].text, output, &job->team->error));
+    return dc_arrays_take_device(arrays, why_cpu);
+}
+
+dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
+    dc_job *job = arrays->job;
+    DC_TRY(dc_job_take_device(job, why_cpu));
+    dc_job_use_host_buffers(job, "an array's tiles pass through the host");
+    /* The ranks must come to one plan, whatever their shares of the cores. */
+    arrays->means = (dc_means){.ranks = job->team->size,
+                               .threads = (int)dc_team_integer(job->team, DC_MAX, job->threads),
+                               .gpu = dc_job_on_gpu(job),
+                               .hybrid = !strcmp(job->value[DC_OPT_DEVICE].text, "hybrid"),
+                               .room = dc_job_room(job)};
+    return DC_OK;
+}
+
+void dc_result_shape(dc_job *job, const dc_shape *shape) {
+    json_t *list = json_array();
+    for (int axis = 0; axis < shape->dimensions; axis++)
+        json_array_append_new(list, json_integer(shape->extent[axis]));
+    json_object_set_new(job->result, "shape", list);
+}
+
+static dc_memory_need same_on_any_ranks(const void *need, int ranks) {
+    return *(const dc_memory_need *)need;
+}
+
+dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
+    dc_job *job = arrays->job;
+    int64_t written = !plan.shape ? 0
+                                  : dc_size_product(dc_size_product(dc_shape_rows(plan.shape),
+                                                                    dc_shape_columns(plan.shape)),
+                                                    dc_real_bytes(plan.precision));
+    dc_job_plan(job, "tiles_per_rank", plan.tiles);
+    dc_job_plan(job, "tile_rows", plan.tile_rows);
+    dc_job_plan(job, "tile_columns", plan.tile_columns);
+    dc_job_plan(job, "bytes_to_read", plan.bytes_read);
+    dc_job_plan(job, "bytes_to_write", written);
+    DC_TRY(dc_job_check_memory(job, same_on_any_ranks, &plan.need));
+    DC_TRY(dc_job_check_room(job, written));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    for (int i = 0; i < DC_MOST_INPUTS; i++)
+        DC_TRY(dc_array_prepare(job->team, &arrays->input[i]));
+    dc_profile_enter(&job->team->profile, DC_PHASE_WRITE);
+    if (plan.shape)
+        DC_TRY(dc_sink_create(job->team, &arrays->sink, job->value[DC_OPT_OUTPUT].text, *plan.shape,
+                              plan.precision));
+    arrays->started = dc_now();
+    return DC_OK;
+}
+
+dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit) {
+    dc_job *job = arrays->job;
+    dc_team *team = job->team;
+    const dc_pipeline_tally *tally = &arrays->tally;
+    job->work_seconds = dc_now() - arrays->started;
+    job->work = amount;
+    job->rate_unit = rate_unit;
+    int64_t tiles[] = {arrays->means.gpu ? tally->device_tiles : 0,
+                       tally->device_tiles + tally->host_tiles};
+    double seconds[] = {tally->copy_seconds, tally->hidden_seconds, tally->kernel_seconds};
+    dc_team_reduce_integers(team, DC_SUM, tiles, DC_COUNT(tiles));
+    dc_team_reduce_reals(team, DC_SUM, seconds, DC_COUNT(seconds));
+    json_t *pipeline =
+        json_pack("{s:I, s:I}", "tiles", (json_int_t)tiles[1], "gpu_tiles", (json_int_t)tiles[0]);
+    if (arrays->means.gpu) {
+        dc_json_set_real(pipeline, "kernel_seconds", seconds[2]);
+        dc_json_set_real(pipeline, "copy_seconds", seconds[0]);
+        dc_json_set_real(pipeline, "copy_hidden", seconds[0] > 0 ? seconds[1] / seconds[0] : 0);
+    }
+    json_object_set_new(job->sections, "pipeline", pipeline);
+    if (!dc_job_has(job, DC_OPT_VERIFY))
+        return DC_OK;
+    dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
+    return arrays->sink.file.begun || arrays->sink.scratch.begun
+               ? dc_sink_read_back(team, &arrays->sink, &arrays->result)
+               : DC_OK;
+}
+
+dc_status dc_job_judge(dc_job *job, dc_array_check check) {
+    bool passed = check.largest <= check.limit;
+    json_object_set_new(job->sections, "verify",
+                        json_pack("{s:b, s:I, s:o}", "passed", passed, "samples",
+                                  (json_int_t)check.samples, "error_max",
+                                  dc_json_real(check.largest)));
+    if (isnan(check.largest))
+        return dc_fail(
+            &job->team->error,
+            "--verify failed: the result holds NaN; if the input does too, leave out --verify");
+    if (!passed)
+        return dc_fail(&job->team->error,
+                       "--verify failed: against a plain loop, the largest error is "
+                       "%.2g, where %.2g is allowed",
+                       check.largest, check.limit);
+    return DC_OK;
+}
+
+dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape) {
+    dc_job *job = arrays->job;
+    dc_result_shape(job, &shape);
+    DC_TRY(dc_arrays_prepare(arrays, &shape,
+                             "one pass over the data costs less than the trip to a card"));
+    dc_tiling tiling = dc_map_plan(map, arrays->means);
+    int64_t bytes = tiling.rows * tiling.columns * dc_real_bytes(map->precision),
+            inputs = 1 + !!map->b.array;
+    DC_TRY(dc_arrays_begin(arrays,
+                           (dc_array_plan){dc_pipeline_need(&tiling.pipeline, arrays->means.gpu),
+                                           dc_ceil_div(dc_tile_count(&tiling), job->team->size),
+                                           tiling.tile_rows, tiling.tile_columns, inputs * bytes,
+                                           &shape, map->precision}));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    DC_TRY(dc_map_run(job->team, &job->device, map, &tiling, &arrays->sink, &arrays->tally));
+    DC_TRY(dc_arrays_end(arrays, (double)(inputs + 1) * (double)bytes, "bytes/s"));
+    dc_array_check check;
+    if (!dc_job_has(job, DC_OPT_VERIFY))
+        return DC_OK;
+    DC_TRY(dc_verify_map(job->team, map, &arrays->result, &check));
+    return dc_job_judge(arrays->job, check);
+}

@@ -1,0 +1,60 @@
+/* What the commands on arrays share: their inputs, their plan and their output. */
+#pragma once
+
+#include "arrays/verify.h"
+#include "run/job.h"
+
+#define DC_ARRAY_OPTIONS                                                                           \
+    (DC_OPT(OUTPUT) | DC_INPUT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS) | DC_COMPUTE_OPTIONS)
+
+#define DC_ARRAY_INPUTS                                                                            \
+    "An input is .npy, HDF5 (file.h5:/name), Matrix Market, delimited text, a quoted pattern\n"    \
+    "whose files stack by rows, random:RxC or zeros:RxC. FILE is .npy, .h5, .mtx, .csv, .tsv or "  \
+    ".txt."
+
+typedef struct {
+    dc_job *job;
+    dc_array input[DC_MOST_INPUTS];
+    dc_means means;
+    dc_array_sink sink;
+    dc_array result; /* the sink, read back for --verify */
+    dc_pipeline_tally tally;
+    double started;
+} dc_arrays;
+
+/* Runs `command`, then names the output if all went well, and frees everything. */
+dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays));
+
+/* Refuses an -o whose extension names no format of arrays. */
+dc_status dc_arrays_check_line(dc_job *job);
+
+dc_status dc_arrays_open(dc_arrays *arrays, int input);
+
+/* Checks the output's name, and takes a device as dc_job_take_device does. */
+dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu);
+
+/* Only takes the device, and sets the means. */
+dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu);
+
+/* What a command means to do, for a dry run and the record. */
+typedef struct {
+    dc_memory_need need;
+    int64_t tiles, tile_rows, tile_columns;
+    int64_t bytes_read;
+    const dc_shape *shape; /* of the output, or NULL */
+    dc_precision precision;
+} dc_array_plan;
+
+/* Refuses a plan that does not fit. Unless this is a dry run, it creates the output. */
+dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan);
+
+/* Ends the work. `amount` is in bytes or operations. With --verify, it reads the output back. */
+dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit);
+
+/* Puts a check into the record, and fails the job unless it passed. */
+dc_status dc_job_judge(dc_job *job, dc_array_check check);
+
+void dc_result_shape(dc_job *job, const dc_shape *shape);
+
+/* All of the above, for a copy, a sum or a transpose. */
+dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape);

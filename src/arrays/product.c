@@ -1,0 +1,202 @@
+#include "arrays/product.h"
+
+#include "kernels/arrays/arrays.h"
+
+typedef struct {
+    dc_team *team;
+    const dc_product *product;
+    const dc_product_plan *plan;
+    const dc_array_sink *sink;
+    int place[DC_PRODUCT_AXES]; /* in the grid */
+    int64_t width;
+    void *strips[2], *kept_b; /* on the device */
+    void *arriving;           /* a slice of another rank's piece of C */
+} multiplication;
+
+/* What one tile of the pipeline brings and takes. Any of its boxes may be empty. */
+typedef struct {
+    int64_t strip, panel; /* strips count on from block to block */
+    dc_box a, b, c;       /* `c` is the whole strip */
+    bool brings_b;
+    dc_box piece; /* of the strip before */
+    int64_t piece_offset;
+} step;
+
+static dc_range range_at(const multiplication *work, dc_product_axis axis, int64_t index) {
+    const dc_product_plan *plan = work->plan;
+    const dc_range own = dc_split(plan->size[axis], plan->grid[axis], work->place[axis]);
+    const int64_t even = plan->steps[axis] - (plan->tapers && axis == DC_ROWS);
+    const dc_range range = dc_split_range(own, even, dc_min(index, even - 1));
+    if (even == plan->steps[axis] || index < even - 1)
+        return range;
+    const int64_t tip = range.count / 4;
+    return index < even ? (dc_range){range.first, range.count - tip}
+                        : (dc_range){dc_range_end(range) - tip, tip};
+}
+
+static dc_box strip_box(const multiplication *work, int64_t strip) {
+    const int64_t *steps = work->plan->steps;
+    if (strip < 0 || strip >= steps[DC_ROWS] * steps[DC_COLUMNS])
+        return (dc_box){{0, 0}, {0, 0}};
+    return (dc_box){range_at(work, DC_ROWS, strip % steps[DC_ROWS]),
+                    range_at(work, DC_COLUMNS, strip / steps[DC_ROWS])};
+}
+
+static step step_at(const multiplication *work, int64_t index) {
+    const dc_product_plan *plan = work->plan;
+    step step = {.strip = index / plan->steps[DC_DEPTH], .panel = index % plan->steps[DC_DEPTH]};
+    dc_range depth = range_at(work, DC_DEPTH, step.panel);
+    step.c = strip_box(work, step.strip);
+    step.a = (dc_box){step.c.rows, depth};
+    step.b = (dc_box){depth, step.c.columns};
+    step.brings_b = !plan->keeps_b || step.strip % plan->steps[DC_ROWS] == 0;
+    dc_box before = strip_box(work, step.strip - 1);
+    step.piece = dc_box_portion(before, (dc_portion){step.panel, plan->steps[DC_DEPTH]});
+    step.piece_offset =
+        (step.piece.rows.first - before.rows.first) * before.columns.count * work->width;
+    return step;
+}
+
+/* The ranks that differ from this one only along `axis` split a box by rows. */
+typedef struct {
+    dc_box box;
+    char *values;
+    int64_t bytes;
+    int rank;
+} slice;
+
+static slice slice_of(const multiplication *work, dc_product_axis axis, int shift, dc_box box,
+                      void *buffer) {
+    const int *grid = work->plan->grid;
+    int place[DC_PRODUCT_AXES] = {work->place[0], work->place[1], work->place[2]};
+    place[axis] = (place[axis] + shift + grid[axis]) % grid[axis];
+    slice slice = {.box = dc_box_portion(box, (dc_portion){place[axis], grid[axis]}),
+                   .rank =
+                       (place[DC_ROWS] * grid[DC_COLUMNS] + place[DC_COLUMNS]) * grid[DC_DEPTH] +
+                       place[DC_DEPTH]};
+    slice.values =
+        (char *)buffer + (slice.box.rows.first - box.rows.first) * box.columns.count * work->width;
+    slice.bytes = dc_box_size(slice.box) * work->width;
+    return slice;
+}
+
+static dc_tile_sizes sizes(void *argument, int64_t index) {
+    const multiplication *work = argument;
+    step step = step_at(work, index);
+    return (dc_tile_sizes){{dc_box_size(step.a) * work->width,
+                            step.brings_b ? dc_box_size(step.b) * work->width : 0,
+                            dc_box_size(step.piece) * work->width}};
+}
+
+static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_error *error) {
+    const multiplication *work = argument;
+    const dc_product *product = work->product;
+    step step = step_at(work, slot->index);
+    slice a = slice_of(work, DC_COLUMNS, 0, step.a, slot->buffer[DC_IN_A]);
+    slice b = slice_of(work, DC_ROWS, 0, step.b, slot->buffer[DC_IN_B]);
+    dc_load_portion(product->a, a.box, portion, a.values, product->precision, error);
+    if (step.brings_b)
+        dc_load_portion(product->b, b.box, portion, b.values, product->precision, error);
+}
+
+static void pass_round(const multiplication *work, dc_product_axis axis, dc_box box, void *buffer) {
+    slice own = slice_of(work, axis, 0, box, buffer);
+    for (int shift = 1; shift < work->plan->grid[axis]; shift++) {
+        slice other = slice_of(work, axis, -shift, box, buffer);
+        dc_team_exchange(work->team, slice_of(work, axis, shift, box, buffer).rank, own.values,
+                         own.bytes, other.rank, other.values, other.bytes);
+    }
+}
+
+static void share(void *argument, const dc_slot *slot) {
+    step step = step_at(argument, slot->index);
+    pass_round(argument, DC_COLUMNS, step.a, slot->buffer[DC_IN_A]);
+    if (step.brings_b)
+        pass_round(argument, DC_ROWS, step.b, slot->buffer[DC_IN_B]);
+}
+
+static void copy_box(const multiplication *work, dc_device *device, dc_box box, void *to,
+                     const void *from) {
+    dc_array_job job = {work->product->precision, box.rows.count, box.columns.count, .a = from,
+                        .out = to};
+    if (dc_box_size(box))
+        DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
+}
+
+static void compute(void *argument, dc_device *device, const dc_slot *slot) {
+    const multiplication *work = argument;
+    const int64_t *tile = work->plan->tile;
+    step step = step_at(work, slot->index);
+    copy_box(work, device, step.piece, slot->buffer[DC_OUT],
+             (char *)work->strips[(step.strip + 1) % 2] + step.piece_offset);
+    void *b = slot->buffer[DC_IN_B];
+    if (work->plan->keeps_b) {
+        b = (char *)work->kept_b + step.panel * tile[DC_DEPTH] * tile[DC_COLUMNS] * work->width;
+        if (step.brings_b)
+            copy_box(work, device, step.b, b, slot->buffer[DC_IN_B]);
+    }
+    dc_array_job job = {.precision = work->product->precision,
+                        .rows = step.c.rows.count,
+                        .columns = step.c.columns.count,
+                        .depth = step.a.columns.count,
+                        .a = slot->buffer[DC_IN_A],
+                        .b = b,
+                        .out = work->strips[step.strip % 2],
+                        .accumulate = step.panel > 0};
+    if (dc_box_size(step.c) && job.depth)
+        DC_LAUNCH(device, arrays->multiply, DC_STREAM_COMPUTE, &job);
+    else if (!job.accumulate)
+        dc_clear(device, DC_STREAM_COMPUTE, job.out, dc_box_size(step.c) * work->width);
+}
+
+static void collect(void *argument, const dc_slot *slot) {
+    const multiplication *work = argument;
+    const dc_box piece = step_at(work, slot->index).piece;
+    slice own = slice_of(work, DC_DEPTH, 0, piece, slot->buffer[DC_OUT]);
+    dc_array_job job = {work->product->precision, own.box.rows.count,  own.box.columns.count,
+                        .a = own.values,          .b = work->arriving, .out = own.values};
+    for (int shift = 1; shift < work->plan->grid[DC_DEPTH]; shift++) {
+        slice other = slice_of(work, DC_DEPTH, shift, piece, slot->buffer[DC_OUT]);
+        dc_team_exchange(work->team, other.rank, other.values, other.bytes,
+                         slice_of(work, DC_DEPTH, -shift, piece, slot->buffer[DC_OUT]).rank,
+                         work->arriving, own.bytes);
+        dc_host_backend.arrays->add(&(dc_device){.isa = DC_ISA_PORTABLE}, DC_STREAM_COMPUTE, &job);
+    }
+}
+
+static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_error *error) {
+    const multiplication *work = argument;
+    slice own = slice_of(work, DC_DEPTH, 0, step_at(work, slot->index).piece, slot->buffer[DC_OUT]);
+    dc_store_portion(work->sink, own.box, portion, own.values, error);
+}
+
+dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *product,
+                         const dc_product_plan *plan, const dc_array_sink *sink,
+                         dc_pipeline_tally *tally) {
+    const int *grid = plan->grid;
+    const int64_t *tile = plan->tile, width = dc_real_bytes(product->precision),
+                  row = tile[DC_COLUMNS] * width;
+    multiplication work = {team,
+                           product,
+                           plan,
+                           sink,
+                           .width = width,
+                           .place = {team->rank / grid[DC_DEPTH] / grid[DC_COLUMNS],
+                                     team->rank / grid[DC_DEPTH] % grid[DC_COLUMNS],
+                                     team->rank % grid[DC_DEPTH]}};
+    dc_device_mark mark = dc_device_now(device);
+    dc_arena arena = {0};
+    for (int i = 0; i < DC_COUNT(work.strips); i++)
+        work.strips[i] = dc_device_alloc(device, DC_DEVICE_MEMORY, tile[DC_ROWS] * row);
+    if (plan->keeps_b)
+        work.kept_b =
+            dc_device_alloc(device, DC_DEVICE_MEMORY, plan->steps[DC_DEPTH] * tile[DC_DEPTH] * row);
+    work.arriving =
+        dc_arena_alloc(&arena, grid[DC_DEPTH] > 1 ? plan->piece_rows : 0, row, &team->error);
+    const dc_tile_work tiles = {&work,  dc_product_tiles(plan), sizes, load, store, compute, share,
+                                collect};
+    dc_pipeline_run(team, device, &plan->pipeline, &tiles, tally);
+    dc_device_release(device, mark);
+    dc_arena_free(&arena);
+    return team->error.status;
+}

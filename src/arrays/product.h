@@ -1,0 +1,41 @@
+/* C = A B over a three-dimensional grid of ranks.
+ *
+ * A rank has some rows, some columns and a part of the inner dimension. It goes through its columns
+ * in blocks, and down each block in strips; a strip of C stays on the device while panels of A and
+ * B stream past. B's block stays too, if it fits. Ranks that need the same panel each read a slice,
+ * and pass it round. Ranks that split the inner dimension add up their strips, a slice each. */
+#pragma once
+
+#include "arrays/tiling.h"
+
+typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_PRODUCT_AXES } dc_product_axis;
+
+typedef struct {
+    dc_view a, b;
+    dc_precision precision;
+} dc_product;
+
+typedef struct {
+    int64_t size[DC_PRODUCT_AXES];
+    int grid[DC_PRODUCT_AXES];
+    int64_t tile[DC_PRODUCT_AXES];  /* the most that a strip, a block and a panel take */
+    int64_t steps[DC_PRODUCT_AXES]; /* how many of each a rank has */
+    bool keeps_b;
+    bool tapers; /* the last strip is cut in two, so that little is left to download at the end */
+    int64_t piece_rows; /* a strip leaves in pieces, one with each panel of the next */
+    dc_pipeline pipeline;
+    dc_memory_need need;
+} dc_product_plan;
+
+/* If nothing fits, the plan needs more than the room. */
+dc_product_plan dc_plan_product(const dc_product *product, dc_means means);
+
+int64_t dc_product_tiles(const dc_product_plan *plan);
+
+/* Of the inputs, by all ranks together. */
+int64_t dc_product_values_read(const dc_product_plan *plan);
+
+/* The device's BLAS must have been started. */
+dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *product,
+                         const dc_product_plan *plan, const dc_array_sink *sink,
+                         dc_pipeline_tally *tally);

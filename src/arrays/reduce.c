@@ -1,0 +1,180 @@
+#include "arrays/reduce.h"
+
+#include "kernels/arrays/arrays.h"
+
+#include <pthread.h>
+
+enum { LONGEST_COLUMN = 4096, LONGEST_ROW = 1 << 16, MOST_GROUP_LINES = 4096 };
+
+/* A tile's result: its moments, and after them the results of its lines if those are short. With
+ * long lines it is the moments of each line's piece instead. */
+typedef struct {
+    const dc_reduce *reduce;
+    const dc_reduce_plan *plan;
+    const dc_array_sink *sink;
+    dc_range lines; /* of this group */
+    int64_t first_tile;
+    pthread_mutex_t lock;
+    dc_moments *totals; /* one, or one for each long line of the group */
+} reduction;
+
+static bool has_long_lines(const dc_reduce *reduce, const dc_reduce_plan *plan) {
+    return reduce->axis >= 0 && !plan->short_lines;
+}
+
+dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means) {
+    const dc_array *array = reduce->array;
+    const int64_t width = dc_real_bytes(array->precision), moments = sizeof(dc_moments);
+    dc_reduce_plan plan = {
+        .view = {array, reduce->axis < 0 ? array->by_columns : reduce->axis == 0}};
+    const int64_t lines = dc_view_rows(plan.view), length = dc_view_columns(plan.view);
+    dc_tile_wishes wishes = {.each_value = {{width}}, .fixed.bytes[DC_OUT] = moments};
+    /* A tile of whole columns must be as wide as a read, which for narrow text is a whole row. */
+    const bool along_file = plan.view.transposed == array->by_columns;
+    const bool holds_a_read =
+        array->grain_columns == 1 ||
+        (array->grain_rows == 1 && length <= LONGEST_ROW / array->grain_columns);
+    plan.short_lines =
+        reduce->axis >= 0 && length > 0 &&
+        length * width * 4 * (means.threads + 6) <= means.room.host &&
+        (along_file ? length <= LONGEST_ROW : length <= LONGEST_COLUMN && holds_a_read);
+    plan.group_lines = lines;
+    if (plan.short_lines) {
+        wishes.whole_rows = true;
+        wishes.each_row.bytes[DC_OUT] = reduce->stat_count * (int64_t)sizeof(double);
+    } else if (reduce->axis >= 0) {
+        plan.group_lines =
+            dc_max(1, dc_min(dc_min(lines, MOST_GROUP_LINES), means.room.host / 4 / moments));
+        wishes.each_row.bytes[DC_OUT] = moments;
+        wishes.most_rows = plan.group_lines;
+        means.room.host -= plan.group_lines * moments;
+    }
+    plan.tiling = dc_choose_tiling(&plan.view, 1, wishes, means);
+    plan.need = dc_pipeline_need(&plan.tiling.pipeline, means.gpu);
+    plan.need.host += has_long_lines(reduce, &plan) ? plan.group_lines * moments : 0;
+    return plan;
+}
+
+dc_shape dc_reduce_shape(const dc_reduce *reduce) {
+    int64_t lines = reduce->axis ? reduce->array->rows : reduce->array->columns;
+    if (reduce->stat_count == 1)
+        return (dc_shape){1, {lines}};
+    return reduce->axis ? (dc_shape){2, {lines, reduce->stat_count}}
+                        : (dc_shape){2, {reduce->stat_count, lines}};
+}
+
+/* Where the results of some lines go, and where one of them stands among those. */
+static dc_box result_box(const dc_reduce *reduce, dc_range lines) {
+    dc_box box = {lines, {0, reduce->stat_count}};
+    return reduce->axis || reduce->stat_count == 1 ? box : dc_box_transposed(box);
+}
+
+static void finish_line(const dc_reduce *reduce, const dc_moments *moments, int64_t line,
+                        int64_t lines, double *results) {
+    for (int i = 0; i < reduce->stat_count; i++)
+        results[reduce->axis ? line * reduce->stat_count + i : i * lines + line] =
+            dc_moments_stat(moments, reduce->stats[i]);
+}
+
+static dc_tiling group_tiling(const reduction *reduction) {
+    dc_tiling tiling = reduction->plan->tiling;
+    tiling.rows = reduction->lines.count;
+    return tiling;
+}
+
+static dc_box box_of(const reduction *reduction, int64_t index) {
+    dc_tiling tiling = group_tiling(reduction);
+    dc_box box = dc_tile_box(&tiling, reduction->first_tile + index);
+    box.rows.first += reduction->lines.first;
+    return box;
+}
+
+static dc_tile_sizes sizes(void *work, int64_t index) {
+    const reduction *reduction = work;
+    int64_t bytes =
+        dc_box_size(box_of(reduction, index)) * dc_real_bytes(reduction->reduce->array->precision);
+    return (dc_tile_sizes){{bytes, 0, sizeof(dc_moments)}};
+}
+
+static void load(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
+    const reduction *reduction = work;
+    dc_load_portion(reduction->plan->view, box_of(reduction, slot->index), portion,
+                    slot->buffer[DC_IN_A], reduction->reduce->array->precision, error);
+}
+
+static void compute(void *work, dc_device *device, const dc_slot *slot) {
+    const reduction *reduction = work;
+    const dc_reduce *reduce = reduction->reduce;
+    const dc_box box = box_of(reduction, slot->index);
+    const dc_rows values = {slot->buffer[DC_IN_A], box.columns.count, reduce->array->precision};
+    dc_moments *out = slot->buffer[DC_OUT], line;
+    dc_array_job job = {values.precision, box.rows.count, box.columns.count, .a = values.reals,
+                        .out = out};
+    if (!has_long_lines(reduce, reduction->plan))
+        DC_LAUNCH(device, arrays->moments, DC_STREAM_COMPUTE, &job);
+    job.rows = 1;
+    for (int64_t row = 0; reduce->axis >= 0 && row < box.rows.count; row++) {
+        job.a = dc_rows_at(values, row, 0).reals;
+        job.out = reduction->plan->short_lines ? &line : out + row;
+        dc_host_backend.arrays->moments(device, DC_STREAM_COMPUTE, &job);
+        if (reduction->plan->short_lines)
+            finish_line(reduce, &line, row, box.rows.count, (double *)(out + 1));
+    }
+}
+
+static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
+    reduction *reduction = work;
+    const dc_range lines = box_of(reduction, slot->index).rows;
+    const dc_moments *out = slot->buffer[DC_OUT];
+    const bool each = has_long_lines(reduction->reduce, reduction->plan);
+    if (portion.index)
+        return;
+    pthread_mutex_lock(&reduction->lock);
+    for (int64_t i = 0; i < (each ? lines.count : 1); i++)
+        dc_moments_merge(&reduction->totals[each ? lines.first - reduction->lines.first + i : 0],
+                         &out[i]);
+    pthread_mutex_unlock(&reduction->lock);
+    if (reduction->plan->short_lines)
+        dc_sink_write(reduction->sink, result_box(reduction->reduce, lines), out + 1, error);
+}
+
+static dc_status run_group(dc_team *team, dc_device *device, reduction *reduction, int64_t totals,
+                           dc_pipeline_tally *tally) {
+    dc_tiling tiling = group_tiling(reduction);
+    dc_range own = dc_split(dc_tile_count(&tiling), team->size, team->rank);
+    reduction->first_tile = own.first;
+    memset(reduction->totals, 0, (size_t)totals * sizeof *reduction->totals);
+    dc_tile_work work = {reduction, own.count, sizes, load, store, compute};
+    DC_TRY(dc_pipeline_run(team, device, &tiling.pipeline, &work, tally));
+    dc_team_merge_moments(team, reduction->totals, totals);
+    return DC_OK;
+}
+
+dc_status dc_reduce_run(dc_team *team, dc_device *device, const dc_reduce *reduce,
+                        const dc_reduce_plan *plan, const dc_array_sink *sink, dc_moments *whole,
+                        dc_pipeline_tally *tally) {
+    const int64_t lines = dc_view_rows(plan->view);
+    reduction reduction = {
+        reduce, plan, sink, {0, lines}, .lock = PTHREAD_MUTEX_INITIALIZER, .totals = whole};
+    if (!has_long_lines(reduce, plan))
+        return run_group(team, device, &reduction, 1, tally);
+
+    dc_arena arena = {0};
+    *whole = (dc_moments){0};
+    reduction.totals = dc_arena_alloc(&arena, plan->group_lines, sizeof *whole, &team->error);
+    double *results =
+        dc_arena_alloc(&arena, plan->group_lines, sizeof(double[DC_STATS]), &team->error);
+    for (int64_t first = 0; !dc_team_agree(team) && first < lines; first += plan->group_lines) {
+        reduction.lines = (dc_range){first, dc_min(plan->group_lines, lines - first)};
+        if (run_group(team, device, &reduction, reduction.lines.count, tally))
+            break;
+        for (int64_t line = 0; line < reduction.lines.count; line++) {
+            dc_moments_merge(whole, &reduction.totals[line]);
+            finish_line(reduce, &reduction.totals[line], line, reduction.lines.count, results);
+        }
+        if (!team->rank)
+            dc_sink_write(sink, result_box(reduce, reduction.lines), results, &team->error);
+    }
+    dc_arena_free(&arena);
+    return team->error.status;
+}

@@ -1,0 +1,32 @@
+/* Exact statistics of a whole array, and of each of its rows or columns. */
+#pragma once
+
+#include "arrays/tiling.h"
+
+typedef struct {
+    const dc_array *array;
+    int axis; /* as in NumPy: 0 gives a result for each column; -1 for the whole alone */
+    int stat_count;
+    dc_stat stats[DC_STATS];
+} dc_reduce;
+
+/* A line is what gets one result. Short lines fit a tile whole, and are finished there. Long ones
+ * are taken in groups, whose accumulators all tiles add to. */
+typedef struct {
+    dc_view view; /* with an axis, its rows are the lines */
+    bool short_lines;
+    int64_t group_lines;
+    dc_tiling tiling; /* of one group, if there are groups */
+    dc_memory_need need;
+} dc_reduce_plan;
+
+/* With an axis, the means must not include a GPU. */
+dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means);
+
+/* The lines along the other axis, and the statistics along this one unless there is only one. */
+dc_shape dc_reduce_shape(const dc_reduce *reduce);
+
+/* `sink` is for the lines' results, in double. */
+dc_status dc_reduce_run(dc_team *team, dc_device *device, const dc_reduce *reduce,
+                        const dc_reduce_plan *plan, const dc_array_sink *sink, dc_moments *whole,
+                        dc_pipeline_tally *tally);

@@ -1,0 +1,44 @@
+/* Cuts a matrix into tiles that fit the memory, and deals them out to the ranks. */
+#pragma once
+
+#include "io/arrays/sink.h"
+#include "run/pipeline.h"
+
+/* What a job may use on each rank. */
+typedef struct {
+    int ranks, threads;
+    bool gpu, hybrid;
+    dc_memory_need room;
+} dc_means;
+
+typedef struct {
+    int64_t rows, columns;
+    int64_t tile_rows, tile_columns;
+    bool down_first; /* keeps the tiles within one chunk of the file together */
+    dc_pipeline pipeline;
+} dc_tiling;
+
+typedef struct {
+    dc_tile_sizes each_value, each_row, fixed; /* bytes that a tile takes of each buffer */
+    int64_t most_rows;                         /* 0 for any number */
+    bool square;     /* rather than whole rows, because something runs down the columns */
+    bool whole_rows; /* whatever that takes */
+} dc_tile_wishes;
+
+/* For tiles that do not depend on each other. The views must have one shape. If not even the
+ * smallest tiles fit, the result needs more than the room. */
+dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishes, dc_means means);
+
+int64_t dc_tile_count(const dc_tiling *tiling);
+dc_box dc_tile_box(const dc_tiling *tiling, int64_t tile);
+
+/* A worker's rows of a box. */
+dc_box dc_box_portion(dc_box box, dc_portion portion);
+
+/* Reads a worker's rows of a box into a buffer that holds the whole box. */
+void dc_load_portion(dc_view view, dc_box box, dc_portion portion, void *buffer,
+                     dc_precision precision, dc_error *error);
+
+/* The same for writing. */
+void dc_store_portion(const dc_array_sink *sink, dc_box box, dc_portion portion, void *buffer,
+                      dc_error *error);

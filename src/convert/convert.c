@@ -1,0 +1,132 @@
+#include "arrays/commands/arrays.h"
+#include "base/words.h"
+#include "io/particles/writer.h"
+#include "particles/commands/bodies.h"
+#include "particles/commands/external.h"
+#include "run/resources.h"
+
+#include <string.h>
+
+#define PARTICLE_OPTIONS (DC_PHYSICS_OPTIONS | DC_OPT(EXTERNAL) | DC_OPT(ISOLATED))
+
+static dc_status convert_array(dc_arrays *arrays) {
+    dc_job *job = arrays->job;
+    const dc_array *array = &arrays->input[0];
+    const dc_value *precision = &job->value[DC_OPT_PRECISION];
+    DC_TRY(dc_job_refuse_options(job, PARTICLE_OPTIONS & ~DC_OPT(PRECISION),
+                                 "counts as an array; add --particles if its rows are bodies"));
+    DC_TRY(dc_arrays_open(arrays, 0));
+    dc_map map = {.kind = DC_MAP_COPY, .a = {array}, .precision = array->precision};
+    if (precision->given)
+        map.precision = strcmp(precision->text, "single") ? DC_DOUBLE : DC_SINGLE;
+    if (array->names)
+        dc_team_say(
+            job->team, DC_NOTE,
+            "%s leaves out the names of the columns; if the rows are bodies, add --particles",
+            job->value[DC_OPT_OUTPUT].text);
+    return dc_arrays_map(arrays, &map, array->shape);
+}
+
+static bool asks_for_particles(const dc_job *job) {
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    return dc_job_has(job, DC_OPT_PARTICLES) || dc_has_extension(output, ".gadget") ||
+           dc_has_extension(output, ".tipsy");
+}
+
+static dc_status check_particle_options(dc_job *job) {
+    DC_TRY(dc_job_refuse_options(
+        job, DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(VERIFY) | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY),
+        "holds particles"));
+    return dc_particles_check_extension(job->value[DC_OPT_OUTPUT].text, &job->team->error);
+}
+
+static dc_status choose_potentials(dc_job *job, dc_bodies *bodies) {
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    dc_particle_header *header = &bodies->source.header;
+    char stored[DC_POTENTIALS_SIZE];
+    memcpy(stored, header->potentials, sizeof stored);
+    DC_TRY(dc_surroundings_choose(job, header, &(dc_surroundings){0}));
+    if (*header->potentials && !dc_format_holds_potentials(output))
+        return dc_refuse(&job->team->error,
+                         "%s cannot hold the external potentials (%s); write .hdf5 or .txt, or "
+                         "drop them with --external none",
+                         output, header->potentials);
+    if (bodies->other_gravity || strcmp(stored, header->potentials) != 0)
+        dc_bodies_skip_forces(bodies, false);
+    return DC_OK;
+}
+
+static dc_status settle_comoving(dc_job *job, dc_cosmology *cosmology) {
+    if (dc_job_has(job, DC_OPT_ISOLATED))
+        dc_cosmology_isolate(cosmology);
+    return dc_particles_check_comoving(job->value[DC_OPT_OUTPUT].text, cosmology->comoving,
+                                       &job->team->error);
+}
+
+static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
+    dc_team *team = job->team;
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    DC_TRY(check_particle_options(job));
+    DC_TRY(dc_job_check_output(job));
+    DC_TRY(dc_bodies_open(job, bodies));
+    DC_TRY(choose_potentials(job, bodies));
+    DC_TRY(settle_comoving(job, &bodies->source.header.cosmology));
+    bodies->extra_body_bytes = dc_particles_write_bytes(output, &bodies->source.header);
+    DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
+    const bool single = !strcmp(job->value[DC_OPT_PRECISION].text, "single");
+    double started = dc_now();
+    DC_TRY(dc_bodies_read(job, bodies));
+    DC_TRY(settle_comoving(job, &bodies->particles.header.cosmology)); /* Tipsy shows it only now */
+    DC_TRY(dc_job_check_room(
+        job, dc_particles_file_bytes(team, output, &bodies->particles, DC_BODY_REALS, single)));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    DC_TRY(dc_particles_write(team, output, &bodies->particles, single));
+    job->work_seconds = dc_now() - started;
+    return DC_OK;
+}
+
+static dc_status check_line(dc_job *job) {
+    const char *path = job->value[DC_OPT_OUTPUT].text;
+    dc_error unused = {0};
+    DC_TRY(dc_bodies_check_line(job));
+    DC_TRY(dc_surroundings_check_line(job, 1));
+    if (asks_for_particles(job))
+        return check_particle_options(job);
+    if (dc_particles_check_extension(path, &unused) && dc_sink_check_name(path, &unused))
+        return dc_refuse(
+            &job->team->error,
+            "%s: the extension names no format of particles or arrays; see convert --help", path);
+    return DC_OK;
+}
+
+static dc_status run(dc_job *job) {
+    if (!asks_for_particles(job) && !dc_holds_particles(job->team, job->invocation->input[0]))
+        return dc_run_on_arrays(job, convert_array);
+    dc_bodies bodies = {0};
+    dc_status status = convert_particles(job, &bodies);
+    dc_bodies_free(&bodies);
+    return status;
+}
+
+const dc_command dc_convert_command = {
+    .name = "convert",
+    .usage = "IN -o FILE",
+    .summary = "write particles or an array in another format",
+    .details =
+        "FILE's extension picks the format. Particles: .hdf5, .gadget, .tipsy, .txt or .csv. "
+        "Arrays:\n"
+        ".npy, .h5, .mtx, .csv, .tsv or .txt. Text is an array unless --particles is given. A "
+        "note\n"
+        "names what the new file leaves out. --units, --G, --softening and --external go into a\n"
+        "particle file.",
+    .examples = {"distcompute convert galaxy.dat --units gadget -o galaxy.hdf5",
+                 "distcompute convert bodies.csv --particles -o bodies.hdf5",
+                 "distcompute convert data.csv --columns 0-3 --precision single -o data.npy"},
+    .inputs = 1,
+    .options = DC_ARRAY_OPTIONS | DC_OPT(PARTICLES) | PARTICLE_OPTIONS,
+    .needs_output = true,
+    .check_line = check_line,
+    .run = run,
+};

@@ -1,0 +1,104 @@
+/* The table that a back end fills in. Workloads reach it through device/device.h. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/profile.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Raise it with any change to the tables: a module from another build is then refused. */
+enum { DC_BACKEND_VERSION = 11 };
+
+/* Work on one stream runs in order; between streams only events give an order. */
+typedef enum {
+    DC_STREAM_COMPUTE,
+    DC_STREAM_COMPUTE_2, /* lets one kernel start while the last blocks of another end */
+    DC_STREAM_UPLOAD,
+    DC_STREAM_DOWNLOAD,
+    DC_STREAMS
+} dc_stream;
+
+typedef enum { DC_UPLOAD, DC_DOWNLOAD } dc_direction;
+
+typedef enum {
+    DC_DEVICE_MEMORY, /* for kernels */
+    DC_PINNED_MEMORY  /* for the host, and the only host memory that copies may touch */
+} dc_memory;
+
+/* Instruction sets of the CPU kernels, from the one that every machine has. */
+typedef enum { DC_ISA_PORTABLE, DC_ISA_AVX2, DC_ISA_AVX512, DC_ISAS } dc_isa;
+
+typedef struct {
+    int index; /* among those that this rank can see */
+    char name[64];
+    char uuid[48];
+    int64_t memory;
+} dc_card;
+
+typedef struct dc_backend dc_backend;
+
+typedef struct {
+    const dc_backend *backend;
+    void *state;    /* the back end's own */
+    int card;       /* its index */
+    dc_isa isa;     /* for the CPU back end */
+    dc_error error; /* once it is set, all queued work is skipped */
+    bool tiles_products;
+    const void *blas;               /* once it is started */
+    int64_t held_bytes, peak_bytes; /* of device memory */
+    bool direct_mpi;                /* --mpi-buffers: MPI gets device memory, not pinned copies */
+    dc_profile *profile;            /* NULL unless it is watched: see device/timing.h */
+    struct dc_timing *timing;
+    struct dc_resource *resources;
+    dc_arena arena;
+    struct dc_pool *pool; /* or NULL */
+} dc_device;
+
+/* A function that fails sets device->error. */
+struct dc_backend {
+    int version;
+
+    /* The usable cards, found without starting any. With none, `why` says why not. */
+    int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
+    void (*open)(dc_device *device);
+    void (*close)(dc_device *device);
+    /* Makes an open card the calling thread's again, after other code has run. Not for the CPU. */
+    void (*choose)(dc_device *device);
+    int64_t (*free_memory)(dc_device *device);
+
+    void *(*alloc)(dc_device *device, dc_memory kind, int64_t bytes);
+    void (*free)(dc_device *device, dc_memory kind, void *memory);
+    void (*copy)(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes);
+    void (*clear)(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
+
+    void *(*create_event)(dc_device *device, const char *name, bool timed);
+    void (*destroy_event)(dc_device *device, void *event);
+    void (*record)(dc_device *device, dc_stream stream, void *event);
+    void (*stream_wait)(dc_device *device, dc_stream stream, void *event);
+    void (*host_wait)(dc_device *device, void *event);
+    bool (*has_fired)(dc_device *device, void *event); /* never waits */
+    double (*seconds_between)(dc_device *device, void *earlier, void *later);
+    void (*drain)(dc_device *device);
+    const dc_ranges *ranges; /* or NULL */
+
+    const struct dc_gravity_kernels *gravity;
+    const struct dc_hermite_kernels *hermite;
+    const struct dc_array_kernels *arrays;
+    const struct dc_grid_kernels *grid;
+    const struct dc_tree_kernels *tree;
+    const struct dc_poisson_kernels *poisson;
+    const struct dc_learn_kernels *learn;
+};
+
+extern const dc_backend dc_host_backend;
+
+/* The CPU's work is done when it is queued, and the host can reach its memory. */
+static inline bool dc_is_cpu(const dc_device *device) {
+    return device->backend == &dc_host_backend;
+}
+
+/* The one symbol of a GPU module, a `const dc_backend`. */
+#define DC_MODULE_SYMBOL "dc_module_backend"

@@ -1,0 +1,212 @@
+#include "device/device.h"
+
+#include "base/sizes.h"
+#include "device/memory_pool.h"
+#include "kernels/arrays/arrays.h"
+
+#include <stddef.h>
+
+struct dc_resource {
+    struct dc_resource *older;
+    void *handle;
+    const char *event_name; /* NULL for memory */
+    dc_memory kind;
+    int64_t device_bytes;
+};
+
+static struct dc_resource *new_resource(dc_device *device) {
+    if (device->error.status)
+        return NULL;
+    struct dc_resource *resource =
+        dc_arena_alloc(&device->arena, 1, sizeof *resource, &device->error);
+    if (resource) {
+        resource->older = device->resources;
+        device->resources = resource;
+    }
+    return resource;
+}
+
+dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card, dc_isa isa) {
+    *device = (dc_device){.backend = backend, .card = card, .isa = isa};
+    backend->open(device);
+    return device->error.status;
+}
+
+dc_device_mark dc_device_now(const dc_device *device) {
+    return device->resources;
+}
+
+static dc_trace_span *begin_wait(dc_device *device, const char *name) {
+    bool waits = device->profile && !dc_is_cpu(device);
+    return waits
+               ? dc_span_begin(device->profile, (dc_trace_span){.name = name, .row = DC_ROW_WAITS})
+               : NULL;
+}
+
+static void end_wait(dc_device *device, dc_trace_span *span) {
+    if (device->profile && !dc_is_cpu(device))
+        dc_span_end(device->profile, span);
+}
+
+static void drain(dc_device *device) {
+    dc_trace_span *span = begin_wait(device, "all streams done");
+    device->backend->drain(device);
+    end_wait(device, span);
+    dc_timing_settle(device);
+}
+
+void dc_device_release(dc_device *device, dc_device_mark mark) {
+    const dc_backend *backend = device->backend;
+    drain(device);
+    for (struct dc_resource *at; (at = device->resources) != mark; device->resources = at->older) {
+        if (at->handle && at->event_name)
+            backend->destroy_event(device, at->handle);
+        else if (at->handle)
+            dc_pool_free(device, at->kind, at->handle);
+        device->held_bytes -= at->device_bytes;
+    }
+}
+
+void dc_device_close(dc_device *device) {
+    if (!device->backend)
+        return;
+    dc_device_release(device, NULL);
+    dc_timing_stop(device);
+    device->backend->close(device);
+    dc_arena_free(&device->arena);
+    *device = (dc_device){0};
+}
+
+void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
+    struct dc_resource *resource = new_resource(device);
+    if (!resource)
+        return NULL;
+    resource->kind = kind;
+    resource->handle = dc_pool_alloc(device, kind, dc_max(bytes, 1));
+    resource->device_bytes = resource->handle && kind == DC_DEVICE_MEMORY ? bytes : 0;
+    device->held_bytes += resource->device_bytes;
+    device->peak_bytes = dc_max(device->peak_bytes, device->held_bytes);
+    return resource->handle;
+}
+
+static void give_back(dc_device *device, void *memory) {
+    struct dc_resource *at = device->resources;
+    while (at && at->handle != memory)
+        at = at->older;
+    if (!memory || !at)
+        return;
+    drain(device);
+    dc_pool_free(device, at->kind, memory);
+    device->held_bytes -= at->device_bytes;
+    *at = (struct dc_resource){.older = at->older};
+}
+
+static void *resize(dc_device *device, dc_store *store, int64_t bytes, int64_t kept) {
+    void *old = store->memory;
+    if (!kept)
+        give_back(device, old);
+    /* What has changed once will change again. */
+    store->bytes = bytes + (old ? bytes / 8 : 0);
+    store->memory = dc_device_alloc(device, store->kind, store->bytes);
+    if (kept) {
+        dc_array_job job = {DC_DOUBLE, 1, kept / (int64_t)sizeof(double), old,
+                            .out = store->memory};
+        DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
+        give_back(device, old);
+    }
+    return store->memory;
+}
+
+void *dc_store_grow(dc_device *device, dc_store *store, int64_t bytes, int64_t kept) {
+    return store->memory && bytes <= store->bytes ? store->memory
+                                                  : resize(device, store, bytes, kept);
+}
+
+void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes) {
+    const bool wasteful = store->bytes > 4 * bytes + 64 * DC_MIB;
+    return wasteful ? resize(device, store, bytes, 0) : dc_store_grow(device, store, bytes, 0);
+}
+
+static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes) {
+    if (device->error.status || !bytes)
+        return;
+    dc_work_begin(device, stream, direction == DC_UPLOAD ? "upload" : "download", bytes);
+    device->backend->copy(device, stream, direction, to, from, bytes);
+    dc_work_end(device, stream);
+}
+
+void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
+    copy(device, stream, DC_UPLOAD, to, from, bytes);
+}
+
+void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
+    copy(device, stream, DC_DOWNLOAD, to, from, bytes);
+}
+
+void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
+    if (device->error.status || !bytes)
+        return;
+    dc_work_begin(device, stream, "clear", bytes);
+    device->backend->clear(device, stream, memory, bytes);
+    dc_work_end(device, stream);
+}
+
+static dc_event *create_event(dc_device *device, const char *name, bool timed) {
+    struct dc_resource *event = new_resource(device);
+    if (event) {
+        event->event_name = name;
+        event->handle = device->backend->create_event(device, name, timed);
+    }
+    return event;
+}
+
+dc_event *dc_event_create(dc_device *device, const char *name) {
+    return create_event(device, name, false);
+}
+
+dc_event *dc_timer_create(dc_device *device, const char *name) {
+    return create_event(device, name, true);
+}
+
+double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later) {
+    return device->error.status
+               ? 0
+               : device->backend->seconds_between(device, earlier->handle, later->handle);
+}
+
+void dc_event_record(dc_device *device, dc_stream stream, dc_event *event) {
+    if (!device->error.status)
+        device->backend->record(device, stream, event->handle);
+}
+
+void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event) {
+    if (!device->error.status)
+        device->backend->stream_wait(device, stream, event->handle);
+}
+
+void dc_host_wait(dc_device *device, dc_event *event) {
+    if (device->error.status)
+        return;
+    dc_trace_span *span = begin_wait(device, event->event_name);
+    device->backend->host_wait(device, event->handle);
+    end_wait(device, span);
+}
+
+void dc_device_drain(dc_device *device) {
+    if (!device->error.status)
+        drain(device);
+}
+
+dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error) {
+    dc_device device;
+    dc_device_open(&device, gpu, card, DC_ISA_PORTABLE);
+    void *memory = dc_device_alloc(&device, DC_DEVICE_MEMORY, sizeof(double));
+    dc_clear(&device, DC_STREAM_COMPUTE, memory, sizeof(double));
+    const dc_array_job job = {DC_DOUBLE, 1, 1, memory, .out = memory};
+    DC_LAUNCH(&device, arrays->add, DC_STREAM_COMPUTE, &job);
+    dc_device_drain(&device);
+    dc_error_adopt(error, &device.error);
+    dc_device_close(&device);
+    return error->status;
+}

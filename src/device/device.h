@@ -1,0 +1,81 @@
+/* A rank's device: memory, copies and events on any back end.
+ *
+ * After an error every call here does nothing, so a rank can keep its message schedule until the
+ * team's next agreement. */
+#pragma once
+
+#include "device/timing.h"
+
+typedef struct dc_resource dc_event;
+
+/* In bytes. On the CPU, both come out of the host's memory. */
+typedef struct {
+    int64_t host, device;
+} dc_memory_need;
+
+dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card, dc_isa isa);
+
+/* Waits for queued work, and frees all memory and events. Harmless on a zeroed device. */
+void dc_device_close(dc_device *device);
+
+/* Runs one small kernel on a card. That also starts it, and collects an error that CUDA kept. */
+dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error);
+
+typedef const struct dc_resource *dc_device_mark;
+
+/* dc_device_release waits for queued work, and frees the memory and events made since a mark. */
+dc_device_mark dc_device_now(const dc_device *device);
+void dc_device_release(dc_device *device, dc_device_mark mark);
+
+/* Memory of unknown content, which lasts until it is released; or NULL. */
+void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes);
+
+/* Memory whose size changes from step to step. Starts zeroed, but for its kind. */
+typedef struct {
+    dc_memory kind;
+    void *memory;
+    int64_t bytes;
+} dc_store;
+
+/* Makes room for at least `bytes`, and returns it; or NULL. Memory that has to move keeps its first
+ * `kept` bytes, which must be whole doubles on the device. Moving waits for all streams. */
+void *dc_store_grow(dc_device *device, dc_store *store, int64_t bytes, int64_t kept);
+
+/* The same, but it keeps nothing, and gives back what is far too much. */
+void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes);
+
+void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
+void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
+void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
+
+/* `name` says what has happened once the event fires. A wait before any record ends at once. */
+dc_event *dc_event_create(dc_device *device, const char *name);
+void dc_event_record(dc_device *device, dc_stream stream, dc_event *event);
+void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event);
+void dc_host_wait(dc_device *device, dc_event *event);
+
+/* An event that also keeps the time. Both must have fired for dc_seconds_between. */
+dc_event *dc_timer_create(dc_device *device, const char *name);
+double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later);
+
+/* Waits for all streams. */
+void dc_device_drain(dc_device *device);
+
+/* These go round the call that queues a copy or a kernel, to give it a span. */
+static inline void dc_work_begin(dc_device *device, dc_stream stream, const char *name,
+                                 int64_t bytes) {
+    if (device->timing)
+        dc_timing_begin(device, stream, name, bytes);
+}
+
+static inline void dc_work_end(dc_device *device, dc_stream stream) {
+    if (device->timing)
+        dc_timing_end(device, stream);
+}
+
+/* Queues a kernel from one of the back end's tables: DC_LAUNCH(device, gravity->kick, ...). */
+#define DC_LAUNCH(device, kernel, stream, ...)                                                     \
+    ((device)->error.status ? (void)0                                                              \
+                            : (dc_work_begin((device), (stream), #kernel, 0),                      \
+                               (device)->backend->kernel((device), (stream), __VA_ARGS__),         \
+                               dc_work_end((device), (stream))))

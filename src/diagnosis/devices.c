@@ -1,0 +1,116 @@
+#include "base/words.h"
+#include "diagnosis/acceptance.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+#include <string.h>
+
+#define TEST_OPTIONS (DC_OPT(DEVICE) | DC_OPT(THREADS) | DC_OPT(MEMORY) | DC_OPT(MPI_BUFFERS))
+
+/* Such as 0-3,8. */
+static json_t *core_list(const dc_core_set *cores) {
+    char list[5 * DC_MOST_CORES] = "";
+    for (int core = 0; core < DC_MOST_CORES; core++) {
+        if (!dc_has_core(cores, core))
+            continue;
+        int first = core;
+        while (core + 1 < DC_MOST_CORES && dc_has_core(cores, core + 1))
+            core++;
+        dc_append(list, sizeof list, "%s%d", *list ? "," : "", first);
+        if (core > first)
+            dc_append(list, sizeof list, "-%d", core);
+    }
+    return json_string(list);
+}
+
+static json_t *describe(int rank, const dc_placement *placement) {
+    const dc_seat *seat = &placement->seat;
+    json_t *gpu = json_null();
+    if (seat->card >= 0)
+        gpu = json_pack("{s:i, s:o, s:s, s:I, s:i}", "index", placement->card.index, "name",
+                        dc_json_text(placement->card.name), "uuid", placement->card.uuid, "memory",
+                        (json_int_t)placement->card.memory, "ranks", seat->ranks_on_card);
+    return json_pack("{s:i, s:o, s:o, s:o, s:i, s:I}", "rank", rank, "host",
+                     dc_json_text(placement->host), "gpu", gpu, "cores",
+                     core_list(&placement->cores), "threads", seat->threads, "memory",
+                     (json_int_t)placement->memory);
+}
+
+static void add_problem(json_t *problems, const char *format, const char *text, int number) {
+    char problem[DC_MESSAGE_SIZE + 256] = "";
+    dc_append(problem, sizeof problem, format, text, number);
+    json_array_append_new(problems, dc_json_text(problem));
+}
+
+/* These are no reason to warn in every run, but a user who asks should hear of them. */
+static void add_remarks(json_t *problems, const dc_placement *all, int ranks) {
+    bool cores = false, cards = false, idle = false;
+    for (const dc_placement *own = all; own < all + ranks; own++) {
+        const dc_seat *seat = &own->seat;
+        if (seat->shares_core && !cores)
+            add_problem(problems,
+                        "on %s, the %d ranks share cores: results are the same, but fewer "
+                        "ranks would be faster",
+                        own->host, own->ranks_on_host);
+        if (seat->ranks_on_card > 1 && !cards)
+            add_problem(problems,
+                        "on %s, %d ranks share a GPU: results are the same, but one rank "
+                        "for each GPU would be faster",
+                        own->host, seat->ranks_on_card);
+        if (seat->idle_cards && seat->ranks_on_card == 1 && !idle)
+            add_problem(problems, "on %s, GPUs stand idle: there is room for %d more ranks",
+                        own->host, seat->idle_cards);
+        cores |= seat->shares_core;
+        cards |= seat->ranks_on_card > 1;
+        idle |= seat->idle_cards && seat->ranks_on_card == 1;
+    }
+}
+
+static dc_status check_options(dc_job *job, const dc_backend *gpu, const dc_error *why_not) {
+    dc_error *error = &job->team->error;
+    dc_option option = dc_job_first_given(job, TEST_OPTIONS);
+    if (option < DC_OPTIONS && !dc_job_has(job, DC_OPT_TEST))
+        return dc_refuse(error, "--%s does nothing without --test", dc_option_specs[option].name);
+    const char *wish = job->value[DC_OPT_DEVICE].text;
+    if (!gpu && strcmp(wish, "auto") != 0 && strcmp(wish, "cpu") != 0)
+        return dc_job_refuse_device(job, why_not->message);
+    return DC_OK;
+}
+
+static dc_status run(dc_job *job) {
+    dc_team *team = job->team;
+    const dc_backend *gpu;
+    dc_error why_not = {0};
+    DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
+    DC_TRY(check_options(job, gpu, &why_not));
+    dc_job_try_cards(job, &gpu, &why_not);
+    dc_arena arena = {0};
+    dc_placement *all = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
+    if (!dc_team_agree(team)) {
+        dc_team_gather(team, &job->placement, all, sizeof *all);
+        json_t *placement = json_array(), *problems = dc_job_placement_problems(job, true);
+        for (int rank = 0; rank < team->size; rank++)
+            json_array_append_new(placement, describe(rank, &all[rank]));
+        if (!gpu)
+            add_problem(problems, "jobs run on the CPU, as %s", why_not.message, 0);
+        add_remarks(problems, all, team->size);
+        json_object_set_new(job->result, "placement", placement);
+        json_object_set_new(job->result, "problems", problems);
+        if (dc_job_has(job, DC_OPT_TEST))
+            dc_accept_cluster(job, all);
+    }
+    dc_arena_free(&arena);
+    return team->error.status;
+}
+
+const dc_command dc_devices_command = {
+    .name = "devices",
+    .usage = "[--test]",
+    .summary = "show each rank's host, GPU and cores",
+    .details = "Also says what is wrong with that placement. Start it as you would start a job.\n"
+               "--test also measures each card (or CPU) and each link to the next rank, checks\n"
+               "their answers, and exits 1 if one is wrong or much slower than its like.",
+    .examples = {"mpirun -np 8 distcompute devices", "srun distcompute devices --test --json"},
+    .options = DC_OPT(TEST) | TEST_OPTIONS,
+    .run = run,
+};

@@ -1,0 +1,90 @@
+#include "base/words.h"
+#include "run/job.h"
+
+#include <string.h>
+
+enum { MOST_ARGUMENTS = 24 };
+
+/* Each is sized to take a second or two: on two cores, and on one GPU. */
+static const struct {
+    const char *on_cpu, *on_gpu, *options;
+} stops[] = {
+    {"forces collision:20000", "forces collision:200000", "--softening 0.02"},
+    {"nbody plummer:8192", "nbody plummer:131072", "--softening 0.02 --dt 0.005 --steps 20"},
+    {"nbody plummer:8192", "nbody plummer:131072",
+     "--softening 0.02 --dt 0.005 --steps 50 --precision single"},
+    {"nbody plummer:70000", "nbody plummer:2000000", "--softening 0.02 --dt 0.005 --steps 3"},
+    {"nbody plummer:2048", "nbody plummer:32768",
+     "--integrator hermite --until 0.125 --energy-every 1"},
+    {"heat random:2000x2000", "heat random:8192x8192", "--steps 200 --boundary periodic"},
+    {"wave random:150x150x150", "wave random:400x400x400", "--steps 50 --speed 340"},
+    {"poisson random:1000x777", "poisson random:2049x2049", ""},
+    {"add random:2000x2000 random:2000x2000", "add random:4000x4000 random:4000x4000", ""},
+    {"transpose random:2000x3000", "transpose random:4000x4000", ""},
+    {"matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000", ""},
+    {"reduce random:3000x3000", "reduce random:6000x6000", ""},
+    {"pca random:50000x100", "pca random:200000x200", "--components 8"},
+    {"nlpca random:20000x2", "nlpca random:2000000x2", "--restarts 1 --iterations 100"},
+};
+
+/* Runs one command line as a job of its own, and returns its record. */
+static json_t *visit(dc_job *tour, const char *line) {
+    dc_team *team = tour->team;
+    char words[256] = "", *rest;
+    const char *arguments[MOST_ARGUMENTS];
+    int count = 0;
+    dc_append(words, sizeof words, "%s", line);
+    for (char *word = strtok_r(words, " ", &rest); word && count < MOST_ARGUMENTS;
+         word = strtok_r(NULL, " ", &rest))
+        arguments[count++] = word;
+    dc_invocation invocation;
+    dc_parse(count, arguments, &invocation, &team->error);
+    invocation.value[DC_OPT_THREADS] = tour->value[DC_OPT_THREADS];
+
+    dc_profile profile = team->profile;
+    dc_listener listener = team->listener;
+    team->profile = dc_profile_start();
+    team->listener = (dc_listener){0};
+    json_t *record = dc_job_run(team, &invocation, true);
+    team->profile = profile;
+    team->listener = listener;
+    return record;
+}
+
+static dc_status run(dc_job *job) {
+    json_t *devices = visit(job, "devices"), *runs = json_array();
+    json_object_update(job->result, json_object_get(devices, "result"));
+    json_decref(devices);
+    json_object_set_new(job->result, "runs", runs);
+
+    const json_t *placement = json_object_get(job->result, "placement");
+    bool cards = true;
+    for (size_t rank = 0; rank < json_array_size(placement); rank++)
+        cards &= json_is_object(json_object_get(json_array_get(placement, rank), "gpu"));
+    const char *device = job->value[DC_OPT_DEVICE].text;
+    if (!strcmp(device, "auto"))
+        device = cards ? "gpu" : "cpu";
+
+    dc_profile_enter(&job->team->profile, DC_PHASE_COMPUTE);
+    double started = dc_now();
+    for (int i = 0; i < DC_COUNT(stops) && !job->team->error.status; i++) {
+        char line[256] = "";
+        dc_append(line, sizeof line, "%s %s --verify --device %s",
+                  strcmp(device, "cpu") ? stops[i].on_gpu : stops[i].on_cpu, stops[i].options,
+                  device);
+        json_array_append_new(runs, visit(job, line));
+    }
+    job->work_seconds = dc_now() - started;
+    return job->team->error.status;
+}
+
+const dc_command dc_tour_command = {
+    .name = "tour",
+    .usage = "",
+    .summary = "check and time each workload here; this is what runs with no command",
+    .details = "Shows the placement, then makes a short, verified run of each workload. It leaves "
+               "no files.",
+    .examples = {"mpirun -np 8 distcompute"},
+    .options = DC_OPT(DEVICE) | DC_OPT(THREADS),
+    .run = run,
+};

@@ -1,0 +1,288 @@
+#include "grids/commands/field_run.h"
+
+#include "arrays/commands/arrays.h"
+#include "base/checksum.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A card is worth its start from about this many cells, and cell updates. */
+#define GPU_CELLS 65536
+#define GPU_UPDATES 1e9
+
+/* At the limit itself, the finest ripple of heat would never fade, and that of a wave would grow.
+ */
+#define SAFETY 0.9
+
+/* A wave needs this many cells for the Ricker wavelet's shortest length, at 2.5 times its peak. */
+#define CELLS_PER_WAVE 5
+
+dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
+                            dc_sign_rule rule) {
+    dc_field_problem *problem = &field->problem;
+    return dc_job_open_quantity(field->job, option, rule, problem->precision,
+                                &problem->quantity[DC_FIELD_NOW], &problem->quantity[role]);
+}
+
+static void choose_depth(const dc_job *job, dc_field_problem *problem) {
+    const dc_value *given = &job->value[DC_OPT_BLOCK_STEPS];
+    problem->depth = given->given ? (int)given->integer : dc_usual_depth(problem);
+}
+
+static dc_memory_need need(const void *argument, int ranks) {
+    const dc_field_job *field = argument;
+    dc_field_problem problem = field->problem;
+    dc_grid_split(&problem.grid, ranks);
+    choose_depth(field->job, &problem);
+    dc_memory_need need = dc_march_need(&problem);
+    if (dc_job_has(field->job, DC_OPT_PICTURES))
+        need.host += dc_field_picture_need(field->picture.style);
+    return need;
+}
+
+static dc_status take_resources(dc_field_job *field) {
+    dc_job *job = field->job;
+    const dc_value *steps = &job->value[DC_OPT_STEPS];
+    const double cells = (double)dc_grid_cells(&field->problem.grid);
+    const bool large =
+        cells >= GPU_CELLS && cells * (steps->given ? (double)steps->integer : 1e4) >= GPU_UPDATES;
+    DC_TRY(dc_job_take_device(job, large ? NULL : DC_TOO_SMALL));
+    choose_depth(job, &field->problem);
+    dc_json_set_integer(job->options, "block-steps", field->problem.depth);
+    dc_job_plan_grid(job, &field->problem.grid);
+    return dc_job_check_memory(job, need, field);
+}
+
+/* To two digits, and never above. */
+static double round_down(double value) {
+    char text[32] = "";
+    dc_append(text, sizeof text, "%.14e", value);
+    memmove(text + 3, strchr(text, 'e'), strlen(strchr(text, 'e')) + 1);
+    return strtod(text, NULL);
+}
+
+static dc_status choose_dt(dc_field_job *field, double limit) {
+    dc_job *job = field->job;
+    dc_field_problem *problem = &field->problem;
+    const double slack = problem->precision == DC_SINGLE ? 1e-6 : 1e-12;
+    if (!(limit >= 0x1p-1000))
+        return dc_refuse(&job->team->error,
+                         "these coefficients and --dx leave no stable step within the range of "
+                         "doubles; use other units");
+    if (dc_job_has(job, DC_OPT_DT)) {
+        problem->dt = job->value[DC_OPT_DT].real;
+        if (problem->dt <= limit * (1 + slack))
+            return DC_OK;
+        return dc_refuse(&job->team->error,
+                         "--dt %s is unstable: with this --dx and these coefficients the limit is "
+                         "%.6g; leave it out to get %g",
+                         job->value[DC_OPT_DT].text, limit, round_down(SAFETY * limit));
+    }
+    if (isinf(limit))
+        return dc_refuse(&job->team->error,
+                         "nothing spreads here, so any step is stable; give --dt");
+    problem->dt = round_down(SAFETY * limit);
+    dc_json_set_real(job->options, "dt", problem->dt);
+    dc_team_say(job->team, DC_NOTE, "using --dt %g; steps up to %.6g are stable", problem->dt,
+                limit);
+    return DC_OK;
+}
+
+static void warn_of_oddities(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const dc_grid *grid = &problem->grid;
+    double coarsest = 0;
+    for (int numpy_axis = 0; numpy_axis < grid->dimensions; numpy_axis++) {
+        const int axis = dc_grid_axis(grid, numpy_axis);
+        coarsest = fmax(coarsest, grid->extent[axis] > 1 ? grid->spacing[axis] : 0);
+    }
+    dc_job_warn_if_all_fixed(field->job, grid);
+    const double cells =
+        problem->quantity[DC_MEDIUM].least / (2.5 * problem->shot.frequency * coarsest);
+    if (problem->shot.frequency > 0 && cells > 0 && cells < CELLS_PER_WAVE)
+        dc_team_say(
+            field->job->team, DC_WARNING,
+            "the wavelet's shortest waves span only %.2g cells, and will smear and lag; use "
+            "a finer grid, or f=%.2g or less",
+            cells, problem->shot.frequency * cells / CELLS_PER_WAVE);
+}
+
+static void warn_of_a_lost_source(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const dc_quantity *quantity = problem->quantity, *source = &quantity[DC_HEAT_SOURCE],
+                      *u = &quantity[DC_FIELD_NOW];
+    const double gain =
+        problem->dt * fmax(source->most, -source->least) / quantity[DC_CAPACITY].least;
+    const double size = fmax(u->most, -u->least);
+    if (!problem->wave && gain > 0 &&
+        gain < 100 * size * (problem->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON))
+        dc_team_say(field->job->team, DC_WARNING,
+                    "the source adds only %.2g a step to values of %.3g, so rounding will lose "
+                    "some or all of it; %scount the field from a value nearer its own",
+                    gain, size,
+                    problem->precision == DC_SINGLE ? "use --precision double, or " : "");
+}
+
+static void warn_of_a_silent_shot(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const dc_timeline *timeline = &field->run.run.timeline;
+    if (problem->shot.fires && dc_shot_onset(&problem->shot, problem->dt) > timeline->end)
+        dc_team_say(
+            field->job->team, DC_WARNING,
+            "the wavelet is 0 until the run ends at time %g; are its times in the same unit?",
+            timeline->end);
+}
+
+static void fix_settings(dc_field_job *field) {
+    static const char *const names[][DC_QUANTITIES] = {
+        {"the input", NULL, "--conductivity", "--heat-capacity", "--source"},
+        {"the input", "--initial-rate", "--speed"}};
+    const dc_field_problem *problem = &field->problem;
+    const dc_grid *grid = &problem->grid;
+    const dc_value *value = field->job->value;
+    dc_state *state = &field->run.run.keeper.state;
+    dc_state_fix_text(state, "--precision", value[DC_OPT_PRECISION].text);
+    const dc_shape shape = dc_grid_shape(grid);
+    dc_state_fix_text(state, "the shape", dc_say_shape(&shape).text);
+    for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++) {
+        const dc_quantity *quantity = &problem->quantity[role];
+        const char *name = names[problem->wave][role];
+        if (quantity->is_field)
+            dc_state_fix_data(state, name, quantity->array.name, quantity->checksum);
+        else if (name)
+            dc_state_fix_real(state, name, quantity->number);
+    }
+    uint64_t faces = 0;
+    for (int face = 0; face < 2 * DC_AXES; face++)
+        faces = 16 * faces + grid->face[face / 2][face % 2];
+    dc_state_fix_data(state, "--boundary", value[DC_OPT_BOUNDARY].text, faces);
+    dc_state_fix_data(state, "--dx", value[DC_OPT_DX].text,
+                      dc_hash(grid->spacing, sizeof grid->spacing, 0));
+    dc_state_fix_real(state, "--absorbing-width", (double)problem->absorbing_width);
+}
+
+static dc_status check_traces(dc_field_job *field) {
+    dc_job *job = field->job;
+    const int64_t rows = dc_timeline_steps(&field->run.run.timeline) + 1;
+    const int64_t bytes =
+        dc_size_product(dc_ceil_div(rows, job->team->size),
+                        field->run.traces.count * dc_real_bytes(field->problem.precision));
+    const dc_memory_need others = need(field, job->team->size);
+    const int64_t room =
+        dc_job_room(job).host - others.host - (dc_job_on_gpu(job) ? 0 : others.device);
+    if (bytes <= room)
+        return DC_OK;
+    return dc_refuse(
+        &job->team->error,
+        "the traces need %s on each rank, and a rank has %s left; use more ranks, fewer "
+        "receivers or fewer steps",
+        dc_say_bytes(bytes).text, dc_say_bytes(room).text);
+}
+
+static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
+    dc_run_folder kind = {.kin = "@(heat|wave)",
+                          .kin_writes = "@(" DC_TOTALS_TABLE "|traces.npy|" DC_STATE_NAMES
+                                        ".@(hdf5|xdmf|npy|png))",
+                          .table = DC_TOTALS_TABLE};
+    dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s|%s.@(%s%s))",
+              dc_job_has(job, DC_OPT_RECEIVERS) ? "|traces.npy" : "", DC_STATE_NAMES,
+              strcmp(job->value[DC_OPT_FORMAT].text, "npy") ? "hdf5|xdmf" : "npy",
+              dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
+    return dc_job_claim_folder(job, keeper, &kind);
+}
+
+static dc_run_sizes file_sizes(const dc_field_job *field) {
+    const dc_field_problem *problem = &field->problem;
+    const int64_t width = dc_real_bytes(problem->precision);
+    const int64_t cells = dc_grid_cells(&problem->grid) * width;
+    const int64_t traces = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
+                                           field->run.traces.count * width);
+    return (dc_run_sizes){cells, (problem->wave ? 2 : 1) * cells + traces, traces};
+}
+
+static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job *field)) {
+    dc_job *job = field->job;
+    dc_field_problem *problem = &field->problem;
+    dc_run *run = &field->run.run;
+    problem->precision = dc_job_precision(job);
+    DC_TRY(dc_job_check_run(job));
+    DC_TRY(claim_folder(job, &run->keeper));
+    DC_TRY(dc_job_open_grid(job, &problem->quantity[DC_FIELD_NOW], &problem->grid));
+    DC_TRY(dc_field_style_of(job, &problem->grid, &field->picture.style));
+    DC_TRY(describe(field));
+    DC_TRY(take_resources(field));
+    const bool verify = dc_job_has(job, DC_OPT_VERIFY);
+    if (verify)
+        DC_TRY(dc_probe_create(job->team, &field->probe, problem));
+    double limit;
+    DC_TRY(dc_march_load(&field->run.march, job->team, &job->device, problem,
+                         verify ? &field->probe : NULL, &limit));
+    DC_TRY(choose_dt(field, limit));
+    warn_of_oddities(field);
+    DC_TRY(dc_job_timeline(job, 0, problem->dt, &run->timeline));
+    warn_of_a_lost_source(field);
+    warn_of_a_silent_shot(field);
+    if (field->run.traces.count)
+        DC_TRY(check_traces(field));
+    fix_settings(field);
+    DC_TRY(dc_job_find_checkpoint(job, run));
+    return dc_job_plan_folder(job, run, file_sizes(field));
+}
+
+static dc_status verify(dc_field_job *field) {
+    dc_array_check check = {.samples = DC_PROBES,
+                            .limit = field->problem.precision == DC_SINGLE ? 5e-5 : 1e-13};
+    DC_TRY(dc_field_verify(&field->run, &field->probe, &check.largest));
+    return dc_job_judge(field->job, check);
+}
+
+static dc_status evolve(dc_field_job *field) {
+    dc_job *job = field->job;
+    const dc_field_problem *problem = &field->problem;
+    dc_field_run *run = &field->run;
+    const dc_keeper *keeper = &run->run.keeper;
+    run->outputs =
+        (dc_field_outputs){job->team,       &problem->grid, problem->precision,
+                           job->device.isa, keeper->folder, job->value[DC_OPT_FORMAT].text};
+    if (dc_job_has(job, DC_OPT_PICTURES)) {
+        dc_field_style style = field->picture.style;
+        style.centred = problem->wave;
+        DC_TRY(dc_field_picture_create(job->team, &field->picture, &problem->grid, style));
+        run->outputs.picture = &field->picture;
+    }
+    dc_status status = dc_field_evolve(run);
+    dc_job_report_run(job, &run->run, run->started > 0 ? run->started : run->run.work_ended);
+    job->work = (double)dc_grid_cells(&problem->grid) *
+                (double)(keeper->state.bookmark.step - keeper->first_step);
+    job->rate_unit = "cells/s";
+    DC_TRY(status);
+    static const dc_stat stats[] = {DC_STAT_SUM, DC_STAT_MIN, DC_STAT_MAX};
+    for (int i = 0; i < DC_COUNT(stats); i++)
+        dc_json_set_real(job->result, dc_stat_names[stats[i]],
+                         dc_moments_stat(&run->outputs.totals, stats[i]));
+    return dc_job_has(job, DC_OPT_VERIFY) ? verify(field) : DC_OK;
+}
+
+dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
+    dc_field_job field = {.job = job, .problem.precision = dc_job_precision(job)};
+    DC_TRY(dc_job_check_run(job));
+    DC_TRY(dc_job_check_length(job));
+    DC_TRY(dc_job_any_grid(job, &field.problem.grid));
+    return describe(&field);
+}
+
+dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
+    dc_field_job field = {.job = job};
+    if (!prepare(&field, describe) && !dc_job_has(job, DC_OPT_DRY_RUN))
+        evolve(&field);
+    for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
+        dc_array_close(job->team, &field.problem.quantity[role].array);
+    dc_arena_free(&field.picture.arena);
+    dc_arena_free(&field.probe.arena);
+    dc_arena_free(&field.arena);
+    return job->team->error.status;
+}

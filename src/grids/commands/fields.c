@@ -1,0 +1,209 @@
+#include "grids/commands/fields.h"
+
+#include "arrays/commands/arrays.h"
+#include "base/words.h"
+#include "run/resources.h"
+
+#include <string.h>
+
+static dc_word excerpt(const char *text) {
+    return dc_say_excerpt(text, (int64_t)strlen(text));
+}
+
+static dc_array_request request_for(const dc_job *job, const char *name, uint64_t stream) {
+    /* Two generated fields must not be the same. */
+    return (dc_array_request){.name = name,
+                              .seed = (uint64_t)job->value[DC_OPT_SEED].integer + (stream << 56)};
+}
+
+dc_status dc_job_open_array(dc_job *job, dc_option option, dc_array *array) {
+    const char *name = job->value[option].text;
+    uint64_t stream = 1;
+    for (const char *letter = dc_option_specs[option].name; *letter; letter++)
+        stream = stream * 31 + (uint64_t)*letter;
+    dc_array_request request = request_for(job, name, stream | 1);
+    request.text.dialect = dc_job_text_options(job).dialect;
+    return dc_array_open(job->team, array, request);
+}
+
+bool dc_parse_by_axis(const char *list, const dc_grid *grid, bool one_for_all,
+                      double values[DC_AXES]) {
+    double given[DC_AXES];
+    int count = 0;
+    dc_cells items = dc_cells_of(dc_span_of(list), ',');
+    for (dc_span item; dc_cells_next(&items, &item); count++)
+        if (count == grid->dimensions || !dc_cell_real(item, '.', &given[count]) ||
+            !isfinite(given[count]))
+            return false;
+    if (count != grid->dimensions && (count != 1 || !one_for_all))
+        return false;
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        values[dc_grid_axis(grid, axis)] = given[count == 1 ? 0 : axis];
+    return true;
+}
+
+static dc_status parse_spacing(const char *list, dc_grid *grid, dc_error *error) {
+    bool good = dc_parse_by_axis(list, grid, true, grid->spacing);
+    for (int axis = 0; axis < DC_AXES; axis++)
+        good &=
+            grid->spacing[axis] > 0 && isnormal(1 / (grid->spacing[axis] * grid->spacing[axis]));
+    if (good)
+        return DC_OK;
+    return dc_refuse(error,
+                     "--dx must be a length above 0, or one for each of the %d axes, not '%s'",
+                     grid->dimensions, excerpt(list).text);
+}
+
+/* One item of --boundary, such as fixed, 1=periodic or 0-=insulated. The more it names, the more it
+ * weighs, so the order of the items is free. */
+static bool take_faces(dc_span item, dc_face kinds, dc_grid *grid, int weights[DC_AXES][2]) {
+    const char *equals = memchr(item.text, '=', (size_t)item.length);
+    const int named = equals ? (int)(equals - item.text) : 0, weight = named + 1;
+    const int numpy_axis = named ? item.text[0] - '0' : 0;
+    const int side = named == 2 ? (item.text[1] == '+') - (item.text[1] == '-') : 0;
+    const dc_span name = equals ? (dc_span){equals + 1, item.length - named - 1} : item;
+    dc_face kind = 0;
+    while (kind < kinds && !dc_span_is(name, dc_face_names[kind]))
+        kind++;
+    if (kind == kinds || named > 2 || (equals && !named) || (named == 2 && !side) ||
+        numpy_axis < 0 || numpy_axis >= grid->dimensions)
+        return false;
+    for (int face = 0; face < 2 * grid->dimensions; face++) {
+        const int axis = dc_grid_axis(grid, face / 2), high = face % 2;
+        if ((named && face / 2 != numpy_axis) || side == (high ? -1 : 1) ||
+            weights[axis][high] > weight)
+            continue;
+        if (weights[axis][high] == weight)
+            return false;
+        weights[axis][high] = weight;
+        grid->face[axis][high] = kind;
+    }
+    return true;
+}
+
+static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
+    dc_error *error = &job->team->error;
+    const char *list = job->value[DC_OPT_BOUNDARY].text;
+    const bool may_absorb = dc_command_takes(job->invocation->command, DC_OPT_ABSORBING_WIDTH);
+    int weights[DC_AXES][2] = {{0}};
+    dc_cells items = dc_cells_of(dc_span_of(list), ',');
+    for (dc_span item; dc_cells_next(&items, &item);)
+        if (!take_faces(item, may_absorb ? DC_FACE_KINDS : DC_ABSORBING, grid, weights))
+            return dc_refuse(error,
+                             "--boundary must be fixed, insulated%s, for all faces or for each "
+                             "once, as in 0-=fixed,0+=insulated,1=periodic with axes from 0 to %d; "
+                             "'%s' is not",
+                             may_absorb ? ", periodic or absorbing" : " or periodic",
+                             grid->dimensions - 1, dc_say_excerpt(item.text, item.length).text);
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        const dc_face *faces = grid->face[dc_grid_axis(grid, axis)];
+        if ((faces[0] == DC_PERIODIC) != (faces[1] == DC_PERIODIC))
+            return dc_refuse(
+                error, "--boundary makes only one face of axis %d periodic; write %d=periodic",
+                axis, axis);
+    }
+    return DC_OK;
+}
+
+dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
+    dc_team *team = job->team;
+    const dc_value *value = job->value;
+    dc_array_request request = request_for(job, job->invocation->input[0], 0);
+    request.text = dc_job_text_options(job);
+    request.columns = value[DC_OPT_COLUMNS].text;
+    request.excluded_columns = value[DC_OPT_EXCLUDE_COLUMNS].text;
+    dc_profile_enter(&team->profile, DC_PHASE_READ);
+    DC_TRY(dc_array_open(team, &input->array, request));
+    input->is_field = true;
+    const dc_array *array = &input->array;
+    if (array->shape.dimensions < 2 || array->shape.dimensions > DC_AXES || !array->rows ||
+        !array->columns)
+        return dc_refuse(&team->error,
+                         "%s has the shape %s, and a field must be 2-D or 3-D, and not empty",
+                         array->name, dc_say_shape(&array->shape).text);
+    if (!array->is_text)
+        DC_TRY(dc_job_refuse_options(job,
+                                     DC_OPT(COLUMNS) | DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(SKIP_ROWS),
+                                     "is not delimited text"));
+    dc_result_shape(job, &array->shape);
+    *grid = dc_grid_of(&array->shape);
+    DC_TRY(parse_spacing(value[DC_OPT_DX].text, grid, &team->error));
+    DC_TRY(parse_boundary(job, grid));
+    dc_grid_split(grid, team->size);
+    return DC_OK;
+}
+
+dc_status dc_job_any_grid(dc_job *job, dc_grid *grid) {
+    const char *spacing = job->value[DC_OPT_DX].text, *comma = strchr(spacing, ',');
+    const int dimensions = comma && !strchr(comma + 1, ',') ? 2 : 3;
+    *grid = dc_grid_of(&(dc_shape){dimensions, {INT64_MAX, INT64_MAX, INT64_MAX}});
+    if (parse_spacing(spacing, grid, &(dc_error){0}))
+        return dc_refuse(&job->team->error,
+                         "--dx must be a length above 0, or one for each axis, not '%s'",
+                         excerpt(spacing).text);
+    DC_TRY(parse_boundary(job, grid));
+    return dc_field_style_of(job, grid, &(dc_field_style){0});
+}
+
+dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
+                               dc_precision precision, const dc_quantity *input,
+                               dc_quantity *quantity) {
+    dc_error *error = &job->team->error;
+    const char *text = job->value[option].text;
+    *quantity = (dc_quantity){.name = dc_option_specs[option].name, .rule = rule};
+    if (!text)
+        return DC_OK;
+    double number;
+    if (dc_cell_real(dc_span_of(text), '.', &number)) {
+        quantity->least = quantity->most = quantity->number = number;
+        if (dc_quantity_allows(quantity, precision, quantity->number))
+            return DC_OK;
+        return dc_refuse(error, "--%s must be %s, not %s", quantity->name,
+                         dc_quantity_rule(quantity, precision), excerpt(text).text);
+    }
+    if (!input->is_field)
+        return DC_OK;
+    quantity->is_field = true;
+    DC_TRY(dc_job_open_array(job, option, &quantity->array));
+    if (dc_same_shape(&quantity->array.shape, &input->array.shape))
+        return DC_OK;
+    return dc_refuse(error, "%s has the shape %s and %s has %s; --%s needs the same, or a number",
+                     input->array.name, dc_say_shape(&input->array.shape).text, text,
+                     dc_say_shape(&quantity->array.shape).text, quantity->name);
+}
+
+void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid) {
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        if (!dc_grid_moving(grid, dc_grid_axis(grid, axis)).count)
+            dc_team_say(job->team, DC_WARNING,
+                        "every cell lies on a fixed face of axis %d, so none changes; add "
+                        "--boundary %d=insulated",
+                        axis, axis);
+}
+
+void dc_job_plan_grid(dc_job *job, const dc_grid *grid) {
+    static const char *const keys[] = {"blocks_along_0", "blocks_along_1", "blocks_along_2"};
+    for (int axis = 0; axis < dc_min(grid->dimensions, DC_AXES); axis++)
+        dc_job_plan(job, keys[axis], grid->parts[dc_grid_axis(grid, axis)]);
+}
+
+dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *style) {
+    const dc_value *value = job->value;
+    const char *view = value[DC_OPT_VIEW].text, *range = value[DC_OPT_RANGE].text;
+    *style = (dc_field_style){.across = 2, .pixels = (int)value[DC_OPT_PIXELS].integer};
+    if (grid->dimensions == 3) {
+        style->across = 'z' - view[0];
+        style->down = 'z' - view[1];
+    } else if (strcmp(view, "xy") != 0) {
+        return dc_refuse(&job->team->error, "--view %s needs a 3-D field", view);
+    }
+    double ends[DC_AXES] = {0};
+    if (range &&
+        !(dc_parse_by_axis(range, &(dc_grid){.dimensions = 2}, false, ends) && ends[0] < ends[2]))
+        return dc_refuse(&job->team->error,
+                         "--range must be two rising numbers, as in 0,100, not '%s'",
+                         excerpt(range).text);
+    style->low = ends[0];
+    style->high = ends[2];
+    return DC_OK;
+}

@@ -1,0 +1,42 @@
+/* What the commands on grids share: their fields, and the options that describe the grid. */
+#pragma once
+
+#include "grids/picture.h"
+#include "grids/quantity.h"
+#include "run/job.h"
+
+#define DC_GRID_OPTIONS                                                                            \
+    (DC_OPT(OUTPUT) | DC_OPT(DX) | DC_OPT(BOUNDARY) | DC_INPUT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS) | \
+     DC_COMPUTE_OPTIONS)
+
+#define DC_FIELD_INPUTS                                                                            \
+    "A field is a 2-D or 3-D array: .npy, HDF5 (file.h5:/name), Matrix Market, delimited text,\n"  \
+    "random:RxC or zeros:RxC."
+
+/* Opens an array that an option names. */
+dc_status dc_job_open_array(dc_job *job, dc_option option, dc_array *array);
+
+/* Opens the job's input, and makes its grid, split over the team. Refuses absorbing faces unless
+ * the command takes --absorbing-width. */
+dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid);
+
+/* For a line whose input is not open: the largest grid that its options allow. Refuses those of the
+ * grid and of its pictures that suit no field. */
+dc_status dc_job_any_grid(dc_job *job, dc_grid *grid);
+
+/* An option that is a number, or a field of the input's shape. Without a value it is 0. While the
+ * input is not open, it opens no field either. */
+dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
+                               dc_precision precision, const dc_quantity *input,
+                               dc_quantity *quantity);
+
+/* Reads a list of numbers, one for each axis; or with `one_for_all`, just one. Not collective. */
+bool dc_parse_by_axis(const char *list, const dc_grid *grid, bool one_for_all,
+                      double values[DC_AXES]);
+
+void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid);
+
+/* Adds the blocks to the plan. */
+void dc_job_plan_grid(dc_job *job, const dc_grid *grid);
+
+dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *style);

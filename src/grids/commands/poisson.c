@@ -1,0 +1,176 @@
+#include "arrays/commands/arrays.h"
+#include "grids/commands/fields.h"
+#include "grids/outputs.h"
+#include "grids/poisson/solver.h"
+#include "grids/poisson/verify.h"
+#include "io/output.h"
+#include "io/xdmf.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+/* A card is worth its start from about this many cells. */
+#define GPU_CELLS 4000000
+
+/* A residual that rounding holds above this deserves a warning. */
+#define POOR_RESIDUAL 1e-4
+
+typedef struct {
+    dc_job *job;
+    const char *output; /* or NULL */
+    dc_poisson_problem problem;
+    dc_poisson_solver solver;
+    dc_array_sink sink;
+    dc_array written;
+} poisson_job;
+
+static dc_memory_need need(const void *argument, int ranks) {
+    const poisson_job *poisson = argument;
+    dc_poisson_problem problem = poisson->problem;
+    dc_grid_split(&problem.grid, ranks);
+    dc_memory_need need = dc_poisson_need(&problem, dc_job_on_gpu(poisson->job));
+    if (dc_job_has(poisson->job, DC_OPT_VERIFY))
+        need.host += dc_poisson_verify_need(&problem.grid);
+    return need;
+}
+
+/* Needs the grid. */
+static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
+    dc_error *error = &job->team->error;
+    problem->rtol = job->value[DC_OPT_RTOL].real;
+    problem->most_cycles = job->value[DC_OPT_MAX_CYCLES].integer;
+    if (problem->rtol >= 1)
+        return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
+                         job->value[DC_OPT_RTOL].text);
+    if (dc_job_has(job, DC_OPT_BOUNDARY_VALUES) && dc_poisson_floats(&problem->grid))
+        return dc_refuse(error, "--boundary-values are for fixed faces, and --boundary leaves "
+                                "none; fix a face, or leave them out");
+    DC_TRY(dc_job_open_quantity(job, DC_OPT_CONDUCTIVITY, DC_ABOVE_ZERO, DC_DOUBLE, &problem->f,
+                                &problem->k));
+    return dc_job_open_quantity(job, DC_OPT_BOUNDARY_VALUES, DC_ANY_SIGN, DC_DOUBLE, &problem->f,
+                                &problem->boundary_values);
+}
+
+static dc_status check_outputs(const poisson_job *poisson) {
+    DC_TRY(dc_sink_check(poisson->output, &poisson->problem.f.array.shape,
+                         &poisson->job->team->error));
+    DC_TRY(dc_job_check_output(poisson->job));
+    if (!dc_wants_xdmf(poisson->output))
+        return DC_OK;
+    char xdmf[PATH_MAX];
+    dc_xdmf_path(poisson->output, xdmf);
+    return dc_output_check(poisson->job->team, xdmf, dc_job_has(poisson->job, DC_OPT_FORCE));
+}
+
+static dc_status prepare(poisson_job *poisson) {
+    dc_job *job = poisson->job;
+    const dc_grid *grid = &poisson->problem.grid;
+    DC_TRY(dc_job_open_grid(job, &poisson->problem.f, &poisson->problem.grid));
+    DC_TRY(describe(job, &poisson->problem));
+    if (poisson->output)
+        DC_TRY(check_outputs(poisson));
+    DC_TRY(dc_job_take_device(job, dc_grid_cells(grid) >= GPU_CELLS ? NULL : DC_TOO_SMALL));
+    dc_job_plan_grid(job, grid);
+    DC_TRY(dc_job_check_memory(job, need, poisson));
+    DC_TRY(dc_job_check_room(job, dc_grid_cells(grid) * dc_real_bytes(DC_DOUBLE)));
+    dc_job_warn_if_all_fixed(job, grid);
+    return dc_poisson_load(&poisson->solver, job->team, &job->device, &poisson->problem);
+}
+
+static dc_status solve(poisson_job *poisson) {
+    dc_job *job = poisson->job;
+    dc_team *team = job->team;
+    dc_poisson_solver *solver = &poisson->solver;
+    dc_team_progress(team, (dc_progress){0});
+    dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
+    const double started = dc_now();
+    const dc_status status = dc_poisson_solve(solver);
+    job->work_seconds = dc_now() - started;
+    job->work = (double)dc_grid_cells(&poisson->problem.grid);
+    job->rate_unit = status ? NULL : "cells/s";
+    dc_json_set_integer(job->result, "cycles", solver->cycles);
+    dc_json_set_real(job->result, "residual", solver->residual);
+    dc_json_set_real(job->result, "residual_limit", solver->limit);
+    if (dc_poisson_floats(&poisson->problem.grid))
+        dc_json_set_real(job->result, "mean_removed", solver->mean);
+    if (solver->mean_matters)
+        dc_team_say(team, DC_WARNING,
+                    "removed the mean of f, %g: without a fixed face there is no solution unless "
+                    "f adds up to 0",
+                    solver->mean);
+    if (!status && solver->residual > fmax(POOR_RESIDUAL, poisson->problem.rtol))
+        dc_team_say(team, DC_WARNING,
+                    "rounding ended the solve at a residual of %.2g: f is small beside k u / dx^2 "
+                    "at its largest, so its effect on u may be inexact",
+                    solver->residual);
+    return status;
+}
+
+static dc_status write_and_verify(poisson_job *poisson) {
+    dc_job *job = poisson->job;
+    dc_team *team = job->team;
+    const dc_poisson_solver *solver = &poisson->solver;
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    DC_TRY(dc_poisson_fetch(&poisson->solver));
+    dc_arena arena = {0};
+    dc_stripes stripes;
+    if (!dc_stripes_gather(team, &stripes, poisson->problem.grid.extent, solver->part.storage.own,
+                           sizeof(double), solver->host, &arena))
+        dc_sink_write_stripes(&poisson->sink, stripes, &team->error);
+    dc_arena_free(&arena);
+    DC_TRY(dc_team_agree(team));
+    if (!dc_job_has(job, DC_OPT_VERIFY))
+        return DC_OK;
+    dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
+    dc_array_check check;
+    DC_TRY(dc_sink_read_back(team, &poisson->sink, &poisson->written));
+    DC_TRY(dc_poisson_verify(team, &poisson->problem, &poisson->written, solver->mean, &check));
+    return dc_job_judge(job, check);
+}
+
+static void produce(poisson_job *poisson) {
+    dc_team *team = poisson->job->team;
+    const dc_grid *grid = &poisson->problem.grid;
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    if (!dc_sink_create(team, &poisson->sink, poisson->output, dc_grid_shape(grid), DC_DOUBLE) &&
+        !solve(poisson))
+        write_and_verify(poisson);
+    dc_array_close(team, &poisson->written);
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    if (!dc_sink_finish(team, &poisson->sink) && poisson->output)
+        dc_field_describe(team, poisson->output, grid, DC_DOUBLE, NAN);
+}
+
+static dc_status check_line(dc_job *job) {
+    dc_poisson_problem problem = {0};
+    DC_TRY(dc_job_any_grid(job, &problem.grid));
+    DC_TRY(describe(job, &problem));
+    return dc_arrays_check_line(job);
+}
+
+static dc_status run(dc_job *job) {
+    poisson_job poisson = {job, job->value[DC_OPT_OUTPUT].text};
+    if (!prepare(&poisson) && !dc_job_has(job, DC_OPT_DRY_RUN))
+        produce(&poisson);
+    dc_array_close(job->team, &poisson.problem.f.array);
+    dc_array_close(job->team, &poisson.problem.k.array);
+    dc_array_close(job->team, &poisson.problem.boundary_values.array);
+    return job->team->error.status;
+}
+
+const dc_command dc_poisson_command = {
+    .name = "poisson",
+    .usage = "F -o FILE",
+    .summary = "solve for a steady 2-D or 3-D field",
+    .details = "Solves div(k grad u) = f by multigrid, in double. For steady heat, f is minus the "
+               "source.\nFILE is .npy, or .h5 with an XDMF file beside it; in 2-D also .mtx, .csv, "
+               ".tsv or .txt.\n" DC_FIELD_INPUTS,
+    .examples = {"distcompute poisson random:1000x777 --boundary periodic -o u.npy --verify",
+                 "mpirun -np 8 distcompute poisson a.npy --dx 0.01 --conductivity 1.4 \\\n"
+                 "      --boundary insulated,0=fixed --boundary-values b.h5 -o wall.h5"},
+    .inputs = 1,
+    .options = DC_GRID_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(BOUNDARY_VALUES) | DC_OPT(RTOL) |
+               DC_OPT(MAX_CYCLES),
+    .needs_output = true,
+    .check_line = check_line,
+    .run = run,
+};

@@ -1,0 +1,75 @@
+/* A grid, its faces, and how it is cut into one block for each rank. Nothing here is collective. */
+#pragma once
+
+#include "io/arrays/array.h"
+#include "kernels/grids/grid.h"
+
+/* An absorbing face is a fixed one with a damping layer inside it. */
+typedef enum { DC_FIXED, DC_INSULATED, DC_PERIODIC, DC_ABSORBING, DC_FACE_KINDS } dc_face;
+
+extern const char *const dc_face_names[DC_FACE_KINDS];
+
+enum { DC_DEEPEST_HALO = 32 };
+
+typedef struct {
+    int dimensions; /* with 2, the middle axis has one cell */
+    int64_t extent[DC_AXES];
+    double spacing[DC_AXES];
+    dc_face face[DC_AXES][2];
+    int parts[DC_AXES]; /* ranks beyond their product have no cells */
+    /* Where each part begins, and the last ends; NULL for even parts. */
+    const int64_t *cuts[DC_AXES];
+} dc_grid;
+
+/* With fixed faces, a spacing of 1, and one part. The shape must have 2 or 3 dimensions. */
+dc_grid dc_grid_of(const dc_shape *shape);
+dc_shape dc_grid_shape(const dc_grid *grid);
+
+/* The axis here for an axis as NumPy numbers it. */
+static inline int dc_grid_axis(const dc_grid *grid, int numpy_axis) {
+    return grid->dimensions == 2 ? 2 * numpy_axis : numpy_axis;
+}
+
+static inline bool dc_grid_has_axis(const dc_grid *grid, int axis) {
+    return grid->dimensions == 3 || axis != 1;
+}
+
+static inline bool dc_face_is_fixed(dc_face face) {
+    return face == DC_FIXED || face == DC_ABSORBING;
+}
+
+static inline int64_t dc_grid_cells(const dc_grid *grid) {
+    return dc_brick_size(dc_brick_of(grid->extent));
+}
+
+/* A cell's indices as NumPy prints them. `index` counts in the whole grid. */
+dc_shape_text dc_grid_say_cell(const dc_grid *grid, int64_t index);
+
+/* Chooses the parts with the least area between them, for as many of the ranks as can have cells.
+ */
+void dc_grid_split(dc_grid *grid, int ranks);
+
+dc_range dc_grid_part_range(const dc_grid *grid, int axis, int part);
+dc_brick dc_grid_block(const dc_grid *grid, int rank);
+
+/* The grid goes on beyond its faces: in copies if they are periodic, and in mirror images if they
+ * are insulated. Returns the cell that `place` shows, or -1 beyond a fixed face. `direction`
+ * becomes -1 in a mirror image, and else 1. */
+int64_t dc_grid_fold(const dc_grid *grid, int axis, int64_t place, int *direction);
+
+/* The places, in that endless grid, up to the fixed cells; those are one further out. */
+dc_range dc_grid_moving(const dc_grid *grid, int axis);
+
+/* How a rank stores a field. */
+typedef struct {
+    dc_brick own;            /* in the grid */
+    int64_t halo[DC_AXES];   /* on each side */
+    int64_t origin[DC_AXES]; /* the place in the grid of the first stored cell */
+    int64_t extent[DC_AXES], size;
+} dc_storage;
+
+dc_storage dc_grid_storage(const dc_grid *grid, int rank, int halo);
+
+/* From places in the grid to places in the storage. */
+dc_brick dc_storage_brick(const dc_storage *storage, dc_brick brick);
+int64_t dc_storage_index(const dc_storage *storage, int64_t z, int64_t y, int64_t x);

@@ -1,0 +1,46 @@
+/* Fills the halos of the ranks' blocks, corners included, in one round of messages.
+ *
+ * Each halo cell comes straight from the rank that owns it, so a block may be thinner than the
+ * halo. Beyond a fixed face nothing is filled. */
+#pragma once
+
+#include "device/device.h"
+#include "grids/grid.h"
+#include "mpi/messages.h"
+
+/* Its memory belongs to the device. */
+typedef struct {
+    dc_team *team;
+    dc_device *device;
+    dc_move_job pack, within, unpack;
+    dc_messages messages;
+    int64_t out_bytes, in_bytes;
+    void *outgoing, *incoming; /* pinned, unless the device is the CPU */
+    dc_event *packed, *downloaded, *unpacked;
+} dc_halo;
+
+/* For `fields` fields that follow each other in memory. */
+dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const dc_grid *grid,
+                         int depth, dc_precision precision, int fields);
+
+/* The most that it takes for a field with this storage. Not collective. */
+dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision);
+
+static inline bool dc_halo_has_peers(const dc_halo *halo) {
+    return halo->messages.out_count || halo->messages.in_count;
+}
+
+/* These keep their message schedule after an error, and work in the order of the first compute
+ * stream. Between them, that stream may change the cells that are no halo's source, and must leave
+ * the halo alone. */
+void dc_halo_begin(dc_halo *halo, void *field);
+void dc_halo_end(dc_halo *halo, void *field);
+
+void dc_halo_fill(dc_halo *halo, void *field);
+
+/* The same means can carry a field's own cells from one cut of a grid to another, such as one for
+ * fewer ranks. Both are stored with a halo of this depth, which is left alone. */
+dc_status dc_halo_create_between(dc_halo *halo, dc_team *team, dc_device *device,
+                                 const dc_grid *from, const dc_grid *to, int depth,
+                                 dc_precision precision);
+void dc_halo_carry(dc_halo *halo, const void *from, void *to);

@@ -1,0 +1,208 @@
+#include "grids/poisson/hierarchy.h"
+
+#include "grids/poisson/coarsen.h"
+#include "mpi/agree.h"
+
+/* A smaller block waits longer for its halo than it works. */
+static int64_t fewest_cells(bool on_gpu) {
+    return on_gpu ? 65536 : 4096;
+}
+
+typedef struct {
+    dc_level *level; /* the last so far */
+    const dc_adder *adder;
+    const double *weight;
+    dc_ladder ladders[DC_AXES];
+    double *defect;
+    int64_t defect_size;
+} builder;
+
+static bool is_varied(const dc_level *level) {
+    return level->form & DC_POISSON_VARIED;
+}
+
+static int64_t table_size(const dc_storage *storage) {
+    return 2 * (storage->extent[0] + storage->extent[1] + storage->extent[2]);
+}
+
+static void tabulate_faces(const builder *builder, dc_level *level) {
+    const dc_storage *storage = &level->storage;
+    const int64_t bytes = table_size(storage) * (int64_t)sizeof(double);
+    double *pinned = dc_device_alloc(level->device, DC_PINNED_MEMORY, bytes);
+    double *tables = dc_device_alloc(level->device, DC_DEVICE_MEMORY, bytes);
+    for (int64_t axis = 0, at = 0; axis < DC_AXES && tables; at += 2 * storage->extent[axis++]) {
+        const dc_ladder *ladder = &builder->ladders[axis];
+        const dc_range used = dc_range_grown(storage->own.axis[axis], 1);
+        const int64_t count = storage->extent[axis];
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t cell = storage->origin[axis] + i;
+            const int64_t gap = dc_range_holds(used, cell) ? dc_ladder_gap(ladder, cell) : 0;
+            pinned[at + i] = gap ? builder->weight[axis] / (double)gap : 0;
+            pinned[at + count + i] = dc_range_holds(used, cell) ? dc_ladder_width(ladder, cell) : 0;
+        }
+        level->matrix.face[axis] = tables + at;
+        level->matrix.width[axis] = tables + at + count;
+    }
+    dc_upload(level->device, DC_STREAM_COMPUTE, tables, pinned, bytes);
+}
+
+/* Runs a job for each of the level's faces along an axis. Where there is none, a 0 stays. */
+static void make_faces(dc_level *level, int axis, dc_poisson_job job) {
+    const dc_grid *grid = &level->grid;
+    job.region = dc_brick_of(grid->extent);
+    job.region.axis[axis].count -= grid->extent[axis] == 1 || grid->face[axis][0] != DC_PERIODIC;
+    job.out = (double *)level->matrix.face[axis];
+    dc_level_run(level, job);
+    dc_level_fill_halo(level, job.out);
+}
+
+static void make_finest_faces(dc_level *level, const double weight[DC_AXES]) {
+    dc_level_fill_halo(level, level->x);
+    for (int axis = 0; axis < DC_AXES; axis++) {
+        level->axis = axis;
+        dc_poisson_job job = dc_level_job(level, DC_POISSON_HARMONIC, level->x, NULL, NULL);
+        job.factor = weight[axis];
+        if (dc_grid_has_axis(&level->grid, axis))
+            make_faces(level, axis, job);
+    }
+    dc_clear(level->device, DC_STREAM_COMPUTE, level->x,
+             level->storage.size * (int64_t)sizeof(double));
+}
+
+static void halve_faces(const dc_level *level) {
+    const double *const *face = level->matrix.face;
+    make_faces(level->next, level->axis,
+               dc_level_job(level, DC_POISSON_IN_SERIES, face[level->axis], NULL, NULL));
+    for (int other = 0; other < DC_AXES; other++) {
+        dc_poisson_job job = dc_level_job(level, DC_POISSON_IN_PARALLEL, face[other], NULL, NULL);
+        job.other_axes = 1 << other;
+        job.factor = dc_level_neighbour_share(level);
+        if (other != level->axis && dc_grid_has_axis(&level->grid, other))
+            make_faces(level->next, other, job);
+    }
+}
+
+static dc_status gather_faces(dc_level *level) {
+    dc_level *next = level->next;
+    DC_TRY(dc_halo_create_between(&level->to_next, level->team, level->device, &level->grid,
+                                  &next->grid, 1, DC_DOUBLE));
+    for (int axis = 0; axis < DC_AXES; axis++)
+        if (is_varied(level) && dc_grid_has_axis(&level->grid, axis)) {
+            dc_halo_carry(&level->to_next, level->matrix.face[axis],
+                          (double *)next->matrix.face[axis]);
+            dc_level_fill_halo(next, next->matrix.face[axis]);
+        }
+    return dc_halo_create_between(&level->from_next, level->team, level->device, &next->grid,
+                                  &level->grid, 1, DC_DOUBLE);
+}
+
+static dc_status add_level(builder *builder, const dc_grid *grid) {
+    dc_level *level = builder->level;
+    level->next = dc_level_create(level->team, level->device, grid, is_varied(level));
+    if (!level->next)
+        return level->team->error.status;
+    builder->level = level->next;
+    level->next->previous = level;
+    if (!is_varied(level))
+        tabulate_faces(builder, level->next);
+    else if (!level->gathers)
+        halve_faces(level);
+    return level->gathers ? gather_faces(level) : DC_OK;
+}
+
+static void let_relax(builder *builder) {
+    dc_level *level = builder->level;
+    if (!builder->defect || level->storage.size > builder->defect_size) {
+        builder->defect = dc_level_field(level);
+        builder->defect_size = level->storage.size;
+    }
+    level->defect = builder->defect;
+}
+
+static dc_status halve(builder *builder, int axis, int64_t fewest, bool relaxes) {
+    dc_team *team = builder->level->team;
+    dc_grid grid = builder->level->grid;
+    builder->level->gathers = dc_gather_blocks(&grid, axis, fewest);
+    if (builder->level->gathers)
+        DC_TRY(add_level(builder, &grid));
+    dc_level *level = builder->level;
+    if (relaxes)
+        let_relax(builder);
+    int64_t *cuts =
+        dc_arena_alloc(&level->device->arena, grid.parts[axis] + 1, sizeof *cuts, &team->error);
+    DC_TRY(dc_team_agree(team));
+    level->axis = axis;
+    level->short_interval = dc_ladder_halve(&builder->ladders[axis]);
+    dc_halve_blocks(&grid, axis, &builder->ladders[axis], cuts);
+    return add_level(builder, &grid);
+}
+
+/* Layers that a level no longer resolves conduct far better along than across, so a varied k is
+ * measured on each level anew. It also gets a relaxation for each axis, which halves the cycles for
+ * slanted layers. */
+static int choose_axes(const builder *builder) {
+    dc_level *level = builder->level;
+    const int halvable = dc_halvable_axes(&level->grid);
+    double strength[DC_AXES];
+    dc_even_strengths(&level->grid, builder->ladders, strength);
+    for (int axis = 0; axis < DC_AXES && is_varied(level); axis++) {
+        level->axis = axis;
+        dc_poisson_job job = dc_level_job(level, DC_POISSON_SHARE, NULL, NULL, NULL);
+        job.other_axes = halvable;
+        if (halvable >> axis & 1)
+            strength[axis] = dc_level_sum(level, builder->adder, job, &(double){1});
+    }
+    return dc_strong_axes(&level->grid, strength, is_varied(level));
+}
+
+dc_status dc_hierarchy_build(dc_level *finest, const dc_adder *adder,
+                             const double weight[DC_AXES]) {
+    builder builder = {finest, adder, weight};
+    for (int axis = 0; axis < DC_AXES; axis++)
+        builder.ladders[axis] = dc_ladder_of(&finest->grid, axis);
+    if (is_varied(finest))
+        make_finest_faces(finest, weight);
+    else
+        tabulate_faces(&builder, finest);
+    const int64_t fewest = fewest_cells(!dc_is_cpu(finest->device));
+    /* One relaxation serves all the strong axes, which are then halved in turn. */
+    for (int axes; (axes = choose_axes(&builder));)
+        for (int axis = 0; axis < DC_AXES; axis++)
+            if (axes >> axis & 1)
+                DC_TRY(halve(&builder, axis, builder.level == finest ? 0 : fewest,
+                             !(axes & ((1 << axis) - 1))));
+    return dc_agree_on_device(finest->team, finest->device);
+}
+
+/* Returns the bytes of one field. */
+static int64_t add_need(dc_memory_need *need, const dc_grid *grid, bool varied) {
+    const dc_storage storage = dc_grid_storage(grid, 0, 1);
+    const int64_t bytes = storage.size * (int64_t)sizeof(double);
+    const int64_t tables = varied ? 0 : table_size(&storage) * (int64_t)sizeof(double);
+    const dc_memory_need halo = dc_halo_need(&storage, DC_DOUBLE);
+    const bool alone = grid->parts[0] * grid->parts[1] * grid->parts[2] == 1;
+    need->host += tables + (alone ? 0 : halo.host);
+    need->device += tables + (alone ? 0 : halo.device) + (2 + varied * grid->dimensions) * bytes;
+    return bytes;
+}
+
+dc_memory_need dc_hierarchy_need(dc_grid grid, bool varied, bool on_gpu) {
+    dc_memory_need need = {0};
+    const int64_t defect = add_need(&need, &grid, varied);
+    need.device += defect;
+    dc_ladder ladders[] = {dc_ladder_of(&grid, 0), dc_ladder_of(&grid, 1), dc_ladder_of(&grid, 2)};
+    for (int64_t fewest = 0; dc_halvable_axes(&grid); fewest = fewest_cells(on_gpu)) {
+        double strength[DC_AXES];
+        dc_even_strengths(&grid, ladders, strength);
+        const int axis = __builtin_ctz((unsigned)dc_strong_axes(&grid, strength, true));
+        if (dc_gather_blocks(&grid, axis, fewest)) {
+            const int64_t bytes = add_need(&need, &grid, varied);
+            need.host += 2 * bytes; /* the buffers, there and back */
+            need.device += (2 + (bytes > defect)) * bytes;
+        }
+        dc_ladder_halve(&ladders[axis]);
+        grid.extent[axis] = ladders[axis].extent;
+        add_need(&need, &grid, varied);
+    }
+    return need;
+}

@@ -1,0 +1,108 @@
+#include "grids/poisson/level.h"
+
+#include "grids/poisson/problem.h"
+#include "mpi/agree.h"
+
+#include <float.h>
+
+/* Slices are cut for terms up to 2^HEADROOM times the guess. They keep a double's digits of terms
+ * down to 2^-SLACK times it. */
+enum { HEADROOM = 8, SLACK = 2 * DC_SLICE_BITS - HEADROOM - DBL_MANT_DIG };
+
+double *dc_level_field(const dc_level *level) {
+    const int64_t bytes = level->storage.size * (int64_t)sizeof(double);
+    double *field = dc_device_alloc(level->device, DC_DEVICE_MEMORY, bytes);
+    dc_clear(level->device, DC_STREAM_COMPUTE, field, bytes);
+    return field;
+}
+
+/* An insulated face is one without conductance, and needs no mirror image. */
+static void create_halo(dc_level *level) {
+    dc_grid grid = level->grid;
+    bool wanted = false;
+    for (int axis = 0; axis < DC_AXES; axis++) {
+        const bool periodic = grid.face[axis][0] == DC_PERIODIC;
+        if (!periodic)
+            grid.face[axis][0] = grid.face[axis][1] = DC_FIXED;
+        wanted |= periodic || grid.parts[axis] > 1;
+    }
+    if (wanted)
+        dc_halo_create(&level->halo, level->team, level->device, &grid, 1, DC_DOUBLE, 1);
+}
+
+dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, bool varied) {
+    dc_level *level = dc_arena_alloc(&device->arena, 1, sizeof *level, &team->error);
+    if (dc_team_agree(team))
+        return NULL;
+    *level = (dc_level){team, device, *grid, dc_grid_storage(grid, team->rank, 1)};
+    level->form = (grid->dimensions == 3 ? DC_POISSON_3D : 0) | (varied ? DC_POISSON_VARIED : 0);
+    level->matrix.pitch = level->storage.extent[2];
+    level->matrix.plane = level->storage.extent[1] * level->matrix.pitch;
+    for (int axis = 0; axis < DC_AXES; axis++) {
+        level->matrix.origin[axis] = level->storage.origin[axis];
+        if (varied && dc_grid_has_axis(grid, axis))
+            level->matrix.face[axis] = dc_level_field(level);
+    }
+    level->x = dc_level_field(level);
+    level->b = dc_level_field(level);
+    create_halo(level);
+    return dc_agree_on_device(team, device) ? NULL : level;
+}
+
+void dc_level_fill_halo(dc_level *level, const double *field) {
+    if (level->halo.device)
+        dc_halo_fill(&level->halo, (double *)field);
+}
+
+dc_poisson_job dc_level_job(const dc_level *level, dc_poisson_operation operation, const double *a,
+                            const double *b, double *out) {
+    return (dc_poisson_job){.operation = operation,
+                            .form = level->form | level->axis * DC_POISSON_AXIS_1,
+                            .region = dc_poisson_unknowns(&level->grid),
+                            .level = level->matrix,
+                            .coarse = (level->next ? level->next : level)->matrix,
+                            .a = a,
+                            .b = b,
+                            .out = out,
+                            .short_interval = level->short_interval};
+}
+
+void dc_level_run(const dc_level *level, dc_poisson_job job) {
+    for (int axis = 0; axis < DC_AXES; axis++)
+        job.region.axis[axis] =
+            dc_range_overlap(job.region.axis[axis], level->storage.own.axis[axis]);
+    if (dc_brick_size(job.region))
+        DC_LAUNCH(level->device, poisson->multigrid, DC_STREAM_COMPUTE, &job);
+}
+
+dc_adder dc_adder_create(dc_device *device) {
+    return (dc_adder){dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_poisson_tally)),
+                      dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_poisson_tally)),
+                      dc_event_create(device, "sum downloaded")};
+}
+
+static dc_poisson_tally tally_below(const dc_level *level, const dc_adder *adder,
+                                    dc_poisson_job job, double guess) {
+    dc_device *device = level->device;
+    const int bound = (isnormal(guess) ? ilogb(guess) : DBL_MIN_EXP) + HEADROOM;
+    for (int slice = 0; slice < 2; slice++)
+        job.cut[slice] = ldexp(1.5, bound - (slice + 1) * DC_SLICE_BITS + DBL_MANT_DIG - 1);
+    job.tally = adder->on_device;
+    dc_clear(device, DC_STREAM_COMPUTE, job.tally, sizeof *job.tally);
+    dc_level_run(level, job);
+    dc_download(device, DC_STREAM_COMPUTE, adder->on_host, job.tally, sizeof *job.tally);
+    dc_event_record(device, DC_STREAM_COMPUTE, adder->arrived);
+    dc_host_wait(device, adder->arrived);
+    return device->error.status ? (dc_poisson_tally){0} : *adder->on_host;
+}
+
+double dc_level_sum(const dc_level *level, const dc_adder *adder, dc_poisson_job job,
+                    double *largest) {
+    const double guess = *largest;
+    dc_poisson_tally tally = tally_below(level, adder, job, guess);
+    *largest = dc_team_real(level->team, DC_MAX, dc_double_of(tally.largest));
+    if (*largest > ldexp(guess, HEADROOM - 1) || *largest < ldexp(guess, -SLACK))
+        tally = tally_below(level, adder, job, *largest);
+    dc_team_sum_exactly(level->team, &tally.sum, 1);
+    return dc_sum_value(&tally.sum);
+}

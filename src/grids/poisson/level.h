@@ -1,0 +1,62 @@
+/* One level of the multigrid solver on a rank, and the kernels and sums on it.
+ *
+ * All work goes on the first compute stream. After an error it keeps its message schedule. */
+#pragma once
+
+#include "grids/halo.h"
+#include "kernels/grids/poisson.h"
+
+/* Its memory belongs to the device. */
+typedef struct dc_level {
+    dc_team *team;
+    dc_device *device;
+    dc_grid grid;
+    dc_storage storage; /* empty on a rank that has no part in this level */
+    dc_poisson_matrix matrix;
+    int form;
+    dc_halo halo;   /* zeroed if there is nothing to fill */
+    double *x, *b;  /* of A x = b */
+    double *defect; /* which levels share; NULL if this one does not relax */
+
+    /* The next level is this one halved along an axis, or else the same on fewer ranks. */
+    struct dc_level *next, *previous;
+    bool gathers;
+    int axis;
+    int64_t short_interval;
+    dc_halo to_next, from_next;
+} dc_level;
+
+/* With x, b and, for a varied k, the faces; all zero. Returns NULL after an agreed error. */
+dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, bool varied);
+
+/* Of zeros. Not collective. */
+double *dc_level_field(const dc_level *level);
+
+void dc_level_fill_halo(dc_level *level, const double *field);
+
+/* A job on the level's unknowns, and along its axis. Not collective. */
+dc_poisson_job dc_level_job(const dc_level *level, dc_poisson_operation operation, const double *a,
+                            const double *b, double *out);
+
+/* Of the job's region, it takes the cells that this rank owns on this level. Not collective. */
+void dc_level_run(const dc_level *level, dc_poisson_job job);
+
+/* A periodic axis of two cells makes one cell the neighbour on both sides, to be counted once. */
+static inline double dc_level_neighbour_share(const dc_level *level) {
+    const dc_grid *grid = &level->grid;
+    return grid->extent[level->axis] == 2 && grid->face[level->axis][0] == DC_PERIODIC ? 0.5 : 1;
+}
+
+/* What sums need. Its memory belongs to the device. */
+typedef struct {
+    dc_poisson_tally *on_device, *on_host;
+    dc_event *arrived;
+} dc_adder;
+
+dc_adder dc_adder_create(dc_device *device);
+
+/* Runs a job that has a tally, perhaps twice, and returns the same bits on any number of ranks.
+ * `largest` is the largest size of a term: a guess beforehand, such as the last one of this kind of
+ * sum, and true afterwards. */
+double dc_level_sum(const dc_level *level, const dc_adder *adder, dc_poisson_job job,
+                    double *largest);

@@ -1,0 +1,153 @@
+#include "grids/poisson/solver.h"
+
+#include "grids/poisson/cycle.h"
+#include "grids/poisson/hierarchy.h"
+#include "mpi/agree.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+/* Where a low k encloses a high one, an error of the whole enclosure leaves a residual that is
+ * smaller by their ratio. Past this ratio the residual alone does not tell when to stop. */
+#define HARMLESS_CONTRAST 1e3
+
+typedef enum {
+    OF_RESIDUAL,
+    OF_SOLUTION,
+    OF_DIRECTION,
+    OF_MEAN,
+    OF_PROGRESS,
+    OF_ENERGY,
+    SUM_KINDS
+} sum_kind;
+
+typedef struct {
+    dc_poisson_solver *solver;
+    double largest[SUM_KINDS];
+    double matrix_norm, solution_norm, reference;
+    double stride;   /* the last correction over the direction */
+    double progress; /* the residual times the cycle's answer to it */
+} iteration;
+
+static double sum(iteration *state, sum_kind kind, dc_poisson_job job) {
+    return dc_level_sum(state->solver->finest, &state->solver->adder, job, &state->largest[kind]);
+}
+
+/* out = a - shift + factor b. */
+static void combine(const dc_level *level, double *out, const double *a, double shift,
+                    double factor, const double *b) {
+    dc_poisson_job job = dc_level_job(level, DC_POISSON_COMBINE, a, b, out);
+    job.shift = shift;
+    job.factor = factor;
+    dc_level_run(level, job);
+}
+
+static double mean_of(iteration *state, const double *field) {
+    const dc_level *level = state->solver->finest;
+    return sum(state, OF_MEAN, dc_level_job(level, DC_POISSON_TOTAL, field, NULL, NULL)) /
+           (double)dc_grid_cells(&level->grid);
+}
+
+static double norm_of(iteration *state, sum_kind kind, const double *field) {
+    const dc_level *level = state->solver->finest;
+    dc_poisson_job job = dc_level_job(level, DC_POISSON_DOT, field, field, NULL);
+    job.region = dc_brick_of(level->grid.extent);
+    return sqrt(sum(state, kind, job));
+}
+
+/* The second pass takes what the rounding of a large mean has left. */
+static void remove_mean(iteration *state) {
+    dc_poisson_solver *solver = state->solver;
+    for (int pass = 0; pass < 2; pass++) {
+        const double mean = mean_of(state, solver->b);
+        solver->mean_matters |= !pass && fabs(mean) > 16 * DBL_EPSILON * state->largest[OF_MEAN];
+        solver->mean -= ldexp(mean, solver->b_exponent);
+        combine(solver->finest, solver->b, solver->b, mean, 0, solver->b);
+    }
+}
+
+static double contrast_of(const dc_poisson_solver *solver) {
+    return solver->problem->k.most / solver->problem->k.least;
+}
+
+/* The residual comes from u itself, which costs no more than the usual recurrence, and cannot drift
+ * from the truth. */
+static void measure(iteration *state) {
+    dc_poisson_solver *solver = state->solver;
+    dc_level *level = solver->finest;
+    dc_level_fill_halo(level, solver->u);
+    const double residual =
+        sqrt(sum(state, OF_RESIDUAL,
+                 dc_level_job(level, DC_POISSON_RESIDUAL, solver->u, solver->b, level->b)));
+    if (state->reference == 0)
+        state->reference = residual > 0 ? residual : 1;
+    state->solution_norm = norm_of(state, OF_SOLUTION, solver->u);
+    const double floor = 4 * DBL_EPSILON * state->matrix_norm * state->solution_norm;
+    const double rtol = solver->problem->rtol * fmin(1, HARMLESS_CONTRAST / contrast_of(solver));
+    solver->residual = residual / state->reference;
+    solver->limit = fmax(rtol, floor / state->reference);
+}
+
+static void improve(iteration *state) {
+    dc_poisson_solver *solver = state->solver;
+    dc_level *level = solver->finest;
+    double *direction = solver->direction;
+    dc_cycle(level);
+    dc_poisson_job job = dc_level_job(level, DC_POISSON_DOT, level->x, level->b, NULL);
+    /* Directions without a mean leave u without one. */
+    job.shift = dc_poisson_floats(&level->grid) ? mean_of(state, level->x) : 0;
+    const double progress = sum(state, OF_PROGRESS, job);
+    combine(level, direction, level->x, job.shift, solver->cycles ? progress / state->progress : 0,
+            direction);
+    dc_level_fill_halo(level, direction);
+    const double energy =
+        sum(state, OF_ENERGY, dc_level_job(level, DC_POISSON_ENERGY, direction, NULL, NULL));
+    state->stride = progress / energy;
+    combine(level, solver->u, solver->u, 0, state->stride, direction);
+    state->progress = progress;
+    solver->cycles++;
+}
+
+static bool has_settled(iteration *state) {
+    const dc_poisson_solver *solver = state->solver;
+    const double contrast = contrast_of(solver);
+    if (contrast <= HARMLESS_CONTRAST || solver->residual == 0)
+        return true;
+    return solver->cycles &&
+           fabs(state->stride) * norm_of(state, OF_DIRECTION, solver->direction) <=
+               fmax(solver->problem->rtol, 4 * DBL_EPSILON * contrast) * state->solution_norm;
+}
+
+dc_status dc_poisson_solve(dc_poisson_solver *solver) {
+    dc_level *level = solver->finest;
+    dc_team *team = level->team;
+    DC_TRY(dc_hierarchy_build(level, &solver->adder, solver->weight));
+    iteration state = {solver, {1, 1, 1, 1, 1, 1}, .matrix_norm = 1};
+    dc_level_sum(level, &solver->adder, dc_level_job(level, DC_POISSON_DIAGONAL, NULL, NULL, NULL),
+                 &state.matrix_norm);
+    state.matrix_norm *= 2; /* the largest sum of a row's sizes */
+    if (dc_poisson_floats(&level->grid))
+        remove_mean(&state);
+    state.reference = norm_of(&state, OF_SOLUTION, solver->b);
+    for (;; improve(&state)) {
+        measure(&state);
+        DC_TRY(dc_agree_on_device(team, level->device));
+        const bool small = solver->residual <= solver->limit;
+        if (small && has_settled(&state))
+            return DC_OK;
+        if (small && solver->cycles == solver->problem->most_cycles)
+            return dc_fail(
+                &team->error,
+                "no convergence: after %" PRId64
+                " cycle%s u still changes; raise --max-cycles, or bring the extremes of k closer",
+                solver->cycles, solver->cycles == 1 ? "" : "s");
+        if (solver->cycles == solver->problem->most_cycles || !isfinite(solver->residual))
+            return dc_fail(&team->error,
+                           "no convergence: after %" PRId64 " cycle%s the residual is %.3g, and "
+                           "%.3g is needed; %s",
+                           solver->cycles, solver->cycles == 1 ? "" : "s", solver->residual,
+                           solver->limit,
+                           isfinite(solver->residual) ? "raise --max-cycles or --rtol"
+                                                      : "bring the extremes of k closer");
+    }
+}

@@ -1,0 +1,39 @@
+/* Conjugate gradients, with one V-cycle as the preconditioner. */
+#pragma once
+
+#include "grids/part.h"
+#include "grids/poisson/level.h"
+#include "grids/poisson/problem.h"
+
+/* It solves A u = b, where b is -f. Both sides are scaled by powers of 2, so that any units work.
+ * Its memory belongs to the device. */
+typedef struct {
+    const dc_poisson_problem *problem;
+    dc_level *finest; /* its b is the residual */
+    dc_adder adder;
+    dc_grid_part part;
+    double *host; /* the rank's block: in the end, the solution */
+    double *u, *b, *direction;
+    double weight[DC_AXES];
+    int u_exponent, b_exponent; /* the true values are 2^exponent times the stored ones */
+
+    int64_t cycles;
+    /* The residual's norm and the one that is enough, both over that of f; or where f is 0, over
+     * that of the boundary values' first residual. */
+    double residual, limit;
+    double mean;       /* that was taken from f, if no face is fixed */
+    bool mean_matters; /* it is more than rounding */
+} dc_poisson_solver;
+
+/* Not collective. */
+dc_memory_need dc_poisson_need(const dc_poisson_problem *problem, bool on_gpu);
+
+/* Reads and checks the fields, and puts them on the device. */
+dc_status dc_poisson_load(dc_poisson_solver *solver, dc_team *team, dc_device *device,
+                          dc_poisson_problem *problem);
+
+/* Fails if the residual is still above its limit after the most cycles. */
+dc_status dc_poisson_solve(dc_poisson_solver *solver);
+
+/* Brings the solution to `host`. */
+dc_status dc_poisson_fetch(dc_poisson_solver *solver);

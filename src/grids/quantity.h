@@ -1,0 +1,34 @@
+/* A number, or a field in a file; and a rank's block of it on the host. */
+#pragma once
+
+#include "grids/grid.h"
+#include "io/arrays/array.h"
+
+typedef enum { DC_ANY_SIGN, DC_NOT_NEGATIVE, DC_ABOVE_ZERO } dc_sign_rule;
+
+/* Starts zeroed. */
+typedef struct {
+    const char *name; /* of the option, without its dashes; NULL for a command's input */
+    dc_sign_rule rule;
+    bool is_field;
+    double number;
+    dc_array array;
+
+    /* Once it is read. */
+    double least, most;
+    uint64_t checksum;
+} dc_quantity;
+
+/* Whether the value is finite in that precision, and has an allowed sign. Not collective. */
+bool dc_quantity_allows(const dc_quantity *quantity, dc_precision precision, double value);
+
+/* Such as "finite and 0 or more". Not collective. */
+const char *dc_quantity_rule(const dc_quantity *quantity, dc_precision precision);
+
+/* Reads a brick without gaps. Not collective. */
+dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick brick,
+                        dc_precision precision, void *values, dc_error *error);
+
+/* Fills this rank's block. Refuses a value that is not allowed, and gives its index. */
+dc_status dc_quantity_read(dc_team *team, const dc_grid *grid, dc_quantity *quantity,
+                           dc_precision precision, void *values);

@@ -1,0 +1,35 @@
+/* A wave's value at some cells after every step: a row for each step, a column for each receiver.
+ *
+ * The device collects rows in chunks. Each rank then keeps an even share of the rows. */
+#pragma once
+
+#include "grids/part.h"
+#include "mpi/team.h"
+
+/* Starts zeroed, with the first two members set. Its memory belongs to the device. */
+typedef struct {
+    int64_t count;
+    const int64_t (*cells)[DC_AXES];
+
+    dc_team *team;
+    dc_grid_part *part;
+    dc_range share; /* of all the rows that the run will have */
+    void *kept;     /* on the host */
+    int64_t rows;   /* so far */
+    dc_move_job sample;
+    void *chunk, *pinned;
+    int64_t chunk_rows, waiting;
+} dc_traces;
+
+/* With room for so many rows. */
+dc_status dc_traces_create(dc_traces *traces, dc_team *team, dc_grid_part *part, int64_t rows);
+
+/* These keep their message schedule after an error, and do nothing without receivers. */
+void dc_traces_sample(dc_traces *traces, const void *field);
+void dc_traces_collect(dc_traces *traces);
+
+/* The collected values that this rank keeps, in an array of 1 by `rows` by `count`. */
+dc_brick dc_traces_own(const dc_traces *traces);
+
+/* Writes the rows that have been collected. */
+dc_status dc_traces_save(const dc_traces *traces, const char *path);

@@ -1,0 +1,131 @@
+/* One pair of tiles on one core. Compiled for each instruction set and precision (host/simd.h).
+ *
+ * Two row bodies at a time meet whole vectors of column bodies. Their sums stay in registers, and
+ * the columns' reactions in the first-level cache. */
+#include "host/particles/gravity.h"
+#include "host/simd.h"
+#include "kernels/particles/gravity_math.h"
+
+#define PRECISION (DC_SIMD_DOUBLE ? DC_DOUBLE : DC_SINGLE)
+#define FORCE_INLINE static inline __attribute__((always_inline))
+
+enum { TILE = DC_FIELD_BYTES / sizeof(real), VECTORS = TILE / LANES, ROWS = 2 };
+
+typedef enum { MUTUAL, ONE_SIDED, DIAGONAL } pair_kind;
+
+/* The columns' masses and softenings as one row body sees them. */
+typedef struct {
+    vector mass[VECTORS], softening2[VECTORS];
+} column_view;
+
+FORCE_INLINE void meet_rows(const dc_tile *rows, int first, const dc_tile *columns,
+                            const column_view *const views[ROWS], int components, pair_kind kind,
+                            dc_partial_sums *action, vector (*restrict reaction)[VECTORS]) {
+    const vector *position = dc_tile_array(columns, DC_X);
+    const int vectors = ((int)columns->count + LANES - 1) / LANES;
+    vector body[ROWS][DC_TILE_FIELDS], sum[ROWS][4] = {{{0}}};
+    for (int row = 0; row < ROWS; row++)
+        for (int field = 0; field < DC_TILE_FIELDS; field++)
+            body[row][field] = splat(((const real *)dc_tile_array(rows, field))[first + row]);
+
+    for (int v = 0; v < vectors; v++) {
+        vector back[4] = {{0}};
+        for (int c = 0; kind == MUTUAL && c < components; c++)
+            back[c] = reaction[c][v];
+#pragma GCC unroll 2
+        for (int row = 0; row < ROWS; row++) {
+            const column_view *view = views[kind == DIAGONAL ? row : 0];
+            vector gap[3], r2 = larger(body[row][DC_SOFTENING2], view->softening2[v]);
+            for (int axis = 0; axis < 3; axis++) {
+                gap[axis] = position[axis * VECTORS + v] - body[row][axis];
+                r2 = mul_add(gap[axis], gap[axis], r2);
+            }
+            inverse_distance inverse = invert(r2);
+            vector pull = view->mass[v] * inverse.cubed, push = body[row][DC_MASS] * inverse.cubed;
+            for (int axis = 0; axis < 3; axis++) {
+                sum[row][axis] = mul_add(pull, gap[axis], sum[row][axis]);
+                back[axis] = mul_add(-push, gap[axis], back[axis]);
+            }
+            sum[row][3] = mul_add(view->mass[v], inverse.plain, sum[row][3]);
+            back[3] = mul_add(body[row][DC_MASS], inverse.plain, back[3]);
+        }
+        for (int c = 0; kind == MUTUAL && c < components; c++)
+            reaction[c][v] = back[c];
+    }
+    for (int row = 0; row < ROWS; row++)
+        for (int c = 0; c < components; c++)
+            action->value[c][first + row] = lane_sum(sum[row][c]);
+}
+
+/* On the diagonal, each row body sees a copy of its own tile in which it has no mass. */
+FORCE_INLINE void meet_itself(const dc_tile *tile, int components, dc_partial_sums *action) {
+    const column_view *real_view = dc_tile_array(tile, DC_MASS);
+    size_t used = sizeof(vector) * (size_t)((tile->count + LANES - 1) / LANES);
+    column_view copy[ROWS];
+    const column_view *const views[ROWS] = {&copy[0], &copy[1]};
+    for (int row = 0; row < ROWS; row++) {
+        memcpy(copy[row].mass, real_view->mass, used);
+        memcpy(copy[row].softening2, real_view->softening2, used);
+    }
+    for (int first = 0; first < tile->count; first += ROWS) {
+        int v = first / LANES;
+        for (int row = 0; row < ROWS; row++) {
+            copy[row].mass[v][(first + row) % LANES] = 0;
+            copy[row].softening2[v][(first + row) % LANES] = 1;
+        }
+        meet_rows(tile, first, tile, views, components, DIAGONAL, action, NULL);
+        for (int row = 0; row < ROWS; row++) {
+            copy[row].mass[v] = real_view->mass[v];
+            copy[row].softening2[v] = real_view->softening2[v];
+        }
+    }
+}
+
+FORCE_INLINE void meet_tiles(const dc_tile *rows, const dc_tile *columns, int components,
+                             dc_partial_sums *action, dc_partial_sums *reaction) {
+    const column_view *const views[ROWS] = {dc_tile_array(columns, DC_MASS)};
+    if (rows == columns) {
+        meet_itself(rows, components, action);
+    } else if (!reaction) {
+        for (int first = 0; first < rows->count; first += ROWS)
+            meet_rows(rows, first, columns, views, components, ONE_SIDED, action, NULL);
+    } else {
+        vector back[4][VECTORS] = {{{0}}};
+        for (int first = 0; first < rows->count; first += ROWS)
+            meet_rows(rows, first, columns, views, components, MUTUAL, action, back);
+        for (int c = 0; c < components; c++)
+            for (int lane = 0; lane < TILE; lane++)
+                reaction->value[c][lane] = ((const real *)back[c])[lane];
+    }
+}
+
+static void interact(const dc_tile *rows, const dc_tile *columns, int components,
+                     dc_partial_sums *action, dc_partial_sums *reaction) {
+    if (components == 4)
+        meet_tiles(rows, columns, 4, action, reaction);
+    else
+        meet_tiles(rows, columns, 3, action, reaction);
+}
+
+static int deposit(int64_t *restrict sums, const dc_partial_sums *restrict partial, int components,
+                   int count) {
+    int64_t unfit = TILE;
+    for (int c = 0; c < components; c++, sums += dc_component_words(PRECISION)) {
+#pragma omp simd reduction(min : unfit)
+        for (int64_t lane = 0; lane < count; lane++) {
+            double rest = partial->value[c][lane], unit = dc_top_limb_unit(PRECISION);
+            bool fits = dc_fits_sum(rest, PRECISION);
+            int64_t blamed = fits ? TILE : lane;
+            unfit = blamed < unfit ? blamed : unfit;
+            rest = fits ? rest : 0;
+#pragma GCC unroll 5
+            for (int64_t limb = 0; limb < dc_limbs(PRECISION); limb++) {
+                sums[limb * TILE + lane] += dc_take_limb(&rest, unit);
+                unit *= 1 / DC_LIMB_RADIX;
+            }
+        }
+    }
+    return unfit < TILE ? (int)unfit : -1;
+}
+
+const dc_tile_kernels DC_SIMD_TABLE = {.interact = interact, .deposit = deposit};

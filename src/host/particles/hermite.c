@@ -1,0 +1,117 @@
+/* Deals the work of the Hermite kernels out to OpenMP threads. Most block steps are small, and for
+ * those even an idle parallel region would cost more than the work. */
+#include "host/particles/hermite.h"
+
+#include "kernels/particles/hermite_math.h"
+
+#include <omp.h>
+
+enum { THREADED_BODIES = 4096, THREADED_TARGETS = 256, THREADED_PAIRS = 1 << 16 };
+
+/* A piece of work: so many targets, which share each of so many tiles in the first-level cache. */
+enum { GROUP = 8, SPAN = 16 };
+
+static dc_tile_pull *const tile_pulls[DC_ISAS] = {
+    [DC_ISA_PORTABLE] = dc_hermite_portable_double,
+#ifdef __x86_64__
+    [DC_ISA_AVX2] = dc_hermite_avx2_double,
+    [DC_ISA_AVX512] = dc_hermite_avx512_double,
+#endif
+};
+
+typedef void task(const dc_hermite_job *job, dc_isa isa, dc_range items);
+
+static void share(task *work, const dc_device *device, const dc_hermite_job *job, int64_t items,
+                  bool threaded) {
+    if (!threaded) {
+        work(job, device->isa, (dc_range){0, items});
+        return;
+    }
+#pragma omp parallel
+    work(job, device->isa, dc_split(items, omp_get_num_threads(), omp_get_thread_num()));
+}
+
+static void schedule_some(const dc_hermite_job *job, dc_isa isa, dc_range bodies) {
+    uint64_t soonest = 0;
+    for (int64_t body = bodies.first; body < dc_range_end(bodies); body++) {
+        uint64_t key = dc_due_key(job, body);
+        soonest = key > soonest ? key : soonest;
+    }
+#pragma omp critical(dc_hermite_schedule)
+    if (soonest > job->block->soonest)
+        job->block->soonest = soonest;
+}
+
+static void schedule(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+    int64_t bodies = dc_hermite_bodies(job);
+    share(schedule_some, device, job, bodies, bodies > 4 * (int64_t)THREADED_BODIES);
+}
+
+static void predict_some(const dc_hermite_job *job, dc_isa isa, dc_range bodies) {
+    for (int64_t body = bodies.first; body < dc_range_end(bodies); body++) {
+        int64_t place = dc_plain_place(job, body);
+        if (dc_joins_block(job, body)) {
+#pragma omp atomic capture
+            place = job->block->count++;
+        }
+        dc_predict_body(job, body, place);
+    }
+}
+
+static void predict(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+    int64_t bodies = dc_hermite_bodies(job);
+    if (dc_hermite_runs(job))
+        share(predict_some, device, job, bodies, bodies > THREADED_BODIES);
+}
+
+static void add_sums(dc_target_sums *sums, const dc_target_sums *part) {
+    for (int limb = 0; limb < DC_LIMBS_DOUBLE; limb++)
+        for (int c = 0; c < DC_HERMITE_SUMS; c++)
+            if (part->limb[limb][c]) {
+#pragma omp atomic
+                sums->limb[limb][c] += part->limb[limb][c];
+            }
+}
+
+static int64_t spans_of(const dc_hermite_job *job) {
+    return dc_ceil_div(dc_source_tiles(job), SPAN);
+}
+
+static void pull_some(const dc_hermite_job *job, dc_isa isa, dc_range pieces) {
+    const int64_t count = dc_hermite_count(job), groups = dc_ceil_div(count, GROUP);
+    for (int64_t piece = pieces.first; piece < dc_range_end(pieces); piece++) {
+        const dc_range group = dc_split(count, groups, piece % groups);
+        const dc_range span = dc_split(dc_source_tiles(job), spans_of(job), piece / groups);
+        const dc_target *targets = job->targets + group.first;
+        dc_target_sums sums[GROUP];
+        memset(sums, 0, (size_t)group.count * sizeof *sums);
+        for (int64_t tile = span.first; tile < dc_range_end(span); tile++) {
+            const int64_t first = tile * DC_HERMITE_TILE;
+            for (int k = 0; k < group.count; k++)
+                tile_pulls[isa](
+                    job->tiles + tile, (int)dc_min(DC_HERMITE_TILE, job->sources - first),
+                    targets[k].source - job->first_source - first, targets + k, sums + k);
+        }
+        for (int k = 0; k < group.count; k++)
+            add_sums(job->sums + group.first + k, sums + k);
+    }
+}
+
+static void pull(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+    int64_t count = dc_hermite_count(job);
+    share(pull_some, device, job, dc_ceil_div(count, GROUP) * spans_of(job),
+          count * job->sources > THREADED_PAIRS);
+}
+
+static void correct_some(const dc_hermite_job *job, dc_isa isa, dc_range places) {
+    for (int64_t place = places.first; place < dc_range_end(places); place++)
+        dc_correct_target(job, place);
+}
+
+static void correct(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+    int64_t count = dc_hermite_count(job);
+    share(correct_some, device, job, count, count > THREADED_TARGETS);
+}
+
+const dc_hermite_kernels dc_host_hermite = {
+    .schedule = schedule, .predict = predict, .pull = pull, .correct = correct};

@@ -1,0 +1,65 @@
+/* One target and one tile of sources on one core. Compiled for each instruction set, in double. */
+#include "host/particles/hermite.h"
+#include "host/simd.h"
+#include "kernels/particles/gravity_math.h"
+
+static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *tile, int count,
+                                                       bool holds_target, int itself,
+                                                       const dc_target *target,
+                                                       double total[DC_HERMITE_SUMS]) {
+    vector sum[DC_SUM_UNFIT] = {{0}};
+    for (int first = 0; first < count; first += LANES) {
+        vector source[DC_LANE_FIELDS];
+        for (int field = 0; field < DC_LANE_FIELDS; field++)
+            source[field] = *(const vector *)&tile->field[field][first];
+        vector mass = source[DC_LANE_MASS], gap[3], drift[3], approach = {0};
+        vector r2 = larger(source[DC_LANE_SOFTENING2], splat(target->softening2));
+        if (holds_target && first == itself / LANES * LANES) {
+            vector mask = {0};
+            mask[itself % LANES] = 1;
+            mass -= mass * mask;
+            r2 += mask;
+        }
+        for (int axis = 0; axis < 3; axis++) {
+            gap[axis] = source[DC_LANE_POSITION + axis] - target->position[axis];
+            drift[axis] = source[DC_LANE_VELOCITY + axis] - target->velocity[axis];
+            r2 = mul_add(gap[axis], gap[axis], r2);
+            approach = mul_add(gap[axis], drift[axis], approach);
+        }
+        vector inverse = invert(r2).plain, inverse2 = inverse * inverse;
+        vector depth = mass * inverse, pull = depth * inverse2, turn = -3 * approach * inverse2;
+        for (int axis = 0; axis < 3; axis++) {
+            vector *acceleration = &sum[DC_SUM_ACCELERATION + axis],
+                   *jerk = &sum[DC_SUM_JERK + axis];
+            *acceleration = mul_add(pull, gap[axis], *acceleration);
+            *jerk = mul_add(pull, mul_add(turn, gap[axis], drift[axis]), *jerk);
+        }
+        sum[DC_SUM_DEPTH] += depth;
+    }
+    for (int c = 0; c < DC_SUM_UNFIT; c++)
+        total[c] = lane_sum(sum[c]);
+}
+
+void DC_SIMD_TABLE(const dc_hermite_tile *tile, int count, int64_t itself, const dc_target *target,
+                   dc_target_sums *sums) {
+    double total[DC_HERMITE_SUMS] = {0};
+    if (itself >= 0 && itself < count)
+        meet(tile, count, true, (int)itself, target, total);
+    else
+        meet(tile, count, false, 0, target, total);
+    bool fits = true;
+    for (int c = 0; c < DC_HERMITE_SUMS; c++)
+        fits &= dc_fits_sum(total[c], DC_DOUBLE);
+    if (!fits) {
+        sums->limb[0][DC_SUM_UNFIT]++;
+        return;
+    }
+    double unit = dc_top_limb_unit(DC_DOUBLE);
+#pragma GCC unroll 5
+    for (int limb = 0; limb < DC_LIMBS_DOUBLE; limb++) {
+#pragma omp simd
+        for (int c = 0; c < DC_HERMITE_SUMS; c++)
+            sums->limb[limb][c] += dc_take_limb(&total[c], unit);
+        unit *= 1 / DC_LIMB_RADIX;
+    }
+}

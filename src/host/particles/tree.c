@@ -1,0 +1,136 @@
+/* Deals the items of a tree kernel out to OpenMP threads. */
+#include "host/particles/tree.h"
+
+#include "host/subnormals.h"
+#include "kernels/particles/tree_let.h"
+
+/* Fewer items do not pay for waking the threads. */
+enum { THREADED = 2048 };
+
+static const dc_tree_loops *const loops[DC_ISAS][2] = {
+    [DC_ISA_PORTABLE] = {&dc_tree_portable_single, &dc_tree_portable_double},
+#ifdef __x86_64__
+    [DC_ISA_AVX2] = {&dc_tree_avx2_single, &dc_tree_avx2_double},
+    [DC_ISA_AVX512] = {&dc_tree_avx512_single, &dc_tree_avx512_double},
+#endif
+};
+
+#define EACH(name)                                                                                 \
+    static void name##_each(dc_device *device, dc_stream stream, const dc_tree_job *job) {         \
+        _Pragma(                                                                                   \
+            "omp parallel for schedule(dynamic, 512) if (job->count > THREADED)") for (int64_t i = \
+                                                                                           0;      \
+                                                                                       i <         \
+                                                                                       job->count; \
+                                                                                       i++)        \
+            dc_tree_##name(job, i);                                                                \
+    }
+DC_TREE_STEPS(EACH)
+
+static void drift(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+    uint64_t lowest[3] = {UINT64_MAX, UINT64_MAX, UINT64_MAX}, highest[3] = {0};
+#pragma omp parallel for reduction(min                                                             \
+                                   : lowest[:3])                                                   \
+    reduction(max                                                                                  \
+              : highest[:3]) if (job->count > THREADED)
+    for (int64_t i = 0; i < job->count; i++) {
+        double position[3];
+        dc_tree_drift(job, i, position);
+        for (int axis = 0; axis < 3; axis++) {
+            const uint64_t key = dc_key_of(position[axis]);
+            lowest[axis] = key < lowest[axis] ? key : lowest[axis];
+            highest[axis] = key > highest[axis] ? key : highest[axis];
+        }
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        job->tally->inverted_lowest[axis] = ~lowest[axis];
+        job->tally->highest[axis] = highest[axis];
+    }
+}
+
+enum { DIGIT_BITS = 11, BUCKETS = 1 << DIGIT_BITS, PASSES = 6, MOST_PORTIONS = 64 };
+_Static_assert(PASSES *DIGIT_BITS >= 64 && PASSES % 2 == 0, "the keys must end where they began");
+
+static int64_t portions_for(int64_t count) {
+    return dc_min(MOST_PORTIONS, dc_ceil_div(count, 8 * (int64_t)BUCKETS));
+}
+
+static int64_t sort_scratch(dc_device *device, int64_t count) {
+    return portions_for(count) * (int64_t)sizeof(uint32_t[BUCKETS]);
+}
+
+/* By radix, from the lowest digit up. */
+static void sort(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+    const int64_t portions = portions_for(job->count);
+    uint32_t(*places)[BUCKETS] = job->scratch;
+#pragma omp parallel if (portions > 1)
+    for (int pass = 0; pass < PASSES; pass++) {
+        const int from = pass % 2, shift = pass * DIGIT_BITS;
+#pragma omp for
+        for (int64_t portion = 0; portion < portions; portion++) {
+            const dc_range own = dc_split(job->count, portions, portion);
+            memset(places[portion], 0, sizeof *places);
+            for (int64_t i = own.first; i < dc_range_end(own); i++)
+                places[portion][job->keys[from][i] >> shift & (BUCKETS - 1)]++;
+        }
+#pragma omp single
+        for (uint32_t bucket = 0, next = 0; bucket < BUCKETS; bucket++)
+            for (int64_t portion = 0; portion < portions; portion++) {
+                next += places[portion][bucket];
+                places[portion][bucket] = next - places[portion][bucket];
+            }
+#pragma omp for
+        for (int64_t portion = 0; portion < portions; portion++) {
+            const dc_range own = dc_split(job->count, portions, portion);
+            for (int64_t i = own.first; i < dc_range_end(own); i++) {
+                const uint32_t to = places[portion][job->keys[from][i] >> shift & (BUCKETS - 1)]++;
+                job->keys[!from][to] = job->keys[from][i];
+                job->order[!from][to] = job->order[from][i];
+            }
+        }
+    }
+}
+
+/* Only the last faulty body is named, so the groups before one need no walk. A crowd that is too
+ * close for its forces would otherwise take the square of its number to be refused. */
+static void walk_group(dc_isa isa, const dc_tree_job *job, const dc_group *group,
+                       uint64_t counts[2]) {
+    const int32_t end = group->first + group->count;
+    if (end <= __atomic_load_n(&job->tally->fault, __ATOMIC_RELAXED))
+        return;
+    loops[isa][job->precision]->walk(job, group, counts);
+    for (int32_t body = group->first; body < end; body++)
+        if (!dc_has_finite_force(&job->bodies[body]))
+            DC_RAISE(&job->tally->fault, body + 1);
+}
+
+static void walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+    uint64_t counts[2] = {0};
+#pragma omp parallel reduction(+ : counts[:2]) if (job->count > 8)
+    {
+        const unsigned mode = flush_subnormals();
+#pragma omp for schedule(dynamic, 4)
+        for (int64_t group = job->count - 1; group >= 0; group--)
+            walk_group(device->isa, job, &job->groups[group], counts);
+        restore_subnormals(mode);
+    }
+    job->tally->interactions += counts[0];
+    job->tally->cost += counts[1];
+}
+
+static void kick(dc_device *device, dc_stream stream, const dc_tree_job *job,
+                 const dc_external *external) {
+#pragma omp parallel for if (job->count > THREADED)
+    for (int64_t i = 0; i < job->count; i++)
+        dc_tree_kick(job, external, i);
+}
+
+static void sum_plainly(dc_isa isa, const dc_plain_job *job) {
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t first = 0; first < job->count; first += DC_PLAIN_TARGETS)
+        loops[isa][DC_DOUBLE]->sum_plainly(job, first);
+}
+
+#define MEMBER(name) name##_each,
+const dc_tree_kernels dc_host_tree = {
+    DC_TREE_STEPS(MEMBER) drift, sort, sort_scratch, walk, kick, sum_plainly};

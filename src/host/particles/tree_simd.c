@@ -1,0 +1,201 @@
+/* One group's walk on one core. Compiled for each instruction set and precision (host/simd.h).
+ *
+ * The walk lists its sources in batches; the group's bodies then meet each batch in vectors. */
+#include "host/particles/tree.h"
+#include "host/simd.h"
+
+#include "kernels/particles/tree_walk.h"
+
+enum { VECTORS = DC_GROUP_BODIES / LANES, BATCH = 128 };
+
+/* So many vectors of targets at a time keep their sums in registers. */
+enum { TOGETHER = VECTOR_BYTES == 64 ? 2 : 1 };
+
+typedef struct {
+    vector target[VECTORS][4];
+    double sum[DC_GROUP_BODIES][4];
+    int vectors;
+    real cells[BATCH][DC_SOURCE_REALS], points[BATCH + DC_LEAF_BODIES][DC_POINT_REALS];
+    int cell_count, point_count;
+} meeting;
+
+static inline void keep_sums(meeting *meeting, int first, vector sum[TOGETHER][4]) {
+    for (int lane = 0; lane < TOGETHER * LANES; lane++)
+        for (int c = 0; c < 4; c++)
+            meeting->sum[first * LANES + lane][c] += sum[lane / LANES][c][lane % LANES];
+}
+
+static void meet_cells(meeting *meeting) {
+    for (int first = 0; first < meeting->vectors; first += TOGETHER) {
+        vector sum[TOGETHER][4] = {{{0}}};
+        for (int i = 0; i < meeting->cell_count; i++) {
+            vector source[DC_SOURCE_REALS];
+            for (int k = 0; k < DC_SOURCE_REALS; k++)
+                source[k] = splat(meeting->cells[i][k]);
+#pragma GCC unroll 2
+            for (int v = 0; v < TOGETHER; v++)
+                dc_pull_cell(meeting->target[first + v], source, sum[v]);
+        }
+        keep_sums(meeting, first, sum);
+    }
+    meeting->cell_count = 0;
+}
+
+/* `spared` is a lane of the first vector of `target` that is the point itself, or lies outside. */
+static inline __attribute__((always_inline)) void
+meet_point(const real *point, const vector *target, int64_t spared, vector *sum) {
+    vector source[DC_POINT_REALS], gap[3];
+    for (int k = 0; k < DC_POINT_REALS; k++)
+        source[k] = splat(point[k]);
+    vector y = inverse_sqrt(dc_reach(target, source, gap));
+    if (spared >= 0 && spared < LANES)
+        y = without_lane(y, (int)spared);
+    dc_pull_point(gap, source[DC_POINT_MASS], y, sum);
+}
+
+/* `selves` is NULL, or has each point's place in the group. */
+static inline __attribute__((always_inline)) void
+meet_points(meeting *meeting, const real (*points)[DC_POINT_REALS], int count, const int *selves) {
+    for (int first = 0; first < meeting->vectors; first += TOGETHER) {
+        vector sum[TOGETHER][4] = {{{0}}};
+        for (int i = 0; i < count; i++)
+#pragma GCC unroll 2
+            for (int v = 0; v < TOGETHER; v++)
+                meet_point(points[i], meeting->target[first + v],
+                           selves ? selves[i] - (first + v) * LANES : -1, sum[v]);
+        keep_sums(meeting, first, sum);
+    }
+}
+
+static void meet_others(meeting *meeting) {
+    meet_points(meeting, (const real(*)[DC_POINT_REALS])meeting->points, meeting->point_count,
+                NULL);
+    meeting->point_count = 0;
+}
+
+static void start_meeting(meeting *meeting, const dc_tree_job *job, const dc_group *group) {
+    meeting->vectors = (group->count + LANES - 1) / LANES;
+    meeting->cell_count = meeting->point_count = 0;
+    memset(meeting->sum, 0, sizeof meeting->sum);
+    for (int lane = 0; lane < DC_GROUP_BODIES; lane++) {
+        const dc_tree_body *body = &job->bodies[group->first + (lane < group->count ? lane : 0)];
+        vector *target = meeting->target[lane / LANES];
+        for (int axis = 0; axis < 3; axis++)
+            target[axis][lane % LANES] =
+                (real)(body->position[axis] * job->inverse_length - group->box.centre[axis]);
+        target[3][lane % LANES] = (real)body->softening2;
+    }
+}
+
+static void list_cell(meeting *meeting, const dc_cell *cell, const real shift[3]) {
+    real *source = meeting->cells[meeting->cell_count];
+    for (int axis = 0; axis < 3; axis++)
+        source[axis] = shift[axis];
+    source[DC_POINT_MASS] = (real)cell->mass;
+    source[DC_POINT_SOFTENING2] = (real)cell->softening2;
+    for (int k = 0; k < 6; k++)
+        source[DC_SOURCE_MOMENT + k] = (real)(DC_MOMENT_FACTOR * cell->moment[k]);
+    source[DC_SOURCE_TRACE] =
+        (real)(DC_MOMENT_FACTOR / 2 * (cell->moment[0] + cell->moment[1] + cell->moment[2]));
+    if (++meeting->cell_count == BATCH)
+        meet_cells(meeting);
+}
+
+/* The group's own bodies, as sources. */
+typedef struct {
+    real points[DC_GROUP_BODIES][DC_POINT_REALS];
+    int selves[DC_GROUP_BODIES], count;
+} own_points;
+
+/* Returns how many of the leaf's bodies have mass. */
+static int list_points(meeting *meeting, own_points *own, const dc_tree_job *job,
+                       const dc_group *group, const dc_cell *leaf, const real shift[3]) {
+    int listed = 0;
+    for (int32_t at = leaf->first; at < leaf->first + leaf->count; at++) {
+        const real *point = (const real *)job->points + (int64_t)at * DC_POINT_REALS;
+        if (point[DC_POINT_MASS] == 0)
+            continue;
+        const bool is_own = !job->foreign && at >= group->first && at < group->first + group->count;
+        if (is_own)
+            own->selves[own->count] = at - group->first;
+        real *to = is_own ? own->points[own->count++] : meeting->points[meeting->point_count++];
+        for (int k = 0; k < DC_POINT_REALS; k++)
+            to[k] = k < 3 ? point[k] + shift[k] : point[k];
+        listed++;
+    }
+    if (meeting->point_count >= BATCH)
+        meet_others(meeting);
+    return listed;
+}
+
+static void walk(const dc_tree_job *job, const dc_group *group, uint64_t counts[2]) {
+    meeting meeting;
+    own_points own;
+    own.count = 0;
+    start_meeting(&meeting, job, group);
+    int64_t cells = 0, points = 0;
+    const dc_cell *opened[8 * DC_TREE_LEVELS], *next = job->cells, *end = next + job->roots;
+    for (int waiting = 0; next < end || waiting > 0; next++) {
+        if (next >= end && waiting > 0) {
+            const dc_cell *parent = opened[--waiting];
+            next = job->cells + parent->child;
+            end = next + parent->children;
+        }
+        if (next->mass == 0)
+            continue;
+        const bool open = dc_must_open(next, group, job->foreign);
+        if (open && next->children) {
+            opened[waiting++] = next;
+            __builtin_prefetch(job->cells + next->child);
+            continue;
+        }
+        real shift[3];
+        for (int axis = 0; axis < 3; axis++)
+            shift[axis] = (real)(next->centre[axis] - group->box.centre[axis]);
+        cells += !open;
+        if (open)
+            points += list_points(&meeting, &own, job, group, next, shift);
+        else
+            list_cell(&meeting, next, shift);
+    }
+    meet_cells(&meeting);
+    meet_others(&meeting);
+    meet_points(&meeting, (const real(*)[DC_POINT_REALS])own.points, own.count, own.selves);
+    const uint64_t cost = dc_cost_of(group, cells, points);
+    for (int lane = 0; lane < group->count; lane++)
+        dc_add_walk(job, group->first + lane, meeting.sum[lane], cost);
+    counts[0] += (uint64_t)((cells + points) * group->count);
+    counts[1] += cost * (uint64_t)group->count;
+}
+
+static void sum_plainly(const dc_plain_job *job, int64_t first) {
+    enum { COUNT = DC_PLAIN_TARGETS / LANES };
+    vector target[COUNT][4], sum[COUNT][4] = {{{0}}};
+    int64_t self[DC_PLAIN_TARGETS];
+    for (int lane = 0; lane < DC_PLAIN_TARGETS; lane++) {
+        const int64_t body = dc_min(first + lane, job->count - 1);
+        for (int k = 0; k < 4; k++)
+            target[lane / LANES][k][lane % LANES] =
+                (real)(k < 3 ? job->position[3 * body + k] * job->inverse_length
+                             : pow(job->softening[body] * job->inverse_length, 2));
+        self[lane] = first + lane < job->count ? job->self[body] : INT64_MAX;
+    }
+    /* The bodies rise in index, so the next one to meet itself is known. */
+    int due = 0;
+    for (int64_t i = 0; i < job->sources; i++) {
+        const double *x = job->source_position + 3 * i, unit = job->inverse_length;
+        const double softening = job->source_softening[i] * unit;
+        const real point[] = {(real)(x[0] * unit), (real)(x[1] * unit), (real)(x[2] * unit),
+                              (real)(job->source_mass[i] * job->inverse_mass),
+                              (real)(softening * softening)};
+        while (due + 1 < DC_PLAIN_TARGETS && self[due] < i)
+            due++;
+        for (int v = 0; v < COUNT && point[DC_POINT_MASS] > 0; v++)
+            meet_point(point, target[v], self[due] == i ? due - v * LANES : -1, sum[v]);
+    }
+    for (int lane = 0; lane < dc_min(DC_PLAIN_TARGETS, job->count - first); lane++)
+        for (int axis = 0; axis < 3; axis++)
+            job->acceleration[3 * (first + lane) + axis] = sum[lane / LANES][axis][lane % LANES];
+}
+
+const dc_tree_loops DC_SIMD_TABLE = {.walk = walk, .sum_plainly = sum_plainly};

@@ -1,0 +1,53 @@
+/* What a job reads and writes, and the one rule for users' files:
+ *
+ * A job replaces a named output only with --force, and in a folder only what its own kind of job
+ * wrote. It never replaces an input, and publishes nothing once an input has changed under it.
+ *
+ * Rank 0 keeps the ledger. Elsewhere it is NULL, and then the calls that add to it do nothing. */
+#pragma once
+
+#include "base/arena.h"
+#include "io/manifest.h"
+
+/* Starts zeroed. */
+typedef struct dc_ledger {
+    bool force;
+    bool unwatched;        /* a change of an input can no longer harm the result */
+    dc_manifest *manifest; /* of the folder that the job has locked, or NULL */
+    struct dc_ledger_entry *inputs, *outputs;
+    dc_arena arena;
+} dc_ledger;
+
+void dc_ledger_free(dc_ledger *ledger);
+
+/* Call it before the file is opened. These two refuse a file that is both read and written. */
+dc_status dc_ledger_add_input(dc_ledger *ledger, const char *path, dc_error *error);
+dc_status dc_ledger_add_output(dc_ledger *ledger, const char *path, dc_error *error);
+
+/* The input that `path` leads to, as it was named; or NULL. */
+const char *dc_ledger_input_at(const dc_ledger *ledger, const char *path);
+
+/* An input that lies anywhere below the folder; or NULL. */
+const char *dc_ledger_input_below(const dc_ledger *ledger, const char *folder);
+
+/* Fails if an input has changed since it was added. One that was only removed has not. */
+dc_status dc_ledger_check_inputs(const dc_ledger *ledger, dc_error *error);
+
+/* As the last, and then it stops watching: the job has read all that it needs. */
+dc_status dc_ledger_finish_reading(dc_ledger *ledger, dc_error *error);
+
+/* An output on its way. */
+typedef struct {
+    char target[PATH_MAX]; /* what a link leads to, or else the output's own path */
+    bool replace;          /* it may take the place of a file */
+    bool in_folder;
+} dc_destination;
+
+/* Creates the draft for the output at `path`, and returns what open() does. */
+int dc_ledger_begin(const dc_ledger *ledger, const char *path, dc_destination *destination,
+                    char draft[PATH_MAX]);
+
+/* Gives the whole draft its name. If a file that may not be replaced has taken the name meanwhile,
+ * it keeps the draft under another, and fails. */
+dc_status dc_ledger_publish(dc_ledger *ledger, const char *path, const dc_destination *destination,
+                            const char *draft, dc_error *error);

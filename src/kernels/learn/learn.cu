@@ -1,0 +1,38 @@
+/* The learning kernels that give each value a thread. */
+#include "base/sizes.h"
+#include "kernels/launch.h"
+#include "kernels/learn/learn_gpu.h"
+
+namespace {
+
+constexpr int THREADS = 256;
+
+__global__ void __launch_bounds__(THREADS) map_columns(const dc_columns_job job) {
+    const int64_t index = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    if (index >= job.rows * job.columns)
+        return;
+    const double value = dc_columns_value(&job, index, index % job.columns);
+    dc_real_set(job.out, job.to, index, job.bends ? tanh(value) : value);
+}
+
+void columns(dc_device *device, dc_stream stream, const dc_columns_job *job) {
+    map_columns<<<dc_ceil_div(job->rows * job->columns, THREADS), THREADS, 0,
+                  dc_cuda_stream(device, stream)>>>(*job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the scaling of columns");
+}
+
+__global__ void __launch_bounds__(THREADS) take_slopes(const dc_slope_job job) {
+    const int64_t index = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    if (index < job.rows * job.columns)
+        dc_slope_step(&job, index);
+}
+
+void slope(dc_device *device, dc_stream stream, const dc_slope_job *job) {
+    take_slopes<<<dc_ceil_div(job->rows * job->columns, THREADS), THREADS, 0,
+                  dc_cuda_stream(device, stream)>>>(*job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching a layer's slopes");
+}
+
+} // namespace
+
+const dc_learn_kernels dc_gpu_learn = {columns, slope, dc_gpu_fused};

@@ -1,0 +1,74 @@
+/* The kernels for learning from tables. A tile's rows follow each other without gaps. */
+#pragma once
+
+#include "base/precision.h"
+#include "device/backend.h"
+#include "kernels/learn/network.h"
+
+/* out = (in - minus) * times + plus, in double, and then its tanh if `bends`. The three have one
+ * value for each column, or are NULL. With one precision, `out` may be `in`. */
+typedef struct {
+    int64_t rows, columns;
+    dc_precision from, to;
+    const void *in;
+    void *out;
+    const double *minus, *times, *plus;
+    bool bends;
+} dc_columns_job;
+
+/* Up to the tanh. */
+DC_INLINE double dc_columns_value(const dc_columns_job *job, int64_t index, int64_t column) {
+    double value = dc_real_at(job->in, job->from, index);
+    value = job->minus ? value - job->minus[column] : value;
+    value = job->times ? value * job->times[column] : value;
+    return job->plus ? value + job->plus[column] : value;
+}
+
+/* A network's weighted squared error on some rows, and its gradient, in one pass. */
+typedef struct {
+    dc_network network;     /* for which dc_fuses holds */
+    dc_precision precision; /* of the rows, and of the arithmetic within a block of them */
+    int64_t rows;
+    const void *table;
+    const double *weights, *emphasis; /* the latter weighs each column's error */
+    double *partial;                  /* scratch: DC_FUSED_PARTS times the sums */
+    double *sums;                     /* the error, and then its derivative by each weight */
+} dc_fused_job;
+
+/* So that a block's activations and their derivatives fit 48 KiB of shared memory. */
+enum { DC_FUSED_UNITS = 40, DC_FUSED_PARAMETERS = 512, DC_FUSED_PARTS = 1024 };
+
+DC_INLINE bool dc_fuses(const dc_network *network) {
+    return dc_units_before(network, network->layers + 1) <= DC_FUSED_UNITS &&
+           dc_parameters_before(network, network->layers) <= DC_FUSED_PARAMETERS;
+}
+
+DC_INLINE int64_t dc_fused_parts(int64_t rows) {
+    return dc_min(DC_FUSED_PARTS, dc_ceil_div(rows, 256));
+}
+
+/* The way back through one layer of a larger network. At the output, `wanted` is set: `slopes` gets
+ * the error's derivatives, and `values` the errors. Elsewhere it takes `slopes` through tanh. */
+typedef struct {
+    int64_t rows, columns;
+    double *values, *slopes;
+    const double *wanted, *emphasis;
+} dc_slope_job;
+
+DC_INLINE void dc_slope_step(const dc_slope_job *job, int64_t index) {
+    const double value = job->values[index];
+    if (!job->wanted) {
+        job->slopes[index] *= 1 - value * value;
+        return;
+    }
+    const double miss = value - job->wanted[index],
+                 weighted = job->emphasis[index % job->columns] * miss;
+    job->slopes[index] = 2 * weighted;
+    job->values[index] = weighted * miss;
+}
+
+typedef struct dc_learn_kernels {
+    void (*columns)(dc_device *device, dc_stream stream, const dc_columns_job *job);
+    void (*slope)(dc_device *device, dc_stream stream, const dc_slope_job *job);
+    void (*fused)(dc_device *device, dc_stream stream, const dc_fused_job *job);
+} dc_learn_kernels;

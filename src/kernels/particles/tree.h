@@ -1,0 +1,244 @@
+/* The kernels of tree gravity, and the memory that they work on.
+ *
+ * Bodies are sorted along a Hilbert curve. A cell is a run of them, and splits where their keys
+ * first differ. Keys only decide who is grouped with whom: a cell's place and size come from its
+ * bodies. Groups of neighbours share one walk of the tree.
+ *
+ * Positions, velocities and accelerations are in the user's units, and all else in the frame's. */
+#pragma once
+
+#include "base/precision.h"
+#include "base/sizes.h"
+#include "device/backend.h"
+#include "kernels/particles/external.h"
+
+enum {
+    DC_LEAF_BODIES = 16,
+    DC_GROUP_BODIES = 32,
+    DC_DISTRICT_BODIES = 512, /* a cell with no more is cut into groups */
+    DC_DISTRICT_DEPTH = 10,   /* unless two of them are 2 to this power closer than it is wide */
+    DC_KEY_DIGITS = 21,       /* of 3 bits, in each of a key's two words */
+    DC_TREE_LEVELS = 56,      /* all digits, and then even splits of bodies with equal keys */
+    DC_INDEX_BITS = 40,
+    DC_MOST_BOXES = 256 /* in which a rank describes its bodies to the others */
+};
+
+#define DC_MOST_TREE_BODIES (INT64_C(1) << 28) /* on one rank */
+
+/* Bodies and cells are aligned, so that a GPU's thread moves them 16 bytes at a time. */
+typedef struct __attribute__((aligned(16))) {
+    double position[3], velocity[3], acceleration[3];
+    double mass, softening2;
+    uint64_t tag; /* its index in the input, and above that what its last walk cost */
+} dc_tree_body;
+
+#define DC_GONE UINT64_MAX /* the tag of a body that has left for another rank */
+
+DC_INLINE int64_t dc_index_of(const dc_tree_body *body) {
+    return (int64_t)(body->tag & ((UINT64_C(1) << DC_INDEX_BITS) - 1));
+}
+
+/* Cells hold no pointers, so they travel between ranks as bytes. */
+typedef struct __attribute__((aligned(16))) {
+    double centre[3];        /* of mass */
+    double opening2;         /* nearer groups must open it; negative if none need */
+    int32_t child, children; /* none in a leaf */
+    int32_t first, count;    /* its bodies, and their points */
+    double mass, softening2; /* the mean, by mass */
+    double moment[6];        /* sums of m dx dx: xx, yy, zz, xy, xz, yz */
+    float radius, least_softening2, most_softening2; /* of the bodies with mass */
+    int32_t parent;
+} dc_cell;
+
+/* A body as a source: this many reals, with the offset from its leaf's centre first. */
+enum { DC_POINT_MASS = 3, DC_POINT_SOFTENING2, DC_POINT_REALS };
+
+typedef struct {
+    double centre[3], half[3];
+} dc_extent;
+
+DC_INLINE double dc_distance2(const dc_extent *box, const double point[3]) {
+    double sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double gap = fabs(point[axis] - box->centre[axis]) - box->half[axis];
+        sum += gap > 0 ? gap * gap : 0;
+    }
+    return sum;
+}
+
+typedef struct {
+    dc_extent box;
+    int32_t first, count;
+} dc_group;
+
+typedef struct {
+    uint64_t high, low;
+} dc_key;
+
+/* Where the bodies' softenings differ, one digit of a key tells their classes apart. It comes where
+ * cells get small enough for that to matter, so that they have one softening from there on. */
+typedef struct {
+    double origin[3], scale; /* a position becomes a number from 0 to 1 */
+    int class_digit;         /* or -1 */
+    double most_softening2;
+} dc_key_space;
+
+/* What the kernels count, for the host to read. */
+typedef struct {
+    uint64_t inverted_lowest[3], highest[3]; /* of the positions, as in dc_key_of */
+    int32_t cells[DC_TREE_LEVELS + 1];       /* at each level */
+    int32_t entries[DC_TREE_LEVELS + 1];     /* for other ranks, at each level */
+    int32_t groups;
+    int32_t crowded; /* the keys' high words do not tell the bodies apart */
+    int32_t full;    /* there was no room for some cells or groups */
+    int32_t fault;   /* 1 + the place of a body whose force is not finite; or 0 */
+    uint64_t interactions, cost;
+} dc_tree_tally;
+
+/* For choosing the domains. */
+typedef struct {
+    dc_key key;
+    uint64_t cost;
+} dc_key_sample;
+
+/* Cells that hold all of a rank's bodies. Their bounds are as in dc_key_of: the lowest with its
+ * sign turned, and the highest. */
+typedef struct {
+    int64_t count;
+    dc_range bodies[DC_MOST_BOXES];
+    uint64_t bounds[DC_MOST_BOXES][2][3];
+} dc_cover;
+
+/* A parcel is the part of a tree that one other rank gets. This is one of its cells. */
+typedef struct __attribute__((aligned(16))) {
+    uint64_t near[DC_MOST_BOXES / 64]; /* a bit for each of that rank's boxes that may open it */
+    int32_t cell, rank;
+    int32_t place, inside; /* in the parcel: its own, and its first child's or point's; or -1 */
+} dc_parcel_entry;
+
+typedef struct {
+    int32_t cells, points;
+} dc_parcel_size;
+
+typedef struct {
+    int64_t cell, point;
+} dc_parcel_start;
+
+/* Bodies in the input's order and the user's units. Arrays that are not needed are NULL. */
+typedef struct {
+    double *position, *velocity, *acceleration, *mass, *softening, *potential;
+    int64_t first; /* the index of the first */
+    double common_softening, mass_unit;
+} dc_body_columns;
+
+DC_INLINE void dc_put_in_columns(const dc_body_columns *out, const dc_tree_body *body,
+                                 double potential) {
+    const int64_t at = dc_index_of(body) - out->first;
+    for (int axis = 0; axis < 3; axis++) {
+        if (out->position)
+            out->position[3 * at + axis] = body->position[axis];
+        if (out->velocity)
+            out->velocity[3 * at + axis] = body->velocity[axis];
+        if (out->acceleration)
+            out->acceleration[3 * at + axis] = body->acceleration[axis];
+    }
+    if (out->potential)
+        out->potential[at] = potential;
+}
+
+typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;
+
+/* Each kernel does one thing for each of `count` items; kernels/particles/tree_steps.h and
+ * kernels/particles/tree_let.h say what. */
+typedef struct {
+    int64_t count;
+    dc_precision precision;
+    double theta, inverse_length, acceleration_unit, potential_unit;
+    dc_key_space space;
+    bool deep;   /* keys have both words */
+    bool shared; /* other ranks have the bodies before and after these */
+
+    const dc_tree_body *from;
+    dc_tree_body *bodies;
+    double *potential;
+    int64_t body_count;
+    double dt;
+    dc_body_columns columns;
+
+    uint64_t *keys[2]; /* the second is a sort's spare, and then holds the low words */
+    uint32_t *order[2];
+    dc_key_word word;
+    bool reordered; /* `order` is set already */
+    void *scratch;
+    int64_t scratch_bytes;
+
+    dc_cell *cells;
+    dc_group *groups;
+    void *points;
+    int32_t cell_room, group_room;
+    int level;
+    int roots; /* a walk starts from so many cells at the front */
+    bool with_potential;
+    bool foreign; /* the cells are other ranks' */
+
+    int rank, ranks;
+    const dc_key *borders; /* the first key of each rank but the first */
+    int32_t *posted;       /* for each rank */
+    int64_t holes;
+    int64_t stride; /* samples are the bodies whose index is a multiple of it */
+    void *samples;
+
+    dc_cover *cover;
+    int box_count;    /* of each rank */
+    dc_extent *boxes; /* of all ranks */
+    dc_parcel_entry *entries;
+    int64_t entry_room;
+    dc_parcel_size *sizes; /* for each rank */
+    dc_parcel_start *starts;
+    dc_cell *parcel_cells;
+    void *parcel_points;
+
+    dc_tree_tally *tally;
+} dc_tree_job;
+
+#define DC_TREE_STEPS(X)                                                                           \
+    X(load)                                                                                        \
+    X(unload)                                                                                      \
+    X(sample)                                                                                      \
+    X(route)                                                                                       \
+    X(post)                                                                                        \
+    X(receive)                                                                                     \
+    X(key)                                                                                         \
+    X(untie)                                                                                       \
+    X(gather)                                                                                      \
+    X(split) X(enclose) X(weigh) X(judge) X(pick) X(cover) X(bound) X(select) X(pack) X(join)
+
+typedef void (*dc_tree_kernel)(dc_device *device, dc_stream stream, const dc_tree_job *job);
+
+/* Bodies in double, and the plain sum of the forces of some others on them. */
+typedef struct {
+    int64_t count, sources;
+    const int64_t *self; /* each one's place among the sources, or a number outside them */
+    const double *position, *softening;
+    const double *source_position, *source_mass, *source_softening;
+    double inverse_length, inverse_mass;
+    double *acceleration; /* in the frame's units */
+} dc_plain_job;
+
+typedef struct dc_tree_kernels {
+#define DC_MEMBER(name) dc_tree_kernel name;
+    DC_TREE_STEPS(DC_MEMBER)
+#undef DC_MEMBER
+    /* Half a kick and a drift, from `from` to `bodies`; it finds their bounds. */
+    dc_tree_kernel drift;
+    /* Sorts the first of `keys` and of `order` by the keys, and keeps the order of equals. */
+    dc_tree_kernel sort;
+    int64_t (*sort_scratch)(dc_device *device, int64_t count);
+    /* Adds the cells' forces and potentials to the bodies of `count` groups. */
+    dc_tree_kernel walk;
+    /* Adds the external pull, kicks by half a step, and looks for faults. */
+    void (*kick)(dc_device *device, dc_stream stream, const dc_tree_job *job,
+                 const dc_external *external);
+    /* Only the CPU has it. */
+    void (*sum_plainly)(dc_isa isa, const dc_plain_job *job);
+} dc_tree_kernels;

@@ -1,0 +1,100 @@
+/* The tree's kernels but the walk: one thread for each item, and CUB for the sort. */
+#include "kernels/launch.h"
+#include "kernels/particles/tree_gpu.h"
+#include "kernels/particles/tree_let.h"
+
+#include <cub/device/device_radix_sort.cuh>
+
+namespace {
+
+constexpr int THREADS = 128;
+
+__device__ __forceinline__ int64_t item() {
+    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
+}
+
+template <class Kernel, class... Arguments>
+void launch(dc_device *device, dc_stream stream, Kernel kernel, const dc_tree_job &job,
+            const Arguments &...arguments) {
+    if (!job.count)
+        return;
+    kernel<<<dc_ceil_div(job.count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
+        job, arguments...);
+    dc_cuda_ok(device, cudaGetLastError(), "launching a step of the tree");
+}
+
+#define EACH(name)                                                                                 \
+    __global__ void __launch_bounds__(THREADS)                                                     \
+        tree_##name(const __grid_constant__ dc_tree_job job) {                                     \
+        if (item() < job.count)                                                                    \
+            dc_tree_##name(&job, item());                                                          \
+    }                                                                                              \
+    void name##_each(dc_device *device, dc_stream stream, const dc_tree_job *job) {                \
+        launch(device, stream, tree_##name, *job);                                                 \
+    }
+DC_TREE_STEPS(EACH)
+
+__device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
+    for (int shift = 16; shift; shift /= 2)
+        key = max(key, __shfl_xor_sync(~0U, key, shift));
+    if (threadIdx.x % 32 == 0)
+        dc_widen(bound, key);
+}
+
+__global__ void __launch_bounds__(THREADS) tree_drift(const __grid_constant__ dc_tree_job job) {
+    const bool real = item() < job.count;
+    double position[3] = {};
+    if (real)
+        dc_tree_drift(&job, item(), position);
+    for (int axis = 0; axis < 3; axis++) {
+        widen(&job.tally->highest[axis], real ? dc_key_of(position[axis]) : 0);
+        widen(&job.tally->inverted_lowest[axis], real ? ~dc_key_of(position[axis]) : 0);
+    }
+}
+
+__global__ void __launch_bounds__(THREADS) tree_kick(const __grid_constant__ dc_tree_job job,
+                                                     const __grid_constant__ dc_external external) {
+    if (item() < job.count)
+        dc_tree_kick(&job, &external, item());
+}
+
+void drift(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+    launch(device, stream, tree_drift, *job);
+}
+
+void kick(dc_device *device, dc_stream stream, const dc_tree_job *job,
+          const dc_external *external) {
+    launch(device, stream, tree_kick, *job, *external);
+}
+
+int64_t sort_scratch(dc_device *device, int64_t count) {
+    cub::DoubleBuffer<uint64_t> keys(nullptr, nullptr);
+    cub::DoubleBuffer<uint32_t> order(nullptr, nullptr);
+    size_t bytes = 0;
+    dc_cuda_ok(device, cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, order, int(count)),
+               "planning a sort");
+    return int64_t(bytes);
+}
+
+void sort(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+    const cudaStream_t queue = dc_cuda_stream(device, stream);
+    cub::DoubleBuffer<uint64_t> keys(job->keys[0], job->keys[1]);
+    cub::DoubleBuffer<uint32_t> order(job->order[0], job->order[1]);
+    size_t bytes = job->scratch_bytes;
+    const int count = int(job->count);
+    cudaError_t result =
+        cub::DeviceRadixSort::SortPairs(job->scratch, bytes, keys, order, count, 0, 64, queue);
+    if (result == cudaSuccess && keys.selector)
+        result = cudaMemcpyAsync(job->keys[0], job->keys[1], count * sizeof(uint64_t),
+                                 cudaMemcpyDeviceToDevice, queue);
+    if (result == cudaSuccess && order.selector)
+        result = cudaMemcpyAsync(job->order[0], job->order[1], count * sizeof(uint32_t),
+                                 cudaMemcpyDeviceToDevice, queue);
+    dc_cuda_ok(device, result, "sorting");
+}
+
+} // namespace
+
+#define MEMBER(name) name##_each,
+const dc_tree_kernels dc_gpu_tree = {
+    DC_TREE_STEPS(MEMBER) drift, sort, sort_scratch, dc_gpu_tree_walk, kick, nullptr};

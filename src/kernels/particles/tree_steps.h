@@ -1,0 +1,428 @@
+/* The tree's kernels but the sort and the walk, for one item each. The CPU and the GPU share them.
+ *
+ * Atomics decide where cells, groups and migrants lie in memory, and never what is computed. */
+#pragma once
+
+#include "kernels/particles/tree_keys.h"
+
+#ifdef __CUDACC__
+#define DC_STEP static __device__ __forceinline__
+#define DC_TAKE(counter, count) atomicAdd((counter), (count))
+#define DC_RAISE(flag, value) atomicMax((flag), (value))
+#define DC_LEADING_ZEROS(bits) __clzll(bits)
+#define DC_UNROLLED _Pragma("unroll 16")
+
+/* Few have a new extreme, so they look before they take a turn at the atomic. */
+DC_STEP void dc_widen(uint64_t *bound, uint64_t key) {
+    unsigned long long *word = reinterpret_cast<unsigned long long *>(bound);
+    if (key > __ldcg(word))
+        atomicMax(word, key);
+}
+#else
+#define DC_STEP static inline
+#define DC_TAKE(counter, count) __atomic_fetch_add((counter), (count), __ATOMIC_RELAXED)
+#define DC_LEADING_ZEROS(bits) __builtin_clzll(bits)
+#define DC_UNROLLED
+
+#define DC_RAISE(flag, value)                                                                      \
+    for (__typeof__(*(flag)) seen = __atomic_load_n((flag), __ATOMIC_RELAXED);                     \
+         seen < (value) && !__atomic_compare_exchange_n((flag), &seen, (value), true,              \
+                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED);)      \
+    continue
+
+DC_STEP void dc_widen(uint64_t *bound, uint64_t key) { // NOLINT(readability-non-const-parameter)
+    DC_RAISE(bound, key);
+}
+#endif
+
+DC_STEP void dc_tree_load(const dc_tree_job *job, int64_t i) {
+    const dc_body_columns *in = &job->columns;
+    const double softening = in->softening ? in->softening[i] : in->common_softening;
+    const double length = fmin(softening * job->inverse_length, 0x1p48);
+    dc_tree_body body;
+    for (int axis = 0; axis < 3; axis++) {
+        body.position[axis] = in->position[3 * i + axis];
+        body.velocity[axis] = in->velocity ? in->velocity[3 * i + axis] : 0;
+        body.acceleration[axis] = 0;
+    }
+    body.mass = in->mass[i] / in->mass_unit;
+    body.softening2 = length * length;
+    body.tag = (uint64_t)(in->first + i);
+    job->bodies[i] = body;
+}
+
+/* The columns must have a place for each body's index. */
+DC_STEP void dc_tree_unload(const dc_tree_job *job, int64_t i) {
+    dc_put_in_columns(&job->columns, &job->bodies[i], job->potential ? job->potential[i] : 0);
+}
+
+DC_STEP void dc_tree_drift(const dc_tree_job *job, int64_t i, double position[3]) {
+    dc_tree_body body = job->from[i];
+    for (int axis = 0; axis < 3; axis++) {
+        body.velocity[axis] += 0.5 * job->dt * body.acceleration[axis];
+        position[axis] = body.position[axis] += job->dt * body.velocity[axis];
+    }
+    job->bodies[i] = body;
+}
+
+/* Migration. The items are the bodies, but for `receive`. */
+
+DC_STEP void dc_tree_sample(const dc_tree_job *job, int64_t i) {
+    const dc_tree_body *body = &job->bodies[i];
+    if (dc_index_of(body) % job->stride)
+        return;
+    dc_key_sample *sample = (dc_key_sample *)job->samples + dc_index_of(body) / job->stride;
+    sample->key = dc_key_at(&job->space, body, true);
+    sample->cost = body->tag >> DC_INDEX_BITS;
+}
+
+/* Notes the body's rank in order[0], and counts those that leave. */
+DC_STEP void dc_tree_route(const dc_tree_job *job, int64_t i) {
+    const dc_key key = dc_key_at(&job->space, &job->bodies[i], true);
+    int low = 0, high = job->ranks - 1;
+    while (low < high) {
+        const int middle = (low + high) / 2;
+        if (dc_key_before(key, job->borders[middle]))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    job->order[0][i] = (uint32_t)low;
+    if (low != job->rank)
+        DC_TAKE(&job->posted[low], 1);
+}
+
+/* Moves a leaver from `from` into `bodies`, at its rank's `posted`, and notes its hole in order[1].
+ */
+DC_STEP void dc_tree_post(const dc_tree_job *job, int64_t i) {
+    if (job->order[0][i] == (uint32_t)job->rank)
+        return;
+    const int32_t place = DC_TAKE(&job->posted[job->order[0][i]], 1);
+    job->bodies[place] = job->from[i];
+    job->order[1][place] = (uint32_t)i;
+    ((dc_tree_body *)job->from)[i].tag = DC_GONE;
+}
+
+DC_STEP void dc_tree_receive(const dc_tree_job *job, int64_t i) {
+    job->bodies[i < job->holes ? job->order[1][i] : job->body_count + i - job->holes] =
+        job->from[i];
+}
+
+/* Sorting. The items are the bodies of `from`. */
+
+DC_STEP void dc_tree_key(const dc_tree_job *job, int64_t i) {
+    if (!job->reordered)
+        job->order[0][i] = (uint32_t)i;
+    const dc_tree_body *body = &job->from[job->order[0][i]];
+    if (body->tag == DC_GONE)
+        job->keys[0][i] = UINT64_MAX;
+    else if (job->word == DC_KEY_INDEX)
+        job->keys[0][i] = (uint64_t)dc_index_of(body);
+    else if (job->word == DC_KEY_LOW)
+        job->keys[0][i] = dc_key_at(&job->space, body, true).low;
+    else
+        job->keys[0][i] = dc_key_at(&job->space, body, job->deep).high;
+}
+
+/* Puts two equal keys in the input's order, so that nothing depends on where the bodies lay before.
+ * Three may hide a system of their own, which only longer keys can show. */
+DC_STEP void dc_tree_untie(const dc_tree_job *job, int64_t i) {
+    const uint64_t *keys = job->keys[0] + i;
+    uint32_t *order = job->order[0] + i;
+    if (i + 1 == job->count || keys[1] != keys[0] || (i && keys[-1] == keys[0]))
+        return;
+    if (i + 2 < job->count && keys[2] == keys[0])
+        DC_RAISE(&job->tally->crowded, 1);
+    const uint32_t first = order[0], second = order[1];
+    if (dc_index_of(&job->from[first]) > dc_index_of(&job->from[second])) {
+        order[0] = second;
+        order[1] = first;
+    }
+}
+
+DC_STEP void dc_tree_gather(const dc_tree_job *job, int64_t i) {
+    dc_tree_body body = job->from[job->order[0][i]];
+    body.acceleration[0] = body.acceleration[1] = body.acceleration[2] = 0;
+    body.tag = (uint64_t)dc_index_of(&body);
+    job->bodies[i] = body;
+    if (job->with_potential)
+        job->potential[i] = 0;
+    if (job->deep)
+        job->keys[1][i] = dc_key_at(&job->space, &body, true).low;
+}
+
+/* Building. The items are the cells of one level, but for `enclose` and `judge`. */
+
+DC_INLINE dc_range dc_level_cells(const dc_tree_tally *tally, int level) {
+    dc_range cells = {0, tally->cells[level]};
+    for (int above = 0; above < level; above++)
+        cells.first += tally->cells[above];
+    return cells;
+}
+
+/* Of a cube at either end of its domain, a rank has only a part, of any shape. Such cells split
+ * down to single bodies, so that no group or box reaches round another rank's bodies. */
+DC_INLINE bool dc_cell_is_cut(const dc_cell *cell, int64_t bodies) {
+    return cell->count > 1 && (!cell->first || cell->first + cell->count == bodies);
+}
+
+/* How many digits the keys of two bodies share; very many if they share all. */
+DC_STEP int dc_shared_digits(const dc_tree_job *job, int32_t a, int32_t b) {
+    const uint64_t high = job->keys[0][a] ^ job->keys[0][b];
+    const uint64_t low = high || !job->deep ? 0 : job->keys[1][a] ^ job->keys[1][b];
+    return high  ? (DC_LEADING_ZEROS(high) - 1) / 3
+           : low ? DC_KEY_DIGITS + (DC_LEADING_ZEROS(low) - 1) / 3
+                 : 4 * DC_KEY_DIGITS;
+}
+
+/* Coordinates count from a group's centre, so no two of its bodies may be too close for its size.
+ */
+DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_cell *cell) {
+    if (cell->count > DC_DISTRICT_BODIES || (job->shared && dc_cell_is_cut(cell, job->body_count)))
+        return false;
+    const int32_t last = cell->first + cell->count - 1;
+    const int depth = dc_shared_digits(job, cell->first, last) + DC_DISTRICT_DEPTH;
+    int close = 0;
+    if (depth <= DC_KEY_DIGITS) {
+        const uint64_t *keys = job->keys[0], apart = UINT64_C(1) << 3 * (DC_KEY_DIGITS - depth);
+        DC_UNROLLED
+        for (int32_t body = cell->first; body < last; body++)
+            close |= (keys[body] ^ keys[body + 1]) < apart;
+        return !close;
+    }
+    for (int32_t body = cell->first; body < last; body++)
+        close |= dc_shared_digits(job, body, body + 1) >= depth;
+    return !close;
+}
+
+DC_STEP void dc_make_groups(const dc_tree_job *job, const dc_cell *cell) {
+    const int32_t count = (cell->count + DC_GROUP_BODIES - 1) / DC_GROUP_BODIES;
+    const int32_t first = DC_TAKE(&job->tally->groups, count);
+    if (first + count > job->group_room) {
+        DC_RAISE(&job->tally->full, job->level + 1);
+        return;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        job->groups[first + i].first = cell->first + cell->count * i / count;
+        job->groups[first + i].count = cell->count * (i + 1) / count - cell->count * i / count;
+    }
+}
+
+/* Where the cell's eight parts end; some may be empty. */
+DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_cell *cell, int32_t ends[8]) {
+    const int32_t first = cell->first, end = first + cell->count;
+    const uint64_t *keys = job->keys[job->deep && job->keys[0][first] == job->keys[0][end - 1]];
+    const uint64_t difference = keys[first] ^ keys[end - 1];
+    const int shift = difference ? (63 - DC_LEADING_ZEROS(difference)) / 3 * 3 : 0;
+    for (int part = 0; part < 8; part++)
+        ends[part] = difference && part < 7
+                         ? first
+                         : first + (int32_t)((part + 1) * (int64_t)cell->count / 8);
+    /* Seven bisections side by side, so that their loads are under way together. */
+    for (int32_t stride = difference ? 1 << (63 - DC_LEADING_ZEROS((uint64_t)cell->count)) : 0;
+         stride; stride /= 2)
+        for (int part = 0; part < 7; part++) {
+            const int32_t next = ends[part] + stride < end ? ends[part] + stride : end;
+            ends[part] = (int)(keys[next - 1] >> shift & 7) <= part ? next : ends[part];
+        }
+}
+
+/* Until a cell is judged, a negative opening says that its bodies have their groups. */
+DC_STEP void dc_start_cell(dc_cell *cell, int32_t parent, int32_t first, int32_t end,
+                           bool grouped) {
+    cell->opening2 = grouped ? -1 : 0;
+    cell->parent = parent;
+    cell->first = first;
+    cell->count = end - first;
+    cell->child = cell->children = 0;
+}
+
+DC_STEP void dc_tree_split(const dc_tree_job *job, int64_t i) {
+    dc_tree_tally *tally = job->tally;
+    if (i >= tally->cells[job->level] || (tally->full && tally->full <= job->level))
+        return;
+    const dc_range level = dc_level_cells(tally, job->level);
+    dc_cell *cell = &job->cells[level.first + i];
+    if (!job->level)
+        dc_start_cell(cell, -1, 0, (int32_t)job->body_count, false);
+    const bool grouped = cell->opening2 < 0, district = grouped || dc_is_district(job, cell);
+    if (district && !grouped)
+        dc_make_groups(job, cell);
+    if (district && cell->count <= DC_LEAF_BODIES)
+        return;
+    int32_t ends[8], children = 0;
+    dc_find_parts(job, cell, ends);
+    for (int part = 0; part < 8; part++)
+        children += ends[part] > (part ? ends[part - 1] : cell->first);
+    int64_t child = dc_range_end(level) + DC_TAKE(&tally->cells[job->level + 1], children);
+    if (child + children > job->cell_room) {
+        DC_RAISE(&tally->full, job->level + 1);
+        return;
+    }
+    cell->child = (int32_t)child;
+    cell->children = children;
+    for (int part = 0; part < 8; part++) {
+        const int32_t first = part ? ends[part - 1] : cell->first;
+        if (ends[part] > first)
+            dc_start_cell(&job->cells[child++], (int32_t)(level.first + i), first, ends[part],
+                          district);
+    }
+}
+
+/* The items are the groups. */
+DC_STEP void dc_tree_enclose(const dc_tree_job *job, int64_t i) {
+    dc_group *group = &job->groups[i];
+    double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    for (int32_t body = group->first; body < group->first + group->count; body++)
+        for (int axis = 0; axis < 3; axis++) {
+            const double x = job->bodies[body].position[axis] * job->inverse_length;
+            low[axis] = x < low[axis] ? x : low[axis];
+            high[axis] = x > high[axis] ? x : high[axis];
+        }
+    for (int axis = 0; axis < 3; axis++) {
+        group->box.half[axis] = (high[axis] - low[axis]) / 2;
+        group->box.centre[axis] = low[axis] + group->box.half[axis];
+    }
+}
+
+/* A body counts as a cell without extent. */
+DC_STEP dc_cell dc_part_of(const dc_tree_job *job, const dc_cell *cell, int32_t part) {
+    if (cell->children)
+        return job->cells[cell->child + part];
+    const dc_tree_body *body = &job->bodies[cell->first + part];
+    dc_cell single = {{0, 0, 0}};
+    for (int axis = 0; axis < 3; axis++)
+        single.centre[axis] = body->position[axis] * job->inverse_length;
+    single.mass = body->mass;
+    single.softening2 = body->softening2;
+    single.least_softening2 = single.most_softening2 = (float)body->softening2;
+    return single;
+}
+
+/* It goes by offsets from the first part, so that a system far from the origin loses no digits. */
+DC_STEP void dc_find_centre(const dc_tree_job *job, dc_cell *cell, int32_t parts) {
+    const dc_cell first = dc_part_of(job, cell, 0);
+    double lever[3] = {0, 0, 0}, mass = 0;
+    for (int32_t i = 0; i < parts; i++) {
+        const dc_cell part = dc_part_of(job, cell, i);
+        mass += part.mass;
+        for (int axis = 0; axis < 3; axis++)
+            lever[axis] += part.mass * (part.centre[axis] - first.centre[axis]);
+    }
+    cell->mass = mass;
+    for (int axis = 0; axis < 3; axis++)
+        cell->centre[axis] = first.centre[axis] + (mass > 0 ? lever[axis] / mass : 0);
+}
+
+DC_STEP void dc_tree_weigh(const dc_tree_job *job, int64_t i) {
+    dc_cell *stored = &job->cells[dc_level_cells(job->tally, job->level).first + i];
+    dc_cell cell = {{0, 0, 0}, 0, stored->child, stored->children, stored->first, stored->count};
+    const int32_t parts = cell.children ? cell.children : cell.count;
+    dc_find_centre(job, &cell, parts);
+    cell.parent = stored->parent;
+    cell.least_softening2 = INFINITY;
+    double radius = 0;
+    for (int32_t at = 0; at < parts; at++) {
+        const dc_cell part = dc_part_of(job, &cell, at);
+        const double x = part.centre[0] - cell.centre[0], y = part.centre[1] - cell.centre[1],
+                     z = part.centre[2] - cell.centre[2];
+        const double point[] = {x, y, z, part.mass, part.softening2};
+        for (int k = 0; !cell.children && k < DC_POINT_REALS; k++)
+            dc_real_set(job->points, job->precision,
+                        (int64_t)(cell.first + at) * DC_POINT_REALS + k, point[k]);
+        if (part.mass == 0)
+            continue;
+        const double products[] = {x * x, y * y, z * z, x * y, x * z, y * z};
+        for (int k = 0; k < 6; k++)
+            cell.moment[k] += part.moment[k] + part.mass * products[k];
+        cell.softening2 += part.softening2 * (part.mass / cell.mass);
+        const double reach = sqrt(x * x + y * y + z * z) + part.radius;
+        radius = reach > radius ? reach : radius;
+        cell.least_softening2 = fminf(cell.least_softening2, part.least_softening2);
+        cell.most_softening2 = fmaxf(cell.most_softening2, part.most_softening2);
+    }
+    cell.radius = (float)radius;
+    *stored = cell;
+}
+
+/* M R^2 for an even cube.
+ */
+DC_STEP double dc_spread_of(const dc_cell *cell) {
+    return 3 * (cell->moment[0] + cell->moment[1] + cell->moment[2]);
+}
+
+/* Sets the distance at which a cell may stand for its bodies. The items are all cells.
+ *
+ * Its error there, about r sum(m d^2) / D^5, is weighed against the pull M / R^2 of the strongest
+ * cell that holds it. So a large cell is seen under the angle theta, and a small, light one, whose
+ * error hardly counts, under a wider one. The power is below 1/5, since at wide angles the higher
+ * terms count too. Softening smooths the field, and counts as distance. */
+DC_STEP void dc_tree_judge(const dc_tree_job *job, int64_t i) {
+    dc_cell *cell = &job->cells[i];
+    if (cell->mass == 0) {
+        cell->opening2 = -1;
+        return;
+    }
+    const double radius = cell->radius, theta = job->theta;
+    double pull = radius > 0 ? cell->mass / (radius * radius) : 0;
+    for (int32_t above = cell->parent; above >= 0; above = job->cells[above].parent) {
+        const dc_cell *holder = &job->cells[above];
+        const double r = holder->radius, r2 = r * r + holder->softening2;
+        /* Without most of a heavy body at its centre, which must feel the rest too. */
+        const double own =
+            r > 0 ? fmin(holder->mass * r, 4 * dc_spread_of(holder) / r) / (r2 * sqrt(r2)) : 0;
+        pull = own > pull ? own : pull;
+    }
+
+    const double share =
+        radius > 0 ? dc_spread_of(cell) / (pull * radius * radius * radius * radius) : 0;
+    const double widest = fmin(0.85, 2 * theta);
+    const double distance = radius * fmax(powf((float)share, 1 / 6.0F) / theta, 1 / widest);
+    /* One mean softening stands for several only far from them. */
+    const double mixed =
+        2 * (cell->most_softening2 - cell->least_softening2) / (theta * theta * theta);
+    cell->opening2 = fmax(distance * distance, mixed) - cell->least_softening2;
+    /* Unsoftened masses at one point are a fault, which shows without every pair of them meeting.
+     */
+    const double part = cell->children ? job->cells[cell->child].mass : 0;
+    if (cell->opening2 == 0 && part > 0 && part < cell->mass)
+        cell->opening2 = -1;
+}
+
+/* After the walk. The items are the bodies. */
+
+DC_STEP bool dc_coincide(const dc_tree_body *a, const dc_tree_body *b) {
+    return a->position[0] == b->position[0] && a->position[1] == b->position[1] &&
+           a->position[2] == b->position[2] && a->softening2 + b->softening2 == 0 &&
+           a->mass + b->mass > 0;
+}
+
+DC_STEP bool dc_has_finite_force(const dc_tree_body *body) {
+    return isfinite(body->acceleration[0] + body->acceleration[1] + body->acceleration[2]);
+}
+
+/* In single, rounding may set two bodies at one point a little apart, so their force is finite. */
+DC_STEP void dc_tree_kick(const dc_tree_job *job, const dc_external *external, int64_t i) {
+    dc_tree_body *body = &job->bodies[i];
+    double *acceleration = body->acceleration;
+    bool faulty = !dc_has_finite_force(body);
+    for (int64_t next = i + 1;
+         next < job->count && next <= i + DC_LEAF_BODIES && job->keys[0][next] == job->keys[0][i];
+         next++)
+        faulty |= dc_coincide(body, &job->bodies[next]);
+    if (faulty)
+        DC_RAISE(&job->tally->fault, (int32_t)i + 1);
+    const dc_pull pull = dc_external_pull(external, body->position, NULL);
+    for (int axis = 0; axis < 3; axis++) {
+        acceleration[axis] += pull.acceleration[axis];
+        if (job->dt > 0)
+            body->velocity[axis] += 0.5 * job->dt * acceleration[axis];
+    }
+}
+
+DC_STEP void dc_tree_pick(const dc_tree_job *job, int64_t i) {
+    const int64_t index = dc_index_of(&job->bodies[i]);
+    for (int axis = 0; index % job->stride == 0 && axis < 3; axis++)
+        ((double *)job->samples)[index / job->stride * 3 + axis] =
+            job->bodies[i].acceleration[axis];
+}

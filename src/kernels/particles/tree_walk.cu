@@ -1,0 +1,284 @@
+/* A warp walks the tree for one group. Its lanes first judge 32 cells at a time, and list the
+ * sources in shared memory. Then they sum a batch of those. A lane holds several of the group's
+ * bodies and takes only a share of the batch, so that one read of a source serves several sums. */
+#include "kernels/launch.h"
+#include "kernels/particles/tree_gpu.h"
+
+namespace {
+
+template <class T> __device__ __forceinline__ T mul_add(T a, T b, T c) {
+    return fma(a, b, c);
+}
+
+template <class T> __device__ __forceinline__ T larger(T a, T b) {
+    return fmax(a, b);
+}
+
+__device__ __forceinline__ float inverse_sqrt(float x) {
+    return rsqrtf(x);
+}
+
+__device__ __forceinline__ double inverse_sqrt(double x) {
+    return rsqrt(x);
+}
+
+} // namespace
+
+#include "kernels/particles/tree_walk.h"
+
+namespace {
+
+constexpr int WARPS = 2;
+
+/* An entry is the children of one opened cell. Four are judged at once while there is room for all
+ * that they may open; then one, which lets the stack grow by 7 for each level at most. */
+constexpr int STACK = 640, ROOMY = STACK - 7 * DC_TREE_LEVELS - 32;
+
+/* After so many batches, the sums go on in double. */
+constexpr int BATCHES = 16;
+
+template <class T> struct alignas(16) Source { T real[DC_SOURCE_REALS]; };
+template <class T> struct alignas(16) Point { T real[4]; };
+
+template <class T> struct Lists {
+    Source<T> sources[64];
+    Point<T> points[32 + DC_LEAF_BODIES];
+    T softenings[32 + DC_LEAF_BODIES];
+    unsigned stack[STACK];
+    double sums[4][32];
+    dc_group group;
+};
+
+/* The lanes form HELD squads, each of which holds all bodies. */
+template <class T, int HELD, int SUMS> struct Walk {
+    static constexpr int SQUAD = 32 / HELD;
+
+    const dc_tree_job &job;
+    Lists<T> &lists;
+    int lane;
+    T targets[HELD][4], parts[HELD][4];
+    int top, accepted, listed; /* in the lists */
+    int batches;               /* in `parts` */
+    int cells, points;         /* so far */
+
+    __device__ __forceinline__ int before(unsigned lanes) const {
+        return __popc(lanes & ((1U << lane) - 1));
+    }
+
+    /* The place in the group of this lane's target `k`. The first is the lane's own number. */
+    __device__ __forceinline__ int held(int k) const {
+        return lane ^ k * SQUAD;
+    }
+
+    __device__ __forceinline__ void keep() {
+#pragma unroll
+        for (int c = 0; c < SUMS; c++) {
+            T sum = parts[0][c];
+            parts[0][c] = 0;
+#pragma unroll
+            for (int k = 1; k < HELD; k++) {
+                sum += __shfl_xor_sync(~0U, parts[k][c], k * SQUAD);
+                parts[k][c] = 0;
+            }
+            lists.sums[c][lane] += sum;
+        }
+        batches = 0;
+    }
+
+    __device__ __forceinline__ void end_batch() {
+        __syncwarp();
+        if (++batches == BATCHES)
+            keep();
+    }
+
+    /* Takes the newest `count` of the accepted cells. */
+    __device__ __forceinline__ void meet_cells(int count) {
+        __syncwarp();
+        accepted -= count;
+        cells += count;
+#pragma unroll(8 / HELD)
+        for (int i = lane / SQUAD; i < count; i += HELD) {
+            const Source<T> source = lists.sources[accepted + i];
+#pragma unroll
+            for (int k = 0; k < HELD; k++)
+                dc_pull_cell(targets[k], source.real, parts[k]);
+        }
+        end_batch();
+    }
+
+    /* With OWN, the list is the group itself, in its order. */
+    template <bool OWN> __device__ __forceinline__ void meet_points() {
+        __syncwarp();
+#pragma unroll(OWN ? 1 : 2)
+        for (int i = lane / SQUAD; i < listed; i += HELD) {
+            const Point<T> point = lists.points[i];
+            const T source[] = {point.real[0], point.real[1], point.real[2], point.real[3],
+                                lists.softenings[i]};
+#pragma unroll
+            for (int k = 0; k < HELD; k++) {
+                T gap[3];
+                const T y = inverse_sqrt(dc_reach(targets[k], source, gap));
+                const bool idle = OWN && (i == held(k) || source[DC_POINT_MASS] == 0);
+                dc_pull_point(gap, source[DC_POINT_MASS], idle ? T(0) : y, parts[k]);
+            }
+        }
+        listed = 0;
+        end_batch();
+    }
+
+    __device__ __forceinline__ void meet_own(T mass) {
+        lists.points[lane] = {{targets[0][0], targets[0][1], targets[0][2], mass}};
+        lists.softenings[lane] = targets[0][3];
+        listed = lists.group.count;
+        points += __popc(__ballot_sync(~0U, lane < listed && mass != 0));
+        meet_points<true>();
+    }
+
+    __device__ __forceinline__ void list_points(int first, int count, const T (&shift)[3]) {
+        const int body = first + lane;
+        T point[DC_POINT_REALS] = {};
+        if (lane < count &&
+            (job.foreign || unsigned(body - lists.group.first) >= unsigned(lists.group.count))) {
+            const T *stored = static_cast<const T *>(job.points) + int64_t(body) * DC_POINT_REALS;
+#pragma unroll
+            for (int k = 0; k < DC_POINT_REALS; k++)
+                point[k] = __ldg(stored + k);
+        }
+        const unsigned massive = __ballot_sync(~0U, point[DC_POINT_MASS] != 0);
+        if (massive >> lane & 1) {
+            const int at = listed + before(massive);
+            lists.points[at] = {{point[0] + shift[0], point[1] + shift[1], point[2] + shift[2],
+                                 point[DC_POINT_MASS]}};
+            lists.softenings[at] = point[DC_POINT_SOFTENING2];
+        }
+        listed += __popc(massive);
+        points += __popc(massive);
+        if (listed >= 32)
+            meet_points<false>();
+    }
+
+    static __device__ __forceinline__ Source<T> source_of(const dc_cell &cell,
+                                                          const T (&shift)[3]) {
+        Source<T> source = {{shift[0], shift[1], shift[2], T(cell.mass), T(cell.softening2)}};
+        T *moment = source.real + DC_SOURCE_MOMENT;
+#pragma unroll
+        for (int k = 0; k < 6; k++)
+            moment[k] = T(DC_MOMENT_FACTOR) * T(cell.moment[k]);
+        source.real[DC_SOURCE_TRACE] = (moment[0] + moment[1] + moment[2]) / 2;
+        return source;
+    }
+
+    /* `index` is this lane's cell, or -1. */
+    __device__ __forceinline__ void judge(int index) {
+        const dc_cell cell = job.cells[max(index, 0)];
+        const bool counts = index >= 0 && cell.mass != 0,
+                   open = dc_must_open(&cell, &lists.group, job.foreign);
+        const unsigned far = __ballot_sync(~0U, counts && !open);
+        const unsigned inner = __ballot_sync(~0U, counts && open && cell.children);
+        unsigned leaves = __ballot_sync(~0U, counts && open && !cell.children);
+        T own_shift[3];
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++)
+            own_shift[axis] = T(cell.centre[axis] - lists.group.box.centre[axis]);
+        if (far >> lane & 1)
+            lists.sources[accepted + before(far)] = source_of(cell, own_shift);
+        if (inner >> lane & 1)
+            lists.stack[top + before(inner)] = unsigned(cell.child) << 3 | (cell.children - 1);
+        accepted += __popc(far);
+        top += __popc(inner);
+        for (; leaves; leaves &= leaves - 1) {
+            const int from = __ffs(leaves) - 1;
+            const T shift[] = {__shfl_sync(~0U, own_shift[0], from),
+                               __shfl_sync(~0U, own_shift[1], from),
+                               __shfl_sync(~0U, own_shift[2], from)};
+            list_points(__shfl_sync(~0U, cell.first, from), __shfl_sync(~0U, cell.count, from),
+                        shift);
+        }
+        if (accepted >= 32)
+            meet_cells(32);
+    }
+
+    __device__ __forceinline__ void start() {
+        const dc_group &group = lists.group;
+        const dc_tree_body &body = job.bodies[group.first + (lane < group.count ? lane : 0)];
+#pragma unroll
+        for (int c = 0; c < 4; c++) {
+            targets[0][c] = T(c < 3 ? body.position[c] * job.inverse_length - group.box.centre[c]
+                                    : body.softening2);
+            lists.sums[c][lane] = 0;
+#pragma unroll
+            for (int k = 1; k < HELD; k++)
+                targets[k][c] = __shfl_xor_sync(~0U, targets[0][c], k * SQUAD);
+        }
+        if (!job.foreign)
+            meet_own(T(body.mass));
+    }
+
+    __device__ __forceinline__ void run() {
+        for (int root = 0; root < job.roots || top;) {
+            int index = root + lane < job.roots ? root + lane : -1;
+            if (top) {
+                __syncwarp();
+                const int taken = top < ROOMY ? min(top, 4) : 1;
+                top -= taken;
+                const unsigned entry = lane / 8 < taken ? lists.stack[top + lane / 8] : 0;
+                index =
+                    lane / 8 < taken && lane % 8 <= (entry & 7) ? int(entry >> 3) + lane % 8 : -1;
+                __syncwarp();
+            } else {
+                root += 32;
+            }
+            judge(index);
+        }
+        meet_cells(accepted);
+        meet_points<false>();
+        keep();
+    }
+
+    __device__ __forceinline__ void finish() const {
+        const dc_group &group = lists.group;
+        const uint64_t cost = dc_cost_of(&group, cells, points);
+        const double sum[] = {lists.sums[0][lane], lists.sums[1][lane], lists.sums[2][lane],
+                              lists.sums[3][lane]};
+        if (lane < group.count)
+            dc_add_walk(&job, group.first + lane, sum, cost);
+        if (lane == 0) {
+            using Word = unsigned long long;
+            atomicAdd(reinterpret_cast<Word *>(&job.tally->interactions),
+                      Word(cells + points) * group.count);
+            atomicAdd(reinterpret_cast<Word *>(&job.tally->cost), Word(cost) * group.count);
+        }
+    }
+};
+
+template <class T, int HELD, int BLOCKS, int SUMS>
+__global__ void __launch_bounds__(32 * WARPS, BLOCKS)
+    tree_walk(const __grid_constant__ dc_tree_job job) {
+    __shared__ Lists<T> lists[WARPS];
+    const int64_t index = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
+    if (index >= job.count)
+        return;
+    Walk<T, HELD, SUMS> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
+    if (walk.lane == 0)
+        walk.lists.group = job.groups[index];
+    __syncwarp();
+    walk.start();
+    walk.run();
+    walk.finish();
+}
+
+template <class T, int HELD, int BLOCKS> void launch(cudaStream_t stream, const dc_tree_job &job) {
+    const auto kernel =
+        job.with_potential ? tree_walk<T, HELD, BLOCKS, 4> : tree_walk<T, HELD, BLOCKS, 3>;
+    kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, stream>>>(job);
+}
+
+} // namespace
+
+void dc_gpu_tree_walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+    if (!job->count)
+        return;
+    (job->precision == DC_SINGLE ? launch<float, 4, 12>
+                                 : launch<double, 2, 6>)(dc_cuda_stream(device, stream), *job);
+    dc_cuda_ok(device, cudaGetLastError(), "launching the walk of the tree");
+}

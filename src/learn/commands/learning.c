@@ -1,0 +1,195 @@
+#include "learn/commands/learning.h"
+
+#include "io/arrays/part.h"
+#include "run/long_run.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+#include <inttypes.h>
+
+#define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
+
+/* The page, the record and the files' headers; and a loading in columns.csv. */
+enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16, MOST_LOADINGS = 50 };
+
+/* For --device auto: a core's operations a second, and the seconds to start a card and cuBLAS. */
+#define CORE_RATE 2e10
+#define CARD_START 0.7
+
+#define NEARLY_ALL 0.95
+#define SIFTED_BYTES (16 * DC_MIB)
+
+dc_status dc_run_learning(dc_arrays *arrays, dc_status (*command)(dc_learning *learning)) {
+    dc_job *job = arrays->job;
+    dc_learning learning = {job,
+                            arrays,
+                            {job->team, &job->device, arrays->input, .tally = &arrays->tally,
+                             .arena = &learning.arena}};
+    command(&learning);
+    dc_team_agree(job->team);
+    dc_complete_close(job->team, &learning.complete);
+    dc_arena_free(&learning.arena);
+    return job->team->error.status;
+}
+
+dc_status dc_learning_open(dc_learning *learning, const char *name) {
+    dc_job *job = learning->job;
+    dc_array *table = learning->arrays->input;
+    dc_array_request request = {.name = name,
+                                .seed = (uint64_t)job->value[DC_OPT_SEED].integer,
+                                .text = dc_job_text_options(job),
+                                .columns = job->value[DC_OPT_COLUMNS].text,
+                                .excluded_columns = job->value[DC_OPT_EXCLUDE_COLUMNS].text,
+                                .skips_words = true};
+    request.text.gaps = dc_job_has(job, DC_OPT_DROP_MISSING) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    DC_TRY(dc_array_open(job->team, table, request));
+    if (table->shape.dimensions != 2 || !table->rows || !table->columns ||
+        table->columns > DC_PCA_COLUMNS)
+        return dc_refuse(&job->team->error,
+                         "%s has the shape %s; a table has two dimensions, a row for each sample, "
+                         "and 1 to %d columns",
+                         name, dc_say_shape(&table->shape).text, DC_PCA_COLUMNS);
+    const dc_option idle = dc_job_first_given(job, DC_TEXT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS));
+    if (!table->is_text && idle != DC_OPTIONS)
+        return dc_refuse(&job->team->error, "--%s does not apply, since %s is not delimited text",
+                         dc_option_specs[idle].name, name);
+    return DC_OK;
+}
+
+/* Wide text is copied too: each strip of columns would parse the whole file. */
+static dc_status keep_complete_rows(dc_learning *learning) {
+    dc_job *job = learning->job;
+    dc_array *source = learning->arrays->input;
+    const bool drops = dc_job_has(job, DC_OPT_DROP_MISSING);
+    if (dc_job_has(job, DC_OPT_DRY_RUN) || !(drops || (source->is_text && dc_is_wide(source))))
+        return DC_OK;
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    DC_TRY(dc_array_prepare(job->team, source));
+    DC_TRY(dc_complete_copy(job->team, &learning->complete, source,
+                            dc_min(SIFTED_BYTES, learning->learner.means.room.host / 2)));
+    learning->learner.table = &learning->complete.table;
+    const int64_t dropped = source->rows - learning->complete.table.rows;
+    if (drops)
+        dc_json_set_integer(job->result, "dropped_rows", dropped);
+    if (dropped)
+        dc_team_say(job->team, DC_WARNING,
+                    "%s: left out %" PRId64 " of %" PRId64 " rows for their missing values",
+                    source->name, dropped, source->rows);
+    return DC_OK;
+}
+
+dc_status dc_learning_prepare(dc_learning *learning, double operations) {
+    dc_job *job = learning->job;
+    const double cores = (double)dc_team_integer(job->team, DC_SUM, job->threads);
+    DC_TRY(dc_arrays_take_device(
+        learning->arrays, operations / (CORE_RATE * cores) > CARD_START ? NULL : DC_TOO_SMALL));
+    learning->learner.means = learning->arrays->means;
+    return keep_complete_rows(learning);
+}
+
+dc_status dc_learning_check_size(dc_learning *learning, int64_t components, const char *option) {
+    const dc_array *table = learning->learner.table;
+    dc_error *error = &learning->job->team->error;
+    const int64_t side = dc_min(table->rows, table->columns);
+    if (table->rows < 2)
+        return dc_refuse(error, "%s has one row to use, and a variance needs at least two",
+                         table->name);
+    if (side > DC_PCA_SMALLER_SIDE)
+        return dc_refuse(error,
+                         "%s has the shape %s, and the limit on the smaller side is %d; use fewer "
+                         "rows or fewer columns",
+                         table->name, dc_say_shape(&table->shape).text, DC_PCA_SMALLER_SIDE);
+    if (components > side)
+        return dc_refuse(error,
+                         "%s has the shape %s, so it has %" PRId64
+                         " components at most, and %s asks for %" PRId64,
+                         table->name, dc_say_shape(&table->shape).text, side, option, components);
+    return DC_OK;
+}
+
+dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper, const char *arrays) {
+    dc_job *job = learning->job;
+    dc_run_folder kind = {.kin = "@(pca|nlpca)",
+                          .kin_writes =
+                              "@(" MODEL_FILES "|@(components|variances|weights|rows).npy)"};
+    dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "|@(%s%s).npy)", arrays,
+              dc_job_has(job, DC_OPT_DROP_MISSING) ? "|rows" : "");
+    return dc_job_claim_folder(job, keeper, &kind);
+}
+
+dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) {
+    dc_job *job = learning->job;
+    const dc_array *table = learning->learner.table;
+    if (!job->folder.path)
+        return DC_OK;
+    const int64_t scores = table->rows * dc_model_scores(model) * dc_real_bytes(table->precision);
+    const int64_t weights = DC_DOUBLES(dc_model_weights(model));
+    const int64_t loadings = model->linear ? dc_min(MOST_LOADINGS, dc_model_scores(model)) : 0;
+    /* A network's three checkpoints each hold two sets of weights. */
+    const int64_t bytes = scores + (model->linear ? 1 : 7) * weights +
+                          table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +
+                          (dc_job_has(job, DC_OPT_DROP_MISSING) ? DC_DOUBLES(table->rows) : 0);
+    return dc_run_folder_plan(
+        job->team, &job->folder,
+        (dc_folder_plan){{bytes, dc_max(scores, weights)}, .beside_old = model->linear});
+}
+
+dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips,
+                            const dc_shape *output) {
+    dc_job *job = learning->job;
+    const dc_array *table = learning->learner.table;
+    const bool of_columns = strips->wishes.of_columns;
+    const int64_t lines = dc_team_integer(job->team, DC_MAX, strips->own.count);
+    DC_TRY(dc_arrays_begin(
+        learning->arrays,
+        (dc_array_plan){strips->need, dc_ceil_div(lines, strips->lines),
+                        of_columns ? table->rows : strips->lines,
+                        of_columns ? strips->lines : table->columns,
+                        table->rows * table->columns * dc_real_bytes(table->precision), output,
+                        table->precision}));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    dc_profile_enter(&job->team->profile, DC_PHASE_START);
+    job->device.backend->arrays->start_blas(&job->device, DC_OPENMP_THREADS);
+    dc_error_adopt(&job->team->error, &job->device.error);
+    dc_profile_enter(&job->team->profile, DC_PHASE_COMPUTE);
+    learning->arrays->started = dc_now();
+    return dc_team_agree(job->team);
+}
+
+dc_word dc_say_column(const char *names, int64_t column) {
+    for (int64_t i = 0; names && i < column; i++)
+        names = strchr(names, '\n') + 1;
+    dc_word number = {""};
+    dc_append(number.text, sizeof number.text, "%" PRId64, column);
+    return names ? dc_say_excerpt(names, (int64_t)strcspn(names, "\n")) : number;
+}
+
+void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca) {
+    const dc_array *table = learning->learner.table;
+    for (int64_t i = 0; i < table->columns && table->columns > 1 && !pca->standardize; i++)
+        if (pca->column_variances[i] > NEARLY_ALL * pca->total)
+            dc_team_say(learning->job->team, DC_WARNING,
+                        "%s: column %s%s holds %.1f%% of the variance; leave it out if it is an "
+                        "id, or add --standardize if its units are smaller",
+                        table->name, dc_say_column(table->names, i).text,
+                        table->names ? "" : " of those in use",
+                        100 * pca->column_variances[i] / pca->total);
+}
+
+dc_status dc_learning_score(dc_learning *learning, const dc_model *model) {
+    dc_job *job = learning->job;
+    dc_arrays *arrays = learning->arrays;
+    const dc_array *table = learning->learner.table;
+    if (!job->folder.path && !dc_job_has(job, DC_OPT_VERIFY))
+        return DC_OK;
+    const dc_path path = job->folder.path ? dc_run_file(&job->folder, "scores.npy") : (dc_path){""};
+    DC_TRY(dc_sink_create(job->team, &arrays->sink, job->folder.path ? path.text : NULL,
+                          (dc_shape){2, {table->rows, dc_model_scores(model)}}, table->precision));
+    DC_TRY(dc_project(&learning->learner, model, model->network.bottleneck, &arrays->sink));
+    /* With --verify, dc_arrays_end does it. */
+    return dc_job_has(job, DC_OPT_VERIFY)
+               ? DC_OK
+               : dc_sink_read_back(job->team, &arrays->sink, &arrays->result);
+}

@@ -1,0 +1,75 @@
+/* What pca, nlpca and project share: their table, their folder and their files. */
+#pragma once
+
+#include "arrays/commands/arrays.h"
+#include "io/report/chart.h"
+#include "learn/complete.h"
+#include "learn/pca.h"
+#include "run/checkpointer.h"
+
+#define DC_TABLE_OPTIONS (DC_ARRAY_OPTIONS | DC_OPT(DROP_MISSING))
+
+#define DC_TABLE_INPUTS                                                                            \
+    "X has a row for each sample. It is .npy, HDF5 (file.h5:/name), Matrix Market, delimited "     \
+    "text,\n"                                                                                      \
+    "a quoted pattern whose files stack by rows, or random:RxC. Columns of text are left out."
+
+typedef struct {
+    dc_job *job;
+    dc_arrays *arrays;
+    dc_learner learner;
+    dc_complete_rows complete;
+    dc_arena arena;
+} dc_learning;
+
+/* Runs `command`, and frees what it used. */
+dc_status dc_run_learning(dc_arrays *arrays, dc_status (*command)(dc_learning *learning));
+
+dc_status dc_learning_open(dc_learning *learning, const char *name);
+
+/* Takes a device, and leaves out rows with gaps if asked to. `operations` is about the whole work.
+ */
+dc_status dc_learning_prepare(dc_learning *learning, double operations);
+
+/* Refuses a table that cannot give so many components. `option` asked for them. */
+dc_status dc_learning_check_size(dc_learning *learning, int64_t components, const char *option);
+
+/* Claims the folder that -o names, if any. `arrays` names the .npy files of this kind of model,
+ * with bars between them. */
+dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper, const char *arrays);
+
+/* Refuses a folder that cannot take such a model and its scores. */
+dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model);
+
+/* As dc_arrays_begin, and starts the BLAS. */
+dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips, const dc_shape *output);
+
+void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca);
+
+/* Projects the table for scores.npy, or for --verify alone, and reads the scores back. */
+dc_status dc_learning_score(dc_learning *learning, const dc_model *model);
+
+/* Writes the model into the job's folder, with columns.csv and any rows.npy. */
+dc_status dc_model_save(dc_learning *learning, const dc_model *model);
+dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *model);
+
+/* Writes rank 0's values as a file of the job's folder. */
+dc_status dc_learning_save(dc_learning *learning, const char *name, const double *values,
+                           dc_shape shape);
+
+/* A list of the columns' names, or null. */
+json_t *dc_json_names(const char *names);
+
+/* The start of a column's name, or its number. */
+dc_word dc_say_column(const char *names, int64_t column);
+
+/* Writes report.html: `lead`, the charts that `draw` makes, the first two scores, and the columns.
+ */
+typedef struct {
+    const char *title, *lead;
+    const dc_model *model;
+    void (*draw)(FILE *page, const void *context);
+    const void *context;
+} dc_model_page;
+
+dc_status dc_learning_report(dc_learning *learning, dc_model_page page);

@@ -1,0 +1,229 @@
+/* A model as a folder: model.json says what it is, and vouches for the arrays beside it. */
+#include "base/checksum.h"
+#include "io/output.h"
+#include "io/report/stream.h"
+#include "learn/commands/learning.h"
+#include "run/record_reader.h"
+
+#include <inttypes.h>
+
+#define FORMAT "distcompute model"
+
+enum { VERSION = 1, PARTS = 3, LOADINGS_IN_SHEET = 50 };
+
+typedef struct {
+    const char *name;
+    double **values;
+    dc_shape shape;
+} part;
+
+static part part_of(dc_model *model, int index) {
+    const dc_shape row = {1, {dc_model_columns(model)}};
+    if (index < 2)
+        return index ? (part){"scale.npy", &model->scale, row}
+                     : (part){"mean.npy", &model->mean, row};
+    if (model->linear)
+        return (part){"components.npy",
+                      &model->weights,
+                      {2, {dc_model_scores(model), dc_model_columns(model)}}};
+    return (part){"weights.npy", &model->weights, {1, {dc_model_weights(model)}}};
+}
+
+static dc_box box_of(const dc_shape *shape) {
+    return (dc_box){{0, dc_shape_rows(shape)}, {0, dc_shape_columns(shape)}};
+}
+
+static dc_word checksum_of(part part) {
+    dc_word word = {""};
+    dc_append(word.text, sizeof word.text, "%016" PRIx64,
+              dc_hash(*part.values, DC_DOUBLES(dc_box_size(box_of(&part.shape))), 0));
+    return word;
+}
+
+dc_status dc_learning_save(dc_learning *learning, const char *name, const double *values,
+                           dc_shape shape) {
+    dc_team *team = learning->job->team;
+    dc_array_sink sink;
+    if (!dc_sink_create(team, &sink, dc_run_file(&learning->job->folder, "%s", name).text, shape,
+                        DC_DOUBLE) &&
+        !team->rank)
+        dc_sink_write(&sink, box_of(&shape), values, &team->error);
+    return dc_sink_finish(team, &sink);
+}
+
+json_t *dc_json_names(const char *names) {
+    if (!names)
+        return json_null();
+    json_t *list = json_array();
+    for (; *names; names = strchr(names, '\n') + 1) {
+        char *name = strndup(names, strcspn(names, "\n"));
+        json_array_append_new(list, dc_json_text(name ? name : ""));
+        free(name);
+    }
+    return list;
+}
+
+static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {
+    const dc_model *model = context;
+    if (team->rank)
+        return DC_OK;
+    const int64_t columns = dc_model_columns(model);
+    const int64_t loadings = model->linear ? dc_min(LOADINGS_IN_SHEET, dc_model_scores(model)) : 0;
+    json_t *names = dc_json_names(model->names);
+    fputs("column,mean,scale", sheet);
+    for (int64_t k = 0; k < loadings; k++)
+        fprintf(sheet, ",pc%" PRId64, k + 1);
+    for (int64_t i = 0; i < columns; i++) {
+        const char *name = json_string_value(json_array_get(names, (size_t)i));
+        fputc('\n', sheet);
+        dc_sheet_text(sheet, name ? name : dc_say_column(NULL, i).text);
+        fprintf(sheet, ",%.17g,%.17g", model->mean[i], model->scale[i]);
+        for (int64_t k = 0; k < loadings; k++)
+            fprintf(sheet, ",%.8g", model->weights[k * columns + i]);
+    }
+    fputc('\n', sheet);
+    json_decref(names);
+    return DC_OK;
+}
+
+dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
+    dc_job *job = learning->job;
+    dc_team *team = job->team;
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    if (dc_job_has(job, DC_OPT_DROP_MISSING))
+        DC_TRY(dc_complete_save(team, &learning->complete,
+                                dc_run_file(&job->folder, "rows.npy").text));
+    DC_TRY(dc_save_stream(team, dc_run_file(&job->folder, "columns.csv").text, write_sheet, model));
+    json_t *layers = json_array(), *checksums = json_object();
+    for (int layer = 1; layer < model->network.layers; layer++)
+        json_array_append_new(layers, json_integer(model->network.width[layer]));
+    dc_model copy = *model;
+    for (int i = 0; i < PARTS && !team->error.status; i++) {
+        const part part = part_of(&copy, i);
+        dc_learning_save(learning, part.name, *part.values, part.shape);
+        json_object_set_new(checksums, part.name, json_string(checksum_of(part).text));
+    }
+    json_t *about =
+        json_pack("{s:s, s:i, s:s, s:i, s:o, s:o, s:o}", "format", FORMAT, "version", VERSION,
+                  "kind", model->linear ? "pca" : "nlpca", "columns", model->network.width[0],
+                  "layers", layers, "checksums", checksums, "names", dc_json_names(model->names));
+    const char *text = dc_record_text(about, true, &learning->arena, &team->error);
+    json_decref(about);
+    DC_TRY(dc_team_agree(team));
+    return dc_shared_save(team, dc_run_file(&job->folder, "model.json").text, text,
+                          (int64_t)strlen(text));
+}
+
+static dc_status refuse_damage(dc_error *error, const char *path, const char *cause) {
+    return dc_refuse(error, "%s is damaged: %s; copy the model's folder again, or fit it anew",
+                     path, cause);
+}
+
+static bool read_layers(const json_t *layers, json_int_t columns, dc_model *model) {
+    const size_t count = json_array_size(layers);
+    if (columns < 1 || columns > DC_PCA_COLUMNS || !count ||
+        count >= (model->linear ? 2 : DC_MOST_LAYERS))
+        return false;
+    dc_network *network = &model->network;
+    for (size_t i = 0; i < count; i++) {
+        const json_int_t width = json_integer_value(json_array_get(layers, i));
+        if (width < 1 || width > DC_PCA_SMALLER_SIDE)
+            return false;
+        network->width[i + 1] = (int)width;
+    }
+    return dc_network_close(network, (int)count, (int)columns);
+}
+
+static bool read_names(dc_learning *learning, const json_t *names, dc_model *model) {
+    if (json_is_null(names))
+        return true;
+    int64_t length = 1;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!name || strchr(name, '\n'))
+            return false;
+        length += (int64_t)strlen(name) + 1;
+    }
+    char *to = dc_arena_alloc(&learning->arena, length, 1, &learning->job->team->error);
+    model->names = to;
+    for (size_t i = 0; to && i < json_array_size(names); i++)
+        to = stpcpy(stpcpy(to, json_string_value(json_array_get(names, i))), "\n");
+    return (int64_t)json_array_size(names) == dc_model_columns(model);
+}
+
+static dc_status read_about(dc_learning *learning, json_t *about, const char *path,
+                            dc_model *model) {
+    dc_error *error = &learning->job->team->error;
+    const char *format, *kind;
+    json_int_t version, columns;
+    json_t *layers, *names;
+    if (json_unpack(about, "{s:s, s:I}", "format", &format, "version", &version) ||
+        strcmp(format, FORMAT) != 0 || version < 1)
+        return refuse_damage(error, path, "it does not describe a model");
+    if (version > VERSION)
+        return dc_refuse(error,
+                         "%s has version %lld of the format, and this program reads up to %d; use "
+                         "a newer distcompute",
+                         path, (long long)version, VERSION);
+    if (json_unpack(about, "{s:s, s:I, s:o, s:o}", "kind", &kind, "columns", &columns, "layers",
+                    &layers, "names", &names))
+        return refuse_damage(error, path, "a member is missing");
+    model->linear = !strcmp(kind, "pca");
+    if ((!model->linear && strcmp(kind, "nlpca") != 0) || !read_layers(layers, columns, model) ||
+        !read_names(learning, names, model))
+        return refuse_damage(error, path, "its kind, layers and columns do not fit together");
+    return DC_OK;
+}
+
+static dc_status read_part(dc_learning *learning, const char *path, part part,
+                           const char *checksum) {
+    dc_team *team = learning->job->team;
+    const dc_box box = box_of(&part.shape);
+    dc_array array;
+    if (!dc_array_open(team, &array, (dc_array_request){.name = path})) {
+        if (!dc_same_shape(&array.shape, &part.shape))
+            refuse_damage(&team->error, path, "its shape is not the one in model.json");
+        else if (!dc_array_prepare(team, &array) &&
+                 (*part.values = dc_learner_reals(&learning->learner, dc_box_size(box))) &&
+                 !dc_view_read((dc_view){&array}, box,
+                               (dc_rows){*part.values, box.columns.count, DC_DOUBLE},
+                               &team->error) &&
+                 (!checksum || strcmp(checksum, checksum_of(part).text) != 0))
+            refuse_damage(&team->error, path, "its checksum is not the one in model.json");
+    }
+    dc_array_close(team, &array);
+    return dc_team_agree(team);
+}
+
+dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *model) {
+    dc_job *job = learning->job;
+    dc_team *team = job->team;
+    const dc_run_folder place = {folder};
+    const dc_path path = dc_run_file(&place, "model.json");
+    dc_input input;
+    json_error_t problem;
+    json_t *about = NULL;
+    dc_ledger_add_input(team->ledger, path.text, &team->error);
+    if (dc_input_open(&input, path.text, &(dc_error){0})) {
+        dc_error_set(&team->error, DC_REFUSED,
+                     "%s holds no readable model.json; give first the folder that pca or nlpca "
+                     "wrote, and then the table",
+                     folder);
+    } else {
+        about = json_loadfd(input.descriptor, JSON_REJECT_DUPLICATES, &problem);
+        dc_input_close(&input);
+        if (about)
+            read_about(learning, about, path.text, model);
+        else
+            refuse_damage(&team->error, path.text, "it is not whole JSON");
+    }
+    for (int i = 0; !dc_team_agree(team) && i < PARTS; i++) {
+        const part part = part_of(model, i);
+        const dc_path file = dc_run_file(&place, "%s", part.name);
+        read_part(
+            learning, file.text, part,
+            json_string_value(json_object_get(json_object_get(about, "checksums"), part.name)));
+    }
+    json_decref(about);
+    return team->error.status;
+}

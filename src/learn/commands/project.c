@@ -1,0 +1,99 @@
+#include "io/output.h"
+#include "learn/commands/learning.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+/* Letter case counts only where it tells the model's columns apart, as t and T. */
+static bool is_other_column(const char *found, const char *wanted, const json_t *known) {
+    return dc_names_clash(found, wanted) ||
+           (found && wanted && strcmp(found, wanted) != 0 && json_object_get(known, found));
+}
+
+/* Names are compared as the model stores them, in valid UTF-8. */
+static dc_status check_columns(dc_job *job, const dc_array *table, const dc_model *model) {
+    dc_error *error = &job->team->error;
+    if (table->columns != dc_model_columns(model))
+        return dc_refuse(error,
+                         "%s has %" PRId64 " columns to use, and the model has %" PRId64
+                         "; give it those in %s/columns.csv (of text, with --columns)",
+                         table->name, table->columns, dc_model_columns(model),
+                         job->invocation->input[0]);
+    json_t *found = dc_json_names(table->names), *wanted = dc_json_names(model->names);
+    json_t *known = json_object();
+    for (size_t i = 0; i < json_array_size(wanted); i++)
+        json_object_set_new(known, json_string_value(json_array_get(wanted, i)), json_true());
+    for (int64_t i = 0; table->names && model->names && i < table->columns && !error->status; i++)
+        if (is_other_column(json_string_value(json_array_get(found, (size_t)i)),
+                            json_string_value(json_array_get(wanted, (size_t)i)), known))
+            dc_error_set(error, DC_REFUSED,
+                         "%s has the column '%s' where the model has '%s'; name the model's "
+                         "columns, in its order, with --columns",
+                         table->name, dc_say_column(table->names, i).text,
+                         dc_say_column(model->names, i).text);
+    json_decref(known);
+    json_decref(found);
+    json_decref(wanted);
+    return error->status;
+}
+
+static dc_status project(dc_learning *learning) {
+    dc_job *job = learning->job;
+    const dc_learner *learner = &learning->learner;
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    const bool drops = dc_job_has(job, DC_OPT_DROP_MISSING);
+    dc_model model = {0};
+    DC_TRY(dc_sink_check_name(output, &job->team->error));
+    DC_TRY(dc_model_load(learning, job->invocation->input[0], &model));
+    DC_TRY(dc_learning_open(learning, job->invocation->input[1]));
+    DC_TRY(check_columns(job, learner->table, &model));
+    dc_path rows = {""};
+    dc_append(rows.text, sizeof rows.text, "%.*s.rows.npy", (int)(strrchr(output, '.') - output),
+              output);
+    DC_TRY(dc_job_check_output(job));
+    if (drops)
+        DC_TRY(dc_output_check(job->team, rows.text, dc_job_has(job, DC_OPT_FORCE)));
+    else if (!access(rows.text, F_OK))
+        dc_team_say(job->team, DC_WARNING,
+                    "%s is from an earlier run, and does not list this one's rows", rows.text);
+    const int layers =
+        dc_job_has(job, DC_OPT_RECONSTRUCT) ? model.network.layers : model.network.bottleneck;
+    DC_TRY(dc_learning_prepare(learning, 2 * (double)learner->table->rows *
+                                             (double)dc_model_weights(&model)));
+    const dc_shape shape = {2, {learner->table->rows, model.network.width[layers]}};
+    const dc_strips strips = dc_plan_projection(learner, &model, layers);
+    dc_result_shape(job, &shape);
+    DC_TRY(dc_learning_begin(learning, &strips, &shape));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    DC_TRY(dc_project(learner, &model, layers, &learning->arrays->sink));
+    DC_TRY(dc_arrays_end(learning->arrays, (double)learner->table->rows, "rows/s"));
+    if (dc_job_has(job, DC_OPT_VERIFY)) {
+        dc_array_check check;
+        DC_TRY(dc_verify_projection(learner, &model, layers, &learning->arrays->result, &check));
+        DC_TRY(dc_job_judge(job, check));
+    }
+    return drops ? dc_complete_save(job->team, &learning->complete, rows.text) : DC_OK;
+}
+
+static dc_status with_arrays(dc_arrays *arrays) {
+    return dc_run_learning(arrays, project);
+}
+
+static dc_status run(dc_job *job) {
+    return dc_run_on_arrays(job, with_arrays);
+}
+
+const dc_command dc_project_command = {
+    .name = "project",
+    .usage = "MODEL X -o FILE",
+    .summary = "find the scores of new rows under a saved model",
+    .details = DC_TABLE_INPUTS "\nMODEL is the folder of a fit, and X must have its columns.",
+    .examples = {"distcompute project model data.csv -o scores.csv",
+                 "distcompute project model data.csv --reconstruct -o smooth.npy"},
+    .inputs = 2,
+    .options = DC_TABLE_OPTIONS | DC_OPT(RECONSTRUCT),
+    .needs_output = true,
+    .check_line = dc_arrays_check_line,
+    .run = run,
+};

@@ -1,0 +1,53 @@
+/* What was learnt from a table: layers that take a row to its scores, and back again. */
+#pragma once
+
+#include "arrays/verify.h"
+#include "learn/strips.h"
+
+/* A row goes in as (row - mean) / scale. All ranks hold all of it. */
+typedef struct {
+    dc_network network;
+    bool linear; /* PCA: the weights are the components, and the way back is their transpose */
+    double *mean, *scale, *weights;
+    const char *names; /* as in dc_array */
+} dc_model;
+
+static inline int64_t dc_model_columns(const dc_model *model) {
+    return model->network.width[0];
+}
+
+static inline int64_t dc_model_scores(const dc_model *model) {
+    return model->network.width[model->network.bottleneck];
+}
+
+int64_t dc_model_weights(const dc_model *model);
+
+/* A linear model's network. */
+dc_network dc_linear_network(int64_t columns, int64_t components);
+
+/* Queues one layer on some rows. `weights` is the device's copy of the model's. */
+void dc_model_queue_layer(const dc_model *model, dc_device *device, const double *weights,
+                          int layer, int64_t rows, const double *in, double *out);
+
+/* One row through the first `layers`, by plain loops. `room` holds twice the widest layer, and the
+ * result is somewhere in it. After the last layer, it is in the table's units. */
+const double *dc_model_apply(const dc_model *model, const double *row, int layers, double *room);
+
+dc_strips dc_plan_projection(const dc_learner *learner, const dc_model *model, int layers);
+
+/* Writes what the first `layers` make of each row. */
+dc_status dc_project(const dc_learner *learner, const dc_model *model, int layers,
+                     const dc_array_sink *sink);
+
+/* Checks a sample of its rows against dc_model_apply. */
+dc_status dc_verify_projection(const dc_learner *learner, const dc_model *model, int layers,
+                               const dc_array *result, dc_array_check *check);
+
+/* Shows `visit` each of this rank's rows, in double. Not collective. */
+void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const double *row),
+                 void *context);
+
+/* Counts an error into a check. NaN counts as infinite. */
+static inline void dc_check_include(dc_array_check *check, double error) {
+    check->largest = fmax(check->largest, isnan(error) ? INFINITY : error);
+}

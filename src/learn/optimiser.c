@@ -1,0 +1,186 @@
+#include "learn/optimiser.h"
+
+#include "base/arena.h"
+
+#include <math.h>
+#include <nlopt.h>
+#include <string.h>
+
+/* The steps that L-BFGS remembers. */
+enum { HISTORY = 40 };
+
+/* A descent that gains a smaller share of the value has converged. */
+#define LEAST_GAIN 1e-12
+
+/* A first step is quartered up to so often. If the value rises in proportion for so many of those
+ * in a row, the gradient points the wrong way. */
+enum { MOST_QUARTERINGS = 60, PROOF_OF_RISE = 8 };
+
+#define ENDLESS 1e300
+
+typedef struct {
+    dc_team *team;
+    const dc_objective *objective;
+    dc_search *search;
+    double *order; /* from rank 0: a point, and then 1, or 0 for the end */
+    double *sums, *start;
+    /* NLopt sees (point - origin) / length, and value / height. */
+    double *origin, *downhill;
+    double length, height;
+    const char *fault;
+    bool halted;
+    nlopt_opt method;
+} descent;
+
+int64_t dc_search_bytes(int64_t parameters) {
+    return (2 * HISTORY + 14) * parameters * (int64_t)sizeof(double);
+}
+
+dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double *point,
+                      double *sums) {
+    const int64_t count = 1 + (objective->has_gradient ? objective->parameters : 0);
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    objective->evaluate(objective->context, point, sums, &team->error);
+    sums[count] = team->error.status != DC_OK; /* failures ride along, which saves an agreement */
+    dc_team_reduce_reals(team, DC_SUM, sums, count + 1);
+    return sums[count] > 0 ? dc_team_agree(team) : DC_OK;
+}
+
+/* Takes rank 0's order. False if that is the end. */
+static bool serve(descent *run) {
+    const int64_t count = run->objective->parameters, width = sizeof(double);
+    dc_search *search = run->search;
+    dc_team_broadcast(run->team, 0, run->order, (count + 1) * width);
+    if (run->order[count] == 0)
+        return false;
+    run->halted = dc_evaluate(run->team, run->objective, run->order, run->sums);
+    if (run->halted)
+        return true;
+    search->evaluations++;
+    if (run->sums[0] < search->value) {
+        search->value = run->sums[0];
+        memcpy(search->point, run->order, (size_t)(count * width));
+    }
+    run->halted = (search->goes_on && !search->goes_on(search->watcher)) ||
+                  search->evaluations >= search->most_evaluations;
+    return true;
+}
+
+static double answer(unsigned count, const double *point, double *gradient, void *argument) {
+    descent *run = argument;
+    if (!run->halted) { /* a line search may ask again after a stop */
+        for (unsigned i = 0; i < count; i++)
+            run->order[i] = run->origin[i] + run->length * point[i];
+        run->order[count] = 1;
+        serve(run);
+    }
+    if (run->halted)
+        nlopt_force_stop(run->method);
+    for (unsigned i = 0; gradient && i < count; i++)
+        gradient[i] = run->sums[1 + i] * run->length / run->height;
+    return isnan(run->sums[0]) ? HUGE_VAL : run->sums[0] / run->height;
+}
+
+/* NLopt's first step and its test of the gradient suit a slope of 1 over a length of 1. This finds
+ * such units at the best point, and returns false if no step leads down from there. */
+static bool find_units(descent *run, unsigned count) {
+    const bool first = !run->search->evaluations;
+    memcpy(run->origin, run->search->point, count * sizeof *run->origin);
+    memset(run->start, 0, count * sizeof *run->start);
+    run->length = run->height = 1;
+    const double value = answer(count, run->start, run->downhill, run);
+    double slope = 0;
+    for (unsigned i = 0; i < count; i++)
+        slope = hypot(slope, run->downhill[i]);
+    if (!run->halted && isfinite(value) && !isfinite(slope))
+        run->fault = "the gradient is not finite where the value is";
+    if (run->halted || !isfinite(value + slope) || slope == 0)
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        run->downhill[i] /= -slope;
+    run->length = value != 0 ? fabs(value) / slope : 1;
+    for (int tries = 0, rises = 0; tries < MOST_QUARTERINGS && !run->halted; tries++) {
+        const double rise = answer(count, run->downhill, NULL, run) - value,
+                     fall = run->length * slope;
+        if (rise < 0) {
+            run->height = fall;
+            return true;
+        }
+        rises = rise > fall / 16 && rise < 16 * fall ? rises + 1 : 0;
+        if (first && rises == PROOF_OF_RISE)
+            run->fault =
+                "the value rises where the gradient says that it falls; check the gradient";
+        if (rise == 0 || run->fault)
+            break;
+        run->length /= 4;
+    }
+    return false;
+}
+
+/* Returns whether it gained. NLopt's own simplex is as small as the start, so a `wide` one follows.
+ */
+static bool descend(descent *run, unsigned count, bool wide, nlopt_result *result) {
+    const dc_search *search = run->search;
+    const double before = search->value;
+    memcpy(run->start, search->point, count * sizeof *run->start);
+    for (unsigned i = 0; wide && i < count; i++)
+        run->downhill[i] = fmax(1, fabs(run->start[i]));
+    nlopt_set_initial_step(run->method, wide ? run->downhill : NULL);
+    if (search->untried && run->objective->has_gradient && !find_units(run, count))
+        return false;
+    *result = nlopt_optimize(run->method, run->start, &(double){0});
+    return before - search->value > LEAST_GAIN * fabs(search->value);
+}
+
+/* A line search that fails ends NLopt's run, so it starts again for as long as that gains. */
+static nlopt_result drive(descent *run) {
+    const unsigned count = (unsigned)run->objective->parameters;
+    run->method =
+        nlopt_create(run->objective->has_gradient ? NLOPT_LD_LBFGS : NLOPT_LN_NELDERMEAD, count);
+    if (!run->method)
+        return NLOPT_OUT_OF_MEMORY;
+    nlopt_set_min_objective(run->method, answer, run);
+    nlopt_set_vector_storage(run->method, HISTORY);
+    nlopt_set_ftol_rel(run->method, LEAST_GAIN);
+    nlopt_set_xtol_rel(run->method, LEAST_GAIN);
+    nlopt_result result = NLOPT_SUCCESS;
+    const bool widens = run->search->untried && !run->objective->has_gradient;
+    for (bool gained = true; gained && !run->halted;)
+        gained = descend(run, count, false, &result) ||
+                 (widens && !run->halted && descend(run, count, true, &result));
+    nlopt_destroy(run->method);
+    return result;
+}
+
+dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search) {
+    const int64_t count = objective->parameters;
+    dc_arena arena = {0};
+    descent run = {team,
+                   objective,
+                   search,
+                   dc_arena_alloc(&arena, count + 1, sizeof(double), &team->error),
+                   dc_arena_alloc(&arena, count + 2, sizeof(double), &team->error),
+                   dc_arena_alloc(&arena, count, sizeof(double), &team->error),
+                   dc_arena_alloc(&arena, count, sizeof(double), &team->error),
+                   dc_arena_alloc(&arena, count, sizeof(double), &team->error),
+                   1,
+                   1};
+    search->value = INFINITY;
+    if (!dc_team_agree(team)) {
+        const nlopt_result result = team->rank ? NLOPT_SUCCESS : drive(&run);
+        run.order[count] = 0;
+        while (serve(&run))
+            continue;
+        if (result == NLOPT_OUT_OF_MEMORY || result == NLOPT_INVALID_ARGS)
+            dc_error_set(&team->error, DC_FAILED, "NLopt could not start (code %d)", result);
+        if (run.fault)
+            dc_error_set(&team->error, DC_FAILED, "%s", run.fault);
+        if (search->value < -ENDLESS)
+            dc_error_set(&team->error, DC_FAILED, "the objective falls without end");
+        if (!isfinite(search->value))
+            dc_error_set(&team->error, DC_FAILED,
+                         "the objective is not finite where the search starts");
+    }
+    dc_arena_free(&arena);
+    return dc_team_agree(team);
+}

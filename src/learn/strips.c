@@ -1,0 +1,174 @@
+#include "learn/strips.h"
+
+#include "base/words.h"
+
+#include <inttypes.h>
+
+/* A strip should outlast the calls that queue it, and be deep enough for a fast product. */
+#define USUAL_STRIP (8 * DC_MIB)
+#define LARGEST_STRIP (64 * DC_MIB)
+
+enum { DEEP_LINES = 256, CPU_SLOTS = 3, GPU_SLOTS = 6, STAGED_VALUES = 1 << 15 };
+
+static bool fits(const dc_strips *strips) {
+    const dc_memory_need room = strips->learner->means.room;
+    return strips->need.host <= room.host && strips->need.device <= room.device;
+}
+
+static void size_strips(dc_strips *strips, int64_t lines) {
+    const dc_strip_wishes *wishes = &strips->wishes;
+    const bool gpu = strips->learner->means.gpu;
+    strips->lines = lines;
+    strips->pipeline.largest = (dc_tile_sizes){{lines * wishes->in, 0, lines * wishes->out}};
+    strips->need = dc_pipeline_need(&strips->pipeline, gpu);
+    strips->need.host += wishes->host + wishes->mirrored + (gpu ? 0 : lines * wishes->scratch);
+    strips->need.device += gpu ? wishes->mirrored + lines * wishes->scratch : 0;
+}
+
+dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes) {
+    const dc_array *table = learner->table;
+    const dc_team *team = learner->team;
+    const int64_t all = wishes.of_columns ? table->columns : table->rows;
+    const int64_t grain = wishes.of_columns ? table->grain_columns : table->grain_rows;
+    const int64_t bytes = wishes.in + wishes.out + wishes.scratch;
+    const bool gpu = learner->means.gpu;
+    const int threads = learner->means.threads;
+    /* On the CPU, the threads that load take cores from those that compute. */
+    dc_strips strips = {learner, wishes, dc_split(all, team->size, team->rank),
+                        .pipeline = {.threads = gpu ? threads : 1 + threads / 4,
+                                     .slots = gpu ? GPU_SLOTS : CPU_SLOTS,
+                                     .main_thread_loads = table->main_thread_only}};
+    const int64_t usual =
+        gpu ? USUAL_STRIP : dc_min(LARGEST_STRIP, USUAL_STRIP * dc_ceil_div(threads, 2));
+    int64_t lines =
+        dc_max(usual / bytes, dc_min(dc_max(DEEP_LINES, 4 * grain), LARGEST_STRIP / bytes));
+    size_strips(&strips, dc_max(1, dc_min(lines, dc_ceil_div(all, team->size))));
+    while (strips.lines > 1 && !fits(&strips))
+        size_strips(&strips, strips.lines / 2);
+    return strips;
+}
+
+dc_status dc_strips_check(const dc_strips *strips) {
+    const dc_learner *learner = strips->learner;
+    const bool host = strips->need.host > learner->means.room.host;
+    if (!fits(strips))
+        dc_error_set(
+            &learner->team->error, DC_REFUSED,
+            "so many components need %s of %s memory on each rank; keep fewer, or allow more",
+            dc_say_bytes(host ? strips->need.host : strips->need.device).text,
+            host ? "host" : "GPU");
+    return dc_team_agree(learner->team);
+}
+
+dc_range dc_strip_lines(const dc_strips *strips, int64_t index) {
+    return dc_range_overlap(strips->own,
+                            (dc_range){strips->own.first + index * strips->lines, strips->lines});
+}
+
+static bool all_finite(const void *values, dc_precision precision, int64_t count) {
+    double spoilt = 0; /* zero times anything finite stays zero */
+#pragma omp simd reduction(+ : spoilt)
+    for (int64_t i = 0; i < count; i++)
+        spoilt += 0 * dc_real_at(values, precision, i);
+    return spoilt == 0;
+}
+
+dc_status dc_read_finite(const dc_array *table, dc_box box, dc_rows to, dc_error *error) {
+    DC_TRY(dc_view_read((dc_view){table}, box, to, error));
+    for (int64_t row = 0; row < box.rows.count; row++) {
+        const void *values = dc_rows_at(to, row, 0).reals;
+        if (all_finite(values, to.precision, box.columns.count))
+            continue;
+        int64_t column = 0;
+        while (isfinite(dc_real_at(values, to.precision, column)))
+            column++;
+        return dc_refuse(error,
+                         "%s, row %" PRId64 ", column %" PRId64
+                         " (counting from 0): the value is %s; mend it, or add --drop-missing to "
+                         "leave such rows out",
+                         table->name, box.rows.first + row, box.columns.first + column,
+                         isnan(dc_real_at(values, to.precision, column)) ? "NaN" : "infinite");
+    }
+    return DC_OK;
+}
+
+static dc_tile_sizes sizes(void *work, int64_t index) {
+    const dc_strips *strips = work;
+    const int64_t lines = dc_strip_lines(strips, index).count;
+    return (dc_tile_sizes){{lines * strips->wishes.in, 0, lines * strips->wishes.out}};
+}
+
+static void load_rows(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
+    const dc_strips *strips = work;
+    const dc_array *table = strips->learner->table;
+    const dc_box strip = {dc_strip_lines(strips, slot->index), {0, table->columns}};
+    const dc_box own = dc_box_portion(strip, portion);
+    const dc_rows to = {slot->buffer[DC_IN_A], table->columns, table->precision};
+    dc_read_finite(table, own, dc_rows_at(to, own.rows.first - strip.rows.first, 0), error);
+}
+
+static void store_nothing(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
+}
+
+dc_status dc_strips_run(dc_strips *strips, dc_tile_work work) {
+    const dc_learner *learner = strips->learner;
+    work.work = strips;
+    work.tiles = dc_ceil_div(strips->own.count, strips->lines);
+    work.sizes = sizes;
+    work.load = work.load ? work.load : load_rows;
+    work.store = work.store ? work.store : store_nothing;
+    return dc_pipeline_run(learner->team, learner->device, &strips->pipeline, &work,
+                           learner->tally);
+}
+
+static void copy_staged(dc_device *device, dc_direction direction, double *to, const double *from,
+                        int64_t count) {
+    dc_device_mark mark = dc_device_now(device);
+    double *stage =
+        dc_device_alloc(device, DC_PINNED_MEMORY, DC_DOUBLES(dc_min(count, STAGED_VALUES)));
+    for (int64_t at = 0; at < count && !device->error.status; at += STAGED_VALUES) {
+        const int64_t bytes = DC_DOUBLES(dc_min(count - at, STAGED_VALUES));
+        if (direction == DC_UPLOAD)
+            dc_upload(device, DC_STREAM_COMPUTE, to + at, memcpy(stage, from + at, (size_t)bytes),
+                      bytes);
+        else
+            dc_download(device, DC_STREAM_COMPUTE, stage, from + at, bytes);
+        dc_device_drain(device);
+        if (direction == DC_DOWNLOAD)
+            memcpy(to + at, stage, (size_t)bytes);
+    }
+    dc_device_release(device, mark);
+}
+
+double *dc_mirror(dc_device *device, const double *values, int64_t count) {
+    if (dc_is_cpu(device) || !values)
+        return (double *)values;
+    double *mirror = dc_device_alloc(device, DC_DEVICE_MEMORY, DC_DOUBLES(count));
+    copy_staged(device, DC_UPLOAD, mirror, values, count);
+    return mirror;
+}
+
+void dc_mirror_fetch(dc_device *device, double *values, const double *mirror, int64_t count) {
+    if (values != mirror)
+        copy_staged(device, DC_DOWNLOAD, values, mirror, count);
+}
+
+double *dc_learner_reals(const dc_learner *learner, int64_t count) {
+    return dc_arena_alloc(learner->arena, count, sizeof(double), &learner->team->error);
+}
+
+const double *dc_device_ones(const dc_learner *learner, int64_t count) {
+    double *ones = dc_learner_reals(learner, count);
+    for (int64_t i = 0; ones && i < count; i++)
+        ones[i] = 1;
+    return dc_mirror(learner->device, ones, count);
+}
+
+void dc_multiply(dc_device *device, dc_array_job job) {
+    job.precision = DC_DOUBLE;
+    DC_LAUNCH(device, arrays->multiply, DC_STREAM_COMPUTE, &job);
+}
+
+void dc_map_columns(dc_device *device, dc_columns_job job) {
+    DC_LAUNCH(device, learn->columns, DC_STREAM_COMPUTE, &job);
+}

@@ -1,0 +1,194 @@
+#include "learn/training.h"
+
+#include "base/checksum.h"
+#include "io/random.h"
+
+/* A checkpoint's one array: these numbers, the best weights of the ended starts, and those of the
+ * one under way. */
+enum { START, EVALUATIONS, VALUE, BEST_VALUE, NUMBERS };
+
+/* Unless they are standardized, all columns share one scale, so that the objective is the error in
+ * the table's own units. */
+static void choose_scales(dc_training *training) {
+    const dc_pca *pca = &training->pca;
+    const int64_t columns = dc_model_columns(&pca->model);
+    const double rows = (double)training->learner->table->rows;
+    const double common =
+        pca->standardize || pca->total == 0 ? 1 : sqrt(pca->total / (double)columns);
+    for (int64_t i = 0; i < columns; i++) {
+        const double scale = pca->model.scale[i];
+        double left = pca->column_variances[i];
+        for (int64_t k = 0; k < pca->components; k++)
+            left -= pca->variances[k] * pow(pca->model.weights[k * columns + i], 2);
+        training->linear_error +=
+            fmax(0, left) * scale * scale * (rows - 1) / rows / (double)columns;
+        training->model.scale[i] = scale * common;
+    }
+}
+
+/* Unit u of each hidden layer starts out as a rising function of principal component u mod K.
+ * Weights that are only random often fold a curve, and no descent undoes that. */
+static double guide(const dc_training *training, int layer, int64_t output, int64_t input) {
+    const dc_pca *pca = &training->pca;
+    const dc_network *network = &training->model.network;
+    const int64_t columns = network->width[0], count = pca->components,
+                  k = (layer ? input : output) % count;
+    const double spread =
+        pca->total > 0 ? sqrt(pca->variances[k] * (double)columns / pca->total) : 0;
+    const double share = (double)count / network->width[layer];
+    if (!layer)
+        return pca->model.weights[k * columns + input] / fmax(spread, 0.1);
+    if (layer + 1 == network->layers)
+        return 2 * share * spread * pca->model.weights[k * columns + output];
+    return output % count == k ? 1.5 * share : 0;
+}
+
+static void draw_weights(dc_training *training) {
+    const dc_network *network = &training->model.network;
+    dc_random random = {training->seed, UINT64_MAX - (uint64_t)training->start};
+    double *weight = training->search.point;
+    for (int layer = 0; layer < network->layers; layer++) {
+        const int inputs = network->width[layer], outputs = network->width[layer + 1];
+        for (int o = 0; o < outputs; o++)
+            for (int i = 0; i < inputs; i++) {
+                const double noise = 0.1 * dc_random_normal(&random) / sqrt(inputs);
+                *weight++ =
+                    guide(training, layer, o, i) * (0.3 + dc_random_uniform(&random)) + noise;
+            }
+        for (int o = 0; o < outputs; o++)
+            *weight++ = dc_layer_bends(network, layer) ? 2 * dc_random_uniform(&random) - 1 : 0;
+    }
+    training->search.evaluations = 0;
+}
+
+static dc_status fetch(void *argument) {
+    dc_training *training = argument;
+    const int64_t count = dc_model_weights(&training->model);
+    double *saved = training->saved;
+    saved[START] = (double)training->start;
+    saved[EVALUATIONS] = (double)training->search.evaluations;
+    saved[VALUE] = training->search.value;
+    saved[BEST_VALUE] = training->best_value;
+    memcpy(saved + NUMBERS, training->model.weights, (size_t)DC_DOUBLES(count));
+    memcpy(saved + NUMBERS + count, training->search.point, (size_t)DC_DOUBLES(count));
+    return DC_OK;
+}
+
+static dc_status restore(dc_training *training) {
+    const int64_t count = dc_model_weights(&training->model);
+    double *saved = training->saved;
+    DC_TRY(dc_keeper_load(&training->keeper));
+    dc_team_broadcast(training->learner->team, 0, saved, DC_DOUBLES(NUMBERS + 2 * count));
+    training->start = (int64_t)saved[START];
+    training->search.evaluations = (int64_t)saved[EVALUATIONS];
+    training->search.value = saved[VALUE];
+    training->best_value = saved[BEST_VALUE];
+    memcpy(training->model.weights, saved + NUMBERS, (size_t)DC_DOUBLES(count));
+    memcpy(training->search.point, saved + NUMBERS + count, (size_t)DC_DOUBLES(count));
+    return DC_OK;
+}
+
+typedef struct {
+    uint64_t sum;
+    int64_t row, columns;
+} fingerprint;
+
+static void add_row(void *context, const double *row) {
+    fingerprint *print = context;
+    print->sum += dc_hash(row, DC_DOUBLES(print->columns), (uint64_t)print->row++);
+}
+
+static dc_status open_keeper(dc_training *training) {
+    const dc_learner *learner = training->learner;
+    dc_keeper *keeper = &training->keeper;
+    const int64_t count = NUMBERS + 2 * dc_model_weights(&training->model);
+    fingerprint print = {0, training->coder.strips.own.first, learner->table->columns};
+    if (keeper->folder)
+        dc_each_row(learner, add_row, &print);
+    dc_state_fix_data(&keeper->state, "the input", learner->table->name,
+                      dc_team_checksum(learner->team, print.sum));
+    dc_state_add_array(&keeper->state,
+                       (dc_state_array){"training",
+                                        DC_DOUBLE,
+                                        1,
+                                        {1, 1, count},
+                                        {{{0, 1}, {0, 1}, {0, learner->team->rank ? 0 : count}}},
+                                        training->saved});
+    DC_TRY(dc_team_agree(learner->team));
+    DC_TRY(dc_keeper_find(keeper));
+    if (keeper->first_step)
+        DC_TRY(restore(training));
+    else
+        draw_weights(training);
+    return dc_keeper_open(keeper, 0, false);
+}
+
+static bool goes_on(void *argument) {
+    dc_training *training = argument;
+    dc_keeper *keeper = &training->keeper;
+    dc_team *team = training->learner->team;
+    const int64_t made = ++keeper->state.bookmark.step - keeper->first_step;
+    if (dc_keeper_ask(keeper) && !keeper->stop)
+        dc_keeper_save(keeper, fetch, training);
+    const int64_t step = training->start * training->iterations + training->search.evaluations,
+                  steps = training->starts * training->iterations;
+    const double now = dc_now();
+    if (now - training->asked > dc_keeper_patience(keeper)) {
+        training->asked = now;
+        dc_team_progress(
+            team, (dc_progress){step, steps, NAN,
+                                (now - training->began) * (double)(steps - step) / (double)made});
+    }
+    return !keeper->stop && !team->error.status;
+}
+
+static dc_status search_all(dc_training *training) {
+    const dc_objective objective = dc_autoencoder_objective(&training->coder);
+    dc_search *search = &training->search;
+    dc_keeper *keeper = &training->keeper;
+    training->began = training->asked = dc_now();
+    for (;;) {
+        if (search->evaluations < training->iterations)
+            DC_TRY(dc_minimise(training->learner->team, &objective, search));
+        if (keeper->stop)
+            break;
+        search->evaluations = dc_max(search->evaluations, training->iterations); /* it has ended */
+        if (search->value < training->best_value) {
+            training->best_value = search->value;
+            memcpy(training->model.weights, search->point,
+                   (size_t)DC_DOUBLES(objective.parameters));
+        }
+        if (training->start + 1 >= training->starts)
+            break;
+        training->start++;
+        draw_weights(training);
+    }
+    training->seconds = dc_now() - training->began;
+    return dc_keeper_save(keeper, fetch, training);
+}
+
+dc_status dc_train(dc_training *training) {
+    const dc_learner *learner = training->learner;
+    dc_model *model = &training->model;
+    const int64_t count = dc_model_weights(model);
+    model->names = learner->table->names;
+    model->mean = training->pca.model.mean;
+    model->scale = dc_learner_reals(learner, dc_model_columns(model));
+    model->weights = dc_learner_reals(learner, count);
+    training->saved = dc_learner_reals(learner, NUMBERS + 2 * count);
+    training->search =
+        (dc_search){dc_learner_reals(learner, count), training->iterations, goes_on, training};
+    training->best_value = INFINITY;
+    DC_TRY(dc_team_agree(learner->team));
+    choose_scales(training);
+    training->coder = (dc_autoencoder){dc_plan_autoencoder(learner, &model->network), model};
+    DC_TRY(dc_autoencoder_load(&training->coder));
+    if (!open_keeper(training))
+        search_all(training);
+    DC_TRY(dc_keeper_close(&training->keeper));
+    training->coder.in_table_units = true;
+    const dc_objective objective = dc_autoencoder_objective(&training->coder);
+    DC_TRY(dc_evaluate(learner->team, &objective, model->weights, training->saved));
+    training->error = training->saved[0];
+    return DC_OK;
+}

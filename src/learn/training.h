@@ -1,0 +1,27 @@
+/* Trains an autoencoder from several starts, with checkpoints. */
+#pragma once
+
+#include "learn/autoencoder.h"
+#include "learn/pca.h"
+#include "run/checkpointer.h"
+
+/* Starts zeroed, with the members up to the gap set. It must not be moved. */
+typedef struct {
+    const dc_learner *learner;
+    int64_t starts, iterations;
+    uint64_t seed;
+    dc_keeper keeper; /* its step counts the evaluations of all starts */
+    dc_pca pca;       /* fitted, at the bottleneck's width */
+    dc_model model;   /* its network; afterwards it has the best weights */
+
+    double error, linear_error; /* mean squares, in the table's units */
+    double seconds;             /* of the searches */
+    dc_autoencoder coder;
+    dc_search search;
+    int64_t start;
+    double best_value, began, asked;
+    double *saved; /* what a checkpoint holds */
+} dc_training;
+
+/* Returns DC_STOPPED if the keeper stopped it. */
+dc_status dc_train(dc_training *training);

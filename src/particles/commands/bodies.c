@@ -1,0 +1,155 @@
+#include "particles/commands/bodies.h"
+
+#include "base/words.h"
+#include "run/record.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static dc_cells items_of(const char *list) {
+    return dc_cells_of(dc_span_of(list), ',');
+}
+
+static bool parse_type(dc_span text, uint64_t *type) {
+    return dc_cell_unsigned(text, '.', type) && *type < DC_TYPES;
+}
+
+/* Such as 0.1, or 1=0.4,2=0.1, or 0.4,2=0.1. A type that it leaves out gets NaN. */
+static dc_status parse_softening(const char *list, double by_type[DC_TYPES], dc_error *error) {
+    double others = NAN;
+    for (int type = 0; type < DC_TYPES; type++)
+        by_type[type] = NAN;
+    dc_cells items = items_of(list);
+    for (dc_span item; dc_cells_next(&items, &item);) {
+        const char *equals = memchr(item.text, '=', (size_t)item.length),
+                   *end = item.text + item.length;
+        dc_span length = equals ? (dc_span){equals + 1, end - equals - 1} : item;
+        uint64_t type = 0;
+        bool good = !equals || parse_type((dc_span){item.text, equals - item.text}, &type);
+        double *value = equals && good ? &by_type[type] : &others;
+        if (!good || !isnan(*value) || !dc_cell_real(length, '.', value) || !isfinite(*value) ||
+            *value < 0)
+            return dc_refuse(error,
+                             "--softening must be a length from 0 up, or one for each type as "
+                             "in 1=0.4,2=0.1, not '%s'",
+                             dc_say_excerpt(list, (int64_t)strlen(list)).text);
+    }
+    for (int type = 0; type < DC_TYPES; type++)
+        by_type[type] = isnan(by_type[type]) ? others : by_type[type];
+    return DC_OK;
+}
+
+dc_status dc_bodies_check_line(dc_job *job) {
+    const char *list = job->value[DC_OPT_SOFTENING].text;
+    double by_type[DC_TYPES];
+    return list ? parse_softening(list, by_type, &job->team->error) : DC_OK;
+}
+
+dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
+    const dc_value *value = job->value;
+    DC_TRY(dc_bodies_check_line(job));
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    dc_particle_request request = {.name = job->invocation->input[0],
+                                   .seed = (uint64_t)value[DC_OPT_SEED].integer,
+                                   .columns = value[DC_OPT_COLUMNS].text,
+                                   .text = dc_job_text_options(job)};
+    DC_TRY(dc_particles_open(job->team, &bodies->source, request));
+    dc_particle_header *header = &bodies->source.header;
+    const double stored_G = header->units.G;
+    if (value[DC_OPT_UNITS].given) {
+        dc_units named = dc_units_named(value[DC_OPT_UNITS].text);
+        if (header->units.length_cm > 0 && fabs(named.G / header->units.G - 1) > 1e-3)
+            dc_team_say(job->team, DC_WARNING,
+                        "%s gives other units, with G = %g; --units %s replaces them, and rescales "
+                        "no value",
+                        request.name, header->units.G, value[DC_OPT_UNITS].text);
+        header->units = named;
+    }
+    if (value[DC_OPT_G].given)
+        header->units.G = value[DC_OPT_G].real;
+    if (header->units.G == 0 && !header->needs_G)
+        header->units.G = 1;
+    bodies->other_gravity = (stored_G > 0 && fabs(header->units.G / stored_G - 1) > 1e-3) ||
+                            (header->has_softening && value[DC_OPT_SOFTENING].given);
+    dc_json_set_integer(job->result, "bodies", header->total);
+    return DC_OK;
+}
+
+void dc_bodies_skip_extras(dc_bodies *bodies) {
+    bodies->source.header.extras.count = 0;
+}
+
+void dc_bodies_skip_forces(dc_bodies *bodies, bool computed_anew) {
+    dc_particle_header *header = &bodies->source.header;
+    for (int i = 0; i < header->extras.count; i++) {
+        dc_extra *extra = &header->extras.field[i];
+        if (!extra->types || !dc_extra_follows_forces(extra))
+            continue;
+        extra->types = 0;
+        if (!computed_anew ||
+            (strcmp(extra->name, DC_ACCELERATION) != 0 && strcmp(extra->name, DC_POTENTIAL) != 0))
+            dc_note_unread(header, extra->name);
+    }
+}
+
+dc_memory_need dc_bodies_need(const void *problem, int ranks) {
+    const dc_bodies *bodies = problem;
+    return (dc_memory_need){.host = dc_ceil_div(bodies->source.header.total, ranks) *
+                                        (DC_PARTICLE_BYTES + bodies->extra_body_bytes +
+                                         dc_extras_body_bytes(&bodies->source.header.extras)) +
+                                    bodies->extra_bytes};
+}
+
+static dc_status apply_softening(dc_job *job, dc_particles *particles) {
+    double by_type[DC_TYPES];
+    DC_TRY(parse_softening(job->value[DC_OPT_SOFTENING].text, by_type, &job->team->error));
+    int64_t missing = DC_TYPES;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        int type = particles->type[body];
+        if (!isnan(by_type[type]))
+            particles->softening[body] = by_type[type];
+        else if (!particles->header.has_softening)
+            missing = dc_min(missing, type);
+    }
+    particles->header.has_softening = true;
+    missing = dc_team_integer(job->team, DC_MIN, missing);
+    if (missing < DC_TYPES)
+        return dc_refuse(&job->team->error,
+                         "%s has bodies of type %" PRId64 ", and --softening gives "
+                         "them none; add %" PRId64 "=LENGTH to it",
+                         job->invocation->input[0], missing, missing);
+    return DC_OK;
+}
+
+dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies) {
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    DC_TRY(dc_particles_read(job->team, &bodies->source, &bodies->particles));
+    dc_particles_close(&bodies->source);
+    return dc_job_has(job, DC_OPT_SOFTENING) ? apply_softening(job, &bodies->particles) : DC_OK;
+}
+
+void dc_bodies_free(dc_bodies *bodies) {
+    dc_particles_close(&bodies->source);
+    dc_particles_free(&bodies->particles);
+}
+
+dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style) {
+    const dc_value *value = job->value;
+    const char *view = value[DC_OPT_VIEW].text, *types = value[DC_OPT_TYPES].text;
+    *style = (dc_picture_style){.across = view[0] - 'x',
+                                .up = view[1] - 'x',
+                                .pixels = (int)value[DC_OPT_PIXELS].integer,
+                                .width = value[DC_OPT_WIDTH].real,
+                                .types = types ? 0 : ~0U};
+    dc_cells items = items_of(types ? types : "");
+    for (dc_span item; types && dc_cells_next(&items, &item);) {
+        uint64_t type;
+        if (!parse_type(item, &type))
+            return dc_refuse(&job->team->error,
+                             "--types must list types from 0 to %d, as in 2,3, not '%s'",
+                             DC_TYPES - 1, dc_say_excerpt(types, (int64_t)strlen(types)).text);
+        style->types |= 1U << type;
+    }
+    return DC_OK;
+}

@@ -1,0 +1,36 @@
+/* What the commands on particles share: reading the input, and the options that describe it. */
+#pragma once
+
+#include "io/particles/source.h"
+#include "particles/picture.h"
+#include "run/job.h"
+
+/* Starts zeroed. */
+typedef struct {
+    dc_particle_source source;
+    dc_particles particles;
+    bool other_gravity;       /* the options replace the input's own G or softening */
+    int64_t extra_bytes;      /* on a rank beside the bodies, as for a picture */
+    int64_t extra_body_bytes; /* for each body, as for writing text */
+} dc_bodies;
+
+/* Refuses a --softening that suits no input. */
+dc_status dc_bodies_check_line(dc_job *job);
+
+/* Opens the job's input. The source's header then has G, unless nothing says what it is. */
+dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies);
+
+/* Call these between opening and reading. The first is for a job that writes no bodies. The second
+ * leaves out what follows from the forces, for a job that would make it stale. */
+void dc_bodies_skip_extras(dc_bodies *bodies);
+void dc_bodies_skip_forces(dc_bodies *bodies, bool computed_anew);
+
+/* For dc_job_check_memory, where the bodies are only read and written. */
+dc_memory_need dc_bodies_need(const void *bodies, int ranks);
+
+/* Reads them, and applies --softening. */
+dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies);
+
+void dc_bodies_free(dc_bodies *bodies);
+
+dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style);

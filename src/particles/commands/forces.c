@@ -1,0 +1,80 @@
+#include "particles/commands/gravity.h"
+
+#include <inttypes.h>
+
+static void add_external_potential(dc_particles *particles, const dc_external *external) {
+    for (int64_t body = 0; external->count && body < particles->own.count; body++)
+        particles->potential[body] +=
+            dc_external_pull(external, particles->position + 3 * body, NULL).potential;
+}
+
+static dc_status compute(dc_job *job, dc_gravity *gravity) {
+    dc_team *team = job->team;
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    if (output) {
+        DC_TRY(dc_particles_check_extension(output, &team->error));
+        DC_TRY(dc_job_check_output(job));
+    }
+    DC_TRY(dc_gravity_open(job, gravity));
+    if (output)
+        gravity->bodies.extra_body_bytes =
+            dc_particles_write_bytes(output, &gravity->bodies.source.header);
+    DC_TRY(dc_gravity_read(job, gravity, DC_GPU_FORCE_BODIES));
+    if (gravity->gas)
+        dc_team_say(team, DC_WARNING,
+                    "%" PRId64 " gas particles count as point masses here: they feel no pressure",
+                    gravity->gas);
+    /* The bodies stay as they were, so the output still calls them comoving if it can. */
+    dc_cosmology *cosmology = &gravity->bodies.particles.header.cosmology;
+    if (output && !dc_format_holds_comoving(output, cosmology->comoving))
+        dc_cosmology_isolate(cosmology);
+    if (output)
+        DC_TRY(
+            dc_job_check_room(job, dc_particles_file_bytes(team, output, &gravity->bodies.particles,
+                                                           DC_BODY_REALS + 4, false)));
+    if (dc_job_has(job, DC_OPT_DRY_RUN))
+        return DC_OK;
+    DC_TRY(dc_gravity_start(job, gravity, 0));
+    gravity->mover->external = gravity->surroundings.external;
+    dc_totals totals;
+    double started = dc_now();
+    DC_TRY(dc_first_forces(gravity->mover, true, &totals));
+    job->work_seconds = dc_now() - started;
+    dc_gravity_report(job, gravity, &totals);
+    dc_gravity_report_work(job, gravity);
+    if (dc_job_has(job, DC_OPT_VERIFY))
+        DC_TRY(dc_gravity_verify(job, gravity));
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    add_external_potential(&gravity->bodies.particles, &gravity->surroundings.external);
+    return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
+}
+
+static dc_status check_line(dc_job *job) {
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        DC_TRY(dc_particles_check_extension(job->value[DC_OPT_OUTPUT].text, &job->team->error));
+    return dc_gravity_check_line(job);
+}
+
+static dc_status run(dc_job *job) {
+    dc_gravity gravity = {0};
+    dc_status status = compute(job, &gravity);
+    dc_bodies_free(&gravity.bodies);
+    return status;
+}
+
+const dc_command dc_forces_command = {
+    .name = "forces",
+    .usage = "IN [-o FILE]",
+    .summary = "compute accelerations and potentials, once",
+    .details =
+        "Prints the mass and the energies. FILE gets the bodies with their Acceleration and\n"
+        "Potential (per unit mass); .hdf5, .txt and .csv hold both. The softening is the\n"
+        "file's, or else 0.",
+    .examples = {"distcompute forces plummer:10000 --verify",
+                 "mpirun -np 8 distcompute forces galaxy.hdf5 --units gadget --softening 0.4 -o "
+                 "forces.hdf5"},
+    .inputs = 1,
+    .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS,
+    .check_line = check_line,
+    .run = run,
+};

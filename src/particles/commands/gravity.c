@@ -1,0 +1,175 @@
+#include "particles/commands/gravity.h"
+
+#include "particles/commands/method.h"
+#include "particles/verify.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+dc_status dc_gravity_check_line(dc_job *job) {
+    const dc_value *given = &job->value[DC_OPT_G], *units = &job->value[DC_OPT_UNITS];
+    const double G = given->given ? given->real : units->given ? dc_units_named(units->text).G : 1;
+    DC_TRY(dc_bodies_check_line(job));
+    DC_TRY(dc_surroundings_check_line(job, G));
+    return dc_gravity_check_method(job);
+}
+
+static dc_status refuse_comoving(dc_job *job, const dc_particle_header *header) {
+    if (!header->cosmology.comoving || dc_job_has(job, DC_OPT_ISOLATED))
+        return DC_OK;
+    return dc_refuse(&job->team->error,
+                     "%s is a cosmological snapshot, with comoving values%s. Gravity here has no "
+                     "expansion and no periodic box; --isolated takes the stored values as they "
+                     "are, as an isolated system",
+                     job->invocation->input[0],
+                     header->cosmology.comoving == DC_COMOVING_TIPSY
+                         ? ", to judge by its time and by the unit cube that it fills"
+                         : "");
+}
+
+dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
+    DC_TRY(dc_bodies_open(job, &gravity->bodies));
+    dc_particle_header *header = &gravity->bodies.source.header;
+    DC_TRY(refuse_comoving(job, header));
+    double G = header->units.G;
+    if (G == 0)
+        return dc_refuse(&job->team->error,
+                         "%s does not give its units, and with a wrong G it would fly apart; add "
+                         "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
+                         job->invocation->input[0]);
+    DC_TRY(dc_surroundings_choose(job, header, &gravity->surroundings));
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        dc_bodies_skip_forces(&gravity->bodies, !job->invocation->command->output_is_folder);
+    else
+        dc_bodies_skip_extras(&gravity->bodies);
+    dc_json_set_real(job->options, "G", G);
+    return dc_gravity_choose_method(job, gravity);
+}
+
+static dc_memory_need need(const void *problem, int ranks) {
+    const dc_gravity *gravity = problem;
+    const int64_t total = gravity->bodies.source.header.total;
+    dc_memory_need sum = gravity->by_tree ? dc_tree_need(total, ranks, gravity->precision)
+                                          : dc_direct_need(total, ranks, gravity->precision);
+    if (gravity->eta > 0)
+        sum = dc_hermite_need(total, ranks);
+    sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
+    return sum;
+}
+
+dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) {
+    dc_team *team = job->team;
+    DC_TRY(dc_job_take_device(
+        job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
+    DC_TRY(dc_job_check_memory(job, need, gravity));
+    DC_TRY(dc_bodies_read(job, &gravity->bodies));
+    DC_TRY(refuse_comoving(job, &gravity->bodies.particles.header)); /* Tipsy shows it only now */
+    DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
+
+    const dc_particles *particles = &gravity->bodies.particles;
+    enum { GAS, SOURCES };
+    int64_t counts[] = {[GAS] = 0, [SOURCES] = 0};
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        counts[GAS] += particles->type[body] == DC_GAS;
+        counts[SOURCES] += particles->mass[body] > 0;
+    }
+    dc_team_reduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
+    dc_gravity_settle_method(job, gravity, counts[SOURCES]);
+    if (dc_gravity_passed_over_tree(job, gravity)) { /* the first plan was for the tree */
+        gravity->bodies.source.header.total = particles->header.total;
+        DC_TRY(dc_job_check_memory(job, need, gravity));
+    }
+    if (!gravity->by_tree && counts[SOURCES] > DC_MOST_SOURCES)
+        return dc_refuse(&team->error,
+                         "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
+                         " at most",
+                         job->invocation->input[0], counts[SOURCES], DC_MOST_SOURCES);
+    if (gravity->by_tree || gravity->eta > 0)
+        dc_job_use_host_buffers(job, "this method's messages pass through the host");
+    gravity->gas = counts[GAS];
+    dc_job_plan(job, "sources", counts[SOURCES]);
+    gravity->test_particles = particles->header.total - counts[SOURCES];
+    dc_job_plan(job, "test_particles", gravity->test_particles);
+    if (!gravity->by_tree)
+        dc_job_plan(job, "source_tiles",
+                    dc_ceil_div(counts[SOURCES], dc_tile_size(gravity->precision)));
+    return DC_OK;
+}
+
+/* Whether the header's box is only a leftover, which the bodies do not lie in. */
+static bool has_stray_box(dc_team *team, const dc_particles *particles) {
+    const dc_cosmology *cosmology = &particles->header.cosmology;
+    if (cosmology->comoving || cosmology->box_size == 0)
+        return false;
+    bool outside = false;
+    for (int64_t i = 0; i < 3 * particles->own.count; i++)
+        outside |= fabs(particles->position[i]) > cosmology->box_size;
+    return dc_team_integer(team, DC_MAX, outside);
+}
+
+dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
+    dc_particle_header *header = &gravity->bodies.particles.header;
+    if (gravity->gas && !dc_job_has(job, DC_OPT_GAS))
+        return dc_refuse(&job->team->error,
+                         "%s has %" PRId64 " gas particle%s (type 0), and nbody has no pressure; "
+                         "--gas collisionless moves gas by gravity alone",
+                         job->invocation->input[0], gravity->gas, gravity->gas == 1 ? "" : "s");
+    /* yt would show only the bodies inside it. */
+    if (has_stray_box(job->team, &gravity->bodies.particles)) {
+        header->cosmology.box_size = 0;
+        dc_note_unread(header, "a box that does not hold the bodies");
+    }
+    /* Once the clock has moved, it is no scale factor. */
+    dc_cosmology_isolate(&header->cosmology);
+    return DC_OK;
+}
+
+dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
+    if (gravity->surroundings.external.count && !dc_job_has(job, DC_OPT_EXTERNAL))
+        dc_team_say(job->team, DC_NOTE,
+                    "the external potentials stored in %s apply: %s; --external none drops them",
+                    job->invocation->input[0], gravity->surroundings.spelling);
+    dc_profile_enter(&job->team->profile, DC_PHASE_START);
+    if (gravity->eta > 0) {
+        gravity->mover = &gravity->hermite.mover;
+        return dc_hermite_create(&gravity->hermite, job->team, &job->device,
+                                 &gravity->bodies.particles, gravity->eta, dt);
+    }
+    gravity->mover = gravity->by_tree ? &gravity->tree.mover : &gravity->direct.mover;
+    if (gravity->by_tree)
+        return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,
+                              gravity->precision, job->value[DC_OPT_THETA].real, dt);
+    return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
+                            gravity->precision, dt);
+}
+
+void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals) {
+    dc_json_set_real(job->result, "mass", totals->value[DC_TOTAL_MASS]);
+    dc_json_set_real(job->result, "kinetic", totals->value[DC_TOTAL_KINETIC]);
+    dc_json_set_real(job->result, "potential", dc_totals_potential(totals));
+    if (gravity->surroundings.external.count)
+        dc_json_set_real(job->result, "external_potential", totals->value[DC_TOTAL_EXTERNAL]);
+}
+
+dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
+    dc_force_check check =
+        dc_verify_forces(job->team, &gravity->bodies.particles, &gravity->surroundings.external,
+                         gravity->precision, gravity->by_tree ? job->value[DC_OPT_THETA].real : 0);
+    json_object_set_new(job->sections, "verify",
+                        json_pack("{s:b, s:I, s:o, s:o}", "passed", check.passed, "samples",
+                                  (json_int_t)check.samples, "error_median",
+                                  dc_json_real(check.median), "error_max",
+                                  dc_json_real(check.largest)));
+    if (check.passed)
+        return DC_OK;
+    return dc_fail(&job->team->error,
+                   "--verify failed: against a plain sum, the forces' median error is "
+                   "%.2g and their largest %.2g, where %.0e and %.0e are allowed%s",
+                   check.median, check.largest, check.median_limit, check.largest_limit,
+                   gravity->precision == DC_DOUBLE
+                       ? gravity->by_tree ? "; try a smaller --theta" : ""
+                   : gravity->by_tree ? "; try a smaller --theta, or --precision double"
+                                      : "; try --precision double");
+}

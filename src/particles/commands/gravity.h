@@ -1,0 +1,60 @@
+/* What `nbody` and `forces` share. */
+#pragma once
+
+#include "particles/commands/bodies.h"
+#include "particles/commands/external.h"
+#include "particles/direct/direct.h"
+#include "particles/evolve.h"
+#include "particles/hermite/hermite.h"
+#include "particles/tree/tree.h"
+
+#define DC_GRAVITY_OPTIONS                                                                         \
+    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_OPT(THETA) | DC_OPT(ISOLATED) |     \
+     DC_INPUT_OPTIONS | DC_COMPUTE_OPTIONS)
+
+/* One evaluation must repay the card's start, which takes a few tenths of a second. */
+enum { DC_GPU_FORCE_BODIES = 40000 };
+
+/* Starts zeroed. */
+typedef struct {
+    dc_bodies bodies;
+    dc_surroundings surroundings;
+    bool by_tree;
+    dc_precision precision;
+    double eta; /* above 0 for Hermite */
+    int64_t test_particles, gas;
+    dc_mover *mover; /* one of these, once it is started */
+    dc_direct direct;
+    dc_hermite hermite;
+    dc_tree tree;
+} dc_gravity;
+
+/* Refuses the options of gravity that suit no input. */
+dc_status dc_gravity_check_line(dc_job *job);
+
+/* The part of that which is about --method and --theta. */
+dc_status dc_gravity_check_method(dc_job *job);
+
+/* Opens the input, and refuses it if it is comoving or if nothing says what G is. */
+dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);
+
+/* The part of that which settles the method and the precision. */
+dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity);
+
+/* Takes a device, and reads the bodies. --device auto takes a GPU from `gpu_bodies` up. */
+dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies);
+
+/* For bodies that will move: refuses gas, and makes the header fit for a run's snapshots. */
+dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity);
+
+/* Moves the bodies to the device. */
+dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt);
+
+/* Puts the rate into the record, once the job has its seconds of work. */
+void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity);
+
+/* Puts the totals into the record. */
+void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals);
+
+/* For --verify: checks the forces that the particles hold. */
+dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity);

@@ -1,0 +1,331 @@
+#include "base/checksum.h"
+#include "base/words.h"
+#include "io/particles/fingerprint.h"
+#include "particles/commands/gravity.h"
+#include "particles/commands/method.h"
+#include "particles/step_advice.h"
+#include "run/long_run.h"
+#include "run/record.h"
+#include "run/resources.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* From here up a step on a card is shorter than on a core. The length of the run plays no part, so
+ * that a longer run has the bits of a shorter one. */
+enum { GPU_BODIES = 1000 };
+
+/* Below this, rounding would set Hermite's steps. */
+#define LEAST_ETA 1e-6
+
+typedef struct {
+    dc_gravity gravity;
+    dc_picture picture;
+    dc_evolution evolution;
+} nbody;
+
+/* The softening shrinks slowly with N, as suits a smooth system, and a step crosses a fraction of
+ * it. */
+static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) {
+    dc_team *team = job->team;
+    dc_sample sample;
+    dc_sample_take(team, &sample, particles->header.total, particles->own, particles->position);
+    double centre[3], mass = 0, least = INFINITY;
+    dc_sample_median(&sample, centre);
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        mass += particles->mass[body];
+        least = fmin(least, particles->softening[body]);
+    }
+    mass = dc_team_real(team, DC_SUM, mass);
+    least = dc_team_real(team, DC_MIN, least);
+    double radius = dc_sample_radius(&sample, centre, 0.5);
+    double softening = particles->header.total < 100
+                           ? 0
+                           : 0.5 * radius * pow((double)particles->header.total, -1.0 / 3);
+    double length = least > 0 ? least : softening > 0 ? softening : radius / 100;
+    double dt = 0.2 * length / sqrt(particles->header.units.G * mass / radius);
+    char needs[64] = "", advice[128] = "";
+    if (!dc_job_has(job, DC_OPT_DT)) {
+        dc_append(needs, sizeof needs, "--dt");
+        dc_append(advice, sizeof advice, " --dt %.1g", isnormal(dt) ? dt : 1);
+    }
+    if (!particles->header.has_softening) {
+        dc_append(needs, sizeof needs, "%s--softening (0 is allowed)", *needs ? " and " : "");
+        dc_append(advice, sizeof advice, " --softening %.1g", softening);
+    }
+    return dc_refuse(&team->error, "leapfrog needs %s; for %s, a first guess is%s", needs,
+                     job->invocation->input[0], advice);
+}
+
+static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs) {
+    DC_TRY(dc_gravity_verify(job, gravity));
+    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    if (error <= DC_ENERGY_ERROR_LIMIT)
+        return DC_OK;
+    json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());
+    return dc_fail(&job->team->error,
+                   "--verify failed: the forces are right, but the energy strayed by "
+                   "%.3g%%%s; use a smaller %s",
+                   100 * error, dc_outputs_scale_name(outputs), dc_step_option(gravity->mover));
+}
+
+static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
+                                 const dc_evolution *evolution, const dc_step_advice *advice) {
+    const dc_outputs *outputs = &evolution->outputs;
+    const dc_timeline *timeline = &evolution->run.timeline;
+    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    const double share =
+        (outputs->worst_time - timeline->start) / (timeline->end - timeline->start);
+    const bool hermite = gravity->eta > 0;
+    const double step =
+        hermite ? fmax(LEAST_ETA, dc_advised_eta(gravity->eta, error, share))
+                : dc_advised_dt(advice, &outputs->initial, outputs->external, timeline->dt, error);
+    dc_json_set_real(job->result, hermite ? "advised_eta" : "advised_dt", step);
+    if (evolution->keep_acceleration)
+        json_object_set_new(job->sections, "verify", json_pack("{s:b}", "passed", false));
+    const char *more = "";
+    if (!hermite && advice->least_softening == 0 && advice->sources > 1)
+        more = ". Without a softening, a close encounter can defeat any fixed step; --integrator "
+               "hermite follows it";
+    else if (gravity->by_tree && gravity->tree.errors.median > DC_ENERGY_ERROR_LIMIT / 2)
+        more = ", and a smaller --theta";
+    return dc_fail(&job->team->error,
+                   "the energy was off by %.4g%%%s at time %g, and --energy-tolerance allows %g%%, "
+                   "so the run has stopped%s; start anew with %s %g%s",
+                   100 * outputs->worst_error, dc_outputs_scale_name(outputs), outputs->worst_time,
+                   100 * outputs->tolerance,
+                   outputs->folder ? ", with its outputs and its checkpoint kept" : "",
+                   dc_step_option(gravity->mover), step, more);
+}
+
+static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
+    const dc_value *value = job->value;
+    dc_fingerprint print = dc_particles_fingerprint(job->team, &bodies->particles);
+    char input[DC_SHOWN_SIZE] = "";
+    dc_append(input, sizeof input, "%s", job->invocation->input[0]);
+    if (bodies->particles.header.generated) {
+        /* Its values may differ in their last bit between machines' maths libraries. */
+        dc_append(input, sizeof input, " with --seed %" PRId64, value[DC_OPT_SEED].integer);
+        print.bodies = dc_hash(input, (int64_t)strlen(input), 0);
+    }
+    dc_state_fix_data(state, "the input", input, print.bodies);
+    dc_state_fix_data(state, "--softening",
+                      value[DC_OPT_SOFTENING].given ? value[DC_OPT_SOFTENING].text
+                                                    : "the input's own",
+                      print.softening);
+    dc_state_fix_real(state, "G", bodies->particles.header.units.G);
+    dc_state_fix_text(state, "--precision",
+                      json_string_value(json_object_get(job->options, "precision")));
+    dc_state_fix_text(state, "--method",
+                      json_string_value(json_object_get(job->options, "method")));
+    dc_state_fix_text(
+        state, "--theta",
+        json_object_get(job->options, "theta") ? dc_say_real(value[DC_OPT_THETA].real).text : "");
+    dc_state_fix_text(state, "--integrator", value[DC_OPT_INTEGRATOR].text);
+}
+
+static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
+    fix_settings(job, &gravity->bodies, &run->keeper.state);
+    dc_surroundings_fix(job, &gravity->surroundings, &run->keeper.state);
+    return dc_job_find_checkpoint(job, run);
+}
+
+/* Under `auto`, a run that began on the tree stays on it. Stored runs have begun there for their
+ * count of bodies, however few of those had mass. */
+static dc_status find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) {
+    dc_error *error = &job->team->error;
+    const dc_run unmatched = *run;
+    if (match_checkpoint(job, gravity, run) != DC_REFUSED || run->keeper.state.bookmark.rows ||
+        !dc_gravity_passed_over_tree(job, gravity))
+        return error->status;
+    const dc_error refusal = *error;
+    error->status = DC_OK;
+    *run = unmatched;
+    dc_gravity_set_method(job, gravity, true);
+    if (match_checkpoint(job, gravity, run)) {
+        dc_gravity_set_method(job, gravity, false);
+        if (!run->keeper.state.bookmark.rows) /* it has the settings of neither */
+            *error = refusal;
+        return error->status;
+    }
+    dc_team_say(job->team, DC_NOTE,
+                "this run began on the tree, and stays on it; a new one would be summed directly");
+    return DC_OK;
+}
+
+/* Sets `eta` for Hermite, and refuses what the integrator has no use for. */
+static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
+    dc_error *error = &job->team->error;
+    if (strcmp(job->value[DC_OPT_INTEGRATOR].text, "hermite") != 0) {
+        json_object_del(job->options, "eta");
+        return dc_job_has(job, DC_OPT_ETA)
+                   ? dc_refuse(error, "--eta does nothing without --integrator hermite")
+                   : DC_OK;
+    }
+    if (dc_job_has(job, DC_OPT_STEPS) || !dc_job_has(job, DC_OPT_UNTIL))
+        return dc_refuse(
+            error, "hermite needs --until T, and takes no --steps: each body has steps of its own");
+    if (dc_job_precision(job) == DC_SINGLE)
+        return dc_refuse(error, "hermite works in double precision only; leave out --precision");
+    gravity->eta = job->value[DC_OPT_ETA].real;
+    if (gravity->eta < LEAST_ETA || gravity->eta > 1)
+        return dc_refuse(error, "--eta must be from %g to 1, not %g; 0.01 suits a star cluster",
+                         LEAST_ETA, gravity->eta);
+    return DC_OK;
+}
+
+/* A --dt that only caps Hermite's steps must pass the same checks as any other. */
+static dc_status plan_time(dc_job *job, const dc_gravity *gravity, dc_timeline *timeline) {
+    const double start = gravity->bodies.source.header.time, dt = job->value[DC_OPT_DT].real;
+    if (gravity->eta == 0)
+        return dt > 0 ? dc_job_timeline(job, start, dt, timeline) : DC_OK;
+    DC_TRY(dc_job_timeline(job, start, 0, timeline));
+    return dc_timeline_check(&(dc_timeline){start, dt, timeline->end}, &job->team->error);
+}
+
+static void report_energy(dc_job *job, const dc_outputs *outputs) {
+    const bool internal = dc_outputs_hide_errors(outputs), ended = !dc_outputs_strayed(outputs);
+    const double factor = dc_totals_internal_factor(&outputs->initial);
+    if (ended)
+        dc_json_set_real(job->result, "energy_error", outputs->energy_error);
+    dc_json_set_real(job->result, "energy_error_max", outputs->energy_error_max);
+    if (internal && ended)
+        dc_json_set_real(job->result, "energy_error_internal", factor * outputs->energy_error);
+    if (internal)
+        dc_json_set_real(job->result, "energy_error_internal_max",
+                         factor * outputs->energy_error_max);
+}
+
+static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolution) {
+    const char *unread = gravity->bodies.particles.header.unread;
+    if (*unread && evolution->run.keeper.folder)
+        dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
+    DC_TRY(dc_gravity_start(job, gravity, job->value[DC_OPT_DT].real));
+    gravity->mover->external = gravity->surroundings.external;
+    if (gravity->test_particles)
+        dc_team_say(job->team, DC_NOTE,
+                    "test particles carry no energy, so the energy error says nothing of whether "
+                    "%s suits them",
+                    dc_step_option(gravity->mover));
+    dc_step_advice advice;
+    dc_step_advice_prepare(&advice, job->team, &gravity->bodies.particles);
+    evolution->outputs.tolerance = job->value[DC_OPT_ENERGY_TOLERANCE].real;
+    const dc_outputs *outputs = &evolution->outputs;
+    double started = dc_now();
+    dc_status status = dc_evolve(gravity->mover, evolution);
+    if (!status && dc_outputs_strayed(outputs)) {
+        report_energy(job, outputs);
+        status = fail_for_energy(job, gravity, evolution, &advice);
+    }
+    dc_job_report_run(job, &evolution->run, started);
+    dc_gravity_report_work(job, gravity);
+    DC_TRY(status);
+    if (gravity->eta > 0)
+        dc_json_set_integer(job->result, "body_steps", (int64_t)gravity->hermite.blocks.body_steps);
+    dc_gravity_report(job, gravity, &outputs->totals);
+    report_energy(job, outputs);
+    return evolution->keep_acceleration ? verify(job, gravity, outputs) : DC_OK;
+}
+
+/* Bodies in an external potential would soon leave a frame about their start. */
+static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
+    double distance = hypot(hypot(picture->centre[0], picture->centre[1]), picture->centre[2]);
+    if (asked.width == 0)
+        picture->style.width += 2.5 * distance;
+    memset(picture->centre, 0, sizeof picture->centre);
+}
+
+static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
+#define FILES(extensions) DC_ENERGY_TABLE "|last_good.hdf5|" DC_STATE_NAMES ".@(" extensions ")"
+    dc_run_folder kind = {
+        .kin = "nbody", .kin_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
+    dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") ")",
+              dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
+    return dc_job_claim_folder(job, keeper, &kind);
+}
+
+static dc_run_sizes file_sizes(dc_team *team, const dc_gravity *gravity) {
+    const dc_particles *particles = &gravity->bodies.particles;
+    const int64_t state_reals = gravity->eta > 0 ? 14 : 6;
+    return (dc_run_sizes){
+        dc_particles_file_bytes(team, "final.hdf5", particles, DC_BODY_REALS + 1, false),
+        particles->header.total * state_reals * dc_real_bytes(DC_DOUBLE)};
+}
+
+static dc_status compute(dc_job *job, nbody *nbody) {
+    dc_bodies *bodies = &nbody->gravity.bodies;
+    dc_evolution *evolution = &nbody->evolution;
+    dc_run *run = &evolution->run;
+    evolution->picture = dc_job_has(job, DC_OPT_PICTURES) ? &nbody->picture : NULL;
+    evolution->keep_acceleration = dc_job_has(job, DC_OPT_VERIFY);
+    dc_picture_style style;
+    DC_TRY(dc_picture_style_of(job, &style));
+    bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
+    DC_TRY(choose_integrator(job, &nbody->gravity));
+    DC_TRY(dc_job_check_run(job));
+    DC_TRY(claim_folder(job, &run->keeper));
+    DC_TRY(dc_gravity_open(job, &nbody->gravity));
+    DC_TRY(plan_time(job, &nbody->gravity, &run->timeline));
+    DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
+    if (nbody->gravity.eta > 0) {
+        bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
+        dc_state_fix_real(&run->keeper.state, "--eta", nbody->gravity.eta);
+    } else if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening) {
+        return refuse_with_advice(job, &bodies->particles);
+    }
+    DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
+    DC_TRY(find_checkpoint(job, &nbody->gravity, run));
+    DC_TRY(dc_job_plan_folder(job, run, file_sizes(job->team, &nbody->gravity)));
+    if (evolution->picture)
+        DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
+    if (evolution->picture && nbody->gravity.surroundings.external.count)
+        frame_the_orbit(evolution->picture, style);
+    return dc_job_has(job, DC_OPT_DRY_RUN) ? DC_OK : evolve(job, &nbody->gravity, evolution);
+}
+
+static dc_status check_line(dc_job *job) {
+    dc_gravity gravity = {0};
+    DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
+    DC_TRY(choose_integrator(job, &gravity));
+    DC_TRY(dc_job_check_run(job));
+    if (gravity.eta == 0 && !dc_job_has(job, DC_OPT_DT))
+        return dc_refuse(&job->team->error,
+                         "leapfrog needs --dt; run the line by itself to be told a first guess");
+    if (dc_job_has(job, DC_OPT_STEPS)) /* --until counts on the input's clock */
+        DC_TRY(dc_job_check_length(job));
+    return dc_gravity_check_line(job);
+}
+
+static dc_status run(dc_job *job) {
+    nbody nbody = {0};
+    dc_status status = compute(job, &nbody);
+    dc_picture_free(&nbody.picture);
+    dc_bodies_free(&nbody.gravity.bodies);
+    return status;
+}
+
+const dc_command dc_nbody_command = {
+    .name = "nbody",
+    .usage = "IN --dt T (--until T | --steps N) -o DIR",
+    .summary = "evolve particles under their own gravity",
+    .details =
+        "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N, sphere:N or collision:N.\n"
+        "DIR gets "
+        "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
+        "Leave out --dt or --softening to be told a first guess. With --integrator\n"
+        "hermite neither is needed, and --dt caps the steps.",
+    .examples =
+        {"distcompute nbody plummer:4096 --softening 0.02 --dt 0.005 --until 1 -o run",
+         "mpirun -np 8 distcompute nbody galaxy.dat --units gadget --softening 0.4 \\\n"
+         "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run",
+         "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
+    .inputs = 1,
+    .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) |
+               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | DC_OPT(ENERGY_TOLERANCE) | DC_OPT(GAS) |
+               (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
+    .needs_output = true,
+    .output_is_folder = true,
+    .check_line = check_line,
+    .run = run,
+};

@@ -1,0 +1,56 @@
+#include "particles/commands/physics.h"
+
+#include "run/record.h"
+
+#include <math.h>
+
+static bool same_scales(dc_units a, dc_units b) {
+    const double pairs[][2] = {{a.length_cm, b.length_cm},
+                               {a.mass_g, b.mass_g},
+                               {a.velocity_cm_per_s, b.velocity_cm_per_s}};
+    bool same = true;
+    for (int i = 0; i < DC_COUNT(pairs); i++)
+        same &= fabs(pairs[i][0] - pairs[i][1]) <= 1e-5 * pairs[i][1];
+    return same;
+}
+
+/* As --units spells it, or NULL. Without scales, only G = 1 makes them N-body units. */
+static const char *name_of(dc_units units) {
+    for (const char *const *name = dc_unit_names; *name; name++)
+        if (same_scales(units, dc_units_named(*name)) && (units.length_cm > 0 || units.G == 1))
+            return *name;
+    return NULL;
+}
+
+/* For each type that has bodies. */
+static json_t *softenings_of(dc_team *team, const dc_particles *particles) {
+    double ends[DC_TYPES][2]; /* the least with its sign turned, and the largest */
+    for (int type = 0; type < DC_TYPES; type++)
+        ends[type][0] = ends[type][1] = -INFINITY;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double softening = particles->softening[body];
+        double *own = ends[particles->type[body]];
+        own[0] = -softening > own[0] ? -softening : own[0];
+        own[1] = softening > own[1] ? softening : own[1];
+    }
+    dc_team_reduce_reals(team, DC_MAX, *ends, 2 * (int64_t)DC_TYPES);
+    json_t *list = json_array();
+    for (int type = 0; type < DC_TYPES; type++)
+        if (ends[type][1] >= 0)
+            json_array_append_new(list, json_pack("{s:i, s:o, s:o}", "type", type, "min",
+                                                  dc_json_real(-ends[type][0]), "max",
+                                                  dc_json_real(ends[type][1])));
+    return list;
+}
+
+void dc_report_physics(dc_job *job, const dc_particles *particles) {
+    const dc_units units = particles->header.units;
+    json_t *physics = json_pack("{s:o, s:s?}", "G", dc_json_real(units.G), "units", name_of(units));
+    if (units.length_cm > 0) {
+        dc_json_set_real(physics, "length_cm", units.length_cm);
+        dc_json_set_real(physics, "mass_g", units.mass_g);
+        dc_json_set_real(physics, "velocity_cm_per_s", units.velocity_cm_per_s);
+    }
+    json_object_set_new(physics, "softening", softenings_of(job->team, particles));
+    json_object_set_new(job->sections, "physics", physics);
+}

@@ -1,0 +1,287 @@
+#include "particles/direct/direct.h"
+
+#include "base/words.h"
+#include "mpi/agree.h"
+
+#include <math.h>
+
+/* In single, the origin is set again every so many steps. Changing it changes the bits. */
+enum { FOLLOW_EVERY = 128 };
+
+#define LONG_EVALUATION 1e11 /* interactions */
+
+enum { VECTOR = sizeof(double[3]) };
+
+static int64_t own_tiles(const dc_direct *direct) {
+    return direct->partition.own_tiles[DC_SOURCES] + direct->partition.own_tiles[DC_TARGETS];
+}
+
+static int64_t own_slots(const dc_direct *direct) {
+    return own_tiles(direct) * direct->partition.tile;
+}
+
+dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision) {
+    int64_t tiles = dc_ceil_div(dc_ceil_div(bodies, dc_tile_size(precision)), ranks);
+    dc_memory_need need = dc_ring_need(tiles, ranks, precision);
+    tiles++; /* sources and targets each end in a ragged tile */
+    int64_t slots = tiles * dc_tile_size(precision);
+    need.device += tiles * DC_TILE_BYTES + dc_sum_bytes((dc_sum_shape){precision, 4}, tiles) +
+                   slots * (6 * VECTOR + 8);
+    need.host += tiles * DC_TILE_BYTES + slots * (3 * VECTOR + 8);
+    return need;
+}
+
+static dc_motion alloc_motion(dc_device *device, int64_t slots) {
+    dc_motion motion;
+    double **arrays[] = {&motion.position, &motion.velocity, &motion.acceleration};
+    for (int i = 0; i < DC_COUNT(arrays); i++) {
+        *arrays[i] = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * VECTOR);
+        dc_clear(device, DC_STREAM_COMPUTE, *arrays[i], slots * VECTOR);
+    }
+    return motion;
+}
+
+static void upload(dc_direct *direct, int components, const double *from, double *staged,
+                   double *to) {
+    dc_to_slots(direct->mover.team, &direct->partition, direct->mover.particles, components, from,
+                staged, direct->spare);
+    dc_upload(direct->device, DC_STREAM_COMPUTE, to, staged,
+              own_slots(direct) * components * (int64_t)sizeof(double));
+}
+
+/* The masses and softenings pass through the memory of the accelerations. They travel while the
+ * host chooses the frame. */
+static dc_status make_tiles(dc_direct *direct) {
+    const dc_particles *particles = direct->mover.particles;
+    const dc_partition *partition = &direct->partition;
+    const int64_t slots = own_slots(direct);
+    double *masses = direct->state.acceleration, *softenings = masses + slots;
+    upload(direct, 1, particles->mass, direct->scalars, masses);
+    if (particles->softening)
+        upload(direct, 1, particles->softening, direct->scalars + slots, softenings);
+    DC_TRY(dc_frame_choose(direct->mover.team, direct->device->isa, particles, direct->precision,
+                           &direct->frame));
+    for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
+        const int64_t slot = dc_partition_slot(partition, kind);
+        dc_fill_job job = {.precision = direct->precision,
+                           .tiles = dc_tile_at(direct->tiles, slot / partition->tile),
+                           .bodies = partition->own[kind],
+                           .mass = masses + slot,
+                           .softening = particles->softening ? softenings + slot : NULL,
+                           .common_softening = particles->common_softening,
+                           .mass_unit = direct->frame.mass,
+                           .length_unit = direct->frame.length};
+        job.bodies.first += kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0;
+        DC_LAUNCH(direct->device, gravity->fill, DC_STREAM_COMPUTE, &job);
+    }
+    dc_clear(direct->device, DC_STREAM_COMPUTE, masses, slots * VECTOR);
+    return DC_OK;
+}
+
+static void upload_positions(dc_direct *direct) {
+    upload(direct, 3, direct->mover.particles->position, direct->vectors, direct->state.position);
+}
+
+static dc_status upload_velocities(dc_direct *direct) {
+    const double *velocities = direct->mover.particles->velocity;
+    if (velocities) {
+        dc_device_drain(direct->device);
+        upload(direct, 3, velocities, direct->vectors, direct->state.velocity);
+    }
+    return dc_agree_on_device(direct->mover.team, direct->device);
+}
+
+static dc_status restore(dc_mover *mover) {
+    upload_positions((dc_direct *)mover);
+    return upload_velocities((dc_direct *)mover);
+}
+
+/* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
+static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt, double elapsed,
+                 bool with_potential) {
+    const dc_frame *frame = &direct->frame;
+    const dc_partition *partition = &direct->partition;
+    const dc_sum_shape shape = {direct->precision, with_potential ? 4 : 3};
+    const int64_t sources = partition->own_tiles[DC_SOURCES];
+    dc_drift_job drift = {.precision = direct->precision,
+                          .tiles = direct->tiles,
+                          .tile_count = own_tiles(direct),
+                          .from = direct->state,
+                          .to = *to,
+                          .dt = dt,
+                          .inverse_length = 1 / frame->length};
+    for (int axis = 0; axis < 3; axis++)
+        drift.centre[axis] =
+            frame->origin[axis] + frame->velocity[axis] * (elapsed - frame->elapsed);
+    dc_pair_job pairs = {.shape = shape,
+                         .pairing = DC_PAIRS_ONE_SIDED,
+                         .rows = {dc_tile_at(direct->tiles, sources),
+                                  direct->sums + sources * dc_tile_words(shape),
+                                  partition->own_tiles[DC_TARGETS]},
+                         .columns = {direct->tiles, direct->sums, sources},
+                         .fault = direct->fault,
+                         .step = step};
+    dc_kick_job kick = {.shape = shape,
+                        .block = {direct->tiles, direct->sums, own_tiles(direct)},
+                        .motion = *to,
+                        .potential = direct->potential,
+                        .dt = dt,
+                        .acceleration_unit = frame->acceleration,
+                        .potential_unit = frame->potential,
+                        .external = direct->mover.external};
+    DC_LAUNCH(direct->device, gravity->drift, DC_STREAM_COMPUTE, &drift);
+    dc_ring_evaluate(&direct->ring, &pairs);
+    DC_LAUNCH(direct->device, gravity->kick, DC_STREAM_COMPUTE, &kick);
+    direct->latest = to;
+    direct->mover.interactions +=
+        (double)partition->total[DC_SOURCES] * (double)direct->mover.particles->header.total;
+}
+
+static void download(dc_direct *direct, const double *vectors) {
+    dc_download(direct->device, DC_STREAM_COMPUTE, direct->vectors, vectors,
+                own_slots(direct) * VECTOR);
+    dc_device_drain(direct->device);
+}
+
+static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sample) {
+    const dc_partition *partition = &direct->partition;
+    dc_range targets = partition->own[DC_TARGETS];
+    targets.first += partition->total[DC_SOURCES];
+    download(direct, vectors);
+    dc_sample_start(sample, direct->mover.particles->header.total);
+    dc_sample_add(sample, partition->own[DC_SOURCES], direct->vectors);
+    dc_sample_add(sample, targets, direct->vectors + 3 * dc_partition_slot(partition, DC_TARGETS));
+    dc_sample_pool(direct->mover.team, sample);
+}
+
+static void start(dc_mover *mover, int64_t step) {
+    dc_direct *direct = (dc_direct *)mover;
+    leap(direct, &direct->state, step, 0, (double)step * direct->dt, true);
+}
+
+static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
+    dc_direct *direct = (dc_direct *)mover;
+    if (direct->precision == DC_SINGLE && step % FOLLOW_EVERY == 0) {
+        dc_sample positions, velocities;
+        sample_state(direct, direct->state.position, &positions);
+        sample_state(direct, direct->state.velocity, &velocities);
+        dc_frame_follow(&direct->frame, &positions, &velocities, (double)(step - 1) * direct->dt);
+    }
+    leap(direct, &direct->state, step, direct->dt, (double)step * direct->dt, with_potential);
+}
+
+static void look_ahead(dc_mover *mover, int64_t step, double offset) {
+    dc_direct *direct = (dc_direct *)mover;
+    leap(direct, &direct->aside, step + 1, offset, (double)step * direct->dt + offset, true);
+}
+
+static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
+    dc_team *team = direct->mover.team;
+    uint64_t a =
+        dc_partition_id(team, &direct->partition, direct->mover.particles, pair >> DC_SOURCE_BITS);
+    uint64_t b =
+        dc_partition_id(team, &direct->partition, direct->mover.particles, pair % DC_MOST_SOURCES);
+    return dc_report_close_pair(team, a, b, step, direct->precision);
+}
+
+static dc_status settle(dc_mover *mover) {
+    dc_direct *direct = (dc_direct *)mover;
+    dc_team *team = direct->mover.team;
+    dc_fault *fault = direct->seen_fault;
+    dc_download(direct->device, DC_STREAM_COMPUTE, fault, direct->fault, sizeof *fault);
+    /* Devices first: a failed rank's messages are garbage, and may cause faults elsewhere. */
+    DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
+    int64_t own = fault->step == UINT64_MAX ? INT64_MAX : (int64_t)fault->step;
+    int64_t step = dc_team_integer(team, DC_MIN, own);
+    if (step == INT64_MAX)
+        return DC_OK;
+    return report_fault(
+        direct, step,
+        dc_team_integer(team, DC_MIN, own == step ? (int64_t)fault->pair : INT64_MAX));
+}
+
+static void unstage(dc_direct *direct, int components, const double *staged, double *to) {
+    dc_from_slots(direct->mover.team, &direct->partition, direct->mover.particles, components,
+                  staged, to, direct->spare);
+}
+
+static void fetch(dc_direct *direct, const double *from, double *to) {
+    download(direct, from);
+    unstage(direct, 3, direct->vectors, to);
+}
+
+static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
+    dc_direct *direct = (dc_direct *)mover;
+    dc_particles *particles = direct->mover.particles;
+    if (with_acceleration) {
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &mover->team->error);
+        DC_TRY(dc_team_agree(mover->team));
+    }
+    dc_download(direct->device, DC_STREAM_COMPUTE, direct->scalars, direct->potential,
+                own_slots(direct) * (int64_t)sizeof(double));
+    if (particles->velocity) {
+        fetch(direct, direct->latest->position, particles->position);
+        fetch(direct, direct->latest->velocity, particles->velocity);
+    }
+    if (with_acceleration)
+        fetch(direct, direct->latest->acceleration, particles->acceleration);
+    dc_device_drain(direct->device);
+    unstage(direct, 1, direct->scalars, particles->potential);
+    return dc_agree_on_device(direct->mover.team, direct->device);
+}
+
+static dc_status fetch_state(dc_mover *mover) {
+    dc_direct *direct = (dc_direct *)mover;
+    fetch(direct, direct->state.position, direct->mover.particles->position);
+    fetch(direct, direct->state.velocity, direct->mover.particles->velocity);
+    return dc_agree_on_device(direct->mover.team, direct->device);
+}
+
+static void name_state(dc_mover *mover, dc_state *state) {
+    dc_frame *frame = &((dc_direct *)mover)->frame;
+    dc_state_add_numbers(state, "FrameOrigin", frame->origin, 3);
+    dc_state_add_numbers(state, "FrameVelocity", frame->velocity, 3);
+    dc_state_add_numbers(state, "FrameElapsed", &frame->elapsed, 1);
+}
+
+static const dc_mover_table table = {start,        take_step,  look_ahead,  settle,
+                                     fetch_latest, name_state, fetch_state, restore};
+
+dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
+                           dc_particles *particles, dc_precision precision, double dt) {
+    *direct =
+        (dc_direct){.mover = {&table, team, particles},
+                    .device = device,
+                    .precision = precision,
+                    .dt = dt,
+                    .partition = dc_partition_bodies(team, particles, dc_tile_size(precision))};
+    direct->mover.slow =
+        (double)direct->partition.total[DC_SOURCES] * (double)particles->header.total >
+        LONG_EVALUATION;
+
+    int64_t tiles = own_tiles(direct), slots = own_slots(direct);
+    direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
+    direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY,
+                                   dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
+    direct->potential = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * (int64_t)sizeof(double));
+    direct->fault = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_fault));
+    direct->state = alloc_motion(device, slots);
+    if (particles->velocity)
+        direct->aside = alloc_motion(device, slots);
+    dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
+             dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
+    dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
+    direct->scalars = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
+    direct->vectors = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
+    direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
+    dc_ring_create(&direct->ring, team, device, &direct->partition, precision,
+                   (dc_tile *)direct->scalars);
+    direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
+    dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
+    DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
+    *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
+    dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
+    upload_positions(direct);
+    DC_TRY(make_tiles(direct));
+    return upload_velocities(direct);
+}

@@ -1,0 +1,214 @@
+#include "particles/direct/ring.h"
+
+/* Pieces keep the buffers a fraction of a rank's share. But a piece's kernel must outlast its
+ * messages, so it gets at least the work of a square with this side. */
+enum { PIECES = 8, SMALLEST_SQUARE = 16384 };
+
+static int64_t piece_tiles(int64_t tiles, dc_precision precision) {
+    int64_t side = SMALLEST_SQUARE / dc_tile_size(precision);
+    return dc_min(tiles, dc_max(dc_ceil_div(tiles, PIECES), side * side / dc_max(tiles, 1)));
+}
+
+dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
+    int64_t piece = ranks > 1 ? piece_tiles(tiles, precision) : 0;
+    int64_t bodies = piece * DC_TILE_BYTES,
+            sums = dc_sum_bytes((dc_sum_shape){precision, 4}, piece);
+    return (dc_memory_need){.host = bodies + 2 * sums,
+                            .device = DC_RING_SLOTS * (bodies + sums) + sums};
+}
+
+void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
+                    dc_precision precision, dc_tile *pinned_tiles) {
+    *ring =
+        (dc_ring){.team = team, .device = device, .partition = partition, .outgoing = pinned_tiles};
+    int64_t most_tiles = dc_partition_tiles(partition, DC_SOURCES, 0).count;
+    if (team->size == 1 || !most_tiles)
+        return;
+    ring->piece_tiles = piece_tiles(most_tiles, precision);
+    ring->pieces = dc_ceil_div(most_tiles, ring->piece_tiles);
+    int64_t bodies = ring->piece_tiles * DC_TILE_BYTES;
+    int64_t sums = dc_sum_bytes((dc_sum_shape){precision, 4}, ring->piece_tiles);
+    ring->incoming = dc_device_alloc(device, DC_PINNED_MEMORY, bodies);
+    ring->reactions_out = dc_device_alloc(device, DC_PINNED_MEMORY, sums);
+    ring->reactions_in = dc_device_alloc(device, DC_PINNED_MEMORY, sums);
+    ring->returned = dc_device_alloc(device, DC_DEVICE_MEMORY, sums);
+    for (int slot = 0; slot < DC_RING_SLOTS; slot++) {
+        ring->visitors[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, bodies);
+        ring->reactions[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, sums);
+        ring->piece_done[slot] = dc_event_create(device, "piece done");
+    }
+    ring->tiles_ready = dc_event_create(device, "tiles ready");
+    ring->tiles_downloaded = dc_event_create(device, "tiles downloaded");
+    ring->piece_uploaded = dc_event_create(device, "piece uploaded");
+    ring->reactions_downloaded = dc_event_create(device, "reactions downloaded");
+    ring->reactions_merged = dc_event_create(device, "reactions merged");
+}
+
+/* One piece of one rank's sources at another rank. Both of them work it out alike. */
+typedef struct {
+    int host, guest;
+    dc_range tiles;     /* among the guest's; none if the piece need not come */
+    int64_t reacting;   /* the number of tiles whose reactions go home: all of them, or none */
+    dc_pairing pairing; /* with the host's sources */
+} visit;
+
+static visit plan_visit(const dc_ring *ring, int host, int round, int64_t piece) {
+    const dc_partition *partition = ring->partition;
+    visit planned = {.host = host, .guest = (host + round) % partition->ranks};
+    dc_range hosts = dc_partition_tiles(partition, DC_SOURCES, host);
+    dc_range guests = dc_partition_tiles(partition, DC_SOURCES, planned.guest);
+    bool mutual = hosts.count && 2 * round <= partition->ranks;
+    if (mutual || dc_partition_tiles(partition, DC_TARGETS, host).count)
+        planned.tiles = dc_split(guests.count, ring->pieces, piece);
+    planned.reacting = mutual ? planned.tiles.count : 0;
+    /* Ranks opposite each other both see every pair. They share them like a chessboard. */
+    bool odd = (planned.tiles.first + (host > planned.guest)) % 2;
+    planned.pairing = 2 * round < partition->ranks ? DC_PAIRS_ALL
+                      : odd                        ? DC_PAIRS_ODD
+                                                   : DC_PAIRS_EVEN;
+    return planned;
+}
+
+typedef struct {
+    visit in, out; /* a piece that comes to this rank, and one of its own that goes */
+    int slot;
+} stage;
+
+static dc_stream stream_of(int slot) {
+    return slot ? DC_STREAM_COMPUTE : DC_STREAM_COMPUTE_2;
+}
+
+/* MPI would abort on the memory of a card that has failed. Such a rank keeps its message schedule
+ * with the pinned buffers. */
+static void *for_mpi(const dc_ring *ring, const void *on_device, void *pinned) {
+    return ring->device->direct_mpi && !ring->device->error.status ? (void *)on_device : pinned;
+}
+
+static void fetch_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
+    dc_device *device = ring->device;
+    int64_t bytes = stage->in.tiles.count * DC_TILE_BYTES;
+    if (stage->out.tiles.count)
+        dc_host_wait(device, device->direct_mpi ? ring->tiles_ready : ring->tiles_downloaded);
+    if (bytes && !device->direct_mpi)
+        dc_host_wait(device, ring->piece_uploaded);
+    const dc_tile *tiles = for_mpi(ring, own->columns.tiles, ring->outgoing);
+    dc_team_exchange(ring->team, stage->out.host, dc_tile_at(tiles, stage->out.tiles.first),
+                     stage->out.tiles.count * DC_TILE_BYTES, stage->in.guest,
+                     for_mpi(ring, ring->visitors[stage->slot], ring->incoming), bytes);
+    if (!bytes || device->direct_mpi)
+        return;
+    dc_stream_wait(device, DC_STREAM_UPLOAD, ring->piece_done[stage->slot]);
+    dc_upload(device, DC_STREAM_UPLOAD, ring->visitors[stage->slot], ring->incoming, bytes);
+    dc_event_record(device, DC_STREAM_UPLOAD, ring->piece_uploaded);
+}
+
+static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
+    const visit *in = &stage->in;
+    if (!in->tiles.count)
+        return;
+    dc_device *device = ring->device;
+    dc_stream stream = stream_of(stage->slot);
+    dc_block piece = {ring->visitors[stage->slot], ring->reactions[stage->slot], in->tiles.count};
+    dc_pair_job job = *own;
+    dc_stream_wait(device, stream, ring->tiles_ready);
+    if (!device->direct_mpi)
+        dc_stream_wait(device, stream, ring->piece_uploaded);
+    job.columns = piece;
+    DC_LAUNCH(device, gravity->pairs, stream, &job);
+    if (in->reacting) {
+        dc_clear(device, stream, piece.sums, dc_sum_bytes(own->shape, piece.count));
+        job.pairing = in->pairing;
+        job.rows = in->host < in->guest ? own->columns : piece;
+        job.columns = in->host < in->guest ? piece : own->columns;
+        DC_LAUNCH(device, gravity->pairs, stream, &job);
+    }
+    dc_event_record(device, stream, ring->piece_done[stage->slot]);
+}
+
+static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
+    dc_device *device = ring->device;
+    int64_t leaving = dc_sum_bytes(own->shape, stage->in.reacting);
+    int64_t arriving = dc_sum_bytes(own->shape, stage->out.reacting);
+    if (device->direct_mpi) {
+        /* Also without reactions: MPI writes the next piece but one over this piece's tiles. */
+        if (stage->in.tiles.count)
+            dc_host_wait(device, ring->piece_done[stage->slot]);
+    } else if (leaving) {
+        dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->piece_done[stage->slot]);
+        dc_download(device, DC_STREAM_DOWNLOAD, ring->reactions_out, ring->reactions[stage->slot],
+                    leaving);
+        dc_event_record(device, DC_STREAM_DOWNLOAD, ring->reactions_downloaded);
+        dc_host_wait(device, ring->reactions_downloaded);
+    }
+    if (arriving)
+        dc_host_wait(device, ring->reactions_merged);
+    dc_team_exchange(ring->team, stage->in.guest,
+                     for_mpi(ring, ring->reactions[stage->slot], ring->reactions_out), leaving,
+                     stage->out.host, for_mpi(ring, ring->returned, ring->reactions_in), arriving);
+    if (!arriving)
+        return;
+    int64_t words = dc_tile_words(own->shape);
+    if (!device->direct_mpi)
+        dc_upload(device, DC_STREAM_UPLOAD, ring->returned, ring->reactions_in, arriving);
+    DC_LAUNCH(device, gravity->merge, DC_STREAM_UPLOAD,
+              own->columns.sums + stage->out.tiles.first * words, ring->returned,
+              stage->out.reacting * words);
+    dc_event_record(device, DC_STREAM_UPLOAD, ring->reactions_merged);
+}
+
+static void meet_own(dc_ring *ring, const dc_pair_job *own, dc_pairing pairing, dc_block rows,
+                     dc_block columns) {
+    dc_pair_job job = *own;
+    job.pairing = pairing;
+    job.rows = rows;
+    job.columns = columns;
+    DC_LAUNCH(ring->device, gravity->pairs, DC_STREAM_COMPUTE, &job);
+}
+
+/* Half of the rank's own pairs hide the first message, and the other half the last. */
+static void go_round(dc_ring *ring, const dc_pair_job *own) {
+    dc_device *device = ring->device;
+    const int rank = ring->team->rank, ranks = ring->team->size;
+    dc_block low = own->columns, high = own->columns;
+    low.count /= 2;
+    high.count -= low.count;
+    high.tiles = dc_tile_at(high.tiles, low.count);
+    high.sums += low.count * dc_tile_words(own->shape);
+
+    dc_event_record(device, DC_STREAM_COMPUTE, ring->tiles_ready);
+    if (!device->direct_mpi) {
+        dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->tiles_ready);
+        dc_download(device, DC_STREAM_DOWNLOAD, ring->outgoing, own->columns.tiles,
+                    own->columns.count * DC_TILE_BYTES);
+        dc_event_record(device, DC_STREAM_DOWNLOAD, ring->tiles_downloaded);
+    }
+    meet_own(ring, own, DC_PAIRS_TRIANGLE, low, low);
+    meet_own(ring, own, DC_PAIRS_TRIANGLE, high, high);
+
+    int rounds = ring->partition->total[DC_TARGETS] ? ranks - 1 : ranks / 2;
+    stage before = {.slot = 1};
+    for (int round = 1; round <= rounds; round++)
+        for (int64_t piece = 0; piece < ring->pieces; piece++) {
+            stage now = {.in = plan_visit(ring, rank, round, piece),
+                         .out = plan_visit(ring, (rank - round + ranks) % ranks, round, piece),
+                         .slot = !before.slot};
+            fetch_piece(ring, own, &now);
+            meet_piece(ring, own, &now);
+            return_reactions(ring, own, &before);
+            before = now;
+        }
+    meet_own(ring, own, DC_PAIRS_ALL, low, high);
+    DC_LAUNCH(device, gravity->pairs, DC_STREAM_COMPUTE, own);
+    return_reactions(ring, own, &before);
+    dc_stream_wait(device, DC_STREAM_COMPUTE, ring->piece_done[0]);
+    dc_stream_wait(device, DC_STREAM_COMPUTE, ring->reactions_merged);
+}
+
+void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own) {
+    if (ring->pieces) {
+        go_round(ring, own);
+        return;
+    }
+    meet_own(ring, own, DC_PAIRS_TRIANGLE, own->columns, own->columns);
+    DC_LAUNCH(ring->device, gravity->pairs, DC_STREAM_COMPUTE, own);
+}

@@ -1,0 +1,56 @@
+#include "particles/energy.h"
+
+#include <math.h>
+
+/* Below these shares of K0 + |W0|, a change of the internal energy cannot be told from the errors
+ * of an orbit in an external potential, or from rounding. */
+#define LEAST_SHARE_ON_ORBIT 1e-5
+#define LEAST_SHARE 1e-10
+
+static double scale_of(double kinetic, double potential) {
+    return fmax(fabs(kinetic + potential), 0.1 * (kinetic - potential));
+}
+
+static bool is_on_orbit(const dc_totals *totals) {
+    return totals->value[DC_TOTAL_EXTERNAL] != 0;
+}
+
+dc_energy_scales dc_energy_scales_of(const dc_totals *initial) {
+    const double kinetic = initial->value[DC_TOTAL_KINETIC],
+                 potential = dc_totals_potential(initial), own = initial->value[DC_TOTAL_POTENTIAL];
+    const double total = scale_of(kinetic, potential);
+    const double least =
+        (is_on_orbit(initial) ? LEAST_SHARE_ON_ORBIT : LEAST_SHARE) * (kinetic - potential);
+    return (dc_energy_scales){
+        total, own < 0 ? fmax(least, scale_of(dc_totals_internal_kinetic(initial), own)) : total};
+}
+
+double dc_energy_judged(const dc_totals *initial, double error) {
+    const dc_energy_scales scales = dc_energy_scales_of(initial);
+    const double scale = fmin(scales.total, scales.internal);
+    return scale > 0 ? error * (dc_totals_energy_scale(initial) / scale) : 0;
+}
+
+static double energy_of(const dc_totals *totals) {
+    return totals->value[DC_TOTAL_KINETIC] + dc_totals_potential(totals);
+}
+
+/* The energy after booking the work from outside. The kicks of an external potential do not do
+ * quite the work that the potential shows; and the tree's forces push the centre of mass a little.
+ */
+static double booked_energy(const dc_totals *totals, bool on_orbit, double dt) {
+    return on_orbit ? energy_of(totals) + dt * dt * totals->value[DC_TOTAL_EXTERNAL_SHADOW]
+                    : dc_totals_internal_kinetic(totals) + totals->value[DC_TOTAL_POTENTIAL];
+}
+
+double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt) {
+    const dc_energy_scales scales = dc_energy_scales_of(initial);
+    if (scales.total == 0)
+        return 0;
+    const bool on_orbit = is_on_orbit(initial);
+    const double change = fabs(energy_of(now) - energy_of(initial));
+    const double booked =
+        fabs(booked_energy(now, on_orbit, dt) - booked_energy(initial, on_orbit, dt));
+    return fmax(fmin(change, booked) / scales.internal,
+                change / fmax(scales.total, scales.internal));
+}

@@ -1,0 +1,24 @@
+/* A whole N-body run: a mover under the run loop, with its outputs and its checkpoints. */
+#pragma once
+
+#include "particles/integrator.h"
+#include "particles/outputs.h"
+#include "run/run_loop.h"
+
+typedef struct {
+    dc_run run;             /* with its settings, after dc_run_find */
+    dc_picture *picture;    /* or NULL */
+    bool keep_acceleration; /* leaves the last state and its forces in the particles */
+    dc_outputs outputs; /* starts zeroed but for its tolerance; holds the last totals afterwards */
+} dc_evolution;
+
+/* The option that makes a mover's steps shorter, for messages. */
+static inline const char *dc_step_option(const dc_mover *mover) {
+    return mover->table->advance ? "--eta" : "--dt";
+}
+
+/* A run whose energy strays ends early, with a checkpoint and no error: ask dc_outputs_strayed. */
+dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution);
+
+/* The first evaluation, which brings the forces into the particles and fills in the totals. */
+dc_status dc_first_forces(dc_mover *mover, bool with_acceleration, dc_totals *totals);

@@ -1,0 +1,233 @@
+#include "particles/hermite/blocks.h"
+
+#include "kernels/particles/hermite_math.h"
+#include "mpi/agree.h"
+
+/* None of these has a bearing on any result. */
+enum {
+    LONGEST_BATCH = 64, /* of steps that one rank queues */
+    MOST_GATHERED = 8192,
+    USUAL_TARGETS = 512 /* that come down before their count is known */
+};
+
+#define STREAM DC_STREAM_COMPUTE
+
+enum { TARGET = sizeof(dc_target), SUMS = sizeof(dc_target_sums), STEP = sizeof(dc_block_step) };
+
+/* What a rank would do next. */
+typedef struct dc_bid {
+    double time;
+    int64_t count;
+    int32_t late, failed;
+} bid;
+
+dc_memory_need dc_blocks_need(int64_t slots, int ranks) {
+    const int64_t shared = ranks > 1 ? (int64_t)MOST_GATHERED * (TARGET + SUMS) : 0;
+    return (dc_memory_need){.host = slots * TARGET + shared,
+                            .device = slots * TARGET + (ranks > 1 ? shared : slots * SUMS)};
+}
+
+void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64_t slots,
+                      dc_arena *arena) {
+    const int64_t room = team->size > 1 ? MOST_GATHERED : slots;
+    *blocks = (dc_blocks){.team = team, .device = device, .batch = 1, .room = room};
+    blocks->steps = dc_device_alloc(device, DC_DEVICE_MEMORY, (int64_t)LONGEST_BATCH * STEP);
+    blocks->seen_steps = dc_device_alloc(device, DC_PINNED_MEMORY, (int64_t)LONGEST_BATCH * STEP);
+    blocks->own = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * TARGET);
+    blocks->seen_own = dc_device_alloc(device, DC_PINNED_MEMORY, slots * TARGET);
+    blocks->job.targets = blocks->own;
+    blocks->job.sums = dc_device_alloc(device, DC_DEVICE_MEMORY, room * SUMS);
+    dc_clear(device, STREAM, blocks->own, slots * TARGET);
+    dc_clear(device, STREAM, blocks->job.sums, room * SUMS);
+    blocks->bids = dc_arena_alloc(arena, team->size, sizeof(bid), &team->error);
+    if (team->size == 1)
+        return;
+    blocks->gathered = dc_device_alloc(device, DC_DEVICE_MEMORY, room * TARGET);
+    blocks->seen_gathered = dc_device_alloc(device, DC_PINNED_MEMORY, room * TARGET);
+    blocks->seen_sums = dc_device_alloc(device, DC_PINNED_MEMORY, room * SUMS);
+}
+
+static void predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles) {
+    job->fills_list = list;
+    job->fills_tiles = tiles;
+    DC_LAUNCH(blocks->device, hermite->predict, STREAM, job);
+}
+
+static void evaluate_alone(dc_blocks *blocks, dc_hermite_job *job) {
+    predict(blocks, job, true, true);
+    DC_LAUNCH(blocks->device, hermite->pull, STREAM, job);
+    DC_LAUNCH(blocks->device, hermite->correct, STREAM, job);
+}
+
+/* `part` and `own` are ranges of all ranks' lists in a row. The tiles and the lists were all
+ * predicted before, so one part's corrections do not reach the next. */
+static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, dc_range own) {
+    dc_device *device = blocks->device;
+    const dc_range mine = dc_range_overlap(part, own);
+    const int64_t offset = mine.first - part.first;
+    memset(blocks->seen_gathered, 0, (size_t)(part.count * TARGET));
+    if (mine.count)
+        memcpy(blocks->seen_gathered + offset, blocks->seen_own + (mine.first - own.first),
+               (size_t)(mine.count * TARGET));
+    dc_team_pool(blocks->team, blocks->seen_gathered, part.count * TARGET);
+    job.targets = blocks->gathered;
+    job.count = part.count;
+    dc_upload(device, STREAM, job.targets, blocks->seen_gathered, part.count * TARGET);
+    dc_clear(device, STREAM, job.sums, part.count * SUMS);
+    DC_LAUNCH(device, hermite->pull, STREAM, &job);
+    dc_download(device, STREAM, blocks->seen_sums, job.sums, part.count * SUMS);
+    dc_device_drain(device);
+    if (device->error.status)
+        memset(blocks->seen_sums, 0, (size_t)(part.count * SUMS));
+    dc_team_reduce_integers(blocks->team, DC_SUM, (int64_t *)blocks->seen_sums,
+                            part.count * (SUMS / (int64_t)sizeof(int64_t)));
+    if (!mine.count)
+        return;
+    job.targets += offset;
+    job.count = mine.count;
+    dc_upload(device, STREAM, job.sums, blocks->seen_sums + offset, mine.count * SUMS);
+    DC_LAUNCH(device, hermite->correct, STREAM, &job);
+}
+
+/* Returns the soonest time of all bids, with the count of those for it. `own` gets this rank's
+ * place among them. */
+static bid compare_bids(dc_blocks *blocks, double time, int64_t count, bool late, dc_range *own) {
+    dc_team *team = blocks->team;
+    dc_team_gather(team, &(bid){time, count, late, blocks->device->error.status != DC_OK},
+                   blocks->bids, sizeof(bid));
+    bid all = {.time = INFINITY};
+    for (const bid *at = blocks->bids; at < blocks->bids + team->size; at++)
+        all = (bid){fmin(all.time, at->time), 0, all.late | at->late, all.failed | at->failed};
+    for (int rank = 0; rank < team->size && !all.failed; rank++) {
+        int64_t due = blocks->bids[rank].time == all.time ? blocks->bids[rank].count : 0;
+        if (rank == team->rank)
+            *own = (dc_range){all.count, due};
+        all.count += due;
+    }
+    return all;
+}
+
+static void evaluate_together(dc_blocks *blocks, dc_hermite_job *job, int64_t count, dc_range own) {
+    predict(blocks, job, false, true);
+    for (int64_t first = 0; first < count; first += blocks->room)
+        evaluate_part(blocks, *job, (dc_range){first, dc_min(blocks->room, count - first)}, own);
+}
+
+static void download_list(dc_blocks *blocks, int64_t first, int64_t end) {
+    dc_download(blocks->device, STREAM, blocks->seen_own + first, blocks->own + first,
+                (end - first) * TARGET);
+    dc_device_drain(blocks->device);
+}
+
+static dc_hermite_job job_for_all(const dc_blocks *blocks, dc_hermite_stage stage, double time) {
+    dc_hermite_job job = blocks->job;
+    job.stage = stage;
+    job.time = time;
+    job.count = dc_hermite_bodies(&job);
+    return job;
+}
+
+void dc_blocks_list_all(dc_blocks *blocks) {
+    dc_hermite_job job = job_for_all(blocks, DC_HERMITE_LOOK, blocks->clock);
+    predict(blocks, &job, true, false);
+    download_list(blocks, 0, job.count);
+}
+
+void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) {
+    dc_hermite_job job = job_for_all(blocks, stage, time);
+    if (blocks->team->size == 1) {
+        evaluate_alone(blocks, &job);
+        blocks->targets += (double)job.count;
+        return;
+    }
+    predict(blocks, &job, true, false);
+    download_list(blocks, 0, job.count);
+    dc_range own = {0};
+    bid all = compare_bids(blocks, time, job.count, false, &own);
+    evaluate_together(blocks, &job, all.count, own);
+    blocks->targets += (double)all.count;
+}
+
+static void count_step(dc_blocks *blocks, double time, int64_t count, dc_advance *advance) {
+    blocks->clock = time;
+    blocks->body_steps += (double)count;
+    blocks->targets += (double)count;
+    advance->steps++;
+}
+
+/* These two return whether to go on. */
+static bool take_batch(dc_blocks *blocks, double until, double deadline, dc_advance *advance) {
+    dc_device *device = blocks->device;
+    const int64_t batch = blocks->batch;
+    const double began = dc_now();
+    dc_hermite_job job = blocks->job;
+    job.until = until;
+    dc_clear(device, STREAM, blocks->steps, batch * STEP);
+    for (job.block = blocks->steps; job.block < blocks->steps + batch; job.block++) {
+        DC_LAUNCH(device, hermite->schedule, STREAM, &job);
+        evaluate_alone(blocks, &job);
+    }
+    dc_download(device, STREAM, blocks->seen_steps, blocks->steps, batch * STEP);
+    dc_device_drain(device);
+    if (device->error.status)
+        return false;
+    for (const dc_block_step *at = blocks->seen_steps; at < blocks->seen_steps + batch; at++) {
+        advance->arrived = dc_block_time(at) > until;
+        if (!dc_block_runs(at, until))
+            return false;
+        count_step(blocks, dc_block_time(at), at->count, advance);
+    }
+    /* A batch is there to hide a wait of microseconds; a long one would only delay a stop. */
+    const double now = dc_now();
+    blocks->batch = now - began < 0.005 ? dc_min(2 * batch, LONGEST_BATCH) : dc_max(1, batch / 2);
+    return now < deadline;
+}
+
+static void find_soonest(dc_blocks *blocks, dc_hermite_job *job) {
+    job->block = blocks->steps;
+    dc_clear(blocks->device, STREAM, job->block, STEP);
+    DC_LAUNCH(blocks->device, hermite->schedule, STREAM, job);
+}
+
+/* Each rank lists the bodies for its own soonest time before it knows whether that is the block's.
+ * So one wait for the device and one message settle both the time and the counts. */
+static bool take_step_together(dc_blocks *blocks, double until, double deadline,
+                               dc_advance *advance) {
+    dc_hermite_job job = blocks->job;
+    dc_block_step *seen = blocks->seen_steps;
+    const int64_t usual = dc_min(USUAL_TARGETS, dc_hermite_bodies(&job));
+    job.until = until;
+    find_soonest(blocks, &job);
+    predict(blocks, &job, true, false);
+    dc_download(blocks->device, STREAM, seen, job.block, STEP);
+    download_list(blocks, 0, usual);
+    dc_range own = {0};
+    bid all = compare_bids(blocks, dc_block_time(seen), seen->count, dc_now() > deadline, &own);
+    advance->arrived = !all.failed && all.time > until;
+    if (!all.count)
+        return false;
+    if (own.count > usual)
+        download_list(blocks, usual, own.count);
+    job.block = NULL;
+    job.time = all.time;
+    evaluate_together(blocks, &job, all.count, own);
+    count_step(blocks, all.time, all.count, advance);
+    return !all.late;
+}
+
+void dc_blocks_advance(dc_blocks *blocks, double until, double seconds, dc_advance *advance) {
+    const double deadline = dc_now() + seconds;
+    for (bool more = true; more;)
+        more = blocks->team->size > 1 ? take_step_together(blocks, until, deadline, advance)
+                                      : take_batch(blocks, until, deadline, advance);
+}
+
+dc_status dc_blocks_settle(dc_blocks *blocks) {
+    dc_hermite_job job = blocks->job;
+    find_soonest(blocks, &job);
+    dc_download(blocks->device, STREAM, blocks->seen_steps, job.block, STEP);
+    DC_TRY(dc_agree_on_device(blocks->team, blocks->device));
+    blocks->collapsed =
+        dc_team_integer(blocks->team, DC_MAX, dc_block_time(blocks->seen_steps) == 0);
+    return DC_OK;
+}

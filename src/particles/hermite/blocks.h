@@ -1,0 +1,46 @@
+/* The schedule of Hermite's block steps: which kernels, copies and messages make one.
+ *
+ * One rank queues many steps at a time, and reads afterwards what they were. Several ranks gather
+ * the targets, each adds the pull of its own sources, and one integer reduction joins the sums. */
+#pragma once
+
+#include "device/device.h"
+#include "kernels/particles/hermite.h"
+#include "mpi/team.h"
+#include "run/timeline.h"
+
+typedef struct {
+    dc_team *team;
+    dc_device *device;
+    dc_hermite_job job; /* what all launches share */
+    double clock;       /* the time of the last block step, in ticks */
+    double body_steps;  /* since the run's first start */
+    double targets;     /* of all evaluations since this start */
+    bool collapsed;
+
+    int64_t batch, room;
+    dc_block_step *steps, *seen_steps;
+    dc_target *own, *seen_own;           /* this rank's list, with room for all its slots */
+    dc_target *gathered, *seen_gathered; /* a part of all ranks' lists */
+    dc_target_sums *seen_sums;
+    struct dc_bid *bids;
+} dc_blocks;
+
+dc_memory_need dc_blocks_need(int64_t slots, int ranks);
+
+/* Allocates, and leaves the errors in the team and the device. The caller fills in the job. */
+void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64_t slots,
+                      dc_arena *arena);
+
+/* Queues a stage for all bodies. It keeps its message schedule after an error. */
+void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time);
+
+/* Takes steps up to the time `until`, for about so many seconds; at least one, if one is left. It
+ * ends early at a collapse or a device's error. */
+void dc_blocks_advance(dc_blocks *blocks, double until, double seconds, dc_advance *advance);
+
+/* Waits for the device, agrees on its errors, and sets `collapsed`. */
+dc_status dc_blocks_settle(dc_blocks *blocks);
+
+/* Brings this rank's bodies, as predicted for the clock, into `seen_own`. Not collective. */
+void dc_blocks_list_all(dc_blocks *blocks);

@@ -1,0 +1,93 @@
+#include "particles/hermite/collapse.h"
+
+#include "kernels/particles/hermite_math.h"
+#include "mpi/agree.h"
+
+#include <inttypes.h>
+
+/* Indices count among the sources and then the massless bodies, as for dc_partition_id. */
+static int64_t index_of(const dc_partition *partition, int64_t body) {
+    const dc_range sources = partition->own[DC_SOURCES];
+    return body < sources.count ? sources.first + body
+                                : partition->total[DC_SOURCES] + partition->own[DC_TARGETS].first +
+                                      body - sources.count;
+}
+
+/* This rank's first body without a step, or -1. */
+static int64_t first_collapsed(dc_blocks *blocks) {
+    const dc_hermite_job *job = &blocks->job;
+    const int64_t bodies = dc_hermite_bodies(job);
+    double *steps = (double *)blocks->seen_own;
+    dc_download(blocks->device, DC_STREAM_COMPUTE, steps, job->state.step,
+                dc_slot_of(job, bodies) * (int64_t)sizeof *steps);
+    dc_device_drain(blocks->device);
+    for (int64_t body = 0; body < bodies; body++)
+        if (steps[dc_slot_of(job, body)] == 0)
+            return body;
+    return -1;
+}
+
+/* Returns its index, and the square of its softened distance; INFINITY if there is none. */
+static int64_t nearest_source(const dc_blocks *blocks, const dc_target *victim, double *distance2) {
+    double nearest = INFINITY;
+    int64_t found = INT64_MAX;
+    for (const dc_target *at = blocks->seen_own; at < blocks->seen_own + blocks->job.sources;
+         at++) {
+        double r2 = fmax(victim->softening2, at->softening2);
+        for (int axis = 0; axis < 3; axis++)
+            r2 += pow(at->position[axis] - victim->position[axis], 2);
+        if (r2 < nearest && at->source != victim->source) {
+            nearest = r2;
+            found = at->source;
+        }
+    }
+    *distance2 = dc_team_real(blocks->team, DC_MIN, nearest);
+    return dc_team_integer(blocks->team, DC_MIN, nearest == *distance2 ? found : INT64_MAX);
+}
+
+static bool has_point_mass(const dc_external *external) {
+    for (int i = 0; i < external->count; i++)
+        if (external->term[i].kind == DC_EXTERNAL_POINT)
+            return true;
+    return false;
+}
+
+dc_status dc_report_collapse(dc_mover *mover, const dc_partition *partition, dc_blocks *blocks) {
+    dc_team *team = mover->team;
+    const int64_t body = first_collapsed(blocks);
+    dc_blocks_list_all(blocks);
+    DC_TRY(dc_agree_on_device(team, blocks->device));
+    const int64_t own = body < 0 ? INT64_MAX : index_of(partition, body);
+    const int64_t index = dc_team_integer(team, DC_MIN, own);
+    dc_target victim = body >= 0 && own == index ? blocks->seen_own[body] : (dc_target){0};
+    dc_team_pool(team, &victim, sizeof victim);
+    double distance2;
+    const int64_t partner = nearest_source(blocks, &victim, &distance2);
+    const uint64_t a = dc_partition_id(team, partition, mover->particles, index);
+    const uint64_t b = dc_partition_id(team, partition, mover->particles, partner);
+
+    mover->stuck = blocks->clock > 0;
+    const dc_status status = mover->stuck ? DC_FAILED : DC_REFUSED;
+    char when[128] = "";
+    if (mover->stuck)
+        dc_append(when, sizeof when, "the time step collapsed at time %.9g: ",
+                  mover->particles->header.time + blocks->clock * blocks->job.tick);
+    if (has_point_mass(&mover->external) && !(dc_norm(victim.position) > sqrt(distance2)))
+        dc_error_set(&team->error, status,
+                     "%sthe body with id %" PRIu64 " is at the centre of --external; use plummer "
+                     "in place of point",
+                     when, a);
+    else if (partner == INT64_MAX)
+        dc_error_set(&team->error, status,
+                     "%sthe body with id %" PRIu64
+                     " is beyond the range of doubles; use other units",
+                     when, a);
+    else
+        dc_error_set(
+            &team->error, status,
+            "%sthe bodies with ids %" PRIu64 " and %" PRIu64 " %s; give them a larger --softening",
+            when, a < b ? a : b, a < b ? b : a,
+            mover->stuck ? "collide"
+                         : "are at one point, or too close for their force to be computed");
+    return status;
+}

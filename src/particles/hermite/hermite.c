@@ -1,0 +1,283 @@
+#include "particles/hermite/hermite.h"
+
+#include "kernels/particles/hermite_math.h"
+#include "mpi/agree.h"
+#include "particles/frame.h"
+#include "particles/hermite/collapse.h"
+
+/* Without a cap, the step of a body that feels no force: longer than any run. */
+#define ENDLESS_STEP 0x1p200
+
+/* The unit of speed lies this far above an orbit's, since in a close pair the jerk outgrows the
+ * acceleration, and would leave the range of the sums first. */
+enum { SPEED_HEADROOM_BITS = 30 };
+
+#define LONG_EVALUATION 3e10 /* interactions */
+
+enum { REAL = sizeof(double), VECTOR = 3 * REAL, STATE_BYTES = 4 * VECTOR + 2 * REAL };
+enum { STATE_PARTS = 6 };
+
+typedef struct {
+    const char *name;
+    int components;
+    double **values;
+} state_part;
+
+static state_part part_of(dc_hermite_state *state, int index) {
+    const state_part parts[STATE_PARTS] = {
+        {NULL, 3, &state->position}, /* a checkpoint has these two for every mover */
+        {NULL, 3, &state->velocity},   {"Accelerations", 3, &state->acceleration},
+        {"Jerks", 3, &state->jerk},    {"BodyTimes", 1, &state->time},
+        {"TimeSteps", 1, &state->step}};
+    return parts[index];
+}
+
+static int64_t own_slots(const dc_hermite *hermite) {
+    const int64_t *tiles = hermite->partition.own_tiles;
+    return (tiles[DC_SOURCES] + tiles[DC_TARGETS]) * DC_HERMITE_TILE;
+}
+
+dc_memory_need dc_hermite_need(int64_t bodies, int ranks) {
+    /* Sources and targets each end in a ragged tile. */
+    const int64_t slots =
+        (dc_ceil_div(dc_ceil_div(bodies, DC_HERMITE_TILE), ranks) + 1) * DC_HERMITE_TILE;
+    dc_memory_need need = dc_blocks_need(slots, ranks);
+    need.device += slots * (STATE_BYTES + 3 * VECTOR + REAL + DC_LANE_FIELDS * REAL);
+    need.host += slots * (STATE_BYTES + REAL);
+    return need;
+}
+
+/* Between evaluations the list's pinned copy is free, and it has room for a tile's fields. */
+static double *staging(const dc_hermite *hermite) {
+    _Static_assert(sizeof(dc_target) == sizeof(double[DC_LANE_FIELDS]), "so tiles fit a list");
+    return (double *)hermite->blocks.seen_own;
+}
+
+static void stage(dc_hermite *hermite, int components, const double *values, double *slots) {
+    dc_to_slots(hermite->mover.team, &hermite->partition, hermite->mover.particles, components,
+                values, slots, hermite->spare);
+}
+
+static void fetch(dc_hermite *hermite, int components, const double *from, double *to) {
+    dc_device *device = hermite->blocks.device;
+    dc_download(device, DC_STREAM_COMPUTE, staging(hermite), from,
+                own_slots(hermite) * components * REAL);
+    dc_device_drain(device);
+    dc_from_slots(hermite->mover.team, &hermite->partition, hermite->mover.particles, components,
+                  staging(hermite), to, hermite->spare);
+}
+
+static dc_status agree(dc_hermite *hermite) {
+    return dc_agree_on_device(hermite->mover.team, hermite->blocks.device);
+}
+
+static dc_status restore(dc_mover *mover) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    for (int i = 0; i < STATE_PARTS; i++) {
+        const state_part part = part_of(&hermite->kept, i);
+        stage(hermite, part.components, *part.values, staging(hermite));
+        dc_upload(hermite->blocks.device, DC_STREAM_COMPUTE,
+                  *part_of(&hermite->blocks.job.state, i).values, staging(hermite),
+                  own_slots(hermite) * part.components * REAL);
+        dc_device_drain(hermite->blocks.device);
+    }
+    return agree(hermite);
+}
+
+static dc_status fetch_state(dc_mover *mover) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    for (int i = 0; i < STATE_PARTS; i++) {
+        const state_part part = part_of(&hermite->kept, i);
+        fetch(hermite, part.components, *part_of(&hermite->blocks.job.state, i).values,
+              *part.values);
+    }
+    return agree(hermite);
+}
+
+static void name_state(dc_mover *mover, dc_state *state) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    const dc_particles *particles = mover->particles;
+    for (int i = 0; i < STATE_PARTS; i++) {
+        const state_part part = part_of(&hermite->kept, i);
+        if (part.name)
+            dc_state_add_array(
+                state, (dc_state_array){.name = part.name,
+                                        .precision = DC_DOUBLE,
+                                        .dimensions = 2,
+                                        .extent = {1, particles->header.total, part.components},
+                                        .own = {{{0, 1}, particles->own, {0, part.components}}},
+                                        .values = *part.values});
+    }
+    dc_state_add_numbers(state, "BlockTime", &hermite->blocks.clock, 1);
+    dc_state_add_numbers(state, "BodySteps", &hermite->blocks.body_steps, 1);
+}
+
+static dc_status fetch_shown(dc_mover *mover, bool with_acceleration) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    const dc_hermite_job *job = &hermite->blocks.job;
+    dc_particles *particles = mover->particles;
+    fetch(hermite, 3, job->shown.position, particles->position);
+    fetch(hermite, 3, job->shown.velocity, particles->velocity);
+    fetch(hermite, 1, job->potential, particles->potential);
+    if (with_acceleration) {
+        particles->acceleration = hermite->kept.acceleration;
+        fetch(hermite, 3, job->shown.acceleration, particles->acceleration);
+    }
+    return agree(hermite);
+}
+
+/* The second evaluation makes the energy that of the very positions that are written. */
+static void show(dc_hermite *hermite, double time) {
+    dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_LOOK, time);
+    dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_SHOW, time);
+}
+
+static void start(dc_mover *mover, int64_t step) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    hermite->blocks.job.external = mover->external;
+    if (step)
+        show(hermite, hermite->blocks.clock);
+    else
+        dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_START, 0);
+}
+
+static void look_ahead(dc_mover *mover, int64_t step, double elapsed) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    show(hermite, elapsed / hermite->blocks.job.tick);
+}
+
+static dc_status settle(dc_mover *mover) {
+    dc_hermite *hermite = (dc_hermite *)mover;
+    dc_blocks *blocks = &hermite->blocks;
+    mover->interactions = blocks->targets * (double)hermite->partition.total[DC_SOURCES];
+    DC_TRY(dc_blocks_settle(blocks));
+    return blocks->collapsed ? dc_report_collapse(mover, &hermite->partition, blocks) : DC_OK;
+}
+
+static void advance(dc_mover *mover, double until, double seconds, dc_advance *advance) {
+    dc_blocks *blocks = &((dc_hermite *)mover)->blocks;
+    dc_blocks_advance(blocks, until / blocks->job.tick, seconds, advance);
+    advance->reached = blocks->clock * blocks->job.tick;
+}
+
+static const dc_mover_table table = {.start = start,
+                                     .look_ahead = look_ahead,
+                                     .settle = settle,
+                                     .fetch = fetch_shown,
+                                     .name_state = name_state,
+                                     .fetch_state = fetch_state,
+                                     .restore = restore,
+                                     .advance = advance};
+
+static double *alloc_reals(dc_hermite *hermite, int components) {
+    dc_device *device = hermite->blocks.device;
+    const int64_t bytes = own_slots(hermite) * components * REAL;
+    double *values = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
+    dc_clear(device, DC_STREAM_COMPUTE, values, bytes);
+    return values;
+}
+
+static double *alloc_kept(dc_hermite *hermite, int components) {
+    dc_particles *particles = hermite->mover.particles;
+    return dc_arena_alloc(&particles->arena, particles->own.count, (int64_t)components * REAL,
+                          &hermite->mover.team->error);
+}
+
+static void allocate(dc_hermite *hermite) {
+    dc_hermite_job *job = &hermite->blocks.job;
+    dc_particles *particles = hermite->mover.particles;
+    hermite->kept = (dc_hermite_state){particles->position, particles->velocity};
+    for (int i = 0; i < STATE_PARTS; i++) {
+        const state_part part = part_of(&hermite->kept, i);
+        *part_of(&job->state, i).values = alloc_reals(hermite, part.components);
+        if (part.name)
+            *part.values = alloc_kept(hermite, part.components);
+    }
+    job->shown.position = alloc_reals(hermite, 3);
+    job->shown.velocity = alloc_reals(hermite, 3);
+    job->shown.acceleration = alloc_reals(hermite, 3);
+    job->potential = alloc_reals(hermite, 1);
+    job->tiles = (dc_hermite_tile *)alloc_reals(hermite, DC_LANE_FIELDS);
+    hermite->spare = alloc_kept(hermite, 3);
+    particles->potential = alloc_kept(hermite, 1);
+}
+
+static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
+    const dc_hermite_job *job = &hermite->blocks.job;
+    const dc_particles *particles = hermite->mover.particles;
+    const int64_t slots = own_slots(hermite);
+    dc_hermite_tile *tiles = (dc_hermite_tile *)staging(hermite);
+    dc_arena arena = {0};
+    double *mass = dc_arena_alloc(&arena, 2 * slots, REAL, &hermite->mover.team->error);
+    if (!dc_team_agree(hermite->mover.team)) {
+        double *softening = mass + slots;
+        stage(hermite, 1, particles->mass, mass);
+        stage(hermite, 1, particles->softening, softening);
+        for (int64_t slot = 0; slot < slots; slot++) {
+            const double length = dc_short_of_padding(softening[slot] / frame->length);
+            for (int field = 0; field < DC_LANE_MASS; field++)
+                *dc_lane_at(tiles, field, slot) = field < DC_LANE_VELOCITY ? DC_FAR : 0;
+            *dc_lane_at(tiles, DC_LANE_MASS, slot) = mass[slot] / frame->mass;
+            *dc_lane_at(tiles, DC_LANE_SOFTENING2, slot) = length * length;
+        }
+        dc_upload(hermite->blocks.device, DC_STREAM_COMPUTE, job->tiles, tiles,
+                  slots * DC_LANE_FIELDS * REAL);
+    }
+    dc_arena_free(&arena);
+    return agree(hermite);
+}
+
+static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
+    dc_team *team = hermite->mover.team;
+    const dc_particles *particles = hermite->mover.particles;
+    dc_hermite_job *job = &hermite->blocks.job;
+    dc_exact_sum mass = {0};
+    double least = INFINITY, most = 0;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        dc_sum_add(&mass, particles->mass[body]);
+        least = fmin(least, particles->softening[body]);
+        most = fmax(most, particles->softening[body]);
+    }
+    dc_team_sum_exactly(team, &mass, 1);
+    job->mass = dc_sum_over(&mass, frame->mass);
+    least = dc_team_real(team, DC_MIN, least);
+    job->one_softening = least == dc_team_real(team, DC_MAX, most);
+    job->sources = hermite->partition.own[DC_SOURCES].count;
+    job->first_source = hermite->partition.own[DC_SOURCES].first;
+    job->massless = hermite->partition.own[DC_TARGETS].count;
+    const double speed = ldexp(1, ilogb(frame->potential) / 2 + SPEED_HEADROOM_BITS);
+    job->inverse_length = 1 / frame->length;
+    job->inverse_speed = 1 / speed;
+    job->acceleration_unit = frame->acceleration;
+    job->jerk_unit = frame->acceleration * (speed / frame->length);
+    job->potential_unit = frame->potential;
+}
+
+dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
+                            dc_particles *particles, double eta, double longest) {
+    *hermite = (dc_hermite){.mover = {&table, team, particles},
+                            .partition = dc_partition_bodies(team, particles, DC_HERMITE_TILE)};
+    hermite->mover.slow =
+        (double)hermite->partition.total[DC_SOURCES] * (double)particles->header.total >
+        LONG_EVALUATION;
+    dc_frame frame;
+    DC_TRY(dc_frame_choose(team, device->isa, particles, DC_DOUBLE, &frame));
+    /* Aarseth's criterion squares accelerations. */
+    if (fabs(log10(frame.acceleration)) > 100)
+        return dc_refuse(&team->error,
+                         "accelerations near %g are beyond the range of hermite; use other units",
+                         frame.acceleration);
+    if (dc_team_integer(team, DC_MAX, own_slots(hermite)) > INT32_MAX)
+        return dc_refuse(&team->error,
+                         "hermite takes 2^31 bodies on a rank at most; use more ranks");
+    dc_blocks_create(&hermite->blocks, team, device, own_slots(hermite), &particles->arena);
+    allocate(hermite);
+    DC_TRY(agree(hermite));
+    describe_system(hermite, &frame);
+    dc_hermite_job *job = &hermite->blocks.job;
+    job->eta = eta;
+    job->tick = longest > 0 ? longest : 1;
+    job->longest_step = longest > 0 ? 1 : ENDLESS_STEP;
+    DC_TRY(upload_tiles(hermite, &frame));
+    return restore(&hermite->mover);
+}

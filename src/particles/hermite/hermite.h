@@ -1,0 +1,23 @@
+/* Bodies on the devices, under direct gravity and fourth-order Hermite with block time steps. */
+#pragma once
+
+#include "particles/hermite/blocks.h"
+#include "particles/integrator.h"
+#include "particles/partition.h"
+
+/* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
+typedef struct {
+    dc_mover mover; /* it counts sources times targets for each evaluation */
+    dc_partition partition;
+    dc_blocks blocks;
+    dc_hermite_state kept; /* on the host and in the input's order, as a checkpoint has it */
+    double *spare;
+} dc_hermite;
+
+/* As dc_direct_need. */
+dc_memory_need dc_hermite_need(int64_t bodies, int ranks);
+
+/* As dc_direct_create. Steps are `longest` over powers of two, or any powers of two if that is 0.
+ */
+dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
+                            dc_particles *particles, double eta, double longest);

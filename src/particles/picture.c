@@ -1,0 +1,186 @@
+#include "particles/picture.h"
+
+#include "base/quantile.h"
+#include "io/png.h"
+#include "particles/sample.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MEAN_BODY 0x1p24 /* in the grid */
+#define DECADES 4.0F
+
+/* Sparse regions are smoothed more: mass is spread over the first of these radii, in pixels, that
+ * holds NEIGHBOURS bodies. */
+static const int radii[] = {0, 1, 2, 4, 7, 12};
+#define NEIGHBOURS 6.0F
+enum { MOST_REACH = 60, FEW_BODIES = 1000, FEW_BODIES_LEVELS = 3 };
+
+static bool shows(const dc_picture *picture, const dc_particles *particles, int64_t body) {
+    return picture->style.types >> particles->type[body] & 1;
+}
+
+static int64_t area(dc_picture_style style) {
+    return (int64_t)style.pixels * style.pixels;
+}
+
+int64_t dc_picture_need(dc_picture_style style) {
+    return area(style) * (int64_t)(sizeof(int64_t) + sizeof(double) + 4 * sizeof(float) + 3);
+}
+
+/* A few bodies will circle their centre of mass. Many get the box that holds most of them; their
+ * median would sit in the larger of two galaxies. */
+static void choose_frame(dc_picture *picture, const dc_sample *sample,
+                         const dc_exact_sum moment[3]) {
+    const bool few = picture->bodies < FEW_BODIES / 10 && picture->mean_mass > 0;
+    double reach = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        double low = dc_sample_quantile(sample, axis, 0.04),
+               high = dc_sample_quantile(sample, axis, 0.96);
+        picture->centre[axis] =
+            few ? dc_sum_value(&moment[axis]) / picture->mean_mass / (double)picture->bodies
+                : low / 2 + high / 2;
+        if (axis == picture->style.across || axis == picture->style.up)
+            reach = fmax(reach, high - low);
+    }
+    reach = few ? 2 * dc_sample_radius(sample, picture->centre, 1) : reach;
+    if (picture->style.width == 0)
+        picture->style.width = reach > 0 ? 1.4 * reach : 1;
+}
+
+dc_status dc_picture_create(dc_team *team, dc_picture *picture, const dc_particles *particles,
+                            dc_picture_style style) {
+    *picture = (dc_picture){.style = style};
+    picture->grid =
+        dc_arena_alloc(&picture->arena, area(style), sizeof *picture->grid, &team->error);
+    double *shown =
+        dc_arena_alloc(&picture->drawing, particles->own.count, sizeof(double[3]), &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_range own = {0, 0};
+    dc_exact_sum mass = {0}, moment[3] = {0};
+    for (int64_t body = 0; body < particles->own.count; body++)
+        if (shows(picture, particles, body)) {
+            memcpy(shown + 3 * own.count++, particles->position + 3 * body, sizeof(double[3]));
+            dc_sum_add(&mass, particles->mass[body]);
+            for (int axis = 0; axis < 3; axis++)
+                dc_sum_add(&moment[axis],
+                           particles->mass[body] * particles->position[3 * body + axis]);
+        }
+    own.first = own.count;
+    dc_team_sum_before(team, &own.first, 1);
+    dc_team_sum_exactly(team, &mass, 1);
+    dc_team_sum_exactly(team, moment, 3);
+    picture->bodies = dc_team_integer(team, DC_SUM, own.count);
+    if (!picture->bodies)
+        return dc_refuse(&team->error, "no body has a type that --types lists");
+    picture->mean_mass = dc_sum_value(&mass) / (double)picture->bodies;
+    dc_sample sample;
+    dc_sample_take(team, &sample, picture->bodies, own, shown);
+    choose_frame(picture, &sample, moment);
+    dc_arena_free(&picture->drawing);
+    return DC_OK;
+}
+
+void dc_picture_free(dc_picture *picture) {
+    dc_arena_free(&picture->arena);
+    dc_arena_free(&picture->drawing);
+}
+
+void dc_picture_bin(dc_picture *picture, const dc_particles *particles) {
+    const dc_picture_style *style = &picture->style;
+    const double pixels = style->pixels, scale = pixels / style->width;
+    /* Test particles have no mass to show, and a planet has too little beside its sun. */
+    const double faintest = picture->bodies < FEW_BODIES ? 0.05 : 0;
+    memset(picture->grid, 0, (size_t)area(*style) * sizeof *picture->grid);
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double *position = particles->position + 3 * body, mass = particles->mass[body];
+        double x = pixels / 2 + (position[style->across] - picture->centre[style->across]) * scale;
+        double y = pixels / 2 - (position[style->up] - picture->centre[style->up]) * scale;
+        if (shows(picture, particles, body) && x >= 0 && x < pixels && y >= 0 && y < pixels)
+            picture->grid[(int64_t)y * style->pixels + (int64_t)x] +=
+                (int64_t)(MEAN_BODY * (mass > 0 ? fmax(mass / picture->mean_mass, faintest) : 1));
+    }
+}
+
+void dc_picture_merge(dc_team *team, dc_picture *picture) {
+    dc_team_sum_at_root(team, picture->grid, area(picture->style));
+}
+
+/* Adds a Gaussian blur of `layer`, which is mostly empty, to `density`. It reaches past the colour
+ * scale. */
+static void add_blurred(float *restrict density, const float *restrict layer, float *restrict spare,
+                        int64_t side, float sigma) {
+    const int64_t reach = (int64_t)(4.4F * sigma);
+    float weights[2 * MOST_REACH + 1] = {0}, *weight = weights + MOST_REACH, total = 0;
+    for (int64_t k = -reach; k <= reach; k++)
+        total += weight[k] = k ? expf(-0.5F * (float)(k * k) / (sigma * sigma)) : 1;
+    for (int64_t y = 0; y < side; y++) {
+        int64_t left = side, right = 0;
+        memset(spare, 0, (size_t)side * sizeof *spare);
+        for (int64_t x = 0; x < side; x++) {
+            if (layer[y * side + x] == 0)
+                continue;
+            const float share = layer[y * side + x] / (total * total);
+            left = dc_min(left, dc_max(0, x - reach));
+            right = dc_min(side, x + reach + 1);
+            for (int64_t other = dc_max(0, x - reach); other < right; other++)
+                spare[other] += share * weight[other - x];
+        }
+        for (int64_t other = dc_max(0, y - reach); other < dc_min(side, y + reach + 1); other++)
+            for (int64_t x = left; x < right; x++)
+                density[other * side + x] += weight[other - y] * spare[x];
+    }
+}
+
+static bool has_neighbours(const dc_picture *picture, int64_t pixel, int64_t radius) {
+    const int64_t side = picture->style.pixels, x = pixel % side, y = pixel / side;
+    int64_t mass = 0;
+    for (int64_t row = dc_max(0, y - radius); row < dc_min(side, y + radius + 1); row++)
+        for (int64_t column = dc_max(0, x - radius); column < dc_min(side, x + radius + 1);
+             column++)
+            mass += picture->grid[row * side + column];
+    return picture->bodies >= FEW_BODIES && (double)mass >= NEIGHBOURS * MEAN_BODY;
+}
+
+static void smooth(const dc_picture *picture, float *density, float *work) {
+    const int64_t side = picture->style.pixels, pixels = side * side;
+    const int levels = picture->bodies < FEW_BODIES ? FEW_BODIES_LEVELS : DC_COUNT(radii);
+    float *left = work, *layer = work + pixels, *spare = work + 2 * pixels;
+    for (int64_t i = 0; i < pixels; i++)
+        left[i] = (float)((double)picture->grid[i] / MEAN_BODY);
+    for (int level = 0; level < levels; level++) {
+        for (int64_t i = 0; i < pixels; i++) {
+            bool now =
+                left[i] != 0 && (level == levels - 1 || has_neighbours(picture, i, radii[level]));
+            layer[i] = now ? left[i] : 0;
+            left[i] -= layer[i];
+        }
+        add_blurred(density, layer, spare, side, (float)radii[level]);
+    }
+}
+
+/* Not the very brightest pixel: one heavy body must not push all the others below the scale. */
+static float top_of_scale(const float *density, int64_t pixels, dc_arena *arena, dc_error *error) {
+    double *lit = dc_arena_alloc(arena, pixels, sizeof *lit, error);
+    int64_t count = 0;
+    for (int64_t i = 0; lit && i < pixels; i++)
+        if (density[i] > 0)
+            lit[count++] = density[i];
+    return (float)dc_quantile(lit, count, 0.9999);
+}
+
+void dc_picture_draw(dc_picture *picture, dc_error *error) {
+    const int64_t pixels = area(picture->style);
+    dc_arena_free(&picture->drawing);
+    float *density = dc_arena_alloc(&picture->drawing, 3 * pixels + picture->style.pixels,
+                                    sizeof *density, error);
+    if (!density)
+        return;
+    smooth(picture, density, density + pixels);
+    if (picture->brightest == 0)
+        picture->brightest = top_of_scale(density, pixels, &picture->drawing, error);
+    for (int64_t i = 0; i < pixels; i++)
+        density[i] = density[i] > 0 ? 1 + log10f(density[i] / picture->brightest) / DECADES : 0;
+    picture->png = dc_png_encode(density, picture->style.pixels, picture->style.pixels,
+                                 &picture->drawing, &picture->png_bytes, error);
+}

@@ -1,0 +1,90 @@
+#include "particles/totals.h"
+
+#include <math.h>
+#include <string.h>
+
+static void add_external(dc_exact_sum *sum, double mass, const double *velocity, dc_pull pull) {
+    double shadow = 0;
+    for (int axis = 0; axis < 3; axis++)
+        shadow -= mass * (velocity[axis] * pull.jerk[axis] / 12 +
+                          pull.acceleration[axis] * pull.acceleration[axis] / 24);
+    dc_sum_add(&sum[DC_TOTAL_EXTERNAL], mass * pull.potential);
+    dc_sum_add(&sum[DC_TOTAL_EXTERNAL_SHADOW], isfinite(shadow) ? shadow : 0);
+}
+
+void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external) {
+    dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double *x = particles->position + 3 * body, *v = particles->velocity + 3 * body;
+        double mass = particles->mass[body];
+        dc_sum_add(&sum[DC_TOTAL_MASS], mass);
+        dc_sum_add(&sum[DC_TOTAL_KINETIC], 0.5 * mass * (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]));
+        if (particles->potential)
+            dc_sum_add(&sum[DC_TOTAL_POTENTIAL], 0.5 * mass * particles->potential[body]);
+        if (external->count && mass > 0)
+            add_external(sum, mass, v, dc_external_pull(external, x, v));
+        for (int axis = 0; axis < 3; axis++) {
+            int j = (axis + 1) % 3, k = (axis + 2) % 3;
+            dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], mass * v[axis]);
+            dc_sum_add(&sum[DC_TOTAL_ANGULAR_MOMENTUM + axis], mass * (x[j] * v[k] - x[k] * v[j]));
+        }
+    }
+}
+
+bool dc_totals_merge(dc_team *team, dc_totals *totals) {
+    dc_team_sum_exactly(team, totals->sum, DC_TOTALS);
+    bool finite = true;
+    for (int i = 0; i < DC_TOTALS; i++) {
+        totals->value[i] = dc_sum_value(&totals->sum[i]);
+        finite &= isfinite(totals->value[i]) != 0;
+    }
+    return finite;
+}
+
+dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles,
+                             const dc_external *external) {
+    dc_totals_sum(totals, particles, external);
+    if (!dc_totals_merge(team, totals))
+        return dc_refuse(&team->error, "the input's energy or momentum lies beyond the range of "
+                                       "doubles; use other units");
+    double binding = -dc_totals_potential(totals);
+    double kinetic =
+        external->count ? totals->value[DC_TOTAL_KINETIC] : dc_totals_internal_kinetic(totals);
+    if (totals->value[DC_TOTAL_MASS] == 0 && !external->count)
+        dc_team_say(team, DC_WARNING, "no body has mass, so there are no forces");
+    if (binding > 0 && 2 * kinetic > 10 * binding)
+        dc_team_say(team, DC_WARNING,
+                    "2K/|W| is %.3g, so the bodies are far from bound; is G = %g "
+                    "right for these units? See --units and --G",
+                    2 * kinetic / binding, particles->header.units.G);
+    return DC_OK;
+}
+
+double dc_totals_potential(const dc_totals *totals) {
+    return totals->value[DC_TOTAL_POTENTIAL] + totals->value[DC_TOTAL_EXTERNAL];
+}
+
+double dc_totals_internal_kinetic(const dc_totals *totals) {
+    const double mass = totals->value[DC_TOTAL_MASS], *momentum = totals->value + DC_TOTAL_MOMENTUM;
+    double bulk = 0;
+    for (int axis = 0; mass > 0 && axis < 3; axis++)
+        bulk += 0.5 * momentum[axis] * (momentum[axis] / mass);
+    return fmax(0, totals->value[DC_TOTAL_KINETIC] - bulk);
+}
+
+/* On a parabolic orbit the energy is zero but for rounding, and only its parts give a scale. */
+static double scale_of(double kinetic, double potential) {
+    double energy = fabs(kinetic + potential), parts = kinetic - potential;
+    return energy > 1e-12 * parts ? energy : parts;
+}
+
+double dc_totals_energy_scale(const dc_totals *totals) {
+    return scale_of(totals->value[DC_TOTAL_KINETIC], dc_totals_potential(totals));
+}
+
+double dc_totals_internal_factor(const dc_totals *totals) {
+    double own = totals->value[DC_TOTAL_POTENTIAL];
+    return own < 0
+               ? dc_totals_energy_scale(totals) / scale_of(dc_totals_internal_kinetic(totals), own)
+               : NAN;
+}

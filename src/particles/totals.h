@@ -1,0 +1,47 @@
+/* Mass, energy and momenta. They are exact sums, so they do not depend on the ranks. */
+#pragma once
+
+#include "io/particles/particles.h"
+#include "kernels/particles/external.h"
+#include "mpi/team.h"
+
+typedef enum {
+    DC_TOTAL_MASS,
+    DC_TOTAL_KINETIC,
+    DC_TOTAL_POTENTIAL, /* of the bodies in their own field */
+    DC_TOTAL_EXTERNAL,
+    /* In an external potential, the leapfrog conserves not the energy but the energy plus dt^2
+     * times this: the sum of m (-v . jerk / 12 - a^2 / 24). */
+    DC_TOTAL_EXTERNAL_SHADOW,
+    DC_TOTAL_MOMENTUM,
+    DC_TOTAL_ANGULAR_MOMENTUM = DC_TOTAL_MOMENTUM + 3,
+    DC_TOTALS = DC_TOTAL_ANGULAR_MOMENTUM + 3
+} dc_total;
+
+typedef struct {
+    dc_exact_sum sum[DC_TOTALS];
+    double value[DC_TOTALS];
+} dc_totals;
+
+/* Sums this rank's bodies. For any one thread, and not collective. */
+void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external);
+
+/* Fills in the values. Returns false if one is not finite, as any such body makes it. */
+bool dc_totals_merge(dc_team *team, dc_totals *totals);
+
+/* Both of those, for a system as it was read. Refuses totals that are not finite, and warns where
+ * the bodies are far from bound, which is how a wrong G shows. */
+dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles,
+                             const dc_external *external);
+
+/* The bodies' own potential energy, and that in the external field. */
+double dc_totals_potential(const dc_totals *totals);
+
+/* Without that of the centre of mass. */
+double dc_totals_internal_kinetic(const dc_totals *totals);
+
+/* What an error of energy counts relative to: |E|, unless that is zero. */
+double dc_totals_energy_scale(const dc_totals *totals);
+
+/* Turns such an error into one relative to the internal energy. NaN if no two bodies have mass. */
+double dc_totals_internal_factor(const dc_totals *totals);

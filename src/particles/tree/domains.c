@@ -1,0 +1,121 @@
+/* Cuts the curve into a domain for each rank, of equal cost, and sends the bodies there. */
+#include "particles/tree/parts.h"
+
+#include "io/random.h"
+#include "kernels/particles/tree_keys.h"
+
+#include <inttypes.h>
+
+/* What sorting, building and moving cost for one body, in the walk's units. */
+enum { BODY_COST = 500 };
+
+static double cost_of(const dc_key_sample *samples, int64_t count) {
+    double cost = 0;
+    for (int64_t i = 0; i < count; i++)
+        cost += (double)(samples[i].cost + BODY_COST);
+    return cost;
+}
+
+/* Moves the samples before `key`, or those not after it, to the front. Returns their number. */
+static int64_t part_at(dc_key_sample *samples, int64_t count, dc_key key, bool with_equals) {
+    int64_t front = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const dc_key_sample sample = samples[i];
+        samples[i] = samples[front];
+        samples[front] = sample;
+        front += with_equals ? !dc_key_before(key, sample.key) : dc_key_before(sample.key, key);
+    }
+    return front;
+}
+
+/* Finds the first keys of these ranks, as a quicksort that skips the parts without one. `passed` is
+ * the cost before the samples, and `share` that of a domain. */
+// NOLINTNEXTLINE(misc-no-recursion): the samples halve as in any quicksort
+static void cut_curve(dc_tree *tree, dc_key_sample *samples, int64_t count, dc_range ranks,
+                      double passed, double share) {
+    if (!ranks.count)
+        return;
+    const dc_key pivot =
+        samples[(int64_t)(dc_random_uniform(&(dc_random){(uint64_t)count}) * (double)count) % count]
+            .key;
+    const int64_t before = part_at(samples, count, pivot, false),
+                  through = before + part_at(samples + before, count - before, pivot, true);
+    const double start = passed + cost_of(samples, before),
+                 end = start + cost_of(samples + before, through - before);
+    int64_t rank = ranks.first;
+    while (before && rank < dc_range_end(ranks) && (double)rank * share < start)
+        rank++;
+    cut_curve(tree, samples, before, (dc_range){ranks.first, rank - ranks.first}, passed, share);
+    while (rank < dc_range_end(ranks) && (through == count || (double)rank * share < end))
+        tree->borders[rank++ - 1] = pivot;
+    cut_curve(tree, samples + through, count - through,
+              (dc_range){rank, dc_range_end(ranks) - rank}, end, share);
+}
+
+static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, bool whole_step) {
+    dc_team *team = tree->mover.team;
+    dc_device *device = tree->device;
+    const int64_t bytes = tree->sample_count * (int64_t)sizeof(dc_key_sample);
+    dc_key_sample *samples = dc_store_grow(device, &tree->samples_seen, bytes, 0);
+    job->samples = dc_store_grow(device, &tree->samples, bytes, 0);
+    job->stride = tree->stride;
+    dc_clear(device, DC_STREAM_COMPUTE, job->samples, bytes);
+    DC_TREE_RUN(tree, job, sample, count);
+    dc_download(device, DC_STREAM_COMPUTE, samples, job->samples, bytes);
+    DC_TRY(dc_agree_on_device(team, device));
+    dc_team_pool(team, samples, bytes);
+    for (int64_t i = 0; whole_step && i < tree->sample_count; i++) {
+        if (tree->costs_restored)
+            samples[i].cost = (uint64_t)tree->costs[i];
+        tree->costs[i] = (double)samples[i].cost;
+    }
+    tree->costs_restored = false;
+    cut_curve(tree, samples, tree->sample_count, (dc_range){1, team->size - 1}, 0,
+              cost_of(samples, tree->sample_count) / team->size);
+    dc_upload(device, DC_STREAM_COMPUTE, (dc_key *)job->borders, tree->borders,
+              (team->size - 1) * (int64_t)sizeof(dc_key));
+    return DC_OK;
+}
+
+dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_store *moved, dc_store *spare,
+                          bool whole_step, int64_t *count, int64_t *kept) {
+    dc_team *team = tree->mover.team;
+    dc_device *device = tree->device;
+    const int64_t counters = team->size * (int64_t)sizeof *tree->posted;
+    DC_TRY(choose_domains(tree, job, *count, whole_step));
+    dc_tree_reserve(tree, job, *count);
+    dc_clear(device, DC_STREAM_COMPUTE, job->posted, counters);
+    DC_TREE_RUN(tree, job, route, *count);
+    dc_download(device, DC_STREAM_COMPUTE, tree->posted, job->posted, counters);
+    DC_TRY(dc_agree_on_device(team, device));
+
+    int64_t leaving = 0;
+    for (int rank = 0; rank < team->size; leaving += tree->sent[rank++]) {
+        tree->sent[rank] = tree->posted[rank];
+        tree->posted[rank] = (int32_t)leaving;
+    }
+    const int64_t arriving = dc_team_announce(team, tree->sent, tree->received);
+    *kept = *count - leaving + arriving;
+    if (*kept > DC_MOST_TREE_BODIES)
+        dc_error_set(&device->error, DC_FAILED,
+                     "a domain has %" PRId64 " bodies, and the limit is 2^28; use more ranks",
+                     *kept);
+    void *outbox = dc_store_fit(device, &tree->outbox, dc_body_bytes(leaving));
+    void *inbox = dc_store_fit(device, &tree->inbox, dc_body_bytes(arriving));
+    job->from = dc_store_grow(device, moved, dc_body_bytes(*kept), dc_body_bytes(*count));
+    job->bodies = dc_store_grow(device, spare, dc_body_bytes(dc_max(leaving, *kept)), 0);
+    dc_upload(device, DC_STREAM_COMPUTE, job->posted, tree->posted, counters);
+    DC_TREE_RUN(tree, job, post, leaving ? *count : 0);
+    dc_download(device, DC_STREAM_COMPUTE, outbox, job->bodies, dc_body_bytes(leaving));
+    DC_TRY(dc_agree_on_device(team, device));
+
+    dc_team_deliver(team, sizeof(dc_tree_body), outbox, tree->sent, inbox, tree->received);
+    dc_upload(device, DC_STREAM_COMPUTE, spare->memory, inbox, dc_body_bytes(arriving));
+    job->from = spare->memory;
+    job->bodies = moved->memory;
+    job->holes = leaving;
+    job->body_count = *count;
+    DC_TREE_RUN(tree, job, receive, arriving);
+    *count = dc_max(*count, *kept);
+    return DC_OK;
+}

@@ -1,0 +1,290 @@
+/* The order of an evaluation's stages, and the tree as a mover. */
+#include "particles/tree/parts.h"
+
+#include "base/passes.h"
+#include "base/words.h"
+
+#include <inttypes.h>
+
+/* The domains come from this many bodies for each rank, up to a limit for all. */
+enum { SAMPLES_PER_RANK = 2048, MOST_SAMPLES = 1 << 18 };
+
+/* Bodies of unlike softening get cells of their own below this many times the largest. */
+#define CLASS_LENGTHS 8
+
+/* Force errors from which the note becomes a warning. */
+#define ROUGH_MEDIAN 5e-3
+#define ROUGH_P99 5e-2
+
+enum { SLOW_BODIES = 20000000 };
+
+dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
+    const double body = sizeof(dc_tree_body),
+                 point = DC_POINT_REALS * (double)dc_real_bytes(precision);
+    const double tree = 0.3 * sizeof(dc_cell) + point + (double)sizeof(dc_group) / 20;
+    double device = 3 * body + tree + 2 * (sizeof(uint64_t) + sizeof(uint32_t)) + sizeof(double);
+    double host = sizeof(double[4]);
+    if (ranks > 1) {
+        /* Domains are even in cost, not in size; and at the start most bodies change ranks. */
+        device *= 1.3;
+        host += 2.3 * body;
+    }
+    const double own = (double)dc_ceil_div(bodies, ranks), portions = 3 * body * fmin(own, 1 << 18);
+    /* What a rank gets of the others' trees grows with its surface; this is at the default theta.
+     */
+    const double parcels = fmin(1800 * pow(own, 2.0 / 3), (ranks - 1) * own * tree);
+    return (dc_memory_need){.host = (int64_t)(host * own + portions + 2 * parcels),
+                            .device = (int64_t)(device * own + 2.5 * parcels)};
+}
+
+static uint64_t id_at(dc_tree *tree, int64_t index) {
+    const dc_particles *particles = tree->mover.particles;
+    uint64_t id = dc_range_holds(particles->own, index)
+                      ? dc_particle_id(particles, index - particles->own.first)
+                      : 0;
+    dc_team_pool(tree->mover.team, &id, sizeof id);
+    return id;
+}
+
+/* The faulty body, and the nearest of its neighbours along the curve. */
+static void find_pair(dc_tree *tree, int64_t pair[2]) {
+    const int64_t at = tree->seen->fault - 1;
+    const dc_range near = dc_range_overlap(dc_range_grown((dc_range){at, 1}, DC_DISTRICT_BODIES),
+                                           (dc_range){0, tree->latest_count});
+    dc_tree_body *bodies = dc_store_grow(tree->device, &tree->outbox, dc_body_bytes(near.count), 0);
+    dc_download(tree->device, DC_STREAM_COMPUTE, bodies,
+                (dc_tree_body *)tree->latest->memory + near.first, dc_body_bytes(near.count));
+    dc_device_drain(tree->device);
+    double nearest = INFINITY;
+    for (int64_t i = 0; i < near.count && !tree->device->error.status; i++) {
+        const dc_tree_body *own = &bodies[at - near.first], *other = &bodies[i];
+        double distance2 = fmax(own->softening2, other->softening2);
+        for (int axis = 0; axis < 3; axis++)
+            distance2 +=
+                pow((own->position[axis] - other->position[axis]) * tree->job.inverse_length, 2);
+        pair[0] = dc_index_of(own);
+        if (other != own && own->mass + other->mass > 0 && distance2 < nearest) {
+            nearest = distance2;
+            pair[1] = dc_index_of(other);
+        }
+    }
+}
+
+static dc_status count_up(dc_tree *tree, int64_t step) {
+    dc_team *team = tree->mover.team;
+    if (tree->latest_count)
+        dc_tally_read(tree);
+    DC_TRY(dc_agree_on_device(team, tree->device));
+    const dc_tree_tally *seen = tree->seen;
+    int64_t sums[] = {(int64_t)seen->interactions, (int64_t)seen->cost};
+    int64_t largest[] = {(int64_t)seen->cost, seen->fault ? team->rank : -1};
+    dc_team_reduce_integers(team, DC_SUM, sums, DC_COUNT(sums));
+    dc_team_reduce_integers(team, DC_MAX, largest, DC_COUNT(largest));
+    tree->mover.interactions += (double)sums[0];
+    tree->evaluations++;
+    tree->imbalance = sums[1] ? (double)largest[0] * team->size / (double)sums[1] : 1;
+    if (largest[1] < 0)
+        return DC_OK;
+    int64_t pair[2] = {0};
+    if (team->rank == largest[1])
+        find_pair(tree, pair);
+    dc_team_broadcast(team, (int)largest[1], pair, sizeof pair);
+    const uint64_t a = id_at(tree, pair[0]), b = id_at(tree, pair[1]);
+    return dc_report_close_pair(team, a, b, step, tree->job.precision);
+}
+
+/* One leapfrog step of `dt` from the state: in its place, or aside. */
+static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool with_potential) {
+    dc_team *team = tree->mover.team;
+    dc_device *device = tree->device;
+    DC_TRY(team->error.status);
+    dc_store *moved = aside ? &tree->spare : &tree->state,
+             *sorted = aside ? &tree->aside : &tree->spare;
+    dc_tree_job job = tree->job;
+    int64_t with_holes = tree->count, kept = tree->count;
+    job.dt = dt;
+    job.with_potential = with_potential;
+    job.bodies = dc_store_grow(device, moved, dc_body_bytes(tree->count), 0);
+    job.from = tree->state.memory;
+    dc_tally_clear(tree);
+    DC_TREE_RUN(tree, &job, drift, tree->count);
+    DC_TRY(dc_tree_choose_space(tree, &job, step));
+    if (job.shared)
+        DC_TRY(dc_tree_migrate(tree, &job, moved, sorted, !aside, &with_holes, &kept));
+
+    job.from = moved->memory;
+    job.bodies = dc_store_grow(device, sorted, dc_body_bytes(kept), 0);
+    job.body_count = kept;
+    dc_tree_build(tree, &job, with_holes);
+    if (job.shared)
+        DC_TRY(dc_trade_pack(tree, &job));
+    DC_TREE_RUN(tree, &job, walk, tree->seen->groups);
+    if (job.shared) {
+        dc_tree_job foreign;
+        DC_TRY(dc_trade_deliver(tree, &job, &foreign));
+        DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
+    }
+    job.count = kept;
+    DC_LAUNCH(device, tree->kick, DC_STREAM_COMPUTE, &job, &tree->mover.external);
+
+    if (!aside) {
+        const dc_store before = tree->state;
+        tree->state = tree->spare;
+        tree->spare = before;
+        tree->count = kept;
+    }
+    tree->latest = aside ? &tree->aside : &tree->state;
+    tree->latest_count = kept;
+    return count_up(tree, step);
+}
+
+static void start(dc_mover *mover, int64_t step) {
+    dc_tree *tree = (dc_tree *)mover;
+    if (leap(tree, step, 0, false, true) || !mover->particles->velocity)
+        return;
+    const dc_phase outer = dc_profile_enter(&mover->team->profile, DC_PHASE_VERIFY);
+    const double started = dc_now();
+    dc_tree_check(tree, &tree->errors);
+    tree->check_seconds = dc_now() - started;
+    dc_profile_enter(&mover->team->profile, outer);
+    const bool rough = !(tree->errors.median < ROUGH_MEDIAN && tree->errors.p99 < ROUGH_P99);
+    dc_team_say(mover->team, rough ? DC_WARNING : DC_NOTE,
+                "at --theta %g, the tree's forces are off by %.2g for the median body, and by %.2g "
+                "at the 99th percentile%s",
+                tree->job.theta, tree->errors.median, tree->errors.p99,
+                rough ? "; use a smaller --theta, or --method direct" : "");
+}
+
+static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
+    leap((dc_tree *)mover, step, ((dc_tree *)mover)->dt, false, with_potential);
+}
+
+static void look_ahead(dc_mover *mover, int64_t step, double offset) {
+    leap((dc_tree *)mover, step + 1, offset, true, true);
+}
+
+/* Each evaluation has agreed already. */
+static dc_status settle(dc_mover *mover) {
+    return mover->team->error.status;
+}
+
+static dc_status fetch(dc_mover *mover, bool with_acceleration) {
+    dc_tree *tree = (dc_tree *)mover;
+    return dc_tree_download(tree, tree->latest, tree->latest_count, true, with_acceleration);
+}
+
+static dc_range own_costs(const dc_tree *tree) {
+    return dc_split(tree->sample_count, tree->mover.team->size, tree->mover.team->rank);
+}
+
+static void name_state(dc_mover *mover, dc_state *state) {
+    dc_tree *tree = (dc_tree *)mover;
+    if (tree->job.shared)
+        dc_state_add_array(state, (dc_state_array){"DomainCosts",
+                                                   DC_DOUBLE,
+                                                   1,
+                                                   {1, 1, tree->sample_count},
+                                                   {{{0, 1}, {0, 1}, own_costs(tree)}},
+                                                   tree->kept_costs,
+                                                   .optional = true});
+}
+
+static dc_status fetch_state(dc_mover *mover) {
+    dc_tree *tree = (dc_tree *)mover;
+    const dc_range own = own_costs(tree);
+    for (int64_t i = 0; i < own.count; i++)
+        tree->kept_costs[i] = tree->costs[own.first + i];
+    return dc_tree_download(tree, &tree->state, tree->count, false, false);
+}
+
+static dc_status restore(dc_mover *mover) {
+    dc_tree *tree = (dc_tree *)mover;
+    const dc_range own = own_costs(tree);
+    for (int64_t i = 0; i < own.count; i++)
+        tree->costs[own.first + i] = tree->kept_costs[i];
+    dc_team_pool(mover->team, tree->costs, tree->sample_count * (int64_t)sizeof *tree->costs);
+    tree->costs_restored = true;
+    return dc_tree_upload(tree);
+}
+
+static const dc_mover_table table = {.start = start,
+                                     .step = take_step,
+                                     .look_ahead = look_ahead,
+                                     .settle = settle,
+                                     .fetch = fetch,
+                                     .name_state = name_state,
+                                     .fetch_state = fetch_state,
+                                     .restore = restore};
+
+static void find_classes(dc_tree *tree) {
+    const dc_particles *particles = tree->mover.particles;
+    const int64_t count = particles->own.count;
+    double least = INFINITY, largest = 0;
+#pragma omp parallel for reduction(min                                                             \
+                                   : least) reduction(max                                          \
+                                                      : largest) if (count > DC_THREADED_ITEMS)
+    for (int64_t body = 0; body < count; body++)
+        if (particles->mass[body] > 0) {
+            const double softening = dc_particle_softening(particles, body);
+            least = softening < least ? softening : least;
+            largest = softening > largest ? softening : largest;
+        }
+    double ends[] = {-least, largest};
+    dc_team_reduce_reals(tree->mover.team, DC_MAX, ends, DC_COUNT(ends));
+    tree->job.space.most_softening2 = pow(ends[1] * tree->job.inverse_length, 2);
+    tree->class_length = -ends[0] < ends[1] ? CLASS_LENGTHS * ends[1] : 0;
+}
+
+static void allocate(dc_tree *tree) {
+    dc_device *device = tree->device;
+    const int64_t ranks = tree->mover.team->size;
+    tree->outbox.kind = tree->inbox.kind = tree->samples_seen.kind = DC_PINNED_MEMORY;
+    tree->job.tally = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_tree_tally));
+    tree->job.borders = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(dc_key));
+    tree->job.posted = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(int32_t));
+    tree->blank = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_tree_tally));
+    tree->seen = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_tree_tally));
+    tree->borders = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(dc_key));
+    tree->posted = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(int32_t));
+    if (tree->blank)
+        *tree->blank = (dc_tree_tally){.cells = {1}};
+    if (tree->job.shared)
+        dc_trade_create(tree);
+    dc_arena *arena = &device->arena;
+    tree->sent = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
+    tree->received = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
+    tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
+    tree->costs = dc_arena_alloc(arena, tree->sample_count, sizeof(double), &device->error);
+    tree->kept_costs = dc_arena_alloc(arena, own_costs(tree).count, sizeof(double), &device->error);
+    dc_particles_provide(tree->mover.particles, DC_FIELD_POTENTIAL, &device->error);
+}
+
+dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
+                         dc_precision precision, double theta, double dt) {
+    const int64_t total = particles->header.total;
+    *tree = (dc_tree){
+        .mover = {&table, team, particles, .slow = total > SLOW_BODIES},
+        .device = device,
+        .dt = dt,
+        .stride = dc_ceil_div(total, dc_min(MOST_SAMPLES, SAMPLES_PER_RANK * (int64_t)team->size))};
+    if (dc_team_integer(team, DC_MAX, particles->own.count) > DC_MOST_TREE_BODIES)
+        return dc_refuse(&team->error,
+                         "the tree takes 2^28 bodies on a rank; use %" PRId64 " ranks or more",
+                         dc_ceil_div(2 * total, DC_MOST_TREE_BODIES));
+    tree->sample_count = team->size > 1 ? dc_ceil_div(total, tree->stride) : 0;
+    DC_TRY(dc_frame_choose(team, device->isa, particles, precision, &tree->frame));
+    tree->job = (dc_tree_job){.precision = precision,
+                              .theta = theta,
+                              .inverse_length = 1 / tree->frame.length,
+                              .acceleration_unit = tree->frame.acceleration,
+                              .potential_unit = tree->frame.potential,
+                              .shared = team->size > 1,
+                              .roots = 1,
+                              .rank = team->rank,
+                              .ranks = team->size};
+    find_classes(tree);
+    allocate(tree);
+    DC_TRY(dc_agree_on_device(team, device));
+    dc_team_gather(team, &particles->own, tree->inputs, sizeof particles->own);
+    return dc_tree_upload(tree);
+}

@@ -1,0 +1,67 @@
+/* Bodies on the devices, under tree gravity and kick-drift-kick leapfrog.
+ *
+ * An evaluation depends only on the positions, the rank count, and the costs that chose the
+ * domains; never on where the bodies lay before. That is what lets a resumed run keep its bits. */
+#pragma once
+
+#include "device/device.h"
+#include "kernels/particles/tree.h"
+#include "particles/frame.h"
+#include "particles/integrator.h"
+
+/* Relative errors of the bodies' own gravity, on a sample, against a plain sum in double. */
+typedef struct {
+    double median, p99;
+} dc_force_errors;
+
+/* For the parts of the trees that pass between ranks. */
+typedef struct {
+    dc_store entries, parcels, forest;
+    dc_store outbox, inbox; /* pinned, as are the next four */
+    dc_cover *cover;
+    dc_extent *boxes;
+    dc_parcel_size *sizes;
+    dc_parcel_start *starts; /* of those that leave and their end, then of those that arrive */
+    dc_event *covered, *packed, *downloaded, *uploaded;
+} dc_trade;
+
+/* Its memory belongs to the device. It must not be moved. */
+typedef struct {
+    dc_mover mover;
+    dc_device *device;
+    dc_frame frame;
+    double dt;
+    dc_tree_job job; /* with all that stays the same from kernel to kernel */
+    double class_length;
+
+    /* Bodies. The third is only for looking ahead. */
+    dc_store state, spare, aside;
+    const dc_store *latest;
+    int64_t count, latest_count;
+
+    dc_store keys[2], order[2], scratch, potential, cells, groups, points;
+    dc_store outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
+    dc_tree_tally *blank, *seen;                   /* pinned */
+    int levels;                                    /* of the last tree */
+
+    /* With several ranks. */
+    dc_trade trade;
+    dc_key *borders;          /* pinned */
+    int32_t *posted;          /* pinned */
+    int64_t *sent, *received; /* for each rank */
+    dc_range *inputs;         /* each rank's part of the input */
+    int64_t sample_count, stride;
+    double *costs;      /* of each sample, as the last whole step used them */
+    double *kept_costs; /* this rank's share of those, for a checkpoint */
+    bool costs_restored;
+
+    /* For the record. */
+    dc_force_errors errors; /* at the start */
+    double check_seconds, evaluations, imbalance;
+} dc_tree;
+
+/* For the rank with the largest share, beside the particles as they were read. Not collective. */
+dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision);
+
+dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
+                         dc_precision precision, double theta, double dt);

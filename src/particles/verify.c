@@ -1,0 +1,123 @@
+#include "particles/verify.h"
+
+#include "base/quantile.h"
+#include "particles/sample.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SAMPLES = 256 };
+
+typedef struct {
+    double position[3], softening, acceleration[3], potential;
+} probe;
+
+typedef struct {
+    double acceleration[3], potential, size;
+} plain_sum;
+
+static plain_sum sum_plainly(const dc_particles *particles, const probe *probe, int64_t index) {
+    long double acceleration[3] = {0}, potential = 0, size = 0;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        if (particles->own.first + body == index || particles->mass[body] == 0)
+            continue;
+        long double gap[3], softening = fmax(probe->softening, particles->softening[body]), r2 = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            gap[axis] = (long double)particles->position[3 * body + axis] - probe->position[axis];
+            r2 += gap[axis] * gap[axis];
+        }
+        r2 += softening * softening;
+        long double depth = particles->header.units.G * (particles->mass[body] / sqrtl(r2));
+        for (int axis = 0; axis < 3; axis++)
+            acceleration[axis] += depth * gap[axis] / r2;
+        potential -= depth;
+        size += depth / sqrtl(r2);
+    }
+    return (plain_sum){{(double)acceleration[0], (double)acceleration[1], (double)acceleration[2]},
+                       (double)potential,
+                       (double)size};
+}
+
+/* The share of a spherical term's mass that lies within `r`. */
+static long double enclosed(const dc_external_term *term, long double r) {
+    if (term->kind == DC_EXTERNAL_POINT)
+        return 1;
+    long double x = r / term->a;
+    if (term->kind == DC_EXTERNAL_PLUMMER)
+        return powl(x / hypotl(1, x), 3);
+    if (term->kind == DC_EXTERNAL_HERNQUIST)
+        return powl(x / (1 + x), 2);
+    return x > 1e-4L ? log1pl(x) - x / (1 + x)
+                     : x * x * (0.5L - x * (2.0L / 3 - x * (0.75L - x * 0.8L)));
+}
+
+/* To the acceleration alone, as a mover does. */
+static void add_external(plain_sum *sum, const dc_external_term *term, const double x[3]) {
+    long double across = hypotl(x[0], x[1]), r = hypotl(across, x[2]), steeper = 1, strength;
+    if (term->kind == DC_EXTERNAL_MIYAMOTO_NAGAI) {
+        long double height = hypotl(x[2], term->b);
+        steeper = (term->a + height) / height;
+        strength = term->GM / powl(hypotl(across, term->a + height), 3);
+    } else {
+        strength = r > 0 ? term->GM * enclosed(term, r) / (r * r * r) : 0;
+    }
+    for (int axis = 0; axis < 3; axis++)
+        sum->acceleration[axis] -= (double)(strength * x[axis] * (axis == 2 ? steeper : 1));
+    sum->size += (double)(strength * hypotl(across, steeper * x[2]));
+}
+
+static double relative(double error, double size) {
+    return error == 0 ? 0 : fabs(error / size);
+}
+
+static double error_of(const probe *probe, const plain_sum *sum) {
+    double miss = 0;
+    for (int axis = 0; axis < 3; axis++)
+        miss = hypot(miss, probe->acceleration[axis] - sum->acceleration[axis]);
+    double force = relative(miss, sum->size);
+    double potential = relative(probe->potential - sum->potential, sum->potential);
+    return isnan(force) || force > potential ? force : potential;
+}
+
+dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
+                                const dc_external *external, dc_precision precision, double theta) {
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
+    const int64_t total = particles->header.total, count = dc_min(total, SAMPLES);
+    probe probes[SAMPLES] = {0};
+    for (int64_t k = 0; k < count; k++) {
+        int64_t index = dc_sample_index(total, count, k), body = index - particles->own.first;
+        if (!dc_range_holds(particles->own, index))
+            continue;
+        probes[k].softening = particles->softening[body];
+        probes[k].potential = particles->potential[body];
+        memcpy(probes[k].position, particles->position + 3 * body, sizeof(double[3]));
+        memcpy(probes[k].acceleration, particles->acceleration + 3 * body, sizeof(double[3]));
+    }
+    dc_team_pool(team, probes, sizeof probes);
+
+    plain_sum sums[SAMPLES] = {0};
+#pragma omp parallel for
+    for (int64_t k = 0; k < count; k++)
+        sums[k] = sum_plainly(particles, &probes[k], dc_sample_index(total, count, k));
+    dc_team_reduce_reals(team, DC_SUM, (double *)sums,
+                         count * (int64_t)(sizeof *sums / sizeof(double)));
+
+    double errors[SAMPLES];
+    for (int64_t k = 0; k < count; k++) {
+        for (int i = 0; i < external->count; i++)
+            add_external(&sums[k], &external->term[i], probes[k].position);
+        errors[k] = error_of(&probes[k], &sums[k]);
+    }
+    /* In single, rounding the positions costs a close pair more than the arithmetic does. */
+    dc_force_check check = {.samples = count,
+                            .median = dc_quantile(errors, count, 0.5),
+                            .largest = dc_quantile(errors, count, 1),
+                            .median_limit = precision == DC_SINGLE ? 1e-5 : 1e-14,
+                            .largest_limit = precision == DC_SINGLE ? 1e-3 : 1e-12};
+    check.median_limit += 0.01 * pow(theta, 3);
+    check.largest_limit += 0.4 * pow(theta, 3);
+    check.passed = dc_team_integer(
+        team, DC_MIN, check.median <= check.median_limit && check.largest <= check.largest_limit);
+    dc_profile_enter(&team->profile, outer);
+    return check;
+}

@@ -1,0 +1,207 @@
+#include "run/job.h"
+
+#include "base/words.h"
+#include "io/output.h"
+#include "io/record_log.h"
+#include "io/shared_file.h"
+#include "run/record.h"
+#include "run/recording.h"
+
+#include <glob.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+dc_option dc_job_first_given(const dc_job *job, dc_option_set options) {
+    dc_option option = 0;
+    while (option < DC_OPTIONS && !(options >> option & 1 && dc_job_has(job, option)))
+        option++;
+    return option;
+}
+
+dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because) {
+    dc_option option = dc_job_first_given(job, options);
+    if (option == DC_OPTIONS)
+        return DC_OK;
+    return dc_refuse(&job->team->error, "--%s does not apply, since %s %s",
+                     dc_option_specs[option].name, job->invocation->input[0], because);
+}
+
+dc_text_options dc_job_text_options(const dc_job *job) {
+    const dc_value *value = job->value;
+    return (dc_text_options){
+        .dialect = {.delimiter = (char)value[DC_OPT_DELIMITER].integer,
+                    .decimal =
+                        (char)(value[DC_OPT_DECIMAL].given ? *value[DC_OPT_DECIMAL].text : 0)},
+        .skip_rows = value[DC_OPT_SKIP_ROWS].integer};
+}
+
+int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]) {
+    const dc_option_set files =
+        DC_FIELD_VALUED_OPTIONS | DC_OPT(BOUNDARY_VALUES) | DC_OPT(WAVELET) | DC_OPT(RECEIVERS);
+    int count = 0;
+    double number;
+    while (count < DC_MOST_INPUTS && invocation->input[count]) {
+        names[count] = invocation->input[count];
+        count++;
+    }
+    for (dc_option option = 0; option < DC_OPTIONS; option++) {
+        const dc_value *value = &invocation->value[option];
+        if (files >> option & 1 && value->given && !dc_parse_real(value->text, &number))
+            names[count++] = value->text;
+    }
+    return count;
+}
+
+dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error) {
+    const char *names[DC_MOST_LINE_INPUTS];
+    for (int i = 0, count = ledger ? dc_line_inputs(invocation, names) : 0; i < count; i++) {
+        char path[PATH_MAX] = "";
+        dc_append(path, sizeof path, "%.*s", (int)dc_input_path_length(names[i]), names[i]);
+        glob_t found = {0};
+        if (!access(path, F_OK))
+            dc_ledger_add_input(ledger, path, error);
+        else
+            glob(path, GLOB_NOSORT, NULL, &found);
+        for (size_t match = 0; match < found.gl_pathc; match++)
+            dc_ledger_add_input(ledger, found.gl_pathv[match], error);
+        globfree(&found);
+    }
+    return error->status;
+}
+
+static dc_status check_record_name(const dc_job *job) {
+    const char *path = job->value[DC_OPT_RECORD].text, *output = job->value[DC_OPT_OUTPUT].text;
+    DC_TRY(dc_ledger_add_output(job->team->ledger, path, &job->team->error));
+    char folder[PATH_MAX];
+    dc_folder_of(path, folder);
+    if (output && (dc_same_place(path, output) || dc_same_place(folder, output)))
+        return dc_refuse(&job->team->error,
+                         "--record %s belongs to the output, %s; name a file elsewhere", path,
+                         output);
+    return DC_OK;
+}
+
+dc_status dc_job_check_output(dc_job *job) {
+    return dc_output_check(job->team, job->value[DC_OPT_OUTPUT].text,
+                           dc_job_has(job, DC_OPT_FORCE));
+}
+
+dc_status dc_job_check_room(dc_job *job, int64_t bytes) {
+    const char *path = job->value[DC_OPT_OUTPUT].text;
+    return path && bytes ? dc_output_check_room(job->team, path, bytes, path) : DC_OK;
+}
+
+static dc_status open_log(dc_job *job, dc_record_log *log) {
+    if (!job->team->rank && !check_record_name(job))
+        dc_record_log_open(log, job->value[DC_OPT_RECORD].text, &job->team->error);
+    return dc_team_agree(job->team);
+}
+
+static dc_status check_line(dc_job *job) {
+    DC_TRY(job->invocation->command->check_line(job));
+    dc_team *team = job->team;
+    DC_TRY(dc_protect_inputs(team->ledger, job->invocation, &team->error));
+    if (dc_job_has(job, DC_OPT_OUTPUT))
+        DC_TRY(dc_ledger_add_output(team->ledger, job->value[DC_OPT_OUTPUT].text, &team->error));
+    if (dc_job_has(job, DC_OPT_RECORD))
+        DC_TRY(check_record_name(job));
+    return dc_recording_check_line(job);
+}
+
+dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
+    dc_ledger ledger = {0};
+    dc_team alone = {.size = 1, .ledger = &ledger};
+    check_line(&(dc_job){&alone, invocation, invocation->value});
+    dc_ledger_free(&ledger);
+    return dc_error_adopt(error, &alone.error);
+}
+
+dc_status dc_job_place(dc_job *job) {
+    DC_TRY(dc_place(job->team, NULL, &job->placement, NULL));
+    const char *variable = getenv("OMP_NUM_THREADS");
+    int64_t threads;
+    if (dc_job_has(job, DC_OPT_THREADS))
+        threads = job->value[DC_OPT_THREADS].integer;
+    else if (job->team->berth || !variable || !dc_parse_integer(variable, &threads) || threads < 1)
+        threads = job->placement.seat.threads;
+    job->threads = (int)dc_min(threads, dc_option_specs[DC_OPT_THREADS].most);
+    omp_set_num_threads(job->threads);
+    return DC_OK;
+}
+
+static dc_status start(dc_job *job, bool trial) {
+    const dc_command *command = job->invocation->command;
+    if (!trial)
+        DC_TRY(dc_check_needs_output(job->invocation, &job->team->error));
+    DC_TRY(dc_job_place(job));
+    return command->run(job);
+}
+
+/* An input that changed is also the likely cause of any other error, such as a file cut short. */
+static void blame_changed_input(dc_team *team) {
+    dc_error change = {0};
+    if (dc_ledger_finish_reading(team->ledger, &change) && team->error.status != DC_STOPPED)
+        team->error = change;
+    dc_team_agree(team);
+}
+
+/* A record that cannot be saved fails a job that was sound, and adds nothing to one that was not.
+ */
+static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
+    dc_team *team = job->team;
+    dc_error outcome = team->error;
+    dc_arena arena = {0};
+    team->error.status = DC_OK;
+    if (job->folder.began && !job->folder.keeps_record) {
+        const char *text = dc_record_text(record, true, &arena, &team->error);
+        dc_shared_save(team, dc_run_file(&job->folder, DC_RECORD_NAME).text, text,
+                       text ? (int64_t)strlen(text) : 0);
+    }
+    if (log && !team->rank) {
+        const char *line = dc_record_text(record, false, &arena, &team->error);
+        if (line)
+            dc_record_log_append(log, line, &team->error);
+    }
+    dc_arena_free(&arena);
+    dc_team_agree(team);
+    if (outcome.status)
+        team->error = outcome;
+    dc_record_set_status(record, &team->error);
+}
+
+json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
+    dc_job job = {.team = team,
+                  .invocation = invocation,
+                  .value = invocation->value,
+                  .started = team->profile.since,
+                  .result = json_object(),
+                  .options = dc_record_options(invocation),
+                  .sections = json_object(),
+                  .remarks = {json_array(), json_array()}};
+    const dc_listener outer_recorder = team->recorder;
+    team->recorder = (dc_listener){&job, dc_record_remark};
+    dc_ledger ledger = {.force = dc_job_has(&job, DC_OPT_FORCE)}, *outer_ledger = team->ledger;
+    team->ledger = team->rank ? NULL : &ledger;
+    if (!team->error.status && !invocation->command->without_mpi)
+        dc_protect_inputs(team->ledger, invocation, &team->error);
+    dc_record_log log = {0};
+    bool append = !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !open_log(&job, &log);
+    dc_recording recording = {0};
+    if (!team->error.status && !dc_recording_start(&job, &recording))
+        start(&job, trial);
+    blame_changed_input(team);
+    team->cancelled = NULL; /* too late */
+    json_t *record = dc_record_of(&job);
+    dc_device_close(&job.device);
+    dc_recording_finish(&job, &recording);
+    append &= team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN);
+    save_record(&job, record, append ? &log : NULL);
+    dc_record_log_close(&log);
+    dc_run_folder_release(team, &job.folder);
+    dc_ledger_free(&ledger);
+    team->ledger = outer_ledger;
+    team->recorder = outer_recorder;
+    return record;
+}

@@ -1,0 +1,18 @@
+/* Reading records back. They may come from any version, so every look at one allows for a gap. */
+#pragma once
+
+#include "base/words.h"
+#include "run/record.h"
+
+/* Adds a file's records to the array `records`: one to a line, or indented. It warns of a last line
+ * that was cut short, and leaves it out. Not collective. */
+dc_status dc_records_read(dc_team *team, const char *path, json_t *records);
+
+/* These take a path of keys, such as "seconds.work". Where there is none they give NULL, 0 or "".
+ */
+json_t *dc_json_at(const json_t *object, const char *path);
+double dc_number_at(const json_t *object, const char *path);
+const char *dc_text_at(const json_t *object, const char *path);
+
+/* Any value as it would be typed; a list has commas between numbers, and spaces between words. */
+void dc_append_json(char *text, size_t size, const json_t *value);

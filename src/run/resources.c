@@ -1,0 +1,252 @@
+#include "run/resources.h"
+
+#include "base/words.h"
+#include "device/modules.h"
+#include "run/record.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_RANKS = 1 << 20 };
+
+/* Left free on a card, for kernels' code and cuBLAS's workspace. */
+#define LIBRARY_BYTES (128 * DC_MIB)
+
+/* Gives all ranks the text of the lowest rank where `applies`; false if there is none. */
+static bool share_first(dc_team *team, bool applies, char *text, int64_t size) {
+    int64_t first = dc_team_integer(team, DC_MIN, applies ? team->rank : team->size);
+    if (first < team->size)
+        dc_team_broadcast(team, (int)first, text, size);
+    return first < team->size;
+}
+
+dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
+    dc_team *team = job->team;
+    *gpu = dc_load_gpu_backend(why_not);
+    DC_TRY(dc_place(team, *gpu, &job->placement, why_not));
+    bool lacking = job->placement.seat.card < 0;
+    if (dc_team_integer(team, DC_MAX, !lacking) && lacking)
+        dc_append(why_not->message, sizeof why_not->message, " for rank %d on %s", team->rank,
+                  team->host);
+    if (share_first(team, lacking, why_not->message, sizeof why_not->message))
+        *gpu = NULL;
+    return DC_OK;
+}
+
+void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
+    dc_team *team = job->team;
+    if (!*gpu || team->berth) /* a server has tried them at its start */
+        return;
+    dc_error failure = {0};
+    if (dc_try_card(*gpu, job->placement.card.index, &failure))
+        dc_error_set(why_not, DC_REFUSED, "the card of rank %d on %s runs no kernel: %s",
+                     team->rank, team->host, failure.message);
+    if (share_first(team, failure.status, why_not->message, sizeof why_not->message))
+        *gpu = NULL;
+}
+
+static void add_problem(dc_team *team, json_t *problems, bool applies, char *text, int64_t size) {
+    if (share_first(team, applies, text, size))
+        json_array_append_new(problems, dc_json_text(text));
+}
+
+json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
+    const dc_placement *own = &job->placement;
+    const dc_seat *seat = &own->seat;
+    json_t *problems = json_array();
+    char text[3][256] = {"", "", ""};
+    dc_append(text[0], sizeof text[0],
+              "on %s, %d ranks share a GPU while %d stand%s idle; let each "
+              "rank see its own, or all of them",
+              own->host, seat->ranks_on_card, seat->idle_cards, seat->idle_cards == 1 ? "s" : "");
+    add_problem(job->team, problems, seat->ranks_on_card > 1 && seat->idle_cards, text[0],
+                sizeof text[0]);
+    dc_append(text[1], sizeof text[1],
+              "on %s, the launcher bound the ranks so that %d core%s idle; "
+              "give mpirun --bind-to none, or srun --cpus-per-task",
+              own->host, seat->idle_cores, seat->idle_cores == 1 ? " stands" : "s stand");
+    add_problem(job->team, problems,
+                computes_on_cpu && seat->idle_cores && !dc_job_has(job, DC_OPT_THREADS), text[1],
+                sizeof text[1]);
+    dc_append(text[2], sizeof text[2],
+              "on %s, --threads %d is more than this rank's share of the "
+              "cores, which is %d",
+              own->host, job->threads, seat->threads);
+    add_problem(job->team, problems, job->threads > seat->threads, text[2], sizeof text[2]);
+    return problems;
+}
+
+void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu) {
+    json_t *problems = dc_job_placement_problems(job, computes_on_cpu);
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        dc_team_say(job->team, DC_WARNING, "%s", json_string_value(json_array_get(problems, i)));
+    json_decref(problems);
+}
+
+dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card) {
+    return dc_refuse(&job->team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
+                     job->value[DC_OPT_DEVICE].text, why_no_card);
+}
+
+static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
+    dc_team *team = job->team;
+    bool cpu = dc_is_cpu(&job->device);
+    int64_t sharing = dc_team_integer(team, DC_MAX, job->placement.seat.ranks_on_card);
+    if (automatic && cpu)
+        dc_team_say(team, DC_NOTE, "using the CPU (%s, %d thread%s a rank), as %s",
+                    dc_isa_name(job->device.isa), job->threads, job->threads > 1 ? "s" : "",
+                    why_cpu);
+    else if (automatic)
+        dc_team_say(team, DC_NOTE,
+                    "using the GPU (%s, %" PRId64 " rank%s a card), as the job is large "
+                    "enough to gain from it",
+                    job->placement.card.name, sharing, sharing > 1 ? "s" : "");
+    dc_job_warn_of_placement(job, cpu);
+}
+
+static void set_buffers(dc_job *job, bool direct) {
+    job->device.direct_mpi = direct;
+    if (dc_command_takes(job->invocation->command, DC_OPT_MPI_BUFFERS))
+        json_object_set_new(job->options, "mpi-buffers", json_string(direct ? "device" : "host"));
+}
+
+void dc_job_use_host_buffers(dc_job *job, const char *why) {
+    if (job->device.direct_mpi)
+        dc_team_say(job->team, DC_NOTE, "using --mpi-buffers host, as %s", why);
+    set_buffers(job, false);
+}
+
+/* `auto` is `host`, until the other way has been shown to work and to gain on a card. */
+dc_status dc_job_settle_buffers(dc_job *job) {
+    dc_team *team = job->team;
+    const bool direct = !strcmp(job->value[DC_OPT_MPI_BUFFERS].text, "device");
+    set_buffers(job, direct);
+    if (!direct)
+        return DC_OK;
+    const char *why_not = dc_mpi_why_no_device_memory();
+    if (why_not)
+        dc_error_set(&team->error, DC_REFUSED,
+                     "--mpi-buffers device needs an MPI that takes GPU memory, but on %s %s; "
+                     "use --mpi-buffers host, or a CUDA-aware MPI",
+                     team->host, why_not);
+    DC_TRY(dc_team_agree(team));
+    if (!dc_team_integer(team, DC_MIN, dc_job_on_gpu(job)))
+        dc_job_use_host_buffers(job, "the job runs on the CPU");
+    return DC_OK;
+}
+
+dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
+    dc_team *team = job->team;
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
+    const char *wish = job->value[DC_OPT_DEVICE].text;
+    bool automatic = !strcmp(wish, "auto"),
+         wanted = automatic ? !why_cpu : strcmp(wish, "cpu") != 0;
+    const dc_backend *gpu = NULL;
+    dc_error why_not = {0};
+    if (wanted)
+        DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
+    if (!job->cpu_only)
+        dc_job_try_cards(job, &gpu, &why_not);
+    if (wanted && !gpu && !automatic)
+        return dc_job_refuse_device(job, why_not.message);
+    if (job->cpu_only && gpu)
+        dc_team_say(team, DC_NOTE, "using the CPU in spite of --device %s, as %s", wish, why_cpu);
+    gpu = job->cpu_only ? NULL : gpu;
+    dc_isa isa;
+    dc_choose_isa(&isa, &team->error);
+    /* One instruction set for all, or the bits would depend on which rank took which tile. */
+    isa = (dc_isa)dc_team_integer(team, DC_MIN, isa);
+    dc_device_open(&job->device, gpu ? gpu : &dc_host_backend, job->placement.card.index, isa);
+    dc_error failure = job->device.error;
+    if (automatic && share_first(team, failure.status, failure.message, sizeof failure.message)) {
+        snprintf(why_not.message, sizeof why_not.message, "a card would not open: %.1000s",
+                 failure.message);
+        dc_device_close(&job->device);
+        dc_device_open(&job->device, &dc_host_backend, 0, isa);
+    }
+    job->device.pool = team->berth && dc_job_on_gpu(job) ? team->berth->pool : NULL;
+    dc_device_watch(&job->device, &team->profile);
+    dc_error_adopt(&team->error, &job->device.error);
+    DC_TRY(dc_team_agree(team));
+    say_choice(job, automatic, wanted ? why_not.message : why_cpu);
+    DC_TRY(dc_job_settle_buffers(job));
+    dc_profile_enter(&team->profile, outer);
+    return DC_OK;
+}
+
+void dc_job_plan(dc_job *job, const char *key, int64_t value) {
+    if (!dc_job_has(job, DC_OPT_DRY_RUN))
+        return;
+    if (!json_object_get(job->sections, "plan"))
+        json_object_set_new(job->sections, "plan", json_object());
+    dc_json_set_integer(json_object_get(job->sections, "plan"), key, value);
+}
+
+typedef struct {
+    dc_need_function need;
+    const void *problem;
+    bool gpu;
+    dc_memory_need room;
+} budget;
+
+static dc_memory_need need_on(const budget *budget, int ranks) {
+    dc_memory_need need = budget->need(budget->problem, ranks);
+    return budget->gpu ? need : (dc_memory_need){.host = need.host + need.device};
+}
+
+static bool fits(const budget *budget, int ranks) {
+    dc_memory_need need = need_on(budget, ranks);
+    return need.host <= budget->room.host && need.device <= budget->room.device;
+}
+
+static int64_t room_for(dc_job *job, dc_option cap, int64_t available) {
+    return dc_team_integer(job->team, DC_MIN,
+                           dc_job_has(job, cap) ? dc_min(job->value[cap].integer, available)
+                                                : available);
+}
+
+dc_memory_need dc_job_room(dc_job *job) {
+    dc_device *device = &job->device;
+    dc_memory_need room = {.host = room_for(job, DC_OPT_MEMORY, job->placement.memory)};
+    if (dc_job_on_gpu(job))
+        room.device = room_for(
+            job, DC_OPT_GPU_MEMORY,
+            dc_max(0, device->backend->free_memory(device) / job->placement.seat.ranks_on_card -
+                          LIBRARY_BYTES));
+    return room;
+}
+
+dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem) {
+    dc_team *team = job->team;
+    budget budget = {need, problem, dc_job_on_gpu(job), dc_job_room(job)};
+    dc_memory_need now = need_on(&budget, team->size);
+    dc_job_plan(job, "memory_per_rank", now.host);
+    dc_job_plan(job, "gpu_memory_per_rank", now.device);
+    if (fits(&budget, team->size))
+        return DC_OK;
+
+    int low = team->size, high = MOST_RANKS;
+    while (high - low > 1) {
+        int middle = low + (high - low) / 2;
+        *(fits(&budget, middle) ? &high : &low) = middle;
+    }
+    bool host = now.host > budget.room.host;
+    dc_option cap = host ? DC_OPT_MEMORY : DC_OPT_GPU_MEMORY;
+    int64_t room = host ? budget.room.host : budget.room.device;
+    char remedy[160] = "";
+    if (!host && !room)
+        dc_append(remedy, sizeof remedy, "put fewer ranks on each card, or free its memory");
+    else if (fits(&budget, high))
+        dc_append(remedy, sizeof remedy, "it needs %d ranks with that much each", high);
+    else
+        dc_append(remedy, sizeof remedy, "no number of ranks makes it fit");
+    if (dc_job_has(job, cap) && job->value[cap].integer == room)
+        dc_append(remedy, sizeof remedy, ", so raise --%s", dc_option_specs[cap].name);
+    else if (fits(&budget, high))
+        dc_append(remedy, sizeof remedy, ", so use more %s", host ? "nodes" : "cards");
+    return dc_refuse(&team->error,
+                     "%s needs %s of %s memory for each of %d rank%s, and a rank has %s; %s",
+                     job->invocation->input[0], dc_say_bytes(host ? now.host : now.device).text,
+                     host ? "host" : "GPU", team->size, team->size > 1 ? "s" : "",
+                     dc_say_bytes(room).text, remedy);
+}

@@ -1,0 +1,45 @@
+/* A job's device and memory. */
+#pragma once
+
+#include "run/job.h"
+
+/* Looks for cards, and fills in the job's placement. `gpu` is NULL unless every rank has one, and
+ * `why_not` then says why, alike on all ranks. */
+dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
+
+/* Runs a kernel on each rank's card, and gives `gpu` up in the same way if one cannot: the module
+ * may hold no code for it, or it may be in exclusive mode and taken. */
+void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
+
+/* What is wrong with the placement, each as one string. */
+json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
+void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu);
+
+/* For a --device that needs a card, where there is none. */
+dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card);
+
+/* Opens the device that --device asks for. For auto, `why_cpu` is NULL if the job is worth a card's
+ * start, and else follows "as"; it must not depend on the rank count where the bits must not. */
+dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
+
+/* Sets the open device's `direct_mpi` and the record's option from --mpi-buffers, or refuses.
+ * dc_job_take_device does this. */
+dc_status dc_job_settle_buffers(dc_job *job);
+
+/* Overrules --mpi-buffers device for work whose messages pass through the host in any case. `why`
+ * follows "as". */
+void dc_job_use_host_buffers(dc_job *job, const char *why);
+
+#define DC_TOO_SMALL "the job is too small to gain from a GPU"
+
+/* The memory that every rank may take, on its host and on its card. */
+dc_memory_need dc_job_room(dc_job *job);
+
+/* What the rank with the largest share needs, if there are so many ranks. */
+typedef dc_memory_need (*dc_need_function)(const void *problem, int ranks);
+
+/* Refuses a problem that does not fit, and says how many ranks it needs. Adds to the plan. */
+dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem);
+
+/* The record's "plan", which only a dry run shows. */
+void dc_job_plan(dc_job *job, const char *key, int64_t value);

@@ -1,0 +1,46 @@
+/* The one loop that drives everything that steps. It owns progress, the moments of output,
+ * checkpoints and stopping. */
+#pragma once
+
+#include "run/checkpointer.h"
+#include "run/timeline.h"
+
+/* All are collective. */
+typedef struct {
+    void *workload;
+    /* Queues the steps that follow `after`. It keeps its message schedule after an error.
+     * `observed` says that `observe` will come next, with no offset. */
+    void (*step)(void *workload, int64_t after, int64_t count, bool observed);
+    /* Waits for the queued steps, and agrees on errors. */
+    dc_status (*settle)(void *workload);
+    /* Begins the outputs without changing the state: a moment with an offset comes from a copy. */
+    dc_status (*observe)(void *workload, const dc_moment *moment);
+    /* Finishes the outputs that are under way. */
+    dc_status (*flush)(void *workload);
+    /* Brings the state into the arrays that the keeper knows of. The outputs have been flushed. */
+    dc_status (*fetch)(void *workload);
+    int64_t stride; /* steps come in multiples of this where they can; 0 for any number */
+    /* For irregular steps, in place of `step`: takes those up to `until` after the start, or as
+     * many as fit into about so many seconds. */
+    void (*advance)(void *workload, double until, double seconds, dc_advance *advance);
+    /* Whether the finished outputs show that the run is not worth going on with; or NULL. From then
+     * on `observe` must begin none, and the loop ends with a checkpoint. */
+    bool (*is_spoilt)(void *workload);
+} dc_stepper;
+
+/* Starts zeroed, with the timeline and the keeper's first members set. */
+typedef struct {
+    dc_timeline timeline;
+    dc_keeper keeper;
+    double work_ended; /* by dc_now: before the last writes */
+} dc_run;
+
+/* The time from the start to a bookmark's step. */
+double dc_run_reached(const dc_run *run, const dc_bookmark *bookmark);
+
+/* As dc_keeper_find, and refuses an end that the checkpoint has passed. */
+dc_status dc_run_find(dc_run *run);
+
+/* The workload must be at the bookmark's step, and ready to be observed there. Returns DC_STOPPED
+ * if the run stopped early. */
+dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper);

@@ -1,0 +1,142 @@
+#include "service/commands/job_files.h"
+
+#include "base/paths.h"
+#include "io/arrays/part.h"
+#include "io/particles/generate.h"
+#include "io/particles/snapshot.h"
+#include "io/text/tokens.h"
+#include "run/job.h"
+#include "run/spec.h"
+#include "service/uses.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Beyond so many, the files that a pattern reaches through links count by their folders. */
+enum { MOST_LINKED_FILES = 256, MOST_WRITES = 3 };
+
+static bool names_a_file(const dc_invocation *invocation, const char *name) {
+    if (name == invocation->value[DC_OPT_WAVELET].text)
+        return !dc_spec_is(name, "ricker");
+    if (invocation->command == &dc_add_command && name == invocation->input[1] &&
+        dc_cell_real(dc_span_of(name), '.', &(double){0}))
+        return false;
+    return !dc_is_array_generator(name) && !(dc_is_generator(name) && access(name, F_OK));
+}
+
+/* The keys of the result are the pattern's place, and those of the files that it links to. */
+static json_t *places_of_pattern(const char *pattern) {
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?[\\"));
+    const int fixed = slash ? (int)(slash - pattern) + 1 : 0;
+    char typed[PATH_MAX] = "", folder[PATH_MAX], place[2 * PATH_MAX] = "";
+    dc_append(typed, sizeof typed, "%.*s.", fixed, pattern);
+    dc_resolve_path(typed, folder);
+    const char *base = folder[1] ? folder : "";
+    dc_append(place, sizeof place, "%s" DC_PATTERN_SIGN "%s", base, pattern + fixed);
+    json_t *places = json_object();
+    json_object_set_new_nocheck(places, place, json_true());
+    glob_t found = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char target[PATH_MAX], parent[PATH_MAX];
+        dc_resolve_path(found.gl_pathv[i], target);
+        dc_folder_of(target, parent);
+        *place = '\0';
+        dc_append(place, sizeof place, "%s/%s", base, found.gl_pathv[i] + fixed);
+        if (strcmp(place, target) != 0)
+            json_object_set_new_nocheck(
+                places, json_object_size(places) > MOST_LINKED_FILES ? parent : target,
+                json_true());
+    }
+    globfree(&found);
+    return places;
+}
+
+static const char *place_of(const char *path, const char *ending, dc_arena *arena,
+                            dc_error *error) {
+    char whole[PATH_MAX];
+    dc_resolve_path(path, whole);
+    return dc_arena_format(arena, error, "%s%s", whole, whole[1] ? ending : "");
+}
+
+/* The file that a name stands for, without its dataset. Returns whether that is a pattern, as it is
+ * for the stem of a snapshot's parts. */
+static bool path_of(const char *name, char path[PATH_MAX]) {
+    char part[PATH_MAX];
+    *path = '\0';
+    dc_append(path, PATH_MAX, "%.*s", (int)dc_input_path_length(name), name);
+    if (!access(path, F_OK))
+        return false;
+    dc_snapshot_path(path, part);
+    if (strcmp(part, path) != 0)
+        dc_append(path, PATH_MAX, ".[0-9]*");
+    return strpbrk(path, "*?[");
+}
+
+static dc_status find_reads(const dc_invocation *invocation, json_t *patterns, dc_places *reads,
+                            dc_arena *arena, dc_error *error) {
+    const char *names[DC_MOST_LINE_INPUTS], *files[DC_MOST_LINE_INPUTS] = {0};
+    json_t *matched[DC_MOST_LINE_INPUTS] = {0};
+    const int count = dc_line_inputs(invocation, names);
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        if (!*names[i])
+            return dc_refuse(error, "an input's name is empty");
+        if (!names_a_file(invocation, names[i]))
+            continue;
+        if (!path_of(names[i], path))
+            files[i] = place_of(path, "", arena, error);
+        else if (!(matched[i] = json_object_get(patterns, path)))
+            json_object_set_new_nocheck(patterns, path, matched[i] = places_of_pattern(path));
+        total += files[i] ? 1 : (int64_t)json_object_size(matched[i]);
+    }
+    *reads = (dc_places){0};
+    if (!total)
+        return error->status;
+    reads->places = (const char **)dc_arena_alloc(arena, total, sizeof(char *), error);
+    for (int i = 0; i < count && !error->status; i++) {
+        if (files[i])
+            reads->places[reads->count++] = files[i];
+        for (void *at = json_object_iter(matched[i]); at;
+             at = json_object_iter_next(matched[i], at))
+            reads->places[reads->count++] = json_object_iter_key(at);
+    }
+    return error->status;
+}
+
+static dc_status find_writes(const dc_invocation *invocation, dc_ticket *ticket, dc_arena *arena,
+                             dc_error *error) {
+    const dc_value *value = invocation->value;
+    const char *output = value[DC_OPT_DRY_RUN].given ? NULL : value[DC_OPT_OUTPUT].text,
+               *trace = value[DC_OPT_TRACE].text;
+    if (!output && !trace)
+        return DC_OK;
+    const char **places = (const char **)dc_arena_alloc(arena, MOST_WRITES, sizeof *places, error);
+    DC_TRY(error->status);
+    int count = 0;
+    if (output) {
+        ticket->output = place_of(output, "", arena, error);
+        places[count++] = invocation->command->output_is_folder
+                              ? place_of(output, "/", arena, error)
+                              : ticket->output;
+    }
+    if (output && invocation->command == &dc_project_command && value[DC_OPT_DROP_MISSING].given) {
+        char rows[PATH_MAX] = "";
+        const char *dot = strrchr(output, '.');
+        dc_append(rows, sizeof rows, "%.*s.rows.npy", dot ? (int)(dot - output) : 0, output);
+        places[count++] = place_of(rows, "", arena, error);
+    }
+    if (trace)
+        places[count++] = place_of(trace, "", arena, error);
+    ticket->writes = (dc_places){places, count};
+    return error->status;
+}
+
+dc_status dc_find_job_files(const dc_invocation *invocation, json_t *patterns, dc_ticket *ticket,
+                            dc_arena *arena, dc_error *error) {
+    DC_TRY(find_reads(invocation, patterns, &ticket->reads, arena, error));
+    return find_writes(invocation, ticket, arena, error);
+}

@@ -1,0 +1,118 @@
+/* The commands that look at a queue: status and wait. */
+#include "run/remarks.h"
+#include "service/commands/client.h"
+#include "service/presence.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LOG_SHOWN (64 * DC_KIB)
+
+/* A job that runs has no record yet. Its log tells of all its starts, so a line may be repeated. */
+static void add_logged_remarks(json_t *entry, char *log) {
+    json_t *seen = json_object();
+    for (const char *line; (line = strsep(&log, "\n"));) {
+        if (!*line || json_object_get(seen, line))
+            continue;
+        json_object_set_new_nocheck(seen, line, json_true());
+        const bool warns = !strncmp(line, DC_LOGGED_WARNING, strlen(DC_LOGGED_WARNING));
+        json_array_append_new(json_object_get(entry, dc_remark_keys[warns ? DC_WARNING : DC_NOTE]),
+                              dc_json_text(line + (warns ? strlen(DC_LOGGED_WARNING) : 0)));
+    }
+    json_decref(seen);
+}
+
+static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, bool fully) {
+    json_t *entry = dc_list_job(job, listed.id, listed.state);
+    dc_describe_job(entry, spool, listed, fully);
+    if (listed.state == DC_JOB_RUNNING)
+        json_object_set_new(entry, "progress",
+                            dc_spool_json(spool, dc_mark_name(listed.id, DC_MARK_PROGRESS).text));
+    json_t *record = listed.state == DC_JOB_FAILED || (fully && listed.state >= DC_JOB_DONE)
+                         ? dc_spool_json(spool, dc_record_name(listed.id).text)
+                         : NULL;
+    if (listed.state == DC_JOB_FAILED)
+        json_object_set(entry, "error", json_object_get(record, "error"));
+    dc_read_remarks(entry, spool, listed);
+    dc_arena arena = {0};
+    char *log = fully || listed.state == DC_JOB_RUNNING
+                    ? dc_spool_read(spool, dc_log_name(listed.id).text, LOG_SHOWN, &arena, NULL)
+                    : NULL;
+    if (fully) {
+        json_object_set_new(entry, "log", dc_json_text(log ? log : ""));
+        json_object_set(entry, "record", record ? record : json_null());
+    }
+    if (listed.state == DC_JOB_RUNNING)
+        add_logged_remarks(entry, log);
+    dc_arena_free(&arena);
+    json_decref(record);
+}
+
+static dc_status show(dc_job *job, const dc_spool *spool, dc_arena *arena) {
+    dc_job_list named, all = {0};
+    DC_TRY(dc_named_jobs(job, spool, &named, arena));
+    if (!named.count)
+        dc_spool_jobs(spool, 0, DC_JOB_STATES - 1, &all, &job->team->error);
+    const dc_job_list *list = named.count ? &named : &all;
+    for (int64_t i = 0; i < list->count; i++)
+        show_job(job, spool, list->jobs[i], named.count);
+    free(all.jobs);
+    json_t *server = dc_live_server(spool);
+    if (server && !named.count)
+        dc_warn_of_full_disk(job->team, spool);
+    json_object_set_new(job->result, "server", server ? server : json_null());
+    return job->team->error.status;
+}
+
+static dc_status run_status(dc_job *job) {
+    return dc_with_queue(job, show);
+}
+
+const dc_command dc_status_command = {
+    .name = "status",
+    .usage = "Q [ID...]",
+    .summary = "show a queue's jobs and their progress",
+    .details = "For the jobs that it names, it also shows the log and the result; --json has the "
+               "whole record.",
+    .examples = {"distcompute status queue", "distcompute status queue 7 --json"},
+    .inputs = 1,
+    .more_inputs = true,
+    .without_mpi = true,
+    .run = run_status,
+};
+
+static dc_status await(dc_job *job, const dc_spool *spool, dc_arena *arena) {
+    dc_job_list named, all = {0};
+    DC_TRY(dc_named_jobs(job, spool, &named, arena));
+    if (named.count)
+        return dc_await_jobs(job, spool, &named) ? job->team->error.status
+                                                 : dc_judge_jobs(job, spool, &named);
+    /* More may come in between the waiting and the listing. */
+    for (bool settled = false; !settled && !dc_await_jobs(job, spool, &named);) {
+        settled = !dc_spool_jobs(spool, 0, DC_JOB_STATES - 1, &all, &job->team->error);
+        for (int64_t i = 0; i < all.count; i++)
+            settled &= all.jobs[i].state >= DC_JOB_DONE;
+    }
+    if (!job->team->error.status)
+        dc_judge_jobs(job, spool, &all);
+    free(all.jobs);
+    return job->team->error.status;
+}
+
+static dc_status run_wait(dc_job *job) {
+    return dc_with_queue(job, await);
+}
+
+const dc_command dc_wait_command = {
+    .name = "wait",
+    .usage = "Q [ID...]",
+    .summary = "wait until jobs have ended",
+    .details = "Waits for all of the queue's jobs if it names none. It exits 0 only if all of them "
+               "are done.",
+    .examples = {"distcompute wait queue", "distcompute wait queue 7 8 --patience 1d"},
+    .inputs = 1,
+    .more_inputs = true,
+    .options = DC_OPT(PATIENCE),
+    .without_mpi = true,
+    .run = run_wait,
+};

@@ -1,0 +1,114 @@
+#include "io/output.h"
+#include "service/commands/client.h"
+#include "study/report/files.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    dc_job *job;
+    json_t *records;
+    const char **run_folders; /* ends with NULL */
+    int run_folder_count;
+    dc_arena arena;
+} report;
+
+static dc_status protect(report *report, const char *input) {
+    dc_team *team = report->job->team;
+    return dc_ledger_add_input(team->ledger, input, &team->error);
+}
+
+static dc_status read_file(report *report, const char *path) {
+    DC_TRY(protect(report, path));
+    return dc_records_read(report->job->team, path, report->records);
+}
+
+static dc_status read_folder(report *report, const char *folder) {
+    dc_team *team = report->job->team;
+    const char *study = dc_arena_format(&report->arena, &team->error, "%s/records.jsonl", folder);
+    const char *record = dc_arena_format(&report->arena, &team->error, "%s/record.json", folder);
+    const char *energy = dc_arena_format(&report->arena, &team->error, "%s/energy.csv", folder);
+    DC_TRY(team->error.status);
+    const char *output = report->job->value[DC_OPT_OUTPUT].text;
+    if (dc_is_spool(folder))
+        return dc_queue_records(team, folder, !output || !dc_has_extension(output, ".csv"),
+                                report->records);
+    if (!access(study, F_OK))
+        return read_file(report, study);
+    DC_TRY(protect(report, energy));
+    report->run_folders[report->run_folder_count++] = folder;
+    if (!access(record, F_OK))
+        return read_file(report, record);
+    if (access(energy, F_OK))
+        return dc_refuse(
+            &team->error,
+            "%s holds no record.json, records.jsonl or energy.csv; name the folder of a run or a "
+            "study, or several as in %s/*",
+            folder, folder);
+    dc_team_say(team, DC_WARNING, "%s has no record.json: its run is under way, or was killed",
+                folder);
+    return DC_OK;
+}
+
+static dc_status read_inputs(report *report) {
+    const dc_invocation *invocation = report->job->invocation;
+    dc_error *error = &report->job->team->error;
+    dc_arguments rest = invocation->arguments;
+    report->run_folders =
+        (const char **)dc_arena_alloc(&report->arena, rest.count + 1, sizeof(char *), error);
+    DC_TRY(error->status);
+    for (const char *input; (input = dc_next_input(invocation, &rest));) {
+        struct stat about;
+        bool folder = !stat(input, &about) && S_ISDIR(about.st_mode);
+        DC_TRY(folder ? read_folder(report, input) : read_file(report, input));
+    }
+    return dc_series_find(report->records, report->job->result, error);
+}
+
+static dc_status make(report *report) {
+    dc_job *job = report->job;
+    dc_team *team = job->team;
+    const char *output = job->value[DC_OPT_OUTPUT].text;
+    bool sheet = output && dc_has_extension(output, ".csv");
+    if (output && !sheet && !dc_has_extension(output, ".html") && !dc_has_extension(output, ".htm"))
+        return dc_refuse(&team->error, "%s: a report's name must end in .html or .csv", output);
+    dc_ledger_finish_reading(team->ledger, &team->error); /* logs and tables may still grow */
+    if (output)
+        DC_TRY(dc_job_check_output(job));
+    dc_profile_enter(&team->profile, DC_PHASE_READ);
+    read_inputs(report);
+    DC_TRY(dc_team_agree(team));
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    if (sheet && !json_array_size(report->records))
+        return dc_refuse(
+            &team->error,
+            "there is no record yet to put in %s; a report as .html shows the energy so far",
+            output);
+    if (sheet)
+        return dc_save_sheet(team, output, report->records);
+    return output ? dc_save_report(team, output, job->result, report->run_folders) : DC_OK;
+}
+
+static dc_status run(dc_job *job) {
+    report report = {job, json_array()};
+    dc_status status = make(&report);
+    json_decref(report.records);
+    dc_arena_free(&report.arena);
+    return status;
+}
+
+const dc_command dc_report_command = {
+    .name = "report",
+    .usage = "RECORDS... [-o FILE]",
+    .summary = "make tables and plots from records, run folders, studies and queues",
+    .details =
+        "RECORDS are files that --record or --json wrote, and the folders of runs, studies and\n"
+        "queues. FILE is one page with plots (.html), or a row for each record (.csv).",
+    .examples = {"distcompute report run -o run.html", "distcompute report strong weak log.jsonl",
+                 "distcompute report sweep/* -o sweep.csv"},
+    .inputs = 1,
+    .more_inputs = true,
+    .options = DC_OPT(OUTPUT),
+    .without_mpi = true,
+    .run = run,
+};

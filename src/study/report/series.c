@@ -1,0 +1,305 @@
+#include "study/report/series.h"
+
+#include "base/quantile.h"
+#include "run/remarks.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_TITLE = 4096 };
+
+/* Runs that differ only in these solve the same problem in the same way. */
+static const char *const incidental[] = {
+    "output",  "force", "json",   "record",           "quiet",
+    "profile", "trace", "resume", "checkpoint-every", "time-limit"};
+
+static bool tells_runs_apart(const char *name, const json_t *value) {
+    char text[64] = "";
+    dc_append_json(text, sizeof text, value);
+    for (int i = 0; i < DC_COUNT(incidental); i++)
+        if (!strcmp(name, incidental[i]))
+            return false;
+    if (!strcmp(name, "device"))
+        return !strcmp(text, "hybrid");
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (dc_option_specs[option].fallback && !strcmp(name, dc_option_specs[option].name))
+            return strcmp(text, dc_option_specs[option].fallback) != 0;
+    return !json_is_false(value);
+}
+
+static bool is_weak(const json_t *record) {
+    return !strcmp(dc_text_at(record, "study.scaling"), "weak");
+}
+
+/* The command line, without the defaults. */
+static json_t *title_of(const json_t *record, const json_t *options) {
+    char title[LONGEST_TITLE] = "";
+    dc_append(title, sizeof title, "%s%s", dc_text_at(record, "command"),
+              json_array_size(json_object_get(record, "inputs")) ? " " : "");
+    dc_append_json(title, sizeof title,
+                   dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"));
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)options, name, value) {
+        dc_append(title, sizeof title, " --%s%s", name, json_is_true(value) ? "" : " ");
+        if (!json_is_true(value))
+            dc_append_json(title, sizeof title, value);
+    }
+    return dc_json_text(title);
+}
+
+static json_t *telling_options(const json_t *record) {
+    json_t *options = json_object(), *value;
+    const char *name;
+    json_object_foreach(json_object_get(record, "options"), name, value) {
+        if (tells_runs_apart(name, value))
+            json_object_set(options, name, value);
+    }
+    return options;
+}
+
+static const char *processor_of(const json_t *record) {
+    return dc_text_at(record, dc_json_at(record, "hardware.gpu") ? "hardware.gpu" : "hardware.cpu");
+}
+
+/* Adds the record to the list in `groups` that holds its like. */
+static void file_record(json_t *groups, json_t *record) {
+    json_t *identity = json_pack(
+        "[s, O?, o, b, s, s, s, s]", dc_text_at(record, "command"),
+        dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"), telling_options(record),
+        is_weak(record), dc_text_at(record, "device"), processor_of(record),
+        dc_text_at(record, "hardware.instruction_set"), dc_text_at(record, "version"));
+    char *key = json_dumps(identity, JSON_SORT_KEYS);
+    if (!json_object_get(groups, key))
+        json_object_set_new(groups, key, json_array());
+    json_array_append(json_object_get(groups, key), record);
+    free(key);
+    json_decref(identity);
+}
+
+/* The runs on one rank count. */
+typedef struct {
+    const json_t **records;
+    int64_t count;
+    double *values; /* room for one of each */
+} repeats;
+
+typedef struct {
+    double least, median, most;
+} spread;
+
+static spread spread_of_values(const repeats *runs) {
+    const double least = dc_quantile(runs->values, runs->count, 0);
+    const double median = dc_quantile(runs->values, runs->count, 0.5);
+    return (spread){least, median, dc_quantile(runs->values, runs->count, 1)};
+}
+
+static spread spread_at(const repeats *runs, const char *path) {
+    for (int64_t i = 0; i < runs->count; i++)
+        runs->values[i] = dc_number_at(runs->records[i], path);
+    return spread_of_values(runs);
+}
+
+/* Seconds for a unit of work. So runs compare whose sizes were grown and rounded, or that resumed.
+ */
+static spread cost_of(const repeats *runs, bool rated) {
+    for (int64_t i = 0; i < runs->count; i++) {
+        const json_t *record = runs->records[i];
+        runs->values[i] = rated ? 1 / dc_number_at(record, "rate.value")
+                                : dc_number_at(record, "seconds.work") /
+                                      (is_weak(record) ? dc_number_at(record, "ranks") : 1);
+    }
+    return spread_of_values(runs);
+}
+
+static void set_spread(json_t *row, const char *name, spread spread, double factor) {
+    const double values[] = {spread.median, spread.least, spread.most};
+    const char *const endings[] = {"", "_min", "_max"};
+    for (int i = 0; i < DC_COUNT(values); i++) {
+        char key[64] = "";
+        dc_append(key, sizeof key, "%s%s", name, endings[i]);
+        dc_json_set_real(row, key, factor * values[i]);
+    }
+}
+
+static void add_phases(json_t *row, const repeats *runs) {
+    for (int64_t i = 0; i < runs->count; i++) {
+        double mean = dc_number_at(runs->records[i], "phases.compute.mean");
+        runs->values[i] =
+            mean > 0 ? dc_number_at(runs->records[i], "phases.compute.max") / mean - 1 : 0;
+    }
+    dc_json_set_real(row, "imbalance", spread_of_values(runs).median);
+    json_t *phases = json_object();
+    for (dc_phase phase = 0; phase < DC_PHASES; phase++) {
+        char path[64] = "";
+        dc_append(path, sizeof path, "phases.%s.mean", dc_phase_name(phase));
+        dc_json_set_real(phases, dc_phase_name(phase), spread_at(runs, path).median);
+    }
+    json_object_set_new(row, "phases", phases);
+}
+
+static void set_most(json_t *row, const char *key, const repeats *runs, const char *path,
+                     int least) {
+    dc_json_set_integer(row, key,
+                        (int64_t)fmin(INT32_MAX, fmax(least, spread_at(runs, path).most)));
+}
+
+/* `base` is the row of the fewest ranks, or NULL if this is it. */
+static json_t *row_of(const repeats *runs, const json_t *base, double speed_unit, spread cost) {
+    json_t *row = json_object();
+    char inputs[LONGEST_TITLE] = "";
+    dc_append_json(inputs, sizeof inputs, json_object_get(runs->records[0], "inputs"));
+    base = base ? base : row;
+    set_most(row, "ranks", runs, "ranks", 1);
+    set_most(row, "nodes", runs, "hardware.nodes", 1);
+    set_most(row, "threads", runs, "threads", 1);
+    json_object_set_new(row, "inputs", dc_json_text(inputs));
+    dc_json_set_integer(row, "runs", runs->count);
+    set_spread(row, "seconds", spread_at(runs, "seconds.work"), 1);
+    spread speedup = {speed_unit / cost.most, speed_unit / cost.median, speed_unit / cost.least};
+    double ideal = dc_number_at(row, "ranks") / dc_number_at(base, "ranks");
+    set_spread(row, "speedup", speedup, 1);
+    dc_json_set_real(row, "ideal_speedup", ideal);
+    set_spread(row, "efficiency", speedup, 1 / ideal);
+    double node_hours = dc_number_at(row, "nodes") * dc_number_at(row, "seconds") / 3600;
+    dc_json_set_real(row, "node_hours", node_hours);
+    dc_json_set_real(row, "relative_node_hours", node_hours / dc_number_at(base, "node_hours"));
+    dc_json_set_real(row, "total_seconds", spread_at(runs, "seconds.total").median);
+    add_phases(row, runs);
+    bool shared = false;
+    for (int64_t i = 0; i < runs->count; i++)
+        shared |= json_is_true(dc_json_at(runs->records[i], "hardware.cores_shared"));
+    json_object_set_new(row, "cores_shared", json_boolean(shared));
+    json_object_set_new(row, "resumed",
+                        json_boolean(spread_at(runs, "checkpoints.resumed_step").most > 0));
+    set_most(row, "ranks_per_gpu", runs, "hardware.ranks_per_gpu", 0);
+    return row;
+}
+
+static int by_ranks(const void *left, const void *right) {
+    double a = dc_number_at(*(const json_t *const *)left, "ranks");
+    double b = dc_number_at(*(const json_t *const *)right, "ranks");
+    return (a > b) - (a < b);
+}
+
+static json_t *rows_of(const json_t *group, repeats runs) {
+    const json_t **end = runs.records + json_array_size(group);
+    bool rated = true;
+    for (size_t i = 0; i < json_array_size(group); i++) {
+        runs.records[i] = json_array_get(group, i);
+        rated &= dc_number_at(runs.records[i], "rate.value") > 0;
+    }
+    qsort((void *)runs.records, json_array_size(group), sizeof(json_t *), by_ranks);
+    json_t *rows = json_array();
+    for (double speed_unit = 0; runs.records < end; runs.records += runs.count) {
+        for (runs.count = 1; runs.records + runs.count < end; runs.count++)
+            if (by_ranks((const void *)runs.records, (const void *)(runs.records + runs.count)))
+                break;
+        spread cost = cost_of(&runs, rated);
+        speed_unit = json_array_size(rows) ? speed_unit : cost.median;
+        json_array_append_new(rows, row_of(&runs, json_array_get(rows, 0), speed_unit, cost));
+    }
+    return rows;
+}
+
+/* What a study found as it compared each run's answer with an earlier one's. */
+static void add_agreement(json_t *series, const json_t *group) {
+    json_t *differences = json_array();
+    const char *agreement = "";
+    for (size_t i = 0; i < json_array_size(group); i++) {
+        const json_t *study = json_object_get(json_array_get(group, i), "study");
+        if (*dc_text_at(study, "difference"))
+            json_array_append(differences, json_object_get(study, "difference"));
+        if (*dc_text_at(study, "agreement"))
+            agreement = dc_text_at(study, "agreement");
+    }
+    if (*agreement && !json_array_size(differences))
+        json_object_set_new(series, "agreement", json_string(agreement));
+    json_object_set_new(series, "differences", differences);
+}
+
+static json_t *series_of(const json_t *group, repeats room) {
+    const json_t *first = json_array_get(group, 0);
+    json_t *options = telling_options(first);
+    json_t *series =
+        json_pack("{s:o, s:s, s:s, s:s, s:O?, s:o}", "title", title_of(first, options), "scaling",
+                  is_weak(first) ? "weak" : "strong", "device", dc_text_at(first, "device"),
+                  "processor", processor_of(first), "result", json_object_get(first, "result"),
+                  "rows", rows_of(group, room));
+    json_decref(options);
+    add_agreement(series, group);
+    dc_series_judge(series);
+    return series;
+}
+
+static json_t *left_out_entry(const json_t *record) {
+    json_t *options = telling_options(record);
+    const char *status = dc_text_at(record, "status");
+    char reason[DC_MESSAGE_SIZE] = "";
+    if (!strcmp(status, "ok"))
+        dc_append(reason, sizeof reason, "it timed no work");
+    else
+        dc_append(reason, sizeof reason, "%s",
+                  dc_text_at(record, json_object_get(record, "error") ? "error" : "stop_reason"));
+    if (!strcmp(status, "stopped") && dc_json_at(record, "result.steps"))
+        dc_append(reason, sizeof reason, ", after step %.0f at time %g",
+                  dc_number_at(record, "result.steps"), dc_number_at(record, "result.time"));
+    json_t *entry = json_pack("{s:o, s:O, s:s, s:o}", "title", title_of(record, options), "ranks",
+                              json_object_get(record, "ranks"), "status", status, "reason",
+                              dc_json_text(reason));
+    json_decref(options);
+    return entry;
+}
+
+static json_t *remarks_of(const json_t *records, dc_tone tone) {
+    json_t *found = json_object(), *record;
+    size_t index;
+    json_array_foreach(records, index, record) {
+        char run[LONGEST_TITLE] = "";
+        if (!json_array_size(json_object_get(record, dc_remark_keys[tone])))
+            continue;
+        json_t *options = telling_options(record), *title = title_of(record, options);
+        if (dc_json_at(record, "job.id"))
+            dc_append(run, sizeof run, "job %.0f", dc_number_at(record, "job.id"));
+        else
+            dc_append_json(run, sizeof run, title);
+        dc_gather_remarks(found, record, tone, run);
+        json_decref(title);
+        json_decref(options);
+    }
+    return dc_remark_list(found);
+}
+
+dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error) {
+    const int64_t count = (int64_t)json_array_size(records);
+    json_t *groups = json_object(), *all = json_array(), *left_out = json_array(), *group;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i);
+        const bool idle = dc_number_at(record, "checkpoints.resumed_step") > 0 &&
+                          dc_number_at(record, "checkpoints.resumed_step") ==
+                              dc_number_at(record, "result.steps");
+        if (!strcmp(dc_text_at(record, "status"), "ok") &&
+            dc_number_at(record, "seconds.work") > 0 && !idle)
+            file_record(groups, record);
+        else
+            json_array_append_new(left_out, left_out_entry(record));
+    }
+    dc_arena arena = {0};
+    repeats room = {.records =
+                        (const json_t **)dc_arena_alloc(&arena, count, sizeof(json_t *), error),
+                    .values = dc_arena_alloc(&arena, count, sizeof(double), error)};
+    const char *key;
+    json_object_foreach(groups, key, group) {
+        if (room.records && room.values)
+            json_array_append_new(all, series_of(group, room));
+    }
+    dc_arena_free(&arena);
+    json_decref(groups);
+    dc_json_set_integer(result, "records", count);
+    json_object_set_new(result, "series", all);
+    json_object_set_new(result, "left_out", left_out);
+    json_object_set_new(result, "warnings", remarks_of(records, DC_WARNING));
+    json_object_set_new(result, "notes", remarks_of(records, DC_NOTE));
+    return error->status;
+}

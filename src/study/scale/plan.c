@@ -1,0 +1,155 @@
+#include "study/scale/plan.h"
+
+#include "base/words.h"
+#include "io/text/tokens.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_RANKS = 1 << 20 };
+
+/* The study sets these itself, or cannot time a run that has them. */
+#define NOT_FOR_THE_INNER_COMMAND                                                                  \
+    (DC_OPT(OUTPUT) | DC_OPT(RECORD) | DC_OPT(TRACE) | DC_OPT(DRY_RUN) | DC_OPT(RESUME) |          \
+     DC_OPT(TIME_LIMIT) | DC_OPT(FORMAT) | DC_OPT(FORCE) | DC_OPT(JSON) | DC_OPT(HELP) |           \
+     DC_OPT(VERSION))
+
+static const dc_option pinned[] = {DC_OPT_DEVICE, DC_OPT_METHOD, DC_OPT_THREADS};
+
+static dc_status parse_ranks(const char *list, dc_study_plan *plan, dc_error *error) {
+    dc_cells cells = dc_cells_of(dc_span_of(list), ',');
+    bool good = true;
+    for (dc_span cell; good && dc_cells_next(&cells, &cell);) {
+        uint64_t ranks;
+        good = dc_cell_unsigned(cell, '.', &ranks) && ranks >= 1 && ranks <= MOST_RANKS &&
+               plan->count < DC_MOST_RANK_COUNTS;
+        if (!good)
+            break;
+        int at = plan->count++;
+        for (; at && plan->ranks[at - 1] > (int)ranks; at--)
+            plan->ranks[at] = plan->ranks[at - 1];
+        plan->ranks[at] = (int)ranks;
+        if (at && plan->ranks[at - 1] == (int)ranks)
+            return dc_refuse(error, "--ranks has %d twice; for more runs, use --repeats",
+                             (int)ranks);
+    }
+    if (!good || !plan->count)
+        return dc_refuse(
+            error, "--ranks must list up to %d whole numbers from 1 to %d, as in 1,2,4, not '%s'",
+            DC_MOST_RANK_COUNTS, MOST_RANKS, dc_say_excerpt(list, (int64_t)strlen(list)).text);
+    return DC_OK;
+}
+
+static dc_status parse_inner(dc_arguments line, dc_invocation *inner, dc_error *error) {
+    if (**line.words == '-')
+        return dc_refuse(error,
+                         "a command must follow --, not %s; scale's own options come before it",
+                         *line.words);
+    /* A line copied from the shell may still have the program's name. */
+    if (line.count > 1 && !strcmp(basename(*line.words), "distcompute"))
+        line = (dc_arguments){line.words + 1, line.count - 1};
+    DC_TRY(dc_parse(line.count, line.words, inner, error));
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (NOT_FOR_THE_INNER_COMMAND >> option & 1 && inner->value[option].given)
+            return dc_refuse(
+                error,
+                "leave --%s out of the command after --: scale makes whole runs, gives each "
+                "a scratch output, and keeps their records",
+                dc_option_specs[option].name);
+    return DC_OK;
+}
+
+/* Enough to notice that an input was replaced between two starts. */
+static json_t *stamps_of(const dc_invocation *inner) {
+    json_t *stamps = json_array();
+    for (int i = 0; i < DC_MOST_INPUTS && inner->input[i]; i++) {
+        struct stat about;
+        if (!stat(inner->input[i], &about))
+            json_array_append_new(stamps,
+                                  json_sprintf("%" PRId64 " bytes, written at %" PRId64,
+                                               (int64_t)about.st_size, (int64_t)about.st_mtime));
+    }
+    return stamps;
+}
+
+dc_status dc_plan_study(dc_job *job, dc_study_plan *plan) {
+    dc_error *error = &job->team->error;
+    if (!dc_job_has(job, DC_OPT_RANKS))
+        return dc_refuse(error, "scale needs --ranks, as in --ranks 1,2,4");
+    DC_TRY(parse_ranks(job->value[DC_OPT_RANKS].text, plan, error));
+    DC_TRY(parse_inner(job->invocation->inner, &plan->inner, error));
+    json_t *ranks = json_array(), *inputs = json_array(),
+           *options = dc_record_options(&plan->inner);
+    for (int i = 0; i < plan->count; i++)
+        json_array_append_new(ranks, json_integer(plan->ranks[i]));
+    for (int i = 0; i < DC_MOST_INPUTS && plan->inner.input[i]; i++)
+        json_array_append_new(inputs, dc_json_text(plan->inner.input[i]));
+    /* Only what was given, so that a plan outlasts the arrival of new options. */
+    for (dc_option option = 0; option < DC_OPTIONS; option++)
+        if (!plan->inner.value[option].given)
+            json_object_del(options, dc_option_specs[option].name);
+    plan->stored =
+        json_pack("{s:s, s:o, s:o, s:o, s:o, s:s}", "command", plan->inner.command->name, "inputs",
+                  inputs, "input_stamps", stamps_of(&plan->inner), "options", options, "ranks",
+                  ranks, "scaling", dc_job_has(job, DC_OPT_WEAK) ? "weak" : "strong");
+    return DC_OK;
+}
+
+static dc_status compare(const char *what, const json_t *now, const json_t *before,
+                         const char *folder, dc_error *error) {
+    if (now == before || json_equal(now, before))
+        return DC_OK;
+    char there[512] = "", here[512] = "";
+    dc_append_json(there, sizeof there, before);
+    dc_append_json(here, sizeof here, now);
+    return dc_refuse(
+        error,
+        "%s holds another study, which differs in %s: %s there, and %s here; choose another "
+        "folder, or add --force to replace it",
+        folder, what, *there ? there : "none", *here ? here : "none");
+}
+
+dc_status dc_plan_compare(const dc_study_plan *plan, const json_t *before, const char *folder,
+                          dc_error *error) {
+    static const char *const members[][2] = {
+        {"command", "the command"},   {"inputs", "the input"}, {"input_stamps", "the input's file"},
+        {"ranks", "--ranks"},         {"scaling", "--weak"},   {"version", "the program's version"},
+        {"processor", "the hardware"}};
+    for (int i = 0; i < DC_COUNT(members); i++)
+        if (json_object_get(plan->stored, members[i][0]))
+            DC_TRY(compare(members[i][1], json_object_get(plan->stored, members[i][0]),
+                           json_object_get(before, members[i][0]), folder, error));
+    for (dc_option option = 0; option < DC_OPTIONS; option++) {
+        const char *name = dc_option_specs[option].name;
+        char flag[64] = "";
+        dc_append(flag, sizeof flag, "--%s", name);
+        DC_TRY(compare(flag, json_object_get(json_object_get(plan->stored, "options"), name),
+                       json_object_get(json_object_get(before, "options"), name), folder, error));
+    }
+    return DC_OK;
+}
+
+void dc_plan_settle(dc_study_plan *plan, const json_t *record) {
+    const char *wish = dc_text_at(record, "options.device"),
+               *gpu = dc_text_at(record, "hardware.gpu");
+    json_object_set_new(plan->stored, "version", json_string(dc_text_at(record, "version")));
+    json_object_set_new(plan->stored, "processor",
+                        *gpu ? json_string(gpu)
+                             : json_sprintf("%s (%s)", dc_text_at(record, "hardware.cpu"),
+                                            dc_text_at(record, "hardware.instruction_set")));
+    json_object_set_new(plan->stored, "pinned",
+                        json_pack("{s:s, s:O*, s:o}", "device",
+                                  strcmp(wish, "auto") ? wish : dc_text_at(record, "device"),
+                                  "method", dc_json_at(record, "options.method"), "threads",
+                                  json_sprintf("%.0f", dc_number_at(record, "threads"))));
+}
+
+void dc_plan_pin(dc_study_plan *plan, const json_t *stored) {
+    for (int i = 0; i < DC_COUNT(pinned); i++) {
+        const char *text =
+            dc_text_at(json_object_get(stored, "pinned"), dc_option_specs[pinned[i]].name);
+        if (*text)
+            plan->inner.value[pinned[i]] = (dc_value){.given = true, .text = text};
+    }
+}

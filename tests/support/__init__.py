@@ -1,0 +1,1 @@
+"""What the suites share: the program, oracles, faults, and machines in miniature."""

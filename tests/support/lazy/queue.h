@@ -1,0 +1,75 @@
+/* Streams that put their work off for as long as the rules allow. */
+#pragma once
+
+#include "kernels/arrays/arrays.h"
+#include "kernels/grids/grid.h"
+#include "kernels/grids/poisson.h"
+#include "kernels/learn/learn.h"
+#include "kernels/particles/gravity.h"
+#include "kernels/particles/hermite.h"
+#include "kernels/particles/tree.h"
+
+/* A point in a stream: its first `count` operations. */
+typedef struct {
+    dc_stream stream;
+    int64_t count;
+} lazy_mark;
+
+typedef struct lazy_operation {
+    struct lazy_operation *next;
+    /* NULL for a wait. */
+    void (*run)(dc_device *device, const struct lazy_operation *operation);
+    union {
+        lazy_mark awaited;
+        struct {
+            void *to;
+            const void *from;
+            int64_t count;
+        } span;
+        dc_fill_job fill;
+        dc_drift_job drift;
+        dc_pair_job pairs;
+        dc_kick_job kick;
+        dc_move_job move;
+        dc_stencil_job stencil;
+        dc_poke_job poke;
+        dc_poisson_job poisson;
+        struct {
+            dc_tree_kernel kernel;
+            dc_tree_job job;
+            const dc_external *external;
+        } tree;
+        struct {
+            dc_array_kernel kernel;
+            dc_array_job job;
+        } array;
+        struct {
+            dc_hermite_kernel kernel;
+            dc_hermite_job job;
+        } hermite;
+        dc_columns_job columns;
+        dc_slope_job slope;
+        dc_fused_job fused;
+    };
+} lazy_operation;
+
+typedef struct {
+    lazy_operation *first, *last;
+    int64_t queued, done;
+} lazy_stream;
+
+typedef struct {
+    dc_device *device;
+    lazy_stream streams[DC_STREAMS];
+    unsigned seed; /* 0 for as late as can be; else a random legal order */
+} lazy_queue;
+
+void lazy_push(lazy_queue *queue, dc_stream stream, lazy_operation operation);
+lazy_mark lazy_end_of(const lazy_queue *queue, dc_stream stream);
+bool lazy_reached(const lazy_queue *queue, lazy_mark mark);
+
+/* Runs what the mark needs, and in the late order nothing else. */
+void lazy_reach(lazy_queue *queue, lazy_mark mark);
+
+/* In a random order, runs a few operations that are ready. */
+void lazy_stir(lazy_queue *queue);
