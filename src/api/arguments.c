@@ -96,7 +96,7 @@ dc_status dc_agree_on_call(dc_team *team, const char *file, const dc_common_argu
         hashes[i] = all[i].size ? (int64_t)dc_hash(all[i].bytes, (int64_t)all[i].size, 0) : 0;
         hashes[MOST_COMMON + i] = ~hashes[i];
     }
-    dc_team_reduce_integers(team, DC_MAX, hashes, DC_COUNT(hashes));
+    dc_team_allreduce_integers(team, DC_MAX, hashes, DC_COUNT(hashes));
     for (int i = 0; i < MOST_COMMON; i++)
         if (hashes[i] != ~hashes[MOST_COMMON + i])
             return dc_refuse(&team->error, "%s must be the same on all ranks, and is not",
@@ -106,7 +106,7 @@ dc_status dc_agree_on_call(dc_team *team, const char *file, const dc_common_argu
 
 dc_range dc_own_rows(dc_team *team, int64_t rows, int64_t *total) {
     dc_range own = {rows, rows};
-    dc_team_sum_before(team, &own.first, 1);
-    *total = dc_team_integer(team, DC_SUM, rows);
+    dc_team_exscan(team, &own.first, 1);
+    *total = dc_team_allreduce_integer(team, DC_SUM, rows);
     return own;
 }

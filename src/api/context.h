@@ -19,7 +19,7 @@ typedef struct {
 /* A device that stays open from call to call. */
 typedef struct {
     dc_job job;
-    dc_pool pool;
+    dc_memory_pool pool;
     dc_arena lasting; /* the device's own arena, while a call has a fresh one in its place */
 } dc_workplace;
 

@@ -57,7 +57,7 @@ static dc_status choose_method(dc_team *team, evaluation *call) {
         sources = 0;
         for (int64_t body = 0; body < call->held.count; body++)
             sources += call->mass[body] > 0;
-        sources = dc_team_integer(team, DC_SUM, sources);
+        sources = dc_team_allreduce_integer(team, DC_SUM, sources);
     }
     call->by_tree = options->method ? options->method == DISTCOMPUTE_METHOD_TREE
                                     : dc_auto_takes_tree(sources, total);
@@ -92,7 +92,7 @@ static dc_status take_softenings(dc_team *team, evaluation *call) {
     dc_particles *particles = &call->particles;
     particles->common_softening = call->options.softening;
     particles->softening = (double *)call->options.softenings;
-    if (!dc_team_integer(team, DC_MAX, particles->softening != NULL))
+    if (!dc_team_allreduce_integer(team, DC_MAX, particles->softening != NULL))
         return DC_OK;
     if (!particles->softening) {
         particles->softening =
@@ -112,7 +112,7 @@ static dc_status take_bodies(dc_team *team, evaluation *call) {
     particles->mass = count ? (double *)call->mass : &none;
     particles->position = count ? (double *)call->position : &none;
     particles->own = dc_split(particles->header.total, team->size, team->rank);
-    if (dc_team_integer(team, DC_MIN, particles->own.count == count)) {
+    if (dc_team_allreduce_integer(team, DC_MIN, particles->own.count == count)) {
         particles->acceleration = unless_on_masses(call, 3, call->acceleration);
         particles->potential = unless_on_masses(call, 1, call->potential);
         return DC_OK;
@@ -142,7 +142,7 @@ static dc_status evaluate(dc_workplace *place, evaluation *call) {
     DC_TRY(take_bodies(team, call));
     dc_direct direct;
     dc_tree tree;
-    dc_mover *mover = call->by_tree ? &tree.mover : &direct.mover;
+    dc_integrator *integrator = call->by_tree ? &tree.integrator : &direct.integrator;
     if (call->by_tree) {
         const double theta =
             call->options.theta > 0 ? call->options.theta : job->value[DC_OPT_THETA].real;
@@ -150,13 +150,13 @@ static dc_status evaluate(dc_workplace *place, evaluation *call) {
     } else {
         DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision, 0));
     }
-    mover->table->start(mover, 0);
+    integrator->table->start(integrator, 0);
     if (!call->by_tree && dc_job_on_gpu(job)) { /* the card is busy, and the host is not */
         dc_map_pages(call->acceleration, call->held.count * (int64_t)sizeof(double[3]));
         dc_map_pages(call->potential, call->held.count * (int64_t)sizeof(double));
     }
-    DC_TRY(mover->table->settle(mover));
-    DC_TRY(mover->table->fetch(mover, true));
+    DC_TRY(integrator->table->settle(integrator));
+    DC_TRY(integrator->table->fetch(integrator, true));
     hand_back(team, call, 3, particles->acceleration, call->acceleration);
     hand_back(team, call, 1, particles->potential, call->potential);
     return DC_OK;

@@ -30,7 +30,7 @@ static dc_status check(dc_team *team, const multiplication *call) {
          overlap(call->c, rows * columns, call->b, call->b_rows * columns)))
         dc_error_set(&team->error, DC_REFUSED, "on rank %d, c overlaps a or b", team->rank);
     DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(inner), DC_SAME(columns)));
-    const int64_t b_rows = dc_team_integer(team, DC_SUM, call->b_rows);
+    const int64_t b_rows = dc_team_allreduce_integer(team, DC_SUM, call->b_rows);
     if (b_rows != inner)
         return dc_refuse(&team->error,
                          "the inner size of a is %" PRId64 ", and of all ranks' parts of b %" PRId64
@@ -63,7 +63,7 @@ static void multiply_part(dc_team *alone, dc_device *device, const multiplicatio
 static dc_status multiply(distcompute_context *context, dc_workplace *place, multiplication *call) {
     dc_team *team = &context->team;
     const int64_t size = call->rows * call->columns, width = sizeof(double);
-    const int64_t most = dc_team_integer(team, DC_MAX, call->b_rows);
+    const int64_t most = dc_team_allreduce_integer(team, DC_MAX, call->b_rows);
     const int64_t visiting_size = team->size > 1 ? most * call->columns : 0,
                   part_size = most < call->inner ? size : 0;
     call->means = dc_workplace_means(place);
@@ -108,7 +108,7 @@ distcompute_status distcompute_matmul(distcompute_context *context, int64_t rows
     if (check(team, &call))
         return dc_call_end(context);
     const double operations =
-        2 * (double)dc_team_integer(team, DC_SUM, rows) * (double)inner * (double)columns;
+        2 * (double)dc_team_allreduce_integer(team, DC_SUM, rows) * (double)inner * (double)columns;
     dc_workplace *place = dc_workplace_enter(context, operations >= DC_LARGE_OPERATIONS);
     if (place) {
         multiply(context, place, &call);

@@ -28,8 +28,8 @@ static void evaluate(void *argument, const double *point, double *sums, dc_error
 
 static bool goes_on(void *argument) {
     minimisation *call = argument;
-    call->interrupted =
-        dc_team_integer(&call->context->team, DC_MAX, atomic_load(&call->context->interrupted));
+    call->interrupted = dc_team_allreduce_integer(&call->context->team, DC_MAX,
+                                                  atomic_load(&call->context->interrupted));
     return !call->interrupted;
 }
 

@@ -55,10 +55,11 @@ static void parse(distcompute_context *context, int count, const char *const *ar
 static const char *share_record(dc_team *team, const json_t *record, dc_arena *arena) {
     dc_error failure = {0};
     const char *own = team->rank ? NULL : dc_record_text(record, false, arena, &failure);
-    const int64_t bytes = dc_team_integer(team, DC_MAX, own ? (int64_t)strlen(own) + 1 : 0);
+    const int64_t bytes =
+        dc_team_allreduce_integer(team, DC_MAX, own ? (int64_t)strlen(own) + 1 : 0);
     char *text = team->rank ? dc_arena_alloc(arena, bytes, 1, &failure) : (char *)own;
     dc_error_adopt(&team->error, &failure);
-    if (dc_team_integer(team, DC_MAX, failure.status))
+    if (dc_team_allreduce_integer(team, DC_MAX, failure.status))
         return NULL;
     dc_team_broadcast(team, 0, text, bytes);
     return text;

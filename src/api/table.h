@@ -7,7 +7,7 @@
 /* Starts zeroed, and must not be moved. Free the array's arena whatever happens. */
 typedef struct {
     dc_array array;
-    dc_box box; /* what this rank holds */
+    dc_rectangle rectangle; /* what this rank holds */
     const double *values;
 } dc_spread_table;
 

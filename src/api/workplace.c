@@ -28,7 +28,7 @@ dc_status dc_workplace_open(distcompute_context *context, bool large) {
     job->device.timing = NULL;
     job->device.profile = NULL;
     /* Idle memory would count against a cap. */
-    place->pool = (dc_pool){.most_idle_bytes = POOL_BYTES, .keeps_device_memory = true};
+    place->pool = (dc_memory_pool){.most_idle_bytes = POOL_BYTES, .keeps_device_memory = true};
     job->device.pool = dc_job_on_gpu(job) && !is_capped(job) ? &place->pool : NULL;
     return DC_OK;
 }
@@ -58,7 +58,7 @@ dc_workplace *dc_workplace_enter(distcompute_context *context, bool large) {
 /* The caller's own use of it changes from call to call. */
 static void measure_memory(dc_job *job) {
     job->placement.memory =
-        dc_min(dc_machine_free_memory() / job->placement.ranks_on_host, dc_machine_process_room());
+        dc_min(dc_machine_free_memory() / job->placement.ranks_on_node, dc_machine_process_room());
 }
 
 dc_status dc_workplace_check_memory(dc_workplace *place, dc_need_function need,
@@ -66,7 +66,7 @@ dc_status dc_workplace_check_memory(dc_workplace *place, dc_need_function need,
     dc_job *job = &place->job;
     const dc_memory_need wanted = need(problem, job->team->size);
     const bool small = !is_capped(job) && wanted.host + wanted.device <= POOL_BYTES;
-    if (dc_team_integer(job->team, DC_MIN, small))
+    if (dc_team_allreduce_integer(job->team, DC_MIN, small))
         return DC_OK;
     measure_memory(job);
     return dc_job_check_memory(job, need, problem);
@@ -85,7 +85,7 @@ dc_means dc_workplace_means(dc_workplace *place) {
     dc_job *job = &place->job;
     measure_memory(job);
     return (dc_means){.ranks = job->team->size,
-                      .threads = (int)dc_team_integer(job->team, DC_MAX, job->threads),
+                      .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
                       .gpu = dc_job_on_gpu(job),
                       .room = dc_job_room(job)};
 }
@@ -96,6 +96,6 @@ void dc_workplace_leave(dc_workplace *place) {
     dc_arena_free(&device->arena);
     swap_arenas(place);
     dc_error_adopt(&place->job.team->error, &device->error);
-    if (dc_team_integer(place->job.team, DC_MAX, device->error.status))
+    if (dc_team_allreduce_integer(place->job.team, DC_MAX, device->error.status))
         dc_workplace_close(place);
 }

@@ -17,30 +17,30 @@ dc_tiling dc_map_plan(const dc_map *map, dc_means means) {
     return dc_choose_tiling(views, map->b.array ? 2 : 1, wishes, means);
 }
 
-static dc_box box_of(const mapping *mapping, int64_t index) {
-    return dc_tile_box(mapping->tiling, mapping->first_tile + index);
+static dc_rectangle rectangle_of(const mapping *mapping, int64_t index) {
+    return dc_tile_rectangle(mapping->tiling, mapping->first_tile + index);
 }
 
 static dc_tile_sizes sizes(void *work, int64_t index) {
     const dc_map *map = ((const mapping *)work)->map;
-    int64_t bytes = dc_box_size(box_of(work, index)) * dc_real_bytes(map->precision);
+    int64_t bytes = dc_rectangle_size(rectangle_of(work, index)) * dc_real_bytes(map->precision);
     return (dc_tile_sizes){{bytes, map->b.array ? bytes : 0, bytes}};
 }
 
 static void load(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const dc_map *map = ((const mapping *)work)->map;
-    dc_box box = box_of(work, slot->index);
-    dc_load_portion(map->a, box, portion, slot->buffer[DC_IN_A], map->precision, error);
+    dc_rectangle rectangle = rectangle_of(work, slot->index);
+    dc_load_portion(map->a, rectangle, portion, slot->buffer[DC_IN_A], map->precision, error);
     if (map->b.array)
-        dc_load_portion(map->b, box, portion, slot->buffer[DC_IN_B], map->precision, error);
+        dc_load_portion(map->b, rectangle, portion, slot->buffer[DC_IN_B], map->precision, error);
 }
 
 static void compute(void *work, dc_device *device, const dc_slot *slot) {
     const dc_map *map = ((const mapping *)work)->map;
-    dc_box box = box_of(work, slot->index);
+    dc_rectangle rectangle = rectangle_of(work, slot->index);
     dc_array_job job = {.precision = map->precision,
-                        .rows = box.rows.count,
-                        .columns = box.columns.count,
+                        .rows = rectangle.rows.count,
+                        .columns = rectangle.columns.count,
                         .a = slot->buffer[DC_IN_A],
                         .b = map->b.array ? slot->buffer[DC_IN_B] : NULL,
                         .out = slot->buffer[DC_OUT],
@@ -55,10 +55,11 @@ static void compute(void *work, dc_device *device, const dc_slot *slot) {
 
 static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const mapping *mapping = work;
-    dc_box box = box_of(mapping, slot->index);
+    dc_rectangle rectangle = rectangle_of(mapping, slot->index);
     dc_store_portion(mapping->sink,
-                     mapping->map->kind == DC_MAP_TRANSPOSE ? dc_box_transposed(box) : box, portion,
-                     slot->buffer[DC_OUT], error);
+                     mapping->map->kind == DC_MAP_TRANSPOSE ? dc_rectangle_transposed(rectangle)
+                                                            : rectangle,
+                     portion, slot->buffer[DC_OUT], error);
 }
 
 dc_status dc_map_run(dc_team *team, dc_device *device, const dc_map *map, const dc_tiling *tiling,

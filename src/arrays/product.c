@@ -13,12 +13,12 @@ typedef struct {
     void *arriving;           /* a slice of another rank's piece of C */
 } multiplication;
 
-/* What one tile of the pipeline brings and takes. Any of its boxes may be empty. */
+/* What one tile of the pipeline brings and takes. Any of its rectangles may be empty. */
 typedef struct {
     int64_t strip, panel; /* strips count on from block to block */
-    dc_box a, b, c;       /* `c` is the whole strip */
+    dc_rectangle a, b, c; /* `c` is the whole strip */
     bool brings_b;
-    dc_box piece; /* of the strip before */
+    dc_rectangle piece; /* of the strip before */
     int64_t piece_offset;
 } step;
 
@@ -34,58 +34,58 @@ static dc_range range_at(const multiplication *work, dc_product_axis axis, int64
                         : (dc_range){dc_range_end(range) - tip, tip};
 }
 
-static dc_box strip_box(const multiplication *work, int64_t strip) {
+static dc_rectangle strip_rectangle(const multiplication *work, int64_t strip) {
     const int64_t *steps = work->plan->steps;
     if (strip < 0 || strip >= steps[DC_ROWS] * steps[DC_COLUMNS])
-        return (dc_box){{0, 0}, {0, 0}};
-    return (dc_box){range_at(work, DC_ROWS, strip % steps[DC_ROWS]),
-                    range_at(work, DC_COLUMNS, strip / steps[DC_ROWS])};
+        return (dc_rectangle){{0, 0}, {0, 0}};
+    return (dc_rectangle){range_at(work, DC_ROWS, strip % steps[DC_ROWS]),
+                          range_at(work, DC_COLUMNS, strip / steps[DC_ROWS])};
 }
 
 static step step_at(const multiplication *work, int64_t index) {
     const dc_product_plan *plan = work->plan;
     step step = {.strip = index / plan->steps[DC_DEPTH], .panel = index % plan->steps[DC_DEPTH]};
     dc_range depth = range_at(work, DC_DEPTH, step.panel);
-    step.c = strip_box(work, step.strip);
-    step.a = (dc_box){step.c.rows, depth};
-    step.b = (dc_box){depth, step.c.columns};
+    step.c = strip_rectangle(work, step.strip);
+    step.a = (dc_rectangle){step.c.rows, depth};
+    step.b = (dc_rectangle){depth, step.c.columns};
     step.brings_b = !plan->keeps_b || step.strip % plan->steps[DC_ROWS] == 0;
-    dc_box before = strip_box(work, step.strip - 1);
-    step.piece = dc_box_portion(before, (dc_portion){step.panel, plan->steps[DC_DEPTH]});
+    dc_rectangle before = strip_rectangle(work, step.strip - 1);
+    step.piece = dc_rectangle_portion(before, (dc_portion){step.panel, plan->steps[DC_DEPTH]});
     step.piece_offset =
         (step.piece.rows.first - before.rows.first) * before.columns.count * work->width;
     return step;
 }
 
-/* The ranks that differ from this one only along `axis` split a box by rows. */
+/* The ranks that differ from this one only along `axis` split a rectangle by rows. */
 typedef struct {
-    dc_box box;
+    dc_rectangle rectangle;
     char *values;
     int64_t bytes;
     int rank;
 } slice;
 
-static slice slice_of(const multiplication *work, dc_product_axis axis, int shift, dc_box box,
-                      void *buffer) {
+static slice slice_of(const multiplication *work, dc_product_axis axis, int shift,
+                      dc_rectangle rectangle, void *buffer) {
     const int *grid = work->plan->grid;
     int place[DC_PRODUCT_AXES] = {work->place[0], work->place[1], work->place[2]};
     place[axis] = (place[axis] + shift + grid[axis]) % grid[axis];
-    slice slice = {.box = dc_box_portion(box, (dc_portion){place[axis], grid[axis]}),
-                   .rank =
-                       (place[DC_ROWS] * grid[DC_COLUMNS] + place[DC_COLUMNS]) * grid[DC_DEPTH] +
-                       place[DC_DEPTH]};
-    slice.values =
-        (char *)buffer + (slice.box.rows.first - box.rows.first) * box.columns.count * work->width;
-    slice.bytes = dc_box_size(slice.box) * work->width;
+    slice slice = {
+        .rectangle = dc_rectangle_portion(rectangle, (dc_portion){place[axis], grid[axis]}),
+        .rank = (place[DC_ROWS] * grid[DC_COLUMNS] + place[DC_COLUMNS]) * grid[DC_DEPTH] +
+                place[DC_DEPTH]};
+    slice.values = (char *)buffer + (slice.rectangle.rows.first - rectangle.rows.first) *
+                                        rectangle.columns.count * work->width;
+    slice.bytes = dc_rectangle_size(slice.rectangle) * work->width;
     return slice;
 }
 
 static dc_tile_sizes sizes(void *argument, int64_t index) {
     const multiplication *work = argument;
     step step = step_at(work, index);
-    return (dc_tile_sizes){{dc_box_size(step.a) * work->width,
-                            step.brings_b ? dc_box_size(step.b) * work->width : 0,
-                            dc_box_size(step.piece) * work->width}};
+    return (dc_tile_sizes){{dc_rectangle_size(step.a) * work->width,
+                            step.brings_b ? dc_rectangle_size(step.b) * work->width : 0,
+                            dc_rectangle_size(step.piece) * work->width}};
 }
 
 static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_error *error) {
@@ -94,17 +94,18 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
     step step = step_at(work, slot->index);
     slice a = slice_of(work, DC_COLUMNS, 0, step.a, slot->buffer[DC_IN_A]);
     slice b = slice_of(work, DC_ROWS, 0, step.b, slot->buffer[DC_IN_B]);
-    dc_load_portion(product->a, a.box, portion, a.values, product->precision, error);
+    dc_load_portion(product->a, a.rectangle, portion, a.values, product->precision, error);
     if (step.brings_b)
-        dc_load_portion(product->b, b.box, portion, b.values, product->precision, error);
+        dc_load_portion(product->b, b.rectangle, portion, b.values, product->precision, error);
 }
 
-static void pass_round(const multiplication *work, dc_product_axis axis, dc_box box, void *buffer) {
-    slice own = slice_of(work, axis, 0, box, buffer);
+static void pass_round(const multiplication *work, dc_product_axis axis, dc_rectangle rectangle,
+                       void *buffer) {
+    slice own = slice_of(work, axis, 0, rectangle, buffer);
     for (int shift = 1; shift < work->plan->grid[axis]; shift++) {
-        slice other = slice_of(work, axis, -shift, box, buffer);
-        dc_team_exchange(work->team, slice_of(work, axis, shift, box, buffer).rank, own.values,
-                         own.bytes, other.rank, other.values, other.bytes);
+        slice other = slice_of(work, axis, -shift, rectangle, buffer);
+        dc_team_sendrecv(work->team, slice_of(work, axis, shift, rectangle, buffer).rank,
+                         own.values, own.bytes, other.rank, other.values, other.bytes);
     }
 }
 
@@ -115,11 +116,11 @@ static void share(void *argument, const dc_slot *slot) {
         pass_round(argument, DC_ROWS, step.b, slot->buffer[DC_IN_B]);
 }
 
-static void copy_box(const multiplication *work, dc_device *device, dc_box box, void *to,
-                     const void *from) {
-    dc_array_job job = {work->product->precision, box.rows.count, box.columns.count, .a = from,
-                        .out = to};
-    if (dc_box_size(box))
+static void copy_rectangle(const multiplication *work, dc_device *device, dc_rectangle rectangle,
+                           void *to, const void *from) {
+    dc_array_job job = {work->product->precision, rectangle.rows.count, rectangle.columns.count,
+                        .a = from, .out = to};
+    if (dc_rectangle_size(rectangle))
         DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
 }
 
@@ -127,13 +128,13 @@ static void compute(void *argument, dc_device *device, const dc_slot *slot) {
     const multiplication *work = argument;
     const int64_t *tile = work->plan->tile;
     step step = step_at(work, slot->index);
-    copy_box(work, device, step.piece, slot->buffer[DC_OUT],
-             (char *)work->strips[(step.strip + 1) % 2] + step.piece_offset);
+    copy_rectangle(work, device, step.piece, slot->buffer[DC_OUT],
+                   (char *)work->strips[(step.strip + 1) % 2] + step.piece_offset);
     void *b = slot->buffer[DC_IN_B];
     if (work->plan->keeps_b) {
         b = (char *)work->kept_b + step.panel * tile[DC_DEPTH] * tile[DC_COLUMNS] * work->width;
         if (step.brings_b)
-            copy_box(work, device, step.b, b, slot->buffer[DC_IN_B]);
+            copy_rectangle(work, device, step.b, b, slot->buffer[DC_IN_B]);
     }
     dc_array_job job = {.precision = work->product->precision,
                         .rows = step.c.rows.count,
@@ -143,21 +144,22 @@ static void compute(void *argument, dc_device *device, const dc_slot *slot) {
                         .b = b,
                         .out = work->strips[step.strip % 2],
                         .accumulate = step.panel > 0};
-    if (dc_box_size(step.c) && job.depth)
+    if (dc_rectangle_size(step.c) && job.depth)
         DC_LAUNCH(device, arrays->multiply, DC_STREAM_COMPUTE, &job);
     else if (!job.accumulate)
-        dc_clear(device, DC_STREAM_COMPUTE, job.out, dc_box_size(step.c) * work->width);
+        dc_clear(device, DC_STREAM_COMPUTE, job.out, dc_rectangle_size(step.c) * work->width);
 }
 
 static void collect(void *argument, const dc_slot *slot) {
     const multiplication *work = argument;
-    const dc_box piece = step_at(work, slot->index).piece;
+    const dc_rectangle piece = step_at(work, slot->index).piece;
     slice own = slice_of(work, DC_DEPTH, 0, piece, slot->buffer[DC_OUT]);
-    dc_array_job job = {work->product->precision, own.box.rows.count,  own.box.columns.count,
-                        .a = own.values,          .b = work->arriving, .out = own.values};
+    dc_array_job job = {work->product->precision,    own.rectangle.rows.count,
+                        own.rectangle.columns.count, .a = own.values,
+                        .b = work->arriving,         .out = own.values};
     for (int shift = 1; shift < work->plan->grid[DC_DEPTH]; shift++) {
         slice other = slice_of(work, DC_DEPTH, shift, piece, slot->buffer[DC_OUT]);
-        dc_team_exchange(work->team, other.rank, other.values, other.bytes,
+        dc_team_sendrecv(work->team, other.rank, other.values, other.bytes,
                          slice_of(work, DC_DEPTH, -shift, piece, slot->buffer[DC_OUT]).rank,
                          work->arriving, own.bytes);
         dc_host_backend.arrays->add(&(dc_device){.isa = DC_ISA_PORTABLE}, DC_STREAM_COMPUTE, &job);
@@ -167,7 +169,7 @@ static void collect(void *argument, const dc_slot *slot) {
 static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const multiplication *work = argument;
     slice own = slice_of(work, DC_DEPTH, 0, step_at(work, slot->index).piece, slot->buffer[DC_OUT]);
-    dc_store_portion(work->sink, own.box, portion, own.values, error);
+    dc_store_portion(work->sink, own.rectangle, portion, own.values, error);
 }
 
 dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *product,

@@ -64,9 +64,9 @@ dc_shape dc_reduce_shape(const dc_reduce *reduce) {
 }
 
 /* Where the results of some lines go, and where one of them stands among those. */
-static dc_box result_box(const dc_reduce *reduce, dc_range lines) {
-    dc_box box = {lines, {0, reduce->stat_count}};
-    return reduce->axis || reduce->stat_count == 1 ? box : dc_box_transposed(box);
+static dc_rectangle result_rectangle(const dc_reduce *reduce, dc_range lines) {
+    dc_rectangle rectangle = {lines, {0, reduce->stat_count}};
+    return reduce->axis || reduce->stat_count == 1 ? rectangle : dc_rectangle_transposed(rectangle);
 }
 
 static void finish_line(const dc_reduce *reduce, const dc_moments *moments, int64_t line,
@@ -82,49 +82,50 @@ static dc_tiling group_tiling(const reduction *reduction) {
     return tiling;
 }
 
-static dc_box box_of(const reduction *reduction, int64_t index) {
+static dc_rectangle rectangle_of(const reduction *reduction, int64_t index) {
     dc_tiling tiling = group_tiling(reduction);
-    dc_box box = dc_tile_box(&tiling, reduction->first_tile + index);
-    box.rows.first += reduction->lines.first;
-    return box;
+    dc_rectangle rectangle = dc_tile_rectangle(&tiling, reduction->first_tile + index);
+    rectangle.rows.first += reduction->lines.first;
+    return rectangle;
 }
 
 static dc_tile_sizes sizes(void *work, int64_t index) {
     const reduction *reduction = work;
-    int64_t bytes =
-        dc_box_size(box_of(reduction, index)) * dc_real_bytes(reduction->reduce->array->precision);
+    int64_t bytes = dc_rectangle_size(rectangle_of(reduction, index)) *
+                    dc_real_bytes(reduction->reduce->array->precision);
     return (dc_tile_sizes){{bytes, 0, sizeof(dc_moments)}};
 }
 
 static void load(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const reduction *reduction = work;
-    dc_load_portion(reduction->plan->view, box_of(reduction, slot->index), portion,
+    dc_load_portion(reduction->plan->view, rectangle_of(reduction, slot->index), portion,
                     slot->buffer[DC_IN_A], reduction->reduce->array->precision, error);
 }
 
 static void compute(void *work, dc_device *device, const dc_slot *slot) {
     const reduction *reduction = work;
     const dc_reduce *reduce = reduction->reduce;
-    const dc_box box = box_of(reduction, slot->index);
-    const dc_rows values = {slot->buffer[DC_IN_A], box.columns.count, reduce->array->precision};
+    const dc_rectangle rectangle = rectangle_of(reduction, slot->index);
+    const dc_rows values = {slot->buffer[DC_IN_A], rectangle.columns.count,
+                            reduce->array->precision};
     dc_moments *out = slot->buffer[DC_OUT], line;
-    dc_array_job job = {values.precision, box.rows.count, box.columns.count, .a = values.reals,
-                        .out = out};
+    dc_array_job job = {values.precision, rectangle.rows.count, rectangle.columns.count,
+                        .a = values.reals, .out = out};
     if (!has_long_lines(reduce, reduction->plan))
         DC_LAUNCH(device, arrays->moments, DC_STREAM_COMPUTE, &job);
     job.rows = 1;
-    for (int64_t row = 0; reduce->axis >= 0 && row < box.rows.count; row++) {
+    for (int64_t row = 0; reduce->axis >= 0 && row < rectangle.rows.count; row++) {
         job.a = dc_rows_at(values, row, 0).reals;
         job.out = reduction->plan->short_lines ? &line : out + row;
         dc_host_backend.arrays->moments(device, DC_STREAM_COMPUTE, &job);
         if (reduction->plan->short_lines)
-            finish_line(reduce, &line, row, box.rows.count, (double *)(out + 1));
+            finish_line(reduce, &line, row, rectangle.rows.count, (double *)(out + 1));
     }
 }
 
 static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     reduction *reduction = work;
-    const dc_range lines = box_of(reduction, slot->index).rows;
+    const dc_range lines = rectangle_of(reduction, slot->index).rows;
     const dc_moments *out = slot->buffer[DC_OUT];
     const bool each = has_long_lines(reduction->reduce, reduction->plan);
     if (portion.index)
@@ -135,7 +136,7 @@ static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error 
                          &out[i]);
     pthread_mutex_unlock(&reduction->lock);
     if (reduction->plan->short_lines)
-        dc_sink_write(reduction->sink, result_box(reduction->reduce, lines), out + 1, error);
+        dc_sink_write(reduction->sink, result_rectangle(reduction->reduce, lines), out + 1, error);
 }
 
 static dc_status run_group(dc_team *team, dc_device *device, reduction *reduction, int64_t totals,
@@ -173,7 +174,7 @@ dc_status dc_reduce_run(dc_team *team, dc_device *device, const dc_reduce *reduc
             finish_line(reduce, &reduction.totals[line], line, reduction.lines.count, results);
         }
         if (!team->rank)
-            dc_sink_write(sink, result_box(reduce, reduction.lines), results, &team->error);
+            dc_sink_write(sink, result_rectangle(reduce, reduction.lines), results, &team->error);
     }
     dc_arena_free(&arena);
     return team->error.status;

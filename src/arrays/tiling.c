@@ -15,7 +15,8 @@ static int64_t to_grain(int64_t size, int64_t grain, int64_t whole) {
     return dc_max(1, size >= whole ? whole : size > grain ? size - size % grain : size);
 }
 
-static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_wishes wishes, dc_box grain) {
+static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_wishes wishes,
+                        dc_rectangle grain) {
     const int64_t rows = wishes.most_rows ? dc_min(wishes.most_rows, tiling->rows) : tiling->rows;
     int64_t columns = values;
     if (wishes.square) /* but a flat matrix still fills its tiles */
@@ -27,7 +28,7 @@ static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_wishes wishes
                                     grain.columns.count, tiling->columns);
     tiling->tile_rows = to_grain(values / tiling->tile_columns, grain.rows.count, rows);
     tiling->down_first = tiling->tile_rows < grain.rows.count;
-    for (dc_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
+    for (dc_slot_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
         tiling->pipeline.largest.bytes[buffer] =
             tiling->tile_rows * (tiling->tile_columns * wishes.each_value.bytes[buffer] +
                                  wishes.each_row.bytes[buffer]) +
@@ -37,10 +38,10 @@ static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_wishes wishes
 dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishes, dc_means means) {
     dc_tiling tiling = {.rows = dc_view_rows(*views), .columns = dc_view_columns(*views)};
     dc_pipeline *pipeline = &tiling.pipeline;
-    dc_box grain = {{0, 1}, {0, 1}};
+    dc_rectangle grain = {{0, 1}, {0, 1}};
     for (const dc_view *view = views; view < views + count; view++) {
-        dc_box own = dc_view_grain(*view);
-        grain = dc_box_size(own) > dc_box_size(grain) ? own : grain;
+        dc_rectangle own = dc_view_grain(*view);
+        grain = dc_rectangle_size(own) > dc_rectangle_size(grain) ? own : grain;
         wishes.square |= view->transposed != view->array->by_columns;
         pipeline->main_thread_loads |= view->array->main_thread_only;
     }
@@ -50,8 +51,8 @@ dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishe
 
     const int64_t width = wishes.each_value.bytes[DC_IN_A];
     int64_t values = (means.gpu ? GPU_TILE : wishes.square ? SQUARE_TILE : ROWS_TILE) / width;
-    values =
-        dc_max(values, dc_min(dc_size_product(GRAINS, dc_box_size(grain)), LARGEST_TILE / width));
+    values = dc_max(
+        values, dc_min(dc_size_product(GRAINS, dc_rectangle_size(grain)), LARGEST_TILE / width));
     int64_t takers = (int64_t)means.ranks * (pipeline->host_takes_tiles ? means.threads : 1);
     values =
         dc_min(values, dc_max(SHARED_VALUES, dc_ceil_div(tiling.rows * tiling.columns, takers)));
@@ -69,36 +70,38 @@ int64_t dc_tile_count(const dc_tiling *tiling) {
            dc_ceil_div(tiling->columns, tiling->tile_columns);
 }
 
-dc_box dc_tile_box(const dc_tiling *tiling, int64_t tile) {
+dc_rectangle dc_tile_rectangle(const dc_tiling *tiling, int64_t tile) {
     int64_t across = dc_ceil_div(tiling->columns, tiling->tile_columns);
     int64_t down = dc_ceil_div(tiling->rows, tiling->tile_rows);
     int64_t top = (tiling->down_first ? tile % down : tile / across) * tiling->tile_rows;
     int64_t left = (tiling->down_first ? tile / down : tile % across) * tiling->tile_columns;
-    return (dc_box){{top, dc_min(tiling->tile_rows, tiling->rows - top)},
-                    {left, dc_min(tiling->tile_columns, tiling->columns - left)}};
+    return (dc_rectangle){{top, dc_min(tiling->tile_rows, tiling->rows - top)},
+                          {left, dc_min(tiling->tile_columns, tiling->columns - left)}};
 }
 
-dc_box dc_box_portion(dc_box box, dc_portion portion) {
-    box.rows = dc_split_range(box.rows, portion.count, portion.index);
-    return box;
+dc_rectangle dc_rectangle_portion(dc_rectangle rectangle, dc_portion portion) {
+    rectangle.rows = dc_split_range(rectangle.rows, portion.count, portion.index);
+    return rectangle;
 }
 
-void dc_load_portion(dc_view view, dc_box box, dc_portion portion, void *buffer,
+void dc_load_portion(dc_view view, dc_rectangle rectangle, dc_portion portion, void *buffer,
                      dc_precision precision, dc_error *error) {
     /* Across the way that the file runs, so that each worker's reads stay long. */
-    dc_box own = view.transposed == view.array->by_columns
-                     ? dc_box_portion(box, portion)
-                     : dc_box_transposed(dc_box_portion(dc_box_transposed(box), portion));
-    dc_rows whole = {buffer, box.columns.count, precision};
-    dc_view_read(
-        view, own,
-        dc_rows_at(whole, own.rows.first - box.rows.first, own.columns.first - box.columns.first),
-        error);
+    dc_rectangle own = view.transposed == view.array->by_columns
+                           ? dc_rectangle_portion(rectangle, portion)
+                           : dc_rectangle_transposed(
+                                 dc_rectangle_portion(dc_rectangle_transposed(rectangle), portion));
+    dc_rows whole = {buffer, rectangle.columns.count, precision};
+    dc_view_read(view, own,
+                 dc_rows_at(whole, own.rows.first - rectangle.rows.first,
+                            own.columns.first - rectangle.columns.first),
+                 error);
 }
 
-void dc_store_portion(const dc_array_sink *sink, dc_box box, dc_portion portion, void *buffer,
-                      dc_error *error) {
-    dc_box own = dc_box_portion(box, portion);
-    dc_rows whole = {buffer, box.columns.count, sink->precision};
-    dc_sink_write(sink, own, dc_rows_at(whole, own.rows.first - box.rows.first, 0).reals, error);
+void dc_store_portion(const dc_array_sink *sink, dc_rectangle rectangle, dc_portion portion,
+                      void *buffer, dc_error *error) {
+    dc_rectangle own = dc_rectangle_portion(rectangle, portion);
+    dc_rows whole = {buffer, rectangle.columns.count, sink->precision};
+    dc_sink_write(sink, own, dc_rows_at(whole, own.rows.first - rectangle.rows.first, 0).reals,
+                  error);
 }

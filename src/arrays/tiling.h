@@ -30,15 +30,15 @@ typedef struct {
 dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishes, dc_means means);
 
 int64_t dc_tile_count(const dc_tiling *tiling);
-dc_box dc_tile_box(const dc_tiling *tiling, int64_t tile);
+dc_rectangle dc_tile_rectangle(const dc_tiling *tiling, int64_t tile);
 
-/* A worker's rows of a box. */
-dc_box dc_box_portion(dc_box box, dc_portion portion);
+/* A worker's rows of a rectangle. */
+dc_rectangle dc_rectangle_portion(dc_rectangle rectangle, dc_portion portion);
 
-/* Reads a worker's rows of a box into a buffer that holds the whole box. */
-void dc_load_portion(dc_view view, dc_box box, dc_portion portion, void *buffer,
+/* Reads a worker's rows of a rectangle into a buffer that holds the whole rectangle. */
+void dc_load_portion(dc_view view, dc_rectangle rectangle, dc_portion portion, void *buffer,
                      dc_precision precision, dc_error *error);
 
 /* The same for writing. */
-void dc_store_portion(const dc_array_sink *sink, dc_box box, dc_portion portion, void *buffer,
-                      dc_error *error);
+void dc_store_portion(const dc_array_sink *sink, dc_rectangle rectangle, dc_portion portion,
+                      void *buffer, dc_error *error);

@@ -5,17 +5,17 @@
 #include <float.h>
 #include <math.h>
 
-enum { SIDE = 8, MAP_BOXES = 128, PRODUCT_BOXES = 32, LINES = 32, RUN = 1024 };
+enum { SIDE = 8, MAP_RECTANGLES = 128, PRODUCT_RECTANGLES = 32, LINES = 32, RUN = 1024 };
 
 /* About the most values that a sampled check reads, or makes a format unpack. */
 enum { MOST_READS = 1 << 22 };
 
-/* So many boxes as the reads allow, where each takes these sides of one or two views. */
-static int64_t affordable_boxes(int64_t most, dc_view a, dc_view b, int64_t depth) {
+/* So many rectangles as the reads allow, where each takes these sides of one or two views. */
+static int64_t affordable_rectangles(int64_t most, dc_view a, dc_view b, int64_t depth) {
     int64_t cost = 1;
     for (int side = 0; side < 2 && (side ? b : a).array; side++) {
         const dc_view view = side ? b : a;
-        const dc_box grain = dc_view_grain(view);
+        const dc_rectangle grain = dc_view_grain(view);
         int64_t rows = dc_max(grain.rows.count, side ? depth : SIDE),
                 columns = dc_max(grain.columns.count, side ? SIDE : depth);
         cost = dc_max(cost, dc_size_product(rows, columns));
@@ -23,8 +23,8 @@ static int64_t affordable_boxes(int64_t most, dc_view a, dc_view b, int64_t dept
     return dc_max(2, dc_min(most, MOST_READS / cost));
 }
 
-/* The first and the last box are corners, where ragged tiles end. */
-static dc_box sample_box(const dc_array *array, int64_t k, int64_t count) {
+/* The first and the last rectangle are corners, where ragged tiles end. */
+static dc_rectangle sample_rectangle(const dc_array *array, int64_t k, int64_t count) {
     dc_random random = {.index = (uint64_t)k};
     dc_range sides[] = {{0, array->rows}, {0, array->columns}};
     for (dc_range *side = sides; side < sides + 2; side++) {
@@ -32,7 +32,7 @@ static dc_box sample_box(const dc_array *array, int64_t k, int64_t count) {
         int64_t length = dc_min(side->count, SIDE);
         *side = (dc_range){(int64_t)(where * (double)(side->count - length)), length};
     }
-    return (dc_box){sides[0], sides[1]};
+    return (dc_rectangle){sides[0], sides[1]};
 }
 
 static void compare(dc_array_check *check, double found, long double wanted, long double size) {
@@ -43,9 +43,9 @@ static void compare(dc_array_check *check, double found, long double wanted, lon
 }
 
 static dc_status conclude(dc_team *team, dc_array_check *check) {
-    check->samples = dc_team_integer(team, DC_SUM, check->samples);
-    bool nan = dc_team_integer(team, DC_MAX, isnan(check->largest) != 0);
-    check->largest = nan ? NAN : dc_team_real(team, DC_MAX, check->largest);
+    check->samples = dc_team_allreduce_integer(team, DC_SUM, check->samples);
+    bool nan = dc_team_allreduce_integer(team, DC_MAX, isnan(check->largest) != 0);
+    check->largest = nan ? NAN : dc_team_allreduce_real(team, DC_MAX, check->largest);
     return dc_team_agree(team);
 }
 
@@ -57,18 +57,18 @@ dc_status dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result
                         dc_array_check *check) {
     dc_error *error = &team->error;
     *check = (dc_array_check){0};
-    const int64_t boxes = affordable_boxes(MAP_BOXES, map->a, map->b, SIDE);
-    for (int64_t k = team->rank; k < boxes && !error->status; k += team->size) {
+    const int64_t rectangles = affordable_rectangles(MAP_RECTANGLES, map->a, map->b, SIDE);
+    for (int64_t k = team->rank; k < rectangles && !error->status; k += team->size) {
         double a[SIDE][SIDE] = {{0}}, b[SIDE][SIDE] = {{0}}, found[SIDE][SIDE] = {{0}};
         const bool turned = map->kind == DC_MAP_TRANSPOSE;
-        dc_box box = sample_box(result, k, boxes);
-        dc_view_read((dc_view){result, false}, box, (dc_rows){found, SIDE, DC_DOUBLE}, error);
-        dc_view_read(map->a, turned ? dc_box_transposed(box) : box, (dc_rows){a, SIDE, DC_DOUBLE},
-                     error);
+        dc_rectangle rectangle = sample_rectangle(result, k, rectangles);
+        dc_view_read((dc_view){result, false}, rectangle, (dc_rows){found, SIDE, DC_DOUBLE}, error);
+        dc_view_read(map->a, turned ? dc_rectangle_transposed(rectangle) : rectangle,
+                     (dc_rows){a, SIDE, DC_DOUBLE}, error);
         if (map->b.array)
-            dc_view_read(map->b, box, (dc_rows){b, SIDE, DC_DOUBLE}, error);
-        for (int i = 0; i < box.rows.count; i++)
-            for (int j = 0; j < box.columns.count; j++) {
+            dc_view_read(map->b, rectangle, (dc_rows){b, SIDE, DC_DOUBLE}, error);
+        for (int i = 0; i < rectangle.rows.count; i++)
+            for (int j = 0; j < rectangle.columns.count; j++) {
                 double wanted = turned ? a[j][i] : a[i][j];
                 if (map->kind == DC_MAP_ADD)
                     wanted += map->b.array ? b[i][j] : rounded(map->number, map->precision);
@@ -79,67 +79,72 @@ dc_status dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result
     return conclude(team, check);
 }
 
-static void check_product_box(const dc_product *product, const dc_array *result, dc_box box,
-                              dc_array_check *check, dc_error *error) {
+static void check_product_rectangle(const dc_product *product, const dc_array *result,
+                                    dc_rectangle rectangle, dc_array_check *check,
+                                    dc_error *error) {
     double a[SIDE][RUN], b[RUN][SIDE], found[SIDE][SIDE] = {{0}};
     long double sum[SIDE][SIDE] = {{0}}, size[SIDE][SIDE] = {{0}};
     const int64_t depth = dc_view_columns(product->a);
     for (dc_range run = {0, 0}; (run.count = dc_min(RUN, depth - run.first));
          run.first += run.count) {
-        if (dc_view_read(product->a, (dc_box){box.rows, run}, (dc_rows){a, RUN, DC_DOUBLE},
-                         error) ||
-            dc_view_read(product->b, (dc_box){run, box.columns}, (dc_rows){b, SIDE, DC_DOUBLE},
-                         error))
+        if (dc_view_read(product->a, (dc_rectangle){rectangle.rows, run},
+                         (dc_rows){a, RUN, DC_DOUBLE}, error) ||
+            dc_view_read(product->b, (dc_rectangle){run, rectangle.columns},
+                         (dc_rows){b, SIDE, DC_DOUBLE}, error))
             return;
-        for (int i = 0; i < box.rows.count; i++)
-            for (int j = 0; j < box.columns.count; j++)
+        for (int i = 0; i < rectangle.rows.count; i++)
+            for (int j = 0; j < rectangle.columns.count; j++)
                 for (int k = 0; k < run.count; k++) {
                     sum[i][j] += (long double)a[i][k] * b[k][j];
                     size[i][j] += fabsl((long double)a[i][k] * b[k][j]);
                 }
     }
-    dc_view_read((dc_view){result, false}, box, (dc_rows){found, SIDE, DC_DOUBLE}, error);
+    dc_view_read((dc_view){result, false}, rectangle, (dc_rows){found, SIDE, DC_DOUBLE}, error);
     const double underflow = product->precision == DC_SINGLE ? FLT_MIN : DBL_MIN;
-    for (int i = 0; i < box.rows.count; i++)
-        for (int j = 0; j < box.columns.count; j++)
+    for (int i = 0; i < rectangle.rows.count; i++)
+        for (int j = 0; j < rectangle.columns.count; j++)
             compare(check, found[i][j], sum[i][j], size[i][j] + underflow);
 }
 
 dc_status dc_verify_product(dc_team *team, const dc_product *product, const dc_array *result,
                             dc_array_check *check) {
     const int64_t depth = dc_view_columns(product->a);
-    const int64_t boxes = affordable_boxes(PRODUCT_BOXES, product->a, product->b, depth);
+    const int64_t rectangles =
+        affordable_rectangles(PRODUCT_RECTANGLES, product->a, product->b, depth);
     /* Roundings add up like a random walk, with room for a bias. TF32 would miss this by far. */
     *check =
         (dc_array_check){.limit = (8 + 2 * sqrt((double)depth)) *
                                   (product->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON)};
-    for (int64_t k = team->rank; k < boxes && !team->error.status; k += team->size)
-        check_product_box(product, result, sample_box(result, k, boxes), check, &team->error);
+    for (int64_t k = team->rank; k < rectangles && !team->error.status; k += team->size)
+        check_product_rectangle(product, result, sample_rectangle(result, k, rectangles), check,
+                                &team->error);
     return conclude(team, check);
 }
 
-/* Sums of a box's distances from `origin`. Each run is summed apart, to keep the rounding down. */
+/* Sums of a rectangle's distances from `origin`. Each run is summed apart, to keep the rounding
+ * down. */
 typedef struct {
     long double sum, size, squares;
     double lowest, highest;
 } plain_stats;
 
-static plain_stats measure(dc_view view, dc_box box, double origin, dc_error *error) {
+static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, dc_error *error) {
     enum { VALUES = 1 << 16 };
     const int64_t grain = dc_view_grain(view).columns.count;
     plain_stats stats = {.lowest = INFINITY, .highest = -INFINITY};
     dc_arena arena = {0};
     double *values = dc_arena_alloc(&arena, VALUES, sizeof *values, error);
-    const int64_t width = dc_max(
-                      1, dc_min(box.columns.count, grain > 1 ? dc_min(grain, VALUES) : VALUES)),
+    const int64_t width = dc_max(1, dc_min(rectangle.columns.count,
+                                           grain > 1 ? dc_min(grain, VALUES) : VALUES)),
                   height = VALUES / width;
-    for (int64_t left = 0; left < box.columns.count && !error->status; left += width)
-        for (int64_t top = 0; top < box.rows.count && !error->status; top += height) {
-            dc_box run = {{box.rows.first + top, dc_min(height, box.rows.count - top)},
-                          {box.columns.first + left, dc_min(width, box.columns.count - left)}};
+    for (int64_t left = 0; left < rectangle.columns.count && !error->status; left += width)
+        for (int64_t top = 0; top < rectangle.rows.count && !error->status; top += height) {
+            dc_rectangle run = {
+                {rectangle.rows.first + top, dc_min(height, rectangle.rows.count - top)},
+                {rectangle.columns.first + left, dc_min(width, rectangle.columns.count - left)}};
             dc_view_read(view, run, (dc_rows){values, run.columns.count, DC_DOUBLE}, error);
             long double sum = 0, squares = 0;
-            for (int64_t i = 0; i < dc_box_size(run); i++) {
+            for (int64_t i = 0; i < dc_rectangle_size(run); i++) {
                 long double gap = (long double)values[i] - origin;
                 sum += gap;
                 squares += gap * gap;
@@ -173,15 +178,16 @@ static void compare_stat(dc_array_check *check, dc_stat stat, double found, plai
 static void check_line(const dc_reduce *reduce, const dc_array *results, int64_t line,
                        dc_array_check *check, dc_error *error) {
     const dc_view view = {reduce->array, reduce->axis == 0};
-    const dc_box box = {{line, 1}, {0, dc_view_columns(view)}};
+    const dc_rectangle rectangle = {{line, 1}, {0, dc_view_columns(view)}};
     double found[DC_STATS] = {0};
-    double mean = (double)(measure(view, box, 0, error).sum / dc_max(1, box.columns.count));
-    plain_stats plain = measure(view, box, mean, error);
+    double mean =
+        (double)(measure(view, rectangle, 0, error).sum / dc_max(1, rectangle.columns.count));
+    plain_stats plain = measure(view, rectangle, mean, error);
     dc_view_read((dc_view){results, reduce->axis == 0 && reduce->stat_count > 1},
-                 (dc_box){box.rows, {0, reduce->stat_count}},
+                 (dc_rectangle){rectangle.rows, {0, reduce->stat_count}},
                  (dc_rows){found, reduce->stat_count, DC_DOUBLE}, error);
     for (int i = 0; i < reduce->stat_count; i++)
-        compare_stat(check, reduce->stats[i], found[i], plain, mean, box.columns.count);
+        compare_stat(check, reduce->stats[i], found[i], plain, mean, rectangle.columns.count);
 }
 
 static long double sum_over_ranks(dc_team *team, long double value) {
@@ -196,16 +202,17 @@ dc_status dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc_mome
     const dc_view view = {reduce->array, reduce->array->by_columns};
     const double mean = dc_moments_stat(whole, DC_STAT_MEAN), origin = isfinite(mean) ? mean : 0;
     *check = (dc_array_check){.limit = 1e-13};
-    dc_box own = {dc_split(dc_view_rows(view), team->size, team->rank), {0, dc_view_columns(view)}};
+    dc_rectangle own = {dc_split(dc_view_rows(view), team->size, team->rank),
+                        {0, dc_view_columns(view)}};
     plain_stats plain = measure(view, own, origin, &team->error);
     /* Scaled, since only doubles travel, and squares may lie beyond them. */
     long double unit =
-        fmax(DBL_MIN, dc_team_real(team, DC_MAX, fmax(-plain.lowest, plain.highest)));
+        fmax(DBL_MIN, dc_team_allreduce_real(team, DC_MAX, fmax(-plain.lowest, plain.highest)));
     plain.sum = unit * sum_over_ranks(team, plain.sum / unit);
     plain.size = unit * sum_over_ranks(team, plain.size / unit);
     plain.squares = unit * unit * sum_over_ranks(team, plain.squares / unit / unit);
-    plain.lowest = dc_team_real(team, DC_MIN, plain.lowest);
-    plain.highest = dc_team_real(team, DC_MAX, plain.highest);
+    plain.lowest = dc_team_allreduce_real(team, DC_MIN, plain.lowest);
+    plain.highest = dc_team_allreduce_real(team, DC_MAX, plain.highest);
     for (dc_stat stat = 0; !team->rank && stat < DC_STATS; stat++)
         compare_stat(check, stat, dc_moments_stat(whole, stat), plain, origin,
                      reduce->array->rows * reduce->array->columns);

@@ -6,7 +6,7 @@
 
 typedef struct {
     dc_range rows, columns;
-} dc_box;
+} dc_rectangle;
 
 /* Row r begins `stride` reals after row r - 1. */
 typedef struct {
@@ -15,12 +15,12 @@ typedef struct {
     dc_precision precision;
 } dc_rows;
 
-static inline int64_t dc_box_size(dc_box box) {
-    return box.rows.count * box.columns.count;
+static inline int64_t dc_rectangle_size(dc_rectangle rectangle) {
+    return rectangle.rows.count * rectangle.columns.count;
 }
 
-static inline dc_box dc_box_transposed(dc_box box) {
-    dc_box turned = {box.columns, box.rows};
+static inline dc_rectangle dc_rectangle_transposed(dc_rectangle rectangle) {
+    dc_rectangle turned = {rectangle.columns, rectangle.rows};
     return turned;
 }
 

@@ -10,7 +10,7 @@ static bool is_set(const json_t *object, const char *key) {
     return json_is_true(json_object_get(object, key));
 }
 
-static void print_cell(const json_t *row, const char *key, double factor) {
+static void print_entry(const json_t *row, const char *key, double factor) {
     const json_t *value = json_object_get(row, key);
     if (json_is_number(value))
         printf(" %11.2f", json_number_value(value) * factor);
@@ -26,10 +26,10 @@ static size_t print_devices(const json_t *devices) {
     for (size_t i = 0; i < json_array_size(devices); i++) {
         const json_t *row = json_array_get(devices, i);
         printf("%4d  %-20s", integer_at(row, "rank"), dc_text_at(row, "host"));
-        print_cell(row, "arithmetic", 1e-9);
-        print_cell(row, "memory", 1e-9);
-        print_cell(row, "upload", 1e-9);
-        print_cell(row, "download", 1e-9);
+        print_entry(row, "arithmetic", 1e-9);
+        print_entry(row, "memory", 1e-9);
+        print_entry(row, "upload", 1e-9);
+        print_entry(row, "download", 1e-9);
         printf("  %s%s\n", dc_text_at(row, "model"), is_set(row, "shared") ? ", shared" : "");
         compared += is_set(row, "compared");
     }
@@ -44,8 +44,8 @@ static size_t print_links(const json_t *links) {
         const json_t *row = json_array_get(links, i);
         printf("%4d  %4d  %-14s", integer_at(row, "from"), integer_at(row, "to"),
                is_set(row, "same_host") ? "within a host" : "between hosts");
-        print_cell(row, "bandwidth", 1e-9);
-        print_cell(row, "latency", 1e6);
+        print_entry(row, "bandwidth", 1e-9);
+        print_entry(row, "latency", 1e6);
         printf("\n");
         compared += is_set(row, "compared");
     }

@@ -35,7 +35,7 @@ static void clear_line(dc_console *console) {
     console->line_open = false;
 }
 
-/* Names and cells come from users' files: their control characters must not reach a terminal. */
+/* Names and entries come from users' files: their control characters must not reach a terminal. */
 static void add_line(dc_console *console, const char *kind, const char *message) {
     size_t from = strlen(console->held);
     dc_append(console->held, sizeof console->held - 1, "distcompute: %s%s", kind, message);

@@ -25,7 +25,7 @@ static void print_table(const json_t *series) {
         int64_t width = (int64_t)strlen(dc_series_heading(column));
         for (size_t i = 0; i < json_array_size(rows); i++)
             width = dc_max(width,
-                           (int64_t)strlen(dc_series_cell(json_array_get(rows, i), column).text));
+                           (int64_t)strlen(dc_series_entry(json_array_get(rows, i), column).text));
         widths[column] = (int)width + (column ? 2 : 0);
         printf("%*s", widths[column], dc_series_heading(column));
     }
@@ -33,7 +33,8 @@ static void print_table(const json_t *series) {
         putchar('\n');
         for (int column = 0; column < DC_SERIES_COLUMNS; column++)
             if (widths[column])
-                printf("%*s", widths[column], dc_series_cell(json_array_get(rows, i), column).text);
+                printf("%*s", widths[column],
+                       dc_series_entry(json_array_get(rows, i), column).text);
     }
     putchar('\n');
 }

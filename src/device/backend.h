@@ -53,7 +53,7 @@ typedef struct {
     struct dc_timing *timing;
     struct dc_resource *resources;
     dc_arena arena;
-    struct dc_pool *pool; /* or NULL */
+    struct dc_memory_pool *pool; /* or NULL */
 } dc_device;
 
 /* A function that fails sets device->error. */

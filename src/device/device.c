@@ -101,7 +101,7 @@ static void give_back(dc_device *device, void *memory) {
     *at = (struct dc_resource){.older = at->older};
 }
 
-static void *resize(dc_device *device, dc_store *store, int64_t bytes, int64_t kept) {
+static void *resize(dc_device *device, dc_buffer *store, int64_t bytes, int64_t kept) {
     void *old = store->memory;
     if (!kept)
         give_back(device, old);
@@ -117,14 +117,14 @@ static void *resize(dc_device *device, dc_store *store, int64_t bytes, int64_t k
     return store->memory;
 }
 
-void *dc_store_grow(dc_device *device, dc_store *store, int64_t bytes, int64_t kept) {
+void *dc_buffer_grow(dc_device *device, dc_buffer *store, int64_t bytes, int64_t kept) {
     return store->memory && bytes <= store->bytes ? store->memory
                                                   : resize(device, store, bytes, kept);
 }
 
-void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes) {
+void *dc_buffer_fit(dc_device *device, dc_buffer *store, int64_t bytes) {
     const bool wasteful = store->bytes > 4 * bytes + 64 * DC_MIB;
-    return wasteful ? resize(device, store, bytes, 0) : dc_store_grow(device, store, bytes, 0);
+    return wasteful ? resize(device, store, bytes, 0) : dc_buffer_grow(device, store, bytes, 0);
 }
 
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,

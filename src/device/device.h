@@ -35,14 +35,14 @@ typedef struct {
     dc_memory kind;
     void *memory;
     int64_t bytes;
-} dc_store;
+} dc_buffer;
 
 /* Makes room for at least `bytes`, and returns it; or NULL. Memory that has to move keeps its first
  * `kept` bytes, which must be whole doubles on the device. Moving waits for all streams. */
-void *dc_store_grow(dc_device *device, dc_store *store, int64_t bytes, int64_t kept);
+void *dc_buffer_grow(dc_device *device, dc_buffer *store, int64_t bytes, int64_t kept);
 
 /* The same, but it keeps nothing, and gives back what is far too much. */
-void *dc_store_fit(dc_device *device, dc_store *store, int64_t bytes);
+void *dc_buffer_fit(dc_device *device, dc_buffer *store, int64_t bytes);
 
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
 void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);

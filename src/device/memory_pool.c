@@ -3,14 +3,14 @@
 #include <stddef.h>
 
 /* Pinned memory takes the longest to get again, so it goes last. */
-static bool goes_before(const dc_pool *pool, int a, int b) {
+static bool goes_before(const dc_memory_pool *pool, int a, int b) {
     return pool->blocks[a].kind == pool->blocks[b].kind
                ? pool->blocks[a].last_use < pool->blocks[b].last_use
                : pool->blocks[a].kind == DC_DEVICE_MEMORY;
 }
 
 /* The idle block to give up first, or -1. */
-static int least_wanted(const dc_pool *pool) {
+static int least_wanted(const dc_memory_pool *pool) {
     int found = -1;
     for (int i = 0; i < DC_POOL_BLOCKS; i++)
         if (pool->blocks[i].memory && !pool->blocks[i].lent &&
@@ -25,13 +25,13 @@ static void drop(dc_device *device, int block) {
     device->pool->blocks[block].memory = NULL;
 }
 
-static dc_pool *pool_for(const dc_device *device, dc_memory kind) {
-    dc_pool *pool = device->pool;
+static dc_memory_pool *pool_for(const dc_device *device, dc_memory kind) {
+    dc_memory_pool *pool = device->pool;
     return pool && (kind == DC_PINNED_MEMORY || pool->keeps_device_memory) ? pool : NULL;
 }
 
 void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
-    dc_pool *pool = pool_for(device, kind);
+    dc_memory_pool *pool = pool_for(device, kind);
     int best = -1, empty = -1;
     for (int i = 0; pool && i < DC_POOL_BLOCKS; i++) {
         const int64_t size = pool->blocks[i].bytes;
@@ -57,7 +57,7 @@ void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
 }
 
 void dc_pool_free(dc_device *device, dc_memory kind, void *memory) {
-    dc_pool *pool = pool_for(device, kind);
+    dc_memory_pool *pool = pool_for(device, kind);
     int64_t idle = 0;
     bool kept = false;
     for (int i = 0; pool && i < DC_POOL_BLOCKS; i++) {

@@ -6,7 +6,7 @@
 enum { DC_POOL_BLOCKS = 64 };
 
 /* Starts zeroed. It serves the devices of one card, one at a time. */
-typedef struct dc_pool {
+typedef struct dc_memory_pool {
     struct {
         void *memory;
         int64_t bytes, last_use;
@@ -15,7 +15,7 @@ typedef struct dc_pool {
     } blocks[DC_POOL_BLOCKS];
     int64_t most_idle_bytes, clock;
     bool keeps_device_memory; /* beside pinned memory */
-} dc_pool;
+} dc_memory_pool;
 
 /* These stand in for the back end's own, whether or not the device has a pool. */
 void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes);

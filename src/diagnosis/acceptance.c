@@ -27,7 +27,8 @@ typedef struct {
 /* A rank without a card tests its CPU. A card that fails is a finding, not the end of the test. */
 static dc_status open_device(dc_job *job) {
     dc_team *team = job->team;
-    bool card = job->placement.seat.card >= 0 && strcmp(job->value[DC_OPT_DEVICE].text, "cpu") != 0;
+    bool card =
+        job->placement.binding.card >= 0 && strcmp(job->value[DC_OPT_DEVICE].text, "cpu") != 0;
     const dc_backend *backend = card ? dc_load_gpu_backend(&team->error) : &dc_host_backend;
     dc_isa isa;
     dc_choose_isa(&isa, &team->error);
@@ -39,16 +40,16 @@ static dc_status open_device(dc_job *job) {
 
 static dc_status describe_rank(dc_job *job, dc_arena *arena, dc_reading *own) {
     dc_team *team = job->team;
-    const dc_seat *seat = &job->placement.seat;
+    const dc_binding *binding = &job->placement.binding;
     int *neighbours =
-        dc_arena_alloc(arena, job->placement.ranks_on_host, sizeof *neighbours, &team->error);
+        dc_arena_alloc(arena, job->placement.ranks_on_node, sizeof *neighbours, &team->error);
     DC_TRY(dc_team_agree(team));
-    dc_team_gather_node(team, &team->rank, neighbours, sizeof *neighbours);
-    own->host = neighbours[0];
+    dc_team_allgather_node(team, &team->rank, neighbours, sizeof *neighbours);
+    own->node = neighbours[0];
     own->card = dc_job_on_gpu(job);
-    own->shared =
-        seat->shares_core || (own->card ? seat->ranks_on_card > 1 : job->threads > seat->threads);
-    own->ranks_on_host = job->placement.ranks_on_host;
+    own->shared = binding->shares_core ||
+                  (own->card ? binding->ranks_on_card > 1 : job->threads > binding->threads);
+    own->ranks_on_node = job->placement.ranks_on_node;
     own->threads = job->threads;
     if (own->card)
         dc_append(own->model, sizeof own->model, "%s", job->placement.card.name);
@@ -64,18 +65,19 @@ static dc_test_sizes choose_sizes(dc_job *job) {
     if (dc_job_has(job, DC_OPT_MEMORY))
         room = dc_min(room, job->value[DC_OPT_MEMORY].integer);
     if (dc_job_on_gpu(job) && !device->error.status) {
-        int64_t share = device->backend->free_memory(device) / job->placement.seat.ranks_on_card;
+        int64_t share = device->backend->free_memory(device) / job->placement.binding.ranks_on_card;
         room = device->error.status ? room : dc_min(room, share / 2);
     }
-    return dc_test_sizes_for(dc_job_on_gpu(job), dc_team_integer(job->team, DC_MIN, room));
+    return dc_test_sizes_for(dc_job_on_gpu(job),
+                             dc_team_allreduce_integer(job->team, DC_MIN, room));
 }
 
 static void measure_devices(survey *survey) {
     dc_job *job = survey->job;
     int64_t turns =
-        dc_min(MOST_TURNS, dc_team_integer(job->team, DC_MAX, survey->own.ranks_on_host));
+        dc_min(MOST_TURNS, dc_team_allreduce_integer(job->team, DC_MAX, survey->own.ranks_on_node));
     for (int turn = 0; turn < turns; turn++) {
-        if (job->placement.rank_on_host % MOST_TURNS == turn)
+        if (job->placement.rank_on_node % MOST_TURNS == turn)
             dc_measure_device(&job->device, survey->sizes, &survey->own);
         dc_team_agree(job->team); /* keeps the turns apart */
     }
@@ -87,15 +89,15 @@ static bool judge(survey *survey) {
     const dc_error *error = &survey->job->device.error;
     dc_finding own = {0};
     bool outlier = false;
-    dc_team_gather(team, &survey->own, survey->readings, sizeof survey->own);
+    dc_team_allgather(team, &survey->own, survey->readings, sizeof survey->own);
     for (dc_measure measure = 0; measure < DC_MEASURES; measure++) {
         own.verdict[measure] =
-            dc_judge(survey->readings, team->size, team->rank, measure, survey->scratch);
+            dc_find_outliers(survey->readings, team->size, team->rank, measure, survey->scratch);
         outlier |= own.verdict[measure].outlier;
     }
     dc_append(own.failure, sizeof own.failure, "%s", error->status ? error->message : "");
-    dc_team_gather(team, &own, survey->findings, sizeof own);
-    return dc_team_integer(team, DC_MAX, outlier);
+    dc_team_allgather(team, &own, survey->findings, sizeof own);
+    return dc_team_allreduce_integer(team, DC_MAX, outlier);
 }
 
 static dc_status take_survey(survey *survey, dc_arena *arena) {
@@ -107,7 +109,7 @@ static dc_status take_survey(survey *survey, dc_arena *arena) {
     survey->scratch = dc_arena_alloc(arena, team->size, sizeof(double), &team->error);
     DC_TRY(describe_rank(job, arena, &survey->own));
     survey->sizes = choose_sizes(job);
-    dc_team_gather(team, &survey->own, survey->readings, sizeof survey->own);
+    dc_team_allgather(team, &survey->own, survey->readings, sizeof survey->own);
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
     double started = dc_now();
     for (int round = 0; round < MOST_ROUNDS; round++) {

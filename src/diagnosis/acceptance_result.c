@@ -20,7 +20,7 @@ typedef struct {
 
 static void name_rank(const cluster *cluster, int rank, char *text, size_t size) {
     const dc_placement *own = &cluster->placements[rank];
-    dc_append(text, size, "rank %d on %s", rank, own->host);
+    dc_append(text, size, "rank %d on %s", rank, own->node_name);
     if (cluster->readings[rank].card)
         dc_append(text, size, " (GPU %d, %s, %s)", own->card.index, own->card.name, own->card.uuid);
     else
@@ -43,7 +43,7 @@ static void add_fault(const cluster *cluster, int rank, const char *kind, dc_mea
     json_array_append_new(cluster->faults,
                           json_pack("{s:s, s:s?, s:i, s:o, s:s?, s:o}", "kind", kind, "measure",
                                     measure < DC_MEASURES ? measures[measure].key : NULL, "rank",
-                                    rank, "host", dc_json_text(own->host), "gpu",
+                                    rank, "host", dc_json_text(own->node_name), "gpu",
                                     cluster->readings[rank].card ? own->card.uuid : NULL, "message",
                                     dc_json_text(message)));
 }
@@ -90,7 +90,7 @@ static json_t *device_row(const cluster *cluster, int rank) {
     const dc_reading *reading = &cluster->readings[rank];
     return add_values(cluster, rank, false,
                       json_pack("{s:i, s:o, s:s, s:o, s:b}", "rank", rank, "host",
-                                dc_json_text(cluster->placements[rank].host), "device",
+                                dc_json_text(cluster->placements[rank].node_name), "device",
                                 reading->card ? "gpu" : "cpu", "model",
                                 dc_json_text(reading->model), "shared", reading->shared));
 }
@@ -99,7 +99,7 @@ static json_t *link_row(const cluster *cluster, int rank) {
     int next = (rank + 1) % cluster->ranks;
     return add_values(cluster, rank, true,
                       json_pack("{s:i, s:i, s:b}", "from", rank, "to", next, "same_host",
-                                cluster->readings[rank].host == cluster->readings[next].host));
+                                cluster->readings[rank].node == cluster->readings[next].node));
 }
 
 json_t *dc_acceptance_result(int ranks, const dc_placement *placements, const dc_reading *readings,

@@ -24,15 +24,15 @@ static json_t *core_list(const dc_core_set *cores) {
 }
 
 static json_t *describe(int rank, const dc_placement *placement) {
-    const dc_seat *seat = &placement->seat;
+    const dc_binding *binding = &placement->binding;
     json_t *gpu = json_null();
-    if (seat->card >= 0)
+    if (binding->card >= 0)
         gpu = json_pack("{s:i, s:o, s:s, s:I, s:i}", "index", placement->card.index, "name",
                         dc_json_text(placement->card.name), "uuid", placement->card.uuid, "memory",
-                        (json_int_t)placement->card.memory, "ranks", seat->ranks_on_card);
+                        (json_int_t)placement->card.memory, "ranks", binding->ranks_on_card);
     return json_pack("{s:i, s:o, s:o, s:o, s:i, s:I}", "rank", rank, "host",
-                     dc_json_text(placement->host), "gpu", gpu, "cores",
-                     core_list(&placement->cores), "threads", seat->threads, "memory",
+                     dc_json_text(placement->node_name), "gpu", gpu, "cores",
+                     core_list(&placement->cores), "threads", binding->threads, "memory",
                      (json_int_t)placement->memory);
 }
 
@@ -46,23 +46,23 @@ static void add_problem(json_t *problems, const char *format, const char *text, 
 static void add_remarks(json_t *problems, const dc_placement *all, int ranks) {
     bool cores = false, cards = false, idle = false;
     for (const dc_placement *own = all; own < all + ranks; own++) {
-        const dc_seat *seat = &own->seat;
-        if (seat->shares_core && !cores)
+        const dc_binding *binding = &own->binding;
+        if (binding->shares_core && !cores)
             add_problem(problems,
                         "on %s, the %d ranks share cores: results are the same, but fewer "
                         "ranks would be faster",
-                        own->host, own->ranks_on_host);
-        if (seat->ranks_on_card > 1 && !cards)
+                        own->node_name, own->ranks_on_node);
+        if (binding->ranks_on_card > 1 && !cards)
             add_problem(problems,
                         "on %s, %d ranks share a GPU: results are the same, but one rank "
                         "for each GPU would be faster",
-                        own->host, seat->ranks_on_card);
-        if (seat->idle_cards && seat->ranks_on_card == 1 && !idle)
+                        own->node_name, binding->ranks_on_card);
+        if (binding->idle_cards && binding->ranks_on_card == 1 && !idle)
             add_problem(problems, "on %s, GPUs stand idle: there is room for %d more ranks",
-                        own->host, seat->idle_cards);
-        cores |= seat->shares_core;
-        cards |= seat->ranks_on_card > 1;
-        idle |= seat->idle_cards && seat->ranks_on_card == 1;
+                        own->node_name, binding->idle_cards);
+        cores |= binding->shares_core;
+        cards |= binding->ranks_on_card > 1;
+        idle |= binding->idle_cards && binding->ranks_on_card == 1;
     }
 }
 
@@ -87,7 +87,7 @@ static dc_status run(dc_job *job) {
     dc_arena arena = {0};
     dc_placement *all = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
     if (!dc_team_agree(team)) {
-        dc_team_gather(team, &job->placement, all, sizeof *all);
+        dc_team_allgather(team, &job->placement, all, sizeof *all);
         json_t *placement = json_array(), *problems = dc_job_placement_problems(job, true);
         for (int rank = 0; rank < team->size; rank++)
             json_array_append_new(placement, describe(rank, &all[rank]));

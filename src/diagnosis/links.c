@@ -54,7 +54,7 @@ static bool arrived_whole(const ends *ends, int partner, int trip, int64_t words
 /* Gives the partner a flag, and returns whether either has it set. It also makes the two meet. */
 static bool either(const ends *ends, int partner, bool own) {
     char flag = (char)own, theirs;
-    dc_team_exchange(ends->team, partner, &flag, 1, partner, &theirs, 1);
+    dc_team_sendrecv(ends->team, partner, &flag, 1, partner, &theirs, 1);
     return own || theirs;
 }
 
@@ -65,7 +65,7 @@ static double round_trip(const ends *ends, int partner, bool leads, int64_t byte
     double before = dc_now();
     for (int leg = 0; leg < 2; leg++) {
         bool sends = leads == !leg;
-        dc_team_exchange(ends->team, partner, buffers[OUT], sends ? bytes : 0, partner, buffers[IN],
+        dc_team_sendrecv(ends->team, partner, buffers[OUT], sends ? bytes : 0, partner, buffers[IN],
                          sends ? 0 : bytes);
     }
     return fmax((dc_now() - before) / 2, 1e-9);

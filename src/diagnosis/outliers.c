@@ -5,12 +5,12 @@
 #include <string.h>
 
 /* The share of the typical rate below which one is an outlier. Sound cards of one model differ by a
- * tenth, and a slot or a cable at half its width must show. What crosses the sockets of a host, or
+ * tenth, and a slot or a cable at half its width must show. What crosses the sockets of a node, or
  * competes with its other work, differs by far more. */
 #define CARD_SHARE 0.75
 #define CABLE_SHARE 0.6
 #define CPU_SHARE 0.4
-#define WITHIN_HOST_SHARE 0.3
+#define WITHIN_NODE_SHARE 0.3
 
 /* A latency must be over by both: cores that share a cache are several times closer than others. */
 #define LATENCY_FACTOR 3.0
@@ -24,8 +24,8 @@ static subject subject_at(const dc_reading *all, int ranks, int rank) {
     return (subject){&all[rank], &all[(rank + 1) % ranks]};
 }
 
-static bool within_host(subject link) {
-    return link.own->host == link.next->host;
+static bool within_node(subject link) {
+    return link.own->node == link.next->node;
 }
 
 /* A shared card's or core's speed is the scheduler's doing. */
@@ -40,17 +40,17 @@ static bool same_model(const dc_reading *a, const dc_reading *b) {
 
 static bool alike(subject a, subject b, dc_measure measure) {
     if (dc_is_of_link(measure))
-        return within_host(a) == within_host(b) &&
+        return within_node(a) == within_node(b) &&
                ((same_model(a.own, b.own) && same_model(a.next, b.next)) ||
                 (same_model(a.own, b.next) && same_model(a.next, b.own)));
     return same_model(a.own, b.own) &&
            (a.own->card ||
-            (a.own->threads == b.own->threads && a.own->ranks_on_host == b.own->ranks_on_host));
+            (a.own->threads == b.own->threads && a.own->ranks_on_node == b.own->ranks_on_node));
 }
 
 static double least_share(subject subject, dc_measure measure) {
     if (measure == DC_BANDWIDTH)
-        return within_host(subject) ? WITHIN_HOST_SHARE : CABLE_SHARE;
+        return within_node(subject) ? WITHIN_NODE_SHARE : CABLE_SHARE;
     if (!subject.own->card)
         return CPU_SHARE;
     return measure == DC_ARITHMETIC || measure == DC_MEMORY_RATE ? CARD_SHARE : CABLE_SHARE;
@@ -61,8 +61,8 @@ static double better_median(double *values, int count, bool lower_is_better) {
     return dc_select(values, count, lower_is_better ? (count - 1) / 2 : count / 2);
 }
 
-dc_verdict dc_judge(const dc_reading *all, int ranks, int rank, dc_measure measure,
-                    double *scratch) {
+dc_verdict dc_find_outliers(const dc_reading *all, int ranks, int rank, dc_measure measure,
+                            double *scratch) {
     const subject judged = subject_at(all, ranks, rank);
     dc_verdict verdict = {0};
     if (!can_be_judged(judged, measure))
@@ -82,7 +82,7 @@ dc_verdict dc_judge(const dc_reading *all, int ranks, int rank, dc_measure measu
 }
 
 int dc_plan_turns(const dc_reading *all, int ranks, int *turns, bool *scratch) {
-    bool *busy = scratch; /* by host */
+    bool *busy = scratch; /* by node */
     int left = 0, turn = 0;
     for (int rank = 0; rank < ranks; rank++) {
         turns[rank] = -1;
@@ -92,10 +92,10 @@ int dc_plan_turns(const dc_reading *all, int ranks, int *turns, bool *scratch) {
         memset(busy, 0, (size_t)ranks * sizeof *busy);
         for (int rank = 0; rank < ranks; rank++) {
             subject link = subject_at(all, ranks, rank);
-            if (!dc_has_link(ranks, rank) || turns[rank] >= 0 || busy[link.own->host] ||
-                busy[link.next->host])
+            if (!dc_has_link(ranks, rank) || turns[rank] >= 0 || busy[link.own->node] ||
+                busy[link.next->node])
                 continue;
-            busy[link.own->host] = busy[link.next->host] = true;
+            busy[link.own->node] = busy[link.next->node] = true;
             turns[rank] = turn;
             left--;
         }

@@ -18,8 +18,8 @@ typedef struct {
     char model[128]; /* of its card, or else its CPU */
     bool card;
     bool shared; /* another rank takes time on its card or core */
-    int host;    /* the lowest rank there */
-    int ranks_on_host, threads;
+    int node;    /* the lowest rank there */
+    int ranks_on_node, threads;
     double value[DC_MEASURES]; /* the best so far; 0 if there is none */
     bool wrong[DC_MEASURES];
 } dc_reading;
@@ -40,9 +40,9 @@ static inline bool dc_has_link(int ranks, int rank) {
 }
 
 /* `scratch` has room for a value for each rank. */
-dc_verdict dc_judge(const dc_reading *all, int ranks, int rank, dc_measure measure,
-                    double *scratch);
+dc_verdict dc_find_outliers(const dc_reading *all, int ranks, int rank, dc_measure measure,
+                            double *scratch);
 
-/* Gives each link a turn, from 0, in which no other link touches its hosts; and -1 to a rank
+/* Gives each link a turn, from 0, in which no other link touches its nodes; and -1 to a rank
  * without a link. Returns the number of turns. `scratch` has room for a flag for each rank. */
 int dc_plan_turns(const dc_reading *all, int ranks, int *turns, bool *scratch);

@@ -26,29 +26,30 @@ static dc_status observe(void *argument, const dc_moment *moment) {
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     dc_march_look(&run->march, moment->step, moment->offset);
     DC_TRY(dc_agree_on_device(team, run->march.part.device));
-    dc_traces_collect(&run->traces);
+    dc_seismogram_collect(&run->seismogram);
     DC_TRY(dc_agree_on_device(team, run->march.part.device));
-    if (moment->last && run->traces.count && run->outputs.folder)
-        DC_TRY(dc_traces_save(&run->traces, dc_run_file(run->outputs.folder, "traces.npy").text));
+    if (moment->last && run->seismogram.count && run->outputs.folder)
+        DC_TRY(dc_seismogram_save(&run->seismogram,
+                                  dc_run_file(run->outputs.folder, "traces.npy").text));
     DC_TRY(dc_field_outputs_begin(&run->outputs, run->march.host, moment));
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
     return DC_OK;
 }
 
 /* The traces are the last array, and grow. */
-static void size_traces(dc_field_run *run) {
-    dc_state *state = &run->run.keeper.state;
+static void size_seismogram(dc_field_run *run) {
+    dc_state *state = &run->run.checkpointer.state;
     dc_state_array *array = &state->array[state->arrays - 1];
-    if (run->traces.count) {
-        array->extent[1] = run->traces.rows;
-        array->own = dc_traces_own(&run->traces);
+    if (run->seismogram.count) {
+        array->extent[1] = run->seismogram.rows;
+        array->own = dc_seismogram_own(&run->seismogram);
     }
 }
 
 static dc_status fetch(void *argument) {
     dc_field_run *run = argument;
-    dc_traces_collect(&run->traces);
-    size_traces(run);
+    dc_seismogram_collect(&run->seismogram);
+    size_seismogram(run);
     return dc_march_fetch(&run->march);
 }
 
@@ -56,7 +57,7 @@ static void name_state(dc_field_run *run) {
     static const char *const names[] = {"Field", "FieldBefore"};
     const dc_field_problem *problem = run->march.problem;
     const dc_grid *grid = &problem->grid;
-    dc_state *state = &run->run.keeper.state;
+    dc_state *state = &run->run.checkpointer.state;
     dc_state_array array = {.precision = problem->precision,
                             .dimensions = grid->dimensions,
                             .extent = {1},
@@ -71,34 +72,34 @@ static void name_state(dc_field_run *run) {
         array.values = dc_march_host(&run->march, role);
         dc_state_add_array(state, array);
     }
-    const dc_traces *traces = &run->traces;
-    if (traces->count)
+    const dc_seismogram *seismogram = &run->seismogram;
+    if (seismogram->count)
         dc_state_add_array(state, (dc_state_array){"Traces",
                                                    problem->precision,
                                                    2,
-                                                   {1, 0, traces->count},
-                                                   dc_traces_own(traces),
-                                                   traces->kept});
+                                                   {1, 0, seismogram->count},
+                                                   dc_seismogram_own(seismogram),
+                                                   seismogram->kept});
 }
 
 dc_status dc_field_evolve(dc_field_run *run) {
     dc_march *march = &run->march;
-    dc_keeper *keeper = &run->run.keeper;
-    const bool resumed = keeper->first_step > 0;
+    dc_checkpointer *checkpointer = &run->run.checkpointer;
+    const bool resumed = checkpointer->first_step > 0;
     dc_profile_enter(&march->team->profile, DC_PHASE_START);
-    if (run->traces.count)
-        DC_TRY(dc_traces_create(&run->traces, march->team, &march->part,
-                                dc_timeline_steps(&run->run.timeline) + 1));
+    if (run->seismogram.count)
+        DC_TRY(dc_seismogram_create(&run->seismogram, march->team, &march->part,
+                                    dc_timeline_steps(&run->run.timeline) + 1));
     name_state(run);
     if (resumed) {
-        run->traces.rows = keeper->first_step + 1;
-        size_traces(run);
-        DC_TRY(dc_keeper_load(keeper));
+        run->seismogram.rows = checkpointer->first_step + 1;
+        size_seismogram(run);
+        DC_TRY(dc_checkpointer_load(checkpointer));
     }
     DC_TRY(dc_march_start(march, resumed));
     if (!resumed)
-        dc_traces_sample(&run->traces, dc_march_field(march, DC_FIELD_NOW));
-    march->traces = &run->traces;
+        dc_seismogram_sample(&run->seismogram, dc_march_field(march, DC_FIELD_NOW));
+    march->seismogram = &run->seismogram;
     dc_profile_enter(&march->team->profile, DC_PHASE_COMPUTE);
     return dc_run_loop(&run->run, &(dc_stepper){run, step, settle, observe, flush, fetch,
                                                 .stride = march->problem->depth});
@@ -106,12 +107,12 @@ dc_status dc_field_evolve(dc_field_run *run) {
 
 dc_status dc_field_verify(dc_field_run *run, dc_probe *probe, double *error) {
     dc_march *march = &run->march;
-    const int64_t step = run->run.keeper.state.bookmark.step;
+    const int64_t step = run->run.checkpointer.state.bookmark.step;
     dc_profile_enter(&march->team->profile, DC_PHASE_VERIFY);
     DC_TRY(dc_march_fetch(march));
     for (int role = 0; role < dc_state_fields(march->problem); role++)
         dc_probe_take(probe, role, dc_march_host(march, role));
-    march->traces = NULL;
+    march->seismogram = NULL;
     dc_march_steps(march, step, probe->steps);
     DC_TRY(dc_march_fetch(march));
     *error = dc_probe_error(march->team, probe, step, march->host);

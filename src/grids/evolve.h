@@ -10,7 +10,7 @@
 typedef struct {
     dc_run run;
     dc_march march;
-    dc_traces traces;
+    dc_seismogram seismogram;
     dc_field_outputs outputs;
     double started; /* by dc_now: after the first output was under way */
 } dc_field_run;

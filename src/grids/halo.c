@@ -50,17 +50,18 @@ static int find_overlap(int axis, const dc_storage *sender, const dc_storage *re
     return both.count > 0;
 }
 
-static dc_walk walk_in(const dc_storage *storage, int field, int64_t z, int64_t y, int64_t x) {
-    return (dc_walk){field * storage->size + dc_storage_index(storage, z, y, x),
-                     {storage->extent[1] * storage->extent[2], storage->extent[2], 1}};
+static dc_strided_view view_in(const dc_storage *storage, int field, int64_t z, int64_t y,
+                               int64_t x) {
+    return (dc_strided_view){field * storage->size + dc_storage_index(storage, z, y, x),
+                             {storage->extent[1] * storage->extent[2], storage->extent[2], 1}};
 }
 
 typedef enum { PACK, WITHIN, UNPACK } leg;
 
 static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc_storage *receiver,
                       const segment *const along[DC_AXES], int field) {
-    dc_piece piece = {walk_in(sender, field, along[0]->cell, along[1]->cell, along[2]->cell),
-                      walk_in(receiver, field, along[0]->place, along[1]->place, along[2]->place)};
+    dc_piece piece = {view_in(sender, field, along[0]->cell, along[1]->cell, along[2]->cell),
+                      view_in(receiver, field, along[0]->place, along[1]->place, along[2]->place)};
     for (int axis = 0; axis < DC_AXES; axis++) {
         piece.count[axis] = along[axis]->count;
         piece.from.stride[axis] *= along[axis]->direction;
@@ -68,7 +69,7 @@ static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc
     const int64_t plane = piece.count[1] * piece.count[2], cells = piece.count[0] * plane;
     if (leg != WITHIN)
         *(leg == PACK ? &piece.to : &piece.from) =
-            (dc_walk){list->cells, {plane, piece.count[2], 1}};
+            (dc_strided_view){list->cells, {plane, piece.count[2], 1}};
     if (list->pieces)
         list->pieces[list->count] = piece;
     list->count++;

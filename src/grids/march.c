@@ -107,8 +107,8 @@ void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
             last_pass(march, &job, push_after(march, step));
         step += job.steps;
         march->now ^= 1;
-        if (march->traces)
-            dc_traces_sample(march->traces, job.out);
+        if (march->seismogram)
+            dc_seismogram_sample(march->seismogram, job.out);
     }
 }
 

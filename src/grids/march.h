@@ -18,9 +18,9 @@ typedef struct {
     dc_stencil_job stencil; /* all but the fields, the region and the steps */
     char *fields;           /* two: now and next for heat, now and before for a wave */
     int now;
-    void *slab;        /* for looking ahead */
-    char *host;        /* the one copy of the state */
-    dc_traces *traces; /* or NULL */
+    void *slab;                /* for looking ahead */
+    char *host;                /* the one copy of the state */
+    dc_seismogram *seismogram; /* or NULL */
     /* Where the storage shows the shot's cell, along each axis. */
     int64_t images[DC_AXES][2 * DC_DEEPEST_HALO + 1];
     int image_count[DC_AXES];

@@ -117,7 +117,8 @@ dc_status dc_field_outputs_advance(dc_field_outputs *outputs, bool wait) {
     dc_team *team = outputs->team;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     dc_status status = DC_OK;
-    if (outputs->busy && (wait || !dc_team_integer(team, DC_MAX, dc_worker_busy(&outputs->worker))))
+    if (outputs->busy &&
+        (wait || !dc_team_allreduce_integer(team, DC_MAX, dc_worker_busy(&outputs->worker))))
         status = finish(outputs);
     dc_profile_enter(&team->profile, outer);
     return status;

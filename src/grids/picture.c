@@ -104,7 +104,7 @@ static const void *draw(const dc_field_picture *picture, dc_arena *arena, int64_
 dc_status dc_field_picture_save(dc_team *team, dc_field_picture *picture, const char *const *paths,
                                 int count) {
     const int64_t size = (int64_t)picture->width * picture->height * (int64_t)sizeof(double);
-    dc_team_pool(team, picture->values, size);
+    dc_team_allgather_in_place(team, picture->values, size);
     dc_arena arena = {0};
     int64_t bytes = 0;
     const void *png = team->rank ? NULL : draw(picture, &arena, &bytes, &team->error);

@@ -144,7 +144,8 @@ double dc_probe_error(dc_team *team, dc_probe *probe, int64_t step, const void *
     /* Below this, subnormal numbers leave too few digits. */
     const double faint = precision == DC_SINGLE ? FLT_MIN / FLT_EPSILON : DBL_MIN / DBL_EPSILON;
     for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
-        dc_team_pool(team, probe->values[role], DC_PROBES * probe->room * (int64_t)sizeof(double));
+        dc_team_allgather_in_place(team, probe->values[role],
+                                   DC_PROBES * probe->room * (int64_t)sizeof(double));
     double worst = 0;
     for (int i = 0; i < DC_PROBES; i++) {
         const int64_t own = dc_brick_find(probe->own, probe->middle[i]);
@@ -159,5 +160,5 @@ double dc_probe_error(dc_team *team, dc_probe *probe, int64_t step, const void *
         const double error = fabs(dc_real_at(later, precision, own) - wanted) / scale;
         worst = fmax(worst, isnan(error) ? INFINITY : error);
     }
-    return dc_team_real(team, DC_MAX, worst);
+    return dc_team_allreduce_real(team, DC_MAX, worst);
 }

@@ -31,11 +31,13 @@ static dc_status read_planes(const dc_array *array, const dc_grid *grid, dc_bric
     const int64_t width = grid->extent[2];
     if (rows.count == 1 || span.count == width)
         return dc_view_read(
-            view, (dc_box){brick.axis[0], {rows.first * width + span.first, to.stride}}, to, error);
+            view, (dc_rectangle){brick.axis[0], {rows.first * width + span.first, to.stride}}, to,
+            error);
     if (array->grain_rows * array->grain_columns == 1) {
         for (int64_t y = 0; y < rows.count && !error->status; y++)
             dc_view_read(
-                view, (dc_box){brick.axis[0], {(rows.first + y) * width + span.first, span.count}},
+                view,
+                (dc_rectangle){brick.axis[0], {(rows.first + y) * width + span.first, span.count}},
                 dc_rows_at(to, 0, y * span.count), error);
         return error->status;
     }
@@ -45,7 +47,7 @@ static dc_status read_planes(const dc_array *array, const dc_grid *grid, dc_bric
     dc_rows whole = {dc_arena_alloc(&arena, lines * width, bytes, error), rows.count * width,
                      to.precision};
     if (whole.reals)
-        dc_view_read(view, (dc_box){brick.axis[0], {rows.first * width, whole.stride}}, whole,
+        dc_view_read(view, (dc_rectangle){brick.axis[0], {rows.first * width, whole.stride}}, whole,
                      error);
     for (int64_t line = 0; whole.reals && line < lines; line++)
         memcpy(dc_rows_at(to, 0, line * span.count).reals,
@@ -79,7 +81,7 @@ dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick bri
 
 static dc_status refuse_cell(dc_team *team, const dc_grid *grid, const dc_quantity *quantity,
                              dc_precision precision, int64_t index, double value) {
-    dc_team_pool(team, &value, sizeof value);
+    dc_team_allgather_in_place(team, &value, sizeof value);
     return dc_refuse(
         &team->error, "%s holds %s at the index %s; %s%s must be %s", quantity->array.name,
         dc_say_real(value).text, dc_grid_say_cell(grid, index).text, quantity->name ? "--" : "",
@@ -105,12 +107,12 @@ static dc_status survey(dc_team *team, const dc_grid *grid, dc_quantity *quantit
                                 dc_brick_index(own, grid->extent, row * width) * bytes);
     }
     const int64_t index = bad == INT64_MAX ? bad : dc_brick_index(own, grid->extent, bad);
-    const int64_t first = dc_team_integer(team, DC_MIN, index);
+    const int64_t first = dc_team_allreduce_integer(team, DC_MIN, index);
     if (first != INT64_MAX)
         return refuse_cell(team, grid, quantity, precision, first,
                            first == index ? dc_real_at(values, precision, bad) : 0);
-    quantity->least = dc_team_real(team, DC_MIN, least);
-    quantity->most = dc_team_real(team, DC_MAX, most);
+    quantity->least = dc_team_allreduce_real(team, DC_MIN, least);
+    quantity->most = dc_team_allreduce_real(team, DC_MAX, most);
     quantity->checksum = dc_team_checksum(team, checksum);
     return DC_OK;
 }

@@ -19,17 +19,18 @@ typedef struct {
     dc_move_job sample;
     void *chunk, *pinned;
     int64_t chunk_rows, waiting;
-} dc_traces;
+} dc_seismogram;
 
 /* With room for so many rows. */
-dc_status dc_traces_create(dc_traces *traces, dc_team *team, dc_grid_part *part, int64_t rows);
+dc_status dc_seismogram_create(dc_seismogram *seismogram, dc_team *team, dc_grid_part *part,
+                               int64_t rows);
 
 /* These keep their message schedule after an error, and do nothing without receivers. */
-void dc_traces_sample(dc_traces *traces, const void *field);
-void dc_traces_collect(dc_traces *traces);
+void dc_seismogram_sample(dc_seismogram *seismogram, const void *field);
+void dc_seismogram_collect(dc_seismogram *seismogram);
 
 /* The collected values that this rank keeps, in an array of 1 by `rows` by `count`. */
-dc_brick dc_traces_own(const dc_traces *traces);
+dc_brick dc_seismogram_own(const dc_seismogram *seismogram);
 
 /* Writes the rows that have been collected. */
-dc_status dc_traces_save(const dc_traces *traces, const char *path);
+dc_status dc_seismogram_save(const dc_seismogram *seismogram, const char *path);

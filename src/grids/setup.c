@@ -138,7 +138,7 @@ static dc_status find_limit(dc_march *march, double *limit) {
         double share = dc_real_at(march->host, problem->precision, cell);
         largest = share > largest ? share : largest;
     }
-    *limit /= dc_team_real(march->team, DC_MAX, largest);
+    *limit /= dc_team_allreduce_real(march->team, DC_MAX, largest);
     return DC_OK;
 }
 

@@ -15,7 +15,7 @@
 enum { MOST_LATE = 100000, LONGEST_STEM = NAME_MAX - 32 };
 
 /* The name is hidden, so that no pattern such as snapshot_* finds half a file. It is random, and so
- * never used twice: another host's NFS client may remember a name, and would then open the file
+ * never used twice: another node's NFS client may remember a name, and would then open the file
  * that had it before. */
 int dc_draft_create(const char *path, bool of_a_run, mode_t mode, char draft[PATH_MAX]) {
     uint64_t token;

@@ -70,7 +70,7 @@ void dc_folder_lock_release(dc_team *team, dc_folder_lock *lock, bool tidy) {
         return;
     if (team->rank && lock->descriptor >= 0)
         close(lock->descriptor);
-    dc_team_integer(team, DC_MAX, 0); /* NFS keeps a removed file while it is open */
+    dc_team_allreduce_integer(team, DC_MAX, 0); /* NFS keeps a removed file while it is open */
     if (!team->rank && (tidy || !lock->file_was_there))
         unlink(lock->path);
     if (!team->rank)

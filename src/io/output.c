@@ -60,14 +60,14 @@ dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
 
 dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *beside, int64_t bytes,
                             const char *what) {
-    const bool one_host = dc_team_node(team).count == team->size;
+    const bool one_node = dc_team_node(team).count == team->size;
     const char *temporary = getenv("TMPDIR");
     char path[PATH_MAX] = "";
     if (beside)
         dc_append(path, sizeof path, "%s", beside);
     else
         dc_append(path, sizeof path, "%s/a scratch file",
-                  !one_host                 ? "."
+                  !one_node                 ? "."
                   : temporary && *temporary ? temporary
                                             : "/tmp");
     DC_TRY(dc_output_check_room(team, path, bytes, what));
@@ -75,9 +75,9 @@ dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *bes
     if (!team->rank)
         dc_shared_extend(file, bytes, &team->error);
     /* All ranks have it open; without a name, not even a kill can leave it behind. */
-    if (!team->rank && one_host)
+    if (!team->rank && one_node)
         unlink(file->draft);
-    *file->draft = (char)(one_host ? '\0' : *file->draft);
+    *file->draft = (char)(one_node ? '\0' : *file->draft);
     if (dc_shared_publish_writes(team, file))
         dc_shared_discard(team, file);
     return team->error.status;

@@ -14,7 +14,7 @@ dc_status dc_output_check(dc_team *team, const char *path, bool replace);
 dc_status dc_output_check_file(const char *path, bool replace, dc_error *error);
 
 /* A file of zeros beside `beside`. If that is NULL it goes to $TMPDIR, or, for ranks on several
- * hosts, to the working folder. */
+ * nodes, to the working folder. */
 dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *beside, int64_t bytes,
                             const char *what);
 

@@ -1,4 +1,4 @@
-/* The file that --record names: JSON lines, which jobs on several hosts may append at once. It may
+/* The file that --record names: JSON lines, which jobs on several nodes may append at once. It may
  * also be a pipe or a terminal. Nothing here is collective, and nothing waits for ever. */
 #pragma once
 

@@ -56,7 +56,7 @@ static void exchange(const trade *trade, char *stripe) {
             &trade->partners[(trade->place + trade->count - shift) % trade->count];
         const dc_range out = cells_within(trade->own, trade->extent, to->wanted);
         const dc_range in = cells_within(from->brick, trade->extent, wanted);
-        dc_team_exchange(trade->team, to->rank,
+        dc_team_sendrecv(trade->team, to->rank,
                          out.count ? trade->values + out.first * bytes : NULL, out.count * bytes,
                          from->rank, trade->received, in.count * bytes);
         const int64_t run = dc_brick_run(from->brick, trade->extent);
@@ -166,7 +166,7 @@ dc_status dc_stripes_gather(dc_team *team, dc_stripes *stripes, const int64_t ex
     dc_brick *bricks = dc_arena_alloc(arena, team->size, sizeof *bricks, &team->error);
     trade.partners = dc_arena_alloc(arena, team->size, sizeof *trade.partners, &team->error);
     DC_TRY(dc_team_agree(team));
-    dc_team_gather(team, &own, bricks, sizeof own);
+    dc_team_allgather(team, &own, bricks, sizeof own);
 
     bool short_runs = false, small_planes = false;
     for (int rank = 0; rank < team->size; rank++) {

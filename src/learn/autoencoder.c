@@ -213,7 +213,7 @@ dc_status dc_verify_autoencoder(dc_autoencoder *coder, dc_array_check *check) {
         ahead[i] = aside[i] + STEP * direction;
     }
     dc_each_row(learner, add_errors, &state);
-    dc_team_reduce_reals(learner->team, DC_SUM, state.errors, POINTS);
+    dc_team_allreduce_reals(learner->team, DC_SUM, state.errors, POINTS);
     const double cells = (double)learner->table->rows * (double)learner->table->columns;
     double unit = 0, rise = 0, size = 0;
     for (int64_t i = 0; i < dc_model_columns(model); i++)
@@ -228,6 +228,6 @@ dc_status dc_verify_autoencoder(dc_autoencoder *coder, dc_array_check *check) {
     dc_check_include(check, fabs(rise - (state.errors[AHEAD] - state.errors[BEHIND]) / cells) /
                                 (size + STEP * unit * unit));
     check->limit = learner->table->precision == DC_SINGLE ? 1e-4 : 1e-6;
-    check->largest = dc_team_real(learner->team, DC_MAX, check->largest);
+    check->largest = dc_team_allreduce_real(learner->team, DC_MAX, check->largest);
     return DC_OK;
 }

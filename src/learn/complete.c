@@ -21,22 +21,22 @@ static int64_t sift(dc_complete_rows *rows, const dc_array *source, dc_rows bloc
     const size_t row_bytes = (size_t)(block.stride * dc_real_bytes(block.precision));
     int64_t total = 0;
     for (int64_t top = 0; top < rows->own.count; top += height) {
-        dc_box box = {{rows->own.first + top, dc_min(height, rows->own.count - top)},
-                      {0, source->columns}};
-        if (error->status || dc_view_read((dc_view){source}, box, block, error))
+        dc_rectangle rectangle = {{rows->own.first + top, dc_min(height, rows->own.count - top)},
+                                  {0, source->columns}};
+        if (error->status || dc_view_read((dc_view){source}, rectangle, block, error))
             break;
         int64_t count = 0;
-        for (int64_t row = 0; row < box.rows.count; row++) {
+        for (int64_t row = 0; row < rectangle.rows.count; row++) {
             if (!is_complete(dc_rows_at(block, row, 0)))
                 continue;
             rows->is_kept[(top + row) / 8] |= 1 << (top + row) % 8;
             memmove(dc_rows_at(block, count++, 0).reals, dc_rows_at(block, row, 0).reals,
                     row_bytes);
         }
-        box.rows = (dc_range){rows->kept.first + total, count};
+        rectangle.rows = (dc_range){rows->kept.first + total, count};
         total += count;
         if (rows->sink.scratch.begun && total <= rows->kept.count)
-            dc_sink_write(&rows->sink, box, block.reals, error);
+            dc_sink_write(&rows->sink, rectangle, block.reals, error);
     }
     return total;
 }
@@ -45,8 +45,9 @@ static dc_status copy(dc_team *team, dc_complete_rows *rows, const dc_array *sou
                       int64_t height) {
     rows->kept.first = rows->kept.count = sift(rows, source, block, height, &team->error);
     DC_TRY(dc_team_agree(team));
-    dc_team_sum_before(team, &rows->kept.first, 1);
-    const dc_shape shape = {2, {dc_team_integer(team, DC_SUM, rows->kept.count), source->columns}};
+    dc_team_exscan(team, &rows->kept.first, 1);
+    const dc_shape shape = {
+        2, {dc_team_allreduce_integer(team, DC_SUM, rows->kept.count), source->columns}};
     if (!shape.extent[0])
         return dc_refuse(
             &team->error,

@@ -105,9 +105,9 @@ static void project_strip(void *work, dc_device *device, const dc_slot *slot) {
 
 static void store_strip(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const projection *pass = work;
-    const dc_box box = {dc_strip_lines(work, slot->index),
-                        {0, pass->model->network.width[pass->layers]}};
-    dc_store_portion(pass->sink, box, portion, slot->buffer[DC_OUT], error);
+    const dc_rectangle rectangle = {dc_strip_lines(work, slot->index),
+                                    {0, pass->model->network.width[pass->layers]}};
+    dc_store_portion(pass->sink, rectangle, portion, slot->buffer[DC_OUT], error);
 }
 
 dc_status dc_project(const dc_learner *learner, const dc_model *model, int layers,
@@ -133,7 +133,7 @@ dc_status dc_project(const dc_learner *learner, const dc_model *model, int layer
 }
 
 static dc_status read_rows(const dc_array *array, dc_range rows, double *to, dc_error *error) {
-    return dc_view_read((dc_view){array}, (dc_box){rows, {0, array->columns}},
+    return dc_view_read((dc_view){array}, (dc_rectangle){rows, {0, array->columns}},
                         (dc_rows){to, array->columns, DC_DOUBLE}, error);
 }
 
@@ -162,7 +162,7 @@ dc_status dc_verify_projection(const dc_learner *learner, const dc_model *model,
                                  fabs(found[i] - wanted[i]) / (size * unit + fabs(wanted[i])));
         }
     }
-    check->largest = dc_team_real(team, DC_MAX, check->largest);
+    check->largest = dc_team_allreduce_real(team, DC_MAX, check->largest);
     return dc_team_agree(team);
 }
 

@@ -42,7 +42,7 @@ dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double
     memset(sums, 0, (size_t)count * sizeof *sums);
     objective->evaluate(objective->context, point, sums, &team->error);
     sums[count] = team->error.status != DC_OK; /* failures ride along, which saves an agreement */
-    dc_team_reduce_reals(team, DC_SUM, sums, count + 1);
+    dc_team_allreduce_reals(team, DC_SUM, sums, count + 1);
     return sums[count] > 0 ? dc_team_agree(team) : DC_OK;
 }
 

@@ -22,7 +22,7 @@ static dc_status guess_origin(const dc_strips *strips, double *origin) {
     dc_arena arena = {0};
     double *block =
         team->rank ? NULL : dc_arena_alloc(&arena, rows * columns, sizeof *block, &team->error);
-    if (block && !dc_read_finite(table, (dc_box){{0, rows}, {0, columns}},
+    if (block && !dc_read_finite(table, (dc_rectangle){{0, rows}, {0, columns}},
                                  (dc_rows){block, columns, DC_DOUBLE}, &team->error))
         for (int64_t column = 0; column < columns; column++) {
             double sum = 0;
@@ -78,8 +78,8 @@ static dc_status sum_from(dc_strips strips, const double *origin, double *sums, 
     dc_device_release(device, mark);
     dc_error_adopt(&learner->team->error, &device->error);
     DC_TRY(dc_team_agree(learner->team));
-    dc_team_reduce_reals(learner->team, DC_SUM, sums, columns);
-    dc_team_reduce_reals(learner->team, DC_SUM, products, columns * columns);
+    dc_team_allreduce_reals(learner->team, DC_SUM, sums, columns);
+    dc_team_allreduce_reals(learner->team, DC_SUM, products, columns * columns);
     return DC_OK;
 }
 
@@ -106,7 +106,7 @@ dc_status dc_tall_products(dc_strips strips, dc_pca *pca, double *products) {
     DC_TRY(guess_origin(&strips, mean));
     for (int pass = 0; pass < MOST_PASSES; pass++) {
         DC_TRY(sum_from(strips, mean, sums, products));
-        if (!dc_team_integer(team, DC_MAX, recentre(table, sums, mean, products)))
+        if (!dc_team_allreduce_integer(team, DC_MAX, recentre(table, sums, mean, products)))
             break;
     }
     for (int64_t i = 0; i < columns; i++)

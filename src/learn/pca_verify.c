@@ -63,7 +63,7 @@ dc_status dc_verify_pca(const dc_learner *learner, const dc_pca *pca, dc_array_c
                       dc_learner_reals(learner, count)};
     dc_each_row(learner, add_row, &state);
     DC_TRY(dc_team_agree(team));
-    dc_team_reduce_reals(team, DC_SUM, state.sums, count);
+    dc_team_allreduce_reals(team, DC_SUM, state.sums, count);
     double total = 0;
     for (int64_t i = 0; i < columns; i++) {
         const double offset = state.sums[i] / rows;
@@ -74,6 +74,6 @@ dc_status dc_verify_pca(const dc_learner *learner, const dc_pca *pca, dc_array_c
     dc_check_include(check, fabs(total - pca->total) / unit);
     for (int k = 0; k < CHECKED; k++)
         check_component(&state, k, rows, unit, check);
-    check->largest = dc_team_real(team, DC_MAX, check->largest);
+    check->largest = dc_team_allreduce_real(team, DC_MAX, check->largest);
     return DC_OK;
 }

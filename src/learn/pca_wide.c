@@ -29,15 +29,17 @@ static void load_columns(void *work, const dc_slot *slot, dc_portion portion, dc
     const wide_pass *pass = work;
     const dc_array *table = pass->strips.learner->table;
     const dc_range strip = dc_strip_lines(work, slot->index);
-    const dc_box box = dc_box_portion((dc_box){strip, {0, table->rows}}, portion);
-    double *to = (double *)slot->buffer[DC_IN_A] + (box.rows.first - strip.first) * table->rows;
-    dc_view_read((dc_view){table, true}, box, (dc_rows){to, table->rows, DC_DOUBLE}, error);
-    for (int64_t column = box.rows.first; column < dc_range_end(box.rows) && !error->status;
-         column++, to += table->rows) {
+    const dc_rectangle rectangle =
+        dc_rectangle_portion((dc_rectangle){strip, {0, table->rows}}, portion);
+    double *to =
+        (double *)slot->buffer[DC_IN_A] + (rectangle.rows.first - strip.first) * table->rows;
+    dc_view_read((dc_view){table, true}, rectangle, (dc_rows){to, table->rows, DC_DOUBLE}, error);
+    for (int64_t column = rectangle.rows.first;
+         column < dc_range_end(rectangle.rows) && !error->status; column++, to += table->rows) {
         centre(pass->pca, column, to, table->rows);
         if (!isfinite(pass->pca->model.mean[column])) /* to find the row */
-            dc_read_finite(table, (dc_box){box.columns, {column, 1}}, (dc_rows){to, 1, DC_DOUBLE},
-                           error);
+            dc_read_finite(table, (dc_rectangle){rectangle.columns, {column, 1}},
+                           (dc_rows){to, 1, DC_DOUBLE}, error);
     }
 }
 
@@ -67,10 +69,10 @@ dc_status dc_wide_products(dc_strips strips, dc_pca *pca, double *products) {
     dc_device_release(device, mark);
     dc_error_adopt(&team->error, &device->error);
     DC_TRY(dc_team_agree(team));
-    dc_team_reduce_reals(team, DC_SUM, products, count);
-    dc_team_pool(team, pca->model.mean, DC_DOUBLES(table->columns));
-    dc_team_pool(team, pca->model.scale, DC_DOUBLES(table->columns));
-    dc_team_pool(team, pca->column_variances, DC_DOUBLES(table->columns));
+    dc_team_allreduce_reals(team, DC_SUM, products, count);
+    dc_team_allgather_in_place(team, pca->model.mean, DC_DOUBLES(table->columns));
+    dc_team_allgather_in_place(team, pca->model.scale, DC_DOUBLES(table->columns));
+    dc_team_allgather_in_place(team, pca->column_variances, DC_DOUBLES(table->columns));
     return DC_OK;
 }
 
@@ -90,7 +92,7 @@ static void store_loadings(void *work, const dc_slot *slot, dc_portion portion, 
     const dc_pca *pca = pass->pca;
     const dc_array_sink sink = {
         {2, {pca->components, dc_model_columns(&pca->model)}}, DC_DOUBLE, pca->model.weights};
-    dc_store_portion(&sink, (dc_box){{0, pca->components}, dc_strip_lines(work, slot->index)},
+    dc_store_portion(&sink, (dc_rectangle){{0, pca->components}, dc_strip_lines(work, slot->index)},
                      portion, slot->buffer[DC_OUT], error);
 }
 
@@ -112,6 +114,6 @@ dc_status dc_wide_components(const dc_learner *learner, dc_pca *pca, const doubl
         (dc_tile_work){.load = load_columns, .compute = weigh_strip, .store = store_loadings});
     dc_device_release(learner->device, mark);
     DC_TRY(learner->team->error.status);
-    dc_team_pool(learner->team, pca->model.weights, DC_DOUBLES(count));
+    dc_team_allgather_in_place(learner->team, pca->model.weights, DC_DOUBLES(count));
     return DC_OK;
 }

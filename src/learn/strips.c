@@ -73,11 +73,12 @@ static bool all_finite(const void *values, dc_precision precision, int64_t count
     return spoilt == 0;
 }
 
-dc_status dc_read_finite(const dc_array *table, dc_box box, dc_rows to, dc_error *error) {
-    DC_TRY(dc_view_read((dc_view){table}, box, to, error));
-    for (int64_t row = 0; row < box.rows.count; row++) {
+dc_status dc_read_finite(const dc_array *table, dc_rectangle rectangle, dc_rows to,
+                         dc_error *error) {
+    DC_TRY(dc_view_read((dc_view){table}, rectangle, to, error));
+    for (int64_t row = 0; row < rectangle.rows.count; row++) {
         const void *values = dc_rows_at(to, row, 0).reals;
-        if (all_finite(values, to.precision, box.columns.count))
+        if (all_finite(values, to.precision, rectangle.columns.count))
             continue;
         int64_t column = 0;
         while (isfinite(dc_real_at(values, to.precision, column)))
@@ -86,7 +87,7 @@ dc_status dc_read_finite(const dc_array *table, dc_box box, dc_rows to, dc_error
                          "%s, row %" PRId64 ", column %" PRId64
                          " (counting from 0): the value is %s; mend it, or add --drop-missing to "
                          "leave such rows out",
-                         table->name, box.rows.first + row, box.columns.first + column,
+                         table->name, rectangle.rows.first + row, rectangle.columns.first + column,
                          isnan(dc_real_at(values, to.precision, column)) ? "NaN" : "infinite");
     }
     return DC_OK;
@@ -101,8 +102,8 @@ static dc_tile_sizes sizes(void *work, int64_t index) {
 static void load_rows(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const dc_strips *strips = work;
     const dc_array *table = strips->learner->table;
-    const dc_box strip = {dc_strip_lines(strips, slot->index), {0, table->columns}};
-    const dc_box own = dc_box_portion(strip, portion);
+    const dc_rectangle strip = {dc_strip_lines(strips, slot->index), {0, table->columns}};
+    const dc_rectangle own = dc_rectangle_portion(strip, portion);
     const dc_rows to = {slot->buffer[DC_IN_A], table->columns, table->precision};
     dc_read_finite(table, own, dc_rows_at(to, own.rows.first - strip.rows.first, 0), error);
 }

@@ -45,8 +45,9 @@ dc_status dc_strips_run(dc_strips *strips, dc_tile_work work);
 
 /* The rest is not collective. */
 
-/* Reads a box of the table, and refuses a value that is not finite. */
-dc_status dc_read_finite(const dc_array *table, dc_box box, dc_rows to, dc_error *error);
+/* Reads a rectangle of the table, and refuses a value that is not finite. */
+dc_status dc_read_finite(const dc_array *table, dc_rectangle rectangle, dc_rows to,
+                         dc_error *error);
 
 /* A copy on the device; on the CPU, the values themselves. dc_mirror_fetch brings changes back. */
 double *dc_mirror(dc_device *device, const double *values, int64_t count);

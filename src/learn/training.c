@@ -77,7 +77,7 @@ static dc_status fetch(void *argument) {
 static dc_status restore(dc_training *training) {
     const int64_t count = dc_model_weights(&training->model);
     double *saved = training->saved;
-    DC_TRY(dc_keeper_load(&training->keeper));
+    DC_TRY(dc_checkpointer_load(&training->checkpointer));
     dc_team_broadcast(training->learner->team, 0, saved, DC_DOUBLES(NUMBERS + 2 * count));
     training->start = (int64_t)saved[START];
     training->search.evaluations = (int64_t)saved[EVALUATIONS];
@@ -98,16 +98,16 @@ static void add_row(void *context, const double *row) {
     print->sum += dc_hash(row, DC_DOUBLES(print->columns), (uint64_t)print->row++);
 }
 
-static dc_status open_keeper(dc_training *training) {
+static dc_status open_checkpointer(dc_training *training) {
     const dc_learner *learner = training->learner;
-    dc_keeper *keeper = &training->keeper;
+    dc_checkpointer *checkpointer = &training->checkpointer;
     const int64_t count = NUMBERS + 2 * dc_model_weights(&training->model);
     fingerprint print = {0, training->coder.strips.own.first, learner->table->columns};
-    if (keeper->folder)
+    if (checkpointer->folder)
         dc_each_row(learner, add_row, &print);
-    dc_state_fix_data(&keeper->state, "the input", learner->table->name,
+    dc_state_fix_data(&checkpointer->state, "the input", learner->table->name,
                       dc_team_checksum(learner->team, print.sum));
-    dc_state_add_array(&keeper->state,
+    dc_state_add_array(&checkpointer->state,
                        (dc_state_array){"training",
                                         DC_DOUBLE,
                                         1,
@@ -115,42 +115,42 @@ static dc_status open_keeper(dc_training *training) {
                                         {{{0, 1}, {0, 1}, {0, learner->team->rank ? 0 : count}}},
                                         training->saved});
     DC_TRY(dc_team_agree(learner->team));
-    DC_TRY(dc_keeper_find(keeper));
-    if (keeper->first_step)
+    DC_TRY(dc_checkpointer_find(checkpointer));
+    if (checkpointer->first_step)
         DC_TRY(restore(training));
     else
         draw_weights(training);
-    return dc_keeper_open(keeper, 0, false);
+    return dc_checkpointer_open(checkpointer, 0, false);
 }
 
 static bool goes_on(void *argument) {
     dc_training *training = argument;
-    dc_keeper *keeper = &training->keeper;
+    dc_checkpointer *checkpointer = &training->checkpointer;
     dc_team *team = training->learner->team;
-    const int64_t made = ++keeper->state.bookmark.step - keeper->first_step;
-    if (dc_keeper_ask(keeper) && !keeper->stop)
-        dc_keeper_save(keeper, fetch, training);
+    const int64_t made = ++checkpointer->state.bookmark.step - checkpointer->first_step;
+    if (dc_checkpointer_ask(checkpointer) && !checkpointer->stop)
+        dc_checkpointer_save(checkpointer, fetch, training);
     const int64_t step = training->start * training->iterations + training->search.evaluations,
                   steps = training->starts * training->iterations;
     const double now = dc_now();
-    if (now - training->asked > dc_keeper_patience(keeper)) {
+    if (now - training->asked > dc_checkpointer_patience(checkpointer)) {
         training->asked = now;
         dc_team_progress(
             team, (dc_progress){step, steps, NAN,
                                 (now - training->began) * (double)(steps - step) / (double)made});
     }
-    return !keeper->stop && !team->error.status;
+    return !checkpointer->stop && !team->error.status;
 }
 
 static dc_status search_all(dc_training *training) {
     const dc_objective objective = dc_autoencoder_objective(&training->coder);
     dc_search *search = &training->search;
-    dc_keeper *keeper = &training->keeper;
+    dc_checkpointer *checkpointer = &training->checkpointer;
     training->began = training->asked = dc_now();
     for (;;) {
         if (search->evaluations < training->iterations)
             DC_TRY(dc_minimise(training->learner->team, &objective, search));
-        if (keeper->stop)
+        if (checkpointer->stop)
             break;
         search->evaluations = dc_max(search->evaluations, training->iterations); /* it has ended */
         if (search->value < training->best_value) {
@@ -164,7 +164,7 @@ static dc_status search_all(dc_training *training) {
         draw_weights(training);
     }
     training->seconds = dc_now() - training->began;
-    return dc_keeper_save(keeper, fetch, training);
+    return dc_checkpointer_save(checkpointer, fetch, training);
 }
 
 dc_status dc_train(dc_training *training) {
@@ -183,9 +183,9 @@ dc_status dc_train(dc_training *training) {
     choose_scales(training);
     training->coder = (dc_autoencoder){dc_plan_autoencoder(learner, &model->network), model};
     DC_TRY(dc_autoencoder_load(&training->coder));
-    if (!open_keeper(training))
+    if (!open_checkpointer(training))
         search_all(training);
-    DC_TRY(dc_keeper_close(&training->keeper));
+    DC_TRY(dc_checkpointer_close(&training->checkpointer));
     training->coder.in_table_units = true;
     const dc_objective objective = dc_autoencoder_objective(&training->coder);
     DC_TRY(dc_evaluate(learner->team, &objective, model->weights, training->saved));

@@ -10,9 +10,9 @@ typedef struct {
     const dc_learner *learner;
     int64_t starts, iterations;
     uint64_t seed;
-    dc_keeper keeper; /* its step counts the evaluations of all starts */
-    dc_pca pca;       /* fitted, at the bottleneck's width */
-    dc_model model;   /* its network; afterwards it has the best weights */
+    dc_checkpointer checkpointer; /* its step counts the evaluations of all starts */
+    dc_pca pca;                   /* fitted, at the bottleneck's width */
+    dc_model model;               /* its network; afterwards it has the best weights */
 
     double error, linear_error; /* mean squares, in the table's units */
     double seconds;             /* of the searches */
@@ -23,5 +23,5 @@ typedef struct {
     double *saved; /* what a checkpoint holds */
 } dc_training;
 
-/* Returns DC_STOPPED if the keeper stopped it. */
+/* Returns DC_STOPPED if the checkpointer stopped it. */
 dc_status dc_train(dc_training *training);

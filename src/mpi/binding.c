@@ -2,10 +2,12 @@
 
 #include "base/sizes.h"
 
-static int ranks_on(uint64_t identity, const dc_rank_view *views, const dc_seat *seats, int count) {
+static int ranks_on(uint64_t identity, const dc_rank_view *views, const dc_binding *bindings,
+                    int count) {
     int ranks = 0;
     for (int rank = 0; rank < count; rank++)
-        ranks += seats[rank].card >= 0 && views[rank].card_identity[seats[rank].card] == identity;
+        ranks +=
+            bindings[rank].card >= 0 && views[rank].card_identity[bindings[rank].card] == identity;
     return ranks;
 }
 
@@ -18,36 +20,37 @@ static bool seen_before(uint64_t identity, const dc_rank_view *views, int rank) 
 }
 
 /* Each rank takes the least used card that it sees. Those with the least choice go first. */
-static void deal_cards(const dc_rank_view *views, int count, dc_seat *seats) {
+static void deal_cards(const dc_rank_view *views, int count, dc_binding *bindings) {
     for (int choices = 1; choices <= DC_MOST_CARDS; choices++)
         for (int rank = 0; rank < count; rank++) {
             if (views[rank].card_count != choices)
                 continue;
             int best = 0, fewest = count;
             for (int card = 0; card < choices; card++) {
-                int ranks = ranks_on(views[rank].card_identity[card], views, seats, count);
+                int ranks = ranks_on(views[rank].card_identity[card], views, bindings, count);
                 if (ranks < fewest) {
                     fewest = ranks;
                     best = card;
                 }
             }
-            seats[rank].card = best;
+            bindings[rank].card = best;
         }
     int idle = 0;
     for (int rank = 0; rank < count; rank++)
         for (int card = 0; card < views[rank].card_count; card++) {
             uint64_t identity = views[rank].card_identity[card];
-            int ranks = ranks_on(identity, views, seats, count);
+            int ranks = ranks_on(identity, views, bindings, count);
             idle += !ranks && !seen_before(identity, views, rank);
-            if (card == seats[rank].card)
-                seats[rank].ranks_on_card = ranks;
+            if (card == bindings[rank].card)
+                bindings[rank].ranks_on_card = ranks;
         }
     for (int rank = 0; rank < count; rank++)
-        seats[rank].idle_cards = idle;
+        bindings[rank].idle_cards = idle;
 }
 
 /* A core is split evenly among the ranks that are bound to it. */
-static void deal_cores(const dc_rank_view *views, int count, int usable_cores, dc_seat *seats) {
+static void deal_cores(const dc_rank_view *views, int count, int usable_cores,
+                       dc_binding *bindings) {
     int sharers[DC_MOST_CORES] = {0}, bound = 0;
     for (int core = 0; core < DC_MOST_CORES; core++) {
         for (int rank = 0; rank < count; rank++)
@@ -63,15 +66,15 @@ static void deal_cores(const dc_rank_view *views, int count, int usable_cores, d
         else if (usable_cores < bound)
             share *= (double)usable_cores / bound;
         int whole = (int)(share + 1e-6);
-        seats[rank].threads = (int)dc_max(1, whole);
-        seats[rank].shares_core = !whole;
-        seats[rank].idle_cores = bound ? (int)dc_max(0, usable_cores - bound) : 0;
+        bindings[rank].threads = (int)dc_max(1, whole);
+        bindings[rank].shares_core = !whole;
+        bindings[rank].idle_cores = bound ? (int)dc_max(0, usable_cores - bound) : 0;
     }
 }
 
-void dc_seat_ranks(const dc_rank_view *views, int count, int usable_cores, dc_seat *seats) {
+void dc_bind_ranks(const dc_rank_view *views, int count, int usable_cores, dc_binding *bindings) {
     for (int rank = 0; rank < count; rank++)
-        seats[rank] = (dc_seat){.card = -1};
-    deal_cards(views, count, seats);
-    deal_cores(views, count, usable_cores, seats);
+        bindings[rank] = (dc_binding){.card = -1};
+    deal_cards(views, count, bindings);
+    deal_cores(views, count, usable_cores, bindings);
 }

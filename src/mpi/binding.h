@@ -1,4 +1,4 @@
-/* Which card and how many threads each rank of one host gets. Pure, so any machine can be tested.
+/* Which card and how many threads each rank of one node gets. Pure, so any machine can be tested.
  */
 #pragma once
 
@@ -20,9 +20,9 @@ typedef struct {
     int ranks_on_card; /* this one included */
     int threads;
     bool shares_core; /* there is less than a core for it */
-    int idle_cards;   /* on the host: seen by some rank, and taken by none */
-    int idle_cores;   /* on the host: usable, but in no rank's binding */
-} dc_seat;
+    int idle_cards;   /* on the node: seen by some rank, and taken by none */
+    int idle_cores;   /* on the node: usable, but in no rank's binding */
+} dc_binding;
 
-/* Fills in one seat for each view. `usable_cores` is the host's, after any quota. */
-void dc_seat_ranks(const dc_rank_view *views, int count, int usable_cores, dc_seat *seats);
+/* Fills in one binding for each view. `usable_cores` is the node's, after any quota. */
+void dc_bind_ranks(const dc_rank_view *views, int count, int usable_cores, dc_binding *bindings);

@@ -22,7 +22,7 @@ static dc_clock_offset ask_the_time(MPI_Comm all) {
         least = fmax(least, theirs - answered);
         most = fmin(most, theirs - asked);
     }
-    /* Ranks on one host read the very same clock, and no estimate is better than that. */
+    /* Ranks on one node read the very same clock, and no estimate is better than that. */
     if (least <= 0 && most >= 0)
         return (dc_clock_offset){.at = answered, .error = fmax(-least, most)};
     return (dc_clock_offset){answered, (least + most) / 2, fabs(most - least) / 2};
@@ -30,8 +30,8 @@ static dc_clock_offset ask_the_time(MPI_Comm all) {
 
 dc_clock_offset dc_team_clock_offset(dc_team *team) {
     if (team->rank)
-        return ask_the_time(team->link->all);
+        return ask_the_time(team->comm->all);
     for (int rank = 1; rank < team->size; rank++)
-        tell_the_time(team->link->all, rank);
+        tell_the_time(team->comm->all, rank);
     return (dc_clock_offset){.at = dc_now()};
 }

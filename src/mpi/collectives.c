@@ -14,42 +14,42 @@ static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_byt
                    int64_t count, bool everywhere) {
     if (team->size == 1)
         return;
-    int64_t most = dc_max(1, team->link->message_limit / item_bytes);
+    int64_t most = dc_max(1, team->comm->message_limit / item_bytes);
     for (int64_t first = 0; first < count; first += most) {
         char *part = (char *)values + first * item_bytes;
         int items = (int)dc_min(most, count - first);
         dc_trace_span *span =
             begin(team, everywhere ? "reduce to all" : "reduce", items * item_bytes);
         if (everywhere)
-            MPI_Allreduce(MPI_IN_PLACE, part, items, type, op, team->link->all);
+            MPI_Allreduce(MPI_IN_PLACE, part, items, type, op, team->comm->all);
         else
             MPI_Reduce(team->rank ? part : MPI_IN_PLACE, team->rank ? NULL : part, items, type, op,
-                       0, team->link->all);
+                       0, team->comm->all);
         dc_span_end(&team->profile, span);
     }
 }
 
-void dc_team_reduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count) {
+void dc_team_allreduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count) {
     reduce(team, operation(how), MPI_INT64_T, sizeof *values, values, count, true);
 }
 
-void dc_team_reduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count) {
+void dc_team_allreduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count) {
     reduce(team, operation(how), MPI_DOUBLE, sizeof *values, values, count, true);
 }
 
-int64_t dc_team_integer(dc_team *team, dc_reduction how, int64_t value) {
-    dc_team_reduce_integers(team, how, &value, 1);
+int64_t dc_team_allreduce_integer(dc_team *team, dc_reduction how, int64_t value) {
+    dc_team_allreduce_integers(team, how, &value, 1);
     return value;
 }
 
-double dc_team_real(dc_team *team, dc_reduction how, double value) {
-    dc_team_reduce_reals(team, how, &value, 1);
+double dc_team_allreduce_real(dc_team *team, dc_reduction how, double value) {
+    dc_team_allreduce_reals(team, how, &value, 1);
     return value;
 }
 
 uint64_t dc_team_checksum(dc_team *team, uint64_t own) {
     int64_t halves[] = {(int64_t)(own >> 32), (int64_t)(own & UINT32_MAX)};
-    dc_team_reduce_integers(team, DC_SUM, halves, DC_COUNT(halves));
+    dc_team_allreduce_integers(team, DC_SUM, halves, DC_COUNT(halves));
     return ((uint64_t)halves[0] << 32) + (uint64_t)halves[1];
 }
 
@@ -82,28 +82,28 @@ void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {
     reduce(team, MPI_SUM, MPI_INT64_T, sizeof *values, values, count, false);
 }
 
-void dc_team_sum_before(dc_team *team, int64_t *values, int count) {
+void dc_team_exscan(dc_team *team, int64_t *values, int count) {
     if (team->size > 1) {
         dc_trace_span *span = begin(team, "scan", count * (int64_t)sizeof *values);
-        MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->link->all);
+        MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->comm->all);
         dc_span_end(&team->profile, span);
     }
     if (!team->rank)
         memset(values, 0, (size_t)count * sizeof *values);
 }
 
-void dc_team_pool(dc_team *team, void *bytes, int64_t count) {
+void dc_team_allgather_in_place(dc_team *team, void *bytes, int64_t count) {
     reduce(team, MPI_BOR, MPI_BYTE, 1, bytes, count, true);
 }
 
 void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
     if (team->size == 1)
         return;
-    int64_t most = team->link->message_limit;
+    int64_t most = team->comm->message_limit;
     for (int64_t first = 0; first < count; first += most) {
         int part = (int)dc_min(most, count - first);
         dc_trace_span *span = begin(team, "broadcast", part);
-        MPI_Bcast((char *)bytes + first, part, MPI_BYTE, root, team->link->all);
+        MPI_Bcast((char *)bytes + first, part, MPI_BYTE, root, team->comm->all);
         dc_span_end(&team->profile, span);
     }
 }
@@ -118,19 +118,19 @@ static void gather(dc_team *team, MPI_Comm among, const void *own, void *all, in
     dc_span_end(&team->profile, span);
 }
 
-void dc_team_gather(dc_team *team, const void *own, void *all, int bytes) {
-    gather(team, team->link->all, own, all, bytes);
+void dc_team_allgather(dc_team *team, const void *own, void *all, int bytes) {
+    gather(team, team->comm->all, own, all, bytes);
 }
 
-void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes) {
-    gather(team, team->link->node, own, all, bytes);
+void dc_team_allgather_node(dc_team *team, const void *own, void *all, int bytes) {
+    gather(team, team->comm->node, own, all, bytes);
 }
 
-int64_t dc_team_announce(dc_team *team, const int64_t *sent, int64_t *received) {
+int64_t dc_team_alltoall(dc_team *team, const int64_t *sent, int64_t *received) {
     if (team->size == 1)
         return *received = *sent;
     dc_trace_span *span = begin(team, "all to all", team->size * (int64_t)sizeof *sent);
-    MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, team->link->all);
+    MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, team->comm->all);
     dc_span_end(&team->profile, span);
     int64_t total = 0;
     for (int rank = 0; rank < team->size; rank++)

@@ -5,9 +5,9 @@
 
 #include <mpi.h>
 
-enum { DC_TAG_EXCHANGE, DC_TAG_CLOCK, DC_TAG_MESSAGES, DC_TAG_TEAM };
+enum { DC_TAG_SENDRECV, DC_TAG_CLOCK, DC_TAG_MESSAGES, DC_TAG_TEAM };
 
-struct dc_link {
+struct dc_communicator {
     MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */
     int64_t message_limit; /* longer messages are split */
     dc_range *ranges;      /* room for two for each rank */

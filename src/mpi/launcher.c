@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Where several are set, the first counts. A size may count only this host's processes. */
+/* Where several are set, the first counts. A size may count only this node's processes. */
 static const struct {
     const char *rank, *size;
 } launchers[] = {

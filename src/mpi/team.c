@@ -22,24 +22,24 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
         MPI_Comm_rank(communicator, &team->rank);
         MPI_Comm_size(communicator, &team->size);
     }
-    gethostname(team->host, sizeof team->host - 1);
-    struct dc_link *link = malloc(sizeof *link + 2 * (size_t)team->size * sizeof(dc_range));
-    int64_t limit = link ? message_limit() : 0;
+    gethostname(team->node_name, sizeof team->node_name - 1);
+    struct dc_communicator *comm = malloc(sizeof *comm + 2 * (size_t)team->size * sizeof(dc_range));
+    int64_t limit = comm ? message_limit() : 0;
     if (team->size > 1)
         MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_INT64_T, MPI_MIN, communicator);
-    if (!link || !limit) {
-        free(link);
+    if (!comm || !limit) {
+        free(comm);
         return dc_fail(&team->error, "out of memory at the start");
     }
-    link->message_limit = limit;
-    link->ranges = (dc_range *)(link + 1);
-    link->all = link->node = MPI_COMM_NULL;
+    comm->message_limit = limit;
+    comm->ranges = (dc_range *)(comm + 1);
+    comm->all = comm->node = MPI_COMM_NULL;
     if (team->size > 1) {
-        MPI_Comm_dup(communicator, &link->all);
-        MPI_Comm_split_type(link->all, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL,
-                            &link->node);
+        MPI_Comm_dup(communicator, &comm->all);
+        MPI_Comm_split_type(comm->all, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL,
+                            &comm->node);
     }
-    team->link = link;
+    team->comm = comm;
     return DC_OK;
 }
 
@@ -47,9 +47,9 @@ dc_status dc_team_create_part(const dc_team *whole, const int *ranks, int count,
     MPI_Comm communicator = MPI_COMM_NULL;
     if (count > 1) {
         MPI_Group all, some;
-        MPI_Comm_group(whole->link->all, &all);
+        MPI_Comm_group(whole->comm->all, &all);
         MPI_Group_incl(all, count, ranks, &some);
-        MPI_Comm_create_group(whole->link->all, some, DC_TAG_TEAM, &communicator);
+        MPI_Comm_create_group(whole->comm->all, some, DC_TAG_TEAM, &communicator);
         MPI_Group_free(&some);
         MPI_Group_free(&all);
     }
@@ -60,17 +60,17 @@ dc_status dc_team_create_part(const dc_team *whole, const int *ranks, int count,
 }
 
 void dc_team_free(dc_team *team) {
-    if (!team->link)
+    if (!team->comm)
         return;
     if (team->size > 1) {
-        MPI_Comm_free(&team->link->node);
-        MPI_Comm_free(&team->link->all);
+        MPI_Comm_free(&team->comm->node);
+        MPI_Comm_free(&team->comm->all);
     }
-    free(team->link);
-    team->link = NULL;
+    free(team->comm);
+    team->comm = NULL;
 }
 
-dc_status dc_team_heed(const dc_team *team, dc_error *error) {
+dc_status dc_team_check_cancelled(const dc_team *team, dc_error *error) {
     if (team->cancelled && atomic_load(team->cancelled))
         dc_error_set(error, DC_FAILED, "the job was cancelled");
     return error->status;
@@ -78,16 +78,16 @@ dc_status dc_team_heed(const dc_team *team, dc_error *error) {
 
 dc_status dc_team_agree(dc_team *team) {
     dc_error *error = &team->error;
-    dc_team_heed(team, error);
+    dc_team_check_cancelled(team, error);
     enum { FIRST_FAILED, FIRST_SOUND };
     int64_t first[] = {[FIRST_FAILED] = error->status ? team->rank : team->size,
                        [FIRST_SOUND] = error->status ? team->size : team->rank};
-    dc_team_reduce_integers(team, DC_MIN, first, DC_COUNT(first));
+    dc_team_allreduce_integers(team, DC_MIN, first, DC_COUNT(first));
     if (first[FIRST_FAILED] == team->size)
         return DC_OK;
     if (error->status == DC_FAILED && first[FIRST_SOUND] < team->size)
         dc_append(error->message, sizeof error->message, " (rank %d on %s)", team->rank,
-                  team->host);
+                  team->node_name);
     dc_team_broadcast(team, (int)first[FIRST_FAILED], error, sizeof *error);
     return error->status;
 }
@@ -114,8 +114,8 @@ void dc_team_progress(dc_team *team, dc_progress progress) {
 dc_range dc_team_node(const dc_team *team) {
     int rank = 0, size = 1;
     if (team->size > 1) {
-        MPI_Comm_rank(team->link->node, &rank);
-        MPI_Comm_size(team->link->node, &size);
+        MPI_Comm_rank(team->comm->node, &rank);
+        MPI_Comm_size(team->comm->node, &size);
     }
     return (dc_range){rank, size};
 }

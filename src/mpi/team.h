@@ -20,7 +20,7 @@ typedef struct {
     double fraction; /* of the run, where the total is not known */
 } dc_progress;
 
-/* The caller's ears: nothing below the command line prints. Called on rank 0 only. */
+/* The caller's listener: nothing below the command line prints. Called on rank 0 only. */
 typedef struct {
     void *context;
     void (*say)(void *context, dc_tone tone, const char *message);
@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     int rank, size;
-    char host[64];
+    char node_name[64];
     dc_error error; /* local until dc_team_agree shares it */
     dc_profile profile;
     dc_listener listener;
@@ -45,8 +45,8 @@ typedef struct {
     double deadline;                /* by dc_now: when the scheduler ends the job; or 0 */
     /* For a server's jobs, and else NULL. The first makes the next agreement fail. */
     const atomic_bool *cancelled;
-    const struct dc_berth *berth; /* see mpi/placement.h */
-    struct dc_link *link;
+    const struct dc_fixed_placement *fixed_placement; /* see mpi/placement.h */
+    struct dc_communicator *comm;
 } dc_team;
 
 /* A team of some of `whole`'s ranks, which alone call this. Free it even if this fails. */
@@ -54,7 +54,7 @@ dc_status dc_team_create_part(const dc_team *whole, const int *ranks, int count,
 void dc_team_free(dc_team *team);
 
 /* Not collective. Sets `error` if the job has been cancelled, and returns its status. */
-dc_status dc_team_heed(const dc_team *team, dc_error *error);
+dc_status dc_team_check_cancelled(const dc_team *team, dc_error *error);
 
 /* Gives every rank the error of the lowest rank that has one, and returns its status. */
 dc_status dc_team_agree(dc_team *team);
@@ -66,12 +66,12 @@ void dc_team_progress(dc_team *team, dc_progress progress);
 typedef enum { DC_SUM, DC_MIN, DC_MAX } dc_reduction;
 
 /* In place. Sums of reals depend on the rank count; results go through dc_team_sum_exactly. */
-void dc_team_reduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count);
-void dc_team_reduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count);
+void dc_team_allreduce_integers(dc_team *team, dc_reduction how, int64_t *values, int64_t count);
+void dc_team_allreduce_reals(dc_team *team, dc_reduction how, double *values, int64_t count);
 void dc_team_sum_exactly(dc_team *team, dc_exact_sum *sums, int64_t count);
 void dc_team_merge_moments(dc_team *team, dc_moments *moments, int64_t count);
-int64_t dc_team_integer(dc_team *team, dc_reduction how, int64_t value);
-double dc_team_real(dc_team *team, dc_reduction how, double value);
+int64_t dc_team_allreduce_integer(dc_team *team, dc_reduction how, int64_t value);
+double dc_team_allreduce_real(dc_team *team, dc_reduction how, double value);
 
 /* The sum modulo 2^64. */
 uint64_t dc_team_checksum(dc_team *team, uint64_t own);
@@ -80,20 +80,20 @@ uint64_t dc_team_checksum(dc_team *team, uint64_t own);
 void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count);
 
 /* Replaces each value with its sum over the lower ranks. */
-void dc_team_sum_before(dc_team *team, int64_t *values, int count);
+void dc_team_exscan(dc_team *team, int64_t *values, int count);
 
 /* Each byte is set by at most one rank, and zero elsewhere. Afterwards all ranks have them all. */
-void dc_team_pool(dc_team *team, void *bytes, int64_t count);
+void dc_team_allgather_in_place(dc_team *team, void *bytes, int64_t count);
 
 void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count);
 
 /* Every rank's `own`, in rank order, on all ranks. */
-void dc_team_gather(dc_team *team, const void *own, void *all, int bytes);
+void dc_team_allgather(dc_team *team, const void *own, void *all, int bytes);
 
-/* The ranks that share this rank's host, and this rank's place among them. Not collective. */
+/* The ranks that share this rank's node, and this rank's place among them. Not collective. */
 dc_range dc_team_node(const dc_team *team);
-/* As dc_team_gather, among those. */
-void dc_team_gather_node(dc_team *team, const void *own, void *all, int bytes);
+/* As dc_team_allgather, among those. */
+void dc_team_allgather_node(dc_team *team, const void *own, void *all, int bytes);
 
 /* What to add to this rank's dc_now to get rank 0's, as it was found `at` that time. */
 typedef struct {
@@ -109,16 +109,16 @@ const char *dc_mpi_why_no_device_memory(void);
  * call it, but all ranks must make their exchanges in one common order.
  * With a device's `direct_mpi`, buffers for other ranks may be its memory. MPI knows nothing of
  * streams: the host must first wait for the work that writes or still reads them. */
-void dc_team_exchange(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
+void dc_team_sendrecv(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
                       void *received, int64_t received_bytes);
 
 /* Tells each rank how many items it will get from this one, and learns the same of each. Returns
  * how many will come in all. */
-int64_t dc_team_announce(dc_team *team, const int64_t *sent, int64_t *received);
+int64_t dc_team_alltoall(dc_team *team, const int64_t *sent, int64_t *received);
 
 /* Sends those items. In both buffers they follow each other in the order of the ranks. */
-void dc_team_deliver(dc_team *team, int64_t item_bytes, const void *sent,
-                     const int64_t *sent_counts, void *received, const int64_t *received_counts);
+void dc_team_alltoallv(dc_team *team, int64_t item_bytes, const void *sent,
+                       const int64_t *sent_counts, void *received, const int64_t *received_counts);
 
 /* Moves a sequence of items from one split into ranges to another. */
 void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc_range held,

@@ -1,4 +1,4 @@
-/* A whole N-body run: a mover under the run loop, with its outputs and its checkpoints. */
+/* A whole N-body run: an integrator under the run loop, with its outputs and its checkpoints. */
 #pragma once
 
 #include "particles/integrator.h"
@@ -12,13 +12,13 @@ typedef struct {
     dc_outputs outputs; /* starts zeroed but for its tolerance; holds the last totals afterwards */
 } dc_evolution;
 
-/* The option that makes a mover's steps shorter, for messages. */
-static inline const char *dc_step_option(const dc_mover *mover) {
-    return mover->table->advance ? "--eta" : "--dt";
+/* The option that makes an integrator's steps shorter, for messages. */
+static inline const char *dc_step_option(const dc_integrator *integrator) {
+    return integrator->table->advance ? "--eta" : "--dt";
 }
 
 /* A run whose energy strays ends early, with a checkpoint and no error: ask dc_outputs_strayed. */
-dc_status dc_evolve(dc_mover *mover, dc_evolution *evolution);
+dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution);
 
 /* The first evaluation, which brings the forces into the particles and fills in the totals. */
-dc_status dc_first_forces(dc_mover *mover, bool with_acceleration, dc_totals *totals);
+dc_status dc_first_forces(dc_integrator *integrator, bool with_acceleration, dc_totals *totals);

@@ -49,9 +49,9 @@ static double choose_length(dc_team *team, const dc_particles *particles,
     } else {
         least_softening = particles->common_softening;
     }
-    farthest = dc_team_real(team, DC_MAX, farthest);
-    double typical =
-        fmax(dc_sample_radius(positions, centre, 0.5), dc_team_real(team, DC_MIN, least_softening));
+    farthest = dc_team_allreduce_real(team, DC_MAX, farthest);
+    double typical = fmax(dc_sample_radius(positions, centre, 0.5),
+                          dc_team_allreduce_real(team, DC_MIN, least_softening));
     if (typical == 0)
         return power_of_two_above(farthest);
     double stretch = sqrt(fmax(1, farthest / typical));

@@ -100,7 +100,7 @@ static void append_row(dc_outputs *outputs, const dc_structure *structure) {
     const struct {
         const char *name;
         double value;
-    } cells[] = {
+    } entries[] = {
         {"time", outputs->moment.time},
         {"kinetic", value[DC_TOTAL_KINETIC]},
         {"potential", dc_totals_potential(totals)},
@@ -123,12 +123,12 @@ static void append_row(dc_outputs *outputs, const dc_structure *structure) {
          outputs->energy_error * dc_totals_internal_factor(&outputs->initial)},
     };
     int64_t columns =
-        dc_min(DC_COUNT(cells), columns_of(dc_run_file(outputs->folder, DC_ENERGY_TABLE).text));
+        dc_min(DC_COUNT(entries), columns_of(dc_run_file(outputs->folder, DC_ENERGY_TABLE).text));
     char header[1024] = "", row[1024] = "";
     for (int i = 0; i < columns; i++) {
         char end = i + 1 < columns ? ',' : '\n';
-        dc_append(header, sizeof header, "%s%c", cells[i].name, end);
-        dc_append(row, sizeof row, "%s%c", dc_say_real(cells[i].value).text, end);
+        dc_append(header, sizeof header, "%s%c", entries[i].name, end);
+        dc_append(row, sizeof row, "%s%c", dc_say_real(entries[i].value).text, end);
     }
     dc_run_table_append(outputs->folder, DC_ENERGY_TABLE, header, row, &outputs->team->error);
 }
@@ -173,7 +173,7 @@ dc_status dc_outputs_advance(dc_outputs *outputs, bool wait) {
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     dc_status status = DC_OK;
     while (outputs->stage != DC_OUTPUT_IDLE &&
-           (wait || !dc_team_integer(team, DC_MAX, dc_worker_busy(&outputs->worker)))) {
+           (wait || !dc_team_allreduce_integer(team, DC_MAX, dc_worker_busy(&outputs->worker)))) {
         bool writing = outputs->stage == DC_OUTPUT_WRITING;
         outputs->stage = DC_OUTPUT_IDLE;
         dc_worker_join(&outputs->worker, &team->error);

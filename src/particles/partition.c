@@ -25,8 +25,8 @@ dc_partition dc_partition_bodies(dc_team *team, const dc_particles *particles, i
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         dc_range *read = &partition.read[kind];
         read->first = read->count;
-        dc_team_sum_before(team, &read->first, 1);
-        partition.total[kind] = dc_team_integer(team, DC_SUM, read->count);
+        dc_team_exscan(team, &read->first, 1);
+        partition.total[kind] = dc_team_allreduce_integer(team, DC_SUM, read->count);
         dc_range tiles = dc_partition_tiles(&partition, kind, team->rank);
         partition.own_tiles[kind] = tiles.count;
         partition.own[kind] = dc_range_overlap((dc_range){tiles.first * tile, tiles.count * tile},
@@ -83,6 +83,6 @@ uint64_t dc_partition_id(dc_team *team, const dc_partition *partition,
     for (int64_t body = 0; body < particles->own.count; body++)
         if (next[kind_of(particles, body)]++ == index)
             id = dc_particle_id(particles, body);
-    dc_team_pool(team, &id, sizeof id);
+    dc_team_allgather_in_place(team, &id, sizeof id);
     return id;
 }

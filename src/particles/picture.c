@@ -67,10 +67,10 @@ dc_status dc_picture_create(dc_team *team, dc_picture *picture, const dc_particl
                            particles->mass[body] * particles->position[3 * body + axis]);
         }
     own.first = own.count;
-    dc_team_sum_before(team, &own.first, 1);
+    dc_team_exscan(team, &own.first, 1);
     dc_team_sum_exactly(team, &mass, 1);
     dc_team_sum_exactly(team, moment, 3);
-    picture->bodies = dc_team_integer(team, DC_SUM, own.count);
+    picture->bodies = dc_team_allreduce_integer(team, DC_SUM, own.count);
     if (!picture->bodies)
         return dc_refuse(&team->error, "no body has a type that --types lists");
     picture->mean_mass = dc_sum_value(&mass) / (double)picture->bodies;

@@ -24,15 +24,16 @@ void dc_sample_add(dc_sample *sample, dc_range range, const double *vectors) {
     }
 }
 
-void dc_sample_pool(dc_team *team, dc_sample *sample) {
-    dc_team_pool(team, sample->vector, sample->count * (int64_t)sizeof sample->vector[0]);
+void dc_sample_allgather(dc_team *team, dc_sample *sample) {
+    dc_team_allgather_in_place(team, sample->vector,
+                               sample->count * (int64_t)sizeof sample->vector[0]);
 }
 
 void dc_sample_take(dc_team *team, dc_sample *sample, int64_t total, dc_range range,
                     const double *vectors) {
     dc_sample_start(sample, total);
     dc_sample_add(sample, range, vectors);
-    dc_sample_pool(team, sample);
+    dc_sample_allgather(team, sample);
 }
 
 double dc_sample_quantile(const dc_sample *sample, int axis, double fraction) {

@@ -16,7 +16,7 @@ int64_t dc_sample_index(int64_t total, int64_t count, int64_t k);
 /* Start it, add each of this rank's ranges of vectors, then pool it (which is collective). */
 void dc_sample_start(dc_sample *sample, int64_t total);
 void dc_sample_add(dc_sample *sample, dc_range range, const double *vectors);
-void dc_sample_pool(dc_team *team, dc_sample *sample);
+void dc_sample_allgather(dc_team *team, dc_sample *sample);
 
 /* All three, for one range on each rank. */
 void dc_sample_take(dc_team *team, dc_sample *sample, int64_t total, dc_range range,

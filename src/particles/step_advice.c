@@ -25,9 +25,9 @@ void dc_step_advice_prepare(dc_step_advice *advice, dc_team *team, const dc_part
         advice->body[particles->own.first + body] =
             (dc_advice_body){{x[0], x[1], x[2]}, {v[0], v[1], v[2]}, mass, softening};
     }
-    dc_team_pool(team, advice->body, sizeof advice->body);
-    dc_team_reduce_reals(team, DC_MAX, ends, DC_COUNT(ends));
-    advice->sources = (double)dc_team_integer(team, DC_SUM, sources);
+    dc_team_allgather_in_place(team, advice->body, sizeof advice->body);
+    dc_team_allreduce_reals(team, DC_MAX, ends, DC_COUNT(ends));
+    advice->sources = (double)dc_team_allreduce_integer(team, DC_SUM, sources);
     advice->largest_mass = ends[0];
     advice->least_softening = -ends[1];
 }

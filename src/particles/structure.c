@@ -39,7 +39,7 @@ static int64_t take_sample(dc_team *team, const dc_particles *particles, double 
     int64_t before = 0, count = 0;
     for (int64_t body = 0; body < particles->own.count; body++)
         before += weight_of(particles, body, mass);
-    dc_team_sum_before(team, &before, 1);
+    dc_team_exscan(team, &before, 1);
     int64_t next = (before + stride / 2) / stride;
     for (int64_t body = 0; body < particles->own.count && next < room; body++) {
         int64_t weight = weight_of(particles, body, mass);
@@ -50,7 +50,7 @@ static int64_t take_sample(dc_team *team, const dc_particles *particles, double 
         picks[next].weight = (double)dc_max(weight, stride) / (double)WHOLE;
         next = (before + stride / 2) / stride;
     }
-    dc_team_pool(team, picks, room * (int64_t)sizeof *picks);
+    dc_team_allgather_in_place(team, picks, room * (int64_t)sizeof *picks);
     for (int64_t k = 0; k < room; k++)
         if (picks[k].weight > 0)
             picks[count++] = picks[k];
@@ -164,7 +164,7 @@ static void find_radii(dc_team *team, const dc_particles *particles, double mass
         shift -= DIGIT_BITS;
         memset(bins, 0, sizeof(int64_t[DC_MASS_RADII][BINS]));
         count_digits(particles, mass, structure->centre, found, shift, bins);
-        dc_team_reduce_integers(team, DC_SUM, bins, (int64_t)DC_MASS_RADII * BINS);
+        dc_team_allreduce_integers(team, DC_SUM, bins, (int64_t)DC_MASS_RADII * BINS);
         for (int64_t i = 0; i < DC_MASS_RADII; i++) {
             int64_t digit = 0;
             for (; digit < BINS - 1 && bins[i * BINS + digit] < wanted[i]; digit++)

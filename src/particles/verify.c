@@ -51,7 +51,7 @@ static long double enclosed(const dc_external_term *term, long double r) {
                      : x * x * (0.5L - x * (2.0L / 3 - x * (0.75L - x * 0.8L)));
 }
 
-/* To the acceleration alone, as a mover does. */
+/* To the acceleration alone, as an integrator does. */
 static void add_external(plain_sum *sum, const dc_external_term *term, const double x[3]) {
     long double across = hypotl(x[0], x[1]), r = hypotl(across, x[2]), steeper = 1, strength;
     if (term->kind == DC_EXTERNAL_MIYAMOTO_NAGAI) {
@@ -93,14 +93,14 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
         memcpy(probes[k].position, particles->position + 3 * body, sizeof(double[3]));
         memcpy(probes[k].acceleration, particles->acceleration + 3 * body, sizeof(double[3]));
     }
-    dc_team_pool(team, probes, sizeof probes);
+    dc_team_allgather_in_place(team, probes, sizeof probes);
 
     plain_sum sums[SAMPLES] = {0};
 #pragma omp parallel for
     for (int64_t k = 0; k < count; k++)
         sums[k] = sum_plainly(particles, &probes[k], dc_sample_index(total, count, k));
-    dc_team_reduce_reals(team, DC_SUM, (double *)sums,
-                         count * (int64_t)(sizeof *sums / sizeof(double)));
+    dc_team_allreduce_reals(team, DC_SUM, (double *)sums,
+                            count * (int64_t)(sizeof *sums / sizeof(double)));
 
     double errors[SAMPLES];
     for (int64_t k = 0; k < count; k++) {
@@ -116,7 +116,7 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
                             .largest_limit = precision == DC_SINGLE ? 1e-3 : 1e-12};
     check.median_limit += 0.01 * pow(theta, 3);
     check.largest_limit += 0.4 * pow(theta, 3);
-    check.passed = dc_team_integer(
+    check.passed = dc_team_allreduce_integer(
         team, DC_MIN, check.median <= check.median_limit && check.largest <= check.largest_limit);
     dc_profile_enter(&team->profile, outer);
     return check;

@@ -28,33 +28,34 @@ typedef struct {
     double began, ended, asked, longest_gap, looked_for_stop;
     dc_worker worker;
     dc_checkpoint_writer writer;
-} dc_keeper;
+} dc_checkpointer;
 
 /* For a resume, finds the checkpoint and its bookmark. The state must have its settings. */
-dc_status dc_keeper_find(dc_keeper *keeper);
+dc_status dc_checkpointer_find(dc_checkpointer *checkpointer);
 
 /* Fills the state's numbers and arrays from the checkpoint that was found. */
-dc_status dc_keeper_load(dc_keeper *keeper);
+dc_status dc_checkpointer_load(dc_checkpointer *checkpointer);
 
 /* Accepts the run: creates the folder with a first checkpoint, or takes it back to the one that was
  * found. The table's rows up to `time` stay. `finished` says that the run has no step and no new
  * output left. */
-dc_status dc_keeper_open(dc_keeper *keeper, double time, bool finished);
+dc_status dc_checkpointer_open(dc_checkpointer *checkpointer, double time, bool finished);
 
 /* The longest that a run should go without asking. */
-double dc_keeper_patience(const dc_keeper *keeper);
+double dc_checkpointer_patience(const dc_checkpointer *checkpointer);
 
 /* Finishes a checkpoint that is ready, and sets `stop`. Returns whether a checkpoint is due. After
  * an error it returns false. */
-bool dc_keeper_ask(dc_keeper *keeper);
+bool dc_checkpointer_ask(dc_checkpointer *checkpointer);
 
 /* Waits for the checkpoint that is under way. Until then the state's arrays must not change. */
-dc_status dc_keeper_wait(dc_keeper *keeper);
+dc_status dc_checkpointer_wait(dc_checkpointer *checkpointer);
 
 /* Starts a checkpoint, unless the last one has this bookmark. `fetch` must finish the outputs up to
  * the bookmark, and fill the state's arrays. */
-dc_status dc_keeper_save(dc_keeper *keeper, dc_status (*fetch)(void *workload), void *workload);
+dc_status dc_checkpointer_save(dc_checkpointer *checkpointer, dc_status (*fetch)(void *workload),
+                               void *workload);
 
 /* Waits, and sets the team's status to DC_STOPPED if the run was stopped. Call it after a failure
  * too: a checkpoint that is under way holds a sound, earlier state. */
-dc_status dc_keeper_close(dc_keeper *keeper);
+dc_status dc_checkpointer_close(dc_checkpointer *checkpointer);

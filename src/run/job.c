@@ -124,8 +124,9 @@ dc_status dc_job_place(dc_job *job) {
     int64_t threads;
     if (dc_job_has(job, DC_OPT_THREADS))
         threads = job->value[DC_OPT_THREADS].integer;
-    else if (job->team->berth || !variable || !dc_parse_integer(variable, &threads) || threads < 1)
-        threads = job->placement.seat.threads;
+    else if (job->team->fixed_placement || !variable || !dc_parse_integer(variable, &threads) ||
+             threads < 1)
+        threads = job->placement.binding.threads;
     job->threads = (int)dc_min(threads, dc_option_specs[DC_OPT_THREADS].most);
     omp_set_num_threads(job->threads);
     return DC_OK;

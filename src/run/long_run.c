@@ -28,20 +28,21 @@ dc_status dc_job_check_run(dc_job *job) {
     return DC_OK;
 }
 
-dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const dc_run_folder *kind) {
+dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
+                              const dc_run_folder *kind) {
     const dc_value *value = job->value;
     if (value[DC_OPT_RESUME].given && value[DC_OPT_FORCE].given)
         return dc_refuse(&job->team->error,
                          "--resume keeps the results in a folder, and --force replaces them; give "
                          "only one");
-    keeper->team = job->team;
-    keeper->every = value[DC_OPT_CHECKPOINT_EVERY].real;
+    checkpointer->team = job->team;
+    checkpointer->every = value[DC_OPT_CHECKPOINT_EVERY].real;
     if (value[DC_OPT_TIME_LIMIT].given)
-        keeper->deadline = job->started + value[DC_OPT_TIME_LIMIT].real;
-    dc_state_fix_text(&keeper->state, DC_COMMAND_SETTING, job->invocation->command->name);
+        checkpointer->deadline = job->started + value[DC_OPT_TIME_LIMIT].real;
+    dc_state_fix_text(&checkpointer->state, DC_COMMAND_SETTING, job->invocation->command->name);
     if (!value[DC_OPT_OUTPUT].given)
         return DC_OK;
-    keeper->folder = &job->folder;
+    checkpointer->folder = &job->folder;
     job->folder = *kind;
     job->folder.path = value[DC_OPT_OUTPUT].text;
     job->folder.command = job->invocation->command->name;
@@ -81,7 +82,7 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *tim
 }
 
 static dc_folder_plan plan_of(const dc_run *run, dc_run_sizes sizes) {
-    const dc_bookmark *bookmark = &run->keeper.state.bookmark;
+    const dc_bookmark *bookmark = &run->checkpointer.state.bookmark;
     dc_timeline past = run->timeline;
     past.end = past.start + fmax(0, bookmark->observed);
     const int64_t snapshots =
@@ -99,50 +100,50 @@ static dc_folder_plan plan_of(const dc_run *run, dc_run_sizes sizes) {
 
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
     const double dt = run->timeline.dt > 0 ? run->timeline.dt : job->value[DC_OPT_DT].real;
-    dc_state_fix_text(&run->keeper.state, "--dt", dt > 0 ? dc_say_real(dt).text : "");
+    dc_state_fix_text(&run->checkpointer.state, "--dt", dt > 0 ? dc_say_real(dt).text : "");
     DC_TRY(dc_run_find(run));
-    if (run->keeper.source)
-        dc_job_plan(job, "resumed_step", run->keeper.first_step);
+    if (run->checkpointer.source)
+        dc_job_plan(job, "resumed_step", run->checkpointer.first_step);
     return DC_OK;
 }
 
 dc_status dc_job_plan_folder(dc_job *job, const dc_run *run, dc_run_sizes sizes) {
-    if (!run->keeper.folder)
+    if (!run->checkpointer.folder)
         return DC_OK;
     const dc_folder_plan plan = plan_of(run, sizes);
     dc_job_plan(job, "bytes_to_write", plan.room.bytes);
     return dc_run_folder_plan(job->team, &job->folder, plan);
 }
 
-void dc_job_report_keeper(dc_job *job, const dc_keeper *keeper) {
+void dc_job_report_checkpointer(dc_job *job, const dc_checkpointer *checkpointer) {
     static const char *const reasons[] = {[DC_STOP_TIME_LIMIT] = "time_limit",
                                           [DC_STOP_SIGNAL] = "signal",
                                           [DC_STOP_FILE] = "stop_file"};
     if (job->folder.began)
         json_object_set_new(
             job->sections, "checkpoints",
-            json_pack("{s:I, s:o, s:f, s:f}", "written", (json_int_t)keeper->written,
+            json_pack("{s:I, s:o, s:f, s:f}", "written", (json_int_t)checkpointer->written,
                       "resumed_step",
-                      keeper->source ? json_integer(keeper->first_step) : json_null(),
-                      "write_seconds", keeper->write_seconds, "stalled_seconds",
-                      dc_team_real(job->team, DC_MAX, keeper->stalled_seconds)));
+                      checkpointer->source ? json_integer(checkpointer->first_step) : json_null(),
+                      "write_seconds", checkpointer->write_seconds, "stalled_seconds",
+                      dc_team_allreduce_real(job->team, DC_MAX, checkpointer->stalled_seconds)));
     if (job->team->error.status == DC_STOPPED)
-        json_object_set_new(job->sections, "stop_reason", json_string(reasons[keeper->stop]));
+        json_object_set_new(job->sections, "stop_reason", json_string(reasons[checkpointer->stop]));
 }
 
 void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
-    const dc_keeper *keeper = &run->keeper;
+    const dc_checkpointer *checkpointer = &run->checkpointer;
     const dc_timeline *timeline = &run->timeline;
     const dc_status status = job->team->error.status;
-    dc_job_report_keeper(job, keeper);
+    dc_job_report_checkpointer(job, checkpointer);
     if (status && status != DC_STOPPED)
         return;
     job->work_seconds = run->work_ended - started;
-    int64_t steps = status             ? keeper->saved.step
+    int64_t steps = status             ? checkpointer->saved.step
                     : timeline->dt > 0 ? dc_timeline_steps(timeline)
-                                       : keeper->state.bookmark.step;
+                                       : checkpointer->state.bookmark.step;
     dc_json_set_real(job->result, "time",
-                     status ? timeline->start + dc_run_reached(run, &keeper->saved)
+                     status ? timeline->start + dc_run_reached(run, &checkpointer->saved)
                             : timeline->end);
     dc_json_set_integer(job->result, "steps", steps);
 }

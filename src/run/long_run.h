@@ -15,9 +15,10 @@ dc_status dc_job_check_run(dc_job *job);
 /* Refuses too many steps, snapshots or rows, as far as the options tell, for a start at time 0. */
 dc_status dc_job_check_length(dc_job *job);
 
-/* Claims the folder that -o names, and sets the keeper up for it. `kind` says what the job writes
- * there, by its members from `kin` to `table`. */
-dc_status dc_job_claim_folder(dc_job *job, dc_keeper *keeper, const dc_run_folder *kind);
+/* Claims the folder that -o names, and sets the checkpointer up for it. `kind` says what the job
+ * writes there, by its members from `kin` to `table`. */
+dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
+                              const dc_run_folder *kind);
 
 /* From the options. Where --energy-every and the snapshots give no rhythm, there are about 100
  * rows. A `dt` of 0 is for irregular steps. */
@@ -35,7 +36,7 @@ typedef struct {
 dc_status dc_job_plan_folder(dc_job *job, const dc_run *run, dc_run_sizes sizes);
 
 /* Puts the checkpoints and any stop into the record. */
-void dc_job_report_keeper(dc_job *job, const dc_keeper *keeper);
+void dc_job_report_checkpointer(dc_job *job, const dc_checkpointer *checkpointer);
 
 /* Puts the time, the steps, the checkpoints and any stop into the record. `started` is by dc_now.
  */

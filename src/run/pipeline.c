@@ -45,7 +45,7 @@ static int worker_count(const dc_pipeline *pipeline) {
 
 dc_memory_need dc_pipeline_need(const dc_pipeline *pipeline, bool gpu) {
     int64_t tile = 0;
-    for (dc_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
+    for (dc_slot_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
         tile += pipeline->largest.bytes[buffer];
     int64_t takers = pipeline->host_takes_tiles ? worker_count(pipeline) : 0;
     return (dc_memory_need){.host = (pipeline->slots + takers) * tile,
@@ -56,7 +56,7 @@ static void create_slot(run *run, int index) {
     static const char *const names[STAGES] = {"tile uploaded", "tile computed", "tile downloaded"};
     dc_device *device = run->device;
     device_slot *slot = &run->slots[index];
-    for (dc_buffer buffer = 0; buffer < DC_BUFFERS; buffer++) {
+    for (dc_slot_buffer buffer = 0; buffer < DC_BUFFERS; buffer++) {
         int64_t bytes = run->queue.pipeline->largest.bytes[buffer];
         void *host = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
         run->queue.slots[index].host.buffer[buffer] = host;
@@ -75,7 +75,7 @@ static void allocate(run *run) {
     run->workers = dc_arena_alloc(&run->arena, run->worker_count, sizeof *run->workers, error);
     for (int i = 0; run->workers && i < run->worker_count; i++) {
         run->workers[i].queue = &run->queue;
-        for (dc_buffer buffer = 0; pipeline->host_takes_tiles && buffer < DC_BUFFERS; buffer++)
+        for (dc_slot_buffer buffer = 0; pipeline->host_takes_tiles && buffer < DC_BUFFERS; buffer++)
             run->workers[i].own.buffer[buffer] =
                 dc_arena_alloc(&run->arena, pipeline->largest.bytes[buffer], 1, error);
     }
@@ -93,7 +93,7 @@ static void note_progress(run *run, int64_t done) {
     int64_t tiles = run->queue.work->tiles;
     double elapsed = dc_now() - run->started;
     dc_error cancelled = {0};
-    if (dc_team_heed(run->team, &cancelled))
+    if (dc_team_check_cancelled(run->team, &cancelled))
         dc_queue_fail(&run->queue, &cancelled);
     if (elapsed > QUIET_SECONDS && done)
         dc_team_progress(run->team, (dc_progress){.step = done,
@@ -117,7 +117,7 @@ static void queue_tile(run *run, device_slot *slot, const dc_slot *host) {
         if (stage)
             dc_stream_wait(device, stream, slot->ended[stage - 1]);
         dc_event_record(device, stream, slot->began[stage]);
-        for (dc_buffer in = 0; stage == UPLOAD && in < DC_OUT; in++)
+        for (dc_slot_buffer in = 0; stage == UPLOAD && in < DC_OUT; in++)
             dc_upload(device, stream, buffer[in], host->buffer[in], sizes.bytes[in]);
         if (stage == KERNEL)
             work->compute(work->work, device, &slot->buffers);
@@ -154,7 +154,8 @@ static void steer(run *run) {
     int64_t queued = 0;
     for (dc_queue_slot *slot; (slot = dc_queue_await(&run->queue, queued));) {
         bool failed = dc_queue_fail(&run->queue, &run->device->error);
-        if (work->share && queued % AGREE_EVERY == 0 && dc_team_integer(run->team, DC_MAX, failed))
+        if (work->share && queued % AGREE_EVERY == 0 &&
+            dc_team_allreduce_integer(run->team, DC_MAX, failed))
             break;
         if (work->share)
             work->share(work->work, &slot->host);

@@ -9,7 +9,7 @@
 #include "device/device.h"
 #include "mpi/team.h"
 
-typedef enum { DC_IN_A, DC_IN_B, DC_OUT, DC_BUFFERS } dc_buffer;
+typedef enum { DC_IN_A, DC_IN_B, DC_OUT, DC_BUFFERS } dc_slot_buffer;
 
 typedef struct {
     int64_t index; /* among the rank's tiles */

@@ -92,11 +92,13 @@ void dc_record_remark(void *context, dc_tone tone, const char *message) {
 
 /* One rank's value, as the minimum, mean and maximum over the ranks. */
 static json_t *spread(dc_team *team, double value, bool whole) {
-    double least = dc_team_real(team, DC_MIN, value), most = dc_team_real(team, DC_MAX, value);
-    double mean = fmin(most, fmax(least, dc_team_real(team, DC_SUM, value) / team->size));
-    char host[sizeof team->host];
-    memcpy(host, team->host, sizeof host);
-    int holder = (int)dc_team_integer(team, DC_MIN, value == most ? team->rank : team->size - 1);
+    double least = dc_team_allreduce_real(team, DC_MIN, value),
+           most = dc_team_allreduce_real(team, DC_MAX, value);
+    double mean = fmin(most, fmax(least, dc_team_allreduce_real(team, DC_SUM, value) / team->size));
+    char host[sizeof team->node_name];
+    memcpy(host, team->node_name, sizeof host);
+    int holder =
+        (int)dc_team_allreduce_integer(team, DC_MIN, value == most ? team->rank : team->size - 1);
     dc_team_broadcast(team, holder, host, sizeof host);
     return json_pack("{s:o, s:f, s:o, s:o}", "min",
                      whole ? json_integer((json_int_t)least) : json_real(least), "mean", mean,
@@ -110,12 +112,14 @@ static json_t *hardware(dc_job *job) {
     char cpu[128];
     dc_machine_cpu_name(cpu, sizeof cpu);
     json_t *hardware =
-        json_pack("{s:o, s:o}", "host", dc_json_text(team->host), "cpu", dc_json_text(cpu));
+        json_pack("{s:o, s:o}", "host", dc_json_text(team->node_name), "cpu", dc_json_text(cpu));
     dc_json_set_integer(hardware, "nodes",
-                        dc_team_integer(team, DC_SUM, !dc_team_node(team).first));
-    json_object_set_new(hardware, "cores_shared",
-                        json_boolean(dc_team_integer(team, DC_MAX, placement->seat.shares_core)));
-    int64_t ranks_on_card = dc_team_integer(team, DC_MAX, placement->seat.ranks_on_card);
+                        dc_team_allreduce_integer(team, DC_SUM, !dc_team_node(team).first));
+    json_object_set_new(
+        hardware, "cores_shared",
+        json_boolean(dc_team_allreduce_integer(team, DC_MAX, placement->binding.shares_core)));
+    int64_t ranks_on_card =
+        dc_team_allreduce_integer(team, DC_MAX, placement->binding.ranks_on_card);
     if (dc_job_on_gpu(job)) {
         json_object_set_new(hardware, "gpu", dc_json_text(placement->card.name));
         dc_json_set_integer(hardware, "ranks_per_gpu", ranks_on_card);
@@ -136,8 +140,8 @@ static void add_measurements(dc_job *job, json_t *record) {
                             spread(team, profile.seconds[phase], false));
         total += profile.seconds[phase];
     }
-    total = dc_team_real(team, DC_MAX, total);
-    double work = dc_team_real(team, DC_MAX, job->work_seconds);
+    total = dc_team_allreduce_real(team, DC_MAX, total);
+    double work = dc_team_allreduce_real(team, DC_MAX, job->work_seconds);
     json_object_set_new(record, "seconds", json_pack("{s:f, s:f}", "total", total, "work", work));
     if (job->rate_unit && work > 0)
         json_object_set_new(

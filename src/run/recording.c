@@ -70,7 +70,7 @@ static dc_status check_file(dc_job *job) {
     if (!team->rank)
         check_name(job, path, &folder_to_come);
     DC_TRY(dc_team_agree(team));
-    if (dc_team_integer(team, DC_MAX, folder_to_come))
+    if (dc_team_allreduce_integer(team, DC_MAX, folder_to_come))
         return DC_OK;
     /* A requeued job repeats its command line, and --resume cannot go with --force. */
     bool resumed = !team->rank && dc_job_has(job, DC_OPT_RESUME) && dc_is_trace_file(path);

@@ -14,7 +14,7 @@ enum { MOST_RANKS = 1 << 20 };
 
 /* Gives all ranks the text of the lowest rank where `applies`; false if there is none. */
 static bool share_first(dc_team *team, bool applies, char *text, int64_t size) {
-    int64_t first = dc_team_integer(team, DC_MIN, applies ? team->rank : team->size);
+    int64_t first = dc_team_allreduce_integer(team, DC_MIN, applies ? team->rank : team->size);
     if (first < team->size)
         dc_team_broadcast(team, (int)first, text, size);
     return first < team->size;
@@ -24,10 +24,10 @@ dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_n
     dc_team *team = job->team;
     *gpu = dc_load_gpu_backend(why_not);
     DC_TRY(dc_place(team, *gpu, &job->placement, why_not));
-    bool lacking = job->placement.seat.card < 0;
-    if (dc_team_integer(team, DC_MAX, !lacking) && lacking)
+    bool lacking = job->placement.binding.card < 0;
+    if (dc_team_allreduce_integer(team, DC_MAX, !lacking) && lacking)
         dc_append(why_not->message, sizeof why_not->message, " for rank %d on %s", team->rank,
-                  team->host);
+                  team->node_name);
     if (share_first(team, lacking, why_not->message, sizeof why_not->message))
         *gpu = NULL;
     return DC_OK;
@@ -35,12 +35,12 @@ dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_n
 
 void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
     dc_team *team = job->team;
-    if (!*gpu || team->berth) /* a server has tried them at its start */
+    if (!*gpu || team->fixed_placement) /* a server has tried them at its start */
         return;
     dc_error failure = {0};
     if (dc_try_card(*gpu, job->placement.card.index, &failure))
         dc_error_set(why_not, DC_REFUSED, "the card of rank %d on %s runs no kernel: %s",
-                     team->rank, team->host, failure.message);
+                     team->rank, team->node_name, failure.message);
     if (share_first(team, failure.status, why_not->message, sizeof why_not->message))
         *gpu = NULL;
 }
@@ -52,27 +52,29 @@ static void add_problem(dc_team *team, json_t *problems, bool applies, char *tex
 
 json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
     const dc_placement *own = &job->placement;
-    const dc_seat *seat = &own->seat;
+    const dc_binding *binding = &own->binding;
     json_t *problems = json_array();
     char text[3][256] = {"", "", ""};
     dc_append(text[0], sizeof text[0],
               "on %s, %d ranks share a GPU while %d stand%s idle; let each "
               "rank see its own, or all of them",
-              own->host, seat->ranks_on_card, seat->idle_cards, seat->idle_cards == 1 ? "s" : "");
-    add_problem(job->team, problems, seat->ranks_on_card > 1 && seat->idle_cards, text[0],
+              own->node_name, binding->ranks_on_card, binding->idle_cards,
+              binding->idle_cards == 1 ? "s" : "");
+    add_problem(job->team, problems, binding->ranks_on_card > 1 && binding->idle_cards, text[0],
                 sizeof text[0]);
     dc_append(text[1], sizeof text[1],
               "on %s, the launcher bound the ranks so that %d core%s idle; "
               "give mpirun --bind-to none, or srun --cpus-per-task",
-              own->host, seat->idle_cores, seat->idle_cores == 1 ? " stands" : "s stand");
+              own->node_name, binding->idle_cores,
+              binding->idle_cores == 1 ? " stands" : "s stand");
     add_problem(job->team, problems,
-                computes_on_cpu && seat->idle_cores && !dc_job_has(job, DC_OPT_THREADS), text[1],
+                computes_on_cpu && binding->idle_cores && !dc_job_has(job, DC_OPT_THREADS), text[1],
                 sizeof text[1]);
     dc_append(text[2], sizeof text[2],
               "on %s, --threads %d is more than this rank's share of the "
               "cores, which is %d",
-              own->host, job->threads, seat->threads);
-    add_problem(job->team, problems, job->threads > seat->threads, text[2], sizeof text[2]);
+              own->node_name, job->threads, binding->threads);
+    add_problem(job->team, problems, job->threads > binding->threads, text[2], sizeof text[2]);
     return problems;
 }
 
@@ -91,7 +93,7 @@ dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card) {
 static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     dc_team *team = job->team;
     bool cpu = dc_is_cpu(&job->device);
-    int64_t sharing = dc_team_integer(team, DC_MAX, job->placement.seat.ranks_on_card);
+    int64_t sharing = dc_team_allreduce_integer(team, DC_MAX, job->placement.binding.ranks_on_card);
     if (automatic && cpu)
         dc_team_say(team, DC_NOTE, "using the CPU (%s, %d thread%s a rank), as %s",
                     dc_isa_name(job->device.isa), job->threads, job->threads > 1 ? "s" : "",
@@ -128,9 +130,9 @@ dc_status dc_job_settle_buffers(dc_job *job) {
         dc_error_set(&team->error, DC_REFUSED,
                      "--mpi-buffers device needs an MPI that takes GPU memory, but on %s %s; "
                      "use --mpi-buffers host, or a CUDA-aware MPI",
-                     team->host, why_not);
+                     team->node_name, why_not);
     DC_TRY(dc_team_agree(team));
-    if (!dc_team_integer(team, DC_MIN, dc_job_on_gpu(job)))
+    if (!dc_team_allreduce_integer(team, DC_MIN, dc_job_on_gpu(job)))
         dc_job_use_host_buffers(job, "the job runs on the CPU");
     return DC_OK;
 }
@@ -155,7 +157,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_isa isa;
     dc_choose_isa(&isa, &team->error);
     /* One instruction set for all, or the bits would depend on which rank took which tile. */
-    isa = (dc_isa)dc_team_integer(team, DC_MIN, isa);
+    isa = (dc_isa)dc_team_allreduce_integer(team, DC_MIN, isa);
     dc_device_open(&job->device, gpu ? gpu : &dc_host_backend, job->placement.card.index, isa);
     dc_error failure = job->device.error;
     if (automatic && share_first(team, failure.status, failure.message, sizeof failure.message)) {
@@ -164,7 +166,8 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
         dc_device_close(&job->device);
         dc_device_open(&job->device, &dc_host_backend, 0, isa);
     }
-    job->device.pool = team->berth && dc_job_on_gpu(job) ? team->berth->pool : NULL;
+    job->device.pool =
+        team->fixed_placement && dc_job_on_gpu(job) ? team->fixed_placement->pool : NULL;
     dc_device_watch(&job->device, &team->profile);
     dc_error_adopt(&team->error, &job->device.error);
     DC_TRY(dc_team_agree(team));
@@ -200,9 +203,9 @@ static bool fits(const budget *budget, int ranks) {
 }
 
 static int64_t room_for(dc_job *job, dc_option cap, int64_t available) {
-    return dc_team_integer(job->team, DC_MIN,
-                           dc_job_has(job, cap) ? dc_min(job->value[cap].integer, available)
-                                                : available);
+    return dc_team_allreduce_integer(
+        job->team, DC_MIN,
+        dc_job_has(job, cap) ? dc_min(job->value[cap].integer, available) : available);
 }
 
 dc_memory_need dc_job_room(dc_job *job) {
@@ -211,7 +214,7 @@ dc_memory_need dc_job_room(dc_job *job) {
     if (dc_job_on_gpu(job))
         room.device = room_for(
             job, DC_OPT_GPU_MEMORY,
-            dc_max(0, device->backend->free_memory(device) / job->placement.seat.ranks_on_card -
+            dc_max(0, device->backend->free_memory(device) / job->placement.binding.ranks_on_card -
                           LIBRARY_BYTES));
     return room;
 }

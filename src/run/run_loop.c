@@ -16,20 +16,20 @@ double dc_run_reached(const dc_run *run, const dc_bookmark *bookmark) {
 }
 
 dc_status dc_run_find(dc_run *run) {
-    dc_keeper *keeper = &run->keeper;
-    DC_TRY(dc_keeper_find(keeper));
-    if (!keeper->source)
+    dc_checkpointer *checkpointer = &run->checkpointer;
+    DC_TRY(dc_checkpointer_find(checkpointer));
+    if (!checkpointer->source)
         return DC_OK;
     const dc_timeline *timeline = &run->timeline;
-    const dc_bookmark *bookmark = &keeper->state.bookmark;
+    const dc_bookmark *bookmark = &checkpointer->state.bookmark;
     double reached = fmax(bookmark->observed, dc_run_reached(run, bookmark));
-    dc_path path = dc_run_file(keeper->folder, "%s", keeper->source);
+    dc_path path = dc_run_file(checkpointer->folder, "%s", checkpointer->source);
     if (dc_timeline_ends_before(timeline, reached))
-        return dc_refuse(&keeper->team->error,
+        return dc_refuse(&checkpointer->team->error,
                          "%s has reached step %" PRId64 " and time %.9g, which is past the end; "
                          "--until and --steps count from the run's first start",
                          path.text, bookmark->step, timeline->start + reached);
-    dc_team_say(keeper->team, DC_NOTE, "resuming from %s, after step %" PRId64, path.text,
+    dc_team_say(checkpointer->team, DC_NOTE, "resuming from %s, after step %" PRId64, path.text,
                 bookmark->step);
     return DC_OK;
 }
@@ -37,7 +37,7 @@ dc_status dc_run_find(dc_run *run) {
 static dc_status take_steps(loop *loop, const dc_moment *goal) {
     const dc_stepper *stepper = loop->stepper;
     const dc_timeline *timeline = &loop->run->timeline;
-    dc_keeper *keeper = &loop->run->keeper;
+    dc_checkpointer *checkpointer = &loop->run->checkpointer;
     const int64_t stride = dc_max(1, stepper->stride);
     int64_t count = dc_min(dc_ceil_div(loop->batch, stride) * stride, goal->step - loop->at->step);
     double before = dc_now();
@@ -46,10 +46,11 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
     DC_TRY(stepper->settle(stepper->workload));
     const int64_t step = loop->at->step += count, steps = dc_timeline_steps(timeline);
     double now = loop->run->work_ended = dc_now(), each = fmax(1e-9, now - before) / (double)count;
-    double batch = fmax(1, fmin(dc_keeper_patience(keeper) / each, 8.0 * (double)loop->batch));
-    loop->batch = dc_team_integer(keeper->team, DC_MIN, (int64_t)batch);
-    double left = (double)(steps - step) / (double)(step - keeper->first_step);
-    dc_team_progress(keeper->team,
+    double batch =
+        fmax(1, fmin(dc_checkpointer_patience(checkpointer) / each, 8.0 * (double)loop->batch));
+    loop->batch = dc_team_allreduce_integer(checkpointer->team, DC_MIN, (int64_t)batch);
+    double left = (double)(steps - step) / (double)(step - checkpointer->first_step);
+    dc_team_progress(checkpointer->team,
                      (dc_progress){.step = step,
                                    .steps = steps,
                                    .time = timeline->start + (double)step * timeline->dt,
@@ -60,9 +61,10 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
 static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *arrived) {
     const dc_stepper *stepper = loop->stepper;
     const dc_timeline *timeline = &loop->run->timeline;
-    dc_keeper *keeper = &loop->run->keeper;
+    dc_checkpointer *checkpointer = &loop->run->checkpointer;
     dc_advance advance = {0};
-    stepper->advance(stepper->workload, goal->offset, dc_keeper_patience(keeper), &advance);
+    stepper->advance(stepper->workload, goal->offset, dc_checkpointer_patience(checkpointer),
+                     &advance);
     loop->at->step += advance.steps;
     loop->at->reached = advance.reached;
     *arrived = advance.arrived;
@@ -71,7 +73,7 @@ static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *a
     const double done = advance.reached - loop->first_reached;
     /* A crawl would give more seconds than any clock can show. */
     if (done > 0)
-        dc_team_progress(keeper->team,
+        dc_team_progress(checkpointer->team,
                          (dc_progress){.step = loop->at->step,
                                        .time = timeline->start + advance.reached,
                                        .seconds_left = fmin(1e12, fmax(0, span - advance.reached) /
@@ -80,15 +82,15 @@ static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *a
     return DC_OK;
 }
 
-static bool is_spoilt(const loop *loop) {
-    return loop->stepper->is_spoilt && loop->stepper->is_spoilt(loop->stepper->workload);
+static bool has_diverged(const loop *loop) {
+    return loop->stepper->has_diverged && loop->stepper->has_diverged(loop->stepper->workload);
 }
 
 static dc_status observe(loop *loop, const dc_moment *moment) {
     /* The outputs and a checkpoint share one copy of the state on the host. */
-    DC_TRY(dc_keeper_wait(&loop->run->keeper));
+    DC_TRY(dc_checkpointer_wait(&loop->run->checkpointer));
     DC_TRY(loop->stepper->observe(loop->stepper->workload, moment));
-    if (!moment->repeated && !is_spoilt(loop)) {
+    if (!moment->repeated && !has_diverged(loop)) {
         loop->at->observed = moment->elapsed;
         loop->at->snapshots = moment->snapshots;
         loop->at->rows++;
@@ -103,8 +105,8 @@ static dc_status fetch(void *argument) {
 }
 
 static dc_status drive(loop *loop, dc_moment moment) {
-    dc_keeper *keeper = &loop->run->keeper;
-    while (!keeper->stop && !is_spoilt(loop)) {
+    dc_checkpointer *checkpointer = &loop->run->checkpointer;
+    while (!checkpointer->stop && !has_diverged(loop)) {
         bool arrived = loop->at->step >= moment.step;
         if (loop->stepper->advance && moment.offset > 0)
             DC_TRY(take_irregular_steps(loop, &moment, &arrived));
@@ -117,24 +119,25 @@ static dc_status drive(loop *loop, dc_moment moment) {
             moment = dc_timeline_next(&loop->run->timeline, &moment);
         }
         bool at_end = !loop->stepper->advance && moment.last && loop->at->step == moment.step;
-        if (!at_end && dc_keeper_ask(keeper))
-            dc_keeper_save(keeper, fetch, loop);
-        DC_TRY(keeper->team->error.status);
+        if (!at_end && dc_checkpointer_ask(checkpointer))
+            dc_checkpointer_save(checkpointer, fetch, loop);
+        DC_TRY(checkpointer->team->error.status);
     }
-    return dc_keeper_save(keeper, fetch, loop);
+    return dc_checkpointer_save(checkpointer, fetch, loop);
 }
 
 dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
-    dc_team *team = run->keeper.team;
-    loop loop = {.run = run, .stepper = stepper, .at = &run->keeper.state.bookmark, .batch = 1};
+    dc_team *team = run->checkpointer.team;
+    loop loop = {
+        .run = run, .stepper = stepper, .at = &run->checkpointer.state.bookmark, .batch = 1};
     loop.first_reached = dc_run_reached(run, loop.at);
     dc_moment first = dc_timeline_resume(&run->timeline, loop.first_reached, loop.at->observed,
                                          loop.at->snapshots);
     run->work_ended = dc_now();
     dc_ledger_finish_reading(team->ledger, &team->error);
     DC_TRY(dc_team_agree(team));
-    DC_TRY(dc_keeper_open(&run->keeper, dc_timeline_seen(&run->timeline, loop.at->observed),
-                          first.repeated));
+    DC_TRY(dc_checkpointer_open(
+        &run->checkpointer, dc_timeline_seen(&run->timeline, loop.at->observed), first.repeated));
     loop.started = dc_now();
     drive(&loop, first);
 
@@ -144,5 +147,5 @@ dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     stepper->flush(stepper->workload);
     if (failure.status)
         team->error = failure;
-    return dc_keeper_close(&run->keeper);
+    return dc_checkpointer_close(&run->checkpointer);
 }

@@ -17,7 +17,8 @@ typedef struct {
     dc_status (*observe)(void *workload, const dc_moment *moment);
     /* Finishes the outputs that are under way. */
     dc_status (*flush)(void *workload);
-    /* Brings the state into the arrays that the keeper knows of. The outputs have been flushed. */
+    /* Brings the state into the arrays that the checkpointer knows of. The outputs have been
+     * flushed. */
     dc_status (*fetch)(void *workload);
     int64_t stride; /* steps come in multiples of this where they can; 0 for any number */
     /* For irregular steps, in place of `step`: takes those up to `until` after the start, or as
@@ -25,20 +26,20 @@ typedef struct {
     void (*advance)(void *workload, double until, double seconds, dc_advance *advance);
     /* Whether the finished outputs show that the run is not worth going on with; or NULL. From then
      * on `observe` must begin none, and the loop ends with a checkpoint. */
-    bool (*is_spoilt)(void *workload);
+    bool (*has_diverged)(void *workload);
 } dc_stepper;
 
-/* Starts zeroed, with the timeline and the keeper's first members set. */
+/* Starts zeroed, with the timeline and the checkpointer's first members set. */
 typedef struct {
     dc_timeline timeline;
-    dc_keeper keeper;
+    dc_checkpointer checkpointer;
     double work_ended; /* by dc_now: before the last writes */
 } dc_run;
 
 /* The time from the start to a bookmark's step. */
 double dc_run_reached(const dc_run *run, const dc_bookmark *bookmark);
 
-/* As dc_keeper_find, and refuses an end that the checkpoint has passed. */
+/* As dc_checkpointer_find, and refuses an end that the checkpoint has passed. */
 dc_status dc_run_find(dc_run *run);
 
 /* The workload must be at the bookmark's step, and ready to be observed there. Returns DC_STOPPED

@@ -19,8 +19,8 @@ dc_status dc_spec_parse(const char *option, const char *text, dc_parameter *para
                   parameters[i].required ? "" : " (optional)");
     const dc_word shown = dc_say_excerpt(text, (int64_t)strlen(text));
     unsigned seen = 0;
-    dc_cells items = dc_cells_of(dc_span_of(text + kind + !!text[kind]), ',');
-    for (dc_span item; text[kind] && dc_cells_next(&items, &item);) {
+    dc_tokens items = dc_tokens_of(dc_span_of(text + kind + !!text[kind]), ',');
+    for (dc_span item; text[kind] && dc_tokens_next(&items, &item);) {
         const char *equals = memchr(item.text, '=', (size_t)item.length);
         int i = 0;
         while (equals && i < count &&
@@ -31,8 +31,8 @@ dc_status dc_spec_parse(const char *option, const char *text, dc_parameter *para
                              option, shown.text, kind, text, names);
         seen |= 1U << i;
         double *value = &parameters[i].value;
-        if (!dc_cell_real((dc_span){equals + 1, item.text + item.length - equals - 1}, '.',
-                          value) ||
+        if (!dc_token_real((dc_span){equals + 1, item.text + item.length - equals - 1}, '.',
+                           value) ||
             !isfinite(*value) || (parameters[i].positive && *value <= 0))
             return dc_refuse(error, "%s %s: %s must be a number%s", option, shown.text,
                              parameters[i].name, parameters[i].positive ? " above 0" : "");

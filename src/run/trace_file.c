@@ -85,8 +85,8 @@ static void put_label(part *part, int row, const char *kind, const char *key, co
 
 static void put_labels(part *part) {
     dc_team *team = part->job->team;
-    char name[sizeof team->host + 32] = "", quoted[6 * sizeof name + 3] = "";
-    dc_append(name, sizeof name, "rank %d on %s", team->rank, team->host);
+    char name[sizeof team->node_name + 32] = "", quoted[6 * sizeof name + 3] = "";
+    dc_append(name, sizeof name, "rank %d on %s", team->rank, team->node_name);
     json_t *text = dc_json_text(name);
     if (!json_dumpb(text, quoted, sizeof quoted - 1, JSON_ENCODE_ANY))
         dc_error_set(&team->error, DC_FAILED, "out of memory while writing the trace");
@@ -140,7 +140,7 @@ static dc_status write_parts(part *part) {
     file.destination.replace |=
         !team->rank && dc_job_has(part->job, DC_OPT_RESUME) && dc_is_trace_file(file.path);
     compose(part);
-    dc_team_sum_before(team, &part->offset, 1);
+    dc_team_exscan(team, &part->offset, 1);
     part->file = &file;
     compose(part);
     dc_shared_sync(&file, &team->error);
@@ -155,9 +155,9 @@ dc_status dc_trace_file_write(dc_job *job, const dc_trace *trace, const dc_clock
     dc_arena arena = {0};
     part part = {job, trace, clock, .process = IDS_FOR_A_RANK * (team->rank + 1),
                  .buffer = dc_arena_alloc(&arena, BUFFER_BYTES, 1, &team->error)};
-    part.origin = dc_team_real(team, DC_MIN, common_time(&part, trace->spans[0].start));
-    part.clock_error = dc_team_real(team, DC_MAX, fmax(clock[0].error, clock[1].error));
-    *cut_after = part.cut_after = dc_team_real(
+    part.origin = dc_team_allreduce_real(team, DC_MIN, common_time(&part, trace->spans[0].start));
+    part.clock_error = dc_team_allreduce_real(team, DC_MAX, fmax(clock[0].error, clock[1].error));
+    *cut_after = part.cut_after = dc_team_allreduce_real(
         team, DC_MIN, trace->cut_at != 0 ? microseconds(&part, trace->cut_at) / 1e6 : INFINITY);
     if (!dc_team_agree(team))
         write_parts(&part);

@@ -22,22 +22,23 @@ typedef struct {
     int32_t count;       /* of the team's ranks, in an order */
     char message[256];   /* in a reply: the job's error */
     int32_t ranks[];
-} dc_letter;
+} dc_server_message;
 
-typedef enum { DC_ORDER, DC_REPLY } dc_letter_kind;
+typedef enum { DC_ORDER, DC_REPLY } dc_server_message_kind;
 
-dc_word dc_letter_name(dc_letter_kind kind, int rank);
+dc_word dc_server_message_name(dc_server_message_kind kind, int rank);
 
 /* With room for a team of all ranks; or NULL. */
-dc_letter *dc_letter_create(int ranks, dc_arena *arena, dc_error *error);
+dc_server_message *dc_server_message_create(int ranks, dc_arena *arena, dc_error *error);
 
-dc_status dc_letter_post(const dc_spool *spool, dc_letter_kind kind, int rank, dc_letter *letter,
-                         dc_error *error);
+dc_status dc_server_message_post(const dc_spool *spool, dc_server_message_kind kind, int rank,
+                                 dc_server_message *message, dc_error *error);
 
-/* The same, but it outlasts an outage or a full disk, since the other side waits for the letter. */
-dc_status dc_letter_send(const dc_spool *spool, dc_letter_kind kind, int rank, dc_letter *letter,
-                         dc_error *error);
+/* The same, but it outlasts an outage or a full disk, since the other side waits for the message.
+ */
+dc_status dc_server_message_send(const dc_spool *spool, dc_server_message_kind kind, int rank,
+                                 dc_server_message *message, dc_error *error);
 
 /* False while it is half written, or cannot be read. */
-bool dc_letter_read(const dc_spool *spool, dc_letter_kind kind, int rank, int ranks,
-                    dc_letter *letter);
+bool dc_server_message_read(const dc_spool *spool, dc_server_message_kind kind, int rank, int ranks,
+                            dc_server_message *message);

@@ -7,7 +7,7 @@
 
 #define MARK_WRITTEN ".written"
 
-/* A rename changes none of these. The device's number would differ from host to host. Other hosts
+/* A rename changes none of these. The device's number would differ from node to node. Other nodes
  * write parts of a file, so the attributes that this one has cached will not do. */
 static bool identify(int folder, const char *name, dc_word *line) {
     struct statx about;

@@ -16,7 +16,7 @@
  * happened while we watched. */
 enum { BEAT_SECONDS = 1, WATCH_SECONDS = 3, DEAD_SECONDS = 20 };
 
-static dc_word own_host(void) {
+static dc_word own_node(void) {
     dc_word host = {""};
     gethostname(host.text, sizeof host.text - 1);
     return host;
@@ -40,15 +40,15 @@ static double last_beat(const dc_spool *spool) {
 
 static bool is_remote(const json_t *server) {
     const char *host = json_string_value(json_object_get(server, "host"));
-    return host && strcmp(host, own_host().text) != 0;
+    return host && strcmp(host, own_node().text) != 0;
 }
 
-/* Hosts' clocks differ, so the present is the stamp that the file system gives to a touch. */
+/* Nodes' clocks differ, so the present is the stamp that the file system gives to a touch. */
 static bool is_recent(const dc_spool *spool, double beat) {
     return fabs(time_stamp(spool, DC_FORMAT_FILE, true) - beat) < DEAD_SECONDS;
 }
 
-/* Where each host stamps with its own clock, as on Lustre, only a change proves anything. */
+/* Where each node stamps with its own clock, as on Lustre, only a change proves anything. */
 static bool beats_again(const dc_spool *spool, double beat, bool while_recent) {
     for (const double since = dc_now();
          dc_now() < since + WATCH_SECONDS || (while_recent && is_recent(spool, beat));
@@ -65,7 +65,7 @@ static bool beats(const dc_spool *spool) {
     return beat != 0 && (is_recent(spool, beat) || beats_again(spool, beat, false));
 }
 
-/* A lock tells only of this host: another's may be unseen here, or may outlive its host. */
+/* A lock tells only of this node: another's may be unseen here, or may outlive its node. */
 static bool is_alive(const dc_spool *spool, const json_t *server) {
     if (is_remote(server))
         return beats(spool);
@@ -105,7 +105,7 @@ dc_status dc_presence_announce(const dc_spool *spool, int ranks, dc_error *error
     dc_spool_remove(spool, DC_SERVER_FILE);
     dc_spool_remove(spool, DC_STOP_REQUEST);
     dc_spool_remove(spool, DC_SIGNAL_REQUEST);
-    json_t *server = json_pack("{s:s, s:i, s:i}", "host", own_host().text, "process", (int)getpid(),
+    json_t *server = json_pack("{s:s, s:i, s:i}", "host", own_node().text, "process", (int)getpid(),
                                "ranks", ranks);
     dc_spool_save_json(spool, DC_SERVER_FILE, server, DC_SPOOL_WHOLE, error);
     json_decref(server);

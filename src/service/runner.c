@@ -17,32 +17,33 @@
 
 /* An error such as a lack of memory shows once more, and one that poisons the context always. */
 static bool card_is_poisoned(dc_runner *runner) {
-    const int card = runner->berth.placement.card.index;
+    const int card = runner->fixed_placement.placement.card.index;
     return runner->gpu && dc_try_card(runner->gpu, card, &(dc_error){0}) &&
            dc_try_card(runner->gpu, card, &(dc_error){0});
 }
 
 dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
     dc_team *team = serve->team;
-    dc_berth *berth = &runner->berth;
+    dc_fixed_placement *fixed_placement = &runner->fixed_placement;
     const char *wish = serve->value[DC_OPT_DEVICE].text;
     if (!strcmp(wish, "cpu"))
-        dc_error_set(&berth->why_no_card, DC_REFUSED, "the server runs with --device cpu");
+        dc_error_set(&fixed_placement->why_no_card, DC_REFUSED,
+                     "the server runs with --device cpu");
     else
-        DC_TRY(dc_job_find_cards(serve, &runner->gpu, &berth->why_no_card));
-    dc_job_try_cards(serve, &runner->gpu, &berth->why_no_card);
+        DC_TRY(dc_job_find_cards(serve, &runner->gpu, &fixed_placement->why_no_card));
+    dc_job_try_cards(serve, &runner->gpu, &fixed_placement->why_no_card);
     if (!runner->gpu && strcmp(wish, "cpu") != 0 && strcmp(wish, "auto") != 0)
-        return dc_job_refuse_device(serve, berth->why_no_card.message);
-    berth->placement = serve->placement;
-    berth->placement.seat.threads = serve->threads;
-    berth->placement.seat.card = runner->gpu ? serve->placement.seat.card : -1;
-    berth->pool = &runner->pool;
+        return dc_job_refuse_device(serve, fixed_placement->why_no_card.message);
+    fixed_placement->placement = serve->placement;
+    fixed_placement->placement.binding.threads = serve->threads;
+    fixed_placement->placement.binding.card = runner->gpu ? serve->placement.binding.card : -1;
+    fixed_placement->pool = &runner->pool;
     runner->pool.most_idle_bytes = dc_min(POOL_BYTES, serve->placement.memory / 16);
     DC_TRY(dc_team_agree(team));
     dc_team_say(team, DC_NOTE, "serving %s on %d rank%s, with %s%s", runner->spool->path,
                 team->size, team->size > 1 ? "s" : "",
                 runner->gpu ? serve->placement.card.name : "no GPU, as ",
-                runner->gpu ? "" : berth->why_no_card.message);
+                runner->gpu ? "" : fixed_placement->why_no_card.message);
     dc_job_warn_of_placement(serve, !runner->gpu);
     return DC_OK;
 }
@@ -53,62 +54,67 @@ typedef struct {
     int64_t id;
     bool resumable, begun;
     double next_progress;
-} ears;
+} listener;
 
 static void say(void *context, dc_tone tone, const char *message) {
-    const ears *ears = context;
+    const listener *listener = context;
     char line[DC_MESSAGE_SIZE + 16] = "";
     dc_append(line, sizeof line, "%s%s\n", tone == DC_WARNING ? DC_LOGGED_WARNING : "", message);
-    dc_spool_write(ears->spool, dc_log_name(ears->id).text, line, DC_SPOOL_APPEND, &(dc_error){0});
+    dc_spool_write(listener->spool, dc_log_name(listener->id).text, line, DC_SPOOL_APPEND,
+                   &(dc_error){0});
 }
 
 /* A long run clears its folder before its first checkpoint, and from then on it can be resumed. */
 static void written(void *context, const char *draft, const char *path) {
-    ears *ears = context;
-    if (ears->begun)
+    listener *listener = context;
+    if (listener->begun)
         return;
-    if (ears->resumable && dc_has_extension(path, "/" DC_CHECKPOINT_NAME))
-        ears->begun = !dc_spool_write(ears->spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text, "",
-                                      DC_SPOOL_SYNC, &(dc_error){0});
+    if (listener->resumable && dc_has_extension(path, "/" DC_CHECKPOINT_NAME))
+        listener->begun =
+            !dc_spool_write(listener->spool, dc_mark_name(listener->id, DC_MARK_BEGUN).text, "",
+                            DC_SPOOL_SYNC, &(dc_error){0});
     else
-        dc_note_written(ears->spool, ears->id, draft, &(dc_error){0});
+        dc_note_written(listener->spool, listener->id, draft, &(dc_error){0});
 }
 
 static void progress(void *context, const dc_progress *progress) {
-    ears *ears = context;
-    if (!progress->step || dc_now() < ears->next_progress)
+    listener *listener = context;
+    if (!progress->step || dc_now() < listener->next_progress)
         return;
-    ears->next_progress = dc_now() + PROGRESS_SECONDS;
+    listener->next_progress = dc_now() + PROGRESS_SECONDS;
     json_t *shown = json_object();
     dc_json_set_integer(shown, "step", progress->step);
     dc_json_set_real(shown, "fraction",
                      progress->steps ? (double)progress->step / (double)progress->steps
                                      : progress->fraction);
     dc_json_set_real(shown, "seconds_left", progress->seconds_left);
-    dc_spool_save_json(ears->spool, dc_mark_name(ears->id, DC_MARK_PROGRESS).text, shown,
+    dc_spool_save_json(listener->spool, dc_mark_name(listener->id, DC_MARK_PROGRESS).text, shown,
                        DC_SPOOL_WHOLE, &(dc_error){0});
     json_decref(shown);
 }
 
 /* Only the first rank reads the queue, so that all see the same. */
-static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, dc_arena *arena) {
-    const dc_spool *spool = ears->spool;
+static dc_status read_job(dc_team *team, listener *listener, dc_invocation *invocation,
+                          dc_arena *arena) {
+    const dc_spool *spool = listener->spool;
     dc_error *error = &team->error;
     const char *text = "";
     for (const double since = dc_now();
-         !team->rank && !(text = dc_ticket_read(spool, ears->id, DC_JOB_RUNNING, arena, error)) &&
+         !team->rank &&
+         !(text = dc_ticket_read(spool, listener->id, DC_JOB_RUNNING, arena, error)) &&
          !error->status && dc_may_be_stale(spool, since);)
         dc_doze(since);
     if (!text)
         dc_error_set(error, DC_FAILED, "its file has gone from the queue");
-    const int64_t length = dc_team_integer(team, DC_MAX, text ? (int64_t)strlen(text) : 0);
+    const int64_t length =
+        dc_team_allreduce_integer(team, DC_MAX, text ? (int64_t)strlen(text) : 0);
     char *shared = team->rank ? dc_arena_alloc(arena, length + 1, 1, error) : (char *)text;
     DC_TRY(dc_team_agree(team));
     dc_team_broadcast(team, 0, shared, length);
     dc_ticket ticket;
     DC_TRY(dc_ticket_parse(shared, &ticket, arena, error));
     DC_TRY(dc_parse_job((dc_arguments){ticket.arguments, ticket.count}, invocation, error));
-    /* An earlier job may just have written them, on another host. */
+    /* An earlier job may just have written them, on another node. */
     for (int i = 0; i < ticket.reads.count; i++)
         dc_refresh_path(ticket.reads.places[i]);
     for (int i = 0; i < ticket.writes.count; i++)
@@ -120,17 +126,18 @@ static dc_status read_job(dc_team *team, ears *ears, dc_invocation *invocation, 
 }
 
 /* Lets a job go on from, or replace, what an earlier start of it left. */
-static void allow_rerun(dc_team *team, ears *ears, dc_invocation *invocation) {
+static void allow_rerun(dc_team *team, listener *listener, dc_invocation *invocation) {
     dc_value *value = invocation->value;
     const char *paths[] = {value[DC_OPT_OUTPUT].text, value[DC_OPT_TRACE].text};
-    ears->resumable = dc_command_takes(invocation->command, DC_OPT_RESUME);
+    listener->resumable = dc_command_takes(invocation->command, DC_OPT_RESUME);
     enum { BEGUN, OWN };
     int64_t found[] = {
-        [BEGUN] = !team->rank && ears->resumable &&
-                  dc_spool_has(ears->spool, dc_mark_name(ears->id, DC_MARK_BEGUN).text),
-        [OWN] = !team->rank && dc_only_own_files(ears->spool, ears->id, paths, DC_COUNT(paths))};
-    dc_team_reduce_integers(team, DC_MAX, found, DC_COUNT(found));
-    value[DC_OPT_RESUME].given |= ears->begun = found[BEGUN];
+        [BEGUN] = !team->rank && listener->resumable &&
+                  dc_spool_has(listener->spool, dc_mark_name(listener->id, DC_MARK_BEGUN).text),
+        [OWN] = !team->rank &&
+                dc_only_own_files(listener->spool, listener->id, paths, DC_COUNT(paths))};
+    dc_team_allreduce_integers(team, DC_MAX, found, DC_COUNT(found));
+    value[DC_OPT_RESUME].given |= listener->begun = found[BEGUN];
     value[DC_OPT_FORCE].given =
         !value[DC_OPT_RESUME].given && (value[DC_OPT_FORCE].given || found[OWN]);
 }
@@ -157,23 +164,23 @@ static dc_status save_record(dc_runner *runner, int64_t id, const json_t *record
     }
 }
 
-static void conclude(dc_runner *runner, dc_team *team, ears *ears, const json_t *record,
-                     dc_letter *reply) {
+static void conclude(dc_runner *runner, dc_team *team, listener *listener, const json_t *record,
+                     dc_server_message *reply) {
     reply->state = (int32_t)state_after(runner, record, team->error.status);
-    dc_spool_remove(ears->spool, dc_mark_name(ears->id, DC_MARK_PROGRESS).text);
+    dc_spool_remove(listener->spool, dc_mark_name(listener->id, DC_MARK_PROGRESS).text);
     if (team->error.status) {
         dc_append(reply->message, sizeof reply->message, "%s", team->error.message);
-        say(ears, DC_NOTE, team->error.message);
+        say(listener, DC_NOTE, team->error.message);
     }
     /* Its outputs usually share the disk, so it gets another try when there is room. */
-    if (reply->state == DC_JOB_FAILED && dc_spool_is_full(ears->spool)) {
+    if (reply->state == DC_JOB_FAILED && dc_spool_is_full(listener->spool)) {
         reply->state = DC_JOB_QUEUED;
         return;
     }
     dc_error lost;
-    if (!save_record(runner, ears->id, record, &lost))
+    if (!save_record(runner, listener->id, record, &lost))
         return;
-    dc_spool_remove(ears->spool, dc_record_name(ears->id).text); /* an earlier start's */
+    dc_spool_remove(listener->spool, dc_record_name(listener->id).text); /* an earlier start's */
     if (reply->state != DC_JOB_DONE)
         return;
     dc_append(reply->message, sizeof reply->message, "%s", lost.message);
@@ -184,26 +191,26 @@ static void conclude(dc_runner *runner, dc_team *team, ears *ears, const json_t 
         reply->state = DC_JOB_QUEUED;
 }
 
-void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) {
-    dc_letter reply = {.serial = order->serial, .id = order->id, .state = DC_JOB_FAILED};
-    ears ears = {runner->spool, order->id, .next_progress = dc_now() + PROGRESS_SECONDS};
+void dc_runner_take(dc_runner *runner, const dc_server_message *order, dc_error *error) {
+    dc_server_message reply = {.serial = order->serial, .id = order->id, .state = DC_JOB_FAILED};
+    listener listener = {runner->spool, order->id, .next_progress = dc_now() + PROGRESS_SECONDS};
     dc_team team = {.profile = dc_profile_start(),
-                    .listener = {&ears, say, progress, written},
+                    .listener = {&listener, say, progress, written},
                     .interrupted = &runner->interrupted,
-                    .berth = &runner->berth};
+                    .fixed_placement = &runner->fixed_placement};
     dc_machine_forget_peak_memory();
     if (!dc_team_create_part(runner->world, order->ranks, order->count, &team)) {
         dc_arena arena = {0};
         dc_invocation invocation = {0};
-        read_job(&team, &ears, &invocation, &arena);
+        read_job(&team, &listener, &invocation, &arena);
         if (!dc_team_agree(&team))
-            allow_rerun(&team, &ears, &invocation);
-        team.cancelled = ears.resumable ? NULL : &runner->cancelled;
+            allow_rerun(&team, &listener, &invocation);
+        team.cancelled = listener.resumable ? NULL : &runner->cancelled;
         json_t *record = dc_job_run(&team, &invocation, false);
         reply.card_failed =
-            team.error.status && dc_team_integer(&team, DC_MAX, card_is_poisoned(runner));
+            team.error.status && dc_team_allreduce_integer(&team, DC_MAX, card_is_poisoned(runner));
         if (!team.rank)
-            conclude(runner, &team, &ears, record, &reply);
+            conclude(runner, &team, &listener, record, &reply);
         json_decref(record);
         dc_arena_free(&arena);
     }
@@ -211,5 +218,5 @@ void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error) 
     if (fchdir(runner->spool->folder))
         dc_error_set(error, DC_FAILED, "cannot enter %s: %s", runner->spool->path, strerror(errno));
     if (!team.rank)
-        dc_letter_send(runner->spool, DC_REPLY, runner->world->rank, &reply, error);
+        dc_server_message_send(runner->spool, DC_REPLY, runner->world->rank, &reply, error);
 }

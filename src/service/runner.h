@@ -10,8 +10,8 @@ typedef struct {
     dc_team *world;
     const dc_spool *spool;
     const dc_backend *gpu; /* or NULL */
-    dc_berth berth;
-    dc_pool pool;
+    dc_fixed_placement fixed_placement;
+    dc_memory_pool pool;
     atomic_bool interrupted, cancelled; /* the job that runs */
 } dc_runner;
 
@@ -19,7 +19,7 @@ typedef struct {
 dc_status dc_runner_start(dc_runner *runner, dc_job *serve);
 
 /* Collective on the order's ranks. The first of them replies. */
-void dc_runner_take(dc_runner *runner, const dc_letter *order, dc_error *error);
+void dc_runner_take(dc_runner *runner, const dc_server_message *order, dc_error *error);
 
 /* Takes orders until it is told to quit. Not collective. */
 void dc_runner_serve(dc_runner *runner, dc_error *error);

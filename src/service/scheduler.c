@@ -20,13 +20,14 @@ enum { SCAN_SHARE = 20 };
 
 static void post_order(dc_scheduler *scheduler, int leader, dc_error *error) {
     const dc_post *post = &scheduler->posts[leader];
-    dc_letter *order = scheduler->letter;
-    *order = (dc_letter){.serial = post->serial, .id = post->id, .wish = (int32_t)post->wish};
+    dc_server_message *order = scheduler->message;
+    *order =
+        (dc_server_message){.serial = post->serial, .id = post->id, .wish = (int32_t)post->wish};
     for (int rank = leader; rank < scheduler->team->size; rank++)
         if (scheduler->posts[rank].id == post->id)
             order->ranks[order->count++] = rank;
     for (int i = 0; i < order->count; i++)
-        dc_letter_send(scheduler->spool, DC_ORDER, order->ranks[i], order, error);
+        dc_server_message_send(scheduler->spool, DC_ORDER, order->ranks[i], order, error);
 }
 
 static bool leads(const dc_scheduler *scheduler, int rank) {
@@ -63,7 +64,8 @@ static bool has_room(dc_scheduler *scheduler) {
     return true;
 }
 
-static void end_job(dc_scheduler *scheduler, int leader, const dc_letter *reply, dc_error *error) {
+static void end_job(dc_scheduler *scheduler, int leader, const dc_server_message *reply,
+                    dc_error *error) {
     const int64_t id = scheduler->posts[leader].id;
     const dc_job_state state = (dc_job_state)reply->state;
     if (reply->card_failed) {
@@ -98,9 +100,9 @@ static bool collect(dc_scheduler *scheduler, dc_error *error) {
     bool busy = false;
     for (int rank = 0; rank < scheduler->team->size; rank++) {
         if (leads(scheduler, rank) &&
-            dc_letter_read(scheduler->spool, DC_REPLY, rank, 0, scheduler->letter) &&
-            scheduler->letter->serial == scheduler->posts[rank].serial)
-            end_job(scheduler, rank, scheduler->letter, error);
+            dc_server_message_read(scheduler->spool, DC_REPLY, rank, 0, scheduler->message) &&
+            scheduler->message->serial == scheduler->posts[rank].serial)
+            end_job(scheduler, rank, scheduler->message, error);
         busy |= leads(scheduler, rank);
     }
     return busy;
@@ -302,19 +304,19 @@ void dc_scheduler_run(void *argument, dc_error *error) {
     dc_watch_close(watch);
     for (const double since = dc_now(); error->status && dc_now() < since + 1;)
         dc_doze(since); /* so that all of a team have read their last order */
-    *scheduler->letter = (dc_letter){.wish = DC_QUIT};
+    *scheduler->message = (dc_server_message){.wish = DC_QUIT};
     for (int rank = 0; rank < scheduler->team->size; rank++)
-        dc_letter_send(scheduler->spool, DC_ORDER, rank, scheduler->letter, error);
+        dc_server_message_send(scheduler->spool, DC_ORDER, rank, scheduler->message, error);
 }
 
 dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error) {
     const int size = scheduler->team->size;
     scheduler->posts = dc_arena_alloc(&scheduler->arena, size, sizeof(dc_post), error);
-    scheduler->letter = dc_letter_create(size, &scheduler->arena, error);
+    scheduler->message = dc_server_message_create(size, &scheduler->arena, error);
     for (int i = 0; i < 2 * size && !error->status; i++) {
-        const dc_letter_kind kind = i < size ? DC_ORDER : DC_REPLY;
-        scheduler->letter->count = kind == DC_ORDER ? size : 0; /* as long as it will ever be */
-        dc_letter_post(scheduler->spool, kind, i % size, scheduler->letter, error);
+        const dc_server_message_kind kind = i < size ? DC_ORDER : DC_REPLY;
+        scheduler->message->count = kind == DC_ORDER ? size : 0; /* as long as it will ever be */
+        dc_server_message_post(scheduler->spool, kind, i % size, scheduler->message, error);
     }
     dc_job_list orphans = {0};
     if (!error->status)

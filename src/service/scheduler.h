@@ -36,7 +36,7 @@ typedef struct {
     int64_t ended[DC_JOB_STATES];
 
     dc_post *posts; /* for each rank */
-    dc_letter *letter;
+    dc_server_message *message;
     /* The mark is the ranks that it needs idle, or minus the job that it waits for, or 0 once it
      * has left. */
     dc_job_list waiting;
@@ -47,7 +47,7 @@ typedef struct {
     dc_arena arena;
 } dc_scheduler;
 
-/* Empties the ranks' letters, and takes back the jobs of a server that died. */
+/* Empties the ranks' messages, and takes back the jobs of a server that died. */
 dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error);
 
 /* A dc_worker's task. It returns once it has told every rank to quit. */

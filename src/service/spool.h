@@ -1,7 +1,7 @@
 /* A queue's folder, and the files in it. docs/service.md describes them.
  *
  * Nothing here is collective, and any thread may call it. Names count from the folder. Every call
- * sees what other hosts have done; spool_files.c says how. */
+ * sees what other nodes have done; spool_files.c says how. */
 #pragma once
 
 #include "base/arena.h"
@@ -45,7 +45,7 @@ dc_status dc_spool_list(const dc_spool *spool, const char *folder,
                         bool (*visit)(void *context, const char *name), void *context,
                         dc_error *error);
 
-/* Other hosts notice a change in a folder by its time stamp, and so miss the second of two within
+/* Other nodes notice a change in a folder by its time stamp, and so miss the second of two within
  * one tick of the file server's clock. This makes them look again. */
 void dc_spool_touch_folders(const dc_spool *spool);
 
@@ -75,7 +75,7 @@ void dc_spool_remove(const dc_spool *spool, const char *name);
 char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
                     int64_t *size);
 
-/* How a file is written; as bits. Appending is not atomic between hosts, so such a file has one
+/* How a file is written; as bits. Appending is not atomic between nodes, so such a file has one
  * writer at a time. */
 enum { DC_SPOOL_SYNC = 1, DC_SPOOL_WHOLE = 2, DC_SPOOL_APPEND = 4 };
 

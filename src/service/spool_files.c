@@ -1,4 +1,4 @@
-/* The files of a queue, as seen from any host.
+/* The files of a queue, as seen from any node.
  *
  * An NFS client remembers for up to a minute which file a name leads to, or that it leads to none,
  * unless it sees the name's folder change. Opening a folder or a file makes it ask the file server
@@ -107,7 +107,7 @@ bool dc_spool_has(const dc_spool *spool, const char *name) {
     return descriptor >= 0 && !close(descriptor);
 }
 
-/* A handle that stays stale belongs to a folder that another host has removed. */
+/* A handle that stays stale belongs to a folder that another node has removed. */
 bool dc_spool_lacks(const dc_spool *spool, const char *name) {
     return !dc_spool_has(spool, name) && (errno == ENOENT || errno == ESTALE);
 }
@@ -117,7 +117,7 @@ void dc_spool_remove(const dc_spool *spool, const char *name) {
     unlinkat(spool->folder, name, 0);
 }
 
-/* A file that another host replaces while it is open here can be read no further. */
+/* A file that another node replaces while it is open here can be read no further. */
 char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
                     int64_t *size) {
     for (int retries = 0;;) {

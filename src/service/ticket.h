@@ -53,7 +53,7 @@ bool dc_ticket_find(const dc_spool *spool, dc_listed_job job, dc_ticket *ticket,
 bool dc_runs_after(const dc_ticket *ticket, int64_t id);
 
 #define DC_MARK_BEGUN ".begun"     /* the checkpoint in its output is its own */
-#define DC_MARK_CRASHES ".crashes" /* a letter for each server that died while it ran */
+#define DC_MARK_CRASHES ".crashes" /* a byte for each server that died while it ran */
 #define DC_MARK_PROGRESS ".progress"
 
 static inline dc_word dc_mark_name(int64_t id, const char *mark) {

@@ -8,13 +8,13 @@
 
 typedef struct {
     dc_runner *runner;
-    dc_letter *seen, *next; /* the thread's own, and the one that it hands over */
+    dc_server_message *seen, *next; /* the thread's own, and the one that it hands over */
     bool has_next, quits;
     pthread_mutex_t lock;
     pthread_cond_t changed;
 } watcher;
 
-static void copy_letter(dc_letter *to, const dc_letter *from) {
+static void copy_message(dc_server_message *to, const dc_server_message *from) {
     memcpy(to, from, sizeof *from + (size_t)from->count * sizeof *from->ranks);
 }
 
@@ -25,7 +25,7 @@ static void hand_over(watcher *watcher, bool is_new, bool quits) {
     atomic_store(&watcher->runner->interrupted, wish != DC_GO_ON);
     atomic_store(&watcher->runner->cancelled, wish == DC_CANCEL);
     if (is_new)
-        copy_letter(watcher->next, watcher->seen);
+        copy_message(watcher->next, watcher->seen);
     watcher->has_next |= is_new;
     watcher->quits = quits;
     if (is_new || quits)
@@ -37,14 +37,15 @@ static void watch_orders(void *argument, dc_error *error) {
     watcher *watcher = argument;
     const dc_team *world = watcher->runner->world;
     const dc_spool *spool = watcher->runner->spool;
-    const dc_word name = dc_letter_name(DC_ORDER, world->rank);
+    const dc_word name = dc_server_message_name(DC_ORDER, world->rank);
     const int watch = dc_watch_open(spool, &(const char *){name.text}, 1);
     bool signalled = false;
     int64_t serial = 0;
     for (double since = dc_now(), heard = since;; dc_watch_wait(watch, since, INFINITY)) {
         if (!signalled && world->interrupted && atomic_load(world->interrupted))
             signalled = !dc_spool_write(spool, DC_SIGNAL_REQUEST, "", 0, &(dc_error){0});
-        const bool whole = dc_letter_read(spool, DC_ORDER, world->rank, world->size, watcher->seen);
+        const bool whole =
+            dc_server_message_read(spool, DC_ORDER, world->rank, world->size, watcher->seen);
         if (whole && watcher->seen->wish == DC_QUIT)
             break;
         /* A read that fails is no order to quit. */
@@ -65,13 +66,13 @@ static void watch_orders(void *argument, dc_error *error) {
     dc_watch_close(watch);
 }
 
-static bool await_order(watcher *watcher, dc_letter *order) {
+static bool await_order(watcher *watcher, dc_server_message *order) {
     pthread_mutex_lock(&watcher->lock);
     while (!watcher->has_next && !watcher->quits)
         pthread_cond_wait(&watcher->changed, &watcher->lock);
     const bool found = watcher->has_next;
     if (found)
-        copy_letter(order, watcher->next);
+        copy_message(order, watcher->next);
     watcher->has_next = false;
     pthread_mutex_unlock(&watcher->lock);
     return found;
@@ -81,10 +82,10 @@ void dc_runner_serve(dc_runner *runner, dc_error *error) {
     const int ranks = runner->world->size;
     dc_arena arena = {0};
     dc_worker thread = {0};
-    dc_letter *order = dc_letter_create(ranks, &arena, error);
-    watcher watcher = {runner, dc_letter_create(ranks, &arena, error),
-                       dc_letter_create(ranks, &arena, error), .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER};
+    dc_server_message *order = dc_server_message_create(ranks, &arena, error);
+    watcher watcher = {runner, dc_server_message_create(ranks, &arena, error),
+                       dc_server_message_create(ranks, &arena, error),
+                       .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     if (!error->status && !dc_worker_try(&thread, watch_orders, &watcher))
         dc_error_set(error, DC_FAILED, "cannot start a thread; see ulimit -u and -v");
     while (thread.running && await_order(&watcher, order))

@@ -21,7 +21,7 @@ static const dc_backend counting = {.alloc = count_alloc, .free = count_free};
 
 static void test_blocks_are_lent_again_within_the_limits(void **state) {
     enum { MANY = 3 * DC_POOL_BLOCKS };
-    dc_pool pool = {.most_idle_bytes = 1000};
+    dc_memory_pool pool = {.most_idle_bytes = 1000};
     dc_device device = {&counting, .pool = &pool};
     void *first = dc_pool_alloc(&device, DC_PINNED_MEMORY, 100), *many[MANY];
     dc_pool_free(&device, DC_PINNED_MEMORY, first);
@@ -44,7 +44,7 @@ static void test_blocks_are_lent_again_within_the_limits(void **state) {
 }
 
 static void test_device_memory_goes_first(void **state) {
-    dc_pool pool = {.most_idle_bytes = 1000, .keeps_device_memory = true};
+    dc_memory_pool pool = {.most_idle_bytes = 1000, .keeps_device_memory = true};
     dc_device device = {&counting, .pool = &pool};
     const int64_t before = taken;
     for (int call = 0; call < 3; call++) {

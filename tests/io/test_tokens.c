@@ -14,7 +14,7 @@ static dc_span span(const char *text) {
 
 static void reads_as(const char *text, char decimal, double expected) {
     double value;
-    assert_true(dc_cell_real(span(text), decimal, &value));
+    assert_true(dc_token_real(span(text), decimal, &value));
     assert_memory_equal(&value, &expected, sizeof value);
 }
 
@@ -46,23 +46,23 @@ static void takes_the_usual_spellings(void **state) {
     const char *wrong[] = {"",     "-",     ".",   "e5",  "1e",  "1e+",
                            "0x10", "1.2.3", "1,5", "1 2", "--1", "1f"};
     for (int i = 0; i < DC_COUNT(wrong); i++)
-        assert_false(dc_cell_real(span(wrong[i]), '.', &(double){0}));
+        assert_false(dc_token_real(span(wrong[i]), '.', &(double){0}));
 }
 
 static void ids_keep_all_their_bits(void **state) {
     uint64_t id;
-    assert_true(dc_cell_unsigned(span("18446744073709551615"), '.', &id) && id == UINT64_MAX);
-    assert_true(dc_cell_unsigned(span("1.200e+01"), '.', &id) && id == 12);
-    assert_false(dc_cell_unsigned(span("18446744073709551616"), '.', &id));
-    assert_false(dc_cell_unsigned(span("1.5"), '.', &id));
-    assert_false(dc_cell_unsigned(span("-1"), '.', &id));
+    assert_true(dc_token_unsigned(span("18446744073709551615"), '.', &id) && id == UINT64_MAX);
+    assert_true(dc_token_unsigned(span("1.200e+01"), '.', &id) && id == 12);
+    assert_false(dc_token_unsigned(span("18446744073709551616"), '.', &id));
+    assert_false(dc_token_unsigned(span("1.5"), '.', &id));
+    assert_false(dc_token_unsigned(span("-1"), '.', &id));
 }
 
 static void splits_into(const char *line, char delimiter, const char *expected) {
     char joined[128] = "";
-    dc_cells cells = dc_cells_of(span(line), delimiter);
-    for (dc_span cell; dc_cells_next(&cells, &cell);)
-        dc_append(joined, sizeof joined, "<%.*s>", (int)cell.length, cell.text);
+    dc_tokens tokens = dc_tokens_of(span(line), delimiter);
+    for (dc_span token; dc_tokens_next(&tokens, &token);)
+        dc_append(joined, sizeof joined, "<%.*s>", (int)token.length, token.text);
     assert_string_equal(joined, expected);
 }
 

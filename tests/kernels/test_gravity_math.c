@@ -44,7 +44,7 @@ enum { MOST_TILES = 12 };
 static void count_pairs(dc_pair_job job, int met[MOST_TILES][MOST_TILES]) {
     for (int64_t down = 0, row, column; down < job.rows.count; down++)
         for (int64_t across = 0; across < dc_pair_grid_width(&job); across++)
-            if (dc_pair_of_cell(&job, down, across, &row, &column))
+            if (dc_pair_at(&job, down, across, &row, &column))
                 met[row][column]++;
 }
 

@@ -7,13 +7,13 @@ static dc_status add(dc_arrays *arrays) {
     const dc_array *a = &arrays->input[0], *b = &arrays->input[1];
     const char *second = arrays->job->invocation->input[1];
     const char *first = arrays->job->invocation->input[0];
-    if (dc_cell_real(dc_span_of(first), '.', &(double){0}) &&
-        dc_team_integer(team, DC_MAX, access(first, F_OK) != 0))
+    if (dc_token_real(dc_span_of(first), '.', &(double){0}) &&
+        dc_team_allreduce_integer(team, DC_MAX, access(first, F_OK) != 0))
         return dc_refuse(&team->error, "%s is a number; the array comes first", first);
     DC_TRY(dc_arrays_open(arrays, 0));
     dc_map map = {.kind = DC_MAP_ADD, .a = {a}, .precision = a->precision};
-    if (dc_cell_real(dc_span_of(second), '.', &map.number)) {
-        if (dc_team_integer(team, DC_MAX, !access(second, F_OK)))
+    if (dc_token_real(dc_span_of(second), '.', &map.number)) {
+        if (dc_team_allreduce_integer(team, DC_MAX, !access(second, F_OK)))
             dc_team_say(team, DC_NOTE, "%s counts as a number; for the file, write ./%s", second,
                         second);
         if (dc_overflow_in(map.precision, map.number))

@@ -58,11 +58,12 @@ dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
     DC_TRY(dc_job_take_device(job, why_cpu));
     dc_job_use_host_buffers(job, "an array's tiles pass through the host");
     /* The ranks must come to one plan, whatever their shares of the cores. */
-    arrays->means = (dc_means){.ranks = job->team->size,
-                               .threads = (int)dc_team_integer(job->team, DC_MAX, job->threads),
-                               .gpu = dc_job_on_gpu(job),
-                               .hybrid = !strcmp(job->value[DC_OPT_DEVICE].text, "hybrid"),
-                               .room = dc_job_room(job)};
+    arrays->means =
+        (dc_means){.ranks = job->team->size,
+                   .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
+                   .gpu = dc_job_on_gpu(job),
+                   .hybrid = !strcmp(job->value[DC_OPT_DEVICE].text, "hybrid"),
+                   .room = dc_job_room(job)};
     return DC_OK;
 }
 
@@ -113,8 +114,8 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
     int64_t tiles[] = {arrays->means.gpu ? tally->device_tiles : 0,
                        tally->device_tiles + tally->host_tiles};
     double seconds[] = {tally->copy_seconds, tally->hidden_seconds, tally->kernel_seconds};
-    dc_team_reduce_integers(team, DC_SUM, tiles, DC_COUNT(tiles));
-    dc_team_reduce_reals(team, DC_SUM, seconds, DC_COUNT(seconds));
+    dc_team_allreduce_integers(team, DC_SUM, tiles, DC_COUNT(tiles));
+    dc_team_allreduce_reals(team, DC_SUM, seconds, DC_COUNT(seconds));
     json_t *pipeline =
         json_pack("{s:I, s:I}", "tiles", (json_int_t)tiles[1], "gpu_tiles", (json_int_t)tiles[0]);
     if (arrays->means.gpu) {

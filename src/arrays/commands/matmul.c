@@ -13,7 +13,8 @@ static const char *why_cpu(dc_job *job, const dc_product *product) {
     double m = (double)dc_view_rows(product->a), n = (double)dc_view_columns(product->b);
     double k = (double)dc_view_columns(product->a), ranks = job->team->size;
     double work = 2 * m * n * k / (product->precision == DC_SINGLE ? 2 : 1);
-    double on_cpu = work / (CORE_RATE * (double)dc_team_integer(job->team, DC_SUM, job->threads));
+    double on_cpu =
+        work / (CORE_RATE * (double)dc_team_allreduce_integer(job->team, DC_SUM, job->threads));
     double on_gpu = CARD_START + (work / CARD_RATE + (m * k + k * n + m * n) / LINK_RATE) / ranks;
     return on_gpu < on_cpu ? NULL : DC_TOO_SMALL;
 }

@@ -9,8 +9,8 @@
 #define CARD_START 0.5
 
 static dc_status parse_stats(const char *list, dc_reduce *reduce, dc_error *error) {
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item);) {
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
+    for (dc_span item; dc_tokens_next(&items, &item);) {
         dc_stat stat = 0;
         while (stat < DC_STATS && !dc_span_is(item, dc_stat_names[stat]))
             stat++;
@@ -53,7 +53,8 @@ static dc_status check_axis(const dc_reduce *reduce, dc_error *error) {
 
 static const char *why_cpu(dc_job *job, const dc_reduce *reduce) {
     double values = (double)reduce->array->rows * (double)reduce->array->columns;
-    double on_cpu = values / (CORE_RATE * (double)dc_team_integer(job->team, DC_SUM, job->threads));
+    double on_cpu =
+        values / (CORE_RATE * (double)dc_team_allreduce_integer(job->team, DC_SUM, job->threads));
     if (reduce->axis >= 0)
         return "statistics along an axis run there";
     return CARD_START + values / LINK_RATE / job->team->size < on_cpu

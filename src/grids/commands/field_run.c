@@ -144,7 +144,7 @@ static void fix_settings(dc_field_job *field) {
     const dc_field_problem *problem = &field->problem;
     const dc_grid *grid = &problem->grid;
     const dc_value *value = field->job->value;
-    dc_state *state = &field->run.run.keeper.state;
+    dc_state *state = &field->run.run.checkpointer.state;
     dc_state_fix_text(state, "--precision", value[DC_OPT_PRECISION].text);
     const dc_shape shape = dc_grid_shape(grid);
     dc_state_fix_text(state, "the shape", dc_say_shape(&shape).text);
@@ -165,12 +165,12 @@ static void fix_settings(dc_field_job *field) {
     dc_state_fix_real(state, "--absorbing-width", (double)problem->absorbing_width);
 }
 
-static dc_status check_traces(dc_field_job *field) {
+static dc_status check_seismogram(dc_field_job *field) {
     dc_job *job = field->job;
     const int64_t rows = dc_timeline_steps(&field->run.run.timeline) + 1;
     const int64_t bytes =
         dc_size_product(dc_ceil_div(rows, job->team->size),
-                        field->run.traces.count * dc_real_bytes(field->problem.precision));
+                        field->run.seismogram.count * dc_real_bytes(field->problem.precision));
     const dc_memory_need others = need(field, job->team->size);
     const int64_t room =
         dc_job_room(job).host - others.host - (dc_job_on_gpu(job) ? 0 : others.device);
@@ -183,7 +183,7 @@ static dc_status check_traces(dc_field_job *field) {
         dc_say_bytes(bytes).text, dc_say_bytes(room).text);
 }
 
-static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
+static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
     dc_run_folder kind = {.kin = "@(heat|wave)",
                           .kin_writes = "@(" DC_TOTALS_TABLE "|traces.npy|" DC_STATE_NAMES
                                         ".@(hdf5|xdmf|npy|png))",
@@ -192,16 +192,16 @@ static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
               dc_job_has(job, DC_OPT_RECEIVERS) ? "|traces.npy" : "", DC_STATE_NAMES,
               strcmp(job->value[DC_OPT_FORMAT].text, "npy") ? "hdf5|xdmf" : "npy",
               dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
-    return dc_job_claim_folder(job, keeper, &kind);
+    return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
 static dc_run_sizes file_sizes(const dc_field_job *field) {
     const dc_field_problem *problem = &field->problem;
     const int64_t width = dc_real_bytes(problem->precision);
     const int64_t cells = dc_grid_cells(&problem->grid) * width;
-    const int64_t traces = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
-                                           field->run.traces.count * width);
-    return (dc_run_sizes){cells, (problem->wave ? 2 : 1) * cells + traces, traces};
+    const int64_t seismogram = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
+                                               field->run.seismogram.count * width);
+    return (dc_run_sizes){cells, (problem->wave ? 2 : 1) * cells + seismogram, seismogram};
 }
 
 static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job *field)) {
@@ -210,7 +210,7 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     dc_run *run = &field->run.run;
     problem->precision = dc_job_precision(job);
     DC_TRY(dc_job_check_run(job));
-    DC_TRY(claim_folder(job, &run->keeper));
+    DC_TRY(claim_folder(job, &run->checkpointer));
     DC_TRY(dc_job_open_grid(job, &problem->quantity[DC_FIELD_NOW], &problem->grid));
     DC_TRY(dc_field_style_of(job, &problem->grid, &field->picture.style));
     DC_TRY(describe(field));
@@ -226,8 +226,8 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     DC_TRY(dc_job_timeline(job, 0, problem->dt, &run->timeline));
     warn_of_a_lost_source(field);
     warn_of_a_silent_shot(field);
-    if (field->run.traces.count)
-        DC_TRY(check_traces(field));
+    if (field->run.seismogram.count)
+        DC_TRY(check_seismogram(field));
     fix_settings(field);
     DC_TRY(dc_job_find_checkpoint(job, run));
     return dc_job_plan_folder(job, run, file_sizes(field));
@@ -244,10 +244,10 @@ static dc_status evolve(dc_field_job *field) {
     dc_job *job = field->job;
     const dc_field_problem *problem = &field->problem;
     dc_field_run *run = &field->run;
-    const dc_keeper *keeper = &run->run.keeper;
+    const dc_checkpointer *checkpointer = &run->run.checkpointer;
     run->outputs =
-        (dc_field_outputs){job->team,       &problem->grid, problem->precision,
-                           job->device.isa, keeper->folder, job->value[DC_OPT_FORMAT].text};
+        (dc_field_outputs){job->team,       &problem->grid,       problem->precision,
+                           job->device.isa, checkpointer->folder, job->value[DC_OPT_FORMAT].text};
     if (dc_job_has(job, DC_OPT_PICTURES)) {
         dc_field_style style = field->picture.style;
         style.centred = problem->wave;
@@ -257,7 +257,7 @@ static dc_status evolve(dc_field_job *field) {
     dc_status status = dc_field_evolve(run);
     dc_job_report_run(job, &run->run, run->started > 0 ? run->started : run->run.work_ended);
     job->work = (double)dc_grid_cells(&problem->grid) *
-                (double)(keeper->state.bookmark.step - keeper->first_step);
+                (double)(checkpointer->state.bookmark.step - checkpointer->first_step);
     job->rate_unit = "cells/s";
     DC_TRY(status);
     static const dc_stat stats[] = {DC_STAT_SUM, DC_STAT_MIN, DC_STAT_MAX};

@@ -30,9 +30,9 @@ bool dc_parse_by_axis(const char *list, const dc_grid *grid, bool one_for_all,
                       double values[DC_AXES]) {
     double given[DC_AXES];
     int count = 0;
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item); count++)
-        if (count == grid->dimensions || !dc_cell_real(item, '.', &given[count]) ||
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
+    for (dc_span item; dc_tokens_next(&items, &item); count++)
+        if (count == grid->dimensions || !dc_token_real(item, '.', &given[count]) ||
             !isfinite(given[count]))
             return false;
     if (count != grid->dimensions && (count != 1 || !one_for_all))
@@ -86,8 +86,8 @@ static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
     const char *list = job->value[DC_OPT_BOUNDARY].text;
     const bool may_absorb = dc_command_takes(job->invocation->command, DC_OPT_ABSORBING_WIDTH);
     int weights[DC_AXES][2] = {{0}};
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item);)
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
+    for (dc_span item; dc_tokens_next(&items, &item);)
         if (!take_faces(item, may_absorb ? DC_FACE_KINDS : DC_ABSORBING, grid, weights))
             return dc_refuse(error,
                              "--boundary must be fixed, insulated%s, for all faces or for each "
@@ -154,7 +154,7 @@ dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
     if (!text)
         return DC_OK;
     double number;
-    if (dc_cell_real(dc_span_of(text), '.', &number)) {
+    if (dc_token_real(dc_span_of(text), '.', &number)) {
         quantity->least = quantity->most = quantity->number = number;
         if (dc_quantity_allows(quantity, precision, quantity->number))
             return DC_OK;

@@ -43,7 +43,7 @@ static dc_status read_list(dc_field_job *field, dc_option option, int64_t most_r
             dc_arena_alloc(&field->arena, array.rows * array.columns, sizeof(double), &team->error),
             array.rows, array.columns};
         if (list->values)
-            dc_view_read((dc_view){&array}, (dc_box){{0, list->rows}, {0, list->columns}},
+            dc_view_read((dc_view){&array}, (dc_rectangle){{0, list->rows}, {0, list->columns}},
                          (dc_rows){list->values, list->columns, DC_DOUBLE}, &team->error);
         for (int64_t i = 0; list->values && !team->error.status && i < list->rows * list->columns;
              i++)
@@ -214,12 +214,12 @@ static dc_status place_receivers(dc_field_job *field) {
     if (deaf)
         dc_team_say(team, DC_WARNING,
                     "%" PRId64 " of the receivers lie on a fixed face, where nothing moves", deaf);
-    field->run.traces = (dc_traces){points.rows, (const int64_t(*)[DC_AXES])cells};
+    field->run.seismogram = (dc_seismogram){points.rows, (const int64_t(*)[DC_AXES])cells};
     return DC_OK;
 }
 
 static void fix(dc_field_job *field, const char *name, dc_option option, uint64_t checksum) {
-    dc_state *state = &field->run.run.keeper.state;
+    dc_state *state = &field->run.run.checkpointer.state;
     if (dc_job_has(field->job, option))
         dc_state_fix_data(state, name, field->job->value[option].text, checksum);
     else
@@ -250,7 +250,7 @@ dc_status dc_survey_check_line(dc_job *job) {
 
 dc_status dc_field_survey(dc_field_job *field) {
     dc_job *job = field->job;
-    const dc_traces *traces = &field->run.traces;
+    const dc_seismogram *seismogram = &field->run.seismogram;
     uint64_t wavelet = 0;
     DC_TRY(check_pair(job));
     if (dc_job_has(job, DC_OPT_SOURCE_AT)) {
@@ -263,6 +263,6 @@ dc_status dc_field_survey(dc_field_job *field) {
         dc_hash(field->problem.shot.cell, sizeof field->problem.shot.cell, 0));
     fix(field, "--wavelet", DC_OPT_WAVELET, wavelet);
     fix(field, "--receivers", DC_OPT_RECEIVERS,
-        dc_hash(traces->cells, traces->count * (int64_t)sizeof *traces->cells, 0));
+        dc_hash(seismogram->cells, seismogram->count * (int64_t)sizeof *seismogram->cells, 0));
     return DC_OK;
 }

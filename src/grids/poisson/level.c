@@ -100,7 +100,7 @@ double dc_level_sum(const dc_level *level, const dc_adder *adder, dc_poisson_job
                     double *largest) {
     const double guess = *largest;
     dc_poisson_tally tally = tally_below(level, adder, job, guess);
-    *largest = dc_team_real(level->team, DC_MAX, dc_double_of(tally.largest));
+    *largest = dc_team_allreduce_real(level->team, DC_MAX, dc_double_of(tally.largest));
     if (*largest > ldexp(guess, HEADROOM - 1) || *largest < ldexp(guess, -SLACK))
         tally = tally_below(level, adder, job, *largest);
     dc_team_sum_exactly(level->team, &tally.sum, 1);

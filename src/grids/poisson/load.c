@@ -61,7 +61,7 @@ static dc_status read_cells(dc_poisson_solver *solver, dc_quantity *quantity, bo
             largest = fabs(values[x]) > largest ? fabs(values[x]) : largest;
         }
     }
-    largest = dc_team_real(team, DC_MAX, largest);
+    largest = dc_team_allreduce_real(team, DC_MAX, largest);
     *exponent = largest > 0 ? ilogb(largest) : NO_EXPONENT;
     return DC_OK;
 }

@@ -144,7 +144,7 @@ static dc_status join(dc_team *team, long double totals[TOTALS]) {
     dc_arena arena = {0};
     long double(*all)[TOTALS] = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
     if (!dc_team_agree(team)) {
-        dc_team_gather(team, totals, all, sizeof *all);
+        dc_team_allgather(team, totals, all, sizeof *all);
         for (total which = 0; which < TOTALS; which++) {
             totals[which] = 0;
             for (int rank = 0; rank < team->size; rank++)

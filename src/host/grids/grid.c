@@ -16,7 +16,7 @@ static const dc_grid_loops *const loops[DC_ISAS][2] = {
 
 static void move_row(const dc_move_job *job, const dc_piece *piece, int64_t z, int64_t y) {
     const int64_t bytes = dc_real_bytes(job->precision);
-    const dc_walk *in = &piece->from, *out = &piece->to;
+    const dc_strided_view *in = &piece->from, *out = &piece->to;
     const char *from =
         (const char *)job->from + (in->first + z * in->stride[0] + y * in->stride[1]) * bytes;
     char *to = (char *)job->to + (out->first + z * out->stride[0] + y * out->stride[1]) * bytes;

@@ -55,8 +55,8 @@ static void merge(dc_device *device, dc_stream stream, int64_t *sums, const int6
         sums[word] += other[word];
 }
 
-static void report_fault(const dc_pair_job *job, const dc_tile *tile, int lane,
-                         const dc_tile *sources) {
+static void report_fault(const dc_pair_job *job, const dc_body_tile *tile, int lane,
+                         const dc_body_tile *sources) {
     uint64_t pair = dc_blame_pair(tile, lane, sources, job->shape.precision);
 #pragma omp critical(dc_gravity_fault)
     if ((uint64_t)job->step <= job->fault->step && pair < job->fault->pair)
@@ -70,9 +70,9 @@ typedef struct {
 } pair_work;
 
 static void deposit(pair_work *work, dc_block block, int64_t index, const dc_partial_sums *partial,
-                    const dc_tile *sources) {
+                    const dc_body_tile *sources) {
     dc_sum_shape shape = work->job->shape;
-    const dc_tile *tile = dc_tile_at(block.tiles, index);
+    const dc_body_tile *tile = dc_tile_at(block.tiles, index);
     atomic_bool *lock = &work->locked[tile->first / dc_tile_size(shape.precision) % LOCKS];
     while (atomic_exchange_explicit(lock, true, memory_order_acquire))
         sched_yield();
@@ -85,8 +85,8 @@ static void deposit(pair_work *work, dc_block block, int64_t index, const dc_par
 
 static void interact(pair_work *work, int64_t row, int64_t column) {
     const dc_pair_job *job = work->job;
-    const dc_tile *rows = dc_tile_at(job->rows.tiles, row);
-    const dc_tile *columns = dc_tile_at(job->columns.tiles, column);
+    const dc_body_tile *rows = dc_tile_at(job->rows.tiles, row);
+    const dc_body_tile *columns = dc_tile_at(job->columns.tiles, column);
     bool mutual = rows != columns && job->pairing != DC_PAIRS_ONE_SIDED;
     dc_partial_sums action, reaction;
     work->kernels->interact(rows, columns, job->shape.components, &action,
@@ -105,7 +105,7 @@ static void pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
 #pragma omp for schedule(dynamic) nowait
         for (int64_t cell = 0; cell < cells; cell++) {
             int64_t row, column;
-            if (dc_pair_of_cell(job, cell % height, cell / height, &row, &column))
+            if (dc_pair_at(job, cell % height, cell / height, &row, &column))
                 interact(&work, row, column);
         }
         restore_subnormals(mode);

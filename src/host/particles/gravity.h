@@ -13,7 +13,7 @@ typedef struct {
 /* One instruction set's kernels for one precision. */
 typedef struct {
     /* `reaction` is NULL where only the rows feel the force, as when `rows` is `columns`. */
-    void (*interact)(const dc_tile *rows, const dc_tile *columns, int components,
+    void (*interact)(const dc_body_tile *rows, const dc_body_tile *columns, int components,
                      dc_partial_sums *action, dc_partial_sums *reaction);
     /* Returns the first lane whose value did not fit and was left out, or -1. */
     int (*deposit)(int64_t *sums, const dc_partial_sums *partial, int components, int count);

@@ -18,7 +18,7 @@ typedef struct {
     vector mass[VECTORS], softening2[VECTORS];
 } column_view;
 
-FORCE_INLINE void meet_rows(const dc_tile *rows, int first, const dc_tile *columns,
+FORCE_INLINE void meet_rows(const dc_body_tile *rows, int first, const dc_body_tile *columns,
                             const column_view *const views[ROWS], int components, pair_kind kind,
                             dc_partial_sums *action, vector (*restrict reaction)[VECTORS]) {
     const vector *position = dc_tile_array(columns, DC_X);
@@ -58,7 +58,7 @@ FORCE_INLINE void meet_rows(const dc_tile *rows, int first, const dc_tile *colum
 }
 
 /* On the diagonal, each row body sees a copy of its own tile in which it has no mass. */
-FORCE_INLINE void meet_itself(const dc_tile *tile, int components, dc_partial_sums *action) {
+FORCE_INLINE void meet_itself(const dc_body_tile *tile, int components, dc_partial_sums *action) {
     const column_view *real_view = dc_tile_array(tile, DC_MASS);
     size_t used = sizeof(vector) * (size_t)((tile->count + LANES - 1) / LANES);
     column_view copy[ROWS];
@@ -81,7 +81,7 @@ FORCE_INLINE void meet_itself(const dc_tile *tile, int components, dc_partial_su
     }
 }
 
-FORCE_INLINE void meet_tiles(const dc_tile *rows, const dc_tile *columns, int components,
+FORCE_INLINE void meet_tiles(const dc_body_tile *rows, const dc_body_tile *columns, int components,
                              dc_partial_sums *action, dc_partial_sums *reaction) {
     const column_view *const views[ROWS] = {dc_tile_array(columns, DC_MASS)};
     if (rows == columns) {
@@ -99,7 +99,7 @@ FORCE_INLINE void meet_tiles(const dc_tile *rows, const dc_tile *columns, int co
     }
 }
 
-static void interact(const dc_tile *rows, const dc_tile *columns, int components,
+static void interact(const dc_body_tile *rows, const dc_body_tile *columns, int components,
                      dc_partial_sums *action, dc_partial_sums *reaction) {
     if (components == 4)
         meet_tiles(rows, columns, 4, action, reaction);

@@ -15,8 +15,8 @@ typedef struct {
     vector target[VECTORS][4];
     double sum[DC_GROUP_BODIES][4];
     int vectors;
-    real cells[BATCH][DC_SOURCE_REALS], points[BATCH + DC_LEAF_BODIES][DC_POINT_REALS];
-    int cell_count, point_count;
+    real nodes[BATCH][DC_SOURCE_REALS], points[BATCH + DC_LEAF_BODIES][DC_POINT_REALS];
+    int node_count, point_count;
 } meeting;
 
 static inline void keep_sums(meeting *meeting, int first, vector sum[TOGETHER][4]) {
@@ -25,20 +25,20 @@ static inline void keep_sums(meeting *meeting, int first, vector sum[TOGETHER][4
             meeting->sum[first * LANES + lane][c] += sum[lane / LANES][c][lane % LANES];
 }
 
-static void meet_cells(meeting *meeting) {
+static void meet_nodes(meeting *meeting) {
     for (int first = 0; first < meeting->vectors; first += TOGETHER) {
         vector sum[TOGETHER][4] = {{{0}}};
-        for (int i = 0; i < meeting->cell_count; i++) {
+        for (int i = 0; i < meeting->node_count; i++) {
             vector source[DC_SOURCE_REALS];
             for (int k = 0; k < DC_SOURCE_REALS; k++)
-                source[k] = splat(meeting->cells[i][k]);
+                source[k] = splat(meeting->nodes[i][k]);
 #pragma GCC unroll 2
             for (int v = 0; v < TOGETHER; v++)
-                dc_pull_cell(meeting->target[first + v], source, sum[v]);
+                dc_pull_node(meeting->target[first + v], source, sum[v]);
         }
         keep_sums(meeting, first, sum);
     }
-    meeting->cell_count = 0;
+    meeting->node_count = 0;
 }
 
 /* `spared` is a lane of the first vector of `target` that is the point itself, or lies outside. */
@@ -75,7 +75,7 @@ static void meet_others(meeting *meeting) {
 
 static void start_meeting(meeting *meeting, const dc_tree_job *job, const dc_group *group) {
     meeting->vectors = (group->count + LANES - 1) / LANES;
-    meeting->cell_count = meeting->point_count = 0;
+    meeting->node_count = meeting->point_count = 0;
     memset(meeting->sum, 0, sizeof meeting->sum);
     for (int lane = 0; lane < DC_GROUP_BODIES; lane++) {
         const dc_tree_body *body = &job->bodies[group->first + (lane < group->count ? lane : 0)];
@@ -87,18 +87,18 @@ static void start_meeting(meeting *meeting, const dc_tree_job *job, const dc_gro
     }
 }
 
-static void list_cell(meeting *meeting, const dc_cell *cell, const real shift[3]) {
-    real *source = meeting->cells[meeting->cell_count];
+static void list_node(meeting *meeting, const dc_tree_node *node, const real shift[3]) {
+    real *source = meeting->nodes[meeting->node_count];
     for (int axis = 0; axis < 3; axis++)
         source[axis] = shift[axis];
-    source[DC_POINT_MASS] = (real)cell->mass;
-    source[DC_POINT_SOFTENING2] = (real)cell->softening2;
+    source[DC_POINT_MASS] = (real)node->mass;
+    source[DC_POINT_SOFTENING2] = (real)node->softening2;
     for (int k = 0; k < 6; k++)
-        source[DC_SOURCE_MOMENT + k] = (real)(DC_MOMENT_FACTOR * cell->moment[k]);
+        source[DC_SOURCE_MOMENT + k] = (real)(DC_MOMENT_FACTOR * node->moment[k]);
     source[DC_SOURCE_TRACE] =
-        (real)(DC_MOMENT_FACTOR / 2 * (cell->moment[0] + cell->moment[1] + cell->moment[2]));
-    if (++meeting->cell_count == BATCH)
-        meet_cells(meeting);
+        (real)(DC_MOMENT_FACTOR / 2 * (node->moment[0] + node->moment[1] + node->moment[2]));
+    if (++meeting->node_count == BATCH)
+        meet_nodes(meeting);
 }
 
 /* The group's own bodies, as sources. */
@@ -109,7 +109,7 @@ typedef struct {
 
 /* Returns how many of the leaf's bodies have mass. */
 static int list_points(meeting *meeting, own_points *own, const dc_tree_job *job,
-                       const dc_group *group, const dc_cell *leaf, const real shift[3]) {
+                       const dc_group *group, const dc_tree_node *leaf, const real shift[3]) {
     int listed = 0;
     for (int32_t at = leaf->first; at < leaf->first + leaf->count; at++) {
         const real *point = (const real *)job->points + (int64_t)at * DC_POINT_REALS;
@@ -133,12 +133,12 @@ static void walk(const dc_tree_job *job, const dc_group *group, uint64_t counts[
     own_points own;
     own.count = 0;
     start_meeting(&meeting, job, group);
-    int64_t cells = 0, points = 0;
-    const dc_cell *opened[8 * DC_TREE_LEVELS], *next = job->cells, *end = next + job->roots;
+    int64_t nodes = 0, points = 0;
+    const dc_tree_node *opened[8 * DC_TREE_LEVELS], *next = job->nodes, *end = next + job->roots;
     for (int waiting = 0; next < end || waiting > 0; next++) {
         if (next >= end && waiting > 0) {
-            const dc_cell *parent = opened[--waiting];
-            next = job->cells + parent->child;
+            const dc_tree_node *parent = opened[--waiting];
+            next = job->nodes + parent->child;
             end = next + parent->children;
         }
         if (next->mass == 0)
@@ -146,25 +146,25 @@ static void walk(const dc_tree_job *job, const dc_group *group, uint64_t counts[
         const bool open = dc_must_open(next, group, job->foreign);
         if (open && next->children) {
             opened[waiting++] = next;
-            __builtin_prefetch(job->cells + next->child);
+            __builtin_prefetch(job->nodes + next->child);
             continue;
         }
         real shift[3];
         for (int axis = 0; axis < 3; axis++)
             shift[axis] = (real)(next->centre[axis] - group->box.centre[axis]);
-        cells += !open;
+        nodes += !open;
         if (open)
             points += list_points(&meeting, &own, job, group, next, shift);
         else
-            list_cell(&meeting, next, shift);
+            list_node(&meeting, next, shift);
     }
-    meet_cells(&meeting);
+    meet_nodes(&meeting);
     meet_others(&meeting);
     meet_points(&meeting, (const real(*)[DC_POINT_REALS])own.points, own.count, own.selves);
-    const uint64_t cost = dc_cost_of(group, cells, points);
+    const uint64_t cost = dc_cost_of(group, nodes, points);
     for (int lane = 0; lane < group->count; lane++)
         dc_add_walk(job, group->first + lane, meeting.sum[lane], cost);
-    counts[0] += (uint64_t)((cells + points) * group->count);
+    counts[0] += (uint64_t)((nodes + points) * group->count);
     counts[1] += cost * (uint64_t)group->count;
 }
 

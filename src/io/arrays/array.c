@@ -78,7 +78,7 @@ static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_re
         !dc_input_open(&part->input, part->path, error))
         kind = kind_of(&part->input, &text, error);
     int64_t most[] = {kind, part->input.size};
-    dc_team_reduce_integers(team, DC_MAX, most, DC_COUNT(most));
+    dc_team_allreduce_integers(team, DC_MAX, most, DC_COUNT(most));
     if (most[0] != kind || most[1] != part->input.size)
         dc_error_set(error, DC_REFUSED, "%s differs from host to host, or is still being written",
                      part->path);
@@ -224,13 +224,14 @@ dc_status dc_array_prepare(dc_team *team, dc_array *array) {
     return DC_OK;
 }
 
-static dc_status read_memory(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
-    for (int64_t row = 0; row < box.rows.count; row++)
-        dc_decode_numbers(
-            part, part->type,
-            dc_rows_at(*(const dc_rows *)part->state, box.rows.first + row, box.columns.first)
-                .reals,
-            box.columns.count, dc_rows_at(to, row, 0));
+static dc_status read_memory(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
+                             dc_error *error) {
+    for (int64_t row = 0; row < rectangle.rows.count; row++)
+        dc_decode_numbers(part, part->type,
+                          dc_rows_at(*(const dc_rows *)part->state, rectangle.rows.first + row,
+                                     rectangle.columns.first)
+                              .reals,
+                          rectangle.columns.count, dc_rows_at(to, row, 0));
     return DC_OK;
 }
 
@@ -264,7 +265,7 @@ void dc_array_close(dc_team *team, dc_array *array) {
     int64_t seen[] = {losses & DC_ROUNDED_INTEGER, losses & DC_BEYOND_SINGLE};
     /* This also waits until no rank reads a scratch file any more. */
     if (array->part_count)
-        dc_team_reduce_integers(team, DC_MAX, seen, DC_COUNT(seen));
+        dc_team_allreduce_integers(team, DC_MAX, seen, DC_COUNT(seen));
     if (seen[0])
         dc_team_say(team, DC_WARNING, "%s has integers beyond 2^53, which were rounded",
                     array->name);
@@ -282,17 +283,20 @@ void dc_array_close(dc_team *team, dc_array *array) {
     *array = (dc_array){0};
 }
 
-/* Reads a box of the stored matrix into `to` as its transpose. */
-static dc_status read_turned(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
-    int64_t width = dc_min(box.columns.count, dc_max(TURN_REALS / TURN_SIDE, part->grain_columns));
-    int64_t height = dc_min(box.rows.count, dc_max(TURN_REALS / width, part->grain_rows));
+/* Reads a rectangle of the stored matrix into `to` as its transpose. */
+static dc_status read_turned(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
+                             dc_error *error) {
+    int64_t width =
+        dc_min(rectangle.columns.count, dc_max(TURN_REALS / TURN_SIDE, part->grain_columns));
+    int64_t height = dc_min(rectangle.rows.count, dc_max(TURN_REALS / width, part->grain_rows));
     dc_arena arena = {0};
     dc_rows stored = {dc_arena_alloc(&arena, width * height, dc_real_bytes(to.precision), error), 0,
                       to.precision};
-    for (int64_t top = 0; top < box.rows.count && !error->status; top += height)
-        for (int64_t left = 0; left < box.columns.count && !error->status; left += width) {
-            dc_box piece = {{box.rows.first + top, dc_min(height, box.rows.count - top)},
-                            {box.columns.first + left, dc_min(width, box.columns.count - left)}};
+    for (int64_t top = 0; top < rectangle.rows.count && !error->status; top += height)
+        for (int64_t left = 0; left < rectangle.columns.count && !error->status; left += width) {
+            dc_rectangle piece = {
+                {rectangle.rows.first + top, dc_min(height, rectangle.rows.count - top)},
+                {rectangle.columns.first + left, dc_min(width, rectangle.columns.count - left)}};
             stored.stride = piece.columns.count;
             if (!part->read(part, piece, stored, error))
                 dc_rows_transpose(dc_rows_at(to, left, top), stored, piece.rows.count,
@@ -302,19 +306,19 @@ static dc_status read_turned(dc_array_part *part, dc_box box, dc_rows to, dc_err
     return error->status;
 }
 
-dc_status dc_view_read(dc_view view, dc_box box, dc_rows to, dc_error *error) {
+dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_error *error) {
     const dc_array *array = view.array;
-    dc_box whole = view.transposed ? dc_box_transposed(box) : box;
+    dc_rectangle whole = view.transposed ? dc_rectangle_transposed(rectangle) : rectangle;
     for (dc_array_part *part = array->parts; part < array->parts + array->part_count; part++) {
-        dc_box own = whole;
+        dc_rectangle own = whole;
         own.rows =
             dc_range_overlap(whole.rows, (dc_range){part->first_row, dc_shape_rows(&part->shape)});
-        if (!dc_box_size(own))
+        if (!dc_rectangle_size(own))
             continue;
         int64_t skipped = own.rows.first - whole.rows.first;
         dc_rows at = view.transposed ? dc_rows_at(to, 0, skipped) : dc_rows_at(to, skipped, 0);
         own.rows.first -= part->first_row;
-        dc_box stored = part->fortran ? dc_box_transposed(own) : own;
+        dc_rectangle stored = part->fortran ? dc_rectangle_transposed(own) : own;
         DC_TRY(
             (part->fortran == view.transposed ? part->read : read_turned)(part, stored, at, error));
     }

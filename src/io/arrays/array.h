@@ -89,11 +89,11 @@ static inline int64_t dc_view_columns(dc_view view) {
     return view.transposed ? view.array->rows : view.array->columns;
 }
 
-static inline dc_box dc_view_grain(dc_view view) {
-    dc_box grain = {{0, view.array->grain_rows}, {0, view.array->grain_columns}};
-    return view.transposed ? dc_box_transposed(grain) : grain;
+static inline dc_rectangle dc_view_grain(dc_view view) {
+    dc_rectangle grain = {{0, view.array->grain_rows}, {0, view.array->grain_columns}};
+    return view.transposed ? dc_rectangle_transposed(grain) : grain;
 }
 
 /* Not collective. Threads may call it side by side, unless the array is for the main thread only.
  */
-dc_status dc_view_read(dc_view view, dc_box box, dc_rows to, dc_error *error);
+dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_error *error);

@@ -51,7 +51,8 @@ static dc_status find_dataset(open_dataset *open, const char *name, dc_error *er
     return DC_OK;
 }
 
-/* Adds to the selection the columns from `first` on that make one box, and returns how many. */
+/* Adds to the selection the columns from `first` on that make one rectangle, and returns how many.
+ */
 static int64_t select_run(hid_t space, const dc_shape *shape, dc_range rows, int64_t first,
                           int64_t end) {
     hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first},
@@ -72,7 +73,7 @@ static int64_t select_run(hid_t space, const dc_shape *shape, dc_range rows, int
 }
 
 /* Through a buffer of the stored kind, so that rounding and overflow are noticed. */
-static dc_status read_through_library(dc_array_part *part, dc_box box, dc_rows to,
+static dc_status read_through_library(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
                                       dc_error *error) {
     const open_dataset *open = part->state;
     const dc_number_type type = {
@@ -80,15 +81,17 @@ static dc_status read_through_library(dc_array_part *part, dc_box box, dc_rows t
         part->type.kind == 'f' && part->type.width <= 4 ? (int)dc_real_bytes(to.precision) : 8,
         false};
     const bool direct = type.kind == 'f' && type.width == dc_real_bytes(to.precision) &&
-                        to.stride == box.columns.count;
+                        to.stride == rectangle.columns.count;
     dc_arena arena = {0};
-    char *buffer = direct ? to.reals : dc_arena_alloc(&arena, dc_box_size(box), type.width, error);
+    char *buffer =
+        direct ? to.reals : dc_arena_alloc(&arena, dc_rectangle_size(rectangle), type.width, error);
     hid_t space = H5Dget_space(open->dataset);
     if (part->shape.dimensions)
         H5Sselect_none(space);
-    for (int64_t column = box.columns.first;
-         part->shape.dimensions && column < dc_range_end(box.columns);)
-        column += select_run(space, &part->shape, box.rows, column, dc_range_end(box.columns));
+    for (int64_t column = rectangle.columns.first;
+         part->shape.dimensions && column < dc_range_end(rectangle.columns);)
+        column += select_run(space, &part->shape, rectangle.rows, column,
+                             dc_range_end(rectangle.columns));
     if (buffer)
         dc_hdf5_read_selection(&open->file, open->dataset, space,
                                type.kind == 'u'   ? H5T_NATIVE_UINT64
@@ -96,9 +99,9 @@ static dc_status read_through_library(dc_array_part *part, dc_box box, dc_rows t
                                : type.width == 4  ? H5T_NATIVE_FLOAT
                                                   : H5T_NATIVE_DOUBLE,
                                buffer, error);
-    for (int64_t row = 0; !direct && !error->status && row < box.rows.count; row++)
-        dc_decode_numbers(part, type, buffer + row * box.columns.count * type.width,
-                          box.columns.count, dc_rows_at(to, row, 0));
+    for (int64_t row = 0; !direct && !error->status && row < rectangle.rows.count; row++)
+        dc_decode_numbers(part, type, buffer + row * rectangle.columns.count * type.width,
+                          rectangle.columns.count, dc_rows_at(to, row, 0));
     H5Sclose(space);
     dc_arena_free(&arena);
     return error->status;

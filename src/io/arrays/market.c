@@ -34,8 +34,8 @@ bool dc_is_market(const dc_input *input) {
 static dc_status parse_banner(dc_span line, const char *path, banner *banner, dc_error *error) {
     enum { MARK, OBJECT, FORMAT, FIELD, SYMMETRY, WORDS };
     dc_span word[WORDS] = {{"", 0}, {"", 0}, {"", 0}, {"", 0}, {"", 0}};
-    dc_cells cells = dc_cells_of(line, ' ');
-    for (int i = 0; i < WORDS && dc_cells_next(&cells, &word[i]);)
+    dc_tokens tokens = dc_tokens_of(line, ' ');
+    for (int i = 0; i < WORDS && dc_tokens_next(&tokens, &word[i]);)
         i++;
     if (dc_span_is(word[FIELD], "complex"))
         return dc_refuse(error,
@@ -67,9 +67,9 @@ static dc_status parse_sizes(dc_span line, const char *path, banner *banner, dc_
     uint64_t size[4] = {0};
     int count = 0;
     bool good = true;
-    dc_cells cells = dc_cells_of(line, ' ');
-    for (dc_span cell; count < DC_COUNT(size) && dc_cells_next(&cells, &cell); count++)
-        good &= dc_cell_unsigned(cell, '.', &size[count]) && size[count] <= DC_MOST_VALUES;
+    dc_tokens tokens = dc_tokens_of(line, ' ');
+    for (dc_span token; count < DC_COUNT(size) && dc_tokens_next(&tokens, &token); count++)
+        good &= dc_token_unsigned(token, '.', &size[count]) && size[count] <= DC_MOST_VALUES;
     if (!good || count != 2 + banner->coordinate ||
         (banner->symmetry != GENERAL && size[0] != size[1]))
         return dc_refuse(error, "%s, line %" PRId64 ": '%s' must give the rows, the columns%s%s",
@@ -108,7 +108,7 @@ static dc_status read_banner(const dc_text *text, banner *banner, dc_error *erro
             layout->data_position = lines.position + (lines.next - lines.buffer);
             if (!seen && dc_comment_of(line).text)
                 seen = !parse_banner(dc_comment_of(line), path, banner, error);
-            else if (dc_line_has_cells(line, ' '))
+            else if (dc_line_has_tokens(line, ' '))
                 sized = !parse_sizes(line, path, banner, error);
         }
     }
@@ -229,7 +229,7 @@ static dc_status lay_out(dc_team *team, layer *layer, const dc_shared_file *scra
         parse_entries(layer, (dc_range){first + share.first, share.count},
                       layer->entries + share.first, error);
         DC_TRY(dc_team_agree(team));
-        dc_team_pool(team, layer->entries, bytes);
+        dc_team_allgather_in_place(team, layer->entries, bytes);
         apply_updates(layer, scratch, list_updates(layer, count), error);
     }
     return dc_shared_publish_writes(team, scratch);

@@ -26,8 +26,9 @@ typedef struct dc_array_part {
     atomic_int losses; /* such as DC_ROUNDED_INTEGER */
     const char *doubt; /* for a warning, after the path */
 
-    /* Reads a box of the stored matrix. */
-    dc_status (*read)(struct dc_array_part *part, dc_box box, dc_rows to, dc_error *error);
+    /* Reads a rectangle of the stored matrix. */
+    dc_status (*read)(struct dc_array_part *part, dc_rectangle rectangle, dc_rows to,
+                      dc_error *error);
     dc_status (*prepare)(dc_team *team, struct dc_array_part *part); /* may be NULL */
     void (*close)(dc_team *team, struct dc_array_part *part);
     void *state;
@@ -46,7 +47,7 @@ void dc_decode_numbers(dc_array_part *part, dc_number_type type, const void *fro
                        dc_rows to);
 
 /* The `read` for numbers that lie one after another from `offset` on. */
-dc_status dc_raw_read(dc_array_part *part, dc_box box, dc_rows to, dc_error *error);
+dc_status dc_raw_read(dc_array_part *part, dc_rectangle rectangle, dc_rows to, dc_error *error);
 
 /* Refuses a file too short for the shape. */
 dc_status dc_raw_check(const dc_array_part *part, dc_error *error);

@@ -6,13 +6,14 @@
 
 #include <unistd.h>
 
-static dc_status generate(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+static dc_status generate(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
+                          dc_error *error) {
     const int64_t columns = dc_shape_columns(&part->shape);
-    for (int64_t row = 0; row < box.rows.count; row++)
-        for (int64_t column = 0; column < box.columns.count; column++) {
-            dc_random random = {
-                .seed = *(const uint64_t *)part->state,
-                .index = (uint64_t)((box.rows.first + row) * columns + box.columns.first + column)};
+    for (int64_t row = 0; row < rectangle.rows.count; row++)
+        for (int64_t column = 0; column < rectangle.columns.count; column++) {
+            dc_random random = {.seed = *(const uint64_t *)part->state,
+                                .index = (uint64_t)((rectangle.rows.first + row) * columns +
+                                                    rectangle.columns.first + column)};
             double value = dc_random_uniform(&random);
             dc_real_set(to.reals, to.precision, row * to.stride + column,
                         part->type.width == sizeof(float) ? (float)value : value);
@@ -20,10 +21,10 @@ static dc_status generate(dc_array_part *part, dc_box box, dc_rows to, dc_error 
     return DC_OK;
 }
 
-static dc_status clear(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
-    for (int64_t row = 0; row < box.rows.count; row++)
+static dc_status clear(dc_array_part *part, dc_rectangle rectangle, dc_rows to, dc_error *error) {
+    for (int64_t row = 0; row < rectangle.rows.count; row++)
         memset(dc_rows_at(to, row, 0).reals, 0,
-               (size_t)(box.columns.count * dc_real_bytes(to.precision)));
+               (size_t)(rectangle.columns.count * dc_real_bytes(to.precision)));
     return DC_OK;
 }
 
@@ -39,10 +40,10 @@ dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error) {
     const bool single = dc_has_extension(part->path, ":f32");
     dc_span sizes = dc_span_of(strchr(part->path, ':') + 1);
     sizes.length = dc_max(0, sizes.length - (single ? 4 : 0));
-    dc_cells cells = dc_cells_of(sizes, 'x');
-    for (dc_span cell; dc_cells_next(&cells, &cell);) {
+    dc_tokens cells = dc_tokens_of(sizes, 'x');
+    for (dc_span cell; dc_tokens_next(&cells, &cell);) {
         uint64_t extent;
-        if (!dc_cell_unsigned(cell, '.', &extent) || extent > INT64_MAX ||
+        if (!dc_token_unsigned(cell, '.', &extent) || extent > INT64_MAX ||
             part->shape.dimensions == DC_MOST_DIMENSIONS)
             return dc_refuse(error,
                              "%s: give whole numbers, as in random:1000x500 or random:8x8x8:f32",

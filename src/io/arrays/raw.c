@@ -63,18 +63,18 @@ static dc_status read_run(dc_array_part *part, int64_t first, int64_t count, dc_
     return DC_OK;
 }
 
-static dc_status read_short_rows(dc_array_part *part, int64_t length, dc_box box, dc_rows to,
-                                 dc_error *error) {
+static dc_status read_short_rows(dc_array_part *part, int64_t length, dc_rectangle rectangle,
+                                 dc_rows to, dc_error *error) {
     const int64_t width = part->type.width, row_bytes = length * width;
     char buffer[BUFFER_BYTES];
-    for (int64_t done = 0, rows; done < box.rows.count; done += rows) {
-        rows = dc_min(box.rows.count - done, BUFFER_BYTES / row_bytes);
-        DC_TRY(dc_input_read(&part->input, part->offset + (box.rows.first + done) * row_bytes,
+    for (int64_t done = 0, rows; done < rectangle.rows.count; done += rows) {
+        rows = dc_min(rectangle.rows.count - done, BUFFER_BYTES / row_bytes);
+        DC_TRY(dc_input_read(&part->input, part->offset + (rectangle.rows.first + done) * row_bytes,
                              buffer, rows * row_bytes, error));
         for (int64_t row = 0; row < rows; row++)
             dc_decode_numbers(part, part->type,
-                              buffer + row * row_bytes + box.columns.first * width,
-                              box.columns.count, dc_rows_at(to, done + row, 0));
+                              buffer + row * row_bytes + rectangle.columns.first * width,
+                              rectangle.columns.count, dc_rows_at(to, done + row, 0));
     }
     return DC_OK;
 }
@@ -89,17 +89,19 @@ static int64_t fortran_place(const dc_shape *shape, int64_t column) {
     return place;
 }
 
-dc_status dc_raw_read(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+dc_status dc_raw_read(dc_array_part *part, dc_rectangle rectangle, dc_rows to, dc_error *error) {
     const dc_shape *shape = &part->shape;
     const int64_t length = part->fortran ? dc_shape_rows(shape) : dc_shape_columns(shape);
     const bool shuffled = part->fortran && shape->dimensions > 2;
-    if (!shuffled && box.columns.count == length && to.stride == length)
-        return read_run(part, box.rows.first * length, dc_box_size(box), to, error);
+    if (!shuffled && rectangle.columns.count == length && to.stride == length)
+        return read_run(part, rectangle.rows.first * length, dc_rectangle_size(rectangle), to,
+                        error);
     if (!shuffled && length * part->type.width <= SHORT_ROW)
-        return read_short_rows(part, length, box, to, error);
-    for (int64_t i = 0; i < box.rows.count; i++) {
-        int64_t row = shuffled ? fortran_place(shape, box.rows.first + i) : box.rows.first + i;
-        DC_TRY(read_run(part, row * length + box.columns.first, box.columns.count,
+        return read_short_rows(part, length, rectangle, to, error);
+    for (int64_t i = 0; i < rectangle.rows.count; i++) {
+        int64_t row =
+            shuffled ? fortran_place(shape, rectangle.rows.first + i) : rectangle.rows.first + i;
+        DC_TRY(read_run(part, row * length + rectangle.columns.first, rectangle.columns.count,
                         dc_rows_at(to, i, 0), error));
     }
     return DC_OK;

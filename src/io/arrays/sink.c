@@ -79,13 +79,16 @@ static void write_cells(const dc_array_sink *sink, dc_range cells, const void *v
         dc_shared_write(raw_file(sink), sink->offset + offset, values, cells.count * width, error);
 }
 
-void dc_sink_write(const dc_array_sink *sink, dc_box box, const void *values, dc_error *error) {
+void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void *values,
+                   dc_error *error) {
     const int64_t width = dc_real_bytes(sink->precision), columns = dc_shape_columns(&sink->shape);
-    const int64_t rows_at_once = box.columns.count == columns ? box.rows.count : 1;
-    const int64_t count = rows_at_once * box.columns.count;
-    for (int64_t row = 0; count && row < box.rows.count; row += rows_at_once)
-        write_cells(sink, (dc_range){(box.rows.first + row) * columns + box.columns.first, count},
-                    (const char *)values + row * box.columns.count * width, error);
+    const int64_t rows_at_once = rectangle.columns.count == columns ? rectangle.rows.count : 1;
+    const int64_t count = rows_at_once * rectangle.columns.count;
+    for (int64_t row = 0; count && row < rectangle.rows.count; row += rows_at_once)
+        write_cells(
+            sink,
+            (dc_range){(rectangle.rows.first + row) * columns + rectangle.columns.first, count},
+            (const char *)values + row * rectangle.columns.count * width, error);
 }
 
 void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_error *error) {

@@ -26,8 +26,9 @@ dc_status dc_sink_check_name(const char *path, dc_error *error);
 dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
                          dc_precision precision);
 
-/* `values` has the box's rows without gaps. Threads may call it side by side. */
-void dc_sink_write(const dc_array_sink *sink, dc_box box, const void *values, dc_error *error);
+/* `values` has the rectangle's rows without gaps. Threads may call it side by side. */
+void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void *values,
+                   dc_error *error);
 
 void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_error *error);
 

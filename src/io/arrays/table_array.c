@@ -6,30 +6,31 @@
 #include <inttypes.h>
 
 /* Wider tables are marked, or work that goes down their columns would take quadratic time. */
-enum { MOST_UNMARKED_COLUMNS = 4 * DC_RUN_CELLS };
+enum { MOST_UNMARKED_COLUMNS = 4 * DC_RUN_TOKENS };
 
 typedef struct {
     dc_table table;
     int64_t *chosen; /* the table's column for each of ours */
 } text_matrix;
 
-static dc_status read_cells(dc_array_part *part, dc_box box, dc_rows to, dc_error *error) {
+static dc_status read_tokens(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
+                             dc_error *error) {
     const text_matrix *matrix = part->state;
-    const int64_t *chosen = matrix->chosen + box.columns.first;
+    const int64_t *chosen = matrix->chosen + rectangle.columns.first;
     int64_t first = INT64_MAX, last = 0;
-    for (int64_t i = 0; i < box.columns.count; i++) {
+    for (int64_t i = 0; i < rectangle.columns.count; i++) {
         first = dc_min(first, chosen[i]);
         last = dc_max(last, chosen[i]);
     }
     const dc_range columns = {first, dc_max(0, last - first + 1)};
     dc_arena arena = {0};
     dc_column_sink *sinks = dc_arena_alloc(&arena, columns.count, sizeof *sinks, error);
-    for (int64_t i = 0; sinks && i < box.columns.count; i++)
+    for (int64_t i = 0; sinks && i < rectangle.columns.count; i++)
         sinks[chosen[i] - first] =
             (dc_column_sink){dc_rows_at(to, 0, i).reals, to.stride,
                              to.precision == DC_SINGLE ? DC_AS_FLOAT : DC_AS_DOUBLE};
     if (sinks && columns.count)
-        dc_table_read_columns(&matrix->table, box.rows, columns, sinks, &part->losses, error);
+        dc_table_read_columns(&matrix->table, rectangle.rows, columns, sinks, &part->losses, error);
     dc_arena_free(&arena);
     return error->status;
 }
@@ -108,7 +109,7 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     if (dc_team_agree(team) || !matrix)
         return team->error.status;
     part->close = close_table;
-    part->read = read_cells;
+    part->read = read_tokens;
     part->type = dc_native_type(DC_DOUBLE);
     DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
     matrix->table.gaps = request->text.gaps;
@@ -121,6 +122,6 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     if (part->grain_columns <= MOST_UNMARKED_COLUMNS)
         return DC_OK;
     part->grain_rows = 1;
-    part->grain_columns = DC_RUN_CELLS;
+    part->grain_columns = DC_RUN_TOKENS;
     return dc_table_mark(team, &matrix->table);
 }

@@ -23,11 +23,12 @@ static void format_run(dc_view view, dc_range places, char delimiter, run *run) 
     const int64_t columns = dc_view_columns(view);
     for (int64_t done = 0; done < places.count && !run->error.status;) {
         int64_t place = places.first + done, left = places.count - done, column = place % columns;
-        dc_box box = {{place / columns, column ? 1 : dc_max(1, left / columns)},
-                      {column, dc_min(left, columns - column)}};
-        dc_view_read(view, box, (dc_rows){run->values + done, box.columns.count, DC_DOUBLE},
+        dc_rectangle rectangle = {{place / columns, column ? 1 : dc_max(1, left / columns)},
+                                  {column, dc_min(left, columns - column)}};
+        dc_view_read(view, rectangle,
+                     (dc_rows){run->values + done, rectangle.columns.count, DC_DOUBLE},
                      &run->error);
-        done += dc_box_size(box);
+        done += dc_rectangle_size(rectangle);
     }
     char *to = run->text;
     for (int64_t i = 0; i < places.count; i++) {
@@ -50,7 +51,8 @@ dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter,
     int64_t written = (int64_t)strlen(header);
     dc_shared_write(file, 0, header, team->rank ? 0 : written, error);
 
-    const int64_t count = dc_max(FEWEST_RUNS, dc_team_integer(team, DC_MIN, omp_get_max_threads()));
+    const int64_t count =
+        dc_max(FEWEST_RUNS, dc_team_allreduce_integer(team, DC_MIN, omp_get_max_threads()));
     dc_arena arena = {0};
     run *runs = dc_arena_alloc(&arena, count, sizeof *runs, error);
     char *text = dc_arena_alloc(&arena, count, RUN_BYTES, error);
@@ -68,9 +70,9 @@ dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter,
             memmove(text + length, runs[i].text, (size_t)runs[i].length);
         }
         int64_t offset = length;
-        dc_team_sum_before(team, &offset, 1);
+        dc_team_exscan(team, &offset, 1);
         dc_shared_write(file, written + offset, text, length, error);
-        written += dc_team_integer(team, DC_SUM, length);
+        written += dc_team_allreduce_integer(team, DC_SUM, length);
     }
     dc_arena_free(&arena);
     return error->status;

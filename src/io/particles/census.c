@@ -78,11 +78,11 @@ void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *cen
     check_reals(particles, flags);
     check_extras(particles, census->count, census->extra_fit);
     if (particles->header.extras.count)
-        dc_team_reduce_integers(team, DC_MAX, census->extra_fit, particles->header.extras.count);
-    dc_team_reduce_integers(team, DC_SUM, census->count, DC_TYPES);
-    dc_team_sum_before(team, census->before, DC_TYPES);
-    dc_team_reduce_integers(team, DC_MAX, flags, FLAGS);
-    dc_team_reduce_reals(team, DC_MAX, (double *)seen, sizeof seen / (sizeof(double)));
+        dc_team_allreduce_integers(team, DC_MAX, census->extra_fit, particles->header.extras.count);
+    dc_team_allreduce_integers(team, DC_SUM, census->count, DC_TYPES);
+    dc_team_exscan(team, census->before, DC_TYPES);
+    dc_team_allreduce_integers(team, DC_MAX, flags, FLAGS);
+    dc_team_allreduce_reals(team, DC_MAX, (double *)seen, sizeof seen / (sizeof(double)));
 
     int64_t counted = 0;
     for (int type = 0; type < DC_TYPES; type++) {

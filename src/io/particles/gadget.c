@@ -63,7 +63,7 @@ static const struct {
 
 enum { EXTRA_BLOCKS = DC_COUNT(extra_blocks) };
 
-typedef struct walk {
+typedef struct cursor {
     const dc_input *input;
     bool swap, labelled;
     int64_t at;
@@ -71,7 +71,7 @@ typedef struct walk {
     const unsigned char *header;
     int next_extra;                     /* the first that format 1 may still have */
     int64_t extra_offset[EXTRA_BLOCKS]; /* of those that were found */
-} walk;
+} cursor;
 
 static bool begins(const dc_input *input, bool swap) {
     int32_t first = dc_load_int32(input->head, swap);
@@ -83,32 +83,32 @@ static bool recognise(const dc_input *input) {
     return begins(input, false) || begins(input, true);
 }
 
-static dc_status read_mark(const walk *walk, int64_t offset, uint32_t *mark) {
+static dc_status read_mark(const cursor *cursor, int64_t offset, uint32_t *mark) {
     char bytes[MARK];
-    DC_TRY(dc_input_read(walk->input, offset, bytes, MARK, walk->error));
-    *mark = (uint32_t)dc_load_unsigned(bytes, MARK, walk->swap);
+    DC_TRY(dc_input_read(cursor->input, offset, bytes, MARK, cursor->error));
+    *mark = (uint32_t)dc_load_unsigned(bytes, MARK, cursor->swap);
     return DC_OK;
 }
 
 /* Steps over a record of `bytes`, whose marks hold only the low 32 bits of that. */
-static dc_status pass_record(walk *walk, int64_t bytes) {
+static dc_status pass_record(cursor *cursor, int64_t bytes) {
     uint32_t opening, closing;
-    DC_TRY(read_mark(walk, walk->at, &opening));
-    DC_TRY(read_mark(walk, walk->at + MARK + bytes, &closing));
+    DC_TRY(read_mark(cursor, cursor->at, &opening));
+    DC_TRY(read_mark(cursor, cursor->at + MARK + bytes, &closing));
     if (opening != (uint32_t)bytes || closing != opening)
-        return dc_refuse(walk->error,
+        return dc_refuse(cursor->error,
                          "%s is damaged: the record at byte %" PRId64
                          " does not end where it should",
-                         walk->input->path, walk->at);
-    walk->at += MARK + bytes + MARK;
+                         cursor->input->path, cursor->at);
+    cursor->at += MARK + bytes + MARK;
     return DC_OK;
 }
 
-static dc_status pass_label(walk *walk, char label[5]) {
-    DC_TRY(dc_input_read(walk->input, walk->at + MARK, label, 4, walk->error));
+static dc_status pass_label(cursor *cursor, char label[5]) {
+    DC_TRY(dc_input_read(cursor->input, cursor->at + MARK, label, 4, cursor->error));
     label[4] = '\0';
     label[strcspn(label, " ")] = '\0';
-    return pass_record(walk, LABEL_BYTES);
+    return pass_record(cursor, LABEL_BYTES);
 }
 
 static bool in_block(const dc_segment *segment, dc_field field) {
@@ -130,56 +130,57 @@ static void place_block(dc_segment *segments, dc_field field, int64_t offset, in
         }
 }
 
-static double header_real(const walk *walk, int offset) {
-    double value = dc_load_real(walk->header + offset, 8, walk->swap);
+static double header_real(const cursor *cursor, int offset) {
+    double value = dc_load_real(cursor->header + offset, 8, cursor->swap);
     return isfinite(value) ? value : 0;
 }
 
-static dc_status scan_header(walk *walk, dc_snapshot_file *file) {
+static dc_status scan_header(cursor *cursor, dc_snapshot_file *file) {
     char label[5];
-    if (walk->labelled)
-        DC_TRY(pass_label(walk, label));
-    const unsigned char *header = walk->header = walk->input->head + walk->at + MARK;
-    DC_TRY(pass_record(walk, HEADER_BYTES));
+    if (cursor->labelled)
+        DC_TRY(pass_label(cursor, label));
+    const unsigned char *header = cursor->header = cursor->input->head + cursor->at + MARK;
+    DC_TRY(pass_record(cursor, HEADER_BYTES));
     for (int64_t type = 0; type < GADGET_TYPES; type++) {
         dc_segment *segment = &file->segment[type];
-        segment->swap = walk->swap;
-        segment->count = dc_load_int32(header + COUNTS + 4 * type, walk->swap);
-        segment->mass = dc_load_real(header + MASSES + 8 * type, 8, walk->swap);
-        file->declared[type] = (int64_t)dc_load_unsigned(header + TOTALS + 4 * type, 4, walk->swap);
+        segment->swap = cursor->swap;
+        segment->count = dc_load_int32(header + COUNTS + 4 * type, cursor->swap);
+        segment->mass = dc_load_real(header + MASSES + 8 * type, 8, cursor->swap);
+        file->declared[type] =
+            (int64_t)dc_load_unsigned(header + TOTALS + 4 * type, 4, cursor->swap);
         if (segment->count < 0)
-            return dc_refuse(walk->error,
+            return dc_refuse(cursor->error,
                              "%s is damaged: its header counts %" PRId64 " bodies of type %d",
-                             walk->input->path, segment->count, segment->type);
+                             cursor->input->path, segment->count, segment->type);
     }
-    file->files = dc_load_int32(header + FILES, walk->swap);
+    file->files = dc_load_int32(header + FILES, cursor->swap);
     file->header = (dc_particle_header){
-        .time = dc_load_real(header + TIME, 8, walk->swap), .needs_G = true, .has_ids = true};
-    file->header.entropy_for_energy = dc_load_int32(header + FLAG_ENTROPY, walk->swap) == 1;
+        .time = dc_load_real(header + TIME, 8, cursor->swap), .needs_G = true, .has_ids = true};
+    file->header.entropy_for_energy = dc_load_int32(header + FLAG_ENTROPY, cursor->swap) == 1;
     dc_cosmology *cosmology = &file->header.cosmology;
-    *cosmology = (dc_cosmology){.redshift = header_real(walk, REDSHIFT),
-                                .box_size = header_real(walk, BOX_SIZE),
-                                .omega_matter = header_real(walk, OMEGA_MATTER),
-                                .omega_lambda = header_real(walk, OMEGA_LAMBDA),
-                                .hubble_param = header_real(walk, HUBBLE)};
+    *cosmology = (dc_cosmology){.redshift = header_real(cursor, REDSHIFT),
+                                .box_size = header_real(cursor, BOX_SIZE),
+                                .omega_matter = header_real(cursor, OMEGA_MATTER),
+                                .omega_lambda = header_real(cursor, OMEGA_LAMBDA),
+                                .hubble_param = header_real(cursor, HUBBLE)};
     if (dc_looks_comoving(cosmology, file->header.time))
         cosmology->comoving = DC_COMOVING_GADGET;
     return DC_OK;
 }
 
 /* The record's length tells whether its numbers have 4 or 8 bytes. */
-static dc_status scan_block(walk *walk, int block, dc_snapshot_file *file) {
+static dc_status scan_block(cursor *cursor, int block, dc_snapshot_file *file) {
     int64_t numbers = numbers_in_block(file->segment, blocks[block].field);
     uint32_t mark;
-    DC_TRY(read_mark(walk, walk->at, &mark));
+    DC_TRY(read_mark(cursor, cursor->at, &mark));
     int width = mark == (uint32_t)(4 * numbers) ? 4 : 8;
     if (mark != (uint32_t)(width * numbers))
-        return dc_refuse(walk->error,
+        return dc_refuse(cursor->error,
                          "%s: the header's counts call for %" PRId64 " numbers in the %s block, "
                          "which has %" PRIu32 " bytes; the header or the file is damaged",
-                         walk->input->path, numbers, blocks[block].label, mark);
-    place_block(file->segment, blocks[block].field, walk->at + MARK, width);
-    return pass_record(walk, width * numbers);
+                         cursor->input->path, numbers, blocks[block].label, mark);
+    place_block(file->segment, blocks[block].field, cursor->at + MARK, width);
+    return pass_record(cursor, width * numbers);
 }
 
 static int64_t bodies_of(const dc_snapshot_file *file, unsigned types) {
@@ -191,8 +192,8 @@ static int64_t bodies_of(const dc_snapshot_file *file, unsigned types) {
 
 /* Some codes set the flag for cooling, and write neither of its blocks. Then there are not three
  * records alike from the one that was just passed: those two, and the smoothing lengths. */
-static bool has_cooling_blocks(const walk *walk, int64_t bytes) {
-    struct walk ahead = *walk;
+static bool has_cooling_blocks(const cursor *cursor, int64_t bytes) {
+    struct cursor ahead = *cursor;
     ahead.error = &(dc_error){0};
     for (int more = 0; more < 2; more++)
         if (pass_record(&ahead, bytes))
@@ -201,15 +202,15 @@ static bool has_cooling_blocks(const walk *walk, int64_t bytes) {
 }
 
 /* Which of the extra blocks comes next, or EXTRA_BLOCKS for none. */
-static int next_extra_block(const walk *walk, const char *label, const dc_snapshot_file *file) {
-    int block = walk->labelled ? 0 : walk->next_extra;
+static int next_extra_block(const cursor *cursor, const char *label, const dc_snapshot_file *file) {
+    int block = cursor->labelled ? 0 : cursor->next_extra;
     for (; block < EXTRA_BLOCKS; block++) {
         const int sign = extra_blocks[block].sign;
         const bool there =
-            walk->labelled
+            cursor->labelled
                 ? !strcmp(label, extra_blocks[block].label)
-                : sign == ALWAYS ||
-                      (sign != ONLY_A_LABEL && dc_load_int32(walk->header + sign, walk->swap) == 1);
+                : sign == ALWAYS || (sign != ONLY_A_LABEL &&
+                                     dc_load_int32(cursor->header + sign, cursor->swap) == 1);
         if (there && bodies_of(file, extra_blocks[block].types))
             break;
     }
@@ -217,18 +218,18 @@ static int next_extra_block(const walk *walk, const char *label, const dc_snapsh
 }
 
 /* Notes a record of `bytes` at `offset`. In format 1, nothing after an unknown one can be named. */
-static void scan_extra(walk *walk, const char *label, int64_t offset, int64_t bytes,
+static void scan_extra(cursor *cursor, const char *label, int64_t offset, int64_t bytes,
                        dc_snapshot_file *file) {
-    int block = next_extra_block(walk, label, file);
-    if (!walk->labelled && block < EXTRA_BLOCKS && !strcmp(extra_blocks[block].label, "NE") &&
-        !has_cooling_blocks(walk, bytes))
+    int block = next_extra_block(cursor, label, file);
+    if (!cursor->labelled && block < EXTRA_BLOCKS && !strcmp(extra_blocks[block].label, "NE") &&
+        !has_cooling_blocks(cursor, bytes))
         block += 2;
     const int64_t numbers = block < EXTRA_BLOCKS ? bodies_of(file, extra_blocks[block].types) *
                                                        extra_blocks[block].components
                                                  : 0;
-    if (!numbers || (bytes != 4 * numbers && bytes != 8 * numbers) || walk->extra_offset[block]) {
-        dc_note_unread(&file->header, walk->labelled ? label : "unnamed blocks");
-        walk->next_extra = EXTRA_BLOCKS;
+    if (!numbers || (bytes != 4 * numbers && bytes != 8 * numbers) || cursor->extra_offset[block]) {
+        dc_note_unread(&file->header, cursor->labelled ? label : "unnamed blocks");
+        cursor->next_extra = EXTRA_BLOCKS;
         return;
     }
     dc_extra extra = dc_real_extra(extra_blocks[block].name, extra_blocks[block].types,
@@ -236,40 +237,40 @@ static void scan_extra(walk *walk, const char *label, int64_t offset, int64_t by
     if (extra_blocks[block].sign == ALWAYS)
         extra.padding = DC_PADDED_WITH_ZEROS;
     dc_note_extra(&file->header, &extra);
-    walk->extra_offset[block] = offset;
-    walk->next_extra = block + 1;
+    cursor->extra_offset[block] = offset;
+    cursor->next_extra = block + 1;
 }
 
-static dc_status walk_through(walk *walk, dc_snapshot_file *file) {
-    const dc_input *input = walk->input;
-    dc_error *error = walk->error;
-    walk->swap = !begins(input, false);
-    walk->labelled = dc_load_int32(input->head, walk->swap) == LABEL_BYTES;
-    DC_TRY(scan_header(walk, file));
+static dc_status read_records(cursor *cursor, dc_snapshot_file *file) {
+    const dc_input *input = cursor->input;
+    dc_error *error = cursor->error;
+    cursor->swap = !begins(input, false);
+    cursor->labelled = dc_load_int32(input->head, cursor->swap) == LABEL_BYTES;
+    DC_TRY(scan_header(cursor, file));
     bool wanted[DC_COUNT(blocks)];
     for (int block = 0; block < DC_COUNT(blocks); block++)
         wanted[block] = numbers_in_block(file->segment, blocks[block].field) > 0;
 
     enum { MOST_BLOCKS = 1000 };
-    for (int others = 0; walk->at < input->size && others < MOST_BLOCKS;) {
+    for (int others = 0; cursor->at < input->size && others < MOST_BLOCKS;) {
         char label[5] = "";
-        if (walk->labelled)
-            DC_TRY(pass_label(walk, label));
+        if (cursor->labelled)
+            DC_TRY(pass_label(cursor, label));
         int block = 0;
         while (block < DC_COUNT(blocks) &&
-               !(wanted[block] && (!walk->labelled || !strcmp(label, blocks[block].label))))
+               !(wanted[block] && (!cursor->labelled || !strcmp(label, blocks[block].label))))
             block++;
         if (block < DC_COUNT(blocks)) {
-            DC_TRY(scan_block(walk, block, file));
+            DC_TRY(scan_block(cursor, block, file));
             wanted[block] = false;
             continue;
         }
         uint32_t bytes;
-        DC_TRY(read_mark(walk, walk->at, &bytes));
-        const int64_t offset = walk->at + MARK;
-        DC_TRY(pass_record(walk, bytes));
+        DC_TRY(read_mark(cursor, cursor->at, &bytes));
+        const int64_t offset = cursor->at + MARK;
+        DC_TRY(pass_record(cursor, bytes));
         if (bytes)
-            scan_extra(walk, label, offset, bytes, file);
+            scan_extra(cursor, label, offset, bytes, file);
         others++;
     }
     for (int block = 0; block < DC_COUNT(blocks); block++)
@@ -280,20 +281,20 @@ static dc_status walk_through(walk *walk, dc_snapshot_file *file) {
 }
 
 static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *error) {
-    return walk_through(&(walk){.input = input, .error = error}, file);
+    return read_records(&(cursor){.input = input, .error = error}, file);
 }
 
 static dc_status read_extra(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
                             dc_range part, void *values, dc_error *error) {
-    walk walk = {.input = input, .error = error};
+    cursor cursor = {.input = input, .error = error};
     dc_snapshot_file file = {0};
-    DC_TRY(walk_through(&walk, &file));
+    DC_TRY(read_records(&cursor, &file));
     int block = 0;
     while (strcmp(extra_blocks[block].name, extra->name) != 0)
         block++;
     const int64_t before =
         bodies_of(&file, extra_blocks[block].types & ((1U << segment->type) - 1));
-    const dc_field_place place = {walk.extra_offset[block] + before * dc_extra_bytes(extra),
+    const dc_field_place place = {cursor.extra_offset[block] + before * dc_extra_bytes(extra),
                                   dc_extra_bytes(extra), extra->width};
     return dc_segment_read_extra(input, segment, place, extra, part, values, error);
 }

@@ -120,7 +120,7 @@ static void drop_padding(dc_team *team, dc_particles *particles, int index) {
             meant[type] |= !isnan(value) && (value != 0 || extra->padding != DC_PADDED_WITH_ZEROS);
         }
     }
-    dc_team_reduce_integers(team, DC_MAX, meant, DC_TYPES);
+    dc_team_allreduce_integers(team, DC_MAX, meant, DC_TYPES);
     unsigned empty = 0;
     for (int type = 0; type < DC_TYPES; type++)
         empty |= (unsigned)!meant[type] << type;

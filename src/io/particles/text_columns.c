@@ -25,8 +25,8 @@ static const char *const spellings[DC_COLUMN_ROLES] = {"m mass masses",
                                                        "softening eps epsilon soft"};
 
 static bool is_among(dc_span word, const char *list) {
-    dc_cells words = dc_cells_of(dc_span_of(list), ' ');
-    for (dc_span listed; dc_cells_next(&words, &listed);)
+    dc_tokens words = dc_tokens_of(dc_span_of(list), ' ');
+    for (dc_span listed; dc_tokens_next(&words, &listed);)
         if (listed.length == word.length &&
             !strncasecmp(listed.text, word.text, (size_t)word.length))
             return true;
@@ -116,8 +116,8 @@ static dc_status pick_columns(const dc_table *table, const char *list, dc_partic
 /* Whether the header has a column for each item; if so, those are the ones to read. */
 static bool follow_header(const dc_layout *layout, const char *list, dc_particle_columns *columns) {
     dc_particle_columns found = *columns;
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item);) {
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
+    for (dc_span item; dc_tokens_next(&items, &item);) {
         int role = role_of(item);
         int64_t column = 0;
         while (column < layout->columns && header_role(layout, column) != role)
@@ -139,8 +139,8 @@ static dc_status follow_list(const dc_table *table, const char *list, dc_particl
         return DC_OK;
     int64_t count = 0, roles = 0;
     dc_span stranger = {NULL, 0};
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item); count++) {
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
+    for (dc_span item; dc_tokens_next(&items, &item); count++) {
         roles += dc_is_particle_column(item);
         stranger = dc_is_particle_column(item) || leaves_out(item) ? stranger : item;
     }
@@ -156,9 +156,9 @@ static dc_status follow_list(const dc_table *table, const char *list, dc_particl
                          "%s has %" PRId64 " columns, and --columns names %" PRId64
                          "; name each, with - for one to leave out",
                          path, table->layout.columns, count);
-    items = dc_cells_of(dc_span_of(list), ',');
+    items = dc_tokens_of(dc_span_of(list), ',');
     dc_span item;
-    for (int64_t column = 0; dc_cells_next(&items, &item); column++)
+    for (int64_t column = 0; dc_tokens_next(&items, &item); column++)
         DC_TRY(name_column(path, column, item, columns, error));
     return DC_OK;
 }

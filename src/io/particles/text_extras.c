@@ -13,7 +13,7 @@ enum { ALL_TYPES = (1 << DC_TYPES) - 1 };
 static const char *const acceleration_columns[] = {"ax", "ay", "az"};
 #define POTENTIAL_COLUMN "potential"
 
-/* A name that serves as one cell of text, and as a dataset. */
+/* A name that serves as one token of text, and as a dataset. */
 static dc_word plain_name(const char *name) {
     dc_word plain = {""};
     for (size_t i = 0; name[i] && i + 1 < sizeof plain.text; i++)
@@ -96,7 +96,7 @@ static bool read_fields(dc_team *team, const dc_table *table, const int64_t *fir
     if (error.status == DC_FAILED)
         dc_error_set(&team->error, DC_FAILED, "%s", error.message);
     dc_arena_free(&arena);
-    return dc_team_integer(team, DC_MIN, sinks && !error.status);
+    return dc_team_allreduce_integer(team, DC_MIN, sinks && !error.status);
 }
 
 /* Whether the values may be whole numbers that a double has rounded, as a catalogue's ids are. */
@@ -109,7 +109,7 @@ static bool may_be_long_integers(dc_team *team, const dc_particles *particles, i
         seen[OTHER] |= !(values[i] >= 0 && values[i] <= 0x1p64 && values[i] == rint(values[i]));
         seen[LONG] |= values[i] >= 0x1p53;
     }
-    dc_team_reduce_integers(team, DC_MAX, seen, DC_COUNT(seen));
+    dc_team_allreduce_integers(team, DC_MAX, seen, DC_COUNT(seen));
     return seen[LONG] && !seen[OTHER];
 }
 

@@ -30,8 +30,8 @@ enum { DC_TEXT_NAME_BYTES = DC_EXTRA_NAME_SIZE + 8 };
 /* Adds to the plan's `lost` the fields that would not read back as they are. Not collective. */
 void dc_text_extras_choose(dc_text_extras *extras, dc_snapshot_plan *plan);
 
-/* These put a space, or the delimiter, after each cell, and return the end. `passed` counts the own
- * bodies of each type before this one. */
+/* These put a space, or the delimiter, after each token, and return the end. `passed` counts the
+ * own bodies of each type before this one. */
 char *dc_text_extras_put_names(char *to, const dc_text_extras *extras);
 char *dc_text_extras_put_values(char *to, const dc_text_extras *extras, int type,
                                 const int64_t passed[DC_TYPES], char delimiter);

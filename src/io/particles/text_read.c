@@ -19,7 +19,7 @@ static double signature_value(const char *line, const char *key) {
     double value = 0;
     if (found && found < strchrnul(line, '\n')) {
         found += strlen(key);
-        if (!dc_cell_real((dc_span){found, (int64_t)strcspn(found, " ,;\t\n")}, '.', &value))
+        if (!dc_token_real((dc_span){found, (int64_t)strcspn(found, " ,;\t\n")}, '.', &value))
             value = 0;
     }
     return value;
@@ -102,12 +102,12 @@ static bool ids_are_unique(dc_team *team, const dc_particles *particles, dc_aren
     for (int shift = 1; 2 * shift <= team->size; shift++) {
         int from = (team->rank + shift) % team->size;
         int64_t arriving = dc_split(particles->header.total, team->size, from).count;
-        dc_team_exchange(team, (team->rank - shift + team->size) % team->size, own, count * word,
+        dc_team_sendrecv(team, (team->rank - shift + team->size) % team->size, own, count * word,
                          from, other, arriving * word);
         for (int64_t i = 0, j = 0; i < count && j < arriving; own[i] < other[j] ? i++ : j++)
             repeated |= own[i] == other[j];
     }
-    return !dc_team_integer(team, DC_MAX, repeated);
+    return !dc_team_allreduce_integer(team, DC_MAX, repeated);
 }
 
 /* Ids that were only guessed come in as reals, so that a wrong guess gets its own message. */
@@ -118,7 +118,8 @@ static void check_guessed_ids(dc_team *team, dc_particle_source *source, dc_part
         whole &= reals[body] >= 0 && reals[body] == rint(reals[body]) && reals[body] < 0x1p53;
     for (int64_t body = 0; whole && body < particles->own.count; body++)
         particles->id[body] = (uint64_t)reals[body];
-    if (!dc_team_integer(team, DC_MIN, whole) || !ids_are_unique(team, particles, &source->arena))
+    if (!dc_team_allreduce_integer(team, DC_MIN, whole) ||
+        !ids_are_unique(team, particles, &source->arena))
         dc_error_set(&team->error, DC_REFUSED,
                      "%s has 8 unnamed columns, and the first does not hold unique whole-number "
                      "ids; name them with --columns, as in --columns m,x,y,z,vx,vy,vz,softening",

@@ -28,8 +28,8 @@ static void format_signature(const dc_particle_header *header, char *text) {
             dc_append(text, HEADER_BYTES, " %s=%s", dc_cosmology_name(i),
                       dc_say_real(dc_cosmology_get(&header->cosmology, i)).text);
     }
-    dc_cells potentials = dc_cells_of(dc_span_of(header->potentials), ' ');
-    for (dc_span one; *header->potentials && dc_cells_next(&potentials, &one);)
+    dc_tokens potentials = dc_tokens_of(dc_span_of(header->potentials), ' ');
+    for (dc_span one; *header->potentials && dc_tokens_next(&potentials, &one);)
         dc_append(text, HEADER_BYTES, "\n" DC_TEXT_POTENTIAL "%.*s", (int)one.length, one.text);
     dc_append(text, HEADER_BYTES, "\n# ");
 }

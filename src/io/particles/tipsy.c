@@ -119,8 +119,8 @@ static bool fills_a_comoving_box(dc_team *team, const dc_particles *particles) {
         most[CORNER] = fmax(most[CORNER], fabs(x[0]) + fabs(x[1]) + fabs(x[2]));
         mass += particles->mass[body];
     }
-    dc_team_reduce_reals(team, DC_MAX, most, MEASURES);
-    mass = dc_team_real(team, DC_SUM, mass);
+    dc_team_allreduce_reals(team, DC_MAX, most, MEASURES);
+    mass = dc_team_allreduce_real(team, DC_SUM, mass);
     const double time = particles->header.time;
     bool fills = time > 0 && time < 1.001 && mass > 0.05 && mass < 1.001 && most[CORNER] > 1;
     for (int face = 0; face < CORNER; face++)
@@ -136,7 +136,7 @@ static void rename_false_potential(dc_team *team, dc_particles *particles) {
         bool bound = false;
         for (int64_t body = 0; body < particles->own.count; body++)
             bound |= dc_extra_real(extra, particles->extra[i], body) < 0;
-        if (!dc_team_integer(team, DC_MAX, bound))
+        if (!dc_team_allreduce_integer(team, DC_MAX, bound))
             memcpy(extra->name, OTHER_PHI, sizeof OTHER_PHI);
     }
 }
@@ -146,7 +146,7 @@ static void interpret(dc_team *team, dc_particles *particles) {
     bool softened = false;
     for (int64_t body = 0; body < particles->own.count; body++)
         softened |= particles->softening[body] != 0;
-    particles->header.has_softening = dc_team_integer(team, DC_MAX, softened);
+    particles->header.has_softening = dc_team_allreduce_integer(team, DC_MAX, softened);
     if (fills_a_comoving_box(team, particles))
         particles->header.cosmology.comoving = DC_COMOVING_TIPSY;
     rename_false_potential(team, particles);

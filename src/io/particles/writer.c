@@ -119,7 +119,7 @@ int64_t dc_particles_file_bytes(dc_team *team, const char *path, const dc_partic
                 bytes += count[type] * extra->components * width;
             else if (format->binary == &dc_gadget_hdf5_format && dc_extra_covers(extra, type))
                 bytes += count[type] * dc_extra_bytes(extra);
-    return dc_team_integer(team, DC_SUM, bytes);
+    return dc_team_allreduce_integer(team, DC_SUM, bytes);
 }
 
 static void note_losses(const output_format *format, dc_snapshot_plan *plan) {
@@ -155,7 +155,7 @@ static void lay_out(dc_team *team, const output_format *format, dc_particle_writ
         writer->text = dc_text_particles_format(plan, !(format->keeps & TIME), !team->rank,
                                                 &writer->arena, &bytes->count, &team->error);
         bytes->first = bytes->count;
-        dc_team_sum_before(team, &bytes->first, 1);
+        dc_team_exscan(team, &bytes->first, 1);
         return;
     }
     for (int type = 0; type < DC_TYPES; type++)

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* One cell of CSV, which a spreadsheet takes as text and never as a formula. */
+/* One entry of CSV, which a spreadsheet takes as text and never as a formula. */
 void dc_sheet_text(FILE *sheet, const char *text);
 
 /* Saves what `write` puts into a stream. */

@@ -14,7 +14,7 @@ static dc_status columns_of(const dc_table *table, dc_span item, dc_range *colum
     dc_span low = {item.text, (dash ? dash : end) - item.text};
     dc_span high = dash ? (dc_span){dash + 1, end - dash - 1} : low;
     uint64_t first, last;
-    if (dc_cell_unsigned(low, 0, &first) && dc_cell_unsigned(high, 0, &last) && first <= last &&
+    if (dc_token_unsigned(low, 0, &first) && dc_token_unsigned(high, 0, &last) && first <= last &&
         last < (uint64_t)layout->columns) {
         *columns = (dc_range){(int64_t)first, (int64_t)(last - first + 1)};
         return DC_OK;
@@ -38,8 +38,8 @@ static dc_status columns_of(const dc_table *table, dc_span item, dc_range *colum
 
 int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen, dc_error *error) {
     int64_t count = 0;
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
-    for (dc_span item; dc_cells_next(&items, &item);) {
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
+    for (dc_span item; dc_tokens_next(&items, &item);) {
         dc_range columns;
         if (columns_of(table, item, &columns, error))
             return -1;

@@ -27,26 +27,26 @@ typedef struct {
 } sample;
 
 typedef struct {
-    int64_t cells, numbers, empty, digits;
+    int64_t tokens, numbers, empty, digits;
 } line_count;
 
-static bool is_number(dc_span cell, char decimal) {
+static bool is_number(dc_span token, char decimal) {
     double ignored;
-    return dc_cell_real(cell, decimal, &ignored);
+    return dc_token_real(token, decimal, &ignored);
 }
 
 static line_count count_line(dc_span line, dc_dialect dialect) {
     line_count count = {0};
-    dc_cells cells = dc_cells_of(line, dialect.delimiter);
-    if (!dc_line_has_cells(line, dialect.delimiter))
+    dc_tokens tokens = dc_tokens_of(line, dialect.delimiter);
+    if (!dc_line_has_tokens(line, dialect.delimiter))
         return count;
-    for (dc_span cell; dc_cells_next(&cells, &cell); count.cells++) {
-        count.empty += !cell.length;
-        if (!is_number(cell, dialect.decimal))
+    for (dc_span token; dc_tokens_next(&tokens, &token); count.tokens++) {
+        count.empty += !token.length;
+        if (!is_number(token, dialect.decimal))
             continue;
         count.numbers++;
-        for (int64_t i = 0; i < cell.length; i++)
-            count.digits += isalnum((unsigned char)cell.text[i]) != 0;
+        for (int64_t i = 0; i < token.length; i++)
+            count.digits += isalnum((unsigned char)token.text[i]) != 0;
     }
     return count;
 }
@@ -56,7 +56,7 @@ typedef struct {
     int64_t columns, digits, empty; /* over the lines that have that many columns */
 } fit;
 
-/* The usual number of cells, where a line counts by its share of numbers. */
+/* The usual number of tokens, where a line counts by its share of numbers. */
 static fit try_dialect(const sample *sample, dc_dialect dialect) {
     line_count counts[SHAPE_LINES];
     int lines = 0;
@@ -67,11 +67,11 @@ static fit try_dialect(const sample *sample, dc_dialect dialect) {
     fit best = {dialect, 0, 0, 0};
     double heaviest = 0;
     for (int i = 0; i < lines; i++) {
-        fit tried = {dialect, counts[i].cells, 0, 0};
+        fit tried = {dialect, counts[i].tokens, 0, 0};
         double weight = 0;
         for (int j = 0; j < lines; j++)
-            if (counts[j].cells == tried.columns) {
-                weight += (double)counts[j].numbers / (double)counts[j].cells;
+            if (counts[j].tokens == tried.columns) {
+                weight += (double)counts[j].numbers / (double)counts[j].tokens;
                 tried.digits += counts[j].digits;
                 tried.empty += counts[j].empty;
             }
@@ -115,7 +115,7 @@ static dc_status load_sample(sample *sample, const dc_text *text, dc_range range
     sample->shape_from = sample->count;
     while (sample->shape_from && taken < SHAPE_LINES && (taken < 2 || bytes < FIRST_SAMPLE)) {
         line = sample->lines[--sample->shape_from];
-        if (dc_line_has_cells(line, ',') && dc_line_has_cells(line, ';')) {
+        if (dc_line_has_tokens(line, ',') && dc_line_has_tokens(line, ';')) {
             taken++;
             bytes += line.length;
         }
@@ -141,26 +141,26 @@ static dc_status skip_rows(sample *sample, const dc_text *text, int64_t rows, in
 }
 
 /* Such as 1,234: a decimal in Berlin, and a thousand in Boston. */
-static bool could_be_thousands(dc_span cell) {
-    int64_t sign = *cell.text == '-' || *cell.text == '+', comma = cell.length - 4;
-    if (comma - sign < 1 || comma - sign > 3 || cell.text[comma] != ',' || cell.text[sign] == '0')
+static bool could_be_thousands(dc_span token) {
+    int64_t sign = *token.text == '-' || *token.text == '+', comma = token.length - 4;
+    if (comma - sign < 1 || comma - sign > 3 || token.text[comma] != ',' || token.text[sign] == '0')
         return false;
-    return isdigit((unsigned char)cell.text[comma + 1]) &&
-           isdigit((unsigned char)cell.text[comma + 2]);
+    return isdigit((unsigned char)token.text[comma + 1]) &&
+           isdigit((unsigned char)token.text[comma + 2]);
 }
 
 static dc_status check_decimal_commas(const sample *sample, dc_dialect dialect, dc_error *error) {
     dc_span doubtful = {NULL, 0};
     int64_t line = 0;
     for (int64_t i = 0; i < sample->count; i++) {
-        dc_cells cells = dc_cells_of(sample->lines[i], dialect.delimiter);
-        for (dc_span cell; dc_cells_next(&cells, &cell);) {
-            if (!memchr(cell.text, ',', (size_t)cell.length) || !is_number(cell, ','))
+        dc_tokens tokens = dc_tokens_of(sample->lines[i], dialect.delimiter);
+        for (dc_span token; dc_tokens_next(&tokens, &token);) {
+            if (!memchr(token.text, ',', (size_t)token.length) || !is_number(token, ','))
                 continue;
-            if (!could_be_thousands(cell))
+            if (!could_be_thousands(token))
                 return DC_OK;
             if (!doubtful.text) {
-                doubtful = cell;
+                doubtful = token;
                 line = sample->first_number + i;
             }
         }
@@ -180,27 +180,27 @@ typedef struct {
 static void count_columns(const sample *sample, fit shape, column_count *columns) {
     for (int64_t i = sample->shape_from; i < sample->count; i++) {
         line_count count = count_line(sample->lines[i], shape.dialect);
-        if (count.cells != shape.columns || !count.numbers)
+        if (count.tokens != shape.columns || !count.numbers)
             continue;
-        dc_cells cells = dc_cells_of(sample->lines[i], shape.dialect.delimiter);
+        dc_tokens tokens = dc_tokens_of(sample->lines[i], shape.dialect.delimiter);
         column_count *column = columns;
-        for (dc_span cell; dc_cells_next(&cells, &cell); column++) {
-            bool number = is_number(cell, shape.dialect.decimal);
+        for (dc_span token; dc_tokens_next(&tokens, &token); column++) {
+            bool number = is_number(token, shape.dialect.decimal);
             column->numbers += number;
-            column->words += cell.length && !number;
+            column->words += token.length && !number;
         }
     }
 }
 
-/* pandas names unnamed columns 0, 1, 2 and so on, after an empty cell above its index. */
+/* pandas names unnamed columns 0, 1, 2 and so on, after an empty token above its index. */
 static bool is_pandas_header(dc_span line, dc_dialect dialect) {
-    dc_cells cells = dc_cells_of(line, dialect.delimiter);
-    dc_span cell;
-    if (!dc_cells_next(&cells, &cell) || cell.length)
+    dc_tokens tokens = dc_tokens_of(line, dialect.delimiter);
+    dc_span token;
+    if (!dc_tokens_next(&tokens, &token) || token.length)
         return false;
     uint64_t expected = 0, found;
-    for (; dc_cells_next(&cells, &cell); expected++)
-        if (!dc_cell_unsigned(cell, 0, &found) || found != expected)
+    for (; dc_tokens_next(&tokens, &token); expected++)
+        if (!dc_token_unsigned(token, 0, &found) || found != expected)
             return false;
     return true;
 }
@@ -210,42 +210,42 @@ static bool is_data(dc_span line, fit shape, const column_count *columns, bool b
     line_count count = count_line(line, shape.dialect);
     if (!count.numbers || is_pandas_header(line, shape.dialect))
         return false;
-    if (below_header || count.numbers + count.empty == count.cells)
-        return count.cells > 1 || shape.columns < 3; /* a lone number is a count or a time */
+    if (below_header || count.numbers + count.empty == count.tokens)
+        return count.tokens > 1 || shape.columns < 3; /* a lone number is a count or a time */
     int64_t expected = 0, found = 0;
-    dc_cells cells = dc_cells_of(line, shape.dialect.delimiter);
-    dc_span cell;
+    dc_tokens tokens = dc_tokens_of(line, shape.dialect.delimiter);
+    dc_span token;
     for (int64_t column = 0; column < shape.columns; column++) {
-        bool present = dc_cells_next(&cells, &cell);
+        bool present = dc_tokens_next(&tokens, &token);
         bool numeric = columns[column].numbers > columns[column].words;
         expected += numeric;
         found += numeric && present &&
-                 (cell.length < 2 || is_number(cell, shape.dialect.decimal)); /* or a dash */
+                 (token.length < 2 || is_number(token, shape.dialect.decimal)); /* or a dash */
     }
-    if (count.cells == shape.columns)
+    if (count.tokens == shape.columns)
         return 2 * found >= expected;
     return expected > 2 && 4 * count.numbers > 3 * expected;
 }
 
 /* A sample of which only the label is known. */
 static bool is_all_gaps(dc_span line, fit shape, const column_count *columns) {
-    dc_cells cells = dc_cells_of(line, shape.dialect.delimiter);
+    dc_tokens tokens = dc_tokens_of(line, shape.dialect.delimiter);
     int64_t column = 0;
-    for (dc_span cell; dc_cells_next(&cells, &cell); column++)
+    for (dc_span token; dc_tokens_next(&tokens, &token); column++)
         if (column == shape.columns ||
-            (columns[column].numbers && !dc_cell_is_gap(cell, shape.dialect.decimal)))
+            (columns[column].numbers && !dc_token_is_gap(token, shape.dialect.decimal)))
             return false;
-    return column == shape.columns && dc_line_has_cells(line, shape.dialect.delimiter);
+    return column == shape.columns && dc_line_has_tokens(line, shape.dialect.delimiter);
 }
 
 /* Whether its numbers go one way: many of them, or a few in equal steps. */
 static bool is_axis(dc_span line, dc_dialect dialect) {
-    dc_cells cells = dc_cells_of(line, dialect.delimiter);
+    dc_tokens tokens = dc_tokens_of(line, dialect.delimiter);
     int64_t count = 0;
     double value = 0, last = 0, step = 0;
     bool even = true;
-    for (dc_span cell; dc_cells_next(&cells, &cell);) {
-        if (!dc_cell_real(cell, dialect.decimal, &value))
+    for (dc_span token; dc_tokens_next(&tokens, &token);) {
+        if (!dc_token_real(token, dialect.decimal, &value))
             continue;
         step = count == 1 ? value - last : step;
         if (count++ && !((value - last) * step > 0))
@@ -263,30 +263,31 @@ static int64_t find_data(const sample *sample, fit shape, const column_count *co
             (sample->has_gaps && below_header && is_all_gaps(sample->lines[i], shape, columns)))
             return i;
         line_count count = count_line(sample->lines[i], shape.dialect);
-        if (count.cells)
-            below_header = shape.columns > 2 && count.cells == shape.columns && !count.numbers &&
-                           2 * count.empty < count.cells;
+        if (count.tokens)
+            below_header = shape.columns > 2 && count.tokens == shape.columns && !count.numbers &&
+                           2 * count.empty < count.tokens;
     }
     return sample->count;
 }
 
 /* Splits a possible header into `names`, and returns their number, or -1 if it is no header. */
 static int64_t split_header(dc_span line, dc_dialect dialect, dc_span *names, int64_t most) {
-    dc_cells cells = dc_cells_of(line, dialect.delimiter);
+    dc_tokens tokens = dc_tokens_of(line, dialect.delimiter);
     int64_t count = 0, worded = 0;
-    for (dc_span cell; dc_cells_next(&cells, &cell);) {
-        if (dialect.delimiter == ' ' && cell.length && count && strchr("[(", *cell.text))
+    for (dc_span token; dc_tokens_next(&tokens, &token);) {
+        if (dialect.delimiter == ' ' && token.length && count && strchr("[(", *token.text))
             continue; /* a unit */
-        if (dialect.delimiter == ' ' && cell.length && !count && cell.text[cell.length - 1] == ':')
+        if (dialect.delimiter == ' ' && token.length && !count &&
+            token.text[token.length - 1] == ':')
             continue; /* as in "columns: x y z" */
         if (count < most)
-            names[count++] = cell;
-        else if (cell.length)
+            names[count++] = token;
+        else if (token.length)
             return -1;
         bool has_letter = false;
-        for (int64_t i = 0; i < cell.length; i++)
-            has_letter |= isalpha((unsigned char)cell.text[i]) || cell.text[i] & 0x80;
-        worded += has_letter && !is_number(cell, dialect.decimal);
+        for (int64_t i = 0; i < token.length; i++)
+            has_letter |= isalpha((unsigned char)token.text[i]) || token.text[i] & 0x80;
+        worded += has_letter && !is_number(token, dialect.decimal);
     }
     while (count && !names[count - 1].length)
         count--;
@@ -296,8 +297,8 @@ static int64_t split_header(dc_span line, dc_dialect dialect, dc_span *names, in
 /* scikit-learn's tables begin with their counts of rows and columns, and then name the classes. */
 static bool begins_with_counts(const dc_span *names, int64_t count) {
     uint64_t ignored;
-    return count > 2 && dc_cell_unsigned(names[0], 0, &ignored) &&
-           dc_cell_unsigned(names[1], 0, &ignored);
+    return count > 2 && dc_token_unsigned(names[0], 0, &ignored) &&
+           dc_token_unsigned(names[1], 0, &ignored);
 }
 
 /* A row of units repeats itself, and a row of names does not. */
@@ -351,7 +352,7 @@ static dc_status read_preamble(sample *sample, int64_t data, int64_t most_column
     bool real_header = false;
     for (int64_t i = 0; i < data && !error->status; i++) {
         dc_span line = sample->lines[i];
-        bool real = dc_line_has_cells(line, layout->dialect.delimiter);
+        bool real = dc_line_has_tokens(line, layout->dialect.delimiter);
         layout->titles += real;
         if (i < HEADER_LINES)
             dc_append(preamble, PREAMBLE_BYTES, "%.*s\n", (int)dc_min(line.length, DC_KIB),

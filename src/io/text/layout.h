@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "io/text/tokens.h"
 
-/* What becomes of a cell that is empty, not finite, or a word such as NA. */
+/* What becomes of a token that is empty, not finite, or a word such as NA. */
 typedef enum {
     DC_GAPS_AS_WRITTEN, /* nan and inf are numbers, and the rest is refused */
     DC_GAPS_REFUSED,    /* with an offer of --drop-missing */

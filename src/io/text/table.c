@@ -55,10 +55,10 @@ static dc_status visit_each(const dc_table *table, dc_range items, visitor visit
 }
 
 static bool has_full_width(dc_span line, const dc_layout *layout) {
-    int64_t cells = 1;
+    int64_t tokens = 1;
     for (int64_t i = 0; i < line.length; i++)
-        cells += line.text[i] == layout->dialect.delimiter;
-    return cells > 1 && cells == layout->columns;
+        tokens += line.text[i] == layout->dialect.delimiter;
+    return tokens > 1 && tokens == layout->columns;
 }
 
 static dc_status count_block(const dc_table *table, int64_t block, dc_lines *lines,
@@ -66,7 +66,7 @@ static dc_status count_block(const dc_table *table, int64_t block, dc_lines *lin
     struct dc_table_block count = {0};
     DC_TRY(load_block(table, block, lines, error));
     for (dc_span line; dc_lines_next(lines, &line); count.lines++)
-        if (dc_line_has_cells(line, table->layout.dialect.delimiter))
+        if (dc_line_has_tokens(line, table->layout.dialect.delimiter))
             count.rows++;
         else
             count.blanks += has_full_width(line, &table->layout);
@@ -117,14 +117,15 @@ dc_status dc_table_index(dc_team *team, dc_table *table) {
         table->before =
             dc_arena_alloc(&table->arena, table->blocks + 1, sizeof *table->before, &team->error);
     }
-    if (dc_team_integer(team, DC_MIN, text->length) != text->length)
+    if (dc_team_allreduce_integer(team, DC_MIN, text->length) != text->length)
         dc_error_set(&team->error, DC_REFUSED, "%s differs from rank to rank; is it being written?",
                      text->input->path);
     if (!team->error.status)
         visit_each(table, dc_split(table->blocks, team->size, team->rank), count_block, NULL,
                    &team->error);
     DC_TRY(dc_team_agree(team));
-    dc_team_pool(team, table->before, (table->blocks + 1) * (int64_t)sizeof *table->before);
+    dc_team_allgather_in_place(team, table->before,
+                               (table->blocks + 1) * (int64_t)sizeof *table->before);
     table->before[0].lines = table->layout.first_line - 1;
     for (int64_t block = 0; block < table->blocks; block++) {
         table->before[block + 1].rows += table->before[block].rows;
@@ -158,8 +159,8 @@ typedef struct {
     bool marking; /* it fills in the table's marks */
 } reading;
 
-static dc_status refuse_cell(const dc_table *table, const reading *wanted, int64_t line,
-                             int64_t column, dc_span cell, dc_error *error) {
+static dc_status refuse_token(const dc_table *table, const reading *wanted, int64_t line,
+                              int64_t column, dc_span token, dc_error *error) {
     const bool whole = wanted->sinks[column - wanted->columns.first].as == DC_AS_UNSIGNED;
     const dc_layout *layout = &table->layout;
     char place[128] = "";
@@ -170,52 +171,52 @@ static dc_status refuse_cell(const dc_table *table, const reading *wanted, int64
             dc_say_excerpt(layout->names[column], (int64_t)strlen(layout->names[column])).text);
     else
         dc_append(place, sizeof place, " (counting from 0)");
-    if (table->gaps && dc_cell_is_gap(cell, layout->dialect.decimal))
+    if (table->gaps && dc_token_is_gap(token, layout->dialect.decimal))
         return dc_refuse(
             error,
             "%s, %s: the cell is %s; fill it in, or add --drop-missing to leave such rows out",
             table->text.input->path, place,
-            cell.length ? dc_say_excerpt(cell.text, cell.length).text : "empty");
-    if (!cell.length)
+            token.length ? dc_say_excerpt(token.text, token.length).text : "empty");
+    if (!token.length)
         return dc_refuse(error, "%s, %s: the cell is empty; fill it in, or remove the row",
                          table->text.input->path, place);
     return dc_refuse(
         error, "%s, %s: '%s' is not a %s; %s", table->text.input->path, place,
-        dc_say_excerpt(cell.text, cell.length).text, whole ? "whole number from 0 up" : "number",
+        dc_say_excerpt(token.text, token.length).text, whole ? "whole number from 0 up" : "number",
         layout->worded && layout->worded[column] ? "the column holds words, so remove it or, in a "
                                                    "command's input, pick the others with --columns"
         : line == layout->first_line             ? "mend it, or pass over the line with --skip-rows"
                                      : "mend it, or begin the line with # to leave it out");
 }
 
-/* A row's marks: its line's number, then where each run of cells begins, then where the last ends.
+/* A row's marks: its line's number, then where each run of tokens begins, then where the last ends.
  */
 static int64_t marks_in_row(const dc_table *table) {
-    return dc_ceil_div(table->layout.columns, DC_RUN_CELLS) + 2;
+    return dc_ceil_div(table->layout.columns, DC_RUN_TOKENS) + 2;
 }
 
 static int64_t position_of(const dc_lines *lines, const char *character) {
     return lines->position + (character - lines->buffer);
 }
 
-static bool is_rounded_integer(dc_span cell, double value) {
-    int64_t sign = *cell.text == '-' || *cell.text == '+';
+static bool is_rounded_integer(dc_span token, double value) {
+    int64_t sign = *token.text == '-' || *token.text == '+';
     uint64_t exact;
-    return dc_cell_unsigned((dc_span){cell.text + sign, cell.length - sign}, 0, &exact) &&
+    return dc_token_unsigned((dc_span){token.text + sign, token.length - sign}, 0, &exact) &&
            (fabs(value) >= 0x1p64 || (uint64_t)fabs(value) != exact);
 }
 
-static bool read_cell(const reading *wanted, int64_t column, int64_t row, dc_span cell,
-                      char decimal) {
+static bool read_token(const reading *wanted, int64_t column, int64_t row, dc_span token,
+                       char decimal) {
     const dc_column_sink *sink = &wanted->sinks[column - wanted->columns.first];
     if (!sink->to)
         return true;
     row -= wanted->rows.first;
     if (sink->as == DC_AS_UNSIGNED)
-        return dc_cell_unsigned(cell, decimal, (uint64_t *)sink->to + row * sink->stride);
+        return dc_token_unsigned(token, decimal, (uint64_t *)sink->to + row * sink->stride);
     double value;
-    if (!dc_cell_real(cell, decimal, &value)) {
-        if (wanted->gaps != DC_GAPS_AS_NAN || !dc_cell_is_gap(cell, decimal))
+    if (!dc_token_real(token, decimal, &value)) {
+        if (wanted->gaps != DC_GAPS_AS_NAN || !dc_token_is_gap(token, decimal))
             return false;
         value = NAN;
     }
@@ -225,7 +226,7 @@ static bool read_cell(const reading *wanted, int64_t column, int64_t row, dc_spa
     if (fabs(value) >= 0x1p53 && wanted->losses)
         atomic_fetch_or(wanted->losses,
                         dc_overflow_in(precision, value) |
-                            (is_rounded_integer(cell, value) ? DC_ROUNDED_INTEGER : 0));
+                            (is_rounded_integer(token, value) ? DC_ROUNDED_INTEGER : 0));
     dc_real_set(sink->to, precision, row * sink->stride, value);
     return true;
 }
@@ -234,26 +235,26 @@ static dc_status read_row(const dc_table *table, const dc_lines *lines, dc_span 
                           int64_t row, const reading *wanted, dc_error *error) {
     const dc_layout *layout = &table->layout;
     const dc_range columns = wanted->columns;
-    dc_cells cells = dc_cells_of(text, layout->dialect.delimiter);
+    dc_tokens tokens = dc_tokens_of(text, layout->dialect.delimiter);
     int64_t *mark = wanted->marking ? table->marks + row * marks_in_row(table) : NULL;
     if (mark) {
-        mark[marks_in_row(table) - 1] = position_of(lines, cells.end);
+        mark[marks_in_row(table) - 1] = position_of(lines, tokens.end);
         *mark++ = line;
-        *mark++ = position_of(lines, cells.next);
+        *mark++ = position_of(lines, tokens.next);
     }
     int64_t count = 0, filled = 0, bad = -1;
-    dc_span bad_cell = {NULL, 0};
-    for (dc_span cell; dc_cells_next(&cells, &cell); count++) {
-        filled = cell.length ? count + 1 : filled;
-        if (mark && (count + 1) % DC_RUN_CELLS == 0 && count + 1 < layout->columns && cells.next)
-            *mark++ = position_of(lines, cells.next);
+    dc_span bad_token = {NULL, 0};
+    for (dc_span token; dc_tokens_next(&tokens, &token); count++) {
+        filled = token.length ? count + 1 : filled;
+        if (mark && (count + 1) % DC_RUN_TOKENS == 0 && count + 1 < layout->columns && tokens.next)
+            *mark++ = position_of(lines, tokens.next);
         if (bad < 0 && dc_range_holds(columns, count) &&
-            !read_cell(wanted, count, row, cell, layout->dialect.decimal)) {
+            !read_token(wanted, count, row, token, layout->dialect.decimal)) {
             bad = count;
-            bad_cell = cell;
+            bad_token = token;
         }
     }
-    if (cells.open_quote)
+    if (tokens.open_quote)
         return dc_refuse(error,
                          "%s, line %" PRId64 ": a quote is not closed; a cell cannot span lines",
                          table->text.input->path, line);
@@ -264,13 +265,13 @@ static dc_status read_row(const dc_table *table, const dc_lines *lines, dc_span 
                          table->text.input->path, line, dc_say_excerpt(text.text, text.length).text,
                          count, count == 1 ? "" : "s", dc_delimiter_name(layout->dialect.delimiter),
                          layout->columns);
-    return bad < 0 ? DC_OK : refuse_cell(table, wanted, line, bad, bad_cell, error);
+    return bad < 0 ? DC_OK : refuse_token(table, wanted, line, bad, bad_token, error);
 }
 
 static bool is_total(dc_span line, char delimiter) {
-    dc_cells cells = dc_cells_of(line, delimiter);
+    dc_tokens tokens = dc_tokens_of(line, delimiter);
     dc_span label;
-    return dc_cells_next(&cells, &label) &&
+    return dc_tokens_next(&tokens, &label) &&
            (dc_span_is(label, "total") || dc_span_is(label, "totals") || dc_span_is(label, "sum") ||
             dc_span_is(label, "grand total"));
 }
@@ -286,7 +287,7 @@ static dc_status read_block(const dc_table *table, int64_t block, dc_lines *line
     DC_TRY(load_block(table, block, lines, error));
     for (dc_span text; dc_lines_next(lines, &text);) {
         line++;
-        if (!dc_line_has_cells(text, table->layout.dialect.delimiter))
+        if (!dc_line_has_tokens(text, table->layout.dialect.delimiter))
             continue;
         if (dc_range_holds(wanted->rows, row)) {
             if (row && row == table->rows - 1 && is_total(text, table->layout.dialect.delimiter))
@@ -304,23 +305,23 @@ static dc_status read_block(const dc_table *table, int64_t block, dc_lines *line
     return row == table->before[block + 1].rows ? DC_OK : fail_as_changed(table, error);
 }
 
-/* Reads only the runs of a marked row that hold wanted cells. */
+/* Reads only the runs of a marked row that hold wanted tokens. */
 static dc_status read_runs(const dc_table *table, int64_t row, dc_lines *lines,
                            const void *argument, dc_error *error) {
     const reading *wanted = argument;
     const dc_dialect dialect = table->layout.dialect;
     const int64_t *marks = table->marks + row * marks_in_row(table), line = *marks++;
-    const int64_t run = wanted->columns.first / DC_RUN_CELLS, end = dc_range_end(wanted->columns);
-    const dc_range range = {marks[run], marks[dc_ceil_div(end, DC_RUN_CELLS)] - marks[run]};
-    dc_span text, cell;
+    const int64_t run = wanted->columns.first / DC_RUN_TOKENS, end = dc_range_end(wanted->columns);
+    const dc_range range = {marks[run], marks[dc_ceil_div(end, DC_RUN_TOKENS)] - marks[run]};
+    dc_span text, token;
     DC_TRY(dc_lines_load_span(lines, &table->text, range, &text, error));
-    dc_cells cells = {text.text, text.text + text.length, dialect.delimiter};
-    for (int64_t column = run * DC_RUN_CELLS; column < end; column++) {
-        if (!dc_cells_next(&cells, &cell))
+    dc_tokens tokens = {text.text, text.text + text.length, dialect.delimiter};
+    for (int64_t column = run * DC_RUN_TOKENS; column < end; column++) {
+        if (!dc_tokens_next(&tokens, &token))
             return fail_as_changed(table, error);
         if (column >= wanted->columns.first &&
-            !read_cell(wanted, column, row, cell, dialect.decimal))
-            return refuse_cell(table, wanted, line, column, cell, error);
+            !read_token(wanted, column, row, token, dialect.decimal))
+            return refuse_token(table, wanted, line, column, token, error);
     }
     return DC_OK;
 }
@@ -333,7 +334,7 @@ dc_status dc_table_mark(dc_team *team, dc_table *table) {
         visit_each(table, dc_split(table->blocks, team->size, team->rank), read_block, &wanted,
                    &team->error);
     DC_TRY(dc_team_agree(team));
-    dc_team_pool(team, table->marks, table->rows * row_bytes);
+    dc_team_allgather_in_place(team, table->marks, table->rows * row_bytes);
     return DC_OK;
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { DC_RUN_CELLS = 1024 };
+enum { DC_RUN_TOKENS = 1024 };
 
 /* Starts zeroed. */
 typedef struct {
@@ -32,7 +32,7 @@ dc_status dc_table_open(dc_team *team, dc_table *table, const dc_text *text,
                         dc_text_options options);
 /* Only counts the rows, for a table whose text and layout are set. */
 dc_status dc_table_index(dc_team *team, dc_table *table);
-/* Checks each row's number of cells, and notes where each run of DC_RUN_CELLS begins. A read of
+/* Checks each row's number of tokens, and notes where each run of DC_RUN_TOKENS begins. A read of
  * some columns then costs only their runs, and not the whole rows. */
 dc_status dc_table_mark(dc_team *team, dc_table *table);
 void dc_table_close(dc_table *table);

@@ -69,18 +69,18 @@ dc_span dc_comment_of(dc_span line) {
     return (dc_span){at, end - at};
 }
 
-bool dc_line_has_cells(dc_span line, char delimiter) {
+bool dc_line_has_tokens(dc_span line, char delimiter) {
     const char *end = line.text + line.length;
     if (dc_comment_of(line).text)
         return false;
     for (const char *at = line.text; (at = skip_spaces(at, end, ' ')) < end; at++)
         if (*at != delimiter && *at != '"')
             return true;
-    return dc_span_is(line, "\"\""); /* the empty cell of a table with one column */
+    return dc_span_is(line, "\"\""); /* the empty token of a table with one column */
 }
 
-/* Where a comment begins that follows cells: at a # between spaces, outside quotes. */
-static const char *end_of_cells(dc_span line) {
+/* Where a comment begins that follows tokens: at a # between spaces, outside quotes. */
+static const char *end_of_tokens(dc_span line) {
     const char *end = line.text + line.length;
     bool quoted = false;
     if (!memchr(line.text, '#', (size_t)line.length))
@@ -93,8 +93,8 @@ static const char *end_of_cells(dc_span line) {
     return end;
 }
 
-dc_cells dc_cells_of(dc_span line, char delimiter) {
-    return (dc_cells){.next = line.text, .end = end_of_cells(line), .delimiter = delimiter};
+dc_tokens dc_tokens_of(dc_span line, char delimiter) {
+    return (dc_tokens){.next = line.text, .end = end_of_tokens(line), .delimiter = delimiter};
 }
 
 /* The quote that closes the one at `at`; two in a row stand for one. */
@@ -105,7 +105,7 @@ static const char *closing_quote(const char *at, const char *end) {
     return NULL;
 }
 
-static const char *cell_end(const char *at, const char *end, char delimiter) {
+static const char *token_end(const char *at, const char *end, char delimiter) {
     if (delimiter != ' ') {
         const char *found = memchr(at, delimiter, (size_t)(end - at));
         return found ? found : end;
@@ -115,25 +115,25 @@ static const char *cell_end(const char *at, const char *end, char delimiter) {
     return at;
 }
 
-bool dc_cells_next(dc_cells *cells, dc_span *cell) {
-    if (!cells->next)
+bool dc_tokens_next(dc_tokens *tokens, dc_span *token) {
+    if (!tokens->next)
         return false;
-    const char *end = cells->end, *begin = skip_spaces(cells->next, end, cells->delimiter);
-    if (cells->delimiter == ' ' && (begin == end || starts_comment(begin, end))) {
-        cells->next = NULL;
+    const char *end = tokens->end, *begin = skip_spaces(tokens->next, end, tokens->delimiter);
+    if (tokens->delimiter == ' ' && (begin == end || starts_comment(begin, end))) {
+        tokens->next = NULL;
         return false;
     }
     bool quoted = begin < end && *begin == '"';
     const char *quote = quoted ? closing_quote(begin, end) : NULL;
-    cells->open_quote |= quoted && !quote;
-    const char *stop = cell_end(quote ? quote : begin, end, cells->delimiter);
-    *cell = trimmed(begin, stop);
-    if (quote && cell->text + cell->length == quote + 1)
-        *cell = trimmed(begin + 1, quote);
-    if (cells->delimiter == ' ')
-        cells->next = stop;
+    tokens->open_quote |= quoted && !quote;
+    const char *stop = token_end(quote ? quote : begin, end, tokens->delimiter);
+    *token = trimmed(begin, stop);
+    if (quote && token->text + token->length == quote + 1)
+        *token = trimmed(begin + 1, quote);
+    if (tokens->delimiter == ' ')
+        tokens->next = stop;
     else
-        cells->next = stop < end ? stop + 1 : NULL;
+        tokens->next = stop < end ? stop + 1 : NULL;
     return true;
 }
 
@@ -218,37 +218,38 @@ static bool parse_size(const char *begin, const char *end, char decimal, double 
                          scale_slowly(begin, end, value));
 }
 
-bool dc_cell_real(dc_span cell, char decimal, double *value) {
-    const char *end = cell.text + cell.length;
+bool dc_token_real(dc_span token, char decimal, double *value) {
+    const char *end = token.text + token.length;
     bool negative;
-    if (!parse_size(take_sign(cell.text, end, &negative), end, decimal, value))
+    if (!parse_size(take_sign(token.text, end, &negative), end, decimal, value))
         return false;
     *value = negative ? -*value : *value;
     return true;
 }
 
-bool dc_cell_unsigned(dc_span cell, char decimal, uint64_t *value) {
+bool dc_token_unsigned(dc_span token, char decimal, uint64_t *value) {
     int64_t at = 0;
-    for (*value = 0; at < cell.length && is_digit(cell.text[at]); at++)
+    for (*value = 0; at < token.length && is_digit(token.text[at]); at++)
         if (__builtin_mul_overflow(*value, 10, value) ||
-            __builtin_add_overflow(*value, cell.text[at] - '0', value))
+            __builtin_add_overflow(*value, token.text[at] - '0', value))
             return false;
-    if (at && at == cell.length)
+    if (at && at == token.length)
         return true;
     double real;
-    if (!dc_cell_real(cell, decimal, &real) || !(real >= 0 && real <= 0x1p53) || real != rint(real))
+    if (!dc_token_real(token, decimal, &real) || !(real >= 0 && real <= 0x1p53) ||
+        real != rint(real))
         return false;
     *value = (uint64_t)real;
     return true;
 }
 
-bool dc_cell_is_gap(dc_span cell, char decimal) {
+bool dc_token_is_gap(dc_span token, char decimal) {
     static const char *const words[] = {"", "na", "n/a", "#n/a", "null", "none", "?"};
     double value;
-    if (dc_cell_real(cell, decimal, &value))
+    if (dc_token_real(token, decimal, &value))
         return !isfinite(value);
     bool gap = false;
     for (int i = 0; i < DC_COUNT(words); i++)
-        gap |= dc_span_is(cell, words[i]);
+        gap |= dc_span_is(token, words[i]);
     return gap;
 }

@@ -40,7 +40,7 @@ typedef struct dc_array_kernels {
 
 typedef struct {
     void (*set_threads)(int threads);
-    /* Works out only that box of `out`. */
+    /* Works out only that rectangle of `out`. */
     void (*multiply)(const dc_array_job *job, dc_range rows, dc_range columns);
     /* The `count` largest eigenvalues of the upper triangle, which it destroys, in rising order,
      * and their vectors as rows. `values` has room for `size`. These two return LAPACK's code. */

@@ -15,10 +15,10 @@ enum { DC_ROW_ALIGNMENT = 4 };
 /* Cell (i, j, k) is at first + i stride[0] + j stride[1] + k stride[2]. */
 typedef struct {
     int64_t first, stride[DC_AXES];
-} dc_walk;
+} dc_strided_view;
 
 typedef struct {
-    dc_walk from, to;
+    dc_strided_view from, to;
     int64_t count[DC_AXES];
 } dc_piece;
 

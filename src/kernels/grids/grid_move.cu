@@ -6,8 +6,9 @@ namespace {
 
 constexpr int THREADS = 256, MOST_BLOCKS = 1024;
 
-__device__ __forceinline__ int64_t place(const dc_walk &walk, int64_t z, int64_t y, int64_t x) {
-    return walk.first + z * walk.stride[0] + y * walk.stride[1] + x * walk.stride[2];
+__device__ __forceinline__ int64_t place(const dc_strided_view &view, int64_t z, int64_t y,
+                                         int64_t x) {
+    return view.first + z * view.stride[0] + y * view.stride[1] + x * view.stride[2];
 }
 
 template <class T> __global__ void __launch_bounds__(THREADS) move(const dc_move_job job) {

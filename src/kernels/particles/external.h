@@ -1,7 +1,7 @@
 /* Fixed potentials about the origin, in the user's units, for the CPU and the GPU alike.
  *
- * A mover adds their acceleration to that of the bodies. It leaves their potential out: the totals
- * add it from the positions, so that it cannot drown the digits of the bodies' own. */
+ * An integrator adds their acceleration to that of the bodies. It leaves their potential out: the
+ * totals add it from the positions, so that it cannot drown the digits of the bodies' own. */
 #pragma once
 
 #include "base/inline.h"

@@ -21,7 +21,7 @@ typedef struct {
     double mass;         /* that of every body, if the tile is full and they agree; else -1 */
     double softening2;   /* the same for the square of the softening, full or not */
     int64_t reserved[4]; /* keeps the arrays on cache lines */
-} dc_tile;
+} dc_body_tile;
 
 typedef enum { DC_X, DC_Y, DC_Z, DC_MASS, DC_SOFTENING2, DC_TILE_FIELDS } dc_tile_field;
 
@@ -34,21 +34,22 @@ DC_INLINE int dc_tile_size(dc_precision precision) {
 
 /* In bytes. Both precisions fill the same room. */
 enum { DC_FIELD_BYTES = DC_TILE_SINGLE * sizeof(float) };
-enum { DC_TILE_BYTES = sizeof(dc_tile) + (int64_t)DC_TILE_FIELDS * DC_FIELD_BYTES };
+enum { DC_TILE_BYTES = sizeof(dc_body_tile) + (int64_t)DC_TILE_FIELDS * DC_FIELD_BYTES };
 
-DC_INLINE dc_tile *dc_tile_at(const dc_tile *tiles, int64_t index) {
-    return (dc_tile *)((const char *)tiles + index * DC_TILE_BYTES);
+DC_INLINE dc_body_tile *dc_tile_at(const dc_body_tile *tiles, int64_t index) {
+    return (dc_body_tile *)((const char *)tiles + index * DC_TILE_BYTES);
 }
 
-DC_INLINE void *dc_tile_array(const dc_tile *tile, int field) {
+DC_INLINE void *dc_tile_array(const dc_body_tile *tile, int field) {
     return (char *)(tile + 1) + (int64_t)field * DC_FIELD_BYTES;
 }
 
-DC_INLINE double dc_tile_get(const dc_tile *tile, dc_precision precision, int field, int lane) {
+DC_INLINE double dc_tile_get(const dc_body_tile *tile, dc_precision precision, int field,
+                             int lane) {
     return dc_real_at(dc_tile_array(tile, field), precision, lane);
 }
 
-DC_INLINE void dc_tile_set(dc_tile *tile, dc_precision precision, int field, int lane,
+DC_INLINE void dc_tile_set(dc_body_tile *tile, dc_precision precision, int field, int lane,
                            double value) {
     dc_real_set(dc_tile_array(tile, field), precision, lane, value);
 }
@@ -77,7 +78,7 @@ DC_INLINE int64_t dc_sum_bytes(dc_sum_shape shape, int64_t tiles) {
 
 /* Consecutive tiles and their sums. */
 typedef struct {
-    const dc_tile *tiles;
+    const dc_body_tile *tiles;
     int64_t *sums;
     int64_t count;
 } dc_block;
@@ -115,7 +116,7 @@ typedef struct {
 /* Makes tiles of consecutive bodies, with all but their coordinates, which each drift sets. */
 typedef struct {
     dc_precision precision;
-    dc_tile *tiles;
+    dc_body_tile *tiles;
     dc_range bodies;
     const double *mass, *softening; /* in the user's units; the second may be NULL */
     double common_softening;
@@ -125,7 +126,7 @@ typedef struct {
 /* The first half of a leapfrog step: half a kick, a drift, and the new positions into the tiles. */
 typedef struct {
     dc_precision precision;
-    dc_tile *tiles;
+    dc_body_tile *tiles;
     int64_t tile_count;
     dc_motion from, to;
     double dt;

@@ -65,7 +65,7 @@ typedef struct {
 DC_INLINE dc_unlike dc_fill_lane(const dc_fill_job *job, int64_t tile_index, int lane) {
     const dc_precision precision = job->precision;
     const int64_t first = tile_index * dc_tile_size(precision), body = first + lane;
-    dc_tile *tile = dc_tile_at(job->tiles, tile_index);
+    dc_body_tile *tile = dc_tile_at(job->tiles, tile_index);
     dc_unlike unlike = {true, false};
     double mass = 0, length = 0;
     if (body < job->bodies.count) {
@@ -87,17 +87,18 @@ DC_INLINE dc_unlike dc_fill_lane(const dc_fill_job *job, int64_t tile_index, int
 DC_INLINE void dc_fill_header(const dc_fill_job *job, int64_t tile_index, dc_unlike unlike) {
     const dc_precision precision = job->precision;
     const int64_t before = tile_index * dc_tile_size(precision);
-    dc_tile *tile = dc_tile_at(job->tiles, tile_index);
-    const dc_tile header = {job->bodies.first + before,
-                            dc_min(dc_tile_size(precision), job->bodies.count - before),
-                            unlike.mass ? -1 : dc_tile_get(tile, precision, DC_MASS, 0),
-                            unlike.softening ? -1 : dc_tile_get(tile, precision, DC_SOFTENING2, 0),
-                            {0}};
+    dc_body_tile *tile = dc_tile_at(job->tiles, tile_index);
+    const dc_body_tile header = {job->bodies.first + before,
+                                 dc_min(dc_tile_size(precision), job->bodies.count - before),
+                                 unlike.mass ? -1 : dc_tile_get(tile, precision, DC_MASS, 0),
+                                 unlike.softening ? -1
+                                                  : dc_tile_get(tile, precision, DC_SOFTENING2, 0),
+                                 {0}};
     *tile = header;
 }
 
 DC_INLINE void dc_drift_body(const dc_drift_job *job, int64_t tile_index, int lane) {
-    dc_tile *tile = dc_tile_at(job->tiles, tile_index);
+    dc_body_tile *tile = dc_tile_at(job->tiles, tile_index);
     int64_t at = 3 * (tile_index * dc_tile_size(job->precision) + lane);
     for (int axis = 0; axis < 3; axis++, at++) {
         double velocity = job->from.velocity[at] + 0.5 * job->dt * job->from.acceleration[at];
@@ -126,7 +127,7 @@ DC_INLINE void dc_kick_body(const dc_kick_job *job, int64_t tile_index, int lane
 }
 
 /* The pair to blame when the force of `sources` on one body does not fit: the nearest source. */
-DC_INLINE uint64_t dc_blame_pair(const dc_tile *tile, int lane, const dc_tile *sources,
+DC_INLINE uint64_t dc_blame_pair(const dc_body_tile *tile, int lane, const dc_body_tile *sources,
                                  dc_precision precision) {
     double nearest = INFINITY, own = dc_tile_get(tile, precision, DC_SOFTENING2, lane);
     int64_t blamed = sources->first;
@@ -155,8 +156,8 @@ DC_INLINE int64_t dc_pair_grid_width(const dc_pair_job *job) {
 }
 
 /* The tiles of one cell of that grid; false for an empty cell. */
-DC_INLINE bool dc_pair_of_cell(const dc_pair_job *job, int64_t down, int64_t across, int64_t *row,
-                               int64_t *column) {
+DC_INLINE bool dc_pair_at(const dc_pair_job *job, int64_t down, int64_t across, int64_t *row,
+                          int64_t *column) {
     *row = down;
     *column = across;
     if (job->pairing == DC_PAIRS_EVEN || job->pairing == DC_PAIRS_ODD) {

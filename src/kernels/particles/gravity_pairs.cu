@@ -39,11 +39,13 @@ template <class T, int COMPONENTS> struct Shared {
     T action[WARPS][COMPONENTS][TILE<T>];
 };
 
-template <class T> __device__ __forceinline__ T field(const dc_tile *tile, int which, int lane) {
+template <class T>
+__device__ __forceinline__ T field(const dc_body_tile *tile, int which, int lane) {
     return __ldg(static_cast<const T *>(dc_tile_array(tile, which)) + lane);
 }
 
-template <class T> __device__ __forceinline__ Body<T> load_body(const dc_tile *tile, int lane) {
+template <class T>
+__device__ __forceinline__ Body<T> load_body(const dc_body_tile *tile, int lane) {
     return {field<T>(tile, DC_X, lane), field<T>(tile, DC_Y, lane), field<T>(tile, DC_Z, lane),
             field<T>(tile, DC_MASS, lane)};
 }
@@ -60,7 +62,7 @@ __device__ __forceinline__ double uniform(double value) {
 
 /* One side of a pair of tiles. */
 struct Side {
-    const dc_tile *tile;
+    const dc_body_tile *tile;
     int64_t *sums;
 };
 
@@ -90,7 +92,7 @@ __device__ __forceinline__ bool deposit(int64_t *sums, const T (&value)[COMPONEN
 /* Leaves each warp's part of the rows' sums in shared memory, and deposits the reactions.
  * Returns a column whose reaction did not fit, or -1. */
 template <class T, int COMPONENTS, bool MUTUAL, Path PATH>
-__device__ __forceinline__ int meet(const dc_tile *rows, Side columns,
+__device__ __forceinline__ int meet(const dc_body_tile *rows, Side columns,
                                     Shared<T, COMPONENTS> &shared) {
     constexpr int ROWS = TILE<T> / 32;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, count = int(columns.tile->count);
@@ -160,8 +162,8 @@ __device__ __forceinline__ int meet(const dc_tile *rows, Side columns,
     return unfit;
 }
 
-__device__ __noinline__ void report_fault(dc_fault *fault, uint64_t step, const dc_tile *tile,
-                                          int lane, const dc_tile *sources,
+__device__ __noinline__ void report_fault(dc_fault *fault, uint64_t step, const dc_body_tile *tile,
+                                          int lane, const dc_body_tile *sources,
                                           dc_precision precision) {
     if (atomicMin(reinterpret_cast<unsigned long long *>(&fault->step), step) >= step)
         atomicMin(reinterpret_cast<unsigned long long *>(&fault->pair),
@@ -175,7 +177,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<T>)
     int64_t row, column;
     const int64_t across = blockIdx.y * abreast + blockIdx.x % abreast;
     if (across >= dc_pair_grid_width(&job) ||
-        !dc_pair_of_cell(&job, blockIdx.x / abreast, across, &row, &column))
+        !dc_pair_at(&job, blockIdx.x / abreast, across, &row, &column))
         return;
     const int64_t words = dc_tile_words({PRECISION<T>, COMPONENTS});
     const Side rows = {dc_tile_at(job.rows.tiles, row), job.rows.sums + row * words};

@@ -1,7 +1,7 @@
 /* The kernels of tree gravity, and the memory that they work on.
  *
- * Bodies are sorted along a Hilbert curve. A cell is a run of them, and splits where their keys
- * first differ. Keys only decide who is grouped with whom: a cell's place and size come from its
+ * Bodies are sorted along a Hilbert curve. A node is a run of them, and splits where their keys
+ * first differ. Keys only decide who is grouped with whom: a node's place and size come from its
  * bodies. Groups of neighbours share one walk of the tree.
  *
  * Positions, velocities and accelerations are in the user's units, and all else in the frame's. */
@@ -15,7 +15,7 @@
 enum {
     DC_LEAF_BODIES = 16,
     DC_GROUP_BODIES = 32,
-    DC_DISTRICT_BODIES = 512, /* a cell with no more is cut into groups */
+    DC_DISTRICT_BODIES = 512, /* a node with no more is cut into groups */
     DC_DISTRICT_DEPTH = 10,   /* unless two of them are 2 to this power closer than it is wide */
     DC_KEY_DIGITS = 21,       /* of 3 bits, in each of a key's two words */
     DC_TREE_LEVELS = 56,      /* all digits, and then even splits of bodies with equal keys */
@@ -25,7 +25,7 @@ enum {
 
 #define DC_MOST_TREE_BODIES (INT64_C(1) << 28) /* on one rank */
 
-/* Bodies and cells are aligned, so that a GPU's thread moves them 16 bytes at a time. */
+/* Bodies and nodes are aligned, so that a GPU's thread moves them 16 bytes at a time. */
 typedef struct __attribute__((aligned(16))) {
     double position[3], velocity[3], acceleration[3];
     double mass, softening2;
@@ -38,7 +38,7 @@ DC_INLINE int64_t dc_index_of(const dc_tree_body *body) {
     return (int64_t)(body->tag & ((UINT64_C(1) << DC_INDEX_BITS) - 1));
 }
 
-/* Cells hold no pointers, so they travel between ranks as bytes. */
+/* Nodes hold no pointers, so they travel between ranks as bytes. */
 typedef struct __attribute__((aligned(16))) {
     double centre[3];        /* of mass */
     double opening2;         /* nearer groups must open it; negative if none need */
@@ -48,16 +48,16 @@ typedef struct __attribute__((aligned(16))) {
     double moment[6];        /* sums of m dx dx: xx, yy, zz, xy, xz, yz */
     float radius, least_softening2, most_softening2; /* of the bodies with mass */
     int32_t parent;
-} dc_cell;
+} dc_tree_node;
 
 /* A body as a source: this many reals, with the offset from its leaf's centre first. */
 enum { DC_POINT_MASS = 3, DC_POINT_SOFTENING2, DC_POINT_REALS };
 
 typedef struct {
     double centre[3], half[3];
-} dc_extent;
+} dc_box;
 
-DC_INLINE double dc_distance2(const dc_extent *box, const double point[3]) {
+DC_INLINE double dc_distance2(const dc_box *box, const double point[3]) {
     double sum = 0;
     for (int axis = 0; axis < 3; axis++) {
         const double gap = fabs(point[axis] - box->centre[axis]) - box->half[axis];
@@ -67,7 +67,7 @@ DC_INLINE double dc_distance2(const dc_extent *box, const double point[3]) {
 }
 
 typedef struct {
-    dc_extent box;
+    dc_box box;
     int32_t first, count;
 } dc_group;
 
@@ -76,7 +76,7 @@ typedef struct {
 } dc_key;
 
 /* Where the bodies' softenings differ, one digit of a key tells their classes apart. It comes where
- * cells get small enough for that to matter, so that they have one softening from there on. */
+ * nodes get small enough for that to matter, so that they have one softening from there on. */
 typedef struct {
     double origin[3], scale; /* a position becomes a number from 0 to 1 */
     int class_digit;         /* or -1 */
@@ -86,11 +86,11 @@ typedef struct {
 /* What the kernels count, for the host to read. */
 typedef struct {
     uint64_t inverted_lowest[3], highest[3]; /* of the positions, as in dc_key_of */
-    int32_t cells[DC_TREE_LEVELS + 1];       /* at each level */
+    int32_t nodes[DC_TREE_LEVELS + 1];       /* at each level */
     int32_t entries[DC_TREE_LEVELS + 1];     /* for other ranks, at each level */
     int32_t groups;
     int32_t crowded; /* the keys' high words do not tell the bodies apart */
-    int32_t full;    /* there was no room for some cells or groups */
+    int32_t full;    /* there was no room for some nodes or groups */
     int32_t fault;   /* 1 + the place of a body whose force is not finite; or 0 */
     uint64_t interactions, cost;
 } dc_tree_tally;
@@ -101,7 +101,7 @@ typedef struct {
     uint64_t cost;
 } dc_key_sample;
 
-/* Cells that hold all of a rank's bodies. Their bounds are as in dc_key_of: the lowest with its
+/* Nodes that hold all of a rank's bodies. Their bounds are as in dc_key_of: the lowest with its
  * sign turned, and the highest. */
 typedef struct {
     int64_t count;
@@ -109,20 +109,20 @@ typedef struct {
     uint64_t bounds[DC_MOST_BOXES][2][3];
 } dc_cover;
 
-/* A parcel is the part of a tree that one other rank gets. This is one of its cells. */
+/* A LET is the part of a tree that one other rank gets. This is one of its nodes. */
 typedef struct __attribute__((aligned(16))) {
     uint64_t near[DC_MOST_BOXES / 64]; /* a bit for each of that rank's boxes that may open it */
-    int32_t cell, rank;
-    int32_t place, inside; /* in the parcel: its own, and its first child's or point's; or -1 */
-} dc_parcel_entry;
+    int32_t node, rank;
+    int32_t place, inside; /* in the LET: its own, and its first child's or point's; or -1 */
+} dc_let_entry;
 
 typedef struct {
-    int32_t cells, points;
-} dc_parcel_size;
+    int32_t nodes, points;
+} dc_let_size;
 
 typedef struct {
-    int64_t cell, point;
-} dc_parcel_start;
+    int64_t node, point;
+} dc_let_start;
 
 /* Bodies in the input's order and the user's units. Arrays that are not needed are NULL. */
 typedef struct {
@@ -172,14 +172,14 @@ typedef struct {
     void *scratch;
     int64_t scratch_bytes;
 
-    dc_cell *cells;
+    dc_tree_node *nodes;
     dc_group *groups;
     void *points;
-    int32_t cell_room, group_room;
+    int32_t node_room, group_room;
     int level;
-    int roots; /* a walk starts from so many cells at the front */
+    int roots; /* a walk starts from so many nodes at the front */
     bool with_potential;
-    bool foreign; /* the cells are other ranks' */
+    bool foreign; /* the nodes are other ranks' */
 
     int rank, ranks;
     const dc_key *borders; /* the first key of each rank but the first */
@@ -189,14 +189,14 @@ typedef struct {
     void *samples;
 
     dc_cover *cover;
-    int box_count;    /* of each rank */
-    dc_extent *boxes; /* of all ranks */
-    dc_parcel_entry *entries;
+    int box_count; /* of each rank */
+    dc_box *boxes; /* of all ranks */
+    dc_let_entry *entries;
     int64_t entry_room;
-    dc_parcel_size *sizes; /* for each rank */
-    dc_parcel_start *starts;
-    dc_cell *parcel_cells;
-    void *parcel_points;
+    dc_let_size *sizes; /* for each rank */
+    dc_let_start *starts;
+    dc_tree_node *let_nodes;
+    void *let_points;
 
     dc_tree_tally *tally;
 } dc_tree_job;
@@ -211,7 +211,8 @@ typedef struct {
     X(key)                                                                                         \
     X(untie)                                                                                       \
     X(gather)                                                                                      \
-    X(split) X(enclose) X(weigh) X(judge) X(pick) X(cover) X(bound) X(select) X(pack) X(join)
+    X(split)                                                                                       \
+    X(enclose) X(multipoles) X(opening_radius) X(pick) X(cover) X(bound) X(select) X(pack) X(join)
 
 typedef void (*dc_tree_kernel)(dc_device *device, dc_stream stream, const dc_tree_job *job);
 
@@ -234,7 +235,7 @@ typedef struct dc_tree_kernels {
     /* Sorts the first of `keys` and of `order` by the keys, and keeps the order of equals. */
     dc_tree_kernel sort;
     int64_t (*sort_scratch)(dc_device *device, int64_t count);
-    /* Adds the cells' forces and potentials to the bodies of `count` groups. */
+    /* Adds the nodes' forces and potentials to the bodies of `count` groups. */
     dc_tree_kernel walk;
     /* Adds the external pull, kicks by half a step, and looks for faults. */
     void (*kick)(dc_device *device, dc_stream stream, const dc_tree_job *job,

@@ -43,11 +43,11 @@ DC_INLINE uint64_t dc_softening_class(const dc_key_space *space, double softenin
 /* Without `deep`, only the high word. */
 DC_INLINE dc_key dc_key_at(const dc_key_space *space, const dc_tree_body *body, bool deep) {
     const int digits = deep ? 2 * DC_KEY_DIGITS : DC_KEY_DIGITS;
-    const double cells = (double)(UINT64_C(1) << digits);
+    const double nodes = (double)(UINT64_C(1) << digits);
     uint64_t x[3];
     for (int axis = 0; axis < 3; axis++) {
-        const double place = (body->position[axis] - space->origin[axis]) * space->scale * cells;
-        x[axis] = (uint64_t)(int64_t)(place > 0 ? (place < cells - 1 ? place : cells - 1) : 0);
+        const double place = (body->position[axis] - space->origin[axis]) * space->scale * nodes;
+        x[axis] = (uint64_t)(int64_t)(place > 0 ? (place < nodes - 1 ? place : nodes - 1) : 0);
     }
     dc_hilbert(x, digits);
     const int later = digits - space->class_digit; /* that digit, and those after it */

@@ -1,6 +1,6 @@
 /* The tree's kernels but the sort and the walk, for one item each. The CPU and the GPU share them.
  *
- * Atomics decide where cells, groups and migrants lie in memory, and never what is computed. */
+ * Atomics decide where nodes, groups and migrants lie in memory, and never what is computed. */
 #pragma once
 
 #include "kernels/particles/tree_keys.h"
@@ -151,19 +151,19 @@ DC_STEP void dc_tree_gather(const dc_tree_job *job, int64_t i) {
         job->keys[1][i] = dc_key_at(&job->space, &body, true).low;
 }
 
-/* Building. The items are the cells of one level, but for `enclose` and `judge`. */
+/* Building. The items are the nodes of one level, but for `enclose` and `opening_radius`. */
 
-DC_INLINE dc_range dc_level_cells(const dc_tree_tally *tally, int level) {
-    dc_range cells = {0, tally->cells[level]};
+DC_INLINE dc_range dc_level_nodes(const dc_tree_tally *tally, int level) {
+    dc_range nodes = {0, tally->nodes[level]};
     for (int above = 0; above < level; above++)
-        cells.first += tally->cells[above];
-    return cells;
+        nodes.first += tally->nodes[above];
+    return nodes;
 }
 
-/* Of a cube at either end of its domain, a rank has only a part, of any shape. Such cells split
+/* Of a cube at either end of its domain, a rank has only a part, of any shape. Such nodes split
  * down to single bodies, so that no group or box reaches round another rank's bodies. */
-DC_INLINE bool dc_cell_is_cut(const dc_cell *cell, int64_t bodies) {
-    return cell->count > 1 && (!cell->first || cell->first + cell->count == bodies);
+DC_INLINE bool dc_node_is_cut(const dc_tree_node *node, int64_t bodies) {
+    return node->count > 1 && (!node->first || node->first + node->count == bodies);
 }
 
 /* How many digits the keys of two bodies share; very many if they share all. */
@@ -177,49 +177,49 @@ DC_STEP int dc_shared_digits(const dc_tree_job *job, int32_t a, int32_t b) {
 
 /* Coordinates count from a group's centre, so no two of its bodies may be too close for its size.
  */
-DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_cell *cell) {
-    if (cell->count > DC_DISTRICT_BODIES || (job->shared && dc_cell_is_cut(cell, job->body_count)))
+DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_tree_node *node) {
+    if (node->count > DC_DISTRICT_BODIES || (job->shared && dc_node_is_cut(node, job->body_count)))
         return false;
-    const int32_t last = cell->first + cell->count - 1;
-    const int depth = dc_shared_digits(job, cell->first, last) + DC_DISTRICT_DEPTH;
+    const int32_t last = node->first + node->count - 1;
+    const int depth = dc_shared_digits(job, node->first, last) + DC_DISTRICT_DEPTH;
     int close = 0;
     if (depth <= DC_KEY_DIGITS) {
         const uint64_t *keys = job->keys[0], apart = UINT64_C(1) << 3 * (DC_KEY_DIGITS - depth);
         DC_UNROLLED
-        for (int32_t body = cell->first; body < last; body++)
+        for (int32_t body = node->first; body < last; body++)
             close |= (keys[body] ^ keys[body + 1]) < apart;
         return !close;
     }
-    for (int32_t body = cell->first; body < last; body++)
+    for (int32_t body = node->first; body < last; body++)
         close |= dc_shared_digits(job, body, body + 1) >= depth;
     return !close;
 }
 
-DC_STEP void dc_make_groups(const dc_tree_job *job, const dc_cell *cell) {
-    const int32_t count = (cell->count + DC_GROUP_BODIES - 1) / DC_GROUP_BODIES;
+DC_STEP void dc_make_groups(const dc_tree_job *job, const dc_tree_node *node) {
+    const int32_t count = (node->count + DC_GROUP_BODIES - 1) / DC_GROUP_BODIES;
     const int32_t first = DC_TAKE(&job->tally->groups, count);
     if (first + count > job->group_room) {
         DC_RAISE(&job->tally->full, job->level + 1);
         return;
     }
     for (int32_t i = 0; i < count; i++) {
-        job->groups[first + i].first = cell->first + cell->count * i / count;
-        job->groups[first + i].count = cell->count * (i + 1) / count - cell->count * i / count;
+        job->groups[first + i].first = node->first + node->count * i / count;
+        job->groups[first + i].count = node->count * (i + 1) / count - node->count * i / count;
     }
 }
 
-/* Where the cell's eight parts end; some may be empty. */
-DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_cell *cell, int32_t ends[8]) {
-    const int32_t first = cell->first, end = first + cell->count;
+/* Where the node's eight parts end; some may be empty. */
+DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_tree_node *node, int32_t ends[8]) {
+    const int32_t first = node->first, end = first + node->count;
     const uint64_t *keys = job->keys[job->deep && job->keys[0][first] == job->keys[0][end - 1]];
     const uint64_t difference = keys[first] ^ keys[end - 1];
     const int shift = difference ? (63 - DC_LEADING_ZEROS(difference)) / 3 * 3 : 0;
     for (int part = 0; part < 8; part++)
         ends[part] = difference && part < 7
                          ? first
-                         : first + (int32_t)((part + 1) * (int64_t)cell->count / 8);
+                         : first + (int32_t)((part + 1) * (int64_t)node->count / 8);
     /* Seven bisections side by side, so that their loads are under way together. */
-    for (int32_t stride = difference ? 1 << (63 - DC_LEADING_ZEROS((uint64_t)cell->count)) : 0;
+    for (int32_t stride = difference ? 1 << (63 - DC_LEADING_ZEROS((uint64_t)node->count)) : 0;
          stride; stride /= 2)
         for (int part = 0; part < 7; part++) {
             const int32_t next = ends[part] + stride < end ? ends[part] + stride : end;
@@ -227,44 +227,44 @@ DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_cell *cell, int32_t 
         }
 }
 
-/* Until a cell is judged, a negative opening says that its bodies have their groups. */
-DC_STEP void dc_start_cell(dc_cell *cell, int32_t parent, int32_t first, int32_t end,
+/* Until a node is judged, a negative opening says that its bodies have their groups. */
+DC_STEP void dc_start_node(dc_tree_node *node, int32_t parent, int32_t first, int32_t end,
                            bool grouped) {
-    cell->opening2 = grouped ? -1 : 0;
-    cell->parent = parent;
-    cell->first = first;
-    cell->count = end - first;
-    cell->child = cell->children = 0;
+    node->opening2 = grouped ? -1 : 0;
+    node->parent = parent;
+    node->first = first;
+    node->count = end - first;
+    node->child = node->children = 0;
 }
 
 DC_STEP void dc_tree_split(const dc_tree_job *job, int64_t i) {
     dc_tree_tally *tally = job->tally;
-    if (i >= tally->cells[job->level] || (tally->full && tally->full <= job->level))
+    if (i >= tally->nodes[job->level] || (tally->full && tally->full <= job->level))
         return;
-    const dc_range level = dc_level_cells(tally, job->level);
-    dc_cell *cell = &job->cells[level.first + i];
+    const dc_range level = dc_level_nodes(tally, job->level);
+    dc_tree_node *node = &job->nodes[level.first + i];
     if (!job->level)
-        dc_start_cell(cell, -1, 0, (int32_t)job->body_count, false);
-    const bool grouped = cell->opening2 < 0, district = grouped || dc_is_district(job, cell);
+        dc_start_node(node, -1, 0, (int32_t)job->body_count, false);
+    const bool grouped = node->opening2 < 0, district = grouped || dc_is_district(job, node);
     if (district && !grouped)
-        dc_make_groups(job, cell);
-    if (district && cell->count <= DC_LEAF_BODIES)
+        dc_make_groups(job, node);
+    if (district && node->count <= DC_LEAF_BODIES)
         return;
     int32_t ends[8], children = 0;
-    dc_find_parts(job, cell, ends);
+    dc_find_parts(job, node, ends);
     for (int part = 0; part < 8; part++)
-        children += ends[part] > (part ? ends[part - 1] : cell->first);
-    int64_t child = dc_range_end(level) + DC_TAKE(&tally->cells[job->level + 1], children);
-    if (child + children > job->cell_room) {
+        children += ends[part] > (part ? ends[part - 1] : node->first);
+    int64_t child = dc_range_end(level) + DC_TAKE(&tally->nodes[job->level + 1], children);
+    if (child + children > job->node_room) {
         DC_RAISE(&tally->full, job->level + 1);
         return;
     }
-    cell->child = (int32_t)child;
-    cell->children = children;
+    node->child = (int32_t)child;
+    node->children = children;
     for (int part = 0; part < 8; part++) {
-        const int32_t first = part ? ends[part - 1] : cell->first;
+        const int32_t first = part ? ends[part - 1] : node->first;
         if (ends[part] > first)
-            dc_start_cell(&job->cells[child++], (int32_t)(level.first + i), first, ends[part],
+            dc_start_node(&job->nodes[child++], (int32_t)(level.first + i), first, ends[part],
                           district);
     }
 }
@@ -285,12 +285,12 @@ DC_STEP void dc_tree_enclose(const dc_tree_job *job, int64_t i) {
     }
 }
 
-/* A body counts as a cell without extent. */
-DC_STEP dc_cell dc_part_of(const dc_tree_job *job, const dc_cell *cell, int32_t part) {
-    if (cell->children)
-        return job->cells[cell->child + part];
-    const dc_tree_body *body = &job->bodies[cell->first + part];
-    dc_cell single = {{0, 0, 0}};
+/* A body counts as a node without extent. */
+DC_STEP dc_tree_node dc_part_of(const dc_tree_job *job, const dc_tree_node *node, int32_t part) {
+    if (node->children)
+        return job->nodes[node->child + part];
+    const dc_tree_body *body = &job->bodies[node->first + part];
+    dc_tree_node single = {{0, 0, 0}};
     for (int axis = 0; axis < 3; axis++)
         single.centre[axis] = body->position[axis] * job->inverse_length;
     single.mass = body->mass;
@@ -300,73 +300,74 @@ DC_STEP dc_cell dc_part_of(const dc_tree_job *job, const dc_cell *cell, int32_t 
 }
 
 /* It goes by offsets from the first part, so that a system far from the origin loses no digits. */
-DC_STEP void dc_find_centre(const dc_tree_job *job, dc_cell *cell, int32_t parts) {
-    const dc_cell first = dc_part_of(job, cell, 0);
+DC_STEP void dc_find_centre(const dc_tree_job *job, dc_tree_node *node, int32_t parts) {
+    const dc_tree_node first = dc_part_of(job, node, 0);
     double lever[3] = {0, 0, 0}, mass = 0;
     for (int32_t i = 0; i < parts; i++) {
-        const dc_cell part = dc_part_of(job, cell, i);
+        const dc_tree_node part = dc_part_of(job, node, i);
         mass += part.mass;
         for (int axis = 0; axis < 3; axis++)
             lever[axis] += part.mass * (part.centre[axis] - first.centre[axis]);
     }
-    cell->mass = mass;
+    node->mass = mass;
     for (int axis = 0; axis < 3; axis++)
-        cell->centre[axis] = first.centre[axis] + (mass > 0 ? lever[axis] / mass : 0);
+        node->centre[axis] = first.centre[axis] + (mass > 0 ? lever[axis] / mass : 0);
 }
 
-DC_STEP void dc_tree_weigh(const dc_tree_job *job, int64_t i) {
-    dc_cell *stored = &job->cells[dc_level_cells(job->tally, job->level).first + i];
-    dc_cell cell = {{0, 0, 0}, 0, stored->child, stored->children, stored->first, stored->count};
-    const int32_t parts = cell.children ? cell.children : cell.count;
-    dc_find_centre(job, &cell, parts);
-    cell.parent = stored->parent;
-    cell.least_softening2 = INFINITY;
+DC_STEP void dc_tree_multipoles(const dc_tree_job *job, int64_t i) {
+    dc_tree_node *stored = &job->nodes[dc_level_nodes(job->tally, job->level).first + i];
+    dc_tree_node node = {{0, 0, 0},    0, stored->child, stored->children, stored->first,
+                         stored->count};
+    const int32_t parts = node.children ? node.children : node.count;
+    dc_find_centre(job, &node, parts);
+    node.parent = stored->parent;
+    node.least_softening2 = INFINITY;
     double radius = 0;
     for (int32_t at = 0; at < parts; at++) {
-        const dc_cell part = dc_part_of(job, &cell, at);
-        const double x = part.centre[0] - cell.centre[0], y = part.centre[1] - cell.centre[1],
-                     z = part.centre[2] - cell.centre[2];
+        const dc_tree_node part = dc_part_of(job, &node, at);
+        const double x = part.centre[0] - node.centre[0], y = part.centre[1] - node.centre[1],
+                     z = part.centre[2] - node.centre[2];
         const double point[] = {x, y, z, part.mass, part.softening2};
-        for (int k = 0; !cell.children && k < DC_POINT_REALS; k++)
+        for (int k = 0; !node.children && k < DC_POINT_REALS; k++)
             dc_real_set(job->points, job->precision,
-                        (int64_t)(cell.first + at) * DC_POINT_REALS + k, point[k]);
+                        (int64_t)(node.first + at) * DC_POINT_REALS + k, point[k]);
         if (part.mass == 0)
             continue;
         const double products[] = {x * x, y * y, z * z, x * y, x * z, y * z};
         for (int k = 0; k < 6; k++)
-            cell.moment[k] += part.moment[k] + part.mass * products[k];
-        cell.softening2 += part.softening2 * (part.mass / cell.mass);
+            node.moment[k] += part.moment[k] + part.mass * products[k];
+        node.softening2 += part.softening2 * (part.mass / node.mass);
         const double reach = sqrt(x * x + y * y + z * z) + part.radius;
         radius = reach > radius ? reach : radius;
-        cell.least_softening2 = fminf(cell.least_softening2, part.least_softening2);
-        cell.most_softening2 = fmaxf(cell.most_softening2, part.most_softening2);
+        node.least_softening2 = fminf(node.least_softening2, part.least_softening2);
+        node.most_softening2 = fmaxf(node.most_softening2, part.most_softening2);
     }
-    cell.radius = (float)radius;
-    *stored = cell;
+    node.radius = (float)radius;
+    *stored = node;
 }
 
 /* M R^2 for an even cube.
  */
-DC_STEP double dc_spread_of(const dc_cell *cell) {
-    return 3 * (cell->moment[0] + cell->moment[1] + cell->moment[2]);
+DC_STEP double dc_spread_of(const dc_tree_node *node) {
+    return 3 * (node->moment[0] + node->moment[1] + node->moment[2]);
 }
 
-/* Sets the distance at which a cell may stand for its bodies. The items are all cells.
+/* Sets the distance at which a node may stand for its bodies. The items are all nodes.
  *
  * Its error there, about r sum(m d^2) / D^5, is weighed against the pull M / R^2 of the strongest
- * cell that holds it. So a large cell is seen under the angle theta, and a small, light one, whose
+ * node that holds it. So a large node is seen under the angle theta, and a small, light one, whose
  * error hardly counts, under a wider one. The power is below 1/5, since at wide angles the higher
  * terms count too. Softening smooths the field, and counts as distance. */
-DC_STEP void dc_tree_judge(const dc_tree_job *job, int64_t i) {
-    dc_cell *cell = &job->cells[i];
-    if (cell->mass == 0) {
-        cell->opening2 = -1;
+DC_STEP void dc_tree_opening_radius(const dc_tree_job *job, int64_t i) {
+    dc_tree_node *node = &job->nodes[i];
+    if (node->mass == 0) {
+        node->opening2 = -1;
         return;
     }
-    const double radius = cell->radius, theta = job->theta;
-    double pull = radius > 0 ? cell->mass / (radius * radius) : 0;
-    for (int32_t above = cell->parent; above >= 0; above = job->cells[above].parent) {
-        const dc_cell *holder = &job->cells[above];
+    const double radius = node->radius, theta = job->theta;
+    double pull = radius > 0 ? node->mass / (radius * radius) : 0;
+    for (int32_t above = node->parent; above >= 0; above = job->nodes[above].parent) {
+        const dc_tree_node *holder = &job->nodes[above];
         const double r = holder->radius, r2 = r * r + holder->softening2;
         /* Without most of a heavy body at its centre, which must feel the rest too. */
         const double own =
@@ -375,18 +376,18 @@ DC_STEP void dc_tree_judge(const dc_tree_job *job, int64_t i) {
     }
 
     const double share =
-        radius > 0 ? dc_spread_of(cell) / (pull * radius * radius * radius * radius) : 0;
+        radius > 0 ? dc_spread_of(node) / (pull * radius * radius * radius * radius) : 0;
     const double widest = fmin(0.85, 2 * theta);
     const double distance = radius * fmax(powf((float)share, 1 / 6.0F) / theta, 1 / widest);
     /* One mean softening stands for several only far from them. */
     const double mixed =
-        2 * (cell->most_softening2 - cell->least_softening2) / (theta * theta * theta);
-    cell->opening2 = fmax(distance * distance, mixed) - cell->least_softening2;
+        2 * (node->most_softening2 - node->least_softening2) / (theta * theta * theta);
+    node->opening2 = fmax(distance * distance, mixed) - node->least_softening2;
     /* Unsoftened masses at one point are a fault, which shows without every pair of them meeting.
      */
-    const double part = cell->children ? job->cells[cell->child].mass : 0;
-    if (cell->opening2 == 0 && part > 0 && part < cell->mass)
-        cell->opening2 = -1;
+    const double part = node->children ? job->nodes[node->child].mass : 0;
+    if (node->opening2 == 0 && part > 0 && part < node->mass)
+        node->opening2 = -1;
 }
 
 /* After the walk. The items are the bodies. */

@@ -1,4 +1,4 @@
-/* A warp walks the tree for one group. Its lanes first judge 32 cells at a time, and list the
+/* A warp walks the tree for one group. Its lanes first judge 32 nodes at a time, and list the
  * sources in shared memory. Then they sum a batch of those. A lane holds several of the group's
  * bodies and takes only a share of the batch, so that one read of a source serves several sums. */
 #include "kernels/launch.h"
@@ -30,7 +30,7 @@ namespace {
 
 constexpr int WARPS = 2;
 
-/* An entry is the children of one opened cell. Four are judged at once while there is room for all
+/* An entry is the children of one opened node. Four are judged at once while there is room for all
  * that they may open; then one, which lets the stack grow by 7 for each level at most. */
 constexpr int STACK = 640, ROOMY = STACK - 7 * DC_TREE_LEVELS - 32;
 
@@ -59,7 +59,7 @@ template <class T, int HELD, int SUMS> struct Walk {
     T targets[HELD][4], parts[HELD][4];
     int top, accepted, listed; /* in the lists */
     int batches;               /* in `parts` */
-    int cells, points;         /* so far */
+    int nodes, points;         /* so far */
 
     __device__ __forceinline__ int before(unsigned lanes) const {
         return __popc(lanes & ((1U << lane) - 1));
@@ -91,17 +91,17 @@ template <class T, int HELD, int SUMS> struct Walk {
             keep();
     }
 
-    /* Takes the newest `count` of the accepted cells. */
-    __device__ __forceinline__ void meet_cells(int count) {
+    /* Takes the newest `count` of the accepted nodes. */
+    __device__ __forceinline__ void meet_nodes(int count) {
         __syncwarp();
         accepted -= count;
-        cells += count;
+        nodes += count;
 #pragma unroll(8 / HELD)
         for (int i = lane / SQUAD; i < count; i += HELD) {
             const Source<T> source = lists.sources[accepted + i];
 #pragma unroll
             for (int k = 0; k < HELD; k++)
-                dc_pull_cell(targets[k], source.real, parts[k]);
+                dc_pull_node(targets[k], source.real, parts[k]);
         }
         end_batch();
     }
@@ -157,33 +157,33 @@ template <class T, int HELD, int SUMS> struct Walk {
             meet_points<false>();
     }
 
-    static __device__ __forceinline__ Source<T> source_of(const dc_cell &cell,
+    static __device__ __forceinline__ Source<T> source_of(const dc_tree_node &node,
                                                           const T (&shift)[3]) {
-        Source<T> source = {{shift[0], shift[1], shift[2], T(cell.mass), T(cell.softening2)}};
+        Source<T> source = {{shift[0], shift[1], shift[2], T(node.mass), T(node.softening2)}};
         T *moment = source.real + DC_SOURCE_MOMENT;
 #pragma unroll
         for (int k = 0; k < 6; k++)
-            moment[k] = T(DC_MOMENT_FACTOR) * T(cell.moment[k]);
+            moment[k] = T(DC_MOMENT_FACTOR) * T(node.moment[k]);
         source.real[DC_SOURCE_TRACE] = (moment[0] + moment[1] + moment[2]) / 2;
         return source;
     }
 
-    /* `index` is this lane's cell, or -1. */
-    __device__ __forceinline__ void judge(int index) {
-        const dc_cell cell = job.cells[max(index, 0)];
-        const bool counts = index >= 0 && cell.mass != 0,
-                   open = dc_must_open(&cell, &lists.group, job.foreign);
+    /* `index` is this lane's node, or -1. */
+    __device__ __forceinline__ void opening_radius(int index) {
+        const dc_tree_node node = job.nodes[max(index, 0)];
+        const bool counts = index >= 0 && node.mass != 0,
+                   open = dc_must_open(&node, &lists.group, job.foreign);
         const unsigned far = __ballot_sync(~0U, counts && !open);
-        const unsigned inner = __ballot_sync(~0U, counts && open && cell.children);
-        unsigned leaves = __ballot_sync(~0U, counts && open && !cell.children);
+        const unsigned inner = __ballot_sync(~0U, counts && open && node.children);
+        unsigned leaves = __ballot_sync(~0U, counts && open && !node.children);
         T own_shift[3];
 #pragma unroll
         for (int axis = 0; axis < 3; axis++)
-            own_shift[axis] = T(cell.centre[axis] - lists.group.box.centre[axis]);
+            own_shift[axis] = T(node.centre[axis] - lists.group.box.centre[axis]);
         if (far >> lane & 1)
-            lists.sources[accepted + before(far)] = source_of(cell, own_shift);
+            lists.sources[accepted + before(far)] = source_of(node, own_shift);
         if (inner >> lane & 1)
-            lists.stack[top + before(inner)] = unsigned(cell.child) << 3 | (cell.children - 1);
+            lists.stack[top + before(inner)] = unsigned(node.child) << 3 | (node.children - 1);
         accepted += __popc(far);
         top += __popc(inner);
         for (; leaves; leaves &= leaves - 1) {
@@ -191,11 +191,11 @@ template <class T, int HELD, int SUMS> struct Walk {
             const T shift[] = {__shfl_sync(~0U, own_shift[0], from),
                                __shfl_sync(~0U, own_shift[1], from),
                                __shfl_sync(~0U, own_shift[2], from)};
-            list_points(__shfl_sync(~0U, cell.first, from), __shfl_sync(~0U, cell.count, from),
+            list_points(__shfl_sync(~0U, node.first, from), __shfl_sync(~0U, node.count, from),
                         shift);
         }
         if (accepted >= 32)
-            meet_cells(32);
+            meet_nodes(32);
     }
 
     __device__ __forceinline__ void start() {
@@ -228,16 +228,16 @@ template <class T, int HELD, int SUMS> struct Walk {
             } else {
                 root += 32;
             }
-            judge(index);
+            opening_radius(index);
         }
-        meet_cells(accepted);
+        meet_nodes(accepted);
         meet_points<false>();
         keep();
     }
 
     __device__ __forceinline__ void finish() const {
         const dc_group &group = lists.group;
-        const uint64_t cost = dc_cost_of(&group, cells, points);
+        const uint64_t cost = dc_cost_of(&group, nodes, points);
         const double sum[] = {lists.sums[0][lane], lists.sums[1][lane], lists.sums[2][lane],
                               lists.sums[3][lane]};
         if (lane < group.count)
@@ -245,7 +245,7 @@ template <class T, int HELD, int SUMS> struct Walk {
         if (lane == 0) {
             using Word = unsigned long long;
             atomicAdd(reinterpret_cast<Word *>(&job.tally->interactions),
-                      Word(cells + points) * group.count);
+                      Word(nodes + points) * group.count);
             atomicAdd(reinterpret_cast<Word *>(&job.tally->cost), Word(cost) * group.count);
         }
     }

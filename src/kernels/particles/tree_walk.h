@@ -13,25 +13,25 @@
 #define DC_LANES(value) splat(value)
 #endif
 
-/* A cell as a source, after the reals of a point: its moments times -3, and half of the
+/* A node as a source, after the reals of a point: its moments times -3, and half of the
  * trace of those. */
 enum { DC_SOURCE_MOMENT = DC_POINT_REALS, DC_SOURCE_TRACE = DC_SOURCE_MOMENT + 6, DC_SOURCE_REALS };
 
 #define DC_MOMENT_FACTOR (-3.0)
 
-/* A cell takes about as long as this many points. */
-enum { DC_CELL_COST = 3 };
+/* A node takes about as long as this many points. */
+enum { DC_NODE_COST = 3 };
 
-/* A cell that holds one of the group's own bodies is opened too, so that none pulls on itself. */
-DC_INLINE bool dc_must_open(const dc_cell *cell, const dc_group *group, bool foreign) {
-    return dc_distance2(&group->box, cell->centre) <= cell->opening2 ||
-           (!foreign && cell->first < group->first + group->count &&
-            group->first < cell->first + cell->count);
+/* A node that holds one of the group's own bodies is opened too, so that none pulls on itself. */
+DC_INLINE bool dc_must_open(const dc_tree_node *node, const dc_group *group, bool foreign) {
+    return dc_distance2(&group->box, node->centre) <= node->opening2 ||
+           (!foreign && node->first < group->first + group->count &&
+            group->first < node->first + node->count);
 }
 
 /* The whole group's time, shared among its bodies. */
-DC_INLINE uint64_t dc_cost_of(const dc_group *group, int64_t cells, int64_t points) {
-    return (uint64_t)(DC_CELL_COST * cells + points) * DC_GROUP_BODIES / (uint64_t)group->count;
+DC_INLINE uint64_t dc_cost_of(const dc_group *group, int64_t nodes, int64_t points) {
+    return (uint64_t)(DC_NODE_COST * nodes + points) * DC_GROUP_BODIES / (uint64_t)group->count;
 }
 
 DC_INLINE void dc_add_walk(const dc_tree_job *job, int64_t at, const double sum[4], uint64_t cost) {
@@ -64,7 +64,7 @@ DC_ON_LANES void dc_pull_point(const vector *gap, vector mass, vector y, vector 
 }
 
 /* The softened field to second order. With u = d / R^2 no power of R leaves the range of floats. */
-DC_ON_LANES void dc_pull_cell(const vector *target, const vector *source, vector *sum) {
+DC_ON_LANES void dc_pull_node(const vector *target, const vector *source, vector *sum) {
     const vector *q = source + DC_SOURCE_MOMENT, mass = source[DC_POINT_MASS];
     vector u[3];
     const vector y = inverse_sqrt(dc_reach(target, source, u)), y2 = y * y;

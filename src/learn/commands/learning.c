@@ -81,7 +81,7 @@ static dc_status keep_complete_rows(dc_learning *learning) {
 
 dc_status dc_learning_prepare(dc_learning *learning, double operations) {
     dc_job *job = learning->job;
-    const double cores = (double)dc_team_integer(job->team, DC_SUM, job->threads);
+    const double cores = (double)dc_team_allreduce_integer(job->team, DC_SUM, job->threads);
     DC_TRY(dc_arrays_take_device(
         learning->arrays, operations / (CORE_RATE * cores) > CARD_START ? NULL : DC_TOO_SMALL));
     learning->learner.means = learning->arrays->means;
@@ -108,14 +108,15 @@ dc_status dc_learning_check_size(dc_learning *learning, int64_t components, cons
     return DC_OK;
 }
 
-dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper, const char *arrays) {
+dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer,
+                            const char *arrays) {
     dc_job *job = learning->job;
     dc_run_folder kind = {.kin = "@(pca|nlpca)",
                           .kin_writes =
                               "@(" MODEL_FILES "|@(components|variances|weights|rows).npy)"};
     dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "|@(%s%s).npy)", arrays,
               dc_job_has(job, DC_OPT_DROP_MISSING) ? "|rows" : "");
-    return dc_job_claim_folder(job, keeper, &kind);
+    return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
 dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) {
@@ -140,7 +141,7 @@ dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips,
     dc_job *job = learning->job;
     const dc_array *table = learning->learner.table;
     const bool of_columns = strips->wishes.of_columns;
-    const int64_t lines = dc_team_integer(job->team, DC_MAX, strips->own.count);
+    const int64_t lines = dc_team_allreduce_integer(job->team, DC_MAX, strips->own.count);
     DC_TRY(dc_arrays_begin(
         learning->arrays,
         (dc_array_plan){strips->need, dc_ceil_div(lines, strips->lines),

@@ -36,7 +36,8 @@ dc_status dc_learning_check_size(dc_learning *learning, int64_t components, cons
 
 /* Claims the folder that -o names, if any. `arrays` names the .npy files of this kind of model,
  * with bars between them. */
-dc_status dc_learning_claim(dc_learning *learning, dc_keeper *keeper, const char *arrays);
+dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer,
+                            const char *arrays);
 
 /* Refuses a folder that cannot take such a model and its scores. */
 dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model);

@@ -29,14 +29,14 @@ static part part_of(dc_model *model, int index) {
     return (part){"weights.npy", &model->weights, {1, {dc_model_weights(model)}}};
 }
 
-static dc_box box_of(const dc_shape *shape) {
-    return (dc_box){{0, dc_shape_rows(shape)}, {0, dc_shape_columns(shape)}};
+static dc_rectangle rectangle_of(const dc_shape *shape) {
+    return (dc_rectangle){{0, dc_shape_rows(shape)}, {0, dc_shape_columns(shape)}};
 }
 
 static dc_word checksum_of(part part) {
     dc_word word = {""};
     dc_append(word.text, sizeof word.text, "%016" PRIx64,
-              dc_hash(*part.values, DC_DOUBLES(dc_box_size(box_of(&part.shape))), 0));
+              dc_hash(*part.values, DC_DOUBLES(dc_rectangle_size(rectangle_of(&part.shape))), 0));
     return word;
 }
 
@@ -47,7 +47,7 @@ dc_status dc_learning_save(dc_learning *learning, const char *name, const double
     if (!dc_sink_create(team, &sink, dc_run_file(&learning->job->folder, "%s", name).text, shape,
                         DC_DOUBLE) &&
         !team->rank)
-        dc_sink_write(&sink, box_of(&shape), values, &team->error);
+        dc_sink_write(&sink, rectangle_of(&shape), values, &team->error);
     return dc_sink_finish(team, &sink);
 }
 
@@ -178,15 +178,16 @@ static dc_status read_about(dc_learning *learning, json_t *about, const char *pa
 static dc_status read_part(dc_learning *learning, const char *path, part part,
                            const char *checksum) {
     dc_team *team = learning->job->team;
-    const dc_box box = box_of(&part.shape);
+    const dc_rectangle rectangle = rectangle_of(&part.shape);
     dc_array array;
     if (!dc_array_open(team, &array, (dc_array_request){.name = path})) {
         if (!dc_same_shape(&array.shape, &part.shape))
             refuse_damage(&team->error, path, "its shape is not the one in model.json");
         else if (!dc_array_prepare(team, &array) &&
-                 (*part.values = dc_learner_reals(&learning->learner, dc_box_size(box))) &&
-                 !dc_view_read((dc_view){&array}, box,
-                               (dc_rows){*part.values, box.columns.count, DC_DOUBLE},
+                 (*part.values =
+                      dc_learner_reals(&learning->learner, dc_rectangle_size(rectangle))) &&
+                 !dc_view_read((dc_view){&array}, rectangle,
+                               (dc_rows){*part.values, rectangle.columns.count, DC_DOUBLE},
                                &team->error) &&
                  (!checksum || strcmp(checksum, checksum_of(part).text) != 0))
             refuse_damage(&team->error, path, "its checksum is not the one in model.json");

@@ -11,12 +11,12 @@
 enum { MOST_PARAMETERS = 20000000 };
 
 static dc_status parse_layers(const char *list, dc_network *network, dc_error *error) {
-    dc_cells items = dc_cells_of(dc_span_of(list), ',');
+    dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
     int count = 0;
     bool sound = true;
-    for (dc_span item; sound && dc_cells_next(&items, &item);) {
+    for (dc_span item; sound && dc_tokens_next(&items, &item);) {
         uint64_t width;
-        sound = count + 1 < DC_MOST_LAYERS && dc_cell_unsigned(item, 0, &width) && width >= 1 &&
+        sound = count + 1 < DC_MOST_LAYERS && dc_token_unsigned(item, 0, &width) && width >= 1 &&
                 width <= DC_PCA_SMALLER_SIDE;
         if (sound)
             network->width[++count] = (int)width;
@@ -39,7 +39,7 @@ static dc_memory_need need_on(const void *problem, int ranks) {
 }
 
 static void fix_settings(dc_job *job, dc_training *training) {
-    dc_state *state = &training->keeper.state;
+    dc_state *state = &training->checkpointer.state;
     const dc_network *network = &training->model.network;
     dc_state_fix_data(state, "--layers", job->value[DC_OPT_LAYERS].text,
                       dc_hash(network->width + 1, (network->layers - 1) * (int64_t)sizeof(int), 0));
@@ -67,7 +67,7 @@ static dc_status plan(dc_learning *learning, dc_training *training) {
                          "the network has %" PRId64
                          " weights, and the limit is %d; use narrower --layers",
                          parameters, MOST_PARAMETERS);
-    DC_TRY(dc_learning_claim(learning, &training->keeper, "weights"));
+    DC_TRY(dc_learning_claim(learning, &training->checkpointer, "weights"));
     fix_settings(job, training);
     DC_TRY(dc_learning_prepare(learning, 6 * (double)learner->table->rows * (double)parameters *
                                              (double)(training->starts * training->iterations)));
@@ -117,8 +117,8 @@ static dc_status train(dc_learning *learning) {
     dc_learning_warn_of_one_column(learning, &training.pca);
     const dc_device_mark mark = dc_device_now(&job->device);
     const dc_status status = dc_train(&training);
-    const int64_t passes = training.keeper.state.bookmark.step;
-    dc_job_report_keeper(job, &training.keeper);
+    const int64_t passes = training.checkpointer.state.bookmark.step;
+    dc_job_report_checkpointer(job, &training.checkpointer);
     dc_json_set_integer(job->result, "iterations", passes);
     job->work_seconds = training.seconds;
     DC_TRY(status);
@@ -129,9 +129,10 @@ static dc_status train(dc_learning *learning) {
         DC_TRY(dc_verify_autoencoder(&training.coder, &check));
     dc_device_release(&job->device, mark); /* the scores' strips need the rows' room */
     DC_TRY(dc_learning_score(learning, &training.model));
-    DC_TRY(dc_arrays_end(
-        learning->arrays,
-        (double)learner->table->rows * (double)(passes - training.keeper.first_step), "rows/s"));
+    DC_TRY(dc_arrays_end(learning->arrays,
+                         (double)learner->table->rows *
+                             (double)(passes - training.checkpointer.first_step),
+                         "rows/s"));
     job->work_seconds = training.seconds;
     if (dc_job_has(job, DC_OPT_VERIFY)) {
         DC_TRY(dc_verify_projection(learner, &training.model, training.model.network.bottleneck,

@@ -18,7 +18,7 @@ static void draw_scores(FILE *page, const dc_array *scores, dc_error *error) {
     for (int64_t i = 0; i < count; i++) {
         const int64_t row = dc_split(scores->rows, count, i).first;
         double point[2] = {(double)row, 0};
-        if (dc_view_read((dc_view){scores}, (dc_box){{row, 1}, {0, width}},
+        if (dc_view_read((dc_view){scores}, (dc_rectangle){{row, 1}, {0, width}},
                          (dc_rows){point + 2 - width, width, DC_DOUBLE}, error))
             return;
         x[i] = point[0];

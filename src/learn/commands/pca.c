@@ -79,7 +79,7 @@ static dc_status plan(dc_learning *learning, dc_pca *pca) {
     DC_TRY(check_line(job));
     DC_TRY(dc_learning_open(learning, job->invocation->input[0]));
     DC_TRY(dc_learning_check_size(learning, asked, "--components"));
-    DC_TRY(dc_learning_claim(learning, &(dc_keeper){0}, "components|variances"));
+    DC_TRY(dc_learning_claim(learning, &(dc_checkpointer){0}, "components|variances"));
     DC_TRY(dc_learning_prepare(learning, operations(learning->learner.table)));
     DC_TRY(dc_learning_check_size(learning, asked, "--components")); /* rows may have gone */
     const dc_array *table = learning->learner.table;

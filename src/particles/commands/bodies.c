@@ -7,12 +7,12 @@
 #include <math.h>
 #include <string.h>
 
-static dc_cells items_of(const char *list) {
-    return dc_cells_of(dc_span_of(list), ',');
+static dc_tokens items_of(const char *list) {
+    return dc_tokens_of(dc_span_of(list), ',');
 }
 
 static bool parse_type(dc_span text, uint64_t *type) {
-    return dc_cell_unsigned(text, '.', type) && *type < DC_TYPES;
+    return dc_token_unsigned(text, '.', type) && *type < DC_TYPES;
 }
 
 /* Such as 0.1, or 1=0.4,2=0.1, or 0.4,2=0.1. A type that it leaves out gets NaN. */
@@ -20,15 +20,15 @@ static dc_status parse_softening(const char *list, double by_type[DC_TYPES], dc_
     double others = NAN;
     for (int type = 0; type < DC_TYPES; type++)
         by_type[type] = NAN;
-    dc_cells items = items_of(list);
-    for (dc_span item; dc_cells_next(&items, &item);) {
+    dc_tokens items = items_of(list);
+    for (dc_span item; dc_tokens_next(&items, &item);) {
         const char *equals = memchr(item.text, '=', (size_t)item.length),
                    *end = item.text + item.length;
         dc_span length = equals ? (dc_span){equals + 1, end - equals - 1} : item;
         uint64_t type = 0;
         bool good = !equals || parse_type((dc_span){item.text, equals - item.text}, &type);
         double *value = equals && good ? &by_type[type] : &others;
-        if (!good || !isnan(*value) || !dc_cell_real(length, '.', value) || !isfinite(*value) ||
+        if (!good || !isnan(*value) || !dc_token_real(length, '.', value) || !isfinite(*value) ||
             *value < 0)
             return dc_refuse(error,
                              "--softening must be a length from 0 up, or one for each type as "
@@ -113,7 +113,7 @@ static dc_status apply_softening(dc_job *job, dc_particles *particles) {
             missing = dc_min(missing, type);
     }
     particles->header.has_softening = true;
-    missing = dc_team_integer(job->team, DC_MIN, missing);
+    missing = dc_team_allreduce_integer(job->team, DC_MIN, missing);
     if (missing < DC_TYPES)
         return dc_refuse(&job->team->error,
                          "%s has bodies of type %" PRId64 ", and --softening gives "
@@ -142,8 +142,8 @@ dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style) {
                                 .pixels = (int)value[DC_OPT_PIXELS].integer,
                                 .width = value[DC_OPT_WIDTH].real,
                                 .types = types ? 0 : ~0U};
-    dc_cells items = items_of(types ? types : "");
-    for (dc_span item; types && dc_cells_next(&items, &item);) {
+    dc_tokens items = items_of(types ? types : "");
+    for (dc_span item; types && dc_tokens_next(&items, &item);) {
         uint64_t type;
         if (!parse_type(item, &type))
             return dc_refuse(&job->team->error,

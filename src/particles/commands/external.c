@@ -77,11 +77,11 @@ static dc_status parse_vector(dc_job *job, dc_option option, double vector[3]) {
     if (!dc_job_has(job, option))
         return DC_OK;
     const char *text = job->value[option].text;
-    dc_cells cells = dc_cells_of(dc_span_of(text), ',');
+    dc_tokens tokens = dc_tokens_of(dc_span_of(text), ',');
     int count = 0;
     bool good = true;
-    for (dc_span cell; good && dc_cells_next(&cells, &cell); count++)
-        good = count < 3 && dc_cell_real(cell, '.', &vector[count]) && isfinite(vector[count]);
+    for (dc_span token; good && dc_tokens_next(&tokens, &token); count++)
+        good = count < 3 && dc_token_real(token, '.', &vector[count]) && isfinite(vector[count]);
     if (good && count == 3)
         return DC_OK;
     return dc_refuse(&job->team->error, "--%s must be three numbers, as in 8,0,0, not '%s'",
@@ -138,8 +138,8 @@ static dc_status parse_stored(dc_job *job, double G, dc_external *external, char
 /* The record names the potentials that act, wherever they came from. */
 static void record_stored(dc_job *job, const char *spelling) {
     json_t *list = json_array();
-    dc_cells words = dc_cells_of(dc_span_of(spelling), ' ');
-    for (dc_span word; dc_cells_next(&words, &word);)
+    dc_tokens words = dc_tokens_of(dc_span_of(spelling), ' ');
+    for (dc_span word; dc_tokens_next(&words, &word);)
         json_array_append_new(list, json_stringn(word.text, (size_t)word.length));
     json_object_set_new(job->options, "external", list);
 }

@@ -75,7 +75,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         counts[GAS] += particles->type[body] == DC_GAS;
         counts[SOURCES] += particles->mass[body] > 0;
     }
-    dc_team_reduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
+    dc_team_allreduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
     dc_gravity_settle_method(job, gravity, counts[SOURCES]);
     if (dc_gravity_passed_over_tree(job, gravity)) { /* the first plan was for the tree */
         gravity->bodies.source.header.total = particles->header.total;
@@ -106,7 +106,7 @@ static bool has_stray_box(dc_team *team, const dc_particles *particles) {
     bool outside = false;
     for (int64_t i = 0; i < 3 * particles->own.count; i++)
         outside |= fabs(particles->position[i]) > cosmology->box_size;
-    return dc_team_integer(team, DC_MAX, outside);
+    return dc_team_allreduce_integer(team, DC_MAX, outside);
 }
 
 dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
@@ -133,11 +133,12 @@ dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
                     job->invocation->input[0], gravity->surroundings.spelling);
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
     if (gravity->eta > 0) {
-        gravity->mover = &gravity->hermite.mover;
+        gravity->integrator = &gravity->hermite.integrator;
         return dc_hermite_create(&gravity->hermite, job->team, &job->device,
                                  &gravity->bodies.particles, gravity->eta, dt);
     }
-    gravity->mover = gravity->by_tree ? &gravity->tree.mover : &gravity->direct.mover;
+    gravity->integrator =
+        gravity->by_tree ? &gravity->tree.integrator : &gravity->direct.integrator;
     if (gravity->by_tree)
         return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,
                               gravity->precision, job->value[DC_OPT_THETA].real, dt);

@@ -23,7 +23,7 @@ typedef struct {
     dc_precision precision;
     double eta; /* above 0 for Hermite */
     int64_t test_particles, gas;
-    dc_mover *mover; /* one of these, once it is started */
+    dc_integrator *integrator; /* one of these, once it is started */
     dc_direct direct;
     dc_hermite hermite;
     dc_tree tree;

@@ -37,8 +37,8 @@ static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) 
         mass += particles->mass[body];
         least = fmin(least, particles->softening[body]);
     }
-    mass = dc_team_real(team, DC_SUM, mass);
-    least = dc_team_real(team, DC_MIN, least);
+    mass = dc_team_allreduce_real(team, DC_SUM, mass);
+    least = dc_team_allreduce_real(team, DC_MIN, least);
     double radius = dc_sample_radius(&sample, centre, 0.5);
     double softening = particles->header.total < 100
                            ? 0
@@ -67,7 +67,8 @@ static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs
     return dc_fail(&job->team->error,
                    "--verify failed: the forces are right, but the energy strayed by "
                    "%.3g%%%s; use a smaller %s",
-                   100 * error, dc_outputs_scale_name(outputs), dc_step_option(gravity->mover));
+                   100 * error, dc_outputs_scale_name(outputs),
+                   dc_step_option(gravity->integrator));
 }
 
 static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
@@ -96,7 +97,7 @@ static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
                    100 * outputs->worst_error, dc_outputs_scale_name(outputs), outputs->worst_time,
                    100 * outputs->tolerance,
                    outputs->folder ? ", with its outputs and its checkpoint kept" : "",
-                   dc_step_option(gravity->mover), step, more);
+                   dc_step_option(gravity->integrator), step, more);
 }
 
 static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
@@ -126,8 +127,8 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
 }
 
 static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
-    fix_settings(job, &gravity->bodies, &run->keeper.state);
-    dc_surroundings_fix(job, &gravity->surroundings, &run->keeper.state);
+    fix_settings(job, &gravity->bodies, &run->checkpointer.state);
+    dc_surroundings_fix(job, &gravity->surroundings, &run->checkpointer.state);
     return dc_job_find_checkpoint(job, run);
 }
 
@@ -136,8 +137,8 @@ static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run
 static dc_status find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) {
     dc_error *error = &job->team->error;
     const dc_run unmatched = *run;
-    if (match_checkpoint(job, gravity, run) != DC_REFUSED || run->keeper.state.bookmark.rows ||
-        !dc_gravity_passed_over_tree(job, gravity))
+    if (match_checkpoint(job, gravity, run) != DC_REFUSED ||
+        run->checkpointer.state.bookmark.rows || !dc_gravity_passed_over_tree(job, gravity))
         return error->status;
     const dc_error refusal = *error;
     error->status = DC_OK;
@@ -145,7 +146,7 @@ static dc_status find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) 
     dc_gravity_set_method(job, gravity, true);
     if (match_checkpoint(job, gravity, run)) {
         dc_gravity_set_method(job, gravity, false);
-        if (!run->keeper.state.bookmark.rows) /* it has the settings of neither */
+        if (!run->checkpointer.state.bookmark.rows) /* it has the settings of neither */
             *error = refusal;
         return error->status;
     }
@@ -199,21 +200,21 @@ static void report_energy(dc_job *job, const dc_outputs *outputs) {
 
 static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolution) {
     const char *unread = gravity->bodies.particles.header.unread;
-    if (*unread && evolution->run.keeper.folder)
+    if (*unread && evolution->run.checkpointer.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, job->value[DC_OPT_DT].real));
-    gravity->mover->external = gravity->surroundings.external;
+    gravity->integrator->external = gravity->surroundings.external;
     if (gravity->test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
                     "%s suits them",
-                    dc_step_option(gravity->mover));
+                    dc_step_option(gravity->integrator));
     dc_step_advice advice;
     dc_step_advice_prepare(&advice, job->team, &gravity->bodies.particles);
     evolution->outputs.tolerance = job->value[DC_OPT_ENERGY_TOLERANCE].real;
     const dc_outputs *outputs = &evolution->outputs;
     double started = dc_now();
-    dc_status status = dc_evolve(gravity->mover, evolution);
+    dc_status status = dc_evolve(gravity->integrator, evolution);
     if (!status && dc_outputs_strayed(outputs)) {
         report_energy(job, outputs);
         status = fail_for_energy(job, gravity, evolution, &advice);
@@ -236,13 +237,13 @@ static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
     memset(picture->centre, 0, sizeof picture->centre);
 }
 
-static dc_status claim_folder(dc_job *job, dc_keeper *keeper) {
+static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
 #define FILES(extensions) DC_ENERGY_TABLE "|last_good.hdf5|" DC_STATE_NAMES ".@(" extensions ")"
     dc_run_folder kind = {
         .kin = "nbody", .kin_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
     dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") ")",
               dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
-    return dc_job_claim_folder(job, keeper, &kind);
+    return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
 static dc_run_sizes file_sizes(dc_team *team, const dc_gravity *gravity) {
@@ -264,13 +265,13 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
     DC_TRY(choose_integrator(job, &nbody->gravity));
     DC_TRY(dc_job_check_run(job));
-    DC_TRY(claim_folder(job, &run->keeper));
+    DC_TRY(claim_folder(job, &run->checkpointer));
     DC_TRY(dc_gravity_open(job, &nbody->gravity));
     DC_TRY(plan_time(job, &nbody->gravity, &run->timeline));
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
     if (nbody->gravity.eta > 0) {
         bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
-        dc_state_fix_real(&run->keeper.state, "--eta", nbody->gravity.eta);
+        dc_state_fix_real(&run->checkpointer.state, "--eta", nbody->gravity.eta);
     } else if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }

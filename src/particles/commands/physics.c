@@ -33,7 +33,7 @@ static json_t *softenings_of(dc_team *team, const dc_particles *particles) {
         own[0] = -softening > own[0] ? -softening : own[0];
         own[1] = softening > own[1] ? softening : own[1];
     }
-    dc_team_reduce_reals(team, DC_MAX, *ends, 2 * (int64_t)DC_TYPES);
+    dc_team_allreduce_reals(team, DC_MAX, *ends, 2 * (int64_t)DC_TYPES);
     json_t *list = json_array();
     for (int type = 0; type < DC_TYPES; type++)
         if (ends[type][1] >= 0)

@@ -43,8 +43,8 @@ static dc_motion alloc_motion(dc_device *device, int64_t slots) {
 
 static void upload(dc_direct *direct, int components, const double *from, double *staged,
                    double *to) {
-    dc_to_slots(direct->mover.team, &direct->partition, direct->mover.particles, components, from,
-                staged, direct->spare);
+    dc_to_slots(direct->integrator.team, &direct->partition, direct->integrator.particles,
+                components, from, staged, direct->spare);
     dc_upload(direct->device, DC_STREAM_COMPUTE, to, staged,
               own_slots(direct) * components * (int64_t)sizeof(double));
 }
@@ -52,15 +52,15 @@ static void upload(dc_direct *direct, int components, const double *from, double
 /* The masses and softenings pass through the memory of the accelerations. They travel while the
  * host chooses the frame. */
 static dc_status make_tiles(dc_direct *direct) {
-    const dc_particles *particles = direct->mover.particles;
+    const dc_particles *particles = direct->integrator.particles;
     const dc_partition *partition = &direct->partition;
     const int64_t slots = own_slots(direct);
     double *masses = direct->state.acceleration, *softenings = masses + slots;
     upload(direct, 1, particles->mass, direct->scalars, masses);
     if (particles->softening)
         upload(direct, 1, particles->softening, direct->scalars + slots, softenings);
-    DC_TRY(dc_frame_choose(direct->mover.team, direct->device->isa, particles, direct->precision,
-                           &direct->frame));
+    DC_TRY(dc_frame_choose(direct->integrator.team, direct->device->isa, particles,
+                           direct->precision, &direct->frame));
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         const int64_t slot = dc_partition_slot(partition, kind);
         dc_fill_job job = {.precision = direct->precision,
@@ -79,21 +79,22 @@ static dc_status make_tiles(dc_direct *direct) {
 }
 
 static void upload_positions(dc_direct *direct) {
-    upload(direct, 3, direct->mover.particles->position, direct->vectors, direct->state.position);
+    upload(direct, 3, direct->integrator.particles->position, direct->vectors,
+           direct->state.position);
 }
 
 static dc_status upload_velocities(dc_direct *direct) {
-    const double *velocities = direct->mover.particles->velocity;
+    const double *velocities = direct->integrator.particles->velocity;
     if (velocities) {
         dc_device_drain(direct->device);
         upload(direct, 3, velocities, direct->vectors, direct->state.velocity);
     }
-    return dc_agree_on_device(direct->mover.team, direct->device);
+    return dc_agree_on_device(direct->integrator.team, direct->device);
 }
 
-static dc_status restore(dc_mover *mover) {
-    upload_positions((dc_direct *)mover);
-    return upload_velocities((dc_direct *)mover);
+static dc_status restore(dc_integrator *integrator) {
+    upload_positions((dc_direct *)integrator);
+    return upload_velocities((dc_direct *)integrator);
 }
 
 /* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
@@ -128,13 +129,13 @@ static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt
                         .dt = dt,
                         .acceleration_unit = frame->acceleration,
                         .potential_unit = frame->potential,
-                        .external = direct->mover.external};
+                        .external = direct->integrator.external};
     DC_LAUNCH(direct->device, gravity->drift, DC_STREAM_COMPUTE, &drift);
     dc_ring_evaluate(&direct->ring, &pairs);
     DC_LAUNCH(direct->device, gravity->kick, DC_STREAM_COMPUTE, &kick);
     direct->latest = to;
-    direct->mover.interactions +=
-        (double)partition->total[DC_SOURCES] * (double)direct->mover.particles->header.total;
+    direct->integrator.interactions +=
+        (double)partition->total[DC_SOURCES] * (double)direct->integrator.particles->header.total;
 }
 
 static void download(dc_direct *direct, const double *vectors) {
@@ -148,19 +149,19 @@ static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sa
     dc_range targets = partition->own[DC_TARGETS];
     targets.first += partition->total[DC_SOURCES];
     download(direct, vectors);
-    dc_sample_start(sample, direct->mover.particles->header.total);
+    dc_sample_start(sample, direct->integrator.particles->header.total);
     dc_sample_add(sample, partition->own[DC_SOURCES], direct->vectors);
     dc_sample_add(sample, targets, direct->vectors + 3 * dc_partition_slot(partition, DC_TARGETS));
-    dc_sample_pool(direct->mover.team, sample);
+    dc_sample_allgather(direct->integrator.team, sample);
 }
 
-static void start(dc_mover *mover, int64_t step) {
-    dc_direct *direct = (dc_direct *)mover;
+static void start(dc_integrator *integrator, int64_t step) {
+    dc_direct *direct = (dc_direct *)integrator;
     leap(direct, &direct->state, step, 0, (double)step * direct->dt, true);
 }
 
-static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
-    dc_direct *direct = (dc_direct *)mover;
+static void take_step(dc_integrator *integrator, int64_t step, bool with_potential) {
+    dc_direct *direct = (dc_direct *)integrator;
     if (direct->precision == DC_SINGLE && step % FOLLOW_EVERY == 0) {
         dc_sample positions, velocities;
         sample_state(direct, direct->state.position, &positions);
@@ -170,39 +171,39 @@ static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
     leap(direct, &direct->state, step, direct->dt, (double)step * direct->dt, with_potential);
 }
 
-static void look_ahead(dc_mover *mover, int64_t step, double offset) {
-    dc_direct *direct = (dc_direct *)mover;
+static void look_ahead(dc_integrator *integrator, int64_t step, double offset) {
+    dc_direct *direct = (dc_direct *)integrator;
     leap(direct, &direct->aside, step + 1, offset, (double)step * direct->dt + offset, true);
 }
 
 static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
-    dc_team *team = direct->mover.team;
-    uint64_t a =
-        dc_partition_id(team, &direct->partition, direct->mover.particles, pair >> DC_SOURCE_BITS);
-    uint64_t b =
-        dc_partition_id(team, &direct->partition, direct->mover.particles, pair % DC_MOST_SOURCES);
+    dc_team *team = direct->integrator.team;
+    uint64_t a = dc_partition_id(team, &direct->partition, direct->integrator.particles,
+                                 pair >> DC_SOURCE_BITS);
+    uint64_t b = dc_partition_id(team, &direct->partition, direct->integrator.particles,
+                                 pair % DC_MOST_SOURCES);
     return dc_report_close_pair(team, a, b, step, direct->precision);
 }
 
-static dc_status settle(dc_mover *mover) {
-    dc_direct *direct = (dc_direct *)mover;
-    dc_team *team = direct->mover.team;
+static dc_status settle(dc_integrator *integrator) {
+    dc_direct *direct = (dc_direct *)integrator;
+    dc_team *team = direct->integrator.team;
     dc_fault *fault = direct->seen_fault;
     dc_download(direct->device, DC_STREAM_COMPUTE, fault, direct->fault, sizeof *fault);
     /* Devices first: a failed rank's messages are garbage, and may cause faults elsewhere. */
-    DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
+    DC_TRY(dc_agree_on_device(direct->integrator.team, direct->device));
     int64_t own = fault->step == UINT64_MAX ? INT64_MAX : (int64_t)fault->step;
-    int64_t step = dc_team_integer(team, DC_MIN, own);
+    int64_t step = dc_team_allreduce_integer(team, DC_MIN, own);
     if (step == INT64_MAX)
         return DC_OK;
     return report_fault(
         direct, step,
-        dc_team_integer(team, DC_MIN, own == step ? (int64_t)fault->pair : INT64_MAX));
+        dc_team_allreduce_integer(team, DC_MIN, own == step ? (int64_t)fault->pair : INT64_MAX));
 }
 
 static void unstage(dc_direct *direct, int components, const double *staged, double *to) {
-    dc_from_slots(direct->mover.team, &direct->partition, direct->mover.particles, components,
-                  staged, to, direct->spare);
+    dc_from_slots(direct->integrator.team, &direct->partition, direct->integrator.particles,
+                  components, staged, to, direct->spare);
 }
 
 static void fetch(dc_direct *direct, const double *from, double *to) {
@@ -210,12 +211,12 @@ static void fetch(dc_direct *direct, const double *from, double *to) {
     unstage(direct, 3, direct->vectors, to);
 }
 
-static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
-    dc_direct *direct = (dc_direct *)mover;
-    dc_particles *particles = direct->mover.particles;
+static dc_status fetch_latest(dc_integrator *integrator, bool with_acceleration) {
+    dc_direct *direct = (dc_direct *)integrator;
+    dc_particles *particles = direct->integrator.particles;
     if (with_acceleration) {
-        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &mover->team->error);
-        DC_TRY(dc_team_agree(mover->team));
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &integrator->team->error);
+        DC_TRY(dc_team_agree(integrator->team));
     }
     dc_download(direct->device, DC_STREAM_COMPUTE, direct->scalars, direct->potential,
                 own_slots(direct) * (int64_t)sizeof(double));
@@ -227,35 +228,35 @@ static dc_status fetch_latest(dc_mover *mover, bool with_acceleration) {
         fetch(direct, direct->latest->acceleration, particles->acceleration);
     dc_device_drain(direct->device);
     unstage(direct, 1, direct->scalars, particles->potential);
-    return dc_agree_on_device(direct->mover.team, direct->device);
+    return dc_agree_on_device(direct->integrator.team, direct->device);
 }
 
-static dc_status fetch_state(dc_mover *mover) {
-    dc_direct *direct = (dc_direct *)mover;
-    fetch(direct, direct->state.position, direct->mover.particles->position);
-    fetch(direct, direct->state.velocity, direct->mover.particles->velocity);
-    return dc_agree_on_device(direct->mover.team, direct->device);
+static dc_status fetch_state(dc_integrator *integrator) {
+    dc_direct *direct = (dc_direct *)integrator;
+    fetch(direct, direct->state.position, direct->integrator.particles->position);
+    fetch(direct, direct->state.velocity, direct->integrator.particles->velocity);
+    return dc_agree_on_device(direct->integrator.team, direct->device);
 }
 
-static void name_state(dc_mover *mover, dc_state *state) {
-    dc_frame *frame = &((dc_direct *)mover)->frame;
+static void name_state(dc_integrator *integrator, dc_state *state) {
+    dc_frame *frame = &((dc_direct *)integrator)->frame;
     dc_state_add_numbers(state, "FrameOrigin", frame->origin, 3);
     dc_state_add_numbers(state, "FrameVelocity", frame->velocity, 3);
     dc_state_add_numbers(state, "FrameElapsed", &frame->elapsed, 1);
 }
 
-static const dc_mover_table table = {start,        take_step,  look_ahead,  settle,
-                                     fetch_latest, name_state, fetch_state, restore};
+static const dc_integrator_table table = {start,        take_step,  look_ahead,  settle,
+                                          fetch_latest, name_state, fetch_state, restore};
 
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
                            dc_particles *particles, dc_precision precision, double dt) {
     *direct =
-        (dc_direct){.mover = {&table, team, particles},
+        (dc_direct){.integrator = {&table, team, particles},
                     .device = device,
                     .precision = precision,
                     .dt = dt,
                     .partition = dc_partition_bodies(team, particles, dc_tile_size(precision))};
-    direct->mover.slow =
+    direct->integrator.slow =
         (double)direct->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
 
@@ -275,10 +276,10 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     direct->vectors = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
     direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
     dc_ring_create(&direct->ring, team, device, &direct->partition, precision,
-                   (dc_tile *)direct->scalars);
+                   (dc_body_tile *)direct->scalars);
     direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
     dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
-    DC_TRY(dc_agree_on_device(direct->mover.team, direct->device));
+    DC_TRY(dc_agree_on_device(direct->integrator.team, direct->device));
     *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
     dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
     upload_positions(direct);

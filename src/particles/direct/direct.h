@@ -9,7 +9,7 @@
 
 /* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
 typedef struct {
-    dc_mover mover; /* it counts sources times bodies for each evaluation */
+    dc_integrator integrator; /* it counts sources times bodies for each evaluation */
     dc_device *device;
     dc_precision precision;
     dc_partition partition;
@@ -19,7 +19,7 @@ typedef struct {
     double dt;
 
     /* On the device. */
-    dc_tile *tiles;
+    dc_body_tile *tiles;
     int64_t *sums;
     dc_motion state, aside;
     const dc_motion *latest; /* the one that the last evaluation was for */

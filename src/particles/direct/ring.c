@@ -18,7 +18,7 @@ dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
 }
 
 void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
-                    dc_precision precision, dc_tile *pinned_tiles) {
+                    dc_precision precision, dc_body_tile *pinned_tiles) {
     *ring =
         (dc_ring){.team = team, .device = device, .partition = partition, .outgoing = pinned_tiles};
     int64_t most_tiles = dc_partition_tiles(partition, DC_SOURCES, 0).count;
@@ -46,23 +46,23 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
 
 /* One piece of one rank's sources at another rank. Both of them work it out alike. */
 typedef struct {
-    int host, guest;
+    int owner, guest;
     dc_range tiles;     /* among the guest's; none if the piece need not come */
     int64_t reacting;   /* the number of tiles whose reactions go home: all of them, or none */
     dc_pairing pairing; /* with the host's sources */
 } visit;
 
-static visit plan_visit(const dc_ring *ring, int host, int round, int64_t piece) {
+static visit plan_visit(const dc_ring *ring, int owner, int round, int64_t piece) {
     const dc_partition *partition = ring->partition;
-    visit planned = {.host = host, .guest = (host + round) % partition->ranks};
-    dc_range hosts = dc_partition_tiles(partition, DC_SOURCES, host);
+    visit planned = {.owner = owner, .guest = (owner + round) % partition->ranks};
+    dc_range hosts = dc_partition_tiles(partition, DC_SOURCES, owner);
     dc_range guests = dc_partition_tiles(partition, DC_SOURCES, planned.guest);
     bool mutual = hosts.count && 2 * round <= partition->ranks;
-    if (mutual || dc_partition_tiles(partition, DC_TARGETS, host).count)
+    if (mutual || dc_partition_tiles(partition, DC_TARGETS, owner).count)
         planned.tiles = dc_split(guests.count, ring->pieces, piece);
     planned.reacting = mutual ? planned.tiles.count : 0;
     /* Ranks opposite each other both see every pair. They share them like a chessboard. */
-    bool odd = (planned.tiles.first + (host > planned.guest)) % 2;
+    bool odd = (planned.tiles.first + (owner > planned.guest)) % 2;
     planned.pairing = 2 * round < partition->ranks ? DC_PAIRS_ALL
                       : odd                        ? DC_PAIRS_ODD
                                                    : DC_PAIRS_EVEN;
@@ -91,8 +91,8 @@ static void fetch_piece(dc_ring *ring, const dc_pair_job *own, const stage *stag
         dc_host_wait(device, device->direct_mpi ? ring->tiles_ready : ring->tiles_downloaded);
     if (bytes && !device->direct_mpi)
         dc_host_wait(device, ring->piece_uploaded);
-    const dc_tile *tiles = for_mpi(ring, own->columns.tiles, ring->outgoing);
-    dc_team_exchange(ring->team, stage->out.host, dc_tile_at(tiles, stage->out.tiles.first),
+    const dc_body_tile *tiles = for_mpi(ring, own->columns.tiles, ring->outgoing);
+    dc_team_sendrecv(ring->team, stage->out.owner, dc_tile_at(tiles, stage->out.tiles.first),
                      stage->out.tiles.count * DC_TILE_BYTES, stage->in.guest,
                      for_mpi(ring, ring->visitors[stage->slot], ring->incoming), bytes);
     if (!bytes || device->direct_mpi)
@@ -118,8 +118,8 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     if (in->reacting) {
         dc_clear(device, stream, piece.sums, dc_sum_bytes(own->shape, piece.count));
         job.pairing = in->pairing;
-        job.rows = in->host < in->guest ? own->columns : piece;
-        job.columns = in->host < in->guest ? piece : own->columns;
+        job.rows = in->owner < in->guest ? own->columns : piece;
+        job.columns = in->owner < in->guest ? piece : own->columns;
         DC_LAUNCH(device, gravity->pairs, stream, &job);
     }
     dc_event_record(device, stream, ring->piece_done[stage->slot]);
@@ -142,9 +142,9 @@ static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage 
     }
     if (arriving)
         dc_host_wait(device, ring->reactions_merged);
-    dc_team_exchange(ring->team, stage->in.guest,
+    dc_team_sendrecv(ring->team, stage->in.guest,
                      for_mpi(ring, ring->reactions[stage->slot], ring->reactions_out), leaving,
-                     stage->out.host, for_mpi(ring, ring->returned, ring->reactions_in), arriving);
+                     stage->out.owner, for_mpi(ring, ring->returned, ring->reactions_in), arriving);
     if (!arriving)
         return;
     int64_t words = dc_tile_words(own->shape);

@@ -22,10 +22,10 @@ typedef struct {
     int64_t piece_tiles, pieces;
 
     /* Pinned. */
-    dc_tile *outgoing, *incoming;
+    dc_body_tile *outgoing, *incoming;
     int64_t *reactions_out, *reactions_in;
     /* On the device. */
-    dc_tile *visitors[DC_RING_SLOTS];
+    dc_body_tile *visitors[DC_RING_SLOTS];
     int64_t *reactions[DC_RING_SLOTS], *returned;
 
     dc_event *tiles_ready, *tiles_downloaded, *piece_uploaded, *piece_done[DC_RING_SLOTS];
@@ -37,7 +37,7 @@ dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision);
 
 /* `pinned_tiles` has room for this rank's source tiles. Errors go to the device. Not collective. */
 void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
-                    dc_precision precision, dc_tile *pinned_tiles);
+                    dc_precision precision, dc_body_tile *pinned_tiles);
 
 /* Adds all forces on this rank's bodies to their sums. `own` gives the shape, the fault record and
  * the step, and has the rank's sources as its columns and its targets as its rows. It starts and

@@ -69,7 +69,7 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     if (mine.count)
         memcpy(blocks->seen_gathered + offset, blocks->seen_own + (mine.first - own.first),
                (size_t)(mine.count * TARGET));
-    dc_team_pool(blocks->team, blocks->seen_gathered, part.count * TARGET);
+    dc_team_allgather_in_place(blocks->team, blocks->seen_gathered, part.count * TARGET);
     job.targets = blocks->gathered;
     job.count = part.count;
     dc_upload(device, STREAM, job.targets, blocks->seen_gathered, part.count * TARGET);
@@ -79,8 +79,8 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     dc_device_drain(device);
     if (device->error.status)
         memset(blocks->seen_sums, 0, (size_t)(part.count * SUMS));
-    dc_team_reduce_integers(blocks->team, DC_SUM, (int64_t *)blocks->seen_sums,
-                            part.count * (SUMS / (int64_t)sizeof(int64_t)));
+    dc_team_allreduce_integers(blocks->team, DC_SUM, (int64_t *)blocks->seen_sums,
+                               part.count * (SUMS / (int64_t)sizeof(int64_t)));
     if (!mine.count)
         return;
     job.targets += offset;
@@ -93,8 +93,8 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
  * place among them. */
 static bid compare_bids(dc_blocks *blocks, double time, int64_t count, bool late, dc_range *own) {
     dc_team *team = blocks->team;
-    dc_team_gather(team, &(bid){time, count, late, blocks->device->error.status != DC_OK},
-                   blocks->bids, sizeof(bid));
+    dc_team_allgather(team, &(bid){time, count, late, blocks->device->error.status != DC_OK},
+                      blocks->bids, sizeof(bid));
     bid all = {.time = INFINITY};
     for (const bid *at = blocks->bids; at < blocks->bids + team->size; at++)
         all = (bid){fmin(all.time, at->time), 0, all.late | at->late, all.failed | at->failed};
@@ -228,6 +228,6 @@ dc_status dc_blocks_settle(dc_blocks *blocks) {
     dc_download(blocks->device, STREAM, blocks->seen_steps, job.block, STEP);
     DC_TRY(dc_agree_on_device(blocks->team, blocks->device));
     blocks->collapsed =
-        dc_team_integer(blocks->team, DC_MAX, dc_block_time(blocks->seen_steps) == 0);
+        dc_team_allreduce_integer(blocks->team, DC_MAX, dc_block_time(blocks->seen_steps) == 0);
     return DC_OK;
 }

@@ -41,8 +41,9 @@ static int64_t nearest_source(const dc_blocks *blocks, const dc_target *victim, 
             found = at->source;
         }
     }
-    *distance2 = dc_team_real(blocks->team, DC_MIN, nearest);
-    return dc_team_integer(blocks->team, DC_MIN, nearest == *distance2 ? found : INT64_MAX);
+    *distance2 = dc_team_allreduce_real(blocks->team, DC_MIN, nearest);
+    return dc_team_allreduce_integer(blocks->team, DC_MIN,
+                                     nearest == *distance2 ? found : INT64_MAX);
 }
 
 static bool has_point_mass(const dc_external *external) {
@@ -52,27 +53,28 @@ static bool has_point_mass(const dc_external *external) {
     return false;
 }
 
-dc_status dc_report_collapse(dc_mover *mover, const dc_partition *partition, dc_blocks *blocks) {
-    dc_team *team = mover->team;
+dc_status dc_report_collapse(dc_integrator *integrator, const dc_partition *partition,
+                             dc_blocks *blocks) {
+    dc_team *team = integrator->team;
     const int64_t body = first_collapsed(blocks);
     dc_blocks_list_all(blocks);
     DC_TRY(dc_agree_on_device(team, blocks->device));
     const int64_t own = body < 0 ? INT64_MAX : index_of(partition, body);
-    const int64_t index = dc_team_integer(team, DC_MIN, own);
+    const int64_t index = dc_team_allreduce_integer(team, DC_MIN, own);
     dc_target victim = body >= 0 && own == index ? blocks->seen_own[body] : (dc_target){0};
-    dc_team_pool(team, &victim, sizeof victim);
+    dc_team_allgather_in_place(team, &victim, sizeof victim);
     double distance2;
     const int64_t partner = nearest_source(blocks, &victim, &distance2);
-    const uint64_t a = dc_partition_id(team, partition, mover->particles, index);
-    const uint64_t b = dc_partition_id(team, partition, mover->particles, partner);
+    const uint64_t a = dc_partition_id(team, partition, integrator->particles, index);
+    const uint64_t b = dc_partition_id(team, partition, integrator->particles, partner);
 
-    mover->stuck = blocks->clock > 0;
-    const dc_status status = mover->stuck ? DC_FAILED : DC_REFUSED;
+    integrator->stuck = blocks->clock > 0;
+    const dc_status status = integrator->stuck ? DC_FAILED : DC_REFUSED;
     char when[128] = "";
-    if (mover->stuck)
+    if (integrator->stuck)
         dc_append(when, sizeof when, "the time step collapsed at time %.9g: ",
-                  mover->particles->header.time + blocks->clock * blocks->job.tick);
-    if (has_point_mass(&mover->external) && !(dc_norm(victim.position) > sqrt(distance2)))
+                  integrator->particles->header.time + blocks->clock * blocks->job.tick);
+    if (has_point_mass(&integrator->external) && !(dc_norm(victim.position) > sqrt(distance2)))
         dc_error_set(&team->error, status,
                      "%sthe body with id %" PRIu64 " is at the centre of --external; use plummer "
                      "in place of point",
@@ -87,7 +89,7 @@ dc_status dc_report_collapse(dc_mover *mover, const dc_partition *partition, dc_
             &team->error, status,
             "%sthe bodies with ids %" PRIu64 " and %" PRIu64 " %s; give them a larger --softening",
             when, a < b ? a : b, a < b ? b : a,
-            mover->stuck ? "collide"
-                         : "are at one point, or too close for their force to be computed");
+            integrator->stuck ? "collide"
+                              : "are at one point, or too close for their force to be computed");
     return status;
 }

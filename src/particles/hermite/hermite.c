@@ -25,7 +25,7 @@ typedef struct {
 
 static state_part part_of(dc_hermite_state *state, int index) {
     const state_part parts[STATE_PARTS] = {
-        {NULL, 3, &state->position}, /* a checkpoint has these two for every mover */
+        {NULL, 3, &state->position}, /* a checkpoint has these two for every integrator */
         {NULL, 3, &state->velocity},   {"Accelerations", 3, &state->acceleration},
         {"Jerks", 3, &state->jerk},    {"BodyTimes", 1, &state->time},
         {"TimeSteps", 1, &state->step}};
@@ -54,8 +54,8 @@ static double *staging(const dc_hermite *hermite) {
 }
 
 static void stage(dc_hermite *hermite, int components, const double *values, double *slots) {
-    dc_to_slots(hermite->mover.team, &hermite->partition, hermite->mover.particles, components,
-                values, slots, hermite->spare);
+    dc_to_slots(hermite->integrator.team, &hermite->partition, hermite->integrator.particles,
+                components, values, slots, hermite->spare);
 }
 
 static void fetch(dc_hermite *hermite, int components, const double *from, double *to) {
@@ -63,16 +63,16 @@ static void fetch(dc_hermite *hermite, int components, const double *from, doubl
     dc_download(device, DC_STREAM_COMPUTE, staging(hermite), from,
                 own_slots(hermite) * components * REAL);
     dc_device_drain(device);
-    dc_from_slots(hermite->mover.team, &hermite->partition, hermite->mover.particles, components,
-                  staging(hermite), to, hermite->spare);
+    dc_from_slots(hermite->integrator.team, &hermite->partition, hermite->integrator.particles,
+                  components, staging(hermite), to, hermite->spare);
 }
 
 static dc_status agree(dc_hermite *hermite) {
-    return dc_agree_on_device(hermite->mover.team, hermite->blocks.device);
+    return dc_agree_on_device(hermite->integrator.team, hermite->blocks.device);
 }
 
-static dc_status restore(dc_mover *mover) {
-    dc_hermite *hermite = (dc_hermite *)mover;
+static dc_status restore(dc_integrator *integrator) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         stage(hermite, part.components, *part.values, staging(hermite));
@@ -84,8 +84,8 @@ static dc_status restore(dc_mover *mover) {
     return agree(hermite);
 }
 
-static dc_status fetch_state(dc_mover *mover) {
-    dc_hermite *hermite = (dc_hermite *)mover;
+static dc_status fetch_state(dc_integrator *integrator) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         fetch(hermite, part.components, *part_of(&hermite->blocks.job.state, i).values,
@@ -94,9 +94,9 @@ static dc_status fetch_state(dc_mover *mover) {
     return agree(hermite);
 }
 
-static void name_state(dc_mover *mover, dc_state *state) {
-    dc_hermite *hermite = (dc_hermite *)mover;
-    const dc_particles *particles = mover->particles;
+static void name_state(dc_integrator *integrator, dc_state *state) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
+    const dc_particles *particles = integrator->particles;
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         if (part.name)
@@ -112,10 +112,10 @@ static void name_state(dc_mover *mover, dc_state *state) {
     dc_state_add_numbers(state, "BodySteps", &hermite->blocks.body_steps, 1);
 }
 
-static dc_status fetch_shown(dc_mover *mover, bool with_acceleration) {
-    dc_hermite *hermite = (dc_hermite *)mover;
+static dc_status fetch_shown(dc_integrator *integrator, bool with_acceleration) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
     const dc_hermite_job *job = &hermite->blocks.job;
-    dc_particles *particles = mover->particles;
+    dc_particles *particles = integrator->particles;
     fetch(hermite, 3, job->shown.position, particles->position);
     fetch(hermite, 3, job->shown.velocity, particles->velocity);
     fetch(hermite, 1, job->potential, particles->potential);
@@ -132,42 +132,42 @@ static void show(dc_hermite *hermite, double time) {
     dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_SHOW, time);
 }
 
-static void start(dc_mover *mover, int64_t step) {
-    dc_hermite *hermite = (dc_hermite *)mover;
-    hermite->blocks.job.external = mover->external;
+static void start(dc_integrator *integrator, int64_t step) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
+    hermite->blocks.job.external = integrator->external;
     if (step)
         show(hermite, hermite->blocks.clock);
     else
         dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_START, 0);
 }
 
-static void look_ahead(dc_mover *mover, int64_t step, double elapsed) {
-    dc_hermite *hermite = (dc_hermite *)mover;
+static void look_ahead(dc_integrator *integrator, int64_t step, double elapsed) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
     show(hermite, elapsed / hermite->blocks.job.tick);
 }
 
-static dc_status settle(dc_mover *mover) {
-    dc_hermite *hermite = (dc_hermite *)mover;
+static dc_status settle(dc_integrator *integrator) {
+    dc_hermite *hermite = (dc_hermite *)integrator;
     dc_blocks *blocks = &hermite->blocks;
-    mover->interactions = blocks->targets * (double)hermite->partition.total[DC_SOURCES];
+    integrator->interactions = blocks->targets * (double)hermite->partition.total[DC_SOURCES];
     DC_TRY(dc_blocks_settle(blocks));
-    return blocks->collapsed ? dc_report_collapse(mover, &hermite->partition, blocks) : DC_OK;
+    return blocks->collapsed ? dc_report_collapse(integrator, &hermite->partition, blocks) : DC_OK;
 }
 
-static void advance(dc_mover *mover, double until, double seconds, dc_advance *advance) {
-    dc_blocks *blocks = &((dc_hermite *)mover)->blocks;
+static void advance(dc_integrator *integrator, double until, double seconds, dc_advance *advance) {
+    dc_blocks *blocks = &((dc_hermite *)integrator)->blocks;
     dc_blocks_advance(blocks, until / blocks->job.tick, seconds, advance);
     advance->reached = blocks->clock * blocks->job.tick;
 }
 
-static const dc_mover_table table = {.start = start,
-                                     .look_ahead = look_ahead,
-                                     .settle = settle,
-                                     .fetch = fetch_shown,
-                                     .name_state = name_state,
-                                     .fetch_state = fetch_state,
-                                     .restore = restore,
-                                     .advance = advance};
+static const dc_integrator_table table = {.start = start,
+                                          .look_ahead = look_ahead,
+                                          .settle = settle,
+                                          .fetch = fetch_shown,
+                                          .name_state = name_state,
+                                          .fetch_state = fetch_state,
+                                          .restore = restore,
+                                          .advance = advance};
 
 static double *alloc_reals(dc_hermite *hermite, int components) {
     dc_device *device = hermite->blocks.device;
@@ -178,14 +178,14 @@ static double *alloc_reals(dc_hermite *hermite, int components) {
 }
 
 static double *alloc_kept(dc_hermite *hermite, int components) {
-    dc_particles *particles = hermite->mover.particles;
+    dc_particles *particles = hermite->integrator.particles;
     return dc_arena_alloc(&particles->arena, particles->own.count, (int64_t)components * REAL,
-                          &hermite->mover.team->error);
+                          &hermite->integrator.team->error);
 }
 
 static void allocate(dc_hermite *hermite) {
     dc_hermite_job *job = &hermite->blocks.job;
-    dc_particles *particles = hermite->mover.particles;
+    dc_particles *particles = hermite->integrator.particles;
     hermite->kept = (dc_hermite_state){particles->position, particles->velocity};
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
@@ -204,12 +204,12 @@ static void allocate(dc_hermite *hermite) {
 
 static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
     const dc_hermite_job *job = &hermite->blocks.job;
-    const dc_particles *particles = hermite->mover.particles;
+    const dc_particles *particles = hermite->integrator.particles;
     const int64_t slots = own_slots(hermite);
     dc_hermite_tile *tiles = (dc_hermite_tile *)staging(hermite);
     dc_arena arena = {0};
-    double *mass = dc_arena_alloc(&arena, 2 * slots, REAL, &hermite->mover.team->error);
-    if (!dc_team_agree(hermite->mover.team)) {
+    double *mass = dc_arena_alloc(&arena, 2 * slots, REAL, &hermite->integrator.team->error);
+    if (!dc_team_agree(hermite->integrator.team)) {
         double *softening = mass + slots;
         stage(hermite, 1, particles->mass, mass);
         stage(hermite, 1, particles->softening, softening);
@@ -228,8 +228,8 @@ static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
 }
 
 static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
-    dc_team *team = hermite->mover.team;
-    const dc_particles *particles = hermite->mover.particles;
+    dc_team *team = hermite->integrator.team;
+    const dc_particles *particles = hermite->integrator.particles;
     dc_hermite_job *job = &hermite->blocks.job;
     dc_exact_sum mass = {0};
     double least = INFINITY, most = 0;
@@ -240,8 +240,8 @@ static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
     }
     dc_team_sum_exactly(team, &mass, 1);
     job->mass = dc_sum_over(&mass, frame->mass);
-    least = dc_team_real(team, DC_MIN, least);
-    job->one_softening = least == dc_team_real(team, DC_MAX, most);
+    least = dc_team_allreduce_real(team, DC_MIN, least);
+    job->one_softening = least == dc_team_allreduce_real(team, DC_MAX, most);
     job->sources = hermite->partition.own[DC_SOURCES].count;
     job->first_source = hermite->partition.own[DC_SOURCES].first;
     job->massless = hermite->partition.own[DC_TARGETS].count;
@@ -255,9 +255,9 @@ static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
 
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, double eta, double longest) {
-    *hermite = (dc_hermite){.mover = {&table, team, particles},
+    *hermite = (dc_hermite){.integrator = {&table, team, particles},
                             .partition = dc_partition_bodies(team, particles, DC_HERMITE_TILE)};
-    hermite->mover.slow =
+    hermite->integrator.slow =
         (double)hermite->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
     dc_frame frame;
@@ -267,7 +267,7 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
         return dc_refuse(&team->error,
                          "accelerations near %g are beyond the range of hermite; use other units",
                          frame.acceleration);
-    if (dc_team_integer(team, DC_MAX, own_slots(hermite)) > INT32_MAX)
+    if (dc_team_allreduce_integer(team, DC_MAX, own_slots(hermite)) > INT32_MAX)
         return dc_refuse(&team->error,
                          "hermite takes 2^31 bodies on a rank at most; use more ranks");
     dc_blocks_create(&hermite->blocks, team, device, own_slots(hermite), &particles->arena);
@@ -279,5 +279,5 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     job->tick = longest > 0 ? longest : 1;
     job->longest_step = longest > 0 ? 1 : ENDLESS_STEP;
     DC_TRY(upload_tiles(hermite, &frame));
-    return restore(&hermite->mover);
+    return restore(&hermite->integrator);
 }

@@ -7,7 +7,7 @@
 
 /* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
 typedef struct {
-    dc_mover mover; /* it counts sources times targets for each evaluation */
+    dc_integrator integrator; /* it counts sources times targets for each evaluation */
     dc_partition partition;
     dc_blocks blocks;
     dc_hermite_state kept; /* on the host and in the input's order, as a checkpoint has it */

@@ -20,14 +20,14 @@ void dc_tally_read(dc_tree *tree) {
 void dc_tree_reserve(dc_tree *tree, dc_tree_job *job, int64_t bodies) {
     dc_device *device = tree->device;
     for (int i = 0; i < 2; i++) {
-        job->keys[i] = dc_store_fit(device, &tree->keys[i], bodies * (int64_t)sizeof(uint64_t));
-        job->order[i] = dc_store_fit(device, &tree->order[i], bodies * (int64_t)sizeof(uint32_t));
+        job->keys[i] = dc_buffer_fit(device, &tree->keys[i], bodies * (int64_t)sizeof(uint64_t));
+        job->order[i] = dc_buffer_fit(device, &tree->order[i], bodies * (int64_t)sizeof(uint32_t));
     }
 }
 
 /* The cube changes seldom, since each change sends many bodies to other ranks. */
 dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
-    dc_team *team = tree->mover.team;
+    dc_team *team = tree->integrator.team;
     dc_tally_read(tree);
     DC_TRY(dc_agree_on_device(team, tree->device));
     double bounds[2][3], side = 0; /* the lowest with its sign turned, and the highest */
@@ -37,7 +37,7 @@ dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
         for (int end = 0; end < 2; end++)
             bounds[end][axis] = !job->count ? -INFINITY : isnan(ends[end]) ? INFINITY : ends[end];
     }
-    dc_team_reduce_reals(team, DC_MAX, bounds[0], 6);
+    dc_team_allreduce_reals(team, DC_MAX, bounds[0], 6);
     for (int axis = 0; axis < 3; axis++)
         side = fmax(side, bounds[0][axis] + bounds[1][axis]);
     if (!(side * job->inverse_length < (job->precision == DC_SINGLE ? 0x1p48 : 0x1p60))) {
@@ -48,7 +48,7 @@ dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
         return team->error.status;
     }
     side = side > 0 ? exp2(ceil(log2(side * 1.125))) : tree->frame.length;
-    /* Bodies tend to crowd round coordinates such as 0, which must then not be the corner of cells.
+    /* Bodies tend to crowd round coordinates such as 0, which must then not be the corner of nodes.
      */
     static const double odd[] = {0.0236067977, 0.0414213562, 0.0320508076};
     for (int axis = 0; axis < 3; axis++)
@@ -74,27 +74,27 @@ static void sort_bodies(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
     DC_TREE_RUN(tree, job, gather, job->body_count);
 }
 
-/* Only the device knows how many cells a level has. So the host queues as many levels as the last
+/* Only the device knows how many nodes a level has. So the host queues as many levels as the last
  * tree had, and then looks whether that was all. */
-static void split_cells(dc_tree *tree, dc_tree_job *job) {
+static void split_nodes(dc_tree *tree, dc_tree_job *job) {
     job->level = 0;
     int64_t most = 1;
     for (int end = tree->levels + 1;; end = job->level + 3) {
         for (; job->level < dc_min(end, DC_TREE_LEVELS); job->level++) {
             DC_TREE_RUN(tree, job, split, most);
-            most = dc_min(8 * most, job->cell_room);
+            most = dc_min(8 * most, job->node_room);
         }
         dc_tally_read(tree);
-        if (tree->seen->full || tree->seen->crowded || !tree->seen->cells[job->level])
+        if (tree->seen->full || tree->seen->crowded || !tree->seen->nodes[job->level])
             return;
     }
 }
 
-static void make_room(dc_tree *tree, dc_tree_job *job, int64_t cells, int64_t groups) {
+static void make_room(dc_tree *tree, dc_tree_job *job, int64_t nodes, int64_t groups) {
     dc_device *device = tree->device;
-    job->cells = dc_store_grow(device, &tree->cells, cells * (int64_t)sizeof(dc_cell), 0);
-    job->groups = dc_store_grow(device, &tree->groups, groups * (int64_t)sizeof(dc_group), 0);
-    job->cell_room = (int32_t)(tree->cells.bytes / (int64_t)sizeof(dc_cell));
+    job->nodes = dc_buffer_grow(device, &tree->nodes, nodes * (int64_t)sizeof(dc_tree_node), 0);
+    job->groups = dc_buffer_grow(device, &tree->groups, groups * (int64_t)sizeof(dc_group), 0);
+    job->node_room = (int32_t)(tree->nodes.bytes / (int64_t)sizeof(dc_tree_node));
     job->group_room = (int32_t)(tree->groups.bytes / (int64_t)sizeof(dc_group));
 }
 
@@ -104,31 +104,31 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
     dc_tree_reserve(tree, job, with_holes);
     job->scratch_bytes =
         device->error.status ? 0 : device->backend->tree->sort_scratch(device, with_holes);
-    job->scratch = dc_store_fit(device, &tree->scratch, job->scratch_bytes);
-    job->potential = dc_store_fit(device, &tree->potential, bodies * (int64_t)sizeof(double));
-    job->points = dc_store_fit(device, &tree->points, dc_point_bytes(tree, bodies));
+    job->scratch = dc_buffer_fit(device, &tree->scratch, job->scratch_bytes);
+    job->potential = dc_buffer_fit(device, &tree->potential, bodies * (int64_t)sizeof(double));
+    job->points = dc_buffer_fit(device, &tree->points, dc_point_bytes(tree, bodies));
     make_room(tree, job, bodies / 4 + 64, bodies / 24 + 64);
     *tree->seen = (dc_tree_tally){0};
     for (bool sorted = false; bodies && !device->error.status;) {
         dc_tally_clear(tree);
         if (!sorted)
             sort_bodies(tree, job, with_holes);
-        split_cells(tree, job);
+        split_nodes(tree, job);
         sorted = !tree->seen->crowded;
         job->deep |= !sorted;
         if (tree->seen->groups > job->group_room)
             make_room(tree, job, 0, job->group_room * INT64_C(3) / 2);
         else if (tree->seen->full)
-            make_room(tree, job, job->cell_room * INT64_C(5) / 4, 0);
+            make_room(tree, job, job->node_room * INT64_C(5) / 4, 0);
         else if (sorted)
             break;
     }
-    for (tree->levels = 0; tree->seen->cells[tree->levels];)
+    for (tree->levels = 0; tree->seen->nodes[tree->levels];)
         tree->levels++;
     DC_TREE_RUN(tree, job, enclose, tree->seen->groups);
     if (job->shared)
-        dc_trade_cover(tree, job);
+        dc_let_cover(tree, job);
     for (job->level = tree->levels - 1; job->level >= 0; job->level--)
-        DC_TREE_RUN(tree, job, weigh, tree->seen->cells[job->level]);
-    DC_TREE_RUN(tree, job, judge, dc_level_cells(tree->seen, tree->levels).first);
+        DC_TREE_RUN(tree, job, multipoles, tree->seen->nodes[job->level]);
+    DC_TREE_RUN(tree, job, opening_radius, dc_level_nodes(tree->seen, tree->levels).first);
 }

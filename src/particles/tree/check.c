@@ -24,16 +24,16 @@ static double error_of(const double found[3], const double pull[3], const double
 }
 
 dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
-    dc_team *team = tree->mover.team;
+    dc_team *team = tree->integrator.team;
     dc_device *device = tree->device;
-    const dc_particles *particles = tree->mover.particles;
+    const dc_particles *particles = tree->integrator.particles;
     const int64_t total = particles->header.total;
     dc_tree_job job = tree->job;
     job.stride = dc_ceil_div(total, (int64_t)fmax(FEWEST, fmin(MOST, AFFORDABLE / (double)total)));
     const int64_t count = dc_ceil_div(total, job.stride),
                   bytes = count * (int64_t)sizeof(double[3]);
-    probes *probes = dc_store_grow(device, &tree->samples_seen, sizeof *probes, 0);
-    job.samples = dc_store_grow(device, &tree->samples, bytes, 0);
+    probes *probes = dc_buffer_grow(device, &tree->samples_seen, sizeof *probes, 0);
+    job.samples = dc_buffer_grow(device, &tree->samples, bytes, 0);
     job.bodies = tree->latest->memory;
     DC_TRY(dc_agree_on_device(team, device));
     memset(probes, 0, sizeof *probes);
@@ -49,7 +49,7 @@ dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
         probes->softening[i] = particles->softening[self[i]];
     }
     DC_TRY(dc_agree_on_device(team, device));
-    dc_team_pool(team, probes, sizeof *probes);
+    dc_team_allgather_in_place(team, probes, sizeof *probes);
 
     double right[MOST][3], relative[MOST];
     dc_host_backend.tree->sum_plainly(
@@ -57,11 +57,11 @@ dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
         &(dc_plain_job){count, particles->own.count, self, *probes->position, probes->softening,
                         particles->position, particles->mass, particles->softening,
                         job.inverse_length, 1 / tree->frame.mass, *right});
-    dc_team_reduce_reals(team, DC_SUM, *right, 3 * count);
+    dc_team_allreduce_reals(team, DC_SUM, *right, 3 * count);
     for (int64_t i = 0; i < count; i++)
         relative[i] = error_of(
             probes->found[i],
-            dc_external_pull(&tree->mover.external, probes->position[i], NULL).acceleration,
+            dc_external_pull(&tree->integrator.external, probes->position[i], NULL).acceleration,
             right[i], tree->frame.acceleration);
     *errors =
         (dc_force_errors){dc_quantile(relative, count, 0.5), dc_quantile(relative, count, 0.99)};

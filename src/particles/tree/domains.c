@@ -53,17 +53,17 @@ static void cut_curve(dc_tree *tree, dc_key_sample *samples, int64_t count, dc_r
 }
 
 static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, bool whole_step) {
-    dc_team *team = tree->mover.team;
+    dc_team *team = tree->integrator.team;
     dc_device *device = tree->device;
     const int64_t bytes = tree->sample_count * (int64_t)sizeof(dc_key_sample);
-    dc_key_sample *samples = dc_store_grow(device, &tree->samples_seen, bytes, 0);
-    job->samples = dc_store_grow(device, &tree->samples, bytes, 0);
+    dc_key_sample *samples = dc_buffer_grow(device, &tree->samples_seen, bytes, 0);
+    job->samples = dc_buffer_grow(device, &tree->samples, bytes, 0);
     job->stride = tree->stride;
     dc_clear(device, DC_STREAM_COMPUTE, job->samples, bytes);
     DC_TREE_RUN(tree, job, sample, count);
     dc_download(device, DC_STREAM_COMPUTE, samples, job->samples, bytes);
     DC_TRY(dc_agree_on_device(team, device));
-    dc_team_pool(team, samples, bytes);
+    dc_team_allgather_in_place(team, samples, bytes);
     for (int64_t i = 0; whole_step && i < tree->sample_count; i++) {
         if (tree->costs_restored)
             samples[i].cost = (uint64_t)tree->costs[i];
@@ -77,9 +77,9 @@ static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, 
     return DC_OK;
 }
 
-dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_store *moved, dc_store *spare,
+dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_buffer *spare,
                           bool whole_step, int64_t *count, int64_t *kept) {
-    dc_team *team = tree->mover.team;
+    dc_team *team = tree->integrator.team;
     dc_device *device = tree->device;
     const int64_t counters = team->size * (int64_t)sizeof *tree->posted;
     DC_TRY(choose_domains(tree, job, *count, whole_step));
@@ -94,22 +94,22 @@ dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_store *moved, dc_s
         tree->sent[rank] = tree->posted[rank];
         tree->posted[rank] = (int32_t)leaving;
     }
-    const int64_t arriving = dc_team_announce(team, tree->sent, tree->received);
+    const int64_t arriving = dc_team_alltoall(team, tree->sent, tree->received);
     *kept = *count - leaving + arriving;
     if (*kept > DC_MOST_TREE_BODIES)
         dc_error_set(&device->error, DC_FAILED,
                      "a domain has %" PRId64 " bodies, and the limit is 2^28; use more ranks",
                      *kept);
-    void *outbox = dc_store_fit(device, &tree->outbox, dc_body_bytes(leaving));
-    void *inbox = dc_store_fit(device, &tree->inbox, dc_body_bytes(arriving));
-    job->from = dc_store_grow(device, moved, dc_body_bytes(*kept), dc_body_bytes(*count));
-    job->bodies = dc_store_grow(device, spare, dc_body_bytes(dc_max(leaving, *kept)), 0);
+    void *outbox = dc_buffer_fit(device, &tree->outbox, dc_body_bytes(leaving));
+    void *inbox = dc_buffer_fit(device, &tree->inbox, dc_body_bytes(arriving));
+    job->from = dc_buffer_grow(device, moved, dc_body_bytes(*kept), dc_body_bytes(*count));
+    job->bodies = dc_buffer_grow(device, spare, dc_body_bytes(dc_max(leaving, *kept)), 0);
     dc_upload(device, DC_STREAM_COMPUTE, job->posted, tree->posted, counters);
     DC_TREE_RUN(tree, job, post, leaving ? *count : 0);
     dc_download(device, DC_STREAM_COMPUTE, outbox, job->bodies, dc_body_bytes(leaving));
     DC_TRY(dc_agree_on_device(team, device));
 
-    dc_team_deliver(team, sizeof(dc_tree_body), outbox, tree->sent, inbox, tree->received);
+    dc_team_alltoallv(team, sizeof(dc_tree_body), outbox, tree->sent, inbox, tree->received);
     dc_upload(device, DC_STREAM_COMPUTE, spare->memory, inbox, dc_body_bytes(arriving));
     job->from = spare->memory;
     job->bodies = moved->memory;

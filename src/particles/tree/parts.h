@@ -5,9 +5,10 @@
 #include "particles/tree/tree.h"
 
 /* Queues a kernel for so many items. */
-#define DC_TREE_RUN(mover, job, kernel, items)                                                     \
+#define DC_TREE_RUN(integrator, job, kernel, items)                                                \
     ((job)->count = (items),                                                                       \
-     (job)->count ? DC_LAUNCH((mover)->device, tree->kernel, DC_STREAM_COMPUTE, (job)) : (void)0)
+     (job)->count ? DC_LAUNCH((integrator)->device, tree->kernel, DC_STREAM_COMPUTE, (job))        \
+                  : (void)0)
 
 static inline int64_t dc_body_bytes(int64_t count) {
     return count * (int64_t)sizeof(dc_tree_body);
@@ -29,7 +30,7 @@ dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step);
 
 /* Sends each of the `count` bodies in `moved` to the rank of its domain, by way of `spare`.
  * Afterwards `count` includes the holes that they leave, and `kept` does not. */
-dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_store *moved, dc_store *spare,
+dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_buffer *spare,
                           bool whole_step, int64_t *count, int64_t *kept);
 
 /* Sorts the job's `from`, with its holes, into its `bodies`, and builds their tree. The tally has
@@ -37,18 +38,18 @@ dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_store *moved, dc_s
 void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes);
 
 /* Neither is collective. The second queues the search for the rank's boxes, once it has groups. */
-void dc_trade_create(dc_tree *tree);
-void dc_trade_cover(dc_tree *tree, dc_tree_job *job);
+void dc_let_create(dc_tree *tree);
+void dc_let_cover(dc_tree *tree, dc_tree_job *job);
 
 /* Queues the packing of what the others need of the tree. It leaves its own errors to the next. */
-dc_status dc_trade_pack(dc_tree *tree, dc_tree_job *job);
+dc_status dc_let_pack(dc_tree *tree, dc_tree_job *job);
 
 /* Gives every rank what it needs of the others' trees, and points `foreign` at that. */
-dc_status dc_trade_deliver(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
+dc_status dc_let_exchange(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
 
 /* Between the particles, in the input's order, and the device. Both overwrite `spare`. */
 dc_status dc_tree_upload(dc_tree *tree);
-dc_status dc_tree_download(dc_tree *tree, const dc_store *bodies, int64_t count,
+dc_status dc_tree_download(dc_tree *tree, const dc_buffer *bodies, int64_t count,
                            bool with_potential, bool with_acceleration);
 
 /* The particles must hold the latest positions. */

@@ -1,4 +1,4 @@
-/* The order of an evaluation's stages, and the tree as a mover. */
+/* The order of an evaluation's stages, and the tree as an integrator. */
 #include "particles/tree/parts.h"
 
 #include "base/passes.h"
@@ -9,7 +9,7 @@
 /* The domains come from this many bodies for each rank, up to a limit for all. */
 enum { SAMPLES_PER_RANK = 2048, MOST_SAMPLES = 1 << 18 };
 
-/* Bodies of unlike softening get cells of their own below this many times the largest. */
+/* Bodies of unlike softening get nodes of their own below this many times the largest. */
 #define CLASS_LENGTHS 8
 
 /* Force errors from which the note becomes a warning. */
@@ -21,7 +21,7 @@ enum { SLOW_BODIES = 20000000 };
 dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
     const double body = sizeof(dc_tree_body),
                  point = DC_POINT_REALS * (double)dc_real_bytes(precision);
-    const double tree = 0.3 * sizeof(dc_cell) + point + (double)sizeof(dc_group) / 20;
+    const double tree = 0.3 * sizeof(dc_tree_node) + point + (double)sizeof(dc_group) / 20;
     double device = 3 * body + tree + 2 * (sizeof(uint64_t) + sizeof(uint32_t)) + sizeof(double);
     double host = sizeof(double[4]);
     if (ranks > 1) {
@@ -32,17 +32,17 @@ dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
     const double own = (double)dc_ceil_div(bodies, ranks), portions = 3 * body * fmin(own, 1 << 18);
     /* What a rank gets of the others' trees grows with its surface; this is at the default theta.
      */
-    const double parcels = fmin(1800 * pow(own, 2.0 / 3), (ranks - 1) * own * tree);
-    return (dc_memory_need){.host = (int64_t)(host * own + portions + 2 * parcels),
-                            .device = (int64_t)(device * own + 2.5 * parcels)};
+    const double packed_lets = fmin(1800 * pow(own, 2.0 / 3), (ranks - 1) * own * tree);
+    return (dc_memory_need){.host = (int64_t)(host * own + portions + 2 * packed_lets),
+                            .device = (int64_t)(device * own + 2.5 * packed_lets)};
 }
 
 static uint64_t id_at(dc_tree *tree, int64_t index) {
-    const dc_particles *particles = tree->mover.particles;
+    const dc_particles *particles = tree->integrator.particles;
     uint64_t id = dc_range_holds(particles->own, index)
                       ? dc_particle_id(particles, index - particles->own.first)
                       : 0;
-    dc_team_pool(tree->mover.team, &id, sizeof id);
+    dc_team_allgather_in_place(tree->integrator.team, &id, sizeof id);
     return id;
 }
 
@@ -51,7 +51,8 @@ static void find_pair(dc_tree *tree, int64_t pair[2]) {
     const int64_t at = tree->seen->fault - 1;
     const dc_range near = dc_range_overlap(dc_range_grown((dc_range){at, 1}, DC_DISTRICT_BODIES),
                                            (dc_range){0, tree->latest_count});
-    dc_tree_body *bodies = dc_store_grow(tree->device, &tree->outbox, dc_body_bytes(near.count), 0);
+    dc_tree_body *bodies =
+        dc_buffer_grow(tree->device, &tree->outbox, dc_body_bytes(near.count), 0);
     dc_download(tree->device, DC_STREAM_COMPUTE, bodies,
                 (dc_tree_body *)tree->latest->memory + near.first, dc_body_bytes(near.count));
     dc_device_drain(tree->device);
@@ -71,16 +72,16 @@ static void find_pair(dc_tree *tree, int64_t pair[2]) {
 }
 
 static dc_status count_up(dc_tree *tree, int64_t step) {
-    dc_team *team = tree->mover.team;
+    dc_team *team = tree->integrator.team;
     if (tree->latest_count)
         dc_tally_read(tree);
     DC_TRY(dc_agree_on_device(team, tree->device));
     const dc_tree_tally *seen = tree->seen;
     int64_t sums[] = {(int64_t)seen->interactions, (int64_t)seen->cost};
     int64_t largest[] = {(int64_t)seen->cost, seen->fault ? team->rank : -1};
-    dc_team_reduce_integers(team, DC_SUM, sums, DC_COUNT(sums));
-    dc_team_reduce_integers(team, DC_MAX, largest, DC_COUNT(largest));
-    tree->mover.interactions += (double)sums[0];
+    dc_team_allreduce_integers(team, DC_SUM, sums, DC_COUNT(sums));
+    dc_team_allreduce_integers(team, DC_MAX, largest, DC_COUNT(largest));
+    tree->integrator.interactions += (double)sums[0];
     tree->evaluations++;
     tree->imbalance = sums[1] ? (double)largest[0] * team->size / (double)sums[1] : 1;
     if (largest[1] < 0)
@@ -95,16 +96,16 @@ static dc_status count_up(dc_tree *tree, int64_t step) {
 
 /* One leapfrog step of `dt` from the state: in its place, or aside. */
 static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool with_potential) {
-    dc_team *team = tree->mover.team;
+    dc_team *team = tree->integrator.team;
     dc_device *device = tree->device;
     DC_TRY(team->error.status);
-    dc_store *moved = aside ? &tree->spare : &tree->state,
-             *sorted = aside ? &tree->aside : &tree->spare;
+    dc_buffer *moved = aside ? &tree->spare : &tree->state,
+              *sorted = aside ? &tree->aside : &tree->spare;
     dc_tree_job job = tree->job;
     int64_t with_holes = tree->count, kept = tree->count;
     job.dt = dt;
     job.with_potential = with_potential;
-    job.bodies = dc_store_grow(device, moved, dc_body_bytes(tree->count), 0);
+    job.bodies = dc_buffer_grow(device, moved, dc_body_bytes(tree->count), 0);
     job.from = tree->state.memory;
     dc_tally_clear(tree);
     DC_TREE_RUN(tree, &job, drift, tree->count);
@@ -113,22 +114,22 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool w
         DC_TRY(dc_tree_migrate(tree, &job, moved, sorted, !aside, &with_holes, &kept));
 
     job.from = moved->memory;
-    job.bodies = dc_store_grow(device, sorted, dc_body_bytes(kept), 0);
+    job.bodies = dc_buffer_grow(device, sorted, dc_body_bytes(kept), 0);
     job.body_count = kept;
     dc_tree_build(tree, &job, with_holes);
     if (job.shared)
-        DC_TRY(dc_trade_pack(tree, &job));
+        DC_TRY(dc_let_pack(tree, &job));
     DC_TREE_RUN(tree, &job, walk, tree->seen->groups);
     if (job.shared) {
         dc_tree_job foreign;
-        DC_TRY(dc_trade_deliver(tree, &job, &foreign));
+        DC_TRY(dc_let_exchange(tree, &job, &foreign));
         DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
     }
     job.count = kept;
-    DC_LAUNCH(device, tree->kick, DC_STREAM_COMPUTE, &job, &tree->mover.external);
+    DC_LAUNCH(device, tree->kick, DC_STREAM_COMPUTE, &job, &tree->integrator.external);
 
     if (!aside) {
-        const dc_store before = tree->state;
+        const dc_buffer before = tree->state;
         tree->state = tree->spare;
         tree->spare = before;
         tree->count = kept;
@@ -138,47 +139,47 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool w
     return count_up(tree, step);
 }
 
-static void start(dc_mover *mover, int64_t step) {
-    dc_tree *tree = (dc_tree *)mover;
-    if (leap(tree, step, 0, false, true) || !mover->particles->velocity)
+static void start(dc_integrator *integrator, int64_t step) {
+    dc_tree *tree = (dc_tree *)integrator;
+    if (leap(tree, step, 0, false, true) || !integrator->particles->velocity)
         return;
-    const dc_phase outer = dc_profile_enter(&mover->team->profile, DC_PHASE_VERIFY);
+    const dc_phase outer = dc_profile_enter(&integrator->team->profile, DC_PHASE_VERIFY);
     const double started = dc_now();
     dc_tree_check(tree, &tree->errors);
     tree->check_seconds = dc_now() - started;
-    dc_profile_enter(&mover->team->profile, outer);
+    dc_profile_enter(&integrator->team->profile, outer);
     const bool rough = !(tree->errors.median < ROUGH_MEDIAN && tree->errors.p99 < ROUGH_P99);
-    dc_team_say(mover->team, rough ? DC_WARNING : DC_NOTE,
+    dc_team_say(integrator->team, rough ? DC_WARNING : DC_NOTE,
                 "at --theta %g, the tree's forces are off by %.2g for the median body, and by %.2g "
                 "at the 99th percentile%s",
                 tree->job.theta, tree->errors.median, tree->errors.p99,
                 rough ? "; use a smaller --theta, or --method direct" : "");
 }
 
-static void take_step(dc_mover *mover, int64_t step, bool with_potential) {
-    leap((dc_tree *)mover, step, ((dc_tree *)mover)->dt, false, with_potential);
+static void take_step(dc_integrator *integrator, int64_t step, bool with_potential) {
+    leap((dc_tree *)integrator, step, ((dc_tree *)integrator)->dt, false, with_potential);
 }
 
-static void look_ahead(dc_mover *mover, int64_t step, double offset) {
-    leap((dc_tree *)mover, step + 1, offset, true, true);
+static void look_ahead(dc_integrator *integrator, int64_t step, double offset) {
+    leap((dc_tree *)integrator, step + 1, offset, true, true);
 }
 
 /* Each evaluation has agreed already. */
-static dc_status settle(dc_mover *mover) {
-    return mover->team->error.status;
+static dc_status settle(dc_integrator *integrator) {
+    return integrator->team->error.status;
 }
 
-static dc_status fetch(dc_mover *mover, bool with_acceleration) {
-    dc_tree *tree = (dc_tree *)mover;
+static dc_status fetch(dc_integrator *integrator, bool with_acceleration) {
+    dc_tree *tree = (dc_tree *)integrator;
     return dc_tree_download(tree, tree->latest, tree->latest_count, true, with_acceleration);
 }
 
 static dc_range own_costs(const dc_tree *tree) {
-    return dc_split(tree->sample_count, tree->mover.team->size, tree->mover.team->rank);
+    return dc_split(tree->sample_count, tree->integrator.team->size, tree->integrator.team->rank);
 }
 
-static void name_state(dc_mover *mover, dc_state *state) {
-    dc_tree *tree = (dc_tree *)mover;
+static void name_state(dc_integrator *integrator, dc_state *state) {
+    dc_tree *tree = (dc_tree *)integrator;
     if (tree->job.shared)
         dc_state_add_array(state, (dc_state_array){"DomainCosts",
                                                    DC_DOUBLE,
@@ -189,35 +190,36 @@ static void name_state(dc_mover *mover, dc_state *state) {
                                                    .optional = true});
 }
 
-static dc_status fetch_state(dc_mover *mover) {
-    dc_tree *tree = (dc_tree *)mover;
+static dc_status fetch_state(dc_integrator *integrator) {
+    dc_tree *tree = (dc_tree *)integrator;
     const dc_range own = own_costs(tree);
     for (int64_t i = 0; i < own.count; i++)
         tree->kept_costs[i] = tree->costs[own.first + i];
     return dc_tree_download(tree, &tree->state, tree->count, false, false);
 }
 
-static dc_status restore(dc_mover *mover) {
-    dc_tree *tree = (dc_tree *)mover;
+static dc_status restore(dc_integrator *integrator) {
+    dc_tree *tree = (dc_tree *)integrator;
     const dc_range own = own_costs(tree);
     for (int64_t i = 0; i < own.count; i++)
         tree->costs[own.first + i] = tree->kept_costs[i];
-    dc_team_pool(mover->team, tree->costs, tree->sample_count * (int64_t)sizeof *tree->costs);
+    dc_team_allgather_in_place(integrator->team, tree->costs,
+                               tree->sample_count * (int64_t)sizeof *tree->costs);
     tree->costs_restored = true;
     return dc_tree_upload(tree);
 }
 
-static const dc_mover_table table = {.start = start,
-                                     .step = take_step,
-                                     .look_ahead = look_ahead,
-                                     .settle = settle,
-                                     .fetch = fetch,
-                                     .name_state = name_state,
-                                     .fetch_state = fetch_state,
-                                     .restore = restore};
+static const dc_integrator_table table = {.start = start,
+                                          .step = take_step,
+                                          .look_ahead = look_ahead,
+                                          .settle = settle,
+                                          .fetch = fetch,
+                                          .name_state = name_state,
+                                          .fetch_state = fetch_state,
+                                          .restore = restore};
 
 static void find_classes(dc_tree *tree) {
-    const dc_particles *particles = tree->mover.particles;
+    const dc_particles *particles = tree->integrator.particles;
     const int64_t count = particles->own.count;
     double least = INFINITY, largest = 0;
 #pragma omp parallel for reduction(min                                                             \
@@ -230,14 +232,14 @@ static void find_classes(dc_tree *tree) {
             largest = softening > largest ? softening : largest;
         }
     double ends[] = {-least, largest};
-    dc_team_reduce_reals(tree->mover.team, DC_MAX, ends, DC_COUNT(ends));
+    dc_team_allreduce_reals(tree->integrator.team, DC_MAX, ends, DC_COUNT(ends));
     tree->job.space.most_softening2 = pow(ends[1] * tree->job.inverse_length, 2);
     tree->class_length = -ends[0] < ends[1] ? CLASS_LENGTHS * ends[1] : 0;
 }
 
 static void allocate(dc_tree *tree) {
     dc_device *device = tree->device;
-    const int64_t ranks = tree->mover.team->size;
+    const int64_t ranks = tree->integrator.team->size;
     tree->outbox.kind = tree->inbox.kind = tree->samples_seen.kind = DC_PINNED_MEMORY;
     tree->job.tally = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_tree_tally));
     tree->job.borders = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(dc_key));
@@ -247,27 +249,27 @@ static void allocate(dc_tree *tree) {
     tree->borders = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(dc_key));
     tree->posted = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(int32_t));
     if (tree->blank)
-        *tree->blank = (dc_tree_tally){.cells = {1}};
+        *tree->blank = (dc_tree_tally){.nodes = {1}};
     if (tree->job.shared)
-        dc_trade_create(tree);
+        dc_let_create(tree);
     dc_arena *arena = &device->arena;
     tree->sent = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->received = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
     tree->costs = dc_arena_alloc(arena, tree->sample_count, sizeof(double), &device->error);
     tree->kept_costs = dc_arena_alloc(arena, own_costs(tree).count, sizeof(double), &device->error);
-    dc_particles_provide(tree->mover.particles, DC_FIELD_POTENTIAL, &device->error);
+    dc_particles_provide(tree->integrator.particles, DC_FIELD_POTENTIAL, &device->error);
 }
 
 dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
                          dc_precision precision, double theta, double dt) {
     const int64_t total = particles->header.total;
     *tree = (dc_tree){
-        .mover = {&table, team, particles, .slow = total > SLOW_BODIES},
+        .integrator = {&table, team, particles, .slow = total > SLOW_BODIES},
         .device = device,
         .dt = dt,
         .stride = dc_ceil_div(total, dc_min(MOST_SAMPLES, SAMPLES_PER_RANK * (int64_t)team->size))};
-    if (dc_team_integer(team, DC_MAX, particles->own.count) > DC_MOST_TREE_BODIES)
+    if (dc_team_allreduce_integer(team, DC_MAX, particles->own.count) > DC_MOST_TREE_BODIES)
         return dc_refuse(&team->error,
                          "the tree takes 2^28 bodies on a rank; use %" PRId64 " ranks or more",
                          dc_ceil_div(2 * total, DC_MOST_TREE_BODIES));
@@ -285,6 +287,6 @@ dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_par
     find_classes(tree);
     allocate(tree);
     DC_TRY(dc_agree_on_device(team, device));
-    dc_team_gather(team, &particles->own, tree->inputs, sizeof particles->own);
+    dc_team_allgather(team, &particles->own, tree->inputs, sizeof particles->own);
     return dc_tree_upload(tree);
 }

@@ -16,18 +16,18 @@ typedef struct {
 
 /* For the parts of the trees that pass between ranks. */
 typedef struct {
-    dc_store entries, parcels, forest;
-    dc_store outbox, inbox; /* pinned, as are the next four */
+    dc_buffer entries, packed_lets, forest;
+    dc_buffer outbox, inbox; /* pinned, as are the next four */
     dc_cover *cover;
-    dc_extent *boxes;
-    dc_parcel_size *sizes;
-    dc_parcel_start *starts; /* of those that leave and their end, then of those that arrive */
+    dc_box *boxes;
+    dc_let_size *sizes;
+    dc_let_start *starts; /* of those that leave and their end, then of those that arrive */
     dc_event *covered, *packed, *downloaded, *uploaded;
-} dc_trade;
+} dc_let;
 
 /* Its memory belongs to the device. It must not be moved. */
 typedef struct {
-    dc_mover mover;
+    dc_integrator integrator;
     dc_device *device;
     dc_frame frame;
     double dt;
@@ -35,17 +35,17 @@ typedef struct {
     double class_length;
 
     /* Bodies. The third is only for looking ahead. */
-    dc_store state, spare, aside;
-    const dc_store *latest;
+    dc_buffer state, spare, aside;
+    const dc_buffer *latest;
     int64_t count, latest_count;
 
-    dc_store keys[2], order[2], scratch, potential, cells, groups, points;
-    dc_store outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
-    dc_tree_tally *blank, *seen;                   /* pinned */
-    int levels;                                    /* of the last tree */
+    dc_buffer keys[2], order[2], scratch, potential, nodes, groups, points;
+    dc_buffer outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
+    dc_tree_tally *blank, *seen;                    /* pinned */
+    int levels;                                     /* of the last tree */
 
     /* With several ranks. */
-    dc_trade trade;
+    dc_let let;
     dc_key *borders;          /* pinned */
     int32_t *posted;          /* pinned */
     int64_t *sent, *received; /* for each rank */

@@ -21,7 +21,7 @@ static bool names_a_file(const dc_invocation *invocation, const char *name) {
     if (name == invocation->value[DC_OPT_WAVELET].text)
         return !dc_spec_is(name, "ricker");
     if (invocation->command == &dc_add_command && name == invocation->input[1] &&
-        dc_cell_real(dc_span_of(name), '.', &(double){0}))
+        dc_token_real(dc_span_of(name), '.', &(double){0}))
         return false;
     return !dc_is_array_generator(name) && !(dc_is_generator(name) && access(name, F_OK));
 }

@@ -17,7 +17,7 @@ static dc_status open_queue(dc_job *job, dc_spool *spool, dc_folder_lock *lock) 
     DC_TRY(dc_team_agree(team));
     if (team->rank && dc_spool_open(spool, path, false, &team->error))
         dc_append(team->error.message, sizeof team->error.message,
-                  " (on %s; all hosts must share it)", team->host);
+                  " (on %s; all hosts must share it)", team->node_name);
     DC_TRY(dc_team_agree(team));
     if (dc_folder_lock_take(team, lock, path) && strstr(team->error.message, "another run")) {
         team->error.status = DC_OK;

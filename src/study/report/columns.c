@@ -54,7 +54,7 @@ static void append_number(dc_word *word, const json_t *row, const char *key, con
                   (int)fmax(0, fmin(9, 2 - floor(log10(fabs(value) * 1.0005)))), value);
 }
 
-dc_word dc_series_cell(const json_t *row, int column) {
+dc_word dc_series_entry(const json_t *row, int column) {
     const char *key = columns[column].key, *text = dc_text_at(row, key);
     const int form = columns[column].form;
     dc_word word = {""};

@@ -118,8 +118,8 @@ static void draw_series(FILE *page, const json_t *series, dc_error *error) {
     dc_arena_free(&arena);
 }
 
-/* Only cells of several words may wrap. */
-static void write_cell(FILE *page, const char *text) {
+/* Only entries of several words may wrap. */
+static void write_entry(FILE *page, const char *text) {
     dc_page_element(page, "td", strchr(text, ' ') ? "text" : NULL, text);
 }
 
@@ -133,7 +133,7 @@ static void write_table(FILE *page, const json_t *series) {
         fputs("<tr>", page);
         for (int column = 0; column < DC_SERIES_COLUMNS; column++)
             if (shown[column] && line)
-                write_cell(page, dc_series_cell(json_array_get(rows, line - 1), column).text);
+                write_entry(page, dc_series_entry(json_array_get(rows, line - 1), column).text);
             else if (shown[column])
                 dc_page_element(page, "th", NULL, dc_series_heading(column));
         fputs("</tr>\n", page);

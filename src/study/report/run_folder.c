@@ -114,7 +114,7 @@ dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
     unsigned present = 0;
     for (int i = 0; i < DC_COUNT(tables); i++) {
         dc_append(paths[i], sizeof paths[i], "%s/%s", folder, tables[i].name);
-        present |= (unsigned)dc_team_integer(team, DC_MAX, !access(paths[i], F_OK)) << i;
+        present |= (unsigned)dc_team_allreduce_integer(team, DC_MAX, !access(paths[i], F_OK)) << i;
     }
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_picture, in_order_of_time);

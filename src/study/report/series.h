@@ -20,4 +20,4 @@ void dc_append_left_out(char *text, size_t size, const json_t *entry);
 enum { DC_SERIES_COLUMNS = 12 };
 bool dc_series_has_column(const json_t *series, int column);
 const char *dc_series_heading(int column);
-dc_word dc_series_cell(const json_t *row, int column);
+dc_word dc_series_entry(const json_t *row, int column);

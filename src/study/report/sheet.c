@@ -6,7 +6,7 @@
 
 enum { MOST_COLUMNS = 4096, DEEPEST = 4, LONGEST_LIST = 32, LONGEST_NAME = 256 };
 
-/* A record's warnings make one cell, with a line for each, and so do its notes. */
+/* A record's warnings make one entry, with a line for each, and so do its notes. */
 static json_t *join_lines(const json_t *list) {
     char *text = NULL;
     size_t size;
@@ -15,42 +15,43 @@ static json_t *join_lines(const json_t *list) {
         const char *line = json_string_value(json_array_get(list, i));
         fprintf(stream, "%s%s", i ? "\n" : "", line ? line : "");
     }
-    json_t *cell = stream && !fclose(stream) ? json_string(text) : NULL;
+    json_t *entry = stream && !fclose(stream) ? json_string(text) : NULL;
     free(text);
-    return cell;
+    return entry;
 }
 
-/* Puts the leaves under `value` into `cells`. What is too deep or too long stays one cell of JSON.
+/* Puts the leaves under `value` into `entries`. What is too deep or too long stays one entry of
+ * JSON.
  */
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it
-static void flatten(json_t *cells, const char *name, json_t *value, int depth) {
+static void flatten(json_t *entries, const char *name, json_t *value, int depth) {
     const char *key;
     json_t *member;
     size_t index;
     if (json_is_array(value) &&
         (!strcmp(name, dc_remark_keys[DC_WARNING]) || !strcmp(name, dc_remark_keys[DC_NOTE]))) {
-        json_object_set_new(cells, name, join_lines(value));
+        json_object_set_new(entries, name, join_lines(value));
         return;
     }
     if (depth == DEEPEST || json_array_size(value) > LONGEST_LIST ||
         !(json_is_object(value) || json_is_array(value))) {
-        json_object_set(cells, name, value);
+        json_object_set(entries, name, value);
         return;
     }
     json_object_foreach(value, key, member) {
         char inner[LONGEST_NAME] = "";
         dc_append(inner, sizeof inner, "%s%s%s", name, depth ? "." : "", key);
-        flatten(cells, inner, member, depth + 1);
+        flatten(entries, inner, member, depth + 1);
     }
     json_array_foreach(value, index, member) {
         char inner[LONGEST_NAME] = "";
         dc_append(inner, sizeof inner, "%s.%zu", name, index);
-        flatten(cells, inner, member, depth + 1);
+        flatten(entries, inner, member, depth + 1);
     }
 }
 
 /* A spreadsheet would run text that starts like a formula; an apostrophe stops that. */
-static void put_cell(FILE *sheet, const json_t *value) {
+static void put_entry(FILE *sheet, const json_t *value) {
     char word[64] = "", *nested = json_is_object(value) || json_is_array(value)
                                       ? json_dumps(value, JSON_COMPACT)
                                       : NULL;
@@ -61,20 +62,20 @@ static void put_cell(FILE *sheet, const json_t *value) {
 
 /* The header, if `row` is NULL. */
 static void put_row(FILE *sheet, json_t *columns, json_t *row) {
-    json_t *cells = json_object(), *unused;
+    json_t *entries = json_object(), *unused;
     const char *name, *separator = "";
     if (row)
-        flatten(cells, "", row, 0);
+        flatten(entries, "", row, 0);
     json_object_foreach(columns, name, unused) {
         fputs(separator, sheet);
         separator = ",";
         if (row)
-            put_cell(sheet, json_object_get(cells, name));
+            put_entry(sheet, json_object_get(entries, name));
         else
             dc_sheet_text(sheet, name);
     }
     fputc('\n', sheet);
-    json_decref(cells);
+    json_decref(entries);
 }
 
 static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {

@@ -60,13 +60,14 @@ static dc_status note_sketch(const dc_array *array, double *buffer, json_t *stud
     const int64_t width = dc_max(1, dc_min(array->columns, PIECE)), height = PIECE / width;
     for (int64_t row = 0; row < array->rows; row += height)
         for (int64_t column = 0; column < array->columns; column += width) {
-            dc_box box = {{row, dc_min(height, array->rows - row)},
-                          {column, dc_min(width, array->columns - column)}};
-            DC_TRY(dc_view_read(
-                (dc_view){array}, box,
-                (dc_rows){.reals = buffer, .precision = DC_DOUBLE, .stride = box.columns.count},
-                error));
-            add_to_sketch(&sketch, buffer, box.rows.count * box.columns.count,
+            dc_rectangle rectangle = {{row, dc_min(height, array->rows - row)},
+                                      {column, dc_min(width, array->columns - column)}};
+            DC_TRY(dc_view_read((dc_view){array}, rectangle,
+                                (dc_rows){.reals = buffer,
+                                          .precision = DC_DOUBLE,
+                                          .stride = rectangle.columns.count},
+                                error));
+            add_to_sketch(&sketch, buffer, rectangle.rows.count * rectangle.columns.count,
                           row * array->columns + column);
         }
     double tolerance =

@@ -18,11 +18,11 @@ enum { MOST_RANKS = 1 << 20 };
 static const dc_option pinned[] = {DC_OPT_DEVICE, DC_OPT_METHOD, DC_OPT_THREADS};
 
 static dc_status parse_ranks(const char *list, dc_study_plan *plan, dc_error *error) {
-    dc_cells cells = dc_cells_of(dc_span_of(list), ',');
+    dc_tokens tokens = dc_tokens_of(dc_span_of(list), ',');
     bool good = true;
-    for (dc_span cell; good && dc_cells_next(&cells, &cell);) {
+    for (dc_span token; good && dc_tokens_next(&tokens, &token);) {
         uint64_t ranks;
-        good = dc_cell_unsigned(cell, '.', &ranks) && ranks >= 1 && ranks <= MOST_RANKS &&
+        good = dc_token_unsigned(token, '.', &ranks) && ranks >= 1 && ranks <= MOST_RANKS &&
                plan->count < DC_MOST_RANK_COUNTS;
         if (!good)
             break;

@@ -39,12 +39,12 @@ dc_status dc_recipe_find(const char *command, const char *method, const dc_recip
 static dc_status grow(const dc_recipe *recipe, const char *input, double factor, char *grown,
                       size_t size, dc_error *error) {
     const char *sizes = strchr(input, ':') + 1, *suffix = sizes + strcspn(sizes, ":");
-    dc_cells cells = dc_cells_of((dc_span){sizes, suffix - sizes}, 'x');
+    dc_tokens tokens = dc_tokens_of((dc_span){sizes, suffix - sizes}, 'x');
     dc_append(grown, size, "%.*s", (int)(sizes - input), input);
     int count = 0;
-    for (dc_span cell; dc_cells_next(&cells, &cell); count++) {
+    for (dc_span token; dc_tokens_next(&tokens, &token); count++) {
         uint64_t extent;
-        if (!dc_cell_unsigned(cell, '.', &extent))
+        if (!dc_token_unsigned(token, '.', &extent))
             return dc_refuse(error, "%s: give whole numbers as its sizes", input);
         double growth = recipe->power > 1 ? pow(factor, 1.0 / recipe->power) : count ? 1 : factor;
         dc_append(grown, size, "%s%.0f", count ? "x" : "", (double)extent * growth);
@@ -67,7 +67,7 @@ static bool is_generated(const char *name) {
 /* A number stays as it is. */
 static dc_status grow_input(const dc_recipe *recipe, const char **input, double factor,
                             dc_arena *arena, dc_error *error) {
-    if (!*input || dc_cell_real(dc_span_of(*input), '.', &(double){0}))
+    if (!*input || dc_token_real(dc_span_of(*input), '.', &(double){0}))
         return DC_OK;
     if (!is_generated(*input))
         return dc_refuse(error,

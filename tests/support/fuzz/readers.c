@@ -31,9 +31,9 @@ static void read_array(void) {
         !dc_array_prepare(&team, &array))
         for (int turned = 0; turned < 2; turned++) {
             dc_view view = {&array, turned};
-            dc_box box = {{0, dc_min(SIDE, dc_view_rows(view))},
-                          {0, dc_min(SIDE, dc_view_columns(view))}};
-            dc_view_read(view, box, (dc_rows){values, SIDE, DC_DOUBLE}, &team.error);
+            dc_rectangle rectangle = {{0, dc_min(SIDE, dc_view_rows(view))},
+                                      {0, dc_min(SIDE, dc_view_columns(view))}};
+            dc_view_read(view, rectangle, (dc_rows){values, SIDE, DC_DOUBLE}, &team.error);
         }
     dc_array_close(&team, &array);
 }
