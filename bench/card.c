@@ -26,12 +26,12 @@ static void fill(void *values, dc_precision precision, int64_t count) {
                     dc_random_uniform(&(dc_random){.index = (uint64_t)i}) / 3 - 0.1);
 }
 
-static double median_seconds(dc_array_kernel kernel, const dc_array_job *job) {
+static double median_seconds(const char *kernel, const dc_array_job *job) {
     dc_event *began = dc_timer_create(&card, "began"), *ended = dc_timer_create(&card, "ended");
     double seconds[REPEATS];
     for (int i = 0; i < REPEATS; i++) {
         dc_event_record(&card, DC_STREAM_COMPUTE, began);
-        kernel(&card, DC_STREAM_COMPUTE, job);
+        dc_launch(&card, DC_STREAM_COMPUTE, dc_find_kernel(&card, kernel), job);
         dc_event_record(&card, DC_STREAM_COMPUTE, ended);
         dc_host_wait(&card, ended);
         seconds[i] = dc_seconds_between(&card, began, ended);
@@ -52,15 +52,13 @@ static dc_array_job upload_square(const void *host, dc_precision precision, int6
 }
 
 static void time_kernels(void *host, dc_precision precision) {
-    const dc_array_kernels *kernels = card.backend->arrays;
     const struct {
-        const char *name;
-        dc_array_kernel kernel;
+        const char *name, *kernel;
         int passes;
-    } cases[] = {{"copy", kernels->copy, 2},
-                 {"add", kernels->add, 3},
-                 {"transpose", kernels->transpose, 2},
-                 {"exact sum", kernels->moments, 1}};
+    } cases[] = {{"copy", "array_copy", 2},
+                 {"add", "array_add", 3},
+                 {"transpose", "array_transpose", 2},
+                 {"exact sum", "array_moments", 1}};
     dc_device_mark mark = dc_device_now(&card);
     fill(host, precision, (int64_t)SIDE * SIDE);
     dc_array_job job = upload_square(host, precision, SIDE);

@@ -21,7 +21,7 @@ def draw(trace: Path, step: int) -> str:
     named = (e for e in events if e["name"] == "thread_name")
     rows = {(e["pid"], e["tid"]): e["args"]["name"] for e in named if e["args"]["name"] in COLOURS}
     ranks = sorted({pid for pid, _ in rows})
-    drifts = [e["ts"] for e in events if e["name"] == "drift" and e["pid"] == ranks[0]]
+    drifts = [e["ts"] for e in events if e["name"].endswith("_drift") and e["pid"] == ranks[0]]
     start, end = drifts[step : step + 2]
     scale, shapes = WIDTH / (end - start), []
     for line, (key, name) in enumerate(sorted(rows.items())):

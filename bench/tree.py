@@ -49,7 +49,9 @@ def step(folder: Path, source: str, *options: object, ranks: int = 1) -> tuple[f
     trace = folder / "trace.json"
     options += ("--device", "gpu", "--energy-every", 1, "--trace", trace)
     record = evolve(folder, source, STEPS, *options, ranks=ranks)
-    drifts = [e for e in json.loads(trace.read_text())["traceEvents"] if e["name"] == "drift"]
+    drifts = [
+        e for e in json.loads(trace.read_text())["traceEvents"] if e["name"].endswith("_drift")
+    ]
     return median_gap([e["ts"] / 1e6 for e in drifts if e["pid"] == drifts[0]["pid"]]), record
 
 

@@ -4,7 +4,7 @@ add_library(base_objects OBJECT ${base_sources})
 target_link_libraries(base_objects PUBLIC project_flags OpenMP::OpenMP_C Threads::Threads XxHash m)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu)/|_(simd|module)\\.c$")
+list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu|host)/")
 add_library(engine STATIC ${engine_sources})
 target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG Random123 Jansson
   Nlopt ${CMAKE_DL_LIBS})
@@ -13,20 +13,27 @@ file(RELATIVE_PATH program_to_modules
 target_compile_definitions(engine PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}"
   DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
 
-# The CPU's inner loops, once for each instruction set and precision. One is chosen at run time.
+# Kernels register themselves, so nothing names their objects, and an archive would drop them.
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS host/*.c)
+list(FILTER host_sources EXCLUDE REGEX "_(simd|simd_double|module)\\.c$")
+add_library(host_objects OBJECT ${host_sources})
+target_link_libraries(host_objects PRIVATE project_flags OpenMP::OpenMP_C)
+target_sources(engine INTERFACE $<TARGET_OBJECTS:host_objects>)
+
+# The CPU's inner loops, once for each instruction set and precision: see host/variants.h.
 set(instruction_sets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND instruction_sets avx2 avx512)
 endif()
 set(avx2_flags -DDC_SIMD_AVX2 -mavx2 -mfma)
 set(avx512_flags -DDC_SIMD_AVX512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
-file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS host/*_simd.c)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS host/*_simd*.c)
 foreach(source IN LISTS simd_sources)
-  string(REGEX REPLACE ".*/(.*)_simd.c" "\\1" kernels ${source})
+  string(REGEX REPLACE ".*/(.*)_simd.*" "\\1" kernels ${source})
   foreach(isa IN LISTS instruction_sets)
     foreach(precision single double)
       set(target ${kernels}_${isa}_${precision})
-      if(target MATCHES "^(hermite|poisson)_.*_single$")
+      if(source MATCHES "_double.c$" AND precision STREQUAL single)
         continue()
       endif()
       add_library(${target} OBJECT ${source})
@@ -68,7 +75,7 @@ if(BUILD_GPU_MODULE)
   endforeach()
 
   file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS gpu/*.c kernels/*.cu)
-  add_library(distcompute_gpu MODULE ${gpu_sources} $<TARGET_OBJECTS:base_objects>)
+  add_library(distcompute_gpu MODULE ${gpu_sources} device/kernel.c $<TARGET_OBJECTS:base_objects>)
   set_target_properties(distcompute_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR} INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})

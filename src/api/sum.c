@@ -2,7 +2,7 @@
 #include "api/arguments.h"
 #include "api/context.h"
 #include "device/modules.h"
-#include "kernels/arrays/arrays.h"
+#include "host/arrays/arrays.h"
 
 distcompute_status distcompute_sum(distcompute_context *context, int64_t count,
                                    const double *values, double *sum) {

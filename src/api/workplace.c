@@ -76,7 +76,7 @@ void dc_workplace_start_blas(dc_workplace *place, int threads) {
     dc_device *device = &place->job.device;
     swap_arenas(place);
     if (dc_is_cpu(device) || !device->blas)
-        device->backend->arrays->start_blas(device, threads);
+        device->backend->start_blas(device, threads);
     swap_arenas(place);
     dc_error_adopt(&place->job.team->error, &device->error);
 }

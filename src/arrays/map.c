@@ -46,11 +46,11 @@ static void compute(void *work, dc_device *device, const dc_slot *slot) {
                         .out = slot->buffer[DC_OUT],
                         .number = map->number};
     if (map->kind == DC_MAP_ADD)
-        DC_LAUNCH(device, arrays->add, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, array_add, &job);
     else if (map->kind == DC_MAP_TRANSPOSE)
-        DC_LAUNCH(device, arrays->transpose, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, array_transpose, &job);
     else
-        DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, array_copy, &job);
 }
 
 static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {

@@ -1,6 +1,6 @@
 #include "arrays/product.h"
 
-#include "kernels/arrays/arrays.h"
+#include "host/arrays/arrays.h"
 
 typedef struct {
     dc_team *team;
@@ -121,7 +121,7 @@ static void copy_rectangle(const multiplication *work, dc_device *device, dc_rec
     dc_array_job job = {work->product->precision, rectangle.rows.count, rectangle.columns.count,
                         .a = from, .out = to};
     if (dc_rectangle_size(rectangle))
-        DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, array_copy, &job);
 }
 
 static void compute(void *argument, dc_device *device, const dc_slot *slot) {
@@ -145,7 +145,7 @@ static void compute(void *argument, dc_device *device, const dc_slot *slot) {
                         .out = work->strips[step.strip % 2],
                         .accumulate = step.panel > 0};
     if (dc_rectangle_size(step.c) && job.depth)
-        DC_LAUNCH(device, arrays->multiply, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, array_multiply, &job);
     else if (!job.accumulate)
         dc_clear(device, DC_STREAM_COMPUTE, job.out, dc_rectangle_size(step.c) * work->width);
 }
@@ -162,7 +162,7 @@ static void collect(void *argument, const dc_slot *slot) {
         dc_team_sendrecv(work->team, other.rank, other.values, other.bytes,
                          slice_of(work, DC_DEPTH, -shift, piece, slot->buffer[DC_OUT]).rank,
                          work->arriving, own.bytes);
-        dc_host_backend.arrays->add(&(dc_device){.isa = DC_ISA_PORTABLE}, DC_STREAM_COMPUTE, &job);
+        dc_host_add(DC_ISA_PORTABLE, &job);
     }
 }
 

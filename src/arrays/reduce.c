@@ -1,6 +1,6 @@
 #include "arrays/reduce.h"
 
-#include "kernels/arrays/arrays.h"
+#include "host/arrays/arrays.h"
 
 #include <pthread.h>
 
@@ -112,12 +112,12 @@ static void compute(void *work, dc_device *device, const dc_slot *slot) {
     dc_array_job job = {values.precision, rectangle.rows.count, rectangle.columns.count,
                         .a = values.reals, .out = out};
     if (!has_long_lines(reduce, reduction->plan))
-        DC_LAUNCH(device, arrays->moments, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, array_moments, &job);
     job.rows = 1;
     for (int64_t row = 0; reduce->axis >= 0 && row < rectangle.rows.count; row++) {
         job.a = dc_rows_at(values, row, 0).reals;
         job.out = reduction->plan->short_lines ? &line : out + row;
-        dc_host_backend.arrays->moments(device, DC_STREAM_COMPUTE, &job);
+        dc_host_tile_moments(device->isa, &job);
         if (reduction->plan->short_lines)
             finish_line(reduce, &line, row, rectangle.rows.count, (double *)(out + 1));
     }

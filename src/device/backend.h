@@ -8,8 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Raise it with any change to the tables: a module from another build is then refused. */
-enum { DC_BACKEND_VERSION = 11 };
+/* Raise it with any change to the table or to a kernel's arguments: a module from another build is
+ * then refused. */
+enum { DC_BACKEND_VERSION = 12 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -20,7 +21,7 @@ typedef enum {
     DC_STREAMS
 } dc_stream;
 
-typedef enum { DC_UPLOAD, DC_DOWNLOAD } dc_direction;
+typedef enum { DC_UPLOAD, DC_DOWNLOAD, DC_WITHIN_DEVICE } dc_direction;
 
 typedef enum {
     DC_DEVICE_MEMORY, /* for kernels */
@@ -37,7 +38,12 @@ typedef struct {
     int64_t memory;
 } dc_card;
 
+/* For `start_blas`: the CPU's products are cut into tiles for OpenMP's threads. That is for small
+ * products between OpenMP's loops, where two sets of threads would spin against each other. */
+enum { DC_OPENMP_THREADS = 0 };
+
 typedef struct dc_backend dc_backend;
+struct dc_kernel;
 
 typedef struct {
     const dc_backend *backend;
@@ -59,6 +65,7 @@ typedef struct {
 /* A function that fails sets device->error. */
 struct dc_backend {
     int version;
+    bool is_cpu; /* its work is done when it is queued, and the host can reach its memory */
 
     /* The usable cards, found without starting any. With none, `why` says why not. */
     int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
@@ -84,20 +91,16 @@ struct dc_backend {
     void (*drain)(dc_device *device);
     const dc_ranges *ranges; /* or NULL */
 
-    const struct dc_gravity_kernels *gravity;
-    const struct dc_hermite_kernels *hermite;
-    const struct dc_array_kernels *arrays;
-    const struct dc_grid_kernels *grid;
-    const struct dc_tree_kernels *tree;
-    const struct dc_poisson_kernels *poisson;
-    const struct dc_learn_kernels *learn;
+    /* NULL if the back end lacks that kernel. See device/kernel.h. */
+    const struct dc_kernel *(*find)(const char *name);
+    void (*launch)(dc_device *device, dc_stream stream, const struct dc_kernel *kernel,
+                   const void *arguments);
+    /* Loads the vendor's BLAS for the kernels that need it, which costs time and memory. */
+    void (*start_blas)(dc_device *device, int threads);
 };
 
-extern const dc_backend dc_host_backend;
-
-/* The CPU's work is done when it is queued, and the host can reach its memory. */
 static inline bool dc_is_cpu(const dc_device *device) {
-    return device->backend == &dc_host_backend;
+    return device->backend && device->backend->is_cpu;
 }
 
 /* The one symbol of a GPU module, a `const dc_backend`. */

@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 #include "device/memory_pool.h"
-#include "kernels/arrays/arrays.h"
 
 #include <stddef.h>
 
@@ -13,6 +12,17 @@ struct dc_resource {
     dc_memory kind;
     int64_t device_bytes;
 };
+
+/* These go round the call that queues a copy or a kernel, to give it a span in the trace. */
+static void begin_work(dc_device *device, dc_stream stream, const char *name, int64_t bytes) {
+    if (device->timing)
+        dc_timing_begin(device, stream, name, bytes);
+}
+
+static void end_work(dc_device *device, dc_stream stream) {
+    if (device->timing)
+        dc_timing_end(device, stream);
+}
 
 static struct dc_resource *new_resource(dc_device *device) {
     if (device->error.status)
@@ -101,6 +111,16 @@ static void give_back(dc_device *device, void *memory) {
     *at = (struct dc_resource){.older = at->older};
 }
 
+static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
+                 const void *from, int64_t bytes) {
+    static const char *const names[] = {"upload", "download", "copy"};
+    if (device->error.status || !bytes)
+        return;
+    begin_work(device, stream, names[direction], bytes);
+    device->backend->copy(device, stream, direction, to, from, bytes);
+    end_work(device, stream);
+}
+
 static void *resize(dc_device *device, dc_buffer *store, int64_t bytes, int64_t kept) {
     void *old = store->memory;
     if (!kept)
@@ -109,9 +129,7 @@ static void *resize(dc_device *device, dc_buffer *store, int64_t bytes, int64_t 
     store->bytes = bytes + (old ? bytes / 8 : 0);
     store->memory = dc_device_alloc(device, store->kind, store->bytes);
     if (kept) {
-        dc_array_job job = {DC_DOUBLE, 1, kept / (int64_t)sizeof(double), old,
-                            .out = store->memory};
-        DC_LAUNCH(device, arrays->copy, DC_STREAM_COMPUTE, &job);
+        copy(device, DC_STREAM_COMPUTE, DC_WITHIN_DEVICE, store->memory, old, kept);
         give_back(device, old);
     }
     return store->memory;
@@ -127,15 +145,6 @@ void *dc_buffer_fit(dc_device *device, dc_buffer *store, int64_t bytes) {
     return wasteful ? resize(device, store, bytes, 0) : dc_buffer_grow(device, store, bytes, 0);
 }
 
-static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
-                 const void *from, int64_t bytes) {
-    if (device->error.status || !bytes)
-        return;
-    dc_work_begin(device, stream, direction == DC_UPLOAD ? "upload" : "download", bytes);
-    device->backend->copy(device, stream, direction, to, from, bytes);
-    dc_work_end(device, stream);
-}
-
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes) {
     copy(device, stream, DC_UPLOAD, to, from, bytes);
 }
@@ -147,9 +156,9 @@ void dc_download(dc_device *device, dc_stream stream, void *to, const void *from
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
     if (device->error.status || !bytes)
         return;
-    dc_work_begin(device, stream, "clear", bytes);
+    begin_work(device, stream, "clear", bytes);
     device->backend->clear(device, stream, memory, bytes);
-    dc_work_end(device, stream);
+    end_work(device, stream);
 }
 
 static dc_event *create_event(dc_device *device, const char *name, bool timed) {
@@ -198,13 +207,27 @@ void dc_device_drain(dc_device *device) {
         drain(device);
 }
 
+const dc_kernel *dc_find_kernel(dc_device *device, const char *name) {
+    const dc_kernel *kernel = device->backend->find(name);
+    if (!kernel)
+        dc_error_set(&device->error, DC_FAILED, "the %s has no kernel %s; use another --device",
+                     dc_is_cpu(device) ? "CPU" : "GPU", name);
+    return kernel;
+}
+
+void dc_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
+               const void *arguments) {
+    if (device->error.status)
+        return;
+    begin_work(device, stream, kernel->name, 0);
+    device->backend->launch(device, stream, kernel, arguments);
+    end_work(device, stream);
+}
+
 dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error) {
     dc_device device;
     dc_device_open(&device, gpu, card, DC_ISA_PORTABLE);
-    void *memory = dc_device_alloc(&device, DC_DEVICE_MEMORY, sizeof(double));
-    dc_clear(&device, DC_STREAM_COMPUTE, memory, sizeof(double));
-    const dc_array_job job = {DC_DOUBLE, 1, 1, memory, .out = memory};
-    DC_LAUNCH(&device, arrays->add, DC_STREAM_COMPUTE, &job);
+    DC_LAUNCH(&device, DC_STREAM_COMPUTE, trial, "");
     dc_device_drain(&device);
     dc_error_adopt(error, &device.error);
     dc_device_close(&device);

@@ -4,6 +4,7 @@
  * team's next agreement. */
 #pragma once
 
+#include "device/kernel.h"
 #include "device/timing.h"
 
 typedef struct dc_resource dc_event;
@@ -38,7 +39,7 @@ typedef struct {
 } dc_buffer;
 
 /* Makes room for at least `bytes`, and returns it; or NULL. Memory that has to move keeps its first
- * `kept` bytes, which must be whole doubles on the device. Moving waits for all streams. */
+ * `kept` bytes, and must then be device memory. Moving waits for all streams. */
 void *dc_buffer_grow(dc_device *device, dc_buffer *store, int64_t bytes, int64_t kept);
 
 /* The same, but it keeps nothing, and gives back what is far too much. */
@@ -61,21 +62,13 @@ double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later)
 /* Waits for all streams. */
 void dc_device_drain(dc_device *device);
 
-/* These go round the call that queues a copy or a kernel, to give it a span. */
-static inline void dc_work_begin(dc_device *device, dc_stream stream, const char *name,
-                                 int64_t bytes) {
-    if (device->timing)
-        dc_timing_begin(device, stream, name, bytes);
-}
+/* A kernel that the back end lacks is an error of the device. */
+const dc_kernel *dc_find_kernel(dc_device *device, const char *name);
 
-static inline void dc_work_end(dc_device *device, dc_stream stream) {
-    if (device->timing)
-        dc_timing_end(device, stream);
-}
+/* Queues a kernel. Its arguments need not outlast the call. */
+void dc_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel, const void *arguments);
 
-/* Queues a kernel from one of the back end's tables: DC_LAUNCH(device, gravity->kick, ...). */
-#define DC_LAUNCH(device, kernel, stream, ...)                                                     \
-    ((device)->error.status ? (void)0                                                              \
-                            : (dc_work_begin((device), (stream), #kernel, 0),                      \
-                               (device)->backend->kernel((device), (stream), __VA_ARGS__),         \
-                               dc_work_end((device), (stream))))
+/* Finds and queues a declared kernel, and checks the type of the pointer to its arguments. */
+#define DC_LAUNCH(device, stream, name, ...)                                                       \
+    dc_launch((device), (stream), dc_find_kernel((device), #name),                                 \
+              (const dc_##name##_arguments *){__VA_ARGS__})

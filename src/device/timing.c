@@ -1,7 +1,7 @@
 #include "device/timing.h"
 
 #include <math.h>
-#include <string.h>
+#include <stddef.h>
 
 /* A card's clock drifts from the host's, and CUDA gives the time between two events as a float. So
  * an idle card is compared with the host again once this long has passed. */
@@ -57,7 +57,7 @@ void dc_device_watch(dc_device *device, dc_profile *profile) {
     device->timing = timing;
     device->profile = profile;
     dc_profile_use_ranges(profile, backend->ranges);
-    if (!profile->trace || backend == &dc_host_backend)
+    if (!profile->trace || backend->is_cpu)
         return;
     timing->anchor = backend->create_event(device, "clock read", true);
     timing->trial = backend->create_event(device, "clock read", true);
@@ -106,11 +106,9 @@ static stopwatch *take_stopwatch(dc_device *device) {
 
 void dc_timing_begin(dc_device *device, dc_stream stream, const char *name, int64_t bytes) {
     struct dc_timing *timing = device->timing;
-    const char *arrow = strrchr(name, '>'); /* a kernel comes as table->kernel */
-    timing->queueing =
-        dc_span_begin(device->profile, (dc_trace_span){.name = arrow ? arrow + 1 : name,
-                                                       .row = DC_ROW_STREAMS + (int)stream,
-                                                       .bytes = bytes});
+    timing->queueing = dc_span_begin(
+        device->profile,
+        (dc_trace_span){.name = name, .row = DC_ROW_STREAMS + (int)stream, .bytes = bytes});
     stopwatch *watch = timing->queueing && timing->anchor ? take_stopwatch(device) : NULL;
     if (!watch)
         return;

@@ -5,6 +5,7 @@
 #include "diagnosis/acceptance_result.h"
 #include "diagnosis/links.h"
 #include "diagnosis/rates.h"
+#include "host/backend.h"
 #include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
@@ -34,7 +35,7 @@ static dc_status open_device(dc_job *job) {
     dc_choose_isa(&isa, &team->error);
     DC_TRY(dc_team_agree(team));
     if (!dc_device_open(&job->device, backend, job->placement.card.index, isa))
-        backend->arrays->start_blas(&job->device, job->threads);
+        backend->start_blas(&job->device, job->threads);
     return dc_job_settle_buffers(job);
 }
 

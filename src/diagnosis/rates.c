@@ -1,7 +1,7 @@
 #include "diagnosis/rates.h"
 
 #include "base/sizes.h"
-#include "kernels/arrays/arrays.h"
+#include "host/arrays/arrays.h"
 
 #include <math.h>
 #include <string.h>
@@ -63,7 +63,7 @@ static void fill(const bench *bench, int which) {
 static void add(const bench *bench) {
     dc_array_job job = {DC_DOUBLE, 1, bench->sizes.values, bench->a, bench->b, bench->out};
     if (bench->reading->card) {
-        DC_LAUNCH(bench->device, arrays->add, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(bench->device, DC_STREAM_COMPUTE, array_add, &job);
         return;
     }
 #pragma omp parallel for firstprivate(job)
@@ -73,14 +73,14 @@ static void add(const bench *bench) {
         job.a = bench->a + part.first;
         job.b = bench->b + part.first;
         job.out = bench->out + part.first;
-        dc_host_backend.arrays->add(bench->device, DC_STREAM_COMPUTE, &job);
+        dc_host_add(bench->device->isa, &job);
     }
 }
 
 static void multiply(const bench *bench) {
     int64_t side = bench->sizes.side;
     dc_array_job job = {DC_DOUBLE, side, side, bench->a, bench->b, bench->out, .depth = side};
-    DC_LAUNCH(bench->device, arrays->multiply, DC_STREAM_COMPUTE, &job);
+    DC_LAUNCH(bench->device, DC_STREAM_COMPUTE, array_multiply, &job);
 }
 
 static void upload(const bench *bench) {

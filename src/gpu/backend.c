@@ -2,14 +2,7 @@
 #include "device/backend.h"
 #include "base/words.h"
 #include "gpu/blas.h"
-#include "kernels/arrays/arrays_gpu.h"
-#include "kernels/grids/grid_gpu.h"
-#include "kernels/grids/poisson_gpu.h"
 #include "kernels/launch.h"
-#include "kernels/learn/learn_gpu.h"
-#include "kernels/particles/gravity_gpu.h"
-#include "kernels/particles/hermite_gpu.h"
-#include "kernels/particles/tree_gpu.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
@@ -102,11 +95,13 @@ static void release(dc_device *device, dc_memory kind, void *memory) {
 
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
                  const void *from, int64_t bytes) {
-    enum cudaMemcpyKind kind =
-        direction == DC_UPLOAD ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
-    dc_cuda_ok(device,
-               cudaMemcpyAsync(to, from, (size_t)bytes, kind, dc_cuda_stream(device, stream)),
-               "copying");
+    static const enum cudaMemcpyKind kinds[] = {[DC_UPLOAD] = cudaMemcpyHostToDevice,
+                                                [DC_DOWNLOAD] = cudaMemcpyDeviceToHost,
+                                                [DC_WITHIN_DEVICE] = cudaMemcpyDeviceToDevice};
+    dc_cuda_ok(
+        device,
+        cudaMemcpyAsync(to, from, (size_t)bytes, kinds[direction], dc_cuda_stream(device, stream)),
+        "copying");
 }
 
 static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
@@ -169,36 +164,16 @@ static void pop_range(void) {
 
 static const dc_ranges ranges = {push_range, pop_range};
 
-static const dc_gravity_kernels gravity = {.fill = dc_gpu_fill,
-                                           .drift = dc_gpu_drift,
-                                           .pairs = dc_gpu_pairs,
-                                           .merge = dc_gpu_merge,
-                                           .kick = dc_gpu_kick};
-
-static const dc_hermite_kernels hermite = {.schedule = dc_gpu_hermite_schedule,
-                                           .predict = dc_gpu_hermite_predict,
-                                           .pull = dc_gpu_hermite_pull,
-                                           .correct = dc_gpu_hermite_correct};
-
-static void copy_tile(dc_device *device, dc_stream stream, const dc_array_job *job) {
-    size_t bytes = (size_t)(job->rows * job->columns * dc_real_bytes(job->precision));
-    dc_cuda_ok(device,
-               cudaMemcpyAsync(job->out, job->a, bytes, cudaMemcpyDeviceToDevice,
-                               dc_cuda_stream(device, stream)),
-               "copying");
+static void launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
+                   const void *arguments) {
+    kernel->run(device, stream, arguments);
+    const cudaError_t result = cudaGetLastError();
+    if (result == cudaSuccess)
+        return;
+    char doing[96];
+    snprintf(doing, sizeof doing, "launching the kernel %s", kernel->name);
+    dc_cuda_ok(device, result, doing);
 }
-
-static const dc_array_kernels arrays = {.copy = copy_tile,
-                                        .add = dc_gpu_add,
-                                        .transpose = dc_gpu_transpose,
-                                        .moments = dc_gpu_moments,
-                                        .start_blas = dc_gpu_start_blas,
-                                        .multiply = dc_gpu_multiply};
-
-static const dc_grid_kernels grid = {
-    .move = dc_gpu_move, .stencil = dc_gpu_stencil, .poke = dc_gpu_poke};
-
-static const dc_poisson_kernels poisson = {dc_gpu_multigrid};
 
 __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
@@ -220,11 +195,7 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .seconds_between = seconds_between,
     .drain = drain,
     .ranges = &ranges,
-    .gravity = &gravity,
-    .hermite = &hermite,
-    .arrays = &arrays,
-    .grid = &grid,
-    .tree = &dc_gpu_tree,
-    .poisson = &poisson,
-    .learn = &dc_gpu_learn,
+    .find = dc_registered_kernel,
+    .launch = launch,
+    .start_blas = dc_gpu_start_blas,
 };

@@ -1,5 +1,6 @@
 #include "gpu/blas.h"
 
+#include "kernels/arrays/arrays.h"
 #include "kernels/launch.h"
 
 #include <cublas_v2.h>
@@ -55,7 +56,7 @@ void dc_gpu_stop_blas(dc_device *device) {
 }
 
 /* cuBLAS counts by columns, where our A B is its B A. */
-void dc_gpu_multiply(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_multiply) {
     const cublas *blas = device->blas;
     const int m = (int)job->rows, n = (int)job->columns, k = (int)job->depth;
     const cublasOperation_t a_turn = job->a_turned ? CUBLAS_OP_T : CUBLAS_OP_N;

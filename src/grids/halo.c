@@ -178,7 +178,7 @@ static void move(dc_halo *halo, dc_stream stream, dc_move_job job, void *field) 
     job.from = job.from ? job.from : field;
     job.to = job.to ? job.to : field;
     if (job.count)
-        DC_LAUNCH(halo->device, grid->move, stream, &job);
+        DC_LAUNCH(halo->device, stream, grid_move, &job);
 }
 
 void dc_halo_begin(dc_halo *halo, void *field) {

@@ -17,7 +17,7 @@ static void fire(dc_march *march, const dc_stencil_job *job, double amount) {
                                 job->out_shift,
                             amount};
         if (dc_brick_find(job->region, cell) >= 0)
-            DC_LAUNCH(march->part.device, grid->poke, DC_STREAM_COMPUTE, &poke);
+            DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_poke, &poke);
     }
 }
 
@@ -25,7 +25,7 @@ static void launch(dc_march *march, dc_stencil_job job, dc_brick region, double 
     job.region = dc_storage_brick(&march->part.storage, region);
     if (!dc_brick_size(region))
         return;
-    DC_LAUNCH(march->part.device, grid->stencil, DC_STREAM_COMPUTE, &job);
+    DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_stencil, &job);
     fire(march, &job, push);
 }
 

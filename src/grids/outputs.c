@@ -1,9 +1,9 @@
 #include "grids/outputs.h"
 
 #include "base/words.h"
+#include "host/arrays/arrays.h"
 #include "io/run_table.h"
 #include "io/xdmf.h"
-#include "kernels/arrays/arrays.h"
 
 enum { SUMMED_AT_ONCE = 1 << 24 };
 
@@ -15,7 +15,7 @@ static void add_to_totals(dc_field_outputs *outputs, const char *values, int64_t
                             .columns = dc_min(SUMMED_AT_ONCE, count - first),
                             .a = values + first * dc_real_bytes(outputs->precision),
                             .out = &part};
-        dc_host_backend.arrays->moments(&(dc_device){.isa = outputs->isa}, 0, &job);
+        dc_host_tile_moments(outputs->isa, &job);
         dc_moments_merge(&outputs->totals, &part);
     }
 }

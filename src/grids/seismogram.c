@@ -45,7 +45,7 @@ void dc_seismogram_sample(dc_seismogram *seismogram, const void *field) {
     job.to = (char *)seismogram->chunk +
              seismogram->waiting * seismogram->count * dc_real_bytes(job.precision);
     if (job.count)
-        DC_LAUNCH(seismogram->part->device, grid->move, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(seismogram->part->device, DC_STREAM_COMPUTE, grid_move, &job);
     if (++seismogram->waiting == seismogram->chunk_rows)
         dc_seismogram_collect(seismogram);
 }

@@ -1,15 +1,11 @@
-/* The CPU as a device. Work runs when it is queued, so streams and events have nothing to do. */
-#include "device/backend.h"
+#include "host/backend.h"
+
 #include "base/machine.h"
 #include "base/sizes.h"
 #include "base/words.h"
-#include "host/arrays/arrays.h"
-#include "host/grids/grid.h"
-#include "host/grids/poisson.h"
-#include "host/learn/learn.h"
-#include "host/particles/gravity.h"
-#include "host/particles/hermite.h"
-#include "host/particles/tree.h"
+#include "device/kernel.h"
+#include "device/modules.h"
+#include "host/blas.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,8 +61,29 @@ static double seconds_between(dc_device *device, void *earlier, void *later) {
     return 0;
 }
 
+static void launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
+                   const void *arguments) {
+    kernel->run(device, stream, arguments);
+}
+
+DC_KERNEL(trial) {
+}
+
+const dc_blas *dc_load_blas(int threads, dc_error *error) {
+    const dc_blas *blas = dc_load_module("libdistcompute_blas.so", DC_BLAS_SYMBOL, error);
+    if (blas)
+        blas->set_threads(threads);
+    return blas;
+}
+
+static void start_blas(dc_device *device, int threads) {
+    device->tiles_products = threads == DC_OPENMP_THREADS;
+    device->blas = dc_load_blas(device->tiles_products ? 1 : threads, &device->error);
+}
+
 const dc_backend dc_host_backend = {
     .version = DC_BACKEND_VERSION,
+    .is_cpu = true,
     .list_cards = list_cards,
     .open = nothing_to_do,
     .close = nothing_to_do,
@@ -83,11 +100,7 @@ const dc_backend dc_host_backend = {
     .has_fired = has_fired,
     .seconds_between = seconds_between,
     .drain = nothing_to_do,
-    .gravity = &dc_host_gravity,
-    .hermite = &dc_host_hermite,
-    .arrays = &dc_host_arrays,
-    .grid = &dc_host_grid,
-    .tree = &dc_host_tree,
-    .poisson = &dc_host_poisson,
-    .learn = &dc_host_learn,
+    .find = dc_registered_kernel,
+    .launch = launch,
+    .start_blas = start_blas,
 };

@@ -1,6 +1,6 @@
 /* The CPU's BLAS and LAPACK, as a module: linked in, it would start its threads for every command.
  */
-#include "kernels/arrays/arrays.h"
+#include "host/blas.h"
 
 #include <cblas.h>
 #include <lapacke.h>

@@ -1,7 +1,7 @@
 /* What a kernel's launcher needs of an open card. */
 #pragma once
 
-#include "device/backend.h"
+#include "device/kernel.h"
 
 #include <cuda_runtime_api.h>
 

@@ -102,7 +102,7 @@ static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
         out += rows * network->width[layer];
         dc_model_queue_layer(coder->model, device, coder->weights, layer, rows, in, values + out);
     }
-    DC_LAUNCH(device, learn->slope, DC_STREAM_COMPUTE,
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_slope,
               &((dc_slope_job){rows, columns, values + out, slopes + out, values,
                                coder->weights + parameters}));
     add_column_sums(coder, rows, columns, values + out, coder->sums + 1 + parameters);
@@ -110,7 +110,7 @@ static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
         const int64_t inputs = network->width[layer], outputs = network->width[layer + 1];
         const int64_t in = out - rows * inputs, first = dc_parameters_before(network, layer);
         if (dc_layer_bends(network, layer))
-            DC_LAUNCH(device, learn->slope, DC_STREAM_COMPUTE,
+            DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_slope,
                       &((dc_slope_job){rows, outputs, values + out, slopes + out}));
         dc_multiply(device, (dc_array_job){.rows = outputs,
                                            .columns = inputs,
@@ -154,7 +154,7 @@ static void evaluate(void *context, const double *point, double *sums, dc_error 
     dc_clear(device, DC_STREAM_COMPUTE, coder->sums, DC_DOUBLES(count));
     if (dc_fuses(&model->network))
         DC_LAUNCH(
-            device, learn->fused, DC_STREAM_COMPUTE,
+            device, DC_STREAM_COMPUTE, learn_fused,
             &((dc_fused_job){model->network, table->precision, rows, coder->rows, coder->weights,
                              coder->weights + parameters, coder->scratch, coder->sums}));
     else

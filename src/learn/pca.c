@@ -1,5 +1,7 @@
 #include "learn/pca.h"
 
+#include "host/blas.h"
+
 /* Loadings that differ by less count as equal, so that rounding does not choose a sign. */
 #define TIE 1e-10
 
@@ -25,14 +27,6 @@ void dc_pca_note_column(dc_pca *pca, int64_t column, double squares, int64_t row
     const bool scaled = pca->standardize && variance > 0 && isfinite(variance);
     pca->model.scale[column] = scaled ? sqrt(variance) : 1;
     pca->column_variances[column] = scaled ? 1 : variance;
-}
-
-/* The CPU's, also beside a card. */
-static const dc_blas *lapack_of(const dc_learner *learner) {
-    dc_device host = {.backend = &dc_host_backend};
-    dc_host_backend.arrays->start_blas(&host, learner->means.threads);
-    dc_error_adopt(&learner->team->error, &host.error);
-    return host.blas;
 }
 
 /* Afterwards the threads are OpenMP's again. */
@@ -63,7 +57,8 @@ static int64_t components_for_share(const dc_pca *pca) {
 static dc_status solve(const dc_learner *learner, dc_pca *pca, double *products, double *vectors) {
     dc_team *team = learner->team;
     const int64_t side = smaller_side(learner->table);
-    const dc_blas *lapack = team->rank ? NULL : lapack_of(learner);
+    const dc_blas *lapack =
+        team->rank ? NULL : dc_load_blas(learner->means.threads, &learner->team->error);
     if (lapack) {
         end_lapack(
             team, lapack,
@@ -104,7 +99,8 @@ static dc_status find_wide_components(const dc_learner *learner, dc_pca *pca,
                                       const double *vectors) {
     dc_team *team = learner->team;
     DC_TRY(dc_wide_components(learner, pca, vectors));
-    const dc_blas *lapack = team->rank ? NULL : lapack_of(learner);
+    const dc_blas *lapack =
+        team->rank ? NULL : dc_load_blas(learner->means.threads, &learner->team->error);
     if (lapack)
         end_lapack(team, lapack,
                    lapack->orthonormalise(pca->model.weights, (int)pca->components,

@@ -167,9 +167,9 @@ const double *dc_device_ones(const dc_learner *learner, int64_t count) {
 
 void dc_multiply(dc_device *device, dc_array_job job) {
     job.precision = DC_DOUBLE;
-    DC_LAUNCH(device, arrays->multiply, DC_STREAM_COMPUTE, &job);
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, array_multiply, &job);
 }
 
 void dc_map_columns(dc_device *device, dc_columns_job job) {
-    DC_LAUNCH(device, learn->columns, DC_STREAM_COMPUTE, &job);
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_columns, &job);
 }

@@ -1,7 +1,7 @@
 #include "particles/frame.h"
 
 #include "base/passes.h"
-#include "kernels/arrays/arrays.h"
+#include "host/arrays/arrays.h"
 
 #include <math.h>
 #include <string.h>

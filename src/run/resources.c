@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "device/modules.h"
+#include "host/backend.h"
 #include "run/record.h"
 
 #include <inttypes.h>

@@ -1,5 +1,7 @@
 #include "run/tile_queue.h"
 
+#include "host/backend.h"
+
 /* The static functions are called with the lock held, and let go of it while they work. */
 
 static void keep_error(dc_tile_queue *queue, int64_t tile, const dc_error *error) {
@@ -64,7 +66,8 @@ static bool take_tile(dc_tile_worker *worker) {
         return false;
     worker->own.index = queue->next_tile++;
     pthread_mutex_unlock(&queue->lock);
-    dc_device host = {.backend = &dc_host_backend, .isa = queue->isa};
+    dc_device host; /* each thread has its own, since a device keeps one error */
+    dc_device_open(&host, &dc_host_backend, 0, queue->isa);
     work->load(work->work, &worker->own, (dc_portion){0, 1}, &host.error);
     if (!host.error.status) {
         work->compute(work->work, &host, &worker->own);

@@ -69,8 +69,8 @@ def test_it_agrees_with_the_record(device, count):
         assert all(end(a) == b["ts"] for a, b in pairwise(rows["host"]))
         assert bool(named(rows, "reduce to all", ["MPI"])) == (count > 1)
         assert bool(rows["host waits"]) == (device.backend != "cpu")
-        assert len(named(rows, "drift")) == len(named(rows, "kick")) == 4
-        assert sum(span["dur"] for span in named(rows, "pairs")) > 0
+        assert len(named(rows, "gravity_drift")) == len(named(rows, "gravity_kick")) == 4
+        assert sum(span["dur"] for span in named(rows, "gravity_pairs")) > 0
         assert end(rows["kernels"][-1]) <= end(rows["host"][-1])
     assert bool(ranks[0]["upload"]) == bool(ranks[0]["download"]) == (count > 1)
 
@@ -83,7 +83,7 @@ def test_it_neither_waits_for_the_card_nor_changes_the_result(lazy):
         downloaded = named(rows, "tiles downloaded", ["host waits"])[0]
         assert downloaded["ts"] - 50 < rows["download"][0]["ts"] < end(downloaded) + 50
         message = next(span for span in rows["MPI"] if span["ts"] >= end(downloaded))
-        assert named(rows, "pairs", ["kernels"])[0]["ts"] > end(message) - 50
+        assert named(rows, "gravity_pairs", ["kernels"])[0]["ts"] > end(message) - 50
 
 
 def test_a_kernel_lasts_as_long_as_it_ran(lazy):
@@ -119,7 +119,7 @@ def test_a_failed_run_has_a_trace(lazy):
     env = {"LAZY_FAIL_AT": 12, "LAZY_FAIL_RANK": 1}
     done = lazy.run(*RUN, "--trace", "run/t.json", ranks=2, env=env, code=1)
     assert "fell off the bus" in done.stderr
-    sound, failed = (len(named(rows, "kick")) for rows in read("run/t.json")[1])
+    sound, failed = (len(named(rows, "gravity_kick")) for rows in read("run/t.json")[1])
     assert sound > failed > 0
 
 
@@ -172,7 +172,7 @@ def test_a_bad_limit_and_a_dry_run_write_nothing(cpu):
 def test_profiler_ranges_nest_without_a_trace(lazy):
     lazy.run(*FORCES, ranks=2, env={"LAZY_RANGES": "ranges"})
     ranges = set(Path("ranges").read_text().splitlines())
-    assert {"compute", " pairs", " upload", "exchange", " send and receive"} <= ranges
+    assert {"compute", " gravity_pairs", " upload", "exchange", " send and receive"} <= ranges
     assert not any(line.startswith("  ") for line in ranges)
 
 

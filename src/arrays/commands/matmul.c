@@ -80,7 +80,7 @@ static dc_status matmul(dc_arrays *arrays) {
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_START);
-    job->device.backend->arrays->start_blas(&job->device, job->threads);
+    job->device.backend->start_blas(&job->device, job->threads);
     arrays->started = dc_now();
     DC_TRY(dc_product_run(team, &job->device, &product, &plan, &arrays->sink, &arrays->tally));
     DC_TRY(dc_arrays_end(arrays,

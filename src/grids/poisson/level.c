@@ -72,7 +72,7 @@ void dc_level_run(const dc_level *level, dc_poisson_job job) {
         job.region.axis[axis] =
             dc_range_overlap(job.region.axis[axis], level->storage.own.axis[axis]);
     if (dc_brick_size(job.region))
-        DC_LAUNCH(level->device, poisson->multigrid, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(level->device, DC_STREAM_COMPUTE, poisson_multigrid, &job);
 }
 
 dc_adder dc_adder_create(dc_device *device) {

@@ -2,35 +2,38 @@
 
 #include "base/block.h"
 #include "base/passes.h"
-#include "device/modules.h"
+#include "host/blas.h"
+#include "host/variants.h"
 
 #include <omp.h>
 
-static const dc_array_loops *const loops[DC_ISAS][2] = {
-    [DC_ISA_PORTABLE] = {&dc_arrays_portable_single, &dc_arrays_portable_double},
-#ifdef __x86_64__
-    [DC_ISA_AVX2] = {&dc_arrays_avx2_single, &dc_arrays_avx2_double},
-    [DC_ISA_AVX512] = {&dc_arrays_avx512_single, &dc_arrays_avx512_double},
-#endif
-};
+DC_SIMD_LOOPS(const dc_array_loops, arrays);
 
-static void copy(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_copy) {
     memcpy(job->out, job->a, (size_t)(job->rows * job->columns * dc_real_bytes(job->precision)));
 }
 
-static void add(dc_device *device, dc_stream stream, const dc_array_job *job) {
-    loops[device->isa][job->precision]->add(job);
+void dc_host_add(dc_isa isa, const dc_array_job *job) {
+    loops[isa][job->precision]->add(job);
 }
 
-static void transpose(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_add) {
+    dc_host_add(device->isa, job);
+}
+
+DC_KERNEL(array_transpose) {
     dc_rows_transpose((dc_rows){job->out, job->rows, job->precision},
                       (dc_rows){(void *)job->a, job->columns, job->precision}, job->rows,
                       job->columns);
 }
 
-static void moments(dc_device *device, dc_stream stream, const dc_array_job *job) {
+void dc_host_tile_moments(dc_isa isa, const dc_array_job *job) {
     memset(job->out, 0, sizeof(dc_moments));
-    loops[device->isa][job->precision]->moments(job->a, job->rows * job->columns, job->out);
+    loops[isa][job->precision]->moments(job->a, job->rows * job->columns, job->out);
+}
+
+DC_KERNEL(array_moments) {
+    dc_host_tile_moments(device->isa, job);
 }
 
 dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values) {
@@ -46,15 +49,7 @@ dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values) {
     return total;
 }
 
-static void start_blas(dc_device *device, int threads) {
-    const dc_blas *blas = dc_load_module("libdistcompute_blas.so", DC_BLAS_SYMBOL, &device->error);
-    device->blas = blas;
-    device->tiles_products = threads == DC_OPENMP_THREADS;
-    if (blas)
-        blas->set_threads(device->tiles_products ? 1 : threads);
-}
-
-static void multiply(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_multiply) {
     enum { SMALLEST_SIDE = 48, SHARED_WORK = 1 << 20, TILES_PER_THREAD = 2 };
     const dc_blas *blas = device->blas;
     const int threads =
@@ -75,10 +70,3 @@ static void multiply(dc_device *device, dc_stream stream, const dc_array_job *jo
             blas->multiply(job, dc_split(job->rows, down, tile / across),
                            dc_split(job->columns, across, tile % across));
 }
-
-const dc_array_kernels dc_host_arrays = {.copy = copy,
-                                         .add = add,
-                                         .transpose = transpose,
-                                         .moments = moments,
-                                         .start_blas = start_blas,
-                                         .multiply = multiply};

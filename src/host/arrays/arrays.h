@@ -3,14 +3,15 @@
 
 #include "kernels/arrays/arrays.h"
 
-extern const dc_array_kernels dc_host_arrays;
+/* The kernels array_add and array_moments, for values in the host's memory beside any device. */
+void dc_host_add(dc_isa isa, const dc_array_job *job);
+void dc_host_tile_moments(dc_isa isa, const dc_array_job *job);
+
+/* By the rank's threads. */
+dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values);
 
 /* One instruction set's loops for one precision. */
 typedef struct {
     void (*add)(const dc_array_job *job);
     void (*moments)(const void *values, int64_t count, dc_moments *moments);
 } dc_array_loops;
-
-extern const dc_array_loops dc_arrays_portable_single, dc_arrays_portable_double;
-extern const dc_array_loops dc_arrays_avx2_single, dc_arrays_avx2_double;
-extern const dc_array_loops dc_arrays_avx512_single, dc_arrays_avx512_double;

@@ -1,18 +1,14 @@
 #include "host/grids/grid.h"
 
+#include "host/variants.h"
+
 #include <omp.h>
 #include <string.h>
 
 /* Less work than this, in cells, does not pay for waking the threads. */
 enum { PARALLEL_CELLS = 16384 };
 
-static const dc_grid_loops *const loops[DC_ISAS][2] = {
-    [DC_ISA_PORTABLE] = {&dc_grid_portable_single, &dc_grid_portable_double},
-#ifdef __x86_64__
-    [DC_ISA_AVX2] = {&dc_grid_avx2_single, &dc_grid_avx2_double},
-    [DC_ISA_AVX512] = {&dc_grid_avx512_single, &dc_grid_avx512_double},
-#endif
-};
+DC_SIMD_LOOPS(const dc_grid_loops, grid);
 
 static void move_row(const dc_move_job *job, const dc_piece *piece, int64_t z, int64_t y) {
     const int64_t bytes = dc_real_bytes(job->precision);
@@ -29,7 +25,7 @@ static void move_row(const dc_move_job *job, const dc_piece *piece, int64_t z, i
                     dc_real_at(from, job->precision, x * in->stride[2]));
 }
 
-static void move(dc_device *device, dc_stream stream, const dc_move_job *job) {
+DC_KERNEL(grid_move) {
 #pragma omp parallel if (job->largest > PARALLEL_CELLS)
     for (const dc_piece *piece = job->pieces; piece < job->pieces + job->count; piece++) {
 #pragma omp for collapse(2) nowait
@@ -39,7 +35,7 @@ static void move(dc_device *device, dc_stream stream, const dc_move_job *job) {
     }
 }
 
-static void stencil(dc_device *device, dc_stream stream, const dc_stencil_job *job) {
+DC_KERNEL(grid_stencil) {
     const dc_range *axis = job->region.axis;
     /* A single step keeps no planes of its own, and memory streams best in long rows. */
     const int64_t width = (job->form & DC_FORM_3D ? DC_TILE_WIDTH_3D : DC_TILE_WIDTH_2D) *
@@ -59,11 +55,9 @@ static void stencil(dc_device *device, dc_stream stream, const dc_stencil_job *j
                              dc_split_range(axis[2], across, tile % across)}});
 }
 
-static void poke(dc_device *device, dc_stream stream, const dc_poke_job *job) {
+DC_KERNEL(grid_poke) {
     if (job->precision == DC_SINGLE)
         ((float *)job->field)[job->cell] += (float)job->amount;
     else
         ((double *)job->field)[job->cell] += job->amount;
 }
-
-const dc_grid_kernels dc_host_grid = {.move = move, .stencil = stencil, .poke = poke};

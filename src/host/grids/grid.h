@@ -3,8 +3,6 @@
 
 #include "kernels/grids/grid.h"
 
-extern const dc_grid_kernels dc_host_grid;
-
 /* The largest part of a region that one thread takes at a time. Its planes stay in the cache. */
 enum { DC_TILE_ROWS_3D = 24, DC_TILE_WIDTH_3D = 256, DC_TILE_WIDTH_2D = 2048 };
 
@@ -12,7 +10,3 @@ enum { DC_TILE_ROWS_3D = 24, DC_TILE_WIDTH_3D = 256, DC_TILE_WIDTH_2D = 2048 };
 typedef struct {
     void (*step_tile)(const dc_stencil_job *job, dc_brick tile);
 } dc_grid_loops;
-
-extern const dc_grid_loops dc_grid_portable_single, dc_grid_portable_double;
-extern const dc_grid_loops dc_grid_avx2_single, dc_grid_avx2_double;
-extern const dc_grid_loops dc_grid_avx512_single, dc_grid_avx512_double;

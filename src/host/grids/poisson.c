@@ -1,16 +1,12 @@
 #include "host/grids/poisson.h"
 
+#include "host/variants.h"
+
 /* A tile's rows stay in the cache from one plane to the next. Less work than PARALLEL_CELLS does
  * not pay for waking the threads. */
 enum { TILE_PLANES = 16, TILE_ROWS = 16, PARALLEL_CELLS = 16384 };
 
-static const dc_poisson_loops *const loops[DC_ISAS] = {
-    [DC_ISA_PORTABLE] = &dc_poisson_portable_double,
-#ifdef __x86_64__
-    [DC_ISA_AVX2] = &dc_poisson_avx2_double,
-    [DC_ISA_AVX512] = &dc_poisson_avx512_double,
-#endif
-};
+DC_SIMD_DOUBLE_LOOPS(const dc_poisson_loops, poisson);
 
 static void merge(dc_poisson_tally *into, dc_poisson_tally *own) {
     dc_sum_carry(&own->sum);
@@ -24,7 +20,7 @@ static void merge(dc_poisson_tally *into, dc_poisson_tally *own) {
     }
 }
 
-static void multigrid(dc_device *device, dc_stream stream, const dc_poisson_job *job) {
+DC_KERNEL(poisson_multigrid) {
     const dc_range *axis = job->region.axis;
     const int64_t along = dc_ceil_div(axis[0].count, TILE_PLANES),
                   up = dc_ceil_div(axis[1].count, TILE_ROWS),
@@ -44,5 +40,3 @@ static void multigrid(dc_device *device, dc_stream stream, const dc_poisson_job 
             merge(job->tally, &own);
     }
 }
-
-const dc_poisson_kernels dc_host_poisson = {multigrid};

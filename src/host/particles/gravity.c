@@ -2,6 +2,7 @@
 #include "host/particles/gravity.h"
 
 #include "host/subnormals.h"
+#include "host/variants.h"
 #include "kernels/particles/gravity_math.h"
 
 #include <sched.h>
@@ -12,15 +13,9 @@ enum { THREADED_TILES = 8, THREADED_WORDS = 1 << 16 };
 
 enum { LOCKS = 256 };
 
-static const dc_tile_kernels *const tile_kernels[DC_ISAS][2] = {
-    [DC_ISA_PORTABLE] = {&dc_gravity_portable_single, &dc_gravity_portable_double},
-#ifdef __x86_64__
-    [DC_ISA_AVX2] = {&dc_gravity_avx2_single, &dc_gravity_avx2_double},
-    [DC_ISA_AVX512] = {&dc_gravity_avx512_single, &dc_gravity_avx512_double},
-#endif
-};
+DC_SIMD_LOOPS(const dc_tile_kernels, gravity);
 
-static void fill(dc_device *device, dc_stream stream, const dc_fill_job *job) {
+DC_KERNEL(gravity_fill) {
     const int64_t tiles = dc_fill_tiles(job);
 #pragma omp parallel for if (tiles > THREADED_TILES)
     for (int64_t tile = 0; tile < tiles; tile++) {
@@ -34,25 +29,24 @@ static void fill(dc_device *device, dc_stream stream, const dc_fill_job *job) {
     }
 }
 
-static void drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
+DC_KERNEL(gravity_drift) {
 #pragma omp parallel for if (job->tile_count > THREADED_TILES)
     for (int64_t tile = 0; tile < job->tile_count; tile++)
         for (int lane = 0; lane < dc_tile_at(job->tiles, tile)->count; lane++)
             dc_drift_body(job, tile, lane);
 }
 
-static void kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
+DC_KERNEL(gravity_kick) {
 #pragma omp parallel for if (job->block.count > THREADED_TILES)
     for (int64_t tile = 0; tile < job->block.count; tile++)
         for (int lane = 0; lane < dc_tile_at(job->block.tiles, tile)->count; lane++)
             dc_kick_body(job, tile, lane);
 }
 
-static void merge(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,
-                  int64_t words) {
-#pragma omp parallel for if (words > THREADED_WORDS)
-    for (int64_t word = 0; word < words; word++)
-        sums[word] += other[word];
+DC_KERNEL(gravity_merge) {
+#pragma omp parallel for if (job->words > THREADED_WORDS)
+    for (int64_t word = 0; word < job->words; word++)
+        job->sums[word] += job->other[word];
 }
 
 static void report_fault(const dc_pair_job *job, const dc_body_tile *tile, int lane,
@@ -96,8 +90,8 @@ static void interact(pair_work *work, int64_t row, int64_t column) {
         deposit(work, job->columns, column, &reaction, rows);
 }
 
-static void pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
-    pair_work work = {.job = job, .kernels = tile_kernels[device->isa][job->shape.precision]};
+DC_KERNEL(gravity_pairs) {
+    pair_work work = {.job = job, .kernels = loops[device->isa][job->shape.precision]};
     int64_t height = job->rows.count, cells = height * dc_pair_grid_width(job);
 #pragma omp parallel if (cells > 1)
     {
@@ -111,6 +105,3 @@ static void pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
         restore_subnormals(mode);
     }
 }
-
-const dc_gravity_kernels dc_host_gravity = {
-    .fill = fill, .drift = drift, .pairs = pairs, .merge = merge, .kick = kick};

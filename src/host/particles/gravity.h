@@ -3,8 +3,6 @@
 
 #include "kernels/particles/gravity.h"
 
-extern const dc_gravity_kernels dc_host_gravity;
-
 /* What the bodies of one tile feel from one other tile: [component][lane]. */
 typedef struct {
     _Alignas(64) double value[4][DC_TILE_SINGLE];
@@ -18,7 +16,3 @@ typedef struct {
     /* Returns the first lane whose value did not fit and was left out, or -1. */
     int (*deposit)(int64_t *sums, const dc_partial_sums *partial, int components, int count);
 } dc_tile_kernels;
-
-extern const dc_tile_kernels dc_gravity_portable_single, dc_gravity_portable_double;
-extern const dc_tile_kernels dc_gravity_avx2_single, dc_gravity_avx2_double;
-extern const dc_tile_kernels dc_gravity_avx512_single, dc_gravity_avx512_double;

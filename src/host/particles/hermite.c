@@ -2,6 +2,7 @@
  * those even an idle parallel region would cost more than the work. */
 #include "host/particles/hermite.h"
 
+#include "host/variants.h"
 #include "kernels/particles/hermite_math.h"
 
 #include <omp.h>
@@ -11,13 +12,7 @@ enum { THREADED_BODIES = 4096, THREADED_TARGETS = 256, THREADED_PAIRS = 1 << 16 
 /* A piece of work: so many targets, which share each of so many tiles in the first-level cache. */
 enum { GROUP = 8, SPAN = 16 };
 
-static dc_tile_pull *const tile_pulls[DC_ISAS] = {
-    [DC_ISA_PORTABLE] = dc_hermite_portable_double,
-#ifdef __x86_64__
-    [DC_ISA_AVX2] = dc_hermite_avx2_double,
-    [DC_ISA_AVX512] = dc_hermite_avx512_double,
-#endif
-};
+DC_SIMD_DOUBLE_LOOPS(dc_tile_pull, hermite);
 
 typedef void task(const dc_hermite_job *job, dc_isa isa, dc_range items);
 
@@ -42,7 +37,7 @@ static void schedule_some(const dc_hermite_job *job, dc_isa isa, dc_range bodies
         job->block->soonest = soonest;
 }
 
-static void schedule(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+DC_KERNEL(hermite_schedule) {
     int64_t bodies = dc_hermite_bodies(job);
     share(schedule_some, device, job, bodies, bodies > 4 * (int64_t)THREADED_BODIES);
 }
@@ -58,7 +53,7 @@ static void predict_some(const dc_hermite_job *job, dc_isa isa, dc_range bodies)
     }
 }
 
-static void predict(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+DC_KERNEL(hermite_predict) {
     int64_t bodies = dc_hermite_bodies(job);
     if (dc_hermite_runs(job))
         share(predict_some, device, job, bodies, bodies > THREADED_BODIES);
@@ -88,16 +83,15 @@ static void pull_some(const dc_hermite_job *job, dc_isa isa, dc_range pieces) {
         for (int64_t tile = span.first; tile < dc_range_end(span); tile++) {
             const int64_t first = tile * DC_HERMITE_TILE;
             for (int k = 0; k < group.count; k++)
-                tile_pulls[isa](
-                    job->tiles + tile, (int)dc_min(DC_HERMITE_TILE, job->sources - first),
-                    targets[k].source - job->first_source - first, targets + k, sums + k);
+                loops[isa](job->tiles + tile, (int)dc_min(DC_HERMITE_TILE, job->sources - first),
+                           targets[k].source - job->first_source - first, targets + k, sums + k);
         }
         for (int k = 0; k < group.count; k++)
             add_sums(job->sums + group.first + k, sums + k);
     }
 }
 
-static void pull(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+DC_KERNEL(hermite_pull) {
     int64_t count = dc_hermite_count(job);
     share(pull_some, device, job, dc_ceil_div(count, GROUP) * spans_of(job),
           count * job->sources > THREADED_PAIRS);
@@ -108,10 +102,7 @@ static void correct_some(const dc_hermite_job *job, dc_isa isa, dc_range places)
         dc_correct_target(job, place);
 }
 
-static void correct(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+DC_KERNEL(hermite_correct) {
     int64_t count = dc_hermite_count(job);
     share(correct_some, device, job, count, count > THREADED_TARGETS);
 }
-
-const dc_hermite_kernels dc_host_hermite = {
-    .schedule = schedule, .predict = predict, .pull = pull, .correct = correct};

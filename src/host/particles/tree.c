@@ -2,32 +2,25 @@
 #include "host/particles/tree.h"
 
 #include "host/subnormals.h"
+#include "host/variants.h"
 #include "kernels/particles/tree_let.h"
 
 /* Fewer items do not pay for waking the threads. */
 enum { THREADED = 2048 };
 
-static const dc_tree_loops *const loops[DC_ISAS][2] = {
-    [DC_ISA_PORTABLE] = {&dc_tree_portable_single, &dc_tree_portable_double},
-#ifdef __x86_64__
-    [DC_ISA_AVX2] = {&dc_tree_avx2_single, &dc_tree_avx2_double},
-    [DC_ISA_AVX512] = {&dc_tree_avx512_single, &dc_tree_avx512_double},
-#endif
-};
+DC_SIMD_LOOPS(const dc_tree_loops, tree);
 
-#define EACH(name)                                                                                 \
-    static void name##_each(dc_device *device, dc_stream stream, const dc_tree_job *job) {         \
-        _Pragma(                                                                                   \
-            "omp parallel for schedule(dynamic, 512) if (job->count > THREADED)") for (int64_t i = \
-                                                                                           0;      \
-                                                                                       i <         \
-                                                                                       job->count; \
-                                                                                       i++)        \
-            dc_tree_##name(job, i);                                                                \
+// clang-format off
+#define EACH(name) \
+    DC_KERNEL(tree_##name) { \
+        _Pragma("omp parallel for schedule(dynamic, 512) if (job->count > THREADED)") \
+        for (int64_t i = 0; i < job->count; i++) \
+            dc_tree_##name(job, i); \
     }
+// clang-format on
 DC_TREE_STEPS(EACH)
 
-static void drift(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+DC_KERNEL(tree_drift) {
     uint64_t lowest[3] = {UINT64_MAX, UINT64_MAX, UINT64_MAX}, highest[3] = {0};
 #pragma omp parallel for reduction(min                                                             \
                                    : lowest[:3])                                                   \
@@ -55,12 +48,12 @@ static int64_t portions_for(int64_t count) {
     return dc_min(MOST_PORTIONS, dc_ceil_div(count, 8 * (int64_t)BUCKETS));
 }
 
-static int64_t sort_scratch(dc_device *device, int64_t count) {
-    return portions_for(count) * (int64_t)sizeof(uint32_t[BUCKETS]);
+DC_KERNEL(tree_sort_scratch) {
+    *job->bytes = portions_for(job->count) * (int64_t)sizeof(uint32_t[BUCKETS]);
 }
 
 /* By radix, from the lowest digit up. */
-static void sort(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+DC_KERNEL(tree_sort) {
     const int64_t portions = portions_for(job->count);
     uint32_t(*places)[BUCKETS] = job->scratch;
 #pragma omp parallel if (portions > 1)
@@ -104,7 +97,7 @@ static void walk_group(dc_isa isa, const dc_tree_job *job, const dc_group *group
             DC_RAISE(&job->tally->fault, body + 1);
 }
 
-static void walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+DC_KERNEL(tree_walk) {
     uint64_t counts[2] = {0};
 #pragma omp parallel reduction(+ : counts[:2]) if (job->count > 8)
     {
@@ -118,19 +111,14 @@ static void walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
     job->tally->cost += counts[1];
 }
 
-static void kick(dc_device *device, dc_stream stream, const dc_tree_job *job,
-                 const dc_external *external) {
-#pragma omp parallel for if (job->count > THREADED)
-    for (int64_t i = 0; i < job->count; i++)
-        dc_tree_kick(job, external, i);
+DC_KERNEL(tree_kick) {
+#pragma omp parallel for if (job->tree.count > THREADED)
+    for (int64_t i = 0; i < job->tree.count; i++)
+        dc_tree_kick(&job->tree, &job->external, i);
 }
 
-static void sum_plainly(dc_isa isa, const dc_plain_job *job) {
+void dc_host_sum_plainly(dc_isa isa, const dc_plain_job *job) {
 #pragma omp parallel for schedule(dynamic)
     for (int64_t first = 0; first < job->count; first += DC_PLAIN_TARGETS)
         loops[isa][DC_DOUBLE]->sum_plainly(job, first);
 }
-
-#define MEMBER(name) name##_each,
-const dc_tree_kernels dc_host_tree = {
-    DC_TREE_STEPS(MEMBER) drift, sort, sort_scratch, walk, kick, sum_plainly};

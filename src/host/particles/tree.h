@@ -3,7 +3,17 @@
 
 #include "kernels/particles/tree.h"
 
-extern const dc_tree_kernels dc_host_tree;
+/* Bodies in double, and the plain sum of the forces of some others on them. */
+typedef struct {
+    int64_t count, sources;
+    const int64_t *self; /* each one's place among the sources, or a number outside them */
+    const double *position, *softening;
+    const double *source_position, *source_mass, *source_softening;
+    double inverse_length, inverse_mass;
+    double *acceleration; /* in the frame's units */
+} dc_plain_job;
+
+void dc_host_sum_plainly(dc_isa isa, const dc_plain_job *job);
 
 /* One instruction set's loops for one precision. */
 typedef struct {
@@ -14,7 +24,3 @@ typedef struct {
 } dc_tree_loops;
 
 enum { DC_PLAIN_TARGETS = 16 };
-
-extern const dc_tree_loops dc_tree_portable_single, dc_tree_portable_double;
-extern const dc_tree_loops dc_tree_avx2_single, dc_tree_avx2_double;
-extern const dc_tree_loops dc_tree_avx512_single, dc_tree_avx512_double;

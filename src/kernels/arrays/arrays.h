@@ -4,7 +4,7 @@
 #include "base/moments.h"
 #include "base/precision.h"
 #include "base/sizes.h"
-#include "device/backend.h"
+#include "device/kernel.h"
 
 /* `a` has `rows` by `columns` reals, but in a product. */
 typedef struct {
@@ -19,35 +19,12 @@ typedef struct {
     bool upper; /* for `multiply` of `a` and its transpose: the lower triangle may be left out */
 } dc_array_job;
 
-enum { DC_OPENMP_THREADS = 0 };
-
-typedef void (*dc_array_kernel)(dc_device *device, dc_stream stream, const dc_array_job *job);
-
-/* The CPU's run on the calling thread alone, but for `multiply`, and many threads may call them. */
-typedef struct dc_array_kernels {
-    dc_array_kernel copy, add, transpose;
-    dc_array_kernel moments; /* `out` is a dc_moments, which it sets */
-    /* Loads the vendor's BLAS, which costs time and memory. It must come before `multiply`.
-     * With DC_OPENMP_THREADS, the CPU's products are cut into tiles for OpenMP's threads. That is
-     * for small products between OpenMP's loops, where two sets of threads would spin against each
-     * other. */
-    void (*start_blas)(dc_device *device, int threads);
-    dc_array_kernel multiply;
-} dc_array_kernels;
-
-/* The one symbol of the module that holds the CPU's BLAS, a `const dc_blas`. */
-#define DC_BLAS_SYMBOL "dc_module_blas"
-
-typedef struct {
-    void (*set_threads)(int threads);
-    /* Works out only that rectangle of `out`. */
-    void (*multiply)(const dc_array_job *job, dc_range rows, dc_range columns);
-    /* The `count` largest eigenvalues of the upper triangle, which it destroys, in rising order,
-     * and their vectors as rows. `values` has room for `size`. These two return LAPACK's code. */
-    int (*eigen)(double *matrix, int size, int count, double *values, double *vectors);
-    /* Makes each row a unit vector at right angles to those before it, even a row of zeros. */
-    int (*orthonormalise)(double *matrix, int rows, int columns);
-} dc_blas;
-
-/* Of values in the host's memory, by the rank's threads. */
-dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values);
+/* On a card, tiles must be aligned to 16 bytes. The CPU's kernels run on the calling thread alone,
+ * but for the product, and many threads may call them. */
+DC_DECLARE_KERNEL(array_copy, dc_array_job);
+DC_DECLARE_KERNEL(array_add, dc_array_job);
+DC_DECLARE_KERNEL(array_transpose, dc_array_job);
+/* `out` is a dc_moments, which it sets. */
+DC_DECLARE_KERNEL(array_moments, dc_array_job);
+/* The back end's `start_blas` must come first. */
+DC_DECLARE_KERNEL(array_multiply, dc_array_job);

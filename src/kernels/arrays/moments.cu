@@ -3,7 +3,7 @@
  * go into the block's long accumulator in shared memory, and that goes into the result at the end.
  */
 #include "base/sizes.h"
-#include "kernels/arrays/arrays_gpu.h"
+#include "kernels/arrays/arrays.h"
 #include "kernels/arrays/window.h"
 #include "kernels/launch.h"
 #include "kernels/pack.cuh"
@@ -210,9 +210,8 @@ template <class T> void launch(cudaStream_t stream, const dc_array_job &job) {
 
 } // namespace
 
-void dc_gpu_moments(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_moments) {
     cudaStream_t queue = dc_cuda_stream(device, stream);
     dc_cuda_ok(device, cudaMemsetAsync(job->out, 0, sizeof(dc_moments), queue), "clearing memory");
     (job->precision == DC_SINGLE ? launch<float> : launch<double>)(queue, *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the exact sum");
 }

@@ -1,7 +1,7 @@
 /* A square goes through shared memory, so that both the reads and the writes run along rows. One
  * word of padding puts the square's columns into different banks. */
 #include "base/sizes.h"
-#include "kernels/arrays/arrays_gpu.h"
+#include "kernels/arrays/arrays.h"
 #include "kernels/launch.h"
 
 namespace {
@@ -35,8 +35,7 @@ template <class T> void launch(cudaStream_t stream, const dc_array_job &job) {
 
 } // namespace
 
-void dc_gpu_transpose(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_transpose) {
     (job->precision == DC_SINGLE ? launch<float> : launch<double>)(dc_cuda_stream(device, stream),
                                                                    *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the transpose");
 }

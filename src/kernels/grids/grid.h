@@ -7,7 +7,7 @@
 
 #include "base/brick.h"
 #include "base/precision.h"
-#include "device/backend.h"
+#include "device/kernel.h"
 
 /* Stored rows begin on multiples of this many reals. */
 enum { DC_ROW_ALIGNMENT = 4 };
@@ -89,8 +89,6 @@ typedef struct {
     double amount;
 } dc_poke_job;
 
-typedef struct dc_grid_kernels {
-    void (*move)(dc_device *device, dc_stream stream, const dc_move_job *job);
-    void (*stencil)(dc_device *device, dc_stream stream, const dc_stencil_job *job);
-    void (*poke)(dc_device *device, dc_stream stream, const dc_poke_job *job);
-} dc_grid_kernels;
+DC_DECLARE_KERNEL(grid_move, dc_move_job);
+DC_DECLARE_KERNEL(grid_stencil, dc_stencil_job);
+DC_DECLARE_KERNEL(grid_poke, dc_poke_job);

@@ -5,7 +5,7 @@
  * by shuffles; in 3-D, those above and below a warp's rows come through shared memory. Each step
  * spoils one more cell at the tile's rim, so tiles overlap, and only their middles are stored. In
  * 2-D a tile is one warp, and needs no barrier at all. */
-#include "kernels/grids/grid_gpu.h"
+#include "kernels/grids/grid_heat.cuh"
 #include "kernels/grids/stencil.h"
 #include "kernels/launch.h"
 #include "kernels/pack.cuh"

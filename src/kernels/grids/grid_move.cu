@@ -1,5 +1,5 @@
 /* Copies pieces of a block, as for its halo; and adds to one cell. */
-#include "kernels/grids/grid_gpu.h"
+#include "kernels/grids/grid.h"
 #include "kernels/launch.h"
 
 namespace {
@@ -37,18 +37,16 @@ template <class T> __global__ void poke(const dc_poke_job job) {
 
 } // namespace
 
-void dc_gpu_move(dc_device *device, dc_stream stream, const dc_move_job *job) {
+DC_KERNEL(grid_move) {
     const bool cells = job->largest == 1, single = job->precision == DC_SINGLE;
     const dim3 blocks(cells ? dc_ceil_div(job->count, THREADS) : job->count,
                       dc_min(dc_ceil_div(job->largest, 4 * THREADS), MOST_BLOCKS));
     const auto kernel = cells ? (single ? move_cells<float> : move_cells<double>)
                               : (single ? move<float> : move<double>);
     kernel<<<blocks, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a copy of cells");
 }
 
-void dc_gpu_poke(dc_device *device, dc_stream stream, const dc_poke_job *job) {
+DC_KERNEL(grid_poke) {
     const auto kernel = job->precision == DC_SINGLE ? poke<float> : poke<double>;
     kernel<<<1, 1, 0, dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a shot");
 }

@@ -3,7 +3,7 @@
  * A thread takes a pack of cells in each of a few planes. It first copies all that they need into
  * a small grid of its own, in registers, so those loads are under way together. The formulas then
  * run on that grid, and a face between two of its cells is worked out once. */
-#include "kernels/grids/grid_gpu.h"
+#include "kernels/grids/grid_heat.cuh"
 #include "kernels/grids/stencil.h"
 #include "kernels/launch.h"
 #include "kernels/pack.cuh"
@@ -204,11 +204,10 @@ template <class T> void launch_any(cudaStream_t stream, const dc_stencil_job &jo
 
 } // namespace
 
-void dc_gpu_stencil(dc_device *device, dc_stream stream, const dc_stencil_job *job) {
+DC_KERNEL(grid_stencil) {
     if (dc_is_plain_heat(job))
         dc_gpu_plain_heat(device, stream, job);
     else
         (job->precision == DC_SINGLE ? launch_any<float>
                                      : launch_any<double>)(dc_cuda_stream(device, stream), *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a step of the grid");
 }

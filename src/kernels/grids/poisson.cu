@@ -1,7 +1,7 @@
 /* The Poisson solver's loop over cells. A thread takes a short run of them along axis 0, and the
  * caches hold the neighbours. A block adds its slices in doubles, and deposits them once. */
+#include "kernels/grids/poisson.h"
 #include "kernels/grids/poisson_cell.h"
-#include "kernels/grids/poisson_gpu.h"
 #include "kernels/launch.h"
 
 namespace {
@@ -112,9 +112,8 @@ void launch_form(cudaStream_t stream, const dc_poisson_job &job) {
 
 #define NAME_LAUNCHER(name, bits, sums) launch_form<DC_POISSON_##name, (bits), (sums)>,
 
-void dc_gpu_multigrid(dc_device *device, dc_stream stream, const dc_poisson_job *job) {
+DC_KERNEL(poisson_multigrid) {
     constexpr void (*launchers[])(cudaStream_t,
                                   const dc_poisson_job &) = {DC_POISSON_OPERATIONS(NAME_LAUNCHER)};
     launchers[job->operation](dc_cuda_stream(device, stream), *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a step of the multigrid solver");
 }

@@ -7,7 +7,7 @@
 
 #include "base/brick.h"
 #include "base/exact_sum.h"
-#include "device/backend.h"
+#include "device/kernel.h"
 
 /* What a loop must know when it is compiled; as bits. */
 enum {
@@ -90,7 +90,5 @@ DC_INLINE int64_t dc_coarse_halves(int64_t fine, int64_t short_interval) {
     return fine + (fine > 2 * short_interval);
 }
 
-typedef struct dc_poisson_kernels {
-    /* The region must not be empty. */
-    void (*multigrid)(dc_device *device, dc_stream stream, const dc_poisson_job *job);
-} dc_poisson_kernels;
+/* The region must not be empty. */
+DC_DECLARE_KERNEL(poisson_multigrid, dc_poisson_job);

@@ -1,7 +1,7 @@
 /* The learning kernels that give each value a thread. */
 #include "base/sizes.h"
 #include "kernels/launch.h"
-#include "kernels/learn/learn_gpu.h"
+#include "kernels/learn/learn.h"
 
 namespace {
 
@@ -15,10 +15,9 @@ __global__ void __launch_bounds__(THREADS) map_columns(const dc_columns_job job)
     dc_real_set(job.out, job.to, index, job.bends ? tanh(value) : value);
 }
 
-void columns(dc_device *device, dc_stream stream, const dc_columns_job *job) {
+DC_KERNEL(learn_columns) {
     map_columns<<<dc_ceil_div(job->rows * job->columns, THREADS), THREADS, 0,
                   dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the scaling of columns");
 }
 
 __global__ void __launch_bounds__(THREADS) take_slopes(const dc_slope_job job) {
@@ -27,12 +26,9 @@ __global__ void __launch_bounds__(THREADS) take_slopes(const dc_slope_job job) {
         dc_slope_step(&job, index);
 }
 
-void slope(dc_device *device, dc_stream stream, const dc_slope_job *job) {
+DC_KERNEL(learn_slope) {
     take_slopes<<<dc_ceil_div(job->rows * job->columns, THREADS), THREADS, 0,
                   dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a layer's slopes");
 }
 
 } // namespace
-
-const dc_learn_kernels dc_gpu_learn = {columns, slope, dc_gpu_fused};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/precision.h"
-#include "device/backend.h"
+#include "device/kernel.h"
 #include "kernels/learn/network.h"
 
 /* out = (in - minus) * times + plus, in double, and then its tanh if `bends`. The three have one
@@ -67,8 +67,6 @@ DC_INLINE void dc_slope_step(const dc_slope_job *job, int64_t index) {
     job->values[index] = weighted * miss;
 }
 
-typedef struct dc_learn_kernels {
-    void (*columns)(dc_device *device, dc_stream stream, const dc_columns_job *job);
-    void (*slope)(dc_device *device, dc_stream stream, const dc_slope_job *job);
-    void (*fused)(dc_device *device, dc_stream stream, const dc_fused_job *job);
-} dc_learn_kernels;
+DC_DECLARE_KERNEL(learn_columns, dc_columns_job);
+DC_DECLARE_KERNEL(learn_slope, dc_slope_job);
+DC_DECLARE_KERNEL(learn_fused, dc_fused_job);

@@ -1,7 +1,7 @@
 /* The pass of the default network, 10,K,10, on a table of few columns. With all widths known when
  * it is compiled, a thread keeps its row's values and its sums of all derivatives in registers. */
 #include "kernels/launch.h"
-#include "kernels/learn/learn_gpu.h"
+#include "kernels/learn/learn_default.cuh"
 
 namespace {
 

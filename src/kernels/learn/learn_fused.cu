@@ -3,7 +3,7 @@
  * Each thread takes one row through the network and back. Then each takes some of the weights, and
  * sums their derivatives over the block's rows, so no sum needs an atomic or depends on timing. */
 #include "kernels/launch.h"
-#include "kernels/learn/learn_gpu.h"
+#include "kernels/learn/learn_default.cuh"
 
 namespace {
 
@@ -134,11 +134,10 @@ template <class T> void launch(cudaStream_t stream, const dc_fused_job &job, int
 
 } // namespace
 
-void dc_gpu_fused(dc_device *device, dc_stream stream, const dc_fused_job *job) {
+DC_KERNEL(learn_fused) {
     const cudaStream_t queue = dc_cuda_stream(device, stream);
     const int parameters = int(dc_parameters_before(&job->network, job->network.layers));
     if (!dc_gpu_default_pass(device, stream, job))
         (job->precision == DC_SINGLE ? launch<float> : launch<double>)(queue, *job, parameters);
     total<<<parameters + 1, 32, 0, queue>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a network's pass");
 }

@@ -7,7 +7,7 @@
 
 #include "base/precision.h"
 #include "base/sizes.h"
-#include "device/backend.h"
+#include "device/kernel.h"
 #include "kernels/particles/external.h"
 
 enum { DC_TILE_SINGLE = 512, DC_TILE_DOUBLE = 256 };
@@ -144,12 +144,15 @@ typedef struct {
     dc_external external;
 } dc_kick_job;
 
-typedef struct dc_gravity_kernels {
-    void (*fill)(dc_device *device, dc_stream stream, const dc_fill_job *job);
-    void (*drift)(dc_device *device, dc_stream stream, const dc_drift_job *job);
-    void (*pairs)(dc_device *device, dc_stream stream, const dc_pair_job *job);
-    /* Adds sums from another rank. It may run beside `pairs` on the same sums. */
-    void (*merge)(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,
-                  int64_t words);
-    void (*kick)(dc_device *device, dc_stream stream, const dc_kick_job *job);
-} dc_gravity_kernels;
+/* Adds sums from another rank. It may run beside gravity_pairs on the same sums. */
+typedef struct {
+    int64_t *sums;
+    const int64_t *other;
+    int64_t words;
+} dc_merge_job;
+
+DC_DECLARE_KERNEL(gravity_fill, dc_fill_job);
+DC_DECLARE_KERNEL(gravity_drift, dc_drift_job);
+DC_DECLARE_KERNEL(gravity_pairs, dc_pair_job);
+DC_DECLARE_KERNEL(gravity_merge, dc_merge_job);
+DC_DECLARE_KERNEL(gravity_kick, dc_kick_job);

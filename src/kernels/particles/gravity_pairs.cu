@@ -5,7 +5,7 @@
  * turn, so it is home after 32, and a turn costs one load and three shuffles for 16 pairs. */
 #include "base/sizes.h"
 #include "kernels/launch.h"
-#include "kernels/particles/gravity_gpu.h"
+#include "kernels/particles/gravity.h"
 #include "kernels/particles/gravity_math.h"
 #include "kernels/particles/inverse.cuh"
 #include "kernels/warp.cuh"
@@ -220,7 +220,7 @@ template <class T> Kernel choose_kernel(const dc_pair_job &job) {
 
 } // namespace
 
-void dc_gpu_pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
+DC_KERNEL(gravity_pairs) {
     Kernel kernel = job->shape.precision == DC_SINGLE ? choose_kernel<float>(*job)
                                                       : choose_kernel<double>(*job);
     const int64_t width = dc_pair_grid_width(job), bands = dc_ceil_div(width, MOST_ABREAST);
@@ -229,5 +229,4 @@ void dc_gpu_pairs(dc_device *device, dc_stream stream, const dc_pair_job *job) {
     const int64_t abreast = dc_ceil_div(width, bands);
     kernel<<<dim3(job->rows.count * abreast, bands), THREADS, 0, dc_cuda_stream(device, stream)>>>(
         *job, abreast);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the pair kernel");
 }

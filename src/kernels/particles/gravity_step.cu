@@ -2,7 +2,7 @@
  */
 #include "base/sizes.h"
 #include "kernels/launch.h"
-#include "kernels/particles/gravity_gpu.h"
+#include "kernels/particles/gravity.h"
 #include "kernels/particles/gravity_math.h"
 
 namespace {
@@ -33,34 +33,29 @@ __global__ void merge(unsigned long long *sums, const int64_t *other, int64_t wo
 
 } // namespace
 
-void dc_gpu_fill(dc_device *device, dc_stream stream, const dc_fill_job *job) {
+DC_KERNEL(gravity_fill) {
     if (!job->bodies.count)
         return;
     fill<<<dc_fill_tiles(job), dc_tile_size(job->precision), 0, dc_cuda_stream(device, stream)>>>(
         *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the filling of tiles");
 }
 
-void dc_gpu_drift(dc_device *device, dc_stream stream, const dc_drift_job *job) {
+DC_KERNEL(gravity_drift) {
     if (!job->tile_count)
         return;
     drift<<<job->tile_count, dc_tile_size(job->precision), 0, dc_cuda_stream(device, stream)>>>(
         *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the drift");
 }
 
-void dc_gpu_kick(dc_device *device, dc_stream stream, const dc_kick_job *job) {
+DC_KERNEL(gravity_kick) {
     if (!job->block.count)
         return;
     kick<<<job->block.count, dc_tile_size(job->shape.precision), 0,
            dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the kick");
 }
 
-void dc_gpu_merge(dc_device *device, dc_stream stream, int64_t *sums, const int64_t *other,
-                  int64_t words) {
+DC_KERNEL(gravity_merge) {
     constexpr int THREADS = 256;
-    merge<<<dc_ceil_div(words, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
-        reinterpret_cast<unsigned long long *>(sums), other, words);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the merge");
+    merge<<<dc_ceil_div(job->words, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
+        reinterpret_cast<unsigned long long *>(job->sums), job->other, job->words);
 }

@@ -82,15 +82,11 @@ typedef struct {
     dc_external external;
 } dc_hermite_job;
 
-typedef void (*dc_hermite_kernel)(dc_device *device, dc_stream stream, const dc_hermite_job *job);
-
-typedef struct dc_hermite_kernels {
-    /* Finds the block's time: the soonest at which one of this rank's bodies is due. */
-    dc_hermite_kernel schedule;
-    /* With a block, it lists those that are due in any order, and counts them. Without, all. */
-    dc_hermite_kernel predict;
-    /* Adds what this rank's tiles do to the targets. */
-    dc_hermite_kernel pull;
-    /* The targets must be this rank's own. It clears their sums. */
-    dc_hermite_kernel correct;
-} dc_hermite_kernels;
+/* Finds the block's time: the soonest at which one of this rank's bodies is due. */
+DC_DECLARE_KERNEL(hermite_schedule, dc_hermite_job);
+/* With a block, it lists those that are due in any order, and counts them. Without, all. */
+DC_DECLARE_KERNEL(hermite_predict, dc_hermite_job);
+/* Adds what this rank's tiles do to the targets. */
+DC_DECLARE_KERNEL(hermite_pull, dc_hermite_job);
+/* The targets must be this rank's own. It clears their sums. */
+DC_DECLARE_KERNEL(hermite_correct, dc_hermite_job);

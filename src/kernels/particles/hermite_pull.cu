@@ -5,7 +5,7 @@
  * each tile. The grid is what the card holds at once, and its warps take equal shares of all pairs
  * of a tile and a target. A pair ends in nine shuffles and a share of four atomics. */
 #include "kernels/launch.h"
-#include "kernels/particles/hermite_gpu.h"
+#include "kernels/particles/hermite.h"
 #include "kernels/particles/hermite_math.h"
 #include "kernels/particles/inverse.cuh"
 
@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(32 * WARPS, BLOCKS_PER_SM)
 
 } // namespace
 
-void dc_gpu_hermite_pull(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
+DC_KERNEL(hermite_pull) {
     int processors;
     if (!job->sources || !dc_cuda_ok(device,
                                      cudaDeviceGetAttribute(
@@ -155,5 +155,4 @@ void dc_gpu_hermite_pull(dc_device *device, dc_stream stream, const dc_hermite_j
     const int64_t blocks = dc_max(1, dc_min(most, int64_t(processors) * BLOCKS_PER_SM));
     const auto kernel = job->one_softening ? pull<true> : pull<false>;
     kernel<<<blocks, 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the pull on the targets");
 }

@@ -1,7 +1,7 @@
 /* The parts of a block step that are linear in N. The host need not know how many bodies are due,
  * so no grid depends on that. */
 #include "kernels/launch.h"
-#include "kernels/particles/hermite_gpu.h"
+#include "kernels/particles/hermite.h"
 #include "kernels/particles/hermite_math.h"
 
 namespace {
@@ -46,24 +46,23 @@ __global__ void correct(const __grid_constant__ dc_hermite_job job) {
 }
 
 void launch(void (*kernel)(dc_hermite_job), dc_device *device, dc_stream stream,
-            const dc_hermite_job *job, int64_t most_blocks, const char *doing) {
+            const dc_hermite_job *job, int64_t most_blocks) {
     const int64_t blocks = dc_min(dc_ceil_div(dc_hermite_bodies(job), THREADS), most_blocks);
     if (!blocks)
         return;
     kernel<<<blocks, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job);
-    dc_cuda_ok(device, cudaGetLastError(), doing);
 }
 
 } // namespace
 
-void dc_gpu_hermite_schedule(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
-    launch(schedule, device, stream, job, MOST_SCHEDULING_BLOCKS, "launching the schedule");
+DC_KERNEL(hermite_schedule) {
+    launch(schedule, device, stream, job, MOST_SCHEDULING_BLOCKS);
 }
 
-void dc_gpu_hermite_predict(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
-    launch(predict, device, stream, job, INT32_MAX, "launching the predictor");
+DC_KERNEL(hermite_predict) {
+    launch(predict, device, stream, job, INT32_MAX);
 }
 
-void dc_gpu_hermite_correct(dc_device *device, dc_stream stream, const dc_hermite_job *job) {
-    launch(correct, device, stream, job, MOST_CORRECTING_BLOCKS, "launching the corrector");
+DC_KERNEL(hermite_correct) {
+    launch(correct, device, stream, job, MOST_CORRECTING_BLOCKS);
 }

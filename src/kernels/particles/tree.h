@@ -9,7 +9,7 @@
 
 #include "base/precision.h"
 #include "base/sizes.h"
-#include "device/backend.h"
+#include "device/kernel.h"
 #include "kernels/particles/external.h"
 
 enum {
@@ -201,45 +201,33 @@ typedef struct {
     dc_tree_tally *tally;
 } dc_tree_job;
 
-#define DC_TREE_STEPS(X)                                                                           \
-    X(load)                                                                                        \
-    X(unload)                                                                                      \
-    X(sample)                                                                                      \
-    X(route)                                                                                       \
-    X(post)                                                                                        \
-    X(receive)                                                                                     \
-    X(key)                                                                                         \
-    X(untie)                                                                                       \
-    X(gather)                                                                                      \
-    X(split)                                                                                       \
+// clang-format off
+#define DC_TREE_STEPS(X) \
+    X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(split) \
     X(enclose) X(multipoles) X(opening_radius) X(pick) X(cover) X(bound) X(select) X(pack) X(join)
+// clang-format on
 
-typedef void (*dc_tree_kernel)(dc_device *device, dc_stream stream, const dc_tree_job *job);
+#define DC_DECLARE_TREE_STEP(name) DC_DECLARE_KERNEL(tree_##name, dc_tree_job);
+DC_TREE_STEPS(DC_DECLARE_TREE_STEP)
 
-/* Bodies in double, and the plain sum of the forces of some others on them. */
+/* Half a kick and a drift, from `from` to `bodies`; it finds their bounds. */
+DC_DECLARE_KERNEL(tree_drift, dc_tree_job);
+/* Sorts the first of `keys` and of `order` by the keys, and keeps the order of equals. */
+DC_DECLARE_KERNEL(tree_sort, dc_tree_job);
+/* Adds the nodes' forces and potentials to the bodies of `count` groups. */
+DC_DECLARE_KERNEL(tree_walk, dc_tree_job);
+
+/* Adds the external pull, kicks by half a step, and looks for faults. */
 typedef struct {
-    int64_t count, sources;
-    const int64_t *self; /* each one's place among the sources, or a number outside them */
-    const double *position, *softening;
-    const double *source_position, *source_mass, *source_softening;
-    double inverse_length, inverse_mass;
-    double *acceleration; /* in the frame's units */
-} dc_plain_job;
+    dc_tree_job tree;
+    dc_external external;
+} dc_tree_kick_job;
 
-typedef struct dc_tree_kernels {
-#define DC_MEMBER(name) dc_tree_kernel name;
-    DC_TREE_STEPS(DC_MEMBER)
-#undef DC_MEMBER
-    /* Half a kick and a drift, from `from` to `bodies`; it finds their bounds. */
-    dc_tree_kernel drift;
-    /* Sorts the first of `keys` and of `order` by the keys, and keeps the order of equals. */
-    dc_tree_kernel sort;
-    int64_t (*sort_scratch)(dc_device *device, int64_t count);
-    /* Adds the nodes' forces and potentials to the bodies of `count` groups. */
-    dc_tree_kernel walk;
-    /* Adds the external pull, kicks by half a step, and looks for faults. */
-    void (*kick)(dc_device *device, dc_stream stream, const dc_tree_job *job,
-                 const dc_external *external);
-    /* Only the CPU has it. */
-    void (*sum_plainly)(dc_isa isa, const dc_plain_job *job);
-} dc_tree_kernels;
+DC_DECLARE_KERNEL(tree_kick, dc_tree_kick_job);
+
+/* The scratch memory that tree_sort needs. This queues nothing, so it is run and not launched. */
+typedef struct {
+    int64_t count, *bytes;
+} dc_sort_scratch_job;
+
+DC_DECLARE_KERNEL(tree_sort_scratch, dc_sort_scratch_job);

@@ -1,6 +1,6 @@
 /* The tree's kernels but the walk: one thread for each item, and CUB for the sort. */
 #include "kernels/launch.h"
-#include "kernels/particles/tree_gpu.h"
+#include "kernels/particles/tree.h"
 #include "kernels/particles/tree_let.h"
 
 #include <cub/device/device_radix_sort.cuh>
@@ -20,7 +20,6 @@ void launch(dc_device *device, dc_stream stream, Kernel kernel, const dc_tree_jo
         return;
     kernel<<<dc_ceil_div(job.count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
         job, arguments...);
-    dc_cuda_ok(device, cudaGetLastError(), "launching a step of the tree");
 }
 
 #define EACH(name)                                                                                 \
@@ -29,7 +28,7 @@ void launch(dc_device *device, dc_stream stream, Kernel kernel, const dc_tree_jo
         if (item() < job.count)                                                                    \
             dc_tree_##name(&job, item());                                                          \
     }                                                                                              \
-    void name##_each(dc_device *device, dc_stream stream, const dc_tree_job *job) {                \
+    DC_KERNEL(tree_##name) {                                                                       \
         launch(device, stream, tree_##name, *job);                                                 \
     }
 DC_TREE_STEPS(EACH)
@@ -58,25 +57,25 @@ __global__ void __launch_bounds__(THREADS) tree_kick(const __grid_constant__ dc_
         dc_tree_kick(&job, &external, item());
 }
 
-void drift(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+DC_KERNEL(tree_drift) {
     launch(device, stream, tree_drift, *job);
 }
 
-void kick(dc_device *device, dc_stream stream, const dc_tree_job *job,
-          const dc_external *external) {
-    launch(device, stream, tree_kick, *job, *external);
+DC_KERNEL(tree_kick) {
+    launch(device, stream, tree_kick, job->tree, job->external);
 }
 
-int64_t sort_scratch(dc_device *device, int64_t count) {
+DC_KERNEL(tree_sort_scratch) {
     cub::DoubleBuffer<uint64_t> keys(nullptr, nullptr);
     cub::DoubleBuffer<uint32_t> order(nullptr, nullptr);
     size_t bytes = 0;
-    dc_cuda_ok(device, cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, order, int(count)),
+    dc_cuda_ok(device,
+               cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, order, int(job->count)),
                "planning a sort");
-    return int64_t(bytes);
+    *job->bytes = int64_t(bytes);
 }
 
-void sort(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+DC_KERNEL(tree_sort) {
     const cudaStream_t queue = dc_cuda_stream(device, stream);
     cub::DoubleBuffer<uint64_t> keys(job->keys[0], job->keys[1]);
     cub::DoubleBuffer<uint32_t> order(job->order[0], job->order[1]);
@@ -94,7 +93,3 @@ void sort(dc_device *device, dc_stream stream, const dc_tree_job *job) {
 }
 
 } // namespace
-
-#define MEMBER(name) name##_each,
-const dc_tree_kernels dc_gpu_tree = {
-    DC_TREE_STEPS(MEMBER) drift, sort, sort_scratch, dc_gpu_tree_walk, kick, nullptr};

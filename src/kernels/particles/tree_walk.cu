@@ -2,7 +2,7 @@
  * sources in shared memory. Then they sum a batch of those. A lane holds several of the group's
  * bodies and takes only a share of the batch, so that one read of a source serves several sums. */
 #include "kernels/launch.h"
-#include "kernels/particles/tree_gpu.h"
+#include "kernels/particles/tree.h"
 
 namespace {
 
@@ -275,10 +275,9 @@ template <class T, int HELD, int BLOCKS> void launch(cudaStream_t stream, const 
 
 } // namespace
 
-void dc_gpu_tree_walk(dc_device *device, dc_stream stream, const dc_tree_job *job) {
+DC_KERNEL(tree_walk) {
     if (!job->count)
         return;
     (job->precision == DC_SINGLE ? launch<float, 4, 12>
                                  : launch<double, 2, 6>)(dc_cuda_stream(device, stream), *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the walk of the tree");
 }

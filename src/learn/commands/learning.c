@@ -152,7 +152,7 @@ dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips,
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
-    job->device.backend->arrays->start_blas(&job->device, DC_OPENMP_THREADS);
+    job->device.backend->start_blas(&job->device, DC_OPENMP_THREADS);
     dc_error_adopt(&job->team->error, &job->device.error);
     dc_profile_enter(&job->team->profile, DC_PHASE_COMPUTE);
     learning->arrays->started = dc_now();

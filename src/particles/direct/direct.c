@@ -72,7 +72,7 @@ static dc_status make_tiles(dc_direct *direct) {
                            .mass_unit = direct->frame.mass,
                            .length_unit = direct->frame.length};
         job.bodies.first += kind == DC_TARGETS ? partition->total[DC_SOURCES] : 0;
-        DC_LAUNCH(direct->device, gravity->fill, DC_STREAM_COMPUTE, &job);
+        DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_fill, &job);
     }
     dc_clear(direct->device, DC_STREAM_COMPUTE, masses, slots * VECTOR);
     return DC_OK;
@@ -130,9 +130,9 @@ static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt
                         .acceleration_unit = frame->acceleration,
                         .potential_unit = frame->potential,
                         .external = direct->integrator.external};
-    DC_LAUNCH(direct->device, gravity->drift, DC_STREAM_COMPUTE, &drift);
+    DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_drift, &drift);
     dc_ring_evaluate(&direct->ring, &pairs);
-    DC_LAUNCH(direct->device, gravity->kick, DC_STREAM_COMPUTE, &kick);
+    DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_kick, &kick);
     direct->latest = to;
     direct->integrator.interactions +=
         (double)partition->total[DC_SOURCES] * (double)direct->integrator.particles->header.total;

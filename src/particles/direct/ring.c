@@ -114,13 +114,13 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     if (!device->direct_mpi)
         dc_stream_wait(device, stream, ring->piece_uploaded);
     job.columns = piece;
-    DC_LAUNCH(device, gravity->pairs, stream, &job);
+    DC_LAUNCH(device, stream, gravity_pairs, &job);
     if (in->reacting) {
         dc_clear(device, stream, piece.sums, dc_sum_bytes(own->shape, piece.count));
         job.pairing = in->pairing;
         job.rows = in->owner < in->guest ? own->columns : piece;
         job.columns = in->owner < in->guest ? piece : own->columns;
-        DC_LAUNCH(device, gravity->pairs, stream, &job);
+        DC_LAUNCH(device, stream, gravity_pairs, &job);
     }
     dc_event_record(device, stream, ring->piece_done[stage->slot]);
 }
@@ -150,9 +150,9 @@ static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage 
     int64_t words = dc_tile_words(own->shape);
     if (!device->direct_mpi)
         dc_upload(device, DC_STREAM_UPLOAD, ring->returned, ring->reactions_in, arriving);
-    DC_LAUNCH(device, gravity->merge, DC_STREAM_UPLOAD,
-              own->columns.sums + stage->out.tiles.first * words, ring->returned,
-              stage->out.reacting * words);
+    DC_LAUNCH(device, DC_STREAM_UPLOAD, gravity_merge,
+              &(dc_merge_job){own->columns.sums + stage->out.tiles.first * words, ring->returned,
+                              stage->out.reacting * words});
     dc_event_record(device, DC_STREAM_UPLOAD, ring->reactions_merged);
 }
 
@@ -162,7 +162,7 @@ static void meet_own(dc_ring *ring, const dc_pair_job *own, dc_pairing pairing, 
     job.pairing = pairing;
     job.rows = rows;
     job.columns = columns;
-    DC_LAUNCH(ring->device, gravity->pairs, DC_STREAM_COMPUTE, &job);
+    DC_LAUNCH(ring->device, DC_STREAM_COMPUTE, gravity_pairs, &job);
 }
 
 /* Half of the rank's own pairs hide the first message, and the other half the last. */
@@ -198,7 +198,7 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
             before = now;
         }
     meet_own(ring, own, DC_PAIRS_ALL, low, high);
-    DC_LAUNCH(device, gravity->pairs, DC_STREAM_COMPUTE, own);
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, gravity_pairs, own);
     return_reactions(ring, own, &before);
     dc_stream_wait(device, DC_STREAM_COMPUTE, ring->piece_done[0]);
     dc_stream_wait(device, DC_STREAM_COMPUTE, ring->reactions_merged);
@@ -210,5 +210,5 @@ void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own) {
         return;
     }
     meet_own(ring, own, DC_PAIRS_TRIANGLE, own->columns, own->columns);
-    DC_LAUNCH(ring->device, gravity->pairs, DC_STREAM_COMPUTE, own);
+    DC_LAUNCH(ring->device, DC_STREAM_COMPUTE, gravity_pairs, own);
 }

@@ -50,13 +50,13 @@ void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64
 static void predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles) {
     job->fills_list = list;
     job->fills_tiles = tiles;
-    DC_LAUNCH(blocks->device, hermite->predict, STREAM, job);
+    DC_LAUNCH(blocks->device, STREAM, hermite_predict, job);
 }
 
 static void evaluate_alone(dc_blocks *blocks, dc_hermite_job *job) {
     predict(blocks, job, true, true);
-    DC_LAUNCH(blocks->device, hermite->pull, STREAM, job);
-    DC_LAUNCH(blocks->device, hermite->correct, STREAM, job);
+    DC_LAUNCH(blocks->device, STREAM, hermite_pull, job);
+    DC_LAUNCH(blocks->device, STREAM, hermite_correct, job);
 }
 
 /* `part` and `own` are ranges of all ranks' lists in a row. The tiles and the lists were all
@@ -74,7 +74,7 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     job.count = part.count;
     dc_upload(device, STREAM, job.targets, blocks->seen_gathered, part.count * TARGET);
     dc_clear(device, STREAM, job.sums, part.count * SUMS);
-    DC_LAUNCH(device, hermite->pull, STREAM, &job);
+    DC_LAUNCH(device, STREAM, hermite_pull, &job);
     dc_download(device, STREAM, blocks->seen_sums, job.sums, part.count * SUMS);
     dc_device_drain(device);
     if (device->error.status)
@@ -86,7 +86,7 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     job.targets += offset;
     job.count = mine.count;
     dc_upload(device, STREAM, job.sums, blocks->seen_sums + offset, mine.count * SUMS);
-    DC_LAUNCH(device, hermite->correct, STREAM, &job);
+    DC_LAUNCH(device, STREAM, hermite_correct, &job);
 }
 
 /* Returns the soonest time of all bids, with the count of those for it. `own` gets this rank's
@@ -164,7 +164,7 @@ static bool take_batch(dc_blocks *blocks, double until, double deadline, dc_adva
     job.until = until;
     dc_clear(device, STREAM, blocks->steps, batch * STEP);
     for (job.block = blocks->steps; job.block < blocks->steps + batch; job.block++) {
-        DC_LAUNCH(device, hermite->schedule, STREAM, &job);
+        DC_LAUNCH(device, STREAM, hermite_schedule, &job);
         evaluate_alone(blocks, &job);
     }
     dc_download(device, STREAM, blocks->seen_steps, blocks->steps, batch * STEP);
@@ -186,7 +186,7 @@ static bool take_batch(dc_blocks *blocks, double until, double deadline, dc_adva
 static void find_soonest(dc_blocks *blocks, dc_hermite_job *job) {
     job->block = blocks->steps;
     dc_clear(blocks->device, STREAM, job->block, STEP);
-    DC_LAUNCH(blocks->device, hermite->schedule, STREAM, job);
+    DC_LAUNCH(blocks->device, STREAM, hermite_schedule, job);
 }
 
 /* Each rank lists the bodies for its own soonest time before it knows whether that is the block's.

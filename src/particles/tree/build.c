@@ -102,8 +102,10 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
     dc_device *device = tree->device;
     const int64_t bodies = job->body_count;
     dc_tree_reserve(tree, job, with_holes);
-    job->scratch_bytes =
-        device->error.status ? 0 : device->backend->tree->sort_scratch(device, with_holes);
+    const dc_kernel *sizing = dc_find_kernel(device, "tree_sort_scratch");
+    if (!device->error.status)
+        sizing->run(device, DC_STREAM_COMPUTE,
+                    &(dc_sort_scratch_job){with_holes, &job->scratch_bytes});
     job->scratch = dc_buffer_fit(device, &tree->scratch, job->scratch_bytes);
     job->potential = dc_buffer_fit(device, &tree->potential, bodies * (int64_t)sizeof(double));
     job->points = dc_buffer_fit(device, &tree->points, dc_point_bytes(tree, bodies));

@@ -2,6 +2,7 @@
 #include "particles/tree/parts.h"
 
 #include "base/quantile.h"
+#include "host/particles/tree.h"
 
 #include <string.h>
 
@@ -52,11 +53,11 @@ dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
     dc_team_allgather_in_place(team, probes, sizeof *probes);
 
     double right[MOST][3], relative[MOST];
-    dc_host_backend.tree->sum_plainly(
-        device->isa,
-        &(dc_plain_job){count, particles->own.count, self, *probes->position, probes->softening,
-                        particles->position, particles->mass, particles->softening,
-                        job.inverse_length, 1 / tree->frame.mass, *right});
+    dc_host_sum_plainly(device->isa,
+                        &(dc_plain_job){count, particles->own.count, self, *probes->position,
+                                        probes->softening, particles->position, particles->mass,
+                                        particles->softening, job.inverse_length,
+                                        1 / tree->frame.mass, *right});
     dc_team_allreduce_reals(team, DC_SUM, *right, 3 * count);
     for (int64_t i = 0; i < count; i++)
         relative[i] = error_of(

@@ -5,10 +5,9 @@
 #include "particles/tree/tree.h"
 
 /* Queues a kernel for so many items. */
-#define DC_TREE_RUN(integrator, job, kernel, items)                                                \
+#define DC_TREE_RUN(tree, job, kernel, items)                                                      \
     ((job)->count = (items),                                                                       \
-     (job)->count ? DC_LAUNCH((integrator)->device, tree->kernel, DC_STREAM_COMPUTE, (job))        \
-                  : (void)0)
+     (job)->count ? DC_LAUNCH((tree)->device, DC_STREAM_COMPUTE, tree_##kernel, (job)) : (void)0)
 
 static inline int64_t dc_body_bytes(int64_t count) {
     return count * (int64_t)sizeof(dc_tree_body);

@@ -126,7 +126,8 @@ static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool w
         DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
     }
     job.count = kept;
-    DC_LAUNCH(device, tree->kick, DC_STREAM_COMPUTE, &job, &tree->integrator.external);
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, tree_kick,
+              &(dc_tree_kick_job){job, tree->integrator.external});
 
     if (!aside) {
         const dc_buffer before = tree->state;

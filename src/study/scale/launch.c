@@ -240,8 +240,8 @@ static dc_status judge(child *child, const dc_launcher *launcher, int ranks, int
     return DC_OK;
 }
 
-dc_status dc_launch(const dc_launcher *launcher, const dc_invocation *invocation, int ranks,
-                    json_t **record) {
+dc_status dc_launch_run(const dc_launcher *launcher, const dc_invocation *invocation, int ranks,
+                        json_t **record) {
     child child = {.error = &launcher->team->error, .out = -1, .err = -1, .lifeline = {-1, -1}};
     *record = NULL;
     (number_in("SLURM_JOB_ID") ? add_srun : add_mpirun)(&child, ranks);

@@ -11,5 +11,5 @@ typedef struct {
 
 /* Waits for the run, and gives its record if that says "ok". An interruption of the team ends the
  * run, and so does the death of this process. Not collective. */
-dc_status dc_launch(const dc_launcher *launcher, const dc_invocation *invocation, int ranks,
-                    json_t **record);
+dc_status dc_launch_run(const dc_launcher *launcher, const dc_invocation *invocation, int ranks,
+                        json_t **record);

@@ -52,7 +52,7 @@ static dc_status launch(study *study, dc_invocation *inner, int ranks, json_t **
         inner->value[DC_OPT_OUTPUT] =
             (dc_value){.given = true, .text = in_scratch(study, study->recipe->output)};
     DC_TRY(study->job->team->error.status);
-    return dc_launch(&study->launcher, inner, ranks, record);
+    return dc_launch_run(&study->launcher, inner, ranks, record);
 }
 
 /* A dry run on the most ranks shows that they can start, and settles what `auto` would otherwise

@@ -5,7 +5,7 @@
  *
  *   LAZY_SEED=N             a random legal order in place of the latest one
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
- *   LAZY_FAIL_AT=N          the Nth pair, array or grid kernel fails, on LAZY_FAIL_RANK
+ *   LAZY_FAIL_AT=N          the Nth counted kernel (see kernels.c) fails, on LAZY_FAIL_RANK
  *   LAZY_POISON=1           after that failure, the card never opens again
  *   LAZY_SCALE=X            multiplies forces, conductances, or an array kernel's first value
  *   LAZY_SCALE_RANK=R       on that rank only
@@ -15,6 +15,7 @@
  *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
  *   LAZY_BUSY_RANK=R        that rank's card does not open
  */
+#include "host/backend.h"
 #include "base/sizes.h"
 #include "card.h"
 #include "lend.h"
@@ -199,7 +200,8 @@ static void run_bad_copy(dc_device *device, const lazy_operation *operation) {
 static void copy(dc_device *device, dc_stream stream, dc_direction direction, void *to,
                  const void *from, int64_t bytes) {
     lazy_require(device, DC_DEVICE_MEMORY, direction == DC_UPLOAD ? to : from, bytes);
-    lazy_require(device, DC_PINNED_MEMORY, direction == DC_UPLOAD ? from : to, bytes);
+    lazy_require(device, direction == DC_WITHIN_DEVICE ? DC_DEVICE_MEMORY : DC_PINNED_MEMORY,
+                 direction == DC_UPLOAD ? from : to, bytes);
     bool bad = direction == DC_UPLOAD && lazy_is_rank("LAZY_BAD_COPY_RANK");
     lazy_enqueue(device, stream,
                  (lazy_operation){.run = bad ? run_bad_copy : run_copy, .span = {to, from, bytes}});
@@ -291,6 +293,10 @@ void lazy_count_kernel(dc_device *device) {
     }
 }
 
+static void start_blas(dc_device *device, int threads) {
+    dc_host_backend.start_blas(device, threads);
+}
+
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .list_cards = list_cards,
@@ -311,11 +317,7 @@ const dc_backend dc_module_backend = {
     .seconds_between = seconds_between,
     .drain = drain,
     .ranges = &ranges,
-    .gravity = &lazy_gravity,
-    .hermite = &lazy_hermite,
-    .arrays = &lazy_arrays,
-    .grid = &lazy_grid,
-    .tree = &lazy_tree,
-    .poisson = &lazy_poisson,
-    .learn = &lazy_learn,
+    .find = dc_registered_kernel,
+    .launch = lazy_launch,
+    .start_blas = start_blas,
 };

@@ -13,10 +13,5 @@ void lazy_count_kernel(dc_device *device);
 
 void lazy_enqueue(dc_device *device, dc_stream stream, lazy_operation operation);
 
-extern const dc_gravity_kernels lazy_gravity;
-extern const dc_hermite_kernels lazy_hermite;
-extern const dc_array_kernels lazy_arrays;
-extern const dc_learn_kernels lazy_learn;
-extern const dc_grid_kernels lazy_grid;
-extern const dc_tree_kernels lazy_tree;
-extern const dc_poisson_kernels lazy_poisson;
+void lazy_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
+                 const void *arguments);

@@ -31,6 +31,7 @@ static bool try_next(lazy_queue *queue, dc_stream stream) {
         operation->run(queue->device, operation);
     line->first = operation->next;
     line->done++;
+    free(operation->arguments);
     free(operation);
     return true;
 }

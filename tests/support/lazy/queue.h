@@ -1,13 +1,7 @@
 /* Streams that put their work off for as long as the rules allow. */
 #pragma once
 
-#include "kernels/arrays/arrays.h"
-#include "kernels/grids/grid.h"
-#include "kernels/grids/poisson.h"
-#include "kernels/learn/learn.h"
-#include "kernels/particles/gravity.h"
-#include "kernels/particles/hermite.h"
-#include "kernels/particles/tree.h"
+#include "device/kernel.h"
 
 /* A point in a stream: its first `count` operations. */
 typedef struct {
@@ -19,6 +13,7 @@ typedef struct lazy_operation {
     struct lazy_operation *next;
     /* NULL for a wait. */
     void (*run)(dc_device *device, const struct lazy_operation *operation);
+    void *arguments; /* a kernel's, which the queue frees */
     union {
         lazy_mark awaited;
         struct {
@@ -26,30 +21,7 @@ typedef struct lazy_operation {
             const void *from;
             int64_t count;
         } span;
-        dc_fill_job fill;
-        dc_drift_job drift;
-        dc_pair_job pairs;
-        dc_kick_job kick;
-        dc_move_job move;
-        dc_stencil_job stencil;
-        dc_poke_job poke;
-        dc_poisson_job poisson;
-        struct {
-            dc_tree_kernel kernel;
-            dc_tree_job job;
-            const dc_external *external;
-        } tree;
-        struct {
-            dc_array_kernel kernel;
-            dc_array_job job;
-        } array;
-        struct {
-            dc_hermite_kernel kernel;
-            dc_hermite_job job;
-        } hermite;
-        dc_columns_job columns;
-        dc_slope_job slope;
-        dc_fused_job fused;
+        const dc_kernel *kernel;
     };
 } lazy_operation;
 

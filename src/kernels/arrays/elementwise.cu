@@ -1,6 +1,6 @@
-/* A + B, 16 bytes of each to a thread. */
+/* Copies a tile, and adds two with 16 bytes of each to a thread. */
 #include "base/sizes.h"
-#include "kernels/arrays/arrays_gpu.h"
+#include "kernels/arrays/arrays.h"
 #include "kernels/launch.h"
 #include "kernels/pack.cuh"
 
@@ -35,8 +35,12 @@ template <class T> void launch(cudaStream_t stream, const dc_array_job &job) {
 
 } // namespace
 
-void dc_gpu_add(dc_device *device, dc_stream stream, const dc_array_job *job) {
+DC_KERNEL(array_add) {
     (job->precision == DC_SINGLE ? launch<float> : launch<double>)(dc_cuda_stream(device, stream),
                                                                    *job);
-    dc_cuda_ok(device, cudaGetLastError(), "launching the sum");
+}
+
+DC_KERNEL(array_copy) {
+    device->backend->copy(device, stream, DC_WITHIN_DEVICE, job->out, job->a,
+                          job->rows * job->columns * dc_real_bytes(job->precision));
 }

@@ -40,6 +40,8 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
         total[c] = lane_sum(sum[c]);
 }
 
+dc_tile_pull DC_SIMD_TABLE;
+
 void DC_SIMD_TABLE(const dc_hermite_tile *tile, int count, int64_t itself, const dc_target *target,
                    dc_target_sums *sums) {
     double total[DC_HERMITE_SUMS] = {0};
