@@ -72,7 +72,7 @@ def measure(queue: Path, device: str, jobs: int) -> None:
     with server(queue, device) as ranks:
         print_header(f"A server of {RANKS} ranks on the {device}", "what", "measured")
         for n in teams:
-            line = [PROGRAM, "submit", queue, "--wait", "--ranks", n, "--", *trivial]
+            line = [PROGRAM, "submit", queue, "--wait", "--quiet", "--ranks", n, "--", *trivial]
             warm = seconds_of(partial(output_of, line), 21)
             times = f"{1e3 * warm:.0f} ms, and by a fresh launch {1e3 * fresh[n]:.0f} ms"
             print_row(f"a trivial job, --ranks {n}", f"{times}: {fresh[n] / warm:.1f}x")

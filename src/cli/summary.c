@@ -106,9 +106,10 @@ static void print_speed(const json_t *record) {
 static void print_verdict(const json_t *verify) {
     bool median = json_object_get(verify, "error_median");
     const json_t *error = json_object_get(verify, median ? "error_median" : "error_max");
-    printf("%s (%s error %.2g)",
-           json_is_true(json_object_get(verify, "passed")) ? "passed" : "FAILED",
-           median ? "median" : "largest", json_is_number(error) ? json_number_value(error) : NAN);
+    fputs(json_is_true(json_object_get(verify, "passed")) ? "passed" : "FAILED", stdout);
+    if (error)
+        printf(" (%s error %.2g)", median ? "median" : "largest",
+               json_is_number(error) ? json_number_value(error) : NAN);
 }
 
 static void print_tour(const json_t *result) {

@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-/* Below these shares of K0 + |W0|, a change of the internal energy cannot be told from the errors
- * of an orbit in an external potential, or from rounding. */
-#define LEAST_SHARE_ON_ORBIT 1e-5
+/* Below this share of K0 + |W0|, a change of the internal energy cannot be told from rounding. */
 #define LEAST_SHARE 1e-10
+
+/* Below this one, it cannot be told from an error of the orbit that nobody has booked. */
+#define LEAST_SHARE_ON_ORBIT 1e-5
 
 static double scale_of(double kinetic, double potential) {
     return fmax(fabs(kinetic + potential), 0.1 * (kinetic - potential));
@@ -19,10 +20,10 @@ dc_energy_scales dc_energy_scales_of(const dc_totals *initial) {
     const double kinetic = initial->value[DC_TOTAL_KINETIC],
                  potential = dc_totals_potential(initial), own = initial->value[DC_TOTAL_POTENTIAL];
     const double total = scale_of(kinetic, potential);
-    const double least =
-        (is_on_orbit(initial) ? LEAST_SHARE_ON_ORBIT : LEAST_SHARE) * (kinetic - potential);
-    return (dc_energy_scales){
-        total, own < 0 ? fmax(least, scale_of(dc_totals_internal_kinetic(initial), own)) : total};
+    const double internal = scale_of(dc_totals_internal_kinetic(initial), own);
+    const double least = LEAST_SHARE * (kinetic - potential);
+    const bool tracers = is_on_orbit(initial) && internal < least;
+    return (dc_energy_scales){total, own < 0 && !tracers ? fmax(least, internal) : total};
 }
 
 double dc_energy_judged(const dc_totals *initial, double error) {
@@ -43,11 +44,25 @@ static double booked_energy(const dc_totals *totals, bool on_orbit, double dt) {
                     : dc_totals_internal_kinetic(totals) + totals->value[DC_TOTAL_POTENTIAL];
 }
 
-double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt) {
-    const dc_energy_scales scales = dc_energy_scales_of(initial);
+/* What an error of the orbit may still leave after the booking, times ten. Under the leapfrog with
+ * forces that conserve momentum, that is a small part of what was booked. */
+static double orbit_scale(const dc_totals *initial, const dc_totals *now, double dt, bool by_tree) {
+    const double unbooked =
+        LEAST_SHARE_ON_ORBIT * (initial->value[DC_TOTAL_KINETIC] - dc_totals_potential(initial));
+    const double booked = dt * dt *
+                          fmax(fabs(initial->value[DC_TOTAL_EXTERNAL_SHADOW]),
+                               fabs(now->value[DC_TOTAL_EXTERNAL_SHADOW]));
+    return dt > 0 && !by_tree ? fmin(booked, unbooked) : unbooked;
+}
+
+double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt,
+                             bool by_tree) {
+    dc_energy_scales scales = dc_energy_scales_of(initial);
     if (scales.total == 0)
         return 0;
     const bool on_orbit = is_on_orbit(initial);
+    if (on_orbit)
+        scales.internal = fmax(scales.internal, orbit_scale(initial, now, dt, by_tree));
     const double change = fabs(energy_of(now) - energy_of(initial));
     const double booked =
         fabs(booked_energy(now, on_orbit, dt) - booked_energy(initial, on_orbit, dt));

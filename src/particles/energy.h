@@ -21,4 +21,5 @@ double dc_energy_judged(const dc_totals *initial, double error);
 
 /* The error that stops a run. It leaves out of the internal error what belongs to the bodies'
  * common motion. `dt` is the leapfrog's step, or 0. */
-double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt);
+double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt,
+                             bool by_tree);

@@ -66,7 +66,7 @@ static void judge_energy(dc_outputs *outputs) {
     double change = now->value[DC_TOTAL_KINETIC] + dc_totals_potential(now) - start;
     double scale = dc_totals_energy_scale(then);
     outputs->energy_error = scale > 0 ? change / scale : 0;
-    const double unexplained = dc_energy_unexplained(then, now, outputs->dt);
+    const double unexplained = dc_energy_unexplained(then, now, outputs->dt, outputs->by_tree);
     if (unexplained > outputs->worst_error) {
         outputs->worst_error = unexplained;
         outputs->worst_time = outputs->moment.time;

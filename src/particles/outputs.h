@@ -21,6 +21,7 @@ typedef struct {
     const char *step_option;
     const dc_external *external;
     double dt; /* 0 for irregular steps */
+    bool by_tree;
     double tolerance;
     dc_totals initial;
 

@@ -1,10 +1,31 @@
 #include "service/rejects.h"
 
+#include "run/record.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3 };
+
+/* So that a report can say which job it was. */
+static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state, json_t *record) {
+    dc_ticket ticket;
+    dc_invocation line;
+    dc_arena arena = {0};
+    if (dc_ticket_load(spool, id, state, &ticket, &arena, &(dc_error){0}) &&
+        !dc_parse(ticket.count, ticket.arguments, &line, &(dc_error){0})) {
+        json_t *inputs = json_array();
+        for (int i = 0; i < DC_MOST_INPUTS && line.input[i]; i++)
+            json_array_append_new(inputs, dc_json_text(line.input[i]));
+        json_object_set_new(record, "command", json_string(line.command->name));
+        json_object_set_new(record, "inputs", inputs);
+        json_object_set_new(record, "options", dc_record_options(&line));
+        if (ticket.ranks != DC_ALL_RANKS)
+            dc_json_set_integer(record, "ranks", ticket.ranks);
+    }
+    dc_arena_free(&arena);
+}
 
 bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
                const dc_error *reason, dc_error *error) {
@@ -12,6 +33,7 @@ bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state st
         json_pack("{s:i, s:s, s:s, s:i, s:s, s:[], s:[]}", "schema", 1, "version", DC_VERSION,
                   "status", reason->status == DC_REFUSED ? "refused" : "failed", "ranks",
                   team->size, "error", reason->message, "warnings", "notes");
+    describe_line(spool, id, state, record);
     dc_error lost = {0};
     dc_spool_save_json(spool, dc_record_name(id).text, record, DC_SPOOL_WHOLE | DC_SPOOL_SYNC,
                        &lost);

@@ -108,7 +108,7 @@ def test_nothing_is_named_where_nothing_is_dropped(cpu):
     with h5py.File("in.h5", "a") as file:
         file["PartType4/Names"] = [b"star"] * 9
     stderr = cpu.run("convert", "in.h5", "--units", "si", "-o", "out.csv").stderr
-    assert stderr == "distcompute: out.csv leaves out: Names, the time, the units and G\n"
+    assert stderr.endswith("\ndistcompute: out.csv leaves out: Names, the time, the units and G\n")
 
 
 def test_mixed_types_keep_their_order_within_a_type(cpu):
@@ -208,3 +208,11 @@ def test_generators_depend_on_the_seed_alone(cpu, name):
         assert_same_bodies(as_read(cpu, name, "--seed", 4, ranks=ranks), first)
     assert not np.isin(as_read(cpu, name).position, first.position).all()
     assert np.array_equal(first.rounded().rows(), first.rows()) == name.endswith("f32")
+
+
+@pytest.mark.parametrize("name", ["out.gadget", "out.tipsy", "out.csv"])
+def test_a_format_without_units_names_the_g_that_gives_the_same_energy(cpu, name):
+    cpu.run("convert", "plummer:50", "--G", 43.0187, "--softening", 0.1, "-o", "in.hdf5")
+    advice = cpu.run("convert", "in.hdf5", "-o", name).stderr.partition("reads it needs ")[2]
+    again = cpu.result("forces", name, "--softening", 0.1, *advice.split()[:2])
+    assert again["potential"] == pytest.approx(cpu.result("forces", "in.hdf5")["potential"], 1e-5)

@@ -68,6 +68,21 @@ def test_verify_judges_the_internal_energy(cpu, motion, tolerance, said):
     assert not verify["passed"] and said in done.stderr and "internal energy" in done.stderr
 
 
+LIGHT = ("plummer:100", "--external", "point:M=1e12", "--shift", "1e6,0,0", "--boost", "0,900,0")
+
+
+@pytest.mark.parametrize("tolerance, said", [(0.1, "has stopped"), (9, "--verify failed")])
+def test_an_orbit_with_a_million_times_the_energy_hides_nothing(cpu, tolerance, said):
+    run = ("nbody", *LIGHT, "--softening", 0.01, "--energy-tolerance", tolerance, "--verify")
+    done = cpu.run(*run, "--dt", 0.1, "--until", 0.3, "--json", "-o", "run", code=1)
+    cpu.run("convert", "plummer:100", "-o", "start.hdf5")
+    ends = map(read_hdf5, ("start.hdf5", "run/final.hdf5"))
+    before, after = (sum(internal_parts(bodies, 0.01)) for bodies in ends)
+    assert abs(after / before - 1) > 0.1 and said in done.stderr
+    step = json.loads(done.stdout)["result"]["advised_dt"]
+    cpu.run(*run, "--dt", step, "--until", 0.3, "-o", "anew")
+
+
 BAD = {
     "cluster": (*COARSE, "--until", 10),
     "cluster on an orbit": (*COARSE, *FAR_ORBIT, "--until", 10),

@@ -90,7 +90,7 @@ def test_a_kernel_lasts_as_long_as_it_ran(lazy):
     arguments = ("transpose", "random:90x90", "-o", "out.npy", "--trace", "t.json")
     record = lazy.record(*arguments, env={"LAZY_SLOW_RANK": 0, "LAZY_SEED": 1})
     rows = read()[1][0]
-    seconds = [span["dur"] / 1e6 for span in named(rows, "transpose")]
+    seconds = [span["dur"] / 1e6 for span in named(rows, "array_transpose")]
     assert len(seconds) == record["pipeline"]["tiles"] and min(seconds) > 0.045
     assert sum(seconds) <= record["pipeline"]["kernel_seconds"] + 1e-6
     for row in ("upload", "download"):

@@ -154,6 +154,7 @@ def test_a_failure_goes_down_the_chain_and_a_retry_mends_it(cpu):
         1,
         1,
     ]
+    assert "add a.npy 1, on 1 rank: failed" in cpu.run("report", "Q").stdout
     assert "older than job 1" in cpu.refusal("submit", "Q", "--", "reduce", "a.npy")
     late = cpu.run("submit", "Q", "--", "reduce", "[bi]*.npy")
     assert "job 2 was to write" in late.stderr

@@ -222,6 +222,11 @@ dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles
                     "the input does not give its G, and %s will be read with G = 1; use --units or "
                     "--G with it",
                     path);
+    const double G = particles->header.units.G;
+    if (G > 0 && G != 1 && !(format->keeps & UNITS))
+        dc_team_say(team, DC_WARNING,
+                    "%s cannot hold its units, so a job that reads it needs --G %s", path,
+                    dc_say_real(G).text);
     if (*particles->header.potentials && !(format->keeps & EXTERNAL))
         dc_team_say(team, DC_WARNING,
                     "%s cannot hold the external potentials, so a job that starts from it needs "

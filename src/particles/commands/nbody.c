@@ -58,7 +58,21 @@ static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) 
                      job->invocation->input[0], advice);
 }
 
-static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs) {
+/* For a run that has strayed by `error` within that share of its length. It goes into the record.
+ */
+static double advise_step(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs,
+                          const dc_step_advice *advice, double share) {
+    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    const bool hermite = gravity->eta > 0;
+    const double step =
+        hermite ? fmax(LEAST_ETA, dc_advised_eta(gravity->eta, error, share))
+                : dc_advised_dt(advice, &outputs->initial, outputs->external, outputs->dt, error);
+    dc_json_set_real(job->result, hermite ? "advised_eta" : "advised_dt", step);
+    return step;
+}
+
+static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs,
+                        const dc_step_advice *advice) {
     DC_TRY(dc_gravity_verify(job, gravity));
     const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
     if (error <= DC_ENERGY_ERROR_LIMIT)
@@ -66,27 +80,22 @@ static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs
     json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());
     return dc_fail(&job->team->error,
                    "--verify failed: the forces are right, but the energy strayed by "
-                   "%.3g%%%s; use a smaller %s",
-                   100 * error, dc_outputs_scale_name(outputs),
-                   dc_step_option(gravity->integrator));
+                   "%.3g%%%s; start anew with %s %g",
+                   100 * error, dc_outputs_scale_name(outputs), dc_step_option(gravity->integrator),
+                   advise_step(job, gravity, outputs, advice, 1));
 }
 
 static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
                                  const dc_evolution *evolution, const dc_step_advice *advice) {
     const dc_outputs *outputs = &evolution->outputs;
     const dc_timeline *timeline = &evolution->run.timeline;
-    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
-    const double share =
-        (outputs->worst_time - timeline->start) / (timeline->end - timeline->start);
-    const bool hermite = gravity->eta > 0;
     const double step =
-        hermite ? fmax(LEAST_ETA, dc_advised_eta(gravity->eta, error, share))
-                : dc_advised_dt(advice, &outputs->initial, outputs->external, timeline->dt, error);
-    dc_json_set_real(job->result, hermite ? "advised_eta" : "advised_dt", step);
+        advise_step(job, gravity, outputs, advice,
+                    (outputs->worst_time - timeline->start) / (timeline->end - timeline->start));
     if (evolution->keep_acceleration)
         json_object_set_new(job->sections, "verify", json_pack("{s:b}", "passed", false));
     const char *more = "";
-    if (!hermite && advice->least_softening == 0 && advice->sources > 1)
+    if (gravity->eta == 0 && advice->least_softening == 0 && advice->sources > 1)
         more = ". Without a softening, a close encounter can defeat any fixed step; --integrator "
                "hermite follows it";
     else if (gravity->by_tree && gravity->tree.errors.median > DC_ENERGY_ERROR_LIMIT / 2)
@@ -212,6 +221,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     dc_step_advice advice;
     dc_step_advice_prepare(&advice, job->team, &gravity->bodies.particles);
     evolution->outputs.tolerance = job->value[DC_OPT_ENERGY_TOLERANCE].real;
+    evolution->outputs.by_tree = gravity->by_tree;
     const dc_outputs *outputs = &evolution->outputs;
     double started = dc_now();
     dc_status status = dc_evolve(gravity->integrator, evolution);
@@ -226,7 +236,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
         dc_json_set_integer(job->result, "body_steps", (int64_t)gravity->hermite.blocks.body_steps);
     dc_gravity_report(job, gravity, &outputs->totals);
     report_energy(job, outputs);
-    return evolution->keep_acceleration ? verify(job, gravity, outputs) : DC_OK;
+    return evolution->keep_acceleration ? verify(job, gravity, outputs, &advice) : DC_OK;
 }
 
 /* Bodies in an external potential would soon leave a frame about their start. */
