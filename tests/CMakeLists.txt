@@ -55,7 +55,7 @@ function(add_pytest name label)
     ENVIRONMENT "DISTCOMPUTE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */test_*.py)
+file(GLOB suites CONFIGURE_DEPENDS test_*.py */test_*.py)
 foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} NAME_WE)
   set(label cpu)
