@@ -142,21 +142,24 @@ static dc_status evaluate(dc_workplace *place, evaluation *call) {
     DC_TRY(take_bodies(team, call));
     dc_direct direct;
     dc_tree tree;
-    dc_integrator *integrator = call->by_tree ? &tree.integrator : &direct.integrator;
+    dc_system *system = call->by_tree ? &tree.system : &direct.system;
     if (call->by_tree) {
         const double theta =
             call->options.theta > 0 ? call->options.theta : job->value[DC_OPT_THETA].real;
-        DC_TRY(dc_tree_create(&tree, team, &job->device, particles, call->precision, theta, 0));
+        DC_TRY(dc_tree_create(&tree, team, &job->device, particles, call->precision, theta));
     } else {
-        DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision, 0));
+        DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision));
     }
-    integrator->table->start(integrator, 0);
+    dc_leapfrog leapfrog = dc_leapfrog_of(system, 0);
+    dc_leapfrog_add_force(&leapfrog,
+                          call->by_tree ? dc_tree_force(&tree) : dc_direct_force(&direct));
+    leapfrog.integrator.start(&leapfrog.integrator, 0);
     if (!call->by_tree && dc_job_on_gpu(job)) { /* the card is busy, and the host is not */
         dc_map_pages(call->acceleration, call->held.count * (int64_t)sizeof(double[3]));
         dc_map_pages(call->potential, call->held.count * (int64_t)sizeof(double));
     }
-    DC_TRY(integrator->table->settle(integrator));
-    DC_TRY(integrator->table->fetch(integrator, true));
+    DC_TRY(system->table->synchronize(system));
+    DC_TRY(system->table->fetch(system, true));
     hand_back(team, call, 3, particles->acceleration, call->acceleration);
     hand_back(team, call, 1, particles->potential, call->potential);
     return DC_OK;

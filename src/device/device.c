@@ -153,6 +153,11 @@ void dc_download(dc_device *device, dc_stream stream, void *to, const void *from
     copy(device, stream, DC_DOWNLOAD, to, from, bytes);
 }
 
+void dc_copy_on_device(dc_device *device, dc_stream stream, void *to, const void *from,
+                       int64_t bytes) {
+    copy(device, stream, DC_WITHIN_DEVICE, to, from, bytes);
+}
+
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
     if (device->error.status || !bytes)
         return;

@@ -47,6 +47,8 @@ void *dc_buffer_fit(dc_device *device, dc_buffer *store, int64_t bytes);
 
 void dc_upload(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
 void dc_download(dc_device *device, dc_stream stream, void *to, const void *from, int64_t bytes);
+void dc_copy_on_device(dc_device *device, dc_stream stream, void *to, const void *from,
+                       int64_t bytes);
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
 
 /* `name` says what has happened once the event fires. A wait before any record ends at once. */

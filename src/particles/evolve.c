@@ -9,37 +9,38 @@ typedef struct {
 } workload;
 
 static dc_status evaluate(dc_integrator *integrator, int64_t step) {
-    dc_team *team = integrator->team;
+    dc_team *team = integrator->system->team;
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    if (integrator->slow) /* so it counts as accepted before */
+    if (integrator->system->slow) /* so it counts as accepted before */
         dc_team_progress(team, (dc_progress){0});
-    integrator->table->start(integrator, step);
-    return integrator->table->settle(integrator);
+    integrator->start(integrator, step);
+    return integrator->system->table->synchronize(integrator->system);
 }
 
-dc_status dc_first_forces(dc_integrator *integrator, bool with_acceleration, dc_totals *totals) {
+dc_status dc_first_forces(dc_integrator *integrator, const dc_external *external,
+                          bool with_acceleration, dc_totals *totals) {
     DC_TRY(evaluate(integrator, 0));
-    DC_TRY(integrator->table->fetch(integrator, with_acceleration));
-    return dc_totals_of_input(integrator->team, totals, integrator->particles,
-                              &integrator->external);
+    DC_TRY(integrator->system->table->fetch(integrator->system, with_acceleration));
+    return dc_totals_of_input(integrator->system->team, totals, integrator->system->particles,
+                              external);
 }
 
 static void step(void *argument, int64_t after, int64_t count, bool observed) {
     dc_integrator *integrator = ((workload *)argument)->integrator;
     for (int64_t i = 1; i <= count; i++)
-        integrator->table->step(integrator, after + i, observed && i == count);
+        integrator->step(integrator, after + i, observed && i == count);
 }
 
 static void advance(void *argument, double until, double seconds, dc_advance *advance) {
     dc_integrator *integrator = ((workload *)argument)->integrator;
-    integrator->table->advance(integrator, until, seconds, advance);
+    integrator->advance(integrator, until, seconds, advance);
 }
 
 static dc_status settle(void *argument) {
     workload *workload = argument;
     /* The outputs first, while the device still works on the queued steps. */
     DC_TRY(dc_outputs_advance(&workload->evolution->outputs, false));
-    return workload->integrator->table->settle(workload->integrator);
+    return workload->integrator->system->table->synchronize(workload->integrator->system);
 }
 
 static dc_status flush(void *argument) {
@@ -50,18 +51,18 @@ static dc_status observe(void *argument, const dc_moment *moment) {
     dc_integrator *integrator = ((workload *)argument)->integrator;
     dc_evolution *evolution = ((workload *)argument)->evolution;
     if (moment->offset > 0) {
-        integrator->table->look_ahead(integrator, moment->step, moment->offset);
-        DC_TRY(integrator->table->settle(integrator));
+        integrator->look_ahead(integrator, moment->step, moment->offset);
+        DC_TRY(integrator->system->table->synchronize(integrator->system));
         evolution->run.work_ended = dc_now();
     }
     ((workload *)argument)->shown = moment->time;
     DC_TRY(flush(argument));
     if (dc_outputs_strayed(&evolution->outputs))
         return DC_OK;
-    dc_profile_enter(&integrator->team->profile, DC_PHASE_WRITE);
-    DC_TRY(integrator->table->fetch(integrator, false));
-    DC_TRY(dc_outputs_begin(&evolution->outputs, integrator->particles, moment));
-    dc_profile_enter(&integrator->team->profile, DC_PHASE_COMPUTE);
+    dc_profile_enter(&integrator->system->team->profile, DC_PHASE_WRITE);
+    DC_TRY(integrator->system->table->fetch(integrator->system, false));
+    DC_TRY(dc_outputs_begin(&evolution->outputs, integrator->system->particles, moment));
+    dc_profile_enter(&integrator->system->team->profile, DC_PHASE_COMPUTE);
     return DC_OK;
 }
 
@@ -71,12 +72,12 @@ static bool has_diverged(void *argument) {
 
 static dc_status fetch(void *argument) {
     dc_integrator *integrator = ((workload *)argument)->integrator;
-    return integrator->table->fetch_state(integrator);
+    return integrator->system->table->fetch_state(integrator->system);
 }
 
 /* The forces follow from the positions, and the masses, softenings and units from the input. */
 static void name_state(dc_state *state, dc_integrator *integrator, dc_outputs *outputs) {
-    const dc_particles *particles = integrator->particles;
+    const dc_particles *particles = integrator->system->particles;
     dc_state_array vectors = {.name = "Coordinates",
                               .precision = DC_DOUBLE,
                               .dimensions = 2,
@@ -87,7 +88,7 @@ static void name_state(dc_state *state, dc_integrator *integrator, dc_outputs *o
     vectors.name = "Velocities";
     vectors.values = particles->velocity;
     dc_state_add_array(state, vectors);
-    integrator->table->name_state(integrator, state);
+    integrator->system->table->name_state(integrator->system, state);
     dc_state_add_numbers(state, "InitialKinetic", &outputs->initial.value[DC_TOTAL_KINETIC], 1);
     dc_state_add_numbers(state, "InitialPotential", &outputs->initial.value[DC_TOTAL_POTENTIAL], 1);
     dc_state_add_numbers(state, "LargestEnergyError", &outputs->energy_error_max, 1);
@@ -96,23 +97,24 @@ static void name_state(dc_state *state, dc_integrator *integrator, dc_outputs *o
 }
 
 static dc_status resume(dc_integrator *integrator, dc_evolution *evolution) {
-    dc_team *team = integrator->team;
+    dc_team *team = integrator->system->team;
     dc_checkpointer *checkpointer = &evolution->run.checkpointer;
     if (evolution->picture && checkpointer->state.bookmark.snapshots) {
         /* The first snapshot, which showed the input, fixed the colours. */
-        dc_picture_bin(evolution->picture, integrator->particles);
+        dc_picture_bin(evolution->picture, integrator->system->particles);
         dc_picture_merge(team, evolution->picture);
         if (!team->rank)
             dc_picture_draw(evolution->picture, &team->error);
         DC_TRY(dc_team_agree(team));
     }
     /* The checkpoint replaces the two that need it, and the input gives the other first totals. */
-    dc_totals_sum(&evolution->outputs.initial, integrator->particles, &integrator->external);
+    dc_totals_sum(&evolution->outputs.initial, integrator->system->particles,
+                  evolution->outputs.external);
     dc_totals_merge(team, &evolution->outputs.initial);
     DC_TRY(dc_checkpointer_load(checkpointer));
     if (dc_outputs_strayed(&evolution->outputs))
         return DC_OK;
-    DC_TRY(integrator->table->restore(integrator));
+    DC_TRY(integrator->system->table->restore(integrator->system));
     return evaluate(integrator, checkpointer->first_step);
 }
 
@@ -123,18 +125,19 @@ static dc_status save_last_good(workload *workload) {
     dc_checkpointer *checkpointer = &workload->evolution->run.checkpointer;
     DC_TRY(dc_checkpointer_save(checkpointer, fetch, workload));
     DC_TRY(dc_checkpointer_wait(checkpointer));
-    DC_TRY(integrator->table->fetch(integrator, false));
-    dc_particles state = *integrator->particles;
+    DC_TRY(integrator->system->table->fetch(integrator->system, false));
+    dc_particles state = *integrator->system->particles;
     state.header.time = workload->shown;
     state.acceleration = state.potential = NULL;
-    return dc_particles_write(
-        integrator->team, dc_run_file(checkpointer->folder, LAST_GOOD_NAME).text, &state, false);
+    return dc_particles_write(integrator->system->team,
+                              dc_run_file(checkpointer->folder, LAST_GOOD_NAME).text, &state,
+                              false);
 }
 
 static dc_status give_up(workload *workload) {
-    dc_error *error = &workload->integrator->team->error;
+    dc_error *error = &workload->integrator->system->team->error;
     const dc_run_folder *folder = workload->evolution->run.checkpointer.folder;
-    if (!workload->integrator->stuck || !folder)
+    if (!workload->integrator->system->stuck || !folder)
         return error->status;
     dc_error failure = *error;
     error->status = DC_OK;
@@ -150,15 +153,15 @@ static dc_status give_up(workload *workload) {
 dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
     dc_run *run = &evolution->run;
     dc_outputs *outputs = &evolution->outputs;
-    outputs->team = integrator->team;
+    outputs->team = integrator->system->team;
     outputs->folder = run->checkpointer.folder;
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(integrator);
-    outputs->external = &integrator->external;
     outputs->dt = run->timeline.dt;
     name_state(&run->checkpointer.state, integrator, outputs);
-    DC_TRY(run->checkpointer.source ? resume(integrator, evolution)
-                                    : dc_first_forces(integrator, false, &outputs->initial));
+    DC_TRY(run->checkpointer.source
+               ? resume(integrator, evolution)
+               : dc_first_forces(integrator, outputs->external, false, &outputs->initial));
     if (dc_outputs_strayed(outputs)) /* before its checkpoint, so the folder stays as it is */
         return DC_OK;
     workload workload = {integrator, evolution,
@@ -170,14 +173,14 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
                           observe,
                           flush,
                           fetch,
-                          .advance = integrator->table->advance ? advance : NULL,
+                          .advance = integrator->advance ? advance : NULL,
                           .has_diverged = has_diverged};
     /* A stop for another cause must not invite a resume. */
     if (dc_run_loop(run, &stepper) == DC_STOPPED && dc_outputs_strayed(outputs))
-        integrator->team->error.status = DC_OK;
-    if (integrator->team->error.status)
+        integrator->system->team->error.status = DC_OK;
+    if (integrator->system->team->error.status)
         return give_up(&workload);
     return evolution->keep_acceleration && !dc_outputs_strayed(outputs)
-               ? integrator->table->fetch(integrator, true)
+               ? integrator->system->table->fetch(integrator->system, true)
                : DC_OK;
 }

@@ -20,21 +20,17 @@ DC_SIMD_LOOPS(const dc_tree_loops, tree);
 // clang-format on
 DC_TREE_STEPS(EACH)
 
-DC_KERNEL(tree_drift) {
+DC_KERNEL(tree_extent) {
     uint64_t lowest[3] = {UINT64_MAX, UINT64_MAX, UINT64_MAX}, highest[3] = {0};
-#pragma omp parallel for reduction(min                                                             \
-                                   : lowest[:3])                                                   \
-    reduction(max                                                                                  \
-              : highest[:3]) if (job->count > THREADED)
-    for (int64_t i = 0; i < job->count; i++) {
-        double position[3];
-        dc_tree_drift(job, i, position);
+    // clang-format off
+#pragma omp parallel for reduction(min : lowest[:3]) reduction(max : highest[:3]) if (job->count > THREADED)
+    // clang-format on
+    for (int64_t i = 0; i < job->count; i++)
         for (int axis = 0; axis < 3; axis++) {
-            const uint64_t key = dc_key_of(position[axis]);
+            const uint64_t key = dc_key_of(job->bodies[i].position[axis]);
             lowest[axis] = key < lowest[axis] ? key : lowest[axis];
             highest[axis] = key > highest[axis] ? key : highest[axis];
         }
-    }
     for (int axis = 0; axis < 3; axis++) {
         job->tally->inverted_lowest[axis] = ~lowest[axis];
         job->tally->highest[axis] = highest[axis];
@@ -109,12 +105,6 @@ DC_KERNEL(tree_walk) {
     }
     job->tally->interactions += counts[0];
     job->tally->cost += counts[1];
-}
-
-DC_KERNEL(tree_kick) {
-#pragma omp parallel for if (job->tree.count > THREADED)
-    for (int64_t i = 0; i < job->tree.count; i++)
-        dc_tree_kick(&job->tree, &job->external, i);
 }
 
 void dc_host_sum_plainly(dc_isa isa, const dc_plain_job *job) {

@@ -4,7 +4,7 @@
  * totals add it from the positions, so that it cannot drown the digits of the bodies' own. */
 #pragma once
 
-#include "base/inline.h"
+#include "kernels/particles/leapfrog.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -105,3 +105,19 @@ DC_INLINE dc_pull dc_external_pull(const dc_external *external, const double *po
     }
     return pull;
 }
+
+typedef struct {
+    dc_body_view bodies;
+    dc_external external;
+} dc_external_job;
+
+DC_INLINE void dc_add_external_pull(const dc_external_job *job, int64_t body) {
+    const dc_motion *motion = &job->bodies.motion;
+    const int64_t at = dc_body_offset(&job->bodies, body);
+    const dc_pull pull = dc_external_pull(&job->external, motion->position + at, NULL);
+    for (int axis = 0; axis < 3; axis++)
+        motion->acceleration[at + axis] += pull.acceleration[axis];
+}
+
+/* There must be a body. */
+DC_DECLARE_KERNEL(external_pull, dc_external_job);

@@ -108,11 +108,6 @@ typedef struct {
     int64_t step;
 } dc_pair_job;
 
-/* Triples of doubles in the user's units. Body `lane` of tile `t` is at t * tile size + lane. */
-typedef struct {
-    double *position, *velocity, *acceleration;
-} dc_motion;
-
 /* Makes tiles of consecutive bodies, with all but their coordinates, which each drift sets. */
 typedef struct {
     dc_precision precision;
@@ -123,26 +118,25 @@ typedef struct {
     double mass_unit, length_unit;
 } dc_fill_job;
 
-/* The first half of a leapfrog step: half a kick, a drift, and the new positions into the tiles. */
+/* The leapfrog's drift, and the new positions into the tiles. Body `lane` of tile `t` has the
+ * triple at t * tile size + lane, here and below. */
 typedef struct {
     dc_precision precision;
     dc_body_tile *tiles;
     int64_t tile_count;
-    dc_motion from, to;
-    double dt;
+    dc_drift_job drift;
     double centre[3], inverse_length; /* the frame */
-} dc_drift_job;
+} dc_tile_drift_job;
 
-/* The second half: accelerations from the sums, which it clears, and half a kick. */
+/* Adds the sums to the accelerations and clears them. The leapfrog's kick follows, unless it is 0.
+ */
 typedef struct {
     dc_sum_shape shape;
     dc_block block;
-    dc_motion motion;
+    dc_kick_job kick;
     double *potential; /* with 4 components */
-    double dt;
     double acceleration_unit, potential_unit;
-    dc_external external;
-} dc_kick_job;
+} dc_tile_kick_job;
 
 /* Adds sums from another rank. It may run beside gravity_pairs on the same sums. */
 typedef struct {
@@ -152,7 +146,7 @@ typedef struct {
 } dc_merge_job;
 
 DC_DECLARE_KERNEL(gravity_fill, dc_fill_job);
-DC_DECLARE_KERNEL(gravity_drift, dc_drift_job);
+DC_DECLARE_KERNEL(gravity_drift, dc_tile_drift_job);
 DC_DECLARE_KERNEL(gravity_pairs, dc_pair_job);
 DC_DECLARE_KERNEL(gravity_merge, dc_merge_job);
-DC_DECLARE_KERNEL(gravity_kick, dc_kick_job);
+DC_DECLARE_KERNEL(gravity_kick, dc_tile_kick_job);

@@ -97,30 +97,25 @@ DC_INLINE void dc_fill_header(const dc_fill_job *job, int64_t tile_index, dc_unl
     *tile = header;
 }
 
-DC_INLINE void dc_drift_body(const dc_drift_job *job, int64_t tile_index, int lane) {
+DC_INLINE void dc_drift_body(const dc_tile_drift_job *job, int64_t tile_index, int lane) {
     dc_body_tile *tile = dc_tile_at(job->tiles, tile_index);
-    int64_t at = 3 * (tile_index * dc_tile_size(job->precision) + lane);
-    for (int axis = 0; axis < 3; axis++, at++) {
-        double velocity = job->from.velocity[at] + 0.5 * job->dt * job->from.acceleration[at];
-        double position = job->from.position[at] + job->dt * velocity;
-        job->to.velocity[at] = velocity;
-        job->to.position[at] = position;
-        double scaled = (position - job->centre[axis]) * job->inverse_length;
+    const int64_t body = tile_index * dc_tile_size(job->precision) + lane;
+    for (int axis = 0; axis < 3; axis++) {
+        const double position = dc_drift(&job->drift, 3 * body, axis);
+        const double scaled = (position - job->centre[axis]) * job->inverse_length;
         dc_tile_set(tile, job->precision, axis, lane, dc_short_of_padding(scaled));
     }
 }
 
-DC_INLINE void dc_kick_body(const dc_kick_job *job, int64_t tile_index, int lane) {
-    dc_precision precision = job->shape.precision;
-    int64_t body = tile_index * dc_tile_size(precision) + lane;
+DC_INLINE void dc_kick_body(const dc_tile_kick_job *job, int64_t tile_index, int lane) {
+    const dc_precision precision = job->shape.precision;
+    const int64_t body = tile_index * dc_tile_size(precision) + lane;
     int64_t *sum = job->block.sums + tile_index * dc_tile_words(job->shape) + lane;
-    dc_pull pull = dc_external_pull(&job->external, job->motion.position + 3 * body, NULL);
+    double *acceleration = job->kick.bodies.motion.acceleration + 3 * body;
     for (int axis = 0; axis < 3; axis++, sum += dc_component_words(precision)) {
-        double acceleration = dc_take_sum(sum, precision) * job->acceleration_unit;
-        acceleration += pull.acceleration[axis];
-        job->motion.acceleration[3 * body + axis] = acceleration;
-        if (job->dt > 0)
-            job->motion.velocity[3 * body + axis] += 0.5 * job->dt * acceleration;
+        acceleration[axis] += dc_take_sum(sum, precision) * job->acceleration_unit;
+        if (job->kick.kick > 0)
+            dc_kick(&job->kick, 3 * body, axis);
     }
     if (job->shape.components == 4)
         job->potential[body] = 0 - dc_take_sum(sum, precision) * job->potential_unit;
@@ -146,7 +141,7 @@ DC_INLINE uint64_t dc_blame_pair(const dc_body_tile *tile, int lane, const dc_bo
     return (uint64_t)(tile->first + lane) << DC_SOURCE_BITS | (uint64_t)blamed;
 }
 
-/* A launch numbers its pairs of tiles in a grid, of which a few cells stay empty. */
+/* A launch numbers its pairs of tiles in a grid, of which a few places stay empty. */
 DC_INLINE int64_t dc_pair_grid_width(const dc_pair_job *job) {
     if (job->pairing == DC_PAIRS_TRIANGLE)
         return job->rows.count / 2 + 1;
@@ -155,7 +150,7 @@ DC_INLINE int64_t dc_pair_grid_width(const dc_pair_job *job) {
     return job->columns.count;
 }
 
-/* The tiles of one cell of that grid; false for an empty cell. */
+/* The tiles at one place of that grid; false for an empty one. */
 DC_INLINE bool dc_pair_at(const dc_pair_job *job, int64_t down, int64_t across, int64_t *row,
                           int64_t *column) {
     *row = down;

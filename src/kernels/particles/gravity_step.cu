@@ -14,12 +14,12 @@ __global__ void fill(const dc_fill_job job) {
         dc_fill_header(&job, blockIdx.x, any);
 }
 
-__global__ void drift(const dc_drift_job job) {
+__global__ void drift(const dc_tile_drift_job job) {
     if (threadIdx.x < dc_tile_at(job.tiles, blockIdx.x)->count)
         dc_drift_body(&job, blockIdx.x, threadIdx.x);
 }
 
-__global__ void kick(const __grid_constant__ dc_kick_job job) {
+__global__ void kick(const dc_tile_kick_job job) {
     if (threadIdx.x < dc_tile_at(job.block.tiles, blockIdx.x)->count)
         dc_kick_body(&job, blockIdx.x, threadIdx.x);
 }

@@ -10,7 +10,8 @@
 #include "base/precision.h"
 #include "base/sizes.h"
 #include "device/kernel.h"
-#include "kernels/particles/external.h"
+
+#include <math.h>
 
 enum {
     DC_LEAF_BODIES = 16,
@@ -162,7 +163,6 @@ typedef struct {
     dc_tree_body *bodies;
     double *potential;
     int64_t body_count;
-    double dt;
     dc_body_columns columns;
 
     uint64_t *keys[2]; /* the second is a sort's spare, and then holds the low words */
@@ -204,26 +204,19 @@ typedef struct {
 // clang-format off
 #define DC_TREE_STEPS(X) \
     X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(split) \
-    X(enclose) X(multipoles) X(opening_radius) X(pick) X(cover) X(bound) X(select) X(pack) X(join)
+    X(enclose) X(multipoles) X(opening_radius) X(faults) X(pick) X(cover) X(bound) X(select) \
+    X(pack) X(join)
 // clang-format on
 
 #define DC_DECLARE_TREE_STEP(name) DC_DECLARE_KERNEL(tree_##name, dc_tree_job);
 DC_TREE_STEPS(DC_DECLARE_TREE_STEP)
 
-/* Half a kick and a drift, from `from` to `bodies`; it finds their bounds. */
-DC_DECLARE_KERNEL(tree_drift, dc_tree_job);
+/* Puts the bounds of the bodies into the tally. */
+DC_DECLARE_KERNEL(tree_extent, dc_tree_job);
 /* Sorts the first of `keys` and of `order` by the keys, and keeps the order of equals. */
 DC_DECLARE_KERNEL(tree_sort, dc_tree_job);
 /* Adds the nodes' forces and potentials to the bodies of `count` groups. */
 DC_DECLARE_KERNEL(tree_walk, dc_tree_job);
-
-/* Adds the external pull, kicks by half a step, and looks for faults. */
-typedef struct {
-    dc_tree_job tree;
-    dc_external external;
-} dc_tree_kick_job;
-
-DC_DECLARE_KERNEL(tree_kick, dc_tree_kick_job);
 
 /* The scratch memory that tree_sort needs. This queues nothing, so it is run and not launched. */
 typedef struct {

@@ -13,13 +13,9 @@ __device__ __forceinline__ int64_t item() {
     return int64_t(blockIdx.x) * THREADS + threadIdx.x;
 }
 
-template <class Kernel, class... Arguments>
-void launch(dc_device *device, dc_stream stream, Kernel kernel, const dc_tree_job &job,
-            const Arguments &...arguments) {
-    if (!job.count)
-        return;
-    kernel<<<dc_ceil_div(job.count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
-        job, arguments...);
+void launch(dc_device *device, dc_stream stream, void (*kernel)(dc_tree_job),
+            const dc_tree_job &job) {
+    kernel<<<dc_ceil_div(job.count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(job);
 }
 
 #define EACH(name)                                                                                 \
@@ -40,29 +36,18 @@ __device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
         dc_widen(bound, key);
 }
 
-__global__ void __launch_bounds__(THREADS) tree_drift(const __grid_constant__ dc_tree_job job) {
-    const bool real = item() < job.count;
-    double position[3] = {};
-    if (real)
-        dc_tree_drift(&job, item(), position);
+__global__ void __launch_bounds__(THREADS) tree_extent(const __grid_constant__ dc_tree_job job) {
+    const double *position = job.bodies[dc_min(item(), job.count - 1)].position;
+    const uint64_t keys[] = {dc_key_of(position[0]), dc_key_of(position[1]),
+                             dc_key_of(position[2])};
     for (int axis = 0; axis < 3; axis++) {
-        widen(&job.tally->highest[axis], real ? dc_key_of(position[axis]) : 0);
-        widen(&job.tally->inverted_lowest[axis], real ? ~dc_key_of(position[axis]) : 0);
+        widen(&job.tally->highest[axis], keys[axis]);
+        widen(&job.tally->inverted_lowest[axis], ~keys[axis]);
     }
 }
 
-__global__ void __launch_bounds__(THREADS) tree_kick(const __grid_constant__ dc_tree_job job,
-                                                     const __grid_constant__ dc_external external) {
-    if (item() < job.count)
-        dc_tree_kick(&job, &external, item());
-}
-
-DC_KERNEL(tree_drift) {
-    launch(device, stream, tree_drift, *job);
-}
-
-DC_KERNEL(tree_kick) {
-    launch(device, stream, tree_kick, job->tree, job->external);
+DC_KERNEL(tree_extent) {
+    launch(device, stream, tree_extent, *job);
 }
 
 DC_KERNEL(tree_sort_scratch) {

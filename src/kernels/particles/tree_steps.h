@@ -56,15 +56,6 @@ DC_STEP void dc_tree_unload(const dc_tree_job *job, int64_t i) {
     dc_put_in_columns(&job->columns, &job->bodies[i], job->potential ? job->potential[i] : 0);
 }
 
-DC_STEP void dc_tree_drift(const dc_tree_job *job, int64_t i, double position[3]) {
-    dc_tree_body body = job->from[i];
-    for (int axis = 0; axis < 3; axis++) {
-        body.velocity[axis] += 0.5 * job->dt * body.acceleration[axis];
-        position[axis] = body.position[axis] += job->dt * body.velocity[axis];
-    }
-    job->bodies[i] = body;
-}
-
 /* Migration. The items are the bodies, but for `receive`. */
 
 DC_STEP void dc_tree_sample(const dc_tree_job *job, int64_t i) {
@@ -142,7 +133,6 @@ DC_STEP void dc_tree_untie(const dc_tree_job *job, int64_t i) {
 
 DC_STEP void dc_tree_gather(const dc_tree_job *job, int64_t i) {
     dc_tree_body body = job->from[job->order[0][i]];
-    body.acceleration[0] = body.acceleration[1] = body.acceleration[2] = 0;
     body.tag = (uint64_t)dc_index_of(&body);
     job->bodies[i] = body;
     if (job->with_potential)
@@ -403,9 +393,8 @@ DC_STEP bool dc_has_finite_force(const dc_tree_body *body) {
 }
 
 /* In single, rounding may set two bodies at one point a little apart, so their force is finite. */
-DC_STEP void dc_tree_kick(const dc_tree_job *job, const dc_external *external, int64_t i) {
-    dc_tree_body *body = &job->bodies[i];
-    double *acceleration = body->acceleration;
+DC_STEP void dc_tree_faults(const dc_tree_job *job, int64_t i) {
+    const dc_tree_body *body = &job->bodies[i];
     bool faulty = !dc_has_finite_force(body);
     for (int64_t next = i + 1;
          next < job->count && next <= i + DC_LEAF_BODIES && job->keys[0][next] == job->keys[0][i];
@@ -413,12 +402,6 @@ DC_STEP void dc_tree_kick(const dc_tree_job *job, const dc_external *external, i
         faulty |= dc_coincide(body, &job->bodies[next]);
     if (faulty)
         DC_RAISE(&job->tally->fault, (int32_t)i + 1);
-    const dc_pull pull = dc_external_pull(external, body->position, NULL);
-    for (int axis = 0; axis < 3; axis++) {
-        acceleration[axis] += pull.acceleration[axis];
-        if (job->dt > 0)
-            body->velocity[axis] += 0.5 * job->dt * acceleration[axis];
-    }
 }
 
 DC_STEP void dc_tree_pick(const dc_tree_job *job, int64_t i) {

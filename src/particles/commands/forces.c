@@ -35,10 +35,9 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (dc_job_has(job, DC_OPT_DRY_RUN))
         return DC_OK;
     DC_TRY(dc_gravity_start(job, gravity, 0));
-    gravity->integrator->external = gravity->surroundings.external;
     dc_totals totals;
     double started = dc_now();
-    DC_TRY(dc_first_forces(gravity->integrator, true, &totals));
+    DC_TRY(dc_first_forces(gravity->integrator, &gravity->surroundings.external, true, &totals));
     job->work_seconds = dc_now() - started;
     dc_gravity_report(job, gravity, &totals);
     dc_gravity_report_work(job, gravity);

@@ -1,6 +1,7 @@
 #include "particles/commands/gravity.h"
 
 #include "particles/commands/method.h"
+#include "particles/external_force.h"
 #include "particles/verify.h"
 #include "run/record.h"
 #include "run/resources.h"
@@ -126,24 +127,35 @@ dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
     return DC_OK;
 }
 
+/* The tree must be the first force, and the direct sum is quickest as the last. */
+static dc_status start_leapfrog(dc_job *job, dc_gravity *gravity, double dt) {
+    dc_leapfrog *leapfrog = &gravity->leapfrog;
+    *leapfrog =
+        dc_leapfrog_of(gravity->by_tree ? &gravity->tree.system : &gravity->direct.system, dt);
+    gravity->integrator = &leapfrog->integrator;
+    if (gravity->by_tree)
+        dc_leapfrog_add_force(leapfrog, dc_tree_force(&gravity->tree));
+    if (gravity->surroundings.external.count)
+        dc_leapfrog_add_force(leapfrog, dc_external_force(&gravity->surroundings.external));
+    if (gravity->by_tree)
+        return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,
+                              gravity->precision, job->value[DC_OPT_THETA].real);
+    dc_leapfrog_add_force(leapfrog, dc_direct_force(&gravity->direct));
+    return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
+                            gravity->precision);
+}
+
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
     if (gravity->surroundings.external.count && !dc_job_has(job, DC_OPT_EXTERNAL))
         dc_team_say(job->team, DC_NOTE,
                     "the external potentials stored in %s apply: %s; --external none drops them",
                     job->invocation->input[0], gravity->surroundings.spelling);
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
-    if (gravity->eta > 0) {
-        gravity->integrator = &gravity->hermite.integrator;
-        return dc_hermite_create(&gravity->hermite, job->team, &job->device,
-                                 &gravity->bodies.particles, gravity->eta, dt);
-    }
-    gravity->integrator =
-        gravity->by_tree ? &gravity->tree.integrator : &gravity->direct.integrator;
-    if (gravity->by_tree)
-        return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,
-                              gravity->precision, job->value[DC_OPT_THETA].real, dt);
-    return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
-                            gravity->precision, dt);
+    if (gravity->eta == 0)
+        return start_leapfrog(job, gravity, dt);
+    gravity->integrator = &gravity->hermite.integrator;
+    return dc_hermite_create(&gravity->hermite, job->team, &job->device, &gravity->bodies.particles,
+                             &gravity->surroundings.external, gravity->eta, dt);
 }
 
 void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals) {

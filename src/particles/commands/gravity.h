@@ -6,6 +6,7 @@
 #include "particles/direct/direct.h"
 #include "particles/evolve.h"
 #include "particles/hermite/hermite.h"
+#include "particles/leapfrog.h"
 #include "particles/tree/tree.h"
 
 #define DC_GRAVITY_OPTIONS                                                                         \
@@ -23,7 +24,8 @@ typedef struct {
     dc_precision precision;
     double eta; /* above 0 for Hermite */
     int64_t test_particles, gas;
-    dc_integrator *integrator; /* one of these, once it is started */
+    dc_integrator *integrator; /* the leapfrog or Hermite, once it is started */
+    dc_leapfrog leapfrog;
     dc_direct direct;
     dc_hermite hermite;
     dc_tree tree;

@@ -78,7 +78,7 @@ bool dc_gravity_passed_over_tree(const dc_job *job, const dc_gravity *gravity) {
 }
 
 void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity) {
-    job->work = gravity->integrator->interactions;
+    job->work = gravity->integrator->system->interactions;
     job->rate_unit = "interactions/s";
     const dc_tree *tree = &gravity->tree;
     if (!gravity->by_tree || tree->evaluations == 0)
@@ -90,7 +90,7 @@ void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity) {
     dc_json_set_real(job->result, "force_error_p99", tree->errors.p99);
     json_object_set_new(job->sections, "tree",
                         json_pack("{s:f, s:f, s:i}", "interactions_per_body",
-                                  gravity->integrator->interactions / job->work, "imbalance",
-                                  tree->imbalance, "levels",
+                                  gravity->integrator->system->interactions / job->work,
+                                  "imbalance", tree->imbalance, "levels",
                                   (int)dc_team_allreduce_integer(job->team, DC_MAX, tree->levels)));
 }

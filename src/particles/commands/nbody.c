@@ -212,7 +212,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     if (*unread && evolution->run.checkpointer.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, job->value[DC_OPT_DT].real));
-    gravity->integrator->external = gravity->surroundings.external;
+    evolution->outputs.external = &gravity->surroundings.external;
     if (gravity->test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "

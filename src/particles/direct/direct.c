@@ -43,8 +43,8 @@ static dc_motion alloc_motion(dc_device *device, int64_t slots) {
 
 static void upload(dc_direct *direct, int components, const double *from, double *staged,
                    double *to) {
-    dc_to_slots(direct->integrator.team, &direct->partition, direct->integrator.particles,
-                components, from, staged, direct->spare);
+    dc_to_slots(direct->system.team, &direct->partition, direct->system.particles, components, from,
+                staged, direct->spare);
     dc_upload(direct->device, DC_STREAM_COMPUTE, to, staged,
               own_slots(direct) * components * (int64_t)sizeof(double));
 }
@@ -52,15 +52,15 @@ static void upload(dc_direct *direct, int components, const double *from, double
 /* The masses and softenings pass through the memory of the accelerations. They travel while the
  * host chooses the frame. */
 static dc_status make_tiles(dc_direct *direct) {
-    const dc_particles *particles = direct->integrator.particles;
+    const dc_particles *particles = direct->system.particles;
     const dc_partition *partition = &direct->partition;
     const int64_t slots = own_slots(direct);
     double *masses = direct->state.acceleration, *softenings = masses + slots;
     upload(direct, 1, particles->mass, direct->scalars, masses);
     if (particles->softening)
         upload(direct, 1, particles->softening, direct->scalars + slots, softenings);
-    DC_TRY(dc_frame_choose(direct->integrator.team, direct->device->isa, particles,
-                           direct->precision, &direct->frame));
+    DC_TRY(dc_frame_choose(direct->system.team, direct->device->isa, particles, direct->precision,
+                           &direct->frame));
     for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
         const int64_t slot = dc_partition_slot(partition, kind);
         dc_fill_job job = {.precision = direct->precision,
@@ -79,63 +79,21 @@ static dc_status make_tiles(dc_direct *direct) {
 }
 
 static void upload_positions(dc_direct *direct) {
-    upload(direct, 3, direct->integrator.particles->position, direct->vectors,
-           direct->state.position);
+    upload(direct, 3, direct->system.particles->position, direct->vectors, direct->state.position);
 }
 
 static dc_status upload_velocities(dc_direct *direct) {
-    const double *velocities = direct->integrator.particles->velocity;
+    const double *velocities = direct->system.particles->velocity;
     if (velocities) {
         dc_device_drain(direct->device);
         upload(direct, 3, velocities, direct->vectors, direct->state.velocity);
     }
-    return dc_agree_on_device(direct->integrator.team, direct->device);
+    return dc_agree_on_device(direct->system.team, direct->device);
 }
 
-static dc_status restore(dc_integrator *integrator) {
-    upload_positions((dc_direct *)integrator);
-    return upload_velocities((dc_direct *)integrator);
-}
-
-/* One leapfrog step of `dt` from the state into `to`, which ends `elapsed` after the start. */
-static void leap(dc_direct *direct, const dc_motion *to, int64_t step, double dt, double elapsed,
-                 bool with_potential) {
-    const dc_frame *frame = &direct->frame;
-    const dc_partition *partition = &direct->partition;
-    const dc_sum_shape shape = {direct->precision, with_potential ? 4 : 3};
-    const int64_t sources = partition->own_tiles[DC_SOURCES];
-    dc_drift_job drift = {.precision = direct->precision,
-                          .tiles = direct->tiles,
-                          .tile_count = own_tiles(direct),
-                          .from = direct->state,
-                          .to = *to,
-                          .dt = dt,
-                          .inverse_length = 1 / frame->length};
-    for (int axis = 0; axis < 3; axis++)
-        drift.centre[axis] =
-            frame->origin[axis] + frame->velocity[axis] * (elapsed - frame->elapsed);
-    dc_pair_job pairs = {.shape = shape,
-                         .pairing = DC_PAIRS_ONE_SIDED,
-                         .rows = {dc_tile_at(direct->tiles, sources),
-                                  direct->sums + sources * dc_tile_words(shape),
-                                  partition->own_tiles[DC_TARGETS]},
-                         .columns = {direct->tiles, direct->sums, sources},
-                         .fault = direct->fault,
-                         .step = step};
-    dc_kick_job kick = {.shape = shape,
-                        .block = {direct->tiles, direct->sums, own_tiles(direct)},
-                        .motion = *to,
-                        .potential = direct->potential,
-                        .dt = dt,
-                        .acceleration_unit = frame->acceleration,
-                        .potential_unit = frame->potential,
-                        .external = direct->integrator.external};
-    DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_drift, &drift);
-    dc_ring_evaluate(&direct->ring, &pairs);
-    DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_kick, &kick);
-    direct->latest = to;
-    direct->integrator.interactions +=
-        (double)partition->total[DC_SOURCES] * (double)direct->integrator.particles->header.total;
+static dc_status restore(dc_system *system) {
+    upload_positions((dc_direct *)system);
+    return upload_velocities((dc_direct *)system);
 }
 
 static void download(dc_direct *direct, const double *vectors) {
@@ -149,49 +107,102 @@ static void sample_state(dc_direct *direct, const double *vectors, dc_sample *sa
     dc_range targets = partition->own[DC_TARGETS];
     targets.first += partition->total[DC_SOURCES];
     download(direct, vectors);
-    dc_sample_start(sample, direct->integrator.particles->header.total);
+    dc_sample_start(sample, direct->system.particles->header.total);
     dc_sample_add(sample, partition->own[DC_SOURCES], direct->vectors);
     dc_sample_add(sample, targets, direct->vectors + 3 * dc_partition_slot(partition, DC_TARGETS));
-    dc_sample_allgather(direct->integrator.team, sample);
+    dc_sample_allgather(direct->system.team, sample);
 }
 
-static void start(dc_integrator *integrator, int64_t step) {
-    dc_direct *direct = (dc_direct *)integrator;
-    leap(direct, &direct->state, step, 0, (double)step * direct->dt, true);
+static void select_bodies(dc_system *system, const dc_evaluation *evaluation) {
+    const dc_direct *direct = (dc_direct *)system;
+    const dc_motion *state = &direct->state, *aside = &direct->aside;
+    const dc_range *own = direct->partition.own;
+    const int64_t sources = own[DC_SOURCES].count, bytes = own_slots(direct) * VECTOR;
+    system->bodies =
+        (dc_body_view){*state,
+                       sources + own[DC_TARGETS].count,
+                       3,
+                       {sources, dc_partition_slot(&direct->partition, DC_TARGETS) - sources}};
+    if (evaluation->kind != DC_EVALUATE_ASIDE)
+        return;
+    system->bodies.motion = *aside;
+    dc_copy_on_device(direct->device, DC_STREAM_COMPUTE, aside->position, state->position, bytes);
+    dc_copy_on_device(direct->device, DC_STREAM_COMPUTE, aside->velocity, state->velocity, bytes);
+    dc_copy_on_device(direct->device, DC_STREAM_COMPUTE, aside->acceleration, state->acceleration,
+                      bytes);
 }
 
-static void take_step(dc_integrator *integrator, int64_t step, bool with_potential) {
-    dc_direct *direct = (dc_direct *)integrator;
-    if (direct->precision == DC_SINGLE && step % FOLLOW_EVERY == 0) {
+/* A step of few bodies costs little more than its launches, so this also fills the tiles. */
+static void drift(dc_system *system, const dc_evaluation *evaluation,
+                  const dc_drift_job *leapfrog) {
+    dc_direct *direct = (dc_direct *)system;
+    dc_frame *frame = &direct->frame;
+    if (direct->precision == DC_SINGLE && evaluation->kind == DC_EVALUATE_STEP &&
+        evaluation->step % FOLLOW_EVERY == 0) {
         dc_sample positions, velocities;
         sample_state(direct, direct->state.position, &positions);
         sample_state(direct, direct->state.velocity, &velocities);
-        dc_frame_follow(&direct->frame, &positions, &velocities, (double)(step - 1) * direct->dt);
+        dc_frame_follow(frame, &positions, &velocities, evaluation->began);
     }
-    leap(direct, &direct->state, step, direct->dt, (double)step * direct->dt, with_potential);
+    dc_tile_drift_job job = {direct->precision, direct->tiles, own_tiles(direct), *leapfrog,
+                             .inverse_length = 1 / frame->length};
+    for (int axis = 0; axis < 3; axis++)
+        job.centre[axis] =
+            frame->origin[axis] + frame->velocity[axis] * (evaluation->elapsed - frame->elapsed);
+    DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_drift, &job);
 }
 
-static void look_ahead(dc_integrator *integrator, int64_t step, double offset) {
-    dc_direct *direct = (dc_direct *)integrator;
-    leap(direct, &direct->aside, step + 1, offset, (double)step * direct->dt + offset, true);
+static dc_status accelerate_and_kick(void *context, dc_system *system,
+                                     const dc_evaluation *evaluation, double kick) {
+    dc_direct *direct = context;
+    const dc_partition *partition = &direct->partition;
+    const dc_sum_shape shape = {direct->precision, evaluation->with_potential ? 4 : 3};
+    const int64_t sources = partition->own_tiles[DC_SOURCES];
+    const dc_pair_job pairs = {.shape = shape,
+                               .pairing = DC_PAIRS_ONE_SIDED,
+                               .rows = {dc_tile_at(direct->tiles, sources),
+                                        direct->sums + sources * dc_tile_words(shape),
+                                        partition->own_tiles[DC_TARGETS]},
+                               .columns = {direct->tiles, direct->sums, sources},
+                               .fault = direct->fault,
+                               .step = evaluation->step};
+    const dc_tile_kick_job job = {.shape = shape,
+                                  .block = {direct->tiles, direct->sums, own_tiles(direct)},
+                                  .kick = {system->bodies, kick},
+                                  .potential = direct->potential,
+                                  .acceleration_unit = direct->frame.acceleration,
+                                  .potential_unit = direct->frame.potential};
+    dc_ring_evaluate(&direct->ring, &pairs);
+    DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_kick, &job);
+    system->interactions +=
+        (double)partition->total[DC_SOURCES] * (double)system->particles->header.total;
+    return DC_OK;
+}
+
+static dc_status accelerate(void *context, dc_system *system, const dc_evaluation *evaluation) {
+    return accelerate_and_kick(context, system, evaluation, 0);
+}
+
+dc_force dc_direct_force(dc_direct *direct) {
+    return (dc_force){direct, accelerate, .accelerate_and_kick = accelerate_and_kick};
 }
 
 static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
-    dc_team *team = direct->integrator.team;
-    uint64_t a = dc_partition_id(team, &direct->partition, direct->integrator.particles,
-                                 pair >> DC_SOURCE_BITS);
-    uint64_t b = dc_partition_id(team, &direct->partition, direct->integrator.particles,
-                                 pair % DC_MOST_SOURCES);
+    dc_team *team = direct->system.team;
+    uint64_t a =
+        dc_partition_id(team, &direct->partition, direct->system.particles, pair >> DC_SOURCE_BITS);
+    uint64_t b =
+        dc_partition_id(team, &direct->partition, direct->system.particles, pair % DC_MOST_SOURCES);
     return dc_report_close_pair(team, a, b, step, direct->precision);
 }
 
-static dc_status settle(dc_integrator *integrator) {
-    dc_direct *direct = (dc_direct *)integrator;
-    dc_team *team = direct->integrator.team;
+static dc_status synchronize(dc_system *system) {
+    dc_direct *direct = (dc_direct *)system;
+    dc_team *team = direct->system.team;
     dc_fault *fault = direct->seen_fault;
     dc_download(direct->device, DC_STREAM_COMPUTE, fault, direct->fault, sizeof *fault);
     /* Devices first: a failed rank's messages are garbage, and may cause faults elsewhere. */
-    DC_TRY(dc_agree_on_device(direct->integrator.team, direct->device));
+    DC_TRY(dc_agree_on_device(direct->system.team, direct->device));
     int64_t own = fault->step == UINT64_MAX ? INT64_MAX : (int64_t)fault->step;
     int64_t step = dc_team_allreduce_integer(team, DC_MIN, own);
     if (step == INT64_MAX)
@@ -202,8 +213,8 @@ static dc_status settle(dc_integrator *integrator) {
 }
 
 static void unstage(dc_direct *direct, int components, const double *staged, double *to) {
-    dc_from_slots(direct->integrator.team, &direct->partition, direct->integrator.particles,
-                  components, staged, to, direct->spare);
+    dc_from_slots(direct->system.team, &direct->partition, direct->system.particles, components,
+                  staged, to, direct->spare);
 }
 
 static void fetch(dc_direct *direct, const double *from, double *to) {
@@ -211,52 +222,51 @@ static void fetch(dc_direct *direct, const double *from, double *to) {
     unstage(direct, 3, direct->vectors, to);
 }
 
-static dc_status fetch_latest(dc_integrator *integrator, bool with_acceleration) {
-    dc_direct *direct = (dc_direct *)integrator;
-    dc_particles *particles = direct->integrator.particles;
+static dc_status fetch_latest(dc_system *system, bool with_acceleration) {
+    dc_direct *direct = (dc_direct *)system;
+    dc_particles *particles = direct->system.particles;
     if (with_acceleration) {
-        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &integrator->team->error);
-        DC_TRY(dc_team_agree(integrator->team));
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &system->team->error);
+        DC_TRY(dc_team_agree(system->team));
     }
     dc_download(direct->device, DC_STREAM_COMPUTE, direct->scalars, direct->potential,
                 own_slots(direct) * (int64_t)sizeof(double));
     if (particles->velocity) {
-        fetch(direct, direct->latest->position, particles->position);
-        fetch(direct, direct->latest->velocity, particles->velocity);
+        fetch(direct, system->bodies.motion.position, particles->position);
+        fetch(direct, system->bodies.motion.velocity, particles->velocity);
     }
     if (with_acceleration)
-        fetch(direct, direct->latest->acceleration, particles->acceleration);
+        fetch(direct, system->bodies.motion.acceleration, particles->acceleration);
     dc_device_drain(direct->device);
     unstage(direct, 1, direct->scalars, particles->potential);
-    return dc_agree_on_device(direct->integrator.team, direct->device);
+    return dc_agree_on_device(direct->system.team, direct->device);
 }
 
-static dc_status fetch_state(dc_integrator *integrator) {
-    dc_direct *direct = (dc_direct *)integrator;
-    fetch(direct, direct->state.position, direct->integrator.particles->position);
-    fetch(direct, direct->state.velocity, direct->integrator.particles->velocity);
-    return dc_agree_on_device(direct->integrator.team, direct->device);
+static dc_status fetch_state(dc_system *system) {
+    dc_direct *direct = (dc_direct *)system;
+    fetch(direct, direct->state.position, direct->system.particles->position);
+    fetch(direct, direct->state.velocity, direct->system.particles->velocity);
+    return dc_agree_on_device(direct->system.team, direct->device);
 }
 
-static void name_state(dc_integrator *integrator, dc_state *state) {
-    dc_frame *frame = &((dc_direct *)integrator)->frame;
+static void name_state(dc_system *system, dc_state *state) {
+    dc_frame *frame = &((dc_direct *)system)->frame;
     dc_state_add_numbers(state, "FrameOrigin", frame->origin, 3);
     dc_state_add_numbers(state, "FrameVelocity", frame->velocity, 3);
     dc_state_add_numbers(state, "FrameElapsed", &frame->elapsed, 1);
 }
 
-static const dc_integrator_table table = {start,        take_step,  look_ahead,  settle,
-                                          fetch_latest, name_state, fetch_state, restore};
+static const dc_system_table table = {synchronize, fetch_latest,  name_state, fetch_state,
+                                      restore,     select_bodies, drift};
 
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
-                           dc_particles *particles, dc_precision precision, double dt) {
+                           dc_particles *particles, dc_precision precision) {
     *direct =
-        (dc_direct){.integrator = {&table, team, particles},
+        (dc_direct){.system = {&table, team, device, particles},
                     .device = device,
                     .precision = precision,
-                    .dt = dt,
                     .partition = dc_partition_bodies(team, particles, dc_tile_size(precision))};
-    direct->integrator.slow =
+    direct->system.slow =
         (double)direct->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
 
@@ -279,7 +289,7 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
                    (dc_body_tile *)direct->scalars);
     direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
     dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
-    DC_TRY(dc_agree_on_device(direct->integrator.team, direct->device));
+    DC_TRY(dc_agree_on_device(direct->system.team, direct->device));
     *direct->seen_fault = (dc_fault){UINT64_MAX, UINT64_MAX};
     dc_upload(device, DC_STREAM_COMPUTE, direct->fault, direct->seen_fault, sizeof(dc_fault));
     upload_positions(direct);

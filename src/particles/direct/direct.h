@@ -1,28 +1,25 @@
-/* Bodies on the devices, under direct gravity and kick-drift-kick leapfrog. */
+/* Direct gravity: a system whose bodies lie in tiles, and the force among them. */
 #pragma once
 
 #include "particles/direct/ring.h"
+#include "particles/force.h"
 #include "particles/frame.h"
-#include "particles/integrator.h"
 
 #define DC_MOST_SOURCES (INT64_C(1) << DC_SOURCE_BITS)
 
 /* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
 typedef struct {
-    dc_integrator integrator; /* it counts sources times bodies for each evaluation */
+    dc_system system; /* it counts sources times bodies for each evaluation */
     dc_device *device;
     dc_precision precision;
     dc_partition partition;
     dc_frame frame;
     dc_ring ring;
 
-    double dt;
-
     /* On the device. */
     dc_body_tile *tiles;
     int64_t *sums;
     dc_motion state, aside;
-    const dc_motion *latest; /* the one that the last evaluation was for */
     double *potential;
     dc_fault *fault;
 
@@ -40,4 +37,6 @@ dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision)
 /* Moves the bodies to the devices. They must have their G and their softening, and at most
  * DC_MOST_SOURCES of them a mass. */
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
-                           dc_particles *particles, dc_precision precision, double dt);
+                           dc_particles *particles, dc_precision precision);
+
+dc_force dc_direct_force(dc_direct *direct);

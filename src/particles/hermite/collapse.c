@@ -53,9 +53,8 @@ static bool has_point_mass(const dc_external *external) {
     return false;
 }
 
-dc_status dc_report_collapse(dc_integrator *integrator, const dc_partition *partition,
-                             dc_blocks *blocks) {
-    dc_team *team = integrator->team;
+dc_status dc_report_collapse(dc_system *system, const dc_partition *partition, dc_blocks *blocks) {
+    dc_team *team = system->team;
     const int64_t body = first_collapsed(blocks);
     dc_blocks_list_all(blocks);
     DC_TRY(dc_agree_on_device(team, blocks->device));
@@ -65,16 +64,16 @@ dc_status dc_report_collapse(dc_integrator *integrator, const dc_partition *part
     dc_team_allgather_in_place(team, &victim, sizeof victim);
     double distance2;
     const int64_t partner = nearest_source(blocks, &victim, &distance2);
-    const uint64_t a = dc_partition_id(team, partition, integrator->particles, index);
-    const uint64_t b = dc_partition_id(team, partition, integrator->particles, partner);
+    const uint64_t a = dc_partition_id(team, partition, system->particles, index);
+    const uint64_t b = dc_partition_id(team, partition, system->particles, partner);
 
-    integrator->stuck = blocks->clock > 0;
-    const dc_status status = integrator->stuck ? DC_FAILED : DC_REFUSED;
+    system->stuck = blocks->clock > 0;
+    const dc_status status = system->stuck ? DC_FAILED : DC_REFUSED;
     char when[128] = "";
-    if (integrator->stuck)
+    if (system->stuck)
         dc_append(when, sizeof when, "the time step collapsed at time %.9g: ",
-                  integrator->particles->header.time + blocks->clock * blocks->job.tick);
-    if (has_point_mass(&integrator->external) && !(dc_norm(victim.position) > sqrt(distance2)))
+                  system->particles->header.time + blocks->clock * blocks->job.tick);
+    if (has_point_mass(&blocks->job.external) && !(dc_norm(victim.position) > sqrt(distance2)))
         dc_error_set(&team->error, status,
                      "%sthe body with id %" PRIu64 " is at the centre of --external; use plummer "
                      "in place of point",
@@ -89,7 +88,7 @@ dc_status dc_report_collapse(dc_integrator *integrator, const dc_partition *part
             &team->error, status,
             "%sthe bodies with ids %" PRIu64 " and %" PRIu64 " %s; give them a larger --softening",
             when, a < b ? a : b, a < b ? b : a,
-            integrator->stuck ? "collide"
-                              : "are at one point, or too close for their force to be computed");
+            system->stuck ? "collide"
+                          : "are at one point, or too close for their force to be computed");
     return status;
 }

@@ -54,8 +54,8 @@ static double *staging(const dc_hermite *hermite) {
 }
 
 static void stage(dc_hermite *hermite, int components, const double *values, double *slots) {
-    dc_to_slots(hermite->integrator.team, &hermite->partition, hermite->integrator.particles,
-                components, values, slots, hermite->spare);
+    dc_to_slots(hermite->system.team, &hermite->partition, hermite->system.particles, components,
+                values, slots, hermite->spare);
 }
 
 static void fetch(dc_hermite *hermite, int components, const double *from, double *to) {
@@ -63,16 +63,16 @@ static void fetch(dc_hermite *hermite, int components, const double *from, doubl
     dc_download(device, DC_STREAM_COMPUTE, staging(hermite), from,
                 own_slots(hermite) * components * REAL);
     dc_device_drain(device);
-    dc_from_slots(hermite->integrator.team, &hermite->partition, hermite->integrator.particles,
-                  components, staging(hermite), to, hermite->spare);
+    dc_from_slots(hermite->system.team, &hermite->partition, hermite->system.particles, components,
+                  staging(hermite), to, hermite->spare);
 }
 
 static dc_status agree(dc_hermite *hermite) {
-    return dc_agree_on_device(hermite->integrator.team, hermite->blocks.device);
+    return dc_agree_on_device(hermite->system.team, hermite->blocks.device);
 }
 
-static dc_status restore(dc_integrator *integrator) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
+static dc_status restore(dc_system *system) {
+    dc_hermite *hermite = (dc_hermite *)system;
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         stage(hermite, part.components, *part.values, staging(hermite));
@@ -84,8 +84,8 @@ static dc_status restore(dc_integrator *integrator) {
     return agree(hermite);
 }
 
-static dc_status fetch_state(dc_integrator *integrator) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
+static dc_status fetch_state(dc_system *system) {
+    dc_hermite *hermite = (dc_hermite *)system;
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         fetch(hermite, part.components, *part_of(&hermite->blocks.job.state, i).values,
@@ -94,9 +94,9 @@ static dc_status fetch_state(dc_integrator *integrator) {
     return agree(hermite);
 }
 
-static void name_state(dc_integrator *integrator, dc_state *state) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
-    const dc_particles *particles = integrator->particles;
+static void name_state(dc_system *system, dc_state *state) {
+    dc_hermite *hermite = (dc_hermite *)system;
+    const dc_particles *particles = system->particles;
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         if (part.name)
@@ -112,10 +112,10 @@ static void name_state(dc_integrator *integrator, dc_state *state) {
     dc_state_add_numbers(state, "BodySteps", &hermite->blocks.body_steps, 1);
 }
 
-static dc_status fetch_shown(dc_integrator *integrator, bool with_acceleration) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
+static dc_status fetch_shown(dc_system *system, bool with_acceleration) {
+    dc_hermite *hermite = (dc_hermite *)system;
     const dc_hermite_job *job = &hermite->blocks.job;
-    dc_particles *particles = integrator->particles;
+    dc_particles *particles = system->particles;
     fetch(hermite, 3, job->shown.position, particles->position);
     fetch(hermite, 3, job->shown.velocity, particles->velocity);
     fetch(hermite, 1, job->potential, particles->potential);
@@ -133,8 +133,7 @@ static void show(dc_hermite *hermite, double time) {
 }
 
 static void start(dc_integrator *integrator, int64_t step) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
-    hermite->blocks.job.external = integrator->external;
+    dc_hermite *hermite = (dc_hermite *)integrator->system;
     if (step)
         show(hermite, hermite->blocks.clock);
     else
@@ -142,32 +141,25 @@ static void start(dc_integrator *integrator, int64_t step) {
 }
 
 static void look_ahead(dc_integrator *integrator, int64_t step, double elapsed) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
+    dc_hermite *hermite = (dc_hermite *)integrator->system;
     show(hermite, elapsed / hermite->blocks.job.tick);
 }
 
-static dc_status settle(dc_integrator *integrator) {
-    dc_hermite *hermite = (dc_hermite *)integrator;
+static dc_status synchronize(dc_system *system) {
+    dc_hermite *hermite = (dc_hermite *)system;
     dc_blocks *blocks = &hermite->blocks;
-    integrator->interactions = blocks->targets * (double)hermite->partition.total[DC_SOURCES];
+    system->interactions = blocks->targets * (double)hermite->partition.total[DC_SOURCES];
     DC_TRY(dc_blocks_settle(blocks));
-    return blocks->collapsed ? dc_report_collapse(integrator, &hermite->partition, blocks) : DC_OK;
+    return blocks->collapsed ? dc_report_collapse(system, &hermite->partition, blocks) : DC_OK;
 }
 
 static void advance(dc_integrator *integrator, double until, double seconds, dc_advance *advance) {
-    dc_blocks *blocks = &((dc_hermite *)integrator)->blocks;
+    dc_blocks *blocks = &((dc_hermite *)integrator->system)->blocks;
     dc_blocks_advance(blocks, until / blocks->job.tick, seconds, advance);
     advance->reached = blocks->clock * blocks->job.tick;
 }
 
-static const dc_integrator_table table = {.start = start,
-                                          .look_ahead = look_ahead,
-                                          .settle = settle,
-                                          .fetch = fetch_shown,
-                                          .name_state = name_state,
-                                          .fetch_state = fetch_state,
-                                          .restore = restore,
-                                          .advance = advance};
+static const dc_system_table table = {synchronize, fetch_shown, name_state, fetch_state, restore};
 
 static double *alloc_reals(dc_hermite *hermite, int components) {
     dc_device *device = hermite->blocks.device;
@@ -178,14 +170,14 @@ static double *alloc_reals(dc_hermite *hermite, int components) {
 }
 
 static double *alloc_kept(dc_hermite *hermite, int components) {
-    dc_particles *particles = hermite->integrator.particles;
+    dc_particles *particles = hermite->system.particles;
     return dc_arena_alloc(&particles->arena, particles->own.count, (int64_t)components * REAL,
-                          &hermite->integrator.team->error);
+                          &hermite->system.team->error);
 }
 
 static void allocate(dc_hermite *hermite) {
     dc_hermite_job *job = &hermite->blocks.job;
-    dc_particles *particles = hermite->integrator.particles;
+    dc_particles *particles = hermite->system.particles;
     hermite->kept = (dc_hermite_state){particles->position, particles->velocity};
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
@@ -204,12 +196,12 @@ static void allocate(dc_hermite *hermite) {
 
 static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
     const dc_hermite_job *job = &hermite->blocks.job;
-    const dc_particles *particles = hermite->integrator.particles;
+    const dc_particles *particles = hermite->system.particles;
     const int64_t slots = own_slots(hermite);
     dc_hermite_tile *tiles = (dc_hermite_tile *)staging(hermite);
     dc_arena arena = {0};
-    double *mass = dc_arena_alloc(&arena, 2 * slots, REAL, &hermite->integrator.team->error);
-    if (!dc_team_agree(hermite->integrator.team)) {
+    double *mass = dc_arena_alloc(&arena, 2 * slots, REAL, &hermite->system.team->error);
+    if (!dc_team_agree(hermite->system.team)) {
         double *softening = mass + slots;
         stage(hermite, 1, particles->mass, mass);
         stage(hermite, 1, particles->softening, softening);
@@ -228,8 +220,8 @@ static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
 }
 
 static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
-    dc_team *team = hermite->integrator.team;
-    const dc_particles *particles = hermite->integrator.particles;
+    dc_team *team = hermite->system.team;
+    const dc_particles *particles = hermite->system.particles;
     dc_hermite_job *job = &hermite->blocks.job;
     dc_exact_sum mass = {0};
     double least = INFINITY, most = 0;
@@ -254,10 +246,12 @@ static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
 }
 
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
-                            dc_particles *particles, double eta, double longest) {
-    *hermite = (dc_hermite){.integrator = {&table, team, particles},
+                            dc_particles *particles, const dc_external *external, double eta,
+                            double longest) {
+    *hermite = (dc_hermite){.system = {&table, team, device, particles},
+                            .integrator = {&hermite->system, start, look_ahead, .advance = advance},
                             .partition = dc_partition_bodies(team, particles, DC_HERMITE_TILE)};
-    hermite->integrator.slow =
+    hermite->system.slow =
         (double)hermite->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
     dc_frame frame;
@@ -275,9 +269,10 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     DC_TRY(agree(hermite));
     describe_system(hermite, &frame);
     dc_hermite_job *job = &hermite->blocks.job;
+    job->external = *external;
     job->eta = eta;
     job->tick = longest > 0 ? longest : 1;
     job->longest_step = longest > 0 ? 1 : ENDLESS_STEP;
     DC_TRY(upload_tiles(hermite, &frame));
-    return restore(&hermite->integrator);
+    return restore(&hermite->system);
 }

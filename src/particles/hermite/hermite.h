@@ -7,7 +7,8 @@
 
 /* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
 typedef struct {
-    dc_integrator integrator; /* it counts sources times targets for each evaluation */
+    dc_system system; /* it counts sources times targets for each evaluation */
+    dc_integrator integrator;
     dc_partition partition;
     dc_blocks blocks;
     dc_hermite_state kept; /* on the host and in the input's order, as a checkpoint has it */
@@ -20,4 +21,5 @@ dc_memory_need dc_hermite_need(int64_t bodies, int ranks);
 /* As dc_direct_create. Steps are `longest` over powers of two, or any powers of two if that is 0.
  */
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
-                            dc_particles *particles, double eta, double longest);
+                            dc_particles *particles, const dc_external *external, double eta,
+                            double longest);

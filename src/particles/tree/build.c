@@ -27,7 +27,7 @@ void dc_tree_reserve(dc_tree *tree, dc_tree_job *job, int64_t bodies) {
 
 /* The cube changes seldom, since each change sends many bodies to other ranks. */
 dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     dc_tally_read(tree);
     DC_TRY(dc_agree_on_device(team, tree->device));
     double bounds[2][3], side = 0; /* the lowest with its sign turned, and the highest */

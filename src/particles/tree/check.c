@@ -14,20 +14,19 @@ typedef struct {
     double position[MOST][3], softening[MOST], found[MOST][3];
 } probes;
 
-static double error_of(const double found[3], const double pull[3], const double right[3],
-                       double unit) {
+static double error_of(const double found[3], const double right[3], double unit) {
     double miss = 0, size = 0;
     for (int axis = 0; axis < 3; axis++) {
-        miss = hypot(miss, (found[axis] - pull[axis]) / unit - right[axis]);
+        miss = hypot(miss, found[axis] / unit - right[axis]);
         size = hypot(size, right[axis]);
     }
     return size > 0 ? miss / size : 0; /* where the forces cancel exactly, there is no measure */
 }
 
 dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     dc_device *device = tree->device;
-    const dc_particles *particles = tree->integrator.particles;
+    const dc_particles *particles = tree->system.particles;
     const int64_t total = particles->header.total;
     dc_tree_job job = tree->job;
     job.stride = dc_ceil_div(total, (int64_t)fmax(FEWEST, fmin(MOST, AFFORDABLE / (double)total)));
@@ -39,7 +38,7 @@ dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
     DC_TRY(dc_agree_on_device(team, device));
     memset(probes, 0, sizeof *probes);
     dc_clear(device, DC_STREAM_COMPUTE, job.samples, bytes);
-    DC_TREE_RUN(tree, &job, pick, tree->latest_count);
+    DC_TREE_RUN(tree, &job, pick, tree->system.bodies.count);
     dc_download(device, DC_STREAM_COMPUTE, probes->found, job.samples, bytes);
     int64_t self[MOST];
     for (int64_t i = 0; i < count; i++) {
@@ -60,10 +59,7 @@ dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
                                         1 / tree->frame.mass, *right});
     dc_team_allreduce_reals(team, DC_SUM, *right, 3 * count);
     for (int64_t i = 0; i < count; i++)
-        relative[i] = error_of(
-            probes->found[i],
-            dc_external_pull(&tree->integrator.external, probes->position[i], NULL).acceleration,
-            right[i], tree->frame.acceleration);
+        relative[i] = error_of(probes->found[i], right[i], tree->frame.acceleration);
     *errors =
         (dc_force_errors){dc_quantile(relative, count, 0.5), dc_quantile(relative, count, 0.99)};
     return DC_OK;

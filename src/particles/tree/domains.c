@@ -53,7 +53,7 @@ static void cut_curve(dc_tree *tree, dc_key_sample *samples, int64_t count, dc_r
 }
 
 static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, bool whole_step) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     dc_device *device = tree->device;
     const int64_t bytes = tree->sample_count * (int64_t)sizeof(dc_key_sample);
     dc_key_sample *samples = dc_buffer_grow(device, &tree->samples_seen, bytes, 0);
@@ -79,7 +79,7 @@ static dc_status choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count, 
 
 dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_buffer *spare,
                           bool whole_step, int64_t *count, int64_t *kept) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     dc_device *device = tree->device;
     const int64_t counters = team->size * (int64_t)sizeof *tree->posted;
     DC_TRY(choose_domains(tree, job, *count, whole_step));

@@ -10,8 +10,7 @@
 enum { FEWEST_BOXES = 32, ALL_BOXES = 16384 };
 
 static int box_count(const dc_tree *tree) {
-    return (int)dc_max(FEWEST_BOXES,
-                       dc_min(DC_MOST_BOXES, ALL_BOXES / tree->integrator.team->size));
+    return (int)dc_max(FEWEST_BOXES, dc_min(DC_MOST_BOXES, ALL_BOXES / tree->system.team->size));
 }
 
 static int64_t node_bytes(int64_t count) {
@@ -22,7 +21,7 @@ void dc_let_create(dc_tree *tree) {
     dc_device *device = tree->device;
     dc_let *let = &tree->let;
     dc_tree_job *job = &tree->job;
-    const int64_t ranks = tree->integrator.team->size;
+    const int64_t ranks = tree->system.team->size;
     job->box_count = box_count(tree);
     const int64_t boxes = ranks * job->box_count * (int64_t)sizeof(dc_box),
                   sizes = ranks * (int64_t)sizeof(dc_let_size),
@@ -53,13 +52,13 @@ void dc_let_cover(dc_tree *tree, dc_tree_job *job) {
 
 /* The device goes on meanwhile, so an agreement must not wait for it. */
 static dc_status agree(dc_tree *tree) {
-    dc_error_adopt(&tree->integrator.team->error, &tree->device->error);
-    return dc_team_agree(tree->integrator.team);
+    dc_error_adopt(&tree->system.team->error, &tree->device->error);
+    return dc_team_agree(tree->system.team);
 }
 
 /* Boxes that are not needed get a negative size. */
 static dc_status share_boxes(dc_tree *tree, const dc_tree_job *job) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     const dc_cover *cover = tree->let.cover;
     dc_host_wait(tree->device, tree->let.covered);
     DC_TRY(agree(tree));
@@ -142,7 +141,7 @@ dc_status dc_let_pack(dc_tree *tree, dc_tree_job *job) {
 }
 
 dc_status dc_let_exchange(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     dc_device *device = tree->device;
     dc_let *let = &tree->let;
     const int ranks = job->ranks;

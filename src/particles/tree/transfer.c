@@ -28,7 +28,7 @@ static double *send_up(passage *way, int components, const double *values) {
 
 dc_status dc_tree_upload(dc_tree *tree) {
     dc_device *device = tree->device;
-    const dc_particles *particles = tree->integrator.particles;
+    const dc_particles *particles = tree->system.particles;
     tree->count = particles->own.count;
     dc_tree_body *state = dc_buffer_grow(device, &tree->state, dc_body_bytes(tree->count), 0);
     double *spare = dc_buffer_grow(device, &tree->spare, dc_body_bytes(tree->count), 0);
@@ -48,7 +48,7 @@ dc_status dc_tree_upload(dc_tree *tree) {
         DC_TREE_RUN(tree, &job, load, way.bodies.count);
         dc_device_drain(device);
     }
-    return dc_agree_on_device(tree->integrator.team, device);
+    return dc_agree_on_device(tree->system.team, device);
 }
 
 static void bring_down(dc_tree *tree, const double *from, double *to, int64_t values) {
@@ -67,7 +67,7 @@ static void bring_down(dc_tree *tree, const double *from, double *to, int64_t va
 static dc_status download_alone(dc_tree *tree, dc_tree_job *job, int64_t count,
                                 const dc_body_columns *to) {
     double *spare = dc_buffer_grow(tree->device, &tree->spare, dc_body_bytes(count), 0);
-    DC_TRY(dc_agree_on_device(tree->integrator.team, tree->device));
+    DC_TRY(dc_agree_on_device(tree->system.team, tree->device));
     job->columns = (dc_body_columns){.position = to->position ? spare : NULL,
                                      .velocity = to->velocity ? spare + 3 * count : NULL,
                                      .acceleration = to->acceleration ? spare + 6 * count : NULL,
@@ -77,12 +77,12 @@ static dc_status download_alone(dc_tree *tree, dc_tree_job *job, int64_t count,
     bring_down(tree, job->columns.velocity, to->velocity, 3 * count);
     bring_down(tree, job->columns.acceleration, to->acceleration, 3 * count);
     bring_down(tree, job->columns.potential, to->potential, count);
-    return dc_agree_on_device(tree->integrator.team, tree->device);
+    return dc_agree_on_device(tree->system.team, tree->device);
 }
 
 static int reader_of(const dc_tree *tree, const dc_tree_body *body) {
     int low = 0;
-    for (int high = tree->integrator.team->size; high - low > 1;)
+    for (int high = tree->system.team->size; high - low > 1;)
         *(tree->inputs[(low + high) / 2].first <= dc_index_of(body) ? &low : &high) =
             (low + high) / 2;
     return low;
@@ -91,7 +91,7 @@ static int reader_of(const dc_tree *tree, const dc_tree_body *body) {
 /* Sends each of the bodies to the rank that read it. Returns those that arrive, or NULL. */
 static const dc_tree_body *send_home(dc_tree *tree, const dc_tree_body *bodies, int64_t *count,
                                      dc_arena *arena) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     int64_t *next = tree->sent + team->size;
     memset(tree->sent, 0, (size_t)team->size * sizeof *tree->sent);
     for (int64_t i = 0; i < *count; i++)
@@ -113,7 +113,7 @@ static const dc_tree_body *send_home(dc_tree *tree, const dc_tree_body *bodies, 
 /* The potential travels in the place of the mass. */
 static dc_status download_among_ranks(dc_tree *tree, const dc_tree_job *job, int64_t count,
                                       const dc_body_columns *to) {
-    dc_team *team = tree->integrator.team;
+    dc_team *team = tree->system.team;
     dc_device *device = tree->device;
     const int64_t room = dc_min(PORTION, count),
                   most = dc_team_allreduce_integer(team, DC_MAX, count);
@@ -145,9 +145,9 @@ static dc_status download_among_ranks(dc_tree *tree, const dc_tree_job *job, int
 
 dc_status dc_tree_download(dc_tree *tree, const dc_buffer *bodies, int64_t count,
                            bool with_potential, bool with_acceleration) {
-    dc_particles *particles = tree->integrator.particles;
+    dc_particles *particles = tree->system.particles;
     if (with_acceleration)
-        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &tree->integrator.team->error);
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &tree->system.team->error);
     dc_buffer_grow(tree->device, &tree->outbox, dc_body_bytes(dc_min(PORTION, count)), 0);
     dc_tree_job job = {.bodies = bodies->memory,
                        .potential = with_potential ? tree->potential.memory : NULL};

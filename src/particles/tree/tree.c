@@ -1,4 +1,4 @@
-/* The order of an evaluation's stages, and the tree as an integrator. */
+/* The order of an evaluation's stages, and the tree as a system and a force. */
 #include "particles/tree/parts.h"
 
 #include "base/passes.h"
@@ -38,11 +38,11 @@ dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
 }
 
 static uint64_t id_at(dc_tree *tree, int64_t index) {
-    const dc_particles *particles = tree->integrator.particles;
+    const dc_particles *particles = tree->system.particles;
     uint64_t id = dc_range_holds(particles->own, index)
                       ? dc_particle_id(particles, index - particles->own.first)
                       : 0;
-    dc_team_allgather_in_place(tree->integrator.team, &id, sizeof id);
+    dc_team_allgather_in_place(tree->system.team, &id, sizeof id);
     return id;
 }
 
@@ -50,7 +50,7 @@ static uint64_t id_at(dc_tree *tree, int64_t index) {
 static void find_pair(dc_tree *tree, int64_t pair[2]) {
     const int64_t at = tree->seen->fault - 1;
     const dc_range near = dc_range_overlap(dc_range_grown((dc_range){at, 1}, DC_DISTRICT_BODIES),
-                                           (dc_range){0, tree->latest_count});
+                                           (dc_range){0, tree->system.bodies.count});
     dc_tree_body *bodies =
         dc_buffer_grow(tree->device, &tree->outbox, dc_body_bytes(near.count), 0);
     dc_download(tree->device, DC_STREAM_COMPUTE, bodies,
@@ -72,8 +72,8 @@ static void find_pair(dc_tree *tree, int64_t pair[2]) {
 }
 
 static dc_status count_up(dc_tree *tree, int64_t step) {
-    dc_team *team = tree->integrator.team;
-    if (tree->latest_count)
+    dc_team *team = tree->system.team;
+    if (tree->system.bodies.count)
         dc_tally_read(tree);
     DC_TRY(dc_agree_on_device(team, tree->device));
     const dc_tree_tally *seen = tree->seen;
@@ -81,7 +81,7 @@ static dc_status count_up(dc_tree *tree, int64_t step) {
     int64_t largest[] = {(int64_t)seen->cost, seen->fault ? team->rank : -1};
     dc_team_allreduce_integers(team, DC_SUM, sums, DC_COUNT(sums));
     dc_team_allreduce_integers(team, DC_MAX, largest, DC_COUNT(largest));
-    tree->integrator.interactions += (double)sums[0];
+    tree->system.interactions += (double)sums[0];
     tree->evaluations++;
     tree->imbalance = sums[1] ? (double)largest[0] * team->size / (double)sums[1] : 1;
     if (largest[1] < 0)
@@ -94,93 +94,109 @@ static dc_status count_up(dc_tree *tree, int64_t step) {
     return dc_report_close_pair(team, a, b, step, tree->job.precision);
 }
 
-/* One leapfrog step of `dt` from the state: in its place, or aside. */
-static dc_status leap(dc_tree *tree, int64_t step, double dt, bool aside, bool with_potential) {
-    dc_team *team = tree->integrator.team;
-    dc_device *device = tree->device;
-    DC_TRY(team->error.status);
-    dc_buffer *moved = aside ? &tree->spare : &tree->state,
-              *sorted = aside ? &tree->aside : &tree->spare;
-    dc_tree_job job = tree->job;
+static void show(dc_tree *tree, dc_buffer *buffer, int64_t count) {
+    dc_tree_body *first = buffer->memory;
+    tree->latest = buffer;
+    tree->system.bodies = (dc_body_view){.count = count, .stride = sizeof *first / sizeof(double)};
+    if (first)
+        tree->system.bodies.motion =
+            (dc_motion){first->position, first->velocity, first->acceleration};
+}
+
+static void select_bodies(dc_system *system, const dc_evaluation *evaluation) {
+    dc_tree *tree = (dc_tree *)system;
+    const bool aside = evaluation->kind == DC_EVALUATE_ASIDE;
+    const int64_t bytes = dc_body_bytes(tree->count);
+    if (aside)
+        dc_copy_on_device(tree->device, DC_STREAM_COMPUTE,
+                          dc_buffer_grow(tree->device, &tree->spare, bytes, 0), tree->state.memory,
+                          bytes);
+    show(tree, aside ? &tree->spare : &tree->state, tree->count);
+}
+
+/* Sends the bodies to the ranks of their domains, sorts them along the curve, and builds the tree.
+ */
+static dc_status reorder(void *context, dc_system *system, const dc_evaluation *evaluation) {
+    dc_tree *tree = context;
+    const bool aside = evaluation->kind == DC_EVALUATE_ASIDE;
+    dc_buffer *moved = tree->latest, *sorted = aside ? &tree->aside : &tree->spare;
+    dc_tree_job *job = &tree->built;
     int64_t with_holes = tree->count, kept = tree->count;
-    job.dt = dt;
-    job.with_potential = with_potential;
-    job.bodies = dc_buffer_grow(device, moved, dc_body_bytes(tree->count), 0);
-    job.from = tree->state.memory;
+    *job = tree->job;
+    job->with_potential = evaluation->with_potential;
+    job->from = job->bodies = moved->memory;
     dc_tally_clear(tree);
-    DC_TREE_RUN(tree, &job, drift, tree->count);
-    DC_TRY(dc_tree_choose_space(tree, &job, step));
-    if (job.shared)
-        DC_TRY(dc_tree_migrate(tree, &job, moved, sorted, !aside, &with_holes, &kept));
+    DC_TREE_RUN(tree, job, extent, tree->count);
+    DC_TRY(dc_tree_choose_space(tree, job, evaluation->step));
+    if (job->shared)
+        DC_TRY(dc_tree_migrate(tree, job, moved, sorted, !aside, &with_holes, &kept));
 
-    job.from = moved->memory;
-    job.bodies = dc_buffer_grow(device, sorted, dc_body_bytes(kept), 0);
-    job.body_count = kept;
-    dc_tree_build(tree, &job, with_holes);
-    if (job.shared)
-        DC_TRY(dc_let_pack(tree, &job));
-    DC_TREE_RUN(tree, &job, walk, tree->seen->groups);
-    if (job.shared) {
-        dc_tree_job foreign;
-        DC_TRY(dc_let_exchange(tree, &job, &foreign));
-        DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
-    }
-    job.count = kept;
-    DC_LAUNCH(device, DC_STREAM_COMPUTE, tree_kick,
-              &(dc_tree_kick_job){job, tree->integrator.external});
-
+    job->from = moved->memory;
+    job->bodies = dc_buffer_grow(tree->device, sorted, dc_body_bytes(kept), 0);
+    job->body_count = kept;
+    dc_tree_build(tree, job, with_holes);
     if (!aside) {
         const dc_buffer before = tree->state;
         tree->state = tree->spare;
         tree->spare = before;
         tree->count = kept;
     }
-    tree->latest = aside ? &tree->aside : &tree->state;
-    tree->latest_count = kept;
-    return count_up(tree, step);
+    show(tree, aside ? &tree->aside : &tree->state, kept);
+    return DC_OK;
 }
 
-static void start(dc_integrator *integrator, int64_t step) {
-    dc_tree *tree = (dc_tree *)integrator;
-    if (leap(tree, step, 0, false, true) || !integrator->particles->velocity)
-        return;
-    const dc_phase outer = dc_profile_enter(&integrator->team->profile, DC_PHASE_VERIFY);
+static void measure_errors(dc_tree *tree) {
+    const dc_system *system = &tree->system;
+    const dc_phase outer = dc_profile_enter(&system->team->profile, DC_PHASE_VERIFY);
     const double started = dc_now();
     dc_tree_check(tree, &tree->errors);
     tree->check_seconds = dc_now() - started;
-    dc_profile_enter(&integrator->team->profile, outer);
+    dc_profile_enter(&system->team->profile, outer);
     const bool rough = !(tree->errors.median < ROUGH_MEDIAN && tree->errors.p99 < ROUGH_P99);
-    dc_team_say(integrator->team, rough ? DC_WARNING : DC_NOTE,
+    dc_team_say(system->team, rough ? DC_WARNING : DC_NOTE,
                 "at --theta %g, the tree's forces are off by %.2g for the median body, and by %.2g "
                 "at the 99th percentile%s",
                 tree->job.theta, tree->errors.median, tree->errors.p99,
                 rough ? "; use a smaller --theta, or --method direct" : "");
 }
 
-static void take_step(dc_integrator *integrator, int64_t step, bool with_potential) {
-    leap((dc_tree *)integrator, step, ((dc_tree *)integrator)->dt, false, with_potential);
+static dc_status accelerate(void *context, dc_system *system, const dc_evaluation *evaluation) {
+    dc_tree *tree = context;
+    dc_tree_job *job = &tree->built;
+    if (job->shared)
+        DC_TRY(dc_let_pack(tree, job));
+    DC_TREE_RUN(tree, job, walk, tree->seen->groups);
+    if (job->shared) {
+        dc_tree_job foreign;
+        DC_TRY(dc_let_exchange(tree, job, &foreign));
+        DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
+    }
+    DC_TREE_RUN(tree, job, faults, job->body_count);
+    DC_TRY(count_up(tree, evaluation->step));
+    if (evaluation->kind == DC_EVALUATE_START && system->particles->velocity)
+        measure_errors(tree);
+    return system->team->error.status;
 }
 
-static void look_ahead(dc_integrator *integrator, int64_t step, double offset) {
-    leap((dc_tree *)integrator, step + 1, offset, true, true);
+dc_force dc_tree_force(dc_tree *tree) {
+    return (dc_force){tree, accelerate, reorder};
 }
 
-/* Each evaluation has agreed already. */
-static dc_status settle(dc_integrator *integrator) {
-    return integrator->team->error.status;
+static dc_status synchronize(dc_system *system) {
+    return dc_agree_on_device(system->team, system->device);
 }
 
-static dc_status fetch(dc_integrator *integrator, bool with_acceleration) {
-    dc_tree *tree = (dc_tree *)integrator;
-    return dc_tree_download(tree, tree->latest, tree->latest_count, true, with_acceleration);
+static dc_status fetch(dc_system *system, bool with_acceleration) {
+    dc_tree *tree = (dc_tree *)system;
+    return dc_tree_download(tree, tree->latest, tree->system.bodies.count, true, with_acceleration);
 }
 
 static dc_range own_costs(const dc_tree *tree) {
-    return dc_split(tree->sample_count, tree->integrator.team->size, tree->integrator.team->rank);
+    return dc_split(tree->sample_count, tree->system.team->size, tree->system.team->rank);
 }
 
-static void name_state(dc_integrator *integrator, dc_state *state) {
-    dc_tree *tree = (dc_tree *)integrator;
+static void name_state(dc_system *system, dc_state *state) {
+    dc_tree *tree = (dc_tree *)system;
     if (tree->job.shared)
         dc_state_add_array(state, (dc_state_array){"DomainCosts",
                                                    DC_DOUBLE,
@@ -191,36 +207,30 @@ static void name_state(dc_integrator *integrator, dc_state *state) {
                                                    .optional = true});
 }
 
-static dc_status fetch_state(dc_integrator *integrator) {
-    dc_tree *tree = (dc_tree *)integrator;
+static dc_status fetch_state(dc_system *system) {
+    dc_tree *tree = (dc_tree *)system;
     const dc_range own = own_costs(tree);
     for (int64_t i = 0; i < own.count; i++)
         tree->kept_costs[i] = tree->costs[own.first + i];
     return dc_tree_download(tree, &tree->state, tree->count, false, false);
 }
 
-static dc_status restore(dc_integrator *integrator) {
-    dc_tree *tree = (dc_tree *)integrator;
+static dc_status restore(dc_system *system) {
+    dc_tree *tree = (dc_tree *)system;
     const dc_range own = own_costs(tree);
     for (int64_t i = 0; i < own.count; i++)
         tree->costs[own.first + i] = tree->kept_costs[i];
-    dc_team_allgather_in_place(integrator->team, tree->costs,
+    dc_team_allgather_in_place(system->team, tree->costs,
                                tree->sample_count * (int64_t)sizeof *tree->costs);
     tree->costs_restored = true;
     return dc_tree_upload(tree);
 }
 
-static const dc_integrator_table table = {.start = start,
-                                          .step = take_step,
-                                          .look_ahead = look_ahead,
-                                          .settle = settle,
-                                          .fetch = fetch,
-                                          .name_state = name_state,
-                                          .fetch_state = fetch_state,
-                                          .restore = restore};
+static const dc_system_table table = {synchronize, fetch,   name_state,
+                                      fetch_state, restore, select_bodies};
 
 static void find_classes(dc_tree *tree) {
-    const dc_particles *particles = tree->integrator.particles;
+    const dc_particles *particles = tree->system.particles;
     const int64_t count = particles->own.count;
     double least = INFINITY, largest = 0;
 #pragma omp parallel for reduction(min                                                             \
@@ -233,14 +243,14 @@ static void find_classes(dc_tree *tree) {
             largest = softening > largest ? softening : largest;
         }
     double ends[] = {-least, largest};
-    dc_team_allreduce_reals(tree->integrator.team, DC_MAX, ends, DC_COUNT(ends));
+    dc_team_allreduce_reals(tree->system.team, DC_MAX, ends, DC_COUNT(ends));
     tree->job.space.most_softening2 = pow(ends[1] * tree->job.inverse_length, 2);
     tree->class_length = -ends[0] < ends[1] ? CLASS_LENGTHS * ends[1] : 0;
 }
 
 static void allocate(dc_tree *tree) {
     dc_device *device = tree->device;
-    const int64_t ranks = tree->integrator.team->size;
+    const int64_t ranks = tree->system.team->size;
     tree->outbox.kind = tree->inbox.kind = tree->samples_seen.kind = DC_PINNED_MEMORY;
     tree->job.tally = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_tree_tally));
     tree->job.borders = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(dc_key));
@@ -259,16 +269,15 @@ static void allocate(dc_tree *tree) {
     tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
     tree->costs = dc_arena_alloc(arena, tree->sample_count, sizeof(double), &device->error);
     tree->kept_costs = dc_arena_alloc(arena, own_costs(tree).count, sizeof(double), &device->error);
-    dc_particles_provide(tree->integrator.particles, DC_FIELD_POTENTIAL, &device->error);
+    dc_particles_provide(tree->system.particles, DC_FIELD_POTENTIAL, &device->error);
 }
 
 dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
-                         dc_precision precision, double theta, double dt) {
+                         dc_precision precision, double theta) {
     const int64_t total = particles->header.total;
     *tree = (dc_tree){
-        .integrator = {&table, team, particles, .slow = total > SLOW_BODIES},
+        .system = {&table, team, device, particles, .slow = total > SLOW_BODIES},
         .device = device,
-        .dt = dt,
         .stride = dc_ceil_div(total, dc_min(MOST_SAMPLES, SAMPLES_PER_RANK * (int64_t)team->size))};
     if (dc_team_allreduce_integer(team, DC_MAX, particles->own.count) > DC_MOST_TREE_BODIES)
         return dc_refuse(&team->error,

@@ -1,4 +1,4 @@
-/* Bodies on the devices, under tree gravity and kick-drift-kick leapfrog.
+/* Tree gravity: a system whose bodies lie along a Hilbert curve, and the force among them.
  *
  * An evaluation depends only on the positions, the rank count, and the costs that chose the
  * domains; never on where the bodies lay before. That is what lets a resumed run keep its bits. */
@@ -6,8 +6,8 @@
 
 #include "device/device.h"
 #include "kernels/particles/tree.h"
+#include "particles/force.h"
 #include "particles/frame.h"
-#include "particles/integrator.h"
 
 /* Relative errors of the bodies' own gravity, on a sample, against a plain sum in double. */
 typedef struct {
@@ -27,17 +27,17 @@ typedef struct {
 
 /* Its memory belongs to the device. It must not be moved. */
 typedef struct {
-    dc_integrator integrator;
+    dc_system system;
     dc_device *device;
     dc_frame frame;
-    double dt;
-    dc_tree_job job; /* with all that stays the same from kernel to kernel */
+    dc_tree_job job;   /* with all that stays the same from kernel to kernel */
+    dc_tree_job built; /* that of the latest tree */
     double class_length;
 
     /* Bodies. The third is only for looking ahead. */
     dc_buffer state, spare, aside;
-    const dc_buffer *latest;
-    int64_t count, latest_count;
+    dc_buffer *latest; /* the one that the system's view shows */
+    int64_t count;     /* in the state */
 
     dc_buffer keys[2], order[2], scratch, potential, nodes, groups, points;
     dc_buffer outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
@@ -64,4 +64,8 @@ typedef struct {
 dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision);
 
 dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_particles *particles,
-                         dc_precision precision, double theta, double dt);
+                         dc_precision precision, double theta);
+
+/* It must be the first of its list: its search for faults, and its errors, look at all that the
+ * accelerations hold. */
+dc_force dc_tree_force(dc_tree *tree);

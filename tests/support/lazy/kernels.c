@@ -27,7 +27,7 @@ static void fill(dc_device *device, void *arguments) {
 }
 
 static void drift(dc_device *device, void *arguments) {
-    const dc_drift_job *job = arguments;
+    const dc_tile_drift_job *job = arguments;
     on_card(device, job->tiles, job->tile_count * DC_TILE_BYTES);
 }
 
@@ -51,7 +51,7 @@ static void merge(dc_device *device, void *arguments) {
 }
 
 static void kick(dc_device *device, void *arguments) {
-    ((dc_kick_job *)arguments)->acceleration_unit *= lazy_scale();
+    ((dc_tile_kick_job *)arguments)->acceleration_unit *= lazy_scale();
 }
 
 static void hermite(dc_device *device, void *arguments) {

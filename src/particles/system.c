@@ -1,4 +1,4 @@
-#include "particles/integrator.h"
+#include "particles/system.h"
 
 #include <inttypes.h>
 

@@ -1,0 +1,58 @@
+/* The leapfrog's kick and drift, for the CPU and the GPU, and for kernels that fuse them with work
+ * of their own. All values are doubles in the user's units. */
+#pragma once
+
+#include "base/sizes.h"
+#include "device/kernel.h"
+
+#include <math.h>
+
+typedef struct {
+    double *position, *velocity, *acceleration;
+} dc_motion;
+
+/* Bodies in any layout. Each has a triple in each array, `stride` doubles after the last body's. */
+typedef struct {
+    dc_motion motion;
+    int64_t count, stride;
+    dc_range gap; /* places between the bodies that hold none */
+} dc_body_view;
+
+DC_INLINE int64_t dc_body_offset(const dc_body_view *bodies, int64_t body) {
+    return (body < bodies->gap.first ? body : body + bodies->gap.count) * bodies->stride;
+}
+
+/* The opening kick and the drift. It clears the accelerations, for the forces to add to. */
+typedef struct {
+    dc_body_view bodies;
+    double kick, drift;
+    double box[3];
+} dc_drift_job;
+
+/* For one component of the body at that offset. Returns the new coordinate. */
+DC_INLINE double dc_drift(const dc_drift_job *job, int64_t offset, int axis) {
+    const dc_motion *motion = &job->bodies.motion;
+    const int64_t at = offset + axis;
+    const double period = axis == 0 ? job->box[0] : axis == 1 ? job->box[1] : job->box[2];
+    const double velocity = motion->velocity[at] + job->kick * motion->acceleration[at];
+    double position = motion->position[at] + job->drift * velocity;
+    if (period > 0)
+        position -= period * floor(position / period);
+    motion->velocity[at] = velocity;
+    motion->acceleration[at] = 0;
+    return motion->position[at] = position;
+}
+
+typedef struct {
+    dc_body_view bodies;
+    double kick;
+} dc_kick_job;
+
+DC_INLINE void dc_kick(const dc_kick_job *job, int64_t offset, int axis) {
+    const dc_motion *motion = &job->bodies.motion;
+    motion->velocity[offset + axis] += job->kick * motion->acceleration[offset + axis];
+}
+
+/* For these there must be a body. */
+DC_DECLARE_KERNEL(leapfrog_drift, dc_drift_job);
+DC_DECLARE_KERNEL(leapfrog_kick, dc_kick_job);

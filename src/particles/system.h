@@ -1,0 +1,59 @@
+/* A system of bodies on the devices, in the layout that its method needs. All of it is collective.
+ *
+ * Particles without velocities can have their forces evaluated and fetched, but cannot move. */
+#pragma once
+
+#include "device/device.h"
+#include "io/particles/particles.h"
+#include "io/state.h"
+#include "kernels/particles/leapfrog.h"
+#include "mpi/team.h"
+
+/* One evaluation of the forces on all bodies. */
+typedef struct {
+    enum {
+        DC_EVALUATE_START, /* where the bodies stand, at a start or a resume */
+        DC_EVALUATE_STEP,
+        DC_EVALUATE_ASIDE /* for a copy that takes a part of a step, so that it can be shown */
+    } kind;
+    int64_t step;
+    double began, elapsed; /* the times since the run's start, before the drift and after it */
+    bool with_potential;
+} dc_evaluation;
+
+/* The first member of each method's own struct. */
+typedef struct {
+    const struct dc_system_table *table;
+    dc_team *team;
+    dc_device *device;
+    dc_particles *particles; /* on the host, in the input's order */
+    dc_body_view bodies;     /* on the device: those of the latest evaluation */
+    double interactions;     /* so far, on all ranks */
+    bool slow;               /* one evaluation keeps a user waiting */
+    bool stuck;              /* it has failed, but its state and its latest look are sound */
+} dc_system;
+
+typedef struct dc_system_table {
+    /* Waits for the device, and agrees on its errors and on pairs whose force was out of range. */
+    dc_status (*synchronize)(dc_system *system);
+
+    /* Brings the latest positions, velocities and potentials into the particles, and the
+     * accelerations if they are wanted. The latest evaluation must have had potentials. */
+    dc_status (*fetch)(dc_system *system, bool with_acceleration);
+
+    /* A checkpoint holds the particles' positions and velocities, and what this adds. */
+    void (*name_state)(dc_system *system, dc_state *state);
+    /* Fills all of that in, as it is after the last whole step. */
+    dc_status (*fetch_state)(dc_system *system);
+    /* Moves it to the devices again. */
+    dc_status (*restore)(dc_system *system);
+
+    /* For the leapfrog: points `bodies` at the state, or at a fresh copy of it. */
+    void (*select)(dc_system *system, const dc_evaluation *evaluation);
+    /* Takes the place of the kernel leapfrog_drift, to do more in the same pass; or NULL. */
+    void (*drift)(dc_system *system, const dc_evaluation *evaluation, const dc_drift_job *job);
+} dc_system_table;
+
+/* Sets the error for two ids whose force is out of range: a refusal at step 0. Not collective. */
+dc_status dc_report_close_pair(dc_team *team, uint64_t a, uint64_t b, int64_t step,
+                               dc_precision precision);
