@@ -8,35 +8,27 @@ static void step(void *argument, int64_t after, int64_t count, bool observed) {
     dc_march_steps(&run->march, after, count);
 }
 
-static dc_status settle(void *argument) {
+static dc_status synchronize(void *argument) {
     dc_field_run *run = argument;
-    /* The outputs first, while the device still works on the queued steps. */
-    DC_TRY(dc_field_outputs_advance(&run->outputs, false));
     return dc_agree_on_device(run->march.team, run->march.part.device);
 }
 
-static dc_status flush(void *argument) {
-    return dc_field_outputs_advance(&((dc_field_run *)argument)->outputs, true);
+static dc_status fetch_view(void *argument, const dc_moment *moment) {
+    dc_march_look(&((dc_field_run *)argument)->march, moment->step, moment->offset);
+    return synchronize(argument);
 }
 
-static dc_status observe(void *argument, const dc_moment *moment) {
+static dc_status take_seismogram(void *argument, const dc_moment *moment) {
     dc_field_run *run = argument;
-    dc_team *team = run->march.team;
-    DC_TRY(flush(run));
-    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    dc_march_look(&run->march, moment->step, moment->offset);
-    DC_TRY(dc_agree_on_device(team, run->march.part.device));
     dc_seismogram_collect(&run->seismogram);
-    DC_TRY(dc_agree_on_device(team, run->march.part.device));
-    if (moment->last && run->seismogram.count && run->outputs.folder)
-        DC_TRY(dc_seismogram_save(&run->seismogram,
-                                  dc_run_file(run->outputs.folder, "traces.npy").text));
-    DC_TRY(dc_field_outputs_begin(&run->outputs, run->march.host, moment));
-    dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    return DC_OK;
+    DC_TRY(synchronize(run));
+    return moment->last && run->outputs.folder
+               ? dc_seismogram_save(&run->seismogram,
+                                    dc_run_file(run->outputs.folder, "traces.npy").text)
+               : DC_OK;
 }
 
-/* The traces are the last array, and grow. */
+/* The seismogram is the last array, and it grows. */
 static void size_seismogram(dc_field_run *run) {
     dc_state *state = &run->run.checkpointer.state;
     dc_state_array *array = &state->array[state->arrays - 1];
@@ -46,7 +38,7 @@ static void size_seismogram(dc_field_run *run) {
     }
 }
 
-static dc_status fetch(void *argument) {
+static dc_status fetch_state(void *argument) {
     dc_field_run *run = argument;
     dc_seismogram_collect(&run->seismogram);
     size_seismogram(run);
@@ -100,9 +92,12 @@ dc_status dc_field_evolve(dc_field_run *run) {
     if (!resumed)
         dc_seismogram_sample(&run->seismogram, dc_march_field(march, DC_FIELD_NOW));
     march->seismogram = &run->seismogram;
+    if (run->seismogram.count)
+        dc_observers_add(&run->run.observers, (dc_observer){run, .take = take_seismogram});
+    dc_field_outputs_attach(&run->outputs, march->host, &run->run.observers);
     dc_profile_enter(&march->team->profile, DC_PHASE_COMPUTE);
-    return dc_run_loop(&run->run, &(dc_stepper){run, step, settle, observe, flush, fetch,
-                                                .stride = march->problem->depth});
+    return dc_run_loop(&run->run, &(dc_stepper){run, step, synchronize, NULL, fetch_view,
+                                                fetch_state, .stride = march->problem->depth});
 }
 
 dc_status dc_field_verify(dc_field_run *run, dc_probe *probe, double *error) {

@@ -5,8 +5,8 @@
 #include "grids/setup.h"
 #include "run/run_loop.h"
 
-/* Starts zeroed. The march is loaded, the run has been found, and the outputs and the traces have
- * their first members. */
+/* Starts zeroed. The march is loaded, the run has been found, and the outputs and the seismogram
+ * have their first members. */
 typedef struct {
     dc_run run;
     dc_march march;

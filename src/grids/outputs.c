@@ -7,65 +7,6 @@
 
 enum { SUMMED_AT_ONCE = 1 << 24 };
 
-static void add_to_totals(dc_field_outputs *outputs, const char *values, int64_t count) {
-    for (int64_t first = 0; first < count; first += SUMMED_AT_ONCE) {
-        dc_moments part;
-        dc_array_job job = {.precision = outputs->precision,
-                            .rows = 1,
-                            .columns = dc_min(SUMMED_AT_ONCE, count - first),
-                            .a = values + first * dc_real_bytes(outputs->precision),
-                            .out = &part};
-        dc_host_tile_moments(outputs->isa, &job);
-        dc_moments_merge(&outputs->totals, &part);
-    }
-}
-
-static void write_task(void *argument, dc_error *error) {
-    dc_field_outputs *outputs = argument;
-    for (int i = 0; i < outputs->names.count; i++)
-        dc_sink_write_stripes(&outputs->sink[i], outputs->stripes, error);
-    /* The ranks may have traded cells, but each cell is still on exactly one. */
-    outputs->totals = (dc_moments){0};
-    add_to_totals(outputs, outputs->values,
-                  dc_brick_size(dc_grid_block(outputs->grid, outputs->team->rank)));
-    for (int i = 0; i < outputs->names.count; i++)
-        dc_shared_sync(&outputs->sink[i].file, error);
-}
-
-static dc_path path_of(const dc_field_outputs *outputs, int name, const char *extension) {
-    return dc_run_file(outputs->folder, "%s.%s", outputs->names.name[name], extension);
-}
-
-static dc_status finish_files(dc_field_outputs *outputs, int count) {
-    dc_arena_free(&outputs->arena);
-    for (int i = 0; i < count; i++)
-        dc_sink_finish(outputs->team, &outputs->sink[i]);
-    return dc_team_agree(outputs->team);
-}
-
-dc_status dc_field_outputs_begin(dc_field_outputs *outputs, void *values, const dc_moment *moment) {
-    dc_team *team = outputs->team;
-    outputs->moment = *moment;
-    outputs->values = values;
-    outputs->names = outputs->folder ? dc_moment_names_of(moment) : (dc_moment_names){0};
-    for (int i = 0; i < outputs->names.count; i++)
-        if (dc_sink_create(team, &outputs->sink[i], path_of(outputs, i, outputs->extension).text,
-                           dc_grid_shape(outputs->grid), outputs->precision)) {
-            team->error.status = DC_FAILED; /* a full disk is no refusal once the run has begun */
-            return finish_files(outputs, i + 1);
-        }
-    const dc_brick own = dc_grid_block(outputs->grid, team->rank);
-    if (outputs->picture && outputs->names.count)
-        dc_field_picture_take(outputs->picture, own, outputs->precision, values);
-    if (outputs->names.count &&
-        dc_stripes_gather(team, &outputs->stripes, outputs->grid->extent, own,
-                          dc_real_bytes(outputs->precision), values, &outputs->arena))
-        return finish_files(outputs, outputs->names.count);
-    outputs->busy = true;
-    dc_worker_start(&outputs->worker, write_task, outputs);
-    return DC_OK;
-}
-
 dc_status dc_field_describe(dc_team *team, const char *path, const dc_grid *grid,
                             dc_precision precision, double time) {
     const dc_shape shape = dc_grid_shape(grid);
@@ -75,51 +16,112 @@ dc_status dc_field_describe(dc_team *team, const char *path, const dc_grid *grid
     return dc_wants_xdmf(path) ? dc_xdmf_save(team, path, &shape, precision, spacing, time) : DC_OK;
 }
 
-static void append_row(const dc_field_outputs *outputs) {
+/* A snapshot may have moved cells between the ranks, but each is still on exactly one. */
+static void sum_totals(void *context, dc_error *error) {
+    dc_field_outputs *outputs = context;
+    const int64_t count = dc_brick_size(dc_grid_block(outputs->grid, outputs->team->rank));
+    outputs->totals = (dc_moments){0};
+    for (int64_t first = 0; first < count; first += SUMMED_AT_ONCE) {
+        dc_moments part;
+        dc_array_job job = {.precision = outputs->precision,
+                            .rows = 1,
+                            .columns = dc_min(SUMMED_AT_ONCE, count - first),
+                            .a =
+                                (char *)outputs->values + first * dc_real_bytes(outputs->precision),
+                            .out = &part};
+        dc_host_tile_moments(outputs->isa, &job);
+        dc_moments_merge(&outputs->totals, &part);
+    }
+}
+
+static void merge_totals(void *context, const dc_moment *moment, bool *again) {
+    dc_field_outputs *outputs = context;
+    const dc_exact_sum *sum = &outputs->totals.sum;
+    dc_team_merge_moments(outputs->team, &outputs->totals, 1);
+    if (sum->nans || sum->positive_infinities || sum->negative_infinities)
+        dc_error_set(&outputs->team->error, DC_FAILED,
+                     "by time %g the field has grown beyond the range of %s precision; use other "
+                     "units",
+                     moment->time, outputs->precision == DC_SINGLE ? "single" : "double");
+}
+
+static dc_path path_of(const dc_field_outputs *outputs, const dc_moment *moment, int name,
+                       const char *extension) {
+    const dc_moment_names names = dc_moment_names_of(moment);
+    return dc_run_file(outputs->folder, "%s.%s", names.name[name], extension);
+}
+
+static dc_status take_picture(void *context, const dc_moment *moment) {
+    dc_field_outputs *outputs = context;
+    dc_field_picture_take(outputs->picture, dc_grid_block(outputs->grid, outputs->team->rank),
+                          outputs->precision, outputs->values);
+    return DC_OK;
+}
+
+static void finish_picture(void *context, const dc_moment *moment, bool *again) {
+    dc_field_outputs *outputs = context;
+    const dc_path paths[] = {path_of(outputs, moment, 0, "png"),
+                             path_of(outputs, moment, 1, "png")};
+    if (!outputs->team->error.status)
+        dc_field_picture_save(outputs->team, outputs->picture,
+                              (const char *[]){paths[0].text, paths[1].text},
+                              dc_moment_names_of(moment).count);
+}
+
+static dc_status begin_snapshots(void *context, const dc_moment *moment) {
+    dc_field_outputs *outputs = context;
+    dc_team *team = outputs->team;
+    for (outputs->sinks = 0; outputs->sinks < dc_moment_names_of(moment).count;) {
+        const dc_path path = path_of(outputs, moment, outputs->sinks, outputs->extension);
+        if (dc_sink_create(team, &outputs->sink[outputs->sinks++], path.text,
+                           dc_grid_shape(outputs->grid), outputs->precision))
+            return team->error.status = DC_FAILED; /* a run that has begun cannot be refused */
+    }
+    return dc_stripes_gather(team, &outputs->stripes, outputs->grid->extent,
+                             dc_grid_block(outputs->grid, team->rank),
+                             dc_real_bytes(outputs->precision), outputs->values, &outputs->arena);
+}
+
+static void write_snapshots(void *context, dc_error *error) {
+    dc_field_outputs *outputs = context;
+    for (int i = 0; i < outputs->sinks; i++) {
+        dc_sink_write_stripes(&outputs->sink[i], outputs->stripes, error);
+        dc_shared_sync(&outputs->sink[i].file, error);
+    }
+}
+
+static void finish_snapshots(void *context, const dc_moment *moment, bool *again) {
+    dc_field_outputs *outputs = context;
+    dc_arena_free(&outputs->arena);
+    for (int i = 0; i < outputs->sinks; i++)
+        if (!dc_sink_finish(outputs->team, &outputs->sink[i]))
+            dc_field_describe(outputs->team, path_of(outputs, moment, i, outputs->extension).text,
+                              outputs->grid, outputs->precision, moment->time);
+}
+
+static void append_row(void *context, const dc_moment *moment, bool *again) {
+    const dc_field_outputs *outputs = context;
     const dc_moments *totals = &outputs->totals;
     char row[512] = "";
-    dc_append(row, sizeof row, "%s,%s,%s,%s\n", dc_say_real(outputs->moment.time).text,
+    dc_append(row, sizeof row, "%s,%s,%s,%s\n", dc_say_real(moment->time).text,
               dc_say_real(dc_moments_stat(totals, DC_STAT_SUM)).text,
               dc_say_real(dc_moments_stat(totals, DC_STAT_MIN)).text,
               dc_say_real(dc_moments_stat(totals, DC_STAT_MAX)).text);
-    if (outputs->folder && !outputs->team->rank && !outputs->moment.repeated)
+    if (!outputs->team->rank && !outputs->team->error.status)
         dc_run_table_append(outputs->folder, DC_TOTALS_TABLE, "time,sum,min,max\n", row,
                             &outputs->team->error);
 }
 
-static dc_status finish(dc_field_outputs *outputs) {
-    dc_team *team = outputs->team;
-    const int count = outputs->names.count;
-    const dc_exact_sum *sum = &outputs->totals.sum;
-    outputs->busy = false;
-    dc_worker_join(&outputs->worker, &team->error);
-    dc_team_merge_moments(team, &outputs->totals, 1);
-    if (sum->nans || sum->positive_infinities || sum->negative_infinities)
-        dc_error_set(&team->error, DC_FAILED,
-                     "by time %g the field has grown beyond the range of %s precision; use other "
-                     "units",
-                     outputs->moment.time, outputs->precision == DC_SINGLE ? "single" : "double");
-    DC_TRY(finish_files(outputs, count));
-    dc_path pictures[DC_MOST_MOMENT_NAMES];
-    for (int i = 0; i < count; i++) {
-        DC_TRY(dc_field_describe(team, path_of(outputs, i, outputs->extension).text, outputs->grid,
-                                 outputs->precision, outputs->moment.time));
-        pictures[i] = path_of(outputs, i, "png");
-    }
-    if (outputs->picture && count)
-        DC_TRY(dc_field_picture_save(team, outputs->picture,
-                                     (const char *[]){pictures[0].text, pictures[1].text}, count));
-    append_row(outputs);
-    return dc_team_agree(team);
-}
-
-dc_status dc_field_outputs_advance(dc_field_outputs *outputs, bool wait) {
-    dc_team *team = outputs->team;
-    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    dc_status status = DC_OK;
-    if (outputs->busy &&
-        (wait || !dc_team_allreduce_integer(team, DC_MAX, dc_worker_busy(&outputs->worker))))
-        status = finish(outputs);
-    dc_profile_enter(&team->profile, outer);
-    return status;
+/* The picture must be taken before the snapshot disturbs the values. */
+void dc_field_outputs_attach(dc_field_outputs *outputs, void *values, dc_observers *observers) {
+    outputs->values = values;
+    dc_observers_add(observers, (dc_observer){outputs, NULL, NULL, sum_totals, merge_totals, true});
+    if (!outputs->folder)
+        return;
+    if (outputs->picture)
+        dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, take_picture, NULL,
+                                                  finish_picture, true});
+    dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, begin_snapshots,
+                                              write_snapshots, finish_snapshots, true});
+    dc_observers_add(observers, (dc_observer){outputs, dc_due_with_row, .flush = append_row});
 }

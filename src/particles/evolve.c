@@ -36,48 +36,39 @@ static void advance(void *argument, double until, double seconds, dc_advance *ad
     integrator->advance(integrator, until, seconds, advance);
 }
 
-static dc_status settle(void *argument) {
+static dc_status synchronize(void *argument) {
+    dc_system *system = ((workload *)argument)->integrator->system;
+    return system->table->synchronize(system);
+}
+
+static dc_status look(void *argument, const dc_moment *moment) {
     workload *workload = argument;
-    /* The outputs first, while the device still works on the queued steps. */
-    DC_TRY(dc_outputs_advance(&workload->evolution->outputs, false));
-    return workload->integrator->system->table->synchronize(workload->integrator->system);
-}
-
-static dc_status flush(void *argument) {
-    return dc_outputs_advance(&((workload *)argument)->evolution->outputs, true);
-}
-
-static dc_status observe(void *argument, const dc_moment *moment) {
-    dc_integrator *integrator = ((workload *)argument)->integrator;
-    dc_evolution *evolution = ((workload *)argument)->evolution;
     if (moment->offset > 0) {
-        integrator->look_ahead(integrator, moment->step, moment->offset);
-        DC_TRY(integrator->system->table->synchronize(integrator->system));
-        evolution->run.work_ended = dc_now();
+        workload->integrator->look_ahead(workload->integrator, moment->step, moment->offset);
+        DC_TRY(synchronize(workload));
+        workload->evolution->run.work_ended = dc_now();
     }
-    ((workload *)argument)->shown = moment->time;
-    DC_TRY(flush(argument));
-    if (dc_outputs_strayed(&evolution->outputs))
-        return DC_OK;
-    dc_profile_enter(&integrator->system->team->profile, DC_PHASE_WRITE);
-    DC_TRY(integrator->system->table->fetch(integrator->system, false));
-    DC_TRY(dc_outputs_begin(&evolution->outputs, integrator->system->particles, moment));
-    dc_profile_enter(&integrator->system->team->profile, DC_PHASE_COMPUTE);
+    workload->shown = moment->time;
     return DC_OK;
+}
+
+static dc_status fetch_view(void *argument, const dc_moment *moment) {
+    dc_system *system = ((workload *)argument)->integrator->system;
+    return system->table->fetch(system, false);
 }
 
 static bool has_diverged(void *argument) {
     return dc_outputs_strayed(&((workload *)argument)->evolution->outputs);
 }
 
-static dc_status fetch(void *argument) {
-    dc_integrator *integrator = ((workload *)argument)->integrator;
-    return integrator->system->table->fetch_state(integrator->system);
+static dc_status fetch_state(void *argument) {
+    dc_system *system = ((workload *)argument)->integrator->system;
+    return system->table->fetch_state(system);
 }
 
 /* The forces follow from the positions, and the masses, softenings and units from the input. */
-static void name_state(dc_state *state, dc_integrator *integrator, dc_outputs *outputs) {
-    const dc_particles *particles = integrator->system->particles;
+static void name_state(dc_state *state, dc_system *system, dc_outputs *outputs) {
+    const dc_particles *particles = system->particles;
     dc_state_array vectors = {.name = "Coordinates",
                               .precision = DC_DOUBLE,
                               .dimensions = 2,
@@ -88,7 +79,7 @@ static void name_state(dc_state *state, dc_integrator *integrator, dc_outputs *o
     vectors.name = "Velocities";
     vectors.values = particles->velocity;
     dc_state_add_array(state, vectors);
-    integrator->system->table->name_state(integrator->system, state);
+    system->table->name_state(system, state);
     dc_state_add_numbers(state, "InitialKinetic", &outputs->initial.value[DC_TOTAL_KINETIC], 1);
     dc_state_add_numbers(state, "InitialPotential", &outputs->initial.value[DC_TOTAL_POTENTIAL], 1);
     dc_state_add_numbers(state, "LargestEnergyError", &outputs->energy_error_max, 1);
@@ -123,7 +114,7 @@ static dc_status resume(dc_integrator *integrator, dc_evolution *evolution) {
 static dc_status save_last_good(workload *workload) {
     dc_integrator *integrator = workload->integrator;
     dc_checkpointer *checkpointer = &workload->evolution->run.checkpointer;
-    DC_TRY(dc_checkpointer_save(checkpointer, fetch, workload));
+    DC_TRY(dc_checkpointer_save(checkpointer, fetch_state, workload));
     DC_TRY(dc_checkpointer_wait(checkpointer));
     DC_TRY(integrator->system->table->fetch(integrator->system, false));
     dc_particles state = *integrator->system->particles;
@@ -154,11 +145,13 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
     dc_run *run = &evolution->run;
     dc_outputs *outputs = &evolution->outputs;
     outputs->team = integrator->system->team;
+    outputs->particles = integrator->system->particles;
     outputs->folder = run->checkpointer.folder;
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(integrator);
     outputs->dt = run->timeline.dt;
-    name_state(&run->checkpointer.state, integrator, outputs);
+    dc_outputs_attach(outputs, &run->observers);
+    name_state(&run->checkpointer.state, integrator->system, outputs);
     DC_TRY(run->checkpointer.source
                ? resume(integrator, evolution)
                : dc_first_forces(integrator, outputs->external, false, &outputs->initial));
@@ -169,10 +162,10 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
                              dc_run_reached(run, &run->checkpointer.state.bookmark)};
     dc_stepper stepper = {&workload,
                           step,
-                          settle,
-                          observe,
-                          flush,
-                          fetch,
+                          synchronize,
+                          look,
+                          fetch_view,
+                          fetch_state,
                           .advance = integrator->advance ? advance : NULL,
                           .has_diverged = has_diverged};
     /* A stop for another cause must not invite a resume. */

@@ -8,47 +8,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static bool has_picture(const dc_outputs *outputs) {
-    return outputs->picture && outputs->names.count;
-}
-
-static void write_task(void *argument, dc_error *error) {
-    dc_outputs *outputs = argument;
-    dc_totals_sum(&outputs->totals, &outputs->particles, outputs->external);
-    if (has_picture(outputs))
-        dc_picture_bin(outputs->picture, &outputs->particles);
-    for (int i = 0; i < outputs->names.count; i++)
-        dc_particles_fill(&outputs->writer[i], error);
-}
-
-static void draw_task(void *argument, dc_error *error) {
-    dc_outputs *outputs = argument;
-    dc_picture_draw(outputs->picture, error);
-}
-
-static dc_status finish_files(dc_outputs *outputs) {
-    for (int i = 0; i < outputs->names.count; i++)
-        dc_particles_finish(outputs->team, &outputs->writer[i]);
-    return outputs->team->error.status;
-}
-
-dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
-                           const dc_moment *moment) {
-    outputs->moment = *moment;
-    outputs->state = outputs->particles = *particles;
-    outputs->state.header.time = moment->time;
-    outputs->state.acceleration = outputs->state.potential = NULL;
-    outputs->names = outputs->folder ? dc_moment_names_of(moment) : (dc_moment_names){0};
-    for (int i = 0; i < outputs->names.count; i++)
-        if (dc_particles_begin(outputs->team, &outputs->writer[i],
-                               dc_run_file(outputs->folder, "%s.hdf5", outputs->names.name[i]).text,
-                               &outputs->state, false))
-            return finish_files(outputs);
-    outputs->stage = DC_OUTPUT_WRITING;
-    dc_worker_start(&outputs->worker, write_task, outputs);
-    return DC_OK;
-}
-
 bool dc_outputs_hide_errors(const dc_outputs *outputs) {
     return outputs->external->count || dc_totals_internal_factor(&outputs->initial) > 2;
 }
@@ -60,7 +19,7 @@ const char *dc_outputs_scale_name(const dc_outputs *outputs) {
                : "";
 }
 
-static void judge_energy(dc_outputs *outputs) {
+static void check_energy(dc_outputs *outputs, double time) {
     const dc_totals *now = &outputs->totals, *then = &outputs->initial;
     double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
     double change = now->value[DC_TOTAL_KINETIC] + dc_totals_potential(now) - start;
@@ -69,7 +28,7 @@ static void judge_energy(dc_outputs *outputs) {
     const double unexplained = dc_energy_unexplained(then, now, outputs->dt, outputs->by_tree);
     if (unexplained > outputs->worst_error) {
         outputs->worst_error = unexplained;
-        outputs->worst_time = outputs->moment.time;
+        outputs->worst_time = time;
     }
     const double judged = dc_energy_judged(then, outputs->energy_error);
     if (fabs(judged) > DC_ENERGY_ERROR_LIMIT && !dc_outputs_strayed(outputs) &&
@@ -77,9 +36,50 @@ static void judge_energy(dc_outputs *outputs) {
         dc_team_say(outputs->team, DC_WARNING,
                     "the energy is off by %.3g%%%s at time %g; use a smaller "
                     "%s or a larger --softening",
-                    100 * judged, dc_outputs_scale_name(outputs), outputs->moment.time,
-                    outputs->step_option);
+                    100 * judged, dc_outputs_scale_name(outputs), time, outputs->step_option);
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
+}
+
+static void sum_totals(void *context, dc_error *error) {
+    dc_outputs *outputs = context;
+    dc_totals_sum(&outputs->totals, outputs->particles, outputs->external);
+}
+
+static void merge_totals(void *context, const dc_moment *moment, bool *again) {
+    dc_outputs *outputs = context;
+    if (dc_totals_merge(outputs->team, &outputs->totals))
+        check_energy(outputs, moment->time);
+    else
+        dc_error_set(
+            &outputs->team->error, DC_FAILED,
+            "by time %g the bodies have flown beyond the range of doubles; use a smaller %s",
+            moment->time, outputs->step_option);
+}
+
+static dc_status begin_snapshots(void *context, const dc_moment *moment) {
+    dc_outputs *outputs = context;
+    const dc_moment_names names = dc_moment_names_of(moment);
+    outputs->state = *outputs->particles;
+    outputs->state.header.time = moment->time;
+    outputs->state.acceleration = outputs->state.potential = NULL;
+    for (outputs->writers = 0; outputs->writers < names.count;) {
+        const dc_path path = dc_run_file(outputs->folder, "%s.hdf5", names.name[outputs->writers]);
+        DC_TRY(dc_particles_begin(outputs->team, &outputs->writer[outputs->writers++], path.text,
+                                  &outputs->state, false));
+    }
+    return DC_OK;
+}
+
+static void write_snapshots(void *context, dc_error *error) {
+    dc_outputs *outputs = context;
+    for (int i = 0; i < outputs->writers; i++)
+        dc_particles_fill(&outputs->writer[i], error);
+}
+
+static void finish_snapshots(void *context, const dc_moment *moment, bool *again) {
+    dc_outputs *outputs = context;
+    for (int i = 0; i < outputs->writers; i++)
+        dc_particles_finish(outputs->team, &outputs->writer[i]);
 }
 
 /* A table that an earlier release began has fewer, and keeps them. */
@@ -93,7 +93,7 @@ static int columns_of(const char *path) {
     return commas ? commas + 1 : INT_MAX;
 }
 
-static void append_row(dc_outputs *outputs, const dc_structure *structure) {
+static void append_row(dc_outputs *outputs, double time, const dc_structure *structure) {
     const dc_totals *totals = &outputs->totals;
     const double *value = totals->value, *p = value + DC_TOTAL_MOMENTUM,
                  *l = value + DC_TOTAL_ANGULAR_MOMENTUM, binding = -value[DC_TOTAL_POTENTIAL];
@@ -101,7 +101,7 @@ static void append_row(dc_outputs *outputs, const dc_structure *structure) {
         const char *name;
         double value;
     } entries[] = {
-        {"time", outputs->moment.time},
+        {"time", time},
         {"kinetic", value[DC_TOTAL_KINETIC]},
         {"potential", dc_totals_potential(totals)},
         {"energy_error", outputs->energy_error},
@@ -133,52 +133,48 @@ static void append_row(dc_outputs *outputs, const dc_structure *structure) {
     dc_run_table_append(outputs->folder, DC_ENERGY_TABLE, header, row, &outputs->team->error);
 }
 
-static dc_status finish_writing(dc_outputs *outputs) {
+static void finish_row(void *context, const dc_moment *moment, bool *again) {
+    dc_outputs *outputs = context;
     dc_team *team = outputs->team;
-    if (!dc_totals_merge(team, &outputs->totals))
-        dc_error_set(&team->error, DC_FAILED,
-                     "by time %g the bodies have flown beyond the range of "
-                     "doubles; use a smaller %s",
-                     outputs->moment.time, outputs->step_option);
-    finish_files(outputs);
-    DC_TRY(dc_team_agree(team));
-    judge_energy(outputs);
-    if (outputs->folder && !outputs->moment.repeated) {
-        dc_structure structure;
-        DC_TRY(dc_structure_measure(team, &outputs->particles, outputs->totals.value[DC_TOTAL_MASS],
-                                    &structure));
-        if (!team->rank)
-            append_row(outputs, &structure);
-    }
-    DC_TRY(dc_team_agree(team));
-    if (has_picture(outputs)) {
+    dc_structure structure;
+    if (!team->error.status &&
+        !dc_structure_measure(team, outputs->particles, outputs->totals.value[DC_TOTAL_MASS],
+                              &structure) &&
+        !team->rank)
+        append_row(outputs, moment->time, &structure);
+}
+
+/* A picture takes two turns: all ranks bin their bodies, and then the first draws the merged bins.
+ */
+static void make_picture(void *context, dc_error *error) {
+    dc_outputs *outputs = context;
+    if (!outputs->drawing)
+        dc_picture_bin(outputs->picture, outputs->particles);
+    else if (!outputs->team->rank)
+        dc_picture_draw(outputs->picture, error);
+}
+
+static void finish_picture(void *context, const dc_moment *moment, bool *again) {
+    dc_outputs *outputs = context;
+    dc_team *team = outputs->team;
+    const dc_moment_names names = dc_moment_names_of(moment);
+    *again = outputs->drawing = !outputs->drawing && !team->error.status;
+    if (*again)
         dc_picture_merge(team, outputs->picture);
-        outputs->stage = DC_OUTPUT_DRAWING;
-        if (!team->rank)
-            dc_worker_start(&outputs->worker, draw_task, outputs);
-    }
-    return DC_OK;
+    for (int i = 0; !*again && i < names.count && !team->error.status; i++)
+        dc_shared_save(team, dc_run_file(outputs->folder, "%s.png", names.name[i]).text,
+                       outputs->picture->png, outputs->picture->png_bytes);
 }
 
-static dc_status finish_drawing(dc_outputs *outputs) {
-    for (int i = 0; i < outputs->names.count; i++)
-        DC_TRY(dc_shared_save(outputs->team,
-                              dc_run_file(outputs->folder, "%s.png", outputs->names.name[i]).text,
-                              outputs->picture->png, outputs->picture->png_bytes));
-    return DC_OK;
-}
-
-dc_status dc_outputs_advance(dc_outputs *outputs, bool wait) {
-    dc_team *team = outputs->team;
-    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    dc_status status = DC_OK;
-    while (outputs->stage != DC_OUTPUT_IDLE &&
-           (wait || !dc_team_allreduce_integer(team, DC_MAX, dc_worker_busy(&outputs->worker)))) {
-        bool writing = outputs->stage == DC_OUTPUT_WRITING;
-        outputs->stage = DC_OUTPUT_IDLE;
-        dc_worker_join(&outputs->worker, &team->error);
-        status = writing ? finish_writing(outputs) : finish_drawing(outputs);
-    }
-    dc_profile_enter(&team->profile, outer);
-    return status;
+void dc_outputs_attach(dc_outputs *outputs, dc_observers *observers) {
+    dc_observers_add(observers, (dc_observer){outputs, NULL, NULL, sum_totals, merge_totals, true});
+    if (!outputs->folder)
+        return;
+    dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, begin_snapshots,
+                                              write_snapshots, finish_snapshots, true});
+    dc_observers_add(observers,
+                     (dc_observer){outputs, dc_due_with_row, NULL, NULL, finish_row, true});
+    if (outputs->picture)
+        dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, NULL, make_picture,
+                                                  finish_picture, true});
 }

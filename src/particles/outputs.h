@@ -1,21 +1,18 @@
-/* A run's snapshots, pictures and energy.csv, made by a host thread while the device goes on.
- *
- * The thread sums and writes; the main thread then agrees with the other ranks and gives the files
- * their names. A picture takes a second turn, to be drawn from the ranks' merged grids. */
+/* The observers of a run of bodies: its energy, its snapshots, energy.csv and its pictures. */
 #pragma once
 
-#include "base/worker.h"
 #include "io/particles/writer.h"
 #include "io/run_folder.h"
 #include "particles/energy.h"
 #include "particles/picture.h"
-#include "run/timeline.h"
+#include "run/observer.h"
 
 #define DC_ENERGY_TABLE "energy.csv"
 
-/* Starts zeroed, with the first eight members set. */
+/* Starts zeroed, with the members before the gap set. */
 typedef struct {
     dc_team *team;
+    const dc_particles *particles;
     dc_run_folder *folder; /* NULL to write nothing */
     dc_picture *picture;   /* NULL for none */
     const char *step_option;
@@ -29,21 +26,13 @@ typedef struct {
     double energy_error, energy_error_max;
     double worst_error, worst_time; /* by dc_energy_unexplained */
 
-    enum { DC_OUTPUT_IDLE, DC_OUTPUT_WRITING, DC_OUTPUT_DRAWING } stage;
-    dc_worker worker;
-    dc_moment moment;
-    dc_particles particles;
-    dc_particles state; /* the same without forces, so that --verify cannot change the files */
-    dc_moment_names names;
+    dc_particles state; /* the particles without forces, so that --verify cannot change the files */
     dc_particle_writer writer[DC_MOST_MOMENT_NAMES];
+    int writers;
+    bool drawing; /* the picture's bins have been merged */
 } dc_outputs;
 
-/* The outputs must be idle. The particles' arrays are theirs until they are idle again. */
-dc_status dc_outputs_begin(dc_outputs *outputs, const dc_particles *particles,
-                           const dc_moment *moment);
-
-/* Finishes what the thread has done; with `wait`, all of it, so that the outputs are idle. */
-dc_status dc_outputs_advance(dc_outputs *outputs, bool wait);
+void dc_outputs_attach(dc_outputs *outputs, dc_observers *observers);
 
 /* Whether an orbit, or the motion of the centre of mass, may dwarf the bodies' own energy. */
 bool dc_outputs_hide_errors(const dc_outputs *outputs);

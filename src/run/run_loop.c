@@ -34,6 +34,16 @@ dc_status dc_run_find(dc_run *run) {
     return DC_OK;
 }
 
+static dc_status flush(loop *loop, bool wait) {
+    return dc_observers_flush(loop->run->checkpointer.team, &loop->run->observers, wait);
+}
+
+/* The observers come first, while the device still works on the queued steps. */
+static dc_status synchronize(loop *loop) {
+    DC_TRY(flush(loop, false));
+    return loop->stepper->synchronize(loop->stepper->workload);
+}
+
 static dc_status take_steps(loop *loop, const dc_moment *goal) {
     const dc_stepper *stepper = loop->stepper;
     const dc_timeline *timeline = &loop->run->timeline;
@@ -43,7 +53,7 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
     double before = dc_now();
     stepper->step(stepper->workload, loop->at->step, count,
                   loop->at->step + count == goal->step && goal->offset == 0);
-    DC_TRY(stepper->settle(stepper->workload));
+    DC_TRY(synchronize(loop));
     const int64_t step = loop->at->step += count, steps = dc_timeline_steps(timeline);
     double now = loop->run->work_ended = dc_now(), each = fmax(1e-9, now - before) / (double)count;
     double batch =
@@ -68,7 +78,7 @@ static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *a
     loop->at->step += advance.steps;
     loop->at->reached = advance.reached;
     *arrived = advance.arrived;
-    DC_TRY(stepper->settle(stepper->workload));
+    DC_TRY(synchronize(loop));
     const double now = loop->run->work_ended = dc_now(), span = timeline->end - timeline->start;
     const double done = advance.reached - loop->first_reached;
     /* A crawl would give more seconds than any clock can show. */
@@ -87,10 +97,22 @@ static bool has_diverged(const loop *loop) {
 }
 
 static dc_status observe(loop *loop, const dc_moment *moment) {
-    /* The outputs and a checkpoint share one copy of the state on the host. */
-    DC_TRY(dc_checkpointer_wait(&loop->run->checkpointer));
-    DC_TRY(loop->stepper->observe(loop->stepper->workload, moment));
-    if (!moment->repeated && !has_diverged(loop)) {
+    const dc_stepper *stepper = loop->stepper;
+    dc_run *run = loop->run;
+    dc_team *team = run->checkpointer.team;
+    /* The observers and a checkpoint share one copy of the state on the host. */
+    DC_TRY(dc_checkpointer_wait(&run->checkpointer));
+    if (stepper->look)
+        DC_TRY(stepper->look(stepper->workload, moment));
+    DC_TRY(flush(loop, true));
+    if (has_diverged(loop))
+        return DC_OK;
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    if (dc_observers_need_state(&run->observers, moment))
+        DC_TRY(stepper->fetch_view(stepper->workload, moment));
+    DC_TRY(dc_observers_take(team, &run->observers, moment));
+    dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
+    if (!moment->repeated) {
         loop->at->observed = moment->elapsed;
         loop->at->snapshots = moment->snapshots;
         loop->at->rows++;
@@ -100,8 +122,8 @@ static dc_status observe(loop *loop, const dc_moment *moment) {
 
 static dc_status fetch(void *argument) {
     const dc_stepper *stepper = ((loop *)argument)->stepper;
-    DC_TRY(stepper->flush(stepper->workload));
-    return stepper->fetch(stepper->workload);
+    DC_TRY(flush(argument, true));
+    return stepper->fetch_state(stepper->workload);
 }
 
 static dc_status drive(loop *loop, dc_moment moment) {
@@ -144,7 +166,7 @@ dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     /* An output that is under way shows a sound, earlier state: finish it even after a failure. */
     dc_error failure = team->error;
     team->error.status = DC_OK;
-    stepper->flush(stepper->workload);
+    flush(&loop, true);
     if (failure.status)
         team->error = failure;
     return dc_checkpointer_close(&run->checkpointer);

@@ -3,29 +3,29 @@
 #pragma once
 
 #include "run/checkpointer.h"
-#include "run/timeline.h"
+#include "run/observer.h"
 
 /* All are collective. */
 typedef struct {
     void *workload;
     /* Queues the steps that follow `after`. It keeps its message schedule after an error.
-     * `observed` says that `observe` will come next, with no offset. */
+     * `observed` says that a moment without an offset comes next. */
     void (*step)(void *workload, int64_t after, int64_t count, bool observed);
     /* Waits for the queued steps, and agrees on errors. */
-    dc_status (*settle)(void *workload);
-    /* Begins the outputs without changing the state: a moment with an offset comes from a copy. */
-    dc_status (*observe)(void *workload, const dc_moment *moment);
-    /* Finishes the outputs that are under way. */
-    dc_status (*flush)(void *workload);
-    /* Brings the state into the arrays that the checkpointer knows of. The outputs have been
-     * flushed. */
-    dc_status (*fetch)(void *workload);
+    dc_status (*synchronize)(void *workload);
+    /* Brings the device to a moment without changing the state, so one with an offset comes from a
+     * copy; or NULL. The observers may still be at work on the moment before. */
+    dc_status (*look)(void *workload, const dc_moment *moment);
+    /* Brings the whole state at that moment to the host, for the observers that need it. */
+    dc_status (*fetch_view)(void *workload, const dc_moment *moment);
+    /* Brings the state after the last whole step into the checkpointer's arrays. */
+    dc_status (*fetch_state)(void *workload);
     int64_t stride; /* steps come in multiples of this where they can; 0 for any number */
     /* For irregular steps, in place of `step`: takes those up to `until` after the start, or as
      * many as fit into about so many seconds. */
     void (*advance)(void *workload, double until, double seconds, dc_advance *advance);
-    /* Whether the finished outputs show that the run is not worth going on with; or NULL. From then
-     * on `observe` must begin none, and the loop ends with a checkpoint. */
+    /* Whether the observers have found that the run is not worth going on with; or NULL. From then
+     * on nothing is observed, and the loop ends with a checkpoint. */
     bool (*has_diverged)(void *workload);
 } dc_stepper;
 
@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     dc_timeline timeline;
     dc_checkpointer checkpointer;
+    dc_observers observers;
     double work_ended; /* by dc_now: before the last writes */
 } dc_run;
 
