@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(distcompute VERSION 0.1.0 LANGUAGES C)
+project(distcompute VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DISTCOMPUTE_GPU "Build the GPU module, if nvcc is found" ON)
 option(DISTCOMPUTE_TESTS "Build the tests, if cmocka is found" ON)

@@ -32,6 +32,8 @@ find_plain_library(Lapacke lapacke.h lapacke REQUIRED)
 find_plain_library(Nlopt nlopt.h nlopt REQUIRED)
 find_plain_library(XxHash xxhash.h "" REQUIRED)
 find_plain_library(Random123 Random123/philox.h "" REQUIRED)
+find_plain_library(FastFloat fast_float/fast_float.h "" REQUIRED)
+find_plain_library(Hwloc hwloc.h hwloc REQUIRED)
 
 if(DISTCOMPUTE_GPU)
   include(CheckLanguage)

@@ -4,7 +4,7 @@
 
 build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
     libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev
-    liblapacke-dev libnlopt-dev)
+    liblapacke-dev libnlopt-dev libhwloc-dev libfast-float-dev)
 
 say() {
     printf '%s\n' "$*" >&2

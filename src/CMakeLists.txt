@@ -3,11 +3,11 @@ file(GLOB base_sources CONFIGURE_DEPENDS base/*.c)
 add_library(base_objects OBJECT ${base_sources})
 target_link_libraries(base_objects PUBLIC project_flags OpenMP::OpenMP_C Threads::Threads XxHash m)
 
-file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.cpp)
 list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu|host)/")
 add_library(engine STATIC ${engine_sources})
 target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG Random123 Jansson
-  Nlopt ${CMAKE_DL_LIBS})
+  Nlopt FastFloat Hwloc ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH program_to_modules
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/distcompute)
 target_compile_definitions(engine PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}"

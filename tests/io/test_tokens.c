@@ -43,8 +43,9 @@ static void takes_the_usual_spellings(void **state) {
              '.', -2);
     reads_as("-Infinity", '.', -INFINITY);
     reads_as("1e99999999999999999999", '.', INFINITY);
-    const char *wrong[] = {"",     "-",     ".",   "e5",  "1e",  "1e+",
-                           "0x10", "1.2.3", "1,5", "1 2", "--1", "1f"};
+    const char *wrong[] = {"",      "-",    ".",       "e5",    "1e",      "1e+",    "0x10",
+                           "1.2.3", "1,5",  "1 2",     "--1",   "1f",      "+-1",    "++1",
+                           "1D",    "D+05", "1e5D+05", "1D+0x", "infD+05", "nan(1)", "infinit"};
     for (int i = 0; i < DC_COUNT(wrong); i++)
         assert_false(dc_token_real(span(wrong[i]), '.', &(double){0}));
 }

@@ -1,10 +1,8 @@
 #include "io/text/tokens.h"
 
-#include "base/c_locale.h"
+#include "io/text/decimal.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -137,36 +135,6 @@ bool dc_tokens_next(dc_tokens *tokens, dc_span *token) {
     return true;
 }
 
-/* digits * 10^exponent, where one rounding is enough to get it right. */
-static bool scale_quickly(uint64_t digits, int64_t exponent, double *value) {
-    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,
-                                         1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
-                                         1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L,
-                                         1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    if (LDBL_MANT_DIG != 64 || exponent <= -DC_COUNT(powers) || exponent >= DC_COUNT(powers))
-        return false;
-    /* Both factors are exact in 64 bits. Rounding again to 53 goes wrong only from a tie. */
-    long double wide = exponent < 0 ? digits / powers[-exponent] : digits * powers[exponent];
-    uint64_t mantissa;
-    memcpy(&mantissa, &wide, sizeof mantissa);
-    *value = (double)wide;
-    return (mantissa & 0x7ff) != 0x400;
-}
-
-static bool scale_slowly(const char *at, const char *end, double *value) {
-    char plain[1100]; /* holds the exact decimal form of any double */
-    if (end - at >= (int64_t)sizeof plain)
-        return false;
-    char *to = plain;
-    for (; at < end; at++)
-        *to++ = (char)(*at == ',' ? '.' : *at == 'd' || *at == 'D' ? 'e' : *at);
-    *to = '\0';
-    const locale_t outer = dc_use_c_locale();
-    *value = strtod(plain, NULL);
-    uselocale(outer);
-    return true;
-}
-
 static const char *take_sign(const char *at, const char *end, bool *negative) {
     static const char minus_sign[] = "\xe2\x88\x92";
     *negative =
@@ -176,46 +144,25 @@ static const char *take_sign(const char *at, const char *end, bool *negative) {
     return at + (at < end && *at == '+');
 }
 
-/* Appends the digits at `at` to a number, which wraps past 19 of them. Returns where they end. */
-static const char *take_digits(const char *at, const char *end, uint64_t *number) {
-    uint64_t sum = *number;
-    for (; at < end && is_digit(*at); at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    *number = sum;
-    return at;
+static bool is_fortran_exponent(char c) {
+    return c == 'D' || c == 'd';
 }
 
 static bool parse_size(const char *begin, const char *end, char decimal, double *value) {
-    uint64_t digits = 0;
-    const char *at = take_digits(begin, end, &digits);
-    int64_t seen = at - begin, exponent = 0;
-    if (at < end && *at == decimal) {
-        const char *fraction = at + 1;
-        at = take_digits(fraction, end, &digits);
-        exponent = fraction - at;
-        seen -= exponent;
-    }
-    int64_t significant = seen;
-    for (const char *lead = begin;
-         significant > 19 && lead < at && (*lead == '0' || *lead == decimal); lead++)
-        significant -= *lead == '0';
-    if (!seen) {
-        dc_span word = {begin, end - begin};
-        *value = dc_span_is(word, "nan") ? NAN : INFINITY;
-        return isnan(*value) || dc_span_is(word, "inf") || dc_span_is(word, "infinity");
-    }
-    if (at < end && (*at == 'e' || *at == 'E' || *at == 'd' || *at == 'D')) {
-        bool negative = ++at < end && *at == '-';
-        at += negative || (at < end && *at == '+');
-        int64_t written = 0;
-        if (at == end)
-            return false;
-        for (; at < end && is_digit(*at); at++)
-            written = dc_min(written * 10 + (*at - '0'), DC_GIB);
-        exponent += negative ? -written : written;
-    }
-    return at == end && ((significant <= 19 && scale_quickly(digits, exponent, value)) ||
-                         scale_slowly(begin, end, value));
+    const int64_t length = end - begin;
+    /* fast_float would take a second sign, and nan(text). */
+    if (!length || *begin == '-' || *begin == '+' || end[-1] == ')')
+        return false;
+    /* Fortran's exponent is nearly always as in D+05, and looking there first saves a pass. */
+    const char *stop = length > 4 && is_fortran_exponent(end[-4])
+                           ? end - 4
+                           : dc_read_decimal(begin, end, decimal, value);
+    char copy[1100]; /* holds the exact decimal form of any double */
+    if (stop == end || !is_fortran_exponent(*stop) || length > (int64_t)sizeof copy)
+        return stop == end;
+    memcpy(copy, begin, (size_t)length);
+    copy[stop - begin] = 'e';
+    return dc_read_decimal(copy, copy + length, decimal, value) == copy + length;
 }
 
 bool dc_token_real(dc_span token, char decimal, double *value) {
