@@ -1,7 +1,58 @@
-/* Writes the man page and the completion for bash, from the tables of commands and options. */
+/* Writes the man page and the completion for bash, from what the commands declare. */
 #include "run/command.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+
+/* The order of the man page's headings. Any others come in the place of the empty one. */
+static const char *const sections[] = {
+    "Output",   "Ranks", "Queue",    "Time",  "Long runs",  "Gravity", "Grid",    "Arrays",
+    "Learning", "",      "Pictures", "Input", "Acceptance", "Running", "General", NULL};
+
+/* Every command's options, each once. */
+static const dc_option **all;
+static int all_count;
+
+static int place_of(const char *section) {
+    int others = 0;
+    for (int i = 0; sections[i]; i++) {
+        if (!strcmp(section, sections[i]))
+            return i;
+        others = *sections[i] ? others : i;
+    }
+    return others;
+}
+
+static int index_of(const dc_option *option) {
+    int index = 0;
+    while (index < all_count && all[index] != option)
+        index++;
+    return index;
+}
+
+/* Puts the list's first option before the next one of its section that has a place already, or else
+ * at the end of its section. */
+static void insert(dc_option_list list) {
+    const char *section = (*list)->section;
+    int at = 0;
+    while (at < all_count && place_of(all[at]->section) <= place_of(section))
+        at++;
+    for (dc_option_list next = list + 1; *next && !strcmp((*next)->section, section); next++)
+        at = index_of(*next) < at ? index_of(*next) : at;
+    all = (const dc_option **)realloc((void *)all, (size_t)(all_count + 1) * sizeof *all);
+    if (!all)
+        abort();
+    for (int i = all_count++; i > at; i--)
+        all[i] = all[i - 1];
+    all[at] = *list;
+}
+
+static void gather_options(void) {
+    for (const dc_command *const *command = dc_commands; *command; command++)
+        for (dc_option_list option = dc_options_of(*command); *option; option++)
+            if (index_of(*option) == all_count)
+                insert(option);
+}
 
 static void put_roff(FILE *to, const char *text) {
     for (const char *at = text; *at; at++) {
@@ -22,11 +73,10 @@ static void put_command(FILE *to, const dc_command *command) {
     fputs(".\n", to);
     put_roff(to, command->details);
     fputs("\n.PP\nOptions:", to);
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (dc_command_takes(command, option)) {
-            fputs(" \\-\\-", to);
-            put_roff(to, dc_option_specs[option].name);
-        }
+    for (dc_option_list option = dc_options_of(command); *option; option++) {
+        fputs(" \\-\\-", to);
+        put_roff(to, (*option)->name);
+    }
     fputs("\n", to);
     for (int i = 0; i < DC_MOST_EXAMPLES && command->examples[i]; i++) {
         fputs(".IP $ 2\n", to);
@@ -35,23 +85,20 @@ static void put_command(FILE *to, const dc_command *command) {
     }
 }
 
-static void put_option(FILE *to, dc_option option) {
-    const dc_option_spec *spec = &dc_option_specs[option];
-    if (spec->section)
-        fprintf(to, ".SS %s\n", spec->section);
+static void put_option(FILE *to, const dc_option *option) {
     fprintf(to, ".TP\n\\fB%s\\-\\-",
-            option == DC_OPT_OUTPUT ? "\\-o, "
-            : option == DC_OPT_HELP ? "\\-h, "
-                                    : "");
-    put_roff(to, spec->name);
-    fprintf(to, "\\fR \\fI%s\\fR\n", spec->value_name ? spec->value_name : "");
-    put_roff(to, spec->help);
-    for (int i = 0; spec->choices && spec->choices[i]; i++) {
+            option == &dc_opt_output ? "\\-o, "
+            : option == &dc_opt_help ? "\\-h, "
+                                     : "");
+    put_roff(to, option->name);
+    fprintf(to, "\\fR \\fI%s\\fR\n", option->value_name ? option->value_name : "");
+    put_roff(to, option->help);
+    for (int i = 0; option->choices && option->choices[i]; i++) {
         fputs(i ? " | " : ": ", to);
-        put_roff(to, spec->choices[i]);
+        put_roff(to, option->choices[i]);
     }
-    if (spec->fallback)
-        fprintf(to, " (default: %s)", spec->fallback);
+    if (option->fallback)
+        fprintf(to, " (default: %s)", option->fallback);
     fputs("\n", to);
 }
 
@@ -67,8 +114,11 @@ static void write_man_page(FILE *to) {
     for (const dc_command *const *command = dc_commands; *command; command++)
         put_command(to, *command);
     fputs(".SH OPTIONS\n", to);
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        put_option(to, option);
+    for (int i = 0; i < all_count; i++) {
+        if (!i || strcmp(all[i]->section, all[i - 1]->section) != 0)
+            fprintf(to, ".SS %s\n", all[i]->section);
+        put_option(to, all[i]);
+    }
     fputs(".SH EXIT STATUS\n"
           "0 done, 1 failed, 2 refused (bad options or input), 75 stopped with a checkpoint.\n",
           to);
@@ -90,19 +140,18 @@ static void write_completion(FILE *to) {
     fputs("'\n    elif [[ $typed == -* ]]; then\n        case ${COMP_WORDS[at]} in\n", to);
     for (const dc_command *const *command = dc_commands; *command; command++) {
         fprintf(to, "        %s) offer='", (*command)->name);
-        for (dc_option option = 0; option < DC_OPTIONS; option++)
-            if (dc_command_takes(*command, option))
-                fprintf(to, " --%s", dc_option_specs[option].name);
+        for (dc_option_list option = dc_options_of(*command); *option; option++)
+            fprintf(to, " --%s", (*option)->name);
         fputs("' ;;\n", to);
     }
     fputs("        esac\n    else\n        case ${COMP_WORDS[COMP_CWORD - 1]} in\n", to);
-    for (const dc_option_spec *spec = dc_option_specs; spec < dc_option_specs + DC_OPTIONS;
-         spec++) {
-        if (!spec->choices)
+    for (int at = 0; at < all_count; at++) {
+        const dc_option *option = all[at];
+        if (!option->choices)
             continue;
-        fprintf(to, "        --%s) offer='", spec->name);
-        for (int i = 0; spec->choices[i]; i++)
-            fprintf(to, " %s", spec->choices[i]);
+        fprintf(to, "        --%s) offer='", option->name);
+        for (int i = 0; option->choices[i]; i++)
+            fprintf(to, " %s", option->choices[i]);
         fputs("' ;;\n", to);
     }
     fputs("        esac\n"
@@ -124,5 +173,6 @@ static bool save(const char *path, void (*write)(FILE *)) {
 }
 
 int main(int argc, char **argv) {
+    gather_options();
     return !(argc == 3 && save(argv[1], write_man_page) && save(argv[2], write_completion));
 }

@@ -5,7 +5,6 @@
 #include "base/words.h"
 #include "mpi/guest.h"
 
-#include <inttypes.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,38 +97,30 @@ static void keep_warning(void *listener, dc_tone tone, const char *message) {
         dc_append(context->warnings, sizeof context->warnings, "%s\n", message);
 }
 
-/* The command line's parser checks the options, and supplies the rest. */
-static void parse_options(distcompute_context *context, const distcompute_options *options) {
-    static const char *const devices[] = {"--device=auto", "--device=cpu", "--device=gpu"};
-    static const char *const names[] = {"threads", "memory", "gpu-memory"};
-    const int64_t values[] = {options->threads, options->memory, options->gpu_memory};
-    const char *words[3 + DC_COUNT(names)] = {"forces", "the call"};
-    int count = 2;
-    if (dc_check_count(&context->team, "device", options->device, 0, DC_COUNT(devices) - 1))
-        words[count++] = devices[options->device];
-    for (int i = 0; i < DC_COUNT(names); i++) {
-        if (!values[i])
-            continue;
-        dc_append(context->option_texts[i], sizeof context->option_texts[i], "--%s=%" PRId64,
-                  names[i], values[i]);
-        words[count++] = context->option_texts[i];
-    }
-    dc_parse(count, words, &context->defaults, &context->team.error);
-    context->defaults.arguments = (dc_arguments){0};
+static dc_resources resources_of(dc_team *team, const distcompute_options *options) {
+    static const dc_device_choice devices[] = {[DISTCOMPUTE_DEVICE_AUTO] = DC_DEVICE_AUTO,
+                                               [DISTCOMPUTE_DEVICE_CPU] = DC_DEVICE_CPU,
+                                               [DISTCOMPUTE_DEVICE_GPU] = DC_DEVICE_GPU};
+    const bool known = dc_check_count(team, "device", options->device, 0, DC_COUNT(devices) - 1);
+    dc_check_count(team, "threads", options->threads, 0, DC_MOST_THREADS);
+    dc_check_count(team, "memory", options->memory, 0, INT64_MAX / 2);
+    dc_check_count(team, "gpu_memory", options->gpu_memory, 0, INT64_MAX / 2);
+    return (dc_resources){.device = devices[known ? options->device : 0],
+                          .threads = options->threads,
+                          .memory = options->memory,
+                          .gpu_memory = options->gpu_memory};
 }
 
 static dc_status configure(distcompute_context *context, const distcompute_options *given) {
     dc_team *team = &context->team;
     distcompute_options options;
     dc_take_options(team, &options, sizeof options, given);
-    parse_options(context, &options);
+    context->blank = (dc_job){.team = team, .resources = resources_of(team, &options)};
     dc_guest_join(&context->alone, NULL);
     dc_error_adopt(&team->error, &context->alone.error);
     DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(options.device)));
     team->listener = (dc_listener){context, keep_warning};
     team->interrupted = &context->interrupted;
-    context->blank =
-        (dc_job){.team = team, .invocation = &context->defaults, .value = context->defaults.value};
     DC_TRY(dc_job_place(&context->blank));
     return options.device == DISTCOMPUTE_DEVICE_GPU ? dc_workplace_open(context, true) : DC_OK;
 }

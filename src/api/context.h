@@ -30,9 +30,7 @@ struct distcompute_context {
     atomic_bool interrupted;
     dc_caller caller;
 
-    char option_texts[3][32];
-    dc_invocation defaults; /* the options, as a command would have them */
-    dc_job blank;           /* with those, the placement and the threads, but no device */
+    dc_job blank; /* has the resources, the placement and the threads, but no device */
     dc_workplace small, large;
 
     /* Of the last call. */

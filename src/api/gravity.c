@@ -145,7 +145,7 @@ static dc_status evaluate(dc_workplace *place, evaluation *call) {
     dc_system *system = call->by_tree ? &tree.system : &direct.system;
     if (call->by_tree) {
         const double theta =
-            call->options.theta > 0 ? call->options.theta : job->value[DC_OPT_THETA].real;
+            call->options.theta > 0 ? call->options.theta : dc_option_default(&dc_opt_theta).real;
         DC_TRY(dc_tree_create(&tree, team, &job->device, particles, call->precision, theta));
     } else {
         DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision));

@@ -6,16 +6,6 @@
 #include <limits.h>
 #include <string.h>
 
-/* These start processes, or wait for other ones. */
-static bool needs_the_program(const char *command) {
-    static const char *const names[] = {"scale", "serve",  "submit", "status",
-                                        "wait",  "cancel", "retry",  "stop"};
-    for (int i = 0; i < DC_COUNT(names); i++)
-        if (!strcmp(command, names[i]))
-            return true;
-    return false;
-}
-
 static dc_status check(dc_team *team, int count, const char *const *arguments, dc_arena *arena) {
     int64_t bytes = 0;
     dc_check_count(team, "the number of arguments", count, 1, INT_MAX);
@@ -31,24 +21,18 @@ static dc_status check(dc_team *team, int count, const char *const *arguments, d
     return DC_AGREE_ON_CALL(team, {"the command line", line, (size_t)bytes});
 }
 
-static void parse(distcompute_context *context, int count, const char *const *arguments,
-                  dc_invocation *invocation) {
-    static const dc_option inherited[] = {DC_OPT_DEVICE, DC_OPT_THREADS, DC_OPT_MEMORY,
-                                          DC_OPT_GPU_MEMORY};
-    dc_error *error = &context->team.error;
-    if (needs_the_program(arguments[0]))
+static void parse(int count, const char *const *arguments, dc_invocation *invocation,
+                  dc_error *error) {
+    const dc_command *command = dc_command_named(arguments[0]);
+    if (command && command->needs_program)
         dc_error_set(error, DC_REFUSED, "%s is not in the library; run the distcompute program",
                      arguments[0]);
     dc_parse(count, arguments, invocation, error);
-    if (invocation->value[DC_OPT_HELP].given || invocation->value[DC_OPT_VERSION].given)
+    if (dc_is_given(invocation, &dc_opt_help) || dc_is_given(invocation, &dc_opt_version))
         dc_error_set(error, DC_REFUSED,
                      "--help and --version are not in the library; run the distcompute program");
     if (!invocation->named)
         dc_error_set(error, DC_REFUSED, "the first argument must be a command");
-    for (int i = 0; i < DC_COUNT(inherited); i++)
-        if (!invocation->value[inherited[i]].given &&
-            dc_command_takes(invocation->command, inherited[i]))
-            invocation->value[inherited[i]] = context->defaults.value[inherited[i]];
 }
 
 /* Only rank 0's record is whole. */
@@ -75,8 +59,8 @@ distcompute_status distcompute_run(distcompute_context *context, int count,
     dc_arena_free(&context->arena);
     if (!check(team, count, arguments, &context->arena) && arguments) {
         dc_invocation invocation;
-        parse(context, count, arguments, &invocation);
-        json_t *result = dc_job_run(team, &invocation, false);
+        parse(count, arguments, &invocation, &team->error);
+        json_t *result = dc_job_run(team, &invocation, context->blank.resources, false);
         const char *text = share_record(team, result, &context->arena);
         json_decref(result);
         if (record)

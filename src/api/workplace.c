@@ -2,17 +2,15 @@
 
 #include "kernels/arrays/arrays.h"
 
-#include <string.h>
-
 #define POOL_BYTES (256 * DC_MIB)
 
 static dc_workplace *place_for(distcompute_context *context, bool large) {
-    const bool automatic = !strcmp(context->defaults.value[DC_OPT_DEVICE].text, "auto");
+    const bool automatic = context->blank.resources.device == DC_DEVICE_AUTO;
     return automatic && !large ? &context->small : &context->large;
 }
 
 static bool is_capped(const dc_job *job) {
-    return dc_job_has(job, DC_OPT_MEMORY) || dc_job_has(job, DC_OPT_GPU_MEMORY);
+    return job->resources.memory || job->resources.gpu_memory;
 }
 
 dc_status dc_workplace_open(distcompute_context *context, bool large) {

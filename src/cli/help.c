@@ -1,30 +1,25 @@
 #include "base/words.h"
 #include "cli/cli.h"
 
-static void print_option(dc_option option) {
-    const dc_option_spec *spec = &dc_option_specs[option];
-    const char *letter = option == DC_OPT_OUTPUT ? "-o, " : option == DC_OPT_HELP ? "-h, " : "";
+static void print_option(const dc_option *option) {
+    const char *letter = option == &dc_opt_output ? "-o, " : option == &dc_opt_help ? "-h, " : "";
     char left[64] = "";
-    dc_append(left, sizeof left, "%s--%s %s", letter, spec->name,
-              spec->value_name ? spec->value_name : "");
-    printf("  %-20s %s", left, spec->help);
-    for (int i = 0; spec->choices && spec->choices[i]; i++)
-        printf(i ? " | %s" : "\n                         %s", spec->choices[i]);
-    if (spec->fallback)
-        printf(" (default: %s)", spec->fallback);
+    dc_append(left, sizeof left, "%s--%s %s", letter, option->name,
+              option->value_name ? option->value_name : "");
+    printf("  %-20s %s", left, option->help);
+    for (int i = 0; option->choices && option->choices[i]; i++)
+        printf(i ? " | %s" : "\n                         %s", option->choices[i]);
+    if (option->fallback)
+        printf(" (default: %s)", option->fallback);
     printf("\n");
 }
 
 static void print_options(const dc_command *command) {
-    const char *section = NULL;
-    for (dc_option option = 0; option < DC_OPTIONS; option++) {
-        section = dc_option_specs[option].section ? dc_option_specs[option].section : section;
-        if (!dc_command_takes(command, option))
-            continue;
-        if (section)
-            printf("\n%s:\n", section);
-        section = NULL;
-        print_option(option);
+    const char *section = "";
+    for (dc_option_list option = dc_options_of(command); *option; option++) {
+        if (strcmp(section, (*option)->section) != 0)
+            printf("\n%s:\n", section = (*option)->section);
+        print_option(*option);
     }
 }
 

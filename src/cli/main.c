@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 #include "mpi/world.h"
+#include "run/long_run.h"
 #include "run/record.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ static void catch_interruptions(void) {
 }
 
 static void print_record(const dc_invocation *invocation, const json_t *record, dc_error *error) {
-    bool json = invocation->value[DC_OPT_JSON].given;
+    bool json = dc_is_given(invocation, &dc_opt_json);
     /* A run whose check failed still has results to show. */
     bool has_result = !error->status || error->status == DC_STOPPED ||
                       json_object_get(record, "verify") ||
@@ -39,15 +40,15 @@ static void print_record(const dc_invocation *invocation, const json_t *record, 
         if (!dc_print_jobs(record))
             dc_print_summary(record);
     }
-    if (has_result && invocation->value[DC_OPT_PROFILE].given)
+    if (has_result && dc_is_given(invocation, &dc_opt_profile))
         dc_print_profile(record, json ? stderr : stdout);
 }
 
 static void run(dc_team *team, const dc_invocation *invocation) {
-    dc_console console = {.quiet = invocation->value[DC_OPT_QUIET].given};
+    dc_console console = {.quiet = dc_is_given(invocation, &dc_opt_quiet)};
     team->listener = dc_console_listener(&console);
-    team->listener.queued = invocation->value[DC_OPT_JSON].given ? NULL : dc_print_id;
-    json_t *record = dc_job_run(team, invocation, false);
+    team->listener.queued = dc_is_given(invocation, &dc_opt_json) ? NULL : dc_print_id;
+    json_t *record = dc_job_run(team, invocation, (dc_resources){0}, false);
     if (!team->rank) {
         dc_console_end(&console, &team->error);
         print_record(invocation, record, &team->error);
@@ -65,8 +66,8 @@ int main(int argc, char **argv) {
     dc_error misuse = {0};
     dc_parse(argc - 1, (const char *const *)argv + 1, &invocation, &misuse);
     const dc_command *command = invocation.command;
-    bool help = command && invocation.value[DC_OPT_HELP].given;
-    bool long_run = dc_command_takes(command, DC_OPT_RESUME) || command == &dc_serve_command;
+    bool help = command && dc_is_given(&invocation, &dc_opt_help);
+    bool long_run = dc_command_takes(command, &dc_opt_resume) || (command && command->stops_early);
     if (long_run)
         catch_interruptions();
     double deadline = long_run ? dc_world_deadline() : 0;
@@ -81,7 +82,7 @@ int main(int argc, char **argv) {
     }
     team.interrupted = &interrupted;
     team.deadline = deadline;
-    if (help || invocation.value[DC_OPT_VERSION].given) {
+    if (help || dc_is_given(&invocation, &dc_opt_version)) {
         if (!team.rank && help)
             dc_print_help(invocation.named ? invocation.command : NULL);
         else if (!team.rank)

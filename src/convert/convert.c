@@ -7,41 +7,44 @@
 
 #include <string.h>
 
-#define PARTICLE_OPTIONS (DC_PHYSICS_OPTIONS | DC_OPT(EXTERNAL) | DC_OPT(ISOLATED))
+static const dc_option opt_particles = {"Input", "particles", DC_FLAG, NULL,
+                                        "the text file holds particles"};
+
+#define HEADER_OPTIONS DC_PHYSICS_OPTIONS, &dc_opt_isolated, &dc_opt_external
 
 static dc_status convert_array(dc_arrays *arrays) {
     dc_job *job = arrays->job;
     const dc_array *array = &arrays->input[0];
-    const dc_value *precision = &job->value[DC_OPT_PRECISION];
-    DC_TRY(dc_job_refuse_options(job, PARTICLE_OPTIONS & ~DC_OPT(PRECISION),
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(HEADER_OPTIONS),
                                  "counts as an array; add --particles if its rows are bodies"));
     DC_TRY(dc_arrays_open(arrays, 0));
     dc_map map = {.kind = DC_MAP_COPY, .a = {array}, .precision = array->precision};
-    if (precision->given)
-        map.precision = strcmp(precision->text, "single") ? DC_DOUBLE : DC_SINGLE;
+    if (dc_job_has(job, &dc_opt_precision))
+        map.precision = dc_job_precision(job);
     if (array->names)
         dc_team_say(
             job->team, DC_NOTE,
             "%s leaves out the names of the columns; if the rows are bodies, add --particles",
-            job->value[DC_OPT_OUTPUT].text);
+            dc_job_text(job, &dc_opt_output));
     return dc_arrays_map(arrays, &map, array->shape);
 }
 
 static bool asks_for_particles(const dc_job *job) {
-    const char *output = job->value[DC_OPT_OUTPUT].text;
-    return dc_job_has(job, DC_OPT_PARTICLES) || dc_has_extension(output, ".gadget") ||
+    const char *output = dc_job_text(job, &dc_opt_output);
+    return dc_job_has(job, &opt_particles) || dc_has_extension(output, ".gadget") ||
            dc_has_extension(output, ".tipsy");
 }
 
 static dc_status check_particle_options(dc_job *job) {
     DC_TRY(dc_job_refuse_options(
-        job, DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(VERIFY) | DC_OPT(DEVICE) | DC_OPT(GPU_MEMORY),
+        job,
+        DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_device, &dc_opt_gpu_memory, &dc_opt_verify),
         "holds particles"));
-    return dc_particles_check_extension(job->value[DC_OPT_OUTPUT].text, &job->team->error);
+    return dc_particles_check_extension(dc_job_text(job, &dc_opt_output), &job->team->error);
 }
 
 static dc_status choose_potentials(dc_job *job, dc_bodies *bodies) {
-    const char *output = job->value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(job, &dc_opt_output);
     dc_particle_header *header = &bodies->source.header;
     char stored[DC_POTENTIALS_SIZE];
     memcpy(stored, header->potentials, sizeof stored);
@@ -57,15 +60,15 @@ static dc_status choose_potentials(dc_job *job, dc_bodies *bodies) {
 }
 
 static dc_status settle_comoving(dc_job *job, dc_cosmology *cosmology) {
-    if (dc_job_has(job, DC_OPT_ISOLATED))
+    if (dc_job_has(job, &dc_opt_isolated))
         dc_cosmology_isolate(cosmology);
-    return dc_particles_check_comoving(job->value[DC_OPT_OUTPUT].text, cosmology->comoving,
+    return dc_particles_check_comoving(dc_job_text(job, &dc_opt_output), cosmology->comoving,
                                        &job->team->error);
 }
 
 static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     dc_team *team = job->team;
-    const char *output = job->value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(job, &dc_opt_output);
     DC_TRY(check_particle_options(job));
     DC_TRY(dc_job_check_output(job));
     DC_TRY(dc_bodies_open(job, bodies));
@@ -73,13 +76,13 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     DC_TRY(settle_comoving(job, &bodies->source.header.cosmology));
     bodies->extra_body_bytes = dc_particles_write_bytes(output, &bodies->source.header);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
-    const bool single = !strcmp(job->value[DC_OPT_PRECISION].text, "single");
+    const bool single = dc_job_precision(job) == DC_SINGLE;
     double started = dc_now();
     DC_TRY(dc_bodies_read(job, bodies));
     DC_TRY(settle_comoving(job, &bodies->particles.header.cosmology)); /* Tipsy shows it only now */
     DC_TRY(dc_job_check_room(
         job, dc_particles_file_bytes(team, output, &bodies->particles, DC_BODY_REALS, single)));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     DC_TRY(dc_particles_write(team, output, &bodies->particles, single));
@@ -88,7 +91,7 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
 }
 
 static dc_status check_line(dc_job *job) {
-    const char *path = job->value[DC_OPT_OUTPUT].text;
+    const char *path = dc_job_text(job, &dc_opt_output);
     dc_error unused = {0};
     DC_TRY(dc_bodies_check_line(job));
     DC_TRY(dc_surroundings_check_line(job, 1));
@@ -125,7 +128,8 @@ const dc_command dc_convert_command = {
                  "distcompute convert bodies.csv --particles -o bodies.hdf5",
                  "distcompute convert data.csv --columns 0-3 --precision single -o data.npy"},
     .inputs = 1,
-    .options = DC_ARRAY_OPTIONS | DC_OPT(PARTICLES) | PARTICLE_OPTIONS,
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles,
+                                  DC_ARRAY_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -10,7 +10,7 @@ static dc_status draw_bodies(dc_job *job, dc_bodies *bodies, dc_picture *picture
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
     DC_TRY(dc_bodies_open(job, bodies));
-    DC_TRY(dc_job_refuse_options(job, DC_OPT(RANGE) | DC_OPT(DX), "holds particles"));
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(&dc_opt_dx, &dc_opt_range), "holds particles"));
     dc_bodies_skip_extras(bodies);
     bodies->extra_bytes = dc_picture_need(style);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
@@ -19,7 +19,7 @@ static dc_status draw_bodies(dc_job *job, dc_bodies *bodies, dc_picture *picture
     double started = dc_now();
     DC_TRY(dc_picture_create(team, picture, &bodies->particles, style));
     dc_json_set_real(job->result, "width", picture->style.width);
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_picture_bin(picture, &bodies->particles);
     dc_picture_merge(team, picture);
@@ -27,7 +27,7 @@ static dc_status draw_bodies(dc_job *job, dc_bodies *bodies, dc_picture *picture
         dc_picture_draw(picture, &team->error);
     job->work_seconds = dc_now() - started;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    return dc_shared_save(team, job->value[DC_OPT_OUTPUT].text, picture->png, picture->png_bytes);
+    return dc_shared_save(team, dc_job_text(job, &dc_opt_output), picture->png, picture->png_bytes);
 }
 
 /* It reads only the lines of cells that pixels show, so the field may have any size. */
@@ -36,11 +36,11 @@ static dc_status draw_field(dc_job *job, dc_quantity *field, dc_field_picture *p
     dc_grid grid;
     dc_field_style style;
     DC_TRY(dc_job_open_grid(job, field, &grid));
-    DC_TRY(dc_job_refuse_options(job, DC_OPT(WIDTH) | DC_OPT(TYPES), "holds a field"));
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(&dc_opt_width, &dc_opt_types), "holds a field"));
     DC_TRY(dc_field_style_of(job, &grid, &style));
     dc_job_plan(job, "memory_per_rank",
                 dc_field_picture_need(style) + 8 * grid.extent[style.across]);
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     double started = dc_now();
     DC_TRY(dc_array_prepare(team, &field->array));
@@ -48,7 +48,8 @@ static dc_status draw_field(dc_job *job, dc_quantity *field, dc_field_picture *p
     DC_TRY(dc_field_picture_read(team, picture, &field->array));
     job->work_seconds = dc_now() - started;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    return dc_field_picture_save(team, picture, &job->value[DC_OPT_OUTPUT].text, 1);
+    const char *output = dc_job_text(job, &dc_opt_output);
+    return dc_field_picture_save(team, picture, &output, 1);
 }
 
 static dc_status check_output_name(const char *path, dc_error *error) {
@@ -58,19 +59,20 @@ static dc_status check_output_name(const char *path, dc_error *error) {
 }
 
 static dc_status check_line(dc_job *job) {
-    DC_TRY(check_output_name(job->value[DC_OPT_OUTPUT].text, &job->team->error));
-    if (dc_job_has(job, DC_OPT_RANGE) || dc_job_has(job, DC_OPT_DX))
-        DC_TRY(dc_job_refuse_options(job, DC_OPT(WIDTH) | DC_OPT(TYPES), "counts as a field"));
+    DC_TRY(check_output_name(dc_job_text(job, &dc_opt_output), &job->team->error));
+    if (dc_job_has(job, &dc_opt_range) || dc_job_has(job, &dc_opt_dx))
+        DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(&dc_opt_width, &dc_opt_types),
+                                     "counts as a field"));
     DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
     return dc_job_any_grid(job, &(dc_grid){0});
 }
 
 static dc_status run(dc_job *job) {
-    const char *input = job->invocation->input[0], *output = job->value[DC_OPT_OUTPUT].text;
+    const char *input = job->invocation->input[0], *output = dc_job_text(job, &dc_opt_output);
     DC_TRY(check_output_name(output, &job->team->error));
     DC_TRY(dc_job_check_output(job));
     if (!dc_holds_particles(job->team, input) &&
-        (dc_job_has(job, DC_OPT_RANGE) || dc_job_has(job, DC_OPT_DX) ||
+        (dc_job_has(job, &dc_opt_range) || dc_job_has(job, &dc_opt_dx) ||
          dc_holds_array(job->team, input))) {
         dc_quantity field = {0};
         dc_field_picture picture = {0};
@@ -99,8 +101,8 @@ const dc_command dc_render_command = {
                  "distcompute render galaxy.dat --types 2 --view xz --width 300 -o discs.png",
                  "distcompute render a.npy --range 0,100 -o a.png"},
     .inputs = 1,
-    .options =
-        DC_OPT(OUTPUT) | DC_PICTURE_OPTIONS | DC_OPT(DX) | DC_INPUT_OPTIONS | DC_HOST_OPTIONS,
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, DC_PICTURE_OPTIONS, &dc_opt_range,
+                                  DC_PARTICLE_INPUT_OPTIONS, DC_HOST_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -28,8 +28,7 @@ typedef struct {
 /* A rank without a card tests its CPU. A card that fails is a finding, not the end of the test. */
 static dc_status open_device(dc_job *job) {
     dc_team *team = job->team;
-    bool card =
-        job->placement.binding.card >= 0 && strcmp(job->value[DC_OPT_DEVICE].text, "cpu") != 0;
+    bool card = job->placement.binding.card >= 0 && job->resources.device != DC_DEVICE_CPU;
     const dc_backend *backend = card ? dc_load_gpu_backend(&team->error) : &dc_host_backend;
     dc_isa isa;
     dc_choose_isa(&isa, &team->error);
@@ -63,8 +62,8 @@ static dc_status describe_rank(dc_job *job, dc_arena *arena, dc_reading *own) {
 static dc_test_sizes choose_sizes(dc_job *job) {
     dc_device *device = &job->device;
     int64_t room = job->placement.memory / 2;
-    if (dc_job_has(job, DC_OPT_MEMORY))
-        room = dc_min(room, job->value[DC_OPT_MEMORY].integer);
+    if (job->resources.memory)
+        room = dc_min(room, job->resources.memory);
     if (dc_job_on_gpu(job) && !device->error.status) {
         int64_t share = device->backend->free_memory(device) / job->placement.binding.ranks_on_card;
         room = device->error.status ? room : dc_min(room, share / 2);

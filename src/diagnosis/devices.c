@@ -5,7 +5,10 @@
 
 #include <string.h>
 
-#define TEST_OPTIONS (DC_OPT(DEVICE) | DC_OPT(THREADS) | DC_OPT(MEMORY) | DC_OPT(MPI_BUFFERS))
+static const dc_option opt_test = {"Acceptance", "test", DC_FLAG, NULL,
+                                   "measure each card and link, and name the outliers"};
+
+#define TEST_OPTIONS &dc_opt_device, &dc_opt_threads, &dc_opt_memory, &dc_opt_mpi_buffers
 
 /* Such as 0-3,8. */
 static json_t *core_list(const dc_core_set *cores) {
@@ -68,11 +71,10 @@ static void add_remarks(json_t *problems, const dc_placement *all, int ranks) {
 
 static dc_status check_options(dc_job *job, const dc_backend *gpu, const dc_error *why_not) {
     dc_error *error = &job->team->error;
-    dc_option option = dc_job_first_given(job, TEST_OPTIONS);
-    if (option < DC_OPTIONS && !dc_job_has(job, DC_OPT_TEST))
-        return dc_refuse(error, "--%s does nothing without --test", dc_option_specs[option].name);
-    const char *wish = job->value[DC_OPT_DEVICE].text;
-    if (!gpu && strcmp(wish, "auto") != 0 && strcmp(wish, "cpu") != 0)
+    const dc_option *option = dc_job_first_given(job, DC_OPTIONS(TEST_OPTIONS));
+    if (option && !dc_job_has(job, &opt_test))
+        return dc_refuse(error, "--%s does nothing without --test", option->name);
+    if (!gpu && dc_needs_card(job->resources))
         return dc_job_refuse_device(job, why_not->message);
     return DC_OK;
 }
@@ -96,7 +98,7 @@ static dc_status run(dc_job *job) {
         add_remarks(problems, all, team->size);
         json_object_set_new(job->result, "placement", placement);
         json_object_set_new(job->result, "problems", problems);
-        if (dc_job_has(job, DC_OPT_TEST))
+        if (dc_job_has(job, &opt_test))
             dc_accept_cluster(job, all);
     }
     dc_arena_free(&arena);
@@ -111,6 +113,6 @@ const dc_command dc_devices_command = {
                "--test also measures each card (or CPU) and each link to the next rank, checks\n"
                "their answers, and exits 1 if one is wrong or much slower than its like.",
     .examples = {"mpirun -np 8 distcompute devices", "srun distcompute devices --test --json"},
-    .options = DC_OPT(TEST) | TEST_OPTIONS,
+    .options = DC_COMMAND_OPTIONS(&opt_test, TEST_OPTIONS),
     .run = run,
 };

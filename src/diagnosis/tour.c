@@ -39,13 +39,12 @@ static json_t *visit(dc_job *tour, const char *line) {
         arguments[count++] = word;
     dc_invocation invocation;
     dc_parse(count, arguments, &invocation, &team->error);
-    invocation.value[DC_OPT_THREADS] = tour->value[DC_OPT_THREADS];
 
     dc_profile profile = team->profile;
     dc_listener listener = team->listener;
     team->profile = dc_profile_start();
     team->listener = (dc_listener){0};
-    json_t *record = dc_job_run(team, &invocation, true);
+    json_t *record = dc_job_run(team, &invocation, tour->resources, true);
     team->profile = profile;
     team->listener = listener;
     return record;
@@ -61,8 +60,8 @@ static dc_status run(dc_job *job) {
     bool cards = true;
     for (size_t rank = 0; rank < json_array_size(placement); rank++)
         cards &= json_is_object(json_object_get(json_array_get(placement, rank), "gpu"));
-    const char *device = job->value[DC_OPT_DEVICE].text;
-    if (!strcmp(device, "auto"))
+    const char *device = dc_opt_device.choices[job->resources.device];
+    if (job->resources.device == DC_DEVICE_AUTO)
         device = cards ? "gpu" : "cpu";
 
     dc_profile_enter(&job->team->profile, DC_PHASE_COMPUTE);
@@ -85,6 +84,6 @@ const dc_command dc_tour_command = {
     .details = "Shows the placement, then makes a short, verified run of each workload. It leaves "
                "no files.",
     .examples = {"mpirun -np 8 distcompute"},
-    .options = DC_OPT(DEVICE) | DC_OPT(THREADS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_device, &dc_opt_threads),
     .run = run,
 };

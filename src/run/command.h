@@ -1,12 +1,35 @@
-/* The commands, and a command line as one of them with its values. */
+/* What a command declares. The parser, the help, the queue, `scale` and `report` know no more of it
+ * than this. src/commands.c lists them all. */
 #pragma once
 
-#include "base/error.h"
 #include "run/options.h"
 
-enum { DC_MOST_INPUTS = 2, DC_MOST_EXAMPLES = 4, DC_MOST_REPEATS = 16 };
+enum { DC_MOST_INPUTS = 2, DC_MOST_EXAMPLES = 4 };
 
 struct dc_job;
+struct dc_invocation;
+
+/* How alike a command's answers are on different numbers of ranks. */
+typedef enum {
+    DC_SAME_BITS,
+    DC_SAME_TO_FORCE_ERROR,
+    DC_SAME_TO_ROUNDING /* the answer must be an array */
+} dc_likeness;
+
+/* What `scale` must know of a command: how its work grows, and how its answers compare. */
+typedef struct dc_recipe {
+    /* The work goes as this power of the inputs' sizes, and --weak grows them all. For 1 it grows
+     * only the first of each input. */
+    int power;
+    int sizes;          /* that each generated input must have for that to hold; 0 for any number */
+    const char *output; /* the name for -o, or NULL */
+    const char *answer; /* the file to compare, if that lies in the output and is not the output */
+    dc_likeness likeness;
+    /* An option whose default depends on the size. A study keeps what its first run chose. */
+    const dc_option *pinned;
+    /* If not NULL, it changes a copy of the recipe to suit a line's options. */
+    void (*adapt)(struct dc_recipe *recipe, const struct dc_invocation *invocation);
+} dc_recipe;
 
 typedef struct {
     const char *name;
@@ -14,14 +37,23 @@ typedef struct {
     const char *summary; /* one line */
     const char *details;
     const char *examples[DC_MOST_EXAMPLES];
+
     int inputs;
-    bool more_inputs;      /* any number may follow those; see dc_next_input */
-    bool takes_command;    /* what follows `--` is another command's line */
-    dc_option_set options; /* beside the common ones */
+    bool more_inputs;       /* any number may follow those; see dc_next_input */
+    bool number_as_input;   /* its last input may be a number, and is then no file */
+    dc_option_list options; /* from DC_COMMAND_OPTIONS; NULL for only the common ones */
+    bool takes_command;     /* what follows `--` is another command's line */
+    const dc_option *in_place_of_command; /* with this option it needs no such line */
     bool needs_output;
     bool output_is_folder; /* which the command creates */
-    bool
-        without_mpi; /* unless a launcher started it, it runs on a team of one that starts no MPI */
+    /* If not NULL: whether a line writes a second file beside its output, and which. */
+    bool (*side_output)(const struct dc_invocation *invocation, char *path, size_t size);
+
+    bool without_mpi;   /* unless a launcher started it, its team of one starts no MPI */
+    bool needs_program; /* it starts processes or waits for them, so the library refuses it */
+    bool stops_early;   /* on a signal or a time limit, as any command with --resume does */
+    dc_recipe scaling;  /* left zeroed if `scale` cannot study it */
+
     /* For `submit`: refuses options that `run` would refuse whatever the inputs hold. Not
      * collective, and the job has no record. Every command that can be a job has it. */
     dc_status (*check_line)(struct dc_job *job);
@@ -29,49 +61,23 @@ typedef struct {
     dc_status (*run)(struct dc_job *job);
 } dc_command;
 
-extern const dc_command dc_nbody_command, dc_forces_command, dc_convert_command, dc_render_command,
-    dc_add_command, dc_transpose_command, dc_matmul_command, dc_reduce_command, dc_heat_command,
-    dc_wave_command, dc_poisson_command, dc_pca_command, dc_nlpca_command, dc_project_command,
-    dc_devices_command, dc_scale_command, dc_report_command, dc_serve_command, dc_submit_command,
-    dc_status_command, dc_wait_command, dc_cancel_command, dc_retry_command, dc_stop_command,
-    dc_tour_command;
+/* The list ends with NULL. The default is what runs when a line names no command. */
+extern const dc_command *const dc_commands[], *const dc_default_command;
 
-/* Ends with NULL. */
-extern const dc_command *const dc_commands[];
+extern const dc_option dc_opt_output, dc_opt_force, dc_opt_json, dc_opt_record, dc_opt_quiet,
+    dc_opt_help, dc_opt_version;
+#define DC_COMMON_OPTIONS                                                                          \
+    &dc_opt_force, &dc_opt_json, &dc_opt_record, &dc_opt_quiet, &dc_opt_help, &dc_opt_version
 
-typedef struct {
-    bool given;
-    const char *text; /* NULL if there is neither a value nor a default */
-    double real;      /* also a duration, in seconds */
-    int64_t integer;  /* also a size, a character, or the index of a choice */
-    int count;        /* of the texts of an option that may be repeated */
-    const char *texts[DC_MOST_REPEATS];
-} dc_value;
+/* A command's own options and shared groups, in the order of its help and its record. */
+#define DC_COMMAND_OPTIONS(...) DC_OPTIONS(__VA_ARGS__, DC_COMMON_OPTIONS)
 
-typedef struct {
-    const char *const *words;
-    int count;
-    bool past_options; /* a `--` came before them */
-} dc_arguments;
+/* NULL if there is none. */
+const dc_command *dc_command_named(const char *name);
 
-/* Points into the arguments that it came from. */
-typedef struct {
-    const dc_command *command; /* NULL if the line names none */
-    bool named;                /* false if the tour stands in for a missing command */
-    const char *input[DC_MOST_INPUTS];
-    dc_value value[DC_OPTIONS];
-    dc_arguments arguments; /* all after the command's name */
-    dc_arguments inner;     /* the line of the command that it takes, not yet parsed */
-} dc_invocation;
+/* In these, a NULL command has the common options. */
+dc_option_list dc_options_of(const dc_command *command);
+bool dc_command_takes(const dc_command *command, const dc_option *option);
 
-/* `arguments` leaves out the program's name. It reads on after an error, so that --json counts. */
-dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invocation,
-                   dc_error *error);
-
-/* Each input in turn, and then NULL. `rest` starts as a copy of the invocation's arguments. */
-const char *dc_next_input(const dc_invocation *invocation, dc_arguments *rest);
-
-bool dc_command_takes(const dc_command *command, dc_option option);
-
-/* Refuses a line without -o, if its command needs one. */
-dc_status dc_check_needs_output(const dc_invocation *invocation, dc_error *error);
+/* The command's option of that name, or else any other command's, or NULL. */
+const dc_option *dc_option_named(const dc_command *command, const char *name);

@@ -6,6 +6,7 @@
 #include "io/shared_file.h"
 #include "run/record.h"
 #include "run/recording.h"
+#include "run/resources.h"
 
 #include <glob.h>
 #include <omp.h>
@@ -13,45 +14,33 @@
 #include <string.h>
 #include <unistd.h>
 
-dc_option dc_job_first_given(const dc_job *job, dc_option_set options) {
-    dc_option option = 0;
-    while (option < DC_OPTIONS && !(options >> option & 1 && dc_job_has(job, option)))
-        option++;
-    return option;
+const dc_option dc_opt_verify = {"Running", "verify", DC_FLAG, NULL,
+                                 "check the result by a simpler method on the CPU"};
+const dc_option dc_opt_dry_run = {"Running",
+                                  "dry-run",
+                                  DC_FLAG,
+                                  NULL,
+                                  "check the input and show the plan; write nothing",
+                                  .traits = DC_NOT_IN_STUDY};
+const dc_option dc_opt_profile = {"Running",
+                                  "profile",
+                                  DC_FLAG,
+                                  NULL,
+                                  "show where the time and the memory went",
+                                  .traits = DC_INCIDENTAL};
+
+const dc_option *dc_job_first_given(const dc_job *job, dc_option_list options) {
+    while (*options && !dc_job_has(job, *options))
+        options++;
+    return *options;
 }
 
-dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because) {
-    dc_option option = dc_job_first_given(job, options);
-    if (option == DC_OPTIONS)
+dc_status dc_job_refuse_options(dc_job *job, dc_option_list options, const char *because) {
+    const dc_option *option = dc_job_first_given(job, options);
+    if (!option)
         return DC_OK;
-    return dc_refuse(&job->team->error, "--%s does not apply, since %s %s",
-                     dc_option_specs[option].name, job->invocation->input[0], because);
-}
-
-dc_text_options dc_job_text_options(const dc_job *job) {
-    const dc_value *value = job->value;
-    return (dc_text_options){
-        .dialect = {.delimiter = (char)value[DC_OPT_DELIMITER].integer,
-                    .decimal =
-                        (char)(value[DC_OPT_DECIMAL].given ? *value[DC_OPT_DECIMAL].text : 0)},
-        .skip_rows = value[DC_OPT_SKIP_ROWS].integer};
-}
-
-int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]) {
-    const dc_option_set files =
-        DC_FIELD_VALUED_OPTIONS | DC_OPT(BOUNDARY_VALUES) | DC_OPT(WAVELET) | DC_OPT(RECEIVERS);
-    int count = 0;
-    double number;
-    while (count < DC_MOST_INPUTS && invocation->input[count]) {
-        names[count] = invocation->input[count];
-        count++;
-    }
-    for (dc_option option = 0; option < DC_OPTIONS; option++) {
-        const dc_value *value = &invocation->value[option];
-        if (files >> option & 1 && value->given && !dc_parse_real(value->text, &number))
-            names[count++] = value->text;
-    }
-    return count;
+    return dc_refuse(&job->team->error, "--%s does not apply, since %s %s", option->name,
+                     job->invocation->input[0], because);
 }
 
 dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error) {
@@ -72,7 +61,7 @@ dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, 
 }
 
 static dc_status check_record_name(const dc_job *job) {
-    const char *path = job->value[DC_OPT_RECORD].text, *output = job->value[DC_OPT_OUTPUT].text;
+    const char *path = dc_job_text(job, &dc_opt_record), *output = dc_job_text(job, &dc_opt_output);
     DC_TRY(dc_ledger_add_output(job->team->ledger, path, &job->team->error));
     char folder[PATH_MAX];
     dc_folder_of(path, folder);
@@ -84,18 +73,18 @@ static dc_status check_record_name(const dc_job *job) {
 }
 
 dc_status dc_job_check_output(dc_job *job) {
-    return dc_output_check(job->team, job->value[DC_OPT_OUTPUT].text,
-                           dc_job_has(job, DC_OPT_FORCE));
+    return dc_output_check(job->team, dc_job_text(job, &dc_opt_output),
+                           dc_job_has(job, &dc_opt_force));
 }
 
 dc_status dc_job_check_room(dc_job *job, int64_t bytes) {
-    const char *path = job->value[DC_OPT_OUTPUT].text;
+    const char *path = dc_job_text(job, &dc_opt_output);
     return path && bytes ? dc_output_check_room(job->team, path, bytes, path) : DC_OK;
 }
 
 static dc_status open_log(dc_job *job, dc_record_log *log) {
     if (!job->team->rank && !check_record_name(job))
-        dc_record_log_open(log, job->value[DC_OPT_RECORD].text, &job->team->error);
+        dc_record_log_open(log, dc_job_text(job, &dc_opt_record), &job->team->error);
     return dc_team_agree(job->team);
 }
 
@@ -103,9 +92,9 @@ static dc_status check_line(dc_job *job) {
     DC_TRY(job->invocation->command->check_line(job));
     dc_team *team = job->team;
     DC_TRY(dc_protect_inputs(team->ledger, job->invocation, &team->error));
-    if (dc_job_has(job, DC_OPT_OUTPUT))
-        DC_TRY(dc_ledger_add_output(team->ledger, job->value[DC_OPT_OUTPUT].text, &team->error));
-    if (dc_job_has(job, DC_OPT_RECORD))
+    if (dc_job_has(job, &dc_opt_output))
+        DC_TRY(dc_ledger_add_output(team->ledger, dc_job_text(job, &dc_opt_output), &team->error));
+    if (dc_job_has(job, &dc_opt_record))
         DC_TRY(check_record_name(job));
     return dc_recording_check_line(job);
 }
@@ -113,7 +102,7 @@ static dc_status check_line(dc_job *job) {
 dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
     dc_ledger ledger = {0};
     dc_team alone = {.size = 1, .ledger = &ledger};
-    check_line(&(dc_job){&alone, invocation, invocation->value});
+    check_line(&(dc_job){&alone, invocation});
     dc_ledger_free(&ledger);
     return dc_error_adopt(error, &alone.error);
 }
@@ -121,13 +110,11 @@ dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
 dc_status dc_job_place(dc_job *job) {
     DC_TRY(dc_place(job->team, NULL, &job->placement, NULL));
     const char *variable = getenv("OMP_NUM_THREADS");
-    int64_t threads;
-    if (dc_job_has(job, DC_OPT_THREADS))
-        threads = job->value[DC_OPT_THREADS].integer;
-    else if (job->team->fixed_placement || !variable || !dc_parse_integer(variable, &threads) ||
-             threads < 1)
+    int64_t threads = job->resources.threads;
+    if (!threads && (job->team->fixed_placement || !variable ||
+                     !dc_parse_integer(variable, &threads) || threads < 1))
         threads = job->placement.binding.threads;
-    job->threads = (int)dc_min(threads, dc_option_specs[DC_OPT_THREADS].most);
+    job->threads = (int)dc_min(threads, DC_MOST_THREADS);
     omp_set_num_threads(job->threads);
     return DC_OK;
 }
@@ -172,23 +159,24 @@ static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
     dc_record_set_status(record, &team->error);
 }
 
-json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
+json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources resources,
+                   bool trial) {
     dc_job job = {.team = team,
                   .invocation = invocation,
-                  .value = invocation->value,
+                  .resources = dc_resources_of(invocation, resources),
                   .started = team->profile.since,
                   .result = json_object(),
-                  .options = dc_record_options(invocation),
+                  .options = dc_record_options(invocation, resources),
                   .sections = json_object(),
                   .remarks = {json_array(), json_array()}};
     const dc_listener outer_recorder = team->recorder;
     team->recorder = (dc_listener){&job, dc_record_remark};
-    dc_ledger ledger = {.force = dc_job_has(&job, DC_OPT_FORCE)}, *outer_ledger = team->ledger;
+    dc_ledger ledger = {.force = dc_job_has(&job, &dc_opt_force)}, *outer_ledger = team->ledger;
     team->ledger = team->rank ? NULL : &ledger;
     if (!team->error.status && !invocation->command->without_mpi)
         dc_protect_inputs(team->ledger, invocation, &team->error);
     dc_record_log log = {0};
-    bool append = !dc_team_agree(team) && dc_job_has(&job, DC_OPT_RECORD) && !open_log(&job, &log);
+    bool append = !dc_team_agree(team) && dc_job_has(&job, &dc_opt_record) && !open_log(&job, &log);
     dc_recording recording = {0};
     if (!team->error.status && !dc_recording_start(&job, &recording))
         start(&job, trial);
@@ -197,7 +185,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial) {
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);
     dc_recording_finish(&job, &recording);
-    append &= team->error.status != DC_REFUSED && !dc_job_has(&job, DC_OPT_DRY_RUN);
+    append &= team->error.status != DC_REFUSED && !dc_job_has(&job, &dc_opt_dry_run);
     save_record(&job, record, append ? &log : NULL);
     dc_record_log_close(&log);
     dc_run_folder_release(team, &job.folder);

@@ -1,20 +1,44 @@
 /* One command on one team: options in, record out. */
 #pragma once
 
-#include "base/precision.h"
 #include "device/device.h"
 #include "io/ledger.h"
 #include "io/run_folder.h"
-#include "io/text/layout.h"
 #include "mpi/placement.h"
-#include "run/command.h"
+#include "run/invocation.h"
 
 #include <jansson.h>
 
+extern const dc_option dc_opt_device, dc_opt_threads, dc_opt_memory, dc_opt_gpu_memory,
+    dc_opt_mpi_buffers, dc_opt_verify, dc_opt_dry_run, dc_opt_profile, dc_opt_trace;
+
+/* For a command that computes on the host alone, and for one that takes a device. */
+#define DC_HOST_OPTIONS                                                                            \
+    &dc_opt_threads, &dc_opt_memory, &dc_opt_dry_run, &dc_opt_profile, &dc_opt_trace
+#define DC_RUNNING_OPTIONS                                                                         \
+    &dc_opt_threads, &dc_opt_memory, &dc_opt_gpu_memory, &dc_opt_mpi_buffers, &dc_opt_verify,      \
+        &dc_opt_dry_run, &dc_opt_profile, &dc_opt_trace
+#define DC_COMPUTE_OPTIONS &dc_opt_device, DC_RUNNING_OPTIONS
+
+enum { DC_MOST_THREADS = 1024 };
+
+/* In the order of the choices of --device. */
+typedef enum { DC_DEVICE_AUTO, DC_DEVICE_GPU, DC_DEVICE_CPU, DC_DEVICE_HYBRID } dc_device_choice;
+
+/* What a rank may use, as a command line or the library's caller says. Zero means the default. */
+typedef struct {
+    dc_device_choice device;
+    bool has_card; /* it takes the card of the index `card`, and not the one of its placement */
+    int card;
+    int threads;
+    int64_t memory, gpu_memory; /* caps in bytes */
+    bool device_buffers;        /* MPI gets the card's own memory */
+} dc_resources;
+
 typedef struct dc_job {
     dc_team *team;
-    const dc_invocation *invocation;
-    const dc_value *value; /* the invocation's */
+    const dc_invocation *invocation; /* NULL in the library's calls on arrays */
+    dc_resources resources;
     dc_placement placement;
     int threads;
     double started;   /* by dc_now */
@@ -33,44 +57,46 @@ typedef struct dc_job {
 } dc_job;
 
 /* Runs the command unless the team has an error already, as from parsing. Returns the record, which
- * every rank must free, and leaves the status in the team's error. A `trial` needs no output. */
-json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, bool trial);
+ * every rank must free, and leaves the status in the team's error. The line's options overrule the
+ * `resources`. A `trial` needs no output. */
+json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources resources,
+                   bool trial);
 
 /* Refuses what the line alone shows to be wrong; it opens no file. Its paths count from the working
  * folder. */
 dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error);
 
-enum { DC_MOST_LINE_INPUTS = DC_MOST_INPUTS + 8 };
-
-/* What a line reads, as it was typed: its inputs, and the fields and files that its options name. A
- * name may be a pattern, a dataset, a model's folder or a generator. Returns their number. */
-int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]);
-
-/* Enters those files in the ledger. Their readers add any others that they lead to. */
+/* Enters the files of dc_line_inputs in the ledger. Their readers add any others they lead to. */
 dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error);
 
 /* Finds the placement, without the cards, and sets the threads. dc_job_run does this. */
 dc_status dc_job_place(dc_job *job);
 
-static inline bool dc_job_has(const dc_job *job, dc_option option) {
-    return job->value[option].given;
+static inline bool dc_job_has(const dc_job *job, const dc_option *option) {
+    return dc_is_given(job->invocation, option);
+}
+
+static inline const char *dc_job_text(const dc_job *job, const dc_option *option) {
+    return dc_value_of(job->invocation, option).text;
+}
+
+static inline double dc_job_real(const dc_job *job, const dc_option *option) {
+    return dc_value_of(job->invocation, option).real;
+}
+
+static inline int64_t dc_job_integer(const dc_job *job, const dc_option *option) {
+    return dc_value_of(job->invocation, option).integer;
 }
 
 static inline bool dc_job_on_gpu(const dc_job *job) {
     return job->device.backend && !dc_is_cpu(&job->device);
 }
 
-static inline dc_precision dc_job_precision(const dc_job *job) {
-    return (dc_precision)job->value[DC_OPT_PRECISION].integer; /* the choices are in its order */
-}
-
-/* The first of these that was given, or DC_OPTIONS. */
-dc_option dc_job_first_given(const dc_job *job, dc_option_set options);
+/* The first of these that was given, or NULL. */
+const dc_option *dc_job_first_given(const dc_job *job, dc_option_list options);
 
 /* Refuses any of these that was given, "since the input" does what `because` says. */
-dc_status dc_job_refuse_options(dc_job *job, dc_option_set options, const char *because);
-
-dc_text_options dc_job_text_options(const dc_job *job);
+dc_status dc_job_refuse_options(dc_job *job, dc_option_list options, const char *because);
 
 /* Refuses an output file that cannot be written, may not be replaced, or is an input. */
 dc_status dc_job_check_output(dc_job *job);

@@ -5,10 +5,39 @@
 
 #include <math.h>
 
+const dc_option dc_opt_dt = {"Time", "dt", DC_POSITIVE, "T", "the time step"};
+const dc_option dc_opt_until = {"Time", "until", DC_REAL, "T",
+                                "end at this time, on the input's own clock"};
+const dc_option dc_opt_steps = {
+    "Time", "steps", DC_INTEGER, "N", "or end after this many steps", .most = INT64_MAX};
+const dc_option dc_opt_snapshot_every = {"Time", "snapshot-every", DC_POSITIVE, "T",
+                                         "write snapshot_0000 and so on, this far apart"};
+const dc_option dc_opt_pictures = {"Time", "pictures", DC_FLAG, NULL,
+                                   "draw each snapshot, and the final state"};
+const dc_option dc_opt_resume = {"Long runs",
+                                 "resume",
+                                 DC_FLAG,
+                                 NULL,
+                                 "go on from the folder's checkpoint, or start if there is none",
+                                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
+const dc_option dc_opt_checkpoint_every = {"Long runs",
+                                           "checkpoint-every",
+                                           DC_DURATION,
+                                           "TIME",
+                                           "wall time between checkpoints, as in 30s, 10m or 2h",
+                                           "10m",
+                                           .traits = DC_INCIDENTAL};
+const dc_option dc_opt_time_limit = {"Long runs",
+                                     "time-limit",
+                                     DC_DURATION,
+                                     "TIME",
+                                     "checkpoint and exit 75 within this wall time",
+                                     .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
+
 /* Without a rhythm, the table gets about this many rows, and none closer than this many steps. */
 enum { USUAL_ROWS = 100 };
 
-/* Between irregular steps a row costs two evaluations of all bodies, so there are fewer. */
+/* Between irregular steps a row costs two evaluations of the whole state, so there are fewer. */
 enum { IRREGULAR_ROWS = 16 };
 
 /* The newest, the one before it, and the draft of the next. */
@@ -19,60 +48,61 @@ enum { HEADER_BYTES = 8192 };
 
 dc_status dc_job_check_run(dc_job *job) {
     dc_error *error = &job->team->error;
-    if (dc_job_has(job, DC_OPT_UNTIL) == dc_job_has(job, DC_OPT_STEPS))
+    if (dc_job_has(job, &dc_opt_until) == dc_job_has(job, &dc_opt_steps))
         return dc_refuse(error, "%s needs one end: either --until T or --steps N",
                          job->invocation->command->name);
-    dc_option idle = dc_job_first_given(job, DC_PICTURE_OPTIONS);
-    if (idle != DC_OPTIONS && !dc_job_has(job, DC_OPT_PICTURES))
-        return dc_refuse(error, "--%s does nothing without --pictures", dc_option_specs[idle].name);
+    for (dc_option_list option = job->invocation->command->options; *option; option++)
+        if (!strcmp((*option)->section, DC_PICTURES_SECTION) && dc_job_has(job, *option) &&
+            !dc_job_has(job, &dc_opt_pictures))
+            return dc_refuse(error, "--%s does nothing without --pictures", (*option)->name);
     return DC_OK;
 }
 
 dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
                               const dc_run_folder *kind) {
-    const dc_value *value = job->value;
-    if (value[DC_OPT_RESUME].given && value[DC_OPT_FORCE].given)
+    if (dc_job_has(job, &dc_opt_resume) && dc_job_has(job, &dc_opt_force))
         return dc_refuse(&job->team->error,
                          "--resume keeps the results in a folder, and --force replaces them; give "
                          "only one");
     checkpointer->team = job->team;
-    checkpointer->every = value[DC_OPT_CHECKPOINT_EVERY].real;
-    if (value[DC_OPT_TIME_LIMIT].given)
-        checkpointer->deadline = job->started + value[DC_OPT_TIME_LIMIT].real;
+    checkpointer->every = dc_job_real(job, &dc_opt_checkpoint_every);
+    if (dc_job_has(job, &dc_opt_time_limit))
+        checkpointer->deadline = job->started + dc_job_real(job, &dc_opt_time_limit);
     dc_state_fix_text(&checkpointer->state, DC_COMMAND_SETTING, job->invocation->command->name);
-    if (!value[DC_OPT_OUTPUT].given)
+    if (!dc_job_has(job, &dc_opt_output))
         return DC_OK;
     checkpointer->folder = &job->folder;
     job->folder = *kind;
-    job->folder.path = value[DC_OPT_OUTPUT].text;
+    job->folder.path = dc_job_text(job, &dc_opt_output);
     job->folder.command = job->invocation->command->name;
-    job->folder.use = value[DC_OPT_RESUME].given  ? DC_FOLDER_RESUME
-                      : value[DC_OPT_FORCE].given ? DC_FOLDER_REPLACE
-                                                  : DC_FOLDER_NEW;
+    job->folder.use = dc_job_has(job, &dc_opt_resume)  ? DC_FOLDER_RESUME
+                      : dc_job_has(job, &dc_opt_force) ? DC_FOLDER_REPLACE
+                                                       : DC_FOLDER_NEW;
     return dc_run_folder_claim(job->team, &job->folder);
 }
 
-static dc_timeline timeline_of(const dc_value *value, double start, double dt) {
+static dc_timeline timeline_of(const dc_job *job, double start, double dt, const dc_option *rows) {
     return (dc_timeline){.start = start,
                          .dt = dt,
-                         .end = value[DC_OPT_UNTIL].given
-                                    ? value[DC_OPT_UNTIL].real
-                                    : start + (double)value[DC_OPT_STEPS].integer * dt,
-                         .snapshot_every = value[DC_OPT_SNAPSHOT_EVERY].real,
-                         .row_every = value[DC_OPT_ENERGY_EVERY].real};
+                         .end = dc_job_has(job, &dc_opt_until)
+                                    ? dc_job_real(job, &dc_opt_until)
+                                    : start + (double)dc_job_integer(job, &dc_opt_steps) * dt,
+                         .snapshot_every = dc_job_real(job, &dc_opt_snapshot_every),
+                         .row_every = rows ? dc_job_real(job, rows) : 0,
+                         .row_option = rows ? rows->name : NULL};
 }
 
-dc_status dc_job_check_length(dc_job *job) {
-    const dc_timeline timeline = timeline_of(job->value, 0, job->value[DC_OPT_DT].real);
+dc_status dc_job_check_length(dc_job *job, const dc_option *rows) {
+    const dc_timeline timeline = timeline_of(job, 0, dc_job_real(job, &dc_opt_dt), rows);
     return dc_timeline_check(&timeline, &job->team->error);
 }
 
-dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *timeline) {
-    *timeline = timeline_of(job->value, start, dt);
+dc_status dc_job_timeline(dc_job *job, double start, double dt, const dc_option *rows,
+                          dc_timeline *timeline) {
+    *timeline = timeline_of(job, start, dt, rows);
     DC_TRY(dc_timeline_check(timeline, &job->team->error));
     int64_t steps = dc_timeline_steps(timeline);
-    if (timeline->snapshot_every == 0 && timeline->row_every == 0 &&
-        dc_command_takes(job->invocation->command, DC_OPT_ENERGY_EVERY))
+    if (timeline->snapshot_every == 0 && timeline->row_every == 0 && rows)
         timeline->row_every = dt > 0 ? dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS)
                                      : exp2(ceil(log2((timeline->end - start) / IRREGULAR_ROWS)));
     if (dt > 0)
@@ -99,7 +129,7 @@ static dc_folder_plan plan_of(const dc_run *run, dc_run_sizes sizes) {
 }
 
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
-    const double dt = run->timeline.dt > 0 ? run->timeline.dt : job->value[DC_OPT_DT].real;
+    const double dt = run->timeline.dt > 0 ? run->timeline.dt : dc_job_real(job, &dc_opt_dt);
     dc_state_fix_text(&run->checkpointer.state, "--dt", dt > 0 ? dc_say_real(dt).text : "");
     DC_TRY(dc_run_find(run));
     if (run->checkpointer.source)

@@ -5,24 +5,31 @@
 #include "run/job.h"
 #include "run/run_loop.h"
 
-#define DC_RUN_OPTIONS                                                                             \
-    (DC_LONG_RUN_OPTIONS | DC_OPT(DT) | DC_OPT(UNTIL) | DC_OPT(STEPS) | DC_OPT(SNAPSHOT_EVERY) |   \
-     DC_OPT(PICTURES))
+extern const dc_option dc_opt_dt, dc_opt_until, dc_opt_steps, dc_opt_snapshot_every,
+    dc_opt_pictures, dc_opt_resume, dc_opt_checkpoint_every, dc_opt_time_limit;
+#define DC_TIME_OPTIONS &dc_opt_dt, &dc_opt_until, &dc_opt_steps, &dc_opt_snapshot_every
+#define DC_LONG_RUN_OPTIONS &dc_opt_resume, &dc_opt_checkpoint_every, &dc_opt_time_limit
+
+/* In a run, the options of this section need --pictures. */
+#define DC_PICTURES_SECTION "Pictures"
 
 /* Refuses a run in time without exactly one end, and picture options without --pictures. */
 dc_status dc_job_check_run(dc_job *job);
 
-/* Refuses too many steps, snapshots or rows, as far as the options tell, for a start at time 0. */
-dc_status dc_job_check_length(dc_job *job);
+/* Refuses too many steps, snapshots or rows, as far as the options tell, for a start at time 0.
+ * `rows` is as for dc_job_timeline. */
+dc_status dc_job_check_length(dc_job *job, const dc_option *rows);
 
 /* Claims the folder that -o names, and sets the checkpointer up for it. `kind` says what the job
  * writes there, by its members from `kin` to `table`. */
 dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
                               const dc_run_folder *kind);
 
-/* From the options. Where --energy-every and the snapshots give no rhythm, there are about 100
+/* From the options. `rows` is the option for the time between the table's rows, or NULL for a row
+ * at each snapshot only. Where neither it nor the snapshots give a rhythm, there are about 100
  * rows. A `dt` of 0 is for irregular steps. */
-dc_status dc_job_timeline(dc_job *job, double start, double dt, dc_timeline *timeline);
+dc_status dc_job_timeline(dc_job *job, double start, double dt, const dc_option *rows,
+                          dc_timeline *timeline);
 
 /* As dc_run_find, once the state has the workload's own settings. Adds to the plan. */
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run);

@@ -1,192 +1,104 @@
 #include "run/options.h"
 
-#include "grids/grid.h"
-#include "io/particles/units.h"
+#include "base/sizes.h"
 
-#include <stddef.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
 
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+static bool parse_size(const char *text, int64_t *bytes) {
+    static const char units[] = "KMGT";
+    char *end;
+    double amount = strtod(text, &end);
+    const char *unit = end != text && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        amount = ldexp(amount, 10 * (int)(unit - units + 1));
+        end += 1 + (end[1] == 'i');
+    }
+    if (!(amount >= 1 && amount < 0x1p62) || (*end && strcasecmp(end, "B") != 0))
+        return false;
+    *bytes = (int64_t)amount;
+    return true;
+}
 
-const dc_option_spec dc_option_specs[DC_OPTIONS] = {
-    [DC_OPT_OUTPUT] = {"output", DC_TEXT, "PATH", "where the result goes", .section = "Output"},
-    [DC_OPT_FORMAT] = {"format", DC_CHOICE, "NAME",
-                       "of the fields; hdf5 brings an XDMF file for ParaView", "npy",
-                       CHOICES("npy", "hdf5")},
+static bool parse_duration(const char *text, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
+                 {"min", 60}, {"h", 3600},  {"d", 86400}};
+    char *end;
+    double amount = strtod(text, &end);
+    *seconds = 0;
+    for (int i = 0; i < DC_COUNT(units); i++)
+        if (!strcasecmp(end, units[i].name))
+            *seconds = amount * units[i].seconds;
+    return *seconds > 0 && isfinite(*seconds);
+}
 
-    [DC_OPT_RANKS] = {"ranks", DC_TEXT, "COUNT",
-                      "of a job: a number, or all; of a study: a list such as 1,2,4,8",
-                      .section = "Ranks"},
-    [DC_OPT_REPEATS] = {"repeats", DC_INTEGER, "N", "runs on each rank count", "3", .least = 1,
-                        .most = 100},
-    [DC_OPT_WEAK] = {"weak", DC_FLAG, NULL,
-                     "grow a generated input, so that each rank's work stays the same"},
+static bool parse_character(const char *text, int64_t *character) {
+    bool tab = !strcasecmp(text, "tab") || !strcmp(text, "\\t");
+    *character = tab ? '\t' : !strcasecmp(text, "space") ? ' ' : text[1] ? '\0' : text[0];
+    return *character > 0 && !isalnum((int)*character) && !strchr("+-.\"#\r\n", (int)*character);
+}
 
-    [DC_OPT_NAME] = {"name", DC_TEXT, "NAME", "a label for status and report", .section = "Queue"},
-    [DC_OPT_FROM] = {"from", DC_TEXT, "FILE",
-                     "take one job from each line; - is the standard input"},
-    [DC_OPT_AFTER] = {"after", DC_TEXTS, "ID",
-                      "start only when that job is done; several as in 7,9"},
-    [DC_OPT_WAIT] = {"wait", DC_FLAG, NULL, "return only when the jobs have ended, as wait does"},
-    [DC_OPT_PATIENCE] = {"patience", DC_DURATION, "TIME", "give up after so long without a server",
-                         "15s"},
-    [DC_OPT_IDLE_EXIT] = {"idle-exit", DC_DURATION, "TIME", "end after so long without a job"},
+static bool parse_choice(const dc_option *option, dc_value *value, char *expected, size_t size) {
+    dc_append(expected, size, "one of");
+    for (value->integer = 0; option->choices[value->integer]; value->integer++) {
+        const char *choice = option->choices[value->integer];
+        dc_append(expected, size, "%s '%s'", value->integer ? "," : "", choice);
+        if (!strcasecmp(value->text, choice)) {
+            value->text = choice;
+            return true;
+        }
+    }
+    return false;
+}
 
-    [DC_OPT_DT] = {"dt", DC_POSITIVE, "T", "the time step", .section = "Time"},
-    [DC_OPT_UNTIL] = {"until", DC_REAL, "T", "end at this time, on the input's own clock"},
-    [DC_OPT_STEPS] = {"steps", DC_INTEGER, "N", "or end after this many steps", .most = INT64_MAX},
-    [DC_OPT_SNAPSHOT_EVERY] = {"snapshot-every", DC_POSITIVE, "T",
-                               "write snapshot_0000 and so on, this far apart"},
-    [DC_OPT_ENERGY_EVERY] = {"energy-every", DC_POSITIVE, "T",
-                             "add a row to energy.csv this often, beside one for each snapshot"},
-    [DC_OPT_PICTURES] = {"pictures", DC_FLAG, NULL, "draw each snapshot, and the final state"},
+dc_status dc_option_parse(const dc_option *option, const char *text, dc_value *value,
+                          dc_error *error) {
+    char expected[256] = "";
+    bool good = true;
+    value->text = text;
+    if (!*text)
+        return dc_refuse(error, "--%s needs a value (%s)", option->name, option->value_name);
+    if (option->kind == DC_TEXTS) {
+        if (value->count == DC_MOST_REPEATS)
+            return dc_refuse(error, "--%s may be given %d times at most", option->name,
+                             DC_MOST_REPEATS);
+        value->texts[value->count++] = text;
+    } else if (option->kind == DC_CHOICE) {
+        good = parse_choice(option, value, expected, sizeof expected);
+    } else if (option->kind == DC_INTEGER) {
+        good = dc_parse_integer(text, &value->integer) && value->integer >= option->least &&
+               value->integer <= option->most;
+        dc_append(expected, sizeof expected, "a whole number from %" PRId64, option->least);
+        dc_append(expected, sizeof expected, option->most > INT32_MAX ? " up" : " to %" PRId64,
+                  option->most);
+    } else if (option->kind == DC_REAL || option->kind == DC_POSITIVE) {
+        good = dc_parse_real(text, &value->real) && (option->kind == DC_REAL || value->real > 0);
+        dc_append(expected, sizeof expected, "a number%s",
+                  option->kind == DC_REAL ? "" : " above 0");
+    } else if (option->kind == DC_SIZE) {
+        good = parse_size(text, &value->integer);
+        dc_append(expected, sizeof expected, "a size such as 64M or 8G");
+    } else if (option->kind == DC_DURATION) {
+        good = parse_duration(text, &value->real);
+        dc_append(expected, sizeof expected, "a duration such as 0.5s, 10m or 2h");
+    } else if (option->kind == DC_CHARACTER) {
+        good = parse_character(text, &value->integer);
+        dc_append(expected, sizeof expected, "tab, space, or one character that no number holds");
+    }
+    return good ? DC_OK
+                : dc_refuse(error, "--%s must be %s, not '%s'", option->name, expected,
+                            dc_excerpt(text).text);
+}
 
-    [DC_OPT_RESUME] = {"resume", DC_FLAG, NULL,
-                       "go on from the folder's checkpoint, or start if there is none",
-                       .section = "Long runs"},
-    [DC_OPT_CHECKPOINT_EVERY] = {"checkpoint-every", DC_DURATION, "TIME",
-                                 "wall time between checkpoints, as in 30s, 10m or 2h", "10m"},
-    [DC_OPT_TIME_LIMIT] = {"time-limit", DC_DURATION, "TIME",
-                           "checkpoint and exit 75 within this wall time"},
-
-    [DC_OPT_UNITS] = {"units", DC_CHOICE, "NAME", "the input's units, which set G",
-                      .choices = dc_unit_names, .section = "Gravity"},
-    [DC_OPT_G] = {"G", DC_POSITIVE, "VALUE", "the gravitational constant; overrides --units"},
-    [DC_OPT_SOFTENING] = {"softening", DC_TEXT, "EPS",
-                          "Plummer softening: one length, or by type as in 1=0.4,2=0.1"},
-    [DC_OPT_METHOD] = {"method", DC_CHOICE, "NAME", "how forces are summed", "auto",
-                       CHOICES("auto", "direct", "tree")},
-    [DC_OPT_THETA] = {"theta", DC_REAL, "ANGLE",
-                      "the tree's opening angle, up to 1; smaller is slower and more exact", "0.5"},
-    [DC_OPT_INTEGRATOR] = {"integrator", DC_CHOICE, "NAME", "how bodies are moved", "leapfrog",
-                           CHOICES("leapfrog", "hermite")},
-    [DC_OPT_ETA] = {"eta", DC_POSITIVE, "VALUE", "of hermite's time steps, which grow as its root",
-                    "0.01"},
-    [DC_OPT_ENERGY_TOLERANCE] = {"energy-tolerance", DC_POSITIVE, "SHARE",
-                                 "stop when the energy error passes this", "0.1"},
-    [DC_OPT_ISOLATED] = {"isolated", DC_FLAG, NULL,
-                         "take a comoving snapshot's values as they are stored"},
-    [DC_OPT_GAS] = {"gas", DC_CHOICE, "HOW", "collisionless moves gas by gravity alone",
-                    .choices = CHOICES("collisionless")},
-    [DC_OPT_EXTERNAL] =
-        {"external", DC_TEXTS, "SPEC",
-         "a fixed potential, as in nfw:Ms=50,a=16, or none; they replace the input's"},
-    [DC_OPT_SHIFT] = {"shift", DC_TEXT, "X,Y,Z", "add this to the input's positions"},
-    [DC_OPT_BOOST] = {"boost", DC_TEXT, "VX,VY,VZ", "add this to the input's velocities"},
-
-    [DC_OPT_DX] = {"dx", DC_TEXT, "LENGTH", "between cells: one length, or one for each axis", "1",
-                   .section = "Grid"},
-    [DC_OPT_BOUNDARY] = {"boundary", DC_TEXT, "FACES",
-                         "fixed, insulated or periodic; by face as in 0-=fixed,1=periodic",
-                         "fixed"},
-    [DC_OPT_BOUNDARY_VALUES] = {"boundary-values", DC_TEXT, "U",
-                                "on the fixed faces: a number or a field; else 0"},
-    [DC_OPT_CONDUCTIVITY] = {"conductivity", DC_TEXT, "K", "a number or a field", "1"},
-    [DC_OPT_HEAT_CAPACITY] = {"heat-capacity", DC_TEXT, "C", "for each volume: a number or a field",
-                              "1"},
-    [DC_OPT_SOURCE] = {"source", DC_TEXT, "Q",
-                       "heat for each volume and time: a number or a field"},
-    [DC_OPT_SPEED] = {"speed", DC_TEXT, "C", "of the wave: a number or a field", "1"},
-    [DC_OPT_INITIAL_RATE] = {"initial-rate", DC_TEXT, "V",
-                             "du/dt at the start: a number or a field"},
-    [DC_OPT_SOURCE_AT] = {"source-at", DC_TEXT, "PLACE",
-                          "fire a shot here: lengths from the first cell, as in 50,20"},
-    [DC_OPT_WAVELET] = {"wavelet", DC_TEXT, "SPEC",
-                        "of the shot: ricker:f=25, or a file of times and values"},
-    [DC_OPT_RECEIVERS] = {"receivers", DC_TEXT, "FILE",
-                          "places, one to a row, at which to record traces.npy"},
-    [DC_OPT_ABSORBING_WIDTH] = {"absorbing-width", DC_INTEGER, "N",
-                                "cells of damping inside each face that --boundary calls absorbing",
-                                "40", .least = 2, .most = 1000000},
-    [DC_OPT_BLOCK_STEPS] = {"block-steps", DC_INTEGER, "N",
-                            "steps between halo exchanges; it changes only the speed", .least = 1,
-                            .most = DC_DEEPEST_HALO},
-    [DC_OPT_RTOL] = {"rtol", DC_POSITIVE, "SHARE", "stop at this residual, relative to f", "1e-10"},
-    [DC_OPT_MAX_CYCLES] = {"max-cycles", DC_INTEGER, "N",
-                           "give up after this many multigrid cycles", "1000", .least = 1,
-                           .most = INT64_MAX},
-
-    [DC_OPT_TRANSPOSE_A] = {"transpose-a", DC_FLAG, NULL, "use the transpose of A",
-                            .section = "Arrays"},
-    [DC_OPT_TRANSPOSE_B] = {"transpose-b", DC_FLAG, NULL, "use the transpose of B"},
-    [DC_OPT_AXIS] = {"axis", DC_INTEGER, "N", "0 for a result for each column, 1 for each row",
-                     .most = 1},
-    [DC_OPT_STAT] = {"stat", DC_TEXT, "LIST", "those results: some of sum, mean, sd, min and max",
-                     "sum"},
-
-    [DC_OPT_COMPONENTS] = {"components", DC_INTEGER, "K",
-                           "how many to keep; by default all, up to 50", .least = 1,
-                           .most = INT64_MAX, .section = "Learning"},
-    [DC_OPT_VARIANCE] = {"variance", DC_POSITIVE, "SHARE",
-                         "or the fewest that hold this share of the variance, as in 0.95"},
-    [DC_OPT_STANDARDIZE] = {"standardize", DC_FLAG, NULL,
-                            "divide each column by its standard deviation"},
-    [DC_OPT_DROP_MISSING] = {"drop-missing", DC_FLAG, NULL,
-                             "leave out the rows with an empty cell, NA, NaN or infinity"},
-    [DC_OPT_LAYERS] = {"layers", DC_TEXT, "LIST",
-                       "the hidden layers' widths; the narrowest gives the scores", "10,1,10"},
-    [DC_OPT_RESTARTS] = {"restarts", DC_INTEGER, "N",
-                         "how often to train from fresh weights; the best is kept", "3", .least = 1,
-                         .most = 1000000},
-    [DC_OPT_ITERATIONS] = {"iterations", DC_INTEGER, "N",
-                           "the most passes over the rows in each of those", "2000", .least = 1,
-                           .most = 1000000000},
-    [DC_OPT_RECONSTRUCT] = {"reconstruct", DC_FLAG, NULL,
-                            "map the scores back, and write the rows as the model sees them"},
-
-    [DC_OPT_VIEW] = {"view", DC_CHOICE, "PLANE",
-                     "the axes across and up; in a field, x is the last", "xy",
-                     CHOICES("xy", "xz", "yz"), .section = "Pictures"},
-    [DC_OPT_WIDTH] = {"width", DC_POSITIVE, "LENGTH",
-                      "of the frame; by default it fits the bodies"},
-    [DC_OPT_PIXELS] = {"pixels", DC_INTEGER, "N", "along the longer side", "800", .least = 16,
-                       .most = 8192},
-    [DC_OPT_TYPES] = {"types", DC_TEXT, "LIST", "show only these types, as in 2,3"},
-    [DC_OPT_RANGE] = {"range", DC_TEXT, "LOW,HIGH",
-                      "of a field's colours; by default each picture's extremes"},
-
-    [DC_OPT_PARTICLES] = {"particles", DC_FLAG, NULL, "the text file holds particles",
-                          .section = "Input"},
-    [DC_OPT_COLUMNS] = {"columns", DC_TEXT, "LIST",
-                        "of text: those to use (0-3,7 or names); for particles, what each holds"},
-    [DC_OPT_EXCLUDE_COLUMNS] = {"exclude-columns", DC_TEXT, "LIST",
-                                "of an array in text: those to leave out"},
-    [DC_OPT_SKIP_ROWS] = {"skip-rows", DC_INTEGER, "N", "pass over the first lines of text",
-                          .most = INT64_MAX / 2},
-    [DC_OPT_DELIMITER] = {"delimiter", DC_CHARACTER, "C",
-                          "between the cells of text: a character, tab or space"},
-    [DC_OPT_DECIMAL] = {"decimal", DC_CHOICE, "C", "the decimal mark of text",
-                        .choices = CHOICES(".", ",")},
-    [DC_OPT_SEED] = {"seed", DC_INTEGER, "N", "for generated inputs and first weights", "0",
-                     .most = INT64_MAX},
-
-    [DC_OPT_TEST] = {"test", DC_FLAG, NULL, "measure each card and link, and name the outliers",
-                     .section = "Acceptance"},
-
-    [DC_OPT_DEVICE] = {"device", DC_CHOICE, "NAME", "where to compute", "auto",
-                       CHOICES("auto", "gpu", "cpu", "hybrid"), .section = "Running"},
-    [DC_OPT_PRECISION] = {"precision", DC_CHOICE, "NAME",
-                          "of the pair arithmetic, of a field, or of convert's output", "double",
-                          CHOICES("single", "double")},
-    [DC_OPT_THREADS] = {"threads", DC_INTEGER, "N",
-                        "for each rank; by default its share of the cores", .least = 1,
-                        .most = 1024},
-    [DC_OPT_MEMORY] = {"memory", DC_SIZE, "SIZE",
-                       "a cap on each rank's host memory, as in 64M or 8G"},
-    [DC_OPT_GPU_MEMORY] = {"gpu-memory", DC_SIZE, "SIZE", "the same for its card"},
-    [DC_OPT_MPI_BUFFERS] = {"mpi-buffers", DC_CHOICE, "NAME",
-                            "whether MPI gets pinned host copies, or the card's own memory", "auto",
-                            CHOICES("auto", "host", "device")},
-    [DC_OPT_VERIFY] = {"verify", DC_FLAG, NULL, "check the result by a simpler method on the CPU"},
-    [DC_OPT_DRY_RUN] = {"dry-run", DC_FLAG, NULL,
-                        "check the input and show the plan; write nothing"},
-    [DC_OPT_PROFILE] = {"profile", DC_FLAG, NULL, "show where the time and the memory went"},
-    [DC_OPT_TRACE] = {"trace", DC_TEXT, "FILE", "write a timeline of all ranks, for Perfetto"},
-
-    [DC_OPT_FORCE] = {"force", DC_FLAG, NULL, "replace an existing output", .section = "General"},
-    [DC_OPT_JSON] = {"json", DC_FLAG, NULL, "print the record as JSON, in place of the summary"},
-    [DC_OPT_RECORD] = {"record", DC_TEXT, "FILE", "append the record to this file, as one line"},
-    [DC_OPT_QUIET] = {"quiet", DC_FLAG, NULL,
-                      "no progress and no notes; warnings and results stay"},
-    [DC_OPT_HELP] = {"help", DC_FLAG, NULL, "show this text"},
-    [DC_OPT_VERSION] = {"version", DC_FLAG, NULL, "show the version"},
-};
+dc_value dc_option_default(const dc_option *option) {
+    dc_value value = {0};
+    if (option->fallback)
+        dc_option_parse(option, option->fallback, &value, &(dc_error){0});
+    return value;
+}

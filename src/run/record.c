@@ -66,14 +66,26 @@ static json_t *option_value(dc_option_kind kind, const dc_value *value) {
                : dc_json_text(value->text);
 }
 
-json_t *dc_record_options(const dc_invocation *invocation) {
+/* The resource that stands for an option, if that is set. */
+static json_t *resource_value(const dc_option *option, dc_resources resources) {
+    const int64_t amount = option == &dc_opt_threads      ? resources.threads
+                           : option == &dc_opt_memory     ? resources.memory
+                           : option == &dc_opt_gpu_memory ? resources.gpu_memory
+                                                          : 0;
+    if (option == &dc_opt_device)
+        return json_string(option->choices[resources.device]);
+    return amount ? json_integer(amount) : NULL;
+}
+
+json_t *dc_record_options(const dc_invocation *invocation, dc_resources resources) {
     json_t *options = json_object();
-    for (dc_option option = 0; option < DC_OPTIONS; option++) {
-        const dc_option_spec *spec = &dc_option_specs[option];
-        if (dc_command_takes(invocation->command, option) && option != DC_OPT_HELP &&
-            option != DC_OPT_VERSION)
-            json_object_set_new(options, spec->name,
-                                option_value(spec->kind, &invocation->value[option]));
+    for (dc_option_list option = dc_options_of(invocation->command); *option; option++) {
+        if (*option == &dc_opt_help || *option == &dc_opt_version)
+            continue;
+        const dc_value value = dc_value_of(invocation, *option);
+        json_t *inherited = value.given ? NULL : resource_value(*option, resources);
+        json_object_set_new(options, (*option)->name,
+                            inherited ? inherited : option_value((*option)->kind, &value));
     }
     return options;
 }

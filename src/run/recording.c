@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "io/output.h"
+#include "run/long_run.h"
 #include "run/trace_file.h"
 
 #include <inttypes.h>
@@ -10,26 +11,33 @@
 #include <string.h>
 #include <unistd.h>
 
+const dc_option dc_opt_trace = {"Running",
+                                "trace",
+                                DC_TEXT,
+                                "FILE",
+                                "write a timeline of all ranks, for Perfetto",
+                                .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
+
 /* A span takes 56 bytes here and about 100 in the file, which a browser must be able to load. */
 enum { SPANS_IN_ALL = 1 << 21, MOST_SPANS = 1 << 18, FEWEST_SPANS = 1 << 12 };
 enum { MOST_SPANS_ASKED = 1 << 26 };
 
 /* Whether `other`, if given, is the file at `whole` or would lie below it. */
-static bool collides(const char *whole, const dc_value *other) {
+static bool collides(const char *whole, const char *other) {
     char resolved[PATH_MAX];
-    if (!other->given)
+    if (!other)
         return false;
-    dc_resolve_path(other->text, resolved);
+    dc_resolve_path(other, resolved);
     size_t length = strlen(whole);
     return !strncmp(whole, resolved, length) && (!resolved[length] || resolved[length] == '/');
 }
 
 static bool in_run_folder(const dc_job *job, const char *whole) {
     char folder[PATH_MAX], output[PATH_MAX];
-    if (!job->invocation->command->output_is_folder || !dc_job_has(job, DC_OPT_OUTPUT))
+    if (!job->invocation->command->output_is_folder || !dc_job_has(job, &dc_opt_output))
         return false;
     dc_folder_of(whole, folder);
-    dc_resolve_path(job->value[DC_OPT_OUTPUT].text, output);
+    dc_resolve_path(dc_job_text(job, &dc_opt_output), output);
     return !strcmp(folder, output);
 }
 
@@ -42,7 +50,8 @@ static dc_status check_name(const dc_job *job, const char *path, bool *folder_to
         return dc_refuse(error, "--trace needs the name of a file, of at most %d bytes", NAME_MAX);
     dc_resolve_path(path, whole);
     DC_TRY(dc_ledger_add_output(job->team->ledger, path, error));
-    if (collides(whole, &job->value[DC_OPT_OUTPUT]) || collides(whole, &job->value[DC_OPT_RECORD]))
+    if (collides(whole, dc_job_text(job, &dc_opt_output)) ||
+        collides(whole, dc_job_text(job, &dc_opt_record)))
         return dc_refuse(error, "--trace %s is also named by -o or --record; choose another name",
                          path);
     if (!in_run_folder(job, whole))
@@ -59,13 +68,13 @@ static dc_status check_name(const dc_job *job, const char *path, bool *folder_to
 }
 
 dc_status dc_recording_check_line(const dc_job *job) {
-    const char *path = job->value[DC_OPT_TRACE].text;
+    const char *path = dc_job_text(job, &dc_opt_trace);
     return path ? check_name(job, path, &(bool){false}) : DC_OK;
 }
 
 static dc_status check_file(dc_job *job) {
     dc_team *team = job->team;
-    const char *path = job->value[DC_OPT_TRACE].text;
+    const char *path = dc_job_text(job, &dc_opt_trace);
     bool folder_to_come = false;
     if (!team->rank)
         check_name(job, path, &folder_to_come);
@@ -73,8 +82,8 @@ static dc_status check_file(dc_job *job) {
     if (dc_team_allreduce_integer(team, DC_MAX, folder_to_come))
         return DC_OK;
     /* A requeued job repeats its command line, and --resume cannot go with --force. */
-    bool resumed = !team->rank && dc_job_has(job, DC_OPT_RESUME) && dc_is_trace_file(path);
-    return dc_output_check(team, path, dc_job_has(job, DC_OPT_FORCE) || resumed);
+    bool resumed = !team->rank && dc_job_has(job, &dc_opt_resume) && dc_is_trace_file(path);
+    return dc_output_check(team, path, dc_job_has(job, &dc_opt_force) || resumed);
 }
 
 static dc_status choose_capacity(dc_team *team, int64_t *spans) {
@@ -91,11 +100,11 @@ static dc_status choose_capacity(dc_team *team, int64_t *spans) {
 dc_status dc_recording_start(dc_job *job, dc_recording *recording) {
     dc_team *team = job->team;
     dc_trace *trace = &recording->trace;
-    if (!dc_job_has(job, DC_OPT_TRACE))
+    if (!dc_job_has(job, &dc_opt_trace))
         return DC_OK;
     DC_TRY(check_file(job));
     DC_TRY(choose_capacity(team, &trace->capacity));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     trace->spans =
         dc_arena_alloc(&recording->arena, trace->capacity, sizeof(dc_trace_span), &team->error);

@@ -8,10 +8,53 @@
 #include <inttypes.h>
 #include <string.h>
 
+const dc_option dc_opt_device = {"Running",
+                                 "device",
+                                 DC_CHOICE,
+                                 "NAME",
+                                 "where to compute",
+                                 "auto",
+                                 DC_CHOICES("auto", "gpu", "cpu", "hybrid")};
+const dc_option dc_opt_threads = {"Running",
+                                  "threads",
+                                  DC_INTEGER,
+                                  "N",
+                                  "for each rank; by default its share of the cores",
+                                  .least = 1,
+                                  .most = DC_MOST_THREADS};
+const dc_option dc_opt_memory = {"Running", "memory", DC_SIZE, "SIZE",
+                                 "a cap on each rank's host memory, as in 64M or 8G"};
+const dc_option dc_opt_gpu_memory = {"Running", "gpu-memory", DC_SIZE, "SIZE",
+                                     "the same for its card"};
+const dc_option dc_opt_mpi_buffers = {
+    "Running",
+    "mpi-buffers",
+    DC_CHOICE,
+    "NAME",
+    "whether MPI gets pinned host copies, or the card's own memory",
+    "auto",
+    DC_CHOICES("auto", "host", "device")};
+
 enum { MOST_RANKS = 1 << 20 };
 
 /* Left free on a card, for kernels' code and cuBLAS's workspace. */
 #define LIBRARY_BYTES (128 * DC_MIB)
+
+static int64_t given_or(const dc_invocation *invocation, const dc_option *option, int64_t other) {
+    const dc_value value = dc_value_of(invocation, option);
+    return value.given ? value.integer : other;
+}
+
+dc_resources dc_resources_of(const dc_invocation *invocation, dc_resources resources) {
+    resources.device = (dc_device_choice)given_or(invocation, &dc_opt_device, resources.device);
+    resources.threads = (int)given_or(invocation, &dc_opt_threads, resources.threads);
+    resources.memory = given_or(invocation, &dc_opt_memory, resources.memory);
+    resources.gpu_memory = given_or(invocation, &dc_opt_gpu_memory, resources.gpu_memory);
+    const dc_value buffers = dc_value_of(invocation, &dc_opt_mpi_buffers);
+    if (buffers.given)
+        resources.device_buffers = !strcmp(buffers.text, "device");
+    return resources;
+}
 
 /* Gives all ranks the text of the lowest rank where `applies`; false if there is none. */
 static bool share_first(dc_team *team, bool applies, char *text, int64_t size) {
@@ -69,7 +112,7 @@ json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
               own->node_name, binding->idle_cores,
               binding->idle_cores == 1 ? " stands" : "s stand");
     add_problem(job->team, problems,
-                computes_on_cpu && binding->idle_cores && !dc_job_has(job, DC_OPT_THREADS), text[1],
+                computes_on_cpu && binding->idle_cores && !job->resources.threads, text[1],
                 sizeof text[1]);
     dc_append(text[2], sizeof text[2],
               "on %s, --threads %d is more than this rank's share of the "
@@ -88,7 +131,7 @@ void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu) {
 
 dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card) {
     return dc_refuse(&job->team->error, "--device %s needs a GPU, but %s; use --device cpu or auto",
-                     job->value[DC_OPT_DEVICE].text, why_no_card);
+                     dc_opt_device.choices[job->resources.device], why_no_card);
 }
 
 static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
@@ -109,7 +152,7 @@ static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
 
 static void set_buffers(dc_job *job, bool direct) {
     job->device.direct_mpi = direct;
-    if (dc_command_takes(job->invocation->command, DC_OPT_MPI_BUFFERS))
+    if (json_object_get(job->options, "mpi-buffers"))
         json_object_set_new(job->options, "mpi-buffers", json_string(direct ? "device" : "host"));
 }
 
@@ -122,9 +165,8 @@ void dc_job_use_host_buffers(dc_job *job, const char *why) {
 /* `auto` is `host`, until the other way has been shown to work and to gain on a card. */
 dc_status dc_job_settle_buffers(dc_job *job) {
     dc_team *team = job->team;
-    const bool direct = !strcmp(job->value[DC_OPT_MPI_BUFFERS].text, "device");
-    set_buffers(job, direct);
-    if (!direct)
+    set_buffers(job, job->resources.device_buffers);
+    if (!job->resources.device_buffers)
         return DC_OK;
     const char *why_not = dc_mpi_why_no_device_memory();
     if (why_not)
@@ -141,9 +183,9 @@ dc_status dc_job_settle_buffers(dc_job *job) {
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_team *team = job->team;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
-    const char *wish = job->value[DC_OPT_DEVICE].text;
-    bool automatic = !strcmp(wish, "auto"),
-         wanted = automatic ? !why_cpu : strcmp(wish, "cpu") != 0;
+    const dc_device_choice wish = job->resources.device;
+    const bool automatic = wish == DC_DEVICE_AUTO,
+               wanted = automatic ? !why_cpu : wish != DC_DEVICE_CPU;
     const dc_backend *gpu = NULL;
     dc_error why_not = {0};
     if (wanted)
@@ -153,7 +195,8 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     if (wanted && !gpu && !automatic)
         return dc_job_refuse_device(job, why_not.message);
     if (job->cpu_only && gpu)
-        dc_team_say(team, DC_NOTE, "using the CPU in spite of --device %s, as %s", wish, why_cpu);
+        dc_team_say(team, DC_NOTE, "using the CPU in spite of --device %s, as %s",
+                    dc_opt_device.choices[wish], why_cpu);
     gpu = job->cpu_only ? NULL : gpu;
     dc_isa isa;
     dc_choose_isa(&isa, &team->error);
@@ -179,7 +222,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
 }
 
 void dc_job_plan(dc_job *job, const char *key, int64_t value) {
-    if (!dc_job_has(job, DC_OPT_DRY_RUN))
+    if (!job->invocation || !dc_job_has(job, &dc_opt_dry_run))
         return;
     if (!json_object_get(job->sections, "plan"))
         json_object_set_new(job->sections, "plan", json_object());
@@ -203,18 +246,16 @@ static bool fits(const budget *budget, int ranks) {
     return need.host <= budget->room.host && need.device <= budget->room.device;
 }
 
-static int64_t room_for(dc_job *job, dc_option cap, int64_t available) {
-    return dc_team_allreduce_integer(
-        job->team, DC_MIN,
-        dc_job_has(job, cap) ? dc_min(job->value[cap].integer, available) : available);
+static int64_t room_for(dc_job *job, int64_t cap, int64_t available) {
+    return dc_team_allreduce_integer(job->team, DC_MIN, cap ? dc_min(cap, available) : available);
 }
 
 dc_memory_need dc_job_room(dc_job *job) {
     dc_device *device = &job->device;
-    dc_memory_need room = {.host = room_for(job, DC_OPT_MEMORY, job->placement.memory)};
+    dc_memory_need room = {.host = room_for(job, job->resources.memory, job->placement.memory)};
     if (dc_job_on_gpu(job))
         room.device = room_for(
-            job, DC_OPT_GPU_MEMORY,
+            job, job->resources.gpu_memory,
             dc_max(0, device->backend->free_memory(device) / job->placement.binding.ranks_on_card -
                           LIBRARY_BYTES));
     return room;
@@ -235,7 +276,7 @@ dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *pr
         *(fits(&budget, middle) ? &high : &low) = middle;
     }
     bool host = now.host > budget.room.host;
-    dc_option cap = host ? DC_OPT_MEMORY : DC_OPT_GPU_MEMORY;
+    int64_t cap = host ? job->resources.memory : job->resources.gpu_memory;
     int64_t room = host ? budget.room.host : budget.room.device;
     char remedy[160] = "";
     if (!host && !room)
@@ -244,13 +285,13 @@ dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *pr
         dc_append(remedy, sizeof remedy, "it needs %d ranks with that much each", high);
     else
         dc_append(remedy, sizeof remedy, "no number of ranks makes it fit");
-    if (dc_job_has(job, cap) && job->value[cap].integer == room)
-        dc_append(remedy, sizeof remedy, ", so raise --%s", dc_option_specs[cap].name);
+    if (cap && cap == room)
+        dc_append(remedy, sizeof remedy, ", so raise --%s", host ? "memory" : "gpu-memory");
     else if (fits(&budget, high))
         dc_append(remedy, sizeof remedy, ", so use more %s", host ? "nodes" : "cards");
     return dc_refuse(&team->error,
                      "%s needs %s of %s memory for each of %d rank%s, and a rank has %s; %s",
-                     job->invocation->input[0], dc_say_bytes(host ? now.host : now.device).text,
-                     host ? "host" : "GPU", team->size, team->size > 1 ? "s" : "",
-                     dc_say_bytes(room).text, remedy);
+                     job->invocation ? job->invocation->input[0] : "the call",
+                     dc_say_bytes(host ? now.host : now.device).text, host ? "host" : "GPU",
+                     team->size, team->size > 1 ? "s" : "", dc_say_bytes(room).text, remedy);
 }

@@ -3,6 +3,9 @@
 
 #include "run/job.h"
 
+/* The given resources, with what the line's options say in their place. */
+dc_resources dc_resources_of(const dc_invocation *invocation, dc_resources resources);
+
 /* Looks for cards, and fills in the job's placement. `gpu` is NULL unless every rank has one, and
  * `why_not` then says why, alike on all ranks. */
 dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
@@ -14,6 +17,10 @@ void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
 /* What is wrong with the placement, each as one string. */
 json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu);
 void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu);
+
+static inline bool dc_needs_card(dc_resources resources) {
+    return resources.device == DC_DEVICE_GPU || resources.device == DC_DEVICE_HYBRID;
+}
 
 /* For a --device that needs a card, where there is none. */
 dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card);

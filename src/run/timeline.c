@@ -56,8 +56,8 @@ dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error) {
                          "--snapshot-every would write %.3g snapshots, and the limit is %.0e",
                          span / timeline->snapshot_every, MOST_SNAPSHOTS);
     if (span > beat(timeline->row_every, (int64_t)MOST_ROWS))
-        return dc_refuse(error, "--energy-every would write %.3g rows, and the limit is %.0e",
-                         span / timeline->row_every, MOST_ROWS);
+        return dc_refuse(error, "--%s would write %.3g rows, and the limit is %.0e",
+                         timeline->row_option, span / timeline->row_every, MOST_ROWS);
     return DC_OK;
 }
 

@@ -12,6 +12,7 @@
 typedef struct {
     double start, dt, end;
     double snapshot_every, row_every; /* 0 for none. A snapshot brings a row with it. */
+    const char *row_option; /* the name of the option that set `row_every`, for a refusal */
 } dc_timeline;
 
 /* A time at which the run is looked at: `offset` after `step`, and less than a step after it. */

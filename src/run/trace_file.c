@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "io/shared_file.h"
+#include "run/long_run.h"
 #include "run/record.h"
 
 #include <fcntl.h>
@@ -136,9 +137,9 @@ static void compose(part *part) {
 static dc_status write_parts(part *part) {
     dc_team *team = part->job->team;
     dc_shared_file file;
-    DC_TRY(dc_shared_begin(team, &file, part->job->value[DC_OPT_TRACE].text));
+    DC_TRY(dc_shared_begin(team, &file, dc_job_text(part->job, &dc_opt_trace)));
     file.destination.replace |=
-        !team->rank && dc_job_has(part->job, DC_OPT_RESUME) && dc_is_trace_file(file.path);
+        !team->rank && dc_job_has(part->job, &dc_opt_resume) && dc_is_trace_file(file.path);
     compose(part);
     dc_team_exscan(team, &part->offset, 1);
     part->file = &file;

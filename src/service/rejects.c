@@ -20,7 +20,7 @@ static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state,
             json_array_append_new(inputs, dc_json_text(line.input[i]));
         json_object_set_new(record, "command", json_string(line.command->name));
         json_object_set_new(record, "inputs", inputs);
-        json_object_set_new(record, "options", dc_record_options(&line));
+        json_object_set_new(record, "options", dc_record_options(&line, (dc_resources){0}));
         if (ticket.ranks != DC_ALL_RANKS)
             dc_json_set_integer(record, "ranks", ticket.ranks);
     }

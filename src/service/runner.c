@@ -1,6 +1,7 @@
 #include "service/runner.h"
 
 #include "base/paths.h"
+#include "run/long_run.h"
 #include "run/record.h"
 #include "run/record_reader.h"
 #include "run/resources.h"
@@ -25,14 +26,13 @@ static bool card_is_poisoned(dc_runner *runner) {
 dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
     dc_team *team = serve->team;
     dc_fixed_placement *fixed_placement = &runner->fixed_placement;
-    const char *wish = serve->value[DC_OPT_DEVICE].text;
-    if (!strcmp(wish, "cpu"))
+    if (serve->resources.device == DC_DEVICE_CPU)
         dc_error_set(&fixed_placement->why_no_card, DC_REFUSED,
                      "the server runs with --device cpu");
     else
         DC_TRY(dc_job_find_cards(serve, &runner->gpu, &fixed_placement->why_no_card));
     dc_job_try_cards(serve, &runner->gpu, &fixed_placement->why_no_card);
-    if (!runner->gpu && strcmp(wish, "cpu") != 0 && strcmp(wish, "auto") != 0)
+    if (!runner->gpu && dc_needs_card(serve->resources))
         return dc_job_refuse_device(serve, fixed_placement->why_no_card.message);
     fixed_placement->placement = serve->placement;
     fixed_placement->placement.binding.threads = serve->threads;
@@ -127,9 +127,9 @@ static dc_status read_job(dc_team *team, listener *listener, dc_invocation *invo
 
 /* Lets a job go on from, or replace, what an earlier start of it left. */
 static void allow_rerun(dc_team *team, listener *listener, dc_invocation *invocation) {
-    dc_value *value = invocation->value;
-    const char *paths[] = {value[DC_OPT_OUTPUT].text, value[DC_OPT_TRACE].text};
-    listener->resumable = dc_command_takes(invocation->command, DC_OPT_RESUME);
+    const char *paths[] = {dc_value_of(invocation, &dc_opt_output).text,
+                           dc_value_of(invocation, &dc_opt_trace).text};
+    listener->resumable = dc_command_takes(invocation->command, &dc_opt_resume);
     enum { BEGUN, OWN };
     int64_t found[] = {
         [BEGUN] = !team->rank && listener->resumable &&
@@ -137,9 +137,13 @@ static void allow_rerun(dc_team *team, listener *listener, dc_invocation *invoca
         [OWN] = !team->rank &&
                 dc_only_own_files(listener->spool, listener->id, paths, DC_COUNT(paths))};
     dc_team_allreduce_integers(team, DC_MAX, found, DC_COUNT(found));
-    value[DC_OPT_RESUME].given |= listener->begun = found[BEGUN];
-    value[DC_OPT_FORCE].given =
-        !value[DC_OPT_RESUME].given && (value[DC_OPT_FORCE].given || found[OWN]);
+    listener->begun = found[BEGUN];
+    if (listener->begun) {
+        dc_give(invocation, &dc_opt_resume, NULL);
+        dc_withdraw(invocation, &dc_opt_force);
+    } else if (found[OWN] && !dc_is_given(invocation, &dc_opt_resume)) {
+        dc_give(invocation, &dc_opt_force, NULL);
+    }
 }
 
 static dc_job_state state_after(dc_runner *runner, const json_t *record, dc_status status) {
@@ -206,7 +210,7 @@ void dc_runner_take(dc_runner *runner, const dc_server_message *order, dc_error 
         if (!dc_team_agree(&team))
             allow_rerun(&team, &listener, &invocation);
         team.cancelled = listener.resumable ? NULL : &runner->cancelled;
-        json_t *record = dc_job_run(&team, &invocation, false);
+        json_t *record = dc_job_run(&team, &invocation, (dc_resources){0}, false);
         reply.card_failed =
             team.error.status && dc_team_allreduce_integer(&team, DC_MAX, card_is_poisoned(runner));
         if (!team.rank)

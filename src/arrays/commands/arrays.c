@@ -18,38 +18,30 @@ dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays))
 }
 
 dc_status dc_arrays_check_line(dc_job *job) {
-    const char *output = job->value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(job, &dc_opt_output);
     return output ? dc_sink_check_name(output, &job->team->error) : DC_OK;
 }
 
 dc_status dc_arrays_open(dc_arrays *arrays, int input) {
     dc_job *job = arrays->job;
-    const dc_value *value = job->value;
-    const char *output = value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(job, &dc_opt_output);
     if (output && !input) {
         DC_TRY(dc_arrays_check_line(job));
         DC_TRY(dc_job_check_output(job));
     }
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    /* Two generated inputs must not be the same. */
-    DC_TRY(dc_array_open(
-        job->team, &arrays->input[input],
-        (dc_array_request){.name = job->invocation->input[input],
-                           .seed = (uint64_t)value[DC_OPT_SEED].integer + ((uint64_t)input << 63),
-                           .text = dc_job_text_options(job),
-                           .columns = value[DC_OPT_COLUMNS].text,
-                           .excluded_columns = value[DC_OPT_EXCLUDE_COLUMNS].text,
-                           .beside = output}));
-    return DC_OK;
+    dc_array_request request = dc_job_array_request(job, job->invocation->input[input]);
+    request.seed += (uint64_t)input << 63; /* two generated inputs must not be the same */
+    request.beside = output;
+    return dc_array_open(job->team, &arrays->input[input], request);
 }
 
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu) {
     dc_job *job = arrays->job;
     if (!arrays->input[0].is_text && !arrays->input[1].is_text)
-        DC_TRY(dc_job_refuse_options(job, DC_TEXT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS),
-                                     "is not delimited text"));
-    if (dc_job_has(job, DC_OPT_OUTPUT))
-        DC_TRY(dc_sink_check(job->value[DC_OPT_OUTPUT].text, output, &job->team->error));
+        DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(DC_TEXT_OPTIONS), "is not delimited text"));
+    if (dc_job_has(job, &dc_opt_output))
+        DC_TRY(dc_sink_check(dc_job_text(job, &dc_opt_output), output, &job->team->error));
     return dc_arrays_take_device(arrays, why_cpu);
 }
 
@@ -62,7 +54,7 @@ dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
         (dc_means){.ranks = job->team->size,
                    .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
                    .gpu = dc_job_on_gpu(job),
-                   .hybrid = !strcmp(job->value[DC_OPT_DEVICE].text, "hybrid"),
+                   .hybrid = job->resources.device == DC_DEVICE_HYBRID,
                    .room = dc_job_room(job)};
     return DC_OK;
 }
@@ -91,15 +83,15 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     dc_job_plan(job, "bytes_to_write", written);
     DC_TRY(dc_job_check_memory(job, same_on_any_ranks, &plan.need));
     DC_TRY(dc_job_check_room(job, written));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     for (int i = 0; i < DC_MOST_INPUTS; i++)
         DC_TRY(dc_array_prepare(job->team, &arrays->input[i]));
     dc_profile_enter(&job->team->profile, DC_PHASE_WRITE);
     if (plan.shape)
-        DC_TRY(dc_sink_create(job->team, &arrays->sink, job->value[DC_OPT_OUTPUT].text, *plan.shape,
-                              plan.precision));
+        DC_TRY(dc_sink_create(job->team, &arrays->sink, dc_job_text(job, &dc_opt_output),
+                              *plan.shape, plan.precision));
     arrays->started = dc_now();
     return DC_OK;
 }
@@ -124,7 +116,7 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
         dc_json_set_real(pipeline, "copy_hidden", seconds[0] > 0 ? seconds[1] / seconds[0] : 0);
     }
     json_object_set_new(job->sections, "pipeline", pipeline);
-    if (!dc_job_has(job, DC_OPT_VERIFY))
+    if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
     return arrays->sink.file.begun || arrays->sink.scratch.begun
@@ -163,12 +155,12 @@ dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape) {
                                            dc_ceil_div(dc_tile_count(&tiling), job->team->size),
                                            tiling.tile_rows, tiling.tile_columns, inputs * bytes,
                                            &shape, map->precision}));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_map_run(job->team, &job->device, map, &tiling, &arrays->sink, &arrays->tally));
     DC_TRY(dc_arrays_end(arrays, (double)(inputs + 1) * (double)bytes, "bytes/s"));
     dc_array_check check;
-    if (!dc_job_has(job, DC_OPT_VERIFY))
+    if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     DC_TRY(dc_verify_map(job->team, map, &arrays->result, &check));
     return dc_job_judge(arrays->job, check);

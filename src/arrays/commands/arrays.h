@@ -2,10 +2,9 @@
 #pragma once
 
 #include "arrays/verify.h"
-#include "run/job.h"
+#include "options/groups.h"
 
-#define DC_ARRAY_OPTIONS                                                                           \
-    (DC_OPT(OUTPUT) | DC_INPUT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS) | DC_COMPUTE_OPTIONS)
+#define DC_ARRAY_OPTIONS DC_ARRAY_INPUT_OPTIONS, DC_COMPUTE_OPTIONS
 
 #define DC_ARRAY_INPUTS                                                                            \
     "An input is .npy, HDF5 (file.h5:/name), Matrix Market, delimited text, a quoted pattern\n"    \

@@ -2,6 +2,11 @@
 #include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
+static const dc_option opt_transpose_a = {"Arrays", "transpose-a", DC_FLAG, NULL,
+                                          "use the transpose of A"};
+static const dc_option opt_transpose_b = {"Arrays", "transpose-b", DC_FLAG, NULL,
+                                          "use the transpose of B"};
+
 /* For --device auto: operations a second in double on a core and on a card, values a second over
  * the link, and the seconds that a card and cuBLAS take to start. */
 #define CORE_RATE 40e9
@@ -22,15 +27,15 @@ static const char *why_cpu(dc_job *job, const dc_product *product) {
 /* As in NumPy, a vector is a row on the left and a column on the right, and leaves no axis. */
 static dc_status find_shape(dc_job *job, dc_product *product, dc_shape *shape) {
     const dc_array *a = product->a.array, *b = product->b.array;
-    product->a.transposed = a->shape.dimensions == 1 || dc_job_has(job, DC_OPT_TRANSPOSE_A);
-    product->b.transposed = b->shape.dimensions == 2 && dc_job_has(job, DC_OPT_TRANSPOSE_B);
+    product->a.transposed = a->shape.dimensions == 1 || dc_job_has(job, &opt_transpose_a);
+    product->b.transposed = b->shape.dimensions == 2 && dc_job_has(job, &opt_transpose_b);
     bool matrices = a->shape.dimensions >= 1 && a->shape.dimensions <= 2 &&
                     b->shape.dimensions >= 1 && b->shape.dimensions <= 2;
     if (!matrices || dc_view_columns(product->a) != dc_view_rows(product->b))
         return dc_refuse(&job->team->error, "%s has the shape %s%s and %s has %s%s; %s", a->name,
                          dc_say_shape(&a->shape).text,
-                         dc_job_has(job, DC_OPT_TRANSPOSE_A) ? " before --transpose-a," : "",
-                         b->name, dc_say_shape(&b->shape).text,
+                         dc_job_has(job, &opt_transpose_a) ? " before --transpose-a," : "", b->name,
+                         dc_say_shape(&b->shape).text,
                          product->b.transposed ? " before --transpose-b" : "",
                          matrices ? "the first must have as many columns as the second has rows "
                                     "(see --transpose-a and --transpose-b)"
@@ -77,7 +82,7 @@ static dc_status matmul(dc_arrays *arrays) {
     DC_TRY(dc_arrays_prepare(arrays, &shape, why_cpu(job, &product)));
     dc_product_plan plan = dc_plan_product(&product, arrays->means);
     DC_TRY(begin(arrays, &product, &plan, &shape));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_START);
     job->device.backend->start_blas(&job->device, job->threads);
@@ -88,7 +93,7 @@ static dc_status matmul(dc_arrays *arrays) {
                              (double)plan.size[DC_DEPTH],
                          "FLOP/s"));
     dc_array_check check;
-    if (!dc_job_has(job, DC_OPT_VERIFY))
+    if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     DC_TRY(dc_verify_product(team, &product, &arrays->result, &check));
     return dc_job_judge(arrays->job, check);
@@ -106,7 +111,9 @@ const dc_command dc_matmul_command = {
     .examples = {"distcompute matmul random:2000x500 random:500x3000 -o c.npy --verify",
                  "srun distcompute matmul a.npy a.npy --transpose-a -o gram.npy --gpu-memory 8G"},
     .inputs = 2,
-    .options = DC_ARRAY_OPTIONS | DC_OPT(TRANSPOSE_A) | DC_OPT(TRANSPOSE_B),
+    .options =
+        DC_COMMAND_OPTIONS(&dc_opt_output, &opt_transpose_a, &opt_transpose_b, DC_ARRAY_OPTIONS),
+    .scaling = {.power = 3, .sizes = 2, .output = "result.npy", .likeness = DC_SAME_TO_ROUNDING},
     .needs_output = true,
     .check_line = dc_arrays_check_line,
     .run = run,

@@ -3,6 +3,11 @@
 #include "run/record.h"
 #include "run/resources.h"
 
+static const dc_option opt_axis = {
+    "Arrays", "axis", DC_INTEGER, "N", "0 for a result for each column, 1 for each row", .most = 1};
+static const dc_option opt_stat = {
+    "Arrays", "stat", DC_TEXT, "LIST", "those results: some of sum, mean, sd, min and max", "sum"};
+
 /* For --device auto: values a second on a core and over a card's link, and a card's start. */
 #define CORE_RATE 7e8
 #define LINK_RATE 3e9
@@ -16,21 +21,21 @@ static dc_status parse_stats(const char *list, dc_reduce *reduce, dc_error *erro
             stat++;
         if (stat == DC_STATS || reduce->stat_count == DC_STATS)
             return dc_refuse(error, "--stat must list some of sum, mean, sd, min and max, not '%s'",
-                             dc_say_excerpt(list, (int64_t)strlen(list)).text);
+                             dc_excerpt(list).text);
         reduce->stats[reduce->stat_count++] = stat;
     }
     return DC_OK;
 }
 
 static dc_status read_options(dc_job *job, dc_reduce *reduce) {
-    const bool along_axis = dc_job_has(job, DC_OPT_AXIS);
-    reduce->axis = along_axis ? (int)job->value[DC_OPT_AXIS].integer : -1;
-    if (along_axis != dc_job_has(job, DC_OPT_OUTPUT) ||
-        (!along_axis && dc_job_has(job, DC_OPT_STAT)))
+    const bool along_axis = dc_job_has(job, &opt_axis);
+    reduce->axis = along_axis ? (int)dc_job_integer(job, &opt_axis) : -1;
+    if (along_axis != dc_job_has(job, &dc_opt_output) ||
+        (!along_axis && dc_job_has(job, &opt_stat)))
         return dc_refuse(&job->team->error,
                          "--axis and -o go together, and --stat needs both; without them, "
                          "reduce prints all statistics of all values");
-    return parse_stats(job->value[DC_OPT_STAT].text, reduce, &job->team->error);
+    return parse_stats(dc_job_text(job, &opt_stat), reduce, &job->team->error);
 }
 
 static dc_status check_line(dc_job *job) {
@@ -66,7 +71,7 @@ static dc_status reduce(dc_arrays *arrays) {
     dc_job *job = arrays->job;
     dc_team *team = job->team;
     const dc_array *array = &arrays->input[0];
-    const bool along_axis = dc_job_has(job, DC_OPT_AXIS);
+    const bool along_axis = dc_job_has(job, &opt_axis);
     dc_reduce reduce = {array};
     DC_TRY(read_options(job, &reduce));
     DC_TRY(dc_arrays_open(arrays, 0));
@@ -82,7 +87,7 @@ static dc_status reduce(dc_arrays *arrays) {
         arrays, (dc_array_plan){plan.need, dc_ceil_div(dc_tile_count(&plan.tiling), team->size),
                                 plan.tiling.tile_rows, plan.tiling.tile_columns, bytes,
                                 along_axis ? &shape : NULL, DC_DOUBLE}));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_moments whole;
     DC_TRY(
@@ -92,7 +97,7 @@ static dc_status reduce(dc_arrays *arrays) {
         dc_json_set_real(job->result, dc_stat_names[stat], dc_moments_stat(&whole, stat));
     DC_TRY(dc_arrays_end(arrays, (double)bytes, "bytes/s"));
     dc_array_check check;
-    if (!dc_job_has(job, DC_OPT_VERIFY))
+    if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     DC_TRY(dc_verify_reduce(team, &reduce, &whole, &arrays->result, &check));
     return dc_job_judge(arrays->job, check);
@@ -100,6 +105,10 @@ static dc_status reduce(dc_arrays *arrays) {
 
 static dc_status run(dc_job *job) {
     return dc_run_on_arrays(job, reduce);
+}
+
+static void adapt_recipe(dc_recipe *recipe, const dc_invocation *invocation) {
+    recipe->output = dc_is_given(invocation, &opt_axis) ? "result.npy" : NULL;
 }
 
 const dc_command dc_reduce_command = {
@@ -111,7 +120,8 @@ const dc_command dc_reduce_command = {
         {"distcompute reduce random:1000x1000",
          "distcompute reduce data.csv --exclude-columns 0 --axis 0 --stat mean,sd -o columns.csv"},
     .inputs = 1,
-    .options = DC_ARRAY_OPTIONS | DC_OPT(AXIS) | DC_OPT(STAT),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_axis, &opt_stat, DC_ARRAY_OPTIONS),
+    .scaling = {.power = 1, .adapt = adapt_recipe},
     .check_line = check_line,
     .run = run,
 };

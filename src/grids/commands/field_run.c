@@ -10,6 +10,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+const dc_option dc_opt_format = {"Output",
+                                 "format",
+                                 DC_CHOICE,
+                                 "NAME",
+                                 "of the fields; hdf5 brings an XDMF file for ParaView",
+                                 "npy",
+                                 DC_CHOICES("npy", "hdf5"),
+                                 .traits = DC_NOT_IN_STUDY};
+const dc_option dc_opt_block_steps = {"Grid",
+                                      "block-steps",
+                                      DC_INTEGER,
+                                      "N",
+                                      "steps between halo exchanges; it changes only the speed",
+                                      .least = 1,
+                                      .most = DC_DEEPEST_HALO};
+
 /* A card is worth its start from about this many cells, and cell updates. */
 #define GPU_CELLS 65536
 #define GPU_UPDATES 1e9
@@ -21,7 +37,7 @@
 /* A wave needs this many cells for the Ricker wavelet's shortest length, at 2.5 times its peak. */
 #define CELLS_PER_WAVE 5
 
-dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
+dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc_option *option,
                             dc_sign_rule rule) {
     dc_field_problem *problem = &field->problem;
     return dc_job_open_quantity(field->job, option, rule, problem->precision,
@@ -29,8 +45,8 @@ dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_optio
 }
 
 static void choose_depth(const dc_job *job, dc_field_problem *problem) {
-    const dc_value *given = &job->value[DC_OPT_BLOCK_STEPS];
-    problem->depth = given->given ? (int)given->integer : dc_usual_depth(problem);
+    const int64_t given = dc_job_integer(job, &dc_opt_block_steps);
+    problem->depth = given ? (int)given : dc_usual_depth(problem);
 }
 
 static dc_memory_need need(const void *argument, int ranks) {
@@ -39,17 +55,17 @@ static dc_memory_need need(const void *argument, int ranks) {
     dc_grid_split(&problem.grid, ranks);
     choose_depth(field->job, &problem);
     dc_memory_need need = dc_march_need(&problem);
-    if (dc_job_has(field->job, DC_OPT_PICTURES))
+    if (dc_job_has(field->job, &dc_opt_pictures))
         need.host += dc_field_picture_need(field->picture.style);
     return need;
 }
 
 static dc_status take_resources(dc_field_job *field) {
     dc_job *job = field->job;
-    const dc_value *steps = &job->value[DC_OPT_STEPS];
+    const dc_value steps = dc_value_of(job->invocation, &dc_opt_steps);
     const double cells = (double)dc_grid_cells(&field->problem.grid);
     const bool large =
-        cells >= GPU_CELLS && cells * (steps->given ? (double)steps->integer : 1e4) >= GPU_UPDATES;
+        cells >= GPU_CELLS && cells * (steps.given ? (double)steps.integer : 1e4) >= GPU_UPDATES;
     DC_TRY(dc_job_take_device(job, large ? NULL : DC_TOO_SMALL));
     choose_depth(job, &field->problem);
     dc_json_set_integer(job->options, "block-steps", field->problem.depth);
@@ -73,14 +89,14 @@ static dc_status choose_dt(dc_field_job *field, double limit) {
         return dc_refuse(&job->team->error,
                          "these coefficients and --dx leave no stable step within the range of "
                          "doubles; use other units");
-    if (dc_job_has(job, DC_OPT_DT)) {
-        problem->dt = job->value[DC_OPT_DT].real;
+    if (dc_job_has(job, &dc_opt_dt)) {
+        problem->dt = dc_job_real(job, &dc_opt_dt);
         if (problem->dt <= limit * (1 + slack))
             return DC_OK;
         return dc_refuse(&job->team->error,
                          "--dt %s is unstable: with this --dx and these coefficients the limit is "
                          "%.6g; leave it out to get %g",
-                         job->value[DC_OPT_DT].text, limit, round_down(SAFETY * limit));
+                         dc_job_text(job, &dc_opt_dt), limit, round_down(SAFETY * limit));
     }
     if (isinf(limit))
         return dc_refuse(&job->team->error,
@@ -143,9 +159,9 @@ static void fix_settings(dc_field_job *field) {
         {"the input", "--initial-rate", "--speed"}};
     const dc_field_problem *problem = &field->problem;
     const dc_grid *grid = &problem->grid;
-    const dc_value *value = field->job->value;
+    const dc_job *job = field->job;
     dc_state *state = &field->run.run.checkpointer.state;
-    dc_state_fix_text(state, "--precision", value[DC_OPT_PRECISION].text);
+    dc_state_fix_text(state, "--precision", dc_job_text(job, &dc_opt_precision));
     const dc_shape shape = dc_grid_shape(grid);
     dc_state_fix_text(state, "the shape", dc_say_shape(&shape).text);
     for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++) {
@@ -159,8 +175,8 @@ static void fix_settings(dc_field_job *field) {
     uint64_t faces = 0;
     for (int face = 0; face < 2 * DC_AXES; face++)
         faces = 16 * faces + grid->face[face / 2][face % 2];
-    dc_state_fix_data(state, "--boundary", value[DC_OPT_BOUNDARY].text, faces);
-    dc_state_fix_data(state, "--dx", value[DC_OPT_DX].text,
+    dc_state_fix_data(state, "--boundary", dc_job_text(job, &dc_opt_boundary), faces);
+    dc_state_fix_data(state, "--dx", dc_job_text(job, &dc_opt_dx),
                       dc_hash(grid->spacing, sizeof grid->spacing, 0));
     dc_state_fix_real(state, "--absorbing-width", (double)problem->absorbing_width);
 }
@@ -189,9 +205,9 @@ static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
                                         ".@(hdf5|xdmf|npy|png))",
                           .table = DC_TOTALS_TABLE};
     dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s|%s.@(%s%s))",
-              dc_job_has(job, DC_OPT_RECEIVERS) ? "|traces.npy" : "", DC_STATE_NAMES,
-              strcmp(job->value[DC_OPT_FORMAT].text, "npy") ? "hdf5|xdmf" : "npy",
-              dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
+              dc_job_has(job, &dc_opt_receivers) ? "|traces.npy" : "", DC_STATE_NAMES,
+              strcmp(dc_job_text(job, &dc_opt_format), "npy") ? "hdf5|xdmf" : "npy",
+              dc_job_has(job, &dc_opt_pictures) ? "|png" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
@@ -215,7 +231,7 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     DC_TRY(dc_field_style_of(job, &problem->grid, &field->picture.style));
     DC_TRY(describe(field));
     DC_TRY(take_resources(field));
-    const bool verify = dc_job_has(job, DC_OPT_VERIFY);
+    const bool verify = dc_job_has(job, &dc_opt_verify);
     if (verify)
         DC_TRY(dc_probe_create(job->team, &field->probe, problem));
     double limit;
@@ -223,7 +239,7 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
                          verify ? &field->probe : NULL, &limit));
     DC_TRY(choose_dt(field, limit));
     warn_of_oddities(field);
-    DC_TRY(dc_job_timeline(job, 0, problem->dt, &run->timeline));
+    DC_TRY(dc_job_timeline(job, 0, problem->dt, NULL, &run->timeline));
     warn_of_a_lost_source(field);
     warn_of_a_silent_shot(field);
     if (field->run.seismogram.count)
@@ -247,8 +263,8 @@ static dc_status evolve(dc_field_job *field) {
     const dc_checkpointer *checkpointer = &run->run.checkpointer;
     run->outputs =
         (dc_field_outputs){job->team,       &problem->grid,       problem->precision,
-                           job->device.isa, checkpointer->folder, job->value[DC_OPT_FORMAT].text};
-    if (dc_job_has(job, DC_OPT_PICTURES)) {
+                           job->device.isa, checkpointer->folder, dc_job_text(job, &dc_opt_format)};
+    if (dc_job_has(job, &dc_opt_pictures)) {
         dc_field_style style = field->picture.style;
         style.centred = problem->wave;
         DC_TRY(dc_field_picture_create(job->team, &field->picture, &problem->grid, style));
@@ -264,20 +280,20 @@ static dc_status evolve(dc_field_job *field) {
     for (int i = 0; i < DC_COUNT(stats); i++)
         dc_json_set_real(job->result, dc_stat_names[stats[i]],
                          dc_moments_stat(&run->outputs.totals, stats[i]));
-    return dc_job_has(job, DC_OPT_VERIFY) ? verify(field) : DC_OK;
+    return dc_job_has(job, &dc_opt_verify) ? verify(field) : DC_OK;
 }
 
 dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
     dc_field_job field = {.job = job, .problem.precision = dc_job_precision(job)};
     DC_TRY(dc_job_check_run(job));
-    DC_TRY(dc_job_check_length(job));
+    DC_TRY(dc_job_check_length(job, NULL));
     DC_TRY(dc_job_any_grid(job, &field.problem.grid));
     return describe(&field);
 }
 
 dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
     dc_field_job field = {.job = job};
-    if (!prepare(&field, describe) && !dc_job_has(job, DC_OPT_DRY_RUN))
+    if (!prepare(&field, describe) && !dc_job_has(job, &dc_opt_dry_run))
         evolve(&field);
     for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
         dc_array_close(job->team, &field.problem.quantity[role].array);

@@ -5,9 +5,14 @@
 #include "grids/evolve.h"
 #include "run/long_run.h"
 
-#define DC_FIELD_RUN_OPTIONS                                                                       \
-    (DC_GRID_OPTIONS | DC_RUN_OPTIONS | DC_OPT(PRECISION) | DC_OPT(BLOCK_STEPS) | DC_OPT(FORMAT) | \
-     DC_OPT(VIEW) | DC_OPT(PIXELS) | DC_OPT(RANGE))
+extern const dc_option dc_opt_format, dc_opt_block_steps, dc_opt_source_at, dc_opt_wavelet,
+    dc_opt_receivers;
+
+/* An equation's own options come between those of the grid and the rest. */
+#define DC_FIELD_RUN_OPTIONS(...)                                                                  \
+    &dc_opt_output, &dc_opt_format, DC_TIME_OPTIONS, &dc_opt_pictures, DC_LONG_RUN_OPTIONS,        \
+        &dc_opt_dx, &dc_opt_boundary, __VA_ARGS__, &dc_opt_block_steps, &dc_opt_view,              \
+        &dc_opt_pixels, &dc_opt_range, DC_ARRAY_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS
 
 /* Starts zeroed. */
 typedef struct {
@@ -25,7 +30,7 @@ dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field));
 /* Refuses the options that suit no field. `describe` gets a grid, but no start. */
 dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field));
 
-dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, dc_option option,
+dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc_option *option,
                             dc_sign_rule rule);
 
 /* Refuses a shot that suits no field. */

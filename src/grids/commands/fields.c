@@ -2,27 +2,43 @@
 
 #include "arrays/commands/arrays.h"
 #include "base/words.h"
+#include "run/long_run.h"
 #include "run/resources.h"
 
 #include <string.h>
 
-static dc_word excerpt(const char *text) {
-    return dc_say_excerpt(text, (int64_t)strlen(text));
-}
+const dc_option dc_opt_dx = {
+    "Grid", "dx", DC_TEXT, "LENGTH", "between cells: one length, or one for each axis", "1"};
+const dc_option dc_opt_boundary = {
+    "Grid",
+    "boundary",
+    DC_TEXT,
+    "FACES",
+    "fixed, insulated or periodic; by face as in 0-=fixed,1=periodic",
+    "fixed"};
+const dc_option dc_opt_conductivity = {
+    "Grid", "conductivity", DC_TEXT, "K", "a number or a field", "1", .traits = DC_NUMBER_OR_INPUT};
+const dc_option dc_opt_absorbing_width = {
+    "Grid",
+    "absorbing-width",
+    DC_INTEGER,
+    "N",
+    "cells of damping inside each face that --boundary calls absorbing",
+    "40",
+    .least = 2,
+    .most = 1000000};
+const dc_option dc_opt_range = {DC_PICTURES_SECTION, "range", DC_TEXT, "LOW,HIGH",
+                                "of a field's colours; by default each picture's extremes"};
 
-static dc_array_request request_for(const dc_job *job, const char *name, uint64_t stream) {
-    /* Two generated fields must not be the same. */
-    return (dc_array_request){.name = name,
-                              .seed = (uint64_t)job->value[DC_OPT_SEED].integer + (stream << 56)};
-}
-
-dc_status dc_job_open_array(dc_job *job, dc_option option, dc_array *array) {
-    const char *name = job->value[option].text;
+dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *array) {
     uint64_t stream = 1;
-    for (const char *letter = dc_option_specs[option].name; *letter; letter++)
+    for (const char *letter = option->name; *letter; letter++)
         stream = stream * 31 + (uint64_t)*letter;
-    dc_array_request request = request_for(job, name, stream | 1);
-    request.text.dialect = dc_job_text_options(job).dialect;
+    /* Two generated fields must not be the same. */
+    const dc_array_request request = {.name = dc_job_text(job, option),
+                                      .seed = (uint64_t)dc_job_integer(job, &dc_opt_seed) +
+                                              ((stream | 1) << 56),
+                                      .text.dialect = dc_job_text_options(job).dialect};
     return dc_array_open(job->team, array, request);
 }
 
@@ -51,7 +67,7 @@ static dc_status parse_spacing(const char *list, dc_grid *grid, dc_error *error)
         return DC_OK;
     return dc_refuse(error,
                      "--dx must be a length above 0, or one for each of the %d axes, not '%s'",
-                     grid->dimensions, excerpt(list).text);
+                     grid->dimensions, dc_excerpt(list).text);
 }
 
 /* One item of --boundary, such as fixed, 1=periodic or 0-=insulated. The more it names, the more it
@@ -83,8 +99,8 @@ static bool take_faces(dc_span item, dc_face kinds, dc_grid *grid, int weights[D
 
 static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
     dc_error *error = &job->team->error;
-    const char *list = job->value[DC_OPT_BOUNDARY].text;
-    const bool may_absorb = dc_command_takes(job->invocation->command, DC_OPT_ABSORBING_WIDTH);
+    const char *list = dc_job_text(job, &dc_opt_boundary);
+    const bool may_absorb = dc_command_takes(job->invocation->command, &dc_opt_absorbing_width);
     int weights[DC_AXES][2] = {{0}};
     dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
     for (dc_span item; dc_tokens_next(&items, &item);)
@@ -107,13 +123,9 @@ static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
 
 dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
     dc_team *team = job->team;
-    const dc_value *value = job->value;
-    dc_array_request request = request_for(job, job->invocation->input[0], 0);
-    request.text = dc_job_text_options(job);
-    request.columns = value[DC_OPT_COLUMNS].text;
-    request.excluded_columns = value[DC_OPT_EXCLUDE_COLUMNS].text;
     dc_profile_enter(&team->profile, DC_PHASE_READ);
-    DC_TRY(dc_array_open(team, &input->array, request));
+    DC_TRY(
+        dc_array_open(team, &input->array, dc_job_array_request(job, job->invocation->input[0])));
     input->is_field = true;
     const dc_array *array = &input->array;
     if (array->shape.dimensions < 2 || array->shape.dimensions > DC_AXES || !array->rows ||
@@ -122,35 +134,35 @@ dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
                          "%s has the shape %s, and a field must be 2-D or 3-D, and not empty",
                          array->name, dc_say_shape(&array->shape).text);
     if (!array->is_text)
-        DC_TRY(dc_job_refuse_options(job,
-                                     DC_OPT(COLUMNS) | DC_OPT(EXCLUDE_COLUMNS) | DC_OPT(SKIP_ROWS),
-                                     "is not delimited text"));
+        DC_TRY(dc_job_refuse_options(
+            job, DC_OPTIONS(&dc_opt_columns, &dc_opt_exclude_columns, &dc_opt_skip_rows),
+            "is not delimited text"));
     dc_result_shape(job, &array->shape);
     *grid = dc_grid_of(&array->shape);
-    DC_TRY(parse_spacing(value[DC_OPT_DX].text, grid, &team->error));
+    DC_TRY(parse_spacing(dc_job_text(job, &dc_opt_dx), grid, &team->error));
     DC_TRY(parse_boundary(job, grid));
     dc_grid_split(grid, team->size);
     return DC_OK;
 }
 
 dc_status dc_job_any_grid(dc_job *job, dc_grid *grid) {
-    const char *spacing = job->value[DC_OPT_DX].text, *comma = strchr(spacing, ',');
+    const char *spacing = dc_job_text(job, &dc_opt_dx), *comma = strchr(spacing, ',');
     const int dimensions = comma && !strchr(comma + 1, ',') ? 2 : 3;
     *grid = dc_grid_of(&(dc_shape){dimensions, {INT64_MAX, INT64_MAX, INT64_MAX}});
     if (parse_spacing(spacing, grid, &(dc_error){0}))
         return dc_refuse(&job->team->error,
                          "--dx must be a length above 0, or one for each axis, not '%s'",
-                         excerpt(spacing).text);
+                         dc_excerpt(spacing).text);
     DC_TRY(parse_boundary(job, grid));
     return dc_field_style_of(job, grid, &(dc_field_style){0});
 }
 
-dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
+dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rule rule,
                                dc_precision precision, const dc_quantity *input,
                                dc_quantity *quantity) {
     dc_error *error = &job->team->error;
-    const char *text = job->value[option].text;
-    *quantity = (dc_quantity){.name = dc_option_specs[option].name, .rule = rule};
+    const char *text = dc_job_text(job, option);
+    *quantity = (dc_quantity){.name = option->name, .rule = rule};
     if (!text)
         return DC_OK;
     double number;
@@ -159,7 +171,7 @@ dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
         if (dc_quantity_allows(quantity, precision, quantity->number))
             return DC_OK;
         return dc_refuse(error, "--%s must be %s, not %s", quantity->name,
-                         dc_quantity_rule(quantity, precision), excerpt(text).text);
+                         dc_quantity_rule(quantity, precision), dc_excerpt(text).text);
     }
     if (!input->is_field)
         return DC_OK;
@@ -188,9 +200,8 @@ void dc_job_plan_grid(dc_job *job, const dc_grid *grid) {
 }
 
 dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *style) {
-    const dc_value *value = job->value;
-    const char *view = value[DC_OPT_VIEW].text, *range = value[DC_OPT_RANGE].text;
-    *style = (dc_field_style){.across = 2, .pixels = (int)value[DC_OPT_PIXELS].integer};
+    const char *view = dc_job_text(job, &dc_opt_view), *range = dc_job_text(job, &dc_opt_range);
+    *style = (dc_field_style){.across = 2, .pixels = (int)dc_job_integer(job, &dc_opt_pixels)};
     if (grid->dimensions == 3) {
         style->across = 'z' - view[0];
         style->down = 'z' - view[1];
@@ -202,7 +213,7 @@ dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *st
         !(dc_parse_by_axis(range, &(dc_grid){.dimensions = 2}, false, ends) && ends[0] < ends[2]))
         return dc_refuse(&job->team->error,
                          "--range must be two rising numbers, as in 0,100, not '%s'",
-                         excerpt(range).text);
+                         dc_excerpt(range).text);
     style->low = ends[0];
     style->high = ends[2];
     return DC_OK;

@@ -3,18 +3,17 @@
 
 #include "grids/picture.h"
 #include "grids/quantity.h"
-#include "run/job.h"
+#include "options/groups.h"
 
-#define DC_GRID_OPTIONS                                                                            \
-    (DC_OPT(OUTPUT) | DC_OPT(DX) | DC_OPT(BOUNDARY) | DC_INPUT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS) | \
-     DC_COMPUTE_OPTIONS)
+extern const dc_option dc_opt_dx, dc_opt_boundary, dc_opt_conductivity, dc_opt_absorbing_width,
+    dc_opt_range;
 
 #define DC_FIELD_INPUTS                                                                            \
     "A field is a 2-D or 3-D array: .npy, HDF5 (file.h5:/name), Matrix Market, delimited text,\n"  \
     "random:RxC or zeros:RxC."
 
 /* Opens an array that an option names. */
-dc_status dc_job_open_array(dc_job *job, dc_option option, dc_array *array);
+dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *array);
 
 /* Opens the job's input, and makes its grid, split over the team. Refuses absorbing faces unless
  * the command takes --absorbing-width. */
@@ -26,7 +25,7 @@ dc_status dc_job_any_grid(dc_job *job, dc_grid *grid);
 
 /* An option that is a number, or a field of the input's shape. Without a value it is 0. While the
  * input is not open, it opens no field either. */
-dc_status dc_job_open_quantity(dc_job *job, dc_option option, dc_sign_rule rule,
+dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rule rule,
                                dc_precision precision, const dc_quantity *input,
                                dc_quantity *quantity);
 

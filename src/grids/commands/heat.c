@@ -1,9 +1,23 @@
 #include "grids/commands/field_run.h"
 
+static const dc_option opt_heat_capacity = {"Grid",
+                                            "heat-capacity",
+                                            DC_TEXT,
+                                            "C",
+                                            "for each volume: a number or a field",
+                                            "1",
+                                            .traits = DC_NUMBER_OR_INPUT};
+static const dc_option opt_source = {"Grid",
+                                     "source",
+                                     DC_TEXT,
+                                     "Q",
+                                     "heat for each volume and time: a number or a field",
+                                     .traits = DC_NUMBER_OR_INPUT};
+
 static dc_status describe(dc_field_job *field) {
-    DC_TRY(dc_field_quantity(field, DC_MEDIUM, DC_OPT_CONDUCTIVITY, DC_NOT_NEGATIVE));
-    DC_TRY(dc_field_quantity(field, DC_CAPACITY, DC_OPT_HEAT_CAPACITY, DC_ABOVE_ZERO));
-    return dc_field_quantity(field, DC_HEAT_SOURCE, DC_OPT_SOURCE, DC_ANY_SIGN);
+    DC_TRY(dc_field_quantity(field, DC_MEDIUM, &dc_opt_conductivity, DC_NOT_NEGATIVE));
+    DC_TRY(dc_field_quantity(field, DC_CAPACITY, &opt_heat_capacity, DC_ABOVE_ZERO));
+    return dc_field_quantity(field, DC_HEAT_SOURCE, &opt_source, DC_ANY_SIGN);
 }
 
 static dc_status check_line(dc_job *job) {
@@ -27,7 +41,9 @@ const dc_command dc_heat_command = {
          "mpirun -np 8 distcompute heat a.npy --dx 0.01 --conductivity 1.4 --heat-capacity 2e6 \\\n"
          "      --boundary insulated,0=fixed --until 86400 --snapshot-every 3600 -o wall"},
     .inputs = 1,
-    .options = DC_FIELD_RUN_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(HEAT_CAPACITY) | DC_OPT(SOURCE),
+    .options = DC_COMMAND_OPTIONS(
+        DC_FIELD_RUN_OPTIONS(&dc_opt_conductivity, &opt_heat_capacity, &opt_source)),
+    .scaling = {.power = 1, .output = "run", .answer = "run/final.npy"},
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,

@@ -8,6 +8,18 @@
 #include "run/record.h"
 #include "run/resources.h"
 
+static const dc_option opt_boundary_values = {"Grid",
+                                              "boundary-values",
+                                              DC_TEXT,
+                                              "U",
+                                              "on the fixed faces: a number or a field; else 0",
+                                              .traits = DC_NUMBER_OR_INPUT};
+static const dc_option opt_rtol = {
+    "Grid", "rtol", DC_POSITIVE, "SHARE", "stop at this residual, relative to f", "1e-10"};
+static const dc_option opt_max_cycles = {
+    "Grid", "max-cycles", DC_INTEGER,       "N", "give up after this many multigrid cycles",
+    "1000", .least = 1,   .most = INT64_MAX};
+
 /* A card is worth its start from about this many cells. */
 #define GPU_CELLS 4000000
 
@@ -28,7 +40,7 @@ static dc_memory_need need(const void *argument, int ranks) {
     dc_poisson_problem problem = poisson->problem;
     dc_grid_split(&problem.grid, ranks);
     dc_memory_need need = dc_poisson_need(&problem, dc_job_on_gpu(poisson->job));
-    if (dc_job_has(poisson->job, DC_OPT_VERIFY))
+    if (dc_job_has(poisson->job, &dc_opt_verify))
         need.host += dc_poisson_verify_need(&problem.grid);
     return need;
 }
@@ -36,17 +48,17 @@ static dc_memory_need need(const void *argument, int ranks) {
 /* Needs the grid. */
 static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     dc_error *error = &job->team->error;
-    problem->rtol = job->value[DC_OPT_RTOL].real;
-    problem->most_cycles = job->value[DC_OPT_MAX_CYCLES].integer;
+    problem->rtol = dc_job_real(job, &opt_rtol);
+    problem->most_cycles = dc_job_integer(job, &opt_max_cycles);
     if (problem->rtol >= 1)
         return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
-                         job->value[DC_OPT_RTOL].text);
-    if (dc_job_has(job, DC_OPT_BOUNDARY_VALUES) && dc_poisson_floats(&problem->grid))
+                         dc_job_text(job, &opt_rtol));
+    if (dc_job_has(job, &opt_boundary_values) && dc_poisson_floats(&problem->grid))
         return dc_refuse(error, "--boundary-values are for fixed faces, and --boundary leaves "
                                 "none; fix a face, or leave them out");
-    DC_TRY(dc_job_open_quantity(job, DC_OPT_CONDUCTIVITY, DC_ABOVE_ZERO, DC_DOUBLE, &problem->f,
+    DC_TRY(dc_job_open_quantity(job, &dc_opt_conductivity, DC_ABOVE_ZERO, DC_DOUBLE, &problem->f,
                                 &problem->k));
-    return dc_job_open_quantity(job, DC_OPT_BOUNDARY_VALUES, DC_ANY_SIGN, DC_DOUBLE, &problem->f,
+    return dc_job_open_quantity(job, &opt_boundary_values, DC_ANY_SIGN, DC_DOUBLE, &problem->f,
                                 &problem->boundary_values);
 }
 
@@ -58,7 +70,7 @@ static dc_status check_outputs(const poisson_job *poisson) {
         return DC_OK;
     char xdmf[PATH_MAX];
     dc_xdmf_path(poisson->output, xdmf);
-    return dc_output_check(poisson->job->team, xdmf, dc_job_has(poisson->job, DC_OPT_FORCE));
+    return dc_output_check(poisson->job->team, xdmf, dc_job_has(poisson->job, &dc_opt_force));
 }
 
 static dc_status prepare(poisson_job *poisson) {
@@ -118,7 +130,7 @@ static dc_status write_and_verify(poisson_job *poisson) {
         dc_sink_write_stripes(&poisson->sink, stripes, &team->error);
     dc_arena_free(&arena);
     DC_TRY(dc_team_agree(team));
-    if (!dc_job_has(job, DC_OPT_VERIFY))
+    if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
     dc_array_check check;
@@ -148,8 +160,8 @@ static dc_status check_line(dc_job *job) {
 }
 
 static dc_status run(dc_job *job) {
-    poisson_job poisson = {job, job->value[DC_OPT_OUTPUT].text};
-    if (!prepare(&poisson) && !dc_job_has(job, DC_OPT_DRY_RUN))
+    poisson_job poisson = {job, dc_job_text(job, &dc_opt_output)};
+    if (!prepare(&poisson) && !dc_job_has(job, &dc_opt_dry_run))
         produce(&poisson);
     dc_array_close(job->team, &poisson.problem.f.array);
     dc_array_close(job->team, &poisson.problem.k.array);
@@ -168,8 +180,10 @@ const dc_command dc_poisson_command = {
                  "mpirun -np 8 distcompute poisson a.npy --dx 0.01 --conductivity 1.4 \\\n"
                  "      --boundary insulated,0=fixed --boundary-values b.h5 -o wall.h5"},
     .inputs = 1,
-    .options = DC_GRID_OPTIONS | DC_OPT(CONDUCTIVITY) | DC_OPT(BOUNDARY_VALUES) | DC_OPT(RTOL) |
-               DC_OPT(MAX_CYCLES),
+    .options =
+        DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, &dc_opt_boundary, &opt_boundary_values,
+                           &dc_opt_conductivity, &opt_rtol, &opt_max_cycles, DC_ARRAY_OPTIONS),
+    .scaling = {.power = 1, .output = "result.npy"},
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -6,6 +6,22 @@
 #include <inttypes.h>
 #include <string.h>
 
+const dc_option dc_opt_source_at = {"Grid", "source-at", DC_TEXT, "PLACE",
+                                    "fire a shot here: lengths from the first cell, as in 50,20"};
+const dc_option dc_opt_wavelet = {"Grid",
+                                  "wavelet",
+                                  DC_TEXT,
+                                  "SPEC",
+                                  "of the shot: ricker:f=25, or a file of times and values",
+                                  .traits = DC_INPUT_FILE,
+                                  .spec = "ricker"};
+const dc_option dc_opt_receivers = {"Grid",
+                                    "receivers",
+                                    DC_TEXT,
+                                    "FILE",
+                                    "places, one to a row, at which to record traces.npy",
+                                    .traits = DC_INPUT_FILE};
+
 /* Every rank holds these lists whole. */
 enum { MOST_RECEIVERS = 1000000, MOST_SAMPLES = 10000000 };
 
@@ -15,27 +31,28 @@ typedef struct list {
 } list;
 
 /* Names such as x and z do not say which axis they mean. */
-static void note_columns(dc_team *team, const dc_array *array, dc_option option) {
+static void note_columns(dc_team *team, const dc_array *array, const dc_option *option) {
     char names[256] = "";
     for (const char *name = array->names; *name; name += strcspn(name, "\n") + 1)
         dc_append(names, sizeof names, "%s%s", *names ? ", " : "",
                   dc_say_excerpt(name, (int64_t)strcspn(name, "\n")).text);
     dc_team_say(team, DC_NOTE, "the columns of %s (%s) count by position, as %s", array->name,
                 names,
-                option == DC_OPT_RECEIVERS ? "the field's axes from 0 up"
-                : array->columns == 1      ? "values"
-                                           : "times and values");
+                option == &dc_opt_receivers ? "the field's axes from 0 up"
+                : array->columns == 1       ? "values"
+                                            : "times and values");
 }
 
-static dc_status read_list(dc_field_job *field, dc_option option, int64_t most_rows, list *list) {
+static dc_status read_list(dc_field_job *field, const dc_option *option, int64_t most_rows,
+                           list *list) {
     dc_team *team = field->job->team;
     dc_array array;
     if (!dc_job_open_array(field->job, option, &array) &&
         (array.rows > most_rows || array.columns > DC_AXES || !array.rows || !array.columns))
-        dc_error_set(
-            &team->error, DC_REFUSED,
-            "%s has the shape %s; --%s needs from 1 to %" PRId64 " rows, of at most three numbers",
-            array.name, dc_say_shape(&array.shape).text, dc_option_specs[option].name, most_rows);
+        dc_error_set(&team->error, DC_REFUSED,
+                     "%s has the shape %s; --%s needs from 1 to %" PRId64
+                     " rows, of at most three numbers",
+                     array.name, dc_say_shape(&array.shape).text, option->name, most_rows);
     if (!team->error.status && !dc_array_prepare(team, &array)) {
         if (array.names)
             note_columns(team, &array, option);
@@ -115,11 +132,11 @@ static dc_status place_shot(dc_field_job *field) {
     dc_team *team = field->job->team;
     const dc_grid *grid = &field->problem.grid;
     dc_shot *shot = &field->problem.shot;
-    const char *text = field->job->value[DC_OPT_SOURCE_AT].text;
+    const char *text = dc_job_text(field->job, &dc_opt_source_at);
     double point[DC_AXES], moved = 0;
     if (!dc_parse_by_axis(text, grid, false, point))
         return dc_refuse(&team->error, "--source-at needs %d numbers with commas between, not '%s'",
-                         grid->dimensions, dc_say_excerpt(text, (int64_t)strlen(text)).text);
+                         grid->dimensions, dc_excerpt(text).text);
     point[1] = point[dc_grid_axis(grid, 1)];
     const int outside = nearest_cell(grid, point, shot->cell, &moved);
     if (outside >= 0)
@@ -151,16 +168,16 @@ static dc_status read_wavelet(dc_field_job *field, uint64_t *checksum) {
     dc_job *job = field->job;
     dc_error *error = &job->team->error;
     dc_shot *shot = &field->problem.shot;
-    const char *text = job->value[DC_OPT_WAVELET].text;
-    if (dc_spec_is(text, "ricker")) {
+    const char *text = dc_job_text(job, &dc_opt_wavelet);
+    if (dc_spec_is(text, dc_opt_wavelet.spec)) {
         DC_TRY(parse_ricker(text, shot, error));
         *checksum = dc_hash((double[]){shot->frequency, shot->delay, shot->amplitude},
                             sizeof(double[3]), 0);
         return DC_OK;
     }
     list samples = {0};
-    DC_TRY(read_list(field, DC_OPT_WAVELET, MOST_SAMPLES, &samples));
-    if (samples.columns > 2 || (samples.columns == 1 && !dc_job_has(job, DC_OPT_DT)))
+    DC_TRY(read_list(field, &dc_opt_wavelet, MOST_SAMPLES, &samples));
+    if (samples.columns > 2 || (samples.columns == 1 && !dc_job_has(job, &dc_opt_dt)))
         return dc_refuse(error,
                          "%s needs two columns, of times and values; or one value for each step, "
                          "and then --dt",
@@ -182,9 +199,9 @@ static dc_status read_wavelet(dc_field_job *field, uint64_t *checksum) {
 static dc_status place_receivers(dc_field_job *field) {
     dc_team *team = field->job->team;
     const dc_grid *grid = &field->problem.grid;
-    const char *name = field->job->value[DC_OPT_RECEIVERS].text;
+    const char *name = dc_job_text(field->job, &dc_opt_receivers);
     list points = {0};
-    DC_TRY(read_list(field, DC_OPT_RECEIVERS, MOST_RECEIVERS, &points));
+    DC_TRY(read_list(field, &dc_opt_receivers, MOST_RECEIVERS, &points));
     if (points.columns == 1 && points.rows == grid->dimensions)
         points = (list){points.values, 1, points.rows};
     if (!points.values || points.columns != grid->dimensions)
@@ -218,16 +235,16 @@ static dc_status place_receivers(dc_field_job *field) {
     return DC_OK;
 }
 
-static void fix(dc_field_job *field, const char *name, dc_option option, uint64_t checksum) {
+static void fix(dc_field_job *field, const char *name, const dc_option *option, uint64_t checksum) {
     dc_state *state = &field->run.run.checkpointer.state;
     if (dc_job_has(field->job, option))
-        dc_state_fix_data(state, name, field->job->value[option].text, checksum);
+        dc_state_fix_data(state, name, dc_job_text(field->job, option), checksum);
     else
         dc_state_fix_text(state, name, "");
 }
 
 static dc_status check_pair(dc_job *job) {
-    if (dc_job_has(job, DC_OPT_SOURCE_AT) != dc_job_has(job, DC_OPT_WAVELET))
+    if (dc_job_has(job, &dc_opt_source_at) != dc_job_has(job, &dc_opt_wavelet))
         return dc_refuse(&job->team->error,
                          "a shot needs both --source-at and --wavelet, as in --source-at 50,20 "
                          "--wavelet ricker:f=25");
@@ -236,16 +253,17 @@ static dc_status check_pair(dc_job *job) {
 
 dc_status dc_survey_check_line(dc_job *job) {
     dc_error *error = &job->team->error;
-    const char *place = job->value[DC_OPT_SOURCE_AT].text,
-               *wavelet = job->value[DC_OPT_WAVELET].text;
+    const char *place = dc_job_text(job, &dc_opt_source_at),
+               *wavelet = dc_job_text(job, &dc_opt_wavelet);
     DC_TRY(check_pair(job));
     double point[DC_AXES];
     if (place && !dc_parse_by_axis(place, &(dc_grid){.dimensions = 2}, false, point) &&
         !dc_parse_by_axis(place, &(dc_grid){.dimensions = 3}, false, point))
         return dc_refuse(error, "--source-at needs 2 or 3 numbers with commas between, not '%s'",
-                         dc_say_excerpt(place, (int64_t)strlen(place)).text);
-    return wavelet && dc_spec_is(wavelet, "ricker") ? parse_ricker(wavelet, &(dc_shot){0}, error)
-                                                    : DC_OK;
+                         dc_excerpt(place).text);
+    return wavelet && dc_spec_is(wavelet, dc_opt_wavelet.spec)
+               ? parse_ricker(wavelet, &(dc_shot){0}, error)
+               : DC_OK;
 }
 
 dc_status dc_field_survey(dc_field_job *field) {
@@ -253,16 +271,16 @@ dc_status dc_field_survey(dc_field_job *field) {
     const dc_seismogram *seismogram = &field->run.seismogram;
     uint64_t wavelet = 0;
     DC_TRY(check_pair(job));
-    if (dc_job_has(job, DC_OPT_SOURCE_AT)) {
+    if (dc_job_has(job, &dc_opt_source_at)) {
         DC_TRY(place_shot(field));
         DC_TRY(read_wavelet(field, &wavelet));
     }
-    if (dc_job_has(job, DC_OPT_RECEIVERS))
+    if (dc_job_has(job, &dc_opt_receivers))
         DC_TRY(place_receivers(field));
-    fix(field, "--source-at", DC_OPT_SOURCE_AT,
+    fix(field, "--source-at", &dc_opt_source_at,
         dc_hash(field->problem.shot.cell, sizeof field->problem.shot.cell, 0));
-    fix(field, "--wavelet", DC_OPT_WAVELET, wavelet);
-    fix(field, "--receivers", DC_OPT_RECEIVERS,
+    fix(field, "--wavelet", &dc_opt_wavelet, wavelet);
+    fix(field, "--receivers", &dc_opt_receivers,
         dc_hash(seismogram->cells, seismogram->count * (int64_t)sizeof *seismogram->cells, 0));
     return DC_OK;
 }

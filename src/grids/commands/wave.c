@@ -2,10 +2,24 @@
 
 #include <inttypes.h>
 
+static const dc_option opt_speed = {"Grid",
+                                    "speed",
+                                    DC_TEXT,
+                                    "C",
+                                    "of the wave: a number or a field",
+                                    "1",
+                                    .traits = DC_NUMBER_OR_INPUT};
+static const dc_option opt_initial_rate = {"Grid",
+                                           "initial-rate",
+                                           DC_TEXT,
+                                           "V",
+                                           "du/dt at the start: a number or a field",
+                                           .traits = DC_NUMBER_OR_INPUT};
+
 static dc_status choose_layers(dc_field_job *field) {
     dc_job *job = field->job;
     const dc_grid *grid = &field->problem.grid;
-    const int64_t width = job->value[DC_OPT_ABSORBING_WIDTH].integer;
+    const int64_t width = dc_job_integer(job, &dc_opt_absorbing_width);
     for (int numpy_axis = 0; numpy_axis < grid->dimensions; numpy_axis++) {
         const int axis = dc_grid_axis(grid, numpy_axis);
         const int layers =
@@ -18,7 +32,7 @@ static dc_status choose_layers(dc_field_job *field) {
                              width, numpy_axis, grid->extent[axis]);
         field->problem.absorbing_width = layers ? width : field->problem.absorbing_width;
     }
-    if (dc_job_has(job, DC_OPT_ABSORBING_WIDTH) && !field->problem.absorbing_width)
+    if (dc_job_has(job, &dc_opt_absorbing_width) && !field->problem.absorbing_width)
         return dc_refuse(&job->team->error,
                          "--absorbing-width does nothing without an absorbing face; add --boundary "
                          "absorbing");
@@ -27,8 +41,8 @@ static dc_status choose_layers(dc_field_job *field) {
 
 static dc_status describe_medium(dc_field_job *field) {
     field->problem.wave = true;
-    DC_TRY(dc_field_quantity(field, DC_MEDIUM, DC_OPT_SPEED, DC_NOT_NEGATIVE));
-    DC_TRY(dc_field_quantity(field, DC_FIELD_BEFORE, DC_OPT_INITIAL_RATE, DC_ANY_SIGN));
+    DC_TRY(dc_field_quantity(field, DC_MEDIUM, &opt_speed, DC_NOT_NEGATIVE));
+    DC_TRY(dc_field_quantity(field, DC_FIELD_BEFORE, &opt_initial_rate, DC_ANY_SIGN));
     return choose_layers(field);
 }
 
@@ -59,8 +73,10 @@ const dc_command dc_wave_command = {
          "      --wavelet ricker:f=25 --boundary absorbing,0-=fixed --until 0.4 --pictures -o shot",
          "mpirun -np 8 distcompute wave a.npy --speed b.h5:/data --steps 1000 -o ripples"},
     .inputs = 1,
-    .options = DC_FIELD_RUN_OPTIONS | DC_OPT(SPEED) | DC_OPT(INITIAL_RATE) | DC_OPT(SOURCE_AT) |
-               DC_OPT(WAVELET) | DC_OPT(RECEIVERS) | DC_OPT(ABSORBING_WIDTH),
+    .options = DC_COMMAND_OPTIONS(DC_FIELD_RUN_OPTIONS(&opt_speed, &opt_initial_rate,
+                                                       &dc_opt_source_at, &dc_opt_wavelet,
+                                                       &dc_opt_receivers, &dc_opt_absorbing_width)),
+    .scaling = {.power = 1, .output = "run", .answer = "run/final.npy"},
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,

@@ -7,6 +7,12 @@
 
 #include <inttypes.h>
 
+const dc_option dc_opt_standardize = {"Learning", "standardize", DC_FLAG, NULL,
+                                      "divide each column by its standard deviation"};
+const dc_option dc_opt_drop_missing = {
+    "Learning", "drop-missing", DC_FLAG, NULL,
+    "leave out the rows with an empty cell, NA, NaN or infinity"};
+
 #define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
 
 /* The page, the record and the files' headers; and a loading in columns.csv. */
@@ -35,13 +41,9 @@ dc_status dc_run_learning(dc_arrays *arrays, dc_status (*command)(dc_learning *l
 dc_status dc_learning_open(dc_learning *learning, const char *name) {
     dc_job *job = learning->job;
     dc_array *table = learning->arrays->input;
-    dc_array_request request = {.name = name,
-                                .seed = (uint64_t)job->value[DC_OPT_SEED].integer,
-                                .text = dc_job_text_options(job),
-                                .columns = job->value[DC_OPT_COLUMNS].text,
-                                .excluded_columns = job->value[DC_OPT_EXCLUDE_COLUMNS].text,
-                                .skips_words = true};
-    request.text.gaps = dc_job_has(job, DC_OPT_DROP_MISSING) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
+    dc_array_request request = dc_job_array_request(job, name);
+    request.skips_words = true;
+    request.text.gaps = dc_job_has(job, &dc_opt_drop_missing) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_array_open(job->team, table, request));
     if (table->shape.dimensions != 2 || !table->rows || !table->columns ||
@@ -50,10 +52,10 @@ dc_status dc_learning_open(dc_learning *learning, const char *name) {
                          "%s has the shape %s; a table has two dimensions, a row for each sample, "
                          "and 1 to %d columns",
                          name, dc_say_shape(&table->shape).text, DC_PCA_COLUMNS);
-    const dc_option idle = dc_job_first_given(job, DC_TEXT_OPTIONS | DC_OPT(EXCLUDE_COLUMNS));
-    if (!table->is_text && idle != DC_OPTIONS)
+    const dc_option *idle = dc_job_first_given(job, DC_OPTIONS(DC_TEXT_OPTIONS));
+    if (!table->is_text && idle)
         return dc_refuse(&job->team->error, "--%s does not apply, since %s is not delimited text",
-                         dc_option_specs[idle].name, name);
+                         idle->name, name);
     return DC_OK;
 }
 
@@ -61,8 +63,8 @@ dc_status dc_learning_open(dc_learning *learning, const char *name) {
 static dc_status keep_complete_rows(dc_learning *learning) {
     dc_job *job = learning->job;
     dc_array *source = learning->arrays->input;
-    const bool drops = dc_job_has(job, DC_OPT_DROP_MISSING);
-    if (dc_job_has(job, DC_OPT_DRY_RUN) || !(drops || (source->is_text && dc_is_wide(source))))
+    const bool drops = dc_job_has(job, &dc_opt_drop_missing);
+    if (dc_job_has(job, &dc_opt_dry_run) || !(drops || (source->is_text && dc_is_wide(source))))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_array_prepare(job->team, source));
@@ -115,7 +117,7 @@ dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer
                           .kin_writes =
                               "@(" MODEL_FILES "|@(components|variances|weights|rows).npy)"};
     dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "|@(%s%s).npy)", arrays,
-              dc_job_has(job, DC_OPT_DROP_MISSING) ? "|rows" : "");
+              dc_job_has(job, &dc_opt_drop_missing) ? "|rows" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
@@ -130,7 +132,7 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) 
     /* A network's three checkpoints each hold two sets of weights. */
     const int64_t bytes = scores + (model->linear ? 1 : 7) * weights +
                           table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +
-                          (dc_job_has(job, DC_OPT_DROP_MISSING) ? DC_DOUBLES(table->rows) : 0);
+                          (dc_job_has(job, &dc_opt_drop_missing) ? DC_DOUBLES(table->rows) : 0);
     return dc_run_folder_plan(
         job->team, &job->folder,
         (dc_folder_plan){{bytes, dc_max(scores, weights)}, .beside_old = model->linear});
@@ -149,7 +151,7 @@ dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips,
                         of_columns ? strips->lines : table->columns,
                         table->rows * table->columns * dc_real_bytes(table->precision), output,
                         table->precision}));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
     job->device.backend->start_blas(&job->device, DC_OPENMP_THREADS);
@@ -183,14 +185,14 @@ dc_status dc_learning_score(dc_learning *learning, const dc_model *model) {
     dc_job *job = learning->job;
     dc_arrays *arrays = learning->arrays;
     const dc_array *table = learning->learner.table;
-    if (!job->folder.path && !dc_job_has(job, DC_OPT_VERIFY))
+    if (!job->folder.path && !dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     const dc_path path = job->folder.path ? dc_run_file(&job->folder, "scores.npy") : (dc_path){""};
     DC_TRY(dc_sink_create(job->team, &arrays->sink, job->folder.path ? path.text : NULL,
                           (dc_shape){2, {table->rows, dc_model_scores(model)}}, table->precision));
     DC_TRY(dc_project(&learning->learner, model, model->network.bottleneck, &arrays->sink));
     /* With --verify, dc_arrays_end does it. */
-    return dc_job_has(job, DC_OPT_VERIFY)
+    return dc_job_has(job, &dc_opt_verify)
                ? DC_OK
                : dc_sink_read_back(job->team, &arrays->sink, &arrays->result);
 }

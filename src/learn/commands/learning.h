@@ -7,7 +7,7 @@
 #include "learn/pca.h"
 #include "run/checkpointer.h"
 
-#define DC_TABLE_OPTIONS (DC_ARRAY_OPTIONS | DC_OPT(DROP_MISSING))
+extern const dc_option dc_opt_standardize, dc_opt_drop_missing;
 
 #define DC_TABLE_INPUTS                                                                            \
     "X has a row for each sample. It is .npy, HDF5 (file.h5:/name), Matrix Market, delimited "     \

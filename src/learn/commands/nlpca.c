@@ -7,6 +7,29 @@
 
 #include <inttypes.h>
 
+static const dc_option opt_layers = {"Learning",
+                                     "layers",
+                                     DC_TEXT,
+                                     "LIST",
+                                     "the hidden layers' widths; the narrowest gives the scores",
+                                     "10,1,10"};
+static const dc_option opt_restarts = {"Learning",
+                                       "restarts",
+                                       DC_INTEGER,
+                                       "N",
+                                       "how often to train from fresh weights; the best is kept",
+                                       "3",
+                                       .least = 1,
+                                       .most = 1000000};
+static const dc_option opt_iterations = {"Learning",
+                                         "iterations",
+                                         DC_INTEGER,
+                                         "N",
+                                         "the most passes over the rows in each of those",
+                                         "2000",
+                                         .least = 1,
+                                         .most = 1000000000};
+
 /* NLopt counts its history's values in an int. */
 enum { MOST_PARAMETERS = 20000000 };
 
@@ -26,8 +49,7 @@ static dc_status parse_layers(const char *list, dc_network *network, dc_error *e
     return dc_refuse(error,
                      "--layers must list up to %d widths from 1 to %d, one of them narrower than "
                      "all the others, as in 10,1,10; not '%s'",
-                     DC_MOST_LAYERS - 1, DC_PCA_SMALLER_SIDE,
-                     dc_say_excerpt(list, (int64_t)strlen(list)).text);
+                     DC_MOST_LAYERS - 1, DC_PCA_SMALLER_SIDE, dc_excerpt(list).text);
 }
 
 static dc_memory_need need_on(const void *problem, int ranks) {
@@ -41,25 +63,25 @@ static dc_memory_need need_on(const void *problem, int ranks) {
 static void fix_settings(dc_job *job, dc_training *training) {
     dc_state *state = &training->checkpointer.state;
     const dc_network *network = &training->model.network;
-    dc_state_fix_data(state, "--layers", job->value[DC_OPT_LAYERS].text,
+    dc_state_fix_data(state, "--layers", dc_job_text(job, &opt_layers),
                       dc_hash(network->width + 1, (network->layers - 1) * (int64_t)sizeof(int), 0));
-    dc_state_fix_text(state, "--seed", job->value[DC_OPT_SEED].text);
+    dc_state_fix_text(state, "--seed", dc_job_text(job, &dc_opt_seed));
     dc_state_fix_text(state, "--standardize", training->pca.standardize ? "yes" : "no");
 }
 
 static dc_status check_line(dc_job *job) {
-    return parse_layers(job->value[DC_OPT_LAYERS].text, &(dc_network){0}, &job->team->error);
+    return parse_layers(dc_job_text(job, &opt_layers), &(dc_network){0}, &job->team->error);
 }
 
 static dc_status plan(dc_learning *learning, dc_training *training) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
     dc_network *network = &training->model.network;
-    DC_TRY(parse_layers(job->value[DC_OPT_LAYERS].text, network, &job->team->error));
+    DC_TRY(parse_layers(dc_job_text(job, &opt_layers), network, &job->team->error));
     DC_TRY(dc_learning_open(learning, job->invocation->input[0]));
     dc_network_close(network, network->layers - 1, (int)learner->table->columns);
     training->pca = (dc_pca){dc_model_scores(&training->model),
-                             .standardize = dc_job_has(job, DC_OPT_STANDARDIZE)};
+                             .standardize = dc_job_has(job, &dc_opt_standardize)};
     DC_TRY(dc_learning_check_size(learning, training->pca.components, "--layers"));
     const int64_t parameters = dc_model_weights(&training->model);
     if (parameters > MOST_PARAMETERS)
@@ -107,11 +129,11 @@ static dc_status save(dc_learning *learning, const dc_training *training) {
 static dc_status train(dc_learning *learning) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
-    dc_training training = {learner, job->value[DC_OPT_RESTARTS].integer,
-                            job->value[DC_OPT_ITERATIONS].integer,
-                            (uint64_t)job->value[DC_OPT_SEED].integer};
+    dc_training training = {learner, dc_job_integer(job, &opt_restarts),
+                            dc_job_integer(job, &opt_iterations),
+                            (uint64_t)dc_job_integer(job, &dc_opt_seed)};
     DC_TRY(plan(learning, &training));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_pca_fit(learner, &training.pca));
     dc_learning_warn_of_one_column(learning, &training.pca);
@@ -125,7 +147,7 @@ static dc_status train(dc_learning *learning) {
     dc_json_set_real(job->result, "mse", training.error);
     dc_json_set_real(job->result, "linear_mse", training.linear_error);
     dc_array_check check = {0}, scores;
-    if (dc_job_has(job, DC_OPT_VERIFY))
+    if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_verify_autoencoder(&training.coder, &check));
     dc_device_release(&job->device, mark); /* the scores' strips need the rows' room */
     DC_TRY(dc_learning_score(learning, &training.model));
@@ -134,7 +156,7 @@ static dc_status train(dc_learning *learning) {
                              (double)(passes - training.checkpointer.first_step),
                          "rows/s"));
     job->work_seconds = training.seconds;
-    if (dc_job_has(job, DC_OPT_VERIFY)) {
+    if (dc_job_has(job, &dc_opt_verify)) {
         DC_TRY(dc_verify_projection(learner, &training.model, training.model.network.bottleneck,
                                     &learning->arrays->result, &scores));
         check.samples = scores.samples;
@@ -159,8 +181,9 @@ const dc_command dc_nlpca_command = {
     .details = DC_TABLE_INPUTS,
     .examples = {"distcompute nlpca data.csv --layers 16,2,16 --standardize -o model"},
     .inputs = 1,
-    .options = DC_TABLE_OPTIONS | DC_LONG_RUN_OPTIONS | DC_OPT(STANDARDIZE) | DC_OPT(LAYERS) |
-               DC_OPT(RESTARTS) | DC_OPT(ITERATIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_LONG_RUN_OPTIONS, &dc_opt_standardize,
+                                  &dc_opt_drop_missing, &opt_layers, &opt_restarts, &opt_iterations,
+                                  DC_ARRAY_OPTIONS),
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,

@@ -3,6 +3,13 @@
 
 #include <inttypes.h>
 
+static const dc_option opt_components = {
+    "Learning", "components",     DC_INTEGER, "K", "how many to keep; by default all, up to 50",
+    .least = 1, .most = INT64_MAX};
+static const dc_option opt_variance = {
+    "Learning", "variance", DC_POSITIVE, "SHARE",
+    "or the fewest that hold this share of the variance, as in 0.95"};
+
 enum { USUAL_COMPONENTS = 50, MOST_DRAWN = 200 };
 
 static double ratio_of(const dc_pca *pca, int64_t component) {
@@ -61,21 +68,21 @@ static double operations(const dc_array *table) {
 }
 
 static dc_status check_line(dc_job *job) {
-    if (dc_job_has(job, DC_OPT_COMPONENTS) && dc_job_has(job, DC_OPT_VARIANCE))
+    if (dc_job_has(job, &opt_components) && dc_job_has(job, &opt_variance))
         return dc_refuse(&job->team->error,
                          "--components and --variance both say how many to keep; give only one");
-    if (job->value[DC_OPT_VARIANCE].real > 1)
+    if (dc_job_real(job, &opt_variance) > 1)
         return dc_refuse(&job->team->error,
                          "--variance is a share of at most 1, such as 0.95, not '%s'",
-                         job->value[DC_OPT_VARIANCE].text);
+                         dc_job_text(job, &opt_variance));
     return DC_OK;
 }
 
 static dc_status plan(dc_learning *learning, dc_pca *pca) {
     dc_job *job = learning->job;
-    const int64_t asked = job->value[DC_OPT_COMPONENTS].integer;
-    *pca = (dc_pca){.share = job->value[DC_OPT_VARIANCE].real,
-                    .standardize = dc_job_has(job, DC_OPT_STANDARDIZE)};
+    const int64_t asked = dc_job_integer(job, &opt_components);
+    *pca = (dc_pca){.share = dc_job_real(job, &opt_variance),
+                    .standardize = dc_job_has(job, &dc_opt_standardize)};
     DC_TRY(check_line(job));
     DC_TRY(dc_learning_open(learning, job->invocation->input[0]));
     DC_TRY(dc_learning_check_size(learning, asked, "--components"));
@@ -101,7 +108,7 @@ static dc_status fit(dc_learning *learning) {
     const dc_learner *learner = &learning->learner;
     dc_pca pca;
     DC_TRY(plan(learning, &pca));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_pca_fit(learner, &pca));
     const dc_strips scoring = dc_plan_projection(learner, &pca.model, 1);
@@ -117,7 +124,7 @@ static dc_status fit(dc_learning *learning) {
         DC_TRY(dc_run_folder_clear(job->team, &job->folder));
     DC_TRY(dc_learning_score(learning, &pca.model));
     DC_TRY(dc_arrays_end(learning->arrays, operations(learner->table), "FLOP/s"));
-    if (dc_job_has(job, DC_OPT_VERIFY)) {
+    if (dc_job_has(job, &dc_opt_verify)) {
         dc_array_check check;
         DC_TRY(dc_verify_projection(learner, &pca.model, 1, &learning->arrays->result, &check));
         DC_TRY(dc_verify_pca(learner, &pca, &check));
@@ -142,7 +149,13 @@ const dc_command dc_pca_command = {
     .examples = {"distcompute pca random:10000x20 --components 3 --verify",
                  "distcompute pca data.csv --standardize --variance 0.95 -o model"},
     .inputs = 1,
-    .options = DC_TABLE_OPTIONS | DC_OPT(COMPONENTS) | DC_OPT(VARIANCE) | DC_OPT(STANDARDIZE),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_components, &opt_variance,
+                                  &dc_opt_standardize, &dc_opt_drop_missing, DC_ARRAY_OPTIONS),
+    .scaling = {.power = 1,
+                .sizes = 2,
+                .output = "run",
+                .answer = "run/variances.npy",
+                .likeness = DC_SAME_TO_ROUNDING},
     .output_is_folder = true,
     .check_line = check_line,
     .run = run,

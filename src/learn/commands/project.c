@@ -4,6 +4,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+static const dc_option opt_reconstruct = {
+    "Learning", "reconstruct", DC_FLAG, NULL,
+    "map the scores back, and write the rows as the model sees them"};
+
 /* Letter case counts only where it tells the model's columns apart, as t and T. */
 static bool is_other_column(const char *found, const char *wanted, const json_t *known) {
     return dc_names_clash(found, wanted) ||
@@ -37,38 +41,43 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
     return error->status;
 }
 
+/* Names the file for the numbers of the rows that --drop-missing keeps, whether or not it is given.
+ */
+static bool list_of_rows(const dc_invocation *invocation, char *path, size_t size) {
+    const char *output = dc_value_of(invocation, &dc_opt_output).text, *dot = strrchr(output, '.');
+    dc_append(path, size, "%.*s.rows.npy", dot ? (int)(dot - output) : 0, output);
+    return dc_is_given(invocation, &dc_opt_drop_missing);
+}
+
 static dc_status project(dc_learning *learning) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
-    const char *output = job->value[DC_OPT_OUTPUT].text;
-    const bool drops = dc_job_has(job, DC_OPT_DROP_MISSING);
     dc_model model = {0};
-    DC_TRY(dc_sink_check_name(output, &job->team->error));
+    DC_TRY(dc_arrays_check_line(job));
     DC_TRY(dc_model_load(learning, job->invocation->input[0], &model));
     DC_TRY(dc_learning_open(learning, job->invocation->input[1]));
     DC_TRY(check_columns(job, learner->table, &model));
     dc_path rows = {""};
-    dc_append(rows.text, sizeof rows.text, "%.*s.rows.npy", (int)(strrchr(output, '.') - output),
-              output);
+    const bool drops = list_of_rows(job->invocation, rows.text, sizeof rows.text);
     DC_TRY(dc_job_check_output(job));
     if (drops)
-        DC_TRY(dc_output_check(job->team, rows.text, dc_job_has(job, DC_OPT_FORCE)));
+        DC_TRY(dc_output_check(job->team, rows.text, dc_job_has(job, &dc_opt_force)));
     else if (!access(rows.text, F_OK))
         dc_team_say(job->team, DC_WARNING,
                     "%s is from an earlier run, and does not list this one's rows", rows.text);
     const int layers =
-        dc_job_has(job, DC_OPT_RECONSTRUCT) ? model.network.layers : model.network.bottleneck;
+        dc_job_has(job, &opt_reconstruct) ? model.network.layers : model.network.bottleneck;
     DC_TRY(dc_learning_prepare(learning, 2 * (double)learner->table->rows *
                                              (double)dc_model_weights(&model)));
     const dc_shape shape = {2, {learner->table->rows, model.network.width[layers]}};
     const dc_strips strips = dc_plan_projection(learner, &model, layers);
     dc_result_shape(job, &shape);
     DC_TRY(dc_learning_begin(learning, &strips, &shape));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_project(learner, &model, layers, &learning->arrays->sink));
     DC_TRY(dc_arrays_end(learning->arrays, (double)learner->table->rows, "rows/s"));
-    if (dc_job_has(job, DC_OPT_VERIFY)) {
+    if (dc_job_has(job, &dc_opt_verify)) {
         dc_array_check check;
         DC_TRY(dc_verify_projection(learner, &model, layers, &learning->arrays->result, &check));
         DC_TRY(dc_job_judge(job, check));
@@ -92,8 +101,10 @@ const dc_command dc_project_command = {
     .examples = {"distcompute project model data.csv -o scores.csv",
                  "distcompute project model data.csv --reconstruct -o smooth.npy"},
     .inputs = 2,
-    .options = DC_TABLE_OPTIONS | DC_OPT(RECONSTRUCT),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_drop_missing, &opt_reconstruct,
+                                  DC_ARRAY_OPTIONS),
     .needs_output = true,
+    .side_output = list_of_rows,
     .check_line = dc_arrays_check_line,
     .run = run,
 };

@@ -1,11 +1,29 @@
 #include "particles/commands/bodies.h"
 
 #include "base/words.h"
+#include "run/long_run.h"
 #include "run/record.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+const dc_option dc_opt_units = {"Gravity",
+                                "units",
+                                DC_CHOICE,
+                                "NAME",
+                                "the input's units, which set G",
+                                .choices = dc_unit_names};
+const dc_option dc_opt_G = {"Gravity", "G", DC_POSITIVE, "VALUE",
+                            "the gravitational constant; overrides --units"};
+const dc_option dc_opt_softening = {"Gravity", "softening", DC_TEXT, "EPS",
+                                    "Plummer softening: one length, or by type as in 1=0.4,2=0.1"};
+const dc_option dc_opt_isolated = {"Gravity", "isolated", DC_FLAG, NULL,
+                                   "take a comoving snapshot's values as they are stored"};
+const dc_option dc_opt_width = {DC_PICTURES_SECTION, "width", DC_POSITIVE, "LENGTH",
+                                "of the frame; by default it fits the bodies"};
+const dc_option dc_opt_types = {DC_PICTURES_SECTION, "types", DC_TEXT, "LIST",
+                                "show only these types, as in 2,3"};
 
 static dc_tokens items_of(const char *list) {
     return dc_tokens_of(dc_span_of(list), ',');
@@ -33,7 +51,7 @@ static dc_status parse_softening(const char *list, double by_type[DC_TYPES], dc_
             return dc_refuse(error,
                              "--softening must be a length from 0 up, or one for each type as "
                              "in 1=0.4,2=0.1, not '%s'",
-                             dc_say_excerpt(list, (int64_t)strlen(list)).text);
+                             dc_excerpt(list).text);
     }
     for (int type = 0; type < DC_TYPES; type++)
         by_type[type] = isnan(by_type[type]) ? others : by_type[type];
@@ -41,37 +59,36 @@ static dc_status parse_softening(const char *list, double by_type[DC_TYPES], dc_
 }
 
 dc_status dc_bodies_check_line(dc_job *job) {
-    const char *list = job->value[DC_OPT_SOFTENING].text;
+    const char *list = dc_job_text(job, &dc_opt_softening);
     double by_type[DC_TYPES];
     return list ? parse_softening(list, by_type, &job->team->error) : DC_OK;
 }
 
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
-    const dc_value *value = job->value;
     DC_TRY(dc_bodies_check_line(job));
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     dc_particle_request request = {.name = job->invocation->input[0],
-                                   .seed = (uint64_t)value[DC_OPT_SEED].integer,
-                                   .columns = value[DC_OPT_COLUMNS].text,
+                                   .seed = (uint64_t)dc_job_integer(job, &dc_opt_seed),
+                                   .columns = dc_job_text(job, &dc_opt_columns),
                                    .text = dc_job_text_options(job)};
     DC_TRY(dc_particles_open(job->team, &bodies->source, request));
     dc_particle_header *header = &bodies->source.header;
     const double stored_G = header->units.G;
-    if (value[DC_OPT_UNITS].given) {
-        dc_units named = dc_units_named(value[DC_OPT_UNITS].text);
+    if (dc_job_has(job, &dc_opt_units)) {
+        dc_units named = dc_units_named(dc_job_text(job, &dc_opt_units));
         if (header->units.length_cm > 0 && fabs(named.G / header->units.G - 1) > 1e-3)
             dc_team_say(job->team, DC_WARNING,
                         "%s gives other units, with G = %g; --units %s replaces them, and rescales "
                         "no value",
-                        request.name, header->units.G, value[DC_OPT_UNITS].text);
+                        request.name, header->units.G, dc_job_text(job, &dc_opt_units));
         header->units = named;
     }
-    if (value[DC_OPT_G].given)
-        header->units.G = value[DC_OPT_G].real;
+    if (dc_job_has(job, &dc_opt_G))
+        header->units.G = dc_job_real(job, &dc_opt_G);
     if (header->units.G == 0 && !header->needs_G)
         header->units.G = 1;
     bodies->other_gravity = (stored_G > 0 && fabs(header->units.G / stored_G - 1) > 1e-3) ||
-                            (header->has_softening && value[DC_OPT_SOFTENING].given);
+                            (header->has_softening && dc_job_has(job, &dc_opt_softening));
     dc_json_set_integer(job->result, "bodies", header->total);
     return DC_OK;
 }
@@ -103,7 +120,7 @@ dc_memory_need dc_bodies_need(const void *problem, int ranks) {
 
 static dc_status apply_softening(dc_job *job, dc_particles *particles) {
     double by_type[DC_TYPES];
-    DC_TRY(parse_softening(job->value[DC_OPT_SOFTENING].text, by_type, &job->team->error));
+    DC_TRY(parse_softening(dc_job_text(job, &dc_opt_softening), by_type, &job->team->error));
     int64_t missing = DC_TYPES;
     for (int64_t body = 0; body < particles->own.count; body++) {
         int type = particles->type[body];
@@ -126,7 +143,7 @@ dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies) {
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_particles_read(job->team, &bodies->source, &bodies->particles));
     dc_particles_close(&bodies->source);
-    return dc_job_has(job, DC_OPT_SOFTENING) ? apply_softening(job, &bodies->particles) : DC_OK;
+    return dc_job_has(job, &dc_opt_softening) ? apply_softening(job, &bodies->particles) : DC_OK;
 }
 
 void dc_bodies_free(dc_bodies *bodies) {
@@ -135,12 +152,11 @@ void dc_bodies_free(dc_bodies *bodies) {
 }
 
 dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style) {
-    const dc_value *value = job->value;
-    const char *view = value[DC_OPT_VIEW].text, *types = value[DC_OPT_TYPES].text;
+    const char *view = dc_job_text(job, &dc_opt_view), *types = dc_job_text(job, &dc_opt_types);
     *style = (dc_picture_style){.across = view[0] - 'x',
                                 .up = view[1] - 'x',
-                                .pixels = (int)value[DC_OPT_PIXELS].integer,
-                                .width = value[DC_OPT_WIDTH].real,
+                                .pixels = (int)dc_job_integer(job, &dc_opt_pixels),
+                                .width = dc_job_real(job, &dc_opt_width),
                                 .types = types ? 0 : ~0U};
     dc_tokens items = items_of(types ? types : "");
     for (dc_span item; types && dc_tokens_next(&items, &item);) {
@@ -148,7 +164,7 @@ dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style) {
         if (!parse_type(item, &type))
             return dc_refuse(&job->team->error,
                              "--types must list types from 0 to %d, as in 2,3, not '%s'",
-                             DC_TYPES - 1, dc_say_excerpt(types, (int64_t)strlen(types)).text);
+                             DC_TYPES - 1, dc_excerpt(types).text);
         style->types |= 1U << type;
     }
     return DC_OK;

@@ -2,8 +2,13 @@
 #pragma once
 
 #include "io/particles/source.h"
+#include "options/groups.h"
 #include "particles/picture.h"
-#include "run/job.h"
+
+extern const dc_option dc_opt_units, dc_opt_G, dc_opt_softening, dc_opt_isolated, dc_opt_width,
+    dc_opt_types;
+#define DC_PHYSICS_OPTIONS &dc_opt_units, &dc_opt_G, &dc_opt_softening
+#define DC_PICTURE_OPTIONS &dc_opt_view, &dc_opt_width, &dc_opt_pixels, &dc_opt_types
 
 /* Starts zeroed. */
 typedef struct {

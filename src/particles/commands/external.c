@@ -9,6 +9,14 @@
 #include <string.h>
 #include <strings.h>
 
+const dc_option dc_opt_external = {
+    "Gravity", "external", DC_TEXTS, "SPEC",
+    "a fixed potential, as in nfw:Ms=50,a=16, or none; they replace the input's"};
+const dc_option dc_opt_shift = {"Gravity", "shift", DC_TEXT, "X,Y,Z",
+                                "add this to the input's positions"};
+const dc_option dc_opt_boost = {"Gravity", "boost", DC_TEXT, "VX,VY,VZ",
+                                "add this to the input's velocities"};
+
 _Static_assert((int)DC_MOST_REPEATS <= (int)DC_MOST_EXTERNAL_TERMS, "each --external needs a term");
 
 static const struct {
@@ -20,17 +28,13 @@ static const struct {
                               [DC_EXTERNAL_NFW] = {"nfw", "Ms", 1},
                               [DC_EXTERNAL_MIYAMOTO_NAGAI] = {"miyamoto-nagai", "M", 2}};
 
-static dc_word excerpt(const char *text) {
-    return dc_say_excerpt(text, (int64_t)strlen(text));
-}
-
 static dc_status refuse_kind(const char *origin, const char *text, dc_error *error) {
     char known[256] = "";
     for (int i = 0; i < DC_EXTERNAL_KINDS; i++)
         dc_append(known, sizeof known, "%s%s:%s=N%s%s", i ? ", " : "", kinds[i].name, kinds[i].mass,
                   kinds[i].lengths > 0 ? ",a=N" : "", kinds[i].lengths > 1 ? ",b=N" : "");
     return dc_refuse(error, "%s %s is no known potential; with a number for each N, they are %s",
-                     origin, excerpt(text).text, known);
+                     origin, dc_excerpt(text).text, known);
 }
 
 /* A term, and its shortest exact spelling. */
@@ -55,7 +59,7 @@ static dc_status parse_term(const char *origin, const char *text, double G, pote
         (dc_external_term){kind, G * parameters[0].value, parameters[1].value, parameters[2].value};
     if (!isnormal(term->GM) || !isfinite(term->a * term->a + term->b * term->b))
         return dc_refuse(error, "%s %s lies beyond the range of doubles; use other units", origin,
-                         excerpt(text).text);
+                         dc_excerpt(text).text);
     dc_append(parsed->text, sizeof parsed->text, "%s", kinds[kind].name);
     for (int i = 0; i <= kinds[kind].lengths; i++)
         dc_append(parsed->text, sizeof parsed->text, "%c%s=%s", i ? ',' : ':', parameters[i].name,
@@ -73,10 +77,10 @@ static int compare_terms(const void *first, const void *second) {
     return (gap > 0) - (gap < 0);
 }
 
-static dc_status parse_vector(dc_job *job, dc_option option, double vector[3]) {
+static dc_status parse_vector(dc_job *job, const dc_option *option, double vector[3]) {
     if (!dc_job_has(job, option))
         return DC_OK;
-    const char *text = job->value[option].text;
+    const char *text = dc_job_text(job, option);
     dc_tokens tokens = dc_tokens_of(dc_span_of(text), ',');
     int count = 0;
     bool good = true;
@@ -85,7 +89,7 @@ static dc_status parse_vector(dc_job *job, dc_option option, double vector[3]) {
     if (good && count == 3)
         return DC_OK;
     return dc_refuse(&job->team->error, "--%s must be three numbers, as in 8,0,0, not '%s'",
-                     dc_option_specs[option].name, excerpt(text).text);
+                     option->name, dc_excerpt(text).text);
 }
 
 /* Fills in the terms, and their spelling for a file's header. That holds masses and not GM, since
@@ -107,15 +111,15 @@ static dc_status parse_terms(const char *origin, const char *const *texts, int c
 }
 
 static dc_status parse_typed(dc_job *job, double G, dc_external *external, char *spelling) {
-    const dc_value *value = &job->value[DC_OPT_EXTERNAL];
+    const dc_value typed = dc_value_of(job->invocation, &dc_opt_external);
     bool none = false;
-    for (int i = 0; i < value->count; i++)
-        none |= !strcasecmp(value->texts[i], "none");
-    if (none && value->count > 1)
+    for (int i = 0; i < typed.count; i++)
+        none |= !strcasecmp(typed.texts[i], "none");
+    if (none && typed.count > 1)
         return dc_refuse(&job->team->error,
                          "--external none must stand alone; any other --external replaces the "
                          "input's potentials by itself");
-    return parse_terms("--external", value->texts, none ? 0 : value->count, G, external, spelling,
+    return parse_terms("--external", typed.texts, none ? 0 : typed.count, G, external, spelling,
                        &job->team->error);
 }
 
@@ -153,15 +157,15 @@ dc_status dc_surroundings_choose(dc_job *job, dc_particle_header *header,
                                  dc_surroundings *surroundings) {
     /* Only convert can lack G, and it needs none. */
     const double G = header->units.G > 0 ? header->units.G : 1;
-    if (dc_job_has(job, DC_OPT_EXTERNAL))
+    if (dc_job_has(job, &dc_opt_external))
         DC_TRY(parse_typed(job, G, &surroundings->external, header->potentials));
     else
         DC_TRY(parse_stored(job, G, &surroundings->external, header->potentials));
-    if (*header->potentials && !dc_job_has(job, DC_OPT_EXTERNAL))
+    if (*header->potentials && !dc_job_has(job, &dc_opt_external))
         record_stored(job, header->potentials);
     memcpy(surroundings->spelling, header->potentials, sizeof surroundings->spelling);
-    DC_TRY(parse_vector(job, DC_OPT_SHIFT, surroundings->shift));
-    return parse_vector(job, DC_OPT_BOOST, surroundings->boost);
+    DC_TRY(parse_vector(job, &dc_opt_shift, surroundings->shift));
+    return parse_vector(job, &dc_opt_boost, surroundings->boost);
 }
 
 static void add_to_all(const dc_particles *particles, double *vectors, const double added[3]) {
@@ -171,9 +175,9 @@ static void add_to_all(const dc_particles *particles, double *vectors, const dou
 
 dc_status dc_surroundings_place(dc_job *job, const dc_surroundings *surroundings,
                                 dc_particles *particles) {
-    if (dc_job_has(job, DC_OPT_SHIFT))
+    if (dc_job_has(job, &dc_opt_shift))
         add_to_all(particles, particles->position, surroundings->shift);
-    if (dc_job_has(job, DC_OPT_BOOST))
+    if (dc_job_has(job, &dc_opt_boost))
         add_to_all(particles, particles->velocity, surroundings->boost);
     if (!surroundings->external.count)
         return DC_OK;
@@ -207,17 +211,17 @@ static void fix(dc_state *state, const char *name, const char *shown, const void
 void dc_surroundings_fix(const dc_job *job, const dc_surroundings *surroundings, dc_state *state) {
     double numbers[DC_MOST_EXTERNAL_TERMS][4] = {{0}};
     char shown[DC_SHOWN_SIZE] = "";
+    const dc_value typed = dc_value_of(job->invocation, &dc_opt_external);
     for (int i = 0; i < surroundings->external.count; i++) {
         const dc_external_term *term = &surroundings->external.term[i];
         memcpy(numbers[i], (double[]){term->kind, term->GM, term->a, term->b}, sizeof *numbers);
-        if (dc_job_has(job, DC_OPT_EXTERNAL))
-            dc_append(shown, sizeof shown, "%s%s", i ? " and " : "",
-                      job->value[DC_OPT_EXTERNAL].texts[i]);
+        if (dc_job_has(job, &dc_opt_external))
+            dc_append(shown, sizeof shown, "%s%s", i ? " and " : "", typed.texts[i]);
     }
     if (*surroundings->spelling && !*shown)
         dc_append(shown, sizeof shown, "the input's own, %s", surroundings->spelling);
     fix(state, "--external", shown, numbers,
         surroundings->external.count * (int64_t)sizeof *numbers);
-    fix(state, "--shift", job->value[DC_OPT_SHIFT].text, surroundings->shift, sizeof(double[3]));
-    fix(state, "--boost", job->value[DC_OPT_BOOST].text, surroundings->boost, sizeof(double[3]));
+    fix(state, "--shift", dc_job_text(job, &dc_opt_shift), surroundings->shift, sizeof(double[3]));
+    fix(state, "--boost", dc_job_text(job, &dc_opt_boost), surroundings->boost, sizeof(double[3]));
 }

@@ -6,7 +6,8 @@
 #include "kernels/particles/external.h"
 #include "run/job.h"
 
-#define DC_EXTERNAL_OPTIONS (DC_OPT(EXTERNAL) | DC_OPT(SHIFT) | DC_OPT(BOOST))
+extern const dc_option dc_opt_external, dc_opt_shift, dc_opt_boost;
+#define DC_EXTERNAL_OPTIONS &dc_opt_external, &dc_opt_shift, &dc_opt_boost
 
 /* Starts zeroed. */
 typedef struct {

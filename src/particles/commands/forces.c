@@ -10,7 +10,7 @@ static void add_external_potential(dc_particles *particles, const dc_external *e
 
 static dc_status compute(dc_job *job, dc_gravity *gravity) {
     dc_team *team = job->team;
-    const char *output = job->value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(job, &dc_opt_output);
     if (output) {
         DC_TRY(dc_particles_check_extension(output, &team->error));
         DC_TRY(dc_job_check_output(job));
@@ -32,7 +32,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
         DC_TRY(
             dc_job_check_room(job, dc_particles_file_bytes(team, output, &gravity->bodies.particles,
                                                            DC_BODY_REALS + 4, false)));
-    if (dc_job_has(job, DC_OPT_DRY_RUN))
+    if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_gravity_start(job, gravity, 0));
     dc_totals totals;
@@ -41,7 +41,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     job->work_seconds = dc_now() - started;
     dc_gravity_report(job, gravity, &totals);
     dc_gravity_report_work(job, gravity);
-    if (dc_job_has(job, DC_OPT_VERIFY))
+    if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_gravity_verify(job, gravity));
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     add_external_potential(&gravity->bodies.particles, &gravity->surroundings.external);
@@ -49,8 +49,8 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
 }
 
 static dc_status check_line(dc_job *job) {
-    if (dc_job_has(job, DC_OPT_OUTPUT))
-        DC_TRY(dc_particles_check_extension(job->value[DC_OPT_OUTPUT].text, &job->team->error));
+    if (dc_job_has(job, &dc_opt_output))
+        DC_TRY(dc_particles_check_extension(dc_job_text(job, &dc_opt_output), &job->team->error));
     return dc_gravity_check_line(job);
 }
 
@@ -73,7 +73,14 @@ const dc_command dc_forces_command = {
                  "mpirun -np 8 distcompute forces galaxy.hdf5 --units gadget --softening 0.4 -o "
                  "forces.hdf5"},
     .inputs = 1,
-    .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS,
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_GRAVITY_OPTIONS, &dc_opt_isolated,
+                                  DC_EXTERNAL_OPTIONS, DC_PARTICLE_INPUT_OPTIONS,
+                                  DC_PRECISION_COMPUTE_OPTIONS),
+    .scaling = {.power = 2,
+                .sizes = 1,
+                .output = "forces.hdf5",
+                .pinned = &dc_opt_method,
+                .adapt = dc_gravity_adapt_recipe},
     .check_line = check_line,
     .run = run,
 };

@@ -9,16 +9,24 @@
 #include <inttypes.h>
 #include <string.h>
 
+const dc_option dc_opt_gas = {"Gravity",
+                              "gas",
+                              DC_CHOICE,
+                              "HOW",
+                              "collisionless moves gas by gravity alone",
+                              .choices = DC_CHOICES("collisionless")};
+
 dc_status dc_gravity_check_line(dc_job *job) {
-    const dc_value *given = &job->value[DC_OPT_G], *units = &job->value[DC_OPT_UNITS];
-    const double G = given->given ? given->real : units->given ? dc_units_named(units->text).G : 1;
+    const char *units = dc_job_text(job, &dc_opt_units);
+    const double given = dc_job_real(job, &dc_opt_G);
+    const double G = given > 0 ? given : units ? dc_units_named(units).G : 1;
     DC_TRY(dc_bodies_check_line(job));
     DC_TRY(dc_surroundings_check_line(job, G));
     return dc_gravity_check_method(job);
 }
 
 static dc_status refuse_comoving(dc_job *job, const dc_particle_header *header) {
-    if (!header->cosmology.comoving || dc_job_has(job, DC_OPT_ISOLATED))
+    if (!header->cosmology.comoving || dc_job_has(job, &dc_opt_isolated))
         return DC_OK;
     return dc_refuse(&job->team->error,
                      "%s is a cosmological snapshot, with comoving values%s. Gravity here has no "
@@ -41,7 +49,7 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
                          "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
                          job->invocation->input[0]);
     DC_TRY(dc_surroundings_choose(job, header, &gravity->surroundings));
-    if (dc_job_has(job, DC_OPT_OUTPUT))
+    if (dc_job_has(job, &dc_opt_output))
         dc_bodies_skip_forces(&gravity->bodies, !job->invocation->command->output_is_folder);
     else
         dc_bodies_skip_extras(&gravity->bodies);
@@ -112,7 +120,7 @@ static bool has_stray_box(dc_team *team, const dc_particles *particles) {
 
 dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
     dc_particle_header *header = &gravity->bodies.particles.header;
-    if (gravity->gas && !dc_job_has(job, DC_OPT_GAS))
+    if (gravity->gas && !dc_job_has(job, &dc_opt_gas))
         return dc_refuse(&job->team->error,
                          "%s has %" PRId64 " gas particle%s (type 0), and nbody has no pressure; "
                          "--gas collisionless moves gas by gravity alone",
@@ -139,14 +147,14 @@ static dc_status start_leapfrog(dc_job *job, dc_gravity *gravity, double dt) {
         dc_leapfrog_add_force(leapfrog, dc_external_force(&gravity->surroundings.external));
     if (gravity->by_tree)
         return dc_tree_create(&gravity->tree, job->team, &job->device, &gravity->bodies.particles,
-                              gravity->precision, job->value[DC_OPT_THETA].real);
+                              gravity->precision, dc_job_real(job, &dc_opt_theta));
     dc_leapfrog_add_force(leapfrog, dc_direct_force(&gravity->direct));
     return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
                             gravity->precision);
 }
 
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
-    if (gravity->surroundings.external.count && !dc_job_has(job, DC_OPT_EXTERNAL))
+    if (gravity->surroundings.external.count && !dc_job_has(job, &dc_opt_external))
         dc_team_say(job->team, DC_NOTE,
                     "the external potentials stored in %s apply: %s; --external none drops them",
                     job->invocation->input[0], gravity->surroundings.spelling);
@@ -167,9 +175,9 @@ void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *
 }
 
 dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
-    dc_force_check check =
-        dc_verify_forces(job->team, &gravity->bodies.particles, &gravity->surroundings.external,
-                         gravity->precision, gravity->by_tree ? job->value[DC_OPT_THETA].real : 0);
+    dc_force_check check = dc_verify_forces(job->team, &gravity->bodies.particles,
+                                            &gravity->surroundings.external, gravity->precision,
+                                            gravity->by_tree ? dc_job_real(job, &dc_opt_theta) : 0);
     json_object_set_new(job->sections, "verify",
                         json_pack("{s:b, s:I, s:o, s:o}", "passed", check.passed, "samples",
                                   (json_int_t)check.samples, "error_median",

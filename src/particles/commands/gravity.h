@@ -9,9 +9,8 @@
 #include "particles/leapfrog.h"
 #include "particles/tree/tree.h"
 
-#define DC_GRAVITY_OPTIONS                                                                         \
-    (DC_OPT(OUTPUT) | DC_PHYSICS_OPTIONS | DC_OPT(METHOD) | DC_OPT(THETA) | DC_OPT(ISOLATED) |     \
-     DC_INPUT_OPTIONS | DC_COMPUTE_OPTIONS)
+extern const dc_option dc_opt_method, dc_opt_theta, dc_opt_integrator, dc_opt_gas;
+#define DC_GRAVITY_OPTIONS DC_PHYSICS_OPTIONS, &dc_opt_method, &dc_opt_theta
 
 /* One evaluation must repay the card's start, which takes a few tenths of a second. */
 enum { DC_GPU_FORCE_BODIES = 40000 };
@@ -36,6 +35,9 @@ dc_status dc_gravity_check_line(dc_job *job);
 
 /* The part of that which is about --method and --theta. */
 dc_status dc_gravity_check_method(dc_job *job);
+
+/* For `scale`: the tree's work grows as the bodies do, and its answer depends on the ranks. */
+void dc_gravity_adapt_recipe(dc_recipe *recipe, const dc_invocation *invocation);
 
 /* Opens the input, and refuses it if it is comoving or if nothing says what G is. */
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);

@@ -7,41 +7,69 @@
 
 #include <string.h>
 
+const dc_option dc_opt_method = {"Gravity",
+                                 "method",
+                                 DC_CHOICE,
+                                 "NAME",
+                                 "how forces are summed",
+                                 "auto",
+                                 DC_CHOICES("auto", "direct", "tree")};
+const dc_option dc_opt_theta = {
+    "Gravity",
+    "theta",
+    DC_REAL,
+    "ANGLE",
+    "the tree's opening angle, up to 1; smaller is slower and more exact",
+    "0.5"};
+const dc_option dc_opt_integrator = {"Gravity",
+                                     "integrator",
+                                     DC_CHOICE,
+                                     "NAME",
+                                     "how bodies are moved",
+                                     "leapfrog",
+                                     DC_CHOICES("leapfrog", "hermite")};
+
 dc_status dc_gravity_check_method(dc_job *job) {
     dc_team *team = job->team;
-    const dc_value *value = job->value;
-    const char *wish = value[DC_OPT_METHOD].text;
-    const bool hermite = !strcmp(value[DC_OPT_INTEGRATOR].text, "hermite");
-    if (!(value[DC_OPT_THETA].real > 0 && value[DC_OPT_THETA].real <= 1))
+    const char *wish = dc_job_text(job, &dc_opt_method);
+    const bool hermite = !strcmp(dc_job_text(job, &dc_opt_integrator), "hermite");
+    if (!(dc_job_real(job, &dc_opt_theta) > 0 && dc_job_real(job, &dc_opt_theta) <= 1))
         return dc_refuse(&team->error,
                          "--theta must be above 0 and at most 1, not %s; the default is %s",
-                         value[DC_OPT_THETA].text, dc_option_specs[DC_OPT_THETA].fallback);
+                         dc_job_text(job, &dc_opt_theta), dc_opt_theta.fallback);
     if (hermite && !strcmp(wish, "tree"))
         return dc_refuse(&team->error,
                          "--integrator hermite needs exact forces; use --method direct or auto, or "
                          "--integrator leapfrog");
-    if (value[DC_OPT_THETA].given && (hermite || !strcmp(wish, "direct")))
+    if (dc_job_has(job, &dc_opt_theta) && (hermite || !strcmp(wish, "direct")))
         return dc_refuse(
             &team->error,
             "--theta is for the tree; use --method tree and leapfrog, or leave it out");
     return DC_OK;
 }
 
+void dc_gravity_adapt_recipe(dc_recipe *recipe, const dc_invocation *invocation) {
+    if (strcmp(dc_value_of(invocation, &dc_opt_method).text, "tree") != 0)
+        return;
+    recipe->power = 1;
+    recipe->likeness = DC_SAME_TO_FORCE_ERROR;
+}
+
 /* Hermite has no choice. */
 static bool is_automatic(const dc_job *job) {
-    return !strcmp(job->value[DC_OPT_METHOD].text, "auto") &&
-           strcmp(job->value[DC_OPT_INTEGRATOR].text, "hermite") != 0;
+    return !strcmp(dc_job_text(job, &dc_opt_method), "auto") &&
+           strcmp(dc_job_text(job, &dc_opt_integrator), "hermite") != 0;
 }
 
 void dc_gravity_set_method(dc_job *job, dc_gravity *gravity, bool by_tree) {
     gravity->by_tree = by_tree;
     gravity->precision =
-        by_tree && !dc_job_has(job, DC_OPT_PRECISION) ? DC_SINGLE : dc_job_precision(job);
+        by_tree && !dc_job_has(job, &dc_opt_precision) ? DC_SINGLE : dc_job_precision(job);
     json_object_set_new(job->options, "method", json_string(by_tree ? "tree" : "direct"));
     json_object_set_new(job->options, "precision",
-                        json_string(dc_option_specs[DC_OPT_PRECISION].choices[gravity->precision]));
+                        json_string(dc_opt_precision.choices[gravity->precision]));
     if (by_tree)
-        dc_json_set_real(job->options, "theta", job->value[DC_OPT_THETA].real);
+        dc_json_set_real(job->options, "theta", dc_job_real(job, &dc_opt_theta));
     else
         json_object_del(job->options, "theta");
 }
@@ -49,7 +77,7 @@ void dc_gravity_set_method(dc_job *job, dc_gravity *gravity, bool by_tree) {
 static void choose(dc_job *job, dc_gravity *gravity, int64_t sources, int64_t bodies) {
     dc_gravity_set_method(job, gravity,
                           is_automatic(job) ? dc_auto_takes_tree(sources, bodies)
-                                            : !strcmp(job->value[DC_OPT_METHOD].text, "tree"));
+                                            : !strcmp(dc_job_text(job, &dc_opt_method), "tree"));
 }
 
 dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
@@ -61,7 +89,7 @@ dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
 
 void dc_gravity_settle_method(dc_job *job, dc_gravity *gravity, int64_t sources) {
     choose(job, gravity, sources, gravity->bodies.particles.header.total);
-    if (dc_job_has(job, DC_OPT_THETA) && !gravity->by_tree)
+    if (dc_job_has(job, &dc_opt_theta) && !gravity->by_tree)
         dc_team_say(job->team, DC_NOTE,
                     "--theta does nothing here, as so few pairs are summed directly; see --method");
     if (is_automatic(job) && gravity->by_tree)

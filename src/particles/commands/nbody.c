@@ -12,6 +12,16 @@
 #include <math.h>
 #include <string.h>
 
+static const dc_option opt_energy_every = {
+    "Time", "energy-every", DC_POSITIVE, "T",
+    "add a row to energy.csv this often, beside one for each snapshot"};
+static const dc_option opt_eta = {
+    "Gravity", "eta", DC_POSITIVE, "VALUE", "of hermite's time steps, which grow as its root",
+    "0.01"};
+static const dc_option opt_energy_tolerance = {
+    "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE", "stop when the energy error passes this",
+    "0.1"};
+
 /* From here up a step on a card is shorter than on a core. The length of the run plays no part, so
  * that a longer run has the bits of a shorter one. */
 enum { GPU_BODIES = 1000 };
@@ -46,7 +56,7 @@ static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) 
     double length = least > 0 ? least : softening > 0 ? softening : radius / 100;
     double dt = 0.2 * length / sqrt(particles->header.units.G * mass / radius);
     char needs[64] = "", advice[128] = "";
-    if (!dc_job_has(job, DC_OPT_DT)) {
+    if (!dc_job_has(job, &dc_opt_dt)) {
         dc_append(needs, sizeof needs, "--dt");
         dc_append(advice, sizeof advice, " --dt %.1g", isnormal(dt) ? dt : 1);
     }
@@ -110,29 +120,29 @@ static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
 }
 
 static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
-    const dc_value *value = job->value;
     dc_fingerprint print = dc_particles_fingerprint(job->team, &bodies->particles);
     char input[DC_SHOWN_SIZE] = "";
     dc_append(input, sizeof input, "%s", job->invocation->input[0]);
     if (bodies->particles.header.generated) {
         /* Its values may differ in their last bit between machines' maths libraries. */
-        dc_append(input, sizeof input, " with --seed %" PRId64, value[DC_OPT_SEED].integer);
+        dc_append(input, sizeof input, " with --seed %" PRId64, dc_job_integer(job, &dc_opt_seed));
         print.bodies = dc_hash(input, (int64_t)strlen(input), 0);
     }
     dc_state_fix_data(state, "the input", input, print.bodies);
     dc_state_fix_data(state, "--softening",
-                      value[DC_OPT_SOFTENING].given ? value[DC_OPT_SOFTENING].text
-                                                    : "the input's own",
+                      dc_job_has(job, &dc_opt_softening) ? dc_job_text(job, &dc_opt_softening)
+                                                         : "the input's own",
                       print.softening);
     dc_state_fix_real(state, "G", bodies->particles.header.units.G);
     dc_state_fix_text(state, "--precision",
                       json_string_value(json_object_get(job->options, "precision")));
     dc_state_fix_text(state, "--method",
                       json_string_value(json_object_get(job->options, "method")));
-    dc_state_fix_text(
-        state, "--theta",
-        json_object_get(job->options, "theta") ? dc_say_real(value[DC_OPT_THETA].real).text : "");
-    dc_state_fix_text(state, "--integrator", value[DC_OPT_INTEGRATOR].text);
+    dc_state_fix_text(state, "--theta",
+                      json_object_get(job->options, "theta")
+                          ? dc_say_real(dc_job_real(job, &dc_opt_theta)).text
+                          : "");
+    dc_state_fix_text(state, "--integrator", dc_job_text(job, &dc_opt_integrator));
 }
 
 static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
@@ -167,18 +177,18 @@ static dc_status find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) 
 /* Sets `eta` for Hermite, and refuses what the integrator has no use for. */
 static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
     dc_error *error = &job->team->error;
-    if (strcmp(job->value[DC_OPT_INTEGRATOR].text, "hermite") != 0) {
+    if (strcmp(dc_job_text(job, &dc_opt_integrator), "hermite") != 0) {
         json_object_del(job->options, "eta");
-        return dc_job_has(job, DC_OPT_ETA)
+        return dc_job_has(job, &opt_eta)
                    ? dc_refuse(error, "--eta does nothing without --integrator hermite")
                    : DC_OK;
     }
-    if (dc_job_has(job, DC_OPT_STEPS) || !dc_job_has(job, DC_OPT_UNTIL))
+    if (dc_job_has(job, &dc_opt_steps) || !dc_job_has(job, &dc_opt_until))
         return dc_refuse(
             error, "hermite needs --until T, and takes no --steps: each body has steps of its own");
     if (dc_job_precision(job) == DC_SINGLE)
         return dc_refuse(error, "hermite works in double precision only; leave out --precision");
-    gravity->eta = job->value[DC_OPT_ETA].real;
+    gravity->eta = dc_job_real(job, &opt_eta);
     if (gravity->eta < LEAST_ETA || gravity->eta > 1)
         return dc_refuse(error, "--eta must be from %g to 1, not %g; 0.01 suits a star cluster",
                          LEAST_ETA, gravity->eta);
@@ -187,10 +197,10 @@ static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
 
 /* A --dt that only caps Hermite's steps must pass the same checks as any other. */
 static dc_status plan_time(dc_job *job, const dc_gravity *gravity, dc_timeline *timeline) {
-    const double start = gravity->bodies.source.header.time, dt = job->value[DC_OPT_DT].real;
+    const double start = gravity->bodies.source.header.time, dt = dc_job_real(job, &dc_opt_dt);
     if (gravity->eta == 0)
-        return dt > 0 ? dc_job_timeline(job, start, dt, timeline) : DC_OK;
-    DC_TRY(dc_job_timeline(job, start, 0, timeline));
+        return dt > 0 ? dc_job_timeline(job, start, dt, &opt_energy_every, timeline) : DC_OK;
+    DC_TRY(dc_job_timeline(job, start, 0, &opt_energy_every, timeline));
     return dc_timeline_check(&(dc_timeline){start, dt, timeline->end}, &job->team->error);
 }
 
@@ -211,7 +221,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     const char *unread = gravity->bodies.particles.header.unread;
     if (*unread && evolution->run.checkpointer.folder)
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
-    DC_TRY(dc_gravity_start(job, gravity, job->value[DC_OPT_DT].real));
+    DC_TRY(dc_gravity_start(job, gravity, dc_job_real(job, &dc_opt_dt)));
     evolution->outputs.external = &gravity->surroundings.external;
     if (gravity->test_particles)
         dc_team_say(job->team, DC_NOTE,
@@ -220,7 +230,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
                     dc_step_option(gravity->integrator));
     dc_step_advice advice;
     dc_step_advice_prepare(&advice, job->team, &gravity->bodies.particles);
-    evolution->outputs.tolerance = job->value[DC_OPT_ENERGY_TOLERANCE].real;
+    evolution->outputs.tolerance = dc_job_real(job, &opt_energy_tolerance);
     evolution->outputs.by_tree = gravity->by_tree;
     const dc_outputs *outputs = &evolution->outputs;
     double started = dc_now();
@@ -252,7 +262,7 @@ static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
     dc_run_folder kind = {
         .kin = "nbody", .kin_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
     dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") ")",
-              dc_job_has(job, DC_OPT_PICTURES) ? "|png" : "");
+              dc_job_has(job, &dc_opt_pictures) ? "|png" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
@@ -268,8 +278,8 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     dc_bodies *bodies = &nbody->gravity.bodies;
     dc_evolution *evolution = &nbody->evolution;
     dc_run *run = &evolution->run;
-    evolution->picture = dc_job_has(job, DC_OPT_PICTURES) ? &nbody->picture : NULL;
-    evolution->keep_acceleration = dc_job_has(job, DC_OPT_VERIFY);
+    evolution->picture = dc_job_has(job, &dc_opt_pictures) ? &nbody->picture : NULL;
+    evolution->keep_acceleration = dc_job_has(job, &dc_opt_verify);
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
     bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
@@ -282,7 +292,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     if (nbody->gravity.eta > 0) {
         bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
         dc_state_fix_real(&run->checkpointer.state, "--eta", nbody->gravity.eta);
-    } else if (!dc_job_has(job, DC_OPT_DT) || !bodies->particles.header.has_softening) {
+    } else if (!dc_job_has(job, &dc_opt_dt) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }
     DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
@@ -292,7 +302,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
     if (evolution->picture && nbody->gravity.surroundings.external.count)
         frame_the_orbit(evolution->picture, style);
-    return dc_job_has(job, DC_OPT_DRY_RUN) ? DC_OK : evolve(job, &nbody->gravity, evolution);
+    return dc_job_has(job, &dc_opt_dry_run) ? DC_OK : evolve(job, &nbody->gravity, evolution);
 }
 
 static dc_status check_line(dc_job *job) {
@@ -300,11 +310,11 @@ static dc_status check_line(dc_job *job) {
     DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
     DC_TRY(choose_integrator(job, &gravity));
     DC_TRY(dc_job_check_run(job));
-    if (gravity.eta == 0 && !dc_job_has(job, DC_OPT_DT))
+    if (gravity.eta == 0 && !dc_job_has(job, &dc_opt_dt))
         return dc_refuse(&job->team->error,
                          "leapfrog needs --dt; run the line by itself to be told a first guess");
-    if (dc_job_has(job, DC_OPT_STEPS)) /* --until counts on the input's clock */
-        DC_TRY(dc_job_check_length(job));
+    if (dc_job_has(job, &dc_opt_steps)) /* --until counts on the input's clock */
+        DC_TRY(dc_job_check_length(job, &opt_energy_every));
     return dc_gravity_check_line(job);
 }
 
@@ -332,9 +342,17 @@ const dc_command dc_nbody_command = {
          "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run",
          "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
     .inputs = 1,
-    .options = DC_GRAVITY_OPTIONS | DC_EXTERNAL_OPTIONS | DC_RUN_OPTIONS | DC_OPT(ENERGY_EVERY) |
-               DC_OPT(INTEGRATOR) | DC_OPT(ETA) | DC_OPT(ENERGY_TOLERANCE) | DC_OPT(GAS) |
-               (DC_PICTURE_OPTIONS & ~DC_OPT(RANGE)),
+    .options = DC_COMMAND_OPTIONS(
+        &dc_opt_output, DC_TIME_OPTIONS, &opt_energy_every, &dc_opt_pictures, DC_LONG_RUN_OPTIONS,
+        DC_GRAVITY_OPTIONS, &dc_opt_integrator, &opt_eta, &opt_energy_tolerance, &dc_opt_isolated,
+        &dc_opt_gas, DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS, DC_PARTICLE_INPUT_OPTIONS,
+        DC_PRECISION_COMPUTE_OPTIONS),
+    .scaling = {.power = 2,
+                .sizes = 1,
+                .output = "run",
+                .answer = "run/final.hdf5",
+                .pinned = &dc_opt_method,
+                .adapt = dc_gravity_adapt_recipe},
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,

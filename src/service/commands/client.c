@@ -1,5 +1,6 @@
 #include "service/commands/client.h"
 
+#include "run/long_run.h"
 #include "run/remarks.h"
 #include "service/presence.h"
 
@@ -7,6 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+const dc_option dc_opt_patience = {
+    "Queue", "patience", DC_DURATION, "TIME", "give up after so long without a server", "15s"};
 
 /* A server that starts along with its first client should be up by then. */
 #define QUIET_SECONDS 2.0
@@ -39,16 +43,15 @@ dc_status dc_with_queue(dc_job *job,
 dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *error) {
     DC_TRY(dc_parse(line.count, line.words, invocation, error));
     const dc_command *command = invocation->command;
-    const dc_value *value = invocation->value;
-    if (!invocation->named || !command->check_line || value[DC_OPT_HELP].given ||
-        value[DC_OPT_VERSION].given)
+    if (!invocation->named || !command->check_line || dc_is_given(invocation, &dc_opt_help) ||
+        dc_is_given(invocation, &dc_opt_version))
         return dc_refuse(
             error, "a job is a command that computes, converts or renders; run '%s' by itself",
-            !invocation->named            ? line.words[0]
-            : value[DC_OPT_HELP].given    ? "--help"
-            : value[DC_OPT_VERSION].given ? "--version"
-                                          : command->name);
-    if (value[DC_OPT_FORCE].given && value[DC_OPT_RESUME].given)
+            !invocation->named                         ? line.words[0]
+            : dc_is_given(invocation, &dc_opt_help)    ? "--help"
+            : dc_is_given(invocation, &dc_opt_version) ? "--version"
+                                                       : command->name);
+    if (dc_is_given(invocation, &dc_opt_force) && dc_is_given(invocation, &dc_opt_resume))
         return dc_refuse(error, "give only one of --resume and --force");
     return dc_check_needs_output(invocation, error);
 }
@@ -65,7 +68,7 @@ dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, d
         const dc_job_state state = id ? dc_find_job(spool, id) : DC_JOB_STATES;
         if (state == DC_JOB_STATES)
             return dc_refuse(error, "%s has no job '%s'; distcompute status lists their ids",
-                             spool->path, dc_say_excerpt(name, (int64_t)strlen(name)).text);
+                             spool->path, dc_excerpt(name).text);
         list->jobs = jobs;
         jobs[list->count++] = (dc_listed_job){id, state};
     }
@@ -144,7 +147,7 @@ static bool has_work(const dc_spool *spool, dc_error *error) {
 
 dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
     dc_team *team = job->team;
-    const double patience = job->value[DC_OPT_PATIENCE].real, started = dc_now();
+    const double patience = dc_job_real(job, &dc_opt_patience), started = dc_now();
     double served = started, next_look = started + QUIET_SECONDS;
     bool warned = false;
     dc_team_progress(team, (dc_progress){0});

@@ -4,6 +4,8 @@
 #include "run/job.h"
 #include "service/ticket.h"
 
+extern const dc_option dc_opt_patience;
+
 /* Opens the command's queue, which starts zeroed and must be closed in any case. */
 dc_status dc_client_open(dc_job *job, dc_spool *spool, bool create);
 

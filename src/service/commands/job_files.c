@@ -4,9 +4,7 @@
 #include "io/arrays/part.h"
 #include "io/particles/generate.h"
 #include "io/particles/snapshot.h"
-#include "io/text/tokens.h"
 #include "run/job.h"
-#include "run/spec.h"
 #include "service/uses.h"
 
 #include <glob.h>
@@ -17,12 +15,7 @@
 /* Beyond so many, the files that a pattern reaches through links count by their folders. */
 enum { MOST_LINKED_FILES = 256, MOST_WRITES = 3 };
 
-static bool names_a_file(const dc_invocation *invocation, const char *name) {
-    if (name == invocation->value[DC_OPT_WAVELET].text)
-        return !dc_spec_is(name, "ricker");
-    if (invocation->command == &dc_add_command && name == invocation->input[1] &&
-        dc_token_real(dc_span_of(name), '.', &(double){0}))
-        return false;
+static bool names_a_file(const char *name) {
     return !dc_is_array_generator(name) && !(dc_is_generator(name) && access(name, F_OK));
 }
 
@@ -85,7 +78,7 @@ static dc_status find_reads(const dc_invocation *invocation, json_t *patterns, d
         char path[PATH_MAX];
         if (!*names[i])
             return dc_refuse(error, "an input's name is empty");
-        if (!names_a_file(invocation, names[i]))
+        if (!names_a_file(names[i]))
             continue;
         if (!path_of(names[i], path))
             files[i] = place_of(path, "", arena, error);
@@ -109,9 +102,11 @@ static dc_status find_reads(const dc_invocation *invocation, json_t *patterns, d
 
 static dc_status find_writes(const dc_invocation *invocation, dc_ticket *ticket, dc_arena *arena,
                              dc_error *error) {
-    const dc_value *value = invocation->value;
-    const char *output = value[DC_OPT_DRY_RUN].given ? NULL : value[DC_OPT_OUTPUT].text,
-               *trace = value[DC_OPT_TRACE].text;
+    const dc_command *command = invocation->command;
+    const char *output = dc_is_given(invocation, &dc_opt_dry_run)
+                             ? NULL
+                             : dc_value_of(invocation, &dc_opt_output).text,
+               *trace = dc_value_of(invocation, &dc_opt_trace).text;
     if (!output && !trace)
         return DC_OK;
     const char **places = (const char **)dc_arena_alloc(arena, MOST_WRITES, sizeof *places, error);
@@ -119,16 +114,12 @@ static dc_status find_writes(const dc_invocation *invocation, dc_ticket *ticket,
     int count = 0;
     if (output) {
         ticket->output = place_of(output, "", arena, error);
-        places[count++] = invocation->command->output_is_folder
-                              ? place_of(output, "/", arena, error)
-                              : ticket->output;
+        places[count++] =
+            command->output_is_folder ? place_of(output, "/", arena, error) : ticket->output;
     }
-    if (output && invocation->command == &dc_project_command && value[DC_OPT_DROP_MISSING].given) {
-        char rows[PATH_MAX] = "";
-        const char *dot = strrchr(output, '.');
-        dc_append(rows, sizeof rows, "%.*s.rows.npy", dot ? (int)(dot - output) : 0, output);
-        places[count++] = place_of(rows, "", arena, error);
-    }
+    char second[PATH_MAX] = "";
+    if (output && command->side_output && command->side_output(invocation, second, sizeof second))
+        places[count++] = place_of(second, "", arena, error);
     if (trace)
         places[count++] = place_of(trace, "", arena, error);
     ticket->writes = (dc_places){places, count};

@@ -1,7 +1,7 @@
 /* The files that a job's line reads and writes, as the places of service/uses.h. */
 #pragma once
 
-#include "run/command.h"
+#include "run/invocation.h"
 #include "service/ticket.h"
 
 /* Sets the ticket's `reads`, `writes` and `output`. `patterns` is an object that keeps what each

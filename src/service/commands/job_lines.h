@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "run/command.h"
+#include "run/invocation.h"
 
 typedef struct {
     dc_arguments words;

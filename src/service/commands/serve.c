@@ -9,6 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
+static const dc_option opt_idle_exit = {"Queue", "idle-exit", DC_DURATION, "TIME",
+                                        "end after so long without a job"};
+
 static dc_status open_queue(dc_job *job, dc_spool *spool, dc_folder_lock *lock) {
     dc_team *team = job->team;
     const char *path = job->invocation->input[0];
@@ -79,7 +82,7 @@ static dc_status run(dc_job *job) {
     dc_spool spool = {0};
     dc_folder_lock lock = {0};
     dc_runner runner = {team, &spool};
-    dc_scheduler scheduler = {&spool, team, job->value[DC_OPT_IDLE_EXIT].real};
+    dc_scheduler scheduler = {&spool, team, dc_job_real(job, &opt_idle_exit)};
     const int home = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC); /* each job enters its own */
     if (!open_queue(job, &spool, &lock))
         serve(job, &runner, &scheduler);
@@ -104,6 +107,8 @@ const dc_command dc_serve_command = {
                "that give none.",
     .examples = {"mpirun -np 8 distcompute serve queue --idle-exit 10m"},
     .inputs = 1,
-    .options = DC_OPT(IDLE_EXIT) | DC_OPT(DEVICE) | DC_OPT(THREADS),
+    .options = DC_COMMAND_OPTIONS(&opt_idle_exit, &dc_opt_device, &dc_opt_threads),
+    .needs_program = true,
+    .stops_early = true,
     .run = run,
 };

@@ -78,6 +78,7 @@ const dc_command dc_status_command = {
     .inputs = 1,
     .more_inputs = true,
     .without_mpi = true,
+    .needs_program = true,
     .run = run_status,
 };
 
@@ -112,7 +113,8 @@ const dc_command dc_wait_command = {
     .examples = {"distcompute wait queue", "distcompute wait queue 7 8 --patience 1d"},
     .inputs = 1,
     .more_inputs = true,
-    .options = DC_OPT(PATIENCE),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_patience),
     .without_mpi = true,
+    .needs_program = true,
     .run = run_wait,
 };

@@ -46,6 +46,7 @@ const dc_command dc_cancel_command = {
     .inputs = 2,
     .more_inputs = true,
     .without_mpi = true,
+    .needs_program = true,
     .run = run_cancel,
 };
 
@@ -94,6 +95,7 @@ const dc_command dc_retry_command = {
     .inputs = 1,
     .more_inputs = true,
     .without_mpi = true,
+    .needs_program = true,
     .run = run_retry,
 };
 
@@ -131,5 +133,6 @@ const dc_command dc_stop_command = {
     .examples = {"distcompute stop queue"},
     .inputs = 1,
     .without_mpi = true,
+    .needs_program = true,
     .run = run_stop,
 };

@@ -1,4 +1,5 @@
 #include "base/paths.h"
+#include "run/long_run.h"
 #include "run/record_reader.h"
 #include "service/commands/client.h"
 #include "service/commands/job_files.h"
@@ -12,35 +13,47 @@
 #include <strings.h>
 #include <unistd.h>
 
+static const dc_option opt_ranks = {"Ranks", "ranks", DC_TEXT, "COUNT",
+                                    "of each job: a number, or all"};
+static const dc_option opt_name = {"Queue", "name", DC_TEXT, "NAME",
+                                   "a label for status and report"};
+static const dc_option opt_from = {"Queue", "from", DC_TEXT, "FILE",
+                                   "take one job from each line; - is the standard input"};
+static const dc_option opt_after = {"Queue", "after", DC_TEXTS, "ID",
+                                    "start only when that job is done; several as in 7,9"};
+static const dc_option opt_wait = {"Queue", "wait", DC_FLAG, NULL,
+                                   "return only when the jobs have ended, as wait does"};
+
 static dc_status parse_ranks(const char *text, int *ranks, dc_error *error) {
     int64_t count = 1;
     const bool all = text && !strcasecmp(text, "all");
     if (text && !all && (!dc_parse_integer(text, &count) || count < 1 || count > INT32_MAX))
         return dc_refuse(error, "--ranks must be a whole number from 1, or all, not '%s'",
-                         dc_say_excerpt(text, (int64_t)strlen(text)).text);
+                         dc_excerpt(text).text);
     *ranks = all ? DC_ALL_RANKS : (int)count;
     return DC_OK;
 }
 
 /* Adds to those that the job has. */
-static dc_status parse_after(const dc_value *after, dc_ids *named, dc_arena *arena,
+static dc_status parse_after(const dc_invocation *line, dc_ids *named, dc_arena *arena,
                              dc_error *error) {
-    if (!after->count)
+    const dc_value after = dc_value_of(line, &opt_after);
+    if (!after.count)
         return DC_OK;
     int64_t most = named->count;
-    for (int i = 0; i < after->count; i++)
-        most += (int64_t)strlen(after->texts[i]);
+    for (int i = 0; i < after.count; i++)
+        most += (int64_t)strlen(after.texts[i]);
     int64_t *ids = dc_arena_alloc(arena, most, sizeof *ids, error);
     DC_TRY(error->status);
     for (int64_t i = 0; i < named->count; i++)
         ids[i] = named->ids[i];
     named->ids = ids;
-    for (int i = 0; i < after->count && !error->status; i++) {
-        char *rest = dc_arena_format(arena, error, "%s", after->texts[i]);
+    for (int i = 0; i < after.count && !error->status; i++) {
+        char *rest = dc_arena_format(arena, error, "%s", after.texts[i]);
         for (const char *id; (id = strsep(&rest, ","));)
             if (!(ids[named->count++] = dc_id_of(id)))
                 return dc_refuse(error, "--after needs the ids of jobs, as in 7 or 7,9, not '%s'",
-                                 dc_say_excerpt(id, (int64_t)strlen(id)).text);
+                                 dc_excerpt(id).text);
     }
     return error->status;
 }
@@ -52,22 +65,21 @@ static dc_status take_own_options(dc_arguments *line, dc_new_job *added, dc_aren
     const char **words =
         (const char **)dc_arena_alloc(arena, line->count + 2, sizeof *words, error);
     DC_TRY(error->status);
-    words[0] = dc_submit_command.name;
+    words[0] = "submit";
     words[1] = "Q";
     memcpy((void *)(words + 2), (const void *)line->words, (size_t)line->count * sizeof *words);
     dc_invocation own;
     DC_TRY(dc_parse(line->count + 2, words, &own, error));
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (own.value[option].given && option != DC_OPT_RANKS && option != DC_OPT_NAME &&
-            option != DC_OPT_AFTER)
+    for (const dc_given_option *at = own.given; at < own.given + own.given_count; at++)
+        if (at->option != &opt_ranks && at->option != &opt_name && at->option != &opt_after)
             return dc_refuse(
                 error, "only --ranks and --name, and --after, may come before a line's command");
     *line = own.inner;
-    DC_TRY(parse_after(&own.value[DC_OPT_AFTER], &added->named, arena, error));
-    ticket->name = own.value[DC_OPT_NAME].given ? own.value[DC_OPT_NAME].text : ticket->name;
-    return own.value[DC_OPT_RANKS].given
-               ? parse_ranks(own.value[DC_OPT_RANKS].text, &ticket->ranks, error)
-               : DC_OK;
+    DC_TRY(parse_after(&own, &added->named, arena, error));
+    const char *name = dc_value_of(&own, &opt_name).text,
+               *ranks = dc_value_of(&own, &opt_ranks).text;
+    ticket->name = name ? name : ticket->name;
+    return ranks ? parse_ranks(ranks, &ticket->ranks, error) : DC_OK;
 }
 
 static dc_status take_line(dc_job_line line, dc_new_job *added, json_t *patterns, dc_arena *arena,
@@ -85,8 +97,8 @@ static dc_status take_line(dc_job_line line, dc_new_job *added, json_t *patterns
     ticket->count = line.words.count;
     DC_TRY(dc_ticket_check(ticket, error));
     DC_TRY(dc_job_check_line(&invocation, error));
-    added->forces = invocation.value[DC_OPT_FORCE].given;
-    added->resumes = invocation.value[DC_OPT_RESUME].given;
+    added->forces = dc_is_given(&invocation, &dc_opt_force);
+    added->resumes = dc_is_given(&invocation, &dc_opt_resume);
     return dc_find_job_files(&invocation, patterns, ticket, arena, error);
 }
 
@@ -97,15 +109,15 @@ static dc_status take_lines(dc_job *job, dc_submission *submission, json_t *patt
     const char *file = submission->file;
     dc_job_line single = {job->invocation->inner}, *lines = &single;
     dc_ticket model = {.folder = getcwd(dc_arena_alloc(arena, PATH_MAX, 1, error), PATH_MAX),
-                       .name = job->value[DC_OPT_NAME].text};
+                       .name = dc_job_text(job, &opt_name)};
     if (!model.folder)
         dc_error_set(error, DC_REFUSED, "cannot name the working folder: %s", strerror(errno));
     if (file && single.words.count)
         dc_error_set(error, DC_REFUSED, "give either --from FILE or a command after --");
     dc_ids named = {0};
-    parse_after(&job->value[DC_OPT_AFTER], &named, arena, error);
+    parse_after(job->invocation, &named, arena, error);
     submission->count = 1;
-    if (!parse_ranks(job->value[DC_OPT_RANKS].text, &model.ranks, error) && file && !error->status)
+    if (!parse_ranks(dc_job_text(job, &opt_ranks), &model.ranks, error) && file && !error->status)
         dc_read_job_lines(file, &lines, &submission->count, arena, error);
     submission->jobs = dc_arena_alloc(arena, submission->count, sizeof(dc_new_job), error);
     for (int64_t i = 0; i < submission->count && !error->status; i++) {
@@ -129,7 +141,7 @@ static dc_status hand_in(dc_job *job, const dc_spool *spool, const dc_submission
     dc_warn_of_gaps(spool, submission, job->team);
     for (int64_t i = 0; i < count; i++)
         list.jobs[i] = (dc_listed_job){ids[i], DC_JOB_QUEUED};
-    if (dc_job_has(job, DC_OPT_WAIT) && !dc_await_jobs(job, spool, &list))
+    if (dc_job_has(job, &opt_wait) && !dc_await_jobs(job, spool, &list))
         return dc_judge_jobs(job, spool, &list);
     for (int64_t i = 0; i < count; i++)
         dc_list_job(job, ids[i],
@@ -140,10 +152,10 @@ static dc_status hand_in(dc_job *job, const dc_spool *spool, const dc_submission
 static dc_status run(dc_job *job) {
     dc_arena arena = {0};
     dc_spool spool = {0};
-    if (dc_job_has(job, DC_OPT_PATIENCE) && !dc_job_has(job, DC_OPT_WAIT))
+    if (dc_job_has(job, &dc_opt_patience) && !dc_job_has(job, &opt_wait))
         return dc_refuse(&job->team->error, "--patience does nothing without --wait");
     dc_error *error = &job->team->error;
-    dc_submission submission = {.file = job->value[DC_OPT_FROM].text, .arena = &arena};
+    dc_submission submission = {.file = dc_job_text(job, &opt_from), .arena = &arena};
     json_t *patterns = json_object();
     const char *queue = job->invocation->input[0];
     dc_refresh_path(queue);
@@ -171,8 +183,10 @@ const dc_command dc_submit_command = {
                  "distcompute submit queue --from sweep.txt --wait"},
     .inputs = 1,
     .takes_command = true,
-    .options = DC_OPT(RANKS) | DC_OPT(NAME) | DC_OPT(FROM) | DC_OPT(AFTER) | DC_OPT(WAIT) |
-               DC_OPT(PATIENCE),
+    .options = DC_COMMAND_OPTIONS(&opt_ranks, &opt_name, &opt_from, &opt_after, &opt_wait,
+                                  &dc_opt_patience),
+    .in_place_of_command = &opt_from,
     .without_mpi = true,
+    .needs_program = true,
     .run = run,
 };

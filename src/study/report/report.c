@@ -29,7 +29,7 @@ static dc_status read_folder(report *report, const char *folder) {
     const char *record = dc_arena_format(&report->arena, &team->error, "%s/record.json", folder);
     const char *energy = dc_arena_format(&report->arena, &team->error, "%s/energy.csv", folder);
     DC_TRY(team->error.status);
-    const char *output = report->job->value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(report->job, &dc_opt_output);
     if (dc_is_spool(folder))
         return dc_queue_records(team, folder, !output || !dc_has_extension(output, ".csv"),
                                 report->records);
@@ -68,7 +68,7 @@ static dc_status read_inputs(report *report) {
 static dc_status make(report *report) {
     dc_job *job = report->job;
     dc_team *team = job->team;
-    const char *output = job->value[DC_OPT_OUTPUT].text;
+    const char *output = dc_job_text(job, &dc_opt_output);
     bool sheet = output && dc_has_extension(output, ".csv");
     if (output && !sheet && !dc_has_extension(output, ".html") && !dc_has_extension(output, ".htm"))
         return dc_refuse(&team->error, "%s: a report's name must end in .html or .csv", output);
@@ -108,7 +108,7 @@ const dc_command dc_report_command = {
                  "distcompute report sweep/* -o sweep.csv"},
     .inputs = 1,
     .more_inputs = true,
-    .options = DC_OPT(OUTPUT),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output),
     .without_mpi = true,
     .run = run,
 };

@@ -1,4 +1,5 @@
 /* What a page shows of a run's folder: the energy error or the total, and some of the pictures. */
+#include "io/input.h"
 #include "io/report/chart.h"
 #include "io/report/curve.h"
 #include "study/report/files.h"

@@ -9,23 +9,15 @@
 
 enum { LONGEST_TITLE = 4096 };
 
-/* Runs that differ only in these solve the same problem in the same way. */
-static const char *const incidental[] = {
-    "output",  "force", "json",   "record",           "quiet",
-    "profile", "trace", "resume", "checkpoint-every", "time-limit"};
-
-static bool tells_runs_apart(const char *name, const json_t *value) {
+static bool tells_runs_apart(const dc_command *command, const char *name, const json_t *value) {
+    const dc_option *option = dc_option_named(command, name);
     char text[64] = "";
     dc_append_json(text, sizeof text, value);
-    for (int i = 0; i < DC_COUNT(incidental); i++)
-        if (!strcmp(name, incidental[i]))
-            return false;
-    if (!strcmp(name, "device"))
+    if (option && option->traits & DC_INCIDENTAL)
+        return false;
+    if (option == &dc_opt_device)
         return !strcmp(text, "hybrid");
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (dc_option_specs[option].fallback && !strcmp(name, dc_option_specs[option].name))
-            return strcmp(text, dc_option_specs[option].fallback) != 0;
-    return !json_is_false(value);
+    return option && option->fallback ? strcmp(text, option->fallback) != 0 : !json_is_false(value);
 }
 
 static bool is_weak(const json_t *record) {
@@ -50,10 +42,11 @@ static json_t *title_of(const json_t *record, const json_t *options) {
 }
 
 static json_t *telling_options(const json_t *record) {
+    const dc_command *command = dc_command_named(dc_text_at(record, "command"));
     json_t *options = json_object(), *value;
     const char *name;
     json_object_foreach(json_object_get(record, "options"), name, value) {
-        if (tells_runs_apart(name, value))
+        if (tells_runs_apart(command, name, value))
             json_object_set(options, name, value);
     }
     return options;

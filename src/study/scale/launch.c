@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_WORDS = DC_OPTIONS + DC_MOST_REPEATS + DC_MOST_INPUTS + 16,
+    MOST_WORDS = DC_MOST_GIVEN + DC_MOST_INPUTS + 20,
     MOST_OUTPUT = 4 << 20,
     LONGEST_COMPLAINT = 600
 };
@@ -81,14 +81,13 @@ static dc_status add_program(child *child, const dc_invocation *invocation) {
                        "the program's file is gone, or was rebuilt; give the same command again");
     ADD_WORD(child, "%s", program);
     ADD_WORD(child, "%s", invocation->command->name);
-    for (dc_option option = 0; option < DC_OPTIONS; option++) {
-        const dc_value *value = &invocation->value[option];
-        for (int i = 0; i < value->count - 1; i++) /* `text` is the last */
-            ADD_WORD(child, "--%s=%s", dc_option_specs[option].name, value->texts[i]);
-        if (value->given || option == DC_OPT_JSON || option == DC_OPT_QUIET)
-            ADD_WORD(child, "--%s%s%s", dc_option_specs[option].name, value->text ? "=" : "",
-                     value->text ? value->text : "");
+    for (int i = 0; i < invocation->given_count; i++) {
+        const char *text = invocation->given[i].text;
+        ADD_WORD(child, "--%s%s%s", invocation->given[i].option->name, text ? "=" : "",
+                 text ? text : "");
     }
+    ADD_WORD(child, "--json");
+    ADD_WORD(child, "--quiet");
     ADD_WORD(child, "--");
     for (int i = 0; i < DC_MOST_INPUTS && invocation->input[i]; i++)
         ADD_WORD(child, "%s", invocation->input[i]);

@@ -9,14 +9,6 @@
 
 enum { MOST_RANKS = 1 << 20 };
 
-/* The study sets these itself, or cannot time a run that has them. */
-#define NOT_FOR_THE_INNER_COMMAND                                                                  \
-    (DC_OPT(OUTPUT) | DC_OPT(RECORD) | DC_OPT(TRACE) | DC_OPT(DRY_RUN) | DC_OPT(RESUME) |          \
-     DC_OPT(TIME_LIMIT) | DC_OPT(FORMAT) | DC_OPT(FORCE) | DC_OPT(JSON) | DC_OPT(HELP) |           \
-     DC_OPT(VERSION))
-
-static const dc_option pinned[] = {DC_OPT_DEVICE, DC_OPT_METHOD, DC_OPT_THREADS};
-
 static dc_status parse_ranks(const char *list, dc_study_plan *plan, dc_error *error) {
     dc_tokens tokens = dc_tokens_of(dc_span_of(list), ',');
     bool good = true;
@@ -37,7 +29,7 @@ static dc_status parse_ranks(const char *list, dc_study_plan *plan, dc_error *er
     if (!good || !plan->count)
         return dc_refuse(
             error, "--ranks must list up to %d whole numbers from 1 to %d, as in 1,2,4, not '%s'",
-            DC_MOST_RANK_COUNTS, MOST_RANKS, dc_say_excerpt(list, (int64_t)strlen(list)).text);
+            DC_MOST_RANK_COUNTS, MOST_RANKS, dc_excerpt(list).text);
     return DC_OK;
 }
 
@@ -50,13 +42,13 @@ static dc_status parse_inner(dc_arguments line, dc_invocation *inner, dc_error *
     if (line.count > 1 && !strcmp(basename(*line.words), "distcompute"))
         line = (dc_arguments){line.words + 1, line.count - 1};
     DC_TRY(dc_parse(line.count, line.words, inner, error));
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (NOT_FOR_THE_INNER_COMMAND >> option & 1 && inner->value[option].given)
+    for (dc_option_list option = dc_options_of(inner->command); *option; option++)
+        if ((*option)->traits & DC_NOT_IN_STUDY && dc_is_given(inner, *option))
             return dc_refuse(
                 error,
                 "leave --%s out of the command after --: scale makes whole runs, gives each "
                 "a scratch output, and keeps their records",
-                dc_option_specs[option].name);
+                (*option)->name);
     return DC_OK;
 }
 
@@ -73,26 +65,25 @@ static json_t *stamps_of(const dc_invocation *inner) {
     return stamps;
 }
 
-dc_status dc_plan_study(dc_job *job, dc_study_plan *plan) {
+dc_status dc_plan_study(dc_job *job, const char *rank_list, bool weak, dc_study_plan *plan) {
     dc_error *error = &job->team->error;
-    if (!dc_job_has(job, DC_OPT_RANKS))
+    if (!rank_list)
         return dc_refuse(error, "scale needs --ranks, as in --ranks 1,2,4");
-    DC_TRY(parse_ranks(job->value[DC_OPT_RANKS].text, plan, error));
+    DC_TRY(parse_ranks(rank_list, plan, error));
     DC_TRY(parse_inner(job->invocation->inner, &plan->inner, error));
     json_t *ranks = json_array(), *inputs = json_array(),
-           *options = dc_record_options(&plan->inner);
+           *options = dc_record_options(&plan->inner, (dc_resources){0});
     for (int i = 0; i < plan->count; i++)
         json_array_append_new(ranks, json_integer(plan->ranks[i]));
     for (int i = 0; i < DC_MOST_INPUTS && plan->inner.input[i]; i++)
         json_array_append_new(inputs, dc_json_text(plan->inner.input[i]));
     /* Only what was given, so that a plan outlasts the arrival of new options. */
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (!plan->inner.value[option].given)
-            json_object_del(options, dc_option_specs[option].name);
-    plan->stored =
-        json_pack("{s:s, s:o, s:o, s:o, s:o, s:s}", "command", plan->inner.command->name, "inputs",
-                  inputs, "input_stamps", stamps_of(&plan->inner), "options", options, "ranks",
-                  ranks, "scaling", dc_job_has(job, DC_OPT_WEAK) ? "weak" : "strong");
+    for (dc_option_list option = dc_options_of(plan->inner.command); *option; option++)
+        if (!dc_is_given(&plan->inner, *option))
+            json_object_del(options, (*option)->name);
+    plan->stored = json_pack("{s:s, s:o, s:o, s:o, s:o, s:s}", "command", plan->inner.command->name,
+                             "inputs", inputs, "input_stamps", stamps_of(&plan->inner), "options",
+                             options, "ranks", ranks, "scaling", weak ? "weak" : "strong");
     return DC_OK;
 }
 
@@ -120,8 +111,8 @@ dc_status dc_plan_compare(const dc_study_plan *plan, const json_t *before, const
         if (json_object_get(plan->stored, members[i][0]))
             DC_TRY(compare(members[i][1], json_object_get(plan->stored, members[i][0]),
                            json_object_get(before, members[i][0]), folder, error));
-    for (dc_option option = 0; option < DC_OPTIONS; option++) {
-        const char *name = dc_option_specs[option].name;
+    for (dc_option_list option = dc_options_of(plan->inner.command); *option; option++) {
+        const char *name = (*option)->name;
         char flag[64] = "";
         dc_append(flag, sizeof flag, "--%s", name);
         DC_TRY(compare(flag, json_object_get(json_object_get(plan->stored, "options"), name),
@@ -138,18 +129,22 @@ void dc_plan_settle(dc_study_plan *plan, const json_t *record) {
                         *gpu ? json_string(gpu)
                              : json_sprintf("%s (%s)", dc_text_at(record, "hardware.cpu"),
                                             dc_text_at(record, "hardware.instruction_set")));
-    json_object_set_new(plan->stored, "pinned",
-                        json_pack("{s:s, s:O*, s:o}", "device",
-                                  strcmp(wish, "auto") ? wish : dc_text_at(record, "device"),
-                                  "method", dc_json_at(record, "options.method"), "threads",
-                                  json_sprintf("%.0f", dc_number_at(record, "threads"))));
+    const dc_option *own = plan->inner.command->scaling.pinned;
+    json_t *pinned =
+        json_pack("{s:s}", "device", strcmp(wish, "auto") ? wish : dc_text_at(record, "device"));
+    if (own)
+        json_object_set(pinned, own->name,
+                        json_object_get(dc_json_at(record, "options"), own->name));
+    json_object_set_new(pinned, "threads", json_sprintf("%.0f", dc_number_at(record, "threads")));
+    json_object_set_new(plan->stored, "pinned", pinned);
 }
 
 void dc_plan_pin(dc_study_plan *plan, const json_t *stored) {
-    for (int i = 0; i < DC_COUNT(pinned); i++) {
-        const char *text =
-            dc_text_at(json_object_get(stored, "pinned"), dc_option_specs[pinned[i]].name);
-        if (*text)
-            plan->inner.value[pinned[i]] = (dc_value){.given = true, .text = text};
+    const dc_option *own = plan->inner.command->scaling.pinned;
+    for (dc_option_list option = DC_OPTIONS(&dc_opt_device, &dc_opt_threads, own); *option;
+         option++) {
+        const char *text = dc_text_at(json_object_get(stored, "pinned"), (*option)->name);
+        if (*text && dc_command_takes(plan->inner.command, *option))
+            dc_give(&plan->inner, *option, text);
     }
 }

@@ -1,43 +1,28 @@
 #include "study/scale/recipe.h"
 
 #include "base/words.h"
+#include "io/arrays/part.h"
+#include "io/particles/generate.h"
 #include "io/text/tokens.h"
 
 #include <math.h>
 #include <string.h>
 
-static const dc_recipe recipes[] = {
-    {"nbody", "direct", 2, 1, "run", "run/final.hdf5", DC_SAME_BITS},
-    {"forces", "direct", 2, 1, "forces.hdf5", "forces.hdf5", DC_SAME_BITS},
-    {"nbody", "tree", 1, 1, "run", "run/final.hdf5", DC_SAME_TO_FORCE_ERROR},
-    {"forces", "tree", 1, 1, "forces.hdf5", "forces.hdf5", DC_SAME_TO_FORCE_ERROR},
-    {"heat", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
-    {"wave", NULL, 1, 0, "run", "run/final.npy", DC_SAME_BITS},
-    {"poisson", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
-    {"add", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
-    {"transpose", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
-    {"matmul", NULL, 3, 2, "result.npy", "result.npy", DC_SAME_TO_ROUNDING},
-    {"reduce", NULL, 1, 0, "result.npy", "result.npy", DC_SAME_BITS},
-    {"pca", NULL, 1, 2, "run", "run/variances.npy", DC_SAME_TO_ROUNDING},
-};
-
-static const char *const generators[] = {"plummer:", "sphere:", "collision:", "random:", "zeros:"};
-
-dc_status dc_recipe_find(const char *command, const char *method, const dc_recipe **recipe,
-                         dc_error *error) {
-    char known[256] = "";
-    for (*recipe = recipes; *recipe < recipes + DC_COUNT(recipes); ++*recipe) {
-        const char *own = (*recipe)->method;
-        if (!strcmp(command, (*recipe)->command) && (!method || !own || !strcmp(method, own)))
-            return DC_OK;
-        dc_append_item(known, sizeof known, (*recipe)->command);
-    }
-    return dc_refuse(error, "scale cannot study %s%s%s; it takes %s", command,
-                     method ? " --method " : "", method ? method : "", known);
+dc_status dc_recipe_find(const dc_invocation *invocation, dc_recipe *recipe, dc_error *error) {
+    *recipe = invocation->command->scaling;
+    if (recipe->adapt)
+        recipe->adapt(recipe, invocation);
+    if (recipe->power)
+        return DC_OK;
+    char known[DC_MESSAGE_SIZE] = "";
+    for (const dc_command *const *command = dc_commands; *command; command++)
+        if ((*command)->scaling.power)
+            dc_append_item(known, sizeof known, (*command)->name);
+    return dc_refuse(error, "scale cannot study %s; it takes %s", invocation->command->name, known);
 }
 
-static dc_status grow(const dc_recipe *recipe, const char *input, double factor, char *grown,
-                      size_t size, dc_error *error) {
+static dc_status grow(const dc_recipe *recipe, const char *command, const char *input,
+                      double factor, char *grown, size_t size, dc_error *error) {
     const char *sizes = strchr(input, ':') + 1, *suffix = sizes + strcspn(sizes, ":");
     dc_tokens tokens = dc_tokens_of((dc_span){sizes, suffix - sizes}, 'x');
     dc_append(grown, size, "%.*s", (int)(sizes - input), input);
@@ -52,40 +37,34 @@ static dc_status grow(const dc_recipe *recipe, const char *input, double factor,
     dc_append(grown, size, "%s", suffix);
     if (recipe->sizes && count != recipe->sizes)
         return dc_refuse(error, "--weak needs %d size%s in each input of %s, and %s has %d",
-                         recipe->sizes, recipe->sizes > 1 ? "s" : "", recipe->command, input,
-                         count);
+                         recipe->sizes, recipe->sizes > 1 ? "s" : "", command, input, count);
     return DC_OK;
 }
 
-static bool is_generated(const char *name) {
-    bool generated = false;
-    for (int i = 0; i < DC_COUNT(generators); i++)
-        generated |= !strncmp(name, generators[i], strlen(generators[i]));
-    return generated;
-}
-
 /* A number stays as it is. */
-static dc_status grow_input(const dc_recipe *recipe, const char **input, double factor,
-                            dc_arena *arena, dc_error *error) {
+static dc_status grow_input(const dc_recipe *recipe, const char *command, const char **input,
+                            double factor, dc_arena *arena, dc_error *error) {
     if (!*input || dc_token_real(dc_span_of(*input), '.', &(double){0}))
         return DC_OK;
-    if (!is_generated(*input))
+    if (!dc_is_generator(*input) && !dc_is_array_generator(*input))
         return dc_refuse(error,
                          "--weak cannot grow %s; give a generated input such as plummer:100000 "
                          "or random:4000x4000, or leave out --weak",
                          *input);
     char grown[1024] = "";
-    DC_TRY(grow(recipe, *input, factor, grown, sizeof grown, error));
+    DC_TRY(grow(recipe, command, *input, factor, grown, sizeof grown, error));
     *input = dc_arena_format(arena, error, "%s", grown);
     return error->status;
 }
 
 dc_status dc_recipe_grow(const dc_recipe *recipe, dc_invocation *invocation, double factor,
                          dc_arena *arena, dc_error *error) {
+    const char *command = invocation->command->name;
     for (int i = 0; i < DC_MOST_INPUTS; i++)
-        DC_TRY(grow_input(recipe, &invocation->input[i], factor, arena, error));
-    for (dc_option option = 0; option < DC_OPTIONS; option++)
-        if (DC_FIELD_VALUED_OPTIONS >> option & 1)
-            DC_TRY(grow_input(recipe, &invocation->value[option].text, factor, arena, error));
+        DC_TRY(grow_input(recipe, command, &invocation->input[i], factor, arena, error));
+    for (dc_given_option *at = invocation->given; at < invocation->given + invocation->given_count;
+         at++)
+        if (at->option->traits & DC_NUMBER_OR_INPUT)
+            DC_TRY(grow_input(recipe, command, &at->text, factor, arena, error));
     return DC_OK;
 }

@@ -1,4 +1,5 @@
 #include "mpi/world.h"
+#include "run/long_run.h"
 #include "study/report/files.h"
 #include "study/scale/folder.h"
 #include "study/scale/launch.h"
@@ -8,10 +9,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+static const dc_option opt_ranks = {"Ranks", "ranks", DC_TEXT, "LIST",
+                                    "the rank counts of the study, as in 1,2,4,8"};
+static const dc_option opt_repeats = {
+    "Ranks", "repeats", DC_INTEGER, "N", "runs on each rank count", "3", .least = 1, .most = 100};
+static const dc_option opt_weak = {
+    "Ranks", "weak", DC_FLAG, NULL,
+    "grow a generated input, so that each rank's work stays the same"};
+
 typedef struct {
     dc_job *job;
     dc_study_plan plan;
-    const dc_recipe *recipe;
+    dc_recipe recipe;
     dc_study_folder folder;
     dc_launcher launcher;
     bool weak, accepted;
@@ -31,7 +40,7 @@ static int64_t runs_done(const study *study, int ranks) {
 static int64_t runs_left(const study *study) {
     int64_t left = 0;
     for (int i = 0; i < study->plan.count; i++)
-        left += dc_max(0, study->job->value[DC_OPT_REPEATS].integer -
+        left += dc_max(0, dc_job_integer(study->job, &opt_repeats) -
                               runs_done(study, study->plan.ranks[i]));
     return left;
 }
@@ -41,16 +50,10 @@ static const char *in_scratch(study *study, const char *name) {
                            dc_study_path(&study->folder, DC_STUDY_SCRATCH).text, name);
 }
 
-/* `reduce` alone takes no output, unless it has an axis. */
-static bool writes_output(const dc_invocation *inner) {
-    return inner->command != &dc_reduce_command || inner->value[DC_OPT_AXIS].given;
-}
-
 static dc_status launch(study *study, dc_invocation *inner, int ranks, json_t **record) {
     DC_TRY(dc_study_clear_scratch(&study->folder));
-    if (writes_output(inner))
-        inner->value[DC_OPT_OUTPUT] =
-            (dc_value){.given = true, .text = in_scratch(study, study->recipe->output)};
+    if (study->recipe.output)
+        dc_give(inner, &dc_opt_output, in_scratch(study, study->recipe.output));
     DC_TRY(study->job->team->error.status);
     return dc_launch_run(&study->launcher, inner, ranks, record);
 }
@@ -63,7 +66,7 @@ static dc_status settle(study *study) {
     const json_t *before = study->folder.plan;
     dc_plan_pin(plan, before);
     dc_invocation trial = plan->inner;
-    trial.value[DC_OPT_DRY_RUN].given = true;
+    dc_give(&trial, &dc_opt_dry_run, NULL);
     json_t *record;
     DC_TRY(launch(study, &trial, plan->ranks[plan->count - 1], &record));
     dc_plan_settle(plan, record);
@@ -71,8 +74,7 @@ static dc_status settle(study *study) {
     if (before)
         DC_TRY(dc_plan_compare(plan, before, study->folder.place.path, error));
     dc_plan_pin(plan, plan->stored);
-    return dc_recipe_find(plan->inner.command->name, plan->inner.value[DC_OPT_METHOD].text,
-                          &study->recipe, error);
+    return dc_recipe_find(&plan->inner, &study->recipe, error);
 }
 
 /* The first finished run of the same problem. */
@@ -91,12 +93,14 @@ static dc_status keep(study *study, json_t *record, int ranks) {
     json_t *notes = json_pack("{s:O, s:O}", "scaling", json_object_get(stored, "scaling"), "inputs",
                               json_object_get(stored, "inputs"));
     json_object_set_new(record, "study", notes);
-    const char *answer = in_scratch(study, study->recipe->answer);
-    DC_TRY(study->job->team->error.status);
-    if (writes_output(&study->plan.inner))
-        DC_TRY(dc_answer_note(study->job->team, study->recipe, answer, notes));
+    const dc_recipe *recipe = &study->recipe;
+    if (recipe->output) {
+        const char *answer = in_scratch(study, recipe->answer ? recipe->answer : recipe->output);
+        DC_TRY(study->job->team->error.status);
+        DC_TRY(dc_answer_note(study->job->team, recipe, answer, notes));
+    }
     if (reference)
-        dc_answer_compare(study->recipe, reference, record);
+        dc_answer_compare(recipe, reference, record);
     return dc_study_add(&study->folder, study->plan.stored, record);
 }
 
@@ -104,7 +108,7 @@ static dc_status measure(study *study, int ranks) {
     dc_team *team = study->job->team;
     dc_invocation inner = study->plan.inner;
     if (study->weak)
-        DC_TRY(dc_recipe_grow(study->recipe, &inner, (double)ranks / study->plan.ranks[0],
+        DC_TRY(dc_recipe_grow(&study->recipe, &inner, (double)ranks / study->plan.ranks[0],
                               &study->arena, &team->error));
     json_t *record;
     DC_TRY(launch(study, &inner, ranks, &record));
@@ -119,19 +123,21 @@ static dc_status measure(study *study, int ranks) {
 static dc_status measure_all(study *study) {
     dc_team *team = study->job->team;
     const dc_study_plan *plan = &study->plan;
-    const dc_value *value = plan->inner.value;
     DC_TRY(settle(study));
     study->accepted = true;
     dc_team_progress(team, (dc_progress){0});
-    dc_team_say(team, DC_NOTE,
-                "%s %" PRId64 " runs to make, each with --device %s --threads %s%s%s",
+    char pins[256] = "";
+    for (dc_option_list pin = DC_OPTIONS(&dc_opt_device, &dc_opt_threads, study->recipe.pinned);
+         *pin; pin++)
+        if (dc_is_given(&plan->inner, *pin))
+            dc_append(pins, sizeof pins, " --%s %s", (*pin)->name,
+                      dc_value_of(&plan->inner, *pin).text);
+    dc_team_say(team, DC_NOTE, "%s %" PRId64 " runs to make, each with%s",
                 json_array_size(study->folder.records) ? "continuing, with" : "there are",
-                runs_left(study), value[DC_OPT_DEVICE].text, value[DC_OPT_THREADS].text,
-                value[DC_OPT_METHOD].given ? " --method " : "",
-                value[DC_OPT_METHOD].given ? value[DC_OPT_METHOD].text : "");
+                runs_left(study), pins);
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
     /* Round by round, so that a machine's drift touches all rank counts alike. */
-    for (int64_t round = 0; round < study->job->value[DC_OPT_REPEATS].integer; round++)
+    for (int64_t round = 0; round < dc_job_integer(study->job, &opt_repeats); round++)
         for (int i = 0; i < plan->count; i++)
             if (runs_done(study, plan->ranks[i]) <= round)
                 DC_TRY(measure(study, plan->ranks[i]));
@@ -196,8 +202,8 @@ static dc_status finish(study *study) {
 static dc_status conduct(study *study) {
     dc_job *job = study->job;
     dc_study_folder *folder = &study->folder;
-    DC_TRY(dc_study_open(job->team, folder, job->value[DC_OPT_OUTPUT].text,
-                         dc_job_has(job, DC_OPT_FORCE)));
+    DC_TRY(dc_study_open(job->team, folder, dc_job_text(job, &dc_opt_output),
+                         dc_job_has(job, &dc_opt_force)));
     if (folder->plan) {
         DC_TRY(dc_plan_compare(&study->plan, folder->plan, folder->place.path, &job->team->error));
         DC_TRY(dc_study_read_records(folder));
@@ -213,22 +219,22 @@ static dc_status prepare(study *study) {
     dc_error *error = &job->team->error;
     if (dc_world_launched())
         return dc_refuse(error, "scale starts the ranks itself; run it without mpirun or srun");
-    if (dc_job_has(job, DC_OPT_RESUME) && dc_job_has(job, DC_OPT_FORCE))
+    if (dc_job_has(job, &dc_opt_resume) && dc_job_has(job, &dc_opt_force))
         return dc_refuse(error,
                          "--resume continues a study and --force replaces it; give only one");
-    DC_TRY(dc_plan_study(job, &study->plan));
+    DC_TRY(dc_plan_study(job, dc_job_text(job, &opt_ranks), study->weak, &study->plan));
     /* Each run watches its inputs by itself. */
     dc_ledger_finish_reading(job->team->ledger, error);
     DC_TRY(dc_protect_inputs(job->team->ledger, &study->plan.inner, error));
     dc_invocation trial = study->plan.inner;
-    DC_TRY(dc_recipe_find(trial.command->name, NULL, &study->recipe, error));
-    return study->weak ? dc_recipe_grow(study->recipe, &trial, 1, &study->arena, error) : DC_OK;
+    DC_TRY(dc_recipe_find(&trial, &study->recipe, error));
+    return study->weak ? dc_recipe_grow(&study->recipe, &trial, 1, &study->arena, error) : DC_OK;
 }
 
 static dc_status run(dc_job *job) {
     study study = {.job = job,
                    .launcher = {.team = job->team, .said = json_object()},
-                   .weak = dc_job_has(job, DC_OPT_WEAK)};
+                   .weak = dc_job_has(job, &opt_weak)};
     if (!prepare(&study)) {
         conduct(&study);
         dc_study_close(&study.folder);
@@ -253,8 +259,10 @@ const dc_command dc_scale_command = {
          "distcompute scale --ranks 1,2,4,8 --weak --repeats 5 -o weak -- \\\n"
          "      nbody plummer:500000 --softening 0.01 --dt 0.001 --steps 20 --precision single"},
     .takes_command = true,
-    .options = DC_OPT(OUTPUT) | DC_OPT(RANKS) | DC_OPT(REPEATS) | DC_OPT(WEAK) | DC_OPT(RESUME),
+    .options =
+        DC_COMMAND_OPTIONS(&dc_opt_output, &opt_ranks, &opt_repeats, &opt_weak, &dc_opt_resume),
     .needs_output = true,
     .without_mpi = true,
+    .needs_program = true,
     .run = run,
 };

@@ -1,0 +1,26 @@
+/* The options that commands of several features take, and what reads them. */
+#pragma once
+
+#include "io/arrays/array.h"
+#include "run/job.h"
+
+extern const dc_option dc_opt_columns, dc_opt_exclude_columns, dc_opt_skip_rows, dc_opt_delimiter,
+    dc_opt_decimal, dc_opt_seed, dc_opt_precision, dc_opt_view, dc_opt_pixels;
+
+#define DC_TEXT_OPTIONS                                                                            \
+    &dc_opt_columns, &dc_opt_exclude_columns, &dc_opt_skip_rows, &dc_opt_delimiter, &dc_opt_decimal
+#define DC_ARRAY_INPUT_OPTIONS DC_TEXT_OPTIONS, &dc_opt_seed
+#define DC_PARTICLE_INPUT_OPTIONS                                                                  \
+    &dc_opt_columns, &dc_opt_skip_rows, &dc_opt_delimiter, &dc_opt_decimal, &dc_opt_seed
+
+/* DC_COMPUTE_OPTIONS with --precision. */
+#define DC_PRECISION_COMPUTE_OPTIONS &dc_opt_device, &dc_opt_precision, DC_RUNNING_OPTIONS
+
+dc_text_options dc_job_text_options(const dc_job *job);
+
+/* For an input of the job, with the seed and the options of text. */
+dc_array_request dc_job_array_request(const dc_job *job, const char *name);
+
+static inline dc_precision dc_job_precision(const dc_job *job) {
+    return (dc_precision)dc_job_integer(job, &dc_opt_precision); /* the choices are in its order */
+}
