@@ -135,14 +135,7 @@ bool dc_tokens_next(dc_tokens *tokens, dc_span *token) {
     return true;
 }
 
-static const char *take_sign(const char *at, const char *end, bool *negative) {
-    static const char minus_sign[] = "\xe2\x88\x92";
-    *negative =
-        at < end && (*at == '-' || (*at == *minus_sign && starts_with(at, end, minus_sign)));
-    if (*negative)
-        return at + (*at == '-' ? 1 : strlen(minus_sign));
-    return at + (at < end && *at == '+');
-}
+#define MINUS_SIGN "\xe2\x88\x92"
 
 static bool is_fortran_exponent(char c) {
     return c == 'D' || c == 'd';
@@ -165,12 +158,16 @@ static bool parse_size(const char *begin, const char *end, char decimal, double 
     return dc_read_decimal(copy, copy + length, decimal, value) == copy + length;
 }
 
+/* Signs come at random, so this has no branch on them that the CPU would guess wrongly. */
 bool dc_token_real(dc_span token, char decimal, double *value) {
-    const char *end = token.text + token.length;
-    bool negative;
-    if (!parse_size(take_sign(token.text, end, &negative), end, decimal, value))
+    if (!token.length)
         return false;
-    *value = negative ? -*value : *value;
+    const char *begin = token.text, *end = begin + token.length;
+    const bool typeset = starts_with(begin, end, MINUS_SIGN), negative = typeset | (*begin == '-');
+    begin += typeset ? (int)strlen(MINUS_SIGN) : negative | (*begin == '+');
+    if (!parse_size(begin, end, decimal, value))
+        return false;
+    *value = copysign(*value, 0.5 - negative);
     return true;
 }
 
