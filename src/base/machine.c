@@ -3,11 +3,13 @@
 #include "base/sizes.h"
 
 #include <limits.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The rest of the first line of `path` that holds `key`. */
@@ -87,14 +89,10 @@ static int64_t cores_v1(const char *folder) {
                        group_number(folder, "cpu.cfs_period_us", ""));
 }
 
+/* hwloc could tell this too, but only after a discovery that takes milliseconds. */
 static dc_core_set cores_of(pid_t process) {
     dc_core_set cores = {{0}};
-    cpu_set_t set;
-    if (sched_getaffinity(process, sizeof set, &set))
-        return cores;
-    for (int core = 0; core < DC_MOST_CORES && core < CPU_SETSIZE; core++)
-        if (CPU_ISSET(core, &set))
-            cores.bits[core / 64] |= UINT64_C(1) << core % 64;
+    sched_getaffinity(process, sizeof cores.bits, (cpu_set_t *)cores.bits);
     return cores;
 }
 
@@ -117,6 +115,28 @@ int64_t dc_machine_free_memory(void) {
     int64_t room = find_number("/proc/meminfo", "MemAvailable", DC_KIB);
     room = dc_min(room, group_limit("0::", "", memory_v2));
     return dc_min(room, group_limit(":memory:", "/memory", memory_v1));
+}
+
+bool dc_machine_is_numa(void) {
+    char list[64];
+    return find_line("/sys/devices/system/node/online", "", list, sizeof list) &&
+           strpbrk(list, ",-");
+}
+
+/* These call Linux itself, since hwloc reports numactl's --localalloc and no policy as the same. */
+bool dc_machine_prefer_numa_node(int numa_node) {
+    enum { MOST_NUMA_NODES = 1024 };
+    unsigned long mask[MOST_NUMA_NODES / LONG_WIDTH] = {0};
+    int policy;
+    if (numa_node < 0 || numa_node >= MOST_NUMA_NODES ||
+        syscall(SYS_get_mempolicy, &policy, NULL, 0UL, NULL, 0UL) || policy != MPOL_DEFAULT)
+        return false;
+    mask[numa_node / LONG_WIDTH] = 1UL << numa_node % LONG_WIDTH;
+    return !syscall(SYS_set_mempolicy, MPOL_PREFERRED, mask, MOST_NUMA_NODES + 1UL);
+}
+
+void dc_machine_end_preference(void) {
+    syscall(SYS_set_mempolicy, MPOL_DEFAULT, NULL, 0UL);
 }
 
 static int64_t room_under(int resource, const char *used_key) {

@@ -20,8 +20,17 @@ dc_core_set dc_machine_own_cores(void);
 /* The cores that the control group allows, bound to or not, within its CPU quota. */
 int dc_machine_usable_cores(void);
 
-/* Memory that the ranks of this host may take together, within the control group's limit. */
+/* Memory that the ranks of this node may take together, within the control group's limit. */
 int64_t dc_machine_free_memory(void);
+
+/* Whether some memory is nearer to some cores than to others. */
+bool dc_machine_is_numa(void);
+
+/* The calling thread's new pages come from that NUMA node while it has room, and then from any.
+ * Returns false and changes nothing for -1, or if the thread has a memory policy already. Otherwise
+ * the caller must end the preference. */
+bool dc_machine_prefer_numa_node(int numa_node);
+void dc_machine_end_preference(void);
 
 /* Memory that this process may still take under `ulimit -v` and `ulimit -d`. */
 int64_t dc_machine_process_room(void);

@@ -10,7 +10,7 @@
 
 /* Raise it with any change to the table or to a kernel's arguments: a module from another build is
  * then refused. */
-enum { DC_BACKEND_VERSION = 12 };
+enum { DC_BACKEND_VERSION = 13 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -35,7 +35,9 @@ typedef struct {
     int index; /* among those that this rank can see */
     char name[64];
     char uuid[48];
+    char pci_address[24]; /* as in 0000:3b:00.0 */
     int64_t memory;
+    int numa_node; /* the nearest, or -1; placement sets it, and not the back end */
 } dc_card;
 
 /* For `start_blas`: the CPU's products are cut into tiles for OpenMP's threads. That is for small
@@ -49,6 +51,7 @@ typedef struct {
     const dc_backend *backend;
     void *state;    /* the back end's own */
     int card;       /* its index */
+    int numa_node;  /* preferred for pinned memory; or -1 */
     dc_isa isa;     /* for the CPU back end */
     dc_error error; /* once it is set, all queued work is skipped */
     bool tiles_products;

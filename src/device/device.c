@@ -37,7 +37,7 @@ static struct dc_resource *new_resource(dc_device *device) {
 }
 
 dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card, dc_isa isa) {
-    *device = (dc_device){.backend = backend, .card = card, .isa = isa};
+    *device = (dc_device){.backend = backend, .card = card, .numa_node = -1, .isa = isa};
     backend->open(device);
     return device->error.status;
 }

@@ -1,5 +1,7 @@
 #include "device/memory_pool.h"
 
+#include "base/machine.h"
+
 #include <stddef.h>
 
 /* Pinned memory takes the longest to get again, so it goes last. */
@@ -44,7 +46,12 @@ void *dc_pool_alloc(dc_device *device, dc_memory kind, int64_t bytes) {
     if (best < 0) {
         if (pool && empty < 0 && (empty = least_wanted(pool)) >= 0)
             drop(device, empty);
+        /* Pinning places the pages for good, so the preference need not outlast the call. */
+        const bool prefers =
+            kind == DC_PINNED_MEMORY && dc_machine_prefer_numa_node(device->numa_node);
         void *memory = device->backend->alloc(device, kind, bytes);
+        if (prefers)
+            dc_machine_end_preference();
         if (!memory || empty < 0)
             return memory;
         best = empty;

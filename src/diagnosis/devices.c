@@ -1,5 +1,6 @@
 #include "base/words.h"
 #include "diagnosis/acceptance.h"
+#include "mpi/topology.h"
 #include "run/record.h"
 #include "run/resources.h"
 
@@ -10,33 +11,20 @@ static const dc_option opt_test = {"Acceptance", "test", DC_FLAG, NULL,
 
 #define TEST_OPTIONS &dc_opt_device, &dc_opt_threads, &dc_opt_memory, &dc_opt_mpi_buffers
 
-/* Such as 0-3,8. */
-static json_t *core_list(const dc_core_set *cores) {
-    char list[5 * DC_MOST_CORES] = "";
-    for (int core = 0; core < DC_MOST_CORES; core++) {
-        if (!dc_has_core(cores, core))
-            continue;
-        int first = core;
-        while (core + 1 < DC_MOST_CORES && dc_has_core(cores, core + 1))
-            core++;
-        dc_append(list, sizeof list, "%s%d", *list ? "," : "", first);
-        if (core > first)
-            dc_append(list, sizeof list, "-%d", core);
-    }
-    return json_string(list);
-}
-
 static json_t *describe(int rank, const dc_placement *placement) {
     const dc_binding *binding = &placement->binding;
+    const int numa_node = placement->card.numa_node;
+    char cores[5 * DC_MOST_CORES];
+    dc_list_cores(&placement->cores, cores, sizeof cores);
     json_t *gpu = json_null();
     if (binding->card >= 0)
-        gpu = json_pack("{s:i, s:o, s:s, s:I, s:i}", "index", placement->card.index, "name",
+        gpu = json_pack("{s:i, s:o, s:s, s:I, s:i, s:o?}", "index", placement->card.index, "name",
                         dc_json_text(placement->card.name), "uuid", placement->card.uuid, "memory",
-                        (json_int_t)placement->card.memory, "ranks", binding->ranks_on_card);
-    return json_pack("{s:i, s:o, s:o, s:o, s:i, s:I}", "rank", rank, "host",
-                     dc_json_text(placement->node_name), "gpu", gpu, "cores",
-                     core_list(&placement->cores), "threads", binding->threads, "memory",
-                     (json_int_t)placement->memory);
+                        (json_int_t)placement->card.memory, "ranks", binding->ranks_on_card,
+                        "numa_node", numa_node < 0 ? NULL : json_integer(numa_node));
+    return json_pack("{s:i, s:o, s:o, s:s, s:i, s:I}", "rank", rank, "host",
+                     dc_json_text(placement->node_name), "gpu", gpu, "cores", cores, "threads",
+                     binding->threads, "memory", (json_int_t)placement->memory);
 }
 
 static void add_problem(json_t *problems, const char *format, const char *text, int number) {

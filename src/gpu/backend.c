@@ -15,6 +15,9 @@ static void describe(dc_card *card, int index, const struct cudaDeviceProp *prop
         dc_append(card->uuid, sizeof card->uuid, "%s%02x",
                   i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
                   (unsigned char)properties->uuid.bytes[i]);
+    snprintf(card->pci_address, sizeof card->pci_address, "%04x:%02x:%02x.0",
+             (unsigned)properties->pciDomainID, (unsigned char)properties->pciBusID,
+             (unsigned char)properties->pciDeviceID);
     card->memory = (int64_t)properties->totalGlobalMem;
 }
 

@@ -1,5 +1,5 @@
-/* Which card and how many threads each rank of one node gets. Pure, so any machine can be tested.
- */
+/* Which card and how many threads each rank of one node gets. This asks nothing of the machine, so
+ * a test can describe any. */
 #pragma once
 
 #include "base/machine.h"
@@ -13,6 +13,9 @@ typedef struct {
     dc_core_set cores;
     int card_count;
     uint64_t card_identity[DC_MOST_CARDS]; /* from the UUID: indices differ from rank to rank */
+    /* The size, in cores, of the smallest part of the node that holds both the rank and the card.
+     */
+    int card_distance[DC_MOST_CARDS];
 } dc_rank_view;
 
 typedef struct {

@@ -1,14 +1,9 @@
 #include "mpi/placement.h"
 
-#include <string.h>
+#include "base/checksum.h"
+#include "mpi/topology.h"
 
-/* FNV-1a. */
-static uint64_t identity_of(const dc_card *card) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *at = card->uuid; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
-    return hash;
-}
+#include <string.h>
 
 static int64_t share_of_memory(int64_t ranks_on_node) {
     return dc_min(dc_machine_free_memory() / ranks_on_node, dc_machine_process_room());
@@ -36,8 +31,11 @@ dc_status dc_place(dc_team *team, const dc_backend *gpu, dc_placement *placement
     dc_card cards[DC_MOST_CARDS];
     dc_rank_view view = {.cores = dc_machine_own_cores()};
     view.card_count = gpu ? gpu->list_cards(cards, DC_MOST_CARDS, why_no_card) : 0;
-    for (int card = 0; card < view.card_count; card++)
-        view.card_identity[card] = identity_of(&cards[card]);
+    for (int card = 0; card < view.card_count; card++) {
+        view.card_identity[card] = dc_hash(cards[card].uuid, (int64_t)strlen(cards[card].uuid), 0);
+        cards[card].numa_node = -1;
+    }
+    dc_locate_cards(&view, cards);
 
     dc_range node = dc_team_node(team);
     dc_arena arena = {0};

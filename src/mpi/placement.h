@@ -15,8 +15,8 @@ typedef struct {
     int64_t memory;
 } dc_placement;
 
-/* What a server's rank keeps from job to job. A team that has one places its ranks no more: it
- * would not see the ranks beside it. */
+/* What a server's rank keeps from job to job. A job's team uses this and does not place its ranks
+ * anew, since it cannot see the server's other ranks on the node. */
 typedef struct dc_fixed_placement {
     dc_placement placement;
     dc_error why_no_card;

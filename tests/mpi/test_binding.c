@@ -1,3 +1,4 @@
+#include "io/random.h"
 #include "mpi/binding.h"
 #include "support/check.h"
 
@@ -13,7 +14,7 @@ static void bind(int rank, int first_core, int cores) {
 }
 
 static void show(int rank, int first_card, int cards) {
-    views[rank].card_count = cards;
+    views[rank] = (dc_rank_view){.cores = views[rank].cores, .card_count = cards};
     for (int card = 0; card < cards; card++)
         views[rank].card_identity[card] = 1000 + (uint64_t)(first_card + card);
 }
@@ -113,11 +114,60 @@ static void bindings_and_quotas_set_the_threads(void **state) {
     assert_int_equal(bindings[0].threads, 3);
 }
 
+enum { FEW_RANKS = 6, FEW_CARDS = 4, UNEVEN = 1000 };
+
+/* The sum of the cards' squared loads counts first, and then the total distance. */
+static int badness(const int *choice, int ranks) {
+    int load[FEW_CARDS] = {0}, sum = 0;
+    for (int rank = 0; rank < ranks; rank++)
+        if (views[rank].card_count)
+            sum += UNEVEN * (2 * load[views[rank].card_identity[choice[rank]]]++ + 1) +
+                   views[rank].card_distance[choice[rank]];
+    return sum;
+}
+
+static int least_badness(int ranks) {
+    int choice[FEW_RANKS] = {0}, least = INT32_MAX;
+    for (int rank = 0; rank < ranks;) {
+        const int found = badness(choice, ranks);
+        least = found < least ? found : least;
+        for (rank = 0; rank < ranks && ++choice[rank] >= views[rank].card_count; rank++)
+            choice[rank] = 0;
+    }
+    return least;
+}
+
+static void no_assignment_is_more_even_or_nearer(void **state) {
+    dc_random random = {.seed = 1};
+    for (int trial = 0; trial < 6000; trial++) {
+        const int ranks = 1 + trial % FEW_RANKS;
+        const double visible = 0.3 + dc_random_uniform(&random);
+        for (int rank = 0; rank < ranks; rank++) {
+            dc_rank_view *view = &views[rank];
+            *view = (dc_rank_view){0};
+            for (int card = 0; card < FEW_CARDS; card++) {
+                view->card_identity[view->card_count] = (uint64_t)(card + rank) % FEW_CARDS;
+                view->card_distance[view->card_count] = 4 << (int)(3 * dc_random_uniform(&random));
+                view->card_count += dc_random_uniform(&random) < visible;
+            }
+        }
+        dc_bind_ranks(views, ranks, 1, bindings);
+        int choice[FEW_RANKS];
+        for (int rank = 0; rank < ranks; rank++) {
+            choice[rank] = bindings[rank].card;
+            assert_true(choice[rank] < views[rank].card_count);
+            assert_int_equal(choice[rank] < 0, !views[rank].card_count);
+        }
+        assert_int_equal(badness(choice, ranks), least_badness(ranks));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eight_ranks_on_eight_four_or_one_card),
         cmocka_unit_test(eight_ranks_on_two_cores_and_no_card),
         cmocka_unit_test(one_visible_card_for_each_task),
+        cmocka_unit_test(no_assignment_is_more_even_or_nearer),
         cmocka_unit_test(two_unlike_nodes),
         cmocka_unit_test(a_rank_with_a_choice_leaves_the_only_card_of_another),
         cmocka_unit_test(sharing_beside_an_idle_card_is_seen),

@@ -13,6 +13,8 @@
  *   LAZY_BAD_COPY_RANK=R    each upload loses a bit there
  *   LAZY_RANGES=FILE        gets rank 0's profiler ranges, indented by their depth
  *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
+ *   LAZY_FIRST_CARD=N       the number of cards before those, which the scheduler hides
+ *   LAZY_PCI_ADDRESS=A      the first card's; otherwise card i is at ffff:i:00.0
  *   LAZY_BUSY_RANK=R        that rank's card does not open
  */
 #include "host/backend.h"
@@ -76,7 +78,12 @@ static int list_cards(dc_card *cards, int capacity, dc_error *why) {
     int count = lazy_is_rank("LAZY_BLIND_RANK") ? 0 : (int)setting("LAZY_CARDS", 1);
     for (int i = 0; i < count; i++) {
         cards[i] = (dc_card){.index = i, .name = "Lazy", .memory = CARD_MEMORY};
-        snprintf(cards[i].uuid, sizeof cards[i].uuid, "LAZY-%d", i);
+        const unsigned char card = (unsigned char)(i + setting("LAZY_FIRST_CARD", 0));
+        const char *address = i ? NULL : getenv("LAZY_PCI_ADDRESS");
+        snprintf(cards[i].uuid, sizeof cards[i].uuid, "LAZY-%d", card);
+        snprintf(cards[i].pci_address, sizeof cards[i].pci_address, "ffff:%02x:00.0", card);
+        if (address)
+            snprintf(cards[i].pci_address, sizeof cards[i].pci_address, "%s", address);
     }
     if (!count)
         dc_error_set(why, DC_REFUSED, "no card is visible");
