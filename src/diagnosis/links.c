@@ -1,5 +1,7 @@
 #include "diagnosis/links.h"
 
+#include "mpi/exchange.h"
+
 #include <math.h>
 
 typedef struct {
@@ -17,6 +19,7 @@ enum { OUT, IN };
 typedef struct {
     dc_team *team;
     dc_device *device;
+    dc_exchange exchange;
     uint64_t *host[2], *card[2];
 } ends;
 
@@ -25,17 +28,19 @@ static uint64_t payload(int sender, int trip, int64_t index) {
     return (key + 1) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* A rank whose card has failed goes on from the host, so that its links are not blamed too. */
 static bool from_card(const ends *ends) {
-    return ends->device->direct_mpi && !ends->device->error.status;
+    return dc_exchange_is_direct(&ends->exchange);
 }
 
-static void load(const ends *ends, int trip, int64_t words) {
+static void load(ends *ends, int trip, int64_t words) {
     for (int64_t i = 0; i < words; i++)
         ends->host[OUT][i] = payload(ends->team->rank, trip, i);
     if (!from_card(ends))
         return;
     dc_upload(ends->device, DC_STREAM_UPLOAD, ends->card[OUT], ends->host[OUT], words * 8);
-    dc_device_drain(ends->device);
+    dc_exchange_offer(&ends->exchange, DC_STREAM_UPLOAD, ends->card[OUT], words * 8);
+    dc_exchange_await(&ends->exchange);
 }
 
 static bool arrived_whole(const ends *ends, int partner, int trip, int64_t words) {
@@ -59,20 +64,24 @@ static bool either(const ends *ends, int partner, bool own) {
 }
 
 /* The seconds of one way. Filling and checking lie outside them. */
-static double round_trip(const ends *ends, int partner, bool leads, int64_t bytes) {
-    uint64_t *const *buffers = from_card(ends) ? ends->card : ends->host;
+static double round_trip(ends *ends, int partner, bool leads, int64_t bytes) {
     either(ends, partner, false);
     double before = dc_now();
     for (int leg = 0; leg < 2; leg++) {
-        bool sends = leads == !leg;
-        dc_team_sendrecv(ends->team, partner, buffers[OUT], sends ? bytes : 0, partner, buffers[IN],
-                         sends ? 0 : bytes);
+        const int64_t out = leads == !leg ? bytes : 0, in = bytes - out;
+        if (from_card(ends))
+            dc_exchange_sendrecv(&ends->exchange, DC_STREAM_DOWNLOAD,
+                                 (dc_message){partner, {0, out}}, (dc_message){partner, {0, in}},
+                                 ends->card[IN]);
+        else
+            dc_team_sendrecv(ends->team, partner, ends->host[OUT], out, partner, ends->host[IN],
+                             in);
     }
     return fmax((dc_now() - before) / 2, 1e-9);
 }
 
 /* The rank that leads has the link's `reading`; its partner passes NULL. */
-static void test_link(const ends *ends, int partner, bool shared, dc_reading *reading) {
+static void test_link(ends *ends, int partner, bool shared, dc_reading *reading) {
     for (const trial *trial = trials; trial < trials + DC_COUNT(trials); trial++) {
         double seconds = INFINITY;
         bool wrong = false;
@@ -99,9 +108,10 @@ dc_status dc_measure_links(dc_team *team, dc_device *device, const dc_reading *a
     const int previous = (rank + team->size - 1) % team->size;
     dc_arena arena = {0};
     dc_device_mark mark = dc_device_now(device);
-    ends ends = {team, device};
+    ends ends = {team, device,
+                 dc_exchange_create(team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("payload")})};
     for (int way = OUT; way <= IN; way++) {
-        if (device->direct_mpi) {
+        if (from_card(&ends)) {
             ends.card[way] = dc_device_alloc(device, DC_DEVICE_MEMORY, 8 * (int64_t)LONG_WORDS);
             ends.host[way] = dc_device_alloc(device, DC_PINNED_MEMORY, 8 * (int64_t)LONG_WORDS);
         }

@@ -5,8 +5,9 @@
 #include "diagnosis/outliers.h"
 #include "mpi/team.h"
 
-/* Measures each rank's link to the next, one link of a host at a time, and keeps the better of the
- * reading's values and the new ones. `all` gives every rank's host, and whether it shares. With the
- * device's `direct_mpi`, the payloads go from card to card. */
+/* Measures each rank's link to the next, one link of a node at a time, and keeps the better of the
+ * reading's values and the new ones. `all` gives every rank's node, and whether it shares. Where
+ * exchanges are direct, the payloads go from card to card; else from host to host, without the
+ * copies that the cards' own test measures. */
 dc_status dc_measure_links(dc_team *team, dc_device *device, const dc_reading *all,
                            dc_reading *reading);

@@ -114,20 +114,20 @@ static int list_leg(const dc_team *team, listing *list, leg leg, int64_t bytes,
     return count;
 }
 
-/* Returns the bytes that the leg moves. */
-static int64_t create_leg(dc_halo *halo, const listing *empty, leg leg, dc_move_job *job,
-                          dc_message **messages, int *message_count) {
-    dc_device *device = halo->device;
+/* Fills in the leg's job and the messages of `parts`, and returns the bytes that it moves. */
+static int64_t create_leg(dc_team *team, dc_device *device, const listing *empty, leg leg,
+                          dc_move_job *job, dc_parts *parts) {
     const int64_t bytes = dc_real_bytes(job->precision);
     listing counted = *empty, list = *empty;
-    *message_count = list_leg(halo->team, &counted, leg, bytes, NULL);
-    *messages = dc_arena_alloc(&device->arena, *message_count, sizeof **messages, &device->error);
+    dc_message *messages =
+        dc_arena_alloc(&device->arena, list_leg(team, &counted, leg, bytes, NULL), sizeof *messages,
+                       &device->error);
     const int64_t table = counted.count * (int64_t)sizeof(dc_piece);
     list.pieces = dc_device_alloc(device, DC_PINNED_MEMORY, table);
     dc_piece *pieces = dc_device_alloc(device, DC_DEVICE_MEMORY, table);
     if (device->error.status)
-        return *message_count = 0;
-    list_leg(halo->team, &list, leg, bytes, *messages);
+        return 0;
+    *parts = (dc_parts){NULL, messages, list_leg(team, &list, leg, bytes, messages)};
     dc_upload(device, DC_STREAM_COMPUTE, pieces, list.pieces, table);
     job->pieces = pieces;
     job->count = list.count;
@@ -137,22 +137,14 @@ static int64_t create_leg(dc_halo *halo, const listing *empty, leg leg, dc_move_
 
 static dc_status create(dc_halo *halo, dc_team *team, dc_device *device, listing empty,
                         dc_precision precision) {
-    *halo = (dc_halo){team, device, {precision}, {precision}, {precision}};
-    dc_messages *messages = &halo->messages;
-    create_leg(halo, &empty, WITHIN, &halo->within, &(dc_message *){NULL}, &(int){0});
-    halo->out_bytes =
-        create_leg(halo, &empty, PACK, &halo->pack, &messages->out, &messages->out_count);
-    halo->in_bytes =
-        create_leg(halo, &empty, UNPACK, &halo->unpack, &messages->in, &messages->in_count);
-    dc_messages_prepare(team, messages, &device->arena);
-    halo->outgoing = halo->pack.to = dc_device_alloc(device, DC_DEVICE_MEMORY, halo->out_bytes);
-    halo->unpack.from = halo->incoming = dc_device_alloc(device, DC_DEVICE_MEMORY, halo->in_bytes);
-    if (!dc_is_cpu(halo->device)) {
-        halo->outgoing = dc_device_alloc(device, DC_PINNED_MEMORY, halo->out_bytes);
-        halo->incoming = dc_device_alloc(device, DC_PINNED_MEMORY, halo->in_bytes);
-    }
-    halo->packed = dc_event_create(device, "edges packed");
-    halo->downloaded = dc_event_create(device, "edges downloaded");
+    *halo = (dc_halo){device, {precision}, {precision}, {precision}};
+    create_leg(team, device, &empty, WITHIN, &halo->within, &(dc_parts){0});
+    const int64_t out = create_leg(team, device, &empty, PACK, &halo->pack, &halo->out),
+                  in = create_leg(team, device, &empty, UNPACK, &halo->unpack, &halo->in);
+    halo->pack.to = halo->out.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, out);
+    halo->unpack.from = halo->in.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, in);
+    halo->exchange =
+        dc_exchange_create(team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("halo"), out, in});
     halo->unpacked = dc_event_create(device, "halo unpacked");
     return dc_agree_on_device(team, device);
 }
@@ -182,36 +174,18 @@ static void move(dc_halo *halo, dc_stream stream, dc_move_job job, void *field) 
 }
 
 void dc_halo_begin(dc_halo *halo, void *field) {
-    dc_device *device = halo->device;
     move(halo, DC_STREAM_COMPUTE, halo->pack, field);
     if (dc_halo_has_peers(halo))
-        dc_event_record(device, DC_STREAM_COMPUTE, halo->packed);
+        dc_exchange_start(&halo->exchange, DC_STREAM_COMPUTE, halo->out, halo->in);
     move(halo, DC_STREAM_COMPUTE, halo->within, field);
-    if (dc_is_cpu(halo->device)) {
-        dc_messages_start(halo->team, &halo->messages, halo->outgoing, halo->incoming);
-    } else if (dc_halo_has_peers(halo) && !device->direct_mpi) {
-        dc_stream_wait(device, DC_STREAM_DOWNLOAD, halo->packed);
-        dc_download(device, DC_STREAM_DOWNLOAD, halo->outgoing, halo->pack.to, halo->out_bytes);
-        dc_event_record(device, DC_STREAM_DOWNLOAD, halo->downloaded);
-    }
 }
 
-/* The packing came after the last unpacking, so once it is done, the buffers for receiving are free
- * too. */
+/* The unpacking goes on the upload stream, so that it need not wait for the interior's kernels. */
 void dc_halo_end(dc_halo *halo, void *field) {
     dc_device *device = halo->device;
     if (!dc_halo_has_peers(halo))
         return;
-    dc_host_wait(device, device->direct_mpi ? halo->packed : halo->downloaded);
-    /* MPI would abort on the memory of a card that has failed. */
-    const bool direct = device->direct_mpi && !device->error.status;
-    void *arrived = (void *)halo->unpack.from;
-    if (!dc_is_cpu(halo->device))
-        dc_messages_start(halo->team, &halo->messages, direct ? halo->pack.to : halo->outgoing,
-                          direct ? arrived : halo->incoming);
-    dc_messages_finish(halo->team, &halo->messages);
-    if (!dc_is_cpu(halo->device) && !direct)
-        dc_upload(device, DC_STREAM_UPLOAD, arrived, halo->incoming, halo->in_bytes);
+    dc_exchange_finish(&halo->exchange, DC_STREAM_UPLOAD);
     move(halo, DC_STREAM_UPLOAD, halo->unpack, field);
     dc_event_record(device, DC_STREAM_UPLOAD, halo->unpacked);
     dc_stream_wait(device, DC_STREAM_COMPUTE, halo->unpacked);

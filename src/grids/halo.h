@@ -4,19 +4,16 @@
  * halo. Beyond a fixed face nothing is filled. */
 #pragma once
 
-#include "device/device.h"
 #include "grids/grid.h"
-#include "mpi/messages.h"
+#include "mpi/exchange.h"
 
 /* Its memory belongs to the device. */
 typedef struct {
-    dc_team *team;
     dc_device *device;
     dc_move_job pack, within, unpack;
-    dc_messages messages;
-    int64_t out_bytes, in_bytes;
-    void *outgoing, *incoming; /* pinned, unless the device is the CPU */
-    dc_event *packed, *downloaded, *unpacked;
+    dc_parts out, in; /* what `pack` writes, and what `unpack` reads */
+    dc_exchange exchange;
+    dc_event *unpacked;
 } dc_halo;
 
 /* For `fields` fields that follow each other in memory. */
@@ -27,7 +24,7 @@ dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const 
 dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision);
 
 static inline bool dc_halo_has_peers(const dc_halo *halo) {
-    return halo->messages.out_count || halo->messages.in_count;
+    return halo->out.count || halo->in.count;
 }
 
 /* These keep their message schedule after an error, and work in the order of the first compute
@@ -38,7 +35,7 @@ void dc_halo_end(dc_halo *halo, void *field);
 
 void dc_halo_fill(dc_halo *halo, void *field);
 
-/* The same means can carry a field's own cells from one cut of a grid to another, such as one for
+/* A halo can also carry a field's own cells from one cut of a grid to another, such as one for
  * fewer ranks. Both are stored with a halo of this depth, which is left alone. */
 dc_status dc_halo_create_between(dc_halo *halo, dc_team *team, dc_device *device,
                                  const dc_grid *from, const dc_grid *to, int depth,

@@ -5,14 +5,25 @@
 
 #include <mpi.h>
 
-enum { DC_TAG_SENDRECV, DC_TAG_CLOCK, DC_TAG_MESSAGES, DC_TAG_TEAM };
+enum { DC_TAG_MESSAGES, DC_TAG_CLOCK, DC_TAG_TEAM };
 
 struct dc_communicator {
     MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */
     int64_t message_limit; /* longer messages are split */
-    dc_range *ranges;      /* room for two for each rank */
+    /* Each has room for two for each rank, for the length of one call. */
+    dc_range *ranges;
+    dc_message *messages;
+    MPI_Request *requests;
 };
 
 /* Works on a duplicate of `communicator`, or alone if that is MPI_COMM_NULL. Free the team even if
  * this fails. */
 dc_status dc_team_create(dc_team *team, MPI_Comm communicator);
+
+/* Gets messages under way, and returns the number of pending requests: one for each message at
+ * most. Only the partners must call it. */
+int dc_messages_post(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requests);
+
+/* Returns once they have all gone and come. With no `pending` requests, it posts them first. */
+void dc_messages_complete(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requests,
+                          int pending, dc_trace_span label);

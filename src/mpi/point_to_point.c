@@ -2,6 +2,50 @@
 
 #include "base/passes.h"
 
+/* Posts the next piece of each message that is longer than `done`, and returns their number. */
+static int post_pieces(dc_team *team, dc_parts out, dc_parts in, int64_t done,
+                       MPI_Request *requests) {
+    const int64_t most = team->comm->message_limit;
+    int pending = 0;
+    for (const dc_message *at = in.messages; at < in.messages + in.count; at++)
+        if (done < at->bytes.count)
+            MPI_Irecv((char *)in.memory + at->bytes.first + done,
+                      (int)dc_min(most, at->bytes.count - done), MPI_BYTE, at->peer,
+                      DC_TAG_MESSAGES, team->comm->all, &requests[pending++]);
+    for (const dc_message *at = out.messages; at < out.messages + out.count; at++) {
+        if (done >= at->bytes.count)
+            continue;
+        const int bytes = (int)dc_min(most, at->bytes.count - done);
+        MPI_Isend((char *)out.memory + at->bytes.first + done, bytes, MPI_BYTE, at->peer,
+                  DC_TAG_MESSAGES, team->comm->all, &requests[pending++]);
+        team->profile.bytes_sent += bytes;
+        team->profile.messages_sent++;
+    }
+    return pending;
+}
+
+int dc_messages_post(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requests) {
+    const dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
+    const int pending = post_pieces(team, out, in, 0, requests);
+    dc_profile_enter(&team->profile, outer);
+    return pending;
+}
+
+void dc_messages_complete(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requests,
+                          int pending, dc_trace_span label) {
+    const dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
+    dc_trace_span *span = dc_span_begin(&team->profile, label);
+    pending = pending ? pending : post_pieces(team, out, in, 0, requests);
+    for (int64_t done = team->comm->message_limit; pending; done += team->comm->message_limit) {
+        // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it takes the whole array for
+        // pending
+        MPI_Waitall(pending, requests, MPI_STATUSES_IGNORE);
+        pending = post_pieces(team, out, in, done, requests);
+    }
+    dc_span_end(&team->profile, span);
+    dc_profile_enter(&team->profile, outer);
+}
+
 void dc_team_sendrecv(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
                       void *received, int64_t received_bytes) {
     if (!sent_bytes && !received_bytes)
@@ -10,23 +54,11 @@ void dc_team_sendrecv(dc_team *team, int to, const void *sent, int64_t sent_byte
         dc_copy_bytes(received, sent, received_bytes);
         return;
     }
-    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
-    dc_trace_span *span = dc_span_begin(
-        &team->profile, (dc_trace_span){"send and receive", DC_ROW_MPI, to, from,
-                                        .sent = sent_bytes, .received = received_bytes});
-    int64_t most = team->comm->message_limit;
-    for (int64_t done = 0; done < dc_max(sent_bytes, received_bytes); done += most) {
-        int out = (int)dc_max(0, dc_min(most, sent_bytes - done));
-        int in = (int)dc_max(0, dc_min(most, received_bytes - done));
-        MPI_Sendrecv(out ? (const char *)sent + done : NULL, out, MPI_BYTE,
-                     out ? to : MPI_PROC_NULL, DC_TAG_SENDRECV, in ? (char *)received + done : NULL,
-                     in, MPI_BYTE, in ? from : MPI_PROC_NULL, DC_TAG_SENDRECV, team->comm->all,
-                     MPI_STATUS_IGNORE);
-        team->profile.bytes_sent += out;
-        team->profile.messages_sent += out > 0;
-    }
-    dc_span_end(&team->profile, span);
-    dc_profile_enter(&team->profile, outer);
+    dc_messages_complete(team, (dc_parts){(void *)sent, &(dc_message){to, {0, sent_bytes}}, 1},
+                         (dc_parts){received, &(dc_message){from, {0, received_bytes}}, 1},
+                         team->comm->requests, 0,
+                         (dc_trace_span){"send and receive", DC_ROW_MPI, to, from,
+                                         .sent = sent_bytes, .received = received_bytes});
 }
 
 void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc_range held,
@@ -47,52 +79,24 @@ void dc_team_repartition(dc_team *team, int64_t item_bytes, const void *from, dc
     }
 }
 
-enum { PARTNERS = 16 };
-
-/* The next message to and from each of several ranks, side by side. Returns whether there was any.
- */
-static bool alltoallv_round(dc_team *team, int first_shift, int64_t done, const char *sent,
-                            char *received) {
-    const dc_range *out = team->comm->ranges, *in = out + team->size;
-    const int64_t most = team->comm->message_limit;
-    MPI_Request requests[2 * PARTNERS];
-    int pending = 0;
-    for (int shift = first_shift; shift < dc_min(team->size, first_shift + PARTNERS); shift++) {
-        const int to = (team->rank + shift) % team->size,
-                  from = (team->rank - shift + team->size) % team->size;
-        if (done < in[from].count)
-            MPI_Irecv(received + in[from].first + done, (int)dc_min(most, in[from].count - done),
-                      MPI_BYTE, from, DC_TAG_SENDRECV, team->comm->all, &requests[pending++]);
-        if (done >= out[to].count)
-            continue;
-        const int bytes = (int)dc_min(most, out[to].count - done);
-        MPI_Isend(sent + out[to].first + done, bytes, MPI_BYTE, to, DC_TAG_SENDRECV,
-                  team->comm->all, &requests[pending++]);
-        team->profile.bytes_sent += bytes;
-        team->profile.messages_sent++;
-    }
-    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it takes the whole array for pending
-    MPI_Waitall(pending, requests, MPI_STATUSES_IGNORE);
-    return pending;
+/* Each rank's list starts with itself and goes on round the ring, so that the ranks do not all
+ * turn to the same one first. */
+static void list_messages(const dc_team *team, int direction, int64_t item_bytes,
+                          const int64_t *counts, dc_message *messages) {
+    int64_t first = 0;
+    for (int rank = 0; rank < team->size; first += counts[rank++] * item_bytes)
+        messages[(direction * (rank - team->rank) + team->size) % team->size] =
+            (dc_message){rank, {first, counts[rank] * item_bytes}};
 }
 
 void dc_team_alltoallv(dc_team *team, int64_t item_bytes, const void *sent,
                        const int64_t *sent_counts, void *received, const int64_t *received_counts) {
-    dc_range *out = team->comm->ranges, *in = out + team->size;
-    for (int rank = 0; rank < team->size; rank++) {
-        out[rank] =
-            (dc_range){rank ? dc_range_end(out[rank - 1]) : 0, sent_counts[rank] * item_bytes};
-        in[rank] =
-            (dc_range){rank ? dc_range_end(in[rank - 1]) : 0, received_counts[rank] * item_bytes};
-    }
-    dc_team_sendrecv(team, team->rank, (const char *)sent + out[team->rank].first,
-                     out[team->rank].count, team->rank, (char *)received + in[team->rank].first,
-                     in[team->rank].count);
-    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
-    dc_trace_span *span = dc_span_begin(&team->profile, (dc_trace_span){"alltoallv", DC_ROW_MPI});
-    for (int shift = 1; shift < team->size; shift += PARTNERS)
-        for (int64_t done = 0; alltoallv_round(team, shift, done, sent, received);)
-            done += team->comm->message_limit;
-    dc_span_end(&team->profile, span);
-    dc_profile_enter(&team->profile, outer);
+    dc_message *out = team->comm->messages, *in = out + team->size;
+    list_messages(team, 1, item_bytes, sent_counts, out);
+    list_messages(team, -1, item_bytes, received_counts, in);
+    dc_team_sendrecv(team, team->rank, (const char *)sent + out->bytes.first, out->bytes.count,
+                     team->rank, (char *)received + in->bytes.first, in->bytes.count);
+    dc_messages_complete(team, (dc_parts){(void *)sent, out + 1, team->size - 1},
+                         (dc_parts){received, in + 1, team->size - 1}, team->comm->requests, 0,
+                         (dc_trace_span){"alltoallv", DC_ROW_MPI});
 }

@@ -23,7 +23,9 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
         MPI_Comm_size(communicator, &team->size);
     }
     gethostname(team->node_name, sizeof team->node_name - 1);
-    struct dc_communicator *comm = malloc(sizeof *comm + 2 * (size_t)team->size * sizeof(dc_range));
+    const size_t room = 2 * (size_t)team->size;
+    struct dc_communicator *comm =
+        malloc(sizeof *comm + room * (sizeof(dc_range) + sizeof(dc_message) + sizeof(MPI_Request)));
     int64_t limit = comm ? message_limit() : 0;
     if (team->size > 1)
         MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_INT64_T, MPI_MIN, communicator);
@@ -33,6 +35,8 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
     }
     comm->message_limit = limit;
     comm->ranges = (dc_range *)(comm + 1);
+    comm->messages = (dc_message *)(comm->ranges + room);
+    comm->requests = (MPI_Request *)(comm->messages + room);
     comm->all = comm->node = MPI_COMM_NULL;
     if (team->size > 1) {
         MPI_Comm_dup(communicator, &comm->all);

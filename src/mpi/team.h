@@ -105,10 +105,22 @@ dc_clock_offset dc_team_clock_offset(dc_team *team);
 /* NULL if this rank's MPI takes a card's memory as a buffer. Not collective. */
 const char *dc_mpi_why_no_device_memory(void);
 
+typedef struct {
+    int peer;
+    dc_range bytes; /* of some memory */
+} dc_message;
+
+/* The parts of some memory that go to other ranks, or come from them: one for each rank at most. */
+typedef struct {
+    void *memory;
+    const dc_message *messages;
+    int count;
+} dc_parts;
+
+/* The rest is for data on the host. For a device's, see mpi/exchange.h. */
+
 /* Sends to one rank while it receives from another. Either size may be 0. Only the partners must
- * call it, but all ranks must make their exchanges in one common order.
- * With a device's `direct_mpi`, buffers for other ranks may be its memory. MPI knows nothing of
- * streams: the host must first wait for the work that writes or still reads them. */
+ * call it, but all ranks must make their exchanges in one common order. */
 void dc_team_sendrecv(dc_team *team, int to, const void *sent, int64_t sent_bytes, int from,
                       void *received, int64_t received_bytes);
 

@@ -128,7 +128,7 @@ def test_version_1_still_resumes(cpu):
 
 
 @pytest.mark.parametrize(
-    "wait", ["edges packed>3", "edges downloaded>host", "halo unpacked>0", "slab moved>host"]
+    "wait", ["halo ready>3", "halo downloaded>host", "halo unpacked>0", "slab moved>host"]
 )
 def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
     arguments = ("heat", "random:300x200", "--steps", 9, "--block-steps", 2, "--force", "-o")

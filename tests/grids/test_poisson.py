@@ -162,7 +162,9 @@ def test_large_coarse_levels_stay_spread_over_cards(cpu, lazy):
     assert found == lazy.result(*arguments, ranks=2) == cpu.result(*arguments)
 
 
-@pytest.mark.parametrize("dropped", ["sum downloaded>host", "halo unpacked>0"])
+@pytest.mark.parametrize(
+    "dropped", ["sum downloaded>host", "halo ready>3", "halo downloaded>host", "halo unpacked>0"]
+)
 def test_each_wait_is_needed(cpu, lazy, dropped):
     arguments = ("poisson", "random:40x30", "--max-cycles", 12, *OUT)
     found = lazy.result(*arguments, ranks=2, env={"LAZY_SKIP": dropped}, code=None)

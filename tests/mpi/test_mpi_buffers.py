@@ -4,7 +4,15 @@ import json
 from pathlib import Path
 
 import pytest
-from test_same_bits import COMPUTE, STEPS, mixed_system, outputs
+from test_same_bits import (
+    COMPUTE,
+    DOWNLOAD,
+    STEPS,
+    UPLOAD,
+    assert_the_ring_needs,
+    mixed_system,
+    outputs,
+)
 
 from support.program import BUILD
 
@@ -46,25 +54,68 @@ def test_on_a_card(aware_gpu):
     "line",
     [
         "forces collision:200000 --softening 0.02 --method direct --precision single",
+        "forces collision:200000 --softening 0.02 --method tree",
         "heat random:301x200x150 --steps 19 --block-steps 2 --force -o run",
         "wave random:1001x777 --steps 19 --boundary periodic --force -o run",
         "poisson random:150x130x111 --force -o u.npy",
     ],
-    ids=lambda line: line.split()[0],
+    ids=["ring", "tree", "heat", "wave", "poisson"],
 )
 def test_large_messages_on_a_card(aware_gpu, line):
-    assert aware_gpu.result(*line.split(), *DIRECT, ranks=8) == aware_gpu.result(*line.split())
+    wanted = aware_gpu.result(*line.split(), ranks=8 if "tree" in line else 1)
+    assert aware_gpu.result(*line.split(), *DIRECT, ranks=8) == wanted
 
 
-WAITS = ["tiles ready>host", "piece done>host", "reactions merged>host"]
+WAITS = [
+    "tiles ready>host",
+    "tiles vacated>host",
+    f"piece done>{DOWNLOAD}",
+    "reactions ready>host",
+    f"slot free>{UPLOAD}",
+    f"reactions merged>{COMPUTE}",
+]
 
 
-@pytest.mark.parametrize("dropped", ["", *WAITS, f"reactions merged>{COMPUTE}"])
+@pytest.mark.parametrize("dropped", WAITS)
 def test_each_wait_is_needed(cpu, lazy, dropped):
-    arguments = ("forces", mixed_system(2100, 0))
-    how = {"ranks": 4, "env": {"LAZY_SKIP": dropped}, "wrapper": AWARE, "code": None}
-    found = lazy.result(*arguments, *DIRECT, **how)
-    assert (found == cpu.result(*arguments)) == (not dropped)
+    assert_the_ring_needs(cpu, lazy, dropped, *DIRECT, wrapper=AWARE)
+
+
+TREE = ("collision:3000", "--method", "tree", "--softening", 0.02)
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 8])
+def test_the_tree(cpu, lazy, ranks):
+    env = {"LAZY_SEED": ranks, "DISTCOMPUTE_MESSAGE_LIMIT": 30000}
+    found = outputs(lazy, *TREE, *STEPS, *DIRECT, ranks=ranks, env=env, wrapper=AWARE)
+    assert json.loads(Path("run/record.json").read_text())["options"]["mpi-buffers"] == "device"
+    assert found == outputs(cpu, *TREE, *STEPS, ranks=ranks)
+
+
+@pytest.mark.parametrize("dropped", ["LETs ready>host", "LETs arrived>0"])
+def test_each_wait_of_the_tree_is_needed(cpu, lazy, dropped):
+    how = {"ranks": 3, "env": {"LAZY_SKIP": dropped}, "wrapper": AWARE, "code": None}
+    done = lazy.run("forces", *TREE, *DIRECT, "--json", **how)
+    potential = cpu.result("forces", *TREE, ranks=3)["potential"]
+    assert f'"potential": {potential:.17g}' not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("buffers", "dropped"),
+    [
+        ("host", ""),
+        ("host", f"migrants ready>{DOWNLOAD}"),
+        ("host", "migrants downloaded>host"),
+        ("device", "migrants ready>host"),
+    ],
+)
+def test_each_wait_of_a_migration_is_needed(cpu, lazy, buffers, dropped):
+    """The first one stays whole: fresh memory would give bodies that no tree can tell apart."""
+    arguments = ("nbody", *TREE, "--dt", 0.05, "--steps", 1, "--force", "-o", "run")
+    env = {"LAZY_SKIP": dropped, "LAZY_SKIP_AFTER": 1}
+    how = {"ranks": 3, "env": env, "wrapper": AWARE, "code": None}
+    found = lazy.result(*arguments, "--mpi-buffers", buffers, **how)
+    assert (found == cpu.result(*arguments, ranks=3)) == (not dropped)
 
 
 @pytest.mark.parametrize(("choice", "settled"), [("auto", "host"), ("device", "device")])
@@ -77,7 +128,7 @@ def test_only_host_buffers_need_the_copy_streams(lazy, choice, settled):
     assert bool(copies) == (settled == "host")
 
 
-@pytest.mark.parametrize("dropped", ["", "edges packed>host"])
+@pytest.mark.parametrize("dropped", ["", "halo ready>host", "halo unpacked>0"])
 def test_halos(cpu, lazy, dropped):
     arguments = (
         "heat",
@@ -95,9 +146,18 @@ def test_halos(cpu, lazy, dropped):
     assert (found == cpu.result(*arguments)) == (not dropped)
 
 
-def test_a_failed_card_is_kept_from_mpi(lazy):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "forces plummer:2000",
+        "forces plummer:2000 --method tree",
+        "heat random:40x30 --steps 9 -o r",
+    ],
+    ids=["ring", "tree", "halo"],
+)
+def test_a_failed_card_is_kept_from_mpi(lazy, line):
     env = {"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 1}
-    done = lazy.run("forces", "plummer:2000", *DIRECT, ranks=3, env=env, wrapper=AWARE, code=1)
+    done = lazy.run(*line.split(), *DIRECT, ranks=3, env=env, wrapper=AWARE, code=1)
     assert "fell off the bus (rank 1" in done.stderr
 
 
@@ -106,6 +166,9 @@ def test_links_are_tested_from_card_to_card(lazy):
     record = lazy.record(*arguments, ranks=2, wrapper=AWARE)
     assert record["options"]["mpi-buffers"] == "device" and record["result"]["test"]["passed"]
     assert record["peak_gpu_memory"]["min"] >= 8 << 20
+    env = {"LAZY_SKIP": "payload ready>host"}
+    record = lazy.record(*arguments, ranks=2, wrapper=AWARE, env=env, code=1)
+    assert {fault["kind"] for fault in record["result"]["test"]["faults"]} == {"wrong"}
 
 
 def test_it_is_refused_unless_every_rank_has_such_an_mpi(cpu, lazy):
@@ -117,12 +180,11 @@ def test_it_is_refused_unless_every_rank_has_such_an_mpi(cpu, lazy):
 @pytest.mark.parametrize(
     "line",
     [
-        "forces plummer:900 --method tree",
         "nbody plummer:30 --integrator hermite --until 0.01 -o run",
         "matmul random:9x9 random:9x9 -o c.npy",
         "pca random:90x3 -o model",
     ],
-    ids=["tree", "hermite", "matmul", "pca"],
+    ids=["hermite", "matmul", "pca"],
 )
 def test_the_record_says_host_where_no_message_comes_from_a_card(lazy, line):
     done = lazy.run(*line.split(), *DIRECT, "--json", ranks=2, wrapper=AWARE)

@@ -244,6 +244,13 @@ def test_a_fall_into_an_external_point(cpu):
     assert re.search(r"time 1\.1107\d*: the body with id 1 is at the centre", done.stderr)
 
 
+@pytest.mark.parametrize("wait", ["", "targets downloaded>host", "sums downloaded>host"])
+def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
+    arguments = ("nbody", "plummer:300", "--integrator", "hermite", "--until", 0.01, "--force")
+    found = lazy.result(*arguments, "-o", "run", ranks=2, env={"LAZY_SKIP": wait}, code=None)
+    assert (found == cpu.result(*arguments, "-o", "run")) == (not wait)
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_failed_card_ends_all_ranks(lazy, ranks):
     env = {"LAZY_FAIL_AT": 9, "LAZY_FAIL_RANK": ranks - 1}

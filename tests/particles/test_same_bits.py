@@ -79,32 +79,34 @@ def test_lazy_back_end_agrees_with_the_cpu(cpu, lazy, seed):
 COMPUTE, COMPUTE_2, UPLOAD, DOWNLOAD = range(4)
 WAITS = [
     f"tiles ready>{DOWNLOAD}",
-    f"tiles ready>{COMPUTE_2}",
     "tiles downloaded>host",
-    "piece uploaded>host",
-    f"piece uploaded>{COMPUTE}",
-    f"piece uploaded>{COMPUTE_2}",
-    f"piece done>{UPLOAD}",
+    "tiles vacated>host",
+    f"piece arrived>{COMPUTE}",
+    f"piece arrived>{COMPUTE_2}",
     f"piece done>{DOWNLOAD}",
-    f"piece done>{COMPUTE}",
     "reactions downloaded>host",
-    "reactions merged>host",
+    f"slot free>{UPLOAD}",
     f"reactions merged>{COMPUTE}",
 ]
 
 
-@pytest.mark.parametrize("wait", WAITS)
-def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
-    """Each wait of the ring is needed, in some system and order."""
+def assert_the_ring_needs(cpu, lazy, wait, *options, **how):
+    """In some system and order."""
     for seed in range(6):
         for massless in (0, 500, 1300):
             arguments = ("forces", mixed_system(2100, massless), "--force", "-o")
+            on_card = (*arguments, "found.hdf5", *options)
             env = {"LAZY_SKIP": wait, "LAZY_SEED": seed}
-            done = lazy.run(*arguments, "found.hdf5", ranks=6, env=env, code=None)
+            done = lazy.run(*on_card, ranks=6, env=env, code=None, **how)
             cpu.run(*arguments, "right.hdf5")
             right = Path("right.hdf5").read_bytes()
             if done.returncode or Path("found.hdf5").read_bytes() != right:
-                lazy.run(*arguments, "found.hdf5", ranks=6, env={"LAZY_SEED": seed})
+                lazy.run(*on_card, ranks=6, env={"LAZY_SEED": seed}, **how)
                 assert Path("found.hdf5").read_bytes() == right
                 return
     pytest.fail(f"nothing went wrong without the wait {wait}")
+
+
+@pytest.mark.parametrize("wait", WAITS)
+def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
+    assert_the_ring_needs(cpu, lazy, wait)

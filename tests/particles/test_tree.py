@@ -204,9 +204,9 @@ def test_the_same_bits_across_resumes_outputs_and_threads(device, ranks, twins):
     [
         "",
         "boxes downloaded>host",
-        "LETs packed>3",
+        "LETs ready>3",
         "LETs downloaded>host",
-        "LETs uploaded>0",
+        "LETs arrived>0",
     ],
 )
 def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):

@@ -72,7 +72,8 @@ def test_it_agrees_with_the_record(device, count):
         assert len(named(rows, "gravity_drift")) == len(named(rows, "gravity_kick")) == 4
         assert sum(span["dur"] for span in named(rows, "gravity_pairs")) > 0
         assert end(rows["kernels"][-1]) <= end(rows["host"][-1])
-    assert bool(ranks[0]["upload"]) == bool(ranks[0]["download"]) == (count > 1)
+    for copy in ("upload", "download"):
+        assert bool(named(ranks[0], copy, [copy])) == (count > 1 and device.backend != "cpu")
 
 
 def test_it_neither_waits_for_the_card_nor_changes_the_result(lazy):

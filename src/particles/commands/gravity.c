@@ -95,8 +95,8 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
                          "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
                          " at most",
                          job->invocation->input[0], counts[SOURCES], DC_MOST_SOURCES);
-    if (gravity->by_tree || gravity->eta > 0)
-        dc_job_use_host_buffers(job, "this method's messages pass through the host");
+    if (gravity->eta > 0)
+        dc_job_use_host_buffers(job, "hermite's sums are added up on the host");
     gravity->gas = counts[GAS];
     dc_job_plan(job, "sources", counts[SOURCES]);
     gravity->test_particles = particles->header.total - counts[SOURCES];

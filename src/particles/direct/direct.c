@@ -27,7 +27,7 @@ dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision)
     int64_t slots = tiles * dc_tile_size(precision);
     need.device += tiles * DC_TILE_BYTES + dc_sum_bytes((dc_sum_shape){precision, 4}, tiles) +
                    slots * (6 * VECTOR + 8);
-    need.host += tiles * DC_TILE_BYTES + slots * (3 * VECTOR + 8);
+    need.host += slots * (3 * VECTOR + 24);
     return need;
 }
 
@@ -282,11 +282,11 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
     dc_clear(device, DC_STREAM_COMPUTE, direct->sums,
              dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));
     dc_clear(device, DC_STREAM_COMPUTE, direct->potential, slots * (int64_t)sizeof(double));
-    direct->scalars = dc_device_alloc(device, DC_PINNED_MEMORY, tiles * DC_TILE_BYTES);
+    direct->scalars =
+        dc_device_alloc(device, DC_PINNED_MEMORY, 2 * slots * (int64_t)sizeof(double));
     direct->vectors = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
     direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
-    dc_ring_create(&direct->ring, team, device, &direct->partition, precision,
-                   (dc_body_tile *)direct->scalars);
+    dc_ring_create(&direct->ring, team, device, &direct->partition, precision);
     direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
     dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
     DC_TRY(dc_agree_on_device(direct->system.team, direct->device));

@@ -25,7 +25,7 @@ typedef struct {
 
     /* Pinned. */
     double *vectors; /* one for each slot */
-    double *scalars; /* two for each slot; during an evaluation, the ring's tiles */
+    double *scalars; /* two for each slot */
     dc_fault *seen_fault;
 
     double *spare;

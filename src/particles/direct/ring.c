@@ -13,14 +13,13 @@ dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
     int64_t piece = ranks > 1 ? piece_tiles(tiles, precision) : 0;
     int64_t bodies = piece * DC_TILE_BYTES,
             sums = dc_sum_bytes((dc_sum_shape){precision, 4}, piece);
-    return (dc_memory_need){.host = bodies + 2 * sums,
+    return (dc_memory_need){.host = (ranks > 1 ? tiles * DC_TILE_BYTES : 0) + bodies + 2 * sums,
                             .device = DC_RING_SLOTS * (bodies + sums) + sums};
 }
 
 void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
-                    dc_precision precision, dc_body_tile *pinned_tiles) {
-    *ring =
-        (dc_ring){.team = team, .device = device, .partition = partition, .outgoing = pinned_tiles};
+                    dc_precision precision) {
+    *ring = (dc_ring){.team = team, .device = device, .partition = partition};
     int64_t most_tiles = dc_partition_tiles(partition, DC_SOURCES, 0).count;
     if (team->size == 1 || !most_tiles)
         return;
@@ -28,19 +27,19 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
     ring->pieces = dc_ceil_div(most_tiles, ring->piece_tiles);
     int64_t bodies = ring->piece_tiles * DC_TILE_BYTES;
     int64_t sums = dc_sum_bytes((dc_sum_shape){precision, 4}, ring->piece_tiles);
-    ring->incoming = dc_device_alloc(device, DC_PINNED_MEMORY, bodies);
-    ring->reactions_out = dc_device_alloc(device, DC_PINNED_MEMORY, sums);
-    ring->reactions_in = dc_device_alloc(device, DC_PINNED_MEMORY, sums);
+    const int64_t own = partition->own_tiles[DC_SOURCES] * DC_TILE_BYTES;
+    ring->tiles_exchange = dc_exchange_create(
+        team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("tiles"), own, bodies});
+    ring->reactions_exchange = dc_exchange_create(
+        team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("reactions"), sums, sums});
     ring->returned = dc_device_alloc(device, DC_DEVICE_MEMORY, sums);
     for (int slot = 0; slot < DC_RING_SLOTS; slot++) {
         ring->visitors[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, bodies);
         ring->reactions[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, sums);
         ring->piece_done[slot] = dc_event_create(device, "piece done");
     }
-    ring->tiles_ready = dc_event_create(device, "tiles ready");
-    ring->tiles_downloaded = dc_event_create(device, "tiles downloaded");
-    ring->piece_uploaded = dc_event_create(device, "piece uploaded");
-    ring->reactions_downloaded = dc_event_create(device, "reactions downloaded");
+    ring->piece_arrived = dc_event_create(device, "piece arrived");
+    ring->slot_free = dc_event_create(device, "slot free");
     ring->reactions_merged = dc_event_create(device, "reactions merged");
 }
 
@@ -49,15 +48,15 @@ typedef struct {
     int owner, guest;
     dc_range tiles;     /* among the guest's; none if the piece need not come */
     int64_t reacting;   /* the number of tiles whose reactions go home: all of them, or none */
-    dc_pairing pairing; /* with the host's sources */
+    dc_pairing pairing; /* with the owner's sources */
 } visit;
 
 static visit plan_visit(const dc_ring *ring, int owner, int round, int64_t piece) {
     const dc_partition *partition = ring->partition;
     visit planned = {.owner = owner, .guest = (owner + round) % partition->ranks};
-    dc_range hosts = dc_partition_tiles(partition, DC_SOURCES, owner);
+    dc_range owners = dc_partition_tiles(partition, DC_SOURCES, owner);
     dc_range guests = dc_partition_tiles(partition, DC_SOURCES, planned.guest);
-    bool mutual = hosts.count && 2 * round <= partition->ranks;
+    bool mutual = owners.count && 2 * round <= partition->ranks;
     if (mutual || dc_partition_tiles(partition, DC_TARGETS, owner).count)
         planned.tiles = dc_split(guests.count, ring->pieces, piece);
     planned.reacting = mutual ? planned.tiles.count : 0;
@@ -78,28 +77,13 @@ static dc_stream stream_of(int slot) {
     return slot ? DC_STREAM_COMPUTE : DC_STREAM_COMPUTE_2;
 }
 
-/* MPI would abort on the memory of a card that has failed. Such a rank keeps its message schedule
- * with the pinned buffers. */
-static void *for_mpi(const dc_ring *ring, const void *on_device, void *pinned) {
-    return ring->device->direct_mpi && !ring->device->error.status ? (void *)on_device : pinned;
-}
-
-static void fetch_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
-    dc_device *device = ring->device;
-    int64_t bytes = stage->in.tiles.count * DC_TILE_BYTES;
-    if (stage->out.tiles.count)
-        dc_host_wait(device, device->direct_mpi ? ring->tiles_ready : ring->tiles_downloaded);
-    if (bytes && !device->direct_mpi)
-        dc_host_wait(device, ring->piece_uploaded);
-    const dc_body_tile *tiles = for_mpi(ring, own->columns.tiles, ring->outgoing);
-    dc_team_sendrecv(ring->team, stage->out.owner, dc_tile_at(tiles, stage->out.tiles.first),
-                     stage->out.tiles.count * DC_TILE_BYTES, stage->in.guest,
-                     for_mpi(ring, ring->visitors[stage->slot], ring->incoming), bytes);
-    if (!bytes || device->direct_mpi)
-        return;
-    dc_stream_wait(device, DC_STREAM_UPLOAD, ring->piece_done[stage->slot]);
-    dc_upload(device, DC_STREAM_UPLOAD, ring->visitors[stage->slot], ring->incoming, bytes);
-    dc_event_record(device, DC_STREAM_UPLOAD, ring->piece_uploaded);
+static void fetch_piece(dc_ring *ring, const stage *stage) {
+    const visit *in = &stage->in, *out = &stage->out;
+    dc_exchange_sendrecv(
+        &ring->tiles_exchange, DC_STREAM_UPLOAD,
+        (dc_message){out->owner,
+                     {out->tiles.first * DC_TILE_BYTES, out->tiles.count * DC_TILE_BYTES}},
+        (dc_message){in->guest, {0, in->tiles.count * DC_TILE_BYTES}}, ring->visitors[stage->slot]);
 }
 
 static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
@@ -110,9 +94,8 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     dc_stream stream = stream_of(stage->slot);
     dc_block piece = {ring->visitors[stage->slot], ring->reactions[stage->slot], in->tiles.count};
     dc_pair_job job = *own;
-    dc_stream_wait(device, stream, ring->tiles_ready);
-    if (!device->direct_mpi)
-        dc_stream_wait(device, stream, ring->piece_uploaded);
+    dc_event_record(device, DC_STREAM_UPLOAD, ring->piece_arrived);
+    dc_stream_wait(device, stream, ring->piece_arrived);
     job.columns = piece;
     DC_LAUNCH(device, stream, gravity_pairs, &job);
     if (in->reacting) {
@@ -125,35 +108,23 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     dc_event_record(device, stream, ring->piece_done[stage->slot]);
 }
 
+/* It also frees the stage's slot for the next piece but one, even if there are no reactions. */
 static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
     dc_device *device = ring->device;
-    int64_t leaving = dc_sum_bytes(own->shape, stage->in.reacting);
-    int64_t arriving = dc_sum_bytes(own->shape, stage->out.reacting);
-    if (device->direct_mpi) {
-        /* Also without reactions: MPI writes the next piece but one over this piece's tiles. */
-        if (stage->in.tiles.count)
-            dc_host_wait(device, ring->piece_done[stage->slot]);
-    } else if (leaving) {
-        dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->piece_done[stage->slot]);
-        dc_download(device, DC_STREAM_DOWNLOAD, ring->reactions_out, ring->reactions[stage->slot],
-                    leaving);
-        dc_event_record(device, DC_STREAM_DOWNLOAD, ring->reactions_downloaded);
-        dc_host_wait(device, ring->reactions_downloaded);
-    }
+    dc_exchange *exchange = &ring->reactions_exchange;
+    const int64_t leaving = dc_sum_bytes(own->shape, stage->in.reacting),
+                  arriving = dc_sum_bytes(own->shape, stage->out.reacting),
+                  words = dc_tile_words(own->shape);
+    dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->piece_done[stage->slot]);
+    dc_exchange_offer(exchange, DC_STREAM_DOWNLOAD, ring->reactions[stage->slot], leaving);
+    dc_exchange_sendrecv(exchange, DC_STREAM_DOWNLOAD, (dc_message){stage->in.guest, {0, leaving}},
+                         (dc_message){stage->out.owner, {0, arriving}}, ring->returned);
+    dc_event_record(device, DC_STREAM_DOWNLOAD, ring->slot_free);
+    dc_stream_wait(device, DC_STREAM_UPLOAD, ring->slot_free);
     if (arriving)
-        dc_host_wait(device, ring->reactions_merged);
-    dc_team_sendrecv(ring->team, stage->in.guest,
-                     for_mpi(ring, ring->reactions[stage->slot], ring->reactions_out), leaving,
-                     stage->out.owner, for_mpi(ring, ring->returned, ring->reactions_in), arriving);
-    if (!arriving)
-        return;
-    int64_t words = dc_tile_words(own->shape);
-    if (!device->direct_mpi)
-        dc_upload(device, DC_STREAM_UPLOAD, ring->returned, ring->reactions_in, arriving);
-    DC_LAUNCH(device, DC_STREAM_UPLOAD, gravity_merge,
-              &(dc_merge_job){own->columns.sums + stage->out.tiles.first * words, ring->returned,
-                              stage->out.reacting * words});
-    dc_event_record(device, DC_STREAM_UPLOAD, ring->reactions_merged);
+        DC_LAUNCH(device, DC_STREAM_DOWNLOAD, gravity_merge,
+                  &(dc_merge_job){own->columns.sums + stage->out.tiles.first * words,
+                                  ring->returned, stage->out.reacting * words});
 }
 
 static void meet_own(dc_ring *ring, const dc_pair_job *own, dc_pairing pairing, dc_block rows,
@@ -175,13 +146,8 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
     high.tiles = dc_tile_at(high.tiles, low.count);
     high.sums += low.count * dc_tile_words(own->shape);
 
-    dc_event_record(device, DC_STREAM_COMPUTE, ring->tiles_ready);
-    if (!device->direct_mpi) {
-        dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->tiles_ready);
-        dc_download(device, DC_STREAM_DOWNLOAD, ring->outgoing, own->columns.tiles,
-                    own->columns.count * DC_TILE_BYTES);
-        dc_event_record(device, DC_STREAM_DOWNLOAD, ring->tiles_downloaded);
-    }
+    dc_exchange_offer(&ring->tiles_exchange, DC_STREAM_COMPUTE, own->columns.tiles,
+                      own->columns.count * DC_TILE_BYTES);
     meet_own(ring, own, DC_PAIRS_TRIANGLE, low, low);
     meet_own(ring, own, DC_PAIRS_TRIANGLE, high, high);
 
@@ -192,15 +158,16 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
             stage now = {.in = plan_visit(ring, rank, round, piece),
                          .out = plan_visit(ring, (rank - round + ranks) % ranks, round, piece),
                          .slot = !before.slot};
-            fetch_piece(ring, own, &now);
+            fetch_piece(ring, &now);
             meet_piece(ring, own, &now);
-            return_reactions(ring, own, &before);
+            if (round > 1 || piece)
+                return_reactions(ring, own, &before);
             before = now;
         }
     meet_own(ring, own, DC_PAIRS_ALL, low, high);
     DC_LAUNCH(device, DC_STREAM_COMPUTE, gravity_pairs, own);
     return_reactions(ring, own, &before);
-    dc_stream_wait(device, DC_STREAM_COMPUTE, ring->piece_done[0]);
+    dc_event_record(device, DC_STREAM_DOWNLOAD, ring->reactions_merged);
     dc_stream_wait(device, DC_STREAM_COMPUTE, ring->reactions_merged);
 }
 

@@ -5,12 +5,12 @@
  * visitors come only for the sake of its massless targets. While the kernel of one piece runs, the
  * host returns the reactions of the piece before, and fetches the piece after.
  *
- * Messages go through pinned copies, or, with the device's `direct_mpi`, straight from and to its
- * memory. Then the host waits for what the copy streams would have waited for. */
+ * The upload stream orders the pieces' arrivals. The download stream orders the reactions: their
+ * departure, the arrival of this rank's own, and the merge of those into its sums. */
 #pragma once
 
-#include "device/device.h"
 #include "kernels/particles/gravity.h"
+#include "mpi/exchange.h"
 #include "particles/partition.h"
 
 enum { DC_RING_SLOTS = 2 };
@@ -21,23 +21,21 @@ typedef struct {
     const dc_partition *partition;
     int64_t piece_tiles, pieces;
 
-    /* Pinned. */
-    dc_body_tile *outgoing, *incoming;
-    int64_t *reactions_out, *reactions_in;
+    dc_exchange tiles_exchange, reactions_exchange;
+
     /* On the device. */
     dc_body_tile *visitors[DC_RING_SLOTS];
     int64_t *reactions[DC_RING_SLOTS], *returned;
 
-    dc_event *tiles_ready, *tiles_downloaded, *piece_uploaded, *piece_done[DC_RING_SLOTS];
-    dc_event *reactions_downloaded, *reactions_merged;
+    dc_event *piece_arrived, *piece_done[DC_RING_SLOTS], *slot_free, *reactions_merged;
 } dc_ring;
 
 /* For a rank that owns `tiles` source tiles. Not collective. */
 dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision);
 
-/* `pinned_tiles` has room for this rank's source tiles. Errors go to the device. Not collective. */
+/* Errors go to the device. Not collective. */
 void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
-                    dc_precision precision, dc_body_tile *pinned_tiles);
+                    dc_precision precision);
 
 /* Adds all forces on this rank's bodies to their sums. `own` gives the shape, the fault record and
  * the step, and has the rank's sources as its columns and its targets as its rows. It starts and

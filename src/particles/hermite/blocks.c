@@ -7,7 +7,7 @@
 enum {
     LONGEST_BATCH = 64, /* of steps that one rank queues */
     MOST_GATHERED = 8192,
-    USUAL_TARGETS = 512 /* that come down before their count is known */
+    USUAL_TARGETS = 512 /* that are offered before their count is known */
 };
 
 #define STREAM DC_STREAM_COMPUTE
@@ -23,7 +23,8 @@ typedef struct dc_bid {
 
 dc_memory_need dc_blocks_need(int64_t slots, int ranks) {
     const int64_t shared = ranks > 1 ? (int64_t)MOST_GATHERED * (TARGET + SUMS) : 0;
-    return (dc_memory_need){.host = slots * TARGET + shared,
+    return (dc_memory_need){.host = slots * TARGET + shared +
+                                    (ranks > 1 ? dc_min(slots, MOST_GATHERED) * TARGET : 0),
                             .device = slots * TARGET + (ranks > 1 ? shared : slots * SUMS)};
 }
 
@@ -43,8 +44,13 @@ void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64
     if (team->size == 1)
         return;
     blocks->gathered = dc_device_alloc(device, DC_DEVICE_MEMORY, room * TARGET);
-    blocks->seen_gathered = dc_device_alloc(device, DC_PINNED_MEMORY, room * TARGET);
-    blocks->seen_sums = dc_device_alloc(device, DC_PINNED_MEMORY, room * SUMS);
+    blocks->targets_exchange = dc_exchange_create(
+        team, device,
+        (dc_exchange_spec){DC_EXCHANGE_NAME("targets"), dc_min(slots, room) * TARGET, room * TARGET,
+                           .for_collectives = true});
+    blocks->sums_exchange = dc_exchange_create(
+        team, device,
+        (dc_exchange_spec){DC_EXCHANGE_NAME("sums"), 0, room * SUMS, .for_collectives = true});
 }
 
 static void predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles) {
@@ -59,34 +65,41 @@ static void evaluate_alone(dc_blocks *blocks, dc_hermite_job *job) {
     DC_LAUNCH(blocks->device, STREAM, hermite_correct, job);
 }
 
-/* `part` and `own` are ranges of all ranks' lists in a row. The tiles and the lists were all
- * predicted before, so one part's corrections do not reach the next. */
-static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, dc_range own) {
-    dc_device *device = blocks->device;
+static void offer_targets(dc_blocks *blocks, dc_range listed) {
+    dc_exchange_offer(&blocks->targets_exchange, STREAM,
+                      blocks->own + (listed.count ? listed.first : 0), listed.count * TARGET);
+}
+
+/* Offers this rank's targets in the part that starts at `first`. That and `own` count along all
+ * ranks' lists in a row. */
+static void offer_part(dc_blocks *blocks, int64_t first, dc_range own) {
+    const dc_range mine = dc_range_overlap((dc_range){first, blocks->room}, own);
+    offer_targets(blocks, (dc_range){mine.first - own.first, mine.count});
+}
+
+/* Its targets have been offered. The tiles and the lists were all predicted before, so one part's
+ * corrections do not reach the next. */
+static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, dc_range own,
+                          bool last) {
     const dc_range mine = dc_range_overlap(part, own);
-    const int64_t offset = mine.first - part.first;
-    memset(blocks->seen_gathered, 0, (size_t)(part.count * TARGET));
-    if (mine.count)
-        memcpy(blocks->seen_gathered + offset, blocks->seen_own + (mine.first - own.first),
-               (size_t)(mine.count * TARGET));
-    dc_team_allgather_in_place(blocks->team, blocks->seen_gathered, part.count * TARGET);
+    const int64_t offset = mine.first - part.first, words = SUMS / (int64_t)sizeof(int64_t);
     job.targets = blocks->gathered;
     job.count = part.count;
-    dc_upload(device, STREAM, job.targets, blocks->seen_gathered, part.count * TARGET);
-    dc_clear(device, STREAM, job.sums, part.count * SUMS);
-    DC_LAUNCH(device, STREAM, hermite_pull, &job);
-    dc_download(device, STREAM, blocks->seen_sums, job.sums, part.count * SUMS);
-    dc_device_drain(device);
-    if (device->error.status)
-        memset(blocks->seen_sums, 0, (size_t)(part.count * SUMS));
-    dc_team_allreduce_integers(blocks->team, DC_SUM, (int64_t *)blocks->seen_sums,
-                               part.count * (SUMS / (int64_t)sizeof(int64_t)));
+    dc_exchange_allgatherv(&blocks->targets_exchange, STREAM,
+                           (dc_range){offset * TARGET, mine.count * TARGET}, job.targets,
+                           part.count * TARGET);
+    if (!last)
+        offer_part(blocks, dc_range_end(part), own);
+    dc_clear(blocks->device, STREAM, job.sums, part.count * SUMS);
+    DC_LAUNCH(blocks->device, STREAM, hermite_pull, &job);
+    dc_exchange_allreduce(&blocks->sums_exchange, STREAM, (int64_t *)job.sums, part.count * words,
+                          (dc_range){offset * words, mine.count * words});
     if (!mine.count)
         return;
     job.targets += offset;
+    job.sums += offset;
     job.count = mine.count;
-    dc_upload(device, STREAM, job.sums, blocks->seen_sums + offset, mine.count * SUMS);
-    DC_LAUNCH(device, STREAM, hermite_correct, &job);
+    DC_LAUNCH(blocks->device, STREAM, hermite_correct, &job);
 }
 
 /* Returns the soonest time of all bids, with the count of those for it. `own` gets this rank's
@@ -110,13 +123,8 @@ static bid compare_bids(dc_blocks *blocks, double time, int64_t count, bool late
 static void evaluate_together(dc_blocks *blocks, dc_hermite_job *job, int64_t count, dc_range own) {
     predict(blocks, job, false, true);
     for (int64_t first = 0; first < count; first += blocks->room)
-        evaluate_part(blocks, *job, (dc_range){first, dc_min(blocks->room, count - first)}, own);
-}
-
-static void download_list(dc_blocks *blocks, int64_t first, int64_t end) {
-    dc_download(blocks->device, STREAM, blocks->seen_own + first, blocks->own + first,
-                (end - first) * TARGET);
-    dc_device_drain(blocks->device);
+        evaluate_part(blocks, *job, (dc_range){first, dc_min(blocks->room, count - first)}, own,
+                      first + blocks->room >= count);
 }
 
 static dc_hermite_job job_for_all(const dc_blocks *blocks, dc_hermite_stage stage, double time) {
@@ -130,7 +138,8 @@ static dc_hermite_job job_for_all(const dc_blocks *blocks, dc_hermite_stage stag
 void dc_blocks_list_all(dc_blocks *blocks) {
     dc_hermite_job job = job_for_all(blocks, DC_HERMITE_LOOK, blocks->clock);
     predict(blocks, &job, true, false);
-    download_list(blocks, 0, job.count);
+    dc_download(blocks->device, STREAM, blocks->seen_own, blocks->own, job.count * TARGET);
+    dc_device_drain(blocks->device);
 }
 
 void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) {
@@ -141,9 +150,9 @@ void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) 
         return;
     }
     predict(blocks, &job, true, false);
-    download_list(blocks, 0, job.count);
     dc_range own = {0};
     bid all = compare_bids(blocks, time, job.count, false, &own);
+    offer_part(blocks, 0, own);
     evaluate_together(blocks, &job, all.count, own);
     blocks->targets += (double)all.count;
 }
@@ -200,14 +209,15 @@ static bool take_step_together(dc_blocks *blocks, double until, double deadline,
     find_soonest(blocks, &job);
     predict(blocks, &job, true, false);
     dc_download(blocks->device, STREAM, seen, job.block, STEP);
-    download_list(blocks, 0, usual);
+    offer_targets(blocks, (dc_range){0, usual});
+    dc_exchange_await(&blocks->targets_exchange);
     dc_range own = {0};
     bid all = compare_bids(blocks, dc_block_time(seen), seen->count, dc_now() > deadline, &own);
     advance->arrived = !all.failed && all.time > until;
     if (!all.count)
         return false;
     if (own.count > usual)
-        download_list(blocks, usual, own.count);
+        offer_part(blocks, 0, own);
     job.block = NULL;
     job.time = all.time;
     evaluate_together(blocks, &job, all.count, own);

@@ -4,9 +4,8 @@
  * the targets, each adds the pull of its own sources, and one integer reduction joins the sums. */
 #pragma once
 
-#include "device/device.h"
 #include "kernels/particles/hermite.h"
-#include "mpi/team.h"
+#include "mpi/exchange.h"
 #include "run/timeline.h"
 
 typedef struct {
@@ -20,9 +19,10 @@ typedef struct {
 
     int64_t batch, room;
     dc_block_step *steps, *seen_steps;
-    dc_target *own, *seen_own;           /* this rank's list, with room for all its slots */
-    dc_target *gathered, *seen_gathered; /* a part of all ranks' lists */
-    dc_target_sums *seen_sums;
+    dc_target *own;      /* this rank's list, with room for all its slots */
+    dc_target *seen_own; /* pinned, and as large; free between evaluations */
+    dc_target *gathered; /* a part of all ranks' lists */
+    dc_exchange targets_exchange, sums_exchange;
     struct dc_bid *bids;
 } dc_blocks;
 

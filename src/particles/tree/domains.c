@@ -100,18 +100,20 @@ dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_
         dc_error_set(&device->error, DC_FAILED,
                      "a domain has %" PRId64 " bodies, and the limit is 2^28; use more ranks",
                      *kept);
-    void *outbox = dc_buffer_fit(device, &tree->outbox, dc_body_bytes(leaving));
-    void *inbox = dc_buffer_fit(device, &tree->inbox, dc_body_bytes(arriving));
+    /* The arrivals take the room of something that is out of date. At the start they are most of
+     * the bodies, for which only the last look ahead's is large enough. */
+    void *arrivals = dc_buffer_grow(device, whole_step ? &tree->aside : &tree->let.forest,
+                                    dc_body_bytes(arriving), 0);
     job->from = dc_buffer_grow(device, moved, dc_body_bytes(*kept), dc_body_bytes(*count));
     job->bodies = dc_buffer_grow(device, spare, dc_body_bytes(dc_max(leaving, *kept)), 0);
     dc_upload(device, DC_STREAM_COMPUTE, job->posted, tree->posted, counters);
     DC_TREE_RUN(tree, job, post, leaving ? *count : 0);
-    dc_download(device, DC_STREAM_COMPUTE, outbox, job->bodies, dc_body_bytes(leaving));
-    DC_TRY(dc_agree_on_device(team, device));
-
-    dc_team_alltoallv(team, sizeof(dc_tree_body), outbox, tree->sent, inbox, tree->received);
-    dc_upload(device, DC_STREAM_COMPUTE, spare->memory, inbox, dc_body_bytes(arriving));
-    job->from = spare->memory;
+    dc_exchange_offer(&tree->migration, DC_STREAM_COMPUTE, job->bodies, dc_body_bytes(leaving));
+    DC_TRY(dc_exchange_alltoallv(
+        &tree->migration, DC_STREAM_COMPUTE,
+        (dc_alltoallv_counts){1, &(int64_t){dc_body_bytes(1)}, tree->sent, tree->received},
+        arrivals));
+    job->from = arrivals;
     job->bodies = moved->memory;
     job->holes = leaving;
     job->body_count = *count;

@@ -34,11 +34,14 @@ void dc_let_create(dc_tree *tree) {
     let->boxes = dc_device_alloc(device, DC_PINNED_MEMORY, boxes);
     let->sizes = dc_device_alloc(device, DC_PINNED_MEMORY, sizes);
     let->starts = dc_device_alloc(device, DC_PINNED_MEMORY, starts);
-    let->outbox.kind = let->inbox.kind = DC_PINNED_MEMORY;
+    let->exchange =
+        dc_exchange_create(tree->system.team, device,
+                           (dc_exchange_spec){DC_EXCHANGE_NAME("LETs"), .for_alltoallv = true});
+    tree->migration =
+        dc_exchange_create(tree->system.team, device,
+                           (dc_exchange_spec){DC_EXCHANGE_NAME("migrants"), .for_alltoallv = true});
     let->covered = dc_event_create(device, "boxes downloaded");
-    let->packed = dc_event_create(device, "LETs packed");
-    let->downloaded = dc_event_create(device, "LETs downloaded");
-    let->uploaded = dc_event_create(device, "LETs uploaded");
+    let->arrived = dc_event_create(device, "LETs arrived");
 }
 
 void dc_let_cover(dc_tree *tree, dc_tree_job *job) {
@@ -50,18 +53,14 @@ void dc_let_cover(dc_tree *tree, dc_tree_job *job) {
     dc_event_record(device, DC_STREAM_COMPUTE, tree->let.covered);
 }
 
-/* The device goes on meanwhile, so an agreement must not wait for it. */
-static dc_status agree(dc_tree *tree) {
-    dc_error_adopt(&tree->system.team->error, &tree->device->error);
-    return dc_team_agree(tree->system.team);
-}
-
 /* Boxes that are not needed get a negative size. */
 static dc_status share_boxes(dc_tree *tree, const dc_tree_job *job) {
     dc_team *team = tree->system.team;
     const dc_cover *cover = tree->let.cover;
     dc_host_wait(tree->device, tree->let.covered);
-    DC_TRY(agree(tree));
+    /* The device goes on meanwhile, so this agreement must not wait for it. */
+    dc_error_adopt(&team->error, &tree->device->error);
+    DC_TRY(dc_team_agree(team));
     dc_box own[DC_MOST_BOXES];
     for (int i = 0; i < job->box_count; i++)
         for (int axis = 0; axis < 3; axis++) {
@@ -128,15 +127,11 @@ dc_status dc_let_pack(dc_tree *tree, dc_tree_job *job) {
     }
     const dc_let_start end = lay_out(let->starts, tree->sent, ranks, 0);
     const int64_t bytes = node_bytes(end.node) + dc_point_bytes(tree, end.point);
-    void *outbox = dc_buffer_fit(device, &let->outbox, bytes);
     job->let_nodes = dc_buffer_fit(device, &let->packed_lets, bytes);
     job->let_points = job->let_nodes ? job->let_nodes + end.node : NULL;
     dc_upload(device, DC_STREAM_COMPUTE, job->starts, let->starts, ranks * (int64_t)sizeof end);
     DC_TREE_RUN(tree, job, pack, entries);
-    dc_event_record(device, DC_STREAM_COMPUTE, let->packed);
-    dc_stream_wait(device, DC_STREAM_DOWNLOAD, let->packed);
-    dc_download(device, DC_STREAM_DOWNLOAD, outbox, job->let_nodes, bytes);
-    dc_event_record(device, DC_STREAM_DOWNLOAD, let->downloaded);
+    dc_exchange_offer(&let->exchange, DC_STREAM_COMPUTE, job->let_nodes, bytes);
     return DC_OK;
 }
 
@@ -152,25 +147,21 @@ dc_status dc_let_exchange(dc_tree *tree, const dc_tree_job *job, dc_tree_job *fo
     if (dc_max(end.node, end.point) > DC_MOST_TREE_BODIES)
         dc_error_set(&device->error, DC_FAILED,
                      "a rank needs over 2^28 of the others' bodies; raise --theta");
-    const int64_t nodes = node_bytes(end.node - ranks),
-                  bytes = nodes + dc_point_bytes(tree, end.point);
-    char *inbox = dc_buffer_fit(device, &let->inbox, bytes);
     *foreign = *job;
-    foreign->nodes = dc_buffer_fit(device, &let->forest, node_bytes(ranks) + bytes);
-    dc_host_wait(device, let->downloaded);
-    DC_TRY(agree(tree));
-    const char *outbox = let->outbox.memory;
-    dc_team_alltoallv(team, sizeof(dc_tree_node), outbox, tree->sent, inbox, tree->received);
-    dc_team_alltoallv(team, dc_point_bytes(tree, 1), outbox + node_bytes(let->starts[ranks].node),
-                      tree->sent + ranks, inbox + nodes, tree->received + ranks);
+    foreign->nodes =
+        dc_buffer_fit(device, &let->forest, node_bytes(end.node) + dc_point_bytes(tree, end.point));
+    const int64_t sizes[] = {node_bytes(1), dc_point_bytes(tree, 1)};
+    DC_TRY(dc_exchange_alltoallv(
+        &let->exchange, DC_STREAM_UPLOAD,
+        (dc_alltoallv_counts){DC_COUNT(sizes), sizes, tree->sent, tree->received},
+        foreign->nodes ? foreign->nodes + ranks : NULL));
     foreign->points = foreign->nodes + end.node;
     foreign->starts += ranks + 1;
     foreign->roots = ranks;
     foreign->foreign = true;
-    dc_upload(device, DC_STREAM_UPLOAD, foreign->nodes + ranks, inbox, bytes);
     dc_upload(device, DC_STREAM_UPLOAD, foreign->starts, starts, (ranks + 1) * (int64_t)sizeof end);
-    dc_event_record(device, DC_STREAM_UPLOAD, let->uploaded);
-    dc_stream_wait(device, DC_STREAM_COMPUTE, let->uploaded);
+    dc_event_record(device, DC_STREAM_UPLOAD, let->arrived);
+    dc_stream_wait(device, DC_STREAM_COMPUTE, let->arrived);
     DC_TREE_RUN(tree, foreign, join, end.node);
     return DC_OK;
 }

@@ -4,8 +4,8 @@
  * domains; never on where the bodies lay before. That is what lets a resumed run keep its bits. */
 #pragma once
 
-#include "device/device.h"
 #include "kernels/particles/tree.h"
+#include "mpi/exchange.h"
 #include "particles/force.h"
 #include "particles/frame.h"
 
@@ -17,12 +17,12 @@ typedef struct {
 /* For the parts of the trees that pass between ranks. */
 typedef struct {
     dc_buffer entries, packed_lets, forest;
-    dc_buffer outbox, inbox; /* pinned, as are the next four */
-    dc_cover *cover;
+    dc_exchange exchange;
+    dc_cover *cover; /* pinned, as are the next three */
     dc_box *boxes;
     dc_let_size *sizes;
     dc_let_start *starts; /* of those that leave and their end, then of those that arrive */
-    dc_event *covered, *packed, *downloaded, *uploaded;
+    dc_event *covered, *arrived;
 } dc_let;
 
 /* Its memory belongs to the device. It must not be moved. */
@@ -46,6 +46,7 @@ typedef struct {
 
     /* With several ranks. */
     dc_let let;
+    dc_exchange migration;
     dc_key *borders;          /* pinned */
     int32_t *posted;          /* pinned */
     int64_t *sent, *received; /* for each rank */

@@ -8,13 +8,21 @@ static long setting(const char *name) {
     return text ? strtol(text, NULL, 10) : -1;
 }
 
-int MPI_Sendrecv(const void *out, int out_count, MPI_Datatype out_type, int to, int out_tag,
-                 void *in, int bytes, MPI_Datatype in_type, int from, int in_tag, MPI_Comm among,
-                 MPI_Status *status) {
-    int rank, result = PMPI_Sendrecv(out, out_count, out_type, to, out_tag, in, bytes, in_type,
-                                     from, in_tag, among, status);
-    PMPI_Comm_rank(among, &rank);
-    if (bytes >= 8 && rank == setting("BAD_LINK_TO") && from == setting("BAD_LINK_FROM"))
-        ((unsigned char *)in)[bytes - 1] ^= 0x80;
+static unsigned char *last_byte; /* of the message that is under way */
+
+int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    int rank;
+    PMPI_Comm_rank(comm, &rank);
+    if (count >= 8 && rank == setting("BAD_LINK_TO") && source == setting("BAD_LINK_FROM"))
+        last_byte = (unsigned char *)buf + count - 1;
+    return PMPI_Irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
+    int result = PMPI_Waitall(count, array_of_requests, array_of_statuses);
+    if (last_byte)
+        *last_byte ^= 0x80;
+    last_byte = NULL;
     return result;
 }

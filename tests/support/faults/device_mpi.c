@@ -26,18 +26,6 @@ static void lend(const void *memory, int count, MPI_Datatype type, bool open) {
     dlclose(module);
 }
 
-int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
-                 void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
-                 MPI_Comm comm, MPI_Status *status) {
-    lend(sendbuf, sendcount, sendtype, true);
-    lend(recvbuf, recvcount, recvtype, true);
-    int result = PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
-                               recvtype, source, recvtag, comm, status);
-    lend(sendbuf, sendcount, sendtype, false);
-    lend(recvbuf, recvcount, recvtype, false);
-    return result;
-}
-
 /* The last buffers of the messages that are under way. */
 static const void *lent[2];
 
@@ -55,7 +43,9 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
 
 int MPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
     int result = PMPI_Waitall(count, array_of_requests, array_of_statuses);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         lend(lent[i], 1, MPI_BYTE, false);
+        lent[i] = NULL;
+    }
     return result;
 }

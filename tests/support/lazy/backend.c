@@ -5,6 +5,7 @@
  *
  *   LAZY_SEED=N             a random legal order in place of the latest one
  *   LAZY_SKIP=EVENT>WAITER  ignores such waits; a waiter is host or a stream's number
+ *   LAZY_SKIP_AFTER=N       but for the first N of them
  *   LAZY_FAIL_AT=N          the Nth counted kernel (see kernels.c) fails, on LAZY_FAIL_RANK
  *   LAZY_POISON=1           after that failure, the card never opens again
  *   LAZY_SCALE=X            multiplies forces, conductances, or an array kernel's first value
@@ -243,7 +244,8 @@ static bool skipped(const lazy_event *event, const char *waiter) {
     const char *skip = getenv("LAZY_SKIP");
     char wait[128];
     snprintf(wait, sizeof wait, "%s>%s", event->name, waiter);
-    return skip && !strcmp(skip, wait);
+    static int seen;
+    return skip && !strcmp(skip, wait) && ++seen > setting("LAZY_SKIP_AFTER", 0);
 }
 
 static void stream_wait(dc_device *device, dc_stream stream, void *event) {
