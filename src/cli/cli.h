@@ -1,4 +1,4 @@
-/* All that the program prints. Rank 0 alone calls these. */
+/* What the program prints beside the summaries. Rank 0 alone calls these. */
 #pragma once
 
 #include "run/job.h"
@@ -6,12 +6,6 @@
 /* For one command, or for the whole program if `command` is NULL. */
 void dc_print_help(const dc_command *command);
 
-/* A record for people, on standard output. */
-void dc_print_summary(const json_t *record);
-bool dc_print_jobs(const json_t *record); /* false if it is of another command */
-void dc_print_id(void *unused, int64_t id);
-void dc_print_series(const json_t *result);
-void dc_print_acceptance(const json_t *test);
 void dc_print_profile(const json_t *record, FILE *to);
 
 /* Notes, warnings and progress, on standard error. Starts zeroed, but for `quiet`. */

@@ -1,9 +1,10 @@
 #include "cli/cli.h"
 #include "mpi/world.h"
 #include "run/long_run.h"
-#include "run/record.h"
+#include "run/summary.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -26,28 +27,33 @@ static void catch_interruptions(void) {
 
 static void print_record(const dc_invocation *invocation, const json_t *record, dc_error *error) {
     bool json = dc_is_given(invocation, &dc_opt_json);
+    const char *key = invocation->command ? invocation->command->shown_on_failure : NULL;
+    const json_t *part = key ? json_object_get(json_object_get(record, "result"), key) : NULL;
     /* A run whose check failed still has results to show. */
     bool has_result = !error->status || error->status == DC_STOPPED ||
-                      json_object_get(record, "verify") ||
-                      json_object_get(json_object_get(record, "result"), "test");
+                      json_object_get(record, "verify") || json_object_size(part) ||
+                      json_array_size(part);
     if (json) {
         dc_arena arena = {0};
         const char *line = dc_record_text(record, false, &arena, error);
         fputs(line ? line : "", stdout);
         dc_arena_free(&arena);
-    } else if (has_result ||
-               json_array_size(json_object_get(json_object_get(record, "result"), "jobs"))) {
-        if (!dc_print_jobs(record))
-            dc_print_summary(record);
+    } else if (has_result) {
+        dc_print_summary(record);
     }
     if (has_result && dc_is_given(invocation, &dc_opt_profile))
         dc_print_profile(record, json ? stderr : stdout);
 }
 
+static void print_id(void *unused, int64_t id) {
+    printf("%" PRId64 "\n", id);
+    fflush(stdout);
+}
+
 static void run(dc_team *team, const dc_invocation *invocation) {
     dc_console console = {.quiet = dc_is_given(invocation, &dc_opt_quiet)};
     team->listener = dc_console_listener(&console);
-    team->listener.queued = dc_is_given(invocation, &dc_opt_json) ? NULL : dc_print_id;
+    team->listener.queued = dc_is_given(invocation, &dc_opt_json) ? NULL : print_id;
     json_t *record = dc_job_run(team, invocation, (dc_resources){0}, false);
     if (!team->rank) {
         dc_console_end(&console, &team->error);

@@ -1,5 +1,6 @@
 #include "base/words.h"
 #include "diagnosis/acceptance.h"
+#include "diagnosis/summary.h"
 #include "mpi/topology.h"
 #include "run/record.h"
 #include "run/resources.h"
@@ -103,4 +104,6 @@ const dc_command dc_devices_command = {
     .examples = {"mpirun -np 8 distcompute devices", "srun distcompute devices --test --json"},
     .options = DC_COMMAND_OPTIONS(&opt_test, TEST_OPTIONS),
     .run = run,
+    .summarize = dc_summarize_devices,
+    .shown_on_failure = "test",
 };

@@ -1,7 +1,4 @@
-#include "base/words.h"
-#include "run/job.h"
-
-#include <string.h>
+#include "diagnosis/summary.h"
 
 enum { MOST_ARGUMENTS = 24 };
 
@@ -77,6 +74,33 @@ static dc_status run(dc_job *job) {
     return job->team->error.status;
 }
 
+static void summarize(const json_t *record) {
+    const json_t *runs = dc_json_at(record, "result.runs");
+    printf("distcompute " DC_VERSION "\n\n");
+    dc_summarize_devices(record);
+    printf("\n");
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i), *options = json_object_get(run, "options");
+        printf("%-9s %-17s %-7s %s  check ", dc_text_at(run, "command"),
+               json_string_value(json_array_get(json_object_get(run, "inputs"), 0)),
+               strcmp(dc_text_at(options, "integrator"), "hermite")
+                   ? dc_text_at(options, "precision")
+                   : "hermite",
+               dc_text_at(run, "device"));
+        dc_print_verdict(json_object_get(run, "verify"));
+        printf(" in ");
+        dc_print_speed(run);
+        printf("\n");
+    }
+    printf("\nTry next:\n"
+           "  mpirun -np 8 ./distcompute nbody collision:20000 --softening 0.03 --dt 0.04 --until "
+           "14 \\\n"
+           "      --precision single --snapshot-every 2 --pictures --types 2 -o run\n"
+           "  ./distcompute forces YOUR_FILE --verify\n"
+           "  ./distcompute reduce YOUR_TABLE.csv\n"
+           "  ./distcompute --help\n");
+}
+
 const dc_command dc_tour_command = {
     .name = "tour",
     .usage = "",
@@ -86,4 +110,5 @@ const dc_command dc_tour_command = {
     .examples = {"mpirun -np 8 distcompute"},
     .options = DC_COMMAND_OPTIONS(&dc_opt_device, &dc_opt_threads),
     .run = run,
+    .summarize = summarize,
 };

@@ -4,6 +4,8 @@
 
 #include "run/options.h"
 
+#include <jansson.h>
+
 enum { DC_MOST_INPUTS = 2, DC_MOST_EXAMPLES = 4 };
 
 struct dc_job;
@@ -30,6 +32,13 @@ typedef struct dc_recipe {
     /* If not NULL, it changes a copy of the recipe to suit a line's options. */
     void (*adapt)(struct dc_recipe *recipe, const struct dc_invocation *invocation);
 } dc_recipe;
+
+/* A plot over time, from a table in a run's folder. */
+typedef struct {
+    const char *table, *columns; /* as in "totals.csv" and "time,sum" */
+    const char *title, *axis;
+    bool from_zero;
+} dc_table_plot;
 
 typedef struct {
     const char *name;
@@ -59,6 +68,11 @@ typedef struct {
     dc_status (*check_line)(struct dc_job *job);
     /* Collective. It fills in the job's result, and prints nothing. */
     dc_status (*run)(struct dc_job *job);
+
+    /* If not NULL, it prints the record in place of the usual summary; see run/summary.h. */
+    void (*summarize)(const json_t *record);
+    const char *shown_on_failure; /* a part of the result that deserves a summary even then */
+    const dc_table_plot *plots;   /* for `report`, or NULL; the list ends with a zeroed one */
 } dc_command;
 
 /* The list ends with NULL. The default is what runs when a line names no command. */

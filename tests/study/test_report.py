@@ -312,3 +312,11 @@ def test_the_range_of_repeats_in_any_order(cpu, count):
     for row, works in zip(series["rows"], seconds.values(), strict=True):
         found = [row["seconds_min"], row["seconds"], row["seconds_max"]]
         assert found == pytest.approx(np.quantile(works, [0, 0.5, 1]))
+
+
+def test_a_field_s_run_without_a_record_shows_its_table(cpu):
+    cpu.run("heat", "random:6x7", "--steps", 2, "-o", "plate")
+    Path("plate/record.json").unlink()
+    assert "under way" in cpu.run("report", "plate", "-o", "page.html").stderr
+    page = Path("page.html").read_text()
+    assert page.count(">Sum of the field<") == page.count(">Largest value<") > 0

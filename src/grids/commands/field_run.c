@@ -26,6 +26,10 @@ const dc_option dc_opt_block_steps = {"Grid",
                                       .least = 1,
                                       .most = DC_DEEPEST_HALO};
 
+const dc_table_plot dc_field_plots[] = {{DC_TOTALS_TABLE, "time,sum", "Sum of the field", "sum"},
+                                        {DC_TOTALS_TABLE, "time,max", "Largest value", "max"},
+                                        {0}};
+
 /* A card is worth its start from about this many cells, and cell updates. */
 #define GPU_CELLS 65536
 #define GPU_UPDATES 1e9

@@ -14,6 +14,8 @@ extern const dc_option dc_opt_format, dc_opt_block_steps, dc_opt_source_at, dc_o
         &dc_opt_dx, &dc_opt_boundary, __VA_ARGS__, &dc_opt_block_steps, &dc_opt_view,              \
         &dc_opt_pixels, &dc_opt_range, DC_ARRAY_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS
 
+extern const dc_table_plot dc_field_plots[];
+
 /* Starts zeroed. */
 typedef struct {
     dc_job *job;

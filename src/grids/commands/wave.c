@@ -81,4 +81,5 @@ const dc_command dc_wave_command = {
     .output_is_folder = true,
     .check_line = check_line,
     .run = run,
+    .plots = dc_field_plots,
 };

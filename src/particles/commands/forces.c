@@ -1,4 +1,5 @@
 #include "particles/commands/gravity.h"
+#include "particles/commands/physics.h"
 
 #include <inttypes.h>
 
@@ -83,4 +84,5 @@ const dc_command dc_forces_command = {
                 .adapt = dc_gravity_adapt_recipe},
     .check_line = check_line,
     .run = run,
+    .summarize = dc_summarize_physics,
 };

@@ -3,6 +3,7 @@
 #include "io/particles/fingerprint.h"
 #include "particles/commands/gravity.h"
 #include "particles/commands/method.h"
+#include "particles/commands/physics.h"
 #include "particles/step_advice.h"
 #include "run/long_run.h"
 #include "run/record.h"
@@ -326,6 +327,10 @@ static dc_status run(dc_job *job) {
     return status;
 }
 
+static const dc_table_plot plots[] = {
+    {DC_ENERGY_TABLE, "time,energy_error", "Energy error", "(E − E₀) / |E₀|", .from_zero = true},
+    {0}};
+
 const dc_command dc_nbody_command = {
     .name = "nbody",
     .usage = "IN --dt T (--until T | --steps N) -o DIR",
@@ -357,4 +362,6 @@ const dc_command dc_nbody_command = {
     .output_is_folder = true,
     .check_line = check_line,
     .run = run,
+    .summarize = dc_summarize_physics,
+    .plots = plots,
 };

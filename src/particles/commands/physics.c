@@ -1,6 +1,6 @@
 #include "particles/commands/physics.h"
 
-#include "run/record.h"
+#include "run/summary.h"
 
 #include <math.h>
 
@@ -53,4 +53,47 @@ void dc_report_physics(dc_job *job, const dc_particles *particles) {
     }
     json_object_set_new(physics, "softening", softenings_of(job->team, particles));
     json_object_set_new(job->sections, "physics", physics);
+}
+
+static bool is_one_length(const json_t *softenings) {
+    const double first = dc_number_at(json_array_get(softenings, 0), "min");
+    bool same = true;
+    for (size_t i = 0; i < json_array_size(softenings); i++)
+        same &= dc_number_at(json_array_get(softenings, i), "min") == first &&
+                dc_number_at(json_array_get(softenings, i), "max") == first;
+    return same;
+}
+
+/* As --softening spells it, where it can. */
+static void print_softening(const json_t *softenings) {
+    const size_t shown = is_one_length(softenings) ? 1 : json_array_size(softenings);
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *own = json_array_get(softenings, i);
+        if (shown > 1)
+            printf("%s%.0f=", i ? "," : "", dc_number_at(own, "type"));
+        printf("%s", dc_say_real(dc_number_at(own, "min")).text);
+        if (dc_number_at(own, "max") > dc_number_at(own, "min"))
+            printf(" to %s", dc_say_real(dc_number_at(own, "max")).text);
+    }
+}
+
+static void print_physics(const json_t *physics) {
+    printf("%-20s %s\n%-20s ", "G", dc_say_real(dc_number_at(physics, "G")).text, "units");
+    if (*dc_text_at(physics, "units"))
+        printf("%s", dc_text_at(physics, "units"));
+    else if (json_object_get(physics, "length_cm"))
+        printf("%g cm, %g g, %g cm/s", dc_number_at(physics, "length_cm"),
+               dc_number_at(physics, "mass_g"), dc_number_at(physics, "velocity_cm_per_s"));
+    else
+        printf("not stated");
+    printf("\n%-20s ", "softening");
+    print_softening(json_object_get(physics, "softening"));
+    printf("\n");
+}
+
+void dc_summarize_physics(const json_t *record) {
+    dc_print_members(json_object_get(record, "result"));
+    if (json_object_get(record, "physics"))
+        print_physics(json_object_get(record, "physics"));
+    dc_print_outcome(record);
 }

@@ -6,6 +6,13 @@
 
 extern const dc_option dc_opt_patience;
 
+/* The members that their dc_command objects have in common. The first input is the queue. */
+#define DC_QUEUE_CLIENT .without_mpi = true, .needs_program = true, .shown_on_failure = "jobs"
+
+/* Summaries: a table of the result's jobs and the server, or only how many are in each state. */
+void dc_summarize_status(const json_t *record);
+void dc_summarize_jobs(const json_t *record);
+
 /* Opens the command's queue, which starts zeroed and must be closed in any case. */
 dc_status dc_client_open(dc_job *job, dc_spool *spool, bool create);
 

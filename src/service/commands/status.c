@@ -77,9 +77,9 @@ const dc_command dc_status_command = {
     .examples = {"distcompute status queue", "distcompute status queue 7 --json"},
     .inputs = 1,
     .more_inputs = true,
-    .without_mpi = true,
-    .needs_program = true,
+    DC_QUEUE_CLIENT,
     .run = run_status,
+    .summarize = dc_summarize_status,
 };
 
 static dc_status await(dc_job *job, const dc_spool *spool, dc_arena *arena) {
@@ -114,7 +114,7 @@ const dc_command dc_wait_command = {
     .inputs = 1,
     .more_inputs = true,
     .options = DC_COMMAND_OPTIONS(&dc_opt_patience),
-    .without_mpi = true,
-    .needs_program = true,
+    DC_QUEUE_CLIENT,
     .run = run_wait,
+    .summarize = dc_summarize_jobs,
 };

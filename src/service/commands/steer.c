@@ -45,9 +45,9 @@ const dc_command dc_cancel_command = {
     .examples = {"distcompute cancel queue 7"},
     .inputs = 2,
     .more_inputs = true,
-    .without_mpi = true,
-    .needs_program = true,
+    DC_QUEUE_CLIENT,
     .run = run_cancel,
+    .summarize = dc_summarize_jobs,
 };
 
 /* A job that cannot come back is an error only if the command names it. */
@@ -94,9 +94,9 @@ const dc_command dc_retry_command = {
     .examples = {"distcompute retry queue"},
     .inputs = 1,
     .more_inputs = true,
-    .without_mpi = true,
-    .needs_program = true,
+    DC_QUEUE_CLIENT,
     .run = run_retry,
+    .summarize = dc_summarize_jobs,
 };
 
 static dc_status stop(dc_job *job, const dc_spool *spool, dc_arena *arena) {
@@ -132,7 +132,7 @@ const dc_command dc_stop_command = {
                "the server has ended.",
     .examples = {"distcompute stop queue"},
     .inputs = 1,
-    .without_mpi = true,
-    .needs_program = true,
+    DC_QUEUE_CLIENT,
     .run = run_stop,
+    .summarize = dc_summarize_jobs,
 };

@@ -170,6 +170,10 @@ static dc_status run(dc_job *job) {
     return job->team->error.status;
 }
 
+/* Each id was printed as soon as its job was in the queue, and scripts want nothing else. */
+static void summarize(const json_t *record) {
+}
+
 const dc_command dc_submit_command = {
     .name = "submit",
     .usage = "Q (-- COMMAND... | --from FILE)",
@@ -186,7 +190,7 @@ const dc_command dc_submit_command = {
     .options = DC_COMMAND_OPTIONS(&opt_ranks, &opt_name, &opt_from, &opt_after, &opt_wait,
                                   &dc_opt_patience),
     .in_place_of_command = &opt_from,
-    .without_mpi = true,
-    .needs_program = true,
+    DC_QUEUE_CLIENT,
     .run = run,
+    .summarize = summarize,
 };

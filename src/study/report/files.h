@@ -12,6 +12,9 @@ dc_status dc_save_sheet(dc_team *team, const char *path, const json_t *rows);
 dc_status dc_save_report(dc_team *team, const char *path, const json_t *result,
                          const char *const *run_folders);
 
+/* The plots that the commands declare, each once; NULL after the last. */
+const dc_table_plot *dc_table_plot_at(int index);
+
 /* The part of a page about one run's folder. `picture_room` counts down the bytes left for those.
  */
 dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,

@@ -27,7 +27,6 @@ static dc_status read_folder(report *report, const char *folder) {
     dc_team *team = report->job->team;
     const char *study = dc_arena_format(&report->arena, &team->error, "%s/records.jsonl", folder);
     const char *record = dc_arena_format(&report->arena, &team->error, "%s/record.json", folder);
-    const char *energy = dc_arena_format(&report->arena, &team->error, "%s/energy.csv", folder);
     DC_TRY(team->error.status);
     const char *output = dc_job_text(report->job, &dc_opt_output);
     if (dc_is_spool(folder))
@@ -35,14 +34,21 @@ static dc_status read_folder(report *report, const char *folder) {
                                 report->records);
     if (!access(study, F_OK))
         return read_file(report, study);
-    DC_TRY(protect(report, energy));
+    const dc_table_plot *plot;
+    bool has_table = false;
+    for (int i = 0; (plot = dc_table_plot_at(i)); i++) {
+        char table[PATH_MAX] = "";
+        dc_append(table, sizeof table, "%s/%s", folder, plot->table);
+        DC_TRY(protect(report, table));
+        has_table |= !access(table, F_OK);
+    }
     report->run_folders[report->run_folder_count++] = folder;
     if (!access(record, F_OK))
         return read_file(report, record);
-    if (access(energy, F_OK))
+    if (!has_table)
         return dc_refuse(
             &team->error,
-            "%s holds no record.json, records.jsonl or energy.csv; name the folder of a run or a "
+            "%s holds no record.json, records.jsonl or run's table; name the folder of a run or a "
             "study, or several as in %s/*",
             folder, folder);
     dc_team_say(team, DC_WARNING, "%s has no record.json: its run is under way, or was killed",
@@ -82,8 +88,7 @@ static dc_status make(report *report) {
     if (sheet && !json_array_size(report->records))
         return dc_refuse(
             &team->error,
-            "there is no record yet to put in %s; a report as .html shows the energy so far",
-            output);
+            "there is no record yet to put in %s; a report as .html shows the run so far", output);
     if (sheet)
         return dc_save_sheet(team, output, report->records);
     return output ? dc_save_report(team, output, job->result, report->run_folders) : DC_OK;
@@ -111,4 +116,5 @@ const dc_command dc_report_command = {
     .options = DC_COMMAND_OPTIONS(&dc_opt_output),
     .without_mpi = true,
     .run = run,
+    .summarize = dc_summarize_series,
 };

@@ -1,4 +1,4 @@
-/* What a page shows of a run's folder: the energy error or the total, and some of the pictures. */
+/* What a page shows of a run's folder: the plots of its tables, and some of the pictures. */
 #include "io/input.h"
 #include "io/report/chart.h"
 #include "io/report/curve.h"
@@ -18,21 +18,35 @@ enum { MOST_PICTURES = 12, FEW_ROWS = 50 };
 
 #define PNG_MAGIC "\x89PNG\r\n\x1a\n"
 
-static const struct table {
-    const char *name, *columns;
-    dc_chart chart;
-} tables[] = {{"energy.csv",
-               "time,energy_error",
-               {"Energy error", {"time"}, {"(E − E₀) / |E₀|", .from_zero = true}, .wide = true}},
-              {"totals.csv", "time,sum", {"Sum of the field", {"time"}, {"sum"}, .wide = true}},
-              {"totals.csv", "time,max", {"Largest value", {"time"}, {"max"}, .wide = true}}};
+const dc_table_plot *dc_table_plot_at(int index) {
+    for (const dc_command *const *command = dc_commands; *command; command++) {
+        const dc_command *const *first = dc_commands;
+        while ((*first)->plots != (*command)->plots)
+            first++;
+        for (const dc_table_plot *plot = (*command)->plots; first == command && plot && plot->table;
+             plot++)
+            if (!index--)
+                return plot;
+    }
+    return NULL;
+}
 
-static void draw_table(dc_team *team, FILE *page, const char *path, const struct table *table) {
+static dc_path table_in(const char *folder, const dc_table_plot *plot) {
+    dc_path path = {""};
+    dc_append(path.text, sizeof path.text, "%s/%s", folder, plot->table);
+    return path;
+}
+
+static bool has_table(dc_team *team, const char *folder, const dc_table_plot *plot) {
+    return dc_team_allreduce_integer(team, DC_MAX, !access(table_in(folder, plot).text, F_OK));
+}
+
+static void draw_table(dc_team *team, FILE *page, const char *path, const dc_table_plot *plot) {
     dc_curve curve;
     /* What the reader notes about the file's layout is no news: the program wrote it. */
     dc_listener listener = team->listener;
     team->listener = (dc_listener){0};
-    dc_status status = dc_curve_read(team, &curve, path, table->columns);
+    dc_status status = dc_curve_read(team, &curve, path, plot->columns);
     team->listener = listener;
     if (status) {
         dc_team_say(team, DC_WARNING, "the page leaves a plot out: %s", team->error.message);
@@ -40,10 +54,13 @@ static void draw_table(dc_team *team, FILE *page, const char *path, const struct
         return;
     }
     dc_page_begin_figures(page, false);
-    dc_draw_plots(page, &table->chart,
-                  &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
-                             curve.count, curve.x, curve.y},
-                  1);
+    dc_draw_plots(
+        page,
+        &(dc_chart){
+            plot->title, {"time"}, {plot->axis, .from_zero = plot->from_zero}, .wide = true},
+        &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
+                   curve.count, curve.x, curve.y},
+        1);
     dc_page_end_figures(page);
     if (curve.count < curve.rows)
         fprintf(
@@ -111,21 +128,19 @@ static void show_pictures(FILE *page, const char *folder, struct dirent **entrie
 
 dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
                                int64_t *picture_room) {
-    char paths[DC_COUNT(tables)][PATH_MAX] = {""};
-    unsigned present = 0;
-    for (int i = 0; i < DC_COUNT(tables); i++) {
-        dc_append(paths[i], sizeof paths[i], "%s/%s", folder, tables[i].name);
-        present |= (unsigned)dc_team_allreduce_integer(team, DC_MAX, !access(paths[i], F_OK)) << i;
-    }
+    const dc_table_plot *plot;
+    bool present = false;
+    for (int i = 0; (plot = dc_table_plot_at(i)); i++)
+        present |= has_table(team, folder, plot);
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_picture, in_order_of_time);
     json_t *name = dc_json_text(folder);
     if (present || count > 0)
         dc_page_element(page, "h2", NULL, json_string_value(name));
     json_decref(name);
-    for (int i = 0; i < DC_COUNT(tables) && !dc_team_agree(team); i++)
-        if (present >> i & 1)
-            draw_table(team, page, paths[i], &tables[i]);
+    for (int i = 0; (plot = dc_table_plot_at(i)) && !dc_team_agree(team); i++)
+        if (has_table(team, folder, plot))
+            draw_table(team, page, table_in(folder, plot).text, plot);
     if (count > 0)
         show_pictures(page, folder, entries, count, picture_room);
     for (int i = 0; i < count; i++)

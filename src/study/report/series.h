@@ -21,3 +21,6 @@ enum { DC_SERIES_COLUMNS = 12 };
 bool dc_series_has_column(const json_t *series, int column);
 const char *dc_series_heading(int column);
 dc_word dc_series_entry(const json_t *row, int column);
+
+/* The summary of a record whose result is from dc_series_find. */
+void dc_summarize_series(const json_t *record);

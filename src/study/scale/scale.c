@@ -265,4 +265,5 @@ const dc_command dc_scale_command = {
     .without_mpi = true,
     .needs_program = true,
     .run = run,
+    .summarize = dc_summarize_series,
 };

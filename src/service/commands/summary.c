@@ -1,18 +1,8 @@
 /* What the commands of a queue show. */
-#include "cli/cli.h"
-#include "run/record_reader.h"
-#include "service/spool.h"
+#include "run/summary.h"
+#include "service/commands/client.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
-
-/* Names and arguments come from users: their control characters must not reach a terminal. */
-static void put_text(const char *text, bool with_lines) {
-    for (; *text; text++)
-        putchar(iscntrl((unsigned char)*text) && !(with_lines && *text == '\n') ? '?' : *text);
-}
 
 static void print_row(const json_t *job) {
     char ranks[32] = "", state[64] = "", line[1024] = "";
@@ -25,9 +15,9 @@ static void print_row(const json_t *job) {
                   floor(100 * dc_number_at(progress, "fraction")),
                   dc_say_duration(ceil(dc_number_at(progress, "seconds_left"))).text);
     printf("%7.0f  %-9s %5s  ", dc_number_at(job, "id"), state, ranks);
-    put_text(dc_text_at(job, "name"), false);
+    dc_print_text(dc_text_at(job, "name"), "");
     fputs(*dc_text_at(job, "name") ? ": " : "", stdout);
-    put_text(line, false);
+    dc_print_text(line, "");
     if (json_object_get(job, "after") && !strcmp(state, "queued")) {
         const json_t *after = json_object_get(job, "after");
         const size_t count = json_array_size(after);
@@ -39,11 +29,11 @@ static void print_row(const json_t *job) {
     for (size_t i = 0; i < json_array_size(warnings) && !*dc_text_at(job, "log"); i++) {
         const char *warning = json_string_value(json_array_get(warnings, i));
         printf("\n%26swarning: ", "");
-        put_text(warning ? warning : "", false);
+        dc_print_text(warning ? warning : "", "");
     }
     if (*dc_text_at(job, "error") && !*dc_text_at(job, "log")) {
         printf("\n%26s", "");
-        put_text(dc_text_at(job, "error"), false);
+        dc_print_text(dc_text_at(job, "error"), "");
     }
     putchar('\n');
 }
@@ -51,9 +41,9 @@ static void print_row(const json_t *job) {
 static void print_details(const json_t *job) {
     const json_t *record = json_object_get(job, "record");
     printf("\n%-20s ", "folder");
-    put_text(dc_text_at(job, "folder"), false);
+    dc_print_text(dc_text_at(job, "folder"), "");
     putchar('\n');
-    put_text(dc_text_at(job, "log"), true);
+    dc_print_text(dc_text_at(job, "log"), "\n");
     if (json_object_size(json_object_get(record, "result")))
         dc_print_summary(record);
     putchar('\n');
@@ -73,9 +63,9 @@ static void print_counts(const json_t *jobs) {
     puts(*counts ? counts : "no jobs");
 }
 
-static void print_status(const json_t *result) {
-    const json_t *jobs = json_object_get(result, "jobs"),
-                 *server = json_object_get(result, "server");
+void dc_summarize_status(const json_t *record) {
+    const json_t *jobs = dc_json_at(record, "result.jobs"),
+                 *server = dc_json_at(record, "result.server");
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         if (!i || json_object_get(job, "log"))
@@ -89,24 +79,13 @@ static void print_status(const json_t *result) {
     if (json_is_object(server)) {
         printf("the server has %.0f rank%s, and runs on ", dc_number_at(server, "ranks"),
                dc_number_at(server, "ranks") > 1 ? "s" : "");
-        put_text(dc_text_at(server, "host"), false);
+        dc_print_text(dc_text_at(server, "host"), "");
     }
     puts(json_is_object(server) ? "" : "no server is alive");
 }
 
-void dc_print_id(void *unused, int64_t id) {
-    printf("%" PRId64 "\n", id);
-    fflush(stdout);
-}
-
-bool dc_print_jobs(const json_t *record) {
-    const char *command = dc_text_at(record, "command");
-    const json_t *result = json_object_get(record, "result"),
-                 *jobs = json_object_get(result, "jobs");
-    if (!strcmp(command, "status"))
-        print_status(result);
-    else if (jobs && strcmp(command, "submit") != 0 &&
-             strcmp(dc_text_at(record, "stop_reason"), "no_server") != 0)
+void dc_summarize_jobs(const json_t *record) {
+    const json_t *jobs = dc_json_at(record, "result.jobs");
+    if (jobs && strcmp(dc_text_at(record, "stop_reason"), "no_server") != 0)
         print_counts(jobs);
-    return jobs || !strcmp(command, "stop");
 }

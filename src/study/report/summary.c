@@ -1,18 +1,13 @@
 /* The series of `report` and `scale`, for a terminal. */
-#include "cli/cli.h"
+#include "run/summary.h"
 #include "run/remarks.h"
 #include "study/report/series.h"
 
-#include <ctype.h>
-#include <string.h>
-
 enum { MOST_WARNINGS = 50 };
 
-/* Records hold users' names, whose control characters must not reach a terminal. */
 static void print_line(const char *before, const char *text) {
     fputs(before, stdout);
-    for (; *text; text++)
-        putchar(iscntrl((unsigned char)*text) ? '?' : *text);
+    dc_print_text(text, "");
     putchar('\n');
 }
 
@@ -52,7 +47,8 @@ static void print_warnings(const json_t *warnings) {
         printf("- and %zu more; a report as .csv has them all\n", count - MOST_WARNINGS);
 }
 
-void dc_print_series(const json_t *result) {
+void dc_summarize_series(const json_t *record) {
+    const json_t *result = json_object_get(record, "result");
     const json_t *all = json_object_get(result, "series"),
                  *left_out = json_object_get(result, "left_out");
     for (size_t i = 0; i < json_array_size(all); i++) {

@@ -1,6 +1,24 @@
-/* The tables of devices --test. */
-#include "cli/cli.h"
-#include "run/record_reader.h"
+#include "diagnosis/summary.h"
+
+static void print_placement(const json_t *result) {
+    const json_t *placement = json_object_get(result, "placement");
+    const json_t *problems = json_object_get(result, "problems");
+    printf("%4s  %-20s %-12s %7s  %-9s  %s\n", "rank", "host", "cores", "threads", "memory", "GPU");
+    for (size_t rank = 0; rank < json_array_size(placement); rank++) {
+        const json_t *own = json_array_get(placement, rank), *gpu = json_object_get(own, "gpu");
+        printf("%4zu  %-20s %-12s %7.0f  %-9s  ", rank, dc_text_at(own, "host"),
+               dc_text_at(own, "cores"), dc_number_at(own, "threads"),
+               dc_say_bytes((int64_t)dc_number_at(own, "memory")).text);
+        if (json_is_object(gpu))
+            printf("%.0f: %s, %s, %.12s\n", dc_number_at(gpu, "index"), dc_text_at(gpu, "name"),
+                   dc_say_bytes((int64_t)dc_number_at(gpu, "memory")).text,
+                   dc_text_at(gpu, "uuid"));
+        else
+            printf("none\n");
+    }
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        printf("%s- %s\n", i ? "" : "\n", json_string_value(json_array_get(problems, i)));
+}
 
 static int integer_at(const json_t *object, const char *key) {
     return (int)json_integer_value(json_object_get(object, key));
@@ -52,7 +70,7 @@ static size_t print_links(const json_t *links) {
     return compared;
 }
 
-void dc_print_acceptance(const json_t *test) {
+static void print_test(const json_t *test) {
     const json_t *devices = json_object_get(test, "devices"),
                  *links = json_object_get(test, "links");
     const json_t *faults = json_object_get(test, "faults");
@@ -66,4 +84,10 @@ void dc_print_acceptance(const json_t *test) {
                                            : "The test passed: every answer was right.");
     for (size_t i = 0; i < json_array_size(faults); i++)
         printf("- %s\n", dc_text_at(json_array_get(faults, i), "message"));
+}
+
+void dc_summarize_devices(const json_t *record) {
+    print_placement(json_object_get(record, "result"));
+    if (dc_json_at(record, "result.test"))
+        print_test(dc_json_at(record, "result.test"));
 }
