@@ -128,7 +128,7 @@ static dc_status find_owner(dc_team *team, dc_run_folder *folder, const survey *
     return each_entry(&(survey){team, folder, .adopted = adopted}, adopt_entry);
 }
 
-static dc_status check_content(dc_team *team, dc_run_folder *folder) {
+static dc_status check_content(dc_team *team, dc_run_folder *folder, bool *occupied) {
     dc_error *error = &team->error;
     if (!*folder->all_writes)
         dc_append(folder->all_writes, sizeof folder->all_writes,
@@ -140,17 +140,8 @@ static dc_status check_content(dc_team *team, dc_run_folder *folder) {
     survey found = {team, folder};
     DC_TRY(each_entry(&found, count_entry));
     folder->has_checkpoint = found.count[CHECKPOINT];
-    if (folder->use == DC_FOLDER_NEW && folder->has_checkpoint)
-        return dc_refuse(error,
-                         "%s exists and is not empty; choose another folder, add --resume to go on "
-                         "from its checkpoint, or add --force to replace the results in it",
-                         folder->path);
-    if (folder->use == DC_FOLDER_NEW &&
-        results_among(found.count) + found.count[RECORD] + found.count[STOP])
-        return dc_refuse(error,
-                         "%s exists and is not empty; choose another folder, or add --force to "
-                         "replace the results in it",
-                         folder->path);
+    *occupied = results_among(found.count) + found.count[CHECKPOINT] + found.count[RECORD] +
+                found.count[STOP];
     DC_TRY(find_owner(team, folder, &found));
     found = (survey){team, folder};
     DC_TRY(each_entry(&found, count_entry));
@@ -180,11 +171,19 @@ static void check_entry(survey *survey, const entry *entry) {
                          (entry->role != SNAPSHOT || (entry->snapshot >= planned.first &&
                                                       entry->snapshot < dc_range_end(planned)));
     const bool doomed = is_doomed(survey, entry);
-    const bool stands_in = folder->use == DC_FOLDER_RESUME && entry->own && !entry->snapshot;
+    const bool is_start = entry->own && !entry->snapshot;
+    const bool stands_in = folder->use == DC_FOLDER_RESUME && is_start;
     const char *input = (written || doomed) && !stands_in
                             ? dc_ledger_input_at(survey->team->ledger, entry->path.text)
                             : NULL;
-    if (input)
+    if (input && folder->use == DC_FOLDER_NEW)
+        dc_error_set(&survey->team->error, DC_REFUSED,
+                     "%s holds the input, %s, which this run would delete; choose another folder%s",
+                     folder->path, input,
+                     is_start && folder->has_checkpoint
+                         ? ", or add --resume to go on from its checkpoint"
+                         : "");
+    else if (input)
         dc_error_set(&survey->team->error, DC_REFUSED,
                      "%s would delete the input, %s; choose another folder",
                      folder->use == DC_FOLDER_REPLACE ? "--force" : "going on", input);
@@ -214,10 +213,23 @@ static dc_status check_plan(dc_team *team, dc_run_folder *folder) {
     return dc_check_room(folder->path, room, folder->command, &team->error);
 }
 
+/* This comes after all that would refuse --force too, so that its advice can be followed. */
+static void refuse_occupied(dc_team *team, const dc_run_folder *folder) {
+    const dc_word maker = dc_folder_maker(folder);
+    const bool resumable =
+        folder->has_checkpoint && (!*maker.text || !strcmp(maker.text, folder->command));
+    dc_error_set(&team->error, DC_REFUSED,
+                 "%s exists and is not empty; choose another folder, %sor add --force to replace "
+                 "the results in it",
+                 folder->path, resumable ? "add --resume to go on from its checkpoint, " : "");
+}
+
 static dc_status lock_and_check(dc_team *team, dc_run_folder *folder) {
     DC_TRY(dc_folder_lock_take(team, &folder->lock, folder->path));
-    if (!team->rank && !check_content(team, folder))
-        check_plan(team, folder);
+    bool occupied = false;
+    if (!team->rank && !check_content(team, folder, &occupied) && !check_plan(team, folder) &&
+        occupied && folder->use == DC_FOLDER_NEW)
+        refuse_occupied(team, folder);
     dc_team_broadcast(team, 0, &folder->has_checkpoint, sizeof folder->has_checkpoint);
     dc_team_broadcast(team, 0, &folder->has_results, sizeof folder->has_results);
     return dc_team_agree(team);
