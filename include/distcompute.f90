@@ -43,6 +43,7 @@ module distcompute
         integer(c_size_t) :: size = 0
         integer(c_int32_t) :: device = 0, threads = 0
         integer(long) :: memory = 0, gpu_memory = 0
+        integer(c_int32_t) :: has_card = 0, card = 0
     end type
 
     type, bind(c) :: gravity_options
@@ -186,9 +187,9 @@ contains
 
     ! Without a communicator, it never calls MPI. With mpi_f08, pass communicator%mpi_val.
     integer function distcompute_create(context, communicator, device, threads, memory, &
-                                        gpu_memory) result(status)
+                                        gpu_memory, card) result(status)
         type(distcompute_context), intent(out) :: context
-        integer, intent(in), optional :: communicator, device, threads
+        integer, intent(in), optional :: communicator, device, threads, card
         integer(long), intent(in), optional :: memory, gpu_memory
         type(context_options) :: options
         options%size = c_sizeof(options)
@@ -196,6 +197,8 @@ contains
         if (present(threads)) options%threads = int(threads, c_int32_t)
         if (present(memory)) options%memory = memory
         if (present(gpu_memory)) options%gpu_memory = gpu_memory
+        if (present(card)) options%has_card = 1
+        if (present(card)) options%card = int(card, c_int32_t)
         if (present(communicator)) then
             status = c_create_mpi(int(communicator, c_int), options, context%handle)
         else

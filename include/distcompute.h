@@ -40,6 +40,9 @@ typedef struct {
     int32_t device;             /* the same on all ranks */
     int32_t threads;            /* by default, the rank's share of the cores */
     int64_t memory, gpu_memory; /* caps in bytes on what a call takes beside the caller's arrays */
+    /* By default a node's ranks spread over its cards. Unless `has_card` is 0, this rank takes the
+     * one with the index `card`, from 0 as for cudaSetDevice. */
+    int32_t has_card, card;
 } distcompute_options;
 
 /* A context of this process alone, which never calls MPI. Even after a failure `*context` holds the

@@ -88,6 +88,7 @@ class Context:
 
     With a communicator every call is collective, and raises on all ranks if it does on one. Each
     rank passes its own rows. Arithmetic is in float64. `memory` and `gpu_memory` are caps in bytes.
+    `card` is the index of this rank's GPU; by default a node's ranks spread over its cards.
     """
 
     def __init__(
@@ -98,6 +99,7 @@ class Context:
         threads: int | None = None,
         memory: int | None = None,
         gpu_memory: int | None = None,
+        card: int | None = None,
     ) -> None:
         if comm is not None and not comm:
             raise RefusedError("the communicator is null")
@@ -110,6 +112,8 @@ class Context:
                 threads=threads or 0,
                 memory=memory or 0,
                 gpu_memory=gpu_memory or 0,
+                has_card=card is not None,
+                card=card or 0,
             )
         if comm is None:
             status = self._c.distcompute_create(byref(options), byref(self._handle))

@@ -36,6 +36,8 @@ class Options(Sized):
         ("threads", c_int32),
         ("memory", c_int64),
         ("gpu_memory", c_int64),
+        ("has_card", c_int32),
+        ("card", c_int32),
     )
 
 

@@ -11,18 +11,19 @@
 
 enum { MOST_COMMON = 8, LARGEST_OPTIONS = 4096 };
 
-void dc_take_options(dc_team *team, void *options, size_t size, const void *given) {
+void dc_take_options(dc_team *team, void *options, size_t size, size_t first_size,
+                     const void *given) {
     memset(options, 0, size);
     if (!given)
         return;
     const size_t stated = *(const size_t *)given;
-    if (stated < size || stated > LARGEST_OPTIONS) {
+    if ((stated < size && stated != first_size) || stated > LARGEST_OPTIONS) {
         dc_error_set(&team->error, DC_REFUSED,
                      "on rank %d, options.size is %zu; set it to the struct's sizeof", team->rank,
                      stated);
         return;
     }
-    memcpy(options, given, size);
+    memcpy(options, given, stated < size ? stated : size);
     for (size_t at = size; at < stated; at++)
         if (((const char *)given)[at])
             dc_error_set(&team->error, DC_REFUSED,

@@ -5,8 +5,10 @@
 
 #include <stddef.h>
 
-/* Copies a struct that starts with its size, or NULL, into one of this release. */
-void dc_take_options(dc_team *team, void *options, size_t size, const void *given);
+/* Copies a struct that starts with its size, or NULL, into one of this release. Callers that were
+ * compiled against the first release pass `first_size` bytes, and get the later members as 0. */
+void dc_take_options(dc_team *team, void *options, size_t size, size_t first_size,
+                     const void *given);
 
 /* These return whether all is well so far. */
 bool dc_check_count(dc_team *team, const char *name, int64_t count, int64_t least, int64_t most);

@@ -105,7 +105,12 @@ static dc_resources resources_of(dc_team *team, const distcompute_options *optio
     dc_check_count(team, "threads", options->threads, 0, DC_MOST_THREADS);
     dc_check_count(team, "memory", options->memory, 0, INT64_MAX / 2);
     dc_check_count(team, "gpu_memory", options->gpu_memory, 0, INT64_MAX / 2);
+    if (options->card && !options->has_card)
+        dc_error_set(&team->error, DC_REFUSED,
+                     "on rank %d, card is set, and has_card is not; set both", team->rank);
     return (dc_resources){.device = devices[known ? options->device : 0],
+                          .has_card = options->has_card,
+                          .card = options->card,
                           .threads = options->threads,
                           .memory = options->memory,
                           .gpu_memory = options->gpu_memory};
@@ -114,7 +119,7 @@ static dc_resources resources_of(dc_team *team, const distcompute_options *optio
 static dc_status configure(distcompute_context *context, const distcompute_options *given) {
     dc_team *team = &context->team;
     distcompute_options options;
-    dc_take_options(team, &options, sizeof options, given);
+    dc_take_options(team, &options, sizeof options, offsetof(distcompute_options, has_card), given);
     context->blank = (dc_job){.team = team, .resources = resources_of(team, &options)};
     dc_guest_join(&context->alone, NULL);
     dc_error_adopt(&team->error, &context->alone.error);
@@ -122,6 +127,11 @@ static dc_status configure(distcompute_context *context, const distcompute_optio
     team->listener = (dc_listener){context, keep_warning};
     team->interrupted = &context->interrupted;
     DC_TRY(dc_job_place(&context->blank));
+    /* A card that is not there is refused now, and not at the first large call. */
+    dc_job trial = context->blank;
+    const dc_backend *gpu;
+    if (dc_team_allreduce_integer(team, DC_MAX, trial.resources.has_card))
+        DC_TRY(dc_job_find_cards(&trial, &gpu, &(dc_error){0}));
     return options.device == DISTCOMPUTE_DEVICE_GPU ? dc_workplace_open(context, true) : DC_OK;
 }
 

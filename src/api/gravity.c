@@ -187,7 +187,8 @@ distcompute_status distcompute_gravity(distcompute_context *context,
     if (dc_call_begin(context))
         return DISTCOMPUTE_REFUSED;
     evaluation call = {.held = {0, count}, mass, position, acceleration, potential};
-    dc_take_options(&context->team, &call.options, sizeof call.options, options);
+    dc_take_options(&context->team, &call.options, sizeof call.options, sizeof call.options,
+                    options);
     if (!check(&context->team, &call))
         compute(context, &call);
     return dc_call_end(context);

@@ -41,7 +41,7 @@ distcompute_status distcompute_minimize(distcompute_context *context,
         return DISTCOMPUTE_REFUSED;
     dc_team *team = &context->team;
     distcompute_minimize_options options;
-    dc_take_options(team, &options, sizeof options, given);
+    dc_take_options(team, &options, sizeof options, sizeof options, given);
     options.no_gradient = options.no_gradient != 0;
     dc_check_count(team, "options.max_evaluations", options.max_evaluations, 0, INT64_MAX);
     dc_check_count(team, "the number of parameters", count, 1,

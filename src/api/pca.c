@@ -91,7 +91,7 @@ distcompute_status distcompute_pca(distcompute_context *context,
     dc_team *team = &context->team;
     analysis call = {rows,      columns,         count, table, components,
                      variances, variance_ratios, mean,  scale, scores};
-    dc_take_options(team, &call.options, sizeof call.options, options);
+    dc_take_options(team, &call.options, sizeof call.options, sizeof call.options, options);
     if (check(team, &call))
         return dc_call_end(context);
     const double operations =

@@ -3,6 +3,7 @@
 #include "base/words.h"
 #include "device/modules.h"
 #include "host/backend.h"
+#include "mpi/topology.h"
 #include "run/record.h"
 
 #include <inttypes.h>
@@ -64,10 +65,51 @@ static bool share_first(dc_team *team, bool applies, char *text, int64_t size) {
     return first < team->size;
 }
 
+static void choose_card(dc_job *job, const dc_backend *gpu, const dc_error *why_none) {
+    dc_placement *placement = &job->placement;
+    dc_card cards[DC_MOST_CARDS];
+    char known[256] = "";
+    const int count = gpu ? gpu->list_cards(cards, DC_MOST_CARDS, &(dc_error){0}) : 0;
+    for (int i = 0; i < count; i++) {
+        dc_append(known, sizeof known, "%s %d", i ? "," : "its usable cards are", cards[i].index);
+        if (cards[i].index == job->resources.card) {
+            placement->binding.card = i;
+            placement->card = cards[i];
+            placement->card.numa_node = -1;
+            dc_locate_cards(&(dc_rank_view){.cores = placement->cores, .card_count = 1},
+                            &placement->card);
+            return;
+        }
+    }
+    dc_error_set(&job->team->error, DC_REFUSED, "rank %d on %s has no card %d: %s", job->team->rank,
+                 job->team->node_name, job->resources.card, count ? known : why_none->message);
+}
+
+/* The ranks on a card share its memory, so all of them count anew if any has chosen its card. */
+static dc_status take_chosen_cards(dc_job *job, const dc_backend *gpu, const dc_error *why_none) {
+    dc_team *team = job->team;
+    dc_placement *own = &job->placement;
+    if (!dc_team_allreduce_integer(team, DC_MAX, job->resources.has_card))
+        return DC_OK;
+    if (job->resources.has_card)
+        choose_card(job, gpu, why_none);
+    dc_arena arena = {0};
+    dc_card *taken = dc_arena_alloc(&arena, own->ranks_on_node, sizeof *taken, &team->error);
+    if (!dc_team_agree(team)) {
+        dc_team_allgather_node(team, &own->card, taken, sizeof *taken);
+        own->binding.ranks_on_card = own->binding.idle_cards = 0; /* the caller left those idle */
+        for (int rank = 0; rank < own->ranks_on_node && own->binding.card >= 0; rank++)
+            own->binding.ranks_on_card += !strcmp(taken[rank].uuid, own->card.uuid);
+    }
+    dc_arena_free(&arena);
+    return team->error.status;
+}
+
 dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
     dc_team *team = job->team;
     *gpu = dc_load_gpu_backend(why_not);
     DC_TRY(dc_place(team, *gpu, &job->placement, why_not));
+    DC_TRY(take_chosen_cards(job, *gpu, why_not));
     bool lacking = job->placement.binding.card < 0;
     if (dc_team_allreduce_integer(team, DC_MAX, !lacking) && lacking)
         dc_append(why_not->message, sizeof why_not->message, " for rank %d on %s", team->rank,

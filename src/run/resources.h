@@ -7,7 +7,7 @@
 dc_resources dc_resources_of(const dc_invocation *invocation, dc_resources resources);
 
 /* Looks for cards, and fills in the job's placement. `gpu` is NULL unless every rank has one, and
- * `why_not` then says why, alike on all ranks. */
+ * `why_not` then says why, alike on all ranks. It refuses a chosen card that is not there. */
 dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not);
 
 /* Runs a kernel on each rank's card, and gives `gpu` up in the same way if one cannot: the module

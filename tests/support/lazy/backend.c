@@ -17,6 +17,7 @@
  *   LAZY_FIRST_CARD=N       the number of cards before those, which the scheduler hides
  *   LAZY_PCI_ADDRESS=A      the first card's; otherwise card i is at ffff:i:00.0
  *   LAZY_BUSY_RANK=R        that rank's card does not open
+ *   LAZY_BUSY_CARD=I        the card of that index does not open
  */
 #include "host/backend.h"
 #include "base/sizes.h"
@@ -96,7 +97,7 @@ static void open_device(dc_device *device) {
     if (!state)
         abort();
     open_card = device;
-    if (lazy_is_rank("LAZY_BUSY_RANK"))
+    if (lazy_is_rank("LAZY_BUSY_RANK") || setting("LAZY_BUSY_CARD", -1) == device->card)
         dc_error_set(&device->error, DC_FAILED, "the lazy card is busy");
     unsigned seed = (unsigned)setting("LAZY_SEED", 0);
     state->queue = (lazy_queue){

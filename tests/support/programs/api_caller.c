@@ -44,6 +44,14 @@ static void wrong_contexts(distcompute_options good) {
     REFUSED("options.size", distcompute_sum(context, 0, NULL, &value));
     REFUSED("device", remake((distcompute_options){size, ODD(3, 0)}, &context));
     REFUSED("threads", remake((distcompute_options){size, .threads = ODD(-1, 0)}, &context));
+    REFUSED("set both", remake((distcompute_options){size, .card = ODD(1, 0)}, &context));
+    distcompute_options absent = {size, .has_card = ODD(1, 0), .card = ODD(77, 0)};
+    REFUSED("has no card 77", remake(absent, &context));
+    /* A caller of the first release has other things behind its shorter struct. */
+    absent.size = sizeof(size_t) + 2 * sizeof(int32_t) + 2 * sizeof(int64_t);
+    REQUIRE(!remake(absent, &context));
+    absent.size += sizeof(int32_t);
+    REFUSED("options.size", remake(absent, &context));
     REFUSED("NULL", remake(good, ODD(NULL, &context)));
     if (ranks > 1)
         REFUSED("same on all", remake((distcompute_options){size, ODD(1, 0)}, &context));

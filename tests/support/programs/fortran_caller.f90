@@ -25,6 +25,9 @@ program caller
 
     if (distcompute_create(context, threads=-1) /= distcompute_refused) error stop "threads"
     call distcompute_destroy(context)
+    if (distcompute_create(context, card=77) /= distcompute_refused) error stop "card"
+    if (index(distcompute_message(context), "has no card 77") == 0) error stop "which card"
+    call distcompute_destroy(context)
     call check(distcompute_create(context, device=distcompute_device_cpu, threads=2))
 
     call check(distcompute_gravity(context, mass, pair, pull, potential, G=10.0_dp, &
