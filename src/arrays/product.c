@@ -24,7 +24,9 @@ typedef struct {
 
 static dc_range range_at(const multiplication *work, dc_product_axis axis, int64_t index) {
     const dc_product_plan *plan = work->plan;
-    const dc_range own = dc_split(plan->size[axis], plan->grid[axis], work->place[axis]);
+    const dc_range own = axis == DC_ROWS && work->product->b_rows
+                             ? (dc_range){0, dc_view_rows(work->product->a)}
+                             : dc_split(plan->size[axis], plan->grid[axis], work->place[axis]);
     const int64_t even = plan->steps[axis] - (plan->tapers && axis == DC_ROWS);
     const dc_range range = dc_split_range(own, even, dc_min(index, even - 1));
     if (even == plan->steps[axis] || index < even - 1)
@@ -57,7 +59,8 @@ static step step_at(const multiplication *work, int64_t index) {
     return step;
 }
 
-/* The ranks that differ from this one only along `axis` split a rectangle by rows. */
+/* The ranks that differ from this one only along `axis` split a rectangle by rows: evenly,
+ * unless it is a panel of a B whose rows they hold already. */
 typedef struct {
     dc_rectangle rectangle;
     char *values;
@@ -74,6 +77,8 @@ static slice slice_of(const multiplication *work, dc_product_axis axis, int shif
         .rectangle = dc_rectangle_portion(rectangle, (dc_portion){place[axis], grid[axis]}),
         .rank = (place[DC_ROWS] * grid[DC_COLUMNS] + place[DC_COLUMNS]) * grid[DC_DEPTH] +
                 place[DC_DEPTH]};
+    if (axis == DC_ROWS && work->product->b_rows)
+        slice.rectangle.rows = dc_range_overlap(rectangle.rows, work->product->b_rows[slice.rank]);
     slice.values = (char *)buffer + (slice.rectangle.rows.first - rectangle.rows.first) *
                                         rectangle.columns.count * work->width;
     slice.bytes = dc_rectangle_size(slice.rectangle) * work->width;
@@ -95,6 +100,8 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
     slice a = slice_of(work, DC_COLUMNS, 0, step.a, slot->buffer[DC_IN_A]);
     slice b = slice_of(work, DC_ROWS, 0, step.b, slot->buffer[DC_IN_B]);
     dc_load_portion(product->a, a.rectangle, portion, a.values, product->precision, error);
+    if (product->b_rows)
+        b.rectangle.rows.first -= product->b_rows[b.rank].first;
     if (step.brings_b)
         dc_load_portion(product->b, b.rectangle, portion, b.values, product->precision, error);
 }
@@ -110,10 +117,16 @@ static void pass_round(const multiplication *work, dc_product_axis axis, dc_rect
 }
 
 static void share(void *argument, const dc_slot *slot) {
-    step step = step_at(argument, slot->index);
-    pass_round(argument, DC_COLUMNS, step.a, slot->buffer[DC_IN_A]);
-    if (step.brings_b)
-        pass_round(argument, DC_ROWS, step.b, slot->buffer[DC_IN_B]);
+    const multiplication *work = argument;
+    step step = step_at(work, slot->index);
+    pass_round(work, DC_COLUMNS, step.a, slot->buffer[DC_IN_A]);
+    if (step.brings_b && !work->product->b_rows)
+        pass_round(work, DC_ROWS, step.b, slot->buffer[DC_IN_B]);
+    for (int rank = 0; step.brings_b && work->product->b_rows && rank < work->team->size; rank++) {
+        slice held =
+            slice_of(work, DC_ROWS, rank - work->team->rank, step.b, slot->buffer[DC_IN_B]);
+        dc_team_broadcast(work->team, rank, held.values, held.bytes);
+    }
 }
 
 static void copy_rectangle(const multiplication *work, dc_device *device, dc_rectangle rectangle,

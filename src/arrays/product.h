@@ -13,6 +13,10 @@ typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_PRODUCT_AXES } dc_product_axis;
 typedef struct {
     dc_view a, b;
     dc_precision precision;
+    /* For matrices that lie in the ranks' memories, split by rows in any way; else NULL and 0. The
+     * views and the sink then have only this rank's rows, and B's holders broadcast each panel. */
+    const dc_range *b_rows; /* each rank's */
+    int64_t most_a_rows;    /* of any rank */
 } dc_product;
 
 typedef struct {

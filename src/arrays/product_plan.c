@@ -97,7 +97,12 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
                                           .slots = SLOTS,
                                           .main_thread_loads = product->a.array->main_thread_only ||
                                                                product->b.array->main_thread_only}};
-    choose_grid(&start, means.ranks);
+    if (product->b_rows)
+        start.size[DC_ROWS] = means.ranks * product->most_a_rows;
+    else
+        choose_grid(&start, means.ranks);
+    /* Where B is spread over the ranks, neither a panel nor a kept block may outgrow a share. */
+    const int shares = product->b_rows ? means.ranks : 1;
     const int64_t m = dc_max(1, (int64_t)own_size(&start, DC_ROWS)),
                   k = dc_max(1, (int64_t)own_size(&start, DC_DEPTH));
     const int64_t n = dc_max(1, (int64_t)own_size(&start, DC_COLUMNS));
@@ -105,7 +110,7 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
     const int64_t most[DC_PRODUCT_AXES] = {
         dc_min(m, dc_max(STRIP_ROWS, THIN_VALUES / dc_max(n, k))),
         dc_min(n, dc_max(BLOCK_COLUMNS, THIN_VALUES / dc_max(m, k))),
-        dc_min(k, dc_max(PANEL_DEPTH, THIN_VALUES / dc_max(m, n)))};
+        dc_min(dc_ceil_div(k, shares), dc_max(PANEL_DEPTH, THIN_VALUES / dc_max(m, n)))};
 
     enum { HALVINGS = 20 };
     dc_product_plan best = start, tried = start;
@@ -116,7 +121,8 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
             tried.tile[axis] = halved(most[axis], rest % HALVINGS);
         complete(&tried, dc_real_bytes(product->precision), means.gpu);
         bool fits = tried.need.host <= means.room.host && tried.need.device <= means.room.device &&
-                    tried.piece_rows * tried.tile[DC_COLUMNS] <= PIECE_VALUES;
+                    tried.piece_rows * tried.tile[DC_COLUMNS] <= PIECE_VALUES &&
+                    (!tried.keeps_b || tried.steps[DC_COLUMNS] >= shares);
         if (fits && cost_of(&tried) < least) {
             least = cost_of(&tried);
             best = tried;

@@ -329,6 +329,23 @@ def test_a_context_outlives_a_cards_failure(lazy):
     script(lazy, text, env={"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 0})
 
 
+@pytest.mark.parametrize("ranks", [1, 2, 3, 8])
+def test_products_of_uneven_shares(device, ranks):
+    """Small integers make every sum exact. The tall one has several strips on some ranks."""
+    pytest.importorskip("mpi4py")
+    text = """
+        random, context = np.random.default_rng(1), distcompute.Context(world, device=DEVICE)
+        def share(matrix):
+            cuts = np.sort(random.integers(0, len(matrix) + 1, world.size - 1))
+            return np.split(matrix, cuts)[world.rank]
+        for rows, inner, columns in (40000, 260, 130), (3, 2, 5), (5, 0, 4), (0, 3, 2), (9, 3000, 1):
+            a, b = (1.0 * random.integers(-9, 9, s) for s in ((rows, inner), (inner, columns)))
+            own = share(a)
+            assert np.array_equal(context.matmul(own, share(b)), own @ b)
+    """
+    script(device, text, ranks=ranks)
+
+
 def test_many_tiles_under_a_memory_cap(device):
     pytest.importorskip("mpi4py")
     text = """
