@@ -1,7 +1,9 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void dc_error_set(dc_error *error, dc_status status, const char *format, ...) {
     if (error->status)
@@ -11,6 +13,11 @@ void dc_error_set(dc_error *error, dc_status status, const char *format, ...) {
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->status = status;
+}
+
+dc_status dc_cannot_write(dc_error *error, dc_status status, const char *path) {
+    dc_error_set(error, status, "cannot write %s: %s", path, strerror(errno));
+    return status;
 }
 
 dc_status dc_error_adopt(dc_error *error, const dc_error *other) {

@@ -20,6 +20,9 @@ extern "C" {
 
 void dc_error_set(dc_error *error, dc_status status, const char *format, ...) DC_PRINTF(3);
 
+/* Says that `path` cannot be written, with errno's cause, and returns `status`. */
+dc_status dc_cannot_write(dc_error *error, dc_status status, const char *path);
+
 /* Moves what another thread or a device met into `error`, and returns the status of `error`. */
 dc_status dc_error_adopt(dc_error *error, const dc_error *other);
 

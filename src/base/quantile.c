@@ -1,41 +1,26 @@
 #include "base/quantile.h"
 
-#include <math.h>
-#include <stdbool.h>
+#include "base/partition.h"
 
-static void swap(double *a, double *b) {
-    const double kept = *a;
-    *a = *b;
-    *b = kept;
+#include <math.h>
+
+static bool is_less(const void *a, const void *b) {
+    return *(const double *)a < *(const double *)b;
 }
 
-/* Moves those below `bound`, or also those equal to it, to the front, and counts them. It has no
- * branch on the values, which would be guessed wrongly half of the time. */
-static int64_t sift(double *values, int64_t count, double bound, bool or_equal) {
-    int64_t front = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const bool belongs = or_equal ? values[i] <= bound : values[i] < bound;
-        swap(&values[front], &values[i]);
-        front += belongs;
-    }
-    return front;
+static bool is_number(const void *value, const void *unused) {
+    return !isnan(*(const double *)value);
 }
 
 double dc_select(double *values, int64_t count, int64_t place) {
-    count = sift(values, count, INFINITY, true);
-    for (uint64_t chance = 1; count > 0 && place < count;) {
-        chance = chance * UINT64_C(6364136223846793005) + 1;
-        const double pivot = values[(chance >> 16) % (uint64_t)count];
-        const int64_t below = sift(values, count, pivot, false);
-        if (place < below) {
-            count = below;
-            continue;
-        }
-        const int64_t passed = below + sift(values + below, count - below, pivot, true);
-        if (place < passed)
-            return pivot;
+    count = dc_sift(values, count, sizeof *values, is_number, NULL, false);
+    while (place < count) {
+        const dc_range equal = dc_partition(values, count, sizeof *values, is_less);
+        if (dc_range_holds(equal, place))
+            return values[place];
+        const int64_t passed = place < equal.first ? 0 : dc_range_end(equal);
+        count = passed ? count - passed : equal.first;
         values += passed;
-        count -= passed;
         place -= passed;
     }
     return NAN;

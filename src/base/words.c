@@ -60,6 +60,13 @@ dc_word dc_say_excerpt(const char *text, int64_t length) {
     return word;
 }
 
+dc_word dc_say_escaped(char byte, const char *special) {
+    dc_word word = {{byte}};
+    if (strchr(special, byte))
+        snprintf(word.text, sizeof word.text, "&#%d;", byte);
+    return word;
+}
+
 void dc_append(char *text, size_t size, const char *format, ...) {
     size_t used = strlen(text);
     va_list arguments;

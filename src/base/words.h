@@ -19,6 +19,9 @@ dc_word dc_say_duration(double seconds);
 /* The start of some text from a file, without its control characters. */
 dc_word dc_say_excerpt(const char *text, int64_t length);
 
+/* One byte as XML and HTML take it: a reference if it is among the `special` ones. */
+dc_word dc_say_escaped(char byte, const char *special);
+
 /* Appends to the string in `text`, and cuts at `size`. */
 void dc_append(char *text, size_t size, const char *format, ...) DC_PRINTF(3);
 /* Appends to a list with commas between its items, unless the item is there already. */

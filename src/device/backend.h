@@ -70,7 +70,8 @@ struct dc_backend {
     int version;
     bool is_cpu; /* its work is done when it is queued, and the host can reach its memory */
 
-    /* The usable cards, found without starting any. With none, `why` says why not. */
+    /* The usable cards, found without starting any. With none, `why` says why not. Not for the
+     * CPU. */
     int (*list_cards)(dc_card *cards, int capacity, dc_error *why);
     void (*open)(dc_device *device);
     void (*close)(dc_device *device);

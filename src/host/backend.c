@@ -10,10 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int list_cards(dc_card *cards, int capacity, dc_error *why) {
-    return 0;
-}
-
 static void nothing_to_do(dc_device *device) {
 }
 
@@ -84,7 +80,6 @@ static void start_blas(dc_device *device, int threads) {
 const dc_backend dc_host_backend = {
     .version = DC_BACKEND_VERSION,
     .is_cpu = true,
-    .list_cards = list_cards,
     .open = nothing_to_do,
     .close = nothing_to_do,
     .free_memory = free_memory,

@@ -144,26 +144,16 @@ static dc_status lacks(const dc_hdf5_file *file, const char *name, dc_error *err
 static dc_status read_array(const dc_hdf5_file *file, hid_t group, const dc_state_array *array,
                             dc_error *error) {
     hid_t dataset = dc_hdf5_dataset(group, array->name);
-    if (dataset < 0)
-        return array->optional ? DC_OK : lacks(file, array->name, error);
     const int skipped = DC_AXES - array->dimensions;
-    const dc_hdf5_shape shape = dc_hdf5_shape_of(dataset);
-    hsize_t start[DC_AXES], count[DC_AXES];
-    for (int axis = skipped; axis < DC_AXES; axis++) {
-        if (shape.dimensions != array->dimensions ||
-            shape.extent[axis - skipped] != array->extent[axis])
-            return array->optional ? DC_OK : lacks(file, array->name, error);
-        start[axis - skipped] = (hsize_t)array->own.axis[axis].first;
-        count[axis - skipped] = (hsize_t)array->own.axis[axis].count;
-    }
+    const dc_hdf5_shape shape = dataset < 0 ? (dc_hdf5_shape){-1} : dc_hdf5_shape_of(dataset);
+    if (shape.dimensions != array->dimensions ||
+        memcmp(shape.extent, array->extent + skipped,
+               (size_t)array->dimensions * sizeof *shape.extent) != 0)
+        return array->optional ? DC_OK : lacks(file, array->name, error);
     if (!dc_brick_size(array->own))
         return DC_OK;
-    hid_t space = H5Dget_space(dataset);
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
-    dc_hdf5_read_selection(file, dataset, space, dc_hdf5_real(array->precision), array->values,
-                           error);
-    H5Sclose(space);
-    return error->status;
+    return dc_hdf5_read_slab(file, dataset, array->own.axis + skipped, array->dimensions,
+                             dc_hdf5_real(array->precision), array->values, error);
 }
 
 static dc_status read_parts(const dc_hdf5_file *file, const dc_state *state, dc_error *error) {

@@ -51,7 +51,7 @@ static void describe(dc_hdf5_file *file, const dc_state *state) {
 static void lay_out(dc_checkpoint_writer *writer, dc_error *error) {
     const dc_state *state = writer->state;
     dc_hdf5_file file;
-    if (dc_hdf5_create_after(&file, writer->file.draft, writer->file.path, DC_SEAL_BYTES, error))
+    if (dc_hdf5_create(&file, writer->file.draft, writer->file.path, DC_SEAL_BYTES, error))
         return;
     describe(&file, state);
     hid_t group = dc_hdf5_add_group(&file, "State");
@@ -128,8 +128,7 @@ dc_status dc_checkpoint_finish(dc_team *team, dc_checkpoint_writer *writer,
         dc_path previous = dc_run_file(folder, DC_PREVIOUS_CHECKPOINT_NAME);
         if (keep_newest && !team->error.status && rename(writer->file.path, previous.text) &&
             errno != ENOENT)
-            dc_error_set(&team->error, DC_FAILED, "cannot write %s: %s", previous.text,
-                         strerror(errno));
+            dc_cannot_write(&team->error, DC_FAILED, previous.text);
     }
     return dc_shared_finish(team, &writer->file);
 }

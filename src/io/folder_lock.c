@@ -31,7 +31,7 @@ static dc_status take_alone(dc_team *team, dc_folder_lock *lock, const char *fol
         lock->file_was_there = !access(lock->path, F_OK);
         lock->descriptor = open(lock->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (lock->descriptor < 0)
-            return dc_refuse(&team->error, "cannot write %s: %s", folder, strerror(errno));
+            return dc_cannot_write(&team->error, DC_REFUSED, folder);
         bool locked = set_lock(lock->descriptor, F_WRLCK);
         if (!locked && errno != EAGAIN && errno != EACCES) {
             dc_team_say(team, DC_WARNING,

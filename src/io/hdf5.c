@@ -55,12 +55,8 @@ static dc_status cannot_write(const dc_hdf5_file *file, dc_error *error) {
                    errno ? strerror(errno) : "HDF5 failed");
 }
 
-dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error) {
-    return dc_hdf5_create_after(file, path, name, 0, error);
-}
-
-dc_status dc_hdf5_create_after(dc_hdf5_file *file, const char *path, const char *name,
-                               int64_t user_block, dc_error *error) {
+dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, int64_t user_block,
+                         dc_error *error) {
     hid_t access = file_access(), creation = H5Pcreate(H5P_FILE_CREATE);
     if (user_block) {
         H5Pset_userblock(creation, (hsize_t)user_block);
@@ -89,17 +85,22 @@ hid_t dc_hdf5_dataset(hid_t parent, const char *name) {
     return H5Dopen2(parent, name, H5P_DEFAULT);
 }
 
-int dc_hdf5_numbers(hid_t object, const char *name, double *values, int most) {
+/* Returns the attribute's length: 0 if it is absent, over `most`, or not of that type. */
+static int read_attribute(hid_t object, const char *name, hid_t type, void *values, int most) {
     hid_t attribute = object < 0 ? -1 : H5Aopen(object, name, H5P_DEFAULT);
     if (attribute < 0)
         return 0;
     hid_t space = H5Aget_space(attribute);
     hssize_t count = H5Sget_simple_extent_npoints(space);
-    if (count < 0 || count > most || H5Aread(attribute, H5T_NATIVE_DOUBLE, values) < 0)
+    if (count < 0 || count > most || H5Aread(attribute, type, values) < 0)
         count = 0;
     H5Sclose(space);
     H5Aclose(attribute);
     return (int)count;
+}
+
+int dc_hdf5_numbers(hid_t object, const char *name, double *values, int most) {
+    return read_attribute(object, name, H5T_NATIVE_DOUBLE, values, most);
 }
 
 double dc_hdf5_number(hid_t object, const char *name, double otherwise) {
@@ -114,15 +115,20 @@ static hid_t text_type(size_t size) {
 }
 
 bool dc_hdf5_text(hid_t object, const char *name, char *text, size_t size) {
-    hid_t attribute = object < 0 ? -1 : H5Aopen(object, name, H5P_DEFAULT);
-    if (attribute < 0)
-        return false;
-    hid_t type = text_type(size), space = H5Aget_space(attribute);
-    bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, text) >= 0;
-    H5Sclose(space);
+    hid_t type = text_type(size);
+    const bool read = read_attribute(object, name, type, text, 1);
     H5Tclose(type);
-    H5Aclose(attribute);
     return read;
+}
+
+hid_t dc_hdf5_native(char kind, int width) {
+    const hid_t with_sign[] = {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32,
+                               H5T_NATIVE_INT64};
+    const hid_t without[] = {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32,
+                             H5T_NATIVE_UINT64};
+    if (kind == 'f')
+        return dc_hdf5_real(width == 4 ? DC_SINGLE : DC_DOUBLE);
+    return (kind == 'u' ? without : with_sign)[__builtin_ctz((unsigned)width)];
 }
 
 /* Chunks may be compressed, but zlib cannot do better than this. */
@@ -137,7 +143,8 @@ dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
     shape.null = H5Sget_simple_extent_type(space) == H5S_NULL;
     shape.is_unsigned = shape.integer && H5Tget_sign(type) == H5T_SGN_NONE;
     shape.numeric = shape.integer || H5Tget_class(type) == H5T_FLOAT;
-    int64_t bytes = (int64_t)H5Tget_size(type);
+    shape.decodable = H5Pall_filters_avail(creation) > 0;
+    int64_t bytes = shape.width = (int64_t)H5Tget_size(type);
     for (int axis = 0; axis < shape.dimensions; axis++) {
         shape.extent[axis] = extent[axis] > INT64_MAX ? INT64_MAX : (int64_t)extent[axis];
         bytes = dc_size_product(bytes, shape.extent[axis]);
@@ -174,12 +181,15 @@ dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t 
     return error->status;
 }
 
-dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
-                            void *to, dc_error *error) {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, count[H5S_MAX_RANK];
+dc_status dc_hdf5_read_slab(const dc_hdf5_file *file, hid_t dataset, const dc_range *ranges,
+                            int axes, hid_t type, void *to, dc_error *error) {
+    hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
     hid_t space = H5Dget_space(dataset);
     H5Sget_simple_extent_dims(space, count, NULL);
-    count[0] = (hsize_t)rows.count;
+    for (int axis = 0; axis < axes; axis++) {
+        start[axis] = (hsize_t)ranges[axis].first;
+        count[axis] = (hsize_t)ranges[axis].count;
+    }
     H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
     dc_hdf5_read_selection(file, dataset, space, type, to, error);
     H5Sclose(space);

@@ -20,11 +20,10 @@ typedef struct {
 bool dc_hdf5_recognise(const dc_input *input);
 
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
-/* Overwrites `path`, but calls it `name`. The same content gives the same bytes. */
-dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, dc_error *error);
-/* The same, with the first bytes left to the caller, and all that follows on multiples of 8. */
-dc_status dc_hdf5_create_after(dc_hdf5_file *file, const char *path, const char *name,
-                               int64_t user_block, dc_error *error);
+/* Overwrites `path`, but calls it `name`. The same content gives the same bytes. A `user_block` of
+ * first bytes is left to the caller, and all that follows one lies on multiples of 8. */
+dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, int64_t user_block,
+                         dc_error *error);
 /* Reports any failure since the file was created. */
 dc_status dc_hdf5_close(dc_hdf5_file *file, dc_error *error);
 
@@ -44,12 +43,17 @@ static inline hid_t dc_hdf5_real(dc_precision precision) {
     return precision == DC_SINGLE ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
+/* The kind is NumPy's letter: f, i or u. */
+hid_t dc_hdf5_native(char kind, int width);
+
 typedef struct {
     int dimensions;
     int64_t extent[H5S_MAX_RANK];
+    int64_t width; /* of a value, in bytes */
     bool numeric, integer, is_unsigned;
-    bool null;   /* it has no values at all, not even one */
-    bool stored; /* false if the file has less data than the extents promise */
+    bool decodable; /* this HDF5 library has its filters */
+    bool null;      /* it has no values at all, not even one */
+    bool stored;    /* false if the file has less data than the extents promise */
 } dc_hdf5_shape;
 
 dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset);
@@ -58,9 +62,9 @@ dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset);
 dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t selection,
                                  hid_t type, void *to, dc_error *error);
 
-/* Reads some entries of the first dimension, whole. */
-dc_status dc_hdf5_read_rows(const dc_hdf5_file *file, hid_t dataset, dc_range rows, hid_t type,
-                            void *to, dc_error *error);
+/* Reads a range along each of the first `axes`, and the other axes whole. */
+dc_status dc_hdf5_read_slab(const dc_hdf5_file *file, hid_t dataset, const dc_range *ranges,
+                            int axes, hid_t type, void *to, dc_error *error);
 
 /* These note a failure in the file, for dc_hdf5_close. A `count` of 0 makes a scalar. */
 hid_t dc_hdf5_add_group(dc_hdf5_file *file, const char *name);

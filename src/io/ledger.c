@@ -132,15 +132,11 @@ int dc_ledger_begin(const dc_ledger *ledger, const char *path, dc_destination *d
     return descriptor;
 }
 
-static dc_status cannot_write(const char *path, dc_error *error) {
-    return dc_fail(error, "cannot write %s: %s", path, strerror(errno));
-}
-
 static dc_status keep_late(const char *path, const char *target, const char *draft,
                            dc_error *error) {
     dc_path late;
     if (!dc_draft_keep_late(draft, target, &late))
-        return cannot_write(path, error);
+        return dc_cannot_write(error, DC_FAILED, path);
     dc_sync_folder_of(late.text);
     return dc_fail(error, "something else wrote %s while this job ran; this job's result is in %s",
                    path, late.text);
@@ -166,9 +162,10 @@ dc_status dc_ledger_publish(dc_ledger *ledger, const char *path, const dc_destin
         DC_TRY(dc_manifest_add(ledger->manifest, dc_name_of(path), error));
     }
     if (replace && (!dc_draft_copy_permissions(draft, target, 0) || rename(draft, target)))
-        return cannot_write(path, error);
+        return dc_cannot_write(error, DC_FAILED, path);
     if (!replace && dc_rename_new(draft, target))
-        return errno == EEXIST ? keep_late(path, target, draft, error) : cannot_write(path, error);
+        return errno == EEXIST ? keep_late(path, target, draft, error)
+                               : dc_cannot_write(error, DC_FAILED, path);
     dc_sync_folder_of(target);
     return DC_OK;
 }

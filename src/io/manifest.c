@@ -108,7 +108,7 @@ dc_status dc_manifest_save(dc_manifest *manifest, dc_error *error) {
         list_names(manifest, file);
     }
     if (!finish_writing(file, path.text, error) && rename(draft, path.text))
-        dc_error_set(error, DC_FAILED, "cannot write %s: %s", path.text, strerror(errno));
+        dc_cannot_write(error, DC_FAILED, path.text);
     if (error->status && descriptor >= 0)
         unlink(draft);
     DC_TRY(error->status);

@@ -20,7 +20,7 @@ static dc_status probe(const char *folder, const char *path, dc_error *error) {
     if (descriptor < 0 && errno == ENOENT && access(folder, F_OK))
         return dc_refuse(error, "cannot write %s: there is no folder %s", path, folder);
     if (descriptor < 0)
-        return dc_refuse(error, "cannot write %s: %s", path, strerror(errno));
+        return dc_cannot_write(error, DC_REFUSED, path);
     close(descriptor);
     unlink(name);
     return DC_OK;
@@ -33,7 +33,7 @@ static dc_status look_at(const char *path, struct stat *about, dc_error *error) 
         return dc_refuse(error, "the output's name is over %d bytes long", LONGEST_PATH);
     dc_refresh_path(path);
     if (stat(path, about) && errno != ENOENT)
-        return dc_refuse(error, "cannot write %s: %s", path, strerror(errno));
+        return dc_cannot_write(error, DC_REFUSED, path);
     if (!about->st_mode && !lstat(path, about))
         return dc_refuse(error, "cannot write %s: it is a link that leads nowhere", path);
     return DC_OK;

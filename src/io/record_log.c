@@ -19,7 +19,7 @@ static dc_status open_stream(dc_record_log *log, dc_error *error) {
         return dc_refuse(error, "cannot write %s: nothing reads it; start its reader first",
                          log->path);
     if (log->descriptor < 0)
-        return dc_refuse(error, "cannot write %s: %s", log->path, strerror(errno));
+        return dc_cannot_write(error, DC_REFUSED, log->path);
     log->is_stream = true;
     return DC_OK;
 }
@@ -33,7 +33,7 @@ dc_status dc_record_log_open(dc_record_log *log, const char *path, dc_error *err
     int descriptor = open(path, O_RDWR | O_APPEND | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         return errno == ENOENT ? dc_output_check_file(path, true, error)
-                               : dc_refuse(error, "cannot write %s: %s", path, strerror(errno));
+                               : dc_cannot_write(error, DC_REFUSED, path);
     char start[2];
     if (pread(descriptor, start, sizeof start, 0) == sizeof start && memcmp(start, "{\"", 2) != 0)
         dc_error_set(error, DC_REFUSED,
@@ -65,7 +65,7 @@ static void write_stream(const dc_record_log *log, const char *line, dc_error *e
         if (written >= 0)
             line += written;
         else if (errno != EAGAIN && errno != EINTR)
-            dc_error_set(error, DC_FAILED, "cannot write %s: %s", log->path, strerror(errno));
+            dc_cannot_write(error, DC_FAILED, log->path);
         else if (!poll(&(struct pollfd){log->descriptor, POLLOUT}, 1, 1000 * READER_SECONDS))
             dc_error_set(error, DC_FAILED, "cannot write %s: its reader took nothing for %d s",
                          log->path, READER_SECONDS);

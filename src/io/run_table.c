@@ -30,7 +30,7 @@ void dc_run_table_sync(const dc_run_folder *folder, const char *table, dc_error 
     dc_path path = dc_run_file(folder, "%s", table);
     int descriptor = open(path.text, O_WRONLY | O_CLOEXEC);
     if (descriptor < 0 ? errno != ENOENT : fsync(descriptor) && errno != EINVAL)
-        dc_error_set(error, DC_FAILED, "cannot write %s: %s", path.text, strerror(errno));
+        dc_cannot_write(error, DC_FAILED, path.text);
     if (descriptor >= 0)
         close(descriptor);
 }
@@ -56,7 +56,7 @@ int64_t dc_run_table_cut(const char *path, double last_time, dc_error *error) {
     }
     free(line);
     if (!file || ferror(file) || truncate(path, kept))
-        dc_error_set(error, DC_REFUSED, "cannot write %s: %s", path, strerror(errno));
+        dc_cannot_write(error, DC_REFUSED, path);
     else if (!ended)
         append(path, DEFFILEMODE, "\n", error);
     if (file)

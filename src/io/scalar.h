@@ -1,9 +1,7 @@
 /* Numbers as files hold them: in either byte order, at any alignment. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "base/digits.h"
 
 #define DC_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
@@ -30,15 +28,10 @@ static inline int32_t dc_load_int32(const void *from, bool swap) {
 }
 
 static inline double dc_load_real(const void *from, int width, bool swap) {
-    union {
-        uint64_t bits;
-        double value;
-    } wide = {dc_load_unsigned(from, width, swap)};
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)wide.bits};
-    return width == 4 ? narrow.value : wide.value;
+    const uint64_t bits = dc_load_unsigned(from, width, swap);
+    float narrow;
+    memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
+    return width == 4 ? narrow : dc_double_of(bits);
 }
 
 static inline void dc_store_unsigned(void *to, int width, bool swap, uint64_t value) {
@@ -51,13 +44,7 @@ static inline void dc_store_unsigned(void *to, int width, bool swap, uint64_t va
 }
 
 static inline void dc_store_real(void *to, int width, bool swap, double value) {
-    union {
-        double value;
-        uint64_t bits;
-    } wide = {value};
-    union {
-        float value;
-        uint32_t bits;
-    } narrow = {width == 4 ? (float)value : 0};
-    dc_store_unsigned(to, width, swap, width == 4 ? narrow.bits : wide.bits);
+    const float narrow = width == 4 ? (float)value : 0;
+    dc_store_unsigned(to, width, swap,
+                      width == 4 ? dc_load_unsigned(&narrow, 4, false) : dc_bits_of(value));
 }

@@ -8,10 +8,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-static void cannot_write(const dc_shared_file *file, dc_error *error) {
-    dc_error_set(error, DC_FAILED, "cannot write %s: %s", file->path, strerror(errno));
-}
-
 static bool is_on_nfs(const dc_shared_file *file) {
     struct statfs system;
     return !fstatfs(file->descriptor, &system) && system.f_type == NFS_SUPER_MAGIC;
@@ -53,7 +49,7 @@ static void share_draft(dc_team *team, dc_shared_file *file) {
     if (dc_team_agree(team))
         return;
     if (!team->rank && ftruncate(file->descriptor, 0))
-        cannot_write(file, &team->error);
+        dc_cannot_write(&team->error, DC_FAILED, file->path);
     file->needs_locks = is_on_nfs(file);
 }
 
@@ -63,7 +59,7 @@ dc_status dc_shared_begin(dc_team *team, dc_shared_file *file, const char *path)
     if (!team->rank && !team->error.status &&
         (file->descriptor = dc_ledger_begin(team->ledger, path, &file->destination, file->draft)) <
             0)
-        cannot_write(file, &team->error);
+        dc_cannot_write(&team->error, DC_FAILED, file->path);
     if (team->size > 1)
         share_draft(team, file);
     file->begun = true;
@@ -89,20 +85,20 @@ void dc_shared_write(const dc_shared_file *file, int64_t offset, const void *byt
         if (written >= 0)
             done += written;
         else if (errno != EINTR)
-            cannot_write(file, error);
+            dc_cannot_write(error, DC_FAILED, file->path);
     }
     lock_range(file, F_UNLCK, offset, count);
 }
 
 void dc_shared_sync(const dc_shared_file *file, dc_error *error) {
     if (!error->status && fsync(file->descriptor) && errno != EINVAL)
-        cannot_write(file, error);
+        dc_cannot_write(error, DC_FAILED, file->path);
 }
 
 void dc_shared_extend(const dc_shared_file *file, int64_t size, dc_error *error) {
     if (!error->status && lseek(file->descriptor, 0, SEEK_END) < size &&
         ftruncate(file->descriptor, size))
-        cannot_write(file, error);
+        dc_cannot_write(error, DC_FAILED, file->path);
 }
 
 dc_status dc_shared_publish_writes(dc_team *team, const dc_shared_file *file) {
@@ -121,7 +117,7 @@ dc_status dc_shared_finish(dc_team *team, dc_shared_file *file) {
         return dc_team_agree(team);
     bool created = !team->rank && file->descriptor >= 0;
     if (file->descriptor >= 0 && close(file->descriptor))
-        cannot_write(file, &team->error);
+        dc_cannot_write(&team->error, DC_FAILED, file->path);
     file->begun = false;
     if (!dc_team_agree(team))
         team->cancelled = NULL; /* a job that has begun to leave results finishes */

@@ -15,11 +15,6 @@ void dc_xdmf_path(const char *path, char xdmf[PATH_MAX]) {
     dc_append(xdmf, PATH_MAX, "%.*s.xdmf", (int)(strrchr(path, '.') - path), path);
 }
 
-static void append_escaped(char *text, size_t size, const char *name) {
-    for (; *name; name++)
-        dc_append(text, size, strchr("<>&", *name) ? "&#%d;" : "%c", *name);
-}
-
 dc_status dc_xdmf_save(dc_team *team, const char *path, const dc_shape *shape,
                        dc_precision precision, const double *spacing, double time) {
     /* A 2-D field is one plane of a 3-D mesh: readers put 2-D meshes in differing planes. */
@@ -45,7 +40,8 @@ dc_status dc_xdmf_save(dc_team *team, const char *path, const dc_shape *shape,
               "   <Attribute Name=\"u\" Center=\"Node\">\n"
               "    <DataItem Format=\"HDF\" Precision=\"%d\" Dimensions=\"%s\">",
               extents + 1, lengths + 1, (int)dc_real_bytes(precision), extents + 1);
-    append_escaped(text, sizeof text, strchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    for (const char *at = dc_name_of(path); *at; at++)
+        dc_append(text, sizeof text, "%s", dc_say_escaped(*at, "<>&").text);
     dc_append(text, sizeof text,
               ":/data</DataItem>\n"
               "   </Attribute>\n"

@@ -94,11 +94,7 @@ static dc_status read_through_library(dc_array_part *part, dc_rectangle rectangl
                              dc_range_end(rectangle.columns));
     if (buffer)
         dc_hdf5_read_selection(&open->file, open->dataset, space,
-                               type.kind == 'u'   ? H5T_NATIVE_UINT64
-                               : type.kind != 'f' ? H5T_NATIVE_INT64
-                               : type.width == 4  ? H5T_NATIVE_FLOAT
-                                                  : H5T_NATIVE_DOUBLE,
-                               buffer, error);
+                               dc_hdf5_native(type.kind, type.width), buffer, error);
     for (int64_t row = 0; !direct && !error->status && row < rectangle.rows.count; row++)
         dc_decode_numbers(part, type, buffer + row * rectangle.columns.count * type.width,
                           rectangle.columns.count, dc_rows_at(to, row, 0));
@@ -251,7 +247,7 @@ dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_ledger *l
 int64_t dc_hdf5_array_plan(const dc_shared_file *shared, const dc_shape *shape,
                            dc_precision precision, dc_error *error) {
     dc_hdf5_file file;
-    if (dc_hdf5_create(&file, shared->draft, shared->path, error))
+    if (dc_hdf5_create(&file, shared->draft, shared->path, 0, error))
         return 0;
     int64_t offset = dc_hdf5_add_dataset(&file, file.id, "data", dc_hdf5_real(precision),
                                          shape->dimensions, shape->extent);

@@ -44,16 +44,11 @@ static dc_status parse_banner(dc_span line, const char *path, banner *banner, dc
                          path);
     banner->coordinate = dc_span_is(word[FORMAT], "coordinate");
     banner->pattern = dc_span_is(word[FIELD], "pattern");
-    banner->symmetry =
-        dc_span_is(word[SYMMETRY], "skew-symmetric") ? SKEW
-        : dc_span_is(word[SYMMETRY], "symmetric") || dc_span_is(word[SYMMETRY], "hermitian")
-            ? SYMMETRIC
-            : GENERAL;
-    bool numbers = dc_span_is(word[FIELD], "real") || dc_span_is(word[FIELD], "double") ||
-                   dc_span_is(word[FIELD], "integer") ||
-                   dc_span_is(word[FIELD], "unsigned-integer");
-    if (!dc_span_is(word[OBJECT], "matrix") ||
-        !(banner->coordinate || dc_span_is(word[FORMAT], "array")) ||
+    banner->symmetry = dc_span_is(word[SYMMETRY], "skew-symmetric")           ? SKEW
+                       : dc_span_among(word[SYMMETRY], "symmetric|hermitian") ? SYMMETRIC
+                                                                              : GENERAL;
+    bool numbers = dc_span_among(word[FIELD], "real|double|integer|unsigned-integer");
+    if (!dc_span_is(word[OBJECT], "matrix") || !dc_span_among(word[FORMAT], "coordinate|array") ||
         !(numbers || (banner->pattern && banner->coordinate)) ||
         (banner->symmetry == GENERAL && !dc_span_is(word[SYMMETRY], "general")))
         return dc_refuse(error,
@@ -149,7 +144,7 @@ static void parse_entries(layer *layer, dc_range rows, entry *to, dc_error *erro
     const dc_column_sink sinks[] = {{&to->row, stride, DC_AS_UNSIGNED},
                                     {&to->column, stride, DC_AS_UNSIGNED},
                                     {&to->value, stride, DC_AS_DOUBLE}};
-    dc_table_read(&layer->table, rows, banner->coordinate ? sinks : sinks + 2, layer->lines,
+    dc_table_read(&layer->table, rows, NULL, banner->coordinate ? sinks : sinks + 2, layer->lines,
                   &layer->part->losses, error);
     for (int64_t i = 0; banner->coordinate && i < rows.count && !error->status; i++)
         if (to[i].row - 1 >= (uint64_t)banner->rows ||

@@ -30,7 +30,7 @@ static dc_status read_tokens(dc_array_part *part, dc_rectangle rectangle, dc_row
             (dc_column_sink){dc_rows_at(to, 0, i).reals, to.stride,
                              to.precision == DC_SINGLE ? DC_AS_FLOAT : DC_AS_DOUBLE};
     if (sinks && columns.count)
-        dc_table_read_columns(&matrix->table, rectangle.rows, columns, sinks, &part->losses, error);
+        dc_table_read(&matrix->table, rectangle.rows, &columns, sinks, NULL, &part->losses, error);
     dc_arena_free(&arena);
     return error->status;
 }

@@ -1,33 +1,12 @@
 #include "io/particles/cosmology.h"
 
 #include <math.h>
-#include <stddef.h>
-#include <string.h>
 
-static const struct {
-    const char *name;
-    size_t offset;
-} numbers[DC_COSMOLOGY_NUMBERS] = {{"Redshift", offsetof(dc_cosmology, redshift)},
-                                   {"BoxSize", offsetof(dc_cosmology, box_size)},
-                                   {"Omega0", offsetof(dc_cosmology, omega_matter)},
-                                   {"OmegaLambda", offsetof(dc_cosmology, omega_lambda)},
-                                   {"OmegaBaryon", offsetof(dc_cosmology, omega_baryon)},
-                                   {"HubbleParam", offsetof(dc_cosmology, hubble_param)},
-                                   {"Hubble", offsetof(dc_cosmology, hubble)}};
-
-const char *dc_cosmology_name(int number) {
-    return numbers[number].name;
-}
-
-double dc_cosmology_get(const dc_cosmology *cosmology, int number) {
-    double value;
-    memcpy(&value, (const char *)cosmology + numbers[number].offset, sizeof value);
-    return value;
-}
+const char *const dc_cosmology_names[DC_COSMOLOGY_NUMBERS] = {
+    "Redshift", "BoxSize", "Omega0", "OmegaLambda", "OmegaBaryon", "HubbleParam", "Hubble"};
 
 void dc_cosmology_set(dc_cosmology *cosmology, int number, double value) {
-    value = isfinite(value) ? value : 0;
-    memcpy((char *)cosmology + numbers[number].offset, &value, sizeof value);
+    cosmology->number[number] = isfinite(value) ? value : 0;
 }
 
 const char *dc_comoving_name(dc_comoving comoving) {

@@ -12,19 +12,24 @@ typedef enum {
     DC_COMOVING_KINDS
 } dc_comoving;
 
+enum { DC_COSMOLOGY_NUMBERS = 7 };
+
 /* A number that is not known is 0. An isolated system may have any of them too. */
 typedef struct {
     dc_comoving comoving;
-    double redshift, box_size, omega_matter, omega_lambda, omega_baryon;
-    double hubble_param; /* h */
-    double hubble;       /* 100 h km/s/Mpc in the file's units */
+    union {
+        struct {
+            double redshift, box_size, omega_matter, omega_lambda, omega_baryon;
+            double hubble_param; /* h */
+            double hubble;       /* 100 h km/s/Mpc in the file's units */
+        };
+        double number[DC_COSMOLOGY_NUMBERS]; /* the same, in turn */
+    };
 } dc_cosmology;
 
-enum { DC_COSMOLOGY_NUMBERS = 7 };
+/* As GADGET names the numbers. */
+extern const char *const dc_cosmology_names[DC_COSMOLOGY_NUMBERS];
 
-/* The numbers in turn, with the names that GADGET gives them. */
-const char *dc_cosmology_name(int number);
-double dc_cosmology_get(const dc_cosmology *cosmology, int number);
 /* A value that is not finite counts as unknown. */
 void dc_cosmology_set(dc_cosmology *cosmology, int number, double value);
 

@@ -3,6 +3,7 @@
 #include "base/words.h"
 #include "io/particles/particles.h"
 #include "io/scalar.h"
+#include "io/text/tokens.h"
 
 #include <string.h>
 #include <strings.h>
@@ -78,14 +79,9 @@ int64_t dc_extras_numbers(const dc_extras *extras) {
 }
 
 bool dc_extra_follows_forces(const dc_extra *extra) {
-    static const char *const parts[] = {"accel", "potential", "timestep"};
-    static const char *const names[] = {"pot", "phi", "acc", "ax", "ay", "az"};
-    bool follows = false;
-    for (int i = 0; i < DC_COUNT(parts); i++)
-        follows |= strcasestr(extra->name, parts[i]) != NULL;
-    for (int i = 0; i < DC_COUNT(names); i++)
-        follows |= !strcasecmp(extra->name, names[i]);
-    return follows;
+    const char *name = extra->name;
+    return strcasestr(name, "accel") || strcasestr(name, "potential") ||
+           strcasestr(name, "timestep") || dc_span_among(dc_span_of(name), "pot|phi|acc|ax|ay|az");
 }
 
 double dc_extra_real(const dc_extra *extra, const void *values, int64_t index) {

@@ -14,19 +14,17 @@ enum {
     COUNTS = 0,
     MASSES = 24,
     TIME = 72,
-    REDSHIFT = 80,
     FLAG_STAR_FORMATION = 88,
     TOTALS = 96,
     FLAG_COOLING = 120,
     FILES = 124,
-    BOX_SIZE = 128,
-    OMEGA_MATTER = 136,
-    OMEGA_LAMBDA = 144,
-    HUBBLE = 152,
     FLAG_AGE = 160,
     FLAG_METALS = 164,
     FLAG_ENTROPY = 192
 };
+
+/* The offsets of the numbers of dc_cosmology_names; 0 where the header has none. */
+static const int cosmology_offsets[DC_COSMOLOGY_NUMBERS] = {80, 128, 136, 144, 0, 152, 0};
 
 /* The blocks that we read and write, in their order in format 1. */
 static const struct {
@@ -130,11 +128,6 @@ static void place_block(dc_segment *segments, dc_field field, int64_t offset, in
         }
 }
 
-static double header_real(const cursor *cursor, int offset) {
-    double value = dc_load_real(cursor->header + offset, 8, cursor->swap);
-    return isfinite(value) ? value : 0;
-}
-
 static dc_status scan_header(cursor *cursor, dc_snapshot_file *file) {
     char label[5];
     if (cursor->labelled)
@@ -158,11 +151,10 @@ static dc_status scan_header(cursor *cursor, dc_snapshot_file *file) {
         .time = dc_load_real(header + TIME, 8, cursor->swap), .needs_G = true, .has_ids = true};
     file->header.entropy_for_energy = dc_load_int32(header + FLAG_ENTROPY, cursor->swap) == 1;
     dc_cosmology *cosmology = &file->header.cosmology;
-    *cosmology = (dc_cosmology){.redshift = header_real(cursor, REDSHIFT),
-                                .box_size = header_real(cursor, BOX_SIZE),
-                                .omega_matter = header_real(cursor, OMEGA_MATTER),
-                                .omega_lambda = header_real(cursor, OMEGA_LAMBDA),
-                                .hubble_param = header_real(cursor, HUBBLE)};
+    for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
+        if (cosmology_offsets[i])
+            dc_cosmology_set(cosmology, i,
+                             dc_load_real(header + cosmology_offsets[i], 8, cursor->swap));
     if (dc_looks_comoving(cosmology, file->header.time))
         cosmology->comoving = DC_COMOVING_GADGET;
     return DC_OK;
@@ -328,12 +320,10 @@ static dc_status store_cosmology(const char *path, dc_snapshot_plan *plan, char 
         cosmology = (dc_cosmology){.box_size = cosmology.box_size};
         dc_append_item(plan->lost, sizeof plan->lost, "the cosmology");
     }
-    dc_store_real(header + REDSHIFT, 8, false, cosmology.redshift);
-    dc_store_real(header + BOX_SIZE, 8, false, cosmology.box_size);
-    dc_store_real(header + OMEGA_MATTER, 8, false, cosmology.omega_matter);
-    dc_store_real(header + OMEGA_LAMBDA, 8, false, cosmology.omega_lambda);
-    dc_store_real(header + HUBBLE, 8, false,
-                  cosmology.hubble_param != 0 ? cosmology.hubble_param : 1);
+    cosmology.hubble_param = cosmology.hubble_param != 0 ? cosmology.hubble_param : 1;
+    for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
+        if (cosmology_offsets[i])
+            dc_store_real(header + cosmology_offsets[i], 8, false, cosmology.number[i]);
     return DC_OK;
 }
 

@@ -18,6 +18,9 @@ static const char *const dataset_names[DC_FIELDS][2] = {
     [DC_FIELD_ACCELERATION] = {"Acceleration", "Acceleration"},
     [DC_FIELD_POTENTIAL] = {"Potential", "Potential"}};
 
+static const char kind_letters[] = {
+    [DC_EXTRA_REAL] = 'f', [DC_EXTRA_SIGNED] = 'i', [DC_EXTRA_UNSIGNED] = 'u'};
+
 enum { FIELDS_READ = DC_FIELD_SOFTENING + 1 };
 
 static dc_word group_name(int type) {
@@ -42,17 +45,12 @@ bool dc_is_main_dataset(const char *name) {
 static bool describe_extra(hid_t dataset, int64_t bodies, dc_extra *extra) {
     const dc_hdf5_shape shape = dc_hdf5_shape_of(dataset);
     const int64_t components = shape.dimensions == 2 ? shape.extent[1] : shape.dimensions == 1;
-    hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset);
-    const size_t size = H5Tget_size(type);
-    const bool decodable = H5Pall_filters_avail(creation) > 0;
-    H5Pclose(creation);
-    H5Tclose(type);
     extra->kind = shape.is_unsigned ? DC_EXTRA_UNSIGNED
                   : shape.integer   ? DC_EXTRA_SIGNED
                                     : DC_EXTRA_REAL;
-    extra->width = size > 4 ? 8 : size > 2 || !shape.integer ? 4 : (int)size;
+    extra->width = shape.width > 4 ? 8 : shape.width > 2 || !shape.integer ? 4 : (int)shape.width;
     extra->components = (int)dc_min(components, DC_MOST_COMPONENTS);
-    return shape.numeric && shape.stored && decodable && components > 0 &&
+    return shape.numeric && shape.stored && shape.decodable && components > 0 &&
            components == extra->components && shape.extent[0] == bodies;
 }
 
@@ -168,8 +166,8 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *found, dc_error *
 static void read_ids(const dc_hdf5_file *file, hid_t dataset, dc_range part, uint64_t *ids,
                      dc_error *error) {
     bool is_signed = !dc_hdf5_shape_of(dataset).is_unsigned;
-    dc_hdf5_read_rows(file, dataset, part, is_signed ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64, ids,
-                      error);
+    dc_hdf5_read_slab(file, dataset, &part, 1, is_signed ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64,
+                      ids, error);
     for (int64_t i = 0; is_signed && i < part.count; i++)
         if (ids[i] > INT64_MAX)
             dc_error_set(error, DC_REFUSED,
@@ -189,7 +187,7 @@ static dc_status read_segment(const dc_input *input, const dc_segment *segment, 
         if (field == DC_FIELD_ID)
             read_ids(&file, dataset, part, particles->id + at, error);
         else
-            dc_hdf5_read_rows(&file, dataset, part, H5T_NATIVE_DOUBLE,
+            dc_hdf5_read_slab(&file, dataset, &part, 1, H5T_NATIVE_DOUBLE,
                               dc_particle_reals(particles, field) + at * dc_field_components(field),
                               error);
     }
@@ -202,15 +200,6 @@ static dc_status read_segment(const dc_input *input, const dc_segment *segment, 
     return dc_hdf5_close(&file, error);
 }
 
-static hid_t type_of_extra(dc_extra_kind kind, int width) {
-    const hid_t types[][4] = {
-        [DC_EXTRA_REAL] = {-1, -1, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE},
-        [DC_EXTRA_SIGNED] = {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32, H5T_NATIVE_INT64},
-        [DC_EXTRA_UNSIGNED] = {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32,
-                               H5T_NATIVE_UINT64}};
-    return types[kind][__builtin_ctz((unsigned)width)];
-}
-
 static dc_status read_extra(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
                             dc_range part, void *values, dc_error *error) {
     dc_hdf5_file file;
@@ -220,8 +209,8 @@ static dc_status read_extra(const dc_input *input, const dc_segment *segment, co
     dc_extra now = *extra;
     if (dataset >= 0 && describe_extra(dataset, segment->count, &now) &&
         dc_extras_alike(&now, extra))
-        dc_hdf5_read_rows(&file, dataset, part, type_of_extra(extra->kind, extra->width), values,
-                          error);
+        dc_hdf5_read_slab(&file, dataset, &part, 1,
+                          dc_hdf5_native(kind_letters[extra->kind], extra->width), values, error);
     else
         dc_error_set(error, DC_FAILED, "%s changed while it was read; run the job again",
                      file.name);
@@ -242,8 +231,8 @@ static void add_extra(dc_hdf5_file *file, const dc_snapshot_plan *plan, hid_t gr
                         plan->census.extra_fit[index] != DC_FIT_OUT_OF_RANGE;
     const int width = narrow ? 4 : extra->width;
     int64_t offset = dc_hdf5_add_dataset(
-        file, group, extra->name, type_of_extra(extra->kind, width), extra->components > 1 ? 2 : 1,
-        (int64_t[]){segment->count, extra->components});
+        file, group, extra->name, dc_hdf5_native(kind_letters[extra->kind], width),
+        extra->components > 1 ? 2 : 1, (int64_t[]){segment->count, extra->components});
     plan->extras[segment->type].place[index] =
         (dc_field_place){offset, width * extra->components, width};
 }
@@ -272,12 +261,9 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
         if ((!id && !dc_particle_reals(plan->particles, field)) ||
             (field == DC_FIELD_SOFTENING && (!softened || softening >= 0)))
             continue;
-        int64_t offset = dc_hdf5_add_dataset(file, group, dataset_names[field][0],
-                                             id       ? H5T_NATIVE_UINT64
-                                             : narrow ? H5T_NATIVE_FLOAT
-                                                      : H5T_NATIVE_DOUBLE,
-                                             dc_field_components(field) == 3 ? 2 : 1,
-                                             (int64_t[]){segment->count, 3});
+        int64_t offset = dc_hdf5_add_dataset(
+            file, group, dataset_names[field][0], dc_hdf5_native(id ? 'u' : 'f', narrow ? 4 : 8),
+            dc_field_components(field) == 3 ? 2 : 1, (int64_t[]){segment->count, 3});
         segment->place[field] = dc_packed_field(field, offset, narrow ? 4 : 8);
     }
     const dc_particle_header *header = &plan->particles->header;
@@ -290,7 +276,7 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
 
 static dc_status plan(const dc_shared_file *shared, dc_snapshot_plan *plan, dc_error *error) {
     dc_hdf5_file file;
-    DC_TRY(dc_hdf5_create(&file, shared->draft, shared->path, error));
+    DC_TRY(dc_hdf5_create(&file, shared->draft, shared->path, 0, error));
     dc_gadget_hdf5_add_header(&file, plan);
     for (int type = 0; type < DC_TYPES; type++)
         if (plan->segment[type].count)

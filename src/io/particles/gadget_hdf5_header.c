@@ -51,7 +51,7 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     static const char *const swift[] = {"Omega_m", "Omega_lambda", "Omega_b", "h"};
     dc_cosmology *cosmology = &header->cosmology;
     for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
-        dc_cosmology_set(cosmology, i, setting(file, dc_cosmology_name(i), 0));
+        dc_cosmology_set(cosmology, i, setting(file, dc_cosmology_names[i], 0));
     scan_other_spellings(group, gizmo, cosmology);
     double sides[3];
     if (dc_hdf5_numbers(group, "BoxSize", sides, 3) == 3 &&

@@ -4,20 +4,8 @@
 
 #include <math.h>
 
-enum { BATCH = 16384, LONGEST_RECORD = 96 };
-
 dc_field_place dc_packed_field(dc_field field, int64_t offset, int width) {
     return (dc_field_place){offset, width * dc_field_components(field), width};
-}
-
-static void decode(const char *from, dc_field field, int width, bool swap, dc_particles *particles,
-                   int64_t body) {
-    double *reals = dc_particle_reals(particles, field);
-    int64_t components = dc_field_components(field);
-    if (field == DC_FIELD_ID)
-        particles->id[body] = dc_load_unsigned(from, width, swap);
-    for (int64_t c = 0; reals && c < components; c++)
-        reals[body * components + c] = dc_load_real(from + c * width, width, swap);
 }
 
 static void encode(char *to, dc_field field, int width, bool swap, const dc_particles *particles,
@@ -30,48 +18,47 @@ static void encode(char *to, dc_field field, int width, bool swap, const dc_part
         dc_store_real(to + c * width, width, swap, reals[body * components + c]);
 }
 
-dc_status dc_segment_read(const dc_input *input, const dc_segment *segment, dc_range part,
-                          dc_particles *particles, int64_t at, dc_error *error) {
+/* Reads a field as numbers of `width` bytes, in the host's byte order. With `widens` they are reals
+ * that become doubles, and otherwise each keeps its bits. */
+static dc_status read_field(const dc_input *input, dc_field_place place, bool swap, int components,
+                            bool widens, int width, dc_range part, char *to, dc_error *error) {
     dc_arena arena = {0};
-    char *buffer = dc_arena_alloc(&arena, BATCH, LONGEST_RECORD, error);
-    for (int64_t done = 0; done < part.count && !error->status; done += BATCH) {
-        int64_t count = dc_min(BATCH, part.count - done);
-        for (dc_field field = 0; field < DC_FIELDS && !error->status; field++) {
-            dc_field_place place = segment->place[field];
-            int64_t bytes =
-                (count - 1) * place.stride + (int64_t)place.width * dc_field_components(field);
-            if (!place.width ||
-                dc_input_read(input, place.offset + (part.first + done) * place.stride, buffer,
-                              bytes, error))
-                continue;
-            for (int64_t i = 0; i < count; i++)
-                decode(buffer + i * place.stride, field, place.width, segment->swap, particles,
-                       at + done + i);
-        }
+    const int64_t batch = dc_ceil_div(DC_MIB, place.stride);
+    char *buffer = dc_arena_alloc(&arena, batch, place.stride, error);
+    for (int64_t done = 0; done < part.count && !error->status; done += batch) {
+        const int64_t count = dc_min(batch, part.count - done);
+        dc_input_read(input, place.offset + (part.first + done) * place.stride, buffer,
+                      (count - 1) * place.stride + (int64_t)components * place.width, error);
+        for (int64_t i = 0; i < count; i++)
+            for (int64_t c = 0; c < components; c++, to += width) {
+                const char *from = buffer + i * place.stride + c * place.width;
+                dc_store_unsigned(to, width, false,
+                                  widens ? dc_bits_of(dc_load_real(from, place.width, swap))
+                                         : dc_load_unsigned(from, place.width, swap));
+            }
     }
     dc_arena_free(&arena);
     return error->status;
 }
 
+dc_status dc_segment_read(const dc_input *input, const dc_segment *segment, dc_range part,
+                          dc_particles *particles, int64_t at, dc_error *error) {
+    for (dc_field field = 0; field < DC_FIELDS; field++) {
+        const int components = dc_field_components(field);
+        const bool real = field != DC_FIELD_ID;
+        char *to = real ? (char *)dc_particle_reals(particles, field) : (char *)particles->id;
+        if (to && segment->place[field].width)
+            DC_TRY(read_field(input, segment->place[field], segment->swap, components, real, 8,
+                              part, to + at * components * 8, error));
+    }
+    return DC_OK;
+}
+
 dc_status dc_segment_read_extra(const dc_input *input, const dc_segment *segment,
                                 dc_field_place place, const dc_extra *extra, dc_range part,
                                 void *values, dc_error *error) {
-    dc_arena arena = {0};
-    const int64_t batch = dc_ceil_div(DC_MIB, place.stride);
-    char *buffer = dc_arena_alloc(&arena, batch, place.stride, error), *to = values;
-    for (int64_t done = 0; done < part.count && !error->status; done += batch) {
-        int64_t count = dc_min(batch, part.count - done);
-        if (dc_input_read(input, place.offset + (part.first + done) * place.stride, buffer,
-                          (count - 1) * place.stride + dc_extra_bytes(extra), error))
-            break;
-        for (int64_t i = 0; i < count; i++)
-            for (int64_t c = 0; c < extra->components; c++, to += extra->width)
-                dc_store_unsigned(to, extra->width, false,
-                                  dc_load_unsigned(buffer + i * place.stride + c * extra->width,
-                                                   extra->width, segment->swap));
-    }
-    dc_arena_free(&arena);
-    return error->status;
+    return read_field(input, place, segment->swap, extra->components, false, extra->width, part,
+                      values, error);
 }
 
 /* One pass over a rank's bodies, which writes some of a segment's fields. Fields are numbered with

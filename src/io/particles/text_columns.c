@@ -13,28 +13,19 @@
 enum { USUAL_COLUMNS = DC_COLUMN_VZ + 1, NO_ROLE = DC_COLUMN_ROLES };
 
 /* The first spelling is the usual one. */
-static const char *const spellings[DC_COLUMN_ROLES] = {"m mass masses",
-                                                       "x posx xpos rx positionx",
-                                                       "y posy ypos ry positiony",
-                                                       "z posz zpos rz positionz",
-                                                       "vx velx xvel velocityx xdot",
-                                                       "vy vely yvel velocityy ydot",
-                                                       "vz velz zvel velocityz zdot",
-                                                       "id ids particleid particleids pid",
-                                                       "type ptype parttype particletype",
-                                                       "softening eps epsilon soft"};
-
-static bool is_among(dc_span word, const char *list) {
-    dc_tokens words = dc_tokens_of(dc_span_of(list), ' ');
-    for (dc_span listed; dc_tokens_next(&words, &listed);)
-        if (listed.length == word.length &&
-            !strncasecmp(listed.text, word.text, (size_t)word.length))
-            return true;
-    return false;
-}
+static const char *const spellings[DC_COLUMN_ROLES] = {"m|mass|masses",
+                                                       "x|posx|xpos|rx|positionx",
+                                                       "y|posy|ypos|ry|positiony",
+                                                       "z|posz|zpos|rz|positionz",
+                                                       "vx|velx|xvel|velocityx|xdot",
+                                                       "vy|vely|yvel|velocityy|ydot",
+                                                       "vz|velz|zvel|velocityz|zdot",
+                                                       "id|ids|particleid|particleids|pid",
+                                                       "type|ptype|parttype|particletype",
+                                                       "softening|eps|epsilon|soft"};
 
 static dc_word role_name(int role) {
-    return dc_say_excerpt(spellings[role], (int64_t)strcspn(spellings[role], " "));
+    return dc_say_excerpt(spellings[role], (int64_t)strcspn(spellings[role], "|"));
 }
 
 /* Letter case, punctuation, a number before and a unit do not matter: "5:V_x [km/s]" is vx. */
@@ -45,7 +36,7 @@ static int role_of(dc_span name) {
         if ((length ? isalnum : isalpha)((unsigned char)name.text[i]) && length + 1 < sizeof plain)
             plain[length++] = name.text[i];
     for (int role = 0; role < DC_COLUMN_ROLES; role++)
-        if (is_among((dc_span){plain, (int64_t)length}, spellings[role]))
+        if (dc_span_among((dc_span){plain, (int64_t)length}, spellings[role]))
             return role;
     return NO_ROLE;
 }
@@ -59,7 +50,7 @@ static int header_role(const dc_layout *layout, int64_t column) {
 }
 
 static bool leaves_out(dc_span name) {
-    return !name.length || dc_span_is(name, "-") || dc_span_is(name, "skip");
+    return dc_span_among(name, "|-|skip");
 }
 
 static void note_unread(dc_particle_columns *columns, dc_span name) {
@@ -166,8 +157,8 @@ static dc_status follow_list(const dc_table *table, const char *list, dc_particl
 /* Whether the text above the data first speaks of mass, position and velocity in another order, as
  * "x1 x2 x3 v1 v2 v3 mass" does. The usual order would then be a bad guess. */
 static bool hints_at_another_order(const char *text) {
-    static const char *const hints[] = {"m mass masses", "x pos position positions coordinates",
-                                        "v vx vel velocity velocities"};
+    static const char *const hints[] = {"m|mass|masses", "x|pos|position|positions|coordinates",
+                                        "v|vx|vel|velocity|velocities"};
     bool seen[DC_COUNT(hints)] = {false};
     int latest = 0;
     while (*text) {
@@ -176,7 +167,7 @@ static bool hints_at_another_order(const char *text) {
             word.length++;
         text += dc_max(word.length, 1);
         for (int kind = 0; kind < DC_COUNT(hints); kind++) {
-            if (seen[kind] || !is_among(word, hints[kind]))
+            if (seen[kind] || !dc_span_among(word, hints[kind]))
                 continue;
             if (kind < latest)
                 return true;

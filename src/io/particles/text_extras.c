@@ -92,7 +92,7 @@ static bool read_fields(dc_team *team, const dc_table *table, const int64_t *fir
                                  extra->kind == DC_EXTRA_REAL ? DC_AS_DOUBLE : DC_AS_UNSIGNED};
     }
     if (sinks)
-        dc_table_read(&with_gaps, particles->own, sinks, NULL, NULL, &error);
+        dc_table_read(&with_gaps, particles->own, NULL, sinks, NULL, NULL, &error);
     if (error.status == DC_FAILED)
         dc_error_set(&team->error, DC_FAILED, "%s", error.message);
     dc_arena_free(&arena);

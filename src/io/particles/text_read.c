@@ -32,7 +32,7 @@ static dc_status read_cosmology(const char *preamble, const char *path, dc_cosmo
         return DC_OK;
     for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++) {
         dc_word key = {""};
-        dc_append(key.text, sizeof key.text, " %s=", dc_cosmology_name(i));
+        dc_append(key.text, sizeof key.text, " %s=", dc_cosmology_names[i]);
         dc_cosmology_set(cosmology, i, signature_value(line, key.text));
     }
     line += strlen(DC_TEXT_COSMOLOGY);
@@ -151,7 +151,7 @@ static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *p
     for (int role = 0; role < DC_COLUMN_ROLES; role++)
         if (column[role] >= 0)
             sinks[column[role]] = sink_of[role];
-    dc_table_read(&reader->table, particles->own, sinks, source->lines, NULL, error);
+    dc_table_read(&reader->table, particles->own, NULL, sinks, source->lines, NULL, error);
     for (int64_t body = 0; column[DC_COLUMN_TYPE] >= 0 && body < count && !error->status; body++) {
         if (extra[body] >= 0 && extra[body] < DC_TYPES && extra[body] == rint(extra[body]))
             particles->type[body] = (uint8_t)extra[body];

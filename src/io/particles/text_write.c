@@ -25,8 +25,8 @@ static void format_signature(const dc_particle_header *header, char *text) {
         dc_append(text, HEADER_BYTES, "\n" DC_TEXT_COSMOLOGY "%s",
                   dc_comoving_name(header->cosmology.comoving));
         for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
-            dc_append(text, HEADER_BYTES, " %s=%s", dc_cosmology_name(i),
-                      dc_say_real(dc_cosmology_get(&header->cosmology, i)).text);
+            dc_append(text, HEADER_BYTES, " %s=%s", dc_cosmology_names[i],
+                      dc_say_real(header->cosmology.number[i]).text);
     }
     dc_tokens potentials = dc_tokens_of(dc_span_of(header->potentials), ' ');
     for (dc_span one; *header->potentials && dc_tokens_next(&potentials, &one);)

@@ -46,7 +46,7 @@ static dc_status thin(dc_curve *curve, dc_table *table, const char *columns, dc_
     curve->rows = table->rows;
     for (int64_t first = 0; first < table->rows; first += ROWS_AT_ONCE) {
         dc_range rows = {first, dc_min(ROWS_AT_ONCE, table->rows - first)};
-        DC_TRY(dc_table_read(table, rows, sinks, NULL, NULL, error));
+        DC_TRY(dc_table_read(table, rows, NULL, sinks, NULL, NULL, error));
         for (int64_t i = 0; i < rows.count; i++)
             offer(curve, extremes, (point){first + i, values[i][0], values[i][1]});
     }

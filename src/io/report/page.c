@@ -28,11 +28,8 @@ static const char style_sheet[] =
     "svg .title{font-size:14px;font-weight:600;fill:#1c2330}\n";
 
 void dc_page_text(FILE *page, const char *text) {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        if (*at == '<' || *at == '>' || *at == '&' || *at == '"' || *at == '\'')
-            fprintf(page, "&#%d;", *at);
-        else
-            fputc(iscntrl(*at) ? '?' : *at, page);
+    for (; *text; text++)
+        fputs(iscntrl((unsigned char)*text) ? "?" : dc_say_escaped(*text, "<>&\"'").text, page);
 }
 
 void dc_page_element(FILE *page, const char *tag, const char *style, const char *text) {

@@ -271,9 +271,7 @@ static dc_status read_row(const dc_table *table, const dc_lines *lines, dc_span 
 static bool is_total(dc_span line, char delimiter) {
     dc_tokens tokens = dc_tokens_of(line, delimiter);
     dc_span label;
-    return dc_tokens_next(&tokens, &label) &&
-           (dc_span_is(label, "total") || dc_span_is(label, "totals") || dc_span_is(label, "sum") ||
-            dc_span_is(label, "grand total"));
+    return dc_tokens_next(&tokens, &label) && dc_span_among(label, "total|totals|sum|grand total");
 }
 
 static dc_status fail_as_changed(const dc_table *table, dc_error *error) {
@@ -351,23 +349,17 @@ static int64_t block_of(const dc_table *table, int64_t row) {
     return low;
 }
 
-static dc_status read_rows(const dc_table *table, const reading *wanted, dc_error *error) {
-    const dc_range rows = wanted->rows;
+dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_range *columns,
+                        const dc_column_sink *sinks, int64_t *lines, atomic_int *losses,
+                        dc_error *error) {
+    const reading wanted = {rows,   columns ? *columns : (dc_range){0, table->layout.columns},
+                            sinks,  lines,
+                            losses, table->gaps};
     if (!rows.count)
         return DC_OK;
-    int64_t first = block_of(table, rows.first), last = block_of(table, dc_range_end(rows) - 1);
-    return visit_each(table, (dc_range){first, last - first + 1}, read_block, wanted, error);
-}
-
-dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
-                        int64_t *lines, atomic_int *losses, dc_error *error) {
-    const reading wanted = {rows, {0, table->layout.columns}, sinks, lines, losses, table->gaps};
-    return read_rows(table, &wanted, error);
-}
-
-dc_status dc_table_read_columns(const dc_table *table, dc_range rows, dc_range columns,
-                                const dc_column_sink *sinks, atomic_int *losses, dc_error *error) {
-    const reading wanted = {rows, columns, sinks, NULL, losses, table->gaps};
-    return table->marks ? visit_each(table, rows, read_runs, &wanted, error)
-                        : read_rows(table, &wanted, error);
+    if (table->marks && !lines)
+        return visit_each(table, rows, read_runs, &wanted, error);
+    const int64_t first = block_of(table, rows.first),
+                  last = block_of(table, dc_range_end(rows) - 1);
+    return visit_each(table, (dc_range){first, last - first + 1}, read_block, &wanted, error);
 }

@@ -37,15 +37,12 @@ dc_status dc_table_index(dc_team *team, dc_table *table);
 dc_status dc_table_mark(dc_team *team, dc_table *table);
 void dc_table_close(dc_table *table);
 
-/* Reads some rows, with one sink for each column, and each row's line number unless `lines` is
- * NULL. Not collective. The error is that of the earliest bad line. It adds to `losses` unless that
- * is NULL. */
-dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_column_sink *sinks,
-                        int64_t *lines, atomic_int *losses, dc_error *error);
-
-/* The same, with sinks for only some columns. */
-dc_status dc_table_read_columns(const dc_table *table, dc_range rows, dc_range columns,
-                                const dc_column_sink *sinks, atomic_int *losses, dc_error *error);
+/* Reads some rows, with one sink for each of `columns` (NULL for all), and each row's line number
+ * unless `lines` is NULL. Not collective. The error is that of the earliest bad line. It adds to
+ * `losses` unless that is NULL. */
+dc_status dc_table_read(const dc_table *table, dc_range rows, const dc_range *columns,
+                        const dc_column_sink *sinks, int64_t *lines, atomic_int *losses,
+                        dc_error *error);
 
 /* The columns that a list such as "0-3,7,mass" means, in its order. `chosen` has room for all the
  * table's columns. Returns their number, or -1 with `error` set. Not collective. */

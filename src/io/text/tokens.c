@@ -19,6 +19,16 @@ bool dc_span_is(dc_span span, const char *word) {
     return (size_t)span.length == strlen(word) && !strncasecmp(span.text, word, strlen(word));
 }
 
+bool dc_span_among(dc_span span, const char *words) {
+    for (const char *word = words, *end;; word = end + 1) {
+        end = strchrnul(word, '|');
+        if (end - word == span.length && !strncasecmp(span.text, word, (size_t)(end - word)))
+            return true;
+        if (!*end)
+            return false;
+    }
+}
+
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static const char *skip_spaces(const char *at, const char *end, char delimiter) {
@@ -188,12 +198,7 @@ bool dc_token_unsigned(dc_span token, char decimal, uint64_t *value) {
 }
 
 bool dc_token_is_gap(dc_span token, char decimal) {
-    static const char *const words[] = {"", "na", "n/a", "#n/a", "null", "none", "?"};
     double value;
-    if (dc_token_real(token, decimal, &value))
-        return !isfinite(value);
-    bool gap = false;
-    for (int i = 0; i < DC_COUNT(words); i++)
-        gap |= dc_span_is(token, words[i]);
-    return gap;
+    return dc_token_real(token, decimal, &value) ? !isfinite(value)
+                                                 : dc_span_among(token, "|na|n/a|#n/a|null|none|?");
 }

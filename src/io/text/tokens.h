@@ -31,7 +31,9 @@ bool dc_token_real(dc_span token, char decimal, double *value);
 /* Exact over all 64 bits. Takes 7.0 and 7e0 too, as numpy.savetxt writes them. */
 bool dc_token_unsigned(dc_span token, char decimal, uint64_t *value);
 
-bool dc_span_is(dc_span span, const char *word); /* in any letter case */
+/* Both take any letter case. A list has bars between its words, as in "sum|total". */
+bool dc_span_is(dc_span span, const char *word);
+bool dc_span_among(dc_span span, const char *words);
 
 /* Whether it is empty, not finite, or a word such as NA. */
 bool dc_token_is_gap(dc_span token, char decimal);

@@ -1,7 +1,7 @@
 /* Cuts the curve into a domain for each rank, of equal cost, and sends the bodies there. */
 #include "particles/tree/parts.h"
 
-#include "io/random.h"
+#include "base/partition.h"
 #include "kernels/particles/tree_keys.h"
 
 #include <inttypes.h>
@@ -16,16 +16,8 @@ static double cost_of(const dc_key_sample *samples, int64_t count) {
     return cost;
 }
 
-/* Moves the samples before `key`, or those not after it, to the front. Returns their number. */
-static int64_t part_at(dc_key_sample *samples, int64_t count, dc_key key, bool with_equals) {
-    int64_t front = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const dc_key_sample sample = samples[i];
-        samples[i] = samples[front];
-        samples[front] = sample;
-        front += with_equals ? !dc_key_before(key, sample.key) : dc_key_before(sample.key, key);
-    }
-    return front;
+static bool key_precedes(const void *a, const void *b) {
+    return dc_key_before(((const dc_key_sample *)a)->key, ((const dc_key_sample *)b)->key);
 }
 
 /* Finds the first keys of these ranks, as a quicksort that skips the parts without one. `passed` is
@@ -35,11 +27,8 @@ static void cut_curve(dc_tree *tree, dc_key_sample *samples, int64_t count, dc_r
                       double passed, double share) {
     if (!ranks.count)
         return;
-    const dc_key pivot =
-        samples[(int64_t)(dc_random_uniform(&(dc_random){(uint64_t)count}) * (double)count) % count]
-            .key;
-    const int64_t before = part_at(samples, count, pivot, false),
-                  through = before + part_at(samples + before, count - before, pivot, true);
+    const dc_range equal = dc_partition(samples, count, sizeof *samples, key_precedes);
+    const int64_t before = equal.first, through = dc_range_end(equal);
     const double start = passed + cost_of(samples, before),
                  end = start + cost_of(samples + before, through - before);
     int64_t rank = ranks.first;
@@ -47,7 +36,7 @@ static void cut_curve(dc_tree *tree, dc_key_sample *samples, int64_t count, dc_r
         rank++;
     cut_curve(tree, samples, before, (dc_range){ranks.first, rank - ranks.first}, passed, share);
     while (rank < dc_range_end(ranks) && (through == count || (double)rank * share < end))
-        tree->borders[rank++ - 1] = pivot;
+        tree->borders[rank++ - 1] = samples[before].key;
     cut_curve(tree, samples + through, count - through,
               (dc_range){rank, dc_range_end(ranks) - rank}, end, share);
 }
