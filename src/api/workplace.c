@@ -53,7 +53,7 @@ dc_workplace *dc_workplace_enter(distcompute_context *context, bool large) {
     return place;
 }
 
-/* The caller's own use of it changes from call to call. */
+/* The caller takes and frees memory between calls, so what is left is measured anew for each. */
 static void measure_memory(dc_job *job) {
     job->placement.memory =
         dc_min(dc_machine_free_memory() / job->placement.ranks_on_node, dc_machine_process_room());

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-static const dc_option opt_particles = {"Input", "particles", DC_FLAG, NULL,
-                                        "the text file holds particles"};
+static DC_DEFINE_OPTION(opt_particles, "Input", "particles", DC_FLAG, NULL,
+                        "the text file holds particles");
 
 #define HEADER_OPTIONS DC_PHYSICS_OPTIONS, &dc_opt_isolated, &dc_opt_external
 

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-static const dc_option opt_test = {"Acceptance", "test", DC_FLAG, NULL,
-                                   "measure each card and link, and name the outliers"};
+static DC_DEFINE_OPTION(opt_test, "Acceptance", "test", DC_FLAG, NULL,
+                        "measure each card and link, and name the outliers");
 
 #define TEST_OPTIONS &dc_opt_device, &dc_opt_threads, &dc_opt_memory, &dc_opt_mpi_buffers
 

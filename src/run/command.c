@@ -1,39 +1,21 @@
 #include "run/command.h"
 
-const dc_option dc_opt_output = {"Output",
-                                 "output",
-                                 DC_TEXT,
-                                 "PATH",
-                                 "where the result goes",
-                                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
-const dc_option dc_opt_force = {"General",
-                                "force",
-                                DC_FLAG,
-                                NULL,
-                                "replace an existing output",
-                                .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
-const dc_option dc_opt_json = {"General",
-                               "json",
-                               DC_FLAG,
-                               NULL,
-                               "print the record as JSON, in place of the summary",
-                               .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
-const dc_option dc_opt_record = {"General",
-                                 "record",
-                                 DC_TEXT,
-                                 "FILE",
-                                 "append the record to this file, as one line",
-                                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
-const dc_option dc_opt_quiet = {"General",
-                                "quiet",
-                                DC_FLAG,
-                                NULL,
-                                "no progress and no notes; warnings and results stay",
-                                .traits = DC_INCIDENTAL};
-const dc_option dc_opt_help = {"General", "help",           DC_FLAG,
-                               NULL,      "show this text", .traits = DC_NOT_IN_STUDY};
-const dc_option dc_opt_version = {"General", "version",          DC_FLAG,
-                                  NULL,      "show the version", .traits = DC_NOT_IN_STUDY};
+DC_DEFINE_OPTION(dc_opt_output, "Output", "output", DC_TEXT, "PATH", "where the result goes",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_force, "General", "force", DC_FLAG, NULL, "replace an existing output",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_json, "General", "json", DC_FLAG, NULL,
+                 "print the record as JSON, in place of the summary",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_record, "General", "record", DC_TEXT, "FILE",
+                 "append the record to this file, as one line",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_quiet, "General", "quiet", DC_FLAG, NULL,
+                 "no progress and no notes; warnings and results stay", .traits = DC_INCIDENTAL);
+DC_DEFINE_OPTION(dc_opt_help, "General", "help", DC_FLAG, NULL, "show this text",
+                 .traits = DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_version, "General", "version", DC_FLAG, NULL, "show the version",
+                 .traits = DC_NOT_IN_STUDY);
 
 const dc_command *dc_command_named(const char *name) {
     const dc_command *const *command = dc_commands;

@@ -82,7 +82,7 @@ static void take_option(dc_invocation *invocation, const char *argument, dc_argu
 
 static const dc_command *find_command(const char *name, dc_error *error) {
     dc_guess guess = {.typed = name};
-    char names[256] = "";
+    char names[DC_MESSAGE_SIZE] = "";
     for (const dc_command *const *command = dc_commands; *command; command++) {
         if (!strcmp(name, (*command)->name))
             return *command;
@@ -170,6 +170,11 @@ dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invoc
     return error->status;
 }
 
+dc_arguments dc_without_program(dc_arguments line) {
+    const bool named = line.count > 1 && !strcmp(basename(*line.words), "distcompute");
+    return (dc_arguments){line.words + named, line.count - named};
+}
+
 dc_status dc_check_needs_output(const dc_invocation *invocation, dc_error *error) {
     const dc_command *command = invocation->command;
     if (command->needs_output && !dc_is_given(invocation, &dc_opt_output))
@@ -192,10 +197,9 @@ int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LI
     for (int i = 0; i < invocation->given_count; i++) {
         const dc_option *option = invocation->given[i].option;
         const char *text = invocation->given[i].text;
-        if (option->traits & DC_NUMBER_OR_INPUT
-                ? !is_number(text)
-                : option->traits & DC_INPUT_FILE &&
-                      !(option->spec && dc_spec_is(text, option->spec)))
+        const bool is_spec = option->spec && dc_spec_is(text, option->spec);
+        if ((option->traits & DC_NUMBER_OR_INPUT && !is_number(text)) ||
+            (option->traits & DC_INPUT_FILE && !is_spec))
             names[count++] = text;
     }
     return count;

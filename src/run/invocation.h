@@ -31,6 +31,9 @@ typedef struct dc_invocation {
 dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invocation,
                    dc_error *error);
 
+/* A line that was copied from a shell may still start with the program's name. */
+dc_arguments dc_without_program(dc_arguments line);
+
 /* What was given, or else the default. That holds for an option of another command too. */
 dc_value dc_value_of(const dc_invocation *invocation, const dc_option *option);
 bool dc_is_given(const dc_invocation *invocation, const dc_option *option);

@@ -14,20 +14,12 @@
 #include <string.h>
 #include <unistd.h>
 
-const dc_option dc_opt_verify = {"Running", "verify", DC_FLAG, NULL,
-                                 "check the result by a simpler method on the CPU"};
-const dc_option dc_opt_dry_run = {"Running",
-                                  "dry-run",
-                                  DC_FLAG,
-                                  NULL,
-                                  "check the input and show the plan; write nothing",
-                                  .traits = DC_NOT_IN_STUDY};
-const dc_option dc_opt_profile = {"Running",
-                                  "profile",
-                                  DC_FLAG,
-                                  NULL,
-                                  "show where the time and the memory went",
-                                  .traits = DC_INCIDENTAL};
+DC_DEFINE_OPTION(dc_opt_verify, "Running", "verify", DC_FLAG, NULL,
+                 "check the result by a simpler method on the CPU");
+DC_DEFINE_OPTION(dc_opt_dry_run, "Running", "dry-run", DC_FLAG, NULL,
+                 "check the input and show the plan; write nothing", .traits = DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_profile, "Running", "profile", DC_FLAG, NULL,
+                 "show where the time and the memory went", .traits = DC_INCIDENTAL);
 
 const dc_option *dc_job_first_given(const dc_job *job, dc_option_list options) {
     while (*options && !dc_job_has(job, *options))
@@ -135,8 +127,7 @@ static void blame_changed_input(dc_team *team) {
     dc_team_agree(team);
 }
 
-/* A record that cannot be saved fails a job that was sound, and adds nothing to one that was not.
- */
+/* A job fails if its record cannot be saved. One that had failed already keeps its first error. */
 static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
     dc_team *team = job->team;
     dc_error outcome = team->error;
@@ -181,7 +172,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources 
     if (!team->error.status && !dc_recording_start(&job, &recording))
         start(&job, trial);
     blame_changed_input(team);
-    team->cancelled = NULL; /* too late */
+    team->cancelled = NULL; /* the work is over, so a cancellation must not stop the record */
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);
     dc_recording_finish(&job, &recording);

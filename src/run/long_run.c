@@ -5,34 +5,24 @@
 
 #include <math.h>
 
-const dc_option dc_opt_dt = {"Time", "dt", DC_POSITIVE, "T", "the time step"};
-const dc_option dc_opt_until = {"Time", "until", DC_REAL, "T",
-                                "end at this time, on the input's own clock"};
-const dc_option dc_opt_steps = {
-    "Time", "steps", DC_INTEGER, "N", "or end after this many steps", .most = INT64_MAX};
-const dc_option dc_opt_snapshot_every = {"Time", "snapshot-every", DC_POSITIVE, "T",
-                                         "write snapshot_0000 and so on, this far apart"};
-const dc_option dc_opt_pictures = {"Time", "pictures", DC_FLAG, NULL,
-                                   "draw each snapshot, and the final state"};
-const dc_option dc_opt_resume = {"Long runs",
-                                 "resume",
-                                 DC_FLAG,
-                                 NULL,
-                                 "go on from the folder's checkpoint, or start if there is none",
-                                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
-const dc_option dc_opt_checkpoint_every = {"Long runs",
-                                           "checkpoint-every",
-                                           DC_DURATION,
-                                           "TIME",
-                                           "wall time between checkpoints, as in 30s, 10m or 2h",
-                                           "10m",
-                                           .traits = DC_INCIDENTAL};
-const dc_option dc_opt_time_limit = {"Long runs",
-                                     "time-limit",
-                                     DC_DURATION,
-                                     "TIME",
-                                     "checkpoint and exit 75 within this wall time",
-                                     .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
+DC_DEFINE_OPTION(dc_opt_dt, "Time", "dt", DC_POSITIVE, "T", "the time step");
+DC_DEFINE_OPTION(dc_opt_until, "Time", "until", DC_REAL, "T",
+                 "end at this time, on the input's own clock");
+DC_DEFINE_OPTION(dc_opt_steps, "Time", "steps", DC_INTEGER, "N", "or end after this many steps",
+                 .most = INT64_MAX);
+DC_DEFINE_OPTION(dc_opt_snapshot_every, "Time", "snapshot-every", DC_POSITIVE, "T",
+                 "write snapshot_0000 and so on, this far apart");
+DC_DEFINE_OPTION(dc_opt_pictures, "Time", "pictures", DC_FLAG, NULL,
+                 "draw each snapshot, and the final state");
+DC_DEFINE_OPTION(dc_opt_resume, "Long runs", "resume", DC_FLAG, NULL,
+                 "go on from the folder's checkpoint, or start if there is none",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_checkpoint_every, "Long runs", "checkpoint-every", DC_DURATION, "TIME",
+                 "wall time between checkpoints, as in 30s, 10m or 2h", "10m",
+                 .traits = DC_INCIDENTAL);
+DC_DEFINE_OPTION(dc_opt_time_limit, "Long runs", "time-limit", DC_DURATION, "TIME",
+                 "checkpoint and exit 75 within this wall time",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
 
 /* Without a rhythm, the table gets about this many rows, and none closer than this many steps. */
 enum { USUAL_ROWS = 100 };

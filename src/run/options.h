@@ -42,6 +42,10 @@ typedef struct {
     const char *spec; /* the kind of a value as in run/spec.h, which stands in for an input file */
 } dc_option;
 
+/* The members follow the object's name. Put `static` before it if only one file reads the option.
+ */
+#define DC_DEFINE_OPTION(object, ...) const dc_option object = {__VA_ARGS__}
+
 /* Both kinds of list end with NULL. */
 typedef const dc_option *const *dc_option_list;
 #define DC_OPTIONS(...) ((const dc_option *const[]){__VA_ARGS__, NULL})

@@ -172,12 +172,16 @@ static void add_measurements(dc_job *job, json_t *record) {
         spread(team, dc_job_on_gpu(job) ? (double)job->device.peak_bytes : 0, true));
 }
 
-json_t *dc_record_of(dc_job *job) {
-    const dc_invocation *invocation = job->invocation;
+json_t *dc_record_inputs(const dc_invocation *invocation) {
     json_t *inputs = json_array();
     dc_arguments rest = invocation->arguments;
     for (const char *input; (input = dc_next_input(invocation, &rest));)
         json_array_append_new(inputs, dc_json_text(input));
+    return inputs;
+}
+
+json_t *dc_record_of(dc_job *job) {
+    const dc_invocation *invocation = job->invocation;
     json_t *record = json_pack(
         "{s:i, s:s, s:s?, s:n, s:i, s:i, s:s}", "schema", SCHEMA, "version", DC_VERSION, "command",
         invocation->command ? invocation->command->name : NULL, "status", "ranks", job->team->size,
@@ -186,7 +190,7 @@ json_t *dc_record_of(dc_job *job) {
     json_object_set_new(record, "warnings", job->remarks[DC_WARNING]);
     json_object_set_new(record, "notes", job->remarks[DC_NOTE]);
     add_measurements(job, record);
-    json_object_set_new(record, "inputs", inputs);
+    json_object_set_new(record, "inputs", dc_record_inputs(invocation));
     json_object_set_new(record, "options", job->options);
     json_object_set_new(record, "hardware", hardware(job));
     return record;

@@ -12,6 +12,8 @@ json_t *dc_json_text(const char *text);
 void dc_json_set_real(json_t *object, const char *key, double value);
 void dc_json_set_integer(json_t *object, const char *key, int64_t value);
 
+json_t *dc_record_inputs(const dc_invocation *invocation);
+
 /* Every option of the command that has a value, be it from the line or from the resources. */
 json_t *dc_record_options(const dc_invocation *invocation, dc_resources resources);
 

@@ -11,12 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-const dc_option dc_opt_trace = {"Running",
-                                "trace",
-                                DC_TEXT,
-                                "FILE",
-                                "write a timeline of all ranks, for Perfetto",
-                                .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY};
+DC_DEFINE_OPTION(dc_opt_trace, "Running", "trace", DC_TEXT, "FILE",
+                 "write a timeline of all ranks, for Perfetto",
+                 .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
 
 /* A span takes 56 bytes here and about 100 in the file, which a browser must be able to load. */
 enum { SPANS_IN_ALL = 1 << 21, MOST_SPANS = 1 << 18, FEWEST_SPANS = 1 << 12 };

@@ -16,6 +16,6 @@ dc_status dc_recording_check_line(const dc_job *job);
 /* Refuses a file that could not be written at the end. Does nothing without --trace. */
 dc_status dc_recording_start(dc_job *job, dc_recording *recording);
 
-/* Call it once the device is closed. It writes the file unless the job was refused. If that fails,
- * it fails a job that was sound, and only warns after one that was not. */
+/* Call it once the device is closed. It writes the file unless the job was refused. A failure to
+ * write it fails the job, unless the job had failed already; then it is only a warning. */
 void dc_recording_finish(dc_job *job, dc_recording *recording);

@@ -9,32 +9,18 @@
 #include <inttypes.h>
 #include <string.h>
 
-const dc_option dc_opt_device = {"Running",
-                                 "device",
-                                 DC_CHOICE,
-                                 "NAME",
-                                 "where to compute",
-                                 "auto",
-                                 DC_CHOICES("auto", "gpu", "cpu", "hybrid")};
-const dc_option dc_opt_threads = {"Running",
-                                  "threads",
-                                  DC_INTEGER,
-                                  "N",
-                                  "for each rank; by default its share of the cores",
-                                  .least = 1,
-                                  .most = DC_MOST_THREADS};
-const dc_option dc_opt_memory = {"Running", "memory", DC_SIZE, "SIZE",
-                                 "a cap on each rank's host memory, as in 64M or 8G"};
-const dc_option dc_opt_gpu_memory = {"Running", "gpu-memory", DC_SIZE, "SIZE",
-                                     "the same for its card"};
-const dc_option dc_opt_mpi_buffers = {
-    "Running",
-    "mpi-buffers",
-    DC_CHOICE,
-    "NAME",
-    "whether MPI gets pinned host copies, or the card's own memory",
-    "auto",
-    DC_CHOICES("auto", "host", "device")};
+DC_DEFINE_OPTION(dc_opt_device, "Running", "device", DC_CHOICE, "NAME", "where to compute", "auto",
+                 DC_CHOICES("auto", "gpu", "cpu", "hybrid"));
+DC_DEFINE_OPTION(dc_opt_threads, "Running", "threads", DC_INTEGER, "N",
+                 "for each rank; by default its share of the cores", .least = 1,
+                 .most = DC_MOST_THREADS);
+DC_DEFINE_OPTION(dc_opt_memory, "Running", "memory", DC_SIZE, "SIZE",
+                 "a cap on each rank's host memory, as in 64M or 8G");
+DC_DEFINE_OPTION(dc_opt_gpu_memory, "Running", "gpu-memory", DC_SIZE, "SIZE",
+                 "the same for its card");
+DC_DEFINE_OPTION(dc_opt_mpi_buffers, "Running", "mpi-buffers", DC_CHOICE, "NAME",
+                 "whether MPI gets pinned host copies, or the card's own memory", "auto",
+                 DC_CHOICES("auto", "host", "device"));
 
 enum { MOST_RANKS = 1 << 20 };
 

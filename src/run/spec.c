@@ -1,7 +1,7 @@
 #include "run/spec.h"
 
-#include "base/words.h"
 #include "io/text/tokens.h"
+#include "run/options.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,7 +17,7 @@ dc_status dc_spec_parse(const char *option, const char *text, dc_parameter *para
     for (int i = 0; i < count; i++)
         dc_append(names, sizeof names, "%s%s%s", i ? ", " : "", parameters[i].name,
                   parameters[i].required ? "" : " (optional)");
-    const dc_word shown = dc_say_excerpt(text, (int64_t)strlen(text));
+    const dc_word shown = dc_excerpt(text);
     unsigned seen = 0;
     dc_tokens items = dc_tokens_of(dc_span_of(text + kind + !!text[kind]), ',');
     for (dc_span item; text[kind] && dc_tokens_next(&items, &item);) {

@@ -15,11 +15,8 @@ static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state,
     dc_arena arena = {0};
     if (dc_ticket_load(spool, id, state, &ticket, &arena, &(dc_error){0}) &&
         !dc_parse(ticket.count, ticket.arguments, &line, &(dc_error){0})) {
-        json_t *inputs = json_array();
-        for (int i = 0; i < DC_MOST_INPUTS && line.input[i]; i++)
-            json_array_append_new(inputs, dc_json_text(line.input[i]));
         json_object_set_new(record, "command", json_string(line.command->name));
-        json_object_set_new(record, "inputs", inputs);
+        json_object_set_new(record, "inputs", dc_record_inputs(&line));
         json_object_set_new(record, "options", dc_record_options(&line, (dc_resources){0}));
         if (ticket.ranks != DC_ALL_RANKS)
             dc_json_set_integer(record, "ranks", ticket.ranks);

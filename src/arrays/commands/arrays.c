@@ -6,15 +6,19 @@
 
 #include <math.h>
 
+dc_status dc_arrays_finish(dc_arrays *arrays) {
+    dc_team *team = arrays->job->team;
+    dc_array_close(team, &arrays->result);
+    dc_sink_finish(team, &arrays->sink);
+    for (int i = 0; i < DC_MOST_INPUTS; i++)
+        dc_array_close(team, &arrays->input[i]);
+    return team->error.status;
+}
+
 dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays)) {
-    dc_team *team = job->team;
     dc_arrays arrays = {.job = job};
     command(&arrays);
-    dc_array_close(team, &arrays.result);
-    dc_sink_finish(team, &arrays.sink);
-    for (int i = 0; i < DC_MOST_INPUTS; i++)
-        dc_array_close(team, &arrays.input[i]);
-    return team->error.status;
+    return dc_arrays_finish(&arrays);
 }
 
 dc_status dc_arrays_check_line(dc_job *job) {

@@ -21,7 +21,10 @@ typedef struct {
     double started;
 } dc_arrays;
 
-/* Runs `command`, then names the output if all went well, and frees everything. */
+/* Gives the output its name if all went well, and frees everything. */
+dc_status dc_arrays_finish(dc_arrays *arrays);
+
+/* Runs `command`, and then dc_arrays_finish. */
 dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays));
 
 /* Refuses an -o whose extension names no format of arrays. */

@@ -2,10 +2,10 @@
 #include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
-static const dc_option opt_transpose_a = {"Arrays", "transpose-a", DC_FLAG, NULL,
-                                          "use the transpose of A"};
-static const dc_option opt_transpose_b = {"Arrays", "transpose-b", DC_FLAG, NULL,
-                                          "use the transpose of B"};
+static DC_DEFINE_OPTION(opt_transpose_a, "Arrays", "transpose-a", DC_FLAG, NULL,
+                        "use the transpose of A");
+static DC_DEFINE_OPTION(opt_transpose_b, "Arrays", "transpose-b", DC_FLAG, NULL,
+                        "use the transpose of B");
 
 /* For --device auto: operations a second in double on a core and on a card, values a second over
  * the link, and the seconds that a card and cuBLAS take to start. */

@@ -3,10 +3,10 @@
 #include "run/record.h"
 #include "run/resources.h"
 
-static const dc_option opt_axis = {
-    "Arrays", "axis", DC_INTEGER, "N", "0 for a result for each column, 1 for each row", .most = 1};
-static const dc_option opt_stat = {
-    "Arrays", "stat", DC_TEXT, "LIST", "those results: some of sum, mean, sd, min and max", "sum"};
+static DC_DEFINE_OPTION(opt_axis, "Arrays", "axis", DC_INTEGER, "N",
+                        "0 for a result for each column, 1 for each row", .most = 1);
+static DC_DEFINE_OPTION(opt_stat, "Arrays", "stat", DC_TEXT, "LIST",
+                        "those results: some of sum, mean, sd, min and max", "sum");
 
 /* For --device auto: values a second on a core and over a card's link, and a card's start. */
 #define CORE_RATE 7e8

@@ -10,21 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-const dc_option dc_opt_format = {"Output",
-                                 "format",
-                                 DC_CHOICE,
-                                 "NAME",
-                                 "of the fields; hdf5 brings an XDMF file for ParaView",
-                                 "npy",
-                                 DC_CHOICES("npy", "hdf5"),
-                                 .traits = DC_NOT_IN_STUDY};
-const dc_option dc_opt_block_steps = {"Grid",
-                                      "block-steps",
-                                      DC_INTEGER,
-                                      "N",
-                                      "steps between halo exchanges; it changes only the speed",
-                                      .least = 1,
-                                      .most = DC_DEEPEST_HALO};
+DC_DEFINE_OPTION(dc_opt_format, "Output", "format", DC_CHOICE, "NAME",
+                 "of the fields; hdf5 brings an XDMF file for ParaView", "npy",
+                 DC_CHOICES("npy", "hdf5"), .traits = DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_block_steps, "Grid", "block-steps", DC_INTEGER, "N",
+                 "steps between halo exchanges; it changes only the speed", .least = 1,
+                 .most = DC_DEEPEST_HALO);
 
 const dc_table_plot dc_field_plots[] = {{DC_TOTALS_TABLE, "time,sum", "Sum of the field", "sum"},
                                         {DC_TOTALS_TABLE, "time,max", "Largest value", "max"},

@@ -7,28 +7,17 @@
 
 #include <string.h>
 
-const dc_option dc_opt_dx = {
-    "Grid", "dx", DC_TEXT, "LENGTH", "between cells: one length, or one for each axis", "1"};
-const dc_option dc_opt_boundary = {
-    "Grid",
-    "boundary",
-    DC_TEXT,
-    "FACES",
-    "fixed, insulated or periodic; by face as in 0-=fixed,1=periodic",
-    "fixed"};
-const dc_option dc_opt_conductivity = {
-    "Grid", "conductivity", DC_TEXT, "K", "a number or a field", "1", .traits = DC_NUMBER_OR_INPUT};
-const dc_option dc_opt_absorbing_width = {
-    "Grid",
-    "absorbing-width",
-    DC_INTEGER,
-    "N",
-    "cells of damping inside each face that --boundary calls absorbing",
-    "40",
-    .least = 2,
-    .most = 1000000};
-const dc_option dc_opt_range = {DC_PICTURES_SECTION, "range", DC_TEXT, "LOW,HIGH",
-                                "of a field's colours; by default each picture's extremes"};
+DC_DEFINE_OPTION(dc_opt_dx, "Grid", "dx", DC_TEXT, "LENGTH",
+                 "between cells: one length, or one for each axis", "1");
+DC_DEFINE_OPTION(dc_opt_boundary, "Grid", "boundary", DC_TEXT, "FACES",
+                 "fixed, insulated or periodic; by face as in 0-=fixed,1=periodic", "fixed");
+DC_DEFINE_OPTION(dc_opt_conductivity, "Grid", "conductivity", DC_TEXT, "K", "a number or a field",
+                 "1", .traits = DC_NUMBER_OR_INPUT);
+DC_DEFINE_OPTION(dc_opt_absorbing_width, "Grid", "absorbing-width", DC_INTEGER, "N",
+                 "cells of damping inside each face that --boundary calls absorbing", "40",
+                 .least = 2, .most = 1000000);
+DC_DEFINE_OPTION(dc_opt_range, DC_PICTURES_SECTION, "range", DC_TEXT, "LOW,HIGH",
+                 "of a field's colours; by default each picture's extremes");
 
 dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *array) {
     uint64_t stream = 1;

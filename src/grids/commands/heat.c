@@ -1,18 +1,10 @@
 #include "grids/commands/field_run.h"
 
-static const dc_option opt_heat_capacity = {"Grid",
-                                            "heat-capacity",
-                                            DC_TEXT,
-                                            "C",
-                                            "for each volume: a number or a field",
-                                            "1",
-                                            .traits = DC_NUMBER_OR_INPUT};
-static const dc_option opt_source = {"Grid",
-                                     "source",
-                                     DC_TEXT,
-                                     "Q",
-                                     "heat for each volume and time: a number or a field",
-                                     .traits = DC_NUMBER_OR_INPUT};
+static DC_DEFINE_OPTION(opt_heat_capacity, "Grid", "heat-capacity", DC_TEXT, "C",
+                        "for each volume: a number or a field", "1", .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_source, "Grid", "source", DC_TEXT, "Q",
+                        "heat for each volume and time: a number or a field",
+                        .traits = DC_NUMBER_OR_INPUT);
 
 static dc_status describe(dc_field_job *field) {
     DC_TRY(dc_field_quantity(field, DC_MEDIUM, &dc_opt_conductivity, DC_NOT_NEGATIVE));

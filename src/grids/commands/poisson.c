@@ -8,17 +8,14 @@
 #include "run/record.h"
 #include "run/resources.h"
 
-static const dc_option opt_boundary_values = {"Grid",
-                                              "boundary-values",
-                                              DC_TEXT,
-                                              "U",
-                                              "on the fixed faces: a number or a field; else 0",
-                                              .traits = DC_NUMBER_OR_INPUT};
-static const dc_option opt_rtol = {
-    "Grid", "rtol", DC_POSITIVE, "SHARE", "stop at this residual, relative to f", "1e-10"};
-static const dc_option opt_max_cycles = {
-    "Grid", "max-cycles", DC_INTEGER,       "N", "give up after this many multigrid cycles",
-    "1000", .least = 1,   .most = INT64_MAX};
+static DC_DEFINE_OPTION(opt_boundary_values, "Grid", "boundary-values", DC_TEXT, "U",
+                        "on the fixed faces: a number or a field; else 0",
+                        .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_rtol, "Grid", "rtol", DC_POSITIVE, "SHARE",
+                        "stop at this residual, relative to f", "1e-10");
+static DC_DEFINE_OPTION(opt_max_cycles, "Grid", "max-cycles", DC_INTEGER, "N",
+                        "give up after this many multigrid cycles", "1000", .least = 1,
+                        .most = INT64_MAX);
 
 /* A card is worth its start from about this many cells. */
 #define GPU_CELLS 4000000

@@ -6,21 +6,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-const dc_option dc_opt_source_at = {"Grid", "source-at", DC_TEXT, "PLACE",
-                                    "fire a shot here: lengths from the first cell, as in 50,20"};
-const dc_option dc_opt_wavelet = {"Grid",
-                                  "wavelet",
-                                  DC_TEXT,
-                                  "SPEC",
-                                  "of the shot: ricker:f=25, or a file of times and values",
-                                  .traits = DC_INPUT_FILE,
-                                  .spec = "ricker"};
-const dc_option dc_opt_receivers = {"Grid",
-                                    "receivers",
-                                    DC_TEXT,
-                                    "FILE",
-                                    "places, one to a row, at which to record traces.npy",
-                                    .traits = DC_INPUT_FILE};
+DC_DEFINE_OPTION(dc_opt_source_at, "Grid", "source-at", DC_TEXT, "PLACE",
+                 "fire a shot here: lengths from the first cell, as in 50,20");
+DC_DEFINE_OPTION(dc_opt_wavelet, "Grid", "wavelet", DC_TEXT, "SPEC",
+                 "of the shot: ricker:f=25, or a file of times and values", .traits = DC_INPUT_FILE,
+                 .spec = "ricker");
+DC_DEFINE_OPTION(dc_opt_receivers, "Grid", "receivers", DC_TEXT, "FILE",
+                 "places, one to a row, at which to record traces.npy", .traits = DC_INPUT_FILE);
 
 /* Every rank holds these lists whole. */
 enum { MOST_RECEIVERS = 1000000, MOST_SAMPLES = 10000000 };

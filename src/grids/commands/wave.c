@@ -2,19 +2,10 @@
 
 #include <inttypes.h>
 
-static const dc_option opt_speed = {"Grid",
-                                    "speed",
-                                    DC_TEXT,
-                                    "C",
-                                    "of the wave: a number or a field",
-                                    "1",
-                                    .traits = DC_NUMBER_OR_INPUT};
-static const dc_option opt_initial_rate = {"Grid",
-                                           "initial-rate",
-                                           DC_TEXT,
-                                           "V",
-                                           "du/dt at the start: a number or a field",
-                                           .traits = DC_NUMBER_OR_INPUT};
+static DC_DEFINE_OPTION(opt_speed, "Grid", "speed", DC_TEXT, "C",
+                        "of the wave: a number or a field", "1", .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_initial_rate, "Grid", "initial-rate", DC_TEXT, "V",
+                        "du/dt at the start: a number or a field", .traits = DC_NUMBER_OR_INPUT);
 
 static dc_status choose_layers(dc_field_job *field) {
     dc_job *job = field->job;

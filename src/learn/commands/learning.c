@@ -7,11 +7,10 @@
 
 #include <inttypes.h>
 
-const dc_option dc_opt_standardize = {"Learning", "standardize", DC_FLAG, NULL,
-                                      "divide each column by its standard deviation"};
-const dc_option dc_opt_drop_missing = {
-    "Learning", "drop-missing", DC_FLAG, NULL,
-    "leave out the rows with an empty cell, NA, NaN or infinity"};
+DC_DEFINE_OPTION(dc_opt_standardize, "Learning", "standardize", DC_FLAG, NULL,
+                 "divide each column by its standard deviation");
+DC_DEFINE_OPTION(dc_opt_drop_missing, "Learning", "drop-missing", DC_FLAG, NULL,
+                 "leave out the rows with an empty cell, NA, NaN or infinity");
 
 #define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
 
@@ -25,17 +24,16 @@ enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16, MOST_LOADINGS = 50 };
 #define NEARLY_ALL 0.95
 #define SIFTED_BYTES (16 * DC_MIB)
 
-dc_status dc_run_learning(dc_arrays *arrays, dc_status (*command)(dc_learning *learning)) {
-    dc_job *job = arrays->job;
-    dc_learning learning = {job,
-                            arrays,
-                            {job->team, &job->device, arrays->input, .tally = &arrays->tally,
-                             .arena = &learning.arena}};
+dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning)) {
+    dc_arrays arrays = {.job = job};
+    dc_learning learning = {job, &arrays};
+    learning.learner = (dc_learner){job->team, &job->device, arrays.input, .tally = &arrays.tally,
+                                    .arena = &learning.arena};
     command(&learning);
     dc_team_agree(job->team);
     dc_complete_close(job->team, &learning.complete);
     dc_arena_free(&learning.arena);
-    return job->team->error.status;
+    return dc_arrays_finish(&arrays);
 }
 
 dc_status dc_learning_open(dc_learning *learning, const char *name) {

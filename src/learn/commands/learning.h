@@ -23,7 +23,7 @@ typedef struct {
 } dc_learning;
 
 /* Runs `command`, and frees what it used. */
-dc_status dc_run_learning(dc_arrays *arrays, dc_status (*command)(dc_learning *learning));
+dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning));
 
 dc_status dc_learning_open(dc_learning *learning, const char *name);
 

@@ -7,28 +7,14 @@
 
 #include <inttypes.h>
 
-static const dc_option opt_layers = {"Learning",
-                                     "layers",
-                                     DC_TEXT,
-                                     "LIST",
-                                     "the hidden layers' widths; the narrowest gives the scores",
-                                     "10,1,10"};
-static const dc_option opt_restarts = {"Learning",
-                                       "restarts",
-                                       DC_INTEGER,
-                                       "N",
-                                       "how often to train from fresh weights; the best is kept",
-                                       "3",
-                                       .least = 1,
-                                       .most = 1000000};
-static const dc_option opt_iterations = {"Learning",
-                                         "iterations",
-                                         DC_INTEGER,
-                                         "N",
-                                         "the most passes over the rows in each of those",
-                                         "2000",
-                                         .least = 1,
-                                         .most = 1000000000};
+static DC_DEFINE_OPTION(opt_layers, "Learning", "layers", DC_TEXT, "LIST",
+                        "the hidden layers' widths; the narrowest gives the scores", "10,1,10");
+static DC_DEFINE_OPTION(opt_restarts, "Learning", "restarts", DC_INTEGER, "N",
+                        "how often to train from fresh weights; the best is kept", "3", .least = 1,
+                        .most = 1000000);
+static DC_DEFINE_OPTION(opt_iterations, "Learning", "iterations", DC_INTEGER, "N",
+                        "the most passes over the rows in each of those", "2000", .least = 1,
+                        .most = 1000000000);
 
 /* NLopt counts its history's values in an int. */
 enum { MOST_PARAMETERS = 20000000 };
@@ -166,12 +152,8 @@ static dc_status train(dc_learning *learning) {
     return job->folder.path ? save(learning, &training) : DC_OK;
 }
 
-static dc_status with_arrays(dc_arrays *arrays) {
-    return dc_run_learning(arrays, train);
-}
-
 static dc_status run(dc_job *job) {
-    return dc_run_on_arrays(job, with_arrays);
+    return dc_run_learning(job, train);
 }
 
 const dc_command dc_nlpca_command = {

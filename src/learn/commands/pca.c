@@ -3,12 +3,11 @@
 
 #include <inttypes.h>
 
-static const dc_option opt_components = {
-    "Learning", "components",     DC_INTEGER, "K", "how many to keep; by default all, up to 50",
-    .least = 1, .most = INT64_MAX};
-static const dc_option opt_variance = {
-    "Learning", "variance", DC_POSITIVE, "SHARE",
-    "or the fewest that hold this share of the variance, as in 0.95"};
+static DC_DEFINE_OPTION(opt_components, "Learning", "components", DC_INTEGER, "K",
+                        "how many to keep; by default all, up to 50", .least = 1,
+                        .most = INT64_MAX);
+static DC_DEFINE_OPTION(opt_variance, "Learning", "variance", DC_POSITIVE, "SHARE",
+                        "or the fewest that hold this share of the variance, as in 0.95");
 
 enum { USUAL_COMPONENTS = 50, MOST_DRAWN = 200 };
 
@@ -133,12 +132,8 @@ static dc_status fit(dc_learning *learning) {
     return job->folder.path ? save(learning, &pca) : DC_OK;
 }
 
-static dc_status with_arrays(dc_arrays *arrays) {
-    return dc_run_learning(arrays, fit);
-}
-
 static dc_status run(dc_job *job) {
-    return dc_run_on_arrays(job, with_arrays);
+    return dc_run_learning(job, fit);
 }
 
 const dc_command dc_pca_command = {

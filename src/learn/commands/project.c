@@ -4,9 +4,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static const dc_option opt_reconstruct = {
-    "Learning", "reconstruct", DC_FLAG, NULL,
-    "map the scores back, and write the rows as the model sees them"};
+static DC_DEFINE_OPTION(opt_reconstruct, "Learning", "reconstruct", DC_FLAG, NULL,
+                        "map the scores back, and write the rows as the model sees them");
 
 /* Letter case counts only where it tells the model's columns apart, as t and T. */
 static bool is_other_column(const char *found, const char *wanted, const json_t *known) {
@@ -85,12 +84,8 @@ static dc_status project(dc_learning *learning) {
     return drops ? dc_complete_save(job->team, &learning->complete, rows.text) : DC_OK;
 }
 
-static dc_status with_arrays(dc_arrays *arrays) {
-    return dc_run_learning(arrays, project);
-}
-
 static dc_status run(dc_job *job) {
-    return dc_run_on_arrays(job, with_arrays);
+    return dc_run_learning(job, project);
 }
 
 const dc_command dc_project_command = {

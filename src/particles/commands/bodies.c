@@ -8,22 +8,18 @@
 #include <math.h>
 #include <string.h>
 
-const dc_option dc_opt_units = {"Gravity",
-                                "units",
-                                DC_CHOICE,
-                                "NAME",
-                                "the input's units, which set G",
-                                .choices = dc_unit_names};
-const dc_option dc_opt_G = {"Gravity", "G", DC_POSITIVE, "VALUE",
-                            "the gravitational constant; overrides --units"};
-const dc_option dc_opt_softening = {"Gravity", "softening", DC_TEXT, "EPS",
-                                    "Plummer softening: one length, or by type as in 1=0.4,2=0.1"};
-const dc_option dc_opt_isolated = {"Gravity", "isolated", DC_FLAG, NULL,
-                                   "take a comoving snapshot's values as they are stored"};
-const dc_option dc_opt_width = {DC_PICTURES_SECTION, "width", DC_POSITIVE, "LENGTH",
-                                "of the frame; by default it fits the bodies"};
-const dc_option dc_opt_types = {DC_PICTURES_SECTION, "types", DC_TEXT, "LIST",
-                                "show only these types, as in 2,3"};
+DC_DEFINE_OPTION(dc_opt_units, "Gravity", "units", DC_CHOICE, "NAME",
+                 "the input's units, which set G", .choices = dc_unit_names);
+DC_DEFINE_OPTION(dc_opt_G, "Gravity", "G", DC_POSITIVE, "VALUE",
+                 "the gravitational constant; overrides --units");
+DC_DEFINE_OPTION(dc_opt_softening, "Gravity", "softening", DC_TEXT, "EPS",
+                 "Plummer softening: one length, or by type as in 1=0.4,2=0.1");
+DC_DEFINE_OPTION(dc_opt_isolated, "Gravity", "isolated", DC_FLAG, NULL,
+                 "take a comoving snapshot's values as they are stored");
+DC_DEFINE_OPTION(dc_opt_width, DC_PICTURES_SECTION, "width", DC_POSITIVE, "LENGTH",
+                 "of the frame; by default it fits the bodies");
+DC_DEFINE_OPTION(dc_opt_types, DC_PICTURES_SECTION, "types", DC_TEXT, "LIST",
+                 "show only these types, as in 2,3");
 
 static dc_tokens items_of(const char *list) {
     return dc_tokens_of(dc_span_of(list), ',');

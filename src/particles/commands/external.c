@@ -9,13 +9,12 @@
 #include <string.h>
 #include <strings.h>
 
-const dc_option dc_opt_external = {
-    "Gravity", "external", DC_TEXTS, "SPEC",
-    "a fixed potential, as in nfw:Ms=50,a=16, or none; they replace the input's"};
-const dc_option dc_opt_shift = {"Gravity", "shift", DC_TEXT, "X,Y,Z",
-                                "add this to the input's positions"};
-const dc_option dc_opt_boost = {"Gravity", "boost", DC_TEXT, "VX,VY,VZ",
-                                "add this to the input's velocities"};
+DC_DEFINE_OPTION(dc_opt_external, "Gravity", "external", DC_TEXTS, "SPEC",
+                 "a fixed potential, as in nfw:Ms=50,a=16, or none; they replace the input's");
+DC_DEFINE_OPTION(dc_opt_shift, "Gravity", "shift", DC_TEXT, "X,Y,Z",
+                 "add this to the input's positions");
+DC_DEFINE_OPTION(dc_opt_boost, "Gravity", "boost", DC_TEXT, "VX,VY,VZ",
+                 "add this to the input's velocities");
 
 _Static_assert((int)DC_MOST_REPEATS <= (int)DC_MOST_EXTERNAL_TERMS, "each --external needs a term");
 

@@ -9,12 +9,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-const dc_option dc_opt_gas = {"Gravity",
-                              "gas",
-                              DC_CHOICE,
-                              "HOW",
-                              "collisionless moves gas by gravity alone",
-                              .choices = DC_CHOICES("collisionless")};
+DC_DEFINE_OPTION(dc_opt_gas, "Gravity", "gas", DC_CHOICE, "HOW",
+                 "collisionless moves gas by gravity alone",
+                 .choices = DC_CHOICES("collisionless"));
 
 dc_status dc_gravity_check_line(dc_job *job) {
     const char *units = dc_job_text(job, &dc_opt_units);

@@ -7,27 +7,12 @@
 
 #include <string.h>
 
-const dc_option dc_opt_method = {"Gravity",
-                                 "method",
-                                 DC_CHOICE,
-                                 "NAME",
-                                 "how forces are summed",
-                                 "auto",
-                                 DC_CHOICES("auto", "direct", "tree")};
-const dc_option dc_opt_theta = {
-    "Gravity",
-    "theta",
-    DC_REAL,
-    "ANGLE",
-    "the tree's opening angle, up to 1; smaller is slower and more exact",
-    "0.5"};
-const dc_option dc_opt_integrator = {"Gravity",
-                                     "integrator",
-                                     DC_CHOICE,
-                                     "NAME",
-                                     "how bodies are moved",
-                                     "leapfrog",
-                                     DC_CHOICES("leapfrog", "hermite")};
+DC_DEFINE_OPTION(dc_opt_method, "Gravity", "method", DC_CHOICE, "NAME", "how forces are summed",
+                 "auto", DC_CHOICES("auto", "direct", "tree"));
+DC_DEFINE_OPTION(dc_opt_theta, "Gravity", "theta", DC_REAL, "ANGLE",
+                 "the tree's opening angle, up to 1; smaller is slower and more exact", "0.5");
+DC_DEFINE_OPTION(dc_opt_integrator, "Gravity", "integrator", DC_CHOICE, "NAME",
+                 "how bodies are moved", "leapfrog", DC_CHOICES("leapfrog", "hermite"));
 
 dc_status dc_gravity_check_method(dc_job *job) {
     dc_team *team = job->team;

@@ -13,15 +13,12 @@
 #include <math.h>
 #include <string.h>
 
-static const dc_option opt_energy_every = {
-    "Time", "energy-every", DC_POSITIVE, "T",
-    "add a row to energy.csv this often, beside one for each snapshot"};
-static const dc_option opt_eta = {
-    "Gravity", "eta", DC_POSITIVE, "VALUE", "of hermite's time steps, which grow as its root",
-    "0.01"};
-static const dc_option opt_energy_tolerance = {
-    "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE", "stop when the energy error passes this",
-    "0.1"};
+static DC_DEFINE_OPTION(opt_energy_every, "Time", "energy-every", DC_POSITIVE, "T",
+                        "add a row to energy.csv this often, beside one for each snapshot");
+static DC_DEFINE_OPTION(opt_eta, "Gravity", "eta", DC_POSITIVE, "VALUE",
+                        "of hermite's time steps, which grow as its root", "0.01");
+static DC_DEFINE_OPTION(opt_energy_tolerance, "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE",
+                        "stop when the energy error passes this", "0.1");
 
 /* From here up a step on a card is shorter than on a core. The length of the run plays no part, so
  * that a longer run has the bits of a shorter one. */

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const dc_option dc_opt_patience = {
-    "Queue", "patience", DC_DURATION, "TIME", "give up after so long without a server", "15s"};
+DC_DEFINE_OPTION(dc_opt_patience, "Queue", "patience", DC_DURATION, "TIME",
+                 "give up after so long without a server", "15s");
 
 /* A server that starts along with its first client should be up by then. */
 #define QUIET_SECONDS 2.0

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const dc_option opt_idle_exit = {"Queue", "idle-exit", DC_DURATION, "TIME",
-                                        "end after so long without a job"};
+static DC_DEFINE_OPTION(opt_idle_exit, "Queue", "idle-exit", DC_DURATION, "TIME",
+                        "end after so long without a job");
 
 static dc_status open_queue(dc_job *job, dc_spool *spool, dc_folder_lock *lock) {
     dc_team *team = job->team;

@@ -13,16 +13,16 @@
 #include <strings.h>
 #include <unistd.h>
 
-static const dc_option opt_ranks = {"Ranks", "ranks", DC_TEXT, "COUNT",
-                                    "of each job: a number, or all"};
-static const dc_option opt_name = {"Queue", "name", DC_TEXT, "NAME",
-                                   "a label for status and report"};
-static const dc_option opt_from = {"Queue", "from", DC_TEXT, "FILE",
-                                   "take one job from each line; - is the standard input"};
-static const dc_option opt_after = {"Queue", "after", DC_TEXTS, "ID",
-                                    "start only when that job is done; several as in 7,9"};
-static const dc_option opt_wait = {"Queue", "wait", DC_FLAG, NULL,
-                                   "return only when the jobs have ended, as wait does"};
+static DC_DEFINE_OPTION(opt_ranks, "Ranks", "ranks", DC_TEXT, "COUNT",
+                        "of each job: a number, or all");
+static DC_DEFINE_OPTION(opt_name, "Queue", "name", DC_TEXT, "NAME",
+                        "a label for status and report");
+static DC_DEFINE_OPTION(opt_from, "Queue", "from", DC_TEXT, "FILE",
+                        "take one job from each line; - is the standard input");
+static DC_DEFINE_OPTION(opt_after, "Queue", "after", DC_TEXTS, "ID",
+                        "start only when that job is done; several as in 7,9");
+static DC_DEFINE_OPTION(opt_wait, "Queue", "wait", DC_FLAG, NULL,
+                        "return only when the jobs have ended, as wait does");
 
 static dc_status parse_ranks(const char *text, int *ranks, dc_error *error) {
     int64_t count = 1;
@@ -88,9 +88,7 @@ static dc_status take_line(dc_job_line line, dc_new_job *added, json_t *patterns
     added->line = line.number;
     if (line.number && **line.words.words == '-')
         DC_TRY(take_own_options(&line.words, added, arena, error));
-    const char *first = *line.words.words, *slash = strrchr(first, '/');
-    if (line.words.count > 1 && !strcmp(slash ? slash + 1 : first, "distcompute"))
-        line.words = (dc_arguments){line.words.words + 1, line.words.count - 1};
+    line.words = dc_without_program(line.words);
     dc_invocation invocation;
     DC_TRY(dc_parse_job(line.words, &invocation, error));
     ticket->arguments = line.words.words;

@@ -38,9 +38,7 @@ static dc_status parse_inner(dc_arguments line, dc_invocation *inner, dc_error *
         return dc_refuse(error,
                          "a command must follow --, not %s; scale's own options come before it",
                          *line.words);
-    /* A line copied from the shell may still have the program's name. */
-    if (line.count > 1 && !strcmp(basename(*line.words), "distcompute"))
-        line = (dc_arguments){line.words + 1, line.count - 1};
+    line = dc_without_program(line);
     DC_TRY(dc_parse(line.count, line.words, inner, error));
     for (dc_option_list option = dc_options_of(inner->command); *option; option++)
         if ((*option)->traits & DC_NOT_IN_STUDY && dc_is_given(inner, *option))
@@ -71,12 +69,10 @@ dc_status dc_plan_study(dc_job *job, const char *rank_list, bool weak, dc_study_
         return dc_refuse(error, "scale needs --ranks, as in --ranks 1,2,4");
     DC_TRY(parse_ranks(rank_list, plan, error));
     DC_TRY(parse_inner(job->invocation->inner, &plan->inner, error));
-    json_t *ranks = json_array(), *inputs = json_array(),
+    json_t *ranks = json_array(), *inputs = dc_record_inputs(&plan->inner),
            *options = dc_record_options(&plan->inner, (dc_resources){0});
     for (int i = 0; i < plan->count; i++)
         json_array_append_new(ranks, json_integer(plan->ranks[i]));
-    for (int i = 0; i < DC_MOST_INPUTS && plan->inner.input[i]; i++)
-        json_array_append_new(inputs, dc_json_text(plan->inner.input[i]));
     /* Only what was given, so that a plan outlasts the arrival of new options. */
     for (dc_option_list option = dc_options_of(plan->inner.command); *option; option++)
         if (!dc_is_given(&plan->inner, *option))

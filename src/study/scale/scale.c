@@ -9,13 +9,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const dc_option opt_ranks = {"Ranks", "ranks", DC_TEXT, "LIST",
-                                    "the rank counts of the study, as in 1,2,4,8"};
-static const dc_option opt_repeats = {
-    "Ranks", "repeats", DC_INTEGER, "N", "runs on each rank count", "3", .least = 1, .most = 100};
-static const dc_option opt_weak = {
-    "Ranks", "weak", DC_FLAG, NULL,
-    "grow a generated input, so that each rank's work stays the same"};
+static DC_DEFINE_OPTION(opt_ranks, "Ranks", "ranks", DC_TEXT, "LIST",
+                        "the rank counts of the study, as in 1,2,4,8");
+static DC_DEFINE_OPTION(opt_repeats, "Ranks", "repeats", DC_INTEGER, "N", "runs on each rank count",
+                        "3", .least = 1, .most = 100);
+static DC_DEFINE_OPTION(opt_weak, "Ranks", "weak", DC_FLAG, NULL,
+                        "grow a generated input, so that each rank's work stays the same");
 
 typedef struct {
     dc_job *job;
