@@ -11,7 +11,10 @@ say() {
 }
 
 have() {
-    command -v "$1" >/dev/null
+    local program
+    for program in "$@"; do
+        command -v "$program" >/dev/null || return
+    done
 }
 
 install_packages() {
@@ -48,9 +51,17 @@ install_slurm() (
     done
 )
 
+# The programs without which a few tests skip. SLURM's tests skip in any case without root.
+install_test_tools() {
+    if ((EUID == 0)) && ! have slurmctld slurmd sbatch munged ip; then
+        install_slurm || return
+    fi
+    have gfortran groff || install_packages gfortran groff-base
+}
+
 # prepare_nfs_guest FOLDER. Only QEMU is installed; the guest's kernel and daemons stay in FOLDER.
 prepare_nfs_guest() {
-    have qemu-system-x86_64 || install_packages qemu-system-x86
+    have qemu-system-x86_64 || install_packages qemu-system-x86 || return
     if [[ ! $1/initrd.cpio -nt tests/support/nfs/prepare.sh ]]; then
         say "Preparing the guest in $1/"
         # The second try has fresh lists of packages.
@@ -73,25 +84,50 @@ configure() {
     cmake -S . -B "$folder" "$@" >&2
 }
 
+configure_with_tests() {
+    configure "$@"
+    if grep -q '^Cmocka_.*NOTFOUND' "$1/CMakeCache.txt"; then
+        install_packages libcmocka-dev
+        configure "$@"
+    fi
+}
+
 build() {
     say "Building in $1/"
     MAKEFLAGS=--silent CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
         cmake --build "$1" >&2
 }
 
-# Puts build/venv first on PATH, with the packages that the given files list.
-use_venv() {
-    local requirements=() file
-    for file in "$@"; do
-        requirements+=(--requirement "$file")
-    done
-    if ! python3 -c 'import ensurepip, venv' 2>/dev/null; then
-        install_packages python3 python3-venv ca-certificates
+# use_python REQUIREMENTS MODULE... Leaves a Python that has the modules first on PATH: the user's
+# own, or else that of build/venv, where it installs the requirements.
+use_python() {
+    local requirements=$1 probe='import importlib.util, sys
+sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
+    shift
+    if python3 -c "$probe" "$@" 2>/dev/null; then
+        return
     fi
     if [[ ! -x build/venv/bin/pip ]]; then
+        if ! python3 -c 'import ensurepip, venv' 2>/dev/null; then
+            install_packages python3 python3-venv ca-certificates
+        fi
         python3 -m venv build/venv
     fi
-    say "Installing Python packages in build/venv/"
-    build/venv/bin/pip install --quiet "${requirements[@]}"
     PATH=$PWD/build/venv/bin:$PATH
+    if ! python3 -c "$probe" "$@"; then
+        say "Installing Python packages in build/venv/"
+        # Compiling every module takes longer than installing it, and the tests import few of them.
+        build/venv/bin/pip install --quiet --no-compile --requirement "$requirements"
+    fi
+}
+
+# The modules of tests/requirements.txt, and those of tests/requirements-all.txt.
+test_modules=(h5py mpi4py numpy pytest xdist sklearn scipy xxhash)
+# shellcheck disable=SC2034
+all_test_modules=("${test_modules[@]}" galpy pynbody rebound yt)
+
+# Tests often wait, so there are more workers than cores. Each starts up to 8 ranks, hence the cap.
+run_pytest() {
+    local workers=$(($(nproc) + 2))
+    python3 -m pytest --quiet --numprocesses $((workers < 6 ? workers : 6)) --dist loadgroup "$@"
 }

@@ -40,30 +40,12 @@ if(TARGET Cmocka)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     target_link_libraries(${name} PRIVATE engine Cmocka)
     target_include_directories(${name} PRIVATE .)
-    add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES LABELS unit)
   endforeach()
 else()
   message(STATUS "No unit tests: cmocka was not found")
 endif()
 
-# Python is found on PATH when the tests run, so that a build can be tested on another host.
-function(add_pytest name label)
-  add_test(NAME ${name} COMMAND python3 -m pytest -q -ra -p no:cacheprovider ${ARGN}
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 1200
-    ENVIRONMENT "DISTCOMPUTE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
-endfunction()
-
-file(GLOB suites CONFIGURE_DEPENDS test_*.py */test_*.py)
-foreach(suite IN LISTS suites)
-  get_filename_component(name ${suite} NAME_WE)
-  set(label cpu)
-  if(name MATCHES "^test_(slurm|network)$") # these skip without root
-    set(label slurm)
-  elseif(name STREQUAL "test_nfs")
-    set(label nfs)
-  endif()
-  add_pytest(${name} ${label} ${suite} -m "not gpu")
-endforeach()
-add_pytest(test_on_gpu gpu tests -m gpu)
+# pytest runs every test, the C ones too. Python is found on PATH when the tests run, so that a
+# build can be tested on another host.
+add_test(NAME pytest COMMAND python3 -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(pytest PROPERTIES ENVIRONMENT DISTCOMPUTE_BUILD=${PROJECT_BINARY_DIR})

@@ -1,16 +1,22 @@
 import collections
 import json
 import os
+import re
 import shutil
+import subprocess
 
 import pytest
 
-from support.program import SHARED, Program, gpu_missing
+from support.program import BUILD, ENVIRONMENT, SHARED, Program, gpu_missing
+from support.selection import select
+
+# For NumPy in this process, which the tests have yet to import.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = ENVIRONMENT["OPENBLAS_THREAD_TIMEOUT"]
 
 
 @pytest.fixture(autouse=True, scope="session")
 def own_launcher_folder(tmp_path_factory):
-    """An mpirun that ends removes a folder in TMPDIR that one in another suite may just need."""
+    """An mpirun that ends removes a folder in TMPDIR that one in another worker may just need."""
     os.environ["TMPDIR"] = str(tmp_path_factory.mktemp("tmp"))
 
 
@@ -76,20 +82,45 @@ def expected():
     return json.loads((SHARED / "expected.json").read_text())
 
 
-def pytest_sessionfinish(session, exitstatus):
-    """Tells CTest, by exit code 77, when every test was skipped."""
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    under_ctest = "DISTCOMPUTE_BUILD" in os.environ
-    if under_ctest and exitstatus == 0 and reporter and not reporter.stats.get("passed"):
-        session.exitstatus = 77
+class UnitTests(pytest.File):
+    """A C file of cmocka tests, of which CMake has made a program."""
+
+    def collect(self):
+        yield UnitProgram.from_parent(self, name=self.path.stem)
 
 
+class UnitProgram(pytest.Item):
+    def runtest(self):
+        cache = (BUILD / "CMakeCache.txt").read_text()
+        if re.search("^Cmocka_.*NOTFOUND", cache, re.MULTILINE):
+            pytest.skip("cmocka was not found")
+        if code := subprocess.run([BUILD / "tests" / self.name], cwd=BUILD / "tests").returncode:
+            pytest.fail(f"exit {code}", pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, self.name
+
+
+def pytest_collect_file(file_path, parent):
+    return UnitTests.from_parent(parent, path=file_path) if file_path.match("test_*.c") else None
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="run the long tests and whole sweeps too")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """DISTCOMPUTE_THIN=N keeps every Nth case of each test, for builds that run slowly."""
-    stride, seen, kept = int(os.environ.get("DISTCOMPUTE_THIN", 1)), collections.Counter(), []
-    for item in items:
-        test = (item.path, item.originalname, item.get_closest_marker("gpu") is None)
-        if seen[test] % stride == 0:
-            kept.append(item)
-        seen[test] += 1
-    items[:] = kept
+    """This comes before -k and -m, so that a sample is the same however its tests were chosen."""
+    kept = select(items, config.getoption("all"), int(os.environ.get("DISTCOMPUTE_THIN", 1)))
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """A line for each reason to skip. With -rs there would be one for each of hundreds of tests."""
+    reasons = (report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in collections.Counter(reasons).most_common():
+        terminalreporter.line(f"{count} skipped: {reason.removeprefix('Skipped: ')}", yellow=True)
+    if not config.getoption("all"):
+        terminalreporter.line("Long tests and whole sweeps run only with --all.")

@@ -155,10 +155,7 @@ def test_completion(cpu, prefix):
     assert offered("reduce", "") == []
 
 
-@pytest.mark.skipif(
-    not os.environ.get("DISTCOMPUTE_TEST_WHEEL"),
-    reason="it compiles everything again; set DISTCOMPUTE_TEST_WHEEL=1",
-)
+@pytest.mark.long
 def test_a_wheel(cpu):
     output_of(sys.executable, "-m", "venv", "venv")
     output_of("venv/bin/pip", "wheel", "--no-deps", "--wheel-dir", "wheels", ROOT)

@@ -10,7 +10,11 @@ import scipy.io
 from support.nfs.guest import KIT, booted
 from support.runs import assert_same_results, checkpoint_step
 
-pytestmark = pytest.mark.skipif(not KIT, reason="it boots a guest; run `scripts/test --nfs`")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.xdist_group("nfs"),
+    pytest.mark.skipif(not KIT, reason="no NFS guest; `scripts/test --nfs` prepares one"),
+]
 
 ORBITS = "nbody plummer:2000 --softening 0.05 --dt 0.01 --steps 4 --snapshot-every 0.02 --verify"
 HEAT = "heat random:67x65x71 --dt 0.125"  # over 2 MiB, so that both ranks write

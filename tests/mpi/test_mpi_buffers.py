@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from test_same_bits import (
+
+from support.program import BUILD
+from support.ring import (
     COMPUTE,
     DOWNLOAD,
     STEPS,
@@ -13,8 +15,6 @@ from test_same_bits import (
     mixed_system,
     outputs,
 )
-
-from support.program import BUILD
 
 DIRECT = ("--mpi-buffers", "device")
 AWARE = ("env", f"LD_PRELOAD={BUILD / 'libdevice_mpi.so'}")

@@ -14,6 +14,8 @@ from support.program import ROOT
 from support.runs import assert_same_results
 from support.sandbox import wait_for
 
+pytestmark = pytest.mark.xdist_group("slurm")
+
 PHYSICS = ["plummer:1100", "--softening", "0.01", "--dt", "0.001"]
 OFTEN = ["--checkpoint-every", "0.2s"]
 SPREAD = ["--nodes=2", "--ntasks=3"]

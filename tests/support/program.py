@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("DISTCOMPUTE_BUILD", ROOT / "build"))
+BUILD = ROOT / os.environ.get("DISTCOMPUTE_BUILD", "build")
 SHARED = ROOT.parent / "shared" / "data"
 FIXTURES = ROOT / "tests" / "fixtures"
 RANKS = [1, 2, 3, 8]
@@ -39,7 +39,14 @@ ENVIRONMENT = {
     # Open MPI's survey of the devices is a third of a short launch on a virtual machine.
     "HWLOC_COMPONENTS": "-x86,-linuxio",
     "HWLOC_PLUGINS_PATH": "/nowhere",
+    # Every process would load these plug-ins of Open MPI's, only to pass them over.
+    "OMPI_MCA_coll": "^adapt,han,monitoring,sm,sync",
+    "OMPI_MCA_osc": "^monitoring,pt2pt,rdma,ucx",
+    "OMPI_MCA_schizo": "^flux,jsm",
+    "OMPI_MCA_rmaps": "^mindist,rank_file,resilient",
+    # Idle threads sleep at once. OpenBLAS's would spin for a tenth of a second in each rank.
     "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
     # The leak check misreads a module's thread-local block at some addresses, and then crashes.
     "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99"
     ":intercept_tls_get_addr=0",
@@ -68,6 +75,8 @@ class Program:
     def environment(self, extra=None):
         environment = {**os.environ, **ENVIRONMENT}
         environment.pop("OMP_NUM_THREADS", None)
+        if self.backend != "gpu":
+            environment["LD_PRELOAD"] = str(BUILD / "libnapping_ranks.so")
         if self.backend == "lazy":
             environment["DISTCOMPUTE_GPU_MODULE"] = str(BUILD / "liblazy_backend.so")
         if self.backend == "cpu":

@@ -1,5 +1,5 @@
 /* A libFuzzer target for every parser that we wrote. Each input is read as an array and as
- * particles. HDF5 files are left to HDF5. docs/architecture.md says how to run it. */
+ * particles. HDF5 files are left to HDF5. CONTRIBUTING.md says how to run it. */
 #include "io/arrays/array.h"
 #include "io/particles/source.h"
 #include "mpi/world.h"
