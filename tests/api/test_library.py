@@ -338,7 +338,8 @@ def test_products_of_uneven_shares(device, ranks):
         def share(matrix):
             cuts = np.sort(random.integers(0, len(matrix) + 1, world.size - 1))
             return np.split(matrix, cuts)[world.rank]
-        for rows, inner, columns in (40000, 260, 130), (3, 2, 5), (5, 0, 4), (0, 3, 2), (9, 3000, 1):
+        sizes = (40000, 260, 130), (3, 2, 5), (5, 0, 4), (0, 3, 2), (9, 3000, 1)
+        for rows, inner, columns in sizes:
             a, b = (1.0 * random.integers(-9, 9, s) for s in ((rows, inner), (inner, columns)))
             own = share(a)
             assert np.array_equal(context.matmul(own, share(b)), own @ b)
