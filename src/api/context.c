@@ -3,7 +3,7 @@
 #include "api/arguments.h"
 #include "api/workplace.h"
 #include "base/words.h"
-#include "mpi/guest.h"
+#include "mpi/embedded.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -67,7 +67,7 @@ distcompute_status dc_call_begin(distcompute_context *context) {
     if (context->busy)
         dc_error_set(&context->outcome, DC_REFUSED,
                      "the context is in another call; an objective needs a context of its own");
-    else if (dc_guest_stranded(&context->team))
+    else if (dc_embedded_mpi_finalized(&context->team))
         dc_error_set(&context->outcome, DC_REFUSED, "MPI has ended, and the context needs it");
     if (context->outcome.status)
         return DISTCOMPUTE_REFUSED;
@@ -121,7 +121,7 @@ static dc_status configure(distcompute_context *context, const distcompute_optio
     distcompute_options options;
     dc_take_options(team, &options, sizeof options, offsetof(distcompute_options, has_card), given);
     context->blank = (dc_job){.team = team, .resources = resources_of(team, &options)};
-    dc_guest_join(&context->alone, NULL);
+    dc_embedded_init(&context->alone, NULL);
     dc_error_adopt(&team->error, &context->alone.error);
     DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(options.device)));
     team->listener = (dc_listener){context, keep_warning};
@@ -137,7 +137,7 @@ static dc_status configure(distcompute_context *context, const distcompute_optio
 
 static distcompute_status start(distcompute_context *context, const int *communicator,
                                 const distcompute_options *options) {
-    if (dc_guest_join(&context->team, communicator)) {
+    if (dc_embedded_init(&context->team, communicator)) {
         context->outcome = context->team.error;
         return (distcompute_status)context->outcome.status;
     }
@@ -151,8 +151,8 @@ static distcompute_status start(distcompute_context *context, const int *communi
 static void clear(distcompute_context *context) {
     dc_workplace_close(&context->small);
     dc_workplace_close(&context->large);
-    dc_guest_leave(&context->alone);
-    dc_guest_leave(&context->team);
+    dc_embedded_free(&context->alone);
+    dc_embedded_free(&context->team);
     dc_arena_free(&context->arena);
 }
 

@@ -13,7 +13,8 @@ struct dc_resource {
     int64_t device_bytes;
 };
 
-/* These go round the call that queues a copy or a kernel, to give it a span in the trace. */
+/* These come before and after the call that queues a copy or a kernel, to give it a span in the
+ * trace. */
 static void begin_work(dc_device *device, dc_stream stream, const char *name, int64_t bytes) {
     if (device->timing)
         dc_timing_begin(device, stream, name, bytes);
@@ -125,7 +126,7 @@ static void *resize(dc_device *device, dc_buffer *store, int64_t bytes, int64_t 
     void *old = store->memory;
     if (!kept)
         give_back(device, old);
-    /* What has changed once will change again. */
+    /* A size that has changed once is likely to change again, so leave some slack. */
     store->bytes = bytes + (old ? bytes / 8 : 0);
     store->memory = dc_device_alloc(device, store->kind, store->bytes);
     if (kept) {

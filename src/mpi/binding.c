@@ -11,8 +11,8 @@ typedef struct {
     uint64_t identity;
     int ranks;
     /* The cheapest chain of moves that brings one more rank here adds `cost` to the total distance.
-     * In its last move, the rank `mover` takes the card that it numbers `choice`. */
-    int cost, mover, choice;
+     * In its last move, the rank `moved_rank` takes the card that it numbers `choice`. */
+    int cost, moved_rank, choice;
 } node_card;
 
 typedef struct {
@@ -80,8 +80,8 @@ static void add_rank(assignment *node, int rank) {
         best = better_of(best, &node->cards[at]);
     best->ranks++;
     for (const node_card *card = best, *left; card; card = left) {
-        left = held_by(node, card->mover);
-        node->bindings[card->mover].card = card->choice;
+        left = held_by(node, card->moved_rank);
+        node->bindings[card->moved_rank].card = card->choice;
     }
 }
 

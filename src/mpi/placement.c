@@ -13,7 +13,8 @@ static void fix_placement(const dc_fixed_placement *fixed_placement, bool with_c
                           dc_placement *placement, dc_error *why_no_card) {
     *placement = fixed_placement->placement;
     placement->memory = share_of_memory(placement->ranks_on_node);
-    placement->binding.idle_cards = placement->binding.idle_cores = 0; /* the server has said so */
+    placement->binding.idle_cards = placement->binding.idle_cores =
+        0; /* the server has already warned of it */
     if (with_card && placement->binding.card < 0)
         dc_error_set(why_no_card, DC_REFUSED, "%s", fixed_placement->why_no_card.message);
     if (!with_card) {

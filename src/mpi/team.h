@@ -14,13 +14,14 @@
 typedef enum { DC_NOTE, DC_WARNING } dc_tone;
 
 typedef struct {
-    int64_t step, steps; /* the total is 0 if nobody knows it */
+    int64_t step, steps; /* the total is 0 if it is unknown */
     double time;         /* NaN where the steps are tiles */
     double seconds_left;
     double fraction; /* of the run, where the total is not known */
 } dc_progress;
 
-/* The caller's listener: nothing below the command line prints. Called on rank 0 only. */
+/* Callbacks for messages and progress, since nothing below the command line prints. Called on rank
+ * 0 only. */
 typedef struct {
     void *context;
     void (*say)(void *context, dc_tone tone, const char *message);
@@ -38,7 +39,7 @@ typedef struct {
     dc_error error; /* local until dc_team_agree shares it */
     dc_profile profile;
     dc_listener listener;
-    dc_listener recorder;     /* hears what is said too, for the record of the job that runs */
+    dc_listener recorder;     /* gets the messages too, for the running job's record */
     struct dc_ledger *ledger; /* of that job's files, on rank 0; see io/ledger.h */
     /* What makes a long run checkpoint and stop. It is enough that one rank knows of either. */
     const atomic_bool *interrupted; /* or NULL */
@@ -59,7 +60,7 @@ dc_status dc_team_check_cancelled(const dc_team *team, dc_error *error);
 /* Gives every rank the error of the lowest rank that has one, and returns its status. */
 dc_status dc_team_agree(dc_team *team);
 
-/* Not collective; they speak on rank 0 only. */
+/* Not collective. They call the listener on rank 0 only. */
 void dc_team_say(dc_team *team, dc_tone tone, const char *format, ...) DC_PRINTF(3);
 void dc_team_progress(dc_team *team, dc_progress progress);
 

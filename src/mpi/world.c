@@ -74,8 +74,9 @@ static bool mpi_can_join(dc_slurm_step step) {
            (step.pmi2 && !MPI_T_cvar_get_index("pmix_s2_major_version", &index));
 }
 
-/* The tasks cannot agree, so all but one refuse without a word. They linger, since under most
- * launchers the first exit ends them all. Returns DC_OK to the one that is to say why. */
+/* The tasks cannot agree, so all but one refuse without a message. Those sleep before they exit,
+ * since under most launchers the first exit ends them all. Returns DC_OK to the one that is to say
+ * why. */
 static dc_status refuse_silently(dc_team *team, bool speaks) {
     DC_TRY(dc_team_create(team, MPI_COMM_NULL));
     if (speaks)
@@ -84,7 +85,8 @@ static dc_status refuse_silently(dc_team *team, bool speaks) {
     return team->error.status = DC_REFUSED;
 }
 
-/* A launcher that tells no size leaves the first process to run alone, and the second speaks. */
+/* A launcher that tells no size leaves the first process to run alone, and the second prints the
+ * refusal. */
 static dc_status refuse_launcher(dc_team *team, const dc_launcher *launcher) {
     DC_TRY(refuse_silently(team, launcher->rank == (launcher->tells_size ? 0 : 1)));
     const library_name library = name_library();

@@ -26,7 +26,7 @@ dc_energy_scales dc_energy_scales_of(const dc_totals *initial) {
     return (dc_energy_scales){total, own < 0 && !tracers ? fmax(least, internal) : total};
 }
 
-double dc_energy_judged(const dc_totals *initial, double error) {
+double dc_energy_rescaled(const dc_totals *initial, double error) {
     const dc_energy_scales scales = dc_energy_scales_of(initial);
     const double scale = fmin(scales.total, scales.internal);
     return scale > 0 ? error * (dc_totals_energy_scale(initial) / scale) : 0;

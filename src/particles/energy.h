@@ -17,7 +17,7 @@ typedef struct {
 dc_energy_scales dc_energy_scales_of(const dc_totals *initial);
 
 /* Turns a change of energy over dc_totals_energy_scale into one over the smaller scale. */
-double dc_energy_judged(const dc_totals *initial, double error);
+double dc_energy_rescaled(const dc_totals *initial, double error);
 
 /* The error that stops a run. It leaves out of the internal error what belongs to the bodies'
  * common motion. `dt` is the leapfrog's step, or 0. */

@@ -11,7 +11,7 @@ typedef struct {
 static dc_status evaluate(dc_integrator *integrator, int64_t step) {
     dc_team *team = integrator->system->team;
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    if (integrator->system->slow) /* so it counts as accepted before */
+    if (integrator->system->slow) /* report the job as accepted before the long wait */
         dc_team_progress(team, (dc_progress){0});
     integrator->start(integrator, step);
     return integrator->system->table->synchronize(integrator->system);
@@ -98,7 +98,8 @@ static dc_status resume(dc_integrator *integrator, dc_evolution *evolution) {
             dc_picture_draw(evolution->picture, &team->error);
         DC_TRY(dc_team_agree(team));
     }
-    /* The checkpoint replaces the two that need it, and the input gives the other first totals. */
+    /* The initial totals come from the input, but for the two energies, which the checkpoint holds.
+     */
     dc_totals_sum(&evolution->outputs.initial, integrator->system->particles,
                   evolution->outputs.external);
     dc_totals_merge(team, &evolution->outputs.initial);
@@ -168,7 +169,7 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
                           fetch_state,
                           .advance = integrator->advance ? advance : NULL,
                           .has_diverged = has_diverged};
-    /* A stop for another cause must not invite a resume. */
+    /* A run that has also strayed must fail, and not exit as one that can be resumed. */
     if (dc_run_loop(run, &stepper) == DC_STOPPED && dc_outputs_strayed(outputs))
         integrator->system->team->error.status = DC_OK;
     if (integrator->system->team->error.status)

@@ -30,9 +30,9 @@ static void check_energy(dc_outputs *outputs, double time) {
         outputs->worst_error = unexplained;
         outputs->worst_time = time;
     }
-    const double judged = dc_energy_judged(then, outputs->energy_error);
+    const double judged = dc_energy_rescaled(then, outputs->energy_error);
     if (fabs(judged) > DC_ENERGY_ERROR_LIMIT && !dc_outputs_strayed(outputs) &&
-        dc_energy_judged(then, outputs->energy_error_max) <= DC_ENERGY_ERROR_LIMIT)
+        dc_energy_rescaled(then, outputs->energy_error_max) <= DC_ENERGY_ERROR_LIMIT)
         dc_team_say(outputs->team, DC_WARNING,
                     "the energy is off by %.3g%%%s at time %g; use a smaller "
                     "%s or a larger --softening",

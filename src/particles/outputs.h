@@ -37,7 +37,8 @@ void dc_outputs_attach(dc_outputs *outputs, dc_observers *observers);
 /* Whether an orbit, or the motion of the centre of mass, may dwarf the bodies' own energy. */
 bool dc_outputs_hide_errors(const dc_outputs *outputs);
 
-/* Follows a judged error in a message. Empty, unless that counts against the internal energy. */
+/* Follows an error from dc_energy_rescaled in a message. Empty, unless that counts against the
+ * internal energy. */
 const char *dc_outputs_scale_name(const dc_outputs *outputs);
 
 /* Whether a finished moment has shown an error of energy beyond the tolerance. */

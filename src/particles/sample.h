@@ -13,7 +13,7 @@ typedef struct {
 /* The index of pick `k` of `count`, spread evenly over `total`. */
 int64_t dc_sample_index(int64_t total, int64_t count, int64_t k);
 
-/* Start it, add each of this rank's ranges of vectors, then pool it (which is collective). */
+/* Start it, add each of this rank's ranges of vectors, then gather it (which is collective). */
 void dc_sample_start(dc_sample *sample, int64_t total);
 void dc_sample_add(dc_sample *sample, dc_range range, const double *vectors);
 void dc_sample_allgather(dc_team *team, dc_sample *sample);

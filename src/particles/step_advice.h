@@ -19,7 +19,7 @@ typedef struct {
 /* Collective. Call it before the bodies move. */
 void dc_step_advice_prepare(dc_step_advice *advice, dc_team *team, const dc_particles *particles);
 
-/* Both have one digit. `error` is as from dc_energy_judged. */
+/* Both have one digit. `error` is as from dc_energy_rescaled. */
 double dc_advised_dt(const dc_step_advice *advice, const dc_totals *initial,
                      const dc_external *external, double dt, double error);
 /* `share` is the part of the run that it took to reach that error. */

@@ -29,8 +29,8 @@ typedef struct {
     dc_particles *particles; /* on the host, in the input's order */
     dc_body_view bodies;     /* on the device: those of the latest evaluation */
     double interactions;     /* so far, on all ranks */
-    bool slow;               /* one evaluation keeps a user waiting */
-    bool stuck;              /* it has failed, but its state and its latest look are sound */
+    bool slow;               /* one evaluation takes long enough to notice */
+    bool stuck;              /* it has failed, but its state and its latest look-ahead are valid */
 } dc_system;
 
 typedef struct dc_system_table {

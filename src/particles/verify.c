@@ -51,7 +51,7 @@ static long double enclosed(const dc_external_term *term, long double r) {
                      : x * x * (0.5L - x * (2.0L / 3 - x * (0.75L - x * 0.8L)));
 }
 
-/* To the acceleration alone, as an integrator does. */
+/* Adds to the acceleration and not to the potential, as an integrator does. */
 static void add_external(plain_sum *sum, const dc_external_term *term, const double x[3]) {
     long double across = hypotl(x[0], x[1]), r = hypotl(across, x[2]), steeper = 1, strength;
     if (term->kind == DC_EXTERNAL_MIYAMOTO_NAGAI) {

@@ -1,4 +1,4 @@
-/* Deals the tiles of a gravity kernel out to OpenMP threads. */
+/* Shares the tiles of a gravity kernel among OpenMP's threads. */
 #include "host/particles/gravity.h"
 
 #include "host/subnormals.h"

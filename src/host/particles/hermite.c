@@ -1,5 +1,5 @@
-/* Deals the work of the Hermite kernels out to OpenMP threads. Most block steps are small, and for
- * those even an idle parallel region would cost more than the work. */
+/* Shares the work of the Hermite kernels among OpenMP's threads. Most block steps are small, and
+ * for those even an idle parallel region would cost more than the work. */
 #include "host/particles/hermite.h"
 
 #include "host/variants.h"

@@ -1,4 +1,4 @@
-/* Deals the items of a tree kernel out to OpenMP threads. */
+/* Shares the items of a tree kernel among OpenMP's threads. */
 #include "host/particles/tree.h"
 
 #include "host/subnormals.h"
@@ -48,7 +48,7 @@ DC_KERNEL(tree_sort_scratch) {
     *job->bytes = portions_for(job->count) * (int64_t)sizeof(uint32_t[BUCKETS]);
 }
 
-/* By radix, from the lowest digit up. */
+/* A radix sort, from the lowest digit up. */
 DC_KERNEL(tree_sort) {
     const int64_t portions = portions_for(job->count);
     uint32_t(*places)[BUCKETS] = job->scratch;

@@ -180,7 +180,7 @@ static void sum_plainly(const dc_plain_job *job, int64_t first) {
                              : pow(job->softening[body] * job->inverse_length, 2));
         self[lane] = first + lane < job->count ? job->self[body] : INT64_MAX;
     }
-    /* The bodies rise in index, so the next one to meet itself is known. */
+    /* The bodies come in order of index, so the next self-interaction to skip is known. */
     int due = 0;
     for (int64_t i = 0; i < job->sources; i++) {
         const double *x = job->source_position + 3 * i, unit = job->inverse_length;

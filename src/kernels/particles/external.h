@@ -63,7 +63,7 @@ DC_INLINE double dc_nfw_shape(double x, double u) {
     return sum;
 }
 
-/* A point mass, or a cusp. At the very centre a cusp pulls no way, and a point's potential is
+/* A point mass, or a cusp. At the very centre a cusp has no force, and a point's potential is
  * infinite. */
 DC_INLINE void dc_add_cusp_pull(dc_pull *pull, const dc_external_term *term, const double *x,
                                 const double *v) {

@@ -88,7 +88,8 @@ DC_STEP dc_let_entry dc_first_entry(const dc_tree_job *job, int rank) {
     return entry;
 }
 
-/* Judges an entry of this level, and lists its node's children if some box opens it. */
+/* Applies the opening criterion to an entry of this level, and lists its node's children if some
+ * box opens it. */
 DC_STEP void dc_tree_select(const dc_tree_job *job, int64_t i) {
     int32_t *entries = job->tally->entries; /* but those of level 0, which has one for each rank */
     int64_t first = 0, count = job->ranks;

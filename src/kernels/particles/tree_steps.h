@@ -12,7 +12,7 @@
 #define DC_LEADING_ZEROS(bits) __clzll(bits)
 #define DC_UNROLLED _Pragma("unroll 16")
 
-/* Few have a new extreme, so they look before they take a turn at the atomic. */
+/* Few items have a new extreme, so a plain read saves most of the atomic operations. */
 DC_STEP void dc_widen(uint64_t *bound, uint64_t key) {
     unsigned long long *word = reinterpret_cast<unsigned long long *>(bound);
     if (key > __ldcg(word))
@@ -116,7 +116,7 @@ DC_STEP void dc_tree_key(const dc_tree_job *job, int64_t i) {
 }
 
 /* Puts two equal keys in the input's order, so that nothing depends on where the bodies lay before.
- * Three may hide a system of their own, which only longer keys can show. */
+ * Three equal keys may be a tight subsystem, which needs the longer keys. */
 DC_STEP void dc_tree_untie(const dc_tree_job *job, int64_t i) {
     const uint64_t *keys = job->keys[0] + i;
     uint32_t *order = job->order[0] + i;
@@ -217,7 +217,7 @@ DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_tree_node *node, int
         }
 }
 
-/* Until a node is judged, a negative opening says that its bodies have their groups. */
+/* Until a node has its opening radius, a negative one says that its bodies have their groups. */
 DC_STEP void dc_start_node(dc_tree_node *node, int32_t parent, int32_t first, int32_t end,
                            bool grouped) {
     node->opening2 = grouped ? -1 : 0;
@@ -344,7 +344,7 @@ DC_STEP double dc_spread_of(const dc_tree_node *node) {
 
 /* Sets the distance at which a node may stand for its bodies. The items are all nodes.
  *
- * Its error there, about r sum(m d^2) / D^5, is weighed against the pull M / R^2 of the strongest
+ * Its error there, about r sum(m d^2) / D^5, is compared with the pull M / R^2 of the strongest
  * node that holds it. So a large node is seen under the angle theta, and a small, light one, whose
  * error hardly counts, under a wider one. The power is below 1/5, since at wide angles the higher
  * terms count too. Softening smooths the field, and counts as distance. */
@@ -359,7 +359,8 @@ DC_STEP void dc_tree_opening_radius(const dc_tree_job *job, int64_t i) {
     for (int32_t above = node->parent; above >= 0; above = job->nodes[above].parent) {
         const dc_tree_node *holder = &job->nodes[above];
         const double r = holder->radius, r2 = r * r + holder->softening2;
-        /* Without most of a heavy body at its centre, which must feel the rest too. */
+        /* The mass leaves out most of a heavy body at the centre, since that body must feel the
+         * rest accurately too. */
         const double own =
             r > 0 ? fmin(holder->mass * r, 4 * dc_spread_of(holder) / r) / (r2 * sqrt(r2)) : 0;
         pull = own > pull ? own : pull;
@@ -369,7 +370,7 @@ DC_STEP void dc_tree_opening_radius(const dc_tree_job *job, int64_t i) {
         radius > 0 ? dc_spread_of(node) / (pull * radius * radius * radius * radius) : 0;
     const double widest = fmin(0.85, 2 * theta);
     const double distance = radius * fmax(powf((float)share, 1 / 6.0F) / theta, 1 / widest);
-    /* One mean softening stands for several only far from them. */
+    /* Where the softenings differ, their mean is accurate only far from the node. */
     const double mixed =
         2 * (node->most_softening2 - node->least_softening2) / (theta * theta * theta);
     node->opening2 = fmax(distance * distance, mixed) - node->least_softening2;

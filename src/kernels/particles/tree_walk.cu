@@ -1,6 +1,7 @@
-/* A warp walks the tree for one group. Its lanes first judge 32 nodes at a time, and list the
- * sources in shared memory. Then they sum a batch of those. A lane holds several of the group's
- * bodies and takes only a share of the batch, so that one read of a source serves several sums. */
+/* A warp walks the tree for one group. Its lanes first apply the opening criterion to 32 nodes at a
+ * time, and list the sources in shared memory. Then they sum a batch of those. A lane holds several
+ * of the group's bodies and takes only a share of the batch, so that one read of a source serves
+ * several sums. */
 #include "kernels/launch.h"
 #include "kernels/particles/tree.h"
 
@@ -30,7 +31,7 @@ namespace {
 
 constexpr int WARPS = 2;
 
-/* An entry is the children of one opened node. Four are judged at once while there is room for all
+/* An entry is the children of one opened node. Four are tested at once while there is room for all
  * that they may open; then one, which lets the stack grow by 7 for each level at most. */
 constexpr int STACK = 640, ROOMY = STACK - 7 * DC_TREE_LEVELS - 32;
 
@@ -49,9 +50,9 @@ template <class T> struct Lists {
     dc_group group;
 };
 
-/* The lanes form HELD squads, each of which holds all bodies. */
+/* The lanes form HELD subwarps, each of which holds all bodies. */
 template <class T, int HELD, int SUMS> struct Walk {
-    static constexpr int SQUAD = 32 / HELD;
+    static constexpr int SUBWARP = 32 / HELD;
 
     const dc_tree_job &job;
     Lists<T> &lists;
@@ -67,7 +68,7 @@ template <class T, int HELD, int SUMS> struct Walk {
 
     /* The place in the group of this lane's target `k`. The first is the lane's own number. */
     __device__ __forceinline__ int held(int k) const {
-        return lane ^ k * SQUAD;
+        return lane ^ k * SUBWARP;
     }
 
     __device__ __forceinline__ void keep() {
@@ -77,7 +78,7 @@ template <class T, int HELD, int SUMS> struct Walk {
             parts[0][c] = 0;
 #pragma unroll
             for (int k = 1; k < HELD; k++) {
-                sum += __shfl_xor_sync(~0U, parts[k][c], k * SQUAD);
+                sum += __shfl_xor_sync(~0U, parts[k][c], k * SUBWARP);
                 parts[k][c] = 0;
             }
             lists.sums[c][lane] += sum;
@@ -97,7 +98,7 @@ template <class T, int HELD, int SUMS> struct Walk {
         accepted -= count;
         nodes += count;
 #pragma unroll(8 / HELD)
-        for (int i = lane / SQUAD; i < count; i += HELD) {
+        for (int i = lane / SUBWARP; i < count; i += HELD) {
             const Source<T> source = lists.sources[accepted + i];
 #pragma unroll
             for (int k = 0; k < HELD; k++)
@@ -110,7 +111,7 @@ template <class T, int HELD, int SUMS> struct Walk {
     template <bool OWN> __device__ __forceinline__ void meet_points() {
         __syncwarp();
 #pragma unroll(OWN ? 1 : 2)
-        for (int i = lane / SQUAD; i < listed; i += HELD) {
+        for (int i = lane / SUBWARP; i < listed; i += HELD) {
             const Point<T> point = lists.points[i];
             const T source[] = {point.real[0], point.real[1], point.real[2], point.real[3],
                                 lists.softenings[i]};
@@ -208,7 +209,7 @@ template <class T, int HELD, int SUMS> struct Walk {
             lists.sums[c][lane] = 0;
 #pragma unroll
             for (int k = 1; k < HELD; k++)
-                targets[k][c] = __shfl_xor_sync(~0U, targets[0][c], k * SQUAD);
+                targets[k][c] = __shfl_xor_sync(~0U, targets[0][c], k * SUBWARP);
         }
         if (!job.foreign)
             meet_own(T(body.mass));

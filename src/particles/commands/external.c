@@ -98,7 +98,7 @@ static dc_status parse_terms(const char *origin, const char *const *texts, int c
     potential parsed[DC_MOST_EXTERNAL_TERMS] = {0};
     for (int i = 0; i < count; i++)
         DC_TRY(parse_term(origin, texts[i], G, &parsed[i], error));
-    /* So that their order on the command line cannot change the bits. */
+    /* The terms are sorted, so that their order on the command line cannot change the bits. */
     qsort(parsed, (size_t)count, sizeof *parsed, compare_terms);
     *spelling = '\0';
     for (external->count = 0; external->count < count; external->count++) {
@@ -198,7 +198,7 @@ dc_status dc_surroundings_place(dc_job *job, const dc_surroundings *surroundings
     return dc_team_agree(job->team);
 }
 
-/* One that is not given is fixed too, since it may have been given before. */
+/* An absent option is a fixed setting too, since the first run may have had it. */
 static void fix(dc_state *state, const char *name, const char *shown, const void *values,
                 int64_t bytes) {
     if (shown && *shown)

@@ -71,7 +71,8 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
-    DC_TRY(refuse_comoving(job, &gravity->bodies.particles.header)); /* Tipsy shows it only now */
+    DC_TRY(refuse_comoving(job, &gravity->bodies.particles.header)); /* a Tipsy file shows it only
+                                                                        once its bodies are read */
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
 
     const dc_particles *particles = &gravity->bodies.particles;

@@ -40,7 +40,7 @@ void dc_gravity_adapt_recipe(dc_recipe *recipe, const dc_invocation *invocation)
     recipe->likeness = DC_SAME_TO_FORCE_ERROR;
 }
 
-/* Hermite has no choice. */
+/* Hermite always takes the direct sum. */
 static bool is_automatic(const dc_job *job) {
     return !strcmp(dc_job_text(job, &dc_opt_method), "auto") &&
            strcmp(dc_job_text(job, &dc_opt_integrator), "hermite") != 0;

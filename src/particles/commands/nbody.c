@@ -70,7 +70,7 @@ static dc_status refuse_with_advice(dc_job *job, const dc_particles *particles) 
  */
 static double advise_step(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs,
                           const dc_step_advice *advice, double share) {
-    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    const double error = dc_energy_rescaled(&outputs->initial, outputs->energy_error_max);
     const bool hermite = gravity->eta > 0;
     const double step =
         hermite ? fmax(LEAST_ETA, dc_advised_eta(gravity->eta, error, share))
@@ -82,7 +82,7 @@ static double advise_step(dc_job *job, const dc_gravity *gravity, const dc_outpu
 static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs,
                         const dc_step_advice *advice) {
     DC_TRY(dc_gravity_verify(job, gravity));
-    const double error = dc_energy_judged(&outputs->initial, outputs->energy_error_max);
+    const double error = dc_energy_rescaled(&outputs->initial, outputs->energy_error_max);
     if (error <= DC_ENERGY_ERROR_LIMIT)
         return DC_OK;
     json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());

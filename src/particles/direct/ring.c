@@ -34,7 +34,7 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
         team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("reactions"), sums, sums});
     ring->returned = dc_device_alloc(device, DC_DEVICE_MEMORY, sums);
     for (int slot = 0; slot < DC_RING_SLOTS; slot++) {
-        ring->visitors[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, bodies);
+        ring->remote_tiles[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, bodies);
         ring->reactions[slot] = dc_device_alloc(device, DC_DEVICE_MEMORY, sums);
         ring->piece_done[slot] = dc_event_create(device, "piece done");
     }
@@ -45,23 +45,23 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
 
 /* One piece of one rank's sources at another rank. Both of them work it out alike. */
 typedef struct {
-    int owner, guest;
-    dc_range tiles;     /* among the guest's; none if the piece need not come */
-    int64_t reacting;   /* the number of tiles whose reactions go home: all of them, or none */
-    dc_pairing pairing; /* with the owner's sources */
-} visit;
+    int receiver, sender;
+    dc_range tiles;     /* among the sender's; none if the piece need not come */
+    int64_t reacting;   /* the number of tiles whose reactions go back: all of them, or none */
+    dc_pairing pairing; /* with the receiver's sources */
+} transfer;
 
-static visit plan_visit(const dc_ring *ring, int owner, int round, int64_t piece) {
+static transfer plan_transfer(const dc_ring *ring, int receiver, int round, int64_t piece) {
     const dc_partition *partition = ring->partition;
-    visit planned = {.owner = owner, .guest = (owner + round) % partition->ranks};
-    dc_range owners = dc_partition_tiles(partition, DC_SOURCES, owner);
-    dc_range guests = dc_partition_tiles(partition, DC_SOURCES, planned.guest);
-    bool mutual = owners.count && 2 * round <= partition->ranks;
-    if (mutual || dc_partition_tiles(partition, DC_TARGETS, owner).count)
-        planned.tiles = dc_split(guests.count, ring->pieces, piece);
+    transfer planned = {.receiver = receiver, .sender = (receiver + round) % partition->ranks};
+    dc_range local = dc_partition_tiles(partition, DC_SOURCES, receiver);
+    dc_range remote = dc_partition_tiles(partition, DC_SOURCES, planned.sender);
+    bool mutual = local.count && 2 * round <= partition->ranks;
+    if (mutual || dc_partition_tiles(partition, DC_TARGETS, receiver).count)
+        planned.tiles = dc_split(remote.count, ring->pieces, piece);
     planned.reacting = mutual ? planned.tiles.count : 0;
     /* Ranks opposite each other both see every pair. They share them like a chessboard. */
-    bool odd = (planned.tiles.first + (owner > planned.guest)) % 2;
+    bool odd = (planned.tiles.first + (receiver > planned.sender)) % 2;
     planned.pairing = 2 * round < partition->ranks ? DC_PAIRS_ALL
                       : odd                        ? DC_PAIRS_ODD
                                                    : DC_PAIRS_EVEN;
@@ -69,7 +69,7 @@ static visit plan_visit(const dc_ring *ring, int owner, int round, int64_t piece
 }
 
 typedef struct {
-    visit in, out; /* a piece that comes to this rank, and one of its own that goes */
+    transfer in, out; /* a piece that comes to this rank, and one of its own that goes */
     int slot;
 } stage;
 
@@ -78,21 +78,23 @@ static dc_stream stream_of(int slot) {
 }
 
 static void fetch_piece(dc_ring *ring, const stage *stage) {
-    const visit *in = &stage->in, *out = &stage->out;
+    const transfer *in = &stage->in, *out = &stage->out;
     dc_exchange_sendrecv(
         &ring->tiles_exchange, DC_STREAM_UPLOAD,
-        (dc_message){out->owner,
+        (dc_message){out->receiver,
                      {out->tiles.first * DC_TILE_BYTES, out->tiles.count * DC_TILE_BYTES}},
-        (dc_message){in->guest, {0, in->tiles.count * DC_TILE_BYTES}}, ring->visitors[stage->slot]);
+        (dc_message){in->sender, {0, in->tiles.count * DC_TILE_BYTES}},
+        ring->remote_tiles[stage->slot]);
 }
 
-static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
-    const visit *in = &stage->in;
+static void evaluate_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage) {
+    const transfer *in = &stage->in;
     if (!in->tiles.count)
         return;
     dc_device *device = ring->device;
     dc_stream stream = stream_of(stage->slot);
-    dc_block piece = {ring->visitors[stage->slot], ring->reactions[stage->slot], in->tiles.count};
+    dc_block piece = {ring->remote_tiles[stage->slot], ring->reactions[stage->slot],
+                      in->tiles.count};
     dc_pair_job job = *own;
     dc_event_record(device, DC_STREAM_UPLOAD, ring->piece_arrived);
     dc_stream_wait(device, stream, ring->piece_arrived);
@@ -101,8 +103,8 @@ static void meet_piece(dc_ring *ring, const dc_pair_job *own, const stage *stage
     if (in->reacting) {
         dc_clear(device, stream, piece.sums, dc_sum_bytes(own->shape, piece.count));
         job.pairing = in->pairing;
-        job.rows = in->owner < in->guest ? own->columns : piece;
-        job.columns = in->owner < in->guest ? piece : own->columns;
+        job.rows = in->receiver < in->sender ? own->columns : piece;
+        job.columns = in->receiver < in->sender ? piece : own->columns;
         DC_LAUNCH(device, stream, gravity_pairs, &job);
     }
     dc_event_record(device, stream, ring->piece_done[stage->slot]);
@@ -117,8 +119,8 @@ static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage 
                   words = dc_tile_words(own->shape);
     dc_stream_wait(device, DC_STREAM_DOWNLOAD, ring->piece_done[stage->slot]);
     dc_exchange_offer(exchange, DC_STREAM_DOWNLOAD, ring->reactions[stage->slot], leaving);
-    dc_exchange_sendrecv(exchange, DC_STREAM_DOWNLOAD, (dc_message){stage->in.guest, {0, leaving}},
-                         (dc_message){stage->out.owner, {0, arriving}}, ring->returned);
+    dc_exchange_sendrecv(exchange, DC_STREAM_DOWNLOAD, (dc_message){stage->in.sender, {0, leaving}},
+                         (dc_message){stage->out.receiver, {0, arriving}}, ring->returned);
     dc_event_record(device, DC_STREAM_DOWNLOAD, ring->slot_free);
     dc_stream_wait(device, DC_STREAM_UPLOAD, ring->slot_free);
     if (arriving)
@@ -127,8 +129,8 @@ static void return_reactions(dc_ring *ring, const dc_pair_job *own, const stage 
                                   ring->returned, stage->out.reacting * words});
 }
 
-static void meet_own(dc_ring *ring, const dc_pair_job *own, dc_pairing pairing, dc_block rows,
-                     dc_block columns) {
+static void evaluate_own(dc_ring *ring, const dc_pair_job *own, dc_pairing pairing, dc_block rows,
+                         dc_block columns) {
     dc_pair_job job = *own;
     job.pairing = pairing;
     job.rows = rows;
@@ -148,23 +150,23 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
 
     dc_exchange_offer(&ring->tiles_exchange, DC_STREAM_COMPUTE, own->columns.tiles,
                       own->columns.count * DC_TILE_BYTES);
-    meet_own(ring, own, DC_PAIRS_TRIANGLE, low, low);
-    meet_own(ring, own, DC_PAIRS_TRIANGLE, high, high);
+    evaluate_own(ring, own, DC_PAIRS_TRIANGLE, low, low);
+    evaluate_own(ring, own, DC_PAIRS_TRIANGLE, high, high);
 
     int rounds = ring->partition->total[DC_TARGETS] ? ranks - 1 : ranks / 2;
     stage before = {.slot = 1};
     for (int round = 1; round <= rounds; round++)
         for (int64_t piece = 0; piece < ring->pieces; piece++) {
-            stage now = {.in = plan_visit(ring, rank, round, piece),
-                         .out = plan_visit(ring, (rank - round + ranks) % ranks, round, piece),
+            stage now = {.in = plan_transfer(ring, rank, round, piece),
+                         .out = plan_transfer(ring, (rank - round + ranks) % ranks, round, piece),
                          .slot = !before.slot};
             fetch_piece(ring, &now);
-            meet_piece(ring, own, &now);
+            evaluate_piece(ring, own, &now);
             if (round > 1 || piece)
                 return_reactions(ring, own, &before);
             before = now;
         }
-    meet_own(ring, own, DC_PAIRS_ALL, low, high);
+    evaluate_own(ring, own, DC_PAIRS_ALL, low, high);
     DC_LAUNCH(device, DC_STREAM_COMPUTE, gravity_pairs, own);
     return_reactions(ring, own, &before);
     dc_event_record(device, DC_STREAM_DOWNLOAD, ring->reactions_merged);
@@ -176,6 +178,6 @@ void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own) {
         go_round(ring, own);
         return;
     }
-    meet_own(ring, own, DC_PAIRS_TRIANGLE, own->columns, own->columns);
+    evaluate_own(ring, own, DC_PAIRS_TRIANGLE, own->columns, own->columns);
     DC_LAUNCH(ring->device, DC_STREAM_COMPUTE, gravity_pairs, own);
 }

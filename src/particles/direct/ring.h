@@ -1,9 +1,9 @@
 /* The schedule of one force evaluation over a ring of ranks.
  *
- * In round k a rank is visited by the sources of the rank k places on, in pieces. Up to half way
- * round, it works out the forces both ways, and the reactions go straight home. Beyond that,
- * visitors come only for the sake of its massless targets. While the kernel of one piece runs, the
- * host returns the reactions of the piece before, and fetches the piece after.
+ * In round k a rank receives the sources of the rank k places on, in pieces. Up to half way
+ * round, it works out the forces both ways, and sends the reactions straight back. Beyond that, it
+ * needs the pieces only for its massless targets. While the kernel of one piece runs, the host
+ * returns the reactions of the piece before, and fetches the piece after.
  *
  * The upload stream orders the pieces' arrivals. The download stream orders the reactions: their
  * departure, the arrival of this rank's own, and the merge of those into its sums. */
@@ -24,7 +24,7 @@ typedef struct {
     dc_exchange tiles_exchange, reactions_exchange;
 
     /* On the device. */
-    dc_body_tile *visitors[DC_RING_SLOTS];
+    dc_body_tile *remote_tiles[DC_RING_SLOTS];
     int64_t *reactions[DC_RING_SLOTS], *returned;
 
     dc_event *piece_arrived, *piece_done[DC_RING_SLOTS], *slot_free, *reactions_merged;

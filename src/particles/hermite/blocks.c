@@ -14,12 +14,12 @@ enum {
 
 enum { TARGET = sizeof(dc_target), SUMS = sizeof(dc_target_sums), STEP = sizeof(dc_block_step) };
 
-/* What a rank would do next. */
-typedef struct dc_bid {
+/* When a rank's next bodies are due, and how many they are. */
+typedef struct dc_next_step {
     double time;
     int64_t count;
     int32_t late, failed;
-} bid;
+} next_step;
 
 dc_memory_need dc_blocks_need(int64_t slots, int ranks) {
     const int64_t shared = ranks > 1 ? (int64_t)MOST_GATHERED * (TARGET + SUMS) : 0;
@@ -40,7 +40,7 @@ void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64
     blocks->job.sums = dc_device_alloc(device, DC_DEVICE_MEMORY, room * SUMS);
     dc_clear(device, STREAM, blocks->own, slots * TARGET);
     dc_clear(device, STREAM, blocks->job.sums, room * SUMS);
-    blocks->bids = dc_arena_alloc(arena, team->size, sizeof(bid), &team->error);
+    blocks->next_steps = dc_arena_alloc(arena, team->size, sizeof(next_step), &team->error);
     if (team->size == 1)
         return;
     blocks->gathered = dc_device_alloc(device, DC_DEVICE_MEMORY, room * TARGET);
@@ -102,17 +102,20 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     DC_LAUNCH(blocks->device, STREAM, hermite_correct, &job);
 }
 
-/* Returns the soonest time of all bids, with the count of those for it. `own` gets this rank's
+/* Returns the soonest time on any rank, and how many bodies are due then. `own` gets this rank's
  * place among them. */
-static bid compare_bids(dc_blocks *blocks, double time, int64_t count, bool late, dc_range *own) {
+static next_step find_next_block(dc_blocks *blocks, double time, int64_t count, bool late,
+                                 dc_range *own) {
     dc_team *team = blocks->team;
-    dc_team_allgather(team, &(bid){time, count, late, blocks->device->error.status != DC_OK},
-                      blocks->bids, sizeof(bid));
-    bid all = {.time = INFINITY};
-    for (const bid *at = blocks->bids; at < blocks->bids + team->size; at++)
-        all = (bid){fmin(all.time, at->time), 0, all.late | at->late, all.failed | at->failed};
+    dc_team_allgather(team, &(next_step){time, count, late, blocks->device->error.status != DC_OK},
+                      blocks->next_steps, sizeof(next_step));
+    next_step all = {.time = INFINITY};
+    for (const next_step *at = blocks->next_steps; at < blocks->next_steps + team->size; at++)
+        all =
+            (next_step){fmin(all.time, at->time), 0, all.late | at->late, all.failed | at->failed};
     for (int rank = 0; rank < team->size && !all.failed; rank++) {
-        int64_t due = blocks->bids[rank].time == all.time ? blocks->bids[rank].count : 0;
+        int64_t due =
+            blocks->next_steps[rank].time == all.time ? blocks->next_steps[rank].count : 0;
         if (rank == team->rank)
             *own = (dc_range){all.count, due};
         all.count += due;
@@ -151,7 +154,7 @@ void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) 
     }
     predict(blocks, &job, true, false);
     dc_range own = {0};
-    bid all = compare_bids(blocks, time, job.count, false, &own);
+    next_step all = find_next_block(blocks, time, job.count, false, &own);
     offer_part(blocks, 0, own);
     evaluate_together(blocks, &job, all.count, own);
     blocks->targets += (double)all.count;
@@ -212,7 +215,8 @@ static bool take_step_together(dc_blocks *blocks, double until, double deadline,
     offer_targets(blocks, (dc_range){0, usual});
     dc_exchange_await(&blocks->targets_exchange);
     dc_range own = {0};
-    bid all = compare_bids(blocks, dc_block_time(seen), seen->count, dc_now() > deadline, &own);
+    next_step all =
+        find_next_block(blocks, dc_block_time(seen), seen->count, dc_now() > deadline, &own);
     advance->arrived = !all.failed && all.time > until;
     if (!all.count)
         return false;

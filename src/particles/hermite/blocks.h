@@ -23,7 +23,7 @@ typedef struct {
     dc_target *seen_own; /* pinned, and as large; free between evaluations */
     dc_target *gathered; /* a part of all ranks' lists */
     dc_exchange targets_exchange, sums_exchange;
-    struct dc_bid *bids;
+    struct dc_next_step *next_steps;
 } dc_blocks;
 
 dc_memory_need dc_blocks_need(int64_t slots, int ranks);

@@ -1,4 +1,4 @@
-/* Who is to blame when a Hermite step collapses. */
+/* Finds the pair of bodies that made a Hermite step collapse. */
 #pragma once
 
 #include "particles/hermite/blocks.h"

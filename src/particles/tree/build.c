@@ -1,4 +1,4 @@
-/* From bodies in any order to a tree that is ready to be walked. */
+/* Sorts bodies along the curve, and builds a tree that is ready to be walked. */
 #include "particles/tree/parts.h"
 
 #include "base/moments.h"

@@ -1,4 +1,4 @@
-/* The tree's error, on a sample of the bodies. */
+/* Measures the tree's force error on a sample of the bodies. */
 #include "particles/tree/parts.h"
 
 #include "base/quantile.h"

@@ -89,8 +89,8 @@ dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_
         dc_error_set(&device->error, DC_FAILED,
                      "a domain has %" PRId64 " bodies, and the limit is 2^28; use more ranks",
                      *kept);
-    /* The arrivals take the room of something that is out of date. At the start they are most of
-     * the bodies, for which only the last look ahead's is large enough. */
+    /* Arriving bodies reuse a buffer whose contents are out of date. At the start most bodies move,
+     * and only the look-ahead's buffer is large enough. */
     void *arrivals = dc_buffer_grow(device, whole_step ? &tree->aside : &tree->let.forest,
                                     dc_body_bytes(arriving), 0);
     job->from = dc_buffer_grow(device, moved, dc_body_bytes(*kept), dc_body_bytes(*count));

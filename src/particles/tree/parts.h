@@ -24,7 +24,7 @@ void dc_tally_read(dc_tree *tree);
 /* Makes room for sorting so many bodies, and points the job at it. Not collective. */
 void dc_tree_reserve(dc_tree *tree, dc_tree_job *job, int64_t bodies);
 
-/* From the bounds in the tally. */
+/* Uses the bounds in the tally. */
 dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step);
 
 /* Sends each of the `count` bodies in `moved` to the rank of its domain, by way of `spare`.
@@ -46,7 +46,8 @@ dc_status dc_let_pack(dc_tree *tree, dc_tree_job *job);
 /* Gives every rank what it needs of the others' trees, and points `foreign` at that. */
 dc_status dc_let_exchange(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
 
-/* Between the particles, in the input's order, and the device. Both overwrite `spare`. */
+/* These move bodies between the particles, in the input's order, and the device. Both overwrite
+ * `spare`. */
 dc_status dc_tree_upload(dc_tree *tree);
 dc_status dc_tree_download(dc_tree *tree, const dc_buffer *bodies, int64_t count,
                            bool with_potential, bool with_acceleration);

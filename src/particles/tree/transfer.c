@@ -1,4 +1,5 @@
-/* Between the input's order on the hosts and the tree's order on the devices, in portions. */
+/* Moves bodies between the input's order on the hosts and the tree's order on the devices, in
+ * portions. */
 #include "particles/tree/parts.h"
 
 #include "base/passes.h"
@@ -7,7 +8,7 @@
 
 enum { PORTION = 1 << 18 };
 
-/* Pinned memory and its twin on the device, from which columns take their room. */
+/* A pinned buffer and a device buffer of the same size, which the columns share. */
 typedef struct {
     dc_device *device;
     double *staged, *on_device;

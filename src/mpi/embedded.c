@@ -1,4 +1,4 @@
-#include "mpi/guest.h"
+#include "mpi/embedded.h"
 
 #include "mpi/communicator.h"
 
@@ -9,7 +9,7 @@ static bool mpi_runs(void) {
     return started && !ended;
 }
 
-dc_status dc_guest_join(dc_team *team, const int *communicator) {
+dc_status dc_embedded_init(dc_team *team, const int *communicator) {
     team->profile = dc_profile_start();
     if (!communicator)
         return dc_team_create(team, MPI_COMM_NULL);
@@ -29,12 +29,12 @@ dc_status dc_guest_join(dc_team *team, const int *communicator) {
     return dc_team_create(team, given);
 }
 
-bool dc_guest_stranded(const dc_team *team) {
+bool dc_embedded_mpi_finalized(const dc_team *team) {
     return team->size > 1 && !mpi_runs();
 }
 
-void dc_guest_leave(dc_team *team) {
-    if (dc_guest_stranded(team))
+void dc_embedded_free(dc_team *team) {
+    if (dc_embedded_mpi_finalized(team))
         team->size = 1; /* its communicators went with MPI */
     dc_team_free(team);
 }
