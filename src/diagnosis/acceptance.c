@@ -9,8 +9,6 @@
 #include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
-#include <string.h>
-
 /* The ranks of a host take turns, or they would measure their fight for its memory and its bus. */
 enum { MOST_TURNS = 8 };
 
@@ -38,11 +36,11 @@ static dc_status open_device(dc_job *job) {
     return dc_job_settle_buffers(job);
 }
 
-static dc_status describe_rank(dc_job *job, dc_arena *arena, dc_reading *own) {
+static dc_status describe_rank(dc_job *job, dc_reading *own) {
     dc_team *team = job->team;
     const dc_binding *binding = &job->placement.binding;
     int *neighbours =
-        dc_arena_alloc(arena, job->placement.ranks_on_node, sizeof *neighbours, &team->error);
+        dc_arena_alloc(&job->arena, job->placement.ranks_on_node, sizeof *neighbours, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_allgather_node(team, &team->rank, neighbours, sizeof *neighbours);
     own->node = neighbours[0];
@@ -100,14 +98,14 @@ static bool judge(survey *survey) {
     return dc_team_allreduce_integer(team, DC_MAX, outlier);
 }
 
-static dc_status take_survey(survey *survey, dc_arena *arena) {
+static dc_status take_survey(survey *survey) {
     dc_job *job = survey->job;
     dc_team *team = job->team;
     DC_TRY(open_device(job));
-    survey->readings = dc_arena_alloc(arena, team->size, sizeof(dc_reading), &team->error);
-    survey->findings = dc_arena_alloc(arena, team->size, sizeof(dc_finding), &team->error);
-    survey->scratch = dc_arena_alloc(arena, team->size, sizeof(double), &team->error);
-    DC_TRY(describe_rank(job, arena, &survey->own));
+    survey->readings = dc_arena_alloc(&job->arena, team->size, sizeof(dc_reading), &team->error);
+    survey->findings = dc_arena_alloc(&job->arena, team->size, sizeof(dc_finding), &team->error);
+    survey->scratch = dc_arena_alloc(&job->arena, team->size, sizeof(double), &team->error);
+    DC_TRY(describe_rank(job, &survey->own));
     survey->sizes = choose_sizes(job);
     dc_team_allgather(team, &survey->own, survey->readings, sizeof survey->own);
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
@@ -122,7 +120,10 @@ static dc_status take_survey(survey *survey, dc_arena *arena) {
     return DC_OK;
 }
 
-static dc_status conclude(dc_job *job, json_t *test) {
+dc_status dc_accept_cluster(dc_job *job, const dc_placement *all) {
+    survey survey = {job};
+    DC_TRY(take_survey(&survey));
+    json_t *test = dc_acceptance_result(job->team->size, all, survey.readings, survey.findings);
     json_object_set_new(job->result, "test", test);
     const json_t *faults = json_object_get(test, "faults");
     size_t count = json_array_size(faults);
@@ -131,13 +132,4 @@ static dc_status conclude(dc_job *job, json_t *test) {
     return dc_fail(&job->team->error, "the test found %zu fault%s: %s", count,
                    count > 1 ? "s; the first" : "",
                    json_string_value(json_object_get(json_array_get(faults, 0), "message")));
-}
-
-dc_status dc_accept_cluster(dc_job *job, const dc_placement *all) {
-    dc_arena arena = {0};
-    survey survey = {job};
-    if (!take_survey(&survey, &arena))
-        conclude(job, dc_acceptance_result(job->team->size, all, survey.readings, survey.findings));
-    dc_arena_free(&arena);
-    return job->team->error.status;
 }

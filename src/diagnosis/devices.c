@@ -5,8 +5,6 @@
 #include "run/record.h"
 #include "run/resources.h"
 
-#include <string.h>
-
 static DC_DEFINE_OPTION(opt_test, "Acceptance", "test", DC_FLAG, NULL,
                         "measure each card and link, and name the outliers");
 
@@ -75,23 +73,18 @@ static dc_status run(dc_job *job) {
     DC_TRY(dc_job_find_cards(job, &gpu, &why_not));
     DC_TRY(check_options(job, gpu, &why_not));
     dc_job_try_cards(job, &gpu, &why_not);
-    dc_arena arena = {0};
-    dc_placement *all = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
-    if (!dc_team_agree(team)) {
-        dc_team_allgather(team, &job->placement, all, sizeof *all);
-        json_t *placement = json_array(), *problems = dc_job_placement_problems(job, true);
-        for (int rank = 0; rank < team->size; rank++)
-            json_array_append_new(placement, describe(rank, &all[rank]));
-        if (!gpu)
-            add_problem(problems, "jobs run on the CPU, as %s", why_not.message, 0);
-        add_remarks(problems, all, team->size);
-        json_object_set_new(job->result, "placement", placement);
-        json_object_set_new(job->result, "problems", problems);
-        if (dc_job_has(job, &opt_test))
-            dc_accept_cluster(job, all);
-    }
-    dc_arena_free(&arena);
-    return team->error.status;
+    dc_placement *all = dc_arena_alloc(&job->arena, team->size, sizeof *all, &team->error);
+    DC_TRY(dc_team_agree(team));
+    dc_team_allgather(team, &job->placement, all, sizeof *all);
+    json_t *placement = json_array(), *problems = dc_job_placement_problems(job, true);
+    for (int rank = 0; rank < team->size; rank++)
+        json_array_append_new(placement, describe(rank, &all[rank]));
+    if (!gpu)
+        add_problem(problems, "jobs run on the CPU, as %s", why_not.message, 0);
+    add_remarks(problems, all, team->size);
+    json_object_set_new(job->result, "placement", placement);
+    json_object_set_new(job->result, "problems", problems);
+    return dc_job_has(job, &opt_test) ? dc_accept_cluster(job, all) : DC_OK;
 }
 
 const dc_command dc_devices_command = {

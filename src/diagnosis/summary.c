@@ -20,14 +20,6 @@ static void print_placement(const json_t *result) {
         printf("%s- %s\n", i ? "" : "\n", json_string_value(json_array_get(problems, i)));
 }
 
-static int integer_at(const json_t *object, const char *key) {
-    return (int)json_integer_value(json_object_get(object, key));
-}
-
-static bool is_set(const json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
-}
-
 static void print_entry(const json_t *row, const char *key, double factor) {
     const json_t *value = json_object_get(row, key);
     if (json_is_number(value))
@@ -43,13 +35,13 @@ static size_t print_devices(const json_t *devices) {
            "up GB/s", "down GB/s", "device");
     for (size_t i = 0; i < json_array_size(devices); i++) {
         const json_t *row = json_array_get(devices, i);
-        printf("%4d  %-20s", integer_at(row, "rank"), dc_text_at(row, "host"));
+        printf("%4.0f  %-20s", dc_number_at(row, "rank"), dc_text_at(row, "host"));
         print_entry(row, "arithmetic", 1e-9);
         print_entry(row, "memory", 1e-9);
         print_entry(row, "upload", 1e-9);
         print_entry(row, "download", 1e-9);
-        printf("  %s%s\n", dc_text_at(row, "model"), is_set(row, "shared") ? ", shared" : "");
-        compared += is_set(row, "compared");
+        printf("  %s%s\n", dc_text_at(row, "model"), dc_flag_at(row, "shared") ? ", shared" : "");
+        compared += dc_flag_at(row, "compared");
     }
     return compared;
 }
@@ -60,12 +52,12 @@ static size_t print_links(const json_t *links) {
         printf("\n%4s  %4s  %-14s %11s %11s\n", "from", "to", "link", "GB/s", "latency us");
     for (size_t i = 0; i < json_array_size(links); i++) {
         const json_t *row = json_array_get(links, i);
-        printf("%4d  %4d  %-14s", integer_at(row, "from"), integer_at(row, "to"),
-               is_set(row, "same_host") ? "within a host" : "between hosts");
+        printf("%4.0f  %4.0f  %-14s", dc_number_at(row, "from"), dc_number_at(row, "to"),
+               dc_flag_at(row, "same_host") ? "within a host" : "between hosts");
         print_entry(row, "bandwidth", 1e-9);
         print_entry(row, "latency", 1e6);
         printf("\n");
-        compared += is_set(row, "compared");
+        compared += dc_flag_at(row, "compared");
     }
     return compared;
 }

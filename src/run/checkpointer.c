@@ -17,14 +17,14 @@
 #define SCHEDULER_MARGIN_SECONDS 10.0
 
 dc_status dc_checkpointer_find(dc_checkpointer *checkpointer) {
+    dc_team *team = checkpointer->team;
     dc_run_folder *folder = checkpointer->folder;
     checkpointer->state.bookmark = (dc_bookmark){.observed = -1};
     if (!folder || folder->use != DC_FOLDER_RESUME || !folder->has_checkpoint)
         return DC_OK;
-    dc_phase outer = dc_profile_enter(&checkpointer->team->profile, DC_PHASE_READ);
-    DC_TRY(dc_checkpoint_find(checkpointer->team, folder, &checkpointer->state,
-                              &checkpointer->source));
-    dc_profile_enter(&checkpointer->team->profile, outer);
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_READ);
+    DC_TRY(dc_checkpoint_find(team, folder, &checkpointer->state, &checkpointer->source));
+    dc_profile_enter(&team->profile, outer);
     checkpointer->saved = checkpointer->state.bookmark;
     checkpointer->first_step = checkpointer->saved.step;
     checkpointer->newest_is_sound = !strcmp(checkpointer->source, DC_CHECKPOINT_NAME);
@@ -32,11 +32,11 @@ dc_status dc_checkpointer_find(dc_checkpointer *checkpointer) {
 }
 
 dc_status dc_checkpointer_load(dc_checkpointer *checkpointer) {
-    dc_phase outer = dc_profile_enter(&checkpointer->team->profile, DC_PHASE_READ);
-    dc_checkpoint_load(checkpointer->team, checkpointer->folder, checkpointer->source,
-                       &checkpointer->state);
-    dc_profile_enter(&checkpointer->team->profile, outer);
-    return checkpointer->team->error.status;
+    dc_team *team = checkpointer->team;
+    dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_READ);
+    dc_checkpoint_load(team, checkpointer->folder, checkpointer->source, &checkpointer->state);
+    dc_profile_enter(&team->profile, outer);
+    return team->error.status;
 }
 
 static void write_task(void *argument, dc_error *error) {

@@ -100,9 +100,7 @@ static const dc_command *find_command(const char *name, dc_error *error) {
 static void take_input(dc_invocation *invocation, const char *argument, int index,
                        dc_error *error) {
     const dc_command *command = invocation->command;
-    if (!command)
-        return;
-    if (command->more_inputs && index >= DC_MOST_INPUTS)
+    if (!command || (command->more_inputs && index >= DC_MOST_INPUTS))
         return;
     if (index < command->inputs || command->more_inputs)
         invocation->input[index] = argument;

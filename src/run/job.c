@@ -131,19 +131,17 @@ static void blame_changed_input(dc_team *team) {
 static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
     dc_team *team = job->team;
     dc_error outcome = team->error;
-    dc_arena arena = {0};
     team->error.status = DC_OK;
     if (job->folder.began && !job->folder.keeps_record) {
-        const char *text = dc_record_text(record, true, &arena, &team->error);
+        const char *text = dc_record_text(record, true, &job->arena, &team->error);
         dc_shared_save(team, dc_run_file(&job->folder, DC_RECORD_NAME).text, text,
                        text ? (int64_t)strlen(text) : 0);
     }
     if (log && !team->rank) {
-        const char *line = dc_record_text(record, false, &arena, &team->error);
+        const char *line = dc_record_text(record, false, &job->arena, &team->error);
         if (line)
             dc_record_log_append(log, line, &team->error);
     }
-    dc_arena_free(&arena);
     dc_team_agree(team);
     if (outcome.status)
         team->error = outcome;
@@ -181,6 +179,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources 
     dc_record_log_close(&log);
     dc_run_folder_release(team, &job.folder);
     dc_ledger_free(&ledger);
+    dc_arena_free(&job.arena);
     team->ledger = outer_ledger;
     team->recorder = outer_recorder;
     return record;

@@ -44,6 +44,7 @@ typedef struct dc_job {
     double started;   /* by dc_now */
     bool cpu_only;    /* the command has no kernels for this, whatever --device says */
     dc_device device; /* zeroed until one is taken */
+    dc_arena arena;   /* dc_job_run frees it when the job has ended */
 
     /* For the command to fill in. */
     json_t *result;

@@ -209,7 +209,7 @@ void dc_record_set_status(json_t *record, const dc_error *error) {
 const char *dc_record_text(const json_t *record, bool indented, dc_arena *arena, dc_error *error) {
     char *text = json_dumps(record, indented ? JSON_INDENT(2) : 0);
     if (!text) {
-        dc_error_set(error, DC_FAILED, "out of memory while writing the record");
+        dc_error_set(error, DC_FAILED, "out of memory while writing JSON");
         return NULL;
     }
     const char *line = dc_arena_format(arena, error, "%s\n", text);

@@ -29,6 +29,10 @@ double dc_number_at(const json_t *object, const char *path) {
     return json_number_value(dc_json_at(object, path));
 }
 
+bool dc_flag_at(const json_t *object, const char *path) {
+    return json_is_true(dc_json_at(object, path));
+}
+
 const char *dc_text_at(const json_t *object, const char *path) {
     const char *text = json_string_value(dc_json_at(object, path));
     return text ? text : "";

@@ -8,10 +8,11 @@
  * that was cut short, and leaves it out. Not collective. */
 dc_status dc_records_read(dc_team *team, const char *path, json_t *records);
 
-/* These take a path of keys, such as "seconds.work". Where there is none they give NULL, 0 or "".
- */
+/* These take a path of keys, such as "seconds.work". Where there is none they give NULL, 0,
+ * false or "". */
 json_t *dc_json_at(const json_t *object, const char *path);
 double dc_number_at(const json_t *object, const char *path);
+bool dc_flag_at(const json_t *object, const char *path);
 const char *dc_text_at(const json_t *object, const char *path);
 
 /* Any value as it would be typed; a list has commas between numbers, and spaces between words. */

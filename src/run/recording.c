@@ -2,7 +2,6 @@
 
 #include "base/words.h"
 #include "io/output.h"
-#include "run/long_run.h"
 #include "run/trace_file.h"
 
 #include <inttypes.h>
@@ -78,9 +77,8 @@ static dc_status check_file(dc_job *job) {
     DC_TRY(dc_team_agree(team));
     if (dc_team_allreduce_integer(team, DC_MAX, folder_to_come))
         return DC_OK;
-    /* A requeued job repeats its command line, and --resume cannot go with --force. */
-    bool resumed = !team->rank && dc_job_has(job, &dc_opt_resume) && dc_is_trace_file(path);
-    return dc_output_check(team, path, dc_job_has(job, &dc_opt_force) || resumed);
+    return dc_output_check(team, path,
+                           dc_job_has(job, &dc_opt_force) || dc_resumes_trace(job, path));
 }
 
 static dc_status choose_capacity(dc_team *team, int64_t *spans) {
@@ -104,15 +102,20 @@ dc_status dc_recording_start(dc_job *job, dc_recording *recording) {
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     trace->spans =
-        dc_arena_alloc(&recording->arena, trace->capacity, sizeof(dc_trace_span), &team->error);
+        dc_arena_alloc(&job->arena, trace->capacity, sizeof(dc_trace_span), &team->error);
     DC_TRY(dc_team_agree(team));
     recording->clock[0] = dc_team_clock_offset(team);
     dc_profile_use_trace(&team->profile, trace);
     return DC_OK;
 }
 
-static void save(dc_job *job, dc_recording *recording) {
+void dc_recording_finish(dc_job *job, dc_recording *recording) {
     dc_team *team = job->team;
+    if (team->profile.trace != &recording->trace)
+        return;
+    dc_profile_use_trace(&team->profile, NULL);
+    if (team->error.status == DC_REFUSED)
+        return;
     dc_error outcome = team->error;
     team->error.status = DC_OK;
     recording->clock[1] = dc_team_clock_offset(team);
@@ -127,14 +130,4 @@ static void save(dc_job *job, dc_recording *recording) {
         dc_team_say(team, DC_WARNING, "there is no trace: %s", team->error.message);
     if (outcome.status)
         team->error = outcome;
-}
-
-void dc_recording_finish(dc_job *job, dc_recording *recording) {
-    dc_profile *profile = &job->team->profile;
-    if (profile->trace == &recording->trace) {
-        dc_profile_use_trace(profile, NULL);
-        if (job->team->error.status != DC_REFUSED)
-            save(job, recording);
-    }
-    dc_arena_free(&recording->arena);
 }

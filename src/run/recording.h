@@ -7,7 +7,6 @@
 typedef struct {
     dc_trace trace;
     dc_clock_offset clock[2]; /* at the start and at the end */
-    dc_arena arena;
 } dc_recording;
 
 /* Refuses a name that clashes with the line's other files. Not collective. */

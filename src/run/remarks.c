@@ -2,7 +2,9 @@
 
 const char *const dc_remark_keys[] = {[DC_NOTE] = "notes", [DC_WARNING] = "warnings"};
 
-void dc_gather_remarks(json_t *found, const json_t *record, dc_tone tone, const char *run) {
+/* `found` maps each text to its entry in `list`. */
+static void add_remarks(json_t *list, json_t *found, const json_t *record, dc_tone tone,
+                        json_t *(*name_of)(const json_t *record)) {
     json_t *seen = json_object(), *remark;
     size_t index;
     json_array_foreach(json_object_get(record, dc_remark_keys[tone]), index, remark) {
@@ -10,21 +12,22 @@ void dc_gather_remarks(json_t *found, const json_t *record, dc_tone tone, const 
         if (!text || json_object_get(seen, text))
             continue;
         json_object_set(seen, text, remark);
-        if (!json_object_get(found, text))
-            json_object_set_new(
-                found, text, json_pack("{s:O, s:o}", "text", remark, "first", dc_json_text(run)));
         json_t *entry = json_object_get(found, text);
+        if (!entry) {
+            entry = json_pack("{s:O, s:o}", "text", remark, "first", name_of(record));
+            json_object_set(found, text, entry);
+            json_array_append_new(list, entry);
+        }
         dc_json_set_integer(entry, "runs", (int64_t)dc_number_at(entry, "runs") + 1);
     }
     json_decref(seen);
 }
 
-json_t *dc_remark_list(json_t *found) {
-    json_t *list = json_array(), *entry;
-    const char *text;
-    json_object_foreach(found, text, entry) {
-        json_array_append(list, entry);
-    }
+json_t *dc_gather_remarks(const json_t *records, dc_tone tone,
+                          json_t *(*name_of)(const json_t *record)) {
+    json_t *list = json_array(), *found = json_object();
+    for (size_t i = 0; i < json_array_size(records); i++)
+        add_remarks(list, found, json_array_get(records, i), tone, name_of);
     json_decref(found);
     return list;
 }

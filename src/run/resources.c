@@ -7,6 +7,7 @@
 #include "run/record.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 DC_DEFINE_OPTION(dc_opt_device, "Running", "device", DC_CHOICE, "NAME", "where to compute", "auto",
@@ -117,8 +118,15 @@ void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
         *gpu = NULL;
 }
 
-static void add_problem(dc_team *team, json_t *problems, bool applies, char *text, int64_t size) {
-    if (share_first(team, applies, text, size))
+/* Adds the text of the lowest rank that has the problem, if any has it. */
+DC_PRINTF(4)
+static void add_problem(dc_team *team, json_t *problems, bool applies, const char *format, ...) {
+    char text[256] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (share_first(team, applies, text, sizeof text))
         json_array_append_new(problems, dc_json_text(text));
 }
 
@@ -126,27 +134,19 @@ json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
     const dc_placement *own = &job->placement;
     const dc_binding *binding = &own->binding;
     json_t *problems = json_array();
-    char text[3][256] = {"", "", ""};
-    dc_append(text[0], sizeof text[0],
-              "on %s, %d ranks share a GPU while %d stand%s idle; let each "
-              "rank see its own, or all of them",
-              own->node_name, binding->ranks_on_card, binding->idle_cards,
-              binding->idle_cards == 1 ? "s" : "");
-    add_problem(job->team, problems, binding->ranks_on_card > 1 && binding->idle_cards, text[0],
-                sizeof text[0]);
-    dc_append(text[1], sizeof text[1],
-              "on %s, the launcher bound the ranks so that %d core%s idle; "
-              "give mpirun --bind-to none, or srun --cpus-per-task",
-              own->node_name, binding->idle_cores,
-              binding->idle_cores == 1 ? " stands" : "s stand");
-    add_problem(job->team, problems,
-                computes_on_cpu && binding->idle_cores && !job->resources.threads, text[1],
-                sizeof text[1]);
-    dc_append(text[2], sizeof text[2],
-              "on %s, --threads %d is more than this rank's share of the "
-              "cores, which is %d",
-              own->node_name, job->threads, binding->threads);
-    add_problem(job->team, problems, job->threads > binding->threads, text[2], sizeof text[2]);
+    add_problem(job->team, problems, binding->ranks_on_card > 1 && binding->idle_cards,
+                "on %s, %d ranks share a GPU while %d stand%s idle; let each rank see its own, or "
+                "all of them",
+                own->node_name, binding->ranks_on_card, binding->idle_cards,
+                binding->idle_cards == 1 ? "s" : "");
+    add_problem(
+        job->team, problems, computes_on_cpu && binding->idle_cores && !job->resources.threads,
+        "on %s, the launcher bound the ranks so that %d core%s idle; give mpirun --bind-to "
+        "none, or srun --cpus-per-task",
+        own->node_name, binding->idle_cores, binding->idle_cores == 1 ? " stands" : "s stand");
+    add_problem(job->team, problems, job->threads > binding->threads,
+                "on %s, --threads %d is more than this rank's share of the cores, which is %d",
+                own->node_name, job->threads, binding->threads);
     return problems;
 }
 

@@ -39,7 +39,7 @@ void dc_print_members(json_t *object) {
 
 void dc_print_speed(const json_t *record) {
     const json_t *rate = json_object_get(record, "rate");
-    printf("%s", dc_say_duration(dc_number_at(json_object_get(record, "seconds"), "work")).text);
+    printf("%s", dc_say_duration(dc_number_at(record, "seconds.work")).text);
     if (rate)
         printf(", %.3g %s", dc_number_at(rate, "value"), dc_text_at(rate, "unit"));
 }
@@ -47,7 +47,7 @@ void dc_print_speed(const json_t *record) {
 void dc_print_verdict(const json_t *verify) {
     bool median = json_object_get(verify, "error_median");
     const json_t *error = json_object_get(verify, median ? "error_median" : "error_max");
-    fputs(json_is_true(json_object_get(verify, "passed")) ? "passed" : "FAILED", stdout);
+    fputs(dc_flag_at(verify, "passed") ? "passed" : "FAILED", stdout);
     if (error)
         printf(" (%s error %.2g)", median ? "median" : "largest",
                json_is_number(error) ? json_number_value(error) : NAN);

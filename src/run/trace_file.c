@@ -134,39 +134,30 @@ static void compose(part *part) {
     flush(part);
 }
 
-static dc_status write_parts(part *part) {
-    dc_team *team = part->job->team;
-    dc_shared_file file;
-    DC_TRY(dc_shared_begin(team, &file, dc_job_text(part->job, &dc_opt_trace)));
-    file.destination.replace |=
-        !team->rank && dc_job_has(part->job, &dc_opt_resume) && dc_is_trace_file(file.path);
-    compose(part);
-    dc_team_exscan(team, &part->offset, 1);
-    part->file = &file;
-    compose(part);
-    dc_shared_sync(&file, &team->error);
-    dc_status status = dc_shared_finish(team, &file);
-    part->file = NULL;
-    return status;
-}
-
 dc_status dc_trace_file_write(dc_job *job, const dc_trace *trace, const dc_clock_offset clock[2],
                               double *cut_after) {
     dc_team *team = job->team;
-    dc_arena arena = {0};
     part part = {job, trace, clock, .process = IDS_FOR_A_RANK * (team->rank + 1),
-                 .buffer = dc_arena_alloc(&arena, BUFFER_BYTES, 1, &team->error)};
+                 .buffer = dc_arena_alloc(&job->arena, BUFFER_BYTES, 1, &team->error)};
     part.origin = dc_team_allreduce_real(team, DC_MIN, common_time(&part, trace->spans[0].start));
     part.clock_error = dc_team_allreduce_real(team, DC_MAX, fmax(clock[0].error, clock[1].error));
     *cut_after = part.cut_after = dc_team_allreduce_real(
         team, DC_MIN, trace->cut_at != 0 ? microseconds(&part, trace->cut_at) / 1e6 : INFINITY);
-    if (!dc_team_agree(team))
-        write_parts(&part);
-    dc_arena_free(&arena);
-    return team->error.status;
+    DC_TRY(dc_team_agree(team));
+    dc_shared_file file;
+    DC_TRY(dc_shared_begin(team, &file, dc_job_text(job, &dc_opt_trace)));
+    file.destination.replace |= dc_resumes_trace(job, file.path);
+    compose(&part);
+    dc_team_exscan(team, &part.offset, 1);
+    part.file = &file;
+    compose(&part);
+    dc_shared_sync(&file, &team->error);
+    return dc_shared_finish(team, &file);
 }
 
-bool dc_is_trace_file(const char *path) {
+bool dc_resumes_trace(const dc_job *job, const char *path) {
+    if (job->team->rank || !dc_job_has(job, &dc_opt_resume))
+        return false;
     char start[sizeof OPENING] = "";
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)

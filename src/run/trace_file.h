@@ -8,5 +8,6 @@
 dc_status dc_trace_file_write(dc_job *job, const dc_trace *trace, const dc_clock_offset clock[2],
                               double *cut_after);
 
-/* Whether this program wrote the file as a trace. Not collective. */
-bool dc_is_trace_file(const char *path);
+/* True on rank 0 if the job has --resume and the file is a trace, which it may then replace: a
+ * requeued job repeats its command line, and --resume cannot go with --force. Not collective. */
+bool dc_resumes_trace(const dc_job *job, const char *path);

@@ -78,11 +78,6 @@ dc_status dc_check_job_input(const dc_spool *spool, const char *place, dc_error 
     return check_writers(spool, place, error);
 }
 
-static bool note_file(void *found, const char *name) {
-    *(bool *)found = true;
-    return false;
-}
-
 dc_status dc_check_job_output(const dc_new_job *job, const char *place, dc_error *error) {
     char path[PATH_MAX] = "";
     const bool wants_folder = dc_has_extension(place, "/") && place[1];
@@ -99,9 +94,8 @@ dc_status dc_check_job_output(const dc_new_job *job, const char *place, dc_error
     if (!wants_folder)
         return dc_refuse(error, "%s exists; choose another name, or add --force to replace it",
                          path);
-    bool used = false;
     dc_spool folder = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    dc_spool_list(&folder, ".", note_file, &used, &(dc_error){0});
+    const bool used = dc_spool_holds_any(&folder, ".", false, &(dc_error){0});
     dc_spool_close(&folder);
     return !used ? DC_OK
                  : dc_refuse(error,

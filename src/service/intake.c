@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,11 +18,6 @@ static int take_turn(const dc_spool *spool) {
            errno == EINTR)
         continue;
     return lock;
-}
-
-static void end_turn(int lock) {
-    if (lock >= 0)
-        close(lock);
 }
 
 /* Ids have no gaps, so the last is found by doubling and halving. */
@@ -60,53 +54,50 @@ static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t i
     return error->status;
 }
 
-static dc_status prepare(const dc_spool *spool, const dc_submission *submission, int64_t *ids,
-                         dc_error *error) {
-    const int64_t count = submission->count;
+static dc_status prepare(const dc_spool *spool, const dc_submission *submission, dc_error *error) {
+    dc_new_job *jobs = submission->jobs;
     DC_TRY(dc_order_jobs(spool, submission, error));
-    for (int64_t i = 0; i < count; i++) {
-        const dc_ticket *ticket = &submission->jobs[i].ticket;
-        const int64_t *after = ticket->after.ids;
-        int64_t last = i ? ids[i - 1] : last_id(spool);
+    for (int64_t i = 0; i < submission->count; i++) {
+        const dc_ticket *ticket = &jobs[i].ticket;
+        int64_t *after = ticket->after.ids, last = i ? jobs[i - 1].id : last_id(spool);
         for (int64_t j = 0; j < ticket->after.count; j++) {
-            ticket->after.ids[j] = after[j] < DC_NEW_JOB ? after[j] : ids[after[j] - DC_NEW_JOB];
+            after[j] = after[j] < DC_NEW_JOB ? after[j] : jobs[after[j] - DC_NEW_JOB].id;
             last = dc_max(last, after[j]);
         }
-        ids[i] = reserve_id(spool, last + 1, error);
-        DC_TRY(draft(spool, ticket, ids[i], error));
+        jobs[i].id = reserve_id(spool, last + 1, error);
+        DC_TRY(draft(spool, ticket, jobs[i].id, error));
     }
-    for (int64_t i = 0; i < count; i++)
-        DC_TRY(dc_spool_sync(spool, dc_spool_name("drafts", ids[i], "").text, error));
+    for (int64_t i = 0; i < submission->count; i++)
+        DC_TRY(dc_spool_sync(spool, dc_spool_name("drafts", jobs[i].id, "").text, error));
     return DC_OK;
 }
 
-static dc_status publish(const dc_spool *spool, const int64_t *ids, int64_t count,
-                         dc_error *error) {
-    for (int64_t i = 0; i < count; i++)
-        if (!dc_spool_rename(spool, dc_spool_name("drafts", ids[i], "").text,
-                             dc_spool_name("queued", ids[i], "").text, error))
-            return dc_fail(error, "%s/drafts/%" PRId64 " has gone", spool->path, ids[i]);
+static dc_status publish(const dc_spool *spool, const dc_submission *submission, dc_error *error) {
+    for (dc_new_job *job = submission->jobs; job < submission->jobs + submission->count; job++)
+        if (!dc_spool_rename(spool, dc_spool_name("drafts", job->id, "").text,
+                             dc_spool_name("queued", job->id, "").text, error))
+            return dc_fail(error, "%s/drafts/%" PRId64 " has gone", spool->path, job->id);
     return dc_spool_sync(spool, "queued", error);
 }
 
-dc_status dc_intake_submit(const dc_spool *spool, const dc_submission *submission, int64_t *ids,
+dc_status dc_intake_submit(const dc_spool *spool, const dc_submission *submission,
                            const dc_listener *listener, dc_error *error) {
+    const dc_new_job *jobs = submission->jobs;
     const int64_t count = submission->count;
     const int lock = take_turn(spool);
-    memset(ids, 0, (size_t)count * sizeof *ids);
-    prepare(spool, submission, ids, error);
+    prepare(spool, submission, error);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     if (!error->status)
-        publish(spool, ids, count, error);
-    for (int64_t i = 0; error->status && i < count && ids[i]; i++) {
-        dc_spool_remove(spool, dc_spool_name("drafts", ids[i], "").text);
-        dc_spool_remove(spool, dc_spool_name("queued", ids[i], "").text);
+        publish(spool, submission, error);
+    for (int64_t i = 0; error->status && i < count && jobs[i].id; i++) {
+        dc_spool_remove(spool, dc_spool_name("drafts", jobs[i].id, "").text);
+        dc_spool_remove(spool, dc_spool_name("queued", jobs[i].id, "").text);
     }
-    end_turn(lock);
+    close(lock);
     for (int64_t i = 0; !error->status && listener->queued && i < count; i++)
-        listener->queued(listener->context, ids[i]);
+        listener->queued(listener->context, jobs[i].id);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error->status;
 }
@@ -206,6 +197,6 @@ dc_status dc_intake_retry(const dc_spool *spool, dc_job_list *list,
     free(uses.uses);
     dc_arena_free(&retrial.live_arena);
     dc_arena_free(&arena);
-    end_turn(lock);
+    close(lock);
     return error->status;
 }

@@ -6,7 +6,7 @@
 
 /* Stores all of them durably and tells the listener, or stores none. Only a kill can come between.
  */
-dc_status dc_intake_submit(const dc_spool *spool, const dc_submission *submission, int64_t *ids,
+dc_status dc_intake_submit(const dc_spool *spool, const dc_submission *submission,
                            const dc_listener *listener, dc_error *error);
 
 /* Queues jobs in final states again, and sorts the list. `tell` hears of each that is queued, and

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 static size_t bytes_for(int ranks) {
@@ -47,7 +46,8 @@ dc_status dc_server_message_send(const dc_spool *spool, dc_server_message_kind k
         if (!dc_server_message_post(spool, kind, rank, message, &fault))
             return error->status;
         /* A file system that copies on write needs room even to overwrite. */
-        if (errno == ENOENT || (!dc_means_full(errno) && dc_now() > since + DC_OUTAGE_SECONDS))
+        if (errno == ENOENT ||
+            (!dc_tells_of_full_disk(&fault) && dc_now() > since + DC_OUTAGE_SECONDS))
             return dc_error_adopt(error, &fault);
     }
 }

@@ -29,19 +29,15 @@ static dc_new_job *new_job(const plan *plan, int64_t job) {
 }
 
 static void add_edge(plan *plan, int64_t later, int64_t earlier) {
-    if (plan->count == plan->room) {
-        const int64_t room = 2 * plan->room + 64;
-        edge *edges = plan->count < MOST_EDGES
-                          ? reallocarray(plan->edges, (size_t)room, sizeof *edges)
-                          : NULL;
-        if (!edges) {
-            dc_error_set(plan->error, DC_REFUSED,
-                         "too many of these jobs wait for each other; submit fewer at a time");
-            return;
-        }
-        plan->edges = edges;
-        plan->room = room;
+    edge *edges = plan->count < MOST_EDGES || plan->count < plan->room
+                      ? dc_make_room(plan->edges, plan->count, &plan->room, sizeof *edges)
+                      : NULL;
+    if (!edges) {
+        dc_error_set(plan->error, DC_REFUSED,
+                     "too many of these jobs wait for each other; submit fewer at a time");
+        return;
     }
+    plan->edges = edges;
     plan->edges[plan->count++] = (edge){later, earlier};
 }
 
@@ -125,25 +121,22 @@ static dc_status check_uses(const plan *plan, const dc_use_list *list) {
     return first_fault.status ? blame(plan, first_wrong, &first_fault) : DC_OK;
 }
 
-static dc_status check_named(const dc_spool *spool, int64_t id, dc_error *error) {
-    const dc_job_state state = spool ? dc_find_job(spool, id) : DC_JOB_STATES;
-    if (state == DC_JOB_STATES)
-        return dc_refuse(
-            error, "--after: the queue has no job %" PRId64 "; distcompute status lists their ids",
-            id);
-    return DC_OK;
-}
-
 static dc_status add_job(plan *plan, int64_t job, dc_use_list *list) {
     const dc_new_job *added = new_job(plan, job);
     const dc_ticket *ticket = &added->ticket;
     const bool checked = job > DC_NEW_JOB && added->named.ids == added[-1].named.ids &&
                          added->named.count == added[-1].named.count;
     for (int64_t i = 0; i < added->named.count; i++) {
+        const int64_t id = added->named.ids[i];
         dc_error fault = {0};
-        if (!checked && check_named(plan->spool, added->named.ids[i], &fault))
+        if (!checked && (!plan->spool || dc_find_job(plan->spool, id) == DC_JOB_STATES)) {
+            dc_error_set(&fault, DC_REFUSED,
+                         "--after: the queue has no job %" PRId64
+                         "; distcompute status lists their ids",
+                         id);
             return blame(plan, job, &fault);
-        add_edge(plan, job, added->named.ids[i]);
+        }
+        add_edge(plan, job, id);
     }
     dc_add_uses(list, ticket, job, plan->error);
     if (!ticket->output || dc_has_extension(*ticket->writes.places, "/"))
@@ -162,8 +155,7 @@ static dc_status add_job(plan *plan, int64_t job, dc_use_list *list) {
 
 static int by_later_and_earlier(const void *left, const void *right) {
     const edge *a = left, *b = right;
-    const int64_t ahead = a->later != b->later ? a->later - b->later : a->earlier - b->earlier;
-    return (ahead > 0) - (ahead < 0);
+    return a->later != b->later ? dc_compare_ids(a, b) : dc_compare_ids(&a->earlier, &b->earlier);
 }
 
 static dc_status set_predecessors(plan *plan) {

@@ -12,6 +12,7 @@ typedef struct {
     dc_ids named;     /* by --after */
     int64_t line;     /* in the file; or 0 */
     bool forces, resumes;
+    int64_t id; /* 0 until it has one */
 } dc_new_job;
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define MARK_WRITTEN ".written"
 
@@ -30,36 +29,34 @@ dc_status dc_note_written(const dc_spool *spool, int64_t id, const char *draft, 
 }
 
 typedef struct {
-    const char *written;
-    int folder;
     int own, others;
-} survey;
+} file_counts;
 
-static bool judge(void *context, const char *name) {
-    survey *survey = context;
+static void count_file(int folder, const char *name, const char *written, file_counts *counts) {
     dc_word line;
-    if (identify(survey->folder, name, &line))
-        *(strstr(survey->written, line.text) ? &survey->own : &survey->others) += 1;
-    return !survey->others;
+    if (!counts->others && identify(folder, name, &line))
+        *(strstr(written, line.text) ? &counts->own : &counts->others) += 1;
 }
 
 bool dc_only_own_files(const dc_spool *spool, int64_t id, const char *const *paths, int count) {
     dc_arena arena = {0};
-    survey survey = {
-        dc_spool_read(spool, dc_mark_name(id, MARK_WRITTEN).text, DC_MIB, &arena, NULL)};
-    for (int i = 0; survey.written && i < count; i++) {
+    dc_error unreadable = {0};
+    file_counts counts = {0};
+    const char *written =
+        dc_spool_read(spool, dc_mark_name(id, MARK_WRITTEN).text, DC_MIB, &arena, NULL);
+    for (int i = 0; written && i < count; i++) {
         if (!paths[i])
             continue;
-        survey.folder = open(paths[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (survey.folder < 0) {
-            survey.folder = AT_FDCWD;
-            judge(&survey, paths[i]);
+        dc_spool output = {paths[i], open(paths[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+        if (output.folder < 0) {
+            count_file(AT_FDCWD, paths[i], written, &counts);
             continue;
         }
-        survey.others += dc_spool_list(&(dc_spool){paths[i], survey.folder}, ".", judge, &survey,
-                                       &(dc_error){0}) != DC_OK;
-        close(survey.folder);
+        dc_listing listing = dc_spool_list(&output, ".", &unreadable);
+        for (const char *name; (name = dc_next_name(&listing));)
+            count_file(output.folder, name, written, &counts);
+        dc_spool_close(&output);
     }
     dc_arena_free(&arena);
-    return survey.own && !survey.others;
+    return counts.own && !counts.others && !unreadable.status;
 }

@@ -155,8 +155,3 @@ void dc_watch_wait(int watch, double since, double until) {
         while (read(watch, events, sizeof events) > 0)
             continue;
 }
-
-void dc_watch_close(int watch) {
-    if (watch >= 0)
-        close(watch);
-}

@@ -32,4 +32,3 @@ void dc_doze(double since);
  * A wait ends by the time `until`. */
 int dc_watch_open(const dc_spool *spool, const char *const *names, int count);
 void dc_watch_wait(int watch, double since, double until);
-void dc_watch_close(int watch);

@@ -6,7 +6,11 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3 };
+enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3, MOST_CRASHES = 1024 };
+
+/* The bytes of a job's DC_MARK_CRASHES file. */
+#define ALONE "a"
+#define WITH_OTHERS "c"
 
 /* So that a report can say which job it was. */
 static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state, json_t *record) {
@@ -45,38 +49,42 @@ bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state st
     return moved;
 }
 
-typedef struct {
-    const dc_spool *spool;
-    dc_team *team;
-} sweep;
-
-static bool set_aside(void *context, const char *name) {
-    const sweep *sweep = context;
-    if (dc_id_of(name))
-        return true;
-    char from[PATH_MAX] = "", to[PATH_MAX] = "";
-    dc_append(from, sizeof from, "queued/%s", name);
-    dc_append(to, sizeof to, "damaged/%s", name);
-    for (int copy = 2; dc_spool_has(sweep->spool, to); copy++)
-        snprintf(to, sizeof to, "damaged/%.200s.%d", name, copy);
-    if (renameat(sweep->spool->folder, from, sweep->spool->folder, to))
-        return true;
-    dc_team_say(sweep->team, DC_WARNING, "%s/%s is no job, as its name is no id; it is now %s",
-                sweep->spool->path, from, to);
-    dc_append(to, sizeof to, ".reason");
-    dc_spool_write(sweep->spool, to, "It lay among the queued jobs, and its name is no id.\n", 0,
-                   &(dc_error){0});
-    return true;
+void dc_set_aside_strays(const dc_spool *spool, dc_team *team, dc_error *error) {
+    dc_listing listing = dc_spool_list(spool, "queued", error);
+    for (const char *name; (name = dc_next_name(&listing));) {
+        if (dc_id_of(name))
+            continue;
+        char from[PATH_MAX] = "", to[PATH_MAX] = "";
+        dc_append(from, sizeof from, "queued/%s", name);
+        dc_append(to, sizeof to, "damaged/%s", name);
+        for (int copy = 2; dc_spool_has(spool, to); copy++)
+            snprintf(to, sizeof to, "damaged/%.200s.%d", name, copy);
+        if (renameat(spool->folder, from, spool->folder, to))
+            continue;
+        dc_team_say(team, DC_WARNING, "%s/%s is no job, as its name is no id; it is now %s",
+                    spool->path, from, to);
+        dc_append(to, sizeof to, ".reason");
+        dc_spool_write(spool, to, "It lay among the queued jobs, and its name is no id.\n", 0,
+                       &(dc_error){0});
+    }
 }
 
-void dc_set_aside_strays(const dc_spool *spool, dc_team *team, dc_error *error) {
-    dc_spool_list(spool, "queued", set_aside, &(sweep){spool, team}, error);
+static int count_crashes(const dc_spool *spool, int64_t id, bool only_alone) {
+    dc_arena arena = {0};
+    const char *crashes =
+        dc_spool_read(spool, dc_mark_name(id, DC_MARK_CRASHES).text, MOST_CRASHES, &arena, NULL);
+    int count = 0;
+    for (; crashes && *crashes; crashes++)
+        count += !only_alone || *crashes == *ALONE;
+    dc_arena_free(&arena);
+    return count;
 }
 
 void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, dc_error *error) {
-    if (dc_add_crash(spool, id, alone, error))
+    if (dc_spool_write(spool, dc_mark_name(id, DC_MARK_CRASHES).text, alone ? ALONE : WITH_OTHERS,
+                       DC_SPOOL_APPEND | DC_SPOOL_SYNC, error))
         return;
-    if (dc_crashes_of(spool, id).alone < FATAL_CRASHES) {
+    if (count_crashes(spool, id, true) < FATAL_CRASHES) {
         dc_team_say(team, DC_NOTE, "job %" PRId64 " was cut off, and is queued again", id);
         dc_spool_move(spool, id, DC_JOB_RUNNING, DC_JOB_QUEUED, error);
         return;
@@ -90,5 +98,5 @@ void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, 
 }
 
 bool dc_is_suspect(const dc_spool *spool, int64_t id) {
-    return dc_crashes_of(spool, id).all >= SUSPICIOUS_CRASHES;
+    return count_crashes(spool, id, false) >= SUSPICIOUS_CRASHES;
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Before the batch system's end time, for the checkpoints. */
 #define DEADLINE_MARGIN_SECONDS 30.0
@@ -108,32 +109,29 @@ static bool collect(dc_scheduler *scheduler, dc_error *error) {
     return busy;
 }
 
-typedef struct {
-    dc_scheduler *scheduler;
-    dc_error *error;
-} visit;
+/* The first rank that runs the job, or -1. */
+static int leader_of(const dc_scheduler *scheduler, int64_t id) {
+    for (int rank = 0; rank < scheduler->team->size; rank++)
+        if (scheduler->posts[rank].id == id)
+            return rank;
+    return -1;
+}
 
 /* A request to cancel stays until its job has ended, so that it outlasts a crash. */
-static bool obey(void *context, const char *name) {
-    const visit *visit = context;
-    dc_scheduler *scheduler = visit->scheduler;
+static void obey(dc_scheduler *scheduler, const char *name, dc_error *error) {
     const int64_t id = dc_id_of(name);
-    if (!scheduler->ending && !id)
+    if (!id && !scheduler->ending) {
         scheduler->ending = !strcmp(name, "stop")     ? DC_END_ASKED
                             : !strcmp(name, "signal") ? DC_END_SIGNAL
                                                       : DC_SERVING;
-    for (int rank = 0; id && rank < scheduler->team->size; rank++)
-        if (scheduler->posts[rank].id == id) {
-            pass_wish(scheduler, rank, DC_CANCEL, visit->error);
-            return true;
-        }
-    if (id) {
+    } else if (id && leader_of(scheduler, id) >= 0) {
+        pass_wish(scheduler, leader_of(scheduler, id), DC_CANCEL, error);
+    } else if (id) {
         scheduler->ended[DC_JOB_CANCELLED] +=
-            dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_CANCELLED, visit->error);
-        if (!visit->error->status)
+            dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_CANCELLED, error);
+        if (!error->status)
             dc_spool_remove(scheduler->spool, dc_spool_name("requests", id, "").text);
     }
-    return true;
 }
 
 /* A queued job's mark, with its ticket. That is 0 if it has gone, or been failed. */
@@ -164,11 +162,8 @@ static int64_t admit(dc_scheduler *scheduler, int64_t id, dc_ticket *ticket, dc_
 }
 
 static bool is_under_way(const dc_scheduler *scheduler, const dc_job_list *queued, int64_t id) {
-    for (int rank = 0; rank < scheduler->team->size; rank++)
-        if (scheduler->posts[rank].id == id)
-            return true;
     const dc_listed_job *job = dc_listed(queued, id);
-    return job && job->mark;
+    return leader_of(scheduler, id) >= 0 || (job && job->mark);
 }
 
 static void scan(dc_scheduler *scheduler, dc_error *error) {
@@ -282,7 +277,9 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         dc_presence_show(scheduler->spool, &shown);
         const bool busy = collect(scheduler, error);
         dc_error fault = {0};
-        dc_spool_list(scheduler->spool, "requests", obey, &(visit){scheduler, &fault}, error);
+        dc_listing requests = dc_spool_list(scheduler->spool, "requests", error);
+        for (const char *name; (name = dc_next_name(&requests));)
+            obey(scheduler, name, &fault);
         const bool scan_put_off = dc_now() < scheduler->next_scan;
         if (!scheduler->ending && !error->status && !fault.status)
             serve(scheduler, busy, &idle_since, &fault);
@@ -301,7 +298,8 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         dc_watch_wait(watch, scheduler->last_change,
                       scan_put_off ? scheduler->next_scan : INFINITY);
     }
-    dc_watch_close(watch);
+    close(watch);
+    free(scheduler->waiting.jobs);
     for (const double since = dc_now(); error->status && dc_now() < since + 1;)
         dc_doze(since); /* so that all of a team have read their last order */
     *scheduler->message = (dc_server_message){.wish = DC_QUIT};
@@ -309,10 +307,10 @@ void dc_scheduler_run(void *argument, dc_error *error) {
         dc_server_message_send(scheduler->spool, DC_ORDER, rank, scheduler->message, error);
 }
 
-dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error) {
+dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_arena *arena, dc_error *error) {
     const int size = scheduler->team->size;
-    scheduler->posts = dc_arena_alloc(&scheduler->arena, size, sizeof(dc_post), error);
-    scheduler->message = dc_server_message_create(size, &scheduler->arena, error);
+    scheduler->posts = dc_arena_alloc(arena, size, sizeof(dc_post), error);
+    scheduler->message = dc_server_message_create(size, arena, error);
     for (int i = 0; i < 2 * size && !error->status; i++) {
         const dc_server_message_kind kind = i < size ? DC_ORDER : DC_REPLY;
         scheduler->message->count = kind == DC_ORDER ? size : 0; /* as long as it will ever be */
@@ -326,9 +324,4 @@ dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error) {
                      error);
     free(orphans.jobs);
     return error->status;
-}
-
-void dc_scheduler_free(dc_scheduler *scheduler) {
-    free(scheduler->waiting.jobs);
-    dc_arena_free(&scheduler->arena);
 }

@@ -44,13 +44,10 @@ typedef struct {
     double next_scan, last_change;
     bool paused;       /* the queue's disk is full */
     double next_trial; /* of the room on it */
-    dc_arena arena;
 } dc_scheduler;
 
 /* Empties the ranks' messages, and takes back the jobs of a server that died. */
-dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_error *error);
+dc_status dc_scheduler_start(dc_scheduler *scheduler, dc_arena *arena, dc_error *error);
 
 /* A dc_worker's task. It returns once it has told every rank to quit. */
 void dc_scheduler_run(void *scheduler, dc_error *error);
-
-void dc_scheduler_free(dc_scheduler *scheduler);

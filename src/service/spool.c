@@ -45,17 +45,10 @@ static dc_status check_private(const dc_spool *spool, const char *name, dc_error
     return DC_OK;
 }
 
-static bool note_any(void *found, const char *name) {
-    *(bool *)found = true;
-    return false;
-}
-
 /* Several clients may be at it together, so the format comes first and the rest may be repeated. */
 static dc_status begin(const dc_spool *spool, dc_error *error) {
-    bool used = false;
-    DC_TRY(dc_spool_list(spool, ".", note_any, &used, error));
-    if (used)
-        return DC_OK;
+    if (dc_spool_holds_any(spool, ".", false, error) || error->status)
+        return error->status;
     dc_word line = {""};
     dc_append(line.text, sizeof line.text, FORMAT_WORDS "%d\n", FORMAT_VERSION);
     fchmod(spool->folder, S_IRWXU);
@@ -158,30 +151,41 @@ dc_job_state dc_spool_state(const dc_spool *spool, int64_t id) {
     return DC_JOB_STATES;
 }
 
-typedef struct {
-    dc_job_list *list;
-    dc_job_state state;
-    dc_error *error;
-} gathering;
+void *dc_make_room(void *items, int64_t count, int64_t *room, size_t size) {
+    if (count < *room)
+        return items;
+    void *larger = reallocarray(items, (size_t)(2 * count + 64), size);
+    if (larger)
+        *room = 2 * count + 64;
+    return larger;
+}
 
-static bool gather(void *context, const char *name) {
-    const gathering *gathering = context;
-    dc_job_list *list = gathering->list;
-    if (list->count == list->room) {
-        dc_listed_job *jobs = reallocarray(list->jobs, (size_t)(2 * list->room + 64), sizeof *jobs);
-        if (!jobs)
-            return !dc_fail(gathering->error, "out of memory while listing the jobs");
-        *list = (dc_job_list){jobs, list->count, 2 * list->room + 64};
-    }
-    list->jobs[list->count] = (dc_listed_job){dc_id_of(name), gathering->state, list->count};
-    list->count += dc_id_of(name) > 0;
-    return true;
+dc_status dc_add_job(dc_job_list *list, dc_listed_job job, dc_error *error) {
+    dc_listed_job *jobs = dc_make_room(list->jobs, list->count, &list->room, sizeof *jobs);
+    if (!jobs)
+        return dc_fail(error, "out of memory while listing the jobs");
+    list->jobs = jobs;
+    jobs[list->count++] = job;
+    return DC_OK;
+}
+
+static dc_status add_jobs(const dc_spool *spool, dc_job_state state, dc_job_list *list,
+                          dc_error *error) {
+    dc_listing listing = dc_spool_list(spool, dc_job_state_names[state], error);
+    for (const char *name; (name = dc_next_name(&listing));)
+        if (dc_id_of(name))
+            dc_add_job(list, (dc_listed_job){dc_id_of(name), state, list->count}, error);
+    return error->status;
+}
+
+int dc_compare_ids(const void *left, const void *right) {
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
 }
 
 static int by_id_and_mark(const void *left, const void *right) {
     const dc_listed_job *a = left, *b = right;
-    const int64_t ahead = a->id != b->id ? a->id - b->id : a->mark - b->mark;
-    return (ahead > 0) - (ahead < 0);
+    return a->id != b->id ? dc_compare_ids(a, b) : dc_compare_ids(&a->mark, &b->mark);
 }
 
 dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state last,
@@ -189,8 +193,7 @@ dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state 
     list->count = 0;
     for (int pass = 0; pass < (first == last ? 1 : PASSES); pass++)
         for (dc_job_state state = first; state <= last; state++)
-            DC_TRY(dc_spool_list(spool, dc_job_state_names[state], gather,
-                                 &(gathering){list, state, error}, error));
+            DC_TRY(add_jobs(spool, state, list, error));
     dc_sort_jobs(list);
     return DC_OK;
 }
@@ -205,13 +208,8 @@ void dc_sort_jobs(dc_job_list *list) {
     list->count = kept;
 }
 
-static int by_id(const void *left, const void *right) {
-    const dc_listed_job *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
-}
-
 dc_listed_job *dc_listed(const dc_job_list *list, int64_t id) {
-    return list->count ? bsearch(&(dc_listed_job){id}, list->jobs, (size_t)list->count,
-                                 sizeof *list->jobs, by_id)
-                       : NULL;
+    return list->count
+               ? bsearch(&id, list->jobs, (size_t)list->count, sizeof *list->jobs, dc_compare_ids)
+               : NULL;
 }

@@ -7,6 +7,8 @@
 #include "base/arena.h"
 #include "base/words.h"
 
+#include <dirent.h>
+
 #define DC_FORMAT_FILE "format"
 
 /* A job's file lies in the folder of its state. The states from DC_JOB_DONE on are final. */
@@ -40,10 +42,22 @@ dc_word dc_spool_name(const char *folder, int64_t id, const char *suffix);
 /* The id that a file's name is, or 0. */
 int64_t dc_id_of(const char *name);
 
-/* Visits each name that is not hidden, until `visit` returns false. */
-dc_status dc_spool_list(const dc_spool *spool, const char *folder,
-                        bool (*visit)(void *context, const char *name), void *context,
-                        dc_error *error);
+typedef struct {
+    const dc_spool *spool;
+    const char *folder;
+    dc_error *error;
+    DIR *stream;
+    int retries;
+} dc_listing;
+
+/* Starts a listing of a folder's names that are not hidden. A missing folder counts as empty. */
+dc_listing dc_spool_list(const dc_spool *spool, const char *folder, dc_error *error);
+
+/* Returns NULL after the last name or an error, and the listing is closed then. */
+const char *dc_next_name(dc_listing *listing);
+
+/* Whether a folder holds a name that is not hidden; with `only_ids`, one that is a job's id. */
+bool dc_spool_holds_any(const dc_spool *spool, const char *folder, bool only_ids, dc_error *error);
 
 /* Other nodes notice a change in a folder by its time stamp, and so miss the second of two within
  * one tick of the file server's clock. This makes them look again. */
@@ -56,10 +70,7 @@ int dc_spool_open_file(const dc_spool *spool, const char *name, int flags);
 dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *name,
                           dc_error *error);
 
-/* Whether a value of errno means a full disk or quota. */
-bool dc_means_full(int cause);
-
-/* Whether an error tells of that. */
+/* Whether an error tells of a full disk or quota. */
 bool dc_tells_of_full_disk(const dc_error *error);
 
 /* Whether the disk lacks room for a job's record. It tries, since a quota shows in no other way. */
@@ -100,11 +111,16 @@ typedef struct {
     int64_t mark; /* the caller's */
 } dc_listed_job;
 
+/* For an array that grows: returns it with room for one more item, or NULL if memory is short. */
+void *dc_make_room(void *items, int64_t count, int64_t *room, size_t size);
+
 /* Starts zeroed. Free its `jobs`. */
 typedef struct {
     dc_listed_job *jobs;
     int64_t count, room;
 } dc_job_list;
+
+dc_status dc_add_job(dc_job_list *list, dc_listed_job job, dc_error *error);
 
 /* The jobs whose state lies in this range, by their ids. */
 dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state last,
@@ -112,6 +128,9 @@ dc_status dc_spool_jobs(const dc_spool *spool, dc_job_state first, dc_job_state 
 
 /* Sorts a list by its ids. Of several entries for one job, that with the highest mark stays. */
 void dc_sort_jobs(dc_job_list *list);
+
+/* For qsort and bsearch, on ids or on items that start with one. */
+int dc_compare_ids(const void *left, const void *right);
 
 /* In a sorted list; or NULL. */
 dc_listed_job *dc_listed(const dc_job_list *list, int64_t id);

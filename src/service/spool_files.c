@@ -7,7 +7,6 @@
 
 #include "base/sizes.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -31,16 +30,8 @@ dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *n
     return DC_FAILED;
 }
 
-static const int full_causes[] = {ENOSPC, EDQUOT, EFBIG};
-
-bool dc_means_full(int cause) {
-    for (int i = 0; i < DC_COUNT(full_causes); i++)
-        if (cause == full_causes[i])
-            return true;
-    return false;
-}
-
 bool dc_tells_of_full_disk(const dc_error *error) {
+    static const int full_causes[] = {ENOSPC, EDQUOT, EFBIG};
     for (int i = 0; error->status && i < DC_COUNT(full_causes); i++)
         if (dc_has_extension(error->message, strerror(full_causes[i])))
             return true;
@@ -77,29 +68,40 @@ int dc_spool_open_file(const dc_spool *spool, const char *name, int flags) {
     }
 }
 
-dc_status dc_spool_list(const dc_spool *spool, const char *folder,
-                        bool (*visit)(void *context, const char *name), void *context,
-                        dc_error *error) {
+dc_listing dc_spool_list(const dc_spool *spool, const char *folder, dc_error *error) {
     const int descriptor = dc_spool_open_file(spool, folder, O_RDONLY | O_DIRECTORY);
-    if (descriptor < 0)
-        return errno == ENOENT ? DC_OK : dc_spool_cannot(spool, "read", folder, error);
-    DIR *listing = fdopendir(descriptor);
-    if (!listing) {
+    DIR *stream = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!stream && errno != ENOENT)
+        dc_spool_cannot(spool, "read", folder, error);
+    if (!stream && descriptor >= 0)
         close(descriptor);
-        return dc_spool_cannot(spool, "read", folder, error);
-    }
-    for (int retries = 0;;) {
+    return (dc_listing){spool, folder, error, stream};
+}
+
+const char *dc_next_name(dc_listing *listing) {
+    while (listing->stream) {
         errno = 0;
-        const struct dirent *entry = readdir(listing);
-        if (!entry && errno && worth_retrying(&retries))
+        const struct dirent *entry = readdir(listing->stream);
+        if (entry && *entry->d_name != '.')
+            return entry->d_name;
+        if (entry || worth_retrying(&listing->retries))
             continue;
-        if (!entry && errno)
-            dc_spool_cannot(spool, "read", folder, error);
-        if (!entry || (*entry->d_name != '.' && !visit(context, entry->d_name)))
-            break;
+        if (errno)
+            dc_spool_cannot(listing->spool, "read", listing->folder, listing->error);
+        closedir(listing->stream);
+        listing->stream = NULL;
     }
-    closedir(listing);
-    return error->status;
+    return NULL;
+}
+
+bool dc_spool_holds_any(const dc_spool *spool, const char *folder, bool only_ids, dc_error *error) {
+    dc_listing listing = dc_spool_list(spool, folder, error);
+    for (const char *name; (name = dc_next_name(&listing));)
+        if (!only_ids || dc_id_of(name)) {
+            closedir(listing.stream);
+            return true;
+        }
+    return false;
 }
 
 bool dc_spool_has(const dc_spool *spool, const char *name) {

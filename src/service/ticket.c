@@ -1,13 +1,13 @@
 #include "service/ticket.h"
 
+#include "run/record.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Only a job with predecessors gets the second, since a reader of the first would ignore them. */
 enum { FIRST_SCHEMA = 1, SCHEMA = 2 };
-
-enum { MOST_CRASHES = 1024, ALONE = 'a' };
 
 /* JSON's strings are UTF-8, and a file's name need not be. Such a text becomes a list of bytes. */
 static json_t *encode(const char *text) {
@@ -34,38 +34,35 @@ static const char *decode(const json_t *value, dc_arena *arena, dc_error *error)
     return text;
 }
 
-static const char *line_of(const json_t *value, dc_arena *arena, dc_error *error) {
-    char *text = json_dumps(value, 0);
-    const char *line = text ? dc_arena_format(arena, error, "%s\n", text) : NULL;
-    free(text);
-    if (!line)
-        dc_error_set(error, DC_FAILED, "out of memory while writing to the queue");
-    return line;
+/* NULL for an empty list, which the file leaves out. */
+static json_t *encode_all(const char *const *texts, int count) {
+    json_t *list = count ? json_array() : NULL;
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, encode(texts[i]));
+    return list;
 }
 
-static void set_places(json_t *all, const char *key, dc_places places) {
-    if (places.count)
-        json_object_set_new(all, key, json_array());
-    for (int i = 0; i < places.count; i++)
-        json_array_append_new(json_object_get(all, key), encode(places.places[i]));
+json_t *dc_ticket_ranks(const dc_ticket *ticket) {
+    return ticket->ranks == DC_ALL_RANKS ? json_string("all") : json_integer(ticket->ranks);
+}
+
+json_t *dc_ticket_after(const dc_ticket *ticket) {
+    json_t *list = ticket->after.count ? json_array() : NULL;
+    for (int64_t i = 0; i < ticket->after.count; i++)
+        json_array_append_new(list, json_integer(ticket->after.ids[i]));
+    return list;
 }
 
 const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *error) {
-    json_t *arguments = json_array();
-    for (int i = 0; i < ticket->count; i++)
-        json_array_append_new(arguments, encode(ticket->arguments[i]));
-    json_t *all = json_pack(
-        "{s:i, s:o, s:o, s:o, s:o, s:o}", "schema", ticket->after.count ? SCHEMA : FIRST_SCHEMA,
-        "arguments", arguments, "folder", encode(ticket->folder), "output", encode(ticket->output),
-        "name", encode(ticket->name), "ranks",
-        ticket->ranks == DC_ALL_RANKS ? json_string("all") : json_integer(ticket->ranks));
-    set_places(all, "reads", ticket->reads);
-    set_places(all, "writes", ticket->writes);
-    if (ticket->after.count)
-        json_object_set_new(all, "after", json_array());
-    for (int64_t i = 0; i < ticket->after.count; i++)
-        json_array_append_new(json_object_get(all, "after"), json_integer(ticket->after.ids[i]));
-    const char *text = line_of(all, arena, error);
+    json_t *all = json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "schema",
+                            ticket->after.count ? SCHEMA : FIRST_SCHEMA, "arguments",
+                            encode_all(ticket->arguments, ticket->count), "folder",
+                            encode(ticket->folder), "output", encode(ticket->output), "name",
+                            encode(ticket->name), "ranks", dc_ticket_ranks(ticket));
+    json_object_set_new(all, "reads", encode_all(ticket->reads.places, ticket->reads.count));
+    json_object_set_new(all, "writes", encode_all(ticket->writes.places, ticket->writes.count));
+    json_object_set_new(all, "after", dc_ticket_after(ticket));
+    const char *text = dc_record_text(all, false, arena, error);
     json_decref(all);
     if (text && strlen(text) > DC_LARGEST_TICKET)
         dc_error_set(error, DC_REFUSED,
@@ -212,33 +209,9 @@ bool dc_ticket_find(const dc_spool *spool, dc_listed_job job, dc_ticket *ticket,
     return false;
 }
 
-static int by_value(const void *left, const void *right) {
-    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 bool dc_runs_after(const dc_ticket *ticket, int64_t id) {
     return ticket->after.count &&
-           bsearch(&id, ticket->after.ids, (size_t)ticket->after.count, sizeof id, by_value);
-}
-
-dc_crashes dc_crashes_of(const dc_spool *spool, int64_t id) {
-    dc_arena arena = {0};
-    dc_crashes crashes = {0, 0};
-    for (const char *at = dc_spool_read(spool, dc_mark_name(id, DC_MARK_CRASHES).text, MOST_CRASHES,
-                                        &arena, NULL);
-         at && *at; at++) {
-        crashes.all++;
-        crashes.alone += *at == ALONE;
-    }
-    dc_arena_free(&arena);
-    return crashes;
-}
-
-dc_status dc_add_crash(const dc_spool *spool, int64_t id, bool alone, dc_error *error) {
-    return dc_spool_write(spool, dc_mark_name(id, DC_MARK_CRASHES).text,
-                          (char[]){alone ? ALONE : 'c', '\0'}, DC_SPOOL_APPEND | DC_SPOOL_SYNC,
-                          error);
+           bsearch(&id, ticket->after.ids, (size_t)ticket->after.count, sizeof id, dc_compare_ids);
 }
 
 json_t *dc_spool_json(const dc_spool *spool, const char *name) {
@@ -252,7 +225,7 @@ json_t *dc_spool_json(const dc_spool *spool, const char *name) {
 dc_status dc_spool_save_json(const dc_spool *spool, const char *name, const json_t *value, int how,
                              dc_error *error) {
     dc_arena arena = {0};
-    const char *line = line_of(value, &arena, error);
+    const char *line = dc_record_text(value, false, &arena, error);
     if (line)
         dc_spool_write(spool, name, line, how, error);
     dc_arena_free(&arena);

@@ -33,7 +33,11 @@ typedef struct {
 /* Refuses one that is too large. */
 dc_status dc_ticket_check(const dc_ticket *ticket, dc_error *error);
 
-/* Or NULL, with `error` set. */
+/* Two members as JSON, as the file has them. The second is NULL if the job has no predecessors. */
+json_t *dc_ticket_ranks(const dc_ticket *ticket);
+json_t *dc_ticket_after(const dc_ticket *ticket);
+
+/* Returns the text of the job's file; or NULL, with `error` set. */
 const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *error);
 
 /* Refuses a text that is damaged. */
@@ -59,13 +63,6 @@ bool dc_runs_after(const dc_ticket *ticket, int64_t id);
 static inline dc_word dc_mark_name(int64_t id, const char *mark) {
     return dc_spool_name("marks", id, mark);
 }
-
-typedef struct {
-    int all, alone;
-} dc_crashes;
-
-dc_crashes dc_crashes_of(const dc_spool *spool, int64_t id);
-dc_status dc_add_crash(const dc_spool *spool, int64_t id, bool alone, dc_error *error);
 
 /* NULL if the file is missing or damaged. */
 json_t *dc_spool_json(const dc_spool *spool, const char *name);

@@ -16,14 +16,12 @@
 enum { MOST_UNCACHED = 32, NO_FILES = '-' };
 
 void dc_add_use(dc_use_list *list, dc_use use, dc_error *error) {
-    if (list->count == list->room) {
-        dc_use *uses = reallocarray(list->uses, (size_t)(2 * list->room + 64), sizeof *uses);
-        if (!uses) {
-            dc_error_set(error, DC_FAILED, "out of memory while listing the jobs' files");
-            return;
-        }
-        *list = (dc_use_list){uses, list->count, 2 * list->room + 64};
+    dc_use *uses = dc_make_room(list->uses, list->count, &list->room, sizeof *uses);
+    if (!uses) {
+        dc_error_set(error, DC_FAILED, "out of memory while listing the jobs' files");
+        return;
     }
+    list->uses = uses;
     list->uses[list->count++] = use;
 }
 
@@ -181,7 +179,7 @@ static void find_overlaps(search *search, const char *place) {
 static int by_kind_and_place(const void *left, const void *right) {
     const dc_use *a = left, *b = right;
     const int order = a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->place, b->place);
-    return order ? order : (a->job > b->job) - (a->job < b->job);
+    return order ? order : dc_compare_ids(&a->job, &b->job);
 }
 
 dc_status dc_visit_overlaps(dc_use_list *list,

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     dc_runner *runner;
@@ -63,7 +64,7 @@ static void watch_orders(void *argument, dc_error *error) {
         since = is_new ? dc_now() : since;
     }
     hand_over(watcher, false, true);
-    dc_watch_close(watch);
+    close(watch);
 }
 
 static bool await_order(watcher *watcher, dc_server_message *order) {
@@ -78,18 +79,16 @@ static bool await_order(watcher *watcher, dc_server_message *order) {
     return found;
 }
 
-void dc_runner_serve(dc_runner *runner, dc_error *error) {
+void dc_runner_serve(dc_runner *runner, dc_arena *arena, dc_error *error) {
     const int ranks = runner->world->size;
-    dc_arena arena = {0};
     dc_worker thread = {0};
-    dc_server_message *order = dc_server_message_create(ranks, &arena, error);
-    watcher watcher = {runner, dc_server_message_create(ranks, &arena, error),
-                       dc_server_message_create(ranks, &arena, error),
+    dc_server_message *order = dc_server_message_create(ranks, arena, error);
+    watcher watcher = {runner, dc_server_message_create(ranks, arena, error),
+                       dc_server_message_create(ranks, arena, error),
                        .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     if (!error->status && !dc_worker_try(&thread, watch_orders, &watcher))
         dc_error_set(error, DC_FAILED, "cannot start a thread; see ulimit -u and -v");
     while (thread.running && await_order(&watcher, order))
         dc_runner_take(runner, order, error);
     dc_worker_join(&thread, error);
-    dc_arena_free(&arena);
 }

@@ -29,14 +29,29 @@ dc_status dc_client_open(dc_job *job, dc_spool *spool, bool create) {
     return dc_spool_open(spool, job->invocation->input[0], create, error);
 }
 
+static dc_status find_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list) {
+    dc_error *error = &job->team->error;
+    dc_arguments rest = job->invocation->arguments;
+    dc_next_input(job->invocation, &rest);
+    for (const char *name; (name = dc_next_input(job->invocation, &rest));) {
+        const int64_t id = dc_id_of(name);
+        const dc_job_state state = id ? dc_find_job(spool, id) : DC_JOB_STATES;
+        if (state == DC_JOB_STATES)
+            return dc_refuse(error, "%s has no job '%s'; distcompute status lists their ids",
+                             spool->path, dc_excerpt(name).text);
+        DC_TRY(dc_add_job(list, (dc_listed_job){id, state}, error));
+    }
+    return DC_OK;
+}
+
 dc_status dc_with_queue(dc_job *job,
-                        dc_status (*act)(dc_job *job, const dc_spool *spool, dc_arena *arena)) {
+                        dc_status (*act)(dc_job *job, const dc_spool *spool, dc_job_list *named)) {
     dc_spool spool = {0};
-    dc_arena arena = {0};
-    if (!dc_client_open(job, &spool, false))
-        act(job, &spool, &arena);
+    dc_job_list named = {0};
+    if (!dc_client_open(job, &spool, false) && !find_named_jobs(job, &spool, &named))
+        act(job, &spool, &named);
     dc_spool_close(&spool);
-    dc_arena_free(&arena);
+    free(named.jobs);
     return job->team->error.status;
 }
 
@@ -56,25 +71,6 @@ dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *e
     return dc_check_needs_output(invocation, error);
 }
 
-dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, dc_arena *arena) {
-    dc_error *error = &job->team->error;
-    dc_arguments rest = job->invocation->arguments;
-    dc_listed_job *jobs = dc_arena_alloc(arena, rest.count, sizeof *jobs, error);
-    DC_TRY(error->status);
-    *list = (dc_job_list){0};
-    dc_next_input(job->invocation, &rest);
-    for (const char *name; (name = dc_next_input(job->invocation, &rest));) {
-        const int64_t id = dc_id_of(name);
-        const dc_job_state state = id ? dc_find_job(spool, id) : DC_JOB_STATES;
-        if (state == DC_JOB_STATES)
-            return dc_refuse(error, "%s has no job '%s'; distcompute status lists their ids",
-                             spool->path, dc_excerpt(name).text);
-        list->jobs = jobs;
-        jobs[list->count++] = (dc_listed_job){id, state};
-    }
-    return DC_OK;
-}
-
 json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state) {
     json_t *entry =
         json_pack("{s:I, s:s}", "id", (json_int_t)id, "state", dc_job_state_names[state]);
@@ -90,17 +86,11 @@ void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed,
         for (int i = 0; i < ticket.count; i++)
             json_array_append_new(arguments, dc_json_text(ticket.arguments[i]));
         json_object_set_new(entry, "name", ticket.name ? dc_json_text(ticket.name) : json_null());
-        json_object_set_new(entry, "ranks",
-                            ticket.ranks == DC_ALL_RANKS ? json_string("all")
-                                                         : json_integer(ticket.ranks));
+        json_object_set_new(entry, "ranks", dc_ticket_ranks(&ticket));
         json_object_set_new(entry, "arguments", arguments);
         if (with_folder)
             json_object_set_new(entry, "folder", dc_json_text(ticket.folder));
-        if (ticket.after.count)
-            json_object_set_new(entry, "after", json_array());
-        for (int64_t i = 0; i < ticket.after.count; i++)
-            json_array_append_new(json_object_get(entry, "after"),
-                                  json_integer(ticket.after.ids[i]));
+        json_object_set_new(entry, "after", dc_ticket_after(&ticket));
     }
     dc_arena_free(&arena);
 }
@@ -131,17 +121,12 @@ bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool) {
     return full;
 }
 
-static bool note_job(void *found, const char *name) {
-    *(bool *)found = dc_id_of(name);
-    return !*(bool *)found;
-}
-
 /* The queued ones come twice, since a server that stops puts its jobs back. */
 static bool has_work(const dc_spool *spool, dc_error *error) {
     bool found = false;
     for (int look = 0; look < 3 && !found; look++)
-        dc_spool_list(spool, dc_job_state_names[look % 2 ? DC_JOB_RUNNING : DC_JOB_QUEUED],
-                      note_job, &found, error);
+        found = dc_spool_holds_any(
+            spool, dc_job_state_names[look % 2 ? DC_JOB_RUNNING : DC_JOB_QUEUED], true, error);
     return found;
 }
 
@@ -157,7 +142,7 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
             if (list->jobs[next++].state == DC_JOB_STATES)
                 return dc_fail(&team->error, "job %" PRId64 " has gone from %s",
                                list->jobs[next - 1].id, spool->path);
-        if (list->jobs ? next == list->count : !has_work(spool, &team->error))
+        if (list->count ? next == list->count : !has_work(spool, &team->error))
             break;
         served = dc_is_served(spool) ? dc_now() : served;
         if (dc_now() > served + patience) {
@@ -179,16 +164,13 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
     return team->error.status;
 }
 
+static json_t *name_of_job(const json_t *entry) {
+    return json_sprintf("job %.0f", dc_number_at(entry, "id"));
+}
+
 /* Each text is said once, however many jobs had it. */
 static void say_remarks(dc_job *job, dc_tone tone) {
-    json_t *found = json_object(), *entry;
-    size_t index;
-    json_array_foreach(json_object_get(job->result, "jobs"), index, entry) {
-        dc_word name = {""};
-        dc_append(name.text, sizeof name.text, "job %.0f", dc_number_at(entry, "id"));
-        dc_gather_remarks(found, entry, tone, name.text);
-    }
-    json_t *list = dc_remark_list(found);
+    json_t *list = dc_gather_remarks(json_object_get(job->result, "jobs"), tone, name_of_job);
     for (size_t i = 0; i < json_array_size(list) && i < MOST_REMARKS_SAID; i++) {
         char line[DC_MESSAGE_SIZE] = "";
         dc_append_remark(line, sizeof line, json_array_get(list, i));

@@ -16,15 +16,13 @@ void dc_summarize_jobs(const json_t *record);
 /* Opens the command's queue, which starts zeroed and must be closed in any case. */
 dc_status dc_client_open(dc_job *job, dc_spool *spool, bool create);
 
-/* Runs `act` on a queue that exists. */
+/* Runs `act` on a queue that exists, with the jobs that the line names after it; an unknown one is
+ * refused. If there are none, `act` may fill the list itself. */
 dc_status dc_with_queue(dc_job *job,
-                        dc_status (*act)(dc_job *job, const dc_spool *spool, dc_arena *arena));
+                        dc_status (*act)(dc_job *job, const dc_spool *spool, dc_job_list *named));
 
 /* Parses a job's line, and refuses what a server cannot run. */
 dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *error);
-
-/* The jobs that the command names after the queue. It refuses an unknown one. */
-dc_status dc_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list *list, dc_arena *arena);
 
 /* Adds {id, state} to the result's `jobs`, and returns it. */
 json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state);
@@ -38,8 +36,8 @@ void dc_read_remarks(json_t *entry, const dc_spool *spool, dc_listed_job listed)
 /* Warns, and returns true, if the queue's disk is full. */
 bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool);
 
-/* Waits until all of the list are in final states, and sets those. With no `jobs` it waits for the
- * whole queue. It stops once there has been no server for the command's --patience. */
+/* Waits until all of the list are in final states, and sets those. With an empty list it waits for
+ * the whole queue. It stops once there has been no server for the command's --patience. */
 dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list);
 
 /* Lists the jobs, says their warnings, and fails unless all are done. One job's failure gives its

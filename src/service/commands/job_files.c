@@ -8,7 +8,6 @@
 #include "service/uses.h"
 
 #include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

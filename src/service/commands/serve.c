@@ -58,7 +58,7 @@ static dc_status serve(dc_job *job, dc_runner *runner, dc_scheduler *scheduler) 
     dc_team *team = job->team;
     DC_TRY(dc_runner_start(runner, job));
     if (!team->rank && !dc_presence_announce(runner->spool, team->size, &team->error))
-        dc_scheduler_start(scheduler, &team->error);
+        dc_scheduler_start(scheduler, &job->arena, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_progress(team, (dc_progress){0});
     dc_worker thread = {0};
@@ -68,7 +68,7 @@ static dc_status serve(dc_job *job, dc_runner *runner, dc_scheduler *scheduler) 
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
     const double started = dc_now();
     dc_error own = {0};
-    dc_runner_serve(runner, &own);
+    dc_runner_serve(runner, &job->arena, &own);
     dc_worker_join(&thread, &team->error);
     dc_error_adopt(&team->error, &own);
     job->work_seconds = dc_now() - started;
@@ -89,10 +89,8 @@ static dc_status run(dc_job *job) {
     if (home < 0 || fchdir(home))
         dc_error_set(&team->error, DC_FAILED, "cannot return to the working folder: %s",
                      strerror(errno));
-    if (home >= 0)
-        close(home);
+    close(home);
     dc_folder_lock_release(team, &lock, true);
-    dc_scheduler_free(&scheduler);
     dc_spool_close(&spool);
     return team->error.status;
 }

@@ -3,7 +3,6 @@
 #include "service/commands/client.h"
 #include "service/presence.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LOG_SHOWN (64 * DC_KIB)
@@ -48,17 +47,14 @@ static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, b
     json_decref(record);
 }
 
-static dc_status show(dc_job *job, const dc_spool *spool, dc_arena *arena) {
-    dc_job_list named, all = {0};
-    DC_TRY(dc_named_jobs(job, spool, &named, arena));
-    if (!named.count)
-        dc_spool_jobs(spool, 0, DC_JOB_STATES - 1, &all, &job->team->error);
-    const dc_job_list *list = named.count ? &named : &all;
+static dc_status show(dc_job *job, const dc_spool *spool, dc_job_list *list) {
+    const bool named = list->count;
+    if (!named)
+        dc_spool_jobs(spool, 0, DC_JOB_STATES - 1, list, &job->team->error);
     for (int64_t i = 0; i < list->count; i++)
-        show_job(job, spool, list->jobs[i], named.count);
-    free(all.jobs);
+        show_job(job, spool, list->jobs[i], named);
     json_t *server = dc_live_server(spool);
-    if (server && !named.count)
+    if (server && !named)
         dc_warn_of_full_disk(job->team, spool);
     json_object_set_new(job->result, "server", server ? server : json_null());
     return job->team->error.status;
@@ -82,22 +78,19 @@ const dc_command dc_status_command = {
     .summarize = dc_summarize_status,
 };
 
-static dc_status await(dc_job *job, const dc_spool *spool, dc_arena *arena) {
-    dc_job_list named, all = {0};
-    DC_TRY(dc_named_jobs(job, spool, &named, arena));
-    if (named.count)
-        return dc_await_jobs(job, spool, &named) ? job->team->error.status
-                                                 : dc_judge_jobs(job, spool, &named);
-    /* More may come in between the waiting and the listing. */
-    for (bool settled = false; !settled && !dc_await_jobs(job, spool, &named);) {
-        settled = !dc_spool_jobs(spool, 0, DC_JOB_STATES - 1, &all, &job->team->error);
-        for (int64_t i = 0; i < all.count; i++)
-            settled &= all.jobs[i].state >= DC_JOB_DONE;
+static dc_status await(dc_job *job, const dc_spool *spool, dc_job_list *list) {
+    bool settled = list->count;
+    if (settled)
+        DC_TRY(dc_await_jobs(job, spool, list));
+    /* More jobs may be submitted between the waiting and the listing. */
+    while (!settled) {
+        DC_TRY(dc_await_jobs(job, spool, &(dc_job_list){0}));
+        DC_TRY(dc_spool_jobs(spool, 0, DC_JOB_STATES - 1, list, &job->team->error));
+        settled = true;
+        for (int64_t i = 0; i < list->count; i++)
+            settled &= list->jobs[i].state >= DC_JOB_DONE;
     }
-    if (!job->team->error.status)
-        dc_judge_jobs(job, spool, &all);
-    free(all.jobs);
-    return job->team->error.status;
+    return dc_judge_jobs(job, spool, list);
 }
 
 static dc_status run_wait(dc_job *job) {

@@ -4,23 +4,20 @@
 #include "service/presence.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
-static dc_status cancel(dc_job *job, const dc_spool *spool, dc_arena *arena) {
+static dc_status cancel(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     dc_error *error = &job->team->error;
-    dc_job_list named;
-    DC_TRY(dc_named_jobs(job, spool, &named, arena));
-    for (int64_t i = 0; i < named.count; i++) {
-        const int64_t id = named.jobs[i].id;
-        if (named.jobs[i].state >= DC_JOB_DONE)
+    for (int64_t i = 0; i < named->count; i++) {
+        const int64_t id = named->jobs[i].id;
+        if (named->jobs[i].state >= DC_JOB_DONE)
             dc_team_say(job->team, DC_NOTE, "job %" PRId64 " had ended already", id);
         else if (!dc_spool_move(spool, id, DC_JOB_QUEUED, DC_JOB_CANCELLED, error))
             DC_TRY(dc_spool_write(spool, dc_spool_name("requests", id, "").text, "", DC_SPOOL_SYNC,
                                   error));
     }
     const double since = dc_now();
-    for (int64_t i = 0; i < named.count; i++) {
-        const int64_t id = named.jobs[i].id;
+    for (int64_t i = 0; i < named->count; i++) {
+        const int64_t id = named->jobs[i].id;
         dc_job_state state;
         while ((state = dc_spool_state(spool, id)) < DC_JOB_DONE && dc_is_served(spool))
             dc_doze(since);
@@ -63,21 +60,18 @@ static void tell_of_retry(void *context, int64_t id, const dc_error *fault) {
                      fault->message);
 }
 
-static dc_status retry(dc_job *job, const dc_spool *spool, dc_arena *arena) {
+static dc_status retry(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     dc_error *error = &job->team->error;
-    dc_job_list named, all = {0};
-    DC_TRY(dc_named_jobs(job, spool, &named, arena));
-    for (int64_t i = 0; i < named.count; i++)
-        if (named.jobs[i].state <= DC_JOB_DONE)
+    for (int64_t i = 0; i < named->count; i++)
+        if (named->jobs[i].state <= DC_JOB_DONE)
             return dc_refuse(error,
                              "job %" PRId64
                              " is %s; retry is for those that failed, stopped or were cancelled",
-                             named.jobs[i].id, dc_job_state_names[named.jobs[i].state]);
-    if (!named.count)
-        dc_spool_jobs(spool, DC_JOB_FAILED, DC_JOB_STOPPED, &all, error);
+                             named->jobs[i].id, dc_job_state_names[named->jobs[i].state]);
+    if (!named->count)
+        dc_spool_jobs(spool, DC_JOB_FAILED, DC_JOB_STOPPED, named, error);
     if (!error->status)
-        dc_intake_retry(spool, named.count ? &named : &all, tell_of_retry, job, error);
-    free(all.jobs);
+        dc_intake_retry(spool, named, tell_of_retry, job, error);
     return error->status;
 }
 
@@ -99,7 +93,7 @@ const dc_command dc_retry_command = {
     .summarize = dc_summarize_jobs,
 };
 
-static dc_status stop(dc_job *job, const dc_spool *spool, dc_arena *arena) {
+static dc_status stop(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     dc_error *error = &job->team->error;
     json_t *server = dc_live_server(spool);
     json_object_del(job->result, "jobs");

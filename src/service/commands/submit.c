@@ -1,6 +1,5 @@
 #include "base/paths.h"
 #include "run/long_run.h"
-#include "run/record_reader.h"
 #include "service/commands/client.h"
 #include "service/commands/job_files.h"
 #include "service/commands/job_lines.h"
@@ -129,31 +128,27 @@ static dc_status take_lines(dc_job *job, dc_submission *submission, json_t *patt
 }
 
 static dc_status hand_in(dc_job *job, const dc_spool *spool, const dc_submission *submission) {
-    dc_arena *arena = submission->arena;
     const int64_t count = submission->count;
     dc_error *error = &job->team->error;
-    int64_t *ids = dc_arena_alloc(arena, count, sizeof *ids, error);
-    dc_job_list list = {dc_arena_alloc(arena, count, sizeof *list.jobs, error), count};
+    dc_job_list list = {dc_arena_alloc(&job->arena, count, sizeof *list.jobs, error), count};
     DC_TRY(error->status);
-    DC_TRY(dc_intake_submit(spool, submission, ids, &job->team->listener, error));
+    DC_TRY(dc_intake_submit(spool, submission, &job->team->listener, error));
     dc_warn_of_gaps(spool, submission, job->team);
     for (int64_t i = 0; i < count; i++)
-        list.jobs[i] = (dc_listed_job){ids[i], DC_JOB_QUEUED};
+        list.jobs[i] = (dc_listed_job){submission->jobs[i].id, DC_JOB_QUEUED};
     if (dc_job_has(job, &opt_wait) && !dc_await_jobs(job, spool, &list))
         return dc_judge_jobs(job, spool, &list);
-    for (int64_t i = 0; i < count; i++)
-        dc_list_job(job, ids[i],
-                    list.jobs[i].state < DC_JOB_STATES ? list.jobs[i].state : DC_JOB_QUEUED);
+    for (const dc_listed_job *at = list.jobs; at < list.jobs + count; at++)
+        dc_list_job(job, at->id, at->state < DC_JOB_STATES ? at->state : DC_JOB_QUEUED);
     return error->status;
 }
 
 static dc_status run(dc_job *job) {
-    dc_arena arena = {0};
     dc_spool spool = {0};
     if (dc_job_has(job, &dc_opt_patience) && !dc_job_has(job, &opt_wait))
         return dc_refuse(&job->team->error, "--patience does nothing without --wait");
     dc_error *error = &job->team->error;
-    dc_submission submission = {.file = dc_job_text(job, &opt_from), .arena = &arena};
+    dc_submission submission = {.file = dc_job_text(job, &opt_from), .arena = &job->arena};
     json_t *patterns = json_object();
     const char *queue = job->invocation->input[0];
     dc_refresh_path(queue);
@@ -164,7 +159,6 @@ static dc_status run(dc_job *job) {
         hand_in(job, &spool, &submission);
     json_decref(patterns);
     dc_spool_close(&spool);
-    dc_arena_free(&arena);
     return job->team->error.status;
 }
 

@@ -18,8 +18,8 @@ static void print_row(const json_t *job) {
     dc_print_text(dc_text_at(job, "name"), "");
     fputs(*dc_text_at(job, "name") ? ": " : "", stdout);
     dc_print_text(line, "");
-    if (json_object_get(job, "after") && !strcmp(state, "queued")) {
-        const json_t *after = json_object_get(job, "after");
+    const json_t *after = json_object_get(job, "after");
+    if (after && !strcmp(state, "queued")) {
         const size_t count = json_array_size(after);
         printf("\n%26safter job %.0f", "", json_number_value(json_array_get(after, count - 1)));
         if (count > 1)

@@ -59,13 +59,13 @@ dc_word dc_series_entry(const json_t *row, int column) {
     const int form = columns[column].form;
     dc_word word = {""};
     if (form == TEXT)
-        return dc_say_excerpt(text, (int64_t)strlen(text));
+        return dc_excerpt(text);
     if (form == WHOLE) {
         dc_append_json(word.text, sizeof word.text, json_object_get(row, key));
     } else if (form == SHARING) {
         if (dc_number_at(row, "ranks_per_gpu") > 1)
             dc_append_item(word.text, sizeof word.text, "card");
-        if (json_is_true(json_object_get(row, "cores_shared")))
+        if (dc_flag_at(row, "cores_shared"))
             dc_append_item(word.text, sizeof word.text, "cores");
         dc_append(word.text, sizeof word.text, "%s", *word.text ? "" : "no");
     } else if (form == RANGE || form == SHARE_RANGE) {

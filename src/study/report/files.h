@@ -12,6 +12,8 @@ dc_status dc_save_sheet(dc_team *team, const char *path, const json_t *rows);
 dc_status dc_save_report(dc_team *team, const char *path, const json_t *result,
                          const char *const *run_folders);
 
+dc_path dc_path_in(const char *folder, const char *name);
+
 /* The plots that the commands declare, each once; NULL after the last. */
 const dc_table_plot *dc_table_plot_at(int index);
 

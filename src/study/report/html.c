@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* What a page shows at most; a sheet has every record. */
-enum { MOST_SERIES = 200, MOST_LEFT_OUT = 200, MOST_REMARKS = 200, MOST_RUN_FOLDERS = 50 };
+enum { MOST_SERIES = 200, MOST_LISTED = 200, MOST_RUN_FOLDERS = 50 };
 #define PICTURE_ROOM (24 * DC_MIB)
 
 enum { SENTENCE = 8192 };
@@ -17,7 +17,6 @@ typedef struct {
     const json_t *rows;
     int count;
     double *ranks, *value, *low, *high, *ideal, *phases;
-    dc_word *words;
     const char **names;
 } figures;
 
@@ -45,7 +44,6 @@ static void draw_measure(const figures *figures, const char *title, const char *
 }
 
 static void draw_scaling(const figures *figures, bool weak) {
-    gather(figures, figures->ranks, "ranks", "", 1);
     for (int i = 0; i < figures->count; i++) {
         const json_t *row = json_array_get(figures->rows, (size_t)i);
         figures->ideal[i] = dc_number_at(row, "seconds") * dc_number_at(row, "efficiency");
@@ -92,14 +90,12 @@ static void draw_series(FILE *page, const json_t *series, dc_error *error) {
                          &figures.high,  &figures.ideal, &figures.phases};
     for (int i = 0; i < DC_COUNT(arrays); i++)
         *arrays[i] = dc_arena_alloc(&arena, figures.count, sizeof(double[DC_PHASES]), error);
-    figures.words = dc_arena_alloc(&arena, figures.count, sizeof(dc_word), error);
     figures.names = (const char **)dc_arena_alloc(&arena, figures.count, sizeof(char *), error);
+    if (!error->status)
+        gather(&figures, figures.ranks, "ranks", "", 1);
+    for (int i = 0; i < figures.count && !error->status; i++)
+        figures.names[i] = dc_arena_format(&arena, error, "%s", dc_say_real(figures.ranks[i]).text);
     if (!error->status) {
-        for (int i = 0; i < figures.count; i++) {
-            figures.words[i] =
-                dc_say_real(dc_number_at(json_array_get(figures.rows, (size_t)i), "ranks"));
-            figures.names[i] = figures.words[i].text;
-        }
         dc_page_begin_figures(page, false);
         if (figures.count > 1)
             draw_scaling(&figures, !strcmp(dc_text_at(series, "scaling"), "weak"));
@@ -181,27 +177,18 @@ static void say_rest(FILE *page, size_t count, size_t most, const char *what) {
                 count - most, what);
 }
 
-static void write_left_out(FILE *page, const json_t *left_out) {
-    if (json_array_size(left_out))
-        dc_page_element(page, "h2", NULL, "Runs without a timing");
-    for (size_t i = 0; i < json_array_size(left_out) && i < MOST_LEFT_OUT; i++) {
+/* `append` puts one entry into words, and `what` names the entries in the plural. */
+static void write_list(FILE *page, const char *heading, const json_t *entries,
+                       void (*append)(char *text, size_t size, const json_t *entry),
+                       const char *style, const char *what) {
+    if (json_array_size(entries))
+        dc_page_element(page, "h2", NULL, heading);
+    for (size_t i = 0; i < json_array_size(entries) && i < MOST_LISTED; i++) {
         char text[SENTENCE] = "";
-        dc_append_left_out(text, sizeof text, json_array_get(left_out, i));
-        dc_page_element(page, "p", NULL, text);
+        append(text, sizeof text, json_array_get(entries, i));
+        dc_page_element(page, "p", style, text);
     }
-    say_rest(page, json_array_size(left_out), MOST_LEFT_OUT, "runs");
-}
-
-static void write_remarks(FILE *page, const json_t *result, dc_tone tone) {
-    const json_t *remarks = json_object_get(result, dc_remark_keys[tone]);
-    if (json_array_size(remarks))
-        dc_page_element(page, "h2", NULL, tone == DC_WARNING ? "Warnings" : "Notes");
-    for (size_t i = 0; i < json_array_size(remarks) && i < MOST_REMARKS; i++) {
-        char text[SENTENCE] = "";
-        dc_append_remark(text, sizeof text, json_array_get(remarks, i));
-        dc_page_element(page, "p", tone == DC_WARNING ? "caution" : NULL, text);
-    }
-    say_rest(page, json_array_size(remarks), MOST_REMARKS, dc_remark_keys[tone]);
+    say_rest(page, json_array_size(entries), MOST_LISTED, what);
 }
 
 typedef struct {
@@ -211,15 +198,16 @@ typedef struct {
 
 static dc_status write_page(dc_team *team, FILE *page, const void *context) {
     const contents *contents = context;
-    const json_t *all = json_object_get(contents->result, "series");
-    double records = dc_number_at(contents->result, "records");
+    const json_t *result = contents->result, *all = json_object_get(result, "series");
+    double records = dc_number_at(result, "records");
     dc_page_begin(page, "distcompute report");
     fprintf(
         page,
         "<p class=\"aside\">From %.0f record%s. Times are those of the work, without the start, "
         "the first read and the last write.</p>\n",
         records, records == 1 ? "" : "s");
-    write_remarks(page, contents->result, DC_WARNING);
+    write_list(page, "Warnings", json_object_get(result, "warnings"), dc_append_remark, "caution",
+               "warnings");
     size_t folders = 0;
     for (int64_t picture_room = PICTURE_ROOM; contents->run_folders[folders]; folders++)
         if (folders < MOST_RUN_FOLDERS)
@@ -228,8 +216,9 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
     for (size_t i = 0; i < json_array_size(all) && i < MOST_SERIES; i++)
         write_series(page, json_array_get(all, i), &team->error);
     say_rest(page, json_array_size(all), MOST_SERIES, "series");
-    write_left_out(page, json_object_get(contents->result, "left_out"));
-    write_remarks(page, contents->result, DC_NOTE);
+    write_list(page, "Runs without a timing", json_object_get(result, "left_out"),
+               dc_append_left_out, NULL, "runs");
+    write_list(page, "Notes", json_object_get(result, "notes"), dc_append_remark, NULL, "notes");
     dc_page_end(page);
     return team->error.status;
 }

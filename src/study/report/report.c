@@ -1,4 +1,3 @@
-#include "io/output.h"
 #include "service/commands/client.h"
 #include "study/report/files.h"
 
@@ -10,41 +9,34 @@ typedef struct {
     json_t *records;
     const char **run_folders; /* ends with NULL */
     int run_folder_count;
-    dc_arena arena;
 } report;
 
-static dc_status protect(report *report, const char *input) {
-    dc_team *team = report->job->team;
-    return dc_ledger_add_input(team->ledger, input, &team->error);
-}
-
 static dc_status read_file(report *report, const char *path) {
-    DC_TRY(protect(report, path));
-    return dc_records_read(report->job->team, path, report->records);
+    dc_team *team = report->job->team;
+    DC_TRY(dc_ledger_add_input(team->ledger, path, &team->error));
+    return dc_records_read(team, path, report->records);
 }
 
 static dc_status read_folder(report *report, const char *folder) {
     dc_team *team = report->job->team;
-    const char *study = dc_arena_format(&report->arena, &team->error, "%s/records.jsonl", folder);
-    const char *record = dc_arena_format(&report->arena, &team->error, "%s/record.json", folder);
-    DC_TRY(team->error.status);
+    const dc_path study = dc_path_in(folder, "records.jsonl"),
+                  record = dc_path_in(folder, DC_RECORD_NAME);
     const char *output = dc_job_text(report->job, &dc_opt_output);
     if (dc_is_spool(folder))
         return dc_queue_records(team, folder, !output || !dc_has_extension(output, ".csv"),
                                 report->records);
-    if (!access(study, F_OK))
-        return read_file(report, study);
+    if (!access(study.text, F_OK))
+        return read_file(report, study.text);
     const dc_table_plot *plot;
     bool has_table = false;
     for (int i = 0; (plot = dc_table_plot_at(i)); i++) {
-        char table[PATH_MAX] = "";
-        dc_append(table, sizeof table, "%s/%s", folder, plot->table);
-        DC_TRY(protect(report, table));
-        has_table |= !access(table, F_OK);
+        const dc_path table = dc_path_in(folder, plot->table);
+        DC_TRY(dc_ledger_add_input(team->ledger, table.text, &team->error));
+        has_table |= !access(table.text, F_OK);
     }
     report->run_folders[report->run_folder_count++] = folder;
-    if (!access(record, F_OK))
-        return read_file(report, record);
+    if (!access(record.text, F_OK))
+        return read_file(report, record.text);
     if (!has_table)
         return dc_refuse(
             &team->error,
@@ -61,7 +53,7 @@ static dc_status read_inputs(report *report) {
     dc_error *error = &report->job->team->error;
     dc_arguments rest = invocation->arguments;
     report->run_folders =
-        (const char **)dc_arena_alloc(&report->arena, rest.count + 1, sizeof(char *), error);
+        (const char **)dc_arena_alloc(&report->job->arena, rest.count + 1, sizeof(char *), error);
     DC_TRY(error->status);
     for (const char *input; (input = dc_next_input(invocation, &rest));) {
         struct stat about;
@@ -98,7 +90,6 @@ static dc_status run(dc_job *job) {
     report report = {job, json_array()};
     dc_status status = make(&report);
     json_decref(report.records);
-    dc_arena_free(&report.arena);
     return status;
 }
 

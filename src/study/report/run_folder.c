@@ -31,14 +31,15 @@ const dc_table_plot *dc_table_plot_at(int index) {
     return NULL;
 }
 
-static dc_path table_in(const char *folder, const dc_table_plot *plot) {
+dc_path dc_path_in(const char *folder, const char *name) {
     dc_path path = {""};
-    dc_append(path.text, sizeof path.text, "%s/%s", folder, plot->table);
+    dc_append(path.text, sizeof path.text, "%s/%s", folder, name);
     return path;
 }
 
 static bool has_table(dc_team *team, const char *folder, const dc_table_plot *plot) {
-    return dc_team_allreduce_integer(team, DC_MAX, !access(table_in(folder, plot).text, F_OK));
+    return dc_team_allreduce_integer(team, DC_MAX,
+                                     !access(dc_path_in(folder, plot->table).text, F_OK));
 }
 
 static void draw_table(dc_team *team, FILE *page, const char *path, const dc_table_plot *plot) {
@@ -81,10 +82,9 @@ static int in_order_of_time(const struct dirent **a, const struct dirent **b) {
 
 /* False if it is no PNG file, or takes more than `most` bytes. */
 static bool embed(FILE *page, const char *folder, const char *name, int64_t most, int64_t *room) {
-    char path[PATH_MAX] = "";
-    dc_append(path, sizeof path, "%s/%s", folder, name);
+    const dc_path path = dc_path_in(folder, name);
     struct stat about;
-    dc_input input = {.path = path, .descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    dc_input input = {path.text, open(path.text, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (input.descriptor < 0)
         return false;
     bool fits = !fstat(input.descriptor, &about) && about.st_size > (off_t)strlen(PNG_MAGIC) &&
@@ -105,11 +105,10 @@ static bool embed(FILE *page, const char *folder, const char *name, int64_t most
 
 /* As many as the room allows at the last one's size, evenly spaced, and ending with it. */
 static int pictures_to_show(const char *folder, struct dirent **entries, int count, int64_t room) {
-    char path[PATH_MAX] = "";
+    const dc_path path = dc_path_in(folder, entries[count - 1]->d_name);
     struct stat last;
-    dc_append(path, sizeof path, "%s/%s", folder, entries[count - 1]->d_name);
     return (int)dc_min(dc_min(count, MOST_PICTURES),
-                       room / (stat(path, &last) ? 1 : dc_max(1, last.st_size)));
+                       room / (stat(path.text, &last) ? 1 : dc_max(1, last.st_size)));
 }
 
 static void show_pictures(FILE *page, const char *folder, struct dirent **entries, int count,
@@ -140,7 +139,7 @@ dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
     json_decref(name);
     for (int i = 0; (plot = dc_table_plot_at(i)) && !dc_team_agree(team); i++)
         if (has_table(team, folder, plot))
-            draw_table(team, page, table_in(folder, plot).text, plot);
+            draw_table(team, page, dc_path_in(folder, plot->table).text, plot);
     if (count > 0)
         show_pictures(page, folder, entries, count, picture_room);
     for (int i = 0; i < count; i++)

@@ -24,23 +24,6 @@ static bool is_weak(const json_t *record) {
     return !strcmp(dc_text_at(record, "study.scaling"), "weak");
 }
 
-/* The command line, without the defaults. */
-static json_t *title_of(const json_t *record, const json_t *options) {
-    char title[LONGEST_TITLE] = "";
-    dc_append(title, sizeof title, "%s%s", dc_text_at(record, "command"),
-              json_array_size(json_object_get(record, "inputs")) ? " " : "");
-    dc_append_json(title, sizeof title,
-                   dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"));
-    const char *name;
-    json_t *value;
-    json_object_foreach((json_t *)options, name, value) {
-        dc_append(title, sizeof title, " --%s%s", name, json_is_true(value) ? "" : " ");
-        if (!json_is_true(value))
-            dc_append_json(title, sizeof title, value);
-    }
-    return dc_json_text(title);
-}
-
 static json_t *telling_options(const json_t *record) {
     const dc_command *command = dc_command_named(dc_text_at(record, "command"));
     json_t *options = json_object(), *value;
@@ -50,6 +33,24 @@ static json_t *telling_options(const json_t *record) {
             json_object_set(options, name, value);
     }
     return options;
+}
+
+/* The command line, without the defaults. */
+static json_t *title_of(const json_t *record) {
+    char title[LONGEST_TITLE] = "";
+    dc_append(title, sizeof title, "%s%s", dc_text_at(record, "command"),
+              json_array_size(json_object_get(record, "inputs")) ? " " : "");
+    dc_append_json(title, sizeof title,
+                   dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"));
+    const char *name;
+    json_t *options = telling_options(record), *value;
+    json_object_foreach(options, name, value) {
+        dc_append(title, sizeof title, " --%s%s", name, json_is_true(value) ? "" : " ");
+        if (!json_is_true(value))
+            dc_append_json(title, sizeof title, value);
+    }
+    json_decref(options);
+    return dc_json_text(title);
 }
 
 static const char *processor_of(const json_t *record) {
@@ -162,7 +163,7 @@ static json_t *row_of(const repeats *runs, const json_t *base, double speed_unit
     add_phases(row, runs);
     bool shared = false;
     for (int64_t i = 0; i < runs->count; i++)
-        shared |= json_is_true(dc_json_at(runs->records[i], "hardware.cores_shared"));
+        shared |= dc_flag_at(runs->records[i], "hardware.cores_shared");
     json_object_set_new(row, "cores_shared", json_boolean(shared));
     json_object_set_new(row, "resumed",
                         json_boolean(spread_at(runs, "checkpoints.resumed_step").most > 0));
@@ -214,20 +215,17 @@ static void add_agreement(json_t *series, const json_t *group) {
 
 static json_t *series_of(const json_t *group, repeats room) {
     const json_t *first = json_array_get(group, 0);
-    json_t *options = telling_options(first);
     json_t *series =
-        json_pack("{s:o, s:s, s:s, s:s, s:O?, s:o}", "title", title_of(first, options), "scaling",
+        json_pack("{s:o, s:s, s:s, s:s, s:O?, s:o}", "title", title_of(first), "scaling",
                   is_weak(first) ? "weak" : "strong", "device", dc_text_at(first, "device"),
                   "processor", processor_of(first), "result", json_object_get(first, "result"),
                   "rows", rows_of(group, room));
-    json_decref(options);
     add_agreement(series, group);
     dc_series_judge(series);
     return series;
 }
 
 static json_t *left_out_entry(const json_t *record) {
-    json_t *options = telling_options(record);
     const char *status = dc_text_at(record, "status");
     char reason[DC_MESSAGE_SIZE] = "";
     if (!strcmp(status, "ok"))
@@ -238,30 +236,14 @@ static json_t *left_out_entry(const json_t *record) {
     if (!strcmp(status, "stopped") && dc_json_at(record, "result.steps"))
         dc_append(reason, sizeof reason, ", after step %.0f at time %g",
                   dc_number_at(record, "result.steps"), dc_number_at(record, "result.time"));
-    json_t *entry = json_pack("{s:o, s:O, s:s, s:o}", "title", title_of(record, options), "ranks",
-                              json_object_get(record, "ranks"), "status", status, "reason",
-                              dc_json_text(reason));
-    json_decref(options);
-    return entry;
+    return json_pack("{s:o, s:O, s:s, s:o}", "title", title_of(record), "ranks",
+                     json_object_get(record, "ranks"), "status", status, "reason",
+                     dc_json_text(reason));
 }
 
-static json_t *remarks_of(const json_t *records, dc_tone tone) {
-    json_t *found = json_object(), *record;
-    size_t index;
-    json_array_foreach(records, index, record) {
-        char run[LONGEST_TITLE] = "";
-        if (!json_array_size(json_object_get(record, dc_remark_keys[tone])))
-            continue;
-        json_t *options = telling_options(record), *title = title_of(record, options);
-        if (dc_json_at(record, "job.id"))
-            dc_append(run, sizeof run, "job %.0f", dc_number_at(record, "job.id"));
-        else
-            dc_append_json(run, sizeof run, title);
-        dc_gather_remarks(found, record, tone, run);
-        json_decref(title);
-        json_decref(options);
-    }
-    return dc_remark_list(found);
+static json_t *name_of_run(const json_t *record) {
+    return dc_json_at(record, "job.id") ? json_sprintf("job %.0f", dc_number_at(record, "job.id"))
+                                        : title_of(record);
 }
 
 dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error) {
@@ -269,9 +251,8 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
     json_t *groups = json_object(), *all = json_array(), *left_out = json_array(), *group;
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
-        const bool idle = dc_number_at(record, "checkpoints.resumed_step") > 0 &&
-                          dc_number_at(record, "checkpoints.resumed_step") ==
-                              dc_number_at(record, "result.steps");
+        const double resumed_step = dc_number_at(record, "checkpoints.resumed_step");
+        const bool idle = resumed_step > 0 && resumed_step == dc_number_at(record, "result.steps");
         if (!strcmp(dc_text_at(record, "status"), "ok") &&
             dc_number_at(record, "seconds.work") > 0 && !idle)
             file_record(groups, record);
@@ -292,7 +273,7 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
     dc_json_set_integer(result, "records", count);
     json_object_set_new(result, "series", all);
     json_object_set_new(result, "left_out", left_out);
-    json_object_set_new(result, "warnings", remarks_of(records, DC_WARNING));
-    json_object_set_new(result, "notes", remarks_of(records, DC_NOTE));
+    json_object_set_new(result, "warnings", dc_gather_remarks(records, DC_WARNING, name_of_run));
+    json_object_set_new(result, "notes", dc_gather_remarks(records, DC_NOTE, name_of_run));
     return error->status;
 }

@@ -17,7 +17,7 @@ static bool shares_card(const json_t *row) {
 }
 
 static bool shares_cores(const json_t *row) {
-    return json_is_true(json_object_get(row, "cores_shared"));
+    return dc_flag_at(row, "cores_shared");
 }
 
 static bool is_noisy(const json_t *row) {
@@ -114,7 +114,7 @@ static json_t *bottleneck_of(const json_t *rows) {
 }
 
 static bool is_resumed(const json_t *row) {
-    return json_is_true(json_object_get(row, "resumed"));
+    return dc_flag_at(row, "resumed");
 }
 
 static void caution_where(json_t *cautions, const json_t *rows, bool (*applies)(const json_t *row),

@@ -22,25 +22,14 @@ static bool holds(const dc_study_folder *folder, const char *name) {
     return !access(dc_study_path(folder, name).text, F_OK);
 }
 
-static size_t existing_part(const char *path) {
-    dc_path part = {""};
-    dc_append(part.text, sizeof part.text, "%s", path);
-    while (*part.text && access(part.text, F_OK)) {
-        char *slash = strrchr(part.text, '/');
-        *(slash ? slash : part.text) = '\0';
-    }
-    return strlen(part.text);
-}
-
 /* Those that are not empty stay. */
 static void remove_new_folders(const dc_study_folder *folder) {
-    dc_path part = {""};
+    dc_path part = {""}, parent;
     dc_append(part.text, sizeof part.text, "%s", folder->place.path);
-    for (size_t end = strlen(part.text); end > folder->existed; end--)
-        if (!part.text[end] || part.text[end] == '/') {
-            part.text[end] = '\0';
-            rmdir(part.text);
-        }
+    for (; strcmp(part.text, folder->existed.text) != 0; part = parent) {
+        rmdir(part.text);
+        dc_folder_of(part.text, parent.text);
+    }
 }
 
 static dc_status read_plan(dc_study_folder *folder) {
@@ -73,7 +62,7 @@ static dc_status check_scratch(dc_study_folder *folder) {
 dc_status dc_study_open(dc_team *team, dc_study_folder *folder, const char *path, bool replace) {
     *folder = (dc_study_folder){.team = team,
                                 .place = {path, DC_FOLDER_NEW, "scale", "scale", FILES, FILES},
-                                .existed = existing_part(path),
+                                .existed = dc_existing_part(path),
                                 .records = json_array()};
     /* A study that was killed in its first run leaves only its lock and its scratch. */
     if (replace || holds(folder, "study.json") ||
@@ -99,16 +88,13 @@ dc_status dc_study_read_records(dc_study_folder *folder) {
     dc_path path = dc_study_path(folder, "records.jsonl");
     int descriptor = open(path.text, O_RDWR | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
-        return errno == ENOENT
-                   ? DC_OK
-                   : dc_refuse(&team->error, "cannot write %s: %s", path.text, strerror(errno));
+        return errno == ENOENT ? DC_OK : dc_cannot_write(&team->error, DC_REFUSED, path.text);
     off_t size = lseek(descriptor, 0, SEEK_END), whole = whole_lines(descriptor, size);
     if (whole < size) {
         dc_team_say(team, DC_NOTE, "the last line of %s is cut short, so that run is made again",
                     path.text);
         if (ftruncate(descriptor, whole))
-            dc_error_set(&team->error, DC_FAILED, "cannot write %s: %s", path.text,
-                         strerror(errno));
+            dc_cannot_write(&team->error, DC_FAILED, path.text);
     }
     close(descriptor);
     DC_TRY(team->error.status);

@@ -8,7 +8,7 @@
 typedef struct {
     dc_team *team;
     dc_run_folder place;
-    size_t existed;  /* the length of the part of its path that was there before */
+    dc_path existed; /* the part of its path that was there before */
     bool claimed;    /* it is locked, and holds nothing that forbids the study */
     json_t *plan;    /* study.json, or NULL for a new study */
     json_t *records; /* of the finished runs */

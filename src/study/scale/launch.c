@@ -13,7 +13,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -94,32 +93,18 @@ static dc_status add_program(child *child, const dc_invocation *invocation) {
     return child->error->status;
 }
 
-/* Ours, and leave for Open MPI 4 and 5 to start more ranks than there are cores. */
-static char **environment_for(child *child) {
-    static const char *const defaults[][2] = {
-        {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-        {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"}};
-    int count = 0;
-    while (environ[count])
-        count++;
-    char **all = (char **)dc_arena_alloc(&child->arena, count + DC_COUNT(defaults) + 1,
-                                         sizeof(char *), child->error);
-    if (!all)
-        return NULL;
-    memcpy((void *)all, (const void *)environ, (size_t)count * sizeof(char *));
-    for (int i = 0; i < DC_COUNT(defaults); i++)
-        if (!getenv(defaults[i][0]))
-            all[count++] = dc_arena_format(&child->arena, child->error, "%s=%s", defaults[i][0],
-                                           defaults[i][1]);
-    return all;
+/* Lets Open MPI 4 and 5 start more ranks than there are cores, unless the user has said otherwise.
+ */
+static bool allow_oversubscription(void) {
+    return !setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", false) &&
+           !setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", false);
 }
 
 static dc_status spawn(child *child, int lock) {
-    char **environment = environment_for(child);
-    DC_TRY(child->error->status);
     child->out = memfd_create("out", MFD_CLOEXEC);
     child->err = memfd_create("err", MFD_CLOEXEC);
-    if (child->out < 0 || child->err < 0 || pipe2(child->lifeline, O_CLOEXEC))
+    if (child->out < 0 || child->err < 0 || pipe2(child->lifeline, O_CLOEXEC) ||
+        !allow_oversubscription())
         return dc_fail(child->error, "cannot start %s: %s", child->words[0], strerror(errno));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -134,8 +119,8 @@ static dc_status spawn(child *child, int lock) {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    int cause = posix_spawnp(&child->pid, child->words[0], &actions, &attributes, child->words,
-                             environment);
+    int cause =
+        posix_spawnp(&child->pid, child->words[0], &actions, &attributes, child->words, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (cause)
@@ -165,7 +150,7 @@ static int await(const child *child, const dc_team *team) {
         }
         if (asked > 0 && dc_now() > asked + PATIENCE_SECONDS)
             kill(child->pid, SIGKILL);
-        nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+        usleep(20000);
     }
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -248,8 +233,7 @@ dc_status dc_launch_run(const dc_launcher *launcher, const dc_invocation *invoca
         judge(&child, launcher, ranks, await(&child, launcher->team), record);
     const int descriptors[] = {child.out, child.err, child.lifeline[0], child.lifeline[1]};
     for (int i = 0; i < DC_COUNT(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
+        close(descriptors[i]);
     dc_arena_free(&child.arena);
     if (child.error->status) {
         json_decref(*record);

@@ -23,7 +23,6 @@ typedef struct {
     dc_study_folder folder;
     dc_launcher launcher;
     bool weak, accepted;
-    dc_arena arena;
 } study;
 
 static int64_t runs_done(const study *study, int ranks) {
@@ -45,7 +44,7 @@ static int64_t runs_left(const study *study) {
 }
 
 static const char *in_scratch(study *study, const char *name) {
-    return dc_arena_format(&study->arena, &study->job->team->error, "%s/%s",
+    return dc_arena_format(&study->job->arena, &study->job->team->error, "%s/%s",
                            dc_study_path(&study->folder, DC_STUDY_SCRATCH).text, name);
 }
 
@@ -108,7 +107,7 @@ static dc_status measure(study *study, int ranks) {
     dc_invocation inner = study->plan.inner;
     if (study->weak)
         DC_TRY(dc_recipe_grow(&study->recipe, &inner, (double)ranks / study->plan.ranks[0],
-                              &study->arena, &team->error));
+                              &study->job->arena, &team->error));
     json_t *record;
     DC_TRY(launch(study, &inner, ranks, &record));
     if (!keep(study, record, ranks))
@@ -227,7 +226,7 @@ static dc_status prepare(study *study) {
     DC_TRY(dc_protect_inputs(job->team->ledger, &study->plan.inner, error));
     dc_invocation trial = study->plan.inner;
     DC_TRY(dc_recipe_find(&trial, &study->recipe, error));
-    return study->weak ? dc_recipe_grow(&study->recipe, &trial, 1, &study->arena, error) : DC_OK;
+    return study->weak ? dc_recipe_grow(&study->recipe, &trial, 1, &job->arena, error) : DC_OK;
 }
 
 static dc_status run(dc_job *job) {
@@ -240,7 +239,6 @@ static dc_status run(dc_job *job) {
     }
     json_decref(study.plan.stored);
     json_decref(study.launcher.said);
-    dc_arena_free(&study.arena);
     return job->team->error.status;
 }
 
