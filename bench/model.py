@@ -66,7 +66,7 @@ def ring_pieces(bodies: int, precision: str, ranks: int) -> tuple[int, int]:
 
 
 def ring_traffic(bodies: int, precision: str, ranks: int) -> Traffic:
-    """In each round a rank's tiles go out, and a visitor's three sums for each body go home."""
+    """In each round a rank sends its tiles, and returns three sums for each body it received."""
     tiles, pieces = ring_pieces(bodies, precision, ranks)
     sums = 3 * LIMBS[precision] * TILE_BODIES[precision] * 8
     return Traffic(ranks // 2 * tiles * (TILE_BYTES + sums), ranks // 2 * pieces * 2)
@@ -106,7 +106,7 @@ def heat_step(side: int, axes: int, ranks: int) -> Step:
 
 
 def tree_step(bodies: int, ranks: int) -> Step:
-    """A line through the steps of docs/tree.md, and a fit to the parcels of 8 ranks."""
+    """A line through the steps of docs/tree.md; the locally essential trees fit 8 ranks' runs."""
     own = bodies / ranks
     return Step(1.2e-3 + own * 2.7e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
 

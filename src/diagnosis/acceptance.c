@@ -9,10 +9,10 @@
 #include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
-/* The ranks of a host take turns, or they would measure their fight for its memory and its bus. */
+/* The ranks of a node take turns, or they would measure contention for its memory and its bus. */
 enum { MOST_TURNS = 8 };
 
-/* Other work on a host can spoil one measurement, so an outlier must stay one this many times. */
+/* Other work on a node can spoil one measurement, so an outlier must stay one this many times. */
 enum { MOST_ROUNDS = 3 };
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     dc_reading own, *readings;
     dc_finding *findings;
     double *scratch;
-} survey;
+} cluster_test;
 
 /* A rank without a card tests its CPU. A card that fails is a finding, not the end of the test. */
 static dc_status open_device(dc_job *job) {
@@ -56,7 +56,7 @@ static dc_status describe_rank(dc_job *job, dc_reading *own) {
     return DC_OK;
 }
 
-/* One size for all cards and one for all CPUs, since a rate depends on it. */
+/* All cards use one size, and so do all CPUs, since a rate depends on it. */
 static dc_test_sizes choose_sizes(dc_job *job) {
     dc_device *device = &job->device;
     int64_t room = job->placement.memory / 2;
@@ -70,62 +70,62 @@ static dc_test_sizes choose_sizes(dc_job *job) {
                              dc_team_allreduce_integer(job->team, DC_MIN, room));
 }
 
-static void measure_devices(survey *survey) {
-    dc_job *job = survey->job;
+static void measure_devices(cluster_test *test) {
+    dc_job *job = test->job;
     int64_t turns =
-        dc_min(MOST_TURNS, dc_team_allreduce_integer(job->team, DC_MAX, survey->own.ranks_on_node));
+        dc_min(MOST_TURNS, dc_team_allreduce_integer(job->team, DC_MAX, test->own.ranks_on_node));
     for (int turn = 0; turn < turns; turn++) {
         if (job->placement.rank_on_node % MOST_TURNS == turn)
-            dc_measure_device(&job->device, survey->sizes, &survey->own);
+            dc_measure_device(&job->device, test->sizes, &test->own);
         dc_team_agree(job->team); /* keeps the turns apart */
     }
 }
 
-/* Each rank judges itself. Returns whether any is an outlier. */
-static bool judge(survey *survey) {
-    dc_team *team = survey->job->team;
-    const dc_error *error = &survey->job->device.error;
+/* Each rank compares itself with its peers. Returns whether any is an outlier. */
+static bool find_outliers(cluster_test *test) {
+    dc_team *team = test->job->team;
+    const dc_error *error = &test->job->device.error;
     dc_finding own = {0};
     bool outlier = false;
-    dc_team_allgather(team, &survey->own, survey->readings, sizeof survey->own);
+    dc_team_allgather(team, &test->own, test->readings, sizeof test->own);
     for (dc_measure measure = 0; measure < DC_MEASURES; measure++) {
         own.verdict[measure] =
-            dc_find_outliers(survey->readings, team->size, team->rank, measure, survey->scratch);
+            dc_find_outliers(test->readings, team->size, team->rank, measure, test->scratch);
         outlier |= own.verdict[measure].outlier;
     }
     dc_append(own.failure, sizeof own.failure, "%s", error->status ? error->message : "");
-    dc_team_allgather(team, &own, survey->findings, sizeof own);
+    dc_team_allgather(team, &own, test->findings, sizeof own);
     return dc_team_allreduce_integer(team, DC_MAX, outlier);
 }
 
-static dc_status take_survey(survey *survey) {
-    dc_job *job = survey->job;
+static dc_status run_test(cluster_test *test) {
+    dc_job *job = test->job;
     dc_team *team = job->team;
     DC_TRY(open_device(job));
-    survey->readings = dc_arena_alloc(&job->arena, team->size, sizeof(dc_reading), &team->error);
-    survey->findings = dc_arena_alloc(&job->arena, team->size, sizeof(dc_finding), &team->error);
-    survey->scratch = dc_arena_alloc(&job->arena, team->size, sizeof(double), &team->error);
-    DC_TRY(describe_rank(job, &survey->own));
-    survey->sizes = choose_sizes(job);
-    dc_team_allgather(team, &survey->own, survey->readings, sizeof survey->own);
+    test->readings = dc_arena_alloc(&job->arena, team->size, sizeof(dc_reading), &team->error);
+    test->findings = dc_arena_alloc(&job->arena, team->size, sizeof(dc_finding), &team->error);
+    test->scratch = dc_arena_alloc(&job->arena, team->size, sizeof(double), &team->error);
+    DC_TRY(describe_rank(job, &test->own));
+    test->sizes = choose_sizes(job);
+    dc_team_allgather(team, &test->own, test->readings, sizeof test->own);
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
     double started = dc_now();
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        measure_devices(survey);
-        DC_TRY(dc_measure_links(team, &job->device, survey->readings, &survey->own));
-        if (!judge(survey))
+        measure_devices(test);
+        DC_TRY(dc_measure_links(team, &job->device, test->readings, &test->own));
+        if (!find_outliers(test))
             break;
     }
     job->work_seconds = dc_now() - started;
     return DC_OK;
 }
 
-dc_status dc_accept_cluster(dc_job *job, const dc_placement *all) {
-    survey survey = {job};
-    DC_TRY(take_survey(&survey));
-    json_t *test = dc_acceptance_result(job->team->size, all, survey.readings, survey.findings);
-    json_object_set_new(job->result, "test", test);
-    const json_t *faults = json_object_get(test, "faults");
+dc_status dc_test_cluster(dc_job *job, const dc_placement *all) {
+    cluster_test test = {job};
+    DC_TRY(run_test(&test));
+    json_t *result = dc_acceptance_result(job->team->size, all, test.readings, test.findings);
+    json_object_set_new(job->result, "test", result);
+    const json_t *faults = json_object_get(result, "faults");
     size_t count = json_array_size(faults);
     if (!count)
         return DC_OK;

@@ -31,7 +31,7 @@ static void name_rank(const cluster *cluster, int rank, char *text, size_t size)
 static void add_fault(const cluster *cluster, int rank, const char *kind, dc_measure measure,
                       const char *what) {
     const dc_placement *own = &cluster->placements[rank];
-    const bool link = measure < DC_MEASURES && dc_is_of_link(measure);
+    const bool link = measure < DC_MEASURES && dc_measures_link(measure);
     char message[1024] = "";
     dc_append(message, sizeof message, "%s", link ? "the link between " : "");
     name_rank(cluster, rank, message, sizeof message);
@@ -76,7 +76,7 @@ static json_t *add_values(const cluster *cluster, int rank, bool of_link, json_t
     const dc_reading *reading = &cluster->readings[rank];
     bool compared = false;
     for (dc_measure measure = 0; measure < DC_MEASURES; measure++) {
-        if (dc_is_of_link(measure) != of_link)
+        if (dc_measures_link(measure) != of_link)
             continue;
         double value = reading->value[measure];
         json_object_set_new(row, measures[measure].key, value > 0 ? json_real(value) : json_null());

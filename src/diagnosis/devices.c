@@ -32,7 +32,7 @@ static void add_problem(json_t *problems, const char *format, const char *text, 
     json_array_append_new(problems, dc_json_text(problem));
 }
 
-/* These are no reason to warn in every run, but a user who asks should hear of them. */
+/* These deserve no warning in every run, so only `devices` lists them. */
 static void add_remarks(json_t *problems, const dc_placement *all, int ranks) {
     bool cores = false, cards = false, idle = false;
     for (const dc_placement *own = all; own < all + ranks; own++) {
@@ -84,7 +84,7 @@ static dc_status run(dc_job *job) {
     add_remarks(problems, all, team->size);
     json_object_set_new(job->result, "placement", placement);
     json_object_set_new(job->result, "problems", problems);
-    return dc_job_has(job, &opt_test) ? dc_accept_cluster(job, all) : DC_OK;
+    return dc_job_has(job, &opt_test) ? dc_test_cluster(job, all) : DC_OK;
 }
 
 const dc_command dc_devices_command = {
@@ -93,7 +93,7 @@ const dc_command dc_devices_command = {
     .summary = "show each rank's host, GPU and cores",
     .details = "Also says what is wrong with that placement. Start it as you would start a job.\n"
                "--test also measures each card (or CPU) and each link to the next rank, checks\n"
-               "their answers, and exits 1 if one is wrong or much slower than its like.",
+               "their answers, and exits 1 if one is wrong or much slower than its peers.",
     .examples = {"mpirun -np 8 distcompute devices", "srun distcompute devices --test --json"},
     .options = DC_COMMAND_OPTIONS(&opt_test, TEST_OPTIONS),
     .run = run,

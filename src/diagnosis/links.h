@@ -6,8 +6,8 @@
 #include "mpi/team.h"
 
 /* Measures each rank's link to the next, one link of a node at a time, and keeps the better of the
- * reading's values and the new ones. `all` gives every rank's node, and whether it shares. Where
- * exchanges are direct, the payloads go from card to card; else from host to host, without the
- * copies that the cards' own test measures. */
+ * reading's values and the new ones. `all` gives every rank's node, and whether it shares a card or
+ * a core. Where exchanges are direct, the payloads go from card to card; else from host to host,
+ * without the copies that the cards' own test measures. */
 dc_status dc_measure_links(dc_team *team, dc_device *device, const dc_reading *all,
                            dc_reading *reading);

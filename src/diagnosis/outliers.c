@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* The share of the typical rate below which one is an outlier. Sound cards of one model differ by a
+/* A rate below this share of the typical one is an outlier. Sound cards of one model differ by a
  * tenth, and a slot or a cable at half its width must show. What crosses the sockets of a node, or
  * competes with its other work, differs by far more. */
 #define CARD_SHARE 0.75
@@ -12,7 +12,8 @@
 #define CPU_SHARE 0.4
 #define WITHIN_NODE_SHARE 0.3
 
-/* A latency must be over by both: cores that share a cache are several times closer than others. */
+/* A latency is an outlier only if it exceeds both limits: cores that share a cache are several
+ * times closer than others. */
 #define LATENCY_FACTOR 3.0
 #define LATENCY_MARGIN 5e-6
 
@@ -28,10 +29,10 @@ static bool within_node(subject link) {
     return link.own->node == link.next->node;
 }
 
-/* A shared card's or core's speed is the scheduler's doing. */
-static bool can_be_judged(subject subject, dc_measure measure) {
+/* The speed of a shared card or core depends on time slicing, so it is not compared. */
+static bool is_comparable(subject subject, dc_measure measure) {
     return subject.own->value[measure] > 0 && !subject.own->shared &&
-           !(dc_is_of_link(measure) && subject.next->shared);
+           !(dc_measures_link(measure) && subject.next->shared);
 }
 
 static bool same_model(const dc_reading *a, const dc_reading *b) {
@@ -39,7 +40,7 @@ static bool same_model(const dc_reading *a, const dc_reading *b) {
 }
 
 static bool alike(subject a, subject b, dc_measure measure) {
-    if (dc_is_of_link(measure))
+    if (dc_measures_link(measure))
         return within_node(a) == within_node(b) &&
                ((same_model(a.own, b.own) && same_model(a.next, b.next)) ||
                 (same_model(a.own, b.next) && same_model(a.next, b.own)));
@@ -56,28 +57,28 @@ static double least_share(subject subject, dc_measure measure) {
     return measure == DC_ARITHMETIC || measure == DC_MEMORY_RATE ? CARD_SHARE : CABLE_SHARE;
 }
 
-/* Never a mean of two: where half are slow, or one of two, the others still set the standard. */
+/* Takes the better of two middle values, so that slow ones show even if they are half of all. */
 static double better_median(double *values, int count, bool lower_is_better) {
     return dc_select(values, count, lower_is_better ? (count - 1) / 2 : count / 2);
 }
 
 dc_verdict dc_find_outliers(const dc_reading *all, int ranks, int rank, dc_measure measure,
                             double *scratch) {
-    const subject judged = subject_at(all, ranks, rank);
+    const subject tested = subject_at(all, ranks, rank);
     dc_verdict verdict = {0};
-    if (!can_be_judged(judged, measure))
+    if (!is_comparable(tested, measure))
         return verdict;
     for (int peer = 0; peer < ranks; peer++) {
         subject other = subject_at(all, ranks, peer);
-        if (can_be_judged(other, measure) && alike(judged, other, measure))
+        if (is_comparable(other, measure) && alike(tested, other, measure))
             scratch[verdict.peers++] = other.own->value[measure];
     }
-    double value = judged.own->value[measure];
+    double value = tested.own->value[measure];
     verdict.typical = better_median(scratch, verdict.peers, measure == DC_LATENCY);
     verdict.outlier =
         measure == DC_LATENCY
             ? value > LATENCY_FACTOR * verdict.typical && value > verdict.typical + LATENCY_MARGIN
-            : value < least_share(judged, measure) * verdict.typical;
+            : value < least_share(tested, measure) * verdict.typical;
     return verdict;
 }
 

@@ -1,4 +1,5 @@
-/* Which of a cluster's cards, CPUs and links stand out. Pure, so any cluster can be tested. */
+/* Which of a cluster's cards, CPUs and links stand out. These functions only compute, so tests can
+ * give them any cluster. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,12 +26,12 @@ typedef struct {
 } dc_reading;
 
 typedef struct {
-    int peers;      /* those of its kind, itself included; below 2 it was not judged */
+    int peers;      /* those of its kind, itself included; below 2 it was not compared */
     double typical; /* their median; of two middle values, the better */
     bool outlier;
 } dc_verdict;
 
-static inline bool dc_is_of_link(dc_measure measure) {
+static inline bool dc_measures_link(dc_measure measure) {
     return measure >= DC_BANDWIDTH;
 }
 

@@ -6,11 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-/* Arrays far beyond the caches, and products that reach the peak. */
+/* The arrays are far larger than the caches, and the products reach the peak rate. */
 static const dc_test_sizes card_sizes = {4096, 1 << 25}, cpu_sizes = {1024, 1 << 23};
 static const dc_test_sizes least_sizes = {64, 1 << 12};
 
-/* Three arrays on the device, and one pinned. */
+/* A test needs three arrays on the device, and one in pinned memory. */
 enum { BUFFERS = 4 };
 
 /* Work is repeated for this long, so that an idle card has raised its clock. The best run counts.

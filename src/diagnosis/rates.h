@@ -9,7 +9,7 @@ typedef struct {
     int64_t values; /* in each array of the sum and of the copies */
 } dc_test_sizes;
 
-/* The largest of which `room` holds all that a test needs at once. */
+/* Returns the largest sizes whose buffers fit into `room` bytes. */
 dc_test_sizes dc_test_sizes_for(bool card, int64_t room);
 
 /* Keeps the better of the reading's rates and the new ones. The device's BLAS must have been

@@ -70,7 +70,7 @@ static void print_test(const json_t *test) {
     printf("\nSpeeds were compared for %zu of %zu devices and %zu of %zu links%s.\n",
            devices_compared, json_array_size(devices), links_compared, json_array_size(links),
            devices_compared < json_array_size(devices) || links_compared < json_array_size(links)
-               ? "; the others have no like, or share a card or a core"
+               ? "; the others have no peer, or share a card or a core"
                : "");
     printf("%s\n", json_array_size(faults) ? "The test FAILED:"
                                            : "The test passed: every answer was right.");

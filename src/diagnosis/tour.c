@@ -5,7 +5,7 @@ enum { MOST_ARGUMENTS = 24 };
 /* Each is sized to take a second or two: on two cores, and on one GPU. */
 static const struct {
     const char *on_cpu, *on_gpu, *options;
-} stops[] = {
+} samples[] = {
     {"forces collision:20000", "forces collision:200000", "--softening 0.02"},
     {"nbody plummer:8192", "nbody plummer:131072", "--softening 0.02 --dt 0.005 --steps 20"},
     {"nbody plummer:8192", "nbody plummer:131072",
@@ -25,7 +25,7 @@ static const struct {
 };
 
 /* Runs one command line as a job of its own, and returns its record. */
-static json_t *visit(dc_job *tour, const char *line) {
+static json_t *run_line(dc_job *tour, const char *line) {
     dc_team *team = tour->team;
     char words[256] = "", *rest;
     const char *arguments[MOST_ARGUMENTS];
@@ -48,7 +48,7 @@ static json_t *visit(dc_job *tour, const char *line) {
 }
 
 static dc_status run(dc_job *job) {
-    json_t *devices = visit(job, "devices"), *runs = json_array();
+    json_t *devices = run_line(job, "devices"), *runs = json_array();
     json_object_update(job->result, json_object_get(devices, "result"));
     json_decref(devices);
     json_object_set_new(job->result, "runs", runs);
@@ -63,12 +63,12 @@ static dc_status run(dc_job *job) {
 
     dc_profile_enter(&job->team->profile, DC_PHASE_COMPUTE);
     double started = dc_now();
-    for (int i = 0; i < DC_COUNT(stops) && !job->team->error.status; i++) {
+    for (int i = 0; i < DC_COUNT(samples) && !job->team->error.status; i++) {
         char line[256] = "";
         dc_append(line, sizeof line, "%s %s --verify --device %s",
-                  strcmp(device, "cpu") ? stops[i].on_gpu : stops[i].on_cpu, stops[i].options,
+                  strcmp(device, "cpu") ? samples[i].on_gpu : samples[i].on_cpu, samples[i].options,
                   device);
-        json_array_append_new(runs, visit(job, line));
+        json_array_append_new(runs, run_line(job, line));
     }
     job->work_seconds = dc_now() - started;
     return job->team->error.status;

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Ranks run free for about this long between agreements. It has no bearing on any result. */
-#define PATIENCE_SECONDS 0.2
+/* Ranks work for about this long between two agreements. It has no bearing on any result. */
+#define AGREEMENT_SECONDS 0.2
 
-/* What a file system is trusted with before a checkpoint has been timed, in bytes a second. */
+/* The write rate that is assumed until a checkpoint has been timed, in bytes a second. */
 #define CAUTIOUS_RATE 100e6
 
-/* For the launcher's exit, the batch script's requeue, and clocks that differ. */
+/* This leaves time for the launcher's exit, the batch script's requeue, and clocks that differ. */
 #define SCHEDULER_MARGIN_SECONDS 10.0
 
 dc_status dc_checkpointer_find(dc_checkpointer *checkpointer) {
@@ -112,7 +112,8 @@ dc_status dc_checkpointer_open(dc_checkpointer *checkpointer, double time, bool 
         DC_TRY(dc_run_folder_rewind(team, checkpointer->folder, &kept));
         bookmark->rows = kept.rows;
     } else if (checkpointer->folder) {
-        /* Before any result, so that a run that is killed early can be resumed too. */
+        /* A checkpoint comes before any result, so that a run that is killed early can be resumed
+         * too. */
         DC_TRY(dc_run_folder_create(team, checkpointer->folder));
         DC_TRY(dc_run_folder_clear(team, checkpointer->folder));
         DC_TRY(dc_checkpointer_save(checkpointer, NULL, NULL));
@@ -125,12 +126,13 @@ dc_status dc_checkpointer_open(dc_checkpointer *checkpointer, double time, bool 
 
 double dc_checkpointer_patience(const dc_checkpointer *checkpointer) {
     double seconds =
-        checkpointer->folder ? fmin(PATIENCE_SECONDS, checkpointer->every) : PATIENCE_SECONDS;
+        checkpointer->folder ? fmin(AGREEMENT_SECONDS, checkpointer->every) : AGREEMENT_SECONDS;
     return checkpointer->deadline > 0 ? fmin(seconds, (checkpointer->deadline - dc_now()) / 8)
                                       : seconds;
 }
 
-/* Time for the run to ask again, for a write that is under way, and for the last one. */
+/* A stop takes the time until the next dc_checkpointer_ask, any write that is under way, and the
+ * final write. */
 static double seconds_to_stop(const dc_checkpointer *checkpointer) {
     double write = checkpointer->write_seconds;
     bool timed = checkpointer->writer.arrays && !checkpointer->writing;
@@ -146,7 +148,7 @@ static dc_stop_reason own_reason(dc_checkpointer *checkpointer, double now) {
     bool late = (checkpointer->deadline > 0 && stopped > checkpointer->deadline) ||
                 (team->deadline > 0 && stopped + SCHEDULER_MARGIN_SECONDS > team->deadline);
     if (!team->rank &&
-        (interrupted || late || now > checkpointer->looked_for_stop + PATIENCE_SECONDS)) {
+        (interrupted || late || now > checkpointer->looked_for_stop + AGREEMENT_SECONDS)) {
         checkpointer->looked_for_stop = now;
         const dc_path stop = dc_run_file(checkpointer->folder, DC_STOP_NAME);
         dc_refresh_path(stop.text);
@@ -183,7 +185,8 @@ dc_status dc_checkpointer_close(dc_checkpointer *checkpointer) {
         team->error = failure;
     if (team->error.status || !checkpointer->folder)
         return team->error.status;
-    /* One that came too late for a stop with another cause is left for the next start. */
+    /* If the run stopped for another reason, a stop file came after that, and stays for the next
+     * start. */
     if (!team->rank && (!checkpointer->stop || checkpointer->stop == DC_STOP_FILE))
         unlink(dc_run_file(checkpointer->folder, DC_STOP_NAME).text);
     if (checkpointer->stop)

@@ -5,7 +5,7 @@
 #include "base/worker.h"
 #include "io/checkpoint.h"
 
-/* A later one wins over an earlier one. */
+/* Where several reasons apply, the last in this list counts. */
 typedef enum { DC_NO_STOP, DC_STOP_TIME_LIMIT, DC_STOP_SIGNAL, DC_STOP_FILE } dc_stop_reason;
 
 /* Starts zeroed, with the first four members set. It must not be moved. */
@@ -20,7 +20,7 @@ typedef struct {
     int64_t first_step;
     dc_stop_reason stop;
     int64_t written;
-    double stalled_seconds; /* that the main thread spent on them */
+    double stalled_seconds; /* that the main thread spent on checkpoints */
     double write_seconds;   /* of the slowest one, from its start until it was on the disk */
 
     dc_bookmark saved;
@@ -41,7 +41,7 @@ dc_status dc_checkpointer_load(dc_checkpointer *checkpointer);
  * output left. */
 dc_status dc_checkpointer_open(dc_checkpointer *checkpointer, double time, bool finished);
 
-/* The longest that a run should go without asking. */
+/* The most seconds that a run should work between two calls of dc_checkpointer_ask. */
 double dc_checkpointer_patience(const dc_checkpointer *checkpointer);
 
 /* Finishes a checkpoint that is ready, and sets `stop`. Returns whether a checkpoint is due. After

@@ -89,7 +89,7 @@ extern const dc_option dc_opt_output, dc_opt_force, dc_opt_json, dc_opt_record, 
 /* NULL if there is none. */
 const dc_command *dc_command_named(const char *name);
 
-/* In these, a NULL command has the common options. */
+/* In these two, a NULL command has the common options. */
 dc_option_list dc_options_of(const dc_command *command);
 bool dc_command_takes(const dc_command *command, const dc_option *option);
 

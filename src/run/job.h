@@ -12,7 +12,7 @@
 extern const dc_option dc_opt_device, dc_opt_threads, dc_opt_memory, dc_opt_gpu_memory,
     dc_opt_mpi_buffers, dc_opt_verify, dc_opt_dry_run, dc_opt_profile, dc_opt_trace;
 
-/* For a command that computes on the host alone, and for one that takes a device. */
+/* The options of a command that computes on the host alone, and of one that takes a device. */
 #define DC_HOST_OPTIONS                                                                            \
     &dc_opt_threads, &dc_opt_memory, &dc_opt_dry_run, &dc_opt_profile, &dc_opt_trace
 #define DC_RUNNING_OPTIONS                                                                         \
@@ -46,7 +46,7 @@ typedef struct dc_job {
     dc_device device; /* zeroed until one is taken */
     dc_arena arena;   /* dc_job_run frees it when the job has ended */
 
-    /* For the command to fill in. */
+    /* The command fills these in. */
     json_t *result;
     json_t *options;  /* holds what was given; the command adds what it chose */
     json_t *sections; /* more of the record's members, such as "verify" and "plan" */

@@ -24,16 +24,17 @@ DC_DEFINE_OPTION(dc_opt_time_limit, "Long runs", "time-limit", DC_DURATION, "TIM
                  "checkpoint and exit 75 within this wall time",
                  .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
 
-/* Without a rhythm, the table gets about this many rows, and none closer than this many steps. */
+/* If no interval is given, the table gets about this many rows, and none closer than this many
+ * steps. */
 enum { USUAL_ROWS = 100 };
 
 /* Between irregular steps a row costs two evaluations of the whole state, so there are fewer. */
 enum { IRREGULAR_ROWS = 16 };
 
-/* The newest, the one before it, and the draft of the next. */
+/* A folder holds the newest checkpoint, the one before it, and the draft of the next. */
 enum { MOST_CHECKPOINTS = 3 };
 
-/* What a file takes beside its arrays. */
+/* A file takes about so many bytes beside its arrays. */
 enum { HEADER_BYTES = 8192 };
 
 dc_status dc_job_check_run(dc_job *job) {

@@ -25,9 +25,9 @@ dc_status dc_job_check_length(dc_job *job, const dc_option *rows);
 dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
                               const dc_run_folder *kind);
 
-/* From the options. `rows` is the option for the time between the table's rows, or NULL for a row
- * at each snapshot only. Where neither it nor the snapshots give a rhythm, there are about 100
- * rows. A `dt` of 0 is for irregular steps. */
+/* Makes the timeline from the options. `rows` is the option for the time between the table's rows,
+ * or NULL for a row at each snapshot only. Where neither it nor the snapshots give an interval,
+ * there are about 100 rows. A `dt` of 0 is for irregular steps. */
 dc_status dc_job_timeline(dc_job *job, double start, double dt, const dc_option *rows,
                           dc_timeline *timeline);
 

@@ -37,13 +37,14 @@ typedef struct {
 
 void dc_observers_add(dc_observers *observers, dc_observer observer);
 
-/* Two choices for `due`: the moments that have files, and those whose row is not written yet. */
+/* Either of these can be `due`. They pick the moments that have files, and those whose row is not
+ * written yet. */
 bool dc_due_with_files(void *context, const dc_moment *moment);
 bool dc_due_with_row(void *context, const dc_moment *moment);
 
 bool dc_observers_need_state(const dc_observers *observers, const dc_moment *moment);
 
-/* They must be idle. */
+/* Starts the observers that are due. All must be idle. */
 dc_status dc_observers_take(dc_team *team, dc_observers *observers, const dc_moment *moment);
 
 /* Flushes them if the thread has done their work. With `wait`, they are idle afterwards. */

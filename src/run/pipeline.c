@@ -38,7 +38,8 @@ typedef struct {
     dc_arena arena;
 } run;
 
-/* With slots, the main thread only steers, so it needs a worker even if it has but one core. */
+/* With slots, the main thread only queues work for the device, so it needs a worker even if it has
+ * but one core. */
 static int worker_count(const dc_pipeline *pipeline) {
     return pipeline->slots ? (int)dc_max(2, pipeline->threads) : pipeline->threads;
 }
@@ -47,8 +48,8 @@ dc_memory_need dc_pipeline_need(const dc_pipeline *pipeline, bool gpu) {
     int64_t tile = 0;
     for (dc_slot_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
         tile += pipeline->largest.bytes[buffer];
-    int64_t takers = pipeline->host_takes_tiles ? worker_count(pipeline) : 0;
-    return (dc_memory_need){.host = (pipeline->slots + takers) * tile,
+    int64_t host_workers = pipeline->host_takes_tiles ? worker_count(pipeline) : 0;
+    return (dc_memory_need){.host = (pipeline->slots + host_workers) * tile,
                             .device = gpu ? pipeline->slots * tile : 0};
 }
 
@@ -146,7 +147,7 @@ static void retire_tile(run *run) {
     dc_queue_release(&run->queue, queued);
 }
 
-static void steer(run *run) {
+static void drive_slots(run *run) {
     const dc_tile_work *work = run->queue.work;
     const int slots = run->queue.pipeline->slots;
     /* Some slots load and store while the others wait on the device. */
@@ -168,7 +169,7 @@ static void steer(run *run) {
         retire_tile(run);
 }
 
-static void count_up(const run *run, dc_pipeline_tally *tally) {
+static void add_to_tally(const run *run, dc_pipeline_tally *tally) {
     int64_t timed = dc_min(run->retired, MOST_TIMED_TILES);
     tally->device_tiles += run->retired;
     tally->host_tiles += run->queue.host_tiles;
@@ -185,7 +186,7 @@ static void count_up(const run *run, dc_pipeline_tally *tally) {
 static void stream_tiles(run *run) {
     run->started = dc_now();
     if (run->queue.pipeline->slots)
-        steer(run);
+        drive_slots(run);
     else
         while (dc_queue_take_tile(run->workers))
             note_progress(run, run->workers->own.index + 1);
@@ -221,7 +222,7 @@ dc_status dc_pipeline_run(dc_team *team, dc_device *device, const dc_pipeline *p
         dc_worker_join(&run.workers[i].worker, &team->error);
     dc_error_adopt(&team->error, &run.queue.error);
     if (!team->error.status)
-        count_up(&run, tally);
+        add_to_tally(&run, tally);
     dc_device_release(device, mark);
     dc_arena_free(&run.arena);
     dc_profile_enter(&team->profile, outer);

@@ -66,7 +66,7 @@ static json_t *option_value(dc_option_kind kind, const dc_value *value) {
                : dc_json_text(value->text);
 }
 
-/* The resource that stands for an option, if that is set. */
+/* Returns the value that the resources give to an option, or NULL if they give none. */
 static json_t *resource_value(const dc_option *option, dc_resources resources) {
     const int64_t amount = option == &dc_opt_threads      ? resources.threads
                            : option == &dc_opt_memory     ? resources.memory
@@ -107,15 +107,15 @@ static json_t *spread(dc_team *team, double value, bool whole) {
     double least = dc_team_allreduce_real(team, DC_MIN, value),
            most = dc_team_allreduce_real(team, DC_MAX, value);
     double mean = fmin(most, fmax(least, dc_team_allreduce_real(team, DC_SUM, value) / team->size));
-    char host[sizeof team->node_name];
-    memcpy(host, team->node_name, sizeof host);
+    char node[sizeof team->node_name];
+    memcpy(node, team->node_name, sizeof node);
     int holder =
         (int)dc_team_allreduce_integer(team, DC_MIN, value == most ? team->rank : team->size - 1);
-    dc_team_broadcast(team, holder, host, sizeof host);
+    dc_team_broadcast(team, holder, node, sizeof node);
     return json_pack("{s:o, s:f, s:o, s:o}", "min",
                      whole ? json_integer((json_int_t)least) : json_real(least), "mean", mean,
                      "max", whole ? json_integer((json_int_t)most) : json_real(most), "max_host",
-                     dc_json_text(host));
+                     dc_json_text(node));
 }
 
 static json_t *hardware(dc_job *job) {

@@ -1,4 +1,4 @@
-/* Reading records back. They may come from any version, so every look at one allows for a gap. */
+/* Reads records back. They may come from any version, so any key may be missing. */
 #pragma once
 
 #include "base/words.h"

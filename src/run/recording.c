@@ -37,7 +37,7 @@ static bool in_run_folder(const dc_job *job, const char *whole) {
     return !strcmp(folder, output);
 }
 
-/* Sets `folder_to_come` if the run's own check and creation of its folder cover the file. */
+/* Sets `folder_to_come` if the file lies in the run's folder, and the run is yet to create that. */
 static dc_status check_name(const dc_job *job, const char *path, bool *folder_to_come) {
     dc_error *error = &job->team->error;
     char whole[PATH_MAX], folder[PATH_MAX];

@@ -25,7 +25,7 @@ DC_DEFINE_OPTION(dc_opt_mpi_buffers, "Running", "mpi-buffers", DC_CHOICE, "NAME"
 
 enum { MOST_RANKS = 1 << 20 };
 
-/* Left free on a card, for kernels' code and cuBLAS's workspace. */
+/* So much stays free on a card, for kernels' code and cuBLAS's workspace. */
 #define LIBRARY_BYTES (128 * DC_MIB)
 
 static int64_t given_or(const dc_invocation *invocation, const dc_option *option, int64_t other) {
@@ -72,7 +72,8 @@ static void choose_card(dc_job *job, const dc_backend *gpu, const dc_error *why_
                  job->team->node_name, job->resources.card, count ? known : why_none->message);
 }
 
-/* The ranks on a card share its memory, so all of them count anew if any has chosen its card. */
+/* The ranks on a card share its memory, so all count their sharers again if any rank has chosen its
+ * own card. */
 static dc_status take_chosen_cards(dc_job *job, const dc_backend *gpu, const dc_error *why_none) {
     dc_team *team = job->team;
     dc_placement *own = &job->placement;
@@ -211,9 +212,9 @@ dc_status dc_job_settle_buffers(dc_job *job) {
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_team *team = job->team;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
-    const dc_device_choice wish = job->resources.device;
-    const bool automatic = wish == DC_DEVICE_AUTO,
-               wanted = automatic ? !why_cpu : wish != DC_DEVICE_CPU;
+    const dc_device_choice choice = job->resources.device;
+    const bool automatic = choice == DC_DEVICE_AUTO,
+               wanted = automatic ? !why_cpu : choice != DC_DEVICE_CPU;
     const dc_backend *gpu = NULL;
     dc_error why_not = {0};
     if (wanted)
@@ -224,7 +225,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
         return dc_job_refuse_device(job, why_not.message);
     if (job->cpu_only && gpu)
         dc_team_say(team, DC_NOTE, "using the CPU in spite of --device %s, as %s",
-                    dc_opt_device.choices[wish], why_cpu);
+                    dc_opt_device.choices[choice], why_cpu);
     gpu = job->cpu_only ? NULL : gpu;
     dc_isa isa;
     dc_choose_isa(&isa, &team->error);

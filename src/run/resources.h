@@ -25,8 +25,9 @@ static inline bool dc_needs_card(dc_resources resources) {
 /* For a --device that needs a card, where there is none. */
 dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card);
 
-/* Opens the device that --device asks for. For auto, `why_cpu` is NULL if the job is worth a card's
- * start, and else follows "as"; it must not depend on the rank count where the bits must not. */
+/* Opens the device that --device asks for. For auto, `why_cpu` is NULL if the job is large enough
+ * to gain from a card, and else the reason for the note "using the CPU, as ...". Where results must
+ * have the same bits on any number of ranks, it must not depend on that number. */
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
 
 /* Sets the open device's `direct_mpi` and the record's option from --mpi-buffers, or refuses.
@@ -34,7 +35,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
 dc_status dc_job_settle_buffers(dc_job *job);
 
 /* Overrules --mpi-buffers device for work whose messages pass through the host in any case. `why`
- * follows "as". */
+ * ends the note "using --mpi-buffers host, as ...". */
 void dc_job_use_host_buffers(dc_job *job, const char *why);
 
 #define DC_TOO_SMALL "the job is too small to gain from a GPU"
@@ -48,5 +49,5 @@ typedef dc_memory_need (*dc_need_function)(const void *problem, int ranks);
 /* Refuses a problem that does not fit, and says how many ranks it needs. Adds to the plan. */
 dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem);
 
-/* The record's "plan", which only a dry run shows. */
+/* Sets a key of the record's "plan", which only a dry run shows. */
 void dc_job_plan(dc_job *job, const char *key, int64_t value);

@@ -81,7 +81,7 @@ static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *a
     DC_TRY(synchronize(loop));
     const double now = loop->run->work_ended = dc_now(), span = timeline->end - timeline->start;
     const double done = advance.reached - loop->first_reached;
-    /* A crawl would give more seconds than any clock can show. */
+    /* The estimate is capped, since very small steps would give an absurd one. */
     if (done > 0)
         dc_team_progress(checkpointer->team,
                          (dc_progress){.step = loop->at->step,

@@ -33,13 +33,13 @@ static void do_portion(dc_tile_queue *queue, dc_queue_slot *slot) {
     }
 }
 
-static dc_queue_slot *deal_tile(dc_tile_queue *queue) {
+static dc_queue_slot *assign_tile(dc_tile_queue *queue) {
     if (!queue->pipeline->slots || queue->next_tile == queue->end_tile)
         return NULL;
-    dc_queue_slot *slot = &queue->slots[queue->dealt % queue->pipeline->slots];
+    dc_queue_slot *slot = &queue->slots[queue->assigned % queue->pipeline->slots];
     if (slot->state != DC_SLOT_FREE)
         return NULL;
-    queue->dealt++;
+    queue->assigned++;
     slot->host.index = queue->next_tile++;
     slot->state = DC_SLOT_LOADING;
     slot->begun = slot->ended = 0;
@@ -50,13 +50,13 @@ static dc_queue_slot *deal_tile(dc_tile_queue *queue) {
 static dc_queue_slot *find_portion(dc_tile_queue *queue) {
     const dc_pipeline *pipeline = queue->pipeline;
     for (int age = 0; age < pipeline->slots; age++) {
-        dc_queue_slot *slot = &queue->slots[(queue->dealt + age) % pipeline->slots];
+        dc_queue_slot *slot = &queue->slots[(queue->assigned + age) % pipeline->slots];
         if (slot->begun < queue->portions &&
             (slot->state == DC_SLOT_STORING ||
              (slot->state == DC_SLOT_LOADING && !pipeline->main_thread_loads)))
             return slot;
     }
-    return pipeline->main_thread_loads ? NULL : deal_tile(queue);
+    return pipeline->main_thread_loads ? NULL : assign_tile(queue);
 }
 
 static bool take_tile(dc_tile_worker *worker) {
@@ -108,14 +108,14 @@ bool dc_queue_take_tile(dc_tile_worker *worker) {
 dc_queue_slot *dc_queue_await(dc_tile_queue *queue, int64_t nth) {
     dc_queue_slot *slot = &queue->slots[nth % queue->pipeline->slots];
     pthread_mutex_lock(&queue->lock);
-    while (nth < queue->dealt ? slot->state != DC_SLOT_LOADED
-                              : queue->next_tile < queue->end_tile) {
-        if (queue->pipeline->main_thread_loads && deal_tile(queue))
+    while (nth < queue->assigned ? slot->state != DC_SLOT_LOADED
+                                 : queue->next_tile < queue->end_tile) {
+        if (queue->pipeline->main_thread_loads && assign_tile(queue))
             do_portion(queue, slot);
         else
             pthread_cond_wait(&queue->changed, &queue->lock);
     }
-    slot = nth < queue->dealt ? slot : NULL;
+    slot = nth < queue->assigned ? slot : NULL;
     pthread_mutex_unlock(&queue->lock);
     return slot;
 }

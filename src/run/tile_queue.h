@@ -21,7 +21,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t changed;
     int64_t next_tile, end_tile;
-    int64_t dealt; /* tiles given to slots; the nth went to slot n % slots */
+    int64_t assigned; /* tiles given to slots; the nth went to slot n % slots */
     int64_t host_tiles;
     bool closing;
     dc_queue_slot slots[DC_MOST_SLOTS];
@@ -43,7 +43,7 @@ void dc_tile_worker_task(void *worker, dc_error *unused);
 /* Takes one whole tile; false if there is none left. */
 bool dc_queue_take_tile(dc_tile_worker *worker);
 
-/* Waits until the nth tile that was dealt to a slot is loaded; NULL if there will be none. */
+/* Waits until the nth tile that was given to a slot is loaded; NULL if there will be none. */
 dc_queue_slot *dc_queue_await(dc_tile_queue *queue, int64_t nth);
 
 /* Hands a slot over to be stored. */
@@ -52,5 +52,5 @@ void dc_queue_release(dc_tile_queue *queue, dc_queue_slot *slot);
 /* Keeps the error, if it is the earliest. Returns whether the queue has one. */
 bool dc_queue_fail(dc_tile_queue *queue, const dc_error *error);
 
-/* Deals no more tiles. */
+/* Hands out no more tiles. */
 void dc_queue_close(dc_tile_queue *queue);

@@ -15,7 +15,7 @@ static double slack(const dc_timeline *timeline, double elapsed) {
     return fmin(0.01, 1e-9 + 4 * DBL_EPSILON * (fabs(timeline->start) + elapsed) / timeline->dt);
 }
 
-/* The same, as a time. */
+/* The same tolerance, in units of time. */
 static double margin(const dc_timeline *timeline, double elapsed) {
     return timeline->dt > 0 ? slack(timeline, elapsed) * timeline->dt
                             : 4 * DBL_EPSILON * (fabs(timeline->start) + elapsed);
@@ -32,7 +32,7 @@ static dc_moment locate(const dc_timeline *timeline, double elapsed) {
                        .time = timeline->start + (on_step ? whole * timeline->dt : elapsed)};
 }
 
-static double beat(double every, int64_t count) {
+static double nth_output(double every, int64_t count) {
     return every > 0 ? every * (double)count : INFINITY;
 }
 
@@ -51,19 +51,19 @@ dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error) {
     if (timeline->dt > 0 && fabs(timeline->start) * DBL_EPSILON * 1000 > timeline->dt)
         return dc_refuse(error, "--dt %s is lost in rounding beside the input's time, %s",
                          dc_say_real(timeline->dt).text, dc_say_real(timeline->start).text);
-    if (span > beat(timeline->snapshot_every, (int64_t)MOST_SNAPSHOTS))
+    if (span > nth_output(timeline->snapshot_every, (int64_t)MOST_SNAPSHOTS))
         return dc_refuse(error,
                          "--snapshot-every would write %.3g snapshots, and the limit is %.0e",
                          span / timeline->snapshot_every, MOST_SNAPSHOTS);
-    if (span > beat(timeline->row_every, (int64_t)MOST_ROWS))
+    if (span > nth_output(timeline->row_every, (int64_t)MOST_ROWS))
         return dc_refuse(error, "--%s would write %.3g rows, and the limit is %.0e",
                          timeline->row_option, span / timeline->row_every, MOST_ROWS);
     return DC_OK;
 }
 
 dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) {
-    double snapshot = beat(timeline->snapshot_every, after->next_snapshot);
-    double row = beat(timeline->row_every, after->next_row);
+    double snapshot = nth_output(timeline->snapshot_every, after->next_snapshot);
+    double row = nth_output(timeline->row_every, after->next_row);
     double span = timeline->end - timeline->start, soonest = fmin(span, fmin(snapshot, row));
     double latest = soonest + margin(timeline, soonest);
     /* Among times that coincide, the rarer output's counts, so that rows never change a file. */
@@ -82,13 +82,13 @@ dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) 
 
 dc_moment dc_timeline_first(const dc_timeline *timeline) {
     dc_timeline with_start = *timeline;
-    with_start.row_every = 1; /* any rhythm has a beat at the start */
+    with_start.row_every = 1; /* any interval gives a row at the start */
     return dc_timeline_next(&with_start, &(dc_moment){0});
 }
 
-static int64_t first_beat_after(double every, double elapsed) {
+static int64_t first_output_after(double every, double elapsed) {
     int64_t count = every > 0 ? (int64_t)fmax(0, elapsed / every - 1) : 0;
-    while (beat(every, count) <= elapsed)
+    while (nth_output(every, count) <= elapsed)
         count++;
     return count;
 }
@@ -101,8 +101,8 @@ dc_moment dc_timeline_resume(const dc_timeline *timeline, double reached, double
     const double past = fmax(seen, reached - margin(timeline, reached));
     dc_moment moment = dc_timeline_next(
         timeline, &(dc_moment){.snapshots = snapshots,
-                               .next_snapshot = first_beat_after(timeline->snapshot_every, past),
-                               .next_row = first_beat_after(timeline->row_every, past)});
+                               .next_snapshot = first_output_after(timeline->snapshot_every, past),
+                               .next_row = first_output_after(timeline->row_every, past)});
     moment.repeated = timeline->end - timeline->start <= seen;
     return moment;
 }

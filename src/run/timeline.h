@@ -24,7 +24,7 @@ typedef struct {
     bool repeated;     /* the end of a finished run that was resumed: it has its row already */
     double elapsed;    /* since the start */
     int64_t snapshots; /* up to here */
-    int64_t next_snapshot, next_row; /* in beats of their rhythms */
+    int64_t next_snapshot, next_row; /* as multiples of their intervals */
 } dc_moment;
 
 /* What a workload with irregular steps did on its way to a moment. */
@@ -37,7 +37,7 @@ typedef struct {
 /* The last moment may be both a snapshot and the final state. */
 enum { DC_MOST_MOMENT_NAMES = 2 };
 
-/* Of its files, without their extensions. */
+/* The names of a moment's files, without their extensions. */
 typedef struct {
     int count;
     char name[DC_MOST_MOMENT_NAMES][32];
@@ -52,7 +52,7 @@ dc_moment dc_timeline_first(const dc_timeline *timeline);
 dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after);
 
 /* The first moment from `reached` on, for a run that was last looked at `observed` after the start
- * (or never, if that is negative), and has so many snapshots. The rhythms may have changed since.
+ * (or never, if that is negative), and has so many snapshots. The intervals may have changed since.
  */
 dc_moment dc_timeline_resume(const dc_timeline *timeline, double reached, double observed,
                              int64_t snapshots);
@@ -62,6 +62,6 @@ double dc_timeline_seen(const dc_timeline *timeline, double observed);
 
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed);
 
-/* The last one may be a part of a step. 0 if they are irregular. */
+/* Counts the steps, with any partial one at the end. It is 0 if they are irregular. */
 int64_t dc_timeline_steps(const dc_timeline *timeline);
 int64_t dc_timeline_snapshots(const dc_timeline *timeline);

@@ -41,15 +41,17 @@ typedef struct {
     int64_t offset, held;
 } part;
 
-/* On rank 0's clock. Clocks drift apart, so the offset is a line through its two readings. */
+/* Converts a time to rank 0's clock. Clocks drift apart, so the offset is a line through its two
+ * readings. */
 static double common_time(const part *part, double own) {
     const dc_clock_offset *first = &part->clock[0], *last = &part->clock[1];
     double along = fmax(0, (own - first->at) / fmax(last->at - first->at, 1e-9));
     return own + first->seconds + along * (last->seconds - first->seconds);
 }
 
-/* In eighths, which are exact in binary and in decimal: a reader's sum of a start and a duration is
- * then never past the next start, which Perfetto would take for a broken nesting. */
+/* Rounds to eighths of a microsecond, which are exact in binary and in decimal: a reader's sum of a
+ * start and a duration is then never past the next start, which Perfetto would take for a broken
+ * nesting. */
 static double microseconds(const part *part, double own) {
     return round(8e6 * (common_time(part, own) - part->origin)) / 8;
 }

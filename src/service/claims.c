@@ -15,7 +15,7 @@ static dc_word claim_name(const char *output) {
     return name;
 }
 
-int64_t dc_claimant(const dc_spool *spool, const char *output) {
+int64_t dc_last_writer(const dc_spool *spool, const char *output) {
     dc_word id = {""};
     const int link = output ? dc_spool_open_file(spool, claim_name(output).text, O_PATH) : -1;
     if (link < 0)
@@ -25,7 +25,8 @@ int64_t dc_claimant(const dc_spool *spool, const char *output) {
     return read ? dc_id_of(id.text) : 0;
 }
 
-dc_status dc_claim(const dc_spool *spool, const char *output, int64_t id, dc_error *error) {
+dc_status dc_set_last_writer(const dc_spool *spool, const char *output, int64_t id,
+                             dc_error *error) {
     if (!output)
         return DC_OK;
     const dc_word name = claim_name(output);

@@ -3,7 +3,8 @@
 
 #include "service/ticket.h"
 
-/* Its id, or 0. The output may be NULL. */
-int64_t dc_claimant(const dc_spool *spool, const char *output);
+/* Returns that job's id, or 0. The output may be NULL. */
+int64_t dc_last_writer(const dc_spool *spool, const char *output);
 
-dc_status dc_claim(const dc_spool *spool, const char *output, int64_t id, dc_error *error);
+dc_status dc_set_last_writer(const dc_spool *spool, const char *output, int64_t id,
+                             dc_error *error);

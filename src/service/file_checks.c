@@ -16,7 +16,7 @@
 /* A job may fail before the next one is submitted, which must not read the old file either. */
 static dc_status check_writer(const dc_spool *spool, const char *path, const char *output,
                               dc_error *error) {
-    const int64_t id = spool ? dc_claimant(spool, output) : 0;
+    const int64_t id = spool ? dc_last_writer(spool, output) : 0;
     const int ticket_file =
         id ? dc_spool_open_file(spool, dc_spool_name("failed", id, "").text, O_RDONLY) : -1;
     if (ticket_file < 0)
@@ -104,12 +104,13 @@ dc_status dc_check_job_output(const dc_new_job *job, const char *place, dc_error
                              path);
 }
 
-static void note_gap(void *first, dc_use *earlier, dc_use *later) {
+static void note_failed_writer(void *first, dc_use *earlier, dc_use *later) {
     if (later->kind == DC_READS && !*(dc_use **)first)
         *(dc_use **)first = earlier;
 }
 
-void dc_warn_of_gaps(const dc_spool *spool, const dc_submission *submission, dc_team *team) {
+void dc_warn_of_failed_writers(const dc_spool *spool, const dc_submission *submission,
+                               dc_team *team) {
     dc_error ignored = {0};
     dc_use_list list = {0};
     dc_job_list failed = {0};
@@ -126,15 +127,15 @@ void dc_warn_of_gaps(const dc_spool *spool, const dc_submission *submission, dc_
         const int64_t id = failed.jobs[i].id;
         dc_ticket ticket;
         if (dc_ticket_find(spool, failed.jobs[i], &ticket, &arena) && ticket.writes.count &&
-            dc_claimant(spool, ticket.output) == id)
+            dc_last_writer(spool, ticket.output) == id)
             dc_add_use(&list, (dc_use){*ticket.writes.places, id, DC_WRITES}, &ignored);
     }
-    dc_use *gap = NULL;
-    dc_visit_overlaps(&list, note_gap, (void *)&gap, &ignored);
-    if (gap)
+    dc_use *writer = NULL;
+    dc_visit_overlaps(&list, note_failed_writer, (void *)&writer, &ignored);
+    if (writer)
         dc_team_say(team, DC_WARNING,
                     "job %" PRId64 " was to write %s and failed, so a pattern may lack its result",
-                    gap->job, gap->place);
+                    writer->job, writer->place);
     free(list.uses);
     free(failed.jobs);
     dc_arena_free(&arena);

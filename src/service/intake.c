@@ -11,8 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Returns what to close. Where the file system has no locks, ids stay unique all the same. */
-static int take_turn(const dc_spool *spool) {
+/* Returns the descriptor that holds the lock, or -1. Where the file system has no locks, ids stay
+ * unique all the same. */
+static int lock_intake(const dc_spool *spool) {
     const int lock = dc_spool_open_file(spool, ".intake-lock", O_RDWR | O_CREAT);
     while (lock >= 0 && fcntl(lock, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) &&
            errno == EINTR)
@@ -44,19 +45,19 @@ static int64_t reserve_id(const dc_spool *spool, int64_t id, dc_error *error) {
     }
 }
 
-static dc_status draft(const dc_spool *spool, const dc_ticket *ticket, int64_t id,
-                       dc_error *error) {
+static dc_status write_draft(const dc_spool *spool, const dc_ticket *ticket, int64_t id,
+                             dc_error *error) {
     dc_arena arena = {0};
     const char *text = error->status ? NULL : dc_ticket_text(ticket, &arena, error);
     if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error))
-        dc_claim(spool, ticket->output, id, error);
+        dc_set_last_writer(spool, ticket->output, id, error);
     dc_arena_free(&arena);
     return error->status;
 }
 
 static dc_status prepare(const dc_spool *spool, const dc_submission *submission, dc_error *error) {
     dc_new_job *jobs = submission->jobs;
-    DC_TRY(dc_order_jobs(spool, submission, error));
+    DC_TRY(dc_find_dependencies(spool, submission, error));
     for (int64_t i = 0; i < submission->count; i++) {
         const dc_ticket *ticket = &jobs[i].ticket;
         int64_t *after = ticket->after.ids, last = i ? jobs[i - 1].id : last_id(spool);
@@ -65,7 +66,7 @@ static dc_status prepare(const dc_spool *spool, const dc_submission *submission,
             last = dc_max(last, after[j]);
         }
         jobs[i].id = reserve_id(spool, last + 1, error);
-        DC_TRY(draft(spool, ticket, jobs[i].id, error));
+        DC_TRY(write_draft(spool, ticket, jobs[i].id, error));
     }
     for (int64_t i = 0; i < submission->count; i++)
         DC_TRY(dc_spool_sync(spool, dc_spool_name("drafts", jobs[i].id, "").text, error));
@@ -84,7 +85,7 @@ dc_status dc_intake_submit(const dc_spool *spool, const dc_submission *submissio
                            const dc_listener *listener, dc_error *error) {
     const dc_new_job *jobs = submission->jobs;
     const int64_t count = submission->count;
-    const int lock = take_turn(spool);
+    const int lock = lock_intake(spool);
     prepare(spool, submission, error);
     sigset_t all, before;
     sigfillset(&all);
@@ -106,30 +107,31 @@ typedef struct {
     const dc_spool *spool;
     const dc_job_list *list;
     dc_ticket *tickets;
-    const dc_use **obstacles; /* for each, another job's use that it would run beside; or NULL */
+    const dc_use **conflicts; /* for each, another job's use that it would run beside; or NULL */
     int64_t live_id;          /* the last job outside the list that was looked at */
     dc_ticket live;
     dc_arena live_arena;
-} retrial;
+} retry_plan;
 
-static void note_obstacle(void *context, dc_use *earlier, dc_use *later) {
-    retrial *retrial = context;
-    const dc_listed_job *jobs = retrial->list->jobs,
-                        *first = dc_listed(retrial->list, earlier->job),
-                        *second = dc_listed(retrial->list, later->job);
+static void note_conflict(void *context, dc_use *earlier, dc_use *later) {
+    retry_plan *retry_plan = context;
+    const dc_listed_job *jobs = retry_plan->list->jobs,
+                        *first = dc_listed(retry_plan->list, earlier->job),
+                        *second = dc_listed(retry_plan->list, later->job);
     if (!first && !second)
         return;
-    if (!second && retrial->live_id != later->job) {
-        retrial->live_id = later->job;
-        dc_arena_free(&retrial->live_arena);
-        dc_ticket_find(retrial->spool, (dc_listed_job){later->job, DC_JOB_QUEUED}, &retrial->live,
-                       &retrial->live_arena);
+    if (!second && retry_plan->live_id != later->job) {
+        retry_plan->live_id = later->job;
+        dc_arena_free(&retry_plan->live_arena);
+        dc_ticket_find(retry_plan->spool, (dc_listed_job){later->job, DC_JOB_QUEUED},
+                       &retry_plan->live, &retry_plan->live_arena);
     }
-    if (!dc_runs_after(second ? &retrial->tickets[second - jobs] : &retrial->live, earlier->job))
-        retrial->obstacles[(second ? second : first) - jobs] = second ? earlier : later;
+    if (!dc_runs_after(second ? &retry_plan->tickets[second - jobs] : &retry_plan->live,
+                       earlier->job))
+        retry_plan->conflicts[(second ? second : first) - jobs] = second ? earlier : later;
 }
 
-static dc_status check_obstacle(const dc_spool *spool, const dc_use *use, dc_error *error) {
+static dc_status check_conflict(const dc_spool *spool, const dc_use *use, dc_error *error) {
     const dc_job_state state = use ? dc_spool_state(spool, use->job) : DC_JOB_STATES;
     return state >= DC_JOB_DONE
                ? DC_OK
@@ -142,8 +144,8 @@ static dc_status check_obstacle(const dc_spool *spool, const dc_use *use, dc_err
 
 /* If another job has taken its output, the checkpoint there is not its own any more, unless that
  * job has been waiting for this one. */
-static void reclaim(const dc_spool *spool, int64_t id, const char *output, dc_error *error) {
-    const int64_t last = dc_claimant(spool, output);
+static void reclaim_output(const dc_spool *spool, int64_t id, const char *output, dc_error *error) {
+    const int64_t last = dc_last_writer(spool, output);
     dc_arena arena = {0};
     dc_ticket other = {0};
     if (last && last != id)
@@ -151,19 +153,19 @@ static void reclaim(const dc_spool *spool, int64_t id, const char *output, dc_er
     if (last != id && !dc_runs_after(&other, id)) {
         if (last)
             dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
-        dc_claim(spool, output, id, error);
+        dc_set_last_writer(spool, output, id, error);
     }
     dc_arena_free(&arena);
 }
 
-static bool queue_again(const dc_spool *spool, dc_listed_job job, const dc_use *obstacle,
+static bool queue_again(const dc_spool *spool, dc_listed_job job, const dc_use *conflict,
                         dc_error *error) {
     dc_arena arena = {0};
     dc_ticket ticket;
     const bool ready = dc_ticket_load(spool, job.id, job.state, &ticket, &arena, error) &&
-                       !check_obstacle(spool, obstacle, error);
+                       !check_conflict(spool, conflict, error);
     if (ready) {
-        reclaim(spool, job.id, ticket.output, error);
+        reclaim_output(spool, job.id, ticket.output, error);
         dc_spool_remove(spool, dc_mark_name(job.id, DC_MARK_CRASHES).text);
         dc_spool_remove(spool, dc_spool_name("requests", job.id, "").text);
     }
@@ -175,27 +177,27 @@ static bool queue_again(const dc_spool *spool, dc_listed_job job, const dc_use *
 }
 
 dc_status dc_intake_retry(const dc_spool *spool, dc_job_list *list,
-                          void (*tell)(void *context, int64_t id, const dc_error *fault),
+                          void (*report)(void *context, int64_t id, const dc_error *fault),
                           void *context, dc_error *error) {
-    const int lock = take_turn(spool);
+    const int lock = lock_intake(spool);
     dc_sort_jobs(list); /* so that the server finds each job's predecessors queued already */
     dc_arena arena = {0};
     dc_use_list uses = {0};
-    retrial retrial = {
+    retry_plan retry_plan = {
         spool, list, dc_arena_alloc(&arena, list->count + 1, sizeof(dc_ticket), error),
         (const dc_use **)dc_arena_alloc(&arena, list->count + 1, sizeof(dc_use *), error)};
     dc_live_uses(spool, &uses, &arena, error);
     for (int64_t i = 0; i < list->count && !error->status; i++)
-        if (dc_ticket_find(spool, list->jobs[i], &retrial.tickets[i], &arena))
-            dc_add_uses(&uses, &retrial.tickets[i], list->jobs[i].id, error);
-    dc_visit_overlaps(&uses, note_obstacle, &retrial, error);
+        if (dc_ticket_find(spool, list->jobs[i], &retry_plan.tickets[i], &arena))
+            dc_add_uses(&uses, &retry_plan.tickets[i], list->jobs[i].id, error);
+    dc_visit_overlaps(&uses, note_conflict, &retry_plan, error);
     for (int64_t i = 0; i < list->count && !error->status; i++) {
         dc_error fault = {0};
-        if (queue_again(spool, list->jobs[i], retrial.obstacles[i], &fault) || fault.status)
-            tell(context, list->jobs[i].id, &fault);
+        if (queue_again(spool, list->jobs[i], retry_plan.conflicts[i], &fault) || fault.status)
+            report(context, list->jobs[i].id, &fault);
     }
     free(uses.uses);
-    dc_arena_free(&retrial.live_arena);
+    dc_arena_free(&retry_plan.live_arena);
     dc_arena_free(&arena);
     close(lock);
     return error->status;

@@ -2,7 +2,7 @@
 
 #include "base/checksum.h"
 #include "base/profile.h"
-#include "service/presence.h"
+#include "service/heartbeat.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,8 +25,8 @@ dc_server_message *dc_server_message_create(int ranks, dc_arena *arena, dc_error
     return dc_arena_alloc(arena, 1, (int64_t)bytes_for(ranks), error);
 }
 
-dc_status dc_server_message_post(const dc_spool *spool, dc_server_message_kind kind, int rank,
-                                 dc_server_message *message, dc_error *error) {
+dc_status dc_server_message_write(const dc_spool *spool, dc_server_message_kind kind, int rank,
+                                  dc_server_message *message, dc_error *error) {
     const dc_word name = dc_server_message_name(kind, rank);
     const size_t bytes = bytes_for(message->count);
     message->checksum = checksum_of(message);
@@ -41,9 +41,9 @@ dc_status dc_server_message_post(const dc_spool *spool, dc_server_message_kind k
 
 dc_status dc_server_message_send(const dc_spool *spool, dc_server_message_kind kind, int rank,
                                  dc_server_message *message, dc_error *error) {
-    for (const double since = dc_now();; dc_doze(since)) {
+    for (const double since = dc_now();; dc_back_off(since)) {
         dc_error fault = {0};
-        if (!dc_server_message_post(spool, kind, rank, message, &fault))
+        if (!dc_server_message_write(spool, kind, rank, message, &fault))
             return error->status;
         /* A file system that copies on write needs room even to overwrite. */
         if (errno == ENOENT ||

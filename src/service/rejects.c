@@ -12,7 +12,7 @@ enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3, MOST_CRASHES = 1024 };
 #define ALONE "a"
 #define WITH_OTHERS "c"
 
-/* So that a report can say which job it was. */
+/* Adds the job's command line to the record, so that a report can say which job it was. */
 static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state, json_t *record) {
     dc_ticket ticket;
     dc_invocation line;
@@ -49,7 +49,7 @@ bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state st
     return moved;
 }
 
-void dc_set_aside_strays(const dc_spool *spool, dc_team *team, dc_error *error) {
+void dc_move_stray_files(const dc_spool *spool, dc_team *team, dc_error *error) {
     dc_listing listing = dc_spool_list(spool, "queued", error);
     for (const char *name; (name = dc_next_name(&listing));) {
         if (dc_id_of(name))
@@ -80,7 +80,8 @@ static int count_crashes(const dc_spool *spool, int64_t id, bool only_alone) {
     return count;
 }
 
-void dc_take_back(const dc_spool *spool, dc_team *team, int64_t id, bool alone, dc_error *error) {
+void dc_requeue_crashed(const dc_spool *spool, dc_team *team, int64_t id, bool alone,
+                        dc_error *error) {
     if (dc_spool_write(spool, dc_mark_name(id, DC_MARK_CRASHES).text, alone ? ALONE : WITH_OTHERS,
                        DC_SPOOL_APPEND | DC_SPOOL_SYNC, error))
         return;

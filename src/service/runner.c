@@ -6,8 +6,8 @@
 #include "run/record_reader.h"
 #include "run/resources.h"
 #include "service/commands/client.h"
+#include "service/heartbeat.h"
 #include "service/ownership.h"
-#include "service/presence.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,7 +16,8 @@
 #define PROGRESS_SECONDS 0.5
 #define POOL_BYTES (256 * DC_MIB)
 
-/* An error such as a lack of memory shows once more, and one that poisons the context always. */
+/* It tries twice: CUDA reports a passing error, such as a lack of memory, once more, but a sticky
+ * error on every call. */
 static bool card_is_poisoned(dc_runner *runner) {
     const int card = runner->fixed_placement.placement.card.index;
     return runner->gpu && dc_try_card(runner->gpu, card, &(dc_error){0}) &&
@@ -48,7 +49,8 @@ dc_status dc_runner_start(dc_runner *runner, dc_job *serve) {
     return DC_OK;
 }
 
-/* A job's listener. What cannot be written is no reason to fail it. */
+/* A job's listener writes its log, progress and marks. A failure to write them does not fail the
+ * job. */
 typedef struct {
     const dc_spool *spool;
     int64_t id;
@@ -103,7 +105,7 @@ static dc_status read_job(dc_team *team, listener *listener, dc_invocation *invo
          !team->rank &&
          !(text = dc_ticket_read(spool, listener->id, DC_JOB_RUNNING, arena, error)) &&
          !error->status && dc_may_be_stale(spool, since);)
-        dc_doze(since);
+        dc_back_off(since);
     if (!text)
         dc_error_set(error, DC_FAILED, "its file has gone from the queue");
     const int64_t length =
@@ -159,7 +161,7 @@ static dc_job_state state_after(dc_runner *runner, const json_t *record, dc_stat
 
 /* On a full disk the rank waits for room, until the server ends or the job is cancelled. */
 static dc_status save_record(dc_runner *runner, int64_t id, const json_t *record, dc_error *error) {
-    for (const double since = dc_now();; dc_doze(since)) {
+    for (const double since = dc_now();; dc_back_off(since)) {
         *error = (dc_error){0};
         dc_spool_save_json(runner->spool, dc_record_name(id).text, record,
                            DC_SPOOL_WHOLE | DC_SPOOL_SYNC, error);
@@ -168,8 +170,8 @@ static dc_status save_record(dc_runner *runner, int64_t id, const json_t *record
     }
 }
 
-static void conclude(dc_runner *runner, dc_team *team, listener *listener, const json_t *record,
-                     dc_server_message *reply) {
+static void finish_job(dc_runner *runner, dc_team *team, listener *listener, const json_t *record,
+                       dc_server_message *reply) {
     reply->state = (int32_t)state_after(runner, record, team->error.status);
     dc_spool_remove(listener->spool, dc_mark_name(listener->id, DC_MARK_PROGRESS).text);
     if (team->error.status) {
@@ -184,7 +186,8 @@ static void conclude(dc_runner *runner, dc_team *team, listener *listener, const
     dc_error lost;
     if (!save_record(runner, listener->id, record, &lost))
         return;
-    dc_spool_remove(listener->spool, dc_record_name(listener->id).text); /* an earlier start's */
+    dc_spool_remove(listener->spool,
+                    dc_record_name(listener->id).text); /* left by an earlier start */
     if (reply->state != DC_JOB_DONE)
         return;
     dc_append(reply->message, sizeof reply->message, "%s", lost.message);
@@ -195,7 +198,7 @@ static void conclude(dc_runner *runner, dc_team *team, listener *listener, const
         reply->state = DC_JOB_QUEUED;
 }
 
-void dc_runner_take(dc_runner *runner, const dc_server_message *order, dc_error *error) {
+void dc_runner_run_job(dc_runner *runner, const dc_server_message *order, dc_error *error) {
     dc_server_message reply = {.serial = order->serial, .id = order->id, .state = DC_JOB_FAILED};
     listener listener = {runner->spool, order->id, .next_progress = dc_now() + PROGRESS_SECONDS};
     dc_team team = {.profile = dc_profile_start(),
@@ -214,7 +217,7 @@ void dc_runner_take(dc_runner *runner, const dc_server_message *order, dc_error 
         reply.card_failed =
             team.error.status && dc_team_allreduce_integer(&team, DC_MAX, card_is_poisoned(runner));
         if (!team.rank)
-            conclude(runner, &team, &listener, record, &reply);
+            finish_job(runner, &team, &listener, record, &reply);
         json_decref(record);
         dc_arena_free(&arena);
     }

@@ -19,7 +19,7 @@ typedef struct {
 dc_status dc_runner_start(dc_runner *runner, dc_job *serve);
 
 /* Collective on the order's ranks. The first of them replies. */
-void dc_runner_take(dc_runner *runner, const dc_server_message *order, dc_error *error);
+void dc_runner_run_job(dc_runner *runner, const dc_server_message *order, dc_error *error);
 
 /* Takes orders until it is told to quit. Not collective. */
 void dc_runner_serve(dc_runner *runner, dc_arena *arena, dc_error *error);

@@ -45,7 +45,8 @@ static dc_status check_private(const dc_spool *spool, const char *name, dc_error
     return DC_OK;
 }
 
-/* Several clients may be at it together, so the format comes first and the rest may be repeated. */
+/* Several clients may create a queue at once, so the format comes first and the rest may be
+ * repeated. */
 static dc_status begin(const dc_spool *spool, dc_error *error) {
     if (dc_spool_holds_any(spool, ".", false, error) || error->status)
         return error->status;

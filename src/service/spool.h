@@ -1,7 +1,7 @@
 /* A queue's folder, and the files in it. docs/service.md describes them.
  *
- * Nothing here is collective, and any thread may call it. Names count from the folder. Every call
- * sees what other nodes have done; spool_files.c says how. */
+ * Nothing here is collective, and any thread may call it. Names are relative to the folder. Every
+ * call sees what other nodes have done; spool_files.c says how. */
 #pragma once
 
 #include "base/arena.h"
@@ -36,10 +36,10 @@ void dc_spool_close(dc_spool *spool);
 
 bool dc_is_spool(const char *path);
 
-/* As in dc_spool_name("logs", 7, ".log"). */
+/* For example, dc_spool_name("logs", 7, ".log") is logs/7.log. */
 dc_word dc_spool_name(const char *folder, int64_t id, const char *suffix);
 
-/* The id that a file's name is, or 0. */
+/* Parses a file's name as a job's id; returns 0 if it is none. */
 int64_t dc_id_of(const char *name);
 
 typedef struct {
@@ -63,7 +63,8 @@ bool dc_spool_holds_any(const dc_spool *spool, const char *folder, bool only_ids
  * one tick of the file server's clock. This makes them look again. */
 void dc_spool_touch_folders(const dc_spool *spool);
 
-/* As open(2). It never blocks on a FIFO, follows no link, and tries again after a passing fault. */
+/* As open(2). It never blocks on a FIFO, follows no link, and tries again after a transient fault.
+ */
 int dc_spool_open_file(const dc_spool *spool, const char *name, int flags);
 
 /* Fails with the text of errno, and keeps errno. */
@@ -73,7 +74,8 @@ dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *n
 /* Whether an error tells of a full disk or quota. */
 bool dc_tells_of_full_disk(const dc_error *error);
 
-/* Whether the disk lacks room for a job's record. It tries, since a quota shows in no other way. */
+/* Whether the disk lacks room for a job's record. It writes a file to find out, since a quota shows
+ * in no other way. */
 bool dc_spool_is_full(const dc_spool *spool);
 
 /* Both are false if the file system gives no answer. */
@@ -86,8 +88,8 @@ void dc_spool_remove(const dc_spool *spool, const char *name);
 char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_arena *arena,
                     int64_t *size);
 
-/* How a file is written; as bits. Appending is not atomic between nodes, so such a file has one
- * writer at a time. */
+/* These flags say how a file is written: with fsync, through a draft that is renamed, or by
+ * appending. Appending is not atomic between nodes, so such a file has one writer at a time. */
 enum { DC_SPOOL_SYNC = 1, DC_SPOOL_WHOLE = 2, DC_SPOOL_APPEND = 4 };
 
 dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *text, int how,
@@ -108,7 +110,7 @@ dc_job_state dc_spool_state(const dc_spool *spool, int64_t id);
 typedef struct {
     int64_t id;
     dc_job_state state;
-    int64_t mark; /* the caller's */
+    int64_t mark; /* for the caller's own use */
 } dc_listed_job;
 
 /* For an array that grows: returns it with room for one more item, or NULL if memory is short. */
@@ -132,5 +134,5 @@ void dc_sort_jobs(dc_job_list *list);
 /* For qsort and bsearch, on ids or on items that start with one. */
 int dc_compare_ids(const void *left, const void *right);
 
-/* In a sorted list; or NULL. */
+/* Finds a job in a sorted list, or returns NULL. */
 dc_listed_job *dc_listed(const dc_job_list *list, int64_t id);

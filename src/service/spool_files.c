@@ -20,7 +20,7 @@
 /* The pauses double from 1 ms, so these take a second in all. */
 enum { MOST_RETRIES = 10 };
 
-enum { TRIAL_BYTES = 16384 };
+enum { PROBE_BYTES = 16384 };
 
 dc_status dc_spool_cannot(const dc_spool *spool, const char *verb, const char *name,
                           dc_error *error) {
@@ -40,9 +40,9 @@ bool dc_tells_of_full_disk(const dc_error *error) {
 
 /* After a call has failed: pauses and returns true if the fault may pass. It keeps errno. */
 static bool worth_retrying(int *retries) {
-    static const int passing[] = {ESTALE, EIO, ETIMEDOUT, EINTR, EAGAIN, EMFILE, ENFILE, ENOMEM};
-    for (int i = 0; i < DC_COUNT(passing) && *retries < MOST_RETRIES; i++)
-        if (errno == passing[i]) {
+    static const int transient[] = {ESTALE, EIO, ETIMEDOUT, EINTR, EAGAIN, EMFILE, ENFILE, ENOMEM};
+    for (int i = 0; i < DC_COUNT(transient) && *retries < MOST_RETRIES; i++)
+        if (errno == transient[i]) {
             poll(NULL, 0, 1 << (*retries)++);
             return true;
         }
@@ -141,7 +141,7 @@ char *dc_spool_read(const dc_spool *spool, const char *name, int64_t most, dc_ar
 
 /* A client sends a rename again if the answer was lost, and the second one fails since the first
  * has worked (see BUGS in rename(2)). So the names decide, and not the result. */
-static bool rename_surely(const dc_spool *spool, const char *from, const char *to) {
+static bool rename_checked(const dc_spool *spool, const char *from, const char *to) {
     for (int retries = 0;;) {
         /* A stale name that leads to the same file would make the rename do nothing. */
         refresh(spool, to);
@@ -162,7 +162,7 @@ static bool rename_surely(const dc_spool *spool, const char *from, const char *t
 bool dc_spool_rename(const dc_spool *spool, const char *from, const char *to, dc_error *error) {
     if (dc_spool_lacks(spool, from))
         return false;
-    if (rename_surely(spool, from, to))
+    if (rename_checked(spool, from, to))
         return true;
     const int cause = errno;
     if (!dc_spool_lacks(spool, from)) {
@@ -208,7 +208,7 @@ dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *te
                     : 0;
     if (close(descriptor) && !cause)
         cause = errno;
-    if (!cause && first != name && !rename_surely(spool, first, name))
+    if (!cause && first != name && !rename_checked(spool, first, name))
         cause = errno;
     if (cause && !(how & DC_SPOOL_APPEND))
         dc_spool_remove(spool, first);
@@ -217,8 +217,8 @@ dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *te
 }
 
 bool dc_spool_is_full(const dc_spool *spool) {
-    char text[TRIAL_BYTES + 1] = "";
-    memset(text, ' ', TRIAL_BYTES);
+    char text[PROBE_BYTES + 1] = "";
+    memset(text, ' ', PROBE_BYTES);
     const dc_word name = draft_for("drafts/");
     dc_error fault = {0};
     dc_spool_write(spool, name.text, text, 0, &fault);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Only a job with predecessors gets the second, since a reader of the first would ignore them. */
+/* Only a job with predecessors gets schema 2, since a reader of schema 1 would ignore them. */
 enum { FIRST_SCHEMA = 1, SCHEMA = 2 };
 
 /* JSON's strings are UTF-8, and a file's name need not be. Such a text becomes a list of bytes. */
@@ -72,7 +72,7 @@ const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *e
     return error->status ? NULL : text;
 }
 
-/* A byte takes six in JSON at worst. */
+/* One byte of an argument may take six in JSON. */
 dc_status dc_ticket_check(const dc_ticket *ticket, dc_error *error) {
     const int64_t most = DC_LARGEST_TICKET / 8;
     int64_t bytes = ticket->name ? (int64_t)strlen(ticket->name) : 0;

@@ -1,4 +1,5 @@
-/* A job's file, which never changes, and the marks that say what has happened to the job. */
+/* A ticket is a job's file in the queue, which describes the job and never changes. Marks are small
+ * files that say what has happened to the job. */
 #pragma once
 
 #include "base/sizes.h"
@@ -30,7 +31,7 @@ typedef struct {
     dc_ids after;            /* the jobs that must be done before it starts */
 } dc_ticket;
 
-/* Refuses one that is too large. */
+/* Refuses a job with too many or too long arguments. */
 dc_status dc_ticket_check(const dc_ticket *ticket, dc_error *error);
 
 /* Two members as JSON, as the file has them. The second is NULL if the job has no predecessors. */
@@ -47,7 +48,7 @@ dc_status dc_ticket_parse(const char *text, dc_ticket *ticket, dc_arena *arena, 
 const char *dc_ticket_read(const dc_spool *spool, int64_t id, dc_job_state state, dc_arena *arena,
                            dc_error *error);
 
-/* Both. False without an error if the job is not in that state. */
+/* Reads and parses. It returns false without an error if the job is not in that state. */
 bool dc_ticket_load(const dc_spool *spool, int64_t id, dc_job_state state, dc_ticket *ticket,
                     dc_arena *arena, dc_error *error);
 

@@ -111,7 +111,7 @@ static size_t bare_length(const char *place) {
     return length - (length && place[length - 1] == '/');
 }
 
-bool dc_is_one_place(const char *a, const char *b) {
+bool dc_places_equal(const char *a, const char *b) {
     return bare_length(a) == bare_length(b) && !strncmp(a, b, bare_length(a));
 }
 

@@ -1,4 +1,4 @@
-/* Which files the jobs of a queue read and write, and which jobs meet in a file.
+/* Which files the jobs of a queue read and write, and which jobs share a file.
  *
  * A place is an absolute path without links, as dc_resolve_path gives it. A folder that a job
  * writes ends in a slash. A pattern has two slashes before its first part with a wildcard, as in
@@ -15,8 +15,8 @@ typedef struct {
     const char *place;
     int64_t job;
     dc_use_kind kind;
-    /* The caller's notes; each is a job, or 0. */
-    int64_t last_writer, first_reader, rival;
+    /* These are for the caller's own use; each is a job's id, or 0. */
+    int64_t last_writer, first_reader, conflict;
 } dc_use;
 
 /* Starts zeroed. Free its `uses`. */
@@ -32,7 +32,7 @@ void dc_add_uses(dc_use_list *list, const dc_ticket *ticket, int64_t job, dc_err
 dc_status dc_live_uses(const dc_spool *spool, dc_use_list *list, dc_arena *arena, dc_error *error);
 
 /* Whether two places are one, be it a file or a folder. */
-bool dc_is_one_place(const char *a, const char *b);
+bool dc_places_equal(const char *a, const char *b);
 
 /* Visits each pair of uses by two jobs, one of them a write, that may touch the same file. It sorts
  * the list by kind and place, and visits the pairs with a read before those of two writes. */

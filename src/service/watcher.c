@@ -1,6 +1,6 @@
 /* A thread beside each of a server's ranks, which reads its orders even while it computes. */
 #include "base/worker.h"
-#include "service/presence.h"
+#include "service/heartbeat.h"
 #include "service/runner.h"
 
 #include <math.h>
@@ -21,10 +21,10 @@ static void copy_message(dc_server_message *to, const dc_server_message *from) {
 
 /* The last job has ended on its leader before a new order comes, so its flags may be reset. */
 static void hand_over(watcher *watcher, bool is_new, bool quits) {
-    const dc_wish wish = quits ? DC_CHECKPOINT : (dc_wish)watcher->seen->wish;
+    const dc_action action = quits ? DC_CHECKPOINT : (dc_action)watcher->seen->action;
     pthread_mutex_lock(&watcher->lock);
-    atomic_store(&watcher->runner->interrupted, wish != DC_GO_ON);
-    atomic_store(&watcher->runner->cancelled, wish == DC_CANCEL);
+    atomic_store(&watcher->runner->interrupted, action != DC_CONTINUE);
+    atomic_store(&watcher->runner->cancelled, action == DC_CANCEL);
     if (is_new)
         copy_message(watcher->next, watcher->seen);
     watcher->has_next |= is_new;
@@ -42,16 +42,17 @@ static void watch_orders(void *argument, dc_error *error) {
     const int watch = dc_watch_open(spool, &(const char *){name.text}, 1);
     bool signalled = false;
     int64_t serial = 0;
-    for (double since = dc_now(), heard = since;; dc_watch_wait(watch, since, INFINITY)) {
+    for (double since = dc_now(), last_read = since;; dc_watch_wait(watch, since, INFINITY)) {
         if (!signalled && world->interrupted && atomic_load(world->interrupted))
             signalled = !dc_spool_write(spool, DC_SIGNAL_REQUEST, "", 0, &(dc_error){0});
         const bool whole =
             dc_server_message_read(spool, DC_ORDER, world->rank, world->size, watcher->seen);
-        if (whole && watcher->seen->wish == DC_QUIT)
+        if (whole && watcher->seen->action == DC_QUIT)
             break;
-        /* A read that fails is no order to quit. */
-        heard = whole ? dc_now() : heard;
-        if (!whole && (dc_spool_lacks(spool, name.text) || dc_now() > heard + DC_OUTAGE_SECONDS)) {
+        /* A read that fails may be a passing outage, so the rank keeps trying. */
+        last_read = whole ? dc_now() : last_read;
+        if (!whole &&
+            (dc_spool_lacks(spool, name.text) || dc_now() > last_read + DC_OUTAGE_SECONDS)) {
             dc_error_set(error, DC_FAILED, "%s/%s has been removed, or cannot be read any more",
                          spool->path, name.text);
             dc_spool_write(spool, DC_SIGNAL_REQUEST, "", 0, &(dc_error){0});
@@ -89,6 +90,6 @@ void dc_runner_serve(dc_runner *runner, dc_arena *arena, dc_error *error) {
     if (!error->status && !dc_worker_try(&thread, watch_orders, &watcher))
         dc_error_set(error, DC_FAILED, "cannot start a thread; see ulimit -u and -v");
     while (thread.running && await_order(&watcher, order))
-        dc_runner_take(runner, order, error);
+        dc_runner_run_job(runner, order, error);
     dc_worker_join(&thread, error);
 }

@@ -30,7 +30,7 @@ def faulty(faults):
     return ("env", f"LD_PRELOAD={library}", f"QUEUE_DISK={faults}", f"QUEUE_FULL={Path.cwd()}/full")
 
 
-@pytest.mark.parametrize("fault", ["lookups", "letters", "renames", "outage"])
+@pytest.mark.parametrize("fault", ["lookups", "messages", "renames", "outage"])
 def test_server_and_clients_bear(cpu, fault):
     def client(*arguments):
         return cpu.run(*arguments, wrapper=("timeout", "30", *faulty(fault))).stdout

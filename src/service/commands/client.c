@@ -2,7 +2,7 @@
 
 #include "run/long_run.h"
 #include "run/remarks.h"
-#include "service/presence.h"
+#include "service/heartbeat.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,7 +15,7 @@ DC_DEFINE_OPTION(dc_opt_patience, "Queue", "patience", DC_DURATION, "TIME",
 /* A server that starts along with its first client should be up by then. */
 #define QUIET_SECONDS 2.0
 
-/* Between two looks at the room on the disk, while a client waits. */
+/* A client that waits checks this often whether the disk is full. */
 #define ROOM_SECONDS 10.0
 
 enum { MOST_REMARKS_SAID = 20 };
@@ -121,7 +121,8 @@ bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool) {
     return full;
 }
 
-/* The queued ones come twice, since a server that stops puts its jobs back. */
+/* It looks at the queued jobs both before and after the running ones, since a server that stops
+ * puts its jobs back. */
 static bool has_work(const dc_spool *spool, dc_error *error) {
     bool found = false;
     for (int look = 0; look < 3 && !found; look++)
@@ -136,7 +137,7 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
     double served = started, next_look = started + QUIET_SECONDS;
     bool warned = false;
     dc_team_progress(team, (dc_progress){0});
-    for (int64_t next = 0; !team->error.status; dc_doze(started)) {
+    for (int64_t next = 0; !team->error.status; dc_back_off(started)) {
         while (next < list->count &&
                (list->jobs[next].state = dc_find_job(spool, list->jobs[next].id)) >= DC_JOB_DONE)
             if (list->jobs[next++].state == DC_JOB_STATES)
@@ -182,8 +183,8 @@ static void say_remarks(dc_job *job, dc_tone tone) {
     json_decref(list);
 }
 
-dc_status dc_judge_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
-    const dc_listed_job *first = NULL; /* one that only stopped comes last */
+dc_status dc_report_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
+    const dc_listed_job *first = NULL; /* a failed or cancelled job counts before a stopped one */
     int64_t others = -1;
     for (const dc_listed_job *at = list->jobs; at && at < list->jobs + list->count; at++) {
         dc_read_remarks(dc_list_job(job, at->id, at->state), spool, *at);

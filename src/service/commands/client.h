@@ -9,7 +9,7 @@ extern const dc_option dc_opt_patience;
 /* The members that their dc_command objects have in common. The first input is the queue. */
 #define DC_QUEUE_CLIENT .without_mpi = true, .needs_program = true, .shown_on_failure = "jobs"
 
-/* Summaries: a table of the result's jobs and the server, or only how many are in each state. */
+/* These print a table of the result's jobs and the server, or only how many are in each state. */
 void dc_summarize_status(const json_t *record);
 void dc_summarize_jobs(const json_t *record);
 
@@ -27,7 +27,8 @@ dc_status dc_parse_job(dc_arguments line, dc_invocation *invocation, dc_error *e
 /* Adds {id, state} to the result's `jobs`, and returns it. */
 json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state);
 
-/* Adds the job's name, ranks, arguments and any predecessors; `with_folder`, that too. */
+/* Adds the job's name, ranks, arguments and any predecessors. `with_folder` adds its working
+ * folder. */
 void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed, bool with_folder);
 
 /* Adds the `warnings` and `notes` of a job's record; they are empty until it has ended. */
@@ -42,7 +43,7 @@ dc_status dc_await_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *l
 
 /* Lists the jobs, says their warnings, and fails unless all are done. One job's failure gives its
  * own status. */
-dc_status dc_judge_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list);
+dc_status dc_report_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list);
 
 /* Adds a record for each of the queue's jobs, with the member `job`; `finished_only` leaves out
  * those that have none of their own. */

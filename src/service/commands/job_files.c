@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Beyond so many, the files that a pattern reaches through links count by their folders. */
+/* If a pattern reaches more files than this through links, the rest are listed by their folders. */
 enum { MOST_LINKED_FILES = 256, MOST_WRITES = 3 };
 
 static bool names_a_file(const char *name) {

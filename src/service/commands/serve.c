@@ -1,6 +1,6 @@
 #include "base/worker.h"
 #include "run/record.h"
-#include "service/presence.h"
+#include "service/heartbeat.h"
 #include "service/runner.h"
 #include "service/scheduler.h"
 
@@ -57,7 +57,7 @@ static dc_status report(dc_job *job, dc_scheduler *scheduler) {
 static dc_status serve(dc_job *job, dc_runner *runner, dc_scheduler *scheduler) {
     dc_team *team = job->team;
     DC_TRY(dc_runner_start(runner, job));
-    if (!team->rank && !dc_presence_announce(runner->spool, team->size, &team->error))
+    if (!team->rank && !dc_register_server(runner->spool, team->size, &team->error))
         dc_scheduler_start(scheduler, &job->arena, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_progress(team, (dc_progress){0});

@@ -1,7 +1,7 @@
 /* The commands that look at a queue: status and wait. */
 #include "run/remarks.h"
 #include "service/commands/client.h"
-#include "service/presence.h"
+#include "service/heartbeat.h"
 
 #include <string.h>
 
@@ -90,7 +90,7 @@ static dc_status await(dc_job *job, const dc_spool *spool, dc_job_list *list) {
         for (int64_t i = 0; i < list->count; i++)
             settled &= list->jobs[i].state >= DC_JOB_DONE;
     }
-    return dc_judge_jobs(job, spool, list);
+    return dc_report_jobs(job, spool, list);
 }
 
 static dc_status run_wait(dc_job *job) {

@@ -33,7 +33,7 @@ static dc_status parse_ranks(const char *text, int *ranks, dc_error *error) {
     return DC_OK;
 }
 
-/* Adds to those that the job has. */
+/* Adds the ids of --after to those in `named`. */
 static dc_status parse_after(const dc_invocation *line, dc_ids *named, dc_arena *arena,
                              dc_error *error) {
     const dc_value after = dc_value_of(line, &opt_after);
@@ -105,20 +105,21 @@ static dc_status take_lines(dc_job *job, dc_submission *submission, json_t *patt
     dc_error *error = &job->team->error, fault = {0};
     const char *file = submission->file;
     dc_job_line single = {job->invocation->inner}, *lines = &single;
-    dc_ticket model = {.folder = getcwd(dc_arena_alloc(arena, PATH_MAX, 1, error), PATH_MAX),
-                       .name = dc_job_text(job, &opt_name)};
-    if (!model.folder)
+    dc_ticket defaults = {.folder = getcwd(dc_arena_alloc(arena, PATH_MAX, 1, error), PATH_MAX),
+                          .name = dc_job_text(job, &opt_name)};
+    if (!defaults.folder)
         dc_error_set(error, DC_REFUSED, "cannot name the working folder: %s", strerror(errno));
     if (file && single.words.count)
         dc_error_set(error, DC_REFUSED, "give either --from FILE or a command after --");
     dc_ids named = {0};
     parse_after(job->invocation, &named, arena, error);
     submission->count = 1;
-    if (!parse_ranks(dc_job_text(job, &opt_ranks), &model.ranks, error) && file && !error->status)
+    if (!parse_ranks(dc_job_text(job, &opt_ranks), &defaults.ranks, error) && file &&
+        !error->status)
         dc_read_job_lines(file, &lines, &submission->count, arena, error);
     submission->jobs = dc_arena_alloc(arena, submission->count, sizeof(dc_new_job), error);
     for (int64_t i = 0; i < submission->count && !error->status; i++) {
-        submission->jobs[i] = (dc_new_job){model, named};
+        submission->jobs[i] = (dc_new_job){defaults, named};
         if (take_line(lines[i], &submission->jobs[i], patterns, arena, &fault) && file)
             dc_error_set(error, fault.status, "%s, line %" PRId64 ": %s", file, lines[i].number,
                          fault.message);
@@ -127,17 +128,17 @@ static dc_status take_lines(dc_job *job, dc_submission *submission, json_t *patt
     return error->status;
 }
 
-static dc_status hand_in(dc_job *job, const dc_spool *spool, const dc_submission *submission) {
+static dc_status submit_jobs(dc_job *job, const dc_spool *spool, const dc_submission *submission) {
     const int64_t count = submission->count;
     dc_error *error = &job->team->error;
     dc_job_list list = {dc_arena_alloc(&job->arena, count, sizeof *list.jobs, error), count};
     DC_TRY(error->status);
     DC_TRY(dc_intake_submit(spool, submission, &job->team->listener, error));
-    dc_warn_of_gaps(spool, submission, job->team);
+    dc_warn_of_failed_writers(spool, submission, job->team);
     for (int64_t i = 0; i < count; i++)
         list.jobs[i] = (dc_listed_job){submission->jobs[i].id, DC_JOB_QUEUED};
     if (dc_job_has(job, &opt_wait) && !dc_await_jobs(job, spool, &list))
-        return dc_judge_jobs(job, spool, &list);
+        return dc_report_jobs(job, spool, &list);
     for (const dc_listed_job *at = list.jobs; at < list.jobs + count; at++)
         dc_list_job(job, at->id, at->state < DC_JOB_STATES ? at->state : DC_JOB_QUEUED);
     return error->status;
@@ -154,9 +155,9 @@ static dc_status run(dc_job *job) {
     dc_refresh_path(queue);
     /* No queue is made for jobs that it would refuse. */
     if (!take_lines(job, &submission, patterns) && access(queue, F_OK))
-        dc_order_jobs(NULL, &submission, error);
+        dc_find_dependencies(NULL, &submission, error);
     if (!error->status && !dc_client_open(job, &spool, true))
-        hand_in(job, &spool, &submission);
+        submit_jobs(job, &spool, &submission);
     json_decref(patterns);
     dc_spool_close(&spool);
     return job->team->error.status;

@@ -41,7 +41,7 @@ const char *dc_series_heading(int column) {
     return columns[column].heading;
 }
 
-/* Three digits, and no exponent. */
+/* Writes a share as a percentage, and any other number with three digits and no exponent. */
 static void append_number(dc_word *word, const json_t *row, const char *key, const char *ending,
                           bool share) {
     char path[64] = "";

@@ -17,7 +17,8 @@ dc_path dc_path_in(const char *folder, const char *name);
 /* The plots that the commands declare, each once; NULL after the last. */
 const dc_table_plot *dc_table_plot_at(int index);
 
-/* The part of a page about one run's folder. `picture_room` counts down the bytes left for those.
+/* The part of a page about one run's folder. `picture_room` counts down the bytes left for
+ * pictures.
  */
 dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
                                int64_t *picture_room);

@@ -44,7 +44,8 @@ static bool has_table(dc_team *team, const char *folder, const dc_table_plot *pl
 
 static void draw_table(dc_team *team, FILE *page, const char *path, const dc_table_plot *plot) {
     dc_curve curve;
-    /* What the reader notes about the file's layout is no news: the program wrote it. */
+    /* What the reader notes about the file's layout is of no use here, since the program wrote it.
+     */
     dc_listener listener = team->listener;
     team->listener = (dc_listener){0};
     dc_status status = dc_curve_read(team, &curve, path, plot->columns);
@@ -103,7 +104,7 @@ static bool embed(FILE *page, const char *folder, const char *name, int64_t most
     return good;
 }
 
-/* As many as the room allows at the last one's size, evenly spaced, and ending with it. */
+/* Counts how many pictures fit, if each is as large as the last. */
 static int pictures_to_show(const char *folder, struct dirent **entries, int count, int64_t room) {
     const dc_path path = dc_path_in(folder, entries[count - 1]->d_name);
     struct stat last;

@@ -9,7 +9,7 @@
 
 enum { LONGEST_TITLE = 4096 };
 
-static bool tells_runs_apart(const dc_command *command, const char *name, const json_t *value) {
+static bool distinguishes_runs(const dc_command *command, const char *name, const json_t *value) {
     const dc_option *option = dc_option_named(command, name);
     char text[64] = "";
     dc_append_json(text, sizeof text, value);
@@ -24,12 +24,12 @@ static bool is_weak(const json_t *record) {
     return !strcmp(dc_text_at(record, "study.scaling"), "weak");
 }
 
-static json_t *telling_options(const json_t *record) {
+static json_t *distinguishing_options(const json_t *record) {
     const dc_command *command = dc_command_named(dc_text_at(record, "command"));
     json_t *options = json_object(), *value;
     const char *name;
     json_object_foreach(json_object_get(record, "options"), name, value) {
-        if (tells_runs_apart(command, name, value))
+        if (distinguishes_runs(command, name, value))
             json_object_set(options, name, value);
     }
     return options;
@@ -43,7 +43,7 @@ static json_t *title_of(const json_t *record) {
     dc_append_json(title, sizeof title,
                    dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"));
     const char *name;
-    json_t *options = telling_options(record), *value;
+    json_t *options = distinguishing_options(record), *value;
     json_object_foreach(options, name, value) {
         dc_append(title, sizeof title, " --%s%s", name, json_is_true(value) ? "" : " ");
         if (!json_is_true(value))
@@ -57,13 +57,14 @@ static const char *processor_of(const json_t *record) {
     return dc_text_at(record, dc_json_at(record, "hardware.gpu") ? "hardware.gpu" : "hardware.cpu");
 }
 
-/* Adds the record to the list in `groups` that holds its like. */
-static void file_record(json_t *groups, json_t *record) {
-    json_t *identity = json_pack(
-        "[s, O?, o, b, s, s, s, s]", dc_text_at(record, "command"),
-        dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"), telling_options(record),
-        is_weak(record), dc_text_at(record, "device"), processor_of(record),
-        dc_text_at(record, "hardware.instruction_set"), dc_text_at(record, "version"));
+/* Adds the record to the list in `groups` for its problem and hardware. */
+static void group_record(json_t *groups, json_t *record) {
+    json_t *identity =
+        json_pack("[s, O?, o, b, s, s, s, s]", dc_text_at(record, "command"),
+                  dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"),
+                  distinguishing_options(record), is_weak(record), dc_text_at(record, "device"),
+                  processor_of(record), dc_text_at(record, "hardware.instruction_set"),
+                  dc_text_at(record, "version"));
     char *key = json_dumps(identity, JSON_SORT_KEYS);
     if (!json_object_get(groups, key))
         json_object_set_new(groups, key, json_array());
@@ -95,7 +96,8 @@ static spread spread_at(const repeats *runs, const char *path) {
     return spread_of_values(runs);
 }
 
-/* Seconds for a unit of work. So runs compare whose sizes were grown and rounded, or that resumed.
+/* The cost is the seconds for a unit of work, so that runs can be compared even if their sizes were
+ * grown and rounded, or if they resumed.
  */
 static spread cost_of(const repeats *runs, bool rated) {
     for (int64_t i = 0; i < runs->count; i++) {
@@ -140,7 +142,7 @@ static void set_most(json_t *row, const char *key, const repeats *runs, const ch
 }
 
 /* `base` is the row of the fewest ranks, or NULL if this is it. */
-static json_t *row_of(const repeats *runs, const json_t *base, double speed_unit, spread cost) {
+static json_t *row_of(const repeats *runs, const json_t *base, double base_cost, spread cost) {
     json_t *row = json_object();
     char inputs[LONGEST_TITLE] = "";
     dc_append_json(inputs, sizeof inputs, json_object_get(runs->records[0], "inputs"));
@@ -151,7 +153,7 @@ static json_t *row_of(const repeats *runs, const json_t *base, double speed_unit
     json_object_set_new(row, "inputs", dc_json_text(inputs));
     dc_json_set_integer(row, "runs", runs->count);
     set_spread(row, "seconds", spread_at(runs, "seconds.work"), 1);
-    spread speedup = {speed_unit / cost.most, speed_unit / cost.median, speed_unit / cost.least};
+    spread speedup = {base_cost / cost.most, base_cost / cost.median, base_cost / cost.least};
     double ideal = dc_number_at(row, "ranks") / dc_number_at(base, "ranks");
     set_spread(row, "speedup", speedup, 1);
     dc_json_set_real(row, "ideal_speedup", ideal);
@@ -186,13 +188,13 @@ static json_t *rows_of(const json_t *group, repeats runs) {
     }
     qsort((void *)runs.records, json_array_size(group), sizeof(json_t *), by_ranks);
     json_t *rows = json_array();
-    for (double speed_unit = 0; runs.records < end; runs.records += runs.count) {
+    for (double base_cost = 0; runs.records < end; runs.records += runs.count) {
         for (runs.count = 1; runs.records + runs.count < end; runs.count++)
             if (by_ranks((const void *)runs.records, (const void *)(runs.records + runs.count)))
                 break;
         spread cost = cost_of(&runs, rated);
-        speed_unit = json_array_size(rows) ? speed_unit : cost.median;
-        json_array_append_new(rows, row_of(&runs, json_array_get(rows, 0), speed_unit, cost));
+        base_cost = json_array_size(rows) ? base_cost : cost.median;
+        json_array_append_new(rows, row_of(&runs, json_array_get(rows, 0), base_cost, cost));
     }
     return rows;
 }
@@ -221,7 +223,7 @@ static json_t *series_of(const json_t *group, repeats room) {
                   "processor", processor_of(first), "result", json_object_get(first, "result"),
                   "rows", rows_of(group, room));
     add_agreement(series, group);
-    dc_series_judge(series);
+    dc_series_assess(series);
     return series;
 }
 
@@ -255,7 +257,7 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
         const bool idle = resumed_step > 0 && resumed_step == dc_number_at(record, "result.steps");
         if (!strcmp(dc_text_at(record, "status"), "ok") &&
             dc_number_at(record, "seconds.work") > 0 && !idle)
-            file_record(groups, record);
+            group_record(groups, record);
         else
             json_array_append_new(left_out, left_out_entry(record));
     }

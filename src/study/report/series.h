@@ -8,7 +8,7 @@
 dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error);
 
 /* Sets a series' "bottleneck" and "cautions", from its rows. */
-void dc_series_judge(json_t *series);
+void dc_series_assess(json_t *series);
 
 /* A sentence; empty if no results were compared, or if some differ. */
 dc_word dc_series_agreement(const json_t *series);

@@ -50,7 +50,7 @@ static void flatten(json_t *entries, const char *name, json_t *value, int depth)
     }
 }
 
-/* A spreadsheet would run text that starts like a formula; an apostrophe stops that. */
+/* An object or a list that was not flattened is written as JSON. */
 static void put_entry(FILE *sheet, const json_t *value) {
     char word[64] = "", *nested = json_is_object(value) || json_is_array(value)
                                       ? json_dumps(value, JSON_COMPACT)
@@ -60,7 +60,7 @@ static void put_entry(FILE *sheet, const json_t *value) {
     free(nested);
 }
 
-/* The header, if `row` is NULL. */
+/* Writes the header if `row` is NULL. */
 static void put_row(FILE *sheet, json_t *columns, json_t *row) {
     json_t *entries = json_object(), *unused;
     const char *name, *separator = "";

@@ -7,7 +7,7 @@
 #define GOOD_EFFICIENCY 0.9
 /* Above this, more ranks did not just share out the same work. */
 #define SUSPECT_EFFICIENCY 1.1
-/* Of the repeats' times, as a share of their median. */
+/* The repeats are noisy if the range of their times is over this share of their median. */
 #define WIDE_RANGE 0.25
 
 enum { SENTENCE = 1024 };
@@ -80,7 +80,7 @@ static void say_loss(char *text, const json_t *base, const json_t *row) {
               causes[worst].remedy);
 }
 
-/* Against the cards that there were, rather than the ranks, it shows what the decomposition costs.
+/* The efficiency for each card, rather than for each rank, shows what the decomposition costs.
  */
 static void say_shared_card(char *text, const json_t *base, const json_t *row) {
     double sharing = dc_number_at(row, "ranks_per_gpu");
@@ -137,7 +137,7 @@ static void caution_where(json_t *cautions, const json_t *rows, bool (*applies)(
                                                      strcmp(counts, "1") ? "s" : "", what));
 }
 
-void dc_series_judge(json_t *series) {
+void dc_series_assess(json_t *series) {
     const json_t *rows = json_object_get(series, "rows");
     json_t *cautions = json_array();
     const char *difference =

@@ -12,7 +12,7 @@
 
 enum { PIECE = 1 << 20 };
 
-/* As a share of the array's norm. */
+/* The tolerances are shares of the array's norm. */
 #define SINGLE_TOLERANCE 1e-4
 #define DOUBLE_TOLERANCE 1e-10
 
@@ -79,7 +79,8 @@ static dc_status note_sketch(const dc_array *array, double *buffer, json_t *stud
     return DC_OK;
 }
 
-dc_status dc_answer_note(dc_team *team, const dc_recipe *recipe, const char *path, json_t *study) {
+dc_status dc_answer_summarize(dc_team *team, const dc_recipe *recipe, const char *path,
+                              json_t *study) {
     dc_arena arena = {0};
     dc_array array = {0};
     double *buffer = dc_arena_alloc(&arena, PIECE, sizeof *buffer, &team->error);

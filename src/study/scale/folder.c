@@ -22,7 +22,7 @@ static bool holds(const dc_study_folder *folder, const char *name) {
     return !access(dc_study_path(folder, name).text, F_OK);
 }
 
-/* Those that are not empty stay. */
+/* Removes the folders that opening the study made, if they are empty. */
 static void remove_new_folders(const dc_study_folder *folder) {
     dc_path part = {""}, parent;
     dc_append(part.text, sizeof part.text, "%s", folder->place.path);

@@ -18,11 +18,11 @@
 enum {
     MOST_WORDS = DC_MOST_GIVEN + DC_MOST_INPUTS + 20,
     MOST_OUTPUT = 4 << 20,
-    LONGEST_COMPLAINT = 600
+    LONGEST_MESSAGE = 600
 };
 
 /* A launcher that was asked to end gets this long before it is killed. */
-#define PATIENCE_SECONDS 20.0
+#define GRACE_SECONDS 20.0
 
 #define WARNING "distcompute: warning: "
 
@@ -114,8 +114,8 @@ static dc_status spawn(child *child, int lock) {
     /* A descriptor that is copied onto itself stays open in the child. */
     posix_spawn_file_actions_adddup2(&actions, lock, lock);
     posix_spawn_file_actions_adddup2(&actions, child->lifeline[0], child->lifeline[0]);
-    /* In a group of its own it hears of a Ctrl-C once, from us; a second would cut its tidying
-     * short. */
+    /* In a process group of its own, the launcher gets one signal for a Ctrl-C, from us. A second
+     * would cut its clean-up short. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -148,7 +148,7 @@ static int await(const child *child, const dc_team *team) {
             kill(child->pid, SIGTERM);
             asked = dc_now();
         }
-        if (asked > 0 && dc_now() > asked + PATIENCE_SECONDS)
+        if (asked > 0 && dc_now() > asked + GRACE_SECONDS)
             kill(child->pid, SIGKILL);
         usleep(20000);
     }
@@ -162,7 +162,7 @@ static const char *text_in(child *child, int descriptor) {
     return text && pread(descriptor, text, (size_t)kept, size - kept) > 0 ? text : "";
 }
 
-static void pass_on_warnings(const dc_launcher *launcher, const char *text) {
+static void pass_on_warnings(const dc_study_launcher *launcher, const char *text) {
     while ((text = strstr(text, WARNING))) {
         char line[DC_MESSAGE_SIZE] = "";
         text += strlen(WARNING);
@@ -173,7 +173,7 @@ static void pass_on_warnings(const dc_launcher *launcher, const char *text) {
     }
 }
 
-/* A launcher's complaint on one line, without its rules of dashes. */
+/* Puts a launcher's error message on one line, without its lines of dashes. */
 static void squeeze(const char *text, char *line, size_t size) {
     size_t length = 0;
     while (*text && length + 1 < size) {
@@ -188,8 +188,8 @@ static void squeeze(const char *text, char *line, size_t size) {
     line[length - (length && line[length - 1] == ' ')] = '\0';
 }
 
-static dc_status judge(child *child, const dc_launcher *launcher, int ranks, int code,
-                       json_t **record) {
+static dc_status read_outcome(child *child, const dc_study_launcher *launcher, int ranks, int code,
+                              json_t **record) {
     const char *out = strstr(text_in(child, child->out), "{\"schema\""),
                *err = text_in(child, child->err);
     const char *plural = ranks > 1 ? "s" : "";
@@ -215,22 +215,22 @@ static dc_status judge(child *child, const dc_launcher *launcher, int ranks, int
         return child->error->status;
     }
     if (!*record || code) {
-        char complaint[LONGEST_COMPLAINT];
-        squeeze(err, complaint, sizeof complaint);
+        char message[LONGEST_MESSAGE];
+        squeeze(err, message, sizeof message);
         return dc_fail(child->error, "on %d rank%s, %s ended with code %d: %s", ranks, plural,
-                       child->words[0], code, *complaint ? complaint : "it said nothing");
+                       child->words[0], code, *message ? message : "it said nothing");
     }
     pass_on_warnings(launcher, err);
     return DC_OK;
 }
 
-dc_status dc_launch_run(const dc_launcher *launcher, const dc_invocation *invocation, int ranks,
-                        json_t **record) {
+dc_status dc_launch_run(const dc_study_launcher *launcher, const dc_invocation *invocation,
+                        int ranks, json_t **record) {
     child child = {.error = &launcher->team->error, .out = -1, .err = -1, .lifeline = {-1, -1}};
     *record = NULL;
     (number_in("SLURM_JOB_ID") ? add_srun : add_mpirun)(&child, ranks);
     if (!add_program(&child, invocation) && !spawn(&child, launcher->lock))
-        judge(&child, launcher, ranks, await(&child, launcher->team), record);
+        read_outcome(&child, launcher, ranks, await(&child, launcher->team), record);
     const int descriptors[] = {child.out, child.err, child.lifeline[0], child.lifeline[1]};
     for (int i = 0; i < DC_COUNT(descriptors); i++)
         close(descriptors[i]);

@@ -50,7 +50,8 @@ static dc_status parse_inner(dc_arguments line, dc_invocation *inner, dc_error *
     return DC_OK;
 }
 
-/* Enough to notice that an input was replaced between two starts. */
+/* The inputs' sizes and times are enough to notice that an input was replaced between two starts.
+ */
 static json_t *stamps_of(const dc_invocation *inner) {
     json_t *stamps = json_array();
     for (int i = 0; i < DC_MOST_INPUTS && inner->input[i]; i++) {
@@ -73,7 +74,8 @@ dc_status dc_plan_study(dc_job *job, const char *rank_list, bool weak, dc_study_
            *options = dc_record_options(&plan->inner, (dc_resources){0});
     for (int i = 0; i < plan->count; i++)
         json_array_append_new(ranks, json_integer(plan->ranks[i]));
-    /* Only what was given, so that a plan outlasts the arrival of new options. */
+    /* Only the options that were given are stored, so that a plan stays valid when a release adds
+     * options. */
     for (dc_option_list option = dc_options_of(plan->inner.command); *option; option++)
         if (!dc_is_given(&plan->inner, *option))
             json_object_del(options, (*option)->name);
@@ -118,7 +120,7 @@ dc_status dc_plan_compare(const dc_study_plan *plan, const json_t *before, const
 }
 
 void dc_plan_settle(dc_study_plan *plan, const json_t *record) {
-    const char *wish = dc_text_at(record, "options.device"),
+    const char *choice = dc_text_at(record, "options.device"),
                *gpu = dc_text_at(record, "hardware.gpu");
     json_object_set_new(plan->stored, "version", json_string(dc_text_at(record, "version")));
     json_object_set_new(plan->stored, "processor",
@@ -126,8 +128,8 @@ void dc_plan_settle(dc_study_plan *plan, const json_t *record) {
                              : json_sprintf("%s (%s)", dc_text_at(record, "hardware.cpu"),
                                             dc_text_at(record, "hardware.instruction_set")));
     const dc_option *own = plan->inner.command->scaling.pinned;
-    json_t *pinned =
-        json_pack("{s:s}", "device", strcmp(wish, "auto") ? wish : dc_text_at(record, "device"));
+    json_t *pinned = json_pack("{s:s}", "device",
+                               strcmp(choice, "auto") ? choice : dc_text_at(record, "device"));
     if (own)
         json_object_set(pinned, own->name,
                         json_object_get(dc_json_at(record, "options"), own->name));

@@ -1,4 +1,4 @@
-/* What makes a study the study that it is, as study.json keeps it. */
+/* The settings that define a study, as study.json keeps them. */
 #pragma once
 
 #include "run/record_reader.h"

@@ -11,7 +11,8 @@ dc_status dc_recipe_grow(const dc_recipe *recipe, dc_invocation *invocation, dou
                          dc_arena *arena, dc_error *error);
 
 /* Notes in `study`, a record's member of that name, enough of the answer to compare it later. */
-dc_status dc_answer_note(dc_team *team, const dc_recipe *recipe, const char *path, json_t *study);
+dc_status dc_answer_summarize(dc_team *team, const dc_recipe *recipe, const char *path,
+                              json_t *study);
 
 /* Sets "study.agreement" or "study.difference" in `record`. */
 void dc_answer_compare(const dc_recipe *recipe, const json_t *earlier, json_t *record);

@@ -21,7 +21,7 @@ typedef struct {
     dc_study_plan plan;
     dc_recipe recipe;
     dc_study_folder folder;
-    dc_launcher launcher;
+    dc_study_launcher launcher;
     bool weak, accepted;
 } study;
 
@@ -58,7 +58,7 @@ static dc_status launch(study *study, dc_invocation *inner, int ranks, json_t **
 
 /* A dry run on the most ranks shows that they can start, and settles what `auto` would otherwise
  * choose anew for each run. Its threads are the most that every run can have for each rank. */
-static dc_status settle(study *study) {
+static dc_status choose_settings(study *study) {
     dc_study_plan *plan = &study->plan;
     dc_error *error = &study->job->team->error;
     const json_t *before = study->folder.plan;
@@ -86,7 +86,7 @@ static const json_t *reference_for(const study *study, int ranks) {
     return NULL;
 }
 
-static dc_status keep(study *study, json_t *record, int ranks) {
+static dc_status save_run(study *study, json_t *record, int ranks) {
     const json_t *stored = study->plan.stored, *reference = reference_for(study, ranks);
     json_t *notes = json_pack("{s:O, s:O}", "scaling", json_object_get(stored, "scaling"), "inputs",
                               json_object_get(stored, "inputs"));
@@ -95,7 +95,7 @@ static dc_status keep(study *study, json_t *record, int ranks) {
     if (recipe->output) {
         const char *answer = in_scratch(study, recipe->answer ? recipe->answer : recipe->output);
         DC_TRY(study->job->team->error.status);
-        DC_TRY(dc_answer_note(study->job->team, recipe, answer, notes));
+        DC_TRY(dc_answer_summarize(study->job->team, recipe, answer, notes));
     }
     if (reference)
         dc_answer_compare(recipe, reference, record);
@@ -110,7 +110,7 @@ static dc_status measure(study *study, int ranks) {
                               &study->job->arena, &team->error));
     json_t *record;
     DC_TRY(launch(study, &inner, ranks, &record));
-    if (!keep(study, record, ranks))
+    if (!save_run(study, record, ranks))
         dc_team_say(team, DC_NOTE, "%d rank%s: %s of work; runs left: %" PRId64, ranks,
                     ranks > 1 ? "s" : "",
                     dc_say_duration(dc_number_at(record, "seconds.work")).text, runs_left(study));
@@ -121,7 +121,7 @@ static dc_status measure(study *study, int ranks) {
 static dc_status measure_all(study *study) {
     dc_team *team = study->job->team;
     const dc_study_plan *plan = &study->plan;
-    DC_TRY(settle(study));
+    DC_TRY(choose_settings(study));
     study->accepted = true;
     dc_team_progress(team, (dc_progress){0});
     char pins[256] = "";
@@ -134,7 +134,8 @@ static dc_status measure_all(study *study) {
                 json_array_size(study->folder.records) ? "continuing, with" : "there are",
                 runs_left(study), pins);
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    /* Round by round, so that a machine's drift touches all rank counts alike. */
+    /* The repeats go round by round, so that a drift in the machine's speed affects all rank counts
+     * alike. */
     for (int64_t round = 0; round < dc_job_integer(study->job, &opt_repeats); round++)
         for (int i = 0; i < plan->count; i++)
             if (runs_done(study, plan->ranks[i]) <= round)
@@ -142,7 +143,7 @@ static dc_status measure_all(study *study) {
     return DC_OK;
 }
 
-static dc_status sum_up(study *study) {
+static dc_status write_results(study *study) {
     dc_team *team = study->job->team;
     json_t *result = study->job->result;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
@@ -183,7 +184,7 @@ static dc_status finish(study *study) {
     if (outcome.status == DC_REFUSED && !(study->accepted && kept))
         return DC_REFUSED;
     team->error.status = DC_OK;
-    sum_up(study);
+    write_results(study);
     if (outcome.status)
         team->error.status = DC_OK;
     if (outcome.status == DC_STOPPED) {
@@ -197,7 +198,7 @@ static dc_status finish(study *study) {
     return team->error.status;
 }
 
-static dc_status conduct(study *study) {
+static dc_status run_study(study *study) {
     dc_job *job = study->job;
     dc_study_folder *folder = &study->folder;
     DC_TRY(dc_study_open(job->team, folder, dc_job_text(job, &dc_opt_output),
@@ -234,7 +235,7 @@ static dc_status run(dc_job *job) {
                    .launcher = {.team = job->team, .said = json_object()},
                    .weak = dc_job_has(job, &opt_weak)};
     if (!prepare(&study)) {
-        conduct(&study);
+        run_study(&study);
         dc_study_close(&study.folder);
     }
     json_decref(study.plan.stored);

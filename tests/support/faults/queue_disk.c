@@ -1,10 +1,10 @@
 /* Preloaded, it gives a queue's files the faults of a shared disk that QUEUE_DISK lists:
- *   lookups  a name stays found, or missing, until its folder is opened again
- *   letters  the disk poses as NFS, and only O_DIRECT gets past the first content of a letter
- *   renames  each works, and reports ENOENT as a repeated request would
- *   outage   now and then, two opens in a row fail
- *   full     while the file named by QUEUE_FULL exists, new bytes and renames find no room
- *   clock    this host's clock is an hour ahead */
+ *   lookups   a name stays found, or missing, until its folder is opened again
+ *   messages  the disk poses as NFS, and only O_DIRECT gets past the first content of a message
+ *   renames   each works, and reports ENOENT as a repeated request would
+ *   outage    now and then, two opens in a row fail
+ *   full      while the file named by QUEUE_FULL exists, new bytes and renames find no room
+ *   clock     this node's clock is an hour ahead */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -19,9 +19,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { NAMES = 256, NAME_SIZE = 64, LETTER_SIZE = 1024 };
+enum { NAMES = 256, NAME_SIZE = 64, MESSAGE_SIZE = 1024 };
 
-/* Each thread stands for a host. */
+/* Each thread stands for a node. */
 static _Thread_local struct {
     char name[NAME_SIZE];
     int descriptor; /* of the file that the name led to, or -1 */
@@ -87,7 +87,7 @@ static int look_up(int folder, const char *name) {
 }
 
 static int first_content(int folder, const char *name) {
-    char key[NAME_SIZE], bytes[LETTER_SIZE];
+    char key[NAME_SIZE], bytes[MESSAGE_SIZE];
     snprintf(key, sizeof key, "cached/%s", name);
     const int slot = slot_for(key);
     if (strcmp(cache[slot].name, key) != 0) {
@@ -95,7 +95,7 @@ static int first_content(int folder, const char *name) {
         const ssize_t got = file < 0 ? -1 : read(file, bytes, sizeof bytes);
         if (file >= 0)
             close(file);
-        cache[slot].descriptor = memfd_create("letter", MFD_CLOEXEC);
+        cache[slot].descriptor = memfd_create("message", MFD_CLOEXEC);
         if (got < 0 || write(cache[slot].descriptor, bytes, (size_t)got) != got)
             return -1;
         memcpy(cache[slot].name, key, sizeof key);
@@ -119,7 +119,7 @@ int openat(int folder, const char *name, int flags, ...) {
         forget(name);
     if (has_fault("lookups") && flags & O_PATH)
         return look_up(folder, name);
-    if (has_fault("letters") && !(flags & (O_DIRECT | O_PATH | O_WRONLY)) &&
+    if (has_fault("messages") && !(flags & (O_DIRECT | O_PATH | O_WRONLY)) &&
         (!strncmp(name, "orders/", 7) || !strncmp(name, "replies/", 8)))
         return first_content(folder, name);
     return open_really(folder, name, flags);
@@ -144,7 +144,7 @@ ssize_t write(int descriptor, const void *bytes, size_t count) {
 
 int fstatfs(int descriptor, struct statfs *disk) {
     const int result = (int)syscall(SYS_fstatfs, descriptor, disk);
-    if (!result && has_fault("letters") && lies_in(descriptor, "/Q/"))
+    if (!result && has_fault("messages") && lies_in(descriptor, "/Q/"))
         disk->f_type = NFS_SUPER_MAGIC;
     return result;
 }

@@ -1,4 +1,4 @@
-/* Preloaded, it gives each rank a monotonic clock of its own, as on separate hosts: rank r's is
+/* Preloaded, it gives each rank a monotonic clock of its own, as on separate nodes: rank r's is
  * 1000 r seconds ahead, and runs 5 r percent fast. */
 #include <stdint.h>
 #include <stdlib.h>

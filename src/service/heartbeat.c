@@ -1,4 +1,4 @@
-#include "service/presence.h"
+#include "service/heartbeat.h"
 
 #include "base/profile.h"
 #include "io/folder_lock.h"
@@ -12,17 +12,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A server touches its file this often, and is dead once that has long been overdue and has not
- * happened while we watched. */
-enum { BEAT_SECONDS = 1, WATCH_SECONDS = 3, DEAD_SECONDS = 20 };
+/* A server touches its file this often, and counts as dead if the file is older than DEAD_SECONDS
+ * and does not change within WATCH_SECONDS. */
+enum { HEARTBEAT_SECONDS = 1, WATCH_SECONDS = 3, DEAD_SECONDS = 20 };
 
 static dc_word own_node(void) {
-    dc_word host = {""};
-    gethostname(host.text, sizeof host.text - 1);
-    return host;
+    dc_word node = {""};
+    gethostname(node.text, sizeof node.text - 1);
+    return node;
 }
 
-/* Of a file, after touching it if so asked; or 0. */
+/* Returns a file's modification time, after touching it if asked to; or 0. */
 static double time_stamp(const dc_spool *spool, const char *name, bool touch) {
     struct stat about = {0};
     const int file = dc_spool_open_file(spool, name, O_RDONLY);
@@ -34,13 +34,13 @@ static double time_stamp(const dc_spool *spool, const char *name, bool touch) {
     return (double)about.st_mtim.tv_sec + 1e-9 * (double)about.st_mtim.tv_nsec;
 }
 
-static double last_beat(const dc_spool *spool) {
+static double last_heartbeat(const dc_spool *spool) {
     return time_stamp(spool, DC_SERVER_FILE, false);
 }
 
 static bool is_remote(const json_t *server) {
-    const char *host = json_string_value(json_object_get(server, "host"));
-    return host && strcmp(host, own_node().text) != 0;
+    const char *node = json_string_value(json_object_get(server, "host"));
+    return node && strcmp(node, own_node().text) != 0;
 }
 
 /* Nodes' clocks differ, so the present is the stamp that the file system gives to a touch. */
@@ -49,33 +49,34 @@ static bool is_recent(const dc_spool *spool, double beat) {
 }
 
 /* Where each node stamps with its own clock, as on Lustre, only a change proves anything. */
-static bool beats_again(const dc_spool *spool, double beat, bool while_recent) {
+static bool heartbeat_changes(const dc_spool *spool, double beat, bool while_recent) {
     for (const double since = dc_now();
          dc_now() < since + WATCH_SECONDS || (while_recent && is_recent(spool, beat));
-         dc_doze(since)) {
-        const double latest = last_beat(spool);
+         dc_back_off(since)) {
+        const double latest = last_heartbeat(spool);
         if (latest != beat)
             return latest != 0;
     }
     return false;
 }
 
-static bool beats(const dc_spool *spool) {
-    const double beat = last_beat(spool);
-    return beat != 0 && (is_recent(spool, beat) || beats_again(spool, beat, false));
+static bool has_heartbeat(const dc_spool *spool) {
+    const double beat = last_heartbeat(spool);
+    return beat != 0 && (is_recent(spool, beat) || heartbeat_changes(spool, beat, false));
 }
 
-/* A lock tells only of this node: another's may be unseen here, or may outlive its node. */
+/* The lock is trusted only on the server's node: another node's lock may be invisible here, or may
+ * outlive its node. */
 static bool is_alive(const dc_spool *spool, const json_t *server) {
     if (is_remote(server))
-        return beats(spool);
+        return has_heartbeat(spool);
     const int file = dc_spool_open_file(spool, DC_LOCK_NAME, O_RDONLY);
     if (file < 0)
-        return errno != ENOENT && beats(spool);
+        return errno != ENOENT && has_heartbeat(spool);
     struct flock lock = {.l_type = F_WRLCK};
     const bool knows = !fcntl(file, F_OFD_GETLK, &lock);
     close(file);
-    return knows ? lock.l_type != F_UNLCK : beats(spool);
+    return knows ? lock.l_type != F_UNLCK : has_heartbeat(spool);
 }
 
 json_t *dc_live_server(const dc_spool *spool) {
@@ -93,9 +94,9 @@ bool dc_is_served(const dc_spool *spool) {
     return alive;
 }
 
-dc_status dc_presence_announce(const dc_spool *spool, int ranks, dc_error *error) {
+dc_status dc_register_server(const dc_spool *spool, int ranks, dc_error *error) {
     json_t *other = dc_spool_json(spool, DC_SERVER_FILE);
-    if (is_remote(other) && beats_again(spool, last_beat(spool), true))
+    if (is_remote(other) && heartbeat_changes(spool, last_heartbeat(spool), true))
         dc_error_set(
             error, DC_REFUSED,
             "%s has a server on %s; end that with distcompute stop, or choose another queue",
@@ -112,8 +113,8 @@ dc_status dc_presence_announce(const dc_spool *spool, int ranks, dc_error *error
     return error->status;
 }
 
-void dc_presence_show(const dc_spool *spool, double *last) {
-    if (dc_now() < *last + BEAT_SECONDS)
+void dc_send_heartbeat(const dc_spool *spool, double *last) {
+    if (dc_now() < *last + HEARTBEAT_SECONDS)
         return;
     *last = dc_now();
     utimensat(spool->folder, DC_SERVER_FILE, NULL, 0);
@@ -126,14 +127,14 @@ bool dc_may_be_stale(const dc_spool *spool, double since) {
 }
 
 dc_job_state dc_find_job(const dc_spool *spool, int64_t id) {
-    for (const double since = dc_now();; dc_doze(since)) {
+    for (const double since = dc_now();; dc_back_off(since)) {
         const dc_job_state state = dc_spool_state(spool, id);
         if (state < DC_JOB_STATES || !dc_may_be_stale(spool, since))
             return state;
     }
 }
 
-void dc_doze(double since) {
+void dc_back_off(double since) {
     dc_watch_wait(-1, since, INFINITY);
 }
 

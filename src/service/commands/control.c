@@ -1,7 +1,7 @@
-/* The commands that change a queue's course: cancel, retry and stop. */
+/* The commands that control a queue: cancel, retry and stop. */
 #include "service/commands/client.h"
+#include "service/heartbeat.h"
 #include "service/intake.h"
-#include "service/presence.h"
 
 #include <inttypes.h>
 
@@ -20,7 +20,7 @@ static dc_status cancel(dc_job *job, const dc_spool *spool, dc_job_list *named) 
         const int64_t id = named->jobs[i].id;
         dc_job_state state;
         while ((state = dc_spool_state(spool, id)) < DC_JOB_DONE && dc_is_served(spool))
-            dc_doze(since);
+            dc_back_off(since);
         if (state < DC_JOB_DONE)
             dc_team_say(job->team, DC_NOTE,
                         "no server is alive; the next one will cancel job %" PRId64, id);
@@ -48,7 +48,7 @@ const dc_command dc_cancel_command = {
 };
 
 /* A job that cannot come back is an error only if the command names it. */
-static void tell_of_retry(void *context, int64_t id, const dc_error *fault) {
+static void report_retry(void *context, int64_t id, const dc_error *fault) {
     dc_job *job = context;
     if (!fault->status)
         dc_list_job(job, id, DC_JOB_QUEUED);
@@ -71,7 +71,7 @@ static dc_status retry(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     if (!named->count)
         dc_spool_jobs(spool, DC_JOB_FAILED, DC_JOB_STOPPED, named, error);
     if (!error->status)
-        dc_intake_retry(spool, named, tell_of_retry, job, error);
+        dc_intake_retry(spool, named, report_retry, job, error);
     return error->status;
 }
 
@@ -104,7 +104,7 @@ static dc_status stop(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     }
     const double since = dc_now();
     for (bool same = !dc_spool_write(spool, DC_STOP_REQUEST, "", 0, error); same;) {
-        dc_doze(since);
+        dc_back_off(since);
         json_t *now = dc_live_server(spool);
         same = json_equal(now, server);
         json_decref(now);

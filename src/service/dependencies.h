@@ -1,5 +1,6 @@
-/* The order of a queue's jobs. A job that reads what an earlier one writes, or writes where an
- * earlier one reads or writes, runs after it. Its ticket says so, and so every server knows. */
+/* The dependencies between a queue's jobs. A job that reads what an earlier one writes, or writes
+ * where an earlier one reads or writes, runs after it. Its ticket says so, and so every server
+ * knows. */
 #pragma once
 
 #include "service/ticket.h"
@@ -24,8 +25,8 @@ typedef struct {
 
 /* Finds each job's predecessors, and refuses a job that can only fail. With NULL for the queue, it
  * takes that as empty. */
-dc_status dc_order_jobs(const dc_spool *spool, const dc_submission *submission, dc_error *error);
+dc_status dc_find_dependencies(const dc_spool *spool, const dc_submission *submission,
+                               dc_error *error);
 
-/* The last predecessor that has not ended; or 0. Sets `fault` if one has
- * ended badly. */
+/* Returns the last predecessor that has not ended, or 0. Sets `fault` if one did not succeed. */
 int64_t dc_awaited_job(const dc_spool *spool, const dc_ticket *ticket, dc_error *fault);

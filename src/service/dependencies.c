@@ -1,8 +1,8 @@
-#include "service/order.h"
+#include "service/dependencies.h"
 
 #include "base/paths.h"
 #include "service/file_checks.h"
-#include "service/presence.h"
+#include "service/heartbeat.h"
 #include "service/uses.h"
 
 #include <inttypes.h>
@@ -63,28 +63,28 @@ static void note_overlap(void *context, dc_use *earlier, dc_use *later) {
     add_edge(plan, later->job, earlier->job);
     if (earlier->kind != DC_WRITES)
         return;
-    if (later->kind == DC_WRITES && dc_is_one_place(earlier->place, later->place) &&
-        earlier->job > later->rival)
-        later->rival = may_follow(plan, earlier, later) ? 0 : earlier->job;
+    if (later->kind == DC_WRITES && dc_places_equal(earlier->place, later->place) &&
+        earlier->job > later->conflict)
+        later->conflict = may_follow(plan, earlier, later) ? 0 : earlier->job;
     later->last_writer = dc_max(later->last_writer, earlier->job);
 }
 
-static dc_status refuse_rival(const plan *plan, const dc_use *use, dc_error *error) {
-    if (use->rival >= DC_NEW_JOB)
+static dc_status refuse_conflict(const plan *plan, const dc_use *use, dc_error *error) {
+    if (use->conflict >= DC_NEW_JOB)
         return dc_refuse(error, "line %" PRId64 " also writes %s; choose another name",
-                         new_job(plan, use->rival)->line, use->place);
-    const dc_job_state state = dc_spool_state(plan->spool, use->rival);
+                         new_job(plan, use->conflict)->line, use->place);
+    const dc_job_state state = dc_spool_state(plan->spool, use->conflict);
     return dc_refuse(
         error,
         "job %" PRId64 ", which is %s, also writes %s; choose another name, or cancel that job",
-        use->rival, state < DC_JOB_STATES ? dc_job_state_names[state] : "gone", use->place);
+        use->conflict, state < DC_JOB_STATES ? dc_job_state_names[state] : "gone", use->place);
 }
 
 static dc_status check_use(const plan *plan, const dc_use *use, dc_error *error) {
-    if (use->rival)
-        return refuse_rival(plan, use, error);
+    if (use->conflict)
+        return refuse_conflict(plan, use, error);
     if (use->last_writer)
-        return DC_OK; /* what will be there, only that job can tell */
+        return DC_OK; /* the file depends on that job, so it cannot be checked yet */
     if (use->kind == DC_NEEDS_FOLDER)
         return dc_refuse(error,
                          "there is no folder %s, and no earlier job makes it; create it first",
@@ -93,32 +93,32 @@ static dc_status check_use(const plan *plan, const dc_use *use, dc_error *error)
                                  : dc_check_job_output(new_job(plan, use->job), use->place, error);
 }
 
-static dc_status blame(const plan *plan, int64_t job, const dc_error *fault) {
+static dc_status refuse_job(const plan *plan, int64_t job, const dc_error *fault) {
     if (plan->submission->file)
         dc_error_set(plan->error, fault->status, "%s, line %" PRId64 ": %s", plan->submission->file,
                      new_job(plan, job)->line, fault->message);
     return dc_error_adopt(plan->error, fault);
 }
 
-/* Tells of the first line that is wrong. Many lines may have one input, which is checked once. */
+/* Reports the first line that is wrong. Many lines may have one input, which is checked once. */
 static dc_status check_uses(const plan *plan, const dc_use_list *list) {
     int64_t first_wrong = INT64_MAX;
     dc_error first_fault = {0};
-    const char *sound_input = "";
+    const char *checked_input = "";
     for (int64_t i = 0; i < list->count; i++) {
         const dc_use *use = &list->uses[i];
         if (use->job < DC_NEW_JOB || use->job >= first_wrong ||
-            (use->kind == DC_READS && !strcmp(use->place, sound_input)))
+            (use->kind == DC_READS && !strcmp(use->place, checked_input)))
             continue;
         dc_error fault = {0};
         if (check_use(plan, use, &fault)) {
             first_wrong = use->job;
             first_fault = fault;
         } else if (use->kind == DC_READS && !use->last_writer) {
-            sound_input = use->place;
+            checked_input = use->place;
         }
     }
-    return first_fault.status ? blame(plan, first_wrong, &first_fault) : DC_OK;
+    return first_fault.status ? refuse_job(plan, first_wrong, &first_fault) : DC_OK;
 }
 
 static dc_status add_job(plan *plan, int64_t job, dc_use_list *list) {
@@ -134,7 +134,7 @@ static dc_status add_job(plan *plan, int64_t job, dc_use_list *list) {
                          "--after: the queue has no job %" PRId64
                          "; distcompute status lists their ids",
                          id);
-            return blame(plan, job, &fault);
+            return refuse_job(plan, job, &fault);
         }
         add_edge(plan, job, id);
     }
@@ -176,12 +176,13 @@ static dc_status set_predecessors(plan *plan) {
                      "it would wait for over %d jobs, which is the limit; submit it when they "
                      "have ended",
                      MOST_PREDECESSORS);
-        return blame(plan, at->later, &fault);
+        return refuse_job(plan, at->later, &fault);
     }
     return plan->error->status;
 }
 
-dc_status dc_order_jobs(const dc_spool *spool, const dc_submission *submission, dc_error *error) {
+dc_status dc_find_dependencies(const dc_spool *spool, const dc_submission *submission,
+                               dc_error *error) {
     plan plan = {spool, submission, .error = error};
     dc_use_list list = {0};
     dc_arena arena = {0};
@@ -190,7 +191,8 @@ dc_status dc_order_jobs(const dc_spool *spool, const dc_submission *submission, 
         job->ticket.after = (dc_ids){0};
         uses_files |= job->ticket.reads.count || job->ticket.writes.count;
     }
-    /* The files are looked at after this, so those of a job that is not in it are final. */
+    /* The files are checked after this listing, so a job that is not in it has finished with its
+     * files. */
     if (spool && uses_files)
         dc_live_uses(spool, &list, &arena, error);
     for (int64_t i = 0; i < submission->count && !error->status; i++)
