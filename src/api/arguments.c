@@ -86,6 +86,13 @@ bool dc_check_values(dc_team *team, const char *name, const double *values, int6
     return false;
 }
 
+bool dc_buffers_overlap(const double *one, int64_t count, const double *other,
+                        int64_t other_count) {
+    const uintptr_t a = (uintptr_t)one, b = (uintptr_t)other;
+    return count && other_count && a < b + other_count * sizeof *other &&
+           b < a + count * sizeof *one;
+}
+
 dc_status dc_agree_on_call(dc_team *team, const char *file, const dc_common_argument *common) {
     DC_TRY(dc_team_agree(team));
     dc_common_argument all[MOST_COMMON] = {{"the function", file, strlen(file)}};

@@ -18,6 +18,8 @@ bool dc_check_array(dc_team *team, const char *name, const double *values, int64
 bool dc_check_values(dc_team *team, const char *name, const double *values, int64_t rows,
                      int64_t columns, double least);
 
+bool dc_buffers_overlap(const double *one, int64_t count, const double *other, int64_t other_count);
+
 typedef struct {
     const char *name;
     const void *bytes;

@@ -82,9 +82,8 @@ static void spread(dc_team *team, evaluation *call, int components, double **val
 
 /* The masses are read to the end, so an output that takes their place is written last. */
 static double *unless_on_masses(const evaluation *call, int components, double *output) {
-    const uintptr_t mass = (uintptr_t)call->mass, first = (uintptr_t)output,
-                    bytes = (uintptr_t)call->held.count * sizeof(double);
-    return first < mass + bytes && mass < first + (uintptr_t)components * bytes ? NULL : output;
+    const int64_t count = call->held.count;
+    return dc_buffers_overlap(call->mass, count, output, components * count) ? NULL : output;
 }
 
 /* If one rank has a softening for each body, all ranks need them. */

@@ -11,18 +11,13 @@ typedef struct {
     double *c;
 } multiplication;
 
-static bool overlap(const double *one, int64_t count, const double *other, int64_t other_count) {
-    return count && other_count && (uintptr_t)one < (uintptr_t)(other + other_count) &&
-           (uintptr_t)other < (uintptr_t)(one + count);
-}
-
 static dc_status check(dc_team *team, const multiplication *call) {
     const int64_t rows = call->rows, inner = call->inner, columns = call->columns;
     if (dc_check_array(team, "a", call->a, rows, inner) &&
         dc_check_array(team, "b", call->b, call->b_rows, columns) &&
         dc_check_array(team, "c", call->c, rows, columns) &&
-        (overlap(call->c, rows * columns, call->a, rows * inner) ||
-         overlap(call->c, rows * columns, call->b, call->b_rows * columns)))
+        (dc_buffers_overlap(call->c, rows * columns, call->a, rows * inner) ||
+         dc_buffers_overlap(call->c, rows * columns, call->b, call->b_rows * columns)))
         dc_error_set(&team->error, DC_REFUSED, "on rank %d, c overlaps a or b", team->rank);
     DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(inner), DC_SAME(columns)));
     const int64_t b_rows = dc_team_allreduce_integer(team, DC_SUM, call->b_rows);

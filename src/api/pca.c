@@ -14,7 +14,7 @@ typedef struct {
 
     dc_range held;
     int64_t all_rows;
-    dc_spread_table table;
+    dc_array table;
     dc_arena arena;
 } analysis;
 
@@ -61,7 +61,7 @@ static void score(dc_team *alone, dc_learner learner, const dc_model *model, con
 static dc_status fit(distcompute_context *context, dc_workplace *place, analysis *call) {
     dc_team *team = &context->team;
     dc_pipeline_tally tally = {0};
-    dc_learner learner = {team,   &place->job.device, &call->table.array, dc_workplace_means(place),
+    dc_learner learner = {team,   &place->job.device, &call->table, dc_workplace_means(place),
                           &tally, &call->arena};
     dc_pca pca = {.components = call->count, .standardize = call->options.standardize};
     dc_workplace_start_blas(place, DC_OPENMP_THREADS);
@@ -101,7 +101,7 @@ distcompute_status distcompute_pca(distcompute_context *context,
         fit(context, place, &call);
         dc_workplace_leave(place);
     }
-    dc_arena_free(&call.table.array.arena);
+    dc_arena_free(&call.table.arena);
     dc_arena_free(&call.arena);
     return dc_call_end(context);
 }

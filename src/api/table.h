@@ -4,13 +4,7 @@
 
 #include "io/arrays/array.h"
 
-/* Starts zeroed, and must not be moved. Free the array's arena whatever happens. */
-typedef struct {
-    dc_array array;
-    dc_rectangle rectangle; /* what this rank holds */
-    const double *values;
-} dc_spread_table;
-
-/* This rank has the rows `held` of the matrix `shape`. Any copy comes out of `room`. */
-dc_status dc_spread_table_open(dc_team *team, dc_spread_table *table, dc_shape shape, dc_range held,
+/* This rank has the rows `held` of the matrix `shape`. Any copy is subtracted from `room`. The
+ * table starts zeroed; free its arena whatever this returns. */
+dc_status dc_spread_table_open(dc_team *team, dc_array *table, dc_shape shape, dc_range held,
                                const double *values, int64_t *room);

@@ -1,5 +1,6 @@
 #include "base/machine.h"
 
+#include "base/paths.h"
 #include "base/sizes.h"
 
 #include <limits.h>
@@ -40,20 +41,17 @@ static int64_t find_number(const char *path, const char *key, int64_t unit) {
 }
 
 static int64_t group_number(const char *folder, const char *file, const char *key) {
-    char path[PATH_MAX + 128];
-    snprintf(path, sizeof path, "%s/%s", folder, file);
-    return find_number(path, key, 1);
+    return find_number(dc_path_printf("%s/%s", folder, file).text, key, 1);
 }
 
 /* The tightest limit from this process's control group up to the root. */
 static int64_t group_limit(const char *controller, const char *mount,
                            int64_t (*limit_of)(const char *folder)) {
-    char group[PATH_MAX], folder[PATH_MAX + 64];
+    char group[PATH_MAX];
     if (!find_line("/proc/self/cgroup", controller, group, sizeof group))
         return INT64_MAX;
     for (int64_t limit = INT64_MAX;;) {
-        snprintf(folder, sizeof folder, "/sys/fs/cgroup%s%s", mount, group);
-        limit = dc_min(limit, limit_of(folder));
+        limit = dc_min(limit, limit_of(dc_path_printf("/sys/fs/cgroup%s%s", mount, group).text));
         char *last = strrchr(group, '/');
         if (!last)
             return limit;

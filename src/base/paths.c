@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,12 +13,18 @@
 
 enum { MOST_LINKS = 40 };
 
-void dc_folder_of(const char *path, char folder[PATH_MAX]) {
+dc_path dc_path_printf(const char *format, ...) {
+    dc_path path = {""};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+dc_path dc_folder_of(const char *path) {
     const char *slash = strrchr(path, '/');
-    if (slash)
-        snprintf(folder, PATH_MAX, "%.*s", (int)dc_max(1, slash - path), path);
-    else
-        snprintf(folder, PATH_MAX, ".");
+    return slash ? dc_path_printf("%.*s", (int)dc_max(1, slash - path), path) : (dc_path){"."};
 }
 
 const char *dc_name_of(const char *path) {
@@ -32,9 +39,9 @@ bool dc_same_file(const char *a, const char *b) {
 }
 
 /* realpath() fails on a link whose target is yet to be written, so links are followed here. */
-void dc_resolve_path(const char *path, char whole[PATH_MAX]) {
-    char parts[PATH_MAX] = "", target[PATH_MAX], *rest = parts;
-    dc_append(parts, sizeof parts, "%s", path);
+dc_path dc_resolve_path(const char *path) {
+    dc_path resolved = {""}, parts = dc_path_printf("%s", path);
+    char target[PATH_MAX], *whole = resolved.text, *rest = parts.text;
     if (*path == '/' || !getcwd(whole, PATH_MAX) || !whole[1])
         *whole = '\0';
     int links = 0;
@@ -51,37 +58,26 @@ void dc_resolve_path(const char *path, char whole[PATH_MAX]) {
         target[length] = '\0';
         whole[*target == '/' ? 0 : folder] = '\0';
         dc_append(target, sizeof target, "/%s", rest ? rest : "");
-        rest = memcpy(parts, target, strlen(target) + 1);
+        rest = memcpy(parts.text, target, strlen(target) + 1);
     }
-    if (!*whole)
-        dc_append(whole, PATH_MAX, "/");
+    return *whole ? resolved : (dc_path){"/"};
 }
 
 dc_path dc_link_target(const char *path) {
-    dc_path target = {""};
     struct stat about;
-    if (!lstat(path, &about) && S_ISLNK(about.st_mode))
-        dc_resolve_path(path, target.text);
-    else
-        dc_append(target.text, sizeof target.text, "%s", path);
-    return target;
+    const bool is_link = !lstat(path, &about) && S_ISLNK(about.st_mode);
+    return is_link ? dc_resolve_path(path) : dc_path_printf("%s", path);
 }
 
 dc_path dc_existing_part(const char *path) {
-    dc_path part = {""}, parent;
-    dc_append(part.text, sizeof part.text, "%s", path);
-    while (access(part.text, F_OK) && strcmp(part.text, ".") != 0) {
-        dc_folder_of(part.text, parent.text);
-        part = parent;
-    }
+    dc_path part = dc_path_printf("%s", path);
+    while (access(part.text, F_OK) && strcmp(part.text, ".") != 0)
+        part = dc_folder_of(part.text);
     return part;
 }
 
 bool dc_same_place(const char *a, const char *b) {
-    char first[PATH_MAX], second[PATH_MAX];
-    dc_resolve_path(a, first);
-    dc_resolve_path(b, second);
-    return !strcmp(first, second) || dc_same_file(a, b);
+    return !strcmp(dc_resolve_path(a).text, dc_resolve_path(b).text) || dc_same_file(a, b);
 }
 
 static bool refresh(const char *path) {
@@ -91,12 +87,11 @@ static bool refresh(const char *path) {
 
 void dc_refresh_path(const char *path) {
     const int cause = errno;
-    char part[PATH_MAX] = "";
-    dc_append(part, sizeof part, "%s", path);
+    dc_path part = dc_path_printf("%s", path);
     bool found = *path == '/' || refresh(".");
-    for (char *slash = part; found && *slash && (slash = strchr(slash + 1, '/'));) {
+    for (char *slash = part.text; found && *slash && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        found = refresh(part);
+        found = refresh(part.text);
         *slash = '/';
     }
     if (found)

@@ -1,6 +1,8 @@
 /* Names of files, and whether two of them lead to one place. */
 #pragma once
 
+#include "base/error.h"
+
 #include <limits.h>
 #include <stdbool.h>
 
@@ -9,8 +11,10 @@ typedef struct {
     char text[PATH_MAX];
 } dc_path;
 
+dc_path dc_path_printf(const char *format, ...) DC_PRINTF(1);
+
 /* The folder that holds `path`. */
-void dc_folder_of(const char *path, char folder[PATH_MAX]);
+dc_path dc_folder_of(const char *path);
 
 /* What follows the last slash. */
 const char *dc_name_of(const char *path);
@@ -19,7 +23,7 @@ const char *dc_name_of(const char *path);
 bool dc_same_file(const char *a, const char *b);
 
 /* One name for a place, however it was spelt, and whether or not it exists. */
-void dc_resolve_path(const char *path, char whole[PATH_MAX]);
+dc_path dc_resolve_path(const char *path);
 
 /* What `path` leads to if it is a symbolic link, and else `path` itself. */
 dc_path dc_link_target(const char *path);

@@ -12,6 +12,15 @@
 #include <string.h>
 #include <strings.h>
 
+dc_word dc_word_printf(const char *format, ...) {
+    dc_word word = {""};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(word.text, sizeof word.text, format, arguments);
+    va_end(arguments);
+    return word;
+}
+
 dc_word dc_say_real(double value) {
     dc_word word;
     const locale_t outer = dc_use_c_locale();
@@ -30,22 +39,17 @@ dc_word dc_say_bytes(int64_t bytes) {
     int unit = 0;
     for (; amount >= 1024 && unit + 1 < DC_COUNT(units); unit++)
         amount /= 1024;
-    dc_word word;
-    snprintf(word.text, sizeof word.text, "%.*f %s", unit && amount < 100, amount, units[unit]);
-    return word;
+    return dc_word_printf("%.*f %s", unit && amount < 100, amount, units[unit]);
 }
 
 dc_word dc_say_duration(double seconds) {
-    dc_word word;
     if (seconds < 99.5)
-        snprintf(word.text, sizeof word.text, "%.*g s", seconds < 10 ? 2 : 3, seconds);
-    else if (seconds < 5970)
-        snprintf(word.text, sizeof word.text, "%.1f min", seconds / 60);
-    else if (seconds < 72 * 3600)
-        snprintf(word.text, sizeof word.text, "%.1f h", seconds / 3600);
-    else
-        snprintf(word.text, sizeof word.text, "%.3g days", seconds / 86400);
-    return word;
+        return dc_word_printf("%.*g s", seconds < 10 ? 2 : 3, seconds);
+    if (seconds < 5970)
+        return dc_word_printf("%.1f min", seconds / 60);
+    if (seconds < 72 * 3600)
+        return dc_word_printf("%.1f h", seconds / 3600);
+    return dc_word_printf("%.3g days", seconds / 86400);
 }
 
 dc_word dc_say_excerpt(const char *text, int64_t length) {
@@ -60,11 +64,12 @@ dc_word dc_say_excerpt(const char *text, int64_t length) {
     return word;
 }
 
+dc_word dc_excerpt(const char *text) {
+    return dc_say_excerpt(text, (int64_t)strlen(text));
+}
+
 dc_word dc_say_escaped(char byte, const char *special) {
-    dc_word word = {{byte}};
-    if (strchr(special, byte))
-        snprintf(word.text, sizeof word.text, "&#%d;", byte);
-    return word;
+    return strchr(special, byte) ? dc_word_printf("&#%d;", byte) : (dc_word){{byte}};
 }
 
 void dc_append(char *text, size_t size, const char *format, ...) {

@@ -12,12 +12,16 @@ typedef struct {
     char text[64];
 } dc_word;
 
+dc_word dc_word_printf(const char *format, ...) DC_PRINTF(1);
+
 /* The shortest decimal that reads back as the same double. */
 dc_word dc_say_real(double value);
 dc_word dc_say_bytes(int64_t bytes);
 dc_word dc_say_duration(double seconds);
 /* The start of some text from a file, without its control characters. */
 dc_word dc_say_excerpt(const char *text, int64_t length);
+/* The same for a string that ends with a zero byte. */
+dc_word dc_excerpt(const char *text);
 
 /* One byte as XML and HTML take it: a reference if it is among the `special` ones. */
 dc_word dc_say_escaped(char byte, const char *special);

@@ -3,10 +3,9 @@
 
 static void print_option(const dc_option *option) {
     const char *letter = option == &dc_opt_output ? "-o, " : option == &dc_opt_help ? "-h, " : "";
-    char left[64] = "";
-    dc_append(left, sizeof left, "%s--%s %s", letter, option->name,
-              option->value_name ? option->value_name : "");
-    printf("  %-20s %s", left, option->help);
+    const dc_word left = dc_word_printf("%s--%s %s", letter, option->name,
+                                        option->value_name ? option->value_name : "");
+    printf("  %-20s %s", left.text, option->help);
     for (int i = 0; option->choices && option->choices[i]; i++)
         printf(i ? " | %s" : "\n                         %s", option->choices[i]);
     if (option->fallback)

@@ -3,9 +3,7 @@
 #include "run/record_reader.h"
 
 static dc_word say_count(double count) {
-    dc_word word = {""};
-    dc_append(word.text, sizeof word.text, "%.0f", count);
-    return word;
+    return dc_word_printf("%.0f", count);
 }
 
 static dc_word say_bytes(double bytes) {
@@ -13,9 +11,7 @@ static dc_word say_bytes(double bytes) {
 }
 
 static dc_word say_seconds(double seconds) {
-    dc_word word = {""};
-    dc_append(word.text, sizeof word.text, "%.3f s", seconds);
-    return word;
+    return dc_word_printf("%.3f s", seconds);
 }
 
 static void print_spread(FILE *to, const char *name, const json_t *spread, dc_word (*say)(double)) {

@@ -34,11 +34,11 @@ static void describe(dc_hdf5_file *file, const dc_state *state) {
     dc_hdf5_add_attribute(file, file->id, "Version", H5T_NATIVE_INT, &(int){DC_CHECKPOINT_VERSION},
                           0);
     dc_hdf5_add_attribute(file, file->id, "Step", H5T_NATIVE_INT64, &bookmark->step, 0);
-    dc_hdf5_add_attribute(file, file->id, "Observed", H5T_NATIVE_DOUBLE, &bookmark->observed, 0);
+    dc_hdf5_add_real(file, file->id, "Observed", bookmark->observed);
     dc_hdf5_add_attribute(file, file->id, "Snapshots", H5T_NATIVE_INT64, &bookmark->snapshots, 0);
     dc_hdf5_add_attribute(file, file->id, "Rows", H5T_NATIVE_INT64, &bookmark->rows, 0);
     if (bookmark->reached > 0)
-        dc_hdf5_add_attribute(file, file->id, "Reached", H5T_NATIVE_DOUBLE, &bookmark->reached, 0);
+        dc_hdf5_add_real(file, file->id, "Reached", bookmark->reached);
     hid_t values = dc_hdf5_add_group(file, "Settings"), shown = dc_hdf5_add_group(file, "Shown");
     for (const dc_setting *at = state->setting; at < state->setting + state->settings; at++) {
         if (*at->value.text)

@@ -21,9 +21,9 @@ int dc_draft_create(const char *path, bool of_a_run, mode_t mode, char draft[PAT
     uint64_t token;
     if (getrandom(&token, sizeof token, 0) != sizeof token)
         return -1;
-    dc_folder_of(path, draft);
-    dc_append(draft, PATH_MAX, "/.distcompute-%s%016" PRIx64 ".partial", of_a_run ? "run-" : "",
-              token);
+    *draft = '\0';
+    dc_append(draft, PATH_MAX, "%s/.distcompute-%s%016" PRIx64 ".partial", dc_folder_of(path).text,
+              of_a_run ? "run-" : "", token);
     return open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
@@ -73,8 +73,8 @@ bool dc_draft_keep_late(const char *draft, const char *path, dc_path *late) {
     const char *extension = dot && dot > name ? dot : name + strlen(name);
     const char *stem_end = extension - name > LONGEST_STEM ? name + LONGEST_STEM : extension;
     for (int number = 1; number <= MOST_LATE; number++) {
-        snprintf(late->text, sizeof late->text, "%.*s.late-%d%.16s", (int)(stem_end - path), path,
-                 number, extension);
+        *late =
+            dc_path_printf("%.*s.late-%d%.16s", (int)(stem_end - path), path, number, extension);
         if (!dc_rename_new(draft, late->text))
             return true;
         if (errno != EEXIST)
@@ -84,9 +84,7 @@ bool dc_draft_keep_late(const char *draft, const char *path, dc_path *late) {
 }
 
 void dc_sync_folder_of(const char *path) {
-    char folder[PATH_MAX];
-    dc_folder_of(path, folder);
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = open(dc_folder_of(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
         fsync(descriptor);
         close(descriptor);

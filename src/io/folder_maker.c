@@ -4,7 +4,6 @@
 #include "io/input.h"
 
 #include <jansson.h>
-#include <string.h>
 
 /* A JSON file that has the `mark` is ours, and names the command under `key`. */
 static const struct {
@@ -30,7 +29,7 @@ dc_word dc_folder_maker(const dc_run_folder *folder) {
                                   ? json_string_value(json_object_get(content, witnesses[i].key))
                                   : witnesses[i].command;
         if (command && json_object_get(content, witnesses[i].mark))
-            maker = dc_say_excerpt(command, (int64_t)strlen(command));
+            maker = dc_excerpt(command);
         json_decref(content);
     }
     if (!*maker.text)

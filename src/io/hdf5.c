@@ -4,8 +4,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 bool dc_hdf5_recognise(const dc_input *input) {
     static const char magic[] = "\x89HDF\r\n\x1a\n";
@@ -213,6 +211,10 @@ void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, h
     file->failed |= H5Awrite(attribute, type, values) < 0;
     file->failed |= H5Aclose(attribute) < 0;
     H5Sclose(space);
+}
+
+void dc_hdf5_add_real(dc_hdf5_file *file, hid_t object, const char *name, double value) {
+    dc_hdf5_add_attribute(file, object, name, H5T_NATIVE_DOUBLE, &value, 0);
 }
 
 void dc_hdf5_add_text(dc_hdf5_file *file, hid_t object, const char *name, const char *text) {

@@ -70,6 +70,7 @@ dc_status dc_hdf5_read_slab(const dc_hdf5_file *file, hid_t dataset, const dc_ra
 hid_t dc_hdf5_add_group(dc_hdf5_file *file, const char *name);
 void dc_hdf5_add_attribute(dc_hdf5_file *file, hid_t object, const char *name, hid_t type,
                            const void *values, int count);
+void dc_hdf5_add_real(dc_hdf5_file *file, hid_t object, const char *name, double value);
 void dc_hdf5_add_text(dc_hdf5_file *file, hid_t object, const char *name, const char *text);
 /* Returns the offset of the dataset's bytes in the file. */
 int64_t dc_hdf5_add_dataset(dc_hdf5_file *file, hid_t group, const char *name, hid_t type,

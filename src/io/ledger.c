@@ -67,14 +67,10 @@ const char *dc_ledger_input_at(const dc_ledger *ledger, const char *path) {
 }
 
 const char *dc_ledger_input_below(const dc_ledger *ledger, const char *folder) {
-    char top[PATH_MAX], whole[PATH_MAX];
-    dc_resolve_path(folder, top);
-    dc_append(top, sizeof top, "/");
-    for (const entry *input = ledger->inputs; input; input = input->next) {
-        dc_resolve_path(input->path, whole);
-        if (!strncmp(whole, top, strlen(top)))
+    const dc_path top = dc_path_printf("%s/", dc_resolve_path(folder).text);
+    for (const entry *input = ledger->inputs; input; input = input->next)
+        if (!strncmp(dc_resolve_path(input->path).text, top.text, strlen(top.text)))
             return input->path;
-    }
     return NULL;
 }
 

@@ -16,9 +16,7 @@
 #define VERSION "1"
 
 static dc_path path_of(const dc_manifest *manifest, const char *name) {
-    dc_path path = {""};
-    dc_append(path.text, sizeof path.text, "%s/%s", manifest->folder, name);
-    return path;
+    return dc_path_printf("%s/%s", manifest->folder, name);
 }
 
 static int by_name(const void *a, const void *b) {
@@ -73,7 +71,7 @@ dc_status dc_manifest_read(dc_manifest *manifest, dc_error *error) {
             dc_error_set(error, DC_REFUSED, "%s is of a later format; use a later release",
                          path.text);
         else if (next_line(file, line))
-            manifest->command = dc_say_excerpt(line, (int64_t)strlen(line));
+            manifest->command = dc_excerpt(line);
         manifest->stored = true;
         while (!error->status && next_line(file, line))
             dc_manifest_adopt(manifest, line, error);

@@ -1,10 +1,7 @@
 #include "io/output.h"
 
-#include "base/words.h"
-
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,15 +11,14 @@ enum { LONGEST_PATH = PATH_MAX - 256 };
 
 /* Permissions do not tell: root, quotas and read-only mounts all differ. So try it. */
 static dc_status probe(const char *folder, const char *path, dc_error *error) {
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "%.*s/.distcompute-XXXXXX", LONGEST_PATH, folder);
-    int descriptor = mkstemp(name);
+    dc_path name = dc_path_printf("%.*s/.distcompute-XXXXXX", LONGEST_PATH, folder);
+    int descriptor = mkstemp(name.text);
     if (descriptor < 0 && errno == ENOENT && access(folder, F_OK))
         return dc_refuse(error, "cannot write %s: there is no folder %s", path, folder);
     if (descriptor < 0)
         return dc_cannot_write(error, DC_REFUSED, path);
     close(descriptor);
-    unlink(name);
+    unlink(name.text);
     return DC_OK;
 }
 
@@ -47,9 +43,7 @@ dc_status dc_output_check_file(const char *path, bool replace, dc_error *error) 
     if (about.st_mode && !replace)
         return dc_refuse(error, "%s exists; choose another name, or add --force to replace it",
                          path);
-    char folder[PATH_MAX];
-    dc_folder_of(dc_link_target(path).text, folder);
-    return probe(folder, path, error);
+    return probe(dc_folder_of(dc_link_target(path).text).text, path, error);
 }
 
 dc_status dc_output_check(dc_team *team, const char *path, bool replace) {
@@ -62,16 +56,11 @@ dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *bes
                             const char *what) {
     const bool one_node = dc_team_node(team).count == team->size;
     const char *temporary = getenv("TMPDIR");
-    char path[PATH_MAX] = "";
-    if (beside)
-        dc_append(path, sizeof path, "%s", beside);
-    else
-        dc_append(path, sizeof path, "%s/a scratch file",
-                  !one_node                 ? "."
-                  : temporary && *temporary ? temporary
-                                            : "/tmp");
-    DC_TRY(dc_output_check_room(team, path, bytes, what));
-    DC_TRY(dc_shared_begin(team, file, path));
+    const char *folder = !one_node ? "." : temporary && *temporary ? temporary : "/tmp";
+    const dc_path path =
+        beside ? dc_path_printf("%s", beside) : dc_path_printf("%s/a scratch file", folder);
+    DC_TRY(dc_output_check_room(team, path.text, bytes, what));
+    DC_TRY(dc_shared_begin(team, file, path.text));
     if (!team->rank)
         dc_shared_extend(file, bytes, &team->error);
     /* All ranks have it open; without a name, not even a kill can leave it behind. */
@@ -123,13 +112,12 @@ dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists) 
 }
 
 static dc_status create_folder(const char *path, dc_error *error) {
-    char part[PATH_MAX];
     for (size_t end = 1; end <= strlen(path); end++) {
         if (path[end] && path[end] != '/')
             continue;
-        snprintf(part, sizeof part, "%.*s", (int)end, path);
-        if (access(part, F_OK) && mkdir(part, 0777) && errno != EEXIST)
-            return dc_refuse(error, "cannot create %s: %s", part, strerror(errno));
+        const dc_path part = dc_path_printf("%.*s", (int)end, path);
+        if (access(part.text, F_OK) && mkdir(part.text, 0777) && errno != EEXIST)
+            return dc_refuse(error, "cannot create %s: %s", part.text, strerror(errno));
     }
     return DC_OK;
 }

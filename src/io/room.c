@@ -26,10 +26,8 @@ dc_status dc_check_room(const char *folder, dc_room_need need, const char *what,
 }
 
 dc_status dc_output_check_room(dc_team *team, const char *path, int64_t bytes, const char *what) {
-    char folder[PATH_MAX];
-    if (!team->rank) {
-        dc_folder_of(dc_link_target(path).text, folder);
-        dc_check_room(folder, (dc_room_need){bytes, bytes}, what, &team->error);
-    }
+    if (!team->rank)
+        dc_check_room(dc_folder_of(dc_link_target(path).text).text, (dc_room_need){bytes, bytes},
+                      what, &team->error);
     return dc_team_agree(team);
 }

@@ -41,9 +41,7 @@ dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
-    dc_path path = {""};
-    dc_append(path.text, sizeof path.text, "%s/%s", folder->path, name);
-    return path;
+    return dc_path_printf("%s/%s", folder->path, name);
 }
 
 typedef struct {
@@ -121,7 +119,7 @@ static dc_status find_owner(dc_team *team, dc_run_folder *folder, const survey *
                          folder->path, maker.text, folder->command);
     if (!listed)
         dc_manifest_free(manifest);
-    manifest->command = dc_say_excerpt(folder->command, (int64_t)strlen(folder->command));
+    manifest->command = dc_excerpt(folder->command);
     if (!*maker.text && !resumed)
         return DC_OK;
     const char *adopted = listed ? "" : resumed ? folder->writes : folder->kin_writes;

@@ -4,8 +4,7 @@
 
 static void fix(dc_state *state, const char *name, const char *value, const char *shown) {
     dc_setting *setting = &state->setting[state->settings++];
-    *setting = (dc_setting){.name = name};
-    dc_append(setting->value.text, sizeof setting->value.text, "%s", value);
+    *setting = (dc_setting){.name = name, .value = dc_word_printf("%s", value)};
     dc_append(setting->shown, sizeof setting->shown, "%s", shown);
 }
 
@@ -18,9 +17,7 @@ void dc_state_fix_real(dc_state *state, const char *name, double value) {
 }
 
 void dc_state_fix_data(dc_state *state, const char *name, const char *shown, uint64_t checksum) {
-    dc_word value = {""};
-    dc_append(value.text, sizeof value.text, "%016" PRIx64, checksum);
-    fix(state, name, value.text, shown);
+    fix(state, name, dc_word_printf("%016" PRIx64, checksum).text, shown);
 }
 
 void dc_state_add_numbers(dc_state *state, const char *name, double *values, int count) {

@@ -20,8 +20,8 @@ typedef struct {
     dc_arena *arena;
 
     partner *partners;
-    int count, place; /* of the partners, and this rank's among them */
-    char *received;   /* room for a stripe */
+    int count, place;        /* of the partners, and this rank's among them */
+    char *received, *stripe; /* each has room for one stripe */
 } trade;
 
 /* How many of the brick's cells come before the cell `index` of the whole array. */
@@ -47,7 +47,7 @@ static dc_range cells_within(dc_brick brick, const int64_t extent[DC_AXES], dc_r
 }
 
 /* Gives each partner the cells that it wants, and puts this rank's into `stripe`. */
-static void exchange(const trade *trade, char *stripe) {
+static void exchange(const trade *trade) {
     const int64_t bytes = trade->cell_bytes;
     const dc_range wanted = trade->partners[trade->place].wanted;
     for (int shift = 0; shift < trade->count; shift++) {
@@ -63,26 +63,25 @@ static void exchange(const trade *trade, char *stripe) {
         for (int64_t cell = in.first, count; cell < dc_range_end(in); cell += count) {
             const int64_t index = dc_brick_index(from->brick, trade->extent, cell);
             count = dc_min(run - cell % run, dc_range_end(in) - cell);
-            memcpy(stripe + (index - wanted.first) * bytes,
+            memcpy(trade->stripe + (index - wanted.first) * bytes,
                    trade->received + (cell - in.first) * bytes, (size_t)(count * bytes));
         }
     }
 }
 
 /* Makes room for the list, and for trading stripes of `longest` cells. */
-static dc_status allocate(trade *trade, dc_stripes *stripes, int64_t count, int64_t longest,
-                          char **stripe) {
+static dc_status allocate(trade *trade, dc_stripes *stripes, int64_t count, int64_t longest) {
     dc_error *error = &trade->team->error;
     stripes->stripe = dc_arena_alloc(trade->arena, count, sizeof *stripes->stripe, error);
     trade->received = dc_arena_alloc(trade->arena, longest, trade->cell_bytes, error);
-    *stripe = dc_arena_alloc(trade->arena, longest, trade->cell_bytes, error);
+    trade->stripe = dc_arena_alloc(trade->arena, longest, trade->cell_bytes, error);
     return dc_team_agree(trade->team);
 }
 
 /* For bricks that lie in the file as stripes already. */
 static dc_status keep_bricks(trade *trade, dc_stripes *stripes) {
     const int64_t cells = dc_brick_size(trade->own), run = dc_brick_run(trade->own, trade->extent);
-    DC_TRY(allocate(trade, stripes, cells ? cells / run : 0, 0, &(char *){NULL}));
+    DC_TRY(allocate(trade, stripes, cells ? cells / run : 0, 0));
     for (int64_t cell = 0; cell < cells; cell += run)
         stripes->stripe[stripes->count++] =
             (dc_stripe){{dc_brick_index(trade->own, trade->extent, cell), run},
@@ -97,12 +96,11 @@ static dc_status merge_bricks(trade *trade, dc_stripes *stripes) {
     for (int64_t i = 0; i < writers; i++)
         trade->partners[i * trade->count / writers].wanted = dc_split(cells, writers, i);
     const dc_range wanted = trade->place < 0 ? (dc_range){0} : trade->partners[trade->place].wanted;
-    char *stripe;
-    DC_TRY(allocate(trade, stripes, 1, wanted.count, &stripe));
+    DC_TRY(allocate(trade, stripes, 1, wanted.count));
     if (trade->place >= 0)
-        exchange(trade, stripe);
+        exchange(trade);
     if (wanted.count)
-        stripes->stripe[stripes->count++] = (dc_stripe){wanted, stripe};
+        stripes->stripe[stripes->count++] = (dc_stripe){wanted, trade->stripe};
     return DC_OK;
 }
 
@@ -133,14 +131,14 @@ static int64_t keep_neighbours(trade *trade, int axis) {
  */
 static dc_status trade_layers(trade *trade, dc_stripes *stripes, int axis) {
     if (trade->place < 0)
-        return allocate(trade, stripes, 0, 0, &(char *){NULL});
+        return allocate(trade, stripes, 0, 0);
     const dc_range layers = trade->own.axis[axis];
     const int64_t *extent = trade->extent, planes = axis ? trade->own.axis[0].count : 1;
     const int64_t fewest_layers = dc_ceil_div(trade->shortest, keep_neighbours(trade, axis));
     const int64_t rounds = dc_max(1, layers.count / fewest_layers);
-    char *stripe, *home = trade->values;
+    char *home = trade->values;
     DC_TRY(allocate(trade, stripes, planes * rounds,
-                    dc_ceil_div(layers.count, rounds) * layer_cells(trade->own, axis), &stripe));
+                    dc_ceil_div(layers.count, rounds) * layer_cells(trade->own, axis)));
     for (int64_t round = 0; round < planes * rounds; round++) {
         const dc_range taken = dc_split_range(layers, rounds, round % rounds);
         const int64_t plane = axis ? trade->own.axis[0].first + round / rounds : taken.first;
@@ -149,9 +147,9 @@ static dc_status trade_layers(trade *trade, dc_stripes *stripes, int axis) {
             at->wanted = (dc_range){first, taken.count * layer_cells(at->brick, axis)};
             first += at->wanted.count;
         }
-        exchange(trade, stripe);
+        exchange(trade);
         const dc_range cells = trade->partners[trade->place].wanted;
-        memcpy(home, stripe, (size_t)(cells.count * trade->cell_bytes));
+        memcpy(home, trade->stripe, (size_t)(cells.count * trade->cell_bytes));
         stripes->stripe[stripes->count++] = (dc_stripe){cells, home};
         home += cells.count * trade->cell_bytes;
     }

@@ -10,16 +10,15 @@ bool dc_wants_xdmf(const char *path) {
     return dc_has_extension(path, ".h5") || dc_has_extension(path, ".hdf5");
 }
 
-void dc_xdmf_path(const char *path, char xdmf[PATH_MAX]) {
-    *xdmf = '\0';
-    dc_append(xdmf, PATH_MAX, "%.*s.xdmf", (int)(strrchr(path, '.') - path), path);
+dc_path dc_xdmf_path(const char *path) {
+    return dc_path_printf("%.*s.xdmf", (int)(strrchr(path, '.') - path), path);
 }
 
 dc_status dc_xdmf_save(dc_team *team, const char *path, const dc_shape *shape,
                        dc_precision precision, const double *spacing, double time) {
     /* A 2-D field is one plane of a 3-D mesh: readers put 2-D meshes in differing planes. */
     const bool flat = shape->dimensions == 2;
-    char extents[96] = "", lengths[128] = "", text[4096] = "", xdmf[PATH_MAX];
+    char extents[96] = "", lengths[128] = "", text[4096] = "";
     for (int axis = -flat; axis < shape->dimensions; axis++) {
         dc_append(extents, sizeof extents, " %" PRId64, axis < 0 ? 1 : shape->extent[axis]);
         dc_append(lengths, sizeof lengths, " %s", dc_say_real(spacing[axis < 0 ? 0 : axis]).text);
@@ -48,6 +47,5 @@ dc_status dc_xdmf_save(dc_team *team, const char *path, const dc_shape *shape,
               "  </Grid>\n"
               " </Domain>\n"
               "</Xdmf>\n");
-    dc_xdmf_path(path, xdmf);
-    return dc_shared_save(team, xdmf, text, (int64_t)strlen(text));
+    return dc_shared_save(team, dc_xdmf_path(path).text, text, (int64_t)strlen(text));
 }

@@ -80,9 +80,9 @@ dc_status dc_complete_copy(dc_team *team, dc_complete_rows *rows, const dc_array
 dc_status dc_complete_save(dc_team *team, const dc_complete_rows *rows, const char *path) {
     dc_shared_file file = {0};
     DC_TRY(dc_shared_begin(team, &file, path));
-    int64_t offset =
-        team->rank ? 0
-                   : dc_npy_plan_integers(&file, &(dc_shape){1, {rows->table.rows}}, &team->error);
+    int64_t offset = team->rank ? 0
+                                : dc_npy_plan(&file, &(dc_shape){1, {rows->table.rows}},
+                                              (dc_number_type){'i', sizeof(int64_t)}, &team->error);
     dc_team_broadcast(team, 0, &offset, sizeof offset);
     int64_t numbers[NUMBERS_AT_ONCE], count = 0;
     const int64_t width = sizeof *numbers;

@@ -55,9 +55,7 @@ dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, 
 static dc_status check_record_name(const dc_job *job) {
     const char *path = dc_job_text(job, &dc_opt_record), *output = dc_job_text(job, &dc_opt_output);
     DC_TRY(dc_ledger_add_output(job->team->ledger, path, &job->team->error));
-    char folder[PATH_MAX];
-    dc_folder_of(path, folder);
-    if (output && (dc_same_place(path, output) || dc_same_place(folder, output)))
+    if (output && (dc_same_place(path, output) || dc_same_place(dc_folder_of(path).text, output)))
         return dc_refuse(&job->team->error,
                          "--record %s belongs to the output, %s; name a file elsewhere", path,
                          output);

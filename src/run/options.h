@@ -65,8 +65,3 @@ dc_status dc_option_parse(const dc_option *option, const char *text, dc_value *v
                           dc_error *error);
 
 dc_value dc_option_default(const dc_option *option);
-
-/* The start of what a user typed, for a message. */
-static inline dc_word dc_excerpt(const char *text) {
-    return dc_say_excerpt(text, (int64_t)strlen(text));
-}

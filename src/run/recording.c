@@ -20,37 +20,34 @@ enum { MOST_SPANS_ASKED = 1 << 26 };
 
 /* Whether `other`, if given, is the file at `whole` or would lie below it. */
 static bool collides(const char *whole, const char *other) {
-    char resolved[PATH_MAX];
     if (!other)
         return false;
-    dc_resolve_path(other, resolved);
+    const dc_path resolved = dc_resolve_path(other);
     size_t length = strlen(whole);
-    return !strncmp(whole, resolved, length) && (!resolved[length] || resolved[length] == '/');
+    return !strncmp(whole, resolved.text, length) &&
+           (!resolved.text[length] || resolved.text[length] == '/');
 }
 
 static bool in_run_folder(const dc_job *job, const char *whole) {
-    char folder[PATH_MAX], output[PATH_MAX];
     if (!job->invocation->command->output_is_folder || !dc_job_has(job, &dc_opt_output))
         return false;
-    dc_folder_of(whole, folder);
-    dc_resolve_path(dc_job_text(job, &dc_opt_output), output);
-    return !strcmp(folder, output);
+    return !strcmp(dc_folder_of(whole).text,
+                   dc_resolve_path(dc_job_text(job, &dc_opt_output)).text);
 }
 
 /* Sets `folder_to_come` if the file lies in the run's folder, and the run is yet to create that. */
 static dc_status check_name(const dc_job *job, const char *path, bool *folder_to_come) {
     dc_error *error = &job->team->error;
-    char whole[PATH_MAX], folder[PATH_MAX];
     const char *name = dc_name_of(path);
     if (!*name || strlen(name) > NAME_MAX || strlen(path) >= PATH_MAX - NAME_MAX)
         return dc_refuse(error, "--trace needs the name of a file, of at most %d bytes", NAME_MAX);
-    dc_resolve_path(path, whole);
+    const dc_path whole = dc_resolve_path(path);
     DC_TRY(dc_ledger_add_output(job->team->ledger, path, error));
-    if (collides(whole, dc_job_text(job, &dc_opt_output)) ||
-        collides(whole, dc_job_text(job, &dc_opt_record)))
+    if (collides(whole.text, dc_job_text(job, &dc_opt_output)) ||
+        collides(whole.text, dc_job_text(job, &dc_opt_record)))
         return dc_refuse(error, "--trace %s is also named by -o or --record; choose another name",
                          path);
-    if (!in_run_folder(job, whole))
+    if (!in_run_folder(job, whole.text))
         return DC_OK;
     if (!dc_has_extension(name, ".json") || !strcmp(name, DC_RECORD_NAME) ||
         !strcmp(name, "model.json"))
@@ -58,8 +55,7 @@ static dc_status check_name(const dc_job *job, const char *path, bool *folder_to
                          "--trace %s could clash with the run's own files; in the run folder its "
                          "name must end in .json and not be record.json or model.json",
                          path);
-    dc_folder_of(whole, folder);
-    *folder_to_come = access(folder, F_OK) != 0;
+    *folder_to_come = access(dc_folder_of(whole.text).text, F_OK) != 0;
     return DC_OK;
 }
 

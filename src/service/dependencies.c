@@ -141,8 +141,8 @@ static dc_status add_job(plan *plan, int64_t job, dc_use_list *list) {
     dc_add_uses(list, ticket, job, plan->error);
     if (!ticket->output || dc_has_extension(*ticket->writes.places, "/"))
         return plan->error->status;
-    char folder[PATH_MAX];
-    dc_folder_of(ticket->output, folder);
+    const dc_path parent = dc_folder_of(ticket->output);
+    const char *folder = parent.text;
     if (access(folder, F_OK))
         dc_refresh_path(folder);
     const char *missing = access(folder, F_OK)

@@ -41,10 +41,8 @@ static dc_status check_writer(const dc_spool *spool, const char *path, const cha
 }
 
 static dc_status check_writers(const dc_spool *spool, const char *path, dc_error *error) {
-    char folder[PATH_MAX];
-    dc_folder_of(path, folder);
     DC_TRY(check_writer(spool, path, path, error));
-    return check_writer(spool, path, folder, error);
+    return check_writer(spool, path, dc_folder_of(path).text, error);
 }
 
 static dc_status check_pattern(const dc_spool *spool, const char *place, const char *sign,

@@ -65,9 +65,8 @@ static dc_status check_outputs(const poisson_job *poisson) {
     DC_TRY(dc_job_check_output(poisson->job));
     if (!dc_wants_xdmf(poisson->output))
         return DC_OK;
-    char xdmf[PATH_MAX];
-    dc_xdmf_path(poisson->output, xdmf);
-    return dc_output_check(poisson->job->team, xdmf, dc_job_has(poisson->job, &dc_opt_force));
+    return dc_output_check(poisson->job->team, dc_xdmf_path(poisson->output).text,
+                           dc_job_has(poisson->job, &dc_opt_force));
 }
 
 static dc_status prepare(poisson_job *poisson) {

@@ -26,6 +26,10 @@ int64_t dc_shape_columns(const dc_shape *shape) {
     return columns;
 }
 
+int64_t dc_shape_bytes(const dc_shape *shape, int64_t width) {
+    return dc_size_product(dc_size_product(dc_shape_rows(shape), dc_shape_columns(shape)), width);
+}
+
 bool dc_same_shape(const dc_shape *a, const dc_shape *b) {
     return a->dimensions == b->dimensions &&
            !memcmp(a->extent, b->extent, (size_t)a->dimensions * sizeof a->extent[0]);
@@ -55,12 +59,11 @@ static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) 
 }
 
 bool dc_holds_array(dc_team *team, const char *name) {
-    char path[PATH_MAX] = "";
-    dc_append(path, sizeof path, "%.*s", (int)dc_input_path_length(name), name);
+    const dc_path path = dc_path_printf("%.*s", (int)dc_input_path_length(name), name);
     dc_input input;
     dc_error ignored = {0};
     bool holds = dc_is_array_generator(name);
-    if (!team->rank && !dc_input_open(&input, path, &ignored)) {
+    if (!team->rank && !dc_input_open(&input, path.text, &ignored)) {
         holds = kind_of(&input, &(dc_text){0}, &ignored) != TABLE;
         dc_input_close(&input);
     }
@@ -224,14 +227,24 @@ dc_status dc_array_prepare(dc_team *team, dc_array *array) {
     return DC_OK;
 }
 
+typedef struct {
+    dc_rows values;
+    dc_rectangle block;
+} memory_block;
+
 static dc_status read_memory(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
                              dc_error *error) {
+    const memory_block *held = part->state;
+    const dc_range rows = held->block.rows, columns = held->block.columns;
+    if (dc_range_overlap(rectangle.rows, rows).count != rectangle.rows.count ||
+        dc_range_overlap(rectangle.columns, columns).count != rectangle.columns.count)
+        return dc_fail(error, "a rank was asked for a part of %s that another one holds",
+                       part->path);
+    const dc_rows from = dc_rows_at(held->values, rectangle.rows.first - rows.first,
+                                    rectangle.columns.first - columns.first);
     for (int64_t row = 0; row < rectangle.rows.count; row++)
-        dc_decode_numbers(part, part->type,
-                          dc_rows_at(*(const dc_rows *)part->state, rectangle.rows.first + row,
-                                     rectangle.columns.first)
-                              .reals,
-                          rectangle.columns.count, dc_rows_at(to, row, 0));
+        dc_decode_numbers(part, part->type, dc_rows_at(from, row, 0).reals, rectangle.columns.count,
+                          dc_rows_at(to, row, 0));
     return DC_OK;
 }
 
@@ -244,18 +257,24 @@ dc_status dc_array_of_part(dc_array *array, const dc_array_part *part, dc_error 
     return stack_parts(array, error);
 }
 
-dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error) {
-    *array = (dc_array){.name = "an array in memory"};
-    dc_rows *kept = dc_arena_alloc(&array->arena, 1, sizeof *kept, error);
+dc_status dc_array_of_block(dc_array *array, dc_rows values, dc_rectangle block, dc_shape shape,
+                            dc_error *error) {
+    memory_block *kept = dc_arena_alloc(&array->arena, 1, sizeof *kept, error);
     if (!kept)
         return error->status;
-    *kept = values;
+    *kept = (memory_block){values, block};
     dc_array_part part = {.path = array->name,
                           .shape = shape,
                           .type = dc_native_type(values.precision),
                           .read = read_memory,
                           .state = kept};
     return dc_array_of_part(array, &part, error);
+}
+
+dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error) {
+    *array = (dc_array){.name = "an array in memory"};
+    const dc_rectangle whole = {{0, dc_shape_rows(&shape)}, {0, dc_shape_columns(&shape)}};
+    return dc_array_of_block(array, values, whole, shape, error);
 }
 
 void dc_array_close(dc_team *team, dc_array *array) {

@@ -20,7 +20,8 @@ typedef struct {
 } dc_shape;
 
 int64_t dc_shape_rows(const dc_shape *shape);
-int64_t dc_shape_columns(const dc_shape *shape); /* saturates */
+int64_t dc_shape_columns(const dc_shape *shape);              /* saturates */
+int64_t dc_shape_bytes(const dc_shape *shape, int64_t width); /* saturates */
 bool dc_same_shape(const dc_shape *a, const dc_shape *b);
 
 typedef struct {
@@ -71,6 +72,11 @@ static inline bool dc_names_clash(const char *a, const char *b) {
 
 /* A matrix that every rank holds, in C order. Not collective. */
 dc_status dc_array_in_memory(dc_array *array, dc_rows values, dc_shape shape, dc_error *error);
+
+/* Completes a named, empty array, of which this rank holds only `block`, in `values`. Reading any
+ * other part fails. Not collective. */
+dc_status dc_array_of_block(dc_array *array, dc_rows values, dc_rectangle block, dc_shape shape,
+                            dc_error *error);
 
 /* Collective if it was opened. It warns if reading has rounded integers, or overflowed. */
 void dc_array_close(dc_team *team, dc_array *array);

@@ -171,15 +171,15 @@ static void check_sources(hid_t creation, const char *path, dc_ledger *ledger, d
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
     for (size_t i = 0; i < count && !getenv("HDF5_VDS_PREFIX"); i++) {
-        char source[PATH_MAX] = "", beside[PATH_MAX];
+        char source[PATH_MAX] = "";
         H5Pget_virtual_filename(creation, i, source, sizeof source);
-        dc_folder_of(path, beside);
-        dc_append(beside, sizeof beside, "/%s", *source == '/' ? strrchr(source, '/') + 1 : source);
-        if (!strchr(source, '%') && access(source, F_OK) && access(beside, F_OK))
+        const dc_path beside = dc_path_printf("%s/%s", dc_folder_of(path).text,
+                                              *source == '/' ? dc_name_of(source) : source);
+        if (!strchr(source, '%') && access(source, F_OK) && access(beside.text, F_OK))
             dc_error_set(error, DC_REFUSED, "%s takes values from %s, which is missing", path,
                          source);
         dc_ledger_add_input(ledger, source, error);
-        dc_ledger_add_input(ledger, beside, error);
+        dc_ledger_add_input(ledger, beside.text, error);
     }
 }
 
@@ -244,13 +244,14 @@ dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_ledger *l
     return error->status;
 }
 
-int64_t dc_hdf5_array_plan(const dc_shared_file *shared, const dc_shape *shape,
-                           dc_precision precision, dc_error *error) {
+int64_t dc_hdf5_array_plan(const dc_shared_file *shared, const dc_shape *shape, dc_number_type type,
+                           dc_error *error) {
     dc_hdf5_file file;
     if (dc_hdf5_create(&file, shared->draft, shared->path, 0, error))
         return 0;
-    int64_t offset = dc_hdf5_add_dataset(&file, file.id, "data", dc_hdf5_real(precision),
-                                         shape->dimensions, shape->extent);
+    int64_t offset =
+        dc_hdf5_add_dataset(&file, file.id, "data", dc_hdf5_native(type.kind, type.width),
+                            shape->dimensions, shape->extent);
     dc_hdf5_close(&file, error);
     return offset;
 }

@@ -238,10 +238,9 @@ static void close_market(dc_team *team, dc_array_part *part) {
 
 static dc_status densify(dc_team *team, dc_array_part *part) {
     layer *layer = part->state;
-    char what[PATH_MAX + 64] = "";
-    dc_append(what, sizeof what, "the dense form of %s", part->path);
+    const dc_path what = dc_path_printf("the dense form of %s", part->path);
     int64_t bytes = layer->banner.rows * layer->banner.columns * (int64_t)sizeof(double);
-    DC_TRY(dc_scratch_create(team, &layer->scratch, layer->beside, bytes, what));
+    DC_TRY(dc_scratch_create(team, &layer->scratch, layer->beside, bytes, what.text));
     DC_TRY(lay_out(team, layer, &layer->scratch));
     dc_table_close(&layer->table);
     dc_input_close(&part->input);

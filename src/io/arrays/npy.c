@@ -4,7 +4,6 @@
 #include "io/scalar.h"
 
 #include <ctype.h>
-
 #include <stdlib.h>
 
 enum { MAGIC_BYTES = 6, LONGEST_HEADER = 1 << 16, ALIGNMENT = 64 };
@@ -95,8 +94,8 @@ dc_status dc_npy_open(dc_array_part *part, dc_error *error) {
     return dc_raw_check(part, error);
 }
 
-static int64_t write_header(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
-                            dc_error *error) {
+int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
+                    dc_error *error) {
     enum { START = MAGIC_BYTES + 4 };
     char header[sizeof(dc_shape_text) + 256] = "\x93NUMPY\x01", *text = header + START;
     dc_append(text, sizeof header - START,
@@ -110,13 +109,4 @@ static int64_t write_header(const dc_shared_file *file, const dc_shape *shape, d
     header[START - 1] = (char)((total - START) >> 8);
     dc_shared_write(file, 0, header, total, error);
     return total;
-}
-
-int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precision precision,
-                    dc_error *error) {
-    return write_header(file, shape, dc_native_type(precision), error);
-}
-
-int64_t dc_npy_plan_integers(const dc_shared_file *file, const dc_shape *shape, dc_error *error) {
-    return write_header(file, shape, (dc_number_type){'i', sizeof(int64_t)}, error);
 }

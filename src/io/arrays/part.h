@@ -66,8 +66,7 @@ bool dc_is_array_generator(const char *name);
 bool dc_is_market(const dc_input *input);
 
 /* Each writes what comes before the numbers, on one rank, and returns where those begin. */
-int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_precision precision,
+int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
                     dc_error *error);
-int64_t dc_npy_plan_integers(const dc_shared_file *file, const dc_shape *shape, dc_error *error);
-int64_t dc_hdf5_array_plan(const dc_shared_file *file, const dc_shape *shape,
-                           dc_precision precision, dc_error *error);
+int64_t dc_hdf5_array_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
+                           dc_error *error);

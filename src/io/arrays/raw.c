@@ -108,9 +108,7 @@ dc_status dc_raw_read(dc_array_part *part, dc_rectangle rectangle, dc_rows to, d
 }
 
 dc_status dc_raw_check(const dc_array_part *part, dc_error *error) {
-    int64_t bytes = dc_size_product(
-        dc_size_product(dc_shape_rows(&part->shape), dc_shape_columns(&part->shape)),
-        part->type.width);
+    const int64_t bytes = dc_shape_bytes(&part->shape, part->type.width);
     if (part->offset >= 0 && bytes <= part->input.size - part->offset)
         return DC_OK;
     return dc_refuse(error,

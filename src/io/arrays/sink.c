@@ -5,11 +5,9 @@
 #include "io/arrays/text_export.h"
 #include "io/output.h"
 
-#include <inttypes.h>
-
 static const struct dc_array_format {
     const char *extension;
-    int64_t (*plan)(const dc_shared_file *, const dc_shape *, dc_precision, dc_error *);
+    int64_t (*plan)(const dc_shared_file *, const dc_shape *, dc_number_type, dc_error *);
     char delimiter; /* for text; Matrix Market has one number to a line */
 } formats[] = {{".npy", dc_npy_plan}, {".h5", dc_hdf5_array_plan}, {".hdf5", dc_hdf5_array_plan},
                {".mtx", NULL, '\n'},  {".csv", NULL, ','},         {".tsv", NULL, '\t'},
@@ -42,9 +40,7 @@ dc_status dc_sink_check_name(const char *path, dc_error *error) {
 }
 
 static int64_t raw_bytes(const dc_array_sink *sink) {
-    return dc_size_product(
-        dc_size_product(dc_shape_rows(&sink->shape), dc_shape_columns(&sink->shape)),
-        dc_real_bytes(sink->precision));
+    return dc_shape_bytes(&sink->shape, dc_real_bytes(sink->precision));
 }
 
 static const dc_shared_file *raw_file(const dc_array_sink *sink) {
@@ -63,7 +59,8 @@ dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, d
     if (!sink->format->plan)
         return dc_scratch_create(team, &sink->scratch, path, raw_bytes(sink), path);
     if (!team->rank) {
-        sink->offset = sink->format->plan(&sink->file, &shape, precision, &team->error);
+        sink->offset =
+            sink->format->plan(&sink->file, &shape, dc_native_type(precision), &team->error);
         dc_shared_extend(&sink->file, sink->offset + raw_bytes(sink), &team->error);
     }
     dc_team_broadcast(team, 0, &sink->offset, sizeof sink->offset);

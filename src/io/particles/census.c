@@ -50,9 +50,8 @@ static void check_extras(const dc_particles *particles, const int64_t own[DC_TYP
     const dc_extras *extras = &particles->header.extras;
     for (int i = 0; i < extras->count; i++) {
         const dc_extra *extra = &extras->field[i];
-        int64_t count = 0;
-        for (int type = 0; extra->width == 8 && type < DC_TYPES; type++)
-            count += dc_extra_covers(extra, type) ? own[type] * extra->components : 0;
+        const int64_t count =
+            extra->width == 8 ? dc_extra_bodies(extra, own) * extra->components : 0;
         for (int64_t at = 0; at < count; at++)
             fit[i] = dc_max(fit[i], fit_of(extra, particles->extra[i], at));
     }

@@ -6,7 +6,6 @@
 #include "io/text/tokens.h"
 
 #include <string.h>
-#include <strings.h>
 
 dc_extra dc_real_extra(const char *name, unsigned types, int width, int components) {
     dc_extra extra = {.types = types, .width = width, .components = components};
@@ -57,6 +56,13 @@ bool dc_extras_add(dc_extras *extras, const dc_extra *extra) {
     else
         return false;
     return true;
+}
+
+int64_t dc_extra_bodies(const dc_extra *extra, const int64_t *count_of_type) {
+    int64_t bodies = 0;
+    for (int type = 0; type < DC_TYPES; type++)
+        bodies += dc_extra_covers(extra, type) ? count_of_type[type] : 0;
+    return bodies;
 }
 
 int64_t dc_extras_body_bytes(const dc_extras *extras) {

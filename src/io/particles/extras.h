@@ -62,6 +62,9 @@ bool dc_extras_alike(const dc_extra *one, const dc_extra *other);
  * types has a field of that name already. */
 bool dc_extras_add(dc_extras *extras, const dc_extra *extra);
 
+/* How many bodies have the field, given the number of each type. */
+int64_t dc_extra_bodies(const dc_extra *extra, const int64_t *count_of_type);
+
 /* The most that the fields take for one body, in memory and in numbers. */
 int64_t dc_extras_body_bytes(const dc_extras *extras);
 int64_t dc_extras_numbers(const dc_extras *extras);

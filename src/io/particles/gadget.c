@@ -5,7 +5,6 @@
 #include "io/scalar.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { GADGET_TYPES = 6, HEADER_BYTES = 256, LABEL_BYTES = 8, MARK = 4 };
 
@@ -348,12 +347,11 @@ static int real_width_of(const dc_snapshot_plan *plan) {
 static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_error *error) {
     const dc_census *census = &plan->census;
     char header[HEADER_BYTES] = {0};
-    for (int64_t type = 0; type < DC_TYPES; type++) {
-        if (type >= GADGET_TYPES && census->count[type])
+    for (int type = GADGET_TYPES; type < DC_TYPES; type++)
+        if (census->count[type])
             return dc_refuse(error, "%s cannot hold bodies of type %d; write .hdf5", file->path,
-                             (int)type);
-        if (type >= GADGET_TYPES)
-            continue;
+                             type);
+    for (int64_t type = 0; type < GADGET_TYPES; type++) {
         plan->segment[type].mass = census->mass[type] > 0 ? census->mass[type] : 0;
         dc_store_unsigned(header + COUNTS + 4 * type, 4, false, (uint64_t)census->count[type]);
         dc_store_unsigned(header + TOTALS + 4 * type, 4, false, (uint64_t)census->count[type]);

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 /* The name that we write, and an older spelling. */
@@ -24,9 +23,7 @@ static const char kind_letters[] = {
 enum { FIELDS_READ = DC_FIELD_SOFTENING + 1 };
 
 static dc_word group_name(int type) {
-    dc_word name;
-    snprintf(name.text, sizeof name.text, "PartType%d", type);
-    return name;
+    return dc_word_printf("PartType%d", type);
 }
 
 static hid_t open_field(hid_t group, dc_field field) {
@@ -221,11 +218,10 @@ static void add_extra(dc_hdf5_file *file, const dc_snapshot_plan *plan, hid_t gr
                       const dc_segment *segment, int index) {
     const dc_extra *extra = &plan->particles->header.extras.field[index];
     for (const char *slash = extra->name; (slash = strchr(slash, '/')); slash++) {
-        char parent[2 * DC_EXTRA_NAME_SIZE] = "";
-        dc_append(parent, sizeof parent, "%s/%.*s", group_name(segment->type).text,
-                  (int)(slash - extra->name), extra->name);
-        if (dc_hdf5_group(file->id, parent) < 0)
-            dc_hdf5_add_group(file, parent);
+        const dc_path parent = dc_path_printf("PartType%d/%.*s", segment->type,
+                                              (int)(slash - extra->name), extra->name);
+        if (dc_hdf5_group(file->id, parent.text) < 0)
+            dc_hdf5_add_group(file, parent.text);
     }
     const bool narrow = plan->single && extra->kind == DC_EXTRA_REAL &&
                         plan->census.extra_fit[index] != DC_FIT_OUT_OF_RANGE;
@@ -245,8 +241,8 @@ static void add_scalings(dc_hdf5_file *file, hid_t group) {
     } powers[] = {{DC_FIELD_POSITION, 1, -1}, {DC_FIELD_VELOCITY, 0.5, 0}, {DC_FIELD_MASS, 0, -1}};
     for (int i = 0; i < DC_COUNT(powers); i++) {
         hid_t dataset = open_field(group, powers[i].field);
-        dc_hdf5_add_attribute(file, dataset, "a_scaling", H5T_NATIVE_DOUBLE, &powers[i].a, 0);
-        dc_hdf5_add_attribute(file, dataset, "h_scaling", H5T_NATIVE_DOUBLE, &powers[i].h, 0);
+        dc_hdf5_add_real(file, dataset, "a_scaling", powers[i].a);
+        dc_hdf5_add_real(file, dataset, "h_scaling", powers[i].h);
     }
 }
 
@@ -255,7 +251,7 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
     bool softened = plan->particles->header.has_softening;
     double softening = plan->census.softening[segment->type];
     if (softened && softening >= 0)
-        dc_hdf5_add_attribute(file, group, "Softening", H5T_NATIVE_DOUBLE, &softening, 0);
+        dc_hdf5_add_real(file, group, "Softening", softening);
     for (dc_field field = 0; field < DC_FIELDS; field++) {
         bool id = field == DC_FIELD_ID, narrow = plan->single && !id;
         if ((!id && !dc_particle_reals(plan->particles, field)) ||

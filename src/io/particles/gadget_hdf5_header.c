@@ -106,28 +106,24 @@ dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_heade
     return scan_potentials(file, group, header->potentials, error);
 }
 
-static void add_real(dc_hdf5_file *file, hid_t object, const char *name, double value) {
-    dc_hdf5_add_attribute(file, object, name, H5T_NATIVE_DOUBLE, &value, 0);
-}
-
 static void add_integer(dc_hdf5_file *file, hid_t object, const char *name, int value) {
     dc_hdf5_add_attribute(file, object, name, H5T_NATIVE_INT, &value, 0);
 }
 
 /* yt and pynbody always need the redshift and the box, and yt the next three or none of them. */
 static void add_cosmology(dc_hdf5_file *file, hid_t group, const dc_cosmology *cosmology) {
-    add_real(file, group, "Redshift", cosmology->redshift);
-    add_real(file, group, "BoxSize", cosmology->box_size);
+    dc_hdf5_add_real(file, group, "Redshift", cosmology->redshift);
+    dc_hdf5_add_real(file, group, "BoxSize", cosmology->box_size);
     if (!dc_has_cosmology(cosmology))
         return;
-    add_real(file, group, "Omega0", cosmology->omega_matter);
-    add_real(file, group, "OmegaLambda", cosmology->omega_lambda);
-    add_real(file, group, "HubbleParam",
-             cosmology->hubble_param != 0 ? cosmology->hubble_param : 1);
+    dc_hdf5_add_real(file, group, "Omega0", cosmology->omega_matter);
+    dc_hdf5_add_real(file, group, "OmegaLambda", cosmology->omega_lambda);
+    dc_hdf5_add_real(file, group, "HubbleParam",
+                     cosmology->hubble_param != 0 ? cosmology->hubble_param : 1);
     if (cosmology->omega_baryon != 0)
-        add_real(file, group, "OmegaBaryon", cosmology->omega_baryon);
+        dc_hdf5_add_real(file, group, "OmegaBaryon", cosmology->omega_baryon);
     if (cosmology->hubble != 0)
-        add_real(file, group, "Hubble", cosmology->hubble);
+        dc_hdf5_add_real(file, group, "Hubble", cosmology->hubble);
 }
 
 static void add_parameters(dc_hdf5_file *file, const dc_particle_header *header) {
@@ -140,16 +136,17 @@ static void add_parameters(dc_hdf5_file *file, const dc_particle_header *header)
     if (comoving)
         add_cosmology(file, parameters, &header->cosmology);
     if (units.G > 0)
-        add_real(file, parameters, "GravityConstantInternal", units.G);
+        dc_hdf5_add_real(file, parameters, "GravityConstantInternal", units.G);
     if (units.length_cm == 0)
         return;
-    add_real(file, parameters, "UnitLength_in_cm", units.length_cm);
-    add_real(file, parameters, "UnitMass_in_g", units.mass_g);
-    add_real(file, parameters, "UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
+    dc_hdf5_add_real(file, parameters, "UnitLength_in_cm", units.length_cm);
+    dc_hdf5_add_real(file, parameters, "UnitMass_in_g", units.mass_g);
+    dc_hdf5_add_real(file, parameters, "UnitVelocity_in_cm_per_s", units.velocity_cm_per_s);
     /* Without it, pynbody takes the age of the universe for the time. */
     if (!comoving)
-        add_real(file, parameters, "Time_GYR",
-                 header->time * (units.length_cm / units.velocity_cm_per_s / (1e9 * DC_YEAR_S)));
+        dc_hdf5_add_real(file, parameters, "Time_GYR",
+                         header->time *
+                             (units.length_cm / units.velocity_cm_per_s / (1e9 * DC_YEAR_S)));
 }
 
 void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan) {
@@ -165,7 +162,7 @@ void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan)
     dc_hdf5_add_attribute(file, group, "MassTable", H5T_NATIVE_DOUBLE, zeros, types);
     add_integer(file, group, "NumFilesPerSnapshot", 1);
     add_integer(file, group, VERSION_ATTRIBUTE, dc_particle_format_version(header));
-    add_real(file, group, "Time", header->time);
+    dc_hdf5_add_real(file, group, "Time", header->time);
     add_cosmology(file, group, &header->cosmology);
     if (header->entropy_for_energy)
         add_integer(file, group, ENTROPY_ATTRIBUTE, 1);

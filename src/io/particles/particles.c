@@ -52,8 +52,7 @@ const char *dc_field_name(dc_field field) {
 }
 
 void dc_note_unread(dc_particle_header *header, const char *name) {
-    dc_append_item(header->unread, sizeof header->unread,
-                   dc_say_excerpt(name, (int64_t)strlen(name)).text);
+    dc_append_item(header->unread, sizeof header->unread, dc_excerpt(name).text);
 }
 
 void dc_note_extra(dc_particle_header *header, const dc_extra *extra) {

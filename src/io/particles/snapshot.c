@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,7 +19,7 @@ static const dc_snapshot_format *const formats[] = {&dc_gadget_hdf5_format, &dc_
 typedef struct {
     int format;
     int files;
-    char path[PATH_MAX];       /* of one file */
+    dc_path path;              /* of one file */
     int number_at, number_end; /* where a file's number stands in it */
     dc_particle_header header;
     dc_segment segment[]; /* [file][type] */
@@ -38,18 +37,17 @@ bool dc_is_snapshot(const dc_input *input) {
     return format_of(input) >= 0;
 }
 
-static void path_of(const catalogue *catalogue, int file, char path[PATH_MAX]) {
-    *path = '\0';
+static dc_path path_of(const catalogue *catalogue, int file) {
+    const char *path = catalogue->path.text;
     if (catalogue->files == 1)
-        dc_append(path, PATH_MAX, "%s", catalogue->path);
-    else
-        dc_append(path, PATH_MAX, "%.*s%d%s", catalogue->number_at, catalogue->path, file,
-                  catalogue->path + catalogue->number_end);
+        return catalogue->path;
+    return dc_path_printf("%.*s%d%s", catalogue->number_at, path, file,
+                          path + catalogue->number_end);
 }
 
 /* Finds the number in snap.3 or snap.3.hdf5. */
 static bool find_number(catalogue *catalogue) {
-    const char *path = catalogue->path;
+    const char *path = catalogue->path.text;
     int end = (int)strlen(path);
     if (dc_has_extension(path, ".hdf5") || dc_has_extension(path, ".h5"))
         end = (int)(strrchr(path, '.') - path);
@@ -115,19 +113,18 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
     unsigned types = 0;
     catalogue->header.extras.count = 0;
     for (int index = 0; index < catalogue->files; index++) {
-        char path[PATH_MAX];
-        path_of(catalogue, index, path);
-        if (access(path, F_OK))
-            return dc_refuse(error, "%s is one of %d files, and %s is missing", catalogue->path,
-                             catalogue->files, path);
+        const dc_path path = path_of(catalogue, index);
+        if (access(path.text, F_OK))
+            return dc_refuse(error, "%s is one of %d files, and %s is missing",
+                             catalogue->path.text, catalogue->files, path.text);
         dc_snapshot_file part = *named;
         int format = catalogue->format;
         if (catalogue->files > 1)
-            DC_TRY(scan_file(path, &format, &part, error));
+            DC_TRY(scan_file(path.text, &format, &part, error));
         if (format != catalogue->format || part.files != named->files ||
             (index && part.header.time != named->header.time))
-            return dc_refuse(error, "%s and %s are parts of different snapshots", catalogue->path,
-                             path);
+            return dc_refuse(error, "%s and %s are parts of different snapshots",
+                             catalogue->path.text, path.text);
         catalogue->header.has_ids |= part.header.has_ids;
         for (char *item = part.header.unread, *rest; (item = strtok_r(item, ",", &rest));
              item = NULL)
@@ -144,13 +141,13 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
     if (without_ids && catalogue->header.has_ids)
         return dc_refuse(
             error, "%s: some bodies have ParticleIDs and others none; give them to all, or to none",
-            catalogue->path);
+            catalogue->path.text);
     for (int type = 0; type < DC_TYPES; type++) {
         if (named->declared[type] && (uint32_t)named->declared[type] != (uint32_t)found[type])
             return dc_refuse(error,
                              "%s: the header's total for type %d is %" PRId64
                              ", but its %d file%s %" PRId64 "; mend the header",
-                             catalogue->path, type, named->declared[type], catalogue->files,
+                             catalogue->path.text, type, named->declared[type], catalogue->files,
                              catalogue->files > 1 ? "s hold" : " holds", found[type]);
         catalogue->header.total += found[type];
     }
@@ -161,36 +158,35 @@ static int64_t catalogue_bytes(int64_t files) {
     return (int64_t)sizeof(catalogue) + files * DC_TYPES * (int64_t)sizeof(dc_segment);
 }
 
-void dc_snapshot_path(const char *name, char path[PATH_MAX]) {
+dc_path dc_snapshot_path(const char *name) {
     static const char *const endings[] = {"", ".0", ".0.hdf5"};
-    for (int i = 0; i <= DC_COUNT(endings); i++) {
-        *path = '\0';
-        dc_append(path, PATH_MAX, "%s%s", name, endings[i % DC_COUNT(endings)]);
-        if (!access(path, F_OK))
-            break;
+    for (int i = 0; i < DC_COUNT(endings); i++) {
+        const dc_path path = dc_path_printf("%s%s", name, endings[i]);
+        if (!access(path.text, F_OK))
+            return path;
     }
+    return dc_path_printf("%s", name);
 }
 
 static dc_status scan_snapshot(dc_particle_source *source, dc_error *error) {
-    char path[PATH_MAX];
-    dc_snapshot_path(source->request.name, path);
+    const dc_path path = dc_snapshot_path(source->request.name);
     dc_snapshot_file named;
     int format;
-    DC_TRY(scan_file(path, &format, &named, error));
+    DC_TRY(scan_file(path.text, &format, &named, error));
     if (named.files > MOST_FILES)
         return dc_refuse(error, "%s: the header counts %" PRId64 " files, and the limit is %d",
-                         path, named.files, MOST_FILES);
+                         path.text, named.files, MOST_FILES);
     catalogue *found = dc_arena_alloc(&source->arena, catalogue_bytes(named.files), 1, error);
     if (!found)
         return error->status;
     source->state = found;
-    *found = (catalogue){.format = format, .files = (int)named.files, .header = named.header};
-    memcpy(found->path, path, sizeof path);
+    *found = (catalogue){
+        .format = format, .files = (int)named.files, .path = path, .header = named.header};
     if (found->files > 1 && !find_number(found))
         return dc_refuse(error,
                          "%s says that it is one of %d files; name them as NAME.0, NAME.1 "
                          "or NAME.0.hdf5, NAME.1.hdf5, and so on",
-                         path, found->files);
+                         path.text, found->files);
     return scan_parts(found, &named, error);
 }
 
@@ -203,10 +199,9 @@ static dc_status read_part(const catalogue *catalogue, int file, const dc_segmen
         particles->mass[body] = segment->mass;
         particles->softening[body] = segment->softening;
     }
-    char path[PATH_MAX];
-    path_of(catalogue, file, path);
+    const dc_path path = path_of(catalogue, file);
     dc_input input;
-    DC_TRY(dc_input_open(&input, path, error));
+    DC_TRY(dc_input_open(&input, path.text, error));
     const dc_snapshot_format *format = formats[catalogue->format];
     format->read(&input, segment, part, particles, at, error);
     for (int i = 0; i < particles->header.extras.count && !error->status; i++) {
@@ -230,11 +225,8 @@ static void allocate_extras(const catalogue *catalogue, dc_particles *particles,
         }
     for (int i = 0; i < particles->header.extras.count; i++) {
         const dc_extra *extra = &particles->header.extras.field[i];
-        int64_t bodies = 0;
-        for (int type = 0; type < DC_TYPES; type++)
-            bodies += dc_extra_covers(extra, type) ? own[type] : 0;
-        particles->extra[i] =
-            dc_arena_alloc(&particles->arena, bodies, dc_extra_bytes(extra), error);
+        particles->extra[i] = dc_arena_alloc(&particles->arena, dc_extra_bodies(extra, own),
+                                             dc_extra_bytes(extra), error);
     }
 }
 
@@ -267,13 +259,10 @@ dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source) {
         source->state = dc_arena_alloc(&source->arena, bytes, 1, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_broadcast(team, 0, source->state, bytes);
-    source->header = ((const catalogue *)source->state)->header;
-    source->read = read_snapshot;
     const catalogue *catalogue = source->state;
-    for (int file = 0; team->ledger && file < catalogue->files; file++) {
-        char path[PATH_MAX];
-        path_of(catalogue, file, path);
-        dc_ledger_add_input(team->ledger, path, &team->error);
-    }
+    source->header = catalogue->header;
+    source->read = read_snapshot;
+    for (int file = 0; team->ledger && file < catalogue->files; file++)
+        dc_ledger_add_input(team->ledger, path_of(catalogue, file).text, &team->error);
     return dc_team_agree(team);
 }

@@ -45,6 +45,6 @@ bool dc_is_snapshot(const dc_input *input);
 bool dc_is_main_dataset(const char *name);
 
 /* The file that a name stands for: itself, or else the first of a split snapshot. */
-void dc_snapshot_path(const char *name, char path[PATH_MAX]);
+dc_path dc_snapshot_path(const char *name);
 
 dc_status dc_snapshot_open(dc_team *team, dc_particle_source *source);

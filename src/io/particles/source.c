@@ -32,16 +32,15 @@ static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
 }
 
 bool dc_holds_particles(dc_team *team, const char *name) {
-    char path[PATH_MAX];
+    const dc_path path = dc_snapshot_path(name);
     dc_input input;
     dc_hdf5_file file;
     dc_error ignored = {0};
     bool holds = dc_is_generator(name);
-    dc_snapshot_path(name, path);
-    if (!team->rank && !dc_input_open(&input, path, &ignored)) {
+    if (!team->rank && !dc_input_open(&input, path.text, &ignored)) {
         holds = dc_is_snapshot(&input) ||
                 memmem(input.head, sizeof input.head, DC_TEXT_SIGNATURE, strlen(DC_TEXT_SIGNATURE));
-        if (dc_hdf5_recognise(&input) && !dc_hdf5_open(&file, path, &ignored)) {
+        if (dc_hdf5_recognise(&input) && !dc_hdf5_open(&file, path.text, &ignored)) {
             holds = H5Aexists_by_name(file.id, "Header", "NumPart_ThisFile", H5P_DEFAULT) > 0;
             dc_hdf5_close(&file, &ignored);
         }
@@ -95,13 +94,11 @@ static dc_status check_body(const dc_particle_source *source, const dc_particles
         for (int c = 0; c < components; c++) {
             if (isfinite(values[c]) && (components == 3 || values[c] >= 0))
                 continue;
-            char place[64] = "";
-            if (source->lines)
-                dc_append(place, sizeof place, "line %" PRId64, source->lines[body]);
-            else
-                dc_append(place, sizeof place, "the body with id %" PRIu64, particles->id[body]);
+            const dc_word place =
+                source->lines ? dc_word_printf("line %" PRId64, source->lines[body])
+                              : dc_word_printf("the body with id %" PRIu64, particles->id[body]);
             return dc_refuse(error, "%s, %s: the %s is %s (%s); mend or remove that body",
-                             source->request.name, place, dc_field_name(fields[f]),
+                             source->request.name, place.text, dc_field_name(fields[f]),
                              isfinite(values[c]) ? "negative" : "not finite",
                              dc_say_real(values[c]).text);
         }

@@ -205,9 +205,7 @@ static dc_word say_value(const dc_extra *extra, const void *values, int64_t inde
         return dc_say_real(dc_extra_real(extra, values, index));
     bool negative;
     const uint64_t size = dc_extra_integer(extra, values, index, &negative);
-    dc_word word = {""};
-    dc_append(word.text, sizeof word.text, "%s%" PRIu64, negative ? "-" : "", size);
-    return word;
+    return dc_word_printf("%s%" PRIu64, negative ? "-" : "", size);
 }
 
 char *dc_text_extras_put_values(char *to, const dc_text_extras *extras, int type,
@@ -217,9 +215,7 @@ char *dc_text_extras_put_values(char *to, const dc_text_extras *extras, int type
         const int index = extras->column[at].field[type];
         const int components = extras->column[at].named_by->components;
         const dc_extra *extra = index < 0 ? NULL : &particles->header.extras.field[index];
-        int64_t row = 0;
-        for (int other = 0; extra && other < DC_TYPES; other++)
-            row += dc_extra_covers(extra, other) ? passed[other] : 0;
+        const int64_t row = extra ? dc_extra_bodies(extra, passed) : 0;
         for (int c = 0; c < components; c++) {
             to = stpcpy(to,
                         extra ? say_value(extra, particles->extra[index], row * components + c).text

@@ -31,8 +31,7 @@ static dc_status read_cosmology(const char *preamble, const char *path, dc_cosmo
     if (!line)
         return DC_OK;
     for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++) {
-        dc_word key = {""};
-        dc_append(key.text, sizeof key.text, " %s=", dc_cosmology_names[i]);
+        const dc_word key = dc_word_printf(" %s=", dc_cosmology_names[i]);
         dc_cosmology_set(cosmology, i, signature_value(line, key.text));
     }
     line += strlen(DC_TEXT_COSMOLOGY);

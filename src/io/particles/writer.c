@@ -3,8 +3,6 @@
 #include "base/words.h"
 #include "io/particles/text.h"
 
-#include <string.h>
-
 #define LOST_DIGITS "digits beyond single precision"
 
 /* What a format keeps beside the masses, positions and velocities. */
@@ -44,14 +42,20 @@ static const output_format *format_of(const char *path) {
     return NULL;
 }
 
+/* Lists the extensions of the formats that can hold values of this kind. */
+static dc_word extensions_for(dc_comoving comoving) {
+    dc_word list = {""};
+    for (int i = 0; i < DC_COUNT(formats); i++)
+        if (!comoving || formats[i].comoving >> comoving & 1)
+            dc_append_item(list.text, sizeof list.text, formats[i].extension);
+    return list;
+}
+
 dc_status dc_particles_check_extension(const char *path, dc_error *error) {
     if (format_of(path))
         return DC_OK;
-    char known[128] = "";
-    for (int i = 0; i < DC_COUNT(formats); i++)
-        dc_append_item(known, sizeof known, formats[i].extension);
     return dc_refuse(error, "%s: the extension names no particle format; use one of %s", path,
-                     known);
+                     extensions_for(DC_NOT_COMOVING).text);
 }
 
 int64_t dc_particles_write_bytes(const char *path, const dc_particle_header *header) {
@@ -72,15 +76,11 @@ bool dc_format_holds_comoving(const char *path, dc_comoving comoving) {
 dc_status dc_particles_check_comoving(const char *path, dc_comoving comoving, dc_error *error) {
     if (dc_format_holds_comoving(path, comoving))
         return DC_OK;
-    char able[128] = "";
-    for (int i = 0; i < DC_COUNT(formats); i++)
-        if (formats[i].comoving >> comoving & 1)
-            dc_append_item(able, sizeof able, formats[i].extension);
     return dc_refuse(error,
                      "%s cannot say that the input's values are comoving in %s's way, so they "
                      "would change their meaning; write one of %s, or add --isolated to take them "
                      "as physical ones",
-                     path, dc_comoving_name(comoving), able);
+                     path, dc_comoving_name(comoving), extensions_for(comoving).text);
 }
 
 /* Notes the extra fields that found no place, and refuses one that its place would ruin. */
@@ -92,7 +92,7 @@ static void check_extras(const char *path, dc_snapshot_plan *plan, dc_error *err
             if (!plan->census.count[type] || !dc_extra_covers(extra, type))
                 continue;
             const int width = plan->extras[type].place[i].width;
-            const dc_word name = dc_say_excerpt(extra->name, (int64_t)strlen(extra->name));
+            const dc_word name = dc_excerpt(extra->name);
             if (!width)
                 dc_append_item(plan->lost, sizeof plan->lost, name.text);
             else if (width < extra->width && plan->census.extra_fit[i] == DC_FIT_OUT_OF_RANGE)
@@ -114,11 +114,10 @@ int64_t dc_particles_file_bytes(dc_team *team, const char *path, const dc_partic
     for (int64_t body = 0; body < particles->own.count; body++)
         count[particles->type[body]]++;
     for (const dc_extra *extra = extras->field; extra < extras->field + extras->count; extra++)
-        for (int type = 0; type < DC_TYPES; type++)
-            if (!format->binary)
-                bytes += count[type] * extra->components * width;
-            else if (format->binary == &dc_gadget_hdf5_format && dc_extra_covers(extra, type))
-                bytes += count[type] * dc_extra_bytes(extra);
+        if (!format->binary)
+            bytes += particles->own.count * extra->components * width;
+        else if (format->binary == &dc_gadget_hdf5_format)
+            bytes += dc_extra_bodies(extra, count) * dc_extra_bytes(extra);
     return dc_team_allreduce_integer(team, DC_SUM, bytes);
 }
 

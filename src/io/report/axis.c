@@ -95,13 +95,9 @@ void dc_ruler_finish(dc_ruler *ruler, double gap) {
 }
 
 dc_word dc_ruler_say(const dc_ruler *ruler, int tick) {
-    dc_word word = {""};
-    double value = ruler->ticks[tick];
-    if (value != 0 && (fabs(value) < 1e-3 || fabs(value) >= 1e7)) {
-        int power = (int)floor(log10(fabs(value)) + 1e-9);
-        dc_append(word.text, sizeof word.text, "%.9ge%d", value / pow(10, power), power);
-    } else {
-        dc_append(word.text, sizeof word.text, "%.9g", value);
-    }
-    return word;
+    const double value = ruler->ticks[tick];
+    if (value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e7))
+        return dc_word_printf("%.9g", value);
+    const int power = (int)floor(log10(fabs(value)) + 1e-9);
+    return dc_word_printf("%.9ge%d", value / pow(10, power), power);
 }

@@ -22,24 +22,22 @@ static bool names_a_file(const char *name) {
 static json_t *places_of_pattern(const char *pattern) {
     const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?[\\"));
     const int fixed = slash ? (int)(slash - pattern) + 1 : 0;
-    char typed[PATH_MAX] = "", folder[PATH_MAX], place[2 * PATH_MAX] = "";
-    dc_append(typed, sizeof typed, "%.*s.", fixed, pattern);
-    dc_resolve_path(typed, folder);
-    const char *base = folder[1] ? folder : "";
+    const dc_path folder = dc_resolve_path(dc_path_printf("%.*s.", fixed, pattern).text);
+    const char *base = folder.text[1] ? folder.text : "";
+    char place[2 * PATH_MAX] = "";
     dc_append(place, sizeof place, "%s" DC_PATTERN_SIGN "%s", base, pattern + fixed);
     json_t *places = json_object();
     json_object_set_new_nocheck(places, place, json_true());
     glob_t found = {0};
     glob(pattern, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        char target[PATH_MAX], parent[PATH_MAX];
-        dc_resolve_path(found.gl_pathv[i], target);
-        dc_folder_of(target, parent);
+        const dc_path target = dc_resolve_path(found.gl_pathv[i]),
+                      parent = dc_folder_of(target.text);
         *place = '\0';
         dc_append(place, sizeof place, "%s/%s", base, found.gl_pathv[i] + fixed);
-        if (strcmp(place, target) != 0)
+        if (strcmp(place, target.text) != 0)
             json_object_set_new_nocheck(
-                places, json_object_size(places) > MOST_LINKED_FILES ? parent : target,
+                places, json_object_size(places) > MOST_LINKED_FILES ? parent.text : target.text,
                 json_true());
     }
     globfree(&found);
@@ -48,21 +46,18 @@ static json_t *places_of_pattern(const char *pattern) {
 
 static const char *place_of(const char *path, const char *ending, dc_arena *arena,
                             dc_error *error) {
-    char whole[PATH_MAX];
-    dc_resolve_path(path, whole);
-    return dc_arena_format(arena, error, "%s%s", whole, whole[1] ? ending : "");
+    const dc_path whole = dc_resolve_path(path);
+    return dc_arena_format(arena, error, "%s%s", whole.text, whole.text[1] ? ending : "");
 }
 
 /* The file that a name stands for, without its dataset. Returns whether that is a pattern, as it is
  * for the stem of a snapshot's parts. */
 static bool path_of(const char *name, char path[PATH_MAX]) {
-    char part[PATH_MAX];
     *path = '\0';
     dc_append(path, PATH_MAX, "%.*s", (int)dc_input_path_length(name), name);
     if (!access(path, F_OK))
         return false;
-    dc_snapshot_path(path, part);
-    if (strcmp(part, path) != 0)
+    if (strcmp(dc_snapshot_path(path).text, path) != 0)
         dc_append(path, PATH_MAX, ".[0-9]*");
     return strpbrk(path, "*?[");
 }
