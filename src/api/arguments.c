@@ -42,7 +42,7 @@ bool dc_check_count(dc_team *team, const char *name, int64_t count, int64_t leas
 
 bool dc_check_array(dc_team *team, const char *name, const double *values, int64_t rows,
                     int64_t columns) {
-    if (rows == -1) /* as the Fortran module says it */
+    if (rows == -1) /* the Fortran module passes -1 for mismatched shapes */
         dc_error_set(&team->error, DC_REFUSED,
                      "on rank %d, the arrays have a wrong size, or shapes that do not match",
                      team->rank);

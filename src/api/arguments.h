@@ -10,7 +10,7 @@
 void dc_take_options(dc_team *team, void *options, size_t size, size_t first_size,
                      const void *given);
 
-/* These return whether all is well so far. */
+/* These return true if this rank has no error so far. */
 bool dc_check_count(dc_team *team, const char *name, int64_t count, int64_t least, int64_t most);
 bool dc_check_array(dc_team *team, const char *name, const double *values, int64_t rows,
                     int64_t columns);
@@ -29,7 +29,7 @@ typedef struct {
 #define DC_SAME(value)                                                                             \
     { #value, &(value), sizeof(value) }
 
-/* Collective, and every call's first: shares the errors, and then refuses ranks that are in
+/* Every call starts with this collective. It shares the errors, and then refuses ranks that are in
  * different functions (each has its own file), or whose arguments differ. The list ends with a
  * zeroed item. */
 dc_status dc_agree_on_call(dc_team *team, const char *file, const dc_common_argument *common);

@@ -1,7 +1,7 @@
 #include "api/context.h"
 
 #include "api/arguments.h"
-#include "api/workplace.h"
+#include "api/cached_device.h"
 #include "base/words.h"
 #include "mpi/embedded.h"
 
@@ -17,8 +17,9 @@ const char *distcompute_version(void) {
     return DC_VERSION;
 }
 
-/* Whether the caller traps exceptions, rounds otherwise, or flushes subnormals. */
-static bool take_default_arithmetic(fenv_t *kept) {
+/* Saves the floating-point environment and installs the default one. Returns whether the caller
+ * traps exceptions, uses another rounding mode, or flushes subnormals. */
+static bool use_default_modes(fenv_t *kept) {
     femode_t modes[2] = {0};
     fegetenv(kept);
     feclearexcept(FE_ALL_EXCEPT);
@@ -29,34 +30,34 @@ static bool take_default_arithmetic(fenv_t *kept) {
     return memcmp(&modes[0], &modes[1], sizeof *modes) != 0;
 }
 
-/* OpenMP's threads are the caller's too, and may have got their modes from it. Each keeps its own.
- */
-static void lend_threads(const dc_caller *caller, bool to_call) {
+/* OpenMP's threads are shared with the caller, and may have inherited its floating-point modes.
+ * Each thread saves its own on entry to a call, and restores them on exit. */
+static void switch_thread_modes(const dc_caller *caller, bool entering) {
     static _Thread_local fenv_t kept;
-    static _Thread_local bool lent;
-#pragma omp parallel if (caller->unusual_arithmetic)
+    static _Thread_local bool switched;
+#pragma omp parallel if (caller->has_custom_modes)
     if (omp_get_thread_num()) {
-        if (to_call)
-            take_default_arithmetic(&kept);
-        else if (lent)
+        if (entering)
+            use_default_modes(&kept);
+        else if (switched)
             fesetenv(&kept);
-        lent = to_call;
+        switched = entering;
     }
 }
 
 void dc_call_resume(distcompute_context *context) {
     dc_caller *caller = &context->caller;
     *caller = (dc_caller){.locale = dc_use_c_locale(), .threads = omp_get_max_threads()};
-    caller->unusual_arithmetic = take_default_arithmetic(&caller->arithmetic);
-    if (context->blank.threads)
-        omp_set_num_threads(context->blank.threads);
-    lend_threads(caller, true);
+    caller->has_custom_modes = use_default_modes(&caller->floating_point);
+    if (context->base_job.threads)
+        omp_set_num_threads(context->base_job.threads);
+    switch_thread_modes(caller, true);
 }
 
 void dc_call_pause(distcompute_context *context) {
     uselocale(context->caller.locale);
-    lend_threads(&context->caller, false);
-    fesetenv(&context->caller.arithmetic);
+    switch_thread_modes(&context->caller, false);
+    fesetenv(&context->caller.floating_point);
     omp_set_num_threads(context->caller.threads);
 }
 
@@ -72,7 +73,7 @@ distcompute_status dc_call_begin(distcompute_context *context) {
     if (context->outcome.status)
         return DISTCOMPUTE_REFUSED;
     context->busy = true;
-    context->team.error = context->alone.error = (dc_error){0};
+    context->team.error = context->self.error = (dc_error){0};
     context->team.profile = dc_profile_start();
     *context->warnings = '\0';
     dc_call_resume(context);
@@ -80,7 +81,7 @@ distcompute_status dc_call_begin(distcompute_context *context) {
 }
 
 distcompute_status dc_call_end(distcompute_context *context) {
-    dc_error_adopt(&context->team.error, &context->alone.error);
+    dc_error_adopt(&context->team.error, &context->self.error);
     const dc_status status = dc_team_agree(&context->team);
     context->outcome = status ? context->team.error : (dc_error){0};
     if (status == DC_STOPPED)
@@ -120,19 +121,19 @@ static dc_status configure(distcompute_context *context, const distcompute_optio
     dc_team *team = &context->team;
     distcompute_options options;
     dc_take_options(team, &options, sizeof options, offsetof(distcompute_options, has_card), given);
-    context->blank = (dc_job){.team = team, .resources = resources_of(team, &options)};
-    dc_embedded_init(&context->alone, NULL);
-    dc_error_adopt(&team->error, &context->alone.error);
+    context->base_job = (dc_job){.team = team, .resources = resources_of(team, &options)};
+    dc_embedded_init(&context->self, NULL);
+    dc_error_adopt(&team->error, &context->self.error);
     DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(options.device)));
     team->listener = (dc_listener){context, keep_warning};
     team->interrupted = &context->interrupted;
-    DC_TRY(dc_job_place(&context->blank));
+    DC_TRY(dc_job_place(&context->base_job));
     /* A card that is not there is refused now, and not at the first large call. */
-    dc_job trial = context->blank;
+    dc_job trial = context->base_job;
     const dc_backend *gpu;
     if (dc_team_allreduce_integer(team, DC_MAX, trial.resources.has_card))
         DC_TRY(dc_job_find_cards(&trial, &gpu, &(dc_error){0}));
-    return options.device == DISTCOMPUTE_DEVICE_GPU ? dc_workplace_open(context, true) : DC_OK;
+    return options.device == DISTCOMPUTE_DEVICE_GPU ? dc_cached_device_open(context, true) : DC_OK;
 }
 
 static distcompute_status start(distcompute_context *context, const int *communicator,
@@ -149,9 +150,9 @@ static distcompute_status start(distcompute_context *context, const int *communi
 }
 
 static void clear(distcompute_context *context) {
-    dc_workplace_close(&context->small);
-    dc_workplace_close(&context->large);
-    dc_embedded_free(&context->alone);
+    dc_cached_device_close(&context->small);
+    dc_cached_device_close(&context->large);
+    dc_embedded_free(&context->self);
     dc_embedded_free(&context->team);
     dc_arena_free(&context->arena);
 }
@@ -162,12 +163,12 @@ static distcompute_status create(const int *communicator, const distcompute_opti
         *made = calloc(1, sizeof **made);
     if (made && *made)
         return start(*made, communicator, options);
-    /* The other ranks are waiting for this one. */
-    distcompute_context stand_in = {0};
-    dc_error_set(&stand_in.team.error, made ? DC_FAILED : DC_REFUSED,
+    /* Without a context, this rank must still join the collectives that the others wait in. */
+    distcompute_context placeholder = {0};
+    dc_error_set(&placeholder.team.error, made ? DC_FAILED : DC_REFUSED,
                  made ? "out of memory at the start" : "the place for the context is NULL");
-    const distcompute_status status = start(&stand_in, communicator, options);
-    clear(&stand_in);
+    const distcompute_status status = start(&placeholder, communicator, options);
+    clear(&placeholder);
     return status;
 }
 

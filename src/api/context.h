@@ -11,8 +11,8 @@
 /* The state of the caller's thread that a call changes. */
 typedef struct {
     locale_t locale;
-    fenv_t arithmetic;
-    bool unusual_arithmetic;
+    fenv_t floating_point;
+    bool has_custom_modes;
     int threads;
 } dc_caller;
 
@@ -20,31 +20,31 @@ typedef struct {
 typedef struct {
     dc_job job;
     dc_memory_pool pool;
-    dc_arena lasting; /* the device's own arena, while a call has a fresh one in its place */
-} dc_workplace;
+    dc_arena persistent; /* the device's own arena, swapped out during a call */
+} dc_cached_device;
 
 struct distcompute_context {
     dc_team team;
-    dc_team alone; /* for work on this rank's own rows */
+    dc_team self; /* a team of this rank alone, like MPI_COMM_SELF */
     bool usable, busy;
     atomic_bool interrupted;
     dc_caller caller;
 
-    dc_job blank; /* has the resources, the placement and the threads, but no device */
-    dc_workplace small, large;
+    dc_job base_job; /* has the resources, the placement and the threads, but no device */
+    dc_cached_device small, large;
 
-    /* Of the last call. */
+    /* The results of the last call. */
     dc_error outcome;
     char warnings[4 * DC_MESSAGE_SIZE];
     dc_arena arena;
 };
 
-/* Unless this refuses, on this rank alone, dc_call_end must follow. */
+/* Not collective. If it succeeds, dc_call_end must follow. */
 distcompute_status dc_call_begin(distcompute_context *context);
 
 /* Agrees on the team's error, and makes it the call's outcome. */
 distcompute_status dc_call_end(distcompute_context *context);
 
-/* These go round a call back into the caller's code. */
+/* Call these before and after a callback into the caller's code. */
 void dc_call_pause(distcompute_context *context);
 void dc_call_resume(distcompute_context *context);

@@ -1,9 +1,9 @@
-/* Gravity on the caller's bodies. They are first spread over the ranks as a file's would be, which
- * gives the bits of the `forces` command. If they lie so already, it works on the caller's arrays.
- */
+/* Gravity on the caller's bodies. They are first spread over the ranks as a file's would be, so
+ * that the result has the bits of the `forces` command. If they are spread so already, nothing is
+ * copied. */
 #include "particles/commands/gravity.h"
 #include "api/arguments.h"
-#include "api/workplace.h"
+#include "api/cached_device.h"
 #include "base/passes.h"
 #include "particles/auto_method.h"
 
@@ -52,7 +52,7 @@ static dc_memory_need need(const void *problem, int ranks) {
 static dc_status choose_method(dc_team *team, evaluation *call) {
     const distcompute_gravity_options *options = &call->options;
     const int64_t total = call->particles.header.total;
-    int64_t sources = total; /* among few bodies, their count changes nothing */
+    int64_t sources = total; /* with few bodies, the choice does not depend on this */
     if (dc_auto_takes_tree(total, total) && options->method != DISTCOMPUTE_METHOD_TREE) {
         sources = 0;
         for (int64_t body = 0; body < call->held.count; body++)
@@ -71,7 +71,7 @@ static dc_status choose_method(dc_team *team, evaluation *call) {
 }
 
 /* Replaces the caller's values by this rank's even share of all. */
-static void spread(dc_team *team, evaluation *call, int components, double **values) {
+static void repartition(dc_team *team, evaluation *call, int components, double **values) {
     dc_particles *particles = &call->particles;
     const int64_t bytes = components * (int64_t)sizeof(double);
     double *share = dc_arena_alloc(&particles->arena, particles->own.count, bytes, &team->error);
@@ -80,8 +80,9 @@ static void spread(dc_team *team, evaluation *call, int components, double **val
     *values = share;
 }
 
-/* The masses are read to the end, so an output that takes their place is written last. */
-static double *unless_on_masses(const evaluation *call, int components, double *output) {
+/* The masses are needed until the end, so an output that overlaps them cannot be written in
+ * place. */
+static double *unless_aliasing_masses(const evaluation *call, int components, double *output) {
     const int64_t count = call->held.count;
     return dc_buffers_overlap(call->mass, count, output, components * count) ? NULL : output;
 }
@@ -103,7 +104,7 @@ static dc_status take_softenings(dc_team *team, evaluation *call) {
 }
 
 static dc_status take_bodies(dc_team *team, evaluation *call) {
-    static double none; /* an empty array may be NULL, which takes no offset */
+    static double none; /* an empty array may be NULL, on which pointer arithmetic is undefined */
     dc_particles *particles = &call->particles;
     const int64_t count = call->held.count;
     DC_TRY(take_softenings(team, call));
@@ -112,32 +113,32 @@ static dc_status take_bodies(dc_team *team, evaluation *call) {
     particles->position = count ? (double *)call->position : &none;
     particles->own = dc_split(particles->header.total, team->size, team->rank);
     if (dc_team_allreduce_integer(team, DC_MIN, particles->own.count == count)) {
-        particles->acceleration = unless_on_masses(call, 3, call->acceleration);
-        particles->potential = unless_on_masses(call, 1, call->potential);
+        particles->acceleration = unless_aliasing_masses(call, 3, call->acceleration);
+        particles->potential = unless_aliasing_masses(call, 1, call->potential);
         return DC_OK;
     }
-    spread(team, call, 1, &particles->mass);
-    spread(team, call, 3, &particles->position);
+    repartition(team, call, 1, &particles->mass);
+    repartition(team, call, 3, &particles->position);
     if (particles->softening)
-        spread(team, call, 1, &particles->softening);
+        repartition(team, call, 1, &particles->softening);
     return team->error.status;
 }
 
-/* A rank whose output is in place has nothing to give or to get. */
-static void hand_back(dc_team *team, const evaluation *call, int components, const double *from,
-                      double *to) {
+/* A rank whose output was written in place sends and receives nothing. */
+static void return_output(dc_team *team, const evaluation *call, int components, const double *from,
+                          double *to) {
     double nothing;
     const bool wanted = to && to != from;
     dc_team_repartition(team, components * (int64_t)sizeof(double), from, call->particles.own,
                         wanted ? to : &nothing, wanted ? call->held : (dc_range){0, 0});
 }
 
-static dc_status evaluate(dc_workplace *place, evaluation *call) {
-    dc_job *job = &place->job;
+static dc_status evaluate(dc_cached_device *cached, evaluation *call) {
+    dc_job *job = &cached->job;
     dc_team *team = job->team;
     dc_particles *particles = &call->particles;
     DC_TRY(choose_method(team, call));
-    DC_TRY(dc_workplace_check_memory(place, need, call));
+    DC_TRY(dc_cached_device_check_memory(cached, need, call));
     DC_TRY(take_bodies(team, call));
     dc_direct direct;
     dc_tree tree;
@@ -153,14 +154,14 @@ static dc_status evaluate(dc_workplace *place, evaluation *call) {
     dc_leapfrog_add_force(&leapfrog,
                           call->by_tree ? dc_tree_force(&tree) : dc_direct_force(&direct));
     leapfrog.integrator.start(&leapfrog.integrator, 0);
-    if (!call->by_tree && dc_job_on_gpu(job)) { /* the card is busy, and the host is not */
+    if (!call->by_tree && dc_job_on_gpu(job)) { /* use the time in which the host only waits */
         dc_map_pages(call->acceleration, call->held.count * (int64_t)sizeof(double[3]));
         dc_map_pages(call->potential, call->held.count * (int64_t)sizeof(double));
     }
     DC_TRY(system->table->synchronize(system));
     DC_TRY(system->table->fetch(system, true));
-    hand_back(team, call, 3, particles->acceleration, call->acceleration);
-    hand_back(team, call, 1, particles->potential, call->potential);
+    return_output(team, call, 3, particles->acceleration, call->acceleration);
+    return_output(team, call, 1, particles->potential, call->potential);
     return DC_OK;
 }
 
@@ -170,12 +171,13 @@ static void compute(distcompute_context *context, evaluation *call) {
     call->held = dc_own_rows(&context->team, call->held.count, &header->total);
     header->units.G = options->G > 0 ? options->G : 1;
     header->has_softening = true;
-    dc_workplace *place =
-        header->total ? dc_workplace_enter(context, header->total >= DC_GPU_FORCE_BODIES) : NULL;
-    if (!place)
+    dc_cached_device *cached =
+        header->total ? dc_cached_device_acquire(context, header->total >= DC_GPU_FORCE_BODIES)
+                      : NULL;
+    if (!cached)
         return;
-    evaluate(place, call);
-    dc_workplace_leave(place);
+    evaluate(cached, call);
+    dc_cached_device_release(cached);
     dc_particles_free(&call->particles);
 }
 

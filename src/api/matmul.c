@@ -1,6 +1,6 @@
 /* A product of the callers' matrices, which are split by rows. */
 #include "api/arguments.h"
-#include "api/workplace.h"
+#include "api/cached_device.h"
 #include "arrays/product.h"
 
 #include <inttypes.h>
@@ -29,7 +29,7 @@ static dc_status check(dc_team *team, const multiplication *call) {
     return DC_OK;
 }
 
-static void multiply(dc_team *team, dc_workplace *place, const multiplication *call) {
+static void multiply(dc_team *team, dc_cached_device *cached, const multiplication *call) {
     dc_array a, b;
     dc_array_in_memory(&a, (dc_rows){(void *)call->a, call->inner, DC_DOUBLE},
                        (dc_shape){2, {call->rows, call->inner}}, &team->error);
@@ -37,8 +37,8 @@ static void multiply(dc_team *team, dc_workplace *place, const multiplication *c
                        (dc_shape){2, {call->b_rows, call->columns}}, &team->error);
     dc_range *b_rows = dc_arena_alloc(&b.arena, team->size, sizeof *b_rows, &team->error);
     const dc_range own = dc_own_rows(team, call->b_rows, &(int64_t){0});
-    const dc_means means = dc_workplace_means(place);
-    dc_workplace_start_blas(place, place->job.threads);
+    const dc_means means = dc_cached_device_means(cached);
+    dc_cached_device_start_blas(cached, cached->job.threads);
     if (!dc_team_agree(team)) {
         dc_team_allgather(team, &own, b_rows, sizeof own);
         const dc_product product = {
@@ -49,7 +49,7 @@ static void multiply(dc_team *team, dc_workplace *place, const multiplication *c
             dc_error_set(&team->error, DC_REFUSED,
                          "the product's smallest tiles do not fit; allow more memory");
         else
-            dc_product_run(team, &place->job.device, &product, &plan, &sink,
+            dc_product_run(team, &cached->job.device, &product, &plan, &sink,
                            &(dc_pipeline_tally){0});
     }
     dc_arena_free(&a.arena);
@@ -67,10 +67,10 @@ distcompute_status distcompute_matmul(distcompute_context *context, int64_t rows
         return dc_call_end(context);
     const double operations =
         2 * (double)dc_team_allreduce_integer(team, DC_SUM, rows) * (double)inner * (double)columns;
-    dc_workplace *place = dc_workplace_enter(context, operations >= DC_LARGE_OPERATIONS);
-    if (place) {
-        multiply(team, place, &call);
-        dc_workplace_leave(place);
+    dc_cached_device *cached = dc_cached_device_acquire(context, operations >= DC_LARGE_OPERATIONS);
+    if (cached) {
+        multiply(team, cached, &call);
+        dc_cached_device_release(cached);
     }
     return dc_call_end(context);
 }

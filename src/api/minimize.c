@@ -1,4 +1,4 @@
-/* The optimiser, on the caller's objective. */
+/* Runs the optimiser on the caller's objective function. */
 #include "api/arguments.h"
 #include "api/context.h"
 #include "learn/optimiser.h"
@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* NLopt counts its working memory in an int, and Nelder-Mead's grows as the square. */
-enum { MOST_PARAMETERS = 1 << 24, MOST_WITHOUT_GRADIENT = 10000, USUAL_EVALUATIONS = 10000 };
+enum { MOST_PARAMETERS = 1 << 24, MOST_WITHOUT_GRADIENT = 10000, DEFAULT_EVALUATIONS = 10000 };
 
 typedef struct {
     distcompute_context *context;
@@ -26,7 +26,7 @@ static void evaluate(void *argument, const double *point, double *sums, dc_error
         dc_error_set(error, DC_FAILED, "the objective failed with code %d", code);
 }
 
-static bool goes_on(void *argument) {
+static bool should_continue(void *argument) {
     minimisation *call = argument;
     call->interrupted = dc_team_allreduce_integer(&call->context->team, DC_MAX,
                                                   atomic_load(&call->context->interrupted));
@@ -55,8 +55,8 @@ distcompute_status distcompute_minimize(distcompute_context *context,
 
     minimisation call = {context, objective, data, {&call, count, !options.no_gradient, evaluate}};
     dc_search search = {point,
-                        options.max_evaluations ? options.max_evaluations : USUAL_EVALUATIONS,
-                        goes_on, &call, .untried = true};
+                        options.max_evaluations ? options.max_evaluations : DEFAULT_EVALUATIONS,
+                        should_continue, &call, .untried = true};
     dc_minimise(team, &call.objective, &search);
     if (call.interrupted || search.evaluations >= search.most_evaluations)
         dc_error_set(&team->error, DC_STOPPED, "the search %s after %" PRId64 " evaluations",

@@ -1,8 +1,8 @@
 /* Principal components of the callers' rows. */
 #include "learn/pca.h"
 #include "api/arguments.h"
+#include "api/cached_device.h"
 #include "api/table.h"
-#include "api/workplace.h"
 
 #include <inttypes.h>
 
@@ -43,35 +43,35 @@ static void copy_out(double *to, const double *from, int64_t count) {
         memcpy(to, from, (size_t)DC_DOUBLES(count));
 }
 
-static void score(dc_team *alone, dc_learner learner, const dc_model *model, const analysis *call) {
+static void score(dc_team *self, dc_learner learner, const dc_model *model, const analysis *call) {
     dc_array own;
-    learner.team = alone;
+    learner.team = self;
     learner.table = &own;
     learner.means.ranks = 1;
     if (!dc_array_in_memory(&own, (dc_rows){(void *)call->values, call->columns, DC_DOUBLE},
-                            (dc_shape){2, {call->rows, call->columns}}, &alone->error)) {
+                            (dc_shape){2, {call->rows, call->columns}}, &self->error)) {
         const dc_strips strips = dc_plan_projection(&learner, model, 1);
         const dc_array_sink sink = {{2, {call->rows, call->count}}, DC_DOUBLE, call->scores};
         if (!dc_strips_check(&strips))
             dc_project(&learner, model, 1, &sink);
     }
-    dc_array_close(alone, &own);
+    dc_array_close(self, &own);
 }
 
-static dc_status fit(distcompute_context *context, dc_workplace *place, analysis *call) {
+static dc_status fit(distcompute_context *context, dc_cached_device *cached, analysis *call) {
     dc_team *team = &context->team;
     dc_pipeline_tally tally = {0};
-    dc_learner learner = {team,   &place->job.device, &call->table, dc_workplace_means(place),
+    dc_learner learner = {team,   &cached->job.device, &call->table, dc_cached_device_means(cached),
                           &tally, &call->arena};
     dc_pca pca = {.components = call->count, .standardize = call->options.standardize};
-    dc_workplace_start_blas(place, DC_OPENMP_THREADS);
-    DC_TRY(dc_spread_table_open(team, &call->table, (dc_shape){2, {call->all_rows, call->columns}},
-                                call->held, call->values, &learner.means.room.host));
+    dc_cached_device_start_blas(cached, DC_OPENMP_THREADS);
+    DC_TRY(dc_distribute_table(team, &call->table, (dc_shape){2, {call->all_rows, call->columns}},
+                               call->held, call->values, &learner.means.room.host));
     const dc_strips strips = dc_plan_pca(&learner, &pca);
     DC_TRY(dc_strips_check(&strips));
     DC_TRY(dc_pca_fit(&learner, &pca));
     if (call->scores && call->rows)
-        score(&context->alone, learner, &pca.model, call);
+        score(&context->self, learner, &pca.model, call);
     copy_out(call->components, pca.model.weights, call->count * call->columns);
     copy_out(call->variances, pca.variances, call->count);
     copy_out(call->mean, pca.model.mean, call->columns);
@@ -96,10 +96,10 @@ distcompute_status distcompute_pca(distcompute_context *context,
         return dc_call_end(context);
     const double operations =
         (double)call.all_rows * (double)columns * (double)dc_min(call.all_rows, columns);
-    dc_workplace *place = dc_workplace_enter(context, operations >= DC_LARGE_OPERATIONS);
-    if (place) {
-        fit(context, place, &call);
-        dc_workplace_leave(place);
+    dc_cached_device *cached = dc_cached_device_acquire(context, operations >= DC_LARGE_OPERATIONS);
+    if (cached) {
+        fit(context, cached, &call);
+        dc_cached_device_release(cached);
     }
     dc_arena_free(&call.table.arena);
     dc_arena_free(&call.arena);

@@ -1,4 +1,4 @@
-/* Any command, by its arguments. */
+/* Runs any command, given its command-line arguments. */
 #include "api/arguments.h"
 #include "api/context.h"
 #include "run/record.h"
@@ -35,7 +35,7 @@ static void parse(int count, const char *const *arguments, dc_invocation *invoca
         dc_error_set(error, DC_REFUSED, "the first argument must be a command");
 }
 
-/* Only rank 0's record is whole. */
+/* Only rank 0 has the complete record, so it broadcasts the text. */
 static const char *share_record(dc_team *team, const json_t *record, dc_arena *arena) {
     dc_error failure = {0};
     const char *own = team->rank ? NULL : dc_record_text(record, false, arena, &failure);
@@ -60,7 +60,7 @@ distcompute_status distcompute_run(distcompute_context *context, int count,
     if (!check(team, count, arguments, &context->arena) && arguments) {
         dc_invocation invocation;
         parse(count, arguments, &invocation, &team->error);
-        json_t *result = dc_job_run(team, &invocation, context->blank.resources, false);
+        json_t *result = dc_job_run(team, &invocation, context->base_job.resources, false);
         const char *text = share_record(team, result, &context->arena);
         json_decref(result);
         if (record)

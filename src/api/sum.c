@@ -1,4 +1,4 @@
-/* The exact sum. One pass over the values costs less than their trip to a card. */
+/* The exact sum. It runs on the CPU, since one pass costs less than a copy to a card. */
 #include "api/arguments.h"
 #include "api/context.h"
 #include "device/modules.h"

@@ -6,8 +6,8 @@
 
 enum { WIDTH = sizeof(double) };
 
-static void trade_columns(dc_team *team, int64_t columns, int64_t rows, const double *values,
-                          double *own) {
+static void alltoall_columns(dc_team *team, int64_t columns, int64_t rows, const double *values,
+                             double *own) {
     dc_arena arena = {0};
     double *packed = dc_arena_alloc(&arena, rows * columns, WIDTH, &team->error), *to = packed;
     int64_t *counts = dc_arena_alloc(&arena, team->size, sizeof(int64_t[2]), &team->error);
@@ -24,8 +24,8 @@ static void trade_columns(dc_team *team, int64_t columns, int64_t rows, const do
     dc_arena_free(&arena);
 }
 
-dc_status dc_spread_table_open(dc_team *team, dc_array *table, dc_shape shape, dc_range held,
-                               const double *values, int64_t *room) {
+dc_status dc_distribute_table(dc_team *team, dc_array *table, dc_shape shape, dc_range held,
+                              const double *values, int64_t *room) {
     const int64_t rows = shape.extent[0], columns = shape.extent[1];
     const bool wide = columns > rows;
     dc_rectangle block = {{0, rows}, {0, columns}};
@@ -44,7 +44,7 @@ dc_status dc_spread_table_open(dc_team *team, dc_array *table, dc_shape shape, d
         double *own = dc_arena_alloc(&table->arena, size, WIDTH, &team->error);
         DC_TRY(dc_team_agree(team));
         if (wide)
-            trade_columns(team, columns, held.count, values, own);
+            alltoall_columns(team, columns, held.count, values, own);
         else
             dc_team_repartition(team, columns * WIDTH, held.count ? values : own, held, own,
                                 block.rows);

@@ -6,5 +6,5 @@
 
 /* This rank has the rows `held` of the matrix `shape`. Any copy is subtracted from `room`. The
  * table starts zeroed; free its arena whatever this returns. */
-dc_status dc_spread_table_open(dc_team *team, dc_array *table, dc_shape shape, dc_range held,
-                               const double *values, int64_t *room);
+dc_status dc_distribute_table(dc_team *team, dc_array *table, dc_shape shape, dc_range held,
+                              const double *values, int64_t *room);

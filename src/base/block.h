@@ -1,4 +1,4 @@
-/* A rectangle of a matrix, and one in memory. */
+/* Index ranges of a matrix, and strided rows in memory. */
 #pragma once
 
 #include "base/precision.h"
@@ -20,8 +20,8 @@ static inline int64_t dc_rectangle_size(dc_rectangle rectangle) {
 }
 
 static inline dc_rectangle dc_rectangle_transposed(dc_rectangle rectangle) {
-    dc_rectangle turned = {rectangle.columns, rectangle.rows};
-    return turned;
+    dc_rectangle transposed = {rectangle.columns, rectangle.rows};
+    return transposed;
 }
 
 static inline dc_rows dc_rows_at(dc_rows rows, int64_t row, int64_t column) {

@@ -1,5 +1,5 @@
-/* A box of cells in an array of up to three axes, in NumPy's order. An array with fewer axes has
- * leading ones of extent 1. */
+/* A brick is a rectangular block of an array of up to three axes, in NumPy's order, like an HDF5
+ * hyperslab. An array with fewer axes has leading ones of extent 1. */
 #pragma once
 
 #include "base/sizes.h"
@@ -19,7 +19,7 @@ static inline int64_t dc_brick_size(dc_brick brick) {
     return brick.axis[0].count * brick.axis[1].count * brick.axis[2].count;
 }
 
-/* How many of the brick's cells at a time lie side by side in the whole array. */
+/* How many of the brick's cells at a time are contiguous in the whole array. */
 static inline int64_t dc_brick_run(dc_brick brick, const int64_t extent[DC_AXES]) {
     int64_t run = brick.axis[2].count;
     for (int axis = 2; axis > 0 && brick.axis[axis].count == extent[axis]; axis--)

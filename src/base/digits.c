@@ -25,7 +25,8 @@ double dc_digits_round(const int64_t *digits, int count, int *exponent) {
     __extension__ unsigned __int128 head = 0;
     for (int k = top; k >= bottom; k--)
         head = head << 32 | (uint64_t)digits[k];
-    /* The head has over 64 bits here, so its last one can stand for all that lies below. */
+    /* The head has over 64 bits here, so its last one can be the sticky bit for the lower
+     * digits. */
     for (int k = 0; k < bottom; k++)
         head |= digits[k] != 0;
     *exponent = 32 * bottom;

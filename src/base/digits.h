@@ -30,11 +30,11 @@ DC_INLINE void dc_word_add(int64_t *word, int64_t value) {
 #endif
 }
 
-/* Adds size * 2^place, or takes it away. */
-DC_INLINE void dc_digits_add(int64_t *digits, uint64_t size, bool negative, int place) {
+/* Adds magnitude * 2^place, or subtracts it. */
+DC_INLINE void dc_digits_add(int64_t *digits, uint64_t magnitude, bool negative, int place) {
     int64_t sign = negative ? -1 : 1, *digit = digits + place / 32;
-    uint64_t upper = size >> (32 - place % 32);
-    dc_word_add(digit, sign * (int64_t)(uint32_t)(size << place % 32));
+    uint64_t upper = magnitude >> (32 - place % 32);
+    dc_word_add(digit, sign * (int64_t)(uint32_t)(magnitude << place % 32));
     dc_word_add(digit + 1, sign * (int64_t)(uint32_t)upper);
     dc_word_add(digit + 2, sign * (int64_t)(upper >> 32));
 }
@@ -59,8 +59,8 @@ DC_INLINE dc_unpacked dc_unpack(double value) {
 /* Brings all digits but the top one into [0, 2^32). */
 void dc_digits_carry(int64_t *digits, int count);
 
-/* Carries, and leaves the size of the number. Returns whether it was negative. */
+/* Carries, and replaces the number by its absolute value. Returns whether it was negative. */
 bool dc_digits_take_sign(int64_t *digits, int count);
 
-/* A carried number that is not negative, rounded once: the result times 2^exponent. */
+/* Rounds a carried, non-negative number once. Its value is the result times 2^exponent. */
 double dc_digits_round(const int64_t *digits, int count, int *exponent);

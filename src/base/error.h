@@ -1,4 +1,4 @@
-/* Statuses, and the first error that a piece of work met. */
+/* Status codes, and the first error of an operation. */
 #pragma once
 
 /* The values are the program's exit codes. */
@@ -23,7 +23,7 @@ void dc_error_set(dc_error *error, dc_status status, const char *format, ...) DC
 /* Says that `path` cannot be written, with errno's cause, and returns `status`. */
 dc_status dc_cannot_write(dc_error *error, dc_status status, const char *path);
 
-/* Moves what another thread or a device met into `error`, and returns the status of `error`. */
+/* Copies the error of another thread or a device, unless `error` is set, and returns its status. */
 dc_status dc_error_adopt(dc_error *error, const dc_error *other);
 
 #ifdef __cplusplus

@@ -27,10 +27,10 @@ double dc_sum_over(const dc_exact_sum *sum, double divisor) {
         return NAN;
     if (sum->positive_infinities || sum->negative_infinities)
         return sum->positive_infinities ? INFINITY : -INFINITY;
-    dc_exact_sum size = *sum;
-    double sign = dc_digits_take_sign(size.digit, DC_SUM_DIGITS) ? -1 : 1;
+    dc_exact_sum magnitude = *sum;
+    double sign = dc_digits_take_sign(magnitude.digit, DC_SUM_DIGITS) ? -1 : 1;
     int exponent;
-    double head = dc_digits_round(size.digit, DC_SUM_DIGITS, &exponent);
+    double head = dc_digits_round(magnitude.digit, DC_SUM_DIGITS, &exponent);
     return ldexp(sign * head / divisor, exponent + DC_LOWEST_EXPONENT);
 }
 

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-/* Digit k weighs 2^(32 k - 1074). The digits cover every double, with 64 bits for carries. */
+/* Digit k has the weight 2^(32 k - 1074). The digits cover every double, with 64 bits for
+ * carries. */
 enum { DC_SUM_DIGITS = 68 };
 
 /* Starts zeroed. Every member is an int64_t, so carried sums merge by adding them word by word. */
@@ -15,7 +16,7 @@ typedef struct {
     int64_t uncarried; /* terms since the last carry */
 } dc_exact_sum;
 
-/* As dc_sum_add, but the caller sees to the carries. */
+/* As dc_sum_add, but the caller must propagate the carries. */
 DC_INLINE void dc_sum_deposit(dc_exact_sum *sum, double term) {
     dc_unpacked parts = dc_unpack(term);
     if (isfinite(term))
@@ -37,5 +38,5 @@ void dc_sum_merge(dc_exact_sum *into, const dc_exact_sum *other);
 /* The sum, rounded once to the nearest double. */
 double dc_sum_value(const dc_exact_sum *sum);
 
-/* That, over a divisor, even where the sum itself would overflow. */
+/* The sum divided by `divisor`, even where the sum itself would overflow. */
 double dc_sum_over(const dc_exact_sum *sum, double divisor);

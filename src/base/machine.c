@@ -59,7 +59,8 @@ static int64_t group_limit(const char *controller, const char *mount,
     }
 }
 
-/* The page cache counts towards a group's use, but gives way; only anonymous memory stays. */
+/* The page cache counts towards a group's use, but can be evicted, so count only anonymous
+ * memory. */
 static int64_t memory_room(const char *folder, const char *limit_file, const char *used_key) {
     int64_t limit = group_number(folder, limit_file, "");
     int64_t used = group_number(folder, "memory.stat", used_key);

@@ -14,21 +14,22 @@ void dc_moments_merge(dc_moments *into, const dc_moments *other) {
         into->inverted_lowest = other->inverted_lowest;
 }
 
-/* n * (sum of squares) - sum^2 in integers, so nothing cancels that was rounded. */
+/* Computes n * (sum of squares) - sum^2 in integers, so cancellation loses no digits. */
 static double standard_deviation(const dc_moments *moments) {
     const dc_exact_sum *sum = &moments->sum;
     if (moments->count < 2 || sum->nans || sum->positive_infinities || sum->negative_infinities)
         return NAN;
-    dc_moments sizes = *moments;
-    const int64_t *digit = sizes.sum.digit;
-    dc_digits_take_sign(sizes.sum.digit, DC_SUM_DIGITS);
-    dc_digits_carry(sizes.squares, DC_SQUARE_DIGITS);
+    dc_moments carried = *moments;
+    const int64_t *digit = carried.sum.digit;
+    dc_digits_take_sign(carried.sum.digit, DC_SUM_DIGITS);
+    dc_digits_carry(carried.squares, DC_SQUARE_DIGITS);
     int64_t spread[DC_SQUARE_DIGITS + 4] = {0};
     const uint64_t count = (uint64_t)moments->count;
     for (int k = 0; k < DC_SQUARE_DIGITS; k++)
-        if (sizes.squares[k]) {
-            dc_digits_add(spread, (uint64_t)sizes.squares[k] * (uint32_t)count, false, 32 * k);
-            dc_digits_add(spread, (uint64_t)sizes.squares[k] * (count >> 32), false, 32 * (k + 1));
+        if (carried.squares[k]) {
+            dc_digits_add(spread, (uint64_t)carried.squares[k] * (uint32_t)count, false, 32 * k);
+            dc_digits_add(spread, (uint64_t)carried.squares[k] * (count >> 32), false,
+                          32 * (k + 1));
         }
     for (int i = 0; i < DC_SUM_DIGITS; i++)
         for (int j = 0; digit[i] && j < DC_SUM_DIGITS; j++)

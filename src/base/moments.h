@@ -3,19 +3,19 @@
 
 #include "base/exact_sum.h"
 
-/* Digit k weighs 2^(32 k - 2148). */
+/* Digit k has the weight 2^(32 k - 2148). */
 enum { DC_SQUARE_DIGITS = 2 * DC_SUM_DIGITS + 2 };
 
-/* Starts zeroed. Up to `highest` it merges by adding words, and from there on by taking the larger.
- */
+/* Starts zeroed. The members before `highest` merge by addition, and the last two by maximum. */
 typedef struct {
     dc_exact_sum sum;
     int64_t squares[DC_SQUARE_DIGITS];
     int64_t count;
-    uint64_t highest, inverted_lowest; /* keys */
+    uint64_t highest, inverted_lowest; /* as from dc_key_of */
 } dc_moments;
 
-/* Keys are ordered as the values are, with -0 below 0, so that no order of arrival shows. */
+/* Keys sort as the values do, with -0 below 0, so the extremes do not depend on the input's
+ * order. */
 DC_INLINE uint64_t dc_key_of(double value) {
     uint64_t bits = dc_bits_of(value);
     return bits ^ ((uint64_t)((int64_t)bits >> 63) | UINT64_C(1) << 63);

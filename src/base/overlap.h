@@ -1,4 +1,4 @@
-/* How much of some spans of time others cover. */
+/* The overlap of two lists of time intervals. */
 #pragma once
 
 #include <stdint.h>

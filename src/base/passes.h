@@ -1,9 +1,9 @@
-/* Plain passes over memory, by the rank's threads where that pays. */
+/* Simple loops over memory, which use the rank's threads where that is faster. */
 #pragma once
 
 #include <stdint.h>
 
-/* A pass over fewer items is done before the other threads have woken. */
+/* A loop over fewer items ends before the other threads have woken up. */
 enum { DC_THREADED_ITEMS = 1 << 14 };
 
 /* As memcpy. */

@@ -1,4 +1,4 @@
-/* Names of files, and whether two of them lead to one place. */
+/* Path names, and whether two of them refer to one file. */
 #pragma once
 
 #include "base/error.h"
@@ -22,7 +22,7 @@ const char *dc_name_of(const char *path);
 /* Whether two names lead to one existing file. */
 bool dc_same_file(const char *a, const char *b);
 
-/* One name for a place, however it was spelt, and whether or not it exists. */
+/* The absolute path without links or dots, as from realpath(), but the file need not exist. */
 dc_path dc_resolve_path(const char *path);
 
 /* What `path` leads to if it is a symbolic link, and else `path` itself. */
@@ -34,6 +34,6 @@ dc_path dc_existing_part(const char *path);
 /* As dc_same_file, but also for a file that is yet to be written. */
 bool dc_same_place(const char *a, const char *b);
 
-/* An NFS client remembers for up to a minute where a name led, or that it led nowhere. This makes
- * it ask the server again about each folder along the path. It keeps errno. */
+/* An NFS client caches name lookups, failed ones too, for up to a minute. This makes it ask the
+ * server again about each folder along the path. It keeps errno. */
 void dc_refresh_path(const char *path);

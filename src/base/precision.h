@@ -15,7 +15,7 @@ DC_INLINE double dc_real_at(const void *reals, dc_precision precision, int64_t i
     return precision == DC_SINGLE ? ((const float *)reals)[index] : ((const double *)reals)[index];
 }
 
-/* What turning a stored number into a real may cost; as bits. */
+/* Bit flags for what converting a stored number to a real can lose. */
 enum { DC_ROUNDED_INTEGER = 1, DC_BEYOND_SINGLE = 2 };
 
 DC_INLINE int dc_overflow_in(dc_precision precision, double value) {

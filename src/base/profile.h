@@ -31,7 +31,7 @@ dc_profile dc_profile_start(void);
 /* Charges the time so far to the phase that ends here, and returns that phase. */
 dc_phase dc_profile_enter(dc_profile *profile, dc_phase phase);
 
-/* Each starts with the current phase, and NULL ends it. Call them outside any span. */
+/* These start recording, from the current phase on; NULL stops it. Call them outside any span. */
 void dc_profile_use_trace(dc_profile *profile, dc_trace *trace);
 void dc_profile_use_ranges(dc_profile *profile, const dc_ranges *ranges);
 

@@ -1,4 +1,4 @@
-/* Both reorder the values, and count NaN as the largest. */
+/* Order statistics. Both functions reorder the values, and count NaN as the largest. */
 #pragma once
 
 #include <stdint.h>

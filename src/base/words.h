@@ -1,4 +1,4 @@
-/* Numbers and lists as words for people, and words as numbers. */
+/* Formatting numbers and lists for messages, and parsing numbers. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Returned by value, so that a call can stand in an argument list. */
+/* A short string. It is returned by value, so that a call can stand in an argument list. */
 typedef struct {
     char text[64];
 } dc_word;
@@ -23,7 +23,7 @@ dc_word dc_say_excerpt(const char *text, int64_t length);
 /* The same for a string that ends with a zero byte. */
 dc_word dc_excerpt(const char *text);
 
-/* One byte as XML and HTML take it: a reference if it is among the `special` ones. */
+/* Escapes one byte for XML or HTML, if it is among the `special` ones. */
 dc_word dc_say_escaped(char byte, const char *special);
 
 /* Appends to the string in `text`, and cuts at `size`. */

@@ -6,7 +6,7 @@
 
 static void *work(void *argument) {
     dc_worker *worker = argument;
-    /* The rank's cores belong to the main thread's team; a new thread would claim them all. */
+    /* The main thread's OpenMP threads use the rank's cores, so this one must start no more. */
     omp_set_num_threads(1);
     dc_use_c_locale();
     worker->task(worker->argument, &worker->error);

@@ -1,4 +1,4 @@
-/* One task beside the main thread. The task must not call MPI, CUDA or HDF5. */
+/* Runs one task on a background thread. The task must not call MPI, CUDA or HDF5. */
 #pragma once
 
 #include "base/error.h"
@@ -17,10 +17,10 @@ typedef struct {
     dc_error error;
 } dc_worker;
 
-/* False if no thread can be had. */
+/* Returns false if no thread can be created. */
 bool dc_worker_try(dc_worker *worker, void (*task)(void *, dc_error *), void *argument);
 
-/* Where no thread can be had, the task runs before this returns. */
+/* If no thread can be created, the task runs before this returns. */
 void dc_worker_start(dc_worker *worker, void (*task)(void *, dc_error *), void *argument);
 
 /* Whether joining would have to wait. */

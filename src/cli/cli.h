@@ -8,16 +8,16 @@ void dc_print_help(const dc_command *command);
 
 void dc_print_profile(const json_t *record, FILE *to);
 
-/* Notes, warnings and progress, on standard error. Starts zeroed, but for `quiet`. */
+/* Notes, warnings and progress, on standard error. Starts zeroed, except for `quiet`. */
 typedef struct {
     bool quiet;
-    bool accepted; /* until then messages are held, so that a refusal stands alone */
-    char held[8192];
+    bool accepted; /* until then messages are buffered, so that a refusal is printed alone */
+    char pending[8192];
     bool terminal, line_open;
     double started, next_report;
 } dc_console;
 
 dc_listener dc_console_listener(dc_console *console);
 
-/* Prints what was held, unless the job was refused, and then any error. */
+/* Prints the buffered messages, unless the job was refused, and then any error. */
 void dc_console_end(dc_console *console, const dc_error *error);

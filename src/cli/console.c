@@ -13,7 +13,7 @@
 #define RAREST_LOG_SECONDS 600.0
 #define REDRAW_SECONDS 0.2
 
-/* A launcher gives its ranks pipes, and passes on what they write; so ask where its own goes. */
+/* Under a launcher the ranks write to pipes, so check where the launcher's standard error goes. */
 static bool user_has_terminal(void) {
     if (!dc_world_launched())
         return isatty(STDERR_FILENO);
@@ -23,8 +23,8 @@ static bool user_has_terminal(void) {
            (!strncmp(target, "/dev/pts/", 9) || !strncmp(target, "/dev/tty", 8));
 }
 
-/* Open MPI 5 passes on whole lines only. So end the line, but from the row above: the cursor stays.
- */
+/* Open MPI 5 forwards only whole lines. So move the cursor up a row and then print a newline, which
+ * leaves the cursor on its row. */
 static const char *erase_to_end(void) {
     return dc_world_launched() ? "\033[K\033[A\n" : "\033[K";
 }
@@ -37,17 +37,17 @@ static void clear_line(dc_console *console) {
 
 /* Names and entries come from users' files: their control characters must not reach a terminal. */
 static void add_line(dc_console *console, const char *kind, const char *message) {
-    size_t from = strlen(console->held);
-    dc_append(console->held, sizeof console->held - 1, "distcompute: %s%s", kind, message);
-    for (char *at = console->held + from; *at; at++)
+    size_t from = strlen(console->pending);
+    dc_append(console->pending, sizeof console->pending - 1, "distcompute: %s%s", kind, message);
+    for (char *at = console->pending + from; *at; at++)
         *at = iscntrl((unsigned char)*at) ? '?' : *at;
-    dc_append(console->held, sizeof console->held, "\n");
+    dc_append(console->pending, sizeof console->pending, "\n");
 }
 
-static void release(dc_console *console) {
+static void flush(dc_console *console) {
     clear_line(console);
-    fputs(console->held, stderr);
-    *console->held = '\0';
+    fputs(console->pending, stderr);
+    *console->pending = '\0';
 }
 
 static void say(void *context, dc_tone tone, const char *message) {
@@ -55,7 +55,7 @@ static void say(void *context, dc_tone tone, const char *message) {
     if (tone == DC_WARNING || !console->quiet)
         add_line(console, tone == DC_WARNING ? "warning: " : "", message);
     if (console->accepted)
-        release(console);
+        flush(console);
 }
 
 static void progress(void *context, const dc_progress *progress) {
@@ -66,7 +66,7 @@ static void progress(void *context, const dc_progress *progress) {
         console->terminal = user_has_terminal();
         console->started = now;
         console->next_report = now + (console->terminal ? REDRAW_SECONDS : FIRST_LOG_SECONDS);
-        release(console);
+        flush(console);
     }
     if (console->quiet || !progress->step || now < console->next_report)
         return;
@@ -94,9 +94,9 @@ dc_listener dc_console_listener(dc_console *console) {
 
 void dc_console_end(dc_console *console, const dc_error *error) {
     if (error->status == DC_REFUSED)
-        *console->held = '\0';
-    release(console);
+        *console->pending = '\0';
+    flush(console);
     if (error->status)
         add_line(console, error->status == DC_STOPPED ? "" : "error: ", error->message);
-    release(console);
+    flush(console);
 }

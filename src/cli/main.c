@@ -64,7 +64,7 @@ static void run(dc_team *team, const dc_invocation *invocation) {
 }
 
 int main(int argc, char **argv) {
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then reads like a full disk */
+    signal(SIGXFSZ, SIG_IGN); /* exceeding ulimit -f then fails the write, as a full disk does */
     struct rlimit files;      /* a pattern may stack thousands of files */
     if (!getrlimit(RLIMIT_NOFILE, &files))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

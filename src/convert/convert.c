@@ -59,7 +59,7 @@ static dc_status choose_potentials(dc_job *job, dc_bodies *bodies) {
     return DC_OK;
 }
 
-static dc_status settle_comoving(dc_job *job, dc_cosmology *cosmology) {
+static dc_status resolve_comoving(dc_job *job, dc_cosmology *cosmology) {
     if (dc_job_has(job, &dc_opt_isolated))
         dc_cosmology_isolate(cosmology);
     return dc_particles_check_comoving(dc_job_text(job, &dc_opt_output), cosmology->comoving,
@@ -73,13 +73,14 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     DC_TRY(dc_job_check_output(job));
     DC_TRY(dc_bodies_open(job, bodies));
     DC_TRY(choose_potentials(job, bodies));
-    DC_TRY(settle_comoving(job, &bodies->source.header.cosmology));
+    DC_TRY(resolve_comoving(job, &bodies->source.header.cosmology));
     bodies->extra_body_bytes = dc_particles_write_bytes(output, &bodies->source.header);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
     const bool single = dc_job_precision(job) == DC_SINGLE;
     double started = dc_now();
     DC_TRY(dc_bodies_read(job, bodies));
-    DC_TRY(settle_comoving(job, &bodies->particles.header.cosmology)); /* Tipsy shows it only now */
+    DC_TRY(
+        resolve_comoving(job, &bodies->particles.header.cosmology)); /* Tipsy shows it only now */
     DC_TRY(dc_job_check_room(
         job, dc_particles_file_bytes(team, output, &bodies->particles, DC_BODY_REALS, single)));
     if (dc_job_has(job, &dc_opt_dry_run))

@@ -9,19 +9,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void judge_seal(const dc_input *input, uint64_t checksum, dc_error *damage) {
-    char wanted[DC_SEAL_BYTES];
-    dc_checkpoint_seal(wanted, input->size, checksum);
+static void verify_user_block(const dc_input *input, uint64_t checksum, dc_error *damage) {
+    char wanted[DC_USER_BLOCK_BYTES];
+    dc_checkpoint_user_block(wanted, input->size, checksum);
     const char *stated = strstr((const char *)input->head, "\nbytes ");
-    long long size = stated ? strtoll(stated + strlen("\nbytes "), NULL, 10) : DC_SEAL_BYTES;
+    long long size = stated ? strtoll(stated + strlen("\nbytes "), NULL, 10) : DC_USER_BLOCK_BYTES;
     if (input->size < size)
         dc_error_set(damage, DC_REFUSED, "%s is cut short", input->path);
     else if (memcmp(wanted, input->head, sizeof wanted) != 0)
         dc_error_set(damage, DC_REFUSED, "%s does not match its checksum", input->path);
 }
 
-/* Each rank sums a share of the file. If it is not sound, `damage` says why, on all ranks. */
-static bool is_sound(dc_team *team, const char *path, dc_error *damage) {
+/* Each rank checksums a share of the file. If it is damaged, `damage` says why, on all ranks. */
+static bool is_intact(dc_team *team, const char *path, dc_error *damage) {
     dc_refresh_path(path);
     dc_input input = {.path = path, .descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     struct stat about;
@@ -32,8 +32,8 @@ static bool is_sound(dc_team *team, const char *path, dc_error *damage) {
                      errno == ENOENT ? "" : strerror(errno));
     } else {
         input.size = about.st_size;
-        dc_input_read(&input, 0, input.head, dc_min(input.size, DC_SEAL_BYTES), &team->error);
-        dc_range body = {DC_SEAL_BYTES, dc_max(0, input.size - DC_SEAL_BYTES)};
+        dc_input_read(&input, 0, input.head, dc_min(input.size, DC_USER_BLOCK_BYTES), &team->error);
+        dc_range body = {DC_USER_BLOCK_BYTES, dc_max(0, input.size - DC_USER_BLOCK_BYTES)};
         dc_range words = dc_split(dc_ceil_div(body.count, 8), team->size, team->rank);
         dc_range share = {body.first + 8 * words.first, 8 * words.count};
         checksum =
@@ -41,7 +41,7 @@ static bool is_sound(dc_team *team, const char *path, dc_error *damage) {
     }
     checksum = dc_team_checksum(team, checksum);
     if (!dc_team_agree(team))
-        judge_seal(&input, checksum, &team->error);
+        verify_user_block(&input, checksum, &team->error);
     if (input.descriptor >= 0)
         close(input.descriptor);
     dc_team_agree(team);
@@ -63,7 +63,7 @@ dc_word dc_checkpoint_command(const char *path) {
     dc_team alone = {.size = 1};
     dc_word command = {""};
     dc_hdf5_file file;
-    if (is_sound(&alone, path, &(dc_error){0}) && !dc_hdf5_open(&file, path, &alone.error)) {
+    if (is_intact(&alone, path, &(dc_error){0}) && !dc_hdf5_open(&file, path, &alone.error)) {
         command = stored_setting(&file, DC_COMMAND_SETTING).value;
         dc_hdf5_close(&file, &alone.error);
     }
@@ -77,7 +77,8 @@ static dc_status compare_settings(const dc_hdf5_file *file, const dc_state *stat
         dc_setting then = stored_setting(file, now->name);
         if (!strcmp(then.value.text, now->value.text))
             continue;
-        /* Other data under the same name may only follow from an earlier difference. */
+        /* A changed checksum may be a mere result of an earlier difference, so report it only
+         * alone. */
         if (strcmp(then.shown, now->shown) != 0)
             dc_append(changes, sizeof changes, "%s%s was %s, and is now %s", *changes ? "; " : "",
                       now->name, *then.shown ? then.shown : "not given",
@@ -115,16 +116,16 @@ static dc_status read_bookmark(const dc_hdf5_file *file, dc_state *state, dc_err
 dc_status dc_checkpoint_find(dc_team *team, const dc_run_folder *folder, dc_state *state,
                              const char **name) {
     dc_error newest, previous;
-    bool sound = is_sound(team, dc_run_file(folder, DC_CHECKPOINT_NAME).text, &newest);
-    *name = sound ? DC_CHECKPOINT_NAME : DC_PREVIOUS_CHECKPOINT_NAME;
+    bool intact = is_intact(team, dc_run_file(folder, DC_CHECKPOINT_NAME).text, &newest);
+    *name = intact ? DC_CHECKPOINT_NAME : DC_PREVIOUS_CHECKPOINT_NAME;
     dc_path path = dc_run_file(folder, "%s", *name);
-    if (!sound && !is_sound(team, path.text, &previous))
+    if (!intact && !is_intact(team, path.text, &previous))
         return dc_refuse(
             &team->error,
             "%s, and %s; nothing was changed. Restore either, or start from a snapshot "
             "in another folder",
             newest.message, previous.message);
-    if (!sound)
+    if (!intact)
         dc_team_say(team, DC_WARNING, "%s, so the run goes on from the previous checkpoint",
                     newest.message);
     dc_hdf5_file file;

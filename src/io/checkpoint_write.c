@@ -9,9 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-void dc_checkpoint_seal(char seal[DC_SEAL_BYTES], int64_t size, uint64_t checksum) {
-    memset(seal, 0, DC_SEAL_BYTES);
-    dc_append(seal, DC_SEAL_BYTES,
+void dc_checkpoint_user_block(char user_block[DC_USER_BLOCK_BYTES], int64_t size,
+                              uint64_t checksum) {
+    memset(user_block, 0, DC_USER_BLOCK_BYTES);
+    dc_append(user_block, DC_USER_BLOCK_BYTES,
               "distcompute checkpoint\nbytes %" PRId64 "\nchecksum %016" PRIx64 "\n", size,
               checksum);
 }
@@ -51,7 +52,7 @@ static void describe(dc_hdf5_file *file, const dc_state *state) {
 static void lay_out(dc_checkpoint_writer *writer, dc_error *error) {
     const dc_state *state = writer->state;
     dc_hdf5_file file;
-    if (dc_hdf5_create(&file, writer->file.draft, writer->file.path, DC_SEAL_BYTES, error))
+    if (dc_hdf5_create(&file, writer->file.draft, writer->file.path, DC_USER_BLOCK_BYTES, error))
         return;
     describe(&file, state);
     hid_t group = dc_hdf5_add_group(&file, "State");
@@ -67,9 +68,9 @@ static void lay_out(dc_checkpoint_writer *writer, dc_error *error) {
     writer->size = lseek(writer->file.descriptor, 0, SEEK_END);
 }
 
-/* All that HDF5 itself wrote, which is what lies between the arrays. */
-static void sum_layout(dc_checkpoint_writer *writer, dc_error *error) {
-    for (int64_t at = DC_SEAL_BYTES; at < writer->size;) {
+/* Adds the checksum of HDF5's metadata, which is all that lies between the arrays. */
+static void sum_metadata(dc_checkpoint_writer *writer, dc_error *error) {
+    for (int64_t at = DC_USER_BLOCK_BYTES; at < writer->size;) {
         dc_range next = {writer->size, 0};
         for (int i = 0; i < writer->arrays; i++) {
             int64_t bytes = dc_state_array_bytes(&writer->state->array[i]);
@@ -90,7 +91,7 @@ dc_status dc_checkpoint_begin(dc_team *team, dc_checkpoint_writer *writer,
     if (!team->rank)
         lay_out(writer, &team->error);
     if (!team->rank && !team->error.status)
-        sum_layout(writer, &team->error);
+        sum_metadata(writer, &team->error);
     dc_team_broadcast(team, 0, writer->offset, sizeof writer->offset);
     dc_team_agree(team);
     for (int i = 0; i < writer->arrays && !team->error.status; i++) {
@@ -120,10 +121,10 @@ void dc_checkpoint_fill(dc_checkpoint_writer *writer, dc_error *error) {
 dc_status dc_checkpoint_finish(dc_team *team, dc_checkpoint_writer *writer,
                                const dc_run_folder *folder, bool keep_newest) {
     dc_arena_free(&writer->arena);
-    char seal[DC_SEAL_BYTES];
-    dc_checkpoint_seal(seal, writer->size, dc_team_checksum(team, writer->checksum));
+    char user_block[DC_USER_BLOCK_BYTES];
+    dc_checkpoint_user_block(user_block, writer->size, dc_team_checksum(team, writer->checksum));
     if (!dc_team_agree(team) && !team->rank) {
-        dc_shared_write(&writer->file, 0, seal, sizeof seal, &team->error);
+        dc_shared_write(&writer->file, 0, user_block, sizeof user_block, &team->error);
         dc_shared_sync(&writer->file, &team->error);
         dc_path previous = dc_run_file(folder, DC_PREVIOUS_CHECKPOINT_NAME);
         if (keep_newest && !team->error.status && rename(writer->file.path, previous.text) &&

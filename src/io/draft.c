@@ -27,7 +27,7 @@ int dc_draft_create(const char *path, bool of_a_run, mode_t mode, char draft[PAT
     return open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/* Without this, a draft would keep the list that its folder gives to new files. */
+/* Without this, a draft would keep the default access list of its folder. */
 static void copy_access_list(const char *draft, const char *path) {
     static const char *const names[] = {"system.posix_acl_access", "system.nfs4_acl"};
     char list[1 << 16];
@@ -45,7 +45,7 @@ bool dc_draft_copy_permissions(const char *draft, const char *path, mode_t extra
     if (stat(path, &old))
         return true;
     mode_t mode = (old.st_mode & ACCESSPERMS) | extra;
-    /* What the old group might do is not for another group. */
+    /* If the group cannot be kept, the new group gets no more rights than others have. */
     if (chown(draft, old.st_uid, old.st_gid) && chown(draft, (uid_t)-1, old.st_gid))
         mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
     copy_access_list(draft, path);
@@ -63,7 +63,7 @@ int dc_rename_new(const char *draft, const char *path) {
     errno = cause;
     if (cause == EEXIST)
         return -1;
-    /* There are no hard links here, so an empty file holds the name for a moment. */
+    /* This file system has no hard links, so an empty file reserves the name until the rename. */
     const int holder = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return holder < 0 || close(holder) ? -1 : rename(draft, path);
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Long enough for the ranks of a killed job to end. */
-#define PATIENCE_SECONDS 3.0
+#define TIMEOUT_SECONDS 3.0
 
 static bool set_lock(int descriptor, short type) {
     return !fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = type, .l_whence = SEEK_SET});
@@ -25,8 +25,8 @@ static bool still_named(const dc_folder_lock *lock) {
            held.st_ino == named.st_ino;
 }
 
-static dc_status take_alone(dc_team *team, dc_folder_lock *lock, const char *folder) {
-    for (double end = dc_now() + PATIENCE_SECONDS;;) {
+static dc_status take_exclusively(dc_team *team, dc_folder_lock *lock, const char *folder) {
+    for (double end = dc_now() + TIMEOUT_SECONDS;;) {
         dc_refresh_path(lock->path);
         lock->file_was_there = !access(lock->path, F_OK);
         lock->descriptor = open(lock->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
@@ -56,7 +56,7 @@ dc_status dc_folder_lock_take(dc_team *team, dc_folder_lock *lock, const char *f
     *lock = (dc_folder_lock){0};
     dc_append(lock->path, sizeof lock->path, "%s/" DC_LOCK_NAME, folder);
     if (!team->rank)
-        take_alone(team, lock, folder);
+        take_exclusively(team, lock, folder);
     DC_TRY(dc_team_agree(team));
     dc_refresh_path(lock->path);
     if (team->rank && (lock->descriptor = open(lock->path, O_RDONLY | O_CLOEXEC)) >= 0)
@@ -65,13 +65,13 @@ dc_status dc_folder_lock_take(dc_team *team, dc_folder_lock *lock, const char *f
     return DC_OK;
 }
 
-void dc_folder_lock_release(dc_team *team, dc_folder_lock *lock, bool tidy) {
+void dc_folder_lock_release(dc_team *team, dc_folder_lock *lock, bool always_remove) {
     if (!lock->held)
         return;
     if (team->rank && lock->descriptor >= 0)
         close(lock->descriptor);
     dc_team_allreduce_integer(team, DC_MAX, 0); /* NFS keeps a removed file while it is open */
-    if (!team->rank && (tidy || !lock->file_was_there))
+    if (!team->rank && (always_remove || !lock->file_was_there))
         unlink(lock->path);
     if (!team->rank)
         close(lock->descriptor);

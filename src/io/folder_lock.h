@@ -20,5 +20,6 @@ typedef struct {
 /* Refuses a folder that a live job holds. Only warns where the file system has no locks. */
 dc_status dc_folder_lock_take(dc_team *team, dc_folder_lock *lock, const char *folder);
 
-/* Removes the file if this job made it, or `tidy` is set. Harmless on a lock that is not held. */
-void dc_folder_lock_release(dc_team *team, dc_folder_lock *lock, bool tidy);
+/* Removes the file if this job made it, or with `always_remove`. Harmless on a lock that is not
+ * held. */
+void dc_folder_lock_release(dc_team *team, dc_folder_lock *lock, bool always_remove);

@@ -18,7 +18,7 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *ca
     return 0;
 }
 
-/* What the library said of the call that failed last. */
+/* HDF5's description of the last failure. */
 static dc_word cause_of_failure(void) {
     dc_word cause = {""};
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause.text);
@@ -27,7 +27,7 @@ static dc_word cause_of_failure(void) {
 }
 
 static hid_t file_access(void) {
-    /* Its exit handler crashes on a file that could not be closed, as on a full disk. */
+    /* HDF5's exit handler crashes on a file that could not be closed, as on a full disk. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);

@@ -1,4 +1,4 @@
-/* The few things that we ask of HDF5. Main thread only.
+/* Thin wrappers around HDF5, for the main thread only.
  *
  * Files are never written through the library in parallel. One rank lays out contiguous datasets
  * and asks for their offsets; all ranks then write there through a dc_shared_file. */
@@ -14,14 +14,15 @@
 typedef struct {
     hid_t id;
     const char *name; /* for messages */
-    bool failed;      /* some write did */
+    bool failed;      /* some write has failed */
 } dc_hdf5_file;
 
 bool dc_hdf5_recognise(const dc_input *input);
 
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
-/* Overwrites `path`, but calls it `name`. The same content gives the same bytes. A `user_block` of
- * first bytes is left to the caller, and all that follows one lies on multiples of 8. */
+/* Overwrites `path`; messages call the file `name`. The same content gives the same bytes. The
+ * first `user_block` bytes are left to the caller, and objects after them are aligned to 8
+ * bytes. */
 dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, int64_t user_block,
                          dc_error *error);
 /* Reports any failure since the file was created. */

@@ -1,4 +1,4 @@
-/* A file to read, and what its first bytes say that it is. */
+/* An input file, with its first bytes, from which the readers detect its format. */
 #pragma once
 
 #include "base/error.h"
@@ -16,12 +16,12 @@ typedef struct {
     unsigned char head[DC_HEAD_BYTES]; /* zeros past the file's end */
 } dc_input;
 
-/* Refuses all but a regular file with something in it, and says what to do with archives,
- * workbooks and other well-known formats that no reader here takes. Keeps `path`. */
+/* Refuses all but a regular file that is not empty, and says what to do with archives, workbooks
+ * and other well-known formats that no reader supports. `path` is not copied. */
 dc_status dc_input_open(dc_input *input, const char *path, dc_error *error);
 void dc_input_close(dc_input *input);
 
-/* Refuses a file that ends too soon. Threads may call it side by side. */
+/* Refuses a file that ends too soon. It is thread-safe. */
 dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int64_t count,
                         dc_error *error);
 

@@ -78,14 +78,14 @@ static bool same_time(struct timespec a, struct timespec b) {
     return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-/* The time of the last change gives away a writer that sets the time of modification back. But
- * chmod, chown and ln move it too, and they do no harm. */
+/* The ctime reveals a writer that restores the mtime. But chmod, chown and ln change the ctime too,
+ * and they do no harm. */
 static bool has_changed(const struct stat *then, const struct stat *now) {
-    const bool relabelled = then->st_mode != now->st_mode || then->st_uid != now->st_uid ||
-                            then->st_gid != now->st_gid || then->st_nlink != now->st_nlink;
+    const bool attributes_changed = then->st_mode != now->st_mode || then->st_uid != now->st_uid ||
+                                    then->st_gid != now->st_gid || then->st_nlink != now->st_nlink;
     return then->st_ino != now->st_ino || then->st_size != now->st_size ||
            !same_time(then->st_mtim, now->st_mtim) ||
-           (!relabelled && !same_time(then->st_ctim, now->st_ctim));
+           (!attributes_changed && !same_time(then->st_ctim, now->st_ctim));
 }
 
 dc_status dc_ledger_check_inputs(const dc_ledger *ledger, dc_error *error) {
@@ -144,8 +144,8 @@ dc_status dc_ledger_publish(dc_ledger *ledger, const char *path, const dc_destin
     bool replace = destination->replace;
     DC_TRY(dc_ledger_check_inputs(ledger, error));
     if (dc_ledger_input_at(ledger, target)) {
-        /* A run's first snapshot may stand in for its input, and is then as the run would make it.
-         * Every other such case was refused at the start. */
+        /* A resumed run's input may be its own first snapshot, which already holds what the draft
+         * does. Every other such case was refused at the start. */
         if (!destination->in_folder)
             return keep_late(path, target, draft, error);
         unlink(draft);

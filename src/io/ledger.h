@@ -1,7 +1,7 @@
-/* What a job reads and writes, and the one rule for users' files:
+/* The ledger lists the files that a job reads and writes, and enforces the rule for users' files:
  *
  * A job replaces a named output only with --force, and in a folder only what its own kind of job
- * wrote. It never replaces an input, and publishes nothing once an input has changed under it.
+ * wrote. It never replaces an input, and completes no output once an input has changed.
  *
  * Rank 0 keeps the ledger. Elsewhere it is NULL, and then the calls that add to it do nothing. */
 #pragma once
@@ -33,10 +33,10 @@ const char *dc_ledger_input_below(const dc_ledger *ledger, const char *folder);
 /* Fails if an input has changed since it was added. One that was only removed has not. */
 dc_status dc_ledger_check_inputs(const dc_ledger *ledger, dc_error *error);
 
-/* As the last, and then it stops watching: the job has read all that it needs. */
+/* As dc_ledger_check_inputs, but for the last time: the job has read all that it needs. */
 dc_status dc_ledger_finish_reading(dc_ledger *ledger, dc_error *error);
 
-/* An output on its way. */
+/* Where a draft goes once it is complete. */
 typedef struct {
     char target[PATH_MAX]; /* what a link leads to, or else the output's own path */
     bool replace;          /* it may take the place of a file */
@@ -47,7 +47,7 @@ typedef struct {
 int dc_ledger_begin(const dc_ledger *ledger, const char *path, dc_destination *destination,
                     char draft[PATH_MAX]);
 
-/* Gives the whole draft its name. If a file that may not be replaced has taken the name meanwhile,
- * it keeps the draft under another, and fails. */
+/* Renames a complete draft. If a file that may not be replaced has taken the name meanwhile, it
+ * keeps the draft under another name, and fails. */
 dc_status dc_ledger_publish(dc_ledger *ledger, const char *path, const dc_destination *destination,
                             const char *draft, dc_error *error);

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OPENING "distcompute files "
+#define MAGIC "distcompute files "
 #define VERSION "1"
 
 static dc_path path_of(const dc_manifest *manifest, const char *name) {
@@ -66,8 +66,8 @@ dc_status dc_manifest_read(dc_manifest *manifest, dc_error *error) {
         return errno == ENOENT ? DC_OK
                                : dc_refuse(error, "cannot read %s: %s", path.text, strerror(errno));
     char line[NAME_MAX + 2];
-    if (next_line(file, line) && !strncmp(line, OPENING, strlen(OPENING))) {
-        if (strcmp(line, OPENING VERSION) != 0)
+    if (next_line(file, line) && !strncmp(line, MAGIC, strlen(MAGIC))) {
+        if (strcmp(line, MAGIC VERSION) != 0)
             dc_error_set(error, DC_REFUSED, "%s is of a later format; use a later release",
                          path.text);
         else if (next_line(file, line))
@@ -102,7 +102,7 @@ dc_status dc_manifest_save(dc_manifest *manifest, dc_error *error) {
     const int descriptor = dc_draft_create(path.text, true, manifest->mode, draft);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (file) {
-        fprintf(file, OPENING VERSION "\n%s\n", manifest->command.text);
+        fprintf(file, MAGIC VERSION "\n%s\n", manifest->command.text);
         list_names(manifest, file);
     }
     if (!finish_writing(file, path.text, error) && rename(draft, path.text))

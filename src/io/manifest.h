@@ -33,7 +33,7 @@ bool dc_manifest_has(const dc_manifest *manifest, const char *name);
 /* Adds a name in memory only. */
 dc_status dc_manifest_adopt(dc_manifest *manifest, const char *name, dc_error *error);
 
-/* Replaces the stored list by the names whose files exist, and forgets the others. */
+/* Rewrites the stored list with the names whose files exist, and drops the others. */
 dc_status dc_manifest_save(dc_manifest *manifest, dc_error *error);
 
 /* Adds a name to the stored list too. */

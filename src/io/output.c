@@ -9,7 +9,7 @@
 
 enum { LONGEST_PATH = PATH_MAX - 256 };
 
-/* Permissions do not tell: root, quotas and read-only mounts all differ. So try it. */
+/* Creates a test file, since permission bits say nothing of root, quotas or read-only mounts. */
 static dc_status probe(const char *folder, const char *path, dc_error *error) {
     dc_path name = dc_path_printf("%.*s/.distcompute-XXXXXX", LONGEST_PATH, folder);
     int descriptor = mkstemp(name.text);

@@ -1,5 +1,5 @@
-/* Places to write, and the checks on them that come before any work, so that a refusal costs and
- * leaves nothing. */
+/* Output files and folders, and the checks on them. These come before any work, so that a refusal
+ * wastes no time and leaves no file. */
 #pragma once
 
 #include "io/input.h"
@@ -10,11 +10,11 @@
  */
 dc_status dc_output_check(dc_team *team, const char *path, bool replace);
 
-/* The same for one rank. */
+/* The same, but not collective, and without the check against the inputs. */
 dc_status dc_output_check_file(const char *path, bool replace, dc_error *error);
 
-/* A file of zeros beside `beside`. If that is NULL it goes to $TMPDIR, or, for ranks on several
- * nodes, to the working folder. */
+/* Creates a file of zeros in the folder of `beside`. If that is NULL it goes to $TMPDIR, or, for
+ * ranks on several nodes, to the working folder. */
 dc_status dc_scratch_create(dc_team *team, dc_shared_file *file, const char *beside, int64_t bytes,
                             const char *what);
 
@@ -29,5 +29,5 @@ void dc_output_append(int descriptor, const char *path, const char *text, dc_err
 /* Refuses a folder that cannot be created or written in. */
 dc_status dc_output_check_folder(dc_team *team, const char *path, bool *exists);
 
-/* With its parents. It may exist already. */
+/* Creates the folder and its parents, as mkdir -p does. */
 dc_status dc_output_create_folder(dc_team *team, const char *path);

@@ -37,16 +37,15 @@ dc_status dc_record_log_open(dc_record_log *log, const char *path, dc_error *err
     char start[2];
     if (pread(descriptor, start, sizeof start, 0) == sizeof start && memcmp(start, "{\"", 2) != 0)
         dc_error_set(error, DC_REFUSED,
-                     "%s holds something else than records, one to a line; name another file",
+                     "%s holds something other than records, one to a line; name another file",
                      path);
     close(descriptor);
     return error->status;
 }
 
-/* O_APPEND is not atomic between NFS clients. A lock makes it so, since taking one also fetches the
- * file's size anew. Where there are no locks, or one is never given up, the line is written
- * without.
- */
+/* O_APPEND is not atomic between NFS clients. A lock makes it so, since taking one also refreshes
+ * the file's size. Where there are no locks, or the wait times out, the line is written
+ * unlocked. */
 static void lock_whole_file(int descriptor) {
     const double end = dc_now() + LOCK_SECONDS;
     while (fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) &&

@@ -9,12 +9,12 @@
 /* Starts zeroed. */
 typedef struct {
     const char *path;
-    bool is_stream; /* then it stays open, since its reader would take a close for the end */
+    bool is_stream; /* a stream stays open, since its reader would take a close as the end */
     int descriptor;
 } dc_record_log;
 
-/* Refuses a pipe without a reader, and a file that cannot be appended to, or that holds something
- * else than JSON lines. It creates nothing. */
+/* Refuses a pipe without a reader, and a file that cannot be appended to, or that holds anything
+ * but JSON lines. It creates nothing. */
 dc_status dc_record_log_open(dc_record_log *log, const char *path, dc_error *error);
 
 void dc_record_log_append(const dc_record_log *log, const char *line, dc_error *error);

@@ -1,7 +1,7 @@
 #include "io/run_folder.h"
 
 #include "io/draft.h"
-#include "io/folder_maker.h"
+#include "io/folder_owner.h"
 #include "io/output.h"
 #include "io/run_table.h"
 
@@ -53,18 +53,18 @@ typedef struct {
     bool own;
 } entry;
 
-typedef struct survey {
+typedef struct scan {
     dc_team *team;
     dc_run_folder *folder;
     int64_t count[ROLES], own[ROLES];
     const char *adopted; /* a pattern */
-    unsigned doomed;     /* a bit for each role */
+    unsigned to_remove;  /* a bit for each role */
     int64_t kept_snapshots, freed;
-} survey;
+} scan;
 
-static dc_status each_entry(survey *survey, void (*visit)(struct survey *, const entry *)) {
-    const dc_run_folder *folder = survey->folder;
-    dc_error *error = &survey->team->error;
+static dc_status each_entry(scan *scan, void (*visit)(struct scan *, const entry *)) {
+    const dc_run_folder *folder = scan->folder;
+    dc_error *error = &scan->team->error;
     DIR *listing = opendir(folder->path);
     if (!listing)
         return dc_refuse(error, "cannot write %s: %s", folder->path, strerror(errno));
@@ -76,54 +76,54 @@ static dc_status each_entry(survey *survey, void (*visit)(struct survey *, const
         entry.role = role_of(folder, entry.name);
         entry.snapshot =
             entry.role == SNAPSHOT ? strtoll(strchr(entry.name, '_') + 1, NULL, 10) : -1;
-        /* A job writes no links. But a resume goes on through one that stands for its file. */
+        /* A job writes no links, but a resume follows one that has replaced its file. */
         entry.own = dc_manifest_has(&folder->manifest, entry.name) &&
                     (S_ISREG(entry.about.st_mode) ||
                      (S_ISLNK(entry.about.st_mode) && folder->use == DC_FOLDER_RESUME));
-        visit(survey, &entry);
+        visit(scan, &entry);
     }
     closedir(listing);
     return error->status;
 }
 
-static void count_entry(survey *survey, const entry *entry) {
-    survey->count[entry->role]++;
-    survey->own[entry->role] += entry->own;
+static void count_entry(scan *scan, const entry *entry) {
+    scan->count[entry->role]++;
+    scan->own[entry->role] += entry->own;
 }
 
 static int64_t results_among(const int64_t count[ROLES]) {
     return count[TABLE] + count[SNAPSHOT] + count[RESULT];
 }
 
-static void adopt_entry(survey *survey, const entry *entry) {
-    dc_manifest *manifest = &survey->folder->manifest;
-    if (entry->role == CHECKPOINT || entry->role == RECORD || matches(survey->adopted, entry->name))
-        dc_manifest_adopt(manifest, entry->name, &survey->team->error);
+static void adopt_entry(scan *scan, const entry *entry) {
+    dc_manifest *manifest = &scan->folder->manifest;
+    if (entry->role == CHECKPOINT || entry->role == RECORD || matches(scan->adopted, entry->name))
+        dc_manifest_adopt(manifest, entry->name, &scan->team->error);
     /* New files are as private as the most private one so far. */
     if (S_ISREG(entry->about.st_mode) && dc_manifest_has(manifest, entry->name))
         manifest->mode &= entry->about.st_mode | S_IRWXU;
 }
 
 /* Finds out whose folder it is, and which files in it are a job's. */
-static dc_status find_owner(dc_team *team, dc_run_folder *folder, const survey *found) {
+static dc_status find_owner(dc_team *team, dc_run_folder *folder, const scan *found) {
     dc_manifest *manifest = &folder->manifest;
     const bool listed = *manifest->command.text &&
                         results_among(found->own) + found->own[CHECKPOINT] + found->own[RECORD];
     const bool resumed = folder->use == DC_FOLDER_RESUME && folder->has_checkpoint;
     /* A resume compares the checkpoint's own settings before it changes anything. */
-    const dc_word maker = listed || resumed ? manifest->command : dc_folder_maker(folder);
-    if (*maker.text && !resumed && !matches(folder->kin, maker.text))
+    const dc_word owner = listed || resumed ? manifest->command : dc_folder_owner(folder);
+    if (*owner.text && !resumed && !matches(folder->family, owner.text))
         return dc_refuse(&team->error,
                          "%s holds the results of %s, which %s does not replace; choose another "
                          "folder, or remove this one",
-                         folder->path, maker.text, folder->command);
+                         folder->path, owner.text, folder->command);
     if (!listed)
         dc_manifest_free(manifest);
     manifest->command = dc_excerpt(folder->command);
-    if (!*maker.text && !resumed)
+    if (!*owner.text && !resumed)
         return DC_OK;
-    const char *adopted = listed ? "" : resumed ? folder->writes : folder->kin_writes;
-    return each_entry(&(survey){team, folder, .adopted = adopted}, adopt_entry);
+    const char *adopted = listed ? "" : resumed ? folder->writes : folder->family_writes;
+    return each_entry(&(scan){team, folder, .adopted = adopted}, adopt_entry);
 }
 
 static dc_status check_content(dc_team *team, dc_run_folder *folder, bool *occupied) {
@@ -135,13 +135,13 @@ static dc_status check_content(dc_team *team, dc_run_folder *folder, bool *occup
     if (team->ledger)
         team->ledger->manifest = &folder->manifest;
     DC_TRY(dc_manifest_read(&folder->manifest, error));
-    survey found = {team, folder};
+    scan found = {team, folder};
     DC_TRY(each_entry(&found, count_entry));
     folder->has_checkpoint = found.count[CHECKPOINT];
     *occupied = results_among(found.count) + found.count[CHECKPOINT] + found.count[RECORD] +
                 found.count[STOP];
     DC_TRY(find_owner(team, folder, &found));
-    found = (survey){team, folder};
+    found = (scan){team, folder};
     DC_TRY(each_entry(&found, count_entry));
     folder->has_results = results_among(found.own);
     if (folder->use == DC_FOLDER_RESUME && folder->has_results && !folder->has_checkpoint)
@@ -153,45 +153,45 @@ static dc_status check_content(dc_team *team, dc_run_folder *folder, bool *occup
     return DC_OK;
 }
 
-static bool is_doomed(const survey *survey, const entry *entry) {
-    if (!(survey->doomed >> entry->role & 1))
+static bool will_be_removed(const scan *scan, const entry *entry) {
+    if (!(scan->to_remove >> entry->role & 1))
         return false;
     if (entry->role == DRAFT)
         return matches(DC_RUN_DRAFT_NAMES, entry->name);
     return entry->role == STOP ||
-           (entry->own && (entry->role != SNAPSHOT || entry->snapshot >= survey->kept_snapshots));
+           (entry->own && (entry->role != SNAPSHOT || entry->snapshot >= scan->kept_snapshots));
 }
 
-static void check_entry(survey *survey, const entry *entry) {
-    const dc_run_folder *folder = survey->folder;
+static void check_entry(scan *scan, const entry *entry) {
+    const dc_run_folder *folder = scan->folder;
     const dc_range planned = folder->plan.snapshots;
     const bool written = matches(folder->all_writes, entry->name) &&
                          (entry->role != SNAPSHOT || (entry->snapshot >= planned.first &&
                                                       entry->snapshot < dc_range_end(planned)));
-    const bool doomed = is_doomed(survey, entry);
+    const bool to_remove = will_be_removed(scan, entry);
     const bool is_start = entry->own && !entry->snapshot;
     const bool stands_in = folder->use == DC_FOLDER_RESUME && is_start;
-    const char *input = (written || doomed) && !stands_in
-                            ? dc_ledger_input_at(survey->team->ledger, entry->path.text)
+    const char *input = (written || to_remove) && !stands_in
+                            ? dc_ledger_input_at(scan->team->ledger, entry->path.text)
                             : NULL;
     if (input && folder->use == DC_FOLDER_NEW)
-        dc_error_set(&survey->team->error, DC_REFUSED,
+        dc_error_set(&scan->team->error, DC_REFUSED,
                      "%s holds the input, %s, which this run would delete; choose another folder%s",
                      folder->path, input,
                      is_start && folder->has_checkpoint
                          ? ", or add --resume to go on from its checkpoint"
                          : "");
     else if (input)
-        dc_error_set(&survey->team->error, DC_REFUSED,
+        dc_error_set(&scan->team->error, DC_REFUSED,
                      "%s would delete the input, %s; choose another folder",
-                     folder->use == DC_FOLDER_REPLACE ? "--force" : "going on", input);
+                     folder->use == DC_FOLDER_REPLACE ? "--force" : "resuming", input);
     else if (written && !entry->own)
-        dc_error_set(&survey->team->error, DC_REFUSED,
+        dc_error_set(&scan->team->error, DC_REFUSED,
                      "%s was not written by %s, and this job needs its name; move it, or choose "
                      "another folder",
                      entry->path.text, folder->command);
-    if (doomed && entry->about.st_nlink == 1)
-        survey->freed += 512 * entry->about.st_blocks;
+    if (to_remove && entry->about.st_nlink == 1)
+        scan->freed += 512 * entry->about.st_blocks;
 }
 
 enum { OWN_ROLES = (1U << DRAFT) - 1 };
@@ -199,23 +199,23 @@ enum { OWN_ROLES = (1U << DRAFT) - 1 };
 static dc_status check_plan(dc_team *team, dc_run_folder *folder) {
     const dc_folder_plan *plan = &folder->plan;
     /* A resumed run replaces its checkpoints as it goes. Until its plan is known, it keeps all. */
-    survey survey = {team, folder, .doomed = OWN_ROLES | 1U << DRAFT};
+    scan scan = {team, folder, .to_remove = OWN_ROLES | 1U << DRAFT};
     if (folder->use == DC_FOLDER_RESUME) {
-        survey.doomed &= ~(1U << TABLE);
-        survey.kept_snapshots = plan->room.bytes ? plan->snapshots.first : INT64_MAX;
+        scan.to_remove &= ~(1U << TABLE);
+        scan.kept_snapshots = plan->room.bytes ? plan->snapshots.first : INT64_MAX;
     }
     if (folder->lock.held)
-        DC_TRY(each_entry(&survey, check_entry));
+        DC_TRY(each_entry(&scan, check_entry));
     dc_room_need room = plan->room;
-    room.freed = plan->beside_old ? 0 : survey.freed;
+    room.freed = plan->beside_old ? 0 : scan.freed;
     return dc_check_room(folder->path, room, folder->command, &team->error);
 }
 
 /* This comes after all that would refuse --force too, so that its advice can be followed. */
 static void refuse_occupied(dc_team *team, const dc_run_folder *folder) {
-    const dc_word maker = dc_folder_maker(folder);
+    const dc_word owner = dc_folder_owner(folder);
     const bool resumable =
-        folder->has_checkpoint && (!*maker.text || !strcmp(maker.text, folder->command));
+        folder->has_checkpoint && (!*owner.text || !strcmp(owner.text, folder->command));
     dc_error_set(&team->error, DC_REFUSED,
                  "%s exists and is not empty; choose another folder, %sor add --force to replace "
                  "the results in it",
@@ -246,18 +246,18 @@ dc_status dc_run_folder_plan(dc_team *team, dc_run_folder *folder, dc_folder_pla
     return dc_team_agree(team);
 }
 
-static void remove_entry(survey *survey, const entry *entry) {
-    if (!is_doomed(survey, entry))
-        survey->count[entry->role] +=
+static void remove_entry(scan *scan, const entry *entry) {
+    if (!will_be_removed(scan, entry))
+        scan->count[entry->role] +=
             dc_has_extension(entry->name, ".hdf5") || dc_has_extension(entry->name, ".npy");
-    else if (!dc_ledger_input_at(survey->team->ledger, entry->path.text) &&
+    else if (!dc_ledger_input_at(scan->team->ledger, entry->path.text) &&
              unlink(entry->path.text) && errno != ENOENT)
-        dc_error_set(&survey->team->error, DC_REFUSED, "cannot replace %s: %s", entry->path.text,
+        dc_error_set(&scan->team->error, DC_REFUSED, "cannot replace %s: %s", entry->path.text,
                      strerror(errno));
 }
 
 static dc_status remove_files(dc_team *team, dc_run_folder *folder, unsigned roles) {
-    return each_entry(&(survey){team, folder, .doomed = roles}, remove_entry);
+    return each_entry(&(scan){team, folder, .to_remove = roles}, remove_entry);
 }
 
 dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder) {
@@ -275,7 +275,8 @@ dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder) {
 
 static dc_status clear(dc_team *team, dc_run_folder *folder) {
     DC_TRY(dc_ledger_check_inputs(team->ledger, &team->error));
-    /* Without a manifest, only the files that go first tell whose the others are. */
+    /* Save the manifest first: otherwise only the checkpoint and the record show who owns the
+     * rest. */
     if (!folder->manifest.stored)
         DC_TRY(dc_manifest_save(&folder->manifest, &team->error));
     /* A kill on the way must not leave a checkpoint without its results. */
@@ -292,14 +293,14 @@ dc_status dc_run_folder_clear(dc_team *team, dc_run_folder *folder) {
     return team->error.status;
 }
 
-static dc_status take_back(dc_team *team, dc_run_folder *folder, dc_kept_results *kept) {
-    survey before = {team, folder};
+static dc_status rewind_files(dc_team *team, dc_run_folder *folder, dc_kept_results *kept) {
+    scan before = {team, folder};
     DC_TRY(each_entry(&before, count_entry));
     /* A run that goes past an end removes its record and its final state first. */
     folder->keeps_record = kept->final && before.own[RECORD] && before.own[RESULT];
-    survey after = {team, folder, .kept_snapshots = kept->snapshots,
-                    .doomed = 1U << DRAFT | 1U << SNAPSHOT |
-                              (folder->keeps_record ? 0 : 1U << RECORD | 1U << RESULT)};
+    scan after = {team, folder, .kept_snapshots = kept->snapshots,
+                  .to_remove = 1U << DRAFT | 1U << SNAPSHOT |
+                               (folder->keeps_record ? 0 : 1U << RECORD | 1U << RESULT)};
     DC_TRY(each_entry(&after, remove_entry));
     DC_TRY(dc_manifest_save(&folder->manifest, &team->error));
     if (after.count[SNAPSHOT] < kept->snapshots)
@@ -320,7 +321,7 @@ static dc_status take_back(dc_team *team, dc_run_folder *folder, dc_kept_results
 
 dc_status dc_run_folder_rewind(dc_team *team, dc_run_folder *folder, dc_kept_results *kept) {
     if (!team->rank)
-        take_back(team, folder, kept);
+        rewind_files(team, folder, kept);
     dc_team_broadcast(team, 0, &kept->rows, sizeof kept->rows);
     dc_team_broadcast(team, 0, &folder->keeps_record, sizeof folder->keeps_record);
     folder->began = !dc_team_agree(team);

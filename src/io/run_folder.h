@@ -1,4 +1,4 @@
-/* The folder that a job writes in: its lock, whose files it holds, and which of them may go. */
+/* A job's output folder: its lock, which job wrote its files, and which of them may be removed. */
 #pragma once
 
 #include "io/folder_lock.h"
@@ -20,23 +20,23 @@ typedef enum { DC_FOLDER_NEW, DC_FOLDER_REPLACE, DC_FOLDER_RESUME } dc_folder_us
 typedef struct {
     dc_room_need room;
     dc_range snapshots; /* their numbers */
-    bool beside_old;    /* it is written before an earlier job's files go */
+    bool beside_old;    /* it is written before an earlier job's files are removed */
 } dc_folder_plan;
 
-/* Starts zeroed, with the members before the gap set. */
+/* Starts zeroed, with the members from `path` to `table` set. */
 typedef struct {
     const char *path;
     dc_folder_use use;
     const char *command;
-    const char *kin;        /* a pattern for the commands whose results it may replace */
-    const char *kin_writes; /* a pattern for their files, beside checkpoints and the record */
-    char writes[256];       /* the same for this job, with its options */
-    const char *table;      /* the CSV file that gets a row at each moment, or NULL */
+    const char *family;        /* a pattern for the commands whose results it may replace */
+    const char *family_writes; /* a pattern for their files, beside checkpoints and the record */
+    char writes[256];          /* the same for this job, with its options */
+    const char *table;         /* the CSV file that gets a row at each output time, or NULL */
 
-    bool has_checkpoint; /* a file of either name, sound or not */
+    bool has_checkpoint; /* a file of either name, intact or not */
     bool has_results;    /* of an earlier job */
     bool began;          /* the run has changed the folder */
-    bool keeps_record;   /* it was finished already, and its record tells more than a new one */
+    bool keeps_record;   /* the run was finished already, so its old record stays */
     dc_folder_lock lock;
     dc_folder_plan plan;
     dc_manifest manifest; /* on rank 0 */
@@ -48,7 +48,7 @@ typedef struct {
 dc_status dc_run_folder_claim(dc_team *team, dc_run_folder *folder);
 
 /* Call it once the inputs are open. Refuses a plan that does not fit on the disk, or that would
- * cost an input or a file that no such job wrote. It changes nothing. */
+ * replace an input or a file that no such job wrote. It changes nothing. */
 dc_status dc_run_folder_plan(dc_team *team, dc_run_folder *folder, dc_folder_plan plan);
 
 /* Creates the folder with its parents, so that drafts can be written in it. */
@@ -57,7 +57,7 @@ dc_status dc_run_folder_create(dc_team *team, dc_run_folder *folder);
 /* Removes an earlier job's files, but no others, unless that is done already. */
 dc_status dc_run_folder_clear(dc_team *team, dc_run_folder *folder);
 
-/* What a checkpoint vouches for. */
+/* The results that were complete when a checkpoint was written. */
 typedef struct {
     int64_t snapshots;
     int64_t rows;

@@ -35,7 +35,7 @@ void dc_run_table_sync(const dc_run_folder *folder, const char *table, dc_error 
         close(descriptor);
 }
 
-/* Goes by the rows' times, not their number, since a user may have edited the file. */
+/* It uses the rows' times, not their count, since a user may have edited the file. */
 int64_t dc_run_table_cut(const char *path, double last_time, dc_error *error) {
     FILE *file = fopen(path, "re");
     if (!file && errno == ENOENT)

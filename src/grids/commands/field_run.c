@@ -195,9 +195,9 @@ static dc_status check_seismogram(dc_field_job *field) {
 }
 
 static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
-    dc_run_folder kind = {.kin = "@(heat|wave)",
-                          .kin_writes = "@(" DC_TOTALS_TABLE "|traces.npy|" DC_STATE_NAMES
-                                        ".@(hdf5|xdmf|npy|png))",
+    dc_run_folder kind = {.family = "@(heat|wave)",
+                          .family_writes = "@(" DC_TOTALS_TABLE "|traces.npy|" DC_STATE_NAMES
+                                           ".@(hdf5|xdmf|npy|png))",
                           .table = DC_TOTALS_TABLE};
     dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s|%s.@(%s%s))",
               dc_job_has(job, &dc_opt_receivers) ? "|traces.npy" : "", DC_STATE_NAMES,

@@ -1,4 +1,5 @@
-/* Opens each file of an array by its content, and stacks them. */
+/* Opens each file of an array, in the format that its content shows, and stacks the files by
+ * rows. */
 #include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/hdf5.h"
@@ -13,7 +14,7 @@
 enum { MOST_PARTS = 16384 };
 
 /* A transposing read goes through a buffer of this many reals. */
-enum { TURN_REALS = 1 << 16, TURN_SIDE = 32 };
+enum { TRANSPOSE_REALS = 1 << 16, TRANSPOSE_SIDE = 32 };
 
 int64_t dc_shape_rows(const dc_shape *shape) {
     return shape->dimensions ? shape->extent[0] : 1;
@@ -98,12 +99,12 @@ static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_re
         dc_table_array_open(team, part, &text, request);
     else
         dc_random_open(part, request->seed, error);
-    if (part->doubt)
-        dc_team_say(team, DC_WARNING, "%s: %s", part->path, part->doubt);
+    if (part->warning)
+        dc_team_say(team, DC_WARNING, "%s: %s", part->path, part->warning);
     return dc_team_agree(team);
 }
 
-/* Numbers count by value: 9 before 10. */
+/* Numbers in names sort by value: 9 before 10. */
 static int by_version(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -134,18 +135,18 @@ static char *expand(const char *name, dc_arena *arena, int64_t sizes[2], dc_erro
     return paths;
 }
 
-/* Of two lists that differ in letter case alone: whether the first odd name of `other` stands
+/* For two lists that differ only in letter case: whether the first differing name of `other` occurs
  * elsewhere in `names`, as with t, T and T, t. */
-static bool trade_places(const char *names, const char *other) {
+static bool names_are_swapped(const char *names, const char *other) {
     if (!names || !other)
         return false;
-    const char *odd = other;
+    const char *differing = other;
     int64_t at = 0;
     for (; names[at] && names[at] == other[at]; at++)
-        odd = other[at] == '\n' ? other + at + 1 : odd;
-    const size_t length = strcspn(odd, "\n") + 1;
+        differing = other[at] == '\n' ? other + at + 1 : differing;
+    const size_t length = strcspn(differing, "\n") + 1;
     for (const char *name = names; other[at] && *name; name += strcspn(name, "\n") + 1)
-        if (!strncmp(name, odd, length))
+        if (!strncmp(name, differing, length))
             return true;
     return false;
 }
@@ -171,7 +172,8 @@ static dc_status stack_parts(dc_array *array, dc_error *error) {
             DC_MOST_VALUES - array->rows * array->columns)
             return dc_refuse(error, "%s has the shape %s, and the limit is 2^50 values", part->path,
                              dc_say_shape(&part->shape).text);
-        if (dc_names_clash(first->names, part->names) || trade_places(first->names, part->names))
+        if (dc_names_clash(first->names, part->names) ||
+            names_are_swapped(first->names, part->names))
             return dc_refuse(
                 error, "%s and %s name their columns differently; pick them by name with --columns",
                 first->path, part->path);
@@ -282,7 +284,7 @@ void dc_array_close(dc_team *team, dc_array *array) {
     for (int i = 0; i < array->part_count; i++)
         losses |= atomic_load(&array->parts[i].losses);
     int64_t seen[] = {losses & DC_ROUNDED_INTEGER, losses & DC_BEYOND_SINGLE};
-    /* This also waits until no rank reads a scratch file any more. */
+    /* This is also a barrier, after which no rank reads a scratch file any more. */
     if (array->part_count)
         dc_team_allreduce_integers(team, DC_MAX, seen, DC_COUNT(seen));
     if (seen[0])
@@ -303,11 +305,12 @@ void dc_array_close(dc_team *team, dc_array *array) {
 }
 
 /* Reads a rectangle of the stored matrix into `to` as its transpose. */
-static dc_status read_turned(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
-                             dc_error *error) {
-    int64_t width =
-        dc_min(rectangle.columns.count, dc_max(TURN_REALS / TURN_SIDE, part->grain_columns));
-    int64_t height = dc_min(rectangle.rows.count, dc_max(TURN_REALS / width, part->grain_rows));
+static dc_status read_transposed(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
+                                 dc_error *error) {
+    int64_t width = dc_min(rectangle.columns.count,
+                           dc_max(TRANSPOSE_REALS / TRANSPOSE_SIDE, part->grain_columns));
+    int64_t height =
+        dc_min(rectangle.rows.count, dc_max(TRANSPOSE_REALS / width, part->grain_rows));
     dc_arena arena = {0};
     dc_rows stored = {dc_arena_alloc(&arena, width * height, dc_real_bytes(to.precision), error), 0,
                       to.precision};
@@ -338,8 +341,8 @@ dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_erro
         dc_rows at = view.transposed ? dc_rows_at(to, 0, skipped) : dc_rows_at(to, skipped, 0);
         own.rows.first -= part->first_row;
         dc_rectangle stored = part->fortran ? dc_rectangle_transposed(own) : own;
-        DC_TRY(
-            (part->fortran == view.transposed ? part->read : read_turned)(part, stored, at, error));
+        DC_TRY((part->fortran == view.transposed ? part->read : read_transposed)(part, stored, at,
+                                                                                 error));
     }
     return DC_OK;
 }

@@ -49,7 +49,7 @@ typedef struct {
     bool by_columns;                   /* the transposed matrix is the cheaper one to read */
     int64_t grain_rows, grain_columns; /* a read costs whole blocks of this size */
     bool main_thread_only;
-    bool is_text;      /* some of it is */
+    bool is_text;      /* at least one of its files is text */
     const char *names; /* of its columns, each ended by a line end; or NULL */
 
     int part_count;
@@ -62,8 +62,8 @@ bool dc_holds_array(dc_team *team, const char *name);
 
 dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request);
 
-/* Does what must come before the first read, and is too slow for a refusal or a dry run to wait
- * for. */
+/* Does the slow work that must precede the first read, such as expanding a sparse file. It is
+ * separate from opening, so that a refusal or a dry run need not wait for it. */
 dc_status dc_array_prepare(dc_team *team, dc_array *array);
 
 static inline bool dc_names_clash(const char *a, const char *b) {
@@ -100,6 +100,5 @@ static inline dc_rectangle dc_view_grain(dc_view view) {
     return view.transposed ? dc_rectangle_transposed(grain) : grain;
 }
 
-/* Not collective. Threads may call it side by side, unless the array is for the main thread only.
- */
+/* Not collective. It is thread-safe, unless the array is for the main thread only. */
 dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_error *error);

@@ -1,4 +1,4 @@
-/* A dataset of an HDF5 file. Contiguous numbers are read past the library, on any thread. */
+/* A dataset of an HDF5 file. Contiguous numbers are read with pread, which any thread may call. */
 #include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/hdf5.h"
@@ -72,7 +72,7 @@ static int64_t select_run(hid_t space, const dc_shape *shape, dc_range rows, int
     return taken;
 }
 
-/* Through a buffer of the stored kind, so that rounding and overflow are noticed. */
+/* Reads into a buffer of the stored type first, so that rounding and overflow are noticed. */
 static dc_status read_through_library(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
                                       dc_error *error) {
     const open_dataset *open = part->state;
@@ -130,7 +130,7 @@ static bool describe_type(hid_t dataset, dc_number_type *type) {
     return raw;
 }
 
-/* Opens the dataset again with room to keep one chunk, so that tiles within it unpack it once. */
+/* Reopens the dataset with a cache for one chunk, so that tiles within it decompress it once. */
 static void note_chunks(open_dataset *open, hid_t creation, dc_array_part *part) {
     hsize_t chunk[H5S_MAX_RANK];
     int dimensions = H5Pget_chunk(creation, H5S_MAX_RANK, chunk);
@@ -159,14 +159,15 @@ static void check_filters(hid_t creation, const char *path, dc_error *error) {
         H5Z_filter_t filter =
             H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
         if (H5Zfilter_avail(filter) <= 0)
-            dc_error_set(error, DC_REFUSED,
-                         "%s is packed with the filter '%s', which this HDF5 lacks; save it with "
-                         "gzip, or set HDF5_PLUGIN_PATH",
-                         path, name);
+            dc_error_set(
+                error, DC_REFUSED,
+                "%s is compressed with the filter '%s', which this HDF5 lacks; save it with "
+                "gzip, or set HDF5_PLUGIN_PATH",
+                path, name);
     }
 }
 
-/* HDF5 would read a missing source as zeros. */
+/* Refuses a virtual dataset with a missing source file, which HDF5 would read as zeros. */
 static void check_sources(hid_t creation, const char *path, dc_ledger *ledger, dc_error *error) {
     size_t count = 0;
     H5Pget_virtual_count(creation, &count);
@@ -228,7 +229,7 @@ dc_status dc_hdf5_array_open(dc_array_part *part, const char *name, dc_ledger *l
     if (H5Aexists(open->dataset, "scale_factor") > 0 ||
         H5Aexists(open->dataset, "add_offset") > 0 ||
         isfinite(dc_hdf5_number(open->dataset, "_FillValue", NAN)))
-        part->doubt =
+        part->warning =
             "values are read as stored, without netCDF's scale_factor, add_offset or _FillValue";
     haddr_t offset = H5Dget_offset(open->dataset);
     if (raw && offset != HADDR_UNDEF && shape.stored && !strcmp(home, part->path)) {

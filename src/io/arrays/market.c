@@ -1,8 +1,8 @@
 /* Matrix Market. Entries come in any order, so they are first laid out in a dense scratch file.
  *
- * In each round the ranks parse consecutive runs of entries and pool them, and each adds those in
- * its part of the scratch file. Repeated entries add up in the file's order on any number of ranks.
- */
+ * In each round the ranks parse consecutive runs of entries and allgather them, and each adds those
+ * in its part of the scratch file. Repeated entries add up in the file's order on any number of
+ * ranks. */
 #include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/output.h"
@@ -136,31 +136,31 @@ typedef struct {
     int64_t *lines;
     update *updates;
     double *window;
-} layer;
+} reader;
 
-static void parse_entries(layer *layer, dc_range rows, entry *to, dc_error *error) {
-    const banner *banner = &layer->banner;
+static void parse_entries(reader *reader, dc_range rows, entry *to, dc_error *error) {
+    const banner *banner = &reader->banner;
     const int64_t stride = sizeof *to / sizeof(double);
     const dc_column_sink sinks[] = {{&to->row, stride, DC_AS_UNSIGNED},
                                     {&to->column, stride, DC_AS_UNSIGNED},
                                     {&to->value, stride, DC_AS_DOUBLE}};
-    dc_table_read(&layer->table, rows, NULL, banner->coordinate ? sinks : sinks + 2, layer->lines,
-                  &layer->part->losses, error);
+    dc_table_read(&reader->table, rows, NULL, banner->coordinate ? sinks : sinks + 2, reader->lines,
+                  &reader->part->losses, error);
     for (int64_t i = 0; banner->coordinate && i < rows.count && !error->status; i++)
         if (to[i].row - 1 >= (uint64_t)banner->rows ||
             to[i].column - 1 >= (uint64_t)banner->columns)
             dc_error_set(error, DC_REFUSED,
                          "%s, line %" PRId64 ": row %" PRIu64 ", column %" PRIu64
                          " lies outside a matrix of %" PRId64 " by %" PRId64 ", counting from 1",
-                         layer->part->path, layer->lines[i], to[i].row, to[i].column, banner->rows,
-                         banner->columns);
+                         reader->part->path, reader->lines[i], to[i].row, to[i].column,
+                         banner->rows, banner->columns);
 }
 
-static int64_t list_updates(layer *layer, int64_t entries) {
-    const banner *banner = &layer->banner;
+static int64_t list_updates(reader *reader, int64_t entries) {
+    const banner *banner = &reader->banner;
     int64_t count = 0;
-    for (const entry *at = layer->entries; at < layer->entries + entries; at++) {
-        entry *next = &layer->next;
+    for (const entry *at = reader->entries; at < reader->entries + entries; at++) {
+        entry *next = &reader->next;
         int64_t row = (int64_t)(banner->coordinate ? at->row - 1 : next->row);
         int64_t column = (int64_t)(banner->coordinate ? at->column - 1 : next->column);
         if (++next->row == (uint64_t)banner->rows) {
@@ -172,8 +172,8 @@ static int64_t list_updates(layer *layer, int64_t entries) {
             {column * banner->rows + row, count, value},
             {row * banner->rows + column, count, banner->symmetry == SKEW ? -value : value}};
         for (int side = 0; side < 1 + (banner->symmetry != GENERAL && row != column); side++)
-            if (dc_range_holds(layer->own, both[side].place))
-                layer->updates[count++] = both[side];
+            if (dc_range_holds(reader->own, both[side].place))
+                reader->updates[count++] = both[side];
     }
     return count;
 }
@@ -185,91 +185,91 @@ static int by_place(const void *left, const void *right) {
 }
 
 /* Reads, changes and writes each run of nearby places. */
-static void apply_updates(layer *layer, const dc_shared_file *scratch, int64_t count,
+static void apply_updates(reader *reader, const dc_shared_file *scratch, int64_t count,
                           dc_error *error) {
-    const update *updates = layer->updates;
+    const update *updates = reader->updates;
     const dc_input input = {
         .path = scratch->path, .descriptor = scratch->descriptor, .size = INT64_MAX};
-    qsort(layer->updates, (size_t)count, sizeof *updates, by_place);
+    qsort(reader->updates, (size_t)count, sizeof *updates, by_place);
     for (int64_t first = 0, end = 1; first < count && !error->status; first = end++) {
         const int64_t start = updates[first].place, word = sizeof(double);
         while (end < count && updates[end].place < start + WINDOW &&
                updates[end].place < updates[end - 1].place + LONGEST_GAP)
             end++;
         int64_t bytes = (updates[end - 1].place - start + 1) * word;
-        dc_input_read(&input, start * word, layer->window, bytes, error);
+        dc_input_read(&input, start * word, reader->window, bytes, error);
         for (int64_t i = first; i < end; i++) {
-            double *place = &layer->window[updates[i].place - start];
-            *place = layer->banner.coordinate ? *place + updates[i].value : updates[i].value;
+            double *place = &reader->window[updates[i].place - start];
+            *place = reader->banner.coordinate ? *place + updates[i].value : updates[i].value;
         }
-        dc_shared_write(scratch, start * word, layer->window, bytes, error);
+        dc_shared_write(scratch, start * word, reader->window, bytes, error);
     }
 }
 
-static dc_status lay_out(dc_team *team, layer *layer, const dc_shared_file *scratch) {
+static dc_status fill_scratch(dc_team *team, reader *reader, const dc_shared_file *scratch) {
     dc_error *error = &team->error;
-    dc_arena *arena = &layer->table.arena;
-    const int64_t entries = layer->banner.entries, most = dc_min(ROUND, entries);
-    layer->own = dc_split(layer->banner.rows * layer->banner.columns, team->size, team->rank);
-    layer->next.row = layer->banner.symmetry == SKEW;
-    layer->entries = dc_arena_alloc(arena, most, sizeof *layer->entries, error);
-    layer->lines = dc_arena_alloc(arena, most, sizeof *layer->lines, error);
-    layer->updates = dc_arena_alloc(arena, 2 * most, sizeof *layer->updates, error);
-    layer->window = dc_arena_alloc(arena, WINDOW, sizeof *layer->window, error);
+    dc_arena *arena = &reader->table.arena;
+    const int64_t entries = reader->banner.entries, most = dc_min(ROUND, entries);
+    reader->own = dc_split(reader->banner.rows * reader->banner.columns, team->size, team->rank);
+    reader->next.row = reader->banner.symmetry == SKEW;
+    reader->entries = dc_arena_alloc(arena, most, sizeof *reader->entries, error);
+    reader->lines = dc_arena_alloc(arena, most, sizeof *reader->lines, error);
+    reader->updates = dc_arena_alloc(arena, 2 * most, sizeof *reader->updates, error);
+    reader->window = dc_arena_alloc(arena, WINDOW, sizeof *reader->window, error);
     DC_TRY(dc_team_agree(team));
     for (int64_t first = 0; first < entries; first += ROUND) {
         int64_t count = dc_min(ROUND, entries - first), bytes = count * (int64_t)sizeof(entry);
         dc_range share = dc_split(count, team->size, team->rank);
-        memset(layer->entries, 0, (size_t)bytes);
-        parse_entries(layer, (dc_range){first + share.first, share.count},
-                      layer->entries + share.first, error);
+        memset(reader->entries, 0, (size_t)bytes);
+        parse_entries(reader, (dc_range){first + share.first, share.count},
+                      reader->entries + share.first, error);
         DC_TRY(dc_team_agree(team));
-        dc_team_allgather_in_place(team, layer->entries, bytes);
-        apply_updates(layer, scratch, list_updates(layer, count), error);
+        dc_team_allgather_in_place(team, reader->entries, bytes);
+        apply_updates(reader, scratch, list_updates(reader, count), error);
     }
     return dc_shared_publish_writes(team, scratch);
 }
 
 static void close_market(dc_team *team, dc_array_part *part) {
-    layer *layer = part->state;
-    dc_table_close(&layer->table);
-    dc_shared_discard(team, &layer->scratch);
+    reader *reader = part->state;
+    dc_table_close(&reader->table);
+    dc_shared_discard(team, &reader->scratch);
 }
 
 static dc_status densify(dc_team *team, dc_array_part *part) {
-    layer *layer = part->state;
+    reader *reader = part->state;
     const dc_path what = dc_path_printf("the dense form of %s", part->path);
-    int64_t bytes = layer->banner.rows * layer->banner.columns * (int64_t)sizeof(double);
-    DC_TRY(dc_scratch_create(team, &layer->scratch, layer->beside, bytes, what.text));
-    DC_TRY(lay_out(team, layer, &layer->scratch));
-    dc_table_close(&layer->table);
+    int64_t bytes = reader->banner.rows * reader->banner.columns * (int64_t)sizeof(double);
+    DC_TRY(dc_scratch_create(team, &reader->scratch, reader->beside, bytes, what.text));
+    DC_TRY(fill_scratch(team, reader, &reader->scratch));
+    dc_table_close(&reader->table);
     dc_input_close(&part->input);
-    dc_scratch_input(&layer->scratch, bytes, &part->input, &team->error);
+    dc_scratch_input(&reader->scratch, bytes, &part->input, &team->error);
     return dc_team_agree(team);
 }
 
 dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text,
                          const char *beside) {
-    layer *layer = part->state = dc_arena_alloc(&part->arena, 1, sizeof *layer, &team->error);
-    if (layer)
-        read_banner(text, &layer->banner, &team->error);
-    if (dc_team_agree(team) || !layer)
+    reader *reader = part->state = dc_arena_alloc(&part->arena, 1, sizeof *reader, &team->error);
+    if (reader)
+        read_banner(text, &reader->banner, &team->error);
+    if (dc_team_agree(team) || !reader)
         return team->error.status;
-    const banner *banner = &layer->banner;
-    layer->part = part;
-    layer->beside = beside;
-    layer->table = (dc_table){.text = *text, .layout = banner->layout};
+    const banner *banner = &reader->banner;
+    reader->part = part;
+    reader->beside = beside;
+    reader->table = (dc_table){.text = *text, .layout = banner->layout};
     part->shape = (dc_shape){2, {banner->rows, banner->columns}};
     part->type = dc_native_type(DC_DOUBLE);
     part->fortran = true;
     part->prepare = densify;
     part->read = dc_raw_read;
     part->close = close_market;
-    DC_TRY(dc_table_index(team, &layer->table));
-    if (layer->table.rows != banner->entries)
+    DC_TRY(dc_table_index(team, &reader->table));
+    if (reader->table.rows != banner->entries)
         return dc_refuse(&team->error,
                          "%s has %" PRId64 " entries, and its size line calls for %" PRId64 "%s",
-                         part->path, layer->table.rows, banner->entries,
-                         layer->table.rows < banner->entries ? "; it is cut short" : "");
+                         part->path, reader->table.rows, banner->entries,
+                         reader->table.rows < banner->entries ? "; it is cut short" : "");
     return DC_OK;
 }

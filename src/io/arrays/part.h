@@ -23,8 +23,8 @@ typedef struct dc_array_part {
     bool main_thread_only, is_text;
     const char *names;
     int64_t first_row;
-    atomic_int losses; /* such as DC_ROUNDED_INTEGER */
-    const char *doubt; /* for a warning, after the path */
+    atomic_int losses;   /* such as DC_ROUNDED_INTEGER */
+    const char *warning; /* printed after the path; or NULL */
 
     /* Reads a rectangle of the stored matrix. */
     dc_status (*read)(struct dc_array_part *part, dc_rectangle rectangle, dc_rows to,
@@ -39,7 +39,7 @@ static inline dc_number_type dc_native_type(dc_precision precision) {
     return (dc_number_type){'f', (int)dc_real_bytes(precision), false};
 }
 
-/* Makes a named, empty array of one part, which it takes over. */
+/* Completes a named, empty array with one part, whose resources it takes over. */
 dc_status dc_array_of_part(dc_array *array, const dc_array_part *part, dc_error *error);
 
 /* Widens or rounds `count` stored numbers into reals. */
@@ -65,7 +65,7 @@ dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error);
 bool dc_is_array_generator(const char *name);
 bool dc_is_market(const dc_input *input);
 
-/* Each writes what comes before the numbers, on one rank, and returns where those begin. */
+/* Each writes the file's header, on one rank, and returns the offset of the numbers. */
 int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
                     dc_error *error);
 int64_t dc_hdf5_array_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,

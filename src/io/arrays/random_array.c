@@ -40,10 +40,10 @@ dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error) {
     const bool single = dc_has_extension(part->path, ":f32");
     dc_span sizes = dc_span_of(strchr(part->path, ':') + 1);
     sizes.length = dc_max(0, sizes.length - (single ? 4 : 0));
-    dc_tokens cells = dc_tokens_of(sizes, 'x');
-    for (dc_span cell; dc_tokens_next(&cells, &cell);) {
+    dc_tokens tokens = dc_tokens_of(sizes, 'x');
+    for (dc_span token; dc_tokens_next(&tokens, &token);) {
         uint64_t extent;
-        if (!dc_token_unsigned(cell, '.', &extent) || extent > INT64_MAX ||
+        if (!dc_token_unsigned(token, '.', &extent) || extent > INT64_MAX ||
             part->shape.dimensions == DC_MOST_DIMENSIONS)
             return dc_refuse(error,
                              "%s: give whole numbers, as in random:1000x500 or random:8x8x8:f32",

@@ -80,7 +80,7 @@ static dc_status read_short_rows(dc_array_part *part, int64_t length, dc_rectang
 }
 
 /* Where a column, counted in C order over the later axes, stands in Fortran's order. */
-static int64_t fortran_place(const dc_shape *shape, int64_t column) {
+static int64_t fortran_index(const dc_shape *shape, int64_t column) {
     int64_t place = 0;
     for (int axis = shape->dimensions - 1; axis > 0; axis--) {
         place = place * shape->extent[axis] + column % shape->extent[axis];
@@ -100,7 +100,7 @@ dc_status dc_raw_read(dc_array_part *part, dc_rectangle rectangle, dc_rows to, d
         return read_short_rows(part, length, rectangle, to, error);
     for (int64_t i = 0; i < rectangle.rows.count; i++) {
         int64_t row =
-            shuffled ? fortran_place(shape, rectangle.rows.first + i) : rectangle.rows.first + i;
+            shuffled ? fortran_index(shape, rectangle.rows.first + i) : rectangle.rows.first + i;
         DC_TRY(read_run(part, row * length + rectangle.columns.first, rectangle.columns.count,
                         dc_rows_at(to, i, 0), error));
     }

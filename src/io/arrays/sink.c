@@ -67,13 +67,14 @@ dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, d
     return dc_team_agree(team);
 }
 
-static void write_cells(const dc_array_sink *sink, dc_range cells, const void *values,
-                        dc_error *error) {
-    const int64_t width = dc_real_bytes(sink->precision), offset = cells.first * width;
+static void write_elements(const dc_array_sink *sink, dc_range elements, const void *values,
+                           dc_error *error) {
+    const int64_t width = dc_real_bytes(sink->precision), offset = elements.first * width;
     if (sink->memory)
-        memcpy((char *)sink->memory + offset, values, (size_t)(cells.count * width));
+        memcpy((char *)sink->memory + offset, values, (size_t)(elements.count * width));
     else
-        dc_shared_write(raw_file(sink), sink->offset + offset, values, cells.count * width, error);
+        dc_shared_write(raw_file(sink), sink->offset + offset, values, elements.count * width,
+                        error);
 }
 
 void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void *values,
@@ -82,7 +83,7 @@ void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void
     const int64_t rows_at_once = rectangle.columns.count == columns ? rectangle.rows.count : 1;
     const int64_t count = rows_at_once * rectangle.columns.count;
     for (int64_t row = 0; count && row < rectangle.rows.count; row += rows_at_once)
-        write_cells(
+        write_elements(
             sink,
             (dc_range){(rectangle.rows.first + row) * columns + rectangle.columns.first, count},
             (const char *)values + row * rectangle.columns.count * width, error);
@@ -90,7 +91,7 @@ void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void
 
 void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_error *error) {
     for (int64_t i = 0; i < stripes.count; i++)
-        write_cells(sink, stripes.stripe[i].cells, stripes.stripe[i].values, error);
+        write_elements(sink, stripes.stripe[i].cells, stripes.stripe[i].values, error);
 }
 
 dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array) {

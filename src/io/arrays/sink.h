@@ -13,7 +13,7 @@ typedef struct {
 
     const struct dc_array_format *format;
     dc_shared_file file;
-    dc_shared_file scratch; /* text has no fixed places, so its numbers wait here */
+    dc_shared_file scratch; /* holds the numbers in binary until they are written as text */
     int64_t offset;
 } dc_array_sink;
 
@@ -26,7 +26,7 @@ dc_status dc_sink_check_name(const char *path, dc_error *error);
 dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
                          dc_precision precision);
 
-/* `values` has the rectangle's rows without gaps. Threads may call it side by side. */
+/* `values` holds the rectangle's rows without gaps. It is thread-safe. */
 void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void *values,
                    dc_error *error);
 
@@ -35,5 +35,5 @@ void dc_sink_write_stripes(const dc_array_sink *sink, dc_stripes stripes, dc_err
 /* What all ranks have written so far, as an array to be closed before the sink is finished. */
 dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *array);
 
-/* Gives the file its name, unless the team has an error. */
+/* Renames the draft to its final name, unless the team has an error. */
 dc_status dc_sink_finish(dc_team *team, dc_array_sink *sink);

@@ -1,11 +1,10 @@
-/* What a writer must know of all ranks' bodies before it can lay a file out. */
+/* The counts and ranges of all ranks' bodies, which a writer needs to lay a file out. */
 #pragma once
 
 #include "io/particles/particles.h"
 #include "mpi/team.h"
 
-/* What a float would make of a field's reals; the last is for whole numbers that a double would
- * round. */
+/* How well a field's reals fit a float. The last is for integers that even a double would round. */
 enum { DC_FIT_EXACT, DC_FIT_ROUNDED, DC_FIT_OUT_OF_RANGE, DC_FIT_LONG_INTEGERS };
 
 typedef struct {
@@ -17,7 +16,7 @@ typedef struct {
     bool renumbered;                            /* some id is not the body's place from 1 */
     bool needs_double;                          /* a float would round some value */
     bool beyond_single;                         /* a float would overflow, or lose a mass whole */
-    int64_t extra_fit[DC_MOST_EXTRAS];          /* one of those */
+    int64_t extra_fit[DC_MOST_EXTRAS];          /* a DC_FIT_ value for each field */
 } dc_census;
 
 void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *census);

@@ -1,9 +1,9 @@
-/* What a snapshot's header says of the universe, and whether its values expand with it. */
+/* The cosmological parameters in a snapshot's header, and whether its values are comoving. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Each code stores comoving values in its own way, so they cannot change places. */
+/* Each code stores comoving values in its own way, so the kinds are not interchangeable. */
 typedef enum {
     DC_NOT_COMOVING,
     DC_COMOVING_GADGET, /* the time is a; lengths and masses hold 1/h; velocities are v / sqrt(a) */
@@ -23,7 +23,7 @@ typedef struct {
             double hubble_param; /* h */
             double hubble;       /* 100 h km/s/Mpc in the file's units */
         };
-        double number[DC_COSMOLOGY_NUMBERS]; /* the same, in turn */
+        double number[DC_COSMOLOGY_NUMBERS]; /* the same members, as an array */
     };
 } dc_cosmology;
 
@@ -36,10 +36,10 @@ void dc_cosmology_set(dc_cosmology *cosmology, int number, double value);
 /* Such as "GADGET". */
 const char *dc_comoving_name(dc_comoving comoving);
 
-/* Whether any number says more than a header that was left blank. */
+/* Whether any parameter differs from that of a blank header. */
 bool dc_has_cosmology(const dc_cosmology *cosmology);
 
-/* For a header without a flag that says so. */
+/* Guesses whether the values are comoving, for a header that has no flag for it. */
 bool dc_looks_comoving(const dc_cosmology *cosmology, double scale_factor);
 
 /* From now on the values count as physical ones. */

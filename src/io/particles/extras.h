@@ -20,7 +20,8 @@ enum { DC_MOST_EXTRAS = 256, DC_MOST_COMPONENTS = 1024, DC_EXTRA_NAME_SIZE = 64 
 
 typedef enum { DC_EXTRA_REAL, DC_EXTRA_SIGNED, DC_EXTRA_UNSIGNED } dc_extra_kind;
 
-/* What a format fills a field's place with, for a type that lacks it. Zeros may be NaNs too. */
+/* What a format stores for a type that lacks the field. With zero padding, NaNs count as padding
+ * too. */
 typedef enum { DC_NOT_PADDED, DC_PADDED_WITH_NANS, DC_PADDED_WITH_ZEROS } dc_padding;
 
 /* Two fields have the same name only where they have other types and another layout. */
@@ -33,7 +34,7 @@ typedef struct {
     dc_padding padding;
 } dc_extra;
 
-/* Free of pointers. */
+/* It holds no pointers, so it can be broadcast. */
 typedef struct {
     int count;
     dc_extra field[DC_MOST_EXTRAS];
@@ -47,7 +48,7 @@ static inline int dc_extra_bytes(const dc_extra *extra) {
     return extra->width * extra->components;
 }
 
-/* A field of reals, with a name that fits. */
+/* A field of reals. A name that is too long is cut. */
 dc_extra dc_real_extra(const char *name, unsigned types, int width, int components);
 
 /* The index of the field that a type has by this name, or -1. */
@@ -69,12 +70,12 @@ int64_t dc_extra_bodies(const dc_extra *extra, const int64_t *count_of_type);
 int64_t dc_extras_body_bytes(const dc_extras *extras);
 int64_t dc_extras_numbers(const dc_extras *extras);
 
-/* Whether it follows from the forces, and so holds only for the gravity and the positions of the
- * code that wrote it. */
+/* Whether the field derives from the forces, and so is valid only for the gravity and the positions
+ * of the code that wrote it. */
 bool dc_extra_follows_forces(const dc_extra *extra);
 
 /* The number at `index` among the values of a field of reals. */
 double dc_extra_real(const dc_extra *extra, const void *values, int64_t index);
 
-/* The same for whole numbers, as a size and a sign. */
+/* The same for integers, as a magnitude and a sign. */
 uint64_t dc_extra_integer(const dc_extra *extra, const void *values, int64_t index, bool *negative);

@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t bodies;    /* the time, and each one's id, type, mass, position and velocity */
-    uint64_t softening; /* each one's */
+    uint64_t softening; /* each body's softening */
 } dc_fingerprint;
 
 dc_fingerprint dc_particles_fingerprint(dc_team *team, const dc_particles *particles);

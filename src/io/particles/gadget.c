@@ -36,14 +36,14 @@ static const struct {
 
 enum { GAS = 1 << DC_GAS, STARS = 1 << DC_STARS, ALL = (1 << GADGET_TYPES) - 1 };
 
-/* What says that a block of format 1 is there, unless it is a flag in the header. */
+/* How format 1 shows that a block is present. Any other value is the offset of a header flag. */
 enum { ALWAYS = 0, ONLY_A_LABEL = -1 };
 
 /* The blocks that may follow, in their order in format 1. We write those that are always there. */
 static const struct {
     const char *label, *name;
     unsigned types;
-    int components, sign;
+    int components, presence;
 } extra_blocks[] = {{"U", DC_INTERNAL_ENERGY, GAS, 1, ALWAYS},
                     {"RHO", DC_DENSITY, GAS, 1, ALWAYS},
                     {"NE", "ElectronAbundance", GAS, 1, FLAG_COOLING},
@@ -66,7 +66,7 @@ typedef struct cursor {
     int64_t at;
     dc_error *error;
     const unsigned char *header;
-    int next_extra;                     /* the first that format 1 may still have */
+    int next_extra;                     /* the first block that may still follow in format 1 */
     int64_t extra_offset[EXTRA_BLOCKS]; /* of those that were found */
 } cursor;
 
@@ -181,8 +181,8 @@ static int64_t bodies_of(const dc_snapshot_file *file, unsigned types) {
     return bodies;
 }
 
-/* Some codes set the flag for cooling, and write neither of its blocks. Then there are not three
- * records alike from the one that was just passed: those two, and the smoothing lengths. */
+/* Some codes set the flag for cooling, but write neither of its two blocks. They are present only
+ * if two more records of the same size follow: the second block, and the smoothing lengths. */
 static bool has_cooling_blocks(const cursor *cursor, int64_t bytes) {
     struct cursor ahead = *cursor;
     ahead.error = &(dc_error){0};
@@ -196,12 +196,12 @@ static bool has_cooling_blocks(const cursor *cursor, int64_t bytes) {
 static int next_extra_block(const cursor *cursor, const char *label, const dc_snapshot_file *file) {
     int block = cursor->labelled ? 0 : cursor->next_extra;
     for (; block < EXTRA_BLOCKS; block++) {
-        const int sign = extra_blocks[block].sign;
-        const bool there =
-            cursor->labelled
-                ? !strcmp(label, extra_blocks[block].label)
-                : sign == ALWAYS || (sign != ONLY_A_LABEL &&
-                                     dc_load_int32(cursor->header + sign, cursor->swap) == 1);
+        const int presence = extra_blocks[block].presence;
+        const bool there = cursor->labelled
+                               ? !strcmp(label, extra_blocks[block].label)
+                               : presence == ALWAYS ||
+                                     (presence != ONLY_A_LABEL &&
+                                      dc_load_int32(cursor->header + presence, cursor->swap) == 1);
         if (there && bodies_of(file, extra_blocks[block].types))
             break;
     }
@@ -225,7 +225,7 @@ static void scan_extra(cursor *cursor, const char *label, int64_t offset, int64_
     }
     dc_extra extra = dc_real_extra(extra_blocks[block].name, extra_blocks[block].types,
                                    (int)(bytes / numbers), extra_blocks[block].components);
-    if (extra_blocks[block].sign == ALWAYS)
+    if (extra_blocks[block].presence == ALWAYS)
         extra.padding = DC_PADDED_WITH_ZEROS;
     dc_note_extra(&file->header, &extra);
     cursor->extra_offset[block] = offset;
@@ -305,7 +305,7 @@ static dc_status frame_record(const dc_shared_file *file, int64_t *at, int64_t b
     return error->status;
 }
 
-/* The header has no flag for comoving values, so its numbers must give the right impression. */
+/* The header has no flag for comoving values, so a reader must be able to tell from its numbers. */
 static dc_status store_cosmology(const char *path, dc_snapshot_plan *plan, char *header,
                                  dc_error *error) {
     dc_cosmology cosmology = plan->particles->header.cosmology;
@@ -328,7 +328,7 @@ static dc_status store_cosmology(const char *path, dc_snapshot_plan *plan, char 
 
 /* The index of the particles' extra field that goes into a block, or -1. */
 static int source_of_block(const dc_snapshot_plan *plan, int block) {
-    return extra_blocks[block].sign == ALWAYS
+    return extra_blocks[block].presence == ALWAYS
                ? dc_extras_find_real(&plan->particles->header.extras, extra_blocks[block].name,
                                      DC_GAS)
                : -1;
@@ -374,18 +374,18 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
         if (numbers)
             DC_TRY(frame_record(file, &at, numbers * width, error));
     }
-    /* GADGET and yt expect the gas's blocks. One that the input lacks is left as zeros, unless they
-     * would make warm gas cold. */
-    const bool warm =
+    /* GADGET and yt expect the gas's blocks. One that the input lacks is left as zeros. But gas
+     * with a temperature gets an energy of NaN, since zero would mean cold gas. */
+    const bool has_temperature =
         dc_extras_find_real(&plan->particles->header.extras, DC_TEMPERATURE, DC_GAS) >= 0;
     for (int block = 0; census->count[DC_GAS] && block < EXTRA_BLOCKS; block++) {
-        if (extra_blocks[block].sign != ALWAYS)
+        if (extra_blocks[block].presence != ALWAYS)
             continue;
         const int source = source_of_block(plan, block);
         const dc_field_place place = {at + MARK, real_width, real_width};
         if (source >= 0) {
             plan->extras[DC_GAS].place[source] = place;
-        } else if (warm && !strcmp(extra_blocks[block].name, DC_INTERNAL_ENERGY)) {
+        } else if (has_temperature && !strcmp(extra_blocks[block].name, DC_INTERNAL_ENERGY)) {
             plan->extras[DC_GAS].unknown = place;
             dc_append_item(plan->lost, sizeof plan->lost, "the gas's energy (it is NaN)");
         }

@@ -57,15 +57,15 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     if (dc_hdf5_numbers(group, "BoxSize", sides, 3) == 3 &&
         (sides[0] != sides[1] || sides[0] != sides[2])) {
         cosmology->box_size = 0;
-        dc_note_unread(header, "a box that is no cube");
+        dc_note_unread(header, "a box that is not a cube");
     }
     /* SWIFT keeps the scale factor apart from the time. */
-    const hid_t universe = dc_hdf5_group(file, "Cosmology");
+    const hid_t swift_group = dc_hdf5_group(file, "Cosmology");
     const double scale_factor = dc_hdf5_number(group, "Scale-factor", NAN);
-    const double swift_flag = dc_hdf5_number(universe, "Cosmological run", NAN);
+    const double swift_flag = dc_hdf5_number(swift_group, "Cosmological run", NAN);
     const bool by_swift = !isnan(scale_factor) || !isnan(swift_flag);
     if (by_swift && swift_flag != 0)
-        scan_other_spellings(universe, swift, cosmology);
+        scan_other_spellings(swift_group, swift, cosmology);
     const double flag = by_swift ? swift_flag : setting(file, COMOVING_ATTRIBUTE, NAN);
     dc_cosmology evidence = *cosmology;
     if (!by_swift && cosmology->box_size > 0 && isnan(setting(file, "Omega0", NAN)))
@@ -83,7 +83,7 @@ static dc_status scan_potentials(const dc_hdf5_file *file, hid_t group, char *po
         return DC_OK;
     return dc_refuse(error,
                      "%s: Header/" POTENTIALS_ATTRIBUTE " must be one string of a fixed length "
-                     "below %d, as numpy.bytes_ makes; mend or remove it",
+                     "below %d, as numpy.bytes_ makes; correct or remove it",
                      file->name, DC_POTENTIALS_SIZE - 1);
 }
 

@@ -57,10 +57,10 @@ typedef struct {
     dc_arena arena;
 } dc_particles;
 
-/* What `dc_particles_alloc` takes, and a reader beside it. */
+/* The bytes for each body that dc_particles_alloc takes, plus a reader's working memory. */
 enum { DC_PARTICLE_BYTES = 1 + 9 * 8 + 3 * 8 };
 
-/* Bodies of the halo type, numbered from 1, with all else zero. */
+/* Allocates bodies of the halo type, numbered from 1, with all else zero. */
 dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *error);
 void dc_particles_free(dc_particles *particles);
 
@@ -73,7 +73,7 @@ static inline double dc_particle_softening(const dc_particles *particles, int64_
     return particles->softening ? particles->softening[body] : particles->common_softening;
 }
 
-/* Makes room for the potentials, or the accelerations, unless they have some. */
+/* Allocates the potentials, or the accelerations, unless they exist. */
 void dc_particles_provide(dc_particles *particles, dc_field field, dc_error *error);
 
 static inline int dc_field_components(dc_field field) {
@@ -94,8 +94,8 @@ void dc_note_unread(dc_particle_header *header, const char *name);
 /* Adds an extra field, or else notes it as unread. */
 void dc_note_extra(dc_particle_header *header, const dc_extra *extra);
 
-/* The version of our HDF5 and text that a header needs. A reader of version 1 would pass over
- * potentials and comoving values, and reads all else rightly. */
+/* The version of our HDF5 and text formats that a header needs. A reader of version 1 would ignore
+ * external potentials and comoving values, but reads all else correctly. */
 enum { DC_PARTICLE_FORMAT_VERSION = 2 };
 int dc_particle_format_version(const dc_particle_header *header);
 

@@ -36,10 +36,10 @@ dc_status dc_segment_read_extra(const dc_input *input, const dc_segment *segment
 /* Where a segment's extra fields go. A field that the format cannot hold has a width of 0. */
 typedef struct {
     dc_field_place place[DC_MOST_EXTRAS];
-    dc_field_place unknown; /* gets NaN, where a zero would pass for the value */
+    dc_field_place unknown; /* filled with NaN, where a zero would look like a real value */
 } dc_extra_places;
 
-/* Writes all of a rank's bodies of the segment's type, as the segment's from `first` on. */
+/* Writes all of a rank's bodies of the segment's type, from the segment's index `first` on. */
 void dc_segment_write(const dc_shared_file *file, const dc_segment *segment,
                       const dc_extra_places *extras, int64_t first, const dc_particles *particles,
                       dc_error *error);

@@ -15,7 +15,8 @@ enum { MOST_FILES = 16384 };
 static const dc_snapshot_format *const formats[] = {&dc_gadget_hdf5_format, &dc_gadget_format,
                                                     &dc_tipsy_format};
 
-/* Free of pointers, so that rank 0 alone has to look into every file. */
+/* The files and segments of a snapshot. It holds no pointers, so rank 0 can scan the files alone
+ * and broadcast it. */
 typedef struct {
     int format;
     int files;
@@ -25,7 +26,7 @@ typedef struct {
     dc_segment segment[]; /* [file][type] */
 } catalogue;
 
-/* -1 for none. */
+/* Returns the index in `formats`, or -1 if none matches. */
 static int format_of(const dc_input *input) {
     for (int i = 0; i < DC_COUNT(formats); i++)
         if (formats[i]->recognise(input))
@@ -146,7 +147,7 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
         if (named->declared[type] && (uint32_t)named->declared[type] != (uint32_t)found[type])
             return dc_refuse(error,
                              "%s: the header's total for type %d is %" PRId64
-                             ", but its %d file%s %" PRId64 "; mend the header",
+                             ", but its %d file%s %" PRId64 "; correct the header",
                              catalogue->path.text, type, named->declared[type], catalogue->files,
                              catalogue->files > 1 ? "s hold" : " holds", found[type]);
         catalogue->header.total += found[type];

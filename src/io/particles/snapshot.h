@@ -30,7 +30,8 @@ typedef struct {
                       dc_particles *particles, int64_t at, dc_error *error);
     dc_status (*read_extra)(const dc_input *input, const dc_segment *segment, const dc_extra *extra,
                             dc_range part, void *values, dc_error *error);
-    /* Settles what only the values can tell, once all ranks have them. May be NULL. */
+    /* Infers what the header does not say from the values, once all ranks have them. May be
+     * NULL. */
     void (*interpret)(dc_team *team, dc_particles *particles);
     /* On one rank: writes all but the bodies, and says where those go. */
     dc_status (*plan)(const dc_shared_file *file, dc_snapshot_plan *plan, dc_error *error);
@@ -38,7 +39,7 @@ typedef struct {
 
 extern const dc_snapshot_format dc_gadget_hdf5_format, dc_gadget_format, dc_tipsy_format;
 
-/* Whether the content is one of them. */
+/* Whether the file is in one of those formats. */
 bool dc_is_snapshot(const dc_input *input);
 
 /* Whether HDF5 snapshots use this name for what every body has, so that no extra field may. */

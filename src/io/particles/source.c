@@ -79,7 +79,7 @@ dc_status dc_particles_open(dc_team *team, dc_particle_source *source,
         return dc_refuse(&team->error, "%s has %" PRId64 " bodies, and the limit is %" PRId64,
                          request.name, source->header.total, DC_MOST_BODIES);
     if (!isfinite(source->header.time))
-        return dc_refuse(&team->error, "%s: its time is %s; mend its header", request.name,
+        return dc_refuse(&team->error, "%s: its time is %s; correct its header", request.name,
                          dc_say_real(source->header.time).text);
     return DC_OK;
 }
@@ -97,7 +97,7 @@ static dc_status check_body(const dc_particle_source *source, const dc_particles
             const dc_word place =
                 source->lines ? dc_word_printf("line %" PRId64, source->lines[body])
                               : dc_word_printf("the body with id %" PRIu64, particles->id[body]);
-            return dc_refuse(error, "%s, %s: the %s is %s (%s); mend or remove that body",
+            return dc_refuse(error, "%s, %s: the %s is %s (%s); correct or remove that body",
                              source->request.name, place.text, dc_field_name(fields[f]),
                              isfinite(values[c]) ? "negative" : "not finite",
                              dc_say_real(values[c]).text);
@@ -109,18 +109,19 @@ static dc_status check_body(const dc_particle_source *source, const dc_particles
 /* A type whose values are only a format's padding does not have the field. */
 static void drop_padding(dc_team *team, dc_particles *particles, int index) {
     const dc_extra *extra = &particles->header.extras.field[index];
-    int64_t meant[DC_TYPES] = {0}, at = 0;
+    int64_t has_values[DC_TYPES] = {0}, at = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
         const int type = particles->type[body];
         for (int c = 0; c < extra->components && dc_extra_covers(extra, type); c++) {
             double value = dc_extra_real(extra, particles->extra[index], at++);
-            meant[type] |= !isnan(value) && (value != 0 || extra->padding != DC_PADDED_WITH_ZEROS);
+            has_values[type] |=
+                !isnan(value) && (value != 0 || extra->padding != DC_PADDED_WITH_ZEROS);
         }
     }
-    dc_team_allreduce_integers(team, DC_MAX, meant, DC_TYPES);
+    dc_team_allreduce_integers(team, DC_MAX, has_values, DC_TYPES);
     unsigned empty = 0;
     for (int type = 0; type < DC_TYPES; type++)
-        empty |= (unsigned)!meant[type] << type;
+        empty |= (unsigned)!has_values[type] << type;
     dc_particles_drop_extra(particles, index, empty);
 }
 

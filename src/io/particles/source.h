@@ -25,10 +25,10 @@ typedef struct dc_particle_source {
     dc_arena arena;
 } dc_particle_source;
 
-/* Whether the input says of itself that it holds particles. Plain text does not. */
+/* Whether the input's format shows that it holds particles. Plain text does not. */
 bool dc_holds_particles(dc_team *team, const char *name);
 
-/* Fills in the header, so that the caller can weigh the size before any memory is taken. */
+/* Fills in the header, so that the caller can check the size before any memory is allocated. */
 dc_status dc_particles_open(dc_team *team, dc_particle_source *source, dc_particle_request request);
 
 /* Reads an even share on each rank, and refuses values that are not finite or wrongly negative.

@@ -16,5 +16,5 @@ dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source);
 char *dc_text_particles_format(dc_snapshot_plan *plan, bool csv, bool first_rank, dc_arena *arena,
                                int64_t *length, dc_error *error);
 
-/* What that takes for a body at most. */
+/* The most bytes that one body's row takes. */
 int64_t dc_text_row_bytes(const dc_particle_header *header);

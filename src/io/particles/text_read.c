@@ -69,7 +69,7 @@ static dc_status read_signature(const char *preamble, const char *path, dc_parti
     if (bodies > 0 && bodies != (double)header->total)
         return dc_refuse(error,
                          "%s has %" PRId64 " rows, and its first line says bodies=%.0f; it is cut "
-                         "short, or that line needs mending",
+                         "short, or that line is wrong",
                          path, header->total, bodies);
     header->time = signature_value(line, " time=");
     header->units = dc_units_from_scales(signature_value(line, " length_cm="),
@@ -86,7 +86,7 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Each rank sorts its ids, and meets those of every other rank once. */
+/* Each rank sorts its ids, and each pair of ranks compares theirs once. */
 static bool ids_are_unique(dc_team *team, const dc_particles *particles, dc_arena *arena) {
     const int64_t count = particles->own.count, word = sizeof(uint64_t);
     uint64_t *own = dc_arena_alloc(arena, count, word, &team->error);

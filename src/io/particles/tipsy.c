@@ -165,8 +165,8 @@ static void place_extras(dc_snapshot_plan *plan, dc_segment *segment) {
             found = dc_extras_find_real(extras, OTHER_PHI, segment->type);
         if (found >= 0)
             places->place[found] = place_of_float(segment, slot);
-        /* A temperature follows from an energy only with the gas's make-up, and 0 would be a lie.
-         */
+        /* Converting an energy to a temperature needs the gas's composition, and 0 would look like
+         * a real value, so it is NaN. */
         else if (name && !strcmp(name, DC_TEMPERATURE) &&
                  dc_extras_find_real(extras, DC_INTERNAL_ENERGY, DC_GAS) >= 0)
             places->unknown = place_of_float(segment, slot);

@@ -83,7 +83,8 @@ dc_status dc_particles_check_comoving(const char *path, dc_comoving comoving, dc
                      path, dc_comoving_name(comoving), extensions_for(comoving).text);
 }
 
-/* Notes the extra fields that found no place, and refuses one that its place would ruin. */
+/* Notes the extra fields that the format cannot hold, and refuses one that would not fit a
+ * float. */
 static void check_extras(const char *path, dc_snapshot_plan *plan, dc_error *error) {
     const dc_extras *extras = &plan->particles->header.extras;
     for (int i = 0; i < extras->count; i++)

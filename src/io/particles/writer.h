@@ -1,5 +1,5 @@
 /* Writes particles in the format that a path's extension names, in three steps, so that the long
- * middle one can run beside the computation. */
+ * middle one can overlap with the computation. */
 #pragma once
 
 #include "io/particles/snapshot.h"
@@ -25,7 +25,7 @@ bool dc_format_holds_potentials(const char *path);
 /* Whether values of this kind keep their meaning in the format. Not collective. */
 bool dc_format_holds_comoving(const char *path, dc_comoving comoving);
 
-/* Refuses them if not, as writing them would. Not collective. */
+/* Refuses values that would lose their meaning, as writing them would. Not collective. */
 dc_status dc_particles_check_comoving(const char *path, dc_comoving comoving, dc_error *error);
 
 /* A body's id, mass, position and velocity. */
@@ -41,12 +41,12 @@ int64_t dc_particles_file_bytes(dc_team *team, const char *path, const dc_partic
 dc_status dc_particles_begin(dc_team *team, dc_particle_writer *writer, const char *path,
                              const dc_particles *particles, bool single);
 
-/* For any one thread, and not collective. */
+/* Writes this rank's bodies. It may run on any one thread, and is not collective. */
 void dc_particles_fill(const dc_particle_writer *writer, dc_error *error);
 
 /* As dc_shared_finish. */
 dc_status dc_particles_finish(dc_team *team, dc_particle_writer *writer);
 
-/* All three, and a note that names what the input had and the output has not. */
+/* Takes all three steps, and then names in a note what the output leaves out. */
 dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles *particles,
                              bool single);

@@ -3,7 +3,7 @@
 
 #include "base/words.h"
 
-/* What the caller asks for. */
+/* The caller's settings for an axis. */
 typedef struct {
     const char *label;
     bool log;
@@ -14,7 +14,7 @@ typedef struct {
 
 enum { DC_MOST_TICKS = 32 };
 
-/* Starts from dc_ruler_of. */
+/* Maps an axis's values to positions on the page. Create it with dc_ruler_of. */
 typedef struct {
     dc_axis axis;
     double low, high; /* as logarithms on a log axis */
@@ -35,5 +35,5 @@ void dc_ruler_finish(dc_ruler *ruler, double gap);
 
 double dc_ruler_place(const dc_ruler *ruler, double value);
 
-/* With enough digits to tell it from its neighbours. */
+/* A tick's label, with enough digits to tell it from its neighbours. */
 dc_word dc_ruler_say(const dc_ruler *ruler, int tick);

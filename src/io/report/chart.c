@@ -48,7 +48,7 @@ static canvas canvas_of(FILE *page, const dc_chart *chart) {
                     .legend_x = LEFT};
 }
 
-/* All but the data and the ticks across. */
+/* Draws all but the data and the ticks of the x axis. */
 static void begin(canvas *canvas) {
     const dc_chart *chart = canvas->chart;
     const dc_ruler *x = &canvas->x, *y = &canvas->y;

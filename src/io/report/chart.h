@@ -34,5 +34,5 @@ typedef struct {
     const double *values; /* [bar][layer], from the bottom up; none negative */
 } dc_bars;
 
-/* Stacked. Of the axes it uses only the labels. */
+/* Draws stacked bars. Of the axes it uses only the labels. */
 void dc_draw_bars(FILE *page, const dc_chart *chart, const dc_bars *bars);

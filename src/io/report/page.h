@@ -1,4 +1,4 @@
-/* One HTML page that needs no other file, and runs no script. All text that goes in stays text. */
+/* One HTML page that needs no other file, and runs no script. All text is escaped. */
 #pragma once
 
 #include "base/words.h"
@@ -9,7 +9,7 @@
 void dc_page_begin(FILE *page, const char *title);
 void dc_page_end(FILE *page);
 
-/* UTF-8, safe between tags and in a quoted attribute. */
+/* Writes UTF-8 text, escaped for use between tags or in a quoted attribute. */
 void dc_page_text(FILE *page, const char *text);
 
 /* `style` is a class of the page, or NULL: "lead", "caution" and "aside" suit a paragraph. */

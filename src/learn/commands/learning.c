@@ -111,8 +111,8 @@ dc_status dc_learning_check_size(dc_learning *learning, int64_t components, cons
 dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer,
                             const char *arrays) {
     dc_job *job = learning->job;
-    dc_run_folder kind = {.kin = "@(pca|nlpca)",
-                          .kin_writes =
+    dc_run_folder kind = {.family = "@(pca|nlpca)",
+                          .family_writes =
                               "@(" MODEL_FILES "|@(components|variances|weights|rows).npy)"};
     dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "|@(%s%s).npy)", arrays,
               dc_job_has(job, &dc_opt_drop_missing) ? "|rows" : "");

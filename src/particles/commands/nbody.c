@@ -258,7 +258,7 @@ static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
 static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
 #define FILES(extensions) DC_ENERGY_TABLE "|last_good.hdf5|" DC_STATE_NAMES ".@(" extensions ")"
     dc_run_folder kind = {
-        .kin = "nbody", .kin_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
+        .family = "nbody", .family_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
     dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") ")",
               dc_job_has(job, &dc_opt_pictures) ? "|png" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);

@@ -5,5 +5,5 @@
 #include "base/words.h"
 #include "io/run_folder.h"
 
-/* Empty if nothing in the folder is a job's work. Not collective. */
-dc_word dc_folder_maker(const dc_run_folder *folder);
+/* Empty if no job wrote any of the folder's files. Not collective. */
+dc_word dc_folder_owner(const dc_run_folder *folder);
