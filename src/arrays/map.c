@@ -56,10 +56,9 @@ static void compute(void *work, dc_device *device, const dc_slot *slot) {
 static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const mapping *mapping = work;
     dc_rectangle rectangle = rectangle_of(mapping, slot->index);
-    dc_store_portion(mapping->sink,
-                     mapping->map->kind == DC_MAP_TRANSPOSE ? dc_rectangle_transposed(rectangle)
-                                                            : rectangle,
-                     portion, slot->buffer[DC_OUT], error);
+    if (mapping->map->kind == DC_MAP_TRANSPOSE)
+        rectangle = dc_rectangle_transposed(rectangle);
+    dc_store_portion(mapping->sink, rectangle, portion, slot->buffer[DC_OUT], error);
 }
 
 dc_status dc_map_run(dc_team *team, dc_device *device, const dc_map *map, const dc_tiling *tiling,

@@ -120,7 +120,7 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
         for (int axis = 0, rest = choice; axis < DC_PRODUCT_AXES; axis++, rest /= HALVINGS)
             tried.tile[axis] = halved(most[axis], rest % HALVINGS);
         complete(&tried, dc_real_bytes(product->precision), means.gpu);
-        bool fits = tried.need.host <= means.room.host && tried.need.device <= means.room.device &&
+        bool fits = dc_need_fits(tried.need, means.room) &&
                     tried.piece_rows * tried.tile[DC_COLUMNS] <= PIECE_VALUES &&
                     (!tried.keeps_b || tried.steps[DC_COLUMNS] >= shares);
         if (fits && cost_of(&tried) < least) {

@@ -25,8 +25,7 @@ static bool has_long_lines(const dc_reduce *reduce, const dc_reduce_plan *plan) 
 dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means) {
     const dc_array *array = reduce->array;
     const int64_t width = dc_real_bytes(array->precision), moments = sizeof(dc_moments);
-    dc_reduce_plan plan = {
-        .view = {array, reduce->axis < 0 ? array->by_columns : reduce->axis == 0}};
+    dc_reduce_plan plan = {dc_reduce_view(reduce)};
     const int64_t lines = dc_view_rows(plan.view), length = dc_view_columns(plan.view);
     dc_tile_wishes wishes = {.each_value = {{width}}, .fixed.bytes[DC_OUT] = moments};
     /* A tile of whole columns must be as wide as a read, which for narrow text is a whole row. */

@@ -10,6 +10,11 @@ typedef struct {
     dc_stat stats[DC_STATS];
 } dc_reduce;
 
+/* With an axis, each row of this view gets one result. */
+static inline dc_view dc_reduce_view(const dc_reduce *reduce) {
+    return (dc_view){reduce->array, reduce->axis < 0 ? reduce->array->by_columns : !reduce->axis};
+}
+
 /* A line is what gets one result. Short lines fit a tile whole, and are finished there. Long ones
  * are taken in groups, whose accumulators all tiles add to. */
 typedef struct {

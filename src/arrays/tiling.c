@@ -59,8 +59,7 @@ dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishe
     for (;; values /= 2) {
         shape_tiles(&tiling, values, wishes, grain);
         dc_memory_need need = dc_pipeline_need(pipeline, means.gpu);
-        if (values <= SMALLEST_VALUES ||
-            (need.host <= means.room.host && need.device <= means.room.device))
+        if (values <= SMALLEST_VALUES || dc_need_fits(need, means.room))
             return tiling;
     }
 }
@@ -104,4 +103,14 @@ void dc_store_portion(const dc_array_sink *sink, dc_rectangle rectangle, dc_port
     dc_rows whole = {buffer, rectangle.columns.count, sink->precision};
     dc_sink_write(sink, own, dc_rows_at(whole, own.rows.first - rectangle.rows.first, 0).reals,
                   error);
+}
+
+double *dc_read_whole(dc_team *team, dc_array *array, dc_arena *arena) {
+    if (dc_array_prepare(team, array))
+        return NULL;
+    const dc_rectangle whole = {{0, array->rows}, {0, array->columns}};
+    double *values = dc_arena_alloc(arena, dc_rectangle_size(whole), sizeof *values, &team->error);
+    if (values)
+        dc_read_doubles((dc_view){array}, whole, values, &team->error);
+    return dc_team_agree(team) ? NULL : values;
 }

@@ -11,6 +11,10 @@ typedef struct {
     dc_memory_need room;
 } dc_means;
 
+static inline bool dc_need_fits(dc_memory_need need, dc_memory_need room) {
+    return need.host <= room.host && need.device <= room.device;
+}
+
 typedef struct {
     int64_t rows, columns;
     int64_t tile_rows, tile_columns;
@@ -42,3 +46,12 @@ void dc_load_portion(dc_view view, dc_rectangle rectangle, dc_portion portion, v
 /* The same for writing. */
 void dc_store_portion(const dc_array_sink *sink, dc_rectangle rectangle, dc_portion portion,
                       void *buffer, dc_error *error);
+
+/* Reads a rectangle as doubles, with no gaps between its rows. Not collective. */
+static inline dc_status dc_read_doubles(dc_view view, dc_rectangle rectangle, double *to,
+                                        dc_error *error) {
+    return dc_view_read(view, rectangle, (dc_rows){to, rectangle.columns.count, DC_DOUBLE}, error);
+}
+
+/* Reads a whole array on every rank, as doubles. Returns NULL after an agreed error. */
+double *dc_read_whole(dc_team *team, dc_array *array, dc_arena *arena);

@@ -42,21 +42,21 @@ static void compare(dc_array_check *check, double found, long double wanted, lon
         check->largest = error;
 }
 
-static dc_status conclude(dc_team *team, dc_array_check *check) {
-    check->samples = dc_team_allreduce_integer(team, DC_SUM, check->samples);
-    bool nan = dc_team_allreduce_integer(team, DC_MAX, isnan(check->largest) != 0);
-    check->largest = nan ? NAN : dc_team_allreduce_real(team, DC_MAX, check->largest);
-    return dc_team_agree(team);
+static dc_array_check conclude(dc_team *team, dc_array_check check) {
+    check.samples = dc_team_allreduce_integer(team, DC_SUM, check.samples);
+    bool nan = dc_team_allreduce_integer(team, DC_MAX, isnan(check.largest) != 0);
+    check.largest = nan ? NAN : dc_team_allreduce_real(team, DC_MAX, check.largest);
+    dc_team_agree(team);
+    return check;
 }
 
 static double rounded(double value, dc_precision precision) {
     return precision == DC_SINGLE ? (float)value : value;
 }
 
-dc_status dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result,
-                        dc_array_check *check) {
+dc_array_check dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result) {
     dc_error *error = &team->error;
-    *check = (dc_array_check){0};
+    dc_array_check check = {0};
     const int64_t rectangles = affordable_rectangles(MAP_RECTANGLES, map->a, map->b, SIDE);
     for (int64_t k = team->rank; k < rectangles && !error->status; k += team->size) {
         double a[SIDE][SIDE] = {{0}}, b[SIDE][SIDE] = {{0}}, found[SIDE][SIDE] = {{0}};
@@ -72,7 +72,7 @@ dc_status dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result
                 double wanted = turned ? a[j][i] : a[i][j];
                 if (map->kind == DC_MAP_ADD)
                     wanted += map->b.array ? b[i][j] : rounded(map->number, map->precision);
-                compare(check, found[i][j], rounded(wanted, map->precision),
+                compare(&check, found[i][j], rounded(wanted, map->precision),
                         fmax(fabs(wanted), DBL_MIN));
             }
     }
@@ -106,17 +106,15 @@ static void check_product_rectangle(const dc_product *product, const dc_array *r
             compare(check, found[i][j], sum[i][j], size[i][j] + underflow);
 }
 
-dc_status dc_verify_product(dc_team *team, const dc_product *product, const dc_array *result,
-                            dc_array_check *check) {
+dc_array_check dc_verify_product(dc_team *team, const dc_product *product, const dc_array *result) {
     const int64_t depth = dc_view_columns(product->a);
     const int64_t rectangles =
         affordable_rectangles(PRODUCT_RECTANGLES, product->a, product->b, depth);
     /* Roundings add up like a random walk, with room for a bias. TF32 would miss this by far. */
-    *check =
-        (dc_array_check){.limit = (8 + 2 * sqrt((double)depth)) *
-                                  (product->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON)};
+    const double epsilon = product->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON;
+    dc_array_check check = {.limit = (8 + 2 * sqrt((double)depth)) * epsilon};
     for (int64_t k = team->rank; k < rectangles && !team->error.status; k += team->size)
-        check_product_rectangle(product, result, sample_rectangle(result, k, rectangles), check,
+        check_product_rectangle(product, result, sample_rectangle(result, k, rectangles), &check,
                                 &team->error);
     return conclude(team, check);
 }
@@ -142,7 +140,7 @@ static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, 
             dc_rectangle run = {
                 {rectangle.rows.first + top, dc_min(height, rectangle.rows.count - top)},
                 {rectangle.columns.first + left, dc_min(width, rectangle.columns.count - left)}};
-            dc_view_read(view, run, (dc_rows){values, run.columns.count, DC_DOUBLE}, error);
+            dc_read_doubles(view, run, values, error);
             long double sum = 0, squares = 0;
             for (int64_t i = 0; i < dc_rectangle_size(run); i++) {
                 long double gap = (long double)values[i] - origin;
@@ -177,15 +175,14 @@ static void compare_stat(dc_array_check *check, dc_stat stat, double found, plai
 
 static void check_line(const dc_reduce *reduce, const dc_array *results, int64_t line,
                        dc_array_check *check, dc_error *error) {
-    const dc_view view = {reduce->array, reduce->axis == 0};
+    const dc_view view = dc_reduce_view(reduce);
     const dc_rectangle rectangle = {{line, 1}, {0, dc_view_columns(view)}};
     double found[DC_STATS] = {0};
     double mean =
         (double)(measure(view, rectangle, 0, error).sum / dc_max(1, rectangle.columns.count));
     plain_stats plain = measure(view, rectangle, mean, error);
-    dc_view_read((dc_view){results, reduce->axis == 0 && reduce->stat_count > 1},
-                 (dc_rectangle){rectangle.rows, {0, reduce->stat_count}},
-                 (dc_rows){found, reduce->stat_count, DC_DOUBLE}, error);
+    dc_read_doubles((dc_view){results, reduce->axis == 0 && reduce->stat_count > 1},
+                    (dc_rectangle){rectangle.rows, {0, reduce->stat_count}}, found, error);
     for (int i = 0; i < reduce->stat_count; i++)
         compare_stat(check, reduce->stats[i], found[i], plain, mean, rectangle.columns.count);
 }
@@ -197,11 +194,11 @@ static long double sum_over_ranks(dc_team *team, long double value) {
     return dc_sum_value(&sum);
 }
 
-dc_status dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc_moments *whole,
-                           const dc_array *lines, dc_array_check *check) {
+dc_array_check dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc_moments *whole,
+                                const dc_array *lines) {
     const dc_view view = {reduce->array, reduce->array->by_columns};
     const double mean = dc_moments_stat(whole, DC_STAT_MEAN), origin = isfinite(mean) ? mean : 0;
-    *check = (dc_array_check){.limit = 1e-13};
+    dc_array_check check = {.limit = 1e-13};
     dc_rectangle own = {dc_split(dc_view_rows(view), team->size, team->rank),
                         {0, dc_view_columns(view)}};
     plain_stats plain = measure(view, own, origin, &team->error);
@@ -214,14 +211,12 @@ dc_status dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc_mome
     plain.lowest = dc_team_allreduce_real(team, DC_MIN, plain.lowest);
     plain.highest = dc_team_allreduce_real(team, DC_MAX, plain.highest);
     for (dc_stat stat = 0; !team->rank && stat < DC_STATS; stat++)
-        compare_stat(check, stat, dc_moments_stat(whole, stat), plain, origin,
+        compare_stat(&check, stat, dc_moments_stat(whole, stat), plain, origin,
                      reduce->array->rows * reduce->array->columns);
 
-    const int64_t total = reduce->axis < 0 ? 0
-                          : reduce->axis   ? reduce->array->rows
-                                           : reduce->array->columns;
+    const int64_t total = reduce->axis < 0 ? 0 : dc_view_rows(dc_reduce_view(reduce));
     const int64_t count = dc_min(total, reduce->axis ? LINES : LINES / 8);
     for (int64_t k = team->rank; k < count && !team->error.status; k += team->size)
-        check_line(reduce, lines, k * (total - 1) / dc_max(1, count - 1), check, &team->error);
+        check_line(reduce, lines, k * (total - 1) / dc_max(1, count - 1), &check, &team->error);
     return conclude(team, check);
 }

@@ -11,11 +11,10 @@ typedef struct {
     double largest, limit;
 } dc_array_check;
 
-dc_status dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result,
-                        dc_array_check *check);
-dc_status dc_verify_product(dc_team *team, const dc_product *product, const dc_array *result,
-                            dc_array_check *check);
+/* These leave an agreed error in the team if a read fails. */
+dc_array_check dc_verify_map(dc_team *team, const dc_map *map, const dc_array *result);
+dc_array_check dc_verify_product(dc_team *team, const dc_product *product, const dc_array *result);
 
 /* It reads the whole array again. `lines` holds the lines' results, if there is an axis. */
-dc_status dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc_moments *whole,
-                           const dc_array *lines, dc_array_check *check);
+dc_array_check dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc_moments *whole,
+                                const dc_array *lines);

@@ -94,7 +94,7 @@ dc_status dc_field_evolve(dc_field_run *run) {
     march->seismogram = &run->seismogram;
     if (run->seismogram.count)
         dc_observers_add(&run->run.observers, (dc_observer){run, .take = take_seismogram});
-    dc_field_outputs_attach(&run->outputs, march->host, &run->run.observers);
+    dc_field_outputs_attach(&run->outputs, &run->run.observers);
     dc_profile_enter(&march->team->profile, DC_PHASE_COMPUTE);
     return dc_run_loop(&run->run, &(dc_stepper){run, step, synchronize, NULL, fetch_view,
                                                 fetch_state, .stride = march->problem->depth});

@@ -42,6 +42,10 @@ static inline int64_t dc_grid_cells(const dc_grid *grid) {
     return dc_brick_size(dc_brick_of(grid->extent));
 }
 
+static inline int dc_grid_blocks(const dc_grid *grid) {
+    return grid->parts[0] * grid->parts[1] * grid->parts[2];
+}
+
 /* A cell's indices as NumPy prints them. `index` counts in the whole grid. */
 dc_shape_text dc_grid_say_cell(const dc_grid *grid, int64_t index);
 

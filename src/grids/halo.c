@@ -13,10 +13,8 @@ typedef struct {
 enum { MOST_SEGMENTS = 2 * DC_DEEPEST_HALO + 1 };
 
 typedef struct {
-    const dc_grid *grid;
-    int depth, fields;
-    const dc_grid *target; /* NULL for a halo */
-    dc_piece *pieces;      /* NULL while they are only counted */
+    const dc_halo_spec *spec;
+    dc_piece *pieces; /* NULL while they are only counted */
     int64_t count, largest;
     int64_t cells; /* of the buffer so far */
 } listing;
@@ -79,16 +77,17 @@ static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc
 
 /* Both ranks list the same pieces in the same order. */
 static void list_pieces(listing *list, leg leg, int from, int to) {
-    const dc_storage sender = dc_grid_storage(list->grid, from, list->depth),
-                     receiver =
-                         dc_grid_storage(list->target ? list->target : list->grid, to, list->depth);
+    const dc_halo_spec *spec = list->spec;
+    const dc_grid *target = spec->target ? spec->target : spec->grid;
+    const dc_storage sender = dc_grid_storage(spec->grid, from, spec->depth),
+                     receiver = dc_grid_storage(target, to, spec->depth);
     segment segments[DC_AXES][MOST_SEGMENTS];
     int counts[DC_AXES];
     for (int axis = 0; axis < DC_AXES; axis++)
-        counts[axis] = list->target
+        counts[axis] = spec->target
                            ? find_overlap(axis, &sender, &receiver, segments[axis])
-                           : find_segments(list->grid, axis, &sender, &receiver, segments[axis]);
-    for (int field = 0; field < list->fields; field++)
+                           : find_segments(spec->grid, axis, &sender, &receiver, segments[axis]);
+    for (int field = 0; field < spec->fields; field++)
         for (int i = 0; i < counts[0] * counts[1] * counts[2]; i++) {
             const segment *const along[] = {&segments[0][i / counts[2] / counts[1]],
                                             &segments[1][i / counts[2] % counts[1]],
@@ -99,8 +98,8 @@ static void list_pieces(listing *list, leg leg, int from, int to) {
 }
 
 /* Returns the number of messages. */
-static int list_leg(const dc_team *team, listing *list, leg leg, int64_t bytes,
-                    dc_message *messages) {
+static int list_leg(const dc_team *team, listing *list, leg leg, dc_message *messages) {
+    const int64_t bytes = dc_real_bytes(list->spec->precision);
     int count = 0;
     for (int peer = 0; peer < team->size; peer++) {
         const int64_t before = list->cells;
@@ -115,49 +114,33 @@ static int list_leg(const dc_team *team, listing *list, leg leg, int64_t bytes,
 }
 
 /* Fills in the leg's job and the messages of `parts`, and returns the bytes that it moves. */
-static int64_t create_leg(dc_team *team, dc_device *device, const listing *empty, leg leg,
+static int64_t create_leg(dc_team *team, dc_device *device, const dc_halo_spec *spec, leg leg,
                           dc_move_job *job, dc_parts *parts) {
-    const int64_t bytes = dc_real_bytes(job->precision);
-    listing counted = *empty, list = *empty;
-    dc_message *messages =
-        dc_arena_alloc(&device->arena, list_leg(team, &counted, leg, bytes, NULL), sizeof *messages,
-                       &device->error);
+    listing counted = {spec}, list = {spec};
+    dc_message *messages = dc_arena_alloc(&device->arena, list_leg(team, &counted, leg, NULL),
+                                          sizeof *messages, &device->error);
     const int64_t table = counted.count * (int64_t)sizeof(dc_piece);
     list.pieces = dc_device_alloc(device, DC_PINNED_MEMORY, table);
     dc_piece *pieces = dc_device_alloc(device, DC_DEVICE_MEMORY, table);
     if (device->error.status)
         return 0;
-    *parts = (dc_parts){NULL, messages, list_leg(team, &list, leg, bytes, messages)};
+    *parts = (dc_parts){NULL, messages, list_leg(team, &list, leg, messages)};
     dc_upload(device, DC_STREAM_COMPUTE, pieces, list.pieces, table);
-    job->pieces = pieces;
-    job->count = list.count;
-    job->largest = list.largest;
-    return list.cells * bytes;
+    *job = (dc_move_job){spec->precision, NULL, NULL, pieces, list.count, list.largest};
+    return list.cells * dc_real_bytes(spec->precision);
 }
 
-static dc_status create(dc_halo *halo, dc_team *team, dc_device *device, listing empty,
-                        dc_precision precision) {
-    *halo = (dc_halo){device, {precision}, {precision}, {precision}};
-    create_leg(team, device, &empty, WITHIN, &halo->within, &(dc_parts){0});
-    const int64_t out = create_leg(team, device, &empty, PACK, &halo->pack, &halo->out),
-                  in = create_leg(team, device, &empty, UNPACK, &halo->unpack, &halo->in);
+dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_halo_spec spec) {
+    *halo = (dc_halo){device};
+    create_leg(team, device, &spec, WITHIN, &halo->within, &(dc_parts){0});
+    const int64_t out = create_leg(team, device, &spec, PACK, &halo->pack, &halo->out),
+                  in = create_leg(team, device, &spec, UNPACK, &halo->unpack, &halo->in);
     halo->pack.to = halo->out.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, out);
     halo->unpack.from = halo->in.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, in);
     halo->exchange =
         dc_exchange_create(team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("halo"), out, in});
     halo->unpacked = dc_event_create(device, "halo unpacked");
     return dc_agree_on_device(team, device);
-}
-
-dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const dc_grid *grid,
-                         int depth, dc_precision precision, int fields) {
-    return create(halo, team, device, (listing){grid, depth, fields}, precision);
-}
-
-dc_status dc_halo_create_between(dc_halo *halo, dc_team *team, dc_device *device,
-                                 const dc_grid *from, const dc_grid *to, int depth,
-                                 dc_precision precision) {
-    return create(halo, team, device, (listing){from, depth, 1, to}, precision);
 }
 
 dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision) {

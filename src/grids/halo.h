@@ -16,9 +16,15 @@ typedef struct {
     dc_event *unpacked;
 } dc_halo;
 
-/* For `fields` fields that follow each other in memory. */
-dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, const dc_grid *grid,
-                         int depth, dc_precision precision, int fields);
+typedef struct {
+    const dc_grid *grid;
+    int depth;
+    dc_precision precision;
+    int fields;            /* which follow each other in memory */
+    const dc_grid *target; /* for dc_halo_carry: another partition of the grid; else NULL */
+} dc_halo_spec;
+
+dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_halo_spec spec);
 
 /* The most that it takes for a field with this storage. Not collective. */
 dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision);
@@ -33,11 +39,9 @@ static inline bool dc_halo_has_peers(const dc_halo *halo) {
 void dc_halo_begin(dc_halo *halo, void *field);
 void dc_halo_end(dc_halo *halo, void *field);
 
+/* Both at once. A zeroed halo does nothing. */
 void dc_halo_fill(dc_halo *halo, void *field);
 
-/* A halo can also carry a field's own cells from one cut of a grid to another, such as one for
- * fewer ranks. Both are stored with a halo of this depth, which is left alone. */
-dc_status dc_halo_create_between(dc_halo *halo, dc_team *team, dc_device *device,
-                                 const dc_grid *from, const dc_grid *to, int depth,
-                                 dc_precision precision);
+/* With a target, it moves a field's own cells to that partition, such as one for fewer ranks. Both
+ * fields are stored with a halo of the same depth, which is left alone. */
 void dc_halo_carry(dc_halo *halo, const void *from, void *to);

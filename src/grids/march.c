@@ -89,10 +89,6 @@ static void last_pass(dc_march *march, const dc_stencil_job *job, double push) {
     dc_halo_end(&march->halo, haloed(march, job->out));
 }
 
-static double push_after(const dc_march *march, int64_t step) {
-    return march->problem->shot.fires ? dc_shot_push(march->problem, step) : 0;
-}
-
 void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
     const int64_t end = after + count;
     for (int64_t step = after, left = 0; step < end;) {
@@ -102,9 +98,9 @@ void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
             job.steps /= 2;
         left -= job.steps;
         if (left)
-            launch(march, job, grown_block(march, left), push_after(march, step));
+            launch(march, job, grown_block(march, left), dc_shot_push(march->problem, step));
         else
-            last_pass(march, &job, push_after(march, step));
+            last_pass(march, &job, dc_shot_push(march->problem, step));
         step += job.steps;
         march->now ^= 1;
         if (march->seismogram)
@@ -118,9 +114,9 @@ typedef struct {
     double push;
 } outlook;
 
-static const void *make_slab(void *context, dc_range planes) {
+static const void *make_slab(const dc_grid_part *part, void *context, dc_range planes) {
     outlook *look = context;
-    const dc_storage *storage = &look->march->part.storage;
+    const dc_storage *storage = &part->storage;
     dc_brick region = storage->own;
     region.axis[0] = (dc_range){planes.first + storage->origin[0], planes.count};
     look->job.out_shift = planes.first * storage->extent[1] * storage->extent[2];
@@ -143,7 +139,7 @@ void dc_march_look(dc_march *march, int64_t step, double offset) {
         job->blend[0] = share * (share - 1) / 2;
         job->blend[1] = 1 - share * share;
         job->blend[2] = share * (share + 1) / 2;
-        look.push = job->blend[2] * push_after(march, step);
+        look.push = job->blend[2] * dc_shot_push(march->problem, step);
     } else {
         for (int axis = 0; axis < DC_AXES; axis++)
             job->weight[axis] *= share;

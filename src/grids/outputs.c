@@ -19,17 +19,15 @@ dc_status dc_field_describe(dc_team *team, const char *path, const dc_grid *grid
 /* A snapshot may have moved cells between the ranks, but each is still on exactly one. */
 static void sum_totals(void *context, dc_error *error) {
     dc_field_outputs *outputs = context;
-    const int64_t count = dc_brick_size(dc_grid_block(outputs->grid, outputs->team->rank));
+    const dc_grid_part *block = &outputs->march->part;
+    const int64_t count = dc_brick_size(block->storage.own);
     outputs->totals = (dc_moments){0};
     for (int64_t first = 0; first < count; first += SUMMED_AT_ONCE) {
         dc_moments part;
-        dc_array_job job = {.precision = outputs->precision,
-                            .rows = 1,
-                            .columns = dc_min(SUMMED_AT_ONCE, count - first),
-                            .a =
-                                (char *)outputs->values + first * dc_real_bytes(outputs->precision),
+        const char *values = outputs->march->host + first * dc_real_bytes(block->precision);
+        dc_array_job job = {block->precision, 1, dc_min(SUMMED_AT_ONCE, count - first), .a = values,
                             .out = &part};
-        dc_host_tile_moments(outputs->isa, &job);
+        dc_host_tile_moments(block->device->isa, &job);
         dc_moments_merge(&outputs->totals, &part);
     }
 }
@@ -37,12 +35,13 @@ static void sum_totals(void *context, dc_error *error) {
 static void merge_totals(void *context, const dc_moment *moment, bool *again) {
     dc_field_outputs *outputs = context;
     const dc_exact_sum *sum = &outputs->totals.sum;
-    dc_team_merge_moments(outputs->team, &outputs->totals, 1);
+    dc_team_merge_moments(outputs->march->team, &outputs->totals, 1);
     if (sum->nans || sum->positive_infinities || sum->negative_infinities)
-        dc_error_set(&outputs->team->error, DC_FAILED,
+        dc_error_set(&outputs->march->team->error, DC_FAILED,
                      "by time %g the field has grown beyond the range of %s precision; use other "
                      "units",
-                     moment->time, outputs->precision == DC_SINGLE ? "single" : "double");
+                     moment->time,
+                     outputs->march->part.precision == DC_SINGLE ? "single" : "double");
 }
 
 static dc_path path_of(const dc_field_outputs *outputs, const dc_moment *moment, int name,
@@ -53,8 +52,9 @@ static dc_path path_of(const dc_field_outputs *outputs, const dc_moment *moment,
 
 static dc_status take_picture(void *context, const dc_moment *moment) {
     dc_field_outputs *outputs = context;
-    dc_field_picture_take(outputs->picture, dc_grid_block(outputs->grid, outputs->team->rank),
-                          outputs->precision, outputs->values);
+    const dc_march *march = outputs->march;
+    dc_field_picture_take(outputs->picture, march->part.storage.own, march->part.precision,
+                          march->host);
     return DC_OK;
 }
 
@@ -62,24 +62,25 @@ static void finish_picture(void *context, const dc_moment *moment, bool *again) 
     dc_field_outputs *outputs = context;
     const dc_path paths[] = {path_of(outputs, moment, 0, "png"),
                              path_of(outputs, moment, 1, "png")};
-    if (!outputs->team->error.status)
-        dc_field_picture_save(outputs->team, outputs->picture,
+    if (!outputs->march->team->error.status)
+        dc_field_picture_save(outputs->march->team, outputs->picture,
                               (const char *[]){paths[0].text, paths[1].text},
                               dc_moment_names_of(moment).count);
 }
 
 static dc_status begin_snapshots(void *context, const dc_moment *moment) {
     dc_field_outputs *outputs = context;
-    dc_team *team = outputs->team;
+    const dc_march *march = outputs->march;
+    const dc_grid *grid = &march->problem->grid;
+    dc_team *team = march->team;
     for (outputs->sinks = 0; outputs->sinks < dc_moment_names_of(moment).count;) {
         const dc_path path = path_of(outputs, moment, outputs->sinks, outputs->extension);
-        if (dc_sink_create(team, &outputs->sink[outputs->sinks++], path.text,
-                           dc_grid_shape(outputs->grid), outputs->precision))
+        if (dc_sink_create(team, &outputs->sink[outputs->sinks++], path.text, dc_grid_shape(grid),
+                           march->part.precision))
             return team->error.status = DC_FAILED; /* a run that has begun cannot be refused */
     }
-    return dc_stripes_gather(team, &outputs->stripes, outputs->grid->extent,
-                             dc_grid_block(outputs->grid, team->rank),
-                             dc_real_bytes(outputs->precision), outputs->values, &outputs->arena);
+    return dc_stripes_gather(team, &outputs->stripes, grid->extent, march->part.storage.own,
+                             dc_real_bytes(march->part.precision), march->host, &outputs->arena);
 }
 
 static void write_snapshots(void *context, dc_error *error) {
@@ -92,29 +93,30 @@ static void write_snapshots(void *context, dc_error *error) {
 
 static void finish_snapshots(void *context, const dc_moment *moment, bool *again) {
     dc_field_outputs *outputs = context;
+    const dc_march *march = outputs->march;
     dc_arena_free(&outputs->arena);
     for (int i = 0; i < outputs->sinks; i++)
-        if (!dc_sink_finish(outputs->team, &outputs->sink[i]))
-            dc_field_describe(outputs->team, path_of(outputs, moment, i, outputs->extension).text,
-                              outputs->grid, outputs->precision, moment->time);
+        if (!dc_sink_finish(march->team, &outputs->sink[i]))
+            dc_field_describe(march->team, path_of(outputs, moment, i, outputs->extension).text,
+                              &march->problem->grid, march->part.precision, moment->time);
 }
 
 static void append_row(void *context, const dc_moment *moment, bool *again) {
     const dc_field_outputs *outputs = context;
     const dc_moments *totals = &outputs->totals;
+    dc_team *team = outputs->march->team;
     char row[512] = "";
     dc_append(row, sizeof row, "%s,%s,%s,%s\n", dc_say_real(moment->time).text,
               dc_say_real(dc_moments_stat(totals, DC_STAT_SUM)).text,
               dc_say_real(dc_moments_stat(totals, DC_STAT_MIN)).text,
               dc_say_real(dc_moments_stat(totals, DC_STAT_MAX)).text);
-    if (!outputs->team->rank && !outputs->team->error.status)
+    if (!team->rank && !team->error.status)
         dc_run_table_append(outputs->folder, DC_TOTALS_TABLE, "time,sum,min,max\n", row,
-                            &outputs->team->error);
+                            &team->error);
 }
 
 /* The picture must be taken before the snapshot disturbs the values. */
-void dc_field_outputs_attach(dc_field_outputs *outputs, void *values, dc_observers *observers) {
-    outputs->values = values;
+void dc_field_outputs_attach(dc_field_outputs *outputs, dc_observers *observers) {
     dc_observers_add(observers, (dc_observer){outputs, NULL, NULL, sum_totals, merge_totals, true});
     if (!outputs->folder)
         return;

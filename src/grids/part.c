@@ -32,11 +32,10 @@ void dc_part_create(dc_grid_part *part, dc_device *device, dc_storage storage,
     }
 }
 
-void *dc_part_fields(dc_grid_part *part, int count) {
-    const int64_t bytes = count * dc_part_field_bytes(part);
-    void *fields = dc_device_alloc(part->device, DC_DEVICE_MEMORY, bytes);
-    dc_clear(part->device, DC_STREAM_COMPUTE, fields, bytes);
-    return fields;
+void *dc_device_zeros(dc_device *device, int64_t bytes) {
+    void *memory = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
+    dc_clear(device, DC_STREAM_COMPUTE, memory, bytes);
+    return memory;
 }
 
 static int64_t slab_count(const dc_grid_part *part) {
@@ -86,12 +85,13 @@ void dc_part_download_made(dc_grid_part *part, dc_slab_maker make, void *context
     dc_device *device = part->device;
     const int64_t plane = plane_bytes(&part->storage, part->precision), slabs = slab_count(part);
     for (int64_t slab = 0; !part->staging[0] && slab < slabs && !device->error.status; slab++)
-        copy_rows(part, slab, (char *)make(context, planes_of(part, slab)), host, DC_DOWNLOAD);
+        copy_rows(part, slab, (char *)make(part, context, planes_of(part, slab)), host,
+                  DC_DOWNLOAD);
     for (int64_t slab = 0; part->staging[0] && slab <= slabs && !device->error.status; slab++) {
         if (slab < slabs) {
             const dc_range planes = planes_of(part, slab);
-            dc_download(device, DC_STREAM_COMPUTE, part->staging[slab % 2], make(context, planes),
-                        planes.count * plane);
+            dc_download(device, DC_STREAM_COMPUTE, part->staging[slab % 2],
+                        make(part, context, planes), planes.count * plane);
             dc_event_record(device, DC_STREAM_COMPUTE, part->moved[slab % 2]);
         }
         if (slab) {
@@ -101,17 +101,10 @@ void dc_part_download_made(dc_grid_part *part, dc_slab_maker make, void *context
     }
 }
 
-typedef struct {
-    const char *field;
-    int64_t plane;
-} ready_field;
-
-static const void *find_slab(void *context, dc_range planes) {
-    const ready_field *ready = context;
-    return ready->field + planes.first * ready->plane;
+static const void *find_slab(const dc_grid_part *part, void *field, dc_range planes) {
+    return (char *)field + planes.first * plane_bytes(&part->storage, part->precision);
 }
 
 void dc_part_download(dc_grid_part *part, const void *field, void *host) {
-    ready_field ready = {field, plane_bytes(&part->storage, part->precision)};
-    dc_part_download_made(part, find_slab, &ready, host);
+    dc_part_download_made(part, find_slab, (void *)field, host);
 }

@@ -30,14 +30,14 @@ static inline int64_t dc_part_host_bytes(const dc_grid_part *part) {
     return dc_brick_size(part->storage.own) * dc_real_bytes(part->precision);
 }
 
-/* So many fields of zeros, one after the other. */
-void *dc_part_fields(dc_grid_part *part, int count);
+/* Device memory that is cleared on the first compute stream. */
+void *dc_device_zeros(dc_device *device, int64_t bytes);
 
 /* These work on the first compute stream, and wait for it. An upload spoils the halo. */
 void dc_part_upload(dc_grid_part *part, void *field, const void *host);
 void dc_part_download(dc_grid_part *part, const void *field, void *host);
 
-/* Queues the making of some stored planes, and returns where on the device they will begin. */
-typedef const void *(*dc_slab_maker)(void *context, dc_range planes);
+/* Queues the computation of some stored planes, and returns where on the device they will begin. */
+typedef const void *(*dc_slab_maker)(const dc_grid_part *part, void *context, dc_range planes);
 
 void dc_part_download_made(dc_grid_part *part, dc_slab_maker make, void *context, void *host);

@@ -9,7 +9,7 @@
 static void choose_middle(const dc_field_problem *problem, int probe, int64_t middle[DC_AXES]) {
     const dc_grid *grid = &problem->grid;
     dc_random random = {.index = (uint64_t)probe};
-    const int blocks = grid->parts[0] * grid->parts[1] * grid->parts[2];
+    const int blocks = dc_grid_blocks(grid);
     const dc_brick block = dc_grid_block(grid, (int)(dc_random_uniform(&random) * blocks) % blocks);
     for (int axis = 0; axis < DC_AXES; axis++) {
         const int64_t last = grid->extent[axis] - 1, high = probe >> axis & 1;
@@ -115,7 +115,7 @@ static double next_value(const patch *patch, int64_t at, int64_t step) {
         return u + dt * (inflow(patch, at, place) + coefficient(patch, DC_HEAT_SOURCE, at)) /
                        coefficient(patch, DC_CAPACITY, at);
     const double s = damping * coefficient(patch, DC_MEDIUM, at) * dt;
-    const bool hit = problem->shot.fires && !memcmp(cell, problem->shot.cell, sizeof cell);
+    const bool hit = !memcmp(cell, problem->shot.cell, sizeof cell);
     return (2 * u - (1 - s) * patch->values[DC_FIELD_BEFORE][at] +
             dt * dt * inflow(patch, at, place)) /
                (1 + s) +

@@ -17,6 +17,8 @@ double dc_damping(const dc_field_problem *problem, int axis, int64_t cell) {
 }
 
 double dc_shot_push(const dc_field_problem *problem, int64_t step) {
+    if (!problem->shot.fires)
+        return 0;
     const double dt = problem->dt, *spacing = problem->grid.spacing;
     /* The first step is half of a leapfrog step. */
     return dc_shot_strength(&problem->shot, step, dt) * (step ? 1 : 0.5) * (dt / spacing[0]) *
@@ -31,9 +33,7 @@ int dc_usual_depth(const dc_field_problem *problem) {
         plain &= !quantity[role].is_field;
     const int fused = grid->dimensions == 3 ? DC_MOST_FUSED_3D : DC_MOST_FUSED_2D;
     /* Without fused steps, a deep halo saves only messages. */
-    int depth = plain                                                  ? fused
-                : grid->parts[0] * grid->parts[1] * grid->parts[2] > 1 ? fused / 2
-                                                                       : 1;
+    int depth = plain ? fused : dc_grid_blocks(grid) > 1 ? fused / 2 : 1;
     /* A halo costs memory, and work that the neighbour does too. */
     for (;; depth /= 2) {
         double growth = 1;

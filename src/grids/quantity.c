@@ -79,6 +79,17 @@ dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick bri
     return error->status;
 }
 
+dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, const int64_t extent[DC_AXES],
+                         dc_brick own, void *values) {
+    dc_arena arena = {0};
+    dc_stripes stripes;
+    if (!dc_stripes_gather(team, &stripes, extent, own, dc_real_bytes(sink->precision), values,
+                           &arena))
+        dc_sink_write_stripes(sink, stripes, &team->error);
+    dc_arena_free(&arena);
+    return dc_team_agree(team);
+}
+
 static dc_status refuse_cell(dc_team *team, const dc_grid *grid, const dc_quantity *quantity,
                              dc_precision precision, int64_t index, double value) {
     dc_team_allgather_in_place(team, &value, sizeof value);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "grids/grid.h"
-#include "io/arrays/array.h"
+#include "io/arrays/sink.h"
 
 typedef enum { DC_ANY_SIGN, DC_NOT_NEGATIVE, DC_ABOVE_ZERO } dc_sign_rule;
 
@@ -28,6 +28,10 @@ const char *dc_quantity_rule(const dc_quantity *quantity, dc_precision precision
 /* Reads a brick without gaps. Not collective. */
 dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick brick,
                         dc_precision precision, void *values, dc_error *error);
+
+/* Writes each rank's brick of an array, by two-phase I/O. It may leave `values` reordered. */
+dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, const int64_t extent[DC_AXES],
+                         dc_brick own, void *values);
 
 /* Fills this rank's block. Refuses a value that is not allowed, and gives its index. */
 dc_status dc_quantity_read(dc_team *team, const dc_grid *grid, dc_quantity *quantity,

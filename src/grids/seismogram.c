@@ -1,6 +1,6 @@
 #include "grids/seismogram.h"
 
-#include "io/arrays/sink.h"
+#include "grids/quantity.h"
 #include "mpi/agree.h"
 
 #include <string.h>
@@ -17,11 +17,9 @@ dc_status dc_seismogram_create(dc_seismogram *seismogram, dc_team *team, dc_grid
     seismogram->kept =
         dc_arena_alloc(&device->arena, seismogram->share.count, count * bytes, &device->error);
     seismogram->chunk_rows = dc_min(MOST_CHUNK_ROWS, dc_ceil_div(CHUNK_VALUES, count));
-    seismogram->chunk =
-        dc_device_alloc(device, DC_DEVICE_MEMORY, seismogram->chunk_rows * count * bytes);
-    seismogram->pinned =
-        dc_device_alloc(device, DC_PINNED_MEMORY, seismogram->chunk_rows * count * bytes);
-    dc_clear(device, DC_STREAM_COMPUTE, seismogram->chunk, seismogram->chunk_rows * count * bytes);
+    const int64_t chunk_bytes = seismogram->chunk_rows * count * bytes;
+    seismogram->chunk = dc_device_zeros(device, chunk_bytes);
+    seismogram->pinned = dc_device_alloc(device, DC_PINNED_MEMORY, chunk_bytes);
     dc_piece *listed = dc_device_alloc(device, DC_PINNED_MEMORY, count * (int64_t)sizeof *listed);
     int64_t own = 0;
     for (int64_t i = 0; listed && i < count; i++) {
@@ -73,16 +71,10 @@ dc_brick dc_seismogram_own(const dc_seismogram *seismogram) {
 
 dc_status dc_seismogram_save(const dc_seismogram *seismogram, const char *path) {
     dc_team *team = seismogram->team;
-    const dc_precision precision = seismogram->part->precision;
+    const dc_shape shape = {2, {seismogram->rows, seismogram->count}};
     dc_array_sink sink;
-    dc_arena arena = {0};
-    dc_stripes stripes;
-    if (!dc_sink_create(team, &sink, path, (dc_shape){2, {seismogram->rows, seismogram->count}},
-                        precision) &&
-        !dc_stripes_gather(team, &stripes, (int64_t[]){1, seismogram->rows, seismogram->count},
-                           dc_seismogram_own(seismogram), dc_real_bytes(precision),
-                           seismogram->kept, &arena))
-        dc_sink_write_stripes(&sink, stripes, &team->error);
-    dc_arena_free(&arena);
+    if (!dc_sink_create(team, &sink, path, shape, seismogram->part->precision))
+        dc_brick_write(team, &sink, (int64_t[]){1, seismogram->rows, seismogram->count},
+                       dc_seismogram_own(seismogram), seismogram->kept);
     return dc_sink_finish(team, &sink);
 }

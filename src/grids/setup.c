@@ -34,10 +34,8 @@ static dc_status allocate(dc_march *march, dc_device *device) {
     const dc_grid *grid = &problem->grid;
     const dc_storage storage = dc_grid_storage(grid, march->team->rank, problem->depth);
     dc_part_create(&march->part, device, storage, problem->precision);
-    march->fields = dc_part_fields(&march->part, 2);
-    const int64_t slab = dc_slab_bytes(&storage, problem->precision);
-    march->slab = dc_device_alloc(device, DC_DEVICE_MEMORY, slab);
-    dc_clear(device, DC_STREAM_COMPUTE, march->slab, slab);
+    march->fields = dc_device_zeros(device, 2 * dc_part_field_bytes(&march->part));
+    march->slab = dc_device_zeros(device, dc_slab_bytes(&storage, problem->precision));
     march->host = dc_arena_alloc(&device->arena, dc_state_fields(problem),
                                  dc_part_host_bytes(&march->part), &device->error);
     dc_stencil_job *job = &march->stencil;
@@ -49,8 +47,8 @@ static dc_status allocate(dc_march *march, dc_device *device) {
     }
     job->active = dc_storage_brick(&storage, job->active);
     find_images(march);
-    return dc_halo_create(&march->halo, march->team, device, grid, problem->depth,
-                          problem->precision, dc_state_fields(problem));
+    const dc_halo_spec halo = {grid, problem->depth, problem->precision, dc_state_fields(problem)};
+    return dc_halo_create(&march->halo, march->team, device, halo);
 }
 
 /* Each value becomes scale * value, or scale / value. */
@@ -77,7 +75,7 @@ static dc_status load_coefficient(dc_march *march, dc_field_problem *problem, dc
         dc_probe_take(probe, role, march->host);
     if (!problem->wave && role != DC_HEAT_SOURCE)
         rescale(march, march->host, role == DC_MEDIUM ? 0.5 : 1, true);
-    void *field = dc_part_fields(&march->part, 1);
+    void *field = dc_device_zeros(device, dc_part_field_bytes(&march->part));
     dc_stencil_job *job = &march->stencil;
     *(role == DC_MEDIUM     ? &job->medium
       : role == DC_CAPACITY ? &job->inverse_capacity
@@ -86,8 +84,9 @@ static dc_status load_coefficient(dc_march *march, dc_field_problem *problem, dc
     dc_part_upload(&march->part, field, march->host);
     dc_halo halo = march->halo;
     if (problem->wave)
-        DC_TRY(dc_halo_create(&halo, team, device, &problem->grid, problem->depth,
-                              problem->precision, 1));
+        DC_TRY(
+            dc_halo_create(&halo, team, device,
+                           (dc_halo_spec){&problem->grid, problem->depth, problem->precision, 1}));
     dc_halo_fill(&halo, field);
     return dc_agree_on_device(team, device);
 }

@@ -58,8 +58,7 @@ dc_status dc_autoencoder_load(dc_autoencoder *coder) {
     const dc_learner *learner = coder->strips.learner;
     const dc_network *network = &coder->model->network;
     dc_device *device = learner->device;
-    const int64_t rows = dc_max(1, coder->strips.own.count), columns = network->width[0],
-                  bytes = DC_DOUBLES(sum_count(network));
+    const int64_t rows = dc_max(1, coder->strips.own.count), bytes = DC_DOUBLES(sum_count(network));
     coder->staged = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
     coder->returned = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
     coder->weights = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
@@ -68,23 +67,9 @@ dc_status dc_autoencoder_load(dc_autoencoder *coder) {
         dc_device_alloc(device, DC_DEVICE_MEMORY, DC_DOUBLES(scratch_count(network, rows)));
     coder->rows = dc_device_alloc(device, DC_DEVICE_MEMORY, rows * coder->strips.wishes.in);
     coder->ones = dc_device_ones(learner, batch_rows(network, rows));
-    coder->mean = dc_mirror(device, coder->model->mean, columns);
-    double *inverse = dc_learner_reals(learner, columns);
-    for (int64_t i = 0; inverse && i < columns; i++)
-        inverse[i] = 1 / coder->model->scale[i];
-    coder->inverse_scale = dc_mirror(device, inverse, columns);
+    coder->mean = dc_mirror(device, coder->model->mean, network->width[0]);
+    coder->inverse_scale = dc_mirror_inverse_scale(learner, coder->model);
     return dc_strips_run(&coder->strips, (dc_tile_work){.compute = keep_strip});
-}
-
-static void add_column_sums(const dc_autoencoder *coder, int64_t rows, int64_t columns,
-                            const double *values, double *sums) {
-    dc_multiply(coder->strips.learner->device, (dc_array_job){.rows = 1,
-                                                              .columns = columns,
-                                                              .depth = rows,
-                                                              .a = coder->ones,
-                                                              .b = values,
-                                                              .out = sums,
-                                                              .accumulate = true});
 }
 
 static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
@@ -105,30 +90,22 @@ static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
     DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_slope,
               &((dc_slope_job){rows, columns, values + out, slopes + out, values,
                                coder->weights + parameters}));
-    add_column_sums(coder, rows, columns, values + out, coder->sums + 1 + parameters);
+    dc_gemm(device, DC_ACCUMULATE, 1, columns, rows, coder->ones, values + out,
+            coder->sums + 1 + parameters);
     for (int layer = network->layers - 1; layer >= 0; layer--) {
         const int64_t inputs = network->width[layer], outputs = network->width[layer + 1];
         const int64_t in = out - rows * inputs, first = dc_parameters_before(network, layer);
+        double *gradient = coder->sums + 1 + first;
         if (dc_layer_bends(network, layer))
             DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_slope,
                       &((dc_slope_job){rows, outputs, values + out, slopes + out}));
-        dc_multiply(device, (dc_array_job){.rows = outputs,
-                                           .columns = inputs,
-                                           .depth = rows,
-                                           .a = slopes + out,
-                                           .a_turned = true,
-                                           .b = values + in,
-                                           .out = coder->sums + 1 + first,
-                                           .accumulate = true});
-        add_column_sums(coder, rows, outputs, slopes + out,
-                        coder->sums + 1 + first + inputs * outputs);
+        dc_gemm(device, DC_TRANSPOSE_A | DC_ACCUMULATE, outputs, inputs, rows, slopes + out,
+                values + in, gradient);
+        dc_gemm(device, DC_ACCUMULATE, 1, outputs, rows, coder->ones, slopes + out,
+                gradient + inputs * outputs);
         if (layer)
-            dc_multiply(device, (dc_array_job){.rows = rows,
-                                               .columns = inputs,
-                                               .depth = outputs,
-                                               .a = slopes + out,
-                                               .b = coder->weights + first,
-                                               .out = slopes + in});
+            dc_gemm(device, 0, rows, inputs, outputs, slopes + out, coder->weights + first,
+                    slopes + in);
         out = in;
     }
 }

@@ -27,16 +27,18 @@ dc_network dc_linear_network(int64_t columns, int64_t components) {
     return (dc_network){2, 1, {(int)columns, (int)components, (int)columns}};
 }
 
+const double *dc_mirror_inverse_scale(const dc_learner *learner, const dc_model *model) {
+    double *inverse = dc_learner_reals(learner, dc_model_columns(model));
+    for (int64_t i = 0; inverse && i < dc_model_columns(model); i++)
+        inverse[i] = 1 / model->scale[i];
+    return dc_mirror(learner->device, inverse, dc_model_columns(model));
+}
+
 void dc_model_queue_layer(const dc_model *model, dc_device *device, const double *weights,
                           int layer, int64_t rows, const double *in, double *out) {
     const layer_view view = view_of(model, weights, layer);
-    dc_multiply(device, (dc_array_job){.rows = rows,
-                                       .columns = view.outputs,
-                                       .depth = view.inputs,
-                                       .a = in,
-                                       .b = view.weights,
-                                       .b_turned = !view.by_inputs,
-                                       .out = out});
+    dc_gemm(device, view.by_inputs ? 0 : DC_TRANSPOSE_B, rows, view.outputs, view.inputs, in,
+            view.weights, out);
     if (view.biases)
         dc_map_columns(device, (dc_columns_job){rows, view.outputs, DC_DOUBLE, DC_DOUBLE, out, out,
                                                 .plus = view.biases,
@@ -115,14 +117,11 @@ dc_status dc_project(const dc_learner *learner, const dc_model *model, int layer
     dc_device *device = learner->device;
     const int64_t columns = dc_model_columns(model);
     projection pass = {dc_plan_projection(learner, model, layers), model, layers, sink};
-    double *inverse = dc_learner_reals(learner, columns);
     DC_TRY(dc_strips_check(&pass.strips));
-    for (int64_t i = 0; i < columns; i++)
-        inverse[i] = 1 / model->scale[i];
     dc_device_mark mark = dc_device_now(device);
     pass.mean = dc_mirror(device, model->mean, columns);
     pass.scale = dc_mirror(device, model->scale, columns);
-    pass.inverse_scale = dc_mirror(device, inverse, columns);
+    pass.inverse_scale = dc_mirror_inverse_scale(learner, model);
     pass.weights = dc_mirror(device, model->weights, dc_model_weights(model));
     for (int i = 0; i < DC_COUNT(pass.values); i++)
         pass.values[i] = dc_device_alloc(device, DC_DEVICE_MEMORY,
@@ -133,20 +132,18 @@ dc_status dc_project(const dc_learner *learner, const dc_model *model, int layer
 }
 
 static dc_status read_rows(const dc_array *array, dc_range rows, double *to, dc_error *error) {
-    return dc_view_read((dc_view){array}, (dc_rectangle){rows, {0, array->columns}},
-                        (dc_rows){to, array->columns, DC_DOUBLE}, error);
+    return dc_read_doubles((dc_view){array}, (dc_rectangle){rows, {0, array->columns}}, to, error);
 }
 
-dc_status dc_verify_projection(const dc_learner *learner, const dc_model *model, int layers,
-                               const dc_array *result, dc_array_check *check) {
+dc_array_check dc_verify_projection(const dc_learner *learner, const dc_model *model, int layers,
+                                    const dc_array *result) {
     dc_team *team = learner->team;
     const int64_t widest = dc_widest_layer(&model->network),
                   samples = dc_min(SAMPLED_ROWS, result->rows);
     double *row = dc_learner_reals(learner, 4 * widest);
-    DC_TRY(dc_team_agree(team));
-    double *found = row + widest;
-    *check = (dc_array_check){samples, 0, result->precision == DC_SINGLE ? 1e-6 : 1e-9};
-    for (int64_t sample = team->rank; sample < samples; sample += team->size) {
+    dc_array_check check = {samples, 0, result->precision == DC_SINGLE ? 1e-6 : 1e-9};
+    for (int64_t sample = team->rank; row && sample < samples; sample += team->size) {
+        double *found = row + widest;
         const dc_range at = {sample * (result->rows - 1) / dc_max(1, samples - 1), 1};
         if (read_rows(learner->table, at, row, &team->error) ||
             read_rows(result, at, found, &team->error))
@@ -158,12 +155,13 @@ dc_status dc_verify_projection(const dc_learner *learner, const dc_model *model,
         for (int64_t i = 0; i < result->columns; i++) {
             const double unit = layers == model->network.layers ? model->scale[i] : 1;
             if (found[i] != wanted[i])
-                dc_check_include(check,
+                dc_check_include(&check,
                                  fabs(found[i] - wanted[i]) / (size * unit + fabs(wanted[i])));
         }
     }
-    check->largest = dc_team_allreduce_real(team, DC_MAX, check->largest);
-    return dc_team_agree(team);
+    check.largest = dc_team_allreduce_real(team, DC_MAX, check.largest);
+    dc_team_agree(team);
+    return check;
 }
 
 void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const double *row),

@@ -25,6 +25,9 @@ int64_t dc_model_weights(const dc_model *model);
 /* A linear model's network. */
 dc_network dc_linear_network(int64_t columns, int64_t components);
 
+/* 1 / scale for each column, on the device. Not collective. */
+const double *dc_mirror_inverse_scale(const dc_learner *learner, const dc_model *model);
+
 /* Queues one layer on some rows. `weights` is the device's copy of the model's. */
 void dc_model_queue_layer(const dc_model *model, dc_device *device, const double *weights,
                           int layer, int64_t rows, const double *in, double *out);
@@ -39,9 +42,10 @@ dc_strips dc_plan_projection(const dc_learner *learner, const dc_model *model, i
 dc_status dc_project(const dc_learner *learner, const dc_model *model, int layers,
                      const dc_array_sink *sink);
 
-/* Checks a sample of its rows against dc_model_apply. */
-dc_status dc_verify_projection(const dc_learner *learner, const dc_model *model, int layers,
-                               const dc_array *result, dc_array_check *check);
+/* Checks a sample of its rows against dc_model_apply. A failed read leaves an agreed error in the
+ * team. */
+dc_array_check dc_verify_projection(const dc_learner *learner, const dc_model *model, int layers,
+                                    const dc_array *result);
 
 /* Shows `visit` each of this rank's rows, in double. Not collective. */
 void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const double *row),

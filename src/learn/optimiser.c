@@ -155,16 +155,10 @@ static nlopt_result drive(descent *run) {
 dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search) {
     const int64_t count = objective->parameters;
     dc_arena arena = {0};
-    descent run = {team,
-                   objective,
-                   search,
-                   dc_arena_alloc(&arena, count + 1, sizeof(double), &team->error),
-                   dc_arena_alloc(&arena, count + 2, sizeof(double), &team->error),
-                   dc_arena_alloc(&arena, count, sizeof(double), &team->error),
-                   dc_arena_alloc(&arena, count, sizeof(double), &team->error),
-                   dc_arena_alloc(&arena, count, sizeof(double), &team->error),
-                   1,
-                   1};
+    descent run = {team, objective, search, .length = 1, .height = 1};
+    double **vectors[] = {&run.order, &run.sums, &run.start, &run.origin, &run.downhill};
+    for (int i = 0; i < DC_COUNT(vectors); i++)
+        *vectors[i] = dc_arena_alloc(&arena, count + 2, sizeof(double), &team->error);
     search->value = INFINITY;
     if (!dc_team_agree(team)) {
         const nlopt_result result = team->rank ? NLOPT_SUCCESS : drive(&run);

@@ -41,22 +41,9 @@ static void add_strip(void *work, dc_device *device, const dc_slot *slot) {
     const int64_t rows = dc_strip_lines(work, slot->index).count, columns = table->columns;
     dc_map_columns(device, (dc_columns_job){rows, columns, table->precision, DC_DOUBLE,
                                             slot->buffer[DC_IN_A], pass->centred, pass->origin});
-    dc_multiply(device, (dc_array_job){.rows = 1,
-                                       .columns = columns,
-                                       .depth = rows,
-                                       .a = pass->ones,
-                                       .b = pass->centred,
-                                       .out = pass->sums,
-                                       .accumulate = true});
-    dc_multiply(device, (dc_array_job){.rows = columns,
-                                       .columns = columns,
-                                       .depth = rows,
-                                       .a = pass->centred,
-                                       .a_turned = true,
-                                       .b = pass->centred,
-                                       .out = pass->products,
-                                       .accumulate = true,
-                                       .upper = true});
+    dc_gemm(device, DC_ACCUMULATE, 1, columns, rows, pass->ones, pass->centred, pass->sums);
+    dc_gemm(device, DC_ADD_GRAM, columns, columns, rows, pass->centred, pass->centred,
+            pass->products);
 }
 
 static dc_status sum_from(dc_strips strips, const double *origin, double *sums, double *products) {

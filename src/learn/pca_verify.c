@@ -7,8 +7,8 @@ typedef struct {
     const dc_pca *pca;
     int64_t columns;
     double *centred;
-    double
-        *sums; /* rows of them: the deviations, their squares, and one for each checked component */
+    /* One row each for the deviations, their squares, and every checked component. */
+    double *sums;
 } checking;
 
 static int64_t checked_component(const dc_pca *pca, int index) {

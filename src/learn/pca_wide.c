@@ -33,7 +33,7 @@ static void load_columns(void *work, const dc_slot *slot, dc_portion portion, dc
         dc_rectangle_portion((dc_rectangle){strip, {0, table->rows}}, portion);
     double *to =
         (double *)slot->buffer[DC_IN_A] + (rectangle.rows.first - strip.first) * table->rows;
-    dc_view_read((dc_view){table, true}, rectangle, (dc_rows){to, table->rows, DC_DOUBLE}, error);
+    dc_read_doubles((dc_view){table, true}, rectangle, to, error);
     for (int64_t column = rectangle.rows.first;
          column < dc_range_end(rectangle.rows) && !error->status; column++, to += table->rows) {
         centre(pass->pca, column, to, table->rows);
@@ -46,15 +46,8 @@ static void load_columns(void *work, const dc_slot *slot, dc_portion portion, dc
 static void add_strip(void *work, dc_device *device, const dc_slot *slot) {
     const wide_pass *pass = work;
     const int64_t rows = pass->strips.learner->table->rows;
-    dc_multiply(device, (dc_array_job){.rows = rows,
-                                       .columns = rows,
-                                       .depth = dc_strip_lines(work, slot->index).count,
-                                       .a = slot->buffer[DC_IN_A],
-                                       .a_turned = true,
-                                       .b = slot->buffer[DC_IN_A],
-                                       .out = pass->matrix,
-                                       .accumulate = true,
-                                       .upper = true});
+    dc_gemm(device, DC_ADD_GRAM, rows, rows, dc_strip_lines(work, slot->index).count,
+            slot->buffer[DC_IN_A], slot->buffer[DC_IN_A], pass->matrix);
 }
 
 dc_status dc_wide_products(dc_strips strips, dc_pca *pca, double *products) {
@@ -78,13 +71,9 @@ dc_status dc_wide_products(dc_strips strips, dc_pca *pca, double *products) {
 
 static void weigh_strip(void *work, dc_device *device, const dc_slot *slot) {
     const wide_pass *pass = work;
-    dc_multiply(device, (dc_array_job){.rows = pass->pca->components,
-                                       .columns = dc_strip_lines(work, slot->index).count,
-                                       .depth = pass->strips.learner->table->rows,
-                                       .a = pass->matrix,
-                                       .b = slot->buffer[DC_IN_A],
-                                       .b_turned = true,
-                                       .out = slot->buffer[DC_OUT]});
+    dc_gemm(device, DC_TRANSPOSE_B, pass->pca->components, dc_strip_lines(work, slot->index).count,
+            pass->strips.learner->table->rows, pass->matrix, slot->buffer[DC_IN_A],
+            slot->buffer[DC_OUT]);
 }
 
 static void store_loadings(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {

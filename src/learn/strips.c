@@ -10,11 +10,6 @@
 
 enum { DEEP_LINES = 256, CPU_SLOTS = 3, GPU_SLOTS = 6, STAGED_VALUES = 1 << 15 };
 
-static bool fits(const dc_strips *strips) {
-    const dc_memory_need room = strips->learner->means.room;
-    return strips->need.host <= room.host && strips->need.device <= room.device;
-}
-
 static void size_strips(dc_strips *strips, int64_t lines) {
     const dc_strip_wishes *wishes = &strips->wishes;
     const bool gpu = strips->learner->means.gpu;
@@ -43,7 +38,7 @@ dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes) {
     int64_t lines =
         dc_max(usual / bytes, dc_min(dc_max(DEEP_LINES, 4 * grain), LARGEST_STRIP / bytes));
     size_strips(&strips, dc_max(1, dc_min(lines, dc_ceil_div(all, team->size))));
-    while (strips.lines > 1 && !fits(&strips))
+    while (strips.lines > 1 && !dc_need_fits(strips.need, learner->means.room))
         size_strips(&strips, strips.lines / 2);
     return strips;
 }
@@ -51,7 +46,7 @@ dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes) {
 dc_status dc_strips_check(const dc_strips *strips) {
     const dc_learner *learner = strips->learner;
     const bool host = strips->need.host > learner->means.room.host;
-    if (!fits(strips))
+    if (!dc_need_fits(strips->need, learner->means.room))
         dc_error_set(
             &learner->team->error, DC_REFUSED,
             "so many components need %s of %s memory on each rank; keep fewer, or allow more",
@@ -165,8 +160,13 @@ const double *dc_device_ones(const dc_learner *learner, int64_t count) {
     return dc_mirror(learner->device, ones, count);
 }
 
-void dc_multiply(dc_device *device, dc_array_job job) {
-    job.precision = DC_DOUBLE;
+void dc_gemm(dc_device *device, int options, int64_t m, int64_t n, int64_t k, const double *a,
+             const double *b, double *c) {
+    dc_array_job job = {DC_DOUBLE, m, n, a, b, c, .depth = k};
+    job.a_turned = options & DC_TRANSPOSE_A;
+    job.b_turned = options & DC_TRANSPOSE_B;
+    job.accumulate = options & DC_ACCUMULATE;
+    job.upper = options & DC_UPPER_ONLY;
     DC_LAUNCH(device, DC_STREAM_COMPUTE, array_multiply, &job);
 }
 

@@ -59,6 +59,14 @@ const double *dc_device_ones(const dc_learner *learner, int64_t count);
 /* Zeros that last as long as the learner's results; or NULL, with the team's error set. */
 double *dc_learner_reals(const dc_learner *learner, int64_t count);
 
-/* Queues a product in double. */
-void dc_multiply(dc_device *device, dc_array_job job);
+/* Options of dc_gemm, as bits. */
+enum { DC_TRANSPOSE_A = 1, DC_TRANSPOSE_B = 2, DC_ACCUMULATE = 4, DC_UPPER_ONLY = 8 };
+
+/* Queues c = a b in double, where c is m by n and the inner dimension is k. */
+void dc_gemm(dc_device *device, int options, int64_t m, int64_t n, int64_t k, const double *a,
+             const double *b, double *c);
+
+/* The options that add the upper triangle of a^T a to c. */
+enum { DC_ADD_GRAM = DC_TRANSPOSE_A | DC_ACCUMULATE | DC_UPPER_ONLY };
+
 void dc_map_columns(dc_device *device, dc_columns_job job);

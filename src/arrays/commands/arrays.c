@@ -1,6 +1,5 @@
 #include "arrays/commands/arrays.h"
 
-#include "base/words.h"
 #include "run/record.h"
 #include "run/resources.h"
 
@@ -76,10 +75,9 @@ static dc_memory_need same_on_any_ranks(const void *need, int ranks) {
 
 dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     dc_job *job = arrays->job;
-    int64_t written = !plan.shape ? 0
-                                  : dc_size_product(dc_size_product(dc_shape_rows(plan.shape),
-                                                                    dc_shape_columns(plan.shape)),
-                                                    dc_real_bytes(plan.precision));
+    const int64_t values =
+        plan.shape ? dc_size_product(dc_shape_rows(plan.shape), dc_shape_columns(plan.shape)) : 0;
+    const int64_t written = dc_size_product(values, dc_real_bytes(plan.precision));
     dc_job_plan(job, "tiles_per_rank", plan.tiles);
     dc_job_plan(job, "tile_rows", plan.tile_rows);
     dc_job_plan(job, "tile_columns", plan.tile_columns);
@@ -129,6 +127,7 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
 }
 
 dc_status dc_job_judge(dc_job *job, dc_array_check check) {
+    DC_TRY(job->team->error.status);
     bool passed = check.largest <= check.limit;
     json_object_set_new(job->sections, "verify",
                         json_pack("{s:b, s:I, s:o}", "passed", passed, "samples",
@@ -154,18 +153,20 @@ dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape) {
     dc_tiling tiling = dc_map_plan(map, arrays->means);
     int64_t bytes = tiling.rows * tiling.columns * dc_real_bytes(map->precision),
             inputs = 1 + !!map->b.array;
-    DC_TRY(dc_arrays_begin(arrays,
-                           (dc_array_plan){dc_pipeline_need(&tiling.pipeline, arrays->means.gpu),
-                                           dc_ceil_div(dc_tile_count(&tiling), job->team->size),
-                                           tiling.tile_rows, tiling.tile_columns, inputs * bytes,
-                                           &shape, map->precision}));
+    const dc_memory_need need = dc_pipeline_need(&tiling.pipeline, arrays->means.gpu);
+    const dc_array_plan plan = {need,
+                                dc_ceil_div(dc_tile_count(&tiling), job->team->size),
+                                tiling.tile_rows,
+                                tiling.tile_columns,
+                                inputs * bytes,
+                                &shape,
+                                map->precision};
+    DC_TRY(dc_arrays_begin(arrays, plan));
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_map_run(job->team, &job->device, map, &tiling, &arrays->sink, &arrays->tally));
     DC_TRY(dc_arrays_end(arrays, (double)(inputs + 1) * (double)bytes, "bytes/s"));
-    dc_array_check check;
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
-    DC_TRY(dc_verify_map(job->team, map, &arrays->result, &check));
-    return dc_job_judge(arrays->job, check);
+    return dc_job_judge(job, dc_verify_map(job->team, map, &arrays->result));
 }

@@ -53,7 +53,8 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan);
 /* Ends the work. `amount` is in bytes or operations. With --verify, it reads the output back. */
 dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit);
 
-/* Puts a check into the record, and fails the job unless it passed. */
+/* Puts a check into the record, and fails the job unless it passed. It does nothing after an error.
+ */
 dc_status dc_job_judge(dc_job *job, dc_array_check check);
 
 void dc_result_shape(dc_job *job, const dc_shape *shape);

@@ -1,5 +1,4 @@
 #include "arrays/commands/arrays.h"
-#include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
 static DC_DEFINE_OPTION(opt_transpose_a, "Arrays", "transpose-a", DC_FLAG, NULL,
@@ -88,15 +87,11 @@ static dc_status matmul(dc_arrays *arrays) {
     job->device.backend->start_blas(&job->device, job->threads);
     arrays->started = dc_now();
     DC_TRY(dc_product_run(team, &job->device, &product, &plan, &arrays->sink, &arrays->tally));
-    DC_TRY(dc_arrays_end(arrays,
-                         2 * (double)plan.size[DC_ROWS] * (double)plan.size[DC_COLUMNS] *
-                             (double)plan.size[DC_DEPTH],
-                         "FLOP/s"));
-    dc_array_check check;
+    const double values = (double)plan.size[DC_ROWS] * (double)plan.size[DC_COLUMNS];
+    DC_TRY(dc_arrays_end(arrays, 2 * values * (double)plan.size[DC_DEPTH], "FLOP/s"));
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
-    DC_TRY(dc_verify_product(team, &product, &arrays->result, &check));
-    return dc_job_judge(arrays->job, check);
+    return dc_job_judge(job, dc_verify_product(team, &product, &arrays->result));
 }
 
 static dc_status run(dc_job *job) {

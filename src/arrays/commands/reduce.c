@@ -1,7 +1,5 @@
 #include "arrays/commands/arrays.h"
-#include "base/words.h"
 #include "run/record.h"
-#include "run/resources.h"
 
 static DC_DEFINE_OPTION(opt_axis, "Arrays", "axis", DC_INTEGER, "N",
                         "0 for a result for each column, 1 for each row", .most = 1);
@@ -96,11 +94,9 @@ static dc_status reduce(dc_arrays *arrays) {
     for (dc_stat stat = 0; stat < DC_STATS; stat++)
         dc_json_set_real(job->result, dc_stat_names[stat], dc_moments_stat(&whole, stat));
     DC_TRY(dc_arrays_end(arrays, (double)bytes, "bytes/s"));
-    dc_array_check check;
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
-    DC_TRY(dc_verify_reduce(team, &reduce, &whole, &arrays->result, &check));
-    return dc_job_judge(arrays->job, check);
+    return dc_job_judge(job, dc_verify_reduce(team, &reduce, &whole, &arrays->result));
 }
 
 static dc_status run(dc_job *job) {

@@ -6,7 +6,6 @@
 #include "run/resources.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -257,8 +256,7 @@ static dc_status evolve(dc_field_job *field) {
     dc_field_run *run = &field->run;
     const dc_checkpointer *checkpointer = &run->run.checkpointer;
     run->outputs =
-        (dc_field_outputs){job->team,       &problem->grid,       problem->precision,
-                           job->device.isa, checkpointer->folder, dc_job_text(job, &dc_opt_format)};
+        (dc_field_outputs){&run->march, checkpointer->folder, dc_job_text(job, &dc_opt_format)};
     if (dc_job_has(job, &dc_opt_pictures)) {
         dc_field_style style = field->picture.style;
         style.centred = problem->wave;

@@ -31,27 +31,24 @@ dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *arra
     return dc_array_open(job->team, array, request);
 }
 
-bool dc_parse_by_axis(const char *list, const dc_grid *grid, bool one_for_all,
-                      double values[DC_AXES]) {
-    double given[DC_AXES];
+int dc_parse_numbers(const char *list, double values[DC_AXES]) {
     int count = 0;
     dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
     for (dc_span item; dc_tokens_next(&items, &item); count++)
-        if (count == grid->dimensions || !dc_token_real(item, '.', &given[count]) ||
-            !isfinite(given[count]))
-            return false;
-    if (count != grid->dimensions && (count != 1 || !one_for_all))
-        return false;
-    for (int axis = 0; axis < grid->dimensions; axis++)
-        values[dc_grid_axis(grid, axis)] = given[count == 1 ? 0 : axis];
-    return true;
+        if (count == DC_AXES || !dc_token_real(item, '.', &values[count]) ||
+            !isfinite(values[count]))
+            return 0;
+    return count;
 }
 
 static dc_status parse_spacing(const char *list, dc_grid *grid, dc_error *error) {
-    bool good = dc_parse_by_axis(list, grid, true, grid->spacing);
-    for (int axis = 0; axis < DC_AXES; axis++)
-        good &=
-            grid->spacing[axis] > 0 && isnormal(1 / (grid->spacing[axis] * grid->spacing[axis]));
+    double given[DC_AXES];
+    const int count = dc_parse_numbers(list, given);
+    bool good = count == 1 || count == grid->dimensions;
+    for (int axis = 0; good && axis < grid->dimensions; axis++) {
+        const double dx = grid->spacing[dc_grid_axis(grid, axis)] = given[count == 1 ? 0 : axis];
+        good = dx > 0 && isnormal(1 / (dx * dx));
+    }
     if (good)
         return DC_OK;
     return dc_refuse(error,
@@ -135,8 +132,8 @@ dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
 }
 
 dc_status dc_job_any_grid(dc_job *job, dc_grid *grid) {
-    const char *spacing = dc_job_text(job, &dc_opt_dx), *comma = strchr(spacing, ',');
-    const int dimensions = comma && !strchr(comma + 1, ',') ? 2 : 3;
+    const char *spacing = dc_job_text(job, &dc_opt_dx);
+    const int dimensions = dc_parse_numbers(spacing, (double[DC_AXES]){0}) == 2 ? 2 : 3;
     *grid = dc_grid_of(&(dc_shape){dimensions, {INT64_MAX, INT64_MAX, INT64_MAX}});
     if (parse_spacing(spacing, grid, &(dc_error){0}))
         return dc_refuse(&job->team->error,
@@ -198,12 +195,11 @@ dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *st
         return dc_refuse(&job->team->error, "--view %s needs a 3-D field", view);
     }
     double ends[DC_AXES] = {0};
-    if (range &&
-        !(dc_parse_by_axis(range, &(dc_grid){.dimensions = 2}, false, ends) && ends[0] < ends[2]))
+    if (range && !(dc_parse_numbers(range, ends) == 2 && ends[0] < ends[1]))
         return dc_refuse(&job->team->error,
                          "--range must be two rising numbers, as in 0,100, not '%s'",
                          dc_excerpt(range).text);
     style->low = ends[0];
-    style->high = ends[2];
+    style->high = ends[1];
     return DC_OK;
 }

@@ -29,9 +29,9 @@ dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rul
                                dc_precision precision, const dc_quantity *input,
                                dc_quantity *quantity);
 
-/* Reads a list of numbers, one for each axis; or with `one_for_all`, just one. Not collective. */
-bool dc_parse_by_axis(const char *list, const dc_grid *grid, bool one_for_all,
-                      double values[DC_AXES]);
+/* Reads up to three finite numbers with commas between. Returns their count, or 0 for any other
+ * text. Not collective. */
+int dc_parse_numbers(const char *list, double values[DC_AXES]);
 
 void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid);
 

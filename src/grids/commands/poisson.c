@@ -119,20 +119,14 @@ static dc_status write_and_verify(poisson_job *poisson) {
     const dc_poisson_solver *solver = &poisson->solver;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     DC_TRY(dc_poisson_fetch(&poisson->solver));
-    dc_arena arena = {0};
-    dc_stripes stripes;
-    if (!dc_stripes_gather(team, &stripes, poisson->problem.grid.extent, solver->part.storage.own,
-                           sizeof(double), solver->host, &arena))
-        dc_sink_write_stripes(&poisson->sink, stripes, &team->error);
-    dc_arena_free(&arena);
-    DC_TRY(dc_team_agree(team));
+    DC_TRY(dc_brick_write(team, &poisson->sink, poisson->problem.grid.extent,
+                          solver->part.storage.own, solver->host));
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
-    dc_array_check check;
     DC_TRY(dc_sink_read_back(team, &poisson->sink, &poisson->written));
-    DC_TRY(dc_poisson_verify(team, &poisson->problem, &poisson->written, solver->mean, &check));
-    return dc_job_judge(job, check);
+    return dc_job_judge(
+        job, dc_poisson_verify(team, &poisson->problem, &poisson->written, solver->mean));
 }
 
 static void produce(poisson_job *poisson) {

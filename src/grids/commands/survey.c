@@ -1,4 +1,5 @@
 /* The shot and the receivers of `wave`. */
+#include "arrays/tiling.h"
 #include "base/checksum.h"
 #include "grids/commands/field_run.h"
 #include "run/spec.h"
@@ -45,25 +46,18 @@ static dc_status read_list(dc_field_job *field, const dc_option *option, int64_t
                      "%s has the shape %s; --%s needs from 1 to %" PRId64
                      " rows, of at most three numbers",
                      array.name, dc_say_shape(&array.shape).text, option->name, most_rows);
-    if (!team->error.status && !dc_array_prepare(team, &array)) {
-        if (array.names)
-            note_columns(team, &array, option);
-        *list = (struct list){
-            dc_arena_alloc(&field->arena, array.rows * array.columns, sizeof(double), &team->error),
-            array.rows, array.columns};
-        if (list->values)
-            dc_view_read((dc_view){&array}, (dc_rectangle){{0, list->rows}, {0, list->columns}},
-                         (dc_rows){list->values, list->columns, DC_DOUBLE}, &team->error);
-        for (int64_t i = 0; list->values && !team->error.status && i < list->rows * list->columns;
-             i++)
-            if (!isfinite(list->values[i]))
-                dc_error_set(&team->error, DC_REFUSED,
-                             "%s holds %s in row %" PRId64 ", counting from 0", array.name,
-                             dc_say_real(list->values[i]).text, i / list->columns);
-        dc_team_agree(team);
-    }
+    if (!team->error.status)
+        *list =
+            (struct list){dc_read_whole(team, &array, &field->arena), array.rows, array.columns};
+    if (list->values && array.names)
+        note_columns(team, &array, option);
+    for (int64_t i = 0; list->values && i < list->rows * list->columns; i++)
+        if (!isfinite(list->values[i]))
+            dc_error_set(&team->error, DC_REFUSED,
+                         "%s holds %s in row %" PRId64 ", counting from 0", array.name,
+                         dc_say_real(list->values[i]).text, i / list->columns);
     dc_array_close(team, &array);
-    return team->error.status;
+    return dc_team_agree(team);
 }
 
 /* Returns the first axis along which the point lies outside, or -1. `moved` grows to the way to the
@@ -126,10 +120,9 @@ static dc_status place_shot(dc_field_job *field) {
     dc_shot *shot = &field->problem.shot;
     const char *text = dc_job_text(field->job, &dc_opt_source_at);
     double point[DC_AXES], moved = 0;
-    if (!dc_parse_by_axis(text, grid, false, point))
+    if (dc_parse_numbers(text, point) != grid->dimensions)
         return dc_refuse(&team->error, "--source-at needs %d numbers with commas between, not '%s'",
                          grid->dimensions, dc_excerpt(text).text);
-    point[1] = point[dc_grid_axis(grid, 1)];
     const int outside = nearest_cell(grid, point, shot->cell, &moved);
     if (outside >= 0)
         return refuse_outside(field, "--source-at", point, outside);
@@ -248,9 +241,7 @@ dc_status dc_survey_check_line(dc_job *job) {
     const char *place = dc_job_text(job, &dc_opt_source_at),
                *wavelet = dc_job_text(job, &dc_opt_wavelet);
     DC_TRY(check_pair(job));
-    double point[DC_AXES];
-    if (place && !dc_parse_by_axis(place, &(dc_grid){.dimensions = 2}, false, point) &&
-        !dc_parse_by_axis(place, &(dc_grid){.dimensions = 3}, false, point))
+    if (place && dc_parse_numbers(place, (double[DC_AXES]){0}) < 2)
         return dc_refuse(error, "--source-at needs 2 or 3 numbers with commas between, not '%s'",
                          dc_excerpt(place).text);
     return wavelet && dc_spec_is(wavelet, dc_opt_wavelet.spec)

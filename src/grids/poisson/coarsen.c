@@ -95,7 +95,7 @@ static bool too_thin(const dc_grid *grid, int axis) {
 }
 
 bool dc_gather_blocks(dc_grid *grid, int axis, int64_t fewest) {
-    const int blocks = grid->parts[0] * grid->parts[1] * grid->parts[2];
+    const int blocks = dc_grid_blocks(grid);
     const bool small = blocks > 1 && dc_grid_cells(grid) < fewest * blocks;
     if (!small && !too_thin(grid, axis))
         return false;

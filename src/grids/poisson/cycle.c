@@ -9,7 +9,7 @@ enum { HALF_SWEEPS = 4 };
  * halo, as they were before, on any number of ranks; so the half sweep stays symmetric. */
 static void relax(dc_level *level, int half_sweep, bool from_zero) {
     if (!from_zero)
-        dc_level_fill_halo(level, level->x);
+        dc_halo_fill(&level->halo, level->x);
     dc_poisson_job job = dc_level_job(level, from_zero ? DC_POISSON_START : DC_POISSON_RELAX, NULL,
                                       level->b, level->x);
     job.colour = half_sweep % 2;
@@ -24,12 +24,12 @@ static void descend(dc_level *level) {
     if (level->defect) {
         for (int half_sweep = 0; half_sweep < HALF_SWEEPS; half_sweep++)
             relax(level, half_sweep, !half_sweep);
-        dc_level_fill_halo(level, level->x);
+        dc_halo_fill(&level->halo, level->x);
         dc_level_run(level,
                      dc_level_job(level, DC_POISSON_DEFECT, level->x, level->b, level->defect));
     }
-    const double *left = level->defect ? level->defect : level->b;
-    dc_level_fill_halo(level, left);
+    double *left = level->defect ? level->defect : level->b;
+    dc_halo_fill(&level->halo, left);
     dc_poisson_job job = dc_level_job(level, DC_POISSON_RESTRICT, left, NULL, level->next->b);
     job.region = dc_poisson_unknowns(&level->next->grid);
     job.factor = dc_level_neighbour_share(level);
@@ -41,7 +41,7 @@ static void ascend(dc_level *level) {
         dc_halo_carry(&level->from_next, level->next->x, level->x);
         return;
     }
-    dc_level_fill_halo(level->next, level->next->x);
+    dc_halo_fill(&level->next->halo, level->next->x);
     dc_level_run(level, dc_level_job(level, level->defect ? DC_POISSON_CORRECT : DC_POISSON_PROLONG,
                                      level->next->x, NULL, level->x));
     for (int half_sweep = HALF_SWEEPS - 1; level->defect && half_sweep >= 0; half_sweep--)

@@ -10,7 +10,6 @@ static int64_t fewest_cells(bool on_gpu) {
 
 typedef struct {
     dc_level *level; /* the last so far */
-    const dc_adder *adder;
     const double *weight;
     dc_ladder ladders[DC_AXES];
     double *defect;
@@ -53,11 +52,11 @@ static void make_faces(dc_level *level, int axis, dc_poisson_job job) {
     job.region.axis[axis].count -= grid->extent[axis] == 1 || grid->face[axis][0] != DC_PERIODIC;
     job.out = (double *)level->matrix.face[axis];
     dc_level_run(level, job);
-    dc_level_fill_halo(level, job.out);
+    dc_halo_fill(&level->halo, job.out);
 }
 
 static void make_finest_faces(dc_level *level, const double weight[DC_AXES]) {
-    dc_level_fill_halo(level, level->x);
+    dc_halo_fill(&level->halo, level->x);
     for (int axis = 0; axis < DC_AXES; axis++) {
         level->axis = axis;
         dc_poisson_job job = dc_level_job(level, DC_POISSON_HARMONIC, level->x, NULL, NULL);
@@ -84,16 +83,16 @@ static void halve_faces(const dc_level *level) {
 
 static dc_status gather_faces(dc_level *level) {
     dc_level *next = level->next;
-    DC_TRY(dc_halo_create_between(&level->to_next, level->team, level->device, &level->grid,
-                                  &next->grid, 1, DC_DOUBLE));
+    const dc_halo_spec there = {&level->grid, 1, DC_DOUBLE, 1, &next->grid},
+                       back = {&next->grid, 1, DC_DOUBLE, 1, &level->grid};
+    DC_TRY(dc_halo_create(&level->to_next, level->team, level->device, there));
     for (int axis = 0; axis < DC_AXES; axis++)
         if (is_varied(level) && dc_grid_has_axis(&level->grid, axis)) {
             dc_halo_carry(&level->to_next, level->matrix.face[axis],
                           (double *)next->matrix.face[axis]);
-            dc_level_fill_halo(next, next->matrix.face[axis]);
+            dc_halo_fill(&next->halo, (double *)next->matrix.face[axis]);
         }
-    return dc_halo_create_between(&level->from_next, level->team, level->device, &next->grid,
-                                  &level->grid, 1, DC_DOUBLE);
+    return dc_halo_create(&level->from_next, level->team, level->device, back);
 }
 
 static dc_status add_level(builder *builder, const dc_grid *grid) {
@@ -103,6 +102,7 @@ static dc_status add_level(builder *builder, const dc_grid *grid) {
         return level->team->error.status;
     builder->level = level->next;
     level->next->previous = level;
+    level->next->adder = level->adder;
     if (!is_varied(level))
         tabulate_faces(builder, level->next);
     else if (!level->gathers)
@@ -150,14 +150,13 @@ static int choose_axes(const builder *builder) {
         dc_poisson_job job = dc_level_job(level, DC_POISSON_SHARE, NULL, NULL, NULL);
         job.other_axes = halvable;
         if (halvable >> axis & 1)
-            strength[axis] = dc_level_sum(level, builder->adder, job, &(double){1});
+            strength[axis] = dc_level_sum(level, job, &(double){1});
     }
     return dc_strong_axes(&level->grid, strength, is_varied(level));
 }
 
-dc_status dc_hierarchy_build(dc_level *finest, const dc_adder *adder,
-                             const double weight[DC_AXES]) {
-    builder builder = {finest, adder, weight};
+dc_status dc_hierarchy_build(dc_level *finest, const double weight[DC_AXES]) {
+    builder builder = {finest, weight};
     for (int axis = 0; axis < DC_AXES; axis++)
         builder.ladders[axis] = dc_ladder_of(&finest->grid, axis);
     if (is_varied(finest))
@@ -180,7 +179,7 @@ static int64_t add_need(dc_memory_need *need, const dc_grid *grid, bool varied) 
     const int64_t bytes = storage.size * (int64_t)sizeof(double);
     const int64_t tables = varied ? 0 : table_size(&storage) * (int64_t)sizeof(double);
     const dc_memory_need halo = dc_halo_need(&storage, DC_DOUBLE);
-    const bool alone = grid->parts[0] * grid->parts[1] * grid->parts[2] == 1;
+    const bool alone = dc_grid_blocks(grid) == 1;
     need->host += tables + (alone ? 0 : halo.host);
     need->device += tables + (alone ? 0 : halo.device) + (2 + varied * grid->dimensions) * bytes;
     return bytes;

@@ -10,10 +10,7 @@
 enum { HEADROOM = 8, SLACK = 2 * DC_SLICE_BITS - HEADROOM - DBL_MANT_DIG };
 
 double *dc_level_field(const dc_level *level) {
-    const int64_t bytes = level->storage.size * (int64_t)sizeof(double);
-    double *field = dc_device_alloc(level->device, DC_DEVICE_MEMORY, bytes);
-    dc_clear(level->device, DC_STREAM_COMPUTE, field, bytes);
-    return field;
+    return dc_device_zeros(level->device, level->storage.size * (int64_t)sizeof(double));
 }
 
 /* An insulated face is one without conductance, and needs no mirror image. */
@@ -27,7 +24,8 @@ static void create_halo(dc_level *level) {
         wanted |= periodic || grid.parts[axis] > 1;
     }
     if (wanted)
-        dc_halo_create(&level->halo, level->team, level->device, &grid, 1, DC_DOUBLE, 1);
+        dc_halo_create(&level->halo, level->team, level->device,
+                       (dc_halo_spec){&grid, 1, DC_DOUBLE, 1});
 }
 
 dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, bool varied) {
@@ -47,11 +45,6 @@ dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid,
     level->b = dc_level_field(level);
     create_halo(level);
     return dc_agree_on_device(team, device) ? NULL : level;
-}
-
-void dc_level_fill_halo(dc_level *level, const double *field) {
-    if (level->halo.device)
-        dc_halo_fill(&level->halo, (double *)field);
 }
 
 dc_poisson_job dc_level_job(const dc_level *level, dc_poisson_operation operation, const double *a,
@@ -75,14 +68,8 @@ void dc_level_run(const dc_level *level, dc_poisson_job job) {
         DC_LAUNCH(level->device, DC_STREAM_COMPUTE, poisson_multigrid, &job);
 }
 
-dc_adder dc_adder_create(dc_device *device) {
-    return (dc_adder){dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_poisson_tally)),
-                      dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_poisson_tally)),
-                      dc_event_create(device, "sum downloaded")};
-}
-
-static dc_poisson_tally tally_below(const dc_level *level, const dc_adder *adder,
-                                    dc_poisson_job job, double guess) {
+static dc_poisson_tally tally_below(const dc_level *level, dc_poisson_job job, double guess) {
+    const dc_adder *adder = &level->adder;
     dc_device *device = level->device;
     const int bound = (isnormal(guess) ? ilogb(guess) : DBL_MIN_EXP) + HEADROOM;
     for (int slice = 0; slice < 2; slice++)
@@ -96,13 +83,12 @@ static dc_poisson_tally tally_below(const dc_level *level, const dc_adder *adder
     return device->error.status ? (dc_poisson_tally){0} : *adder->on_host;
 }
 
-double dc_level_sum(const dc_level *level, const dc_adder *adder, dc_poisson_job job,
-                    double *largest) {
+double dc_level_sum(const dc_level *level, dc_poisson_job job, double *largest) {
     const double guess = *largest;
-    dc_poisson_tally tally = tally_below(level, adder, job, guess);
+    dc_poisson_tally tally = tally_below(level, job, guess);
     *largest = dc_team_allreduce_real(level->team, DC_MAX, dc_double_of(tally.largest));
     if (*largest > ldexp(guess, HEADROOM - 1) || *largest < ldexp(guess, -SLACK))
-        tally = tally_below(level, adder, job, *largest);
+        tally = tally_below(level, job, *largest);
     dc_team_sum_exactly(level->team, &tally.sum, 1);
     return dc_sum_value(&tally.sum);
 }

@@ -4,7 +4,14 @@
 #pragma once
 
 #include "grids/halo.h"
+#include "grids/part.h"
 #include "kernels/grids/poisson.h"
+
+/* The buffers for a sum, which all levels share. */
+typedef struct {
+    dc_poisson_tally *on_device, *on_host;
+    dc_event *arrived;
+} dc_adder;
 
 /* Its memory belongs to the device. */
 typedef struct dc_level {
@@ -14,6 +21,7 @@ typedef struct dc_level {
     dc_storage storage; /* empty on a rank that has no part in this level */
     dc_poisson_matrix matrix;
     int form;
+    dc_adder adder;
     dc_halo halo;   /* zeroed if there is nothing to fill */
     double *x, *b;  /* of A x = b */
     double *defect; /* which levels share; NULL if this one does not relax */
@@ -32,8 +40,6 @@ dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid,
 /* Of zeros. Not collective. */
 double *dc_level_field(const dc_level *level);
 
-void dc_level_fill_halo(dc_level *level, const double *field);
-
 /* A job on the level's unknowns, and along its axis. Not collective. */
 dc_poisson_job dc_level_job(const dc_level *level, dc_poisson_operation operation, const double *a,
                             const double *b, double *out);
@@ -47,16 +53,7 @@ static inline double dc_level_neighbour_share(const dc_level *level) {
     return grid->extent[level->axis] == 2 && grid->face[level->axis][0] == DC_PERIODIC ? 0.5 : 1;
 }
 
-/* What sums need. Its memory belongs to the device. */
-typedef struct {
-    dc_poisson_tally *on_device, *on_host;
-    dc_event *arrived;
-} dc_adder;
-
-dc_adder dc_adder_create(dc_device *device);
-
 /* Runs a job that has a tally, perhaps twice, and returns the same bits on any number of ranks.
  * `largest` is the largest size of a term: a guess beforehand, such as the last one of this kind of
  * sum, and true afterwards. */
-double dc_level_sum(const dc_level *level, const dc_adder *adder, dc_poisson_job job,
-                    double *largest);
+double dc_level_sum(const dc_level *level, dc_poisson_job job, double *largest);

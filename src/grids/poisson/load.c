@@ -109,7 +109,10 @@ static dc_status allocate(dc_poisson_solver *solver, dc_team *team, dc_device *d
     solver->finest = dc_level_create(team, device, &problem->grid, problem->k.is_field);
     if (!solver->finest)
         return team->error.status;
-    solver->adder = dc_adder_create(device);
+    solver->finest->adder =
+        (dc_adder){dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_poisson_tally)),
+                   dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_poisson_tally)),
+                   dc_event_create(device, "sum downloaded")};
     dc_part_create(&solver->part, device, solver->finest->storage, DC_DOUBLE);
     solver->host =
         dc_arena_alloc(&device->arena, 1, dc_part_host_bytes(&solver->part), &device->error);

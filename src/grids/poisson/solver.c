@@ -30,7 +30,7 @@ typedef struct {
 } iteration;
 
 static double sum(iteration *state, sum_kind kind, dc_poisson_job job) {
-    return dc_level_sum(state->solver->finest, &state->solver->adder, job, &state->largest[kind]);
+    return dc_level_sum(state->solver->finest, job, &state->largest[kind]);
 }
 
 /* out = a - shift + factor b. */
@@ -75,7 +75,7 @@ static double contrast_of(const dc_poisson_solver *solver) {
 static void measure(iteration *state) {
     dc_poisson_solver *solver = state->solver;
     dc_level *level = solver->finest;
-    dc_level_fill_halo(level, solver->u);
+    dc_halo_fill(&level->halo, solver->u);
     const double residual =
         sqrt(sum(state, OF_RESIDUAL,
                  dc_level_job(level, DC_POISSON_RESIDUAL, solver->u, solver->b, level->b)));
@@ -99,7 +99,7 @@ static void improve(iteration *state) {
     const double progress = sum(state, OF_PROGRESS, job);
     combine(level, direction, level->x, job.shift, solver->cycles ? progress / state->progress : 0,
             direction);
-    dc_level_fill_halo(level, direction);
+    dc_halo_fill(&level->halo, direction);
     const double energy =
         sum(state, OF_ENERGY, dc_level_job(level, DC_POISSON_ENERGY, direction, NULL, NULL));
     state->stride = progress / energy;
@@ -121,9 +121,9 @@ static bool has_settled(iteration *state) {
 dc_status dc_poisson_solve(dc_poisson_solver *solver) {
     dc_level *level = solver->finest;
     dc_team *team = level->team;
-    DC_TRY(dc_hierarchy_build(level, &solver->adder, solver->weight));
+    DC_TRY(dc_hierarchy_build(level, solver->weight));
     iteration state = {solver, {1, 1, 1, 1, 1, 1}, .matrix_norm = 1};
-    dc_level_sum(level, &solver->adder, dc_level_job(level, DC_POISSON_DIAGONAL, NULL, NULL, NULL),
+    dc_level_sum(level, dc_level_job(level, DC_POISSON_DIAGONAL, NULL, NULL, NULL),
                  &state.matrix_norm);
     state.matrix_norm *= 2; /* the largest sum of a row's sizes */
     if (dc_poisson_floats(&level->grid))

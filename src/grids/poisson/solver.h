@@ -1,7 +1,6 @@
 /* Conjugate gradients, with one V-cycle as the preconditioner. */
 #pragma once
 
-#include "grids/part.h"
 #include "grids/poisson/level.h"
 #include "grids/poisson/problem.h"
 
@@ -10,7 +9,6 @@
 typedef struct {
     const dc_poisson_problem *problem;
     dc_level *finest; /* its b is the residual */
-    dc_adder adder;
     dc_grid_part part;
     double *host; /* the rank's block: in the end, the solution */
     double *u, *b, *direction;

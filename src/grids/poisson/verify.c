@@ -176,8 +176,8 @@ static dc_array_check judge(const dc_poisson_problem *problem, long double total
                             (double)(fmaxl(problem->rtol, 4 * rounding) + rounding)};
 }
 
-dc_status dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem, const dc_array *u,
-                            double mean, dc_array_check *check) {
+dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem,
+                                 const dc_array *u, double mean) {
     const dc_brick own = dc_grid_block(&problem->grid, team->rank);
     long double totals[TOTALS] = {0};
     dc_brick brick = own;
@@ -190,7 +190,5 @@ dc_status dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem, co
             add_slab(&problem->grid, &slab, mean, totals);
         dc_arena_free(&arena);
     }
-    DC_TRY(join(team, totals));
-    *check = judge(problem, totals);
-    return DC_OK;
+    return join(team, totals) ? (dc_array_check){0} : judge(problem, totals);
 }

@@ -9,5 +9,5 @@
 int64_t dc_poisson_verify_need(const dc_grid *grid);
 
 /* `mean` is near the one that f has lost. The check's error is the solver's kind of residual. */
-dc_status dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem, const dc_array *u,
-                            double mean, dc_array_check *check);
+dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem,
+                                 const dc_array *u, double mean);

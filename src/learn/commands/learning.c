@@ -1,6 +1,5 @@
 #include "learn/commands/learning.h"
 
-#include "io/arrays/part.h"
 #include "run/long_run.h"
 #include "run/record.h"
 #include "run/resources.h"
@@ -15,7 +14,7 @@ DC_DEFINE_OPTION(dc_opt_drop_missing, "Learning", "drop-missing", DC_FLAG, NULL,
 #define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
 
 /* The page, the record and the files' headers; and a loading in columns.csv. */
-enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16, MOST_LOADINGS = 50 };
+enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16 };
 
 /* For --device auto: a core's operations a second, and the seconds to start a card and cuBLAS. */
 #define CORE_RATE 2e10
@@ -25,20 +24,19 @@ enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16, MOST_LOADINGS = 50 };
 #define SIFTED_BYTES (16 * DC_MIB)
 
 dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning)) {
-    dc_arrays arrays = {.job = job};
-    dc_learning learning = {job, &arrays};
-    learning.learner = (dc_learner){job->team, &job->device, arrays.input, .tally = &arrays.tally,
-                                    .arena = &learning.arena};
+    dc_learning learning = {job, {job}};
+    learning.learner = (dc_learner){job->team, &job->device, learning.arrays.input,
+                                    .tally = &learning.arrays.tally, .arena = &learning.arena};
     command(&learning);
     dc_team_agree(job->team);
     dc_complete_close(job->team, &learning.complete);
     dc_arena_free(&learning.arena);
-    return dc_arrays_finish(&arrays);
+    return dc_arrays_finish(&learning.arrays);
 }
 
 dc_status dc_learning_open(dc_learning *learning, const char *name) {
     dc_job *job = learning->job;
-    dc_array *table = learning->arrays->input;
+    dc_array *table = learning->arrays.input;
     dc_array_request request = dc_job_array_request(job, name);
     request.skips_words = true;
     request.text.gaps = dc_job_has(job, &dc_opt_drop_missing) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
@@ -60,7 +58,7 @@ dc_status dc_learning_open(dc_learning *learning, const char *name) {
 /* Wide text is copied too: each strip of columns would parse the whole file. */
 static dc_status keep_complete_rows(dc_learning *learning) {
     dc_job *job = learning->job;
-    dc_array *source = learning->arrays->input;
+    dc_array *source = learning->arrays.input;
     const bool drops = dc_job_has(job, &dc_opt_drop_missing);
     if (dc_job_has(job, &dc_opt_dry_run) || !(drops || (source->is_text && dc_is_wide(source))))
         return DC_OK;
@@ -83,8 +81,8 @@ dc_status dc_learning_prepare(dc_learning *learning, double operations) {
     dc_job *job = learning->job;
     const double cores = (double)dc_team_allreduce_integer(job->team, DC_SUM, job->threads);
     DC_TRY(dc_arrays_take_device(
-        learning->arrays, operations / (CORE_RATE * cores) > CARD_START ? NULL : DC_TOO_SMALL));
-    learning->learner.means = learning->arrays->means;
+        &learning->arrays, operations / (CORE_RATE * cores) > CARD_START ? NULL : DC_TOO_SMALL));
+    learning->learner.means = learning->arrays.means;
     return keep_complete_rows(learning);
 }
 
@@ -126,7 +124,8 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) 
         return DC_OK;
     const int64_t scores = table->rows * dc_model_scores(model) * dc_real_bytes(table->precision);
     const int64_t weights = DC_DOUBLES(dc_model_weights(model));
-    const int64_t loadings = model->linear ? dc_min(MOST_LOADINGS, dc_model_scores(model)) : 0;
+    const int64_t loadings =
+        model->linear ? dc_min(DC_MOST_CSV_LOADINGS, dc_model_scores(model)) : 0;
     /* A network's three checkpoints each hold two sets of weights. */
     const int64_t bytes = scores + (model->linear ? 1 : 7) * weights +
                           table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +
@@ -136,26 +135,27 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) 
         (dc_folder_plan){{bytes, dc_max(scores, weights)}, .beside_old = model->linear});
 }
 
-dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips,
+dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_need later,
                             const dc_shape *output) {
     dc_job *job = learning->job;
     const dc_array *table = learning->learner.table;
-    const bool of_columns = strips->wishes.of_columns;
-    const int64_t lines = dc_team_allreduce_integer(job->team, DC_MAX, strips->own.count);
-    DC_TRY(dc_arrays_begin(
-        learning->arrays,
-        (dc_array_plan){strips->need, dc_ceil_div(lines, strips->lines),
-                        of_columns ? table->rows : strips->lines,
-                        of_columns ? strips->lines : table->columns,
-                        table->rows * table->columns * dc_real_bytes(table->precision), output,
-                        table->precision}));
+    const int64_t lines = dc_team_allreduce_integer(job->team, DC_MAX, strips.own.count);
+    const dc_array_plan plan = {
+        {dc_max(strips.need.host, later.host), dc_max(strips.need.device, later.device)},
+        dc_ceil_div(lines, strips.lines),
+        strips.wishes.of_columns ? table->rows : strips.lines,
+        strips.wishes.of_columns ? strips.lines : table->columns,
+        table->rows * table->columns * dc_real_bytes(table->precision),
+        output,
+        table->precision};
+    DC_TRY(dc_arrays_begin(&learning->arrays, plan));
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
     job->device.backend->start_blas(&job->device, DC_OPENMP_THREADS);
     dc_error_adopt(&job->team->error, &job->device.error);
     dc_profile_enter(&job->team->profile, DC_PHASE_COMPUTE);
-    learning->arrays->started = dc_now();
+    learning->arrays.started = dc_now();
     return dc_team_agree(job->team);
 }
 
@@ -181,7 +181,7 @@ void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca) {
 
 dc_status dc_learning_score(dc_learning *learning, const dc_model *model) {
     dc_job *job = learning->job;
-    dc_arrays *arrays = learning->arrays;
+    dc_arrays *arrays = &learning->arrays;
     const dc_array *table = learning->learner.table;
     if (!job->folder.path && !dc_job_has(job, &dc_opt_verify))
         return DC_OK;

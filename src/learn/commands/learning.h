@@ -14,9 +14,13 @@ extern const dc_option dc_opt_standardize, dc_opt_drop_missing;
     "text,\n"                                                                                      \
     "a quoted pattern whose files stack by rows, or random:RxC. Columns of text are left out."
 
+/* The most components that get a column in columns.csv. */
+enum { DC_MOST_CSV_LOADINGS = 50 };
+
+/* It must not be moved. */
 typedef struct {
     dc_job *job;
-    dc_arrays *arrays;
+    dc_arrays arrays;
     dc_learner learner;
     dc_complete_rows complete;
     dc_arena arena;
@@ -42,8 +46,10 @@ dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer
 /* Refuses a folder that cannot take such a model and its scores. */
 dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model);
 
-/* As dc_arrays_begin, and starts the BLAS. */
-dc_status dc_learning_begin(dc_learning *learning, const dc_strips *strips, const dc_shape *output);
+/* As dc_arrays_begin, and starts the BLAS. `later` is the need of a later pass, which must fit too.
+ */
+dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_need later,
+                            const dc_shape *output);
 
 void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca);
 

@@ -1,6 +1,5 @@
 /* A model as a folder: model.json says what it is, and vouches for the arrays beside it. */
 #include "base/checksum.h"
-#include "io/output.h"
 #include "io/report/stream.h"
 #include "learn/commands/learning.h"
 #include "run/record_reader.h"
@@ -9,7 +8,7 @@
 
 #define FORMAT "distcompute model"
 
-enum { VERSION = 1, PARTS = 3, LOADINGS_IN_SHEET = 50 };
+enum { VERSION = 1, PARTS = 3 };
 
 typedef struct {
     const char *name;
@@ -68,7 +67,8 @@ static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {
     if (team->rank)
         return DC_OK;
     const int64_t columns = dc_model_columns(model);
-    const int64_t loadings = model->linear ? dc_min(LOADINGS_IN_SHEET, dc_model_scores(model)) : 0;
+    const int64_t loadings =
+        model->linear ? dc_min(DC_MOST_CSV_LOADINGS, dc_model_scores(model)) : 0;
     json_t *names = dc_json_names(model->names);
     fputs("column,mean,scale", sheet);
     for (int64_t k = 0; k < loadings; k++)
@@ -178,17 +178,11 @@ static dc_status read_about(dc_learning *learning, json_t *about, const char *pa
 static dc_status read_part(dc_learning *learning, const char *path, part part,
                            const char *checksum) {
     dc_team *team = learning->job->team;
-    const dc_rectangle rectangle = rectangle_of(&part.shape);
     dc_array array;
     if (!dc_array_open(team, &array, (dc_array_request){.name = path})) {
         if (!dc_same_shape(&array.shape, &part.shape))
             refuse_damage(&team->error, path, "its shape is not the one in model.json");
-        else if (!dc_array_prepare(team, &array) &&
-                 (*part.values =
-                      dc_learner_reals(&learning->learner, dc_rectangle_size(rectangle))) &&
-                 !dc_view_read((dc_view){&array}, rectangle,
-                               (dc_rows){*part.values, rectangle.columns.count, DC_DOUBLE},
-                               &team->error) &&
+        else if ((*part.values = dc_read_whole(team, &array, &learning->arena)) &&
                  (!checksum || strcmp(checksum, checksum_of(part).text) != 0))
             refuse_damage(&team->error, path, "its checksum is not the one in model.json");
     }

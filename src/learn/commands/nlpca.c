@@ -79,17 +79,14 @@ static dc_status plan(dc_learning *learning, dc_training *training) {
     fix_settings(job, training);
     DC_TRY(dc_learning_prepare(learning, 6 * (double)learner->table->rows * (double)parameters *
                                              (double)(training->starts * training->iterations)));
-    DC_TRY(dc_learning_check_size(learning, training->pca.components,
-                                  "--layers")); /* rows may have gone */
+    /* Again, since --drop-missing may have removed rows. */
+    DC_TRY(dc_learning_check_size(learning, training->pca.components, "--layers"));
     dc_result_shape(job, &learner->table->shape);
     dc_job_plan(job, "weights", parameters);
     DC_TRY(dc_job_check_memory(job, need_on, training));
     DC_TRY(dc_learning_plan_folder(learning, &training->model));
-    dc_strips strips = dc_plan_pca(learner, &training->pca);
     const dc_memory_need loading = dc_plan_autoencoder(learner, network).need;
-    strips.need = (dc_memory_need){dc_max(strips.need.host, loading.host),
-                                   dc_max(strips.need.device, loading.device)};
-    return dc_learning_begin(learning, &strips, NULL);
+    return dc_learning_begin(learning, dc_plan_pca(learner, &training->pca), loading, NULL);
 }
 
 static void draw_errors(FILE *page, const void *context) {
@@ -132,19 +129,17 @@ static dc_status train(dc_learning *learning) {
     DC_TRY(status);
     dc_json_set_real(job->result, "mse", training.error);
     dc_json_set_real(job->result, "linear_mse", training.linear_error);
-    dc_array_check check = {0}, scores;
+    dc_array_check check = {0};
     if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_verify_autoencoder(&training.coder, &check));
     dc_device_release(&job->device, mark); /* the scores' strips need the rows' room */
     DC_TRY(dc_learning_score(learning, &training.model));
-    DC_TRY(dc_arrays_end(learning->arrays,
-                         (double)learner->table->rows *
-                             (double)(passes - training.checkpointer.first_step),
-                         "rows/s"));
+    const double new_passes = (double)(passes - training.checkpointer.first_step);
+    DC_TRY(dc_arrays_end(&learning->arrays, (double)learner->table->rows * new_passes, "rows/s"));
     job->work_seconds = training.seconds;
     if (dc_job_has(job, &dc_opt_verify)) {
-        DC_TRY(dc_verify_projection(learner, &training.model, training.model.network.bottleneck,
-                                    &learning->arrays->result, &scores));
+        const dc_array_check scores = dc_verify_projection(
+            learner, &training.model, training.model.network.bottleneck, &learning->arrays.result);
         check.samples = scores.samples;
         dc_check_include(&check, scores.largest);
         DC_TRY(dc_job_judge(job, check));

@@ -18,8 +18,8 @@ static void draw_scores(FILE *page, const dc_array *scores, dc_error *error) {
     for (int64_t i = 0; i < count; i++) {
         const int64_t row = dc_split(scores->rows, count, i).first;
         double point[2] = {(double)row, 0};
-        if (dc_view_read((dc_view){scores}, (dc_rectangle){{row, 1}, {0, width}},
-                         (dc_rows){point + 2 - width, width, DC_DOUBLE}, error))
+        if (dc_read_doubles((dc_view){scores}, (dc_rectangle){{row, 1}, {0, width}},
+                            point + 2 - width, error))
             return;
         x[i] = point[0];
         y[i] = point[1];
@@ -70,5 +70,5 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
 dc_status dc_learning_report(dc_learning *learning, dc_model_page page) {
     return dc_save_stream(learning->job->team,
                           dc_run_file(&learning->job->folder, "report.html").text, write_page,
-                          &(report){page, &learning->arrays->result});
+                          &(report){page, &learning->arrays.result});
 }

@@ -87,19 +87,17 @@ static dc_status plan(dc_learning *learning, dc_pca *pca) {
     DC_TRY(dc_learning_check_size(learning, asked, "--components"));
     DC_TRY(dc_learning_claim(learning, &(dc_checkpointer){0}, "components|variances"));
     DC_TRY(dc_learning_prepare(learning, operations(learning->learner.table)));
-    DC_TRY(dc_learning_check_size(learning, asked, "--components")); /* rows may have gone */
+    /* Again, since --drop-missing may have removed rows. */
+    DC_TRY(dc_learning_check_size(learning, asked, "--components"));
     const dc_array *table = learning->learner.table;
     const int64_t side = dc_min(table->rows, table->columns);
     pca->components = asked ? asked : pca->share > 0 ? side : dc_min(side, USUAL_COMPONENTS);
     dc_result_shape(job, &table->shape);
-    dc_strips strips = dc_plan_pca(&learning->learner, pca);
     const dc_model least = {dc_linear_network(table->columns, pca->share > 0 ? 1 : pca->components),
                             true};
     DC_TRY(dc_learning_plan_folder(learning, &least));
     const dc_memory_need scoring = dc_plan_projection(&learning->learner, &least, 1).need;
-    strips.need = (dc_memory_need){dc_max(strips.need.host, scoring.host),
-                                   dc_max(strips.need.device, scoring.device)};
-    return dc_learning_begin(learning, &strips, NULL);
+    return dc_learning_begin(learning, dc_plan_pca(&learning->learner, pca), scoring, NULL);
 }
 
 static dc_status fit(dc_learning *learning) {
@@ -122,10 +120,10 @@ static dc_status fit(dc_learning *learning) {
     if (job->folder.path && !job->folder.has_results)
         DC_TRY(dc_run_folder_clear(job->team, &job->folder));
     DC_TRY(dc_learning_score(learning, &pca.model));
-    DC_TRY(dc_arrays_end(learning->arrays, operations(learner->table), "FLOP/s"));
+    DC_TRY(dc_arrays_end(&learning->arrays, operations(learner->table), "FLOP/s"));
     if (dc_job_has(job, &dc_opt_verify)) {
-        dc_array_check check;
-        DC_TRY(dc_verify_projection(learner, &pca.model, 1, &learning->arrays->result, &check));
+        dc_array_check check =
+            dc_verify_projection(learner, &pca.model, 1, &learning->arrays.result);
         DC_TRY(dc_verify_pca(learner, &pca, &check));
         DC_TRY(dc_job_judge(job, check));
     }

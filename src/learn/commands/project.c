@@ -71,16 +71,14 @@ static dc_status project(dc_learning *learning) {
     const dc_shape shape = {2, {learner->table->rows, model.network.width[layers]}};
     const dc_strips strips = dc_plan_projection(learner, &model, layers);
     dc_result_shape(job, &shape);
-    DC_TRY(dc_learning_begin(learning, &strips, &shape));
+    DC_TRY(dc_learning_begin(learning, strips, strips.need, &shape));
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
-    DC_TRY(dc_project(learner, &model, layers, &learning->arrays->sink));
-    DC_TRY(dc_arrays_end(learning->arrays, (double)learner->table->rows, "rows/s"));
-    if (dc_job_has(job, &dc_opt_verify)) {
-        dc_array_check check;
-        DC_TRY(dc_verify_projection(learner, &model, layers, &learning->arrays->result, &check));
-        DC_TRY(dc_job_judge(job, check));
-    }
+    DC_TRY(dc_project(learner, &model, layers, &learning->arrays.sink));
+    DC_TRY(dc_arrays_end(&learning->arrays, (double)learner->table->rows, "rows/s"));
+    if (dc_job_has(job, &dc_opt_verify))
+        DC_TRY(dc_job_judge(
+            job, dc_verify_projection(learner, &model, layers, &learning->arrays.result)));
     return drops ? dc_complete_save(job->team, &learning->complete, rows.text) : DC_OK;
 }
 
