@@ -79,13 +79,13 @@ void dc_cached_device_start_blas(dc_cached_device *cached, int threads) {
     dc_error_adopt(&cached->job.team->error, &device->error);
 }
 
-dc_means dc_cached_device_means(dc_cached_device *cached) {
+dc_budget dc_cached_device_budget(dc_cached_device *cached) {
     dc_job *job = &cached->job;
     measure_memory(job);
-    return (dc_means){.ranks = job->team->size,
-                      .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
-                      .gpu = dc_job_on_gpu(job),
-                      .room = dc_job_room(job)};
+    return (dc_budget){.ranks = job->team->size,
+                       .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
+                       .gpu = dc_job_on_gpu(job),
+                       .room = dc_job_room(job)};
 }
 
 void dc_cached_device_release(dc_cached_device *cached) {

@@ -23,7 +23,7 @@ dc_status dc_cached_device_check_memory(dc_cached_device *cached, dc_need_functi
                                         const void *problem);
 
 /* Collective: what the tile pipeline may use. */
-dc_means dc_cached_device_means(dc_cached_device *cached);
+dc_budget dc_cached_device_budget(dc_cached_device *cached);
 
 /* Collective: frees what the call took. After a device's error, the next call opens it afresh. */
 void dc_cached_device_release(dc_cached_device *cached);

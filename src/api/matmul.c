@@ -37,15 +37,15 @@ static void multiply(dc_team *team, dc_cached_device *cached, const multiplicati
                        (dc_shape){2, {call->b_rows, call->columns}}, &team->error);
     dc_range *b_rows = dc_arena_alloc(&b.arena, team->size, sizeof *b_rows, &team->error);
     const dc_range own = dc_own_rows(team, call->b_rows, &(int64_t){0});
-    const dc_means means = dc_cached_device_means(cached);
+    const dc_budget budget = dc_cached_device_budget(cached);
     dc_cached_device_start_blas(cached, cached->job.threads);
     if (!dc_team_agree(team)) {
         dc_team_allgather(team, &own, b_rows, sizeof own);
         const dc_product product = {
             {&a}, {&b}, DC_DOUBLE, b_rows, dc_team_allreduce_integer(team, DC_MAX, call->rows)};
-        const dc_product_plan plan = dc_plan_product(&product, means);
+        const dc_product_plan plan = dc_plan_product(&product, budget);
         const dc_array_sink sink = {{2, {call->rows, call->columns}}, DC_DOUBLE, call->c};
-        if (plan.need.host > means.room.host || plan.need.device > means.room.device)
+        if (plan.need.host > budget.room.host || plan.need.device > budget.room.device)
             dc_error_set(&team->error, DC_REFUSED,
                          "the product's smallest tiles do not fit; allow more memory");
         else

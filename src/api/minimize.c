@@ -26,7 +26,7 @@ static void evaluate(void *argument, const double *point, double *sums, dc_error
         dc_error_set(error, DC_FAILED, "the objective failed with code %d", code);
 }
 
-static bool should_continue(void *argument) {
+static bool monitor(void *argument) {
     minimisation *call = argument;
     call->interrupted = dc_team_allreduce_integer(&call->context->team, DC_MAX,
                                                   atomic_load(&call->context->interrupted));
@@ -56,7 +56,7 @@ distcompute_status distcompute_minimize(distcompute_context *context,
     minimisation call = {context, objective, data, {&call, count, !options.no_gradient, evaluate}};
     dc_search search = {point,
                         options.max_evaluations ? options.max_evaluations : DEFAULT_EVALUATIONS,
-                        should_continue, &call, .untried = true};
+                        monitor, &call, .user_supplied = true};
     dc_minimise(team, &call.objective, &search);
     if (call.interrupted || search.evaluations >= search.most_evaluations)
         dc_error_set(&team->error, DC_STOPPED, "the search %s after %" PRId64 " evaluations",

@@ -47,7 +47,7 @@ static void score(dc_team *self, dc_learner learner, const dc_model *model, cons
     dc_array own;
     learner.team = self;
     learner.table = &own;
-    learner.means.ranks = 1;
+    learner.budget.ranks = 1;
     if (!dc_array_in_memory(&own, (dc_rows){(void *)call->values, call->columns, DC_DOUBLE},
                             (dc_shape){2, {call->rows, call->columns}}, &self->error)) {
         const dc_strips strips = dc_plan_projection(&learner, model, 1);
@@ -61,12 +61,13 @@ static void score(dc_team *self, dc_learner learner, const dc_model *model, cons
 static dc_status fit(distcompute_context *context, dc_cached_device *cached, analysis *call) {
     dc_team *team = &context->team;
     dc_pipeline_tally tally = {0};
-    dc_learner learner = {team,   &cached->job.device, &call->table, dc_cached_device_means(cached),
-                          &tally, &call->arena};
+    dc_learner learner = {team,         &cached->job.device,
+                          &call->table, dc_cached_device_budget(cached),
+                          &tally,       &call->arena};
     dc_pca pca = {.components = call->count, .standardize = call->options.standardize};
     dc_cached_device_start_blas(cached, DC_OPENMP_THREADS);
     DC_TRY(dc_distribute_table(team, &call->table, (dc_shape){2, {call->all_rows, call->columns}},
-                               call->held, call->values, &learner.means.room.host));
+                               call->held, call->values, &learner.budget.room.host));
     const dc_strips strips = dc_plan_pca(&learner, &pca);
     DC_TRY(dc_strips_check(&strips));
     DC_TRY(dc_pca_fit(&learner, &pca));

@@ -9,12 +9,12 @@ typedef struct {
     int64_t first_tile;
 } mapping;
 
-dc_tiling dc_map_plan(const dc_map *map, dc_means means) {
+dc_tiling dc_map_plan(const dc_map *map, dc_budget budget) {
     const int64_t width = dc_real_bytes(map->precision);
     const dc_view views[] = {map->a, map->b};
-    dc_tile_wishes wishes = {.each_value = {{width, map->b.array ? width : 0, width}},
-                             .square = map->kind == DC_MAP_TRANSPOSE};
-    return dc_choose_tiling(views, map->b.array ? 2 : 1, wishes, means);
+    dc_tile_spec spec = {.each_value = {{width, map->b.array ? width : 0, width}},
+                         .square = map->kind == DC_MAP_TRANSPOSE};
+    return dc_choose_tiling(views, map->b.array ? 2 : 1, spec, budget);
 }
 
 static dc_rectangle rectangle_of(const mapping *mapping, int64_t index) {

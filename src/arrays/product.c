@@ -10,14 +10,14 @@ typedef struct {
     int place[DC_PRODUCT_AXES]; /* in the grid */
     int64_t width;
     void *strips[2], *kept_b; /* on the device */
-    void *arriving;           /* a slice of another rank's piece of C */
+    void *received;           /* a slice of another rank's piece of C */
 } multiplication;
 
-/* What one tile of the pipeline brings and takes. Any of its rectangles may be empty. */
+/* What one tile of the pipeline uploads and downloads. Any of its rectangles may be empty. */
 typedef struct {
-    int64_t strip, panel; /* strips count on from block to block */
+    int64_t strip, panel; /* strips are numbered across all blocks */
     dc_rectangle a, b, c; /* `c` is the whole strip */
-    bool brings_b;
+    bool loads_b;
     dc_rectangle piece; /* of the strip before */
     int64_t piece_offset;
 } step;
@@ -27,13 +27,13 @@ static dc_range range_at(const multiplication *work, dc_product_axis axis, int64
     const dc_range own = axis == DC_ROWS && work->product->b_rows
                              ? (dc_range){0, dc_view_rows(work->product->a)}
                              : dc_split(plan->size[axis], plan->grid[axis], work->place[axis]);
-    const int64_t even = plan->steps[axis] - (plan->tapers && axis == DC_ROWS);
+    const int64_t even = plan->steps[axis] - (plan->splits_last_strip && axis == DC_ROWS);
     const dc_range range = dc_split_range(own, even, dc_min(index, even - 1));
     if (even == plan->steps[axis] || index < even - 1)
         return range;
-    const int64_t tip = range.count / 4;
-    return index < even ? (dc_range){range.first, range.count - tip}
-                        : (dc_range){dc_range_end(range) - tip, tip};
+    const int64_t tail = range.count / 4;
+    return index < even ? (dc_range){range.first, range.count - tail}
+                        : (dc_range){dc_range_end(range) - tail, tail};
 }
 
 static dc_rectangle strip_rectangle(const multiplication *work, int64_t strip) {
@@ -51,7 +51,7 @@ static step step_at(const multiplication *work, int64_t index) {
     step.c = strip_rectangle(work, step.strip);
     step.a = (dc_rectangle){step.c.rows, depth};
     step.b = (dc_rectangle){depth, step.c.columns};
-    step.brings_b = !plan->keeps_b || step.strip % plan->steps[DC_ROWS] == 0;
+    step.loads_b = !plan->keeps_b || step.strip % plan->steps[DC_ROWS] == 0;
     dc_rectangle before = strip_rectangle(work, step.strip - 1);
     step.piece = dc_rectangle_portion(before, (dc_portion){step.panel, plan->steps[DC_DEPTH]});
     step.piece_offset =
@@ -89,7 +89,7 @@ static dc_tile_sizes sizes(void *argument, int64_t index) {
     const multiplication *work = argument;
     step step = step_at(work, index);
     return (dc_tile_sizes){{dc_rectangle_size(step.a) * work->width,
-                            step.brings_b ? dc_rectangle_size(step.b) * work->width : 0,
+                            step.loads_b ? dc_rectangle_size(step.b) * work->width : 0,
                             dc_rectangle_size(step.piece) * work->width}};
 }
 
@@ -102,12 +102,12 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
     dc_load_portion(product->a, a.rectangle, portion, a.values, product->precision, error);
     if (product->b_rows)
         b.rectangle.rows.first -= product->b_rows[b.rank].first;
-    if (step.brings_b)
+    if (step.loads_b)
         dc_load_portion(product->b, b.rectangle, portion, b.values, product->precision, error);
 }
 
-static void pass_round(const multiplication *work, dc_product_axis axis, dc_rectangle rectangle,
-                       void *buffer) {
+static void allgather_panel(const multiplication *work, dc_product_axis axis,
+                            dc_rectangle rectangle, void *buffer) {
     slice own = slice_of(work, axis, 0, rectangle, buffer);
     for (int shift = 1; shift < work->plan->grid[axis]; shift++) {
         slice other = slice_of(work, axis, -shift, rectangle, buffer);
@@ -116,13 +116,13 @@ static void pass_round(const multiplication *work, dc_product_axis axis, dc_rect
     }
 }
 
-static void share(void *argument, const dc_slot *slot) {
+static void share_panels(void *argument, const dc_slot *slot) {
     const multiplication *work = argument;
     step step = step_at(work, slot->index);
-    pass_round(work, DC_COLUMNS, step.a, slot->buffer[DC_IN_A]);
-    if (step.brings_b && !work->product->b_rows)
-        pass_round(work, DC_ROWS, step.b, slot->buffer[DC_IN_B]);
-    for (int rank = 0; step.brings_b && work->product->b_rows && rank < work->team->size; rank++) {
+    allgather_panel(work, DC_COLUMNS, step.a, slot->buffer[DC_IN_A]);
+    if (step.loads_b && !work->product->b_rows)
+        allgather_panel(work, DC_ROWS, step.b, slot->buffer[DC_IN_B]);
+    for (int rank = 0; step.loads_b && work->product->b_rows && rank < work->team->size; rank++) {
         slice held =
             slice_of(work, DC_ROWS, rank - work->team->rank, step.b, slot->buffer[DC_IN_B]);
         dc_team_broadcast(work->team, rank, held.values, held.bytes);
@@ -146,7 +146,7 @@ static void compute(void *argument, dc_device *device, const dc_slot *slot) {
     void *b = slot->buffer[DC_IN_B];
     if (work->plan->keeps_b) {
         b = (char *)work->kept_b + step.panel * tile[DC_DEPTH] * tile[DC_COLUMNS] * work->width;
-        if (step.brings_b)
+        if (step.loads_b)
             copy_rectangle(work, device, step.b, b, slot->buffer[DC_IN_B]);
     }
     dc_array_job job = {.precision = work->product->precision,
@@ -163,18 +163,18 @@ static void compute(void *argument, dc_device *device, const dc_slot *slot) {
         dc_clear(device, DC_STREAM_COMPUTE, job.out, dc_rectangle_size(step.c) * work->width);
 }
 
-static void collect(void *argument, const dc_slot *slot) {
+static void reduce_scatter(void *argument, const dc_slot *slot) {
     const multiplication *work = argument;
     const dc_rectangle piece = step_at(work, slot->index).piece;
     slice own = slice_of(work, DC_DEPTH, 0, piece, slot->buffer[DC_OUT]);
     dc_array_job job = {work->product->precision,    own.rectangle.rows.count,
                         own.rectangle.columns.count, .a = own.values,
-                        .b = work->arriving,         .out = own.values};
+                        .b = work->received,         .out = own.values};
     for (int shift = 1; shift < work->plan->grid[DC_DEPTH]; shift++) {
         slice other = slice_of(work, DC_DEPTH, shift, piece, slot->buffer[DC_OUT]);
         dc_team_sendrecv(work->team, other.rank, other.values, other.bytes,
                          slice_of(work, DC_DEPTH, -shift, piece, slot->buffer[DC_OUT]).rank,
-                         work->arriving, own.bytes);
+                         work->received, own.bytes);
         dc_host_add(DC_ISA_PORTABLE, &job);
     }
 }
@@ -206,10 +206,10 @@ dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *pro
     if (plan->keeps_b)
         work.kept_b =
             dc_device_alloc(device, DC_DEVICE_MEMORY, plan->steps[DC_DEPTH] * tile[DC_DEPTH] * row);
-    work.arriving =
+    work.received =
         dc_arena_alloc(&arena, grid[DC_DEPTH] > 1 ? plan->piece_rows : 0, row, &team->error);
-    const dc_tile_work tiles = {&work,  dc_product_tiles(plan), sizes, load, store, compute, share,
-                                collect};
+    const dc_tile_work tiles = {&work,   dc_product_tiles(plan), sizes,         load, store,
+                                compute, share_panels,           reduce_scatter};
     dc_pipeline_run(team, device, &plan->pipeline, &tiles, tally);
     dc_device_release(device, mark);
     dc_arena_free(&arena);

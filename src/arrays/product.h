@@ -13,30 +13,31 @@ typedef enum { DC_ROWS, DC_COLUMNS, DC_DEPTH, DC_PRODUCT_AXES } dc_product_axis;
 typedef struct {
     dc_view a, b;
     dc_precision precision;
-    /* For matrices that lie in the ranks' memories, split by rows in any way; else NULL and 0. The
-     * views and the sink then have only this rank's rows, and B's holders broadcast each panel. */
-    const dc_range *b_rows; /* each rank's */
-    int64_t most_a_rows;    /* of any rank */
+    /* These two are set only for matrices that are already in the ranks' memories, split by rows in
+     * any way. The views and the sink then have only this rank's rows, and each panel of B is
+     * broadcast by the ranks that own it. */
+    const dc_range *b_rows; /* the rows of B that each rank owns */
+    int64_t most_a_rows;    /* the most rows of A that any rank owns */
 } dc_product;
 
 typedef struct {
     int64_t size[DC_PRODUCT_AXES];
     int grid[DC_PRODUCT_AXES];
-    int64_t tile[DC_PRODUCT_AXES];  /* the most that a strip, a block and a panel take */
+    int64_t tile[DC_PRODUCT_AXES];  /* the largest strip, block and panel */
     int64_t steps[DC_PRODUCT_AXES]; /* how many of each a rank has */
     bool keeps_b;
-    bool tapers; /* the last strip is cut in two, so that little is left to download at the end */
-    int64_t piece_rows; /* a strip leaves in pieces, one with each panel of the next */
+    bool splits_last_strip; /* to shorten the final download */
+    int64_t piece_rows;     /* a strip is downloaded in pieces, one per panel of the next */
     dc_pipeline pipeline;
     dc_memory_need need;
 } dc_product_plan;
 
-/* If nothing fits, the plan needs more than the room. */
-dc_product_plan dc_plan_product(const dc_product *product, dc_means means);
+/* If no tile size fits, the plan's need exceeds the budget, and the caller must refuse it. */
+dc_product_plan dc_plan_product(const dc_product *product, dc_budget budget);
 
 int64_t dc_product_tiles(const dc_product_plan *plan);
 
-/* Of the inputs, by all ranks together. */
+/* How many values of A and B all ranks read together. */
 int64_t dc_product_values_read(const dc_product_plan *plan);
 
 /* The device's BLAS must have been started. */

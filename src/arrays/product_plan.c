@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* Sizes past which a product runs no faster, and only the start and the end of the stream grow. */
+/* Beyond these sizes a product runs no faster, and the pipeline only takes longer to fill and
+ * drain. */
 enum {
     STRIP_ROWS = 8192,
     PANEL_DEPTH = 1024,
@@ -13,7 +14,8 @@ enum {
 
 enum { SLOTS = 5, SMALLEST_SIDE = 8 };
 
-/* In values moved: what one more tile costs, and one more pass of the device over a value of C. */
+/* The cost of one more tile, and of one more update of a value of C, in units of one value
+ * transferred. */
 #define TILE_COST 2e4
 #define UPDATE_COST 0.03
 
@@ -21,7 +23,8 @@ static double own_size(const dc_product_plan *plan, dc_product_axis axis) {
     return (double)dc_ceil_div(plan->size[axis], plan->grid[axis]);
 }
 
-/* The grid with the fewest values to each rank. C counts twice if it must be added up. */
+/* Chooses the grid of ranks that gives each rank the fewest values. C counts twice if ranks must
+ * add up their parts of it. */
 static void choose_grid(dc_product_plan *plan, int ranks) {
     dc_product_plan tried = *plan;
     double least = INFINITY;
@@ -50,8 +53,8 @@ static void complete(dc_product_plan *plan, int64_t width, bool gpu) {
         tile[axis] = dc_max(1, dc_ceil_div(own, plan->steps[axis]));
     }
     plan->keeps_b &= plan->steps[DC_ROWS] > 1;
-    plan->tapers = gpu && plan->keeps_b && plan->steps[DC_COLUMNS] == 1;
-    plan->steps[DC_ROWS] += plan->tapers;
+    plan->splits_last_strip = gpu && plan->keeps_b && plan->steps[DC_COLUMNS] == 1;
+    plan->steps[DC_ROWS] += plan->splits_last_strip;
     plan->piece_rows = dc_ceil_div(tile[DC_ROWS], plan->steps[DC_DEPTH]);
     const int64_t row = tile[DC_COLUMNS] * width;
     plan->pipeline.largest = (dc_tile_sizes){
@@ -89,24 +92,24 @@ static int64_t halved(int64_t size, int times) {
     return dc_max(dc_min(size, SMALLEST_SIDE), size >> times);
 }
 
-dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
+dc_product_plan dc_plan_product(const dc_product *product, dc_budget budget) {
     dc_product_plan start = {.size = {dc_view_rows(product->a), dc_view_columns(product->b),
                                       dc_view_columns(product->a)},
-                             .grid = {means.ranks, 1, 1},
-                             .pipeline = {.threads = means.threads,
+                             .grid = {budget.ranks, 1, 1},
+                             .pipeline = {.threads = budget.threads,
                                           .slots = SLOTS,
                                           .main_thread_loads = product->a.array->main_thread_only ||
                                                                product->b.array->main_thread_only}};
     if (product->b_rows)
-        start.size[DC_ROWS] = means.ranks * product->most_a_rows;
+        start.size[DC_ROWS] = budget.ranks * product->most_a_rows;
     else
-        choose_grid(&start, means.ranks);
+        choose_grid(&start, budget.ranks);
     /* Where B is spread over the ranks, neither a panel nor a kept block may outgrow a share. */
-    const int shares = product->b_rows ? means.ranks : 1;
+    const int shares = product->b_rows ? budget.ranks : 1;
     const int64_t m = dc_max(1, (int64_t)own_size(&start, DC_ROWS)),
                   k = dc_max(1, (int64_t)own_size(&start, DC_DEPTH));
     const int64_t n = dc_max(1, (int64_t)own_size(&start, DC_COLUMNS));
-    /* Where two sides are thin, the third grows. */
+    /* If two dimensions are small, tiles may be longer in the third. */
     const int64_t most[DC_PRODUCT_AXES] = {
         dc_min(m, dc_max(STRIP_ROWS, THIN_VALUES / dc_max(n, k))),
         dc_min(n, dc_max(BLOCK_COLUMNS, THIN_VALUES / dc_max(m, k))),
@@ -119,8 +122,8 @@ dc_product_plan dc_plan_product(const dc_product *product, dc_means means) {
         tried.keeps_b = choice < HALVINGS * HALVINGS * HALVINGS;
         for (int axis = 0, rest = choice; axis < DC_PRODUCT_AXES; axis++, rest /= HALVINGS)
             tried.tile[axis] = halved(most[axis], rest % HALVINGS);
-        complete(&tried, dc_real_bytes(product->precision), means.gpu);
-        bool fits = dc_need_fits(tried.need, means.room) &&
+        complete(&tried, dc_real_bytes(product->precision), budget.gpu);
+        bool fits = dc_need_fits(tried.need, budget.room) &&
                     tried.piece_rows * tried.tile[DC_COLUMNS] <= PIECE_VALUES &&
                     (!tried.keeps_b || tried.steps[DC_COLUMNS] >= shares);
         if (fits && cost_of(&tried) < least) {

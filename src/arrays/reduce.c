@@ -22,12 +22,12 @@ static bool has_long_lines(const dc_reduce *reduce, const dc_reduce_plan *plan) 
     return reduce->axis >= 0 && !plan->short_lines;
 }
 
-dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means) {
+dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_budget budget) {
     const dc_array *array = reduce->array;
     const int64_t width = dc_real_bytes(array->precision), moments = sizeof(dc_moments);
     dc_reduce_plan plan = {dc_reduce_view(reduce)};
     const int64_t lines = dc_view_rows(plan.view), length = dc_view_columns(plan.view);
-    dc_tile_wishes wishes = {.each_value = {{width}}, .fixed.bytes[DC_OUT] = moments};
+    dc_tile_spec spec = {.each_value = {{width}}, .fixed.bytes[DC_OUT] = moments};
     /* A tile of whole columns must be as wide as a read, which for narrow text is a whole row. */
     const bool along_file = plan.view.transposed == array->by_columns;
     const bool holds_a_read =
@@ -35,21 +35,21 @@ dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means) {
         (array->grain_rows == 1 && length <= LONGEST_ROW / array->grain_columns);
     plan.short_lines =
         reduce->axis >= 0 && length > 0 &&
-        length * width * 4 * (means.threads + 6) <= means.room.host &&
+        length * width * 4 * (budget.threads + 6) <= budget.room.host &&
         (along_file ? length <= LONGEST_ROW : length <= LONGEST_COLUMN && holds_a_read);
     plan.group_lines = lines;
     if (plan.short_lines) {
-        wishes.whole_rows = true;
-        wishes.each_row.bytes[DC_OUT] = reduce->stat_count * (int64_t)sizeof(double);
+        spec.whole_rows = true;
+        spec.each_row.bytes[DC_OUT] = reduce->stat_count * (int64_t)sizeof(double);
     } else if (reduce->axis >= 0) {
         plan.group_lines =
-            dc_max(1, dc_min(dc_min(lines, MOST_GROUP_LINES), means.room.host / 4 / moments));
-        wishes.each_row.bytes[DC_OUT] = moments;
-        wishes.most_rows = plan.group_lines;
-        means.room.host -= plan.group_lines * moments;
+            dc_max(1, dc_min(dc_min(lines, MOST_GROUP_LINES), budget.room.host / 4 / moments));
+        spec.each_row.bytes[DC_OUT] = moments;
+        spec.most_rows = plan.group_lines;
+        budget.room.host -= plan.group_lines * moments;
     }
-    plan.tiling = dc_choose_tiling(&plan.view, 1, wishes, means);
-    plan.need = dc_pipeline_need(&plan.tiling.pipeline, means.gpu);
+    plan.tiling = dc_choose_tiling(&plan.view, 1, spec, budget);
+    plan.need = dc_pipeline_need(&plan.tiling.pipeline, budget.gpu);
     plan.need.host += has_long_lines(reduce, &plan) ? plan.group_lines * moments : 0;
     return plan;
 }
@@ -62,7 +62,7 @@ dc_shape dc_reduce_shape(const dc_reduce *reduce) {
                         : (dc_shape){2, {reduce->stat_count, lines}};
 }
 
-/* Where the results of some lines go, and where one of them stands among those. */
+/* The rectangle of the output that holds these lines' results. */
 static dc_rectangle result_rectangle(const dc_reduce *reduce, dc_range lines) {
     dc_rectangle rectangle = {lines, {0, reduce->stat_count}};
     return reduce->axis || reduce->stat_count == 1 ? rectangle : dc_rectangle_transposed(rectangle);

@@ -15,8 +15,8 @@ static inline dc_view dc_reduce_view(const dc_reduce *reduce) {
     return (dc_view){reduce->array, reduce->axis < 0 ? reduce->array->by_columns : !reduce->axis};
 }
 
-/* A line is what gets one result. Short lines fit a tile whole, and are finished there. Long ones
- * are taken in groups, whose accumulators all tiles add to. */
+/* A line is a row or a column that gets one result. Short lines fit into one tile, and are finished
+ * there. Long lines are processed in groups, with an accumulator for each line. */
 typedef struct {
     dc_view view; /* with an axis, its rows are the lines */
     bool short_lines;
@@ -25,10 +25,10 @@ typedef struct {
     dc_memory_need need;
 } dc_reduce_plan;
 
-/* With an axis, the means must not include a GPU. */
-dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_means means);
+/* With an axis, the budget must not include a GPU. */
+dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_budget budget);
 
-/* The lines along the other axis, and the statistics along this one unless there is only one. */
+/* The shape of the result along an axis: a vector for one statistic, and a matrix for several. */
 dc_shape dc_reduce_shape(const dc_reduce *reduce);
 
 /* `sink` is for the lines' results, in double. */

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-/* In bytes of one buffer. A thread's tile of whole rows should stay in its cache; a square one must
- * be large enough that its rows are long reads; a card's must outlast the calls that queue it. */
+/* Tile sizes, in bytes of one buffer. A tile of whole rows should fit a thread's cache. A square
+ * tile must be wide enough for long reads. A GPU's tile must take longer to process than to
+ * queue. */
 #define ROWS_TILE (512 * DC_KIB)
 #define SQUARE_TILE (8 * DC_MIB)
 #define GPU_TILE (8 * DC_MIB)
@@ -15,51 +16,50 @@ static int64_t to_grain(int64_t size, int64_t grain, int64_t whole) {
     return dc_max(1, size >= whole ? whole : size > grain ? size - size % grain : size);
 }
 
-static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_wishes wishes,
-                        dc_rectangle grain) {
-    const int64_t rows = wishes.most_rows ? dc_min(wishes.most_rows, tiling->rows) : tiling->rows;
+static void shape_tiles(dc_tiling *tiling, int64_t values, dc_tile_spec spec, dc_rectangle grain) {
+    const int64_t rows = spec.most_rows ? dc_min(spec.most_rows, tiling->rows) : tiling->rows;
     int64_t columns = values;
-    if (wishes.square) /* but a flat matrix still fills its tiles */
+    if (spec.square) /* but a flat matrix still fills its tiles */
         columns = dc_max((int64_t)sqrt((double)values), values / dc_max(1, rows));
     if (grain.rows.count > 1)
         columns = dc_min(columns, values / grain.rows.count);
     columns = dc_min(values, dc_max(columns, grain.columns.count));
-    tiling->tile_columns = to_grain(wishes.whole_rows ? tiling->columns : columns,
-                                    grain.columns.count, tiling->columns);
+    tiling->tile_columns =
+        to_grain(spec.whole_rows ? tiling->columns : columns, grain.columns.count, tiling->columns);
     tiling->tile_rows = to_grain(values / tiling->tile_columns, grain.rows.count, rows);
     tiling->down_first = tiling->tile_rows < grain.rows.count;
     for (dc_slot_buffer buffer = 0; buffer < DC_BUFFERS; buffer++)
         tiling->pipeline.largest.bytes[buffer] =
-            tiling->tile_rows * (tiling->tile_columns * wishes.each_value.bytes[buffer] +
-                                 wishes.each_row.bytes[buffer]) +
-            wishes.fixed.bytes[buffer];
+            tiling->tile_rows * (tiling->tile_columns * spec.each_value.bytes[buffer] +
+                                 spec.each_row.bytes[buffer]) +
+            spec.fixed.bytes[buffer];
 }
 
-dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishes, dc_means means) {
+dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_spec spec, dc_budget budget) {
     dc_tiling tiling = {.rows = dc_view_rows(*views), .columns = dc_view_columns(*views)};
     dc_pipeline *pipeline = &tiling.pipeline;
     dc_rectangle grain = {{0, 1}, {0, 1}};
     for (const dc_view *view = views; view < views + count; view++) {
         dc_rectangle own = dc_view_grain(*view);
         grain = dc_rectangle_size(own) > dc_rectangle_size(grain) ? own : grain;
-        wishes.square |= view->transposed != view->array->by_columns;
+        spec.square |= view->transposed != view->array->by_columns;
         pipeline->main_thread_loads |= view->array->main_thread_only;
     }
-    pipeline->threads = means.threads;
-    pipeline->slots = means.gpu || pipeline->main_thread_loads ? SLOTS : 0;
-    pipeline->host_takes_tiles = !pipeline->main_thread_loads && (!means.gpu || means.hybrid);
+    pipeline->threads = budget.threads;
+    pipeline->slots = budget.gpu || pipeline->main_thread_loads ? SLOTS : 0;
+    pipeline->host_takes_tiles = !pipeline->main_thread_loads && (!budget.gpu || budget.hybrid);
 
-    const int64_t width = wishes.each_value.bytes[DC_IN_A];
-    int64_t values = (means.gpu ? GPU_TILE : wishes.square ? SQUARE_TILE : ROWS_TILE) / width;
+    const int64_t width = spec.each_value.bytes[DC_IN_A];
+    int64_t values = (budget.gpu ? GPU_TILE : spec.square ? SQUARE_TILE : ROWS_TILE) / width;
     values = dc_max(
         values, dc_min(dc_size_product(GRAINS, dc_rectangle_size(grain)), LARGEST_TILE / width));
-    int64_t takers = (int64_t)means.ranks * (pipeline->host_takes_tiles ? means.threads : 1);
+    int64_t workers = (int64_t)budget.ranks * (pipeline->host_takes_tiles ? budget.threads : 1);
     values =
-        dc_min(values, dc_max(SHARED_VALUES, dc_ceil_div(tiling.rows * tiling.columns, takers)));
+        dc_min(values, dc_max(SHARED_VALUES, dc_ceil_div(tiling.rows * tiling.columns, workers)));
     for (;; values /= 2) {
-        shape_tiles(&tiling, values, wishes, grain);
-        dc_memory_need need = dc_pipeline_need(pipeline, means.gpu);
-        if (values <= SMALLEST_VALUES || dc_need_fits(need, means.room))
+        shape_tiles(&tiling, values, spec, grain);
+        dc_memory_need need = dc_pipeline_need(pipeline, budget.gpu);
+        if (values <= SMALLEST_VALUES || dc_need_fits(need, budget.room))
             return tiling;
     }
 }
@@ -85,7 +85,7 @@ dc_rectangle dc_rectangle_portion(dc_rectangle rectangle, dc_portion portion) {
 
 void dc_load_portion(dc_view view, dc_rectangle rectangle, dc_portion portion, void *buffer,
                      dc_precision precision, dc_error *error) {
-    /* Across the way that the file runs, so that each worker's reads stay long. */
+    /* Split along the file's slow axis, so that each worker's reads stay long. */
     dc_rectangle own = view.transposed == view.array->by_columns
                            ? dc_rectangle_portion(rectangle, portion)
                            : dc_rectangle_transposed(

@@ -1,4 +1,4 @@
-/* Cuts a matrix into tiles that fit the memory, and deals them out to the ranks. */
+/* Cuts a matrix into tiles that fit the memory, and distributes them over the ranks. */
 #pragma once
 
 #include "io/arrays/sink.h"
@@ -9,7 +9,7 @@ typedef struct {
     int ranks, threads;
     bool gpu, hybrid;
     dc_memory_need room;
-} dc_means;
+} dc_budget;
 
 static inline bool dc_need_fits(dc_memory_need need, dc_memory_need room) {
     return need.host <= room.host && need.device <= room.device;
@@ -25,18 +25,18 @@ typedef struct {
 typedef struct {
     dc_tile_sizes each_value, each_row, fixed; /* bytes that a tile takes of each buffer */
     int64_t most_rows;                         /* 0 for any number */
-    bool square;     /* rather than whole rows, because something runs down the columns */
-    bool whole_rows; /* whatever that takes */
-} dc_tile_wishes;
+    bool square;     /* square tiles, because some array is accessed by columns */
+    bool whole_rows; /* a tile must span whole rows, however long */
+} dc_tile_spec;
 
-/* For tiles that do not depend on each other. The views must have one shape. If not even the
- * smallest tiles fit, the result needs more than the room. */
-dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_wishes wishes, dc_means means);
+/* Chooses tiles that are processed independently. The views must have the same shape. If even the
+ * smallest tiles do not fit, the tiling's need exceeds the budget. */
+dc_tiling dc_choose_tiling(const dc_view *views, int count, dc_tile_spec spec, dc_budget budget);
 
 int64_t dc_tile_count(const dc_tiling *tiling);
 dc_rectangle dc_tile_rectangle(const dc_tiling *tiling, int64_t tile);
 
-/* A worker's rows of a rectangle. */
+/* The rows of a rectangle that one worker thread handles. */
 dc_rectangle dc_rectangle_portion(dc_rectangle rectangle, dc_portion portion);
 
 /* Reads a worker's rows of a rectangle into a buffer that holds the whole rectangle. */

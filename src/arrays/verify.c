@@ -7,10 +7,11 @@
 
 enum { SIDE = 8, MAP_RECTANGLES = 128, PRODUCT_RECTANGLES = 32, LINES = 32, RUN = 1024 };
 
-/* About the most values that a sampled check reads, or makes a format unpack. */
+/* Roughly the most values that a sampled check may read or decompress. */
 enum { MOST_READS = 1 << 22 };
 
-/* So many rectangles as the reads allow, where each takes these sides of one or two views. */
+/* How many sample rectangles fit within MOST_READS. Each reads SIDE by `depth` values of `a`, and
+ * `depth` by SIDE of any `b`. */
 static int64_t affordable_rectangles(int64_t most, dc_view a, dc_view b, int64_t depth) {
     int64_t cost = 1;
     for (int side = 0; side < 2 && (side ? b : a).array; side++) {
@@ -42,7 +43,7 @@ static void compare(dc_array_check *check, double found, long double wanted, lon
         check->largest = error;
 }
 
-static dc_array_check conclude(dc_team *team, dc_array_check check) {
+static dc_array_check reduce_check(dc_team *team, dc_array_check check) {
     check.samples = dc_team_allreduce_integer(team, DC_SUM, check.samples);
     bool nan = dc_team_allreduce_integer(team, DC_MAX, isnan(check.largest) != 0);
     check.largest = nan ? NAN : dc_team_allreduce_real(team, DC_MAX, check.largest);
@@ -60,23 +61,23 @@ dc_array_check dc_verify_map(dc_team *team, const dc_map *map, const dc_array *r
     const int64_t rectangles = affordable_rectangles(MAP_RECTANGLES, map->a, map->b, SIDE);
     for (int64_t k = team->rank; k < rectangles && !error->status; k += team->size) {
         double a[SIDE][SIDE] = {{0}}, b[SIDE][SIDE] = {{0}}, found[SIDE][SIDE] = {{0}};
-        const bool turned = map->kind == DC_MAP_TRANSPOSE;
+        const bool transposed = map->kind == DC_MAP_TRANSPOSE;
         dc_rectangle rectangle = sample_rectangle(result, k, rectangles);
         dc_view_read((dc_view){result, false}, rectangle, (dc_rows){found, SIDE, DC_DOUBLE}, error);
-        dc_view_read(map->a, turned ? dc_rectangle_transposed(rectangle) : rectangle,
+        dc_view_read(map->a, transposed ? dc_rectangle_transposed(rectangle) : rectangle,
                      (dc_rows){a, SIDE, DC_DOUBLE}, error);
         if (map->b.array)
             dc_view_read(map->b, rectangle, (dc_rows){b, SIDE, DC_DOUBLE}, error);
         for (int i = 0; i < rectangle.rows.count; i++)
             for (int j = 0; j < rectangle.columns.count; j++) {
-                double wanted = turned ? a[j][i] : a[i][j];
+                double wanted = transposed ? a[j][i] : a[i][j];
                 if (map->kind == DC_MAP_ADD)
                     wanted += map->b.array ? b[i][j] : rounded(map->number, map->precision);
                 compare(&check, found[i][j], rounded(wanted, map->precision),
                         fmax(fabs(wanted), DBL_MIN));
             }
     }
-    return conclude(team, check);
+    return reduce_check(team, check);
 }
 
 static void check_product_rectangle(const dc_product *product, const dc_array *result,
@@ -110,17 +111,18 @@ dc_array_check dc_verify_product(dc_team *team, const dc_product *product, const
     const int64_t depth = dc_view_columns(product->a);
     const int64_t rectangles =
         affordable_rectangles(PRODUCT_RECTANGLES, product->a, product->b, depth);
-    /* Roundings add up like a random walk, with room for a bias. TF32 would miss this by far. */
+    /* Rounding errors grow as the square root of the depth, and the limit leaves room for a bias.
+     * TF32 would exceed it by far. */
     const double epsilon = product->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON;
     dc_array_check check = {.limit = (8 + 2 * sqrt((double)depth)) * epsilon};
     for (int64_t k = team->rank; k < rectangles && !team->error.status; k += team->size)
         check_product_rectangle(product, result, sample_rectangle(result, k, rectangles), &check,
                                 &team->error);
-    return conclude(team, check);
+    return reduce_check(team, check);
 }
 
-/* Sums of a rectangle's distances from `origin`. Each run is summed apart, to keep the rounding
- * down. */
+/* Sums of the differences between a rectangle's values and `origin`. Each chunk is summed
+ * separately, to reduce rounding. */
 typedef struct {
     long double sum, size, squares;
     double lowest, highest;
@@ -202,7 +204,7 @@ dc_array_check dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc
     dc_rectangle own = {dc_split(dc_view_rows(view), team->size, team->rank),
                         {0, dc_view_columns(view)}};
     plain_stats plain = measure(view, own, origin, &team->error);
-    /* Scaled, since only doubles travel, and squares may lie beyond them. */
+    /* The sums are scaled, because ranks exchange doubles, and the squares may overflow those. */
     long double unit =
         fmax(DBL_MIN, dc_team_allreduce_real(team, DC_MAX, fmax(-plain.lowest, plain.highest)));
     plain.sum = unit * sum_over_ranks(team, plain.sum / unit);
@@ -218,5 +220,5 @@ dc_array_check dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc
     const int64_t count = dc_min(total, reduce->axis ? LINES : LINES / 8);
     for (int64_t k = team->rank; k < count && !team->error.status; k += team->size)
         check_line(reduce, lines, k * (total - 1) / dc_max(1, count - 1), &check, &team->error);
-    return conclude(team, check);
+    return reduce_check(team, check);
 }

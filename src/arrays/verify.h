@@ -5,7 +5,8 @@
 #include "arrays/product.h"
 #include "arrays/reduce.h"
 
-/* An error is relative to the sum of the sizes of a result's terms. It is NaN if a result was. */
+/* An error is relative to the sum of the magnitudes of a result's terms. It is NaN if a result was
+ * NaN. */
 typedef struct {
     int64_t samples;
     double largest, limit;

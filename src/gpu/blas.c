@@ -59,9 +59,9 @@ void dc_gpu_stop_blas(dc_device *device) {
 DC_KERNEL(array_multiply) {
     const cublas *blas = device->blas;
     const int m = (int)job->rows, n = (int)job->columns, k = (int)job->depth;
-    const cublasOperation_t a_turn = job->a_turned ? CUBLAS_OP_T : CUBLAS_OP_N;
-    const cublasOperation_t b_turn = job->b_turned ? CUBLAS_OP_T : CUBLAS_OP_N;
-    const int a_stride = job->a_turned ? m : k, b_stride = job->b_turned ? k : n;
+    const cublasOperation_t a_turn = job->a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const cublasOperation_t b_turn = job->b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const int a_stride = job->a_transposed ? m : k, b_stride = job->b_transposed ? k : n;
     if (!blas_ok(device, blas, blas->set_stream(blas->handle, dc_cuda_stream(device, stream))))
         return;
     if (job->precision == DC_SINGLE)

@@ -14,7 +14,7 @@ static dc_status synchronize(void *argument) {
 }
 
 static dc_status fetch_view(void *argument, const dc_moment *moment) {
-    dc_march_look(&((dc_field_run *)argument)->march, moment->step, moment->offset);
+    dc_march_fetch_at(&((dc_field_run *)argument)->march, moment->step, moment->offset);
     return synchronize(argument);
 }
 

@@ -1,21 +1,23 @@
-/* A whole run of heat or a wave: the march under the run loop, with its outputs and checkpoints. */
+/* A whole run of heat or a wave: the time marching inside the run loop, with its outputs and
+ * checkpoints. */
 #pragma once
 
 #include "grids/outputs.h"
 #include "grids/setup.h"
 #include "run/run_loop.h"
 
-/* Starts zeroed. The march is loaded, the run has been found, and the outputs and the seismogram
- * have their first members. */
+/* Starts zeroed. Before dc_field_evolve, load the march, look for a checkpoint, and set the first
+ * members of the outputs and the seismogram. */
 typedef struct {
     dc_run run;
     dc_march march;
     dc_seismogram seismogram;
     dc_field_outputs outputs;
-    double started; /* by dc_now: after the first output was under way */
+    double started; /* by dc_now: when the first step was queued */
 } dc_field_run;
 
 dc_status dc_field_evolve(dc_field_run *run);
 
-/* Takes the finished run a few steps further, on the device and in the probe. */
+/* Takes the finished run a few steps further, both on the device and in the probe, and compares
+ * them. */
 dc_status dc_field_verify(dc_field_run *run, dc_probe *probe, double *error);

@@ -89,7 +89,7 @@ int64_t dc_grid_fold(const dc_grid *grid, int axis, int64_t place, int *directio
     return place;
 }
 
-dc_range dc_grid_moving(const dc_grid *grid, int axis) {
+dc_range dc_grid_active(const dc_grid *grid, int axis) {
     const int64_t extent = grid->extent[axis];
     const bool low = dc_face_is_fixed(grid->face[axis][0]),
                high = dc_face_is_fixed(grid->face[axis][1]);

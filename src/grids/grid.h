@@ -21,11 +21,12 @@ typedef struct {
     const int64_t *cuts[DC_AXES];
 } dc_grid;
 
-/* With fixed faces, a spacing of 1, and one part. The shape must have 2 or 3 dimensions. */
+/* Makes a grid with fixed faces, a spacing of 1, and one part. The shape must have 2 or 3
+ * dimensions. */
 dc_grid dc_grid_of(const dc_shape *shape);
 dc_shape dc_grid_shape(const dc_grid *grid);
 
-/* The axis here for an axis as NumPy numbers it. */
+/* Converts NumPy's number of an axis to the grid's. */
 static inline int dc_grid_axis(const dc_grid *grid, int numpy_axis) {
     return grid->dimensions == 2 ? 2 * numpy_axis : numpy_axis;
 }
@@ -49,20 +50,20 @@ static inline int dc_grid_blocks(const dc_grid *grid) {
 /* A cell's indices as NumPy prints them. `index` counts in the whole grid. */
 dc_shape_text dc_grid_say_cell(const dc_grid *grid, int64_t index);
 
-/* Chooses the parts with the least area between them, for as many of the ranks as can have cells.
- */
+/* Chooses the parts with the least area between them, for as many of the ranks as can have
+ * cells. */
 void dc_grid_split(dc_grid *grid, int ranks);
 
 dc_range dc_grid_part_range(const dc_grid *grid, int axis, int part);
 dc_brick dc_grid_block(const dc_grid *grid, int rank);
 
-/* The grid goes on beyond its faces: in copies if they are periodic, and in mirror images if they
- * are insulated. Returns the cell that `place` shows, or -1 beyond a fixed face. `direction`
- * becomes -1 in a mirror image, and else 1. */
+/* The grid is extended beyond its faces: by copies if they are periodic, and by mirror images if
+ * they are insulated. Returns the cell that `place` in the extended grid maps to, or -1 beyond a
+ * fixed face. `direction` becomes -1 in a mirror image, and 1 elsewhere. */
 int64_t dc_grid_fold(const dc_grid *grid, int axis, int64_t place, int *direction);
 
-/* The places, in that endless grid, up to the fixed cells; those are one further out. */
-dc_range dc_grid_moving(const dc_grid *grid, int axis);
+/* The range of the extended grid that a step updates. The fixed cells lie just outside it. */
+dc_range dc_grid_active(const dc_grid *grid, int axis);
 
 /* How a rank stores a field. */
 typedef struct {
@@ -74,6 +75,6 @@ typedef struct {
 
 dc_storage dc_grid_storage(const dc_grid *grid, int rank, int halo);
 
-/* From places in the grid to places in the storage. */
+/* Converts a brick from the grid's indices to the storage's. */
 dc_brick dc_storage_brick(const dc_storage *storage, dc_brick brick);
 int64_t dc_storage_index(const dc_storage *storage, int64_t z, int64_t y, int64_t x);

@@ -2,8 +2,8 @@
 
 #include "mpi/agree.h"
 
-/* Along one axis: consecutive places of the receiver, which show consecutive cells of the sender.
- */
+/* A run of consecutive places in the receiver's storage, along one axis, that are filled from
+ * consecutive cells of the sender. */
 typedef struct {
     int64_t place, cell, count;
     int direction;
@@ -17,7 +17,7 @@ typedef struct {
     dc_piece *pieces; /* NULL while they are only counted */
     int64_t count, largest;
     int64_t cells; /* of the buffer so far */
-} listing;
+} piece_list;
 
 static int find_segments(const dc_grid *grid, int axis, const dc_storage *sender,
                          const dc_storage *receiver, segment found[MOST_SEGMENTS]) {
@@ -54,10 +54,10 @@ static dc_strided_view view_in(const dc_storage *storage, int field, int64_t z, 
                              {storage->extent[1] * storage->extent[2], storage->extent[2], 1}};
 }
 
-typedef enum { PACK, WITHIN, UNPACK } leg;
+typedef enum { PACK, WITHIN, UNPACK } stage;
 
-static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc_storage *receiver,
-                      const segment *const along[DC_AXES], int field) {
+static void add_piece(piece_list *list, stage stage, const dc_storage *sender,
+                      const dc_storage *receiver, const segment *const along[DC_AXES], int field) {
     dc_piece piece = {view_in(sender, field, along[0]->cell, along[1]->cell, along[2]->cell),
                       view_in(receiver, field, along[0]->place, along[1]->place, along[2]->place)};
     for (int axis = 0; axis < DC_AXES; axis++) {
@@ -65,8 +65,8 @@ static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc
         piece.from.stride[axis] *= along[axis]->direction;
     }
     const int64_t plane = piece.count[1] * piece.count[2], cells = piece.count[0] * plane;
-    if (leg != WITHIN)
-        *(leg == PACK ? &piece.to : &piece.from) =
+    if (stage != WITHIN)
+        *(stage == PACK ? &piece.to : &piece.from) =
             (dc_strided_view){list->cells, {plane, piece.count[2], 1}};
     if (list->pieces)
         list->pieces[list->count] = piece;
@@ -76,7 +76,7 @@ static void add_piece(listing *list, leg leg, const dc_storage *sender, const dc
 }
 
 /* Both ranks list the same pieces in the same order. */
-static void list_pieces(listing *list, leg leg, int from, int to) {
+static void list_pieces(piece_list *list, stage stage, int from, int to) {
     const dc_halo_spec *spec = list->spec;
     const dc_grid *target = spec->target ? spec->target : spec->grid;
     const dc_storage sender = dc_grid_storage(spec->grid, from, spec->depth),
@@ -93,19 +93,19 @@ static void list_pieces(listing *list, leg leg, int from, int to) {
                                             &segments[1][i / counts[2] % counts[1]],
                                             &segments[2][i % counts[2]]};
             if (!along[0]->inside || !along[1]->inside || !along[2]->inside)
-                add_piece(list, leg, &sender, &receiver, along, field);
+                add_piece(list, stage, &sender, &receiver, along, field);
         }
 }
 
 /* Returns the number of messages. */
-static int list_leg(const dc_team *team, listing *list, leg leg, dc_message *messages) {
+static int list_stage(const dc_team *team, piece_list *list, stage stage, dc_message *messages) {
     const int64_t bytes = dc_real_bytes(list->spec->precision);
     int count = 0;
     for (int peer = 0; peer < team->size; peer++) {
         const int64_t before = list->cells;
-        if ((peer == team->rank) == (leg == WITHIN))
-            list_pieces(list, leg, leg == UNPACK ? peer : team->rank,
-                        leg == UNPACK ? team->rank : peer);
+        if ((peer == team->rank) == (stage == WITHIN))
+            list_pieces(list, stage, stage == UNPACK ? peer : team->rank,
+                        stage == UNPACK ? team->rank : peer);
         if (messages && list->cells > before)
             messages[count] = (dc_message){peer, {before * bytes, (list->cells - before) * bytes}};
         count += list->cells > before;
@@ -113,18 +113,18 @@ static int list_leg(const dc_team *team, listing *list, leg leg, dc_message *mes
     return count;
 }
 
-/* Fills in the leg's job and the messages of `parts`, and returns the bytes that it moves. */
-static int64_t create_leg(dc_team *team, dc_device *device, const dc_halo_spec *spec, leg leg,
-                          dc_move_job *job, dc_parts *parts) {
-    listing counted = {spec}, list = {spec};
-    dc_message *messages = dc_arena_alloc(&device->arena, list_leg(team, &counted, leg, NULL),
+/* Fills in the stage's job and the messages of `parts`, and returns the bytes that it moves. */
+static int64_t create_stage(dc_team *team, dc_device *device, const dc_halo_spec *spec, stage stage,
+                            dc_move_job *job, dc_parts *parts) {
+    piece_list counted = {spec}, list = {spec};
+    dc_message *messages = dc_arena_alloc(&device->arena, list_stage(team, &counted, stage, NULL),
                                           sizeof *messages, &device->error);
     const int64_t table = counted.count * (int64_t)sizeof(dc_piece);
     list.pieces = dc_device_alloc(device, DC_PINNED_MEMORY, table);
     dc_piece *pieces = dc_device_alloc(device, DC_DEVICE_MEMORY, table);
     if (device->error.status)
         return 0;
-    *parts = (dc_parts){NULL, messages, list_leg(team, &list, leg, messages)};
+    *parts = (dc_parts){NULL, messages, list_stage(team, &list, stage, messages)};
     dc_upload(device, DC_STREAM_COMPUTE, pieces, list.pieces, table);
     *job = (dc_move_job){spec->precision, NULL, NULL, pieces, list.count, list.largest};
     return list.cells * dc_real_bytes(spec->precision);
@@ -132,9 +132,9 @@ static int64_t create_leg(dc_team *team, dc_device *device, const dc_halo_spec *
 
 dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_halo_spec spec) {
     *halo = (dc_halo){device};
-    create_leg(team, device, &spec, WITHIN, &halo->within, &(dc_parts){0});
-    const int64_t out = create_leg(team, device, &spec, PACK, &halo->pack, &halo->out),
-                  in = create_leg(team, device, &spec, UNPACK, &halo->unpack, &halo->in);
+    create_stage(team, device, &spec, WITHIN, &halo->within, &(dc_parts){0});
+    const int64_t out = create_stage(team, device, &spec, PACK, &halo->pack, &halo->out),
+                  in = create_stage(team, device, &spec, UNPACK, &halo->unpack, &halo->in);
     halo->pack.to = halo->out.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, out);
     halo->unpack.from = halo->in.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, in);
     halo->exchange =
@@ -174,7 +174,7 @@ void dc_halo_end(dc_halo *halo, void *field) {
     dc_stream_wait(device, DC_STREAM_COMPUTE, halo->unpacked);
 }
 
-void dc_halo_carry(dc_halo *halo, const void *from, void *to) {
+void dc_halo_redistribute(dc_halo *halo, const void *from, void *to) {
     halo->within.to = to;
     dc_halo_begin(halo, (void *)from);
     dc_halo_end(halo, to);

@@ -21,27 +21,27 @@ typedef struct {
     int depth;
     dc_precision precision;
     int fields;            /* which follow each other in memory */
-    const dc_grid *target; /* for dc_halo_carry: another partition of the grid; else NULL */
+    const dc_grid *target; /* for dc_halo_redistribute; else NULL */
 } dc_halo_spec;
 
 dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_halo_spec spec);
 
-/* The most that it takes for a field with this storage. Not collective. */
+/* An upper bound on the memory for exchanging one field with this storage. Not collective. */
 dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision);
 
 static inline bool dc_halo_has_peers(const dc_halo *halo) {
     return halo->out.count || halo->in.count;
 }
 
-/* These keep their message schedule after an error, and work in the order of the first compute
- * stream. Between them, that stream may change the cells that are no halo's source, and must leave
- * the halo alone. */
+/* These begin and end an exchange, in the order of the first compute stream. They still send their
+ * messages after an error. Between them, that stream must not change the halo, or any cell that is
+ * copied into a halo. */
 void dc_halo_begin(dc_halo *halo, void *field);
 void dc_halo_end(dc_halo *halo, void *field);
 
-/* Both at once. A zeroed halo does nothing. */
+/* Begins and ends an exchange. With a zeroed dc_halo it does nothing. */
 void dc_halo_fill(dc_halo *halo, void *field);
 
 /* With a target, it moves a field's own cells to that partition, such as one for fewer ranks. Both
  * fields are stored with a halo of the same depth, which is left alone. */
-void dc_halo_carry(dc_halo *halo, const void *from, void *to);
+void dc_halo_redistribute(dc_halo *halo, const void *from, void *to);

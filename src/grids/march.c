@@ -2,31 +2,31 @@
 
 #include "mpi/agree.h"
 
-/* Where a block has room, its edges are as thick as the kernels' tiles; thinner ones cost as much.
- */
+/* If the block is large enough, its edges are as thick as the kernels' tiles, since thinner edges
+ * would take as long. */
 static const int64_t edge_2d[DC_AXES] = {32, 0, 112}, edge_3d[DC_AXES] = {16, 24, 56};
 
-static void fire(dc_march *march, const dc_stencil_job *job, double amount) {
+static void inject_source(dc_march *march, const dc_stencil_job *job, double amount) {
     const int *count = march->image_count;
     for (int i = 0; amount != 0 && i < count[0] * count[1] * count[2]; i++) {
         const int64_t cell[] = {march->images[0][i / count[2] / count[1]],
                                 march->images[1][i / count[2] % count[1]],
                                 march->images[2][i % count[2]]};
-        dc_poke_job poke = {job->precision, job->out,
-                            (cell[0] * job->extent[1] + cell[1]) * job->extent[2] + cell[2] -
-                                job->out_shift,
-                            amount};
+        dc_inject_job source = {job->precision, job->out,
+                                (cell[0] * job->extent[1] + cell[1]) * job->extent[2] + cell[2] -
+                                    job->out_shift,
+                                amount};
         if (dc_brick_find(job->region, cell) >= 0)
-            DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_poke, &poke);
+            DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_inject, &source);
     }
 }
 
-static void launch(dc_march *march, dc_stencil_job job, dc_brick region, double push) {
+static void launch(dc_march *march, dc_stencil_job job, dc_brick region, double increment) {
     job.region = dc_storage_brick(&march->part.storage, region);
     if (!dc_brick_size(region))
         return;
     DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_stencil, &job);
-    fire(march, &job, push);
+    inject_source(march, &job, increment);
 }
 
 static dc_stencil_job between_fields(const dc_march *march, dc_stencil_job job) {
@@ -45,12 +45,12 @@ static dc_brick grown_block(const dc_march *march, int64_t margin) {
         if (march->part.storage.halo[axis])
             region.axis[axis] =
                 dc_range_overlap(dc_range_grown(region.axis[axis], margin),
-                                 dc_range_grown(dc_grid_moving(&march->problem->grid, axis), 1));
+                                 dc_range_grown(dc_grid_active(&march->problem->grid, axis), 1));
     return region;
 }
 
-/* Steps the cells that some halo shows, and returns the rest. */
-static dc_brick step_edges(dc_march *march, const dc_stencil_job *job, double push) {
+/* Steps the cells that are copied into some halo, and returns the remaining interior. */
+static dc_brick step_edges(dc_march *march, const dc_stencil_job *job, double increment) {
     const dc_grid *grid = &march->problem->grid;
     const dc_storage *storage = &march->part.storage;
     dc_brick rest = storage->own;
@@ -68,7 +68,7 @@ static dc_brick step_edges(dc_march *march, const dc_stencil_job *job, double pu
         edge.axis[axis] =
             (dc_range){high ? dc_range_end(*left) - thickness : left->first, thickness};
         *left = (dc_range){left->first + (high ? 0 : thickness), left->count - thickness};
-        launch(march, *job, edge, push);
+        launch(march, *job, edge, increment);
     }
     return rest;
 }
@@ -78,14 +78,14 @@ static void *haloed(const dc_march *march, void *field) {
     return march->problem->wave ? march->fields : field;
 }
 
-static void last_pass(dc_march *march, const dc_stencil_job *job, double push) {
+static void last_pass(dc_march *march, const dc_stencil_job *job, double increment) {
     dc_brick rest = {0};
     if (dc_halo_has_peers(&march->halo))
-        rest = step_edges(march, job, push);
+        rest = step_edges(march, job, increment);
     else
-        launch(march, *job, march->part.storage.own, push);
+        launch(march, *job, march->part.storage.own, increment);
     dc_halo_begin(&march->halo, haloed(march, job->out));
-    launch(march, *job, rest, push);
+    launch(march, *job, rest, increment);
     dc_halo_end(&march->halo, haloed(march, job->out));
 }
 
@@ -98,9 +98,9 @@ void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
             job.steps /= 2;
         left -= job.steps;
         if (left)
-            launch(march, job, grown_block(march, left), dc_shot_push(march->problem, step));
+            launch(march, job, grown_block(march, left), dc_shot_increment(march->problem, step));
         else
-            last_pass(march, &job, dc_shot_push(march->problem, step));
+            last_pass(march, &job, dc_shot_increment(march->problem, step));
         step += job.steps;
         march->now ^= 1;
         if (march->seismogram)
@@ -111,42 +111,42 @@ void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
 typedef struct {
     dc_march *march;
     dc_stencil_job job;
-    double push;
-} outlook;
+    double increment;
+} interpolation;
 
-static const void *make_slab(const dc_grid_part *part, void *context, dc_range planes) {
-    outlook *look = context;
+static const void *compute_slab(const dc_grid_part *part, void *context, dc_range planes) {
+    interpolation *between = context;
     const dc_storage *storage = &part->storage;
     dc_brick region = storage->own;
     region.axis[0] = (dc_range){planes.first + storage->origin[0], planes.count};
-    look->job.out_shift = planes.first * storage->extent[1] * storage->extent[2];
-    launch(look->march, look->job, region, look->push);
-    return look->job.out;
+    between->job.out_shift = planes.first * storage->extent[1] * storage->extent[2];
+    launch(between->march, between->job, region, between->increment);
+    return between->job.out;
 }
 
-void dc_march_look(dc_march *march, int64_t step, double offset) {
+void dc_march_fetch_at(dc_march *march, int64_t step, double offset) {
     if (offset == 0) {
         dc_part_download(&march->part, dc_march_field(march, DC_FIELD_NOW), march->host);
         return;
     }
-    const double share = offset / march->problem->dt;
-    outlook look = {march, between_fields(march, march->stencil)};
-    dc_stencil_job *job = &look.job;
+    const double fraction = offset / march->problem->dt;
+    interpolation between = {march, between_fields(march, march->stencil)};
+    dc_stencil_job *job = &between.job;
     job->out = march->slab;
     if (march->problem->wave) {
-        /* The parabola through the wave before, now and next. */
+        /* Interpolate quadratically between the previous, the current and the next field. */
         job->form |= DC_FORM_BLENDED;
-        job->blend[0] = share * (share - 1) / 2;
-        job->blend[1] = 1 - share * share;
-        job->blend[2] = share * (share + 1) / 2;
-        look.push = job->blend[2] * dc_shot_push(march->problem, step);
+        job->blend[0] = fraction * (fraction - 1) / 2;
+        job->blend[1] = 1 - fraction * fraction;
+        job->blend[2] = fraction * (fraction + 1) / 2;
+        between.increment = job->blend[2] * dc_shot_increment(march->problem, step);
     } else {
         for (int axis = 0; axis < DC_AXES; axis++)
-            job->weight[axis] *= share;
-        job->source_weight *= share;
-        job->even_source *= share;
+            job->weight[axis] *= fraction;
+        job->source_weight *= fraction;
+        job->even_source *= fraction;
     }
-    dc_part_download_made(&march->part, make_slab, &look, march->host);
+    dc_part_download_from(&march->part, compute_slab, &between, march->host);
 }
 
 dc_status dc_march_fetch(dc_march *march) {

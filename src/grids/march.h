@@ -1,8 +1,8 @@
-/* The schedule of heat and waves on the ranks' blocks.
+/* Explicit time marching of heat and waves on the ranks' blocks.
  *
- * A halo of depth d serves d steps: each works on a region one cell smaller than the last. Plain
- * heat takes several of them in one pass over memory. The last pass does the block's edges first,
- * and the interior while the edges travel. */
+ * A halo of depth d lasts for d steps: each works on a region one cell smaller than the last. Heat
+ * with constant coefficients takes several steps in one pass over memory. The last pass updates the
+ * block's edges first, and the interior while the edges are exchanged. */
 #pragma once
 
 #include "grids/halo.h"
@@ -18,10 +18,10 @@ typedef struct {
     dc_stencil_job stencil; /* all but the fields, the region and the steps */
     char *fields;           /* two: now and next for heat, now and before for a wave */
     int now;
-    void *slab;                /* for looking ahead */
-    char *host;                /* the one copy of the state */
+    void *slab;                /* for an output between two steps */
+    char *host;                /* the host's only copy of the state */
     dc_seismogram *seismogram; /* or NULL */
-    /* Where the storage shows the shot's cell, along each axis. */
+    /* The stored indices of the shot's cell and of its copies in the halo, along each axis. */
     int64_t images[DC_AXES][2 * DC_DEEPEST_HALO + 1];
     int image_count[DC_AXES];
 } dc_march;
@@ -34,16 +34,17 @@ static inline void *dc_march_host(const dc_march *march, dc_quantity_role role) 
     return march->host + (role == DC_FIELD_BEFORE) * dc_part_host_bytes(&march->part);
 }
 
-/* Queues the steps that follow `after`, and keeps the message schedule after an error. */
+/* Queues `count` steps from step `after` on. It still sends its messages after an error. */
 void dc_march_steps(dc_march *march, int64_t after, int64_t count);
 
-/* Runs a stencil over the rank's own cells, from the field now into the other. Not collective. */
+/* Applies a stencil to the rank's own cells, from the current field into the other one. Not
+ * collective. */
 void dc_march_apply(dc_march *march, dc_stencil_job stencil);
 
-/* Brings the field, `offset` after `step`, into the host's copy. The state stays. Not collective.
- */
-void dc_march_look(dc_march *march, int64_t step, double offset);
+/* Downloads the field at the time `offset` after `step` into the host's copy. The state on the
+ * device does not change. Not collective. */
+void dc_march_fetch_at(dc_march *march, int64_t step, double offset);
 
-/* Between the state on the device and the host's copy. */
+/* These copy the state from the device to the host, and back. */
 dc_status dc_march_fetch(dc_march *march);
 dc_status dc_march_restore(dc_march *march);

@@ -7,8 +7,8 @@
 
 enum { SUMMED_AT_ONCE = 1 << 24 };
 
-dc_status dc_field_describe(dc_team *team, const char *path, const dc_grid *grid,
-                            dc_precision precision, double time) {
+dc_status dc_field_save_xdmf(dc_team *team, const char *path, const dc_grid *grid,
+                             dc_precision precision, double time) {
     const dc_shape shape = dc_grid_shape(grid);
     double spacing[DC_AXES];
     for (int axis = 0; axis < grid->dimensions; axis++)
@@ -97,8 +97,8 @@ static void finish_snapshots(void *context, const dc_moment *moment, bool *again
     dc_arena_free(&outputs->arena);
     for (int i = 0; i < outputs->sinks; i++)
         if (!dc_sink_finish(march->team, &outputs->sink[i]))
-            dc_field_describe(march->team, path_of(outputs, moment, i, outputs->extension).text,
-                              &march->problem->grid, march->part.precision, moment->time);
+            dc_field_save_xdmf(march->team, path_of(outputs, moment, i, outputs->extension).text,
+                               &march->problem->grid, march->part.precision, moment->time);
 }
 
 static void append_row(void *context, const dc_moment *moment, bool *again) {

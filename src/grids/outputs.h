@@ -10,7 +10,7 @@
 
 /* Starts zeroed, with the first four members set. */
 typedef struct {
-    const dc_march *march;     /* a snapshot reorders the host's copy of its field */
+    const dc_march *march;     /* a snapshot reorders the host's copy of the field */
     dc_run_folder *folder;     /* NULL to write nothing */
     const char *extension;     /* without its dot */
     dc_field_picture *picture; /* NULL for none */
@@ -26,5 +26,5 @@ typedef struct {
 void dc_field_outputs_attach(dc_field_outputs *outputs, dc_observers *observers);
 
 /* Writes the XDMF file beside a field, if that is in HDF5. `time` is NaN for none. */
-dc_status dc_field_describe(dc_team *team, const char *path, const dc_grid *grid,
-                            dc_precision precision, double time);
+dc_status dc_field_save_xdmf(dc_team *team, const char *path, const dc_grid *grid,
+                             dc_precision precision, double time);

@@ -81,17 +81,17 @@ void dc_part_upload(dc_grid_part *part, void *field, const void *host) {
     dc_device_drain(device);
 }
 
-void dc_part_download_made(dc_grid_part *part, dc_slab_maker make, void *context, void *host) {
+void dc_part_download_from(dc_grid_part *part, dc_slab_source source, void *context, void *host) {
     dc_device *device = part->device;
     const int64_t plane = plane_bytes(&part->storage, part->precision), slabs = slab_count(part);
     for (int64_t slab = 0; !part->staging[0] && slab < slabs && !device->error.status; slab++)
-        copy_rows(part, slab, (char *)make(part, context, planes_of(part, slab)), host,
+        copy_rows(part, slab, (char *)source(part, context, planes_of(part, slab)), host,
                   DC_DOWNLOAD);
     for (int64_t slab = 0; part->staging[0] && slab <= slabs && !device->error.status; slab++) {
         if (slab < slabs) {
             const dc_range planes = planes_of(part, slab);
             dc_download(device, DC_STREAM_COMPUTE, part->staging[slab % 2],
-                        make(part, context, planes), planes.count * plane);
+                        source(part, context, planes), planes.count * plane);
             dc_event_record(device, DC_STREAM_COMPUTE, part->moved[slab % 2]);
         }
         if (slab) {
@@ -101,10 +101,10 @@ void dc_part_download_made(dc_grid_part *part, dc_slab_maker make, void *context
     }
 }
 
-static const void *find_slab(const dc_grid_part *part, void *field, dc_range planes) {
+static const void *stored_slab(const dc_grid_part *part, void *field, dc_range planes) {
     return (char *)field + planes.first * plane_bytes(&part->storage, part->precision);
 }
 
 void dc_part_download(dc_grid_part *part, const void *field, void *host) {
-    dc_part_download_made(part, find_slab, (void *)field, host);
+    dc_part_download_from(part, stored_slab, (void *)field, host);
 }

@@ -1,7 +1,7 @@
-/* A rank's block of a grid: its fields on the device, and the way between those and the host.
+/* A rank's block of a grid: its fields on the device, and their transfers to and from the host.
  *
- * On the host a block has no halo and no gaps. It travels in slabs of whole planes. Nothing here is
- * collective, and errors go to the device. */
+ * On the host a block has no halo and no padding. It is copied in slabs of whole planes. Nothing
+ * here is collective, and errors go to the device. */
 #pragma once
 
 #include "device/device.h"
@@ -33,11 +33,11 @@ static inline int64_t dc_part_host_bytes(const dc_grid_part *part) {
 /* Device memory that is cleared on the first compute stream. */
 void *dc_device_zeros(dc_device *device, int64_t bytes);
 
-/* These work on the first compute stream, and wait for it. An upload spoils the halo. */
+/* These work on the first compute stream, and wait for it. An upload leaves the halo invalid. */
 void dc_part_upload(dc_grid_part *part, void *field, const void *host);
 void dc_part_download(dc_grid_part *part, const void *field, void *host);
 
 /* Queues the computation of some stored planes, and returns where on the device they will begin. */
-typedef const void *(*dc_slab_maker)(const dc_grid_part *part, void *context, dc_range planes);
+typedef const void *(*dc_slab_source)(const dc_grid_part *part, void *context, dc_range planes);
 
-void dc_part_download_made(dc_grid_part *part, dc_slab_maker make, void *context, void *host);
+void dc_part_download_from(dc_grid_part *part, dc_slab_source source, void *context, void *host);

@@ -91,7 +91,7 @@ static const void *draw(const dc_field_picture *picture, dc_arena *arena, int64_
         low = picture->style.centred ? -high : low;
     }
     float *levels = dc_arena_alloc(arena, pixels, sizeof *levels, error);
-    /* Halves, so that no difference overflows. */
+    /* The values are halved, so that no difference overflows. */
     for (int64_t i = 0; levels && i < pixels; i++)
         levels[i] =
             high > low

@@ -7,8 +7,8 @@
 typedef struct {
     int across, down; /* axes */
     int pixels;       /* along the longer side */
-    double low, high; /* of the colours; equal to let each picture take its own extremes */
-    bool centred;     /* its own extremes are then made even about 0 */
+    double low, high; /* the colour range; if equal, each picture's own extremes */
+    bool centred;     /* makes a picture's own range symmetric about 0 */
 } dc_field_style;
 
 /* Starts zeroed. */
@@ -25,11 +25,12 @@ int64_t dc_field_picture_need(dc_field_style style);
 dc_status dc_field_picture_create(dc_team *team, dc_field_picture *picture, const dc_grid *grid,
                                   dc_field_style style);
 
-/* Takes the pixels whose cells are in the brick. For any one thread, and not collective. */
+/* Samples the pixels whose cells are in the brick. Any single thread may call it. Not
+ * collective. */
 void dc_field_picture_take(dc_field_picture *picture, dc_brick brick, dc_precision precision,
                            const void *values);
 
-/* Takes all pixels from a field in a file. */
+/* Samples all pixels from a field in a file. */
 dc_status dc_field_picture_read(dc_team *team, dc_field_picture *picture, const dc_array *array);
 
 /* Joins the ranks' pixels and writes them to each path. The picture is empty afterwards. */

@@ -5,7 +5,8 @@
 #include <float.h>
 #include <string.h>
 
-/* The first lie at the grid's corners, the next at the corners of blocks, the rest anywhere. */
+/* The first patches lie at the grid's corners, the next at the corners of blocks, one at the shot,
+ * and the rest at random. */
 static void choose_middle(const dc_field_problem *problem, int probe, int64_t middle[DC_AXES]) {
     const dc_grid *grid = &problem->grid;
     dc_random random = {.index = (uint64_t)probe};
@@ -16,7 +17,7 @@ static void choose_middle(const dc_field_problem *problem, int probe, int64_t mi
         const dc_range own = block.axis[axis];
         middle[axis] = probe < 8    ? dc_max(0, dc_min(last, high ? last - 1 : 1))
                        : probe < 24 ? own.first + high * (own.count - 1)
-                       : probe == 24 && problem->shot.fires
+                       : probe == 24 && problem->shot.present
                            ? problem->shot.cell[axis]
                            : (int64_t)(dc_random_uniform(&random) * (double)last + 0.5);
     }
@@ -26,7 +27,7 @@ dc_status dc_probe_create(dc_team *team, dc_probe *probe, const dc_field_problem
     const dc_grid *grid = &problem->grid;
     probe->problem = problem;
     probe->own = dc_grid_block(grid, team->rank);
-    /* More than the usual halo lasts. */
+    /* One step more than the default halo lasts, so that an exchange is checked too. */
     probe->steps = 1 + (grid->dimensions == 3 ? DC_MOST_FUSED_3D : DC_MOST_FUSED_2D);
     for (int i = 0; i < DC_PROBES; i++) {
         choose_middle(problem, i, probe->middle[i]);
@@ -45,7 +46,7 @@ dc_status dc_probe_create(dc_team *team, dc_probe *probe, const dc_field_problem
     return dc_team_agree(team);
 }
 
-/* Cell number `at` of a patch: its place in the patch, and in the grid. */
+/* Finds the indices of a patch's cell number `at`, in the patch and in the grid. */
 static void locate(const dc_grid *grid, dc_brick patch, int64_t at, int64_t place[DC_AXES],
                    int64_t cell[DC_AXES]) {
     for (int axis = DC_AXES - 1; axis >= 0; at /= patch.axis[axis--].count) {
@@ -119,10 +120,10 @@ static double next_value(const patch *patch, int64_t at, int64_t step) {
     return (2 * u - (1 - s) * patch->values[DC_FIELD_BEFORE][at] +
             dt * dt * inflow(patch, at, place)) /
                (1 + s) +
-           (hit ? dc_shot_push(problem, step) : 0);
+           (hit ? dc_shot_increment(problem, step) : 0);
 }
 
-/* Returns the largest size that the field had on the way. */
+/* Steps the patch, and returns the largest magnitude that its field reached. */
 static double step_patch(dc_probe *probe, const patch *patch, int64_t first_step) {
     const int64_t cells = dc_brick_size(patch->brick);
     double largest = 0;
@@ -142,7 +143,7 @@ static double step_patch(dc_probe *probe, const patch *patch, int64_t first_step
 double dc_probe_error(dc_team *team, dc_probe *probe, int64_t step, const void *later) {
     const dc_precision precision = probe->problem->precision;
     /* Below this, subnormal numbers leave too few digits. */
-    const double faint = precision == DC_SINGLE ? FLT_MIN / FLT_EPSILON : DBL_MIN / DBL_EPSILON;
+    const double tiny = precision == DC_SINGLE ? FLT_MIN / FLT_EPSILON : DBL_MIN / DBL_EPSILON;
     for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
         dc_team_allgather_in_place(team, probe->values[role],
                                    DC_PROBES * probe->room * (int64_t)sizeof(double));
@@ -154,7 +155,7 @@ double dc_probe_error(dc_team *team, dc_probe *probe, int64_t step, const void *
         patch patch = {probe->problem, probe->patch[i]};
         for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
             patch.values[role] = probe->values[role] + i * probe->room;
-        const double scale = fmax(faint, step_patch(probe, &patch, step));
+        const double scale = fmax(tiny, step_patch(probe, &patch, step));
         const double wanted =
             patch.values[DC_FIELD_NOW][dc_brick_find(patch.brick, probe->middle[i])];
         const double error = fabs(dc_real_at(later, precision, own) - wanted) / scale;

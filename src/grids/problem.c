@@ -1,8 +1,8 @@
 #include "grids/problem.h"
 
-/* The share of a wave's amplitude that is left after the way through a layer and back. Damping any
- * harder reflects more at the layer's inner side than it saves. */
-#define ECHO 0.005
+/* The fraction of a wave's amplitude that is left after crossing an absorbing layer and returning.
+ * Stronger damping would reflect more at the layer's inner side than it absorbs. */
+#define REFLECTION 0.005
 
 double dc_damping(const dc_field_problem *problem, int axis, int64_t cell) {
     const dc_grid *grid = &problem->grid;
@@ -11,13 +11,13 @@ double dc_damping(const dc_field_problem *problem, int axis, int64_t cell) {
     for (int side = 0; side < 2; side++) {
         double depth = 1 - (double)(side ? grid->extent[axis] - 1 - cell : cell) / width;
         if (grid->face[axis][side] == DC_ABSORBING && depth > 0)
-            damping += -1.5 * log(ECHO) / (width * grid->spacing[axis]) * depth * depth;
+            damping += -1.5 * log(REFLECTION) / (width * grid->spacing[axis]) * depth * depth;
     }
     return damping;
 }
 
-double dc_shot_push(const dc_field_problem *problem, int64_t step) {
-    if (!problem->shot.fires)
+double dc_shot_increment(const dc_field_problem *problem, int64_t step) {
+    if (!problem->shot.present)
         return 0;
     const double dt = problem->dt, *spacing = problem->grid.spacing;
     /* The first step is half of a leapfrog step. */
@@ -25,7 +25,7 @@ double dc_shot_push(const dc_field_problem *problem, int64_t step) {
            (dt / spacing[2]) / spacing[1];
 }
 
-int dc_usual_depth(const dc_field_problem *problem) {
+int dc_default_depth(const dc_field_problem *problem) {
     const dc_grid *grid = &problem->grid;
     const dc_quantity *quantity = problem->quantity;
     bool plain = !problem->wave && quantity[DC_HEAT_SOURCE].number == 0;

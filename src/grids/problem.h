@@ -1,11 +1,11 @@
-/* What is asked of a field in time: C du/dt = div(k grad u) + source, or d2u/dt2 = c^2 lap u. */
+/* A time-dependent problem: C du/dt = div(k grad u) + source, or d2u/dt2 = c^2 lap u. */
 #pragma once
 
 #include "grids/quantity.h"
 #include "grids/shot.h"
 
-/* A wave's state is the field now and a step before; at the start, the rate stands for the second.
- */
+/* A wave's state is the current field and the previous one. At the start, the second holds
+ * du/dt. */
 typedef enum {
     DC_FIELD_NOW,
     DC_FIELD_BEFORE,
@@ -34,7 +34,7 @@ static inline int dc_state_fields(const dc_field_problem *problem) {
 double dc_damping(const dc_field_problem *problem, int axis, int64_t cell);
 
 /* What the shot adds to its cell in the step that follows `step`. Not collective. */
-double dc_shot_push(const dc_field_problem *problem, int64_t step);
+double dc_shot_increment(const dc_field_problem *problem, int64_t step);
 
-/* A depth that suits the equation and the blocks. Not collective. */
-int dc_usual_depth(const dc_field_problem *problem);
+/* The default halo depth for this equation and these blocks. Not collective. */
+int dc_default_depth(const dc_field_problem *problem);

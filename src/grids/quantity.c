@@ -99,8 +99,8 @@ static dc_status refuse_cell(dc_team *team, const dc_grid *grid, const dc_quanti
         quantity->name ? quantity->name : "a field", dc_quantity_rule(quantity, precision));
 }
 
-static dc_status survey(dc_team *team, const dc_grid *grid, dc_quantity *quantity, dc_brick own,
-                        dc_precision precision, const void *values) {
+static dc_status check_values(dc_team *team, const dc_grid *grid, dc_quantity *quantity,
+                              dc_brick own, dc_precision precision, const void *values) {
     const int64_t bytes = dc_real_bytes(precision), width = own.axis[2].count;
     const int64_t rows = own.axis[0].count * own.axis[1].count;
     double least = INFINITY, most = -INFINITY;
@@ -140,7 +140,7 @@ dc_status dc_quantity_read(dc_team *team, const dc_grid *grid, dc_quantity *quan
     DC_TRY(dc_array_prepare(team, &quantity->array));
     dc_brick_read(&quantity->array, grid, own, precision, values, &team->error);
     DC_TRY(dc_team_agree(team));
-    DC_TRY(survey(team, grid, quantity, own, precision, values));
+    DC_TRY(check_values(team, grid, quantity, own, precision, values));
     dc_profile_enter(&team->profile, outer);
     return DC_OK;
 }

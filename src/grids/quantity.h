@@ -1,4 +1,5 @@
-/* A number, or a field in a file; and a rank's block of it on the host. */
+/* A quantity that is a number or a field in a file, and the reading and writing of a rank's
+ * block. */
 #pragma once
 
 #include "grids/grid.h"
@@ -14,7 +15,7 @@ typedef struct {
     double number;
     dc_array array;
 
-    /* Once it is read. */
+    /* These are set when it is read. */
     double least, most;
     uint64_t checksum;
 } dc_quantity;
@@ -22,10 +23,10 @@ typedef struct {
 /* Whether the value is finite in that precision, and has an allowed sign. Not collective. */
 bool dc_quantity_allows(const dc_quantity *quantity, dc_precision precision, double value);
 
-/* Such as "finite and 0 or more". Not collective. */
+/* The rule in words, such as "0 or more, and finite". Not collective. */
 const char *dc_quantity_rule(const dc_quantity *quantity, dc_precision precision);
 
-/* Reads a brick without gaps. Not collective. */
+/* Reads a brick into contiguous memory. Not collective. */
 dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick brick,
                         dc_precision precision, void *values, dc_error *error);
 

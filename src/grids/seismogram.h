@@ -21,11 +21,11 @@ typedef struct {
     int64_t chunk_rows, waiting;
 } dc_seismogram;
 
-/* With room for so many rows. */
+/* Allocates room for `rows` time samples. */
 dc_status dc_seismogram_create(dc_seismogram *seismogram, dc_team *team, dc_grid_part *part,
                                int64_t rows);
 
-/* These keep their message schedule after an error, and do nothing without receivers. */
+/* These do nothing without receivers, and still send their messages after an error. */
 void dc_seismogram_sample(dc_seismogram *seismogram, const void *field);
 void dc_seismogram_collect(dc_seismogram *seismogram);
 

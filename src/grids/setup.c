@@ -20,7 +20,7 @@ dc_memory_need dc_march_need(const dc_field_problem *problem) {
 
 static void find_images(dc_march *march) {
     const dc_storage *storage = &march->part.storage;
-    for (int axis = 0; march->problem->shot.fires && axis < DC_AXES; axis++) {
+    for (int axis = 0; march->problem->shot.present && axis < DC_AXES; axis++) {
         const dc_range places = dc_range_grown(storage->own.axis[axis], storage->halo[axis]);
         for (int64_t place = places.first; place < dc_range_end(places); place++)
             if (dc_grid_fold(&march->problem->grid, axis, place, &(int){0}) ==
@@ -43,7 +43,7 @@ static dc_status allocate(dc_march *march, dc_device *device) {
     job->form = (grid->dimensions == 3 ? DC_FORM_3D : 0) | (problem->wave ? DC_FORM_WAVE : 0);
     for (int axis = 0; axis < DC_AXES; axis++) {
         job->extent[axis] = storage.extent[axis];
-        job->active.axis[axis] = dc_grid_moving(grid, axis);
+        job->active.axis[axis] = dc_grid_active(grid, axis);
     }
     job->active = dc_storage_brick(&storage, job->active);
     find_images(march);
@@ -111,7 +111,8 @@ static void set_weights(const dc_field_problem *problem, double dt, dc_stencil_j
     }
 }
 
-/* For heat, the step in which some cell would give away all that it has above its neighbours. */
+/* Finds the longest stable step: the CFL limit for a wave. For heat, it is the step at which some
+ * cell's weight on its own old value falls to 0. */
 static dc_status find_limit(dc_march *march, double *limit) {
     const dc_field_problem *problem = march->problem;
     const dc_quantity *quantity = problem->quantity;
@@ -124,7 +125,8 @@ static dc_status find_limit(dc_march *march, double *limit) {
     if (problem->wave || !(march->stencil.form & (DC_FORM_MEDIUM | DC_FORM_CAPACITY)) ||
         !isnormal(*limit))
         return DC_OK;
-    /* That was for the best conductor with the least capacity, which need not be one material. */
+    /* That bound pairs the highest conductivity with the lowest capacity, which may be in different
+     * cells. So compute each cell's own limit. */
     dc_stencil_job job = march->stencil;
     set_weights(problem, *limit, &job);
     job.form = (job.form & ~DC_FORM_SOURCE) | DC_FORM_RATE;
@@ -179,8 +181,8 @@ dc_status dc_march_start(dc_march *march, bool resumed) {
         rescale(march, dc_march_host(march, DC_FIELD_BEFORE), problem->dt, false);
     DC_TRY(dc_march_restore(march));
     if (problem->wave && !resumed) {
-        /* With v dt in the place of the wave before, half of (next - before) is u - v dt + a dt^2 /
-         * 2, which is what the wave before must have been. */
+        /* This makes the field one step before the start. With v dt stored as the previous field,
+         * half of (next - previous) is u - v dt + a dt^2 / 2, which is its Taylor series. */
         dc_stencil_job job = march->stencil;
         job.form |= DC_FORM_BLENDED;
         job.blend[0] = -0.5;

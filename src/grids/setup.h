@@ -1,14 +1,14 @@
-/* Brings a problem from its files to the devices, ready to march. */
+/* Loads a problem from its files onto the devices, ready for time marching. */
 #pragma once
 
 #include "grids/march.h"
 #include "grids/probe.h"
 
-/* For the rank with the largest block. Not collective. */
+/* The memory of the rank with the largest block. Not collective. */
 dc_memory_need dc_march_need(const dc_field_problem *problem);
 
-/* Reads and checks every field. The coefficients go to the device, and the start stays in the
- * host's copy. `limit` becomes the longest stable step, or infinity. `probe` may be NULL. */
+/* Reads and checks every field. The coefficients go to the device, and the initial state stays in
+ * the host's copy. `limit` becomes the longest stable step, or infinity. `probe` may be NULL. */
 dc_status dc_march_load(dc_march *march, dc_team *team, dc_device *device,
                         dc_field_problem *problem, dc_probe *probe, double *limit);
 

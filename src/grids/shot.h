@@ -5,7 +5,7 @@
 
 /* Starts zeroed, which is no shot. */
 typedef struct {
-    bool fires;
+    bool present;
     int64_t cell[DC_AXES];
     double frequency, delay, amplitude; /* of a Ricker wavelet, where there are no samples */
     /* A value for each step; or with two columns, pairs of a time and a value, in rising time. */
@@ -13,8 +13,9 @@ typedef struct {
     int64_t rows, columns;
 } dc_shot;
 
-/* At the time step * dt. It is 0 outside the samples, and linear between them. */
+/* The source's strength at the time step * dt. It is 0 outside the samples, and linear between
+ * them. */
 double dc_shot_strength(const dc_shot *shot, int64_t step, double dt);
 
-/* The time from which it is not 0, or as good as; infinity if there is none. */
+/* The time at which the strength becomes noticeable, or infinity if it never does. */
 double dc_shot_onset(const dc_shot *shot, double dt);

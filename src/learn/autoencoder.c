@@ -2,7 +2,8 @@
 
 #include "io/random.h"
 
-/* A larger network goes layer by layer, in double, through batches of about so many values. */
+/* A network too large for the fused kernel goes layer by layer, in double, in batches of about this
+ * many values. */
 enum { BATCH_VALUES = 1 << 20 };
 
 static int64_t all_units(const dc_network *network) {
@@ -19,8 +20,8 @@ static int64_t sum_count(const dc_network *network) {
 }
 
 static int64_t scratch_count(const dc_network *network, int64_t rows) {
-    return dc_fuses(network) ? dc_fused_parts(rows) * sum_count(network)
-                             : 2 * batch_rows(network, rows) * all_units(network);
+    return dc_can_fuse(network) ? dc_fused_parts(rows) * sum_count(network)
+                                : 2 * batch_rows(network, rows) * all_units(network);
 }
 
 int64_t dc_autoencoder_bytes(const dc_array *table, const dc_network *network, int ranks) {
@@ -34,11 +35,11 @@ dc_strips dc_plan_autoencoder(const dc_learner *learner, const dc_network *netwo
     const dc_array *table = learner->table;
     const int64_t kept = dc_autoencoder_bytes(table, network, learner->team->size);
     dc_learner beside = *learner;
-    *(learner->means.gpu ? &beside.means.room.device : &beside.means.room.host) -= kept;
+    *(learner->budget.gpu ? &beside.budget.room.device : &beside.budget.room.host) -= kept;
     dc_strips strips = dc_plan_strips(
-        &beside, (dc_strip_wishes){.in = table->columns * dc_real_bytes(table->precision)});
+        &beside, (dc_strip_spec){.in = table->columns * dc_real_bytes(table->precision)});
     strips.learner = learner;
-    *(learner->means.gpu ? &strips.need.device : &strips.need.host) += kept;
+    *(learner->budget.gpu ? &strips.need.device : &strips.need.host) += kept;
     return strips;
 }
 
@@ -65,7 +66,7 @@ dc_status dc_autoencoder_load(dc_autoencoder *coder) {
     coder->sums = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
     coder->scratch =
         dc_device_alloc(device, DC_DEVICE_MEMORY, DC_DOUBLES(scratch_count(network, rows)));
-    coder->rows = dc_device_alloc(device, DC_DEVICE_MEMORY, rows * coder->strips.wishes.in);
+    coder->rows = dc_device_alloc(device, DC_DEVICE_MEMORY, rows * coder->strips.spec.in);
     coder->ones = dc_device_ones(learner, batch_rows(network, rows));
     coder->mean = dc_mirror(device, coder->model->mean, network->width[0]);
     coder->inverse_scale = dc_mirror_inverse_scale(learner, coder->model);
@@ -78,7 +79,7 @@ static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
     const int64_t rows = batch.count, columns = network->width[0],
                   parameters = dc_model_weights(coder->model);
     const dc_rows kept = {coder->rows, columns, coder->strips.learner->table->precision};
-    double *values = coder->scratch, *slopes = values + rows * all_units(network);
+    double *values = coder->scratch, *deltas = values + rows * all_units(network);
     dc_map_columns(device, (dc_columns_job){rows, columns, kept.precision, DC_DOUBLE,
                                             dc_rows_at(kept, batch.first, 0).reals, values});
     int64_t out = 0;
@@ -87,8 +88,8 @@ static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
         out += rows * network->width[layer];
         dc_model_queue_layer(coder->model, device, coder->weights, layer, rows, in, values + out);
     }
-    DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_slope,
-              &((dc_slope_job){rows, columns, values + out, slopes + out, values,
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_delta,
+              &((dc_delta_job){rows, columns, values + out, deltas + out, values,
                                coder->weights + parameters}));
     dc_gemm(device, DC_ACCUMULATE, 1, columns, rows, coder->ones, values + out,
             coder->sums + 1 + parameters);
@@ -96,22 +97,22 @@ static void queue_batch(const dc_autoencoder *coder, dc_range batch) {
         const int64_t inputs = network->width[layer], outputs = network->width[layer + 1];
         const int64_t in = out - rows * inputs, first = dc_parameters_before(network, layer);
         double *gradient = coder->sums + 1 + first;
-        if (dc_layer_bends(network, layer))
-            DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_slope,
-                      &((dc_slope_job){rows, outputs, values + out, slopes + out}));
-        dc_gemm(device, DC_TRANSPOSE_A | DC_ACCUMULATE, outputs, inputs, rows, slopes + out,
+        if (dc_layer_has_tanh(network, layer))
+            DC_LAUNCH(device, DC_STREAM_COMPUTE, learn_delta,
+                      &((dc_delta_job){rows, outputs, values + out, deltas + out}));
+        dc_gemm(device, DC_TRANSPOSE_A | DC_ACCUMULATE, outputs, inputs, rows, deltas + out,
                 values + in, gradient);
-        dc_gemm(device, DC_ACCUMULATE, 1, outputs, rows, coder->ones, slopes + out,
+        dc_gemm(device, DC_ACCUMULATE, 1, outputs, rows, coder->ones, deltas + out,
                 gradient + inputs * outputs);
         if (layer)
-            dc_gemm(device, 0, rows, inputs, outputs, slopes + out, coder->weights + first,
-                    slopes + in);
+            dc_gemm(device, 0, rows, inputs, outputs, deltas + out, coder->weights + first,
+                    deltas + in);
         out = in;
     }
 }
 
-/* The kernels work on sums, and the mean is taken afterwards, so single precision keeps its range.
- */
+/* The kernels work on sums, and the mean is taken afterwards, so single precision keeps its
+ * range. */
 static void evaluate(void *context, const double *point, double *sums, dc_error *error) {
     const dc_autoencoder *coder = context;
     const dc_model *model = coder->model;
@@ -129,7 +130,7 @@ static void evaluate(void *context, const double *point, double *sums, dc_error 
         coder->staged[parameters + i] = coder->in_table_units ? pow(model->scale[i] / unit, 2) : 1;
     dc_upload(device, DC_STREAM_COMPUTE, coder->weights, coder->staged, DC_DOUBLES(count - 1));
     dc_clear(device, DC_STREAM_COMPUTE, coder->sums, DC_DOUBLES(count));
-    if (dc_fuses(&model->network))
+    if (dc_can_fuse(&model->network))
         DC_LAUNCH(
             device, DC_STREAM_COMPUTE, learn_fused,
             &((dc_fused_job){model->network, table->precision, rows, coder->rows, coder->weights,
@@ -150,8 +151,9 @@ dc_objective dc_autoencoder_objective(dc_autoencoder *coder) {
     return (dc_objective){coder, dc_model_weights(coder->model), true, evaluate};
 }
 
-/* The error is checked at the weights, and its slope well beside them, where it is not zero. */
-#define ASIDE 1e-2
+/* The error is checked at the trained weights. The gradient is nearly 0 there, so it is checked at
+ * perturbed weights. */
+#define PERTURBATION 1e-2
 #define STEP 1e-6
 
 enum { HERE, BEHIND, AHEAD, POINTS };
@@ -178,31 +180,31 @@ dc_status dc_verify_autoencoder(dc_autoencoder *coder, dc_array_check *check) {
     const int64_t count = objective.parameters;
     differences state = {{*model, *model, *model},
                          dc_learner_reals(learner, 2 * dc_widest_layer(&model->network))};
-    double *aside = dc_learner_reals(learner, 4 * count + 2);
+    double *perturbed = dc_learner_reals(learner, 4 * count + 2);
     DC_TRY(dc_team_agree(learner->team));
-    double *behind = state.models[BEHIND].weights = aside + count,
+    double *behind = state.models[BEHIND].weights = perturbed + count,
            *ahead = state.models[AHEAD].weights = behind + count, *sums = ahead + count;
     for (int64_t i = 0; i < count; i++) {
         dc_random random = {.index = (uint64_t)i};
         const double direction = dc_random_normal(&random);
-        aside[i] = model->weights[i] + ASIDE * dc_random_normal(&random);
-        behind[i] = aside[i] - STEP * direction;
-        ahead[i] = aside[i] + STEP * direction;
+        perturbed[i] = model->weights[i] + PERTURBATION * dc_random_normal(&random);
+        behind[i] = perturbed[i] - STEP * direction;
+        ahead[i] = perturbed[i] + STEP * direction;
     }
     dc_each_row(learner, add_errors, &state);
     dc_team_allreduce_reals(learner->team, DC_SUM, state.errors, POINTS);
-    const double cells = (double)learner->table->rows * (double)learner->table->columns;
+    const double entries = (double)learner->table->rows * (double)learner->table->columns;
     double unit = 0, rise = 0, size = 0;
     for (int64_t i = 0; i < dc_model_columns(model); i++)
         unit = fmax(unit, model->scale[i]);
     DC_TRY(dc_evaluate(learner->team, &objective, model->weights, sums));
-    dc_check_include(check, fabs(sqrt(sums[0]) - sqrt(state.errors[HERE] / cells)) / unit);
-    DC_TRY(dc_evaluate(learner->team, &objective, aside, sums));
+    dc_check_include(check, fabs(sqrt(sums[0]) - sqrt(state.errors[HERE] / entries)) / unit);
+    DC_TRY(dc_evaluate(learner->team, &objective, perturbed, sums));
     for (int64_t i = 0; i < count; i++) {
         rise += sums[1 + i] * (ahead[i] - behind[i]);
         size += fabs(sums[1 + i] * (ahead[i] - behind[i]));
     }
-    dc_check_include(check, fabs(rise - (state.errors[AHEAD] - state.errors[BEHIND]) / cells) /
+    dc_check_include(check, fabs(rise - (state.errors[AHEAD] - state.errors[BEHIND]) / entries) /
                                 (size + STEP * unit * unit));
     check->limit = learner->table->precision == DC_SINGLE ? 1e-4 : 1e-6;
     check->largest = dc_team_allreduce_real(learner->team, DC_MAX, check->largest);

@@ -10,14 +10,14 @@ typedef struct {
     const dc_model *model;
     bool in_table_units; /* else the error is that of the scaled rows */
 
-    double *staged, *returned; /* pinned: the weights and the columns' emphasis, and the sums */
-    double *weights, *sums;    /* their copies on the device, where the rest lies too */
+    double *staged, *returned; /* pinned: the weights, and the sums */
+    double *weights, *sums;    /* on the device, as are all below */
     double *scratch;
     const double *ones, *mean, *inverse_scale;
     void *rows;
 } dc_autoencoder;
 
-/* What it keeps on the device of each of so many ranks. */
+/* The bytes that it keeps on each rank's device, with this many ranks. */
 int64_t dc_autoencoder_bytes(const dc_array *table, const dc_network *network, int ranks);
 
 dc_strips dc_plan_autoencoder(const dc_learner *learner, const dc_network *network);
@@ -27,6 +27,6 @@ dc_status dc_autoencoder_load(dc_autoencoder *coder);
 
 dc_objective dc_autoencoder_objective(dc_autoencoder *coder);
 
-/* Adds to `check` how far the error and a slope of it, in the table's units, are from those of
- * plain loops and finite differences. */
+/* Adds to `check` how far the error and one directional derivative, in the table's units, are from
+ * those of plain loops and finite differences. */
 dc_status dc_verify_autoencoder(dc_autoencoder *coder, dc_array_check *check);

@@ -16,8 +16,8 @@ static bool is_complete(dc_rows row) {
 }
 
 /* Marks this rank's complete rows and counts them. Once there is a sink, it writes them too. */
-static int64_t sift(dc_complete_rows *rows, const dc_array *source, dc_rows block, int64_t height,
-                    dc_error *error) {
+static int64_t filter_rows(dc_complete_rows *rows, const dc_array *source, dc_rows block,
+                           int64_t height, dc_error *error) {
     const size_t row_bytes = (size_t)(block.stride * dc_real_bytes(block.precision));
     int64_t total = 0;
     for (int64_t top = 0; top < rows->own.count; top += height) {
@@ -43,7 +43,7 @@ static int64_t sift(dc_complete_rows *rows, const dc_array *source, dc_rows bloc
 
 static dc_status copy(dc_team *team, dc_complete_rows *rows, const dc_array *source, dc_rows block,
                       int64_t height) {
-    rows->kept.first = rows->kept.count = sift(rows, source, block, height, &team->error);
+    rows->kept.first = rows->kept.count = filter_rows(rows, source, block, height, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_exscan(team, &rows->kept.first, 1);
     const dc_shape shape = {
@@ -54,7 +54,7 @@ static dc_status copy(dc_team *team, dc_complete_rows *rows, const dc_array *sou
             "every row of %s has a missing value; leave out the columns with the most gaps",
             source->name);
     DC_TRY(dc_sink_create(team, &rows->sink, NULL, shape, source->precision));
-    if (sift(rows, source, block, height, &team->error) != rows->kept.count)
+    if (filter_rows(rows, source, block, height, &team->error) != rows->kept.count)
         dc_error_set(&team->error, DC_FAILED, "%s changed while it was read", source->name);
     DC_TRY(dc_sink_read_back(team, &rows->sink, &rows->table));
     rows->table.name = source->name;

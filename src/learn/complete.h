@@ -1,4 +1,4 @@
-/* A table's rows without gaps, copied into a scratch file. */
+/* The rows of a table that have no missing values, copied into a scratch file. */
 #pragma once
 
 #include "io/arrays/sink.h"
@@ -8,7 +8,7 @@ typedef struct {
     dc_array table;
     dc_array_sink sink;
     dc_range own, kept; /* this rank's rows: in the source, and in the copy */
-    uint8_t *is_kept;   /* a bit for each of the former */
+    uint8_t *is_kept;   /* a bit for each of `own` */
     dc_arena arena;
 } dc_complete_rows;
 
@@ -16,7 +16,7 @@ typedef struct {
 dc_status dc_complete_copy(dc_team *team, dc_complete_rows *rows, const dc_array *source,
                            int64_t bytes);
 
-/* The source's numbers of the kept rows, as a .npy of integers. */
+/* Saves the kept rows' indices in the source, as a .npy of integers. */
 dc_status dc_complete_save(dc_team *team, const dc_complete_rows *rows, const char *path);
 
 void dc_complete_close(dc_team *team, dc_complete_rows *rows);

@@ -40,13 +40,15 @@ void dc_model_queue_layer(const dc_model *model, dc_device *device, const double
     dc_gemm(device, view.by_inputs ? 0 : DC_TRANSPOSE_B, rows, view.outputs, view.inputs, in,
             view.weights, out);
     if (view.biases)
-        dc_map_columns(device, (dc_columns_job){rows, view.outputs, DC_DOUBLE, DC_DOUBLE, out, out,
-                                                .plus = view.biases,
-                                                .bends = dc_layer_bends(&model->network, layer)});
+        dc_map_columns(device,
+                       (dc_columns_job){rows, view.outputs, DC_DOUBLE, DC_DOUBLE, out, out,
+                                        .plus = view.biases,
+                                        .with_tanh = dc_layer_has_tanh(&model->network, layer)});
 }
 
-const double *dc_model_apply(const dc_model *model, const double *row, int layers, double *room) {
-    double *in = room, *out = room + dc_widest_layer(&model->network);
+const double *dc_model_apply(const dc_model *model, const double *row, int layers,
+                             double *scratch) {
+    double *in = scratch, *out = scratch + dc_widest_layer(&model->network);
     for (int64_t i = 0; i < dc_model_columns(model); i++)
         in[i] = (row[i] - model->mean[i]) / model->scale[i];
     for (int layer = 0; layer < layers; layer++) {
@@ -56,7 +58,7 @@ const double *dc_model_apply(const dc_model *model, const double *row, int layer
             for (int64_t i = 0; i < view.inputs; i++)
                 sum += in[i] *
                        view.weights[view.by_inputs ? i * view.outputs + o : o * view.inputs + i];
-            out[o] = dc_layer_bends(&model->network, layer) ? tanh(sum) : sum;
+            out[o] = dc_layer_has_tanh(&model->network, layer) ? tanh(sum) : sum;
         }
         double *spare = in;
         in = out;
@@ -80,10 +82,10 @@ dc_strips dc_plan_projection(const dc_learner *learner, const dc_model *model, i
     const int64_t real = dc_real_bytes(learner->table->precision),
                   columns = dc_model_columns(model);
     return dc_plan_strips(
-        learner, (dc_strip_wishes){.in = columns * real,
-                                   .out = model->network.width[layers] * real,
-                                   .scratch = DC_DOUBLES(2 * dc_widest_layer(&model->network)),
-                                   .mirrored = DC_DOUBLES(dc_model_weights(model) + 3 * columns)});
+        learner, (dc_strip_spec){.in = columns * real,
+                                 .out = model->network.width[layers] * real,
+                                 .scratch = DC_DOUBLES(2 * dc_widest_layer(&model->network)),
+                                 .mirrored = DC_DOUBLES(dc_model_weights(model) + 3 * columns)});
 }
 
 static void project_strip(void *work, dc_device *device, const dc_slot *slot) {
@@ -125,7 +127,7 @@ dc_status dc_project(const dc_learner *learner, const dc_model *model, int layer
     pass.weights = dc_mirror(device, model->weights, dc_model_weights(model));
     for (int i = 0; i < DC_COUNT(pass.values); i++)
         pass.values[i] = dc_device_alloc(device, DC_DEVICE_MEMORY,
-                                         pass.strips.lines * pass.strips.wishes.scratch / 2);
+                                         pass.strips.lines * pass.strips.spec.scratch / 2);
     dc_strips_run(&pass.strips, (dc_tile_work){.compute = project_strip, .store = store_strip});
     dc_device_release(device, mark);
     return learner->team->error.status;
@@ -170,7 +172,7 @@ void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const d
     const dc_array *table = learner->table;
     const dc_range own = dc_split(table->rows, team->size, team->rank);
     const int64_t height =
-        dc_max(1, dc_min(BLOCK_VALUES, learner->means.room.host / 32) / table->columns);
+        dc_max(1, dc_min(BLOCK_VALUES, learner->budget.room.host / 32) / table->columns);
     dc_arena arena = {0};
     double *block = dc_arena_alloc(&arena, height * table->columns, sizeof *block, &team->error);
     for (int64_t top = own.first; top < dc_range_end(own) && !team->error.status; top += height) {

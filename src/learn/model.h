@@ -1,4 +1,4 @@
-/* What was learnt from a table: layers that take a row to its scores, and back again. */
+/* A fitted model: layers that map a row to its scores, and the scores back to a row. */
 #pragma once
 
 #include "arrays/verify.h"
@@ -7,7 +7,7 @@
 /* A row goes in as (row - mean) / scale. All ranks hold all of it. */
 typedef struct {
     dc_network network;
-    bool linear; /* PCA: the weights are the components, and the way back is their transpose */
+    bool linear; /* PCA: the weights are the components, and their transpose decodes */
     double *mean, *scale, *weights;
     const char *names; /* as in dc_array */
 } dc_model;
@@ -32,13 +32,14 @@ const double *dc_mirror_inverse_scale(const dc_learner *learner, const dc_model 
 void dc_model_queue_layer(const dc_model *model, dc_device *device, const double *weights,
                           int layer, int64_t rows, const double *in, double *out);
 
-/* One row through the first `layers`, by plain loops. `room` holds twice the widest layer, and the
- * result is somewhere in it. After the last layer, it is in the table's units. */
-const double *dc_model_apply(const dc_model *model, const double *row, int layers, double *room);
+/* Passes one row through the first `layers`, by plain loops. `scratch` holds twice the widest
+ * layer, and the result lies within it. After the last layer, the result is in the table's
+ * units. */
+const double *dc_model_apply(const dc_model *model, const double *row, int layers, double *scratch);
 
 dc_strips dc_plan_projection(const dc_learner *learner, const dc_model *model, int layers);
 
-/* Writes what the first `layers` make of each row. */
+/* Passes each row through the first `layers`, and writes the result. */
 dc_status dc_project(const dc_learner *learner, const dc_model *model, int layers,
                      const dc_array_sink *sink);
 
@@ -47,11 +48,11 @@ dc_status dc_project(const dc_learner *learner, const dc_model *model, int layer
 dc_array_check dc_verify_projection(const dc_learner *learner, const dc_model *model, int layers,
                                     const dc_array *result);
 
-/* Shows `visit` each of this rank's rows, in double. Not collective. */
+/* Calls `visit` on each of this rank's rows, in double. Not collective. */
 void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const double *row),
                  void *context);
 
-/* Counts an error into a check. NaN counts as infinite. */
+/* Raises a check's largest error to this one. NaN counts as infinite. */
 static inline void dc_check_include(dc_array_check *check, double error) {
     check->largest = fmax(check->largest, isnan(error) ? INFINITY : error);
 }

@@ -9,24 +9,24 @@
 /* The steps that L-BFGS remembers. */
 enum { HISTORY = 40 };
 
-/* A descent that gains a smaller share of the value has converged. */
+/* A run of NLopt that improves the value by less than this fraction has converged. */
 #define LEAST_GAIN 1e-12
 
-/* A first step is quartered up to so often. If the value rises in proportion for so many of those
- * in a row, the gradient points the wrong way. */
+/* The first step is divided by 4 up to MOST_QUARTERINGS times. If the value rises in proportion to
+ * the step PROOF_OF_RISE times in a row, the gradient points the wrong way. */
 enum { MOST_QUARTERINGS = 60, PROOF_OF_RISE = 8 };
 
-#define ENDLESS 1e300
+#define UNBOUNDED 1e300
 
 typedef struct {
     dc_team *team;
     const dc_objective *objective;
     dc_search *search;
-    double *order; /* from rank 0: a point, and then 1, or 0 for the end */
+    double *trial; /* from rank 0: a point, and then 1, or 0 for the end */
     double *sums, *start;
-    /* NLopt sees (point - origin) / length, and value / height. */
+    /* NLopt sees (point - origin) / x_scale, and value / f_scale. */
     double *origin, *downhill;
-    double length, height;
+    double x_scale, f_scale;
     const char *fault;
     bool halted;
     nlopt_opt method;
@@ -41,54 +41,56 @@ dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double
     const int64_t count = 1 + (objective->has_gradient ? objective->parameters : 0);
     memset(sums, 0, (size_t)count * sizeof *sums);
     objective->evaluate(objective->context, point, sums, &team->error);
-    sums[count] = team->error.status != DC_OK; /* failures ride along, which saves an agreement */
+    sums[count] = team->error.status != DC_OK; /* sending failures too saves a collective */
     dc_team_allreduce_reals(team, DC_SUM, sums, count + 1);
     return sums[count] > 0 ? dc_team_agree(team) : DC_OK;
 }
 
-/* Takes rank 0's order. False if that is the end. */
-static bool serve(descent *run) {
+/* Receives rank 0's next point, and evaluates it. Returns false at the end of the search. */
+static bool evaluate_next(descent *run) {
     const int64_t count = run->objective->parameters, width = sizeof(double);
     dc_search *search = run->search;
-    dc_team_broadcast(run->team, 0, run->order, (count + 1) * width);
-    if (run->order[count] == 0)
+    dc_team_broadcast(run->team, 0, run->trial, (count + 1) * width);
+    if (run->trial[count] == 0)
         return false;
-    run->halted = dc_evaluate(run->team, run->objective, run->order, run->sums);
+    run->halted = dc_evaluate(run->team, run->objective, run->trial, run->sums);
     if (run->halted)
         return true;
     search->evaluations++;
     if (run->sums[0] < search->value) {
         search->value = run->sums[0];
-        memcpy(search->point, run->order, (size_t)(count * width));
+        memcpy(search->point, run->trial, (size_t)(count * width));
     }
-    run->halted = (search->goes_on && !search->goes_on(search->watcher)) ||
+    run->halted = (search->monitor && !search->monitor(search->monitor_context)) ||
                   search->evaluations >= search->most_evaluations;
     return true;
 }
 
-static double answer(unsigned count, const double *point, double *gradient, void *argument) {
+static double scaled_objective(unsigned count, const double *point, double *gradient,
+                               void *argument) {
     descent *run = argument;
     if (!run->halted) { /* a line search may ask again after a stop */
         for (unsigned i = 0; i < count; i++)
-            run->order[i] = run->origin[i] + run->length * point[i];
-        run->order[count] = 1;
-        serve(run);
+            run->trial[i] = run->origin[i] + run->x_scale * point[i];
+        run->trial[count] = 1;
+        evaluate_next(run);
     }
     if (run->halted)
         nlopt_force_stop(run->method);
     for (unsigned i = 0; gradient && i < count; i++)
-        gradient[i] = run->sums[1 + i] * run->length / run->height;
-    return isnan(run->sums[0]) ? HUGE_VAL : run->sums[0] / run->height;
+        gradient[i] = run->sums[1 + i] * run->x_scale / run->f_scale;
+    return isnan(run->sums[0]) ? HUGE_VAL : run->sums[0] / run->f_scale;
 }
 
-/* NLopt's first step and its test of the gradient suit a slope of 1 over a length of 1. This finds
- * such units at the best point, and returns false if no step leads down from there. */
-static bool find_units(descent *run, unsigned count) {
+/* NLopt's first step and its gradient test assume a slope of about 1 over a length of about 1. This
+ * finds scales that make it so at the best point, and returns false if no step leads down from
+ * there. */
+static bool find_scales(descent *run, unsigned count) {
     const bool first = !run->search->evaluations;
     memcpy(run->origin, run->search->point, count * sizeof *run->origin);
     memset(run->start, 0, count * sizeof *run->start);
-    run->length = run->height = 1;
-    const double value = answer(count, run->start, run->downhill, run);
+    run->x_scale = run->f_scale = 1;
+    const double value = scaled_objective(count, run->start, run->downhill, run);
     double slope = 0;
     for (unsigned i = 0; i < count; i++)
         slope = hypot(slope, run->downhill[i]);
@@ -98,12 +100,12 @@ static bool find_units(descent *run, unsigned count) {
         return false;
     for (unsigned i = 0; i < count; i++)
         run->downhill[i] /= -slope;
-    run->length = value != 0 ? fabs(value) / slope : 1;
+    run->x_scale = value != 0 ? fabs(value) / slope : 1;
     for (int tries = 0, rises = 0; tries < MOST_QUARTERINGS && !run->halted; tries++) {
-        const double rise = answer(count, run->downhill, NULL, run) - value,
-                     fall = run->length * slope;
+        const double rise = scaled_objective(count, run->downhill, NULL, run) - value,
+                     fall = run->x_scale * slope;
         if (rise < 0) {
-            run->height = fall;
+            run->f_scale = fall;
             return true;
         }
         rises = rise > fall / 16 && rise < 16 * fall ? rises + 1 : 0;
@@ -112,13 +114,13 @@ static bool find_units(descent *run, unsigned count) {
                 "the value rises where the gradient says that it falls; check the gradient";
         if (rise == 0 || run->fault)
             break;
-        run->length /= 4;
+        run->x_scale /= 4;
     }
     return false;
 }
 
-/* Returns whether it gained. NLopt's own simplex is as small as the start, so a `wide` one follows.
- */
+/* Runs NLopt once, and returns whether the value improved. NLopt sizes its simplex by the starting
+ * point, which may be tiny, so `wide` asks for sides of at least 1. */
 static bool descend(descent *run, unsigned count, bool wide, nlopt_result *result) {
     const dc_search *search = run->search;
     const double before = search->value;
@@ -126,25 +128,25 @@ static bool descend(descent *run, unsigned count, bool wide, nlopt_result *resul
     for (unsigned i = 0; wide && i < count; i++)
         run->downhill[i] = fmax(1, fabs(run->start[i]));
     nlopt_set_initial_step(run->method, wide ? run->downhill : NULL);
-    if (search->untried && run->objective->has_gradient && !find_units(run, count))
+    if (search->user_supplied && run->objective->has_gradient && !find_scales(run, count))
         return false;
     *result = nlopt_optimize(run->method, run->start, &(double){0});
     return before - search->value > LEAST_GAIN * fabs(search->value);
 }
 
-/* A line search that fails ends NLopt's run, so it starts again for as long as that gains. */
-static nlopt_result drive(descent *run) {
+/* A failed line search ends NLopt's run, so it is restarted for as long as the value improves. */
+static nlopt_result run_nlopt(descent *run) {
     const unsigned count = (unsigned)run->objective->parameters;
     run->method =
         nlopt_create(run->objective->has_gradient ? NLOPT_LD_LBFGS : NLOPT_LN_NELDERMEAD, count);
     if (!run->method)
         return NLOPT_OUT_OF_MEMORY;
-    nlopt_set_min_objective(run->method, answer, run);
+    nlopt_set_min_objective(run->method, scaled_objective, run);
     nlopt_set_vector_storage(run->method, HISTORY);
     nlopt_set_ftol_rel(run->method, LEAST_GAIN);
     nlopt_set_xtol_rel(run->method, LEAST_GAIN);
     nlopt_result result = NLOPT_SUCCESS;
-    const bool widens = run->search->untried && !run->objective->has_gradient;
+    const bool widens = run->search->user_supplied && !run->objective->has_gradient;
     for (bool gained = true; gained && !run->halted;)
         gained = descend(run, count, false, &result) ||
                  (widens && !run->halted && descend(run, count, true, &result));
@@ -155,21 +157,21 @@ static nlopt_result drive(descent *run) {
 dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search) {
     const int64_t count = objective->parameters;
     dc_arena arena = {0};
-    descent run = {team, objective, search, .length = 1, .height = 1};
-    double **vectors[] = {&run.order, &run.sums, &run.start, &run.origin, &run.downhill};
+    descent run = {team, objective, search, .x_scale = 1, .f_scale = 1};
+    double **vectors[] = {&run.trial, &run.sums, &run.start, &run.origin, &run.downhill};
     for (int i = 0; i < DC_COUNT(vectors); i++)
         *vectors[i] = dc_arena_alloc(&arena, count + 2, sizeof(double), &team->error);
     search->value = INFINITY;
     if (!dc_team_agree(team)) {
-        const nlopt_result result = team->rank ? NLOPT_SUCCESS : drive(&run);
-        run.order[count] = 0;
-        while (serve(&run))
+        const nlopt_result result = team->rank ? NLOPT_SUCCESS : run_nlopt(&run);
+        run.trial[count] = 0;
+        while (evaluate_next(&run))
             continue;
         if (result == NLOPT_OUT_OF_MEMORY || result == NLOPT_INVALID_ARGS)
             dc_error_set(&team->error, DC_FAILED, "NLopt could not start (code %d)", result);
         if (run.fault)
             dc_error_set(&team->error, DC_FAILED, "%s", run.fault);
-        if (search->value < -ENDLESS)
+        if (search->value < -UNBOUNDED)
             dc_error_set(&team->error, DC_FAILED, "the objective falls without end");
         if (!isfinite(search->value))
             dc_error_set(&team->error, DC_FAILED,

@@ -18,20 +18,21 @@ typedef struct {
 typedef struct {
     double *point; /* the start, and then the best so far; the same on all ranks */
     int64_t most_evaluations;
-    bool (*goes_on)(void *watcher); /* collective, after each evaluation; or NULL */
-    void *watcher;
-    /* The objective and its parameters may be of any size, and its gradient may be wrong. */
-    bool untried;
+    bool (*monitor)(void *monitor_context); /* collective, after each evaluation; or NULL */
+    void *monitor_context;
+    /* Set for a caller's own objective, which may be badly scaled, or have a wrong gradient. */
+    bool user_supplied;
 
     double value;        /* at `point`; infinite until a finite one was seen */
-    int64_t evaluations; /* it counts on from what is here */
+    int64_t evaluations; /* a resumed search adds to it */
 } dc_search;
 
-/* The whole objective. `sums` has room for `parameters` + 2. */
+/* Evaluates the objective over all ranks. `sums` has room for `parameters` + 2. */
 dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double *point,
                       double *sums);
 
-/* Ends when no step gains any more, at the most evaluations, or when the watcher says so. */
+/* Ends when no step improves the value, after `most_evaluations`, or when the monitor returns
+ * false. */
 dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search);
 
 /* The host memory that a search with a gradient takes. */

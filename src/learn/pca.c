@@ -14,22 +14,21 @@ dc_strips dc_plan_pca(const dc_learner *learner, const dc_pca *pca) {
     const int64_t side = smaller_side(table);
     const bool wide = dc_is_wide(table);
     return dc_plan_strips(
-        learner,
-        (dc_strip_wishes){.of_columns = wide,
-                          .in = side * dc_real_bytes(wide ? DC_DOUBLE : table->precision),
-                          .scratch = wide ? 0 : DC_DOUBLES(side + 1),
-                          .mirrored = DC_DOUBLES(side * (side + 2)),
-                          .host = DC_DOUBLES(side * pca->components + 3 * table->columns)});
+        learner, (dc_strip_spec){.of_columns = wide,
+                                 .in = side * dc_real_bytes(wide ? DC_DOUBLE : table->precision),
+                                 .scratch = wide ? 0 : DC_DOUBLES(side + 1),
+                                 .mirrored = DC_DOUBLES(side * (side + 2)),
+                                 .host = DC_DOUBLES(side * pca->components + 3 * table->columns)});
 }
 
-void dc_pca_note_column(dc_pca *pca, int64_t column, double squares, int64_t rows) {
+void dc_pca_set_column(dc_pca *pca, int64_t column, double squares, int64_t rows) {
     const double variance = squares < 0 ? 0 : squares / (double)(rows - 1);
     const bool scaled = pca->standardize && variance > 0 && isfinite(variance);
     pca->model.scale[column] = scaled ? sqrt(variance) : 1;
     pca->column_variances[column] = scaled ? 1 : variance;
 }
 
-/* Afterwards the threads are OpenMP's again. */
+/* Gives the cores back to OpenMP, and reports a failure of LAPACK. */
 static void end_lapack(dc_team *team, const dc_blas *lapack, int code) {
     lapack->set_threads(1);
     if (code)
@@ -58,7 +57,7 @@ static dc_status solve(const dc_learner *learner, dc_pca *pca, double *products,
     dc_team *team = learner->team;
     const int64_t side = smaller_side(learner->table);
     const dc_blas *lapack =
-        team->rank ? NULL : dc_load_blas(learner->means.threads, &learner->team->error);
+        team->rank ? NULL : dc_load_blas(learner->budget.threads, &learner->team->error);
     if (lapack) {
         end_lapack(
             team, lapack,
@@ -94,13 +93,14 @@ static dc_status find_vectors(const dc_learner *learner, dc_pca *pca, double *pr
     return solve(learner, pca, products, vectors);
 }
 
-/* Dividing by the singular values would fail for the components without variance. */
+/* The components are normalised by orthonormalising them, since dividing by the singular values
+ * would fail for those without variance. */
 static dc_status find_wide_components(const dc_learner *learner, dc_pca *pca,
                                       const double *vectors) {
     dc_team *team = learner->team;
     DC_TRY(dc_wide_components(learner, pca, vectors));
     const dc_blas *lapack =
-        team->rank ? NULL : dc_load_blas(learner->means.threads, &learner->team->error);
+        team->rank ? NULL : dc_load_blas(learner->budget.threads, &learner->team->error);
     if (lapack)
         end_lapack(team, lapack,
                    lapack->orthonormalise(pca->model.weights, (int)pca->components,

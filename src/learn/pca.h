@@ -1,4 +1,5 @@
-/* Exact principal components, from the products of the table's smaller side with itself. */
+/* Exact principal components, from the covariance matrix of a tall table or the Gram matrix of a
+ * wide one. */
 #pragma once
 
 #include "learn/model.h"
@@ -7,7 +8,7 @@ enum { DC_PCA_SMALLER_SIDE = 32768, DC_PCA_COLUMNS = 1000000000 };
 
 /* Starts zeroed, with the first three members set. */
 typedef struct {
-    int64_t components; /* with a share, the most that it may take */
+    int64_t components; /* with a share, the most that may be kept */
     double share;       /* of the variance that they must hold; or 0 */
     bool standardize;
 
@@ -21,7 +22,7 @@ static inline bool dc_is_wide(const dc_array *table) {
     return table->columns > table->rows;
 }
 
-/* The strips of the first pass, with the need of the whole fit. */
+/* Plans the strips of the first pass. Their `need` covers the whole fit. */
 dc_strips dc_plan_pca(const dc_learner *learner, const dc_pca *pca);
 
 dc_status dc_pca_fit(const dc_learner *learner, dc_pca *pca);
@@ -35,8 +36,8 @@ dc_status dc_verify_pca(const dc_learner *learner, const dc_pca *pca, dc_array_c
 dc_status dc_tall_products(dc_strips strips, dc_pca *pca, double *products);
 dc_status dc_wide_products(dc_strips strips, dc_pca *pca, double *products);
 
-/* Sums the rows with each of `vectors` as their weights, into the model's weights. */
+/* Sets the model's weights to `vectors` times the centred and scaled table. */
 dc_status dc_wide_components(const dc_learner *learner, dc_pca *pca, const double *vectors);
 
 /* Sets a column's scale and variance from its sum of squared deviations. */
-void dc_pca_note_column(dc_pca *pca, int64_t column, double squares, int64_t rows);
+void dc_pca_set_column(dc_pca *pca, int64_t column, double squares, int64_t rows);

@@ -1,11 +1,11 @@
 /* The covariance of a table with more rows than columns.
  *
- * Rows count from an origin near their mean, so all ranks' sums merge by adding, and taking out the
- * rest of the mean cancels little. Where the origin turns out to be far off, the pass is made again
- * from the mean that it found. */
+ * Rows are shifted by an origin near their mean. So the ranks' sums can simply be added, and
+ * removing the rest of the mean causes little cancellation. If the origin turns out to be far from
+ * the mean, the pass is repeated from the mean that it found. */
 #include "learn/pca.h"
 
-/* An origin that is FARTHEST variances from the mean, in its square, costs 4 bits. */
+/* If the origin's squared distance from the mean is FARTHEST variances, 4 bits are lost. */
 enum { ORIGIN_ROWS = 256, FARTHEST = 16, MOST_PASSES = 3 };
 
 typedef struct {
@@ -14,7 +14,8 @@ typedef struct {
     double *centred, *sums, *products;
 } summing;
 
-/* As differences from the first row, so that a constant column's origin is exact. */
+/* Averages the first rows, as differences from row 0, so that a constant column's origin is
+ * exact. */
 static dc_status guess_origin(const dc_strips *strips, double *origin) {
     dc_team *team = strips->learner->team;
     const dc_array *table = strips->learner->table;
@@ -97,7 +98,7 @@ dc_status dc_tall_products(dc_strips strips, dc_pca *pca, double *products) {
             break;
     }
     for (int64_t i = 0; i < columns; i++)
-        dc_pca_note_column(pca, i, products[i * columns + i], table->rows);
+        dc_pca_set_column(pca, i, products[i * columns + i], table->rows);
     for (int64_t i = 0; pca->standardize && i < columns; i++)
         for (int64_t j = i; j < columns; j++)
             products[i * columns + j] /= pca->model.scale[i] * pca->model.scale[j];

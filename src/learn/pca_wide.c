@@ -19,7 +19,7 @@ static void centre(dc_pca *pca, int64_t column, double *values, int64_t rows) {
         squares += values[row] * values[row];
     }
     pca->model.mean[column] = first + offset;
-    dc_pca_note_column(pca, column, squares, rows);
+    dc_pca_set_column(pca, column, squares, rows);
     for (int64_t row = 0; pca->standardize && row < rows; row++)
         values[row] /= pca->model.scale[column];
 }
@@ -69,7 +69,7 @@ dc_status dc_wide_products(dc_strips strips, dc_pca *pca, double *products) {
     return DC_OK;
 }
 
-static void weigh_strip(void *work, dc_device *device, const dc_slot *slot) {
+static void multiply_strip(void *work, dc_device *device, const dc_slot *slot) {
     const wide_pass *pass = work;
     dc_gemm(device, DC_TRANSPOSE_B, pass->pca->components, dc_strip_lines(work, slot->index).count,
             pass->strips.learner->table->rows, pass->matrix, slot->buffer[DC_IN_A],
@@ -88,11 +88,11 @@ static void store_loadings(void *work, const dc_slot *slot, dc_portion portion, 
 dc_status dc_wide_components(const dc_learner *learner, dc_pca *pca, const double *vectors) {
     const int64_t rows = learner->table->rows, count = dc_model_weights(&pca->model);
     wide_pass pass = {
-        dc_plan_strips(learner, (dc_strip_wishes){.of_columns = true,
-                                                  .in = DC_DOUBLES(rows),
-                                                  .out = DC_DOUBLES(pca->components),
-                                                  .mirrored = DC_DOUBLES(pca->components * rows),
-                                                  .host = DC_DOUBLES(count)}),
+        dc_plan_strips(learner, (dc_strip_spec){.of_columns = true,
+                                                .in = DC_DOUBLES(rows),
+                                                .out = DC_DOUBLES(pca->components),
+                                                .mirrored = DC_DOUBLES(pca->components * rows),
+                                                .host = DC_DOUBLES(count)}),
         pca};
     DC_TRY(dc_strips_check(&pass.strips));
     pca->model.weights = dc_learner_reals(learner, count);
@@ -100,7 +100,7 @@ dc_status dc_wide_components(const dc_learner *learner, dc_pca *pca, const doubl
     pass.matrix = dc_mirror(learner->device, vectors, pca->components * rows);
     dc_strips_run(
         &pass.strips,
-        (dc_tile_work){.load = load_columns, .compute = weigh_strip, .store = store_loadings});
+        (dc_tile_work){.load = load_columns, .compute = multiply_strip, .store = store_loadings});
     dc_device_release(learner->device, mark);
     DC_TRY(learner->team->error.status);
     dc_team_allgather_in_place(learner->team, pca->model.weights, DC_DOUBLES(count));

@@ -4,32 +4,32 @@
 
 #include <inttypes.h>
 
-/* A strip should outlast the calls that queue it, and be deep enough for a fast product. */
+/* A strip should take longer to process than to queue, and have enough lines for a fast product. */
 #define USUAL_STRIP (8 * DC_MIB)
 #define LARGEST_STRIP (64 * DC_MIB)
 
 enum { DEEP_LINES = 256, CPU_SLOTS = 3, GPU_SLOTS = 6, STAGED_VALUES = 1 << 15 };
 
 static void size_strips(dc_strips *strips, int64_t lines) {
-    const dc_strip_wishes *wishes = &strips->wishes;
-    const bool gpu = strips->learner->means.gpu;
+    const dc_strip_spec *spec = &strips->spec;
+    const bool gpu = strips->learner->budget.gpu;
     strips->lines = lines;
-    strips->pipeline.largest = (dc_tile_sizes){{lines * wishes->in, 0, lines * wishes->out}};
+    strips->pipeline.largest = (dc_tile_sizes){{lines * spec->in, 0, lines * spec->out}};
     strips->need = dc_pipeline_need(&strips->pipeline, gpu);
-    strips->need.host += wishes->host + wishes->mirrored + (gpu ? 0 : lines * wishes->scratch);
-    strips->need.device += gpu ? wishes->mirrored + lines * wishes->scratch : 0;
+    strips->need.host += spec->host + spec->mirrored + (gpu ? 0 : lines * spec->scratch);
+    strips->need.device += gpu ? spec->mirrored + lines * spec->scratch : 0;
 }
 
-dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes) {
+dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_spec spec) {
     const dc_array *table = learner->table;
     const dc_team *team = learner->team;
-    const int64_t all = wishes.of_columns ? table->columns : table->rows;
-    const int64_t grain = wishes.of_columns ? table->grain_columns : table->grain_rows;
-    const int64_t bytes = wishes.in + wishes.out + wishes.scratch;
-    const bool gpu = learner->means.gpu;
-    const int threads = learner->means.threads;
+    const int64_t all = spec.of_columns ? table->columns : table->rows;
+    const int64_t grain = spec.of_columns ? table->grain_columns : table->grain_rows;
+    const int64_t bytes = spec.in + spec.out + spec.scratch;
+    const bool gpu = learner->budget.gpu;
+    const int threads = learner->budget.threads;
     /* On the CPU, the threads that load take cores from those that compute. */
-    dc_strips strips = {learner, wishes, dc_split(all, team->size, team->rank),
+    dc_strips strips = {learner, spec, dc_split(all, team->size, team->rank),
                         .pipeline = {.threads = gpu ? threads : 1 + threads / 4,
                                      .slots = gpu ? GPU_SLOTS : CPU_SLOTS,
                                      .main_thread_loads = table->main_thread_only}};
@@ -38,15 +38,15 @@ dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes) {
     int64_t lines =
         dc_max(usual / bytes, dc_min(dc_max(DEEP_LINES, 4 * grain), LARGEST_STRIP / bytes));
     size_strips(&strips, dc_max(1, dc_min(lines, dc_ceil_div(all, team->size))));
-    while (strips.lines > 1 && !dc_need_fits(strips.need, learner->means.room))
+    while (strips.lines > 1 && !dc_need_fits(strips.need, learner->budget.room))
         size_strips(&strips, strips.lines / 2);
     return strips;
 }
 
 dc_status dc_strips_check(const dc_strips *strips) {
     const dc_learner *learner = strips->learner;
-    const bool host = strips->need.host > learner->means.room.host;
-    if (!dc_need_fits(strips->need, learner->means.room))
+    const bool host = strips->need.host > learner->budget.room.host;
+    if (!dc_need_fits(strips->need, learner->budget.room))
         dc_error_set(
             &learner->team->error, DC_REFUSED,
             "so many components need %s of %s memory on each rank; keep fewer, or allow more",
@@ -61,11 +61,11 @@ dc_range dc_strip_lines(const dc_strips *strips, int64_t index) {
 }
 
 static bool all_finite(const void *values, dc_precision precision, int64_t count) {
-    double spoilt = 0; /* zero times anything finite stays zero */
-#pragma omp simd reduction(+ : spoilt)
+    double zero_or_nan = 0; /* zero times anything finite stays zero */
+#pragma omp simd reduction(+ : zero_or_nan)
     for (int64_t i = 0; i < count; i++)
-        spoilt += 0 * dc_real_at(values, precision, i);
-    return spoilt == 0;
+        zero_or_nan += 0 * dc_real_at(values, precision, i);
+    return zero_or_nan == 0;
 }
 
 dc_status dc_read_finite(const dc_array *table, dc_rectangle rectangle, dc_rows to,
@@ -91,7 +91,7 @@ dc_status dc_read_finite(const dc_array *table, dc_rectangle rectangle, dc_rows 
 static dc_tile_sizes sizes(void *work, int64_t index) {
     const dc_strips *strips = work;
     const int64_t lines = dc_strip_lines(strips, index).count;
-    return (dc_tile_sizes){{lines * strips->wishes.in, 0, lines * strips->wishes.out}};
+    return (dc_tile_sizes){{lines * strips->spec.in, 0, lines * strips->spec.out}};
 }
 
 static void load_rows(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
@@ -163,8 +163,8 @@ const double *dc_device_ones(const dc_learner *learner, int64_t count) {
 void dc_gemm(dc_device *device, int options, int64_t m, int64_t n, int64_t k, const double *a,
              const double *b, double *c) {
     dc_array_job job = {DC_DOUBLE, m, n, a, b, c, .depth = k};
-    job.a_turned = options & DC_TRANSPOSE_A;
-    job.b_turned = options & DC_TRANSPOSE_B;
+    job.a_transposed = options & DC_TRANSPOSE_A;
+    job.b_transposed = options & DC_TRANSPOSE_B;
     job.accumulate = options & DC_ACCUMULATE;
     job.upper = options & DC_UPPER_ONLY;
     DC_LAUNCH(device, DC_STREAM_COMPUTE, array_multiply, &job);

@@ -7,12 +7,12 @@
 
 #define DC_DOUBLES(count) ((int64_t)sizeof(double) * (count))
 
-/* A table, and what works on it. */
+/* A table, and the ranks, device and memory that work on it. */
 typedef struct {
     dc_team *team;
     dc_device *device; /* with its BLAS started, before any work */
     const dc_array *table;
-    dc_means means;
+    dc_budget budget;
     dc_pipeline_tally *tally;
     dc_arena *arena; /* for results */
 } dc_learner;
@@ -21,26 +21,27 @@ typedef struct {
     bool of_columns;
     int64_t in, out, scratch; /* bytes for each line; the last on the device only */
     int64_t mirrored, host;   /* bytes beside the strips: see dc_mirror, and on the host only */
-} dc_strip_wishes;
+} dc_strip_spec;
 
 /* The first member of a pass's own struct, which its functions get as `work`. */
 typedef struct {
     const dc_learner *learner;
-    dc_strip_wishes wishes;
+    dc_strip_spec spec;
     dc_range own;
     int64_t lines; /* of the largest strip */
     dc_pipeline pipeline;
     dc_memory_need need;
 } dc_strips;
 
-dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_wishes wishes);
+dc_strips dc_plan_strips(const dc_learner *learner, dc_strip_spec spec);
 
 /* Refuses strips that do not fit. */
 dc_status dc_strips_check(const dc_strips *strips);
 
 dc_range dc_strip_lines(const dc_strips *strips, int64_t index);
 
-/* Of `work` it takes `compute`, any `store`, and any `load`; without one, rows come as they are. */
+/* Runs the strips through the pipeline. `work` needs only `compute`. Without `load`, rows are read
+ * unchanged, and without `store` nothing is stored. */
 dc_status dc_strips_run(dc_strips *strips, dc_tile_work work);
 
 /* The rest is not collective. */
@@ -53,7 +54,7 @@ dc_status dc_read_finite(const dc_array *table, dc_rectangle rectangle, dc_rows 
 double *dc_mirror(dc_device *device, const double *values, int64_t count);
 void dc_mirror_fetch(dc_device *device, double *values, const double *mirror, int64_t count);
 
-/* So many ones on the device: a product with them sums columns. */
+/* A vector of ones on the device. Multiplying by it sums a matrix's columns. */
 const double *dc_device_ones(const dc_learner *learner, int64_t count);
 
 /* Zeros that last as long as the learner's results; or NULL, with the team's error set. */

@@ -3,8 +3,8 @@
 #include "base/checksum.h"
 #include "io/random.h"
 
-/* A checkpoint's one array: these numbers, the best weights of the ended starts, and those of the
- * one under way. */
+/* A checkpoint holds one array: these numbers, the best weights of the finished starts, and the
+ * weights of the current start. */
 enum { START, EVALUATIONS, VALUE, BEST_VALUE, NUMBERS };
 
 /* Unless they are standardized, all columns share one scale, so that the objective is the error in
@@ -28,7 +28,8 @@ static void choose_scales(dc_training *training) {
 
 /* Unit u of each hidden layer starts out as a rising function of principal component u mod K.
  * Weights that are only random often fold a curve, and no descent undoes that. */
-static double guide(const dc_training *training, int layer, int64_t output, int64_t input) {
+static double weight_from_pca(const dc_training *training, int layer, int64_t output,
+                              int64_t input) {
     const dc_pca *pca = &training->pca;
     const dc_network *network = &training->model.network;
     const int64_t columns = network->width[0], count = pca->components,
@@ -53,10 +54,11 @@ static void draw_weights(dc_training *training) {
             for (int i = 0; i < inputs; i++) {
                 const double noise = 0.1 * dc_random_normal(&random) / sqrt(inputs);
                 *weight++ =
-                    guide(training, layer, o, i) * (0.3 + dc_random_uniform(&random)) + noise;
+                    weight_from_pca(training, layer, o, i) * (0.3 + dc_random_uniform(&random)) +
+                    noise;
             }
         for (int o = 0; o < outputs; o++)
-            *weight++ = dc_layer_bends(network, layer) ? 2 * dc_random_uniform(&random) - 1 : 0;
+            *weight++ = dc_layer_has_tanh(network, layer) ? 2 * dc_random_uniform(&random) - 1 : 0;
     }
     training->search.evaluations = 0;
 }
@@ -91,22 +93,22 @@ static dc_status restore(dc_training *training) {
 typedef struct {
     uint64_t sum;
     int64_t row, columns;
-} fingerprint;
+} table_hash;
 
 static void add_row(void *context, const double *row) {
-    fingerprint *print = context;
-    print->sum += dc_hash(row, DC_DOUBLES(print->columns), (uint64_t)print->row++);
+    table_hash *hash = context;
+    hash->sum += dc_hash(row, DC_DOUBLES(hash->columns), (uint64_t)hash->row++);
 }
 
 static dc_status open_checkpointer(dc_training *training) {
     const dc_learner *learner = training->learner;
     dc_checkpointer *checkpointer = &training->checkpointer;
     const int64_t count = NUMBERS + 2 * dc_model_weights(&training->model);
-    fingerprint print = {0, training->coder.strips.own.first, learner->table->columns};
+    table_hash hash = {0, training->coder.strips.own.first, learner->table->columns};
     if (checkpointer->folder)
-        dc_each_row(learner, add_row, &print);
+        dc_each_row(learner, add_row, &hash);
     dc_state_fix_data(&checkpointer->state, "the input", learner->table->name,
-                      dc_team_checksum(learner->team, print.sum));
+                      dc_team_checksum(learner->team, hash.sum));
     dc_state_add_array(&checkpointer->state,
                        (dc_state_array){"training",
                                         DC_DOUBLE,
@@ -123,7 +125,7 @@ static dc_status open_checkpointer(dc_training *training) {
     return dc_checkpointer_open(checkpointer, 0, false);
 }
 
-static bool goes_on(void *argument) {
+static bool monitor(void *argument) {
     dc_training *training = argument;
     dc_checkpointer *checkpointer = &training->checkpointer;
     dc_team *team = training->learner->team;
@@ -177,7 +179,7 @@ dc_status dc_train(dc_training *training) {
     model->weights = dc_learner_reals(learner, count);
     training->saved = dc_learner_reals(learner, NUMBERS + 2 * count);
     training->search =
-        (dc_search){dc_learner_reals(learner, count), training->iterations, goes_on, training};
+        (dc_search){dc_learner_reals(learner, count), training->iterations, monitor, training};
     training->best_value = INFINITY;
     DC_TRY(dc_team_agree(learner->team));
     choose_scales(training);

@@ -5,7 +5,7 @@
 #include "learn/pca.h"
 #include "run/checkpointer.h"
 
-/* Starts zeroed, with the members up to the gap set. It must not be moved. */
+/* Starts zeroed, with the first six members set. It must not be moved. */
 typedef struct {
     const dc_learner *learner;
     int64_t starts, iterations;

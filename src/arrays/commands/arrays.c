@@ -52,13 +52,13 @@ dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
     dc_job *job = arrays->job;
     DC_TRY(dc_job_take_device(job, why_cpu));
     dc_job_use_host_buffers(job, "an array's tiles pass through the host");
-    /* The ranks must come to one plan, whatever their shares of the cores. */
-    arrays->means =
-        (dc_means){.ranks = job->team->size,
-                   .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
-                   .gpu = dc_job_on_gpu(job),
-                   .hybrid = job->resources.device == DC_DEVICE_HYBRID,
-                   .room = dc_job_room(job)};
+    /* All ranks must choose the same plan, even if their thread counts differ. */
+    arrays->budget =
+        (dc_budget){.ranks = job->team->size,
+                    .threads = (int)dc_team_allreduce_integer(job->team, DC_MAX, job->threads),
+                    .gpu = dc_job_on_gpu(job),
+                    .hybrid = job->resources.device == DC_DEVICE_HYBRID,
+                    .room = dc_job_room(job)};
     return DC_OK;
 }
 
@@ -105,14 +105,14 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
     job->work_seconds = dc_now() - arrays->started;
     job->work = amount;
     job->rate_unit = rate_unit;
-    int64_t tiles[] = {arrays->means.gpu ? tally->device_tiles : 0,
+    int64_t tiles[] = {arrays->budget.gpu ? tally->device_tiles : 0,
                        tally->device_tiles + tally->host_tiles};
     double seconds[] = {tally->copy_seconds, tally->hidden_seconds, tally->kernel_seconds};
     dc_team_allreduce_integers(team, DC_SUM, tiles, DC_COUNT(tiles));
     dc_team_allreduce_reals(team, DC_SUM, seconds, DC_COUNT(seconds));
     json_t *pipeline =
         json_pack("{s:I, s:I}", "tiles", (json_int_t)tiles[1], "gpu_tiles", (json_int_t)tiles[0]);
-    if (arrays->means.gpu) {
+    if (arrays->budget.gpu) {
         dc_json_set_real(pipeline, "kernel_seconds", seconds[2]);
         dc_json_set_real(pipeline, "copy_seconds", seconds[0]);
         dc_json_set_real(pipeline, "copy_hidden", seconds[0] > 0 ? seconds[1] / seconds[0] : 0);
@@ -126,7 +126,7 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
                : DC_OK;
 }
 
-dc_status dc_job_judge(dc_job *job, dc_array_check check) {
+dc_status dc_job_report_check(dc_job *job, dc_array_check check) {
     DC_TRY(job->team->error.status);
     bool passed = check.largest <= check.limit;
     json_object_set_new(job->sections, "verify",
@@ -149,11 +149,11 @@ dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape) {
     dc_job *job = arrays->job;
     dc_result_shape(job, &shape);
     DC_TRY(dc_arrays_prepare(arrays, &shape,
-                             "one pass over the data costs less than the trip to a card"));
-    dc_tiling tiling = dc_map_plan(map, arrays->means);
+                             "one pass over the data costs less than copying it to a card"));
+    dc_tiling tiling = dc_map_plan(map, arrays->budget);
     int64_t bytes = tiling.rows * tiling.columns * dc_real_bytes(map->precision),
             inputs = 1 + !!map->b.array;
-    const dc_memory_need need = dc_pipeline_need(&tiling.pipeline, arrays->means.gpu);
+    const dc_memory_need need = dc_pipeline_need(&tiling.pipeline, arrays->budget.gpu);
     const dc_array_plan plan = {need,
                                 dc_ceil_div(dc_tile_count(&tiling), job->team->size),
                                 tiling.tile_rows,
@@ -168,5 +168,5 @@ dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape) {
     DC_TRY(dc_arrays_end(arrays, (double)(inputs + 1) * (double)bytes, "bytes/s"));
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
-    return dc_job_judge(job, dc_verify_map(job->team, map, &arrays->result));
+    return dc_job_report_check(job, dc_verify_map(job->team, map, &arrays->result));
 }

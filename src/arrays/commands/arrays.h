@@ -14,14 +14,14 @@
 typedef struct {
     dc_job *job;
     dc_array input[DC_MOST_INPUTS];
-    dc_means means;
+    dc_budget budget;
     dc_array_sink sink;
     dc_array result; /* the sink, read back for --verify */
     dc_pipeline_tally tally;
     double started;
 } dc_arrays;
 
-/* Gives the output its name if all went well, and frees everything. */
+/* Renames the output into place if there was no error, and frees everything. */
 dc_status dc_arrays_finish(dc_arrays *arrays);
 
 /* Runs `command`, and then dc_arrays_finish. */
@@ -32,13 +32,14 @@ dc_status dc_arrays_check_line(dc_job *job);
 
 dc_status dc_arrays_open(dc_arrays *arrays, int input);
 
-/* Checks the output's name, and takes a device as dc_job_take_device does. */
+/* Checks that the output's format can hold the shape, and opens a device as dc_job_take_device
+ * does. */
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu);
 
-/* Only takes the device, and sets the means. */
+/* Opens the device and sets the budget, without those checks. */
 dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu);
 
-/* What a command means to do, for a dry run and the record. */
+/* What a command will do, as a dry run reports it. */
 typedef struct {
     dc_memory_need need;
     int64_t tiles, tile_rows, tile_columns;
@@ -50,14 +51,15 @@ typedef struct {
 /* Refuses a plan that does not fit. Unless this is a dry run, it creates the output. */
 dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan);
 
-/* Ends the work. `amount` is in bytes or operations. With --verify, it reads the output back. */
+/* Puts the work's time and rate into the record. `amount` is in bytes or operations. With --verify,
+ * it reads the output back. */
 dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit);
 
-/* Puts a check into the record, and fails the job unless it passed. It does nothing after an error.
- */
-dc_status dc_job_judge(dc_job *job, dc_array_check check);
+/* Puts the result of --verify into the record, and fails the job unless it passed. After an error
+ * it only returns that error. */
+dc_status dc_job_report_check(dc_job *job, dc_array_check check);
 
 void dc_result_shape(dc_job *job, const dc_shape *shape);
 
-/* All of the above, for a copy, a sum or a transpose. */
+/* Plans, runs and verifies a copy, a sum or a transpose. */
 dc_status dc_arrays_map(dc_arrays *arrays, const dc_map *map, dc_shape shape);

@@ -6,8 +6,8 @@ static DC_DEFINE_OPTION(opt_transpose_a, "Arrays", "transpose-a", DC_FLAG, NULL,
 static DC_DEFINE_OPTION(opt_transpose_b, "Arrays", "transpose-b", DC_FLAG, NULL,
                         "use the transpose of B");
 
-/* For --device auto: operations a second in double on a core and on a card, values a second over
- * the link, and the seconds that a card and cuBLAS take to start. */
+/* Estimates for --device auto: FLOP/s in double on a core and on a card, values a second between
+ * host and card, and the seconds that a card and cuBLAS take to start. */
 #define CORE_RATE 40e9
 #define CARD_RATE 30e12
 #define LINK_RATE 2e9
@@ -79,7 +79,7 @@ static dc_status matmul(dc_arrays *arrays) {
                          "the product would have the shape %s, and the limit is 2^50 values",
                          dc_say_shape(&shape).text);
     DC_TRY(dc_arrays_prepare(arrays, &shape, why_cpu(job, &product)));
-    dc_product_plan plan = dc_plan_product(&product, arrays->means);
+    dc_product_plan plan = dc_plan_product(&product, arrays->budget);
     DC_TRY(begin(arrays, &product, &plan, &shape));
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
@@ -91,7 +91,7 @@ static dc_status matmul(dc_arrays *arrays) {
     DC_TRY(dc_arrays_end(arrays, 2 * values * (double)plan.size[DC_DEPTH], "FLOP/s"));
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
-    return dc_job_judge(job, dc_verify_product(team, &product, &arrays->result));
+    return dc_job_report_check(job, dc_verify_product(team, &product, &arrays->result));
 }
 
 static dc_status run(dc_job *job) {

@@ -6,7 +6,8 @@ static DC_DEFINE_OPTION(opt_axis, "Arrays", "axis", DC_INTEGER, "N",
 static DC_DEFINE_OPTION(opt_stat, "Arrays", "stat", DC_TEXT, "LIST",
                         "those results: some of sum, mean, sd, min and max", "sum");
 
-/* For --device auto: values a second on a core and over a card's link, and a card's start. */
+/* Estimates for --device auto: values a second on a core and between host and card, and the seconds
+ * that a card takes to start. */
 #define CORE_RATE 7e8
 #define LINK_RATE 3e9
 #define CARD_START 0.5
@@ -62,7 +63,7 @@ static const char *why_cpu(dc_job *job, const dc_reduce *reduce) {
         return "statistics along an axis run there";
     return CARD_START + values / LINK_RATE / job->team->size < on_cpu
                ? NULL
-               : "its cores sum faster than the link to a card carries";
+               : "summing the data costs less than copying it to a card";
 }
 
 static dc_status reduce(dc_arrays *arrays) {
@@ -79,7 +80,7 @@ static dc_status reduce(dc_arrays *arrays) {
     dc_result_shape(job, &array->shape);
     job->cpu_only = along_axis;
     DC_TRY(dc_arrays_prepare(arrays, &shape, why_cpu(job, &reduce)));
-    dc_reduce_plan plan = dc_plan_reduce(&reduce, arrays->means);
+    dc_reduce_plan plan = dc_plan_reduce(&reduce, arrays->budget);
     int64_t bytes = array->rows * array->columns * dc_real_bytes(array->precision);
     DC_TRY(dc_arrays_begin(
         arrays, (dc_array_plan){plan.need, dc_ceil_div(dc_tile_count(&plan.tiling), team->size),
@@ -96,7 +97,7 @@ static dc_status reduce(dc_arrays *arrays) {
     DC_TRY(dc_arrays_end(arrays, (double)bytes, "bytes/s"));
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
-    return dc_job_judge(job, dc_verify_reduce(team, &reduce, &whole, &arrays->result));
+    return dc_job_report_check(job, dc_verify_reduce(team, &reduce, &whole, &arrays->result));
 }
 
 static dc_status run(dc_job *job) {

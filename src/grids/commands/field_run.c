@@ -20,15 +20,16 @@ const dc_table_plot dc_field_plots[] = {{DC_TOTALS_TABLE, "time,sum", "Sum of th
                                         {DC_TOTALS_TABLE, "time,max", "Largest value", "max"},
                                         {0}};
 
-/* A card is worth its start from about this many cells, and cell updates. */
+/* A GPU repays its start-up time from about this many cells, and this many cell updates. */
 #define GPU_CELLS 65536
 #define GPU_UPDATES 1e9
 
-/* At the limit itself, the finest ripple of heat would never fade, and that of a wave would grow.
- */
+/* The default step is this fraction of the stability limit. At the limit itself, the shortest mode
+ * of heat would never decay, and that of a wave would grow. */
 #define SAFETY 0.9
 
-/* A wave needs this many cells for the Ricker wavelet's shortest length, at 2.5 times its peak. */
+/* The cells needed for the Ricker wavelet's shortest wavelength, which is that of 2.5 times its
+ * peak frequency. */
 #define CELLS_PER_WAVE 5
 
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc_option *option,
@@ -40,7 +41,7 @@ dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc
 
 static void choose_depth(const dc_job *job, dc_field_problem *problem) {
     const int64_t given = dc_job_integer(job, &dc_opt_block_steps);
-    problem->depth = given ? (int)given : dc_usual_depth(problem);
+    problem->depth = given ? (int)given : dc_default_depth(problem);
 }
 
 static dc_memory_need need(const void *argument, int ranks) {
@@ -67,7 +68,7 @@ static dc_status take_resources(dc_field_job *field) {
     return dc_job_check_memory(job, need, field);
 }
 
-/* To two digits, and never above. */
+/* Rounds down to two significant digits. */
 static double round_down(double value) {
     char text[32] = "";
     dc_append(text, sizeof text, "%.14e", value);
@@ -102,7 +103,7 @@ static dc_status choose_dt(dc_field_job *field, double limit) {
     return DC_OK;
 }
 
-static void warn_of_oddities(const dc_field_job *field) {
+static void warn_of_the_grid(const dc_field_job *field) {
     const dc_field_problem *problem = &field->problem;
     const dc_grid *grid = &problem->grid;
     double coarsest = 0;
@@ -132,7 +133,7 @@ static void warn_of_a_lost_source(const dc_field_job *field) {
         gain < 100 * size * (problem->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON))
         dc_team_say(field->job->team, DC_WARNING,
                     "the source adds only %.2g a step to values of %.3g, so rounding will lose "
-                    "some or all of it; %scount the field from a value nearer its own",
+                    "some or all of it; %ssubtract a constant to bring the field nearer 0",
                     gain, size,
                     problem->precision == DC_SINGLE ? "use --precision double, or " : "");
 }
@@ -140,7 +141,7 @@ static void warn_of_a_lost_source(const dc_field_job *field) {
 static void warn_of_a_silent_shot(const dc_field_job *field) {
     const dc_field_problem *problem = &field->problem;
     const dc_timeline *timeline = &field->run.run.timeline;
-    if (problem->shot.fires && dc_shot_onset(&problem->shot, problem->dt) > timeline->end)
+    if (problem->shot.present && dc_shot_onset(&problem->shot, problem->dt) > timeline->end)
         dc_team_say(
             field->job->team, DC_WARNING,
             "the wavelet is 0 until the run ends at time %g; are its times in the same unit?",
@@ -232,7 +233,7 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     DC_TRY(dc_march_load(&field->run.march, job->team, &job->device, problem,
                          verify ? &field->probe : NULL, &limit));
     DC_TRY(choose_dt(field, limit));
-    warn_of_oddities(field);
+    warn_of_the_grid(field);
     DC_TRY(dc_job_timeline(job, 0, problem->dt, NULL, &run->timeline));
     warn_of_a_lost_source(field);
     warn_of_a_silent_shot(field);
@@ -247,7 +248,7 @@ static dc_status verify(dc_field_job *field) {
     dc_array_check check = {.samples = DC_PROBES,
                             .limit = field->problem.precision == DC_SINGLE ? 5e-5 : 1e-13};
     DC_TRY(dc_field_verify(&field->run, &field->probe, &check.largest));
-    return dc_job_judge(field->job, check);
+    return dc_job_report_check(field->job, check);
 }
 
 static dc_status evolve(dc_field_job *field) {

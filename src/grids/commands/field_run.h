@@ -1,4 +1,4 @@
-/* What `heat` and `wave` share: all from the options to the record. */
+/* What `heat` and `wave` share, from reading the options to writing the record. */
 #pragma once
 
 #include "grids/commands/fields.h"
@@ -26,17 +26,20 @@ typedef struct {
     dc_arena arena;
 } dc_field_job;
 
-/* `describe` fills in the problem's coefficients once it has its grid and its start. */
+/* Runs the command. `describe` fills in the problem's coefficients once the grid and the initial
+ * field are open. */
 dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field));
 
-/* Refuses the options that suit no field. `describe` gets a grid, but no start. */
+/* Refuses options that would be wrong for any input. `describe` gets a grid, but no initial
+ * field. */
 dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *field));
 
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc_option *option,
                             dc_sign_rule rule);
 
-/* Refuses a shot that suits no field. */
+/* Refuses options for the shot that would be wrong for any input. */
 dc_status dc_survey_check_line(dc_job *job);
 
-/* Reads --source-at, --wavelet and --receivers, and adds them to the settings. */
+/* Reads --source-at, --wavelet and --receivers, and adds them to the settings that a resume must
+ * match. */
 dc_status dc_field_survey(dc_field_job *field);

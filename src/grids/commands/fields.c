@@ -56,11 +56,11 @@ static dc_status parse_spacing(const char *list, dc_grid *grid, dc_error *error)
                      grid->dimensions, dc_excerpt(list).text);
 }
 
-/* One item of --boundary, such as fixed, 1=periodic or 0-=insulated. The more it names, the more it
- * weighs, so the order of the items is free. */
-static bool take_faces(dc_span item, dc_face kinds, dc_grid *grid, int weights[DC_AXES][2]) {
+/* Applies one item of --boundary, such as fixed, 1=periodic or 0-=insulated. The more specific item
+ * has priority, so their order does not matter. */
+static bool apply_faces(dc_span item, dc_face kinds, dc_grid *grid, int priorities[DC_AXES][2]) {
     const char *equals = memchr(item.text, '=', (size_t)item.length);
-    const int named = equals ? (int)(equals - item.text) : 0, weight = named + 1;
+    const int named = equals ? (int)(equals - item.text) : 0, priority = named + 1;
     const int numpy_axis = named ? item.text[0] - '0' : 0;
     const int side = named == 2 ? (item.text[1] == '+') - (item.text[1] == '-') : 0;
     const dc_span name = equals ? (dc_span){equals + 1, item.length - named - 1} : item;
@@ -73,11 +73,11 @@ static bool take_faces(dc_span item, dc_face kinds, dc_grid *grid, int weights[D
     for (int face = 0; face < 2 * grid->dimensions; face++) {
         const int axis = dc_grid_axis(grid, face / 2), high = face % 2;
         if ((named && face / 2 != numpy_axis) || side == (high ? -1 : 1) ||
-            weights[axis][high] > weight)
+            priorities[axis][high] > priority)
             continue;
-        if (weights[axis][high] == weight)
+        if (priorities[axis][high] == priority)
             return false;
-        weights[axis][high] = weight;
+        priorities[axis][high] = priority;
         grid->face[axis][high] = kind;
     }
     return true;
@@ -87,10 +87,10 @@ static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
     dc_error *error = &job->team->error;
     const char *list = dc_job_text(job, &dc_opt_boundary);
     const bool may_absorb = dc_command_takes(job->invocation->command, &dc_opt_absorbing_width);
-    int weights[DC_AXES][2] = {{0}};
+    int priorities[DC_AXES][2] = {{0}};
     dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
     for (dc_span item; dc_tokens_next(&items, &item);)
-        if (!take_faces(item, may_absorb ? DC_FACE_KINDS : DC_ABSORBING, grid, weights))
+        if (!apply_faces(item, may_absorb ? DC_FACE_KINDS : DC_ABSORBING, grid, priorities))
             return dc_refuse(error,
                              "--boundary must be fixed, insulated%s, for all faces or for each "
                              "once, as in 0-=fixed,0+=insulated,1=periodic with axes from 0 to %d; "
@@ -172,7 +172,7 @@ dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rul
 
 void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid) {
     for (int axis = 0; axis < grid->dimensions; axis++)
-        if (!dc_grid_moving(grid, dc_grid_axis(grid, axis)).count)
+        if (!dc_grid_active(grid, dc_grid_axis(grid, axis)).count)
             dc_team_say(job->team, DC_WARNING,
                         "every cell lies on a fixed face of axis %d, so none changes; add "
                         "--boundary %d=insulated",

@@ -19,12 +19,12 @@ dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *arra
  * the command takes --absorbing-width. */
 dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid);
 
-/* For a line whose input is not open: the largest grid that its options allow. Refuses those of the
- * grid and of its pictures that suit no field. */
+/* For checking a command line without opening its input. Makes the largest grid that the options
+ * allow, and refuses grid and picture options that would be wrong for any input. */
 dc_status dc_job_any_grid(dc_job *job, dc_grid *grid);
 
-/* An option that is a number, or a field of the input's shape. Without a value it is 0. While the
- * input is not open, it opens no field either. */
+/* Reads an option that is a number, or a field of the input's shape. Without a value it is 0. If
+ * the input is not open, it opens no field either. */
 dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rule rule,
                                dc_precision precision, const dc_quantity *input,
                                dc_quantity *quantity);
@@ -35,7 +35,7 @@ int dc_parse_numbers(const char *list, double values[DC_AXES]);
 
 void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid);
 
-/* Adds the blocks to the plan. */
+/* Adds the number of blocks along each axis to the record's plan. */
 void dc_job_plan_grid(dc_job *job, const dc_grid *grid);
 
 dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *style);

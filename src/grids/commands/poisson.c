@@ -17,10 +17,10 @@ static DC_DEFINE_OPTION(opt_max_cycles, "Grid", "max-cycles", DC_INTEGER, "N",
                         "give up after this many multigrid cycles", "1000", .least = 1,
                         .most = INT64_MAX);
 
-/* A card is worth its start from about this many cells. */
+/* A GPU repays its start-up time from about this many cells. */
 #define GPU_CELLS 4000000
 
-/* A residual that rounding holds above this deserves a warning. */
+/* If rounding stops the solve above this residual, the user gets a warning. */
 #define POOR_RESIDUAL 1e-4
 
 typedef struct {
@@ -42,7 +42,7 @@ static dc_memory_need need(const void *argument, int ranks) {
     return need;
 }
 
-/* Needs the grid. */
+/* Reads the problem's options. Its grid must be set. */
 static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     dc_error *error = &job->team->error;
     problem->rtol = dc_job_real(job, &opt_rtol);
@@ -50,7 +50,7 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     if (problem->rtol >= 1)
         return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
                          dc_job_text(job, &opt_rtol));
-    if (dc_job_has(job, &opt_boundary_values) && dc_poisson_floats(&problem->grid))
+    if (dc_job_has(job, &opt_boundary_values) && dc_poisson_is_singular(&problem->grid))
         return dc_refuse(error, "--boundary-values are for fixed faces, and --boundary leaves "
                                 "none; fix a face, or leave them out");
     DC_TRY(dc_job_open_quantity(job, &dc_opt_conductivity, DC_ABOVE_ZERO, DC_DOUBLE, &problem->f,
@@ -98,7 +98,7 @@ static dc_status solve(poisson_job *poisson) {
     dc_json_set_integer(job->result, "cycles", solver->cycles);
     dc_json_set_real(job->result, "residual", solver->residual);
     dc_json_set_real(job->result, "residual_limit", solver->limit);
-    if (dc_poisson_floats(&poisson->problem.grid))
+    if (dc_poisson_is_singular(&poisson->problem.grid))
         dc_json_set_real(job->result, "mean_removed", solver->mean);
     if (solver->mean_matters)
         dc_team_say(team, DC_WARNING,
@@ -125,7 +125,7 @@ static dc_status write_and_verify(poisson_job *poisson) {
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
     DC_TRY(dc_sink_read_back(team, &poisson->sink, &poisson->written));
-    return dc_job_judge(
+    return dc_job_report_check(
         job, dc_poisson_verify(team, &poisson->problem, &poisson->written, solver->mean));
 }
 
@@ -139,7 +139,7 @@ static void produce(poisson_job *poisson) {
     dc_array_close(team, &poisson->written);
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     if (!dc_sink_finish(team, &poisson->sink) && poisson->output)
-        dc_field_describe(team, poisson->output, grid, DC_DOUBLE, NAN);
+        dc_field_save_xdmf(team, poisson->output, grid, DC_DOUBLE, NAN);
 }
 
 static dc_status check_line(dc_job *job) {

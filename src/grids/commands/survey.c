@@ -60,8 +60,8 @@ static dc_status read_list(dc_field_job *field, const dc_option *option, int64_t
     return dc_team_agree(team);
 }
 
-/* Returns the first axis along which the point lies outside, or -1. `moved` grows to the way to the
- * cell, in cells. */
+/* Finds the cell nearest to a point. Returns the first axis along which the point lies outside the
+ * grid, or -1. `moved` is raised to the distance from the point to the cell, in cells. */
 static int nearest_cell(const dc_grid *grid, const double *point, int64_t cell[DC_AXES],
                         double *moved) {
     cell[1] = 0;
@@ -89,7 +89,7 @@ static dc_status refuse_outside(dc_field_job *field, const char *what, const dou
 
 static bool is_fixed(const dc_grid *grid, const int64_t cell[DC_AXES]) {
     for (int axis = 0; axis < DC_AXES; axis++)
-        if (!dc_range_holds(dc_grid_moving(grid, axis), cell[axis]))
+        if (!dc_range_holds(dc_grid_active(grid, axis), cell[axis]))
             return true;
     return false;
 }
@@ -135,7 +135,7 @@ static dc_status place_shot(dc_field_job *field) {
     note_move(team, "the source", moved);
     if (is_damped(&field->problem, shot->cell))
         warn_of_damping(team, "the source lies");
-    shot->fires = true;
+    shot->present = true;
     return DC_OK;
 }
 
@@ -197,7 +197,7 @@ static dc_status place_receivers(dc_field_job *field) {
         dc_arena_alloc(&field->arena, points.rows, sizeof *cells, &team->error);
     DC_TRY(dc_team_agree(team));
     double moved = 0;
-    int64_t deaf = 0;
+    int64_t on_fixed_face = 0;
     bool damped = false;
     for (int64_t row = 0; row < points.rows; row++) {
         const double *point = points.values + row * points.columns;
@@ -207,15 +207,16 @@ static dc_status place_receivers(dc_field_job *field) {
             dc_append(what, sizeof what, "receiver %" PRId64 " of %s", row, name);
             return refuse_outside(field, what, point, outside);
         }
-        deaf += is_fixed(grid, cells[row]);
+        on_fixed_face += is_fixed(grid, cells[row]);
         damped |= is_damped(&field->problem, cells[row]);
     }
     note_move(team, "receivers", moved);
     if (damped)
         warn_of_damping(team, "receivers lie");
-    if (deaf)
+    if (on_fixed_face)
         dc_team_say(team, DC_WARNING,
-                    "%" PRId64 " of the receivers lie on a fixed face, where nothing moves", deaf);
+                    "%" PRId64 " of the receivers lie on a fixed face, where nothing moves",
+                    on_fixed_face);
     field->run.seismogram = (dc_seismogram){points.rows, (const int64_t(*)[DC_AXES])cells};
     return DC_OK;
 }

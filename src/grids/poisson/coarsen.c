@@ -2,57 +2,59 @@
 
 #include "grids/poisson/problem.h"
 
-/* An axis counts as strong from this share of the strongest. */
+/* An axis is strongly coupled if it has at least this fraction of the strongest coupling. */
 #define STRONG 0.6
 
-/* Gathered blocks are this many times the smallest, so that they last for some levels. */
-enum { GATHERED = 8 };
+/* Agglomerated blocks are this many times the minimum size, so that the next few levels need no
+ * repartitioning. */
+enum { AGGLOMERATED = 8 };
 
-dc_ladder dc_ladder_of(const dc_grid *grid, int axis) {
-    return (dc_ladder){grid->extent[axis], grid->extent[axis], grid->face[axis][0] == DC_PERIODIC};
+dc_coarse_axis dc_coarse_axis_of(const dc_grid *grid, int axis) {
+    return (dc_coarse_axis){grid->extent[axis], grid->extent[axis],
+                            grid->face[axis][0] == DC_PERIODIC};
 }
 
-static int64_t finest_place(const dc_ladder *ladder, int64_t cell) {
-    if (cell == ladder->extent)
-        return ladder->finest;
-    for (int halving = ladder->halvings - 1; halving >= 0; halving--)
-        cell = dc_fine_place(cell, ladder->short_interval[halving]);
+static int64_t finest_place(const dc_coarse_axis *coarse, int64_t cell) {
+    if (cell == coarse->extent)
+        return coarse->finest;
+    for (int halving = coarse->halvings - 1; halving >= 0; halving--)
+        cell = dc_fine_place(cell, coarse->short_interval[halving]);
     return cell;
 }
 
-int64_t dc_ladder_gap(const dc_ladder *ladder, int64_t cell) {
-    if (ladder->extent == 1 || (!ladder->periodic && (cell < 0 || cell >= ladder->extent - 1)))
+int64_t dc_cell_gap(const dc_coarse_axis *coarse, int64_t cell) {
+    if (coarse->extent == 1 || (!coarse->periodic && (cell < 0 || cell >= coarse->extent - 1)))
         return 0;
-    cell = (cell + ladder->extent) % ladder->extent;
-    return finest_place(ladder, cell + 1) - finest_place(ladder, cell);
+    cell = (cell + coarse->extent) % coarse->extent;
+    return finest_place(coarse, cell + 1) - finest_place(coarse, cell);
 }
 
-double dc_ladder_width(const dc_ladder *ladder, int64_t cell) {
-    if (ladder->extent == 1)
-        return (double)ladder->finest;
+double dc_cell_width(const dc_coarse_axis *coarse, int64_t cell) {
+    if (coarse->extent == 1)
+        return (double)coarse->finest;
     /* An insulated face lies half a finest cell beyond the end. */
-    return (double)(dc_max(1, dc_ladder_gap(ladder, cell - 1)) +
-                    dc_max(1, dc_ladder_gap(ladder, cell))) /
+    return (double)(dc_max(1, dc_cell_gap(coarse, cell - 1)) +
+                    dc_max(1, dc_cell_gap(coarse, cell))) /
            2;
 }
 
-/* The longest interval stays, so that none falls far behind the others. Each halving has left at
- * most one that is short, so a long one is among the first. */
-static int64_t choose_short_interval(const dc_ladder *ladder, int64_t intervals) {
+/* With an odd number of intervals, one is not merged. Choosing the longest keeps their lengths
+ * even. Each halving has left at most one short interval, so a long one is among the first few. */
+static int64_t choose_short_interval(const dc_coarse_axis *coarse, int64_t intervals) {
     int64_t best = 0;
-    for (int64_t pair = 1; pair <= ladder->halvings && 2 * pair < intervals; pair++)
-        if (dc_ladder_gap(ladder, 2 * pair) > dc_ladder_gap(ladder, 2 * best))
+    for (int64_t pair = 1; pair <= coarse->halvings && 2 * pair < intervals; pair++)
+        if (dc_cell_gap(coarse, 2 * pair) > dc_cell_gap(coarse, 2 * best))
             best = pair;
     return best;
 }
 
-int64_t dc_ladder_halve(dc_ladder *ladder) {
-    const int64_t intervals = ladder->extent - !ladder->periodic;
-    const int64_t short_interval = intervals % 2 && ladder->extent > 2
-                                       ? choose_short_interval(ladder, intervals)
+int64_t dc_halve_axis(dc_coarse_axis *coarse) {
+    const int64_t intervals = coarse->extent - !coarse->periodic;
+    const int64_t short_interval = intervals % 2 && coarse->extent > 2
+                                       ? choose_short_interval(coarse, intervals)
                                        : DC_NO_SHORT_INTERVAL;
-    ladder->extent = ladder->extent == 2 ? 1 : dc_ceil_div(intervals, 2) + !ladder->periodic;
-    return ladder->short_interval[ladder->halvings++] = short_interval;
+    coarse->extent = coarse->extent == 2 ? 1 : dc_ceil_div(intervals, 2) + !coarse->periodic;
+    return coarse->short_interval[coarse->halvings++] = short_interval;
 }
 
 int dc_halvable_axes(const dc_grid *grid) {
@@ -63,12 +65,12 @@ int dc_halvable_axes(const dc_grid *grid) {
     return dc_brick_size(unknowns) ? axes : 0;
 }
 
-void dc_even_strengths(const dc_grid *grid, const dc_ladder ladders[DC_AXES],
-                       double strength[DC_AXES]) {
+void dc_uniform_coupling(const dc_grid *grid, const dc_coarse_axis coarse_axes[DC_AXES],
+                         double strength[DC_AXES]) {
     for (int axis = 0; axis < DC_AXES; axis++) {
-        const dc_ladder *ladder = &ladders[axis];
-        const double gap = (double)(ladder->finest - !ladder->periodic) /
-                           (double)dc_max(1, ladder->extent - !ladder->periodic);
+        const dc_coarse_axis *coarse = &coarse_axes[axis];
+        const double gap = (double)(coarse->finest - !coarse->periodic) /
+                           (double)dc_max(1, coarse->extent - !coarse->periodic);
         strength[axis] = gap > 0 ? pow(gap * grid->spacing[axis], -2) : 0;
     }
 }
@@ -84,7 +86,7 @@ int dc_strong_axes(const dc_grid *grid, const double strength[DC_AXES], bool str
     return axes & halvable;
 }
 
-/* Of two cells side by side, one is kept. */
+/* A block needs two cells along the axis to be sure of keeping one. */
 static bool too_thin(const dc_grid *grid, int axis) {
     if (!grid->cuts[axis])
         return grid->extent[axis] / grid->parts[axis] < 2;
@@ -94,7 +96,7 @@ static bool too_thin(const dc_grid *grid, int axis) {
     return false;
 }
 
-bool dc_gather_blocks(dc_grid *grid, int axis, int64_t fewest) {
+bool dc_agglomerate(dc_grid *grid, int axis, int64_t fewest) {
     const int blocks = dc_grid_blocks(grid);
     const bool small = blocks > 1 && dc_grid_cells(grid) < fewest * blocks;
     if (!small && !too_thin(grid, axis))
@@ -102,12 +104,12 @@ bool dc_gather_blocks(dc_grid *grid, int axis, int64_t fewest) {
     for (int any = 0; any < DC_AXES; any++)
         grid->cuts[any] = NULL;
     if (small)
-        dc_grid_split(grid, (int)dc_max(1, dc_grid_cells(grid) / (GATHERED * fewest)));
+        dc_grid_split(grid, (int)dc_max(1, dc_grid_cells(grid) / (AGGLOMERATED * fewest)));
     grid->parts[axis] = (int)dc_min(grid->parts[axis], grid->extent[axis] / 2);
     return true;
 }
 
-void dc_halve_blocks(dc_grid *grid, int axis, const dc_ladder *halved, int64_t *cuts) {
+void dc_halve_blocks(dc_grid *grid, int axis, const dc_coarse_axis *halved, int64_t *cuts) {
     const int64_t short_interval = halved->short_interval[halved->halvings - 1];
     for (int part = 0; part < grid->parts[axis]; part++)
         cuts[part] = dc_ceil_div(

@@ -2,7 +2,8 @@
 
 #include "grids/poisson/problem.h"
 
-/* Of one colour each, before the coarse correction and again after it. */
+/* Each half sweep relaxes one colour. This many come before the coarse correction, and as many
+ * after it. */
 enum { HALF_SWEEPS = 4 };
 
 /* A periodic axis of odd extent has two neighbours of one colour. They see each other through the
@@ -17,8 +18,8 @@ static void relax(dc_level *level, int half_sweep, bool from_zero) {
 }
 
 static void descend(dc_level *level) {
-    if (level->gathers) {
-        dc_halo_carry(&level->to_next, level->b, level->next->b);
+    if (level->agglomerates) {
+        dc_halo_redistribute(&level->to_next, level->b, level->next->b);
         return;
     }
     if (level->defect) {
@@ -37,8 +38,8 @@ static void descend(dc_level *level) {
 }
 
 static void ascend(dc_level *level) {
-    if (level->gathers) {
-        dc_halo_carry(&level->from_next, level->next->x, level->x);
+    if (level->agglomerates) {
+        dc_halo_redistribute(&level->from_next, level->next->x, level->x);
         return;
     }
     dc_halo_fill(&level->next->halo, level->next->x);
@@ -52,7 +53,7 @@ void dc_cycle(dc_level *level) {
     dc_level *last = level;
     for (; last->next; last = last->next)
         descend(last);
-    /* Its one unknown is solved by a half sweep of its own colour. */
+    /* The coarsest level has one unknown, so a half sweep of its colour solves it. */
     const dc_brick unknown = dc_poisson_unknowns(&last->grid);
     relax(last, (int)(unknown.axis[0].first + unknown.axis[1].first + unknown.axis[2].first), true);
     while (last != level) {

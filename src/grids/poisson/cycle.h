@@ -3,5 +3,6 @@
 
 #include "grids/poisson/level.h"
 
-/* Sets the level's x near the solution for its b. It waits for nothing but halos. */
+/* Sets the level's x to an approximate solution for its b. The host waits only for halo
+ * exchanges. */
 void dc_cycle(dc_level *level);

@@ -3,7 +3,7 @@
 #include "grids/poisson/coarsen.h"
 #include "mpi/agree.h"
 
-/* A smaller block waits longer for its halo than it works. */
+/* A block with fewer cells spends longer on its halo than on computing. */
 static int64_t fewest_cells(bool on_gpu) {
     return on_gpu ? 65536 : 4096;
 }
@@ -11,7 +11,7 @@ static int64_t fewest_cells(bool on_gpu) {
 typedef struct {
     dc_level *level; /* the last so far */
     const double *weight;
-    dc_ladder ladders[DC_AXES];
+    dc_coarse_axis coarse_axes[DC_AXES];
     double *defect;
     int64_t defect_size;
 } builder;
@@ -30,14 +30,14 @@ static void tabulate_faces(const builder *builder, dc_level *level) {
     double *pinned = dc_device_alloc(level->device, DC_PINNED_MEMORY, bytes);
     double *tables = dc_device_alloc(level->device, DC_DEVICE_MEMORY, bytes);
     for (int64_t axis = 0, at = 0; axis < DC_AXES && tables; at += 2 * storage->extent[axis++]) {
-        const dc_ladder *ladder = &builder->ladders[axis];
+        const dc_coarse_axis *coarse = &builder->coarse_axes[axis];
         const dc_range used = dc_range_grown(storage->own.axis[axis], 1);
         const int64_t count = storage->extent[axis];
         for (int64_t i = 0; i < count; i++) {
             const int64_t cell = storage->origin[axis] + i;
-            const int64_t gap = dc_range_holds(used, cell) ? dc_ladder_gap(ladder, cell) : 0;
+            const int64_t gap = dc_range_holds(used, cell) ? dc_cell_gap(coarse, cell) : 0;
             pinned[at + i] = gap ? builder->weight[axis] / (double)gap : 0;
-            pinned[at + count + i] = dc_range_holds(used, cell) ? dc_ladder_width(ladder, cell) : 0;
+            pinned[at + count + i] = dc_range_holds(used, cell) ? dc_cell_width(coarse, cell) : 0;
         }
         level->matrix.face[axis] = tables + at;
         level->matrix.width[axis] = tables + at + count;
@@ -45,7 +45,8 @@ static void tabulate_faces(const builder *builder, dc_level *level) {
     dc_upload(level->device, DC_STREAM_COMPUTE, tables, pinned, bytes);
 }
 
-/* Runs a job for each of the level's faces along an axis. Where there is none, a 0 stays. */
+/* Computes the level's conductances along an axis with the job. They stay 0 where there is no
+ * face. */
 static void make_faces(dc_level *level, int axis, dc_poisson_job job) {
     const dc_grid *grid = &level->grid;
     job.region = dc_brick_of(grid->extent);
@@ -81,15 +82,15 @@ static void halve_faces(const dc_level *level) {
     }
 }
 
-static dc_status gather_faces(dc_level *level) {
+static dc_status agglomerate_faces(dc_level *level) {
     dc_level *next = level->next;
     const dc_halo_spec there = {&level->grid, 1, DC_DOUBLE, 1, &next->grid},
                        back = {&next->grid, 1, DC_DOUBLE, 1, &level->grid};
     DC_TRY(dc_halo_create(&level->to_next, level->team, level->device, there));
     for (int axis = 0; axis < DC_AXES; axis++)
         if (is_varied(level) && dc_grid_has_axis(&level->grid, axis)) {
-            dc_halo_carry(&level->to_next, level->matrix.face[axis],
-                          (double *)next->matrix.face[axis]);
+            dc_halo_redistribute(&level->to_next, level->matrix.face[axis],
+                                 (double *)next->matrix.face[axis]);
             dc_halo_fill(&next->halo, (double *)next->matrix.face[axis]);
         }
     return dc_halo_create(&level->from_next, level->team, level->device, back);
@@ -102,15 +103,15 @@ static dc_status add_level(builder *builder, const dc_grid *grid) {
         return level->team->error.status;
     builder->level = level->next;
     level->next->previous = level;
-    level->next->adder = level->adder;
+    level->next->sums = level->sums;
     if (!is_varied(level))
         tabulate_faces(builder, level->next);
-    else if (!level->gathers)
+    else if (!level->agglomerates)
         halve_faces(level);
-    return level->gathers ? gather_faces(level) : DC_OK;
+    return level->agglomerates ? agglomerate_faces(level) : DC_OK;
 }
 
-static void let_relax(builder *builder) {
+static void attach_defect(builder *builder) {
     dc_level *level = builder->level;
     if (!builder->defect || level->storage.size > builder->defect_size) {
         builder->defect = dc_level_field(level);
@@ -122,29 +123,29 @@ static void let_relax(builder *builder) {
 static dc_status halve(builder *builder, int axis, int64_t fewest, bool relaxes) {
     dc_team *team = builder->level->team;
     dc_grid grid = builder->level->grid;
-    builder->level->gathers = dc_gather_blocks(&grid, axis, fewest);
-    if (builder->level->gathers)
+    builder->level->agglomerates = dc_agglomerate(&grid, axis, fewest);
+    if (builder->level->agglomerates)
         DC_TRY(add_level(builder, &grid));
     dc_level *level = builder->level;
     if (relaxes)
-        let_relax(builder);
+        attach_defect(builder);
     int64_t *cuts =
         dc_arena_alloc(&level->device->arena, grid.parts[axis] + 1, sizeof *cuts, &team->error);
     DC_TRY(dc_team_agree(team));
     level->axis = axis;
-    level->short_interval = dc_ladder_halve(&builder->ladders[axis]);
-    dc_halve_blocks(&grid, axis, &builder->ladders[axis], cuts);
+    level->short_interval = dc_halve_axis(&builder->coarse_axes[axis]);
+    dc_halve_blocks(&grid, axis, &builder->coarse_axes[axis], cuts);
     return add_level(builder, &grid);
 }
 
-/* Layers that a level no longer resolves conduct far better along than across, so a varied k is
- * measured on each level anew. It also gets a relaxation for each axis, which halves the cycles for
- * slanted layers. */
+/* Returns the axes to halve next, as bits. Layers that a level no longer resolves conduct far
+ * better along than across, so if k is a field the coupling is measured again on each level. Each
+ * axis then also gets its own relaxation, which halves the cycles for slanted layers. */
 static int choose_axes(const builder *builder) {
     dc_level *level = builder->level;
     const int halvable = dc_halvable_axes(&level->grid);
     double strength[DC_AXES];
-    dc_even_strengths(&level->grid, builder->ladders, strength);
+    dc_uniform_coupling(&level->grid, builder->coarse_axes, strength);
     for (int axis = 0; axis < DC_AXES && is_varied(level); axis++) {
         level->axis = axis;
         dc_poisson_job job = dc_level_job(level, DC_POISSON_SHARE, NULL, NULL, NULL);
@@ -158,7 +159,7 @@ static int choose_axes(const builder *builder) {
 dc_status dc_hierarchy_build(dc_level *finest, const double weight[DC_AXES]) {
     builder builder = {finest, weight};
     for (int axis = 0; axis < DC_AXES; axis++)
-        builder.ladders[axis] = dc_ladder_of(&finest->grid, axis);
+        builder.coarse_axes[axis] = dc_coarse_axis_of(&finest->grid, axis);
     if (is_varied(finest))
         make_finest_faces(finest, weight);
     else
@@ -189,18 +190,19 @@ dc_memory_need dc_hierarchy_need(dc_grid grid, bool varied, bool on_gpu) {
     dc_memory_need need = {0};
     const int64_t defect = add_need(&need, &grid, varied);
     need.device += defect;
-    dc_ladder ladders[] = {dc_ladder_of(&grid, 0), dc_ladder_of(&grid, 1), dc_ladder_of(&grid, 2)};
+    dc_coarse_axis coarse_axes[] = {dc_coarse_axis_of(&grid, 0), dc_coarse_axis_of(&grid, 1),
+                                    dc_coarse_axis_of(&grid, 2)};
     for (int64_t fewest = 0; dc_halvable_axes(&grid); fewest = fewest_cells(on_gpu)) {
         double strength[DC_AXES];
-        dc_even_strengths(&grid, ladders, strength);
+        dc_uniform_coupling(&grid, coarse_axes, strength);
         const int axis = __builtin_ctz((unsigned)dc_strong_axes(&grid, strength, true));
-        if (dc_gather_blocks(&grid, axis, fewest)) {
+        if (dc_agglomerate(&grid, axis, fewest)) {
             const int64_t bytes = add_need(&need, &grid, varied);
             need.host += 2 * bytes; /* the buffers, there and back */
             need.device += (2 + (bytes > defect)) * bytes;
         }
-        dc_ladder_halve(&ladders[axis]);
-        grid.extent[axis] = ladders[axis].extent;
+        dc_halve_axis(&coarse_axes[axis]);
+        grid.extent[axis] = coarse_axes[axis].extent;
         add_need(&need, &grid, varied);
     }
     return need;

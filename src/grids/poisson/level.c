@@ -69,18 +69,18 @@ void dc_level_run(const dc_level *level, dc_poisson_job job) {
 }
 
 static dc_poisson_tally tally_below(const dc_level *level, dc_poisson_job job, double guess) {
-    const dc_adder *adder = &level->adder;
+    const dc_sum_buffers *sums = &level->sums;
     dc_device *device = level->device;
     const int bound = (isnormal(guess) ? ilogb(guess) : DBL_MIN_EXP) + HEADROOM;
     for (int slice = 0; slice < 2; slice++)
         job.cut[slice] = ldexp(1.5, bound - (slice + 1) * DC_SLICE_BITS + DBL_MANT_DIG - 1);
-    job.tally = adder->on_device;
+    job.tally = sums->on_device;
     dc_clear(device, DC_STREAM_COMPUTE, job.tally, sizeof *job.tally);
     dc_level_run(level, job);
-    dc_download(device, DC_STREAM_COMPUTE, adder->on_host, job.tally, sizeof *job.tally);
-    dc_event_record(device, DC_STREAM_COMPUTE, adder->arrived);
-    dc_host_wait(device, adder->arrived);
-    return device->error.status ? (dc_poisson_tally){0} : *adder->on_host;
+    dc_download(device, DC_STREAM_COMPUTE, sums->on_host, job.tally, sizeof *job.tally);
+    dc_event_record(device, DC_STREAM_COMPUTE, sums->arrived);
+    dc_host_wait(device, sums->arrived);
+    return device->error.status ? (dc_poisson_tally){0} : *sums->on_host;
 }
 
 double dc_level_sum(const dc_level *level, dc_poisson_job job, double *largest) {

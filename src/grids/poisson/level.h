@@ -1,6 +1,6 @@
 /* One level of the multigrid solver on a rank, and the kernels and sums on it.
  *
- * All work goes on the first compute stream. After an error it keeps its message schedule. */
+ * All work goes on the first compute stream. Messages are still sent after an error. */
 #pragma once
 
 #include "grids/halo.h"
@@ -11,7 +11,7 @@
 typedef struct {
     dc_poisson_tally *on_device, *on_host;
     dc_event *arrived;
-} dc_adder;
+} dc_sum_buffers;
 
 /* Its memory belongs to the device. */
 typedef struct dc_level {
@@ -21,30 +21,31 @@ typedef struct dc_level {
     dc_storage storage; /* empty on a rank that has no part in this level */
     dc_poisson_matrix matrix;
     int form;
-    dc_adder adder;
+    dc_sum_buffers sums;
     dc_halo halo;   /* zeroed if there is nothing to fill */
     double *x, *b;  /* of A x = b */
-    double *defect; /* which levels share; NULL if this one does not relax */
+    double *defect; /* shared between levels; NULL if this one does not relax */
 
     /* The next level is this one halved along an axis, or else the same on fewer ranks. */
     struct dc_level *next, *previous;
-    bool gathers;
+    bool agglomerates;
     int axis;
     int64_t short_interval;
     dc_halo to_next, from_next;
 } dc_level;
 
-/* With x, b and, for a varied k, the faces; all zero. Returns NULL after an agreed error. */
+/* Allocates x, b and, if k is a field, the conductances, all as zeros. Returns NULL after an agreed
+ * error. */
 dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, bool varied);
 
-/* Of zeros. Not collective. */
+/* Allocates one more field of zeros. Not collective. */
 double *dc_level_field(const dc_level *level);
 
-/* A job on the level's unknowns, and along its axis. Not collective. */
+/* Describes a job on the level's unknowns, along the level's axis. Not collective. */
 dc_poisson_job dc_level_job(const dc_level *level, dc_poisson_operation operation, const double *a,
                             const double *b, double *out);
 
-/* Of the job's region, it takes the cells that this rank owns on this level. Not collective. */
+/* Queues the job on the cells of its region that this rank owns on this level. Not collective. */
 void dc_level_run(const dc_level *level, dc_poisson_job job);
 
 /* A periodic axis of two cells makes one cell the neighbour on both sides, to be counted once. */
@@ -53,7 +54,7 @@ static inline double dc_level_neighbour_share(const dc_level *level) {
     return grid->extent[level->axis] == 2 && grid->face[level->axis][0] == DC_PERIODIC ? 0.5 : 1;
 }
 
-/* Runs a job that has a tally, perhaps twice, and returns the same bits on any number of ranks.
- * `largest` is the largest size of a term: a guess beforehand, such as the last one of this kind of
- * sum, and true afterwards. */
+/* Runs a job that sums a term for each cell, and returns the same bits on any number of ranks.
+ * `largest` is the largest magnitude of a term. Pass a guess, such as its value from the last sum
+ * of this kind, and it becomes the true one. After a poor guess the job runs twice. */
 double dc_level_sum(const dc_level *level, dc_poisson_job job, double *largest);

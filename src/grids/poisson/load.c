@@ -1,18 +1,20 @@
-/* The way between the user's fields and the solver's scaled ones. */
+/* Converts the user's fields to the solver's scaled ones, and the solution back. */
 #include "grids/poisson/hierarchy.h"
 #include "grids/poisson/solver.h"
 #include "mpi/agree.h"
 
 #include <float.h>
 
-/* Of the largest conductance to the least. Squares of u then stay within the range of doubles. */
+/* The largest allowed ratio of two conductances. It keeps the squares of u within the range of
+ * doubles. */
 #define WIDEST_CONTRAST 1e100
 
-/* Of the largest k to the least. Past it, rounding hides the flux into a region that the least
- * encloses. The slack is for extremes such as 1e-7 and 1e3, or those saved as floats. */
+/* The largest allowed ratio of two values of k. Beyond it, rounding hides the flux into a region
+ * that the lowest k encloses. The 0.1% of slack admits pairs such as 1e-7 and 1e3, even if they
+ * were saved as floats. */
 #define WIDEST_K_CONTRAST 1.001e10
 
-/* The exponent of 0: below that of any ratio of doubles. */
+/* NO_EXPONENT stands for the exponent of 0, and is below that of any ratio of doubles. */
 enum { NO_EXPONENT = -10000, PARALLEL_CELLS = 65536 };
 
 dc_memory_need dc_poisson_need(const dc_poisson_problem *problem, bool on_gpu) {
@@ -66,7 +68,8 @@ static dc_status read_cells(dc_poisson_solver *solver, dc_quantity *quantity, bo
     return DC_OK;
 }
 
-/* Brings the largest conductance near 1. `exponent` becomes that of its true value. */
+/* Loads k, scaled so that the largest conductance is near 1. `exponent` becomes the binary exponent
+ * of that scale. */
 static dc_status load_medium(dc_poisson_solver *solver, dc_quantity *k, int *exponent) {
     dc_team *team = solver->finest->team;
     const dc_grid *grid = &solver->problem->grid;
@@ -109,10 +112,10 @@ static dc_status allocate(dc_poisson_solver *solver, dc_team *team, dc_device *d
     solver->finest = dc_level_create(team, device, &problem->grid, problem->k.is_field);
     if (!solver->finest)
         return team->error.status;
-    solver->finest->adder =
-        (dc_adder){dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_poisson_tally)),
-                   dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_poisson_tally)),
-                   dc_event_create(device, "sum downloaded")};
+    solver->finest->sums =
+        (dc_sum_buffers){dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_poisson_tally)),
+                         dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_poisson_tally)),
+                         dc_event_create(device, "sum downloaded")};
     dc_part_create(&solver->part, device, solver->finest->storage, DC_DOUBLE);
     solver->host =
         dc_arena_alloc(&device->arena, 1, dc_part_host_bytes(&solver->part), &device->error);
@@ -128,7 +131,8 @@ dc_status dc_poisson_load(dc_poisson_solver *solver, dc_team *team, dc_device *d
     DC_TRY(allocate(solver, team, device));
     int medium = 0, fixed = NO_EXPONENT, source = NO_EXPONENT;
     DC_TRY(load_medium(solver, &problem->k, &medium));
-    /* The boundary values wait in the direction, until f has settled their scale. */
+    /* The boundary values are kept in `direction` until the scale of u is known, which depends on f
+     * too. */
     if (problem->boundary_values.is_field || problem->boundary_values.number != 0) {
         DC_TRY(read_cells(solver, &problem->boundary_values, false, &fixed));
         rescale(solver, 1, -fixed);

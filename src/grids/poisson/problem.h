@@ -1,4 +1,4 @@
-/* What is asked of a steady field: div(k grad u) = f. */
+/* The steady problem div(k grad u) = f. */
 #pragma once
 
 #include "grids/quantity.h"
@@ -11,7 +11,7 @@ typedef struct {
 } dc_poisson_problem;
 
 /* Without a fixed face, any constant can be added to u. Not collective. */
-static inline bool dc_poisson_floats(const dc_grid *grid) {
+static inline bool dc_poisson_is_singular(const dc_grid *grid) {
     for (int axis = 0; axis < DC_AXES; axis++)
         if (grid->face[axis][0] == DC_FIXED || grid->face[axis][1] == DC_FIXED)
             return false;
@@ -22,6 +22,6 @@ static inline bool dc_poisson_floats(const dc_grid *grid) {
 static inline dc_brick dc_poisson_unknowns(const dc_grid *grid) {
     dc_brick cells = dc_brick_of(grid->extent);
     for (int axis = 0; axis < DC_AXES; axis++)
-        cells.axis[axis] = dc_range_overlap(cells.axis[axis], dc_grid_moving(grid, axis));
+        cells.axis[axis] = dc_range_overlap(cells.axis[axis], dc_grid_active(grid, axis));
     return cells;
 }

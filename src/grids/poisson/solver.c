@@ -16,7 +16,7 @@ typedef enum {
     OF_SOLUTION,
     OF_DIRECTION,
     OF_MEAN,
-    OF_PROGRESS,
+    OF_R_DOT_Z,
     OF_ENERGY,
     SUM_KINDS
 } sum_kind;
@@ -25,8 +25,8 @@ typedef struct {
     dc_poisson_solver *solver;
     double largest[SUM_KINDS];
     double matrix_norm, solution_norm, reference;
-    double stride;   /* the last correction over the direction */
-    double progress; /* the residual times the cycle's answer to it */
+    double alpha;   /* the last step length of CG */
+    double r_dot_z; /* the residual times the preconditioned residual */
 } iteration;
 
 static double sum(iteration *state, sum_kind kind, dc_poisson_job job) {
@@ -55,7 +55,7 @@ static double norm_of(iteration *state, sum_kind kind, const double *field) {
     return sqrt(sum(state, kind, job));
 }
 
-/* The second pass takes what the rounding of a large mean has left. */
+/* The second pass removes the rounding error of a large mean. */
 static void remove_mean(iteration *state) {
     dc_poisson_solver *solver = state->solver;
     for (int pass = 0; pass < 2; pass++) {
@@ -70,9 +70,9 @@ static double contrast_of(const dc_poisson_solver *solver) {
     return solver->problem->k.most / solver->problem->k.least;
 }
 
-/* The residual comes from u itself, which costs no more than the usual recurrence, and cannot drift
- * from the truth. */
-static void measure(iteration *state) {
+/* The residual is computed from u itself. That costs no more than the usual recurrence, and cannot
+ * drift from the true residual. */
+static void measure_residual(iteration *state) {
     dc_poisson_solver *solver = state->solver;
     dc_level *level = solver->finest;
     dc_halo_fill(&level->halo, solver->u);
@@ -88,33 +88,33 @@ static void measure(iteration *state) {
     solver->limit = fmax(rtol, floor / state->reference);
 }
 
-static void improve(iteration *state) {
+static void iterate(iteration *state) {
     dc_poisson_solver *solver = state->solver;
     dc_level *level = solver->finest;
     double *direction = solver->direction;
     dc_cycle(level);
     dc_poisson_job job = dc_level_job(level, DC_POISSON_DOT, level->x, level->b, NULL);
-    /* Directions without a mean leave u without one. */
-    job.shift = dc_poisson_floats(&level->grid) ? mean_of(state, level->x) : 0;
-    const double progress = sum(state, OF_PROGRESS, job);
-    combine(level, direction, level->x, job.shift, solver->cycles ? progress / state->progress : 0,
+    /* If every search direction has a mean of 0, so has u. */
+    job.shift = dc_poisson_is_singular(&level->grid) ? mean_of(state, level->x) : 0;
+    const double r_dot_z = sum(state, OF_R_DOT_Z, job);
+    combine(level, direction, level->x, job.shift, solver->cycles ? r_dot_z / state->r_dot_z : 0,
             direction);
     dc_halo_fill(&level->halo, direction);
     const double energy =
         sum(state, OF_ENERGY, dc_level_job(level, DC_POISSON_ENERGY, direction, NULL, NULL));
-    state->stride = progress / energy;
-    combine(level, solver->u, solver->u, 0, state->stride, direction);
-    state->progress = progress;
+    state->alpha = r_dot_z / energy;
+    combine(level, solver->u, solver->u, 0, state->alpha, direction);
+    state->r_dot_z = r_dot_z;
     solver->cycles++;
 }
 
-static bool has_settled(iteration *state) {
+static bool correction_is_small(iteration *state) {
     const dc_poisson_solver *solver = state->solver;
     const double contrast = contrast_of(solver);
     if (contrast <= HARMLESS_CONTRAST || solver->residual == 0)
         return true;
     return solver->cycles &&
-           fabs(state->stride) * norm_of(state, OF_DIRECTION, solver->direction) <=
+           fabs(state->alpha) * norm_of(state, OF_DIRECTION, solver->direction) <=
                fmax(solver->problem->rtol, 4 * DBL_EPSILON * contrast) * state->solution_norm;
 }
 
@@ -125,15 +125,15 @@ dc_status dc_poisson_solve(dc_poisson_solver *solver) {
     iteration state = {solver, {1, 1, 1, 1, 1, 1}, .matrix_norm = 1};
     dc_level_sum(level, dc_level_job(level, DC_POISSON_DIAGONAL, NULL, NULL, NULL),
                  &state.matrix_norm);
-    state.matrix_norm *= 2; /* the largest sum of a row's sizes */
-    if (dc_poisson_floats(&level->grid))
+    state.matrix_norm *= 2; /* the largest absolute row sum */
+    if (dc_poisson_is_singular(&level->grid))
         remove_mean(&state);
     state.reference = norm_of(&state, OF_SOLUTION, solver->b);
-    for (;; improve(&state)) {
-        measure(&state);
+    for (;; iterate(&state)) {
+        measure_residual(&state);
         DC_TRY(dc_agree_on_device(team, level->device));
         const bool small = solver->residual <= solver->limit;
-        if (small && has_settled(&state))
+        if (small && correction_is_small(&state))
             return DC_OK;
         if (small && solver->cycles == solver->problem->most_cycles)
             return dc_fail(

@@ -16,11 +16,11 @@ typedef struct {
     int u_exponent, b_exponent; /* the true values are 2^exponent times the stored ones */
 
     int64_t cycles;
-    /* The residual's norm and the one that is enough, both over that of f; or where f is 0, over
-     * that of the boundary values' first residual. */
+    /* The residual's norm and the tolerance for it, both relative to the norm of f. If f is 0, they
+     * are relative to the initial residual. */
     double residual, limit;
-    double mean;       /* that was taken from f, if no face is fixed */
-    bool mean_matters; /* it is more than rounding */
+    double mean;       /* subtracted from f, if no face is fixed */
+    bool mean_matters; /* the mean was larger than rounding error */
 } dc_poisson_solver;
 
 /* Not collective. */
@@ -33,5 +33,5 @@ dc_status dc_poisson_load(dc_poisson_solver *solver, dc_team *team, dc_device *d
 /* Fails if the residual is still above its limit after the most cycles. */
 dc_status dc_poisson_solve(dc_poisson_solver *solver);
 
-/* Brings the solution to `host`. */
+/* Downloads the solution to `host`, in the user's units. */
 dc_status dc_poisson_fetch(dc_poisson_solver *solver);

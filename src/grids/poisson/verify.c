@@ -4,7 +4,7 @@
 
 enum { SLAB_CELLS = 1 << 18, SIDES = 2 * DC_AXES };
 
-/* Of a solution's mean to its root mean square, where the mean should be 0. */
+/* The most that |mean| / rms may be, for a solution whose mean should be 0. */
 #define MEAN_LIMIT 1e-12
 
 typedef struct {
@@ -46,8 +46,8 @@ int64_t dc_poisson_verify_need(const dc_grid *grid) {
     return values * (int64_t)sizeof(double);
 }
 
-/* The place beside one along an axis, or -1. */
-static int64_t beside(const dc_grid *grid, int axis, int64_t place, int high) {
+/* The index of the neighbour along an axis, or -1 if there is none. */
+static int64_t neighbour(const dc_grid *grid, int axis, int64_t place, int high) {
     const int64_t extent = grid->extent[axis], next = place + (high ? 1 : -1);
     if (grid->face[axis][0] == DC_PERIODIC && extent > 1)
         return (next + extent) % extent;
@@ -84,7 +84,7 @@ static slab read_slab(const dc_poisson_problem *problem, const dc_array *u, dc_b
         const dc_range range = brick.axis[axis];
         dc_brick next = brick;
         next.axis[axis] =
-            (dc_range){beside(grid, axis, range.first + high * (range.count - 1), high), 1};
+            (dc_range){neighbour(grid, axis, range.first + high * (range.count - 1), high), 1};
         if (next.axis[axis].first >= 0 && !dc_range_holds(range, next.axis[axis].first))
             slab.side[side] = read_piece(problem, u, next, arena, error);
     }
@@ -99,7 +99,7 @@ static void add_unknown(const dc_grid *grid, dc_brick unknowns, const slab *slab
     for (int side = 0; side < SIDES; side++) {
         const int axis = side / 2;
         int64_t next[] = {cell[0], cell[1], cell[2]};
-        next[axis] = beside(grid, axis, cell[axis], side % 2);
+        next[axis] = neighbour(grid, axis, cell[axis], side % 2);
         if (next[axis] < 0)
             continue;
         const piece *in = dc_range_holds(slab->middle.brick.axis[axis], next[axis])
@@ -139,8 +139,8 @@ static void add_slab(const dc_grid *grid, const slab *slab, double mean,
             }
 }
 
-/* Squares may lie beyond the range of doubles, so they travel as they are. */
-static dc_status join(dc_team *team, long double totals[TOTALS]) {
+/* Sums of squares may overflow a double, so the ranks exchange long doubles. */
+static dc_status reduce_totals(dc_team *team, long double totals[TOTALS]) {
     dc_arena arena = {0};
     long double(*all)[TOTALS] = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
     if (!dc_team_agree(team)) {
@@ -156,11 +156,11 @@ static dc_status join(dc_team *team, long double totals[TOTALS]) {
     return team->error.status;
 }
 
-static dc_array_check judge(const dc_poisson_problem *problem, long double totals[TOTALS]) {
+static dc_array_check check_totals(const dc_poisson_problem *problem, long double totals[TOTALS]) {
     const long double cells = (long double)dc_grid_cells(&problem->grid);
     const long double size = sqrtl(totals[VALUE_SQUARES]);
     bool anchored = sqrtl(totals[MISFIT_SQUARES]) <= DBL_EPSILON * size;
-    if (dc_poisson_floats(&problem->grid)) {
+    if (dc_poisson_is_singular(&problem->grid)) {
         totals[RESIDUAL_SQUARES] -= totals[RESIDUALS] * totals[RESIDUALS] / cells;
         totals[SOURCE_SQUARES] -= totals[SOURCES] * totals[SOURCES] / cells;
         anchored = fabsl(totals[VALUES]) <= MEAN_LIMIT * size * sqrtl(cells);
@@ -170,7 +170,7 @@ static dc_array_check judge(const dc_poisson_problem *problem, long double total
                                                                  : 1;
     const long double rounding = DBL_EPSILON * 2 * totals[DIAGONAL] * size / reference;
     const long double residual = sqrtl(fabsl(totals[RESIDUAL_SQUARES])) / reference;
-    /* The solver's own residual was rounded, for which it gets once more the rounding. */
+    /* The solver's own residual has a rounding error too, so the limit allows for one more. */
     return (dc_array_check){dc_grid_cells(&problem->grid),
                             anchored || isnan(residual) ? (double)residual : INFINITY,
                             (double)(fmaxl(problem->rtol, 4 * rounding) + rounding)};
@@ -190,5 +190,5 @@ dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_problem *proble
             add_slab(&problem->grid, &slab, mean, totals);
         dc_arena_free(&arena);
     }
-    return join(team, totals) ? (dc_array_check){0} : judge(problem, totals);
+    return reduce_totals(team, totals) ? (dc_array_check){0} : check_totals(problem, totals);
 }

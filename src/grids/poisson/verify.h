@@ -5,9 +5,10 @@
 #include "arrays/verify.h"
 #include "grids/poisson/problem.h"
 
-/* Of the host's memory. Not collective. */
+/* The bytes of host memory that the check takes. Not collective. */
 int64_t dc_poisson_verify_need(const dc_grid *grid);
 
-/* `mean` is near the one that f has lost. The check's error is the solver's kind of residual. */
+/* `mean` is roughly the mean that was subtracted from f. The check's error is the relative
+ * residual, as the solver defines it. */
 dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem,
                                  const dc_array *u, double mean);

@@ -3,11 +3,12 @@
 
 #include "kernels/arrays/arrays.h"
 
-/* The kernels array_add and array_moments, for values in the host's memory beside any device. */
+/* The kernels array_add and array_moments as plain functions on host memory, whatever the rank's
+ * device is. */
 void dc_host_add(dc_isa isa, const dc_array_job *job);
 void dc_host_tile_moments(dc_isa isa, const dc_array_job *job);
 
-/* By the rank's threads. */
+/* The moments of many values, computed by all the rank's threads. */
 dc_moments dc_host_moments(dc_isa isa, int64_t count, const double *values);
 
 /* One instruction set's loops for one precision. */

@@ -22,7 +22,7 @@ static void add(const dc_array_job *job) {
     }
 }
 
-/* Returns the bits of the largest size. */
+/* Updates the minimum and the maximum, and returns the bits of the largest magnitude. */
 static uint64_t widen_extremes(const real *values, int64_t count, dc_moments *moments) {
     uint64_t highest = moments->highest, lowest = ~moments->inverted_lowest, largest = 0;
 #pragma omp simd reduction(max : highest, largest) reduction(min : lowest)

@@ -55,7 +55,7 @@ DC_KERNEL(grid_stencil) {
                              dc_split_range(axis[2], across, tile % across)}});
 }
 
-DC_KERNEL(grid_poke) {
+DC_KERNEL(grid_inject) {
     if (job->precision == DC_SINGLE)
         ((float *)job->field)[job->cell] += (float)job->amount;
     else

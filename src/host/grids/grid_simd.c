@@ -4,7 +4,8 @@
 
 #include "kernels/grids/stencil.h"
 
-/* The active cells of a row. The others of `span` are copied; `in` and `out` point at its start. */
+/* Returns the active cells of a row, and copies the other cells of `span`. `in` and `out` point at
+ * the start of `span`. */
 static inline dc_range copy_frozen(const dc_stencil_job *job, int64_t z, int64_t y, dc_range span,
                                    const real *in, real *out) {
     dc_range active = dc_range_overlap(span, job->active.axis[2]);
@@ -21,7 +22,7 @@ static inline dc_range copy_frozen(const dc_stencil_job *job, int64_t z, int64_t
 static inline __attribute__((always_inline)) void step_row(const dc_stencil_job *given, int64_t z,
                                                            int64_t y, dc_range span, real *out,
                                                            const int form) {
-    const dc_stencil_job job = *given; /* which no store can change */
+    const dc_stencil_job job = *given; /* a copy, which no store can alias */
 #pragma omp simd
     for (int64_t x = 0; x < span.count; x++)
         out[x] = dc_stencil_cell(&job, job.in, z, y, span.first + x, form);
@@ -84,34 +85,35 @@ typedef struct {
     real *out;
 } row;
 
-static inline __attribute__((always_inline)) void spread_cells(const row *row, int64_t first,
-                                                               int64_t count, const bool three) {
+static inline __attribute__((always_inline)) void diffuse_cells(const row *row, int64_t first,
+                                                                int64_t count, const bool three) {
     const real *centre = row->centre;
 #pragma omp simd
     for (int64_t x = first; x < first + count; x++) {
-        real sum = dc_spread(centre[x], row->weight[2], centre[x - 1], centre[x], centre[x + 1]);
+        real sum = dc_diffuse(centre[x], row->weight[2], centre[x - 1], centre[x], centre[x + 1]);
         if (three)
-            sum = dc_spread(sum, row->weight[1], centre[x - row->pitch], centre[x],
-                            centre[x + row->pitch]);
-        row->out[x] = dc_spread(sum, row->weight[0], row->below[x], centre[x], row->above[x]);
+            sum = dc_diffuse(sum, row->weight[1], centre[x - row->pitch], centre[x],
+                             centre[x + row->pitch]);
+        row->out[x] = dc_diffuse(sum, row->weight[0], row->below[x], centre[x], row->above[x]);
     }
 }
 
-/* In aligned vectors. The first and the last overlap them, which only repeats some cells. */
-static inline __attribute__((always_inline)) void spread_row(const row row, int64_t count,
-                                                             const bool three) {
+/* The middle of the row goes in aligned vectors. One unaligned vector at each end overlaps them,
+ * which only computes some cells twice. */
+static inline __attribute__((always_inline)) void diffuse_row(const row row, int64_t count,
+                                                              const bool three) {
     if (count < LANES) {
-        spread_cells(&row, 0, count, three);
+        diffuse_cells(&row, 0, count, three);
         return;
     }
     const int64_t first = (int64_t)(-(uintptr_t)row.out % VECTOR_BYTES / sizeof(real));
-    spread_cells(&row, 0, LANES, three);
-    spread_cells(&row, first, (count - first) & -(int64_t)LANES, three);
-    spread_cells(&row, count - LANES, LANES, three);
+    diffuse_cells(&row, 0, LANES, three);
+    diffuse_cells(&row, first, (count - first) & -(int64_t)LANES, three);
+    diffuse_cells(&row, count - LANES, LANES, three);
 }
 
-static void spread_plane(const dc_stencil_job *job, const level *from, const level *to, int64_t z,
-                         dc_range rows, dc_range span) {
+static void diffuse_plane(const dc_stencil_job *job, const level *from, const level *to, int64_t z,
+                          dc_range rows, dc_range span) {
     const real *below = cell_of(from, z - 1, rows.first, span.first),
                *centre = cell_of(from, z, rows.first, span.first),
                *above = cell_of(from, z + 1, rows.first, span.first);
@@ -128,13 +130,13 @@ static void spread_plane(const dc_stencil_job *job, const level *from, const lev
                          from->pitch,
                          out + at};
         if (job->form & DC_FORM_3D)
-            spread_row(row, active.count, true);
+            diffuse_row(row, active.count, true);
         else
-            spread_row(row, active.count, false);
+            diffuse_row(row, active.count, false);
     }
 }
 
-/* Asks for a share of a row, so that memory stays busy during the steps that need none. */
+/* Prefetches part of a row, so that memory stays busy during the steps that work in the cache. */
 static void prefetch(const real *cells, int64_t count, int share, int shares) {
     enum { LINE = 64 / sizeof(real) };
     const int length = (int)count / shares;
@@ -144,7 +146,7 @@ static void prefetch(const real *cells, int64_t count, int share, int shares) {
 
 /* A wavefront: each new plane of the input lets every step advance by a plane. The earlier steps
  * cover a wider area, so that the tile needs nothing from its neighbours. */
-static void spread_tile(const dc_stencil_job *job, dc_brick tile) {
+static void diffuse_tile(const dc_stencil_job *job, dc_brick tile) {
     _Alignas(VECTOR_BYTES) real kept[KEPT_REALS];
     const int steps = job->steps, three = job->form & DC_FORM_3D;
     const int64_t pitch = (three ? KEPT_PITCH_3D : KEPT_PITCH_2D) / LANES * (int64_t)LANES;
@@ -168,14 +170,14 @@ static void spread_tile(const dc_stencil_job *job, dc_brick tile) {
                 prefetch(cell_of(&levels[steps], next, 0, span.first), span.count, step - 1, steps);
             }
             if (z >= tile.axis[0].first - margin)
-                spread_plane(job, &levels[step - 1], &levels[step], z,
-                             dc_range_grown(tile.axis[1], three ? margin : 0),
-                             dc_range_grown(tile.axis[2], margin));
+                diffuse_plane(job, &levels[step - 1], &levels[step], z,
+                              dc_range_grown(tile.axis[1], three ? margin : 0),
+                              dc_range_grown(tile.axis[2], margin));
         }
 }
 
 static void step_tile(const dc_stencil_job *job, dc_brick tile) {
-    (dc_is_plain_heat(job) ? spread_tile : step_once)(job, tile);
+    (dc_is_plain_heat(job) ? diffuse_tile : step_once)(job, tile);
 }
 
 const dc_grid_loops DC_SIMD_TABLE = {.step_tile = step_tile};

@@ -32,7 +32,7 @@ DC_ON_CELL void sum_row(const dc_poisson_job *job, int64_t z, int64_t y, dc_rang
 
 DC_ON_CELL void run_rows(const dc_poisson_job *given, dc_brick tile, dc_poisson_tally *tally,
                          const dc_poisson_operation operation, const int form, const bool sums) {
-    const dc_poisson_job job = *given; /* which no store can change */
+    const dc_poisson_job job = *given; /* a copy, which no store can alias */
     for (int64_t z = tile.axis[0].first; z < dc_range_end(tile.axis[0]); z++)
         for (int64_t y = tile.axis[1].first; y < dc_range_end(tile.axis[1]); y++)
             if (sums)

@@ -4,7 +4,7 @@
 
 #include <omp.h>
 
-/* Fewer do not pay for waking the threads. */
+/* Fewer values than this do not pay for waking the threads. */
 enum { SHARED_VALUES = 1 << 16 };
 
 DC_SIMD_LOOPS(const dc_learn_loops, learn);
@@ -15,10 +15,10 @@ DC_KERNEL(learn_columns) {
         job, dc_split(job->rows, omp_get_num_threads(), omp_get_thread_num()));
 }
 
-DC_KERNEL(learn_slope) {
+DC_KERNEL(learn_delta) {
 #pragma omp parallel for if (job->rows * job->columns >= SHARED_VALUES)
     for (int64_t i = 0; i < job->rows * job->columns; i++)
-        dc_slope_step(job, i);
+        dc_delta_step(job, i);
 }
 
 DC_KERNEL(learn_fused) {

@@ -14,7 +14,7 @@ typedef float real;
 enum { STRETCH = 256, LANES = 128 };
 
 /* tanh from e^2x - 1, without a call or a branch, so that loops over it are vectorised. */
-static inline double bend(double x, int terms) {
+static inline double fast_tanh(double x, int terms) {
     static const double inverse_factorial[] = {1,
                                                1. / 2,
                                                1. / 6,
@@ -53,8 +53,8 @@ static void map_stretch(const dc_columns_job *job, int64_t index, int64_t column
         value[i] *= job->times[column + i];
     for (int64_t i = 0; job->plus && i < count; i++)
         value[i] += job->plus[column + i];
-    for (int64_t i = 0; job->bends && i < count; i++)
-        value[i] = bend(value[i], DOUBLE_TERMS);
+    for (int64_t i = 0; job->with_tanh && i < count; i++)
+        value[i] = fast_tanh(value[i], DOUBLE_TERMS);
     if (job->to == DC_DOUBLE)
         memcpy((double *)job->out + index, value, (size_t)count * sizeof *value);
     else
@@ -86,23 +86,23 @@ static void forward(const dc_fused_job *job, int layer, lanes *values) {
             for (int r = 0; r < LANES; r++)
                 out[o][r] += weight * in[i][r];
         }
-        if (dc_layer_bends(network, layer))
+        if (dc_layer_has_tanh(network, layer))
             for (int r = 0; r < LANES; r++)
-                out[o][r] = (real)bend(out[o][r], REAL_TERMS);
+                out[o][r] = (real)fast_tanh(out[o][r], REAL_TERMS);
     }
 }
 
-static void backward(const dc_fused_job *job, int layer, lanes *values, lanes *slopes,
+static void backward(const dc_fused_job *job, int layer, lanes *values, lanes *deltas,
                      double *gradient) {
     const dc_network *network = &job->network;
     const int64_t inputs = network->width[layer], outputs = network->width[layer + 1];
     const int64_t first = dc_parameters_before(network, layer),
                   unit = dc_units_before(network, layer);
-    lanes *in = values + unit, *below = slopes + unit, *above = below + inputs;
+    lanes *in = values + unit, *below = deltas + unit, *above = below + inputs;
     memset(below, 0, (size_t)inputs * sizeof *below);
     for (int64_t o = 0; o < outputs; o++) {
         real bias = 0;
-        if (dc_layer_bends(network, layer))
+        if (dc_layer_has_tanh(network, layer))
             for (int r = 0; r < LANES; r++)
                 above[o][r] *= 1 - in[inputs + o][r] * in[inputs + o][r];
 #pragma omp simd reduction(+ : bias)
@@ -122,11 +122,11 @@ static void backward(const dc_fused_job *job, int layer, lanes *values, lanes *s
     }
 }
 
-/* Lanes beyond the last row get no slope, so they add nothing. */
+/* Lanes beyond the last row get a delta of 0, so they add nothing. */
 static void fused(const dc_fused_job *job, dc_range rows, double *sums) {
     const dc_network *network = &job->network;
     const int64_t width = network->width[0], last = dc_units_before(network, network->layers);
-    _Alignas(64) lanes values[DC_FUSED_UNITS] = {{0}}, slopes[DC_FUSED_UNITS] = {{0}};
+    _Alignas(64) lanes values[DC_FUSED_UNITS] = {{0}}, deltas[DC_FUSED_UNITS] = {{0}};
     memset(sums, 0, (size_t)(1 + dc_parameters_before(network, network->layers)) * sizeof *sums);
     for (int64_t top = rows.first; top < dc_range_end(rows); top += LANES) {
         const int count = (int)dc_min(LANES, dc_range_end(rows) - top);
@@ -136,18 +136,18 @@ static void fused(const dc_fused_job *job, dc_range rows, double *sums) {
         for (int layer = 0; layer < network->layers; layer++)
             forward(job, layer, values);
         for (int64_t c = 0; c < width; c++) {
-            const real emphasis = (real)job->emphasis[c];
+            const real column_weights = (real)job->column_weights[c];
             real squares = 0;
 #pragma omp simd reduction(+ : squares)
             for (int r = 0; r < LANES; r++) {
-                const real miss = r < count ? values[last + c][r] - values[c][r] : 0;
-                slopes[last + c][r] = 2 * emphasis * miss;
-                squares += miss * miss;
+                const real residual = r < count ? values[last + c][r] - values[c][r] : 0;
+                deltas[last + c][r] = 2 * column_weights * residual;
+                squares += residual * residual;
             }
-            sums[0] += job->emphasis[c] * squares;
+            sums[0] += job->column_weights[c] * squares;
         }
         for (int layer = network->layers - 1; layer >= 0; layer--)
-            backward(job, layer, values, slopes, sums + 1);
+            backward(job, layer, values, deltas, sums + 1);
     }
 }
 

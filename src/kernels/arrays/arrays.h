@@ -6,21 +6,21 @@
 #include "base/sizes.h"
 #include "device/kernel.h"
 
-/* `a` has `rows` by `columns` reals, but in a product. */
+/* `a` has `rows` by `columns` reals, except in a product, where that is the shape of `out`. */
 typedef struct {
     dc_precision precision;
     int64_t rows, columns;
     const void *a, *b;
     void *out;
-    double number;           /* for `add`, where `b` is NULL */
-    int64_t depth;           /* for `multiply`: the columns of `a`, and the rows of `b` */
-    bool accumulate;         /* for `multiply`: adds to `out` */
-    bool a_turned, b_turned; /* for `multiply`: what is stored is the transpose */
+    double number;                   /* for `add`, where `b` is NULL */
+    int64_t depth;                   /* for `multiply`: the columns of `a`, and the rows of `b` */
+    bool accumulate;                 /* for `multiply`: adds to `out` */
+    bool a_transposed, b_transposed; /* for `multiply`: what is stored is the transpose */
     bool upper; /* for `multiply` of `a` and its transpose: the lower triangle may be left out */
 } dc_array_job;
 
-/* On a card, tiles must be aligned to 16 bytes. The CPU's kernels run on the calling thread alone,
- * but for the product, and many threads may call them. */
+/* On a card, tiles must be aligned to 16 bytes. On the CPU, all but the product run on the calling
+ * thread alone, and many threads may call them at once. */
 DC_DECLARE_KERNEL(array_copy, dc_array_job);
 DC_DECLARE_KERNEL(array_add, dc_array_job);
 DC_DECLARE_KERNEL(array_transpose, dc_array_job);

@@ -1,7 +1,7 @@
 /* Exact sums at the speed of memory. Each warp keeps a window (kernels/arrays/window.h) over the
  * values that it meets, and its slice sums in registers. When the window is full or must move, they
- * go into the block's long accumulator in shared memory, and that goes into the result at the end.
- */
+ * go into the block's long accumulator in shared memory, and that goes into the result at the
+ * end. */
 #include "base/sizes.h"
 #include "kernels/arrays/arrays.h"
 #include "kernels/arrays/window.h"
@@ -56,10 +56,12 @@ struct Extremes {
     }
 };
 
-/* What the top 32 bits of a warp's values tell, which is enough to spare most batches all else. */
-struct Survey {
-    unsigned largest = 0, inverted_smallest = 0; /* of the sizes; zeros do not count as small */
-    unsigned highest = 0, inverted_lowest = 0;   /* of the keys */
+/* Bounds from the top 32 bits of the values. For most batches they show that the window and the
+ * extremes need no update. */
+struct Bounds {
+    unsigned largest = 0,
+             inverted_smallest = 0;            /* of the magnitudes; zeros do not count as small */
+    unsigned highest = 0, inverted_lowest = 0; /* of the keys */
 
     __device__ __forceinline__ void take(double value) {
         const int high = __double2hiint(value);
@@ -71,17 +73,18 @@ struct Survey {
     }
 };
 
-template <int COUNT> __device__ __forceinline__ Survey survey_of(const double (&values)[COUNT]) {
-    Survey survey;
+template <int COUNT> __device__ __forceinline__ Bounds bounds_of(const double (&values)[COUNT]) {
+    Bounds bounds;
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        survey.take(values[i]);
-    return survey;
+        bounds.take(values[i]);
+    return bounds;
 }
 
-/* Three floats stand for all: the highest, the lowest, and the smallest that is not zero. As signed
- * integers, the bits of negative floats come first, and in reverse. */
-template <int COUNT> __device__ __forceinline__ Survey survey_of(const float (&values)[COUNT]) {
+/* For floats it is enough to look at three values: the highest, the lowest, and the smallest that
+ * is not zero. Compared as signed integers, the bits of negative floats come first, and in reverse
+ * order. */
+template <int COUNT> __device__ __forceinline__ Bounds bounds_of(const float (&values)[COUNT]) {
     int most = INT_MIN, least = INT_MAX;
     unsigned most_unsigned = 0, below_twice_smallest = UINT_MAX;
 #pragma unroll
@@ -94,10 +97,10 @@ template <int COUNT> __device__ __forceinline__ Survey survey_of(const float (&v
     }
     const double ends[] = {__int_as_float(most < 0 ? least : most),
                            __int_as_float(least < 0 ? int(most_unsigned) : least)};
-    Survey survey = survey_of(ends), size;
+    Bounds bounds = bounds_of(ends), size;
     size.take(__uint_as_float((below_twice_smallest + 1) / 2)); /* it has lost its sign */
-    survey.inverted_smallest = size.inverted_smallest;
-    return survey;
+    bounds.inverted_smallest = size.inverted_smallest;
+    return bounds;
 }
 
 template <class T>
@@ -126,18 +129,18 @@ __device__ __forceinline__ void sum_batches(const Pack<T> *__restrict__ packs, i
 #pragma unroll
         for (int i = 0; i < OWN; i++)
             values[i] = next[i / Pack<T>::SIZE].value[i % Pack<T>::SIZE];
-        const Survey survey = survey_of(values);
+        const Bounds bounds = bounds_of(values);
         if (batch + stride < batches)
             load_batch(packs, batch + stride, next);
 
-        if (warp_max(survey.highest >= highest || survey.inverted_lowest >= inverted_lowest)) {
-            highest = max(highest, warp_max(survey.highest));
-            inverted_lowest = max(inverted_lowest, warp_max(survey.inverted_lowest));
+        if (warp_max(bounds.highest >= highest || bounds.inverted_lowest >= inverted_lowest)) {
+            highest = max(highest, warp_max(bounds.highest));
+            inverted_lowest = max(inverted_lowest, warp_max(bounds.inverted_lowest));
 #pragma unroll
             for (int i = 0; i < OWN; i++)
                 extremes.widen(values[i]);
         }
-        const int needed = dc_top_above(warp_max(survey.largest));
+        const int needed = dc_top_above(warp_max(bounds.largest));
         if (needed > top || needed < top - SLACK || held == DC_WINDOW_VALUES) {
             if (held)
                 flush(sums, top, moments);
@@ -146,8 +149,8 @@ __device__ __forceinline__ void sum_batches(const Pack<T> *__restrict__ packs, i
             held = 0;
         }
         held += OWN;
-        if (survey.largest >= unsigned(__double2hiint(window.high)) ||
-            ~survey.inverted_smallest < unsigned(__double2hiint(window.low))) {
+        if (bounds.largest >= unsigned(__double2hiint(window.high)) ||
+            ~bounds.inverted_smallest < unsigned(__double2hiint(window.low))) {
 #pragma unroll
             for (int i = 0; i < OWN; i++)
                 if (!dc_window_takes(&window, values[i])) {

@@ -19,14 +19,14 @@ DC_INLINE double dc_power_of_two(int exponent) {
     return dc_double_of((uint64_t)(exponent + 1023) << 52);
 }
 
-/* A top above the size whose bits, without the sign, begin with these 32. */
+/* The window's top exponent for a magnitude with these high 32 bits. */
 DC_INLINE int dc_top_above(uint32_t high_bits) {
     int top = (int)(high_bits >> 20) - 1022;
     return top < DC_LOWEST_TOP ? DC_LOWEST_TOP : top > DC_HIGHEST_TOP ? DC_HIGHEST_TOP : top;
 }
 
 typedef struct {
-    double low, high; /* of the sizes that it takes, beside 0 */
+    double low, high; /* the range of magnitudes that it takes, besides 0 */
     double sum_cut, square_cut[2], rest_cut[2];
 } dc_window;
 

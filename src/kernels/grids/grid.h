@@ -31,8 +31,8 @@ typedef struct {
     int64_t count, largest; /* the number of pieces, and the cells of the largest */
 } dc_move_job;
 
-/* What a cell's update involves; as bits. Without any but the first, heat has constant
- * coefficients. */
+/* The terms of a cell's update, as bits. With none but DC_FORM_3D, it is "plain heat": heat with
+ * constant coefficients. */
 enum {
     DC_FORM_3D = 1,
     DC_FORM_MEDIUM = 2,
@@ -41,8 +41,8 @@ enum {
     DC_FORM_DAMPED = 4, /* of a wave */
     DC_FORM_BLENDED = 8,
     DC_FORM_WAVE = 16,
-    DC_FORM_RATE = 32, /* gives the share of its heat that a cell loses, in place of a step */
-    DC_FORM_HASTY = 64 /* within a GPU kernel: a cell whose quotients are hard may come out NaN */
+    DC_FORM_RATE = 32,    /* gives each cell's diagonal weight, in place of a step */
+    DC_FORM_FAST_DIV = 64 /* GPU only: fast division, which gives NaN if it is unsure */
 };
 
 /* Steps `region`. Its cells outside `active` keep their values. kernels/grids/stencil.h has the
@@ -81,14 +81,14 @@ DC_INLINE int dc_most_fused(const dc_stencil_job *job) {
                                     : (int)DC_MOST_FUSED_2D;
 }
 
-/* Adds to one cell. */
+/* Adds a point source to one cell. */
 typedef struct {
     dc_precision precision;
     void *field;
     int64_t cell;
     double amount;
-} dc_poke_job;
+} dc_inject_job;
 
 DC_DECLARE_KERNEL(grid_move, dc_move_job);
 DC_DECLARE_KERNEL(grid_stencil, dc_stencil_job);
-DC_DECLARE_KERNEL(grid_poke, dc_poke_job);
+DC_DECLARE_KERNEL(grid_inject, dc_inject_job);

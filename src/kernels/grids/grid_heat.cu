@@ -20,7 +20,7 @@ template <class T, int STEPS, bool THREE> struct Shape {
     static constexpr int RIM = (STEPS + PACK - 1) / PACK * PACK, ROW_RIM = THREE ? STEPS : 0;
     static constexpr int WIDTH = 32 * COLUMNS - 2 * RIM,
                          HEIGHT = THREE ? WARPS * ROWS - 2 * STEPS : 1;
-    static constexpr int AHEAD = THREE ? 1 : 3; /* planes on their way from memory */
+    static constexpr int AHEAD = THREE ? 1 : 3; /* planes that are prefetched */
     static_assert(DC_ROW_ALIGNMENT % PACK == 0);
 };
 
@@ -108,9 +108,9 @@ template <class T, int STEPS, bool THREE> struct March {
         __syncthreads();
     }
 
-    __device__ __forceinline__ Plane spread(const Plane &below, const Plane &centre,
-                                            const Plane &above, const Pack<T> &over,
-                                            const Pack<T> &under, unsigned moves) const {
+    __device__ __forceinline__ Plane diffuse(const Plane &below, const Plane &centre,
+                                             const Plane &above, const Pack<T> &over,
+                                             const Pack<T> &under, unsigned moves) const {
         Plane next;
 #pragma unroll
         for (int row = 0; row < S::ROWS; row++) {
@@ -119,13 +119,13 @@ template <class T, int STEPS, bool THREE> struct March {
             const T right = __shfl_down_sync(~0U, line[0], 1);
 #pragma unroll
             for (int x = 0; x < S::COLUMNS; x++) {
-                T sum = dc_spread(line[x], weight[2], x ? line[x - 1] : left, line[x],
-                                  x + 1 < S::COLUMNS ? line[x + 1] : right);
+                T sum = dc_diffuse(line[x], weight[2], x ? line[x - 1] : left, line[x],
+                                   x + 1 < S::COLUMNS ? line[x + 1] : right);
                 if constexpr (THREE)
-                    sum = dc_spread(sum, weight[1], row ? centre.cell[row - 1][x] : over.value[x],
-                                    line[x],
-                                    row + 1 < S::ROWS ? centre.cell[row + 1][x] : under.value[x]);
-                sum = dc_spread(sum, weight[0], below.cell[row][x], line[x], above.cell[row][x]);
+                    sum = dc_diffuse(sum, weight[1], row ? centre.cell[row - 1][x] : over.value[x],
+                                     line[x],
+                                     row + 1 < S::ROWS ? centre.cell[row + 1][x] : under.value[x]);
+                sum = dc_diffuse(sum, weight[0], below.cell[row][x], line[x], above.cell[row][x]);
                 next.cell[row][x] = moves >> (row * S::COLUMNS + x) & 1 ? sum : line[x];
             }
         }
@@ -159,7 +159,8 @@ template <class T, int STEPS, bool THREE> struct March {
                     const unsigned moves = !FROZEN                                   ? ALL
                                            : at >= first_moving && at <= last_moving ? moving
                                                                                      : 0;
-                    const Plane next = spread(below[step], centre[step], above, over, under, moves);
+                    const Plane next =
+                        diffuse(below[step], centre[step], above, over, under, moves);
                     below[step] = centre[step];
                     centre[step] = above;
                     above = next;

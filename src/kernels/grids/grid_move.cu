@@ -31,7 +31,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) move_cells(const d
             static_cast<const T *>(job.from)[job.pieces[piece].from.first];
 }
 
-template <class T> __global__ void poke(const dc_poke_job job) {
+template <class T> __global__ void inject(const dc_inject_job job) {
     static_cast<T *>(job.field)[job.cell] += T(job.amount);
 }
 
@@ -46,7 +46,7 @@ DC_KERNEL(grid_move) {
     kernel<<<blocks, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job);
 }
 
-DC_KERNEL(grid_poke) {
-    const auto kernel = job->precision == DC_SINGLE ? poke<float> : poke<double>;
+DC_KERNEL(grid_inject) {
+    const auto kernel = job->precision == DC_SINGLE ? inject<float> : inject<double>;
     kernel<<<1, 1, 0, dc_cuda_stream(device, stream)>>>(*job);
 }

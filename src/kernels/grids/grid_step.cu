@@ -10,8 +10,8 @@
 
 namespace {
 
-/* KNOWN is the form. But the rarer terms cost registers, and share one kernel: where KNOWN has
- * their bits, they are tested as it runs. */
+/* KNOWN is the form as known at compile time. The rarer terms cost registers, so they share one
+ * kernel: where KNOWN has their bits, the job's form is tested at run time. */
 constexpr int RARE = DC_FORM_CAPACITY | DC_FORM_SOURCE | DC_FORM_DAMPED | DC_FORM_BLENDED;
 
 template <class T, int KNOWN> struct Shape {
@@ -19,7 +19,7 @@ template <class T, int KNOWN> struct Shape {
                           DIVIDES = KNOWN & DC_FORM_MEDIUM && !(KNOWN & DC_FORM_WAVE);
     static constexpr int FORM = KNOWN, RUN = !THREE ? 4 : DIVIDES ? 2 : 3, PACK = Pack<T>::SIZE;
     static constexpr int THREADS = 128, ROWS = THREE ? 4 : 1, ACROSS = THREADS / ROWS;
-    /* Divisions need other warps to hide behind, more than they need registers. */
+    /* To hide the latency of divisions, more resident warps help more than more registers. */
     static constexpr int BLOCKS = !DIVIDES || KNOWN & RARE || sizeof(T) == 4 ? 1 : THREE ? 5 : 6;
     /* A thread's own grid, with its halo. */
     static constexpr int PITCH = PACK + 2, PLANE = 3 * PITCH, CELLS = (RUN + 2) * PLANE;
@@ -133,14 +133,14 @@ template <class T, class S> struct Thread {
         own.damping[0] = damping0;
         own.damping[1] = damping1;
         own.damping[2] = damping2;
-        constexpr int HASTY = S::DIVIDES && sizeof(T) == 8 ? DC_FORM_HASTY : 0;
+        constexpr int FAST_DIV = S::DIVIDES && sizeof(T) == 8 ? DC_FORM_FAST_DIV : 0;
         Pack<T> next[S::RUN];
         T all = 0;
 #pragma unroll
         for (int i = 0; i < S::RUN; i++)
 #pragma unroll
             for (int j = 0; j < S::PACK; j++) {
-                const T moved = dc_stencil_cell(&own, u, i + 1, 1, j + 1, form | HASTY);
+                const T moved = dc_stencil_cell(&own, u, i + 1, 1, j + 1, form | FAST_DIV);
                 all += next[i].value[j] =
                     moves(i, j) ? moved : u[(i + 1) * S::PLANE + S::PITCH + j + 1];
             }
@@ -148,7 +148,7 @@ template <class T, class S> struct Thread {
         for (int i = 0; i < S::RUN; i++)
             if (i < planes)
                 store(i, next[i]);
-        if (HASTY && isnan(all))
+        if (FAST_DIV && isnan(all))
             step_slowly(form);
     }
 };

@@ -27,7 +27,7 @@ struct Partial {
     }
 };
 
-/* For all threads of a block. */
+/* Adds a block's partial sums to the tally. All its threads must call it. */
 __device__ __forceinline__ void deposit(Partial own, dc_poisson_tally *tally) {
     __shared__ Partial of_warp[THREADS / WARP];
     for (int shift = WARP / 2; shift; shift /= 2)
@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(THREADS)
         deposit(own, job.tally);
 }
 
-/* Of the least power of 2 that holds `count`, or of `most`. */
+/* The exponent of the least power of 2 that is at least min(count, most). */
 int bits_for(int64_t count, int most) {
     int bits = 0;
     while (1 << bits < dc_min(count, most))

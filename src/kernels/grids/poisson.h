@@ -9,7 +9,7 @@
 #include "base/exact_sum.h"
 #include "device/kernel.h"
 
-/* What a loop must know when it is compiled; as bits. */
+/* The form: what a loop must know at compile time, as bits. */
 enum {
     DC_POISSON_3D = 1,
     DC_POISSON_VARIED = 2, /* k is a field */
@@ -44,7 +44,7 @@ enum {
 #define DC_POISSON_ENUMERATOR(name, bits, sums) DC_POISSON_##name,
 typedef enum { DC_POISSON_OPERATIONS(DC_POISSON_ENUMERATOR) } dc_poisson_operation;
 
-/* A on one level, and how a rank stores that level. */
+/* The matrix A on one level, and how a rank stores that level. */
 typedef struct {
     int64_t origin[DC_AXES], plane, pitch;
     /* The conductance between a cell and the next. For a varied k these are fields. Else they are
@@ -59,10 +59,10 @@ enum { DC_SLICE_BITS = 40, DC_SLICE_TERMS = 4096 };
 
 typedef struct {
     dc_exact_sum sum;
-    uint64_t largest; /* the bits of the largest size of a term */
+    uint64_t largest; /* the bits of the largest magnitude of a term */
 } dc_poisson_tally;
 
-/* Of an axis that is halved without a short interval. */
+/* The `short_interval` of an axis that is halved evenly. */
 #define DC_NO_SHORT_INTERVAL (INT64_C(1) << 60)
 
 typedef struct {

@@ -37,7 +37,7 @@ typedef struct {
     double low, high;
 } dc_sides;
 
-/* In proportion to the conductances. */
+/* The conductances of a cell's two faces along an axis, without the factor dc_area. */
 DC_ON_CELL dc_sides dc_faces(const dc_poisson_matrix *level, dc_place_3d cell, int axis, int form) {
     const bool varied = (form & DC_POISSON_VARIED) != 0;
     const int64_t at =
@@ -80,7 +80,8 @@ DC_ON_CELL double dc_flow_along(const dc_poisson_matrix *level, const double *u,
            (faces.low * (u[at - stride] - centre) + faces.high * (u[at + stride] - centre));
 }
 
-/* -A u, if the cell held `centre`. Differences keep a large, smooth u from drowning it. */
+/* The cell's entry of -A u, with `centre` as its own value. Taking differences first avoids
+ * cancellation where u is large and smooth. */
 DC_ON_CELL double dc_flow_in(const dc_poisson_matrix *level, const double *u, double centre,
                              dc_place_3d cell, int form) {
     double sum = dc_flow_along(level, u, centre, cell, 0, form);
@@ -95,9 +96,9 @@ DC_ON_CELL double dc_ratio_or_zero(double above, double below) {
     return below > 0 ? ratio : 0;
 }
 
-/* A dropped cell takes the value at which as much flows in as out along the axis. Its weight for a
- * kept neighbour is near / (near + far). This form of that needs only the kept cell's own faces,
- * and is 0 for a neighbour that is kept too. */
+/* A fine cell that is not on the coarse level is interpolated so that the flux along the axis
+ * balances. Its weight for a coarse neighbour is near / (near + far). Written this way, the weight
+ * needs only that neighbour's own faces, and is 0 where two coarse cells are adjacent. */
 DC_ON_CELL double dc_weight(double near, double in_series) {
     return dc_ratio_or_zero(near > in_series ? near - in_series : 0, near);
 }
@@ -113,9 +114,10 @@ DC_ON_CELL dc_sides dc_weights(const dc_poisson_job *job, dc_place_3d coarse, in
     return weights;
 }
 
-/* `factor` is 1/2 where both neighbours are one cell, and else 1. */
-DC_ON_CELL double dc_collect(const dc_poisson_job *job, dc_sides weights, dc_place_3d coarse,
-                             int axis) {
+/* Restricts `a` to a coarse cell. `factor` is 1/2 where both neighbours are the same cell, and 1
+ * elsewhere. */
+DC_ON_CELL double dc_restrict(const dc_poisson_job *job, dc_sides weights, dc_place_3d coarse,
+                              int axis) {
     const int64_t at = dc_stored_at(&job->level, dc_fine_cell(job, coarse, axis)),
                   stride = dc_stride(&job->level, axis);
     return job->a[at] +
@@ -146,10 +148,10 @@ DC_ON_CELL double dc_in_parallel(const dc_poisson_job *job, dc_place_3d coarse, 
     const dc_sides here = dc_weights(job, coarse, axis, DC_POISSON_VARIED),
                    there = dc_weights(job, next, axis, DC_POISSON_VARIED);
     dc_sides mean = {(here.low + there.low) / 2, (here.high + there.high) / 2};
-    return dc_collect(job, mean, coarse, axis);
+    return dc_restrict(job, mean, coarse, axis);
 }
 
-/* Of the cell's conductance along the other axes, which include this one. */
+/* This axis's fraction of the cell's conductance along `other_axes`, which include it. */
 DC_ON_CELL double dc_share(const dc_poisson_job *job, dc_place_3d cell, int axis, int form) {
     const dc_poisson_matrix *level = &job->level;
     double all = (job->other_axes & 1) * dc_conductance(level, cell, 0, DC_POISSON_VARIED) +
@@ -169,7 +171,7 @@ DC_ON_CELL double dc_poisson_cell(const dc_poisson_job *job, dc_poisson_operatio
     const double *a = job->a, *b = job->b;
     double *out = job->out;
     switch (operation) {
-    case DC_POISSON_START: /* as RELAX after a clearing, but for the cells of both colours */
+    case DC_POISSON_START: /* RELAX from x = 0, which also clears the other colour */
         out[at] = dc_ratio_or_zero(b[at], dc_diagonal(level, cell, form)) *
                   (double)(((int)(z + y) + (int)x + job->colour + 1) & 1);
         return 0;
@@ -183,7 +185,7 @@ DC_ON_CELL double dc_poisson_cell(const dc_poisson_job *job, dc_poisson_operatio
         return residual * residual;
     }
     case DC_POISSON_RESTRICT:
-        out[coarse_at] = dc_collect(job, dc_weights(job, cell, axis, form), cell, axis);
+        out[coarse_at] = dc_restrict(job, dc_weights(job, cell, axis, form), cell, axis);
         return 0;
     case DC_POISSON_PROLONG:
         out[at] = dc_interpolate(job, cell, axis, form);

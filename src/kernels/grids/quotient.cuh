@@ -1,9 +1,9 @@
-/* Division without a branch, so that many can be under way together. */
+/* Division without a branch, so that many can be pipelined. */
 #pragma once
 
 /* Newton's method for 1 / b, then Markstein's correction, which rounds as a / b does. Near the ends
  * of the range it would not, and returns NaN. */
-__device__ __forceinline__ double hasty_quotient(double a, double b) {
+__device__ __forceinline__ double fast_quotient(double a, double b) {
     double y;
     asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(b));
     y = __hiloint2double(__double2hiint(y), 1);
@@ -17,6 +17,6 @@ __device__ __forceinline__ double hasty_quotient(double a, double b) {
     return __hiloint2double(sure || a == 0 ? __double2hiint(q) : -1, __double2loint(q));
 }
 
-__device__ __forceinline__ float hasty_quotient(float a, float b) {
+__device__ __forceinline__ float fast_quotient(float a, float b) {
     return a / b;
 }

@@ -13,7 +13,7 @@
 
 #define DC_ON_REALS template <class real> __device__ __forceinline__
 #define DC_FMA(a, b, c) fma(real(a), real(b), real(c))
-#define DC_DIVIDE(a, b, form) ((form)&DC_FORM_HASTY ? hasty_quotient((a), (b)) : (a) / (b))
+#define DC_DIVIDE(a, b, form) ((form)&DC_FORM_FAST_DIV ? fast_quotient((a), (b)) : (a) / (b))
 #else
 #define DC_DIVIDE(a, b, form) ((a) / (b))
 #define DC_ON_REALS static inline __attribute__((always_inline))
@@ -21,24 +21,24 @@
     _Generic((real)0, float : fmaf, double : fma)((real)(a), (real)(b), (real)(c))
 #endif
 
-/* Differences, not a weighted sum: weights would add up to 1 only to rounding, and heat would
- * drift.
- */
-DC_ON_REALS real dc_bend(real low, real centre, real high) {
+/* This uses differences and not a weighted sum, whose weights would add up to 1 only to rounding,
+ * so that the total heat would drift. */
+DC_ON_REALS real dc_second_difference(real low, real centre, real high) {
     return DC_FMA(-2, centre, low + high);
 }
 
 /* Adds one axis of plain heat. The axes go from the last to the first, and `sum` starts as the
  * centre. */
-DC_ON_REALS real dc_spread(real sum, real weight, real low, real centre, real high) {
-    return DC_FMA(weight, dc_bend(low, centre, high), sum);
+DC_ON_REALS real dc_diffuse(real sum, real weight, real low, real centre, real high) {
+    return DC_FMA(weight, dc_second_difference(low, centre, high), sum);
 }
 
 /* A face's conductivity is the harmonic mean, 1 / (1 / 2k + 1 / 2k'). */
 DC_ON_REALS real dc_inflow(const real *u, const real *medium, int64_t at, int64_t stride,
                            int form) {
     if (!(form & DC_FORM_MEDIUM))
-        return form & DC_FORM_RATE ? 2 : dc_bend(u[at - stride], u[at], u[at + stride]);
+        return form & DC_FORM_RATE ? 2
+                                   : dc_second_difference(u[at - stride], u[at], u[at + stride]);
     const real low = form & DC_FORM_RATE ? -1 : u[at] - u[at - stride];
     const real high = form & DC_FORM_RATE ? 1 : u[at + stride] - u[at];
     return DC_DIVIDE(high, medium[at + stride] + medium[at], form) -
@@ -70,8 +70,8 @@ DC_ON_REALS real dc_wave_cell(const dc_stencil_job *job, const real *u, int64_t 
                               real across, int form) {
     const real before = ((const real *)job->before)[at];
     const real speed = form & DC_FORM_MEDIUM ? ((const real *)job->medium)[at] : 1;
-    const real push = dc_add_axes(job, u, at, form & DC_FORM_3D, (real)0);
-    real next = u[at] + DC_FMA(speed * speed, push, u[at] - before);
+    const real laplacian = dc_add_axes(job, u, at, form & DC_FORM_3D, (real)0);
+    real next = u[at] + DC_FMA(speed * speed, laplacian, u[at] - before);
     if (form & DC_FORM_DAMPED) {
         const real s = speed * (across + ((const real *)job->damping[2])[x]);
         next = DC_FMA(s, before, next) / (1 + s);
@@ -82,7 +82,7 @@ DC_ON_REALS real dc_wave_cell(const dc_stencil_job *job, const real *u, int64_t 
     return next;
 }
 
-/* Any active cell but plain heat's. */
+/* Steps an active cell of any form except plain heat. */
 DC_ON_REALS real dc_stencil_cell(const dc_stencil_job *job, const real *u, int64_t z, int64_t y,
                                  int64_t x, int form) {
     const int64_t at = (z * job->extent[1] + y) * job->extent[2] + x;

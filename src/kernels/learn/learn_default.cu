@@ -11,9 +11,9 @@ constexpr int WARPS = 4, THREADS = 32 * WARPS, HIDDEN = 10;
 constexpr int MOST_SUM_BYTES = 672;
 
 /* Its parameters begin at FIRST. */
-template <class T, int FIRST, int INPUTS, int OUTPUTS, bool BENDS> struct Layer {
+template <class T, int FIRST, int INPUTS, int OUTPUTS, bool TANH> struct Layer {
     static constexpr int BIASES = FIRST + INPUTS * OUTPUTS, END = BIASES + OUTPUTS;
-    T values[OUTPUTS], slopes[OUTPUTS];
+    T values[OUTPUTS], deltas[OUTPUTS];
 
     __device__ __forceinline__ void forward(const T *weights, const T (&in)[INPUTS]) {
 #pragma unroll
@@ -22,21 +22,21 @@ template <class T, int FIRST, int INPUTS, int OUTPUTS, bool BENDS> struct Layer 
 #pragma unroll
             for (int i = 0; i < INPUTS; i++)
                 sum = fma(weights[FIRST + o * INPUTS + i], in[i], sum);
-            values[o] = BENDS ? tanh(sum) : sum;
+            values[o] = TANH ? tanh(sum) : sum;
         }
     }
 
     __device__ __forceinline__ void backward(const T *weights, const T (&in)[INPUTS],
-                                             T (&in_slopes)[INPUTS], T *sums) const {
+                                             T (&in_deltas)[INPUTS], T *sums) const {
 #pragma unroll
         for (int o = 0; o < OUTPUTS; o++) {
-            const T slope = BENDS ? slopes[o] * fma(-values[o], values[o], T(1)) : slopes[o];
-            sums[BIASES + o] += slope;
+            const T delta = TANH ? deltas[o] * fma(-values[o], values[o], T(1)) : deltas[o];
+            sums[BIASES + o] += delta;
 #pragma unroll
             for (int i = 0; i < INPUTS; i++) {
                 const int at = FIRST + o * INPUTS + i;
-                sums[at] = fma(slope, in[i], sums[at]);
-                in_slopes[i] = o ? fma(weights[at], slope, in_slopes[i]) : weights[at] * slope;
+                sums[at] = fma(delta, in[i], sums[at]);
+                in_deltas[i] = o ? fma(weights[at], delta, in_deltas[i]) : weights[at] * delta;
             }
         }
     }
@@ -49,7 +49,7 @@ template <class T, int COLUMNS, int SCORES> struct Network {
     using Last = Layer<T, Third::END, HIDDEN, COLUMNS, false>;
     static constexpr int PARAMETERS = Last::END;
 
-    /* The error is the first sum. Each column's emphasis follows the weights. */
+    /* The error is the first sum. The columns' weights are stored after the network's. */
     static __device__ __forceinline__ void add_row(const T *weights, const T (&row)[COLUMNS],
                                                    T *sums) {
         First first;
@@ -62,14 +62,15 @@ template <class T, int COLUMNS, int SCORES> struct Network {
         last.forward(weights, third.values);
 #pragma unroll
         for (int c = 0; c < COLUMNS; c++) {
-            const T miss = last.values[c] - row[c], weighted = weights[PARAMETERS + c] * miss;
-            last.slopes[c] = 2 * weighted;
-            sums[0] = fma(weighted, miss, sums[0]);
+            const T residual = last.values[c] - row[c],
+                    weighted = weights[PARAMETERS + c] * residual;
+            last.deltas[c] = 2 * weighted;
+            sums[0] = fma(weighted, residual, sums[0]);
         }
         T unused[COLUMNS];
-        last.backward(weights, third.values, third.slopes, sums + 1);
-        third.backward(weights, second.values, second.slopes, sums + 1);
-        second.backward(weights, first.values, first.slopes, sums + 1);
+        last.backward(weights, third.values, third.deltas, sums + 1);
+        third.backward(weights, second.values, second.deltas, sums + 1);
+        second.backward(weights, first.values, first.deltas, sums + 1);
         first.backward(weights, row, unused, sums + 1);
     }
 };
@@ -90,7 +91,8 @@ __global__ void __launch_bounds__(THREADS) default_pass(const __grid_constant__ 
     __shared__ alignas(16) T weights[Net::PARAMETERS + COLUMNS];
     __shared__ T warp_sums[WARPS][SUMS];
     for (int i = threadIdx.x; i < Net::PARAMETERS + COLUMNS; i += THREADS)
-        weights[i] = T(i < Net::PARAMETERS ? job.weights[i] : job.emphasis[i - Net::PARAMETERS]);
+        weights[i] =
+            T(i < Net::PARAMETERS ? job.weights[i] : job.column_weights[i - Net::PARAMETERS]);
     __syncthreads();
 
     const int64_t first = int64_t(blockIdx.x) * THREADS + threadIdx.x,

@@ -10,7 +10,7 @@ namespace {
 template <class T> struct Block {
     static constexpr int ROWS = 512 / sizeof(T);
     /* The spare column puts one row's units into different banks. */
-    T values[DC_FUSED_UNITS][ROWS + 1], slopes[DC_FUSED_UNITS][ROWS + 1];
+    T values[DC_FUSED_UNITS][ROWS + 1], deltas[DC_FUSED_UNITS][ROWS + 1];
     T weights[DC_FUSED_PARAMETERS];
 };
 
@@ -22,7 +22,7 @@ template <class T> __device__ void forward(Block<T> &block, const dc_network &ne
             T sum = weights[inputs * outputs + o];
             for (int i = 0; i < inputs; i++)
                 sum = fma(weights[o * inputs + i], block.values[in + i][r], sum);
-            block.values[in + inputs + o][r] = dc_layer_bends(&network, layer) ? tanh(sum) : sum;
+            block.values[in + inputs + o][r] = dc_layer_has_tanh(&network, layer) ? tanh(sum) : sum;
         }
         weights += (inputs + 1) * outputs;
         in += inputs;
@@ -39,19 +39,19 @@ __device__ void backward(Block<T> &block, const dc_network &network, int r, int 
         for (int i = 0; i < inputs; i++) {
             T sum = 0;
             for (int o = 0; o < outputs; o++)
-                sum = fma(weights[o * inputs + i], block.slopes[out + o][r], sum);
+                sum = fma(weights[o * inputs + i], block.deltas[out + o][r], sum);
             const T value = block.values[out - inputs + i][r];
-            block.slopes[out - inputs + i][r] =
-                dc_layer_bends(&network, layer - 1) ? sum * (1 - value * value) : sum;
+            block.deltas[out - inputs + i][r] =
+                dc_layer_has_tanh(&network, layer - 1) ? sum * (1 - value * value) : sum;
         }
         out -= inputs;
     }
 }
 
-/* Sum `index` is that of a unit's slopes times another's values, or times 1 where `value` is -1.
- * Unit 0, an input, has no slope, and holds each row's error there. */
+/* Sum `index` adds up one unit's deltas times another's values, or times 1 where `value` is -1.
+ * Unit 0 is an input and has no delta, so that slot holds each row's error. */
 struct Term {
-    int slope, value;
+    int delta, value;
 };
 
 __device__ Term term_of(const dc_network &network, int index) {
@@ -91,12 +91,12 @@ __global__ void __launch_bounds__(Block<T>::ROWS) pass(const dc_fused_job job, i
         forward(block, network, r);
         T error = 0;
         for (int c = 0; c < width; c++) {
-            const T miss = is_row ? block.values[out + c][r] - block.values[c][r] : 0;
-            const T weighted = T(job.emphasis[c]) * miss;
-            block.slopes[out + c][r] = 2 * weighted;
-            error += weighted * miss;
+            const T residual = is_row ? block.values[out + c][r] - block.values[c][r] : 0;
+            const T weighted = T(job.column_weights[c]) * residual;
+            block.deltas[out + c][r] = 2 * weighted;
+            error += weighted * residual;
         }
-        block.slopes[0][r] = error;
+        block.deltas[0][r] = error;
         backward(block, network, r, out, parameters);
         __syncthreads();
 #pragma unroll
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(Block<T>::ROWS) pass(const dc_fused_job job, i
                 continue;
             T sum = 0;
             for (int row = 0; row < ROWS; row++)
-                sum = fma(block.slopes[terms[k].slope][row],
+                sum = fma(block.deltas[terms[k].delta][row],
                           terms[k].value < 0 ? T(1) : block.values[terms[k].value][row], sum);
             sums[k] += sum;
         }

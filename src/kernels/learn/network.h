@@ -9,12 +9,12 @@ enum { DC_MOST_LAYERS = 16 };
  * output, and then a bias for each. */
 typedef struct {
     int layers;
-    int bottleneck; /* so many layers lead to the scores */
+    int bottleneck; /* the number of layers in the encoder */
     int width[DC_MOST_LAYERS + 1];
 } dc_network;
 
 /* Whether a layer ends in tanh. */
-DC_INLINE bool dc_layer_bends(const dc_network *network, int layer) {
+DC_INLINE bool dc_layer_has_tanh(const dc_network *network, int layer) {
     return layer + 1 != network->bottleneck && layer + 1 != network->layers;
 }
 
@@ -25,7 +25,7 @@ DC_INLINE int64_t dc_parameters_before(const dc_network *network, int layer) {
     return count;
 }
 
-/* The input counts, as the first. */
+/* The number of units before a layer's inputs. The network's inputs count as units. */
 DC_INLINE int64_t dc_units_before(const dc_network *network, int layer) {
     int64_t count = 0;
     for (int l = 0; l < layer; l++)
@@ -42,7 +42,7 @@ DC_INLINE int64_t dc_widest_layer(const dc_network *network) {
 
 /* Completes a network of which only the `hidden` widths are set. False unless one of those is
  * narrower than all the others. */
-static inline bool dc_network_close(dc_network *network, int hidden, int columns) {
+static inline bool dc_network_complete(dc_network *network, int hidden, int columns) {
     int narrowest = 0;
     network->layers = hidden + 1;
     network->width[0] = network->width[hidden + 1] = columns;

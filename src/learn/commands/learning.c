@@ -13,15 +13,16 @@ DC_DEFINE_OPTION(dc_opt_drop_missing, "Learning", "drop-missing", DC_FLAG, NULL,
 
 #define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
 
-/* The page, the record and the files' headers; and a loading in columns.csv. */
+/* Estimated bytes of the page, the record and the files' headers together, and of one loading in
+ * columns.csv. */
 enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16 };
 
-/* For --device auto: a core's operations a second, and the seconds to start a card and cuBLAS. */
+/* Estimates for --device auto: FLOP/s on a core, and the seconds to start a card and cuBLAS. */
 #define CORE_RATE 2e10
 #define CARD_START 0.7
 
 #define NEARLY_ALL 0.95
-#define SIFTED_BYTES (16 * DC_MIB)
+#define FILTER_BYTES (16 * DC_MIB)
 
 dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning)) {
     dc_learning learning = {job, {job}};
@@ -48,10 +49,10 @@ dc_status dc_learning_open(dc_learning *learning, const char *name) {
                          "%s has the shape %s; a table has two dimensions, a row for each sample, "
                          "and 1 to %d columns",
                          name, dc_say_shape(&table->shape).text, DC_PCA_COLUMNS);
-    const dc_option *idle = dc_job_first_given(job, DC_OPTIONS(DC_TEXT_OPTIONS));
-    if (!table->is_text && idle)
+    const dc_option *unused = dc_job_first_given(job, DC_OPTIONS(DC_TEXT_OPTIONS));
+    if (!table->is_text && unused)
         return dc_refuse(&job->team->error, "--%s does not apply, since %s is not delimited text",
-                         idle->name, name);
+                         unused->name, name);
     return DC_OK;
 }
 
@@ -65,7 +66,7 @@ static dc_status keep_complete_rows(dc_learning *learning) {
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_array_prepare(job->team, source));
     DC_TRY(dc_complete_copy(job->team, &learning->complete, source,
-                            dc_min(SIFTED_BYTES, learning->learner.means.room.host / 2)));
+                            dc_min(FILTER_BYTES, learning->learner.budget.room.host / 2)));
     learning->learner.table = &learning->complete.table;
     const int64_t dropped = source->rows - learning->complete.table.rows;
     if (drops)
@@ -82,7 +83,7 @@ dc_status dc_learning_prepare(dc_learning *learning, double operations) {
     const double cores = (double)dc_team_allreduce_integer(job->team, DC_SUM, job->threads);
     DC_TRY(dc_arrays_take_device(
         &learning->arrays, operations / (CORE_RATE * cores) > CARD_START ? NULL : DC_TOO_SMALL));
-    learning->learner.means = learning->arrays.means;
+    learning->learner.budget = learning->arrays.budget;
     return keep_complete_rows(learning);
 }
 
@@ -143,8 +144,8 @@ dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_n
     const dc_array_plan plan = {
         {dc_max(strips.need.host, later.host), dc_max(strips.need.device, later.device)},
         dc_ceil_div(lines, strips.lines),
-        strips.wishes.of_columns ? table->rows : strips.lines,
-        strips.wishes.of_columns ? strips.lines : table->columns,
+        strips.spec.of_columns ? table->rows : strips.lines,
+        strips.spec.of_columns ? strips.lines : table->columns,
         table->rows * table->columns * dc_real_bytes(table->precision),
         output,
         table->precision};

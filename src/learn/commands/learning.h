@@ -31,11 +31,12 @@ dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learnin
 
 dc_status dc_learning_open(dc_learning *learning, const char *name);
 
-/* Takes a device, and leaves out rows with gaps if asked to. `operations` is about the whole work.
- */
+/* Opens a device, and leaves out rows with missing values if asked to. `operations` is an estimate
+ * of the whole work. */
 dc_status dc_learning_prepare(dc_learning *learning, double operations);
 
-/* Refuses a table that cannot give so many components. `option` asked for them. */
+/* Refuses a table that is too small for this many components. `option` names the option that asked
+ * for them. */
 dc_status dc_learning_check_size(dc_learning *learning, int64_t components, const char *option);
 
 /* Claims the folder that -o names, if any. `arrays` names the .npy files of this kind of model,
@@ -43,11 +44,11 @@ dc_status dc_learning_check_size(dc_learning *learning, int64_t components, cons
 dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer,
                             const char *arrays);
 
-/* Refuses a folder that cannot take such a model and its scores. */
+/* Refuses a folder that has no room for this model and its scores. */
 dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model);
 
-/* As dc_arrays_begin, and starts the BLAS. `later` is the need of a later pass, which must fit too.
- */
+/* As dc_arrays_begin, and starts the BLAS. `later` is the need of a later pass, which must fit
+ * too. */
 dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_need later,
                             const dc_shape *output);
 
@@ -70,8 +71,8 @@ json_t *dc_json_names(const char *names);
 /* The start of a column's name, or its number. */
 dc_word dc_say_column(const char *names, int64_t column);
 
-/* Writes report.html: `lead`, the charts that `draw` makes, the first two scores, and the columns.
- */
+/* Writes report.html: `lead`, the charts that `draw` makes, the first two scores, and the
+ * columns. */
 typedef struct {
     const char *title, *lead;
     const dc_model *model;

@@ -1,4 +1,4 @@
-/* A model as a folder: model.json says what it is, and vouches for the arrays beside it. */
+/* A model as a folder: model.json describes it, and holds the checksums of the arrays beside it. */
 #include "base/checksum.h"
 #include "io/report/stream.h"
 #include "learn/commands/learning.h"
@@ -62,7 +62,7 @@ json_t *dc_json_names(const char *names) {
     return list;
 }
 
-static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {
+static dc_status write_columns_csv(dc_team *team, FILE *csv, const void *context) {
     const dc_model *model = context;
     if (team->rank)
         return DC_OK;
@@ -70,18 +70,18 @@ static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {
     const int64_t loadings =
         model->linear ? dc_min(DC_MOST_CSV_LOADINGS, dc_model_scores(model)) : 0;
     json_t *names = dc_json_names(model->names);
-    fputs("column,mean,scale", sheet);
+    fputs("column,mean,scale", csv);
     for (int64_t k = 0; k < loadings; k++)
-        fprintf(sheet, ",pc%" PRId64, k + 1);
+        fprintf(csv, ",pc%" PRId64, k + 1);
     for (int64_t i = 0; i < columns; i++) {
         const char *name = json_string_value(json_array_get(names, (size_t)i));
-        fputc('\n', sheet);
-        dc_sheet_text(sheet, name ? name : dc_say_column(NULL, i).text);
-        fprintf(sheet, ",%.17g,%.17g", model->mean[i], model->scale[i]);
+        fputc('\n', csv);
+        dc_sheet_text(csv, name ? name : dc_say_column(NULL, i).text);
+        fprintf(csv, ",%.17g,%.17g", model->mean[i], model->scale[i]);
         for (int64_t k = 0; k < loadings; k++)
-            fprintf(sheet, ",%.8g", model->weights[k * columns + i]);
+            fprintf(csv, ",%.8g", model->weights[k * columns + i]);
     }
-    fputc('\n', sheet);
+    fputc('\n', csv);
     json_decref(names);
     return DC_OK;
 }
@@ -93,7 +93,8 @@ dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
     if (dc_job_has(job, &dc_opt_drop_missing))
         DC_TRY(dc_complete_save(team, &learning->complete,
                                 dc_run_file(&job->folder, "rows.npy").text));
-    DC_TRY(dc_save_stream(team, dc_run_file(&job->folder, "columns.csv").text, write_sheet, model));
+    DC_TRY(dc_save_stream(team, dc_run_file(&job->folder, "columns.csv").text, write_columns_csv,
+                          model));
     json_t *layers = json_array(), *checksums = json_object();
     for (int layer = 1; layer < model->network.layers; layer++)
         json_array_append_new(layers, json_integer(model->network.width[layer]));
@@ -103,20 +104,20 @@ dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
         dc_learning_save(learning, part.name, *part.values, part.shape);
         json_object_set_new(checksums, part.name, json_string(checksum_of(part).text));
     }
-    json_t *about =
+    json_t *description =
         json_pack("{s:s, s:i, s:s, s:i, s:o, s:o, s:o}", "format", FORMAT, "version", VERSION,
                   "kind", model->linear ? "pca" : "nlpca", "columns", model->network.width[0],
                   "layers", layers, "checksums", checksums, "names", dc_json_names(model->names));
-    const char *text = dc_record_text(about, true, &learning->arena, &team->error);
-    json_decref(about);
+    const char *text = dc_record_text(description, true, &learning->arena, &team->error);
+    json_decref(description);
     DC_TRY(dc_team_agree(team));
     return dc_shared_save(team, dc_run_file(&job->folder, "model.json").text, text,
                           (int64_t)strlen(text));
 }
 
 static dc_status refuse_damage(dc_error *error, const char *path, const char *cause) {
-    return dc_refuse(error, "%s is damaged: %s; copy the model's folder again, or fit it anew",
-                     path, cause);
+    return dc_refuse(error, "%s is damaged: %s; copy the model's folder again, or refit it", path,
+                     cause);
 }
 
 static bool read_layers(const json_t *layers, json_int_t columns, dc_model *model) {
@@ -131,7 +132,7 @@ static bool read_layers(const json_t *layers, json_int_t columns, dc_model *mode
             return false;
         network->width[i + 1] = (int)width;
     }
-    return dc_network_close(network, (int)count, (int)columns);
+    return dc_network_complete(network, (int)count, (int)columns);
 }
 
 static bool read_names(dc_learning *learning, const json_t *names, dc_model *model) {
@@ -151,13 +152,13 @@ static bool read_names(dc_learning *learning, const json_t *names, dc_model *mod
     return (int64_t)json_array_size(names) == dc_model_columns(model);
 }
 
-static dc_status read_about(dc_learning *learning, json_t *about, const char *path,
-                            dc_model *model) {
+static dc_status read_description(dc_learning *learning, json_t *description, const char *path,
+                                  dc_model *model) {
     dc_error *error = &learning->job->team->error;
     const char *format, *kind;
     json_int_t version, columns;
     json_t *layers, *names;
-    if (json_unpack(about, "{s:s, s:I}", "format", &format, "version", &version) ||
+    if (json_unpack(description, "{s:s, s:I}", "format", &format, "version", &version) ||
         strcmp(format, FORMAT) != 0 || version < 1)
         return refuse_damage(error, path, "it does not describe a model");
     if (version > VERSION)
@@ -165,8 +166,8 @@ static dc_status read_about(dc_learning *learning, json_t *about, const char *pa
                          "%s has version %lld of the format, and this program reads up to %d; use "
                          "a newer distcompute",
                          path, (long long)version, VERSION);
-    if (json_unpack(about, "{s:s, s:I, s:o, s:o}", "kind", &kind, "columns", &columns, "layers",
-                    &layers, "names", &names))
+    if (json_unpack(description, "{s:s, s:I, s:o, s:o}", "kind", &kind, "columns", &columns,
+                    "layers", &layers, "names", &names))
         return refuse_damage(error, path, "a member is missing");
     model->linear = !strcmp(kind, "pca");
     if ((!model->linear && strcmp(kind, "nlpca") != 0) || !read_layers(layers, columns, model) ||
@@ -197,7 +198,7 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
     const dc_path path = dc_run_file(&place, "model.json");
     dc_input input;
     json_error_t problem;
-    json_t *about = NULL;
+    json_t *description = NULL;
     dc_ledger_add_input(team->ledger, path.text, &team->error);
     if (dc_input_open(&input, path.text, &(dc_error){0})) {
         dc_error_set(&team->error, DC_REFUSED,
@@ -205,20 +206,20 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
                      "wrote, and then the table",
                      folder);
     } else {
-        about = json_loadfd(input.descriptor, JSON_REJECT_DUPLICATES, &problem);
+        description = json_loadfd(input.descriptor, JSON_REJECT_DUPLICATES, &problem);
         dc_input_close(&input);
-        if (about)
-            read_about(learning, about, path.text, model);
+        if (description)
+            read_description(learning, description, path.text, model);
         else
-            refuse_damage(&team->error, path.text, "it is not whole JSON");
+            refuse_damage(&team->error, path.text, "it is not valid JSON");
     }
     for (int i = 0; !dc_team_agree(team) && i < PARTS; i++) {
         const part part = part_of(model, i);
         const dc_path file = dc_run_file(&place, "%s", part.name);
-        read_part(
-            learning, file.text, part,
-            json_string_value(json_object_get(json_object_get(about, "checksums"), part.name)));
+        read_part(learning, file.text, part,
+                  json_string_value(
+                      json_object_get(json_object_get(description, "checksums"), part.name)));
     }
-    json_decref(about);
+    json_decref(description);
     return team->error.status;
 }

@@ -22,15 +22,15 @@ enum { MOST_PARAMETERS = 20000000 };
 static dc_status parse_layers(const char *list, dc_network *network, dc_error *error) {
     dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
     int count = 0;
-    bool sound = true;
-    for (dc_span item; sound && dc_tokens_next(&items, &item);) {
+    bool valid = true;
+    for (dc_span item; valid && dc_tokens_next(&items, &item);) {
         uint64_t width;
-        sound = count + 1 < DC_MOST_LAYERS && dc_token_unsigned(item, 0, &width) && width >= 1 &&
+        valid = count + 1 < DC_MOST_LAYERS && dc_token_unsigned(item, 0, &width) && width >= 1 &&
                 width <= DC_PCA_SMALLER_SIDE;
-        if (sound)
+        if (valid)
             network->width[++count] = (int)width;
     }
-    if (sound && count && dc_network_close(network, count, 1))
+    if (valid && count && dc_network_complete(network, count, 1))
         return DC_OK;
     return dc_refuse(error,
                      "--layers must list up to %d widths from 1 to %d, one of them narrower than "
@@ -43,7 +43,7 @@ static dc_memory_need need_on(const void *problem, int ranks) {
     const dc_learner *learner = training->learner;
     const int64_t kept = dc_autoencoder_bytes(learner->table, &training->model.network, ranks);
     const int64_t search = dc_search_bytes(dc_model_weights(&training->model));
-    return learner->means.gpu ? (dc_memory_need){search, kept} : (dc_memory_need){search + kept};
+    return learner->budget.gpu ? (dc_memory_need){search, kept} : (dc_memory_need){search + kept};
 }
 
 static void fix_settings(dc_job *job, dc_training *training) {
@@ -65,7 +65,7 @@ static dc_status plan(dc_learning *learning, dc_training *training) {
     dc_network *network = &training->model.network;
     DC_TRY(parse_layers(dc_job_text(job, &opt_layers), network, &job->team->error));
     DC_TRY(dc_learning_open(learning, job->invocation->input[0]));
-    dc_network_close(network, network->layers - 1, (int)learner->table->columns);
+    dc_network_complete(network, network->layers - 1, (int)learner->table->columns);
     training->pca = (dc_pca){dc_model_scores(&training->model),
                              .standardize = dc_job_has(job, &dc_opt_standardize)};
     DC_TRY(dc_learning_check_size(learning, training->pca.components, "--layers"));
@@ -142,7 +142,7 @@ static dc_status train(dc_learning *learning) {
             learner, &training.model, training.model.network.bottleneck, &learning->arrays.result);
         check.samples = scores.samples;
         dc_check_include(&check, scores.largest);
-        DC_TRY(dc_job_judge(job, check));
+        DC_TRY(dc_job_report_check(job, check));
     }
     return job->folder.path ? save(learning, &training) : DC_OK;
 }

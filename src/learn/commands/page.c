@@ -11,7 +11,7 @@ typedef struct {
     const dc_array *scores;
 } report;
 
-/* With one score, it stands against the row's number. */
+/* A single score is plotted against the row's number. */
 static void draw_scores(FILE *page, const dc_array *scores, dc_error *error) {
     const int64_t count = dc_min(MOST_POINTS, scores->rows), width = dc_min(2, scores->columns);
     double x[MOST_POINTS], y[MOST_POINTS];

@@ -9,7 +9,7 @@ static DC_DEFINE_OPTION(opt_components, "Learning", "components", DC_INTEGER, "K
 static DC_DEFINE_OPTION(opt_variance, "Learning", "variance", DC_POSITIVE, "SHARE",
                         "or the fewest that hold this share of the variance, as in 0.95");
 
-enum { USUAL_COMPONENTS = 50, MOST_DRAWN = 200 };
+enum { DEFAULT_COMPONENTS = 50, MOST_DRAWN = 200 };
 
 static double ratio_of(const dc_pca *pca, int64_t component) {
     return pca->total > 0 ? pca->variances[component] / pca->total : 0;
@@ -91,7 +91,7 @@ static dc_status plan(dc_learning *learning, dc_pca *pca) {
     DC_TRY(dc_learning_check_size(learning, asked, "--components"));
     const dc_array *table = learning->learner.table;
     const int64_t side = dc_min(table->rows, table->columns);
-    pca->components = asked ? asked : pca->share > 0 ? side : dc_min(side, USUAL_COMPONENTS);
+    pca->components = asked ? asked : pca->share > 0 ? side : dc_min(side, DEFAULT_COMPONENTS);
     dc_result_shape(job, &table->shape);
     const dc_model least = {dc_linear_network(table->columns, pca->share > 0 ? 1 : pca->components),
                             true};
@@ -113,8 +113,8 @@ static dc_status fit(dc_learning *learning) {
     dc_learning_warn_of_one_column(learning, &pca);
     report(job, &pca);
     DC_TRY(dc_learning_plan_folder(learning, &pca.model));
-    /* Only now, so that a table that is refused leaves nothing. An earlier model stays until this
-     * one's scores are written and checked. */
+    /* The folder is created only now, so that a refused table leaves nothing behind. An earlier
+     * model stays until this one's scores are written and checked. */
     if (job->folder.path)
         DC_TRY(dc_run_folder_create(job->team, &job->folder));
     if (job->folder.path && !job->folder.has_results)
@@ -125,7 +125,7 @@ static dc_status fit(dc_learning *learning) {
         dc_array_check check =
             dc_verify_projection(learner, &pca.model, 1, &learning->arrays.result);
         DC_TRY(dc_verify_pca(learner, &pca, &check));
-        DC_TRY(dc_job_judge(job, check));
+        DC_TRY(dc_job_report_check(job, check));
     }
     return job->folder.path ? save(learning, &pca) : DC_OK;
 }

@@ -40,8 +40,8 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
     return error->status;
 }
 
-/* Names the file for the numbers of the rows that --drop-missing keeps, whether or not it is given.
- */
+/* Sets `path` to the file that lists the rows kept by --drop-missing, and returns whether that
+ * option is given. */
 static bool list_of_rows(const dc_invocation *invocation, char *path, size_t size) {
     const char *output = dc_value_of(invocation, &dc_opt_output).text, *dot = strrchr(output, '.');
     dc_append(path, size, "%.*s.rows.npy", dot ? (int)(dot - output) : 0, output);
@@ -77,7 +77,7 @@ static dc_status project(dc_learning *learning) {
     DC_TRY(dc_project(learner, &model, layers, &learning->arrays.sink));
     DC_TRY(dc_arrays_end(&learning->arrays, (double)learner->table->rows, "rows/s"));
     if (dc_job_has(job, &dc_opt_verify))
-        DC_TRY(dc_job_judge(
+        DC_TRY(dc_job_report_check(
             job, dc_verify_projection(learner, &model, layers, &learning->arrays.result)));
     return drops ? dc_complete_save(job->team, &learning->complete, rows.text) : DC_OK;
 }

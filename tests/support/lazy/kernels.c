@@ -87,9 +87,9 @@ static void after_columns(dc_device *device, void *arguments) {
     dc_real_set(job->out, job->to, 0, dc_real_at(job->out, job->to, 0) * lazy_scale());
 }
 
-static void slope(dc_device *device, void *arguments) {
-    const dc_slope_job *job = arguments;
-    on_card(device, job->slopes, job->rows * job->columns * 8);
+static void delta(dc_device *device, void *arguments) {
+    const dc_delta_job *job = arguments;
+    on_card(device, job->deltas, job->rows * job->columns * 8);
 }
 
 static void fused(dc_device *device, void *arguments) {
@@ -137,7 +137,7 @@ static const struct {
     {"array_*", array},
     {"learn_columns", columns},
     {"learn_columns", after_columns, true},
-    {"learn_slope", slope},
+    {"learn_delta", delta},
     {"learn_fused", fused},
     {"grid_move", move},
     {"grid_stencil", stencil},
