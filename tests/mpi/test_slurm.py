@@ -48,7 +48,8 @@ def jobs(cluster):
     # The last task has the array's own id. The first finishes, and must stay finished.
     # The swept option is one whose values can name an endless folder.
     sweep = ["sweep", "--record", "short,endless", *PHYSICS, *OFTEN, "--steps", 3]
-    jobs["array"] = cluster.submit("sweep.sbatch", *sweep, options=["--array=1-2"])
+    # One task at a time: two sruns that start in the same instant on one host can lose their port.
+    jobs["array"] = cluster.submit("sweep.sbatch", *sweep, options=["--array=1-2%1"])
     last = cluster.array_task(jobs["array"], 2)
     last.wait_for_file("sweep/record-endless/checkpoint.hdf5")
     cluster.run("scancel", "--batch", "--signal=USR1", last.number)
@@ -100,34 +101,40 @@ def assert_bits_of_an_unbroken_run(cluster, cpu, folder, *options):
     assert final.read_bytes() == Path("unbroken/final.hdf5").read_bytes()
 
 
+@pytest.mark.long
 def test_a_stop_file_is_not_followed_by_a_requeue(cluster, jobs):
     assert jobs["stopped"].wait() == (75, 0)
     assert cluster.record("endless-stopped")["stop_reason"] == "stop_file"
     assert "not requeued" in jobs["stopped"].log()
 
 
+@pytest.mark.long
 def test_a_cancelled_job_checkpoints_and_stays_away(cluster, jobs):
     assert jobs["cancelled"].wait()[1] == 0
     assert jobs["cancelled"].show()["JobState"] == "CANCELLED"
     assert cluster.record("endless-cancelled")["stop_reason"] == "signal"
 
 
+@pytest.mark.long
 def test_a_job_that_is_cancelled_just_after_its_warning_stays_away(jobs):
     assert jobs["both"].wait()[1] == 0
     assert jobs["both"].show()["JobState"] == "CANCELLED"
 
 
+@pytest.mark.long
 def test_a_preempted_run_is_requeued_and_ends_with_the_right_bits(cluster, preempted, cpu):
     assert preempted["preempted"].wait() == (0, 1)
     assert cluster.record("endless-preempted")["checkpoints"]["resumed_step"] > 0
     assert_bits_of_an_unbroken_run(cluster, cpu, "endless-preempted")
 
 
+@pytest.mark.long
 def test_a_preempted_product_starts_again(cluster, preempted):
     assert preempted["product"].wait() == (0, 1)
     np.testing.assert_array_equal(np.load(cluster.work / "endless.npy"), np.zeros((2, 4)))
 
 
+@pytest.mark.long
 def test_a_preempted_study_is_requeued_but_not_for_a_later_signal(cluster, preempted):
     job = preempted["study"]
     wait_for(lambda: job.log().count("runs to make") == 2 or job.show()["JobState"] in ENDED)
@@ -138,6 +145,7 @@ def test_a_preempted_study_is_requeued_but_not_for_a_later_signal(cluster, preem
     assert job.log().count("requeue") == 1
 
 
+@pytest.mark.long
 def test_a_job_that_is_cancelled_in_its_grace_time_stays_away(preempted):
     assert preempted["unwanted"].wait()[1] == 0
     assert preempted["unwanted"].show()["JobState"] == "CANCELLED"
@@ -209,6 +217,7 @@ def test_a_run_stops_before_the_end_time(cluster):
     assert cluster.record("deadline")["stop_reason"] == "time_limit"
 
 
+@pytest.mark.long
 def test_a_warned_job_is_requeued_and_ends_with_the_right_bits(cluster, jobs, cpu):
     assert jobs["warned"].wait() == (0, 1)
     assert "requeueing" in jobs["warned"].log()
@@ -234,6 +243,7 @@ def test_a_warned_server_is_requeued_and_goes_on_with_its_queue(cluster):
     cluster.run(PROGRAM, "wait", "Q", 2)
 
 
+@pytest.mark.long
 def test_a_time_limit_requeues_until_the_site_gives_up(cluster, jobs):
     assert jobs["limited"].wait() == (75, 1)
     assert "not requeued, after 1 times" in jobs["limited"].log()
@@ -241,6 +251,7 @@ def test_a_time_limit_requeues_until_the_site_gives_up(cluster, jobs):
     assert (record["stop_reason"], record["ranks"], record["device"]) == ("time_limit", 4, "cpu")
 
 
+@pytest.mark.long
 def test_only_the_warned_task_of_an_array_is_requeued(cluster, jobs, cpu):
     assert [cluster.array_task(jobs["array"], task).wait() for task in (1, 2)] == [(0, 0), (0, 1)]
     assert_bits_of_an_unbroken_run(cluster, cpu, "sweep/record-endless")
@@ -248,7 +259,7 @@ def test_only_the_warned_task_of_an_array_is_requeued(cluster, jobs, cpu):
 
 def test_a_sweep_runs_each_value_and_refuses_a_task_without_one(cluster, cpu):
     arguments = [AWKWARD, "--softening", "0.1,0.25", *PHYSICS, "--steps", 3]
-    job = cluster.submit("sweep.sbatch", *arguments, options=["--array=1-3"])
+    job = cluster.submit("sweep.sbatch", *arguments, options=["--array=1-3%1"])
     tasks = [cluster.array_task(job, task) for task in (1, 2, 3)]
     assert [task.wait() for task in tasks] == [(0, 0), (0, 0), (2, 0)]
     assert "--array=1-2" in tasks[2].log()
@@ -258,6 +269,7 @@ def test_a_sweep_runs_each_value_and_refuses_a_task_without_one(cluster, cpu):
     assert not (cluster.work / "injected").exists()
 
 
+@pytest.mark.long
 def test_a_refused_run_is_not_requeued_for_an_old_record(cluster, jobs):
     jobs["limited"].wait()
     job = cluster.submit("cpu.sbatch", *PHYSICS, "--dt", 0.5, "--steps", 10**8, "-o", "limited")

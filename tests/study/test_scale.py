@@ -281,7 +281,7 @@ def test_in_an_allocation_srun_fills_each_node_first(cpu, launches):
         ((*scale(1, 1, "--weak"), "--", "matmul", "random:3x3", "random:3"), {}, "needs 2 sizes"),
         ((*scale(1, 1, "--force", "--resume"), *REDUCE), {}, "give only one"),
         ((*scale(1), "-o", "a/b/", "--", "nbody", "plummer:9", "--steps", 1), {}, "needs --dt"),
-        ((*scale(1), "-o", ".", *REDUCE), {}, "is not empty"),
+        ((*scale(1), "-o", ".", *REDUCE), {}, "records.jsonl was not written by scale"),
         ((*scale(2), *REDUCE), {"CLAIM": 1}, "a job of 1 where 2 ranks"),
         ((*scale(2), *REDUCE), {"PATH": "/nowhere"}, "cannot start mpirun"),
     ],

@@ -24,12 +24,10 @@ static bool holds(const dc_study_folder *folder, const char *name) {
 
 /* Removes the folders that opening the study made, if they are empty. */
 static void remove_new_folders(const dc_study_folder *folder) {
-    dc_path part = {""}, parent;
+    dc_path part = {""};
     dc_append(part.text, sizeof part.text, "%s", folder->place.path);
-    for (; strcmp(part.text, folder->existed.text) != 0; part = parent) {
+    for (; strcmp(part.text, folder->existed.text) != 0; part = dc_folder_of(part.text))
         rmdir(part.text);
-        dc_folder_of(part.text, parent.text);
-    }
 }
 
 static dc_status read_plan(dc_study_folder *folder) {
