@@ -203,7 +203,7 @@ def test_outputs_that_exist_or_cannot_be_written(cpu):
     ):
         assert cause in cpu.refusal("convert", "run/final.hdf5", "-o", output, ranks=2)
     assert "also an input" in cpu.refusal("forces", "run/final.hdf5", "--record", "run/final.hdf5")
-    assert "else than records" in cpu.refusal("forces", "plummer:9", "--record", "run/final.hdf5")
+    assert "other than records" in cpu.refusal("forces", "plummer:9", "--record", "run/final.hdf5")
     assert "belongs to the output" in cpu.refusal("nbody", "plummer:9", *RUN, "--record", "run/log")
 
 
