@@ -1,7 +1,5 @@
 #include "api/cached_device.h"
 
-#include "kernels/arrays/arrays.h"
-
 #define POOL_BYTES (256 * DC_MIB)
 
 static dc_cached_device *cached_for(distcompute_context *context, bool large) {

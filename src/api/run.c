@@ -60,9 +60,8 @@ distcompute_status distcompute_run(distcompute_context *context, int count,
     if (!check(team, count, arguments, &context->arena) && arguments) {
         dc_invocation invocation;
         parse(count, arguments, &invocation, &team->error);
-        json_t *result = dc_job_run(team, &invocation, context->base_job.resources, false);
+        json_auto_t *result = dc_job_run(team, &invocation, context->base_job.resources, false);
         const char *text = share_record(team, result, &context->arena);
-        json_decref(result);
         if (record)
             *record = text;
     }

@@ -8,7 +8,7 @@ enum { WIDTH = sizeof(double) };
 
 static void alltoall_columns(dc_team *team, int64_t columns, int64_t rows, const double *values,
                              double *own) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     double *packed = dc_arena_alloc(&arena, rows * columns, WIDTH, &team->error), *to = packed;
     int64_t *counts = dc_arena_alloc(&arena, team->size, sizeof(int64_t[2]), &team->error);
     if (!dc_team_agree(team)) {
@@ -21,7 +21,6 @@ static void alltoall_columns(dc_team *team, int64_t columns, int64_t rows, const
         dc_team_alltoall(team, counts, counts + team->size);
         dc_team_alltoallv(team, WIDTH, packed, counts, own, counts + team->size);
     }
-    dc_arena_free(&arena);
 }
 
 dc_status dc_distribute_table(dc_team *team, dc_array *table, dc_shape shape, dc_range held,

@@ -200,7 +200,7 @@ dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *pro
                                      team->rank / grid[DC_DEPTH] % grid[DC_COLUMNS],
                                      team->rank % grid[DC_DEPTH]}};
     dc_device_mark mark = dc_device_now(device);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     for (int i = 0; i < DC_COUNT(work.strips); i++)
         work.strips[i] = dc_device_alloc(device, DC_DEVICE_MEMORY, tile[DC_ROWS] * row);
     if (plan->keeps_b)
@@ -212,6 +212,5 @@ dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *pro
                                 compute, share_panels,           reduce_scatter};
     dc_pipeline_run(team, device, &plan->pipeline, &tiles, tally);
     dc_device_release(device, mark);
-    dc_arena_free(&arena);
     return team->error.status;
 }

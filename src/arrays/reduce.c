@@ -159,7 +159,7 @@ dc_status dc_reduce_run(dc_team *team, dc_device *device, const dc_reduce *reduc
     if (!has_long_lines(reduce, plan))
         return run_group(team, device, &reduction, 1, tally);
 
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     *whole = (dc_moments){0};
     reduction.totals = dc_arena_alloc(&arena, plan->group_lines, sizeof *whole, &team->error);
     double *results =
@@ -175,6 +175,5 @@ dc_status dc_reduce_run(dc_team *team, dc_device *device, const dc_reduce *reduc
         if (!team->rank)
             dc_sink_write(sink, result_rectangle(reduce, reduction.lines), results, &team->error);
     }
-    dc_arena_free(&arena);
     return team->error.status;
 }

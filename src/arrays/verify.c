@@ -132,7 +132,7 @@ static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, 
     enum { VALUES = 1 << 16 };
     const int64_t grain = dc_view_grain(view).columns.count;
     plain_stats stats = {.lowest = INFINITY, .highest = -INFINITY};
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     double *values = dc_arena_alloc(&arena, VALUES, sizeof *values, error);
     const int64_t width = dc_max(1, dc_min(rectangle.columns.count,
                                            grain > 1 ? dc_min(grain, VALUES) : VALUES)),
@@ -155,7 +155,6 @@ static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, 
             stats.sum += sum;
             stats.squares += squares;
         }
-    dc_arena_free(&arena);
     return stats;
 }
 

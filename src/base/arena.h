@@ -16,3 +16,6 @@ void *dc_arena_alloc(dc_arena *arena, int64_t count, int64_t size, dc_error *err
 char *dc_arena_format(dc_arena *arena, dc_error *error, const char *format, ...) DC_PRINTF(3);
 
 void dc_arena_free(dc_arena *arena);
+
+/* Declares an arena that is freed when its block ends, however that is left. */
+#define DC_SCOPED_ARENA(name) dc_arena name __attribute__((cleanup(dc_arena_free))) = {0}

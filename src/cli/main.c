@@ -34,10 +34,9 @@ static void print_record(const dc_invocation *invocation, const json_t *record, 
                       json_object_get(record, "verify") || json_object_size(part) ||
                       json_array_size(part);
     if (json) {
-        dc_arena arena = {0};
+        DC_SCOPED_ARENA(arena);
         const char *line = dc_record_text(record, false, &arena, error);
         fputs(line ? line : "", stdout);
-        dc_arena_free(&arena);
     } else if (has_result) {
         dc_print_summary(record);
     }
@@ -54,13 +53,12 @@ static void run(dc_team *team, const dc_invocation *invocation) {
     dc_console console = {.quiet = dc_is_given(invocation, &dc_opt_quiet)};
     team->listener = dc_console_listener(&console);
     team->listener.queued = dc_is_given(invocation, &dc_opt_json) ? NULL : print_id;
-    json_t *record = dc_job_run(team, invocation, (dc_resources){0}, false);
+    json_auto_t *record = dc_job_run(team, invocation, (dc_resources){0}, false);
     if (!team->rank) {
         dc_console_end(&console, &team->error);
         print_record(invocation, record, &team->error);
     }
     team->listener = (dc_listener){0};
-    json_decref(record);
 }
 
 int main(int argc, char **argv) {

@@ -6,7 +6,6 @@
 #include "diagnosis/links.h"
 #include "diagnosis/rates.h"
 #include "host/backend.h"
-#include "kernels/arrays/arrays.h"
 #include "run/resources.h"
 
 /* The ranks of a node take turns, or they would measure contention for its memory and its bus. */

@@ -107,7 +107,7 @@ dc_status dc_measure_links(dc_team *team, dc_device *device, const dc_reading *a
                            dc_reading *reading) {
     const int rank = team->rank, next = (rank + 1) % team->size;
     const int previous = (rank + team->size - 1) % team->size;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_device_mark mark = dc_device_now(device);
     endpoint own = {
         team, device,
@@ -131,6 +131,5 @@ dc_status dc_measure_links(dc_team *team, dc_device *device, const dc_reading *a
         dc_team_agree(team); /* keeps the turns apart */
     }
     dc_device_release(device, mark);
-    dc_arena_free(&arena);
     return team->error.status;
 }

@@ -105,12 +105,11 @@ dc_status dc_field_picture_save(dc_team *team, dc_field_picture *picture, const 
                                 int count) {
     const int64_t size = (int64_t)picture->width * picture->height * (int64_t)sizeof(double);
     dc_team_allgather_in_place(team, picture->values, size);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     int64_t bytes = 0;
     const void *png = team->rank ? NULL : draw(picture, &arena, &bytes, &team->error);
     for (int i = 0; i < count && !dc_shared_save(team, paths[i], png, bytes); i++)
         continue;
     memset(picture->values, 0, (size_t)size);
-    dc_arena_free(&arena);
     return team->error.status;
 }

@@ -43,7 +43,7 @@ static dc_status read_planes(const dc_array *array, const dc_grid *grid, dc_bric
     }
     /* Row by row, each compressed chunk would be unpacked many times. */
     const int64_t bytes = dc_real_bytes(to.precision), lines = brick.axis[0].count * rows.count;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_rows whole = {dc_arena_alloc(&arena, lines * width, bytes, error), rows.count * width,
                      to.precision};
     if (whole.reals)
@@ -52,7 +52,6 @@ static dc_status read_planes(const dc_array *array, const dc_grid *grid, dc_bric
     for (int64_t line = 0; whole.reals && line < lines; line++)
         memcpy(dc_rows_at(to, 0, line * span.count).reals,
                dc_rows_at(whole, 0, line * width + span.first).reals, (size_t)(span.count * bytes));
-    dc_arena_free(&arena);
     return error->status;
 }
 
@@ -81,12 +80,11 @@ dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick bri
 
 dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, const int64_t extent[DC_AXES],
                          dc_brick own, void *values) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_stripes stripes;
     if (!dc_stripes_gather(team, &stripes, extent, own, dc_real_bytes(sink->precision), values,
                            &arena))
         dc_sink_write_stripes(sink, stripes, &team->error);
-    dc_arena_free(&arena);
     return dc_team_agree(team);
 }
 

@@ -4,7 +4,6 @@
 #include "base/words.h"
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 dc_status dc_check_room(const char *folder, dc_room_need need, const char *what, dc_error *error) {

@@ -67,13 +67,12 @@ dc_status dc_complete_copy(dc_team *team, dc_complete_rows *rows, const dc_array
     const int64_t row_bytes = source->columns * dc_real_bytes(source->precision);
     rows->own = dc_split(source->rows, team->size, team->rank);
     const int64_t height = dc_max(1, dc_min(rows->own.count, bytes / row_bytes));
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     rows->is_kept = dc_arena_alloc(&rows->arena, rows->own.count / 8 + 1, 1, &team->error);
     dc_rows block = {dc_arena_alloc(&arena, height, row_bytes, &team->error), source->columns,
                      source->precision};
     if (!dc_team_agree(team))
         copy(team, rows, source, block, height);
-    dc_arena_free(&arena);
     return team->error.status;
 }
 

@@ -173,7 +173,7 @@ void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const d
     const dc_range own = dc_split(table->rows, team->size, team->rank);
     const int64_t height =
         dc_max(1, dc_min(BLOCK_VALUES, learner->budget.room.host / 32) / table->columns);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     double *block = dc_arena_alloc(&arena, height * table->columns, sizeof *block, &team->error);
     for (int64_t top = own.first; top < dc_range_end(own) && !team->error.status; top += height) {
         const dc_range rows = dc_range_overlap(own, (dc_range){top, height});
@@ -181,5 +181,4 @@ void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const d
         for (int64_t row = 0; row < rows.count; row++)
             visit(context, block + row * table->columns);
     }
-    dc_arena_free(&arena);
 }

@@ -156,7 +156,7 @@ static nlopt_result run_nlopt(descent *run) {
 
 dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search) {
     const int64_t count = objective->parameters;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     descent run = {team, objective, search, .x_scale = 1, .f_scale = 1};
     double **vectors[] = {&run.trial, &run.sums, &run.start, &run.origin, &run.downhill};
     for (int i = 0; i < DC_COUNT(vectors); i++)
@@ -177,6 +177,5 @@ dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *s
             dc_error_set(&team->error, DC_FAILED,
                          "the objective is not finite where the search starts");
     }
-    dc_arena_free(&arena);
     return dc_team_agree(team);
 }

@@ -20,7 +20,7 @@ static dc_status guess_origin(const dc_strips *strips, double *origin) {
     dc_team *team = strips->learner->team;
     const dc_array *table = strips->learner->table;
     const int64_t rows = dc_min(ORIGIN_ROWS, strips->lines), columns = table->columns;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     double *block =
         team->rank ? NULL : dc_arena_alloc(&arena, rows * columns, sizeof *block, &team->error);
     if (block && !dc_read_finite(table, (dc_rectangle){{0, rows}, {0, columns}},
@@ -31,7 +31,6 @@ static dc_status guess_origin(const dc_strips *strips, double *origin) {
                 sum += block[row * columns + column] - block[column];
             origin[column] = block[column] + sum / (double)rows;
         }
-    dc_arena_free(&arena);
     dc_team_broadcast(team, 0, origin, DC_DOUBLES(columns));
     return dc_team_agree(team);
 }

@@ -44,9 +44,7 @@ dc_launcher dc_own_launcher(void) {
 }
 
 static FILE *open_about(long process, const char *name) {
-    char path[64] = "";
-    dc_append(path, sizeof path, "/proc/%ld/%s", process, name);
-    return fopen(path, "re");
+    return fopen(dc_word_printf("/proc/%ld/%s", process, name).text, "re");
 }
 
 /* Whether one of the entries in a file about a process matches. */

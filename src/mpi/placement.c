@@ -39,7 +39,7 @@ dc_status dc_place(dc_team *team, const dc_backend *gpu, dc_placement *placement
     dc_locate_cards(&view, cards);
 
     dc_range node = dc_team_node(team);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_rank_view *views = dc_arena_alloc(&arena, node.count, sizeof *views, &team->error);
     dc_binding *bindings = dc_arena_alloc(&arena, node.count, sizeof *bindings, &team->error);
     if (!dc_team_agree(team)) {
@@ -54,6 +54,5 @@ dc_status dc_place(dc_team *team, const dc_backend *gpu, dc_placement *placement
         if (placement->binding.card >= 0)
             placement->card = cards[placement->binding.card];
     }
-    dc_arena_free(&arena);
     return team->error.status;
 }

@@ -184,13 +184,12 @@ dc_status dc_structure_measure(dc_team *team, const dc_particles *particles, dou
     int64_t room = FEWEST_PICKS;
     while (room < dc_min(MOST_PICKS, 16 * particles->header.total))
         room *= 2;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     pick *picks = dc_arena_alloc(&arena, room, sizeof *picks, &team->error);
     int64_t *bins = dc_arena_alloc(&arena, DC_MASS_RADII, sizeof(int64_t[BINS]), &team->error);
     if (!dc_team_agree(team)) {
         find_centre(picks, take_sample(team, particles, mass, picks, room), structure->centre);
         find_radii(team, particles, mass, bins, structure);
     }
-    dc_arena_free(&arena);
     return team->error.status;
 }

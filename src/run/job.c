@@ -38,13 +38,12 @@ dc_status dc_job_refuse_options(dc_job *job, dc_option_list options, const char 
 dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error) {
     const char *names[DC_MOST_LINE_INPUTS];
     for (int i = 0, count = ledger ? dc_line_inputs(invocation, names) : 0; i < count; i++) {
-        char path[PATH_MAX] = "";
-        dc_append(path, sizeof path, "%.*s", (int)dc_input_path_length(names[i]), names[i]);
+        const dc_path path = dc_path_printf("%.*s", (int)dc_input_path_length(names[i]), names[i]);
         glob_t found = {0};
-        if (!access(path, F_OK))
-            dc_ledger_add_input(ledger, path, error);
+        if (!access(path.text, F_OK))
+            dc_ledger_add_input(ledger, path.text, error);
         else
-            glob(path, GLOB_NOSORT, NULL, &found);
+            glob(path.text, GLOB_NOSORT, NULL, &found);
         for (size_t match = 0; match < found.gl_pathc; match++)
             dc_ledger_add_input(ledger, found.gl_pathv[match], error);
         globfree(&found);

@@ -17,8 +17,7 @@ json_t *dc_json_real(double value) {
 /* The length of the UTF-8 character at `text`, as Jansson judges it; 0 if there is none. */
 static size_t character_length(const char *text) {
     for (size_t length = 1; length <= strnlen(text, 4); length++) {
-        json_t *valid = json_stringn(text, length);
-        json_decref(valid);
+        json_auto_t *valid = json_stringn(text, length);
         if (valid)
             return length;
     }

@@ -112,7 +112,7 @@ static dc_status parse(dc_team *team, const char *path, const dc_lines *lines, j
 
 dc_status dc_records_read(dc_team *team, const char *path, json_t *records) {
     dc_error *error = &team->error;
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     dc_text text;
     dc_lines lines = {0};
     DC_TRY(dc_input_open(&input, path, error));
@@ -124,6 +124,5 @@ dc_status dc_records_read(dc_team *team, const char *path, json_t *records) {
     else if (!dc_lines_load(&lines, &text, (dc_range){0, text.length}, error))
         parse(team, path, &lines, records);
     dc_lines_free(&lines);
-    dc_input_close(&input);
     return error->status;
 }

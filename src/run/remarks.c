@@ -5,7 +5,8 @@ const char *const dc_remark_keys[] = {[DC_NOTE] = "notes", [DC_WARNING] = "warni
 /* `found` maps each text to its entry in `list`. */
 static void add_remarks(json_t *list, json_t *found, const json_t *record, dc_tone tone,
                         json_t *(*name_of)(const json_t *record)) {
-    json_t *seen = json_object(), *remark;
+    json_auto_t *seen = json_object();
+    json_t *remark;
     size_t index;
     json_array_foreach(json_object_get(record, dc_remark_keys[tone]), index, remark) {
         const char *text = json_string_value(remark);
@@ -20,7 +21,6 @@ static void add_remarks(json_t *list, json_t *found, const json_t *record, dc_to
         }
         dc_json_set_integer(entry, "runs", (int64_t)dc_number_at(entry, "runs") + 1);
     }
-    json_decref(seen);
 }
 
 json_t *dc_gather_remarks(const json_t *records, dc_tone tone,

@@ -81,7 +81,7 @@ static dc_status take_chosen_cards(dc_job *job, const dc_backend *gpu, const dc_
         return DC_OK;
     if (job->resources.has_card)
         choose_card(job, gpu, why_none);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_card *taken = dc_arena_alloc(&arena, own->ranks_on_node, sizeof *taken, &team->error);
     if (!dc_team_agree(team)) {
         dc_team_allgather_node(team, &own->card, taken, sizeof *taken);
@@ -89,7 +89,6 @@ static dc_status take_chosen_cards(dc_job *job, const dc_backend *gpu, const dc_
         for (int rank = 0; rank < own->ranks_on_node && own->binding.card >= 0; rank++)
             own->binding.ranks_on_card += !strcmp(taken[rank].uuid, own->card.uuid);
     }
-    dc_arena_free(&arena);
     return team->error.status;
 }
 
@@ -152,10 +151,9 @@ json_t *dc_job_placement_problems(dc_job *job, bool computes_on_cpu) {
 }
 
 void dc_job_warn_of_placement(dc_job *job, bool computes_on_cpu) {
-    json_t *problems = dc_job_placement_problems(job, computes_on_cpu);
+    json_auto_t *problems = dc_job_placement_problems(job, computes_on_cpu);
     for (size_t i = 0; i < json_array_size(problems); i++)
         dc_team_say(job->team, DC_WARNING, "%s", json_string_value(json_array_get(problems, i)));
-    json_decref(problems);
 }
 
 dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card) {

@@ -90,10 +90,9 @@ static void put_labels(part *part) {
     dc_team *team = part->job->team;
     char name[sizeof team->node_name + 32] = "", quoted[6 * sizeof name + 3] = "";
     dc_append(name, sizeof name, "rank %d on %s", team->rank, team->node_name);
-    json_t *text = dc_json_text(name);
+    json_auto_t *text = dc_json_text(name);
     if (!json_dumpb(text, quoted, sizeof quoted - 1, JSON_ENCODE_ANY))
         dc_error_set(&team->error, DC_FAILED, "out of memory while writing the trace");
-    json_decref(text);
     put(part, "%s{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":%s}}",
         team->rank ? ",\n" : "", part->process, quoted);
     put_label(part, 0, "process_sort_index", "sort_index", dc_say_real(team->rank).text);

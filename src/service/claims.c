@@ -9,10 +9,7 @@
 #include <unistd.h>
 
 static dc_word claim_name(const char *output) {
-    dc_word name = {""};
-    dc_append(name.text, sizeof name.text, "outputs/%016" PRIx64,
-              dc_hash(output, (int64_t)strlen(output), 0));
-    return name;
+    return dc_word_printf("outputs/%016" PRIx64, dc_hash(output, (int64_t)strlen(output), 0));
 }
 
 int64_t dc_last_writer(const dc_spool *spool, const char *output) {

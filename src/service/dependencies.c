@@ -185,7 +185,7 @@ dc_status dc_find_dependencies(const dc_spool *spool, const dc_submission *submi
                                dc_error *error) {
     plan plan = {spool, submission, .error = error};
     dc_use_list list = {0};
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     bool uses_files = false;
     for (dc_new_job *job = submission->jobs; job < submission->jobs + submission->count; job++) {
         job->ticket.after = (dc_ids){0};
@@ -201,7 +201,6 @@ dc_status dc_find_dependencies(const dc_spool *spool, const dc_submission *submi
         set_predecessors(&plan);
     free(plan.edges);
     free(list.uses);
-    dc_arena_free(&arena);
     return error->status;
 }
 

@@ -27,12 +27,11 @@ static dc_status check_writer(const dc_spool *spool, const char *path, const cha
                     ? file.st_ctim.tv_sec < submitted.st_mtim.tv_sec
                     : file.st_ctim.tv_nsec <= submitted.st_mtim.tv_nsec);
     close(ticket_file);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_ticket ticket = {0};
     dc_ticket_find(spool, (dc_listed_job){id, DC_JOB_FAILED}, &ticket, &arena);
     for (int i = 0; i < ticket.reads.count; i++)
         old &= strcmp(ticket.reads.places[i], path) != 0;
-    dc_arena_free(&arena);
     return !old ? DC_OK
                 : dc_refuse(error,
                             "%s is older than job %" PRId64 ", which was to write %s and failed; "
@@ -112,7 +111,7 @@ void dc_warn_of_failed_writers(const dc_spool *spool, const dc_submission *submi
     dc_error ignored = {0};
     dc_use_list list = {0};
     dc_job_list failed = {0};
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     for (int64_t i = 0; i < submission->count; i++) {
         const dc_places *reads = &submission->jobs[i].ticket.reads;
         for (int j = 0; j < reads->count; j++)
@@ -136,5 +135,4 @@ void dc_warn_of_failed_writers(const dc_spool *spool, const dc_submission *submi
                     writer->job, writer->place);
     free(list.uses);
     free(failed.jobs);
-    dc_arena_free(&arena);
 }

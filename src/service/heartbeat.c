@@ -80,36 +80,29 @@ static bool is_alive(const dc_spool *spool, const json_t *server) {
 }
 
 json_t *dc_live_server(const dc_spool *spool) {
-    json_t *server = dc_spool_json(spool, DC_SERVER_FILE);
-    if (server && is_alive(spool, server))
-        return server;
-    json_decref(server);
-    return NULL;
+    json_auto_t *server = dc_spool_json(spool, DC_SERVER_FILE);
+    return server && is_alive(spool, server) ? json_incref(server) : NULL;
 }
 
 bool dc_is_served(const dc_spool *spool) {
-    json_t *server = dc_live_server(spool);
-    const bool alive = server;
-    json_decref(server);
-    return alive;
+    json_auto_t *server = dc_live_server(spool);
+    return server;
 }
 
 dc_status dc_register_server(const dc_spool *spool, int ranks, dc_error *error) {
-    json_t *other = dc_spool_json(spool, DC_SERVER_FILE);
+    json_auto_t *other = dc_spool_json(spool, DC_SERVER_FILE);
     if (is_remote(other) && heartbeat_changes(spool, last_heartbeat(spool), true))
         dc_error_set(
             error, DC_REFUSED,
             "%s has a server on %s; end that with distcompute stop, or choose another queue",
             spool->path, json_string_value(json_object_get(other, "host")));
-    json_decref(other);
     DC_TRY(error->status);
     dc_spool_remove(spool, DC_SERVER_FILE);
     dc_spool_remove(spool, DC_STOP_REQUEST);
     dc_spool_remove(spool, DC_SIGNAL_REQUEST);
-    json_t *server = json_pack("{s:s, s:i, s:i}", "host", own_node().text, "process", (int)getpid(),
-                               "ranks", ranks);
+    json_auto_t *server = json_pack("{s:s, s:i, s:i}", "host", own_node().text, "process",
+                                    (int)getpid(), "ranks", ranks);
     dc_spool_save_json(spool, DC_SERVER_FILE, server, DC_SPOOL_WHOLE, error);
-    json_decref(server);
     return error->status;
 }
 
@@ -141,8 +134,7 @@ void dc_back_off(double since) {
 int dc_watch_open(const dc_spool *spool, const char *const *names, int count) {
     const int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     for (int i = 0; watch >= 0 && i < count; i++) {
-        dc_word path = {""};
-        dc_append(path.text, sizeof path.text, "/proc/self/fd/%d/%s", spool->folder, names[i]);
+        dc_word path = dc_word_printf("/proc/self/fd/%d/%s", spool->folder, names[i]);
         inotify_add_watch(watch, path.text, IN_CLOSE_WRITE | IN_MOVED_TO);
     }
     return watch;

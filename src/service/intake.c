@@ -47,11 +47,10 @@ static int64_t reserve_id(const dc_spool *spool, int64_t id, dc_error *error) {
 
 static dc_status write_draft(const dc_spool *spool, const dc_ticket *ticket, int64_t id,
                              dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const char *text = error->status ? NULL : dc_ticket_text(ticket, &arena, error);
     if (text && !dc_spool_write(spool, dc_spool_name("drafts", id, "").text, text, 0, error))
         dc_set_last_writer(spool, ticket->output, id, error);
-    dc_arena_free(&arena);
     return error->status;
 }
 
@@ -146,7 +145,7 @@ static dc_status check_conflict(const dc_spool *spool, const dc_use *use, dc_err
  * job has been waiting for this one. */
 static void reclaim_output(const dc_spool *spool, int64_t id, const char *output, dc_error *error) {
     const int64_t last = dc_last_writer(spool, output);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_ticket other = {0};
     if (last && last != id)
         dc_ticket_find(spool, (dc_listed_job){last, DC_JOB_QUEUED}, &other, &arena);
@@ -155,12 +154,11 @@ static void reclaim_output(const dc_spool *spool, int64_t id, const char *output
             dc_spool_remove(spool, dc_mark_name(id, DC_MARK_BEGUN).text);
         dc_set_last_writer(spool, output, id, error);
     }
-    dc_arena_free(&arena);
 }
 
 static bool queue_again(const dc_spool *spool, dc_listed_job job, const dc_use *conflict,
                         dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_ticket ticket;
     const bool ready = dc_ticket_load(spool, job.id, job.state, &ticket, &arena, error) &&
                        !check_conflict(spool, conflict, error);
@@ -169,7 +167,6 @@ static bool queue_again(const dc_spool *spool, dc_listed_job job, const dc_use *
         dc_spool_remove(spool, dc_mark_name(job.id, DC_MARK_CRASHES).text);
         dc_spool_remove(spool, dc_spool_name("requests", job.id, "").text);
     }
-    dc_arena_free(&arena);
     /* On NFS a rename may seem to fail, and the server may have moved the job on by then. */
     if (ready && !error->status)
         dc_spool_move(spool, job.id, job.state, DC_JOB_QUEUED, error);
@@ -181,7 +178,7 @@ dc_status dc_intake_retry(const dc_spool *spool, dc_job_list *list,
                           void *context, dc_error *error) {
     const int lock = lock_intake(spool);
     dc_sort_jobs(list); /* so that the server finds each job's predecessors queued already */
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_use_list uses = {0};
     retry_plan retry_plan = {
         spool, list, dc_arena_alloc(&arena, list->count + 1, sizeof(dc_ticket), error),
@@ -198,7 +195,6 @@ dc_status dc_intake_retry(const dc_spool *spool, dc_job_list *list,
     }
     free(uses.uses);
     dc_arena_free(&retry_plan.live_arena);
-    dc_arena_free(&arena);
     close(lock);
     return error->status;
 }

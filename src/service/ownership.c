@@ -39,7 +39,7 @@ static void count_file(int folder, const char *name, const char *written, file_c
 }
 
 bool dc_only_own_files(const dc_spool *spool, int64_t id, const char *const *paths, int count) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_error unreadable = {0};
     file_counts counts = {0};
     const char *written =
@@ -57,6 +57,5 @@ bool dc_only_own_files(const dc_spool *spool, int64_t id, const char *const *pat
             count_file(output.folder, name, written, &counts);
         dc_spool_close(&output);
     }
-    dc_arena_free(&arena);
     return counts.own && !counts.others && !unreadable.status;
 }

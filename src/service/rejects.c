@@ -16,7 +16,7 @@ enum { SUSPICIOUS_CRASHES = 2, FATAL_CRASHES = 3, MOST_CRASHES = 1024 };
 static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state, json_t *record) {
     dc_ticket ticket;
     dc_invocation line;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     if (dc_ticket_load(spool, id, state, &ticket, &arena, &(dc_error){0}) &&
         !dc_parse(ticket.count, ticket.arguments, &line, &(dc_error){0})) {
         json_object_set_new(record, "command", json_string(line.command->name));
@@ -25,7 +25,6 @@ static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state,
         if (ticket.ranks != DC_ALL_RANKS)
             dc_json_set_integer(record, "ranks", ticket.ranks);
     }
-    dc_arena_free(&arena);
 }
 
 bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
@@ -70,13 +69,12 @@ void dc_move_stray_files(const dc_spool *spool, dc_team *team, dc_error *error) 
 }
 
 static int count_crashes(const dc_spool *spool, int64_t id, bool only_alone) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const char *crashes =
         dc_spool_read(spool, dc_mark_name(id, DC_MARK_CRASHES).text, MOST_CRASHES, &arena, NULL);
     int count = 0;
     for (; crashes && *crashes; crashes++)
         count += !only_alone || *crashes == *ALONE;
-    dc_arena_free(&arena);
     return count;
 }
 

@@ -84,7 +84,7 @@ static void progress(void *context, const dc_progress *progress) {
     if (!progress->step || dc_now() < listener->next_progress)
         return;
     listener->next_progress = dc_now() + PROGRESS_SECONDS;
-    json_t *shown = json_object();
+    json_auto_t *shown = json_object();
     dc_json_set_integer(shown, "step", progress->step);
     dc_json_set_real(shown, "fraction",
                      progress->steps ? (double)progress->step / (double)progress->steps
@@ -92,7 +92,6 @@ static void progress(void *context, const dc_progress *progress) {
     dc_json_set_real(shown, "seconds_left", progress->seconds_left);
     dc_spool_save_json(listener->spool, dc_mark_name(listener->id, DC_MARK_PROGRESS).text, shown,
                        DC_SPOOL_WHOLE, &(dc_error){0});
-    json_decref(shown);
 }
 
 /* Only the first rank reads the queue, so that all see the same. */
@@ -207,19 +206,17 @@ void dc_runner_run_job(dc_runner *runner, const dc_server_message *order, dc_err
                     .fixed_placement = &runner->fixed_placement};
     dc_machine_forget_peak_memory();
     if (!dc_team_create_part(runner->world, order->ranks, order->count, &team)) {
-        dc_arena arena = {0};
+        DC_SCOPED_ARENA(arena);
         dc_invocation invocation = {0};
         read_job(&team, &listener, &invocation, &arena);
         if (!dc_team_agree(&team))
             allow_rerun(&team, &listener, &invocation);
         team.cancelled = listener.resumable ? NULL : &runner->cancelled;
-        json_t *record = dc_job_run(&team, &invocation, (dc_resources){0}, false);
+        json_auto_t *record = dc_job_run(&team, &invocation, (dc_resources){0}, false);
         reply.card_failed =
             team.error.status && dc_team_allreduce_integer(&team, DC_MAX, card_is_poisoned(runner));
         if (!team.rank)
             finish_job(runner, &team, &listener, record, &reply);
-        json_decref(record);
-        dc_arena_free(&arena);
     }
     dc_team_free(&team);
     if (fchdir(runner->spool->folder))

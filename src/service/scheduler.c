@@ -180,9 +180,8 @@ static void scan(dc_scheduler *scheduler, dc_error *error) {
         job->mark = at < known->count && known->jobs[at].id == job->id ? known->jobs[at].mark : 0;
         if (job->mark > 0 || (job->mark < 0 && is_under_way(scheduler, &found, -job->mark)))
             continue;
-        dc_arena arena = {0};
+        DC_SCOPED_ARENA(arena);
         job->mark = check_job(scheduler, job->id, &(dc_ticket){0}, &arena, error);
-        dc_arena_free(&arena);
         scheduler->last_change = dc_now();
     }
     free(known->jobs);
@@ -192,13 +191,12 @@ static void scan(dc_scheduler *scheduler, dc_error *error) {
 
 /* Returns how many ranks it took. */
 static int start_job(dc_scheduler *scheduler, int64_t id, int idle, dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_ticket ticket = {0};
     int64_t needed = check_job(scheduler, id, &ticket, &arena, error);
     if (needed <= 0 || needed > idle ||
         !dc_spool_move(scheduler->spool, id, DC_JOB_QUEUED, DC_JOB_RUNNING, error))
         needed = 0;
-    dc_arena_free(&arena);
     if (!needed)
         return 0;
     dc_assignment assignment = {id, ++scheduler->serial, 0, DC_CONTINUE, needed > ticket.ranks};

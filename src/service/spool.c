@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -50,19 +49,17 @@ static dc_status check_private(const dc_spool *spool, const char *name, dc_error
 static dc_status begin(const dc_spool *spool, dc_error *error) {
     if (dc_spool_holds_any(spool, ".", false, error) || error->status)
         return error->status;
-    dc_word line = {""};
-    dc_append(line.text, sizeof line.text, FORMAT_WORDS "%d\n", FORMAT_VERSION);
+    dc_word line = dc_word_printf(FORMAT_WORDS "%d\n", FORMAT_VERSION);
     fchmod(spool->folder, S_IRWXU);
     return dc_spool_write(spool, DC_FORMAT_FILE, line.text, DC_SPOOL_SYNC | DC_SPOOL_WHOLE, error);
 }
 
 static dc_status check_format(const dc_spool *spool, dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const char *text = dc_spool_read(spool, DC_FORMAT_FILE, sizeof(dc_word), &arena, NULL);
     const size_t length = strlen(FORMAT_WORDS);
     const long version =
         text && !strncmp(text, FORMAT_WORDS, length) ? strtol(text + length, NULL, 10) : 0;
-    dc_arena_free(&arena);
     if (version > FORMAT_VERSION)
         return dc_refuse(error,
                          "%s is a queue of version %ld, and this program knows up to %d; use a "
@@ -127,9 +124,7 @@ bool dc_is_spool(const char *path) {
 }
 
 dc_word dc_spool_name(const char *folder, int64_t id, const char *suffix) {
-    dc_word name = {""};
-    dc_append(name.text, sizeof name.text, "%s/%" PRId64 "%s", folder, id, suffix);
-    return name;
+    return dc_word_printf("%s/%" PRId64 "%s", folder, id, suffix);
 }
 
 int64_t dc_id_of(const char *name) {

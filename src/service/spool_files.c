@@ -51,8 +51,7 @@ static bool worth_retrying(int *retries) {
 
 static void refresh(const dc_spool *spool, const char *name) {
     const char *slash = strrchr(name, '/');
-    dc_word folder = {""};
-    dc_append(folder.text, sizeof folder.text, "./%.*s", slash ? (int)(slash - name) : 0, name);
+    dc_word folder = dc_word_printf("./%.*s", slash ? (int)(slash - name) : 0, name);
     const int listing = openat(spool->folder, folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (listing >= 0)
         close(listing);
@@ -188,10 +187,8 @@ static dc_word draft_for(const char *name) {
     uint64_t token = 0;
     while (getrandom(&token, sizeof token, 0) < 0 && errno == EINTR)
         continue;
-    dc_word draft = {""};
-    dc_append(draft.text, sizeof draft.text, "%s.%d-%" PRIx64, strchr(name, '/') ? "drafts/" : "",
-              (int)gettid(), token);
-    return draft;
+    return dc_word_printf("%s.%d-%" PRIx64, strchr(name, '/') ? "drafts/" : "", (int)gettid(),
+                          token);
 }
 
 dc_status dc_spool_write(const dc_spool *spool, const char *name, const char *text, int how,

@@ -54,16 +54,15 @@ json_t *dc_ticket_after(const dc_ticket *ticket) {
 }
 
 const char *dc_ticket_text(const dc_ticket *ticket, dc_arena *arena, dc_error *error) {
-    json_t *all = json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "schema",
-                            ticket->after.count ? SCHEMA : FIRST_SCHEMA, "arguments",
-                            encode_all(ticket->arguments, ticket->count), "folder",
-                            encode(ticket->folder), "output", encode(ticket->output), "name",
-                            encode(ticket->name), "ranks", dc_ticket_ranks(ticket));
+    json_auto_t *all = json_pack("{s:i, s:o, s:o, s:o, s:o, s:o}", "schema",
+                                 ticket->after.count ? SCHEMA : FIRST_SCHEMA, "arguments",
+                                 encode_all(ticket->arguments, ticket->count), "folder",
+                                 encode(ticket->folder), "output", encode(ticket->output), "name",
+                                 encode(ticket->name), "ranks", dc_ticket_ranks(ticket));
     json_object_set_new(all, "reads", encode_all(ticket->reads.places, ticket->reads.count));
     json_object_set_new(all, "writes", encode_all(ticket->writes.places, ticket->writes.count));
     json_object_set_new(all, "after", dc_ticket_after(ticket));
     const char *text = dc_record_text(all, false, arena, error);
-    json_decref(all);
     if (text && strlen(text) > DC_LARGEST_TICKET)
         dc_error_set(error, DC_REFUSED,
                      "a job's files and predecessors take over %s to list; submit it when the "
@@ -102,15 +101,13 @@ static bool take_places(const json_t *list, dc_places *places, dc_arena *arena, 
 static bool take_writes(const json_t *all, dc_places *writes, dc_arena *arena, dc_error *error) {
     if (json_object_get(all, "writes"))
         return take_places(json_object_get(all, "writes"), writes, arena, error);
-    json_t *list = json_array();
+    json_auto_t *list = json_array();
     for (int i = 0; i < 2; i++) {
         json_t *place = json_object_get(all, i ? "trace" : "output");
         if (place && !json_is_null(place))
             json_array_append(list, place);
     }
-    const bool sound = take_places(list, writes, arena, error);
-    json_decref(list);
-    return sound;
+    return take_places(list, writes, arena, error);
 }
 
 static bool take_ids(const json_t *list, dc_ids *ids, dc_arena *arena, dc_error *error) {
@@ -168,12 +165,11 @@ static dc_status take_members(const json_t *all, dc_ticket *ticket, dc_arena *ar
 
 dc_status dc_ticket_parse(const char *text, dc_ticket *ticket, dc_arena *arena, dc_error *error) {
     json_error_t why;
-    json_t *all = json_loads(text, 0, &why);
+    json_auto_t *all = json_loads(text, 0, &why);
     if (!all)
         return dc_refuse(error, "its file is damaged or half written (at byte %d); submit it again",
                          why.position);
     take_members(all, ticket, arena, error);
-    json_decref(all);
     return error->status;
 }
 
@@ -215,19 +211,16 @@ bool dc_runs_after(const dc_ticket *ticket, int64_t id) {
 }
 
 json_t *dc_spool_json(const dc_spool *spool, const char *name) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const char *text = dc_spool_read(spool, name, DC_LARGEST_JSON, &arena, NULL);
-    json_t *value = text ? json_loads(text, 0, NULL) : NULL;
-    dc_arena_free(&arena);
-    return value;
+    return text ? json_loads(text, 0, NULL) : NULL;
 }
 
 dc_status dc_spool_save_json(const dc_spool *spool, const char *name, const json_t *value, int how,
                              dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const char *line = dc_record_text(value, false, &arena, error);
     if (line)
         dc_spool_write(spool, name, line, how, error);
-    dc_arena_free(&arena);
     return error->status;
 }

@@ -193,7 +193,7 @@ dc_status dc_visit_overlaps(dc_use_list *list,
     while (search.writes > list->uses && search.writes[-1].kind == DC_WRITES)
         search.writes--;
     search.count = end - search.writes;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     search.found = (dc_use **)dc_arena_alloc(&arena, search.count + 1, sizeof(dc_use *), error);
     for (dc_use *use = list->uses; use < end && !error->status; use++) {
         if (use == list->uses || strcmp(use->place, use[-1].place) != 0)
@@ -204,6 +204,5 @@ dc_status dc_visit_overlaps(dc_use_list *list,
             else if (search.found[i]->job > use->job && use->kind != DC_WRITES)
                 visit(context, use, search.found[i]);
     }
-    dc_arena_free(&arena);
     return error->status;
 }

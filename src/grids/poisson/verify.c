@@ -141,7 +141,7 @@ static void add_slab(const dc_grid *grid, const slab *slab, double mean,
 
 /* Sums of squares may overflow a double, so the ranks exchange long doubles. */
 static dc_status reduce_totals(dc_team *team, long double totals[TOTALS]) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     long double(*all)[TOTALS] = dc_arena_alloc(&arena, team->size, sizeof *all, &team->error);
     if (!dc_team_agree(team)) {
         dc_team_allgather(team, totals, all, sizeof *all);
@@ -152,7 +152,6 @@ static dc_status reduce_totals(dc_team *team, long double totals[TOTALS]) {
                                                   : totals[which] + all[rank][which];
         }
     }
-    dc_arena_free(&arena);
     return team->error.status;
 }
 
@@ -183,12 +182,11 @@ dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_problem *proble
     dc_brick brick = own;
     for (int64_t first = own.axis[0].first;
          first < dc_range_end(own.axis[0]) && !team->error.status; first += slab_planes(own)) {
-        dc_arena arena = {0};
+        DC_SCOPED_ARENA(arena);
         brick.axis[0] = dc_range_overlap(own.axis[0], (dc_range){first, slab_planes(own)});
         const slab slab = read_slab(problem, u, brick, &arena, &team->error);
         if (!team->error.status)
             add_slab(&problem->grid, &slab, mean, totals);
-        dc_arena_free(&arena);
     }
     return reduce_totals(team, totals) ? (dc_array_check){0} : check_totals(problem, totals);
 }

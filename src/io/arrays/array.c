@@ -3,7 +3,6 @@
 #include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/hdf5.h"
-#include "io/output.h"
 
 #include <glob.h>
 #include <inttypes.h>
@@ -61,13 +60,11 @@ static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) 
 
 bool dc_holds_array(dc_team *team, const char *name) {
     const dc_path path = dc_path_printf("%.*s", (int)dc_input_path_length(name), name);
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     dc_error ignored = {0};
     bool holds = dc_is_array_generator(name);
-    if (!team->rank && !dc_input_open(&input, path.text, &ignored)) {
+    if (!team->rank && !dc_input_open(&input, path.text, &ignored))
         holds = kind_of(&input, &(dc_text){0}, &ignored) != TABLE;
-        dc_input_close(&input);
-    }
     dc_team_broadcast(team, 0, &holds, sizeof holds);
     return holds;
 }
@@ -311,7 +308,7 @@ static dc_status read_transposed(dc_array_part *part, dc_rectangle rectangle, dc
                            dc_max(TRANSPOSE_REALS / TRANSPOSE_SIDE, part->grain_columns));
     int64_t height =
         dc_min(rectangle.rows.count, dc_max(TRANSPOSE_REALS / width, part->grain_rows));
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_rows stored = {dc_arena_alloc(&arena, width * height, dc_real_bytes(to.precision), error), 0,
                       to.precision};
     for (int64_t top = 0; top < rectangle.rows.count && !error->status; top += height)
@@ -324,7 +321,6 @@ static dc_status read_transposed(dc_array_part *part, dc_rectangle rectangle, dc
                 dc_rows_transpose(dc_rows_at(to, left, top), stored, piece.rows.count,
                                   piece.columns.count);
         }
-    dc_arena_free(&arena);
     return error->status;
 }
 

@@ -82,7 +82,7 @@ static dc_status read_through_library(dc_array_part *part, dc_rectangle rectangl
         false};
     const bool direct = type.kind == 'f' && type.width == dc_real_bytes(to.precision) &&
                         to.stride == rectangle.columns.count;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     char *buffer =
         direct ? to.reals : dc_arena_alloc(&arena, dc_rectangle_size(rectangle), type.width, error);
     hid_t space = H5Dget_space(open->dataset);
@@ -99,7 +99,6 @@ static dc_status read_through_library(dc_array_part *part, dc_rectangle rectangl
         dc_decode_numbers(part, type, buffer + row * rectangle.columns.count * type.width,
                           rectangle.columns.count, dc_rows_at(to, row, 0));
     H5Sclose(space);
-    dc_arena_free(&arena);
     return error->status;
 }
 

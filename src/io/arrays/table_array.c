@@ -23,7 +23,7 @@ static dc_status read_tokens(dc_array_part *part, dc_rectangle rectangle, dc_row
         last = dc_max(last, chosen[i]);
     }
     const dc_range columns = {first, dc_max(0, last - first + 1)};
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_column_sink *sinks = dc_arena_alloc(&arena, columns.count, sizeof *sinks, error);
     for (int64_t i = 0; sinks && i < rectangle.columns.count; i++)
         sinks[chosen[i] - first] =
@@ -31,7 +31,6 @@ static dc_status read_tokens(dc_array_part *part, dc_rectangle rectangle, dc_row
                              to.precision == DC_SINGLE ? DC_AS_FLOAT : DC_AS_DOUBLE};
     if (sinks && columns.count)
         dc_table_read(&matrix->table, rectangle.rows, &columns, sinks, NULL, &part->losses, error);
-    dc_arena_free(&arena);
     return error->status;
 }
 

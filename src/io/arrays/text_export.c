@@ -53,7 +53,7 @@ dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter,
 
     const int64_t count =
         dc_max(FEWEST_RUNS, dc_team_allreduce_integer(team, DC_MIN, omp_get_max_threads()));
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     run *runs = dc_arena_alloc(&arena, count, sizeof *runs, error);
     char *text = dc_arena_alloc(&arena, count, RUN_BYTES, error);
     for (int64_t first = 0; !dc_team_agree(team) && first < all.count;
@@ -74,6 +74,5 @@ dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter,
         dc_shared_write(file, written + offset, text, length, error);
         written += dc_team_allreduce_integer(team, DC_SUM, length);
     }
-    dc_arena_free(&arena);
     return error->status;
 }

@@ -22,7 +22,7 @@ static void encode(char *to, dc_field field, int width, bool swap, const dc_part
  * that become doubles, and otherwise each keeps its bits. */
 static dc_status read_field(const dc_input *input, dc_field_place place, bool swap, int components,
                             bool widens, int width, dc_range part, char *to, dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const int64_t batch = dc_ceil_div(DC_MIB, place.stride);
     char *buffer = dc_arena_alloc(&arena, batch, place.stride, error);
     for (int64_t done = 0; done < part.count && !error->status; done += batch) {
@@ -37,7 +37,6 @@ static dc_status read_field(const dc_input *input, dc_field_place place, bool sw
                                          : dc_load_unsigned(from, place.width, swap));
             }
     }
-    dc_arena_free(&arena);
     return error->status;
 }
 
@@ -113,7 +112,7 @@ static void write_records(const dc_shared_file *file, pass *pass, int64_t first,
                           dc_field_place records, dc_error *error) {
     const dc_particles *particles = pass->particles;
     const int64_t batch = dc_min(dc_ceil_div(DC_MIB, records.stride), particles->own.count);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     char *buffer = dc_arena_alloc(&arena, batch, records.stride, error);
     for (int64_t body = 0; body < particles->own.count && !error->status;) {
         int64_t count = 0;
@@ -129,7 +128,6 @@ static void write_records(const dc_shared_file *file, pass *pass, int64_t first,
                         count * records.stride, error);
         first += count;
     }
-    dc_arena_free(&arena);
 }
 
 void dc_segment_write(const dc_shared_file *file, const dc_segment *segment,

@@ -61,7 +61,7 @@ static bool find_number(catalogue *catalogue) {
 }
 
 static dc_status scan_file(const char *path, int *format, dc_snapshot_file *file, dc_error *error) {
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     DC_TRY(dc_input_open(&input, path, error));
     *file = (dc_snapshot_file){0};
     for (int type = 0; type < DC_TYPES; type++)
@@ -74,7 +74,6 @@ static dc_status scan_file(const char *path, int *format, dc_snapshot_file *file
             path);
     else
         formats[*format]->scan(&input, file, error);
-    dc_input_close(&input);
     file->files = dc_max(file->files, 1);
     return error->status;
 }
@@ -201,7 +200,7 @@ static dc_status read_part(const catalogue *catalogue, int file, const dc_segmen
         particles->softening[body] = segment->softening;
     }
     const dc_path path = path_of(catalogue, file);
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     DC_TRY(dc_input_open(&input, path.text, error));
     const dc_snapshot_format *format = formats[catalogue->format];
     format->read(&input, segment, part, particles, at, error);
@@ -212,7 +211,6 @@ static dc_status read_part(const catalogue *catalogue, int file, const dc_segmen
         format->read_extra(&input, segment, extra, part, next[i], error);
         next[i] += part.count * dc_extra_bytes(extra);
     }
-    dc_input_close(&input);
     return error->status;
 }
 

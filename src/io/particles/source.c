@@ -18,7 +18,7 @@ static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
         *kind = dc_is_generator(name) ? GENERATED : SNAPSHOT; /* perhaps name.0, name.1, ... */
         return DC_OK;
     }
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     dc_text text;
     DC_TRY(dc_input_open(&input, name, error));
     if (dc_input_starts_with(&input, "\x93NUMPY") || dc_input_starts_with(&input, "%%Matrix"))
@@ -27,13 +27,12 @@ static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
                      name);
     else if (!dc_is_snapshot(&input) && dc_text_recognise(&text, &input))
         *kind = TEXT;
-    dc_input_close(&input);
     return error->status;
 }
 
 bool dc_holds_particles(dc_team *team, const char *name) {
     const dc_path path = dc_snapshot_path(name);
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     dc_hdf5_file file;
     dc_error ignored = {0};
     bool holds = dc_is_generator(name);
@@ -44,7 +43,6 @@ bool dc_holds_particles(dc_team *team, const char *name) {
             holds = H5Aexists_by_name(file.id, "Header", "NumPart_ThisFile", H5P_DEFAULT) > 0;
             dc_hdf5_close(&file, &ignored);
         }
-        dc_input_close(&input);
     }
     dc_team_broadcast(team, 0, &holds, sizeof holds);
     return holds;

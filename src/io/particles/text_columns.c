@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #define NAME_THEM                                                                                  \
     "name the columns in a header line or with --columns, as in --columns id,m,x,y,z,vx,vy,vz"
@@ -82,7 +81,7 @@ static void take_in_order(const int64_t *chosen, int64_t count, dc_particle_colu
 
 static dc_status pick_columns(const dc_table *table, const char *list, dc_particle_columns *columns,
                               dc_error *error) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     int64_t *chosen = dc_arena_alloc(&arena, table->layout.columns, sizeof *chosen, error);
     int64_t count = chosen ? dc_table_choose(table, list, chosen, error) : -1;
     if (count == USUAL_COLUMNS || count == USUAL_COLUMNS + 1)
@@ -100,7 +99,6 @@ static dc_status pick_columns(const dc_table *table, const char *list, dc_partic
                          "vx vy vz, or pass over the header with --skip-rows",
                          role_name(named).text, role_name(role).text);
     }
-    dc_arena_free(&arena);
     return error->status;
 }
 

@@ -80,7 +80,7 @@ static bool read_fields(dc_team *team, const dc_table *table, const int64_t *fir
                         dc_range fields, dc_particles *particles) {
     dc_table with_gaps = *table;
     with_gaps.gaps = DC_GAPS_AS_NAN;
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_error error = {0};
     dc_column_sink *sinks =
         dc_arena_alloc(&arena, table->layout.columns, sizeof *sinks, &team->error);
@@ -95,7 +95,6 @@ static bool read_fields(dc_team *team, const dc_table *table, const int64_t *fir
         dc_table_read(&with_gaps, particles->own, NULL, sinks, NULL, NULL, &error);
     if (error.status == DC_FAILED)
         dc_error_set(&team->error, DC_FAILED, "%s", error.message);
-    dc_arena_free(&arena);
     return dc_team_allreduce_integer(team, DC_MIN, sinks && !error.status);
 }
 

@@ -54,7 +54,7 @@ static dc_status thin(dc_curve *curve, dc_table *table, const char *columns, dc_
 }
 
 dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const char *columns) {
-    dc_input input = {0};
+    DC_SCOPED_INPUT(input);
     dc_text text;
     dc_table table = {0};
     curve->rows = curve->count = 0;
@@ -64,6 +64,5 @@ dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const 
     if (!dc_team_agree(team) && !dc_table_open(team, &table, &text, (dc_text_options){0}))
         thin(curve, &table, columns, &team->error);
     dc_table_close(&table);
-    dc_input_close(&input);
     return dc_team_agree(team);
 }

@@ -51,11 +51,10 @@ int64_t dc_table_choose(const dc_table *table, const char *list, int64_t *chosen
         for (int64_t column = columns.first; column < dc_range_end(columns); column++)
             chosen[count++] = column;
     }
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     bool *seen = dc_arena_alloc(&arena, table->layout.columns, sizeof *seen, error);
     for (int64_t i = 0; seen && i < count; seen[chosen[i++]] = true)
         if (seen[chosen[i]])
             dc_error_set(error, DC_REFUSED, "'%s' lists column %" PRId64 " twice", list, chosen[i]);
-    dc_arena_free(&arena);
     return error->status ? -1 : count;
 }

@@ -163,8 +163,7 @@ dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_n
 dc_word dc_say_column(const char *names, int64_t column) {
     for (int64_t i = 0; names && i < column; i++)
         names = strchr(names, '\n') + 1;
-    dc_word number = {""};
-    dc_append(number.text, sizeof number.text, "%" PRId64, column);
+    dc_word number = dc_word_printf("%" PRId64, column);
     return names ? dc_say_excerpt(names, (int64_t)strcspn(names, "\n")) : number;
 }
 

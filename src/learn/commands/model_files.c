@@ -33,10 +33,9 @@ static dc_rectangle rectangle_of(const dc_shape *shape) {
 }
 
 static dc_word checksum_of(part part) {
-    dc_word word = {""};
-    dc_append(word.text, sizeof word.text, "%016" PRIx64,
-              dc_hash(*part.values, DC_DOUBLES(dc_rectangle_size(rectangle_of(&part.shape))), 0));
-    return word;
+    return dc_word_printf(
+        "%016" PRIx64,
+        dc_hash(*part.values, DC_DOUBLES(dc_rectangle_size(rectangle_of(&part.shape))), 0));
 }
 
 dc_status dc_learning_save(dc_learning *learning, const char *name, const double *values,
@@ -69,7 +68,7 @@ static dc_status write_columns_csv(dc_team *team, FILE *csv, const void *context
     const int64_t columns = dc_model_columns(model);
     const int64_t loadings =
         model->linear ? dc_min(DC_MOST_CSV_LOADINGS, dc_model_scores(model)) : 0;
-    json_t *names = dc_json_names(model->names);
+    json_auto_t *names = dc_json_names(model->names);
     fputs("column,mean,scale", csv);
     for (int64_t k = 0; k < loadings; k++)
         fprintf(csv, ",pc%" PRId64, k + 1);
@@ -82,7 +81,6 @@ static dc_status write_columns_csv(dc_team *team, FILE *csv, const void *context
             fprintf(csv, ",%.8g", model->weights[k * columns + i]);
     }
     fputc('\n', csv);
-    json_decref(names);
     return DC_OK;
 }
 
@@ -196,9 +194,9 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
     dc_team *team = job->team;
     const dc_run_folder place = {folder};
     const dc_path path = dc_run_file(&place, "model.json");
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     json_error_t problem;
-    json_t *description = NULL;
+    json_auto_t *description = NULL;
     dc_ledger_add_input(team->ledger, path.text, &team->error);
     if (dc_input_open(&input, path.text, &(dc_error){0})) {
         dc_error_set(&team->error, DC_REFUSED,
@@ -207,7 +205,6 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
                      folder);
     } else {
         description = json_loadfd(input.descriptor, JSON_REJECT_DUPLICATES, &problem);
-        dc_input_close(&input);
         if (description)
             read_description(learning, description, path.text, model);
         else
@@ -220,6 +217,5 @@ dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *mod
                   json_string_value(
                       json_object_get(json_object_get(description, "checksums"), part.name)));
     }
-    json_decref(description);
     return team->error.status;
 }

@@ -22,8 +22,8 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
                          "; give it those in %s/columns.csv (of text, with --columns)",
                          table->name, table->columns, dc_model_columns(model),
                          job->invocation->input[0]);
-    json_t *found = dc_json_names(table->names), *wanted = dc_json_names(model->names);
-    json_t *known = json_object();
+    json_auto_t *found = dc_json_names(table->names), *wanted = dc_json_names(model->names);
+    json_auto_t *known = json_object();
     for (size_t i = 0; i < json_array_size(wanted); i++)
         json_object_set_new(known, json_string_value(json_array_get(wanted, i)), json_true());
     for (int64_t i = 0; table->names && model->names && i < table->columns && !error->status; i++)
@@ -34,9 +34,6 @@ static dc_status check_columns(dc_job *job, const dc_array *table, const dc_mode
                          "columns, in its order, with --columns",
                          table->name, dc_say_column(table->names, i).text,
                          dc_say_column(model->names, i).text);
-    json_decref(known);
-    json_decref(found);
-    json_decref(wanted);
     return error->status;
 }
 

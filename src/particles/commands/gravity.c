@@ -7,7 +7,6 @@
 #include "run/resources.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 DC_DEFINE_OPTION(dc_opt_gas, "Gravity", "gas", DC_CHOICE, "HOW",
                  "collisionless moves gas by gravity alone",

@@ -7,7 +7,6 @@
 #include "particles/step_advice.h"
 #include "run/long_run.h"
 #include "run/record.h"
-#include "run/resources.h"
 
 #include <inttypes.h>
 #include <math.h>

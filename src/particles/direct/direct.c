@@ -1,9 +1,6 @@
 #include "particles/direct/direct.h"
 
-#include "base/words.h"
 #include "mpi/agree.h"
-
-#include <math.h>
 
 /* In single, the origin is set again every so many steps. Changing it changes the bits. */
 enum { FOLLOW_EVERY = 128 };

@@ -199,7 +199,7 @@ static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
     const dc_particles *particles = hermite->system.particles;
     const int64_t slots = own_slots(hermite);
     dc_hermite_tile *tiles = (dc_hermite_tile *)staging(hermite);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     double *mass = dc_arena_alloc(&arena, 2 * slots, REAL, &hermite->system.team->error);
     if (!dc_team_agree(hermite->system.team)) {
         double *softening = mass + slots;
@@ -215,7 +215,6 @@ static dc_status upload_tiles(dc_hermite *hermite, const dc_frame *frame) {
         dc_upload(hermite->blocks.device, DC_STREAM_COMPUTE, job->tiles, tiles,
                   slots * DC_LANE_FIELDS * REAL);
     }
-    dc_arena_free(&arena);
     return agree(hermite);
 }
 

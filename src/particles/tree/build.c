@@ -4,8 +4,6 @@
 #include "base/moments.h"
 #include "kernels/particles/tree_steps.h"
 
-#include <inttypes.h>
-
 void dc_tally_clear(dc_tree *tree) {
     dc_upload(tree->device, DC_STREAM_COMPUTE, tree->job.tally, tree->blank, sizeof *tree->blank);
 }

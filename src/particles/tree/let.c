@@ -3,9 +3,6 @@
 #include "particles/tree/parts.h"
 
 #include "base/moments.h"
-#include "kernels/particles/tree_steps.h"
-
-#include <string.h>
 
 enum { FEWEST_BOXES = 32, ALL_BOXES = 16384 };
 

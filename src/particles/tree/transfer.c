@@ -133,12 +133,11 @@ static dc_status download_among_ranks(dc_tree *tree, const dc_tree_job *job, int
 #pragma omp parallel for if (job->potential && portion > DC_THREADED_ITEMS)
         for (int64_t i = 0; i < (job->potential ? portion : 0); i++)
             staged[i].mass = depths[i];
-        dc_arena arena = {0};
+        DC_SCOPED_ARENA(arena);
         const dc_tree_body *home = send_home(tree, staged, &portion, &arena);
 #pragma omp parallel for if (portion > DC_THREADED_ITEMS)
         for (int64_t i = 0; i < (home ? portion : 0); i++)
             dc_put_in_columns(to, &home[i], home[i].mass);
-        dc_arena_free(&arena);
         DC_TRY(team->error.status);
     }
     return DC_OK;

@@ -2,7 +2,6 @@
 #include "particles/tree/parts.h"
 
 #include "base/passes.h"
-#include "base/words.h"
 
 #include <inttypes.h>
 

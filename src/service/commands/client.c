@@ -79,7 +79,7 @@ json_t *dc_list_job(dc_job *job, int64_t id, dc_job_state state) {
 }
 
 void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed, bool with_folder) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_ticket ticket;
     if (dc_ticket_find(spool, listed, &ticket, &arena)) {
         json_t *arguments = json_array();
@@ -92,25 +92,22 @@ void dc_describe_job(json_t *entry, const dc_spool *spool, dc_listed_job listed,
             json_object_set_new(entry, "folder", dc_json_text(ticket.folder));
         json_object_set_new(entry, "after", dc_ticket_after(&ticket));
     }
-    dc_arena_free(&arena);
 }
 
 /* Parsing whole records would take most of the time of a long queue's status. A key's quotes are
  * unescaped, so its text cannot occur inside a string. */
 void dc_read_remarks(json_t *entry, const dc_spool *spool, dc_listed_job listed) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     const char *record =
         listed.state < DC_JOB_DONE
             ? NULL
             : dc_spool_read(spool, dc_record_name(listed.id).text, DC_LARGEST_JSON, &arena, NULL);
     for (dc_tone tone = DC_NOTE; tone <= DC_WARNING; tone++) {
-        dc_word key = {""};
-        dc_append(key.text, sizeof key.text, "\"%s\": [", dc_remark_keys[tone]);
+        dc_word key = dc_word_printf("\"%s\": [", dc_remark_keys[tone]);
         const char *at = record ? strstr(record, key.text) : NULL;
         json_t *remarks = at ? json_loads(strchr(at, '['), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
         json_object_set_new(entry, dc_remark_keys[tone], remarks ? remarks : json_array());
     }
-    dc_arena_free(&arena);
 }
 
 bool dc_warn_of_full_disk(dc_team *team, const dc_spool *spool) {
@@ -171,7 +168,7 @@ static json_t *name_of_job(const json_t *entry) {
 
 /* Each text is said once, however many jobs had it. */
 static void say_remarks(dc_job *job, dc_tone tone) {
-    json_t *list = dc_gather_remarks(json_object_get(job->result, "jobs"), tone, name_of_job);
+    json_auto_t *list = dc_gather_remarks(json_object_get(job->result, "jobs"), tone, name_of_job);
     for (size_t i = 0; i < json_array_size(list) && i < MOST_REMARKS_SAID; i++) {
         char line[DC_MESSAGE_SIZE] = "";
         dc_append_remark(line, sizeof line, json_array_get(list, i));
@@ -180,7 +177,6 @@ static void say_remarks(dc_job *job, dc_tone tone) {
     if (json_array_size(list) > MOST_REMARKS_SAID)
         dc_team_say(job->team, tone, "and %zu more; see distcompute status",
                     json_array_size(list) - MOST_REMARKS_SAID);
-    json_decref(list);
 }
 
 dc_status dc_report_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *list) {
@@ -199,9 +195,9 @@ dc_status dc_report_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *
     if (!first)
         return DC_OK;
     dc_error *error = &job->team->error;
-    json_t *record = first->state == DC_JOB_CANCELLED
-                         ? NULL
-                         : dc_spool_json(spool, dc_record_name(first->id).text);
+    json_auto_t *record = first->state == DC_JOB_CANCELLED
+                              ? NULL
+                              : dc_spool_json(spool, dc_record_name(first->id).text);
     const char *why = dc_text_at(record, "error");
     const bool stopped = first->state == DC_JOB_STOPPED,
                refused = list->count == 1 && !strcmp(dc_text_at(record, "status"), "refused");
@@ -216,7 +212,6 @@ dc_status dc_report_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *
     if (others)
         dc_append(error->message, sizeof error->message,
                   " (and %" PRId64 " more did not succeed; see distcompute status)", others);
-    json_decref(record);
     return error->status;
 }
 
@@ -227,9 +222,9 @@ dc_status dc_queue_records(dc_team *team, const char *path, bool finished_only, 
         dc_spool_jobs(&spool, 0, DC_JOB_STATES - 1, &list, &team->error);
     for (int64_t i = 0; i < list.count && !team->error.status; i++) {
         const dc_listed_job listed = list.jobs[i];
-        json_t *record = listed.state < DC_JOB_DONE
-                             ? NULL
-                             : dc_spool_json(&spool, dc_record_name(listed.id).text);
+        json_auto_t *record = listed.state < DC_JOB_DONE
+                                  ? NULL
+                                  : dc_spool_json(&spool, dc_record_name(listed.id).text);
         if (!finished_only || json_object_get(record, "command")) {
             json_t *about = json_pack("{s:I, s:s}", "id", (json_int_t)listed.id, "state",
                                       dc_job_state_names[listed.state]);
@@ -245,7 +240,6 @@ dc_status dc_queue_records(dc_team *team, const char *path, bool finished_only, 
             json_object_update(row, record);
             json_array_append_new(records, row);
         }
-        json_decref(record);
     }
     free(list.jobs);
     dc_spool_close(&spool);

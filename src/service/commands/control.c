@@ -95,7 +95,7 @@ const dc_command dc_retry_command = {
 
 static dc_status stop(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     dc_error *error = &job->team->error;
-    json_t *server = dc_live_server(spool);
+    json_auto_t *server = dc_live_server(spool);
     json_object_del(job->result, "jobs");
     json_object_set(job->result, "server", server ? server : json_null());
     if (!server) {
@@ -105,11 +105,9 @@ static dc_status stop(dc_job *job, const dc_spool *spool, dc_job_list *named) {
     const double since = dc_now();
     for (bool same = !dc_spool_write(spool, DC_STOP_REQUEST, "", 0, error); same;) {
         dc_back_off(since);
-        json_t *now = dc_live_server(spool);
+        json_auto_t *now = dc_live_server(spool);
         same = json_equal(now, server);
-        json_decref(now);
     }
-    json_decref(server);
     return error->status;
 }
 

@@ -111,7 +111,7 @@ static dc_status open_input(dc_input *input, const char *path, dc_error *error) 
 
 dc_status dc_read_job_lines(const char *path, dc_job_line **lines, int64_t *count, dc_arena *arena,
                             dc_error *error) {
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     dc_text text;
     dc_lines all = {0};
     *count = 0;
@@ -128,6 +128,5 @@ dc_status dc_read_job_lines(const char *path, dc_job_line **lines, int64_t *coun
     else if (!dc_lines_load(&all, &text, (dc_range){0, text.length}, error))
         take_lines(all, path, lines, count, arena, error);
     dc_lines_free(&all);
-    dc_input_close(&input);
     return error->status;
 }

@@ -9,7 +9,7 @@
 
 /* A job that runs has no record yet. Its log tells of all its starts, so a line may be repeated. */
 static void add_logged_remarks(json_t *entry, char *log) {
-    json_t *seen = json_object();
+    json_auto_t *seen = json_object();
     for (const char *line; (line = strsep(&log, "\n"));) {
         if (!*line || json_object_get(seen, line))
             continue;
@@ -18,7 +18,6 @@ static void add_logged_remarks(json_t *entry, char *log) {
         json_array_append_new(json_object_get(entry, dc_remark_keys[warns ? DC_WARNING : DC_NOTE]),
                               dc_json_text(line + (warns ? strlen(DC_LOGGED_WARNING) : 0)));
     }
-    json_decref(seen);
 }
 
 static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, bool fully) {
@@ -27,13 +26,13 @@ static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, b
     if (listed.state == DC_JOB_RUNNING)
         json_object_set_new(entry, "progress",
                             dc_spool_json(spool, dc_mark_name(listed.id, DC_MARK_PROGRESS).text));
-    json_t *record = listed.state == DC_JOB_FAILED || (fully && listed.state >= DC_JOB_DONE)
-                         ? dc_spool_json(spool, dc_record_name(listed.id).text)
-                         : NULL;
+    json_auto_t *record = listed.state == DC_JOB_FAILED || (fully && listed.state >= DC_JOB_DONE)
+                              ? dc_spool_json(spool, dc_record_name(listed.id).text)
+                              : NULL;
     if (listed.state == DC_JOB_FAILED)
         json_object_set(entry, "error", json_object_get(record, "error"));
     dc_read_remarks(entry, spool, listed);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     char *log = fully || listed.state == DC_JOB_RUNNING
                     ? dc_spool_read(spool, dc_log_name(listed.id).text, LOG_SHOWN, &arena, NULL)
                     : NULL;
@@ -43,8 +42,6 @@ static void show_job(dc_job *job, const dc_spool *spool, dc_listed_job listed, b
     }
     if (listed.state == DC_JOB_RUNNING)
         add_logged_remarks(entry, log);
-    dc_arena_free(&arena);
-    json_decref(record);
 }
 
 static dc_status show(dc_job *job, const dc_spool *spool, dc_job_list *list) {

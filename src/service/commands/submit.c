@@ -150,7 +150,7 @@ static dc_status run(dc_job *job) {
         return dc_refuse(&job->team->error, "--patience does nothing without --wait");
     dc_error *error = &job->team->error;
     dc_submission submission = {.file = dc_job_text(job, &opt_from), .arena = &job->arena};
-    json_t *patterns = json_object();
+    json_auto_t *patterns = json_object();
     const char *queue = job->invocation->input[0];
     dc_refresh_path(queue);
     /* No queue is made for jobs that it would refuse. */
@@ -158,7 +158,6 @@ static dc_status run(dc_job *job) {
         dc_find_dependencies(NULL, &submission, error);
     if (!error->status && !dc_client_open(job, &spool, true))
         submit_jobs(job, &spool, &submission);
-    json_decref(patterns);
     dc_spool_close(&spool);
     return job->team->error.status;
 }

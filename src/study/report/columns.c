@@ -44,9 +44,7 @@ const char *dc_series_heading(int column) {
 /* Writes a share as a percentage, and any other number with three digits and no exponent. */
 static void append_number(dc_word *word, const json_t *row, const char *key, const char *ending,
                           bool share) {
-    char path[64] = "";
-    dc_append(path, sizeof path, "%s%s", key, ending);
-    double value = dc_number_at(row, path);
+    double value = dc_number_at(row, dc_word_printf("%s%s", key, ending).text);
     if (share)
         dc_append(word->text, sizeof word->text, "%.0f%%", 100 * value);
     else

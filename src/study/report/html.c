@@ -22,10 +22,9 @@ typedef struct {
 
 static void gather(const figures *figures, double *to, const char *key, const char *ending,
                    double factor) {
-    char path[64] = "";
-    dc_append(path, sizeof path, "%s%s", key, ending);
     for (int i = 0; i < figures->count; i++)
-        to[i] = factor * dc_number_at(json_array_get(figures->rows, (size_t)i), path);
+        to[i] = factor * dc_number_at(json_array_get(figures->rows, (size_t)i),
+                                      dc_word_printf("%s%s", key, ending).text);
 }
 
 /* The caller has filled in the ideal. */
@@ -85,7 +84,7 @@ static void draw_bar_each(const figures *figures, const dc_chart *chart, const c
 static void draw_series(FILE *page, const json_t *series, dc_error *error) {
     figures figures = {page, json_object_get(series, "rows")};
     figures.count = (int)json_array_size(figures.rows);
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     double **arrays[] = {&figures.ranks, &figures.value, &figures.low,
                          &figures.high,  &figures.ideal, &figures.phases};
     for (int i = 0; i < DC_COUNT(arrays); i++)
@@ -111,7 +110,6 @@ static void draw_series(FILE *page, const json_t *series, dc_error *error) {
         }
         dc_page_end_figures(page);
     }
-    dc_arena_free(&arena);
 }
 
 /* Only entries of several words may wrap. */

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,9 +31,7 @@ const dc_table_plot *dc_table_plot_at(int index) {
 }
 
 dc_path dc_path_in(const char *folder, const char *name) {
-    dc_path path = {""};
-    dc_append(path.text, sizeof path.text, "%s/%s", folder, name);
-    return path;
+    return dc_path_printf("%s/%s", folder, name);
 }
 
 static bool has_table(dc_team *team, const char *folder, const dc_table_plot *plot) {
@@ -94,9 +91,8 @@ static bool embed(FILE *page, const char *folder, const char *name, int64_t most
     bool good = png && !dc_input_read(&input, 0, png, about.st_size, &(dc_error){0}) &&
                 !memcmp(png, PNG_MAGIC, strlen(PNG_MAGIC));
     if (good) {
-        json_t *caption = dc_json_text(name);
+        json_auto_t *caption = dc_json_text(name);
         dc_page_picture(page, json_string_value(caption), png, about.st_size);
-        json_decref(caption);
         *room -= about.st_size;
     }
     free(png);
@@ -134,10 +130,9 @@ dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
         present |= has_table(team, folder, plot);
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_picture, in_order_of_time);
-    json_t *name = dc_json_text(folder);
+    json_auto_t *name = dc_json_text(folder);
     if (present || count > 0)
         dc_page_element(page, "h2", NULL, json_string_value(name));
-    json_decref(name);
     for (int i = 0; (plot = dc_table_plot_at(i)) && !dc_team_agree(team); i++)
         if (has_table(team, folder, plot))
             draw_table(team, page, dc_path_in(folder, plot->table).text, plot);

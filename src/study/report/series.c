@@ -113,9 +113,7 @@ static void set_spread(json_t *row, const char *name, spread spread, double fact
     const double values[] = {spread.median, spread.least, spread.most};
     const char *const endings[] = {"", "_min", "_max"};
     for (int i = 0; i < DC_COUNT(values); i++) {
-        char key[64] = "";
-        dc_append(key, sizeof key, "%s%s", name, endings[i]);
-        dc_json_set_real(row, key, factor * values[i]);
+        dc_json_set_real(row, dc_word_printf("%s%s", name, endings[i]).text, factor * values[i]);
     }
 }
 
@@ -128,9 +126,9 @@ static void add_phases(json_t *row, const repeats *runs) {
     dc_json_set_real(row, "imbalance", spread_of_values(runs).median);
     json_t *phases = json_object();
     for (dc_phase phase = 0; phase < DC_PHASES; phase++) {
-        char path[64] = "";
-        dc_append(path, sizeof path, "phases.%s.mean", dc_phase_name(phase));
-        dc_json_set_real(phases, dc_phase_name(phase), spread_at(runs, path).median);
+        dc_json_set_real(
+            phases, dc_phase_name(phase),
+            spread_at(runs, dc_word_printf("phases.%s.mean", dc_phase_name(phase)).text).median);
     }
     json_object_set_new(row, "phases", phases);
 }
@@ -261,7 +259,7 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
         else
             json_array_append_new(left_out, left_out_entry(record));
     }
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     repeats room = {.records =
                         (const json_t **)dc_arena_alloc(&arena, count, sizeof(json_t *), error),
                     .values = dc_arena_alloc(&arena, count, sizeof(double), error)};
@@ -270,7 +268,6 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
         if (room.records && room.values)
             json_array_append_new(all, series_of(group, room));
     }
-    dc_arena_free(&arena);
     json_decref(groups);
     dc_json_set_integer(result, "records", count);
     json_object_set_new(result, "series", all);

@@ -80,7 +80,7 @@ static void put_row(FILE *sheet, json_t *columns, json_t *row) {
 
 static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {
     const json_t *rows = context;
-    json_t *columns = json_object();
+    json_auto_t *columns = json_object();
     for (size_t i = 0; i < json_array_size(rows); i++)
         flatten(columns, "", json_array_get(rows, i), 0);
     if (json_object_size(columns) > MOST_COLUMNS)
@@ -90,7 +90,6 @@ static dc_status write_sheet(dc_team *team, FILE *sheet, const void *context) {
                      json_object_size(columns), MOST_COLUMNS);
     for (size_t i = 0; i <= json_array_size(rows) && !team->error.status; i++)
         put_row(sheet, columns, i ? json_array_get(rows, i - 1) : NULL);
-    json_decref(columns);
     return team->error.status;
 }
 

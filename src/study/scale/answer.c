@@ -17,7 +17,7 @@ enum { PIECE = 1 << 20 };
 #define DOUBLE_TOLERANCE 1e-10
 
 static dc_status note_checksum(const char *path, void *buffer, json_t *study, dc_error *error) {
-    dc_input input;
+    DC_SCOPED_INPUT(input);
     DC_TRY(dc_input_open(&input, path, error));
     uint64_t hash = 0;
     for (int64_t at = 0; at < input.size; at += PIECE) {
@@ -26,7 +26,6 @@ static dc_status note_checksum(const char *path, void *buffer, json_t *study, dc
             break;
         hash = XXH64(buffer, (size_t)count, hash);
     }
-    dc_input_close(&input);
     json_object_set_new(study, "checksum", json_sprintf("%016" PRIx64, hash));
     return error->status;
 }
@@ -81,7 +80,7 @@ static dc_status note_sketch(const dc_array *array, double *buffer, json_t *stud
 
 dc_status dc_answer_summarize(dc_team *team, const dc_recipe *recipe, const char *path,
                               json_t *study) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_array array = {0};
     double *buffer = dc_arena_alloc(&arena, PIECE, sizeof *buffer, &team->error);
     if (buffer && recipe->likeness == DC_SAME_BITS)
@@ -91,7 +90,6 @@ dc_status dc_answer_summarize(dc_team *team, const dc_recipe *recipe, const char
              !dc_array_prepare(team, &array))
         note_sketch(&array, buffer, study, &team->error);
     dc_array_close(team, &array);
-    dc_arena_free(&arena);
     return team->error.status;
 }
 

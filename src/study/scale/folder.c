@@ -24,8 +24,7 @@ static bool holds(const dc_study_folder *folder, const char *name) {
 
 /* Removes the folders that opening the study made, if they are empty. */
 static void remove_new_folders(const dc_study_folder *folder) {
-    dc_path part = {""};
-    dc_append(part.text, sizeof part.text, "%s", folder->place.path);
+    dc_path part = dc_path_printf("%s", folder->place.path);
     for (; strcmp(part.text, folder->existed.text) != 0; part = dc_folder_of(part.text))
         rmdir(part.text);
 }
@@ -120,22 +119,20 @@ dc_status dc_study_clear_scratch(dc_study_folder *folder) {
 static dc_status begin(dc_study_folder *folder, json_t *plan, dc_arena *arena) {
     dc_team *team = folder->team;
     DC_TRY(dc_run_folder_clear(team, &folder->place));
-    json_t *stored = json_pack("{s:i}", "schema", SCHEMA);
+    json_auto_t *stored = json_pack("{s:i}", "schema", SCHEMA);
     json_object_update(stored, plan);
     const char *text = dc_record_text(stored, true, arena, &team->error);
-    json_decref(stored);
     return text ? dc_shared_save(team, dc_study_path(folder, "study.json").text, text,
                                  (int64_t)strlen(text))
                 : team->error.status;
 }
 
 dc_status dc_study_add(dc_study_folder *folder, json_t *plan, json_t *record) {
-    dc_arena arena = {0};
+    DC_SCOPED_ARENA(arena);
     dc_error *error = &folder->team->error;
     const char *line = dc_record_text(record, false, &arena, error);
     if (line && (json_array_size(folder->records) || !begin(folder, plan, &arena)))
         dc_run_table_append(&folder->place, "records.jsonl", "", line, error);
-    dc_arena_free(&arena);
     DC_TRY(error->status);
     dc_run_table_sync(&folder->place, "records.jsonl", error);
     json_array_append(folder->records, record);

@@ -111,9 +111,8 @@ dc_status dc_plan_compare(const dc_study_plan *plan, const json_t *before, const
                            json_object_get(before, members[i][0]), folder, error));
     for (dc_option_list option = dc_options_of(plan->inner.command); *option; option++) {
         const char *name = (*option)->name;
-        char flag[64] = "";
-        dc_append(flag, sizeof flag, "--%s", name);
-        DC_TRY(compare(flag, json_object_get(json_object_get(plan->stored, "options"), name),
+        DC_TRY(compare(dc_word_printf("--%s", name).text,
+                       json_object_get(json_object_get(plan->stored, "options"), name),
                        json_object_get(json_object_get(before, "options"), name), folder, error));
     }
     return DC_OK;

@@ -151,7 +151,7 @@ static dc_status write_results(study *study) {
     const json_t *all = json_object_get(result, "series");
     if (!json_array_size(all))
         return DC_OK;
-    json_t *rows = json_array();
+    json_auto_t *rows = json_array();
     const json_t *difference = NULL;
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_array_extend(rows, json_object_get(json_array_get(all, i), "rows"));
@@ -159,7 +159,6 @@ static dc_status write_results(study *study) {
             difference = json_array_get(json_object_get(json_array_get(all, i), "differences"), 0);
     }
     dc_save_sheet(team, dc_study_path(&study->folder, "scaling.csv").text, rows);
-    json_decref(rows);
     DC_TRY(team->error.status);
     dc_path page = dc_study_path(&study->folder, "report.html");
     DC_TRY(dc_save_report(team, page.text, result, (const char *[]){NULL}));
