@@ -11,21 +11,19 @@ static void tell_the_time(MPI_Comm all, int rank) {
     }
 }
 
-/* Rank 0 reads its clock between the question and the answer, which bounds the offset. */
+/* Rank 0 reads its clock between the question and the answer. The quickest trip counts. */
 static dc_clock_offset ask_the_time(MPI_Comm all) {
-    double least = -INFINITY, most = INFINITY, answered = 0;
+    dc_clock_offset best = {.error = INFINITY};
     for (int trip = 0; trip < ROUND_TRIPS; trip++) {
         double asked = dc_now(), theirs;
         MPI_Send(NULL, 0, MPI_BYTE, 0, DC_TAG_CLOCK, all);
         MPI_Recv(&theirs, 1, MPI_DOUBLE, 0, DC_TAG_CLOCK, all, MPI_STATUS_IGNORE);
-        answered = dc_now();
-        least = fmax(least, theirs - answered);
-        most = fmin(most, theirs - asked);
+        const double half = (dc_now() - asked) / 2, offset = theirs - (asked + half);
+        /* Ranks on one node read the very same clock, and no estimate is better than that. */
+        if (half < best.error)
+            best = (dc_clock_offset){asked + half, fabs(offset) <= half ? 0 : offset, half};
     }
-    /* Ranks on one node read the very same clock, and no estimate is better than that. */
-    if (least <= 0 && most >= 0)
-        return (dc_clock_offset){.at = answered, .error = fmax(-least, most)};
-    return (dc_clock_offset){answered, (least + most) / 2, fabs(most - least) / 2};
+    return best;
 }
 
 dc_clock_offset dc_team_clock_offset(dc_team *team) {
