@@ -96,6 +96,7 @@ def check_same_bits(program, everyone, inputs):
         assert joined(everyone, key, 1).tobytes() == written.potential.tobytes(), key
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("ranks", [3, *(ranks for ranks in RANKS if ranks != 3)])
 def test_every_call_on_ragged_parts(device, ranks):
     pytest.importorskip("mpi4py")
@@ -329,6 +330,7 @@ def test_a_context_outlives_a_cards_failure(lazy):
     script(lazy, text, env={"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 0})
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("ranks", [1, 2, 3, 8])
 def test_products_of_uneven_shares(device, ranks):
     """Small integers make every sum exact. The tall one has several strips on some ranks."""

@@ -21,6 +21,7 @@ def assert_product(found, a, b):
 
 @both_types
 @pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.sweep
 def test_add_and_transpose(device, dtype, ranks):
     a, b = normal(301, 203, dtype=dtype), normal(301, 203, seed=1, dtype=dtype)
     a[0, :4], b[0, :4] = [np.inf, -0.0, 1e-40, 1e-320], [1, -0.0, 1e-41, 1e-321]
@@ -47,6 +48,7 @@ def test_mixed_types_and_orders(cpu):
     assert_identical(computed(cpu, "transpose", save("f.npy", matrix), *SMALL_TILES), matrix.T)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("ranks", [1, 2, 3, 7, 8])
 @pytest.mark.parametrize("m, k, n", [(151, 97, 133), (2003, 9, 5), (6, 9001, 7), (3, 2, 900)])
 def test_product(device, ranks, m, k, n):

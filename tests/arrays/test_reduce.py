@@ -85,6 +85,7 @@ def test_few_values(kernels):
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("shape, order", [((150, 23), "C"), ((5003, 4), "C"), ((3, 5003), "F")])
 @pytest.mark.parametrize("ranks, memory", [(1, "1G"), (3, "100K"), (8, "1M")])
+@pytest.mark.sweep
 def test_along_an_axis(cpu, axis, shape, order, ranks, memory):
     values = np.array(1e6 + normal(*shape), order=order)
     options = (

@@ -51,6 +51,7 @@ CASES = [
 ]
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", CASES, ids=" ".join)
 def test_any_ranks_depth_and_device(cpu, device, name):
     arguments = case(name)

@@ -146,6 +146,7 @@ def test_few_cycles_for_any_shape(cpu, shape, dx, faces):
         ((45, 51, 58), [PERIODIC] * 3, False, 3),
     ],
 )
+@pytest.mark.sweep
 def test_the_same_bits(cpu, device, shape, faces, k, ranks):
     f, field = np.random.default_rng(3).random((2, *shape))
     k = np.exp(3 * field) if k else 1

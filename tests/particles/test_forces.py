@@ -37,6 +37,7 @@ def check(found, precision, softening=0.0, G=1.0, samples=150):
 
 @both_precisions
 @pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.sweep
 def test_ragged_cluster(device, precision, ranks):
     found = forces_on(device, cluster(4701), "--precision", precision, ranks=ranks)
     check(found, precision)
