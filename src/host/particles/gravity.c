@@ -33,14 +33,16 @@ DC_KERNEL(gravity_drift) {
 #pragma omp parallel for if (job->tile_count > THREADED_TILES)
     for (int64_t tile = 0; tile < job->tile_count; tile++)
         for (int lane = 0; lane < dc_tile_at(job->tiles, tile)->count; lane++)
-            dc_drift_body(job, tile, lane);
+            for (int axis = 0; axis < 3; axis++)
+                dc_drift_lane(job, tile, lane, axis);
 }
 
 DC_KERNEL(gravity_kick) {
 #pragma omp parallel for if (job->block.count > THREADED_TILES)
     for (int64_t tile = 0; tile < job->block.count; tile++)
         for (int lane = 0; lane < dc_tile_at(job->block.tiles, tile)->count; lane++)
-            dc_kick_body(job, tile, lane);
+            for (int component = 0; component < job->shape.components; component++)
+                dc_kick_lane(job, tile, lane, component);
 }
 
 DC_KERNEL(gravity_merge) {

@@ -97,28 +97,27 @@ DC_INLINE void dc_fill_header(const dc_fill_job *job, int64_t tile_index, dc_unl
     *tile = header;
 }
 
-DC_INLINE void dc_drift_body(const dc_tile_drift_job *job, int64_t tile_index, int lane) {
-    dc_body_tile *tile = dc_tile_at(job->tiles, tile_index);
+DC_INLINE void dc_drift_lane(const dc_tile_drift_job *job, int64_t tile_index, int lane, int axis) {
     const int64_t body = tile_index * dc_tile_size(job->precision) + lane;
-    for (int axis = 0; axis < 3; axis++) {
-        const double position = dc_drift(&job->drift, 3 * body, axis);
-        const double scaled = (position - job->centre[axis]) * job->inverse_length;
-        dc_tile_set(tile, job->precision, axis, lane, dc_short_of_padding(scaled));
-    }
+    const double position = dc_drift(&job->drift, 3 * body, axis);
+    dc_tile_set(dc_tile_at(job->tiles, tile_index), job->precision, axis, lane,
+                dc_short_of_padding((position - job->centre[axis]) * job->inverse_length));
 }
 
-DC_INLINE void dc_kick_body(const dc_tile_kick_job *job, int64_t tile_index, int lane) {
+/* The components are the three axes, and then the potential. */
+DC_INLINE void dc_kick_lane(const dc_tile_kick_job *job, int64_t tile_index, int lane,
+                            int component) {
     const dc_precision precision = job->shape.precision;
     const int64_t body = tile_index * dc_tile_size(precision) + lane;
-    int64_t *sum = job->block.sums + tile_index * dc_tile_words(job->shape) + lane;
-    double *acceleration = job->kick.bodies.motion.acceleration + 3 * body;
-    for (int axis = 0; axis < 3; axis++, sum += dc_component_words(precision)) {
-        acceleration[axis] += dc_take_sum(sum, precision) * job->acceleration_unit;
-        if (job->kick.kick > 0)
-            dc_kick(&job->kick, 3 * body, axis);
-    }
-    if (job->shape.components == 4)
-        job->potential[body] = 0 - dc_take_sum(sum, precision) * job->potential_unit;
+    const double sum = dc_take_sum(job->block.sums + tile_index * dc_tile_words(job->shape) +
+                                       component * dc_component_words(precision) + lane,
+                                   precision);
+    if (component == 3)
+        job->potential[body] = 0 - sum * job->potential_unit;
+    else
+        job->kick.bodies.motion.acceleration[3 * body + component] += sum * job->acceleration_unit;
+    if (component < 3 && job->kick.kick > 0)
+        dc_kick(&job->kick, 3 * body, component);
 }
 
 /* The pair to blame when the force of `sources` on one body does not fit: the nearest source. */

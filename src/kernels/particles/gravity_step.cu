@@ -1,7 +1,7 @@
-/* The parts of a leapfrog step that are linear in N: one block for a tile, one thread for a body.
+/* The parts of a leapfrog step that are linear in N: one block for each component of a tile, and
+ * one thread for a body.
  */
-#include "base/sizes.h"
-#include "kernels/launch.h"
+#include "kernels/items.cuh"
 #include "kernels/particles/gravity.h"
 #include "kernels/particles/gravity_math.h"
 
@@ -14,21 +14,20 @@ __global__ void fill(const dc_fill_job job) {
         dc_fill_header(&job, blockIdx.x, any);
 }
 
-__global__ void drift(const dc_tile_drift_job job) {
+__global__ void drift(const __grid_constant__ dc_tile_drift_job job) {
     if (threadIdx.x < dc_tile_at(job.tiles, blockIdx.x)->count)
-        dc_drift_body(&job, blockIdx.x, threadIdx.x);
+        dc_drift_lane(&job, blockIdx.x, threadIdx.x, blockIdx.y);
 }
 
 __global__ void kick(const dc_tile_kick_job job) {
     if (threadIdx.x < dc_tile_at(job.block.tiles, blockIdx.x)->count)
-        dc_kick_body(&job, blockIdx.x, threadIdx.x);
+        dc_kick_lane(&job, blockIdx.x, threadIdx.x, blockIdx.y);
 }
 
 /* Atomic, because a pair kernel may be depositing into the same sums. Most limbs are zero. */
-__global__ void merge(unsigned long long *sums, const int64_t *other, int64_t words) {
-    int64_t word = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (word < words && other[word])
-        atomicAdd(sums + word, other[word]);
+__device__ void merge(const dc_merge_job *job, int64_t word) {
+    if (job->other[word])
+        atomicAdd(reinterpret_cast<unsigned long long *>(job->sums) + word, job->other[word]);
 }
 
 } // namespace
@@ -43,19 +42,15 @@ DC_KERNEL(gravity_fill) {
 DC_KERNEL(gravity_drift) {
     if (!job->tile_count)
         return;
-    drift<<<job->tile_count, dc_tile_size(job->precision), 0, dc_cuda_stream(device, stream)>>>(
-        *job);
+    drift<<<dim3(job->tile_count, 3), dc_tile_size(job->precision), 0,
+            dc_cuda_stream(device, stream)>>>(*job);
 }
 
 DC_KERNEL(gravity_kick) {
     if (!job->block.count)
         return;
-    kick<<<job->block.count, dc_tile_size(job->shape.precision), 0,
+    kick<<<dim3(job->block.count, job->shape.components), dc_tile_size(job->shape.precision), 0,
            dc_cuda_stream(device, stream)>>>(*job);
 }
 
-DC_KERNEL(gravity_merge) {
-    constexpr int THREADS = 256;
-    merge<<<dc_ceil_div(job->words, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
-        reinterpret_cast<unsigned long long *>(job->sums), job->other, job->words);
-}
+DC_ITEM_KERNEL(gravity_merge, job->words, merge)

@@ -1,29 +1,14 @@
 /* A thread takes one component of one body, so that a warp's accesses lie close in any layout. */
-#include "kernels/launch.h"
+#include "kernels/items.cuh"
 #include "kernels/particles/leapfrog.h"
 
-namespace {
-
-constexpr int BODIES = 128;
-
-__global__ void drift(const dc_drift_job job) {
-    if (const int64_t body = int64_t(blockIdx.x) * BODIES + threadIdx.y; body < job.bodies.count)
-        dc_drift(&job, dc_body_offset(&job.bodies, body), threadIdx.x);
+static __device__ void drift(const dc_drift_job *job, int64_t item) {
+    dc_drift(job, dc_body_offset(&job->bodies, item / 3), item % 3);
 }
 
-__global__ void kick(const dc_kick_job job) {
-    if (const int64_t body = int64_t(blockIdx.x) * BODIES + threadIdx.y; body < job.bodies.count)
-        dc_kick(&job, dc_body_offset(&job.bodies, body), threadIdx.x);
+static __device__ void kick(const dc_kick_job *job, int64_t item) {
+    dc_kick(job, dc_body_offset(&job->bodies, item / 3), item % 3);
 }
 
-} // namespace
-
-DC_KERNEL(leapfrog_drift) {
-    drift<<<dc_ceil_div(job->bodies.count, BODIES), dim3(3, BODIES), 0,
-            dc_cuda_stream(device, stream)>>>(*job);
-}
-
-DC_KERNEL(leapfrog_kick) {
-    kick<<<dc_ceil_div(job->bodies.count, BODIES), dim3(3, BODIES), 0,
-           dc_cuda_stream(device, stream)>>>(*job);
-}
+DC_ITEM_KERNEL(leapfrog_drift, 3 * job->bodies.count, drift)
+DC_ITEM_KERNEL(leapfrog_kick, 3 * job->bodies.count, kick)

@@ -1,5 +1,5 @@
 /* The tree's kernels but the walk: one thread for each item, and CUB for the sort. */
-#include "kernels/launch.h"
+#include "kernels/items.cuh"
 #include "kernels/particles/tree.h"
 #include "kernels/particles/tree_let.h"
 
@@ -9,24 +9,7 @@ namespace {
 
 constexpr int THREADS = 128;
 
-__device__ __forceinline__ int64_t item() {
-    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
-}
-
-void launch(dc_device *device, dc_stream stream, void (*kernel)(dc_tree_job),
-            const dc_tree_job &job) {
-    kernel<<<dc_ceil_div(job.count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(job);
-}
-
-#define EACH(name)                                                                                 \
-    __global__ void __launch_bounds__(THREADS)                                                     \
-        tree_##name(const __grid_constant__ dc_tree_job job) {                                     \
-        if (item() < job.count)                                                                    \
-            dc_tree_##name(&job, item());                                                          \
-    }                                                                                              \
-    DC_KERNEL(tree_##name) {                                                                       \
-        launch(device, stream, tree_##name, *job);                                                 \
-    }
+#define EACH(name) DC_ITEM_KERNEL(tree_##name, job->count, dc_tree_##name)
 DC_TREE_STEPS(EACH)
 
 __device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
@@ -37,7 +20,8 @@ __device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
 }
 
 __global__ void __launch_bounds__(THREADS) tree_extent(const __grid_constant__ dc_tree_job job) {
-    const double *position = job.bodies[dc_min(item(), job.count - 1)].position;
+    const int64_t item = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const double *position = job.bodies[dc_min(item, job.count - 1)].position;
     const uint64_t keys[] = {dc_key_of(position[0]), dc_key_of(position[1]),
                              dc_key_of(position[2])};
     for (int axis = 0; axis < 3; axis++) {
@@ -47,7 +31,8 @@ __global__ void __launch_bounds__(THREADS) tree_extent(const __grid_constant__ d
 }
 
 DC_KERNEL(tree_extent) {
-    launch(device, stream, tree_extent, *job);
+    tree_extent<<<dc_ceil_div(job->count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
+        *job);
 }
 
 DC_KERNEL(tree_sort_scratch) {
