@@ -18,4 +18,4 @@ char *dc_arena_format(dc_arena *arena, dc_error *error, const char *format, ...)
 void dc_arena_free(dc_arena *arena);
 
 /* Declares an arena that is freed when its block ends, however that is left. */
-#define DC_SCOPED_ARENA(name) dc_arena name __attribute__((cleanup(dc_arena_free))) = {0}
+#define DC_SCOPED_ARENA(name) DC_SCOPED(dc_arena_free) dc_arena name = {0}

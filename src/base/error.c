@@ -1,17 +1,12 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 void dc_error_set(dc_error *error, dc_status status, const char *format, ...) {
     if (error->status)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(error->message, sizeof error->message, format);
     error->status = status;
 }
 

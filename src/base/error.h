@@ -1,6 +1,9 @@
 /* Status codes, and the first error of an operation. */
 #pragma once
 
+#include <stdarg.h>
+#include <stdio.h>
+
 /* The values are the program's exit codes. */
 typedef enum { DC_OK = 0, DC_FAILED = 1, DC_REFUSED = 2, DC_STOPPED = 75 } dc_status;
 
@@ -13,6 +16,16 @@ typedef struct {
 } dc_error;
 
 #define DC_PRINTF(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
+
+/* In a function with printf's parameters: writes what they say into `text`, cut at `size`. */
+#define DC_FORMAT_ARGUMENTS(text, size, format)                                                    \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(text, size, format, arguments);                                                      \
+    va_end(arguments)
+
+/* For a local variable: `release` gets its address when the block ends, however that is left. */
+#define DC_SCOPED(release) __attribute__((cleanup(release)))
 
 #ifdef __cplusplus
 extern "C" {

@@ -164,6 +164,10 @@ int64_t dc_machine_peak_memory(void) {
     return peak == INT64_MAX ? 0 : peak;
 }
 
+int64_t dc_machine_parent_of(int64_t process) {
+    return find_number(dc_path_printf("/proc/%ld/status", (long)process).text, "PPid:", 1);
+}
+
 void dc_machine_cpu_name(char *name, int size) {
     if (!find_line("/proc/cpuinfo", "model name", name, size))
         snprintf(name, (size_t)size, "unknown");

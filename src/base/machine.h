@@ -39,4 +39,7 @@ int64_t dc_machine_process_room(void);
 int64_t dc_machine_peak_memory(void);
 void dc_machine_forget_peak_memory(void);
 
+/* INT64_MAX if it is not known. */
+int64_t dc_machine_parent_of(int64_t process);
+
 void dc_machine_cpu_name(char *name, int size);

@@ -5,8 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,10 +13,7 @@ enum { MOST_LINKS = 40 };
 
 dc_path dc_path_printf(const char *format, ...) {
     dc_path path = {""};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(path.text, sizeof path.text, format);
     return path;
 }
 

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +13,7 @@
 
 dc_word dc_word_printf(const char *format, ...) {
     dc_word word = {""};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(word.text, sizeof word.text, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(word.text, sizeof word.text, format);
     return word;
 }
 
@@ -74,10 +70,7 @@ dc_word dc_say_escaped(char byte, const char *special) {
 
 void dc_append(char *text, size_t size, const char *format, ...) {
     size_t used = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + used, size - used, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(text + used, size - used, format);
 }
 
 void dc_append_item(char *list, size_t size, const char *item) {
@@ -105,6 +98,12 @@ bool dc_parse_integer(const char *text, int64_t *value) {
         return false;
     *value = (int64_t)real;
     return true;
+}
+
+int64_t dc_environment_integer(const char *name) {
+    const char *text = name ? getenv(name) : NULL;
+    int64_t value;
+    return text && dc_parse_integer(text, &value) ? value : -1;
 }
 
 bool dc_has_extension(const char *path, const char *extension) {

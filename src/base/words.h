@@ -35,6 +35,8 @@ void dc_append_item(char *list, size_t size, const char *item);
 bool dc_parse_real(const char *text, double *value);
 /* Whether the whole of `text` is a whole number; 1e6 counts as one. */
 bool dc_parse_integer(const char *text, int64_t *value);
+/* The whole number in an environment variable, or -1. The name may be NULL. */
+int64_t dc_environment_integer(const char *name);
 
 /* Whether `path` ends in `extension`, in any letter case. */
 bool dc_has_extension(const char *path, const char *extension);

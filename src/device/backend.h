@@ -85,6 +85,7 @@ struct dc_backend {
                  const void *from, int64_t bytes);
     void (*clear)(dc_device *device, dc_stream stream, void *memory, int64_t bytes);
 
+    /* The CPU has done its work when a call returns, so it leaves these seven NULL. */
     void *(*create_event)(dc_device *device, const char *name, bool timed);
     void (*destroy_event)(dc_device *device, void *event);
     void (*record)(dc_device *device, dc_stream stream, void *event);

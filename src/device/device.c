@@ -13,18 +13,6 @@ struct dc_resource {
     int64_t device_bytes;
 };
 
-/* These come before and after the call that queues a copy or a kernel, to give it a span in the
- * trace. */
-static void begin_work(dc_device *device, dc_stream stream, const char *name, int64_t bytes) {
-    if (device->timing)
-        dc_timing_begin(device, stream, name, bytes);
-}
-
-static void end_work(dc_device *device, dc_stream stream) {
-    if (device->timing)
-        dc_timing_end(device, stream);
-}
-
 static struct dc_resource *new_resource(dc_device *device) {
     if (device->error.status)
         return NULL;
@@ -117,9 +105,9 @@ static void copy(dc_device *device, dc_stream stream, dc_direction direction, vo
     static const char *const names[] = {"upload", "download", "copy"};
     if (device->error.status || !bytes)
         return;
-    begin_work(device, stream, names[direction], bytes);
+    dc_timing_begin(device, stream, names[direction], bytes);
     device->backend->copy(device, stream, direction, to, from, bytes);
-    end_work(device, stream);
+    dc_timing_end(device, stream);
 }
 
 static void *resize(dc_device *device, dc_buffer *store, int64_t bytes, int64_t kept) {
@@ -162,16 +150,21 @@ void dc_copy_on_device(dc_device *device, dc_stream stream, void *to, const void
 void dc_clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
     if (device->error.status || !bytes)
         return;
-    begin_work(device, stream, "clear", bytes);
+    dc_timing_begin(device, stream, "clear", bytes);
     device->backend->clear(device, stream, memory, bytes);
-    end_work(device, stream);
+    dc_timing_end(device, stream);
+}
+
+static bool has_events(const dc_device *device) {
+    return !device->error.status && !dc_is_cpu(device);
 }
 
 static dc_event *create_event(dc_device *device, const char *name, bool timed) {
     struct dc_resource *event = new_resource(device);
     if (event) {
         event->event_name = name;
-        event->handle = device->backend->create_event(device, name, timed);
+        event->handle =
+            has_events(device) ? device->backend->create_event(device, name, timed) : NULL;
     }
     return event;
 }
@@ -185,23 +178,23 @@ dc_event *dc_timer_create(dc_device *device, const char *name) {
 }
 
 double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later) {
-    return device->error.status
-               ? 0
-               : device->backend->seconds_between(device, earlier->handle, later->handle);
+    return has_events(device)
+               ? device->backend->seconds_between(device, earlier->handle, later->handle)
+               : 0;
 }
 
 void dc_event_record(dc_device *device, dc_stream stream, dc_event *event) {
-    if (!device->error.status)
+    if (has_events(device))
         device->backend->record(device, stream, event->handle);
 }
 
 void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event) {
-    if (!device->error.status)
+    if (has_events(device))
         device->backend->stream_wait(device, stream, event->handle);
 }
 
 void dc_host_wait(dc_device *device, dc_event *event) {
-    if (device->error.status)
+    if (!has_events(device))
         return;
     dc_trace_span *span = begin_wait(device, event->event_name);
     device->backend->host_wait(device, event->handle);
@@ -225,9 +218,9 @@ void dc_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
                const void *arguments) {
     if (device->error.status)
         return;
-    begin_work(device, stream, kernel->name, 0);
+    dc_timing_begin(device, stream, kernel->name, 0);
     device->backend->launch(device, stream, kernel, arguments);
-    end_work(device, stream);
+    dc_timing_end(device, stream);
 }
 
 dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error) {

@@ -106,6 +106,8 @@ static stopwatch *take_stopwatch(dc_device *device) {
 
 void dc_timing_begin(dc_device *device, dc_stream stream, const char *name, int64_t bytes) {
     struct dc_timing *timing = device->timing;
+    if (!timing)
+        return;
     timing->queueing = dc_span_begin(
         device->profile,
         (dc_trace_span){.name = name, .row = DC_ROW_STREAMS + (int)stream, .bytes = bytes});
@@ -123,6 +125,8 @@ void dc_timing_begin(dc_device *device, dc_stream stream, const char *name, int6
 
 void dc_timing_end(dc_device *device, dc_stream stream) {
     struct dc_timing *timing = device->timing;
+    if (!timing)
+        return;
     if (timing->queueing && timing->anchor && !device->error.status)
         device->backend->record(device, stream, timing->streams[stream].newest->ended);
     /* The CPU has done the work by now. A card's span stays open until its timers are read. */

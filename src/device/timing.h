@@ -8,7 +8,7 @@
  * of the profile's spans are ranges for the back end's own profiler. */
 void dc_device_watch(dc_device *device, dc_profile *profile);
 
-/* Call these before and after the call that queues one copy or kernel, on a watched device. */
+/* Call these before and after the call that queues one copy or kernel. */
 void dc_timing_begin(dc_device *device, dc_stream stream, const char *name, int64_t bytes);
 void dc_timing_end(dc_device *device, dc_stream stream);
 

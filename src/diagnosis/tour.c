@@ -48,9 +48,9 @@ static json_t *run_line(dc_job *tour, const char *line) {
 }
 
 static dc_status run(dc_job *job) {
-    json_t *devices = run_line(job, "devices"), *runs = json_array();
+    json_auto_t *devices = run_line(job, "devices");
+    json_t *runs = json_array();
     json_object_update(job->result, json_object_get(devices, "result"));
-    json_decref(devices);
     json_object_set_new(job->result, "runs", runs);
 
     const json_t *placement = json_object_get(job->result, "placement");

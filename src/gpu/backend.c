@@ -171,11 +171,8 @@ static void launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
                    const void *arguments) {
     kernel->run(device, stream, arguments);
     const cudaError_t result = cudaGetLastError();
-    if (result == cudaSuccess)
-        return;
-    char doing[96];
-    snprintf(doing, sizeof doing, "launching the kernel %s", kernel->name);
-    dc_cuda_ok(device, result, doing);
+    if (result != cudaSuccess)
+        dc_cuda_ok(device, result, dc_word_printf("launching the kernel %s", kernel->name).text);
 }
 
 __attribute__((visibility("default"))) const dc_backend dc_module_backend = {

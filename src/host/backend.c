@@ -39,24 +39,6 @@ static void clear(dc_device *device, dc_stream stream, void *memory, int64_t byt
     memset(memory, 0, (size_t)bytes);
 }
 
-static void *create_event(dc_device *device, const char *name, bool timed) {
-    return NULL;
-}
-
-static void event_on_host(dc_device *device, void *event) {
-}
-
-static void event_on_stream(dc_device *device, dc_stream stream, void *event) {
-}
-
-static bool has_fired(dc_device *device, void *event) {
-    return true;
-}
-
-static double seconds_between(dc_device *device, void *earlier, void *later) {
-    return 0;
-}
-
 static void launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
                    const void *arguments) {
     kernel->run(device, stream, arguments);
@@ -87,13 +69,6 @@ const dc_backend dc_host_backend = {
     .free = release,
     .copy = copy,
     .clear = clear,
-    .create_event = create_event,
-    .destroy_event = event_on_host,
-    .record = event_on_stream,
-    .stream_wait = event_on_stream,
-    .host_wait = event_on_host,
-    .has_fired = has_fired,
-    .seconds_between = seconds_between,
     .drain = nothing_to_do,
     .find = dc_registered_kernel,
     .launch = launch,

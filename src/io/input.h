@@ -22,7 +22,7 @@ dc_status dc_input_open(dc_input *input, const char *path, dc_error *error);
 void dc_input_close(dc_input *input);
 
 /* Declares an input that is closed when its block ends. */
-#define DC_SCOPED_INPUT(name) dc_input name __attribute__((cleanup(dc_input_close))) = {0}
+#define DC_SCOPED_INPUT(name) DC_SCOPED(dc_input_close) dc_input name = {0}
 
 /* Refuses a file that ends too soon. It is thread-safe. */
 dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int64_t count,

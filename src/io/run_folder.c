@@ -9,8 +9,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,10 +35,7 @@ static file_role role_of(const dc_run_folder *folder, const char *name) {
 
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {
     char name[NAME_MAX + 1];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(name, sizeof name, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(name, sizeof name, format);
     return dc_path_printf("%s/%s", folder->path, name);
 }
 

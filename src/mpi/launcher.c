@@ -1,5 +1,6 @@
 #include "mpi/launcher.h"
 
+#include "base/machine.h"
 #include "base/sizes.h"
 #include "base/words.h"
 
@@ -21,19 +22,13 @@ static const struct {
     {"ALPS_APP_PE", NULL}, /* Cray's aprun */
 };
 
-/* -1 unless the variable holds a whole number. */
-static int64_t number_in(const char *variable) {
-    const char *text = variable ? getenv(variable) : NULL;
-    int64_t value;
-    return text && dc_parse_integer(text, &value) && value < INT32_MAX ? value : -1;
-}
-
 dc_launcher dc_own_launcher(void) {
     dc_launcher own = {.suits_open_mpi = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") ||
                                          getenv("ALPS_APP_PE") || getenv("FLUX_JOB_ID")};
     for (int i = 0; i < DC_COUNT(launchers) && !own.variable; i++) {
-        const int64_t rank = number_in(launchers[i].rank), size = number_in(launchers[i].size);
-        if (rank < 0)
+        const int64_t rank = dc_environment_integer(launchers[i].rank),
+                      size = dc_environment_integer(launchers[i].size);
+        if (rank < 0 || rank >= INT32_MAX)
             continue;
         own.variable = launchers[i].rank;
         own.rank = rank;
@@ -43,14 +38,10 @@ dc_launcher dc_own_launcher(void) {
     return own;
 }
 
-static FILE *open_about(long process, const char *name) {
-    return fopen(dc_word_printf("/proc/%ld/%s", process, name).text, "re");
-}
-
 /* Whether one of the entries in a file about a process matches. */
 static bool has_entry(long process, const char *name, char end,
                       bool (*matches)(const char *entry, const char *wanted), const char *wanted) {
-    FILE *file = open_about(process, name);
+    FILE *file = fopen(dc_word_printf("/proc/%ld/%s", process, name).text, "re");
     if (!file)
         return false;
     char *entry = NULL;
@@ -72,24 +63,10 @@ static bool mentions(const char *entry, const char *word) {
     return strstr(entry, word) != NULL;
 }
 
-/* 0 if it is not known. */
-static long parent_of(long process) {
-    FILE *file = open_about(process, "status");
-    if (!file)
-        return 0;
-    char line[256];
-    long parent = 0;
-    while (!parent && fgets(line, sizeof line, file))
-        if (!strncmp(line, "PPid:", strlen("PPid:")))
-            parent = strtol(line + strlen("PPid:"), NULL, 10);
-    fclose(file);
-    return parent;
-}
-
 /* The ancestors that began with the variable lie below the launcher. */
 bool dc_is_child_of_rank(const dc_launcher *launcher) {
     for (long process = getppid(); has_entry(process, "environ", '\0', sets, launcher->variable);
-         process = parent_of(process))
+         process = dc_machine_parent_of(process))
         if (has_entry(process, "maps", '\n', mentions, "/libmpi"))
             return true;
     return false;

@@ -19,20 +19,13 @@
 /* SLURM gives a job without a limit an end that lies a year ahead. */
 #define LONGEST_JOB_SECONDS (360 * 86400.0)
 
-/* -1 unless the variable holds a whole number. */
-static int64_t variable(const char *name) {
-    const char *text = getenv(name);
-    int64_t value;
-    return text && dc_parse_integer(text, &value) ? value : -1;
-}
-
 static bool starts_with(const char *text, const char *start) {
     return text && !strncmp(text, start, strlen(start));
 }
 
 dc_slurm_step dc_slurm_own_step(void) {
-    dc_slurm_step step = {.tasks = variable("SLURM_STEP_NUM_TASKS"),
-                          .task = variable("SLURM_PROCID"),
+    dc_slurm_step step = {.tasks = dc_environment_integer("SLURM_STEP_NUM_TASKS"),
+                          .task = dc_environment_integer("SLURM_PROCID"),
                           .pmix = getenv("PMIX_RANK") != NULL,
                           .pmi2 = getenv("PMI_FD") != NULL};
     /* Other launchers start their daemons with srun, and the ranks inherit that step. */
@@ -40,7 +33,8 @@ dc_slurm_step dc_slurm_own_step(void) {
                           (step.pmix && !starts_with(getenv("PMIX_NAMESPACE"), "slurm."));
     if (step.tasks < 1 || other_launcher)
         return (dc_slurm_step){0};
-    bool typed = getenv("SLURM_PTY_PORT") && !step.task && variable("SLURM_TASK_PID") != getpid();
+    bool typed = getenv("SLURM_PTY_PORT") && !step.task &&
+                 dc_environment_integer("SLURM_TASK_PID") != getpid();
     step.alone = step.tasks == 1 || (typed && !step.pmix && !step.pmi2);
     return step;
 }
@@ -100,8 +94,9 @@ static bool read_answer(int input, char *text, size_t size) {
 static int64_t ask_squeue(void) {
     char job[64] = "", answer[64] = "";
     /* One task of an array has the array's own id, for which squeue would list them all. */
-    int64_t array = variable("SLURM_ARRAY_JOB_ID"), task = variable("SLURM_ARRAY_TASK_ID");
-    int64_t id = variable("SLURM_JOB_ID");
+    int64_t array = dc_environment_integer("SLURM_ARRAY_JOB_ID"),
+            task = dc_environment_integer("SLURM_ARRAY_TASK_ID");
+    int64_t id = dc_environment_integer("SLURM_JOB_ID");
     dc_append(job, sizeof job, "%lld", (long long)id);
     if (array == id && task >= 0)
         dc_append(job, sizeof job, "_%lld", (long long)task);
@@ -130,7 +125,7 @@ static double seconds_until(int64_t end) {
 }
 
 double dc_slurm_deadline(void) {
-    double left = seconds_until(variable("SLURM_JOB_END_TIME"));
+    double left = seconds_until(dc_environment_integer("SLURM_JOB_END_TIME"));
     /* An end that has passed is out of date: the job's limit was raised. */
     if (left <= 0)
         left = seconds_until(ask_squeue());

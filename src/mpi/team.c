@@ -2,17 +2,12 @@
 
 #include "base/words.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static int64_t message_limit(void) {
-    const char *text = getenv("DISTCOMPUTE_MESSAGE_LIMIT");
-    int64_t limit;
-    if (!text || !dc_parse_integer(text, &limit))
-        return DC_GIB;
-    return dc_max(sizeof(int64_t), dc_min(limit, DC_GIB));
+    const int64_t limit = dc_environment_integer("DISTCOMPUTE_MESSAGE_LIMIT");
+    return limit < 0 ? DC_GIB : dc_max(sizeof(int64_t), dc_min(limit, DC_GIB));
 }
 
 dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
@@ -100,10 +95,7 @@ void dc_team_say(dc_team *team, dc_tone tone, const char *format, ...) {
     if (team->rank)
         return;
     char message[DC_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(message, sizeof message, format);
     if (team->listener.say)
         team->listener.say(team->listener.context, tone, message);
     if (team->recorder.say)

@@ -10,7 +10,6 @@
 
 #include <glob.h>
 #include <omp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,14 +38,13 @@ dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, 
     const char *names[DC_MOST_LINE_INPUTS];
     for (int i = 0, count = ledger ? dc_line_inputs(invocation, names) : 0; i < count; i++) {
         const dc_path path = dc_path_printf("%.*s", (int)dc_input_path_length(names[i]), names[i]);
-        glob_t found = {0};
+        DC_SCOPED(globfree) glob_t found = {0};
         if (!access(path.text, F_OK))
             dc_ledger_add_input(ledger, path.text, error);
         else
             glob(path.text, GLOB_NOSORT, NULL, &found);
         for (size_t match = 0; match < found.gl_pathc; match++)
             dc_ledger_add_input(ledger, found.gl_pathv[match], error);
-        globfree(&found);
     }
     return error->status;
 }
@@ -89,19 +87,18 @@ static dc_status check_line(dc_job *job) {
 }
 
 dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
-    dc_ledger ledger = {0};
+    DC_SCOPED(dc_ledger_free) dc_ledger ledger = {0};
     dc_team alone = {.size = 1, .ledger = &ledger};
     check_line(&(dc_job){&alone, invocation});
-    dc_ledger_free(&ledger);
     return dc_error_adopt(error, &alone.error);
 }
 
 dc_status dc_job_place(dc_job *job) {
     DC_TRY(dc_place(job->team, NULL, &job->placement, NULL));
-    const char *variable = getenv("OMP_NUM_THREADS");
     int64_t threads = job->resources.threads;
-    if (!threads && (job->team->fixed_placement || !variable ||
-                     !dc_parse_integer(variable, &threads) || threads < 1))
+    if (!threads && !job->team->fixed_placement)
+        threads = dc_environment_integer("OMP_NUM_THREADS");
+    if (threads < 1)
         threads = job->placement.binding.threads;
     job->threads = (int)dc_min(threads, DC_MOST_THREADS);
     omp_set_num_threads(job->threads);

@@ -14,10 +14,8 @@ enum { NEWEST_SCHEMA = 1, MOST_RECORDS = 100000 };
 
 json_t *dc_json_at(const json_t *object, const char *path) {
     for (;;) {
-        char key[64] = "";
-        int length = (int)strcspn(path, ".");
-        dc_append(key, sizeof key, "%.*s", length, path);
-        json_t *member = json_object_get(object, key);
+        const size_t length = strcspn(path, ".");
+        json_t *member = json_object_get(object, dc_word_printf("%.*s", (int)length, path).text);
         if (!path[length])
             return member;
         object = member;
@@ -114,7 +112,7 @@ dc_status dc_records_read(dc_team *team, const char *path, json_t *records) {
     dc_error *error = &team->error;
     DC_SCOPED_INPUT(input);
     dc_text text;
-    dc_lines lines = {0};
+    DC_SCOPED(dc_lines_free) dc_lines lines = {0};
     DC_TRY(dc_input_open(&input, path, error));
     if (!dc_text_recognise(&text, &input))
         dc_error_set(error, DC_REFUSED, "%s is not text, so it holds no records; " REMEDY, path);
@@ -123,6 +121,5 @@ dc_status dc_records_read(dc_team *team, const char *path, json_t *records) {
                      path, dc_say_bytes(LARGEST_FILE).text);
     else if (!dc_lines_load(&lines, &text, (dc_range){0, text.length}, error))
         parse(team, path, &lines, records);
-    dc_lines_free(&lines);
     return error->status;
 }

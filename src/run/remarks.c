@@ -25,10 +25,10 @@ static void add_remarks(json_t *list, json_t *found, const json_t *record, dc_to
 
 json_t *dc_gather_remarks(const json_t *records, dc_tone tone,
                           json_t *(*name_of)(const json_t *record)) {
-    json_t *list = json_array(), *found = json_object();
+    json_t *list = json_array();
+    json_auto_t *found = json_object();
     for (size_t i = 0; i < json_array_size(records); i++)
         add_remarks(list, found, json_array_get(records, i), tone, name_of);
-    json_decref(found);
     return list;
 }
 

@@ -7,7 +7,6 @@
 #include "run/record.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 
 DC_DEFINE_OPTION(dc_opt_device, "Running", "device", DC_CHOICE, "NAME", "where to compute", "auto",
@@ -122,10 +121,7 @@ void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
 DC_PRINTF(4)
 static void add_problem(dc_team *team, json_t *problems, bool applies, const char *format, ...) {
     char text[256] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    DC_FORMAT_ARGUMENTS(text, sizeof text, format);
     if (share_first(team, applies, text, sizeof text))
         json_array_append_new(problems, dc_json_text(text));
 }

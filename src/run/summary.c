@@ -9,12 +9,9 @@ void dc_print_text(const char *text, const char *kept) {
 }
 
 static void print_value(const json_t *value) {
-    if (json_is_integer(value))
-        printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (json_is_real(value))
-        printf("%s", dc_say_real(json_real_value(value)).text);
-    else if (json_is_string(value))
-        printf("%s", json_string_value(value));
+    dc_word number = {""};
+    dc_append_json(number.text, sizeof number.text, json_is_number(value) ? value : NULL);
+    fputs(json_is_string(value) ? json_string_value(value) : number.text, stdout);
     for (size_t i = 0; i < json_array_size(value); i++)
         if (json_is_integer(json_array_get(value, i)))
             printf("%s%" JSON_INTEGER_FORMAT, i ? " x " : "",

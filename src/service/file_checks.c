@@ -50,7 +50,7 @@ static dc_status check_pattern(const dc_spool *spool, const char *place, const c
     for (const char *at = place; at < sign; at++)
         dc_append(pattern, sizeof pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
     dc_append(pattern, sizeof pattern, "%s", sign + 1);
-    glob_t found = {0};
+    DC_SCOPED(globfree) glob_t found = {0};
     if (glob(pattern, GLOB_NOSORT, NULL, &found))
         dc_error_set(error, DC_REFUSED,
                      "no file matches %.*s%s, and no earlier job writes one; submit the job that "
@@ -58,7 +58,6 @@ static dc_status check_pattern(const dc_spool *spool, const char *place, const c
                      (int)(sign - place), place, sign + 1);
     for (size_t i = 0; i < found.gl_pathc && !error->status; i++)
         check_writers(spool, found.gl_pathv[i], error);
-    globfree(&found);
     return error->status;
 }
 
@@ -91,9 +90,9 @@ dc_status dc_check_job_output(const dc_new_job *job, const char *place, dc_error
     if (!wants_folder)
         return dc_refuse(error, "%s exists; choose another name, or add --force to replace it",
                          path);
+    DC_SCOPED(dc_spool_close)
     dc_spool folder = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     const bool used = dc_spool_holds_any(&folder, ".", false, &(dc_error){0});
-    dc_spool_close(&folder);
     return !used ? DC_OK
                  : dc_refuse(error,
                              "%s exists and is not empty; choose another folder, or add --force "

@@ -47,6 +47,7 @@ bool dc_only_own_files(const dc_spool *spool, int64_t id, const char *const *pat
     for (int i = 0; written && i < count; i++) {
         if (!paths[i])
             continue;
+        DC_SCOPED(dc_spool_close)
         dc_spool output = {paths[i], open(paths[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
         if (output.folder < 0) {
             count_file(AT_FDCWD, paths[i], written, &counts);
@@ -55,7 +56,6 @@ bool dc_only_own_files(const dc_spool *spool, int64_t id, const char *const *pat
         dc_listing listing = dc_spool_list(&output, ".", &unreadable);
         for (const char *name; (name = dc_next_name(&listing));)
             count_file(output.folder, name, written, &counts);
-        dc_spool_close(&output);
     }
     return counts.own && !counts.others && !unreadable.status;
 }

@@ -29,7 +29,7 @@ static void describe_line(const dc_spool *spool, int64_t id, dc_job_state state,
 
 bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state state,
                const dc_error *reason, dc_error *error) {
-    json_t *record =
+    json_auto_t *record =
         json_pack("{s:i, s:s, s:s, s:i, s:s, s:[], s:[]}", "schema", 1, "version", DC_VERSION,
                   "status", reason->status == DC_REFUSED ? "refused" : "failed", "ranks",
                   team->size, "error", reason->message, "warnings", "notes");
@@ -37,7 +37,6 @@ bool dc_reject(const dc_spool *spool, dc_team *team, int64_t id, dc_job_state st
     dc_error lost = {0};
     dc_spool_save_json(spool, dc_record_name(id).text, record, DC_SPOOL_WHOLE | DC_SPOOL_SYNC,
                        &lost);
-    json_decref(record);
     if (dc_tells_of_full_disk(&lost)) {
         dc_error_adopt(error, &lost);
         return false;

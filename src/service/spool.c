@@ -117,10 +117,9 @@ void dc_spool_close(dc_spool *spool) {
 }
 
 bool dc_is_spool(const char *path) {
+    DC_SCOPED(dc_spool_close)
     dc_spool spool = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    const bool is = dc_spool_has(&spool, DC_FORMAT_FILE) && dc_spool_has(&spool, "ids");
-    dc_spool_close(&spool);
-    return is;
+    return dc_spool_has(&spool, DC_FORMAT_FILE) && dc_spool_has(&spool, "ids");
 }
 
 dc_word dc_spool_name(const char *folder, int64_t id, const char *suffix) {

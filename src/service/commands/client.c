@@ -46,11 +46,10 @@ static dc_status find_named_jobs(dc_job *job, const dc_spool *spool, dc_job_list
 
 dc_status dc_with_queue(dc_job *job,
                         dc_status (*act)(dc_job *job, const dc_spool *spool, dc_job_list *named)) {
-    dc_spool spool = {0};
+    DC_SCOPED(dc_spool_close) dc_spool spool = {0};
     dc_job_list named = {0};
     if (!dc_client_open(job, &spool, false) && !find_named_jobs(job, &spool, &named))
         act(job, &spool, &named);
-    dc_spool_close(&spool);
     free(named.jobs);
     return job->team->error.status;
 }
@@ -216,7 +215,7 @@ dc_status dc_report_jobs(dc_job *job, const dc_spool *spool, const dc_job_list *
 }
 
 dc_status dc_queue_records(dc_team *team, const char *path, bool finished_only, json_t *records) {
-    dc_spool spool;
+    DC_SCOPED(dc_spool_close) dc_spool spool = {0};
     dc_job_list list = {0};
     if (!dc_spool_open(&spool, path, false, &team->error))
         dc_spool_jobs(&spool, 0, DC_JOB_STATES - 1, &list, &team->error);
@@ -242,6 +241,5 @@ dc_status dc_queue_records(dc_team *team, const char *path, bool finished_only, 
         }
     }
     free(list.jobs);
-    dc_spool_close(&spool);
     return team->error.status;
 }

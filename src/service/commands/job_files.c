@@ -28,7 +28,7 @@ static json_t *places_of_pattern(const char *pattern) {
     dc_append(place, sizeof place, "%s" DC_PATTERN_SIGN "%s", base, pattern + fixed);
     json_t *places = json_object();
     json_object_set_new_nocheck(places, place, json_true());
-    glob_t found = {0};
+    DC_SCOPED(globfree) glob_t found = {0};
     glob(pattern, GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const dc_path target = dc_resolve_path(found.gl_pathv[i]),
@@ -40,7 +40,6 @@ static json_t *places_of_pattern(const char *pattern) {
                 places, json_object_size(places) > MOST_LINKED_FILES ? parent.text : target.text,
                 json_true());
     }
-    globfree(&found);
     return places;
 }
 

@@ -113,7 +113,7 @@ dc_status dc_read_job_lines(const char *path, dc_job_line **lines, int64_t *coun
                             dc_error *error) {
     DC_SCOPED_INPUT(input);
     dc_text text;
-    dc_lines all = {0};
+    DC_SCOPED(dc_lines_free) dc_lines all = {0};
     *count = 0;
     DC_TRY(open_input(&input, path, error));
     if (!dc_text_recognise(&text, &input))
@@ -127,6 +127,5 @@ dc_status dc_read_job_lines(const char *path, dc_job_line **lines, int64_t *coun
                      dc_say_bytes(LARGEST_FILE).text);
     else if (!dc_lines_load(&all, &text, (dc_range){0, text.length}, error))
         take_lines(all, path, lines, count, arena, error);
-    dc_lines_free(&all);
     return error->status;
 }

@@ -79,7 +79,7 @@ static dc_status serve(dc_job *job, dc_runner *runner, dc_scheduler *scheduler) 
 
 static dc_status run(dc_job *job) {
     dc_team *team = job->team;
-    dc_spool spool = {0};
+    DC_SCOPED(dc_spool_close) dc_spool spool = {0};
     dc_folder_lock lock = {0};
     dc_runner runner = {team, &spool};
     dc_scheduler scheduler = {&spool, team, dc_job_real(job, &opt_idle_exit)};
@@ -91,7 +91,6 @@ static dc_status run(dc_job *job) {
                      strerror(errno));
     close(home);
     dc_folder_lock_release(team, &lock, true);
-    dc_spool_close(&spool);
     return team->error.status;
 }
 

@@ -145,7 +145,7 @@ static dc_status submit_jobs(dc_job *job, const dc_spool *spool, const dc_submis
 }
 
 static dc_status run(dc_job *job) {
-    dc_spool spool = {0};
+    DC_SCOPED(dc_spool_close) dc_spool spool = {0};
     if (dc_job_has(job, &dc_opt_patience) && !dc_job_has(job, &opt_wait))
         return dc_refuse(&job->team->error, "--patience does nothing without --wait");
     dc_error *error = &job->team->error;
@@ -158,7 +158,6 @@ static dc_status run(dc_job *job) {
         dc_find_dependencies(NULL, &submission, error);
     if (!error->status && !dc_client_open(job, &spool, true))
         submit_jobs(job, &spool, &submission);
-    dc_spool_close(&spool);
     return job->team->error.status;
 }
 

@@ -87,10 +87,8 @@ static dc_status make(report *report) {
 }
 
 static dc_status run(dc_job *job) {
-    report report = {job, json_array()};
-    dc_status status = make(&report);
-    json_decref(report.records);
-    return status;
+    json_auto_t *records = json_array();
+    return make(&(report){job, records});
 }
 
 const dc_command dc_report_command = {

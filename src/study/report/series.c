@@ -59,7 +59,7 @@ static const char *processor_of(const json_t *record) {
 
 /* Adds the record to the list in `groups` for its problem and hardware. */
 static void group_record(json_t *groups, json_t *record) {
-    json_t *identity =
+    json_auto_t *identity =
         json_pack("[s, O?, o, b, s, s, s, s]", dc_text_at(record, "command"),
                   dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"),
                   distinguishing_options(record), is_weak(record), dc_text_at(record, "device"),
@@ -70,7 +70,6 @@ static void group_record(json_t *groups, json_t *record) {
         json_object_set_new(groups, key, json_array());
     json_array_append(json_object_get(groups, key), record);
     free(key);
-    json_decref(identity);
 }
 
 /* The runs on one rank count. */
@@ -112,9 +111,8 @@ static spread cost_of(const repeats *runs, bool rated) {
 static void set_spread(json_t *row, const char *name, spread spread, double factor) {
     const double values[] = {spread.median, spread.least, spread.most};
     const char *const endings[] = {"", "_min", "_max"};
-    for (int i = 0; i < DC_COUNT(values); i++) {
+    for (int i = 0; i < DC_COUNT(values); i++)
         dc_json_set_real(row, dc_word_printf("%s%s", name, endings[i]).text, factor * values[i]);
-    }
 }
 
 static void add_phases(json_t *row, const repeats *runs) {
@@ -125,11 +123,10 @@ static void add_phases(json_t *row, const repeats *runs) {
     }
     dc_json_set_real(row, "imbalance", spread_of_values(runs).median);
     json_t *phases = json_object();
-    for (dc_phase phase = 0; phase < DC_PHASES; phase++) {
+    for (dc_phase phase = 0; phase < DC_PHASES; phase++)
         dc_json_set_real(
             phases, dc_phase_name(phase),
             spread_at(runs, dc_word_printf("phases.%s.mean", dc_phase_name(phase)).text).median);
-    }
     json_object_set_new(row, "phases", phases);
 }
 
@@ -228,11 +225,9 @@ static json_t *series_of(const json_t *group, repeats room) {
 static json_t *left_out_entry(const json_t *record) {
     const char *status = dc_text_at(record, "status");
     char reason[DC_MESSAGE_SIZE] = "";
-    if (!strcmp(status, "ok"))
-        dc_append(reason, sizeof reason, "it timed no work");
-    else
-        dc_append(reason, sizeof reason, "%s",
-                  dc_text_at(record, json_object_get(record, "error") ? "error" : "stop_reason"));
+    const char *why =
+        dc_text_at(record, json_object_get(record, "error") ? "error" : "stop_reason");
+    dc_append(reason, sizeof reason, "%s", strcmp(status, "ok") ? why : "it timed no work");
     if (!strcmp(status, "stopped") && dc_json_at(record, "result.steps"))
         dc_append(reason, sizeof reason, ", after step %.0f at time %g",
                   dc_number_at(record, "result.steps"), dc_number_at(record, "result.time"));

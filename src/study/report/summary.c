@@ -34,23 +34,23 @@ static void print_table(const json_t *series) {
     putchar('\n');
 }
 
-static void print_warnings(const json_t *warnings) {
-    const size_t count = json_array_size(warnings);
+static void print_list(const char *before, const char *heading, const json_t *entries, size_t most,
+                       void (*append)(char *text, size_t size, const json_t *entry)) {
+    const size_t count = json_array_size(entries);
     if (count)
-        print_line("\n", "Warnings:");
-    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++) {
+        print_line(before, heading);
+    for (size_t i = 0; i < count && i < most; i++) {
         char line[8192] = "";
-        dc_append_remark(line, sizeof line, json_array_get(warnings, i));
+        append(line, sizeof line, json_array_get(entries, i));
         print_line("- ", line);
     }
-    if (count > MOST_WARNINGS)
-        printf("- and %zu more; a report as .csv has them all\n", count - MOST_WARNINGS);
+    if (count > most)
+        printf("- and %zu more; a report as .csv has them all\n", count - most);
 }
 
 void dc_summarize_series(const json_t *record) {
     const json_t *result = json_object_get(record, "result");
-    const json_t *all = json_object_get(result, "series"),
-                 *left_out = json_object_get(result, "left_out");
+    const json_t *all = json_object_get(result, "series");
     for (size_t i = 0; i < json_array_size(all); i++) {
         const json_t *series = json_array_get(all, i),
                      *cautions = json_object_get(series, "cautions");
@@ -64,12 +64,9 @@ void dc_summarize_series(const json_t *record) {
         for (size_t j = 0; j < json_array_size(cautions); j++)
             print_line("- ", json_string_value(json_array_get(cautions, j)));
     }
-    if (json_array_size(left_out))
-        print_line(json_array_size(all) ? "\n" : "", "Runs without a timing:");
-    for (size_t i = 0; i < json_array_size(left_out); i++) {
-        char line[8192] = "";
-        dc_append_left_out(line, sizeof line, json_array_get(left_out, i));
-        print_line("- ", line);
-    }
-    print_warnings(json_object_get(result, "warnings"));
+    print_list(json_array_size(all) ? "\n" : "",
+               "Runs without a timing:", json_object_get(result, "left_out"), SIZE_MAX,
+               dc_append_left_out);
+    print_list("\n", "Warnings:", json_object_get(result, "warnings"), MOST_WARNINGS,
+               dc_append_remark);
 }

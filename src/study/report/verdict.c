@@ -174,15 +174,15 @@ void dc_series_assess(json_t *series) {
 
 dc_word dc_series_agreement(const json_t *series) {
     const char *agreement = dc_text_at(series, "agreement");
-    dc_word word = {""};
-    if (*agreement)
-        dc_append(word.text, sizeof word.text, "%s agree %s.",
-                  strcmp(dc_text_at(series, "scaling"), "weak") ? "The study's results"
-                                                                : "The repeats of each size",
-                  !strcmp(agreement, "bits")          ? "bit for bit"
-                  : !strcmp(agreement, "force_error") ? "within the force error"
-                                                      : "to rounding");
-    return word;
+    if (!*agreement)
+        return (dc_word){""};
+    return dc_word_printf("%s agree %s.",
+                          strcmp(dc_text_at(series, "scaling"), "weak")
+                              ? "The study's results"
+                              : "The repeats of each size",
+                          !strcmp(agreement, "bits")          ? "bit for bit"
+                          : !strcmp(agreement, "force_error") ? "within the force error"
+                                                              : "to rounding");
 }
 
 void dc_append_left_out(char *text, size_t size, const json_t *entry) {

@@ -227,7 +227,6 @@ static dc_status read_outcome(child *child, const dc_study_launcher *launcher, i
 dc_status dc_launch_run(const dc_study_launcher *launcher, const dc_invocation *invocation,
                         int ranks, json_t **record) {
     child child = {.error = &launcher->team->error, .out = -1, .err = -1, .lifeline = {-1, -1}};
-    *record = NULL;
     (number_in("SLURM_JOB_ID") ? add_srun : add_mpirun)(&child, ranks);
     if (!add_program(&child, invocation) && !spawn(&child, launcher->lock))
         read_outcome(&child, launcher, ranks, await(&child, launcher->team), record);
@@ -235,9 +234,5 @@ dc_status dc_launch_run(const dc_study_launcher *launcher, const dc_invocation *
     for (int i = 0; i < DC_COUNT(descriptors); i++)
         close(descriptors[i]);
     dc_arena_free(&child.arena);
-    if (child.error->status) {
-        json_decref(*record);
-        *record = NULL;
-    }
     return child.error->status;
 }

@@ -65,10 +65,9 @@ static dc_status choose_settings(study *study) {
     dc_plan_pin(plan, before);
     dc_invocation trial = plan->inner;
     dc_give(&trial, &dc_opt_dry_run, NULL);
-    json_t *record;
+    json_auto_t *record = NULL;
     DC_TRY(launch(study, &trial, plan->ranks[plan->count - 1], &record));
     dc_plan_settle(plan, record);
-    json_decref(record);
     if (before)
         DC_TRY(dc_plan_compare(plan, before, study->folder.place.path, error));
     dc_plan_pin(plan, plan->stored);
@@ -108,13 +107,12 @@ static dc_status measure(study *study, int ranks) {
     if (study->weak)
         DC_TRY(dc_recipe_grow(&study->recipe, &inner, (double)ranks / study->plan.ranks[0],
                               &study->job->arena, &team->error));
-    json_t *record;
+    json_auto_t *record = NULL;
     DC_TRY(launch(study, &inner, ranks, &record));
     if (!save_run(study, record, ranks))
         dc_team_say(team, DC_NOTE, "%d rank%s: %s of work; runs left: %" PRId64, ranks,
                     ranks > 1 ? "s" : "",
                     dc_say_duration(dc_number_at(record, "seconds.work")).text, runs_left(study));
-    json_decref(record);
     return team->error.status;
 }
 
