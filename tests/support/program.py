@@ -1,6 +1,7 @@
 """Runs distcompute as a user would."""
 
 import functools
+import functools
 import json
 import os
 import re
@@ -61,13 +62,26 @@ LAUNCHER_REMARK = re.compile(
 )
 
 
+@functools.cache
+def takes_device(command):
+    """Whether the fixtures choose its device. The commands that span devices choose their own."""
+    if command in ("devices", "tour", "serve") or not command.isalpha():
+        return False
+    shown = subprocess.run(
+        [BUILD / "distcompute", command, "--help"],
+        env={**os.environ, **ENVIRONMENT},
+        capture_output=True,
+    )
+    return b"\n  --device " in shown.stdout
+
+
 class Program:
     def __init__(self, backend):
         self.backend = backend
 
     def command(self, arguments, ranks=1, wrapper=()):
         arguments = [str(argument) for argument in arguments]
-        if arguments and arguments[0] in (*COMPUTING, "project") and "--device" not in arguments:
+        if arguments and takes_device(arguments[0]) and "--device" not in arguments:
             arguments[1:1] = ["--device", "cpu" if self.backend == "cpu" else "gpu"]
         launcher = ["mpirun", "--bind-to", "none", "-np", str(ranks)] if ranks > 1 else []
         return [*launcher, *wrapper, str(BUILD / "distcompute"), *arguments]
