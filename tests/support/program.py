@@ -1,7 +1,6 @@
 """Runs distcompute as a user would."""
 
 import functools
-import functools
 import json
 import os
 import re
