@@ -1,29 +1,12 @@
 /* GADGET's binary formats 1 and 2: Fortran records, each between two copies of its length.
  * Format 2 puts a record with a four-letter label before each. */
 #include "base/words.h"
-#include "io/particles/snapshot.h"
+#include "io/particles/gadget_header.h"
 #include "io/scalar.h"
 
 #include <inttypes.h>
 
-enum { GADGET_TYPES = 6, HEADER_BYTES = 256, LABEL_BYTES = 8, MARK = 4 };
-
-/* Offsets in the header. */
-enum {
-    COUNTS = 0,
-    MASSES = 24,
-    TIME = 72,
-    FLAG_STAR_FORMATION = 88,
-    TOTALS = 96,
-    FLAG_COOLING = 120,
-    FILES = 124,
-    FLAG_AGE = 160,
-    FLAG_METALS = 164,
-    FLAG_ENTROPY = 192
-};
-
-/* The offsets of the numbers of dc_cosmology_names; 0 where the header has none. */
-static const int cosmology_offsets[DC_COSMOLOGY_NUMBERS] = {80, 128, 136, 144, 0, 152, 0};
+enum { LABEL_BYTES = 8, MARK = 4 };
 
 /* The blocks that we read and write, in their order in format 1. */
 static const struct {
@@ -34,7 +17,7 @@ static const struct {
               {"ID", DC_FIELD_ID},
               {"MASS", DC_FIELD_MASS}};
 
-enum { GAS = 1 << DC_GAS, STARS = 1 << DC_STARS, ALL = (1 << GADGET_TYPES) - 1 };
+enum { GAS = 1 << DC_GAS, STARS = 1 << DC_STARS, ALL = (1 << DC_TYPES) - 1 };
 
 /* How format 1 shows that a block is present. Any other value is the offset of a header flag. */
 enum { ALWAYS = 0, ONLY_A_LABEL = -1 };
@@ -46,12 +29,12 @@ static const struct {
     int components, presence;
 } extra_blocks[] = {{"U", DC_INTERNAL_ENERGY, GAS, 1, ALWAYS},
                     {"RHO", DC_DENSITY, GAS, 1, ALWAYS},
-                    {"NE", "ElectronAbundance", GAS, 1, FLAG_COOLING},
-                    {"NH", "NeutralHydrogenAbundance", GAS, 1, FLAG_COOLING},
+                    {"NE", "ElectronAbundance", GAS, 1, DC_FLAG_COOLING},
+                    {"NH", "NeutralHydrogenAbundance", GAS, 1, DC_FLAG_COOLING},
                     {"HSML", DC_SMOOTHING_LENGTH, GAS, 1, ALWAYS},
-                    {"SFR", "StarFormationRate", GAS, 1, FLAG_STAR_FORMATION},
-                    {"AGE", DC_FORMATION_TIME, STARS, 1, FLAG_AGE},
-                    {"Z", DC_METALLICITY, GAS | STARS, 1, FLAG_METALS},
+                    {"SFR", "StarFormationRate", GAS, 1, DC_FLAG_STAR_FORMATION},
+                    {"AGE", DC_FORMATION_TIME, STARS, 1, DC_FLAG_AGE},
+                    {"Z", DC_METALLICITY, GAS | STARS, 1, DC_FLAG_METALS},
                     {"POT", DC_POTENTIAL, ALL, 1, ONLY_A_LABEL},
                     {"ACCE", DC_ACCELERATION, ALL, 3, ONLY_A_LABEL},
                     {"ENDT", "RateOfChangeOfEntropy", GAS, 1, ONLY_A_LABEL},
@@ -65,15 +48,21 @@ typedef struct cursor {
     bool swap, labelled;
     int64_t at;
     dc_error *error;
-    const unsigned char *header;
+    dc_gadget_header header;
     int next_extra;                     /* the first block that may still follow in format 1 */
     int64_t extra_offset[EXTRA_BLOCKS]; /* of those that were found */
 } cursor;
 
+/* The record at this offset of the input's head. */
+static dc_gadget_header header_at(const dc_input *input, int64_t offset, bool swap) {
+    return (dc_gadget_header){input->head + offset + MARK,
+                              dc_load_int32(input->head + offset, swap), swap};
+}
+
 static bool begins(const dc_input *input, bool swap) {
-    int32_t first = dc_load_int32(input->head, swap);
-    return first == HEADER_BYTES ||
-           (first == LABEL_BYTES && !memcmp(input->head + MARK, "HEAD", 4));
+    const dc_gadget_header first = header_at(input, 0, swap);
+    return first.size == DC_GADGET_HEADER_BYTES || dc_is_gadget4_header(first) ||
+           (first.size == LABEL_BYTES && !memcmp(first.bytes, "HEAD", 4));
 }
 
 static bool recognise(const dc_input *input) {
@@ -114,13 +103,13 @@ static bool in_block(const dc_segment *segment, dc_field field) {
 
 static int64_t numbers_in_block(const dc_segment *segments, dc_field field) {
     int64_t bodies = 0;
-    for (int type = 0; type < GADGET_TYPES; type++)
+    for (int type = 0; type < DC_TYPES; type++)
         bodies += in_block(&segments[type], field) ? segments[type].count : 0;
     return bodies * dc_field_components(field);
 }
 
 static void place_block(dc_segment *segments, dc_field field, int64_t offset, int width) {
-    for (dc_segment *segment = segments; segment < segments + GADGET_TYPES; segment++)
+    for (dc_segment *segment = segments; segment < segments + DC_TYPES; segment++)
         if (in_block(segment, field)) {
             segment->place[field] = dc_packed_field(field, offset, width);
             offset += segment->count * segment->place[field].stride;
@@ -131,36 +120,32 @@ static dc_status scan_header(cursor *cursor, dc_snapshot_file *file) {
     char label[5];
     if (cursor->labelled)
         DC_TRY(pass_label(cursor, label));
-    const unsigned char *header = cursor->header = cursor->input->head + cursor->at + MARK;
-    DC_TRY(pass_record(cursor, HEADER_BYTES));
-    for (int64_t type = 0; type < GADGET_TYPES; type++) {
-        dc_segment *segment = &file->segment[type];
-        segment->swap = cursor->swap;
-        segment->count = dc_load_int32(header + COUNTS + 4 * type, cursor->swap);
-        segment->mass = dc_load_real(header + MASSES + 8 * type, 8, cursor->swap);
-        file->declared[type] =
-            (int64_t)dc_load_unsigned(header + TOTALS + 4 * type, 4, cursor->swap);
-        if (segment->count < 0)
-            return dc_refuse(cursor->error,
-                             "%s is damaged: its header counts %" PRId64 " bodies of type %d",
-                             cursor->input->path, segment->count, segment->type);
-    }
-    file->files = dc_load_int32(header + FILES, cursor->swap);
-    file->header = (dc_particle_header){
-        .time = dc_load_real(header + TIME, 8, cursor->swap), .needs_G = true, .has_ids = true};
-    file->header.entropy_for_energy = dc_load_int32(header + FLAG_ENTROPY, cursor->swap) == 1;
-    dc_cosmology *cosmology = &file->header.cosmology;
-    for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
-        if (cosmology_offsets[i])
-            dc_cosmology_set(cosmology, i,
-                             dc_load_real(header + cosmology_offsets[i], 8, cursor->swap));
-    if (dc_looks_comoving(cosmology, file->header.time))
-        cosmology->comoving = DC_COMOVING_GADGET;
-    return DC_OK;
+    cursor->header = header_at(cursor->input, cursor->at, cursor->swap);
+    DC_TRY(pass_record(cursor, dc_is_gadget4_header(cursor->header) ? cursor->header.size
+                                                                    : DC_GADGET_HEADER_BYTES));
+    return dc_gadget_header_scan(cursor->header, cursor->input->path, file, cursor->error);
+}
+
+/* GADGET-4 may put the accelerations, and then those of the gas alone, before the ids. */
+static dc_status pass_accelerations(cursor *cursor, dc_snapshot_file *file) {
+    const int64_t bodies = numbers_in_block(file->segment, DC_FIELD_ID);
+    uint32_t bytes;
+    DC_TRY(read_mark(cursor, cursor->at, &bytes));
+    if (bytes != 6 * bodies && bytes != 12 * bodies && bytes != 24 * bodies)
+        return DC_OK;
+    dc_note_unread(&file->header, DC_ACCELERATION);
+    DC_TRY(pass_record(cursor, bytes));
+    if (!file->segment[DC_GAS].count)
+        return DC_OK;
+    DC_TRY(read_mark(cursor, cursor->at, &bytes));
+    return pass_record(cursor, bytes);
 }
 
 /* The record's length tells whether its numbers have 4 or 8 bytes. */
 static dc_status scan_block(cursor *cursor, int block, dc_snapshot_file *file) {
+    if (blocks[block].field == DC_FIELD_ID && !cursor->labelled &&
+        dc_is_gadget4_header(cursor->header))
+        DC_TRY(pass_accelerations(cursor, file));
     int64_t numbers = numbers_in_block(file->segment, blocks[block].field);
     uint32_t mark;
     DC_TRY(read_mark(cursor, cursor->at, &mark));
@@ -176,7 +161,7 @@ static dc_status scan_block(cursor *cursor, int block, dc_snapshot_file *file) {
 
 static int64_t bodies_of(const dc_snapshot_file *file, unsigned types) {
     int64_t bodies = 0;
-    for (int type = 0; type < GADGET_TYPES; type++)
+    for (int type = 0; type < DC_TYPES; type++)
         bodies += types >> type & 1 ? file->segment[type].count : 0;
     return bodies;
 }
@@ -199,9 +184,8 @@ static int next_extra_block(const cursor *cursor, const char *label, const dc_sn
         const int presence = extra_blocks[block].presence;
         const bool there = cursor->labelled
                                ? !strcmp(label, extra_blocks[block].label)
-                               : presence == ALWAYS ||
-                                     (presence != ONLY_A_LABEL &&
-                                      dc_load_int32(cursor->header + presence, cursor->swap) == 1);
+                               : presence == ALWAYS || (presence != ONLY_A_LABEL &&
+                                                        dc_gadget_flag(cursor->header, presence));
         if (there && bodies_of(file, extra_blocks[block].types))
             break;
     }
@@ -305,27 +289,6 @@ static dc_status frame_record(const dc_shared_file *file, int64_t *at, int64_t b
     return error->status;
 }
 
-/* The header has no flag for comoving values, so a reader must be able to tell from its numbers. */
-static dc_status store_cosmology(const char *path, dc_snapshot_plan *plan, char *header,
-                                 dc_error *error) {
-    dc_cosmology cosmology = plan->particles->header.cosmology;
-    const bool looks_comoving = dc_looks_comoving(&cosmology, plan->particles->header.time);
-    if (cosmology.comoving && !looks_comoving)
-        return dc_refuse(error,
-                         "%s could not show that the values are comoving, since the input lacks "
-                         "a fitting Redshift or Omega0; write .hdf5",
-                         path);
-    if (looks_comoving && !cosmology.comoving) {
-        cosmology = (dc_cosmology){.box_size = cosmology.box_size};
-        dc_append_item(plan->lost, sizeof plan->lost, "the cosmology");
-    }
-    cosmology.hubble_param = cosmology.hubble_param != 0 ? cosmology.hubble_param : 1;
-    for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
-        if (cosmology_offsets[i])
-            dc_store_real(header + cosmology_offsets[i], 8, false, cosmology.number[i]);
-    return DC_OK;
-}
-
 /* The index of the particles' extra field that goes into a block, or -1. */
 static int source_of_block(const dc_snapshot_plan *plan, int block) {
     return extra_blocks[block].presence == ALWAYS
@@ -346,26 +309,13 @@ static int real_width_of(const dc_snapshot_plan *plan) {
 /* Format 1. Reals take 8 bytes only where 4 would round them. */
 static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_error *error) {
     const dc_census *census = &plan->census;
-    char header[HEADER_BYTES] = {0};
-    for (int type = GADGET_TYPES; type < DC_TYPES; type++)
-        if (census->count[type])
-            return dc_refuse(error, "%s cannot hold bodies of type %d; write .hdf5", file->path,
-                             type);
-    for (int64_t type = 0; type < GADGET_TYPES; type++) {
-        plan->segment[type].mass = census->mass[type] > 0 ? census->mass[type] : 0;
-        dc_store_unsigned(header + COUNTS + 4 * type, 4, false, (uint64_t)census->count[type]);
-        dc_store_unsigned(header + TOTALS + 4 * type, 4, false, (uint64_t)census->count[type]);
-        dc_store_real(header + MASSES + 8 * type, 8, false, plan->segment[type].mass);
-    }
-    dc_store_real(header + TIME, 8, false, plan->particles->header.time);
-    dc_store_unsigned(header + FILES, 4, false, 1);
-    dc_store_unsigned(header + FLAG_ENTROPY, 4, false, plan->particles->header.entropy_for_energy);
-    DC_TRY(store_cosmology(file->path, plan, header, error));
-    int64_t at = 0;
-    dc_shared_write(file, MARK, header, HEADER_BYTES, error);
-    DC_TRY(frame_record(file, &at, HEADER_BYTES, error));
-
     const int real_width = real_width_of(plan);
+    char header[DC_GADGET_HEADER_BYTES] = {0};
+    DC_TRY(dc_gadget_header_store(file->path, plan, real_width, header, error));
+    int64_t at = 0;
+    dc_shared_write(file, MARK, header, sizeof header, error);
+    DC_TRY(frame_record(file, &at, sizeof header, error));
+
     for (int block = 0; block < DC_COUNT(blocks); block++) {
         dc_field field = blocks[block].field;
         int width = field != DC_FIELD_ID ? real_width : census->wide_ids ? 8 : 4;

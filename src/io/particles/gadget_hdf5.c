@@ -17,6 +17,9 @@ static const char *const dataset_names[DC_FIELDS][2] = {
     [DC_FIELD_ACCELERATION] = {"Acceleration", "Acceleration"},
     [DC_FIELD_POTENTIAL] = {"Potential", "Potential"}};
 
+/* What gravity feels of them, as against their SubgridMasses. It is carried as a field too. */
+#define SWIFT_BLACK_HOLE_MASSES "DynamicalMasses"
+
 static const char kind_letters[] = {
     [DC_EXTRA_REAL] = 'f', [DC_EXTRA_SIGNED] = 'i', [DC_EXTRA_UNSIGNED] = 'u'};
 
@@ -28,7 +31,15 @@ static dc_word group_name(int type) {
 
 static hid_t open_field(hid_t group, dc_field field) {
     hid_t dataset = dc_hdf5_dataset(group, dataset_names[field][0]);
-    return dataset >= 0 ? dataset : dc_hdf5_dataset(group, dataset_names[field][1]);
+    dataset = dataset >= 0 ? dataset : dc_hdf5_dataset(group, dataset_names[field][1]);
+    return dataset < 0 && field == DC_FIELD_MASS ? dc_hdf5_dataset(group, SWIFT_BLACK_HOLE_MASSES)
+                                                 : dataset;
+}
+
+/* AREPO's Monte Carlo tracers only name the cell or the body that they move with. */
+static bool holds_tracers(hid_t group) {
+    return group >= 0 && open_field(group, DC_FIELD_POSITION) < 0 &&
+           (dc_hdf5_dataset(group, "TracerID") >= 0 || dc_hdf5_dataset(group, "ParentID") >= 0);
 }
 
 bool dc_is_main_dataset(const char *name) {
@@ -142,6 +153,11 @@ static dc_status scan_file(const dc_hdf5_file *file, dc_snapshot_file *found, dc
     found->files = (int64_t)fmax(0, fmin(dc_hdf5_number(header, "NumFilesPerSnapshot", 1), 1e18));
     int64_t bodies = 0;
     for (int type = 0; type < DC_TYPES; type++) {
+        if (holds_tracers(dc_hdf5_group(file->id, group_name(type).text))) {
+            found->tracers |= 1U << type;
+            dc_note_unread(&found->header, dc_word_printf("the tracers of type %d", type).text);
+            continue;
+        }
         found->declared[type] = (int64_t)fmax(0, fmin(totals[type], 1e18));
         found->segment[type].mass = masses[type];
         DC_TRY(scan_type(file, counted ? counts[type] : NAN, &found->header, &found->segment[type],

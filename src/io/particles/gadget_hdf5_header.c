@@ -10,23 +10,53 @@ enum { USUAL_TYPES = 6 };
 #define COMOVING_ATTRIBUTE "ComovingIntegrationOn"
 #define ENTROPY_ATTRIBUTE "Flag_Entropy_ICs"
 
-/* Each code keeps its units somewhere else. */
-static dc_units scan_units(hid_t file) {
+static dc_units units_in(hid_t group) {
+    const double length = dc_hdf5_number(group, "Unit length in cgs (U_L)", 0);
+    const double time = dc_hdf5_number(group, "Unit time in cgs (U_t)", 1);
+    const double mass = dc_hdf5_number(group, "Unit mass in cgs (U_M)", 0);
+    return dc_units_from_scales(dc_hdf5_number(group, "UnitLength_in_cm", length),
+                                dc_hdf5_number(group, "UnitMass_in_g", mass),
+                                dc_hdf5_number(group, "UnitVelocity_in_cm_per_s", length / time));
+}
+
+static dc_units with_own_G(dc_units units, double G) {
+    units.G = G > 0 && isfinite(G) ? G : units.G;
+    return units;
+}
+
+/* GIZMO's units of length and mass hold the 1/h that GADGET's leave out. */
+static dc_units gizmo_units(hid_t group, const dc_cosmology *cosmology) {
+    const double h =
+        cosmology->comoving && cosmology->hubble_param > 0 ? cosmology->hubble_param : 1;
+    return dc_units_from_scales(h * dc_hdf5_number(group, "UnitLength_In_CGS", 0),
+                                h * dc_hdf5_number(group, "UnitMass_In_CGS", 0),
+                                dc_hdf5_number(group, "UnitVelocity_In_CGS", 0));
+}
+
+/* SWIFT states G in the units that it computed in, which need not be those of the snapshot. */
+static double swift_G(hid_t file, dc_units units) {
+    const dc_units internal = units_in(dc_hdf5_group(file, "InternalCodeUnits"));
+    const double G =
+        dc_hdf5_number(dc_hdf5_group(file, "PhysicalConstants/InternalUnits"), "newton_G", 0);
+    if (internal.length_cm == 0 || units.length_cm == 0)
+        return G;
+    return G * (internal.length_cm / units.length_cm) * (units.mass_g / internal.mass_g) *
+           pow(internal.velocity_cm_per_s / units.velocity_cm_per_s, 2);
+}
+
+/* Each code keeps its units somewhere else, and a run may have had a G that does not follow from
+ * them. */
+static dc_units scan_units(hid_t file, const dc_cosmology *cosmology) {
     static const char *const groups[] = {"Parameters", "Units", "Header"};
     dc_units units = {0};
     for (int i = 0; i < DC_COUNT(groups) && units.G == 0; i++) {
-        hid_t group = dc_hdf5_group(file, groups[i]);
-        double length = dc_hdf5_number(group, "Unit length in cgs (U_L)", 0);
-        double time = dc_hdf5_number(group, "Unit time in cgs (U_t)", 1);
-        double mass = dc_hdf5_number(group, "Unit mass in cgs (U_M)", 0);
-        units =
-            dc_units_from_scales(dc_hdf5_number(group, "UnitLength_in_cm", length),
-                                 dc_hdf5_number(group, "UnitMass_in_g", mass),
-                                 dc_hdf5_number(group, "UnitVelocity_in_cm_per_s", length / time));
-        double G = dc_hdf5_number(group, "GravityConstantInternal", 0);
-        units.G = G > 0 && isfinite(G) ? G : units.G;
+        const hid_t group = dc_hdf5_group(file, groups[i]);
+        units = with_own_G(units_in(group), dc_hdf5_number(group, "GravityConstantInternal", 0));
     }
-    return units;
+    const hid_t header = dc_hdf5_group(file, "Header");
+    units = with_own_G(units.G > 0 ? units : gizmo_units(header, cosmology),
+                       dc_hdf5_number(header, "Gravitational_Constant_In_Code_Inits", 0));
+    return with_own_G(units, swift_G(file, units));
 }
 
 /* GADGET-2, AREPO and GIZMO use the Header, and GADGET-4 the Parameters. */
@@ -94,15 +124,14 @@ dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_heade
     if (version > DC_PARTICLE_FORMAT_VERSION)
         return dc_refuse(error, "%s has format version %g, which needs a newer distcompute",
                          file->name, version);
-    *header = (dc_particle_header){.time = dc_hdf5_number(group, "Time", 0),
-                                   .units = scan_units(file->id),
-                                   .needs_G = true,
-                                   .has_softening = true};
+    *header = (dc_particle_header){
+        .time = dc_hdf5_number(group, "Time", 0), .needs_G = true, .has_softening = true};
     /* Some codes have an entry for each type. */
     double entropy[DC_TYPES] = {0};
     dc_hdf5_numbers(group, ENTROPY_ATTRIBUTE, entropy, DC_TYPES);
     header->entropy_for_energy = entropy[DC_GAS] == 1;
     scan_cosmology(file->id, group, header);
+    header->units = scan_units(file->id, &header->cosmology);
     return scan_potentials(file, group, header->potentials, error);
 }
 
@@ -161,6 +190,7 @@ void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan)
     dc_hdf5_add_attribute(file, group, "NumPart_Total_HighWord", H5T_NATIVE_UINT32, zeros, types);
     dc_hdf5_add_attribute(file, group, "MassTable", H5T_NATIVE_DOUBLE, zeros, types);
     add_integer(file, group, "NumFilesPerSnapshot", 1);
+    add_integer(file, group, "Flag_DoublePrecision", !plan->single);
     add_integer(file, group, VERSION_ATTRIBUTE, dc_particle_format_version(header));
     dc_hdf5_add_real(file, group, "Time", header->time);
     add_cosmology(file, group, &header->cosmology);

@@ -110,7 +110,7 @@ static void merge_extras(dc_particle_header *whole, const dc_snapshot_file *part
 static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named, dc_error *error) {
     int64_t found[DC_TYPES] = {0};
     bool without_ids = false;
-    unsigned types = 0;
+    unsigned types = 0, tracers = 0;
     catalogue->header.extras.count = 0;
     for (int index = 0; index < catalogue->files; index++) {
         const dc_path path = path_of(catalogue, index);
@@ -126,6 +126,7 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
             return dc_refuse(error, "%s and %s are parts of different snapshots",
                              catalogue->path.text, path.text);
         catalogue->header.has_ids |= part.header.has_ids;
+        tracers |= part.tracers;
         for (char *item = part.header.unread, *rest; (item = strtok_r(item, ",", &rest));
              item = NULL)
             dc_append_item(catalogue->header.unread, sizeof catalogue->header.unread,
@@ -143,7 +144,9 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
             error, "%s: some bodies have ParticleIDs and others none; give them to all, or to none",
             catalogue->path.text);
     for (int type = 0; type < DC_TYPES; type++) {
-        if (named->declared[type] && (uint32_t)named->declared[type] != (uint32_t)found[type])
+        const bool only_tracers = tracers >> type & 1 && !found[type];
+        if (named->declared[type] && !only_tracers &&
+            (uint32_t)named->declared[type] != (uint32_t)found[type])
             return dc_refuse(error,
                              "%s: the header's total for type %d is %" PRId64
                              ", but its %d file%s %" PRId64 "; correct the header",

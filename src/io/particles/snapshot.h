@@ -10,6 +10,7 @@ typedef struct {
     dc_particle_header header;
     int64_t files;              /* in the snapshot; 0 means 1 */
     int64_t declared[DC_TYPES]; /* the totals over all files, modulo 2^32; 0 if not given */
+    unsigned tracers;           /* a bit for each type that is counted, but holds no bodies */
     dc_segment segment[DC_TYPES];
 } dc_snapshot_file;
 

@@ -9,7 +9,10 @@
 /* Offsets in the header. The pad after it may hold garbage, or be absent. */
 enum { TIME = 0, TOTAL = 8, DIMENSIONS = 12, COUNTS = 16, HEADER_BYTES = 28, PAD = 4 };
 
-/* The name for the last float where it holds no potential. Bonsai keeps its ids there. */
+/* Bonsai puts this into the pad when the last 8 bytes of a record, eps and phi, are an id. */
+enum { BONSAI_VERSION = 2 };
+
+/* The name for the last float where it holds no potential. Bonsai's first version has ids there. */
 #define OTHER_PHI "TipsyPhi"
 
 /* After the mass, position and velocity come these floats. The one without a name is the softening,
@@ -34,6 +37,7 @@ static int family_of(int type) {
 
 static dc_field_place place_of_float(const dc_segment *segment, int slot) {
     dc_field_place place = segment->place[DC_FIELD_SOFTENING];
+    place.width = 4;
     place.offset += 4 * (int64_t)(slot - families[family_of(segment->type)].softening);
     return place;
 }
@@ -58,6 +62,37 @@ static int64_t place_families(dc_snapshot_file *file, int64_t offset, const int 
     return offset;
 }
 
+/* Bonsai has no gas, no doubles, and the byte order of the machine that it ran on. */
+static bool is_by_bonsai(const dc_input *input, dc_snapshot_file *file, bool swap) {
+    return dc_load_int32(input->head + HEADER_BYTES, swap) == BONSAI_VERSION &&
+           !file->segment[DC_GAS].count &&
+           place_families(file, HEADER_BYTES + PAD, (const int[]){4, 4}) == input->size;
+}
+
+static void place_bonsai_ids(dc_snapshot_file *file) {
+    file->header.has_softening = false;
+    file->header.has_ids = true;
+    for (int family = 0; family < FAMILIES; family++) {
+        dc_field_place *place = file->segment[families[family].type].place;
+        place[DC_FIELD_ID] = place[DC_FIELD_SOFTENING];
+        place[DC_FIELD_ID].width = 8;
+        place[DC_FIELD_SOFTENING].width = 0;
+    }
+}
+
+static void note_floats(dc_snapshot_file *file, bool with_phi) {
+    for (int family = 0; family < FAMILIES; family++) {
+        const int type = families[family].type, floats = families[family].floats - !with_phi;
+        for (int slot = 0; file->segment[type].count && slot < floats; slot++) {
+            if (!families[family].name[slot])
+                continue;
+            dc_extra extra = dc_real_extra(families[family].name[slot], 1U << type, 4, 1);
+            extra.padding = DC_PADDED_WITH_ZEROS;
+            dc_note_extra(&file->header, &extra);
+        }
+    }
+}
+
 static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *error) {
     bool swap = dc_load_int32(input->head + DIMENSIONS, false) != 3;
     int64_t total = dc_load_int32(input->head + TOTAL, swap), sum = 0;
@@ -68,19 +103,18 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *e
         segment->swap = swap;
         segment->count = (int64_t)dc_load_unsigned(input->head + COUNTS + 4 * family, 4, swap);
         sum += segment->count;
-        for (int slot = 0; segment->count && slot < families[family].floats; slot++) {
-            if (!families[family].name[slot])
-                continue;
-            dc_extra extra = dc_real_extra(families[family].name[slot], 1U << segment->type, 4, 1);
-            extra.padding = DC_PADDED_WITH_ZEROS;
-            dc_note_extra(&file->header, &extra);
-        }
     }
     if (sum != total)
         return dc_refuse(error,
                          "%s looks like Tipsy, but its header counts %" PRId64
                          " bodies in all and %" PRId64 " by family",
                          input->path, total, sum);
+    const bool by_bonsai = is_by_bonsai(input, file, swap);
+    note_floats(file, !by_bonsai);
+    if (by_bonsai) {
+        place_bonsai_ids(file);
+        return DC_OK;
+    }
     /* Only the file's size tells the variants apart: positions or velocities may be doubles. */
     static const int widths[][2] = {{4, 4}, {8, 4}, {8, 8}};
     for (int variant = 0; variant < DC_COUNT(widths); variant++)
