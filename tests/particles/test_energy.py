@@ -87,7 +87,7 @@ BAD = {
     "cluster": (*COARSE, "--until", 10),
     "cluster on an orbit": (*COARSE, *FAR_ORBIT, "--until", 10),
     "tree": (*COARSE, "--until", 10, "--method", "tree"),
-    "hermite": (binary(0.9, 0.01), "--integrator", "hermite", "--eta", 0.5, "--until", 100),
+    "hermite": (binary(0.9, 0.01), "--integrator", "hermite", "--eta", 1, "--until", 3000),
     "collapse": ("sphere:300", "--softening", 0.02, "--dt", 0.1, "--until", 3),
     "eccentric binary": (binary(0.95), "--dt", 0.05, "--until", 10),
     "head-on": (binary(1, 0.02), "--dt", 0.05, "--until", 10),
@@ -140,7 +140,7 @@ def test_a_parabolic_run_is_judged_by_a_tenth_of_its_parts(cpu):
 
 @pytest.mark.parametrize("case", ["cluster", "tree", "hermite"])
 def test_a_resume_goes_on_only_under_a_wider_tolerance(kernels, case):
-    run = (*line_for(*BAD[case]), "--snapshot-every", 2.45)
+    run = (*line_for(*BAD[case]), "--snapshot-every", 245 if case == "hermite" else 2.45)
     resume, wide = (*run, "--resume", "-o", "run"), ("--energy-tolerance", 1e9)
     stop = stop_of(kernels.run(*resume, code=1))
     before = folder_state()

@@ -136,7 +136,7 @@ def test_forces_that_cancel_do_not_collapse_a_step(cpu):
     speeds = np.cross([0, 0, np.sqrt(1 + 1e-3 / np.sqrt(3))], ring)
     start = Bodies([1, 1e-3, 1e-3, 1e-3], [[0, 0, 0], *ring], [[0, 0, 0], *speeds])
     start.position += [7, 3, 1]
-    result, final = evolve(cpu, start, 10)
+    result, final = evolve(cpu, start, 10, "--eta", 0.01)
     assert result["steps"] < 500 and result["energy_error_max"] < 1e-5
     assert final.position[0] == pytest.approx([7, 3, 1], abs=1e-6)
 
@@ -202,7 +202,7 @@ def test_a_resume_keeps_the_settings(cpu):
     arguments = (*HERMITE, "plummer:8", "--softening", 0.1, "--until", 0.1, *RESUME)
     cpu.run(*arguments)
     message = cpu.refusal(*arguments, "--eta", 0.02, "--dt", 0.5)
-    assert "--eta was 0.01, and is now 0.02" in message and "--dt was not given" in message
+    assert "--eta was 0.0004, and is now 0.02" in message and "--dt was not given" in message
     message = cpu.refusal(*arguments, "--integrator", "leapfrog", "--dt", 0.01)
     assert "--integrator was hermite" in message
 
@@ -214,7 +214,8 @@ def test_version_1_still_resumes(cpu):
     assert cpu.record(*arguments, *RESUME)["checkpoints"]["resumed_step"] > 0
     cpu.run(*arguments, "-o", "unbroken")
     found, wanted = read_hdf5("run/final.hdf5"), read_hdf5("unbroken/final.hdf5")
-    np.testing.assert_allclose(found.rows(), wanted.rows(), rtol=0, atol=1e-8)
+    # It keeps the errors of its coarser steps.
+    np.testing.assert_allclose(found.rows(), wanted.rows(), rtol=2e-3)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -66,6 +66,10 @@ static void add_sums(dc_target_sums *sums, const dc_target_sums *part) {
 #pragma omp atomic
                 sums->limb[limb][c] += part->limb[limb][c];
             }
+    if (part->unfit) {
+#pragma omp atomic
+        sums->unfit += part->unfit;
+    }
 }
 
 static int64_t spans_of(const dc_hermite_job *job) {

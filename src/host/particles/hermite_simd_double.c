@@ -7,7 +7,7 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
                                                        bool holds_target, int itself,
                                                        const dc_target *target,
                                                        double total[DC_HERMITE_SUMS]) {
-    vector sum[DC_SUM_UNFIT] = {{0}};
+    vector sum[DC_HERMITE_SUMS] = {{0}};
     for (int first = 0; first < count; first += LANES) {
         vector source[DC_LANE_FIELDS];
         for (int field = 0; field < DC_LANE_FIELDS; field++)
@@ -35,9 +35,11 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
             *jerk = mul_add(pull, mul_add(turn, gap[axis], drift[axis]), *jerk);
         }
         sum[DC_SUM_DEPTH] += depth;
+        sum[DC_SUM_CLOSING] = mul_add(turn * turn, turn * turn, sum[DC_SUM_CLOSING]);
     }
-    for (int c = 0; c < DC_SUM_UNFIT; c++)
+    for (int c = 0; c < DC_HERMITE_SUMS; c++)
         total[c] = lane_sum(sum[c]);
+    total[DC_SUM_CLOSING] = dc_closing_deposit(total[DC_SUM_CLOSING]);
 }
 
 dc_tile_pull DC_SIMD_TABLE;
@@ -53,7 +55,7 @@ void DC_SIMD_TABLE(const dc_hermite_tile *tile, int count, int64_t itself, const
     for (int c = 0; c < DC_HERMITE_SUMS; c++)
         fits &= dc_fits_sum(total[c], DC_DOUBLE);
     if (!fits) {
-        sums->limb[0][DC_SUM_UNFIT]++;
+        sums->unfit++;
         return;
     }
     double unit = dc_top_limb_unit(DC_DOUBLE);

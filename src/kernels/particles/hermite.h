@@ -30,11 +30,26 @@ typedef struct {
     int32_t slot;   /* on its own rank */
 } dc_target;
 
-/* DC_SUM_UNFIT counts the deposits that were out of range, in its first limb. */
-enum { DC_SUM_ACCELERATION = 0, DC_SUM_JERK = 3, DC_SUM_DEPTH = 6, DC_SUM_UNFIT, DC_HERMITE_SUMS };
+/* The last is that of (3 ṙ / r)⁴, which the quickest encounter dominates. */
+enum {
+    DC_SUM_ACCELERATION = 0,
+    DC_SUM_JERK = 3,
+    DC_SUM_DEPTH = 6,
+    DC_SUM_CLOSING,
+    DC_HERMITE_SUMS
+};
+
+/* It brings the last sum into the range of the limbs. */
+#define DC_CLOSING_SCALE 0x1p64
+
+/* That sum only limits a step, so it may be cut off where the others would not fit. */
+DC_INLINE double dc_closing_deposit(double sum) {
+    return sum * DC_CLOSING_SCALE < 0x1p98 ? sum * DC_CLOSING_SCALE : 0x1p98;
+}
 
 typedef struct {
     int64_t limb[DC_LIMBS_DOUBLE][DC_HERMITE_SUMS];
+    int64_t unfit; /* the deposits that were out of range */
 } dc_target_sums;
 
 /* One block step, as the device finds it. It starts zeroed. */
@@ -43,10 +58,17 @@ typedef struct {
     int64_t count;    /* of the targets */
 } dc_block_step;
 
+/* The step that the criterion wanted in the middle of a body's last one, or 0, and when that was.
+ */
+enum { DC_CRITERION_STEP, DC_CRITERION_TIME, DC_CRITERION_REALS };
+
 /* By slot. Each body is at its own time, with triples in the user's units. Times and steps count in
  * ticks. A step is a power of two that divides the body's time, or 0 once it has collapsed. */
 typedef struct {
     double *position, *velocity, *acceleration, *jerk, *time, *step;
+    double *snap, *crackle;              /* a″ and a‴, from the last step */
+    double *own_acceleration, *own_jerk; /* without the external potentials */
+    double *criterion;
 } dc_hermite_state;
 
 typedef enum {

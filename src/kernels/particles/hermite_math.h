@@ -1,13 +1,11 @@
 /* The arithmetic that the CPU's and the GPU's Hermite kernels share, one body at a time. The scheme
- * is that of Makino and Aarseth (1992). */
+ * is that of Makino and Aarseth (1992), with the time-symmetric corrector of Kokubo, Yoshinaga and
+ * Makino (1998). That corrector is implicit. They solve it by evaluating the forces again; here the
+ * predictor has two more orders, which comes as near with one evaluation. */
 #pragma once
 
 #include "base/sizes.h"
-#include "kernels/particles/gravity_math.h"
-#include "kernels/particles/hermite.h"
-
-/* A step below this part of the time has collapsed: the two would soon not add up exactly. */
-#define DC_SHORTEST_STEP 0x1p-50
+#include "kernels/particles/hermite_criterion.h"
 
 /* The time of a block is 0 if a step has collapsed. */
 DC_INLINE double dc_block_time(const dc_block_step *block) {
@@ -64,7 +62,7 @@ DC_INLINE double dc_time_ahead(const dc_hermite_job *job, int64_t slot) {
 
 DC_INLINE dc_phase_point dc_predict(const dc_hermite_job *job, int64_t slot) {
     const dc_hermite_state *state = &job->state;
-    const double h = dc_time_ahead(job, slot), third = h * (1.0 / 3);
+    const double h = dc_time_ahead(job, slot);
     dc_phase_point point;
     for (int axis = 0; axis < 3; axis++) {
         const int64_t at = 3 * slot + axis;
@@ -74,8 +72,11 @@ DC_INLINE dc_phase_point dc_predict(const dc_hermite_job *job, int64_t slot) {
             continue;
         }
         const double v = state->velocity[at], a = state->acceleration[at], j = state->jerk[at];
-        point.position[axis] = state->position[at] + h * (v + 0.5 * h * (a + third * j));
-        point.velocity[axis] = v + h * (a + 0.5 * h * j);
+        const double s = state->snap[at], c = state->crackle[at];
+        point.position[axis] =
+            state->position[at] +
+            h * (v + 0.5 * h * (a + h * (1.0 / 3) * (j + 0.25 * h * (s + 0.2 * h * c))));
+        point.velocity[axis] = v + h * (a + 0.5 * h * (j + h * (1.0 / 3) * (s + 0.25 * h * c)));
     }
     return point;
 }
@@ -113,17 +114,6 @@ DC_INLINE int64_t dc_plain_place(const dc_hermite_job *job, int64_t body) {
     return job->fills_list && !job->block ? body : -1;
 }
 
-DC_INLINE double dc_norm(const double vector[3]) {
-    return sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
-}
-
-/* What the other bodies do to one, in the user's units. */
-typedef struct {
-    dc_pull pull;
-    double size; /* φ² / GM: at most the sum of its terms' sizes, even where those cancel */
-    bool fits;
-} dc_own_gravity;
-
 DC_INLINE dc_own_gravity dc_take_gravity(const dc_hermite_job *job, dc_target_sums *sums,
                                          int64_t slot) {
     double value[DC_HERMITE_SUMS];
@@ -139,51 +129,11 @@ DC_INLINE dc_own_gravity dc_take_gravity(const dc_hermite_job *job, dc_target_su
         fmax(job->mass - *dc_lane_at(job->tiles, DC_LANE_MASS, slot), job->mass * 0x1p-52);
     own.pull.potential = 0 - depth * job->potential_unit;
     own.size = depth > 0 ? depth * depth / others * job->acceleration_unit : 0;
-    own.fits = value[DC_SUM_UNFIT] == 0;
+    own.closing = sqrt(sqrt(value[DC_SUM_CLOSING] * (1 / DC_CLOSING_SCALE))) *
+                  (job->inverse_length / (3 * job->inverse_speed));
+    own.fits = !sums->unfit;
+    sums->unfit = 0;
     return own;
-}
-
-/* Aarseth's criterion needs a step behind it. So the first is far below every time scale at hand,
- * and the next ones double from there. fmin passes over the NaN of a scale that is 0 / 0. */
-DC_INLINE double dc_first_step(const dc_hermite_job *job, const dc_own_gravity *own,
-                               const dc_phase_point *point) {
-    const double force = dc_norm(own->pull.acceleration) + own->size;
-    double scale = fmin(force / dc_norm(own->pull.jerk), sqrt(fabs(own->pull.potential)) / force);
-    for (int i = 0; i < job->external.count; i++) {
-        const dc_external_term *term = &job->external.term[i];
-        const double length = dc_norm(point->position) + term->a + term->b;
-        scale = fmin(scale, length / fmax(dc_norm(point->velocity), sqrt(term->GM / length)));
-    }
-    const double wanted = fmin(0x1p-8 * sqrt(job->eta) * scale / job->tick, job->longest_step);
-    return dc_double_of(dc_bits_of(wanted) >> 52 << 52);
-}
-
-/* Aarseth's sqrt(η (|a| |a″| + |a′|²) / (|a′| |a‴| + |a″|²)) at the end of a step of `h`, in units
- * of h. Where a body's forces cancel, only rounding is left of them, and that must not set its
- * step. */
-DC_INLINE double dc_wanted_growth(const dc_hermite_job *job, int64_t slot, double h,
-                                  const dc_pull *pull, double size) {
-    double first[3], second[3], third[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const double change = job->state.acceleration[3 * slot + axis] - pull->acceleration[axis];
-        const double before = h * job->state.jerk[3 * slot + axis];
-        first[axis] = h * pull->jerk[axis];
-        second[axis] = 6 * change + 2 * before + 4 * first[axis];
-        third[axis] = 12 * change + 6 * (before + first[axis]);
-    }
-    const double a0 = dc_norm(pull->acceleration) + 1e-4 * size;
-    const double a1 = dc_norm(first), a2 = dc_norm(second), below = a1 * dc_norm(third) + a2 * a2;
-    return below == 0 ? INFINITY : sqrt(job->eta * (a0 * a2 + a1 * a1) / below);
-}
-
-DC_INLINE double dc_next_step(const dc_hermite_job *job, double time, double step, double growth) {
-    const double wanted = growth * step, doubled = 2 * step;
-    if (wanted >= doubled && doubled <= job->longest_step &&
-        time / doubled == floor(time / doubled))
-        return doubled;
-    if (!(wanted >= time * DC_SHORTEST_STEP))
-        return 0;
-    return fmin(step, dc_double_of(dc_bits_of(wanted) >> 52 << 52));
 }
 
 /* Returns whether the result is finite. */
@@ -193,10 +143,12 @@ DC_INLINE bool dc_correct(const dc_hermite_state *state, int64_t slot, double h,
     for (int axis = 0; axis < 3; axis++) {
         const int64_t at = 3 * slot + axis;
         const double v0 = state->velocity[at], a0 = state->acceleration[at];
-        const double a1 = pull->acceleration[axis], sixth = h * (1.0 / 6);
-        const double v1 = v0 + 0.5 * h * (a0 + a1 + sixth * (state->jerk[at] - pull->jerk[axis]));
+        const double a1 = pull->acceleration[axis], j0 = state->jerk[at], j1 = pull->jerk[axis];
+        const double v1 = v0 + 0.5 * h * (a0 + a1 + h * (1.0 / 6) * (j0 - j1));
         point->velocity[axis] = v1;
-        point->position[axis] = state->position[at] + 0.5 * h * (v0 + v1 + sixth * (a0 - a1));
+        point->position[axis] =
+            state->position[at] +
+            0.5 * h * (v0 + v1 + 0.2 * h * (a0 - a1 + h * (1.0 / 12) * (j0 + j1)));
         sum += point->position[axis];
     }
     return isfinite(sum);
@@ -205,6 +157,27 @@ DC_INLINE bool dc_correct(const dc_hermite_state *state, int64_t slot, double h,
 DC_INLINE void dc_put_triple(double *triples, int64_t slot, const double value[3]) {
     for (int axis = 0; axis < 3; axis++)
         triples[3 * slot + axis] = value[axis];
+}
+
+DC_INLINE void dc_keep_forces(const dc_hermite_state *state, int64_t slot,
+                              const dc_own_gravity *own, const dc_pull *pull) {
+    dc_put_triple(state->acceleration, slot, pull->acceleration);
+    dc_put_triple(state->jerk, slot, pull->jerk);
+    dc_put_triple(state->own_acceleration, slot, own->pull.acceleration);
+    dc_put_triple(state->own_jerk, slot, own->pull.jerk);
+}
+
+/* Those of the cubic through the accelerations and jerks at both ends of a step, at its end. */
+DC_INLINE void dc_keep_derivatives(const dc_hermite_state *state, int64_t slot, double h,
+                                   const dc_pull *pull) {
+    const double rate = 1 / h;
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t at = 3 * slot + axis;
+        const double mean_jerk = (pull->acceleration[axis] - state->acceleration[at]) * rate;
+        const double j0 = state->jerk[at], j1 = pull->jerk[axis];
+        state->snap[at] = (2 * j0 + 4 * j1 - 6 * mean_jerk) * rate;
+        state->crackle[at] = (6 * (j0 + j1) - 12 * mean_jerk) * rate * rate;
+    }
 }
 
 DC_INLINE void dc_take_step(const dc_hermite_job *job, int64_t slot, const dc_own_gravity *own,
@@ -216,13 +189,12 @@ DC_INLINE void dc_take_step(const dc_hermite_job *job, int64_t slot, const dc_ow
         state->step[slot] = 0; /* and it keeps its last good state */
         return;
     }
-    state->step[slot] =
-        dc_next_step(job, time, state->step[slot], dc_wanted_growth(job, slot, h, pull, own->size));
+    state->step[slot] = dc_choose_step(job, slot, time, h, own, pull);
     state->time[slot] = time;
     dc_put_triple(state->position, slot, point.position);
     dc_put_triple(state->velocity, slot, point.velocity);
-    dc_put_triple(state->acceleration, slot, pull->acceleration);
-    dc_put_triple(state->jerk, slot, pull->jerk);
+    dc_keep_derivatives(state, slot, h, pull);
+    dc_keep_forces(state, slot, own, pull);
 }
 
 DC_INLINE void dc_correct_target(const dc_hermite_job *job, int64_t place) {
@@ -239,9 +211,9 @@ DC_INLINE void dc_correct_target(const dc_hermite_job *job, int64_t place) {
         return;
     }
     if (job->stage == DC_HERMITE_START) {
-        dc_put_triple(job->state.acceleration, slot, pull.acceleration);
-        dc_put_triple(job->state.jerk, slot, pull.jerk);
-        job->state.step[slot] = own.fits ? dc_first_step(job, &own, &point) : 0;
+        dc_keep_forces(&job->state, slot, &own, &pull);
+        job->state.step[slot] =
+            own.fits ? dc_first_step(job, &own, point.position, point.velocity) : 0;
     }
     if (job->stage == DC_HERMITE_LOOK)
         dc_correct(&job->state, slot, dc_time_ahead(job, slot), &pull, &point);

@@ -44,6 +44,7 @@ __device__ __forceinline__ void meet(const Sources &sources, const dc_target &ta
             jerk = fma(pull, fma(turn, gap[axis], drift[axis]), jerk);
         }
         sum[DC_SUM_DEPTH] += depth;
+        sum[DC_SUM_CLOSING] = fma(turn * turn, turn * turn, sum[DC_SUM_CLOSING]);
         between(k);
     }
 }
@@ -72,18 +73,19 @@ __device__ __forceinline__ double reduce(Sums &sum, int lane) {
 
 /* The top limb is nearly always 0. */
 __device__ __forceinline__ void deposit(dc_target_sums *sums, int c, double rest) {
-    const auto add = [sums](int limb, int c, int64_t value) {
+    const auto add = [](int64_t *word, int64_t value) {
         if (value)
-            atomicAdd(reinterpret_cast<unsigned long long *>(&sums->limb[limb][c]), value);
+            atomicAdd(reinterpret_cast<unsigned long long *>(word), value);
     };
+    rest = c == DC_SUM_CLOSING ? dc_closing_deposit(rest) : rest;
     if (!dc_fits_sum(rest, DC_DOUBLE)) {
-        add(0, DC_SUM_UNFIT, 1);
+        add(&sums->unfit, 1);
         return;
     }
     double unit = dc_top_limb_unit(DC_DOUBLE);
 #pragma unroll
     for (int limb = 0; limb < DC_LIMBS_DOUBLE; limb++, unit *= 1 / DC_LIMB_RADIX)
-        add(limb, c, dc_take_limb(&rest, unit));
+        add(&sums->limb[limb][c], dc_take_limb(&rest, unit));
 }
 
 template <bool ONE_SOFTENING>

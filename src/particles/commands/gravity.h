@@ -9,7 +9,7 @@
 #include "particles/leapfrog.h"
 #include "particles/tree/tree.h"
 
-extern const dc_option dc_opt_method, dc_opt_theta, dc_opt_integrator, dc_opt_gas;
+extern const dc_option dc_opt_method, dc_opt_theta, dc_opt_integrator, dc_opt_eta, dc_opt_gas;
 #define DC_GRAVITY_OPTIONS DC_PHYSICS_OPTIONS, &dc_opt_method, &dc_opt_theta
 
 /* One evaluation must repay the card's start, which takes a few tenths of a second. */

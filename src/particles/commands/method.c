@@ -13,6 +13,8 @@ DC_DEFINE_OPTION(dc_opt_theta, "Gravity", "theta", DC_REAL, "ANGLE",
                  "the tree's opening angle, up to 1; smaller is slower and more exact", "0.5");
 DC_DEFINE_OPTION(dc_opt_integrator, "Gravity", "integrator", DC_CHOICE, "NAME",
                  "how bodies are moved", "leapfrog", DC_CHOICES("leapfrog", "hermite"));
+DC_DEFINE_OPTION(dc_opt_eta, "Gravity", "eta", DC_POSITIVE, "VALUE",
+                 "of hermite's steps, which grow as its root; by default to suit the bodies");
 
 dc_status dc_gravity_check_method(dc_job *job) {
     dc_team *team = job->team;

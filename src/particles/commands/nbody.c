@@ -1,21 +1,18 @@
-#include "base/checksum.h"
 #include "base/words.h"
-#include "io/particles/fingerprint.h"
 #include "particles/commands/gravity.h"
 #include "particles/commands/method.h"
 #include "particles/commands/physics.h"
+#include "particles/commands/resume.h"
+#include "particles/hermite/accuracy.h"
 #include "particles/step_advice.h"
 #include "run/long_run.h"
 #include "run/record.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 static DC_DEFINE_OPTION(opt_energy_every, "Time", "energy-every", DC_POSITIVE, "T",
                         "add a row to energy.csv this often, beside one for each snapshot");
-static DC_DEFINE_OPTION(opt_eta, "Gravity", "eta", DC_POSITIVE, "VALUE",
-                        "of hermite's time steps, which grow as its root", "0.01");
 static DC_DEFINE_OPTION(opt_energy_tolerance, "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE",
                         "stop when the energy error passes this", "0.1");
 
@@ -116,67 +113,12 @@ static dc_status fail_for_energy(dc_job *job, const dc_gravity *gravity,
                    dc_step_option(gravity->integrator), step, more);
 }
 
-static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
-    dc_fingerprint print = dc_particles_fingerprint(job->team, &bodies->particles);
-    char input[DC_SHOWN_SIZE] = "";
-    dc_append(input, sizeof input, "%s", job->invocation->input[0]);
-    if (bodies->particles.header.generated) {
-        /* Its values may differ in their last bit between machines' maths libraries. */
-        dc_append(input, sizeof input, " with --seed %" PRId64, dc_job_integer(job, &dc_opt_seed));
-        print.bodies = dc_hash(input, (int64_t)strlen(input), 0);
-    }
-    dc_state_fix_data(state, "the input", input, print.bodies);
-    dc_state_fix_data(state, "--softening",
-                      dc_job_has(job, &dc_opt_softening) ? dc_job_text(job, &dc_opt_softening)
-                                                         : "the input's own",
-                      print.softening);
-    dc_state_fix_real(state, "G", bodies->particles.header.units.G);
-    dc_state_fix_text(state, "--precision",
-                      json_string_value(json_object_get(job->options, "precision")));
-    dc_state_fix_text(state, "--method",
-                      json_string_value(json_object_get(job->options, "method")));
-    dc_state_fix_text(state, "--theta",
-                      json_object_get(job->options, "theta")
-                          ? dc_say_real(dc_job_real(job, &dc_opt_theta)).text
-                          : "");
-    dc_state_fix_text(state, "--integrator", dc_job_text(job, &dc_opt_integrator));
-}
-
-static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
-    fix_settings(job, &gravity->bodies, &run->checkpointer.state);
-    dc_surroundings_fix(job, &gravity->surroundings, &run->checkpointer.state);
-    return dc_job_find_checkpoint(job, run);
-}
-
-/* Under `auto`, a run that began on the tree stays on it. Stored runs have begun there for their
- * count of bodies, however few of those had mass. */
-static dc_status find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) {
-    dc_error *error = &job->team->error;
-    const dc_run unmatched = *run;
-    if (match_checkpoint(job, gravity, run) != DC_REFUSED ||
-        run->checkpointer.state.bookmark.rows || !dc_gravity_passed_over_tree(job, gravity))
-        return error->status;
-    const dc_error refusal = *error;
-    error->status = DC_OK;
-    *run = unmatched;
-    dc_gravity_set_method(job, gravity, true);
-    if (match_checkpoint(job, gravity, run)) {
-        dc_gravity_set_method(job, gravity, false);
-        if (!run->checkpointer.state.bookmark.rows) /* it has the settings of neither */
-            *error = refusal;
-        return error->status;
-    }
-    dc_team_say(job->team, DC_NOTE,
-                "this run began on the tree, and stays on it; a new one would be summed directly");
-    return DC_OK;
-}
-
 /* Sets `eta` for Hermite, and refuses what the integrator has no use for. */
 static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
     dc_error *error = &job->team->error;
     if (strcmp(dc_job_text(job, &dc_opt_integrator), "hermite") != 0) {
         json_object_del(job->options, "eta");
-        return dc_job_has(job, &opt_eta)
+        return dc_job_has(job, &dc_opt_eta)
                    ? dc_refuse(error, "--eta does nothing without --integrator hermite")
                    : DC_OK;
     }
@@ -185,7 +127,7 @@ static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
             error, "hermite needs --until T, and takes no --steps: each body has steps of its own");
     if (dc_job_precision(job) == DC_SINGLE)
         return dc_refuse(error, "hermite works in double precision only; leave out --precision");
-    gravity->eta = dc_job_real(job, &opt_eta);
+    gravity->eta = dc_job_has(job, &dc_opt_eta) ? dc_job_real(job, &dc_opt_eta) : DC_CLUSTER_ETA;
     if (gravity->eta < LEAST_ETA || gravity->eta > 1)
         return dc_refuse(error, "--eta must be from %g to 1, not %g; 0.01 suits a star cluster",
                          LEAST_ETA, gravity->eta);
@@ -265,7 +207,7 @@ static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
 
 static dc_run_sizes file_sizes(dc_team *team, const dc_gravity *gravity) {
     const dc_particles *particles = &gravity->bodies.particles;
-    const int64_t state_reals = gravity->eta > 0 ? 14 : 6;
+    const int64_t state_reals = gravity->eta > 0 ? DC_HERMITE_STATE_REALS : 6;
     return (dc_run_sizes){
         dc_particles_file_bytes(team, "final.hdf5", particles, DC_BODY_REALS + 1, false),
         particles->header.total * state_reals * dc_real_bytes(DC_DOUBLE)};
@@ -288,12 +230,14 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
     if (nbody->gravity.eta > 0) {
         bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
-        dc_state_fix_real(&run->checkpointer.state, "--eta", nbody->gravity.eta);
+        if (!dc_job_has(job, &dc_opt_eta))
+            nbody->gravity.eta = dc_suitable_eta(job->team, &bodies->particles,
+                                                 &nbody->gravity.surroundings.external);
     } else if (!dc_job_has(job, &dc_opt_dt) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }
     DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
-    DC_TRY(find_checkpoint(job, &nbody->gravity, run));
+    DC_TRY(dc_gravity_find_checkpoint(job, &nbody->gravity, run));
     DC_TRY(dc_job_plan_folder(job, run, file_sizes(job->team, &nbody->gravity)));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
@@ -345,9 +289,9 @@ const dc_command dc_nbody_command = {
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(
         &dc_opt_output, DC_TIME_OPTIONS, &opt_energy_every, &dc_opt_pictures, DC_LONG_RUN_OPTIONS,
-        DC_GRAVITY_OPTIONS, &dc_opt_integrator, &opt_eta, &opt_energy_tolerance, &dc_opt_isolated,
-        &dc_opt_gas, DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS, DC_PARTICLE_INPUT_OPTIONS,
-        DC_PRECISION_COMPUTE_OPTIONS),
+        DC_GRAVITY_OPTIONS, &dc_opt_integrator, &dc_opt_eta, &opt_energy_tolerance,
+        &dc_opt_isolated, &dc_opt_gas, DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS,
+        DC_PARTICLE_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
     .scaling = {.power = 2,
                 .sizes = 1,
                 .output = "run",

@@ -14,8 +14,10 @@ enum { SPEED_HEADROOM_BITS = 30 };
 
 #define LONG_EVALUATION 3e10 /* interactions */
 
-enum { REAL = sizeof(double), VECTOR = 3 * REAL, STATE_BYTES = 4 * VECTOR + 2 * REAL };
-enum { STATE_PARTS = 6 };
+enum { REAL = sizeof(double), VECTOR = 3 * REAL, STATE_BYTES = DC_HERMITE_STATE_REALS * REAL };
+
+/* The checkpoints of the first scheme have only the first parts. */
+enum { STATE_PARTS = 11, FIRST_SCHEME_PARTS = 6, SCHEME = 2 };
 
 typedef struct {
     const char *name;
@@ -26,9 +28,11 @@ typedef struct {
 static state_part part_of(dc_hermite_state *state, int index) {
     const state_part parts[STATE_PARTS] = {
         {NULL, 3, &state->position}, /* a checkpoint has these two for every integrator */
-        {NULL, 3, &state->velocity},   {"Accelerations", 3, &state->acceleration},
-        {"Jerks", 3, &state->jerk},    {"BodyTimes", 1, &state->time},
-        {"TimeSteps", 1, &state->step}};
+        {NULL, 3, &state->velocity},       {"Accelerations", 3, &state->acceleration},
+        {"Jerks", 3, &state->jerk},        {"BodyTimes", 1, &state->time},
+        {"TimeSteps", 1, &state->step},    {"Snaps", 3, &state->snap},
+        {"Crackles", 3, &state->crackle},  {"OwnAccelerations", 3, &state->own_acceleration},
+        {"OwnJerks", 3, &state->own_jerk}, {"Criteria", DC_CRITERION_REALS, &state->criterion}};
     return parts[index];
 }
 
@@ -71,8 +75,21 @@ static dc_status agree(dc_hermite *hermite) {
     return dc_agree_on_device(hermite->system.team, hermite->blocks.device);
 }
 
-static dc_status restore(dc_system *system) {
-    dc_hermite *hermite = (dc_hermite *)system;
+/* The other parts that the first scheme lacks stay 0, as they are before any body's first step. */
+static void migrate(dc_hermite *hermite) {
+    const dc_hermite_state *kept = &hermite->kept;
+    for (int64_t at = 0; at < 3 * hermite->system.particles->own.count; at += 3) {
+        const dc_pull external = dc_external_pull(&hermite->blocks.job.external,
+                                                  kept->position + at, kept->velocity + at);
+        for (int axis = 0; axis < 3; axis++) {
+            kept->own_acceleration[at + axis] =
+                kept->acceleration[at + axis] - external.acceleration[axis];
+            kept->own_jerk[at + axis] = kept->jerk[at + axis] - external.jerk[axis];
+        }
+    }
+}
+
+static dc_status upload_state(dc_hermite *hermite) {
     for (int i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of(&hermite->kept, i);
         stage(hermite, part.components, *part.values, staging(hermite));
@@ -82,6 +99,14 @@ static dc_status restore(dc_system *system) {
         dc_device_drain(hermite->blocks.device);
     }
     return agree(hermite);
+}
+
+static dc_status restore(dc_system *system) {
+    dc_hermite *hermite = (dc_hermite *)system;
+    if (hermite->scheme < SCHEME)
+        migrate(hermite);
+    hermite->scheme = SCHEME;
+    return upload_state(hermite);
 }
 
 static dc_status fetch_state(dc_system *system) {
@@ -106,8 +131,12 @@ static void name_state(dc_system *system, dc_state *state) {
                                         .dimensions = 2,
                                         .extent = {1, particles->header.total, part.components},
                                         .own = {{{0, 1}, particles->own, {0, part.components}}},
-                                        .values = *part.values});
+                                        .values = *part.values,
+                                        .optional = i >= FIRST_SCHEME_PARTS});
     }
+    /* A resume loads the number over this one, unless its checkpoint is of the first scheme. */
+    hermite->scheme = state->bookmark.step ? 1 : SCHEME;
+    dc_state_add_optional_number(state, "HermiteScheme", &hermite->scheme);
     dc_state_add_numbers(state, "BlockTime", &hermite->blocks.clock, 1);
     dc_state_add_numbers(state, "BodySteps", &hermite->blocks.body_steps, 1);
 }
@@ -273,5 +302,5 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     job->tick = longest > 0 ? longest : 1;
     job->longest_step = longest > 0 ? 1 : ENDLESS_STEP;
     DC_TRY(upload_tiles(hermite, &frame));
-    return restore(&hermite->system);
+    return upload_state(hermite);
 }

@@ -5,6 +5,9 @@
 #include "particles/integrator.h"
 #include "particles/partition.h"
 
+/* For each body, on the device and in a checkpoint. */
+enum { DC_HERMITE_STATE_REALS = 8 * 3 + 2 + DC_CRITERION_REALS };
+
 /* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
 typedef struct {
     dc_system system; /* it counts sources times targets for each evaluation */
@@ -12,6 +15,7 @@ typedef struct {
     dc_partition partition;
     dc_blocks blocks;
     dc_hermite_state kept; /* on the host and in the input's order, as a checkpoint has it */
+    double scheme;         /* the version of that state */
     double *spare;
 } dc_hermite;
 
