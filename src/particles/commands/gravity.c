@@ -1,6 +1,7 @@
 #include "particles/commands/gravity.h"
 
 #include "particles/commands/method.h"
+#include "particles/commands/test_particles.h"
 #include "particles/external_force.h"
 #include "particles/verify.h"
 #include "run/record.h"
@@ -61,6 +62,12 @@ static dc_memory_need need(const void *problem, int ranks) {
     if (gravity->eta > 0)
         sum = dc_hermite_need(total, ranks);
     sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
+    if (gravity->checks_test_particles && gravity->test_particles) {
+        const dc_memory_need more =
+            dc_test_particles_need(gravity, total - gravity->test_particles, ranks);
+        sum.host += more.host;
+        sum.device += more.device;
+    }
     return sum;
 }
 
@@ -83,7 +90,10 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     }
     dc_team_allreduce_integers(team, DC_SUM, counts, DC_COUNT(counts));
     dc_gravity_settle_method(job, gravity, counts[SOURCES]);
-    if (dc_gravity_passed_over_tree(job, gravity)) { /* the first plan was for the tree */
+    gravity->test_particles = particles->header.total - counts[SOURCES];
+    /* The first plan knew neither the method nor the test particles. */
+    if (dc_gravity_passed_over_tree(job, gravity) ||
+        (gravity->checks_test_particles && gravity->test_particles)) {
         gravity->bodies.source.header.total = particles->header.total;
         DC_TRY(dc_job_check_memory(job, need, gravity));
     }
@@ -96,7 +106,6 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         dc_job_use_host_buffers(job, "hermite's sums are added up on the host");
     gravity->gas = counts[GAS];
     dc_job_plan(job, "sources", counts[SOURCES]);
-    gravity->test_particles = particles->header.total - counts[SOURCES];
     dc_job_plan(job, "test_particles", gravity->test_particles);
     if (!gravity->by_tree)
         dc_job_plan(job, "source_tiles",
@@ -150,17 +159,21 @@ static dc_status start_leapfrog(dc_job *job, dc_gravity *gravity, double dt) {
                             gravity->precision);
 }
 
+dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt) {
+    if (gravity->eta == 0)
+        return start_leapfrog(job, gravity, dt);
+    gravity->integrator = &gravity->hermite.integrator;
+    return dc_hermite_create(&gravity->hermite, job->team, &job->device, &gravity->bodies.particles,
+                             &gravity->surroundings.external, gravity->eta, dt);
+}
+
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
     if (gravity->surroundings.external.count && !dc_job_has(job, &dc_opt_external))
         dc_team_say(job->team, DC_NOTE,
                     "the external potentials stored in %s apply: %s; --external none drops them",
                     job->invocation->input[0], gravity->surroundings.spelling);
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
-    if (gravity->eta == 0)
-        return start_leapfrog(job, gravity, dt);
-    gravity->integrator = &gravity->hermite.integrator;
-    return dc_hermite_create(&gravity->hermite, job->team, &job->device, &gravity->bodies.particles,
-                             &gravity->surroundings.external, gravity->eta, dt);
+    return dc_gravity_create(job, gravity, dt);
 }
 
 void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals) {

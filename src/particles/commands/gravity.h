@@ -23,7 +23,8 @@ typedef struct {
     dc_precision precision;
     double eta; /* above 0 for Hermite */
     int64_t test_particles, gas;
-    dc_integrator *integrator; /* the leapfrog or Hermite, once it is started */
+    bool checks_test_particles; /* if it has any, which takes memory */
+    dc_integrator *integrator;  /* the leapfrog or Hermite, once it is started */
     dc_leapfrog leapfrog;
     dc_direct direct;
     dc_hermite hermite;
@@ -51,7 +52,10 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies);
 /* For bodies that will move: refuses gas, and makes the header fit for a run's snapshots. */
 dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity);
 
-/* Moves the bodies to the device. */
+/* Moves the bodies to the device, and makes the integrator. */
+dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt);
+
+/* The same for the job's own bodies, with its notes. */
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt);
 
 /* Puts the rate into the record, once the job has its seconds of work. */

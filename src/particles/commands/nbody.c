@@ -3,6 +3,7 @@
 #include "particles/commands/method.h"
 #include "particles/commands/physics.h"
 #include "particles/commands/resume.h"
+#include "particles/commands/test_particles.h"
 #include "particles/hermite/accuracy.h"
 #include "particles/step_advice.h"
 #include "run/long_run.h"
@@ -27,6 +28,7 @@ typedef struct {
     dc_gravity gravity;
     dc_picture picture;
     dc_evolution evolution;
+    dc_test_particle_check check;
 } nbody;
 
 /* The softening shrinks slowly with N, as suits a smooth system, and a step crosses a fraction of
@@ -162,10 +164,10 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, dc_job_real(job, &dc_opt_dt)));
     evolution->outputs.external = &gravity->surroundings.external;
-    if (gravity->test_particles)
+    if (gravity->test_particles && !gravity->checks_test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
-                    "%s suits them",
+                    "%s suits them; --verify checks that",
                     dc_step_option(gravity->integrator));
     dc_step_advice advice;
     dc_step_advice_prepare(&advice, job->team, &gravity->bodies.particles);
@@ -219,6 +221,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     dc_run *run = &evolution->run;
     evolution->picture = dc_job_has(job, &dc_opt_pictures) ? &nbody->picture : NULL;
     evolution->keep_acceleration = dc_job_has(job, &dc_opt_verify);
+    nbody->gravity.checks_test_particles = evolution->keep_acceleration;
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
     bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
@@ -243,7 +246,13 @@ static dc_status compute(dc_job *job, nbody *nbody) {
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
     if (evolution->picture && nbody->gravity.surroundings.external.count)
         frame_the_orbit(evolution->picture, style);
-    return dc_job_has(job, &dc_opt_dry_run) ? DC_OK : evolve(job, &nbody->gravity, evolution);
+    if (dc_job_has(job, &dc_opt_dry_run))
+        return DC_OK;
+    if (!nbody->gravity.checks_test_particles || !nbody->gravity.test_particles)
+        return evolve(job, &nbody->gravity, evolution);
+    DC_TRY(dc_test_particles_sample(job->team, &nbody->check, &nbody->gravity));
+    DC_TRY(evolve(job, &nbody->gravity, evolution));
+    return dc_test_particles_verify(job, &nbody->check, run);
 }
 
 static dc_status check_line(dc_job *job) {
@@ -263,6 +272,7 @@ static dc_status run(dc_job *job) {
     nbody nbody = {0};
     dc_status status = compute(job, &nbody);
     dc_picture_free(&nbody.picture);
+    dc_test_particles_free(&nbody.check);
     dc_bodies_free(&nbody.gravity.bodies);
     return status;
 }

@@ -172,7 +172,7 @@ static dc_status accelerate(void *context, dc_system *system, const dc_evaluatio
     }
     DC_TREE_RUN(tree, job, faults, job->body_count);
     DC_TRY(count_up(tree, evaluation->step));
-    if (evaluation->kind == DC_EVALUATE_START && system->particles->velocity)
+    if (evaluation->kind == DC_EVALUATE_START && system->particles->velocity && !tree->unchecked)
         measure_errors(tree);
     return system->team->error.status;
 }

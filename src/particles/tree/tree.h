@@ -58,6 +58,7 @@ typedef struct {
 
     /* For the record. */
     dc_force_errors errors; /* at the start */
+    bool unchecked;         /* leaves them unmeasured */
     double check_seconds, evaluations, imbalance;
 } dc_tree;
 
