@@ -16,6 +16,31 @@ typedef struct {
     double acceleration[3], potential, size;
 } plain_sum;
 
+/* What a unit mass does at a distance r: the depth of its potential, its pull over r, and a size
+ * that the pull's error counts against. */
+typedef struct {
+    long double depth, pull, size;
+} pair_law;
+
+static pair_law plummer_law(long double r2, long double softening) {
+    const long double y2 = 1 / (r2 + softening * softening), y = sqrtl(y2);
+    return (pair_law){y, y * y2, y2};
+}
+
+/* In the form of Springel, Yoshida and White (2001), which the kernels do not use. */
+static pair_law spline_law(long double r2, long double softening) {
+    const long double h = 2.8L * softening, u = sqrtl(r2) / h, u2 = u * u;
+    if (!(u < 1))
+        return plummer_law(r2, 0);
+    const long double depth =
+        u < 0.5L ? 2.8L - u2 * (16.0L / 3 + u2 * (6.4L * u - 9.6L))
+                 : 3.2L - 1 / (15 * u) - u2 * (32.0L / 3 + u * (-16 + u * (9.6L - 32.0L / 15 * u)));
+    const long double pull =
+        u < 0.5L ? 32.0L / 3 + u2 * (32 * u - 38.4L)
+                 : 64.0L / 3 - 48 * u + u2 * (38.4L - 32.0L / 3 * u) - 1 / (15 * u * u2);
+    return (pair_law){depth / h, pull / (h * h * h), depth * depth / (h * h)};
+}
+
 static plain_sum sum_plainly(const dc_particles *particles, const probe *probe, int64_t index) {
     long double acceleration[3] = {0}, potential = 0, size = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
@@ -26,12 +51,14 @@ static plain_sum sum_plainly(const dc_particles *particles, const probe *probe, 
             gap[axis] = (long double)particles->position[3 * body + axis] - probe->position[axis];
             r2 += gap[axis] * gap[axis];
         }
-        r2 += softening * softening;
-        long double depth = particles->header.units.G * (particles->mass[body] / sqrtl(r2));
+        const pair_law law = particles->header.kernel == DC_KERNEL_SPLINE
+                                 ? spline_law(r2, softening)
+                                 : plummer_law(r2, softening);
+        const long double Gm = (long double)particles->header.units.G * particles->mass[body];
         for (int axis = 0; axis < 3; axis++)
-            acceleration[axis] += depth * gap[axis] / r2;
-        potential -= depth;
-        size += depth / sqrtl(r2);
+            acceleration[axis] += Gm * law.pull * gap[axis];
+        potential -= Gm * law.depth;
+        size += Gm * law.size;
     }
     return (plain_sum){{(double)acceleration[0], (double)acceleration[1], (double)acceleration[2]},
                        (double)potential,

@@ -43,7 +43,8 @@ def test_gadget_binary_variants(cpu, order, real, ids, labels):
 def test_tipsy_variants(cpu, order, pad, wide):
     bodies = galaxy((6, 31, 0, 0, 12, 0)).rounded()
     found = as_read(cpu, write_tipsy("in.hdf5", bodies, order, pad, wide), ranks=3)
-    assert_same_bodies(found, bodies, ("mass", "position", "velocity", "type", "softening"))
+    assert_same_bodies(found, bodies, ("mass", "position", "velocity", "type"))
+    assert found.softening.tolist() == (bodies.softening / 1.4).tolist()
     assert (found.time, found.id.tolist()) == (bodies.time, list(range(1, 50)))
 
 

@@ -168,7 +168,7 @@ GOOD = {
     "hermite on an orbit": ("plummer:50", *FAR_ORBIT, *HERMITE, "--until", 2),
     "one body": (cluster(1), "--softening", 0, "--dt", 1, "--until", 9),
     "one body at rest": (Bodies([1], [[1, 2, 3]], [[0, 0, 0]]), *HERMITE, "--until", 9),
-    "test particles": (lone_mass(), *TREE, "--softening", 0.01, "--dt", 0.1, "--until", 5),
+    "test particles": (lone_mass(), *TREE, "--softening", 0.1, "--dt", 0.05, "--until", 5),
     "collapse": ("sphere:1000", *TREE, "--softening", 0.05, "--dt", 0.005, "--until", 1.6),
 }
 

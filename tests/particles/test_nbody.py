@@ -16,6 +16,7 @@ from support.bodies import (
     gravity,
     integrate,
     leapfrog,
+    spline,
 )
 from support.formats import read_hdf5, write_gadget, write_text, write_tipsy
 from support.program import RANKS, SHARED
@@ -139,9 +140,11 @@ def test_a_final_state_carries_all_that_the_next_run_needs(cpu):
 def test_softening_comes_from_tipsy(cpu):
     bodies = galaxy((0, 40, 0, 0, 30, 0)).rounded()
     options = ("--dt", 0.01, "--steps", 2, "-o", "run", "--force")
-    for given, stars in (((), 0.3125), (("--softening", "4=0.5"), 0.5)):
+    for given, stars in (((), 0.3125 / 1.4), (("--softening", "4=0.5"), 0.5)):
         cpu.run("nbody", write_tipsy("in", bodies), *options, *given)
-        wanted = leapfrog(bodies, np.where(bodies.type == 4, stars, 0.125), [0.01] * 2)
+        wanted = leapfrog(
+            bodies, np.where(bodies.type == 4, stars, 0.125 / 1.4), [0.01] * 2, spline
+        )
         np.testing.assert_allclose(read_hdf5("run/final.hdf5").rows(), wanted.rows(), atol=1e-14)
 
 

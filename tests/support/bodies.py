@@ -64,7 +64,32 @@ def figure_eight():
     return Bodies([1, 1, 1], [x, -x, 0 * x], [-v / 2, -v / 2, v])
 
 
-def gravity(bodies, softening=0.0, G=1.0, chosen=None):
+def plummer(r, softening):
+    """The depth of a unit mass's potential, and its pull over r."""
+    depth = 1 / np.sqrt(r * r + softening * softening)
+    return depth, depth**3
+
+
+def spline(r, softening):
+    """By integrating the density (8 / pi) (2 (1 - u)^3 - 8 (1/2 - u)^3) over u = r / (2.8 eps)."""
+    reach = np.maximum(np.longdouble(14) / 5 * softening, r)
+    u, polynomial = r / reach, np.polynomial.Polynomial
+    outer = polynomial(np.array([1, -3, 3, -1], np.longdouble)) * 64
+    inner = outer - polynomial(np.array([1, -6, 12, -8], np.longdouble)) * 32
+
+    def integral(power, end):
+        weight = polynomial([0] * power + [1])
+        first, second = (inner * weight).integ(), (outer * weight).integ()
+        half = np.longdouble(0.5)
+        return np.where(end < half, first(end), first(half) + second(end) - second(half))
+
+    within = np.where(u < 1, integral(2, u), 1)
+    beyond = np.where(u < 1, integral(1, np.longdouble(1)) - integral(1, u), 0)
+    safe = np.where(r > 0, r, 1)
+    return within / safe + beyond / reach, within / safe**3
+
+
+def gravity(bodies, softening=0.0, G=1.0, chosen=None, kernel=plummer):
     """Accelerations and potentials in long double. A pair takes the larger softening."""
     wide = np.longdouble
     position, mass = bodies.position.astype(wide), bodies.mass.astype(wide)
@@ -74,32 +99,34 @@ def gravity(bodies, softening=0.0, G=1.0, chosen=None):
     for row, body in enumerate(chosen):
         sources = (mass > 0) & (np.arange(len(mass)) != body)
         gap = position[sources] - position[body]
-        r2 = (gap * gap).sum(axis=1) + np.maximum(softening[sources], softening[body]) ** 2
-        depth = wide(G) * mass[sources] / np.sqrt(r2)
-        acceleration[row] = ((depth / r2)[:, None] * gap).sum(axis=0)
-        potential[row] = -depth.sum()
+        lengths = np.maximum(softening[sources], softening[body])
+        depth, pull = kernel(np.sqrt((gap * gap).sum(axis=1)), lengths)
+        acceleration[row] = wide(G) * ((mass[sources] * pull)[:, None] * gap).sum(axis=0)
+        potential[row] = -wide(G) * (mass[sources] * depth).sum()
     return acceleration, potential
 
 
-def leapfrog(bodies, softening, steps):
+def leapfrog(bodies, softening, steps, kernel=plummer):
     """Kick-drift-kick through the given step sizes."""
     bodies = replace(bodies)
-    acceleration = gravity(bodies, softening)[0].astype(float)
+    acceleration = gravity(bodies, softening, kernel=kernel)[0].astype(float)
     for dt in steps:
         bodies.velocity += 0.5 * dt * acceleration
         bodies.position += dt * bodies.velocity
-        acceleration = gravity(bodies, softening)[0].astype(float)
+        acceleration = gravity(bodies, softening, kernel=kernel)[0].astype(float)
         bodies.velocity += 0.5 * dt * acceleration
     return bodies
 
 
-def integrate(bodies, time, G=1.0, field=np.zeros_like):
+def integrate(bodies, time, G=1.0, field=np.zeros_like, kernel=plummer):
     """By SciPy, to about 1e-11. `field` gives more accelerations from the positions."""
     softening = 0 if bodies.softening is None else bodies.softening
 
     def rates(_, state):
         now = Bodies(bodies.mass, *state.reshape(2, -1, 3))
-        acceleration = gravity(now, softening, G)[0].astype(float) + field(now.position)
+        acceleration = gravity(now, softening, G, kernel=kernel)[0].astype(float) + field(
+            now.position
+        )
         return np.ravel([now.velocity, acceleration])
 
     start = np.ravel([bodies.position, bodies.velocity])

@@ -85,8 +85,8 @@ static void interact(pair_work *work, int64_t row, int64_t column) {
     const dc_body_tile *columns = dc_tile_at(job->columns.tiles, column);
     bool mutual = rows != columns && job->pairing != DC_PAIRS_ONE_SIDED;
     dc_partial_sums action, reaction;
-    work->kernels->interact(rows, columns, job->shape.components, &action,
-                            mutual ? &reaction : NULL);
+    dc_interaction *meet = job->spline ? work->kernels->spline : work->kernels->plummer;
+    meet(rows, columns, job->shape.components, &action, mutual ? &reaction : NULL);
     deposit(work, job->rows, row, &action, columns);
     if (mutual)
         deposit(work, job->columns, column, &reaction, rows);

@@ -3,8 +3,9 @@
  * Two row bodies at a time meet whole vectors of column bodies. Their sums stay in registers, and
  * the columns' reactions in the first-level cache. */
 #include "host/particles/gravity.h"
-#include "host/simd.h"
+#include "host/particles/lanes.h"
 #include "kernels/particles/gravity_math.h"
+#include "kernels/particles/spline.h"
 
 #define PRECISION (DC_SIMD_DOUBLE ? DC_DOUBLE : DC_SINGLE)
 #define FORCE_INLINE static inline __attribute__((always_inline))
@@ -18,9 +19,21 @@ typedef struct {
     vector mass[VECTORS], softening2[VECTORS];
 } column_view;
 
+FORCE_INLINE inverse_distance invert_spline(vector r2, vector softening2) {
+    const vector reach2 = dc_spline_reach2(softening2);
+    const inverse_distance inverse = invert(larger(reach2, r2));
+    if (!any_below(r2, reach2))
+        return inverse;
+    vector shape[DC_SHAPES];
+    dc_spline_shapes(r2, reach2, inverse.plain, shape);
+    return (inverse_distance){inverse.cubed * shape[DC_SHAPE_PULL],
+                              inverse.plain * shape[DC_SHAPE_DEPTH]};
+}
+
 FORCE_INLINE void meet_rows(const dc_body_tile *rows, int first, const dc_body_tile *columns,
                             const column_view *const views[ROWS], int components, pair_kind kind,
-                            dc_partial_sums *action, vector (*restrict reaction)[VECTORS]) {
+                            bool spline, dc_partial_sums *action,
+                            vector (*restrict reaction)[VECTORS]) {
     const vector *position = dc_tile_array(columns, DC_X);
     const int vectors = ((int)columns->count + LANES - 1) / LANES;
     vector body[ROWS][DC_TILE_FIELDS], sum[ROWS][4] = {{{0}}};
@@ -35,12 +48,13 @@ FORCE_INLINE void meet_rows(const dc_body_tile *rows, int first, const dc_body_t
 #pragma GCC unroll 2
         for (int row = 0; row < ROWS; row++) {
             const column_view *view = views[kind == DIAGONAL ? row : 0];
-            vector gap[3], r2 = larger(body[row][DC_SOFTENING2], view->softening2[v]);
+            const vector softening2 = larger(body[row][DC_SOFTENING2], view->softening2[v]);
+            vector gap[3], r2 = spline ? splat(0) : softening2;
             for (int axis = 0; axis < 3; axis++) {
                 gap[axis] = position[axis * VECTORS + v] - body[row][axis];
                 r2 = mul_add(gap[axis], gap[axis], r2);
             }
-            inverse_distance inverse = invert(r2);
+            inverse_distance inverse = spline ? invert_spline(r2, softening2) : invert(r2);
             vector pull = view->mass[v] * inverse.cubed, push = body[row][DC_MASS] * inverse.cubed;
             for (int axis = 0; axis < 3; axis++) {
                 sum[row][axis] = mul_add(pull, gap[axis], sum[row][axis]);
@@ -58,7 +72,8 @@ FORCE_INLINE void meet_rows(const dc_body_tile *rows, int first, const dc_body_t
 }
 
 /* On the diagonal, each row body sees a copy of its own tile in which it has no mass. */
-FORCE_INLINE void meet_itself(const dc_body_tile *tile, int components, dc_partial_sums *action) {
+FORCE_INLINE void meet_itself(const dc_body_tile *tile, int components, bool spline,
+                              dc_partial_sums *action) {
     const column_view *real_view = dc_tile_array(tile, DC_MASS);
     size_t used = sizeof(vector) * (size_t)((tile->count + LANES - 1) / LANES);
     column_view copy[ROWS];
@@ -73,7 +88,7 @@ FORCE_INLINE void meet_itself(const dc_body_tile *tile, int components, dc_parti
             copy[row].mass[v][(first + row) % LANES] = 0;
             copy[row].softening2[v][(first + row) % LANES] = 1;
         }
-        meet_rows(tile, first, tile, views, components, DIAGONAL, action, NULL);
+        meet_rows(tile, first, tile, views, components, DIAGONAL, spline, action, NULL);
         for (int row = 0; row < ROWS; row++) {
             copy[row].mass[v] = real_view->mass[v];
             copy[row].softening2[v] = real_view->softening2[v];
@@ -82,29 +97,37 @@ FORCE_INLINE void meet_itself(const dc_body_tile *tile, int components, dc_parti
 }
 
 FORCE_INLINE void meet_tiles(const dc_body_tile *rows, const dc_body_tile *columns, int components,
-                             dc_partial_sums *action, dc_partial_sums *reaction) {
+                             bool spline, dc_partial_sums *action, dc_partial_sums *reaction) {
     const column_view *const views[ROWS] = {dc_tile_array(columns, DC_MASS)};
     if (rows == columns) {
-        meet_itself(rows, components, action);
+        meet_itself(rows, components, spline, action);
     } else if (!reaction) {
         for (int first = 0; first < rows->count; first += ROWS)
-            meet_rows(rows, first, columns, views, components, ONE_SIDED, action, NULL);
+            meet_rows(rows, first, columns, views, components, ONE_SIDED, spline, action, NULL);
     } else {
         vector back[4][VECTORS] = {{{0}}};
         for (int first = 0; first < rows->count; first += ROWS)
-            meet_rows(rows, first, columns, views, components, MUTUAL, action, back);
+            meet_rows(rows, first, columns, views, components, MUTUAL, spline, action, back);
         for (int c = 0; c < components; c++)
             for (int lane = 0; lane < TILE; lane++)
                 reaction->value[c][lane] = ((const real *)back[c])[lane];
     }
 }
 
-static void interact(const dc_body_tile *rows, const dc_body_tile *columns, int components,
-                     dc_partial_sums *action, dc_partial_sums *reaction) {
+static void interact_plummer(const dc_body_tile *rows, const dc_body_tile *columns, int components,
+                             dc_partial_sums *action, dc_partial_sums *reaction) {
     if (components == 4)
-        meet_tiles(rows, columns, 4, action, reaction);
+        meet_tiles(rows, columns, 4, false, action, reaction);
     else
-        meet_tiles(rows, columns, 3, action, reaction);
+        meet_tiles(rows, columns, 3, false, action, reaction);
+}
+
+static void interact_spline(const dc_body_tile *rows, const dc_body_tile *columns, int components,
+                            dc_partial_sums *action, dc_partial_sums *reaction) {
+    if (components == 4)
+        meet_tiles(rows, columns, 4, true, action, reaction);
+    else
+        meet_tiles(rows, columns, 3, true, action, reaction);
 }
 
 static int deposit(int64_t *restrict sums, const dc_partial_sums *restrict partial, int components,
@@ -128,4 +151,4 @@ static int deposit(int64_t *restrict sums, const dc_partial_sums *restrict parti
     return unfit < TILE ? (int)unfit : -1;
 }
 
-const dc_tile_kernels DC_SIMD_TABLE = {.interact = interact, .deposit = deposit};
+const dc_tile_kernels DC_SIMD_TABLE = {interact_plummer, interact_spline, deposit};

@@ -88,7 +88,8 @@ static void pull_some(const dc_hermite_job *job, dc_isa isa, dc_range pieces) {
             const int64_t first = tile * DC_HERMITE_TILE;
             for (int k = 0; k < group.count; k++)
                 loops[isa](job->tiles + tile, (int)dc_min(DC_HERMITE_TILE, job->sources - first),
-                           targets[k].source - job->first_source - first, targets + k, sums + k);
+                           targets[k].source - job->first_source - first, job->spline, targets + k,
+                           sums + k);
         }
         for (int k = 0; k < group.count; k++)
             add_sums(job->sums + group.first + k, sums + k);

@@ -1,10 +1,11 @@
 /* One target and one tile of sources on one core. Compiled for each instruction set, in double. */
 #include "host/particles/hermite.h"
-#include "host/simd.h"
+#include "host/particles/lanes.h"
 #include "kernels/particles/gravity_math.h"
+#include "kernels/particles/spline.h"
 
 static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *tile, int count,
-                                                       bool holds_target, int itself,
+                                                       bool holds_target, int itself, bool spline,
                                                        const dc_target *target,
                                                        double total[DC_HERMITE_SUMS]) {
     vector sum[DC_HERMITE_SUMS] = {{0}};
@@ -13,7 +14,9 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
         for (int field = 0; field < DC_LANE_FIELDS; field++)
             source[field] = *(const vector *)&tile->field[field][first];
         vector mass = source[DC_LANE_MASS], gap[3], drift[3], approach = {0};
-        vector r2 = larger(source[DC_LANE_SOFTENING2], splat(target->softening2));
+        const vector softening2 = larger(source[DC_LANE_SOFTENING2], splat(target->softening2));
+        const vector reach2 = dc_spline_reach2(softening2);
+        vector r2 = spline ? splat(0) : softening2;
         if (holds_target && first == itself / LANES * LANES) {
             vector mask = {0};
             mask[itself % LANES] = 1;
@@ -26,8 +29,17 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
             r2 = mul_add(gap[axis], gap[axis], r2);
             approach = mul_add(gap[axis], drift[axis], approach);
         }
-        vector inverse = invert(r2).plain, inverse2 = inverse * inverse;
+        vector inverse = invert(spline ? larger(reach2, r2) : r2).plain,
+               inverse2 = inverse * inverse;
         vector depth = mass * inverse, pull = depth * inverse2, turn = -3 * approach * inverse2;
+        sum[DC_SUM_CLOSING] = mul_add(turn * turn, turn * turn, sum[DC_SUM_CLOSING]);
+        if (spline && any_below(r2, reach2)) {
+            vector shape[DC_SHAPES];
+            dc_spline_shapes(r2, reach2, inverse, shape);
+            depth *= shape[DC_SHAPE_DEPTH];
+            pull *= shape[DC_SHAPE_PULL];
+            turn *= shape[DC_SHAPE_TIDE] / shape[DC_SHAPE_PULL];
+        }
         for (int axis = 0; axis < 3; axis++) {
             vector *acceleration = &sum[DC_SUM_ACCELERATION + axis],
                    *jerk = &sum[DC_SUM_JERK + axis];
@@ -35,7 +47,6 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
             *jerk = mul_add(pull, mul_add(turn, gap[axis], drift[axis]), *jerk);
         }
         sum[DC_SUM_DEPTH] += depth;
-        sum[DC_SUM_CLOSING] = mul_add(turn * turn, turn * turn, sum[DC_SUM_CLOSING]);
     }
     for (int c = 0; c < DC_HERMITE_SUMS; c++)
         total[c] = lane_sum(sum[c]);
@@ -44,13 +55,16 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
 
 dc_tile_pull DC_SIMD_TABLE;
 
-void DC_SIMD_TABLE(const dc_hermite_tile *tile, int count, int64_t itself, const dc_target *target,
-                   dc_target_sums *sums) {
+void DC_SIMD_TABLE(const dc_hermite_tile *tile, int count, int64_t itself, bool spline,
+                   const dc_target *target, dc_target_sums *sums) {
     double total[DC_HERMITE_SUMS] = {0};
-    if (itself >= 0 && itself < count)
-        meet(tile, count, true, (int)itself, target, total);
+    const bool holds_target = itself >= 0 && itself < count;
+    if (spline)
+        meet(tile, count, holds_target, holds_target ? (int)itself : 0, true, target, total);
+    else if (holds_target)
+        meet(tile, count, true, (int)itself, false, target, total);
     else
-        meet(tile, count, false, 0, target, total);
+        meet(tile, count, false, 0, false, target, total);
     bool fits = true;
     for (int c = 0; c < DC_HERMITE_SUMS; c++)
         fits &= dc_fits_sum(total[c], DC_DOUBLE);

@@ -11,6 +11,7 @@ typedef struct {
     const double *source_position, *source_mass, *source_softening;
     double inverse_length, inverse_mass;
     double *acceleration; /* in the frame's units */
+    bool spline;
 } dc_plain_job;
 
 void dc_host_sum_plainly(dc_isa isa, const dc_plain_job *job);

@@ -1,8 +1,8 @@
 /* One group's walk on one core. Compiled for each instruction set and precision (host/simd.h).
  *
  * The walk lists its sources in batches; the group's bodies then meet each batch in vectors. */
+#include "host/particles/lanes.h"
 #include "host/particles/tree.h"
-#include "host/simd.h"
 
 #include "kernels/particles/tree_walk.h"
 
@@ -15,6 +15,7 @@ typedef struct {
     vector target[VECTORS][4];
     double sum[DC_GROUP_BODIES][4];
     int vectors;
+    bool spline;
     real nodes[BATCH][DC_SOURCE_REALS], points[BATCH + DC_LEAF_BODIES][DC_POINT_REALS];
     int node_count, point_count;
 } meeting;
@@ -25,7 +26,7 @@ static inline void keep_sums(meeting *meeting, int first, vector sum[TOGETHER][4
             meeting->sum[first * LANES + lane][c] += sum[lane / LANES][c][lane % LANES];
 }
 
-static void meet_nodes(meeting *meeting) {
+DC_ON_LANES void meet_nodes_by(meeting *meeting, bool spline) {
     for (int first = 0; first < meeting->vectors; first += TOGETHER) {
         vector sum[TOGETHER][4] = {{{0}}};
         for (int i = 0; i < meeting->node_count; i++) {
@@ -34,37 +35,59 @@ static void meet_nodes(meeting *meeting) {
                 source[k] = splat(meeting->nodes[i][k]);
 #pragma GCC unroll 2
             for (int v = 0; v < TOGETHER; v++)
-                dc_pull_node(meeting->target[first + v], source, sum[v]);
+                if (spline)
+                    dc_pull_spline_node(meeting->target[first + v], source, sum[v]);
+                else
+                    dc_pull_node(meeting->target[first + v], source, sum[v]);
         }
         keep_sums(meeting, first, sum);
     }
     meeting->node_count = 0;
 }
 
+static void meet_nodes(meeting *meeting) {
+    if (meeting->spline)
+        meet_nodes_by(meeting, true);
+    else
+        meet_nodes_by(meeting, false);
+}
+
 /* `spared` is a lane of the first vector of `target` that is the point itself, or lies outside. */
-static inline __attribute__((always_inline)) void
-meet_point(const real *point, const vector *target, int64_t spared, vector *sum) {
-    vector source[DC_POINT_REALS], gap[3];
+DC_ON_LANES void meet_point(const real *point, const vector *target, int64_t spared, bool spline,
+                            vector *sum) {
+    vector source[DC_POINT_REALS], gap[3], shape[DC_SHAPES];
     for (int k = 0; k < DC_POINT_REALS; k++)
         source[k] = splat(point[k]);
-    vector y = inverse_sqrt(dc_reach(target, source, gap));
+    vector y = spline ? dc_reach_spline(target, source, gap, shape)
+                      : inverse_sqrt(dc_reach(target, source, gap));
     if (spared >= 0 && spared < LANES)
         y = without_lane(y, (int)spared);
-    dc_pull_point(gap, source[DC_POINT_MASS], y, sum);
+    if (spline)
+        dc_pull_spline_point(gap, source[DC_POINT_MASS], y, shape, sum);
+    else
+        dc_pull_point(gap, source[DC_POINT_MASS], y, sum);
 }
 
 /* `selves` is NULL, or has each point's place in the group. */
-static inline __attribute__((always_inline)) void
-meet_points(meeting *meeting, const real (*points)[DC_POINT_REALS], int count, const int *selves) {
+DC_ON_LANES void meet_points_by(meeting *meeting, const real (*points)[DC_POINT_REALS], int count,
+                                const int *selves, bool spline) {
     for (int first = 0; first < meeting->vectors; first += TOGETHER) {
         vector sum[TOGETHER][4] = {{{0}}};
         for (int i = 0; i < count; i++)
 #pragma GCC unroll 2
             for (int v = 0; v < TOGETHER; v++)
                 meet_point(points[i], meeting->target[first + v],
-                           selves ? selves[i] - (first + v) * LANES : -1, sum[v]);
+                           selves ? selves[i] - (first + v) * LANES : -1, spline, sum[v]);
         keep_sums(meeting, first, sum);
     }
+}
+
+DC_ON_LANES void meet_points(meeting *meeting, const real (*points)[DC_POINT_REALS], int count,
+                             const int *selves) {
+    if (meeting->spline)
+        meet_points_by(meeting, points, count, selves, true);
+    else
+        meet_points_by(meeting, points, count, selves, false);
 }
 
 static void meet_others(meeting *meeting) {
@@ -75,6 +98,7 @@ static void meet_others(meeting *meeting) {
 
 static void start_meeting(meeting *meeting, const dc_tree_job *job, const dc_group *group) {
     meeting->vectors = (group->count + LANES - 1) / LANES;
+    meeting->spline = job->spline;
     meeting->node_count = meeting->point_count = 0;
     memset(meeting->sum, 0, sizeof meeting->sum);
     for (int lane = 0; lane < DC_GROUP_BODIES; lane++) {
@@ -191,7 +215,8 @@ static void sum_plainly(const dc_plain_job *job, int64_t first) {
         while (due + 1 < DC_PLAIN_TARGETS && self[due] < i)
             due++;
         for (int v = 0; v < COUNT && point[DC_POINT_MASS] > 0; v++)
-            meet_point(point, target[v], self[due] == i ? due - v * LANES : -1, sum[v]);
+            meet_point(point, target[v], self[due] == i ? due - v * LANES : -1, job->spline,
+                       sum[v]);
     }
     for (int lane = 0; lane < dc_min(DC_PLAIN_TARGETS, job->count - first); lane++)
         for (int axis = 0; axis < 3; axis++)

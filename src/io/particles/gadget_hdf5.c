@@ -132,6 +132,13 @@ static dc_status scan_type(const dc_hdf5_file *file, double counted, dc_particle
     for (dc_field field = 0; (int)field < FIELDS_READ; field++)
         DC_TRY(scan_field(file, group, field, segment, error));
     double softening = dc_hdf5_number(group, "Softening", NAN);
+    if (isnan(softening) && !segment->place[DC_FIELD_SOFTENING].width) {
+        softening = dc_gadget_hdf5_run_softening(file->id, segment->type, header);
+        if (!isnan(softening)) {
+            header->kernel = DC_KERNEL_SPLINE;
+            header->new_reading = DC_READ_RUN_SOFTENING;
+        }
+    }
     segment->softening = isnan(softening) ? 0 : softening;
     header->has_softening &= !isnan(softening) || segment->place[DC_FIELD_SOFTENING].width;
     header->has_ids |= segment->place[DC_FIELD_ID].width != 0;

@@ -4,9 +4,12 @@
 #include "io/hdf5.h"
 #include "io/particles/snapshot.h"
 
-/* Reads the time, the units, the cosmology and the potentials. */
+/* Reads the time, the units, the cosmology, the softening's kernel and the potentials. */
 dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_header *header,
                                      dc_error *error);
+
+/* The spline softening of a type in the run that wrote the file, or NaN. It needs the header. */
+double dc_gadget_hdf5_run_softening(hid_t file, int type, const dc_particle_header *header);
 
 /* Adds the groups Header and Parameters. */
 void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan);

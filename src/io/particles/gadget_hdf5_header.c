@@ -1,6 +1,8 @@
 /* The attributes of an HDF5 snapshot: its time, units, cosmology and external potentials. */
 #include "io/particles/gadget_hdf5.h"
 
+#include "base/words.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +10,7 @@ enum { USUAL_TYPES = 6 };
 #define VERSION_ATTRIBUTE "DistcomputeFormat"
 #define POTENTIALS_ATTRIBUTE "ExternalPotentials"
 #define COMOVING_ATTRIBUTE "ComovingIntegrationOn"
+#define KERNEL_ATTRIBUTE "SofteningKernel"
 #define ENTROPY_ATTRIBUTE "Flag_Entropy_ICs"
 
 static dc_units units_in(hid_t group) {
@@ -56,7 +59,8 @@ static dc_units scan_units(hid_t file, const dc_cosmology *cosmology) {
     const hid_t header = dc_hdf5_group(file, "Header");
     units = with_own_G(units.G > 0 ? units : gizmo_units(header, cosmology),
                        dc_hdf5_number(header, "Gravitational_Constant_In_Code_Inits", 0));
-    return with_own_G(units, swift_G(file, units));
+    const double own = swift_G(file, units); /* mostly that of its units, but for rounding */
+    return fabs(own - units.G) <= 1e-9 * own ? units : with_own_G(units, own);
 }
 
 /* GADGET-2, AREPO and GIZMO use the Header, and GADGET-4 the Parameters. */
@@ -117,6 +121,19 @@ static dc_status scan_potentials(const dc_hdf5_file *file, hid_t group, char *po
                      file->name, DC_POTENTIALS_SIZE - 1);
 }
 
+static dc_status scan_kernel(const dc_hdf5_file *file, hid_t group, dc_softening_kernel *kernel,
+                             dc_error *error) {
+    dc_word name = {""};
+    if (H5Aexists(group, KERNEL_ATTRIBUTE) <= 0 ||
+        (dc_hdf5_text(group, KERNEL_ATTRIBUTE, name.text, sizeof name.text) &&
+         dc_find_softening_kernel(name.text, kernel)))
+        return DC_OK;
+    return dc_refuse(error,
+                     "%s: Header/" KERNEL_ATTRIBUTE " must be plummer or spline, in a string of a "
+                     "fixed length, as numpy.bytes_ makes; correct or remove it",
+                     file->name);
+}
+
 dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_header *header,
                                      dc_error *error) {
     hid_t group = dc_hdf5_group(file->id, "Header");
@@ -132,6 +149,7 @@ dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_heade
     header->entropy_for_energy = entropy[DC_GAS] == 1;
     scan_cosmology(file->id, group, header);
     header->units = scan_units(file->id, &header->cosmology);
+    DC_TRY(scan_kernel(file, group, &header->kernel, error));
     return scan_potentials(file, group, header->potentials, error);
 }
 
@@ -196,6 +214,8 @@ void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan)
     add_cosmology(file, group, &header->cosmology);
     if (header->entropy_for_energy)
         add_integer(file, group, ENTROPY_ATTRIBUTE, 1);
+    if (header->has_softening)
+        dc_hdf5_add_text(file, group, KERNEL_ATTRIBUTE, dc_kernel_names[header->kernel]);
     if (*header->potentials)
         dc_hdf5_add_text(file, group, POTENTIALS_ATTRIBUTE, header->potentials);
     add_parameters(file, header);

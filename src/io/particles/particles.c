@@ -5,6 +5,18 @@
 #include <stddef.h>
 #include <string.h>
 
+const char *const dc_kernel_names[] = {
+    [DC_KERNEL_PLUMMER] = "plummer", [DC_KERNEL_SPLINE] = "spline", NULL};
+
+bool dc_find_softening_kernel(const char *name, dc_softening_kernel *kernel) {
+    for (dc_softening_kernel known = 0; dc_kernel_names[known]; known++)
+        if (!strcmp(name, dc_kernel_names[known])) {
+            *kernel = known;
+            return true;
+        }
+    return false;
+}
+
 dc_status dc_particles_alloc(dc_particles *particles, dc_range own, dc_error *error) {
     dc_arena *arena = &particles->arena;
     particles->own = own;
@@ -61,6 +73,8 @@ void dc_note_extra(dc_particle_header *header, const dc_extra *extra) {
 }
 
 int dc_particle_format_version(const dc_particle_header *header) {
+    if (header->has_softening && header->kernel == DC_KERNEL_SPLINE)
+        return 3;
     return *header->potentials || header->cosmology.comoving ? 2 : 1;
 }
 

@@ -15,6 +15,26 @@ enum { DC_TYPES = 16, DC_GAS = 0, DC_HALO = 1, DC_DISC = 2, DC_STARS = 4 };
 /* Room for 16 external potentials. */
 enum { DC_POTENTIALS_SIZE = 2048 };
 
+/* Under either kernel, a softening ε gives a pair at one point the potential of a distance ε. */
+typedef enum { DC_KERNEL_PLUMMER, DC_KERNEL_SPLINE } dc_softening_kernel;
+
+/* Ends with NULL. */
+extern const char *const dc_kernel_names[];
+
+/* False for an unknown name. */
+bool dc_find_softening_kernel(const char *name, dc_softening_kernel *kernel);
+
+/* Tipsy's eps over ε. */
+#define DC_TIPSY_SOFTENING 1.4
+
+/* What the first release read otherwise, so that its checkpoints hold other values. */
+typedef enum {
+    DC_READ_AS_EVER,
+    DC_READ_TIPSY_SOFTENING, /* it took eps for Plummer's length */
+    DC_READ_RUN_SOFTENING,   /* it passed over a file's parameters */
+    DC_READ_BONSAI_IDS       /* it numbered the bodies from 1 */
+} dc_new_reading;
+
 /* What is known before any body is read. The same on every rank, and free of pointers. */
 typedef struct {
     int64_t total;
@@ -23,6 +43,9 @@ typedef struct {
     bool needs_G; /* G = 1 would be a bad guess, as for a GADGET file */
     bool generated;
     bool has_softening;
+    dc_softening_kernel
+        kernel; /* set it to Plummer's before reading, to keep Tipsy's eps as it is */
+    dc_new_reading new_reading;
     bool has_ids;            /* otherwise the bodies are numbered from 1 */
     bool entropy_for_energy; /* the gas's InternalEnergy holds its entropy */
     dc_cosmology cosmology;
@@ -95,8 +118,9 @@ void dc_note_unread(dc_particle_header *header, const char *name);
 void dc_note_extra(dc_particle_header *header, const dc_extra *extra);
 
 /* The version of our HDF5 and text formats that a header needs. A reader of version 1 would ignore
- * external potentials and comoving values, but reads all else correctly. */
-enum { DC_PARTICLE_FORMAT_VERSION = 2 };
+ * external potentials and comoving values, and one of version 2 the spline, but they read all else
+ * correctly. */
+enum { DC_PARTICLE_FORMAT_VERSION = 3 };
 int dc_particle_format_version(const dc_particle_header *header);
 
 /* Takes some types' values out of an extra field. */

@@ -8,14 +8,18 @@ dc_field_place dc_packed_field(dc_field field, int64_t offset, int width) {
     return (dc_field_place){offset, width * dc_field_components(field), width};
 }
 
-static void encode(char *to, dc_field field, int width, bool swap, const dc_particles *particles,
-                   int64_t body) {
+static void encode(char *to, dc_field field, const dc_segment *segment,
+                   const dc_particles *particles, int64_t body) {
     const double *reals = dc_particle_reals(particles, field);
-    int64_t components = dc_field_components(field);
+    const int64_t components = dc_field_components(field);
+    const int width = segment->place[field].width;
+    const bool swap = segment->swap;
+    const double factor =
+        field == DC_FIELD_SOFTENING && segment->tipsy_softening ? DC_TIPSY_SOFTENING : 1;
     if (field == DC_FIELD_ID)
         dc_store_unsigned(to, width, swap, particles->id[body]);
     for (int64_t c = 0; reals && c < components; c++)
-        dc_store_real(to + c * width, width, swap, reals[body * components + c]);
+        dc_store_real(to + c * width, width, swap, factor * reals[body * components + c]);
 }
 
 /* Reads a field as numbers of `width` bytes, in the host's byte order. With `widens` they are reals
@@ -99,7 +103,7 @@ static void encode_record(char *record, const pass *pass, int64_t offset, int64_
             continue;
         char *to = record + (place.offset - offset);
         if (field < DC_FIELDS)
-            encode(to, (dc_field)field, place.width, pass->segment->swap, pass->particles, body);
+            encode(to, (dc_field)field, pass->segment, pass->particles, body);
         else if (field < unknown_field(pass))
             encode_extra(to, pass, field - DC_FIELDS);
         else

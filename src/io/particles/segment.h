@@ -16,6 +16,7 @@ typedef struct {
     int type;
     int64_t count;
     double mass, softening; /* of every body, where the field is absent */
+    bool tipsy_softening;   /* the field is to be written as Tipsy's eps */
     bool swap;              /* the bytes are in the other order */
     int record_bytes;       /* if the fields are interleaved; such a record begins with the mass */
     dc_field_place place[DC_FIELDS];

@@ -107,6 +107,21 @@ static void merge_extras(dc_particle_header *whole, const dc_snapshot_file *part
     }
 }
 
+/* A file without bodies says nothing of their softening. */
+static void merge_softening(dc_particle_header *whole, const dc_snapshot_file *part,
+                            unsigned earlier) {
+    bool empty = true;
+    for (int type = 0; type < DC_TYPES; type++)
+        empty &= !part->segment[type].count;
+    if (empty)
+        return;
+    whole->has_softening = part->header.has_softening && (whole->has_softening || !earlier);
+    if (part->header.kernel == DC_KERNEL_SPLINE) {
+        whole->kernel = DC_KERNEL_SPLINE;
+        whole->new_reading = part->header.new_reading;
+    }
+}
+
 static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named, dc_error *error) {
     int64_t found[DC_TYPES] = {0};
     bool without_ids = false;
@@ -127,6 +142,7 @@ static dc_status scan_parts(catalogue *catalogue, const dc_snapshot_file *named,
                              catalogue->path.text, path.text);
         catalogue->header.has_ids |= part.header.has_ids;
         tracers |= part.tracers;
+        merge_softening(&catalogue->header, &part, types);
         for (char *item = part.header.unread, *rest; (item = strtok_r(item, ",", &rest));
              item = NULL)
             dc_append_item(catalogue->header.unread, sizeof catalogue->header.unread,

@@ -72,6 +72,7 @@ static bool is_by_bonsai(const dc_input *input, dc_snapshot_file *file, bool swa
 static void place_bonsai_ids(dc_snapshot_file *file) {
     file->header.has_softening = false;
     file->header.has_ids = true;
+    file->header.new_reading = DC_READ_BONSAI_IDS;
     for (int family = 0; family < FAMILIES; family++) {
         dc_field_place *place = file->segment[families[family].type].place;
         place[DC_FIELD_ID] = place[DC_FIELD_SOFTENING];
@@ -97,7 +98,9 @@ static dc_status scan(const dc_input *input, dc_snapshot_file *file, dc_error *e
     bool swap = dc_load_int32(input->head + DIMENSIONS, false) != 3;
     int64_t total = dc_load_int32(input->head + TOTAL, swap), sum = 0;
     file->header = (dc_particle_header){.time = dc_load_real(input->head + TIME, 8, swap),
-                                        .has_softening = true};
+                                        .has_softening = true,
+                                        .kernel = DC_KERNEL_SPLINE,
+                                        .new_reading = DC_READ_TIPSY_SOFTENING};
     for (int64_t family = 0; family < FAMILIES; family++) {
         dc_segment *segment = &file->segment[families[family].type];
         segment->swap = swap;
@@ -175,12 +178,21 @@ static void rename_false_potential(dc_team *team, dc_particles *particles) {
     }
 }
 
-static void interpret(dc_team *team, dc_particles *particles) {
-    /* Tools that know no softening fill its place with zeros. */
-    bool softened = false;
-    for (int64_t body = 0; body < particles->own.count; body++)
+static void interpret_softening(dc_team *team, dc_particles *particles) {
+    dc_particle_header *header = &particles->header;
+    bool softened = false; /* tools that know no softening fill its place with zeros */
+    for (int64_t body = 0; body < particles->own.count; body++) {
         softened |= particles->softening[body] != 0;
-    particles->header.has_softening = dc_team_allreduce_integer(team, DC_MAX, softened);
+        if (header->kernel == DC_KERNEL_SPLINE && particles->softening[body] > 0)
+            particles->softening[body] /= DC_TIPSY_SOFTENING;
+    }
+    header->has_softening = dc_team_allreduce_integer(team, DC_MAX, softened);
+    if (!header->has_softening)
+        header->kernel = DC_KERNEL_PLUMMER;
+}
+
+static void interpret(dc_team *team, dc_particles *particles) {
+    interpret_softening(team, particles);
     if (fills_a_comoving_box(team, particles))
         particles->header.cosmology.comoving = DC_COMOVING_TIPSY;
     rename_false_potential(team, particles);
@@ -227,11 +239,16 @@ static dc_status plan(const dc_shared_file *file, dc_snapshot_plan *plan, dc_err
                 continue;
             int64_t start = offset;
             segment->swap = swap;
+            segment->tipsy_softening = true;
             offset = place_records(segment, (int)family, start, 4, 4);
             place_extras(plan, segment);
             count += segment->count;
             if (particles->header.has_softening && plan->census.softening[segment->type] == 0)
                 dc_append_item(plan->lost, sizeof plan->lost, "that a softening of 0 was meant");
+            else if (particles->header.has_softening &&
+                     particles->header.kernel == DC_KERNEL_PLUMMER)
+                dc_append_item(plan->lost, sizeof plan->lost,
+                               "Plummer's kernel (eps is for a spline as deep)");
             if (segment->type != families[family].type)
                 dc_append_item(plan->lost, sizeof plan->lost,
                                "types other than gas, dark and star");

@@ -16,7 +16,8 @@ enum {
     DOUBLES = 64,
     EXTERNAL = 128,
     COSMOLOGY = 256,
-    EVERYTHING = 511
+    SPLINE = 512,
+    EVERYTHING = 1023
 };
 
 typedef struct {
@@ -30,9 +31,9 @@ static const output_format formats[] = {
     {".hdf5", &dc_gadget_hdf5_format, EVERYTHING, 1U << DC_COMOVING_GADGET},
     {".h5", &dc_gadget_hdf5_format, EVERYTHING, 1U << DC_COMOVING_GADGET},
     {".gadget", &dc_gadget_format, IDS | TIME | DOUBLES | COSMOLOGY, 1U << DC_COMOVING_GADGET},
-    {".tipsy", &dc_tipsy_format, SOFTENING | TIME | POTENTIAL, 1U << DC_COMOVING_TIPSY},
-    {".txt", NULL, EVERYTHING, ~0U},
-    {".csv", NULL, EVERYTHING & ~(TIME | UNITS | EXTERNAL | COSMOLOGY), 0},
+    {".tipsy", &dc_tipsy_format, SOFTENING | SPLINE | TIME | POTENTIAL, 1U << DC_COMOVING_TIPSY},
+    {".txt", NULL, EVERYTHING & ~SPLINE, ~0U},
+    {".csv", NULL, EVERYTHING & ~(SPLINE | TIME | UNITS | EXTERNAL | COSMOLOGY), 0},
 };
 
 static const output_format *format_of(const char *path) {
@@ -231,6 +232,12 @@ dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles
         dc_team_say(team, DC_WARNING,
                     "%s cannot hold the external potentials, so a job that starts from it needs "
                     "--external again; .hdf5 and .txt hold them",
+                    path);
+    if (particles->header.has_softening && particles->header.kernel == DC_KERNEL_SPLINE &&
+        format->keeps & SOFTENING && !(format->keeps & SPLINE))
+        dc_team_say(team, DC_WARNING,
+                    "%s cannot hold the softening's kernel, so a job that reads it needs "
+                    "--softening-kernel spline",
                     path);
     const char *unread = particles->header.unread, *lost = writer.plan.lost;
     if (*unread || *lost)

@@ -103,6 +103,7 @@ typedef enum {
 typedef struct {
     dc_sum_shape shape;
     dc_pairing pairing;
+    bool spline; /* the softening's kernel; else Plummer's */
     dc_block rows, columns;
     dc_fault *fault;
     int64_t step;

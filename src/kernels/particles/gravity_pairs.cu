@@ -8,6 +8,7 @@
 #include "kernels/particles/gravity.h"
 #include "kernels/particles/gravity_math.h"
 #include "kernels/particles/inverse.cuh"
+#include "kernels/particles/spline.h"
 #include "kernels/warp.cuh"
 
 namespace {
@@ -18,17 +19,22 @@ constexpr int WARPS = 4, THREADS = 32 * WARPS, UNROLL = 4;
  */
 constexpr int64_t MOST_ABREAST = 16;
 
-/* Double runs faster with more registers, and single with more warps. */
+/* Double runs faster with more registers, and single with more warps. The spline needs the
+ * registers. */
 template <class T> constexpr int BLOCKS_PER_SM = sizeof(T) == 4 ? 3 : 2;
 
 template <class T> constexpr dc_precision PRECISION = sizeof(T) == 4 ? DC_SINGLE : DC_DOUBLE;
 template <class T> constexpr int TILE = DC_FIELD_BYTES / sizeof(T);
 
+/* A square of a distance at which nothing is felt. */
+template <class T> constexpr T NO_PAIR = sizeof(T) == 4 ? T(INFINITY) : T(0x1p1000);
+
 /* What the two tiles' headers let the inner loop leave out. */
 enum Path {
-    EQUAL,  /* one mass in each tile, one softening: masses multiply the finished sums */
-    MASSES, /* one softening */
-    GENERAL /* also a tile with itself */
+    EQUAL,   /* one mass in each tile, one softening: masses multiply the finished sums */
+    MASSES,  /* one softening */
+    GENERAL, /* also a tile with itself */
+    SPLINE   /* as general, under the other kernel */
 };
 
 template <class T> struct alignas(16) Body { T x, y, z, mass; };
@@ -89,6 +95,47 @@ __device__ __forceinline__ bool deposit(int64_t *sums, const T (&value)[COMPONEN
     return all_fit;
 }
 
+/* One turn under the spline. Few pairs lie within its reach, so a first pass without branches takes
+ * the others, and a second one runs only for a lane that has met some. */
+template <class T, int COMPONENTS, int ROWS>
+__device__ __forceinline__ void
+turn_of_spline(const Body<T> (&row)[ROWS], const T (&row_softening2)[ROWS], Body<T> column,
+               T softening2, int itself, T (&action)[ROWS][COMPONENTS], T (&reaction)[COMPONENTS]) {
+    bool any_near = false;
+#pragma unroll
+    for (int pass = 0; pass < 2; pass++) {
+        if (pass && !any_near)
+            return;
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) {
+            const T gap[3] = {column.x - row[r].x, column.y - row[r].y, column.z - row[r].z};
+            const T r2 = fma(gap[2], gap[2], fma(gap[1], gap[1], gap[0] * gap[0]));
+            const T reach2 = dc_spline_reach2(fmax(softening2, row_softening2[r]));
+            const bool near = r2 < reach2;
+            any_near |= near;
+            if (pass && (!near || r == itself))
+                continue;
+            Inverse<T> inverse = invert(pass ? reach2 : near || r == itself ? NO_PAIR<T> : r2);
+            if (pass) {
+                T shape[DC_SHAPES];
+                dc_spline_shapes(r2, reach2, inverse.plain, shape);
+                inverse = {inverse.cubed * shape[DC_SHAPE_PULL],
+                           inverse.plain * shape[DC_SHAPE_DEPTH]};
+            }
+            const T pull = column.mass * inverse.cubed, push = row[r].mass * inverse.cubed;
+#pragma unroll
+            for (int axis = 0; axis < 3; axis++) {
+                action[r][axis] = fma(pull, gap[axis], action[r][axis]);
+                reaction[axis] = fma(-push, gap[axis], reaction[axis]);
+            }
+            if constexpr (COMPONENTS == 4) {
+                action[r][3] = fma(column.mass, inverse.plain, action[r][3]);
+                reaction[3] = fma(row[r].mass, inverse.plain, reaction[3]);
+            }
+        }
+    }
+}
+
 /* Leaves each warp's part of the rows' sums in shared memory, and deposits the reactions.
  * Returns a column whose reaction did not fit, or -1. */
 template <class T, int COMPONENTS, bool MUTUAL, Path PATH>
@@ -96,7 +143,7 @@ __device__ __forceinline__ int meet(const dc_body_tile *rows, Side columns,
                                     Shared<T, COMPONENTS> &shared) {
     constexpr int ROWS = TILE<T> / 32;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, count = int(columns.tile->count);
-    const bool diagonal = PATH == GENERAL && rows == columns.tile;
+    const bool diagonal = PATH >= GENERAL && rows == columns.tile;
     const T common_softening2 = uniform(T(fmax(rows->softening2, columns.tile->softening2)));
     Body<T> row[ROWS];
     T row_softening2[ROWS], action[ROWS][COMPONENTS] = {};
@@ -113,24 +160,26 @@ __device__ __forceinline__ int meet(const dc_body_tile *rows, Side columns,
         __syncwarp();
         shared.column[warp][lane] = shared.column[warp][lane + 32] =
             load_body<T>(columns.tile, own);
-        if (PATH == GENERAL)
+        if (PATH >= GENERAL)
             shared.softening2[warp][lane] = shared.softening2[warp][lane + 32] =
                 field<T>(columns.tile, DC_SOFTENING2, own);
         __syncwarp();
 
         T reaction[COMPONENTS] = {};
-#pragma unroll(PATH == GENERAL ? 1 : UNROLL)
+#pragma unroll(PATH >= GENERAL ? 1 : UNROLL)
         for (int turn = 0; turn < 32; turn++) {
             const Body<T> column = shared.column[warp][lane + turn];
             const T softening2 = shared.softening2[warp][lane + turn];
             const int itself = diagonal && turn == 0 ? group : -1;
+            if constexpr (PATH == SPLINE)
+                turn_of_spline(row, row_softening2, column, softening2, itself, action, reaction);
 #pragma unroll
-            for (int r = 0; r < ROWS; r++) {
+            for (int r = 0; PATH != SPLINE && r < ROWS; r++) {
                 T gap[3] = {column.x - row[r].x, column.y - row[r].y, column.z - row[r].z};
                 T r2 = PATH == GENERAL ? fmax(softening2, row_softening2[r]) : common_softening2;
                 r2 = fma(gap[2], gap[2], fma(gap[1], gap[1], fma(gap[0], gap[0], r2)));
                 if (r == itself)
-                    r2 = sizeof(T) == 4 ? T(INFINITY) : T(0x1p1000);
+                    r2 = NO_PAIR<T>;
                 const Inverse<T> inverse = invert(r2);
                 const T pull = PATH == EQUAL ? inverse.cubed : column.mass * inverse.cubed;
                 const T push = PATH == EQUAL ? inverse.cubed : row[r].mass * inverse.cubed;
@@ -170,8 +219,8 @@ __device__ __noinline__ void report_fault(dc_fault *fault, uint64_t step, const 
                   dc_blame_pair(tile, lane, sources, precision));
 }
 
-template <class T, int COMPONENTS, bool MUTUAL>
-__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<T>)
+template <class T, int COMPONENTS, bool MUTUAL, bool BY_SPLINE>
+__global__ void __launch_bounds__(THREADS, BY_SPLINE ? 2 : BLOCKS_PER_SM<T>)
     pairs(const dc_pair_job job, unsigned abreast) {
     __shared__ Shared<T, COMPONENTS> shared;
     int64_t row, column;
@@ -186,7 +235,10 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<T>)
 
     int unfit;
     double weight = 1;
-    if (rows.tile == columns.tile || rows.tile->softening2 < 0 || columns.tile->softening2 < 0) {
+    if constexpr (BY_SPLINE) {
+        unfit = meet<T, COMPONENTS, MUTUAL, SPLINE>(rows.tile, columns, shared);
+    } else if (rows.tile == columns.tile || rows.tile->softening2 < 0 ||
+               columns.tile->softening2 < 0) {
         unfit = meet<T, COMPONENTS, MUTUAL, GENERAL>(rows.tile, columns, shared);
     } else if (columns.tile->mass < 0 || (MUTUAL && rows.tile->mass < 0)) {
         unfit = meet<T, COMPONENTS, MUTUAL, MASSES>(rows.tile, columns, shared);
@@ -211,11 +263,15 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<T>)
 
 using Kernel = void (*)(dc_pair_job, unsigned);
 
-template <class T> Kernel choose_kernel(const dc_pair_job &job) {
+template <class T, bool BY_SPLINE> Kernel choose_sums(const dc_pair_job &job) {
     bool potential = job.shape.components == 4;
     if (job.pairing == DC_PAIRS_ONE_SIDED)
-        return potential ? pairs<T, 4, false> : pairs<T, 3, false>;
-    return potential ? pairs<T, 4, true> : pairs<T, 3, true>;
+        return potential ? pairs<T, 4, false, BY_SPLINE> : pairs<T, 3, false, BY_SPLINE>;
+    return potential ? pairs<T, 4, true, BY_SPLINE> : pairs<T, 3, true, BY_SPLINE>;
+}
+
+template <class T> Kernel choose_kernel(const dc_pair_job &job) {
+    return job.spline ? choose_sums<T, true>(job) : choose_sums<T, false>(job);
 }
 
 } // namespace

@@ -94,6 +94,7 @@ typedef struct {
     double *potential;
     dc_hermite_tile *tiles; /* for all slots */
     bool one_softening;     /* on all ranks */
+    bool spline;            /* the softening's kernel; else Plummer's */
 
     dc_target *targets;
     dc_target_sums *sums;

@@ -8,25 +8,29 @@
 #include "kernels/particles/hermite.h"
 #include "kernels/particles/hermite_math.h"
 #include "kernels/particles/inverse.cuh"
+#include "kernels/particles/spline.h"
 
 namespace {
 
 constexpr int WARPS = 4, BLOCKS_PER_SM = 2, HELD = DC_HERMITE_TILE / 32;
+
+enum Softening { ONE_PLUMMER, PLUMMER, SPLINE };
 
 /* Source 32 k + lane of a tile is that lane's number k. */
 using Sources = double[HELD][DC_LANE_FIELDS];
 using Sums = double[DC_HERMITE_SUMS];
 
 /* `itself` is the number of the source that the target is, if this lane holds it. */
-template <bool ONE_SOFTENING, class Between>
+template <Softening KIND, class Between>
 __device__ __forceinline__ void meet(const Sources &sources, const dc_target &target, int itself,
                                      Sums &sum, Between between) {
 #pragma unroll
     for (int k = 0; k < HELD; k++) {
         const double *source = sources[k];
-        double gap[3], drift[3], r2 = target.softening2;
-        if (!ONE_SOFTENING)
-            r2 = fmax(r2, source[DC_LANE_SOFTENING2]);
+        const double softening2 = KIND == ONE_PLUMMER
+                                      ? target.softening2
+                                      : fmax(target.softening2, source[DC_LANE_SOFTENING2]);
+        double gap[3], drift[3], r2 = KIND == SPLINE ? 0 : softening2;
 #pragma unroll
         for (int axis = 0; axis < 3; axis++) {
             gap[axis] = source[DC_LANE_POSITION + axis] - target.position[axis];
@@ -34,9 +38,20 @@ __device__ __forceinline__ void meet(const Sources &sources, const dc_target &ta
             r2 = fma(gap[axis], gap[axis], r2);
         }
         const double approach = fma(gap[2], drift[2], fma(gap[1], drift[1], gap[0] * drift[0]));
-        const double inverse = invert(k == itself ? 0x1p1000 : r2).plain;
-        const double inverse2 = inverse * inverse, depth = source[DC_LANE_MASS] * inverse;
-        const double pull = depth * inverse2, turn = -3 * approach * inverse2;
+        r2 = k == itself ? 0x1p1000 : r2;
+        const double reach2 = dc_spline_reach2(softening2);
+        const bool near = KIND == SPLINE && r2 < reach2;
+        const double inverse = invert(near ? reach2 : r2).plain, inverse2 = inverse * inverse;
+        double depth = source[DC_LANE_MASS] * inverse;
+        double pull = depth * inverse2, turn = -3 * approach * inverse2;
+        sum[DC_SUM_CLOSING] = fma(turn * turn, turn * turn, sum[DC_SUM_CLOSING]);
+        if (near) {
+            double shape[DC_SHAPES];
+            dc_spline_shapes(r2, reach2, inverse, shape);
+            depth *= shape[DC_SHAPE_DEPTH];
+            pull *= shape[DC_SHAPE_PULL];
+            turn *= shape[DC_SHAPE_TIDE] / shape[DC_SHAPE_PULL];
+        }
 #pragma unroll
         for (int axis = 0; axis < 3; axis++) {
             double &acceleration = sum[DC_SUM_ACCELERATION + axis], &jerk = sum[DC_SUM_JERK + axis];
@@ -44,7 +59,6 @@ __device__ __forceinline__ void meet(const Sources &sources, const dc_target &ta
             jerk = fma(pull, fma(turn, gap[axis], drift[axis]), jerk);
         }
         sum[DC_SUM_DEPTH] += depth;
-        sum[DC_SUM_CLOSING] = fma(turn * turn, turn * turn, sum[DC_SUM_CLOSING]);
         between(k);
     }
 }
@@ -88,7 +102,7 @@ __device__ __forceinline__ void deposit(dc_target_sums *sums, int c, double rest
         add(&sums->limb[limb][c], dc_take_limb(&rest, unit));
 }
 
-template <bool ONE_SOFTENING>
+template <Softening KIND>
 __device__ __forceinline__ void pull_of_tile(const dc_hermite_job &job, int64_t tile, int first,
                                              int end) {
     const int lane = threadIdx.x % 32;
@@ -97,12 +111,12 @@ __device__ __forceinline__ void pull_of_tile(const dc_hermite_job &job, int64_t 
 #pragma unroll
     for (int k = 0; k < HELD; k++)
 #pragma unroll
-        for (int field = 0; field < DC_LANE_FIELDS - ONE_SOFTENING; field++)
+        for (int field = 0; field < DC_LANE_FIELDS - (KIND == ONE_PLUMMER); field++)
             sources[k][field] = __ldg(&job.tiles[tile].field[field][32 * k + lane]);
 
     const auto meet_at = [&](const dc_target &target, Sums &sum, auto between) {
         const int offset = target.source - lanes_first;
-        meet<ONE_SOFTENING>(sources, target, offset % 32 ? -1 : offset / 32, sum, between);
+        meet<KIND>(sources, target, offset % 32 ? -1 : offset / 32, sum, between);
     };
     /* Four lanes get each sum, so they keep those of four targets and deposit them together. */
     double kept = 0;
@@ -130,7 +144,7 @@ __device__ __forceinline__ void pull_of_tile(const dc_hermite_job &job, int64_t 
     finish(end - 1, reduce(last, lane));
 }
 
-template <bool ONE_SOFTENING>
+template <Softening KIND>
 __global__ void __launch_bounds__(32 * WARPS, BLOCKS_PER_SM)
     pull(const __grid_constant__ dc_hermite_job job) {
     const int64_t count = dc_hermite_count(&job);
@@ -139,7 +153,7 @@ __global__ void __launch_bounds__(32 * WARPS, BLOCKS_PER_SM)
                  int64_t(__shfl_sync(~0U, threadIdx.x / 32, 0)) * gridDim.x + blockIdx.x);
     for (int64_t at = share.first; at < dc_range_end(share);) {
         const int64_t first = at % count, taken = dc_min(count - first, dc_range_end(share) - at);
-        pull_of_tile<ONE_SOFTENING>(job, at / count, int(first), int(first + taken));
+        pull_of_tile<KIND>(job, at / count, int(first), int(first + taken));
         at += taken;
     }
 }
@@ -155,6 +169,8 @@ DC_KERNEL(hermite_pull) {
         return;
     const int64_t most = dc_source_tiles(job) * (job->block ? dc_hermite_bodies(job) : job->count);
     const int64_t blocks = dc_max(1, dc_min(most, int64_t(processors) * BLOCKS_PER_SM));
-    const auto kernel = job->one_softening ? pull<true> : pull<false>;
+    const auto kernel = job->spline          ? pull<SPLINE>
+                        : job->one_softening ? pull<ONE_PLUMMER>
+                                             : pull<PLUMMER>;
     kernel<<<blocks, 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(*job);
 }

@@ -158,6 +158,7 @@ typedef struct {
     dc_key_space space;
     bool deep;   /* keys have both words */
     bool shared; /* other ranks have the bodies before and after these */
+    bool spline; /* the softening's kernel; else Plummer's */
 
     const dc_tree_body *from;
     dc_tree_body *bodies;

@@ -3,28 +3,6 @@
  * of the group's bodies and takes only a share of the batch, so that one read of a source serves
  * several sums. */
 #include "kernels/launch.h"
-#include "kernels/particles/tree.h"
-
-namespace {
-
-template <class T> __device__ __forceinline__ T mul_add(T a, T b, T c) {
-    return fma(a, b, c);
-}
-
-template <class T> __device__ __forceinline__ T larger(T a, T b) {
-    return fmax(a, b);
-}
-
-__device__ __forceinline__ float inverse_sqrt(float x) {
-    return rsqrtf(x);
-}
-
-__device__ __forceinline__ double inverse_sqrt(double x) {
-    return rsqrt(x);
-}
-
-} // namespace
-
 #include "kernels/particles/tree_walk.h"
 
 namespace {
@@ -51,7 +29,7 @@ template <class T> struct Lists {
 };
 
 /* The lanes form HELD subwarps, each of which holds all bodies. */
-template <class T, int HELD, int SUMS> struct Walk {
+template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
     static constexpr int SUBWARP = 32 / HELD;
 
     const dc_tree_job &job;
@@ -97,12 +75,15 @@ template <class T, int HELD, int SUMS> struct Walk {
         __syncwarp();
         accepted -= count;
         nodes += count;
-#pragma unroll(8 / HELD)
+#pragma unroll(SPLINE ? 1 : 8 / HELD)
         for (int i = lane / SUBWARP; i < count; i += HELD) {
             const Source<T> source = lists.sources[accepted + i];
 #pragma unroll
             for (int k = 0; k < HELD; k++)
-                dc_pull_node(targets[k], source.real, parts[k]);
+                if constexpr (SPLINE)
+                    dc_pull_spline_node(targets[k], source.real, parts[k]);
+                else
+                    dc_pull_node(targets[k], source.real, parts[k]);
         }
         end_batch();
     }
@@ -110,17 +91,22 @@ template <class T, int HELD, int SUMS> struct Walk {
     /* With OWN, the list is the group itself, in its order. */
     template <bool OWN> __device__ __forceinline__ void meet_points() {
         __syncwarp();
-#pragma unroll(OWN ? 1 : 2)
+#pragma unroll(OWN || SPLINE ? 1 : 2)
         for (int i = lane / SUBWARP; i < listed; i += HELD) {
             const Point<T> point = lists.points[i];
             const T source[] = {point.real[0], point.real[1], point.real[2], point.real[3],
                                 lists.softenings[i]};
 #pragma unroll
             for (int k = 0; k < HELD; k++) {
-                T gap[3];
-                const T y = inverse_sqrt(dc_reach(targets[k], source, gap));
+                T gap[3], shape[DC_SHAPES];
+                const T y = SPLINE ? dc_reach_spline(targets[k], source, gap, shape)
+                                   : inverse_sqrt(dc_reach(targets[k], source, gap));
                 const bool idle = OWN && (i == held(k) || source[DC_POINT_MASS] == 0);
-                dc_pull_point(gap, source[DC_POINT_MASS], idle ? T(0) : y, parts[k]);
+                if constexpr (SPLINE)
+                    dc_pull_spline_point(gap, source[DC_POINT_MASS], idle ? T(0) : y, shape,
+                                         parts[k]);
+                else
+                    dc_pull_point(gap, source[DC_POINT_MASS], idle ? T(0) : y, parts[k]);
             }
         }
         listed = 0;
@@ -252,14 +238,14 @@ template <class T, int HELD, int SUMS> struct Walk {
     }
 };
 
-template <class T, int HELD, int BLOCKS, int SUMS>
+template <class T, int HELD, int BLOCKS, int SUMS, bool SPLINE>
 __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
     tree_walk(const __grid_constant__ dc_tree_job job) {
     __shared__ Lists<T> lists[WARPS];
     const int64_t index = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
     if (index >= job.count)
         return;
-    Walk<T, HELD, SUMS> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
+    Walk<T, HELD, SUMS, SPLINE> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
     if (walk.lane == 0)
         walk.lists.group = job.groups[index];
     __syncwarp();
@@ -269,8 +255,11 @@ __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
 }
 
 template <class T, int HELD, int BLOCKS> void launch(cudaStream_t stream, const dc_tree_job &job) {
-    const auto kernel =
-        job.with_potential ? tree_walk<T, HELD, BLOCKS, 4> : tree_walk<T, HELD, BLOCKS, 3>;
+    const auto plummer = job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, false>
+                                            : tree_walk<T, HELD, BLOCKS, 3, false>;
+    const auto spline = job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, true>
+                                           : tree_walk<T, HELD, BLOCKS, 3, true>;
+    const auto kernel = job.spline ? spline : plummer;
     kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, stream>>>(job);
 }
 

@@ -1,17 +1,10 @@
 /* The choices and the arithmetic of a walk, for the CPU and the GPU.
  *
- * C includes host/simd.h first, and works on a `vector` of targets; CUDA works on one. */
+ * It is written for the lanes of kernels/particles/lanes.h. */
 #pragma once
 
+#include "kernels/particles/spline.h"
 #include "kernels/particles/tree.h"
-
-#ifdef __CUDACC__
-#define DC_ON_LANES template <class vector> __device__ __forceinline__
-#define DC_LANES(value) vector(value)
-#else
-#define DC_ON_LANES static inline __attribute__((always_inline))
-#define DC_LANES(value) splat(value)
-#endif
 
 /* A node as a source, after the reals of a point: its moments times -3, and half of the
  * trace of those. */
@@ -63,21 +56,67 @@ DC_ON_LANES void dc_pull_point(const vector *gap, vector mass, vector y, vector 
     sum[3] += depth;
 }
 
-/* The softened field to second order. With u = d / R^2 no power of R leaves the range of floats. */
-DC_ON_LANES void dc_pull_node(const vector *target, const vector *source, vector *sum) {
-    const vector *q = source + DC_SOURCE_MOMENT, mass = source[DC_POINT_MASS];
-    vector u[3];
-    const vector y = inverse_sqrt(dc_reach(target, source, u)), y2 = y * y;
+/* Turns a node's offset `u` into u / R^2, with which no power of R leaves the range of floats.
+ * Returns u q u, for its moments q. */
+DC_ON_LANES vector dc_turn_moments(const vector *q, vector y2, vector *u, vector *qu) {
     for (int axis = 0; axis < 3; axis++)
         u[axis] *= y2;
-    const vector qu[] = {mul_add(q[0], u[0], mul_add(q[3], u[1], q[4] * u[2])),
-                         mul_add(q[3], u[0], mul_add(q[1], u[1], q[5] * u[2])),
-                         mul_add(q[4], u[0], mul_add(q[5], u[1], q[2] * u[2]))};
-    const vector uqu = mul_add(u[0], qu[0], mul_add(u[1], qu[1], u[2] * qu[2]));
+    qu[0] = mul_add(q[0], u[0], mul_add(q[3], u[1], q[4] * u[2]));
+    qu[1] = mul_add(q[3], u[0], mul_add(q[1], u[1], q[5] * u[2]));
+    qu[2] = mul_add(q[4], u[0], mul_add(q[5], u[1], q[2] * u[2]));
+    return mul_add(u[0], qu[0], mul_add(u[1], qu[1], u[2] * qu[2]));
+}
+
+/* The softened field to second order. */
+DC_ON_LANES void dc_pull_node(const vector *target, const vector *source, vector *sum) {
+    const vector mass = source[DC_POINT_MASS];
+    vector u[3], qu[3];
+    const vector y = inverse_sqrt(dc_reach(target, source, u)), y2 = y * y;
+    const vector uqu = dc_turn_moments(source + DC_SOURCE_MOMENT, y2, u, qu);
     const vector plain = mul_add(source[DC_SOURCE_TRACE], y2, mass);
     const vector along = y * mul_add(DC_LANES(-2.5F), uqu, plain), across = y * y2;
     for (int axis = 0; axis < 3; axis++)
         sum[axis] = mul_add(along, u[axis], mul_add(across, qu[axis], sum[axis]));
     const vector bulge = mul_add(DC_LANES(1.0 / 3), source[DC_SOURCE_TRACE] * y2, mass);
     sum[3] = mul_add(y, mul_add(DC_LANES(-0.5F), uqu, bulge), sum[3]);
+}
+
+/* The same three under the spline. The first returns 1 / R, and fills in the shapes. */
+DC_ON_LANES vector dc_reach_spline(const vector *target, const vector *source, vector *gap,
+                                   vector *shape) {
+    const vector reach2 = dc_spline_reach2(larger(target[3], source[DC_POINT_SOFTENING2]));
+    vector r2 = DC_LANES(0);
+    for (int axis = 0; axis < 3; axis++) {
+        gap[axis] = source[axis] - target[axis];
+        r2 = mul_add(gap[axis], gap[axis], r2);
+    }
+    const vector y = inverse_sqrt(larger(reach2, r2));
+    for (int k = 0; k < DC_SHAPES; k++)
+        shape[k] = DC_LANES(1);
+    if (any_below(r2, reach2))
+        dc_spline_shapes(r2, reach2, y, shape);
+    return y;
+}
+
+DC_ON_LANES void dc_pull_spline_point(const vector *gap, vector mass, vector y, const vector *shape,
+                                      vector *sum) {
+    const vector depth = mass * y, strength = depth * shape[DC_SHAPE_PULL] * (y * y);
+    for (int axis = 0; axis < 3; axis++)
+        sum[axis] = mul_add(strength, gap[axis], sum[axis]);
+    sum[3] = mul_add(depth, shape[DC_SHAPE_DEPTH], sum[3]);
+}
+
+DC_ON_LANES void dc_pull_spline_node(const vector *target, const vector *source, vector *sum) {
+    vector u[3], qu[3], shape[DC_SHAPES];
+    const vector y = dc_reach_spline(target, source, u, shape), y2 = y * y;
+    const vector uqu = dc_turn_moments(source + DC_SOURCE_MOMENT, y2, u, qu);
+    const vector mass = source[DC_POINT_MASS], trace = source[DC_SOURCE_TRACE] * y2;
+    const vector plain = mul_add(trace, shape[DC_SHAPE_TIDE], mass * shape[DC_SHAPE_PULL]);
+    const vector along = y * mul_add(DC_LANES(-2.5) * shape[DC_SHAPE_THIRD], uqu, plain);
+    const vector across = y * y2 * shape[DC_SHAPE_TIDE];
+    for (int axis = 0; axis < 3; axis++)
+        sum[axis] = mul_add(along, u[axis], mul_add(across, qu[axis], sum[axis]));
+    const vector bulge =
+        mul_add(DC_LANES(1.0 / 3) * shape[DC_SHAPE_PULL], trace, mass * shape[DC_SHAPE_DEPTH]);
+    sum[3] = mul_add(y, mul_add(DC_LANES(-0.5) * shape[DC_SHAPE_TIDE], uqu, bulge), sum[3]);
 }

@@ -13,7 +13,9 @@ DC_DEFINE_OPTION(dc_opt_units, "Gravity", "units", DC_CHOICE, "NAME",
 DC_DEFINE_OPTION(dc_opt_G, "Gravity", "G", DC_POSITIVE, "VALUE",
                  "the gravitational constant; overrides --units");
 DC_DEFINE_OPTION(dc_opt_softening, "Gravity", "softening", DC_TEXT, "EPS",
-                 "Plummer softening: one length, or by type as in 1=0.4,2=0.1");
+                 "one length, or by type as in 1=0.4,2=0.1");
+DC_DEFINE_OPTION(dc_opt_softening_kernel, "Gravity", "softening-kernel", DC_CHOICE, "NAME",
+                 "by default that of the file's lengths, else plummer", .choices = dc_kernel_names);
 DC_DEFINE_OPTION(dc_opt_isolated, "Gravity", "isolated", DC_FLAG, NULL,
                  "take a comoving snapshot's values as they are stored");
 DC_DEFINE_OPTION(dc_opt_width, DC_PICTURES_SECTION, "width", DC_POSITIVE, "LENGTH",
@@ -60,6 +62,11 @@ dc_status dc_bodies_check_line(dc_job *job) {
     return list ? parse_softening(list, by_type, &job->team->error) : DC_OK;
 }
 
+static void apply_kernel(const dc_job *job, dc_particle_header *header) {
+    if (dc_job_has(job, &dc_opt_softening_kernel))
+        dc_find_softening_kernel(dc_job_text(job, &dc_opt_softening_kernel), &header->kernel);
+}
+
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
     DC_TRY(dc_bodies_check_line(job));
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
@@ -83,8 +90,11 @@ dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
         header->units.G = dc_job_real(job, &dc_opt_G);
     if (header->units.G == 0 && !header->needs_G)
         header->units.G = 1;
+    const dc_softening_kernel stored_kernel = header->kernel;
+    apply_kernel(job, header);
     bodies->other_gravity = (stored_G > 0 && fabs(header->units.G / stored_G - 1) > 1e-3) ||
-                            (header->has_softening && dc_job_has(job, &dc_opt_softening));
+                            (header->has_softening && (dc_job_has(job, &dc_opt_softening) ||
+                                                       header->kernel != stored_kernel));
     dc_json_set_integer(job->result, "bodies", header->total);
     return DC_OK;
 }
@@ -114,12 +124,27 @@ dc_memory_need dc_bodies_need(const void *problem, int ranks) {
                                     bodies->extra_bytes};
 }
 
+/* A typed length is Plummer's. But a run has one kernel, so any length of the file's that stays
+ * keeps the file's for all. */
+static void settle_kernel(dc_job *job, dc_particle_header *header, bool typed, bool kept) {
+    if (header->kernel == DC_KERNEL_PLUMMER || dc_job_has(job, &dc_opt_softening_kernel))
+        return;
+    if (!dc_team_allreduce_integer(job->team, DC_MAX, kept))
+        header->kernel = DC_KERNEL_PLUMMER;
+    else if (dc_team_allreduce_integer(job->team, DC_MAX, typed))
+        dc_team_say(job->team, DC_NOTE,
+                    "some types keep the spline softening of %s, so the typed lengths are for the "
+                    "spline too; see --softening-kernel",
+                    job->invocation->input[0]);
+}
+
 static dc_status apply_softening(dc_job *job, dc_particles *particles) {
     double by_type[DC_TYPES];
     DC_TRY(parse_softening(dc_job_text(job, &dc_opt_softening), by_type, &job->team->error));
-    int64_t missing = DC_TYPES;
+    int64_t missing = DC_TYPES, typed = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
         int type = particles->type[body];
+        typed += !isnan(by_type[type]);
         if (!isnan(by_type[type]))
             particles->softening[body] = by_type[type];
         else if (!particles->header.has_softening)
@@ -132,6 +157,7 @@ static dc_status apply_softening(dc_job *job, dc_particles *particles) {
                          "%s has bodies of type %" PRId64 ", and --softening gives "
                          "them none; add %" PRId64 "=LENGTH to it",
                          job->invocation->input[0], missing, missing);
+    settle_kernel(job, &particles->header, typed > 0, typed < particles->own.count);
     return DC_OK;
 }
 
@@ -139,7 +165,32 @@ dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies) {
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_particles_read(job->team, &bodies->source, &bodies->particles));
     dc_particles_close(&bodies->source);
+    apply_kernel(job, &bodies->particles.header);
     return dc_job_has(job, &dc_opt_softening) ? apply_softening(job, &bodies->particles) : DC_OK;
+}
+
+bool dc_bodies_read_as_before(dc_job *job, dc_bodies *bodies) {
+    dc_particles *particles = &bodies->particles;
+    dc_particle_header *header = &particles->header;
+    if (header->new_reading == DC_READ_BONSAI_IDS) {
+        header->has_ids = false;
+        for (int64_t body = 0; body < particles->own.count; body++)
+            particles->id[body] = (uint64_t)(particles->own.first + body + 1);
+        return true;
+    }
+    if (header->new_reading == DC_READ_AS_EVER || header->kernel == DC_KERNEL_PLUMMER ||
+        dc_job_has(job, &dc_opt_softening_kernel))
+        return false;
+    const char *list = dc_job_text(job, &dc_opt_softening);
+    double typed[DC_TYPES];
+    if (list)
+        parse_softening(list, typed, &(dc_error){0});
+    const double factor = header->new_reading == DC_READ_TIPSY_SOFTENING ? DC_TIPSY_SOFTENING : 0;
+    for (int64_t body = 0; body < particles->own.count; body++)
+        if (!list || isnan(typed[particles->type[body]]))
+            particles->softening[body] = (float)(factor * particles->softening[body]);
+    header->kernel = DC_KERNEL_PLUMMER;
+    return true;
 }
 
 void dc_bodies_free(dc_bodies *bodies) {

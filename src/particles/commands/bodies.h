@@ -5,9 +5,9 @@
 #include "options/groups.h"
 #include "particles/picture.h"
 
-extern const dc_option dc_opt_units, dc_opt_G, dc_opt_softening, dc_opt_isolated, dc_opt_width,
-    dc_opt_types;
-#define DC_PHYSICS_OPTIONS &dc_opt_units, &dc_opt_G, &dc_opt_softening
+extern const dc_option dc_opt_units, dc_opt_G, dc_opt_softening, dc_opt_softening_kernel,
+    dc_opt_isolated, dc_opt_width, dc_opt_types;
+#define DC_PHYSICS_OPTIONS &dc_opt_units, &dc_opt_G, &dc_opt_softening, &dc_opt_softening_kernel
 #define DC_PICTURE_OPTIONS &dc_opt_view, &dc_opt_width, &dc_opt_pixels, &dc_opt_types
 
 /* Starts zeroed. */
@@ -33,8 +33,12 @@ void dc_bodies_skip_forces(dc_bodies *bodies, bool computed_anew);
 /* For dc_job_check_memory, where the bodies are only read and written. */
 dc_memory_need dc_bodies_need(const void *bodies, int ranks);
 
-/* Reads them, and applies --softening. */
+/* Reads them, and applies --softening and its kernel. */
 dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies);
+
+/* Gives the bodies the values that the first release read, for a run that it began. Returns false
+ * if they have those already. Not collective. */
+bool dc_bodies_read_as_before(dc_job *job, dc_bodies *bodies);
 
 void dc_bodies_free(dc_bodies *bodies);
 

@@ -3,6 +3,7 @@
 #include "run/summary.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool same_scales(dc_units a, dc_units b) {
     const double pairs[][2] = {{a.length_cm, b.length_cm},
@@ -52,6 +53,8 @@ void dc_report_physics(dc_job *job, const dc_particles *particles) {
         dc_json_set_real(physics, "velocity_cm_per_s", units.velocity_cm_per_s);
     }
     json_object_set_new(physics, "softening", softenings_of(job->team, particles));
+    json_object_set_new(physics, "softening_kernel",
+                        json_string(dc_kernel_names[particles->header.kernel]));
     json_object_set_new(job->sections, "physics", physics);
 }
 
@@ -88,7 +91,7 @@ static void print_physics(const json_t *physics) {
         printf("not stated");
     printf("\n%-20s ", "softening");
     print_softening(json_object_get(physics, "softening"));
-    printf("\n");
+    printf("%s\n", strcmp(dc_text_at(physics, "softening_kernel"), "spline") ? "" : " (spline)");
 }
 
 void dc_summarize_physics(const json_t *record) {

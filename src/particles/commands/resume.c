@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "io/particles/fingerprint.h"
 #include "particles/commands/method.h"
+#include "particles/commands/physics.h"
 #include "particles/hermite/accuracy.h"
 #include "run/long_run.h"
 #include "run/record.h"
@@ -13,6 +14,7 @@
 
 static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) {
     dc_fingerprint print = dc_particles_fingerprint(job->team, &bodies->particles);
+    const dc_softening_kernel kernel = bodies->particles.header.kernel;
     char input[DC_SHOWN_SIZE] = "";
     dc_append(input, sizeof input, "%s", job->invocation->input[0]);
     if (bodies->particles.header.generated) {
@@ -24,7 +26,12 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
     dc_state_fix_data(state, "--softening",
                       dc_job_has(job, &dc_opt_softening) ? dc_job_text(job, &dc_opt_softening)
                                                          : "the input's own",
-                      print.softening);
+                      print.softening + kernel);
+    /* The first release has no such setting, and must not go on with a spline: hence the sum above.
+     */
+    dc_state_fix_text(state, "--softening-kernel", dc_kernel_names[kernel]);
+    if (kernel == DC_KERNEL_PLUMMER)
+        state->setting[state->settings - 1].value = (dc_word){""};
     dc_state_fix_real(state, "G", bodies->particles.header.units.G);
     dc_state_fix_text(state, "--precision",
                       json_string_value(json_object_get(job->options, "precision")));
@@ -91,6 +98,23 @@ static bool fits_as_cluster(dc_job *job, dc_gravity *gravity, dc_run *run,
     return true;
 }
 
+static bool fits_as_read_before(dc_job *job, dc_gravity *gravity, dc_run *run,
+                                const dc_run *unmatched) {
+    dc_bodies *bodies = &gravity->bodies;
+    if (!dc_bodies_read_as_before(job, bodies) ||
+        !(fits(job, gravity, run, unmatched) || fits_on_tree(job, gravity, run, unmatched) ||
+          fits_as_cluster(job, gravity, run, unmatched)))
+        return false;
+    if (job->team->error.status)
+        return true;
+    dc_report_physics(job, &bodies->particles);
+    dc_team_say(job->team, DC_NOTE,
+                "this run began with %s, and keeps them; a new one would take the file's own",
+                bodies->particles.header.new_reading == DC_READ_BONSAI_IDS ? "ids from 1"
+                                                                           : "Plummer's lengths");
+    return true;
+}
+
 dc_status dc_gravity_find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *run) {
     dc_error *error = &job->team->error;
     const dc_run unmatched = *run;
@@ -98,7 +122,8 @@ dc_status dc_gravity_find_checkpoint(dc_job *job, dc_gravity *gravity, dc_run *r
         return error->status;
     const dc_error refusal = *error;
     if (!fits_on_tree(job, gravity, run, &unmatched) &&
-        !fits_as_cluster(job, gravity, run, &unmatched))
+        !fits_as_cluster(job, gravity, run, &unmatched) &&
+        !fits_as_read_before(job, gravity, run, &unmatched))
         *error = refusal;
     return error->status;
 }

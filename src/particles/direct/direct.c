@@ -157,6 +157,7 @@ static dc_status accelerate_and_kick(void *context, dc_system *system,
     const int64_t sources = partition->own_tiles[DC_SOURCES];
     const dc_pair_job pairs = {.shape = shape,
                                .pairing = DC_PAIRS_ONE_SIDED,
+                               .spline = system->particles->header.kernel == DC_KERNEL_SPLINE,
                                .rows = {dc_tile_at(direct->tiles, sources),
                                         direct->sums + sources * dc_tile_words(shape),
                                         partition->own_tiles[DC_TARGETS]},

@@ -262,6 +262,7 @@ static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
     job->mass = dc_sum_over(&mass, frame->mass);
     least = dc_team_allreduce_real(team, DC_MIN, least);
     job->one_softening = least == dc_team_allreduce_real(team, DC_MAX, most);
+    job->spline = particles->header.kernel == DC_KERNEL_SPLINE;
     job->sources = hermite->partition.own[DC_SOURCES].count;
     job->first_source = hermite->partition.own[DC_SOURCES].first;
     job->massless = hermite->partition.own[DC_TARGETS].count;

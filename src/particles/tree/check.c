@@ -56,7 +56,7 @@ dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors) {
                         &(dc_plain_job){count, particles->own.count, self, *probes->position,
                                         probes->softening, particles->position, particles->mass,
                                         particles->softening, job.inverse_length,
-                                        1 / tree->frame.mass, *right});
+                                        1 / tree->frame.mass, *right, job.spline});
     dc_team_allreduce_reals(team, DC_SUM, *right, 3 * count);
     for (int64_t i = 0; i < count; i++)
         relative[i] = error_of(probes->found[i], right[i], tree->frame.acceleration);

@@ -290,6 +290,7 @@ dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_par
                               .acceleration_unit = tree->frame.acceleration,
                               .potential_unit = tree->frame.potential,
                               .shared = team->size > 1,
+                              .spline = particles->header.kernel == DC_KERNEL_SPLINE,
                               .roots = 1,
                               .rank = team->rank,
                               .ranks = team->size};
