@@ -1,7 +1,8 @@
 /* The arithmetic that the CPU's and the GPU's Hermite kernels share, one body at a time. The scheme
- * is that of Makino and Aarseth (1992), with the time-symmetric corrector of Kokubo, Yoshinaga and
- * Makino (1998). That corrector is implicit. They solve it by evaluating the forces again; here the
- * predictor has two more orders, which comes as near with one evaluation. */
+ * is that of Makino and Aarseth (1992), with a corrector that is symmetric in time. That
+ * corrector is implicit. In place of solving it by evaluating the forces again, the predictor has
+ * two more orders. The positions' corrector must be exact to the predictor's last order, or the
+ * energy drifts. */
 #pragma once
 
 #include "base/sizes.h"
