@@ -30,9 +30,11 @@ static dc_tile_sizes sizes(void *work, int64_t index) {
 static void load(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const dc_map *map = ((const mapping *)work)->map;
     dc_rectangle rectangle = rectangle_of(work, slot->index);
-    dc_load_portion(map->a, rectangle, portion, slot->buffer[DC_IN_A], map->precision, error);
+    dc_load_portion(map->a, rectangle, portion, slot->buffer[DC_IN_A], map->precision,
+                    map->on_missing, error);
     if (map->b.array)
-        dc_load_portion(map->b, rectangle, portion, slot->buffer[DC_IN_B], map->precision, error);
+        dc_load_portion(map->b, rectangle, portion, slot->buffer[DC_IN_B], map->precision,
+                        map->on_missing, error);
 }
 
 static void compute(void *work, dc_device *device, const dc_slot *slot) {

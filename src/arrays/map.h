@@ -10,6 +10,7 @@ typedef struct {
     dc_view a, b; /* `b` has an array only in a sum of two arrays */
     double number;
     dc_precision precision;
+    dc_on_missing on_missing;
 } dc_map;
 
 dc_tiling dc_map_plan(const dc_map *map, dc_budget budget);

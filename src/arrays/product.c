@@ -99,11 +99,13 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
     step step = step_at(work, slot->index);
     slice a = slice_of(work, DC_COLUMNS, 0, step.a, slot->buffer[DC_IN_A]);
     slice b = slice_of(work, DC_ROWS, 0, step.b, slot->buffer[DC_IN_B]);
-    dc_load_portion(product->a, a.rectangle, portion, a.values, product->precision, error);
+    dc_load_portion(product->a, a.rectangle, portion, a.values, product->precision,
+                    DC_MISSING_REFUSED, error);
     if (product->b_rows)
         b.rectangle.rows.first -= product->b_rows[b.rank].first;
     if (step.loads_b)
-        dc_load_portion(product->b, b.rectangle, portion, b.values, product->precision, error);
+        dc_load_portion(product->b, b.rectangle, portion, b.values, product->precision,
+                        DC_MISSING_REFUSED, error);
 }
 
 static void allgather_panel(const multiplication *work, dc_product_axis axis,

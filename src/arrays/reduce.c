@@ -15,6 +15,7 @@ typedef struct {
     dc_range lines; /* of this group */
     int64_t first_tile;
     pthread_mutex_t lock;
+    dc_isa isa;
     dc_moments *totals; /* one, or one for each long line of the group */
 } reduction;
 
@@ -98,7 +99,23 @@ static dc_tile_sizes sizes(void *work, int64_t index) {
 static void load(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const reduction *reduction = work;
     dc_load_portion(reduction->plan->view, rectangle_of(reduction, slot->index), portion,
-                    slot->buffer[DC_IN_A], reduction->reduce->array->precision, error);
+                    slot->buffer[DC_IN_A], reduction->reduce->array->precision, DC_MISSING_KEPT,
+                    error);
+}
+
+/* The kernels take a missing value for a NaN. Where they met one, the host sums the others again.
+ */
+static void leave_out_missing(const reduction *reduction, void *values, int64_t count,
+                              dc_moments *moments) {
+    const dc_reduce *reduce = reduction->reduce;
+    if (!moments->sum.nans)
+        return;
+    const dc_array_job job = {
+        reduce->array->precision, 1,
+        dc_pack_present(values, reduce->array->precision, count, reduce->drops_nan), .a = values,
+        .out = moments};
+    if (job.columns < count)
+        dc_host_tile_moments(reduction->isa, &job);
 }
 
 static void compute(void *work, dc_device *device, const dc_slot *slot) {
@@ -117,6 +134,7 @@ static void compute(void *work, dc_device *device, const dc_slot *slot) {
         job.a = dc_rows_at(values, row, 0).reals;
         job.out = reduction->plan->short_lines ? &line : out + row;
         dc_host_tile_moments(device->isa, &job);
+        leave_out_missing(reduction, dc_rows_at(values, row, 0).reals, job.columns, job.out);
         if (reduction->plan->short_lines)
             finish_line(reduce, &line, row, rectangle.rows.count, (double *)(out + 1));
     }
@@ -124,11 +142,14 @@ static void compute(void *work, dc_device *device, const dc_slot *slot) {
 
 static void store(void *work, const dc_slot *slot, dc_portion portion, dc_error *error) {
     reduction *reduction = work;
-    const dc_range lines = rectangle_of(reduction, slot->index).rows;
-    const dc_moments *out = slot->buffer[DC_OUT];
+    const dc_rectangle rectangle = rectangle_of(reduction, slot->index);
+    const dc_range lines = rectangle.rows;
+    dc_moments *out = slot->buffer[DC_OUT];
     const bool each = has_long_lines(reduction->reduce, reduction->plan);
     if (portion.index)
         return;
+    if (!each)
+        leave_out_missing(reduction, slot->buffer[DC_IN_A], dc_rectangle_size(rectangle), out);
     pthread_mutex_lock(&reduction->lock);
     for (int64_t i = 0; i < (each ? lines.count : 1); i++)
         dc_moments_merge(&reduction->totals[each ? lines.first - reduction->lines.first + i : 0],
@@ -154,8 +175,13 @@ dc_status dc_reduce_run(dc_team *team, dc_device *device, const dc_reduce *reduc
                         const dc_reduce_plan *plan, const dc_array_sink *sink, dc_moments *whole,
                         dc_pipeline_tally *tally) {
     const int64_t lines = dc_view_rows(plan->view);
-    reduction reduction = {
-        reduce, plan, sink, {0, lines}, .lock = PTHREAD_MUTEX_INITIALIZER, .totals = whole};
+    reduction reduction = {reduce,
+                           plan,
+                           sink,
+                           {0, lines},
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .isa = device->isa,
+                           .totals = whole};
     if (!has_long_lines(reduce, plan))
         return run_group(team, device, &reduction, 1, tally);
 

@@ -8,6 +8,7 @@ typedef struct {
     int axis; /* as in NumPy: 0 gives a result for each column; -1 for the whole alone */
     int stat_count;
     dc_stat stats[DC_STATS];
+    bool drops_nan; /* as well as the missing values, which are always left out */
 } dc_reduce;
 
 /* With an axis, each row of this view gets one result. */

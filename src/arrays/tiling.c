@@ -84,17 +84,21 @@ dc_rectangle dc_rectangle_portion(dc_rectangle rectangle, dc_portion portion) {
 }
 
 void dc_load_portion(dc_view view, dc_rectangle rectangle, dc_portion portion, void *buffer,
-                     dc_precision precision, dc_error *error) {
+                     dc_precision precision, dc_on_missing on_missing, dc_error *error) {
     /* Split along the file's slow axis, so that each worker's reads stay long. */
     dc_rectangle own = view.transposed == view.array->by_columns
                            ? dc_rectangle_portion(rectangle, portion)
                            : dc_rectangle_transposed(
                                  dc_rectangle_portion(dc_rectangle_transposed(rectangle), portion));
     dc_rows whole = {buffer, rectangle.columns.count, precision};
-    dc_view_read(view, own,
-                 dc_rows_at(whole, own.rows.first - rectangle.rows.first,
-                            own.columns.first - rectangle.columns.first),
-                 error);
+    const dc_rows to = dc_rows_at(whole, own.rows.first - rectangle.rows.first,
+                                  own.columns.first - rectangle.columns.first);
+    if (dc_view_read(view, own, to, error))
+        return;
+    if (on_missing == DC_MISSING_REFUSED)
+        dc_refuse_missing(view, own, to, error);
+    else if (on_missing == DC_MISSING_TO_NAN)
+        dc_missing_to_nan(own, to);
 }
 
 void dc_store_portion(const dc_array_sink *sink, dc_rectangle rectangle, dc_portion portion,
@@ -111,6 +115,7 @@ double *dc_read_whole(dc_team *team, dc_array *array, dc_arena *arena) {
     const dc_rectangle whole = {{0, array->rows}, {0, array->columns}};
     double *values = dc_arena_alloc(arena, dc_rectangle_size(whole), sizeof *values, &team->error);
     if (values)
-        dc_read_doubles((dc_view){array}, whole, values, &team->error);
+        dc_load_portion((dc_view){array}, whole, (dc_portion){0, 1}, values, DC_DOUBLE,
+                        DC_MISSING_REFUSED, &team->error);
     return dc_team_agree(team) ? NULL : values;
 }

@@ -1,6 +1,7 @@
 /* Cuts a matrix into tiles that fit the memory, and distributes them over the ranks. */
 #pragma once
 
+#include "arrays/missing.h"
 #include "io/arrays/sink.h"
 #include "run/pipeline.h"
 
@@ -39,9 +40,11 @@ dc_rectangle dc_tile_rectangle(const dc_tiling *tiling, int64_t tile);
 /* The rows of a rectangle that one worker thread handles. */
 dc_rectangle dc_rectangle_portion(dc_rectangle rectangle, dc_portion portion);
 
+typedef enum { DC_MISSING_REFUSED, DC_MISSING_TO_NAN, DC_MISSING_KEPT } dc_on_missing;
+
 /* Reads a worker's rows of a rectangle into a buffer that holds the whole rectangle. */
 void dc_load_portion(dc_view view, dc_rectangle rectangle, dc_portion portion, void *buffer,
-                     dc_precision precision, dc_error *error);
+                     dc_precision precision, dc_on_missing on_missing, dc_error *error);
 
 /* The same for writing. */
 void dc_store_portion(const dc_array_sink *sink, dc_rectangle rectangle, dc_portion portion,

@@ -71,6 +71,8 @@ dc_array_check dc_verify_map(dc_team *team, const dc_map *map, const dc_array *r
         for (int i = 0; i < rectangle.rows.count; i++)
             for (int j = 0; j < rectangle.columns.count; j++) {
                 double wanted = transposed ? a[j][i] : a[i][j];
+                if (dc_is_missing(wanted) && isnan(found[i][j]) && !dc_is_missing(found[i][j]))
+                    continue;
                 if (map->kind == DC_MAP_ADD)
                     wanted += map->b.array ? b[i][j] : rounded(map->number, map->precision);
                 compare(&check, found[i][j], rounded(wanted, map->precision),
@@ -126,9 +128,11 @@ dc_array_check dc_verify_product(dc_team *team, const dc_product *product, const
 typedef struct {
     long double sum, size, squares;
     double lowest, highest;
+    int64_t count;
 } plain_stats;
 
-static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, dc_error *error) {
+static plain_stats measure(const dc_reduce *reduce, dc_view view, dc_rectangle rectangle,
+                           double origin, dc_error *error) {
     enum { VALUES = 1 << 16 };
     const int64_t grain = dc_view_grain(view).columns.count;
     plain_stats stats = {.lowest = INFINITY, .highest = -INFINITY};
@@ -145,6 +149,9 @@ static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, 
             dc_read_doubles(view, run, values, error);
             long double sum = 0, squares = 0;
             for (int64_t i = 0; i < dc_rectangle_size(run); i++) {
+                if (dc_is_left_out(values[i], reduce->drops_nan))
+                    continue;
+                stats.count++;
                 long double gap = (long double)values[i] - origin;
                 sum += gap;
                 squares += gap * gap;
@@ -159,7 +166,8 @@ static plain_stats measure(dc_view view, dc_rectangle rectangle, double origin, 
 }
 
 static void compare_stat(dc_array_check *check, dc_stat stat, double found, plain_stats plain,
-                         double origin, int64_t count) {
+                         double origin) {
+    const int64_t count = plain.count;
     const long double n = count, sum = plain.sum + n * origin;
     if (count < (stat == DC_STAT_SD ? 2 : stat != DC_STAT_SUM))
         return;
@@ -179,13 +187,13 @@ static void check_line(const dc_reduce *reduce, const dc_array *results, int64_t
     const dc_view view = dc_reduce_view(reduce);
     const dc_rectangle rectangle = {{line, 1}, {0, dc_view_columns(view)}};
     double found[DC_STATS] = {0};
-    double mean =
-        (double)(measure(view, rectangle, 0, error).sum / dc_max(1, rectangle.columns.count));
-    plain_stats plain = measure(view, rectangle, mean, error);
+    plain_stats plain = measure(reduce, view, rectangle, 0, error);
+    const double mean = (double)(plain.sum / dc_max(1, plain.count));
+    plain = measure(reduce, view, rectangle, mean, error);
     dc_read_doubles((dc_view){results, reduce->axis == 0 && reduce->stat_count > 1},
                     (dc_rectangle){rectangle.rows, {0, reduce->stat_count}}, found, error);
     for (int i = 0; i < reduce->stat_count; i++)
-        compare_stat(check, reduce->stats[i], found[i], plain, mean, rectangle.columns.count);
+        compare_stat(check, reduce->stats[i], found[i], plain, mean);
 }
 
 static long double sum_over_ranks(dc_team *team, long double value) {
@@ -202,18 +210,20 @@ dc_array_check dc_verify_reduce(dc_team *team, const dc_reduce *reduce, const dc
     dc_array_check check = {.limit = 1e-13};
     dc_rectangle own = {dc_split(dc_view_rows(view), team->size, team->rank),
                         {0, dc_view_columns(view)}};
-    plain_stats plain = measure(view, own, origin, &team->error);
+    plain_stats plain = measure(reduce, view, own, origin, &team->error);
     /* The sums are scaled, because ranks exchange doubles, and the squares may overflow those. */
     long double unit =
         fmax(DBL_MIN, dc_team_allreduce_real(team, DC_MAX, fmax(-plain.lowest, plain.highest)));
     plain.sum = unit * sum_over_ranks(team, plain.sum / unit);
     plain.size = unit * sum_over_ranks(team, plain.size / unit);
     plain.squares = unit * unit * sum_over_ranks(team, plain.squares / unit / unit);
+    plain.count = dc_team_allreduce_integer(team, DC_SUM, plain.count);
     plain.lowest = dc_team_allreduce_real(team, DC_MIN, plain.lowest);
     plain.highest = dc_team_allreduce_real(team, DC_MAX, plain.highest);
     for (dc_stat stat = 0; !team->rank && stat < DC_STATS; stat++)
-        compare_stat(&check, stat, dc_moments_stat(whole, stat), plain, origin,
-                     reduce->array->rows * reduce->array->columns);
+        compare_stat(&check, stat, dc_moments_stat(whole, stat), plain, origin);
+    if (plain.count != whole->count)
+        check.largest = INFINITY;
 
     const int64_t total = reduce->axis < 0 ? 0 : dc_view_rows(dc_reduce_view(reduce));
     const int64_t count = dc_min(total, reduce->axis ? LINES : LINES / 8);

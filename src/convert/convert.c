@@ -15,10 +15,16 @@ static DC_DEFINE_OPTION(opt_particles, "Input", "particles", DC_FLAG, NULL,
 static dc_status convert_array(dc_arrays *arrays) {
     dc_job *job = arrays->job;
     const dc_array *array = &arrays->input[0];
-    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(HEADER_OPTIONS),
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(HEADER_OPTIONS, &dc_opt_epoch),
                                  "counts as an array; add --particles if its rows are bodies"));
+    arrays->gaps = DC_GAPS_AS_MISSING;
     DC_TRY(dc_arrays_open(arrays, 0));
-    dc_map map = {.kind = DC_MAP_COPY, .a = {array}, .precision = array->precision};
+    if (dc_job_has(job, &dc_opt_drop_missing) && !dc_job_has(job, &dc_opt_dry_run)) {
+        DC_TRY(dc_arrays_drop_rows(arrays, false));
+        array = &arrays->complete.table;
+    }
+    dc_map map = {
+        DC_MAP_COPY, {array}, .precision = array->precision, .on_missing = DC_MISSING_TO_NAN};
     if (dc_job_has(job, &dc_opt_precision))
         map.precision = dc_job_precision(job);
     if (array->names)
@@ -36,10 +42,10 @@ static bool asks_for_particles(const dc_job *job) {
 }
 
 static dc_status check_particle_options(dc_job *job) {
-    DC_TRY(dc_job_refuse_options(
-        job,
-        DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_device, &dc_opt_gpu_memory, &dc_opt_verify),
-        "holds particles"));
+    DC_TRY(dc_job_refuse_options(job,
+                                 DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_drop_missing,
+                                            &dc_opt_device, &dc_opt_gpu_memory, &dc_opt_verify),
+                                 "holds particles"));
     return dc_particles_check_extension(dc_job_text(job, &dc_opt_output), &job->team->error);
 }
 
@@ -129,8 +135,9 @@ const dc_command dc_convert_command = {
                  "distcompute convert bodies.csv --particles -o bodies.hdf5",
                  "distcompute convert data.csv --columns 0-3 --precision single -o data.npy"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles,
-                                  DC_ARRAY_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
+    .options =
+        DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles, &dc_opt_drop_missing,
+                           DC_ARRAY_INPUT_OPTIONS, &dc_opt_epoch, DC_PRECISION_COMPUTE_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -78,12 +78,15 @@ dc_status dc_read_finite(const dc_array *table, dc_rectangle rectangle, dc_rows 
         int64_t column = 0;
         while (isfinite(dc_real_at(values, to.precision, column)))
             column++;
+        const double value = dc_real_at(values, to.precision, column);
         return dc_refuse(error,
                          "%s, row %" PRId64 ", column %" PRId64
                          " (counting from 0): the value is %s; mend it, or add --drop-missing to "
                          "leave such rows out",
                          table->name, rectangle.rows.first + row, rectangle.columns.first + column,
-                         isnan(dc_real_at(values, to.precision, column)) ? "NaN" : "infinite");
+                         dc_is_missing(value) ? "missing"
+                         : isnan(value)       ? "NaN"
+                                              : "infinite");
     }
     return DC_OK;
 }

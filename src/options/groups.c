@@ -2,16 +2,37 @@
 
 #include "run/long_run.h"
 
+#include <ctype.h>
+
+#define TEXT_SECTION "Text tables"
+
 DC_DEFINE_OPTION(dc_opt_columns, "Input", "columns", DC_TEXT, "LIST",
-                 "of text: those to use (0-3,7 or names); for particles, what each holds");
+                 "those to use (0-3,7 or names); for particles, what each holds");
 DC_DEFINE_OPTION(dc_opt_exclude_columns, "Input", "exclude-columns", DC_TEXT, "LIST",
-                 "of an array in text: those to leave out");
-DC_DEFINE_OPTION(dc_opt_skip_rows, "Input", "skip-rows", DC_INTEGER, "N",
-                 "pass over the first lines of text", .most = INT64_MAX / 2);
-DC_DEFINE_OPTION(dc_opt_delimiter, "Input", "delimiter", DC_CHARACTER, "C",
-                 "between the cells of text: a character, tab or space");
-DC_DEFINE_OPTION(dc_opt_decimal, "Input", "decimal", DC_CHOICE, "C", "the decimal mark of text",
+                 "those to leave out");
+DC_DEFINE_OPTION(dc_opt_missing, "Input", "missing", DC_TEXT, "LIST",
+                 "more marks of a missing value, as in -999,n.d.");
+DC_DEFINE_OPTION(dc_opt_drop_missing, "Input", "drop-missing", DC_FLAG, NULL,
+                 "leave out rows with a missing value or NaN; in statistics, just the NaN");
+DC_DEFINE_OPTION(dc_opt_header, TEXT_SECTION, "header", DC_FLAG, NULL,
+                 "the first row names the columns, even if it is all numbers");
+DC_DEFINE_OPTION(dc_opt_no_header, TEXT_SECTION, "no-header", DC_FLAG, NULL,
+                 "no line names the columns");
+DC_DEFINE_OPTION(dc_opt_skip_rows, TEXT_SECTION, "skip-rows", DC_INTEGER, "N",
+                 "pass over the first lines", .most = INT64_MAX / 2);
+DC_DEFINE_OPTION(dc_opt_skip_footer, TEXT_SECTION, "skip-footer", DC_INTEGER, "N",
+                 "pass over the last lines; 0 says that the last row is no total",
+                 .most = INT64_MAX / 2);
+DC_DEFINE_OPTION(dc_opt_delimiter, TEXT_SECTION, "delimiter", DC_CHARACTER, "C",
+                 "between the cells: a character, tab or space");
+DC_DEFINE_OPTION(dc_opt_decimal, TEXT_SECTION, "decimal", DC_CHOICE, "C", "the decimal mark",
                  .choices = DC_CHOICES(".", ","));
+DC_DEFINE_OPTION(dc_opt_thousands, TEXT_SECTION, "thousands", DC_TEXT, "C",
+                 "between groups of digits: a character, or space");
+DC_DEFINE_OPTION(dc_opt_comment, TEXT_SECTION, "comment", DC_TEXT, "C",
+                 "the one character that begins comments, or none");
+DC_DEFINE_OPTION(dc_opt_epoch, TEXT_SECTION, "epoch", DC_TEXT, "TIME",
+                 "read the bodies that have this in their column of times; or all");
 DC_DEFINE_OPTION(dc_opt_seed, "Input", "seed", DC_INTEGER, "N",
                  "for generated inputs and first weights", "0", .most = INT64_MAX);
 DC_DEFINE_OPTION(dc_opt_precision, "Running", "precision", DC_CHOICE, "NAME",
@@ -23,11 +44,52 @@ DC_DEFINE_OPTION(dc_opt_view, DC_PICTURES_SECTION, "view", DC_CHOICE, "PLANE",
 DC_DEFINE_OPTION(dc_opt_pixels, DC_PICTURES_SECTION, "pixels", DC_INTEGER, "N",
                  "along the longer side", "800", .least = 16, .most = 8192);
 
+/* An option's first character, or `mark` if it is `word`; 0 if it was not given. */
+static char character_of(const dc_job *job, const dc_option *option, const char *word, char mark) {
+    const char *text = dc_job_text(job, option);
+    return (char)(!text ? '\0' : strcmp(text, word) != 0 ? *text : mark);
+}
+
+static bool is_mark(const dc_job *job, const dc_option *option, const char *word,
+                    const char *barred) {
+    const char *text = dc_job_text(job, option);
+    return !text || !strcmp(text, word) ||
+           (!text[1] && !isdigit((unsigned char)*text) && !strchr(barred, *text));
+}
+
+static const char *find_mistake(const dc_job *job, dc_dialect dialect) {
+    if (!is_mark(job, &dc_opt_thousands, "space", "+-\"eEdD\r\n"))
+        return "--thousands must be space, or one character such as , . or '";
+    if (!is_mark(job, &dc_opt_comment, "none", "+-.\" \t\r\n"))
+        return "--comment must be none, or one character that no number begins with";
+    if (dialect.thousands && dialect.thousands == dialect.decimal)
+        return "--decimal and --thousands must differ";
+    if (dialect.no_header && dc_job_has(job, &dc_opt_header))
+        return "--header and --no-header contradict each other";
+    return NULL;
+}
+
+static bool has_named(const dc_job *job, const char *name) {
+    const dc_option *option = dc_option_named(job->invocation->command, name);
+    return option && dc_job_has(job, option);
+}
+
 dc_text_options dc_job_text_options(const dc_job *job) {
-    const char *decimal = dc_job_text(job, &dc_opt_decimal);
-    return (dc_text_options){.dialect = {.delimiter = (char)dc_job_integer(job, &dc_opt_delimiter),
-                                         .decimal = (char)(decimal ? *decimal : 0)},
-                             .skip_rows = dc_job_integer(job, &dc_opt_skip_rows)};
+    const dc_dialect dialect = {.delimiter = (char)dc_job_integer(job, &dc_opt_delimiter),
+                                .decimal = character_of(job, &dc_opt_decimal, ".", '.'),
+                                .thousands = character_of(job, &dc_opt_thousands, "space", ' '),
+                                .comment =
+                                    character_of(job, &dc_opt_comment, "none", DC_NO_COMMENTS),
+                                .no_header = dc_job_has(job, &dc_opt_no_header)};
+    return (dc_text_options){.dialect = dialect,
+                             .header = dc_job_has(job, &dc_opt_header),
+                             .skip_rows = dc_job_integer(job, &dc_opt_skip_rows),
+                             .has_skip_footer = dc_job_has(job, &dc_opt_skip_footer),
+                             .skip_footer = dc_job_integer(job, &dc_opt_skip_footer),
+                             .missing = dc_job_text(job, &dc_opt_missing),
+                             .mistake = find_mistake(job, dialect),
+                             .epoch = dc_job_text(job, &dc_opt_epoch),
+                             .units_given = has_named(job, "units") || has_named(job, "G")};
 }
 
 dc_array_request dc_job_array_request(const dc_job *job, const char *name) {

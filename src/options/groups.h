@@ -4,14 +4,18 @@
 #include "io/arrays/array.h"
 #include "run/job.h"
 
-extern const dc_option dc_opt_columns, dc_opt_exclude_columns, dc_opt_skip_rows, dc_opt_delimiter,
-    dc_opt_decimal, dc_opt_seed, dc_opt_precision, dc_opt_view, dc_opt_pixels;
+extern const dc_option dc_opt_columns, dc_opt_exclude_columns, dc_opt_missing, dc_opt_drop_missing,
+    dc_opt_header, dc_opt_no_header, dc_opt_skip_rows, dc_opt_skip_footer, dc_opt_delimiter,
+    dc_opt_decimal, dc_opt_thousands, dc_opt_comment, dc_opt_epoch, dc_opt_seed, dc_opt_precision,
+    dc_opt_view, dc_opt_pixels;
 
-#define DC_TEXT_OPTIONS                                                                            \
-    &dc_opt_columns, &dc_opt_exclude_columns, &dc_opt_skip_rows, &dc_opt_delimiter, &dc_opt_decimal
-#define DC_ARRAY_INPUT_OPTIONS DC_TEXT_OPTIONS, &dc_opt_seed
+#define DC_LAYOUT_OPTIONS                                                                          \
+    &dc_opt_header, &dc_opt_no_header, &dc_opt_skip_rows, &dc_opt_skip_footer, &dc_opt_delimiter,  \
+        &dc_opt_decimal, &dc_opt_thousands, &dc_opt_comment
+#define DC_TEXT_OPTIONS &dc_opt_columns, &dc_opt_exclude_columns, &dc_opt_missing, DC_LAYOUT_OPTIONS
+#define DC_ARRAY_INPUT_OPTIONS &dc_opt_seed, DC_TEXT_OPTIONS
 #define DC_PARTICLE_INPUT_OPTIONS                                                                  \
-    &dc_opt_columns, &dc_opt_skip_rows, &dc_opt_delimiter, &dc_opt_decimal, &dc_opt_seed
+    &dc_opt_seed, &dc_opt_columns, &dc_opt_missing, DC_LAYOUT_OPTIONS, &dc_opt_epoch
 
 /* DC_COMPUTE_OPTIONS with --precision. */
 #define DC_PRECISION_COMPUTE_OPTIONS &dc_opt_device, &dc_opt_precision, DC_RUNNING_OPTIONS

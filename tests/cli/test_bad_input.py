@@ -44,7 +44,7 @@ def test_truncated_file(cpu, write, kept):
         (bytes(range(256)) * 9, "is not GADGET HDF5, GADGET binary, Tipsy or text"),
         (gzip.compress(b"1 2 3", mtime=0), "gunzip"),
         (b"PK\x03\x04....", "save the sheet as CSV"),
-        (b"\x93NUMPY\x01\x00", "holds an array"),
+        (b"\x93NUMPY\x01\x00", "is damaged"),
         (b"<html>Not found</html>\n", "no rows of numbers"),
     ],
 )

@@ -159,10 +159,6 @@ def test_assumptions_are_said(cpu):
     assert found.mass.tolist() == [1.5]
 
 
-def test_units_in_a_header_get_a_warning(cpu):
-    assert "are not read" in cpu.run("forces", save(SAME["units in the header"]), "--quiet").stderr
-
-
 def test_picked_columns_must_agree_with_the_header(cpu):
     source = save("vz vy vx z y x m\n" + BACKWARDS)
     assert "takes the header's vz for m" in cpu.refusal("forces", source, "--columns", "0-6")

@@ -183,10 +183,10 @@ def samples(header, first=None):
     return "x.csv"
 
 
-@pytest.mark.parametrize("header", ["land,2019,2020,2021,2022", "sample,430.5,420.5,410.5,400.5"])
-def test_a_header_of_numbers_gets_a_warning(cpu, header):
-    assert "add --skip-rows 1" in cpu.run("pca", samples(header)).stderr
-    assert "--skip-rows" not in cpu.run("pca", "x.csv", "--skip-rows", 1).stderr
+def test_a_header_of_numbers_is_no_sample(cpu):
+    assert cpu.result("pca", samples("land,2019,2020,2021,2022"))["shape"] == [5, 4]
+    assert "--header" in cpu.refusal("pca", samples("sample,430.5,420.5,410.5,400.5"))
+    assert cpu.result("pca", "x.csv", "--header")["shape"] == [5, 4]
 
 
 def test_no_sample_goes_unsaid(cpu):
@@ -195,7 +195,11 @@ def test_no_sample_goes_unsaid(cpu):
     cpu.run("pca", "x.csv", "--drop-missing", "-o", "model")
     assert np.load("model/rows.npy").tolist() == [1, 2, 3, 4, 5]
     samples("id,a,b,c,d", "first,1,2,3,5\n,,,,\n#5,1,2,3,4\n# a remark\n")
-    assert "passed over 2 rows" in cpu.run("pca", "x.csv", ranks=2).stderr
+    assert "line 3, column 1 (a): the cell is empty" in cpu.refusal("pca", "x.csv", "--quiet")
+    line = ("pca", "x.csv", "--drop-missing", "--quiet")
+    assert "--comment none" in cpu.refusal(*line, ranks=2)
+    samples("id,a,b,c,d", "first,1,2,3,5\n,,,,\n#5,1,2,3,4\n")
+    assert cpu.result(*line, "--comment", "none")["shape"] == [7, 4]
 
 
 def test_names_that_differ_in_case_alone(cpu):

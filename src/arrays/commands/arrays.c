@@ -3,12 +3,16 @@
 #include "run/record.h"
 #include "run/resources.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+#define FILTER_BYTES (16 * DC_MIB)
 
 dc_status dc_arrays_finish(dc_arrays *arrays) {
     dc_team *team = arrays->job->team;
     dc_array_close(team, &arrays->result);
     dc_sink_finish(team, &arrays->sink);
+    dc_complete_close(team, &arrays->complete);
     for (int i = 0; i < DC_MOST_INPUTS; i++)
         dc_array_close(team, &arrays->input[i]);
     return team->error.status;
@@ -36,6 +40,7 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input) {
     dc_array_request request = dc_job_array_request(job, job->invocation->input[input]);
     request.seed += (uint64_t)input << 63; /* two generated inputs must not be the same */
     request.beside = output;
+    request.text.gaps = arrays->gaps;
     return dc_array_open(job->team, &arrays->input[input], request);
 }
 
@@ -59,6 +64,24 @@ dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
                     .gpu = dc_job_on_gpu(job),
                     .hybrid = job->resources.device == DC_DEVICE_HYBRID,
                     .room = dc_job_room(job)};
+    return DC_OK;
+}
+
+dc_status dc_arrays_drop_rows(dc_arrays *arrays, bool infinite_too) {
+    dc_job *job = arrays->job;
+    dc_array *source = arrays->input;
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    DC_TRY(dc_array_prepare(job->team, source));
+    arrays->complete.drops_infinite = infinite_too;
+    DC_TRY(dc_complete_copy(job->team, &arrays->complete, source,
+                            dc_min(FILTER_BYTES, dc_job_room(job).host / 2)));
+    const int64_t dropped = source->rows - arrays->complete.table.rows;
+    if (dc_job_has(job, &dc_opt_drop_missing))
+        dc_json_set_integer(job->result, "dropped_rows", dropped);
+    if (dropped)
+        dc_team_say(job->team, DC_WARNING,
+                    "%s: left out %" PRId64 " of %" PRId64 " rows for their missing values",
+                    source->name, dropped, source->rows);
     return DC_OK;
 }
 
@@ -88,7 +111,7 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    for (int i = 0; i < DC_MOST_INPUTS; i++)
+    for (int i = 0; i < DC_MOST_INPUTS && !arrays->complete.table.part_count; i++)
         DC_TRY(dc_array_prepare(job->team, &arrays->input[i]));
     dc_profile_enter(&job->team->profile, DC_PHASE_WRITE);
     if (plan.shape)

@@ -1,6 +1,7 @@
 /* What the commands on arrays share: their inputs, their plan and their output. */
 #pragma once
 
+#include "arrays/complete.h"
 #include "arrays/verify.h"
 #include "options/groups.h"
 
@@ -14,6 +15,8 @@
 typedef struct {
     dc_job *job;
     dc_array input[DC_MOST_INPUTS];
+    dc_gaps gaps;              /* for the inputs that are text */
+    dc_complete_rows complete; /* of the first input, after dc_arrays_drop_rows */
     dc_budget budget;
     dc_array_sink sink;
     dc_array result; /* the sink, read back for --verify */
@@ -38,6 +41,10 @@ dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const cha
 
 /* Opens the device and sets the budget, without those checks. */
 dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu);
+
+/* Copies the first input's complete rows. With --drop-missing, it says how many others there are.
+ */
+dc_status dc_arrays_drop_rows(dc_arrays *arrays, bool infinite_too);
 
 /* What a command will do, as a dry run reports it. */
 typedef struct {

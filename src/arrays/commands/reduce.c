@@ -71,7 +71,8 @@ static dc_status reduce(dc_arrays *arrays) {
     dc_team *team = job->team;
     const dc_array *array = &arrays->input[0];
     const bool along_axis = dc_job_has(job, &opt_axis);
-    dc_reduce reduce = {array};
+    dc_reduce reduce = {array, .drops_nan = dc_job_has(job, &dc_opt_drop_missing)};
+    arrays->gaps = DC_GAPS_AS_MISSING;
     DC_TRY(read_options(job, &reduce));
     DC_TRY(dc_arrays_open(arrays, 0));
     if (along_axis)
@@ -92,6 +93,7 @@ static dc_status reduce(dc_arrays *arrays) {
     DC_TRY(
         dc_reduce_run(team, &job->device, &reduce, &plan, &arrays->sink, &whole, &arrays->tally));
     dc_json_set_integer(job->result, "count", whole.count);
+    dc_json_set_integer(job->result, "missing", array->rows * array->columns - whole.count);
     for (dc_stat stat = 0; stat < DC_STATS; stat++)
         dc_json_set_real(job->result, dc_stat_names[stat], dc_moments_stat(&whole, stat));
     DC_TRY(dc_arrays_end(arrays, (double)bytes, "bytes/s"));
@@ -117,7 +119,8 @@ const dc_command dc_reduce_command = {
         {"distcompute reduce random:1000x1000",
          "distcompute reduce data.csv --exclude-columns 0 --axis 0 --stat mean,sd -o columns.csv"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_axis, &opt_stat, DC_ARRAY_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_axis, &opt_stat, &dc_opt_drop_missing,
+                                  DC_ARRAY_OPTIONS),
     .scaling = {.power = 1, .adapt = adapt_recipe},
     .check_line = check_line,
     .run = run,

@@ -53,6 +53,17 @@ static void bar_words(dc_team *team, const char *path, const dc_layout *layout, 
         dc_team_say(team, DC_NOTE, "%s: left out as text: column %s", path, list);
 }
 
+/* The row names of pandas and R. */
+static void bar_index(dc_team *team, const char *path, const dc_layout *layout, bool *barred) {
+    for (int64_t i = 0; layout->names && i < layout->columns; i++) {
+        if (i < layout->index_columns && !barred[i] && !layout->vacant[i])
+            dc_team_say(team, DC_NOTE,
+                        "%s: column %" PRId64 " has no name, so it is left out as an index", path,
+                        i);
+        barred[i] |= i < layout->index_columns;
+    }
+}
+
 static dc_status choose_columns(dc_team *team, dc_array_part *part,
                                 const dc_array_request *request) {
     text_matrix *matrix = part->state;
@@ -68,12 +79,8 @@ static dc_status choose_columns(dc_team *team, dc_array_part *part,
         count = dc_table_choose(&matrix->table, request->excluded_columns, listed, error);
     for (int64_t i = 0; i < count; i++)
         barred[listed[i]] = true;
-    if (!request->columns && layout->names && !*layout->names[0] && layout->columns > 1 &&
-        !barred[0]) {
-        barred[0] = true;
-        dc_team_say(team, DC_NOTE, "%s: column 0 has no name, so it is left out as an index",
-                    part->path);
-    }
+    if (!request->columns)
+        bar_index(team, part->path, layout, barred);
     if (!request->columns && request->skips_words)
         bar_words(team, part->path, layout, barred);
     for (count = 0; count < layout->columns; count++)
@@ -87,6 +94,16 @@ static dc_status choose_columns(dc_team *team, dc_array_part *part,
     if (!part->shape.extent[1])
         dc_error_set(error, DC_REFUSED, "%s has no column left to use", part->path);
     return error->status;
+}
+
+static dc_status check_last_row(dc_team *team, dc_array_part *part) {
+    const text_matrix *matrix = part->state;
+    DC_SCOPED_ARENA(arena);
+    bool *used = dc_arena_alloc(&arena, matrix->table.layout.columns, sizeof *used, &team->error);
+    for (int64_t i = 0; used && i < part->shape.extent[1]; i++)
+        used[matrix->chosen[i]] = true;
+    DC_TRY(dc_team_agree(team));
+    return dc_table_check_last_row(team, &matrix->table, used);
 }
 
 static const char *join_names(dc_array_part *part, dc_error *error) {
@@ -112,11 +129,12 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     part->type = dc_native_type(DC_DOUBLE);
     DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
     matrix->table.gaps = request->text.gaps;
-    DC_TRY(choose_columns(team, part, request));
+    choose_columns(team, part, request);
+    DC_TRY(check_last_row(team, part));
     part->is_text = true;
     if (matrix->table.layout.names)
         part->names = join_names(part, &team->error);
-    part->grain_rows = dc_ceil_div(matrix->table.rows, matrix->table.blocks);
+    part->grain_rows = dc_ceil_div(matrix->table.rows, dc_max(1, matrix->table.blocks));
     part->grain_columns = part->shape.extent[1];
     if (part->grain_columns <= MOST_UNMARKED_COLUMNS)
         return DC_OK;

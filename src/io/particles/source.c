@@ -1,6 +1,7 @@
 #include "io/particles/source.h"
 
 #include "base/words.h"
+#include "io/arrays/array.h"
 #include "io/hdf5.h"
 #include "io/particles/generate.h"
 #include "io/particles/snapshot.h"
@@ -10,7 +11,7 @@
 #include <math.h>
 #include <unistd.h>
 
-typedef enum { GENERATED, SNAPSHOT, TEXT } input_kind;
+typedef enum { GENERATED, SNAPSHOT, TEXT, ARRAY } input_kind;
 
 static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
     *kind = SNAPSHOT;
@@ -21,13 +22,25 @@ static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
     DC_SCOPED_INPUT(input);
     dc_text text;
     DC_TRY(dc_input_open(&input, name, error));
-    if (dc_input_starts_with(&input, "\x93NUMPY") || dc_input_starts_with(&input, "%%Matrix"))
-        dc_error_set(error, DC_REFUSED,
-                     "%s holds an array, not particles; save rows of m x y z vx vy vz as text",
-                     name);
-    else if (!dc_is_snapshot(&input) && dc_text_recognise(&text, &input))
+    if (!dc_is_snapshot(&input) && dc_text_recognise(&text, &input))
         *kind = TEXT;
     return error->status;
+}
+
+/* A damaged snapshot in HDF5 must get the message of its own reader. */
+static bool may_be_hdf5_snapshot(const char *name) {
+    DC_SCOPED_INPUT(input);
+    dc_hdf5_file file;
+    dc_error ignored = {0};
+    if (dc_input_open(&input, name, &ignored) || !dc_hdf5_recognise(&input))
+        return false;
+    if (dc_hdf5_open(&file, name, &ignored))
+        return true;
+    bool may = H5Lexists(file.id, "Header", H5P_DEFAULT) > 0;
+    for (int type = 0; type < DC_TYPES; type++)
+        may |= H5Lexists(file.id, dc_word_printf("PartType%d", type).text, H5P_DEFAULT) > 0;
+    dc_hdf5_close(&file, &ignored);
+    return may;
 }
 
 bool dc_holds_particles(dc_team *team, const char *name) {
@@ -52,25 +65,28 @@ dc_status dc_particles_open(dc_team *team, dc_particle_source *source,
                             dc_particle_request request) {
     *source = (dc_particle_source){.request = request};
     int64_t kind = 0;
-    if (!team->rank)
+    const bool array =
+        dc_holds_array(team, request.name) && !dc_holds_particles(team, request.name);
+    if (!team->rank && array && !may_be_hdf5_snapshot(request.name))
+        kind = ARRAY;
+    else if (!team->rank)
         recognise(request.name, &kind, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_broadcast(team, 0, &kind, sizeof kind);
-    const dc_text_options *text = &request.text;
     if (kind == GENERATED)
         dc_generator_open(source, &team->error);
-    else if (kind == TEXT)
-        dc_text_particles_open(team, source);
+    else if (kind == TEXT || kind == ARRAY)
+        dc_table_particles_open(team, source, kind == TEXT);
     else
         dc_snapshot_open(team, source);
     source->header.generated = kind == GENERATED;
     DC_TRY(dc_team_agree(team));
-    if (kind != TEXT &&
-        (request.columns || text->skip_rows || text->dialect.delimiter || text->dialect.decimal))
-        return dc_refuse(&team->error,
-                         "%s is not text, so --columns, --skip-rows, --delimiter and "
-                         "--decimal do not apply",
-                         request.name);
+    const char *unused = dc_first_text_option(&request.text);
+    if (!unused && kind != ARRAY)
+        unused = request.columns ? "columns" : request.text.epoch ? "epoch" : NULL;
+    if (kind != TEXT && unused)
+        return dc_refuse(&team->error, "%s is not text, so --%s does not apply", request.name,
+                         unused);
     if (!source->header.total)
         return dc_refuse(&team->error, "%s holds no bodies", request.name);
     if (source->header.total > DC_MOST_BODIES)

@@ -8,7 +8,7 @@
 typedef struct {
     const char *name;    /* a path, or a generator such as plummer:1000 */
     uint64_t seed;       /* for generators */
-    const char *columns; /* for text; may be NULL */
+    const char *columns; /* for a table; may be NULL */
     dc_text_options text;
 } dc_particle_request;
 

@@ -9,7 +9,8 @@
 #define DC_TEXT_COSMOLOGY "# distcompute cosmology comoving="
 #define DC_TEXT_POTENTIAL "# distcompute external "
 
-dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source);
+/* For text, or for an array in any other format. */
+dc_status dc_table_particles_open(dc_team *team, dc_particle_source *source, bool is_text);
 
 /* This rank's rows, after the header on rank 0; or NULL, with `error` set. CSV gets no signature,
  * since spreadsheets and pandas know no comments. It adds to the plan's `lost`. Not collective. */

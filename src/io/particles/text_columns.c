@@ -183,7 +183,7 @@ static dc_status guess_columns(dc_team *team, const dc_table *table, dc_particle
     for (int64_t column = 0; column < layout->columns; column++) {
         if (layout->worded[column])
             note_unread(columns, dc_span_of("a column of words"));
-        else if (count++ < DC_COUNT(numeric))
+        else if (!layout->vacant[column] && count++ < DC_COUNT(numeric))
             numeric[count - 1] = column;
     }
     if (count != USUAL_COLUMNS && count != USUAL_COLUMNS + 1)
@@ -205,9 +205,9 @@ static dc_status guess_columns(dc_team *team, const dc_table *table, dc_particle
             path);
     if (layout->names)
         dc_team_say(team, DC_NOTE,
-                    "%s: the names on line %" PRId64
-                    " are not known, so the columns are taken as %sm x y z vx vy vz",
-                    path, layout->header_line, columns->guessed_ids ? "id " : "");
+                    "%s: the names in its header are not known, so the columns are taken as %sm x "
+                    "y z vx vy vz",
+                    path, columns->guessed_ids ? "id " : "");
     return DC_OK;
 }
 
@@ -223,11 +223,6 @@ static dc_status read_header(dc_team *team, const dc_table *table, dc_particle_c
             DC_TRY(name_column(path, column, name, columns, &team->error));
     }
     columns->by_header = true;
-    if (layout->header_has_units)
-        dc_team_say(team, DC_WARNING,
-                    "%s: the units in its header are not read. Values are taken as they stand, and "
-                    "only --units or --G sets G",
-                    path);
     return DC_OK;
 }
 

@@ -1,6 +1,9 @@
 #include "base/words.h"
 #include "io/particles/text.h"
+#include "io/particles/text_epochs.h"
 #include "io/particles/text_extras.h"
+#include "io/particles/text_of_array.h"
+#include "io/particles/text_units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,7 +11,9 @@
 #include <string.h>
 
 typedef struct {
+    dc_team *team;
     dc_input input;
+    dc_posing_array posing; /* if the file is not text */
     dc_table table;
     dc_particle_columns columns;
     int64_t first_column[DC_MOST_EXTRAS]; /* of each extra field */
@@ -132,7 +137,8 @@ static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *p
     dc_column_sink *sinks =
         dc_arena_alloc(&source->arena, reader->table.layout.columns, sizeof *sinks, error);
     double *extra = dc_arena_alloc(&source->arena, count, sizeof *extra, error);
-    source->lines = dc_arena_alloc(&source->arena, count, sizeof *source->lines, error);
+    if (!reader->table.read_instead)
+        source->lines = dc_arena_alloc(&source->arena, count, sizeof *source->lines, error);
     if (dc_team_agree(team))
         return;
     dc_column_sink sink_of[DC_COLUMN_ROLES] = {
@@ -155,9 +161,10 @@ static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *p
         if (extra[body] >= 0 && extra[body] < DC_TYPES && extra[body] == rint(extra[body]))
             particles->type[body] = (uint8_t)extra[body];
         else
-            dc_error_set(error, DC_REFUSED, "%s, line %" PRId64 ": the type is %s; use 0 to %d",
-                         source->request.name, source->lines[body], dc_say_real(extra[body]).text,
-                         DC_TYPES - 1);
+            dc_error_set(error, DC_REFUSED, "%s, %s %" PRId64 ": the type is %s; use 0 to %d",
+                         source->request.name, source->lines ? "line" : "row",
+                         source->lines ? source->lines[body] : particles->own.first + body,
+                         dc_say_real(extra[body]).text, DC_TYPES - 1);
     }
     if (!dc_team_agree(team) && reader->columns.guessed_ids)
         check_guessed_ids(team, source, particles, extra);
@@ -169,24 +176,46 @@ static void close_reader(dc_particle_source *source) {
     text_reader *reader = source->state;
     dc_table_close(&reader->table);
     dc_input_close(&reader->input);
+    dc_array_close(reader->team, &reader->posing.array);
 }
 
-dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
-    const dc_particle_request *request = &source->request;
-    text_reader *reader = dc_arena_alloc(&source->arena, 1, sizeof *reader, &team->error);
+static dc_status open_text(dc_team *team, text_reader *reader, const dc_particle_request *request) {
     dc_text text;
-    if (reader && !dc_input_open(&reader->input, request->name, &team->error)) {
-        source->state = reader;
-        source->close = close_reader;
-        if (!dc_text_recognise(&text, &reader->input))
-            dc_error_set(&team->error, DC_REFUSED, "%s is not text on every host", request->name);
-    }
-    if (dc_team_agree(team) || !reader)
-        return team->error.status;
+    if (!dc_input_open(&reader->input, request->name, &team->error) &&
+        !dc_text_recognise(&text, &reader->input))
+        dc_error_set(&team->error, DC_REFUSED, "%s is not text on every host", request->name);
+    DC_TRY(dc_team_agree(team));
     dc_text_options options = request->text;
     options.is_known_name = dc_is_particle_column;
-    DC_TRY(dc_table_open(team, &reader->table, &text, options));
-    DC_TRY(dc_find_particle_columns(team, &reader->table, request->columns, &reader->columns));
+    return dc_table_open(team, &reader->table, &text, options);
+}
+
+static dc_status check_last_row(dc_team *team, text_reader *reader) {
+    dc_table *table = &reader->table;
+    bool *used = dc_arena_alloc(&table->arena, table->layout.columns, sizeof *used, &team->error);
+    for (int role = 0; used && role <= DC_COLUMN_VZ; role++)
+        if (reader->columns.column[role] >= 0)
+            used[reader->columns.column[role]] = true;
+    DC_TRY(dc_team_agree(team));
+    return dc_table_check_last_row(team, table, used);
+}
+
+dc_status dc_table_particles_open(dc_team *team, dc_particle_source *source, bool is_text) {
+    const dc_particle_request *request = &source->request;
+    text_reader *reader = dc_arena_alloc(&source->arena, 1, sizeof *reader, &team->error);
+    if (dc_team_agree(team) || !reader)
+        return team->error.status;
+    reader->team = team;
+    source->state = reader;
+    source->close = close_reader;
+    dc_table *table = &reader->table;
+    DC_TRY(is_text ? open_text(team, reader, request)
+                   : dc_table_of_array(team, table, &reader->posing, request->name));
+    DC_TRY(dc_find_particle_columns(team, table, request->columns, &reader->columns));
+    /* In our own files, a column of times is a field like any other. */
+    if (request->text.epoch || !strstr(table->layout.preamble, DC_TEXT_SIGNATURE))
+        DC_TRY(dc_choose_epoch(team, table, request->text.epoch));
+    DC_TRY(check_last_row(team, reader));
     source->read = read_rows;
     source->header =
         (dc_particle_header){.total = reader->table.rows,
@@ -197,6 +226,7 @@ dc_status dc_text_particles_open(dc_team *team, dc_particle_source *source) {
                             reader->first_column);
     else
         memcpy(source->header.unread, reader->columns.unread, sizeof reader->columns.unread);
-    return read_signature(reader->table.layout.preamble, request->name, &source->header,
-                          &team->error);
+    DC_TRY(dc_find_declared_units(team, table, &reader->columns, request->text.units_given,
+                                  &source->header.units));
+    return read_signature(table->layout.preamble, request->name, &source->header, &team->error);
 }

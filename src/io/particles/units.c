@@ -5,28 +5,28 @@
 #include <math.h>
 #include <string.h>
 
-/* CODATA 2018 and IAU 2015, in cgs. */
-#define G_CGS 6.67430e-8
-#define SUN_GM 1.3271244e26
-#define AU 1.495978707e13
-#define PARSEC 3.0856775814913673e18
-
 #define SOLAR(length, time)                                                                        \
     {                                                                                              \
-        SUN_GM *(time) * (time) / ((length) * (length) * (length)), length, SUN_GM / G_CGS,        \
-            (length) / (time)                                                                      \
+        DC_SUN_GM *(time) * (time) / ((length) * (length) * (length)), length,                     \
+            DC_SUN_GM / DC_G_CGS, (length) / (time)                                                \
     }
 
-const char *const dc_unit_names[] = {"gadget",      "nbody",      "si", "cgs",
-                                     "pc-msun-myr", "au-msun-yr", NULL};
+#define SOLAR_KMS(length)                                                                          \
+    { DC_SUN_GM / (length) / 1e10, length, DC_SUN_GM / DC_G_CGS, 1e5 }
+
+const char *const dc_unit_names[] = {"gadget",      "nbody",        "si",
+                                     "cgs",         "pc-msun-myr",  "au-msun-yr",
+                                     "pc-msun-kms", "kpc-msun-kms", NULL};
 
 static const dc_units systems[] = {
     {43007.1, 3.085678e21, 1.989e43, 1e5}, /* GADGET's own constants */
     {1, 0, 0, 0},
     {6.67430e-11, 100, 1000, 100},
-    {G_CGS, 1, 1, 1},
-    SOLAR(PARSEC, 1e6 * DC_YEAR_S),
-    SOLAR(AU, DC_YEAR_S),
+    {DC_G_CGS, 1, 1, 1},
+    SOLAR(DC_PARSEC_CM, 1e6 * DC_YEAR_S),
+    SOLAR(DC_AU_CM, DC_YEAR_S),
+    SOLAR_KMS(DC_PARSEC_CM),
+    SOLAR_KMS(1e3 * DC_PARSEC_CM),
 };
 
 dc_units dc_units_named(const char *name) {
@@ -41,7 +41,7 @@ static bool near(double a, double b) {
 }
 
 dc_units dc_units_from_scales(double length_cm, double mass_g, double velocity_cm_per_s) {
-    double G = G_CGS * mass_g / length_cm / (velocity_cm_per_s * velocity_cm_per_s);
+    double G = DC_G_CGS * mass_g / length_cm / (velocity_cm_per_s * velocity_cm_per_s);
     if (!(length_cm > 0 && mass_g > 0 && velocity_cm_per_s > 0 && isnormal(G)))
         return (dc_units){0};
     for (int i = 0; i < DC_COUNT(systems); i++)

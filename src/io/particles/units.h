@@ -3,6 +3,11 @@
 
 #include <stdbool.h>
 
+/* CODATA 2018 and IAU 2015, in cgs. */
+#define DC_G_CGS 6.67430e-8
+#define DC_SUN_GM 1.3271244e26
+#define DC_AU_CM 1.495978707e13
+#define DC_PARSEC_CM 3.0856775814913673e18
 #define DC_YEAR_S 3.15576e7 /* Julian */
 
 /* A member that is not known is 0. */

@@ -1,63 +1,92 @@
 #include "io/text/lines.h"
 
+#include "base/arena.h"
 #include "base/words.h"
 
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
-static char narrow(const unsigned char *bytes, bool big_endian) {
-    unsigned code = (unsigned)bytes[big_endian] | (unsigned)bytes[!big_endian] << 8;
-    enum { NO_BREAK_SPACE = 0xa0, MINUS_SIGN = 0x2212 };
-    return (char)(code < 0x80              ? code
-                  : code == NO_BREAK_SPACE ? ' '
-                  : code == MINUS_SIGN     ? '-'
-                                           : '?');
+static char find_newline(const char *text, int64_t length) {
+    const size_t seen = (size_t)dc_min(length, DC_HEAD_BYTES);
+    return seen > 1 && memchr(text, '\r', seen - 1) && !memchr(text, '\n', seen) ? '\r' : '\n';
 }
 
 bool dc_text_recognise(dc_text *text, const dc_input *input) {
-    const unsigned char *head = input->head;
-    *text = (dc_text){.input = input, .width = 1};
-    if (dc_input_starts_with(input, "\xef\xbb\xbf")) {
-        text->start = 3;
-    } else if (dc_input_starts_with(input, "\xff\xfe") || dc_input_starts_with(input, "\xfe\xff")) {
-        text->start = text->width = 2;
-        text->big_endian = head[0] == 0xfe;
+    *text = (dc_text){.input = input, .width = 1, .length = input->size, .newline = '\n'};
+    if (dc_input_starts_with(input, "\xff\xfe") || dc_input_starts_with(input, "\xfe\xff")) {
+        text->width = 2;
+        return true;
     }
-    text->length = (input->size - text->start) / text->width;
-    int64_t seen = dc_min(text->length, (DC_HEAD_BYTES - text->start) / text->width);
-    bool line_feed = false, lone_return = false;
-    for (int64_t i = 0; i < seen; i++) {
-        const unsigned char *at = head + text->start + i * text->width;
-        unsigned char c = text->width == 2 ? (unsigned char)narrow(at, text->big_endian) : *at;
-        if (c < '\t')
+    text->start = dc_input_starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
+    text->length -= text->start;
+    const unsigned char *head = input->head + text->start;
+    const int64_t seen = dc_min(text->length, DC_HEAD_BYTES - text->start);
+    for (int64_t i = 0; i < seen; i++)
+        if (head[i] < '\t')
             return false;
-        line_feed |= c == '\n';
-        lone_return |= c == '\r' && i + 1 < seen;
-    }
-    text->newline = lone_return && !line_feed ? '\r' : '\n';
+    text->newline = find_newline((const char *)head, seen);
     return true;
 }
 
-/* Reads `count` more characters after the `held` that are in the buffer. */
+static dc_status reserve(dc_lines *lines, const dc_text *text, int64_t bytes, dc_error *error) {
+    if (bytes < lines->capacity)
+        return DC_OK;
+    char *larger = realloc(lines->buffer, (size_t)bytes + 1);
+    if (!larger)
+        return dc_fail(error, "out of memory while reading %s", text->input->path);
+    lines->buffer = larger;
+    lines->capacity = bytes + 1;
+    return DC_OK;
+}
+
+static dc_status load_utf16(dc_lines *lines, const dc_text *text, dc_error *error) {
+    const char *path = text->input->path;
+    if (text->length > DC_LARGEST_UTF16)
+        return dc_refuse(error, "%s is in UTF-16, for which the limit is %s; save it as UTF-8",
+                         path, dc_say_bytes(DC_LARGEST_UTF16).text);
+    DC_SCOPED_ARENA(arena);
+    size_t left = (size_t)text->length, room = left / 2 * 3;
+    char *from = dc_arena_alloc(&arena, text->length, 1, error);
+    DC_TRY(from ? dc_input_read(text->input, 0, from, text->length, error) : DC_FAILED);
+    DC_TRY(reserve(lines, text, (int64_t)room, error));
+    char *to = lines->buffer;
+    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)decoder == -1)
+        return dc_refuse(error, "%s is in UTF-16, which this system's iconv lacks", path);
+    iconv(decoder, &from, &left, &to, &room);
+    iconv_close(decoder);
+    if (left)
+        return dc_refuse(error, "%s begins as UTF-16, but is damaged or cut short", path);
+    lines->position = 0;
+    lines->next = lines->buffer;
+    lines->end = to;
+    lines->newline = find_newline(lines->buffer, to - lines->buffer);
+    return DC_OK;
+}
+
+dc_status dc_text_decode(dc_text *text, dc_lines *whole, dc_error *error) {
+    if (text->width == 1)
+        return DC_OK;
+    DC_TRY(load_utf16(whole, text, error));
+    *text = (dc_text){text->input, 1, whole->buffer, 0, whole->end - whole->next, whole->newline};
+    return DC_OK;
+}
+
+/* Reads `count` more bytes after the `held` that are in the buffer. */
 static dc_status extend(dc_lines *lines, const dc_text *text, int64_t held, int64_t count,
                         dc_error *error) {
-    int64_t needed = held + count * text->width + 1;
-    if (needed > lines->capacity) {
-        char *larger = realloc(lines->buffer, (size_t)needed);
-        if (!larger)
-            return dc_fail(error, "out of memory while reading %s", text->input->path);
-        lines->buffer = larger;
-        lines->capacity = needed;
-    }
-    char *to = lines->buffer + held;
-    DC_TRY(dc_input_read(text->input, text->start + (lines->position + held) * text->width, to,
-                         count * text->width, error));
-    for (int64_t i = 0; text->width == 2 && i < count; i++)
-        to[i] = narrow((const unsigned char *)to + 2 * i, text->big_endian);
+    const int64_t from = text->start + lines->position + held;
+    DC_TRY(reserve(lines, text, held + count, error));
+    if (!text->decoded)
+        return dc_input_read(text->input, from, lines->buffer + held, count, error);
+    memcpy(lines->buffer + held, text->decoded + from, (size_t)count);
     return DC_OK;
 }
 
 dc_status dc_lines_load(dc_lines *lines, const dc_text *text, dc_range range, dc_error *error) {
+    if (text->width > 1)
+        return load_utf16(lines, text, error);
     range = dc_range_overlap(range, (dc_range){0, text->length});
     lines->next = lines->end = NULL;
     lines->newline = text->newline;
@@ -95,8 +124,11 @@ dc_status dc_lines_load_span(dc_lines *lines, const dc_text *text, dc_range rang
                              dc_error *error) {
     lines->next = lines->end = NULL;
     lines->position = range.first;
+    lines->newline = text->newline;
     DC_TRY(extend(lines, text, 0, range.count, error));
     *span = (dc_span){lines->buffer, range.count};
+    lines->next = lines->buffer;
+    lines->end = lines->buffer + range.count;
     return DC_OK;
 }
 

@@ -8,12 +8,14 @@
 
 #define DC_LONGEST_LINE (64 * DC_MIB)
 
-/* Positions count characters after any byte-order mark. UTF-16 is narrowed to one byte each. */
+#define DC_LARGEST_UTF16 DC_GIB
+
+/* Positions count bytes after any byte-order mark. */
 typedef struct {
     const dc_input *input;
-    int width; /* of a character in the file */
-    bool big_endian;
-    int64_t start; /* in bytes */
+    int width;           /* 2 for UTF-16 that is not yet decoded, and else 1 */
+    const char *decoded; /* the whole text in memory, or NULL */
+    int64_t start;       /* in the file */
     int64_t length;
     char newline; /* '\r' only where there is no '\n' */
 } dc_text;
@@ -39,12 +41,20 @@ typedef struct {
 /* False if the file is not text. */
 bool dc_text_recognise(dc_text *text, const dc_input *input);
 
-/* Loads the lines that begin within `range`. */
+/* Turns UTF-16 into UTF-8, which `whole` then holds. It leaves other text as it is. */
+dc_status dc_text_decode(dc_text *text, dc_lines *whole, dc_error *error);
+
+/* Loads the lines that begin within `range`. Of UTF-16 that is not yet decoded, it loads all. */
 dc_status dc_lines_load(dc_lines *lines, const dc_text *text, dc_range range, dc_error *error);
 
-/* Loads just the characters of `range`, which lies within the text. */
+/* Loads just the bytes of `range`, which lies within the text. */
 dc_status dc_lines_load_span(dc_lines *lines, const dc_text *text, dc_range range, dc_span *span,
                              dc_error *error);
+
+/* Where a loaded character lies in the text. */
+static inline int64_t dc_lines_position(const dc_lines *lines, const char *character) {
+    return lines->position + (character - lines->buffer);
+}
 
 /* The next line, without its end; false after the last. */
 bool dc_lines_next(dc_lines *lines, dc_span *line);

@@ -2,6 +2,7 @@
 
 #include "io/text/decimal.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -56,61 +57,122 @@ static dc_span trimmed(const char *begin, const char *end) {
     return (dc_span){begin, end - begin};
 }
 
-/* A spreadsheet's errors begin with # too, and a row that has one must not vanish. */
-static bool starts_comment(const char *at, const char *end) {
-    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                         "#NUM!", "#NAME?",  "#NULL!"};
-    if (at == end || *at != '#')
-        return false;
-    for (int i = 0; i < DC_COUNT(errors); i++)
-        if (starts_with(at, end, errors[i]))
-            return false;
-    return true;
+dc_span dc_span_trimmed(dc_span span) {
+    return trimmed(span.text, span.text + span.length);
 }
 
-dc_span dc_comment_of(dc_span line) {
-    const char *end = line.text + line.length, *at = skip_spaces(line.text, end, ' ');
-    if (at == end || !(starts_comment(at, end) || *at == '%' || starts_with(at, end, "//")))
+/* A spreadsheet's errors begin with # too, and a row that has one must not vanish. */
+static bool is_sheet_error(const char *at, const char *end) {
+    static const char *const errors[] = {"#N/A",  "#NV",    "#DIV/0!", "#VALUE!", "#REF!",
+                                         "#NUM!", "#NAME?", "#NULL!",  "#WERT!",  "#ZAHL!"};
+    for (int i = 0; i < DC_COUNT(errors); i++) {
+        const int64_t length = (int64_t)strlen(errors[i]);
+        if (starts_with(at, end, errors[i]) &&
+            (end - at == length || !isalnum((unsigned char)at[length])))
+            return true;
+    }
+    return false;
+}
+
+dc_span dc_comment_in(dc_span line, dc_dialect dialect) {
+    const char *end = line.text + line.length, *at = skip_spaces(line.text, end, dialect.delimiter);
+    if (at == end ||
+        !(dialect.comment ? *at == dialect.comment
+                          : *at == '#' || *at == '%' || starts_with(at, end, "//")) ||
+        is_sheet_error(at, end))
         return (dc_span){NULL, 0};
     for (char mark = *at; at < end && *at == mark;)
         at++;
     return (dc_span){at, end - at};
 }
 
-bool dc_line_has_tokens(dc_span line, char delimiter) {
+dc_span dc_comment_of(dc_span line) {
+    return dc_comment_in(line, (dc_dialect){' '});
+}
+
+bool dc_line_is_filled(dc_span line, char delimiter) {
     const char *end = line.text + line.length;
-    if (dc_comment_of(line).text)
-        return false;
     for (const char *at = line.text; (at = skip_spaces(at, end, ' ')) < end; at++)
         if (*at != delimiter && *at != '"')
             return true;
-    return dc_span_is(line, "\"\""); /* the empty token of a table with one column */
+    return false;
 }
 
-/* Where a comment begins that follows tokens: at a # between spaces, outside quotes. */
-static const char *end_of_tokens(dc_span line) {
+bool dc_line_has_tokens(dc_span line, char delimiter) {
+    return !dc_comment_of(line).text && dc_line_is_filled(line, delimiter);
+}
+
+/* Between spaces, a comment begins with any token that begins with the mark. Between other
+ * delimiters the mark has a space on each side, and follows no word, as it does in "plot # 3". */
+static bool begins_comment(dc_span line, const char *at, char delimiter) {
     const char *end = line.text + line.length;
+    if (delimiter == ' ')
+        return (at == line.text || at[-1] == ' ' || at[-1] == '\t') && !is_sheet_error(at, end);
+    return at - line.text > 1 && at[-1] == ' ' && at + 1 < end && at[1] == ' ' &&
+           !isalpha((unsigned char)at[-2]);
+}
+
+static const char *end_of_tokens(dc_span line, dc_dialect dialect) {
+    const char *end = line.text + line.length, mark = dialect.comment ? dialect.comment : '#';
     bool quoted = false;
-    if (!memchr(line.text, '#', (size_t)line.length))
+    if (mark == DC_NO_COMMENTS || !dc_span_has(line, mark))
         return end;
     for (const char *at = line.text; at < end; at++) {
         quoted ^= *at == '"';
-        if (!quoted && starts_with(at, end, " # "))
+        if (!quoted && *at == mark && begins_comment(line, at, dialect.delimiter))
             return at;
     }
     return end;
 }
 
-dc_tokens dc_tokens_of(dc_span line, char delimiter) {
-    return (dc_tokens){.next = line.text, .end = end_of_tokens(line), .delimiter = delimiter};
+dc_tokens dc_tokens_in(dc_span line, dc_dialect dialect) {
+    return (dc_tokens){line.text, end_of_tokens(line, dialect), dialect.delimiter};
 }
 
-/* The quote that closes the one at `at`; two in a row stand for one. */
-static const char *closing_quote(const char *at, const char *end) {
-    for (at++; at < end; at++)
-        if (*at == '"' && (at + 1 == end || *++at != '"'))
-            return *at == '"' ? at : at - 1;
+dc_tokens dc_tokens_of(dc_span line, char delimiter) {
+    return dc_tokens_in(line, (dc_dialect){delimiter});
+}
+
+/* The first quote from `begin` on that closes a token. Two in a row stand for one, and so does R's
+ * \" unless a line's end or a delimiter other than a space follows. */
+static const char *closing_quote(const char *begin, const char *end, char delimiter) {
+    for (const char *at = begin; at < end && (at = memchr(at, '"', (size_t)(end - at))); at++) {
+        if (at + 1 == end || (at[1] == delimiter && delimiter != ' '))
+            return at;
+        if (at > begin && at[-1] == '\\')
+            continue;
+        if (*++at != '"')
+            return at - 1;
+    }
     return NULL;
+}
+
+static bool begins_token(const char *begin, const char *at, char delimiter) {
+    const char *after = at;
+    while (after > begin && after[-1] != delimiter && (after[-1] == ' ' || after[-1] == '\t'))
+        after--;
+    return after == begin || after[-1] == delimiter || (delimiter == ' ' && after < at);
+}
+
+bool dc_leaves_quote_open(dc_span line, dc_dialect dialect, bool open) {
+    const char *at = line.text, *end = at + line.length;
+    if (open && !(at = closing_quote(at, end, dialect.delimiter)))
+        return true;
+    at += open;
+    end = end_of_tokens((dc_span){at, end - at}, dialect);
+    for (; at < end && (at = memchr(at, '"', (size_t)(end - at))); at++)
+        if (begins_token(line.text, at, dialect.delimiter) &&
+            !(at = closing_quote(at + 1, end, dialect.delimiter)))
+            return true;
+    return false;
+}
+
+void dc_token_copy(char *to, dc_span token) {
+    for (const char *at = token.text, *end = at + token.length; at < end; at++) {
+        at += starts_with(at, end, "\"\"") || starts_with(at, end, "\r\n");
+        *to++ = (char)((unsigned char)*at < ' ' ? ' ' : *at);
+    }
+    *to = '\0';
 }
 
 static const char *token_end(const char *at, const char *end, char delimiter) {
@@ -127,17 +189,19 @@ bool dc_tokens_next(dc_tokens *tokens, dc_span *token) {
     if (!tokens->next)
         return false;
     const char *end = tokens->end, *begin = skip_spaces(tokens->next, end, tokens->delimiter);
-    if (tokens->delimiter == ' ' && (begin == end || starts_comment(begin, end))) {
+    if (tokens->delimiter == ' ' && begin == end) {
         tokens->next = NULL;
         return false;
     }
-    bool quoted = begin < end && *begin == '"';
-    const char *quote = quoted ? closing_quote(begin, end) : NULL;
-    tokens->open_quote |= quoted && !quote;
+    const bool opens = begin < end && *begin == '"';
+    const char *quote = opens ? closing_quote(begin + 1, end, tokens->delimiter) : NULL;
     const char *stop = token_end(quote ? quote : begin, end, tokens->delimiter);
     *token = trimmed(begin, stop);
-    if (quote && token->text + token->length == quote + 1)
+    tokens->quoted = quote && token->text + token->length == quote + 1;
+    if (tokens->quoted)
         *token = trimmed(begin + 1, quote);
+    else if (opens)
+        tokens->open_quote |= !quote || dc_span_has(*token, '\n');
     if (tokens->delimiter == ' ')
         tokens->next = stop;
     else
@@ -195,10 +259,4 @@ bool dc_token_unsigned(dc_span token, char decimal, uint64_t *value) {
         return false;
     *value = (uint64_t)real;
     return true;
-}
-
-bool dc_token_is_gap(dc_span token, char decimal) {
-    double value;
-    return dc_token_real(token, decimal, &value) ? !isfinite(value)
-                                                 : dc_span_among(token, "|na|n/a|#n/a|null|none|?");
 }

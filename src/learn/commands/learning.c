@@ -8,8 +8,6 @@
 
 DC_DEFINE_OPTION(dc_opt_standardize, "Learning", "standardize", DC_FLAG, NULL,
                  "divide each column by its standard deviation");
-DC_DEFINE_OPTION(dc_opt_drop_missing, "Learning", "drop-missing", DC_FLAG, NULL,
-                 "leave out the rows with an empty cell, NA, NaN or infinity");
 
 #define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
 
@@ -22,7 +20,6 @@ enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16 };
 #define CARD_START 0.7
 
 #define NEARLY_ALL 0.95
-#define FILTER_BYTES (16 * DC_MIB)
 
 dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning)) {
     dc_learning learning = {job, {job}};
@@ -30,9 +27,9 @@ dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learnin
                                     .tally = &learning.arrays.tally, .arena = &learning.arena};
     command(&learning);
     dc_team_agree(job->team);
-    dc_complete_close(job->team, &learning.complete);
+    dc_arrays_finish(&learning.arrays);
     dc_arena_free(&learning.arena);
-    return dc_arrays_finish(&learning.arrays);
+    return job->team->error.status;
 }
 
 dc_status dc_learning_open(dc_learning *learning, const char *name) {
@@ -63,18 +60,8 @@ static dc_status keep_complete_rows(dc_learning *learning) {
     const bool drops = dc_job_has(job, &dc_opt_drop_missing);
     if (dc_job_has(job, &dc_opt_dry_run) || !(drops || (source->is_text && dc_is_wide(source))))
         return DC_OK;
-    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    DC_TRY(dc_array_prepare(job->team, source));
-    DC_TRY(dc_complete_copy(job->team, &learning->complete, source,
-                            dc_min(FILTER_BYTES, learning->learner.budget.room.host / 2)));
-    learning->learner.table = &learning->complete.table;
-    const int64_t dropped = source->rows - learning->complete.table.rows;
-    if (drops)
-        dc_json_set_integer(job->result, "dropped_rows", dropped);
-    if (dropped)
-        dc_team_say(job->team, DC_WARNING,
-                    "%s: left out %" PRId64 " of %" PRId64 " rows for their missing values",
-                    source->name, dropped, source->rows);
+    DC_TRY(dc_arrays_drop_rows(&learning->arrays, true));
+    learning->learner.table = &learning->arrays.complete.table;
     return DC_OK;
 }
 

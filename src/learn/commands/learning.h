@@ -3,11 +3,10 @@
 
 #include "arrays/commands/arrays.h"
 #include "io/report/chart.h"
-#include "learn/complete.h"
 #include "learn/pca.h"
 #include "run/checkpointer.h"
 
-extern const dc_option dc_opt_standardize, dc_opt_drop_missing;
+extern const dc_option dc_opt_standardize;
 
 #define DC_TABLE_INPUTS                                                                            \
     "X has a row for each sample. It is .npy, HDF5 (file.h5:/name), Matrix Market, delimited "     \
@@ -22,7 +21,6 @@ typedef struct {
     dc_job *job;
     dc_arrays arrays;
     dc_learner learner;
-    dc_complete_rows complete;
     dc_arena arena;
 } dc_learning;
 

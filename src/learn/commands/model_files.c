@@ -89,7 +89,7 @@ dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
     dc_team *team = job->team;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     if (dc_job_has(job, &dc_opt_drop_missing))
-        DC_TRY(dc_complete_save(team, &learning->complete,
+        DC_TRY(dc_complete_save(team, &learning->arrays.complete,
                                 dc_run_file(&job->folder, "rows.npy").text));
     DC_TRY(dc_save_stream(team, dc_run_file(&job->folder, "columns.csv").text, write_columns_csv,
                           model));

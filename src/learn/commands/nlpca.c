@@ -158,9 +158,9 @@ const dc_command dc_nlpca_command = {
     .details = DC_TABLE_INPUTS,
     .examples = {"distcompute nlpca data.csv --layers 16,2,16 --standardize -o model"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_LONG_RUN_OPTIONS, &dc_opt_standardize,
-                                  &dc_opt_drop_missing, &opt_layers, &opt_restarts, &opt_iterations,
-                                  DC_ARRAY_OPTIONS),
+    .options =
+        DC_COMMAND_OPTIONS(&dc_opt_output, DC_LONG_RUN_OPTIONS, &dc_opt_standardize, &opt_layers,
+                           &opt_restarts, &opt_iterations, &dc_opt_drop_missing, DC_ARRAY_OPTIONS),
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,

@@ -76,7 +76,7 @@ static dc_status project(dc_learning *learning) {
     if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_job_report_check(
             job, dc_verify_projection(learner, &model, layers, &learning->arrays.result)));
-    return drops ? dc_complete_save(job->team, &learning->complete, rows.text) : DC_OK;
+    return drops ? dc_complete_save(job->team, &learning->arrays.complete, rows.text) : DC_OK;
 }
 
 static dc_status run(dc_job *job) {
@@ -91,7 +91,7 @@ const dc_command dc_project_command = {
     .examples = {"distcompute project model data.csv -o scores.csv",
                  "distcompute project model data.csv --reconstruct -o smooth.npy"},
     .inputs = 2,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_drop_missing, &opt_reconstruct,
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_reconstruct, &dc_opt_drop_missing,
                                   DC_ARRAY_OPTIONS),
     .needs_output = true,
     .side_output = list_of_rows,

@@ -5,6 +5,7 @@
 
 /* Starts zeroed. */
 typedef struct {
+    bool drops_infinite; /* as well as NaN; the caller sets it */
     dc_array table;
     dc_array_sink sink;
     dc_range own, kept; /* this rank's rows: in the source, and in the copy */

@@ -1,4 +1,4 @@
-#include "learn/complete.h"
+#include "arrays/complete.h"
 
 #include "io/arrays/part.h"
 
@@ -8,10 +8,12 @@ static bool is_kept(const dc_complete_rows *rows, int64_t row) {
     return rows->is_kept[row / 8] >> row % 8 & 1;
 }
 
-static bool is_complete(dc_rows row) {
+static bool is_complete(const dc_complete_rows *rows, dc_rows row) {
     bool complete = true;
-    for (int64_t column = 0; column < row.stride; column++)
-        complete &= isfinite(dc_real_at(row.reals, row.precision, column)) != 0;
+    for (int64_t column = 0; column < row.stride; column++) {
+        const double value = dc_real_at(row.reals, row.precision, column);
+        complete &= rows->drops_infinite ? isfinite(value) != 0 : !isnan(value);
+    }
     return complete;
 }
 
@@ -27,7 +29,7 @@ static int64_t filter_rows(dc_complete_rows *rows, const dc_array *source, dc_ro
             break;
         int64_t count = 0;
         for (int64_t row = 0; row < rectangle.rows.count; row++) {
-            if (!is_complete(dc_rows_at(block, row, 0)))
+            if (!is_complete(rows, dc_rows_at(block, row, 0)))
                 continue;
             rows->is_kept[(top + row) / 8] |= 1 << (top + row) % 8;
             memmove(dc_rows_at(block, count++, 0).reals, dc_rows_at(block, row, 0).reals,
@@ -46,8 +48,8 @@ static dc_status copy(dc_team *team, dc_complete_rows *rows, const dc_array *sou
     rows->kept.first = rows->kept.count = filter_rows(rows, source, block, height, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_exscan(team, &rows->kept.first, 1);
-    const dc_shape shape = {
-        2, {dc_team_allreduce_integer(team, DC_SUM, rows->kept.count), source->columns}};
+    dc_shape shape = source->shape;
+    shape.extent[0] = dc_team_allreduce_integer(team, DC_SUM, rows->kept.count);
     if (!shape.extent[0])
         return dc_refuse(
             &team->error,
@@ -66,7 +68,7 @@ dc_status dc_complete_copy(dc_team *team, dc_complete_rows *rows, const dc_array
                            int64_t bytes) {
     const int64_t row_bytes = source->columns * dc_real_bytes(source->precision);
     rows->own = dc_split(source->rows, team->size, team->rank);
-    const int64_t height = dc_max(1, dc_min(rows->own.count, bytes / row_bytes));
+    const int64_t height = dc_max(1, dc_min(rows->own.count, bytes / dc_max(1, row_bytes)));
     DC_SCOPED_ARENA(arena);
     rows->is_kept = dc_arena_alloc(&rows->arena, rows->own.count / 8 + 1, 1, &team->error);
     dc_rows block = {dc_arena_alloc(&arena, height, row_bytes, &team->error), source->columns,
