@@ -22,7 +22,8 @@ def solve(folder: Path, device: str, *arguments: object) -> Record:
 def shapes(folder: Path, device: str) -> None:
     print_header(f"Cycles on the {device}", "shape", *FACES, "seconds, fixed")
     for shape in SHAPES:
-        runs = [solve(folder, device, f"random:{shape}", "--boundary", faces) for faces in FACES]
+        problem = (f"random:{shape}", "--remove-mean", "--boundary")
+        runs = [solve(folder, device, *problem, faces) for faces in FACES]
         cycles = [run["result"]["cycles"] for run in runs]
         print_row(shape, *cycles, f"{runs[0]['seconds']['work']:.3g}")
 

@@ -119,6 +119,25 @@ def test_a_wall_of_concrete_and_foam(kernels):
     assert found[20] + flux * 0.005 / 0.035 == pytest.approx(interface, abs=1e-6)
 
 
+def test_single_is_refused_where_it_would_lose_a_slow_cooling(cpu):
+    """Copper in plastic: the copper sets the step, and the plastic the pace."""
+    copper = np.pad(np.ones((20, 20), bool), 21)
+    options = ("--conductivity", saved("k", np.where(copper, 400, 0.2)), "--dx", 0.001)
+    options += ("--heat-capacity", saved("c", np.where(copper, 3.4e6, 1.7e6)))
+    line = ("heat", saved("u", np.where(copper, 353.0, 293)), *options)
+    single = ("--precision", "single")
+    assert "use --precision double" in cpu.refusal(*line, *single, "--until", 3600, *OUT)
+    assert "off by 0.063" in cpu.refusal(*line, *single, "--steps", 3000, *OUT)
+    wanted = final(cpu, *line, "--steps", 2800)
+    assert abs(final(cpu, *line, *single, "--steps", 2800) - wanted).max() < 0.001 * 60
+    cpu.run(*line, *single, "--steps", 3000, "--tolerance", 0.01, *OUT)
+
+
+def test_single_may_run_long_where_fixed_faces_drain_its_rounding(cpu):
+    line = ("heat", "random:40x30", "--steps", 50000)
+    assert abs(final(cpu, *line, "--precision", "single") - final(cpu, *line)).max() < 1e-4
+
+
 def test_the_step_that_it_chooses(device):
     """The worst cell sets the limit, not the best conductor with the least capacity."""
     k = np.where(np.arange(9)[:, None] + np.zeros(7) < 4, 100.0, 1.0)

@@ -24,6 +24,7 @@ def solve(program, f, faces, *options, dx=1.0, k=None, values=None, **how):
     for name, given in (("conductivity", k), ("boundary-values", values)):
         if given is not None:
             options += (f"--{name}", saved(name, given) if np.ndim(given) else given)
+    options += ("--remove-mean",) * bool(moving(f.shape, faces).all())
     result = program.result("poisson", saved("f", f), *options, **how)
     return np.load("u.npy"), result
 
@@ -133,7 +134,8 @@ def test_a_wall_of_concrete_and_foam(kernels):
     [("257x257", 1), ("1000x777", 1), ("3x5000", 1), ("258x130", "1,30"), ("34x65x47", "1,9,1.3")],
 )
 def test_few_cycles_for_any_shape(cpu, shape, dx, faces):
-    result = cpu.result("poisson", f"random:{shape}", "--dx", dx, "--boundary", faces, *OUT)
+    options = ("--dx", dx, "--boundary", faces, "--remove-mean", *OUT)
+    result = cpu.result("poisson", f"random:{shape}", *options)
     assert 0 < result["cycles"] <= 10 and result["residual"] <= result["residual_limit"]
 
 
@@ -176,13 +178,32 @@ def test_each_wait_is_needed(cpu, lazy, dropped):
 def test_the_mean_is_removed(cpu, mean):
     f = np.random.default_rng(4).integers(-9, 9, (30, 41)).astype(float)
     f[0, 0] -= f.sum()
-    options = ("--boundary", "periodic,1=insulated", "--verify", "--json", *OUT)
+    options = ("--boundary", "periodic", "--verify", "--json", *OUT)
     done = cpu.run("poisson", saved("f", f + mean), *options)
     assert ("removed the mean of f" in done.stderr) == bool(mean)
     assert json.loads(done.stdout)["result"]["mean_removed"] == mean
     u = np.load("u.npy")
-    assert_near(u, by_scipy(f, [PERIODIC, INSULATED]), 1e-9)
+    assert_near(u, by_scipy(f, [PERIODIC, PERIODIC]), 1e-9)
     assert abs(u.mean()) < 1e-14 * np.abs(u).max()
+
+
+def test_a_lone_well_in_a_closed_aquifer(cpu):
+    f = np.zeros((30, 41))
+    f[7, 9] = 1230
+    line = ("poisson", saved("f", f), "--boundary", "periodic,1=insulated", "--verify", *OUT)
+    assert "a mean of 1, and a closed box" in cpu.refusal(*line, ranks=2)
+    assert "--remove-mean" in cpu.refusal(*line, "--dry-run")
+    assert cpu.result(*line, "--remove-mean")["mean_removed"] == 1
+    assert_near(np.load("u.npy"), by_scipy(f, [PERIODIC, INSULATED]), 1e-9)
+
+
+@pytest.mark.parametrize("kind, excess", [("f8", 1e-12), ("f4", 1e-5)])
+def test_a_source_balances_to_the_rounding_of_its_file(cpu, kind, excess):
+    f = np.random.default_rng(4).normal(size=(30, 41))
+    options = ("--boundary", "insulated", "--verify", *OUT)
+    assert not cpu.run("poisson", saved("f", (f - f.mean()).astype(kind)), *options).stderr
+    saved("f", (f - f.mean() + excess).astype(kind))
+    assert "no steady state" in cpu.refusal("poisson", "f.npy", *options)
 
 
 @pytest.mark.parametrize(
@@ -293,6 +314,7 @@ def test_a_scaling_study(cpu):
         (("nan.npy",), "nan.npy holds nan at the index (4, 2)"),
         (("f.npy", "--boundary-values", "nan.npy"), "(4, 2); --boundary-values must be finite"),
         (("f.npy", "--conductivity", "hole.npy"), "0 at the index (4, 2); --conductivity must be"),
+        (("f.npy", "--boundary-values", "inside.npy"), "would all be dropped"),
         (("f.npy", "--conductivity", -1), "must be above 0"),
         (("f.npy", "--conductivity", "random:5x6"), "needs the same"),
         (("f.npy", "--dx", "1e-40,1e40"), "spans more than a factor of 1e+100"),
@@ -314,6 +336,7 @@ def test_bad_input(cpu, arguments, message):
         field = np.ones((6, 5))
         field[4, 2] = value
         saved(name, field)
+    saved("inside", 1 - np.load("hole.npy"))
     output = () if "-o" in arguments else OUT
     ranks = 3 if "index" in message else 1
     assert message in cpu.refusal("poisson", *arguments, *output, ranks=ranks)

@@ -5,7 +5,6 @@
 #include "run/record.h"
 #include "run/resources.h"
 
-#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,22 +121,6 @@ static void warn_of_the_grid(const dc_field_job *field) {
             cells, problem->shot.frequency * cells / CELLS_PER_WAVE);
 }
 
-static void warn_of_a_lost_source(const dc_field_job *field) {
-    const dc_field_problem *problem = &field->problem;
-    const dc_quantity *quantity = problem->quantity, *source = &quantity[DC_HEAT_SOURCE],
-                      *u = &quantity[DC_FIELD_NOW];
-    const double gain =
-        problem->dt * fmax(source->most, -source->least) / quantity[DC_CAPACITY].least;
-    const double size = fmax(u->most, -u->least);
-    if (!problem->wave && gain > 0 &&
-        gain < 100 * size * (problem->precision == DC_SINGLE ? FLT_EPSILON : DBL_EPSILON))
-        dc_team_say(field->job->team, DC_WARNING,
-                    "the source adds only %.2g a step to values of %.3g, so rounding will lose "
-                    "some or all of it; %ssubtract a constant to bring the field nearer 0",
-                    gain, size,
-                    problem->precision == DC_SINGLE ? "use --precision double, or " : "");
-}
-
 static void warn_of_a_silent_shot(const dc_field_job *field) {
     const dc_field_problem *problem = &field->problem;
     const dc_timeline *timeline = &field->run.run.timeline;
@@ -235,7 +218,8 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     DC_TRY(choose_dt(field, limit));
     warn_of_the_grid(field);
     DC_TRY(dc_job_timeline(job, 0, problem->dt, NULL, &run->timeline));
-    warn_of_a_lost_source(field);
+    if (!problem->wave)
+        DC_TRY(dc_heat_check_rounding(field));
     warn_of_a_silent_shot(field);
     if (field->run.seismogram.count)
         DC_TRY(check_seismogram(field));

@@ -43,3 +43,6 @@ dc_status dc_survey_check_line(dc_job *job);
 /* Reads --source-at, --wavelet and --receivers, and adds them to the settings that a resume must
  * match. */
 dc_status dc_field_survey(dc_field_job *field);
+
+/* Refuses a run of heat that single precision would spoil. It needs the timeline. */
+dc_status dc_heat_check_rounding(const dc_field_job *field);

@@ -11,6 +11,8 @@
 static DC_DEFINE_OPTION(opt_boundary_values, "Grid", "boundary-values", DC_TEXT, "U",
                         "on the fixed faces: a number or a field; else 0",
                         .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_remove_mean, "Grid", "remove-mean", DC_FLAG, NULL,
+                        "subtract the mean of f in a closed region, so that it balances");
 static DC_DEFINE_OPTION(opt_rtol, "Grid", "rtol", DC_POSITIVE, "SHARE",
                         "stop at this residual, relative to f", "1e-10");
 static DC_DEFINE_OPTION(opt_max_cycles, "Grid", "max-cycles", DC_INTEGER, "N",
@@ -47,6 +49,7 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     dc_error *error = &job->team->error;
     problem->rtol = dc_job_real(job, &opt_rtol);
     problem->most_cycles = dc_job_integer(job, &opt_max_cycles);
+    problem->removes_mean = dc_job_has(job, &opt_remove_mean);
     if (problem->rtol >= 1)
         return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
                          dc_job_text(job, &opt_rtol));
@@ -100,7 +103,7 @@ static dc_status solve(poisson_job *poisson) {
     dc_json_set_real(job->result, "residual_limit", solver->limit);
     if (dc_poisson_is_singular(&poisson->problem.grid))
         dc_json_set_real(job->result, "mean_removed", solver->mean);
-    if (solver->mean_matters)
+    if (solver->mean_matters && !poisson->problem.removes_mean)
         dc_team_say(team, DC_WARNING,
                     "removed the mean of f, %g: without a fixed face there is no solution unless "
                     "f adds up to 0",
@@ -170,9 +173,9 @@ const dc_command dc_poisson_command = {
                  "mpirun -np 8 distcompute poisson a.npy --dx 0.01 --conductivity 1.4 \\\n"
                  "      --boundary insulated,0=fixed --boundary-values b.h5 -o wall.h5"},
     .inputs = 1,
-    .options =
-        DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, &dc_opt_boundary, &opt_boundary_values,
-                           &dc_opt_conductivity, &opt_rtol, &opt_max_cycles, DC_ARRAY_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, &dc_opt_boundary,
+                                  &opt_boundary_values, &dc_opt_conductivity, &opt_remove_mean,
+                                  &opt_rtol, &opt_max_cycles, DC_ARRAY_OPTIONS),
     .scaling = {.power = 1, .output = "result.npy"},
     .needs_output = true,
     .check_line = check_line,

@@ -135,6 +135,12 @@ dc_status dc_poisson_load(dc_poisson_solver *solver, dc_team *team, dc_device *d
      * too. */
     if (problem->boundary_values.is_field || problem->boundary_values.number != 0) {
         DC_TRY(read_cells(solver, &problem->boundary_values, false, &fixed));
+        if (fixed == NO_EXPONENT &&
+            (problem->boundary_values.least != 0 || problem->boundary_values.most != 0))
+            return dc_refuse(&team->error,
+                             "%s is 0 on every fixed face, and its other values would all be "
+                             "dropped: --boundary-values count only in fixed cells",
+                             problem->boundary_values.array.name);
         rescale(solver, 1, -fixed);
         dc_part_upload(&solver->part, solver->direction, solver->host);
     }
@@ -149,7 +155,8 @@ dc_status dc_poisson_load(dc_poisson_solver *solver, dc_team *team, dc_device *d
     job.factor = ldexp(1, fixed - solver->u_exponent);
     dc_level_run(solver->finest, job);
     dc_clear(device, DC_STREAM_COMPUTE, solver->direction, dc_part_field_bytes(&solver->part));
-    return dc_agree_on_device(team, device);
+    return dc_poisson_is_singular(&problem->grid) ? dc_poisson_balance(solver)
+                                                  : dc_agree_on_device(team, device);
 }
 
 dc_status dc_poisson_fetch(dc_poisson_solver *solver) {

@@ -55,15 +55,28 @@ static double norm_of(iteration *state, sum_kind kind, const double *field) {
     return sqrt(sum(state, kind, job));
 }
 
-/* The second pass removes the rounding error of a large mean. */
-static void remove_mean(iteration *state) {
-    dc_poisson_solver *solver = state->solver;
+dc_status dc_poisson_balance(dc_poisson_solver *solver) {
+    const dc_poisson_problem *problem = solver->problem;
+    dc_level *level = solver->finest;
+    iteration state = {solver, {1, 1, 1, 1, 1, 1}};
+    const double rms =
+        norm_of(&state, OF_SOLUTION, solver->b) / sqrt((double)dc_grid_cells(&level->grid));
+    /* The second pass removes the rounding error of a large mean. */
     for (int pass = 0; pass < 2; pass++) {
-        const double mean = mean_of(state, solver->b);
-        solver->mean_matters |= !pass && fabs(mean) > 16 * DBL_EPSILON * state->largest[OF_MEAN];
+        const double mean = mean_of(&state, solver->b);
+        solver->mean_matters |=
+            !pass && dc_poisson_is_unbalanced(problem, mean, state.largest[OF_MEAN], rms);
         solver->mean -= ldexp(mean, solver->b_exponent);
-        combine(solver->finest, solver->b, solver->b, mean, 0, solver->b);
+        combine(level, solver->b, solver->b, mean, 0, solver->b);
     }
+    DC_TRY(dc_agree_on_device(level->team, level->device));
+    if (!solver->mean_matters || problem->removes_mean || dc_poisson_is_periodic(&level->grid))
+        return DC_OK;
+    return dc_refuse(&level->team->error,
+                     "%s has a mean of %g, and a closed box has no steady state unless f adds up "
+                     "to 0; fix a face, balance the sources, or give --remove-mean to spread the "
+                     "opposite evenly",
+                     problem->f.array.name, solver->mean);
 }
 
 static double contrast_of(const dc_poisson_solver *solver) {
@@ -126,8 +139,6 @@ dc_status dc_poisson_solve(dc_poisson_solver *solver) {
     dc_level_sum(level, dc_level_job(level, DC_POISSON_DIAGONAL, NULL, NULL, NULL),
                  &state.matrix_norm);
     state.matrix_norm *= 2; /* the largest absolute row sum */
-    if (dc_poisson_is_singular(&level->grid))
-        remove_mean(&state);
     state.reference = norm_of(&state, OF_SOLUTION, solver->b);
     for (;; iterate(&state)) {
         measure_residual(&state);

@@ -30,6 +30,10 @@ dc_memory_need dc_poisson_need(const dc_poisson_problem *problem, bool on_gpu);
 dc_status dc_poisson_load(dc_poisson_solver *solver, dc_team *team, dc_device *device,
                           dc_poisson_problem *problem);
 
+/* For a problem without fixed cells: removes the mean of f, or refuses one that may not be removed.
+ * dc_poisson_load does this. */
+dc_status dc_poisson_balance(dc_poisson_solver *solver);
+
 /* Fails if the residual is still above its limit after the most cycles. */
 dc_status dc_poisson_solve(dc_poisson_solver *solver);
 
