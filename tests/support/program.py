@@ -63,8 +63,8 @@ LAUNCHER_REMARK = re.compile(
 
 @functools.cache
 def takes_device(command):
-    """Whether the fixtures choose its device. The commands that span devices choose their own."""
-    if command in ("devices", "tour", "serve") or not command.isalpha():
+    """Whether the fixtures choose its device. These four use none, or choose their own."""
+    if command in ("convert", "devices", "tour", "serve") or not command.isalpha():
         return False
     shown = subprocess.run(
         [BUILD / "distcompute", command, "--help"],
