@@ -12,6 +12,7 @@
     X(transpose) \
     X(matmul) \
     X(reduce) \
+    X(describe) \
     X(pca) \
     X(nlpca) \
     X(project) \

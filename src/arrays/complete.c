@@ -43,6 +43,21 @@ static int64_t filter_rows(dc_complete_rows *rows, const dc_array *source, dc_ro
     return total;
 }
 
+static dc_status keep_places(dc_team *team, dc_complete_rows *rows) {
+    DC_TRY(dc_sink_create(team, &rows->places_sink, NULL, (dc_shape){1, {rows->table.rows}}, DC_DOUBLE));
+    double places[NUMBERS_AT_ONCE];
+    dc_rectangle filled = {{rows->kept.first, 0}, {0, 1}};
+    for (int64_t row = 0; row < rows->own.count; row++) {
+        if (is_kept(rows, row))
+            places[filled.rows.count++] = (double)(rows->own.first + row);
+        if (filled.rows.count < NUMBERS_AT_ONCE && row + 1 < rows->own.count)
+            continue;
+        dc_sink_write(&rows->places_sink, filled, places, &team->error);
+        filled.rows = (dc_range){dc_range_end(filled.rows), 0};
+    }
+    return dc_sink_read_back(team, &rows->places_sink, &rows->places);
+}
+
 static dc_status copy(dc_team *team, dc_complete_rows *rows, const dc_array *source, dc_rows block,
                       int64_t height) {
     rows->kept.first = rows->kept.count = filter_rows(rows, source, block, height, &team->error);
@@ -61,7 +76,7 @@ static dc_status copy(dc_team *team, dc_complete_rows *rows, const dc_array *sou
     DC_TRY(dc_sink_read_back(team, &rows->sink, &rows->table));
     rows->table.name = source->name;
     rows->table.names = source->names;
-    return DC_OK;
+    return keep_places(team, rows);
 }
 
 dc_status dc_complete_copy(dc_team *team, dc_complete_rows *rows, const dc_array *source,
@@ -85,17 +100,16 @@ dc_status dc_complete_save(dc_team *team, const dc_complete_rows *rows, const ch
                                 : dc_npy_plan(&file, &(dc_shape){1, {rows->table.rows}},
                                               (dc_number_type){'i', sizeof(int64_t)}, &team->error);
     dc_team_broadcast(team, 0, &offset, sizeof offset);
-    int64_t numbers[NUMBERS_AT_ONCE], count = 0;
-    const int64_t width = sizeof *numbers;
-    offset += rows->kept.first * width;
-    for (int64_t row = 0; row < rows->own.count; row++) {
-        if (is_kept(rows, row))
-            numbers[count++] = rows->own.first + row;
-        if (count < NUMBERS_AT_ONCE && row + 1 < rows->own.count)
-            continue;
-        dc_shared_write(&file, offset, numbers, count * width, &team->error);
-        offset += count * width;
-        count = 0;
+    double places[NUMBERS_AT_ONCE];
+    int64_t numbers[NUMBERS_AT_ONCE];
+    const int64_t width = sizeof *numbers, end = dc_range_end(rows->kept);
+    for (int64_t first = rows->kept.first; first < end; first += NUMBERS_AT_ONCE) {
+        const dc_rectangle part = {{first, dc_min(NUMBERS_AT_ONCE, end - first)}, {0, 1}};
+        if (dc_view_read((dc_view){&rows->places}, part, (dc_rows){places, 1, DC_DOUBLE}, &team->error))
+            break;
+        for (int64_t i = 0; i < part.rows.count; i++)
+            numbers[i] = (int64_t)places[i];
+        dc_shared_write(&file, offset + first * width, numbers, part.rows.count * width, &team->error);
     }
     dc_shared_sync(&file, &team->error);
     return dc_shared_finish(team, &file);
@@ -103,6 +117,8 @@ dc_status dc_complete_save(dc_team *team, const dc_complete_rows *rows, const ch
 
 void dc_complete_close(dc_team *team, dc_complete_rows *rows) {
     dc_array_close(team, &rows->table);
+    dc_array_close(team, &rows->places);
     dc_shared_discard(team, &rows->sink.scratch);
+    dc_shared_discard(team, &rows->places_sink.scratch);
     dc_arena_free(&rows->arena);
 }

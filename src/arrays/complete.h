@@ -7,7 +7,8 @@
 typedef struct {
     bool drops_infinite; /* as well as NaN; the caller sets it */
     dc_array table;
-    dc_array_sink sink;
+    dc_array places; /* of its rows in the source */
+    dc_array_sink sink, places_sink;
     dc_range own, kept; /* this rank's rows: in the source, and in the copy */
     uint8_t *is_kept;   /* a bit for each of `own` */
     dc_arena arena;

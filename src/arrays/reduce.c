@@ -57,7 +57,7 @@ dc_reduce_plan dc_plan_reduce(const dc_reduce *reduce, dc_budget budget) {
 
 dc_shape dc_reduce_shape(const dc_reduce *reduce) {
     int64_t lines = reduce->axis ? reduce->array->rows : reduce->array->columns;
-    if (reduce->stat_count == 1)
+    if (dc_reduces_to_vector(reduce))
         return (dc_shape){1, {lines}};
     return reduce->axis ? (dc_shape){2, {lines, reduce->stat_count}}
                         : (dc_shape){2, {reduce->stat_count, lines}};
@@ -66,7 +66,7 @@ dc_shape dc_reduce_shape(const dc_reduce *reduce) {
 /* The rectangle of the output that holds these lines' results. */
 static dc_rectangle result_rectangle(const dc_reduce *reduce, dc_range lines) {
     dc_rectangle rectangle = {lines, {0, reduce->stat_count}};
-    return reduce->axis || reduce->stat_count == 1 ? rectangle : dc_rectangle_transposed(rectangle);
+    return reduce->axis || dc_reduces_to_vector(reduce) ? rectangle : dc_rectangle_transposed(rectangle);
 }
 
 static void finish_line(const dc_reduce *reduce, const dc_moments *moments, int64_t line,

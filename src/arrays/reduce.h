@@ -8,8 +8,13 @@ typedef struct {
     int axis; /* as in NumPy: 0 gives a result for each column; -1 for the whole alone */
     int stat_count;
     dc_stat stats[DC_STATS];
+    bool as_rows; /* along axis 0, even one statistic gives a row and no vector */
     bool drops_nan; /* as well as the missing values, which are always left out */
 } dc_reduce;
+
+static inline bool dc_reduces_to_vector(const dc_reduce *reduce) {
+    return reduce->stat_count == 1 && !reduce->as_rows;
+}
 
 /* With an axis, each row of this view gets one result. */
 static inline dc_view dc_reduce_view(const dc_reduce *reduce) {

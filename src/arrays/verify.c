@@ -190,7 +190,7 @@ static void check_line(const dc_reduce *reduce, const dc_array *results, int64_t
     plain_stats plain = measure(reduce, view, rectangle, 0, error);
     const double mean = (double)(plain.sum / dc_max(1, plain.count));
     plain = measure(reduce, view, rectangle, mean, error);
-    dc_read_doubles((dc_view){results, reduce->axis == 0 && reduce->stat_count > 1},
+    dc_read_doubles((dc_view){results, reduce->axis == 0 && !dc_reduces_to_vector(reduce)},
                     (dc_rectangle){rectangle.rows, {0, reduce->stat_count}}, found, error);
     for (int i = 0; i < reduce->stat_count; i++)
         compare_stat(check, reduce->stats[i], found[i], plain, mean);

@@ -27,7 +27,8 @@ static dc_status convert_array(dc_arrays *arrays) {
         DC_MAP_COPY, {array}, .precision = array->precision, .on_missing = DC_MISSING_TO_NAN};
     if (dc_job_has(job, &dc_opt_precision))
         map.precision = dc_job_precision(job);
-    if (array->names)
+    arrays->captions.names = array->names;
+    if (array->names && !dc_sink_has_captions(dc_job_text(job, &dc_opt_output)))
         dc_team_say(
             job->team, DC_NOTE,
             "%s leaves out the names of the columns; if the rows are bodies, add --particles",
@@ -43,7 +44,7 @@ static bool asks_for_particles(const dc_job *job) {
 
 static dc_status check_particle_options(dc_job *job) {
     DC_TRY(dc_job_refuse_options(job,
-                                 DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_drop_missing,
+                                 DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_no_names, &dc_opt_drop_missing,
                                             &dc_opt_device, &dc_opt_gpu_memory, &dc_opt_verify),
                                  "holds particles"));
     return dc_particles_check_extension(dc_job_text(job, &dc_opt_output), &job->team->error);
@@ -137,7 +138,7 @@ const dc_command dc_convert_command = {
     .inputs = 1,
     .options =
         DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles, &dc_opt_drop_missing,
-                           DC_ARRAY_INPUT_OPTIONS, &dc_opt_epoch, DC_PRECISION_COMPUTE_OPTIONS),
+                           DC_ARRAY_INPUT_OPTIONS, &dc_opt_no_names, &dc_opt_epoch, DC_PRECISION_COMPUTE_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-#define TEXT_SECTION "Text tables"
-
 DC_DEFINE_OPTION(dc_opt_columns, "Input", "columns", DC_TEXT, "LIST",
                  "those to use (0-3,7 or names); for particles, what each holds");
 DC_DEFINE_OPTION(dc_opt_exclude_columns, "Input", "exclude-columns", DC_TEXT, "LIST",
@@ -14,24 +12,24 @@ DC_DEFINE_OPTION(dc_opt_missing, "Input", "missing", DC_TEXT, "LIST",
                  "more marks of a missing value, as in -999,n.d.");
 DC_DEFINE_OPTION(dc_opt_drop_missing, "Input", "drop-missing", DC_FLAG, NULL,
                  "leave out rows with a missing value or NaN; in statistics, just the NaN");
-DC_DEFINE_OPTION(dc_opt_header, TEXT_SECTION, "header", DC_FLAG, NULL,
+DC_DEFINE_OPTION(dc_opt_header, DC_TEXT_SECTION, "header", DC_FLAG, NULL,
                  "the first row names the columns, even if it is all numbers");
-DC_DEFINE_OPTION(dc_opt_no_header, TEXT_SECTION, "no-header", DC_FLAG, NULL,
+DC_DEFINE_OPTION(dc_opt_no_header, DC_TEXT_SECTION, "no-header", DC_FLAG, NULL,
                  "no line names the columns");
-DC_DEFINE_OPTION(dc_opt_skip_rows, TEXT_SECTION, "skip-rows", DC_INTEGER, "N",
+DC_DEFINE_OPTION(dc_opt_skip_rows, DC_TEXT_SECTION, "skip-rows", DC_INTEGER, "N",
                  "pass over the first lines", .most = INT64_MAX / 2);
-DC_DEFINE_OPTION(dc_opt_skip_footer, TEXT_SECTION, "skip-footer", DC_INTEGER, "N",
+DC_DEFINE_OPTION(dc_opt_skip_footer, DC_TEXT_SECTION, "skip-footer", DC_INTEGER, "N",
                  "pass over the last lines; 0 says that the last row is no total",
                  .most = INT64_MAX / 2);
-DC_DEFINE_OPTION(dc_opt_delimiter, TEXT_SECTION, "delimiter", DC_CHARACTER, "C",
+DC_DEFINE_OPTION(dc_opt_delimiter, DC_TEXT_SECTION, "delimiter", DC_CHARACTER, "C",
                  "between the cells: a character, tab or space");
-DC_DEFINE_OPTION(dc_opt_decimal, TEXT_SECTION, "decimal", DC_CHOICE, "C", "the decimal mark",
+DC_DEFINE_OPTION(dc_opt_decimal, DC_TEXT_SECTION, "decimal", DC_CHOICE, "C", "the decimal mark",
                  .choices = DC_CHOICES(".", ","));
-DC_DEFINE_OPTION(dc_opt_thousands, TEXT_SECTION, "thousands", DC_TEXT, "C",
+DC_DEFINE_OPTION(dc_opt_thousands, DC_TEXT_SECTION, "thousands", DC_TEXT, "C",
                  "between groups of digits: a character, or space");
-DC_DEFINE_OPTION(dc_opt_comment, TEXT_SECTION, "comment", DC_TEXT, "C",
+DC_DEFINE_OPTION(dc_opt_comment, DC_TEXT_SECTION, "comment", DC_TEXT, "C",
                  "the one character that begins comments, or none");
-DC_DEFINE_OPTION(dc_opt_epoch, TEXT_SECTION, "epoch", DC_TEXT, "TIME",
+DC_DEFINE_OPTION(dc_opt_epoch, DC_TEXT_SECTION, "epoch", DC_TEXT, "TIME",
                  "read the bodies that have this in their column of times; or all");
 DC_DEFINE_OPTION(dc_opt_seed, "Input", "seed", DC_INTEGER, "N",
                  "for generated inputs and first weights", "0", .most = INT64_MAX);

@@ -9,6 +9,8 @@ extern const dc_option dc_opt_columns, dc_opt_exclude_columns, dc_opt_missing, d
     dc_opt_decimal, dc_opt_thousands, dc_opt_comment, dc_opt_epoch, dc_opt_seed, dc_opt_precision,
     dc_opt_view, dc_opt_pixels;
 
+#define DC_TEXT_SECTION "Text tables"
+
 #define DC_LAYOUT_OPTIONS                                                                          \
     &dc_opt_header, &dc_opt_no_header, &dc_opt_skip_rows, &dc_opt_skip_footer, &dc_opt_delimiter,  \
         &dc_opt_decimal, &dc_opt_thousands, &dc_opt_comment

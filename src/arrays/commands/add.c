@@ -2,6 +2,35 @@
 
 #include <unistd.h>
 
+/* The names as a list for --columns; or NULL, with `error` set. */
+static char *list_of(const char *names, dc_arena *arena, dc_error *error) {
+    const char *const start = "\"name:";
+    char *list = dc_arena_alloc(arena, (int64_t)strlen(names) + 1, 8, error), *to = list;
+    for (const char *at = names; list && *at; at++) {
+        if (at == names || at[-1] == '\n')
+            to = stpcpy(to, start);
+        if (*at == '\n' || *at == '"')
+            *to++ = '"';
+        *to++ = (char)(*at != '\n' ? *at : at[1] ? ',' : '\0');
+    }
+    return list;
+}
+
+/* Puts the second input's columns into the order of the first's. */
+static dc_status match_names(dc_arrays *arrays) {
+    dc_job *job = arrays->job;
+    dc_error *error = &job->team->error;
+    const dc_array *a = &arrays->input[0], *b = &arrays->input[1];
+    if (!a->names || !b->names || !strcmp(a->names, b->names) || dc_job_has(job, &dc_opt_no_names))
+        return DC_OK;
+    const char *list = list_of(a->names, &job->arena, error);
+    DC_TRY(dc_team_agree(job->team));
+    if (dc_arrays_reopen(arrays, 1, list) == DC_REFUSED)
+        dc_append(error->message, sizeof error->message,
+                  "; add goes by the names in %s, or by position with --no-names", a->name);
+    return error->status;
+}
+
 static dc_status add(dc_arrays *arrays) {
     dc_team *team = arrays->job->team;
     const dc_array *a = &arrays->input[0], *b = &arrays->input[1];
@@ -11,6 +40,7 @@ static dc_status add(dc_arrays *arrays) {
         dc_team_allreduce_integer(team, DC_MAX, access(first, F_OK) != 0))
         return dc_refuse(&team->error, "%s is a number; the array comes first", first);
     DC_TRY(dc_arrays_open(arrays, 0));
+    arrays->captions.names = a->names;
     dc_map map = {.kind = DC_MAP_ADD, .a = {a}, .precision = a->precision};
     if (dc_token_real(dc_span_of(second), '.', &map.number)) {
         if (dc_team_allreduce_integer(team, DC_MAX, !access(second, F_OK)))
@@ -28,10 +58,8 @@ static dc_status add(dc_arrays *arrays) {
         return dc_refuse(
             &team->error, "%s has the shape %s and %s has %s; a sum needs one shape, or a number",
             a->name, dc_say_shape(&a->shape).text, b->name, dc_say_shape(&b->shape).text);
-    if (dc_names_clash(a->names, b->names))
-        dc_team_say(team, DC_WARNING,
-                    "%s and %s name their columns differently, and are added by position", a->name,
-                    b->name);
+    DC_TRY(match_names(arrays));
+    arrays->captions.names = a->names ? a->names : b->names;
     map.b.array = b;
     map.precision = a->precision == b->precision ? a->precision : DC_DOUBLE;
     return dc_arrays_map(arrays, &map, a->shape);

@@ -5,8 +5,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #define FILTER_BYTES (16 * DC_MIB)
+
+DC_DEFINE_OPTION(dc_opt_no_names, DC_TEXT_SECTION, "no-names", DC_FLAG, NULL,
+                 "write text without names and labels; add goes by position");
 
 dc_status dc_arrays_finish(dc_arrays *arrays) {
     dc_team *team = arrays->job->team;
@@ -29,19 +33,30 @@ dc_status dc_arrays_check_line(dc_job *job) {
     return output ? dc_sink_check_name(output, &job->team->error) : DC_OK;
 }
 
-dc_status dc_arrays_open(dc_arrays *arrays, int input) {
+static dc_status open_input(dc_arrays *arrays, int input, const char *columns) {
     dc_job *job = arrays->job;
-    const char *output = dc_job_text(job, &dc_opt_output);
-    if (output && !input) {
-        DC_TRY(dc_arrays_check_line(job));
-        DC_TRY(dc_job_check_output(job));
-    }
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     dc_array_request request = dc_job_array_request(job, job->invocation->input[input]);
     request.seed += (uint64_t)input << 63; /* two generated inputs must not be the same */
-    request.beside = output;
+    request.beside = dc_job_text(job, &dc_opt_output);
+    request.columns = columns;
     request.text.gaps = arrays->gaps;
+    request.skips_words = arrays->skips_words;
     return dc_array_open(job->team, &arrays->input[input], request);
+}
+
+dc_status dc_arrays_open(dc_arrays *arrays, int input) {
+    dc_job *job = arrays->job;
+    if (dc_job_has(job, &dc_opt_output) && !input) {
+        DC_TRY(dc_arrays_check_line(job));
+        DC_TRY(dc_job_check_output(job));
+    }
+    return open_input(arrays, input, dc_job_text(job, &dc_opt_columns));
+}
+
+dc_status dc_arrays_reopen(dc_arrays *arrays, int input, const char *columns) {
+    dc_array_close(arrays->job->team, &arrays->input[input]);
+    return open_input(arrays, input, columns);
 }
 
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu) {
@@ -85,6 +100,18 @@ dc_status dc_arrays_drop_rows(dc_arrays *arrays, bool infinite_too) {
     return DC_OK;
 }
 
+json_t *dc_json_names(const char *names) {
+    if (!names)
+        return json_null();
+    json_t *list = json_array();
+    for (; *names; names = strchr(names, '\n') + 1) {
+        char *name = strndup(names, strcspn(names, "\n"));
+        json_array_append_new(list, dc_json_text(name ? name : ""));
+        free(name);
+    }
+    return list;
+}
+
 void dc_result_shape(dc_job *job, const dc_shape *shape) {
     json_t *list = json_array();
     for (int axis = 0; axis < shape->dimensions; axis++)
@@ -117,6 +144,8 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     if (plan.shape)
         DC_TRY(dc_sink_create(job->team, &arrays->sink, dc_job_text(job, &dc_opt_output),
                               *plan.shape, plan.precision));
+    if (!dc_job_has(job, &dc_opt_no_names))
+        arrays->sink.captions = arrays->captions;
     arrays->started = dc_now();
     return DC_OK;
 }

@@ -5,7 +5,9 @@
 #include "arrays/verify.h"
 #include "options/groups.h"
 
-#define DC_ARRAY_OPTIONS DC_ARRAY_INPUT_OPTIONS, DC_COMPUTE_OPTIONS
+extern const dc_option dc_opt_no_names;
+
+#define DC_ARRAY_OPTIONS DC_ARRAY_INPUT_OPTIONS, &dc_opt_no_names, DC_COMPUTE_OPTIONS
 
 #define DC_ARRAY_INPUTS                                                                            \
     "An input is .npy, HDF5 (file.h5:/name), Matrix Market, delimited text, a quoted pattern\n"    \
@@ -16,6 +18,8 @@ typedef struct {
     dc_job *job;
     dc_array input[DC_MOST_INPUTS];
     dc_gaps gaps;              /* for the inputs that are text */
+    bool skips_words; /* their columns of words are left out */
+    dc_captions captions; /* for an output that is text */
     dc_complete_rows complete; /* of the first input, after dc_arrays_drop_rows */
     dc_budget budget;
     dc_array_sink sink;
@@ -34,6 +38,9 @@ dc_status dc_run_on_arrays(dc_job *job, dc_status (*command)(dc_arrays *arrays))
 dc_status dc_arrays_check_line(dc_job *job);
 
 dc_status dc_arrays_open(dc_arrays *arrays, int input);
+
+/* Opens an input again, with this list in place of --columns. */
+dc_status dc_arrays_reopen(dc_arrays *arrays, int input, const char *columns);
 
 /* Checks that the output's format can hold the shape, and opens a device as dc_job_take_device
  * does. */
@@ -65,6 +72,9 @@ dc_status dc_arrays_end(dc_arrays *arrays, double amount, const char *rate_unit)
 /* Puts the result of --verify into the record, and fails the job unless it passed. After an error
  * it only returns that error. */
 dc_status dc_job_report_check(dc_job *job, dc_array_check check);
+
+/* A list of the columns' names, or null. */
+json_t *dc_json_names(const char *names);
 
 void dc_result_shape(dc_job *job, const dc_shape *shape);
 

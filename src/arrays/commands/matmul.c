@@ -74,6 +74,8 @@ static dc_status matmul(dc_arrays *arrays) {
     dc_shape shape;
     DC_TRY(find_shape(job, &product, &shape));
     dc_result_shape(job, &shape);
+    if (shape.dimensions == 2 && !product.b.transposed)
+        arrays->captions.names = b->names;
     if (dc_size_product(dc_view_rows(product.a), dc_view_columns(product.b)) > DC_MOST_VALUES)
         return dc_refuse(&team->error,
                          "the product would have the shape %s, and the limit is 2^50 values",

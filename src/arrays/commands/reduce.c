@@ -77,6 +77,11 @@ static dc_status reduce(dc_arrays *arrays) {
     DC_TRY(dc_arrays_open(arrays, 0));
     if (along_axis)
         DC_TRY(check_axis(&reduce, &team->error));
+    if (reduce.axis == 0 && array->names && !dc_job_has(job, &dc_opt_no_names) &&
+        dc_sink_has_captions(dc_job_text(job, &dc_opt_output))) {
+        arrays->captions.names = array->names;
+        reduce.as_rows = true;
+    }
     dc_shape shape = dc_reduce_shape(&reduce);
     dc_result_shape(job, &array->shape);
     job->cpu_only = along_axis;

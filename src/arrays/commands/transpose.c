@@ -7,6 +7,7 @@ static dc_status transpose(dc_arrays *arrays) {
         return dc_refuse(&arrays->job->team->error,
                          "%s has the shape %s, and a transpose needs two dimensions", a->name,
                          dc_say_shape(&a->shape).text);
+    arrays->captions.row_names = a->names;
     /* A column-major file already holds the transpose, so it is only copied. */
     dc_map map = {.kind = a->by_columns ? DC_MAP_COPY : DC_MAP_TRANSPOSE,
                   .a = {a, a->by_columns},

@@ -39,6 +39,11 @@ dc_status dc_sink_check_name(const char *path, dc_error *error) {
     return dc_sink_check(path, &(dc_shape){0}, error);
 }
 
+bool dc_sink_has_captions(const char *path) {
+    const struct dc_array_format *format = path ? format_of(path) : NULL;
+    return format && format->delimiter && format->delimiter != '\n';
+}
+
 static int64_t raw_bytes(const dc_array_sink *sink) {
     return dc_shape_bytes(&sink->shape, dc_real_bytes(sink->precision));
 }
@@ -112,7 +117,7 @@ dc_status dc_sink_finish(dc_team *team, dc_array_sink *sink) {
     if (!dc_team_agree(team) && sink->scratch.begun && sink->file.begun) {
         dc_array numbers;
         if (!dc_sink_read_back(team, sink, &numbers))
-            dc_export_text(team, &numbers, sink->format->delimiter, &sink->file);
+            dc_export_text(team, &numbers, sink->format->delimiter, sink->captions, &sink->file);
         dc_array_close(team, &numbers);
     }
     dc_shared_discard(team, &sink->scratch);

@@ -1,7 +1,7 @@
 /* An array to which any rank writes any rectangle, in the format that its extension names. */
 #pragma once
 
-#include "io/arrays/array.h"
+#include "io/arrays/captions.h"
 #include "io/shared_file.h"
 #include "io/stripes.h"
 
@@ -10,6 +10,7 @@ typedef struct {
     dc_shape shape;
     dc_precision precision;
     void *memory;
+    dc_captions captions; /* for text; set them after dc_sink_create */
 
     const struct dc_array_format *format;
     dc_shared_file file;
@@ -20,6 +21,9 @@ typedef struct {
 /* Refuses an extension that names no format, or one that cannot hold the shape. Not collective. */
 dc_status dc_sink_check(const char *path, const dc_shape *shape, dc_error *error);
 dc_status dc_sink_check_name(const char *path, dc_error *error);
+
+/* Whether the format is delimited text, which has a place for names and labels. */
+bool dc_sink_has_captions(const char *path);
 
 /* Refuses an array that the disk has no room for. With `path` as NULL, it is only scratch. Call
  * dc_sink_finish whatever it returns. */

@@ -1,7 +1,7 @@
 /* Delimited text as a matrix. */
-#include "base/words.h"
+#include "io/arrays/table_array.h"
+
 #include "io/arrays/part.h"
-#include "io/text/table.h"
 
 #include <inttypes.h>
 
@@ -11,6 +11,9 @@ enum { MOST_UNMARKED_COLUMNS = 4 * DC_RUN_TOKENS };
 typedef struct {
     dc_table table;
     int64_t *chosen; /* the table's column for each of ours */
+    bool *used;      /* for each of the table's */
+    int label_count;
+    int64_t labels[DC_MOST_LABELS];
 } text_matrix;
 
 static dc_status read_tokens(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
@@ -96,14 +99,15 @@ static dc_status choose_columns(dc_team *team, dc_array_part *part,
     return error->status;
 }
 
-static dc_status check_last_row(dc_team *team, dc_array_part *part) {
-    const text_matrix *matrix = part->state;
-    DC_SCOPED_ARENA(arena);
-    bool *used = dc_arena_alloc(&arena, matrix->table.layout.columns, sizeof *used, &team->error);
+static void find_labels(dc_array_part *part, dc_error *error) {
+    text_matrix *matrix = part->state;
+    const dc_layout *layout = &matrix->table.layout;
+    bool *used = matrix->used = dc_arena_alloc(&part->arena, layout->columns, sizeof *used, error);
     for (int64_t i = 0; used && i < part->shape.extent[1]; i++)
         used[matrix->chosen[i]] = true;
-    DC_TRY(dc_team_agree(team));
-    return dc_table_check_last_row(team, &matrix->table, used);
+    for (int64_t i = 0; used && i < layout->columns && matrix->label_count < DC_MOST_LABELS; i++)
+        if (!used[i] && !layout->vacant[i] && (layout->holds_labels[i] || i < layout->index_columns))
+            matrix->labels[matrix->label_count++] = i;
 }
 
 static const char *join_names(dc_array_part *part, dc_error *error) {
@@ -130,7 +134,9 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
     matrix->table.gaps = request->text.gaps;
     choose_columns(team, part, request);
-    DC_TRY(check_last_row(team, part));
+    find_labels(part, &team->error);
+    DC_TRY(dc_team_agree(team));
+    DC_TRY(dc_table_check_last_row(team, &matrix->table, matrix->used));
     part->is_text = true;
     if (matrix->table.layout.names)
         part->names = join_names(part, &team->error);
@@ -141,4 +147,53 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     part->grain_rows = 1;
     part->grain_columns = DC_RUN_TOKENS;
     return dc_table_mark(team, &matrix->table);
+}
+
+static const text_matrix *matrix_of(const dc_array *array, int part) {
+    return part < array->part_count && array->parts[part].read == read_tokens
+               ? array->parts[part].state
+               : NULL;
+}
+
+const dc_table *dc_array_table(const dc_array *array) {
+    const text_matrix *matrix = matrix_of(array, 0);
+    return matrix ? &matrix->table : NULL;
+}
+
+bool dc_array_uses(const dc_array *array, int64_t column) {
+    const text_matrix *matrix = matrix_of(array, 0);
+    return matrix && matrix->used[column];
+}
+
+int dc_array_label_names(const dc_array *array, const char *names[DC_MOST_LABELS]) {
+    const text_matrix *first = matrix_of(array, 0);
+    for (int part = 1; first && part < array->part_count; part++) {
+        const text_matrix *other = matrix_of(array, part);
+        if (!other || other->label_count != first->label_count)
+            return 0;
+    }
+    for (int i = 0; first && i < first->label_count; i++)
+        names[i] = first->table.layout.names ? first->table.layout.names[first->labels[i]] : "";
+    return first ? first->label_count : 0;
+}
+
+dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labels, dc_error *error) {
+    for (int part = 0; part < array->part_count; part++) {
+        const text_matrix *matrix = array->parts[part].state;
+        const int64_t first = array->parts[part].first_row, count = matrix->label_count;
+        const dc_range own = dc_range_overlap(rows, (dc_range){first, matrix->table.rows});
+        if (!own.count)
+            continue;
+        const dc_range columns = {matrix->labels[0], matrix->labels[count - 1] - matrix->labels[0] + 1};
+        DC_SCOPED_ARENA(arena);
+        dc_column_sink *sinks = dc_arena_alloc(&arena, columns.count, sizeof *sinks, error);
+        if (!sinks)
+            return DC_FAILED;
+        for (int i = 0; i < count; i++)
+            sinks[matrix->labels[i] - columns.first] =
+                (dc_column_sink){labels + (own.first - rows.first) * count + i, count, DC_AS_TEXT};
+        DC_TRY(dc_table_read(&matrix->table, (dc_range){own.first - first, own.count}, &columns, sinks,
+                             NULL, NULL, error));
+    }
+    return DC_OK;
 }

@@ -11,9 +11,9 @@ DC_DEFINE_OPTION(dc_opt_standardize, "Learning", "standardize", DC_FLAG, NULL,
 
 #define MODEL_FILES "model.json|report.html|columns.csv|@(mean|scale|scores).npy"
 
-/* Estimated bytes of the page, the record and the files' headers together, and of one loading in
- * columns.csv. */
-enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16 };
+/* Estimated bytes of the page, the record and the files' headers together, of one loading in
+ * columns.csv, and of one cell of scores.csv. */
+enum { SMALL_FILES_BYTES = 1 << 16, LOADING_BYTES = 16, SCORE_BYTES = 24 };
 
 /* Estimates for --device auto: FLOP/s on a core, and the seconds to start a card and cuBLAS. */
 #define CORE_RATE 2e10
@@ -65,6 +65,25 @@ static dc_status keep_complete_rows(dc_learning *learning) {
     return DC_OK;
 }
 
+dc_captions dc_learning_captions(const dc_learning *learning, const dc_model *model) {
+    const dc_arrays *arrays = &learning->arrays;
+    if (dc_job_has(learning->job, &dc_opt_no_names))
+        return (dc_captions){0};
+    return (dc_captions){.stem = !model || model->linear ? "pc" : "score",
+                         .labelled = arrays->input,
+                         .source_rows = arrays->complete.places.part_count ? &arrays->complete.places : NULL};
+}
+
+static bool has_labels(const dc_learning *learning) {
+    const dc_captions captions = dc_learning_captions(learning, NULL);
+    return dc_has_labels(&captions);
+}
+
+bool dc_learning_labels_scores(const dc_learning *learning, const dc_model *model) {
+    return has_labels(learning) &&
+           learning->learner.table->rows * dc_model_scores(model) <= DC_MOST_CSV_SCORES;
+}
+
 dc_status dc_learning_prepare(dc_learning *learning, double operations) {
     dc_job *job = learning->job;
     const double cores = (double)dc_team_allreduce_integer(job->team, DC_SUM, job->threads);
@@ -98,9 +117,10 @@ dc_status dc_learning_claim(dc_learning *learning, dc_checkpointer *checkpointer
                             const char *arrays) {
     dc_job *job = learning->job;
     dc_run_folder kind = {.family = "@(pca|nlpca)",
-                          .family_writes =
-                              "@(" MODEL_FILES "|@(components|variances|weights|rows).npy)"};
-    dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "|@(%s%s).npy)", arrays,
+                          .family_writes = "@(" MODEL_FILES
+                                           "|scores.csv|@(components|variances|weights|rows).npy)"};
+    dc_append(kind.writes, sizeof kind.writes, "@(" MODEL_FILES "%s|@(%s%s).npy)",
+              has_labels(learning) ? "|scores.csv" : "", arrays,
               dc_job_has(job, &dc_opt_drop_missing) ? "|rows" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
 }
@@ -114,8 +134,10 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) 
     const int64_t weights = DC_DOUBLES(dc_model_weights(model));
     const int64_t loadings =
         model->linear ? dc_min(DC_MOST_CSV_LOADINGS, dc_model_scores(model)) : 0;
+    const int64_t labelled = dc_learning_labels_scores(learning, model)
+ ? table->rows * (dc_model_scores(model) + 1) * SCORE_BYTES : 0;
     /* A network's three checkpoints each hold two sets of weights. */
-    const int64_t bytes = scores + (model->linear ? 1 : 7) * weights +
+    const int64_t bytes = scores + labelled + (model->linear ? 1 : 7) * weights +
                           table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +
                           (dc_job_has(job, &dc_opt_drop_missing) ? DC_DOUBLES(table->rows) : 0);
     return dc_run_folder_plan(

@@ -16,6 +16,9 @@ extern const dc_option dc_opt_standardize;
 /* The most components that get a column in columns.csv. */
 enum { DC_MOST_CSV_LOADINGS = 50 };
 
+/* Writing more as text would take longer than the fit. */
+enum { DC_MOST_CSV_SCORES = 1000000 };
+
 /* It must not be moved. */
 typedef struct {
     dc_job *job;
@@ -28,6 +31,12 @@ typedef struct {
 dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning));
 
 dc_status dc_learning_open(dc_learning *learning, const char *name);
+
+/* For scores as text: the table's labels, and a header if there are any. */
+dc_captions dc_learning_captions(const dc_learning *learning, const dc_model *model);
+
+/* Whether the folder gets scores.csv. */
+bool dc_learning_labels_scores(const dc_learning *learning, const dc_model *model);
 
 /* Opens a device, and leaves out rows with missing values if asked to. `operations` is an estimate
  * of the whole work. */
@@ -55,16 +64,13 @@ void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca);
 /* Projects the table for scores.npy, or for --verify alone, and reads the scores back. */
 dc_status dc_learning_score(dc_learning *learning, const dc_model *model);
 
-/* Writes the model into the job's folder, with columns.csv and any rows.npy. */
+/* Writes the model into the job's folder, with columns.csv and any rows.npy and scores.csv. */
 dc_status dc_model_save(dc_learning *learning, const dc_model *model);
 dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *model);
 
 /* Writes rank 0's values as a file of the job's folder. */
 dc_status dc_learning_save(dc_learning *learning, const char *name, const double *values,
                            dc_shape shape);
-
-/* A list of the columns' names, or null. */
-json_t *dc_json_names(const char *names);
 
 /* The start of a column's name, or its number. */
 dc_word dc_say_column(const char *names, int64_t column);

@@ -1,5 +1,6 @@
 /* A model as a folder: model.json describes it, and holds the checksums of the arrays beside it. */
 #include "base/checksum.h"
+#include "io/arrays/text_export.h"
 #include "io/report/stream.h"
 #include "learn/commands/learning.h"
 #include "run/record_reader.h"
@@ -49,18 +50,6 @@ dc_status dc_learning_save(dc_learning *learning, const char *name, const double
     return dc_sink_finish(team, &sink);
 }
 
-json_t *dc_json_names(const char *names) {
-    if (!names)
-        return json_null();
-    json_t *list = json_array();
-    for (; *names; names = strchr(names, '\n') + 1) {
-        char *name = strndup(names, strcspn(names, "\n"));
-        json_array_append_new(list, dc_json_text(name ? name : ""));
-        free(name);
-    }
-    return list;
-}
-
 static dc_status write_columns_csv(dc_team *team, FILE *csv, const void *context) {
     const dc_model *model = context;
     if (team->rank)
@@ -84,6 +73,22 @@ static dc_status write_columns_csv(dc_team *team, FILE *csv, const void *context
     return DC_OK;
 }
 
+static dc_status save_labelled_scores(dc_learning *learning, const dc_model *model) {
+    dc_team *team = learning->job->team;
+    const dc_captions captions = dc_learning_captions(learning, model);
+    if (!dc_learning_labels_scores(learning, model)) {
+        if (dc_has_labels(&captions))
+            dc_team_say(team, DC_NOTE,
+                        "there are too many scores for scores.csv; project writes them with their labels");
+        return DC_OK;
+    }
+    dc_shared_file file = {0};
+    DC_TRY(dc_shared_begin(team, &file, dc_run_file(&learning->job->folder, "scores.csv").text));
+    dc_export_text(team, &learning->arrays.result, ',', captions, &file);
+    dc_shared_sync(&file, &team->error);
+    return dc_shared_finish(team, &file);
+}
+
 dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
     dc_job *job = learning->job;
     dc_team *team = job->team;
@@ -93,6 +98,7 @@ dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
                                 dc_run_file(&job->folder, "rows.npy").text));
     DC_TRY(dc_save_stream(team, dc_run_file(&job->folder, "columns.csv").text, write_columns_csv,
                           model));
+    DC_TRY(save_labelled_scores(learning, model));
     json_t *layers = json_array(), *checksums = json_object();
     for (int layer = 1; layer < model->network.layers; layer++)
         json_array_append_new(layers, json_integer(model->network.width[layer]));
