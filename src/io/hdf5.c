@@ -7,29 +7,48 @@
 
 bool dc_hdf5_recognise(const dc_input *input) {
     static const char magic[] = "\x89HDF\r\n\x1a\n";
-    enum { USER_BLOCK = 512 };
-    return dc_input_starts_with(input, magic) ||
-           !memcmp(input->head + USER_BLOCK, magic, sizeof magic - 1);
+    enum { SMALLEST_USER_BLOCK = 512 };
+    char found[sizeof magic - 1];
+    for (int64_t at = SMALLEST_USER_BLOCK; at < input->size && !dc_input_starts_with(input, magic);
+         at = dc_size_product(at, 2))
+        if (!dc_input_read(input, at, found, sizeof found, &(dc_error){0}) &&
+            !memcmp(found, magic, sizeof found))
+            return true;
+    return dc_input_starts_with(input, magic);
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {
-    if (!depth && entry->desc)
-        dc_append(cause, sizeof(dc_word), "%s", entry->desc);
+    /* The search for a plug-in fails below the entry that says which filter is missing. */
+    if (!*(char *)cause && entry->desc && entry->maj_num != H5E_PLUGIN)
+        dc_append(cause, sizeof(dc_hdf5_cause), "%s", entry->desc);
     return 0;
 }
 
-/* HDF5's description of the last failure. */
-static dc_word cause_of_failure(void) {
-    dc_word cause = {""};
+dc_hdf5_cause dc_hdf5_last_cause(void) {
+    dc_hdf5_cause cause = {""};
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause.text);
-    cause.text[strcspn(cause.text, ":\n")] = '\0';
+    /* A failed system call comes with the time, the descriptor and more. */
+    static const char key[] = "error message = '";
+    const char *reason = strstr(cause.text, key);
+    if (reason) {
+        reason += strlen(key);
+        dc_hdf5_cause brief = {""};
+        dc_append(brief.text, sizeof brief, "%.*s: %.*s", (int)strcspn(cause.text, ":"), cause.text,
+                  (int)strcspn(reason, "'"), reason);
+        return brief;
+    }
+    cause.text[strcspn(cause.text, "\n")] = '\0';
     return cause;
 }
 
-static hid_t file_access(void) {
+void dc_hdf5_start(void) {
     /* HDF5's exit handler crashes on a file that could not be closed, as on a full disk. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static hid_t file_access(void) {
+    dc_hdf5_start();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
@@ -43,14 +62,18 @@ dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error) {
     *file = (dc_hdf5_file){.id = H5Fopen(path, H5F_ACC_RDONLY, access), .name = path};
     if (file->id < 0)
         dc_error_set(error, DC_REFUSED, "%s is cut short or damaged (HDF5 says: %s); copy it again",
-                     path, cause_of_failure().text);
+                     path, dc_hdf5_last_cause().text);
     H5Pclose(access);
     return file->id < 0 ? DC_REFUSED : DC_OK;
 }
 
 static dc_status cannot_write(const dc_hdf5_file *file, dc_error *error) {
+    const int number = errno;
+    const dc_hdf5_cause cause = dc_hdf5_last_cause();
     return dc_fail(error, "cannot write %s: %s", file->name,
-                   errno ? strerror(errno) : "HDF5 failed");
+                   number        ? strerror(number)
+                   : *cause.text ? cause.text
+                                 : "HDF5 failed");
 }
 
 dc_status dc_hdf5_create(dc_hdf5_file *file, const char *path, const char *name, int64_t user_block,
@@ -129,14 +152,24 @@ hid_t dc_hdf5_native(char kind, int width) {
     return (kind == 'u' ? without : with_sign)[__builtin_ctz((unsigned)width)];
 }
 
-/* Chunks may be compressed, but zlib cannot do better than this. */
-enum { BEST_COMPRESSION = 1100 };
+/* A filter may shrink a chunk to almost nothing, so chunks are counted and not weighed. */
+static bool has_every_chunk(hid_t dataset, hid_t space, hid_t creation,
+                            const dc_hdf5_shape *shape) {
+    hsize_t chunk[H5S_MAX_RANK], held = 0;
+    if (H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != shape->dimensions)
+        return false;
+    int64_t chunks = 1;
+    for (int axis = 0; axis < shape->dimensions; axis++)
+        chunks = dc_size_product(chunks,
+                                 dc_ceil_div(shape->extent[axis], dc_max(1, (int64_t)chunk[axis])));
+    return !chunks || (H5Dget_num_chunks(dataset, space, &held) >= 0 && held >= (hsize_t)chunks);
+}
 
 dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
     hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
     hid_t creation = H5Dget_create_plist(dataset);
-    hsize_t extent[H5S_MAX_RANK];
-    dc_hdf5_shape shape = {.dimensions = H5Sget_simple_extent_dims(space, extent, NULL),
+    hsize_t extent[H5S_MAX_RANK], maximum[H5S_MAX_RANK];
+    dc_hdf5_shape shape = {.dimensions = H5Sget_simple_extent_dims(space, extent, maximum),
                            .integer = H5Tget_class(type) == H5T_INTEGER};
     shape.null = H5Sget_simple_extent_type(space) == H5S_NULL;
     shape.is_unsigned = shape.integer && H5Tget_sign(type) == H5T_SGN_NONE;
@@ -146,50 +179,45 @@ dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset) {
     for (int axis = 0; axis < shape.dimensions; axis++) {
         shape.extent[axis] = extent[axis] > INT64_MAX ? INT64_MAX : (int64_t)extent[axis];
         bytes = dc_size_product(bytes, shape.extent[axis]);
+        shape.damaged |= extent[axis] > maximum[axis];
     }
-    int64_t stored = (int64_t)H5Dget_storage_size(dataset);
-    shape.stored = H5Pget_layout(creation) == H5D_VIRTUAL ||
-                   bytes / (H5Pget_nfilters(creation) > 0 ? BEST_COMPRESSION : 1) <= stored;
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    if (layout == H5D_CHUNKED) {
+        shape.stored = has_every_chunk(dataset, space, creation, &shape);
+    } else {
+        const int64_t stored = (int64_t)H5Dget_storage_size(dataset);
+        shape.stored = layout == H5D_VIRTUAL || bytes <= stored;
+        shape.damaged |= shape.numeric && stored && !shape.stored;
+    }
+    shape.stored &= !shape.damaged;
     H5Pclose(creation);
     H5Tclose(type);
     H5Sclose(space);
     return shape;
 }
 
-dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t selection,
-                                 hid_t type, void *to, dc_error *error) {
-    /* With memory of another shape than the selection, HDF5 maps chunks one value at a time. */
-    hsize_t low[H5S_MAX_RANK], extent[H5S_MAX_RANK],
-        count = (hsize_t)H5Sget_select_npoints(selection), bounded = 1;
-    int dimensions = H5Sget_simple_extent_ndims(selection);
+dc_status dc_hdf5_read_slab(const dc_hdf5_file *file, hid_t dataset, const dc_range *ranges,
+                            int axes, hid_t type, void *to, dc_error *error) {
+    DC_TRY(dc_hdf5_check_sources(file, dataset, axes ? ranges : NULL, NULL, error));
+    hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset);
+    const int dimensions = H5Sget_simple_extent_dims(space, count, NULL);
+    for (int axis = 0; axis < axes; axis++) {
+        start[axis] = (hsize_t)ranges[axis].first;
+        count[axis] = (hsize_t)ranges[axis].count;
+    }
     if (dimensions > 0)
-        H5Sget_select_bounds(selection, low, extent);
-    for (int axis = 0; axis < dimensions; axis++)
-        bounded *= extent[axis] += 1 - low[axis];
-    hid_t memory = bounded == count ? H5Screate_simple(dimensions, extent, NULL)
-                                    : H5Screate_simple(1, &count, NULL);
-    if (H5Dread(dataset, type, memory, selection, H5P_DEFAULT, to) < 0) {
-        dc_word cause = cause_of_failure();
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
+    /* With memory of another shape than the selection, HDF5 maps chunks one value at a time. */
+    hid_t memory = H5Screate_simple(dimensions, count, NULL);
+    if (H5Dread(dataset, type, memory, space, H5P_DEFAULT, to) < 0) {
+        const dc_hdf5_cause cause = dc_hdf5_last_cause();
         char name[256] = "";
         H5Iget_name(dataset, name, sizeof name);
         dc_error_set(error, DC_REFUSED, "%s: %s cannot be read (HDF5 says: %s)", file->name, name,
                      cause.text);
     }
     H5Sclose(memory);
-    return error->status;
-}
-
-dc_status dc_hdf5_read_slab(const dc_hdf5_file *file, hid_t dataset, const dc_range *ranges,
-                            int axes, hid_t type, void *to, dc_error *error) {
-    hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(dataset);
-    H5Sget_simple_extent_dims(space, count, NULL);
-    for (int axis = 0; axis < axes; axis++) {
-        start[axis] = (hsize_t)ranges[axis].first;
-        count[axis] = (hsize_t)ranges[axis].count;
-    }
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
-    dc_hdf5_read_selection(file, dataset, space, type, to, error);
     H5Sclose(space);
     return error->status;
 }

@@ -7,6 +7,7 @@
 #include "base/precision.h"
 #include "base/sizes.h"
 #include "io/input.h"
+#include "io/ledger.h"
 
 #include <hdf5.h>
 
@@ -17,7 +18,18 @@ typedef struct {
     bool failed;      /* some write has failed */
 } dc_hdf5_file;
 
+/* Whether HDF5's signature stands at the start, or after a user block of any size. */
 bool dc_hdf5_recognise(const dc_input *input);
+
+typedef struct {
+    char text[256];
+} dc_hdf5_cause;
+
+/* HDF5's description of the failure of the call just made. The next call clears it. */
+dc_hdf5_cause dc_hdf5_last_cause(void);
+
+/* Prepares HDF5 for another library that calls it. */
+void dc_hdf5_start(void);
 
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error);
 /* Overwrites `path`; messages call the file `name`. The same content gives the same bytes. The
@@ -55,15 +67,17 @@ typedef struct {
     bool decodable; /* this HDF5 library has its filters */
     bool null;      /* it has no values at all, not even one */
     bool stored;    /* false if the file has less data than the extents promise */
+    bool damaged;   /* the extents exceed their own maximum, or the space that was set aside */
 } dc_hdf5_shape;
 
 dc_hdf5_shape dc_hdf5_shape_of(hid_t dataset);
 
-/* Reads what `selection` picks of the dataset, in its order. */
-dc_status dc_hdf5_read_selection(const dc_hdf5_file *file, hid_t dataset, hid_t selection,
-                                 hid_t type, void *to, dc_error *error);
+/* Refuses a virtual dataset that has lost a source of these `rows` (NULL for all), which HDF5 would
+ * read as zeros. The ledger, which may be NULL, gets each file that holds some of the values. */
+dc_status dc_hdf5_check_sources(const dc_hdf5_file *file, hid_t dataset, const dc_range *rows,
+                                dc_ledger *ledger, dc_error *error);
 
-/* Reads a range along each of the first `axes`, and the other axes whole. */
+/* Reads a range along each of the first `axes`, and the other axes whole. It checks the sources. */
 dc_status dc_hdf5_read_slab(const dc_hdf5_file *file, hid_t dataset, const dc_range *ranges,
                             int axes, hid_t type, void *to, dc_error *error);
 

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/sizes.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,11 +88,21 @@ dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int6
     return DC_OK;
 }
 
+/* After these, a member's name needs no slash. */
+static bool ends_as_container(const char *name, int64_t length) {
+    static const char *const endings[] = {".h5",   ".hdf5", ".nc",  ".nc4", ".cdf", ".mat", ".npz",
+                                          ".fits", ".fit",  ".fts", ".fz",  ".gz",  ".zst"};
+    const dc_path path = dc_path_printf("%.*s", (int)length, name);
+    bool known = false;
+    for (int i = 0; i < DC_COUNT(endings); i++)
+        known |= dc_has_extension(path.text, endings[i]);
+    return known;
+}
+
 int64_t dc_input_path_length(const char *name) {
     const char *colon = strstr(name, ":/");
     for (const char *at = name; !colon && (at = strchr(at, ':')); at++)
-        if ((at - name > 3 && !strncasecmp(at - 3, ".h5", 3)) ||
-            (at - name > 5 && !strncasecmp(at - 5, ".hdf5", 5)))
+        if (ends_as_container(name, at - name))
             colon = at;
     return colon && access(name, F_OK) ? colon - name : (int64_t)strlen(name);
 }

@@ -259,7 +259,7 @@ BAD_FILES = {
     "no type": (npy_with("{}"), "damaged"),
     "parquet": (b"PAR1....", "read_parquet"),
     "workbook": (b"PK\x03\x04....", "save the sheet as CSV"),
-    "binary": (bytes(100), "is not .npy, HDF5, Matrix Market or text"),
+    "binary": (bytes(100), "is none of these, judging by its first bytes: .npy, "),
     "index too high": (
         COORDINATE + "2 2 2\n1 1 1\n3 1 1\n",
         "line 4: row 3, column 1 lies outside",

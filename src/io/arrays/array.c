@@ -2,10 +2,8 @@
  * rows. */
 #include "base/words.h"
 #include "io/arrays/part.h"
-#include "io/hdf5.h"
 
 #include <glob.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,92 +12,6 @@ enum { MOST_PARTS = 16384 };
 
 /* A transposing read goes through a buffer of this many reals. */
 enum { TRANSPOSE_REALS = 1 << 16, TRANSPOSE_SIDE = 32 };
-
-int64_t dc_shape_rows(const dc_shape *shape) {
-    return shape->dimensions ? shape->extent[0] : 1;
-}
-
-int64_t dc_shape_columns(const dc_shape *shape) {
-    int64_t columns = 1;
-    for (int axis = 1; axis < shape->dimensions; axis++)
-        columns = dc_size_product(columns, shape->extent[axis]);
-    return columns;
-}
-
-int64_t dc_shape_bytes(const dc_shape *shape, int64_t width) {
-    return dc_size_product(dc_size_product(dc_shape_rows(shape), dc_shape_columns(shape)), width);
-}
-
-bool dc_same_shape(const dc_shape *a, const dc_shape *b) {
-    return a->dimensions == b->dimensions &&
-           !memcmp(a->extent, b->extent, (size_t)a->dimensions * sizeof a->extent[0]);
-}
-
-dc_shape_text dc_say_shape(const dc_shape *shape) {
-    dc_shape_text said = {"("};
-    for (int axis = 0; axis < shape->dimensions; axis++)
-        dc_append(said.text, sizeof said.text, "%s%" PRId64, axis ? ", " : "", shape->extent[axis]);
-    dc_append(said.text, sizeof said.text, shape->dimensions == 1 ? ",)" : ")");
-    return said;
-}
-
-typedef enum { NPY, HDF5, MARKET, TABLE, RANDOM } part_kind;
-
-static part_kind kind_of(const dc_input *input, dc_text *text, dc_error *error) {
-    if (dc_input_starts_with(input, "\x93NUMPY"))
-        return NPY;
-    if (dc_hdf5_recognise(input))
-        return HDF5;
-    if (!dc_text_recognise(text, input))
-        dc_error_set(error, DC_REFUSED,
-                     "%s is not .npy, HDF5, Matrix Market or text, judging by its "
-                     "first bytes",
-                     input->path);
-    return dc_is_market(input) ? MARKET : TABLE;
-}
-
-bool dc_holds_array(dc_team *team, const char *name) {
-    const dc_path path = dc_path_printf("%.*s", (int)dc_input_path_length(name), name);
-    DC_SCOPED_INPUT(input);
-    dc_error ignored = {0};
-    bool holds = dc_is_array_generator(name);
-    if (!team->rank && !dc_input_open(&input, path.text, &ignored))
-        holds = kind_of(&input, &(dc_text){0}, &ignored) != TABLE;
-    dc_team_broadcast(team, 0, &holds, sizeof holds);
-    return holds;
-}
-
-static dc_status open_part(dc_team *team, dc_array_part *part, const dc_array_request *request,
-                           const char *dataset) {
-    dc_error *error = &team->error;
-    part_kind kind = RANDOM;
-    dc_text text;
-    if (!dc_is_array_generator(part->path) &&
-        !dc_ledger_add_input(team->ledger, part->path, error) &&
-        !dc_input_open(&part->input, part->path, error))
-        kind = kind_of(&part->input, &text, error);
-    int64_t most[] = {kind, part->input.size};
-    dc_team_allreduce_integers(team, DC_MAX, most, DC_COUNT(most));
-    if (most[0] != kind || most[1] != part->input.size)
-        dc_error_set(error, DC_REFUSED, "%s differs from host to host, or is still being written",
-                     part->path);
-    DC_TRY(dc_team_agree(team));
-    if (dataset && kind != HDF5)
-        return dc_refuse(error, "%s is not HDF5, so it has no dataset %s", part->path, dataset);
-    if (kind == NPY)
-        dc_npy_open(part, error);
-    else if (kind == HDF5)
-        dc_hdf5_array_open(part, dataset, team->ledger, error);
-    else if (kind == MARKET)
-        dc_market_open(team, part, &text, request->beside);
-    else if (kind == TABLE)
-        dc_table_array_open(team, part, &text, request);
-    else
-        dc_random_open(part, request->seed, error);
-    if (part->warning)
-        dc_team_say(team, DC_WARNING, "%s: %s", part->path, part->warning);
-    return dc_team_agree(team);
-}
 
 /* Numbers in names sort by value: 9 before 10. */
 static int by_version(const void *a, const void *b) {
@@ -178,7 +90,7 @@ static dc_status stack_parts(dc_array *array, dc_error *error) {
         part->first_row = array->rows;
         array->shape.extent[0] = array->rows += dc_shape_rows(&part->shape);
         array->main_thread_only |= part->main_thread_only;
-        if (part->type.kind != 'f' || part->type.width != sizeof(float))
+        if (!dc_is_single(part->type))
             array->precision = DC_DOUBLE;
     }
     return DC_OK;
@@ -187,7 +99,7 @@ static dc_status stack_parts(dc_array *array, dc_error *error) {
 dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request) {
     *array = (dc_array){.name = request.name};
     dc_error *error = &team->error;
-    const char *dataset = NULL;
+    const char *member = NULL;
     char *paths = NULL;
     enum { PARTS, BYTES, PATH_LENGTH };
     int64_t sizes[] = {[PARTS] = 0, [BYTES] = 0, [PATH_LENGTH] = 0};
@@ -199,7 +111,7 @@ dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request
     }
     dc_team_broadcast(team, 0, sizes, sizeof sizes);
     if (request.name[sizes[PATH_LENGTH]])
-        dataset = request.name + sizes[PATH_LENGTH] + 1;
+        member = request.name + sizes[PATH_LENGTH] + 1;
     if (team->rank)
         paths = dc_arena_alloc(&array->arena, sizes[BYTES], 1, error);
     array->parts = dc_arena_alloc(&array->arena, sizes[PARTS], sizeof *array->parts, error);
@@ -209,7 +121,9 @@ dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request
     for (; array->part_count < sizes[PARTS]; paths += strlen(paths) + 1) {
         dc_array_part *part = &array->parts[array->part_count++];
         part->path = paths;
-        DC_TRY(open_part(team, part, &request, dataset));
+        part->member = member;
+        part->follows_another = part > array->parts;
+        DC_TRY(dc_part_open(team, part, &request));
     }
     if (array->part_count > 1)
         dc_team_say(team, DC_NOTE, "%s stacks %d files, from %s to %s", request.name,
@@ -304,10 +218,11 @@ void dc_array_close(dc_team *team, dc_array *array) {
 /* Reads a rectangle of the stored matrix into `to` as its transpose. */
 static dc_status read_transposed(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
                                  dc_error *error) {
+    const dc_rectangle grain = dc_stored_grain(part);
     int64_t width = dc_min(rectangle.columns.count,
-                           dc_max(TRANSPOSE_REALS / TRANSPOSE_SIDE, part->grain_columns));
+                           dc_max(TRANSPOSE_REALS / TRANSPOSE_SIDE, grain.columns.count));
     int64_t height =
-        dc_min(rectangle.rows.count, dc_max(TRANSPOSE_REALS / width, part->grain_rows));
+        dc_min(rectangle.rows.count, dc_max(TRANSPOSE_REALS / width, grain.rows.count));
     DC_SCOPED_ARENA(arena);
     dc_rows stored = {dc_arena_alloc(&arena, width * height, dc_real_bytes(to.precision), error), 0,
                       to.precision};

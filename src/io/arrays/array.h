@@ -24,6 +24,9 @@ int64_t dc_shape_columns(const dc_shape *shape);              /* saturates */
 int64_t dc_shape_bytes(const dc_shape *shape, int64_t width); /* saturates */
 bool dc_same_shape(const dc_shape *a, const dc_shape *b);
 
+/* Where a column, counted in C order over the later axes, stands in Fortran's order. */
+int64_t dc_fortran_column(const dc_shape *shape, int64_t column);
+
 typedef struct {
     char text[DC_MOST_DIMENSIONS * 24];
 } dc_shape_text;
@@ -59,6 +62,8 @@ typedef struct {
 
 /* Whether it is a generator, or a file in a format for arrays other than delimited text. */
 bool dc_holds_array(dc_team *team, const char *name);
+/* The same for a file. Not collective. */
+bool dc_is_array_file(const dc_input *input);
 
 dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request);
 

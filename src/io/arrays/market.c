@@ -24,11 +24,11 @@ typedef struct {
     dc_layout layout;
 } banner;
 
-bool dc_is_market(const dc_input *input) {
+static bool is_market(const dc_input *input) {
     const char *head = (const char *)input->head;
     head += strspn(head, "\xef\xbb\xbf \t\r\n%") % (DC_HEAD_BYTES / 2);
     return head > (const char *)input->head && head[-1] == '%' &&
-           !strncasecmp(head, "MatrixMarket", 12);
+           !strncasecmp(head, "MatrixMarket", 12) && dc_text_recognise(&(dc_text){0}, input);
 }
 
 static dc_status parse_banner(dc_span line, const char *path, banner *banner, dc_error *error) {
@@ -248,17 +248,18 @@ static dc_status densify(dc_team *team, dc_array_part *part) {
     return dc_team_agree(team);
 }
 
-dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text,
-                         const char *beside) {
+static dc_status open_market(dc_team *team, dc_array_part *part, const dc_array_request *request) {
+    dc_text text;
+    dc_text_recognise(&text, &part->input);
     reader *reader = part->state = dc_arena_alloc(&part->arena, 1, sizeof *reader, &team->error);
     if (reader)
-        read_banner(text, &reader->banner, &team->error);
+        read_banner(&text, &reader->banner, &team->error);
     if (dc_team_agree(team) || !reader)
         return team->error.status;
     const banner *banner = &reader->banner;
     reader->part = part;
-    reader->beside = beside;
-    reader->table = (dc_table){.text = *text, .layout = banner->layout};
+    reader->beside = request->beside;
+    reader->table = (dc_table){.text = text, .layout = banner->layout};
     part->shape = (dc_shape){2, {banner->rows, banner->columns}};
     part->type = dc_native_type(DC_DOUBLE);
     part->fortran = true;
@@ -273,3 +274,5 @@ dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text
                          reader->table.rows < banner->entries ? "; it is cut short" : "");
     return DC_OK;
 }
+
+const dc_array_reader dc_market_reader = {"Matrix Market", is_market, open_market};

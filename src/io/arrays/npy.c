@@ -1,12 +1,13 @@
 /* NumPy's .npy, versions 1 to 3: a Python dictionary as text, then the numbers. */
+#include "io/arrays/npy.h"
+
 #include "base/words.h"
-#include "io/arrays/part.h"
 #include "io/scalar.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MAGIC_BYTES = 6, LONGEST_HEADER = 1 << 16, ALIGNMENT = 64 };
+enum { MAGIC_BYTES = 6, ALIGNMENT = 64 };
 
 static const char *skip_spaces(const char *at) {
     return at + strspn(at, " \t\n");
@@ -68,8 +69,8 @@ static bool parse_shape(const char *at, dc_shape *shape) {
     return true;
 }
 
-dc_status dc_npy_open(dc_array_part *part, dc_error *error) {
-    const unsigned char *head = part->input.head;
+dc_status dc_npy_parse(dc_array_part *part, const dc_npy_head *bytes, dc_error *error) {
+    const unsigned char *head = bytes->bytes;
     int version = head[MAGIC_BYTES], length_bytes = version == 1 ? 2 : 4;
     int64_t start = MAGIC_BYTES + 2 + length_bytes;
     int64_t length =
@@ -77,8 +78,10 @@ dc_status dc_npy_open(dc_array_part *part, dc_error *error) {
     if (version < 1 || version > 3)
         return dc_refuse(error, "%s is .npy of version %d, and 1 to 3 are known", part->path,
                          version);
-    char header[LONGEST_HEADER + 1] = "";
-    DC_TRY(dc_input_read(&part->input, start, header, dc_min(length, LONGEST_HEADER), error));
+    char header[sizeof bytes->bytes] = "";
+    if (bytes->count < dc_min(start + length, sizeof bytes->bytes))
+        return dc_refuse(error, "%s is cut short within its header; copy it again", part->path);
+    memcpy(header, head + start, (size_t)dc_min(length, bytes->count - start));
     DC_TRY(parse_type(value_of(header, "descr"), part, error));
     const char *order = value_of(header, "fortran_order");
     bool fortran = !strncmp(order, "True", 4);
@@ -91,13 +94,26 @@ dc_status dc_npy_open(dc_array_part *part, dc_error *error) {
     part->fortran = fortran && part->shape.dimensions > 1;
     part->offset = start + length;
     part->read = dc_raw_read;
-    return dc_raw_check(part, error);
+    return DC_OK;
 }
+
+static bool is_npy(const dc_input *input) {
+    return dc_input_starts_with(input, DC_NPY_MAGIC);
+}
+
+static dc_status open_npy(dc_team *team, dc_array_part *part, const dc_array_request *request) {
+    dc_npy_head head = {.count = dc_min(part->input.size, sizeof head.bytes)};
+    DC_TRY(dc_input_read(&part->input, 0, head.bytes, head.count, &team->error));
+    DC_TRY(dc_npy_parse(part, &head, &team->error));
+    return dc_raw_check(part, &team->error);
+}
+
+const dc_array_reader dc_npy_reader = {".npy", is_npy, open_npy};
 
 int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
                     dc_error *error) {
     enum { START = MAGIC_BYTES + 4 };
-    char header[sizeof(dc_shape_text) + 256] = "\x93NUMPY\x01", *text = header + START;
+    char header[sizeof(dc_shape_text) + 256] = DC_NPY_MAGIC "\x01", *text = header + START;
     dc_append(text, sizeof header - START,
               "{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }",
               DC_HOST_IS_BIG_ENDIAN ? '>' : '<', type.kind, type.width, dc_say_shape(shape).text);

@@ -2,18 +2,13 @@
 #pragma once
 
 #include "io/arrays/array.h"
+#include "io/arrays/numbers.h"
 #include "io/input.h"
 #include "io/shared_file.h"
 
-/* As NumPy names it: b for bool, i, u or f, and a width in bytes. */
-typedef struct {
-    char kind;
-    int width;
-    bool swap;
-} dc_number_type;
-
 typedef struct dc_array_part {
     const char *path;
+    const char *member; /* what follows the colon in file.h5:/name; or NULL */
     dc_input input;
     dc_shape shape;
     dc_number_type type;
@@ -23,26 +18,40 @@ typedef struct dc_array_part {
     bool main_thread_only, is_text;
     const char *names;
     int64_t first_row;
-    atomic_int losses;   /* such as DC_ROUNDED_INTEGER */
-    const char *warning; /* printed after the path; or NULL */
+    atomic_int losses;    /* such as DC_ROUNDED_INTEGER */
+    const char *warning;  /* printed after the path; or NULL */
+    char note[256];       /* likewise, unless it is empty */
+    bool follows_another; /* in a pattern, whose first note is enough */
 
     /* Reads a rectangle of the stored matrix. */
     dc_status (*read)(struct dc_array_part *part, dc_rectangle rectangle, dc_rows to,
                       dc_error *error);
+    /* For dc_read_boxes: reads a range along each axis of `shape`, as numbers of `type`. */
+    dc_status (*read_box)(struct dc_array_part *part, const dc_range *box, void *to,
+                          dc_error *error);
     dc_status (*prepare)(dc_team *team, struct dc_array_part *part); /* may be NULL */
     void (*close)(dc_team *team, struct dc_array_part *part);
     void *state;
     dc_arena arena;
 } dc_array_part;
 
-static inline dc_number_type dc_native_type(dc_precision precision) {
-    return (dc_number_type){'f', (int)dc_real_bytes(precision), false};
+/* A read of the stored matrix costs whole blocks of this size. */
+static inline dc_rectangle dc_stored_grain(const dc_array_part *part) {
+    const dc_rectangle grain = {{0, dc_max(1, part->grain_rows)},
+                                {0, dc_max(1, part->grain_columns)}};
+    return part->fortran ? dc_rectangle_transposed(grain) : grain;
 }
+
+/* Fills in a part that has its path and its member, by the format that the file's content shows. */
+dc_status dc_part_open(dc_team *team, dc_array_part *part, const dc_array_request *request);
+
+/* Adds to what the job will say about how the file was read. */
+void dc_part_note(dc_array_part *part, const char *format, ...) DC_PRINTF(2);
 
 /* Completes a named, empty array with one part, whose resources it takes over. */
 dc_status dc_array_of_part(dc_array *array, const dc_array_part *part, dc_error *error);
 
-/* Widens or rounds `count` stored numbers into reals. */
+/* Turns `count` stored numbers into reals. */
 void dc_decode_numbers(dc_array_part *part, dc_number_type type, const void *from, int64_t count,
                        dc_rows to);
 
@@ -52,18 +61,28 @@ dc_status dc_raw_read(dc_array_part *part, dc_rectangle rectangle, dc_rows to, d
 /* Refuses a file too short for the shape. */
 dc_status dc_raw_check(const dc_array_part *part, dc_error *error);
 
-/* Each fills in a part whose `input` is open. Those that take a team are collective. */
-dc_status dc_npy_open(dc_array_part *part, dc_error *error);
-dc_status dc_hdf5_array_open(dc_array_part *part, const char *dataset, dc_ledger *ledger,
-                             dc_error *error);
-dc_status dc_market_open(dc_team *team, dc_array_part *part, const dc_text *text,
-                         const char *beside);
+/* The `read` for a library that reads boxes of any number of dimensions. */
+dc_status dc_read_boxes(dc_array_part *part, dc_rectangle rectangle, dc_rows to, dc_error *error);
+
+/* Sets the grain for chunks of this shape. */
+void dc_part_set_chunks(dc_array_part *part, const dc_shape *chunk);
+
+/* A format that can be read. It is listed in formats.c. */
+typedef struct {
+    const char *name;
+    bool (*recognise)(const dc_input *input);
+    /* Fills in a part whose `input` is open. All ranks call it, and it need not agree. */
+    dc_status (*open)(dc_team *team, dc_array_part *part, const dc_array_request *request);
+    bool has_members; /* a file may hold several arrays */
+} dc_array_reader;
+
+extern const dc_array_reader dc_npy_reader, dc_hdf5_reader, dc_matlab_hdf5_reader, dc_market_reader;
+
 dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,
                               const dc_array_request *request);
 dc_status dc_random_open(dc_array_part *part, uint64_t seed, dc_error *error);
 
 bool dc_is_array_generator(const char *name);
-bool dc_is_market(const dc_input *input);
 
 /* Each writes the file's header, on one rank, and returns the offset of the numbers. */
 int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
