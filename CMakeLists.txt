@@ -20,6 +20,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Formats.cmake)
 add_subdirectory(src)
 add_subdirectory(packaging)
 if(BUILD_GPU_MODULE AND NOT SKBUILD)

@@ -4,6 +4,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(PNG 1.6 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(BLAS REQUIRED)
 find_package(LAPACK REQUIRED)
 

@@ -122,7 +122,7 @@ sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
 }
 
 # The modules of tests/requirements.txt, and those of tests/requirements-all.txt.
-test_modules=(h5py hdf5storage mpi4py numpy pytest xdist sklearn scipy xxhash)
+test_modules=(h5py hdf5storage mpi4py netCDF4 numpy pytest xdist sklearn scipy xxhash)
 # shellcheck disable=SC2034
 all_test_modules=("${test_modules[@]}" galpy pynbody rebound yt)
 

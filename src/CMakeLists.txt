@@ -4,7 +4,7 @@ add_library(base_objects OBJECT ${base_sources})
 target_link_libraries(base_objects PUBLIC project_flags OpenMP::OpenMP_C Threads::Threads XxHash m)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.cpp)
-list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu|host)/")
+list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu|host)/|_module\\.c(pp)?$")
 add_library(engine STATIC ${engine_sources})
 target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG Random123 Jansson
   Nlopt FastFloat Hwloc ${CMAKE_DL_LIBS})
@@ -64,6 +64,9 @@ target_link_libraries(library PRIVATE engine)
 # It is never unloaded, since OpenMP's threads and the modules outlive a context.
 target_link_options(library PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 add_dependencies(library distcompute_blas)
+
+add_format_module(netcdf "io/arrays/netcdf_module.c;io/arrays/netcdf_size_module.c" Netcdf)
+add_format_module(matlab io/arrays/matlab_module.c Matio ZLIB::ZLIB)
 
 if(BUILD_GPU_MODULE)
   set(oldest 999)

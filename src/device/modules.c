@@ -46,6 +46,11 @@ static const void *load_symbol(const char *path, const char *symbol, dc_error *e
     return found;
 }
 
+bool dc_has_module(const char *name) {
+    char path[PATH_MAX];
+    return find_module(name, path);
+}
+
 const void *dc_load_module(const char *name, const char *symbol, dc_error *error) {
     char path[PATH_MAX];
     if (find_module(name, path))

@@ -3,6 +3,9 @@
 
 #include "device/backend.h"
 
+/* Whether a module came with the program or the library. */
+bool dc_has_module(const char *name);
+
 /* A symbol of a module that came with the program or the library; or NULL, with `error` set. */
 const void *dc_load_module(const char *name, const char *symbol, dc_error *error);
 

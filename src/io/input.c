@@ -88,6 +88,10 @@ dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int6
     return DC_OK;
 }
 
+dc_path dc_input_alias(const dc_input *input) {
+    return dc_path_printf("/proc/self/fd/%d", input->descriptor);
+}
+
 /* After these, a member's name needs no slash. */
 static bool ends_as_container(const char *name, int64_t length) {
     static const char *const endings[] = {".h5",   ".hdf5", ".nc",  ".nc4", ".cdf", ".mat", ".npz",

@@ -1,7 +1,7 @@
 /* An input file, with its first bytes, from which the readers detect its format. */
 #pragma once
 
-#include "base/error.h"
+#include "base/paths.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,6 +29,9 @@ dc_status dc_input_read(const dc_input *input, int64_t offset, void *bytes, int6
                         dc_error *error);
 
 bool dc_input_starts_with(const dc_input *input, const char *magic);
+
+/* A plain name for the open file, for a library that takes no descriptor. */
+dc_path dc_input_alias(const dc_input *input);
 
 /* The length of the file's part in a name such as file.h5:/group/name. */
 int64_t dc_input_path_length(const char *name);

@@ -17,7 +17,14 @@ static const dc_array_reader text_reader = {"text", is_text, open_text};
 /* The first that recognises a file reads it. So a format that is built on HDF5 or on text comes
  * before that. */
 static const dc_array_reader *const readers[] = {
-    &dc_npy_reader, &dc_matlab_hdf5_reader, &dc_hdf5_reader, &dc_market_reader, &text_reader,
+    &dc_npy_reader,         /* .npy */
+    &dc_matlab_hdf5_reader, /* .mat, version 7.3 */
+    &dc_matlab_reader,      /* .mat, versions 5 to 7 */
+    &dc_netcdf_reader,      /* .nc */
+    &dc_hdf5_reader,        /* .h5 */
+    &dc_market_reader,      /* .mtx */
+    &dc_esri_reader,        /* .asc */
+    &text_reader,
 };
 
 enum { UNKNOWN = DC_COUNT(readers), GENERATED };

@@ -76,7 +76,8 @@ static int widen(dc_number_type type, const char *from, int count, double *to) {
 }
 
 static void apply_coding(const dc_coding *coding, double *values, int count) {
-    const double missing = dc_missing(), scale = coding->scale, offset = coding->offset;
+    const double missing = dc_missing(), scale = coding->scale;
+    const double offset = coding->offset != 0 ? coding->offset : -0.0; /* keeps a zero's sign */
     const double least = coding->least, most = coding->most;
     for (int m = 0; m < coding->marks; m++) {
         const double mark = coding->mark[m];

@@ -76,7 +76,8 @@ typedef struct {
     bool has_members; /* a file may hold several arrays */
 } dc_array_reader;
 
-extern const dc_array_reader dc_npy_reader, dc_hdf5_reader, dc_matlab_hdf5_reader, dc_market_reader;
+extern const dc_array_reader dc_npy_reader, dc_hdf5_reader, dc_netcdf_reader, dc_matlab_reader,
+    dc_matlab_hdf5_reader, dc_esri_reader, dc_market_reader;
 
 dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,
                               const dc_array_request *request);
@@ -89,3 +90,5 @@ int64_t dc_npy_plan(const dc_shared_file *file, const dc_shape *shape, dc_number
                     dc_error *error);
 int64_t dc_hdf5_array_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
                            dc_error *error);
+int64_t dc_netcdf_plan(const dc_shared_file *file, const dc_shape *shape, dc_number_type type,
+                       dc_error *error);
