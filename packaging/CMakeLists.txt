@@ -13,6 +13,13 @@ install(TARGETS library EXPORT targets
   LIBRARY NAMELINK_SKIP INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 get_property(format_modules GLOBAL PROPERTY format_modules)
 install(TARGETS distcompute_blas ${format_modules} DESTINATION ${module_folder})
+if(pyarrow_libraries)
+  set_target_properties(distcompute_parquet PROPERTIES
+    INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH OFF)
+  install(FILES ${pyarrow_libraries} DESTINATION ${module_folder})
+  file(GLOB_RECURSE arrow_notices ${pyarrow}-*.dist-info/LICENSE* ${pyarrow}-*.dist-info/NOTICE*)
+  install(FILES ${arrow_notices} DESTINATION ${module_folder}/arrow-licenses)
+endif()
 if(BUILD_GPU_MODULE)
   install(TARGETS distcompute_gpu DESTINATION ${module_folder})
 endif()

@@ -4,7 +4,11 @@
 
 build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
     libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev
-    liblapacke-dev libnlopt-dev libhwloc-dev libfast-float-dev)
+    liblapacke-dev libnlopt-dev libhwloc-dev libfast-float-dev zlib1g-dev)
+
+# The optional libraries of file formats, by their names in cmake/Formats.cmake.
+declare -A format_packages=([Netcdf]=libnetcdf-dev [Matio]=libmatio-dev [Cfitsio]=libcfitsio-dev
+    [Archive]=libarchive-dev)
 
 say() {
     printf '%s\n' "$*" >&2
@@ -84,8 +88,30 @@ configure() {
     cmake -S . -B "$folder" "$@" >&2
 }
 
-configure_with_tests() {
+# configure_with_formats FOLDER [CMAKE OPTION...]. A build works without these libraries, so each
+# folder gets one try at installing them, and a failure ends nothing.
+configure_with_formats() {
+    local name missing=() tried=$1/formats-tried
     configure "$@"
+    [[ ! -e $tried ]] || return 0
+    for name in "${!format_packages[@]}"; do
+        if grep -q "^${name}_.*NOTFOUND" "$1/CMakeCache.txt"; then
+            missing+=("${format_packages[$name]}")
+        fi
+    done
+    if ((${#missing[@]})); then
+        install_packages "${missing[@]}" || say "Files that need those will be refused."
+    fi
+    if ! grep -q parquet_module "$1/compile_commands.json"; then
+        missing+=(pyarrow)
+        install_in_venv --retries 1 'pyarrow>=15' || say "Parquet files will be refused."
+    fi
+    touch "$tried"
+    ((!${#missing[@]})) || configure "$@"
+}
+
+configure_with_tests() {
+    configure_with_formats "$@"
     if grep -q '^Cmocka_.*NOTFOUND' "$1/CMakeCache.txt"; then
         install_packages libcmocka-dev
         configure "$@"
@@ -98,6 +124,19 @@ build() {
         cmake --build "$1" >&2
 }
 
+# install_in_venv PIP ARGUMENT...
+install_in_venv() {
+    if [[ ! -x build/venv/bin/pip ]]; then
+        if ! python3 -c 'import ensurepip, venv' 2>/dev/null; then
+            install_packages python3 python3-venv ca-certificates || return
+        fi
+        python3 -m venv build/venv || return
+    fi
+    say "Installing Python packages in build/venv/"
+    # Compiling every module takes longer than installing it, and the tests import few of them.
+    build/venv/bin/pip install --quiet --no-compile "$@" >&2 </dev/null
+}
+
 # use_python REQUIREMENTS MODULE... Leaves a Python that has the modules first on PATH: the user's
 # own, or else that of build/venv, where it installs the requirements.
 use_python() {
@@ -107,22 +146,16 @@ sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
     if python3 -c "$probe" "$@" 2>/dev/null; then
         return
     fi
-    if [[ ! -x build/venv/bin/pip ]]; then
-        if ! python3 -c 'import ensurepip, venv' 2>/dev/null; then
-            install_packages python3 python3-venv ca-certificates
-        fi
-        python3 -m venv build/venv
-    fi
     PATH=$PWD/build/venv/bin:$PATH
-    if ! python3 -c "$probe" "$@"; then
-        say "Installing Python packages in build/venv/"
-        # Compiling every module takes longer than installing it, and the tests import few of them.
-        build/venv/bin/pip install --quiet --no-compile --requirement "$requirements"
+    if ! build/venv/bin/python3 -c "$probe" "$@" 2>/dev/null; then
+        install_in_venv --requirement "$requirements"
     fi
+    hash -r
 }
 
 # The modules of tests/requirements.txt, and those of tests/requirements-all.txt.
-test_modules=(h5py hdf5storage mpi4py netCDF4 numpy pytest xdist sklearn scipy xxhash)
+test_modules=(astropy h5py hdf5storage mpi4py netCDF4 numpy pandas pyarrow pytest xdist sklearn
+    scipy xxhash)
 # shellcheck disable=SC2034
 all_test_modules=("${test_modules[@]}" galpy pynbody rebound yt)
 

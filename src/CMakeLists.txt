@@ -6,8 +6,8 @@ target_link_libraries(base_objects PUBLIC project_flags OpenMP::OpenMP_C Threads
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.cpp)
 list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu|host)/|_module\\.c(pp)?$")
 add_library(engine STATIC ${engine_sources})
-target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG Random123 Jansson
-  Nlopt FastFloat Hwloc ${CMAKE_DL_LIBS})
+target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG ZLIB::ZLIB
+  Random123 Jansson Nlopt FastFloat Hwloc ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH program_to_modules
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/distcompute)
 target_compile_definitions(engine PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}"
@@ -67,6 +67,14 @@ add_dependencies(library distcompute_blas)
 
 add_format_module(netcdf "io/arrays/netcdf_module.c;io/arrays/netcdf_size_module.c" Netcdf)
 add_format_module(matlab io/arrays/matlab_module.c Matio ZLIB::ZLIB)
+add_format_module(fits "io/arrays/fits_module.c;io/arrays/fits_table_module.c" Cfitsio)
+add_format_module(archive io/archive_module.c Archive)
+add_format_module(parquet io/arrays/parquet_module.cpp Parquet)
+if(TARGET distcompute_parquet)
+  set_target_properties(distcompute_parquet PROPERTIES CXX_STANDARD 20)
+  set_source_files_properties(io/arrays/parquet_module.cpp PROPERTIES
+    COMPILE_OPTIONS "-fexceptions;-frtti")
+endif()
 
 if(BUILD_GPU_MODULE)
   set(oldest 999)

@@ -105,11 +105,13 @@ dc_path dc_copy_path(const dc_copy *copy) {
     return copy->is_named ? copy->draft : dc_input_alias(&input);
 }
 
-dc_status dc_copy_replace(const dc_copy *copy, dc_input *input, dc_error *error) {
+dc_status dc_copy_replace(dc_team *team, dc_copy *copy, dc_input *input) {
+    copy->of = input->path;
+    DC_TRY(dc_copy_share(team, copy, 0));
     if (dup3(copy->descriptor, input->descriptor, O_CLOEXEC) < 0)
-        return cannot_keep(copy, DC_FAILED, error);
+        cannot_keep(copy, DC_FAILED, &team->error);
     input->size = copy->size;
-    return DC_OK;
+    return dc_team_agree(team);
 }
 
 void dc_copy_close(dc_copy *copy) {

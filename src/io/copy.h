@@ -35,8 +35,8 @@ dc_status dc_copy_share(dc_team *team, dc_copy *copy, int maker);
 /* A path by which this rank can open it. */
 dc_path dc_copy_path(const dc_copy *copy);
 
-/* Makes an open input read the copy from now on. */
-dc_status dc_copy_replace(const dc_copy *copy, dc_input *input, dc_error *error);
+/* Shares a copy that rank 0 has made, and makes an open input read that from now on. */
+dc_status dc_copy_replace(dc_team *team, dc_copy *copy, dc_input *input);
 
 /* Every rank must have done with it. Not collective. */
 void dc_copy_close(dc_copy *copy);

@@ -59,7 +59,8 @@ static hid_t file_access(void) {
 
 dc_status dc_hdf5_open(dc_hdf5_file *file, const char *path, dc_error *error) {
     hid_t access = file_access();
-    *file = (dc_hdf5_file){.id = H5Fopen(path, H5F_ACC_RDONLY, access), .name = path};
+    *file = (dc_hdf5_file){.id = H5Fopen(dc_input_location(path), H5F_ACC_RDONLY, access),
+                           .name = path};
     if (file->id < 0)
         dc_error_set(error, DC_REFUSED, "%s is cut short or damaged (HDF5 says: %s); copy it again",
                      path, dc_hdf5_last_cause().text);

@@ -20,13 +20,36 @@ static const struct {
     {"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it with unzstd"},
     {"PK\x03\x04", "a workbook or a zip archive", "save the sheet as CSV, or unzip it"},
     {"\xd0\xcf\x11\xe0", "an Excel workbook", "save the sheet as CSV"},
-    {"PAR1", "a Parquet file", "convert it: pandas.read_parquet(...).to_csv(..., index=False)"},
+    {"ARROW1", "an Arrow or Feather file", "save it as Parquet"},
+    {"\x0e\x03\x13\x01", "HDF4", "convert it with h4toh5 or nccopy"},
     {"\x89PNG", "a picture", "name a data file"},
     {"version https://git-lfs", "a Git LFS pointer", "fetch the data with git lfs pull"},
 };
 
 bool dc_input_starts_with(const dc_input *input, const char *magic) {
     return !memcmp(input->head, magic, strlen(magic));
+}
+
+bool dc_input_is_npz(const dc_input *input) {
+    enum { NAME_LENGTH_AT = 26, NAME_AT = 30 };
+    const int end = NAME_AT + input->head[NAME_LENGTH_AT] + 256 * input->head[NAME_LENGTH_AT + 1];
+    return dc_input_starts_with(input, "PK\x03\x04") && end <= DC_HEAD_BYTES &&
+           !memcmp(input->head + end - 4, ".npy", 4);
+}
+
+static _Thread_local dc_stand_ins current_stand_ins;
+
+dc_stand_ins dc_input_use_stand_ins(dc_stand_ins stand_ins) {
+    const dc_stand_ins former = current_stand_ins;
+    current_stand_ins = stand_ins;
+    return former;
+}
+
+const char *dc_input_location(const char *path) {
+    for (int64_t i = 0; i < current_stand_ins.count; i++)
+        if (!strcmp(current_stand_ins.items[i].path, path))
+            return current_stand_ins.items[i].location;
+    return path;
 }
 
 static dc_status inspect(dc_input *input, dc_error *error) {
@@ -37,24 +60,25 @@ static dc_status inspect(dc_input *input, dc_error *error) {
         return dc_refuse(error, "%s is a folder; name a file in it", input->path);
     if (!S_ISREG(about.st_mode))
         return dc_refuse(error,
-                         "%s is a pipe or a device; save the data to a file, which each "
-                         "rank can read in parts",
+                         "%s is a pipe or a device; save the data to a file, or send it to the "
+                         "standard input and name the input -",
                          input->path);
     if (!about.st_size)
         return dc_refuse(error, "%s is empty", input->path);
     input->size = about.st_size;
     DC_TRY(dc_input_read(input, 0, input->head, dc_min(input->size, DC_HEAD_BYTES), error));
     for (int i = 0; i < DC_COUNT(foreign); i++)
-        if (dc_input_starts_with(input, foreign[i].magic))
+        if (dc_input_starts_with(input, foreign[i].magic) && !dc_input_is_npz(input))
             return dc_refuse(error, "%s is %s; %s", input->path, foreign[i].what,
                              foreign[i].remedy);
     return DC_OK;
 }
 
 dc_status dc_input_open(dc_input *input, const char *path, dc_error *error) {
-    dc_refresh_path(path);
+    const char *location = dc_input_location(path);
+    dc_refresh_path(location);
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
-    *input = (dc_input){.descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    *input = (dc_input){.descriptor = open(location, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     if (input->descriptor < 0)
         return dc_refuse(error, "cannot read %s: %s%s", path, strerror(errno),
                          errno == EMFILE ? "; raise ulimit -n" : "");

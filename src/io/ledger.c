@@ -56,6 +56,11 @@ dc_status dc_ledger_add_output(dc_ledger *ledger, const char *path, dc_error *er
     return add(ledger, &ledger->outputs, path, &(struct stat){0}, error);
 }
 
+const char *dc_ledger_next_input(const dc_ledger *ledger, const entry **at) {
+    *at = *at ? (*at)->next : ledger ? ledger->inputs : NULL;
+    return *at ? (*at)->path : NULL;
+}
+
 const char *dc_ledger_input_at(const dc_ledger *ledger, const char *path) {
     struct stat about;
     if (!ledger || stat(path, &about))

@@ -24,6 +24,9 @@ void dc_ledger_free(dc_ledger *ledger);
 dc_status dc_ledger_add_input(dc_ledger *ledger, const char *path, dc_error *error);
 dc_status dc_ledger_add_output(dc_ledger *ledger, const char *path, dc_error *error);
 
+/* Each input's path in turn. Start with `at` as NULL; the end is NULL too. */
+const char *dc_ledger_next_input(const dc_ledger *ledger, const struct dc_ledger_entry **at);
+
 /* The input that `path` leads to, as it was named; or NULL. */
 const char *dc_ledger_input_at(const dc_ledger *ledger, const char *path);
 

@@ -4,6 +4,7 @@
 #include "io/output.h"
 #include "io/record_log.h"
 #include "io/shared_file.h"
+#include "io/unpack.h"
 #include "run/record.h"
 #include "run/recording.h"
 #include "run/resources.h"
@@ -34,11 +35,19 @@ dc_status dc_job_refuse_options(dc_job *job, dc_option_list options, const char 
                      job->invocation->input[0], because);
 }
 
+/* The commands that can be queued are those whose inputs are data. */
+static bool reads_data(const dc_command *command) {
+    return command->check_line && !command->without_mpi;
+}
+
 dc_status dc_protect_inputs(dc_ledger *ledger, const dc_invocation *invocation, dc_error *error) {
     const char *names[DC_MOST_LINE_INPUTS];
     for (int i = 0, count = ledger ? dc_line_inputs(invocation, names) : 0; i < count; i++) {
         const dc_path path = dc_path_printf("%.*s", (int)dc_input_path_length(names[i]), names[i]);
         DC_SCOPED(globfree) glob_t found = {0};
+        if (!strcmp(names[i], "-") && reads_data(invocation->command))
+            return dc_refuse(error, "a job that runs later, or more than once, cannot read the "
+                                    "standard input; save the data to a file");
         if (!access(path.text, F_OK))
             dc_ledger_add_input(ledger, path.text, error);
         else
@@ -105,11 +114,51 @@ dc_status dc_job_place(dc_job *job) {
     return DC_OK;
 }
 
-static dc_status start(dc_job *job, bool trial) {
+/* Readers get the standard input by a path, as they do any other. Returns whether it is read. */
+static bool name_standard_input(dc_invocation *invocation) {
+    const char *names[DC_MOST_LINE_INPUTS];
+    bool read = false;
+    for (int i = 0, count = dc_line_inputs(invocation, names); i < count; i++) {
+        const size_t length = (size_t)dc_input_path_length(names[i]);
+        read |=
+            length == strlen(DC_STANDARD_INPUT) && !strncmp(names[i], DC_STANDARD_INPUT, length);
+        if (strcmp(names[i], "-") != 0)
+            continue;
+        read = true;
+        for (int input = 0; input < DC_MOST_INPUTS; input++)
+            if (invocation->input[input] == names[i])
+                invocation->input[input] = DC_STANDARD_INPUT;
+        for (int given = 0; given < invocation->given_count; given++)
+            if (invocation->given[given].text == names[i])
+                invocation->given[given].text = DC_STANDARD_INPUT;
+    }
+    return read;
+}
+
+/* Unpacking takes time and uses up the standard input, so a bad output is refused before it. */
+static dc_status unpack_inputs(dc_job *job, dc_unpacking *unpacking, bool standard_input) {
+    dc_team *team = job->team;
+    const char *output =
+        job->invocation->command->output_is_folder ? NULL : dc_job_text(job, &dc_opt_output);
+    DC_TRY(dc_unpacking_plan(team, unpacking, standard_input));
+    if (!unpacking->count)
+        return DC_OK;
+    if (output && !team->rank && !dc_ledger_input_at(team->ledger, output))
+        dc_output_check_file(output, dc_job_has(job, &dc_opt_force), &team->error);
+    DC_TRY(dc_team_agree(team));
+    const dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_READ);
+    dc_unpacking_run(team, unpacking, output);
+    dc_profile_enter(&team->profile, outer);
+    return team->error.status;
+}
+
+static dc_status start(dc_job *job, dc_unpacking *unpacking, bool standard_input, bool trial) {
     const dc_command *command = job->invocation->command;
     if (!trial)
         DC_TRY(dc_check_needs_output(job->invocation, &job->team->error));
     DC_TRY(dc_job_place(job));
+    if (reads_data(command))
+        DC_TRY(unpack_inputs(job, unpacking, standard_input));
     return command->run(job);
 }
 
@@ -156,14 +205,21 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources 
     team->recorder = (dc_listener){&job, dc_record_remark};
     dc_ledger ledger = {.force = dc_job_has(&job, &dc_opt_force)}, *outer_ledger = team->ledger;
     team->ledger = team->rank ? NULL : &ledger;
+    dc_invocation named = *invocation;
+    const bool standard_input = !team->error.status && reads_data(invocation->command) &&
+                                !team->fixed_placement && name_standard_input(&named);
+    job.invocation = standard_input ? &named : invocation;
     if (!team->error.status && !invocation->command->without_mpi)
-        dc_protect_inputs(team->ledger, invocation, &team->error);
+        dc_protect_inputs(team->ledger, job.invocation, &team->error);
     dc_record_log log = {0};
     bool append = !dc_team_agree(team) && dc_job_has(&job, &dc_opt_record) && !open_log(&job, &log);
     dc_recording recording = {0};
+    dc_unpacking unpacking = {0};
     if (!team->error.status && !dc_recording_start(&job, &recording))
-        start(&job, trial);
+        start(&job, &unpacking, standard_input, trial);
     blame_changed_input(team);
+    dc_unpacking_free(&unpacking);
+    job.invocation = invocation;
     team->cancelled = NULL; /* the work is over, so a cancellation must not stop the record */
     json_t *record = dc_record_of(&job);
     dc_device_close(&job.device);

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 
 from support.callers import launch, preloaded, python
@@ -54,6 +55,9 @@ def check_program(cpu, program):
     run = result("nbody", "plummer:99", "--softening", 0.1, "--dt", 0.01, "--steps", 9, "-o", "run")
     assert run["steps"] == 9 and abs(run["energy_error"]) < 1e-3
     assert len(result("pca", "random:9x3")["variances"]) == 3
+    if (BUILD / "libdistcompute_parquet.so").exists():
+        pyarrow.parquet.write_table(pyarrow.table({"x": [1, 2]}), "a.parquet")
+        assert result("reduce", "a.parquet")["sum"] == 3
     # With the cards hidden, a module that was found names the driver or the cards.
     assert result("devices")["problems"][0] == cpu.result("devices")["problems"][0]
 

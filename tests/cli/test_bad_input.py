@@ -42,7 +42,7 @@ def test_truncated_file(cpu, write, kept):
     [
         (b"", "is empty"),
         (bytes(range(256)) * 9, "is not GADGET HDF5, GADGET binary, Tipsy or text"),
-        (gzip.compress(b"1 2 3", mtime=0), "gunzip"),
+        (gzip.compress(b"1 2 3", mtime=0)[:-1], "cut short"),
         (b"PK\x03\x04....", "save the sheet as CSV"),
         (b"\x93NUMPY\x01\x00", "is damaged"),
         (b"<html>Not found</html>\n", "no rows of numbers"),

@@ -257,7 +257,7 @@ BAD_FILES = {
     "vast and empty": (npy_of_shape("(0, 9999999999, 99999999999)"), "the limit is"),
     "negative": (npy_of_shape("(-1,)"), "damaged"),
     "no type": (npy_with("{}"), "damaged"),
-    "parquet": (b"PAR1....", "read_parquet"),
+    "parquet": (b"PAR1" + bytes(9), "Parquet"),
     "workbook": (b"PK\x03\x04....", "save the sheet as CSV"),
     "binary": (bytes(100), "is none of these, judging by its first bytes: .npy, "),
     "index too high": (

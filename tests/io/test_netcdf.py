@@ -8,7 +8,7 @@ import netCDF4
 import numpy as np
 import pytest
 
-from support.arrays import assert_identical, normal
+from support.arrays import SMALL_TILES, assert_identical, normal, save
 from support.readers import as_read, assert_read, needs_module
 
 pytestmark = needs_module("netcdf")
@@ -154,3 +154,23 @@ def test_bad_files(cpu):
     assert "scale_factor must be one finite number" in cpu.refusal("reduce", "a.nc")
     os.truncate("a.nc", 5000)
     assert "cut short" in cpu.refusal("reduce", "a.nc")
+
+
+@pytest.mark.parametrize(
+    "shape, dtype", [((201, 7, 15), "f8"), ((), "f4"), ((0, 3), "f8")], ids=str
+)
+def test_netcdf4_reads_what_we_write(cpu, shape, dtype):
+    array, files = normal(*shape, dtype=dtype), set()
+    array.flat[:1] = netCDF4.default_fillvals[dtype]
+    for ranks in (1, 3):
+        cpu.run("convert", save("a.npy", array), "-o", f"{ranks}.nc", *SMALL_TILES, ranks=ranks)
+        files.add(Path(f"{ranks}.nc").read_bytes())
+    assert len(files) == 1
+    assert_identical(as_netcdf4_reads("data", "3.nc"), array)
+    assert_identical(as_read(cpu, "3.nc"), array)
+
+
+def test_three_dimensions_are_not_those_of_tipsy(cpu):
+    with netCDF4.Dataset("a.nc", "w", format=CLASSIC[0]) as file:
+        add(file, "t", normal(2, 3, 4))
+    assert_identical(as_read(cpu, "a.nc"), normal(2, 3, 4))

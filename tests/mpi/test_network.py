@@ -1,5 +1,6 @@
 """Ranks that can reach each other only by TCP, as on separate hosts."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -64,3 +65,9 @@ def test_arrays_have_the_bits_of_one_rank(network, cpu):
         *job, "-o", "one.npy"
     )
     assert Path("four.npy").read_bytes() == Path("one.npy").read_bytes()
+
+
+def test_a_compressed_input_is_unpacked_where_all_hosts_see_it(network):
+    Path("a.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 5000))
+    assert run_on_hosts(network, "reduce", "a.csv.gz")["result"]["sum"] == 15000
+    assert [path.name for path in Path().iterdir()] == ["a.csv.gz"]

@@ -60,33 +60,44 @@ static bool names_are_swapped(const char *names, const char *other) {
     return false;
 }
 
+static dc_status check_stacking(const dc_array_part *first, const dc_array_part *part,
+                                dc_error *error) {
+    const dc_shape top = dc_part_shape(first), shape = dc_part_shape(part);
+    dc_shape alike = shape;
+    alike.extent[0] = top.extent[0];
+    if (!dc_same_shape(&alike, &top) || (part != first && !alike.dimensions))
+        return dc_refuse(error, "%s has the shape %s and %s has %s, so they do not stack by rows",
+                         first->path, dc_say_shape(&top).text, part->path,
+                         dc_say_shape(&shape).text);
+    if (dc_names_clash(first->names, part->names) || names_are_swapped(first->names, part->names))
+        return dc_refuse(
+            error, "%s and %s name their columns differently; pick them by name with --columns",
+            first->path, part->path);
+    if (first->units && part->units && strcmp(first->units, part->units) != 0)
+        return dc_refuse(error, "%s and %s give their columns different units; convert one of them",
+                         first->path, part->path);
+    return DC_OK;
+}
+
 static dc_status stack_parts(dc_array *array, dc_error *error) {
     const dc_array_part *first = array->parts;
-    array->shape = first->shape;
-    array->columns = dc_shape_columns(&first->shape);
+    array->shape = dc_part_shape(first);
+    array->rows = 0;
+    array->columns = dc_shape_columns(&array->shape);
     array->precision = DC_SINGLE;
     array->by_columns = first->fortran;
     array->grain_rows = dc_max(1, first->grain_rows);
     array->grain_columns = dc_max(1, first->grain_columns);
     array->names = first->names;
+    array->units = first->units;
     for (dc_array_part *part = array->parts; part < array->parts + array->part_count; part++) {
-        dc_shape alike = part->shape;
-        alike.extent[0] = first->shape.extent[0];
-        if (!dc_same_shape(&alike, &first->shape) || (part != first && !alike.dimensions))
-            return dc_refuse(error,
-                             "%s has the shape %s and %s has %s, so they do not stack by rows",
-                             first->path, dc_say_shape(&first->shape).text, part->path,
-                             dc_say_shape(&part->shape).text);
+        DC_TRY(check_stacking(first, part, error));
         if (dc_size_product(dc_max(1, dc_shape_rows(&part->shape)), dc_max(1, array->columns)) >
             DC_MOST_VALUES - array->rows * array->columns)
             return dc_refuse(error, "%s has the shape %s, and the limit is 2^50 values", part->path,
                              dc_say_shape(&part->shape).text);
-        if (dc_names_clash(first->names, part->names) ||
-            names_are_swapped(first->names, part->names))
-            return dc_refuse(
-                error, "%s and %s name their columns differently; pick them by name with --columns",
-                first->path, part->path);
         array->is_text |= part->is_text;
+        array->is_table |= part->is_text || part->column;
         part->first_row = array->rows;
         array->shape.extent[0] = array->rows += dc_shape_rows(&part->shape);
         array->main_thread_only |= part->main_thread_only;
@@ -130,6 +141,26 @@ dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request
                     array->part_count, array->parts[0].path,
                     array->parts[array->part_count - 1].path);
     stack_parts(array, error);
+    return dc_team_agree(team);
+}
+
+dc_status dc_choose_array_columns(dc_team *team, dc_array *arrays, int count,
+                                  const dc_array_request *request) {
+    bool needed = request->columns || request->excluded_columns, chosen = false;
+    for (const dc_array *array = arrays; array < arrays + count; array++)
+        needed &= !array->is_table;
+    for (dc_array *array = arrays; needed && array < arrays + count; array++) {
+        if (array->shape.dimensions != 2)
+            continue;
+        chosen = true;
+        for (int i = 0; i < array->part_count && !team->error.status; i++)
+            dc_part_choose(&array->parts[i], request, &team->error);
+        stack_parts(array, &team->error);
+    }
+    if (needed && !chosen)
+        dc_error_set(&team->error, DC_REFUSED,
+                     "%s has the shape %s, and only a matrix has columns to choose", arrays->name,
+                     dc_say_shape(&arrays->shape).text);
     return dc_team_agree(team);
 }
 
@@ -232,7 +263,7 @@ static dc_status read_transposed(dc_array_part *part, dc_rectangle rectangle, dc
                 {rectangle.rows.first + top, dc_min(height, rectangle.rows.count - top)},
                 {rectangle.columns.first + left, dc_min(width, rectangle.columns.count - left)}};
             stored.stride = piece.columns.count;
-            if (!part->read(part, piece, stored, error))
+            if (!dc_part_read(part, piece, stored, error))
                 dc_rows_transpose(dc_rows_at(to, left, top), stored, piece.rows.count,
                                   piece.columns.count);
         }
@@ -252,8 +283,8 @@ dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_erro
         dc_rows at = view.transposed ? dc_rows_at(to, 0, skipped) : dc_rows_at(to, skipped, 0);
         own.rows.first -= part->first_row;
         dc_rectangle stored = part->fortran ? dc_rectangle_transposed(own) : own;
-        DC_TRY((part->fortran == view.transposed ? part->read : read_transposed)(part, stored, at,
-                                                                                 error));
+        DC_TRY((part->fortran == view.transposed ? dc_part_read : read_transposed)(part, stored, at,
+                                                                                   error));
     }
     return DC_OK;
 }

@@ -38,7 +38,8 @@ typedef struct {
     const char *name; /* a path, file.h5:/dataset, a pattern, or random:RxC */
     uint64_t seed;
     dc_text_options text;
-    const char *columns, *excluded_columns; /* of text; may be NULL */
+    const char *columns, *excluded_columns; /* may be NULL; see dc_choose_array_columns */
+    int64_t memory;                         /* the cap on a rank's memory; or 0 */
     const char *beside; /* scratch files go next to this path; NULL for the usual place */
     bool skips_words;   /* without `columns`, leaves out the columns that hold text */
 } dc_array_request;
@@ -53,7 +54,9 @@ typedef struct {
     int64_t grain_rows, grain_columns; /* a read costs whole blocks of this size */
     bool main_thread_only;
     bool is_text;      /* at least one of its files is text */
+    bool is_table;     /* at least one has columns of their own types: text, Parquet or FITS */
     const char *names; /* of its columns, each ended by a line end; or NULL */
+    const char *units; /* likewise, as the file spells them, and empty where it gives none */
 
     int part_count;
     struct dc_array_part *parts;
@@ -66,6 +69,12 @@ bool dc_holds_array(dc_team *team, const char *name);
 bool dc_is_array_file(const dc_input *input);
 
 dc_status dc_array_open(dc_team *team, dc_array *array, dc_array_request request);
+
+/* A table takes the request's lists of columns when it is opened. This applies them to a command's
+ * plain matrices, unless one of its inputs is a table, for which they are then meant. Arrays that
+ * are not open are passed over. */
+dc_status dc_choose_array_columns(dc_team *team, dc_array *arrays, int count,
+                                  const dc_array_request *request);
 
 /* Does the slow work that must precede the first read, such as expanding a sparse file. It is
  * separate from opening, so that a refusal or a dry run need not wait for it. */

@@ -18,6 +18,9 @@ static const dc_array_reader text_reader = {"text", is_text, open_text};
  * before that. */
 static const dc_array_reader *const readers[] = {
     &dc_npy_reader,         /* .npy */
+    &dc_npz_reader,         /* .npz */
+    &dc_parquet_reader,     /* .parquet */
+    &dc_fits_reader,        /* .fits */
     &dc_matlab_hdf5_reader, /* .mat, version 7.3 */
     &dc_matlab_reader,      /* .mat, versions 5 to 7 */
     &dc_netcdf_reader,      /* .nc */
@@ -80,6 +83,8 @@ dc_status dc_part_open(dc_team *team, dc_array_part *part, const dc_array_reques
         dc_random_open(part, request->seed, error);
     else
         readers[format]->open(team, part, request);
+    if (part->column && !error->status)
+        dc_part_choose(part, request, error);
     DC_TRY(dc_team_agree(team));
     if (*part->note && !part->follows_another)
         dc_team_say(team, DC_NOTE, "%s: %s", part->path, part->note);

@@ -22,13 +22,10 @@ static bool is_matlab(const dc_input *input) {
 static dc_status lay_out(dc_team *team, dc_array_part *part) {
     reader *reader = part->state;
     dc_error *error = &team->error;
-    reader->copy.of = part->path;
     if (!team->rank && !dc_copy_begin(team, &reader->copy, part->path, reader->beside, error))
         reader->module->load(&part->input, &reader->variable, &reader->copy, error);
-    DC_TRY(dc_copy_share(team, &reader->copy, 0));
-    dc_copy_replace(&reader->copy, &part->input, error);
     part->prepare = NULL;
-    return dc_team_agree(team);
+    return dc_copy_replace(team, &reader->copy, &part->input);
 }
 
 static void close_copy(dc_team *team, dc_array_part *part) {

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_LISTED = 20 };
-
 const char *dc_wanted_member(const dc_array_part *part) {
     return part->member ? part->member + strspn(part->member, "/") : NULL;
 }
@@ -19,13 +17,14 @@ void dc_members_offer(dc_members *members, const char *name, bool auxiliary) {
         snprintf(members->chosen, sizeof members->chosen, "%s", name);
     members->found |= named;
     members->main_count += !auxiliary;
-    if (++members->count <= MOST_LISTED)
+    if (++members->count <= DC_MOST_LISTED_MEMBERS)
         dc_append(members->list, sizeof members->list, "%s/%s", *members->list ? ", " : "", name);
 }
 
 dc_status dc_members_choose(dc_members *members, dc_error *error) {
     dc_array_part *part = members->part;
-    const char *noun = members->noun, *more = members->count > MOST_LISTED ? ", ..." : "";
+    const char *noun = members->noun,
+               *more = members->count > DC_MOST_LISTED_MEMBERS ? ", ..." : "";
     if (members->found)
         return DC_OK;
     if (!members->count)

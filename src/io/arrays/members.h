@@ -3,7 +3,7 @@
 
 #include "io/arrays/part.h"
 
-enum { DC_LONGEST_MEMBER = 1024 };
+enum { DC_LONGEST_MEMBER = 1024, DC_MOST_LISTED_MEMBERS = 20 };
 
 /* Names have no slash at their start. */
 typedef struct {

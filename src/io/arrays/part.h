@@ -6,6 +6,15 @@
 #include "io/input.h"
 #include "io/shared_file.h"
 
+/* A column of a binary table. */
+typedef struct {
+    const char *name;
+    const char *unit;  /* or NULL */
+    const char *holds; /* such as "text"; NULL for numbers */
+    bool is_single;
+    bool is_index; /* it labels the rows */
+} dc_binary_column;
+
 typedef struct dc_array_part {
     const char *path;
     const char *member; /* what follows the colon in file.h5:/name; or NULL */
@@ -16,7 +25,11 @@ typedef struct dc_array_part {
     int64_t offset; /* of raw numbers in `input` */
     int64_t grain_rows, grain_columns;
     bool main_thread_only, is_text;
-    const char *names;
+    const char *names, *units;
+    /* A binary table describes each column of `shape`. Its `read` counts the chosen columns, and
+     * looks them up. That of any other format need not know of the choice. */
+    dc_binary_column *column;
+    int64_t *chosen, chosen_count; /* NULL for all */
     int64_t first_row;
     atomic_int losses;    /* such as DC_ROUNDED_INTEGER */
     const char *warning;  /* printed after the path; or NULL */
@@ -35,12 +48,26 @@ typedef struct dc_array_part {
     dc_arena arena;
 } dc_array_part;
 
+/* The shape of the chosen columns. */
+static inline dc_shape dc_part_shape(const dc_array_part *part) {
+    return part->chosen ? (dc_shape){2, {part->shape.extent[0], part->chosen_count}} : part->shape;
+}
+
+/* Chooses columns of a matrix or a binary table, as the request says. */
+dc_status dc_part_choose(dc_array_part *part, const dc_array_request *request, dc_error *error);
+
+/* As the part's `read`, but of the chosen columns. */
+dc_status dc_part_read(dc_array_part *part, dc_rectangle rectangle, dc_rows to, dc_error *error);
+
 /* A read of the stored matrix costs whole blocks of this size. */
 static inline dc_rectangle dc_stored_grain(const dc_array_part *part) {
     const dc_rectangle grain = {{0, dc_max(1, part->grain_rows)},
                                 {0, dc_max(1, part->grain_columns)}};
     return part->fortran ? dc_rectangle_transposed(grain) : grain;
 }
+
+/* The most columns to choose among. */
+enum { DC_MOST_NAMED_COLUMNS = 1 << 24 };
 
 /* Fills in a part that has its path and its member, by the format that the file's content shows. */
 dc_status dc_part_open(dc_team *team, dc_array_part *part, const dc_array_request *request);
@@ -76,8 +103,14 @@ typedef struct {
     bool has_members; /* a file may hold several arrays */
 } dc_array_reader;
 
-extern const dc_array_reader dc_npy_reader, dc_hdf5_reader, dc_netcdf_reader, dc_matlab_reader,
-    dc_matlab_hdf5_reader, dc_esri_reader, dc_market_reader;
+/* The table of a module that does all the work of opening. */
+typedef struct {
+    dc_status (*open)(dc_array_part *part, dc_error *error);
+} dc_reader_module;
+
+extern const dc_array_reader dc_npy_reader, dc_npz_reader, dc_hdf5_reader, dc_netcdf_reader,
+    dc_matlab_reader, dc_matlab_hdf5_reader, dc_fits_reader, dc_parquet_reader, dc_esri_reader,
+    dc_market_reader;
 
 dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,
                               const dc_array_request *request);
