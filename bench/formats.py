@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Parquet and netCDF, as whole processes, beside their Python libraries on the same cores.
+"""Parquet and netCDF beside their Python libraries, on the same cores.
 
+Our time is that of the whole process, and a script's leaves out its start and its imports.
 docs/array-formats.md has the figures.
 """
 
@@ -16,22 +17,26 @@ import netCDF4
 import numpy as np
 import pyarrow
 import pyarrow.parquet
-
 from runner import distcompute, output_of, print_header, print_row, scratch_folder
 
-# A script that sums a file, and one that saves it as .npy.
+# What a script imports, and how it loads a file, sums it and saves it as .npy.
 SCRIPTS = {
     ".parquet": (
-        "import pyarrow.parquet as pq, pyarrow.compute as pc; t = pq.ParquetFile(a).read()",
+        "import pyarrow.parquet as pq, pyarrow.compute as pc; pc.cumulative_sum([1]).to_numpy()",
+        "t = pq.ParquetFile(a).read()",
         "print(sum(pc.sum(c).as_py() for c in t.columns))",
         "np.save(out, np.column_stack([c.to_numpy() for c in t.columns]))",
     ),
     ".nc": (
-        "import netCDF4; t = netCDF4.Dataset(a)['t'][...]",
+        "import netCDF4",
+        "t = netCDF4.Dataset(a)['t'][...]",
         "print(t.sum(dtype='f8'))",
         "np.save(out, t.filled(np.nan))",
     ),
 }
+
+
+TIMED = "import time; t0 = time.{clock}(); {work}; print(time.{clock}() - t0)"
 
 
 def write_parquet(columns: int, path: Path, values: int) -> None:
@@ -89,6 +94,7 @@ def main() -> None:
     parser.add_argument("--cpu-seconds", action="store_true", help="for a machine that is busy")
     options = parser.parse_args()
     title = f"{options.values:.0e} values, in {'CPU ' * options.cpu_seconds}s"
+    clock = "process_time" if options.cpu_seconds else "perf_counter"
     print_header(title, "file", "command", "ours", "script", "ours / script")
     with scratch_folder() as folder:
         output = folder / "out.npy"
@@ -96,13 +102,15 @@ def main() -> None:
         for name, (ending, write) in FILES.items():
             path = (folder / "in").with_suffix(ending)
             write(path, int(options.values))
-            load, *works = SCRIPTS[ending]
+            imports, load, *works = SCRIPTS[ending]
+            start = f"import sys, numpy as np; {imports}; a, out = sys.argv[1:]"
             for line, work in zip((("reduce",), ("convert", "-o", output)), works, strict=True):
-                code = f"import sys, numpy as np; a, out = sys.argv[1:]; {load}; {work}"
+                code = f"{start}; {TIMED.format(clock=clock, work=f'{load}; {work}')}"
                 ours = timed(
                     partial(distcompute, *line, path, "--device", "cpu", ranks=options.ranks)
                 )
-                theirs = timed(partial(output_of, [sys.executable, "-c", code, path, output]))
+                script = [sys.executable, "-c", code, path, output]
+                theirs = min(float(output_of(script).split()[-1]) for _ in range(options.repeats))
                 print_row(name, line[0], f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
 
 

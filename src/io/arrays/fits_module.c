@@ -8,8 +8,6 @@
 #include "io/arrays/members.h"
 #include "io/scalar.h"
 
-#include <inttypes.h>
-
 dc_status dc_fits_check(int status, const dc_array_part *part, dc_error *error) {
     char cause[FLEN_STATUS];
     if (!status)
@@ -177,16 +175,15 @@ static dc_status open_hdu(dc_array_part *part, dc_error *error) {
     DC_TRY(dc_fits_check(status, part, error));
     const int number = choose_hdu(part, fits->file, error);
     DC_TRY(error->status);
-    LONGLONG start = 0, end = 0;
+    LONGLONG start = 0;
     fits_movabs_hdu(fits->file, number, &kind, &status);
-    fits_get_hduaddrll(fits->file, NULL, &start, &end, &status);
+    fits_get_hduaddrll(fits->file, NULL, &start, NULL, &status);
     DC_TRY(dc_fits_check(status, part, error));
-    if (end > part->input.size &&
-        (kind != IMAGE_HDU || fits_is_compressed_image(fits->file, &status)))
-        return dc_refuse(error,
-                         "%s is cut short: it has %" PRId64 " bytes, and HDU %d ends at %lld; copy "
-                         "it again",
-                         part->path, part->input.size, number - 1, end);
+    /* That is all of a table but its heap, and a part of an image. */
+    const double bytes = real_of(fits->file, "NAXIS1", 0) * real_of(fits->file, "NAXIS2", 0);
+    if (bytes > (double)(part->input.size - start))
+        return dc_refuse(error, "%s is cut short within HDU %d; copy it again", part->path,
+                         number - 1);
     fits->is_ascii = kind == ASCII_TBL;
     return kind == IMAGE_HDU ? open_image(part, start, error) : dc_fits_open_table(part, error);
 }

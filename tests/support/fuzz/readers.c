@@ -1,11 +1,13 @@
 /* A libFuzzer target for every parser that we wrote. Each input is read as an array and as
- * particles. HDF5 files are left to HDF5. CONTRIBUTING.md says how to run it. */
+ * particles. The formats of other libraries are left to them. CONTRIBUTING.md says how to run it.
+ */
 #include "io/arrays/array.h"
 #include "io/particles/source.h"
 #include "mpi/world.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -49,8 +51,10 @@ static void read_particles(void) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (memmem(data, size, "\x89HDF", 4))
-        return 0;
+    static const char *const foreign[] = {"\x89HDF", "CDF", "\1IM", "MI", "BITPIX", "PAR", "PK\3"};
+    for (int i = 0; i < DC_COUNT(foreign); i++)
+        if (memmem(data, size, foreign[i], strlen(foreign[i])))
+            return 0;
     if (ftruncate(descriptor, 0) || pwrite(descriptor, data, size, 0) != (ssize_t)size)
         abort();
     void (*const readers[])(void) = {read_array, read_particles};
