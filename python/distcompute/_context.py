@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _library
 from ._errors import RefusedError, StoppedError, error_for
+from ._units import gravity_units
 
 Array = NDArray[np.float64]
 Argument = str | bytes | os.PathLike[str] | int | float
@@ -195,7 +196,7 @@ class Context:
         position: ArrayLike,
         *,
         softening: ArrayLike = 0.0,
-        G: float = 1.0,
+        G: float | None = None,
         method: Literal["auto", "direct", "tree"] = "auto",
         theta: float = 0.5,
         precision: Literal["auto", "single", "double"] = "auto",
@@ -203,6 +204,7 @@ class Context:
         """The pull of all ranks' bodies on this rank's, as the `forces` command finds it.
 
         `position` has the shape (bodies, 3). `mass` and `softening` are a number, or one for each.
+        G is 1, unless `mass` and `position` have astropy's units; then so have the results.
         """
         with self._preparing():
             x = np.empty((0, 3)) if np.shape(position) == (0,) else _reals("position", position, 2)
@@ -212,13 +214,16 @@ class Context:
                     "position, mass and softening must have the shapes (n, 3), (n,) and (n,), "
                     f"not {x.shape}, {m.shape} and {eps.shape}"
                 )
-            if G == 0 or theta == 0:  # which the library takes for the default
+            units = gravity_units(mass, position, softening, G)
+            if units.softening_scale != 1:
+                eps = eps * units.softening_scale
+            if units.G == 0 or theta == 0:  # which the library takes for the default
                 raise ValueError("G and theta must be above 0")
             m = m if m.ndim else np.full(len(x), m)
             options = _library.GravityOptions(
                 method=_index_of("method", method, "auto", "direct", "tree"),
                 precision=_index_of("precision", precision, "auto", "single", "double"),
-                G=float(G),
+                G=units.G,
                 theta=float(theta),
                 softening=0.0 if eps.ndim else float(eps),
                 softenings=eps.ctypes.data if eps.ndim else None,
@@ -227,7 +232,7 @@ class Context:
         with self._calling():
             arrays = (array.ctypes for array in (m, x, *forces))
             self._check(self._c.distcompute_gravity(self._handle, byref(options), len(x), *arrays))
-        return forces
+        return Forces(*units.attach(*forces))
 
     def sum(self, values: ArrayLike) -> float:
         """The sum of all ranks' values, rounded once."""

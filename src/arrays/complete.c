@@ -44,7 +44,8 @@ static int64_t filter_rows(dc_complete_rows *rows, const dc_array *source, dc_ro
 }
 
 static dc_status keep_places(dc_team *team, dc_complete_rows *rows) {
-    DC_TRY(dc_sink_create(team, &rows->places_sink, NULL, (dc_shape){1, {rows->table.rows}}, DC_DOUBLE));
+    DC_TRY(dc_sink_create(team, &rows->places_sink, NULL, (dc_shape){1, {rows->table.rows}},
+                          DC_DOUBLE));
     double places[NUMBERS_AT_ONCE];
     dc_rectangle filled = {{rows->kept.first, 0}, {0, 1}};
     for (int64_t row = 0; row < rows->own.count; row++) {
@@ -105,11 +106,13 @@ dc_status dc_complete_save(dc_team *team, const dc_complete_rows *rows, const ch
     const int64_t width = sizeof *numbers, end = dc_range_end(rows->kept);
     for (int64_t first = rows->kept.first; first < end; first += NUMBERS_AT_ONCE) {
         const dc_rectangle part = {{first, dc_min(NUMBERS_AT_ONCE, end - first)}, {0, 1}};
-        if (dc_view_read((dc_view){&rows->places}, part, (dc_rows){places, 1, DC_DOUBLE}, &team->error))
+        if (dc_view_read((dc_view){&rows->places}, part, (dc_rows){places, 1, DC_DOUBLE},
+                         &team->error))
             break;
         for (int64_t i = 0; i < part.rows.count; i++)
             numbers[i] = (int64_t)places[i];
-        dc_shared_write(&file, offset + first * width, numbers, part.rows.count * width, &team->error);
+        dc_shared_write(&file, offset + first * width, numbers, part.rows.count * width,
+                        &team->error);
     }
     dc_shared_sync(&file, &team->error);
     return dc_shared_finish(team, &file);

@@ -38,7 +38,8 @@ static int64_t column_bytes(int bin_bits) {
 void dc_plan_quartiles(dc_quartiles *job, dc_budget budget) {
     const dc_array *array = job->array;
     const int64_t half = budget.room.host / 2, room = dc_min(half, LARGEST_GROUP);
-    const int64_t columns = dc_max(1, array->columns), rows = dc_ceil_div(array->rows, budget.ranks);
+    const int64_t columns = dc_max(1, array->columns),
+                  rows = dc_ceil_div(array->rows, budget.ranks);
     /* Fewer bins cost a pass or two, and each further group of columns costs all passes again. */
     job->bin_bits = MOST_BIN_BITS;
     while (job->bin_bits > FEWEST_BIN_BITS && (INT64_C(1) << job->bin_bits > 2 * array->rows ||
@@ -61,7 +62,8 @@ static int64_t first_bin(const group *group, int64_t column, int index) {
 
 static void add_moments(const group *group, int64_t column, const double *values, int64_t count) {
     dc_moments moments;
-    dc_host_tile_moments(group->job->isa, &(dc_array_job){DC_DOUBLE, 1, count, values, .out = &moments});
+    dc_host_tile_moments(group->job->isa,
+                         &(dc_array_job){DC_DOUBLE, 1, count, values, .out = &moments});
     dc_moments_merge(&group->moments[column], &moments);
 }
 
@@ -83,7 +85,8 @@ static void add_to_bins(const group *group, int64_t column, const double *values
     }
 }
 
-typedef void (*column_work)(const group *group, int64_t column, const double *values, int64_t count);
+typedef void (*column_work)(const group *group, int64_t column, const double *values,
+                            int64_t count);
 
 static void work_on_tile(const group *group, int64_t rows, column_work work) {
     const int64_t columns = group->columns.count;
@@ -133,9 +136,10 @@ static void start_targets(const dc_moments *moments, target *targets) {
     for (int index = 0; index < TARGETS; index++) {
         double weight;
         const int64_t rank = rank_below(moments->count, index / 2, &weight);
-        targets[index] = has_quartiles(moments) ? (target){~moments->inverted_lowest, moments->highest,
-                                                           rank + (index % 2 && weight > 0)}
-                                                : (target){0};
+        targets[index] = has_quartiles(moments)
+                             ? (target){~moments->inverted_lowest, moments->highest,
+                                        rank + (index % 2 && weight > 0)}
+                             : (target){0};
     }
 }
 
@@ -202,7 +206,7 @@ static dc_column_summary summary_of(const dc_moments *moments, const target *tar
         summary.quartiles[quartile] =
             !has_quartiles(moments) ? NAN
             : low == high           ? low
-                                    : (double)((1 - weight) * (long double)low + weight * (long double)high);
+                          : (double)((1 - weight) * (long double)low + weight * (long double)high);
     }
     return summary;
 }

@@ -66,7 +66,8 @@ dc_shape dc_reduce_shape(const dc_reduce *reduce) {
 /* The rectangle of the output that holds these lines' results. */
 static dc_rectangle result_rectangle(const dc_reduce *reduce, dc_range lines) {
     dc_rectangle rectangle = {lines, {0, reduce->stat_count}};
-    return reduce->axis || dc_reduces_to_vector(reduce) ? rectangle : dc_rectangle_transposed(rectangle);
+    return reduce->axis || dc_reduces_to_vector(reduce) ? rectangle
+                                                        : dc_rectangle_transposed(rectangle);
 }
 
 static void finish_line(const dc_reduce *reduce, const dc_moments *moments, int64_t line,

@@ -8,7 +8,7 @@ typedef struct {
     int axis; /* as in NumPy: 0 gives a result for each column; -1 for the whole alone */
     int stat_count;
     dc_stat stats[DC_STATS];
-    bool as_rows; /* along axis 0, even one statistic gives a row and no vector */
+    bool as_rows;   /* along axis 0, even one statistic gives a row and no vector */
     bool drops_nan; /* as well as the missing values, which are always left out */
 } dc_reduce;
 

@@ -44,8 +44,9 @@ static bool asks_for_particles(const dc_job *job) {
 
 static dc_status check_particle_options(dc_job *job) {
     DC_TRY(dc_job_refuse_options(job,
-                                 DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_no_names, &dc_opt_drop_missing,
-                                            &dc_opt_device, &dc_opt_gpu_memory, &dc_opt_verify),
+                                 DC_OPTIONS(&dc_opt_exclude_columns, &dc_opt_no_names,
+                                            &dc_opt_drop_missing, &dc_opt_device,
+                                            &dc_opt_gpu_memory, &dc_opt_verify),
                                  "holds particles"));
     return dc_particles_check_extension(dc_job_text(job, &dc_opt_output), &job->team->error);
 }
@@ -136,9 +137,9 @@ const dc_command dc_convert_command = {
                  "distcompute convert bodies.csv --particles -o bodies.hdf5",
                  "distcompute convert data.csv --columns 0-3 --precision single -o data.npy"},
     .inputs = 1,
-    .options =
-        DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles, &dc_opt_drop_missing,
-                           DC_ARRAY_INPUT_OPTIONS, &dc_opt_no_names, &dc_opt_epoch, DC_PRECISION_COMPUTE_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles,
+                                  &dc_opt_drop_missing, DC_ARRAY_INPUT_OPTIONS, &dc_opt_no_names,
+                                  &dc_opt_epoch, DC_PRECISION_COMPUTE_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -93,7 +93,20 @@ dc_text_options dc_job_text_options(const dc_job *job) {
 dc_array_request dc_job_array_request(const dc_job *job, const char *name) {
     return (dc_array_request){.name = name,
                               .seed = (uint64_t)dc_job_integer(job, &dc_opt_seed),
+                              .memory = job->resources.memory,
                               .text = dc_job_text_options(job),
                               .columns = dc_job_text(job, &dc_opt_columns),
                               .excluded_columns = dc_job_text(job, &dc_opt_exclude_columns)};
+}
+
+dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count) {
+    bool has_text = false;
+    for (int i = 0; i < count; i++)
+        has_text |= inputs[i].is_text;
+    const dc_option *unused = dc_job_first_given(job, DC_OPTIONS(DC_LAYOUT_OPTIONS));
+    if (unused && !has_text)
+        return dc_refuse(&job->team->error, "--%s does not apply, since %s is not delimited text",
+                         unused->name, inputs->name);
+    const dc_array_request request = dc_job_array_request(job, NULL);
+    return dc_choose_array_columns(job->team, inputs, count, &request);
 }

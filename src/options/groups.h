@@ -27,6 +27,10 @@ dc_text_options dc_job_text_options(const dc_job *job);
 /* For an input of the job, with the seed and the options of text. */
 dc_array_request dc_job_array_request(const dc_job *job, const char *name);
 
+/* For all of a job's open inputs: applies the lists of columns to plain matrices, and refuses the
+ * options of text if none is text. */
+dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count);
+
 static inline dc_precision dc_job_precision(const dc_job *job) {
     return (dc_precision)dc_job_integer(job, &dc_opt_precision); /* the choices are in its order */
 }

@@ -155,7 +155,7 @@ def test_completion(cpu, prefix):
     assert offered("pca", "x.csv", "--") == listed_options(cpu, "pca")
     assert offered("forces", "--method", "t") == ["tree"]
     assert offered("scale", "--", "nb") == ["nbody"]
-    assert offered("scale", "--", "nbody", "--sof") == ["--softening"]
+    assert offered("scale", "--", "nbody", "--sof") == ["--softening", "--softening-kernel"]
     assert offered("reduce", "") == []
 
 

@@ -154,6 +154,26 @@ def test_threads_give_the_command_s_bits_and_only_read_the_bodies(device):
         assert np.load(f"{method}.npy").tobytes() == wanted.tobytes()
 
 
+def test_quantities_set_G(cpu):
+    script(
+        cpu,
+        """
+        from astropy import constants, units as u
+        from astropy.table import Column
+        mass, position = Column([2.0, 3], unit="solMass"), [[0, 0, 0], [4, 0, 0]] * u.pc
+        pull, potential = context.gravity(mass, position, softening=0.003 * u.kpc)
+        gm = constants.G * 3 * u.Msun
+        assert u.isclose(potential[0], -gm / (5 * u.pc), 1e-12)
+        assert u.isclose(pull[0, 0], gm * 4 * u.pc / (5 * u.pc) ** 3, 1e-12)
+        assert np.isclose(context.gravity(mass, position, G=2).potential[0], -1.5)
+        with raises(distcompute.RefusedError, "give both mass and position a unit"):
+            context.gravity([2, 3], position)
+        with raises(distcompute.RefusedError, "not units of mass and length"):
+            context.gravity(mass, position.value * u.deg)
+        """,
+    )
+
+
 def test_a_forked_child_can_use_threads(cpu):
     script(
         cpu,

@@ -51,6 +51,17 @@ def test_along_an_axis(cpu, axis, memory):
     np.testing.assert_array_equal(highest, np.fmax.reduce(values, axis))
 
 
+@pytest.mark.parametrize("dtype, order", [("f4", "C"), ("f8", "F"), ("i2", "C")])
+def test_marks_in_a_binary_file(cpu, dtype, order):
+    mark = -999 if dtype == "i2" else -999.9
+    marked = normal(300, 7, seed=1) > 1
+    values = np.where(marked, mark, 100 * normal(300, 7)).astype(dtype, order=order)
+    options = (save("a.npy", values), "--missing", f"n.d.,{mark}", *SMALL_TILES)
+    found = computed(cpu, "convert", *options, ranks=3)
+    np.testing.assert_array_equal(found, np.where(marked, np.nan, values))
+    assert cpu.result("reduce", *options)["missing"] == marked.sum()
+
+
 def test_a_plain_nan_spreads_unless_it_is_dropped(device):
     Path("a.csv").write_text("p,q\n1,NA\nnan,3\n")
     result = device.result("reduce", "a.csv")

@@ -44,7 +44,7 @@ def test_truncated_file(cpu, write, kept):
         (bytes(range(256)) * 9, "is not GADGET HDF5, GADGET binary, Tipsy or text"),
         (gzip.compress(b"1 2 3", mtime=0)[:-1], "cut short"),
         (b"PK\x03\x04....", "save the sheet as CSV"),
-        (b"\x93NUMPY\x01\x00", "is damaged"),
+        (b"\x93NUMPY\x01\x00", "is cut short within its header"),
         (b"<html>Not found</html>\n", "no rows of numbers"),
     ],
 )
@@ -103,7 +103,7 @@ def replacing(name, values):
         (lambda file: file.create_dataset("PartType1/Masses", data=[2] * 40), "its Masses hold 2"),
         (replacing("Header", None), "no Header group"),
         (lambda file: file["Header"].attrs.update(Time=np.nan), "its time is nan"),
-        (lambda file: file["Header"].attrs.update(DistcomputeFormat=3), "newer distcompute"),
+        (lambda file: file["Header"].attrs.update(DistcomputeFormat=4), "newer distcompute"),
     ],
 )
 def test_hdf5_that_is_no_whole_snapshot(cpu, change, cause):

@@ -171,7 +171,7 @@ def test_columns_of_several_files_go_by_name(cpu):
     text_file("x,y\n1,2\n", "y1.csv"), text_file("y,x\n20,10\n", "y2.csv")
     assert "name their columns differently" in cpu.refusal("reduce", "y?.csv")
     assert as_read(cpu, "y?.csv", "--columns", "x,y").tolist() == [[1, 2], [10, 20]]
-    assert "by position" in cpu.run("add", "y1.csv", "y2.csv", "-o", "sum.npy").stderr
+    assert computed(cpu, "add", "y1.csv", "y2.csv").tolist() == [[11, 22]]
     found = computed(cpu, "matmul", "y2.csv", save("w.npy", [3.0]), "--exclude-columns", "y")
     assert found.tolist() == [30]
 
@@ -333,7 +333,7 @@ def test_bad_hdf5(cpu):
         (("reduce", "random:2x3"), "--axis and -o go together"),
         (("reduce", "random:2x3", "--axis", 2), "from 0 to 1"),
         (("reduce", "random:2x3", "--axis", 0, "--stat", "median"), "some of sum, mean"),
-        (("convert", "random:2x3", "--columns", 0), "is not delimited text"),
+        (("convert", "random:2x3", "--skip-footer", 1), "is not delimited text"),
         (("add", 1, "random:2x3"), "the array comes first"),
         (("add", "random:2x3:f32", 1e40), "lies beyond"),
         (("convert", "random:2x3", "--units", "si"), "add --particles"),

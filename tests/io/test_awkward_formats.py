@@ -15,6 +15,7 @@ KINDS = {
     "netcdf": "netcdf_missing_value netcdf_default_fill netcdf_unsigned netcdf_packed "
     "netcdf_classic",
     "matlab": "matlab_5",
+    "fits": "units_fits",
     "parquet": "parquet",
     "archive": "npz",
 }

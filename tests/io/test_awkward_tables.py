@@ -102,10 +102,8 @@ READ = {
     "a last cell of two lines": ('p,q,k\n1.5,2,a\n3,4.25,"b\n\nc, d"\n', "--columns p,q", PQ),
     "units": ("time,temp\ns,degC\n1.5,2\n3,4.25\n", "--columns time,temp", PQ),
     "a data logger": (
-        '"TOA5","CR1000"\n"TIME","N","T","H"\n"TS","","degC","%"\n"","","Avg","Smp"\n'.replace(
-            "", ""
-        )
-        + '"2020-01-01 00:00",1,1.5,2\n"2020-01-01 00:10",2,3,4.25\n',
+        '"TOA5","CR1000"\n"TIME","N","T","H"\n"TS","","degC","%"\n"","","Avg","Smp"\n'
+        '"2020-01-01 00:00",1,1.5,2\n"2020-01-01 00:10",2,3,4.25\n',
         "--columns T,H",
         PQ,
     ),

@@ -1,4 +1,4 @@
-"""--columns and --exclude-columns for what is not text, and netCDF as an output."""
+"""--columns and --exclude-columns for what is not text."""
 
 import h5py
 import numpy as np

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from astropy import constants
 from astropy import units as u
@@ -12,6 +13,7 @@ from astropy.table import QTable
 from support.bodies import cluster
 from support.formats import read_hdf5
 from support.program import RANKS
+from support.readers import needs_module
 
 NAMES = ["m", "x", "y", "z", "vx", "vy", "vz"]
 ROWS = cluster(9).rows()
@@ -42,6 +44,7 @@ def physics(program, *arguments, **how):
         ("ascii.ecsv", {}, (u.Msun, u.pc, u.km / u.s)),
         ("ascii.ecsv", {"delimiter": ","}, (u.Unit(1e10 * u.Msun), u.Mpc, u.pc / u.Myr)),
         ("ascii.ipac", {}, (u.Mearth, u.au, u.au / u.day)),
+        pytest.param("fits", {}, (u.Msun, u.kpc, u.km / u.s), marks=needs_module("fits")),
     ],
 )
 def test_astropys_tables_set_G(cpu, form, options, units):
@@ -139,6 +142,18 @@ def test_bodies_from_arrays(cpu, ranks):
         np.testing.assert_array_equal(read_hdf5("out.h5").rows(), ROWS)
     with h5py.File("out.h5") as file:
         assert list(file["PartType1/ParticleIDs"]) == list(range(50, 59))
+
+
+@needs_module("parquet")
+def test_bodies_from_parquet(cpu):
+    bodies = cluster(300).rows()
+    frame = pd.DataFrame(bodies, columns=NAMES).assign(time=np.tile([0, 0.5, 1], 100), name="a")
+    frame.to_parquet("a.parquet", row_group_size=70)
+    line = ("convert", "a.parquet", "--particles", "-o", "out.h5")
+    assert "goes from 0 to 1" in cpu.refusal(*line, ranks=3)
+    assert "picks rows of text" in cpu.refusal(*line, "--epoch", 0.5)
+    cpu.run(*line, "--epoch", "all", ranks=3)
+    np.testing.assert_array_equal(read_hdf5("out.h5").rows(), bodies)
 
 
 def test_arrays_that_are_no_bodies(cpu):

@@ -141,7 +141,7 @@ REFUSED = {
     "a name with spaces": ("Proxima Cen b 1 0 0 0 0 0 0\n" + with_first_column("abc"), "line 1"),
     "bad type": (with_first_column(["type", 1, 99, 1], HEADER + PLAIN), "line 3: the type is 99"),
     "only a header": (HEADER, "no rows of numbers"),
-    "newer version": ("# distcompute particles 3\n" + PLAIN, "newer distcompute"),
+    "newer version": ("# distcompute particles 4\n" + PLAIN, "newer distcompute"),
 }
 
 

@@ -5,21 +5,21 @@ import html
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.callers import script
 from support.runs import wait_for
 from support.service import TRIVIAL, details, drain, server, submit
 
-NAME = '=<b>"a",.csv'
-WARNING = f"{NAME} and b.csv name their columns differently, and are added by position"
+NAME = '=<b>"a",.npy'
+WARNING = f"{NAME} has integers beyond 2^53, which were rounded"
 
 
 @pytest.fixture
 def line():
-    Path(NAME).write_text("x,y\n1,2\n")
-    Path("b.csv").write_text("u,v\n3,4\n")
-    return ("add", NAME, "b.csv", "--device", "auto", "-o")
+    np.save(NAME, [2**53 + 1])
+    return ("add", NAME, 1, "--device", "auto", "-o")
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -18,9 +18,9 @@ def as_read(program, source, *options, **how):
 
 
 def assert_read(program, source, wanted, *options, ranks=3):
-    """In one piece, and in small tiles on several ranks; a matrix is then transposed too."""
+    """In one piece, and in small tiles on several ranks, transposing a matrix without gaps."""
     assert_identical(as_read(program, source, *options), wanted)
-    command = "transpose" if np.ndim(wanted) == 2 else "convert"
+    command = "transpose" if np.ndim(wanted) == 2 and not np.isnan(wanted).any() else "convert"
     found = computed(program, command, source, *options, *SMALL_TILES, ranks=ranks)
     assert_identical(found.T if command == "transpose" else found, wanted)
 

@@ -51,7 +51,11 @@ dc_status dc_arrays_open(dc_arrays *arrays, int input) {
         DC_TRY(dc_arrays_check_line(job));
         DC_TRY(dc_job_check_output(job));
     }
-    return open_input(arrays, input, dc_job_text(job, &dc_opt_columns));
+    DC_TRY(open_input(arrays, input, dc_job_text(job, &dc_opt_columns)));
+    const char *names[DC_MOST_LINE_INPUTS];
+    if (input + 1 < dc_line_inputs(job->invocation, names))
+        return DC_OK;
+    return dc_job_apply_table_options(job, arrays->input, input + 1);
 }
 
 dc_status dc_arrays_reopen(dc_arrays *arrays, int input, const char *columns) {
@@ -61,8 +65,6 @@ dc_status dc_arrays_reopen(dc_arrays *arrays, int input, const char *columns) {
 
 dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const char *why_cpu) {
     dc_job *job = arrays->job;
-    if (!arrays->input[0].is_text && !arrays->input[1].is_text)
-        DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(DC_TEXT_OPTIONS), "is not delimited text"));
     if (dc_job_has(job, &dc_opt_output))
         DC_TRY(dc_sink_check(dc_job_text(job, &dc_opt_output), output, &job->team->error));
     return dc_arrays_take_device(arrays, why_cpu);

@@ -18,8 +18,8 @@ typedef struct {
     dc_job *job;
     dc_array input[DC_MOST_INPUTS];
     dc_gaps gaps;              /* for the inputs that are text */
-    bool skips_words; /* their columns of words are left out */
-    dc_captions captions; /* for an output that is text */
+    bool skips_words;          /* their columns of words are left out */
+    dc_captions captions;      /* for an output that is text */
     dc_complete_rows complete; /* of the first input, after dc_arrays_drop_rows */
     dc_budget budget;
     dc_array_sink sink;

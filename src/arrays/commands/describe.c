@@ -12,10 +12,12 @@ static const char *const figures[] = {"mean", "sd", "min", "q1", "median", "q3",
 
 static json_t *describe_column(const dc_column_summary *summary, const char *name, int64_t rows) {
     const double *stats = summary->stats, *quartiles = summary->quartiles;
-    const double values[DC_COUNT(figures)] = {stats[DC_STAT_MEAN], stats[DC_STAT_SD], stats[DC_STAT_MIN],
-                                              quartiles[0], quartiles[1], quartiles[2], stats[DC_STAT_MAX]};
-    json_t *column = json_pack("{s:o, s:I, s:I}", "name", dc_json_text(name), "count",
-                               (json_int_t)summary->count, "missing", (json_int_t)(rows - summary->count));
+    const double values[DC_COUNT(figures)] = {
+        stats[DC_STAT_MEAN], stats[DC_STAT_SD], stats[DC_STAT_MIN], quartiles[0],
+        quartiles[1],        quartiles[2],      stats[DC_STAT_MAX]};
+    json_t *column =
+        json_pack("{s:o, s:I, s:I}", "name", dc_json_text(name), "count",
+                  (json_int_t)summary->count, "missing", (json_int_t)(rows - summary->count));
     for (int i = 0; i < DC_COUNT(figures); i++)
         dc_json_set_real(column, figures[i], values[i]);
     return column;
@@ -26,9 +28,10 @@ static json_t *describe_columns(const dc_array *array, const dc_column_summary *
     json_t *columns = json_array();
     for (int64_t i = 0; i < array->columns; i++) {
         const char *name = json_string_value(json_array_get(names, (size_t)i));
-        json_array_append_new(columns, describe_column(&summaries[i],
-                                                       name ? name : dc_word_printf("%" PRId64, i).text,
-                                                       array->rows));
+        json_array_append_new(columns,
+                              describe_column(&summaries[i],
+                                              name ? name : dc_word_printf("%" PRId64, i).text,
+                                              array->rows));
     }
     return columns;
 }
@@ -49,13 +52,13 @@ static json_t *describe_reading(const dc_array *array, const dc_table *table) {
             json_array_append_new(left_out, dc_json_text(layout->names && *layout->names[i]
                                                              ? layout->names[i]
                                                              : dc_word_printf("%" PRId64, i).text));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:o}", "delimiter",
-                     json_mark((char)(layout->columns > 1 ? layout->dialect.delimiter : 0)), "decimal",
-                     json_mark(layout->dialect.decimal), "thousands", json_mark(layout->dialect.thousands),
-                     "header_line", json_line(layout->header_line), "units_line",
-                     json_line(layout->units_line), "first_line", (json_int_t)layout->first_line,
-                     "skipped_above", (json_int_t)layout->titles, "skipped_below",
-                     (json_int_t)layout->notes, "left_out", left_out);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:o}", "delimiter",
+        json_mark((char)(layout->columns > 1 ? layout->dialect.delimiter : 0)), "decimal",
+        json_mark(layout->dialect.decimal), "thousands", json_mark(layout->dialect.thousands),
+        "header_line", json_line(layout->header_line), "units_line", json_line(layout->units_line),
+        "first_line", (json_int_t)layout->first_line, "skipped_above", (json_int_t)layout->titles,
+        "skipped_below", (json_int_t)layout->notes, "left_out", left_out);
 }
 
 static dc_status describe(dc_arrays *arrays) {
@@ -103,7 +106,8 @@ static void print_line(const char *title, const json_t *reading, const char *key
 }
 
 static void print_reading(const json_t *reading) {
-    const char *delimiter = dc_text_at(reading, "delimiter"), *thousands = dc_text_at(reading, "thousands");
+    const char *delimiter = dc_text_at(reading, "delimiter"),
+               *thousands = dc_text_at(reading, "thousands");
     if (*delimiter)
         printf("%-20s between %s\n", "cells", dc_delimiter_name(*delimiter));
     printf("%-20s 1%s234%s5\n", "numbers", thousands, dc_text_at(reading, "decimal"));
@@ -132,7 +136,8 @@ static int count_characters(const char *text) {
 static void print_columns(const json_t *columns) {
     int width = (int)strlen("column");
     for (size_t i = 0; i < json_array_size(columns); i++)
-        width = (int)dc_max(width, count_characters(dc_text_at(json_array_get(columns, i), "name")));
+        width =
+            (int)dc_max(width, count_characters(dc_text_at(json_array_get(columns, i), "name")));
     width = (int)dc_min(width, WIDEST_NAME);
     printf("%-*s %9s %8s", width, "column", "count", "missing");
     for (int k = 0; k < DC_COUNT(figures); k++)
@@ -141,7 +146,8 @@ static void print_columns(const json_t *columns) {
         const json_t *column = json_array_get(columns, i);
         printf("\n");
         dc_print_text(dc_text_at(column, "name"), "");
-        printf("%*s %9.0f %8.0f", (int)dc_max(0, width - count_characters(dc_text_at(column, "name"))), "",
+        printf("%*s %9.0f %8.0f",
+               (int)dc_max(0, width - count_characters(dc_text_at(column, "name"))), "",
                dc_number_at(column, "count"), dc_number_at(column, "missing"));
         for (int k = 0; k < DC_COUNT(figures); k++)
             if (json_is_string(json_object_get(column, figures[k])))
@@ -167,8 +173,9 @@ const dc_command dc_describe_command = {
     .name = "describe",
     .usage = "X",
     .summary = "show each column's statistics and quartiles, and how a table is read",
-    .details = "X is a table or a vector in any format for arrays, and need not fit in memory. Columns of "
-               "text\nare left out.",
+    .details =
+        "X is a table or a vector in any format for arrays, and need not fit in memory. Columns of "
+        "text\nare left out.",
     .examples = {"distcompute describe random:100000x3",
                  "distcompute describe data.csv --missing -999 --json"},
     .inputs = 1,

@@ -112,6 +112,8 @@ dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
     dc_profile_enter(&team->profile, DC_PHASE_READ);
     DC_TRY(
         dc_array_open(team, &input->array, dc_job_array_request(job, job->invocation->input[0])));
+    const dc_array_request request = dc_job_array_request(job, NULL);
+    DC_TRY(dc_choose_array_columns(team, &input->array, 1, &request));
     input->is_field = true;
     const dc_array *array = &input->array;
     if (array->shape.dimensions < 2 || array->shape.dimensions > DC_AXES || !array->rows ||
@@ -121,7 +123,8 @@ dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
                          array->name, dc_say_shape(&array->shape).text);
     if (!array->is_text)
         DC_TRY(dc_job_refuse_options(
-            job, DC_OPTIONS(&dc_opt_columns, &dc_opt_exclude_columns, &dc_opt_skip_rows),
+            job,
+            DC_OPTIONS(&dc_opt_header, &dc_opt_no_header, &dc_opt_skip_rows, &dc_opt_skip_footer),
             "is not delimited text"));
     dc_result_shape(job, &array->shape);
     *grid = dc_grid_of(&array->shape);

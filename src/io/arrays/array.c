@@ -1,5 +1,6 @@
 /* Opens each file of an array, in the format that its content shows, and stacks the files by
  * rows. */
+#include "base/missing.h"
 #include "base/words.h"
 #include "io/arrays/part.h"
 
@@ -246,6 +247,18 @@ void dc_array_close(dc_team *team, dc_array *array) {
     *array = (dc_array){0};
 }
 
+/* A float32 matches a mark that rounds to it. */
+static void find_marks(const dc_array_part *part, int64_t rows, int64_t columns, dc_rows values) {
+    dc_missing_marks marks = *part->marks;
+    if (dc_is_single(part->type) || values.precision == DC_SINGLE)
+        for (int i = 0; i < marks.count; i++)
+            marks.value[i] = (float)marks.value[i];
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t at = row * values.stride; at < row * values.stride + columns; at++)
+            if (dc_marks_have_value(&marks, dc_real_at(values.reals, values.precision, at)))
+                dc_real_set(values.reals, values.precision, at, dc_missing());
+}
+
 /* Reads a rectangle of the stored matrix into `to` as its transpose. */
 static dc_status read_transposed(dc_array_part *part, dc_rectangle rectangle, dc_rows to,
                                  dc_error *error) {
@@ -285,6 +298,9 @@ dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_erro
         dc_rectangle stored = part->fortran ? dc_rectangle_transposed(own) : own;
         DC_TRY((part->fortran == view.transposed ? dc_part_read : read_transposed)(part, stored, at,
                                                                                    error));
+        const dc_rectangle read = view.transposed ? dc_rectangle_transposed(own) : own;
+        if (part->marks)
+            find_marks(part, read.rows.count, read.columns.count, at);
     }
     return DC_OK;
 }

@@ -69,8 +69,8 @@ char *dc_caption_header(const dc_captions *captions, int64_t columns, char delim
     for (int i = 0; i < labels; i++)
         to = put_cell(to, dc_span_of(corner[i]), delimiter, true);
     for (int64_t i = 0; i < columns; i++) {
-        const dc_word made =
-            dc_word_printf("%s%" PRId64, captions->stem ? captions->stem : "", i + !!captions->stem);
+        const dc_word made = dc_word_printf("%s%" PRId64, captions->stem ? captions->stem : "",
+                                            i + !!captions->stem);
         to = put_cell(to, names ? next_item(&names) : dc_span_of(made.text), delimiter, true);
     }
     to[-1] = '\n';
@@ -105,9 +105,10 @@ static void take_labels(const dc_array *array, const double *places, int64_t cou
         if (!labels)
             return;
         dc_array_read_labels(array, rows, labels, error);
-        for (; !error->status && done < count && dc_range_holds(rows, (int64_t)places[done]); done++)
-            to[done] = join_labels(labels + ((int64_t)places[done] - first) * width, width, delimiter,
-                                   arena, error);
+        for (; !error->status && done < count && dc_range_holds(rows, (int64_t)places[done]);
+             done++)
+            to[done] = join_labels(labels + ((int64_t)places[done] - first) * width, width,
+                                   delimiter, arena, error);
         for (int64_t i = 0; i < rows.count * width; i++)
             free(labels[i]);
     }
@@ -120,7 +121,8 @@ char **dc_caption_rows(const dc_captions *captions, dc_range rows, char delimite
     if (!starts || !places)
         return NULL;
     const char *names = captions->row_names;
-    for (int64_t row = 0; names && row < dc_range_end(rows) && !error->status; row++) {
+    for (int64_t row = 0; names && rows.count && row < dc_range_end(rows) && !error->status;
+         row++) {
         const dc_span name = next_item(&names);
         if (row < rows.first)
             continue;

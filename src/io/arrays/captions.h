@@ -6,9 +6,9 @@
 /* Starts zeroed, for none. The lists have a line end after each item. */
 typedef struct {
     const char *names;
-    const char *stem;             /* without `names`: "pc" gives pc1, pc2 and so on */
-    const char *row_names;        /* or else: */
-    const dc_array *labelled;     /* an array whose rows have the labels, if it has any */
+    const char *stem;            /* without `names`: "pc" gives pc1, pc2 and so on */
+    const char *row_names;       /* or else: */
+    const dc_array *labelled;    /* an array whose rows have the labels, if it has any */
     const dc_array *source_rows; /* each row's place in that array, or NULL if it is the same */
 } dc_captions;
 

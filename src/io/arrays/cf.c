@@ -67,9 +67,9 @@ dc_status dc_cf_decode(dc_array_part *part, dc_cf_variable variable, dc_error *e
     const bool made_signed = type->kind == 'u' && !strcasecmp(sign.text, "false");
     const dc_attribute marks[] = {numbers_of(variable, "_FillValue"),
                                   numbers_of(variable, "missing_value")};
-    if (marks[0].count + marks[1].count >= DC_MOST_MARKS)
+    if (marks[0].count + marks[1].count >= DC_MOST_FILL_VALUES)
         return dc_refuse(error, "%s declares more missing values than the limit of %d", part->path,
-                         DC_MOST_MARKS - 1);
+                         DC_MOST_FILL_VALUES - 1);
     const double range = ldexp(1, 8 * type->width), fill = dc_netcdf_default_fill(*type);
     for (int list = 0; list < DC_COUNT(marks); list++)
         for (int i = 0; i < marks[list].count; i++) {

@@ -7,7 +7,7 @@
 typedef struct {
     int64_t count; /* of numbers; those beyond the room for them are not read */
     bool is_real;  /* by its type */
-    double value[DC_MOST_MARKS];
+    double value[DC_MOST_FILL_VALUES];
     char text[64];
 } dc_attribute;
 

@@ -15,6 +15,7 @@ enum { BLOCK = 1 << 15, LONGEST_WORD = 512, LONGEST_HEADER = 1 << 12 };
 
 typedef struct {
     dc_text text;
+    dc_lines decoded;
     double nodata;
     int64_t start, blocks; /* of the cells */
     int64_t *before;       /* the cells before each block, and after the last */
@@ -94,16 +95,26 @@ static unsigned read_header(grid *grid, double value[KEYS], dc_error *error) {
     return found;
 }
 
+static bool open_text(grid *grid, const dc_input *input, dc_error *error) {
+    return dc_text_recognise(&grid->text, input) &&
+           !dc_text_decode(&grid->text, &grid->decoded, error);
+}
+
+static void close_esri(dc_team *team, dc_array_part *part) {
+    grid *grid = part->state;
+    dc_lines_free(&grid->decoded);
+}
+
 static bool is_esri(const dc_input *input) {
     const unsigned needed = 1 << COLUMNS | 1 << ROWS;
     grid grid = {0};
     dc_error ignored = {0};
-    if (!dc_text_recognise(&grid.text, input))
-        return false;
     /* A table may have such names for its columns, but then no numbers stand between them. */
     double value[KEYS] = {NAN, NAN};
-    return (read_header(&grid, value, &ignored) & needed) == needed && !isnan(value[COLUMNS]) &&
-           !isnan(value[ROWS]);
+    const bool has_keys = open_text(&grid, input, &ignored) &&
+                          (read_header(&grid, value, &ignored) & needed) == needed;
+    dc_lines_free(&grid.decoded);
+    return has_keys && !isnan(value[COLUMNS]) && !isnan(value[ROWS]);
 }
 
 /* The largest float is a common mark, which the header and the cells may round differently. */
@@ -195,7 +206,9 @@ static dc_status describe(dc_array_part *part, dc_error *error) {
     if (!grid)
         return error->status;
     double value[KEYS] = {[NODATA] = USUAL_NODATA};
-    dc_text_recognise(&grid->text, &part->input);
+    part->close = close_esri;
+    if (!open_text(grid, &part->input, error))
+        return dc_refuse(error, "%s changed while it was read", part->path);
     read_header(grid, value, error);
     for (int key = COLUMNS; key <= ROWS; key++)
         if (!(value[key] >= 1 && value[key] <= DC_MOST_VALUES) || value[key] != rint(value[key]))

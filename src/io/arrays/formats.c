@@ -61,6 +61,12 @@ static dc_status refuse_unknown(const char *path, dc_error *error) {
     return dc_refuse(error, "%s is none of these, judging by its first bytes: %s", path, names);
 }
 
+static void take_marks(dc_array_part *part, const char *list, dc_error *error) {
+    dc_missing_marks *marks = dc_arena_alloc(&part->arena, 1, sizeof *marks, error);
+    if (marks && !dc_marks_parse(list, marks, error))
+        part->marks = marks;
+}
+
 dc_status dc_part_open(dc_team *team, dc_array_part *part, const dc_array_request *request) {
     dc_error *error = &team->error;
     int format = GENERATED;
@@ -85,6 +91,8 @@ dc_status dc_part_open(dc_team *team, dc_array_part *part, const dc_array_reques
         readers[format]->open(team, part, request);
     if (part->column && !error->status)
         dc_part_choose(part, request, error);
+    if (request->text.missing && !part->is_text && !error->status)
+        take_marks(part, request->text.missing, error);
     DC_TRY(dc_team_agree(team));
     if (*part->note && !part->follows_another)
         dc_team_say(team, DC_NOTE, "%s: %s", part->path, part->note);

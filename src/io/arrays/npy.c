@@ -69,12 +69,18 @@ static bool parse_shape(const char *at, dc_shape *shape) {
     return true;
 }
 
+static dc_range header_text(const unsigned char *head) {
+    const int length_bytes = head[MAGIC_BYTES] == 1 ? 2 : 4;
+    return (dc_range){
+        MAGIC_BYTES + 2 + length_bytes,
+        (int64_t)dc_load_unsigned(head + MAGIC_BYTES + 2, length_bytes, DC_HOST_IS_BIG_ENDIAN)};
+}
+
 dc_status dc_npy_parse(dc_array_part *part, const dc_npy_head *bytes, dc_error *error) {
     const unsigned char *head = bytes->bytes;
-    int version = head[MAGIC_BYTES], length_bytes = version == 1 ? 2 : 4;
-    int64_t start = MAGIC_BYTES + 2 + length_bytes;
-    int64_t length =
-        (int64_t)dc_load_unsigned(head + MAGIC_BYTES + 2, length_bytes, DC_HOST_IS_BIG_ENDIAN);
+    const int version = head[MAGIC_BYTES];
+    const dc_range text = header_text(head);
+    const int64_t start = text.first, length = text.count;
     if (version < 1 || version > 3)
         return dc_refuse(error, "%s is .npy of version %d, and 1 to 3 are known", part->path,
                          version);
@@ -102,7 +108,9 @@ static bool is_npy(const dc_input *input) {
 }
 
 static dc_status open_npy(dc_team *team, dc_array_part *part, const dc_array_request *request) {
-    dc_npy_head head = {.count = dc_min(part->input.size, sizeof head.bytes)};
+    const dc_range text = header_text(part->input.head);
+    dc_npy_head head = {
+        .count = dc_min(dc_min(part->input.size, dc_range_end(text)), sizeof head.bytes)};
     DC_TRY(dc_input_read(&part->input, 0, head.bytes, head.count, &team->error));
     DC_TRY(dc_npy_parse(part, &head, &team->error));
     return dc_raw_check(part, &team->error);

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-enum { DC_MOST_MARKS = 16 };
+enum { DC_MOST_FILL_VALUES = 16 };
 
 /* What a file declares about its stored numbers. Start from dc_plain_coding. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     /* The rest tells which stored numbers stand for missing values. */
     double least, most; /* that are valid */
     int marks;
-    double mark[DC_MOST_MARKS]; /* NaN stands for any NaN */
+    double mark[DC_MOST_FILL_VALUES]; /* NaN stands for any NaN */
 } dc_coding;
 
 static inline dc_coding dc_plain_coding(void) {

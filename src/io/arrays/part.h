@@ -30,6 +30,7 @@ typedef struct dc_array_part {
      * looks them up. That of any other format need not know of the choice. */
     dc_binary_column *column;
     int64_t *chosen, chosen_count; /* NULL for all */
+    const dc_missing_marks *marks; /* of --missing, or NULL; text looks for them itself */
     int64_t first_row;
     atomic_int losses;    /* such as DC_ROUNDED_INTEGER */
     const char *warning;  /* printed after the path; or NULL */

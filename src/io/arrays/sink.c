@@ -9,9 +9,9 @@ static const struct dc_array_format {
     const char *extension;
     int64_t (*plan)(const dc_shared_file *, const dc_shape *, dc_number_type, dc_error *);
     char delimiter; /* for text; Matrix Market has one number to a line */
-} formats[] = {{".npy", dc_npy_plan}, {".h5", dc_hdf5_array_plan}, {".hdf5", dc_hdf5_array_plan},
-               {".mtx", NULL, '\n'},  {".csv", NULL, ','},         {".tsv", NULL, '\t'},
-               {".txt", NULL, ' '}};
+} formats[] = {{".npy", dc_npy_plan},   {".h5", dc_hdf5_array_plan}, {".hdf5", dc_hdf5_array_plan},
+               {".nc", dc_netcdf_plan}, {".mtx", NULL, '\n'},        {".csv", NULL, ','},
+               {".tsv", NULL, '\t'},    {".txt", NULL, ' '}};
 
 static const struct dc_array_format *format_of(const char *path) {
     for (int i = 0; i < DC_COUNT(formats); i++)

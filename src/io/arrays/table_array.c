@@ -106,7 +106,8 @@ static void find_labels(dc_array_part *part, dc_error *error) {
     for (int64_t i = 0; used && i < part->shape.extent[1]; i++)
         used[matrix->chosen[i]] = true;
     for (int64_t i = 0; used && i < layout->columns && matrix->label_count < DC_MOST_LABELS; i++)
-        if (!used[i] && !layout->vacant[i] && (layout->holds_labels[i] || i < layout->index_columns))
+        if (!used[i] && !layout->vacant[i] &&
+            (layout->holds_labels[i] || i < layout->index_columns))
             matrix->labels[matrix->label_count++] = i;
 }
 
@@ -177,14 +178,16 @@ int dc_array_label_names(const dc_array *array, const char *names[DC_MOST_LABELS
     return first ? first->label_count : 0;
 }
 
-dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labels, dc_error *error) {
+dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labels,
+                               dc_error *error) {
     for (int part = 0; part < array->part_count; part++) {
         const text_matrix *matrix = array->parts[part].state;
         const int64_t first = array->parts[part].first_row, count = matrix->label_count;
         const dc_range own = dc_range_overlap(rows, (dc_range){first, matrix->table.rows});
         if (!own.count)
             continue;
-        const dc_range columns = {matrix->labels[0], matrix->labels[count - 1] - matrix->labels[0] + 1};
+        const dc_range columns = {matrix->labels[0],
+                                  matrix->labels[count - 1] - matrix->labels[0] + 1};
         DC_SCOPED_ARENA(arena);
         dc_column_sink *sinks = dc_arena_alloc(&arena, columns.count, sizeof *sinks, error);
         if (!sinks)
@@ -192,8 +195,8 @@ dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labe
         for (int i = 0; i < count; i++)
             sinks[matrix->labels[i] - columns.first] =
                 (dc_column_sink){labels + (own.first - rows.first) * count + i, count, DC_AS_TEXT};
-        DC_TRY(dc_table_read(&matrix->table, (dc_range){own.first - first, own.count}, &columns, sinks,
-                             NULL, NULL, error));
+        DC_TRY(dc_table_read(&matrix->table, (dc_range){own.first - first, own.count}, &columns,
+                             sinks, NULL, NULL, error));
     }
     return DC_OK;
 }

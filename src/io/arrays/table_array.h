@@ -16,4 +16,5 @@ enum { DC_MOST_LABELS = 16 };
 int dc_array_label_names(const dc_array *array, const char *names[DC_MOST_LABELS]);
 
 /* Reads that many strings for each row, which the caller must free even after an error. */
-dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labels, dc_error *error);
+dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labels,
+                               dc_error *error);

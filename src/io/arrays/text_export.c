@@ -59,13 +59,15 @@ static void format_run(dc_view view, dc_range places, char delimiter, row_starts
 }
 
 /* Formats `count` runs from `places.first` on, and returns their text in one piece. */
-static dc_span format_runs(dc_view view, dc_range places, char delimiter, const dc_captions *captions,
-                           run *runs, int64_t count, dc_arena *arena, dc_error *error) {
+static dc_span format_runs(dc_view view, dc_range places, char delimiter,
+                           const dc_captions *captions, run *runs, int64_t count, dc_arena *arena,
+                           dc_error *error) {
     const int64_t columns = dc_view_columns(view);
     row_starts starts = {rows_beginning_in(places, columns)};
     if (dc_has_labels(captions))
         starts.text = dc_caption_rows(captions, starts.rows, delimiter, arena, error);
-    char *text = dc_arena_alloc(arena, count * RUN_BYTES + start_bytes(starts, starts.rows), 1, error);
+    char *text =
+        dc_arena_alloc(arena, count * RUN_BYTES + start_bytes(starts, starts.rows), 1, error);
     if (!text || error->status)
         return (dc_span){NULL, 0};
     for (int64_t i = 0, at = 0; i < count; i++) {
@@ -75,8 +77,8 @@ static dc_span format_runs(dc_view view, dc_range places, char delimiter, const 
     }
 #pragma omp parallel for
     for (int64_t i = 0; i < count; i++)
-        format_run(view, dc_range_overlap(places, (dc_range){places.first + i * RUN, RUN}), delimiter,
-                   starts, &runs[i]);
+        format_run(view, dc_range_overlap(places, (dc_range){places.first + i * RUN, RUN}),
+                   delimiter, starts, &runs[i]);
     int64_t length = 0;
     for (int64_t i = 0; i < count; length += runs[i++].length) {
         dc_error_adopt(error, &runs[i].error);
@@ -94,11 +96,11 @@ dc_status dc_export_text(dc_team *team, const dc_array *array, char delimiter, d
     if (view.transposed)
         captions = (dc_captions){0};
     const char *header =
-        view.transposed
-            ? dc_arena_format(&arena, error,
-                              "%%%%MatrixMarket matrix array real general\n%" PRId64 " %" PRId64 "\n",
-                              array->rows, array->columns)
-            : dc_caption_header(&captions, array->columns, delimiter, &arena, error);
+        view.transposed ? dc_arena_format(&arena, error,
+                                          "%%%%MatrixMarket matrix array real general\n%" PRId64
+                                          " %" PRId64 "\n",
+                                          array->rows, array->columns)
+                        : dc_caption_header(&captions, array->columns, delimiter, &arena, error);
     int64_t written = header ? (int64_t)strlen(header) : 0;
     dc_shared_write(file, 0, header, team->rank ? 0 : written, error);
 

@@ -50,7 +50,7 @@ bool dc_holds_particles(dc_team *team, const char *name) {
     dc_error ignored = {0};
     bool holds = dc_is_generator(name);
     if (!team->rank && !dc_input_open(&input, path.text, &ignored)) {
-        holds = dc_is_snapshot(&input) ||
+        holds = (dc_is_snapshot(&input) && !dc_is_array_file(&input)) ||
                 memmem(input.head, sizeof input.head, DC_TEXT_SIGNATURE, strlen(DC_TEXT_SIGNATURE));
         if (dc_hdf5_recognise(&input) && !dc_hdf5_open(&file, path.text, &ignored)) {
             holds = H5Aexists_by_name(file.id, "Header", "NumPart_ThisFile", H5P_DEFAULT) > 0;
@@ -83,7 +83,10 @@ dc_status dc_particles_open(dc_team *team, dc_particle_source *source,
     DC_TRY(dc_team_agree(team));
     const char *unused = dc_first_text_option(&request.text);
     if (!unused && kind != ARRAY)
-        unused = request.columns ? "columns" : request.text.epoch ? "epoch" : NULL;
+        unused = request.columns        ? "columns"
+                 : request.text.missing ? "missing"
+                 : request.text.epoch   ? "epoch"
+                                        : NULL;
     if (kind != TEXT && unused)
         return dc_refuse(&team->error, "%s is not text, so --%s does not apply", request.name,
                          unused);

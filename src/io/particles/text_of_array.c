@@ -49,9 +49,11 @@ static char **split_list(const char *list, int64_t count, dc_arena *arena, dc_er
 }
 
 dc_status dc_table_of_array(dc_team *team, dc_table *table, dc_posing_array *posing,
-                            const char *name) {
+                            const char *name, const char *missing) {
     dc_array *array = &posing->array;
-    DC_TRY(dc_array_open(team, array, (dc_array_request){.name = name, .skips_words = true}));
+    DC_TRY(dc_array_open(
+        team, array,
+        (dc_array_request){.name = name, .text.missing = missing, .skips_words = true}));
     if (array->shape.dimensions != 2 || !array->columns || array->columns > MOST_COLUMNS)
         return dc_refuse(&team->error,
                          "%s has the shape %s, and bodies are rows of m x y z vx vy vz", name,
@@ -68,5 +70,6 @@ dc_status dc_table_of_array(dc_team *team, dc_table *table, dc_posing_array *pos
     layout->worded = layout->vacant = layout->holds_labels =
         dc_arena_alloc(&table->arena, array->columns, sizeof(bool), &team->error);
     layout->names = split_list(array->names, array->columns, &table->arena, &team->error);
+    layout->units = split_list(array->units, array->columns, &table->arena, &team->error);
     return dc_team_agree(team);
 }

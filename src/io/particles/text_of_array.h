@@ -12,4 +12,4 @@ typedef struct {
 
 /* The table has the array's names and units, and no lines. */
 dc_status dc_table_of_array(dc_team *team, dc_table *table, dc_posing_array *posing,
-                            const char *name);
+                            const char *name, const char *missing);

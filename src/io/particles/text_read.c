@@ -210,7 +210,8 @@ dc_status dc_table_particles_open(dc_team *team, dc_particle_source *source, boo
     source->close = close_reader;
     dc_table *table = &reader->table;
     DC_TRY(is_text ? open_text(team, reader, request)
-                   : dc_table_of_array(team, table, &reader->posing, request->name));
+                   : dc_table_of_array(team, table, &reader->posing, request->name,
+                                       request->text.missing));
     DC_TRY(dc_find_particle_columns(team, table, request->columns, &reader->columns));
     /* In our own files, a column of times is a field like any other. */
     if (request->text.epoch || !strstr(table->layout.preamble, DC_TEXT_SIGNATURE))

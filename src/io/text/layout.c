@@ -189,8 +189,7 @@ const char *dc_first_text_option(const dc_text_options *options) {
                {dialect->delimiter != 0, "delimiter"},
                {dialect->decimal != 0, "decimal"},
                {dialect->thousands != 0, "thousands"},
-               {dialect->comment != 0, "comment"},
-               {options->missing != NULL, "missing"}};
+               {dialect->comment != 0, "comment"}};
     for (int i = 0; i < DC_COUNT(all); i++)
         if (all[i].given)
             return all[i].name;

@@ -40,16 +40,13 @@ dc_status dc_learning_open(dc_learning *learning, const char *name) {
     request.text.gaps = dc_job_has(job, &dc_opt_drop_missing) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_array_open(job->team, table, request));
+    DC_TRY(dc_job_apply_table_options(job, table, 1));
     if (table->shape.dimensions != 2 || !table->rows || !table->columns ||
         table->columns > DC_PCA_COLUMNS)
         return dc_refuse(&job->team->error,
                          "%s has the shape %s; a table has two dimensions, a row for each sample, "
                          "and 1 to %d columns",
                          name, dc_say_shape(&table->shape).text, DC_PCA_COLUMNS);
-    const dc_option *unused = dc_job_first_given(job, DC_OPTIONS(DC_TEXT_OPTIONS));
-    if (!table->is_text && unused)
-        return dc_refuse(&job->team->error, "--%s does not apply, since %s is not delimited text",
-                         unused->name, name);
     return DC_OK;
 }
 
@@ -71,7 +68,8 @@ dc_captions dc_learning_captions(const dc_learning *learning, const dc_model *mo
         return (dc_captions){0};
     return (dc_captions){.stem = !model || model->linear ? "pc" : "score",
                          .labelled = arrays->input,
-                         .source_rows = arrays->complete.places.part_count ? &arrays->complete.places : NULL};
+                         .source_rows =
+                             arrays->complete.places.part_count ? &arrays->complete.places : NULL};
 }
 
 static bool has_labels(const dc_learning *learning) {
@@ -135,7 +133,8 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) 
     const int64_t loadings =
         model->linear ? dc_min(DC_MOST_CSV_LOADINGS, dc_model_scores(model)) : 0;
     const int64_t labelled = dc_learning_labels_scores(learning, model)
- ? table->rows * (dc_model_scores(model) + 1) * SCORE_BYTES : 0;
+                                 ? table->rows * (dc_model_scores(model) + 1) * SCORE_BYTES
+                                 : 0;
     /* A network's three checkpoints each hold two sets of weights. */
     const int64_t bytes = scores + labelled + (model->linear ? 1 : 7) * weights +
                           table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +

@@ -78,8 +78,9 @@ static dc_status save_labelled_scores(dc_learning *learning, const dc_model *mod
     const dc_captions captions = dc_learning_captions(learning, model);
     if (!dc_learning_labels_scores(learning, model)) {
         if (dc_has_labels(&captions))
-            dc_team_say(team, DC_NOTE,
-                        "there are too many scores for scores.csv; project writes them with their labels");
+            dc_team_say(
+                team, DC_NOTE,
+                "there are too many scores for scores.csv; project writes them with their labels");
         return DC_OK;
     }
     dc_shared_file file = {0};

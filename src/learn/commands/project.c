@@ -70,7 +70,8 @@ static dc_status project(dc_learning *learning) {
     dc_result_shape(job, &shape);
     learning->arrays.captions = dc_learning_captions(learning, &model);
     if (dc_job_has(job, &opt_reconstruct))
-        learning->arrays.captions.names = learner->table->names ? learner->table->names : model.names;
+        learning->arrays.captions.names =
+            learner->table->names ? learner->table->names : model.names;
     DC_TRY(dc_learning_begin(learning, strips, strips.need, &shape));
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;

@@ -29,7 +29,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 static void read_array(void) {
     static double values[SIDE][SIDE];
     dc_array array;
-    if (!dc_array_open(&team, &array, (dc_array_request){.name = path}) &&
+    if (!dc_array_open(&team, &array,
+                       (dc_array_request){
+                           .name = path, .text.gaps = DC_GAPS_AS_MISSING, .skips_words = true}) &&
         !dc_array_prepare(&team, &array))
         for (int turned = 0; turned < 2; turned++) {
             dc_view view = {&array, turned};
