@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.table import MaskedColumn, Table
 
 from support.arrays import computed
 from support.program import RANKS, SHARED
@@ -60,6 +61,10 @@ READ = {
     "tabs that align": ("name\tp\tq\nlong_label\t1.5\t2\na\t\t3\t4.25\n", LABELLED, PQ),
     "tabs that indent": ("\t1.5\t2\n\t3\t4.25\n", "", PQ),
     "tabs and spaces": ("1.5 2\t7\n3 4.25\t8\n", "--columns 0-1", PQ),
+    "printed by pandas": ("     p     q\n0  1.5  2.00\n1  3.0  4.25\n", "", PQ),
+    "two levels of pandas": (",x,x\n,mean,sum\ng,,\na,1.5,2\nb,3,4.25\n", "", PQ),
+    "a state last": ("k,p,q\nND,1.5,2\nSD,3,4.25\n", LABELLED, PQ),
+    "nothing but statistics": ("k,p,q\nmean,1.5,2\nmedian,3,4.25\n", LABELLED, PQ),
     "german": ("p;q\n1.480,75;12.480\n-2,5;7\n", "", [[1480.75, 12480], [-2.5, 7]]),
     "quoted thousands": ('p,q\n"586,067.25","1,234"\n2,3\n', "", [[586067.25, 1234], [2, 3]]),
     "whole thousands": ('p,q\n"1,250",1\n950,2\n', "", [[1250, 1], [950, 2]]),
@@ -158,6 +163,33 @@ AMBIGUOUS = {
         LABELLED,
         {"--skip-footer 1": [[4], [5]]},
     ),
+    "a total and a mean": (
+        "k,p\na,4\nb,5\nTotal,9\nMean,4.5\n",
+        LABELLED,
+        {"--skip-footer 2": [[4], [5]]},
+    ),
+    "a mean and its spread": (
+        "k,p\na,4\nb,6\n\nMean:,5\nSD,1.41\nn,2\n",
+        LABELLED,
+        {"--skip-footer 3": [[4], [6]]},
+    ),
+    "a total of one column": (
+        "k;p;q\na;4;1\nb;5;2\nGesamt;9;\n",
+        LABELLED,
+        {"--skip-footer 1": [[4, 1], [5, 2]]},
+    ),
+    "a margin of means": ("k,p\na,4\nb,6\nAll,4.7\n", LABELLED, {"--skip-footer 1": [[4], [6]]}),
+    "doses above counts": (
+        "sample,0.1,0.5,5\na,3,1,4\nb,1,5,9\nc,2,6,5\n",
+        LABELLED,
+        {"--header": [[3, 1, 4], [1, 5, 9], [2, 6, 5]]},
+    ),
+    "wavelengths with decimals": (
+        "sample,400.5,410.2,420.7\n" + "a,0.3,0.1,0.4\n" * 3,
+        LABELLED,
+        {"--header": [[0.3, 0.1, 0.4]] * 3},
+    ),
+    "a title or an index": ("p q\n0 1.5 2\n1 3 4.25\n", "", {"--header": PQ}),
     "a hidden row": ("k,p\n#1,5\nb,7\n", LABELLED, {"--comment none": [[5], [7]]}),
     "colours": ("k,p\n#fff,5\n#a0f,7\n", LABELLED, {"--comment none": [[5], [7]]}),
     "points": ("p;q\n12.480;3\n", "", {"--thousands .": [[12480, 3]], "--decimal .": [[12.48, 3]]}),
@@ -236,6 +268,25 @@ def test_a_total_below_many_blocks(cpu, low):
     assert "line 40002: the last row looks like a total" in cpu.refusal(*line, ranks=3)
     save(f"{rows}World,{p},{q + 1}\n")
     assert cpu.result(*line, ranks=3)["count"] == 80002
+
+
+def test_a_subtotal_among_the_rows_is_pointed_out(cpu):
+    record = cpu.record("reduce", save("k,p\na,4\nNorth Total,4\nb,5\n"), "--columns", "p")
+    assert "line 3: this row is called a total" in record["warnings"][0]
+
+
+def test_stacked_text_has_the_same_units(cpu):
+    for name, unit in [("a.csv", "kg"), ("b.csv", "g"), ("c.csv", "kg")]:
+        Path(name).write_text(f"mass,length\n{unit},cm\n1,2\n")
+    assert "different units" in cpu.refusal("reduce", "[ab].csv")
+    assert cpu.result("reduce", "[ac].csv")["sum"] == 6
+
+
+def test_ecsv_of_one_column_and_with_masks(cpu):
+    Table({"m": [1.5, 2]}).write("one.ecsv")
+    assert cpu.result("reduce", "one.ecsv", "--columns", "m")["sum"] == 3.5
+    Table({"m": MaskedColumn([1, 2], mask=[0, 1])}).write("two.ecsv", serialize_method="data_mask")
+    assert "keeps its masks in columns" in cpu.refusal("reduce", "two.ecsv")
 
 
 def test_a_point_far_below_whole_numbers(cpu):

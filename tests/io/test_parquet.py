@@ -6,9 +6,12 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from astropy import constants, units
+from astropy.table import MaskedColumn, QTable
 
 from support.arrays import assert_identical, normal
 from support.program import BUILD
@@ -99,3 +102,28 @@ def test_a_row_group_larger_than_the_memory(cpu):
         return record["peak_memory"]["max"]
 
     assert peak(5_000_000) - peak(10) < 20 << 20
+
+
+def test_astropys_masks_are_missing_values(cpu):
+    values = normal(3000, 3)
+    gaps = values[:, 1] > 1
+    columns = [values[:, 0], MaskedColumn(values[:, 1].copy(), mask=gaps), values[:, 2]]
+    QTable(columns, names=list("abc")).write("a.parquet")
+    values[gaps, 1] = np.nan
+    assert_read(cpu, "a.parquet", values)
+    assert cpu.result("reduce", "a.parquet", ranks=2)["missing"] == gaps.sum()
+
+
+def test_units_from_astropy_or_in_brackets_set_G(cpu):
+    names, rows = ["m", "x", "y", "z", "vx", "vy", "vz"], abs(normal(5, 7))
+    kinds = [units.Msun, *[units.pc] * 3, *[units.km / units.s] * 3]
+    QTable(rows, names=names, units=kinds).write("a.parquet")
+    write({f"{n} [{k}]": c for n, k, c in zip(names, kinds, rows.T, strict=True)}, "b.parquet")
+    wanted = constants.G.to_value("pc km2 / (Msun s2)")
+    for name in ("a.parquet", "b.parquet"):
+        assert cpu.record("forces", name)["physics"]["G"] == pytest.approx(wanted, 1e-7)
+
+
+def test_durations_are_no_numbers(cpu):
+    pd.DataFrame({"x": [1, 2], "lap": pd.to_timedelta([3, 4], "s")}).to_parquet("a.parquet")
+    assert "(lap) holds dates or times" in cpu.refusal("reduce", "a.parquet")

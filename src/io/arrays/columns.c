@@ -25,11 +25,13 @@ static int64_t parse_list(const dc_array_part *part, const char *list, int64_t *
     return error->status ? -1 : dc_table_choose(&table, list, listed, error);
 }
 
-/* Without a list, an index is left out, and so is what is not numbers if the command says so. */
+/* Without a list, an index or a mask is left out, and so is what is not numbers if the command says
+ * so. */
 static void bar_labels(dc_array_part *part, bool skips_words, bool *barred) {
     char indices[96] = "", words[128] = "";
     for (int64_t i = 0; part->column && i < part->shape.extent[1]; i++) {
         const dc_binary_column *column = &part->column[i];
+        barred[i] |= column->is_mask;
         if (barred[i] || !(column->is_index || (column->holds && skips_words)))
             continue;
         barred[i] = true;

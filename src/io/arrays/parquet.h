@@ -9,8 +9,9 @@ typedef struct dc_parquet_file dc_parquet_file;
 /* Its strings live as long as the file. */
 typedef struct {
     int64_t rows, columns;
-    int64_t group_rows; /* in the largest row group */
-    const char *pandas; /* the JSON that pandas keeps there; or NULL */
+    int64_t group_rows;  /* in the largest row group */
+    const char *pandas;  /* the JSON that pandas keeps there; or NULL */
+    const char *astropy; /* likewise its YAML */
 } dc_parquet_summary;
 
 typedef struct {

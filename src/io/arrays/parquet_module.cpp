@@ -34,7 +34,7 @@ struct dc_parquet_file {
     std::unique_ptr<parquet::ParquetFileReader> reader;
     std::vector<column_type> columns;
     std::vector<int64_t> before{0}; /* the rows before each group, and after the last */
-    std::string pandas;
+    std::string pandas, astropy;
 };
 
 namespace {
@@ -278,10 +278,12 @@ dc_parquet_file *open_file(const char *alias, const char *path, int64_t spare_by
     summary->rows = file->before.back();
     for (int column = 0; column < about->num_columns(); column++)
         file->columns.push_back(type_of(*about->schema()->Column(column)));
-    if (const auto &keys = about->key_value_metadata(); keys && keys->Contains("pandas")) {
-        file->pandas = keys->value(keys->FindKey("pandas"));
-        summary->pandas = file->pandas.c_str();
-    }
+    const auto keep = [&keys = about->key_value_metadata()](const char *key, std::string &kept) {
+        return keys && keys->Contains(key) ? (kept = keys->value(keys->FindKey(key))).c_str()
+                                           : nullptr;
+    };
+    summary->pandas = keep("pandas", file->pandas);
+    summary->astropy = keep("table_meta_yaml", file->astropy);
     return file.release();
 } catch (const std::exception &fault) {
     report(path, fault, error);

@@ -13,6 +13,7 @@ typedef struct {
     const char *holds; /* such as "text"; NULL for numbers */
     bool is_single;
     bool is_index; /* it labels the rows */
+    bool is_mask;  /* it says where another column's values are missing */
 } dc_binary_column;
 
 typedef struct dc_array_part {

@@ -111,9 +111,9 @@ static void find_labels(dc_array_part *part, dc_error *error) {
             matrix->labels[matrix->label_count++] = i;
 }
 
-static const char *join_names(dc_array_part *part, dc_error *error) {
+/* Of the chosen columns, each with a line end. */
+static const char *join(dc_array_part *part, char *const *names, dc_error *error) {
     const text_matrix *matrix = part->state;
-    char *const *names = matrix->table.layout.names;
     int64_t length = 1;
     for (int64_t i = 0; i < part->shape.extent[1]; i++)
         length += (int64_t)strlen(names[matrix->chosen[i]]) + 1;
@@ -139,8 +139,11 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
     DC_TRY(dc_team_agree(team));
     DC_TRY(dc_table_check_last_row(team, &matrix->table, matrix->used));
     part->is_text = true;
-    if (matrix->table.layout.names)
-        part->names = join_names(part, &team->error);
+    const dc_layout *layout = &matrix->table.layout;
+    if (layout->names)
+        part->names = join(part, layout->names, &team->error);
+    const char *units = layout->units ? join(part, layout->units, &team->error) : NULL;
+    part->units = units && units[strspn(units, "\n")] ? units : NULL;
     part->grain_rows = dc_ceil_div(matrix->table.rows, dc_max(1, matrix->table.blocks));
     part->grain_columns = part->shape.extent[1];
     if (part->grain_columns <= MOST_UNMARKED_COLUMNS)

@@ -48,6 +48,15 @@ static char **split_list(const char *list, int64_t count, dc_arena *arena, dc_er
     return items;
 }
 
+static char **units_in(char *const *names, int64_t count, dc_arena *arena, dc_error *error) {
+    char **units = dc_arena_alloc(arena, count, sizeof *units, error);
+    for (int64_t i = 0; units && i < count && !error->status; i++) {
+        const dc_span unit = dc_in_brackets(dc_span_of(names[i]));
+        units[i] = dc_arena_format(arena, error, "%.*s", (int)unit.length, unit.text);
+    }
+    return units;
+}
+
 dc_status dc_table_of_array(dc_team *team, dc_table *table, dc_posing_array *posing,
                             const char *name, const char *missing) {
     dc_array *array = &posing->array;
@@ -71,5 +80,7 @@ dc_status dc_table_of_array(dc_team *team, dc_table *table, dc_posing_array *pos
         dc_arena_alloc(&table->arena, array->columns, sizeof(bool), &team->error);
     layout->names = split_list(array->names, array->columns, &table->arena, &team->error);
     layout->units = split_list(array->units, array->columns, &table->arena, &team->error);
+    if (layout->names && !array->units)
+        layout->units = units_in(layout->names, array->columns, &table->arena, &team->error);
     return dc_team_agree(team);
 }

@@ -1,19 +1,17 @@
 /* Tables that describe their own columns: astropy's ECSV, and IPAC's format. */
+#include "io/text/astropy_header.h"
 #include "io/text/sample.h"
 
 #include <inttypes.h>
 
 enum { IPAC_NAMES, IPAC_TYPES, IPAC_UNITS, IPAC_NULLS, IPAC_LINES };
 
-static bool begins(dc_span line, const char *prefix) {
-    const int64_t length = (int64_t)strlen(prefix);
-    return line.length >= length && !memcmp(line.text, prefix, (size_t)length);
+static dc_span all_of(const dc_sample *sample) {
+    return (dc_span){sample->block.next, sample->block.end - sample->block.next};
 }
 
 static bool is_ecsv(const dc_sample *sample) {
-    dc_lines lines = sample->block;
-    dc_span line;
-    return dc_lines_next(&lines, &line) && begins(line, "# %ECSV ");
+    return dc_span_begins(all_of(sample), "# %ECSV ");
 }
 
 /* Lines behind a backslash come first, then one to four between bars, and then rows without bars.
@@ -37,61 +35,34 @@ static int find_ipac_header(const dc_sample *sample, dc_span header[IPAC_LINES],
 
 void dc_follow_declared_format(dc_sample *sample) {
     dc_dialect *dialect = &sample->options.dialect;
-    const dc_span all = {sample->block.next, sample->block.end - sample->block.next};
     const bool ecsv = is_ecsv(sample);
     if (!ecsv && !find_ipac_header(sample, (dc_span[IPAC_LINES]){0}, &(int64_t){0}))
         return;
     if (!dialect->delimiter)
-        dialect->delimiter = ecsv && dc_span_contains(all, "# delimiter: ','") ? ',' : ' ';
+        dialect->delimiter =
+            ecsv && dc_span_contains(all_of(sample), "# delimiter: ','") ? ',' : ' ';
     if (!dialect->decimal)
         dialect->decimal = '.';
-    sample->options.header = ecsv;
+    sample->options.header = sample->is_ecsv = ecsv;
     dialect->no_header = !ecsv;
 }
 
-/* The value of "unit: km / s" in a line of YAML, where it is a key. */
-static dc_span unit_in(dc_span line) {
-    const char *end = line.text + line.length;
-    for (const char *at = line.text + 2; at < end; at++) {
-        if (begins((dc_span){at, end - at}, "description:") ||
-            begins((dc_span){at, end - at}, "meta:"))
-            break;
-        if (!begins((dc_span){at, end - at}, "unit: ") || !strchr("{ ", at[-1]))
-            continue;
-        at += strlen("unit: ");
-        const bool quoted = at < end && (*at == '\'' || *at == '"');
-        const char *stop = at + quoted;
-        while (stop < end && (quoted ? *stop != *at : *stop != ',' && *stop != '}'))
-            stop++;
-        return dc_span_trimmed((dc_span){at + quoted, stop - at - quoted});
-    }
-    return (dc_span){NULL, 0};
-}
-
-/* Below "datatype:", each column has an item that may take several lines. */
 static void take_ecsv_units(const dc_sample *sample, dc_layout *layout, dc_arena *arena,
                             dc_error *error) {
-    dc_lines lines = sample->block;
-    int64_t column = -1;
-    bool inside = false, settled = false;
-    for (dc_span line; dc_lines_next(&lines, &line) && begins(line, "#");) {
-        if (line.length > 2 && !strchr("- ", line.text[2]))
-            inside = begins(line, "# datatype:");
-        if (inside && begins(line, "# - ")) {
-            column++;
-            settled = false;
-        }
-        if (!inside || settled || column < 0 || column >= layout->columns || line.length < 3)
-            continue;
-        const dc_span unit = unit_in(line);
-        layout->units[column] = dc_keep_token(unit, arena, error);
-        settled =
-            unit.text || dc_span_contains(line, "description:") || dc_span_contains(line, "meta:");
-    }
-    if (column + 1 != layout->columns)
+    dc_astropy_header header = {all_of(sample), .margin = 2};
+    if (dc_astropy_has_masks(header.rest))
+        dc_error_set(error, DC_REFUSED,
+                     "%s keeps its masks in columns of their own; save it without "
+                     "serialize_method, or as Parquet or FITS",
+                     sample->path);
+    int64_t count = 0;
+    for (dc_span name, unit; dc_next_astropy_column(&header, &name, &unit); count++)
+        if (count < layout->columns)
+            layout->units[count] = dc_keep_token(unit, arena, error);
+    if (count != layout->columns)
         dc_error_set(error, DC_REFUSED,
                      "%s declares %" PRId64 " columns, and its rows have %" PRId64, sample->path,
-                     column + 1, layout->columns);
+                     count, layout->columns);
 }
 
 static char **take_ipac_line(const dc_sample *sample, dc_span line, int64_t columns,
@@ -120,7 +91,7 @@ static char **take_ipac_line(const dc_sample *sample, dc_span line, int64_t colu
 dc_status dc_take_declared_columns(const dc_sample *sample, dc_reading *reading, dc_arena *arena,
                                    dc_error *error) {
     dc_layout *layout = &reading->layout;
-    if (is_ecsv(sample) && layout->units)
+    if (sample->is_ecsv && layout->units)
         take_ecsv_units(sample, layout, arena, error);
     dc_span header[IPAC_LINES];
     int64_t line;

@@ -148,6 +148,9 @@ static bool is_axis(series top, const below *seen, bool worded) {
         return true;
     if (seen->rows > 1 && top.count >= 8 && !seen->one_way)
         return true;
+    if (seen->rows > 2 && top.count > 2 &&
+        (!seen->near || (top.whole < top.count && seen->whole == seen->numbers)) && top.first > 0)
+        return true;
     return seen->rows > 1 && top.whole == top.count && has_fractions(seen) &&
            (top.count > 2 ? !seen->even : !seen->near && top.first > 0);
 }
@@ -188,6 +191,8 @@ dc_first_row dc_judge_row_names(const dc_reading *reading, int64_t record) {
         return seen.same_label ? DC_FIRST_IS_DOUBTFUL : DC_FIRST_IS_HEADER;
     if (counts_from(numbers, 1))
         return DC_FIRST_IS_HEADER;
+    if (numbers.count > 1 && counts_from(numbers, 0))
+        return DC_FIRST_IS_DOUBTFUL; /* an index of pandas, or steps below a title */
     /* The numbers of some rows, or of sorted ones. */
     const bool could_be = numbers.count && numbers.whole == numbers.count && !numbers.repeats &&
                           numbers.first > 0 && numbers.years < numbers.count &&

@@ -7,10 +7,13 @@
 #define FIRST_TAIL (32 * DC_KIB)
 #define LAST_TAIL (16 * DC_MIB)
 
+enum { MOST_SUMMARY_ROWS = 12 };
+
 typedef struct {
     const dc_reading *reading;
     dc_lines block;
     const char *next; /* the start of the last line that was taken */
+    bool has_first_row;
 } tail;
 
 /* The line above the last that was taken; false at the start of the block. */
@@ -75,6 +78,21 @@ static bool has_empty_values(const dc_reading *reading) {
     return false;
 }
 
+/* Counts the lines from the last row up to the highest summary. A table of nothing but statistics
+ * has none. */
+static int64_t count_summary_rows(tail above, dc_span line) {
+    int64_t found = 0;
+    for (int64_t lines = 1; lines <= MOST_SUMMARY_ROWS; lines++) {
+        const dc_summary kind = dc_summary_named(dc_match_line(above.reading, line).first.text);
+        if (kind == DC_NO_SUMMARY)
+            return found;
+        found = kind == DC_SUMMARY ? lines : found;
+        if (!line_above(&above, &line))
+            return above.has_first_row ? 0 : found;
+    }
+    return 0;
+}
+
 /* Returns whether it came to a row. Spreadsheets add lines of empty cells, and pandas writes a row
  * of missing values so; other empty cells in the table speak for the latter. */
 static bool find_last_row(const dc_text_options *options, tail *tail, dc_layout *layout) {
@@ -94,6 +112,7 @@ static bool find_last_row(const dc_text_options *options, tail *tail, dc_layout 
                     (layout->columns == 1 || has_empty_values(tail->reading)))) {
             const dc_span label = dc_match_line(tail->reading, line).first.text;
             layout->last_label = dc_say_excerpt(label.text, label.length);
+            layout->summary_rows = count_summary_rows(*tail, line);
             layout->footer_bytes = tail->block.end - end;
             return true;
         }
@@ -112,6 +131,7 @@ dc_status dc_find_foot(const dc_sample *sample, const dc_text *text, dc_reading 
         const dc_range range = {text->length - dc_min(bytes, all), dc_min(bytes, all)};
         if (dc_lines_load(&tail.block, text, range, error))
             break;
+        tail.has_first_row = bytes >= all;
         found = find_last_row(&sample->options, &tail, layout);
         if (bytes >= all || (bytes >= LAST_TAIL && tail.block.next))
             break;

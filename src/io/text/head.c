@@ -10,6 +10,7 @@ typedef struct {
     dc_heading best; /* of the header so far */
     bool near;       /* neither a blank line nor a title has come since */
     int64_t pending; /* the first line since then that could be a row, or -1 */
+    bool stacked;    /* the header is the lower of two, as pandas writes levels */
     bool weakly;     /* but a title below it would show that it is none */
 } search;
 
@@ -26,6 +27,10 @@ static bool is_partial(dc_heading line) {
     return line.repeats || line.unnamed;
 }
 
+static bool has_no_corner(const search *search, int64_t record) {
+    return !dc_match_line(search->reading, search->reading->records[record].text).first.text.length;
+}
+
 static void forget_rows(search *search) {
     search->pending = -1;
     search->head->doubt.status = DC_OK;
@@ -33,6 +38,8 @@ static void forget_rows(search *search) {
 
 static void take_header(search *search, int64_t record, dc_heading line, bool commented) {
     dc_head *head = search->head;
+    search->stacked = has_real_header(search) && head->header == record - 1 &&
+                      has_no_corner(search, record - 1) && has_no_corner(search, record);
     head->header = record;
     head->units = -1;
     head->delimiter = line.delimiter;
@@ -65,7 +72,7 @@ static bool is_units(const search *search, dc_heading line) {
 /* numpy.savetxt writes its header as it was given, whatever the delimiter. */
 static void meet_comment(search *search, int64_t record) {
     const char delimiters[] = {search->reading->layout.dialect.delimiter, ' ', ',', '\0'};
-    if (search->sample->options.dialect.no_header)
+    if (search->sample->options.dialect.no_header || search->sample->is_ecsv)
         return;
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
         const dc_heading line =
@@ -105,7 +112,11 @@ static dc_first_row judge_short_header(const search *search, int64_t record, dc_
         return DC_FIRST_IS_DATA;
     if (line.quoted && *reading->records[record + 1].text.text == '"')
         return DC_FIRST_IS_HEADER;
-    return dc_judge_row_names(reading, record);
+    const dc_first_row verdict = dc_judge_row_names(reading, record);
+    /* pandas prints each name flush with the right of its column. */
+    const bool printed =
+        *text.text == ' ' && text.length == reading->records[record + 1].text.length;
+    return verdict == DC_FIRST_IS_DOUBTFUL && printed ? DC_FIRST_IS_HEADER : verdict;
 }
 
 static void meet_title(search *search, int64_t record, dc_match match, dc_heading line) {
@@ -239,6 +250,8 @@ static bool meet_cells(search *search, int64_t record) {
     const dc_match match = dc_match_line(search->reading, text);
     if (dc_is_rule(text) || (!dc_is_row(match) && meet_count(search, record, match)))
         return false;
+    if (search->stacked && record == search->head->header + 1 && match.first_only && !match.hits)
+        return false; /* the name of the index */
     if (dc_is_mostly_numbers(match)) {
         if (meet_numbers(search, record, match))
             return false;

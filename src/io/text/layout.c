@@ -162,6 +162,7 @@ static dc_status find_layout(dc_sample *sample, const dc_text *text, dc_arena *a
     const dc_record *first = &reading->records[reading->head.data];
     layout->first_line = first->line;
     layout->data_position = dc_lines_position(&sample->block, first->text.text);
+    layout->total_line = dc_first_total_line(reading);
     return dc_find_foot(sample, text, reading, error);
 }
 

@@ -70,6 +70,8 @@ typedef struct {
     int64_t notes;         /* lines of text among them */
     int64_t lines_below;   /* all lines below the last row, as --skip-footer counts them */
     dc_word last_label;    /* the first cell of the last row */
+    int64_t summary_rows;  /* the last ones, with labels such as Total and Mean */
+    int64_t total_line;    /* the first row near the top that is called a total, or 0 */
     bool last_row_settled; /* the user has said that it is no total */
 
     bool has_empty_rows; /* a line of empty cells is a row of missing values */
@@ -90,6 +92,9 @@ typedef enum {
 } dc_line_kind;
 
 dc_line_kind dc_kind_of_line(const dc_layout *layout, dc_span line);
+
+/* What stands in the brackets at the end of a name, or else nothing. */
+dc_span dc_in_brackets(dc_span name);
 
 /* Such as "commas". */
 const char *dc_delimiter_name(char delimiter);

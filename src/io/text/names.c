@@ -13,8 +13,7 @@ static bool closes_bracket(dc_span token) {
     return token.length && strchr("])", token.text[token.length - 1]);
 }
 
-/* What stands in the brackets at the end of a name, or else nothing. */
-static dc_span in_brackets(dc_span name) {
+dc_span dc_in_brackets(dc_span name) {
     for (int64_t i = 0; closes_bracket(name) && i < name.length - 1; i++)
         if (opens_bracket((dc_span){name.text + i, 1}))
             return dc_span_trimmed((dc_span){name.text + i + 1, name.length - i - 2});
@@ -43,13 +42,13 @@ bool dc_next_heading(dc_tokens *tokens, bool first, dc_span *name, dc_span *unit
         return false; /* the first word was as in "columns: x y z" */
     if (bare)
         finish_bracket(tokens, name);
-    *unit = in_brackets(*name);
+    *unit = dc_in_brackets(*name);
     dc_tokens ahead = *tokens;
     dc_span next;
     if (bare && !opens_bracket(*name) && dc_tokens_next(&ahead, &next) && !ahead.quoted &&
         opens_bracket(next)) {
         finish_bracket(&ahead, &next);
-        *unit = in_brackets(next);
+        *unit = dc_in_brackets(next);
         tokens->next = ahead.next;
     }
     return true;

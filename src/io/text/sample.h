@@ -17,6 +17,7 @@ typedef struct {
     dc_missing_marks marks;
     dc_lines block;
     int64_t first_line;
+    bool is_ecsv; /* so no comment is its header */
     dc_arena arena;
 } dc_sample;
 
@@ -141,6 +142,14 @@ dc_status dc_choose_decimal(dc_sample *sample, dc_reading *reading, dc_error *er
 
 dc_status dc_find_foot(const dc_sample *sample, const dc_text *text, dc_reading *reading,
                        dc_error *error);
+
+/* What a row's label says of it. The second kind counts only below one of the third. */
+typedef enum { DC_NO_SUMMARY, DC_PERHAPS_SUMMARY, DC_SUMMARY } dc_summary;
+
+dc_summary dc_summary_named(dc_span label);
+
+/* The first line of the sample whose row is called a total or a subtotal, or 0. */
+int64_t dc_first_total_line(const dc_reading *reading);
 
 /* ECSV and IPAC tables say how they are written. The first sets the sample's options from that, and
  * the second takes what the table declares of its columns. */

@@ -20,6 +20,11 @@ bool dc_span_is(dc_span span, const char *word) {
     return (size_t)span.length == strlen(word) && !strncasecmp(span.text, word, strlen(word));
 }
 
+bool dc_span_begins(dc_span span, const char *prefix) {
+    const int64_t length = (int64_t)strlen(prefix);
+    return span.length >= length && !memcmp(span.text, prefix, (size_t)length);
+}
+
 bool dc_span_among(dc_span span, const char *words) {
     for (const char *word = words, *end;; word = end + 1) {
         end = strchrnul(word, '|');

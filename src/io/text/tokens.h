@@ -54,6 +54,7 @@ bool dc_token_unsigned(dc_span token, char decimal, uint64_t *value);
 /* Both take any letter case. A list has bars between its words, as in "sum|total". */
 bool dc_span_is(dc_span span, const char *word);
 bool dc_span_among(dc_span span, const char *words);
+bool dc_span_begins(dc_span span, const char *prefix);
 
 static inline bool dc_span_has(dc_span span, char character) {
     return span.length && memchr(span.text, character, (size_t)span.length);

@@ -122,7 +122,7 @@ static bool sums_up(dc_team *team, totals *totals) {
     return dc_team_allreduce_integer(team, DC_MIN, good && is_total(totals));
 }
 
-dc_status dc_table_check_last_row(dc_team *team, const dc_table *table, const bool *used) {
+static dc_status check_last_row(dc_team *team, const dc_table *table, const bool *used) {
     const dc_layout *layout = &table->layout;
     const int64_t columns = layout->columns;
     totals totals = {table, used, columns};
@@ -141,12 +141,25 @@ dc_status dc_table_check_last_row(dc_team *team, const dc_table *table, const bo
     const dc_span first_word = {label.text, (int64_t)strcspn(label.text, ":")};
     const bool note =
         first_word.length < label.length && dc_span_among(first_word, "source|sources|note|notes");
-    if (!note && !dc_span_among(first_word, "total|totals|sum|grand total") &&
-        !sums_up(team, &totals))
+    if (!note && !layout->summary_rows && !sums_up(team, &totals))
         return DC_OK;
+    const int64_t rows = dc_max(1, layout->summary_rows);
     return dc_refuse(&team->error,
-                     "%s, line %" PRId64 ": the last row looks like %s; give --skip-footer %" PRId64
-                     " to leave it out, or --skip-footer 0 to keep it",
-                     table->text.input->path, table->before[table->blocks].lines,
-                     note ? "a note" : "a total of the others", layout->lines_below + 1);
+                     "%s, line %" PRId64 ": the last %s; give --skip-footer %" PRId64
+                     " to leave that out, or --skip-footer 0 to keep it",
+                     table->text.input->path, table->before[table->blocks].lines - rows + 1,
+                     note       ? "row looks like a note"
+                     : rows > 1 ? "rows look like summaries of the others"
+                                : "row looks like a total or a mean of the others",
+                     layout->lines_below + rows);
+}
+
+dc_status dc_table_check_last_row(dc_team *team, const dc_table *table, const bool *used) {
+    DC_TRY(check_last_row(team, table, used));
+    const int64_t line = table->layout.total_line;
+    if (line && line < table->before[table->blocks].lines && !table->layout.picks_rows)
+        dc_team_say(team, DC_WARNING,
+                    "%s, line %" PRId64 ": this row is called a total, and counts like the others",
+                    table->text.input->path, line);
+    return DC_OK;
 }
