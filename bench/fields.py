@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from runner import (
     Record,
     distcompute,
@@ -23,6 +24,9 @@ from runner import (
 # The size and depth that suit it on a card of 132 multiprocessors.
 EBISU_SIDE = 10208
 EBISU_OPTIONS = (EBISU_SIDE, EBISU_SIDE, "--iter=12", "--warmup", "--verbose")
+
+# Stable at order 8 in 3-D, for speeds up to 2.
+DT = 0.2
 
 
 def march(folder: Path, *arguments: object, device: str, ranks: int = 1) -> Record:
@@ -68,8 +72,8 @@ def against_bounds(folder: Path, device: str, ebisu: Path | None) -> None:
         ("heat", flat, (), 16),
         ("heat", ragged, (), 16),
         ("heat", cube, (), 16),
-        ("wave", ragged, (), 24),
-        ("wave", small, (), 24),
+        ("wave", ragged, ("--order", "2"), 24),
+        ("wave", small, ("--order", "2"), 24),
         ("heat", ragged, ("--conductivity", f"random:{ragged}"), 24),
         ("heat", small, ("--conductivity", f"random:{small}"), 24),
     ]
@@ -83,7 +87,7 @@ def against_bounds(folder: Path, device: str, ebisu: Path | None) -> None:
         steps = 8 * math.ceil(2 * bound / math.prod(map(int, shape.split("x"))) / 8 + 2)
         run = march(folder, command, f"random:{shape}", "--steps", steps, *options, device=device)
         rate = run["rate"]["value"]
-        name = f"{command} {shape}{', a field k' if options else ''}"
+        name = " ".join((command, shape, *options))
         print_row(name, f"{rate / 1e9:.4g}", f"{bound / 1e9:.3g}", f"{rate / bound:.2f}")
     if ebisu:
         theirs = re.findall(r"GCells/s\) *: *(\S+)", output_of([ebisu.resolve(), *EBISU_OPTIONS]))[
@@ -95,6 +99,41 @@ def against_bounds(folder: Path, device: str, ebisu: Path | None) -> None:
             "",
             f"{16e9 * float(theirs) / bandwidth:.2f}",
         )
+
+
+def devito_rate(speed: NDArray[np.float32], steps: int) -> float:
+    """Cells/s of the same steps with no absorbing faces, after Devito has tuned its blocks."""
+    import devito
+
+    devito.configuration["log-level"] = "ERROR"
+    grid = devito.Grid(shape=speed.shape, extent=tuple(count - 1.0 for count in speed.shape))
+    u = devito.TimeFunction(name="u", grid=grid, time_order=2, space_order=8)
+    c = devito.Function(name="c", grid=grid)
+    u.data[:] = c.data[:] = speed
+    update = devito.Eq(u.forward, 2 * u - u.backward + (DT * c) ** 2 * u.laplace)
+    operator = devito.Operator(update, subs=grid.spacing_map, language="openmp")
+    tuned = operator.arguments(time_M=steps, autotune=("aggressive", "preemptive"))
+    blocks = {name: size for name, size in tuned.items() if re.search(r"_blk\d+_size$", name)}
+    summary = operator.apply(time_m=1, time_M=steps, **blocks)
+    return float(steps * speed.size / sum(section.time for section in summary.values()))
+
+
+def waves(folder: Path, device: str, with_devito: bool) -> None:
+    """A step reads three fields and writes one. The rates count no cell of an absorbing layer."""
+    bandwidth = card_bandwidth() if device == "gpu" else host_bandwidth()
+    side, bound = 768 if device == "gpu" else 384, bandwidth / 16
+    steps = math.ceil(4 * bound / side**3)
+    speed = 1 + np.random.default_rng(0).random((side,) * 3, np.float32)
+    np.save(path := folder / "speed.npy", speed)
+    title = f"Order 8, {side}^3, single, on the {device}, which copies {bandwidth / 1e9:.0f} GB/s"
+    print_header(title, "run", "10^9 cells/s", "over the one-step bound")
+    line = ("wave", path, "--speed", path, "--precision", "single", "--dt", DT, "--steps", steps)
+    for faces in ("fixed", "absorbing"):
+        rate = march(folder, *line, "--boundary", faces, device=device)["rate"]["value"]
+        print_row(f"{faces} faces", f"{rate / 1e9:.3g}", f"{rate / bound:.2f}")
+    if with_devito:
+        rate = devito_rate(speed, steps)
+        print_row("Devito", f"{rate / 1e9:.3g}", f"{rate / bound:.2f}")
 
 
 def shared_card(folder: Path) -> None:
@@ -131,14 +170,20 @@ def main() -> None:
     parser.add_argument(
         "--ebisu", type=Path, metavar="PATH", help="its 5-point program, to run too"
     )
+    parser.add_argument("--waves", choices=["gpu", "cpu"], help="order 8 against its bound")
+    parser.add_argument("--devito", action="store_true", help="run it too, with --waves cpu")
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--memory", choices=["gpu", "cpu"], help="peak memory on that device")
     options = parser.parse_args()
-    if not (options.speed or options.shared_card or options.memory):
+    if not (options.speed or options.waves or options.shared_card or options.memory):
         parser.error("name at least one benchmark")
+    if options.devito and options.waves != "cpu":
+        parser.error("--devito needs --waves cpu")
     with scratch_folder() as folder:
         if options.speed:
             against_bounds(folder, options.speed, options.ebisu)
+        if options.waves:
+            waves(folder, options.waves, options.devito)
         if options.shared_card:
             shared_card(folder)
         if options.memory:

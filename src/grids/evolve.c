@@ -45,24 +45,40 @@ static dc_status fetch_state(void *argument) {
     return dc_march_fetch(&run->march);
 }
 
-static void name_state(dc_field_run *run) {
-    static const char *const names[] = {"Field", "FieldBefore"};
-    const dc_field_problem *problem = run->march.problem;
+/* An array that has some values for each cell of a brick, side by side along the last axis. */
+static dc_state_array array_of(const dc_field_problem *problem, const char *name, dc_brick whole,
+                               dc_brick own, int64_t per_cell, void *values) {
     const dc_grid *grid = &problem->grid;
-    dc_state *state = &run->run.checkpointer.state;
-    dc_state_array array = {.precision = problem->precision,
-                            .dimensions = grid->dimensions,
-                            .extent = {1},
-                            .own = {{{0, 1}}}};
+    dc_state_array array = {name, problem->precision, grid->dimensions, {1}, {{{0, 1}}}, values};
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const int from = dc_grid_axis(grid, axis), to = DC_AXES - grid->dimensions + axis;
-        array.extent[to] = grid->extent[from];
-        array.own.axis[to] = run->march.part.storage.own.axis[from];
+        const int64_t factor = from == 2 ? per_cell : 1;
+        array.extent[to] = whole.axis[from].count * factor;
+        array.own.axis[to] = (dc_range){(own.axis[from].first - whole.axis[from].first) * factor,
+                                        own.axis[from].count * factor};
     }
-    for (int role = 0; role < dc_state_fields(problem); role++) {
-        array.name = names[role];
-        array.values = dc_march_host(&run->march, role);
-        dc_state_add_array(state, array);
+    return array;
+}
+
+static void name_state(dc_field_run *run) {
+    static const char *const names[] = {"Field", "FieldBefore"};
+    static const char *const layer_names[] = {"Layer0-", "Layer0+", "Layer1-",
+                                              "Layer1+", "Layer2-", "Layer2+"};
+    const dc_march *march = &run->march;
+    const dc_field_problem *problem = march->problem;
+    const dc_grid *grid = &problem->grid;
+    dc_state *state = &run->run.checkpointer.state;
+    for (int role = 0; role < dc_state_fields(problem); role++)
+        dc_state_add_array(state, array_of(problem, names[role], dc_brick_of(grid->extent),
+                                           march->part.storage.own, 1, dc_march_host(march, role)));
+    for (int named = 0; named < 2 * grid->dimensions; named++) {
+        const int face = 2 * dc_grid_axis(grid, named / 2) + named % 2;
+        const dc_layer *layer = &march->layers.face[face];
+        dc_state_array array = array_of(problem, layer_names[named], dc_layer_brick(grid, face),
+                                        layer->own, DC_LAYER_VALUES, layer->host);
+        array.optional = run->lacks_layers;
+        if (grid->layer[face / 2][face % 2])
+            dc_state_add_array(state, array);
     }
     const dc_seismogram *seismogram = &run->seismogram;
     if (seismogram->count)
@@ -88,7 +104,9 @@ dc_status dc_field_evolve(dc_field_run *run) {
         size_seismogram(run);
         DC_TRY(dc_checkpointer_load(checkpointer));
     }
-    DC_TRY(dc_march_start(march, resumed));
+    DC_TRY(dc_march_start(march, !resumed            ? DC_FROM_INPUT
+                                 : run->lacks_layers ? DC_FROM_FIELDS
+                                                     : DC_FROM_STATE));
     if (!resumed)
         dc_seismogram_sample(&run->seismogram, dc_march_field(march, DC_FIELD_NOW));
     march->seismogram = &run->seismogram;
@@ -107,9 +125,10 @@ dc_status dc_field_verify(dc_field_run *run, dc_probe *probe, double *error) {
     DC_TRY(dc_march_fetch(march));
     for (int role = 0; role < dc_state_fields(march->problem); role++)
         dc_probe_take(probe, role, dc_march_host(march, role));
+    dc_probe_take_layers(probe, &march->layers);
     march->seismogram = NULL;
     dc_march_steps(march, step, probe->steps);
     DC_TRY(dc_march_fetch(march));
-    *error = dc_probe_error(march->team, probe, step, march->host);
+    *error = dc_probe_error(march->team, probe, step, march->host, &march->layers);
     return DC_OK;
 }

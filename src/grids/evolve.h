@@ -13,7 +13,8 @@ typedef struct {
     dc_march march;
     dc_seismogram seismogram;
     dc_field_outputs outputs;
-    double started; /* by dc_now: when the first step was queued */
+    bool lacks_layers; /* the checkpoint is from before absorbing faces had a state */
+    double started;    /* by dc_now: when the first step was queued */
 } dc_field_run;
 
 dc_status dc_field_evolve(dc_field_run *run);

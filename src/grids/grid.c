@@ -8,7 +8,7 @@ const char *const dc_face_names[DC_FACE_KINDS] = {"fixed", "insulated", "periodi
 #define ENDLESS (INT64_C(1) << 60)
 
 /* Rows of at least this many cells begin on cache lines. */
-enum { LONG_ROW = 1024, LONG_ROW_ALIGNMENT = 16 };
+enum { LONG_ROW = 1024, LONG_ROW_OF_WIDE_STENCIL = 256, LONG_ROW_ALIGNMENT = 16 };
 
 dc_grid dc_grid_of(const dc_shape *shape) {
     dc_grid grid = {.dimensions = shape->dimensions,
@@ -77,38 +77,48 @@ dc_brick dc_grid_block(const dc_grid *grid, int rank) {
 }
 
 int64_t dc_grid_fold(const dc_grid *grid, int axis, int64_t place, int *direction) {
-    const int64_t extent = grid->extent[axis];
+    const dc_range whole = dc_grid_whole(grid, axis);
+    const int64_t extent = whole.count;
     *direction = 1;
     if (grid->face[axis][0] == DC_PERIODIC)
         return (place % extent + extent) % extent;
-    for (; place < 0 || place >= extent; *direction = -*direction) {
+    for (place -= whole.first; place < 0 || place >= extent; *direction = -*direction) {
         if (dc_face_is_fixed(grid->face[axis][place >= 0]))
-            return -1;
+            return DC_NO_CELL;
         place = (place < 0 ? 0 : 2 * extent) - 1 - place;
     }
-    return place;
+    return whole.first + place;
 }
 
 dc_range dc_grid_active(const dc_grid *grid, int axis) {
-    const int64_t extent = grid->extent[axis];
+    const dc_range whole = dc_grid_whole(grid, axis);
+    const int64_t extent = whole.count;
     const bool low = dc_face_is_fixed(grid->face[axis][0]),
                high = dc_face_is_fixed(grid->face[axis][1]);
     const int64_t first = low ? 1 : high ? 1 - extent : -ENDLESS;
     const int64_t end = high ? extent - 1 : low ? 2 * extent - 1 : ENDLESS;
-    return (dc_range){first, dc_max(0, end - first)};
+    return (dc_range){whole.first + first, dc_max(0, end - first)};
+}
+
+static dc_range with_layers(const dc_grid *grid, int axis, dc_range own) {
+    const int64_t low = own.count && !own.first ? grid->layer[axis][0] : 0,
+                  high = dc_range_end(own) == grid->extent[axis] ? grid->layer[axis][1] : 0;
+    return (dc_range){own.first - low, low + own.count + high};
 }
 
 dc_storage dc_grid_storage(const dc_grid *grid, int rank, int halo) {
+    const int64_t long_row = grid->wide_stencil ? LONG_ROW_OF_WIDE_STENCIL : LONG_ROW;
     dc_storage storage = {.own = dc_grid_block(grid, rank), .size = 1};
     for (int axis = 0; axis < DC_AXES; axis++) {
-        const dc_range own = storage.own.axis[axis];
-        const int64_t unit = axis < 2               ? 1
-                             : own.count < LONG_ROW ? DC_ROW_ALIGNMENT
-                                                    : LONG_ROW_ALIGNMENT;
-        storage.halo[axis] = own.count && dc_grid_has_axis(grid, axis) ? halo : 0;
+        const dc_range whole = with_layers(grid, axis, storage.own.axis[axis]);
+        const int64_t unit = axis < 2                 ? 1
+                             : whole.count < long_row ? DC_ROW_ALIGNMENT
+                                                      : LONG_ROW_ALIGNMENT;
+        storage.whole.axis[axis] = whole;
+        storage.halo[axis] = whole.count && dc_grid_has_axis(grid, axis) ? halo : 0;
         const int64_t before = dc_ceil_div(storage.halo[axis], unit) * unit;
-        storage.origin[axis] = own.first - before;
-        storage.extent[axis] = dc_ceil_div(before + own.count + storage.halo[axis], unit) * unit;
+        storage.origin[axis] = whole.first - before;
+        storage.extent[axis] = dc_ceil_div(before + whole.count + storage.halo[axis], unit) * unit;
         storage.size = dc_size_product(storage.size, storage.extent[axis]);
     }
     return storage;

@@ -4,7 +4,7 @@
 #include "io/arrays/array.h"
 #include "kernels/grids/grid.h"
 
-/* An absorbing face is a fixed one with a damping layer inside it. */
+/* An absorbing face has a layer of cells beyond it, of which the outermost are fixed. */
 typedef enum { DC_FIXED, DC_INSULATED, DC_PERIODIC, DC_ABSORBING, DC_FACE_KINDS } dc_face;
 
 extern const char *const dc_face_names[DC_FACE_KINDS];
@@ -16,6 +16,9 @@ typedef struct {
     int64_t extent[DC_AXES];
     double spacing[DC_AXES];
     dc_face face[DC_AXES][2];
+    /* The cells beyond each absorbing face. Low ones have indices below 0. */
+    int64_t layer[DC_AXES][2];
+    bool wide_stencil;  /* which makes rows begin on cache lines sooner */
     int parts[DC_AXES]; /* ranks beyond their product have no cells */
     /* Where each part begins, and the last ends; NULL for even parts. */
     const int64_t *cuts[DC_AXES];
@@ -43,6 +46,23 @@ static inline int64_t dc_grid_cells(const dc_grid *grid) {
     return dc_brick_size(dc_brick_of(grid->extent));
 }
 
+/* The cells along an axis, with those of its layers. */
+static inline dc_range dc_grid_whole(const dc_grid *grid, int axis) {
+    const int64_t *layer = grid->layer[axis];
+    return (dc_range){-layer[0], layer[0] + grid->extent[axis] + layer[1]};
+}
+
+/* Nothing flows along an axis of one cell, so its spacing counts as infinite. */
+static inline double dc_grid_flow_spacing(const dc_grid *grid, int axis) {
+    return dc_grid_whole(grid, axis).count > 1 ? grid->spacing[axis] : INFINITY;
+}
+
+static inline dc_brick dc_brick_overlap(dc_brick brick, dc_brick other) {
+    for (int axis = 0; axis < DC_AXES; axis++)
+        brick.axis[axis] = dc_range_overlap(brick.axis[axis], other.axis[axis]);
+    return brick;
+}
+
 static inline int dc_grid_blocks(const dc_grid *grid) {
     return grid->parts[0] * grid->parts[1] * grid->parts[2];
 }
@@ -57,9 +77,11 @@ void dc_grid_split(dc_grid *grid, int ranks);
 dc_range dc_grid_part_range(const dc_grid *grid, int axis, int part);
 dc_brick dc_grid_block(const dc_grid *grid, int rank);
 
+#define DC_NO_CELL INT64_MIN
+
 /* The grid is extended beyond its faces: by copies if they are periodic, and by mirror images if
- * they are insulated. Returns the cell that `place` in the extended grid maps to, or -1 beyond a
- * fixed face. `direction` becomes -1 in a mirror image, and 1 elsewhere. */
+ * they are insulated. Returns the cell that `place` in the extended grid maps to, or DC_NO_CELL
+ * beyond a fixed face. `direction` becomes -1 in a mirror image, and 1 elsewhere. */
 int64_t dc_grid_fold(const dc_grid *grid, int axis, int64_t place, int *direction);
 
 /* The range of the extended grid that a step updates. The fixed cells lie just outside it. */
@@ -68,7 +90,8 @@ dc_range dc_grid_active(const dc_grid *grid, int axis);
 /* How a rank stores a field. */
 typedef struct {
     dc_brick own;            /* in the grid */
-    int64_t halo[DC_AXES];   /* on each side */
+    dc_brick whole;          /* that, and the absorbing layers beside it */
+    int64_t halo[DC_AXES];   /* on each side of the whole */
     int64_t origin[DC_AXES]; /* the place in the grid of the first stored cell */
     int64_t extent[DC_AXES], size;
 } dc_storage;

@@ -21,7 +21,7 @@ typedef struct {
 
 static int find_segments(const dc_grid *grid, int axis, const dc_storage *sender,
                          const dc_storage *receiver, segment found[MOST_SEGMENTS]) {
-    const dc_range from = sender->own.axis[axis], own = receiver->own.axis[axis];
+    const dc_range from = sender->whole.axis[axis], own = receiver->whole.axis[axis];
     const dc_range places = dc_range_grown(own, receiver->halo[axis]);
     int count = 0;
     for (int64_t place = places.first; place < dc_range_end(places);) {
@@ -145,7 +145,7 @@ dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_hal
 
 dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision) {
     const int64_t bytes =
-        2 * (storage->size - dc_brick_size(storage->own)) * dc_real_bytes(precision);
+        2 * (storage->size - dc_brick_size(storage->whole)) * dc_real_bytes(precision);
     return (dc_memory_need){.host = bytes, .device = bytes};
 }
 

@@ -1,12 +1,20 @@
 #include "grids/march.h"
 
+#include "grids/wave/step.h"
 #include "mpi/agree.h"
 
 /* If the block is large enough, its edges are as thick as the kernels' tiles, since thinner edges
  * would take as long. */
 static const int64_t edge_2d[DC_AXES] = {32, 0, 112}, edge_3d[DC_AXES] = {16, 24, 56};
 
-static void inject_source(dc_march *march, const dc_stencil_job *job, double amount) {
+/* One pass over memory. The problem says which of the two jobs counts. */
+typedef struct {
+    dc_stencil_job heat;
+    dc_wave_job wave;
+    double increment; /* of the shot's cell */
+} pass;
+
+static void inject_source(dc_march *march, const dc_wave_job *job, double amount) {
     const int *count = march->image_count;
     for (int i = 0; amount != 0 && i < count[0] * count[1] * count[2]; i++) {
         const int64_t cell[] = {march->images[0][i / count[2] / count[1]],
@@ -21,39 +29,62 @@ static void inject_source(dc_march *march, const dc_stencil_job *job, double amo
     }
 }
 
-static void launch(dc_march *march, dc_stencil_job job, dc_brick region, double increment) {
-    job.region = dc_storage_brick(&march->part.storage, region);
+static void launch(dc_march *march, pass pass, dc_brick region) {
+    pass.heat.region = pass.wave.region = dc_storage_brick(&march->part.storage, region);
     if (!dc_brick_size(region))
         return;
-    DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_stencil, &job);
-    inject_source(march, &job, increment);
+    if (!march->problem->wave) {
+        DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_stencil, &pass.heat);
+        return;
+    }
+    dc_wave_step(&march->layers, pass.wave);
+    inject_source(march, &pass.wave, pass.increment);
 }
 
-static dc_stencil_job between_fields(const dc_march *march, dc_stencil_job job) {
-    job.in = dc_march_field(march, DC_FIELD_NOW);
-    job.before = job.out = dc_march_field(march, DC_FIELD_BEFORE);
-    return job;
+static pass between_fields(const dc_march *march) {
+    pass pass = {march->stencil, march->wave};
+    pass.heat.in = pass.wave.in = dc_march_field(march, DC_FIELD_NOW);
+    pass.wave.before = pass.heat.out = pass.wave.out = dc_march_field(march, DC_FIELD_BEFORE);
+    return pass;
+}
+
+/* Makes the current field ready for a pass over the region. */
+static void reflect(dc_march *march, dc_brick region) {
+    dc_wave_job job = between_fields(march).wave;
+    job.region = dc_storage_brick(&march->part.storage, region);
+    if (march->problem->reach > 1)
+        dc_wave_reflect(march->part.device, job);
 }
 
 void dc_march_apply(dc_march *march, dc_stencil_job stencil) {
-    launch(march, between_fields(march, stencil), march->part.storage.own, 0);
+    stencil.in = dc_march_field(march, DC_FIELD_NOW);
+    stencil.out = dc_march_field(march, DC_FIELD_BEFORE);
+    launch(march, (pass){stencil}, march->part.storage.whole);
 }
 
-static dc_brick grown_block(const dc_march *march, int64_t margin) {
-    dc_brick region = march->part.storage.own;
+void dc_march_apply_wave(dc_march *march, dc_wave_job wave) {
+    wave.in = dc_march_field(march, DC_FIELD_NOW);
+    wave.out = dc_march_field(march, DC_FIELD_BEFORE);
+    wave.trial = true;
+    reflect(march, march->part.storage.whole);
+    launch(march, (pass){.wave = wave}, march->part.storage.whole);
+}
+
+dc_brick dc_march_region(const dc_march *march, int64_t steps_left) {
+    dc_brick region = march->part.storage.whole;
     for (int axis = 0; axis < DC_AXES; axis++)
         if (march->part.storage.halo[axis])
-            region.axis[axis] =
-                dc_range_overlap(dc_range_grown(region.axis[axis], margin),
-                                 dc_range_grown(dc_grid_active(&march->problem->grid, axis), 1));
+            region.axis[axis] = dc_range_overlap(
+                dc_range_grown(region.axis[axis], steps_left * march->problem->reach),
+                dc_range_grown(dc_grid_active(&march->problem->grid, axis), 1));
     return region;
 }
 
 /* Steps the cells that are copied into some halo, and returns the remaining interior. */
-static dc_brick step_edges(dc_march *march, const dc_stencil_job *job, double increment) {
+static dc_brick step_edges(dc_march *march, const pass *pass) {
     const dc_grid *grid = &march->problem->grid;
     const dc_storage *storage = &march->part.storage;
-    dc_brick rest = storage->own;
+    dc_brick rest = storage->whole;
     for (int face = 0; face < 2 * DC_AXES; face++) {
         const int axis = face / 2, high = face % 2;
         const dc_range own = storage->own.axis[axis];
@@ -68,60 +99,70 @@ static dc_brick step_edges(dc_march *march, const dc_stencil_job *job, double in
         edge.axis[axis] =
             (dc_range){high ? dc_range_end(*left) - thickness : left->first, thickness};
         *left = (dc_range){left->first + (high ? 0 : thickness), left->count - thickness};
-        launch(march, *job, edge, increment);
+        launch(march, *pass, edge);
     }
     return rest;
 }
 
-/* A wave's halo covers both its fields. */
-static void *haloed(const dc_march *march, void *field) {
-    return march->problem->wave ? march->fields : field;
+static void *haloed(const dc_march *march, dc_quantity_role role) {
+    return dc_haloed_fields(march->problem) > 1 ? march->fields : dc_march_field(march, role);
 }
 
-static void last_pass(dc_march *march, const dc_stencil_job *job, double increment) {
+void dc_march_fill_halo(dc_march *march) {
+    dc_halo_fill(&march->halo, haloed(march, DC_FIELD_NOW));
+}
+
+static void last_pass(dc_march *march, const pass *pass) {
     dc_brick rest = {0};
     if (dc_halo_has_peers(&march->halo))
-        rest = step_edges(march, job, increment);
+        rest = step_edges(march, pass);
     else
-        launch(march, *job, march->part.storage.own, increment);
-    dc_halo_begin(&march->halo, haloed(march, job->out));
-    launch(march, *job, rest, increment);
-    dc_halo_end(&march->halo, haloed(march, job->out));
+        launch(march, *pass, march->part.storage.whole);
+    dc_halo_begin(&march->halo, haloed(march, DC_FIELD_BEFORE));
+    launch(march, *pass, rest);
+    dc_halo_end(&march->halo, haloed(march, DC_FIELD_BEFORE));
 }
 
 void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
+    const dc_field_problem *problem = march->problem;
     const int64_t end = after + count;
     for (int64_t step = after, left = 0; step < end;) {
-        left = left ? left : dc_min(march->problem->depth, end - step);
-        dc_stencil_job job = between_fields(march, march->stencil);
-        for (job.steps = dc_most_fused(&job); job.steps > left;)
-            job.steps /= 2;
-        left -= job.steps;
+        left = left ? left : dc_min(problem->depth, end - step);
+        pass pass = between_fields(march);
+        pass.increment = dc_shot_increment(problem, step);
+        int steps = problem->wave ? 1 : dc_most_fused(&pass.heat);
+        while (steps > left)
+            steps /= 2;
+        pass.heat.steps = steps;
+        left -= steps;
+        reflect(march, dc_march_region(march, left));
         if (left)
-            launch(march, job, grown_block(march, left), dc_shot_increment(march->problem, step));
+            launch(march, pass, dc_march_region(march, left));
         else
-            last_pass(march, &job, dc_shot_increment(march->problem, step));
-        step += job.steps;
+            last_pass(march, &pass);
+        step += steps;
         march->now ^= 1;
         if (march->seismogram)
-            dc_seismogram_sample(march->seismogram, job.out);
+            dc_seismogram_sample(march->seismogram, dc_march_field(march, DC_FIELD_NOW));
     }
 }
 
 typedef struct {
     dc_march *march;
-    dc_stencil_job job;
-    double increment;
+    pass pass;
 } interpolation;
 
 static const void *compute_slab(const dc_grid_part *part, void *context, dc_range planes) {
-    interpolation *between = context;
+    const interpolation *between = context;
     const dc_storage *storage = &part->storage;
     dc_brick region = storage->own;
     region.axis[0] = (dc_range){planes.first + storage->origin[0], planes.count};
-    between->job.out_shift = planes.first * storage->extent[1] * storage->extent[2];
-    launch(between->march, between->job, region, between->increment);
-    return between->job.out;
+    pass pass = between->pass;
+    pass.heat.out = pass.wave.out = between->march->slab;
+    pass.heat.out_shift = pass.wave.out_shift =
+        planes.first * storage->extent[1] * storage->extent[2];
+    launch(between->march, pass, region);
+    return between->march->slab;
 }
 
 void dc_march_fetch_at(dc_march *march, int64_t step, double offset) {
@@ -130,34 +171,40 @@ void dc_march_fetch_at(dc_march *march, int64_t step, double offset) {
         return;
     }
     const double fraction = offset / march->problem->dt;
-    interpolation between = {march, between_fields(march, march->stencil)};
-    dc_stencil_job *job = &between.job;
-    job->out = march->slab;
-    if (march->problem->wave) {
-        /* Interpolate quadratically between the previous, the current and the next field. */
-        job->form |= DC_FORM_BLENDED;
-        job->blend[0] = fraction * (fraction - 1) / 2;
-        job->blend[1] = 1 - fraction * fraction;
-        job->blend[2] = fraction * (fraction + 1) / 2;
-        between.increment = job->blend[2] * dc_shot_increment(march->problem, step);
-    } else {
-        for (int axis = 0; axis < DC_AXES; axis++)
-            job->weight[axis] *= fraction;
-        job->source_weight *= fraction;
-        job->even_source *= fraction;
-    }
-    dc_part_download_from(&march->part, compute_slab, &between, march->host);
+    pass pass = between_fields(march);
+    /* A wave is interpolated quadratically between the previous, the current and the next field. */
+    pass.wave.blend[0] = fraction * (fraction - 1) / 2;
+    pass.wave.blend[1] = 1 - fraction * fraction;
+    pass.wave.blend[2] = fraction * (fraction + 1) / 2;
+    pass.wave.trial = true;
+    pass.increment = pass.wave.blend[2] * dc_shot_increment(march->problem, step);
+    for (int axis = 0; axis < DC_AXES; axis++)
+        pass.heat.weight[axis] *= fraction;
+    pass.heat.source_weight *= fraction;
+    pass.heat.even_source *= fraction;
+    reflect(march, march->part.storage.own);
+    dc_part_download_from(&march->part, compute_slab, &(interpolation){march, pass}, march->host);
 }
 
 dc_status dc_march_fetch(dc_march *march) {
     for (int role = 0; role < dc_state_fields(march->problem); role++)
         dc_part_download(&march->part, dc_march_field(march, role), dc_march_host(march, role));
+    dc_layers_copy(&march->layers, between_fields(march).wave, DC_DOWNLOAD);
     return dc_agree_on_device(march->team, march->part.device);
 }
 
-dc_status dc_march_restore(dc_march *march) {
+void dc_march_upload(dc_march *march, void *field, const void *host) {
+    dc_wave_job job = march->wave;
+    job.out = field;
+    dc_part_upload(&march->part, field, host);
+    dc_layers_extend(&march->layers, job);
+}
+
+dc_status dc_march_restore(dc_march *march, bool has_layers) {
     for (int role = 0; role < dc_state_fields(march->problem); role++)
-        dc_part_upload(&march->part, dc_march_field(march, role), dc_march_host(march, role));
-    dc_halo_fill(&march->halo, haloed(march, dc_march_field(march, DC_FIELD_NOW)));
+        dc_march_upload(march, dc_march_field(march, role), dc_march_host(march, role));
+    if (has_layers)
+        dc_layers_copy(&march->layers, between_fields(march).wave, DC_UPLOAD);
+    dc_march_fill_halo(march);
     return dc_agree_on_device(march->team, march->part.device);
 }

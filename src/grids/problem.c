@@ -1,21 +1,5 @@
 #include "grids/problem.h"
 
-/* The fraction of a wave's amplitude that is left after crossing an absorbing layer and returning.
- * Stronger damping would reflect more at the layer's inner side than it absorbs. */
-#define REFLECTION 0.005
-
-double dc_damping(const dc_field_problem *problem, int axis, int64_t cell) {
-    const dc_grid *grid = &problem->grid;
-    const double width = (double)problem->absorbing_width;
-    double damping = 0;
-    for (int side = 0; side < 2; side++) {
-        double depth = 1 - (double)(side ? grid->extent[axis] - 1 - cell : cell) / width;
-        if (grid->face[axis][side] == DC_ABSORBING && depth > 0)
-            damping += -1.5 * log(REFLECTION) / (width * grid->spacing[axis]) * depth * depth;
-    }
-    return damping;
-}
-
 double dc_shot_increment(const dc_field_problem *problem, int64_t step) {
     if (!problem->shot.present)
         return 0;
@@ -28,6 +12,8 @@ double dc_shot_increment(const dc_field_problem *problem, int64_t step) {
 int dc_default_depth(const dc_field_problem *problem) {
     const dc_grid *grid = &problem->grid;
     const dc_quantity *quantity = problem->quantity;
+    if (problem->reach > 1 || problem->absorbing_width)
+        return 1;
     bool plain = !problem->wave && quantity[DC_HEAT_SOURCE].number == 0;
     for (dc_quantity_role role = DC_MEDIUM; role < DC_QUANTITIES; role++)
         plain &= !quantity[role].is_field;
@@ -43,4 +29,9 @@ int dc_default_depth(const dc_field_problem *problem) {
         if (depth == 1 || growth < 1.1)
             return depth;
     }
+}
+
+/* The memory of a layer's cells is not exchanged, so none of them can be stepped in a halo. */
+int dc_deepest(const dc_field_problem *problem) {
+    return problem->absorbing_width ? 1 : DC_DEEPEST_HALO / problem->reach;
 }

@@ -20,9 +20,12 @@ typedef struct {
     dc_grid grid;
     dc_precision precision;
     dc_quantity quantity[DC_QUANTITIES];
-    int64_t absorbing_width; /* in cells */
+    int reach;                     /* of the stencil: half its order */
+    int64_t absorbing_width;       /* in cells; 0 without an absorbing face */
+    double face_speed[DC_AXES][2]; /* the greatest on each absorbing face, once c is loaded */
+    double frequency;              /* of the strongest waves, to which the layers are tuned */
     dc_shot shot;
-    int depth; /* the steps between two exchanges, and the halo's thickness */
+    int depth; /* the steps between two exchanges */
     double dt;
 } dc_field_problem;
 
@@ -30,11 +33,21 @@ static inline int dc_state_fields(const dc_field_problem *problem) {
     return problem->wave ? 2 : 1;
 }
 
-/* The absorbing layers' sigma / c at a cell, for one axis. Not collective. */
-double dc_damping(const dc_field_problem *problem, int axis, int64_t cell);
+static inline int dc_halo_thickness(const dc_field_problem *problem) {
+    return problem->depth * problem->reach;
+}
+
+/* Whether a wave's stencil could reach through cells that have no speed. */
+static inline bool dc_has_walls(const dc_field_problem *problem) {
+    const dc_quantity *speed = &problem->quantity[DC_MEDIUM];
+    return problem->reach > 1 && speed->is_field && speed->least == 0;
+}
 
 /* What the shot adds to its cell in the step that follows `step`. Not collective. */
 double dc_shot_increment(const dc_field_problem *problem, int64_t step);
 
 /* The default halo depth for this equation and these blocks. Not collective. */
 int dc_default_depth(const dc_field_problem *problem);
+
+/* The greatest depth that the problem allows. Not collective. */
+int dc_deepest(const dc_field_problem *problem);

@@ -101,14 +101,15 @@ static dc_status check_values(dc_team *team, const dc_grid *grid, dc_quantity *q
                               dc_brick own, dc_precision precision, const void *values) {
     const int64_t bytes = dc_real_bytes(precision), width = own.axis[2].count;
     const int64_t rows = own.axis[0].count * own.axis[1].count;
-    double least = INFINITY, most = -INFINITY;
+    double least = INFINITY, least_positive = INFINITY, most = -INFINITY;
     int64_t bad = INT64_MAX;
     uint64_t checksum = 0;
-#pragma omp parallel for reduction(min : least, bad) reduction(max : most) reduction(+ : checksum) if (rows * width > PORTION)
+#pragma omp parallel for reduction(min : least, least_positive, bad) reduction(max : most) reduction(+ : checksum) if (rows * width > PORTION)
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t cell = row * width; cell < (row + 1) * width; cell++) {
             double value = dc_real_at(values, precision, cell);
             least = value < least ? value : least;
+            least_positive = value > 0 && value < least_positive ? value : least_positive;
             most = value > most ? value : most;
             bad = dc_quantity_allows(quantity, precision, value) ? bad : dc_min(bad, cell);
         }
@@ -121,6 +122,7 @@ static dc_status check_values(dc_team *team, const dc_grid *grid, dc_quantity *q
         return refuse_cell(team, grid, quantity, precision, first,
                            first == index ? dc_real_at(values, precision, bad) : 0);
     quantity->least = dc_team_allreduce_real(team, DC_MIN, least);
+    quantity->least_positive = dc_team_allreduce_real(team, DC_MIN, least_positive);
     quantity->most = dc_team_allreduce_real(team, DC_MAX, most);
     quantity->checksum = dc_team_checksum(team, checksum);
     return DC_OK;

@@ -17,6 +17,7 @@ typedef struct {
 
     /* These are set when it is read. */
     double least, most;
+    double least_positive; /* or infinity */
     uint64_t checksum;
 } dc_quantity;
 

@@ -1,20 +1,29 @@
 #include "grids/setup.h"
 
+#include "grids/wave/step.h"
 #include "mpi/agree.h"
 
 dc_memory_need dc_march_need(const dc_field_problem *problem) {
-    const dc_storage storage = dc_grid_storage(&problem->grid, 0, problem->depth);
+    /* The first block is the largest, if it also has the thicker layer of each axis. */
+    dc_grid grid = problem->grid;
+    for (int axis = 0; axis < DC_AXES; axis++)
+        if (grid.parts[axis] > 1)
+            grid.layer[axis][0] = dc_max(grid.layer[axis][0], grid.layer[axis][1]);
+    const dc_storage storage = dc_grid_storage(&grid, 0, dc_halo_thickness(problem));
+    if (storage.size > DC_MOST_VALUES)
+        return (dc_memory_need){INT64_MAX / 4, INT64_MAX / 4};
     const int64_t bytes = dc_real_bytes(problem->precision), state = dc_state_fields(problem);
     const int64_t slab = dc_slab_bytes(&storage, problem->precision);
     int64_t fields = 2;
     for (dc_quantity_role role = DC_MEDIUM; role < DC_QUANTITIES; role++)
         fields += problem->quantity[role].is_field;
     dc_memory_need need = dc_halo_need(&storage, problem->precision);
-    /* A wave's coefficients have a halo exchange of their own. */
-    need.host *= 2 * state - 1;
-    need.device *= 2 * state - 1;
-    need.host += state * dc_brick_size(storage.own) * bytes + 2 * slab;
-    need.device += fields * storage.size * bytes + slab;
+    /* Beside an exchange of two fields, the coefficients need one of their own. */
+    need.host *= 2 * dc_haloed_fields(problem) - 1;
+    need.device *= 2 * dc_haloed_fields(problem) - 1;
+    const dc_memory_need layers = dc_layers_need(&grid, &storage, problem->precision);
+    need.host += state * dc_brick_size(storage.own) * bytes + 2 * slab + layers.host;
+    need.device += fields * storage.size * bytes + slab + layers.device;
     return need;
 }
 
@@ -32,7 +41,7 @@ static void find_images(dc_march *march) {
 static dc_status allocate(dc_march *march, dc_device *device) {
     const dc_field_problem *problem = march->problem;
     const dc_grid *grid = &problem->grid;
-    const dc_storage storage = dc_grid_storage(grid, march->team->rank, problem->depth);
+    const dc_storage storage = dc_grid_storage(grid, march->team->rank, dc_halo_thickness(problem));
     dc_part_create(&march->part, device, storage, problem->precision);
     march->fields = dc_device_zeros(device, 2 * dc_part_field_bytes(&march->part));
     march->slab = dc_device_zeros(device, dc_slab_bytes(&storage, problem->precision));
@@ -40,14 +49,17 @@ static dc_status allocate(dc_march *march, dc_device *device) {
                                  dc_part_host_bytes(&march->part), &device->error);
     dc_stencil_job *job = &march->stencil;
     *job = (dc_stencil_job){.precision = problem->precision, .steps = 1};
-    job->form = (grid->dimensions == 3 ? DC_FORM_3D : 0) | (problem->wave ? DC_FORM_WAVE : 0);
+    job->form = grid->dimensions == 3 ? DC_FORM_3D : 0;
     for (int axis = 0; axis < DC_AXES; axis++) {
         job->extent[axis] = storage.extent[axis];
         job->active.axis[axis] = dc_grid_active(grid, axis);
     }
     job->active = dc_storage_brick(&storage, job->active);
+    march->wave = dc_wave_job_of(problem, &storage, 0);
+    dc_layers_create(&march->layers, problem, &march->part);
     find_images(march);
-    const dc_halo_spec halo = {grid, problem->depth, problem->precision, dc_state_fields(problem)};
+    const dc_halo_spec halo = {grid, dc_halo_thickness(problem), problem->precision,
+                               dc_haloed_fields(problem)};
     return dc_halo_create(&march->halo, march->team, device, halo);
 }
 
@@ -62,68 +74,111 @@ static void rescale(const dc_march *march, void *values, double scale, bool inve
     }
 }
 
-static dc_status load_coefficient(dc_march *march, dc_field_problem *problem, dc_quantity_role role,
+/* Uploads the host's copy as a new field, with its layers and its halo. */
+static dc_status upload_coefficient(dc_march *march, const void **uploaded) {
+    const dc_field_problem *problem = march->problem;
+    dc_device *device = march->part.device;
+    void *field = dc_device_zeros(device, dc_part_field_bytes(&march->part));
+    *uploaded = field;
+    dc_march_upload(march, field, march->host);
+    dc_halo halo = march->halo;
+    if (dc_haloed_fields(problem) > 1)
+        DC_TRY(dc_halo_create(
+            &halo, march->team, device,
+            (dc_halo_spec){&problem->grid, dc_halo_thickness(problem), problem->precision, 1}));
+    dc_halo_fill(&halo, field);
+    return dc_agree_on_device(march->team, device);
+}
+
+static dc_status read_coefficient(dc_march *march, dc_field_problem *problem, dc_quantity_role role,
                                   dc_probe *probe) {
+    DC_TRY(dc_quantity_read(march->team, &problem->grid, &problem->quantity[role],
+                            problem->precision, march->host));
+    if (probe)
+        dc_probe_take(probe, role, march->host);
+    return DC_OK;
+}
+
+static dc_status load_material(dc_march *march, dc_field_problem *problem, dc_probe *probe) {
     static const int forms[DC_QUANTITIES] = {[DC_MEDIUM] = DC_FORM_MEDIUM,
                                              [DC_CAPACITY] = DC_FORM_CAPACITY,
                                              [DC_HEAT_SOURCE] = DC_FORM_SOURCE};
-    dc_team *team = march->team;
-    dc_device *device = march->part.device;
-    DC_TRY(dc_quantity_read(team, &problem->grid, &problem->quantity[role], problem->precision,
-                            march->host));
-    if (probe)
-        dc_probe_take(probe, role, march->host);
-    if (!problem->wave && role != DC_HEAT_SOURCE)
-        rescale(march, march->host, role == DC_MEDIUM ? 0.5 : 1, true);
-    void *field = dc_device_zeros(device, dc_part_field_bytes(&march->part));
     dc_stencil_job *job = &march->stencil;
-    *(role == DC_MEDIUM     ? &job->medium
-      : role == DC_CAPACITY ? &job->inverse_capacity
-                            : &job->source) = field;
-    job->form |= forms[role];
-    dc_part_upload(&march->part, field, march->host);
-    dc_halo halo = march->halo;
-    if (problem->wave)
-        DC_TRY(
-            dc_halo_create(&halo, team, device,
-                           (dc_halo_spec){&problem->grid, problem->depth, problem->precision, 1}));
-    dc_halo_fill(&halo, field);
-    return dc_agree_on_device(team, device);
+    for (dc_quantity_role role = DC_MEDIUM; role <= DC_HEAT_SOURCE; role++) {
+        if (!problem->quantity[role].is_field)
+            continue;
+        DC_TRY(read_coefficient(march, problem, role, probe));
+        if (role != DC_HEAT_SOURCE)
+            rescale(march, march->host, role == DC_MEDIUM ? 0.5 : 1, true);
+        job->form |= forms[role];
+        DC_TRY(upload_coefficient(march, role == DC_MEDIUM     ? &job->medium
+                                         : role == DC_CAPACITY ? &job->inverse_capacity
+                                                               : &job->source));
+    }
+    return DC_OK;
+}
+
+/* The largest magnitude in the host's copy of a field, among some cells of all ranks. */
+static double largest_within(const dc_march *march, const void *values, dc_brick cells) {
+    const dc_brick own = march->part.storage.own, both = dc_brick_overlap(own, cells);
+    const int64_t rows = dc_brick_size(both) ? both.axis[0].count * both.axis[1].count : 0;
+    double largest = 0;
+#pragma omp parallel for reduction(max : largest) if (dc_brick_size(both) > 65536)
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t first = dc_brick_find(
+            own, (int64_t[]){both.axis[0].first + row / both.axis[1].count,
+                             both.axis[1].first + row % both.axis[1].count, both.axis[2].first});
+        for (int64_t cell = first; cell < first + both.axis[2].count; cell++) {
+            const double size = fabs(dc_real_at(values, march->part.precision, cell));
+            largest = size > largest ? size : largest;
+        }
+    }
+    return dc_team_allreduce_real(march->team, DC_MAX, largest);
+}
+
+static dc_status load_speed(dc_march *march, dc_field_problem *problem, dc_probe *probe) {
+    const dc_quantity *speed = &problem->quantity[DC_MEDIUM];
+    if (speed->is_field)
+        DC_TRY(read_coefficient(march, problem, DC_MEDIUM, probe));
+    for (int face = 0; face < DC_FACES && problem->absorbing_width; face++) {
+        dc_brick cells = dc_brick_of(problem->grid.extent);
+        cells.axis[face / 2] = (dc_range){face % 2 ? cells.axis[face / 2].count - 1 : 0, 1};
+        problem->face_speed[face / 2][face % 2] =
+            speed->is_field ? largest_within(march, march->host, cells) : speed->number;
+    }
+    if (speed->is_field)
+        DC_TRY(upload_coefficient(march, &march->wave.speed));
+    dc_wave_job job = march->wave;
+    job.region = dc_storage_brick(&march->part.storage, dc_march_region(march, problem->depth - 1));
+    if (dc_has_walls(problem))
+        dc_wave_mark_walls(march->part.device, job);
+    return DC_OK;
 }
 
 static double number_or_one(const dc_field_problem *problem, dc_quantity_role role) {
     return problem->quantity[role].is_field ? 1 : problem->quantity[role].number;
 }
 
-/* Nothing flows along an axis of one cell, so its spacing must not limit the step. */
-static double spacing_of(const dc_grid *grid, int axis) {
-    return grid->extent[axis] > 1 ? grid->spacing[axis] : INFINITY;
-}
-
 static void set_weights(const dc_field_problem *problem, double dt, dc_stencil_job *job) {
     const double medium = number_or_one(problem, DC_MEDIUM);
-    job->source_weight = problem->wave ? 0 : dt / number_or_one(problem, DC_CAPACITY);
+    job->source_weight = dt / number_or_one(problem, DC_CAPACITY);
     job->even_source = job->source_weight * problem->quantity[DC_HEAT_SOURCE].number;
     for (int axis = 0; axis < DC_AXES; axis++) {
-        const double dx = spacing_of(&problem->grid, axis), courant = medium * dt / dx;
-        job->weight[axis] =
-            problem->wave ? courant * courant : medium * job->source_weight / (dx * dx);
+        const double dx = dc_grid_flow_spacing(&problem->grid, axis);
+        job->weight[axis] = medium * job->source_weight / (dx * dx);
     }
 }
 
-/* Finds the longest stable step: the CFL limit for a wave. For heat, it is the step at which some
- * cell's weight on its own old value falls to 0. */
+/* Finds the longest stable step of heat, at which some cell's weight on its own old value falls
+ * to 0. */
 static dc_status find_limit(dc_march *march, double *limit) {
     const dc_field_problem *problem = march->problem;
     const dc_quantity *quantity = problem->quantity;
     double stiffness = 0;
     for (int axis = 0; axis < DC_AXES; axis++)
-        stiffness += pow(spacing_of(&problem->grid, axis), -2);
-    *limit = problem->wave
-                 ? 1 / (quantity[DC_MEDIUM].most * sqrt(stiffness))
-                 : quantity[DC_CAPACITY].least / (2 * quantity[DC_MEDIUM].most * stiffness);
-    if (problem->wave || !(march->stencil.form & (DC_FORM_MEDIUM | DC_FORM_CAPACITY)) ||
-        !isnormal(*limit))
+        stiffness += pow(dc_grid_flow_spacing(&problem->grid, axis), -2);
+    *limit = quantity[DC_CAPACITY].least / (2 * quantity[DC_MEDIUM].most * stiffness);
+    if (!(march->stencil.form & (DC_FORM_MEDIUM | DC_FORM_CAPACITY)) || !isnormal(*limit))
         return DC_OK;
     /* That bound pairs the highest conductivity with the lowest capacity, which may be in different
      * cells. So compute each cell's own limit. */
@@ -134,12 +189,7 @@ static dc_status find_limit(dc_march *march, double *limit) {
     dc_march_apply(march, job);
     dc_part_download(&march->part, dc_march_field(march, DC_FIELD_BEFORE), march->host);
     DC_TRY(dc_agree_on_device(march->team, march->part.device));
-    double largest = 0;
-    for (int64_t cell = 0; cell < dc_brick_size(march->part.storage.own); cell++) {
-        double share = dc_real_at(march->host, problem->precision, cell);
-        largest = share > largest ? share : largest;
-    }
-    *limit /= dc_team_allreduce_real(march->team, DC_MAX, largest);
+    *limit /= largest_within(march, march->host, march->part.storage.own);
     return DC_OK;
 }
 
@@ -147,51 +197,68 @@ dc_status dc_march_load(dc_march *march, dc_team *team, dc_device *device,
                         dc_field_problem *problem, dc_probe *probe, double *limit) {
     *march = (dc_march){.team = team, .problem = problem};
     DC_TRY(allocate(march, device));
-    for (dc_quantity_role role = DC_MEDIUM; role < DC_QUANTITIES; role++)
-        if (problem->quantity[role].is_field)
-            DC_TRY(load_coefficient(march, problem, role, probe));
-    DC_TRY(find_limit(march, limit));
+    if (problem->wave) {
+        DC_TRY(load_speed(march, problem, probe));
+        *limit = dc_wave_limit(problem);
+    } else {
+        DC_TRY(load_material(march, problem, probe));
+        DC_TRY(find_limit(march, limit));
+    }
     for (int role = 0; role < dc_state_fields(problem); role++)
         DC_TRY(dc_quantity_read(team, &problem->grid, &problem->quantity[role], problem->precision,
                                 dc_march_host(march, role)));
     return DC_OK;
 }
 
-static void upload_damping(dc_march *march, int axis) {
-    const dc_field_problem *problem = march->problem;
-    const dc_storage *storage = &march->part.storage;
-    dc_device *device = march->part.device;
-    const int64_t bytes = storage->extent[axis] * dc_real_bytes(problem->precision);
-    void *pinned = dc_device_alloc(device, DC_PINNED_MEMORY, bytes);
-    void *damping = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
-    for (int64_t i = 0; pinned && i < storage->extent[axis]; i++) {
-        int64_t cell = dc_grid_fold(&problem->grid, axis, storage->origin[axis] + i, &(int){0});
-        dc_real_set(pinned, problem->precision, i,
-                    number_or_one(problem, DC_MEDIUM) * problem->dt *
-                        dc_damping(problem, axis, dc_max(0, cell)));
-    }
-    dc_upload(device, DC_STREAM_COMPUTE, damping, pinned, bytes);
-    march->stencil.damping[axis] = damping;
+static dc_wave_job wave_job(const dc_march *march, double dt) {
+    dc_wave_job job = dc_wave_job_of(march->problem, &march->part.storage, dt);
+    job.speed = march->wave.speed;
+    return job;
 }
 
-dc_status dc_march_start(dc_march *march, bool resumed) {
+dc_status dc_march_pace(dc_march *march, dc_quantity_role role, double limit, double *omega) {
+    const dc_quantity *quantity = &march->problem->quantity[role];
+    const double amplitude = quantity->most / 2 - quantity->least / 2;
+    void *host = dc_march_host(march, role), *field = dc_march_field(march, DC_FIELD_NOW);
+    *omega = 0;
+    if (!(amplitude > 0))
+        return DC_OK;
+    dc_march_upload(march, field, host);
+    dc_march_fill_halo(march);
+    /* From rest, next - now is the acceleration times the square of the step. */
+    dc_wave_job job = wave_job(march, limit);
+    job.before = field;
+    job.blend[1] = -1;
+    dc_march_apply_wave(march, job);
+    dc_part_download(&march->part, dc_march_field(march, DC_FIELD_BEFORE), host);
+    const dc_grid *grid = &march->problem->grid;
+    const dc_brick active = {
+        {dc_grid_active(grid, 0), dc_grid_active(grid, 1), dc_grid_active(grid, 2)}};
+    *omega = sqrt(largest_within(march, host, active) / amplitude) / limit;
+    dc_part_download(&march->part, field, host);
+    return dc_agree_on_device(march->team, march->part.device);
+}
+
+dc_status dc_march_start(dc_march *march, dc_start start) {
     const dc_field_problem *problem = march->problem;
-    set_weights(problem, problem->dt, &march->stencil);
-    if (problem->wave && !resumed)
+    if (!problem->wave) {
+        set_weights(problem, problem->dt, &march->stencil);
+        return dc_march_restore(march, false);
+    }
+    march->wave = wave_job(march, problem->dt);
+    if (start == DC_FROM_INPUT)
         rescale(march, dc_march_host(march, DC_FIELD_BEFORE), problem->dt, false);
-    DC_TRY(dc_march_restore(march));
-    if (problem->wave && !resumed) {
+    DC_TRY(dc_march_restore(march, start == DC_FROM_STATE));
+    if (start == DC_FROM_INPUT) {
         /* This makes the field one step before the start. With v dt stored as the previous field,
          * half of (next - previous) is u - v dt + a dt^2 / 2, which is its Taylor series. */
-        dc_stencil_job job = march->stencil;
-        job.form |= DC_FORM_BLENDED;
+        dc_wave_job job = march->wave;
+        job.before = dc_march_field(march, DC_FIELD_BEFORE);
         job.blend[0] = -0.5;
         job.blend[2] = 0.5;
-        dc_march_apply(march, job);
-        dc_halo_fill(&march->halo, march->fields);
+        dc_march_apply_wave(march, job);
+        dc_march_fill_halo(march);
     }
-    for (int axis = 0; problem->absorbing_width && axis < DC_AXES; axis++)
-        upload_damping(march, axis);
-    march->stencil.form |= problem->absorbing_width ? DC_FORM_DAMPED : 0;
+    dc_layers_tune(&march->layers);
     return dc_agree_on_device(march->team, march->part.device);
 }

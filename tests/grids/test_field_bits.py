@@ -25,17 +25,17 @@ def case(name):
         options += ("--conductivity", saved("k", k), "--heat-capacity", saved("c", capacity))
         return ("heat", *options, *FACES, "--source", "k.npy", "--precision", "single")
     np.save("receivers.npy", np.argwhere(u > np.sort(u, axis=None)[-6]))
-    options += ("--speed", saved("k", 5 * k), "--initial-rate", saved("c", capacity))
-    options += (
-        "--source-at",
-        ",".join(["1"] + ["0"] * (len(shape) - 1)),
-        "--wavelet",
-        "ricker:f=2",
-    )
+    speed = 5 * k * (capacity > 0.25 if name[0] == "walls" else 1)
+    options += ("--speed", saved("k", speed), "--initial-rate", saved("c", capacity))
+    options += ("--source-at", ",".join(["1"] + ["0"] * (len(shape) - 1)))
+    options += ("--wavelet", "ricker:f=2", "--tolerance", 1)
     options += ("--receivers", "receivers.npy", "--pictures", "--pixels", 32)
-    if name[1].startswith("thin"):
+    if name[0] == "layers":
+        return ("wave", *options, "--boundary", "absorbing", "--precision", "single", "--order", 4)
+    if name != ("wave", "3-D"):
         return ("wave", *options, *FACES)
-    return ("wave", *options, "--boundary", "insulated,0+=absorbing", "--absorbing-width", 9)
+    faces = "insulated,0+=absorbing,2-=absorbing"
+    return ("wave", *options, "--boundary", faces, "--absorbing-width", 9)
 
 
 CASES = [
@@ -48,6 +48,8 @@ CASES = [
     ("fields", "thin 3-D"),
     ("wave", "3-D"),
     ("wave", "thin"),
+    ("walls", "2-D"),
+    ("layers", "thin 3-D"),
 ]
 
 
@@ -78,7 +80,7 @@ def test_quotients_of_any_size(cpu, gpu, shape):
     assert_same_results("cpu", "gpu")
 
 
-@pytest.mark.parametrize("name", [CASES[1], CASES[3], CASES[5], CASES[7]], ids=" ".join)
+@pytest.mark.parametrize("name", [CASES[1], CASES[3], CASES[5], CASES[7], CASES[10]], ids=" ".join)
 def test_any_instruction_set(cpu, name):
     cpu.run(*case(name), "-o", "widest")
     for isa in ("avx2", "portable"):
@@ -89,8 +91,14 @@ def test_any_instruction_set(cpu, name):
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", ["1500x2111", "150x131x270"])
 @pytest.mark.parametrize("precision", ["single", "double"])
-def test_many_tiles_on_the_card(cpu, gpu, shape, precision):
-    arguments = ("heat", f"random:{shape}", "--steps", 31, "--precision", precision, *FACES)
+@pytest.mark.parametrize("order", [None, 2, 8])
+def test_many_tiles_on_the_card(cpu, gpu, shape, precision, order):
+    arguments = (f"random:{shape}", "--steps", 31, "--precision", precision)
+    if order:
+        arguments = ("wave", *arguments, "--order", order, "--speed", f"random:{shape}")
+        arguments += ("--boundary", "absorbing,0-=fixed")
+    else:
+        arguments = ("heat", *arguments, *FACES)
     cpu.run(*arguments, "-o", "cpu")
     gpu.run(*arguments, "--block-steps", 16, "-o", "gpu")
     assert_same_results("gpu", "cpu")
@@ -123,7 +131,7 @@ def test_version_1_still_resumes(cpu):
     os.mkdir("run")
     Path("run/checkpoint.hdf5").write_bytes((FIXTURES / "checkpoint_wave_v1.hdf5").read_bytes())
     assert "after step 3" in cpu.run(*run, "-o", "run", "--resume").stderr
-    cpu.run(*run, "-o", "unbroken")
+    cpu.run(*run, "--order", 2, "--dt", 0.63, "-o", "unbroken")
     for name in ("final.npy", "traces.npy"):
         assert results("run")[name] == results("unbroken")[name]
 
@@ -152,7 +160,7 @@ def test_deep_halos_mean_fewer_messages(cpu):
 @pytest.mark.parametrize(
     "env, cause",
     [
-        ({"LAZY_FAIL_AT": 40, "LAZY_FAIL_RANK": 1}, "fell off the bus (rank 1 on"),
+        ({"LAZY_FAIL_AT": 80, "LAZY_FAIL_RANK": 1}, "fell off the bus (rank 1 on"),
         (
             {"LD_PRELOAD": BUILD / "libfull_disk.so", "FULL_DISK_AFTER": 60000},
             "No space left",
@@ -161,16 +169,8 @@ def test_deep_halos_mean_fewer_messages(cpu):
 )
 def test_a_failure_on_one_rank_leaves_a_run_that_resumes(lazy, env, cause):
     Path("receivers.txt").write_text("5 5\n")
-    run = (
-        "wave",
-        "random:40x30",
-        "--steps",
-        60,
-        "--snapshot-every",
-        3,
-        "--receivers",
-        "receivers.txt",
-    )
+    run = ("wave", "random:40x30", "--dt", 0.5, "--steps", 60, "--snapshot-every", 3)
+    run += ("--receivers", "receivers.txt")
     said = lazy.run(*run, "-o", "run", "--quiet", ranks=3, env=env, code=1).stderr
     assert said.count("error:") == 1 and cause in said
     assert Path("run/snapshot_0001.npy").exists() and not Path("run/final.npy").exists()

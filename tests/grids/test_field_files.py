@@ -120,7 +120,10 @@ SHOT = ("--source-at", "2,2", "--wavelet")
     "command, options, named",
     [
         ("heat", ("--dt", 0.26), "the limit is 0.25"),
-        ("wave", ("--dt", 0.36, "--speed", 2), "the limit is 0.353553"),
+        ("wave", ("--dt", 0.36, "--speed", 2, "--order", 2), "the limit is 0.353553"),
+        ("wave", ("--dt", 0.56), "the limit is 0.554632"),
+        ("wave", ("--order", 6), "--order"),
+        ("wave", (*SHOT, "ricker:f=1"), "shortest waves span 0.4 cells"),
         ("heat", ("--conductivity", -1), "--conductivity must be 0 or more"),
         ("heat", ("--conductivity", "nan"), "--conductivity must be 0 or more"),
         ("heat", ("--conductivity", 0), "give --dt"),
@@ -139,7 +142,6 @@ SHOT = ("--source-at", "2,2", "--wavelet")
         ("heat", ("--boundary", "1+=periodic"), "write 1=periodic"),
         ("heat", ("--pictures", "--range", "3,1"), "two rising numbers"),
         ("heat", ("--pictures", "--view", "xz"), "needs a 3-D field"),
-        ("wave", ("--boundary", "absorbing"), "would fill axis 0"),
         ("wave", ("--absorbing-width", 2), "does nothing without"),
         ("wave", SHOT[:2], "both --source-at and --wavelet"),
         ("wave", (*SHOT, "ricker"), "lacks f"),
@@ -165,12 +167,7 @@ def test_refusals(cpu, command, options, named):
     [
         ("heat", ("--source", 1e-6, "--precision", "single"), "rounding will lose"),
         ("wave", (*SHOT, "ricker:f=0.05,delay=100"), "the wavelet is 0 until"),
-        ("wave", (*SHOT, "ricker:f=1"), "shortest waves span only 0.4 cells"),
-        (
-            "wave",
-            (*SHOT, "ricker:f=0.05", "--boundary", "0-=absorbing", "--absorbing-width", 3),
-            "source lies inside",
-        ),
+        ("wave", (*SHOT, "ricker:f=0.05", "--dt", 0.5), "this run needs --dt 0.14"),
         ("wave", ("--receivers", "named.csv"), "(x, z) count by position, as the field's axes"),
         ("wave", ("--receivers", "named.csv"), "1 of the receivers lie on a fixed face"),
     ],
@@ -217,6 +214,7 @@ def test_a_field_that_overflows_writes_no_infinity(cpu):
     [
         (("--speed", 0.5), "--speed was k.npy, and is now 0.5"),
         (("--boundary", "periodic"), "--boundary was fixed, and is now periodic"),
+        (("--order", 4), "--order was 8, and is now 4"),
         (("--dx", "1,2"), "--dx was 1, and is now 1,2"),
         ((*SHOT, "ricker:f=0.01"), "--source-at was not given, and is now 2,2"),
         (("--seed", 1), "the input, random:6x7, has other values now"),

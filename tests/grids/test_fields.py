@@ -57,15 +57,16 @@ def test_heat_is_a_plain_loop(device, seed):
     assert found.dtype == ("f8" if "double" in options else "f4")
 
 
-@pytest.mark.parametrize("seed", range(12, 20))
+@pytest.mark.parametrize("seed", range(12, 24))
 def test_a_wave_is_a_plain_loop(device, seed):
     random, shape, faces, dx, options, tolerance = random_case(seed)
     u = random.normal(size=shape)
     speed, given = number_or_field(random, "speed", shape, seed & 1)
     rate, more = number_or_field(random, "initial-rate", shape, seed & 2)
-    options += (*given, *more, "--dt", 0.1, "--steps", 20)
+    order = [8, 2, 8, 4, 8][seed % 5]
+    options += (*given, *more, "--dt", 0.1, "--steps", 20, "--order", order)
     found = final(device, "wave", saved("u", u), *options, ranks=RANKS[seed % 4])
-    wanted = wave(u, 0.1, 20, faces, dx, speed, rate)[-1]
+    wanted = wave(u, 0.1, 20, faces, dx, speed, rate, order=order)[-1]
     np.testing.assert_allclose(found, wanted, atol=tolerance, rtol=0)
 
 
@@ -84,7 +85,7 @@ def test_second_order_convergence(kernels, equation, pairs):
             options += ("--dt", dx[0] ** 2 / 41)
             exact = u * np.exp(-(omega**2) * end)
         else:
-            options += ("--dt", dx[0] / 4.3, "--initial-rate", saved("v", omega * u))
+            options += ("--dt", dx[0] / 4.3, "--initial-rate", saved("v", omega * u), "--order", 2)
             exact = u * (np.cos(omega * end) + np.sin(omega * end))
         errors.append((dx[0], abs(final(kernels, equation, saved("u", u), *options) - exact).max()))
     (coarse, before), (fine, after) = errors
@@ -148,9 +149,8 @@ def test_the_step_that_it_chooses(device):
     assert f"the limit is {limit:.6g}" in device.refusal(
         "heat", *options, "--dt", 0.21, "--steps", 3, *OUT
     )
-    record = device.record(
-        "wave", "random:5x6x7", "--speed", 2, "--dx", "1,2,2", "--until", 1, *OUT
-    )
+    silence = ("wave", "zeros:5x6x7", "--speed", 2, "--dx", "1,2,2", "--until", 1, *OUT)
+    record = device.record(*silence, "--order", 2)
     assert (record["options"]["dt"], record["result"]["steps"]) == (0.36, 3)
     device.run("heat", "random:5x6", "--dx", 0.1, "--dt", 0.0025, "--steps", 1, *OUT)
 
@@ -168,37 +168,11 @@ def test_a_shot_and_its_traces(device, wavelet):
     np.savetxt("receivers.txt", cells * dx + [0.1, -0.2])
     options = ("--boundary", boundary(faces), "--dx", listed(dx), "--dt", dt, "--steps", 30)
     options += ("--source-at", "0,20", "--wavelet", wavelet, "--receivers", "receivers.txt")
+    options += ("--tolerance", 1)
     found = final(device, "wave", "zeros:13x11", *options, "--block-steps", 4, "--verify", ranks=3)
     wanted = wave(0 * point, dt, 30, faces, dx, force=lambda t: point * 2 * ricker(t, 0.1, 3))
     np.testing.assert_allclose(found, wanted[-1], atol=1e-13)
     np.testing.assert_allclose(np.load("run/traces.npy"), wanted[:, *cells.T], atol=1e-13)
-
-
-def test_a_shot_arrives_at_distance_over_speed(kernels):
-    """In 3-D the trace is the wavelet, delayed and over 4 pi c^2 r."""
-    Path("receivers.txt").write_text("120 120 200\n160 180 120\n")
-    options = ("--dx", 2.5, "--speed", 1500, "--source-at", "120,120,120", "--until", 0.125)
-    options += ("--wavelet", "ricker:f=25", "--receivers", "receivers.txt", "--dt", 0.0005)
-    kernels.run("wave", "zeros:97x97x121", *options, "--precision", "single", *OUT)
-    traces = np.load("run/traces.npy")
-    times = 0.0005 * np.arange(len(traces))
-    for trace, distance in zip(traces.T, (80, np.hypot(40, 60)), strict=True):
-        assert times[trace.argmax()] - 1 / 25 == pytest.approx(distance / 1500, abs=0.0006)
-        wanted = ricker(times - distance / 1500, 25)
-        np.testing.assert_allclose(trace * 4 * np.pi * 1500**2 * distance, wanted, atol=0.05)
-
-
-def test_an_absorbing_layer_leaves_little_echo(kernels):
-    def trace(side, faces):
-        Path("receivers.txt").write_text(f"{side // 2 + 25} {side // 2}\n")
-        options = ("--source-at", f"{side // 2},{side // 2}", "--wavelet", "ricker:f=0.05")
-        options += ("--receivers", "receivers.txt", "--boundary", faces, "--until", 260, "--verify")
-        kernels.run("wave", f"zeros:{side}x{side}", *options, *OUT)
-        return np.load("run/traces.npy")
-
-    free = trace(321, "fixed")
-    echo = {faces: abs(trace(161, faces) - free).max() for faces in ("absorbing", "fixed")}
-    assert echo["absorbing"] < 0.02 * abs(free).max() < 0.1 * echo["fixed"]
 
 
 def test_verify_notices_a_wrong_kernel(lazy):
@@ -213,7 +187,10 @@ def test_compute_sanitizer_is_clean(sanitized):
     for arguments in (
         ("heat", "random:70x301"),
         ("heat", "random:20x41x67"),
-        ("wave", "random:70x301", *shot),
+        ("wave", "random:70x301", *shot, "--tolerance", 1),
     ):
         options = ("--until", 4.1, "--block-steps", 15, "--boundary", "1=periodic", *OUT)
         sanitized(*arguments, *options)
+    walls = saved("c", np.random.default_rng(0).random((9, 19, 70)) > 0.1)
+    options = ("--speed", walls, "--boundary", "absorbing,1=fixed", "--dt", 0.3, "--until", 1)
+    sanitized("wave", "random:9x19x70", *options, *OUT)

@@ -45,12 +45,41 @@ def heat(u, steps, faces, dx=1.0, k=1.0, capacity=1.0, source=0.0):
     return u
 
 
-def wave(u, dt, steps, faces, dx=1.0, speed=1.0, rate=0.0, force=lambda time: 0.0):
+WEIGHTS = {2: [1], 4: [4 / 3, -1 / 12], 8: [8 / 5, -1 / 5, 8 / 315, -1 / 560]}
+
+
+def second_derivative(count, pair, order):
+    """As a matrix. A line goes on upside down beyond a fixed end, and upright beyond another."""
+
+    def cell(i):
+        if pair[0] == "periodic" or 0 <= i < count:
+            return np.arange(count) == i % count
+        end = 0 if i < 0 else count - 1
+        if pair[i > 0] == "fixed":
+            return 2 * cell(end) - cell(2 * end - i)
+        return cell(-1 - i if i < 0 else 2 * count - 1 - i)
+
+    if count == 1:
+        return np.zeros((1, 1))
+    weights = list(enumerate(WEIGHTS[order], 1))
+    return np.array(
+        [
+            sum(w * (-2 * cell(i) + cell(i - j) + cell(i + j)) for j, w in weights)
+            for i in range(count)
+        ]
+    )
+
+
+def wave(u, dt, steps, faces, dx=1.0, speed=1.0, rate=0.0, force=lambda time: 0.0, order=8):
     """Velocity Verlet. Returns the field after each step, the start included."""
-    history, rate = [u], rate * moving(u.shape, faces)
+    free, dx = moving(u.shape, faces), np.broadcast_to(dx, u.ndim)
+    matrices = [second_derivative(u.shape[a], faces[a], order) / dx[a] ** 2 for a in range(u.ndim)]
+    history, rate = [u], rate * free
     for step in range(steps):
-        acceleration = speed**2 * divergence(u, faces, dx) + force(step * dt)
-        rate = rate + (dt if step else dt / 2) * acceleration
+        laplacian = sum(
+            np.moveaxis(np.tensordot(m, u, (1, a)), 0, a) for a, m in enumerate(matrices)
+        )
+        rate = rate + (dt if step else dt / 2) * (speed**2 * laplacian * free + force(step * dt))
         u = u + dt * rate
         history.append(u)
     return np.array(history)

@@ -27,10 +27,6 @@ const dc_table_plot dc_field_plots[] = {{DC_TOTALS_TABLE, "time,sum", "Sum of th
  * of heat would never decay, and that of a wave would grow. */
 #define SAFETY 0.9
 
-/* The cells needed for the Ricker wavelet's shortest wavelength, which is that of 2.5 times its
- * peak frequency. */
-#define CELLS_PER_WAVE 5
-
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc_option *option,
                             dc_sign_rule rule) {
     dc_field_problem *problem = &field->problem;
@@ -40,7 +36,7 @@ dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc
 
 static void choose_depth(const dc_job *job, dc_field_problem *problem) {
     const int64_t given = dc_job_integer(job, &dc_opt_block_steps);
-    problem->depth = given ? (int)given : dc_default_depth(problem);
+    problem->depth = given ? (int)dc_min(given, dc_deepest(problem)) : dc_default_depth(problem);
 }
 
 static dc_memory_need need(const void *argument, int ranks) {
@@ -67,15 +63,14 @@ static dc_status take_resources(dc_field_job *field) {
     return dc_job_check_memory(job, need, field);
 }
 
-/* Rounds down to two significant digits. */
-static double round_down(double value) {
+double dc_round_down(double value) {
     char text[32] = "";
     dc_append(text, sizeof text, "%.14e", value);
     memmove(text + 3, strchr(text, 'e'), strlen(strchr(text, 'e')) + 1);
     return strtod(text, NULL);
 }
 
-static dc_status choose_dt(dc_field_job *field, double limit) {
+static dc_status choose_dt(dc_field_job *field, const dc_equation *equation, double limit) {
     dc_job *job = field->job;
     dc_field_problem *problem = &field->problem;
     const double slack = problem->precision == DC_SINGLE ? 1e-6 : 1e-12;
@@ -88,47 +83,21 @@ static dc_status choose_dt(dc_field_job *field, double limit) {
         if (problem->dt <= limit * (1 + slack))
             return DC_OK;
         return dc_refuse(&job->team->error,
-                         "--dt %s is unstable: with this --dx and these coefficients the limit is "
-                         "%.6g; leave it out to get %g",
-                         dc_job_text(job, &dc_opt_dt), limit, round_down(SAFETY * limit));
+                         "--dt %s is unstable: with this --dx%s and these coefficients the limit "
+                         "is %.6g; leave it out to get a good one",
+                         dc_job_text(job, &dc_opt_dt), problem->wave ? ", this --order" : "",
+                         limit);
     }
     if (isinf(limit))
         return dc_refuse(&job->team->error,
                          "nothing spreads here, so any step is stable; give --dt");
-    problem->dt = round_down(SAFETY * limit);
+    const double safe = problem->dt = dc_round_down(SAFETY * limit);
+    if (equation->choose_dt)
+        DC_TRY(equation->choose_dt(field));
     dc_json_set_real(job->options, "dt", problem->dt);
-    dc_team_say(job->team, DC_NOTE, "using --dt %g; steps up to %.6g are stable", problem->dt,
-                limit);
+    dc_team_say(job->team, DC_NOTE, "using --dt %g; steps up to %.6g are stable%s", problem->dt,
+                limit, problem->dt < safe ? ", but less accurate" : "");
     return DC_OK;
-}
-
-static void warn_of_the_grid(const dc_field_job *field) {
-    const dc_field_problem *problem = &field->problem;
-    const dc_grid *grid = &problem->grid;
-    double coarsest = 0;
-    for (int numpy_axis = 0; numpy_axis < grid->dimensions; numpy_axis++) {
-        const int axis = dc_grid_axis(grid, numpy_axis);
-        coarsest = fmax(coarsest, grid->extent[axis] > 1 ? grid->spacing[axis] : 0);
-    }
-    dc_job_warn_if_all_fixed(field->job, grid);
-    const double cells =
-        problem->quantity[DC_MEDIUM].least / (2.5 * problem->shot.frequency * coarsest);
-    if (problem->shot.frequency > 0 && cells > 0 && cells < CELLS_PER_WAVE)
-        dc_team_say(
-            field->job->team, DC_WARNING,
-            "the wavelet's shortest waves span only %.2g cells, and will smear and lag; use "
-            "a finer grid, or f=%.2g or less",
-            cells, problem->shot.frequency * cells / CELLS_PER_WAVE);
-}
-
-static void warn_of_a_silent_shot(const dc_field_job *field) {
-    const dc_field_problem *problem = &field->problem;
-    const dc_timeline *timeline = &field->run.run.timeline;
-    if (problem->shot.present && dc_shot_onset(&problem->shot, problem->dt) > timeline->end)
-        dc_team_say(
-            field->job->team, DC_WARNING,
-            "the wavelet is 0 until the run ends at time %g; are its times in the same unit?",
-            timeline->end);
 }
 
 static void fix_settings(dc_field_job *field) {
@@ -195,19 +164,24 @@ static dc_run_sizes file_sizes(const dc_field_job *field) {
     const int64_t cells = dc_grid_cells(&problem->grid) * width;
     const int64_t seismogram = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
                                                field->run.seismogram.count * width);
-    return (dc_run_sizes){cells, (problem->wave ? 2 : 1) * cells + seismogram, seismogram};
+    int64_t layers = 0;
+    for (int face = 0; face < DC_FACES; face++)
+        layers += dc_brick_size(dc_layer_brick(&problem->grid, face)) * DC_LAYER_VALUES * width;
+    return (dc_run_sizes){cells, dc_state_fields(problem) * cells + layers + seismogram,
+                          seismogram};
 }
 
-static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job *field)) {
+static dc_status prepare(dc_field_job *field, const dc_equation *equation) {
     dc_job *job = field->job;
     dc_field_problem *problem = &field->problem;
     dc_run *run = &field->run.run;
     problem->precision = dc_job_precision(job);
+    problem->reach = 1;
     DC_TRY(dc_job_check_run(job));
     DC_TRY(claim_folder(job, &run->checkpointer));
     DC_TRY(dc_job_open_grid(job, &problem->quantity[DC_FIELD_NOW], &problem->grid));
     DC_TRY(dc_field_style_of(job, &problem->grid, &field->picture.style));
-    DC_TRY(describe(field));
+    DC_TRY(equation->describe(field));
     DC_TRY(take_resources(field));
     const bool verify = dc_job_has(job, &dc_opt_verify);
     if (verify)
@@ -215,16 +189,13 @@ static dc_status prepare(dc_field_job *field, dc_status (*describe)(dc_field_job
     double limit;
     DC_TRY(dc_march_load(&field->run.march, job->team, &job->device, problem,
                          verify ? &field->probe : NULL, &limit));
-    DC_TRY(choose_dt(field, limit));
-    warn_of_the_grid(field);
+    DC_TRY(choose_dt(field, equation, limit));
+    dc_job_warn_if_all_fixed(job, &problem->grid);
     DC_TRY(dc_job_timeline(job, 0, problem->dt, NULL, &run->timeline));
-    if (!problem->wave)
-        DC_TRY(dc_heat_check_rounding(field));
-    warn_of_a_silent_shot(field);
     if (field->run.seismogram.count)
         DC_TRY(check_seismogram(field));
     fix_settings(field);
-    DC_TRY(dc_job_find_checkpoint(job, run));
+    DC_TRY(equation->accept(field));
     return dc_job_plan_folder(job, run, file_sizes(field));
 }
 
@@ -269,9 +240,9 @@ dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *f
     return describe(&field);
 }
 
-dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field)) {
+dc_status dc_run_field(dc_job *job, const dc_equation *equation) {
     dc_field_job field = {.job = job};
-    if (!prepare(&field, describe) && !dc_job_has(job, &dc_opt_dry_run))
+    if (!prepare(&field, equation) && !dc_job_has(job, &dc_opt_dry_run))
         evolve(&field);
     for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
         dc_array_close(job->team, &field.problem.quantity[role].array);

@@ -5,8 +5,7 @@
 #include "grids/evolve.h"
 #include "run/long_run.h"
 
-extern const dc_option dc_opt_format, dc_opt_block_steps, dc_opt_source_at, dc_opt_wavelet,
-    dc_opt_receivers;
+extern const dc_option dc_opt_format, dc_opt_block_steps, dc_opt_receivers;
 
 /* An equation's own options come between those of the grid and the rest. */
 #define DC_FIELD_RUN_OPTIONS(...)                                                                  \
@@ -16,6 +15,12 @@ extern const dc_option dc_opt_format, dc_opt_block_steps, dc_opt_source_at, dc_o
 
 extern const dc_table_plot dc_field_plots[];
 
+/* What a wave's checkpoint says of the settings that have defaults. */
+typedef struct {
+    bool found;
+    double order, absorbing_width, dt; /* 0 for one that it lacks */
+} dc_earlier_settings;
+
 /* Starts zeroed. */
 typedef struct {
     dc_job *job;
@@ -23,12 +28,22 @@ typedef struct {
     dc_field_run run;
     dc_field_picture picture;
     dc_probe probe;
+    dc_earlier_settings earlier;
+    double initial_frequency; /* of a wave, once it is needed */
     dc_arena arena;
 } dc_field_job;
 
-/* Runs the command. `describe` fills in the problem's coefficients once the grid and the initial
- * field are open. */
-dc_status dc_run_field(dc_job *job, dc_status (*describe)(dc_field_job *field));
+/* What `heat` and `wave` do differently, in the order of the calls. */
+typedef struct {
+    /* Fills in the problem's coefficients, once the grid and the initial field are open. */
+    dc_status (*describe)(dc_field_job *field);
+    /* Or NULL. It may change the problem's dt from a safe share of the stable limit. */
+    dc_status (*choose_dt)(dc_field_job *field);
+    /* Refuses a run that would be wrong, and finds the checkpoint. The timeline is set. */
+    dc_status (*accept)(dc_field_job *field);
+} dc_equation;
+
+dc_status dc_run_field(dc_job *job, const dc_equation *equation);
 
 /* Refuses options that would be wrong for any input. `describe` gets a grid, but no initial
  * field. */
@@ -37,12 +52,5 @@ dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *f
 dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc_option *option,
                             dc_sign_rule rule);
 
-/* Refuses options for the shot that would be wrong for any input. */
-dc_status dc_survey_check_line(dc_job *job);
-
-/* Reads --source-at, --wavelet and --receivers, and adds them to the settings that a resume must
- * match. */
-dc_status dc_field_survey(dc_field_job *field);
-
-/* Refuses a run of heat that single precision would spoil. It needs the timeline. */
-dc_status dc_heat_check_rounding(const dc_field_job *field);
+/* Rounds down to two significant digits. Not collective. */
+double dc_round_down(double value);

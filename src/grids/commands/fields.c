@@ -14,8 +14,8 @@ DC_DEFINE_OPTION(dc_opt_boundary, "Grid", "boundary", DC_TEXT, "FACES",
 DC_DEFINE_OPTION(dc_opt_conductivity, "Grid", "conductivity", DC_TEXT, "K", "a number or a field",
                  "1", .traits = DC_NUMBER_OR_INPUT);
 DC_DEFINE_OPTION(dc_opt_absorbing_width, "Grid", "absorbing-width", DC_INTEGER, "N",
-                 "cells of damping inside each face that --boundary calls absorbing", "40",
-                 .least = 2, .most = 1000000);
+                 "cells of the layer beyond an absorbing face; else 12 or more", .least = 2,
+                 .most = 10000);
 DC_DEFINE_OPTION(dc_opt_range, DC_PICTURES_SECTION, "range", DC_TEXT, "LOW,HIGH",
                  "of a field's colours; by default each picture's extremes");
 
@@ -157,6 +157,7 @@ dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rul
     double number;
     if (dc_token_real(dc_span_of(text), '.', &number)) {
         quantity->least = quantity->most = quantity->number = number;
+        quantity->least_positive = number > 0 ? number : INFINITY;
         if (dc_quantity_allows(quantity, precision, quantity->number))
             return DC_OK;
         return dc_refuse(error, "--%s must be %s, not %s", quantity->name,

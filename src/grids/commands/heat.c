@@ -26,7 +26,7 @@ static double steps_remembered(const dc_field_problem *problem, double steps) {
     return steps;
 }
 
-dc_status dc_heat_check_rounding(const dc_field_job *field) {
+static dc_status check_rounding(const dc_field_job *field) {
     dc_job *job = field->job;
     const dc_field_problem *problem = &field->problem;
     const dc_quantity *quantity = problem->quantity, *source = &quantity[DC_HEAT_SOURCE],
@@ -58,12 +58,17 @@ static dc_status describe(dc_field_job *field) {
     return dc_field_quantity(field, DC_HEAT_SOURCE, &opt_source, DC_ANY_SIGN);
 }
 
+static dc_status accept_run(dc_field_job *field) {
+    DC_TRY(check_rounding(field));
+    return dc_job_find_checkpoint(field->job, &field->run.run);
+}
+
 static dc_status check_line(dc_job *job) {
     return dc_field_check_line(job, describe);
 }
 
 static dc_status run(dc_job *job) {
-    return dc_run_field(job, describe);
+    return dc_run_field(job, &(dc_equation){describe, NULL, accept_run});
 }
 
 const dc_command dc_heat_command = {

@@ -1,7 +1,7 @@
 /* The shot and the receivers of `wave`. */
 #include "arrays/tiling.h"
 #include "base/checksum.h"
-#include "grids/commands/field_run.h"
+#include "grids/commands/wave.h"
 #include "run/spec.h"
 
 #include <inttypes.h>
@@ -94,20 +94,6 @@ static bool is_fixed(const dc_grid *grid, const int64_t cell[DC_AXES]) {
     return false;
 }
 
-static bool is_damped(const dc_field_problem *problem, const int64_t cell[DC_AXES]) {
-    double damping = 0;
-    for (int axis = 0; problem->absorbing_width && axis < DC_AXES; axis++)
-        damping += dc_damping(problem, axis, cell[axis]);
-    return damping > 0;
-}
-
-static void warn_of_damping(dc_team *team, const char *what) {
-    dc_team_say(team, DC_WARNING,
-                "%s inside an absorbing layer, which takes its cells from the field; pad the "
-                "field, lower --absorbing-width, or give that face another kind",
-                what);
-}
-
 static void note_move(dc_team *team, const char *what, double moved) {
     if (moved > 1e-6)
         dc_team_say(team, DC_NOTE, "%s moved to the nearest cell, by up to %.2g of a cell", what,
@@ -133,8 +119,6 @@ static dc_status place_shot(dc_field_job *field) {
             "a cell further in",
             text);
     note_move(team, "the source", moved);
-    if (is_damped(&field->problem, shot->cell))
-        warn_of_damping(team, "the source lies");
     shot->present = true;
     return DC_OK;
 }
@@ -198,7 +182,6 @@ static dc_status place_receivers(dc_field_job *field) {
     DC_TRY(dc_team_agree(team));
     double moved = 0;
     int64_t on_fixed_face = 0;
-    bool damped = false;
     for (int64_t row = 0; row < points.rows; row++) {
         const double *point = points.values + row * points.columns;
         const int outside = nearest_cell(grid, point, cells[row], &moved);
@@ -208,11 +191,8 @@ static dc_status place_receivers(dc_field_job *field) {
             return refuse_outside(field, what, point, outside);
         }
         on_fixed_face += is_fixed(grid, cells[row]);
-        damped |= is_damped(&field->problem, cells[row]);
     }
     note_move(team, "receivers", moved);
-    if (damped)
-        warn_of_damping(team, "receivers lie");
     if (on_fixed_face)
         dc_team_say(team, DC_WARNING,
                     "%" PRId64 " of the receivers lie on a fixed face, where nothing moves",

@@ -1,28 +1,75 @@
-#include "grids/commands/field_run.h"
+#include "grids/commands/wave.h"
 
-#include <inttypes.h>
+#include "io/hdf5.h"
+#include "run/record.h"
 
 static DC_DEFINE_OPTION(opt_speed, "Grid", "speed", DC_TEXT, "C",
                         "of the wave: a number or a field", "1", .traits = DC_NUMBER_OR_INPUT);
 static DC_DEFINE_OPTION(opt_initial_rate, "Grid", "initial-rate", DC_TEXT, "V",
                         "du/dt at the start: a number or a field", .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_order, "Grid", "order", DC_CHOICE, "N", "of the stencil", "8",
+                        DC_CHOICES("2", "4", "8"));
+
+static double stored_number(const dc_hdf5_file *file, const char *name) {
+    dc_word text = {""};
+    double number;
+    dc_hdf5_text(dc_hdf5_group(file->id, "Settings"), name, text.text, sizeof text.text);
+    return dc_parse_real(text.text, &number) ? number : 0;
+}
+
+/* A resumed run keeps the order, the layers and the step of its checkpoint, unless the line has
+ * others. They decide how the fields are stored, so they are read before the other settings are
+ * compared. */
+static dc_status recall_settings(dc_field_job *field) {
+    dc_team *team = field->job->team;
+    const dc_checkpointer *checkpointer = &field->run.run.checkpointer;
+    const dc_run_folder *folder = checkpointer->folder;
+    if (!folder || folder->use != DC_FOLDER_RESUME || !folder->has_checkpoint)
+        return DC_OK;
+    /* Any word about a damaged checkpoint comes when it is found again. */
+    const dc_listener listener = team->listener, recorder = team->recorder;
+    team->listener.say = team->recorder.say = NULL;
+    dc_state command = checkpointer->state;
+    const char *name;
+    dc_checkpoint_find(team, folder, &command, &name);
+    team->listener = listener;
+    team->recorder = recorder;
+    DC_TRY(team->error.status);
+    const dc_path path = dc_run_file(folder, "%s", name);
+    dc_hdf5_file file;
+    if (!team->rank && !dc_hdf5_open(&file, path.text, &team->error)) {
+        field->earlier = (dc_earlier_settings){true, stored_number(&file, "--order"),
+                                               stored_number(&file, "--absorbing-width"),
+                                               stored_number(&file, "--dt")};
+        dc_hdf5_close(&file, &team->error);
+    }
+    dc_team_broadcast(team, 0, &field->earlier, sizeof field->earlier);
+    return dc_team_agree(team);
+}
+
+/* A checkpoint without an order is of order 2. */
+static void choose_order(dc_field_job *field) {
+    const dc_job *job = field->job;
+    const double earlier = field->earlier.order;
+    dc_field_problem *problem = &field->problem;
+    problem->reach = 1 << dc_job_integer(job, &opt_order);
+    if (field->earlier.found && !dc_job_has(job, &opt_order))
+        problem->reach = earlier == 8 ? 4 : earlier == 4 ? 2 : 1;
+    problem->grid.wide_stencil = problem->reach > 1;
+}
 
 static dc_status choose_layers(dc_field_job *field) {
     dc_job *job = field->job;
-    const dc_grid *grid = &field->problem.grid;
-    const int64_t width = dc_job_integer(job, &dc_opt_absorbing_width);
-    for (int numpy_axis = 0; numpy_axis < grid->dimensions; numpy_axis++) {
-        const int axis = dc_grid_axis(grid, numpy_axis);
-        const int layers =
-            (grid->face[axis][0] == DC_ABSORBING) + (grid->face[axis][1] == DC_ABSORBING);
-        if (layers * width >= grid->extent[axis])
-            return dc_refuse(&job->team->error,
-                             "absorbing layers of %" PRId64
-                             " cells would fill axis %d, which has %" PRId64
-                             "; lower --absorbing-width, or pad the field",
-                             width, numpy_axis, grid->extent[axis]);
-        field->problem.absorbing_width = layers ? width : field->problem.absorbing_width;
-    }
+    dc_grid *grid = &field->problem.grid;
+    const double earlier = field->earlier.absorbing_width;
+    const int64_t width = dc_job_has(job, &dc_opt_absorbing_width)
+                              ? dc_job_integer(job, &dc_opt_absorbing_width)
+                          : earlier >= 2 && earlier <= (double)dc_opt_absorbing_width.most
+                              ? (int64_t)earlier
+                              : dc_default_layer_width(&field->problem);
+    for (int face = 0; face < DC_FACES; face++)
+        if (grid->face[face / 2][face % 2] == DC_ABSORBING)
+            field->problem.absorbing_width = grid->layer[face / 2][face % 2] = width;
     if (dc_job_has(job, &dc_opt_absorbing_width) && !field->problem.absorbing_width)
         return dc_refuse(&job->team->error,
                          "--absorbing-width does nothing without an absorbing face; add --boundary "
@@ -34,12 +81,55 @@ static dc_status describe_medium(dc_field_job *field) {
     field->problem.wave = true;
     DC_TRY(dc_field_quantity(field, DC_MEDIUM, &opt_speed, DC_NOT_NEGATIVE));
     DC_TRY(dc_field_quantity(field, DC_FIELD_BEFORE, &opt_initial_rate, DC_ANY_SIGN));
+    choose_order(field);
     return choose_layers(field);
 }
 
+static dc_word order_of(const dc_field_job *field) {
+    return dc_word_printf("%d", 2 * field->problem.reach);
+}
+
 static dc_status describe(dc_field_job *field) {
+    json_t *options = field->job->options;
+    DC_TRY(recall_settings(field));
     DC_TRY(describe_medium(field));
+    json_object_set_new(options, "order", json_string(order_of(field).text));
+    dc_json_set_integer(options, "absorbing-width", field->problem.absorbing_width);
     return dc_field_survey(field);
+}
+
+static dc_status choose_dt(dc_field_job *field) {
+    if (!(field->earlier.dt > 0))
+        return dc_wave_choose_dt(field);
+    field->problem.dt = field->earlier.dt;
+    return DC_OK;
+}
+
+static dc_status accept_run(dc_field_job *field) {
+    dc_team *team = field->job->team;
+    const dc_field_problem *problem = &field->problem;
+    dc_run *run = &field->run.run;
+    /* A setting that is added after the search is not compared, but later checkpoints have it. */
+    const bool migrates = field->earlier.found && field->earlier.order == 0 && problem->reach == 1;
+    if (!migrates)
+        dc_state_fix_text(&run->checkpointer.state, "--order", order_of(field).text);
+    DC_TRY(dc_job_find_checkpoint(field->job, run));
+    if (migrates)
+        dc_state_fix_text(&run->checkpointer.state, "--order", order_of(field).text);
+    field->run.lacks_layers = migrates;
+    if (migrates && problem->absorbing_width)
+        dc_team_say(team, DC_NOTE,
+                    "the checkpoint damped the outer cells of the field; from here on they are "
+                    "ordinary cells, and matched layers beyond them absorb");
+    DC_TRY(dc_wave_check_accuracy(field));
+    if (problem->absorbing_width)
+        DC_TRY(dc_wave_choose_frequency(field));
+    if (problem->shot.present && dc_shot_onset(&problem->shot, problem->dt) > run->timeline.end)
+        dc_team_say(
+            team, DC_WARNING,
+            "the wavelet is 0 until the run ends at time %g; are its times in the same unit?",
+            run->timeline.end);
+    return DC_OK;
 }
 
 static dc_status check_line(dc_job *job) {
@@ -48,7 +138,7 @@ static dc_status check_line(dc_job *job) {
 }
 
 static dc_status run(dc_job *job) {
-    return dc_run_field(job, describe);
+    return dc_run_field(job, &(dc_equation){describe, choose_dt, accept_run});
 }
 
 const dc_command dc_wave_command = {
@@ -57,16 +147,17 @@ const dc_command dc_wave_command = {
     .summary = "let a wave run through a 2-D or 3-D field",
     .details =
         "Steps d2u/dt2 = c^2 lap u from the field U. DIR gets final.npy, totals.csv, record.json,\n"
-        "checkpoints, and any traces, snapshots and pictures. Without --dt it takes a stable "
-        "one.\n" DC_FIELD_INPUTS,
+        "checkpoints, and any traces, snapshots and pictures. Without --dt it takes an accurate "
+        "one.\nA face may also be absorbing, as in --boundary "
+        "absorbing,0-=fixed.\n" DC_FIELD_INPUTS,
     .examples =
         {"distcompute wave zeros:400x600 --dx 2.5 --speed 1500 --source-at 400,750 \\\n"
          "      --wavelet ricker:f=25 --boundary absorbing,0-=fixed --until 0.4 --pictures -o shot",
          "mpirun -np 8 distcompute wave a.npy --speed b.h5:/data --steps 1000 -o ripples"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(DC_FIELD_RUN_OPTIONS(&opt_speed, &opt_initial_rate,
-                                                       &dc_opt_source_at, &dc_opt_wavelet,
-                                                       &dc_opt_receivers, &dc_opt_absorbing_width)),
+    .options = DC_COMMAND_OPTIONS(DC_FIELD_RUN_OPTIONS(
+        &opt_speed, &opt_initial_rate, &dc_opt_source_at, &dc_opt_wavelet, &dc_opt_receivers,
+        &dc_opt_absorbing_width, &opt_order, &dc_opt_wave_tolerance)),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.npy"},
     .needs_output = true,
     .output_is_folder = true,

@@ -40,7 +40,6 @@ static void step_any_row(const dc_stencil_job *job, int64_t z, int64_t y, dc_ran
                          real *out) {
     switch (job->form) {
         FORMS_16(0)
-        FORMS_16(DC_FORM_WAVE)
     default:
         step_row(job, z, y, span, out, job->form);
     }

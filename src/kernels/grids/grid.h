@@ -36,17 +36,14 @@ typedef struct {
 enum {
     DC_FORM_3D = 1,
     DC_FORM_MEDIUM = 2,
-    DC_FORM_CAPACITY = 4, /* of heat */
+    DC_FORM_CAPACITY = 4,
     DC_FORM_SOURCE = 8,
-    DC_FORM_DAMPED = 4, /* of a wave */
-    DC_FORM_BLENDED = 8,
-    DC_FORM_WAVE = 16,
-    DC_FORM_RATE = 32,    /* gives each cell's diagonal weight, in place of a step */
-    DC_FORM_FAST_DIV = 64 /* GPU only: fast division, which gives NaN if it is unsure */
+    DC_FORM_RATE = 16,    /* gives each cell's diagonal weight, in place of a step */
+    DC_FORM_FAST_DIV = 32 /* GPU only: fast division, which gives NaN if it is unsure */
 };
 
-/* Steps `region`. Its cells outside `active` keep their values. kernels/grids/stencil.h has the
- * formulas.
+/* Steps heat in `region`. Its cells outside `active` keep their values. kernels/grids/stencil.h has
+ * the formulas.
  */
 typedef struct {
     dc_precision precision;
@@ -59,13 +56,9 @@ typedef struct {
     int64_t out_shift; /* the cell that `out` begins with */
     double weight[DC_AXES];
 
-    const void *medium; /* 1 / 2k for heat, c for a wave */
+    const void *medium; /* 1 / 2k */
     const void *inverse_capacity, *source;
     double source_weight, even_source;
-
-    const void *before;           /* the wave a step earlier; it may be `out` */
-    const void *damping[DC_AXES]; /* along each stored axis */
-    double blend[3];              /* of the wave before, now and next */
 } dc_stencil_job;
 
 DC_INLINE bool dc_is_plain_heat(const dc_stencil_job *job) {

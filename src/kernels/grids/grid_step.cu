@@ -1,4 +1,4 @@
-/* One step of a wave, or of heat with a source or varying coefficients.
+/* One step of heat with a source or varying coefficients.
  *
  * A thread takes a pack of cells in each of a few planes. It first copies all that they need into
  * a small grid of its own, in registers, so those loads are under way together. The formulas then
@@ -12,11 +12,10 @@ namespace {
 
 /* KNOWN is the form as known at compile time. The rarer terms cost registers, so they share one
  * kernel: where KNOWN has their bits, the job's form is tested at run time. */
-constexpr int RARE = DC_FORM_CAPACITY | DC_FORM_SOURCE | DC_FORM_DAMPED | DC_FORM_BLENDED;
+constexpr int RARE = DC_FORM_CAPACITY | DC_FORM_SOURCE;
 
 template <class T, int KNOWN> struct Shape {
-    static constexpr bool THREE = KNOWN & DC_FORM_3D,
-                          DIVIDES = KNOWN & DC_FORM_MEDIUM && !(KNOWN & DC_FORM_WAVE);
+    static constexpr bool THREE = KNOWN & DC_FORM_3D, DIVIDES = KNOWN & DC_FORM_MEDIUM;
     static constexpr int FORM = KNOWN, RUN = !THREE ? 4 : DIVIDES ? 2 : 3, PACK = Pack<T>::SIZE;
     static constexpr int THREADS = 128, ROWS = THREE ? 4 : 1, ACROSS = THREADS / ROWS;
     /* To hide the latency of divisions, more resident warps help more than more registers. */
@@ -66,14 +65,6 @@ template <class T, class S> struct Thread {
         }
     }
 
-    __device__ __forceinline__ void load_line(T *own, int axis, int64_t first, int count) const {
-#pragma unroll
-        for (int i = 0; i < count; i++)
-            own[i + 1] = first + i < job.extent[axis]
-                             ? static_cast<const T *>(job.damping[axis])[first + i]
-                             : 0;
-    }
-
     __device__ __forceinline__ void store(int i, const Pack<T> &pack) const {
         const dc_range columns = job.region.axis[2];
         T *to = static_cast<T *>(job.out) + (at + i * plane - job.out_shift);
@@ -104,35 +95,21 @@ template <class T, class S> struct Thread {
     }
 
     __device__ __forceinline__ void step() const {
-        constexpr bool WAVE = S::FORM & DC_FORM_WAVE;
         const int form = S::FORM & (job.form | ~RARE);
-        T u[S::CELLS], medium[S::CELLS], before[S::CELLS], capacity[S::CELLS] = {},
-                                                           source[S::CELLS] = {};
-        T damping0[S::RUN + 1] = {}, damping1[2] = {}, damping2[S::PACK + 1] = {};
+        T u[S::CELLS], medium[S::CELLS], capacity[S::CELLS] = {}, source[S::CELLS] = {};
         load(u, job.in, true);
         if (S::FORM & DC_FORM_MEDIUM)
-            load(medium, job.medium, !WAVE);
-        if (WAVE)
-            load(before, job.before, false);
-        if (!WAVE && form & DC_FORM_CAPACITY)
+            load(medium, job.medium, true);
+        if (form & DC_FORM_CAPACITY)
             load(capacity, job.inverse_capacity, false);
-        if (!WAVE && form & DC_FORM_SOURCE)
+        if (form & DC_FORM_SOURCE)
             load(source, job.source, false);
-        if (WAVE && form & DC_FORM_DAMPED) {
-            load_line(damping0, 0, z, S::RUN);
-            load_line(damping1, 1, y, 1);
-            load_line(damping2, 2, x, S::PACK);
-        }
         dc_stencil_job own = job;
         own.extent[1] = 3;
         own.extent[2] = S::PITCH;
         own.medium = medium;
-        own.before = before;
         own.inverse_capacity = capacity;
         own.source = source;
-        own.damping[0] = damping0;
-        own.damping[1] = damping1;
-        own.damping[2] = damping2;
         constexpr int FAST_DIV = S::DIVIDES && sizeof(T) == 8 ? DC_FORM_FAST_DIV : 0;
         Pack<T> next[S::RUN];
         T all = 0;
@@ -196,10 +173,8 @@ template <class T, int KIND> void launch_kind(cudaStream_t stream, const dc_sten
 template <class T> void launch_any(cudaStream_t stream, const dc_stencil_job &job) {
     const bool rare = job.form & RARE;
     (job.form & DC_FORM_RATE ? launch_kind<T, DC_FORM_RATE | RARE>
-     : job.form & DC_FORM_WAVE
-         ? (rare ? launch_kind<T, DC_FORM_WAVE | RARE> : launch_kind<T, DC_FORM_WAVE>)
-     : rare ? launch_kind<T, RARE>
-            : launch_kind<T, 0>)(stream, job);
+     : rare                  ? launch_kind<T, RARE>
+                             : launch_kind<T, 0>)(stream, job);
 }
 
 } // namespace

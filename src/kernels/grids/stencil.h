@@ -64,32 +64,8 @@ DC_ON_REALS real dc_heat_cell(const dc_stencil_job *job, const real *u, int64_t 
                                    : start + flow;
 }
 
-/* With s = sigma dt, leapfrog for u'' + 2 sigma u' = c^2 lap u. `across` is the damping of the
- * first two axes. */
-DC_ON_REALS real dc_wave_cell(const dc_stencil_job *job, const real *u, int64_t at, int64_t x,
-                              real across, int form) {
-    const real before = ((const real *)job->before)[at];
-    const real speed = form & DC_FORM_MEDIUM ? ((const real *)job->medium)[at] : 1;
-    const real laplacian = dc_add_axes(job, u, at, form & DC_FORM_3D, (real)0);
-    real next = u[at] + DC_FMA(speed * speed, laplacian, u[at] - before);
-    if (form & DC_FORM_DAMPED) {
-        const real s = speed * (across + ((const real *)job->damping[2])[x]);
-        next = DC_FMA(s, before, next) / (1 + s);
-    }
-    if (form & DC_FORM_BLENDED)
-        next =
-            DC_FMA(job->blend[2], next, DC_FMA(job->blend[1], u[at], (real)job->blend[0] * before));
-    return next;
-}
-
 /* Steps an active cell of any form except plain heat. */
 DC_ON_REALS real dc_stencil_cell(const dc_stencil_job *job, const real *u, int64_t z, int64_t y,
                                  int64_t x, int form) {
-    const int64_t at = (z * job->extent[1] + y) * job->extent[2] + x;
-    if (!(form & DC_FORM_WAVE))
-        return dc_heat_cell(job, u, at, form);
-    const real across = form & DC_FORM_DAMPED ? ((const real *)job->damping[0])[z] +
-                                                    ((const real *)job->damping[1])[y]
-                                              : 0;
-    return dc_wave_cell(job, u, at, x, across, form);
+    return dc_heat_cell(job, u, (z * job->extent[1] + y) * job->extent[2] + x, form);
 }

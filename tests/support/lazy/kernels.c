@@ -4,6 +4,7 @@
 #include "kernels/arrays/arrays.h"
 #include "kernels/grids/grid.h"
 #include "kernels/grids/poisson.h"
+#include "kernels/grids/wave.h"
 #include "kernels/learn/learn.h"
 #include "kernels/particles/hermite.h"
 #include "kernels/particles/tree.h"
@@ -112,6 +113,13 @@ static void stencil(dc_device *device, void *arguments) {
     job->weight[0] *= lazy_scale();
 }
 
+static void wave(dc_device *device, void *arguments) {
+    dc_wave_job *job = arguments;
+    on_card(device, job->in, 1);
+    on_card(device, job->out, 1);
+    job->weight[0][0] *= lazy_scale();
+}
+
 static void multigrid(dc_device *device, void *arguments) {
     dc_poisson_job *job = arguments;
     const void *const given[] = {job->a, job->b, job->out, job->tally};
@@ -126,7 +134,8 @@ static const struct {
     void (*hook)(dc_device *device, void *arguments);
     bool afterwards;
 } hooks[] = {
-    {"@(trial|gravity_pairs|hermite_pull|tree_walk|array_*|grid_stencil|poisson_*)", count},
+    {"@(trial|gravity_pairs|hermite_pull|tree_walk|array_*|grid_stencil|wave_step|poisson_*)",
+     count},
     {"gravity_fill", fill},
     {"gravity_drift", drift},
     {"gravity_pairs", pairs},
@@ -141,6 +150,7 @@ static const struct {
     {"learn_fused", fused},
     {"grid_move", move},
     {"grid_stencil", stencil},
+    {"wave_step", wave},
     {"poisson_multigrid", multigrid},
 };
 
