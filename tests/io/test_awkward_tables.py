@@ -200,6 +200,12 @@ AMBIGUOUS = {
         "",
         {"--decimal ,": [[3.05], [2.5]], "--delimiter ,": [[3, 5], [2, 5]]},
     ),
+    "a comma in the one name": ("rate, %\n1,5\n2\n3,5\n", "", {"--decimal ,": [[1.5], [2], [3.5]]}),
+    "one name or two": (
+        "rate, %\n1,5\n3,5\n",
+        "",
+        {"--decimal ,": [[1.5], [3.5]], "--delimiter ,": [[1, 5], [3, 5]]},
+    ),
     "spaces or commas": ("a 1,5\nb 2,5\n", LABELLED, {"--delimiter space": [[1.5], [2.5]]}),
     "a title or row names": ("p q\n17 1.5 2\n4 3 4.25\n", "", {"--header": PQ}),
     "too many names": ("a,b,c\n" + BODY, "", {"--no-header": FLOATS}),

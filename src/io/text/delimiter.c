@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+#define ONE_OR_TWO                                                                                 \
+    "could be one number with a decimal comma, or two; give --decimal , or --delimiter ,"
+
 static dc_status try_delimiter(dc_sample *sample, char delimiter, dc_reading *reading,
                                dc_error *error) {
     dc_dialect dialect = sample->options.dialect;
@@ -134,9 +137,12 @@ static bool one_column_wins(const dc_sample *sample, dc_reading *split, const dc
     if ((commas ? given.decimal == ',' || given.thousands == ',' : given.thousands == ' ') ||
         has_no_break_space(whole))
         return true;
-    if (split->width > 1 && has_header(split) && !split->head.has_row_names)
-        return false;
     const bool ragged = whole->rows > split->rows, odd = splits_oddly(split);
+    if (split->width > 1 && has_header(split) && !split->head.has_row_names) {
+        if (commas && !has_firm_header(split) && (ragged || !split->head.commented))
+            doubt_delimiter(sample, split, ONE_OR_TWO); /* as below "rate, %" */
+        return false;
+    }
     const dc_head *head = &whole->head;
     const bool named =
         has_header(whole) && head->data >= 0 && !whole->records[head->data].below_blank;
@@ -149,9 +155,7 @@ static bool one_column_wins(const dc_sample *sample, dc_reading *split, const dc
     if (named && commas && whole->rows > split->rows + 1)
         return true;
     if (commas && (ragged || odd || (named && !head->commented)))
-        doubt_delimiter(sample, split,
-                        "could be one number with a decimal comma, or two; give --decimal , or "
-                        "--delimiter ,");
+        doubt_delimiter(sample, split, ONE_OR_TWO);
     else if (odd)
         doubt_delimiter(sample, split,
                         "could be one number with a space for thousands, or several; give "
