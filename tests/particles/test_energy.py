@@ -118,7 +118,7 @@ def stop_of(done):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_it_stops_at_the_first_row_past_the_limit_and_keeps_all(lazy, ranks):
-    run = ("nbody", *COARSE, "--boost", "0,9,0", "--until", 1e6, "--snapshot-every", 2, "-o", "run")
+    run = ("nbody", *COARSE, "--boost", "0,9,0", "--until", 1e4, "--snapshot-every", 2, "-o", "run")
     error, time = stop_of(lazy.run(*run, ranks=ranks, code=1))
     snapshots = sorted(Path("run").glob("snapshot_*"))
     energies = [sum(internal_parts(read_hdf5(path), 0.01)) for path in snapshots]

@@ -347,4 +347,5 @@ def test_the_plan_covers_the_memory(lazy, ranks):
 
 def test_compute_sanitizer_is_clean(sanitized):
     options = (write_text("in.txt", strange("one point")), *TREE, "--dt", 0.01, "--until", 0.015)
-    sanitized("nbody", *options, "-o", "run", ranks=2)
+    # The step is far too long for the bodies near the heavy point.
+    sanitized("nbody", *options, "--energy-tolerance", 99, "-o", "run", ranks=2)

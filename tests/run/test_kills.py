@@ -9,9 +9,11 @@ import time
 from pathlib import Path
 
 from support.program import BUILD
-from support.runs import FOR_EVER, assert_same_results, ranks_of, running, wait_for_new_checkpoint
+from support.runs import assert_same_results, ranks_of, running, wait_for_new_checkpoint
 
 KILLS = int(os.environ.get("DISTCOMPUTE_KILLS", 8))
+# The disk must have room for every snapshot up to this end.
+UNREACHED = ("--steps", 10**5 + 2000 * KILLS)
 
 
 def test_a_kill_before_each_change_to_the_folder(cpu):
@@ -39,7 +41,7 @@ def test_kills_at_random_moments(kernels):
     chance, in_a_write = random.Random(4), 0
     for _ in range(KILLS):
         ranks, victims = chance.choice([1, 2, 3, 3, 8]), chance.choice(["one", "all", "launcher"])
-        with running(kernels, *run, *FOR_EVER, *resume, ranks=ranks) as process:
+        with running(kernels, *run, *UNREACHED, *resume, ranks=ranks) as process:
             starting = chance.random() < 0.15
             if not starting:
                 wait_for_new_checkpoint(process)
@@ -58,7 +60,7 @@ def test_kills_at_random_moments(kernels):
         assert b"checksum" not in said and b"cut short" not in said
         in_a_write += any(Path("run").glob(".*.partial"))
     print(f"{in_a_write} of {KILLS} kills came during a write")
-    reached = kernels.record(*run, *FOR_EVER, *resume, "--dry-run")["plan"]["resumed_step"]
+    reached = kernels.record(*run, *UNREACHED, *resume, "--dry-run")["plan"]["resumed_step"]
     assert reached > 0
     kernels.run(*run, "--steps", reached + 30, *resume)
     kernels.run(*run, "--steps", reached + 30, "-o", "unbroken")
