@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 
-from support.callers import launch, preloaded, python
+from support.callers import launch, preloaded, python, sanitizer
 from support.program import BUILD, ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -45,7 +45,10 @@ def pkg_config(prefix, *options):
 
 def linking(prefix):
     (folder,) = pkg_config(prefix, "--variable=libdir")
-    return [*pkg_config(prefix, "--libs"), f"-Wl,-rpath,{folder}"]
+    # An ASan that is only preloaded starts at the first malloc. If that is in newlocale, as in
+    # p11-kit's constructor, it spoils the locale's lock and the program hangs at its end.
+    early_start = ["-fsanitize=address"] if sanitizer() else []
+    return [*pkg_config(prefix, "--libs"), f"-Wl,-rpath,{folder}", *early_start]
 
 
 def check_program(cpu, program):
