@@ -39,7 +39,7 @@ static void insert(dc_option_list list) {
         at++;
     for (dc_option_list next = list + 1; *next && !strcmp((*next)->section, section); next++)
         at = index_of(*next) < at ? index_of(*next) : at;
-    all = (const dc_option **)realloc((void *)all, (size_t)(all_count + 1) * sizeof *all);
+    all = (const dc_option **)realloc((void *)all, (size_t)(all_count + 1) * sizeof(void *));
     if (!all)
         abort();
     for (int i = all_count++; i > at; i--)

@@ -14,7 +14,7 @@ static bool is_number(const void *value, const void *unused) {
 
 double dc_select(double *values, int64_t count, int64_t place) {
     count = dc_partition_by(values, count, sizeof *values, is_number, NULL, false);
-    while (place < count) {
+    while (place >= 0 && place < count) {
         const dc_range equal = dc_partition(values, count, sizeof *values, is_less);
         if (dc_range_holds(equal, place))
             return values[place];

@@ -32,12 +32,12 @@ typedef enum {
 typedef enum { DC_ISA_PORTABLE, DC_ISA_AVX2, DC_ISA_AVX512, DC_ISAS } dc_isa;
 
 typedef struct {
-    int index; /* among those that this rank can see */
+    int index;     /* among those that this rank can see */
+    int numa_node; /* the nearest, or -1; placement sets it, and not the back end */
     char name[64];
     char uuid[48];
     char pci_address[24]; /* as in 0000:3b:00.0 */
     int64_t memory;
-    int numa_node; /* the nearest, or -1; placement sets it, and not the back end */
 } dc_card;
 
 /* For `start_blas`: the CPU's products are cut into tiles for OpenMP's threads. That is for small

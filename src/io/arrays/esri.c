@@ -155,7 +155,7 @@ static dc_status read_cells(dc_array_part *part, dc_rectangle rectangle, dc_rows
     const int64_t width = part->shape.extent[1];
     dc_lines buffer = {0};
     words words = {0};
-    dc_span word = {0};
+    dc_span word = {"", 0};
     int64_t block = -1, next = 0;
     for (int64_t r = 0; r < rectangle.rows.count && !error->status; r++)
         for (int64_t c = 0; c < rectangle.columns.count && !error->status; c++) {

@@ -25,10 +25,10 @@ static bool is_missing(const dc_coding *coding, double stored) {
 
 /* Returns what was lost. A mark for missing values is often too large for a double, at no loss. */
 static int widen_longs(dc_number_type type, const char *from, int count, double *to) {
-    const bool excess = type.coding && type.coding->excess;
+    const uint64_t excess = type.coding && type.coding->excess ? UINT64_C(1) << 63 : 0;
     int losses = 0;
     for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = dc_load_unsigned(from + 8 * i, 8, type.swap) ^ (uint64_t)excess << 63;
+        const uint64_t bits = dc_load_unsigned(from + 8 * i, 8, type.swap) ^ excess;
         const bool negative = type.kind == 'i' && !excess && bits >> 63;
         const uint64_t size = negative ? -bits : bits;
         to[i] = negative ? -(double)size : (double)size;

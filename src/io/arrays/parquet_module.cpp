@@ -98,10 +98,15 @@ void keep_cursor(std::unique_ptr<cursor> kept) {
 }
 
 /* Turns one stored value into a double. */
-struct decoder {
+class decoder {
     const column_type &type;
     int length; /* of an array of bytes, if it is fixed */
-    int losses = 0;
+    int &losses;
+
+  public:
+    decoder(const column_type &type, int length, int &losses)
+        : type(type), length(length), losses(losses) {
+    }
 
     double operator()(bool value) {
         return value;
@@ -158,7 +163,8 @@ template <typename Type, typename Real> int read_values(cursor &at, dc_range row
         at.row += skipped;
     }
     const int16_t present = reader.descr()->max_definition_level();
-    decoder decode{at.file->columns[at.column], reader.descr()->type_length()};
+    int losses = 0;
+    decoder decode{at.file->columns[at.column], reader.descr()->type_length(), losses};
     int16_t levels[BATCH];
     typename Type::c_type values[BATCH];
     for (int64_t done = 0, count, found; done < rows.count; done += count, at.row += count) {
@@ -169,11 +175,11 @@ template <typename Type, typename Real> int read_values(cursor &at, dc_range row
             const bool is_there = found == count || (levels[i] == present && next < found);
             const double value = is_there ? decode(values[next++]) : dc_missing();
             if constexpr (sizeof(Real) < sizeof(values[0]))
-                decode.losses |= dc_overflow_in(DC_SINGLE, value);
+                losses |= dc_overflow_in(DC_SINGLE, value);
             to[done + i] = static_cast<Real>(value);
         }
     }
-    return decode.losses;
+    return losses;
 }
 
 template <typename Real> int read_chunk(cursor &at, dc_range rows, Real *to) {

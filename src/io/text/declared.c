@@ -100,7 +100,7 @@ dc_status dc_take_declared_columns(const dc_sample *sample, dc_reading *reading,
         return error->status;
     char ***const kept[IPAC_LINES] = {&layout->names, NULL, &layout->units, &layout->nulls};
     for (int i = 0; i < count; i++)
-        if (kept[i])
+        if (i != IPAC_TYPES)
             *kept[i] = take_ipac_line(sample, header[i], layout->columns, arena, error);
     layout->header_line = line;
     layout->units_line = count > IPAC_UNITS ? line + IPAC_UNITS : 0;

@@ -218,13 +218,14 @@ dc_match dc_match_line(const dc_reading *reading, dc_span line) {
         if (cell.kind == DC_CELL_EMPTY)
             continue;
         match.filled++;
-        const dc_tally *tally = column < reading->width ? &reading->tally[column] : NULL;
-        match.fits &= tally != NULL;
-        if (tally && layout->holds_labels[column])
+        const bool inside = column < reading->width;
+        match.fits &= inside;
+        if (inside && layout->holds_labels[column])
             match.labels++;
         else if (dc_cell_suits(reading, column, cell.kind))
             match.hits++;
-        else if (cell.kind != DC_CELL_MISSING && (!tally || dc_tally_numbers(tally)))
+        else if (cell.kind != DC_CELL_MISSING &&
+                 (!inside || dc_tally_numbers(&reading->tally[column])))
             match.misses++;
     }
     match.fits &= match.cells >= layout->columns;

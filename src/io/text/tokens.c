@@ -118,7 +118,8 @@ static bool begins_comment(dc_span line, const char *at, char delimiter) {
 }
 
 static const char *end_of_tokens(dc_span line, dc_dialect dialect) {
-    const char *end = line.text + line.length, mark = dialect.comment ? dialect.comment : '#';
+    const char *end = line.text + line.length,
+               mark = (char)(dialect.comment ? dialect.comment : '#');
     bool quoted = false;
     if (mark == DC_NO_COMMENTS || !dc_span_has(line, mark))
         return end;
@@ -258,7 +259,7 @@ bool dc_token_unsigned(dc_span token, char decimal, uint64_t *value) {
             return false;
     if (at && at == token.length)
         return true;
-    double real;
+    double real = 0;
     if (!dc_token_real(token, decimal, &real) || !(real >= 0 && real <= 0x1p53) ||
         real != rint(real))
         return false;
