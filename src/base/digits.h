@@ -2,23 +2,11 @@
  * be added, in any order and by many threads, before any carry is passed on. */
 #pragma once
 
-#include "base/inline.h"
+#include "base/bits.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-
-DC_INLINE uint64_t dc_bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-DC_INLINE double dc_double_of(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
 
 /* Atomic in a kernel, where threads share the words. */
 DC_INLINE void dc_word_add(int64_t *word, int64_t value) {

@@ -104,7 +104,8 @@ static dc_status check_values(dc_team *team, const dc_grid *grid, dc_quantity *q
     double least = INFINITY, least_positive = INFINITY, most = -INFINITY;
     int64_t bad = INT64_MAX;
     uint64_t checksum = 0;
-#pragma omp parallel for reduction(min : least, least_positive, bad) reduction(max : most) reduction(+ : checksum) if (rows * width > PORTION)
+#pragma omp parallel for reduction(min : least, least_positive, bad) reduction(max : most) \
+    reduction(+ : checksum) if (rows * width > PORTION)
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t cell = row * width; cell < (row + 1) * width; cell++) {
             double value = dc_real_at(values, precision, cell);
