@@ -11,6 +11,9 @@ source "$(dirname -- "${BASH_SOURCE[0]}")/site.sh"
 # Some versions of srun do not inherit --cpus-per-task.
 export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
 
+# SLURM 22.05's other fence does not wait for other nodes, and Open MPI then crashes now and then.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
+
 say() {
     printf '%s: %s\n' "$SLURM_JOB_NAME" "$*" >&2
 }

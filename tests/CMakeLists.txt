@@ -13,7 +13,7 @@ foreach(source IN LISTS faults)
   get_filename_component(fault ${source} NAME_WE)
   add_library(${fault} MODULE ${source})
   target_compile_definitions(${fault} PRIVATE _GNU_SOURCE)
-  target_link_libraries(${fault} PRIVATE MPI::MPI_C ${CMAKE_DL_LIBS})
+  target_link_libraries(${fault} PRIVATE MPI::MPI_C Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(${fault} PRIVATE LINKER:--as-needed)
 endforeach()
 

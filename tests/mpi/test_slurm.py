@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from support.cluster import ENDED, PROGRAM, two_nodes
-from support.program import ROOT
+from support.program import BUILD, ROOT
 from support.runs import assert_same_results
 from support.sandbox import wait_for
 
@@ -333,6 +333,16 @@ def test_a_scaling_study(cluster, script, sizes):
     assert rows[-1]["nodes"] == "2"
     records = (folder / "records.jsonl").read_text().splitlines()
     assert len({json.loads(line)["result"]["bodies"] for line in records}) == sizes
+
+
+@pytest.mark.parametrize("through", ["a script", "scale"])
+def test_a_rank_that_starts_late_gets_no_message_too_early(cluster, through):
+    """Unless SLURM's fence holds both nodes, Open MPI crashes on that message."""
+    late = ["env", "-u", "SLURM_PMIX_FENCE", f"LD_PRELOAD={BUILD / 'liblate_fence.so'}"]
+    study = 'SLURM_MPI_TYPE=pmix "$PROGRAM" scale --ranks 3 --repeats 1 -o late -- reduce zeros:9x9'
+    line = ["--wrap", study] if through == "scale" else [cluster.jobs / "pca.sbatch", "random:9x2"]
+    job = cluster.sbatch(*SPREAD, "--output=slurm-%j.out", *line, wrapper=late)
+    assert job.wait() == (0, 0)
 
 
 @pytest.mark.usefixtures("cluster")  # or it alone would pass, and hide that the others skipped

@@ -84,6 +84,7 @@ def two_nodes(folder):
         machine.environment |= {
             "SLURM_CONF": str(folder / "slurm.conf"),
             "PROGRAM": str(PROGRAM),
+            "SLURM_PMIX_FENCE": "ring",  # for a plain srun, as docs/clusters.md says
             # Open MPI's shared memory cannot tell two nodes on one host apart.
             "OMPI_MCA_btl": "self,tcp",
             "OMPI_MCA_btl_tcp_if_include": "lo",

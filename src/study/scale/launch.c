@@ -93,10 +93,11 @@ static dc_status add_program(child *child, const dc_invocation *invocation) {
     return child->error->status;
 }
 
-/* Lets Open MPI 4 and 5 start more ranks than there are cores, unless the user has said otherwise.
- */
-static bool allow_oversubscription(void) {
-    return !setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", false) &&
+/* Lets Open MPI 4 and 5 start more ranks than there are cores, and takes the fence that works in
+ * every SLURM, as jobs/common.sh does. What the user has set stays. */
+static bool set_launcher_defaults(void) {
+    return !setenv("SLURM_PMIX_FENCE", "ring", false) &&
+           !setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", false) &&
            !setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", false);
 }
 
@@ -104,7 +105,7 @@ static dc_status spawn(child *child, int lock) {
     child->out = memfd_create("out", MFD_CLOEXEC);
     child->err = memfd_create("err", MFD_CLOEXEC);
     if (child->out < 0 || child->err < 0 || pipe2(child->lifeline, O_CLOEXEC) ||
-        !allow_oversubscription())
+        !set_launcher_defaults())
         return dc_fail(child->error, "cannot start %s: %s", child->words[0], strerror(errno));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
