@@ -13,6 +13,13 @@ file(RELATIVE_PATH program_to_modules
 target_compile_definitions(engine PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}"
   DC_MPI_HAS_CUDA_QUERY=$<BOOL:${MPI_HAS_CUDA_QUERY}>)
 
+# A formula that is compiled at run time begins with this header's text.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/formula/operations.h)
+file(READ kernels/formula/operations.h operations HEX)
+string(REGEX REPLACE "(..)" "0x\\1," operations ${operations})
+file(CONFIGURE OUTPUT formula_operations.inc CONTENT "${operations}\n")
+set_source_files_properties(formula/source.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 # Kernels register themselves, so nothing names their objects, and an archive would drop them.
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS host/*.c)
 list(FILTER host_sources EXCLUDE REGEX "_(simd|simd_double|module)\\.c$")

@@ -13,6 +13,9 @@
     X(matmul) \
     X(reduce) \
     X(describe) \
+    X(map) \
+    X(pairs) \
+    X(fit) \
     X(pca) \
     X(nlpca) \
     X(project) \

@@ -8,6 +8,7 @@ void dc_error_set(dc_error *error, dc_status status, const char *format, ...) {
         return;
     DC_FORMAT_ARGUMENTS(error->message, sizeof error->message, format);
     error->status = status;
+    error->has_caret = false;
 }
 
 dc_status dc_cannot_write(dc_error *error, dc_status status, const char *path) {

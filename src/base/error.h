@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* The values are the program's exit codes. */
@@ -13,6 +14,7 @@ enum { DC_MESSAGE_SIZE = 2048 };
 typedef struct {
     dc_status status;
     char message[DC_MESSAGE_SIZE];
+    bool has_caret; /* the message has two more lines: an excerpt, and a caret under it */
 } dc_error;
 
 #define DC_PRINTF(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))

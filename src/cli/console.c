@@ -36,11 +36,11 @@ static void clear_line(dc_console *console) {
 }
 
 /* Names and entries come from users' files: their control characters must not reach a terminal. */
-static void add_line(dc_console *console, const char *kind, const char *message) {
+static void add_line(dc_console *console, const char *kind, const char *message, bool has_lines) {
     size_t from = strlen(console->pending);
     dc_append(console->pending, sizeof console->pending - 1, "distcompute: %s%s", kind, message);
     for (char *at = console->pending + from; *at; at++)
-        *at = iscntrl((unsigned char)*at) ? '?' : *at;
+        *at = iscntrl((unsigned char)*at) && !(has_lines && *at == '\n') ? '?' : *at;
     dc_append(console->pending, sizeof console->pending, "\n");
 }
 
@@ -53,7 +53,7 @@ static void flush(dc_console *console) {
 static void say(void *context, dc_tone tone, const char *message) {
     dc_console *console = context;
     if (tone == DC_WARNING || !console->quiet)
-        add_line(console, tone == DC_WARNING ? "warning: " : "", message);
+        add_line(console, tone == DC_WARNING ? "warning: " : "", message, false);
     if (console->accepted)
         flush(console);
 }
@@ -97,6 +97,7 @@ void dc_console_end(dc_console *console, const dc_error *error) {
         *console->pending = '\0';
     flush(console);
     if (error->status)
-        add_line(console, error->status == DC_STOPPED ? "" : "error: ", error->message);
+        add_line(console, error->status == DC_STOPPED ? "" : "error: ", error->message,
+                 error->has_caret);
     flush(console);
 }

@@ -66,12 +66,16 @@ static bool evaluate_next(descent *run) {
     return true;
 }
 
+static double within_bounds(const dc_search *search, unsigned i, double value) {
+    return search->lower ? fmin(search->upper[i], fmax(search->lower[i], value)) : value;
+}
+
 static double scaled_objective(unsigned count, const double *point, double *gradient,
                                void *argument) {
     descent *run = argument;
     if (!run->halted) { /* a line search may ask again after a stop */
         for (unsigned i = 0; i < count; i++)
-            run->trial[i] = run->origin[i] + run->x_scale * point[i];
+            run->trial[i] = within_bounds(run->search, i, run->origin[i] + run->x_scale * point[i]);
         run->trial[count] = 1;
         evaluate_next(run);
     }
@@ -92,8 +96,11 @@ static bool find_scales(descent *run, unsigned count) {
     run->x_scale = run->f_scale = 1;
     const double value = scaled_objective(count, run->start, run->downhill, run);
     double slope = 0;
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < count; i++) {
+        if (within_bounds(run->search, i, -copysign(INFINITY, run->downhill[i])) == run->origin[i])
+            run->downhill[i] = 0;
         slope = hypot(slope, run->downhill[i]);
+    }
     if (!run->halted && isfinite(value) && !isfinite(slope))
         run->fault = "the gradient is not finite where the value is";
     if (run->halted || !isfinite(value + slope) || slope == 0)
@@ -130,6 +137,12 @@ static bool descend(descent *run, unsigned count, bool wide, nlopt_result *resul
     nlopt_set_initial_step(run->method, wide ? run->downhill : NULL);
     if (search->user_supplied && run->objective->has_gradient && !find_scales(run, count))
         return false;
+    for (unsigned i = 0; search->lower && i < count; i++) {
+        nlopt_set_lower_bound(run->method, (int)i,
+                              (search->lower[i] - run->origin[i]) / run->x_scale);
+        nlopt_set_upper_bound(run->method, (int)i,
+                              (search->upper[i] - run->origin[i]) / run->x_scale);
+    }
     *result = nlopt_optimize(run->method, run->start, &(double){0});
     return before - search->value > LEAST_GAIN * fabs(search->value);
 }
@@ -137,8 +150,13 @@ static bool descend(descent *run, unsigned count, bool wide, nlopt_result *resul
 /* A failed line search ends NLopt's run, so it is restarted for as long as the value improves. */
 static nlopt_result run_nlopt(descent *run) {
     const unsigned count = (unsigned)run->objective->parameters;
-    run->method =
-        nlopt_create(run->objective->has_gradient ? NLOPT_LD_LBFGS : NLOPT_LN_NELDERMEAD, count);
+    const bool powell = run->search->method == DC_POWELL;
+    run->method = nlopt_create(run->objective->has_gradient ? NLOPT_LD_LBFGS
+                               : powell                     ? NLOPT_LN_PRAXIS
+                                                            : NLOPT_LN_NELDERMEAD,
+                               count);
+    if (powell) /* which draws random numbers, by default from the clock */
+        nlopt_srand(0);
     if (!run->method)
         return NLOPT_OUT_OF_MEMORY;
     nlopt_set_min_objective(run->method, scaled_objective, run);

@@ -1,6 +1,6 @@
 /* Minimises a sum over rows that are spread over the ranks.
  *
- * NLopt runs on rank 0: L-BFGS, or Nelder-Mead for an objective without a gradient. For each point
+ * NLopt runs on rank 0: L-BFGS, Nelder-Mead, or Brent's form of Powell's method. For each point
  * that it asks for, every rank evaluates its own rows, and one reduction joins them. */
 #pragma once
 
@@ -15,6 +15,9 @@ typedef struct {
     void (*evaluate)(void *context, const double *point, double *sums, dc_error *error);
 } dc_objective;
 
+/* Without a gradient, the first stands for the second. */
+typedef enum { DC_LBFGS, DC_NELDER_MEAD, DC_POWELL } dc_search_method;
+
 typedef struct {
     double *point; /* the start, and then the best so far; the same on all ranks */
     int64_t most_evaluations;
@@ -22,6 +25,8 @@ typedef struct {
     void *monitor_context;
     /* Set for a caller's own objective, which may be badly scaled, or have a wrong gradient. */
     bool user_supplied;
+    dc_search_method method;
+    const double *lower, *upper; /* bounds on the point; both or neither may be NULL */
 
     double value;        /* at `point`; infinite until a finite one was seen */
     int64_t evaluations; /* a resumed search adds to it */

@@ -100,6 +100,8 @@ dc_array_request dc_job_array_request(const dc_job *job, const char *name) {
 }
 
 dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count) {
+    for (; count > 1 && !inputs->part_count; count--) /* a message names the first that is open */
+        inputs++;
     bool has_text = false;
     for (int i = 0; i < count; i++)
         has_text |= inputs[i].is_text;

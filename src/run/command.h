@@ -47,6 +47,8 @@ typedef struct {
     const char *details;
     const char *examples[DC_MOST_EXAMPLES];
 
+    /* A formula comes before the inputs, and arguments such as a=2 or b=b.npy give its names. */
+    bool takes_formula;
     int inputs;
     bool more_inputs;       /* any number may follow those; see dc_next_input */
     bool number_as_input;   /* its last input may be a number, and is then no file */

@@ -112,13 +112,39 @@ static void take_input(dc_invocation *invocation, const char *argument, int inde
                      dc_excerpt(argument).text, command->name, command->usage);
 }
 
+/* Whether it has the form NAME=VALUE. A file of such a name is written ./NAME=VALUE. */
+static bool take_named(dc_invocation *invocation, const char *argument, dc_error *error) {
+    const dc_span name = {argument, (int64_t)strcspn(argument, "=./:")};
+    if (!name.length || argument[name.length] != '=')
+        return false;
+    const dc_named named = {name, argument + name.length + 1};
+    const dc_word shown = dc_say_excerpt(name.text, name.length);
+    for (int i = 0; i < invocation->named_count; i++)
+        if (dc_same_span(invocation->named_values[i].name, name))
+            dc_error_set(error, DC_REFUSED, "%s= is given twice", shown.text);
+    if (!*named.value)
+        dc_error_set(error, DC_REFUSED, "%s= needs a number or a file, with no space before it",
+                     shown.text);
+    if (invocation->named_count == DC_MOST_NAMED)
+        dc_error_set(error, DC_REFUSED, "a line may give %d names at most", DC_MOST_NAMED);
+    else
+        invocation->named_values[invocation->named_count++] = named;
+    return true;
+}
+
+/* A formula may begin with a minus sign. */
+static bool is_option(const dc_command *command, const char *argument) {
+    if (argument[0] != '-' || !argument[1] || dc_parse_real(argument, &(double){0}))
+        return false;
+    return !command || !command->takes_formula || argument[1] == '-' ||
+           (strchr("oh", argument[1]) && (!argument[2] || argument[2] == '='));
+}
+
 /* Takes options until it meets an input, which it returns; NULL at the end. */
 static const char *scan(dc_invocation *invocation, dc_arguments *rest, dc_error *error) {
     while (rest->count > 0) {
         const char *argument = take_word(rest);
-        double number;
-        if (rest->past_options || argument[0] != '-' || !argument[1] ||
-            dc_parse_real(argument, &number))
+        if (rest->past_options || !is_option(invocation->command, argument))
             return argument;
         if (strcmp(argument, "--") != 0) {
             take_option(invocation, argument, rest, error);
@@ -150,12 +176,19 @@ dc_status dc_parse(int count, const char *const *arguments, dc_invocation *invoc
         invocation->command = find_command(arguments[at++], error);
     }
     dc_arguments rest = invocation->arguments = (dc_arguments){arguments + at, count - at};
-    for (const char *input; (input = scan(invocation, &rest, error));)
-        take_input(invocation, input, inputs++, error);
     const dc_command *command = invocation->command;
+    const bool takes_formula = command && command->takes_formula;
+    for (const char *input; (input = scan(invocation, &rest, error));)
+        if (takes_formula && !invocation->formula)
+            invocation->formula = input;
+        else if (!takes_formula || !take_named(invocation, input, error))
+            take_input(invocation, input, inputs++, error);
     if (!command || dc_is_given(invocation, &dc_opt_help) ||
         dc_is_given(invocation, &dc_opt_version))
         return error->status;
+    if (takes_formula && !invocation->formula)
+        dc_error_set(error, DC_REFUSED, "%s needs a formula; use: distcompute %s %s", command->name,
+                     command->name, command->usage);
     if (inputs < command->inputs)
         dc_error_set(error, DC_REFUSED, "%s needs %s; use: distcompute %s %s", command->name,
                      command->inputs > 1 ? "two inputs" : "an input", command->name,
@@ -192,6 +225,9 @@ int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LI
         if (!command->number_as_input || i != command->inputs - 1 ||
             !is_number(invocation->input[i]))
             names[count++] = invocation->input[i];
+    for (int i = 0; i < invocation->named_count; i++)
+        if (!is_number(invocation->named_values[i].value))
+            names[count++] = invocation->named_values[i].value;
     for (int i = 0; i < invocation->given_count; i++) {
         const dc_option *option = invocation->given[i].option;
         const char *text = invocation->given[i].text;

@@ -1,9 +1,14 @@
 /* A command line, parsed: the command, its inputs, and the options that were given. */
 #pragma once
 
+#include "io/text/lines.h"
 #include "run/command.h"
 
-enum { DC_MOST_GIVEN = 256, DC_MOST_LINE_INPUTS = DC_MOST_INPUTS + DC_MOST_GIVEN };
+enum {
+    DC_MOST_GIVEN = 256,
+    DC_MOST_NAMED = 128,
+    DC_MOST_LINE_INPUTS = DC_MOST_INPUTS + DC_MOST_NAMED + DC_MOST_GIVEN
+};
 
 typedef struct {
     const char *const *words;
@@ -16,11 +21,20 @@ typedef struct {
     const char *text; /* NULL for a flag */
 } dc_given_option;
 
+/* An argument NAME=VALUE. */
+typedef struct {
+    dc_span name;
+    const char *value; /* a number, or else an input */
+} dc_named;
+
 /* Points into the arguments that it came from. */
 typedef struct dc_invocation {
     const dc_command *command; /* NULL if the line names an unknown one */
     bool named;                /* false if the default stands in for a missing command */
+    const char *formula;
     const char *input[DC_MOST_INPUTS];
+    dc_named named_values[DC_MOST_NAMED];
+    int named_count;
     dc_given_option given[DC_MOST_GIVEN]; /* one for each option, unless it may be repeated */
     int given_count;
     dc_arguments arguments; /* all after the command's name */

@@ -128,6 +128,9 @@ static bool name_standard_input(dc_invocation *invocation) {
         for (int input = 0; input < DC_MOST_INPUTS; input++)
             if (invocation->input[input] == names[i])
                 invocation->input[input] = DC_STANDARD_INPUT;
+        for (int named = 0; named < invocation->named_count; named++)
+            if (invocation->named_values[named].value == names[i])
+                invocation->named_values[named].value = DC_STANDARD_INPUT;
         for (int given = 0; given < invocation->given_count; given++)
             if (invocation->given[given].text == names[i])
                 invocation->given[given].text = DC_STANDARD_INPUT;

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     void *work;
     int64_t tiles;
-    dc_tile_sizes (*sizes)(void *work, int64_t index);
+    dc_tile_sizes (*sizes)(void *work, int64_t index); /* of the copies to and from a card */
     /* On any threads, side by side. */
     void (*load)(void *work, const dc_slot *slot, dc_portion portion, dc_error *error);
     void (*store)(void *work, const dc_slot *slot, dc_portion portion, dc_error *error);

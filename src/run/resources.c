@@ -313,9 +313,10 @@ dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *pr
         dc_append(remedy, sizeof remedy, ", so raise --%s", host ? "memory" : "gpu-memory");
     else if (fits(&budget, high))
         dc_append(remedy, sizeof remedy, ", so use more %s", host ? "nodes" : "cards");
+    const char *input = job->invocation ? job->invocation->input[0] : "the call";
     return dc_refuse(&team->error,
                      "%s needs %s of %s memory for each of %d rank%s, and a rank has %s; %s",
-                     job->invocation ? job->invocation->input[0] : "the call",
-                     dc_say_bytes(host ? now.host : now.device).text, host ? "host" : "GPU",
-                     team->size, team->size > 1 ? "s" : "", dc_say_bytes(room).text, remedy);
+                     input ? input : "the job", dc_say_bytes(host ? now.host : now.device).text,
+                     host ? "host" : "GPU", team->size, team->size > 1 ? "s" : "",
+                     dc_say_bytes(room).text, remedy);
 }

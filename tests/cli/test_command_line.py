@@ -17,7 +17,18 @@ from support.bodies import cluster, galaxy
 from support.formats import write_gadget, write_text
 from support.program import COMPUTING
 
-COMMANDS = [*COMPUTING, "convert", "render", "devices", "tour", "scale", "report"]
+COMMANDS = [
+    *COMPUTING,
+    "map",
+    "pairs",
+    "fit",
+    "convert",
+    "render",
+    "devices",
+    "tour",
+    "scale",
+    "report",
+]
 RUN = ("--softening", 0.1, "--dt", 0.01, "-o", "run")
 
 
@@ -38,6 +49,8 @@ def test_the_examples_in_help_are_accepted(cpu, command):
         write_text(name, galaxy())
     for name in ("a.npy", "part-0.npy"):
         np.save(name, np.ones((3, 2)))
+    Path("people.csv").write_text("mass,height\n70,1.8\n")
+    Path("curve.csv").write_text("x,y\n1,2\n2,3\n3,3.5\n")
     with h5py.File("b.h5", "w") as file:
         file["data"] = np.ones((3, 2))
     examples = cpu.run(command, "--help").stdout.split("Examples:\n")[1].replace("\\\n", "")

@@ -92,14 +92,17 @@ dc_status dc_arrays_drop_rows(dc_arrays *arrays, bool infinite_too) {
     arrays->complete.drops_infinite = infinite_too;
     DC_TRY(dc_complete_copy(job->team, &arrays->complete, source,
                             dc_min(FILTER_BYTES, dc_job_room(job).host / 2)));
-    const int64_t dropped = source->rows - arrays->complete.table.rows;
+    dc_report_dropped_rows(job, source, source->rows - arrays->complete.table.rows);
+    return DC_OK;
+}
+
+void dc_report_dropped_rows(dc_job *job, const dc_array *source, int64_t dropped) {
     if (dc_job_has(job, &dc_opt_drop_missing))
         dc_json_set_integer(job->result, "dropped_rows", dropped);
     if (dropped)
         dc_team_say(job->team, DC_WARNING,
                     "%s: left out %" PRId64 " of %" PRId64 " rows for their missing values",
                     source->name, dropped, source->rows);
-    return DC_OK;
 }
 
 json_t *dc_json_names(const char *names) {
@@ -143,9 +146,11 @@ dc_status dc_arrays_begin(dc_arrays *arrays, dc_array_plan plan) {
     for (int i = 0; i < DC_MOST_INPUTS && !arrays->complete.table.part_count; i++)
         DC_TRY(dc_array_prepare(job->team, &arrays->input[i]));
     dc_profile_enter(&job->team->profile, DC_PHASE_WRITE);
-    if (plan.shape)
-        DC_TRY(dc_sink_create(job->team, &arrays->sink, dc_job_text(job, &dc_opt_output),
-                              *plan.shape, plan.precision));
+    const char *path = dc_job_text(job, &dc_opt_output);
+    if (plan.shape && plan.integers)
+        DC_TRY(dc_sink_create_integers(job->team, &arrays->sink, path, *plan.shape));
+    else if (plan.shape)
+        DC_TRY(dc_sink_create(job->team, &arrays->sink, path, *plan.shape, plan.precision));
     if (!dc_job_has(job, &dc_opt_no_names))
         arrays->sink.captions = arrays->captions;
     arrays->started = dc_now();

@@ -52,6 +52,7 @@ dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu);
 /* Copies the first input's complete rows. With --drop-missing, it says how many others there are.
  */
 dc_status dc_arrays_drop_rows(dc_arrays *arrays, bool infinite_too);
+void dc_report_dropped_rows(dc_job *job, const dc_array *source, int64_t dropped);
 
 /* What a command will do, as a dry run reports it. */
 typedef struct {
@@ -60,6 +61,7 @@ typedef struct {
     int64_t bytes_read;
     const dc_shape *shape; /* of the output, or NULL */
     dc_precision precision;
+    bool integers;
 } dc_array_plan;
 
 /* Refuses a plan that does not fit. Unless this is a dry run, it creates the output. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/block.h"
+#include "base/words.h"
 #include "io/text/layout.h"
 #include "mpi/team.h"
 
@@ -33,6 +34,9 @@ typedef struct {
 
 /* As NumPy prints it. */
 dc_shape_text dc_say_shape(const dc_shape *shape);
+
+/* The start of a column's name, or its number. */
+dc_word dc_say_column(const char *names, int64_t column);
 
 typedef struct {
     const char *name; /* a path, file.h5:/dataset, a pattern, or random:RxC */

@@ -264,7 +264,10 @@ static dc_status lay_out(const dc_shared_file *shared, const dc_shape *shape, dc
     int code = nc_create(dc_input_alias(&(dc_input){.descriptor = shared->descriptor}).text,
                          NC_NETCDF4 | NC_CLOBBER, &file);
     if (!code) {
-        code = define_variable(file, shape, type.width == sizeof(float) ? NC_FLOAT : NC_DOUBLE);
+        code = define_variable(file, shape,
+                               type.kind == 'i'     ? NC_INT64
+                               : dc_is_single(type) ? NC_FLOAT
+                                                    : NC_DOUBLE);
         const int closing = nc_close(file);
         code = code ? code : closing;
     }

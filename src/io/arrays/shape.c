@@ -32,6 +32,13 @@ dc_shape_text dc_say_shape(const dc_shape *shape) {
     return said;
 }
 
+dc_word dc_say_column(const char *names, int64_t column) {
+    for (int64_t i = 0; names && i < column; i++)
+        names = strchr(names, '\n') + 1;
+    dc_word number = dc_word_printf("%" PRId64, column);
+    return names ? dc_say_excerpt(names, (int64_t)strcspn(names, "\n")) : number;
+}
+
 int64_t dc_fortran_column(const dc_shape *shape, int64_t column) {
     int64_t place = 0;
     for (int axis = shape->dimensions - 1; axis > 0; axis--) {

@@ -52,24 +52,38 @@ static const dc_shared_file *raw_file(const dc_array_sink *sink) {
     return sink->scratch.begun ? &sink->scratch : &sink->file;
 }
 
-dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
-                         dc_precision precision) {
-    *sink = (dc_array_sink){.shape = shape, .precision = precision};
+static dc_number_type type_of(const dc_array_sink *sink) {
+    return sink->integers ? (dc_number_type){'i', sizeof(int64_t)}
+                          : dc_native_type(sink->precision);
+}
+
+static dc_status create(dc_team *team, dc_array_sink *sink, const char *path) {
     if (!path)
         return dc_scratch_create(team, &sink->scratch, NULL, raw_bytes(sink), "the result");
     sink->format = format_of(path);
-    DC_TRY(dc_sink_check(path, &shape, &team->error));
+    DC_TRY(dc_sink_check(path, &sink->shape, &team->error));
     DC_TRY(dc_output_check_room(team, path, raw_bytes(sink), path));
     DC_TRY(dc_shared_begin(team, &sink->file, path));
     if (!sink->format->plan)
         return dc_scratch_create(team, &sink->scratch, path, raw_bytes(sink), path);
     if (!team->rank) {
-        sink->offset =
-            sink->format->plan(&sink->file, &shape, dc_native_type(precision), &team->error);
+        sink->offset = sink->format->plan(&sink->file, &sink->shape, type_of(sink), &team->error);
         dc_shared_extend(&sink->file, sink->offset + raw_bytes(sink), &team->error);
     }
     dc_team_broadcast(team, 0, &sink->offset, sizeof sink->offset);
     return dc_team_agree(team);
+}
+
+dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
+                         dc_precision precision) {
+    *sink = (dc_array_sink){shape, precision};
+    return create(team, sink, path);
+}
+
+dc_status dc_sink_create_integers(dc_team *team, dc_array_sink *sink, const char *path,
+                                  dc_shape shape) {
+    *sink = (dc_array_sink){shape, DC_DOUBLE, .integers = true};
+    return create(team, sink, path);
 }
 
 static void write_elements(const dc_array_sink *sink, dc_range elements, const void *values,
@@ -104,7 +118,7 @@ dc_status dc_sink_read_back(dc_team *team, const dc_array_sink *sink, dc_array *
     DC_TRY(dc_shared_publish_writes(team, raw_file(sink)));
     dc_array_part part = {.path = array->name,
                           .shape = sink->shape,
-                          .type = dc_native_type(sink->precision),
+                          .type = type_of(sink),
                           .offset = sink->offset,
                           .read = dc_raw_read};
     dc_scratch_input(raw_file(sink), sink->offset + raw_bytes(sink), &part.input, &team->error);

@@ -10,6 +10,7 @@ typedef struct {
     dc_shape shape;
     dc_precision precision;
     void *memory;
+    bool integers;        /* it is given int64_t in place of doubles */
     dc_captions captions; /* for text; set them after dc_sink_create */
 
     const struct dc_array_format *format;
@@ -29,6 +30,10 @@ bool dc_sink_has_captions(const char *path);
  * dc_sink_finish whatever it returns. */
 dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,
                          dc_precision precision);
+
+/* The same, for int64_t. */
+dc_status dc_sink_create_integers(dc_team *team, dc_array_sink *sink, const char *path,
+                                  dc_shape shape);
 
 /* `values` holds the rectangle's rows without gaps. It is thread-safe. */
 void dc_sink_write(const dc_array_sink *sink, dc_rectangle rectangle, const void *values,

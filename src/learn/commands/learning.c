@@ -168,13 +168,6 @@ dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_n
     return dc_team_agree(job->team);
 }
 
-dc_word dc_say_column(const char *names, int64_t column) {
-    for (int64_t i = 0; names && i < column; i++)
-        names = strchr(names, '\n') + 1;
-    dc_word number = dc_word_printf("%" PRId64, column);
-    return names ? dc_say_excerpt(names, (int64_t)strcspn(names, "\n")) : number;
-}
-
 void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca) {
     const dc_array *table = learning->learner.table;
     for (int64_t i = 0; i < table->columns && table->columns > 1 && !pca->standardize; i++)

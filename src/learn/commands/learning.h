@@ -66,14 +66,11 @@ dc_status dc_learning_score(dc_learning *learning, const dc_model *model);
 
 /* Writes the model into the job's folder, with columns.csv and any rows.npy and scores.csv. */
 dc_status dc_model_save(dc_learning *learning, const dc_model *model);
-dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *model);
+dc_status dc_model_load(dc_learning *learning, const char *folder, json_t *description,
+                        dc_model *model);
 
 /* Writes rank 0's values as a file of the job's folder. */
-dc_status dc_learning_save(dc_learning *learning, const char *name, const double *values,
-                           dc_shape shape);
-
-/* The start of a column's name, or its number. */
-dc_word dc_say_column(const char *names, int64_t column);
+dc_status dc_save_in_folder(dc_job *job, const char *name, const double *values, dc_shape shape);
 
 /* Writes report.html: `lead`, the charts that `draw` makes, the first two scores, and the
  * columns. */

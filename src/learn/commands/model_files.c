@@ -2,14 +2,13 @@
 #include "base/checksum.h"
 #include "io/arrays/text_export.h"
 #include "io/report/stream.h"
+#include "learn/commands/description.h"
 #include "learn/commands/learning.h"
 #include "run/record_reader.h"
 
 #include <inttypes.h>
 
-#define FORMAT "distcompute model"
-
-enum { VERSION = 1, PARTS = 3 };
+enum { PARTS = 3 };
 
 typedef struct {
     const char *name;
@@ -39,11 +38,10 @@ static dc_word checksum_of(part part) {
         dc_hash(*part.values, DC_DOUBLES(dc_rectangle_size(rectangle_of(&part.shape))), 0));
 }
 
-dc_status dc_learning_save(dc_learning *learning, const char *name, const double *values,
-                           dc_shape shape) {
-    dc_team *team = learning->job->team;
+dc_status dc_save_in_folder(dc_job *job, const char *name, const double *values, dc_shape shape) {
+    dc_team *team = job->team;
     dc_array_sink sink;
-    if (!dc_sink_create(team, &sink, dc_run_file(&learning->job->folder, "%s", name).text, shape,
+    if (!dc_sink_create(team, &sink, dc_run_file(&job->folder, "%s", name).text, shape,
                         DC_DOUBLE) &&
         !team->rank)
         dc_sink_write(&sink, rectangle_of(&shape), values, &team->error);
@@ -106,23 +104,13 @@ dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
     dc_model copy = *model;
     for (int i = 0; i < PARTS && !team->error.status; i++) {
         const part part = part_of(&copy, i);
-        dc_learning_save(learning, part.name, *part.values, part.shape);
+        dc_save_in_folder(job, part.name, *part.values, part.shape);
         json_object_set_new(checksums, part.name, json_string(checksum_of(part).text));
     }
-    json_t *description =
-        json_pack("{s:s, s:i, s:s, s:i, s:o, s:o, s:o}", "format", FORMAT, "version", VERSION,
-                  "kind", model->linear ? "pca" : "nlpca", "columns", model->network.width[0],
-                  "layers", layers, "checksums", checksums, "names", dc_json_names(model->names));
-    const char *text = dc_record_text(description, true, &learning->arena, &team->error);
-    json_decref(description);
-    DC_TRY(dc_team_agree(team));
-    return dc_shared_save(team, dc_run_file(&job->folder, "model.json").text, text,
-                          (int64_t)strlen(text));
-}
-
-static dc_status refuse_damage(dc_error *error, const char *path, const char *cause) {
-    return dc_refuse(error, "%s is damaged: %s; copy the model's folder again, or refit it", path,
-                     cause);
+    return dc_description_save(job, model->linear ? "pca" : "nlpca",
+                               json_pack("{s:i, s:o, s:o, s:o}", "columns", model->network.width[0],
+                                         "layers", layers, "checksums", checksums, "names",
+                                         dc_json_names(model->names)));
 }
 
 static bool read_layers(const json_t *layers, json_int_t columns, dc_model *model) {
@@ -160,24 +148,16 @@ static bool read_names(dc_learning *learning, const json_t *names, dc_model *mod
 static dc_status read_description(dc_learning *learning, json_t *description, const char *path,
                                   dc_model *model) {
     dc_error *error = &learning->job->team->error;
-    const char *format, *kind;
-    json_int_t version, columns;
+    const char *kind;
+    json_int_t columns;
     json_t *layers, *names;
-    if (json_unpack(description, "{s:s, s:I}", "format", &format, "version", &version) ||
-        strcmp(format, FORMAT) != 0 || version < 1)
-        return refuse_damage(error, path, "it does not describe a model");
-    if (version > VERSION)
-        return dc_refuse(error,
-                         "%s has version %lld of the format, and this program reads up to %d; use "
-                         "a newer distcompute",
-                         path, (long long)version, VERSION);
     if (json_unpack(description, "{s:s, s:I, s:o, s:o}", "kind", &kind, "columns", &columns,
                     "layers", &layers, "names", &names))
-        return refuse_damage(error, path, "a member is missing");
+        return dc_refuse_damage(error, path, "a member is missing");
     model->linear = !strcmp(kind, "pca");
     if ((!model->linear && strcmp(kind, "nlpca") != 0) || !read_layers(layers, columns, model) ||
         !read_names(learning, names, model))
-        return refuse_damage(error, path, "its kind, layers and columns do not fit together");
+        return dc_refuse_damage(error, path, "its kind, layers and columns do not fit together");
     return DC_OK;
 }
 
@@ -187,36 +167,20 @@ static dc_status read_part(dc_learning *learning, const char *path, part part,
     dc_array array;
     if (!dc_array_open(team, &array, (dc_array_request){.name = path})) {
         if (!dc_same_shape(&array.shape, &part.shape))
-            refuse_damage(&team->error, path, "its shape is not the one in model.json");
+            dc_refuse_damage(&team->error, path, "its shape is not the one in model.json");
         else if ((*part.values = dc_read_whole(team, &array, &learning->arena)) &&
                  (!checksum || strcmp(checksum, checksum_of(part).text) != 0))
-            refuse_damage(&team->error, path, "its checksum is not the one in model.json");
+            dc_refuse_damage(&team->error, path, "its checksum is not the one in model.json");
     }
     dc_array_close(team, &array);
     return dc_team_agree(team);
 }
 
-dc_status dc_model_load(dc_learning *learning, const char *folder, dc_model *model) {
-    dc_job *job = learning->job;
-    dc_team *team = job->team;
+dc_status dc_model_load(dc_learning *learning, const char *folder, json_t *description,
+                        dc_model *model) {
+    dc_team *team = learning->job->team;
     const dc_run_folder place = {folder};
-    const dc_path path = dc_run_file(&place, "model.json");
-    DC_SCOPED_INPUT(input);
-    json_error_t problem;
-    json_auto_t *description = NULL;
-    dc_ledger_add_input(team->ledger, path.text, &team->error);
-    if (dc_input_open(&input, path.text, &(dc_error){0})) {
-        dc_error_set(&team->error, DC_REFUSED,
-                     "%s holds no readable model.json; give first the folder that pca or nlpca "
-                     "wrote, and then the table",
-                     folder);
-    } else {
-        description = json_loadfd(input.descriptor, JSON_REJECT_DUPLICATES, &problem);
-        if (description)
-            read_description(learning, description, path.text, model);
-        else
-            refuse_damage(&team->error, path.text, "it is not valid JSON");
-    }
+    read_description(learning, description, dc_run_file(&place, DC_DESCRIPTION_NAME).text, model);
     for (int i = 0; !dc_team_agree(team) && i < PARTS; i++) {
         const part part = part_of(model, i);
         const dc_path file = dc_run_file(&place, "%s", part.name);

@@ -44,8 +44,8 @@ static dc_status save(dc_learning *learning, const dc_pca *pca) {
               table->name, table->rows, table->columns, pca->standardize ? " standardized" : "",
               pca->components, pca->components > 1 ? "s hold" : " holds", 100 * held);
     DC_TRY(dc_run_folder_clear(learning->job->team, &learning->job->folder));
-    DC_TRY(dc_learning_save(learning, "variances.npy", pca->variances,
-                            (dc_shape){1, {pca->components}}));
+    DC_TRY(dc_save_in_folder(learning->job, "variances.npy", pca->variances,
+                             (dc_shape){1, {pca->components}}));
     DC_TRY(dc_model_save(learning, &pca->model));
     return dc_learning_report(
         learning, (dc_model_page){"Principal components", lead, &pca->model, draw_scree, pca});

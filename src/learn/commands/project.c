@@ -1,5 +1,8 @@
 #include "io/output.h"
+#include "learn/commands/description.h"
 #include "learn/commands/learning.h"
+#include "map/commands/mapping.h"
+#include "run/record_reader.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -45,12 +48,11 @@ static bool list_of_rows(const dc_invocation *invocation, char *path, size_t siz
     return dc_is_given(invocation, &dc_opt_drop_missing);
 }
 
-static dc_status project(dc_learning *learning) {
+static dc_status project(dc_learning *learning, json_t *description) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
     dc_model model = {0};
-    DC_TRY(dc_arrays_check_line(job));
-    DC_TRY(dc_model_load(learning, job->invocation->input[0], &model));
+    DC_TRY(dc_model_load(learning, job->invocation->input[0], description, &model));
     DC_TRY(dc_learning_open(learning, job->invocation->input[1]));
     DC_TRY(check_columns(job, learner->table, &model));
     dc_path rows = {""};
@@ -83,15 +85,42 @@ static dc_status project(dc_learning *learning) {
     return drops ? dc_complete_save(job->team, &learning->arrays.complete, rows.text) : DC_OK;
 }
 
+/* A fitted formula is a map over the table, with the parameters as its named numbers. */
+static dc_status apply_formula(dc_job *job, json_t *description) {
+    dc_named named[DC_MOST_FITTED_NUMBERS];
+    const dc_precision precision = DC_DOUBLE;
+    dc_map_request request = {
+        .named = named, .table = job->invocation->input[1], .precision = &precision};
+    const dc_option *unused =
+        dc_job_first_given(job, DC_OPTIONS(&opt_reconstruct, &dc_opt_drop_missing));
+    if (unused)
+        return dc_refuse(&job->team->error, "--%s does not apply to a fitted formula",
+                         unused->name);
+    DC_TRY(dc_description_read_formula(job, description, &request.formula, named,
+                                       &request.named_count));
+    return dc_run_mapping(job, request);
+}
+
+static dc_status project_any(dc_learning *learning) {
+    dc_job *job = learning->job;
+    DC_TRY(dc_arrays_check_line(job));
+    json_auto_t *description = dc_description_load(job->team, job->invocation->input[0]);
+    if (!description)
+        return job->team->error.status;
+    return strcmp(dc_text_at(description, "kind"), "fit") != 0 ? project(learning, description)
+                                                               : apply_formula(job, description);
+}
+
 static dc_status run(dc_job *job) {
-    return dc_run_learning(job, project);
+    return dc_run_learning(job, project_any);
 }
 
 const dc_command dc_project_command = {
     .name = "project",
     .usage = "MODEL X -o FILE",
-    .summary = "find the scores of new rows under a saved model",
-    .details = DC_TABLE_INPUTS "\nMODEL is the folder of a fit, and X must have its columns.",
+    .summary = "apply a saved model to new rows",
+    .details =
+        DC_TABLE_INPUTS "\nMODEL is the folder of pca, nlpca or fit, and X must have its columns.",
     .examples = {"distcompute project model data.csv -o scores.csv",
                  "distcompute project model data.csv --reconstruct -o smooth.npy"},
     .inputs = 2,

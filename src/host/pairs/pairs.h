@@ -1,0 +1,17 @@
+/* The loops over one row of X and one tile of Y. */
+#pragma once
+
+#include "device/backend.h"
+#include "kernels/pairs/pairs.h"
+
+/* In both `x` and `y` a row's columns lie DC_TILE_ROWS apart, and `to` gets a whole tile. */
+typedef void dc_pair_measure(const double *x, const double *y, int64_t columns, double *to);
+
+typedef struct {
+    dc_pair_measure *squared_distances, *products;
+    /* `first` is the tile's first row. It overwrites the terms, which have a whole tile's room. */
+    void (*reduce)(dc_pair_reduction how, double *terms, int64_t count, int64_t first,
+                   dc_partial *partial);
+} dc_pair_loops;
+
+const dc_pair_loops *dc_host_pair_loops(dc_isa isa);

@@ -1,0 +1,111 @@
+#include "map/commands/mapping.h"
+
+#include "formula/results.h"
+#include "run/record.h"
+
+#include <inttypes.h>
+
+/* A vector has the table's labels, and as its name the formula's left side. */
+static void set_captions(dc_mapping *mapping) {
+    dc_job *job = mapping->arrays.job;
+    const dc_shape *shape = &mapping->map.shape;
+    const dc_array *table = mapping->arrays.input;
+    dc_captions *captions = &mapping->arrays.captions;
+    if (shape->dimensions != 1) {
+        captions->names = shape->dimensions == 2 ? captions->names : NULL;
+        return;
+    }
+    if (table->part_count && table->rows == shape->extent[0])
+        captions->labelled = table;
+    dc_name_result(captions, mapping->statement.left_text, &job->arena, &job->team->error);
+}
+
+static dc_status plan(dc_mapping *mapping, dc_map_tiles *tiles) {
+    dc_arrays *arrays = &mapping->arrays;
+    dc_job *job = arrays->job;
+    dc_formula_map *map = &mapping->map;
+    const bool writes = dc_job_has(job, &dc_opt_output);
+    dc_result_shape(job, &map->shape);
+    set_captions(mapping);
+    job->cpu_only = true;
+    map->precision = writes ? map->precision : DC_DOUBLE;
+    DC_TRY(dc_arrays_prepare(arrays, &map->shape, DC_FORMULAS_ON_CPU));
+    dc_evaluator_create(&map->evaluator, job, &map->graph, &map->root, 1);
+    DC_TRY(dc_team_agree(job->team));
+    *tiles = dc_formula_map_plan(map, arrays->budget);
+    int64_t bytes = 0;
+    for (const dc_operand *operand = map->operands; operand < map->operands + map->operand_count;
+         operand++)
+        if (operand->array)
+            bytes += dc_shape_bytes(&operand->shape, dc_real_bytes(operand->array->precision));
+    return dc_arrays_begin(arrays,
+                           (dc_array_plan){dc_pipeline_need(&tiles->tiling.pipeline, false),
+                                           dc_ceil_div(dc_map_tile_count(tiles), job->team->size),
+                                           tiles->tiling.tile_rows, tiles->tiling.tile_columns,
+                                           bytes, writes ? &map->shape : NULL, map->precision});
+}
+
+static void report(dc_job *job, const dc_map_summary *summary, int64_t size) {
+    const bool writes = dc_job_has(job, &dc_opt_output);
+    if (!writes)
+        dc_json_set_integer(job->result, "count", summary->moments.count);
+    dc_json_set_integer(job->result, "missing",
+                        writes ? summary->missing : size - summary->moments.count);
+    for (dc_stat stat = 0; !writes && stat < DC_STATS; stat++)
+        dc_json_set_real(job->result, dc_stat_names[stat],
+                         dc_moments_stat(&summary->moments, stat));
+    dc_report_nonfinite(job, summary->nans, summary->infinities, size);
+    if (writes && summary->missing)
+        dc_team_say(job->team, DC_WARNING,
+                    "%" PRId64 " of %" PRId64 " results lack an input, and are written as NaN",
+                    summary->missing, size);
+}
+
+static dc_status run(dc_mapping *mapping) {
+    dc_arrays *arrays = &mapping->arrays;
+    dc_job *job = arrays->job;
+    dc_team *team = job->team;
+    dc_formula_map *map = &mapping->map;
+    const bool writes = dc_job_has(job, &dc_opt_output);
+    if (!dc_graph_create(&map->graph, &job->arena, &team->error) &&
+        !dc_parse_formula(&map->graph, mapping->request.formula, &mapping->statement)) {
+        map->root = mapping->statement.right;
+        dc_open_names(&map->graph, &map->root, 1);
+    }
+    map->operands =
+        dc_arena_alloc(&job->arena, map->graph.symbol_count, sizeof *map->operands, &team->error);
+    mapping->named = dc_arena_alloc(&job->arena, mapping->request.named_count,
+                                    sizeof *mapping->named, &team->error);
+    DC_TRY(dc_team_agree(team));
+    DC_TRY(dc_arrays_check_line(job));
+    if (writes)
+        DC_TRY(dc_job_check_output(job));
+    DC_TRY(dc_mapping_bind(mapping));
+    dc_map_tiles tiles;
+    DC_TRY(plan(mapping, &tiles));
+    if (dc_job_has(job, &dc_opt_dry_run))
+        return DC_OK;
+    for (int i = 0; i < mapping->request.named_count; i++)
+        DC_TRY(dc_array_prepare(team, &mapping->named[i]));
+    const int64_t size = dc_shape_bytes(&map->shape, 1);
+    DC_TRY(dc_evaluator_speed_up(&map->evaluator, job, (double)size));
+    dc_map_summary summary;
+    map->drops_nan = dc_job_has(job, &dc_opt_drop_missing);
+    DC_TRY(dc_formula_map_run(job, map, &tiles, writes ? &arrays->sink : NULL, &summary,
+                              &arrays->tally));
+    report(job, &summary, size);
+    DC_TRY(dc_arrays_end(arrays, (double)size, "values/s"));
+    if (!dc_job_has(job, &dc_opt_verify))
+        return DC_OK;
+    return dc_job_report_check(job, dc_formula_map_verify(team, map, &arrays->result));
+}
+
+dc_status dc_run_mapping(dc_job *job, dc_map_request request) {
+    dc_mapping mapping = {{job}, request};
+    run(&mapping);
+    dc_evaluator_free(&mapping.map.evaluator);
+    dc_arrays_finish(&mapping.arrays); /* first, as the captions may be a named array's */
+    for (int i = 0; mapping.named && i < request.named_count; i++)
+        dc_array_close(job->team, &mapping.named[i]);
+    return job->team->error.status;
+}

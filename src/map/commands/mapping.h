@@ -1,0 +1,30 @@
+/* The job of map, which project also runs for a fitted formula. */
+#pragma once
+
+#include "arrays/commands/arrays.h"
+#include "formula/columns.h"
+#include "map/map.h"
+
+typedef struct {
+    const char *formula;
+    const dc_named *named;
+    int named_count;
+    const char *table; /* or NULL */
+    dc_shape shape;    /* to broadcast to */
+    dc_beyond beyond;
+    const dc_precision *precision; /* of the output; NULL for that of the arrays */
+} dc_map_request;
+
+/* It must not be moved. */
+typedef struct {
+    dc_arrays arrays; /* its first input is the table */
+    dc_map_request request;
+    dc_statement statement;
+    dc_array *named; /* for each of the request's; zeroed unless the formula reads it */
+    dc_formula_map map;
+} dc_mapping;
+
+/* Opens the inputs that the formula names, and sets the operands and the result's shape. */
+dc_status dc_mapping_bind(dc_mapping *mapping);
+
+dc_status dc_run_mapping(dc_job *job, dc_map_request request);

@@ -1,0 +1,173 @@
+/* From a formula's names to map's operands. */
+#include "formula/scanner.h"
+#include "map/commands/mapping.h"
+
+#include <inttypes.h>
+
+static dc_operand *add_operand(dc_mapping *mapping, dc_symbol *symbol, const dc_array *array,
+                               int64_t column) {
+    dc_formula_map *map = &mapping->map;
+    dc_operand *operand = &map->operands[map->operand_count++];
+    *operand = (dc_operand){dc_symbol_index(&map->graph, symbol), array, .column = column,
+                            .beyond = mapping->request.beyond};
+    memcpy(operand->offset, symbol->offset, sizeof symbol->offset);
+    symbol->open = false;
+    symbol->varies = true;
+    return operand;
+}
+
+/* With a table, the lists of columns are meant for it alone. */
+static dc_status open_arrays(dc_mapping *mapping) {
+    dc_job *job = mapping->arrays.job;
+    const dc_map_request *request = &mapping->request;
+    dc_profile_enter(&job->team->profile, DC_PHASE_READ);
+    for (DC_EACH_OPEN(symbol, &mapping->map.graph)) {
+        const dc_named *named = dc_find_named(request->named, request->named_count, symbol->name);
+        if (!named)
+            continue;
+        dc_array *array = &mapping->named[named - request->named];
+        dc_array_request wanted = dc_job_array_request(job, named->value);
+        wanted.seed += (uint64_t)(named - request->named) << 56; /* generated inputs must differ */
+        wanted.beside = dc_job_text(job, &dc_opt_output);
+        wanted.text.gaps = DC_GAPS_AS_MISSING;
+        if (request->table)
+            wanted.columns = wanted.excluded_columns = NULL;
+        if (!array->part_count)
+            DC_TRY(dc_array_open(job->team, array, wanted));
+        add_operand(mapping, symbol, array, -1);
+    }
+    if (request->table || !mapping->map.operand_count)
+        return DC_OK;
+    return dc_job_apply_table_options(job, mapping->named, request->named_count);
+}
+
+static dc_status open_table(dc_mapping *mapping) {
+    dc_job *job = mapping->arrays.job;
+    dc_array *table = mapping->arrays.input;
+    const dc_map_request *request = &mapping->request;
+    const dc_array_request wanted = dc_job_array_request(job, request->table);
+    DC_TRY(dc_open_formula_table(job->team, table, wanted));
+    DC_TRY(dc_choose_array_columns(job->team, table, 1, &wanted));
+    dc_warn_of_hidden_columns(job->team, table, request->named, request->named_count);
+    for (DC_EACH_OPEN(symbol, &mapping->map.graph)) {
+        const int64_t column = dc_column_of(table, symbol, &job->team->error);
+        if (column >= 0)
+            add_operand(mapping, symbol, table, column);
+    }
+    return job->team->error.status;
+}
+
+static bool is_one_column(const dc_operand *operand) {
+    return operand->column >= 0 || (operand->array->is_table && operand->array->columns == 1);
+}
+
+/* A table of one column is a vector, as it is for numpy.loadtxt, unless it meets a matrix. */
+static void set_shapes(dc_formula_map *map) {
+    bool vectors = map->shape.dimensions < 2;
+    for (const dc_operand *operand = map->operands; operand < map->operands + map->operand_count;
+         operand++)
+        vectors &= is_one_column(operand) || operand->array->shape.dimensions < 2;
+    for (dc_operand *operand = map->operands; operand < map->operands + map->operand_count;
+         operand++)
+        operand->shape = operand->column >= 0 || (vectors && is_one_column(operand))
+                             ? (dc_shape){1, {operand->array->rows}}
+                             : operand->array->shape;
+}
+
+/* NumPy's rule: the last axes are matched, and an extent of 1 stretches. */
+static bool broadcast(dc_shape *result, const dc_shape *other) {
+    dc_shape both = {(int)dc_max(result->dimensions, other->dimensions)};
+    for (int back = 1; back <= both.dimensions; back++) {
+        const int64_t a = back > result->dimensions ? 1 : result->extent[result->dimensions - back],
+                      b = back > other->dimensions ? 1 : other->extent[other->dimensions - back];
+        if (a != b && a != 1 && b != 1)
+            return false;
+        both.extent[both.dimensions - back] = a == 1 ? b : a;
+    }
+    *result = both;
+    return true;
+}
+
+static dc_status check_operand(dc_mapping *mapping, const dc_operand *operand) {
+    dc_formula_map *map = &mapping->map;
+    const dc_symbol *symbol = &map->graph.symbols[operand->symbol];
+    const dc_word name = dc_excerpt(symbol->name);
+    const dc_shape_text shape = dc_say_shape(&operand->shape);
+    if (symbol->axes && symbol->axes != operand->shape.dimensions)
+        return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
+                            "%s has the shape %s, so a neighbour has %d offsets, not %d", name.text,
+                            shape.text, operand->shape.dimensions, symbol->axes);
+    if (!broadcast(&map->shape, &operand->shape))
+        return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
+                            "%s has the shape %s, which does not broadcast with %s: their last "
+                            "axes must be equal, or 1",
+                            name.text, shape.text, dc_say_shape(&map->shape).text);
+    const dc_array *array = operand->array;
+    dc_captions *captions = &mapping->arrays.captions;
+    if (operand->column >= 0 || !array->names || array->columns < 2 ||
+        dc_job_has(mapping->arrays.job, &dc_opt_no_names))
+        return DC_OK;
+    if (captions->names && strcmp(captions->names, array->names) != 0)
+        return dc_refuse(map->graph.error,
+                         "%s names its columns otherwise than the table before it; pick them in "
+                         "one order with --columns, or go by place with --no-names",
+                         array->name);
+    captions->names = array->names;
+    return DC_OK;
+}
+
+static dc_status bind_indices(dc_mapping *mapping) {
+    dc_formula_map *map = &mapping->map;
+    for (DC_EACH_OPEN(symbol, &map->graph)) {
+        const int64_t axis = dc_numbered(symbol->name, "i");
+        if (axis < 0)
+            continue;
+        if (axis >= map->shape.dimensions)
+            return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
+                                "the result has the shape %s, so it has no axis %" PRId64
+                                "; --shape sets one",
+                                dc_say_shape(&map->shape).text, axis);
+        dc_bind_varying(&map->graph, symbol);
+        add_operand(mapping, symbol, NULL, -1)->axis = (int)axis;
+    }
+    return map->graph.error->status;
+}
+
+static dc_status close_names(dc_mapping *mapping) {
+    const dc_array *table = mapping->arrays.input;
+    char advice[DC_MESSAGE_SIZE / 2] = "give it as NAME=FILE or NAME=NUMBER";
+    if (table->part_count) {
+        dc_append(advice, sizeof advice, "; ");
+        dc_append_columns(advice, sizeof advice, table);
+    }
+    return dc_close_names(&mapping->map.graph, (dc_known_names){mapping->request.named,
+                                                                mapping->request.named_count,
+                                                                {table->names},
+                                                                advice});
+}
+
+dc_status dc_mapping_bind(dc_mapping *mapping) {
+    dc_formula_map *map = &mapping->map;
+    const dc_map_request *request = &mapping->request;
+    dc_team *team = mapping->arrays.job->team;
+    dc_bind_named_numbers(&map->graph, team, request->named, request->named_count);
+    DC_TRY(team->error.status);
+    DC_TRY(open_arrays(mapping));
+    if (request->table)
+        DC_TRY(open_table(mapping));
+    map->shape = request->shape;
+    set_shapes(map);
+    bool single = map->operand_count;
+    for (int i = 0; i < map->operand_count; i++) {
+        DC_TRY(check_operand(mapping, &map->operands[i]));
+        single &= map->operands[i].array->precision == DC_SINGLE;
+    }
+    if (request->table && !map->shape.dimensions)
+        map->shape = (dc_shape){1, {mapping->arrays.input->rows}};
+    map->precision = request->precision ? *request->precision : single ? DC_SINGLE : DC_DOUBLE;
+    if (dc_shape_bytes(&map->shape, 1) > DC_MOST_VALUES)
+        return dc_refuse(&team->error, "the result has the shape %s, and the limit is 2^50 values",
+                         dc_say_shape(&map->shape).text);
+    DC_TRY(bind_indices(mapping));
+    return close_names(mapping);
+}

@@ -1,0 +1,44 @@
+/* A formula at each place of an array, streamed in tiles. */
+#pragma once
+
+#include "arrays/verify.h"
+#include "formula/evaluator.h"
+#include "map/operand.h"
+
+typedef struct {
+    dc_graph graph;
+    dc_node root;
+    dc_evaluator evaluator;
+    dc_operand *operands; /* one for each symbol that varies */
+    int operand_count;
+    dc_shape shape;
+    dc_precision precision; /* of the output; the arithmetic is in double */
+    bool drops_nan;         /* from the statistics */
+} dc_formula_map;
+
+/* A tile has some rows, and a range along `split`, with one index of each axis between the two. */
+typedef struct {
+    dc_tiling tiling;
+    int split;
+    int64_t step;     /* along that axis */
+    int64_t sections; /* the tiles that lie side by side */
+} dc_map_tiles;
+
+dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, dc_budget budget);
+int64_t dc_map_tile_count(const dc_map_tiles *tiles);
+
+/* A result is missing if it is NaN where an operand is missing. */
+typedef struct {
+    int64_t missing, nans, infinities;
+    dc_moments moments; /* only without a sink */
+} dc_map_summary;
+
+/* `sink` may be NULL. */
+dc_status dc_formula_map_run(dc_job *job, const dc_formula_map *map, const dc_map_tiles *tiles,
+                             const dc_array_sink *sink, dc_map_summary *summary,
+                             dc_pipeline_tally *tally);
+
+/* Compares a sample of the result with the formula worked out one value at a time. Without a
+ * result it compares the evaluator. */
+dc_array_check dc_formula_map_verify(dc_team *team, const dc_formula_map *map,
+                                     const dc_array *result);
