@@ -9,7 +9,7 @@ enum { DC_COLUMN_STRIDE = DC_TILE_ROWS + 8 };
 
 typedef struct {
     /* Turns the triangle of some rows, `width` by `width` in C order, into that of these too. It
-     * destroys the tile. */
+     * destroys the tile, which must begin on a cache line. */
     void (*absorb)(double *triangle, int width, double *tile, int64_t rows);
     double (*sum)(const double *values, int64_t count);
 } dc_triangle_loops;

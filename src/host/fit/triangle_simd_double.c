@@ -1,22 +1,20 @@
 #include "host/fit/triangle.h"
+#include "host/simd.h"
 
 /* Below this, a column's squares have lost their digits. It is then as good as zero. */
 #define LEAST_SQUARE 1e-290
 
-enum { LANES = 16 };
+/* A product keeps so many sums, so that each need not wait for the last. */
+enum { SUMS = 4, STEP = SUMS * LANES, STRIDE = DC_COLUMN_STRIDE / LANES };
 
-static double dot(const double *a, const double *b, int64_t count) {
-    double sums[LANES] = {0}, total = 0;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-#pragma GCC unroll 16
-        for (int lane = 0; lane < LANES; lane++)
-            sums[lane] += a[i + lane] * b[i + lane];
-    for (; i < count; i++)
-        total += a[i] * b[i];
-    for (int lane = 0; lane < LANES / 2; lane++)
-        total += sums[lane] + sums[lane + LANES / 2];
-    return total;
+#define EACH_SUM _Pragma("GCC unroll 4") for (int k = 0; k < SUMS; k++)
+
+static double dot(const vector *a, const vector *b, int64_t vectors) {
+    vector sums[SUMS];
+    EACH_SUM sums[k] = splat(0);
+    for (int64_t i = 0; i < vectors; i += SUMS)
+        EACH_SUM sums[k] = mul_add(a[i + k], b[i + k], sums[k]);
+    return lane_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 static double sum(const double *values, int64_t count) {
@@ -30,8 +28,12 @@ static double sum(const double *values, int64_t count) {
 /* Householder's reflection k joins the tile's column k with the triangle's diagonal. Unlike the
  * normal equations, this does not square the condition number. */
 static void absorb(double *triangle, int width, double *tile, int64_t rows) {
+    const int64_t padded = (rows + STEP - 1) / STEP * STEP, vectors = padded / LANES;
+    for (int64_t k = 0; k < width && rows < padded; k++)
+        memset(tile + k * DC_COLUMN_STRIDE + rows, 0, (size_t)(padded - rows) * sizeof *tile);
     for (int64_t k = 0; k < width; k++) {
-        const double *column = tile + k * DC_COLUMN_STRIDE, square = dot(column, column, rows);
+        const vector *column = (vector *)tile + k * STRIDE;
+        const double square = dot(column, column, vectors);
         double *row = triangle + k * width;
         if (square < LEAST_SQUARE)
             continue;
@@ -39,12 +41,12 @@ static void absorb(double *triangle, int width, double *tile, int64_t rows) {
         const double head = row[k] - diagonal;
         row[k] = diagonal;
         for (int64_t j = k + 1; j < width; j++) {
-            double *other = tile + j * DC_COLUMN_STRIDE;
-            const double factor = (row[j] + dot(column, other, rows) / head) / diagonal;
+            vector *other = (vector *)tile + j * STRIDE;
+            const double factor = (row[j] + dot(column, other, vectors) / head) / diagonal;
             row[j] += factor * head;
-#pragma omp simd
-            for (int64_t i = 0; i < rows; i++)
-                other[i] += factor * column[i];
+#pragma GCC unroll 4
+            for (int64_t i = 0; i < vectors; i++)
+                other[i] = mul_add(splat(factor), column[i], other[i]);
         }
     }
 }

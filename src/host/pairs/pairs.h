@@ -4,7 +4,8 @@
 #include "device/backend.h"
 #include "kernels/pairs/pairs.h"
 
-/* In both `x` and `y` a row's columns lie DC_TILE_ROWS apart, and `to` gets a whole tile. */
+/* In both `x` and `y` a row's columns lie DC_TILE_ROWS apart, and `to` gets a whole tile. `y` and
+ * `to` begin on cache lines. */
 typedef void dc_pair_measure(const double *x, const double *y, int64_t columns, double *to);
 
 typedef struct {

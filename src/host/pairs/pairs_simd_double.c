@@ -1,31 +1,33 @@
 /* Every sum has one fixed order, so all instruction sets give the same bits. */
 #include "host/pairs/pairs.h"
+#include "host/simd.h"
 
 /* So many sums stay in registers while the columns pass. */
-enum { LANES = 32 };
+enum { SUMS = 8, TILE_VECTORS = DC_TILE_ROWS / LANES };
 
-#define EACH_LANE _Pragma("GCC unroll 32") for (int lane = 0; lane < LANES; lane++)
+#define EACH_SUM _Pragma("GCC unroll 8") for (int k = 0; k < SUMS; k++)
 
-/* From the differences, which lose nothing far from the origin. */
-static void squared_distances(const double *x, const double *y, int64_t columns, double *to) {
-    for (int first = 0; first < DC_TILE_ROWS; first += LANES) {
-        double sums[LANES] = {0};
-        for (int64_t at = 0; at < columns * DC_TILE_ROWS; at += DC_TILE_ROWS)
-            EACH_LANE {
-                const double gap = x[at] - y[at + first + lane];
-                sums[lane] += gap * gap;
-            }
-        EACH_LANE to[first + lane] = sums[lane];
+static inline __attribute__((always_inline)) void
+measure(bool distances, const double *x, const vector *y, int64_t columns, vector *to) {
+    for (int first = 0; first < TILE_VECTORS; first += SUMS) {
+        vector sums[SUMS];
+        EACH_SUM sums[k] = splat(0);
+        for (int64_t column = 0; column < columns; column++) {
+            const vector own = splat(x[column * DC_TILE_ROWS]),
+                         *other = y + column * TILE_VECTORS + first;
+            EACH_SUM sums[k] += distances ? (own - other[k]) * (own - other[k]) : own * other[k];
+        }
+        EACH_SUM to[first + k] = sums[k];
     }
 }
 
+/* From the differences, which lose nothing far from the origin. */
+static void squared_distances(const double *x, const double *y, int64_t columns, double *to) {
+    measure(true, x, (const vector *)y, columns, (vector *)to);
+}
+
 static void products(const double *x, const double *y, int64_t columns, double *to) {
-    for (int first = 0; first < DC_TILE_ROWS; first += LANES) {
-        double sums[LANES] = {0};
-        for (int64_t at = 0; at < columns * DC_TILE_ROWS; at += DC_TILE_ROWS)
-            EACH_LANE sums[lane] += x[at] * y[at + first + lane];
-        EACH_LANE to[first + lane] = sums[lane];
-    }
+    measure(false, x, (const vector *)y, columns, (vector *)to);
 }
 
 /* Joins a tile's two halves until one value is left. */
