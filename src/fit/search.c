@@ -27,7 +27,7 @@ static void evaluate(void *context, const double *scaled, double *sums, dc_error
 dc_status dc_fit_search(dc_fit *fit, dc_search_method method, double *point) {
     const bool has_gradient = method == DC_LBFGS;
     dc_node results[DC_MOST_PARAMETERS + 1] = {fit->cost};
-    double scaled[DC_MOST_PARAMETERS], lower[DC_MOST_PARAMETERS], upper[DC_MOST_PARAMETERS];
+    double scaled[DC_MOST_PARAMETERS] = {0}, lower[DC_MOST_PARAMETERS], upper[DC_MOST_PARAMETERS];
     scaled_cost cost = {0};
     for (int k = 0; k < fit->size; k++) {
         results[k + 1] =

@@ -6,9 +6,8 @@
 typedef struct {
     const char *names; /* with spaces between them */
     dc_operation operation;
-    /* If not NULL, it stands in place of the operation: a rule with so many operands. */
-    const char *rule;
-    int operands;
+    int operands;     /* of the rule */
+    const char *rule; /* if not NULL, it stands in place of the operation */
 } dc_function;
 
 /* The list ends with a zeroed one. A name that begins with _ is for rules alone. */

@@ -90,8 +90,9 @@ static void copy_line(source_axis axis, dc_range line, const double *from, int64
 /* Spreads the box `source` of the operand, which is in the scratch, over a piece of the box. */
 static void spread(const reading *r, const dc_box *piece, const dc_box *source) {
     const int last = r->result->dimensions - 1;
-    const int64_t lines =
-        dc_rectangle_size(dc_box_rectangle(piece, r->result)) / piece->along[last].count;
+    int64_t lines = 1;
+    for (int axis = 0; axis < last; axis++)
+        lines *= piece->along[axis].count;
     for (int64_t line = 0; line < lines; line++) {
         int64_t rest = line, from = 0, to = piece->along[last].first - r->box->along[last].first;
         int64_t from_stride = source->along[last].count, to_stride = r->box->along[last].count;
@@ -121,7 +122,7 @@ static dc_status read_box(const dc_operand *operand, const dc_box *box, double *
 
 static dc_status read_piece(const reading *r, const dc_box *piece) {
     const int lacking = r->result->dimensions - r->operand->shape.dimensions;
-    dc_box source, own;
+    dc_box source = *piece, own = *piece;
     bool empty = false;
     for (int axis = 0; axis < r->result->dimensions; axis++) {
         const bool whole = piece->along[axis].count == r->result->extent[axis];

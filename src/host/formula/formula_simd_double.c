@@ -15,7 +15,7 @@ enum { LARGEST_BLOCK = 256, LANES = 8 };
 static void operate(dc_operation operation, int64_t count, const double *a, const double *b,
                     const double *c, double *to) {
     switch (operation) {
-        DC_OPERATIONS(LOOP_OF)
+        DC_OPERATIONS(LOOP_OF) // NOLINT(bugprone-branch-clone): it cannot see into the loops
     default:
         break;
     }
