@@ -90,7 +90,9 @@ def time_fit(rows: int, repeats: int) -> None:
         own, record = timed([PROGRAM, *line, "--json", "--quiet"], repeats)
         found = np.array(list(json.loads(record)["result"]["parameters"].values()))
         for method in ("trf", "lm"):
-            other, right = timed([sys.executable, "-c", SCIPY, folder / "rows.npy", method], repeats)
+            other, right = timed(
+                [sys.executable, "-c", SCIPY, folder / "rows.npy", method], repeats
+            )
             difference = np.abs(found / json.loads(right) - 1).max()
             print_times(f"fit, {rows} rows", f"SciPy's {method}", own, other, difference)
 

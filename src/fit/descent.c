@@ -13,6 +13,10 @@
 /* Cancellation within a formula may lose this many times the rounding of its value. */
 #define CANCELLATION 1e3
 
+/* A cost is uncertain by this many roundings, and at most by this share. */
+#define NOISE 100
+#define MOST_NOISE 1e-12
+
 /* A step may change the model so much, as a share of the model's size; or change the parameters so
  * much, as a share of theirs. The second way keeps a parameter from leaping to where it has no
  * effect any more, as in exp(-b*x), but is slow for one that must change its sign. */
@@ -111,10 +115,11 @@ static double merit_of(walk *walk, double expected) {
     const dc_quadratic *here = &descent->here;
     const double gain = here->cost - walk->there.cost;
     const double noise =
-        100 * (DBL_EPSILON * here->magnitude + sqrt(here->magnitude) * rounding_of(descent));
+        NOISE * DBL_EPSILON * here->magnitude +
+        fmin(NOISE * sqrt(here->magnitude) * rounding_of(descent), MOST_NOISE * here->magnitude);
     if (!isfinite(gain))
         return -1;
-    if (expected > noise || fabs(gain) > noise)
+    if (expected > noise || fabs(gain) > noise || fabs(gain - expected) < 0.5 * expected)
         return gain / expected;
     dc_decompose_evenly(&walk->there, descent->held, &walk->spectrum);
     return gain_left(&walk->spectrum) < gain_left(&descent->spectrum) ? 1 : -1;

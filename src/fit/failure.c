@@ -6,6 +6,8 @@
 /* A parameter with less than this share in a direction without effect is not named. */
 #define LEAST_SHARE 1e-6
 
+#define RETRY "Try another --start, or --bounds for a parameter that runs away"
+
 enum { LIST_BYTES = 600 };
 
 dc_status dc_explain_start(dc_fit *fit) {
@@ -58,20 +60,30 @@ dc_status dc_explain_failure(dc_fit *fit, const dc_descent *descent) {
     char loose[LIST_BYTES] = "";
     if (descent->outcome == DC_NOT_FINITE && fit->is_model)
         return dc_explain_start(fit);
-    if (descent->outcome == DC_EXHAUSTED)
-        return dc_fail(error,
-                       "the fit did not converge within --max-evaluations %lld; it got to %s. Try "
-                       "another --start, or --bounds for a parameter that runs away",
-                       (long long)fit->most_evaluations, point);
     const int count =
         descent->outcome == DC_UNDETERMINED ? list_undetermined(fit, descent, loose) : 0;
-    if (count)
-        return dc_fail(error,
-                       "the data %s%s%s near %s; give %s as NAME=NUMBER, or try another --start",
-                       count > 1 ? "cannot tell " : "does not determine ", loose,
-                       count > 1 ? " apart" : "", point, count > 1 ? "one of them" : "it");
-    return dc_fail(error,
-                   "the fit did not converge: it stopped at %s, which is no minimum. Try another "
-                   "--start, or --bounds for a parameter that runs away",
-                   point);
+    if (count > 1)
+        dc_error_set(
+            error, DC_FAILED,
+            "the data cannot tell %s apart near %s. Give one as NAME=NUMBER, try another "
+            "--start, or subtract an offset from a column that lies far from 0, as times do",
+            loose, point);
+    else if (count)
+        dc_error_set(
+            error, DC_FAILED,
+            "the data does not determine %s near %s. Give it as NAME=NUMBER, or try another "
+            "--start",
+            loose, point);
+    else if (descent->outcome == DC_EXHAUSTED)
+        dc_error_set(error, DC_FAILED,
+                     "the fit did not converge within --max-evaluations %lld; it got to %s. " RETRY,
+                     (long long)fit->most_evaluations, point);
+    else
+        dc_error_set(error, DC_FAILED,
+                     "the fit did not converge: it stopped at %s, which is no minimum. " RETRY,
+                     point);
+    if (!fit->is_model)
+        dc_append(error->message, sizeof error->message,
+                  ". The formula has no left side, so its sum was minimised");
+    return DC_FAILED;
 }

@@ -84,9 +84,8 @@ dc_value_list dc_say_point(const dc_fit *fit, const double *point) {
 static void pass_over(const dc_pass *pass, dc_range tiles, double *tile, double *totals) {
     const dc_fit *fit = pass->fit;
     const dc_triangle_loops *loops = dc_host_triangle_loops(fit->job->device.isa);
-    enum { MOST_RESULTS = (DC_MOST_PARAMETERS + 2) * (DC_MOST_PARAMETERS + 2) / 2 };
     const double *columns[DC_MOST_SYMBOLS];
-    double *results[MOST_RESULTS], *sums = totals + (int64_t)pass->width * pass->width;
+    double *results[DC_MOST_RESULTS], *sums = totals + (int64_t)pass->width * pass->width;
     for (int64_t i = 0; i < pass->width + pass->sums; i++)
         results[i] = tile + i * DC_COLUMN_STRIDE;
     for (int64_t at = tiles.first; at < dc_range_end(tiles); at++) {
@@ -139,4 +138,18 @@ dc_status dc_pass_run(dc_pass *pass, const double *point) {
     fit->evaluations++;
     show_progress(fit);
     return dc_team_agree(team);
+}
+
+dc_status dc_sum_nodes(dc_fit *fit, const dc_node *nodes, int count, double *sums) {
+    DC_SCOPED(dc_pass_free) dc_pass pass = {0};
+    DC_TRY(dc_pass_create(&pass, fit, nodes, 0, count, 1));
+    DC_TRY(dc_pass_run(&pass, fit->point));
+    memcpy(sums, dc_pass_sums(&pass), (size_t)count * sizeof *sums);
+    return DC_OK;
+}
+
+bool dc_all_finite(const double *values, int64_t count) {
+    while (count && isfinite(values[count - 1]))
+        count--;
+    return !count;
 }

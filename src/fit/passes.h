@@ -3,6 +3,9 @@
 
 #include "fit/fit.h"
 
+/* Enough for a gradient and half a Hessian. */
+enum { DC_MOST_RESULTS = (DC_MOST_PARAMETERS + 2) * (DC_MOST_PARAMETERS + 2) / 2 };
+
 /* Starts zeroed. Its first `width` results make a matrix, whose triangle it finds. It sums the
  * others. */
 typedef struct {
@@ -26,7 +29,12 @@ static inline double *dc_pass_sums(const dc_pass *pass) {
     return pass->totals + (int64_t)pass->width * pass->width;
 }
 
+/* One pass at the fit's point. */
+dc_status dc_sum_nodes(dc_fit *fit, const dc_node *nodes, int count, double *sums);
+
 /* The rest is not collective. */
+
+bool dc_all_finite(const double *values, int64_t count);
 
 void dc_fit_set_point(dc_fit *fit, const double *point);
 

@@ -8,7 +8,10 @@ enum { MOST_SWEEPS = 60, MOST_DAMPINGS = 100 };
 
 /* Of the largest singular value, and of the Hessian's largest eigenvalue. */
 #define SINGULAR_ROUNDING 1e-12
-#define EIGEN_ROUNDING 1e-13
+#define EIGEN_ROUNDING 1e-14
+
+/* A slope is rounding, if even with the least curvature it gains only this share of the cost. */
+#define FLAT_SLOPE 1e-13
 
 double dc_dot(const double *a, const double *b, int size) {
     double sum = 0;
@@ -72,13 +75,11 @@ void dc_decompose(const dc_quadratic *quadratic, dc_spectrum *spectrum) {
                 : 0;
 }
 
-static void drop_rounding(dc_spectrum *spectrum, double share) {
+static double largest_value(const dc_spectrum *spectrum) {
     double largest = 0;
     for (int k = 0; k < spectrum->size; k++)
         largest = fmax(largest, spectrum->value[k]);
-    for (int k = 0; k < spectrum->size; k++)
-        if (spectrum->value[k] < share * largest)
-            spectrum->value[k] = spectrum->along[k] = 0;
+    return largest;
 }
 
 void dc_decompose_evenly(const dc_quadratic *quadratic, const bool *held, dc_spectrum *spectrum) {
@@ -86,7 +87,10 @@ void dc_decompose_evenly(const dc_quadratic *quadratic, const bool *held, dc_spe
         spectrum->scale[k] =
             held[k] ? 0 : sqrt(dc_dot(quadratic->column[k], quadratic->column[k], quadratic->size));
     dc_decompose(quadratic, spectrum);
-    drop_rounding(spectrum, SINGULAR_ROUNDING);
+    const double least = SINGULAR_ROUNDING * largest_value(spectrum);
+    for (int k = 0; k < spectrum->size; k++)
+        if (spectrum->value[k] < least)
+            spectrum->value[k] = spectrum->along[k] = 0;
 }
 
 /* H = D V Λ Vᵀ D, so R = |Λ|^½ Vᵀ D and q = |Λ|^-½ Vᵀ D⁻¹ g. */
@@ -101,14 +105,21 @@ void dc_factor_hessian(dc_quadratic *quadratic, dc_spectrum *scratch) {
         for (int i = 0; i < size; i++)
             scratch->left[k][i] = quadratic->column[k][i] / scale[k] / scale[i];
     sweep_until_orthogonal(scratch);
-    drop_rounding(scratch, EIGEN_ROUNDING);
-    quadratic->saddle = false;
+    const double least = EIGEN_ROUNDING * largest_value(scratch);
+    quadratic->saddle = quadratic->floored = false;
     for (int k = 0; k < size; k++) {
-        const double root = sqrt(scratch->value[k]), *vector = scratch->right[k];
-        quadratic->saddle |= root > 0 && dc_dot(scratch->left[k], vector, size) < 0.5 * root * root;
-        quadratic->q[k] = root > 0 ? dc_dot(vector, gradient, size) / root : 0;
+        const double *vector = scratch->right[k], slope = dc_dot(vector, gradient, size);
+        double value = scratch->value[k];
+        /* A direction without curvature still leads downhill, if it has a slope. */
+        const double linear = slope * slope / quadratic->magnitude;
+        if (value <= least)
+            value = !(linear > FLAT_SLOPE * least) ? 0 : least > 0 ? least : linear;
+        else
+            quadratic->saddle |= dc_dot(scratch->left[k], vector, size) < 0.5 * value;
+        quadratic->floored |= value > scratch->value[k];
+        quadratic->q[k] = value > 0 ? slope / sqrt(value) : 0;
         for (int i = 0; i < size; i++)
-            quadratic->column[i][k] = root * vector[i] * scale[i];
+            quadratic->column[i][k] = sqrt(value) * vector[i] * scale[i];
     }
 }
 

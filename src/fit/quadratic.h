@@ -14,6 +14,7 @@ typedef struct {
     double cost;      /* not finite if the cost or a derivative is not */
     double magnitude; /* the sum of the sizes of the cost's terms */
     bool saddle;      /* the true curvature is negative in some direction */
+    bool floored;     /* in some direction it is lost in rounding, and R has more */
     double q[DC_MOST_PARAMETERS];
     double column[DC_MOST_PARAMETERS][DC_MOST_PARAMETERS]; /* of R */
 } dc_quadratic;

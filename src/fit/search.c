@@ -24,7 +24,7 @@ static void evaluate(void *context, const double *scaled, double *sums, dc_error
         sums[i] = dc_pass_sums(&cost->pass)[i] * (i ? cost->scale[i - 1] : 1);
 }
 
-dc_status dc_fit_search(dc_fit *fit, dc_search_method method, double *point) {
+dc_status dc_fit_search(dc_fit *fit, dc_search_method method, double *point, bool *ended) {
     const bool has_gradient = method == DC_LBFGS;
     dc_node results[DC_MOST_PARAMETERS + 1] = {fit->cost};
     double scaled[DC_MOST_PARAMETERS] = {0}, lower[DC_MOST_PARAMETERS], upper[DC_MOST_PARAMETERS];
@@ -38,7 +38,7 @@ dc_status dc_fit_search(dc_fit *fit, dc_search_method method, double *point) {
         upper[k] = fit->upper[k] / cost.scale[k];
     }
     dc_search search = {scaled,
-                        dc_max(1, fit->most_evaluations - fit->evaluations),
+                        dc_max(1, (fit->most_evaluations - fit->evaluations) / 2),
                         .user_supplied = true,
                         .method = method,
                         .lower = lower,
@@ -47,6 +47,7 @@ dc_status dc_fit_search(dc_fit *fit, dc_search_method method, double *point) {
         dc_minimise(fit->job->team, &(dc_objective){&cost, fit->size, has_gradient, evaluate},
                     &search);
     dc_pass_free(&cost.pass);
+    *ended = search.evaluations < search.most_evaluations;
     for (int k = 0; k < fit->size; k++)
         point[k] = scaled[k] * cost.scale[k];
     return fit->job->team->error.status;

@@ -1,6 +1,7 @@
 #include "formula/columns.h"
 
 #include "formula/scanner.h"
+#include "io/arrays/part.h"
 #include "io/arrays/table_array.h"
 
 #include <inttypes.h>
@@ -36,6 +37,10 @@ static bool was_left_out(const dc_array *array, const char *name) {
     for (int64_t i = 0; table && table->layout.names && i < table->layout.columns; i++)
         if (!strcmp(table->layout.names[i], name))
             return true;
+    const dc_array_part *part = array->parts;
+    for (int64_t i = 0; part->column && i < part->shape.extent[1]; i++)
+        if (!strcmp(part->column[i].name, name))
+            return true;
     return false;
 }
 
@@ -48,11 +53,20 @@ int64_t dc_column_of(const dc_array *table, const dc_symbol *symbol, dc_error *e
             "%s has %d columns of this name; keep one, as with --exclude-columns at:%" PRId64,
             table->name, matches, column);
     if (column < 0 && was_left_out(table, symbol->name))
-        dc_refuse_at(error, symbol->text, symbol->place,
-                     "this column of %s was left out, as text or by a list of columns; with "
-                     "--columns, a cell that is no number is named",
-                     table->name);
+        dc_refuse_at(
+            error, symbol->text, symbol->place,
+            "this column of %s was left out, as text, as an index or by a list; --columns takes an "
+            "index, and names a cell that is no number",
+            table->name);
     return column;
+}
+
+bool dc_has_column(const dc_array *table, const char *name) {
+    return find_column(table, dc_span_of(name), &(int){0}) >= 0;
+}
+
+dc_word dc_unit_of(const dc_array *table, int64_t column) {
+    return table->units ? dc_say_column(table->units, column) : (dc_word){""};
 }
 
 void dc_warn_of_hidden_columns(dc_team *team, const dc_array *table, const dc_named *named,

@@ -13,6 +13,15 @@ dc_status dc_open_formula_table(dc_team *team, dc_array *table, dc_array_request
  * refuses a name that two columns have, or one that the table was opened without. */
 int64_t dc_column_of(const dc_array *table, const dc_symbol *symbol, dc_error *error);
 
+bool dc_has_column(const dc_array *table, const char *name);
+
+/* As the file declares it, or "". */
+dc_word dc_unit_of(const dc_array *table, int64_t column);
+
+static inline bool dc_units_clash(const char *a, const char *b) {
+    return *a && *b && strcmp(a, b) != 0;
+}
+
 /* Warns of these names, if they hide columns. */
 void dc_warn_of_hidden_columns(dc_team *team, const dc_array *table, const dc_named *named,
                                int count);

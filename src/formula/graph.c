@@ -68,6 +68,7 @@ dc_status dc_graph_create(dc_graph *graph, dc_arena *arena, dc_error *error) {
 dc_node dc_symbol_node(dc_graph *graph, dc_symbol symbol) {
     for (const dc_symbol *old = graph->symbols; old < graph->symbols + graph->symbol_count; old++)
         if (!strcmp(old->name, symbol.name) && old->axes == symbol.axes &&
+            old->new_axes == symbol.new_axes &&
             !memcmp(old->offset, symbol.offset, sizeof symbol.offset))
             return old->node;
     if (graph->symbol_count == DC_MOST_SYMBOLS)

@@ -19,8 +19,9 @@ typedef struct {
     const char *name;
     int axes; /* 0 without brackets */
     int64_t offset[DC_MOST_OFFSETS];
-    const char *text; /* the formula where it first stands, */
-    int64_t place;    /* and the byte in that */
+    unsigned new_axes; /* a bit for each None between the brackets, as in a[:,None] */
+    const char *text;  /* the formula where it first stands, */
+    int64_t place;     /* and the byte in that */
     dc_node node;
 
     /* See formula/names.h. */

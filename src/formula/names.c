@@ -3,6 +3,8 @@
 #include "formula/scanner.h"
 #include "io/text/tokens.h"
 
+#include <strings.h>
+
 dc_symbol *dc_next_open(const dc_graph *graph, dc_symbol *after) {
     for (dc_symbol *next = after ? after + 1 : graph->symbols;
          next < graph->symbols + graph->symbol_count; next++)
@@ -71,7 +73,12 @@ int64_t dc_numbered(const char *name, const char *stem) {
 
 static void offer(dc_guess *guess, dc_word *nearest, dc_span name) {
     const dc_word offered = dc_say_excerpt(name.text, name.length);
-    dc_guess_offer(guess, offered.text);
+    /* Any short name is one edit from another. But V may stand for v, or for `V [mV]`. */
+    const size_t length = strlen(guess->typed);
+    if (!strncasecmp(guess->typed, offered.text, length) && strchr(" ([_", offered.text[length]))
+        *guess = (dc_guess){guess->typed, offered.text, 0};
+    else if (length > 2)
+        dc_guess_offer(guess, offered.text);
     if (guess->best == offered.text)
         *nearest = offered;
     guess->best = guess->best ? nearest->text : NULL;
@@ -89,8 +96,7 @@ static dc_status refuse_unknown(const dc_graph *graph, const dc_symbol *symbol,
     for (const dc_definition *defined = graph->definitions; defined; defined = defined->earlier)
         if (strcmp(defined->name, symbol->name) != 0)
             offer(&guess, &nearest, dc_span_of(defined->name));
-    if (strlen(symbol->name) > 1)
-        offer(&guess, &nearest, dc_span_of("pi"));
+    offer(&guess, &nearest, dc_span_of("pi"));
     return dc_refuse_at(graph->error, symbol->text, symbol->place, "unknown name '%s'; %s%s%s%s",
                         dc_excerpt(symbol->name).text, guess.best ? "did you mean " : "",
                         nearest.text, guess.best ? "? Or else " : "", known.advice);

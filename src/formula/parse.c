@@ -69,19 +69,25 @@ static const dc_function *find_function(parser *p, const dc_token *name) {
     return NULL;
 }
 
-static void read_offsets(parser *p, dc_symbol *symbol) {
+static int64_t read_offset(parser *p) {
+    const bool negative = !take(p, "+") && take(p, "-");
+    const double size = p->token.number;
+    if (p->token.kind != DC_TOKEN_NUMBER || size != floor(size) || size > LARGEST_OFFSET)
+        return REFUSE(p, p->token.place,
+                      "brackets hold a neighbour's offsets, as in a[-1,0], or new axes, as in "
+                      "a[:,None]; for grouping, use ( and )");
+    advance(p);
+    return (int64_t)(negative ? -size : size);
+}
+
+static void read_brackets(parser *p, dc_symbol *symbol) {
     do {
-        const bool negative = !take(p, "+") && take(p, "-");
-        const double size = p->token.number;
-        if (p->token.kind != DC_TOKEN_NUMBER || size != floor(size) || size > LARGEST_OFFSET)
-            (void)REFUSE(p, p->token.place,
-                         "brackets hold a neighbour's whole offsets, as in a[-1,0]; for grouping, "
-                         "use ( and )");
-        else if (symbol->axes == DC_MOST_OFFSETS)
-            (void)REFUSE(p, p->token.place, "a neighbour has %d offsets at most", DC_MOST_OFFSETS);
+        if (symbol->axes == DC_MOST_OFFSETS)
+            (void)REFUSE(p, p->token.place, "brackets hold %d axes at most", DC_MOST_OFFSETS);
+        else if (take(p, "None") || take(p, "newaxis"))
+            symbol->new_axes |= 1U << symbol->axes++;
         else
-            symbol->offset[symbol->axes++] = (int64_t)(negative ? -size : size);
-        advance(p);
+            symbol->offset[symbol->axes++] = take(p, ":") ? 0 : read_offset(p);
     } while (take(p, ","));
     expect(p, "]");
 }
@@ -103,7 +109,7 @@ static dc_node named_value(parser *p, const dc_token *name) {
                                 "defined in the formula");
     dc_symbol symbol = {copy_name(p, name), .text = p->text, .place = name->place};
     if (take(p, "["))
-        read_offsets(p, &symbol);
+        read_brackets(p, &symbol);
     return p->graph->error->status ? DC_ZERO : dc_symbol_node(p->graph, symbol);
 }
 

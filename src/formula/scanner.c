@@ -86,7 +86,7 @@ static int64_t sign_length(const char *at) {
     for (int i = 0; i < DC_COUNT(pairs); i++)
         if (!strncmp(at, pairs[i], 2))
             return 2;
-    return strchr("+-*/%^<>=&|~()[],;", *at) != NULL;
+    return strchr("+-*/%^<>=&|~()[],;:", *at) != NULL;
 }
 
 dc_token dc_scan(const char *text, int64_t place, dc_error *error) {

@@ -127,12 +127,32 @@ static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_err
 static void leave_to_store(void *work, dc_device *device, const dc_slot *slot) {
 }
 
+static bool lacks_operand(const dc_formula_map *map, const double *const *columns, int64_t place) {
+    bool missing = false;
+    for (int k = 0; k < map->operand_count; k++)
+        missing |= dc_is_missing(columns[map->operands[k].symbol][place]);
+    return missing;
+}
+
+/* Only a choice or a comparison can make a number of NaN. */
+static bool can_fill_gaps(const dc_program *program) {
+    for (int i = 0; i < program->count; i++) {
+        const dc_operation operation = program->instructions[i].operation;
+        if (operation == DC_OP_LESS || operation == DC_OP_AT_MOST || operation == DC_OP_EQUAL ||
+            operation == DC_OP_WHERE)
+            return true;
+    }
+    return false;
+}
+
 /* Counts what is not finite. A NaN becomes the plain one, whose bits are the same everywhere; or,
  * if the statistics are to leave it out, a missing value. */
 static void classify(const mapping *work, const double *const *columns, double *results,
                      int64_t count, dc_map_summary *summary) {
     const dc_formula_map *map = work->map;
+    const bool can_fill = can_fill_gaps(&map->evaluator.program);
     for (int64_t i = 0; i < count; i++) {
+        summary->filled += can_fill && !isnan(results[i]) && lacks_operand(map, columns, i);
         if (map->precision == DC_SINGLE)
             results[i] = (float)results[i];
         if (isfinite(results[i]))
@@ -141,9 +161,7 @@ static void classify(const mapping *work, const double *const *columns, double *
             summary->infinities++;
             continue;
         }
-        bool missing = false;
-        for (int k = 0; k < map->operand_count; k++)
-            missing |= dc_is_missing(columns[map->operands[k].symbol][i]);
+        const bool missing = lacks_operand(map, columns, i);
         ++*(missing ? &summary->missing : &summary->nans);
         results[i] = missing && !work->sink ? dc_missing() : NAN;
     }
@@ -182,6 +200,7 @@ static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_er
     }
     pthread_mutex_lock(&work->lock);
     work->summary->missing += summary.missing;
+    work->summary->filled += summary.filled;
     work->summary->nans += summary.nans;
     work->summary->infinities += summary.infinities;
     dc_moments_merge(&work->summary->moments, &summary.moments);
@@ -199,6 +218,7 @@ dc_status dc_formula_map_run(dc_job *job, const dc_formula_map *map, const dc_ma
     const dc_tile_work work = {&mapping, own.count, NULL, load, store, leave_to_store};
     DC_TRY(dc_pipeline_run(team, &job->device, &tiles->tiling.pipeline, &work, tally));
     summary->missing = dc_team_allreduce_integer(team, DC_SUM, summary->missing);
+    summary->filled = dc_team_allreduce_integer(team, DC_SUM, summary->filled);
     summary->nans = dc_team_allreduce_integer(team, DC_SUM, summary->nans);
     summary->infinities = dc_team_allreduce_integer(team, DC_SUM, summary->infinities);
     dc_team_merge_moments(team, &summary->moments, 1);

@@ -30,6 +30,7 @@ int64_t dc_map_tile_count(const dc_map_tiles *tiles);
 /* A result is missing if it is NaN where an operand is missing. */
 typedef struct {
     int64_t missing, nans, infinities;
+    int64_t filled;     /* results that are numbers where an operand is missing */
     dc_moments moments; /* only without a sink */
 } dc_map_summary;
 

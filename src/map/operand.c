@@ -35,7 +35,7 @@ static int64_t source_index(source_axis axis, int64_t index) {
     const int64_t shifted = (axis.extent > 1 ? index : 0) + axis.offset;
     if (shifted >= 0 && shifted < axis.extent)
         return shifted;
-    const int64_t folded = modulo(shifted, 2 * axis.extent);
+    const int64_t folded = modulo(shifted, 2 * dc_max(1, axis.extent));
     return axis.beyond == DC_BEYOND_MIRRORED   ? dc_min(folded, 2 * axis.extent - 1 - folded)
            : axis.beyond == DC_BEYOND_PERIODIC ? folded % axis.extent
            : axis.beyond == DC_BEYOND_NEAREST  ? (shifted < 0 ? 0 : axis.extent - 1)
@@ -90,17 +90,17 @@ static void copy_line(source_axis axis, dc_range line, const double *from, int64
 /* Spreads the box `source` of the operand, which is in the scratch, over a piece of the box. */
 static void spread(const reading *r, const dc_box *piece, const dc_box *source) {
     const int last = r->result->dimensions - 1;
-    int64_t lines = 1;
-    for (int axis = 0; axis < last; axis++)
-        lines *= piece->along[axis].count;
-    for (int64_t line = 0; line < lines; line++) {
-        int64_t rest = line, from = 0, to = piece->along[last].first - r->box->along[last].first;
+    int64_t done[DC_MOST_DIMENSIONS] = {0}; /* counts the lines, as an odometer does */
+    for (bool wrapped = false; !wrapped;) {
+        int64_t from = 0, to = piece->along[last].first - r->box->along[last].first;
         int64_t from_stride = source->along[last].count, to_stride = r->box->along[last].count;
         bool inside = true;
+        wrapped = true;
         for (int axis = last - 1; axis >= 0; axis--) {
-            const int64_t at = piece->along[axis].first + rest % piece->along[axis].count;
+            const int64_t at = piece->along[axis].first + done[axis];
             const int64_t index = source_index(r->axes[axis], at);
-            rest /= piece->along[axis].count;
+            if (wrapped && (wrapped = ++done[axis] == piece->along[axis].count))
+                done[axis] = 0;
             inside &= index != OUTSIDE;
             from += (index - source->along[axis].first) * from_stride;
             to += (at - r->box->along[axis].first) * to_stride;

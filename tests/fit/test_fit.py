@@ -180,6 +180,70 @@ def test_a_kinked_loss_finds_the_median(cpu):
     assert result["errors"]["m"] == "nan"
 
 
+@pytest.mark.parametrize(
+    "formula", ["max(0.9*r, -0.1*r)", "where(r > 0, 0.9*r, -0.1*r)", "r*(0.9 - (r < 0))"]
+)
+@pytest.mark.parametrize(("rows", "columns"), [(300, 2), (31, 10)])
+def test_quantile_regression_is_the_linear_programs(cpu, formula, rows, columns):
+    rng = np.random.default_rng(columns)
+    x = rng.normal(size=(rows, columns)) * 10.0 ** rng.integers(-2, 3, columns) + 1
+    y = 100 + x @ rng.normal(size=columns) + 5 * rng.standard_t(3, len(x))
+    np.save("data.npy", np.column_stack([x, y]))
+    residual = f"r = c{columns} - p - " + " - ".join(f"p{k}*c{k}" for k in range(columns))
+    start = ",".join(["p=0", *(f"p{k}=0" for k in range(columns))])
+    result = cpu.result("fit", f"{residual}; {formula}", "data.npy", "--start", start, "--verify")
+    design = np.column_stack([np.ones(len(x)), x])
+    dual = optimize.linprog(-y, A_eq=design.T, b_eq=0 * design[0], bounds=(-0.1, 0.9))
+    assert result["loss"] == pytest.approx(-dual.fun, rel=1e-10)
+    np.testing.assert_allclose(values(result), -dual.eqlin.marginals, rtol=1e-5)
+
+
+def test_a_loss_with_stairs_gets_a_warning(cpu):
+    save(x=[3.5, 4.5, 5.5])
+    record = cpu.record("fit", "(x - m)^2 + floor(m) % 2", "data.csv", "--start", "m=4.25")
+    assert record["result"]["parameters"]["m"] == pytest.approx(4.5)
+    record = cpu.record("fit", "abs(x - m) + floor(m)/99", "data.csv", "--start", "m=1")
+    assert record["result"]["parameters"]["m"] == pytest.approx(4.5)
+    assert "where Nelder-Mead stopped" in record["warnings"][0]
+
+
+def test_a_kink_away_from_the_minimum_leaves_the_errors(cpu):
+    rng = np.random.default_rng(9)
+    x = rng.normal(size=500)
+    save(x=x, y=1 * (rng.random(500) < special.expit(1 + 2 * x)))
+    plain, *others = (
+        cpu.result("fit", f"z = a + b*x; {loss}", "data.csv", "--start", "a=0,b=0")
+        for loss in (
+            "log1p(exp(z)) - y*z",
+            "max(z, 0) - y*z + log1p(exp(-abs(z)))",
+            "p = clip(1/(1 + exp(-z)), 1e-12, 1 - 1e-12); -y*log(p) - (1 - y)*log(1 - p)",
+        )
+    )
+    for other in others:
+        np.testing.assert_allclose(values(other), values(plain), rtol=1e-8)
+        np.testing.assert_allclose(values(other, "errors"), values(plain, "errors"), rtol=1e-7)
+
+
+def test_project_reads_a_table_as_the_fit_did(cpu):
+    Path("km.csv").write_text("x,y\n[km],[s]\n1,2\n-999,4\n3,6\n")
+    Path("m.csv").write_text("x,y\n[m],[s]\n1000,2\n3000,6\n")
+    gaps = ("--missing", -999, "--drop-missing")
+    cpu.run("fit", "y = a*x", "km.csv", "--start", "a=1", *gaps, "-o", "fitted")
+    cpu.run("project", "fitted", "km.csv", "-o", "y.npy")
+    np.testing.assert_allclose(np.load("y.npy"), [2, np.nan, 6])
+    assert "x in m, and the fit had it in km" in cpu.refusal(
+        "project", "fitted", "m.csv", "-o", "z.npy"
+    )
+    line = ("fit", "c1 = a*c0", "random:9x3", "--start", "a=1", "--columns", "1,2")
+    assert "other meanings than project" in cpu.refusal(*line)
+
+
+def test_the_summary_has_the_digits_that_the_error_needs(cpu):
+    save(t=1.7e9 + 0.123 + np.array([-0.01, 0.01] * 50))
+    shown = cpu.run("fit", "t = m", "data.csv", "--start", "m=0").stdout
+    assert shown.split()[:4] == ["m", "1700000000.123", "+-", "0.001005"]
+
+
 def test_missing_values_count_only_in_the_columns_in_use(cpu):
     Path("data.csv").write_text("x,note,y\n0,,1\n1,,3\n2,5,NA\n3,,7.5\n4,1,9\n")
     line = ("fit", "y = a*x + b", "data.csv", "--start", "a=0,b=0")
@@ -260,6 +324,8 @@ def test_bad_input(cpu):
         (("y = a*log(k*t) + c", *START), "the formula is inf for the row with y="),
         (("y = a*sqrt(c) + k*t", *START), "derivative by c is"),
         (("log(c*y) + a + k", *START), "the formula is -inf"),
+        (("a*exp(-k*t) + c = y", *START), "write the data there"),
+        (("y == a*exp(-k*t) + c", *START), "== compares"),
         (("1 = a + k + c", *START), "uses no column"),
     ]:
         assert cause in cpu.refusal("fit", line[0], "data.csv", *line[1:])

@@ -49,6 +49,7 @@ def test_zeros_infinities_and_nan_go_as_in_numpy(cpu, evaluator):
     formulas = ["exp(a)", "log(a)", "sqrt(a)", "a**b", "a % b", "minimum(a, b)", "maximum(a, b)"]
     formulas += ["sign(a)", "ceil(a)", "trunc(a)", "rint(a)", "isnan(a)", "isinf(a)", "isfinite(a)"]
     formulas += ["a != b", "a >= b", "where(a, 1, 2)", "a**2", "a**-1", "clip(a, -1, b)"]
+    formulas += ["fmin(a, b)", "fmax(a, b)", "fmod(a, b)"]
     shape = ("--shape", f"{len(formulas)}x{a.size}")
     found = mapped(cpu, side_by_side(formulas), *shape, "--evaluator", evaluator, a=a, b=b)
     for formula, row in zip(formulas, found, strict=True):

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,14 +111,37 @@ def test_a_tables_columns_are_names(cpu, kind):
     assert result["sd"] == pytest.approx(right.std(), rel=1e-13)
 
 
-def test_a_column_in_text_is_a_vector_unless_it_meets_a_matrix(cpu):
+def test_a_column_in_text_is_a_vector(cpu):
     np.savetxt("w.csv", [1, 2, 3])
-    np.save("v.npy", [10, 20, 30])
-    np.save("m.npy", np.ones((3, 2)))
-    cpu.run("map", "w + v", "w=w.csv", "v=v.npy", "-o", "vector.npy")
-    assert np.load("vector.npy").tolist() == [11, 22, 33]
-    cpu.run("map", "w*m", "w=w.csv", "m=m.npy", "-o", "matrix.npy")
-    assert np.load("matrix.npy").tolist() == [[1, 1], [2, 2], [3, 3]]
+    np.save("m.npy", np.ones((3, 3)))
+    record = cpu.record("map", "w*m", "w=w.csv", "m=m.npy", "-o", "out.npy")
+    assert np.load("out.npy").tolist() == [[1, 2, 3]] * 3
+    assert "w fits several axes" in record["warnings"][0]
+
+
+def test_new_axes_and_two_variables_of_one_netcdf_file(cpu):
+    rng = np.random.default_rng(4)
+    t, lat, surface = rng.random((5, 40, 40)), rng.random(40), rng.random((5, 40))
+    with netCDF4.Dataset("f.nc", "w") as file:
+        for name, size in zip(("time", "lat", "lon"), t.shape, strict=True):
+            file.createDimension(name, size)
+        file.createVariable("t", "f8", ("time", "lat", "lon"), zlib=True)[:] = t
+        file.createVariable("lat", "f8", ("lat",))[:] = lat
+        file.createVariable("s", "f8", ("time", "lon"))[:] = surface
+    named = ("t=f.nc:/t", "lat=f.nc:/lat", "s=f.nc:/s")
+    formula = "t*lat[:,None] + lat[None,None,:] + s[:,np.newaxis,:] + lat[None,1,None]"
+    record = cpu.record("map", formula, *named, "-o", "out.npy", "--verify", ranks=3)
+    right = t * lat[:, None] + lat + surface[:, None, :] + shifted(lat, [1], "insulated")[:, None]
+    np.testing.assert_array_equal(np.load("out.npy"), right)
+    assert not record["warnings"]
+
+
+def test_a_comparison_that_hides_a_gap_is_told(cpu):
+    Path("t.csv").write_text("t,u\n300,1\n,1\n250,1\n")
+    record = cpu.record("map", "t > 280", "--table", "t.csv")
+    assert "1 results are numbers though an input is missing" in record["warnings"][0]
+    record = cpu.record("map", "where(isnan(t), nan, t > 280)", "--table", "t.csv")
+    assert (record["result"]["mean"], record["warnings"]) == (0.5, [])
 
 
 def test_nan_is_counted_and_told(cpu):
@@ -142,6 +166,7 @@ def test_bad_input(cpu):
     for line, cause, place in [
         (("a + b", "a=a.npy", "b=zeros:2"), "(2,), which does not broadcast with (2, 3)", "b"),
         (("a[1]", "a=a.npy"), "2 offsets, not 1", "a[1]"),
+        (("a - a[0,0]", "a=a.npy"), "not indices", "a[0,0]"),
         (("a + i2", "a=a.npy"), "no axis 2", "i2"),
         (("x + z", "--table", "one.csv"), "the columns of one.csv are x, y", "z"),
         (("town", "--table", "one.csv"), "left out, as text", "town"),

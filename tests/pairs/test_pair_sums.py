@@ -98,6 +98,9 @@ def test_charges_beside_the_coordinates(cpu):
 
 def test_bad_input(cpu):
     points(4, 600, 2)
+    Path("j.csv").write_text("a,b,j\n1,2,10\n3,4,10\n")
+    for unit in ("km", "m"):
+        Path(f"{unit}.csv").write_text(f"a,b\n[{unit}],[{unit}]\n1,2\n3,4\n")
     Path("gap.csv").write_text("a,b\n1,2\n3,\n")
     Path("ab.csv").write_text("x1,x2\n1,2\n3,4\n")
     for line, cause in [
@@ -105,6 +108,7 @@ def test_bad_input(cpu):
         (("d*w", "x.npy", "y.npy", "w=zeros:4"), "each of the 600 rows"),
         (("d", "x.npy", "gap.csv"), "missing value in column b of row 1"),
         (("d", "gap.csv", "ab.csv"), "name their columns differently"),
+        (("d", "km.csv", "m.csv"), "column a is in km in km.csv, and in m in m.csv"),
         (("d", "x.npy", "zeros:2x2x2"), "a row for each sample"),
         (("d", "x.npy", "zeros:1000000x2", "--memory", "8M"), "it needs 3 ranks"),
     ]:
@@ -112,6 +116,7 @@ def test_bad_input(cpu):
     for line, cause in [
         (("y2", "x.npy", "y.npy"), "has 2 columns, and the first is y0"),
         (("x1", "ab.csv", "y.npy"), "column 1 by its number, and column 0 by the names"),
+        (("j/d", "j.csv", "j.csv", "--columns", "a,b"), "also a column of j.csv"),
         (("dott", "x.npy", "y.npy"), "did you mean dot?"),
     ]:
         assert cause in cpu.run("pairs", *line, "-o", "out.npy", code=2).stderr

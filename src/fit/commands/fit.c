@@ -96,6 +96,16 @@ static json_t *numbers_of(const dc_fitting *fitting) {
     return numbers;
 }
 
+static json_t *reading_of(const dc_fitting *fitting) {
+    const dc_fit *fit = &fitting->fit;
+    const char *missing = dc_job_text(fit->job, &dc_opt_missing);
+    json_t *units = json_object();
+    for (const dc_fit_field *field = fit->fields; field < fit->fields + fit->rows.fields; field++)
+        json_object_set_new(units, fit->graph.symbols[field->symbol].name,
+                            dc_json_text(dc_unit_of(fitting->arrays.input, field->column).text));
+    return json_pack("{s:o, s:o}", "missing", dc_json_text(missing ? missing : ""), "units", units);
+}
+
 /* An earlier fit's files stay until this one has its answer. */
 static dc_status save(dc_fitting *fitting) {
     dc_job *job = fitting->arrays.job;
@@ -107,7 +117,8 @@ static dc_status save(dc_fitting *fitting) {
                              (dc_shape){2, {fit->size, fit->size}}));
     DC_TRY(dc_fitting_save_page(fitting));
     json_auto_t *numbers = numbers_of(fitting);
-    return dc_description_save_formula(job, job->invocation->formula, numbers);
+    json_auto_t *table = reading_of(fitting);
+    return dc_description_save_formula(job, job->invocation->formula, numbers, table);
 }
 
 static dc_status fit_table(dc_fitting *fitting) {
@@ -157,7 +168,8 @@ static void summarize(const json_t *record) {
     json_t *value;
     json_object_foreach(json_object_get(rest, "parameters"), name, value) {
         const json_t *error = json_object_get(json_object_get(rest, "errors"), name);
-        printf("%-20s %.10g", dc_excerpt(name).text, json_number_value(value));
+        printf("%-20s %s", dc_excerpt(name).text,
+               dc_say_parameter(json_number_value(value), json_number_value(error)).text);
         if (json_is_number(error))
             printf(" +- %.4g", json_number_value(error));
         printf("\n");

@@ -29,6 +29,12 @@ dc_status dc_fitting_read_rows(dc_fitting *fitting);
 /* Writes report.html into the job's folder. */
 dc_status dc_fitting_save_page(dc_fitting *fitting);
 
+/* With ten digits, or more to reach well below its error. */
+static inline dc_word dc_say_parameter(double value, double error) {
+    const double digits = error > 0 ? log10(fabs(value) / error) + 4 : 0;
+    return dc_word_printf("%.*g", (int)fmin(15, fmax(10, digits)), value);
+}
+
 static inline double dc_standard_error(const dc_fit *fit, int k) {
     return sqrt(fit->covariance[k * fit->size + k]);
 }

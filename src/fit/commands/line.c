@@ -111,6 +111,9 @@ static dc_status check_options(dc_fitting *fitting) {
     dc_error *error = &job->team->error;
     const dc_option *for_model =
         dc_job_first_given(job, DC_OPTIONS(&dc_opt_sigma, &dc_opt_loss, &dc_opt_loss_scale));
+    const dc_term *last = &fit->graph.terms[fitting->statement.right];
+    if (!fit->is_model && last->operation == DC_OP_EQUAL)
+        return dc_refuse(error, "== compares; a model has one =, as in y = a*x");
     if (!fit->is_model && for_model)
         return dc_refuse(error, "--%s needs a model with a left side, as in y = a*x",
                          for_model->name);
@@ -154,17 +157,37 @@ static void build_cost(dc_fitting *fitting) {
                                 model->left, model->right, fitting->sigma, fit->residual);
 }
 
+static int find_needed_parameter(const dc_fit *fit, dc_node node) {
+    DC_SCOPED_ARENA(arena);
+    const bool *needed = dc_needed_nodes(&fit->graph, &node, 1, &arena);
+    for (int k = 0; needed && k < fit->size; k++)
+        if (fit->parameter[k] && needed[fit->parameter[k]])
+            return k;
+    return -1;
+}
+
+/* project works out the right side, so that must be the model, unless it is a number. */
+static dc_status check_sides(dc_fitting *fitting) {
+    dc_fit *fit = &fitting->fit;
+    const dc_statement *model = &fitting->statement;
+    if (fit->is_model && find_needed_parameter(fit, model->right) < 0 &&
+        find_needed_parameter(fit, model->left) >= 0 &&
+        fit->graph.terms[model->right].operation != DC_OP_CONSTANT)
+        return dc_refuse(fit->graph.error,
+                         "all parameters are on the left side; write the data there, "
+                         "and the model on the right");
+    return fit->graph.error->status;
+}
+
 /* Errors that moved with the parameters would be least where they are largest. */
 static dc_status check_sigma(dc_fitting *fitting) {
     dc_fit *fit = &fitting->fit;
-    DC_SCOPED_ARENA(arena);
-    const bool *needed = dc_needed_nodes(&fit->graph, &fitting->sigma, 1, &arena);
-    for (int k = 0; needed && k < fit->size; k++)
-        if (fit->parameter[k] && needed[fit->parameter[k]])
-            return dc_refuse(fit->graph.error,
-                             "--sigma depends on the parameter %s; fit a negative log-likelihood "
-                             "instead",
-                             dc_excerpt(dc_parameter_symbol(fit, k)->name).text);
+    const int k = find_needed_parameter(fit, fitting->sigma);
+    if (k >= 0)
+        return dc_refuse(
+            fit->graph.error,
+            "--sigma depends on the parameter %s; fit a negative log-likelihood instead",
+            dc_excerpt(dc_parameter_symbol(fit, k)->name).text);
     return fit->graph.error->status;
 }
 
@@ -197,5 +220,6 @@ dc_status dc_fitting_read_line(dc_fitting *fitting) {
                          "fit needs its parameters' first values, as in --start a=1,b=0.5");
     DC_TRY(read_list(fitting, &dc_opt_bounds, take_bounds));
     dc_bind_named_numbers(graph, job->team, line->named_values, line->named_count);
+    DC_TRY(check_sides(fitting));
     return check_sigma(fitting);
 }

@@ -121,7 +121,7 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
         fputs("</tr>\n<tr>", page);
         dc_page_element(page, "td", NULL, dc_parameter_symbol(fit, k)->name);
         const double error = dc_standard_error(fit, k);
-        fprintf(page, "<td>%.10g</td><td>%s</td>", fit->point[k],
+        fprintf(page, "<td>%s</td><td>%s</td>", dc_say_parameter(fit->point[k], error).text,
                 fit->held[k]   ? "on its bound"
                 : isnan(error) ? "none"
                                : dc_word_printf("%.4g", error).text);

@@ -7,8 +7,14 @@
 static dc_status close_names(dc_fitting *fitting) {
     dc_fit *fit = &fitting->fit;
     const dc_array *table = fitting->arrays.input;
-    char advice[DC_MESSAGE_SIZE / 2] = "add it to --start; ";
-    dc_append_columns(advice, sizeof advice, table);
+    char columns[DC_MESSAGE_SIZE / 2] = "", advice[DC_MESSAGE_SIZE / 2] = "";
+    dc_append_columns(columns, sizeof columns, table);
+    const dc_symbol *unknown = dc_next_open(&fit->graph, NULL);
+    dc_append(advice, sizeof advice, "%s; %s",
+              unknown && fit->is_model && unknown->node == fitting->statement.left
+                  ? "name a column there, or no left side at all for a loss"
+                  : "add it to --start",
+              columns);
     DC_TRY(dc_close_names(
         &fit->graph, (dc_known_names){fitting->parameters, fit->size, {table->names}, advice}));
     for (int k = 0; k < fit->size; k++)
@@ -18,8 +24,7 @@ static dc_status close_names(dc_fitting *fitting) {
                 dc_say_excerpt(fitting->parameters[k].name.text, fitting->parameters[k].name.length)
                     .text);
     if (!fit->rows.fields)
-        return dc_refuse(fit->graph.error, "the formula uses no column; %s",
-                         strchr(advice, ';') + 2);
+        return dc_refuse(fit->graph.error, "the formula uses no column; %s", columns);
     return DC_OK;
 }
 
@@ -43,6 +48,13 @@ dc_status dc_fitting_open(dc_fitting *fitting) {
     DC_TRY(dc_team_agree(team));
     DC_TRY(dc_open_formula_table(team, table, dc_job_array_request(job, line->input[0])));
     DC_TRY(dc_job_apply_table_options(job, table, 1));
+    if (!table->names &&
+        dc_job_first_given(job, DC_OPTIONS(&dc_opt_columns, &dc_opt_exclude_columns)))
+        return dc_refuse(
+            &team->error,
+            "a list of columns would give c0, c1 and so on other meanings than project "
+            "does; leave it out, as only the formula's columns of %s are read",
+            table->name);
     dc_warn_of_hidden_columns(team, table, fitting->parameters, fit->size);
     dc_warn_of_hidden_columns(team, table, line->named_values, line->named_count);
     for (DC_EACH_OPEN(symbol, &fit->graph)) {

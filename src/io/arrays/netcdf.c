@@ -14,15 +14,37 @@ static bool is_classic(const dc_input *input) {
            dc_input_starts_with(input, "CDF\x05");
 }
 
+static bool is_marked(hid_t file) {
+    return H5Aexists(file, "_NCProperties") > 0 || H5Aexists(file, "_nc3_strict") > 0;
+}
+
+/* netCDF may have the file open for another variable. HDF5 then refuses to open it with our own
+ * settings. */
+static bool is_open_as_netcdf(const dc_input *input) {
+    const ssize_t count = H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_FILE);
+    DC_SCOPED_ARENA(arena);
+    hid_t *files = dc_arena_alloc(&arena, count, sizeof *files, &(dc_error){0});
+    const ssize_t listed =
+        files ? H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_FILE, (size_t)count, files) : 0;
+    for (ssize_t i = 0; i < listed; i++) {
+        dc_path name;
+        if (H5Fget_name(files[i], name.text, sizeof name.text) > 0 &&
+            dc_same_file(name.text, dc_input_alias(input).text))
+            return is_marked(files[i]);
+    }
+    return false;
+}
+
 static bool is_netcdf(const dc_input *input) {
     dc_hdf5_file file;
     dc_error ignored = {0};
     if (is_classic(input))
         return true;
-    if (!dc_hdf5_recognise(input) || dc_hdf5_open(&file, input->path, &ignored))
+    if (!dc_hdf5_recognise(input))
         return false;
-    const bool marked =
-        H5Aexists(file.id, "_NCProperties") > 0 || H5Aexists(file.id, "_nc3_strict") > 0;
+    if (dc_hdf5_open(&file, input->path, &ignored))
+        return is_open_as_netcdf(input);
+    const bool marked = is_marked(file.id);
     dc_hdf5_close(&file, &ignored);
     return marked;
 }

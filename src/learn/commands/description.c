@@ -81,10 +81,11 @@ static dc_word checksum_of(const char *formula, json_t *numbers) {
     return dc_word_printf("%016" PRIx64, sum);
 }
 
-dc_status dc_description_save_formula(dc_job *job, const char *formula, json_t *numbers) {
+dc_status dc_description_save_formula(dc_job *job, const char *formula, json_t *numbers,
+                                      json_t *table) {
     return dc_description_save(job, "fit",
-                               json_pack("{s:s, s:O, s:{s:s}}", "formula", formula, "numbers",
-                                         numbers, "checksums", "formula",
+                               json_pack("{s:s, s:O, s:O, s:{s:s}}", "formula", formula, "numbers",
+                                         numbers, "table", table, "checksums", "formula",
                                          checksum_of(formula, numbers).text));
 }
 

@@ -89,8 +89,12 @@ static dc_status project(dc_learning *learning, json_t *description) {
 static dc_status apply_formula(dc_job *job, json_t *description) {
     dc_named named[DC_MOST_FITTED_NUMBERS];
     const dc_precision precision = DC_DOUBLE;
-    dc_map_request request = {
-        .named = named, .table = job->invocation->input[1], .precision = &precision};
+    dc_map_request request = {.named = named,
+                              .table = job->invocation->input[1],
+                              .precision = &precision,
+                              .missing = dc_text_at(description, "table.missing"),
+                              .units = dc_json_at(description, "table.units"),
+                              .name = "loss"};
     const dc_option *unused =
         dc_job_first_given(job, DC_OPTIONS(&opt_reconstruct, &dc_opt_drop_missing));
     if (unused)

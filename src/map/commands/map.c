@@ -32,6 +32,9 @@ static dc_status parse_shape(dc_job *job, dc_shape *shape) {
 static dc_status check_line(dc_job *job) {
     DC_TRY(dc_check_syntax(job->invocation->formula, &job->team->error));
     DC_TRY(parse_shape(job, &(dc_shape){0}));
+    if (dc_job_has(job, &dc_opt_drop_missing) && dc_job_has(job, &dc_opt_output))
+        return dc_refuse(&job->team->error, "--drop-missing is for the statistics; with -o, each "
+                                            "place has a result, and a missing one is NaN");
     return dc_arrays_check_line(job);
 }
 
@@ -39,6 +42,7 @@ static dc_status run(dc_job *job) {
     const dc_invocation *line = job->invocation;
     const dc_precision precision = (dc_precision)dc_job_integer(job, &opt_precision);
     dc_shape shape = {0};
+    DC_TRY(check_line(job));
     DC_TRY(parse_shape(job, &shape));
     return dc_run_mapping(job,
                           (dc_map_request){line->formula, line->named_values, line->named_count,
@@ -49,7 +53,7 @@ static dc_status run(dc_job *job) {
 
 const dc_command dc_map_command = {
     .name = "map",
-    .usage = "FORMULA [NAME=FILE | NAME=NUMBER]... [-o FILE]",
+    .usage = "FORMULA [NAME=FILE | NAME=NUMBER]... [--table FILE] [-o FILE]",
     .summary = "work out a formula at each place of some arrays, or for each row of a table",
     .details =
         "Arrays broadcast as in NumPy, and a[-1,0] is a neighbour. Without -o it prints the\n"

@@ -17,7 +17,13 @@ static void set_captions(dc_mapping *mapping) {
     }
     if (table->part_count && table->rows == shape->extent[0])
         captions->labelled = table;
-    dc_name_result(captions, mapping->statement.left_text, &job->arena, &job->team->error);
+    const dc_span left = mapping->statement.left_text;
+    const char *name = mapping->request.name;
+    if (name && !left.length)
+        dc_team_say(job->team, DC_NOTE,
+                    "the formula has no left side, so each result is a row's %s", name);
+    dc_name_result(captions, name && !left.length ? dc_span_of(name) : left, &job->arena,
+                   &job->team->error);
 }
 
 static dc_status plan(dc_mapping *mapping, dc_map_tiles *tiles) {
@@ -55,6 +61,12 @@ static void report(dc_job *job, const dc_map_summary *summary, int64_t size) {
         dc_json_set_real(job->result, dc_stat_names[stat],
                          dc_moments_stat(&summary->moments, stat));
     dc_report_nonfinite(job, summary->nans, summary->infinities, size);
+    if (summary->filled)
+        dc_team_say(job->team, DC_WARNING,
+                    "%" PRId64
+                    " results are numbers though an input is missing, as a comparison with "
+                    "that is false; where(isnan(a), nan, ...) keeps such gaps",
+                    summary->filled);
     if (writes && summary->missing)
         dc_team_say(job->team, DC_WARNING,
                     "%" PRId64 " of %" PRId64 " results lack an input, and are written as NaN",

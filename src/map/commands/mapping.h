@@ -13,6 +13,11 @@ typedef struct {
     dc_shape shape;    /* to broadcast to */
     dc_beyond beyond;
     const dc_precision *precision; /* of the output; NULL for that of the arrays */
+
+    /* From a fit; else NULL. */
+    const char *missing; /* the marks of a missing value, unless the line gives some */
+    const json_t *units; /* that the table's columns must have, if they have any */
+    const char *name;    /* of the result, if the formula has no left side */
 } dc_map_request;
 
 /* It must not be moved. */

@@ -10,7 +10,6 @@ static dc_operand *add_operand(dc_mapping *mapping, dc_symbol *symbol, const dc_
     dc_operand *operand = &map->operands[map->operand_count++];
     *operand = (dc_operand){dc_symbol_index(&map->graph, symbol), array, .column = column,
                             .beyond = mapping->request.beyond};
-    memcpy(operand->offset, symbol->offset, sizeof symbol->offset);
     symbol->open = false;
     symbol->varies = true;
     return operand;
@@ -45,33 +44,49 @@ static dc_status open_table(dc_mapping *mapping) {
     dc_job *job = mapping->arrays.job;
     dc_array *table = mapping->arrays.input;
     const dc_map_request *request = &mapping->request;
-    const dc_array_request wanted = dc_job_array_request(job, request->table);
+    dc_array_request wanted = dc_job_array_request(job, request->table);
+    if (!wanted.text.missing && request->missing && *request->missing)
+        wanted.text.missing = request->missing;
     DC_TRY(dc_open_formula_table(job->team, table, wanted));
     DC_TRY(dc_choose_array_columns(job->team, table, 1, &wanted));
     dc_warn_of_hidden_columns(job->team, table, request->named, request->named_count);
     for (DC_EACH_OPEN(symbol, &mapping->map.graph)) {
         const int64_t column = dc_column_of(table, symbol, &job->team->error);
-        if (column >= 0)
-            add_operand(mapping, symbol, table, column);
+        if (column < 0)
+            continue;
+        add_operand(mapping, symbol, table, column);
+        const char *unit = json_string_value(json_object_get(request->units, symbol->name));
+        if (unit && dc_units_clash(unit, dc_unit_of(table, column).text))
+            return dc_refuse(&job->team->error,
+                             "%s has %s in %s, and the fit had it in %s; convert it", table->name,
+                             dc_excerpt(symbol->name).text, dc_unit_of(table, column).text,
+                             dc_excerpt(unit).text);
     }
     return job->team->error.status;
 }
 
-static bool is_one_column(const dc_operand *operand) {
-    return operand->column >= 0 || (operand->array->is_table && operand->array->columns == 1);
+/* A table of one column is a vector, as it is for numpy.loadtxt. */
+static dc_shape stored_shape(const dc_operand *operand) {
+    const dc_array *array = operand->array;
+    return operand->column >= 0 || (array->is_table && array->columns == 1)
+               ? (dc_shape){1, {array->rows}}
+               : array->shape;
 }
 
-/* A table of one column is a vector, as it is for numpy.loadtxt, unless it meets a matrix. */
-static void set_shapes(dc_formula_map *map) {
-    bool vectors = map->shape.dimensions < 2;
-    for (const dc_operand *operand = map->operands; operand < map->operands + map->operand_count;
-         operand++)
-        vectors &= is_one_column(operand) || operand->array->shape.dimensions < 2;
-    for (dc_operand *operand = map->operands; operand < map->operands + map->operand_count;
-         operand++)
-        operand->shape = operand->column >= 0 || (vectors && is_one_column(operand))
-                             ? (dc_shape){1, {operand->array->rows}}
-                             : operand->array->shape;
+/* Sets its shape and offsets, and returns the shape with any leading new axes too. */
+static dc_shape apply_brackets(dc_operand *operand, const dc_symbol *symbol) {
+    const dc_shape stored = stored_shape(operand);
+    dc_shape whole = {symbol->axes};
+    if (!symbol->axes)
+        return operand->shape = stored;
+    for (int axis = 0, old = 0; axis < symbol->axes; axis++) {
+        whole.extent[axis] = symbol->new_axes >> axis & 1 ? 1 : stored.extent[old++];
+        if (!old)
+            continue;
+        operand->offset[operand->shape.dimensions] = symbol->offset[axis];
+        operand->shape.extent[operand->shape.dimensions++] = whole.extent[axis];
+    }
+    return whole;
 }
 
 /* NumPy's rule: the last axes are matched, and an extent of 1 stretches. */
@@ -88,19 +103,22 @@ static bool broadcast(dc_shape *result, const dc_shape *other) {
     return true;
 }
 
-static dc_status check_operand(dc_mapping *mapping, const dc_operand *operand) {
+static dc_status shape_operand(dc_mapping *mapping, dc_operand *operand) {
     dc_formula_map *map = &mapping->map;
     const dc_symbol *symbol = &map->graph.symbols[operand->symbol];
     const dc_word name = dc_excerpt(symbol->name);
-    const dc_shape_text shape = dc_say_shape(&operand->shape);
-    if (symbol->axes && symbol->axes != operand->shape.dimensions)
+    const dc_shape stored = stored_shape(operand);
+    const int offsets = symbol->axes - __builtin_popcount(symbol->new_axes);
+    if (symbol->axes && offsets != stored.dimensions)
         return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
-                            "%s has the shape %s, so a neighbour has %d offsets, not %d", name.text,
-                            shape.text, operand->shape.dimensions, symbol->axes);
-    if (!broadcast(&map->shape, &operand->shape))
+                            "%s has the shape %s, so its brackets need %d offsets, not %d",
+                            name.text, dc_say_shape(&stored).text, stored.dimensions, offsets);
+    const dc_shape own = apply_brackets(operand, symbol);
+    const dc_shape_text shape = dc_say_shape(&own);
+    if (!broadcast(&map->shape, &own))
         return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
                             "%s has the shape %s, which does not broadcast with %s: their last "
-                            "axes must be equal, or 1",
+                            "axes must be equal, or 1; a[:,None] adds an axis",
                             name.text, shape.text, dc_say_shape(&map->shape).text);
     const dc_array *array = operand->array;
     dc_captions *captions = &mapping->arrays.captions;
@@ -113,6 +131,36 @@ static dc_status check_operand(dc_mapping *mapping, const dc_operand *operand) {
                          "one order with --columns, or go by place with --no-names",
                          array->name);
     captions->names = array->names;
+    return DC_OK;
+}
+
+/* What NumPy would accept, but its author may well not have meant. */
+static dc_status check_meaning(dc_mapping *mapping, const dc_operand *operand) {
+    const dc_formula_map *map = &mapping->map;
+    const dc_symbol *symbol = &map->graph.symbols[operand->symbol];
+    const dc_word name = dc_excerpt(symbol->name);
+    bool also_plain = false, moves = symbol->new_axes;
+    for (int i = 0; i < map->operand_count; i++) {
+        const dc_symbol *other = &map->graph.symbols[map->operands[i].symbol];
+        also_plain |= !other->axes && !strcmp(other->name, symbol->name);
+    }
+    for (int axis = 0; axis < symbol->axes; axis++)
+        moves |= symbol->offset[axis] != 0;
+    if (symbol->axes && !moves && also_plain)
+        return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
+                            "this is %s itself: brackets hold offsets from each place, not "
+                            "indices. Give a single value as NAME=NUMBER",
+                            name.text);
+    const int64_t *extent = map->shape.extent, length = operand->shape.extent[0];
+    for (int axis = 0; axis + 1 < map->shape.dimensions; axis++)
+        if (!symbol->axes && operand->shape.dimensions == 1 && length > 1 &&
+            extent[axis] == length) {
+            dc_team_say(mapping->arrays.job->team, DC_WARNING,
+                        "%s fits several axes of %s, and runs along the last, as in NumPy; write "
+                        "%s[None,:] for that, or %s[:,None] for the one before",
+                        name.text, dc_say_shape(&map->shape).text, name.text, name.text);
+            break;
+        }
     return DC_OK;
 }
 
@@ -156,10 +204,9 @@ dc_status dc_mapping_bind(dc_mapping *mapping) {
     if (request->table)
         DC_TRY(open_table(mapping));
     map->shape = request->shape;
-    set_shapes(map);
     bool single = map->operand_count;
     for (int i = 0; i < map->operand_count; i++) {
-        DC_TRY(check_operand(mapping, &map->operands[i]));
+        DC_TRY(shape_operand(mapping, &map->operands[i]));
         single &= map->operands[i].array->precision == DC_SINGLE;
     }
     if (request->table && !map->shape.dimensions)
@@ -168,6 +215,8 @@ dc_status dc_mapping_bind(dc_mapping *mapping) {
     if (dc_shape_bytes(&map->shape, 1) > DC_MOST_VALUES)
         return dc_refuse(&team->error, "the result has the shape %s, and the limit is 2^50 values",
                          dc_say_shape(&map->shape).text);
+    for (int i = 0; i < map->operand_count; i++)
+        DC_TRY(check_meaning(mapping, &map->operands[i]));
     DC_TRY(bind_indices(mapping));
     return close_names(mapping);
 }

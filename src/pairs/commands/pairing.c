@@ -39,6 +39,9 @@ static dc_status open_tables(dc_pairing *pairing) {
         DC_TRY(dc_open_formula_table(job->team, &tables[i], request));
     }
     DC_TRY(dc_job_apply_table_options(job, tables, 2));
+    if (has_column_list(job))
+        DC_TRY(dc_open_formula_table(job->team, &pairing->whole_y,
+                                     whole_request(job, tables[1].name, 1)));
     for (const dc_array *table = tables; table < tables + 2; table++)
         if (!table->rows || !table->columns)
             return dc_refuse(&job->team->error, "%s has the shape %s, so there are no pairs",
@@ -75,7 +78,8 @@ static dc_status bind_named_vectors(dc_pairing *pairing) {
     return DC_OK;
 }
 
-static dc_status check_coordinates(const dc_array *x, const dc_array *y, dc_error *error) {
+static dc_status check_coordinates(dc_team *team, const dc_array *x, const dc_array *y) {
+    dc_error *error = &team->error;
     if (x->columns != y->columns)
         return dc_refuse(error,
                          "%s has %" PRId64 " columns and %s has %" PRId64
@@ -87,6 +91,17 @@ static dc_status check_coordinates(const dc_array *x, const dc_array *y, dc_erro
                          "%s and %s name their columns differently; name the coordinates with "
                          "--columns, or go by place with --no-names",
                          x->name, y->name);
+    for (int64_t k = 0; x->units && y->units && k < x->columns; k++)
+        if (dc_units_clash(dc_unit_of(x, k).text, dc_unit_of(y, k).text))
+            return dc_refuse(error,
+                             "column %s is in %s in %s, and in %s in %s; convert one of them",
+                             dc_say_column(y->names, k).text, dc_unit_of(x, k).text, x->name,
+                             dc_unit_of(y, k).text, y->name);
+    if (y->names) {
+        char list[DC_MESSAGE_SIZE / 2] = "";
+        dc_append_columns(list, sizeof list, y);
+        dc_team_say(team, DC_NOTE, "as coordinates, %s", list);
+    }
     return DC_OK;
 }
 
@@ -122,21 +137,40 @@ static bool bind_own_names(dc_pairing *pairing) {
     return measures;
 }
 
-static bool is_constant(const char *name) {
-    return dc_span_among(dc_span_of(name), "pi|inf|nan");
+/* Y with all its columns of numbers. */
+static const dc_array *whole_y(const dc_pairing *pairing) {
+    return pairing->whole_y.part_count ? &pairing->whole_y : &pairing->arrays.input[1];
+}
+
+/* A column of Y may be called what a pair's own value is. */
+static dc_status check_own_names(const dc_pairing *pairing) {
+    dc_job *job = pairing->arrays.job;
+    const dc_invocation *line = job->invocation;
+    const dc_array *y = whole_y(pairing);
+    dc_error *error = &job->team->error;
+    static const char *const own[] = {"d", "d2", "dot", "i", "j"};
+    for (int k = 0; k < DC_COUNT(own) && y->names && !dc_job_has(job, &dc_opt_no_names); k++) {
+        if (!dc_has_column(y, own[k]) ||
+            dc_find_named(line->named_values, line->named_count, own[k]))
+            continue;
+        dc_token token = dc_scan(line->formula, 0, error);
+        while (token.kind != DC_TOKEN_END && !dc_same_span(token.span, dc_span_of(own[k])))
+            token = dc_scan(line->formula, token.end, error);
+        if (token.kind != DC_TOKEN_END)
+            return dc_refuse_at(error, line->formula, token.place,
+                                "%s is a pair's own, and also a column of %s; rename the column, "
+                                "or add --no-names to mean the pair's",
+                                own[k], y->name);
+    }
+    return DC_OK;
 }
 
 /* Any other name may be a column of Y, such as a charge beside the coordinates. */
 static dc_status bind_columns_of_y(dc_pairing *pairing, bool measures) {
     dc_job *job = pairing->arrays.job;
     dc_error *error = &job->team->error;
-    const dc_array *y = has_column_list(job) ? &pairing->whole_y : &pairing->arrays.input[1];
+    const dc_array *y = whole_y(pairing);
     for (DC_EACH_OPEN(symbol, &pairing->pairs.graph)) {
-        if (is_constant(symbol->name))
-            continue;
-        if (!y->part_count)
-            DC_TRY(dc_open_formula_table(job->team, &pairing->whole_y,
-                                         whole_request(job, job->invocation->input[1], 1)));
         const int64_t column = dc_column_of(y, symbol, error);
         if (column >= 0 && measures && !has_column_list(job))
             dc_refuse_at(error, symbol->text, symbol->place,
@@ -178,6 +212,7 @@ dc_status dc_pairing_open(dc_pairing *pairing) {
     parse(pairing);
     DC_TRY(dc_team_agree(job->team));
     DC_TRY(open_tables(pairing));
+    DC_TRY(check_own_names(pairing));
     DC_TRY(bind_named_vectors(pairing));
     const bool measures = bind_own_names(pairing);
     DC_TRY(job->team->error.status);
@@ -186,14 +221,13 @@ dc_status dc_pairing_open(dc_pairing *pairing) {
     const dc_array *y = &pairing->arrays.input[1];
     DC_TRY(dc_close_names(
         &pairing->pairs.graph,
-        (dc_known_names){
-            line->named_values,
-            line->named_count,
-            {"d2\ndot\n", (pairing->whole_y.part_count ? &pairing->whole_y : y)->names},
-            "give it as NAME=FILE or NAME=NUMBER; a pair has d, d2, dot, i, j, x0, "
-            "y0 and so on"}));
+        (dc_known_names){line->named_values,
+                         line->named_count,
+                         {"d2\ndot\n", whole_y(pairing)->names},
+                         "give it as NAME=FILE or NAME=NUMBER; a pair has d, d2, dot, i, j, x0, "
+                         "y0 and so on"}));
     x.names = dc_job_has(job, &dc_opt_no_names) ? NULL : x.names;
-    return measures ? check_coordinates(&x, y, &job->team->error) : DC_OK;
+    return measures ? check_coordinates(job->team, &x, y) : DC_OK;
 }
 
 static dc_status read_fields(dc_team *team, const dc_row_tiles *tiles, int64_t field,
