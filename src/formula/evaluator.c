@@ -30,23 +30,28 @@ dc_status dc_evaluator_create(dc_evaluator *evaluator, const dc_job *job, const 
     return dc_program_of(graph, results, count, &evaluator->program);
 }
 
+/* The loader knows a library by its path. So the descriptor stays open for as long as the library
+ * is loaded, or a later formula could get this one's code. */
+static dc_word path_of(int descriptor) {
+    return dc_word_printf("/proc/self/fd/%d", descriptor);
+}
+
 void dc_evaluator_free(dc_evaluator *evaluator) {
     if (evaluator->library) {
         dlclose(evaluator->library);
-        close(evaluator->descriptor);
+        if (!dlopen(path_of(evaluator->descriptor).text, RTLD_NOW | RTLD_NOLOAD))
+            close(evaluator->descriptor);
     }
     evaluator->library = NULL;
     evaluator->compiled = NULL;
 }
 
-/* From memory, since a scratch folder may forbid code. The loader knows a library by its path, so
- * the descriptor stays open for as long as the library does. */
+/* From memory, since a scratch folder may forbid code. */
 static void load(dc_evaluator *evaluator, const void *library, int64_t bytes, dc_error *error) {
     const int descriptor = memfd_create("formula", MFD_CLOEXEC);
     if (descriptor < 0 || write(descriptor, library, (size_t)bytes) != bytes)
         dc_error_set(error, DC_FAILED, "the code found no room: %s", strerror(errno));
-    else if (!(evaluator->library =
-                   dlopen(dc_word_printf("/proc/self/fd/%d", descriptor).text, RTLD_NOW)))
+    else if (!(evaluator->library = dlopen(path_of(descriptor).text, RTLD_NOW)))
         dc_error_set(error, DC_FAILED, "the code did not load: %s", dlerror());
     else if (!(*(void **)&evaluator->compiled = dlsym(evaluator->library, DC_FORMULA_SYMBOL)))
         dc_error_set(error, DC_FAILED, "cc made a library without the formula");

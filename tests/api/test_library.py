@@ -190,6 +190,7 @@ def test_a_forked_child_can_use_threads(cpu):
     )
 
 
+@pytest.mark.heavy
 def test_a_tree_of_more_bodies_than_one_copy_takes(device):
     script(
         device,

@@ -68,9 +68,11 @@ def test_a_weighted_fit_is_curve_fits(cpu, ranks):
     assert not [warning for warning in record["warnings"] if "--threads" not in warning]
 
 
-def test_the_compiler_gives_the_interpreters_bits(cpu):
-    noisy_decay()
-    line = ("fit", DECAY, "data.csv", *START, "--evaluator")
+@pytest.mark.parametrize("formula", [DECAY, "abs(y - a*exp(-k*t) - c)"])
+def test_the_compiler_gives_the_interpreters_bits(cpu, formula):
+    """The second compiles several programs in turn."""
+    noisy_decay(301)
+    line = ("fit", formula, "data.csv", *START, "--evaluator")
     assert cpu.result(*line, "compiler") == cpu.result(*line, "interpreter")
 
 

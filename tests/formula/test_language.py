@@ -157,6 +157,7 @@ def test_only_rank_0_compiles_and_it_leaves_no_file(cpu):
     assert Path("calls").read_text() == "\n" and not os.listdir("scratch")
 
 
+@pytest.mark.heavy
 def test_without_a_compiler_a_large_job_is_interpreted(cpu):
     line = ("pairs", "d2", "zeros:20000x1", "zeros:20000x1", "-o", "out.npy", "--threads", 1)
     record = cpu.record(*line, env={"PATH": "/nowhere"})

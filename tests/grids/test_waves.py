@@ -41,6 +41,7 @@ def misfit(found, wanted):
 
 
 @pytest.mark.parametrize("f", [5, 15])
+@pytest.mark.heavy
 def test_a_shot_over_two_layers(kernels, f):
     table = SHARED / "waves" / f"two_layers_{f}Hz.csv"
     if not table.exists():
@@ -83,6 +84,7 @@ def test_thirty_wavelengths_at_five_cells_each(kernels, offsets):
 @pytest.mark.parametrize(
     "f, order, slowness", [(0.08, 8, 1), (0.08, 8, 4), (0.03, 4, 1), (0.008, 2, 1), (0.002, 8, 1)]
 )
+@pytest.mark.heavy
 def test_what_an_absorbing_face_returns(kernels, f, order, slowness):
     """Head-on, and at 70 degrees. The echo is the difference from a run whose face is far away,
     over the echo of a fixed face. A fast cell in a far corner puts the layer out of tune."""
@@ -115,6 +117,7 @@ def test_layers_stay_quiet_at_the_longest_step(kernels, precision, order):
     assert sizes[-3:].max() < 0.6 * sizes[0]  # slow cells hold some of the shortest waves
 
 
+@pytest.mark.heavy
 def test_a_wave_in_an_endless_channel_does_not_grow(kernels):
     speed = np.ones((20, 30))
     speed[2:6] = 0.6

@@ -53,6 +53,7 @@ def test_a_bad_cell_is_named(cpu, cell, message):
 
 
 @pytest.mark.parametrize("command", ["reduce", "transpose", "matmul"])
+@pytest.mark.heavy
 def test_the_file_is_read_only_a_few_times(cpu, command):
     values = table(4, 600_000 if command == "reduce" else 100_000)
     size = Path("a.csv").write_text(text_of(values))

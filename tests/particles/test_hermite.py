@@ -74,6 +74,7 @@ def test_an_eccentricity_of_099(cpu):
     assert abs(result["energy_error"]) < 1e-6 and result["steps"] < 20000
 
 
+@pytest.mark.heavy
 def test_a_real_cluster_keeps_its_energy(cpu, expected):
     source = SHARED / "particles/tab1024.txt"
     result = cpu.result(*HERMITE, source, "--until", 1, "--verify", "-o", "run")

@@ -57,6 +57,7 @@ def galaxy_field(position):
     return G_PC * (depth + 6.8e10 / np.sqrt(x * x + y * y + disc * disc)).imag / 1e-30
 
 
+@pytest.mark.heavy
 def test_the_planets_after_1000_years(cpu, orbits):
     final = evolve(cpu, orbits / "solar_system.txt", 1000, "--units", "au-msun-yr")[1]
     wanted = np.loadtxt(orbits / "solar_system_1000_years.txt")[:, 1:4]
@@ -92,6 +93,7 @@ def test_a_wide_binary_on_a_galactic_orbit(cpu, orbits):
 
 
 @pytest.mark.parametrize("until", [1, pytest.param(40, marks=pytest.mark.long)])
+@pytest.mark.heavy
 def test_a_cluster_on_a_galactic_orbit(cpu, orbits, until):
     result = evolve(cpu, orbits / "cluster.txt", until, *GALACTIC_ORBIT)[0]
     print("energy_error_internal_max:", result["energy_error_internal_max"])

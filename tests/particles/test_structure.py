@@ -68,6 +68,7 @@ def test_few_bodies_and_none_with_mass(cpu):
     cpu.run("report", "run", "-o", "page.html")
 
 
+@pytest.mark.heavy
 def test_a_cold_sphere_collapses_on_time(cpu):
     options = ("--softening", 0.02, "--dt", 0.005, "--until", 1.3, "--energy-every", 0.02)
     cpu.run("nbody", "sphere:1500", *options, "-o", "run")

@@ -71,6 +71,7 @@ def test_a_fast_orbit_does_not_hide_the_error(cpu):
     assert record["verify"]["test_particle_error_max"] > 0.1
 
 
+@pytest.mark.heavy
 def test_chaos_is_no_error(cpu):
     bodies = cluster(24)
     bodies.mass = 2 * bodies.mass * (np.arange(24) % 2)

@@ -72,6 +72,7 @@ def test_each_instruction_set(cpu, isa):
 
 
 @pytest.mark.parametrize("name", ["plummer:70000", "galaxy"])
+@pytest.mark.heavy
 def test_the_default_theta_on_any_ranks(kernels, name, request):
     options = ()
     if name == "galaxy":
@@ -236,6 +237,7 @@ def test_domains_are_even_in_cost(cpu):
     assert later["imbalance"] < 1.1 < first["imbalance"]
 
 
+@pytest.mark.heavy
 def test_a_plummer_sphere_keeps_its_mass_radii(kernels):
     """A crossing time is 2 sqrt(2)."""
     options = (
