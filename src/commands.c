@@ -5,6 +5,8 @@
 #define COMMANDS(X) \
     X(nbody) \
     X(forces) \
+    X(combine) \
+    X(profile) \
     X(heat) \
     X(wave) \
     X(poisson) \

@@ -57,11 +57,7 @@ static dc_status choose_potentials(dc_job *job, dc_bodies *bodies) {
     char stored[DC_POTENTIALS_SIZE];
     memcpy(stored, header->potentials, sizeof stored);
     DC_TRY(dc_surroundings_choose(job, header, &(dc_surroundings){0}));
-    if (*header->potentials && !dc_format_holds_potentials(output))
-        return dc_refuse(&job->team->error,
-                         "%s cannot hold the external potentials (%s); write .hdf5 or .txt, or "
-                         "drop them with --external none",
-                         output, header->potentials);
+    DC_TRY(dc_particles_check_potentials(output, header->potentials, &job->team->error));
     if (bodies->other_gravity || strcmp(stored, header->potentials) != 0)
         dc_bodies_skip_forces(bodies, false);
     return DC_OK;

@@ -4,6 +4,7 @@
 #include "io/output.h"
 #include "io/record_log.h"
 #include "io/shared_file.h"
+#include "io/text/tokens.h"
 #include "io/unpack.h"
 #include "run/record.h"
 #include "run/recording.h"
@@ -20,6 +21,23 @@ DC_DEFINE_OPTION(dc_opt_dry_run, "Running", "dry-run", DC_FLAG, NULL,
                  "check the input and show the plan; write nothing", .traits = DC_NOT_IN_STUDY);
 DC_DEFINE_OPTION(dc_opt_profile, "Running", "profile", DC_FLAG, NULL,
                  "show where the time and the memory went", .traits = DC_INCIDENTAL);
+
+dc_status dc_job_reals(dc_job *job, const dc_option *option, double *values, int count) {
+    const char *text = dc_job_text(job, option);
+    if (!text)
+        return DC_OK;
+    dc_tokens tokens = dc_tokens_of(dc_span_of(text), ',');
+    int found = 0;
+    bool good = true;
+    for (dc_span token; good && dc_tokens_next(&tokens, &token); found++)
+        good =
+            found < count && dc_token_real(token, '.', &values[found]) && isfinite(values[found]);
+    if (good && found == count)
+        return DC_OK;
+    return dc_refuse(&job->team->error, "--%s must be %s numbers, as in %s, not '%s'", option->name,
+                     count == 2 ? "two" : "three", count == 2 ? "1,2" : "8,0,0",
+                     dc_excerpt(text).text);
+}
 
 const dc_option *dc_job_first_given(const dc_job *job, dc_option_list options) {
     while (*options && !dc_job_has(job, *options))

@@ -93,6 +93,10 @@ static inline bool dc_job_on_gpu(const dc_job *job) {
     return job->device.backend && !dc_is_cpu(&job->device);
 }
 
+/* An option of two or three finite numbers with commas between them. Without a value or a default
+ * it leaves them as they are. */
+dc_status dc_job_reals(dc_job *job, const dc_option *option, double *values, int count);
+
 /* The first of these that was given, or NULL. */
 const dc_option *dc_job_first_given(const dc_job *job, dc_option_list options);
 

@@ -22,6 +22,8 @@ COMMANDS = [
     "map",
     "pairs",
     "fit",
+    "combine",
+    "profile",
     "convert",
     "render",
     "devices",

@@ -1,9 +1,9 @@
 #include "io/particles/generate.h"
 
-#include "base/words.h"
+#include "io/particles/equilibrium.h"
+#include "io/particles/generator_name.h"
 #include "io/random.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +12,18 @@ typedef struct {
     double mass, position[3], velocity[3];
 } body;
 
+/* The places of a generator's parameters. */
+enum { MASS, SIZE, SHAPE };
+
+typedef struct {
+    dc_generator_name name;
+    dc_sphere *sphere; /* for a model from a table */
+    double drawn;      /* the part of that one's mass, from the centre on, that bodies stand for */
+    /* In the units that bodies are made in: the mass and the length that the parameters MASS and
+     * SIZE stand for, and the length that is 1 where SIZE is not given. */
+    double mass, size, unit;
+} model;
+
 static void isotropic(dc_random *random, double length, double vector[3]) {
     double z = 2 * dc_random_uniform(random) - 1, angle = 2 * M_PI * dc_random_uniform(random);
     double across = length * sqrt(1 - z * z);
@@ -19,6 +31,11 @@ static void isotropic(dc_random *random, double length, double vector[3]) {
     vector[1] = across * sin(angle);
     vector[2] = length * z;
 }
+
+#define PLUMMER_SCALE (3 * M_PI / 16)
+
+/* A sphere without an edge is cut at this share of its mass. */
+#define DRAWN_SHARE 0.999
 
 /* Plummer's sphere as Aarseth, Hénon and Wielen (1974) sample it, to a fraction of its mass. */
 static body plummer_body(dc_random *random, double mass, double scale, double fraction) {
@@ -33,15 +50,60 @@ static body plummer_body(dc_random *random, double mass, double scale, double fr
 }
 
 /* Hénon's units: the energy is -1/4. */
-static body plummer(dc_random *random, int64_t index, int64_t total) {
-    body made = plummer_body(random, 1, 3 * M_PI / 16, 0.999);
-    made.mass = 1 / (double)total;
+static body plummer(dc_random *random, int64_t index, const model *model) {
+    body made = plummer_body(random, 1, PLUMMER_SCALE, DRAWN_SHARE);
+    made.mass = 1 / (double)model->name.count;
     return made;
 }
 
+static void prepare_plummer(model *model) {
+    model->size = PLUMMER_SCALE;
+}
+
+static body tabled(dc_random *random, int64_t index, const model *model) {
+    const double radius =
+        dc_sphere_radius_of(model->sphere, model->drawn * dc_random_uniform(random));
+    body made = {.type = DC_HALO, .mass = 1 / (double)model->name.count};
+    isotropic(random, radius, made.position);
+    isotropic(random, dc_sphere_speed(model->sphere, radius, random), made.velocity);
+    return made;
+}
+
+static double given_or(const model *model, int parameter, double usual) {
+    return model->name.value[parameter] > 0 ? model->name.value[parameter] : usual;
+}
+
+static void prepare_hernquist(model *model) {
+    dc_sphere_hernquist(model->sphere);
+    model->mass = dc_sphere_mass(model->sphere);
+    model->drawn = DRAWN_SHARE * model->mass;
+}
+
+static void prepare_nfw(model *model) {
+    dc_sphere_nfw(model->sphere, given_or(model, SHAPE, 10));
+    model->mass = dc_sphere_mass_within(model->sphere, 1);
+    model->drawn = dc_sphere_mass(model->sphere);
+}
+
+static void prepare_king(model *model) {
+    dc_sphere_king(model->sphere, given_or(model, SHAPE, 6));
+    model->mass = model->drawn = dc_sphere_mass(model->sphere);
+    model->size = dc_sphere_radius_of(model->sphere, model->mass / 2);
+    model->unit = dc_sphere_virial_radius(model->sphere);
+}
+
+/* Kroupa (2001): dN/dm goes as m^-1.3 from 0.08 to 0.5 solar masses, and as m^-2.3 on to 100. */
+static double kroupa_mass(dc_random *random) {
+    const double knee = 0.5, light = (pow(0.08 / knee, -0.3) - 1) / 0.3,
+                 heavy = (1 - pow(100 / knee, -1.3)) / 1.3;
+    const double from_knee = dc_random_uniform(random) * (light + heavy) - light;
+    const double power = from_knee < 0 ? 0.3 : 1.3;
+    return knee * pow(1 - power * from_knee, -1 / power);
+}
+
 /* Uniform, at rest, and of radius 1. */
-static body sphere(dc_random *random, int64_t index, int64_t total) {
-    body made = {.type = DC_HALO, .mass = 1 / (double)total};
+static body sphere(dc_random *random, int64_t index, const model *model) {
+    body made = {.type = DC_HALO, .mass = 1 / (double)model->name.count};
     isotropic(random, cbrt(dc_random_uniform(random)), made.position);
     return made;
 }
@@ -82,8 +144,9 @@ static void tilt(double vector[3], double angle) {
 
 /* A prograde parabolic passage in the xy plane. The quarters of the bodies are the two halos, then
  * the two discs. */
-static body collision(dc_random *random, int64_t index, int64_t total) {
+static body collision(dc_random *random, int64_t index, const model *model) {
     const double separation = 6, pericentre = 1.2, tilts[] = {0.25, 0.9};
+    const int64_t total = model->name.count;
     int quarter = 0;
     while (!dc_range_holds(dc_split(total, 4, quarter), index))
         quarter++;
@@ -100,11 +163,25 @@ static body collision(dc_random *random, int64_t index, int64_t total) {
     return made;
 }
 
+/* Wide enough for any units, and narrow enough that no product overflows. */
+#define ANY_SCALE 1e-60, 1e60
+
 static const struct generator {
     const char *prefix;
     int64_t fewest;
-    body (*make)(dc_random *random, int64_t index, int64_t total);
-} generators[] = {{"plummer:", 1, plummer}, {"sphere:", 1, sphere}, {"collision:", 4, collision}};
+    body (*make)(dc_random *random, int64_t index, const model *model);
+    void (*prepare)(model *model); /* or NULL */
+    dc_generator_parameter parameters[DC_MOST_GENERATOR_PARAMETERS];
+    bool
+        has_cusp; /* which stays at the origin: far bodies would put the centre of mass beside it */
+} generators[] = {
+    {"plummer:", 1, plummer, prepare_plummer, {{"M", ANY_SCALE}, {"a", ANY_SCALE}}},
+    {"king:", 1, tabled, prepare_king, {{"M", ANY_SCALE}, {"rh", ANY_SCALE}, {"W0", 0.1, 16}}},
+    {"hernquist:", 1, tabled, prepare_hernquist, {{"M", ANY_SCALE}, {"a", ANY_SCALE}}, true},
+    {"nfw:", 1, tabled, prepare_nfw, {{"M", ANY_SCALE}, {"R", ANY_SCALE}, {"c", 1, 1000}}, true},
+    {"sphere:", 1, sphere},
+    {"collision:", 4, collision},
+};
 
 static const struct generator *generator_of(const char *name) {
     for (int i = 0; i < DC_COUNT(generators); i++)
@@ -130,22 +207,54 @@ static void centre(dc_team *team, const dc_particles *particles, double *vectors
     }
 }
 
+/* Returns what the masses must be multiplied by, to add up to 1. */
+static double mass_factor(dc_team *team, const dc_particles *particles) {
+    dc_exact_sum sum = {0};
+    for (int64_t i = 0; i < particles->own.count; i++)
+        dc_sum_add(&sum, particles->mass[i]);
+    dc_team_sum_exactly(team, &sum, 1);
+    return 1 / dc_sum_value(&sum);
+}
+
+static void multiply(double *values, int64_t count, double factor) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] *= factor;
+}
+
+/* From a total mass of 1. A Plummer sphere without a mass or a size is in Hénon's units, whatever G
+ * is. */
+static void scale(const model *model, dc_particles *particles) {
+    const double *given = model->name.value;
+    const bool takes_G = model->sphere || given[MASS] > 0 || given[SIZE] > 0;
+    const double G = takes_G ? particles->header.units.G : 1;
+    const double mass = given_or(model, MASS, 1) / model->mass;
+    const double length = given[SIZE] > 0 ? given[SIZE] / model->size : 1 / model->unit;
+    const int64_t count = particles->own.count;
+    multiply(particles->mass, count, mass * (model->sphere ? dc_sphere_mass(model->sphere) : 1));
+    multiply(particles->position, 3 * count, length);
+    multiply(particles->velocity, 3 * count, sqrt(G * mass / length));
+}
+
 static void generate(dc_team *team, dc_particle_source *source, dc_particles *particles) {
     const struct generator *generator = generator_of(source->request.name);
+    const model *model = source->state;
 #pragma omp parallel for
     for (int64_t i = 0; i < particles->own.count; i++) {
         int64_t index = particles->own.first + i;
         dc_random random = {.seed = source->request.seed, .index = (uint64_t)index};
-        body made = generator->make(&random, index, particles->header.total);
+        body made = generator->make(&random, index, model);
         particles->type[i] = (uint8_t)made.type;
-        particles->mass[i] = made.mass;
+        particles->mass[i] = model->name.kroupa ? kroupa_mass(&random) : made.mass;
         memcpy(particles->position + 3 * i, made.position, sizeof made.position);
         memcpy(particles->velocity + 3 * i, made.velocity, sizeof made.velocity);
     }
-    centre(team, particles, particles->position);
+    if (model->name.kroupa)
+        multiply(particles->mass, particles->own.count, mass_factor(team, particles));
+    if (!generator->has_cusp)
+        centre(team, particles, particles->position);
     centre(team, particles, particles->velocity);
-    for (dc_field field = 0; dc_has_extension(source->request.name, ":f32") && field < DC_FIELDS;
-         field++) {
+    scale(model, particles);
+    for (dc_field field = 0; model->name.single && field < DC_FIELDS; field++) {
         double *values = dc_particle_reals(particles, field);
         for (int64_t i = 0; values && i < particles->own.count * dc_field_components(field); i++)
             values[i] = (float)values[i];
@@ -155,16 +264,18 @@ static void generate(dc_team *team, dc_particle_source *source, dc_particles *pa
 dc_status dc_generator_open(dc_particle_source *source, dc_error *error) {
     const char *name = source->request.name;
     const struct generator *generator = generator_of(name);
-    const char *rest = name + strlen(generator->prefix);
-    dc_word count =
-        dc_say_excerpt(rest, (int64_t)(strlen(rest) - (dc_has_extension(rest, ":f32") ? 4 : 0)));
-    source->header = (dc_particle_header){.units = dc_units_named("nbody")};
+    model *made = source->state = dc_arena_alloc(&source->arena, 1, sizeof *made, error);
+    if (!made)
+        return error->status;
+    *made = (model){.mass = 1, .size = 1, .unit = 1};
+    DC_TRY(dc_generator_name_parse(name, generator->fewest, generator->parameters, &made->name,
+                                   error));
+    if (generator->make == tabled)
+        made->sphere = dc_arena_alloc(&source->arena, 1, sizeof *made->sphere, error);
+    if (generator->prepare && !error->status)
+        generator->prepare(made);
+    source->header =
+        (dc_particle_header){.total = made->name.count, .units = dc_units_named("nbody")};
     source->read = generate;
-    if (!dc_parse_integer(count.text, &source->header.total) ||
-        source->header.total < generator->fewest)
-        return dc_refuse(error,
-                         "%s: the number of bodies must be a whole number from %" PRId64
-                         " up, as in %s10000",
-                         name, generator->fewest, generator->prefix);
-    return DC_OK;
+    return error->status;
 }

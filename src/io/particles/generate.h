@@ -1,4 +1,4 @@
-/* plummer:N, sphere:N and collision:N, with G = 1 and a total mass of 1. */
+/* Generated bodies, such as plummer:1000. docs/nbody.md lists the models. */
 #pragma once
 
 #include "io/particles/source.h"

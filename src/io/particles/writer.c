@@ -64,9 +64,15 @@ int64_t dc_particles_write_bytes(const char *path, const dc_particle_header *hea
     return format && !format->binary ? dc_text_row_bytes(header) : 0;
 }
 
-bool dc_format_holds_potentials(const char *path) {
+dc_status dc_particles_check_potentials(const char *path, const char *potentials, dc_error *error) {
     const output_format *format = format_of(path);
-    return format && format->keeps & EXTERNAL;
+    if (!*potentials || (format && format->keeps & EXTERNAL))
+        return DC_OK;
+    return dc_refuse(
+        error,
+        "%s cannot hold the external potentials (%s); write .hdf5 or .txt, or drop them "
+        "with --external none",
+        path, potentials);
 }
 
 bool dc_format_holds_comoving(const char *path, dc_comoving comoving) {

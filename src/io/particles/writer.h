@@ -19,8 +19,8 @@ dc_status dc_particles_check_extension(const char *path, dc_error *error);
 /* Memory that writing to `path` takes for each body. Not collective. */
 int64_t dc_particles_write_bytes(const char *path, const dc_particle_header *header);
 
-/* Whether the format can store external potentials. Not collective. */
-bool dc_format_holds_potentials(const char *path);
+/* Refuses a format that cannot store these external potentials. Not collective. */
+dc_status dc_particles_check_potentials(const char *path, const char *potentials, dc_error *error);
 
 /* Whether values of this kind keep their meaning in the format. Not collective. */
 bool dc_format_holds_comoving(const char *path, dc_comoving comoving);

@@ -67,13 +67,17 @@ static void apply_kernel(const dc_job *job, dc_particle_header *header) {
         dc_find_softening_kernel(dc_job_text(job, &dc_opt_softening_kernel), &header->kernel);
 }
 
+dc_particle_request dc_job_particle_request(const dc_job *job, const char *name) {
+    return (dc_particle_request){.name = name,
+                                 .seed = (uint64_t)dc_job_integer(job, &dc_opt_seed),
+                                 .columns = dc_job_text(job, &dc_opt_columns),
+                                 .text = dc_job_text_options(job)};
+}
+
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
     DC_TRY(dc_bodies_check_line(job));
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    dc_particle_request request = {.name = job->invocation->input[0],
-                                   .seed = (uint64_t)dc_job_integer(job, &dc_opt_seed),
-                                   .columns = dc_job_text(job, &dc_opt_columns),
-                                   .text = dc_job_text_options(job)};
+    const dc_particle_request request = dc_job_particle_request(job, job->invocation->input[0]);
     DC_TRY(dc_particles_open(job->team, &bodies->source, request));
     dc_particle_header *header = &bodies->source.header;
     const double stored_G = header->units.G;
@@ -96,6 +100,25 @@ dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
                             (header->has_softening && (dc_job_has(job, &dc_opt_softening) ||
                                                        header->kernel != stored_kernel));
     dc_json_set_integer(job->result, "bodies", header->total);
+    return DC_OK;
+}
+
+dc_status dc_bodies_check_physical(dc_job *job, const dc_particle_header *header) {
+    if (header->cosmology.comoving && !dc_job_has(job, &dc_opt_isolated))
+        return dc_refuse(
+            &job->team->error,
+            "%s is a cosmological snapshot, with comoving values%s. Gravity here has no "
+            "expansion and no periodic box; --isolated takes the stored values as they "
+            "are, as an isolated system",
+            job->invocation->input[0],
+            header->cosmology.comoving == DC_COMOVING_TIPSY
+                ? ", to judge by its time and by the unit cube that it fills"
+                : "");
+    if (header->units.G == 0)
+        return dc_refuse(&job->team->error,
+                         "%s does not give its units, and with a wrong G it would fly apart; add "
+                         "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
+                         job->invocation->input[0]);
     return DC_OK;
 }
 
@@ -161,12 +184,16 @@ static dc_status apply_softening(dc_job *job, dc_particles *particles) {
     return DC_OK;
 }
 
+dc_status dc_bodies_soften(dc_job *job, dc_particles *particles) {
+    apply_kernel(job, &particles->header);
+    return dc_job_has(job, &dc_opt_softening) ? apply_softening(job, particles) : DC_OK;
+}
+
 dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies) {
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
     DC_TRY(dc_particles_read(job->team, &bodies->source, &bodies->particles));
     dc_particles_close(&bodies->source);
-    apply_kernel(job, &bodies->particles.header);
-    return dc_job_has(job, &dc_opt_softening) ? apply_softening(job, &bodies->particles) : DC_OK;
+    return dc_bodies_soften(job, &bodies->particles);
 }
 
 bool dc_bodies_read_as_before(dc_job *job, dc_bodies *bodies) {

@@ -25,6 +25,12 @@ dc_status dc_bodies_check_line(dc_job *job);
 /* Opens the job's input. The source's header then has G, unless nothing says what it is. */
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies);
 
+dc_particle_request dc_job_particle_request(const dc_job *job, const char *name);
+
+/* Refuses comoving values without --isolated, and an unknown G. A Tipsy file shows the first only
+ * once its bodies are read, so call it then too. */
+dc_status dc_bodies_check_physical(dc_job *job, const dc_particle_header *header);
+
 /* Call these between opening and reading. The first is for a job that writes no bodies. The second
  * leaves out what follows from the forces, for a job that would make it stale. */
 void dc_bodies_skip_extras(dc_bodies *bodies);
@@ -33,7 +39,10 @@ void dc_bodies_skip_forces(dc_bodies *bodies, bool computed_anew);
 /* For dc_job_check_memory, where the bodies are only read and written. */
 dc_memory_need dc_bodies_need(const void *bodies, int ranks);
 
-/* Reads them, and applies --softening and its kernel. */
+/* Applies --softening and its kernel. */
+dc_status dc_bodies_soften(dc_job *job, dc_particles *particles);
+
+/* Reads them, and does that. */
 dc_status dc_bodies_read(dc_job *job, dc_bodies *bodies);
 
 /* Gives the bodies the values that the first release read, for a run that it began. Returns false

@@ -76,21 +76,6 @@ static int compare_terms(const void *first, const void *second) {
     return (gap > 0) - (gap < 0);
 }
 
-static dc_status parse_vector(dc_job *job, const dc_option *option, double vector[3]) {
-    if (!dc_job_has(job, option))
-        return DC_OK;
-    const char *text = dc_job_text(job, option);
-    dc_tokens tokens = dc_tokens_of(dc_span_of(text), ',');
-    int count = 0;
-    bool good = true;
-    for (dc_span token; good && dc_tokens_next(&tokens, &token); count++)
-        good = count < 3 && dc_token_real(token, '.', &vector[count]) && isfinite(vector[count]);
-    if (good && count == 3)
-        return DC_OK;
-    return dc_refuse(&job->team->error, "--%s must be three numbers, as in 8,0,0, not '%s'",
-                     option->name, dc_excerpt(text).text);
-}
-
 /* Fills in the terms, and their spelling for a file's header. That holds masses and not GM, since
  * --units and --G rescale no value: the potentials stay in the units of the bodies. */
 static dc_status parse_terms(const char *origin, const char *const *texts, int count, double G,
@@ -163,8 +148,8 @@ dc_status dc_surroundings_choose(dc_job *job, dc_particle_header *header,
     if (*header->potentials && !dc_job_has(job, &dc_opt_external))
         record_stored(job, header->potentials);
     memcpy(surroundings->spelling, header->potentials, sizeof surroundings->spelling);
-    DC_TRY(parse_vector(job, &dc_opt_shift, surroundings->shift));
-    return parse_vector(job, &dc_opt_boost, surroundings->boost);
+    DC_TRY(dc_job_reals(job, &dc_opt_shift, surroundings->shift, 3));
+    return dc_job_reals(job, &dc_opt_boost, surroundings->boost, 3);
 }
 
 static void add_to_all(const dc_particles *particles, double *vectors, const double added[3]) {

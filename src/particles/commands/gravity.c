@@ -22,35 +22,16 @@ dc_status dc_gravity_check_line(dc_job *job) {
     return dc_gravity_check_method(job);
 }
 
-static dc_status refuse_comoving(dc_job *job, const dc_particle_header *header) {
-    if (!header->cosmology.comoving || dc_job_has(job, &dc_opt_isolated))
-        return DC_OK;
-    return dc_refuse(&job->team->error,
-                     "%s is a cosmological snapshot, with comoving values%s. Gravity here has no "
-                     "expansion and no periodic box; --isolated takes the stored values as they "
-                     "are, as an isolated system",
-                     job->invocation->input[0],
-                     header->cosmology.comoving == DC_COMOVING_TIPSY
-                         ? ", to judge by its time and by the unit cube that it fills"
-                         : "");
-}
-
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
     DC_TRY(dc_bodies_open(job, &gravity->bodies));
     dc_particle_header *header = &gravity->bodies.source.header;
-    DC_TRY(refuse_comoving(job, header));
-    double G = header->units.G;
-    if (G == 0)
-        return dc_refuse(&job->team->error,
-                         "%s does not give its units, and with a wrong G it would fly apart; add "
-                         "--units gadget (kpc, km/s, 1e10 solar masses), other --units, or --G",
-                         job->invocation->input[0]);
+    DC_TRY(dc_bodies_check_physical(job, header));
     DC_TRY(dc_surroundings_choose(job, header, &gravity->surroundings));
     if (dc_job_has(job, &dc_opt_output))
         dc_bodies_skip_forces(&gravity->bodies, !job->invocation->command->output_is_folder);
     else
         dc_bodies_skip_extras(&gravity->bodies);
-    dc_json_set_real(job->options, "G", G);
+    dc_json_set_real(job->options, "G", header->units.G);
     return dc_gravity_choose_method(job, gravity);
 }
 
@@ -77,8 +58,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
-    DC_TRY(refuse_comoving(job, &gravity->bodies.particles.header)); /* a Tipsy file shows it only
-                                                                        once its bodies are read */
+    DC_TRY(dc_bodies_check_physical(job, &gravity->bodies.particles.header));
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
 
     const dc_particles *particles = &gravity->bodies.particles;

@@ -1,0 +1,140 @@
+"""The spheres in equilibrium, against their formulas and the Jeans equation."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+from support.formats import read_hdf5
+from support.program import RANKS
+from support.runs import energy_table
+
+RADII = np.geomspace(1e-5, 1e5, 20001)
+
+
+def hernquist(r):
+    return 1 / (r * (1 + r) ** 3)
+
+
+def nfw(c):
+    def density(r):
+        x = c * np.minimum(r, 1)
+        outside = np.maximum(r, 1)
+        fall = outside ** (4 - (1 + 3 * c) / (1 + c)) * np.exp(-4 * (outside - 1))
+        return fall / (x * (1 + x) ** 2)
+
+    return density
+
+
+def king(W0):
+    """With a half-mass radius of 1."""
+
+    def of_depth(W):
+        W = np.maximum(W, 0)
+        return np.exp(W) * special.gammainc(2.5, W)
+
+    def poisson(r, state):
+        return [-state[1] / r**2, 9 * r**2 * of_depth(state[0]) / of_depth(W0)]
+
+    W, mass = integrate.solve_ivp(
+        poisson, RADII[[0, -1]], [W0, 0], t_eval=RADII, rtol=1e-9, atol=1e-18
+    ).y
+    half = np.interp(mass[-1] / 2, mass, RADII)
+    return lambda r: of_depth(np.interp(r * half, RADII, W))
+
+
+def generated(cpu, name, *options, **how):
+    cpu.run("convert", name, "-o", "bodies.hdf5", "--force", *options, **how)
+    return read_hdf5("bodies.hdf5")
+
+
+@pytest.mark.parametrize(
+    ("name", "density"),
+    [
+        ("hernquist:100000", lambda: hernquist),
+        ("nfw:100000", lambda: nfw(10)),
+        ("nfw:100000:c=1", lambda: nfw(1)),
+        ("nfw:100000:c=1000", lambda: nfw(1000)),
+        ("king:100000:rh=1:W0=0.5", lambda: king(0.5)),
+        ("king:100000:rh=1", lambda: king(6)),
+        ("king:100000:rh=1:W0=16", lambda: king(16)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_mass_and_moments_of_the_speed_at_each_radius(cpu, name, density):
+    bodies, rho = generated(cpu, name), density()(RADII)
+    mass = integrate.cumulative_trapezoid(rho * RADII**2, RADII, initial=0)
+    mass /= np.interp(1, RADII, mass) if "nfw" in name else mass[-1]
+    assert bodies.mass.sum() == pytest.approx(mass[-1], rel=1e-4)
+    r, v2 = np.linalg.norm(bodies.position, axis=1), (bodies.velocity**2).sum(axis=1)
+    assert stats.kstest(r, lambda r: np.interp(r, RADII, mass / mass[-1])).statistic < 0.006
+
+    # Isotropic Jeans equations: each pressure is the weight of the last moment outside it.
+    moment, pull = rho, mass / RADII**2
+    for order, factor in ((1, 3), (2, 5)):
+        moment = (
+            -factor
+            * integrate.cumulative_trapezoid((moment * pull)[::-1], RADII[::-1], initial=0)[::-1]
+        )
+        expected = np.interp(r, RADII, moment / np.maximum(rho, 1e-300))
+        for shell in np.array_split(np.argsort(r), 5):
+            found, right = v2[shell] ** order, expected[shell]
+            assert abs(np.mean(found - right)) < 4 * np.std(found - right) / len(shell) ** 0.5
+    radial = (bodies.position * bodies.velocity).sum(axis=1) ** 2 / (r**2 * v2)
+    assert radial.mean() == pytest.approx(1 / 3, abs=0.004)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "crossing"), [("king", 2.83), ("hernquist", 14.7), ("nfw", 2.0)])
+def test_mass_radii_hold_for_ten_crossing_times(kernels, name, crossing):
+    """A crossing time is 2 r_v / v, for the virial radius and the mean speed."""
+    run = ("--softening", crossing / 700, "--dt", crossing / 200, "--until", 10 * crossing)
+    kernels.run("nbody", f"{name}:50000", *run, "--method", "tree", "-o", "run")
+    table = energy_table()
+    for radius in ("r10", "r50", "r90"):
+        assert np.abs(table[radius] / table[radius][0] - 1).max() < 0.03, radius
+
+
+def test_king_is_in_henons_units(cpu):
+    result = cpu.result("forces", "king:8000:W0=3")
+    assert (result["kinetic"], result["potential"]) == pytest.approx((0.25, -0.5), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["plummer:a", "king:rh", "hernquist:a", "nfw:R"])
+def test_a_mass_a_size_and_g_scale_the_model_on_any_ranks(cpu, name):
+    kind, size = name.split(":")
+    plain = generated(cpu, f"{kind}:1001:{size}=1:imf=kroupa")
+    files = set()
+    for ranks in RANKS if kind == "king" else [2]:
+        scaled = generated(cpu, f"{kind}:1001:M=50,{size}=4:imf=kroupa", "--G", 2, ranks=ranks)
+        files.add(Path("bodies.hdf5").read_bytes())
+    assert len(files) == 1
+    np.testing.assert_allclose(scaled.mass, 50 * plain.mass)
+    np.testing.assert_allclose(scaled.position, 4 * plain.position)
+    np.testing.assert_allclose(scaled.velocity, 5 * plain.velocity)
+    np.testing.assert_allclose(scaled.mass @ scaled.velocity, 0, atol=1e-11)
+
+
+def test_kroupas_masses(cpu):
+    bodies = generated(cpu, "plummer:200000:imf=kroupa:M=7")
+    assert bodies.mass.sum() == pytest.approx(7, rel=1e-12)
+    m = np.geomspace(0.08, 100, 9001)
+    counts = integrate.cumulative_trapezoid(np.minimum(m**-1.3, 0.5 * m**-2.3), m, initial=0)
+    solar = bodies.mass * 0.08 / bodies.mass.min()
+    assert stats.kstest(solar, lambda x: np.interp(x, m, counts / counts[-1])).statistic < 0.004
+    assert 90 < solar.max() <= 100 and solar.mean() == pytest.approx(0.57, abs=0.02)
+
+
+def test_bad_names(cpu):
+    for name, cause in [
+        ("king:many", "whole number from 1 up, as in king:10000"),
+        ("king:9:W0=20", "W0 must be a number from 0.1 to 16"),
+        ("nfw:9:c=0.5", "c must be a number from 1 to 1000"),
+        ("hernquist:9:a=-1", "a must be a number from"),
+        ("king:9:a=1", "takes :M=NUMBER, :rh=NUMBER, :W0=NUMBER, :imf=kroupa and :f32"),
+        ("king:9:M=1:M=2", "'M=2' is unknown or repeated"),
+        ("plummer:9:imf=salpeter", ":imf=kroupa"),
+        ("sphere:9:M=2", "takes only :f32"),
+    ]:
+        assert cause in cpu.refusal("convert", name, "-o", "bodies.hdf5")
