@@ -1,12 +1,9 @@
 #include "particles/bulk.h"
 
-double dc_bulk_motion(dc_team *team, const dc_particles *particles, const bool *chosen,
-                      double velocity[3]) {
+double dc_bulk_motion(dc_team *team, const dc_particles *particles, double velocity[3]) {
     enum { MASS = 3 };
     dc_exact_sum sums[MASS + 1] = {0};
     for (int64_t body = 0; body < particles->own.count; body++) {
-        if (chosen && !chosen[body])
-            continue;
         dc_sum_add(&sums[MASS], particles->mass[body]);
         for (int axis = 0; axis < 3; axis++)
             dc_sum_add(&sums[axis], particles->mass[body] * particles->velocity[3 * body + axis]);

@@ -4,7 +4,5 @@
 #include "mpi/team.h"
 #include "particles/placement.h"
 
-/* Returns the mass of the bodies that are `chosen`, or of all for NULL, and sets their mean
- * velocity. That is 0 if they have no mass. */
-double dc_bulk_motion(dc_team *team, const dc_particles *particles, const bool *chosen,
-                      double velocity[3]);
+/* Returns the mass, and sets the mean velocity. That is 0 if the bodies have no mass. */
+double dc_bulk_motion(dc_team *team, const dc_particles *particles, double velocity[3]);

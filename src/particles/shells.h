@@ -1,5 +1,4 @@
-/* Sums over spherical shells about a centre, and the mass that is bound to it. Neither depends on
- * the ranks. */
+/* Sums over spherical shells about a centre. They do not depend on the ranks. */
 #pragma once
 
 #include "particles/bulk.h"
@@ -13,6 +12,9 @@ typedef struct {
 } dc_shells;
 
 double dc_shell_edge(const dc_shells *shells, int shell); /* the outer one */
+
+/* A shell holds its outer edge. Beyond the last it is `count`. */
+int dc_shell_of(const dc_shells *shells, double radius);
 
 /* Not collective. */
 double dc_distance_from(const dc_particles *particles, int64_t body, const double centre[3]);
@@ -28,9 +30,3 @@ typedef struct {
 /* For the bodies of a type, or for all with -1. */
 dc_status dc_measure_shells(dc_team *team, const dc_particles *particles, const dc_shells *shells,
                             int type, dc_shell *measured);
-
-/* Takes out the bodies that could escape from the others, until none is left that could. The
- * potential is that of their mass spread evenly over shells. `centre` has a first guess of the
- * bound bodies' mean velocity, and then that velocity. */
-dc_status dc_find_bound_mass(dc_team *team, const dc_particles *particles, double G,
-                             dc_phase_point *centre, double *bound_mass);

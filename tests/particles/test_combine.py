@@ -75,6 +75,10 @@ def test_other_units_are_converted_and_a_model_is_made_for_them(cpu):
     np.testing.assert_allclose(both.velocity[9:], au * 1e6 * bodies.velocity)
     assert record["physics"]["G"] == pytest.approx(4.498502e-3)
 
+    assert not record["warnings"]
+    _, record = combined(cpu, "a.hdf5", "plummer:9", "--G", 1)
+    assert "made for G = 0.0044985" in record["warnings"][0]
+
     both, _ = combined(cpu, "king:50:M=900:rh=2", "a.hdf5")
     cpu.run("convert", "king:50:M=900:rh=2", "--units", "pc-msun-myr", "-o", "king.hdf5")
     np.testing.assert_allclose(both[:50].rows(), read_hdf5("king.hdf5").rows())
@@ -90,6 +94,8 @@ def test_softenings_and_potentials_are_kept_only_where_they_suit_both(cpu):
         cpu.run("convert", "plummer:9", "--external", f"point:M={mass}", "-o", f"{name}.hdf5")
     combined(cpu, "plummer:9", "two.hdf5")
     assert "point:M=2" in Path("both.txt").read_text()
+    _, record = combined(cpu, "plummer:9", "two.hdf5", "--pericentre", 1, "--separation", 9)
+    assert "heeds no external potential" in record["warnings"][0]
     assert "--external" in cpu.refusal("combine", "one.hdf5", "two.hdf5", "-o", "out.hdf5")
 
 
@@ -108,6 +114,7 @@ def test_bad_input(cpu):
         ((*models, "--pericentre", 1), "needs a --separation"),
         ((*models, "--pericentre", 1, "--eccentricity", 0.5, "--separation", 4), "from 1 to 3"),
         ((*models, "--pericentre", 2, "--separation", 1), "never 1"),
+        ((*models, "--pericentre", 0, "--separation", 1), "head-on"),
         ((*models, "--separation", 1), "needs --pericentre"),
         ((*models, "--pericentre", 1, "--shift", "1,0,0"), "give only one"),
         ((*models, "--scale-mass", 2), "two numbers"),

@@ -116,6 +116,12 @@ def test_a_mass_a_size_and_g_scale_the_model_on_any_ranks(cpu, name):
     np.testing.assert_allclose(scaled.mass @ scaled.velocity, 0, atol=1e-11)
 
 
+def test_only_a_bare_plummer_sphere_ignores_g(cpu):
+    for name, factor in (("plummer:9", 1), ("plummer:9:imf=kroupa", 2)):
+        plain, other = generated(cpu, name), generated(cpu, name, "--G", 4)
+        np.testing.assert_allclose(other.velocity, factor * plain.velocity)
+
+
 def test_kroupas_masses(cpu):
     bodies = generated(cpu, "plummer:200000:imf=kroupa:M=7")
     assert bodies.mass.sum() == pytest.approx(7, rel=1e-12)

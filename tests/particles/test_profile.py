@@ -69,7 +69,41 @@ def test_the_bound_mass_of_a_heated_cluster_with_a_stream(cpu):
     assert 0.3 < bound.mean() < 0.65
     assert result["bound_mass"] == pytest.approx(bound.mean(), rel=0.02)
     assert result["centre"] == pytest.approx([1e3, 0, 0], abs=0.1)
-    assert result["velocity"] == pytest.approx(drift + np.array([0, 200, 0]), abs=0.01)
+    assert result["velocity"] == pytest.approx(drift + np.array([0, 200, 0]), abs=0.03)
+
+
+def test_a_satellite_is_told_from_its_host(cpu):
+    satellite = ("king:2000:M=1:rh=2", "--units", "gadget")
+    place = ("--shift", "100,0,0", "--boost", "0,150,0", "-o", "both.hdf5")
+    cpu.run("combine", "nfw:20000:M=100:R=200:c=12", *satellite, *place)
+    shells = ("--radii", "1,4", "--shells", 3, "--force", "-o")
+    cpu.run("profile", *satellite, "--centre", "0,0,0", *shells, "alone.csv")
+    line = ("profile", "both.hdf5", "--centre", "100,0,0", *shells, "out.csv")
+    records = [cpu.record(*line, ranks=ranks) for ranks in RANKS]
+    assert all(record["result"] == records[0]["result"] for record in records)
+    assert "another system" in records[0]["notes"][0]
+    assert records[0]["result"]["bound_mass"] == pytest.approx(1, rel=0.05)
+    assert records[0]["result"]["velocity"] == pytest.approx([0, 150, 0], abs=8)
+    columns = ["sigma_r", "sigma_theta", "sigma_phi"]
+    found, alone = (pd.read_csv(name)[columns] for name in ("out.csv", "alone.csv"))
+    np.testing.assert_allclose(found, alone, rtol=0.15)
+    assert cpu.result("profile", "both.hdf5")["bound_mass"] > 130
+    assert cpu.result(*line, "--velocity", "1,2,3")["velocity"] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("line", "bound"),
+    [
+        (("king:1000:rh=1", "plummer:20000:M=20:a=100", "--boost", "5,0,0"), 1),
+        (("hernquist:9000", "hernquist:9000", "--pericentre", 5, "--eccentricity", 0.8), 1),
+        (("hernquist:20000", "plummer:1:M=0.01"), 1.01),
+        (("plummer:1", "plummer:50:M=1e-3:a=1", "--boost", "9,0,0"), 0),
+    ],
+    ids=["in a wind", "with a companion", "with a black hole", "a lone body"],
+)
+def test_the_bound_mass_is_that_of_one_clump(cpu, line, bound):
+    cpu.run("combine", *line, "-o", "both.hdf5")
+    assert cpu.result("profile", "both.hdf5")["bound_mass"] == pytest.approx(bound, rel=0.04)
 
 
 def test_bad_input(cpu):

@@ -221,11 +221,11 @@ static void multiply(double *values, int64_t count, double factor) {
         values[i] *= factor;
 }
 
-/* From a total mass of 1. A Plummer sphere without a mass or a size is in Hénon's units, whatever G
+/* From a total mass of 1. A Plummer sphere without parameters is in Hénon's units, whatever G
  * is. */
 static void scale(const model *model, dc_particles *particles) {
     const double *given = model->name.value;
-    const bool takes_G = model->sphere || given[MASS] > 0 || given[SIZE] > 0;
+    const bool takes_G = model->sphere || model->name.kroupa || given[MASS] > 0 || given[SIZE] > 0;
     const double G = takes_G ? particles->header.units.G : 1;
     const double mass = given_or(model, MASS, 1) / model->mass;
     const double length = given[SIZE] > 0 ? given[SIZE] / model->size : 1 / model->unit;

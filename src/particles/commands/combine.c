@@ -20,7 +20,7 @@ static DC_DEFINE_OPTION(opt_shift, "Placing", "shift", DC_TEXT, "X,Y,Z",
                         "add this to B's positions", "0,0,0");
 static DC_DEFINE_OPTION(opt_boost, "Placing", "boost", DC_TEXT, "VX,VY,VZ",
                         "and this to its velocities", "0,0,0");
-static DC_DEFINE_OPTION(opt_pericentre, "Placing", "pericentre", DC_POSITIVE, "R",
+static DC_DEFINE_OPTION(opt_pericentre, "Placing", "pericentre", DC_REAL, "R",
                         "or put both on an orbit in the xy plane, which comes so close");
 static DC_DEFINE_OPTION(opt_eccentricity, "Placing", "eccentricity", DC_REAL, "E",
                         "of that orbit; 1 is a parabola", "1");
@@ -54,6 +54,9 @@ static dc_status read_orbit(dc_job *job, combination *plan) {
     const double apocentre = e < 1 ? q * (1 + e) / (1 - e) : INFINITY;
     plan->separation =
         dc_job_has(job, &opt_separation) ? dc_job_real(job, &opt_separation) : apocentre;
+    if (q <= 0)
+        return dc_refuse(
+            error, "--pericentre must be above 0; for a head-on fall, give --shift and --boost");
     if (e < 0)
         return dc_refuse(error, "--eccentricity must be 0 or more");
     if (isinf(plan->separation))
@@ -109,7 +112,7 @@ static dc_status put_on_orbit(dc_job *job, combination *plan, double G) {
     for (int i = 0; i < 2; i++) {
         dc_phase_point bulk;
         dc_structure structure;
-        mass[i] = dc_bulk_motion(job->team, &plan->inputs[i], NULL, bulk.v);
+        mass[i] = dc_bulk_motion(job->team, &plan->inputs[i], bulk.v);
         if (mass[i] == 0)
             return dc_refuse(&job->team->error,
                              "%s has no mass, so it has no centre to put on an "
@@ -119,6 +122,10 @@ static dc_status put_on_orbit(dc_job *job, combination *plan, double G) {
         memcpy(bulk.x, structure.centre, sizeof bulk.x);
         dc_move_bodies(&plan->inputs[i], bulk, -1);
     }
+    if (*plan->joined.particles.header.potentials)
+        dc_team_say(job->team, DC_WARNING,
+                    "--pericentre sets an orbit about the origin that heeds no external potential; "
+                    "nbody's --shift and --boost move the pair");
     const double total = mass[0] + mass[1];
     const dc_phase_point relative =
         dc_kepler_approach(G * total, plan->pericentre, plan->eccentricity, plan->separation);
@@ -162,7 +169,7 @@ static dc_status combine(dc_job *job, combination *plan) {
     DC_TRY(dc_join_bodies(team, &plan->inputs[0], &plan->inputs[1], joined));
     DC_TRY(check_finite(team, joined));
     DC_TRY(dc_bodies_soften(job, joined));
-    dc_json_set_real(job->result, "mass", dc_bulk_motion(team, joined, NULL, (double[3]){0}));
+    dc_json_set_real(job->result, "mass", dc_bulk_motion(team, joined, (double[3]){0}));
     dc_report_physics(job, joined);
     DC_TRY(dc_job_check_room(job,
                              dc_particles_file_bytes(team, output, joined, DC_BODY_REALS, false)));

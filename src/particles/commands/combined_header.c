@@ -46,11 +46,19 @@ static dc_status convert(dc_job *job, const char *name, const dc_particle_header
                 "%s has other units, so its masses, lengths and velocities are multiplied by "
                 "%.6g, %.6g and %.6g",
                 name, conversion->mass, conversion->length, conversion->velocity);
+        const double own_G =
+            from.G * conversion->length * pow(conversion->velocity, 2) / conversion->mass;
+        if (fabs(own_G / to.G - 1) > SAME_G)
+            dc_team_say(job->team, DC_WARNING,
+                        "%s was made for G = %g in these units, so it loses any equilibrium under "
+                        "the output's G = %g",
+                        name, own_G, to.G);
     } else if (fabs(from.G / to.G - 1) > SAME_G) {
-        return dc_refuse(&job->team->error,
-                         "%s has G = %g, and the output G = %g, with no scales to convert by; give "
-                         "both inputs their --units with convert",
-                         name, from.G, to.G);
+        return dc_refuse(
+            &job->team->error,
+            "%s has G = %g, and the output G = %g, with no scales to convert by; make it anew in "
+            "the output's units, or name the ones that its numbers are in with convert --units",
+            name, from.G, to.G);
     }
     return DC_OK;
 }

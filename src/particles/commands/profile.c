@@ -1,4 +1,5 @@
 #include "io/report/stream.h"
+#include "particles/clump.h"
 #include "particles/commands/bodies.h"
 #include "particles/shells.h"
 #include "particles/structure.h"
@@ -9,6 +10,8 @@
 
 static DC_DEFINE_OPTION(opt_centre, "Shells", "centre", DC_TEXT, "X,Y,Z",
                         "by default the density centre");
+static DC_DEFINE_OPTION(opt_velocity, "Shells", "velocity", DC_TEXT, "VX,VY,VZ",
+                        "that velocities are taken against; by default the core's");
 static DC_DEFINE_OPTION(opt_radii, "Shells", "radii", DC_TEXT, "INNER,OUTER",
                         "the first and the last shell's outer edge; by default all bodies count");
 static DC_DEFINE_OPTION(opt_shells, "Shells", "shells", DC_INTEGER, "N", "how many", "40",
@@ -30,6 +33,7 @@ static dc_status read_line(dc_job *job, dc_shells *shells) {
     if (output && !dc_has_extension(output, ".csv"))
         return dc_refuse(&job->team->error, "%s: a profile is written as .csv", output);
     DC_TRY(dc_job_reals(job, &opt_centre, shells->centre.x, 3));
+    DC_TRY(dc_job_reals(job, &opt_velocity, shells->centre.v, 3));
     DC_TRY(dc_job_reals(job, &opt_radii, radii, 2));
     if (dc_job_has(job, &opt_radii) &&
         !(radii[0] > 0 && radii[1] > radii[0] && isfinite(radii[1] / radii[0])))
@@ -90,22 +94,6 @@ static dc_status write_table(dc_team *team, FILE *csv, const void *context) {
     return DC_OK;
 }
 
-/* The mean velocity of the bodies near the centre, within a radius that doubles until it holds
- * mass. */
-static dc_status guess_velocity(dc_team *team, const dc_particles *particles, double radius,
-                                dc_phase_point *centre) {
-    DC_SCOPED_ARENA(arena);
-    bool *near = dc_arena_alloc(&arena, particles->own.count, sizeof *near, &team->error);
-    if (dc_team_agree(team) || !near)
-        return team->error.status;
-    do {
-        for (int64_t body = 0; body < particles->own.count; body++)
-            near[body] = dc_distance_from(particles, body, centre->x) <= radius;
-        radius *= 2;
-    } while (dc_bulk_motion(team, particles, near, centre->v) == 0);
-    return DC_OK;
-}
-
 static json_t *json_vector(const double vector[3]) {
     return json_pack("[o, o, o]", dc_json_real(vector[0]), dc_json_real(vector[1]),
                      dc_json_real(vector[2]));
@@ -116,7 +104,7 @@ static dc_status measure(dc_job *job, survey *survey) {
     const dc_particles *particles = &survey->bodies.particles;
     dc_shells *shells = &survey->shells;
     dc_structure structure;
-    const double mass = dc_bulk_motion(team, particles, NULL, shells->centre.v);
+    const double mass = dc_bulk_motion(team, particles, (double[3]){0});
     DC_TRY(dc_structure_measure(team, particles, mass, &structure));
     if (!dc_job_has(job, &opt_centre))
         memcpy(shells->centre.x, structure.centre, sizeof structure.centre);
@@ -132,11 +120,17 @@ static dc_status measure(dc_job *job, survey *survey) {
         shells->outer = farthest;
         shells->inner = INNER_SHARE * fmin(core, farthest);
     }
-    double bound_mass = 0;
-    DC_TRY(guess_velocity(team, particles, core, &shells->centre));
-    DC_TRY(dc_find_bound_mass(team, particles, survey->G, &shells->centre, &bound_mass));
+    dc_clump clump;
+    DC_TRY(dc_find_clump(team, particles, survey->G, shells->centre.x, &clump));
+    if (clump.has_neighbour)
+        dc_team_say(team, DC_NOTE,
+                    "another system lies or moves to one side of this centre, so the bound mass is "
+                    "that within %.4g",
+                    clump.radius);
+    if (!dc_job_has(job, &opt_velocity))
+        memcpy(shells->centre.v, clump.velocity, sizeof clump.velocity);
     dc_json_set_real(job->result, "mass", mass);
-    dc_json_set_real(job->result, "bound_mass", bound_mass);
+    dc_json_set_real(job->result, "bound_mass", clump.mass);
     json_object_set_new(job->result, "centre", json_vector(shells->centre.x));
     json_object_set_new(job->result, "velocity", json_vector(shells->centre.v));
     return DC_OK;
@@ -151,7 +145,7 @@ static dc_status profile(dc_job *job, survey *survey) {
     DC_TRY(dc_bodies_open(job, bodies));
     DC_TRY(dc_bodies_check_physical(job, &bodies->source.header));
     dc_bodies_skip_extras(bodies);
-    bodies->extra_body_bytes = sizeof(int) + sizeof(bool);
+    bodies->extra_body_bytes = DC_CLUMP_BODY_BYTES;
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
     DC_TRY(dc_bodies_read(job, bodies));
     DC_TRY(dc_bodies_check_physical(job, &bodies->particles.header));
@@ -188,9 +182,9 @@ const dc_command dc_profile_command = {
         {"distcompute profile king:20000 -o king.csv",
          "distcompute profile galaxy.dat --units gadget --radii 0.5,200 --shells 25 -o galaxy.csv"},
     .inputs = 1,
-    .options =
-        DC_COMMAND_OPTIONS(&dc_opt_output, &opt_centre, &opt_radii, &opt_shells, &dc_opt_units,
-                           &dc_opt_G, &dc_opt_isolated, DC_PARTICLE_INPUT_OPTIONS, DC_HOST_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_centre, &opt_velocity, &opt_radii,
+                                  &opt_shells, &dc_opt_units, &dc_opt_G, &dc_opt_isolated,
+                                  DC_PARTICLE_INPUT_OPTIONS, DC_HOST_OPTIONS),
     .check_line = check_line,
     .run = run,
 };
