@@ -23,14 +23,18 @@ static bool matches(const char *pattern, const char *name) {
     return !fnmatch(pattern, name, FNM_EXTMATCH);
 }
 
+static bool is_named(const char *table, const char *name) {
+    return table && !strcmp(name, table);
+}
+
 static file_role role_of(const dc_run_folder *folder, const char *name) {
-    return matches(CHECKPOINT_NAMES, name)                 ? CHECKPOINT
-           : !strcmp(name, DC_RECORD_NAME)                 ? RECORD
-           : folder->table && !strcmp(name, folder->table) ? TABLE
-           : matches(DC_SNAPSHOT_NAMES ".*", name)         ? SNAPSHOT
-           : matches(DC_DRAFT_NAMES, name)                 ? DRAFT
-           : !strcmp(name, DC_STOP_NAME)                   ? STOP
-                                                           : RESULT;
+    return matches(CHECKPOINT_NAMES, name)                                       ? CHECKPOINT
+           : !strcmp(name, DC_RECORD_NAME)                                       ? RECORD
+           : is_named(folder->table, name) || is_named(folder->side_table, name) ? TABLE
+           : matches(DC_SNAPSHOT_NAMES ".*", name)                               ? SNAPSHOT
+           : matches(DC_DRAFT_NAMES, name)                                       ? DRAFT
+           : !strcmp(name, DC_STOP_NAME)                                         ? STOP
+                                                                                 : RESULT;
 }
 
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {
@@ -92,7 +96,9 @@ static int64_t results_among(const int64_t count[ROLES]) {
 
 static void adopt_entry(scan *scan, const entry *entry) {
     dc_manifest *manifest = &scan->folder->manifest;
-    if (entry->role == CHECKPOINT || entry->role == RECORD || matches(scan->adopted, entry->name))
+    /* No release wrote a side table without a manifest. */
+    if (entry->role == CHECKPOINT || entry->role == RECORD ||
+        (matches(scan->adopted, entry->name) && !is_named(scan->folder->side_table, entry->name)))
         dc_manifest_adopt(manifest, entry->name, &scan->team->error);
     /* New files are as private as the most private one so far. */
     if (S_ISREG(entry->about.st_mode) && dc_manifest_has(manifest, entry->name))
@@ -303,8 +309,11 @@ static dc_status rewind_files(dc_team *team, dc_run_folder *folder, dc_kept_resu
                     "%s has lost %" PRId64
                     " of its snapshots, and the run will not make them again",
                     folder->path, kept->snapshots - after.count[SNAPSHOT]);
+    if (folder->side_table && dc_manifest_has(&folder->manifest, folder->side_table))
+        dc_run_table_cut(dc_run_file(folder, "%s", folder->side_table).text, kept->time,
+                         &team->error);
     if (!folder->table)
-        return DC_OK;
+        return team->error.status;
     dc_path table = dc_run_file(folder, "%s", folder->table);
     const int64_t rows = dc_run_table_cut(table.text, kept->time, &team->error);
     if (rows < kept->rows)

@@ -23,7 +23,7 @@ typedef struct {
     bool beside_old;    /* it is written before an earlier job's files are removed */
 } dc_folder_plan;
 
-/* Starts zeroed, with the members from `path` to `table` set. */
+/* Starts zeroed, with the members from `path` to `side_table` set. */
 typedef struct {
     const char *path;
     dc_folder_use use;
@@ -32,6 +32,7 @@ typedef struct {
     const char *family_writes; /* a pattern for their files, beside checkpoints and the record */
     char writes[256];          /* the same for this job, with its options */
     const char *table;         /* the CSV file that gets a row at each output time, or NULL */
+    const char *side_table;    /* one that only some runs write, with any rows for each; or NULL */
 
     bool has_checkpoint; /* a file of either name, intact or not */
     bool has_results;    /* of an earlier job */

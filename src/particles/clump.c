@@ -22,7 +22,7 @@ typedef struct {
     dc_team *team;
     const dc_particles *particles;
     double G, mass;
-    dc_phase_point core;
+    dc_state_vector core;
     int *shell;  /* of each body */
     bool *bound; /* never a test particle */
     int64_t weight[SHELLS];

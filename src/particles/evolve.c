@@ -151,7 +151,9 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(integrator);
     outputs->dt = run->timeline.dt;
-    dc_outputs_attach(outputs, &run->observers);
+    DC_TRY(dc_outputs_attach(outputs, &run->observers));
+    if (evolution->tracks)
+        DC_TRY(dc_tracks_attach(evolution->tracks, &run->observers));
     name_state(&run->checkpointer.state, integrator->system, outputs);
     DC_TRY(run->checkpointer.source
                ? resume(integrator, evolution)

@@ -3,11 +3,13 @@
 
 #include "particles/integrator.h"
 #include "particles/outputs.h"
+#include "particles/tracks.h"
 #include "run/run_loop.h"
 
 typedef struct {
     dc_run run;             /* with its settings, after dc_run_find */
     dc_picture *picture;    /* or NULL */
+    dc_tracks *tracks;      /* or NULL */
     bool keep_acceleration; /* leaves the last state and its forces in the particles */
     dc_outputs outputs;     /* holds the last totals afterwards */
 } dc_evolution;

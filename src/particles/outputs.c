@@ -61,7 +61,8 @@ static dc_status begin_snapshots(void *context, const dc_moment *moment) {
     const dc_moment_names names = dc_moment_names_of(moment);
     outputs->state = *outputs->particles;
     outputs->state.header.time = moment->time;
-    outputs->state.acceleration = outputs->state.potential = NULL;
+    outputs->state.acceleration = NULL;
+    outputs->state.potential = outputs->potential;
     for (outputs->writers = 0; outputs->writers < names.count;) {
         const dc_path path = dc_run_file(outputs->folder, "%s.hdf5", names.name[outputs->writers]);
         DC_TRY(dc_particles_begin(outputs->team, &outputs->writer[outputs->writers++], path.text,
@@ -72,6 +73,8 @@ static dc_status begin_snapshots(void *context, const dc_moment *moment) {
 
 static void write_snapshots(void *context, dc_error *error) {
     dc_outputs *outputs = context;
+    if (outputs->potential)
+        dc_whole_potentials(outputs->particles, outputs->external, outputs->potential);
     for (int i = 0; i < outputs->writers; i++)
         dc_particles_fill(&outputs->writer[i], error);
 }
@@ -166,10 +169,13 @@ static void finish_picture(void *context, const dc_moment *moment, bool *again) 
                        outputs->picture->png, outputs->picture->png_bytes);
 }
 
-void dc_outputs_attach(dc_outputs *outputs, dc_observers *observers) {
+dc_status dc_outputs_attach(dc_outputs *outputs, dc_observers *observers) {
     dc_observers_add(observers, (dc_observer){outputs, NULL, NULL, sum_totals, merge_totals, true});
     if (!outputs->folder)
-        return;
+        return DC_OK;
+    if (outputs->for_potentials)
+        outputs->potential = dc_arena_alloc(outputs->for_potentials, outputs->particles->own.count,
+                                            sizeof(double), &outputs->team->error);
     dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, begin_snapshots,
                                               write_snapshots, finish_snapshots, true});
     dc_observers_add(observers,
@@ -177,4 +183,5 @@ void dc_outputs_attach(dc_outputs *outputs, dc_observers *observers) {
     if (outputs->picture)
         dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, NULL, make_picture,
                                                   finish_picture, true});
+    return dc_team_agree(outputs->team);
 }

@@ -19,6 +19,7 @@ typedef struct {
     const dc_external *external;
     double dt; /* 0 for irregular steps */
     bool by_tree;
+    dc_arena *for_potentials; /* NULL for snapshots without them */
     double tolerance;
     dc_totals initial;
 
@@ -27,12 +28,13 @@ typedef struct {
     double worst_error, worst_time; /* by dc_energy_unexplained */
 
     dc_particles state; /* the particles without forces, so that --verify cannot change the files */
+    double *potential;  /* with the external part */
     dc_particle_writer writer[DC_MOST_MOMENT_NAMES];
     int writers;
     bool drawing; /* the picture's bins have been merged */
 } dc_outputs;
 
-void dc_outputs_attach(dc_outputs *outputs, dc_observers *observers);
+dc_status dc_outputs_attach(dc_outputs *outputs, dc_observers *observers);
 
 /* Whether an orbit, or the motion of the centre of mass, may dwarf the bodies' own energy. */
 bool dc_outputs_hide_errors(const dc_outputs *outputs);

@@ -31,7 +31,7 @@ void dc_turn_bodies(dc_particles *particles, double inclination, double node) {
     }
 }
 
-void dc_move_bodies(dc_particles *particles, dc_phase_point by, double factor) {
+void dc_move_bodies(dc_particles *particles, dc_state_vector by, double factor) {
     for (int64_t i = 0; i < 3 * particles->own.count; i++) {
         particles->position[i] += factor * by.x[i % 3];
         particles->velocity[i] += factor * by.v[i % 3];
@@ -39,12 +39,12 @@ void dc_move_bodies(dc_particles *particles, dc_phase_point by, double factor) {
 }
 
 /* r = p / (1 + e cos f), for the true anomaly f. */
-dc_phase_point dc_kepler_approach(double GM, double pericentre, double eccentricity,
-                                  double separation) {
+dc_state_vector dc_kepler_approach(double GM, double pericentre, double eccentricity,
+                                   double separation) {
     const double p = pericentre * (1 + eccentricity), speed = sqrt(GM / p);
     const double cosine =
         eccentricity > 0 ? fmax(-1, fmin(1, (p / separation - 1) / eccentricity)) : 1;
     const double sine = -sqrt((1 - cosine) * (1 + cosine));
-    return (dc_phase_point){{separation * cosine, separation * sine},
-                            {-speed * sine, speed * (eccentricity + cosine)}};
+    return (dc_state_vector){{separation * cosine, separation * sine},
+                             {-speed * sine, speed * (eccentricity + cosine)}};
 }

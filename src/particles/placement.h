@@ -6,7 +6,7 @@
 /* A position and a velocity. */
 typedef struct {
     double x[3], v[3];
-} dc_phase_point;
+} dc_state_vector;
 
 /* The softening counts as a length. */
 void dc_scale_bodies(dc_particles *particles, double mass, double length, double velocity);
@@ -15,9 +15,9 @@ void dc_scale_bodies(dc_particles *particles, double mass, double length, double
 void dc_turn_bodies(dc_particles *particles, double inclination, double node);
 
 /* Adds the point, times a factor, to every body. */
-void dc_move_bodies(dc_particles *particles, dc_phase_point by, double factor);
+void dc_move_bodies(dc_particles *particles, dc_state_vector by, double factor);
 
 /* The second of two point masses against the first, on its way to a pericentre on the x axis. The
  * orbit is anticlockwise about z. */
-dc_phase_point dc_kepler_approach(double GM, double pericentre, double eccentricity,
-                                  double separation);
+dc_state_vector dc_kepler_approach(double GM, double pericentre, double eccentricity,
+                                   double separation);

@@ -19,7 +19,7 @@ int dc_shell_of(const dc_shells *shells, double radius) {
 }
 
 /* On the z axis, φ counts as 0. */
-static void spherical_velocity(const dc_particles *particles, int64_t body, dc_phase_point centre,
+static void spherical_velocity(const dc_particles *particles, int64_t body, dc_state_vector centre,
                                double parts[3]) {
     double x[3], v[3];
     for (int axis = 0; axis < 3; axis++) {

@@ -6,7 +6,7 @@
 /* The first shell is the ball within `inner`. The others' edges are evenly spaced in the logarithm.
  */
 typedef struct {
-    dc_phase_point centre;
+    dc_state_vector centre;
     double inner, outer;
     int count;
 } dc_shells;

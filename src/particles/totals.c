@@ -12,6 +12,13 @@ static void add_external(dc_exact_sum *sum, double mass, const double *velocity,
     dc_sum_add(&sum[DC_TOTAL_EXTERNAL_SHADOW], isfinite(shadow) ? shadow : 0);
 }
 
+void dc_whole_potentials(const dc_particles *particles, const dc_external *external,
+                         double *whole) {
+    for (int64_t body = 0; body < particles->own.count; body++)
+        whole[body] = particles->potential[body] +
+                      dc_external_pull(external, particles->position + 3 * body, NULL).potential;
+}
+
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external) {
     dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
     for (int64_t body = 0; body < particles->own.count; body++) {

@@ -45,3 +45,7 @@ double dc_totals_energy_scale(const dc_totals *totals);
 
 /* Turns such an error into one relative to the internal energy. NaN if no two bodies have mass. */
 double dc_totals_internal_factor(const dc_totals *totals);
+
+/* Each body's potential with the external part. `whole` may be the particles' own. Not collective.
+ */
+void dc_whole_potentials(const dc_particles *particles, const dc_external *external, double *whole);

@@ -41,8 +41,10 @@ dc_status dc_checkpointer_load(dc_checkpointer *checkpointer) {
 
 static void write_task(void *argument, dc_error *error) {
     dc_checkpointer *checkpointer = argument;
-    if (checkpointer->folder->table && !checkpointer->team->rank)
-        dc_run_table_sync(checkpointer->folder, checkpointer->folder->table, error);
+    const char *tables[] = {checkpointer->folder->table, checkpointer->folder->side_table};
+    for (int i = 0; i < DC_COUNT(tables) && !checkpointer->team->rank; i++)
+        if (tables[i])
+            dc_run_table_sync(checkpointer->folder, tables[i], error);
     dc_checkpoint_fill(&checkpointer->writer, error);
     checkpointer->ended = dc_now();
 }

@@ -94,8 +94,7 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, const dc_option 
     DC_TRY(dc_timeline_check(timeline, &job->team->error));
     int64_t steps = dc_timeline_steps(timeline);
     if (timeline->snapshot_every == 0 && timeline->row_every == 0 && rows)
-        timeline->row_every = dt > 0 ? dt * (double)dc_max(USUAL_ROWS, steps / USUAL_ROWS)
-                                     : exp2(ceil(log2((timeline->end - start) / IRREGULAR_ROWS)));
+        dc_timeline_set_rows(timeline, dt > 0 ? USUAL_ROWS : IRREGULAR_ROWS, USUAL_ROWS);
     if (dt > 0)
         dc_job_plan(job, "steps", steps);
     dc_job_plan(job, "snapshots", dc_timeline_snapshots(timeline));

@@ -121,6 +121,13 @@ int64_t dc_timeline_steps(const dc_timeline *timeline) {
     return end.step + (timeline->dt > 0 && end.offset > 0);
 }
 
+void dc_timeline_set_rows(dc_timeline *timeline, int64_t rows, int64_t least_steps) {
+    const int64_t steps = dc_timeline_steps(timeline) / rows;
+    timeline->row_every = timeline->dt > 0
+                              ? timeline->dt * (double)(steps > least_steps ? steps : least_steps)
+                              : exp2(ceil(log2((timeline->end - timeline->start) / (double)rows)));
+}
+
 int64_t dc_timeline_snapshots(const dc_timeline *timeline) {
     double span = timeline->end - timeline->start;
     if (timeline->snapshot_every == 0)

@@ -62,6 +62,9 @@ double dc_timeline_seen(const dc_timeline *timeline, double observed);
 
 bool dc_timeline_ends_before(const dc_timeline *timeline, double elapsed);
 
+/* Spaces about so many rows evenly: on whole steps, or else a power of two apart. */
+void dc_timeline_set_rows(dc_timeline *timeline, int64_t rows, int64_t least_steps);
+
 /* Counts the steps, with any partial one at the end. It is 0 if they are irregular. */
 int64_t dc_timeline_steps(const dc_timeline *timeline);
 int64_t dc_timeline_snapshots(const dc_timeline *timeline);

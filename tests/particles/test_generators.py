@@ -1,7 +1,9 @@
-"""The spheres in equilibrium, against their formulas and the Jeans equation."""
+"""The models in equilibrium, against their formulas and the Jeans equation."""
 
+import itertools
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
@@ -96,6 +98,64 @@ def test_mass_radii_hold_for_ten_crossing_times(kernels, name, crossing):
         assert np.abs(table[radius] / table[radius][0] - 1).max() < 0.03, radius
 
 
+@pytest.mark.parametrize(
+    "parameters", ["", ":M=100:a=30:Md=9:Rd=2:z0=0.2:Mb=0:Q=2:stars=0.5", ":Mb=0.2:ab=0.1:z0=0.04"]
+)
+def test_a_galaxys_parts_balance_their_true_forces(cpu, parameters):
+    """In equilibrium no mean of g(R) v changes, for any weight g. Here that is a ramp."""
+    cpu.run("forces", f"galaxy:300000{parameters}", "--G", 2, "-o", "bodies.hdf5", ranks=2)
+    with h5py.File("bodies.hdf5") as file:
+        parts = {
+            int(name[-1]): [file[name][f][:] for f in ("Coordinates", "Velocities", "Acceleration")]
+            for name in file
+            if name.startswith("PartType")
+        }
+    assert set(parts) == ({1, 2} if "Mb=0:" in parameters else {1, 2, 3})
+    for kind, vectors in parts.items():
+        x, v, a = (vector * [1, 1, kind != 2] for vector in vectors)
+        r = np.linalg.norm(x, axis=1)
+        outward, pull = (v * x).sum(1) / r, -(a * x).sum(1) / r
+        across = ((v**2).sum(1) - outward**2) / r
+        for inner, outer in itertools.pairwise(np.quantile(r, [0.05, 0.2, 0.5, 0.8, 0.97])):
+            ramp, within = np.clip(r, inner, outer) - inner, (r > inner) & (r < outer)
+            support = within * outward**2 + ramp * across
+            assert support.sum() == pytest.approx(ramp @ pull, rel=0.01 if kind == 2 else 0.04)
+            if kind == 2:
+                z, vz, az = (vector[within, 2] for vector in vectors)
+                assert vz @ vz == pytest.approx(-z @ az, rel=0.1)  # the halo's grain shows here
+    z, vz, az = (vector[:, 2] for vector in parts[2])
+    assert vz @ vz == pytest.approx(-z @ az, rel=0.03)
+
+
+def test_a_galaxys_shape_and_toomres_q_on_any_ranks(cpu):
+    name = "galaxy:200001:M=100:a=30:Md=5:Rd=3:z0=0.4:Mb=1:ab=0.7:Q=1.8:stars=0.6"
+    files = set()
+    for ranks in RANKS:
+        bodies = generated(cpu, name, "--units", "gadget", ranks=ranks)
+        files.add(Path("bodies.hdf5").read_bytes())
+    assert len(files) == 1
+    halo, disc, bulge = (bodies[bodies.type == kind] for kind in (1, 2, 3))
+    assert [part.mass.sum() for part in (halo, disc, bulge)] == pytest.approx([94, 5, 1])
+    for part, scale in ((halo, 30), (bulge, 0.7)):
+        r = np.linalg.norm(part.position, axis=1)
+        assert stats.kstest((r / (r + scale)) ** 2, "uniform").statistic < 0.012
+    R = np.hypot(*disc.position.T[:2])
+    assert stats.kstest(R, stats.gamma(2, scale=3).cdf).statistic < 0.006
+    assert stats.kstest(disc.position[:, 2], stats.logistic(scale=0.2).cdf).statistic < 0.006
+
+    def speed2(R):
+        """Freeman's thin disc, beside the spheres."""
+        y = R / 6
+        bessels = special.i0(y) * special.k0(y) - special.i1(y) * special.k1(y)
+        return 43007.1 * (10 / 3 * y**2 * bessels + 94 * R / (R + 30) ** 2 + R / (R + 0.7) ** 2)
+
+    kappa = np.sqrt((speed2(R * 1.001) - speed2(R)) / 0.001 + 2 * speed2(R)) / R
+    critical = 3.36 * 43007.1 * 5 / (18 * np.pi) * np.exp(-R / 3) / kappa
+    outward = (disc.position * disc.velocity)[:, :2].sum(axis=1) / R
+    assert np.std((outward / critical)[(R > 5) & (R < 10)]) == pytest.approx(1.8, rel=0.03)
+    assert np.mean(np.cross(disc.position, disc.velocity)[:, 2] > 0) > 0.95
+
+
 def test_king_is_in_henons_units(cpu):
     result = cpu.result("forces", "king:8000:W0=3")
     assert (result["kinetic"], result["potential"]) == pytest.approx((0.25, -0.5), rel=0.02)
@@ -141,6 +201,12 @@ def test_bad_names(cpu):
         ("king:9:a=1", "takes :M=NUMBER, :rh=NUMBER, :W0=NUMBER, :imf=kroupa and :f32"),
         ("king:9:M=1:M=2", "'M=2' is unknown or repeated"),
         ("plummer:9:imf=salpeter", ":imf=kroupa"),
+        ("galaxy:99", "from 100 up"),
+        ("galaxy:999:imf=kroupa", ":stars=NUMBER, and :f32"),
+        ("galaxy:999:Md=4", "nothing of M = 1 for the halo"),
+        ("galaxy:999:Rd=30", "10 times the halo's a = 1"),
+        ("galaxy:999:z0=0.3", "must not exceed its Rd"),
+        ("galaxy:999:Md=0.5:Q=9", "has no equilibrium"),
         ("sphere:9:M=2", "takes only :f32"),
     ]:
         assert cause in cpu.refusal("convert", name, "-o", "bodies.hdf5")

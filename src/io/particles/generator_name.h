@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { DC_MOST_GENERATOR_PARAMETERS = 3 };
+enum { DC_MOST_GENERATOR_PARAMETERS = 9 };
 
 /* A number from `least` to `most`. */
 typedef struct {
@@ -17,11 +17,12 @@ typedef struct {
 typedef struct {
     int64_t count;
     double value[DC_MOST_GENERATOR_PARAMETERS]; /* 0 if it was not given */
-    bool kroupa, single;
+    bool given[DC_MOST_GENERATOR_PARAMETERS];
+    bool takes_kroupa, kroupa, single;
 } dc_generator_name;
 
-/* A generator that has parameters takes imf=kroupa too. Those that it lacks have no name. */
+/* The parameters that a generator lacks have no name. */
 dc_status
 dc_generator_name_parse(const char *name, int64_t fewest,
                         const dc_generator_parameter parameters[DC_MOST_GENERATOR_PARAMETERS],
-                        dc_generator_name *parsed, dc_error *error);
+                        bool takes_kroupa, dc_generator_name *parsed, dc_error *error);

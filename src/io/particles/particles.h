@@ -8,7 +8,7 @@
 #include "io/particles/units.h"
 
 /* GADGET's types: 0 is gas, 1 halo, 2 disc, 3 bulge, 4 stars. Newer codes have more than six. */
-enum { DC_TYPES = 16, DC_GAS = 0, DC_HALO = 1, DC_DISC = 2, DC_STARS = 4 };
+enum { DC_TYPES = 16, DC_GAS = 0, DC_HALO = 1, DC_DISC = 2, DC_BULGE = 3, DC_STARS = 4 };
 
 #define DC_MOST_BODIES (INT64_C(1) << 36)
 

@@ -33,7 +33,7 @@ static DC_DEFINE_OPTION(opt_separation, "Placing", "separation", DC_POSITIVE, "R
 /* Starts zeroed. */
 typedef struct {
     double mass[2], size[2], inclination[2], node[2];
-    dc_phase_point offset;
+    dc_state_vector offset;
     double pericentre, eccentricity, separation; /* the first is 0 without an orbit */
 
     dc_particle_source sources[2];
@@ -110,7 +110,7 @@ static dc_status read_inputs(dc_job *job, combination *plan) {
 static dc_status put_on_orbit(dc_job *job, combination *plan, double G) {
     double mass[2];
     for (int i = 0; i < 2; i++) {
-        dc_phase_point bulk;
+        dc_state_vector bulk;
         dc_structure structure;
         mass[i] = dc_bulk_motion(job->team, &plan->inputs[i], bulk.v);
         if (mass[i] == 0)
@@ -127,7 +127,7 @@ static dc_status put_on_orbit(dc_job *job, combination *plan, double G) {
                     "--pericentre sets an orbit about the origin that heeds no external potential; "
                     "nbody's --shift and --boost move the pair");
     const double total = mass[0] + mass[1];
-    const dc_phase_point relative =
+    const dc_state_vector relative =
         dc_kepler_approach(G * total, plan->pericentre, plan->eccentricity, plan->separation);
     dc_move_bodies(&plan->inputs[0], relative, -mass[1] / total);
     dc_move_bodies(&plan->inputs[1], relative, mass[0] / total);

@@ -3,12 +3,6 @@
 
 #include <inttypes.h>
 
-static void add_external_potential(dc_particles *particles, const dc_external *external) {
-    for (int64_t body = 0; external->count && body < particles->own.count; body++)
-        particles->potential[body] +=
-            dc_external_pull(external, particles->position + 3 * body, NULL).potential;
-}
-
 static dc_status compute(dc_job *job, dc_gravity *gravity) {
     dc_team *team = job->team;
     const char *output = dc_job_text(job, &dc_opt_output);
@@ -45,7 +39,8 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_gravity_verify(job, gravity));
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    add_external_potential(&gravity->bodies.particles, &gravity->surroundings.external);
+    dc_whole_potentials(&gravity->bodies.particles, &gravity->surroundings.external,
+                        gravity->bodies.particles.potential);
     return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "particles/commands/physics.h"
 #include "particles/commands/resume.h"
 #include "particles/commands/test_particles.h"
+#include "particles/commands/track.h"
 #include "particles/hermite/accuracy.h"
 #include "particles/step_advice.h"
 #include "run/long_run.h"
@@ -13,7 +14,9 @@
 #include <string.h>
 
 static DC_DEFINE_OPTION(opt_energy_every, "Time", "energy-every", DC_POSITIVE, "T",
-                        "add a row to energy.csv this often, beside one for each snapshot");
+                        "add rows to energy.csv and tracks.csv this often, and at each snapshot");
+static DC_DEFINE_OPTION(opt_potentials, "Time", "snapshot-potentials", DC_FLAG, NULL,
+                        "store each body's potential in the snapshots and the final state");
 static DC_DEFINE_OPTION(opt_energy_tolerance, "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE",
                         "stop when the energy error passes this", "0.1");
 
@@ -21,12 +24,16 @@ static DC_DEFINE_OPTION(opt_energy_tolerance, "Gravity", "energy-tolerance", DC_
  * that a longer run has the bits of a shorter one. */
 enum { GPU_BODIES = 1000 };
 
+/* Unless --energy-every is given, a track has about so many points. */
+enum { TRACK_POINTS = 1024 };
+
 /* Below this, rounding would set Hermite's steps. */
 #define LEAST_ETA 1e-6
 
 typedef struct {
     dc_gravity gravity;
     dc_picture picture;
+    dc_tracks tracks;
     dc_evolution evolution;
     dc_test_particle_check check;
 } nbody;
@@ -200,19 +207,38 @@ static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
 
 static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
 #define FILES(extensions) DC_ENERGY_TABLE "|last_good.hdf5|" DC_STATE_NAMES ".@(" extensions ")"
-    dc_run_folder kind = {
-        .family = "nbody", .family_writes = "@(" FILES("hdf5|png") ")", .table = DC_ENERGY_TABLE};
-    dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") ")",
-              dc_job_has(job, &dc_opt_pictures) ? "|png" : "");
+    dc_run_folder kind = {.family = "nbody",
+                          .family_writes = "@(" FILES("hdf5|png") ")",
+                          .table = DC_ENERGY_TABLE,
+                          .side_table = DC_TRACKS_TABLE};
+    dc_append(kind.writes, sizeof kind.writes, "@(" FILES("hdf5%s") "%s)",
+              dc_job_has(job, &dc_opt_pictures) ? "|png" : "",
+              dc_job_has(job, &dc_opt_track) ? "|" DC_TRACKS_TABLE : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
 }
 
-static dc_run_sizes file_sizes(dc_team *team, const dc_gravity *gravity) {
-    const dc_particles *particles = &gravity->bodies.particles;
-    const int64_t state_reals = gravity->eta > 0 ? DC_HERMITE_STATE_REALS : 6;
+static dc_status plan_tracks(dc_job *job, nbody *nbody) {
+    dc_timeline *timeline = &nbody->evolution.run.timeline;
+    if (!dc_job_has(job, &dc_opt_track) || !dc_job_has(job, &dc_opt_output))
+        return DC_OK;
+    if (!dc_job_has(job, &opt_energy_every))
+        dc_timeline_set_rows(timeline, TRACK_POINTS, 1);
+    nbody->evolution.tracks = &nbody->tracks;
+    return dc_track_choose(job, &nbody->gravity.bodies.particles, &nbody->tracks);
+}
+
+static dc_run_sizes file_sizes(dc_job *job, const nbody *nbody) {
+    const dc_particles *particles = &nbody->gravity.bodies.particles;
+    const dc_run *run = &nbody->evolution.run;
+    const int64_t state_reals = nbody->gravity.eta > 0 ? DC_HERMITE_STATE_REALS : 6;
+    const double left = run->timeline.end - run->timeline.start -
+                        fmax(0, run->checkpointer.state.bookmark.observed);
+    const double rows = run->timeline.row_every > 0 ? fmax(0, left) / run->timeline.row_every : 0;
     return (dc_run_sizes){
-        dc_particles_file_bytes(team, "final.hdf5", particles, DC_BODY_REALS + 1, false),
-        particles->header.total * state_reals * dc_real_bytes(DC_DOUBLE)};
+        dc_particles_file_bytes(job->team, "final.hdf5", particles,
+                                DC_BODY_REALS + 1 + dc_job_has(job, &opt_potentials), false),
+        particles->header.total * state_reals * dc_real_bytes(DC_DOUBLE),
+        (int64_t)rows * nbody->tracks.total * DC_TRACK_ROW_BYTES};
 }
 
 static dc_status compute(dc_job *job, nbody *nbody) {
@@ -225,7 +251,12 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
     bodies->extra_bytes = evolution->picture ? dc_picture_need(style) : 0;
+    if (dc_job_has(job, &opt_potentials)) {
+        evolution->outputs.for_potentials = &bodies->particles.arena;
+        bodies->extra_body_bytes = sizeof(double);
+    }
     DC_TRY(choose_integrator(job, &nbody->gravity));
+    DC_TRY(dc_track_check_line(job));
     DC_TRY(dc_job_check_run(job));
     DC_TRY(claim_folder(job, &run->checkpointer));
     DC_TRY(dc_gravity_open(job, &nbody->gravity));
@@ -240,8 +271,9 @@ static dc_status compute(dc_job *job, nbody *nbody) {
         return refuse_with_advice(job, &bodies->particles);
     }
     DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
+    DC_TRY(plan_tracks(job, nbody));
     DC_TRY(dc_gravity_find_checkpoint(job, &nbody->gravity, run));
-    DC_TRY(dc_job_plan_folder(job, run, file_sizes(job->team, &nbody->gravity)));
+    DC_TRY(dc_job_plan_folder(job, run, file_sizes(job, nbody)));
     if (evolution->picture)
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
     if (evolution->picture && nbody->gravity.surroundings.external.count)
@@ -259,6 +291,7 @@ static dc_status check_line(dc_job *job) {
     dc_gravity gravity = {0};
     DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
     DC_TRY(choose_integrator(job, &gravity));
+    DC_TRY(dc_track_check_line(job));
     DC_TRY(dc_job_check_run(job));
     if (gravity.eta == 0 && !dc_job_has(job, &dc_opt_dt))
         return dc_refuse(&job->team->error,
@@ -272,6 +305,7 @@ static dc_status run(dc_job *job) {
     nbody nbody = {0};
     dc_status status = compute(job, &nbody);
     dc_picture_free(&nbody.picture);
+    dc_arena_free(&nbody.tracks.arena);
     dc_test_particles_free(&nbody.check);
     dc_bodies_free(&nbody.gravity.bodies);
     return status;
@@ -285,23 +319,24 @@ const dc_command dc_nbody_command = {
     .name = "nbody",
     .usage = "IN --dt T (--until T | --steps N) -o DIR",
     .summary = "evolve particles under their own gravity",
-    .details =
-        "IN is GADGET HDF5, GADGET binary, Tipsy, text, plummer:N, sphere:N or collision:N.\n"
-        "DIR gets "
-        "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
-        "Leave out --dt or --softening to be told a first guess. With --integrator\n"
-        "hermite neither is needed, and --dt caps the steps.",
+    .details = "IN is GADGET HDF5, GADGET binary, Tipsy, text, or a model: plummer:N, king:N,\n"
+               "hernquist:N, nfw:N, galaxy:N, sphere:N or collision:N.\n"
+               "DIR gets "
+               "final.hdf5, energy.csv, record.json, checkpoints, and any snapshots and pictures.\n"
+               "Leave out --dt or --softening to be told a first guess. With --integrator\n"
+               "hermite neither is needed, and --dt caps the steps.",
     .examples =
         {"distcompute nbody plummer:4096 --softening 0.02 --dt 0.005 --until 1 -o run",
          "mpirun -np 8 distcompute nbody galaxy.dat --units gadget --softening 0.4 \\\n"
          "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run",
          "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(
-        &dc_opt_output, DC_TIME_OPTIONS, &opt_energy_every, &dc_opt_pictures, DC_LONG_RUN_OPTIONS,
-        DC_GRAVITY_OPTIONS, &dc_opt_integrator, &dc_opt_eta, &opt_energy_tolerance,
-        &dc_opt_isolated, &dc_opt_gas, DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS,
-        DC_PARTICLE_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_TIME_OPTIONS, &opt_energy_every,
+                                  &opt_potentials, &dc_opt_track, &dc_opt_primary, &dc_opt_pictures,
+                                  DC_LONG_RUN_OPTIONS, DC_GRAVITY_OPTIONS, &dc_opt_integrator,
+                                  &dc_opt_eta, &opt_energy_tolerance, &dc_opt_isolated, &dc_opt_gas,
+                                  DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS,
+                                  DC_PARTICLE_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
     .scaling = {.power = 2,
                 .sizes = 1,
                 .output = "run",
