@@ -10,7 +10,7 @@ module distcompute
     public :: distcompute_context, distcompute_objective, distcompute_version, distcompute_create, &
               distcompute_destroy, distcompute_message, distcompute_warnings, &
               distcompute_interrupt, distcompute_run, distcompute_gravity, distcompute_sum, &
-              distcompute_matmul, distcompute_pca, distcompute_minimize
+              distcompute_matmul, distcompute_pca, distcompute_minimize, distcompute_evolve
 
     integer, parameter, public :: &
         distcompute_ok = 0, distcompute_failed = 1, distcompute_refused = 2, &
@@ -126,6 +126,20 @@ module distcompute
             real(dp), intent(out), optional :: acceleration(*), potential(*)
         end function
 
+        integer(c_int) function c_evolve(context, count, mass, softenings, position, velocity, &
+                                         option_count, options, record) &
+            bind(c, name="distcompute_evolve")
+            import
+            type(c_ptr), value :: context
+            integer(long), value :: count
+            real(dp), intent(in) :: mass(*)
+            real(dp), intent(in), optional :: softenings(*)
+            real(dp), intent(inout) :: position(*), velocity(*)
+            integer(c_int), value :: option_count
+            type(c_ptr), intent(in) :: options(*)
+            type(c_ptr), intent(out) :: record
+        end function
+
         integer(c_int) function c_sum(context, count, values, total) bind(c, name="distcompute_sum")
             import
             type(c_ptr), value :: context
@@ -229,19 +243,26 @@ contains
         call c_interrupt(context%handle)
     end subroutine
 
-    ! Blanks at the end of an argument are dropped.
-    integer function distcompute_run(context, arguments, record) result(status)
-        type(distcompute_context), intent(in) :: context
+    ! Makes C's strings. Blanks at the end of an argument are dropped.
+    subroutine spell(arguments, letters, words)
         character(*), intent(in) :: arguments(:)
-        character(:), allocatable, intent(out), optional :: record
-        character(kind=c_char), target :: letters(len(arguments) + 1, size(arguments))
-        type(c_ptr) :: words(size(arguments)), text
+        character(kind=c_char), intent(out), target :: letters(:, :)
+        type(c_ptr), intent(out) :: words(:)
         integer :: i
         do i = 1, size(arguments)
             letters(:len_trim(arguments(i)) + 1, i) = &
                 transfer(trim(arguments(i))//c_null_char, c_null_char, len_trim(arguments(i)) + 1)
             words(i) = c_loc(letters(1, i))
         end do
+    end subroutine
+
+    integer function distcompute_run(context, arguments, record) result(status)
+        type(distcompute_context), intent(in) :: context
+        character(*), intent(in) :: arguments(:)
+        character(:), allocatable, intent(out), optional :: record
+        character(kind=c_char), target :: letters(len(arguments) + 1, size(arguments))
+        type(c_ptr) :: words(size(arguments)), text
+        call spell(arguments, letters, words)
         status = c_run(context%handle, size(arguments, kind=c_int), words, text)
         if (present(record)) record = text_at(text)
     end function
@@ -271,6 +292,28 @@ contains
         if (present(precision)) options%precision = int(precision, c_int32_t)
         status = c_gravity(context%handle, options, merge(count, -1_long, fits), mass, position, &
                            acceleration, potential)
+    end function
+
+    ! position and velocity are (3, bodies).
+    integer function distcompute_evolve(context, mass, position, velocity, options, softenings, &
+                                        record) result(status)
+        type(distcompute_context), intent(in) :: context
+        real(dp), intent(in), contiguous :: mass(:)
+        real(dp), intent(inout), contiguous :: position(:, :), velocity(:, :)
+        character(*), intent(in) :: options(:)
+        real(dp), intent(in), contiguous, optional :: softenings(:)
+        character(:), allocatable, intent(out), optional :: record
+        character(kind=c_char), target :: letters(len(options) + 1, size(options))
+        type(c_ptr) :: words(size(options)), text
+        integer(long) :: count
+        logical :: fits
+        count = size(mass, kind=long)
+        fits = has_shape(position, 3_long, count) .and. has_shape(velocity, 3_long, count) .and. &
+               has_length(softenings, count)
+        call spell(options, letters, words)
+        status = c_evolve(context%handle, merge(count, -1_long, fits), mass, softenings, position, &
+                          velocity, size(options, kind=c_int), words, text)
+        if (present(record)) record = text_at(text)
     end function
 
     integer function distcompute_sum(context, values, total) result(status)

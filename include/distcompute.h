@@ -96,6 +96,15 @@ distcompute_status distcompute_gravity(distcompute_context *context,
                                        const double *mass, const double *position,
                                        double *acceleration, double *potential);
 
+/* The nbody command on all ranks' bodies, which it numbers from 1. `options` are that command's, as
+ * in {"--dt", "0.01", "--until", "5"}; the time starts at 0, and -o may be left out. `softenings`
+ * may be NULL. On success `position` and `velocity`, which are count x 3, become the last state.
+ * `record` is as for distcompute_run. */
+distcompute_status distcompute_evolve(distcompute_context *context, int64_t count,
+                                      const double *mass, const double *softenings,
+                                      double *position, double *velocity, int option_count,
+                                      const char *const *options, const char **record);
+
 /* The sum of all ranks' values, rounded once. */
 distcompute_status distcompute_sum(distcompute_context *context, int64_t count,
                                    const double *values, double *sum);

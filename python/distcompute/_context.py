@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _library
 from ._errors import RefusedError, StoppedError, error_for
-from ._units import gravity_units
+from ._units import gravity_units, length_scale
 
 Array = NDArray[np.float64]
 Argument = str | bytes | os.PathLike[str] | int | float
@@ -39,6 +39,14 @@ class Forces(NamedTuple):
     acceleration: Array
     potential: Array
     """Per unit mass."""
+
+
+@dataclass(frozen=True)
+class Evolution:
+    position: Array
+    velocity: Array
+    record: dict[str, Any]
+    """That of the `nbody` command; its "result" has the error of the energy."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,34 @@ def _reals(name: str, values: ArrayLike, dimensions: int | None = None) -> Array
     if dimensions not in (None, array.ndim):
         raise ValueError(f"{name} must be {dimensions}-D, and has the shape {array.shape}")
     return np.require(array, np.float64, ["C", "A"])
+
+
+def _vectors(name: str, values: ArrayLike) -> Array:
+    array = np.empty((0, 3)) if np.shape(values) == (0,) else _reals(name, values, 2)
+    if array.shape[1] != 3:
+        raise ValueError(f"{name} must have the shape (n, 3), not {array.shape}")
+    return array
+
+
+def _for_each(name: str, values: ArrayLike, count: int) -> Array:
+    array = _reals(name, values)
+    if array.shape not in ((), (count,)):
+        raise ValueError(f"{name} must be a number or have the shape ({count},), not {array.shape}")
+    return array if array.ndim else np.full(count, array)
+
+
+def _option_words(options: dict[str, Any]) -> Iterator[bytes]:
+    """True is a flag, a sequence of texts repeats the option, and one of numbers is a vector."""
+    for name, value in options.items():
+        option = encode_argument("--" + name.replace("_", "-"))
+        if value is None or isinstance(value, bool | np.bool_):
+            yield from [option] if value else []
+        elif not np.ndim(value):
+            yield option + b"=" + encode_argument(value)
+        elif all(isinstance(item, str) for item in value):
+            yield from (option + b"=" + encode_argument(item) for item in value)
+        else:
+            yield option + b"=" + b",".join(map(encode_argument, value))
 
 
 def _index_of(name: str, choice: str, *choices: str) -> int:
@@ -233,6 +269,69 @@ class Context:
             arrays = (array.ctypes for array in (m, x, *forces))
             self._check(self._c.distcompute_gravity(self._handle, byref(options), len(x), *arrays))
         return Forces(*units.attach(*forces))
+
+    def field(
+        self,
+        mass: ArrayLike,
+        position: ArrayLike,
+        points: ArrayLike,
+        *,
+        softening: ArrayLike = 0.0,
+        **options: Any,
+    ) -> Forces:
+        """The pull of all ranks' bodies at this rank's `points`. The options are `gravity`'s."""
+        with self._preparing():
+            length = getattr(position, "unit", None)
+            x, at = _vectors("position", position), _vectors("points", points)
+            at = at * length_scale("points", points, length, needs_unit=True)
+
+            def joined(given: ArrayLike, bodies: Array, rest: Array) -> Any:
+                unit, values = getattr(given, "unit", None), np.concatenate([bodies, rest])
+                return values if unit is None else values << unit
+
+            m, eps = (
+                joined(values, _for_each(name, values, len(x)), np.zeros(len(at)))
+                for name, values in (("mass", mass), ("softening", softening))
+            )
+        forces = self.gravity(m, joined(position, x, at), softening=eps, **options)
+        return Forces(forces.acceleration[len(x) :].copy(), forces.potential[len(x) :].copy())
+
+    def evolve(
+        self,
+        mass: ArrayLike,
+        position: ArrayLike,
+        velocity: ArrayLike,
+        *,
+        softening: ArrayLike | None = None,
+        **options: Any,
+    ) -> Evolution:
+        """Runs `nbody` on all ranks' bodies from the time 0, and returns this rank's at the end.
+
+        The options are the command's, as in until=10, integrator="hermite", shift=(8, 0, 0),
+        external=["point:M=1"] or verify=True. Files are written only with output="folder".
+        """
+        with self._preparing():
+            if any(
+                getattr(value, "unit", None) is not None
+                for value in (mass, position, velocity, softening, *options.values())
+            ):
+                raise ValueError("evolve takes plain numbers; name their units with units= or G=")
+            x, v = _vectors("position", position).copy(), _vectors("velocity", velocity).copy()
+            if x.shape != v.shape:
+                raise ValueError(f"position has the shape {x.shape}, and velocity {v.shape}")
+            m = _for_each("mass", mass, len(x))
+            eps = None if softening is None else _for_each("softening", softening, len(x)).ctypes
+            words = list(_option_words(options))
+            line = (c_char_p * len(words))(*words)
+        with self._calling():
+            text = c_char_p()
+            arrays = (m.ctypes, eps, x.ctypes, v.ctypes)
+            status = self._c.distcompute_evolve(
+                self._handle, len(x), *arrays, len(line), line, byref(text)
+            )
+            record: dict[str, Any] = json.loads(text.value or "{}")
+            self._check(status, record or None)
+        return Evolution(x, v, record)
 
     def sum(self, values: ArrayLike) -> float:
         """The sum of all ranks' values, rounded once."""

@@ -76,6 +76,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "interrupt": (None, _P),
     "run": (c_int, _P, c_int, _P, _P),
     "gravity": (c_int, _P, _P, _N, _P, _P, _P, _P),
+    "evolve": (c_int, _P, _N, _P, _P, _P, _P, c_int, _P, _P),
     "sum": (c_int, _P, _N, _P, _P),
     "matmul": (c_int, _P, _N, _N, _N, _P, _N, _P, _P),
     "pca": (c_int, _P, _P, _N, _N, _P, _N, _P, _P, _P, _P, _P, _P),

@@ -19,14 +19,20 @@ class GravityUnits:
         return acceleration << self.potential / self.length, potential << self.potential
 
 
+def length_scale(name: str, values: Any, length: Any, *, needs_unit: bool = False) -> float:
+    """The factor that brings them to `length`, the unit of the positions."""
+    unit = getattr(values, "unit", None)
+    if unit is not None and length is None:
+        raise ValueError(f"{name} has a unit, and position has none")
+    if unit is None and length is not None and needs_unit:
+        raise ValueError(f"position has a unit, and {name} has none")
+    return 1.0 if unit is None else float(unit.to(length))
+
+
 def gravity_units(mass: Any, position: Any, softening: Any, G: Any) -> GravityUnits:
     """Velocities are in km/s. A G that is a plain number takes the values as they stand."""
-    mass_unit, length, softening_unit, G_unit = (
-        getattr(value, "unit", None) for value in (mass, position, softening, G)
-    )
-    if softening_unit is not None and length is None:
-        raise ValueError("softening has a unit, and position has none")
-    scale = 1.0 if softening_unit is None else float(softening_unit.to(length))
+    mass_unit, length, G_unit = (getattr(value, "unit", None) for value in (mass, position, G))
+    scale = length_scale("softening", softening, length)
     if G is not None and G_unit is None:
         return GravityUnits(float(G), scale)
     if mass_unit is None and length is None and G is None:

@@ -1,6 +1,7 @@
 /* Runs any command, given its command-line arguments. */
+#include "api/run.h"
+
 #include "api/arguments.h"
-#include "api/context.h"
 #include "run/record.h"
 
 #include <limits.h>
@@ -49,21 +50,27 @@ static const char *share_record(dc_team *team, const json_t *record, dc_arena *a
     return text;
 }
 
+void dc_run_line(distcompute_context *context, int count, const char *const *arguments, void *held,
+                 const char **record) {
+    dc_team *team = &context->team;
+    dc_arena_free(&context->arena);
+    if (check(team, count, arguments, &context->arena) || !arguments)
+        return;
+    dc_invocation invocation;
+    parse(count, arguments, &invocation, &team->error);
+    invocation.held = held;
+    json_auto_t *result = dc_job_run(team, &invocation, context->base_job.resources, held);
+    const char *text = share_record(team, result, &context->arena);
+    if (record)
+        *record = text;
+}
+
 distcompute_status distcompute_run(distcompute_context *context, int count,
                                    const char *const *arguments, const char **record) {
     if (record)
         *record = NULL;
     if (dc_call_begin(context))
         return DISTCOMPUTE_REFUSED;
-    dc_team *team = &context->team;
-    dc_arena_free(&context->arena);
-    if (!check(team, count, arguments, &context->arena) && arguments) {
-        dc_invocation invocation;
-        parse(count, arguments, &invocation, &team->error);
-        json_auto_t *result = dc_job_run(team, &invocation, context->base_job.resources, false);
-        const char *text = share_record(team, result, &context->arena);
-        if (record)
-            *record = text;
-    }
+    dc_run_line(context, count, arguments, NULL, record);
     return dc_call_end(context);
 }

@@ -176,7 +176,7 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
         integrator->system->team->error.status = DC_OK;
     if (integrator->system->team->error.status)
         return give_up(&workload);
-    return evolution->keep_acceleration && !dc_outputs_strayed(outputs)
-               ? integrator->system->table->fetch(integrator->system, true)
+    return evolution->keep_state && !dc_outputs_strayed(outputs)
+               ? integrator->system->table->fetch(integrator->system, evolution->keep_acceleration)
                : DC_OK;
 }

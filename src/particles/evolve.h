@@ -10,7 +10,8 @@ typedef struct {
     dc_run run;             /* with its settings, after dc_run_find */
     dc_picture *picture;    /* or NULL */
     dc_tracks *tracks;      /* or NULL */
-    bool keep_acceleration; /* leaves the last state and its forces in the particles */
+    bool keep_state;        /* leaves the last state in the particles */
+    bool keep_acceleration; /* and its forces too */
     dc_outputs outputs;     /* holds the last totals afterwards */
 } dc_evolution;
 

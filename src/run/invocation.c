@@ -221,7 +221,7 @@ static bool is_number(const char *text) {
 int dc_line_inputs(const dc_invocation *invocation, const char *names[DC_MOST_LINE_INPUTS]) {
     const dc_command *command = invocation->command;
     int count = 0;
-    for (int i = 0; i < DC_MOST_INPUTS && invocation->input[i]; i++)
+    for (int i = invocation->held ? 1 : 0; i < DC_MOST_INPUTS && invocation->input[i]; i++)
         if (!command->number_as_input || i != command->inputs - 1 ||
             !is_number(invocation->input[i]))
             names[count++] = invocation->input[i];

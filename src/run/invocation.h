@@ -39,6 +39,7 @@ typedef struct dc_invocation {
     int given_count;
     dc_arguments arguments; /* all after the command's name */
     dc_arguments inner;     /* the line of the command that it takes, not yet parsed */
+    void *held; /* what the library's caller holds in place of the first input, or NULL */
 } dc_invocation;
 
 /* `arguments` leaves out the program's name. It reads on after an error, so that --json counts. */

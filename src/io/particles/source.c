@@ -4,6 +4,7 @@
 #include "io/arrays/array.h"
 #include "io/hdf5.h"
 #include "io/particles/generate.h"
+#include "io/particles/held.h"
 #include "io/particles/snapshot.h"
 #include "io/particles/text.h"
 
@@ -11,7 +12,7 @@
 #include <math.h>
 #include <unistd.h>
 
-typedef enum { GENERATED, SNAPSHOT, TEXT, ARRAY } input_kind;
+typedef enum { GENERATED, SNAPSHOT, TEXT, ARRAY, HELD } input_kind;
 
 static dc_status recognise(const char *name, int64_t *kind, dc_error *error) {
     *kind = SNAPSHOT;
@@ -65,15 +66,19 @@ dc_status dc_particles_open(dc_team *team, dc_particle_source *source,
                             dc_particle_request request) {
     *source = (dc_particle_source){.request = request};
     int64_t kind = 0;
-    const bool array =
-        dc_holds_array(team, request.name) && !dc_holds_particles(team, request.name);
-    if (!team->rank && array && !may_be_hdf5_snapshot(request.name))
+    const bool array = !request.held && dc_holds_array(team, request.name) &&
+                       !dc_holds_particles(team, request.name);
+    if (request.held)
+        kind = HELD;
+    else if (!team->rank && array && !may_be_hdf5_snapshot(request.name))
         kind = ARRAY;
     else if (!team->rank)
         recognise(request.name, &kind, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_team_broadcast(team, 0, &kind, sizeof kind);
-    if (kind == GENERATED)
+    if (kind == HELD)
+        dc_held_bodies_open(source);
+    else if (kind == GENERATED)
         dc_generator_open(source, &team->error);
     else if (kind == TEXT || kind == ARRAY)
         dc_table_particles_open(team, source, kind == TEXT);

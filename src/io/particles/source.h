@@ -10,6 +10,7 @@ typedef struct {
     uint64_t seed;       /* for generators */
     const char *columns; /* for a table; may be NULL */
     dc_text_options text;
+    const struct dc_held_bodies *held; /* or NULL; with them the name is only for messages */
 } dc_particle_request;
 
 /* Starts zeroed. */

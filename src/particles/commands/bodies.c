@@ -71,7 +71,8 @@ dc_particle_request dc_job_particle_request(const dc_job *job, const char *name)
     return (dc_particle_request){.name = name,
                                  .seed = (uint64_t)dc_job_integer(job, &dc_opt_seed),
                                  .columns = dc_job_text(job, &dc_opt_columns),
-                                 .text = dc_job_text_options(job)};
+                                 .text = dc_job_text_options(job),
+                                 .held = job->invocation->held};
 }
 
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {

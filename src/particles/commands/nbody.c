@@ -1,4 +1,5 @@
 #include "base/words.h"
+#include "io/particles/held.h"
 #include "particles/commands/gravity.h"
 #include "particles/commands/method.h"
 #include "particles/commands/physics.h"
@@ -219,8 +220,12 @@ static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
 
 static dc_status plan_tracks(dc_job *job, nbody *nbody) {
     dc_timeline *timeline = &nbody->evolution.run.timeline;
-    if (!dc_job_has(job, &dc_opt_track) || !dc_job_has(job, &dc_opt_output))
+    if (!dc_job_has(job, &dc_opt_track))
         return DC_OK;
+    if (!dc_job_has(job, &dc_opt_output))
+        return job->invocation->held
+                   ? dc_refuse(&job->team->error, "--track needs an output folder")
+                   : DC_OK;
     if (!dc_job_has(job, &opt_energy_every))
         dc_timeline_set_rows(timeline, TRACK_POINTS, 1);
     nbody->evolution.tracks = &nbody->tracks;
@@ -247,6 +252,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     dc_run *run = &evolution->run;
     evolution->picture = dc_job_has(job, &dc_opt_pictures) ? &nbody->picture : NULL;
     evolution->keep_acceleration = dc_job_has(job, &dc_opt_verify);
+    evolution->keep_state = evolution->keep_acceleration || job->invocation->held;
     nbody->gravity.checks_test_particles = evolution->keep_acceleration;
     dc_picture_style style;
     DC_TRY(dc_picture_style_of(job, &style));
@@ -304,6 +310,8 @@ static dc_status check_line(dc_job *job) {
 static dc_status run(dc_job *job) {
     nbody nbody = {0};
     dc_status status = compute(job, &nbody);
+    if (!status && job->invocation->held && !dc_job_has(job, &dc_opt_dry_run))
+        dc_held_bodies_update(job->team, job->invocation->held, &nbody.gravity.bodies.particles);
     dc_picture_free(&nbody.picture);
     dc_arena_free(&nbody.tracks.arena);
     dc_test_particles_free(&nbody.check);

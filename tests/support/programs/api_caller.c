@@ -120,6 +120,19 @@ static void gravity_in_place(void) {
     }
 }
 
+/* A lone body drifts. A call that fails leaves it where it was. */
+static void evolve_in_place(void) {
+    const char *options[] = {"--dt", "0.25", "--until", "0.625", "--softening", "0"};
+    double x[3] = {1, 2, 3}, v[3] = {8, 0, 0};
+    REFUSED("overlap", distcompute_evolve(context, 1, mass, NULL, x, ODD(x, v), 6, options, NULL));
+    REFUSED("is NULL",
+            distcompute_evolve(context, 1, mass, NULL, x, v, 6, ODD(NULL, options), NULL));
+    REFUSED("one end", distcompute_evolve(context, 1, mass, NULL, x, v, 2, options, NULL));
+    REQUIRE(!distcompute_evolve(context, ODD(1, 0), ODD(mass, NULL), NULL, ODD(x, NULL),
+                                ODD(v, NULL), 6, options, NULL));
+    REQUIRE(x[0] == ODD(6, 1) && x[1] == 2 && v[0] == 8);
+}
+
 /* Enough bodies for threads, which the caller has started under its own rounding. */
 static void gravity_on_the_caller_s_threads(distcompute_options options) {
     enum { BODIES = 17001 };
@@ -251,6 +264,7 @@ int main(int argc, char **argv) {
     wrong_contexts(options);
     wrong_gravity();
     gravity_in_place();
+    evolve_in_place();
     wrong_arrays();
     wrong_searches();
     wrong_commands();

@@ -37,6 +37,15 @@ program caller
     if (distcompute_gravity(context, mass, pair, a) /= distcompute_refused) error stop "shape"
     if (index(distcompute_message(context), "wrong size") == 0) error stop "message"
 
+    block ! two bodies swap places in half a turn
+        real(dp) :: x(3, 2), v(3, 2)
+        x = reshape([1, 0, 0, -1, 0, 0], [3, 2])
+        v = reshape([0, 1, 0, 0, -1, 0], [3, 2])
+        call check(distcompute_evolve(context, [4.0_dp, 4.0_dp], x, v, [character(20) :: &
+                                      "--integrator", "hermite", "--until", "3.141592653589793"]))
+        call near([x(1, :), v(2, :)], [-1.0_dp, 1.0_dp, -1.0_dp, 1.0_dp], 1e-6_dp)
+    end block
+
     call check(distcompute_sum(context, [1e300_dp, 1.0_dp, -1e300_dp], total))
     call near([total], [1.0_dp], 0.0_dp)
 
