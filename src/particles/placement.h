@@ -8,6 +8,15 @@ typedef struct {
     double x[3], v[3];
 } dc_state_vector;
 
+static inline dc_state_vector dc_state_plus(dc_state_vector from, dc_state_vector by,
+                                            double factor) {
+    for (int axis = 0; axis < 3; axis++) {
+        from.x[axis] += factor * by.x[axis];
+        from.v[axis] += factor * by.v[axis];
+    }
+    return from;
+}
+
 /* The softening counts as a length. */
 void dc_scale_bodies(dc_particles *particles, double mass, double length, double velocity);
 

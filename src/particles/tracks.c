@@ -20,11 +20,7 @@ static void write_row(FILE *text, const dc_tracks *tracks, double time,
     const dc_tracked_body *primary = &tracks->all[tracks->total];
     const double *x = body->state.x, *v = body->state.v;
     dc_elements orbit = {NAN, NAN, NAN, NAN, NAN, NAN};
-    dc_state_vector relative;
-    for (int axis = 0; axis < 3; axis++) {
-        relative.x[axis] = x[axis] - primary->state.x[axis];
-        relative.v[axis] = v[axis] - primary->state.v[axis];
-    }
+    const dc_state_vector relative = dc_state_plus(body->state, primary->state, -1);
     if (tracks->primary >= 0 && hypot(hypot(relative.x[0], relative.x[1]), relative.x[2]) > 0)
         orbit = dc_elements_of(relative,
                                tracks->particles->header.units.G * (primary->mass + body->mass));

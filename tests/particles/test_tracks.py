@@ -6,9 +6,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.transform import Rotation
 
-from support.bodies import Bodies, cluster, gravity, integrate
+from support.bodies import Bodies, cluster, gravity, integrate, on_orbit
 from support.formats import read_hdf5, write_text
 from support.program import RANKS
 from support.runs import MANIFEST, assert_same_results, energy_table
@@ -22,13 +21,6 @@ def tracks():
     return pd.DataFrame(np.genfromtxt("run/tracks.csv", delimiter=",", names=True))
 
 
-def state_of(GM, a, e, inclination, node, argument, anomaly):
-    p, f = a * (1 - e * e), np.radians(anomaly)
-    x = p / (1 + e * np.cos(f)) * np.array([np.cos(f), np.sin(f), 0])
-    v = np.sqrt(GM / p) * np.array([-np.sin(f), e + np.cos(f), 0])
-    return Rotation.from_euler("ZXZ", [node, inclination, argument], degrees=True).apply([x, v])
-
-
 def test_elements_of_random_orbits(cpu):
     random = np.random.default_rng(3)
     orbits = random.uniform([0.1, 0.01, 1, 1, 1, 1], [50, 0.99, 179, 359, 359, 359], (200, 6))
@@ -40,7 +32,7 @@ def test_elements_of_random_orbits(cpu):
         [6, 0, 0, 0, 0, 100],
     ]
     mass = np.array([*random.uniform(0, 1e-3, 200), 2])
-    states = [state_of(3 * (2 + m), *orbit) for m, orbit in zip(mass, orbits, strict=False)]
+    states = [on_orbit(3 * (2 + m), *orbit) for m, orbit in zip(mass, orbits, strict=False)]
     x, v = (np.array([*states, np.zeros((2, 3))]) + 0.25).swapaxes(0, 1)
     line = (write_text("in.txt", Bodies(mass, x, v)), "--G", 3, "--softening", 0, "--dt", 1e-9)
     cpu.run("nbody", *line, "--steps", 1, "--track", "all", "-o", "run", ranks=3)

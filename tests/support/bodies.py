@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.integrate import solve_ivp
+from scipy.spatial.transform import Rotation
 
 
 @dataclass
@@ -57,6 +58,14 @@ def galaxy(counts=(5, 40, 23, 0, 9, 0), seed=1):
     bodies.softening = 0.0625 * (1 + bodies.type)
     bodies.time = 1.25
     return bodies
+
+
+def on_orbit(GM, a, e, inclination, node, argument, anomaly):
+    """A relative position and velocity. The angles are in degrees, and the anomaly the true one."""
+    p, f = a * (1 - e * e), np.radians(anomaly)
+    x = p / (1 + e * np.cos(f)) * np.array([np.cos(f), np.sin(f), 0])
+    v = np.sqrt(GM / p) * np.array([-np.sin(f), e + np.cos(f), 0])
+    return Rotation.from_euler("ZXZ", [node, inclination, argument], degrees=True).apply([x, v])
 
 
 def figure_eight():

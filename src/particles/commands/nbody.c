@@ -18,6 +18,10 @@ static DC_DEFINE_OPTION(opt_energy_every, "Time", "energy-every", DC_POSITIVE, "
                         "add rows to energy.csv and tracks.csv this often, and at each snapshot");
 static DC_DEFINE_OPTION(opt_potentials, "Time", "snapshot-potentials", DC_FLAG, NULL,
                         "store each body's potential in the snapshots and the final state");
+static DC_DEFINE_OPTION(
+    opt_binaries, "Gravity", "binaries", DC_CHOICE, "HOW",
+    "hermite moves undisturbed ones by Kepler's equation, by default in clusters only",
+    .choices = DC_CHOICES("kepler", "direct"));
 static DC_DEFINE_OPTION(opt_energy_tolerance, "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE",
                         "stop when the energy error passes this", "0.1");
 
@@ -128,8 +132,9 @@ static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
     dc_error *error = &job->team->error;
     if (strcmp(dc_job_text(job, &dc_opt_integrator), "hermite") != 0) {
         json_object_del(job->options, "eta");
-        return dc_job_has(job, &dc_opt_eta)
-                   ? dc_refuse(error, "--eta does nothing without --integrator hermite")
+        const dc_option *given = dc_job_first_given(job, DC_OPTIONS(&dc_opt_eta, &opt_binaries));
+        return given
+                   ? dc_refuse(error, "--%s does nothing without --integrator hermite", given->name)
                    : DC_OK;
     }
     if (dc_job_has(job, &dc_opt_steps) || !dc_job_has(job, &dc_opt_until))
@@ -142,6 +147,20 @@ static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
         return dc_refuse(error, "--eta must be from %g to 1, not %g; 0.01 suits a star cluster",
                          LEAST_ETA, gravity->eta);
     return DC_OK;
+}
+
+/* Among planets, the slow effects of a binary's flattened field would count. */
+static void suit_hermite(dc_job *job, dc_gravity *gravity) {
+    dc_particles *particles = &gravity->bodies.particles;
+    const dc_external *external = &gravity->surroundings.external;
+    const char *binaries = dc_job_text(job, &opt_binaries);
+    particles->header.has_softening = true; /* 0, if nothing gave one */
+    if (!dc_job_has(job, &dc_opt_eta))
+        gravity->eta = dc_suitable_eta(job->team, particles, external);
+    gravity->by_kepler =
+        binaries ? !strcmp(binaries, "kepler") : dc_is_cluster(job->team, particles, external);
+    json_object_set_new(job->options, "binaries",
+                        json_string(gravity->by_kepler ? "kepler" : "direct"));
 }
 
 /* A --dt that only caps Hermite's steps must pass the same checks as any other. */
@@ -193,6 +212,8 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     DC_TRY(status);
     if (gravity->eta > 0)
         dc_json_set_integer(job->result, "body_steps", (int64_t)gravity->hermite.blocks.body_steps);
+    if (gravity->hermite.binaries.count)
+        dc_json_set_integer(job->result, "kepler_binaries", gravity->hermite.binaries.count);
     dc_gravity_report(job, gravity, &outputs->totals);
     report_energy(job, outputs);
     return evolution->keep_acceleration ? verify(job, gravity, outputs, &advice) : DC_OK;
@@ -269,10 +290,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     DC_TRY(plan_time(job, &nbody->gravity, &run->timeline));
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
     if (nbody->gravity.eta > 0) {
-        bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
-        if (!dc_job_has(job, &dc_opt_eta))
-            nbody->gravity.eta = dc_suitable_eta(job->team, &bodies->particles,
-                                                 &nbody->gravity.surroundings.external);
+        suit_hermite(job, &nbody->gravity);
     } else if (!dc_job_has(job, &dc_opt_dt) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }
@@ -339,12 +357,12 @@ const dc_command dc_nbody_command = {
          "      --dt 0.001 --until 3 --precision single --snapshot-every 0.1 --pictures -o run",
          "distcompute nbody plummer:1024 --integrator hermite --until 1 -o cluster"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_TIME_OPTIONS, &opt_energy_every,
-                                  &opt_potentials, &dc_opt_track, &dc_opt_primary, &dc_opt_pictures,
-                                  DC_LONG_RUN_OPTIONS, DC_GRAVITY_OPTIONS, &dc_opt_integrator,
-                                  &dc_opt_eta, &opt_energy_tolerance, &dc_opt_isolated, &dc_opt_gas,
-                                  DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS,
-                                  DC_PARTICLE_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(
+        &dc_opt_output, DC_TIME_OPTIONS, &opt_energy_every, &opt_potentials, &dc_opt_pictures,
+        &dc_opt_track, &dc_opt_primary, DC_LONG_RUN_OPTIONS, DC_GRAVITY_OPTIONS, &dc_opt_integrator,
+        &dc_opt_eta, &opt_binaries, &opt_energy_tolerance, &dc_opt_isolated, &dc_opt_gas,
+        DC_EXTERNAL_OPTIONS, DC_PICTURE_OPTIONS, DC_PARTICLE_INPUT_OPTIONS,
+        DC_PRECISION_COMPUTE_OPTIONS),
     .scaling = {.power = 2,
                 .sizes = 1,
                 .output = "run",

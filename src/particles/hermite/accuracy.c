@@ -1,5 +1,6 @@
 #include "particles/hermite/accuracy.h"
 
+#include "particles/bulk.h"
 #include "particles/totals.h"
 
 /* For planets and multiple stars, whose orbits keep their phases through many thousand turns. */
@@ -14,7 +15,7 @@ enum { FEW_SOURCES = 64 };
 /* With this share of all mass, one body rules the others' orbits. Two stars with a disc have it. */
 #define RULING_SHARE 0.25
 
-double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_external *external) {
+bool dc_is_cluster(dc_team *team, const dc_particles *particles, const dc_external *external) {
     int64_t sources = 0;
     double heaviest = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
@@ -27,11 +28,16 @@ double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_ex
             heaviest = fmax(heaviest, term->GM / particles->header.units.G);
     sources = dc_team_allreduce_integer(team, DC_SUM, sources);
     heaviest = dc_team_allreduce_real(team, DC_MAX, heaviest);
+    return sources > FEW_SOURCES &&
+           heaviest < RULING_SHARE * dc_bulk_motion(team, particles, (double[3]){0});
+}
+
+double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_external *external) {
+    if (!dc_is_cluster(team, particles, external))
+        return ORDERLY_ETA;
     dc_totals totals;
     dc_totals_sum(&totals, particles, &(dc_external){0});
     dc_totals_merge(team, &totals);
-    if (sources <= FEW_SOURCES || heaviest >= RULING_SHARE * totals.value[DC_TOTAL_MASS])
-        return ORDERLY_ETA;
     const bool moves = totals.value[DC_TOTAL_KINETIC] > 10 * dc_totals_internal_kinetic(&totals);
     return moves || external->count ? MOVING_CLUSTER_ETA : DC_CLUSTER_ETA;
 }

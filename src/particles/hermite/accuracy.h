@@ -10,3 +10,7 @@
 
 /* It depends on the start alone, and not on the ranks or the run's length. Collective. */
 double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_external *external);
+
+/* Whether the bodies are many, and no one rules them; as against planets or a multiple star.
+ * Collective. */
+bool dc_is_cluster(dc_team *team, const dc_particles *particles, const dc_external *external);

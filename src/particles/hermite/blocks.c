@@ -145,6 +145,35 @@ void dc_blocks_list_all(dc_blocks *blocks) {
     dc_device_drain(blocks->device);
 }
 
+const double *dc_blocks_fetch_steps(dc_blocks *blocks) {
+    const dc_hermite_job *job = &blocks->job;
+    dc_download(blocks->device, STREAM, blocks->seen_own, job->state.step,
+                dc_slot_of(job, dc_hermite_bodies(job)) * (int64_t)sizeof(double));
+    dc_device_drain(blocks->device);
+    return (const double *)blocks->seen_own;
+}
+
+int64_t dc_blocks_nearest_source(const dc_blocks *blocks, int64_t body, dc_target *target,
+                                 double *distance2) {
+    *target = body >= 0 ? blocks->seen_own[body] : (dc_target){0};
+    dc_team_allgather_in_place(blocks->team, target, sizeof *target);
+    double nearest = INFINITY;
+    int64_t found = INT64_MAX;
+    for (const dc_target *at = blocks->seen_own; at < blocks->seen_own + blocks->job.sources;
+         at++) {
+        double r2 = fmax(target->softening2, at->softening2);
+        for (int axis = 0; axis < 3; axis++)
+            r2 += pow(at->position[axis] - target->position[axis], 2);
+        if (r2 < nearest && at->source != target->source) {
+            nearest = r2;
+            found = at->source;
+        }
+    }
+    *distance2 = dc_team_allreduce_real(blocks->team, DC_MIN, nearest);
+    return dc_team_allreduce_integer(blocks->team, DC_MIN,
+                                     nearest == *distance2 ? found : INT64_MAX);
+}
+
 void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) {
     dc_hermite_job job = job_for_all(blocks, stage, time);
     if (blocks->team->size == 1) {
@@ -168,9 +197,10 @@ static void count_step(dc_blocks *blocks, double time, int64_t count, dc_advance
 }
 
 /* These two return whether to go on. */
-static bool take_batch(dc_blocks *blocks, double until, double deadline, dc_advance *advance) {
+static bool take_batch(dc_blocks *blocks, double until, int64_t most, double deadline,
+                       dc_advance *advance) {
     dc_device *device = blocks->device;
-    const int64_t batch = blocks->batch;
+    const int64_t batch = dc_min(blocks->batch, most);
     const double began = dc_now();
     dc_hermite_job job = blocks->job;
     job.until = until;
@@ -191,7 +221,8 @@ static bool take_batch(dc_blocks *blocks, double until, double deadline, dc_adva
     }
     /* A batch is there to hide a wait of microseconds; a long one would only delay a stop. */
     const double now = dc_now();
-    blocks->batch = now - began < 0.005 ? dc_min(2 * batch, LONGEST_BATCH) : dc_max(1, batch / 2);
+    blocks->batch =
+        now - began < 0.005 ? dc_min(2 * blocks->batch, LONGEST_BATCH) : dc_max(1, batch / 2);
     return now < deadline;
 }
 
@@ -229,11 +260,13 @@ static bool take_step_together(dc_blocks *blocks, double until, double deadline,
     return !all.late;
 }
 
-void dc_blocks_advance(dc_blocks *blocks, double until, double seconds, dc_advance *advance) {
+void dc_blocks_advance(dc_blocks *blocks, double until, int64_t most, double seconds,
+                       dc_advance *advance) {
     const double deadline = dc_now() + seconds;
-    for (bool more = true; more;)
-        more = blocks->team->size > 1 ? take_step_together(blocks, until, deadline, advance)
-                                      : take_batch(blocks, until, deadline, advance);
+    for (bool more = true; more && advance->steps < most;)
+        more = blocks->team->size > 1
+                   ? take_step_together(blocks, until, deadline, advance)
+                   : take_batch(blocks, until, most - advance->steps, deadline, advance);
 }
 
 dc_status dc_blocks_settle(dc_blocks *blocks) {

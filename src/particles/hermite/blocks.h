@@ -8,6 +8,9 @@
 #include "mpi/exchange.h"
 #include "run/timeline.h"
 
+/* Without a cap, the step of a body that feels no force: longer than any run. */
+#define DC_ENDLESS_STEP 0x1p200
+
 typedef struct {
     dc_team *team;
     dc_device *device;
@@ -35,12 +38,29 @@ void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64
 /* Queues a stage for all bodies. It keeps its message schedule after an error. */
 void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time);
 
-/* Takes steps up to the time `until`, for about so many seconds; at least one, if one is left. It
- * ends early at a collapse or a device's error. */
-void dc_blocks_advance(dc_blocks *blocks, double until, double seconds, dc_advance *advance);
+/* Takes up to `most` steps up to the time `until`, for about so many seconds; at least one, if one
+ * is left. It ends early at a collapse or a device's error. */
+void dc_blocks_advance(dc_blocks *blocks, double until, int64_t most, double seconds,
+                       dc_advance *advance);
 
 /* Waits for the device, agrees on its errors, and sets `collapsed`. */
 dc_status dc_blocks_settle(dc_blocks *blocks);
 
 /* Brings this rank's bodies, as predicted for the clock, into `seen_own`. Not collective. */
 void dc_blocks_list_all(dc_blocks *blocks);
+
+/* The steps of this rank's slots, in the memory of that list. Not collective. */
+const double *dc_blocks_fetch_steps(dc_blocks *blocks);
+
+/* For a body in that list, which one rank names and the others give as -1. It fills in `target`,
+ * and returns the index of the nearest source with the square of its softened distance; or
+ * INT64_MAX. */
+int64_t dc_blocks_nearest_source(const dc_blocks *blocks, int64_t body, dc_target *target,
+                                 double *distance2);
+
+/* The slot of the source with an index among all, or -1 if another rank has it. */
+static inline int64_t dc_source_slot(const dc_hermite_job *job, int64_t index) {
+    return dc_range_holds((dc_range){job->first_source, job->sources}, index)
+               ? index - job->first_source
+               : -1;
+}

@@ -17,33 +17,11 @@ static int64_t index_of(const dc_partition *partition, int64_t body) {
 static int64_t first_collapsed(dc_blocks *blocks) {
     const dc_hermite_job *job = &blocks->job;
     const int64_t bodies = dc_hermite_bodies(job);
-    double *steps = (double *)blocks->seen_own;
-    dc_download(blocks->device, DC_STREAM_COMPUTE, steps, job->state.step,
-                dc_slot_of(job, bodies) * (int64_t)sizeof *steps);
-    dc_device_drain(blocks->device);
+    const double *steps = dc_blocks_fetch_steps(blocks);
     for (int64_t body = 0; body < bodies; body++)
         if (steps[dc_slot_of(job, body)] == 0)
             return body;
     return -1;
-}
-
-/* Returns its index, and the square of its softened distance; INFINITY if there is none. */
-static int64_t nearest_source(const dc_blocks *blocks, const dc_target *victim, double *distance2) {
-    double nearest = INFINITY;
-    int64_t found = INT64_MAX;
-    for (const dc_target *at = blocks->seen_own; at < blocks->seen_own + blocks->job.sources;
-         at++) {
-        double r2 = fmax(victim->softening2, at->softening2);
-        for (int axis = 0; axis < 3; axis++)
-            r2 += pow(at->position[axis] - victim->position[axis], 2);
-        if (r2 < nearest && at->source != victim->source) {
-            nearest = r2;
-            found = at->source;
-        }
-    }
-    *distance2 = dc_team_allreduce_real(blocks->team, DC_MIN, nearest);
-    return dc_team_allreduce_integer(blocks->team, DC_MIN,
-                                     nearest == *distance2 ? found : INT64_MAX);
 }
 
 static bool has_point_mass(const dc_external *external) {
@@ -60,10 +38,10 @@ dc_status dc_report_collapse(dc_system *system, const dc_partition *partition, d
     DC_TRY(dc_agree_on_device(team, blocks->device));
     const int64_t own = body < 0 ? INT64_MAX : index_of(partition, body);
     const int64_t index = dc_team_allreduce_integer(team, DC_MIN, own);
-    dc_target victim = body >= 0 && own == index ? blocks->seen_own[body] : (dc_target){0};
-    dc_team_allgather_in_place(team, &victim, sizeof victim);
+    dc_target victim;
     double distance2;
-    const int64_t partner = nearest_source(blocks, &victim, &distance2);
+    const int64_t partner =
+        dc_blocks_nearest_source(blocks, own == index ? body : -1, &victim, &distance2);
     const uint64_t a = dc_partition_id(team, partition, system->particles, index);
     const uint64_t b = dc_partition_id(team, partition, system->particles, partner);
 

@@ -5,9 +5,6 @@
 #include "particles/frame.h"
 #include "particles/hermite/collapse.h"
 
-/* Without a cap, the step of a body that feels no force: longer than any run. */
-#define ENDLESS_STEP 0x1p200
-
 /* The unit of speed lies this far above an orbit's, since in a close pair the jerk outgrows the
  * acceleration, and would leave the range of the sums first. */
 enum { SPEED_HEADROOM_BITS = 30 };
@@ -47,7 +44,7 @@ dc_memory_need dc_hermite_need(int64_t bodies, int ranks) {
         (dc_ceil_div(dc_ceil_div(bodies, DC_HERMITE_TILE), ranks) + 1) * DC_HERMITE_TILE;
     dc_memory_need need = dc_blocks_need(slots, ranks);
     need.device += slots * (STATE_BYTES + 3 * VECTOR + REAL + DC_LANE_FIELDS * REAL);
-    need.host += slots * (STATE_BYTES + REAL);
+    need.host += slots * (STATE_BYTES + REAL) + dc_binaries_need(bodies, slots);
     return need;
 }
 
@@ -106,6 +103,7 @@ static dc_status restore(dc_system *system) {
     if (hermite->scheme < SCHEME)
         migrate(hermite);
     hermite->scheme = SCHEME;
+    dc_binaries_restore(&hermite->binaries);
     return upload_state(hermite);
 }
 
@@ -116,6 +114,7 @@ static dc_status fetch_state(dc_system *system) {
         fetch(hermite, part.components, *part_of(&hermite->blocks.job.state, i).values,
               *part.values);
     }
+    dc_binaries_fetch_state(&hermite->binaries);
     return agree(hermite);
 }
 
@@ -139,6 +138,7 @@ static void name_state(dc_system *system, dc_state *state) {
     dc_state_add_optional_number(state, "HermiteScheme", &hermite->scheme);
     dc_state_add_numbers(state, "BlockTime", &hermite->blocks.clock, 1);
     dc_state_add_numbers(state, "BodySteps", &hermite->blocks.body_steps, 1);
+    dc_binaries_name_state(&hermite->binaries, state);
 }
 
 static dc_status fetch_shown(dc_system *system, bool with_acceleration) {
@@ -158,15 +158,21 @@ static dc_status fetch_shown(dc_system *system, bool with_acceleration) {
 /* The second evaluation makes the energy that of the very positions that are written. */
 static void show(dc_hermite *hermite, double time) {
     dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_LOOK, time);
-    dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_SHOW, time);
+    if (hermite->binaries.count)
+        dc_binaries_show(&hermite->binaries, time);
+    else
+        dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_SHOW, time);
 }
 
 static void start(dc_integrator *integrator, int64_t step) {
     dc_hermite *hermite = (dc_hermite *)integrator->system;
-    if (step)
+    if (step) {
         show(hermite, hermite->blocks.clock);
-    else
-        dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_START, 0);
+        return;
+    }
+    hermite->blocks.clock = 0;
+    dc_binaries_reset(&hermite->binaries);
+    dc_blocks_evaluate(&hermite->blocks, DC_HERMITE_START, 0);
 }
 
 static void look_ahead(dc_integrator *integrator, int64_t step, double elapsed) {
@@ -183,8 +189,12 @@ static dc_status synchronize(dc_system *system) {
 }
 
 static void advance(dc_integrator *integrator, double until, double seconds, dc_advance *advance) {
-    dc_blocks *blocks = &((dc_hermite *)integrator->system)->blocks;
-    dc_blocks_advance(blocks, until / blocks->job.tick, seconds, advance);
+    dc_hermite *hermite = (dc_hermite *)integrator->system;
+    dc_blocks *blocks = &hermite->blocks;
+    if (hermite->binaries.room)
+        dc_binaries_advance(&hermite->binaries, until / blocks->job.tick, seconds, advance);
+    else
+        dc_blocks_advance(blocks, until / blocks->job.tick, INT64_MAX, seconds, advance);
     advance->reached = blocks->clock * blocks->job.tick;
 }
 
@@ -274,9 +284,26 @@ static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
     job->potential_unit = frame->potential;
 }
 
+static dc_status prepare_binaries(dc_hermite *hermite, const dc_frame *frame, bool wanted) {
+    dc_team *team = hermite->system.team;
+    dc_particles *particles = hermite->system.particles;
+    bool softened = false;
+    for (int64_t body = 0; body < particles->own.count; body++)
+        softened |= particles->softening[body] > 0;
+    if (dc_team_allreduce_integer(team, DC_MAX, softened))
+        return DC_OK;
+    double *mass = dc_arena_alloc(&particles->arena, own_slots(hermite), REAL, &team->error);
+    hermite->binaries =
+        (dc_binaries){{&hermite->blocks, particles->header.units.G, frame->mass}, mass, wanted};
+    dc_binaries_create(&hermite->binaries, hermite->partition.total[DC_SOURCES], &particles->arena);
+    DC_TRY(agree(hermite));
+    stage(hermite, 1, particles->mass, mass);
+    return DC_OK;
+}
+
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
-                            double longest) {
+                            double longest, bool by_kepler) {
     *hermite = (dc_hermite){.system = {&table, team, device, particles},
                             .integrator = {&hermite->system, start, look_ahead, .advance = advance},
                             .partition = dc_partition_bodies(team, particles, DC_HERMITE_TILE)};
@@ -301,7 +328,8 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     job->external = *external;
     job->eta = eta;
     job->tick = longest > 0 ? longest : 1;
-    job->longest_step = longest > 0 ? 1 : ENDLESS_STEP;
+    job->longest_step = longest > 0 ? 1 : DC_ENDLESS_STEP;
     DC_TRY(upload_tiles(hermite, &frame));
+    DC_TRY(prepare_binaries(hermite, &frame, by_kepler));
     return upload_state(hermite);
 }

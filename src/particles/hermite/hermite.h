@@ -1,7 +1,7 @@
 /* Bodies on the devices, under direct gravity and fourth-order Hermite with block time steps. */
 #pragma once
 
-#include "particles/hermite/blocks.h"
+#include "particles/hermite/binaries.h"
 #include "particles/integrator.h"
 #include "particles/partition.h"
 
@@ -14,6 +14,7 @@ typedef struct {
     dc_integrator integrator;
     dc_partition partition;
     dc_blocks blocks;
+    dc_binaries binaries;
     dc_hermite_state kept; /* on the host and in the input's order, as a checkpoint has it */
     double scheme;         /* the version of that state */
     double *spare;
@@ -23,7 +24,7 @@ typedef struct {
 dc_memory_need dc_hermite_need(int64_t bodies, int ranks);
 
 /* As dc_direct_create. Steps are `longest` over powers of two, or any powers of two if that is 0.
- */
+ * With `by_kepler`, hard binaries follow Kepler's equation, unless any body is softened. */
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
-                            double longest);
+                            double longest, bool by_kepler);

@@ -1,0 +1,228 @@
+#include "particles/hermite/neighbours.h"
+
+#include "kernels/particles/hermite_math.h"
+#include "particles/vectors.h"
+
+enum { ACCELERATION = 0, JERK = 3, TIDE = 6, STRENGTH = TIDE + 6, SUMS };
+enum { THREADED_TILES = 16, STAGED_REALS = 32, REAL = sizeof(double) };
+
+/* A first step is this share of those that the criterion will allow. */
+#define FIRST_SHARE 0x1p-5
+
+/* The places of a symmetric tensor's components among its six. */
+static const int packed[3][3] = {{0, 1, 2}, {1, 3, 4}, {2, 4, 5}};
+
+/* A tile is summed in floating point and in order, and the tiles' sums exactly. */
+typedef struct dc_tile_neighbours {
+    double sum[SUMS];
+    double closeness2, rate2; /* the largest 1 / r², and (v² + GM / r) / r² */
+} tile_neighbours;
+
+static int64_t tiles_of(const dc_hermite_job *job) {
+    return dc_source_tiles(job) + dc_ceil_div(job->massless, DC_HERMITE_TILE);
+}
+
+void dc_neighbours_create(dc_neighbours *neighbours, dc_arena *arena) {
+    dc_blocks *blocks = neighbours->blocks;
+    neighbours->tiles = dc_arena_alloc(arena, tiles_of(&blocks->job), sizeof(tile_neighbours),
+                                       &blocks->team->error);
+    neighbours->staging =
+        dc_device_alloc(blocks->device, DC_PINNED_MEMORY, (int64_t)STAGED_REALS * REAL);
+}
+
+/* The frame's units are powers of two, so this rounds nothing. */
+static dc_state_vector state_of(const dc_target *target, double length, double speed) {
+    dc_state_vector state;
+    for (int axis = 0; axis < 3; axis++) {
+        state.x[axis] = target->position[axis] * length;
+        state.v[axis] = target->velocity[axis] * speed;
+    }
+    return state;
+}
+
+dc_state_vector dc_source_state(const dc_neighbours *neighbours, int64_t index, double *mass) {
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const int64_t slot = dc_source_slot(job, index);
+    struct {
+        dc_state_vector state;
+        double mass;
+    } found = {0};
+    if (slot >= 0) {
+        found.state = state_of(&neighbours->blocks->seen_own[slot], 1 / job->inverse_length,
+                               1 / job->inverse_speed);
+        found.mass = neighbours->mass[slot];
+    }
+    dc_team_allgather_in_place(neighbours->blocks->team, &found, sizeof found);
+    *mass = found.mass;
+    return found.state;
+}
+
+static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile,
+                                dc_state_vector point, double mass, const int64_t without[2]) {
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const bool pulls = tile < dc_source_tiles(job);
+    const int64_t first = pulls ? tile * DC_HERMITE_TILE
+                                : job->sources + (tile - dc_source_tiles(job)) * DC_HERMITE_TILE;
+    const int64_t end =
+        dc_min(first + DC_HERMITE_TILE, pulls ? job->sources : dc_hermite_bodies(job));
+    const double length = 1 / job->inverse_length, speed = 1 / job->inverse_speed;
+    tile_neighbours found = {{0}};
+    for (int64_t body = first; body < end; body++) {
+        const int64_t index = job->first_source + body;
+        if (pulls && (neighbours->mass[body] == 0 || index == without[0] || index == without[1]))
+            continue;
+        dc_state_vector to = state_of(&neighbours->blocks->seen_own[body], length, speed);
+        for (int axis = 0; axis < 3; axis++) {
+            to.x[axis] -= point.x[axis];
+            to.v[axis] -= point.v[axis];
+        }
+        const double inverse2 = 1 / dc_dot(to.x, to.x),
+                     per_mass = neighbours->G * inverse2 * sqrt(inverse2);
+        const double pull = pulls ? neighbours->mass[body] * per_mass : 0,
+                     recession = 3 * dc_dot(to.x, to.v) * inverse2;
+        found.closeness2 = dc_at_least(found.closeness2, inverse2);
+        found.rate2 =
+            dc_at_least(found.rate2, dc_dot(to.v, to.v) * inverse2 + pull + mass * per_mass);
+        found.sum[STRENGTH] += 2 * pull;
+        for (int axis = 0; axis < 3; axis++) {
+            found.sum[ACCELERATION + axis] += pull * to.x[axis];
+            found.sum[JERK + axis] += pull * (to.v[axis] - recession * to.x[axis]);
+            for (int other = axis; other < 3; other++)
+                found.sum[TIDE + packed[axis][other]] +=
+                    pull * ((axis == other) - 3 * to.x[axis] * to.x[other] * inverse2);
+        }
+    }
+    return found;
+}
+
+/* The jerk is linear in the velocity, and minus the tide is its matrix. */
+static void add_external(const dc_external *external, dc_state_vector point,
+                         dc_neighbourhood *around) {
+    double size2 = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const dc_pull pull =
+            dc_external_pull(external, point.x, (double[3]){axis == 0, axis == 1, axis == 2});
+        for (int other = 0; other < 3; other++)
+            around->tide.at[axis][other] -= pull.jerk[other];
+        size2 += dc_dot(pull.jerk, pull.jerk);
+    }
+    around->strength += sqrt(size2);
+    around->time = fmin(
+        around->time, 1 / sqrt(sqrt(size2) + dc_dot(point.v, point.v) / dc_dot(point.x, point.x)));
+}
+
+dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_state_vector point,
+                                     double mass, const int64_t without[2]) {
+    dc_team *team = neighbours->blocks->team;
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const int64_t tiles = tiles_of(job);
+#pragma omp parallel for if (tiles > THREADED_TILES)
+    for (int64_t tile = 0; tile < tiles; tile++)
+        neighbours->tiles[tile] = sum_tile(neighbours, tile, point, mass, without);
+    dc_exact_sum sums[SUMS] = {0};
+    double largest[2] = {0};
+    for (const tile_neighbours *tile = neighbours->tiles; tile < neighbours->tiles + tiles;
+         tile++) {
+        for (int i = 0; i < SUMS; i++)
+            dc_sum_add(&sums[i], tile->sum[i]);
+        largest[0] = fmax(largest[0], tile->closeness2);
+        largest[1] = fmax(largest[1], tile->rate2);
+    }
+    dc_team_sum_exactly(team, sums, SUMS);
+    dc_team_allreduce_reals(team, DC_MAX, largest, 2);
+    dc_neighbourhood around = {.strength = dc_sum_value(&sums[STRENGTH]),
+                               .nearest = 1 / sqrt(largest[0]),
+                               .time = 1 / sqrt(largest[1])};
+    for (int axis = 0; axis < 3; axis++) {
+        around.own.acceleration[axis] = dc_sum_value(&sums[ACCELERATION + axis]);
+        around.own.jerk[axis] = dc_sum_value(&sums[JERK + axis]);
+        for (int other = 0; other < 3; other++)
+            around.tide.at[axis][other] = dc_sum_value(&sums[TIDE + packed[axis][other]]);
+    }
+    if (job->external.count) {
+        add_external(&job->external, point, &around);
+        dc_team_broadcast(team, 0, &around, sizeof around); /* as hosts' logarithms may differ */
+    }
+    return around;
+}
+
+void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_state_vector point, double mass) {
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const int64_t slot = dc_source_slot(job, index);
+    if (slot < 0)
+        return;
+    neighbours->mass[slot] = mass;
+    for (int axis = 0; axis < 3; axis++) {
+        neighbours->blocks->seen_own[slot].position[axis] = point.x[axis] * job->inverse_length;
+        neighbours->blocks->seen_own[slot].velocity[axis] = point.v[axis] * job->inverse_speed;
+    }
+}
+
+static void upload_source(dc_neighbours *neighbours, int64_t slot, dc_state_vector point,
+                          dc_pull own, dc_pull whole, double step) {
+    dc_blocks *blocks = neighbours->blocks;
+    const dc_hermite_state *state = &blocks->job.state;
+    const double none[3] = {0}, mass = neighbours->mass[slot] / neighbours->mass_unit;
+    const struct {
+        double *to;
+        const double *from;
+        int64_t count;
+    } parts[] = {{state->position + 3 * slot, point.x, 3},
+                 {state->velocity + 3 * slot, point.v, 3},
+                 {state->acceleration + 3 * slot, whole.acceleration, 3},
+                 {state->jerk + 3 * slot, whole.jerk, 3},
+                 {state->own_acceleration + 3 * slot, own.acceleration, 3},
+                 {state->own_jerk + 3 * slot, own.jerk, 3},
+                 {state->snap + 3 * slot, none, 3},
+                 {state->crackle + 3 * slot, none, 3},
+                 {state->criterion + DC_CRITERION_REALS * slot, none, DC_CRITERION_REALS},
+                 {state->time + slot, &blocks->clock, 1},
+                 {state->step + slot, &step, 1},
+                 {dc_lane_at(blocks->job.tiles, DC_LANE_MASS, slot), &mass, 1}};
+    double *staged = neighbours->staging;
+    for (int i = 0; i < DC_COUNT(parts); staged += parts[i++].count) {
+        memcpy(staged, parts[i].from, (size_t)parts[i].count * REAL);
+        dc_upload(blocks->device, DC_STREAM_COMPUTE, parts[i].to, staged, parts[i].count * REAL);
+    }
+    dc_device_drain(blocks->device);
+}
+
+void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_state_vector point,
+                     const dc_neighbourhood *around) {
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const int64_t slot = dc_source_slot(job, index);
+    if (slot < 0)
+        return;
+    dc_pull whole = dc_external_pull(&job->external, point.x, point.v);
+    for (int axis = 0; axis < 3; axis++) {
+        whole.acceleration[axis] += around->own.acceleration[axis];
+        whole.jerk[axis] += around->own.jerk[axis];
+    }
+    double step = dc_power_of_two_below(
+        fmin(job->longest_step, FIRST_SHARE * sqrt(job->eta) * around->time / job->tick));
+    while (step > 0 && fmod(neighbours->blocks->clock, step) > 0)
+        step /= 2;
+    upload_source(neighbours, slot, point, around->own, whole, step);
+}
+
+void dc_source_park(dc_neighbours *neighbours, int64_t index) {
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const dc_state_vector far = {{DC_FAR / 4 / job->inverse_length}};
+    const int64_t slot = dc_source_slot(job, index);
+    dc_source_move(neighbours, index, far, 0);
+    if (slot >= 0)
+        upload_source(neighbours, slot, far, (dc_pull){0}, (dc_pull){0}, DC_ENDLESS_STEP);
+}
+
+void dc_upload_masses(const dc_neighbours *neighbours, const double *mass) {
+    dc_blocks *blocks = neighbours->blocks;
+    double *staged = (double *)blocks->seen_own;
+    for (int64_t first = 0; first < blocks->job.sources; first += DC_HERMITE_TILE) {
+        for (int64_t slot = first; slot < first + DC_HERMITE_TILE; slot++)
+            staged[slot] = mass[slot] / neighbours->mass_unit;
+        dc_upload(blocks->device, DC_STREAM_COMPUTE,
+                  dc_lane_at(blocks->job.tiles, DC_LANE_MASS, first), staged + first,
+                  (int64_t)DC_HERMITE_TILE * REAL);
+    }
+    dc_device_drain(blocks->device);
+}

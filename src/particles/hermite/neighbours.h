@@ -1,0 +1,47 @@
+/* The host's view of Hermite's unsoftened bodies between two blocks, in the user's units. It reads
+ * what dc_blocks_list_all has brought, and can start a source anew. No result depends on the ranks.
+ */
+#pragma once
+
+#include "particles/hermite/blocks.h"
+#include "particles/hermite/orbit.h"
+
+/* What all other bodies, and the external potentials, do at a moving point. */
+typedef struct {
+    dc_pull own; /* without the external potentials, and without its own potential */
+    dc_tide tide;
+    double strength; /* at least the tide's largest component, even where its terms cancel */
+    double nearest;  /* the distance of any body */
+    double time;     /* in which one could come near */
+} dc_neighbourhood;
+
+/* The caller sets the members before the gap. */
+typedef struct {
+    dc_blocks *blocks;
+    double G, mass_unit;
+    double *mass; /* of each own source as the kernels see it, to the end of the last tile */
+
+    struct dc_tile_neighbours *tiles;
+    double *staging; /* pinned */
+} dc_neighbours;
+
+/* It leaves the errors in the team and the device. */
+void dc_neighbours_create(dc_neighbours *neighbours, dc_arena *arena);
+
+/* Collective. Indices count among all sources. `mass` gets the source's. */
+dc_state_vector dc_source_state(const dc_neighbours *neighbours, int64_t index, double *mass);
+
+/* Collective: for a body of that mass in place of those two sources. */
+dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_state_vector point,
+                                     double mass, const int64_t without[2]);
+
+/* These do nothing on a rank that lacks the source. The first changes the host's view alone. */
+void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_state_vector point, double mass);
+/* Starts it there at the clock's time, with those forces and a short step. */
+void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_state_vector point,
+                     const dc_neighbourhood *around);
+/* Takes its mass away, and puts it to rest far from all others. It is never due. */
+void dc_source_park(dc_neighbours *neighbours, int64_t index);
+
+/* Gives the kernels these masses for all own sources. It overwrites the list. Not collective. */
+void dc_upload_masses(const dc_neighbours *neighbours, const double *mass);
