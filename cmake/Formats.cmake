@@ -5,6 +5,9 @@ find_plain_library(Matio matio.h matio)
 find_plain_library(Cfitsio fitsio.h cfitsio PATH_SUFFIXES cfitsio)
 find_plain_library(Archive archive.h archive)
 
+# No format's, but as optional: the algebraic multigrid of poisson.
+find_plain_library(Hypre HYPRE.h HYPRE PATH_SUFFIXES hypre)
+
 # Apache Arrow: the system's, or else the one in pyarrow, whose two libraries are then installed
 # with ours. pip may replace that at any time, so it is not cached.
 find_plain_library(Arrow arrow/io/file.h arrow)

@@ -6,9 +6,9 @@ build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libh
     libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev
     liblapacke-dev libnlopt-dev libhwloc-dev libfast-float-dev zlib1g-dev)
 
-# The optional libraries of file formats, by their names in cmake/Formats.cmake.
+# The optional libraries, by their names in cmake/Formats.cmake.
 declare -A format_packages=([Netcdf]=libnetcdf-dev [Matio]=libmatio-dev [Cfitsio]=libcfitsio-dev
-    [Archive]=libarchive-dev)
+    [Archive]=libarchive-dev [Hypre]=libhypre-dev)
 
 say() {
     printf '%s\n' "$*" >&2
@@ -100,7 +100,7 @@ configure_with_formats() {
         fi
     done
     if ((${#missing[@]})); then
-        install_packages "${missing[@]}" || say "Files that need those will be refused."
+        install_packages "${missing[@]}" || say "Files and solves that need those will be refused."
     fi
     if ! grep -q parquet_module "$1/compile_commands.json"; then
         missing+=(pyarrow)

@@ -9,6 +9,7 @@ enum { DC_TAG_MESSAGES, DC_TAG_CLOCK, DC_TAG_TEAM };
 
 struct dc_communicator {
     MPI_Comm all, node;    /* MPI_COMM_NULL in a team of one, which never calls MPI */
+    bool has_mpi;          /* MPI has been started for it, so that a library may call it */
     int64_t message_limit; /* longer messages are split */
     /* Each has room for two for each rank, for the length of one call. */
     dc_range *ranges;

@@ -28,6 +28,7 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
         free(comm);
         return dc_fail(&team->error, "out of memory at the start");
     }
+    comm->has_mpi = communicator != MPI_COMM_NULL;
     comm->message_limit = limit;
     comm->ranges = (dc_range *)(comm + 1);
     comm->messages = (dc_message *)(comm->ranges + room);
@@ -52,7 +53,8 @@ dc_status dc_team_create_part(const dc_team *whole, const int *ranks, int count,
         MPI_Group_free(&some);
         MPI_Group_free(&all);
     }
-    dc_team_create(part, communicator);
+    if (!dc_team_create(part, communicator))
+        part->comm->has_mpi = whole->comm->has_mpi;
     if (count > 1)
         MPI_Comm_free(&communicator);
     return part->error.status;

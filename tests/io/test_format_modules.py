@@ -14,7 +14,7 @@ LIBRARIES = ("libnetcdf", "libmatio", "libcfitsio", "libarchive", "libarrow")
 def test_plain_files_load_none_of_them(cpu):
     Path("a.csv").write_text("1,2\n")
     loaded = cpu.run("reduce", "a.csv", env={"LD_DEBUG": "files"}).stderr
-    assert "libhdf5" in loaded and not [name for name in LIBRARIES if name in loaded]
+    assert "libhdf5" in loaded and not [name for name in (*LIBRARIES, "libHYPRE") if name in loaded]
 
 
 @pytest.mark.parametrize(

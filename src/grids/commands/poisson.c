@@ -15,6 +15,10 @@ static DC_DEFINE_OPTION(opt_remove_mean, "Grid", "remove-mean", DC_FLAG, NULL,
                         "subtract the mean of f in a closed region, so that it balances");
 static DC_DEFINE_OPTION(opt_rtol, "Grid", "rtol", DC_POSITIVE, "SHARE",
                         "stop at this residual, relative to f", "1e-10");
+static DC_DEFINE_OPTION(
+    opt_multigrid, "Grid", "multigrid", DC_CHOICE, "NAME",
+    "auto changes to algebraic in a rough medium; geometric has the same bits on any ranks", "auto",
+    DC_CHOICES("auto", "geometric", "algebraic"));
 static DC_DEFINE_OPTION(opt_max_cycles, "Grid", "max-cycles", DC_INTEGER, "N",
                         "give up after this many multigrid cycles", "1000", .least = 1,
                         .most = INT64_MAX);
@@ -49,6 +53,7 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     dc_error *error = &job->team->error;
     problem->rtol = dc_job_real(job, &opt_rtol);
     problem->most_cycles = dc_job_integer(job, &opt_max_cycles);
+    problem->multigrid = (dc_multigrid)dc_job_integer(job, &opt_multigrid);
     problem->removes_mean = dc_job_has(job, &opt_remove_mean);
     if (problem->rtol >= 1)
         return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
@@ -58,6 +63,8 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
                                 "none; fix a face, or leave them out");
     DC_TRY(dc_job_open_quantity(job, &dc_opt_conductivity, DC_ABOVE_ZERO, DC_DOUBLE, &problem->f,
                                 &problem->k));
+    if (problem->multigrid == DC_MULTIGRID_ALGEBRAIC && !problem->k.is_field)
+        return dc_refuse(error, "--multigrid algebraic is for a --conductivity that is a field");
     return dc_job_open_quantity(job, &opt_boundary_values, DC_ANY_SIGN, DC_DOUBLE, &problem->f,
                                 &problem->boundary_values);
 }
@@ -87,18 +94,29 @@ static dc_status prepare(poisson_job *poisson) {
     return dc_poisson_load(&poisson->solver, job->team, &job->device, &poisson->problem);
 }
 
+static int64_t spare_memory(const poisson_job *poisson) {
+    dc_job *job = poisson->job;
+    const dc_memory_need taken = need(poisson, job->team->size);
+    return dc_job_room(job).host - taken.host - (dc_job_on_gpu(job) ? 0 : taken.device);
+}
+
 static dc_status solve(poisson_job *poisson) {
     dc_job *job = poisson->job;
     dc_team *team = job->team;
     dc_poisson_solver *solver = &poisson->solver;
     dc_team_progress(team, (dc_progress){0});
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
+    if (poisson->problem.k.is_field)
+        solver->host_room = spare_memory(poisson);
     const double started = dc_now();
     const dc_status status = dc_poisson_solve(solver);
     job->work_seconds = dc_now() - started;
     job->work = (double)dc_grid_cells(&poisson->problem.grid);
     job->rate_unit = status ? NULL : "cells/s";
     dc_json_set_integer(job->result, "cycles", solver->cycles);
+    if (solver->cycles > solver->geometric_cycles)
+        dc_json_set_integer(job->result, "algebraic_cycles",
+                            solver->cycles - solver->geometric_cycles);
     dc_json_set_real(job->result, "residual", solver->residual);
     dc_json_set_real(job->result, "residual_limit", solver->limit);
     if (dc_poisson_is_singular(&poisson->problem.grid))
@@ -175,7 +193,7 @@ const dc_command dc_poisson_command = {
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, &dc_opt_boundary,
                                   &opt_boundary_values, &dc_opt_conductivity, &opt_remove_mean,
-                                  &opt_rtol, &opt_max_cycles, DC_ARRAY_OPTIONS),
+                                  &opt_rtol, &opt_multigrid, &opt_max_cycles, DC_ARRAY_OPTIONS),
     .scaling = {.power = 1, .output = "result.npy"},
     .needs_output = true,
     .check_line = check_line,

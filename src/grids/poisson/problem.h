@@ -5,9 +5,13 @@
 
 #include <float.h>
 
+/* In the order of the choices of --multigrid. */
+typedef enum { DC_MULTIGRID_AUTO, DC_MULTIGRID_GEOMETRIC, DC_MULTIGRID_ALGEBRAIC } dc_multigrid;
+
 typedef struct {
     dc_grid grid;
     dc_quantity f, k, boundary_values;
+    dc_multigrid multigrid;
     double rtol;
     int64_t most_cycles;
     bool removes_mean; /* of f, from any closed region */

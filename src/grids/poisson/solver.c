@@ -11,6 +11,10 @@
  * smaller by their ratio. Past this ratio the residual alone does not tell when to stop. */
 #define HARMLESS_CONTRAST 1e3
 
+/* Every so many cycles, a solve that is bound to need more than the second number changes to
+ * algebraic multigrid. */
+enum { TRIAL_CYCLES = 10, SLOW_CYCLES = 100 };
+
 typedef enum {
     OF_RESIDUAL,
     OF_SOLUTION,
@@ -26,7 +30,8 @@ typedef struct {
     double largest[SUM_KINDS];
     double matrix_norm, solution_norm, reference;
     double alpha;   /* the last step length of CG */
-    double r_dot_z; /* the residual times the preconditioned residual */
+    double r_dot_z; /* the residual times the preconditioned residual; 0 at a start */
+    dc_error lacks_algebraic;
 } iteration;
 
 static double sum(iteration *state, sum_kind kind, dc_poisson_job job) {
@@ -105,13 +110,18 @@ static void iterate(iteration *state) {
     dc_poisson_solver *solver = state->solver;
     dc_level *level = solver->finest;
     double *direction = solver->direction;
-    dc_cycle(level);
+    if (solver->algebraic.table) {
+        dc_algebraic_cycle(&solver->algebraic, level, &solver->part, solver->host);
+    } else {
+        dc_cycle(level);
+        solver->geometric_cycles++;
+    }
     dc_poisson_job job = dc_level_job(level, DC_POISSON_DOT, level->x, level->b, NULL);
     /* If every search direction has a mean of 0, so has u. */
     job.shift = dc_poisson_is_singular(&level->grid) ? mean_of(state, level->x) : 0;
     const double r_dot_z = sum(state, OF_R_DOT_Z, job);
-    combine(level, direction, level->x, job.shift, solver->cycles ? r_dot_z / state->r_dot_z : 0,
-            direction);
+    combine(level, direction, level->x, job.shift,
+            state->r_dot_z != 0 ? r_dot_z / state->r_dot_z : 0, direction);
     dc_halo_fill(&level->halo, direction);
     const double energy =
         sum(state, OF_ENERGY, dc_level_job(level, DC_POISSON_ENERGY, direction, NULL, NULL));
@@ -131,7 +141,41 @@ static bool correction_is_small(iteration *state) {
                fmax(solver->problem->rtol, 4 * DBL_EPSILON * contrast) * state->solution_norm;
 }
 
-dc_status dc_poisson_solve(dc_poisson_solver *solver) {
+/* The residuals have the same bits on any ranks and devices, and so has this choice. */
+static bool is_slow(const dc_poisson_solver *solver) {
+    const int64_t cycles = solver->cycles;
+    if (!cycles || cycles % TRIAL_CYCLES)
+        return false;
+    double reached = 1;
+    for (int64_t after = 0; after < SLOW_CYCLES; after += cycles)
+        reached *= solver->residual;
+    return cycles >= SLOW_CYCLES || reached > solver->limit;
+}
+
+/* CG starts afresh under a new preconditioner. */
+static dc_status choose_multigrid(iteration *state) {
+    dc_poisson_solver *solver = state->solver;
+    const dc_poisson_problem *problem = solver->problem;
+    const bool asked = problem->multigrid == DC_MULTIGRID_ALGEBRAIC;
+    if (solver->algebraic.table || state->lacks_algebraic.status || !problem->k.is_field ||
+        !(asked || (problem->multigrid == DC_MULTIGRID_AUTO && is_slow(solver))))
+        return DC_OK;
+    dc_team *team = solver->finest->team;
+    if (!dc_algebraic_load(&solver->algebraic, solver->finest, solver->host_room,
+                           &state->lacks_algebraic)) {
+        state->r_dot_z = 0;
+        return dc_algebraic_create(&solver->algebraic, solver->finest);
+    }
+    if (asked)
+        return dc_refuse(&team->error, "--multigrid algebraic cannot be had: %s",
+                         state->lacks_algebraic.message);
+    dc_team_say(team, DC_WARNING,
+                "this medium needs algebraic multigrid, and goes on slowly without it: %s",
+                state->lacks_algebraic.message);
+    return DC_OK;
+}
+
+static dc_status converge(dc_poisson_solver *solver) {
     dc_level *level = solver->finest;
     dc_team *team = level->team;
     DC_TRY(dc_hierarchy_build(level, solver->weight));
@@ -160,5 +204,12 @@ dc_status dc_poisson_solve(dc_poisson_solver *solver) {
                            solver->limit,
                            isfinite(solver->residual) ? "raise --max-cycles or --rtol"
                                                       : "bring the extremes of k closer");
+        DC_TRY(choose_multigrid(&state));
     }
+}
+
+dc_status dc_poisson_solve(dc_poisson_solver *solver) {
+    const dc_status status = converge(solver);
+    dc_algebraic_free(&solver->algebraic);
+    return status;
 }

@@ -1,7 +1,7 @@
 /* Conjugate gradients, with one V-cycle as the preconditioner. */
 #pragma once
 
-#include "grids/poisson/level.h"
+#include "grids/poisson/algebraic.h"
 #include "grids/poisson/problem.h"
 
 /* It solves A u = b, where b is -f. Both sides are scaled by powers of 2, so that any units work.
@@ -15,7 +15,10 @@ typedef struct {
     double weight[DC_AXES];
     int u_exponent, b_exponent; /* the true values are 2^exponent times the stored ones */
 
-    int64_t cycles;
+    dc_algebraic algebraic;
+    int64_t host_room; /* the bytes that it may take on each rank */
+
+    int64_t cycles, geometric_cycles;
     /* The residual's norm and the tolerance for it, both relative to the norm of f. If f is 0, they
      * are relative to the initial residual. */
     double residual, limit;
