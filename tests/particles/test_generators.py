@@ -87,12 +87,21 @@ def test_mass_and_moments_of_the_speed_at_each_radius(cpu, name, density):
     assert radial.mean() == pytest.approx(1 / 3, abs=0.004)
 
 
-@pytest.mark.long
-@pytest.mark.parametrize(("name", "crossing"), [("king", 2.83), ("hernquist", 14.7), ("nfw", 2.0)])
-def test_mass_radii_hold_for_ten_crossing_times(kernels, name, crossing):
-    """A crossing time is 2 r_v / v, for the virial radius and the mean speed."""
-    run = ("--softening", crossing / 700, "--dt", crossing / 200, "--until", 10 * crossing)
-    kernels.run("nbody", f"{name}:50000", *run, "--method", "tree", "-o", "run")
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("name", "crossing", "softening", "dt"),
+    [
+        ("king", 2.83, 0.02, 0.02),
+        ("hernquist", 14.7, 0.02, 0.05),
+        ("nfw", 2, 0.004, 0.005),
+        ("galaxy", 11.2, 0.01, 0.025),
+    ],
+)
+def test_mass_radii_hold_for_ten_crossing_times(gpu, name, crossing, softening, dt):
+    """A crossing time is 2 r_v / v, for the virial radius and the mean speed. With fewer bodies, the
+    noise of r10 alone comes near the limit; and so many are slow without a card."""
+    run = ("--softening", softening, "--softening-kernel", "spline", "--dt", dt, "--theta", 0.7)
+    gpu.run("nbody", f"{name}:200000", *run, "--until", 10 * crossing, "-o", "run")
     table = energy_table()
     for radius in ("r10", "r50", "r90"):
         assert np.abs(table[radius] / table[radius][0] - 1).max() < 0.03, radius

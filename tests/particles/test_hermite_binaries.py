@@ -96,6 +96,46 @@ def test_a_far_companion_drives_kozais_cycle(cpu, by):
     np.testing.assert_allclose(cosine * (1 - track["e"] ** 2) ** 0.5, cosine[0], atol=0.003)
 
 
+def among_far_stars(bodies):
+    stars = cluster(99)
+    return Bodies(
+        [*bodies.mass, *(99 * stars.mass)],
+        [*bodies.position, *(3e5 * stars.position + 1e5)],
+        [*bodies.velocity, *(0.018 * stars.velocity)],
+    )
+
+
+@pytest.mark.parametrize("mass", [1e-3, 0])
+def test_a_planet_about_a_clusters_binary_precesses_by_default(cpu, mass):
+    x, v = on_orbit(1, 40, 0.05, 40, 0, 0, 0)
+    start = binary(1, 0.1, 0, 0, 0, 0, others=[[mass, *x, *v]])
+    result, final = evolve(cpu, among_far_stars(start), 6000)
+
+    def normal(bodies):
+        x, v = (w[2] - bodies.mass[:2] @ w[:2] for w in (bodies.position, bodies.velocity))
+        return np.cross(x, v) / np.linalg.norm(np.cross(x, v))
+
+    turn = normal(ias15(start, 6000)) - normal(start)
+    assert "kepler_binaries" not in result and np.linalg.norm(turn) > 1e-3
+    assert np.linalg.norm(normal(final) - normal(start) - turn) < 0.1 * np.linalg.norm(turn)
+
+
+@pytest.mark.parametrize("ruler", ["a body", "--external"])
+def test_a_heavy_centre_leaves_a_clusters_binaries_to_kepler(cpu, ruler):
+    """At 8 kpc, such a pericentre would have only five digits."""
+    hole = [[4e10, -1.6e9, 0, 0, 0, -5, 0]] if ruler == "a body" else []
+    start = binary(1, 0.99, 10, 20, 30, 0, others=hole)
+    orbit = ("--external", "point:M=4e10", "--shift", "1.6e9,0,0", "--boost", "0,5,0")
+    result, final = evolve(cpu, among_far_stars(start), 1e4, *(() if hole else orbit))
+    assert result["kepler_binaries"] == 1 and orbit_of(final)[0] == pytest.approx(1, abs=0.02)
+
+
+def test_a_pair_that_rules_its_system_is_followed_directly(cpu):
+    bodies = among_far_stars(binary(1, 0.3, 0, 0, 0, 0))
+    bodies.mass[2:] *= 1e-3
+    assert "kepler_binaries" not in evolve(cpu, bodies, 20)[0]
+
+
 def crowded_cluster():
     """The members lie in different tiles. A quick star passes one pair at the time 1/64."""
     bodies, random = cluster(701), np.random.default_rng(4)

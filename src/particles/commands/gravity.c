@@ -144,7 +144,7 @@ dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt) {
         return start_leapfrog(job, gravity, dt);
     gravity->integrator = &gravity->hermite.integrator;
     return dc_hermite_create(&gravity->hermite, job->team, &job->device, &gravity->bodies.particles,
-                             &gravity->surroundings.external, gravity->eta, dt, gravity->by_kepler);
+                             &gravity->surroundings.external, gravity->eta, dt, gravity->binaries);
 }
 
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {

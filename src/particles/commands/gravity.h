@@ -21,8 +21,8 @@ typedef struct {
     dc_surroundings surroundings;
     bool by_tree;
     dc_precision precision;
-    double eta;     /* above 0 for Hermite */
-    bool by_kepler; /* its hard binaries */
+    double eta; /* above 0 for Hermite */
+    dc_binary_motion binaries;
     int64_t test_particles, gas;
     bool checks_test_particles; /* if it has any, which takes memory */
     dc_integrator *integrator;  /* the leapfrog or Hermite, once it is started */

@@ -18,10 +18,9 @@ static DC_DEFINE_OPTION(opt_energy_every, "Time", "energy-every", DC_POSITIVE, "
                         "add rows to energy.csv and tracks.csv this often, and at each snapshot");
 static DC_DEFINE_OPTION(opt_potentials, "Time", "snapshot-potentials", DC_FLAG, NULL,
                         "store each body's potential in the snapshots and the final state");
-static DC_DEFINE_OPTION(
-    opt_binaries, "Gravity", "binaries", DC_CHOICE, "HOW",
-    "hermite moves undisturbed ones by Kepler's equation, by default in clusters only",
-    .choices = DC_CHOICES("kepler", "direct"));
+static DC_DEFINE_OPTION(opt_binaries, "Gravity", "binaries", DC_CHOICE, "HOW",
+                        "hermite may move undisturbed ones by Kepler's equation", "auto",
+                        DC_CHOICES("auto", "kepler", "direct"));
 static DC_DEFINE_OPTION(opt_energy_tolerance, "Gravity", "energy-tolerance", DC_POSITIVE, "SHARE",
                         "stop when the energy error passes this", "0.1");
 
@@ -132,6 +131,7 @@ static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
     dc_error *error = &job->team->error;
     if (strcmp(dc_job_text(job, &dc_opt_integrator), "hermite") != 0) {
         json_object_del(job->options, "eta");
+        json_object_del(job->options, "binaries");
         const dc_option *given = dc_job_first_given(job, DC_OPTIONS(&dc_opt_eta, &opt_binaries));
         return given
                    ? dc_refuse(error, "--%s does nothing without --integrator hermite", given->name)
@@ -142,25 +142,12 @@ static dc_status choose_integrator(dc_job *job, dc_gravity *gravity) {
             error, "hermite needs --until T, and takes no --steps: each body has steps of its own");
     if (dc_job_precision(job) == DC_SINGLE)
         return dc_refuse(error, "hermite works in double precision only; leave out --precision");
+    gravity->binaries = (dc_binary_motion)dc_job_integer(job, &opt_binaries);
     gravity->eta = dc_job_has(job, &dc_opt_eta) ? dc_job_real(job, &dc_opt_eta) : DC_CLUSTER_ETA;
     if (gravity->eta < LEAST_ETA || gravity->eta > 1)
         return dc_refuse(error, "--eta must be from %g to 1, not %g; 0.01 suits a star cluster",
                          LEAST_ETA, gravity->eta);
     return DC_OK;
-}
-
-/* Among planets, the slow effects of a binary's flattened field would count. */
-static void suit_hermite(dc_job *job, dc_gravity *gravity) {
-    dc_particles *particles = &gravity->bodies.particles;
-    const dc_external *external = &gravity->surroundings.external;
-    const char *binaries = dc_job_text(job, &opt_binaries);
-    particles->header.has_softening = true; /* 0, if nothing gave one */
-    if (!dc_job_has(job, &dc_opt_eta))
-        gravity->eta = dc_suitable_eta(job->team, particles, external);
-    gravity->by_kepler =
-        binaries ? !strcmp(binaries, "kepler") : dc_is_cluster(job->team, particles, external);
-    json_object_set_new(job->options, "binaries",
-                        json_string(gravity->by_kepler ? "kepler" : "direct"));
 }
 
 /* A --dt that only caps Hermite's steps must pass the same checks as any other. */
@@ -290,7 +277,10 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     DC_TRY(plan_time(job, &nbody->gravity, &run->timeline));
     DC_TRY(dc_gravity_read(job, &nbody->gravity, GPU_BODIES));
     if (nbody->gravity.eta > 0) {
-        suit_hermite(job, &nbody->gravity);
+        bodies->particles.header.has_softening = true; /* 0, if nothing gave one */
+        if (!dc_job_has(job, &dc_opt_eta))
+            nbody->gravity.eta = dc_suitable_eta(job->team, &bodies->particles,
+                                                 &nbody->gravity.surroundings.external);
     } else if (!dc_job_has(job, &dc_opt_dt) || !bodies->particles.header.has_softening) {
         return refuse_with_advice(job, &bodies->particles);
     }

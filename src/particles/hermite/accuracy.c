@@ -10,12 +10,8 @@
  * of its momentum into one of its energy. */
 #define MOVING_CLUSTER_ETA 1e-3
 
-enum { FEW_SOURCES = 64 };
-
-/* With this share of all mass, one body rules the others' orbits. Two stars with a disc have it. */
-#define RULING_SHARE 0.25
-
-bool dc_is_cluster(dc_team *team, const dc_particles *particles, const dc_external *external) {
+/* As against planets or a multiple star. */
+static bool is_cluster(dc_team *team, const dc_particles *particles, const dc_external *external) {
     int64_t sources = 0;
     double heaviest = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
@@ -28,12 +24,12 @@ bool dc_is_cluster(dc_team *team, const dc_particles *particles, const dc_extern
             heaviest = fmax(heaviest, term->GM / particles->header.units.G);
     sources = dc_team_allreduce_integer(team, DC_SUM, sources);
     heaviest = dc_team_allreduce_real(team, DC_MAX, heaviest);
-    return sources > FEW_SOURCES &&
-           heaviest < RULING_SHARE * dc_bulk_motion(team, particles, (double[3]){0});
+    return sources > DC_FEW_SOURCES &&
+           heaviest < DC_RULING_SHARE * dc_bulk_motion(team, particles, (double[3]){0});
 }
 
 double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_external *external) {
-    if (!dc_is_cluster(team, particles, external))
+    if (!is_cluster(team, particles, external))
         return ORDERLY_ETA;
     dc_totals totals;
     dc_totals_sum(&totals, particles, &(dc_external){0});

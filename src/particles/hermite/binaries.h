@@ -8,6 +8,10 @@
 #include "io/state.h"
 #include "particles/hermite/neighbours.h"
 
+/* In the order of the choices of --binaries. The first is for clusters, and leaves out the pairs
+ * whose flattened field counts. */
+typedef enum { DC_BINARIES_AUTO, DC_BINARIES_KEPLER, DC_BINARIES_DIRECT } dc_binary_motion;
+
 /* It has only reals, as a checkpoint stores it. An unused one is zeroed. */
 typedef struct {
     double member[2], mass[2]; /* the indices among the sources; the second is parked */
@@ -25,7 +29,7 @@ static inline double dc_binary_lever(const dc_binary *binary, int member) {
 typedef struct {
     dc_neighbours neighbours;
     const double *true_mass; /* laid out as the neighbours' */
-    bool wanted;             /* else those from a checkpoint are resolved, and no more are sought */
+    dc_binary_motion motion; /* if it is direct, those from a checkpoint are resolved */
 
     dc_binary *list, *kept; /* the second is this rank's rows, for a checkpoint */
     int64_t count, room;

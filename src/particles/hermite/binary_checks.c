@@ -1,17 +1,20 @@
 /* Finds the binaries that may follow Kepler's equation, and resolves those that no longer may. */
 #include "kernels/particles/hermite_math.h"
+#include "particles/hermite/accuracy.h"
 #include "particles/hermite/binaries.h"
 #include "particles/vectors.h"
 
 /* So often, a search tries so many of the bodies with the shortest steps. */
 enum { SEARCH_BLOCKS = 1024, CANDIDATES = 16 };
 
-/* The tide over the pair's own pull, and the distance of the nearest body, both at apocentre. A
- * pair is taken at the first limits, and resolved at the second. */
 typedef struct {
-    double perturbation, distance;
+    double perturbation; /* the tide over the pair's own pull, at apocentre */
+    double distance;     /* of the nearest body, in apocentres */
+    double turn; /* of a companion's orbit, in radians for each crossing time of the system */
 } limits;
-static const limits to_take = {1e-5, 30}, to_keep = {4e-5, 20};
+
+/* A pair is taken within the first limits, and resolved beyond the second. */
+static const limits to_take = {1e-5, 30, 0.03}, to_keep = {4e-5, 20, 0.1};
 
 /* No body comes nearer by more than this share between two checks. */
 #define CHECK_SHARE 0.25
@@ -25,10 +28,25 @@ static dc_neighbourhood neighbourhood(const dc_binaries *binaries, const dc_bina
                                (int64_t[]){(int64_t)binary->member[0], (int64_t)binary->member[1]});
 }
 
+/* Whether other bodies' orbits need the pair's flattened field: it rules the system, or it turns a
+ * companion's orbit at about 3/4 n (m1 m2 / M²) (a / p)². */
+static bool shapes_orbits(const dc_binaries *binaries, const dc_binary *binary,
+                          const dc_neighbourhood *around, limits limit) {
+    const dc_neighbours *neighbours = &binaries->neighbours;
+    const dc_hermite_job *job = &neighbours->blocks->job;
+    const double whole = job->mass * neighbours->mass_unit, radius = 1 / job->inverse_length;
+    const double crossing = radius * sqrt(radius / (neighbours->G * whole));
+    const double rate = -0.75 * dc_binary_lever(binary, 0) * dc_binary_lever(binary, 1) *
+                        binary->orbit.a * binary->orbit.a * around->companion;
+    return binary->mass[0] + binary->mass[1] >= DC_RULING_SHARE * whole ||
+           rate * crossing > limit.turn;
+}
+
 /* If the pair is within the limits, this sets its next check. That falls on a multiple of a power
  * of two, so that many binaries share it. */
-static bool is_calm(const dc_blocks *blocks, dc_binary *binary, const dc_neighbourhood *around,
+static bool is_calm(const dc_binaries *binaries, dc_binary *binary, const dc_neighbourhood *around,
                     limits limit) {
+    const dc_blocks *blocks = binaries->neighbours.blocks;
     const double size = dc_orbit_apocentre(&binary->orbit);
     const double interval =
         dc_power_of_two_below(fmin(DC_ENDLESS_STEP, CHECK_SHARE * around->time / blocks->job.tick));
@@ -36,7 +54,10 @@ static bool is_calm(const dc_blocks *blocks, dc_binary *binary, const dc_neighbo
     binary->checked = blocks->clock;
     binary->due = (floor(blocks->clock / interval) + 1) * interval;
     return around->strength * size * size * size < limit.perturbation * binary->orbit.GM &&
-           around->nearest > limit.distance * size && binary->due > blocks->clock;
+           around->nearest > limit.distance * size && binary->due > blocks->clock &&
+           (binaries->motion == DC_BINARIES_KEPLER ||
+            (binaries->motion == DC_BINARIES_AUTO &&
+             !shapes_orbits(binaries, binary, around, limit)));
 }
 
 static void resolve(dc_binaries *binaries, const dc_binary *binary, dc_state_vector centre) {
@@ -67,7 +88,7 @@ static bool check(dc_binaries *binaries, dc_binary *binary) {
             mean.at[i][k] = (binary->tide.at[i][k] + around.tide.at[i][k]) / 2;
     binary->orbit =
         dc_orbit_after(binary->orbit, &mean, (blocks->clock - binary->checked) * blocks->job.tick);
-    if (is_calm(blocks, binary, &around, to_keep) && binaries->wanted)
+    if (is_calm(binaries, binary, &around, to_keep))
         return true;
     resolve(binaries, binary, centre);
     return false;
@@ -104,7 +125,7 @@ static void try_pair(dc_binaries *binaries, int64_t first, int64_t second) {
         return;
     const dc_state_vector centre = dc_state_plus(one, relative, -dc_binary_lever(&binary, 0));
     const dc_neighbourhood around = neighbourhood(binaries, &binary, centre);
-    if (!is_calm(neighbours->blocks, &binary, &around, to_take))
+    if (!is_calm(binaries, &binary, &around, to_take))
         return;
     dc_source_park(neighbours, second);
     dc_source_move(neighbours, first, centre, mass);
@@ -163,7 +184,8 @@ void dc_binaries_advance(dc_binaries *binaries, double until, double seconds, dc
     const double deadline = dc_now() + seconds;
     for (bool more = true; more;) {
         while (binaries->until_search == 0)
-            binaries->until_search = binaries->wanted && search(binaries) ? 0 : SEARCH_BLOCKS;
+            binaries->until_search =
+                binaries->motion != DC_BINARIES_DIRECT && search(binaries) ? 0 : SEARCH_BLOCKS;
         double due = INFINITY;
         for (int64_t i = 0; i < binaries->count; i++)
             due = fmin(due, binaries->list[i].due);

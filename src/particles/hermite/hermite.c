@@ -3,6 +3,7 @@
 #include "kernels/particles/hermite_math.h"
 #include "mpi/agree.h"
 #include "particles/frame.h"
+#include "particles/hermite/accuracy.h"
 #include "particles/hermite/collapse.h"
 
 /* The unit of speed lies this far above an orbit's, since in a close pair the jerk outgrows the
@@ -284,7 +285,8 @@ static void describe_system(dc_hermite *hermite, const dc_frame *frame) {
     job->potential_unit = frame->potential;
 }
 
-static dc_status prepare_binaries(dc_hermite *hermite, const dc_frame *frame, bool wanted) {
+static dc_status prepare_binaries(dc_hermite *hermite, const dc_frame *frame,
+                                  dc_binary_motion motion) {
     dc_team *team = hermite->system.team;
     dc_particles *particles = hermite->system.particles;
     bool softened = false;
@@ -292,9 +294,11 @@ static dc_status prepare_binaries(dc_hermite *hermite, const dc_frame *frame, bo
         softened |= particles->softening[body] > 0;
     if (dc_team_allreduce_integer(team, DC_MAX, softened))
         return DC_OK;
+    if (motion == DC_BINARIES_AUTO && hermite->partition.total[DC_SOURCES] <= DC_FEW_SOURCES)
+        motion = DC_BINARIES_DIRECT;
     double *mass = dc_arena_alloc(&particles->arena, own_slots(hermite), REAL, &team->error);
     hermite->binaries =
-        (dc_binaries){{&hermite->blocks, particles->header.units.G, frame->mass}, mass, wanted};
+        (dc_binaries){{&hermite->blocks, particles->header.units.G, frame->mass}, mass, motion};
     dc_binaries_create(&hermite->binaries, hermite->partition.total[DC_SOURCES], &particles->arena);
     DC_TRY(agree(hermite));
     stage(hermite, 1, particles->mass, mass);
@@ -303,7 +307,7 @@ static dc_status prepare_binaries(dc_hermite *hermite, const dc_frame *frame, bo
 
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
-                            double longest, bool by_kepler) {
+                            double longest, dc_binary_motion binaries) {
     *hermite = (dc_hermite){.system = {&table, team, device, particles},
                             .integrator = {&hermite->system, start, look_ahead, .advance = advance},
                             .partition = dc_partition_bodies(team, particles, DC_HERMITE_TILE)};
@@ -330,6 +334,6 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     job->tick = longest > 0 ? longest : 1;
     job->longest_step = longest > 0 ? 1 : DC_ENDLESS_STEP;
     DC_TRY(upload_tiles(hermite, &frame));
-    DC_TRY(prepare_binaries(hermite, &frame, by_kepler));
+    DC_TRY(prepare_binaries(hermite, &frame, binaries));
     return upload_state(hermite);
 }

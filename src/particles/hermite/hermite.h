@@ -24,7 +24,7 @@ typedef struct {
 dc_memory_need dc_hermite_need(int64_t bodies, int ranks);
 
 /* As dc_direct_create. Steps are `longest` over powers of two, or any powers of two if that is 0.
- * With `by_kepler`, hard binaries follow Kepler's equation, unless any body is softened. */
+ * If any body is softened, binaries move directly. */
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
-                            double longest, bool by_kepler);
+                            double longest, dc_binary_motion binaries);

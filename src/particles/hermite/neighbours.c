@@ -16,6 +16,7 @@ static const int packed[3][3] = {{0, 1, 2}, {1, 3, 4}, {2, 4, 5}};
 typedef struct dc_tile_neighbours {
     double sum[SUMS];
     double closeness2, rate2; /* the largest 1 / r², and (v² + GM / r) / r² */
+    double companion;
 } tile_neighbours;
 
 static int64_t tiles_of(const dc_hermite_job *job) {
@@ -57,6 +58,16 @@ dc_state_vector dc_source_state(const dc_neighbours *neighbours, int64_t index, 
     return found.state;
 }
 
+static double companion_term(dc_state_vector to, double GM, double distance) {
+    const double binding = 2 * GM / distance - dc_dot(to.v, to.v);
+    if (binding <= 0)
+        return 0;
+    double momentum[3];
+    dc_cross(to.x, to.v, momentum);
+    const double p = dc_dot(momentum, momentum) / GM;
+    return binding * sqrt(binding) / GM / (p * p);
+}
+
 static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile,
                                 dc_state_vector point, double mass, const int64_t without[2]) {
     const dc_hermite_job *job = &neighbours->blocks->job;
@@ -83,6 +94,10 @@ static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile,
         found.closeness2 = dc_at_least(found.closeness2, inverse2);
         found.rate2 =
             dc_at_least(found.rate2, dc_dot(to.v, to.v) * inverse2 + pull + mass * per_mass);
+        found.companion = dc_at_least(
+            found.companion,
+            companion_term(to, neighbours->G * (mass + (pulls ? neighbours->mass[body] : 0)),
+                           1 / sqrt(inverse2)));
         found.sum[STRENGTH] += 2 * pull;
         for (int axis = 0; axis < 3; axis++) {
             found.sum[ACCELERATION + axis] += pull * to.x[axis];
@@ -120,19 +135,21 @@ dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_state_v
     for (int64_t tile = 0; tile < tiles; tile++)
         neighbours->tiles[tile] = sum_tile(neighbours, tile, point, mass, without);
     dc_exact_sum sums[SUMS] = {0};
-    double largest[2] = {0};
+    double largest[3] = {0};
     for (const tile_neighbours *tile = neighbours->tiles; tile < neighbours->tiles + tiles;
          tile++) {
         for (int i = 0; i < SUMS; i++)
             dc_sum_add(&sums[i], tile->sum[i]);
         largest[0] = fmax(largest[0], tile->closeness2);
         largest[1] = fmax(largest[1], tile->rate2);
+        largest[2] = fmax(largest[2], tile->companion);
     }
     dc_team_sum_exactly(team, sums, SUMS);
-    dc_team_allreduce_reals(team, DC_MAX, largest, 2);
+    dc_team_allreduce_reals(team, DC_MAX, largest, DC_COUNT(largest));
     dc_neighbourhood around = {.strength = dc_sum_value(&sums[STRENGTH]),
                                .nearest = 1 / sqrt(largest[0]),
-                               .time = 1 / sqrt(largest[1])};
+                               .time = 1 / sqrt(largest[1]),
+                               .companion = largest[2]};
     for (int axis = 0; axis < 3; axis++) {
         around.own.acceleration[axis] = dc_sum_value(&sums[ACCELERATION + axis]);
         around.own.jerk[axis] = dc_sum_value(&sums[JERK + axis]);

@@ -10,9 +10,11 @@
 typedef struct {
     dc_pull own; /* without the external potentials, and without its own potential */
     dc_tide tide;
-    double strength; /* at least the tide's largest component, even where its terms cancel */
-    double nearest;  /* the distance of any body */
-    double time;     /* in which one could come near */
+    double strength;  /* at least the tide's largest component, even where its terms cancel */
+    double nearest;   /* the distance of any body */
+    double time;      /* in which one could come near */
+    double companion; /* the largest n / p² of the orbits that are bound to the point, by which a
+                         flattened field would turn them */
 } dc_neighbourhood;
 
 /* The caller sets the members before the gap. */
