@@ -98,8 +98,8 @@ def test_mass_and_moments_of_the_speed_at_each_radius(cpu, name, density):
     ],
 )
 def test_mass_radii_hold_for_ten_crossing_times(gpu, name, crossing, softening, dt):
-    """A crossing time is 2 r_v / v, for the virial radius and the mean speed. With fewer bodies, the
-    noise of r10 alone comes near the limit; and so many are slow without a card."""
+    """A crossing time is 2 r_v / v, for the virial radius and the mean speed. With fewer bodies,
+    the noise of r10 alone comes near the limit; and so many are slow without a card."""
     run = ("--softening", softening, "--softening-kernel", "spline", "--dt", dt, "--theta", 0.7)
     gpu.run("nbody", f"{name}:200000", *run, "--until", 10 * crossing, "-o", "run")
     table = energy_table()

@@ -1,5 +1,5 @@
-/* A disc galaxy in equilibrium, as in Springel, Di Matteo and Hernquist (2005): an exponential disc
- * in Hernquist spheres for the bulge and the halo. G, the whole mass and the halo's scale are 1. */
+/* A disc galaxy in equilibrium: an exponential disc in Hernquist spheres for the bulge and the
+ * halo. G, the whole mass and the halo's scale are 1. */
 #pragma once
 
 #include "io/particles/equilibrium.h"

@@ -91,7 +91,7 @@ static dc_status find_bodies(dc_job *job, const request *wanted, dc_tracks *trac
     int64_t *found = dc_arena_alloc(&tracks->arena, wanted->count, sizeof *found, &team->error);
     tracks->bodies = dc_arena_alloc(&tracks->arena, dc_min(particles->own.count, DC_MOST_TRACKS),
                                     sizeof *tracks->bodies, &team->error);
-    if (dc_team_agree(team) || !found)
+    if (dc_team_agree(team) || !found || !wanted->ranges)
         return team->error.status;
     for (int64_t body = 0; body < particles->own.count; body++) {
         const id_range *range = range_of(wanted, particles->id[body]);

@@ -34,8 +34,8 @@ double dc_orbit_apocentre(const dc_orbit *orbit) {
     return orbit->a * (1 + length_of(orbit->e));
 }
 
-/* Milankovitch's equations for the mean potential a²/4 ((1 - e²) tr T - jᵀ T j + 5 eᵀ T e), as in
- * Tremaine, Touma and Namouni (2009). It adds their rates at `from`, times `time`, to `to`. */
+/* Milankovitch's equations for the mean potential a²/4 ((1 - e²) tr T - jᵀ T j + 5 eᵀ T e). It adds
+ * their rates at `from`, times `time`, to `to`. */
 static void add_rates(const dc_orbit *from, const dc_tide *tide, double time, dc_orbit *to) {
     const double trace = tide->at[0][0] + tide->at[1][1] + tide->at[2][2];
     const double factor = -time * from->a * sqrt(from->a / from->GM) / 2;
