@@ -76,7 +76,7 @@ add_format_module(netcdf "io/arrays/netcdf_module.c;io/arrays/netcdf_size_module
 add_format_module(matlab io/arrays/matlab_module.c Matio ZLIB::ZLIB)
 add_format_module(fits "io/arrays/fits_module.c;io/arrays/fits_table_module.c" Cfitsio)
 add_format_module(archive io/archive_module.c Archive)
-add_format_module(amg mpi/amg_module.c Hypre MPI::MPI_C)
+add_format_module(amg grids/poisson/amg_module.c Hypre MPI::MPI_C)
 add_format_module(parquet io/arrays/parquet_module.cpp Parquet)
 if(TARGET distcompute_parquet)
   set_target_properties(distcompute_parquet PROPERTIES CXX_STANDARD 20)

@@ -2,8 +2,8 @@
  * matrix. Its coarse levels follow the paths of high k, whichever way those run. */
 #pragma once
 
+#include "grids/poisson/amg.h"
 #include "grids/poisson/level.h"
-#include "mpi/amg.h"
 
 /* Starts zeroed. */
 typedef struct {

@@ -1,5 +1,5 @@
-#include "mpi/amg.h"
-#include "mpi/communicator.h"
+#include "grids/poisson/amg.h"
+#include "mpi/lend.h"
 
 #include <HYPRE.h>
 #include <HYPRE_parcsr_ls.h>
@@ -11,7 +11,7 @@ enum { MOST_ENTRIES_A_ROW = 32 };
 enum { B, X };
 
 static const char *why_not(const dc_team *team, int64_t rows, int64_t own_rows) {
-    if (!team->comm->has_mpi)
+    if (dc_team_lend(team) == MPI_COMM_NULL)
         return "hypre needs MPI, and this job runs without it; start it with mpirun or srun, or "
                "give its context a communicator";
     if (sizeof(HYPRE_BigInt) < sizeof rows && rows > INT32_MAX)
@@ -75,7 +75,7 @@ static void call(const dc_amg *amg, HYPRE_PtrToParSolverFcn function) {
 
 static void create(dc_team *team, dc_amg *amg, dc_range rows, dc_row_function *row,
                    const void *matrix) {
-    MPI_Comm ranks = team->size > 1 ? team->comm->all : MPI_COMM_SELF;
+    MPI_Comm ranks = dc_team_lend(team);
     const HYPRE_BigInt first = (HYPRE_BigInt)rows.first,
                        last = (HYPRE_BigInt)dc_range_end(rows) - 1;
     /* It is never finalised, since the library's caller may use hypre too. */
