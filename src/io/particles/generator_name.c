@@ -44,10 +44,9 @@ static dc_status take_item(const char *name, dc_span item, const dc_generator_pa
     return refuse_item(name, item, parameters, parsed->takes_kroupa, error);
 }
 
-dc_status
-dc_generator_name_parse(const char *name, int64_t fewest,
-                        const dc_generator_parameter parameters[DC_MOST_GENERATOR_PARAMETERS],
-                        bool takes_kroupa, dc_generator_name *parsed, dc_error *error) {
+dc_status dc_generator_name_parse(const char *name, int64_t fewest,
+                                  const dc_generator_parameter *parameters, bool takes_kroupa,
+                                  dc_generator_name *parsed, dc_error *error) {
     const char *rest = strchr(name, ':') + 1;
     const size_t digits = strcspn(rest, ":");
     *parsed = (dc_generator_name){.takes_kroupa = takes_kroupa};

@@ -21,8 +21,7 @@ typedef struct {
     bool takes_kroupa, kroupa, single;
 } dc_generator_name;
 
-/* The parameters that a generator lacks have no name. */
-dc_status
-dc_generator_name_parse(const char *name, int64_t fewest,
-                        const dc_generator_parameter parameters[DC_MOST_GENERATOR_PARAMETERS],
-                        bool takes_kroupa, dc_generator_name *parsed, dc_error *error);
+/* Of the DC_MOST_GENERATOR_PARAMETERS, those that a generator lacks have no name. */
+dc_status dc_generator_name_parse(const char *name, int64_t fewest,
+                                  const dc_generator_parameter *parameters, bool takes_kroupa,
+                                  dc_generator_name *parsed, dc_error *error);
