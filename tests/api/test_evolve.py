@@ -40,7 +40,7 @@ def test_the_command_s_bits_and_the_field_on_ragged_parts(device, ranks):
         for name, how in (
             ("leapfrog", dict(dt=0.01)),
             ("stored", dict(dt=0.01, output="stored", verify=False)),
-            ("hermite", dict(integrator="hermite", output="hermite", track=[1, 2])),
+            ("hermite", dict(integrator="hermite", output="hermite", track=[1, 2], energy_every=1)),
         ):
             later = context.evolve(*given, **common, **how)
             save(name, later.position, later.velocity)

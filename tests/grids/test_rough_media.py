@@ -93,6 +93,7 @@ def rough_line():
     return "poisson", "random:150x150", "--conductivity", k, *OUT
 
 
+@pytest.mark.heavy
 def test_geometric_cycles_keep_their_bits_on_any_ranks(cpu):
     line, found = (*rough_line(), "--multigrid", "geometric"), set()
     for ranks in (1, 3):
@@ -101,6 +102,7 @@ def test_geometric_cycles_keep_their_bits_on_any_ranks(cpu):
     assert len(found) == 1
 
 
+@pytest.mark.heavy
 def test_without_room_hypre_or_mpi_it_goes_on_slowly(cpu):
     line = rough_line()
     assert cpu.result(*line)["cycles"] < 30
