@@ -7,7 +7,8 @@
 
 enum { LEADING_WORDS = 2, MOST_OPTIONS = 4096 };
 
-static dc_status check(dc_team *team, const dc_held_bodies *held, int option_count) {
+/* It also sets `has_softening`. */
+static dc_status check(dc_team *team, dc_held_bodies *held, int option_count) {
     const int64_t count = held->own.count;
     dc_check_count(team, "the number of options", option_count, 0, MOST_OPTIONS);
     dc_check_values(team, "mass", held->mass, count, 1, 0);
@@ -19,8 +20,8 @@ static dc_status check(dc_team *team, const dc_held_bodies *held, int option_cou
     if (held->softening)
         dc_check_values(team, "softenings", held->softening, count, 1, 0);
     DC_TRY(DC_AGREE_ON_CALL(team, DC_SAME(option_count)));
-    if (dc_team_allreduce_integer(team, DC_MAX, count && held->softening) &&
-        dc_team_allreduce_integer(team, DC_MAX, count && !held->softening))
+    held->has_softening = dc_team_allreduce_integer(team, DC_MAX, count && held->softening);
+    if (held->has_softening && dc_team_allreduce_integer(team, DC_MAX, count && !held->softening))
         return dc_refuse(&team->error,
                          "some ranks give softenings for their bodies, and others none");
     return DC_OK;
@@ -42,7 +43,6 @@ distcompute_status distcompute_evolve(distcompute_context *context, int64_t coun
     if (!count)
         held.mass = held.softening = held.position = held.velocity = &none;
     held.own = dc_own_rows(team, count, &held.total);
-    held.has_softening = dc_team_allreduce_integer(team, DC_MAX, count && softenings);
     const char *arguments[LEADING_WORDS + MOST_OPTIONS] = {"nbody", "the caller's input"};
     for (int i = 0; options && i < option_count; i++)
         arguments[LEADING_WORDS + i] = options[i];

@@ -159,8 +159,8 @@ static int find_edge(search *search) {
     return SHELLS - 1;
 }
 
-dc_status dc_find_clump(dc_team *team, const dc_particles *particles, double G,
-                        const double centre[3], dc_clump *clump) {
+dc_status dc_find_clump(dc_team *team, const dc_particles *particles, double G, double mass,
+                        const double centre[3], double farthest, dc_clump *clump) {
     DC_SCOPED_ARENA(arena);
     const int64_t count = particles->own.count;
     search *search = dc_arena_alloc(&arena, 1, sizeof *search, &team->error);
@@ -171,11 +171,10 @@ dc_status dc_find_clump(dc_team *team, const dc_particles *particles, double G,
     search->team = team;
     search->particles = particles;
     search->G = G;
-    search->mass = dc_bulk_motion(team, particles, search->core.v);
+    search->mass = mass;
     search->shell = shell;
     search->bound = is_bound;
     memcpy(search->core.x, centre, sizeof search->core.x);
-    const double farthest = dc_farthest_from(team, particles, centre);
     const dc_shells fine = {search->core, farthest * pow(10, -DECADES), farthest, SHELLS};
     for (int i = 0; i < SHELLS; i++)
         search->radius[i] = sqrt(dc_shell_edge(&fine, i - 1) * dc_shell_edge(&fine, i));

@@ -16,6 +16,6 @@ typedef struct {
 /* Takes out the bodies that could escape from the others, until none is left that could. The
  * potential is that of their mass spread evenly over shells. If the rest lie or move to one side of
  * the core, they are a host or a companion, and it starts again within the radius where those take
- * over. */
-dc_status dc_find_clump(dc_team *team, const dc_particles *particles, double G,
-                        const double centre[3], dc_clump *clump);
+ * over. `mass` is that of all bodies, and `farthest` the largest distance from the centre. */
+dc_status dc_find_clump(dc_team *team, const dc_particles *particles, double G, double mass,
+                        const double centre[3], double farthest, dc_clump *clump);

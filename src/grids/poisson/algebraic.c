@@ -61,12 +61,11 @@ static dc_matrix_row make_row(const void *context, int64_t index) {
     const matrix *A = context;
     const dc_level *level = A->level;
     const dc_brick unknowns = dc_poisson_unknowns(&level->grid);
-    int64_t cell[DC_AXES], rest = index, at = 0;
+    int64_t cell[DC_AXES], rest = index;
     for (int axis = DC_AXES - 1; axis >= 0; rest /= A->own.cells.axis[axis--].count)
         cell[axis] = A->own.cells.axis[axis].first + rest % A->own.cells.axis[axis].count;
     const int64_t stride[DC_AXES] = {level->matrix.plane, level->matrix.pitch, 1};
-    for (int axis = 0; axis < DC_AXES; axis++)
-        at += (cell[axis] - level->matrix.origin[axis]) * stride[axis];
+    const int64_t at = dc_storage_index(&level->storage, cell[0], cell[1], cell[2]);
     dc_matrix_row row = {1, {A->own.first + index}, {holds(unknowns, cell) ? 0 : 1}};
     for (int i = 0; i < 2 * DC_AXES && holds(unknowns, cell); i++) {
         const int axis = i / 2, side = i % 2;

@@ -39,8 +39,9 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_gravity_verify(job, gravity));
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
-    dc_whole_potentials(&gravity->bodies.particles, &gravity->surroundings.external,
-                        gravity->bodies.particles.potential);
+    if (gravity->surroundings.external.count)
+        dc_whole_potentials(&gravity->bodies.particles, &gravity->surroundings.external,
+                            gravity->bodies.particles.potential);
     return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
 }
 

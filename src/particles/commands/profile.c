@@ -121,7 +121,7 @@ static dc_status measure(dc_job *job, survey *survey) {
         shells->inner = INNER_SHARE * fmin(core, farthest);
     }
     dc_clump clump;
-    DC_TRY(dc_find_clump(team, particles, survey->G, shells->centre.x, &clump));
+    DC_TRY(dc_find_clump(team, particles, survey->G, mass, shells->centre.x, farthest, &clump));
     if (clump.has_neighbour)
         dc_team_say(team, DC_NOTE,
                     "another system lies or moves to one side of this centre, so the bound mass is "

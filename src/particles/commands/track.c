@@ -54,7 +54,7 @@ static dc_status parse(dc_job *job, dc_arena *arena, request *wanted) {
                *primary = dc_job_text(job, &dc_opt_primary);
     if (!rest)
         return primary ? dc_refuse(error, "--primary does nothing without --track") : DC_OK;
-    if (primary && !parse_id((dc_span){primary, (int64_t)strlen(primary)}, &wanted->primary))
+    if (primary && !parse_id(dc_span_of(primary), &wanted->primary))
         return dc_refuse(error, "--primary needs one body's id, not '%s'",
                          dc_excerpt(primary).text);
     wanted->ranges = dc_arena_alloc(arena, (int64_t)strlen(rest) / 2 + 1, sizeof(id_range), error);

@@ -1,6 +1,5 @@
 #include "particles/hermite/accuracy.h"
 
-#include "particles/bulk.h"
 #include "particles/totals.h"
 
 /* For planets and multiple stars, whose orbits keep their phases through many thousand turns. */
@@ -10,8 +9,7 @@
  * of its momentum into one of its energy. */
 #define MOVING_CLUSTER_ETA 1e-3
 
-/* As against planets or a multiple star. */
-static bool is_cluster(dc_team *team, const dc_particles *particles, const dc_external *external) {
+double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_external *external) {
     int64_t sources = 0;
     double heaviest = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
@@ -24,16 +22,11 @@ static bool is_cluster(dc_team *team, const dc_particles *particles, const dc_ex
             heaviest = fmax(heaviest, term->GM / particles->header.units.G);
     sources = dc_team_allreduce_integer(team, DC_SUM, sources);
     heaviest = dc_team_allreduce_real(team, DC_MAX, heaviest);
-    return sources > DC_FEW_SOURCES &&
-           heaviest < DC_RULING_SHARE * dc_bulk_motion(team, particles, (double[3]){0});
-}
-
-double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_external *external) {
-    if (!is_cluster(team, particles, external))
-        return ORDERLY_ETA;
     dc_totals totals;
     dc_totals_sum(&totals, particles, &(dc_external){0});
     dc_totals_merge(team, &totals);
+    if (sources <= DC_FEW_SOURCES || heaviest >= DC_RULING_SHARE * totals.value[DC_TOTAL_MASS])
+        return ORDERLY_ETA;
     const bool moves = totals.value[DC_TOTAL_KINETIC] > 10 * dc_totals_internal_kinetic(&totals);
     return moves || external->count ? MOVING_CLUSTER_ETA : DC_CLUSTER_ETA;
 }

@@ -58,16 +58,16 @@ void dc_binaries_reset(dc_binaries *binaries) {
     merge_masses(binaries);
 }
 
-static void copy_shown(dc_binaries *binaries,
-                       void (*copy)(dc_device *, dc_stream, void *, const void *, int64_t)) {
+static void copy_shown(dc_binaries *binaries, bool to_host) {
     dc_blocks *blocks = binaries->neighbours.blocks;
     double *shown[] = {blocks->job.shown.position, blocks->job.shown.velocity};
     const int64_t reals = 3 * blocks->job.sources;
     for (int i = 0; i < 2; i++) {
         double *staged = (double *)blocks->seen_own + i * reals;
-        const bool down = copy == dc_download;
-        copy(blocks->device, DC_STREAM_COMPUTE, down ? staged : shown[i], down ? shown[i] : staged,
-             reals * REAL);
+        if (to_host)
+            dc_download(blocks->device, DC_STREAM_COMPUTE, staged, shown[i], reals * REAL);
+        else
+            dc_upload(blocks->device, DC_STREAM_COMPUTE, shown[i], staged, reals * REAL);
     }
     dc_device_drain(blocks->device);
 }
@@ -75,7 +75,7 @@ static void copy_shown(dc_binaries *binaries,
 void dc_binaries_show(dc_binaries *binaries, double time) {
     dc_blocks *blocks = binaries->neighbours.blocks;
     double *position = (double *)blocks->seen_own, *velocity = position + 3 * blocks->job.sources;
-    copy_shown(binaries, dc_download);
+    copy_shown(binaries, true);
     for (int64_t i = 0; i < binaries->count; i++) {
         const int64_t slot = slot_of(binaries, &binaries->list[i], 0);
         for (int axis = 0; axis < 3; axis++) {
@@ -97,7 +97,7 @@ void dc_binaries_show(dc_binaries *binaries, double time) {
         dc_put_triple(position, slot, place.x);
         dc_put_triple(velocity, slot, place.v);
     }
-    copy_shown(binaries, dc_upload);
+    copy_shown(binaries, false);
     dc_upload_masses(&binaries->neighbours, binaries->true_mass);
     dc_blocks_evaluate(blocks, DC_HERMITE_SHOW, time);
     dc_upload_masses(&binaries->neighbours, binaries->neighbours.mass);

@@ -1,17 +1,14 @@
 #include "particles/hermite/orbit.h"
 
+#include "kernels/particles/hermite_criterion.h"
 #include "particles/vectors.h"
 
 #include <math.h>
 
 enum { MOST_ITERATIONS = 100 };
 
-static double length_of(const double vector[3]) {
-    return sqrt(dc_dot(vector, vector));
-}
-
 bool dc_orbit_of(dc_state_vector relative, double GM, dc_orbit *orbit) {
-    const double *x = relative.x, *v = relative.v, r = length_of(x);
+    const double *x = relative.x, *v = relative.v, r = dc_norm(x);
     const double a = 1 / (2 / r - dc_dot(v, v) / GM), circular = sqrt(GM * a);
     if (!(a > 0 && isfinite(circular)))
         return false;
@@ -26,12 +23,12 @@ bool dc_orbit_of(dc_state_vector relative, double GM, dc_orbit *orbit) {
     }
     /* The mean anomaly less the true one, by way of the eccentric one. */
     const double e_cos = 1 - r / a, e_sin = dc_dot(x, v) / circular;
-    orbit->longitude = -2 * atan2(e_sin, 1 + length_of(orbit->j) - e_cos) - e_sin;
+    orbit->longitude = -2 * atan2(e_sin, 1 + dc_norm(orbit->j) - e_cos) - e_sin;
     return true;
 }
 
 double dc_orbit_apocentre(const dc_orbit *orbit) {
-    return orbit->a * (1 + length_of(orbit->e));
+    return orbit->a * (1 + dc_norm(orbit->e));
 }
 
 /* Milankovitch's equations for the mean potential a²/4 ((1 - e²) tr T - jᵀ T j + 5 eᵀ T e). It adds
@@ -68,7 +65,7 @@ dc_orbit dc_orbit_after(dc_orbit orbit, const dc_tide *tide, double time) {
     lay_in_plane(orbit.e, orbit.j);
     lay_in_plane(orbit.origin, orbit.j);
     const double both = sqrt(dc_dot(orbit.e, orbit.e) + dc_dot(orbit.j, orbit.j));
-    const double unit = length_of(orbit.origin);
+    const double unit = dc_norm(orbit.origin);
     for (int axis = 0; axis < 3; axis++) {
         orbit.e[axis] /= both;
         orbit.j[axis] /= both;
@@ -93,7 +90,7 @@ static double eccentric_anomaly(double mean, double e) {
 }
 
 dc_state_vector dc_orbit_state(const dc_orbit *orbit) {
-    const double e = length_of(orbit->e), j = length_of(orbit->j);
+    const double e = dc_norm(orbit->e), j = dc_norm(orbit->j);
     double ahead[3];
     dc_cross(orbit->j, orbit->origin, ahead);
     const double pericentre = atan2(dc_dot(orbit->e, ahead) / j, dc_dot(orbit->e, orbit->origin));
