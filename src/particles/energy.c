@@ -8,22 +8,30 @@
 /* Below this one, it cannot be told from an error of the orbit that nobody has booked. */
 #define LEAST_SHARE_ON_ORBIT 1e-5
 
-static double scale_of(double kinetic, double potential) {
-    return fmax(fabs(kinetic + potential), 0.1 * (kinetic - potential));
+/* A pair that starts at its pericentre has a far larger K + |W| than it has `later`. */
+static double scale_of(double kinetic, double potential, double later) {
+    return fmax(fabs(kinetic + potential), 0.1 * fmin(kinetic - potential, later));
 }
 
 static bool is_on_orbit(const dc_totals *totals) {
     return totals->value[DC_TOTAL_EXTERNAL] != 0;
 }
 
-dc_energy_scales dc_energy_scales_of(const dc_totals *initial) {
+static dc_energy_scales scales_between(const dc_totals *initial, const dc_totals *now) {
     const double kinetic = initial->value[DC_TOTAL_KINETIC],
                  potential = dc_totals_potential(initial), own = initial->value[DC_TOTAL_POTENTIAL];
-    const double total = scale_of(kinetic, potential);
-    const double internal = scale_of(dc_totals_internal_kinetic(initial), own);
+    const double total =
+        scale_of(kinetic, potential, now->value[DC_TOTAL_KINETIC] - dc_totals_potential(now));
+    const double internal =
+        scale_of(dc_totals_internal_kinetic(initial), own,
+                 dc_totals_internal_kinetic(now) - now->value[DC_TOTAL_POTENTIAL]);
     const double least = LEAST_SHARE * (kinetic - potential);
     const bool tracers = is_on_orbit(initial) && internal < least;
     return (dc_energy_scales){total, own < 0 && !tracers ? fmax(least, internal) : total};
+}
+
+dc_energy_scales dc_energy_scales_of(const dc_totals *initial) {
+    return scales_between(initial, initial);
 }
 
 double dc_energy_rescaled(const dc_totals *initial, double error) {
@@ -57,7 +65,7 @@ static double orbit_scale(const dc_totals *initial, const dc_totals *now, double
 
 double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt,
                              bool by_tree) {
-    dc_energy_scales scales = dc_energy_scales_of(initial);
+    dc_energy_scales scales = scales_between(initial, now);
     if (scales.total == 0)
         return 0;
     const bool on_orbit = is_on_orbit(initial);

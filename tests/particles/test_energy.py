@@ -134,8 +134,18 @@ def test_a_parabolic_run_is_judged_by_a_tenth_of_its_parts(cpu):
     run = (*line_for(flyby(1e-6)), "--dt", 1, "--until", 40, "-o", "run")
     error, _ = stop_of(cpu.run(*run, code=1))
     (kinetic, potential), last = internal_parts(flyby(1e-6), 0), read_hdf5("run/final.hdf5")
-    change = sum(internal_parts(last, 0)) - kinetic - potential
-    assert error == pytest.approx(abs(change) / (0.1 * (kinetic - potential)), rel=5e-3)
+    later = internal_parts(last, 0)
+    change, parts = sum(later) - kinetic - potential, min(kinetic - potential, later[0] - later[1])
+    assert error == pytest.approx(abs(change) / (0.1 * parts), rel=5e-3)
+
+
+def test_a_start_at_pericentre_does_not_hide_an_error(cpu):
+    """K + |W| is 4,000 times |E| there."""
+    speed = (1.999 / 4) ** 0.5
+    pair = Bodies([1, 1], [[1, 0, 0], [-1, 0, 0]], [[0, speed, 0], [0, -speed, 0]])
+    run = ("--softening", 0, "--dt", 0.2, "--until", 2000, "--energy-every", 2000, "-o", "run")
+    cpu.run("nbody", write_text("in.txt", pair), *run, code=1)
+    assert abs(energy_table()["energy_error"][-1]) > 0.1
 
 
 @pytest.mark.parametrize("case", ["cluster", "tree", "hermite"])

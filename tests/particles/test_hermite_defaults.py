@@ -108,6 +108,14 @@ def test_rounding_far_from_the_origin_does_not_shorten_the_steps(cpu):
     assert axes(final, G_PC)[0] == pytest.approx(5e-6, rel=1e-4)
 
 
+@pytest.mark.parametrize("eccentricity", [0.9, 0.9999])
+def test_a_close_pericentre_far_from_the_origin_keeps_the_orbit(kernels, eccentricity):
+    """At 8 kpc one double has two digits of the smaller pericentre."""
+    start, period = binary(eccentricity, 5e-7, G_PC), 2 * np.pi * np.sqrt(5e-7**3 / G_PC)
+    final = evolve(kernels, start, 20 * period, *GALACTIC_ORBIT)[1]
+    assert axes(final, G_PC)[0] == pytest.approx(5e-7, rel=2e-5)
+
+
 @pytest.mark.parametrize("eccentricity", [0, 0.2, 0.9])
 def test_the_energy_hardly_drifts(cpu, eccentricity):
     """Without the symmetry in time, these orbits lose 8e-5 to 9e-4."""

@@ -24,7 +24,8 @@ static inline __attribute__((always_inline)) void meet(const dc_hermite_tile *ti
             r2 += mask;
         }
         for (int axis = 0; axis < 3; axis++) {
-            gap[axis] = source[DC_LANE_POSITION + axis] - target->position[axis];
+            gap[axis] = (source[DC_LANE_POSITION + axis] - target->position[axis]) +
+                        (source[DC_LANE_RESIDUAL + axis] - target->residual[axis]);
             drift[axis] = source[DC_LANE_VELOCITY + axis] - target->velocity[axis];
             r2 = mul_add(gap[axis], gap[axis], r2);
             approach = mul_add(gap[axis], drift[axis], approach);

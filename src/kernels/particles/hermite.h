@@ -14,7 +14,8 @@ enum { DC_HERMITE_TILE = DC_TILE_DOUBLE };
 enum {
     DC_LANE_POSITION = 0,
     DC_LANE_VELOCITY = 3,
-    DC_LANE_MASS = 6,
+    DC_LANE_RESIDUAL = 6,
+    DC_LANE_MASS = 9,
     DC_LANE_SOFTENING2,
     DC_LANE_FIELDS
 };
@@ -25,7 +26,7 @@ typedef struct {
 
 /* A predicted body, in the frame's units. It travels between ranks as bytes. */
 typedef struct {
-    double position[3], velocity[3], softening2;
+    double position[3], velocity[3], residual[3], softening2;
     int32_t source; /* its index among all sources, or -1 */
     int32_t slot;   /* on its own rank */
 } dc_target;
@@ -69,6 +70,7 @@ typedef struct {
     double *snap, *crackle;              /* a″ and a‴, from the last step */
     double *own_acceleration, *own_jerk; /* without the external potentials */
     double *criterion;
+    double *residual; /* what rounding took from the position: a tight pair far out needs it */
 } dc_hermite_state;
 
 typedef enum {

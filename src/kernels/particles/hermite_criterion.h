@@ -57,20 +57,12 @@ DC_INLINE double dc_first_step(const dc_hermite_job *job, const dc_own_gravity *
     return dc_power_of_two_below(fmin(wanted, dc_encounter_step(job, own)));
 }
 
-/* What the rounding of the positions adds to h³ a‴. It counts for a tight pair far from the origin,
- * whose steps it would otherwise shorten without any gain. */
-DC_INLINE double dc_rounding_of_crackle(const dc_own_gravity *own, const double position[3]) {
-    const double force = dc_norm(own->pull.acceleration), depth = -own->pull.potential;
-    return depth > 0 ? force * dc_at_most(0x1p-47 * dc_norm(position) * (force / depth), 1e-4) : 0;
-}
-
 /* Aarseth's sqrt(η (|a| |a″| + |a′|²) / (|a′| |a‴| + |a″|²)) in the middle of a step of `h`, in
  * units of h. Where a body's forces cancel, only rounding is left of them, and that must not set
  * its step: so |a| is at least a part of `size`, and any noise in a‴ counts in the numerator too.
  */
 DC_INLINE double dc_aarseth_growth(double eta, double h, const double acceleration[3],
-                                   const double jerk[3], const dc_pull *end, double size,
-                                   double rounding) {
+                                   const double jerk[3], const dc_pull *end, double size) {
     double middle[4][3];
     for (int axis = 0; axis < 3; axis++) {
         middle[0][axis] = 0.5 * (acceleration[axis] + end->acceleration[axis]);
@@ -79,7 +71,7 @@ DC_INLINE double dc_aarseth_growth(double eta, double h, const double accelerati
         middle[3][axis] = 12 * (middle[1][axis] - (end->acceleration[axis] - acceleration[axis]));
     }
     const double a0 = dc_norm(middle[0]) + 1e-4 * size, a1 = dc_norm(middle[1]);
-    const double a2 = dc_norm(middle[2]), a3 = dc_at_least(dc_norm(middle[3]) - rounding, 0);
+    const double a2 = dc_norm(middle[2]), a3 = dc_norm(middle[3]);
     const double below = a1 * a3 + a2 * a2;
     return below == 0 ? INFINITY : sqrt(eta * (a0 * dc_at_least(a2, 0.5 * a3) + a1 * a1) / below);
 }
@@ -115,13 +107,11 @@ DC_INLINE double dc_choose_step(const dc_hermite_job *job, int64_t slot, double 
     const dc_hermite_state *state = &job->state;
     const int64_t at = 3 * slot;
     const double step = state->step[slot];
-    const double rounding = dc_rounding_of_crackle(own, state->position + at);
     double growth = dc_aarseth_growth(job->eta, h, state->acceleration + at, state->jerk + at,
-                                      whole, own->size, rounding);
+                                      whole, own->size);
     if (job->external.count)
         growth = dc_at_most(growth, dc_aarseth_growth(job->eta, h, state->own_acceleration + at,
-                                                      state->own_jerk + at, &own->pull, own->size,
-                                                      rounding));
+                                                      state->own_jerk + at, &own->pull, own->size));
     const double wanted =
         dc_foreseen_step(state->criterion + DC_CRITERION_REALS * slot, time, step, growth);
     return dc_next_step(job, time, step, dc_at_most(wanted, dc_encounter_step(job, own)));

@@ -54,8 +54,15 @@ DC_INLINE uint64_t dc_due_key(const dc_hermite_job *job, int64_t body) {
 }
 
 typedef struct {
-    double position[3], velocity[3];
+    double position[3], velocity[3], residual[3];
 } dc_phase_point;
+
+/* Kahan's sum: the point lies `shift` beyond a position and its residual. */
+DC_INLINE void dc_place(dc_phase_point *point, int axis, double position, double residual,
+                        double shift) {
+    point->position[axis] = position + (residual + shift);
+    point->residual[axis] = (position - point->position[axis]) + (residual + shift);
+}
 
 DC_INLINE double dc_time_ahead(const dc_hermite_job *job, int64_t slot) {
     return (dc_hermite_time(job) - job->state.time[slot]) * job->tick;
@@ -70,13 +77,13 @@ DC_INLINE dc_phase_point dc_predict(const dc_hermite_job *job, int64_t slot) {
         if (job->stage == DC_HERMITE_SHOW) {
             point.position[axis] = job->shown.position[at];
             point.velocity[axis] = job->shown.velocity[at];
+            point.residual[axis] = 0;
             continue;
         }
         const double v = state->velocity[at], a = state->acceleration[at], j = state->jerk[at];
         const double s = state->snap[at], c = state->crackle[at];
-        point.position[axis] =
-            state->position[at] +
-            h * (v + 0.5 * h * (a + h * (1.0 / 3) * (j + 0.25 * h * (s + 0.2 * h * c))));
+        dc_place(&point, axis, state->position[at], state->residual[at],
+                 h * (v + 0.5 * h * (a + h * (1.0 / 3) * (j + 0.25 * h * (s + 0.2 * h * c)))));
         point.velocity[axis] = v + h * (a + 0.5 * h * (j + h * (1.0 / 3) * (s + 0.25 * h * c)));
     }
     return point;
@@ -92,7 +99,9 @@ DC_INLINE void dc_predict_body(const dc_hermite_job *job, int64_t body, int64_t 
     for (int axis = 0; axis < 3; axis++) {
         target.position[axis] = dc_short_of_padding(point.position[axis] * job->inverse_length);
         target.velocity[axis] = point.velocity[axis] * job->inverse_speed;
+        target.residual[axis] = dc_short_of_padding(point.residual[axis] * job->inverse_length);
         if (in_tile) {
+            *dc_lane_at(job->tiles, DC_LANE_RESIDUAL + axis, slot) = target.residual[axis];
             *dc_lane_at(job->tiles, DC_LANE_POSITION + axis, slot) = target.position[axis];
             *dc_lane_at(job->tiles, DC_LANE_VELOCITY + axis, slot) = target.velocity[axis];
         }
@@ -147,9 +156,8 @@ DC_INLINE bool dc_correct(const dc_hermite_state *state, int64_t slot, double h,
         const double a1 = pull->acceleration[axis], j0 = state->jerk[at], j1 = pull->jerk[axis];
         const double v1 = v0 + 0.5 * h * (a0 + a1 + h * (1.0 / 6) * (j0 - j1));
         point->velocity[axis] = v1;
-        point->position[axis] =
-            state->position[at] +
-            0.5 * h * (v0 + v1 + 0.2 * h * (a0 - a1 + h * (1.0 / 12) * (j0 + j1)));
+        dc_place(point, axis, state->position[at], state->residual[at],
+                 0.5 * h * (v0 + v1 + 0.2 * h * (a0 - a1 + h * (1.0 / 12) * (j0 + j1))));
         sum += point->position[axis];
     }
     return isfinite(sum);
@@ -193,6 +201,7 @@ DC_INLINE void dc_take_step(const dc_hermite_job *job, int64_t slot, const dc_ow
     state->step[slot] = dc_choose_step(job, slot, time, h, own, pull);
     state->time[slot] = time;
     dc_put_triple(state->position, slot, point.position);
+    dc_put_triple(state->residual, slot, point.residual);
     dc_put_triple(state->velocity, slot, point.velocity);
     dc_keep_derivatives(state, slot, h, pull);
     dc_keep_forces(state, slot, own, pull);

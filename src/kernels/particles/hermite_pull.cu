@@ -16,8 +16,12 @@ constexpr int WARPS = 4, BLOCKS_PER_SM = 2, HELD = DC_HERMITE_TILE / 32;
 
 enum Softening { ONE_PLUMMER, PLUMMER, SPLINE };
 
-/* Source 32 k + lane of a tile is that lane's number k. */
-using Sources = double[HELD][DC_LANE_FIELDS];
+/* Source 32 k + lane of a tile is that lane's number k. The registers have no room for the
+ * residuals, which lie in shared memory. */
+struct Sources {
+    double field[HELD][DC_LANE_FIELDS];
+    const volatile double *residuals; /* this lane's first */
+};
 using Sums = double[DC_HERMITE_SUMS];
 
 /* `itself` is the number of the source that the target is, if this lane holds it. */
@@ -26,14 +30,15 @@ __device__ __forceinline__ void meet(const Sources &sources, const dc_target &ta
                                      Sums &sum, Between between) {
 #pragma unroll
     for (int k = 0; k < HELD; k++) {
-        const double *source = sources[k];
+        const double *source = sources.field[k];
         const double softening2 = KIND == ONE_PLUMMER
                                       ? target.softening2
                                       : fmax(target.softening2, source[DC_LANE_SOFTENING2]);
         double gap[3], drift[3], r2 = KIND == SPLINE ? 0 : softening2;
 #pragma unroll
         for (int axis = 0; axis < 3; axis++) {
-            gap[axis] = source[DC_LANE_POSITION + axis] - target.position[axis];
+            gap[axis] = (source[DC_LANE_POSITION + axis] - target.position[axis]) +
+                        (sources.residuals[32 * (3 * k + axis)] - target.residual[axis]);
             drift[axis] = source[DC_LANE_VELOCITY + axis] - target.velocity[axis];
             r2 = fma(gap[axis], gap[axis], r2);
         }
@@ -107,12 +112,19 @@ __device__ __forceinline__ void pull_of_tile(const dc_hermite_job &job, int64_t 
                                              int end) {
     const int lane = threadIdx.x % 32;
     const int lanes_first = int(job.first_source + tile * DC_HERMITE_TILE) + lane;
+    __shared__ double residuals[WARPS][3 * HELD][32];
     Sources sources;
+    sources.residuals = &residuals[threadIdx.x / 32][0][lane];
 #pragma unroll
     for (int k = 0; k < HELD; k++)
 #pragma unroll
-        for (int field = 0; field < DC_LANE_FIELDS - (KIND == ONE_PLUMMER); field++)
-            sources[k][field] = __ldg(&job.tiles[tile].field[field][32 * k + lane]);
+        for (int field = 0; field < DC_LANE_FIELDS - (KIND == ONE_PLUMMER); field++) {
+            const double value = __ldg(&job.tiles[tile].field[field][32 * k + lane]);
+            if (field >= DC_LANE_RESIDUAL && field < DC_LANE_MASS)
+                residuals[threadIdx.x / 32][3 * k + field - DC_LANE_RESIDUAL][lane] = value;
+            else
+                sources.field[k][field] = value;
+        }
 
     const auto meet_at = [&](const dc_target &target, Sums &sum, auto between) {
         const int offset = target.source - lanes_first;

@@ -23,7 +23,7 @@ static const limits to_take = {1e-5, 30, 0.03}, to_keep = {4e-5, 20, 0.1};
 #define LEAST_MOMENTUM 1e-3
 
 static dc_neighbourhood neighbourhood(const dc_binaries *binaries, const dc_binary *binary,
-                                      dc_state_vector centre) {
+                                      dc_fine_state centre) {
     return dc_neighbourhood_of(&binaries->neighbours, centre, binary->mass[0] + binary->mass[1],
                                (int64_t[]){(int64_t)binary->member[0], (int64_t)binary->member[1]});
 }
@@ -60,11 +60,11 @@ static bool is_calm(const dc_binaries *binaries, dc_binary *binary, const dc_nei
              !shapes_orbits(binaries, binary, around, limit)));
 }
 
-static void resolve(dc_binaries *binaries, const dc_binary *binary, dc_state_vector centre) {
+static void resolve(dc_binaries *binaries, const dc_binary *binary, dc_fine_state centre) {
     const dc_state_vector relative = dc_orbit_state(&binary->orbit);
-    dc_state_vector place[2];
+    dc_fine_state place[2];
     for (int member = 0; member < 2; member++) {
-        place[member] = dc_state_plus(centre, relative, dc_binary_lever(binary, member));
+        place[member] = dc_fine_plus(centre, relative, dc_binary_lever(binary, member));
         dc_source_move(&binaries->neighbours, (int64_t)binary->member[member], place[member],
                        binary->mass[member]);
     }
@@ -79,7 +79,7 @@ static void resolve(dc_binaries *binaries, const dc_binary *binary, dc_state_vec
 /* Returns false if it has resolved the binary. Between two checks the tide is their mean. */
 static bool check(dc_binaries *binaries, dc_binary *binary) {
     const dc_blocks *blocks = binaries->neighbours.blocks;
-    const dc_state_vector centre =
+    const dc_fine_state centre =
         dc_source_state(&binaries->neighbours, (int64_t)binary->member[0], &(double){0});
     const dc_neighbourhood around = neighbourhood(binaries, binary, centre);
     dc_tide mean;
@@ -116,14 +116,14 @@ static bool is_member(const dc_binaries *binaries, int64_t index) {
 static void try_pair(dc_binaries *binaries, int64_t first, int64_t second) {
     dc_neighbours *neighbours = &binaries->neighbours;
     dc_binary binary = {{(double)first, (double)second}};
-    const dc_state_vector one = dc_source_state(neighbours, first, &binary.mass[0]);
-    const dc_state_vector relative =
-        dc_state_plus(dc_source_state(neighbours, second, &binary.mass[1]), one, -1);
+    const dc_fine_state one = dc_source_state(neighbours, first, &binary.mass[0]);
+    const dc_fine_state other = dc_source_state(neighbours, second, &binary.mass[1]);
+    const dc_state_vector relative = dc_fine_minus(&other, &one);
     const double mass = binary.mass[0] + binary.mass[1];
     if (!dc_orbit_of(relative, neighbours->G * mass, &binary.orbit) ||
         dc_dot(binary.orbit.j, binary.orbit.j) < LEAST_MOMENTUM * LEAST_MOMENTUM)
         return;
-    const dc_state_vector centre = dc_state_plus(one, relative, -dc_binary_lever(&binary, 0));
+    const dc_fine_state centre = dc_fine_plus(one, relative, -dc_binary_lever(&binary, 0));
     const dc_neighbourhood around = neighbourhood(binaries, &binary, centre);
     if (!is_calm(binaries, &binary, &around, to_take))
         return;

@@ -15,7 +15,7 @@ enum { SPEED_HEADROOM_BITS = 30 };
 enum { REAL = sizeof(double), VECTOR = 3 * REAL, STATE_BYTES = DC_HERMITE_STATE_REALS * REAL };
 
 /* The checkpoints of the first scheme have only the first parts. */
-enum { STATE_PARTS = 11, FIRST_SCHEME_PARTS = 6, SCHEME = 2 };
+enum { STATE_PARTS = 12, FIRST_SCHEME_PARTS = 6, SCHEME = 2 };
 
 typedef struct {
     const char *name;
@@ -26,11 +26,17 @@ typedef struct {
 static state_part part_of(dc_hermite_state *state, int index) {
     const state_part parts[STATE_PARTS] = {
         {NULL, 3, &state->position}, /* a checkpoint has these two for every integrator */
-        {NULL, 3, &state->velocity},       {"Accelerations", 3, &state->acceleration},
-        {"Jerks", 3, &state->jerk},        {"BodyTimes", 1, &state->time},
-        {"TimeSteps", 1, &state->step},    {"Snaps", 3, &state->snap},
-        {"Crackles", 3, &state->crackle},  {"OwnAccelerations", 3, &state->own_acceleration},
-        {"OwnJerks", 3, &state->own_jerk}, {"Criteria", DC_CRITERION_REALS, &state->criterion}};
+        {NULL, 3, &state->velocity},
+        {"Accelerations", 3, &state->acceleration},
+        {"Jerks", 3, &state->jerk},
+        {"BodyTimes", 1, &state->time},
+        {"TimeSteps", 1, &state->step},
+        {"Snaps", 3, &state->snap},
+        {"Crackles", 3, &state->crackle},
+        {"OwnAccelerations", 3, &state->own_acceleration},
+        {"OwnJerks", 3, &state->own_jerk},
+        {"Criteria", DC_CRITERION_REALS, &state->criterion},
+        {"CoordinateResiduals", 3, &state->residual}};
     return parts[index];
 }
 

@@ -4,7 +4,7 @@
 #include "particles/vectors.h"
 
 enum { ACCELERATION = 0, JERK = 3, TIDE = 6, STRENGTH = TIDE + 6, SUMS };
-enum { THREADED_TILES = 16, STAGED_REALS = 32, REAL = sizeof(double) };
+enum { THREADED_TILES = 16, STAGED_REALS = 40, REAL = sizeof(double) };
 
 /* A first step is this share of those that the criterion will allow. */
 #define FIRST_SHARE 0x1p-5
@@ -31,21 +31,40 @@ void dc_neighbours_create(dc_neighbours *neighbours, dc_arena *arena) {
         dc_device_alloc(blocks->device, DC_PINNED_MEMORY, (int64_t)STAGED_REALS * REAL);
 }
 
-/* The frame's units are powers of two, so this rounds nothing. */
-static dc_state_vector state_of(const dc_target *target, double length, double speed) {
-    dc_state_vector state;
+dc_fine_state dc_fine_plus(dc_fine_state from, dc_state_vector by, double factor) {
+    dc_phase_point point;
     for (int axis = 0; axis < 3; axis++) {
-        state.x[axis] = target->position[axis] * length;
-        state.v[axis] = target->velocity[axis] * speed;
+        dc_place(&point, axis, from.state.x[axis], from.residual[axis], factor * by.x[axis]);
+        from.state.x[axis] = point.position[axis];
+        from.residual[axis] = point.residual[axis];
+        from.state.v[axis] += factor * by.v[axis];
     }
-    return state;
+    return from;
 }
 
-dc_state_vector dc_source_state(const dc_neighbours *neighbours, int64_t index, double *mass) {
+dc_state_vector dc_fine_minus(const dc_fine_state *to, const dc_fine_state *from) {
+    dc_state_vector gap = dc_state_plus(to->state, from->state, -1);
+    for (int axis = 0; axis < 3; axis++)
+        gap.x[axis] += to->residual[axis] - from->residual[axis];
+    return gap;
+}
+
+/* The frame's units are powers of two, so this rounds nothing. */
+static dc_fine_state state_of(const dc_target *target, double length, double speed) {
+    dc_fine_state point;
+    for (int axis = 0; axis < 3; axis++) {
+        point.state.x[axis] = target->position[axis] * length;
+        point.residual[axis] = target->residual[axis] * length;
+        point.state.v[axis] = target->velocity[axis] * speed;
+    }
+    return point;
+}
+
+dc_fine_state dc_source_state(const dc_neighbours *neighbours, int64_t index, double *mass) {
     const dc_hermite_job *job = &neighbours->blocks->job;
     const int64_t slot = dc_source_slot(job, index);
     struct {
-        dc_state_vector state;
+        dc_fine_state state;
         double mass;
     } found = {0};
     if (slot >= 0) {
@@ -68,8 +87,8 @@ static double companion_term(dc_state_vector to, double GM, double distance) {
     return binding * sqrt(binding) / GM / (p * p);
 }
 
-static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile,
-                                dc_state_vector point, double mass, const int64_t without[2]) {
+static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile, dc_fine_state point,
+                                double mass, const int64_t without[2]) {
     const dc_hermite_job *job = &neighbours->blocks->job;
     const bool pulls = tile < dc_source_tiles(job);
     const int64_t first = pulls ? tile * DC_HERMITE_TILE
@@ -82,11 +101,8 @@ static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile,
         const int64_t index = job->first_source + body;
         if (pulls && (neighbours->mass[body] == 0 || index == without[0] || index == without[1]))
             continue;
-        dc_state_vector to = state_of(&neighbours->blocks->seen_own[body], length, speed);
-        for (int axis = 0; axis < 3; axis++) {
-            to.x[axis] -= point.x[axis];
-            to.v[axis] -= point.v[axis];
-        }
+        const dc_fine_state source = state_of(&neighbours->blocks->seen_own[body], length, speed);
+        const dc_state_vector to = dc_fine_minus(&source, &point);
         const double inverse2 = 1 / dc_dot(to.x, to.x),
                      per_mass = neighbours->G * inverse2 * sqrt(inverse2);
         const double pull = pulls ? neighbours->mass[body] * per_mass : 0,
@@ -111,22 +127,23 @@ static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile,
 }
 
 /* The jerk is linear in the velocity, and minus the tide is its matrix. */
-static void add_external(const dc_external *external, dc_state_vector point,
+static void add_external(const dc_external *external, dc_fine_state point,
                          dc_neighbourhood *around) {
     double size2 = 0;
     for (int axis = 0; axis < 3; axis++) {
         const dc_pull pull =
-            dc_external_pull(external, point.x, (double[3]){axis == 0, axis == 1, axis == 2});
+            dc_external_pull(external, point.state.x, (double[3]){axis == 0, axis == 1, axis == 2});
         for (int other = 0; other < 3; other++)
             around->tide.at[axis][other] -= pull.jerk[other];
         size2 += dc_dot(pull.jerk, pull.jerk);
     }
     around->strength += sqrt(size2);
-    around->time = fmin(
-        around->time, 1 / sqrt(sqrt(size2) + dc_dot(point.v, point.v) / dc_dot(point.x, point.x)));
+    around->time =
+        fmin(around->time, 1 / sqrt(sqrt(size2) + dc_dot(point.state.v, point.state.v) /
+                                                      dc_dot(point.state.x, point.state.x)));
 }
 
-dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_state_vector point,
+dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_fine_state point,
                                      double mass, const int64_t without[2]) {
     dc_team *team = neighbours->blocks->team;
     const dc_hermite_job *job = &neighbours->blocks->job;
@@ -163,20 +180,24 @@ dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_state_v
     return around;
 }
 
-void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_state_vector point, double mass) {
+void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_fine_state point, double mass) {
     const dc_hermite_job *job = &neighbours->blocks->job;
     const int64_t slot = dc_source_slot(job, index);
     if (slot < 0)
         return;
     neighbours->mass[slot] = mass;
     for (int axis = 0; axis < 3; axis++) {
-        neighbours->blocks->seen_own[slot].position[axis] = point.x[axis] * job->inverse_length;
-        neighbours->blocks->seen_own[slot].velocity[axis] = point.v[axis] * job->inverse_speed;
+        neighbours->blocks->seen_own[slot].position[axis] =
+            point.state.x[axis] * job->inverse_length;
+        neighbours->blocks->seen_own[slot].residual[axis] =
+            point.residual[axis] * job->inverse_length;
+        neighbours->blocks->seen_own[slot].velocity[axis] =
+            point.state.v[axis] * job->inverse_speed;
     }
 }
 
-static void upload_source(dc_neighbours *neighbours, int64_t slot, dc_state_vector point,
-                          dc_pull own, dc_pull whole, double step) {
+static void upload_source(dc_neighbours *neighbours, int64_t slot, dc_fine_state point, dc_pull own,
+                          dc_pull whole, double step) {
     dc_blocks *blocks = neighbours->blocks;
     const dc_hermite_state *state = &blocks->job.state;
     const double none[3] = {0}, mass = neighbours->mass[slot] / neighbours->mass_unit;
@@ -184,8 +205,9 @@ static void upload_source(dc_neighbours *neighbours, int64_t slot, dc_state_vect
         double *to;
         const double *from;
         int64_t count;
-    } parts[] = {{state->position + 3 * slot, point.x, 3},
-                 {state->velocity + 3 * slot, point.v, 3},
+    } parts[] = {{state->position + 3 * slot, point.state.x, 3},
+                 {state->residual + 3 * slot, point.residual, 3},
+                 {state->velocity + 3 * slot, point.state.v, 3},
                  {state->acceleration + 3 * slot, whole.acceleration, 3},
                  {state->jerk + 3 * slot, whole.jerk, 3},
                  {state->own_acceleration + 3 * slot, own.acceleration, 3},
@@ -204,13 +226,13 @@ static void upload_source(dc_neighbours *neighbours, int64_t slot, dc_state_vect
     dc_device_drain(blocks->device);
 }
 
-void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_state_vector point,
+void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state point,
                      const dc_neighbourhood *around) {
     const dc_hermite_job *job = &neighbours->blocks->job;
     const int64_t slot = dc_source_slot(job, index);
     if (slot < 0)
         return;
-    dc_pull whole = dc_external_pull(&job->external, point.x, point.v);
+    dc_pull whole = dc_external_pull(&job->external, point.state.x, point.state.v);
     for (int axis = 0; axis < 3; axis++) {
         whole.acceleration[axis] += around->own.acceleration[axis];
         whole.jerk[axis] += around->own.jerk[axis];
@@ -224,7 +246,7 @@ void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_state_vector p
 
 void dc_source_park(dc_neighbours *neighbours, int64_t index) {
     const dc_hermite_job *job = &neighbours->blocks->job;
-    const dc_state_vector far = {{DC_FAR / 4 / job->inverse_length}};
+    const dc_fine_state far = {{{DC_FAR / 4 / job->inverse_length}}};
     const int64_t slot = dc_source_slot(job, index);
     dc_source_move(neighbours, index, far, 0);
     if (slot >= 0)

@@ -6,6 +6,15 @@
 #include "particles/hermite/blocks.h"
 #include "particles/hermite/orbit.h"
 
+/* A state whose position has a residual, as the kernels' have. */
+typedef struct {
+    dc_state_vector state;
+    double residual[3];
+} dc_fine_state;
+
+dc_fine_state dc_fine_plus(dc_fine_state from, dc_state_vector by, double factor);
+dc_state_vector dc_fine_minus(const dc_fine_state *to, const dc_fine_state *from);
+
 /* What all other bodies, and the external potentials, do at a moving point. */
 typedef struct {
     dc_pull own; /* without the external potentials, and without its own potential */
@@ -31,16 +40,16 @@ typedef struct {
 void dc_neighbours_create(dc_neighbours *neighbours, dc_arena *arena);
 
 /* Collective. Indices count among all sources. `mass` gets the source's. */
-dc_state_vector dc_source_state(const dc_neighbours *neighbours, int64_t index, double *mass);
+dc_fine_state dc_source_state(const dc_neighbours *neighbours, int64_t index, double *mass);
 
 /* Collective: for a body of that mass in place of those two sources. */
-dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_state_vector point,
+dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_fine_state point,
                                      double mass, const int64_t without[2]);
 
 /* These do nothing on a rank that lacks the source. The first changes the host's view alone. */
-void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_state_vector point, double mass);
+void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_fine_state point, double mass);
 /* Starts it there at the clock's time, with those forces and a short step. */
-void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_state_vector point,
+void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state point,
                      const dc_neighbourhood *around);
 /* Takes its mass away, and puts it to rest far from all others. It is never due. */
 void dc_source_park(dc_neighbours *neighbours, int64_t index);
