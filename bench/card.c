@@ -1,9 +1,14 @@
 /* The array kernels against the card's own copy. docs/performance.md has the method. */
+#include "formula/card.h"
 #include "base/quantile.h"
 #include "device/device.h"
 #include "device/modules.h"
+#include "formula/names.h"
+#include "formula/program.h"
 #include "io/random.h"
 #include "kernels/arrays/arrays.h"
+#include "kernels/map/map.h"
+#include "mpi/embedded.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +31,7 @@ static void fill(void *values, dc_precision precision, int64_t count) {
                     dc_random_uniform(&(dc_random){.index = (uint64_t)i}) / 3 - 0.1);
 }
 
-static double median_seconds(const char *kernel, const dc_array_job *job) {
+static double median_seconds(const char *kernel, const void *job) {
     dc_event *began = dc_timer_create(&card, "began"), *ended = dc_timer_create(&card, "ended");
     double seconds[REPEATS];
     for (int i = 0; i < REPEATS; i++) {
@@ -72,6 +77,40 @@ static void time_kernels(void *host, dc_precision precision) {
     dc_device_release(&card, mark);
 }
 
+/* Of a, b and c, which are all `host`. */
+static void time_formula(const void *host, const char *text) {
+    const int64_t count = (int64_t)SIDE * SIDE, bytes = count * (int64_t)sizeof(double);
+    const dc_device_mark mark = dc_device_now(&card);
+    DC_SCOPED_ARENA(arena);
+    dc_team team = {0};
+    dc_embedded_init(&team, NULL);
+    dc_graph graph;
+    dc_statement statement;
+    dc_graph_create(&graph, &arena, &team.error);
+    dc_parse_formula(&graph, text, &statement);
+    double *operands = dc_device_alloc(&card, DC_DEVICE_MEMORY, 3 * bytes);
+    for (int symbol = 0; symbol < graph.symbol_count; symbol++) {
+        dc_bind_varying(&graph, &graph.symbols[graph.places[symbol] = symbol]);
+        dc_upload(&card, DC_STREAM_COMPUTE, operands + symbol * count, host, bytes);
+    }
+    dc_map_job job = {
+        {.places = graph.places}, operands, dc_device_alloc(&card, DC_DEVICE_MEMORY, bytes), count};
+    dc_card_numbers numbers;
+    dc_program_of(&graph, &statement.right, 1, &job.code.program);
+    dc_card_compile(&team, &card,
+                    &(dc_card_frame){"kernels/map/map_formula.cuh", "#define DC_OPERANDS 3\n"},
+                    &job.code, &numbers, &arena);
+    check(&team.error);
+    dc_card_send_numbers(&card, &job.code, &numbers);
+    const double rate = 4 * (double)bytes / median_seconds("map_formula", &job);
+    const double copy_rate =
+        2 * (double)bytes /
+        median_seconds("array_copy",
+                       &(dc_array_job){DC_DOUBLE, SIDE, SIDE, operands, NULL, job.results});
+    printf("| map of %s | double | %.0f | %.1f%% |\n", text, rate / 1e9, 100 * rate / copy_rate);
+    dc_device_release(&card, mark);
+}
+
 int main(void) {
     dc_error error = {0};
     const dc_backend *gpu = dc_load_gpu_backend(&error);
@@ -88,6 +127,8 @@ int main(void) {
            first.name, SIDE, SIDE);
     time_kernels(host, DC_SINGLE);
     time_kernels(host, DC_DOUBLE);
+    time_formula(host, "a*b + c*c - 2*a");
+    time_formula(host, "a*b + sin(c)*exp(a)");
     dc_device_close(&card);
     return 0;
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times map, pairs and fit on the CPU beside their peers, as whole processes on the same files."""
+"""Times map, pairs and fit beside their peers, on the same files."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from runner import PROGRAM, output_of, print_header, print_row, scratch_folder
+from runner import PROGRAM, distcompute, output_of, print_header, print_row, scratch_folder
 
 MAPPED = "a*b + c*c - 2*a"
 
@@ -26,6 +26,20 @@ x, y, w = (np.load(f"{sys.argv[1]}/{name}.npy") for name in "xyw")
 d2 = ((LazyTensor(x[:, None]) - LazyTensor(y[None])) ** 2).sum(-1)
 sums = ((-d2 / (2 * 0.3**2)).exp() * LazyTensor(w[None, :, None])).sum(1, backend="CPU")
 np.save(f"{sys.argv[1]}/peer.npy", sums[:, 0])
+"""
+
+KEOPS_ON_CARD = """
+import sys, time, numpy as np, torch
+from pykeops.torch import LazyTensor
+x, y, w = (torch.from_numpy(np.load(f"{sys.argv[1]}/{name}.npy")).cuda() for name in "xyw")
+d2 = ((LazyTensor(x[:, None]) - LazyTensor(y[None])) ** 2).sum(-1)
+scale = LazyTensor(torch.tensor([-1 / (2 * 0.3**2)], dtype=x.dtype).cuda())
+seconds = []
+for _ in range(3):
+    began = time.perf_counter()
+    ((d2 * scale).exp() * LazyTensor(w[None, :, None])).sum(1).cpu()
+    seconds.append(time.perf_counter() - began)
+print(min(seconds))
 """
 
 MODEL = "c1 = a*exp(-k*c0) + b*exp(-(c0 - m)^2) + c"
@@ -80,6 +94,37 @@ def time_pairs(rows: int, columns: int, repeats: int) -> None:
         compare_files(folder, work, [*line, f"w={folder}/w.npy"], ["KeOps", KEOPS], repeats)
 
 
+def time_pairs_on_card(rows: int, columns: int, stored: str, precision: str, peer: bool) -> None:
+    """Our time has the copies to and from the card, and KeOps's only the one back."""
+    rng = np.random.default_rng(0)
+    with scratch_folder() as folder:
+        x, y, w = (rng.random(shape).astype(stored) for shape in [(rows, columns)] * 2 + [(rows,)])
+        for name, values in zip("xyw", (x, y, w), strict=True):
+            np.save(folder / name, values)
+        line = ["pairs", "exp(-d2/(2*s^2))*w", folder / "x.npy", folder / "y.npy", "s=0.3"]
+        line += [f"w={folder}/w.npy", "--precision", precision, "-o", folder / "own.npy", "--force"]
+        own = max(distcompute(*line)["rate"]["value"] for _ in range(2))
+        right = [np.exp(-((y - row.astype(float)) ** 2).sum(1) / 0.18) @ w for row in x[:8]]
+        error = np.abs(np.load(folder / "own.npy")[:8] / right - 1).max()
+        other = np.nan
+        if peer:
+            seconds = output_of([sys.executable, "-c", KEOPS_ON_CARD, folder]).split()[-1]
+            other = rows**2 / float(seconds)
+        rates = (f"{own / 1e9:.0f}", f"{other / 1e9:.0f}", f"{own / other:.2f}", f"{error:.0e}")
+        print_row(f"{rows}², {columns} columns of {stored}", precision, *rates)
+
+
+def time_card(repeats: int) -> None:
+    print_header("10⁹ pairs/s", "work", "precision", "distcompute", "KeOps", "ratio", "error")
+    time_pairs_on_card(1_000_000, 3, "float32", "single", True)
+    time_pairs_on_card(200_000, 16, "float32", "single", True)
+    time_pairs_on_card(1_000_000, 3, "float64", "single", False)
+    time_pairs_on_card(500_000, 3, "float64", "double", True)
+    line = [PROGRAM, "map", "--shape", 9, "--quiet", "--device", "gpu"]
+    fresh = [timed([*line, f"exp(-i0^2/{time.time()})*sin(i0)"], 1)[0] for _ in range(repeats)]
+    print(f"\nA new formula's whole process on the card: {min(fresh):.2f} s")
+
+
 def time_fit(rows: int, repeats: int) -> None:
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, rows)
@@ -106,8 +151,11 @@ def time_first_use(repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", choices=("map", "pairs", "fit"))
+    parser.add_argument("--only", choices=("map", "pairs", "fit", "card"))
     options = parser.parse_args()
+    if options.only == "card":
+        time_card(options.repeats)
+        return
     print_header("Seconds", "work", "peer", "distcompute", "peer", "ratio", "difference")
     if options.only in (None, "map"):
         time_map(8192, options.repeats)

@@ -105,6 +105,25 @@ if(BUILD_GPU_MODULE)
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;--threads=2>"
     "$<$<COMPILE_LANGUAGE:CUDA>:${blackwell_flags}>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${DISTCOMPUTE_WERROR}>>:--Werror=all-warnings>")
+
+  # The headers of the kernels that are compiled at run time. The prelude stands in for those that
+  # NVRTC lacks.
+  file(GLOB card_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    base/inline.h base/sizes.h kernels/formula/* kernels/fit/*h kernels/map/*h kernels/pairs/*h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${card_headers})
+  set(stand_ins math.h stdbool.h stdint.h device/kernel.h)
+  foreach(name IN LISTS card_headers stand_ins)
+    if(name IN_LIST stand_ins)
+      file(READ kernels/formula/prelude.cuh text HEX)
+    else()
+      file(READ ${name} text HEX)
+    endif()
+    string(REGEX REPLACE "(..)" "0x\\1," text ${text})
+    string(APPEND header_table "{\"${name}\", (const char *)(const unsigned char[]){${text}0}},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT card_headers.inc CONTENT "${header_table}")
+  set_source_files_properties(gpu/compiler.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}
+    COMPILE_DEFINITIONS DC_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
   set_source_files_properties(kernels/particles/gravity_pairs.cu kernels/particles/tree_walk.cu
     PROPERTIES COMPILE_OPTIONS --ftz=true)
   add_dependencies(distcompute distcompute_gpu)

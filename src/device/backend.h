@@ -65,6 +65,16 @@ typedef struct {
     struct dc_memory_pool *pool; /* or NULL */
 } dc_device;
 
+/* Makes kernels at run time. A source defines one, under the name dc_kernel. */
+typedef struct {
+    int (*kind_of)(dc_device *device); /* cards of one kind run the same code */
+    /* Returns the code; or NULL, with `error` set. It needs no card. */
+    void *(*compile)(int kind, const char *source, bool approximate, int64_t *bytes,
+                     dc_arena *arena, dc_error *error);
+    void *(*load)(dc_device *device, const void *code, dc_error *error);
+    void (*unload)(dc_device *device, void *kernel);
+} dc_compiler;
+
 /* A function that fails sets device->error. */
 struct dc_backend {
     int version;
@@ -100,6 +110,7 @@ struct dc_backend {
     const struct dc_kernel *(*find)(const char *name);
     void (*launch)(dc_device *device, dc_stream stream, const struct dc_kernel *kernel,
                    const void *arguments);
+    const dc_compiler *compiler; /* not for the CPU */
     /* Loads the vendor's BLAS for the kernels that need it, which costs time and memory. */
     void (*start_blas)(dc_device *device, int threads);
 };

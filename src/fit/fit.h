@@ -22,6 +22,9 @@ typedef struct {
     dc_fit_field *fields;
     dc_row_tiles rows;
     int64_t row_count; /* of all ranks */
+    struct {
+        double *rows, *totals, *seen_totals; /* the last is pinned */
+    } card;
 
     /* A row's share of what is minimised. For a model it is the residual's square, or a robust loss
      * in its place. */

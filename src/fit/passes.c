@@ -1,6 +1,9 @@
 #include "fit/passes.h"
 
+#include "formula/staging.h"
+#include "host/fit/pass.h"
 #include "host/fit/triangle.h"
+#include "mpi/agree.h"
 
 /* A shorter fit shows no progress. */
 #define QUIET_SECONDS 2.0
@@ -9,6 +12,14 @@
 enum { FEW_TILES = 8 };
 
 enum { CACHE_LINE_DOUBLES = 8 };
+
+/* A card has so many parts, if their totals fit into so many bytes. The host joins them. */
+enum { CARD_PARTS = 2048 };
+#define CARD_TOTALS_BYTES (4 * DC_MIB)
+
+dc_memory_need dc_passes_card_need(void) {
+    return (dc_memory_need){CARD_TOTALS_BYTES + DC_STAGING_BYTES, CARD_TOTALS_BYTES};
+}
 
 static int64_t totals_of(const dc_pass *pass) {
     return (int64_t)pass->width * pass->width + pass->sums;
@@ -19,8 +30,16 @@ static int64_t stride_of(const dc_pass *pass) {
     return dc_ceil_div(totals_of(pass), CACHE_LINE_DOUBLES) * CACHE_LINE_DOUBLES;
 }
 
-static double *tile_of(const dc_pass *pass, int64_t thread) {
-    return pass->tiles + thread * (pass->width + pass->sums) * DC_COLUMN_STRIDE;
+/* The first pass that has a kernel takes the rows to the card, where they stay. */
+static dc_status move_to_card(dc_fit *fit) {
+    dc_device *card = &fit->job->device;
+    if (fit->card.seen_totals)
+        return DC_OK;
+    fit->card.rows = dc_copy_to_card(card, fit->rows.values,
+                                     dc_row_tiles_bytes(fit->rows.own.count, fit->rows.fields));
+    fit->card.totals = dc_device_alloc(card, DC_DEVICE_MEMORY, CARD_TOTALS_BYTES);
+    fit->card.seen_totals = dc_device_alloc(card, DC_PINNED_MEMORY, CARD_TOTALS_BYTES);
+    return dc_agree_on_device(fit->job->team, card);
 }
 
 dc_status dc_pass_create(dc_pass *pass, dc_fit *fit, const dc_node *results, int width, int sums,
@@ -34,9 +53,16 @@ dc_status dc_pass_create(dc_pass *pass, dc_fit *fit, const dc_node *results, int
         dc_arena_alloc(&pass->arena, dc_max(job->threads, job->team->size), bytes, error);
     pass->tiles = dc_arena_alloc(&pass->arena, (int64_t)job->threads * (width + sums),
                                  sizeof(double[DC_COLUMN_STRIDE]), error);
+    for (int field = 0; field < fit->rows.fields; field++)
+        fit->graph.places[fit->fields[field].symbol] = field;
     dc_evaluator_create(&pass->evaluator, job, &fit->graph, results, width + sums);
-    return runs > 1 ? dc_evaluator_speed_up(&pass->evaluator, job, runs * (double)fit->row_count)
-                    : dc_team_agree(job->team);
+    if (runs <= 1)
+        return dc_team_agree(job->team);
+    dc_card_frame frame = {"kernels/fit/fit_pass.cuh"};
+    dc_append(frame.settings, sizeof frame.settings, "#define DC_WIDTH %d\n#define DC_SUMS %d\n",
+              width, sums);
+    DC_TRY(dc_evaluator_speed_up(&pass->evaluator, job, runs * (double)fit->row_count, &frame));
+    return pass->evaluator.card ? move_to_card(fit) : DC_OK;
 }
 
 void dc_pass_free(dc_pass *pass) {
@@ -81,28 +107,12 @@ dc_value_list dc_say_point(const dc_fit *fit, const double *point) {
     return list;
 }
 
-static void pass_over(const dc_pass *pass, dc_range tiles, double *tile, double *totals) {
-    const dc_fit *fit = pass->fit;
-    const dc_triangle_loops *loops = dc_host_triangle_loops(fit->job->device.isa);
-    const double *columns[DC_MOST_SYMBOLS];
-    double *results[DC_MOST_RESULTS], *sums = totals + (int64_t)pass->width * pass->width;
-    for (int64_t i = 0; i < pass->width + pass->sums; i++)
-        results[i] = tile + i * DC_COLUMN_STRIDE;
-    for (int64_t at = tiles.first; at < dc_range_end(tiles); at++) {
-        const int64_t count = dc_fit_tile(fit, at * DC_TILE_ROWS, columns);
-        dc_evaluator_run(&pass->evaluator, count, columns, fit->graph.numbers, results);
-        for (int i = 0; i < pass->sums; i++)
-            sums[i] += loops->sum(results[pass->width + i], count);
-        loops->absorb(totals, pass->width, tile, count);
-    }
-}
-
 /* A triangle stands for its rows, so joining two is one more tile. */
-static void join(dc_pass *pass, int parts) {
+static void join(dc_pass *pass, const double *partials, int parts) {
     const int64_t width = pass->width;
-    memcpy(pass->totals, pass->partials, (size_t)totals_of(pass) * sizeof(double));
+    memcpy(pass->totals, partials, (size_t)totals_of(pass) * sizeof(double));
     for (int part = 1; part < parts; part++) {
-        const double *other = pass->partials + part * stride_of(pass);
+        const double *other = partials + part * stride_of(pass);
         for (int64_t at = 0; at < width * width; at++)
             pass->tiles[at % width * DC_COLUMN_STRIDE + at / width] = other[at];
         dc_host_triangle_loops(pass->fit->job->device.isa)
@@ -121,20 +131,38 @@ static void show_progress(const dc_fit *fit) {
                                            (double)(fit->most_evaluations - fit->evaluations)});
 }
 
+static void run_on_card(dc_pass *pass, dc_pass_job job) {
+    const dc_fit *fit = pass->fit;
+    dc_device *card = pass->evaluator.card;
+    const int64_t bytes = job.stride * (int64_t)sizeof(double);
+    job.parts = (int)dc_max(
+        1, dc_min(dc_tiles_for(job.rows.own.count), dc_min(CARD_PARTS, CARD_TOTALS_BYTES / bytes)));
+    job.rows.values = fit->card.rows;
+    job.totals = fit->card.totals;
+    dc_card_send_numbers(card, &job.code, &pass->evaluator.card_numbers);
+    DC_LAUNCH(card, DC_STREAM_COMPUTE, fit_pass, &job);
+    dc_download(card, DC_STREAM_COMPUTE, fit->card.seen_totals, job.totals, job.parts * bytes);
+    dc_device_drain(card);
+    dc_error_adopt(&fit->job->team->error, &card->error);
+    join(pass, fit->card.seen_totals, job.parts);
+}
+
 dc_status dc_pass_run(dc_pass *pass, const double *point) {
     dc_fit *fit = pass->fit;
     dc_team *team = fit->job->team;
-    const int64_t tiles = dc_tiles_for(fit->rows.own.count), stride = stride_of(pass);
-    const int threads = tiles < FEW_TILES ? 1 : fit->job->threads;
+    const int64_t stride = stride_of(pass);
+    const int threads = dc_tiles_for(fit->rows.own.count) < FEW_TILES ? 1 : fit->job->threads;
+    const dc_pass_job job = {pass->evaluator.code, fit->rows, pass->width, pass->sums, threads,
+                             pass->partials,       stride,    threads,     pass->tiles};
     dc_fit_set_point(fit, point);
-    memset(pass->partials, 0, (size_t)(threads * stride) * sizeof(double));
-#pragma omp parallel for num_threads(threads)
-    for (int thread = 0; thread < threads; thread++)
-        pass_over(pass, dc_split(tiles, threads, thread), tile_of(pass, thread),
-                  pass->partials + thread * stride);
-    join(pass, threads);
+    if (pass->evaluator.card) {
+        run_on_card(pass, job);
+    } else {
+        dc_host_fit_pass(fit->job->device.isa, &job);
+        join(pass, pass->partials, threads);
+    }
     dc_team_allgather(team, pass->totals, pass->partials, (int)(stride * (int64_t)sizeof(double)));
-    join(pass, team->size);
+    join(pass, pass->partials, team->size);
     fit->evaluations++;
     show_progress(fit);
     return dc_team_agree(team);

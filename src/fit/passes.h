@@ -2,9 +2,10 @@
 #pragma once
 
 #include "fit/fit.h"
+#include "kernels/fit/pass.h"
 
-/* Enough for a gradient and half a Hessian. */
-enum { DC_MOST_RESULTS = (DC_MOST_PARAMETERS + 2) * (DC_MOST_PARAMETERS + 2) / 2 };
+_Static_assert((DC_MOST_PARAMETERS + 2) * (DC_MOST_PARAMETERS + 2) / 2 <= DC_MOST_RESULTS,
+               "a pass must hold a Hessian");
 
 /* Starts zeroed. Its first `width` results make a matrix, whose triangle it finds. It sums the
  * others. */
@@ -17,6 +18,9 @@ typedef struct {
     double *tiles;    /* for each thread */
     dc_arena arena;
 } dc_pass;
+
+/* What a fit takes on a card and for it, beside the rows. Not collective. */
+dc_memory_need dc_passes_card_need(void);
 
 /* `runs` is an estimate of how often it will run. */
 dc_status dc_pass_create(dc_pass *pass, dc_fit *fit, const dc_node *results, int width, int sums,

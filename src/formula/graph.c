@@ -59,7 +59,9 @@ dc_status dc_graph_create(dc_graph *graph, dc_arena *arena, dc_error *error) {
     graph->symbols = dc_arena_alloc(arena, DC_MOST_SYMBOLS, sizeof *graph->symbols, error);
     graph->numbers = dc_arena_alloc(arena, DC_MOST_SYMBOLS, sizeof *graph->numbers, error);
     graph->slots = dc_arena_alloc(arena, SLOTS, sizeof *graph->slots, error);
+    graph->places = dc_arena_alloc(arena, DC_MOST_SYMBOLS, sizeof *graph->places, error);
     DC_TRY(error->status);
+    memset(graph->places, -1, DC_MOST_SYMBOLS * sizeof *graph->places);
     dc_constant(graph, 0);
     dc_constant(graph, 1);
     return DC_OK;

@@ -6,7 +6,7 @@
 #include "base/sizes.h"
 #include "kernels/formula/program.h"
 
-enum { DC_MOST_NODES = 1 << 16, DC_MOST_SYMBOLS = 1024, DC_MOST_OFFSETS = 8 };
+enum { DC_MOST_NODES = 1 << 16, DC_MOST_OFFSETS = 8 };
 
 /* A node's operands come before it. */
 typedef int dc_node;
@@ -48,6 +48,7 @@ typedef struct {
     dc_symbol *symbols;
     int symbol_count;
     double *numbers;                  /* the value of each symbol that does not vary */
+    int *places;                      /* where a kernel finds each of the others; else -1 */
     const dc_definition *definitions; /* the latest, or NULL */
     dc_node *slots;                   /* a hash table of the nodes, plus 1 */
     dc_arena *arena;

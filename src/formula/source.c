@@ -11,8 +11,13 @@ static const unsigned char operations[] = {
 
 #define NAME_OF(name, operands, value) #name,
 
-static void write_instruction(FILE *file, const dc_instruction *next, int at) {
+static void write_operation(FILE *file, const dc_instruction *next) {
     static const char *const names[] = {DC_OPERATIONS(NAME_OF)};
+    const int *from = next->operand;
+    fprintf(file, "dc_do_%s(v%d, v%d, v%d);\n", names[next->operation], from[0], from[1], from[2]);
+}
+
+static void write_instruction(FILE *file, const dc_instruction *next, int at) {
     const int *from = next->operand;
     if (next->operation == DC_OP_STORE) {
         fprintf(file, "result%d[i] = v%d;\n", next->index, *from);
@@ -25,8 +30,7 @@ static void write_instruction(FILE *file, const dc_instruction *next, int at) {
     else if (next->operation == DC_OP_SYMBOL)
         fprintf(file, next->varies ? "column%d[i];\n" : "numbers[%d];\n", next->index);
     else
-        fprintf(file, "dc_do_%s(v%d, v%d, v%d);\n", names[next->operation], from[0], from[1],
-                from[2]);
+        write_operation(file, next);
 }
 
 void dc_write_source(FILE *file, const dc_program *program) {
@@ -48,4 +52,57 @@ void dc_write_source(FILE *file, const dc_program *program) {
         if (program->instructions[at].varies)
             write_instruction(file, &program->instructions[at], at);
     fputs("}\n}\n", file);
+}
+
+/* As a power of two. A factor that does not vary joins log2(e), outside the kernel's loops. */
+static void write_quick_exp(FILE *file, const dc_program *program, const bool *varies, int of) {
+    const dc_instruction *inner = &program->instructions[of];
+    const bool product = inner->operation == DC_OP_MULTIPLY;
+    const int side = product && !varies[inner->operand[0]];
+    if ((product || inner->operation == DC_OP_DIVIDE) && !varies[inner->operand[!side]])
+        fprintf(file, "dc_quick_exp2(v%d * (%af %c v%d));\n", inner->operand[side], M_LOG2E,
+                product ? '*' : '/', inner->operand[!side]);
+    else
+        fprintf(file, "dc_quick_exp2(v%d * %af);\n", of, M_LOG2E);
+}
+
+static void write_for_card(FILE *file, const dc_formula_code *code, const bool *varies, bool single,
+                           int at) {
+    const dc_instruction *next = &code->program.instructions[at];
+    const int *from = next->operand;
+    if (next->operation == DC_OP_STORE) {
+        fprintf(file, "results[%d] = v%d;\n", next->index, *from);
+        return;
+    }
+    fprintf(file, "const dc_number v%d = ", at);
+    if (next->operation == DC_OP_SYMBOL)
+        fprintf(file, "at(%d);\n", code->places[next->index]);
+    else if (single && next->operation == DC_OP_EXP)
+        write_quick_exp(file, &code->program, varies, *from);
+    else if (single && next->operation == DC_OP_DIVIDE)
+        fprintf(file, "v%d * dc_quick_inverse(v%d);\n", from[0], from[1]);
+    else
+        write_operation(file, next);
+}
+
+void dc_write_card_source(FILE *file, const dc_formula_code *code, const bool *varies,
+                          bool single) {
+    const dc_program *program = &code->program;
+    fputs("#include \"kernels/formula/operations.h\"\n"
+          "struct dc_card_formula {\nconst double *known;\n",
+          file);
+    for (int at = 0; at < program->count; at++)
+        if (program->instructions[at].operation == DC_OP_CONSTANT)
+            fprintf(file, "const dc_number v%d = __longlong_as_double(0x%" PRIx64 "ULL);\n", at,
+                    dc_bits_of(program->instructions[at].constant));
+        else if (!varies[at])
+            fprintf(file, "const dc_number v%d = __ldg(known + %d);\n", at, at);
+    fputs(
+        "__forceinline__ dc_card_formula(const double *known) : known(known) {}\n"
+        "template <class At> __forceinline__ void operator()(At at, dc_number *results) const {\n",
+        file);
+    for (int at = 0; at < program->count; at++)
+        if (varies[at])
+            write_for_card(file, code, varies, single, at);
+    fputs("}\n};\n", file);
 }

@@ -1,4 +1,5 @@
-/* A program as C. It is made of numbers and of the operations' names, and never of a user's text.
+/* A program as C or CUDA. It is made of numbers and of the operations' names, and never of a user's
+ * text.
  */
 #pragma once
 
@@ -10,3 +11,8 @@
 
 /* Writes a file that defines that symbol as a dc_formula_function. */
 void dc_write_source(FILE *file, const dc_program *program);
+
+/* Writes the struct dc_card_formula. It is made from the code's `known`, and called with a function
+ * that gives the value at a place, and with room for the results. `varies` is for each instruction.
+ */
+void dc_write_card_source(FILE *file, const dc_formula_code *code, const bool *varies, bool single);

@@ -2,6 +2,7 @@
 #include "device/backend.h"
 #include "base/words.h"
 #include "gpu/blas.h"
+#include "gpu/compiler.h"
 #include "kernels/launch.h"
 
 #include <nvtx3/nvToolsExt.h>
@@ -197,5 +198,6 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .ranges = &ranges,
     .find = dc_registered_kernel,
     .launch = launch,
+    .compiler = &dc_gpu_compiler,
     .start_blas = dc_gpu_start_blas,
 };

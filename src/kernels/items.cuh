@@ -13,10 +13,14 @@ __global__ void __launch_bounds__(DC_ITEM_THREADS)
         Item(&job, item);
 }
 
+template <class Job, void (*Item)(const Job *, int64_t)>
+void dc_launch_items(dc_device *device, dc_stream stream, const Job *job, int64_t count) {
+    dc_each_item<Job, Item><<<dc_max(1, dc_ceil_div(count, DC_ITEM_THREADS)), DC_ITEM_THREADS, 0,
+                              dc_cuda_stream(device, stream)>>>(*job, count);
+}
+
 /* Defines a kernel that calls item(job, i) for each i below `count`, an expression in `job`. */
 #define DC_ITEM_KERNEL(name, count, item)                                                          \
     DC_KERNEL(name) {                                                                              \
-        dc_each_item<dc_##name##_arguments, item>                                                  \
-            <<<dc_max(1, dc_ceil_div(count, DC_ITEM_THREADS)), DC_ITEM_THREADS, 0,                 \
-               dc_cuda_stream(device, stream)>>>(*job, count);                                     \
+        dc_launch_items<dc_##name##_arguments, item>(device, stream, job, count);                  \
     }

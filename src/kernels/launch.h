@@ -30,3 +30,11 @@ static inline bool dc_cuda_ok(dc_device *device, cudaError_t result, const char 
                      doing, cudaGetErrorString(result), dc_cuda_remedy(result));
     return result == cudaSuccess;
 }
+
+/* Queues a kernel of dc_compiler's, whose one argument is the struct at `job`. */
+#ifdef __cplusplus
+extern "C"
+#endif
+    void
+    dc_launch_compiled(dc_device *device, dc_stream stream, void *kernel, int64_t across,
+                       int64_t down, int threads, const void *job);

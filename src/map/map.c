@@ -2,6 +2,7 @@
 
 #include "formula/columns.h"
 #include "host/arrays/arrays.h"
+#include "host/map/map.h"
 
 #include <pthread.h>
 
@@ -33,6 +34,7 @@ static dc_array stand_in_for(const dc_formula_map *map) {
 
 dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, dc_budget budget) {
     const dc_array stand_in = stand_in_for(map);
+    budget.hybrid = false; /* the bits would depend on which device took a tile */
     const int64_t width = sizeof(double), operands = width * map->operand_count;
     /* The tile's size goes by the first buffer, so that it shrinks as the operands grow. */
     const dc_tile_spec spec = {.each_value = {{dc_max(width, operands), operands, width}}};
@@ -49,6 +51,13 @@ dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, dc_budget budget) {
     tiles.sections = stand_in.columns / inner / extent[tiles.split] *
                      dc_ceil_div(extent[tiles.split], tiles.step);
     return tiles;
+}
+
+dc_card_frame dc_formula_map_frame(const dc_formula_map *map) {
+    dc_card_frame frame = {"kernels/map/map_formula.cuh"};
+    dc_append(frame.settings, sizeof frame.settings, "#define DC_OPERANDS %d\n",
+              map->operand_count);
+    return frame;
 }
 
 static int64_t bands_of(const dc_map_tiles *tiles) {
@@ -102,29 +111,51 @@ static double *values_of(const dc_slot *slot, int operand, int64_t size) {
 static void load(void *argument, const dc_slot *slot, dc_portion portion, dc_error *error) {
     const mapping *work = argument;
     const dc_formula_map *map = work->map;
-    const dc_box box = box_of(work, slot->index);
-    const dc_rectangle rectangle = dc_box_rectangle(&box, &map->shape);
+    dc_box box = box_of(work, slot->index);
+    const dc_rectangle whole = dc_box_rectangle(&box, &map->shape),
+                       rectangle = dc_rectangle_portion(whole, portion);
+    const int64_t first = (rectangle.rows.first - whole.rows.first) * whole.columns.count;
+    double *scratch = (double *)slot->buffer[SCRATCH] + first * map->operand_count;
+    if (!rectangle.rows.count)
+        return;
+    box.along[0] = rectangle.rows;
     const dc_array *table = NULL;
     int64_t columns[DC_MOST_SYMBOLS];
     double *column_values[DC_MOST_SYMBOLS];
     int count = 0;
     for (int i = 0; i < map->operand_count && !error->status; i++) {
         const dc_operand *operand = &map->operands[i];
-        double *to = values_of(slot, i, dc_rectangle_size(rectangle));
+        double *to = values_of(slot, i, dc_rectangle_size(whole)) + first;
         if (operand->column >= 0 && dc_is_aligned(operand, &map->shape)) {
             table = operand->array;
             columns[count] = operand->column;
             column_values[count++] = to;
         } else {
-            dc_operand_read(operand, &map->shape, &box, to, slot->buffer[SCRATCH], error);
+            dc_operand_read(operand, &map->shape, &box, to, scratch, error);
         }
     }
     if (!error->status)
-        dc_read_columns(table, rectangle.rows, columns, count, column_values, slot->buffer[SCRATCH],
-                        error);
+        dc_read_columns(table, rectangle.rows, columns, count, column_values, scratch, error);
 }
 
-static void leave_to_store(void *work, dc_device *device, const dc_slot *slot) {
+static dc_map_job job_of(const mapping *work, const dc_slot *slot) {
+    return (dc_map_job){work->map->evaluator.code, slot->buffer[OPERANDS], slot->buffer[DC_OUT],
+                        dc_rectangle_size(rectangle_of(work, slot->index))};
+}
+
+static dc_tile_sizes sizes(void *argument, int64_t index) {
+    const mapping *work = argument;
+    const int64_t bytes = dc_rectangle_size(rectangle_of(work, index)) * (int64_t)sizeof(double);
+    return work->map->evaluator.card
+               ? (dc_tile_sizes){{[OPERANDS] = work->map->operand_count * bytes, [DC_OUT] = bytes}}
+               : (dc_tile_sizes){{0}};
+}
+
+static void compute(void *argument, dc_device *device, const dc_slot *slot) {
+    const mapping *work = argument;
+    const dc_map_job job = job_of(work, slot);
+    if (work->map->evaluator.card)
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, map_formula, &job);
 }
 
 static bool lacks_operand(const dc_formula_map *map, const double *const *columns, int64_t place) {
@@ -150,7 +181,7 @@ static bool can_fill_gaps(const dc_program *program) {
 static void classify(const mapping *work, const double *const *columns, double *results,
                      int64_t count, dc_map_summary *summary) {
     const dc_formula_map *map = work->map;
-    const bool can_fill = can_fill_gaps(&map->evaluator.program);
+    const bool can_fill = can_fill_gaps(&map->evaluator.code.program);
     for (int64_t i = 0; i < count; i++) {
         summary->filled += can_fill && !isnan(results[i]) && lacks_operand(map, columns, i);
         if (map->precision == DC_SINGLE)
@@ -167,7 +198,7 @@ static void classify(const mapping *work, const double *const *columns, double *
     }
 }
 
-/* The formula is worked out here, since all threads take part in a store, even if only the main
+/* The CPU works the formula out here, since all threads take part in a store, even if only the main
  * one may read. */
 static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_error *error) {
     mapping *work = argument;
@@ -180,7 +211,9 @@ static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_er
     for (int i = 0; i < map->operand_count; i++)
         columns[map->operands[i].symbol] = values_of(slot, i, dc_rectangle_size(whole)) + first;
     double *results = (double *)slot->buffer[DC_OUT] + first;
-    dc_evaluator_run(&map->evaluator, count, columns, map->graph.numbers, &results);
+    const dc_map_job job = job_of(work, slot);
+    if (!map->evaluator.card)
+        dc_host_map_formula(&job, (dc_range){first, count});
 
     dc_map_summary summary = {0};
     classify(work, columns, results, count, &summary);
@@ -215,7 +248,7 @@ dc_status dc_formula_map_run(dc_job *job, const dc_formula_map *map, const dc_ma
     *summary = (dc_map_summary){0};
     mapping mapping = {map,    tiles, sink, own.first, job->device.isa, PTHREAD_MUTEX_INITIALIZER,
                        summary};
-    const dc_tile_work work = {&mapping, own.count, NULL, load, store, leave_to_store};
+    const dc_tile_work work = {&mapping, own.count, sizes, load, store, compute};
     DC_TRY(dc_pipeline_run(team, &job->device, &tiles->tiling.pipeline, &work, tally));
     summary->missing = dc_team_allreduce_integer(team, DC_SUM, summary->missing);
     summary->filled = dc_team_allreduce_integer(team, DC_SUM, summary->filled);

@@ -27,6 +27,8 @@ typedef struct {
 dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, dc_budget budget);
 int64_t dc_map_tile_count(const dc_map_tiles *tiles);
 
+dc_card_frame dc_formula_map_frame(const dc_formula_map *map);
+
 /* A result is missing if it is NaN where an operand is missing. */
 typedef struct {
     int64_t missing, nans, infinities;

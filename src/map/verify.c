@@ -24,7 +24,7 @@ static double sample(const dc_formula_map *map, const dc_array *result, int64_t 
     if (result->part_count)
         dc_read_doubles((dc_view){result}, dc_box_rectangle(&box, &map->shape), found, error);
     else
-        dc_evaluator_run(&map->evaluator, 1, columns, symbols, &found);
+        dc_formula_run(&map->evaluator.code, 1, columns, symbols, &found);
     dc_evaluate_plainly(&map->graph, map->root + 1, symbols, values);
     const double right = values[map->root];
     return map->precision == DC_SINGLE && result->part_count ? (float)right : right;

@@ -9,29 +9,14 @@
 #include "formula/rows.h"
 #include "kernels/pairs/pairs.h"
 
-typedef enum {
-    DC_PAIR_X_FIELD,
-    DC_PAIR_X_ROW,
-    DC_PAIR_Y_FIELD,
-    DC_PAIR_Y_ROW,
-    DC_PAIR_SQUARED_DISTANCE,
-    DC_PAIR_PRODUCT
-} dc_pair_source;
-
-/* Where a symbol gets its value. */
-typedef struct {
-    int symbol;
-    dc_pair_source source;
-    int64_t field;
-} dc_pair_name;
-
 typedef struct {
     dc_graph graph;
     dc_node root;
     dc_evaluator evaluator;
     dc_pair_reduction reduction;
-    dc_pair_name *names;
-    int name_count;
+    bool single; /* a card's arithmetic */
+    bool has_card;
+    int rows_at_once;       /* in one of its threads */
     int64_t x_rows, y_rows; /* of all ranks */
     dc_row_tiles x, y;      /* the first fields of Y are its coordinates, as many as X has */
 } dc_pairs;

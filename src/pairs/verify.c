@@ -4,19 +4,21 @@ enum { SAMPLES = 16 };
 
 /* Of the sum of the terms' magnitudes, or of the largest for an extreme. */
 #define LIMIT 1e-10
+#define SINGLE_LIMIT 1e-5
 
-static double value_of(const dc_pairs *pairs, const dc_pair_name *name, const double *x,
-                       int64_t x_row, int64_t row) {
-    if (name->source == DC_PAIR_X_FIELD)
-        return x[name->field];
-    if (name->source == DC_PAIR_Y_FIELD)
-        return *dc_field_at(&pairs->y, row, name->field);
-    if (name->source == DC_PAIR_X_ROW || name->source == DC_PAIR_Y_ROW)
-        return (double)(name->source == DC_PAIR_X_ROW ? x_row : pairs->y.own.first + row);
+static double value_of(const dc_pairs *pairs, int place, const double *x, int64_t x_row,
+                       int64_t row) {
+    const int source = place % DC_PAIR_SOURCES, field = place / DC_PAIR_SOURCES;
+    if (source == DC_PAIR_X_FIELD)
+        return x[field];
+    if (source == DC_PAIR_Y_FIELD)
+        return *dc_field_at(&pairs->y, row, field);
+    if (source == DC_PAIR_X_ROW || source == DC_PAIR_Y_ROW)
+        return (double)(source == DC_PAIR_X_ROW ? x_row : pairs->y.own.first + row);
     double sum = 0;
     for (int64_t k = 0; k < pairs->x.fields; k++) {
         const double y = *dc_field_at(&pairs->y, row, k);
-        sum += name->source == DC_PAIR_PRODUCT ? x[k] * y : (x[k] - y) * (x[k] - y);
+        sum += source == DC_PAIR_PRODUCT ? x[k] * y : (x[k] - y) * (x[k] - y);
     }
     return sum;
 }
@@ -31,8 +33,9 @@ static double error_of(dc_team *team, const dc_pairs *pairs, const double *x, in
     int64_t nans = 0;
     memcpy(symbols, pairs->graph.numbers, sizeof symbols);
     for (int64_t row = 0; row < pairs->y.own.count; row++) {
-        for (int i = 0; i < pairs->name_count; i++)
-            symbols[pairs->names[i].symbol] = value_of(pairs, &pairs->names[i], x, x_row, row);
+        for (int i = 0; i < pairs->graph.symbol_count; i++)
+            if (pairs->graph.places[i] >= 0)
+                symbols[i] = value_of(pairs, pairs->graph.places[i], x, x_row, row);
         dc_evaluate_plainly(&pairs->graph, pairs->root + 1, symbols, values);
         const double term = values[pairs->root];
         sum += how == DC_PAIRS_LOGSUMEXP ? exp(term - found) : term;
@@ -60,7 +63,8 @@ static double error_of(dc_team *team, const dc_pairs *pairs, const double *x, in
 }
 
 dc_array_check dc_pairs_verify(dc_team *team, const dc_pairs *pairs, const dc_array *result) {
-    dc_array_check check = {dc_min(SAMPLES, pairs->x_rows), 0, LIMIT};
+    dc_array_check check = {dc_min(SAMPLES, pairs->x_rows), 0,
+                            pairs->single ? SINGLE_LIMIT : LIMIT};
     DC_SCOPED_ARENA(arena);
     double *values = dc_arena_alloc(&arena, pairs->root + 1, sizeof *values, &team->error);
     double *x = dc_arena_alloc(&arena, pairs->x.fields, sizeof *x, &team->error);

@@ -10,22 +10,25 @@
 
 /* A pair that starts at its pericentre has a far larger K + |W| than it has `later`. */
 static double scale_of(double kinetic, double potential, double later) {
-    return fmax(fabs(kinetic + potential), 0.1 * fmin(kinetic - potential, later));
+    return fmax(fabs(kinetic + potential), 0.1 * fmin(kinetic + fabs(potential), later));
+}
+
+static double parts_of(const dc_totals *totals) {
+    return totals->value[DC_TOTAL_KINETIC] + fabs(dc_totals_potential(totals));
 }
 
 static bool is_on_orbit(const dc_totals *totals) {
-    return totals->value[DC_TOTAL_EXTERNAL] != 0;
+    return totals->value[DC_TOTAL_EXTERNAL] != 0 || totals->value[DC_TOTAL_EXTERNAL_SHADOW] != 0;
 }
 
 static dc_energy_scales scales_between(const dc_totals *initial, const dc_totals *now) {
     const double kinetic = initial->value[DC_TOTAL_KINETIC],
                  potential = dc_totals_potential(initial), own = initial->value[DC_TOTAL_POTENTIAL];
-    const double total =
-        scale_of(kinetic, potential, now->value[DC_TOTAL_KINETIC] - dc_totals_potential(now));
+    const double total = scale_of(kinetic, potential, parts_of(now));
     const double internal =
         scale_of(dc_totals_internal_kinetic(initial), own,
                  dc_totals_internal_kinetic(now) - now->value[DC_TOTAL_POTENTIAL]);
-    const double least = LEAST_SHARE * (kinetic - potential);
+    const double least = LEAST_SHARE * parts_of(initial);
     const bool tracers = is_on_orbit(initial) && internal < least;
     return (dc_energy_scales){total, own < 0 && !tracers ? fmax(least, internal) : total};
 }
@@ -55,8 +58,7 @@ static double booked_energy(const dc_totals *totals, bool on_orbit, double dt) {
 /* What an error of the orbit may still leave after the booking, times ten. Under the leapfrog with
  * forces that conserve momentum, that is a small part of what was booked. */
 static double orbit_scale(const dc_totals *initial, const dc_totals *now, double dt, bool by_tree) {
-    const double unbooked =
-        LEAST_SHARE_ON_ORBIT * (initial->value[DC_TOTAL_KINETIC] - dc_totals_potential(initial));
+    const double unbooked = LEAST_SHARE_ON_ORBIT * parts_of(initial);
     const double booked = dt * dt *
                           fmax(fabs(initial->value[DC_TOTAL_EXTERNAL_SHADOW]),
                                fabs(now->value[DC_TOTAL_EXTERNAL_SHADOW]));

@@ -21,6 +21,10 @@ const char *dc_outputs_scale_name(const dc_outputs *outputs) {
 
 static void check_energy(dc_outputs *outputs, double time) {
     const dc_totals *now = &outputs->totals, *then = &outputs->initial;
+    if (outputs->external->changes) { /* it does work, which nothing adds up */
+        outputs->energy_error = NAN;
+        return;
+    }
     double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
     double change = now->value[DC_TOTAL_KINETIC] + dc_totals_potential(now) - start;
     double scale = dc_totals_energy_scale(then);
@@ -40,9 +44,14 @@ static void check_energy(dc_outputs *outputs, double time) {
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
 }
 
+static dc_status note_time(void *context, const dc_moment *moment) {
+    ((dc_outputs *)context)->time = moment->time;
+    return DC_OK;
+}
+
 static void sum_totals(void *context, dc_error *error) {
     dc_outputs *outputs = context;
-    dc_totals_sum(&outputs->totals, outputs->particles, outputs->external);
+    dc_totals_sum(&outputs->totals, outputs->particles, outputs->external, outputs->time);
 }
 
 static void merge_totals(void *context, const dc_moment *moment, bool *again) {
@@ -73,8 +82,11 @@ static dc_status begin_snapshots(void *context, const dc_moment *moment) {
 
 static void write_snapshots(void *context, dc_error *error) {
     dc_outputs *outputs = context;
-    if (outputs->potential)
-        dc_whole_potentials(outputs->particles, outputs->external, outputs->potential);
+    if (outputs->potential) {
+        dc_particles shown = *outputs->particles;
+        shown.header.time = outputs->time;
+        dc_whole_potentials(&shown, outputs->external, outputs->potential);
+    }
     for (int i = 0; i < outputs->writers; i++)
         dc_particles_fill(&outputs->writer[i], error);
 }
@@ -170,7 +182,8 @@ static void finish_picture(void *context, const dc_moment *moment, bool *again) 
 }
 
 dc_status dc_outputs_attach(dc_outputs *outputs, dc_observers *observers) {
-    dc_observers_add(observers, (dc_observer){outputs, NULL, NULL, sum_totals, merge_totals, true});
+    dc_observers_add(observers,
+                     (dc_observer){outputs, NULL, note_time, sum_totals, merge_totals, true});
     if (!outputs->folder)
         return DC_OK;
     if (outputs->for_potentials)

@@ -23,6 +23,7 @@ typedef struct {
     double tolerance;
     dc_totals initial;
 
+    double time;      /* of the latest moment */
     dc_totals totals; /* of the last moment that was finished */
     double energy_error, energy_error_max;
     double worst_error, worst_time; /* by dc_energy_unexplained */

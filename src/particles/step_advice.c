@@ -75,7 +75,8 @@ static double step_for_pairs(const dc_step_advice *advice, const dc_external *ex
         dc_advice_body unsoftened = *a;
         unsoftened.softening = 0;
         /* Near enough, each potential is a point mass that its own lengths soften. */
-        for (const dc_external_term *term = external->term; term < external->term + external->count;
+        for (const dc_external_term *term = external->term;
+             term < external->term + external->count && term->kind < DC_EXTERNAL_LOGARITHMIC;
              term++) {
             const dc_advice_body centre = {.softening = term->b > 0 ? term->b : term->a};
             step = fmin(step,

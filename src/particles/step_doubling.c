@@ -36,7 +36,7 @@ static void find_drift(const dc_system *system, double drift[3]) {
 }
 
 static dc_status measure(dc_system *system, const dc_external *external, const tally *tally,
-                         energies *found) {
+                         double time, energies *found) {
     DC_TRY(system->table->synchronize(system));
     DC_TRY(system->table->fetch(system, false));
     const dc_particles *particles = system->particles;
@@ -46,7 +46,7 @@ static dc_status measure(dc_system *system, const dc_external *external, const t
         const int64_t body = tally->body[i];
         const double *v = particles->velocity + 3 * body, own = particles->potential[body];
         const double outer =
-            dc_external_pull(external, particles->position + 3 * body, NULL).potential;
+            dc_external_pull(external, particles->position + 3 * body, NULL, time).potential;
         const double potential[] = {[WHOLE] = own + outer, [INTERNAL] = own};
         for (int kind = 0; kind < ENERGIES; kind++) {
             double kinetic = 0;
@@ -54,7 +54,7 @@ static dc_status measure(dc_system *system, const dc_external *external, const t
                 kinetic += 0.5 * pow(v[axis] - (kind == INTERNAL ? drift[axis] : 0), 2);
             found[i].energy[kind] = kinetic + potential[kind];
             found[i].scale[kind] =
-                fmax(fabs(found[i].energy[kind]), 0.1 * (kinetic - potential[kind]));
+                fmax(fabs(found[i].energy[kind]), 0.1 * (kinetic + fabs(potential[kind])));
         }
     }
     return DC_OK;
@@ -82,12 +82,14 @@ static dc_status advance_to(dc_integrator *integrator, double until, int64_t *bl
 }
 
 /* Starts the fine copy where the coarse one was last measured, after so many of its own steps. */
-static dc_status restart_fine(const dc_step_doubling *doubling, int64_t step) {
+static dc_status restart_fine(const dc_step_doubling *doubling, int64_t step, double began) {
     dc_system *fine = doubling->fine->system;
     const dc_particles *from = doubling->coarse->system->particles;
     const size_t bytes = (size_t)from->own.count * sizeof(double[3]);
     memcpy(fine->particles->position, from->position, bytes);
     memcpy(fine->particles->velocity, from->velocity, bytes);
+    if (doubling->dt == 0) /* Hermite's clock starts anew */
+        fine->particles->header.time = from->header.time + began;
     DC_TRY(fine->table->restore(fine));
     doubling->fine->start(doubling->fine, step);
     return DC_OK;
@@ -99,7 +101,7 @@ static dc_status cover(const dc_step_doubling *doubling, double began, double un
                        double *length) {
     const double dt = doubling->dt;
     const int64_t step = dt > 0 ? llround(began / dt) : 0;
-    DC_TRY(restart_fine(doubling, 2 * step));
+    DC_TRY(restart_fine(doubling, 2 * step, began));
     if (dt > 0) {
         leap_to(doubling->fine, dt / 2, 2 * step, until);
         leap_to(doubling->coarse, dt, step, until);
@@ -163,13 +165,17 @@ static void summarize(const dc_step_doubling *doubling, const tally *tally,
 dc_status dc_double_steps(const dc_step_doubling *doubling, dc_doubling_errors *errors) {
     dc_system *coarse = doubling->coarse->system;
     const dc_external *external = doubling->external;
+    const dc_particles *particles = coarse->particles;
+    const double start = particles->header.time;
+    const int64_t every = dc_ceil_div(particles->header.total, DC_MOST_DOUBLED);
     tally tally = {0};
-    for (int64_t body = 0; body < coarse->particles->own.count; body++)
-        if (coarse->particles->mass[body] == 0)
+    for (int64_t body = 0; body < particles->own.count; body++)
+        if (external->changes ? (particles->own.first + body) % every == 0
+                              : particles->mass[body] == 0)
             tally.body[tally.count++] = body;
     *errors = (dc_doubling_errors){0};
     doubling->coarse->start(doubling->coarse, 0);
-    DC_TRY(measure(coarse, external, &tally, tally.first));
+    DC_TRY(measure(coarse, external, &tally, start, tally.first));
     memcpy(tally.coarse, tally.first, sizeof tally.coarse);
     double length = doubling->dt > 0 ? STRETCH_STEPS * doubling->dt : 0x1p-16 * doubling->span;
     for (int64_t stretch = 1;
@@ -179,8 +185,8 @@ dc_status dc_double_steps(const dc_step_doubling *doubling, dc_doubling_errors *
         energies before[DC_MOST_DOUBLED];
         memcpy(before, tally.coarse, (size_t)tally.count * sizeof *before);
         DC_TRY(cover(doubling, errors->span, until, &length));
-        DC_TRY(measure(doubling->fine->system, external, &tally, tally.fine));
-        DC_TRY(measure(coarse, external, &tally, tally.coarse));
+        DC_TRY(measure(doubling->fine->system, external, &tally, start + until, tally.fine));
+        DC_TRY(measure(coarse, external, &tally, start + until, tally.coarse));
         add_stretch(&tally, before, external->count);
         errors->span = until;
     }

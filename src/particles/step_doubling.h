@@ -1,4 +1,5 @@
 /* Measures what the time steps do to the energies of test particles, which carry none of a run's.
+ * In a potential that changes, a run's energy tells nothing, so any bodies are measured.
  *
  * One copy of the bodies takes the run's steps. Every few steps a second copy starts from it, and
  * covers the same stretch in steps of half the length. The differences in each particle's energy

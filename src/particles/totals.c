@@ -15,11 +15,14 @@ static void add_external(dc_exact_sum *sum, double mass, const double *velocity,
 void dc_whole_potentials(const dc_particles *particles, const dc_external *external,
                          double *whole) {
     for (int64_t body = 0; body < particles->own.count; body++)
-        whole[body] = particles->potential[body] +
-                      dc_external_pull(external, particles->position + 3 * body, NULL).potential;
+        whole[body] =
+            particles->potential[body] +
+            dc_external_pull(external, particles->position + 3 * body, NULL, particles->header.time)
+                .potential;
 }
 
-void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external) {
+void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
+                   double time) {
     dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
     for (int64_t body = 0; body < particles->own.count; body++) {
         const double *x = particles->position + 3 * body, *v = particles->velocity + 3 * body;
@@ -29,7 +32,7 @@ void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_ex
         if (particles->potential)
             dc_sum_add(&sum[DC_TOTAL_POTENTIAL], 0.5 * mass * particles->potential[body]);
         if (external->count && mass > 0)
-            add_external(sum, mass, v, dc_external_pull(external, x, v));
+            add_external(sum, mass, v, dc_external_pull(external, x, v, time));
         for (int axis = 0; axis < 3; axis++) {
             int j = (axis + 1) % 3, k = (axis + 2) % 3;
             dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], mass * v[axis]);
@@ -50,7 +53,7 @@ bool dc_totals_merge(dc_team *team, dc_totals *totals) {
 
 dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles,
                              const dc_external *external) {
-    dc_totals_sum(totals, particles, external);
+    dc_totals_sum(totals, particles, external, particles->header.time);
     if (!dc_totals_merge(team, totals))
         return dc_refuse(&team->error, "the input's energy or momentum lies beyond the range of "
                                        "doubles; use other units");
@@ -59,7 +62,7 @@ dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particle
         external->count ? totals->value[DC_TOTAL_KINETIC] : dc_totals_internal_kinetic(totals);
     if (totals->value[DC_TOTAL_MASS] == 0 && !external->count)
         dc_team_say(team, DC_WARNING, "no body has mass, so there are no forces");
-    if (binding > 0 && 2 * kinetic > 10 * binding)
+    if (dc_has_only_masses(external) && binding > 0 && 2 * kinetic > 10 * binding)
         dc_team_say(team, DC_WARNING,
                     "2K/|W| is %.3g, so the bodies are far from bound; is G = %g "
                     "right for these units? See --units and --G",
@@ -81,7 +84,7 @@ double dc_totals_internal_kinetic(const dc_totals *totals) {
 
 /* On a parabolic orbit the energy is zero but for rounding, and only its parts give a scale. */
 static double scale_of(double kinetic, double potential) {
-    double energy = fabs(kinetic + potential), parts = kinetic - potential;
+    double energy = fabs(kinetic + potential), parts = kinetic + fabs(potential);
     return energy > 1e-12 * parts ? energy : parts;
 }
 

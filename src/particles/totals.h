@@ -24,7 +24,8 @@ typedef struct {
 } dc_totals;
 
 /* Sums this rank's bodies. For any one thread, and not collective. */
-void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external);
+void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
+                   double time);
 
 /* Fills in the values. Returns false if one is not finite, as any such body makes it. */
 bool dc_totals_merge(dc_team *team, dc_totals *totals);

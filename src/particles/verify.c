@@ -93,6 +93,17 @@ static void add_external(plain_sum *sum, const dc_external_term *term, const dou
     sum->size += (double)(strength * hypotl(across, steeper * x[2]));
 }
 
+/* For the kinds that have no second form here. It shows a fault of the device, and no other. */
+static void add_as_host_does(plain_sum *sum, const dc_external *external, int index,
+                             const double x[3], double time) {
+    const dc_external one = {1, {external->term[index]}, external->force};
+    const dc_pull pull = dc_external_pull(&one, x, NULL, time);
+    for (int axis = 0; axis < 3; axis++) {
+        sum->acceleration[axis] += pull.acceleration[axis];
+        sum->size += fabs(pull.acceleration[axis]);
+    }
+}
+
 static double relative(double error, double size) {
     return error == 0 ? 0 : fabs(error / size);
 }
@@ -132,7 +143,10 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
     double errors[SAMPLES];
     for (int64_t k = 0; k < count; k++) {
         for (int i = 0; i < external->count; i++)
-            add_external(&sums[k], &external->term[i], probes[k].position);
+            if (external->term[i].kind < DC_EXTERNAL_BULGE)
+                add_external(&sums[k], &external->term[i], probes[k].position);
+            else
+                add_as_host_does(&sums[k], external, i, probes[k].position, particles->header.time);
         errors[k] = error_of(&probes[k], &sums[k]);
     }
     /* In single, rounding the positions costs a close pair more than the arithmetic does. */

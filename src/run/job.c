@@ -116,7 +116,9 @@ static dc_status check_line(dc_job *job) {
 dc_status dc_job_check_line(const dc_invocation *invocation, dc_error *error) {
     DC_SCOPED(dc_ledger_free) dc_ledger ledger = {0};
     dc_team alone = {.size = 1, .ledger = &ledger};
-    check_line(&(dc_job){&alone, invocation});
+    dc_job job = {&alone, invocation};
+    check_line(&job);
+    dc_arena_free(&job.arena);
     return dc_error_adopt(error, &alone.error);
 }
 

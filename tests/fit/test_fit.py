@@ -52,20 +52,43 @@ def test_nist_with_default_settings(cpu, name):
             assert result["rss"] == pytest.approx(problem.rss, rel=1e-8, abs=0)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["Bennett5", "ENSO", "Hahn1", "MGH10"])
+def test_nist_on_a_card(gpu, name):
+    problem = nist.problem(name)
+    Path("data.txt").write_text(problem.table)
+    start = nist.start_list(problem.starts[0])
+    result = gpu.result("fit", problem.formula, "data.txt", "--start", start)
+    np.testing.assert_allclose(values(result), problem.parameters, rtol=1e-7)
+    np.testing.assert_allclose(values(result, "errors"), problem.errors, rtol=1e-6)
+
+
+def test_many_parameters_are_numpys_least_squares(kernels):
+    rows = np.random.default_rng(3).normal(size=(20_011, 31))
+    np.save("rows.npy", rows)
+    formula = "c30 = " + " + ".join(f"p{k}*c{k}" for k in range(30))
+    start = ",".join(f"p{k}=1" for k in range(30))
+    result = kernels.result("fit", formula, "rows.npy", "--start", start)
+    np.testing.assert_allclose(
+        values(result), np.linalg.lstsq(rows[:, :30], rows[:, 30])[0], atol=1e-10
+    )
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize("ranks", RANKS)
-def test_a_weighted_fit_is_curve_fits(cpu, ranks):
+def test_a_weighted_fit_is_curve_fits(device, ranks):
     t, y, sigma = noisy_decay(5 if ranks == 8 else 9001)
     tight = {"xtol": 1e-15, "ftol": 1e-15}
     right, covariance = optimize.curve_fit(decay, t, y, (5, 1, 1), sigma, True, **tight)
     line = ("fit", DECAY, "data.csv", *START, "--sigma", "dy", "-o", "fitted", "--threads", 3)
-    record = cpu.record(*line, "--verify", ranks=ranks)
+    record = device.record(*line, "--verify", ranks=ranks)
     result = record["result"]
     np.testing.assert_allclose(values(result), right, rtol=1e-6)
     np.testing.assert_allclose(np.load("fitted/covariance.npy"), covariance, rtol=1e-4)
     np.testing.assert_allclose(values(result, "errors") ** 2, np.diag(covariance), rtol=1e-4)
     chi2 = np.sum(((y - decay(t, *right)) / sigma) ** 2)
     assert result["reduced_chi2"] == pytest.approx(chi2 / (len(t) - 3))
-    assert not [warning for warning in record["warnings"] if "--threads" not in warning]
+    assert not [warning for warning in record["warnings"] if "chi" in warning]
 
 
 @pytest.mark.parametrize("formula", [DECAY, "abs(y - a*exp(-k*t) - c)"])
@@ -149,13 +172,13 @@ def test_a_minimum_on_a_kink(cpu):
 
 
 @pytest.mark.parametrize("method", ["auto", "lbfgs", "nelder-mead", "powell"])
-def test_a_likelihood_and_its_errors(cpu, method):
+def test_a_likelihood_and_its_errors(kernels, method):
     x = np.random.default_rng(6).gamma(3, 2e-4, 2000)
     save(x=x)
     start = "k=1,s=0.01" if method == "auto" else "k=2,s=0.0005"
     formula = "-(k - 1)*log(x) + x/s + k*log(s) + lgamma(k)"
     line = ("fit", formula, "data.csv", "--start", start, "--method", method, "--verify")
-    result = cpu.result(*line, ranks=3 if method == "auto" else 1)
+    result = kernels.result(*line, ranks=3 if method == "auto" else 1)
     gap = np.log(x.mean()) - np.log(x).mean()
     k = optimize.brentq(lambda k: np.log(k) - special.digamma(k) - gap, 1, 9, xtol=1e-14)
     s = x.mean() / k

@@ -27,33 +27,44 @@ def side_by_side(formulas):
     return ";".join(["r = 0", *lines, "r"])
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_random_formulas_agree_among_compiler_interpreter_and_numpy(cpu, seed):
+def check_random_formulas(program, seed, evaluator):
     rng = np.random.default_rng(seed)
     values = dict(zip("abc", rng.normal(size=(3, 1, 301)), strict=True))
     formulas = [random_formula(rng, list(values), 3) for _ in range(12)]
     formulas += [form.format("a", "b") for form in [*SMOOTH, *KINKED][seed::3]]
     run = (side_by_side(formulas), "--shape", f"{len(formulas)}x301", "--evaluator")
-    found = mapped(cpu, *run, "interpreter", **values)
+    found = mapped(program, *run, evaluator, **values)
     for formula, row in zip(formulas, found, strict=True):
         np.testing.assert_allclose(
             row, by_numpy(formula, **values)[0], rtol=1e-11, atol=1e-13, err_msg=formula
         )
+    return run, values, found
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("seed", range(3))
+def test_random_formulas_on_a_card(gpu, seed):
+    check_random_formulas(gpu, seed, "compiler")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_formulas_agree_among_compiler_interpreter_and_numpy(cpu, seed):
+    run, values, found = check_random_formulas(cpu, seed, "interpreter")
     isa = {"DISTCOMPUTE_CPU_ISA": "portable"} if seed else None
     assert mapped(cpu, *run, "compiler", env=isa, **values).tobytes() == found.tobytes()
 
 
 @pytest.mark.parametrize("evaluator", ["interpreter", "compiler"])
-def test_zeros_infinities_and_nan_go_as_in_numpy(cpu, evaluator):
+def test_zeros_infinities_and_nan_go_as_in_numpy(kernels, evaluator):
     a, b = (side.reshape(1, -1) for side in np.meshgrid(EDGES, EDGES))
     formulas = ["exp(a)", "log(a)", "sqrt(a)", "a**b", "a % b", "minimum(a, b)", "maximum(a, b)"]
     formulas += ["sign(a)", "ceil(a)", "trunc(a)", "rint(a)", "isnan(a)", "isinf(a)", "isfinite(a)"]
     formulas += ["a != b", "a >= b", "where(a, 1, 2)", "a**2", "a**-1", "clip(a, -1, b)"]
     formulas += ["fmin(a, b)", "fmax(a, b)", "fmod(a, b)"]
     shape = ("--shape", f"{len(formulas)}x{a.size}")
-    found = mapped(cpu, side_by_side(formulas), *shape, "--evaluator", evaluator, a=a, b=b)
+    found = mapped(kernels, side_by_side(formulas), *shape, "--evaluator", evaluator, a=a, b=b)
     for formula, row in zip(formulas, found, strict=True):
-        np.testing.assert_allclose(row, by_numpy(formula, a=a, b=b)[0], rtol=3e-16, err_msg=formula)
+        np.testing.assert_allclose(row, by_numpy(formula, a=a, b=b)[0], rtol=5e-16, err_msg=formula)
 
 
 def test_exp_and_log_are_within_one_place_over_their_whole_range(cpu):

@@ -187,7 +187,24 @@ def test_bad_input(cpu):
         assert cause in cpu.refusal("map", *line)
 
 
-def test_a_card_is_not_claimed(lazy):
-    record = lazy.record("map", "i0", "--shape", 4)
+def test_the_interpreter_does_not_claim_a_card(lazy):
+    record = lazy.record("map", "i0", "--shape", 4, "--evaluator", "interpreter")
     assert (record["device"], record["result"]["sum"]) == ("cpu", 6)
-    assert "no kernels for a card" in record["notes"][0]
+    assert "a card has no interpreter" in record["notes"][0]
+
+
+def test_a_card_takes_tiles_that_several_threads_load(device):
+    rng = np.random.default_rng(0)
+    a, c = rng.normal(size=(211, 157)), rng.normal(size=157)
+    a[7, 9] = np.inf
+    np.save("a.npy", a)
+    np.save("c.npy", c)
+    line = ("map", "exp(a)*b + sin(c) - a[1,-1] + i0", "a=a.npy", "b=2.5", "c=c.npy", "--verify")
+    right = np.exp(a) * 2.5 + np.sin(c) - shifted(a, (1, -1), "insulated") + np.c_[:211]
+    for ranks in (1, 3):
+        how = ("--threads", 5 - ranks, "--memory", f"{900 * ranks}K", "-o", f"{ranks}.npy")
+        record = device.record(*line, *how, ranks=ranks)
+        assert record["result"]["infinite"] == 2
+        assert bool(record["pipeline"]["gpu_tiles"]) == (device.backend != "cpu")
+    assert Path("1.npy").read_bytes() == Path("3.npy").read_bytes()
+    np.testing.assert_allclose(np.load("3.npy"), right, rtol=1e-14, atol=1e-13)

@@ -15,8 +15,8 @@ REDUCTIONS = {name: getattr(np, name) for name in ("sum", "min", "max", "argmin"
 REDUCTIONS["logsumexp"] = logsumexp
 
 
-def paired(cpu, formula, *line, output="out.npy", **how):
-    cpu.run("pairs", formula, "x.npy", "y.npy", *line, "-o", output, "--force", "--verify", **how)
+def paired(program, formula, *line, output="out.npy", **how):
+    program.run("pairs", formula, "x.npy", "y.npy", *line, "-o", output, "--force", "--verify", **how)
     return np.load(output) if output.endswith("npy") else None
 
 
@@ -44,9 +44,9 @@ def test_any_ranks_threads_and_instruction_sets_give_the_same_bits(cpu, how):
 
 
 @pytest.mark.parametrize("how", REDUCTIONS)
-def test_each_reduction_with_each_name(cpu, how):
+def test_each_reduction_with_each_name(kernels, how):
     x, y = points(301, 777, 37)
-    found = paired(cpu, "200*(d - dot/9) + x0*y36 + (i - j)/99", "--reduce", how, ranks=2)
+    found = paired(kernels, "200*(d - dot/9) + x0*y36 + (i - j)/99", "--reduce", how, ranks=2)
     terms = 200 * (cdist(x, y) - x @ y.T / 9) + np.outer(x[:, 0], y[:, 36])
     right = REDUCTIONS[how](terms + (np.arange(301)[:, None] - np.arange(777)) / 99, axis=1)
     assert found.dtype == right.dtype
@@ -61,16 +61,16 @@ def test_tight_clusters_far_from_the_origin(cpu):
     np.testing.assert_allclose(paired(cpu, "exp(-d2)"), right, rtol=1e-13)
 
 
-def test_ties_go_to_the_first_row_and_nan_is_told(cpu):
+def test_ties_go_to_the_first_row_and_nan_is_told(kernels):
     np.save("x.npy", [1.0, 2, -1, 9])
     np.save("y.npy", np.arange(900) % 3)
     formula = "where(x0 == 9, inf, abs(sqrt(x0)^2 - y0))"
-    assert paired(cpu, formula, "--reduce", "argmin", ranks=3).tolist() == [1, 2, -1, 0]
+    assert paired(kernels, formula, "--reduce", "argmin", ranks=3).tolist() == [1, 2, -1, 0]
     for how in ("sum", "max", "logsumexp"):
         line = ("pairs", formula, "x.npy", "y.npy", "--reduce", how, "--verify")
-        result = cpu.result(*line, "-o", f"{how}.npy")
+        result = kernels.result(*line, "-o", f"{how}.npy")
         assert (result["nan"], result["infinite"]) == (1, 1)
-    assert np.all(paired(cpu, "-inf", "--reduce", "logsumexp") == -np.inf)
+    assert np.all(paired(kernels, "-inf", "--reduce", "logsumexp") == -np.inf)
 
 
 @pytest.mark.parametrize("output", ["out.h5", "out.nc", "out.csv"])

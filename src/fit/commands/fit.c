@@ -1,4 +1,5 @@
 #include "fit/commands/fitting.h"
+#include "fit/passes.h"
 #include "learn/commands/description.h"
 #include "learn/commands/learning.h"
 #include "run/long_run.h"
@@ -13,9 +14,14 @@
 
 static dc_memory_need need_of(const void *problem, int ranks) {
     const dc_fit *fit = problem;
-    return (dc_memory_need){
-        dc_row_tiles_bytes(dc_ceil_div(fit->row_count, ranks), fit->rows.fields)};
+    const int64_t rows = dc_row_tiles_bytes(dc_ceil_div(fit->row_count, ranks), fit->rows.fields);
+    const dc_memory_need card = dc_passes_card_need();
+    return dc_job_on_gpu(fit->job) ? (dc_memory_need){rows + card.host, rows + card.device}
+                                   : (dc_memory_need){rows};
 }
+
+/* A fit takes about so many passes. */
+#define USUAL_PASSES 10
 
 static dc_status plan(dc_fitting *fitting) {
     dc_job *job = fitting->arrays.job;
@@ -27,8 +33,9 @@ static dc_status plan(dc_fitting *fitting) {
     if (job->folder.path)
         DC_TRY(dc_run_folder_plan(job->team, &job->folder,
                                   (dc_folder_plan){{FOLDER_BYTES, FOLDER_BYTES}}));
-    job->cpu_only = true;
-    DC_TRY(dc_arrays_take_device(&fitting->arrays, DC_FORMULAS_ON_CPU));
+    const double cost = USUAL_PASSES * (double)fit->row_count *
+                        (dc_formula_cost(&fit->graph, fit->cost) + fit->size * fit->size);
+    DC_TRY(dc_arrays_take_device(&fitting->arrays, dc_why_formula_on_cpu(job, cost)));
     DC_TRY(dc_job_check_memory(job, need_of, fit));
     return dc_arrays_begin(
         &fitting->arrays,
@@ -158,7 +165,6 @@ static dc_status check_line(dc_job *job) {
     dc_fitting *fitting = new_fitting(job);
     if (fitting)
         dc_fitting_read_line(fitting);
-    dc_arena_free(&job->arena);
     return job->team->error.status;
 }
 

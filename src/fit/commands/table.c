@@ -79,7 +79,7 @@ static dc_status check_sigma(dc_fitting *fitting) {
     double tile[DC_TILE_ROWS], *results = tile;
     for (int64_t first = 0; first < fit->rows.own.count; first += DC_TILE_ROWS) {
         const int64_t count = dc_fit_tile(fit, first, columns);
-        dc_evaluator_run(&sigma, count, columns, fit->graph.numbers, &results);
+        dc_formula_run(&sigma.code, count, columns, fit->graph.numbers, &results);
         for (int64_t i = 0; i < count; i++)
             if (!(tile[i] > 0 && isfinite(tile[i])))
                 return dc_refuse(error,

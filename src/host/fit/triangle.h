@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/backend.h"
-#include "kernels/formula/program.h"
+#include "kernels/formula/tiles.h"
 
 /* Between a tile's columns. A power of two would map them all to the same lines of the cache. */
 enum { DC_COLUMN_STRIDE = DC_TILE_ROWS + 8 };

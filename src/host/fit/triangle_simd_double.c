@@ -1,8 +1,6 @@
 #include "host/fit/triangle.h"
 #include "host/simd.h"
-
-/* Below this, a column's squares have lost their digits. It is then as good as zero. */
-#define LEAST_SQUARE 1e-290
+#include "kernels/fit/pass.h"
 
 /* A product keeps so many sums, so that each need not wait for the last. */
 enum { SUMS = 4, STEP = SUMS * LANES, STRIDE = DC_COLUMN_STRIDE / LANES };
@@ -35,7 +33,7 @@ static void absorb(double *triangle, int width, double *tile, int64_t rows) {
         const vector *column = (vector *)tile + k * STRIDE;
         const double square = dot(column, column, vectors);
         double *row = triangle + k * width;
-        if (square < LEAST_SQUARE)
+        if (square < DC_LEAST_SQUARE)
             continue;
         const double diagonal = -copysign(sqrt(row[k] * row[k] + square), row[k]);
         const double head = row[k] - diagonal;

@@ -15,4 +15,5 @@ typedef struct {
                    dc_partial *partial);
 } dc_pair_loops;
 
-const dc_pair_loops *dc_host_pair_loops(dc_isa isa);
+/* The kernel pairs_meet, for rows in the host's memory. */
+void dc_host_pairs_meet(dc_isa isa, const dc_pairs_job *job);

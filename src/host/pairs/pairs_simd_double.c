@@ -47,14 +47,6 @@ FOLD(sum_of, ADD)
 FOLD(least_of, MIN)
 FOLD(largest_of, MAX)
 
-/* Knuth's sum of two numbers, with its exact error. */
-static void add(dc_partial *partial, double term) {
-    const double sum = partial->value + term, taken = sum - partial->value;
-    if (isfinite(sum))
-        partial->rest += (partial->value - (sum - taken)) + (term - taken);
-    partial->value = sum;
-}
-
 static void add_exponentials(dc_partial *partial, double *terms) {
     const double before = partial->value, top = dc_do_MAX(before, largest_of(terms), 0);
     partial->value = top;
@@ -71,7 +63,7 @@ static void reduce(dc_pair_reduction how, double *terms, int64_t count, int64_t 
     for (int64_t i = count; i < DC_TILE_ROWS; i++)
         terms[i] = dc_no_terms(how).value;
     if (how == DC_PAIRS_SUM) {
-        add(partial, sum_of(terms));
+        dc_merge_tile(how, partial, (dc_partial){sum_of(terms)});
     } else if (how == DC_PAIRS_LOGSUMEXP) {
         add_exponentials(partial, terms);
     } else {

@@ -6,5 +6,5 @@ enum { THREADED = 2048 };
 DC_KERNEL(external_pull) {
 #pragma omp parallel for if (job->bodies.count > THREADED)
     for (int64_t body = 0; body < job->bodies.count; body++)
-        dc_add_external_pull(job, body);
+        dc_add_external_pull(job, body, true);
 }

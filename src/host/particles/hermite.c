@@ -104,7 +104,7 @@ DC_KERNEL(hermite_pull) {
 
 static void correct_some(const dc_hermite_job *job, dc_isa isa, dc_range places) {
     for (int64_t place = places.first; place < dc_range_end(places); place++)
-        dc_correct_target(job, place);
+        dc_correct_target(job, place, true);
 }
 
 DC_KERNEL(hermite_correct) {

@@ -7,13 +7,28 @@
 #include "io/particles/extras.h"
 #include "io/particles/units.h"
 
+#include <string.h>
+
 /* GADGET's types: 0 is gas, 1 halo, 2 disc, 3 bulge, 4 stars. Newer codes have more than six. */
 enum { DC_TYPES = 16, DC_GAS = 0, DC_HALO = 1, DC_DISC = 2, DC_BULGE = 3, DC_STARS = 4 };
 
 #define DC_MOST_BODIES (INT64_C(1) << 36)
 
 /* Room for 16 external potentials. */
-enum { DC_POTENTIALS_SIZE = 2048 };
+enum { DC_POTENTIALS_SIZE = 4096 };
+
+#define DC_FORMULA_PREFIX "formula:"
+
+/* The length of the first of some potentials. A formula may hold spaces, so it comes last. */
+static inline int dc_potential_length(const char *potentials) {
+    const bool formula = !strncmp(potentials, DC_FORMULA_PREFIX, strlen(DC_FORMULA_PREFIX));
+    return (int)strcspn(potentials, formula ? "" : " ");
+}
+
+static inline const char *dc_next_potential(const char *potentials) {
+    potentials += dc_potential_length(potentials);
+    return potentials + strspn(potentials, " ");
+}
 
 /* Under either kernel, a softening ε gives a pair at one point the potential of a distance ε. */
 typedef enum { DC_KERNEL_PLUMMER, DC_KERNEL_SPLINE } dc_softening_kernel;

@@ -28,9 +28,8 @@ static void format_signature(const dc_particle_header *header, char *text) {
             dc_append(text, HEADER_BYTES, " %s=%s", dc_cosmology_names[i],
                       dc_say_real(header->cosmology.number[i]).text);
     }
-    dc_tokens potentials = dc_tokens_of(dc_span_of(header->potentials), ' ');
-    for (dc_span one; *header->potentials && dc_tokens_next(&potentials, &one);)
-        dc_append(text, HEADER_BYTES, "\n" DC_TEXT_POTENTIAL "%.*s", (int)one.length, one.text);
+    for (const char *one = header->potentials; *one; one = dc_next_potential(one))
+        dc_append(text, HEADER_BYTES, "\n" DC_TEXT_POTENTIAL "%.*s", dc_potential_length(one), one);
     dc_append(text, HEADER_BYTES, "\n# ");
 }
 

@@ -4,7 +4,7 @@
 
 #define FIRST_SAMPLE (256 * DC_KIB)
 #define LAST_SAMPLE (16 * DC_MIB)
-enum { PREAMBLE_LINES = 100, PREAMBLE_BYTES = 4096 };
+enum { PREAMBLE_LINES = 100, PREAMBLE_BYTES = 16384 };
 
 /* Whether a line behind a comment's mark is a whole row, if the mark is part of its label. */
 static bool is_labelled_row(const dc_layout *layout, dc_span line, bool needs_value) {
@@ -136,8 +136,8 @@ static dc_status keep_preamble(dc_reading *reading, dc_arena *arena, dc_error *e
         layout->titles += dc_kind_of_line(layout, record->text) == DC_LINE_CELLS &&
                           record->line != layout->header_line && record->line != layout->units_line;
         if (i < PREAMBLE_LINES)
-            dc_append(preamble, PREAMBLE_BYTES, "%.*s\n", (int)dc_min(record->text.length, DC_KIB),
-                      record->text.text);
+            dc_append(preamble, PREAMBLE_BYTES, "%.*s\n",
+                      (int)dc_min(record->text.length, 4 * DC_KIB), record->text.text);
     }
     layout->preamble = preamble;
     return error->status;

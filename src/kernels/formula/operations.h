@@ -1,12 +1,21 @@
-/* The operations of a formula, on doubles.
+/* The operations of a formula.
  *
  * This text is also the start of every compiled formula, so it includes nothing of the project's.
- * Compiled and interpreted formulas therefore have the same bits. */
+ * Compiled and interpreted formulas therefore have the same bits. A card has functions of its own,
+ * and may work in float. */
 #pragma once
 
 #include <math.h>
 
+#ifdef __CUDACC__
+#define DC_ARITHMETIC static __host__ __device__ __forceinline__
+#define DC_BUILTIN(name) name
+#define dc_exp exp
+#define dc_log log
+#define dc_log_gamma lgamma
+#else
 #define DC_ARITHMETIC static inline __attribute__((always_inline))
+#define DC_BUILTIN(name) __builtin_##name
 
 typedef union {
     double real;
@@ -64,21 +73,27 @@ DC_ARITHMETIC double dc_log(double x) {
     return x > 0 ? finite : outside;
 }
 
-/* With the sign of b, as in Python. */
-DC_ARITHMETIC double dc_modulo(double a, double b) {
-    const double rest = fmod(a, b);
-    return rest == 0 ? __builtin_copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
 DC_ARITHMETIC double dc_log_gamma(double x) {
     int sign;
     return lgamma_r(x, &sign);
 }
+#endif
+
+#ifndef DC_NUMBER
+#define DC_NUMBER double
+#endif
+typedef DC_NUMBER dc_number;
+
+/* With the sign of b, as in Python. */
+DC_ARITHMETIC double dc_modulo(double a, double b) {
+    const double rest = fmod(a, b);
+    return rest == 0 ? DC_BUILTIN(copysign)(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
 
 /* The first derivative of lgamma, or the second. Reflection and recurrence lead to x >= 16, where
  * the asymptotic series is good to rounding. */
-static inline double dc_polygamma(int second, double x) {
-    const double pi = 0x1.921fb54442d18p1, turn = pi * (x - __builtin_rint(x));
+DC_ARITHMETIC double dc_polygamma(int second, double x) {
+    const double pi = 0x1.921fb54442d18p1, turn = pi * (x - DC_BUILTIN(rint)(x));
     double y = x < 0 ? 1 - x : x, sum = 0;
     while (y < 16) {
         sum += second ? 1 / (y * y) : -1 / y;
@@ -112,11 +127,11 @@ static inline double dc_polygamma(int second, double x) {
     X(WHERE, 3, a != 0 ? b : c) \
     X(MIN, 2, a < b ? a : a != a ? a : b) \
     X(MAX, 2, a > b ? a : a != a ? a : b) \
-    X(ABS, 1, __builtin_fabs(a)) \
+    X(ABS, 1, DC_BUILTIN(fabs)(a)) \
     X(SIGN, 1, a > 0 ? 1 : a < 0 ? -1 : a + 0) \
-    X(FLOOR, 1, __builtin_floor(a)) \
-    X(ROUND, 1, __builtin_rint(a)) \
-    X(SQRT, 1, __builtin_sqrt(a)) \
+    X(FLOOR, 1, DC_BUILTIN(floor)(a)) \
+    X(ROUND, 1, DC_BUILTIN(rint)(a)) \
+    X(SQRT, 1, DC_BUILTIN(sqrt)(a)) \
     X(CBRT, 1, cbrt(a)) \
     X(HYPOT, 2, hypot(a, b)) \
     X(EXP, 1, dc_exp(a)) \
@@ -147,7 +162,7 @@ static inline double dc_polygamma(int second, double x) {
 // clang-format on
 
 #define DC_DEFINE_OPERATION(name, operands, value)                                                 \
-    DC_ARITHMETIC double dc_do_##name(double a, double b, double c) {                              \
+    DC_ARITHMETIC dc_number dc_do_##name(dc_number a, dc_number b, dc_number c) {                  \
         return value;                                                                              \
     }
 DC_OPERATIONS(DC_DEFINE_OPERATION)

@@ -102,7 +102,8 @@ typedef struct {
     dc_target_sums *sums;
 
     double eta, tick, longest_step;
-    double mass; /* of all bodies, in the frame's units */
+    double start; /* the time of tick 0 */
+    double mass;  /* of all bodies, in the frame's units */
     double inverse_length, inverse_speed, acceleration_unit, jerk_unit, potential_unit;
     dc_external external;
 } dc_hermite_job;

@@ -42,13 +42,29 @@ DC_INLINE double dc_encounter_step(const dc_hermite_job *job, const dc_own_gravi
     return dc_at_most(4 * sqrt(job->eta), 0.5) / (own->closing * job->tick);
 }
 
+/* The shortest time that the motion itself shows. Without any, it is shorter than any run needs. */
+DC_INLINE double dc_motion_time(const dc_pull *pull, const double position[3],
+                                const double velocity[3]) {
+    const double r = dc_norm(position), v = dc_norm(velocity), a = dc_norm(pull->acceleration);
+    const double times[] = {r / v, sqrt(r / a), a / dc_norm(pull->jerk),
+                            sqrt(v / dc_norm(pull->jerk))};
+    double least = INFINITY;
+    for (int i = 0; i < DC_COUNT(times); i++)
+        least = times[i] > 0 && times[i] < least ? times[i] : least;
+    return least < INFINITY ? least : 0x1p-64;
+}
+
 /* Aarseth's criterion needs a step behind it. So the first is far below every time scale at hand,
  * and the next ones double from there. fmin passes over the NaN of a scale that is 0 / 0. */
 DC_INLINE double dc_first_step(const dc_hermite_job *job, const dc_own_gravity *own,
-                               const double position[3], const double velocity[3]) {
+                               const dc_pull *whole, const double position[3],
+                               const double velocity[3]) {
     const double force = dc_norm(own->pull.acceleration) + own->size;
     double scale = fmin(force / dc_norm(own->pull.jerk), sqrt(fabs(own->pull.potential)) / force);
-    for (int i = 0; i < job->external.count; i++) {
+    if (!dc_has_only_masses(&job->external))
+        scale = fmin(scale, dc_motion_time(whole, position, velocity));
+    for (int i = 0; i < job->external.count && job->external.term[i].kind < DC_EXTERNAL_LOGARITHMIC;
+         i++) {
         const dc_external_term *term = &job->external.term[i];
         const double length = dc_norm(position) + term->a + term->b;
         scale = fmin(scale, length / fmax(dc_norm(velocity), sqrt(term->GM / length)));

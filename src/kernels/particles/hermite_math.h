@@ -207,11 +207,12 @@ DC_INLINE void dc_take_step(const dc_hermite_job *job, int64_t slot, const dc_ow
     dc_keep_forces(state, slot, own, pull);
 }
 
-DC_INLINE void dc_correct_target(const dc_hermite_job *job, int64_t place) {
+DC_INLINE void dc_correct_target(const dc_hermite_job *job, int64_t place, bool with_formula) {
     const int64_t slot = job->targets[place].slot;
     const dc_own_gravity own = dc_take_gravity(job, job->sums + place, slot);
     dc_phase_point point = dc_predict(job, slot);
-    dc_pull pull = dc_external_pull(&job->external, point.position, point.velocity);
+    dc_pull pull = dc_sum_pulls(&job->external, point.position, point.velocity,
+                                job->start + dc_hermite_time(job) * job->tick, with_formula);
     for (int axis = 0; axis < 3; axis++) {
         pull.acceleration[axis] += own.pull.acceleration[axis];
         pull.jerk[axis] += own.pull.jerk[axis];
@@ -223,7 +224,7 @@ DC_INLINE void dc_correct_target(const dc_hermite_job *job, int64_t place) {
     if (job->stage == DC_HERMITE_START) {
         dc_keep_forces(&job->state, slot, &own, &pull);
         job->state.step[slot] =
-            own.fits ? dc_first_step(job, &own, point.position, point.velocity) : 0;
+            own.fits ? dc_first_step(job, &own, &pull, point.position, point.velocity) : 0;
     }
     if (job->stage == DC_HERMITE_LOOK)
         dc_correct(&job->state, slot, dc_time_ahead(job, slot), &pull, &point);

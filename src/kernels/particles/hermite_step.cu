@@ -39,10 +39,10 @@ __global__ void predict(const __grid_constant__ dc_hermite_job job) {
     dc_predict_body(&job, body, place);
 }
 
-__global__ void correct(const __grid_constant__ dc_hermite_job job) {
+template <bool FORMULA> __global__ void correct(const __grid_constant__ dc_hermite_job job) {
     const int64_t count = dc_hermite_count(&job);
     for (int64_t place = first_item(); place < count; place += item_stride())
-        dc_correct_target(&job, place);
+        dc_correct_target(&job, place, FORMULA);
 }
 
 void launch(void (*kernel)(dc_hermite_job), dc_device *device, dc_stream stream,
@@ -64,5 +64,6 @@ DC_KERNEL(hermite_predict) {
 }
 
 DC_KERNEL(hermite_correct) {
-    launch(correct, device, stream, job, MOST_CORRECTING_BLOCKS);
+    launch(job->external.force.count ? correct<true> : correct<false>, device, stream, job,
+           MOST_CORRECTING_BLOCKS);
 }

@@ -26,6 +26,17 @@ static void set_captions(dc_mapping *mapping) {
                    &job->team->error);
 }
 
+/* What it costs to take one value to or from a card, in the units of dc_formula_cost. */
+#define COPY_COST 40.0
+
+static const char *why_cpu(dc_job *job, const dc_formula_map *map) {
+    const double saved =
+        dc_formula_cost(&map->graph, map->root) - COPY_COST * (map->operand_count + 1);
+    const char *why = dc_why_formula_on_cpu(job, saved * (double)dc_shape_bytes(&map->shape, 1));
+    return saved > 0 || job->cpu_only ? why
+                                      : "the formula costs less than copying its data to a card";
+}
+
 static dc_status plan(dc_mapping *mapping, dc_map_tiles *tiles) {
     dc_arrays *arrays = &mapping->arrays;
     dc_job *job = arrays->job;
@@ -33,9 +44,8 @@ static dc_status plan(dc_mapping *mapping, dc_map_tiles *tiles) {
     const bool writes = dc_job_has(job, &dc_opt_output);
     dc_result_shape(job, &map->shape);
     set_captions(mapping);
-    job->cpu_only = true;
     map->precision = writes ? map->precision : DC_DOUBLE;
-    DC_TRY(dc_arrays_prepare(arrays, &map->shape, DC_FORMULAS_ON_CPU));
+    DC_TRY(dc_arrays_prepare(arrays, &map->shape, why_cpu(job, map)));
     dc_evaluator_create(&map->evaluator, job, &map->graph, &map->root, 1);
     DC_TRY(dc_team_agree(job->team));
     *tiles = dc_formula_map_plan(map, arrays->budget);
@@ -44,11 +54,11 @@ static dc_status plan(dc_mapping *mapping, dc_map_tiles *tiles) {
          operand++)
         if (operand->array)
             bytes += dc_shape_bytes(&operand->shape, dc_real_bytes(operand->array->precision));
-    return dc_arrays_begin(arrays,
-                           (dc_array_plan){dc_pipeline_need(&tiles->tiling.pipeline, false),
-                                           dc_ceil_div(dc_map_tile_count(tiles), job->team->size),
-                                           tiles->tiling.tile_rows, tiles->tiling.tile_columns,
-                                           bytes, writes ? &map->shape : NULL, map->precision});
+    return dc_arrays_begin(
+        arrays, (dc_array_plan){dc_pipeline_need(&tiles->tiling.pipeline, arrays->budget.gpu),
+                                dc_ceil_div(dc_map_tile_count(tiles), job->team->size),
+                                tiles->tiling.tile_rows, tiles->tiling.tile_columns, bytes,
+                                writes ? &map->shape : NULL, map->precision});
 }
 
 static void report(dc_job *job, const dc_map_summary *summary, int64_t size) {
@@ -100,7 +110,8 @@ static dc_status run(dc_mapping *mapping) {
     for (int i = 0; i < mapping->request.named_count; i++)
         DC_TRY(dc_array_prepare(team, &mapping->named[i]));
     const int64_t size = dc_shape_bytes(&map->shape, 1);
-    DC_TRY(dc_evaluator_speed_up(&map->evaluator, job, (double)size));
+    const dc_card_frame frame = dc_formula_map_frame(map);
+    DC_TRY(dc_evaluator_speed_up(&map->evaluator, job, (double)size, &frame));
     dc_map_summary summary;
     map->drops_nan = dc_job_has(job, &dc_opt_drop_missing);
     DC_TRY(dc_formula_map_run(job, map, &tiles, writes ? &arrays->sink : NULL, &summary,

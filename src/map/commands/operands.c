@@ -10,6 +10,7 @@ static dc_operand *add_operand(dc_mapping *mapping, dc_symbol *symbol, const dc_
     dc_operand *operand = &map->operands[map->operand_count++];
     *operand = (dc_operand){dc_symbol_index(&map->graph, symbol), array, .column = column,
                             .beyond = mapping->request.beyond};
+    map->graph.places[operand->symbol] = map->operand_count - 1;
     symbol->open = false;
     symbol->varies = true;
     return operand;

@@ -9,8 +9,8 @@ static void add_name(dc_pairs *pairs, dc_symbol *symbol, dc_pair_source source, 
         dc_bind_number(&pairs->graph, symbol, 0);
     else
         dc_bind_varying(&pairs->graph, symbol);
-    pairs->names[pairs->name_count++] =
-        (dc_pair_name){dc_symbol_index(&pairs->graph, symbol), source, field};
+    pairs->graph.places[dc_symbol_index(&pairs->graph, symbol)] =
+        (int)(source + DC_PAIR_SOURCES * field);
 }
 
 static void add_vector(dc_pairing *pairing, dc_symbol *symbol, dc_pair_vector vector) {
@@ -196,8 +196,6 @@ static dc_status parse(dc_pairing *pairing) {
         dc_parse_formula(graph, "d = sqrt(d2); d", &pairing->statement);
     DC_TRY(dc_parse_formula(graph, line->formula, &pairing->statement));
     pairs->root = pairing->statement.right;
-    pairs->names =
-        dc_arena_alloc(&job->arena, graph->symbol_count, sizeof *pairs->names, graph->error);
     pairing->vectors =
         dc_arena_alloc(&job->arena, graph->symbol_count, sizeof *pairing->vectors, graph->error);
     pairing->named = dc_arena_alloc(&job->arena, line->named_count, sizeof(dc_array), graph->error);

@@ -1,10 +1,15 @@
 #include "formula/results.h"
+#include "pairs/card.h"
 #include "pairs/commands/pairing.h"
 #include "run/resources.h"
 
 static DC_DEFINE_OPTION(opt_reduce, "Formula", "reduce", DC_CHOICE, "HOW",
                         "what to make of the terms of a row of X", "sum",
                         DC_CHOICES("sum", "min", "max", "argmin", "argmax", "logsumexp"));
+
+static DC_DEFINE_OPTION(opt_precision, "Running", "precision", DC_CHOICE, "NAME",
+                        "of the terms on a card; the CPU always takes double", "double",
+                        DC_CHOICES("single", "double"));
 
 static dc_status plan(dc_pairing *pairing) {
     dc_arrays *arrays = &pairing->arrays;
@@ -14,8 +19,11 @@ static dc_status plan(dc_pairing *pairing) {
     dc_result_shape(job, &shape);
     arrays->captions.labelled = arrays->input;
     dc_name_result(&arrays->captions, pairing->statement.left_text, &job->arena, &job->team->error);
-    job->cpu_only = true;
-    DC_TRY(dc_arrays_prepare(arrays, &shape, DC_FORMULAS_ON_CPU));
+    const double cost = (double)pairs->x_rows * (double)pairs->y_rows *
+                        (dc_formula_cost(&pairs->graph, pairs->root) + 2 * (double)pairs->x.fields);
+    DC_TRY(dc_arrays_prepare(arrays, &shape, dc_why_formula_on_cpu(job, cost)));
+    pairs->has_card = dc_job_on_gpu(job);
+    pairs->single = pairs->has_card && dc_job_integer(job, &opt_precision) == DC_SINGLE;
     dc_evaluator_create(&pairs->evaluator, job, &pairs->graph, &pairs->root, 1);
     DC_TRY(dc_team_agree(job->team));
     DC_TRY(dc_job_check_memory(job, dc_pairs_need, pairs));
@@ -62,7 +70,13 @@ static dc_status pair_up(dc_pairing *pairing) {
     const double count = (double)pairs->x_rows * (double)pairs->y_rows;
     double *results =
         dc_arena_alloc(&job->arena, pairs->x.own.count, sizeof *results, &job->team->error);
-    DC_TRY(dc_evaluator_speed_up(&pairs->evaluator, job, count));
+    const dc_card_frame frame = dc_pairs_frame(job->team, pairs);
+    const double began = dc_now();
+    DC_TRY(dc_evaluator_speed_up(&pairs->evaluator, job, count, &frame));
+    arrays->started += dc_now() - began; /* the rate leaves the compiler out */
+    pairs->single &= pairs->evaluator.card != NULL;
+    json_object_set_new(job->options, opt_precision.name,
+                        json_string(pairs->single ? "single" : "double"));
     DC_TRY(dc_pairs_run(job, pairs, results));
     DC_TRY(write_results(pairing, results));
     DC_TRY(dc_arrays_end(arrays, count, "pairs/s"));
@@ -99,7 +113,8 @@ const dc_command dc_pairs_command = {
          "distcompute pairs d random:2000x3 random:9000x3 --reduce argmin -o nearest.npy"},
     .takes_formula = true,
     .inputs = 2,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_reduce, DC_ARRAY_OPTIONS, &dc_opt_evaluator),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_reduce, DC_ARRAY_OPTIONS, &opt_precision,
+                                  &dc_opt_evaluator),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

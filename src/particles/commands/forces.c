@@ -37,7 +37,7 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     dc_gravity_report(job, gravity, &totals);
     dc_gravity_report_work(job, gravity);
     if (dc_job_has(job, &dc_opt_verify))
-        DC_TRY(dc_gravity_verify(job, gravity));
+        DC_TRY(dc_gravity_verify(job, gravity, gravity->bodies.particles.header.time));
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     if (gravity->surroundings.external.count)
         dc_whole_potentials(&gravity->bodies.particles, &gravity->surroundings.external,

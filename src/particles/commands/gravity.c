@@ -3,6 +3,7 @@
 #include "particles/commands/method.h"
 #include "particles/commands/test_particles.h"
 #include "particles/external_force.h"
+#include "particles/potential_formula.h"
 #include "particles/verify.h"
 #include "run/record.h"
 #include "run/resources.h"
@@ -43,7 +44,7 @@ static dc_memory_need need(const void *problem, int ranks) {
     if (gravity->eta > 0)
         sum = dc_hermite_need(total, ranks);
     sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
-    if (gravity->checks_test_particles && gravity->test_particles) {
+    if (dc_gravity_doubles_steps(gravity)) {
         const dc_memory_need more =
             dc_test_particles_need(gravity, total - gravity->test_particles, ranks);
         sum.host += more.host;
@@ -72,8 +73,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     dc_gravity_settle_method(job, gravity, counts[SOURCES]);
     gravity->test_particles = particles->header.total - counts[SOURCES];
     /* The first plan knew neither the method nor the test particles. */
-    if (dc_gravity_passed_over_tree(job, gravity) ||
-        (gravity->checks_test_particles && gravity->test_particles)) {
+    if (dc_gravity_passed_over_tree(job, gravity) || (dc_gravity_doubles_steps(gravity))) {
         gravity->bodies.source.header.total = particles->header.total;
         DC_TRY(dc_job_check_memory(job, need, gravity));
     }
@@ -140,6 +140,7 @@ static dc_status start_leapfrog(dc_job *job, dc_gravity *gravity, double dt) {
 }
 
 dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt) {
+    dc_potential_upload(&gravity->surroundings.external, &job->device);
     if (gravity->eta == 0)
         return start_leapfrog(job, gravity, dt);
     gravity->integrator = &gravity->hermite.integrator;
@@ -164,10 +165,12 @@ void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *
         dc_json_set_real(job->result, "external_potential", totals->value[DC_TOTAL_EXTERNAL]);
 }
 
-dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity) {
-    dc_force_check check = dc_verify_forces(job->team, &gravity->bodies.particles,
-                                            &gravity->surroundings.external, gravity->precision,
-                                            gravity->by_tree ? dc_job_real(job, &dc_opt_theta) : 0);
+dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity, double time) {
+    dc_particles now = gravity->bodies.particles;
+    now.header.time = time;
+    dc_force_check check =
+        dc_verify_forces(job->team, &now, &gravity->surroundings.external, gravity->precision,
+                         gravity->by_tree ? dc_job_real(job, &dc_opt_theta) : 0);
     json_object_set_new(job->sections, "verify",
                         json_pack("{s:b, s:I, s:o, s:o}", "passed", check.passed, "samples",
                                   (json_int_t)check.samples, "error_median",

@@ -32,6 +32,12 @@ typedef struct {
     dc_tree tree;
 } dc_gravity;
 
+/* Whether --verify repeats a sample of the bodies with finer steps. */
+static inline bool dc_gravity_doubles_steps(const dc_gravity *gravity) {
+    return gravity->checks_test_particles &&
+           (gravity->test_particles || gravity->surroundings.external.changes);
+}
+
 /* Refuses the options of gravity that suit no input. */
 dc_status dc_gravity_check_line(dc_job *job);
 
@@ -66,4 +72,4 @@ void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity);
 void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals);
 
 /* For --verify: checks the forces that the particles hold. */
-dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity);
+dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity, double time);

@@ -90,7 +90,7 @@ static double advise_step(dc_job *job, const dc_gravity *gravity, const dc_outpu
 
 static dc_status verify(dc_job *job, const dc_gravity *gravity, const dc_outputs *outputs,
                         const dc_step_advice *advice) {
-    DC_TRY(dc_gravity_verify(job, gravity));
+    DC_TRY(dc_gravity_verify(job, gravity, outputs->time));
     const double error = dc_energy_rescaled(&outputs->initial, outputs->energy_error_max);
     if (error <= DC_ENERGY_ERROR_LIMIT)
         return DC_OK;
@@ -155,11 +155,17 @@ static dc_status plan_time(dc_job *job, const dc_gravity *gravity, dc_timeline *
     const double start = gravity->bodies.source.header.time, dt = dc_job_real(job, &dc_opt_dt);
     if (gravity->eta == 0)
         return dt > 0 ? dc_job_timeline(job, start, dt, &opt_energy_every, timeline) : DC_OK;
+    if (dt == 0 && gravity->surroundings.external.changes)
+        return dc_refuse(&job->team->error,
+                         "in a potential that changes with t, hermite needs --dt as its longest "
+                         "step, or it could step over a change");
     DC_TRY(dc_job_timeline(job, start, 0, &opt_energy_every, timeline));
     return dc_timeline_check(&(dc_timeline){start, dt, timeline->end}, &job->team->error);
 }
 
 static void report_energy(dc_job *job, const dc_outputs *outputs) {
+    if (outputs->external->changes)
+        return;
     const bool internal = dc_outputs_hide_errors(outputs), ended = !dc_outputs_strayed(outputs);
     const double factor = dc_totals_internal_factor(&outputs->initial);
     if (ended)
@@ -178,7 +184,12 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
         dc_team_say(job->team, DC_NOTE, "the outputs leave out: %s", unread);
     DC_TRY(dc_gravity_start(job, gravity, dc_job_real(job, &dc_opt_dt)));
     evolution->outputs.external = &gravity->surroundings.external;
-    if (gravity->test_particles && !gravity->checks_test_particles)
+    if (gravity->surroundings.external.changes && !gravity->checks_test_particles)
+        dc_team_say(job->team, DC_WARNING,
+                    "a potential that changes does work, so the energy cannot show whether %s "
+                    "suits the bodies; --verify checks that",
+                    dc_step_option(gravity->integrator));
+    else if (gravity->test_particles && !gravity->checks_test_particles)
         dc_team_say(job->team, DC_NOTE,
                     "test particles carry no energy, so the energy error says nothing of whether "
                     "%s suits them; --verify checks that",
@@ -294,7 +305,7 @@ static dc_status compute(dc_job *job, nbody *nbody) {
         frame_the_orbit(evolution->picture, style);
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
-    if (!nbody->gravity.checks_test_particles || !nbody->gravity.test_particles)
+    if (!dc_gravity_doubles_steps(&nbody->gravity))
         return evolve(job, &nbody->gravity, evolution);
     DC_TRY(dc_test_particles_sample(job->team, &nbody->check, &nbody->gravity));
     DC_TRY(evolve(job, &nbody->gravity, evolution));

@@ -34,7 +34,7 @@ static int64_t choose(dc_team *team, const dc_gravity *gravity, int64_t *chosen)
         index += particles->mass[body] == 0;
     dc_team_exscan(team, &index, 1);
     for (int64_t body = 0; body < particles->own.count; body++) {
-        while (dc_sample_index(total, samples, next) < index)
+        while (samples && dc_sample_index(total, samples, next) < index)
             next++;
         if (particles->mass[body] > 0 || dc_sample_index(total, samples, next) == index++)
             chosen[count++] = body;
@@ -122,8 +122,9 @@ dc_status dc_test_particles_verify(dc_job *job, dc_test_particle_check *check, c
     if (errors.largest > DC_ENERGY_ERROR_LIMIT)
         return dc_fail(&team->error,
                        "--verify failed: the forces are right, but against finer steps the energy "
-                       "of the test particle with id %" PRIu64 " is off by %.3g%%, and the median "
+                       "of the %s with id %" PRIu64 " is off by %.3g%%, and the median "
                        "of %" PRId64 " by %.3g%%; start anew with a smaller %s",
+                       check->coarse->surroundings.external.changes ? "body" : "test particle",
                        errors.worst_id, 100 * errors.largest, errors.samples, 100 * errors.median,
                        timeline->dt > 0 ? "--dt, or with --integrator hermite" : "--eta");
     if (errors.span < span)

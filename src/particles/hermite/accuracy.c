@@ -23,7 +23,7 @@ double dc_suitable_eta(dc_team *team, const dc_particles *particles, const dc_ex
     sources = dc_team_allreduce_integer(team, DC_SUM, sources);
     heaviest = dc_team_allreduce_real(team, DC_MAX, heaviest);
     dc_totals totals;
-    dc_totals_sum(&totals, particles, &(dc_external){0});
+    dc_totals_sum(&totals, particles, &(dc_external){0}, 0);
     dc_totals_merge(team, &totals);
     if (sources <= DC_FEW_SOURCES || heaviest >= DC_RULING_SHARE * totals.value[DC_TOTAL_MASS])
         return ORDERLY_ETA;

@@ -84,7 +84,7 @@ static void migrate(dc_hermite *hermite) {
     const dc_hermite_state *kept = &hermite->kept;
     for (int64_t at = 0; at < 3 * hermite->system.particles->own.count; at += 3) {
         const dc_pull external = dc_external_pull(&hermite->blocks.job.external,
-                                                  kept->position + at, kept->velocity + at);
+                                                  kept->position + at, kept->velocity + at, 0);
         for (int axis = 0; axis < 3; axis++) {
             kept->own_acceleration[at + axis] =
                 kept->acceleration[at + axis] - external.acceleration[axis];
@@ -173,6 +173,7 @@ static void show(dc_hermite *hermite, double time) {
 
 static void start(dc_integrator *integrator, int64_t step) {
     dc_hermite *hermite = (dc_hermite *)integrator->system;
+    hermite->blocks.job.start = hermite->system.particles->header.time;
     if (step) {
         show(hermite, hermite->blocks.clock);
         return;

@@ -126,15 +126,20 @@ static tile_neighbours sum_tile(const dc_neighbours *neighbours, int64_t tile, d
     return found;
 }
 
-/* The jerk is linear in the velocity, and minus the tide is its matrix. */
-static void add_external(const dc_external *external, dc_fine_state point,
-                         dc_neighbourhood *around) {
+static dc_pull external_pull(const dc_blocks *blocks, const double *x, const double *v) {
+    const dc_hermite_job *job = &blocks->job;
+    return dc_external_pull(&job->external, x, v, job->start + blocks->clock * job->tick);
+}
+
+/* The jerk is that at rest, less the tide times the velocity. */
+static void add_external(const dc_blocks *blocks, dc_fine_state point, dc_neighbourhood *around) {
+    const dc_pull resting = external_pull(blocks, point.state.x, (double[3]){0});
     double size2 = 0;
     for (int axis = 0; axis < 3; axis++) {
-        const dc_pull pull =
-            dc_external_pull(external, point.state.x, (double[3]){axis == 0, axis == 1, axis == 2});
+        dc_pull pull =
+            external_pull(blocks, point.state.x, (double[3]){axis == 0, axis == 1, axis == 2});
         for (int other = 0; other < 3; other++)
-            around->tide.at[axis][other] -= pull.jerk[other];
+            around->tide.at[axis][other] -= pull.jerk[other] -= resting.jerk[other];
         size2 += dc_dot(pull.jerk, pull.jerk);
     }
     around->strength += sqrt(size2);
@@ -174,7 +179,7 @@ dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_fine_st
             around.tide.at[axis][other] = dc_sum_value(&sums[TIDE + packed[axis][other]]);
     }
     if (job->external.count) {
-        add_external(&job->external, point, &around);
+        add_external(neighbours->blocks, point, &around);
         dc_team_broadcast(team, 0, &around, sizeof around); /* as hosts' logarithms may differ */
     }
     return around;
@@ -232,7 +237,7 @@ void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state poi
     const int64_t slot = dc_source_slot(job, index);
     if (slot < 0)
         return;
-    dc_pull whole = dc_external_pull(&job->external, point.state.x, point.state.v);
+    dc_pull whole = external_pull(neighbours->blocks, point.state.x, point.state.v);
     for (int axis = 0; axis < 3; axis++) {
         whole.acceleration[axis] += around->own.acceleration[axis];
         whole.jerk[axis] += around->own.jerk[axis];

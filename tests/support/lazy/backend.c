@@ -13,6 +13,8 @@
  *   LAZY_SLOW_RANK=R        each array kernel takes 0.05 s longer there
  *   LAZY_BAD_COPY_RANK=R    each upload loses a bit there
  *   LAZY_RANGES=FILE        gets rank 0's profiler ranges, indented by their depth
+ *   LAZY_COMPILER=MODULE    a real module that must compile each source, though nothing runs it
+ *   LAZY_KINDS=1            every other rank has another kind of card
  *   LAZY_CARDS=N            the number of cards, on each rank but LAZY_BLIND_RANK
  *   LAZY_FIRST_CARD=N       the number of cards before those, which the scheduler hides
  *   LAZY_PCI_ADDRESS=A      the first card's; otherwise card i is at ffff:i:00.0
@@ -24,6 +26,7 @@
 #include "card.h"
 #include "lend.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -307,6 +310,38 @@ static void start_blas(dc_device *device, int threads) {
     dc_host_backend.start_blas(device, threads);
 }
 
+static int kind_of(dc_device *device) {
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    return rank && getenv("LAZY_KINDS") && strtol(rank, NULL, 10) % 2 ? 80 : 90;
+}
+
+/* The CPU's kernels need no code, so it holds only its kind. */
+static void *compile(int kind, const char *source, bool approximate, int64_t *bytes,
+                     dc_arena *arena, dc_error *error) {
+    const char *path = getenv("LAZY_COMPILER");
+    void *module = path ? dlopen(path, RTLD_NOW) : NULL;
+    const dc_backend *real = module ? dlsym(module, DC_MODULE_SYMBOL) : NULL;
+    if (path && !real)
+        dc_error_set(error, DC_FAILED, "the lazy card has no compiler");
+    else if (real)
+        real->compiler->compile(kind, source, approximate, bytes, arena, error);
+    int *code = dc_arena_alloc(arena, 1, *bytes = sizeof *code, error);
+    if (code)
+        *code = kind;
+    return code;
+}
+
+static void *load(dc_device *device, const void *code, dc_error *error) {
+    if (*(const int *)code != kind_of(device))
+        dc_error_set(error, DC_FAILED, "the code is for another kind of card");
+    return device;
+}
+
+static void unload(dc_device *device, void *kernel) {
+}
+
+static const dc_compiler compiler = {kind_of, compile, load, unload};
+
 const dc_backend dc_module_backend = {
     .version = DC_BACKEND_VERSION,
     .list_cards = list_cards,
@@ -329,5 +364,6 @@ const dc_backend dc_module_backend = {
     .ranges = &ranges,
     .find = dc_registered_kernel,
     .launch = lazy_launch,
+    .compiler = &compiler,
     .start_blas = start_blas,
 };

@@ -2,10 +2,13 @@
  * their memory is the card's, and it can make them fail or give wrong numbers. */
 #include "card.h"
 #include "kernels/arrays/arrays.h"
+#include "kernels/fit/pass.h"
 #include "kernels/grids/grid.h"
 #include "kernels/grids/poisson.h"
 #include "kernels/grids/wave.h"
 #include "kernels/learn/learn.h"
+#include "kernels/map/map.h"
+#include "kernels/pairs/pairs.h"
 #include "kernels/particles/hermite.h"
 #include "kernels/particles/tree.h"
 
@@ -77,6 +80,27 @@ static void array(dc_device *device, void *arguments) {
         usleep(50000);
 }
 
+static void map(dc_device *device, void *arguments) {
+    const dc_map_job *job = arguments;
+    on_card(device, job->results, job->count * (int64_t)sizeof(double));
+}
+
+static void meet(dc_device *device, void *arguments) {
+    const dc_pairs_job *job = arguments;
+    on_card(device, job->x.values, dc_row_tiles_bytes(job->x.own.count, job->x.fields));
+    on_card(device, job->y.values, dc_row_tiles_bytes(job->y.own.count, job->y.fields));
+    on_card(device, job->tile_partials,
+            job->tile_partials
+                ? dc_tiles_for(job->y.own.count) * job->x.own.count * (int64_t)sizeof(dc_partial)
+                : 0);
+}
+
+static void pass(dc_device *device, void *arguments) {
+    const dc_pass_job *job = arguments;
+    on_card(device, job->rows.values, dc_row_tiles_bytes(job->rows.own.count, job->rows.fields));
+    on_card(device, job->totals, job->parts * job->stride * (int64_t)sizeof(double));
+}
+
 static void columns(dc_device *device, void *arguments) {
     const dc_columns_job *job = arguments;
     on_card(device, job->in, job->rows * job->columns * dc_real_bytes(job->from));
@@ -144,6 +168,9 @@ static const struct {
     {"hermite_*", hermite},
     {"tree_*", tree},
     {"array_*", array},
+    {"map_formula", map},
+    {"pairs_meet", meet},
+    {"fit_pass", pass},
     {"learn_columns", columns},
     {"learn_columns", after_columns, true},
     {"learn_delta", delta},

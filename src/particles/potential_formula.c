@@ -1,0 +1,76 @@
+#include "particles/potential_formula.h"
+
+#include "formula/derivative.h"
+#include "formula/names.h"
+#include "formula/program.h"
+#include "formula/staging.h"
+
+enum { TIME = 3, VELOCITY = 4, JERK = 4 };
+
+/* No name of a formula can hold a backtick, so the velocities are ours alone. */
+static const char *const variables[DC_POTENTIAL_SYMBOLS] = {"x", "y", "z", "t", "`x", "`y", "`z"};
+
+/* The variables stay numbers, since one body is worked out at a time. */
+static dc_status program_of(const dc_graph *graph, const dc_node *results, int count,
+                            dc_potential_program *made) {
+    dc_program program;
+    DC_TRY(dc_program_of(graph, results, count, &program));
+    if (program.registers > DC_POTENTIAL_REGISTERS)
+        return dc_refuse(graph->error,
+                         "the formula of --external, with its derivatives, needs more than %d "
+                         "values at once",
+                         DC_POTENTIAL_REGISTERS);
+    dc_instruction *all = program.instructions;
+    for (dc_instruction *next = all; next < all + program.count; next++) {
+        for (int i = 0; i < 3; i++)
+            next->operand[i] = all[next->operand[i]].place;
+        if (next->operation == DC_OP_SYMBOL && next->index >= DC_POTENTIAL_SYMBOLS)
+            *next = (dc_instruction){DC_OP_CONSTANT, .place = next->place,
+                                     .constant = graph->numbers[next->index]};
+    }
+    *made = (dc_potential_program){all, all, program.count};
+    return DC_OK;
+}
+
+static dc_status bind_names(dc_graph *graph, dc_node potential, double G, bool *changes) {
+    DC_TRY(dc_open_names(graph, &potential, 1));
+    *changes = graph->symbols[TIME].open;
+    for (DC_EACH_OPEN(symbol, graph))
+        if (dc_symbol_index(graph, symbol) < DC_POTENTIAL_SYMBOLS || !strcmp(symbol->name, "G"))
+            dc_bind_number(graph, symbol, G);
+    return dc_close_names(graph, (dc_known_names){.lists = {"x\ny\nz\nt\nr\nR\nG\n"},
+                                                  "a potential has x, y, z, t, r, R and G; define "
+                                                  "others first, as in a=2; -G/(r + a)"});
+}
+
+dc_status dc_potential_parse(const char *formula, double G, dc_external *external, dc_arena *arena,
+                             dc_error *error) {
+    dc_graph graph;
+    dc_statement statement;
+    dc_node variable[DC_POTENTIAL_SYMBOLS], results[DC_POTENTIAL_RESULTS];
+    DC_TRY(dc_graph_create(&graph, arena, error));
+    for (int i = 0; i < DC_POTENTIAL_SYMBOLS; i++)
+        variable[i] = dc_symbol_node(&graph, (dc_symbol){variables[i], .text = formula});
+    dc_parse_formula(&graph, "R = sqrt(x*x + y*y); r = sqrt(x*x + y*y + z*z); r", &statement);
+    DC_TRY(dc_parse_formula(&graph, formula, &statement));
+    DC_TRY(bind_names(&graph, *results = statement.right, G, &external->changes));
+    /* The jerk is minus the gradient of the potential's rate of change along the path. */
+    dc_node rate = dc_derivative(&graph, *results, variable[TIME]);
+    for (int axis = 0; axis < 3; axis++) {
+        const dc_node slope = dc_derivative(&graph, *results, variable[axis]);
+        results[1 + axis] = DC_APPLY(&graph, NEGATE, slope);
+        rate = DC_RULE(&graph, "a + b*c", rate, slope, variable[VELOCITY + axis]);
+    }
+    for (int axis = 0; axis < 3; axis++)
+        results[JERK + axis] =
+            DC_APPLY(&graph, NEGATE, dc_derivative(&graph, rate, variable[axis]));
+    DC_TRY(program_of(&graph, results, JERK, &external->force));
+    return program_of(&graph, results, DC_POTENTIAL_RESULTS, &external->jerk);
+}
+
+void dc_potential_upload(dc_external *external, dc_device *device) {
+    dc_potential_program *programs[] = {&external->force, &external->jerk};
+    for (int i = 0; i < DC_COUNT(programs) && programs[i]->count; i++)
+        programs[i]->on_device = dc_copy_to_card(
+            device, programs[i]->on_host, programs[i]->count * (int64_t)sizeof(dc_instruction));
+}
