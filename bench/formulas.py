@@ -95,7 +95,7 @@ def time_pairs(rows: int, columns: int, repeats: int) -> None:
 
 
 def time_pairs_on_card(rows: int, columns: int, stored: str, precision: str, peer: bool) -> None:
-    """Our time has the copies to and from the card, and KeOps's only the one back."""
+    """On the card, our time has the upload of Y, and KeOps's the download of the sums."""
     rng = np.random.default_rng(0)
     with scratch_folder() as folder:
         x, y, w = (rng.random(shape).astype(stored) for shape in [(rows, columns)] * 2 + [(rows,)])
@@ -103,19 +103,20 @@ def time_pairs_on_card(rows: int, columns: int, stored: str, precision: str, pee
             np.save(folder / name, values)
         line = ["pairs", "exp(-d2/(2*s^2))*w", folder / "x.npy", folder / "y.npy", "s=0.3"]
         line += [f"w={folder}/w.npy", "--precision", precision, "-o", folder / "own.npy", "--force"]
-        own = max(distcompute(*line)["rate"]["value"] for _ in range(2))
+        record = distcompute(*line)
+        own, whole = rows**2 / record["pipeline"]["kernel_seconds"], record["rate"]["value"]
         right = [np.exp(-((y - row.astype(float)) ** 2).sum(1) / 0.18) @ w for row in x[:8]]
         error = np.abs(np.load(folder / "own.npy")[:8] / right - 1).max()
         other = np.nan
         if peer:
             seconds = output_of([sys.executable, "-c", KEOPS_ON_CARD, folder]).split()[-1]
             other = rows**2 / float(seconds)
-        rates = (f"{own / 1e9:.0f}", f"{other / 1e9:.0f}", f"{own / other:.2f}", f"{error:.0e}")
-        print_row(f"{rows}², {columns} columns of {stored}", precision, *rates)
+        rates = [f"{rate / 1e9:.0f}" for rate in (whole, own, other)]
+        print_row(f"{rows}², {columns} columns of {stored}", precision, *rates, f"{own / other:.2f}", f"{error:.0e}")
 
 
 def time_card(repeats: int) -> None:
-    print_header("10⁹ pairs/s", "work", "precision", "distcompute", "KeOps", "ratio", "error")
+    print_header("10⁹ pairs/s", "work", "precision", "with files", "on the card", "KeOps", "ratio", "error")
     time_pairs_on_card(1_000_000, 3, "float32", "single", True)
     time_pairs_on_card(200_000, 16, "float32", "single", True)
     time_pairs_on_card(1_000_000, 3, "float64", "single", False)

@@ -15,8 +15,8 @@ static char *source_of(const dc_formula_code *code, const bool *varies, const dc
     FILE *file = open_memstream(&text, &size);
     if (file) {
         fprintf(file, "%s#define DC_NUMBER %s\n", frame->settings,
-                frame->single ? "float" : "double");
-        dc_write_card_source(file, code, varies, frame->single);
+                frame->arithmetic == DC_QUICK_SINGLE ? "float" : "double");
+        dc_write_card_source(file, code, varies, frame->arithmetic);
         fprintf(file, "#include \"%s\"\n", frame->header);
     }
     if (!file || fclose(file))
@@ -36,8 +36,9 @@ static dc_status compile_on(int root, dc_team *team, dc_device *device, const dc
     if (team->rank == root) {
         char *source = source_of(code, varies, frame, error);
         if (!error->status)
-            binary = compiler->compile((int)shared[KIND], source, frame->single, &shared[BYTES],
-                                       &arena, error);
+            binary =
+                compiler->compile((int)shared[KIND], source, frame->arithmetic == DC_QUICK_SINGLE,
+                                  &shared[BYTES], &arena, error);
         free(source);
     }
     dc_team_broadcast(team, root, shared, sizeof shared);

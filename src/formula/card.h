@@ -3,14 +3,14 @@
 #pragma once
 
 #include "device/device.h"
-#include "kernels/formula/program.h"
+#include "formula/source.h"
 #include "mpi/team.h"
 
 /* The kernel around a formula. */
 typedef struct {
-    const char *header; /* which defines dc_kernel, and calls a dc_card_formula there */
-    char settings[256]; /* lines of #define for it */
-    bool single;        /* the arithmetic; the memory holds doubles */
+    const char *header;       /* which defines dc_kernel, and calls a dc_card_formula there */
+    char settings[256];       /* lines of #define for it */
+    dc_arithmetic arithmetic; /* the memory always holds doubles */
 } dc_card_frame;
 
 /* What a card is told of the symbols that do not vary. Starts zeroed. */

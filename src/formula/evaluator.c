@@ -24,9 +24,6 @@ enum { AUTO, COMPILER, INTERPRETER };
 #define COMPILER_SECONDS 2e-3
 #define SAVED_SECONDS 2e-10
 
-/* Beyond so many instructions, the compiler's time and memory grow much faster than the formula. */
-enum { MOST_COMPILED = 2000 };
-
 /* From this cost up, a job repays the second that a card takes to start and to get its kernel. */
 #define CARD_COST 3e10
 
@@ -116,8 +113,8 @@ static dc_status compile(dc_evaluator *evaluator, dc_team *team, dc_isa isa) {
 static bool try_compiling(dc_evaluator *evaluator, dc_job *job, const dc_card_frame *frame) {
     dc_team *team = job->team;
     evaluator->card = frame ? &job->device : NULL;
-    if (evaluator->code.program.count > MOST_COMPILED)
-        dc_error_set(&team->error, DC_FAILED, "it has more than %d operations", MOST_COMPILED);
+    if (evaluator->code.program.count > DC_MOST_COMPILED)
+        dc_error_set(&team->error, DC_FAILED, "it has more than %d operations", DC_MOST_COMPILED);
     else if (!(frame ? dc_card_compile(team, &job->device, frame, &evaluator->code,
                                        &evaluator->card_numbers, &job->arena)
                      : compile(evaluator, team, job->device.isa)))

@@ -1,6 +1,7 @@
 #include "formula/source.h"
 
 #include "base/bits.h"
+#include "formula/graph.h"
 
 #include <inttypes.h>
 
@@ -66,14 +67,15 @@ static void write_quick_exp(FILE *file, const dc_program *program, const bool *v
         fprintf(file, "dc_quick_exp2(v%d * %af);\n", of, M_LOG2E);
 }
 
-static void write_for_card(FILE *file, const dc_formula_code *code, const bool *varies, bool single,
-                           int at) {
+static void write_for_card(FILE *file, const dc_formula_code *code, const bool *varies,
+                           dc_arithmetic arithmetic, int at) {
     const dc_instruction *next = &code->program.instructions[at];
     const int *from = next->operand;
     if (next->operation == DC_OP_STORE) {
         fprintf(file, "results[%d] = v%d;\n", next->index, *from);
         return;
     }
+    const bool single = arithmetic == DC_QUICK_SINGLE, quick = arithmetic != DC_STRICT_DOUBLE;
     fprintf(file, "const dc_number v%d = ", at);
     if (next->operation == DC_OP_SYMBOL)
         fprintf(file, "at(%d);\n", code->places[next->index]);
@@ -81,13 +83,35 @@ static void write_for_card(FILE *file, const dc_formula_code *code, const bool *
         write_quick_exp(file, &code->program, varies, *from);
     else if (single && next->operation == DC_OP_DIVIDE)
         fprintf(file, "v%d * dc_quick_inverse(v%d);\n", from[0], from[1]);
+    else if (single && next->operation == DC_OP_SQRT)
+        fprintf(file, "dc_quick_sqrt(v%d);\n", *from);
+    else if (quick && next->operation == DC_OP_EXP)
+        fprintf(file, "dc_quick_exp(v%d);\n", *from);
+    else if (quick && next->operation == DC_OP_DIVIDE && !varies[from[1]])
+        fprintf(file, "v%d * v%d_inverse;\n", from[0], from[1]);
     else
         write_operation(file, next);
 }
 
+/* Marks the instructions that a jump of the formula depends on. */
+static void find_decisive(const dc_program *program, bool *decisive) {
+    for (int at = program->count - 1; at >= 0; at--) {
+        const dc_instruction *next = &program->instructions[at];
+        const dc_operation operation = next->operation;
+        const bool jumps = operation == DC_OP_LESS || operation == DC_OP_AT_MOST ||
+                           operation == DC_OP_EQUAL || operation == DC_OP_FLOOR ||
+                           operation == DC_OP_ROUND || operation == DC_OP_SIGN ||
+                           operation == DC_OP_MODULO;
+        for (int i = 0; i < dc_operand_count(operation); i++)
+            decisive[next->operand[i]] |= decisive[at] || jumps || (operation == DC_OP_WHERE && !i);
+    }
+}
+
 void dc_write_card_source(FILE *file, const dc_formula_code *code, const bool *varies,
-                          bool single) {
+                          dc_arithmetic arithmetic) {
     const dc_program *program = &code->program;
+    bool decisive[DC_MOST_COMPILED] = {0};
+    find_decisive(program, decisive);
     fputs("#include \"kernels/formula/operations.h\"\n"
           "struct dc_card_formula {\nconst double *known;\n",
           file);
@@ -97,12 +121,15 @@ void dc_write_card_source(FILE *file, const dc_formula_code *code, const bool *v
                     dc_bits_of(program->instructions[at].constant));
         else if (!varies[at])
             fprintf(file, "const dc_number v%d = __ldg(known + %d);\n", at, at);
+    for (int at = 0; at < program->count && arithmetic == DC_QUICK_DOUBLE; at++)
+        if (!varies[at])
+            fprintf(file, "const double v%d_inverse = 1 / v%d;\n", at, at);
     fputs(
         "__forceinline__ dc_card_formula(const double *known) : known(known) {}\n"
         "template <class At> __forceinline__ void operator()(At at, dc_number *results) const {\n",
         file);
     for (int at = 0; at < program->count; at++)
         if (varies[at])
-            write_for_card(file, code, varies, single, at);
+            write_for_card(file, code, varies, decisive[at] ? DC_STRICT_DOUBLE : arithmetic, at);
     fputs("}\n};\n", file);
 }

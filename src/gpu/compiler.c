@@ -66,8 +66,7 @@ static void *compile(int kind, const char *source, bool approximate, int64_t *by
                              "--device-as-default-execution-space",
                              "--disable-warnings",
                              approximate ? "--fmad=true" : "--fmad=false",
-                             approximate ? "--ftz=true" : "--ftz=false",
-                             approximate ? "--prec-sqrt=false" : "--prec-sqrt=true"};
+                             approximate ? "--ftz=true" : "--ftz=false"};
     nvrtcProgram program = NULL;
     size_t size = 0;
     nvrtcResult result =

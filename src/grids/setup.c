@@ -111,6 +111,8 @@ static dc_status load_material(dc_march *march, dc_field_problem *problem, dc_pr
         if (role != DC_HEAT_SOURCE)
             rescale(march, march->host, role == DC_MEDIUM ? 0.5 : 1, true);
         job->form |= forms[role];
+        job->extreme_medium = problem->quantity[DC_MEDIUM].most > 0x1p290 ||
+                              problem->quantity[DC_MEDIUM].least_positive < 0x1p-290;
         DC_TRY(upload_coefficient(march, role == DC_MEDIUM     ? &job->medium
                                          : role == DC_CAPACITY ? &job->inverse_capacity
                                                                : &job->source));

@@ -83,7 +83,8 @@ dc_card_frame dc_pairs_frame(dc_team *team, dc_pairs *pairs) {
         x_words > WIDEST_X || words * pairs->y.fields + residuals * x_words > WIDEST_Y;
     const bool brief = dc_formula_cost(&pairs->graph, pairs->root) < 64;
     pairs->rows_at_once = brief ? (int)dc_max(1, dc_min(4, X_REGISTERS / x_words)) : 1;
-    dc_card_frame frame = {"kernels/pairs/pairs_meet.cuh", .single = pairs->single};
+    dc_card_frame frame = {"kernels/pairs/pairs_meet.cuh",
+                           .arithmetic = pairs->single ? DC_QUICK_SINGLE : DC_QUICK_DOUBLE};
     dc_append(frame.settings, sizeof frame.settings,
               "#define DC_REDUCTION %d\n#define DC_X_FIELDS %d\n#define DC_Y_FIELDS %d\n"
               "#define DC_RESIDUALS %d\n#define DC_WIDE %d\n#define DC_ROWS %d\n"
@@ -110,6 +111,9 @@ dc_pairs_card dc_pairs_card_begin(const dc_pairs *pairs, int ranks, dc_pairs_job
     job->tile_partials = room ? dc_device_alloc(device, DC_DEVICE_MEMORY, room) : NULL;
     card.pinned = dc_device_alloc(device, DC_PINNED_MEMORY, panel);
     card.uploaded = dc_event_create(device, "panel uploaded");
+    card.began = dc_timer_create(device, "pairs began");
+    card.ended = dc_timer_create(device, "pairs ended");
+    dc_event_record(device, DC_STREAM_COMPUTE, card.began);
     return card;
 }
 
@@ -125,7 +129,10 @@ void dc_pairs_card_meet(dc_pairs_card *card, const dc_row_tiles *panel) {
     DC_LAUNCH(card->device, DC_STREAM_COMPUTE, pairs_meet, &card->job);
 }
 
-void dc_pairs_card_end(dc_pairs_card *card, dc_partial *partials) {
+double dc_pairs_card_end(dc_pairs_card *card, dc_partial *partials) {
+    dc_event_record(card->device, DC_STREAM_COMPUTE, card->ended);
     dc_copy_from_card(card->device, partials, card->job.partials,
                       card->job.x.own.count * (int64_t)sizeof(dc_partial));
+    dc_device_drain(card->device);
+    return dc_seconds_between(card->device, card->began, card->ended);
 }

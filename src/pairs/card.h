@@ -16,7 +16,7 @@ typedef struct {
     dc_pairs_job job;
     int64_t height; /* the most rows of a panel */
     double *pinned;
-    dc_event *uploaded;
+    dc_event *uploaded, *began, *ended;
 } dc_pairs_card;
 
 /* Uploads the rows of X and their partial results, from a job in the host's memory. */
@@ -25,4 +25,5 @@ dc_pairs_card dc_pairs_card_begin(const dc_pairs *pairs, int ranks, dc_pairs_job
 /* Copies the panel, and queues its kernel. */
 void dc_pairs_card_meet(dc_pairs_card *card, const dc_row_tiles *panel);
 
-void dc_pairs_card_end(dc_pairs_card *card, dc_partial *partials);
+/* Returns the seconds that the panels took. */
+double dc_pairs_card_end(dc_pairs_card *card, dc_partial *partials);

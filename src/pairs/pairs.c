@@ -84,7 +84,8 @@ static dc_status meet_all(dc_job *job, const dc_pairs *pairs, dc_pairs_job on_ho
     return DC_OK;
 }
 
-dc_status dc_pairs_run(dc_job *job, const dc_pairs *pairs, double *results) {
+dc_status dc_pairs_run(dc_job *job, const dc_pairs *pairs, double *results,
+                       dc_pipeline_tally *tally) {
     dc_team *team = job->team;
     DC_SCOPED_ARENA(arena);
     dc_partial *partials =
@@ -99,7 +100,7 @@ dc_status dc_pairs_run(dc_job *job, const dc_pairs *pairs, double *results) {
     if (pairs->evaluator.card) {
         dc_pairs_card card = dc_pairs_card_begin(pairs, team->size, on_host);
         DC_TRY(meet_all(job, pairs, on_host, &card));
-        dc_pairs_card_end(&card, partials);
+        tally->kernel_seconds = dc_pairs_card_end(&card, partials);
     } else {
         DC_TRY(meet_all(job, pairs, on_host, NULL));
     }

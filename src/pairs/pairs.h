@@ -28,7 +28,8 @@ dc_range dc_pairs_share(const dc_pairs *pairs, int ranks, int rank);
 dc_memory_need dc_pairs_need(const void *pairs, int ranks);
 
 /* Gives each of the rank's rows of X its result. A row of Y is NaN if a term was. */
-dc_status dc_pairs_run(dc_job *job, const dc_pairs *pairs, double *results);
+dc_status dc_pairs_run(dc_job *job, const dc_pairs *pairs, double *results,
+                       dc_pipeline_tally *tally);
 
 /* Compares a sample of the results with plain sums in long double. */
 dc_array_check dc_pairs_verify(dc_team *team, const dc_pairs *pairs, const dc_array *result);

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 import h5py
-import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,6 +119,7 @@ def test_a_column_in_text_is_a_vector(cpu):
 
 
 def test_new_axes_and_two_variables_of_one_netcdf_file(cpu):
+    netCDF4 = pytest.importorskip("netCDF4")
     rng = np.random.default_rng(4)
     t, lat, surface = rng.random((5, 40, 40)), rng.random(40), rng.random((5, 40))
     with netCDF4.Dataset("f.nc", "w") as file:

@@ -79,3 +79,16 @@ def test_a_panel_waits_for_the_upload_before_it(lazy):
     width, right = gaussian_sums(9, 1301, 3)
     lazy.run(*LINE, width, ranks=3, env={"LAZY_SKIP": "panel uploaded>host"})
     assert not np.allclose(np.load("out.npy"), right)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_quick_arithmetic_decides_nothing(gpu, precision):
+    """49 times its rounded inverse is less than 1."""
+    np.save("x.npy", [[0.0], [800], [-np.inf]])
+    np.save("y.npy", y := np.c_[:999.0])
+    formula = "floor(j/49) + (sqrt(y0^2) <= 7) + exp(x0 - y0/3)"
+    gpu.run("pairs", formula, "x.npy", "y.npy", "--precision", precision, "-o", "out.npy")
+    steps = (y // 49).sum() + 8
+    right = [steps + np.exp(-y / 3).sum(), np.inf, steps]
+    np.testing.assert_allclose(np.load("out.npy"), right, rtol=1e-6)

@@ -40,6 +40,8 @@ static void step_any_row(const dc_stencil_job *job, int64_t z, int64_t y, dc_ran
                          real *out) {
     switch (job->form) {
         FORMS_16(0)
+        FORMS_4(DC_FORM_LOSS | DC_FORM_SOURCE)
+        FORMS_4(DC_FORM_LOSS | DC_FORM_SOURCE | DC_FORM_CAPACITY)
     default:
         step_row(job, z, y, span, out, job->form);
     }

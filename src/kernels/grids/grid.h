@@ -38,8 +38,8 @@ enum {
     DC_FORM_MEDIUM = 2,
     DC_FORM_CAPACITY = 4,
     DC_FORM_SOURCE = 8,
-    DC_FORM_RATE = 16,    /* gives each cell's diagonal weight, in place of a step */
-    DC_FORM_FAST_DIV = 32 /* GPU only: fast division, which gives NaN if it is unsure */
+    DC_FORM_LOSS = 16,
+    DC_FORM_RATE = 32, /* gives each cell's diagonal weight, in place of a step */
 };
 
 /* Steps heat in `region`. Its cells outside `active` keep their values. kernels/grids/stencil.h has
@@ -56,8 +56,10 @@ typedef struct {
     int64_t out_shift; /* the cell that `out` begins with */
     double weight[DC_AXES];
 
-    const void *medium; /* 1 / 2k */
+    const void *medium;  /* 1 / 2k */
+    bool extreme_medium; /* some k above 0 lies beyond 2^±290 */
     const void *inverse_capacity, *source;
+    const void *loss; /* to the surroundings, for each degree */
     double source_weight, even_source;
 } dc_stencil_job;
 

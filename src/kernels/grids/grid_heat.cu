@@ -49,7 +49,7 @@ template <class T, int STEPS, bool THREE> struct March {
     using Rims = Pack<T>[STEPS][2][S::WARPS][32];
     static constexpr unsigned ALL = (1U << S::ROWS * S::COLUMNS) - 1;
 
-    const T *__restrict__ in;
+    const T *__restrict__ in; /* both move on with the planes */
     T *__restrict__ out;
     int64_t plane, pitch;
     T weight[DC_AXES];
@@ -57,40 +57,37 @@ template <class T, int STEPS, bool THREE> struct March {
     int planes;                      /* to be stored */
     int first_moving, last_moving;   /* planes, counted from the first that is read */
 
-    __device__ __forceinline__ Plane load(int z) const {
-        Plane loaded = {};
+    /* What is not loaded keeps its old values, which reach only spoilt cells. */
+    __device__ __forceinline__ void load(int z, Plane &loaded) {
 #pragma unroll
         for (int i = 0; i < S::ROWS * S::COLUMNS; i += S::PACK)
             if (stored >> i & 1 && z < planes + 2 * STEPS) {
                 const int row = i / S::COLUMNS, column = i % S::COLUMNS;
-                const auto pack =
-                    *reinterpret_cast<const Pack<T> *>(in + z * plane + row * pitch + column);
+                const auto pack = *reinterpret_cast<const Pack<T> *>(in + row * pitch + column);
 #pragma unroll
                 for (int j = 0; j < S::PACK; j++)
                     loaded.cell[row][column + j] = pack.value[j];
             }
-        return loaded;
+        in += plane;
     }
 
-    __device__ __forceinline__ void store(int z, const Plane &result) const {
-        constexpr unsigned WHOLE = (1U << S::PACK) - 1;
+    /* Without RAGGED, a pack is wanted as a whole or not at all. */
+    template <bool RAGGED> __device__ __forceinline__ void store(const Plane &result) {
 #pragma unroll
         for (int i = 0; i < S::ROWS * S::COLUMNS; i += S::PACK) {
             const int row = i / S::COLUMNS, column = i % S::COLUMNS;
-            T *to = out + z * plane + row * pitch + column;
+            T *to = out + row * pitch + column;
             Pack<T> pack;
 #pragma unroll
-            for (int j = 0; j < S::PACK; j++)
+            for (int j = 0; j < S::PACK; j++) {
                 pack.value[j] = result.cell[row][column + j];
-            if ((wanted >> i & WHOLE) == WHOLE) {
-                *reinterpret_cast<Pack<T> *>(to) = pack;
-                continue;
-            }
-#pragma unroll
-            for (int j = 0; j < S::PACK; j++)
-                if (wanted >> (i + j) & 1)
+                if (RAGGED && wanted >> (i + j) & 1)
                     to[j] = pack.value[j];
+            }
+            if (!RAGGED && wanted >> i & 1)
+                *reinterpret_cast<Pack<T> *>(to) = pack;
         }
+        out += plane;
     }
 
     __device__ __forceinline__ void publish(Rims &rims, const Plane (&centre)[STEPS]) const {
@@ -132,20 +129,20 @@ template <class T, int STEPS, bool THREE> struct March {
         return next;
     }
 
-    /* Without FROZEN, no cell that matters lies on a fixed face. */
-    template <bool FROZEN> __device__ __forceinline__ void run(Rims *rims) const {
+    /* Without FROZEN, no cell that matters lies on a fixed face, and the tile has whole packs. */
+    template <bool FROZEN> __device__ __forceinline__ void run(Rims *rims) {
         const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-        Plane below[STEPS] = {}, centre[STEPS] = {}, coming[S::AHEAD];
+        Plane below[STEPS] = {}, centre[STEPS] = {}, coming[S::AHEAD] = {};
 #pragma unroll
         for (int i = 0; i < S::AHEAD; i++)
-            coming[i] = load(i);
+            load(i, coming[i]);
         /* Three planes at a time, after which the registers are back in their roles. */
         for (int first = 0; first < planes + 2 * STEPS; first += 3)
 #pragma unroll
             for (int turn = 0; turn < 3; turn++) {
                 const int z = first + turn;
                 Plane above = coming[turn % S::AHEAD];
-                coming[turn % S::AHEAD] = load(z + S::AHEAD);
+                load(z + S::AHEAD, coming[turn % S::AHEAD]);
                 if constexpr (THREE)
                     publish(*rims, centre);
 #pragma unroll
@@ -166,7 +163,7 @@ template <class T, int STEPS, bool THREE> struct March {
                     above = next;
                 }
                 if (z >= 2 * STEPS && z < planes + 2 * STEPS)
-                    store(z - STEPS, above);
+                    store<FROZEN>(above);
             }
     }
 };
@@ -199,23 +196,24 @@ __global__ void __launch_bounds__(Shape<T, STEPS, THREE>::THREADS)
     /* A pack is loaded if its first cell is in this range. */
     const dc_range packs = {needed_columns.first / S::PACK * S::PACK,
                             needed_columns.count + needed_columns.first % S::PACK};
-    const M march = {static_cast<const T *>(job.in) + at,
-                     static_cast<T *>(job.out) + (at - job.out_shift),
-                     plane,
-                     job.extent[2],
-                     {T(job.weight[0]), T(job.weight[1]), T(job.weight[2])},
-                     mask_of<S>(needed_rows, packs, y, x),
-                     mask_of<S>(rows, columns, y, x),
-                     mask_of<S>(active[1], active[2], y, x),
-                     int(planes.count),
-                     moving.count ? int(moving.first - z) : 0,
-                     moving.count ? int(dc_range_end(moving) - 1 - z) : -1};
+    M march = {static_cast<const T *>(job.in) + at,
+               static_cast<T *>(job.out) + (at + STEPS * plane - job.out_shift),
+               plane,
+               job.extent[2],
+               {T(job.weight[0]), T(job.weight[1]), T(job.weight[2])},
+               mask_of<S>(needed_rows, packs, y, x),
+               mask_of<S>(rows, columns, y, x),
+               mask_of<S>(active[1], active[2], y, x),
+               int(planes.count),
+               moving.count ? int(moving.first - z) : 0,
+               moving.count ? int(dc_range_end(moving) - 1 - z) : -1};
     typename M::Rims *rims = nullptr;
     if constexpr (THREE) {
         __shared__ typename M::Rims shared;
         rims = &shared;
     }
     if (moving.count == planes.count + 2 * STEPS &&
+        (columns.first | columns.count) % S::PACK == 0 &&
         dc_range_overlap(active[1], needed_rows).count == needed_rows.count &&
         dc_range_overlap(active[2], needed_columns).count == needed_columns.count)
         march.template run<false>(rims);

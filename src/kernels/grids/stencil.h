@@ -9,13 +9,9 @@
 #include "kernels/grids/grid.h"
 
 #ifdef __CUDACC__
-#include "kernels/grids/quotient.cuh"
-
 #define DC_ON_REALS template <class real> __device__ __forceinline__
 #define DC_FMA(a, b, c) fma(real(a), real(b), real(c))
-#define DC_DIVIDE(a, b, form) ((form)&DC_FORM_FAST_DIV ? fast_quotient((a), (b)) : (a) / (b))
 #else
-#define DC_DIVIDE(a, b, form) ((a) / (b))
 #define DC_ON_REALS static inline __attribute__((always_inline))
 #define DC_FMA(a, b, c)                                                                            \
     _Generic((real)0, float : fmaf, double : fma)((real)(a), (real)(b), (real)(c))
@@ -33,35 +29,47 @@ DC_ON_REALS real dc_diffuse(real sum, real weight, real low, real centre, real h
     return DC_FMA(weight, dc_second_difference(low, centre, high), sum);
 }
 
-/* A face's conductivity is the harmonic mean, 1 / (1 / 2k + 1 / 2k'). */
-DC_ON_REALS real dc_inflow(const real *u, const real *medium, int64_t at, int64_t stride,
-                           int form) {
-    if (!(form & DC_FORM_MEDIUM))
-        return form & DC_FORM_RATE ? 2
-                                   : dc_second_difference(u[at - stride], u[at], u[at + stride]);
-    const real low = form & DC_FORM_RATE ? -1 : u[at] - u[at - stride];
-    const real high = form & DC_FORM_RATE ? 1 : u[at + stride] - u[at];
-    return DC_DIVIDE(high, medium[at + stride] + medium[at], form) -
-           DC_DIVIDE(low, medium[at] + medium[at - stride], form);
+/* From the high cell into the low one. A face's conductivity is the harmonic mean,
+ * 1 / (1 / 2k + 1 / 2k'). */
+DC_ON_REALS real dc_face_flow(real low, real high, real low_medium, real high_medium) {
+    return (high - low) / (high_medium + low_medium);
 }
 
-DC_ON_REALS real dc_add_axes(const dc_stencil_job *job, const real *u, int64_t at, int form,
-                             real sum) {
-    const real *medium = (const real *)job->medium;
-    sum = DC_FMA(job->weight[2], dc_inflow(u, medium, at, 1, form), sum);
+DC_ON_REALS real dc_inflow(const real *u, const real *medium, int64_t at, int64_t stride,
+                           int form) {
+    const bool rate = form & DC_FORM_RATE;
+    const real low = rate ? 1 : u[at - stride], centre = rate ? 0 : u[at],
+               high = rate ? 1 : u[at + stride];
+    if (!(form & DC_FORM_MEDIUM))
+        return dc_second_difference(low, centre, high);
+    return dc_face_flow(centre, high, medium[at], medium[at + stride]) -
+           dc_face_flow(low, centre, medium[at - stride], medium[at]);
+}
+
+/* The step of the cell `at`, from what flows into it along each axis. */
+DC_ON_REALS real dc_heat_update(const dc_stencil_job *job, int64_t at, real u, real inflow_0,
+                                real inflow_1, real inflow_2, int form) {
+    real flow = DC_FMA(job->weight[2], inflow_2, job->even_source);
     if (form & DC_FORM_3D)
-        sum = DC_FMA(job->weight[1], dc_inflow(u, medium, at, job->extent[2], form), sum);
-    return DC_FMA(job->weight[0], dc_inflow(u, medium, at, job->extent[1] * job->extent[2], form),
-                  sum);
+        flow = DC_FMA(job->weight[1], inflow_1, flow);
+    flow = DC_FMA(job->weight[0], inflow_0, flow);
+    if (form & (DC_FORM_SOURCE | DC_FORM_LOSS)) {
+        real gain = form & DC_FORM_SOURCE ? ((const real *)job->source)[at] : 0;
+        if (form & DC_FORM_LOSS)
+            gain = DC_FMA(((const real *)job->loss)[at], form & DC_FORM_RATE ? 1 : -u, gain);
+        flow = DC_FMA(job->source_weight, gain, flow);
+    }
+    const real start = form & DC_FORM_RATE ? 0 : u;
+    return form & DC_FORM_CAPACITY ? DC_FMA(((const real *)job->inverse_capacity)[at], flow, start)
+                                   : start + flow;
 }
 
 DC_ON_REALS real dc_heat_cell(const dc_stencil_job *job, const real *u, int64_t at, int form) {
-    real flow = dc_add_axes(job, u, at, form, (real)job->even_source);
-    if (form & DC_FORM_SOURCE)
-        flow = DC_FMA(job->source_weight, ((const real *)job->source)[at], flow);
-    const real start = form & DC_FORM_RATE ? 0 : u[at];
-    return form & DC_FORM_CAPACITY ? DC_FMA(((const real *)job->inverse_capacity)[at], flow, start)
-                                   : start + flow;
+    const real *medium = (const real *)job->medium;
+    return dc_heat_update(job, at, u[at],
+                          dc_inflow(u, medium, at, job->extent[1] * job->extent[2], form),
+                          form & DC_FORM_3D ? dc_inflow(u, medium, at, job->extent[2], form) : 0,
+                          dc_inflow(u, medium, at, 1, form), form);
 }
 
 /* Steps an active cell of any form except plain heat. */

@@ -77,7 +77,7 @@ static dc_status pair_up(dc_pairing *pairing) {
     pairs->single &= pairs->evaluator.card != NULL;
     json_object_set_new(job->options, opt_precision.name,
                         json_string(pairs->single ? "single" : "double"));
-    DC_TRY(dc_pairs_run(job, pairs, results));
+    DC_TRY(dc_pairs_run(job, pairs, results, &arrays->tally));
     DC_TRY(write_results(pairing, results));
     DC_TRY(dc_arrays_end(arrays, count, "pairs/s"));
     if (!dc_job_has(job, &dc_opt_verify))
