@@ -136,6 +136,25 @@ def waves(folder: Path, device: str, with_devito: bool) -> None:
         print_row("Devito", f"{rate / 1e9:.3g}", f"{rate / bound:.2f}")
 
 
+def cooling(folder: Path, device: str) -> None:
+    """A copper cube of 34 mm in plastic cools from 353 K in air. The reference takes finer steps."""
+    copper = np.pad(np.ones((34,) * 3, bool), 34)
+    fields = {"u": (353.0, 293), "conductivity": (400, 0.2), "heat-capacity": (3.4e6, 1.7e6)}
+    for name, values in fields.items():
+        np.save(folder / name, np.where(copper, *values))
+    line: list[object] = ["heat", folder / "u.npy", "--dx", 0.001, "--until", 3600]
+    line += ["--boundary", "convective", "--transfer-coefficient", 10, "--ambient", 293]
+    for name in ("conductivity", "heat-capacity"):
+        line += [f"--{name}", folder / f"{name}.npy"]
+    started = time.perf_counter()
+    result = march(folder, *line, device=device)["result"]
+    seconds, found = time.perf_counter() - started, np.load(folder / "run/final.npy")
+    march(folder, *line, "--tolerance", 1e-5, device=device)
+    error = abs(found - np.load(folder / "run/final.npy")).max()
+    print_header(f"An hour's cooling, 102^3, on the {device}", "seconds", "steps", "cycles", "K")
+    print_row(f"{seconds:.2f}", result["steps"], result["cycles"], f"{error:.2g}")
+
+
 def shared_card(folder: Path) -> None:
     arguments = ("heat", "random:32768x32768", "--steps", 1600)
     print_header("One card under MPS, heat, 32768^2", "1 rank, s", "8 ranks, s", "efficiency")
@@ -172,10 +191,11 @@ def main() -> None:
     )
     parser.add_argument("--waves", choices=["gpu", "cpu"], help="order 8 against its bound")
     parser.add_argument("--devito", action="store_true", help="run it too, with --waves cpu")
+    parser.add_argument("--cooling", choices=["gpu", "cpu"], help="implicit heat, for an hour")
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--memory", choices=["gpu", "cpu"], help="peak memory on that device")
     options = parser.parse_args()
-    if not (options.speed or options.waves or options.shared_card or options.memory):
+    if not any(vars(options).values()):
         parser.error("name at least one benchmark")
     if options.devito and options.waves != "cpu":
         parser.error("--devito needs --waves cpu")
@@ -184,6 +204,8 @@ def main() -> None:
             against_bounds(folder, options.speed, options.ebisu)
         if options.waves:
             waves(folder, options.waves, options.devito)
+        if options.cooling:
+            cooling(folder, options.cooling)
         if options.shared_card:
             shared_card(folder)
         if options.memory:

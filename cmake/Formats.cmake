@@ -3,6 +3,7 @@
 find_plain_library(Netcdf netcdf.h netcdf)
 find_plain_library(Matio matio.h matio)
 find_plain_library(Cfitsio fitsio.h cfitsio PATH_SUFFIXES cfitsio)
+find_plain_library(Segyio segyio/segy.h segyio)
 find_plain_library(Archive archive.h archive)
 
 # No format's, but as optional: the algebraic multigrid of poisson.

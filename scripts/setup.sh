@@ -8,7 +8,7 @@ build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libh
 
 # The optional libraries, by their names in cmake/Formats.cmake.
 declare -A format_packages=([Netcdf]=libnetcdf-dev [Matio]=libmatio-dev [Cfitsio]=libcfitsio-dev
-    [Archive]=libarchive-dev [Hypre]=libhypre-dev)
+    [Segyio]=libsegyio-dev [Archive]=libarchive-dev [Hypre]=libhypre-dev)
 
 say() {
     printf '%s\n' "$*" >&2

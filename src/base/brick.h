@@ -37,6 +37,12 @@ static inline int64_t dc_brick_index(dc_brick brick, const int64_t extent[DC_AXE
            axis[2].first + cell % axis[2].count;
 }
 
+/* The indices of the brick's cell number `at`. */
+static inline void dc_brick_locate(dc_brick brick, int64_t at, int64_t cell[DC_AXES]) {
+    for (int axis = DC_AXES - 1; axis >= 0; at /= brick.axis[axis--].count)
+        cell[axis] = brick.axis[axis].first + at % brick.axis[axis].count;
+}
+
 /* The number of a cell within the brick, or -1 if it lies outside. */
 static inline int64_t dc_brick_find(dc_brick brick, const int64_t cell[DC_AXES]) {
     int64_t at = 0;

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-const char *const dc_face_names[DC_FACE_KINDS] = {"fixed", "insulated", "periodic", "absorbing"};
+const char *const dc_face_names[DC_FACE_KINDS] = {"fixed",     "insulated",  "periodic",
+                                                  "absorbing", "convective", "flux"};
 
 /* Farther than any halo reaches. */
 #define ENDLESS (INT64_C(1) << 60)

@@ -4,8 +4,17 @@
 #include "io/arrays/array.h"
 #include "kernels/grids/grid.h"
 
-/* An absorbing face has a layer of cells beyond it, of which the outermost are fixed. */
-typedef enum { DC_FIXED, DC_INSULATED, DC_PERIODIC, DC_ABSORBING, DC_FACE_KINDS } dc_face;
+/* An absorbing face has a layer of cells beyond it, of which the outermost are fixed. To a stencil,
+ * the last two kinds are insulated; grids/boundary.h adds what passes through them. */
+typedef enum {
+    DC_FIXED,
+    DC_INSULATED,
+    DC_PERIODIC,
+    DC_ABSORBING,
+    DC_CONVECTIVE,
+    DC_FLUX,
+    DC_FACE_KINDS
+} dc_face;
 
 extern const char *const dc_face_names[DC_FACE_KINDS];
 
@@ -86,6 +95,19 @@ int64_t dc_grid_fold(const dc_grid *grid, int axis, int64_t place, int *directio
 
 /* The range of the extended grid that a step updates. The fixed cells lie just outside it. */
 dc_range dc_grid_active(const dc_grid *grid, int axis);
+
+/* The cells that lie on no fixed face. */
+static inline dc_brick dc_grid_unknowns(const dc_grid *grid) {
+    dc_brick cells = dc_brick_of(grid->extent);
+    for (int axis = 0; axis < DC_AXES; axis++)
+        cells.axis[axis] = dc_range_overlap(cells.axis[axis], dc_grid_active(grid, axis));
+    return cells;
+}
+
+/* In 2-D, its area. */
+static inline double dc_cell_volume(const dc_grid *grid) {
+    return grid->spacing[0] * grid->spacing[1] * grid->spacing[2];
+}
 
 /* How a rank stores a field. */
 typedef struct {

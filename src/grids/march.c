@@ -15,18 +15,14 @@ typedef struct {
 } pass;
 
 static void inject_source(dc_march *march, const dc_wave_job *job, double amount) {
-    const int *count = march->image_count;
-    for (int i = 0; amount != 0 && i < count[0] * count[1] * count[2]; i++) {
-        const int64_t cell[] = {march->images[0][i / count[2] / count[1]],
-                                march->images[1][i / count[2] % count[1]],
-                                march->images[2][i % count[2]]};
-        dc_inject_job source = {job->precision, job->out,
-                                (cell[0] * job->extent[1] + cell[1]) * job->extent[2] + cell[2] -
-                                    job->out_shift,
-                                amount};
-        if (dc_brick_find(job->region, cell) >= 0)
-            DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_inject, &source);
-    }
+    dc_inject_job source = march->source;
+    source.region = job->region;
+    source.speed = job->speed;
+    source.out = job->out;
+    source.out_shift = job->out_shift;
+    source.amount = amount;
+    if (amount != 0 && dc_inject_items(&source))
+        DC_LAUNCH(march->part.device, DC_STREAM_COMPUTE, grid_inject, &source);
 }
 
 static void launch(dc_march *march, pass pass, dc_brick region) {
@@ -130,7 +126,7 @@ void dc_march_steps(dc_march *march, int64_t after, int64_t count) {
         left = left ? left : dc_min(problem->depth, end - step);
         pass pass = between_fields(march);
         pass.increment = dc_shot_increment(problem, step);
-        int steps = problem->wave ? 1 : dc_most_fused(&pass.heat);
+        int steps = problem->wave || march->seismogram ? 1 : dc_most_fused(&pass.heat);
         while (steps > left)
             steps /= 2;
         pass.heat.steps = steps;

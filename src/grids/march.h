@@ -9,7 +9,7 @@
 #include "grids/seismogram.h"
 #include "grids/wave/layers.h"
 
-/* Its memory belongs to the device. It must not be moved. */
+/* Its memory belongs to the device, but for that of the links. It must not be moved. */
 typedef struct {
     dc_team *team;
     const dc_field_problem *problem;
@@ -23,9 +23,9 @@ typedef struct {
     void *slab;                /* for an output between two steps */
     char *host;                /* the host's only copy of the state */
     dc_seismogram *seismogram; /* or NULL */
-    /* The stored indices of the shot's cell and of its copies in the halo, along each axis. */
-    int64_t images[DC_AXES][2 * DC_DEEPEST_HALO + 1];
-    int image_count[DC_AXES];
+    dc_inject_job source;      /* the shot's cells */
+    dc_links links;            /* of heat */
+    void *capacity;            /* of heat, on the host, if it is a field */
 } dc_march;
 
 static inline void *dc_march_field(const dc_march *march, dc_quantity_role role) {

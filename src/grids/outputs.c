@@ -16,6 +16,31 @@ dc_status dc_field_save_xdmf(dc_team *team, const char *path, const dc_grid *gri
     return dc_wants_xdmf(path) ? dc_xdmf_save(team, path, &shape, precision, spacing, time) : DC_OK;
 }
 
+/* These need each cell in its place, so they come before a snapshot is begun. */
+static dc_status sum_heat(void *context, const dc_moment *moment) {
+    dc_field_outputs *outputs = context;
+    const dc_march *march = outputs->march;
+    const dc_precision precision = march->part.precision;
+    const int64_t cells = dc_brick_size(march->part.storage.own);
+    dc_links_sum_flows(&march->links, march->host, outputs->flows);
+    if (!march->capacity)
+        return DC_OK;
+    dc_exact_sum heat = {0};
+#pragma omp parallel if (cells > 65536)
+    {
+        dc_exact_sum own = {0};
+#pragma omp for nowait
+        for (int64_t cell = 0; cell < cells; cell++)
+            dc_sum_add(&own, dc_real_at(march->capacity, precision, cell) *
+                                 dc_real_at(march->host, precision, cell));
+#pragma omp critical
+        dc_sum_merge(&heat, &own);
+    }
+    dc_team_sum_exactly(march->team, &heat, 1);
+    outputs->heat = dc_sum_value(&heat) * dc_cell_volume(&march->problem->grid);
+    return DC_OK;
+}
+
 /* A snapshot may have moved cells between the ranks, but each is still on exactly one. */
 static void sum_totals(void *context, dc_error *error) {
     dc_field_outputs *outputs = context;
@@ -36,6 +61,10 @@ static void merge_totals(void *context, const dc_moment *moment, bool *again) {
     dc_field_outputs *outputs = context;
     const dc_exact_sum *sum = &outputs->totals.sum;
     dc_team_merge_moments(outputs->march->team, &outputs->totals, 1);
+    const dc_field_problem *problem = outputs->march->problem;
+    if (!outputs->march->capacity)
+        outputs->heat = problem->quantity[DC_CAPACITY].number * dc_sum_value(sum) *
+                        dc_cell_volume(&problem->grid);
     if (sum->nans || sum->positive_infinities || sum->negative_infinities)
         dc_error_set(&outputs->march->team->error, DC_FAILED,
                      "by time %g the field has grown beyond the range of %s precision; use other "
@@ -105,19 +134,29 @@ static void append_row(void *context, const dc_moment *moment, bool *again) {
     const dc_field_outputs *outputs = context;
     const dc_moments *totals = &outputs->totals;
     dc_team *team = outputs->march->team;
-    char row[512] = "";
-    dc_append(row, sizeof row, "%s,%s,%s,%s\n", dc_say_real(moment->time).text,
-              dc_say_real(dc_moments_stat(totals, DC_STAT_SUM)).text,
-              dc_say_real(dc_moments_stat(totals, DC_STAT_MIN)).text,
-              dc_say_real(dc_moments_stat(totals, DC_STAT_MAX)).text);
+    dc_table_entry entries[5 + DC_LINK_GROUPS] = {{"time", moment->time},
+                                                  {"sum", dc_moments_stat(totals, DC_STAT_SUM)},
+                                                  {"min", dc_moments_stat(totals, DC_STAT_MIN)},
+                                                  {"max", dc_moments_stat(totals, DC_STAT_MAX)},
+                                                  {"heat", outputs->heat}};
+    const bool heat = !outputs->march->problem->wave;
+    dc_word names[DC_LINK_GROUPS];
+    int count = 4 + heat;
+    for (int group = 0; heat && group < DC_LINK_GROUPS; group++) {
+        const dc_word name = dc_group_name(&outputs->march->links, group);
+        names[group] = dc_word_printf("flow_%s", name.text);
+        if (*name.text)
+            entries[count++] = (dc_table_entry){names[group].text, outputs->flows[group]};
+    }
     if (!team->rank && !team->error.status)
-        dc_run_table_append(outputs->folder, DC_TOTALS_TABLE, "time,sum,min,max\n", row,
-                            &team->error);
+        dc_run_table_add_row(outputs->folder, DC_TOTALS_TABLE, entries, count, &team->error);
 }
 
 /* The picture must be taken before the snapshot disturbs the values. */
 void dc_field_outputs_attach(dc_field_outputs *outputs, dc_observers *observers) {
-    dc_observers_add(observers, (dc_observer){outputs, NULL, NULL, sum_totals, merge_totals, true});
+    dc_observers_add(observers,
+                     (dc_observer){outputs, NULL, outputs->march->problem->wave ? NULL : sum_heat,
+                                   sum_totals, merge_totals, true});
     if (!outputs->folder)
         return;
     if (outputs->picture)

@@ -2,7 +2,7 @@
 
 #include "grids/wave/accuracy.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 void dc_patch_locate(const dc_grid *grid, dc_brick patch, int64_t at, int64_t place[DC_AXES],
                      int64_t cell[DC_AXES]) {
@@ -16,8 +16,8 @@ void dc_patch_locate(const dc_grid *grid, dc_brick patch, int64_t at, int64_t pl
 }
 
 static double coefficient(const dc_patch *patch, dc_quantity_role role, int64_t at) {
-    const dc_quantity *quantity = &patch->problem->quantity[role];
-    return quantity->is_field ? patch->values[role][at] : quantity->number;
+    return dc_varies(patch->problem, role) ? patch->values[role][at]
+                                           : patch->problem->quantity[role].number;
 }
 
 /* A cell, and the line of the patch's cells through it along an axis. */
@@ -57,7 +57,7 @@ static double heat_inflow(const line *line) {
 
 /* Walks along the line, and returns the wave there. The walk turns back at an insulated face. At a
  * fixed one, and at any wall that counts, the wave also turns upside down. */
-static double wave_at(const line *line, int offset, bool walls_count) {
+static double walk(const line *line, int offset, bool walls_count, int64_t *end) {
     const double *u = line->patch->values[DC_FIELD_NOW];
     int64_t place = line->place, at = line->at, direction = offset < 0 ? -1 : 1;
     double sum = 0, sign = 1;
@@ -75,7 +75,27 @@ static double wave_at(const line *line, int offset, bool walls_count) {
             direction = -direction;
         }
     }
+    *end = at;
     return sum + sign * u[at];
+}
+
+static double wave_at(const line *line, int offset, bool walls_count) {
+    return walk(line, offset, walls_count, &(int64_t){0});
+}
+
+/* The cell's density over the mean on the way to an offset, by the trapezoidal rule. */
+static double stiffness_to(const line *line, int offset) {
+    const double *density = line->patch->values[DC_DENSITY];
+    if (!line->patch->problem->quantity[DC_DENSITY].is_field)
+        return 1;
+    const int distance = abs(offset);
+    double sum = 0;
+    for (int i = 0; i <= distance; i++) {
+        int64_t at;
+        walk(line, offset < 0 ? -i : i, false, &at);
+        sum += density[at] * (i % distance ? 1 : 0.5);
+    }
+    return density[line->at] * distance / sum;
 }
 
 /* Divides by the stretch at a cell's low face (0), its middle (1) or its high face (2). What that
@@ -101,8 +121,9 @@ static double wave_curvature(const line *line, double scale) {
     double sum = 0, low = 0, high = 0;
     for (int j = 1; j <= problem->reach; j++) {
         const double weight = scale * dc_stencil_weight(problem->reach, j);
-        sum += weight *
-               (wave_at(line, -j, true) + wave_at(line, j, true) - 2 * wave_at(line, 0, true));
+        for (int offset = -j; offset <= j; offset += 2 * j)
+            sum += weight * stiffness_to(line, offset) *
+                   (wave_at(line, offset, true) - wave_at(line, 0, true));
         for (int i = 1; in_layer && i <= j; i++) {
             low += weight * (wave_at(line, i - 1, false) - wave_at(line, -i, false));
             high += weight * (wave_at(line, i, false) - wave_at(line, 1 - i, false));
@@ -132,10 +153,14 @@ double dc_patch_next(const dc_patch *patch, int64_t at, int64_t step) {
                 : heat_inflow(&line) / (dx * dx);
     }
     if (!problem->wave)
-        return u + dt * (sum + coefficient(patch, DC_HEAT_SOURCE, at)) /
+        return u + dt *
+                       (sum + coefficient(patch, DC_HEAT_SOURCE, at) -
+                        coefficient(patch, DC_HEAT_LOSS, at) * u) /
                        coefficient(patch, DC_CAPACITY, at);
     const double speed = medium->is_field ? patch->values[DC_MEDIUM][at] : 1;
-    const bool hit = !memcmp(cell, problem->shot.cell, sizeof cell);
+    double share = speed != 0;
+    for (int axis = 0; axis < DC_AXES; axis++)
+        share *= dc_taps_share(&problem->grid, axis, &problem->shot.taps[axis], cell[axis]);
     return 2 * u - patch->values[DC_FIELD_BEFORE][at] + speed * speed * sum +
-           (hit ? dc_shot_increment(problem, step) : 0);
+           (share != 0 ? share * dc_shot_increment(problem, step) : 0);
 }

@@ -20,7 +20,7 @@ static void choose_middle(const dc_field_problem *problem, int probe, int64_t mi
         middle[axis] = probe < 8    ? (high ? last - inwards : inwards)
                        : probe < 24 ? own.first + high * (own.count - 1)
                        : probe == 24 && problem->shot.present
-                           ? problem->shot.cell[axis]
+                           ? (int64_t)(problem->shot.place.at[axis] + 0.5)
                            : (int64_t)(dc_random_uniform(&random) * (double)last + 0.5);
     }
 }
@@ -28,7 +28,7 @@ static void choose_middle(const dc_field_problem *problem, int probe, int64_t mi
 static bool has_array(const dc_field_problem *problem, int array) {
     if (array >= DC_QUANTITIES)
         return problem->absorbing_width;
-    return array < DC_MEDIUM || problem->quantity[array].is_field;
+    return array < DC_MEDIUM || dc_varies(problem, array);
 }
 
 dc_status dc_probe_create(dc_team *team, dc_probe *probe, const dc_field_problem *problem) {

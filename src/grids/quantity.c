@@ -78,13 +78,15 @@ dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick bri
     return error->status;
 }
 
-dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, const int64_t extent[DC_AXES],
-                         dc_brick own, void *values) {
+dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, int64_t index,
+                         const int64_t extent[DC_AXES], dc_brick own, void *values) {
     DC_SCOPED_ARENA(arena);
     dc_stripes stripes;
-    if (!dc_stripes_gather(team, &stripes, extent, own, dc_real_bytes(sink->precision), values,
-                           &arena))
-        dc_sink_write_stripes(sink, stripes, &team->error);
+    DC_TRY(dc_stripes_gather(team, &stripes, extent, own, dc_real_bytes(sink->precision), values,
+                             &arena));
+    for (int64_t i = 0; i < stripes.count; i++)
+        stripes.stripe[i].cells.first += index * dc_brick_size(dc_brick_of(extent));
+    dc_sink_write_stripes(sink, stripes, &team->error);
     return dc_team_agree(team);
 }
 

@@ -31,9 +31,10 @@ const char *dc_quantity_rule(const dc_quantity *quantity, dc_precision precision
 dc_status dc_brick_read(const dc_array *array, const dc_grid *grid, dc_brick brick,
                         dc_precision precision, void *values, dc_error *error);
 
-/* Writes each rank's brick of an array, by two-phase I/O. It may leave `values` reordered. */
-dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, const int64_t extent[DC_AXES],
-                         dc_brick own, void *values);
+/* Writes each rank's brick of an array, by two-phase I/O. It may leave `values` reordered. The sink
+ * may hold several such arrays in a row, of which this has that index. */
+dc_status dc_brick_write(dc_team *team, const dc_array_sink *sink, int64_t index,
+                         const int64_t extent[DC_AXES], dc_brick own, void *values);
 
 /* Fills this rank's block. Refuses a value that is not allowed, and gives its index. */
 dc_status dc_quantity_read(dc_team *team, const dc_grid *grid, dc_quantity *quantity,

@@ -7,8 +7,27 @@
 
 enum { CHUNK_VALUES = 1 << 18, MOST_CHUNK_ROWS = 1024 };
 
+/* Lists those of this rank, unless `listed` is NULL, and counts them. */
+static int64_t list_receivers(const dc_seismogram *seismogram, const dc_grid *grid, int reach,
+                              dc_receiver *listed) {
+    const dc_storage *storage = &seismogram->part->storage;
+    int64_t own = 0, cell[DC_AXES];
+    for (int64_t i = 0; i < seismogram->count; i++) {
+        dc_nearest_cell(&seismogram->places[i], cell);
+        if (dc_brick_find(storage->own, cell) < 0)
+            continue;
+        for (int axis = 0; listed && axis < DC_AXES; axis++) {
+            listed[own].column = i;
+            listed[own].taps[axis] = dc_taps_at(grid, axis, seismogram->places[i].at[axis], reach);
+            listed[own].taps[axis].first -= storage->origin[axis];
+        }
+        own++;
+    }
+    return own;
+}
+
 dc_status dc_seismogram_create(dc_seismogram *seismogram, dc_team *team, dc_grid_part *part,
-                               int64_t rows) {
+                               const dc_grid *grid, int reach, int64_t rows) {
     dc_device *device = part->device;
     const int64_t count = seismogram->count, bytes = dc_real_bytes(part->precision);
     seismogram->team = team;
@@ -20,30 +39,27 @@ dc_status dc_seismogram_create(dc_seismogram *seismogram, dc_team *team, dc_grid
     const int64_t chunk_bytes = seismogram->chunk_rows * count * bytes;
     seismogram->chunk = dc_device_zeros(device, chunk_bytes);
     seismogram->pinned = dc_device_alloc(device, DC_PINNED_MEMORY, chunk_bytes);
-    dc_piece *listed = dc_device_alloc(device, DC_PINNED_MEMORY, count * (int64_t)sizeof *listed);
-    int64_t own = 0;
-    for (int64_t i = 0; listed && i < count; i++) {
-        const int64_t *cell = seismogram->cells[i];
-        if (dc_brick_find(part->storage.own, cell) >= 0)
-            listed[own++] = (dc_piece){
-                {dc_storage_index(&part->storage, cell[0], cell[1], cell[2])}, {i}, {1, 1, 1}};
-    }
-    dc_piece *pieces = dc_device_alloc(device, DC_DEVICE_MEMORY, own * (int64_t)sizeof *pieces);
-    dc_upload(device, DC_STREAM_COMPUTE, pieces, listed, own * (int64_t)sizeof *pieces);
-    seismogram->sample =
-        (dc_move_job){part->precision, .pieces = pieces, .count = own, .largest = 1};
+    const int64_t own = list_receivers(seismogram, grid, reach, NULL),
+                  *extent = part->storage.extent;
+    dc_receiver *listed = dc_device_alloc(device, DC_PINNED_MEMORY, own * (int64_t)sizeof *listed),
+                *receivers =
+                    dc_device_alloc(device, DC_DEVICE_MEMORY, own * (int64_t)sizeof *listed);
+    list_receivers(seismogram, grid, reach, listed);
+    dc_upload(device, DC_STREAM_COMPUTE, receivers, listed, own * (int64_t)sizeof *listed);
+    seismogram->sample = (dc_sample_job){
+        part->precision, {extent[0], extent[1], extent[2]}, .receivers = receivers, .count = own};
     return dc_agree_on_device(team, device);
 }
 
 void dc_seismogram_sample(dc_seismogram *seismogram, const void *field) {
     if (!seismogram->count)
         return;
-    dc_move_job job = seismogram->sample;
-    job.from = field;
-    job.to = (char *)seismogram->chunk +
-             seismogram->waiting * seismogram->count * dc_real_bytes(job.precision);
+    dc_sample_job job = seismogram->sample;
+    job.field = field;
+    job.row = (char *)seismogram->chunk +
+              seismogram->waiting * seismogram->count * dc_real_bytes(job.precision);
     if (job.count)
-        DC_LAUNCH(seismogram->part->device, DC_STREAM_COMPUTE, grid_move, &job);
+        DC_LAUNCH(seismogram->part->device, DC_STREAM_COMPUTE, grid_sample, &job);
     if (++seismogram->waiting == seismogram->chunk_rows)
         dc_seismogram_collect(seismogram);
 }
@@ -74,7 +90,7 @@ dc_status dc_seismogram_save(const dc_seismogram *seismogram, const char *path) 
     const dc_shape shape = {2, {seismogram->rows, seismogram->count}};
     dc_array_sink sink;
     if (!dc_sink_create(team, &sink, path, shape, seismogram->part->precision))
-        dc_brick_write(team, &sink, (int64_t[]){1, seismogram->rows, seismogram->count},
+        dc_brick_write(team, &sink, 0, (int64_t[]){1, seismogram->rows, seismogram->count},
                        dc_seismogram_own(seismogram), seismogram->kept);
     return dc_sink_finish(team, &sink);
 }

@@ -1,29 +1,30 @@
-/* A wave's value at some cells after every step: a row for each step, a column for each receiver.
+/* A field's value at some places: a row for each time, a column for each receiver.
  *
  * The device collects rows in chunks. Each rank then keeps an even share of the rows. */
 #pragma once
 
 #include "grids/part.h"
+#include "grids/taps.h"
 #include "mpi/team.h"
 
 /* Starts zeroed, with the first two members set. Its memory belongs to the device. */
 typedef struct {
     int64_t count;
-    const int64_t (*cells)[DC_AXES];
+    const dc_grid_place *places;
 
     dc_team *team;
     dc_grid_part *part;
     dc_range share; /* of all the rows that the run will have */
     void *kept;     /* on the host */
     int64_t rows;   /* so far */
-    dc_move_job sample;
+    dc_sample_job sample;
     void *chunk, *pinned;
     int64_t chunk_rows, waiting;
 } dc_seismogram;
 
-/* Allocates room for `rows` time samples. */
+/* Allocates room for `rows` time samples. A field's halo must be valid as far as `reach`. */
 dc_status dc_seismogram_create(dc_seismogram *seismogram, dc_team *team, dc_grid_part *part,
-                               int64_t rows);
+                               const dc_grid *grid, int reach, int64_t rows);
 
 /* These do nothing without receivers, and still send their messages after an error. */
 void dc_seismogram_sample(dc_seismogram *seismogram, const void *field);

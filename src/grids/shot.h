@@ -1,12 +1,13 @@
 /* A point source of waves, and its strength in time. */
 #pragma once
 
-#include "base/brick.h"
+#include "grids/taps.h"
 
 /* Starts zeroed, which is no shot. */
 typedef struct {
     bool present;
-    int64_t cell[DC_AXES];
+    dc_grid_place place;
+    dc_taps taps[DC_AXES];
     double frequency, delay, amplitude; /* of a Ricker wavelet, where there are no samples */
     /* A value for each step; or with two columns, pairs of a time and a value, in rising time. */
     const double *samples;

@@ -1,5 +1,6 @@
 #include "io/run_table.h"
 
+#include "base/words.h"
 #include "io/output.h"
 
 #include <errno.h>
@@ -24,6 +25,30 @@ void dc_run_table_append(dc_run_folder *folder, const char *table, const char *h
     if (stat(path.text, &about) || !about.st_size)
         append(path.text, folder->manifest.mode, header, error);
     append(path.text, folder->manifest.mode, row, error);
+}
+
+/* 0 for a new table. */
+static int commas_of(const char *path) {
+    FILE *file = fopen(path, "re");
+    int commas = 0;
+    for (int byte; file && (byte = getc(file)) != EOF && byte != '\n';)
+        commas += byte == ',';
+    if (file)
+        fclose(file);
+    return commas;
+}
+
+void dc_run_table_add_row(dc_run_folder *folder, const char *table, const dc_table_entry *entries,
+                          int count, dc_error *error) {
+    const int commas = commas_of(dc_run_file(folder, "%s", table).text);
+    const int columns = commas && commas < count ? commas + 1 : count;
+    char header[1024] = "", row[1024] = "";
+    for (int i = 0; i < columns; i++) {
+        const char end = i + 1 < columns ? ',' : '\n';
+        dc_append(header, sizeof header, "%s%c", entries[i].name, end);
+        dc_append(row, sizeof row, "%s%c", dc_say_real(entries[i].value).text, end);
+    }
+    dc_run_table_append(folder, table, header, row, error);
 }
 
 void dc_run_table_sync(const dc_run_folder *folder, const char *table, dc_error *error) {

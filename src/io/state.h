@@ -5,7 +5,7 @@
 #include "base/precision.h"
 #include "base/words.h"
 
-enum { DC_MOST_SETTINGS = 24, DC_MOST_STATE_PARTS = 16, DC_SHOWN_SIZE = 256 };
+enum { DC_MOST_SETTINGS = 32, DC_MOST_STATE_PARTS = 16, DC_SHOWN_SIZE = 256 };
 
 /* Something that a resumed run must not change. */
 typedef struct {

@@ -1,12 +1,9 @@
 #include "particles/outputs.h"
 
-#include "base/words.h"
 #include "io/run_table.h"
 #include "particles/structure.h"
 
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
 
 bool dc_outputs_hide_errors(const dc_outputs *outputs) {
     return outputs->external->count || dc_totals_internal_factor(&outputs->initial) > 2;
@@ -97,25 +94,11 @@ static void finish_snapshots(void *context, const dc_moment *moment, bool *again
         dc_particles_finish(outputs->team, &outputs->writer[i]);
 }
 
-/* A table that an earlier release began has fewer, and keeps them. */
-static int columns_of(const char *path) {
-    FILE *file = fopen(path, "re");
-    int commas = 0;
-    for (int byte; file && (byte = getc(file)) != EOF && byte != '\n';)
-        commas += byte == ',';
-    if (file)
-        fclose(file);
-    return commas ? commas + 1 : INT_MAX;
-}
-
 static void append_row(dc_outputs *outputs, double time, const dc_structure *structure) {
     const dc_totals *totals = &outputs->totals;
     const double *value = totals->value, *p = value + DC_TOTAL_MOMENTUM,
                  *l = value + DC_TOTAL_ANGULAR_MOMENTUM, binding = -value[DC_TOTAL_POTENTIAL];
-    const struct {
-        const char *name;
-        double value;
-    } entries[] = {
+    const dc_table_entry entries[] = {
         {"time", time},
         {"kinetic", value[DC_TOTAL_KINETIC]},
         {"potential", dc_totals_potential(totals)},
@@ -137,15 +120,8 @@ static void append_row(dc_outputs *outputs, double time, const dc_structure *str
         {"energy_error_internal",
          outputs->energy_error * dc_totals_internal_factor(&outputs->initial)},
     };
-    int64_t columns =
-        dc_min(DC_COUNT(entries), columns_of(dc_run_file(outputs->folder, DC_ENERGY_TABLE).text));
-    char header[1024] = "", row[1024] = "";
-    for (int i = 0; i < columns; i++) {
-        char end = i + 1 < columns ? ',' : '\n';
-        dc_append(header, sizeof header, "%s%c", entries[i].name, end);
-        dc_append(row, sizeof row, "%s%c", dc_say_real(entries[i].value).text, end);
-    }
-    dc_run_table_append(outputs->folder, DC_ENERGY_TABLE, header, row, &outputs->team->error);
+    dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries, DC_COUNT(entries),
+                         &outputs->team->error);
 }
 
 static void finish_row(void *context, const dc_moment *moment, bool *again) {

@@ -64,7 +64,8 @@ def test_zeros_infinities_and_nan_go_as_in_numpy(kernels, evaluator):
     shape = ("--shape", f"{len(formulas)}x{a.size}")
     found = mapped(kernels, side_by_side(formulas), *shape, "--evaluator", evaluator, a=a, b=b)
     for formula, row in zip(formulas, found, strict=True):
-        np.testing.assert_allclose(row, by_numpy(formula, a=a, b=b)[0], rtol=5e-16, err_msg=formula)
+        wanted = by_numpy(formula, a=a, b=b)[0]
+        np.testing.assert_allclose(row, wanted, rtol=5e-16, atol=5e-324, err_msg=formula)
 
 
 def test_exp_and_log_are_within_one_place_over_their_whole_range(cpu):

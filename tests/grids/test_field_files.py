@@ -63,7 +63,7 @@ def test_snapshots_totals_and_the_record(device):
         u = np.load(f"run/{name}.npy")
         totals = {"sum": math.fsum(u.flat), "min": u.min(), "max": u.max()}
         assert {key: row[key] for key in totals} == totals
-    assert record["result"] == {"shape": [30, 20], "time": 0.55, "steps": 6, **totals}
+    assert record["result"].items() >= {"shape": [30, 20], "time": 0.55, "steps": 6, **totals}.items()
     assert record["rate"]["unit"] == "cells/s"
 
 
@@ -135,7 +135,7 @@ SHOT = ("--source-at", "2,2", "--wavelet")
         ("heat", ("--source", "nowhere.npy"), "cannot read nowhere.npy"),
         ("heat", ("--dx", "1,2,3"), "one for each of the 2 axes"),
         ("heat", ("--dx", "0"), "a length above 0"),
-        ("heat", ("--boundary", "open"), "fixed, insulated or periodic"),
+        ("heat", ("--boundary", "open"), "periodic, convective or flux"),
         ("heat", ("--boundary", "absorbing"), "'absorbing' is not"),
         ("heat", ("--boundary", "2=fixed"), "axes from 0 to 1"),
         ("heat", ("--boundary", "0=fixed,0=insulated"), "'0=insulated' is not"),

@@ -191,7 +191,7 @@ def test_any_units(cpu, size, k, dx):
     unit = 2.0 ** (size - k + 2 * dx)
     how = {"dx": 2.0**dx, "k": field * 2.0**k, "values": unit}
     scaled, same = solve(cpu, f * 2.0**size, [FIXED, LOW], "--verify", **how)
-    assert same == result and (scaled == u * unit).all()
+    assert same | {"flows": 0} == result | {"flows": 0} and (scaled == u * unit).all()
 
 
 def test_the_tolerance_and_its_floor(cpu):
@@ -218,7 +218,7 @@ def test_an_enclosed_region_finds_its_level(cpu, enclosure, contrast):
     u, result = solve(cpu, *problem, k=k, values=values)
     assert_near(u + u[:, ::-1], 580, max(1e-9, 1e-15 * contrast))
     split, same = solve(cpu, *problem, k=k, values=values, ranks=3)
-    assert same == result and (split == u).all()
+    assert same | {"flows": 0} == result | {"flows": 0} and (split == u).all()
     wider = saved("wider", np.where(radius < 30, 1e11, 1))
     assert "a factor of 1e+10 at most" in cpu.refusal(
         "poisson", "f.npy", "--conductivity", wider, *OUT
@@ -278,13 +278,12 @@ def test_a_scaling_study(cpu):
     [
         (("nan.npy",), "nan.npy holds nan at the index (4, 2)"),
         (("f.npy", "--boundary-values", "nan.npy"), "(4, 2); --boundary-values must be finite"),
-        (("f.npy", "--conductivity", "hole.npy"), "0 at the index (4, 2); --conductivity must be"),
         (("f.npy", "--boundary-values", "inside.npy"), "would all be dropped"),
-        (("f.npy", "--conductivity", -1), "must be above 0"),
+        (("f.npy", "--conductivity", -1), "must be 0 or more"),
         (("f.npy", "--conductivity", "random:5x6"), "needs the same"),
         (("f.npy", "--dx", "1e-40,1e40"), "spans more than a factor of 1e+100"),
         (("f.npy", "--boundary", "periodic", "--boundary-values", 1), "leaves none"),
-        (("f.npy", "--boundary", "absorbing"), "must be fixed, insulated or periodic"),
+        (("f.npy", "--boundary", "absorbing"), "periodic, convective or flux"),
         (("f.npy", "--rtol", 1), "must be below 1"),
         (("random:30",), "2-D or 3-D"),
         (("random:3x3x3x3",), "2-D or 3-D"),

@@ -222,3 +222,41 @@ def test_a_checkpoint_with_layers_resumes(cpu):
     cpu.run(*line, "--dt", 0.4, "--absorbing-width", 4, "-o", "unbroken")
     for name in ("final.npy", "traces.npy"):
         assert Path("run", name).read_bytes() == Path("unbroken", name).read_bytes()
+
+
+@pytest.mark.parametrize("ranks", [1, 8])
+def test_places_between_cells(device, ranks):
+    """On the nearest cells, these would be 20% off."""
+    source, receivers = np.array([20.4, 30.5]), [[40.5, 31.3], [3.7, 58.45], [20.4, 45]]
+    options = ("--boundary", "absorbing", "--until", 75, "--verify")
+    times, traces = shoot(device, (48, 61), source, receivers, 0.06, *options, ranks=ranks)
+    for receiver, trace in zip(receivers, traces, strict=True):
+        wanted = exact_trace(times, receiver - source, 0.06)
+        assert abs(trace - wanted).max() < 0.015 * abs(wanted).max()
+
+
+@pytest.mark.parametrize(("order", "ranks", "limit"), [(8, 1, 0.02), (8, 3, 0.02), (2, 2, 0.03)])
+def test_a_step_in_density_reflects_as_an_image(device, order, ranks, limit):
+    """With one speed on both sides, the echo is that of a mirror image at any angle."""
+    f, reflected = 0.03 if order == 8 else 0.012, (2.5 - 1) / (2.5 + 1)
+    density = saved("rho", np.where(np.arange(90)[:, None] + np.zeros(70) < 60, 1000, 2500))
+    options = ("--density", density, "--boundary", "absorbing", "--order", order, "--verify")
+    source, image, places = np.array([30, 20]), np.array([89, 20]), np.array([[20, 50], [80, 45]])
+    times, traces = shoot(
+        device, (90, 70), source, places, f, *options, "--until", 80 + 2 / f, ranks=ranks
+    )
+    direct = [exact_trace(times, place - source, f) for place in places]
+    echo = reflected * exact_trace(times, places[0] - image, f)
+    for trace, wanted in zip(traces, (direct[0] + echo, (1 + reflected) * direct[1]), strict=True):
+        assert abs(trace - wanted).max() < limit * abs(wanted).max()
+
+
+@pytest.mark.parametrize("faces", ["fixed", "insulated,1=periodic", "absorbing,0-=fixed"])
+def test_a_rough_density_stays_stable_with_the_same_bits(cpu, device, faces):
+    random = np.random.default_rng(3)
+    density = saved("rho", np.where(random.random((23, 19)) < 0.3, 1.2, 2500))
+    line = ("wave", "random:23x19", "--density", density, "--boundary", faces, "--steps", 1500)
+    cpu.run(*line, "--verify", "-o", "one")
+    device.run(*line, *OUT, ranks=3)
+    assert abs(np.load("one/final.npy")).max() < 100
+    assert Path("run/final.npy").read_bytes() == Path("one/final.npy").read_bytes()

@@ -8,7 +8,7 @@ import pytest
 
 from support.program import BUILD
 
-LIBRARIES = ("libnetcdf", "libmatio", "libcfitsio", "libarchive", "libarrow")
+LIBRARIES = ("libnetcdf", "libmatio", "libcfitsio", "libarchive", "libarrow", "libsegyio")
 
 
 def test_plain_files_load_none_of_them(cpu):
@@ -25,6 +25,7 @@ def test_plain_files_load_none_of_them(cpu):
         (b"SIMPLE  =".ljust(80) + b"BITPIX  =", "libcfitsio-dev"),
         (b"\x28\xb5\x2f\xfd", "libarchive-dev"),
         (b"PAR1\x15\0", "pip install pyarrow"),
+        (b"C 1".ljust(3224) + b"\0\5", "libsegyio-dev"),
     ],
     ids=LIBRARIES,
 )

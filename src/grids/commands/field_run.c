@@ -39,7 +39,7 @@ static void choose_depth(const dc_job *job, dc_field_problem *problem) {
     problem->depth = given ? (int)dc_min(given, dc_deepest(problem)) : dc_default_depth(problem);
 }
 
-static dc_memory_need need(const void *argument, int ranks) {
+dc_memory_need dc_field_need(const void *argument, int ranks) {
     const dc_field_job *field = argument;
     dc_field_problem problem = field->problem;
     dc_grid_split(&problem.grid, ranks);
@@ -50,17 +50,22 @@ static dc_memory_need need(const void *argument, int ranks) {
     return need;
 }
 
-static dc_status take_resources(dc_field_job *field) {
+dc_status dc_field_take_device(dc_field_job *field) {
     dc_job *job = field->job;
     const dc_value steps = dc_value_of(job->invocation, &dc_opt_steps);
     const double cells = (double)dc_grid_cells(&field->problem.grid);
     const bool large =
         cells >= GPU_CELLS && cells * (steps.given ? (double)steps.integer : 1e4) >= GPU_UPDATES;
-    DC_TRY(dc_job_take_device(job, large ? NULL : DC_TOO_SMALL));
+    return dc_job_take_device(job, large ? NULL : DC_TOO_SMALL);
+}
+
+static dc_status take_resources(dc_field_job *field) {
+    dc_job *job = field->job;
+    DC_TRY(dc_field_take_device(field));
     choose_depth(job, &field->problem);
     dc_json_set_integer(job->options, "block-steps", field->problem.depth);
     dc_job_plan_grid(job, &field->problem.grid);
-    return dc_job_check_memory(job, need, field);
+    return dc_job_check_memory(job, dc_field_need, field);
 }
 
 double dc_round_down(double value) {
@@ -103,7 +108,7 @@ static dc_status choose_dt(dc_field_job *field, const dc_equation *equation, dou
 static void fix_settings(dc_field_job *field) {
     static const char *const names[][DC_QUANTITIES] = {
         {"the input", NULL, "--conductivity", "--heat-capacity", "--source"},
-        {"the input", "--initial-rate", "--speed"}};
+        {"the input", "--initial-rate", "--speed", "--density"}};
     const dc_field_problem *problem = &field->problem;
     const dc_grid *grid = &problem->grid;
     const dc_job *job = field->job;
@@ -114,11 +119,13 @@ static void fix_settings(dc_field_job *field) {
     for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++) {
         const dc_quantity *quantity = &problem->quantity[role];
         const char *name = names[problem->wave][role];
-        if (quantity->is_field)
-            dc_state_fix_data(state, name, quantity->array.name, quantity->checksum);
+        if (problem->wave && role == DC_DENSITY && !quantity->is_field) /* it has no effect */
+            dc_state_fix_text(state, name, "");
         else if (name)
-            dc_state_fix_real(state, name, quantity->number);
+            dc_fix_quantity(state, name, quantity);
     }
+    if (!problem->wave)
+        dc_fix_boundary(state, &problem->boundary);
     uint64_t faces = 0;
     for (int face = 0; face < 2 * DC_AXES; face++)
         faces = 16 * faces + grid->face[face / 2][face % 2];
@@ -130,11 +137,11 @@ static void fix_settings(dc_field_job *field) {
 
 static dc_status check_seismogram(dc_field_job *field) {
     dc_job *job = field->job;
-    const int64_t rows = dc_timeline_steps(&field->run.run.timeline) + 1;
+    const int64_t rows = dc_field_trace_rows(&field->run);
     const int64_t bytes =
         dc_size_product(dc_ceil_div(rows, job->team->size),
                         field->run.seismogram.count * dc_real_bytes(field->problem.precision));
-    const dc_memory_need others = need(field, job->team->size);
+    const dc_memory_need others = dc_field_need(field, job->team->size);
     const int64_t room =
         dc_job_room(job).host - others.host - (dc_job_on_gpu(job) ? 0 : others.device);
     if (bytes <= room)
@@ -148,12 +155,14 @@ static dc_status check_seismogram(dc_field_job *field) {
 
 static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
     dc_run_folder kind = {.family = "@(heat|wave)",
-                          .family_writes = "@(" DC_TOTALS_TABLE "|traces.npy|" DC_STATE_NAMES
+                          .family_writes = "@(" DC_TOTALS_TABLE "|traces.@(npy|sgy)|" DC_STATE_NAMES
                                            ".@(hdf5|xdmf|npy|png))",
                           .table = DC_TOTALS_TABLE};
     dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s|%s.@(%s%s))",
-              dc_job_has(job, &dc_opt_receivers) ? "|traces.npy" : "", DC_STATE_NAMES,
-              strcmp(dc_job_text(job, &dc_opt_format), "npy") ? "hdf5|xdmf" : "npy",
+              dc_job_has(job, &dc_opt_segy)        ? "|traces.@(npy|sgy)"
+              : dc_job_has(job, &dc_opt_receivers) ? "|traces.npy"
+                                                   : "",
+              DC_STATE_NAMES, strcmp(dc_job_text(job, &dc_opt_format), "npy") ? "hdf5|xdmf" : "npy",
               dc_job_has(job, &dc_opt_pictures) ? "|png" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
 }
@@ -162,13 +171,15 @@ static dc_run_sizes file_sizes(const dc_field_job *field) {
     const dc_field_problem *problem = &field->problem;
     const int64_t width = dc_real_bytes(problem->precision);
     const int64_t cells = dc_grid_cells(&problem->grid) * width;
-    const int64_t seismogram = dc_size_product(dc_timeline_steps(&field->run.run.timeline) + 1,
-                                               field->run.seismogram.count * width);
+    const int64_t seismogram =
+        dc_size_product(dc_field_trace_rows(&field->run), field->run.seismogram.count * width);
+    const dc_gather *gather = &field->run.gather.headers;
     int64_t layers = 0;
     for (int face = 0; face < DC_FACES; face++)
         layers += dc_brick_size(dc_layer_brick(&problem->grid, face)) * DC_LAYER_VALUES * width;
     return (dc_run_sizes){cells, dc_state_fields(problem) * cells + layers + seismogram,
-                          seismogram};
+                          seismogram + gather->traces * (gather->samples * (int64_t)sizeof(float) +
+                                                         DC_SEGY_HEADER_BYTES)};
 }
 
 static dc_status prepare(dc_field_job *field, const dc_equation *equation) {
@@ -181,15 +192,22 @@ static dc_status prepare(dc_field_job *field, const dc_equation *equation) {
     DC_TRY(claim_folder(job, &run->checkpointer));
     DC_TRY(dc_job_open_grid(job, &problem->quantity[DC_FIELD_NOW], &problem->grid));
     DC_TRY(dc_field_style_of(job, &problem->grid, &field->picture.style));
+    DC_TRY(dc_recall_settings(field));
     DC_TRY(equation->describe(field));
     DC_TRY(take_resources(field));
     const bool verify = dc_job_has(job, &dc_opt_verify);
     if (verify)
         DC_TRY(dc_probe_create(job->team, &field->probe, problem));
     double limit;
+    field->before_march = dc_device_now(&job->device);
     DC_TRY(dc_march_load(&field->run.march, job->team, &job->device, problem,
                          verify ? &field->probe : NULL, &limit));
-    DC_TRY(choose_dt(field, equation, limit));
+    if (equation->choose_method)
+        DC_TRY(equation->choose_method(field, limit));
+    if (!field->run.implicit) {
+        DC_TRY(choose_dt(field, equation, limit));
+        problem->trace_interval = problem->dt;
+    }
     dc_job_warn_if_all_fixed(job, &problem->grid);
     DC_TRY(dc_job_timeline(job, 0, problem->dt, NULL, &run->timeline));
     if (field->run.seismogram.count)
@@ -200,6 +218,12 @@ static dc_status prepare(dc_field_job *field, const dc_equation *equation) {
 }
 
 static dc_status verify(dc_field_job *field) {
+    if (field->run.implicit) {
+        dc_array_check check = {dc_grid_cells(&field->problem.grid),
+                                .limit = field->implicit.tolerance};
+        DC_TRY(dc_implicit_verify(&field->run, &field->problem, &check.largest));
+        return dc_job_report_check(field->job, check);
+    }
     dc_array_check check = {.samples = DC_PROBES,
                             .limit = field->problem.precision == DC_SINGLE ? 5e-5 : 1e-13};
     DC_TRY(dc_field_verify(&field->run, &field->probe, &check.largest));
@@ -229,6 +253,14 @@ static dc_status evolve(dc_field_job *field) {
     for (int i = 0; i < DC_COUNT(stats); i++)
         dc_json_set_real(job->result, dc_stat_names[stats[i]],
                          dc_moments_stat(&run->outputs.totals, stats[i]));
+    if (!problem->wave) {
+        dc_json_set_real(job->result, "heat", run->outputs.heat);
+        dc_report_flows(job, &run->march.links, run->outputs.flows);
+    }
+    if (run->implicit)
+        dc_json_set_integer(job->result, "cycles", run->implicit->solver.cycles);
+    if (run->seismogram.count)
+        dc_json_set_real(job->result, "trace_interval", problem->trace_interval);
     return dc_job_has(job, &dc_opt_verify) ? verify(field) : DC_OK;
 }
 
@@ -240,14 +272,21 @@ dc_status dc_field_check_line(dc_job *job, dc_status (*describe)(dc_field_job *f
     return describe(&field);
 }
 
+void dc_field_close(dc_field_job *field) {
+    for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
+        dc_array_close(field->job->team, &field->problem.quantity[role].array);
+    dc_boundary_close(field->job->team, &field->problem.boundary);
+    dc_arena_free(&field->run.march.links.arena);
+    dc_arena_free(&field->implicit.solver.system.links.arena);
+    dc_arena_free(&field->picture.arena);
+    dc_arena_free(&field->probe.arena);
+    dc_arena_free(&field->arena);
+}
+
 dc_status dc_run_field(dc_job *job, const dc_equation *equation) {
     dc_field_job field = {.job = job};
     if (!prepare(&field, equation) && !dc_job_has(job, &dc_opt_dry_run))
         evolve(&field);
-    for (dc_quantity_role role = 0; role < DC_QUANTITIES; role++)
-        dc_array_close(job->team, &field.problem.quantity[role].array);
-    dc_arena_free(&field.picture.arena);
-    dc_arena_free(&field.probe.arena);
-    dc_arena_free(&field.arena);
+    dc_field_close(&field);
     return job->team->error.status;
 }

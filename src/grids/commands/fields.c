@@ -10,7 +10,7 @@
 DC_DEFINE_OPTION(dc_opt_dx, "Grid", "dx", DC_TEXT, "LENGTH",
                  "between cells: one length, or one for each axis", "1");
 DC_DEFINE_OPTION(dc_opt_boundary, "Grid", "boundary", DC_TEXT, "FACES",
-                 "fixed, insulated or periodic; by face as in 0-=fixed,1=periodic", "fixed");
+                 "fixed, insulated, periodic and more; by face as in 0-=fixed,1=flux", "fixed");
 DC_DEFINE_OPTION(dc_opt_conductivity, "Grid", "conductivity", DC_TEXT, "K", "a number or a field",
                  "1", .traits = DC_NUMBER_OR_INPUT);
 DC_DEFINE_OPTION(dc_opt_absorbing_width, "Grid", "absorbing-width", DC_INTEGER, "N",
@@ -58,16 +58,16 @@ static dc_status parse_spacing(const char *list, dc_grid *grid, dc_error *error)
 
 /* Applies one item of --boundary, such as fixed, 1=periodic or 0-=insulated. The more specific item
  * has priority, so their order does not matter. */
-static bool apply_faces(dc_span item, dc_face kinds, dc_grid *grid, int priorities[DC_AXES][2]) {
+static bool apply_faces(dc_span item, unsigned kinds, dc_grid *grid, int priorities[DC_AXES][2]) {
     const char *equals = memchr(item.text, '=', (size_t)item.length);
     const int named = equals ? (int)(equals - item.text) : 0, priority = named + 1;
     const int numpy_axis = named ? item.text[0] - '0' : 0;
     const int side = named == 2 ? (item.text[1] == '+') - (item.text[1] == '-') : 0;
     const dc_span name = equals ? (dc_span){equals + 1, item.length - named - 1} : item;
     dc_face kind = 0;
-    while (kind < kinds && !dc_span_is(name, dc_face_names[kind]))
+    while (kind < DC_FACE_KINDS && !dc_span_is(name, dc_face_names[kind]))
         kind++;
-    if (kind == kinds || named > 2 || (equals && !named) || (named == 2 && !side) ||
+    if (!(kinds >> kind & 1) || named > 2 || (equals && !named) || (named == 2 && !side) ||
         numpy_axis < 0 || numpy_axis >= grid->dimensions)
         return false;
     for (int face = 0; face < 2 * grid->dimensions; face++) {
@@ -87,15 +87,18 @@ static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
     dc_error *error = &job->team->error;
     const char *list = dc_job_text(job, &dc_opt_boundary);
     const bool may_absorb = dc_command_takes(job->invocation->command, &dc_opt_absorbing_width);
+    const unsigned kinds =
+        may_absorb ? (2U << DC_ABSORBING) - 1 : (1U << DC_FACE_KINDS) - 1 - (1U << DC_ABSORBING);
     int priorities[DC_AXES][2] = {{0}};
     dc_tokens items = dc_tokens_of(dc_span_of(list), ',');
     for (dc_span item; dc_tokens_next(&items, &item);)
-        if (!apply_faces(item, may_absorb ? DC_FACE_KINDS : DC_ABSORBING, grid, priorities))
+        if (!apply_faces(item, kinds, grid, priorities))
             return dc_refuse(error,
                              "--boundary must be fixed, insulated%s, for all faces or for each "
                              "once, as in 0-=fixed,0+=insulated,1=periodic with axes from 0 to %d; "
                              "'%s' is not",
-                             may_absorb ? ", periodic or absorbing" : " or periodic",
+                             may_absorb ? ", periodic or absorbing"
+                                        : ", periodic, convective or flux",
                              grid->dimensions - 1, dc_say_excerpt(item.text, item.length).text);
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const dc_face *faces = grid->face[dc_grid_axis(grid, axis)];
@@ -151,7 +154,7 @@ dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rul
                                dc_quantity *quantity) {
     dc_error *error = &job->team->error;
     const char *text = dc_job_text(job, option);
-    *quantity = (dc_quantity){.name = option->name, .rule = rule};
+    *quantity = (dc_quantity){.name = text ? option->name : NULL, .rule = rule};
     if (!text)
         return DC_OK;
     double number;

@@ -1,4 +1,5 @@
 #include "arrays/commands/arrays.h"
+#include "grids/commands/boundary.h"
 #include "grids/commands/fields.h"
 #include "grids/outputs.h"
 #include "grids/poisson/solver.h"
@@ -8,9 +9,15 @@
 #include "run/record.h"
 #include "run/resources.h"
 
-static DC_DEFINE_OPTION(opt_boundary_values, "Grid", "boundary-values", DC_TEXT, "U",
-                        "on the fixed faces: a number or a field; else 0",
+static DC_DEFINE_OPTION(opt_k_0, "Grid", "conductivity-0", DC_TEXT, "K",
+                        "in its place along axis 0", .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_k_1, "Grid", "conductivity-1", DC_TEXT, "K", "along axis 1",
                         .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_k_2, "Grid", "conductivity-2", DC_TEXT, "K", "along axis 2",
+                        .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_flux_output, "Output", "flux-output", DC_TEXT, "FILE",
+                        "write -k grad u too, with a first axis for its components",
+                        .traits = DC_NOT_IN_STUDY);
 static DC_DEFINE_OPTION(opt_remove_mean, "Grid", "remove-mean", DC_FLAG, NULL,
                         "subtract the mean of f in a closed region, so that it balances");
 static DC_DEFINE_OPTION(opt_rtol, "Grid", "rtol", DC_POSITIVE, "SHARE",
@@ -34,7 +41,7 @@ typedef struct {
     const char *output; /* or NULL */
     dc_poisson_problem problem;
     dc_poisson_solver solver;
-    dc_array_sink sink;
+    dc_array_sink sink, flux_sink;
     dc_array written;
 } poisson_job;
 
@@ -45,6 +52,8 @@ static dc_memory_need need(const void *argument, int ranks) {
     dc_memory_need need = dc_poisson_need(&problem, dc_job_on_gpu(poisson->job));
     if (dc_job_has(poisson->job, &dc_opt_verify))
         need.host += dc_poisson_verify_need(&problem.grid);
+    if (dc_job_has(poisson->job, &opt_flux_output))
+        need.host += dc_brick_size(dc_grid_block(&problem.grid, 0)) * (int64_t)sizeof(double);
     return need;
 }
 
@@ -58,15 +67,35 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     if (problem->rtol >= 1)
         return dc_refuse(error, "--rtol must be below 1, as in 1e-6, not %s",
                          dc_job_text(job, &opt_rtol));
-    if (dc_job_has(job, &opt_boundary_values) && dc_poisson_is_singular(&problem->grid))
-        return dc_refuse(error, "--boundary-values are for fixed faces, and --boundary leaves "
-                                "none; fix a face, or leave them out");
-    DC_TRY(dc_job_open_quantity(job, &dc_opt_conductivity, DC_ABOVE_ZERO, DC_DOUBLE, &problem->f,
+    DC_TRY(dc_job_open_boundary(job, &problem->grid, DC_DOUBLE, &problem->f, &problem->boundary));
+    DC_TRY(dc_job_open_quantity(job, &dc_opt_conductivity, DC_NOT_NEGATIVE, DC_DOUBLE, &problem->f,
                                 &problem->k));
-    if (problem->multigrid == DC_MULTIGRID_ALGEBRAIC && !problem->k.is_field)
+    const dc_option *const along[] = {&opt_k_0, &opt_k_1, &opt_k_2};
+    if (problem->grid.dimensions == 2 && dc_job_has(job, &opt_k_2))
+        return dc_refuse(error, "--conductivity-2 needs a 3-D field; the axes count from 0");
+    for (int axis = 0; axis < problem->grid.dimensions; axis++)
+        DC_TRY(dc_job_open_quantity(job, along[axis], DC_NOT_NEGATIVE, DC_DOUBLE, &problem->f,
+                                    &problem->k_along[dc_grid_axis(&problem->grid, axis)]));
+    if (problem->multigrid == DC_MULTIGRID_ALGEBRAIC && !dc_poisson_varies(problem) &&
+        problem->f.is_field)
         return dc_refuse(error, "--multigrid algebraic is for a --conductivity that is a field");
-    return dc_job_open_quantity(job, &opt_boundary_values, DC_ANY_SIGN, DC_DOUBLE, &problem->f,
-                                &problem->boundary_values);
+    return DC_OK;
+}
+
+static dc_shape flux_shape(const dc_grid *grid) {
+    dc_shape shape = {grid->dimensions + 1, {grid->dimensions}};
+    memcpy(shape.extent + 1, dc_grid_shape(grid).extent, sizeof(int64_t[DC_AXES]));
+    return shape;
+}
+
+static dc_status check_flux_output(dc_job *job, const dc_grid *grid) {
+    const char *path = dc_job_text(job, &opt_flux_output),
+               *output = dc_job_text(job, &dc_opt_output);
+    const dc_shape shape = flux_shape(grid);
+    if (output && !strcmp(dc_resolve_path(path).text, dc_resolve_path(output).text))
+        return dc_refuse(&job->team->error, "--flux-output and -o name the same file");
+    DC_TRY(dc_sink_check(path, &shape, &job->team->error));
+    return dc_output_check(job->team, path, dc_job_has(job, &dc_opt_force));
 }
 
 static dc_status check_outputs(const poisson_job *poisson) {
@@ -86,6 +115,8 @@ static dc_status prepare(poisson_job *poisson) {
     DC_TRY(describe(job, &poisson->problem));
     if (poisson->output)
         DC_TRY(check_outputs(poisson));
+    if (dc_job_has(job, &opt_flux_output))
+        DC_TRY(check_flux_output(job, grid));
     DC_TRY(dc_job_take_device(job, dc_grid_cells(grid) >= GPU_CELLS ? NULL : DC_TOO_SMALL));
     dc_job_plan_grid(job, grid);
     DC_TRY(dc_job_check_memory(job, need, poisson));
@@ -106,7 +137,7 @@ static dc_status solve(poisson_job *poisson) {
     dc_poisson_solver *solver = &poisson->solver;
     dc_team_progress(team, (dc_progress){0});
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    if (poisson->problem.k.is_field)
+    if (dc_poisson_varies(&poisson->problem))
         solver->host_room = spare_memory(poisson);
     const double started = dc_now();
     const dc_status status = dc_poisson_solve(solver);
@@ -119,7 +150,9 @@ static dc_status solve(poisson_job *poisson) {
                             solver->cycles - solver->geometric_cycles);
     dc_json_set_real(job->result, "residual", solver->residual);
     dc_json_set_real(job->result, "residual_limit", solver->limit);
-    if (dc_poisson_is_singular(&poisson->problem.grid))
+    if (solver->regions.count)
+        dc_json_set_integer(job->result, "closed_regions", solver->regions.count);
+    if (solver->system.singular)
         dc_json_set_real(job->result, "mean_removed", solver->mean);
     if (solver->mean_matters && !poisson->problem.removes_mean)
         dc_team_say(team, DC_WARNING,
@@ -134,20 +167,45 @@ static dc_status solve(poisson_job *poisson) {
     return status;
 }
 
+static dc_status write_flux(poisson_job *poisson) {
+    dc_team *team = poisson->job->team;
+    const dc_grid *grid = &poisson->problem.grid;
+    const dc_poisson_system *system = &poisson->solver.system;
+    const int64_t bytes = dc_part_host_bytes(&system->part);
+    DC_SCOPED_ARENA(arena);
+    double *u = dc_arena_alloc(&arena, 1, bytes, &team->error);
+    if (dc_team_agree(team) || !u)
+        return team->error.status;
+    memcpy(u, system->host, (size_t)bytes);
+    DC_TRY(dc_sink_create(team, &poisson->flux_sink, dc_job_text(poisson->job, &opt_flux_output),
+                          flux_shape(grid), DC_DOUBLE));
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        DC_TRY(dc_poisson_fetch_flux(&poisson->solver, dc_grid_axis(grid, axis), u));
+        DC_TRY(dc_brick_write(team, &poisson->flux_sink, axis, grid->extent,
+                              system->part.storage.own, system->host));
+    }
+    memcpy(system->host, u, (size_t)bytes);
+    return DC_OK;
+}
+
 static dc_status write_and_verify(poisson_job *poisson) {
     dc_job *job = poisson->job;
     dc_team *team = job->team;
     const dc_poisson_solver *solver = &poisson->solver;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     DC_TRY(dc_poisson_fetch(&poisson->solver));
-    DC_TRY(dc_brick_write(team, &poisson->sink, poisson->problem.grid.extent,
-                          solver->part.storage.own, solver->host));
+    double flows[DC_LINK_GROUPS];
+    dc_links_sum_flows(&solver->system.links, solver->system.host, flows);
+    dc_report_flows(job, &solver->system.links, flows);
+    if (dc_job_has(job, &opt_flux_output))
+        DC_TRY(write_flux(poisson));
+    DC_TRY(dc_brick_write(team, &poisson->sink, 0, poisson->problem.grid.extent,
+                          solver->system.part.storage.own, solver->system.host));
     if (!dc_job_has(job, &dc_opt_verify))
         return DC_OK;
     dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
     DC_TRY(dc_sink_read_back(team, &poisson->sink, &poisson->written));
-    return dc_job_report_check(
-        job, dc_poisson_verify(team, &poisson->problem, &poisson->written, solver->mean));
+    return dc_job_report_check(job, dc_poisson_verify(team, solver, &poisson->written));
 }
 
 static void produce(poisson_job *poisson) {
@@ -159,6 +217,7 @@ static void produce(poisson_job *poisson) {
         write_and_verify(poisson);
     dc_array_close(team, &poisson->written);
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    dc_sink_finish(team, &poisson->flux_sink);
     if (!dc_sink_finish(team, &poisson->sink) && poisson->output)
         dc_field_save_xdmf(team, poisson->output, grid, DC_DOUBLE, NAN);
 }
@@ -176,7 +235,10 @@ static dc_status run(dc_job *job) {
         produce(&poisson);
     dc_array_close(job->team, &poisson.problem.f.array);
     dc_array_close(job->team, &poisson.problem.k.array);
-    dc_array_close(job->team, &poisson.problem.boundary_values.array);
+    for (int axis = 0; axis < DC_AXES; axis++)
+        dc_array_close(job->team, &poisson.problem.k_along[axis].array);
+    dc_boundary_close(job->team, &poisson.problem.boundary);
+    dc_arena_free(&poisson.solver.system.links.arena);
     return job->team->error.status;
 }
 
@@ -191,9 +253,10 @@ const dc_command dc_poisson_command = {
                  "mpirun -np 8 distcompute poisson a.npy --dx 0.01 --conductivity 1.4 \\\n"
                  "      --boundary insulated,0=fixed --boundary-values b.h5 -o wall.h5"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, &dc_opt_boundary,
-                                  &opt_boundary_values, &dc_opt_conductivity, &opt_remove_mean,
-                                  &opt_rtol, &opt_multigrid, &opt_max_cycles, DC_ARRAY_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_flux_output, &dc_opt_dx, &dc_opt_boundary,
+                                  DC_BOUNDARY_OPTIONS, &dc_opt_conductivity, &opt_k_0, &opt_k_1,
+                                  &opt_k_2, &opt_remove_mean, &opt_rtol, &opt_multigrid,
+                                  &opt_max_cycles, DC_ARRAY_OPTIONS),
     .scaling = {.power = 1, .output = "result.npy"},
     .needs_output = true,
     .check_line = check_line,

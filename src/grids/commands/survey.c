@@ -1,4 +1,4 @@
-/* The shot and the receivers of `wave`. */
+/* The receivers of `heat` and `wave`, and a wave's shot. */
 #include "arrays/tiling.h"
 #include "base/checksum.h"
 #include "grids/commands/wave.h"
@@ -14,9 +14,17 @@ DC_DEFINE_OPTION(dc_opt_wavelet, "Grid", "wavelet", DC_TEXT, "SPEC",
                  .spec = "ricker");
 DC_DEFINE_OPTION(dc_opt_receivers, "Grid", "receivers", DC_TEXT, "FILE",
                  "places, one to a row, at which to record traces.npy", .traits = DC_INPUT_FILE);
+DC_DEFINE_OPTION(dc_opt_shots, "Grid", "shots", DC_TEXT, "FILE",
+                 "places, one to a row: a run for each, in DIR/shot_0000 and so on",
+                 .traits = DC_INPUT_FILE | DC_NOT_IN_STUDY);
+DC_DEFINE_OPTION(dc_opt_segy, "Output", "segy", DC_FLAG, NULL,
+                 "write the traces as traces.sgy too");
+DC_DEFINE_OPTION(dc_opt_shot_number, "Output", "shot-number", DC_INTEGER, "N",
+                 "the field record number in that file, or in the first shot's", "1",
+                 .most = 1000000000);
 
 /* Every rank holds these lists whole. */
-enum { MOST_RECEIVERS = 1000000, MOST_SAMPLES = 10000000 };
+enum { MOST_PLACES = 1000000, MOST_SAMPLES = 10000000 };
 
 typedef struct list {
     double *values;
@@ -31,9 +39,9 @@ static void note_columns(dc_team *team, const dc_array *array, const dc_option *
                   dc_say_excerpt(name, (int64_t)strcspn(name, "\n")).text);
     dc_team_say(team, DC_NOTE, "the columns of %s (%s) count by position, as %s", array->name,
                 names,
-                option == &dc_opt_receivers ? "the field's axes from 0 up"
-                : array->columns == 1       ? "values"
-                                            : "times and values");
+                option != &dc_opt_wavelet ? "the field's axes from 0 up"
+                : array->columns == 1     ? "values"
+                                          : "times and values");
 }
 
 static dc_status read_list(dc_field_job *field, const dc_option *option, int64_t most_rows,
@@ -60,18 +68,21 @@ static dc_status read_list(dc_field_job *field, const dc_option *option, int64_t
     return dc_team_agree(team);
 }
 
-/* Finds the cell nearest to a point. Returns the first axis along which the point lies outside the
- * grid, or -1. `moved` is raised to the distance from the point to the cell, in cells. */
-static int nearest_cell(const dc_grid *grid, const double *point, int64_t cell[DC_AXES],
-                        double *moved) {
-    cell[1] = 0;
+/* Returns the first axis along which a point lies outside the grid, or -1. A run that began with
+ * its places on the nearest cells keeps them there. */
+static int find_place(const dc_field_job *field, const double *point, dc_grid_place *place) {
+    const dc_grid *grid = &field->problem.grid;
+    const bool on_cells = field->earlier.found && !field->earlier.between_cells;
+    *place = (dc_grid_place){0};
     for (int numpy_axis = 0; numpy_axis < grid->dimensions; numpy_axis++) {
         const int axis = dc_grid_axis(grid, numpy_axis);
-        const double place = point[numpy_axis] / grid->spacing[axis];
-        if (!(place > -0.5 && place < (double)grid->extent[axis] - 0.5))
+        const double at = point[numpy_axis] / grid->spacing[axis],
+                     last = (double)grid->extent[axis] - 1;
+        if (!(at > -0.5 && at < last + 0.5))
             return numpy_axis;
-        cell[axis] = (int64_t)(place + 0.5);
-        *moved = fmax(*moved, fabs(place - (double)cell[axis]));
+        const double nearest = (double)(int64_t)(at + 0.5);
+        const bool beyond_fixed = (at < 0 || at > last) && grid->face[axis][at > 0] == DC_FIXED;
+        place->at[axis] = on_cells || beyond_fixed || fabs(at - nearest) <= 1e-6 ? nearest : at;
     }
     return -1;
 }
@@ -87,17 +98,25 @@ static dc_status refuse_outside(dc_field_job *field, const char *what, const dou
                      (double)(grid->extent[axis] - 1) * grid->spacing[axis]);
 }
 
-static bool is_fixed(const dc_grid *grid, const int64_t cell[DC_AXES]) {
-    for (int axis = 0; axis < DC_AXES; axis++)
-        if (!dc_range_holds(dc_grid_active(grid, axis), cell[axis]))
+static bool is_fixed(const dc_grid *grid, const dc_grid_place *place) {
+    for (int face = 0; face < DC_FACES; face++)
+        if (grid->face[face / 2][face % 2] == DC_FIXED &&
+            place->at[face / 2] == (double)(face % 2 * (grid->extent[face / 2] - 1)))
             return true;
     return false;
 }
 
-static void note_move(dc_team *team, const char *what, double moved) {
-    if (moved > 1e-6)
-        dc_team_say(team, DC_NOTE, "%s moved to the nearest cell, by up to %.2g of a cell", what,
-                    moved);
+static dc_status find_source(dc_field_job *field, const char *what, const double *point,
+                             dc_grid_place *place) {
+    const int outside = find_place(field, point, place);
+    if (outside >= 0)
+        return refuse_outside(field, what, point, outside);
+    if (is_fixed(&field->problem.grid, place))
+        return dc_refuse(
+            &field->job->team->error,
+            "%s lies on a fixed face, where nothing moves; put it at least a cell further in",
+            what);
+    return DC_OK;
 }
 
 static dc_status place_shot(dc_field_job *field) {
@@ -105,20 +124,13 @@ static dc_status place_shot(dc_field_job *field) {
     const dc_grid *grid = &field->problem.grid;
     dc_shot *shot = &field->problem.shot;
     const char *text = dc_job_text(field->job, &dc_opt_source_at);
-    double point[DC_AXES], moved = 0;
+    double point[DC_AXES];
     if (dc_parse_numbers(text, point) != grid->dimensions)
         return dc_refuse(&team->error, "--source-at needs %d numbers with commas between, not '%s'",
                          grid->dimensions, dc_excerpt(text).text);
-    const int outside = nearest_cell(grid, point, shot->cell, &moved);
-    if (outside >= 0)
-        return refuse_outside(field, "--source-at", point, outside);
-    if (is_fixed(grid, shot->cell))
-        return dc_refuse(
-            &team->error,
-            "--source-at %s lies on a fixed face, where nothing moves; put it at least "
-            "a cell further in",
-            text);
-    note_move(team, "the source", moved);
+    DC_TRY(find_source(field, "--source-at", point, &shot->place));
+    for (int axis = 0; axis < DC_AXES; axis++)
+        shot->taps[axis] = dc_taps_at(grid, axis, shot->place.at[axis], field->problem.reach);
     shot->present = true;
     return DC_OK;
 }
@@ -165,39 +177,57 @@ static dc_status read_wavelet(dc_field_job *field, uint64_t *checksum) {
     return DC_OK;
 }
 
+static dc_status read_places(dc_field_job *field, const dc_option *option, list *points) {
+    const int dimensions = field->problem.grid.dimensions;
+    DC_TRY(read_list(field, option, MOST_PLACES, points));
+    if (points->columns == 1 && points->rows == dimensions)
+        *points = (list){points->values, 1, points->rows};
+    if (points->values && points->columns == dimensions)
+        return DC_OK;
+    return dc_refuse(&field->job->team->error,
+                     "%s has %" PRId64 " columns, and a place in this field needs %d",
+                     dc_job_text(field->job, option), points->columns, dimensions);
+}
+
+dc_status dc_survey_read_shots(dc_field_job *field, const double **places, int64_t *count) {
+    list points = {0};
+    DC_TRY(read_places(field, &dc_opt_shots, &points));
+    *places = points.values;
+    *count = points.rows;
+    for (int64_t row = 0; row < points.rows; row++) {
+        char what[DC_SHOWN_SIZE] = "";
+        dc_append(what, sizeof what, "shot %" PRId64 " of %s", row,
+                  dc_job_text(field->job, &dc_opt_shots));
+        DC_TRY(find_source(field, what, points.values + row * points.columns, &(dc_grid_place){0}));
+    }
+    return DC_OK;
+}
+
 static dc_status place_receivers(dc_field_job *field) {
     dc_team *team = field->job->team;
     const dc_grid *grid = &field->problem.grid;
     const char *name = dc_job_text(field->job, &dc_opt_receivers);
     list points = {0};
-    DC_TRY(read_list(field, &dc_opt_receivers, MOST_RECEIVERS, &points));
-    if (points.columns == 1 && points.rows == grid->dimensions)
-        points = (list){points.values, 1, points.rows};
-    if (!points.values || points.columns != grid->dimensions)
-        return dc_refuse(&team->error,
-                         "%s has %" PRId64 " columns, and a receiver in this field needs %d", name,
-                         points.columns, grid->dimensions);
-    int64_t(*cells)[DC_AXES] =
-        dc_arena_alloc(&field->arena, points.rows, sizeof *cells, &team->error);
+    DC_TRY(read_places(field, &dc_opt_receivers, &points));
+    dc_grid_place *places =
+        dc_arena_alloc(&field->arena, points.rows, sizeof *places, &team->error);
     DC_TRY(dc_team_agree(team));
-    double moved = 0;
     int64_t on_fixed_face = 0;
     for (int64_t row = 0; row < points.rows; row++) {
         const double *point = points.values + row * points.columns;
-        const int outside = nearest_cell(grid, point, cells[row], &moved);
+        const int outside = find_place(field, point, &places[row]);
         if (outside >= 0) {
             char what[DC_SHOWN_SIZE] = "";
             dc_append(what, sizeof what, "receiver %" PRId64 " of %s", row, name);
             return refuse_outside(field, what, point, outside);
         }
-        on_fixed_face += is_fixed(grid, cells[row]);
+        on_fixed_face += is_fixed(grid, &places[row]);
     }
-    note_move(team, "receivers", moved);
     if (on_fixed_face)
         dc_team_say(team, DC_WARNING,
                     "%" PRId64 " of the receivers lie on a fixed face, where nothing moves",
                     on_fixed_face);
-    field->run.seismogram = (dc_seismogram){points.rows, (const int64_t(*)[DC_AXES])cells};
+    field->run.seismogram = (dc_seismogram){points.rows, places};
     return DC_OK;
 }
 
@@ -209,8 +239,36 @@ static void fix(dc_field_job *field, const char *name, const dc_option *option, 
         dc_state_fix_text(state, name, "");
 }
 
-static dc_status check_pair(dc_job *job) {
-    if (dc_job_has(job, &dc_opt_source_at) != dc_job_has(job, &dc_opt_wavelet))
+/* Fixes the nearest cells, and learns whether any place lies off its cell. */
+static dc_status fix_cells(dc_field_job *field, const char *name, const dc_option *option,
+                           const dc_grid_place *places, int64_t count, bool *between) {
+    DC_SCOPED_ARENA(arena);
+    int64_t(*cells)[DC_AXES] =
+        dc_arena_alloc(&arena, count, sizeof *cells, &field->job->team->error);
+    for (int64_t i = 0; cells && i < count; i++) {
+        dc_nearest_cell(&places[i], cells[i]);
+        for (int axis = 0; axis < DC_AXES; axis++)
+            *between |= (double)cells[i][axis] != places[i].at[axis];
+    }
+    DC_TRY(dc_team_agree(field->job->team));
+    fix(field, name, option, dc_hash(cells, count * (int64_t)sizeof *cells, 0));
+    return DC_OK;
+}
+
+static dc_status check_companions(dc_job *job) {
+    const bool many = dc_job_has(job, &dc_opt_shots);
+    const dc_option *clash =
+        dc_job_first_given(job, DC_OPTIONS(&dc_opt_source_at, &dc_opt_trace, &dc_opt_profile));
+    if (many && clash)
+        return dc_refuse(&job->team->error,
+                         "--%s is for a single shot, and does not go with --shots", clash->name);
+    if (many && !(dc_job_has(job, &dc_opt_wavelet) && dc_job_has(job, &dc_opt_receivers)))
+        return dc_refuse(&job->team->error, "--shots needs --wavelet and --receivers");
+    if (dc_job_has(job, &dc_opt_segy) && !dc_job_has(job, &dc_opt_receivers))
+        return dc_refuse(&job->team->error, "--segy needs --receivers");
+    if (dc_job_has(job, &dc_opt_shot_number) && !dc_job_has(job, &dc_opt_segy))
+        return dc_refuse(&job->team->error, "--shot-number does nothing without --segy");
+    if (!many && dc_job_has(job, &dc_opt_source_at) != dc_job_has(job, &dc_opt_wavelet))
         return dc_refuse(&job->team->error,
                          "a shot needs both --source-at and --wavelet, as in --source-at 50,20 "
                          "--wavelet ricker:f=25");
@@ -221,7 +279,7 @@ dc_status dc_survey_check_line(dc_job *job) {
     dc_error *error = &job->team->error;
     const char *place = dc_job_text(job, &dc_opt_source_at),
                *wavelet = dc_job_text(job, &dc_opt_wavelet);
-    DC_TRY(check_pair(job));
+    DC_TRY(check_companions(job));
     if (place && dc_parse_numbers(place, (double[DC_AXES]){0}) < 2)
         return dc_refuse(error, "--source-at needs 2 or 3 numbers with commas between, not '%s'",
                          dc_excerpt(place).text);
@@ -234,17 +292,26 @@ dc_status dc_field_survey(dc_field_job *field) {
     dc_job *job = field->job;
     const dc_seismogram *seismogram = &field->run.seismogram;
     uint64_t wavelet = 0;
-    DC_TRY(check_pair(job));
+    DC_TRY(check_companions(job));
     if (dc_job_has(job, &dc_opt_source_at)) {
         DC_TRY(place_shot(field));
         DC_TRY(read_wavelet(field, &wavelet));
     }
     if (dc_job_has(job, &dc_opt_receivers))
         DC_TRY(place_receivers(field));
-    fix(field, "--source-at", &dc_opt_source_at,
-        dc_hash(field->problem.shot.cell, sizeof field->problem.shot.cell, 0));
+    bool between = false;
+    DC_TRY(fix_cells(field, "--source-at", &dc_opt_source_at, &field->problem.shot.place, 1,
+                     &between));
     fix(field, "--wavelet", &dc_opt_wavelet, wavelet);
-    fix(field, "--receivers", &dc_opt_receivers,
-        dc_hash(seismogram->cells, seismogram->count * (int64_t)sizeof *seismogram->cells, 0));
+    DC_TRY(fix_cells(field, "--receivers", &dc_opt_receivers, seismogram->places, seismogram->count,
+                     &between));
+    dc_state *state = &field->run.run.checkpointer.state;
+    if (between)
+        dc_state_fix_data(state, DC_PLACES_SETTING, "these",
+                          dc_hash(seismogram->places,
+                                  seismogram->count * (int64_t)sizeof(dc_grid_place),
+                                  dc_hash(&field->problem.shot.place, sizeof(dc_grid_place), 0)));
+    else
+        dc_state_fix_text(state, DC_PLACES_SETTING, "");
     return DC_OK;
 }

@@ -1,51 +1,15 @@
 #include "grids/commands/wave.h"
 
-#include "io/hdf5.h"
 #include "run/record.h"
 
 static DC_DEFINE_OPTION(opt_speed, "Grid", "speed", DC_TEXT, "C",
                         "of the wave: a number or a field", "1", .traits = DC_NUMBER_OR_INPUT);
+static DC_DEFINE_OPTION(opt_density, "Grid", "density", DC_TEXT, "RHO", "of the medium, as a field",
+                        .traits = DC_NUMBER_OR_INPUT);
 static DC_DEFINE_OPTION(opt_initial_rate, "Grid", "initial-rate", DC_TEXT, "V",
                         "du/dt at the start: a number or a field", .traits = DC_NUMBER_OR_INPUT);
 static DC_DEFINE_OPTION(opt_order, "Grid", "order", DC_CHOICE, "N", "of the stencil", "8",
                         DC_CHOICES("2", "4", "8"));
-
-static double stored_number(const dc_hdf5_file *file, const char *name) {
-    dc_word text = {""};
-    double number;
-    dc_hdf5_text(dc_hdf5_group(file->id, "Settings"), name, text.text, sizeof text.text);
-    return dc_parse_real(text.text, &number) ? number : 0;
-}
-
-/* A resumed run keeps the order, the layers and the step of its checkpoint, unless the line has
- * others. They decide how the fields are stored, so they are read before the other settings are
- * compared. */
-static dc_status recall_settings(dc_field_job *field) {
-    dc_team *team = field->job->team;
-    const dc_checkpointer *checkpointer = &field->run.run.checkpointer;
-    const dc_run_folder *folder = checkpointer->folder;
-    if (!folder || folder->use != DC_FOLDER_RESUME || !folder->has_checkpoint)
-        return DC_OK;
-    /* Any word about a damaged checkpoint comes when it is found again. */
-    const dc_listener listener = team->listener, recorder = team->recorder;
-    team->listener.say = team->recorder.say = NULL;
-    dc_state command = checkpointer->state;
-    const char *name;
-    dc_checkpoint_find(team, folder, &command, &name);
-    team->listener = listener;
-    team->recorder = recorder;
-    DC_TRY(team->error.status);
-    const dc_path path = dc_run_file(folder, "%s", name);
-    dc_hdf5_file file;
-    if (!team->rank && !dc_hdf5_open(&file, path.text, &team->error)) {
-        field->earlier = (dc_earlier_settings){true, stored_number(&file, "--order"),
-                                               stored_number(&file, "--absorbing-width"),
-                                               stored_number(&file, "--dt")};
-        dc_hdf5_close(&file, &team->error);
-    }
-    dc_team_broadcast(team, 0, &field->earlier, sizeof field->earlier);
-    return dc_team_agree(team);
-}
 
 /* A checkpoint without an order is of order 2. */
 static void choose_order(dc_field_job *field) {
@@ -81,6 +45,7 @@ static dc_status describe_medium(dc_field_job *field) {
     field->problem.wave = true;
     DC_TRY(dc_field_quantity(field, DC_MEDIUM, &opt_speed, DC_NOT_NEGATIVE));
     DC_TRY(dc_field_quantity(field, DC_FIELD_BEFORE, &opt_initial_rate, DC_ANY_SIGN));
+    DC_TRY(dc_field_quantity(field, DC_DENSITY, &opt_density, DC_ABOVE_ZERO));
     choose_order(field);
     return choose_layers(field);
 }
@@ -91,7 +56,6 @@ static dc_word order_of(const dc_field_job *field) {
 
 static dc_status describe(dc_field_job *field) {
     json_t *options = field->job->options;
-    DC_TRY(recall_settings(field));
     DC_TRY(describe_medium(field));
     json_object_set_new(options, "order", json_string(order_of(field).text));
     dc_json_set_integer(options, "absorbing-width", field->problem.absorbing_width);
@@ -122,8 +86,13 @@ static dc_status accept_run(dc_field_job *field) {
                     "the checkpoint damped the outer cells of the field; from here on they are "
                     "ordinary cells, and matched layers beyond them absorb");
     DC_TRY(dc_wave_check_accuracy(field));
-    if (problem->absorbing_width)
+    const bool segy = dc_job_has(field->job, &dc_opt_segy);
+    if (problem->absorbing_width || segy)
         DC_TRY(dc_wave_choose_frequency(field));
+    if (segy)
+        DC_TRY(dc_gather_make_plan(
+            team, problem, dc_field_trace_rows(&field->run), field->run.seismogram.count,
+            (int)dc_job_integer(field->job, &dc_opt_shot_number), &field->run.gather));
     if (problem->shot.present && dc_shot_onset(&problem->shot, problem->dt) > run->timeline.end)
         dc_team_say(
             team, DC_WARNING,
@@ -138,7 +107,9 @@ static dc_status check_line(dc_job *job) {
 }
 
 static dc_status run(dc_job *job) {
-    return dc_run_field(job, &(dc_equation){describe, choose_dt, accept_run});
+    if (dc_job_has(job, &dc_opt_shots))
+        return dc_run_shots(job, describe_medium);
+    return dc_run_field(job, &(dc_equation){describe, NULL, choose_dt, accept_run});
 }
 
 const dc_command dc_wave_command = {
@@ -156,7 +127,8 @@ const dc_command dc_wave_command = {
          "mpirun -np 8 distcompute wave a.npy --speed b.h5:/data --steps 1000 -o ripples"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(DC_FIELD_RUN_OPTIONS(
-        &opt_speed, &opt_initial_rate, &dc_opt_source_at, &dc_opt_wavelet, &dc_opt_receivers,
+        &opt_speed, &opt_density, &opt_initial_rate, &dc_opt_source_at, &dc_opt_shots,
+        &dc_opt_wavelet, &dc_opt_receivers, &dc_opt_segy, &dc_opt_shot_number,
         &dc_opt_absorbing_width, &opt_order, &dc_opt_wave_tolerance)),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.npy"},
     .needs_output = true,

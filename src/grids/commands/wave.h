@@ -3,14 +3,17 @@
 
 #include "grids/commands/field_run.h"
 
-extern const dc_option dc_opt_source_at, dc_opt_wavelet, dc_opt_wave_tolerance;
+extern const dc_option dc_opt_source_at, dc_opt_wavelet, dc_opt_wave_tolerance, dc_opt_shots,
+    dc_opt_shot_number;
 
 /* Refuses options for the shot that would be wrong for any input. */
 dc_status dc_survey_check_line(dc_job *job);
 
-/* Reads --source-at, --wavelet and --receivers, and adds them to the settings that a resume must
- * match. */
-dc_status dc_field_survey(dc_field_job *field);
+/* Reads --shots, and refuses a place where none can be fired. */
+dc_status dc_survey_read_shots(dc_field_job *field, const double **places, int64_t *count);
+
+/* `describe` fills in the problem's coefficients. */
+dc_status dc_run_shots(dc_job *job, dc_status (*describe)(dc_field_job *field));
 
 /* Shortens the problem's dt until its error is a small part of --tolerance. */
 dc_status dc_wave_choose_dt(dc_field_job *field);

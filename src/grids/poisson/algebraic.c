@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
     const dc_level *level;
     const double *face[DC_AXES]; /* on the host */
+    const double *leak;          /* likewise, or NULL */
+    bool singular;
     block own, beside[DC_AXES][2];
 } matrix;
 
@@ -55,15 +57,14 @@ static void add_entry(dc_matrix_row *row, int64_t column, double value) {
     row->value[at] += value;
 }
 
-/* A fixed cell has a row of the identity, and its residual is 0. Without any, the first cell is
- * grounded, which costs CG one more cycle. */
+/* A cell that is fixed or cut off has a row of the identity, and its residual is 0. Without any,
+ * the first cell is grounded, which costs CG one more cycle. */
 static dc_matrix_row make_row(const void *context, int64_t index) {
     const matrix *A = context;
     const dc_level *level = A->level;
-    const dc_brick unknowns = dc_poisson_unknowns(&level->grid);
-    int64_t cell[DC_AXES], rest = index;
-    for (int axis = DC_AXES - 1; axis >= 0; rest /= A->own.cells.axis[axis--].count)
-        cell[axis] = A->own.cells.axis[axis].first + rest % A->own.cells.axis[axis].count;
+    const dc_brick unknowns = dc_grid_unknowns(&level->grid);
+    int64_t cell[DC_AXES];
+    dc_brick_locate(A->own.cells, index, cell);
     const int64_t stride[DC_AXES] = {level->matrix.plane, level->matrix.pitch, 1};
     const int64_t at = dc_storage_index(&level->storage, cell[0], cell[1], cell[2]);
     dc_matrix_row row = {1, {A->own.first + index}, {holds(unknowns, cell) ? 0 : 1}};
@@ -79,7 +80,9 @@ static dc_matrix_row make_row(const void *context, int64_t index) {
                       row_of(holds(A->own.cells, other) ? A->own : A->beside[axis][side], other),
                       -conductance);
     }
-    if (!row.column[0] && dc_poisson_is_singular(&level->grid))
+    row.value[0] += A->leak ? A->leak[at] : 0;
+    row.value[0] += row.value[0] == 0;
+    if (!row.column[0] && A->singular)
         row.value[0] *= 2;
     return row;
 }
@@ -105,17 +108,23 @@ dc_status dc_algebraic_load(dc_algebraic *algebraic, const dc_level *level, int6
     return why_not->status;
 }
 
-dc_status dc_algebraic_create(dc_algebraic *algebraic, const dc_level *level) {
-    const dc_grid *grid = &level->grid;
+static const double *on_host(const dc_level *level, const double *field) {
     const int64_t bytes = level->storage.size * (int64_t)sizeof(double);
-    matrix A = {level, .own = {level->storage.own, dc_brick_size(level->storage.own)}};
+    double *copy = dc_device_alloc(level->device, DC_PINNED_MEMORY, bytes);
+    dc_download(level->device, DC_STREAM_COMPUTE, copy, field, bytes);
+    return copy;
+}
+
+dc_status dc_algebraic_create(dc_algebraic *algebraic, const dc_level *level, bool singular) {
+    const dc_grid *grid = &level->grid;
+    matrix A = {level, .leak = level->matrix.leak ? on_host(level, level->matrix.leak) : NULL,
+                .singular = singular,
+                .own = {level->storage.own, dc_brick_size(level->storage.own)}};
     dc_team_exscan(level->team, &A.own.first, 1);
     for (int axis = 0; axis < DC_AXES && dc_brick_size(A.own.cells); axis++) {
         if (!dc_grid_has_axis(grid, axis))
             continue;
-        double *face = dc_device_alloc(level->device, DC_PINNED_MEMORY, bytes);
-        dc_download(level->device, DC_STREAM_COMPUTE, face, level->matrix.face[axis], bytes);
-        A.face[axis] = face;
+        A.face[axis] = on_host(level, level->matrix.face[axis]);
         for (int side = 0; side < 2; side++) {
             const dc_range *own = A.own.cells.axis;
             int64_t cell[DC_AXES] = {own[0].first, own[1].first, own[2].first};

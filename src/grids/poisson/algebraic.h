@@ -16,7 +16,7 @@ dc_status dc_algebraic_load(dc_algebraic *algebraic, const dc_level *level, int6
                             dc_error *why_not);
 
 /* For a level whose k is a field. */
-dc_status dc_algebraic_create(dc_algebraic *algebraic, const dc_level *level);
+dc_status dc_algebraic_create(dc_algebraic *algebraic, const dc_level *level, bool singular);
 
 /* As dc_cycle. `host` has room for the rank's block. Errors are left in the team and the device. */
 void dc_algebraic_cycle(dc_algebraic *algebraic, const dc_level *level, dc_grid_part *part,

@@ -58,7 +58,7 @@ int64_t dc_halve_axis(dc_coarse_axis *coarse) {
 }
 
 int dc_halvable_axes(const dc_grid *grid) {
-    const dc_brick unknowns = dc_poisson_unknowns(grid);
+    const dc_brick unknowns = dc_grid_unknowns(grid);
     int axes = 0;
     for (int axis = 0; axis < DC_AXES; axis++)
         axes |= (unknowns.axis[axis].count > 1) << axis;

@@ -18,10 +18,6 @@ static void relax(dc_level *level, int half_sweep, bool from_zero) {
 }
 
 static void descend(dc_level *level) {
-    if (level->agglomerates) {
-        dc_halo_redistribute(&level->to_next, level->b, level->next->b);
-        return;
-    }
     if (level->defect) {
         for (int half_sweep = 0; half_sweep < HALF_SWEEPS; half_sweep++)
             relax(level, half_sweep, !half_sweep);
@@ -29,12 +25,7 @@ static void descend(dc_level *level) {
         dc_level_run(level,
                      dc_level_job(level, DC_POISSON_DEFECT, level->x, level->b, level->defect));
     }
-    double *left = level->defect ? level->defect : level->b;
-    dc_halo_fill(&level->halo, left);
-    dc_poisson_job job = dc_level_job(level, DC_POISSON_RESTRICT, left, NULL, level->next->b);
-    job.region = dc_poisson_unknowns(&level->next->grid);
-    job.factor = dc_level_neighbour_share(level);
-    dc_level_run(level->next, job);
+    dc_level_restrict(level, level->defect ? level->defect : level->b, level->next->b);
 }
 
 static void ascend(dc_level *level) {
@@ -54,7 +45,7 @@ void dc_cycle(dc_level *level) {
     for (; last->next; last = last->next)
         descend(last);
     /* The coarsest level has one unknown, so a half sweep of its colour solves it. */
-    const dc_brick unknown = dc_poisson_unknowns(&last->grid);
+    const dc_brick unknown = dc_grid_unknowns(&last->grid);
     relax(last, (int)(unknown.axis[0].first + unknown.axis[1].first + unknown.axis[2].first), true);
     while (last != level) {
         last = last->previous;

@@ -56,17 +56,18 @@ static void make_faces(dc_level *level, int axis, dc_poisson_job job) {
     dc_halo_fill(&level->halo, job.out);
 }
 
-static void make_finest_faces(dc_level *level, const double weight[DC_AXES]) {
+void dc_make_finest_faces(dc_level *level, int axis, double weight) {
     dc_halo_fill(&level->halo, level->x);
-    for (int axis = 0; axis < DC_AXES; axis++) {
-        level->axis = axis;
-        dc_poisson_job job = dc_level_job(level, DC_POISSON_HARMONIC, level->x, NULL, NULL);
-        job.factor = weight[axis];
-        if (dc_grid_has_axis(&level->grid, axis))
-            make_faces(level, axis, job);
-    }
-    dc_clear(level->device, DC_STREAM_COMPUTE, level->x,
-             level->storage.size * (int64_t)sizeof(double));
+    level->axis = axis;
+    dc_poisson_job job = dc_level_job(level, DC_POISSON_HARMONIC, level->x, NULL, NULL);
+    job.factor = weight;
+    make_faces(level, axis, job);
+}
+
+/* A coarse cell takes the leaks as it takes a residual, which keeps their sum. */
+void dc_restrict_leaks(dc_level *level) {
+    for (; level->next && level->form & DC_POISSON_LEAKS; level = level->next)
+        dc_level_restrict(level, (double *)level->matrix.leak, (double *)level->next->matrix.leak);
 }
 
 static void halve_faces(const dc_level *level) {
@@ -98,7 +99,7 @@ static dc_status agglomerate_faces(dc_level *level) {
 
 static dc_status add_level(builder *builder, const dc_grid *grid) {
     dc_level *level = builder->level;
-    level->next = dc_level_create(level->team, level->device, grid, is_varied(level));
+    level->next = dc_level_create(level->team, level->device, grid, level->form);
     if (!level->next)
         return level->team->error.status;
     builder->level = level->next;
@@ -160,9 +161,7 @@ dc_status dc_hierarchy_build(dc_level *finest, const double weight[DC_AXES]) {
     builder builder = {finest, weight};
     for (int axis = 0; axis < DC_AXES; axis++)
         builder.coarse_axes[axis] = dc_coarse_axis_of(&finest->grid, axis);
-    if (is_varied(finest))
-        make_finest_faces(finest, weight);
-    else
+    if (!is_varied(finest))
         tabulate_faces(&builder, finest);
     const int64_t fewest = fewest_cells(!dc_is_cpu(finest->device));
     /* One relaxation serves all the strong axes, which are then halved in turn. */
@@ -171,22 +170,23 @@ dc_status dc_hierarchy_build(dc_level *finest, const double weight[DC_AXES]) {
             if (axes >> axis & 1)
                 DC_TRY(halve(&builder, axis, builder.level == finest ? 0 : fewest,
                              !(axes & ((1 << axis) - 1))));
+    dc_restrict_leaks(finest);
     return dc_agree_on_device(finest->team, finest->device);
 }
 
 /* Returns the bytes of one field. */
-static int64_t add_need(dc_memory_need *need, const dc_grid *grid, bool varied) {
+static int64_t add_need(dc_memory_need *need, const dc_grid *grid, int varied) {
     const dc_storage storage = dc_grid_storage(grid, 0, 1);
     const int64_t bytes = storage.size * (int64_t)sizeof(double);
     const int64_t tables = varied ? 0 : table_size(&storage) * (int64_t)sizeof(double);
     const dc_memory_need halo = dc_halo_need(&storage, DC_DOUBLE);
     const bool alone = dc_grid_blocks(grid) == 1;
     need->host += tables + (alone ? 0 : halo.host);
-    need->device += tables + (alone ? 0 : halo.device) + (2 + varied * grid->dimensions) * bytes;
+    need->device += tables + (alone ? 0 : halo.device) + (2 + varied) * bytes;
     return bytes;
 }
 
-dc_memory_need dc_hierarchy_need(dc_grid grid, bool varied, bool on_gpu) {
+dc_memory_need dc_hierarchy_need(dc_grid grid, int varied, bool on_gpu) {
     dc_memory_need need = {0};
     const int64_t defect = add_need(&need, &grid, varied);
     need.device += defect;

@@ -3,10 +3,15 @@
 
 #include "grids/poisson/level.h"
 
-/* The finest level's conductance along an axis is `weight` times k. If k is a field, the level's x
- * must hold 1 / 2k, and is cleared. Otherwise k counts as 1. */
+/* Makes the finest level's conductances along an axis, as `weight` times k. Its x holds 1 / 2k. */
+void dc_make_finest_faces(dc_level *level, int axis, double weight);
+
+/* Unless the finest level has its conductances as fields, they are these weights. */
 dc_status dc_hierarchy_build(dc_level *finest, const double weight[DC_AXES]);
 
-/* The memory of all levels. If k is a field, the axes may be halved in another order, which changes
- * the need little. Not collective. */
-dc_memory_need dc_hierarchy_need(dc_grid grid, bool varied, bool on_gpu);
+/* Brings the lower levels up to date with this one's leaks. */
+void dc_restrict_leaks(dc_level *level);
+
+/* The memory of all levels, whose matrix has `varied` fields. With any, the axes may be halved in
+ * another order, which changes the need little. Not collective. */
+dc_memory_need dc_hierarchy_need(dc_grid grid, int varied, bool on_gpu);

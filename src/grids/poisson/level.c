@@ -28,19 +28,20 @@ static void create_halo(dc_level *level) {
                        (dc_halo_spec){&grid, 1, DC_DOUBLE, 1});
 }
 
-dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, bool varied) {
+dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, int form) {
     dc_level *level = dc_arena_alloc(&device->arena, 1, sizeof *level, &team->error);
     if (dc_team_agree(team))
         return NULL;
     *level = (dc_level){team, device, *grid, dc_grid_storage(grid, team->rank, 1)};
-    level->form = (grid->dimensions == 3 ? DC_POISSON_3D : 0) | (varied ? DC_POISSON_VARIED : 0);
+    level->form = (grid->dimensions == 3 ? DC_POISSON_3D : 0) | form;
     level->matrix.pitch = level->storage.extent[2];
     level->matrix.plane = level->storage.extent[1] * level->matrix.pitch;
     for (int axis = 0; axis < DC_AXES; axis++) {
         level->matrix.origin[axis] = level->storage.origin[axis];
-        if (varied && dc_grid_has_axis(grid, axis))
+        if (form & DC_POISSON_VARIED && dc_grid_has_axis(grid, axis))
             level->matrix.face[axis] = dc_level_field(level);
     }
+    level->matrix.leak = form & DC_POISSON_LEAKS ? dc_level_field(level) : NULL;
     level->x = dc_level_field(level);
     level->b = dc_level_field(level);
     create_halo(level);
@@ -51,7 +52,7 @@ dc_poisson_job dc_level_job(const dc_level *level, dc_poisson_operation operatio
                             const double *b, double *out) {
     return (dc_poisson_job){.operation = operation,
                             .form = level->form | level->axis * DC_POISSON_AXIS_1,
-                            .region = dc_poisson_unknowns(&level->grid),
+                            .region = dc_grid_unknowns(&level->grid),
                             .level = level->matrix,
                             .coarse = (level->next ? level->next : level)->matrix,
                             .a = a,
@@ -66,6 +67,26 @@ void dc_level_run(const dc_level *level, dc_poisson_job job) {
             dc_range_overlap(job.region.axis[axis], level->storage.own.axis[axis]);
     if (dc_brick_size(job.region))
         DC_LAUNCH(level->device, DC_STREAM_COMPUTE, poisson_multigrid, &job);
+}
+
+void dc_level_restrict(dc_level *level, double *field, double *coarse) {
+    if (level->agglomerates) {
+        dc_halo_redistribute(&level->to_next, field, coarse);
+        return;
+    }
+    dc_halo_fill(&level->halo, field);
+    dc_poisson_job job = dc_level_job(level, DC_POISSON_RESTRICT, field, NULL, coarse);
+    job.region = dc_grid_unknowns(&level->next->grid);
+    job.factor = dc_level_neighbour_share(level);
+    dc_level_run(level->next, job);
+}
+
+void dc_level_combine(const dc_level *level, double *out, const double *a, double shift,
+                      double factor, const double *b) {
+    dc_poisson_job job = dc_level_job(level, DC_POISSON_COMBINE, a, b, out);
+    job.shift = shift;
+    job.factor = factor;
+    dc_level_run(level, job);
 }
 
 static dc_poisson_tally tally_below(const dc_level *level, dc_poisson_job job, double guess) {

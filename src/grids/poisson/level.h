@@ -34,9 +34,9 @@ typedef struct dc_level {
     dc_halo to_next, from_next;
 } dc_level;
 
-/* Allocates x, b and, if k is a field, the conductances, all as zeros. Returns NULL after an agreed
+/* Allocates x, b and the fields that the form has, all as zeros. Returns NULL after an agreed
  * error. */
-dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, bool varied);
+dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, int form);
 
 /* Allocates one more field of zeros. Not collective. */
 double *dc_level_field(const dc_level *level);
@@ -53,6 +53,13 @@ static inline double dc_level_neighbour_share(const dc_level *level) {
     const dc_grid *grid = &level->grid;
     return grid->extent[level->axis] == 2 && grid->face[level->axis][0] == DC_PERIODIC ? 0.5 : 1;
 }
+
+/* Takes a field to the next level. */
+void dc_level_restrict(dc_level *level, double *field, double *coarse);
+
+/* out = a - shift + factor b, for the unknowns. Not collective. */
+void dc_level_combine(const dc_level *level, double *out, const double *a, double shift,
+                      double factor, const double *b);
 
 /* Runs a job that sums a term for each cell, and returns the same bits on any number of ranks.
  * `largest` is the largest magnitude of a term. Pass a guess, such as its value from the last sum

@@ -1,7 +1,7 @@
 /* The steady problem div(k grad u) = f. */
 #pragma once
 
-#include "grids/quantity.h"
+#include "grids/boundary.h"
 
 #include <float.h>
 
@@ -10,27 +10,34 @@ typedef enum { DC_MULTIGRID_AUTO, DC_MULTIGRID_GEOMETRIC, DC_MULTIGRID_ALGEBRAIC
 
 typedef struct {
     dc_grid grid;
-    dc_quantity f, k, boundary_values;
+    dc_quantity f, k;
+    dc_quantity k_along[DC_AXES]; /* each that has a name takes the place of k */
+    dc_boundary boundary;
+    bool has_capacity; /* it is a step of heat, which adds to every cell's diagonal */
     dc_multigrid multigrid;
     double rtol;
     int64_t most_cycles;
     bool removes_mean; /* of f, from any closed region */
 } dc_poisson_problem;
 
-/* Without a fixed face, any constant can be added to u. Not collective. */
-static inline bool dc_poisson_is_singular(const dc_grid *grid) {
-    for (int axis = 0; axis < DC_AXES; axis++)
-        if (grid->face[axis][0] == DC_FIXED || grid->face[axis][1] == DC_FIXED)
-            return false;
-    return true;
+/* None of these is collective. */
+
+static inline const dc_quantity *dc_conductivity_along(const dc_poisson_problem *problem,
+                                                       int axis) {
+    return problem->k_along[axis].name ? &problem->k_along[axis] : &problem->k;
 }
 
-/* The cells that lie on no fixed face. Not collective. */
-static inline dc_brick dc_poisson_unknowns(const dc_grid *grid) {
-    dc_brick cells = dc_brick_of(grid->extent);
-    for (int axis = 0; axis < DC_AXES; axis++)
-        cells.axis[axis] = dc_range_overlap(cells.axis[axis], dc_grid_active(grid, axis));
-    return cells;
+/* Whether the options bring terms on the diagonal of the matrix. */
+static inline bool dc_poisson_leaks(const dc_poisson_problem *problem) {
+    return problem->has_capacity || problem->boundary.mask.name ||
+           dc_has_face(&problem->grid, DC_CONVECTIVE);
+}
+
+/* Whether the conductances are stored as fields. */
+static inline bool dc_poisson_varies(const dc_poisson_problem *problem) {
+    const dc_quantity *along = problem->k_along;
+    return problem->k.is_field || along[0].name || along[1].name || along[2].name ||
+           dc_poisson_leaks(problem);
 }
 
 static inline bool dc_poisson_is_periodic(const dc_grid *grid) {

@@ -3,12 +3,11 @@
 #pragma once
 
 #include "arrays/verify.h"
-#include "grids/poisson/problem.h"
+#include "grids/poisson/solver.h"
 
 /* The bytes of host memory that the check takes. Not collective. */
 int64_t dc_poisson_verify_need(const dc_grid *grid);
 
-/* `mean` is roughly the mean that was subtracted from f. The check's error is the relative
- * residual, as the solver defines it. */
-dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_problem *problem,
-                                 const dc_array *u, double mean);
+/* From the solver it takes only the means that were removed from f. The check's error is the
+ * relative residual, as the solver defines it. */
+dc_array_check dc_poisson_verify(dc_team *team, const dc_poisson_solver *solver, const dc_array *u);

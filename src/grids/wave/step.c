@@ -7,8 +7,14 @@ double dc_wave_limit(const dc_field_problem *problem) {
     double stiffness = 0, shortest_mode = 0;
     for (int axis = 0; axis < DC_AXES; axis++)
         stiffness += pow(dc_grid_flow_spacing(&problem->grid, axis), -2);
+    /* Where the density varies, a long spring may be as stiff as the short ones along it, and a
+     * short one up to twice as stiff for its heavier cell as in an even medium. */
+    const dc_quantity *density = &problem->quantity[DC_DENSITY];
+    const bool uneven = density->most > density->least;
     for (int distance = 1; distance <= problem->reach; distance += 2)
-        shortest_mode += dc_stencil_weight(problem->reach, distance);
+        shortest_mode +=
+            dc_stencil_weight(problem->reach, distance) * (uneven ? distance * distance : 1);
+    stiffness *= uneven ? 2 / (1 + density->least / density->most) : 1;
     return 1 / (problem->quantity[DC_MEDIUM].most * sqrt(stiffness * shortest_mode));
 }
 
@@ -40,21 +46,32 @@ void dc_wave_mark_walls(dc_device *device, dc_wave_job job) {
     on_active_cells(device, DC_WAVE_MARK, job);
 }
 
-void dc_wave_reflect(dc_device *device, dc_wave_job job) {
-    job.out = (void *)job.in;
+static void beyond_fixed_faces(dc_device *device, dc_wave_operation operation, dc_wave_job job) {
     job.region = dc_brick_overlap(job.region, job.active);
     for (int axis = 0; axis < DC_AXES && dc_brick_size(job.region); axis++) {
         const dc_range read = dc_range_grown(job.region.axis[axis], job.reach);
-        dc_wave_edge_job edge = {job, DC_WAVE_REFLECT, axis};
+        dc_wave_edge_job edge = {job, operation, axis};
         edge.wave.region.axis[axis].count = 1;
         if (dc_range_overlap(read, dc_range_grown(job.active.axis[axis], 1)).count < read.count)
             DC_LAUNCH(device, DC_STREAM_COMPUTE, wave_edge, &edge);
     }
 }
 
+void dc_wave_reflect(dc_device *device, dc_wave_job job) {
+    job.out = (void *)job.in;
+    beyond_fixed_faces(device, DC_WAVE_REFLECT, job);
+}
+
+void dc_wave_mirror_density(dc_device *device, dc_wave_job job) {
+    job.out = (void *)job.density;
+    beyond_fixed_faces(device, DC_WAVE_MIRROR, job);
+}
+
 void dc_wave_step(const dc_layers *layers, dc_wave_job job) {
     dc_device *device = layers->part->device;
     DC_LAUNCH(device, DC_STREAM_COMPUTE, wave_step, &job);
+    if (job.density)
+        on_active_cells(device, DC_WAVE_WEIGH, job);
     if (dc_has_walls(layers->problem))
         on_active_cells(device, DC_WAVE_BOUNCE, job);
     if (layers->problem->absorbing_width)

@@ -17,5 +17,8 @@ void dc_wave_mark_walls(dc_device *device, dc_wave_job job);
 /* Fills the cells of `in` beyond fixed faces, as far as a step of the region reads them. */
 void dc_wave_reflect(dc_device *device, dc_wave_job job);
 
+/* The same for the density, whose image is upright. */
+void dc_wave_mirror_density(dc_device *device, dc_wave_job job);
+
 /* Steps the region. */
 void dc_wave_step(const dc_layers *layers, dc_wave_job job);

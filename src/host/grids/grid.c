@@ -54,10 +54,3 @@ DC_KERNEL(grid_stencil) {
                              dc_split_range(axis[1], up, tile / across % up),
                              dc_split_range(axis[2], across, tile % across)}});
 }
-
-DC_KERNEL(grid_inject) {
-    if (job->precision == DC_SINGLE)
-        ((float *)job->field)[job->cell] += (float)job->amount;
-    else
-        ((double *)job->field)[job->cell] += job->amount;
-}

@@ -47,13 +47,15 @@ DC_ON_CELL void run_rows(const dc_poisson_job *given, dc_brick tile, dc_poisson_
         run_rows(job, tile, tally, DC_POISSON_##name, wanted, sums);
 #define FORMS_2(name, bits, sums, form)                                                            \
     FORMS_1(name, bits, sums, form) FORMS_1(name, bits, sums, (form) + 1)
-#define FORMS_4(name, bits, sums, form)                                                            \
-    FORMS_2(name, bits, sums, form) FORMS_2(name, bits, sums, (form) + 2)
+#define FORMS_6(name, bits, sums, form)                                                            \
+    FORMS_2(name, bits, sums, form)                                                                \
+    FORMS_2(name, bits, sums, (form) + DC_POISSON_VARIED)                                          \
+    FORMS_2(name, bits, sums, (form) + DC_POISSON_VARIED + DC_POISSON_LEAKS)
 #define DEFINE_LOOPS(name, bits, sums)                                                             \
     static void run_##name(const dc_poisson_job *job, dc_brick tile, dc_poisson_tally *tally) {    \
-        FORMS_4(name, bits, sums, 0)                                                               \
-        FORMS_4(name, bits, sums, DC_POISSON_AXIS_1)                                               \
-        FORMS_4(name, bits, sums, DC_POISSON_AXIS_2)                                               \
+        FORMS_6(name, bits, sums, 0)                                                               \
+        FORMS_6(name, bits, sums, DC_POISSON_AXIS_1)                                               \
+        FORMS_6(name, bits, sums, DC_POISSON_AXIS_2)                                               \
     }
 /* NOLINTNEXTLINE(misc-redundant-expression): the forms that cannot occur make no code. */
 DC_POISSON_OPERATIONS(DEFINE_LOOPS)

@@ -163,6 +163,31 @@ static void absorb_tile(const dc_wave_edge_job *job, dc_brick tile) {
     }
 }
 
+INLINED void weigh_rows(const dc_wave_job *given, dc_brick tile, const int reach, const bool three,
+                        const bool varied) {
+    const dc_wave_job job = *given;
+    for (int64_t z = tile.axis[0].first; z < dc_range_end(tile.axis[0]); z++)
+        for (int64_t y = tile.axis[1].first; y < dc_range_end(tile.axis[1]); y++) {
+            const int64_t first = dc_wave_index(&job, (int64_t[]){z, y, tile.axis[2].first});
+#pragma omp simd
+            for (int64_t at = first; at < first + tile.axis[2].count; at++)
+                dc_weigh(&job, job.in, at, reach, three, varied);
+        }
+}
+
+#define WEIGH_FORM(reach, three, varied)                                                           \
+    case FORM(reach, three, varied):                                                               \
+        weigh_rows(job, tile, reach, three, varied);                                               \
+        break;
+
+static void weigh_tile(const dc_wave_job *job, dc_brick tile) {
+    switch (FORM(job->reach, job->three, job->speed != NULL)) {
+        EACH_FORM(WEIGH_FORM)
+    default:
+        break;
+    }
+}
+
 INLINED void run_cells(const dc_wave_edge_job *given, dc_brick tile,
                        const dc_wave_operation operation) {
     const dc_wave_edge_job job = *given;
@@ -176,6 +201,8 @@ INLINED void run_cells(const dc_wave_edge_job *given, dc_brick tile,
 static void edge_tile(const dc_wave_edge_job *job, dc_brick tile) {
     if (job->operation == DC_WAVE_ABSORB)
         absorb_tile(job, tile);
+    else if (job->operation == DC_WAVE_WEIGH)
+        weigh_tile(&job->wave, tile);
     else if (job->operation == DC_WAVE_REFLECT)
         run_cells(job, tile, DC_WAVE_REFLECT);
     else if (job->operation == DC_WAVE_BOUNCE)

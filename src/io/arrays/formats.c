@@ -25,6 +25,7 @@ static const dc_array_reader *const readers[] = {
     &dc_matlab_reader,      /* .mat, versions 5 to 7 */
     &dc_netcdf_reader,      /* .nc */
     &dc_hdf5_reader,        /* .h5 */
+    &dc_segy_reader,        /* .sgy */
     &dc_market_reader,      /* .mtx */
     &dc_esri_reader,        /* .asc */
     &text_reader,

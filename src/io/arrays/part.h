@@ -112,7 +112,7 @@ typedef struct {
 
 extern const dc_array_reader dc_npy_reader, dc_npz_reader, dc_hdf5_reader, dc_netcdf_reader,
     dc_matlab_reader, dc_matlab_hdf5_reader, dc_fits_reader, dc_parquet_reader, dc_esri_reader,
-    dc_market_reader;
+    dc_market_reader, dc_segy_reader;
 
 dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text *text,
                               const dc_array_request *request);

@@ -76,14 +76,5 @@ DC_INLINE int dc_most_fused(const dc_stencil_job *job) {
                                     : (int)DC_MOST_FUSED_2D;
 }
 
-/* Adds a point source to one cell. */
-typedef struct {
-    dc_precision precision;
-    void *field;
-    int64_t cell;
-    double amount;
-} dc_inject_job;
-
 DC_DECLARE_KERNEL(grid_move, dc_move_job);
 DC_DECLARE_KERNEL(grid_stencil, dc_stencil_job);
-DC_DECLARE_KERNEL(grid_inject, dc_inject_job);

@@ -1,4 +1,4 @@
-/* Copies pieces of a block, as for its halo; and adds to one cell. */
+/* Copies pieces of a block, as for its halo. */
 #include "kernels/grids/grid.h"
 #include "kernels/launch.h"
 
@@ -23,30 +23,10 @@ template <class T> __global__ void __launch_bounds__(THREADS) move(const dc_move
     }
 }
 
-/* For pieces of one cell each. */
-template <class T> __global__ void __launch_bounds__(THREADS) move_cells(const dc_move_job job) {
-    const int64_t piece = int64_t(blockIdx.x) * THREADS + threadIdx.x;
-    if (piece < job.count)
-        static_cast<T *>(job.to)[job.pieces[piece].to.first] =
-            static_cast<const T *>(job.from)[job.pieces[piece].from.first];
-}
-
-template <class T> __global__ void inject(const dc_inject_job job) {
-    static_cast<T *>(job.field)[job.cell] += T(job.amount);
-}
-
 } // namespace
 
 DC_KERNEL(grid_move) {
-    const bool cells = job->largest == 1, single = job->precision == DC_SINGLE;
-    const dim3 blocks(cells ? dc_ceil_div(job->count, THREADS) : job->count,
-                      dc_min(dc_ceil_div(job->largest, 4 * THREADS), MOST_BLOCKS));
-    const auto kernel = cells ? (single ? move_cells<float> : move_cells<double>)
-                              : (single ? move<float> : move<double>);
+    const dim3 blocks(job->count, dc_min(dc_ceil_div(job->largest, 4 * THREADS), MOST_BLOCKS));
+    const auto kernel = job->precision == DC_SINGLE ? move<float> : move<double>;
     kernel<<<blocks, THREADS, 0, dc_cuda_stream(device, stream)>>>(*job);
-}
-
-DC_KERNEL(grid_inject) {
-    const auto kernel = job->precision == DC_SINGLE ? inject<float> : inject<double>;
-    kernel<<<1, 1, 0, dc_cuda_stream(device, stream)>>>(*job);
 }

@@ -6,19 +6,21 @@
 #include "kernels/grids/stencil.h"
 #include "kernels/items.cuh"
 
+#include <type_traits>
+
 namespace {
 
 /* KNOWN is the form as known at compile time. The rarer terms cost registers, so they share one
  * kernel: where KNOWN has their bits, the job's form is tested at run time. */
 constexpr int RARE = DC_FORM_CAPACITY | DC_FORM_SOURCE | DC_FORM_LOSS;
 
-template <class T, int KNOWN, int WIDE = KNOWN &DC_FORM_3D ? 32 : 128,
-          int HIGH = KNOWN &DC_FORM_3D ? 4 : 1, int ROWS = KNOWN &DC_FORM_3D ? 2 : 1, int EARLY = 2,
-          int RESIDENT = 4>
-struct Shape : RingShape<T, 1, bool(KNOWN &DC_FORM_3D), WIDE, HIGH, ROWS> {
-    using Ring = RingShape<T, 1, bool(KNOWN &DC_FORM_3D), WIDE, HIGH, ROWS>;
+template <class T, int KNOWN, int HIGH = 4,
+          class Ring =
+              std::conditional_t<bool(KNOWN &DC_FORM_3D), RingShape<T, 1, true, 32, HIGH, 2>,
+                                 RingShape<T, 1, false, 128, 1, 1>>>
+struct Shape : Ring {
     static constexpr bool DIVIDES = KNOWN & DC_FORM_MEDIUM, QUICK = DIVIDES && sizeof(T) == 8;
-    static constexpr int FORM = KNOWN, AHEAD = EARLY, SLOTS = 2 + AHEAD, BLOCKS = RESIDENT;
+    static constexpr int FORM = KNOWN, AHEAD = 2, SLOTS = 2 + AHEAD, BLOCKS = 512 / Ring::THREADS;
     static constexpr int SLOT = (1 + DIVIDES) * Ring::PLANE; /* u, and then the medium */
     static constexpr int SHARED_BYTES = SLOTS * SLOT * sizeof(Pack<T>);
 };
@@ -172,18 +174,18 @@ __global__ void __launch_bounds__(S::THREADS, S::BLOCKS)
     Stepper<S>{job, {job, tiling}}.march(reinterpret_cast<Pack<typename S::T> *>(shared));
 }
 
-template <class S> void launch(cudaStream_t stream, const dc_stencil_job &job, int longest) {
-    const RingTiling tiling = tiling_of<S>(job.region, longest);
+template <class S> void launch(cudaStream_t stream, const dc_stencil_job &job) {
+    const RingTiling tiling = tiling_of<S>(job.region, 32);
     cudaFuncSetAttribute(step<S>, cudaFuncAttributeMaxDynamicSharedMemorySize, S::SHARED_BYTES);
     step<S><<<tiling.count, S::THREADS, S::SHARED_BYTES, stream>>>(job, tiling);
 }
 
 template <class T, int KIND> void launch_kind(cudaStream_t stream, const dc_stencil_job &job) {
-    constexpr void (*launchers[])(cudaStream_t, const dc_stencil_job &, int) = {
+    constexpr void (*launchers[])(cudaStream_t, const dc_stencil_job &) = {
         launch<Shape<T, KIND>>, launch<Shape<T, KIND | DC_FORM_3D>>,
         launch<Shape<T, KIND | DC_FORM_MEDIUM>>,
         launch<Shape<T, KIND | DC_FORM_MEDIUM | DC_FORM_3D>>};
-    launchers[job.form & (DC_FORM_MEDIUM | DC_FORM_3D)](stream, job, 32);
+    launchers[job.form & (DC_FORM_MEDIUM | DC_FORM_3D)](stream, job);
 }
 
 /* A thread for each cell: for the rates, which are found once, and for a medium that is too extreme
@@ -202,10 +204,14 @@ template <class T> __device__ void step_cell(const dc_stencil_job *job, int64_t 
 }
 
 template <class T> void launch_any(dc_device *device, dc_stream stream, const dc_stencil_job *job) {
+    using Tall = Shape<T, DC_FORM_MEDIUM | DC_FORM_3D, 8>; /* has less rim */
     const dc_range *region = job->region.axis;
     if (job->form & DC_FORM_RATE || job->extreme_medium)
         dc_launch_items<dc_stencil_job, step_cell<T>>(
             device, stream, job, region[0].count * region[1].count * region[2].count);
+    else if (job->form == Tall::FORM && region[1].count > Tall::HEIGHT &&
+             has_shared_memory(Tall::SHARED_BYTES))
+        launch<Tall>(dc_cuda_stream(device, stream), *job);
     else
         (job->form & RARE ? launch_kind<T, RARE>
                           : launch_kind<T, 0>)(dc_cuda_stream(device, stream), *job);

@@ -102,9 +102,10 @@ void launch(cudaStream_t stream, const dc_poisson_job &job) {
 /* Forms that differ only outside BITS share a kernel. */
 template <dc_poisson_operation OPERATION, int BITS, bool SUMS, int FORM = 0>
 void launch_form(cudaStream_t stream, const dc_poisson_job &job) {
-    if (job.form == FORM)
-        launch<OPERATION, (FORM & BITS), SUMS>(stream, job);
-    else if constexpr (FORM + 1 < DC_POISSON_FORMS)
+    if constexpr (FORM & DC_POISSON_VARIED || !(FORM & DC_POISSON_LEAKS))
+        if (job.form == FORM)
+            launch<OPERATION, (FORM & BITS), SUMS>(stream, job);
+    if constexpr (FORM + 1 < DC_POISSON_FORMS)
         launch_form<OPERATION, BITS, SUMS, FORM + 1>(stream, job);
 }
 

@@ -1,8 +1,8 @@
 /* The kernels of the Poisson solver: one loop over cells, and a formula for each operation.
  *
- * A is -div(k grad), in double. Cells count as in their level's whole grid, and fields are stored
- * as kernels/grids/grid.h says, with a halo of one cell. kernels/grids/poisson_cell.h has the
- * formulas. */
+ * A is -div(k grad) and any leaks, in double. Cells count as in their level's whole grid, and
+ * fields are stored as kernels/grids/grid.h says, with a halo of one cell.
+ * kernels/grids/poisson_cell.h has the formulas. */
 #pragma once
 
 #include "base/brick.h"
@@ -13,11 +13,12 @@
 enum {
     DC_POISSON_3D = 1,
     DC_POISSON_VARIED = 2, /* k is a field */
-    DC_POISSON_AXIS_1 = 4, /* the axis of the operation, if it is not 0 */
-    DC_POISSON_AXIS_2 = 8,
-    DC_POISSON_FORMS = 12,
+    DC_POISSON_LEAKS = 4,  /* and the diagonal has a field of its own */
+    DC_POISSON_AXIS_1 = 8, /* the axis of the operation, if it is not 0 */
+    DC_POISSON_AXIS_2 = 16,
+    DC_POISSON_FORMS = 24,
 
-    DC_POISSON_ON_A = DC_POISSON_3D | DC_POISSON_VARIED,
+    DC_POISSON_ON_A = DC_POISSON_3D | DC_POISSON_VARIED | DC_POISSON_LEAKS,
     DC_POISSON_ON_AXIS = DC_POISSON_AXIS_1 | DC_POISSON_AXIS_2,
     DC_POISSON_ON_FACES = DC_POISSON_VARIED | DC_POISSON_ON_AXIS
 };
@@ -31,6 +32,10 @@ enum {
     X(PROLONG, DC_POISSON_ON_FACES, false)                                                         \
     X(CORRECT, DC_POISSON_ON_FACES, false)                                                         \
     X(COMBINE, 0, false)                                                                           \
+    X(PRODUCT, 0, false)                                                                           \
+    X(SELF, DC_POISSON_3D, false)                                                                  \
+    X(LEAST, DC_POISSON_3D, false)                                                                 \
+    X(FLUX, DC_POISSON_3D | DC_POISSON_ON_FACES, false)                                            \
     X(HARMONIC, DC_POISSON_ON_AXIS, false)                                                         \
     X(IN_SERIES, DC_POISSON_ON_AXIS, false)                                                        \
     X(IN_PARALLEL, DC_POISSON_ON_AXIS, false)                                                      \
@@ -50,6 +55,7 @@ typedef struct {
     /* The conductance between a cell and the next. For a varied k these are fields. Else they are
      * tables along their axis, to be multiplied by the cell's widths along the other axes. */
     const double *face[DC_AXES], *width[DC_AXES];
+    const double *leak;
 } dc_poisson_matrix;
 
 /* A sum that does not depend on its order. Each term is cut into two slices, which are whole

@@ -69,7 +69,8 @@ DC_ON_CELL double dc_diagonal(const dc_poisson_matrix *level, dc_place_3d cell, 
     double sum = dc_conductance(level, cell, 0, form);
     if (form & DC_POISSON_3D)
         sum += dc_conductance(level, cell, 1, form);
-    return sum + dc_conductance(level, cell, 2, form);
+    sum += dc_conductance(level, cell, 2, form);
+    return form & DC_POISSON_LEAKS ? sum + level->leak[dc_stored_at(level, cell)] : sum;
 }
 
 DC_ON_CELL double dc_flow_along(const dc_poisson_matrix *level, const double *u, double centre,
@@ -87,10 +88,12 @@ DC_ON_CELL double dc_flow_in(const dc_poisson_matrix *level, const double *u, do
     double sum = dc_flow_along(level, u, centre, cell, 0, form);
     if (form & DC_POISSON_3D)
         sum += dc_flow_along(level, u, centre, cell, 1, form);
-    return sum + dc_flow_along(level, u, centre, cell, 2, form);
+    sum += dc_flow_along(level, u, centre, cell, 2, form);
+    return form & DC_POISSON_LEAKS ? sum - level->leak[dc_stored_at(level, cell)] * centre : sum;
 }
 
-/* The last level of a problem without fixed faces is one cell, with a diagonal of 0. */
+/* The last level of a problem without fixed faces is one cell, with a diagonal of 0. So is a
+ * cell that is cut off. */
 DC_ON_CELL double dc_ratio_or_zero(double above, double below) {
     const double ratio = above / below;
     return below > 0 ? ratio : 0;
@@ -128,16 +131,20 @@ DC_ON_CELL double dc_interpolate(const dc_poisson_job *job, dc_place_3d cell, in
     const int64_t halves = dc_coarse_halves(dc_along(cell, axis), job->short_interval);
     const int64_t at = dc_stored_at(&job->coarse, dc_moved(cell, axis, halves >> 1));
     const dc_sides faces = dc_faces(&job->level, cell, axis, form);
-    const double weight = faces.high / (faces.low + faces.high) * (double)(int)(halves & 1);
-    return job->a[at] + weight * (job->a[at + dc_stride(&job->coarse, axis)] - job->a[at]);
+    const double both = faces.low + faces.high, dropped = (double)(int)(halves & 1);
+    const double weight = dc_ratio_or_zero(faces.high, both) * dropped;
+    /* A dropped cell without faces gives nothing to the coarse level, and so takes nothing. */
+    return job->a[at] * (both > 0 ? 1 : 1 - dropped) +
+           weight * (job->a[at + dc_stride(&job->coarse, axis)] - job->a[at]);
 }
 
 /* A coarse face along the halved axis. */
 DC_ON_CELL double dc_in_series(const dc_poisson_job *job, dc_place_3d coarse, int axis) {
     const int64_t at = dc_stored_at(&job->level, dc_fine_cell(job, coarse, axis));
     const double first = job->a[at], second = job->a[at + dc_stride(&job->level, axis)];
-    return dc_along(coarse, axis) == job->short_interval ? first
-                                                         : first * (second / (first + second));
+    return dc_along(coarse, axis) == job->short_interval
+               ? first
+               : first * dc_ratio_or_zero(second, first + second);
 }
 
 /* A coarse face along the one other axis. It takes a share of the dropped faces beside it: the mean
@@ -158,7 +165,30 @@ DC_ON_CELL double dc_share(const dc_poisson_job *job, dc_place_3d cell, int axis
                  (job->other_axes >> 2) * dc_conductance(level, cell, 2, DC_POISSON_VARIED);
     if (form & DC_POISSON_3D)
         all += (job->other_axes >> 1 & 1) * dc_conductance(level, cell, 1, DC_POISSON_VARIED);
-    return dc_conductance(level, cell, axis, DC_POISSON_VARIED) / all;
+    return dc_ratio_or_zero(dc_conductance(level, cell, axis, DC_POISSON_VARIED), all);
+}
+
+/* The least of `a` in a cell and in the neighbours that it conducts to. */
+DC_ON_CELL double dc_least_around(const dc_poisson_job *job, dc_place_3d cell, int form) {
+    const double *own = job->a + dc_stored_at(&job->level, cell);
+    double least = *own;
+    for (int axis = 0; axis < DC_AXES; axis += form & DC_POISSON_3D ? 1 : 2) {
+        const dc_sides faces = dc_faces(&job->level, cell, axis, DC_POISSON_VARIED);
+        const double low = own[-dc_stride(&job->level, axis)],
+                     high = own[dc_stride(&job->level, axis)];
+        least = faces.low > 0 && low < least ? low : least;
+        least = faces.high > 0 && high < least ? high : least;
+    }
+    return least;
+}
+
+/* What flows up the axis through a cell's two faces, added together. */
+DC_ON_CELL double dc_flow_through(const dc_poisson_job *job, dc_place_3d cell, int axis, int form) {
+    const dc_sides faces = dc_faces(&job->level, cell, axis, form);
+    const double *u = job->a + dc_stored_at(&job->level, cell);
+    const int64_t stride = dc_stride(&job->level, axis);
+    return dc_area(&job->level, cell, axis, form) *
+           (faces.low * (u[-stride] - *u) + faces.high * (*u - u[stride]));
 }
 
 /* Returns the cell's term, for an operation that has a tally. */
@@ -195,6 +225,18 @@ DC_ON_CELL double dc_poisson_cell(const dc_poisson_job *job, dc_poisson_operatio
         return 0;
     case DC_POISSON_COMBINE:
         out[at] = (a[at] - job->shift) + job->factor * b[at];
+        return 0;
+    case DC_POISSON_PRODUCT:
+        out[at] = job->factor * a[at] * b[at];
+        return 0;
+    case DC_POISSON_SELF:
+        out[at] = dc_diagonal(level, cell, form | DC_POISSON_VARIED);
+        return 0;
+    case DC_POISSON_LEAST:
+        out[at] = dc_least_around(job, cell, form);
+        return 0;
+    case DC_POISSON_FLUX:
+        out[at] = job->factor * dc_flow_through(job, cell, axis, form);
         return 0;
     case DC_POISSON_HARMONIC: /* a is 1 / 2k */
         out[at] = job->factor / (a[at] + a[at + dc_stride(level, axis)]);

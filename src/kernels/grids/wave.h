@@ -1,7 +1,8 @@
 /* The kernels of a wave, on a block that is stored as kernels/grids/grid.h says.
  *
  * A step is one plain pass over all cells. Passes over a few cells then add what walls and
- * absorbing layers change. kernels/grids/wave_cell.h has the formulas. */
+ * absorbing layers change, and one over all what the density does. kernels/grids/wave_cell.h has
+ * the formulas. */
 #pragma once
 
 #include "kernels/grids/grid.h"
@@ -18,8 +19,9 @@ typedef struct {
     dc_brick region, active;
     const void *in, *before; /* `before` may be `out` */
     void *out;
-    int64_t out_shift; /* the cell that `out` begins with */
-    const void *speed; /* or NULL. It is negated where the stencil would reach through a wall. */
+    int64_t out_shift;   /* the cell that `out` begins with */
+    const void *speed;   /* or NULL. It is negated where the stencil would reach through a wall. */
+    const void *density; /* or NULL */
     double weight[DC_AXES][DC_LONGEST_REACH]; /* of the second differences over 1, 2, ... cells */
     double blend[3]; /* `out` gets these shares of the wave before, now and next */
     bool trial;      /* the layers' memory stays as it is */
@@ -32,6 +34,8 @@ enum { DC_LAYER_FILTERS = 3, DC_LAYER_VALUES = 2 + DC_LAYER_FILTERS };
 typedef enum {
     DC_WAVE_ABSORB,  /* adds a layer's terms to `out` */
     DC_WAVE_REFLECT, /* fills `out` beyond the axis's fixed faces; the region is one cell thick */
+    DC_WAVE_MIRROR,  /* likewise, but upright */
+    DC_WAVE_WEIGH,   /* adds to `out` what the density's changes do */
     DC_WAVE_MARK,    /* negates the speed, in `out`, near walls: cells whose speed is 0 */
     DC_WAVE_BOUNCE,  /* adds the acceleration of those cells to `out` */
     DC_WAVE_EXTEND,  /* copies the cells of `out` at `edge` along the axis */

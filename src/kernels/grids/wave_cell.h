@@ -99,16 +99,52 @@ DC_ON_REALS void dc_absorb(const dc_wave_edge_job *job, const real *u, const dc_
 
 /* Beyond a fixed face the wave goes on as its own image, upside down. On a thin grid an image shows
  * a nearer one from the other side, so the distances go outwards. */
-DC_ON_REALS void dc_reflect(const dc_wave_job *job, real *line, int axis) {
+DC_ON_REALS void dc_reflect(const dc_wave_job *job, real *line, int axis, bool upright) {
     const int64_t stride = dc_wave_stride(job, axis), extent = job->extent[axis];
     const int64_t low = job->active.axis[axis].first - 1,
                   high = dc_range_end(job->active.axis[axis]);
     for (int j = 1; j < job->reach; j++) {
         if (low >= j && low + j < extent)
-            line[(low - j) * stride] = DC_FMA(2, line[low * stride], -line[(low + j) * stride]);
+            line[(low - j) * stride] =
+                upright ? line[(low + j) * stride]
+                        : DC_FMA(2, line[low * stride], -line[(low + j) * stride]);
         if (high >= j && high + j < extent)
-            line[(high + j) * stride] = DC_FMA(2, line[high * stride], -line[(high - j) * stride]);
+            line[(high + j) * stride] =
+                upright ? line[(high - j) * stride]
+                        : DC_FMA(2, line[high * stride], -line[(high - j) * stride]);
     }
+}
+
+/* The stencil is a sum of springs, which join a cell with those 1, 2, ... cells away. Each is as
+ * stiff as the inverse of the mean density along it, so it is exact for a flux that is steady
+ * across layers. The short springs outweigh the negative ones at any contrast, which keeps the
+ * steps stable. This adds the difference from an even density, which is exactly 0 where it is even.
+ */
+DC_ON_REALS void dc_weigh(const dc_wave_job *job, const real *u, int64_t at, int reach, bool three,
+                          bool varied) {
+    const real *density = (const real *)job->density + at, own = *density;
+    real sum = 0;
+    DC_UNROLLED
+    for (int axis = DC_AXES - 1; axis >= 0; axis -= three ? 1 : 2) {
+        const int64_t stride = dc_wave_stride(job, axis);
+        real low = 0, high = 0; /* the excess of the density, summed over the cells passed */
+        DC_UNROLLED
+        for (int j = 1; j <= reach; j++) {
+            const real low_end = (real)0.5 * (density[-j * stride] - own),
+                       high_end = (real)0.5 * (density[j * stride] - own);
+            const real low_excess = low + low_end, high_excess = high + high_end;
+            sum =
+                DC_FMA(job->weight[axis][j - 1],
+                       low_excess / DC_FMA(j, own, low_excess) * (u[at] - u[at - j * stride]) +
+                           high_excess / DC_FMA(j, own, high_excess) * (u[at] - u[at + j * stride]),
+                       sum);
+            low = low_excess + low_end;
+            high = high_excess + high_end;
+        }
+    }
+    const real speed = varied ? ((const real *)job->speed)[at] : 1;
+    real *out = (real *)job->out + (at - job->out_shift);
+    *out = DC_FMA((real)job->blend[2] * (speed * speed), sum, *out);
 }
 
 /* The distance to the nearest fixed cell or wall on one side; or the reach, if none is nearer. */
@@ -181,15 +217,15 @@ DC_ON_REALS void dc_copy_state(const dc_wave_edge_job *job, real *packed,
     }
 }
 
-/* Any operation but DC_WAVE_ABSORB. `out` is the job's. */
+/* Any operation but DC_WAVE_ABSORB and DC_WAVE_WEIGH. `out` is the job's. */
 DC_ON_REALS void dc_edge_cell(const dc_wave_edge_job *job, dc_wave_operation operation, real *out,
                               int64_t z, int64_t y, int64_t x) {
     const dc_wave_job *wave = &job->wave;
     const int64_t cell[] = {z, y, x}, stride = dc_wave_stride(wave, job->axis);
     const int64_t place = job->axis == 0 ? z : job->axis == 1 ? y : x;
     const int64_t line = dc_wave_index(wave, cell) - place * stride;
-    if (operation == DC_WAVE_REFLECT)
-        dc_reflect(wave, out + line, job->axis);
+    if (operation == DC_WAVE_REFLECT || operation == DC_WAVE_MIRROR)
+        dc_reflect(wave, out + line, job->axis, operation == DC_WAVE_MIRROR);
     else if (operation == DC_WAVE_MARK)
         dc_mark(wave, out, cell);
     else if (operation == DC_WAVE_BOUNCE)

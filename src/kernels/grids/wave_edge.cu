@@ -28,6 +28,10 @@ __global__ void __launch_bounds__(THREADS) edge(const __grid_constant__ dc_wave_
         const dc_layer_row row = dc_layer_row_at(&job, z, y, AXIS);
         dc_absorb(&job, static_cast<const T *>(job.wave.in), &row, x, AXIS == 2, REACH,
                   job.wave.speed != nullptr, job.wave.trial);
+    } else if constexpr (OPERATION == DC_WAVE_WEIGH) {
+        const int64_t cell[] = {z, y, x};
+        dc_weigh(&job.wave, static_cast<const T *>(job.wave.in), dc_wave_index(&job.wave, cell),
+                 job.wave.reach, job.wave.three, job.wave.speed != nullptr);
     } else {
         dc_edge_cell(&job, OPERATION, static_cast<T *>(job.wave.out), z, y, x);
     }
@@ -81,6 +85,10 @@ template <class T> Launcher launcher(const dc_wave_edge_job &job) {
                                 : absorber<T, 2>)(job.wave.reach);
     case DC_WAVE_REFLECT:
         return launch<T, DC_WAVE_REFLECT>;
+    case DC_WAVE_MIRROR:
+        return launch<T, DC_WAVE_MIRROR>;
+    case DC_WAVE_WEIGH:
+        return launch<T, DC_WAVE_WEIGH>;
     case DC_WAVE_MARK:
         return launch<T, DC_WAVE_MARK>;
     case DC_WAVE_BOUNCE:

@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(S::THREADS, S::BLOCKS)
     }
 }
 
-template <class S> void launch(cudaStream_t stream, const dc_wave_job &job, int64_t longest = 96) {
+template <class S> void launch(cudaStream_t stream, const dc_wave_job &job) {
     using T = typename S::T;
     Plan<T> plan;
     for (int i = 0; i < 3; i++) {
@@ -113,7 +113,7 @@ template <class S> void launch(cudaStream_t stream, const dc_wave_job &job, int6
         for (int j = 0; j < S::R; j++)
             plan.weight[i][j] = T(job.weight[i][j]);
     }
-    plan.tiling = tiling_of<S>(job.region, longest);
+    plan.tiling = tiling_of<S>(job.region, 96);
     cudaFuncSetAttribute(step<S>, cudaFuncAttributeMaxDynamicSharedMemorySize, S::SHARED_BYTES);
     step<S><<<plan.tiling.count, S::THREADS, S::SHARED_BYTES, stream>>>(job, plan);
 }
