@@ -110,6 +110,17 @@ def shared_card(folder: Path) -> None:
     print_row(*times, f"{one / eight:.1%}", f"{record['tree']['imbalance']:.3f}")
 
 
+def block_steps(folder: Path) -> None:
+    line = ("nbody", f"hernquist:{MILLION}", "--softening", 0.001, "--until", 4, "--device", "gpu")
+    line += ("--energy-every", 1, "-o", str(folder / "run"), "--force")
+    print_header("A cusp of a million bodies", "steps", "for each body", "seconds", "energy error")
+    for options in ((), *(("--dt", 2.0**-power) for power in (6, 7, 8))):
+        record = distcompute(*line, *options)
+        result, name = record["result"], " ".join(map(str, options)) or "blocks"
+        each = result.get("body_steps", MILLION * result["steps"]) // MILLION
+        print_row(name, each, f"{record['seconds']['work']:.2f}", f"{result['energy_error_max']:.1e}")
+
+
 def accuracy(folder: Path) -> None:
     """No figure here depends on the machine."""
     title = "Errors and work at the start, and the balance after two steps"
@@ -132,8 +143,9 @@ def main() -> None:
     parser.add_argument("--sizes", action="store_true", help="4 to 100 million bodies on one card")
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--accuracy", action="store_true", help="errors and work, on any device")
+    parser.add_argument("--block-steps", action="store_true", help="against fixed ones, on a card")
     options = parser.parse_args()
-    if not (options.speed or options.sizes or options.shared_card or options.accuracy):
+    if not any(vars(options).values()):
         parser.error("name at least one benchmark")
     with scratch_folder() as folder:
         if options.speed:
@@ -142,6 +154,8 @@ def main() -> None:
             sizes(folder)
         if options.shared_card:
             shared_card(folder)
+        if options.block_steps:
+            block_steps(folder)
         if options.accuracy:
             accuracy(folder)
 

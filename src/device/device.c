@@ -232,3 +232,9 @@ dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error) {
     dc_device_close(&device);
     return error->status;
 }
+
+void *dc_device_zeros(dc_device *device, int64_t bytes) {
+    void *memory = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
+    dc_clear(device, DC_STREAM_COMPUTE, memory, bytes);
+    return memory;
+}

@@ -30,6 +30,8 @@ void dc_device_release(dc_device *device, dc_device_mark mark);
 
 /* Memory of unknown content, which lasts until it is released; or NULL. */
 void *dc_device_alloc(dc_device *device, dc_memory kind, int64_t bytes);
+/* Device memory, cleared on the first compute stream. */
+void *dc_device_zeros(dc_device *device, int64_t bytes);
 
 /* Memory whose size changes from step to step. Starts zeroed, but for its kind. */
 typedef struct {

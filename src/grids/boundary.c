@@ -177,7 +177,24 @@ dc_status dc_links_take_values(dc_links *links, const dc_quantity *values, const
     return dc_team_agree(links->team);
 }
 
+static dc_status check_walls(const dc_links *links) {
+    int64_t walls[2] = {0}; /* all their links, and those that conduct */
+    for (const dc_link *link = links->list; link < links->list + links->count; link++) {
+        walls[0] += kind_of_link(links, link) != DC_FIXED;
+        walls[1] += kind_of_link(links, link) != DC_FIXED && link->conductance > 0;
+    }
+    dc_team_allreduce_integers(links->team, DC_SUM, walls, DC_COUNT(walls));
+    if (walls[1] || !walls[0])
+        return DC_OK;
+    return dc_refuse(&links->team->error,
+                     "k is 0 all along the convective and flux faces, so nothing would pass them; "
+                     "they act only on "
+                     "the faces of the box, so crop the field to the part, or hold the cells "
+                     "around it with --fixed and give them k = H dx / 2");
+}
+
 dc_status dc_links_read_walls(dc_links *links, dc_boundary *boundary, void *block) {
+    DC_TRY(check_walls(links));
     dc_quantity *const quantities[] = {&boundary->transfer, &boundary->ambient, &boundary->flux};
     for (int i = 0; i < DC_COUNT(quantities); i++) {
         dc_quantity *quantity = quantities[i];
@@ -202,13 +219,17 @@ dc_status dc_links_read_walls(dc_links *links, dc_boundary *boundary, void *bloc
     return DC_OK;
 }
 
-void dc_links_sum_flows(const dc_links *links, const void *u, double flows[DC_LINK_GROUPS]) {
-    dc_exact_sum sums[DC_LINK_GROUPS] = {0};
-    for (const dc_link *link = links->list; link < links->list + links->count; link++)
-        dc_sum_add(&sums[link->group],
-                   link->conductance * (link->level - dc_real_at(u, links->precision, link->cell)) +
-                       link->supply);
-    dc_team_sum_exactly(links->team, sums, DC_LINK_GROUPS);
-    for (int group = 0; group < DC_LINK_GROUPS; group++)
+void dc_links_sum_flows(const dc_links *links, const void *u, double flows[DC_FLOWS]) {
+    dc_exact_sum sums[DC_FLOWS] = {0};
+    for (const dc_link *link = links->list; link < links->list + links->count; link++) {
+        const double flow =
+            link->conductance * (link->level - dc_real_at(u, links->precision, link->cell)) +
+            link->supply;
+        dc_sum_add(&sums[link->group], flow);
+        if (link->group == DC_MASK_GROUP && flow > 0)
+            dc_sum_add(&sums[DC_MASK_INFLOW], flow);
+    }
+    dc_team_sum_exactly(links->team, sums, DC_FLOWS);
+    for (int group = 0; group < DC_FLOWS; group++)
         flows[group] = dc_sum_value(&sums[group]) * dc_cell_volume(links->grid);
 }

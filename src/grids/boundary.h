@@ -15,6 +15,9 @@ typedef struct {
 /* A link belongs to a face of the grid, numbered 2 axis + side, or to the mask. */
 enum { DC_MASK_GROUP = 2 * DC_AXES, DC_LINK_GROUPS };
 
+/* After the groups' flows comes that of those links from the mask by which something enters. */
+enum { DC_MASK_INFLOW = DC_LINK_GROUPS, DC_FLOWS };
+
 /* What enters a unit of the cell's volume is conductance (level - u) + supply. */
 typedef struct {
     int64_t cell; /* in the block */
@@ -70,4 +73,4 @@ dc_status dc_links_take_values(dc_links *links, const dc_quantity *values, const
 dc_status dc_links_read_walls(dc_links *links, dc_boundary *boundary, void *block);
 
 /* What enters by each group, over all ranks, where the block has these values. */
-void dc_links_sum_flows(const dc_links *links, const void *u, double flows[DC_LINK_GROUPS]);
+void dc_links_sum_flows(const dc_links *links, const void *u, double flows[DC_FLOWS]);

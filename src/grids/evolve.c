@@ -189,8 +189,9 @@ dc_status dc_implicit_verify(dc_field_run *run, dc_field_problem *problem, doubl
     double most = 0;
     for (int64_t cell = 0; cell < dc_brick_size(system->links.own); cell++)
         most = fmax(most, fabs(found[cell] - finer[cell]));
-    const double low = fmin(problem->coldest, dc_moments_stat(&run->outputs.totals, DC_STAT_MIN)),
-                 high = fmax(problem->hottest, dc_moments_stat(&run->outputs.totals, DC_STAT_MAX));
+    const dc_quantity *initial = &problem->quantity[DC_FIELD_NOW];
+    const double low = fmin(initial->least, dc_moments_stat(&run->outputs.totals, DC_STAT_MIN)),
+                 high = fmax(initial->most, dc_moments_stat(&run->outputs.totals, DC_STAT_MAX));
     most = dc_team_allreduce_real(team, DC_MAX, most);
     *error = most > 0 ? most / fmax(high - low, 1e-9 * fmax(high, -low)) : 0;
     return DC_OK;

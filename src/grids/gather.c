@@ -36,17 +36,17 @@ dc_status dc_gather_make_plan(dc_team *team, const dc_field_problem *problem, in
             return DC_OK;
         }
     }
-    return dc_refuse(
-        &team->error,
-        "SEG-Y holds up to %d samples, at a whole number of microseconds up to as many, and with "
-        "--dt %g in seconds no such interval follows the waves; change --dt, or leave out --segy",
-        DC_MOST_SEGY_COUNT, problem->dt);
+    return dc_refuse(&team->error,
+                     "SEG-Y needs a whole number of microseconds between samples, and at most %d "
+                     "of either; no multiple of --dt %g, taken as seconds, gives that and still "
+                     "follows the waves; change --dt, or leave out --segy",
+                     DC_MOST_SEGY_COUNT, problem->dt);
 }
 
 /* Gives all ranks the samples of some traces. */
 static void collect(const dc_gather_plan *plan, const dc_seismogram *seismogram, dc_range traces,
                     float *samples) {
-    const int64_t length = plan->headers.samples,
+    const int64_t length = dc_ceil_div(seismogram->rows, plan->stride),
                   bytes = traces.count * length * (int64_t)sizeof *samples;
     const dc_range rows = dc_seismogram_own(seismogram).axis[1];
     memset(samples, 0, (size_t)bytes);
@@ -64,10 +64,11 @@ static void collect(const dc_gather_plan *plan, const dc_seismogram *seismogram,
 dc_status dc_gather_save(const dc_gather_plan *plan, const dc_seismogram *seismogram,
                          const dc_grid *grid, const char *path) {
     dc_team *team = seismogram->team;
-    const int64_t chunk = dc_min(seismogram->count, CHUNK_VALUES / plan->headers.samples);
+    dc_gather headers = plan->headers; /* which allow for a row after a last, partial step */
+    headers.samples = (int)dc_ceil_div(seismogram->rows, plan->stride);
+    const int64_t chunk = dc_min(seismogram->count, CHUNK_VALUES / headers.samples);
     DC_SCOPED_ARENA(arena);
-    float *samples =
-        dc_arena_alloc(&arena, chunk * plan->headers.samples, sizeof *samples, &team->error);
+    float *samples = dc_arena_alloc(&arena, chunk * headers.samples, sizeof *samples, &team->error);
     dc_station *receivers = dc_arena_alloc(&arena, chunk, sizeof *receivers, &team->error);
     DC_TRY(dc_team_agree(team));
     dc_shared_file file = {0};
@@ -79,7 +80,7 @@ dc_status dc_gather_save(const dc_gather_plan *plan, const dc_seismogram *seismo
             continue;
         for (int64_t i = 0; i < traces.count; i++)
             receivers[i] = station_of(grid, &seismogram->places[first + i]);
-        plan->segy->write(&file, &plan->headers, traces, receivers, samples, &team->error);
+        plan->segy->write(&file, &headers, traces, receivers, samples, &team->error);
     }
     dc_shared_sync(&file, &team->error);
     return dc_shared_finish(team, &file);

@@ -144,10 +144,11 @@ dc_status dc_implicit_fetch(dc_implicit *implicit, double *block) {
     return dc_agree_on_device(level_of(implicit)->team, level_of(implicit)->device);
 }
 
-/* What a step may be off by. The range is that of the start and the boundary, or as far as sources
- * have widened it. Rounding sets a floor. */
+/* What a step may be off by. The range is that of the start, or as far as the field has since
+ * widened it. Rounding sets a floor. */
 static double allowed_error(dc_implicit *implicit) {
-    const double low = implicit->problem->coldest, high = implicit->problem->hottest;
+    const double low = implicit->problem->quantity[DC_FIELD_NOW].least,
+                 high = implicit->problem->quantity[DC_FIELD_NOW].most;
     total(implicit, implicit->solver.u, low / 2 + high / 2);
     const double range = fmax(high - low, implicit->largest + (high - low) / 2);
     return fmax(STEP_SHARE * implicit->tolerance * range,

@@ -15,8 +15,8 @@ typedef struct {
     const char *extension;     /* without its dot */
     dc_field_picture *picture; /* NULL for none */
 
-    dc_moments totals;                  /* of the last moment that was finished */
-    double heat, flows[DC_LINK_GROUPS]; /* likewise, unless it is a wave */
+    dc_moments totals;            /* of the last moment that was finished */
+    double heat, flows[DC_FLOWS]; /* likewise, unless it is a wave */
 
     dc_stripes stripes;
     dc_arena arena;

@@ -32,12 +32,6 @@ void dc_part_create(dc_grid_part *part, dc_device *device, dc_storage storage,
     }
 }
 
-void *dc_device_zeros(dc_device *device, int64_t bytes) {
-    void *memory = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
-    dc_clear(device, DC_STREAM_COMPUTE, memory, bytes);
-    return memory;
-}
-
 static int64_t slab_count(const dc_grid_part *part) {
     return dc_ceil_div(part->storage.own.axis[0].count, part->slab_planes);
 }

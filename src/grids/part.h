@@ -30,9 +30,6 @@ static inline int64_t dc_part_host_bytes(const dc_grid_part *part) {
     return dc_brick_size(part->storage.own) * dc_real_bytes(part->precision);
 }
 
-/* Device memory that is cleared on the first compute stream. */
-void *dc_device_zeros(dc_device *device, int64_t bytes);
-
 /* These work on the first compute stream, and wait for it. An upload leaves the halo invalid. */
 void dc_part_upload(dc_grid_part *part, void *field, const void *host);
 void dc_part_download(dc_grid_part *part, const void *field, void *host);

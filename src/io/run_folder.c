@@ -28,13 +28,15 @@ static bool is_named(const char *table, const char *name) {
 }
 
 static file_role role_of(const dc_run_folder *folder, const char *name) {
-    return matches(CHECKPOINT_NAMES, name)                                       ? CHECKPOINT
-           : !strcmp(name, DC_RECORD_NAME)                                       ? RECORD
-           : is_named(folder->table, name) || is_named(folder->side_table, name) ? TABLE
-           : matches(DC_SNAPSHOT_NAMES ".*", name)                               ? SNAPSHOT
-           : matches(DC_DRAFT_NAMES, name)                                       ? DRAFT
-           : !strcmp(name, DC_STOP_NAME)                                         ? STOP
-                                                                                 : RESULT;
+    return matches(CHECKPOINT_NAMES, name) ? CHECKPOINT
+           : !strcmp(name, DC_RECORD_NAME) ? RECORD
+           : is_named(folder->table, name) || is_named(folder->side_table, name) ||
+                   is_named(folder->event_table, name)
+               ? TABLE
+           : matches(DC_SNAPSHOT_NAMES ".*", name) ? SNAPSHOT
+           : matches(DC_DRAFT_NAMES, name)         ? DRAFT
+           : !strcmp(name, DC_STOP_NAME)           ? STOP
+                                                   : RESULT;
 }
 
 dc_path dc_run_file(const dc_run_folder *folder, const char *format, ...) {
@@ -98,7 +100,8 @@ static void adopt_entry(scan *scan, const entry *entry) {
     dc_manifest *manifest = &scan->folder->manifest;
     /* No release wrote a side table without a manifest. */
     if (entry->role == CHECKPOINT || entry->role == RECORD ||
-        (matches(scan->adopted, entry->name) && !is_named(scan->folder->side_table, entry->name)))
+        (matches(scan->adopted, entry->name) && !is_named(scan->folder->side_table, entry->name) &&
+         !is_named(scan->folder->event_table, entry->name)))
         dc_manifest_adopt(manifest, entry->name, &scan->team->error);
     /* New files are as private as the most private one so far. */
     if (S_ISREG(entry->about.st_mode) && dc_manifest_has(manifest, entry->name))

@@ -23,7 +23,7 @@ typedef struct {
     bool beside_old;    /* it is written before an earlier job's files are removed */
 } dc_folder_plan;
 
-/* Starts zeroed, with the members from `path` to `side_table` set. */
+/* Starts zeroed, with the members from `path` to `event_table` set. */
 typedef struct {
     const char *path;
     dc_folder_use use;
@@ -33,6 +33,8 @@ typedef struct {
     char writes[256];          /* the same for this job, with its options */
     const char *table;         /* the CSV file that gets a row at each output time, or NULL */
     const char *side_table;    /* one that only some runs write, with any rows for each; or NULL */
+    const char
+        *event_table; /* one with rows at any times, which a resumed job cuts itself; or NULL */
 
     bool has_checkpoint; /* a file of either name, intact or not */
     bool has_results;    /* of an earlier job */

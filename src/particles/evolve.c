@@ -67,7 +67,8 @@ static dc_status fetch_state(void *argument) {
 }
 
 /* The forces follow from the positions, and the masses, softenings and units from the input. */
-static void name_state(dc_state *state, dc_system *system, dc_outputs *outputs) {
+static void name_state(dc_state *state, dc_integrator *integrator, dc_outputs *outputs) {
+    dc_system *system = integrator->system;
     const dc_particles *particles = system->particles;
     dc_state_array vectors = {.name = "Coordinates",
                               .precision = DC_DOUBLE,
@@ -80,6 +81,8 @@ static void name_state(dc_state *state, dc_system *system, dc_outputs *outputs) 
     vectors.values = particles->velocity;
     dc_state_add_array(state, vectors);
     system->table->name_state(system, state);
+    if (integrator->name_state)
+        integrator->name_state(integrator, state);
     dc_state_add_numbers(state, "InitialKinetic", &outputs->initial.value[DC_TOTAL_KINETIC], 1);
     dc_state_add_numbers(state, "InitialPotential", &outputs->initial.value[DC_TOTAL_POTENTIAL], 1);
     dc_state_add_numbers(state, "LargestEnergyError", &outputs->energy_error_max, 1);
@@ -118,7 +121,7 @@ static dc_status save_last_good(workload *workload) {
     DC_TRY(dc_checkpointer_save(checkpointer, fetch_state, workload));
     DC_TRY(dc_checkpointer_wait(checkpointer));
     DC_TRY(integrator->system->table->fetch(integrator->system, false));
-    dc_particles state = *integrator->system->particles;
+    dc_particles state = *dc_shown_bodies(integrator->system);
     state.header.time = workload->shown;
     state.acceleration = state.potential = NULL;
     return dc_particles_write(integrator->system->team,
@@ -146,15 +149,18 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
     dc_run *run = &evolution->run;
     dc_outputs *outputs = &evolution->outputs;
     outputs->team = integrator->system->team;
-    outputs->particles = integrator->system->particles;
+    outputs->particles = dc_shown_bodies(integrator->system);
+    outputs->lost_energy = integrator->system->survivors ? &integrator->system->lost_energy : NULL;
     outputs->folder = run->checkpointer.folder;
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(integrator);
     outputs->dt = run->timeline.dt;
     DC_TRY(dc_outputs_attach(outputs, &run->observers));
-    if (evolution->tracks)
+    if (evolution->tracks) {
+        evolution->tracks->mass = integrator->system->mass;
         DC_TRY(dc_tracks_attach(evolution->tracks, &run->observers));
-    name_state(&run->checkpointer.state, integrator->system, outputs);
+    }
+    name_state(&run->checkpointer.state, integrator, outputs);
     DC_TRY(run->checkpointer.source
                ? resume(integrator, evolution)
                : dc_first_forces(integrator, outputs->external, false, &outputs->initial));

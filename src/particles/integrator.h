@@ -16,4 +16,6 @@ typedef struct dc_integrator {
     void (*step)(struct dc_integrator *integrator, int64_t step, bool with_potential);
     void (*advance)(struct dc_integrator *integrator, double until, double seconds,
                     dc_advance *advance);
+    /* Adds what it keeps itself to a checkpoint; or NULL. */
+    void (*name_state)(struct dc_integrator *integrator, dc_state *state);
 } dc_integrator;

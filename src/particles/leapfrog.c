@@ -14,12 +14,9 @@ static void drift(dc_leapfrog *leapfrog, const dc_evaluation *evaluation, dc_ste
         DC_LAUNCH(system->device, DC_STREAM_COMPUTE, leapfrog_drift, &job);
 }
 
-/* The status is the team's, which the system's next synchronisation returns too. */
-static dc_status leap(dc_leapfrog *leapfrog, dc_evaluation evaluation, double dt) {
+dc_status dc_leap(dc_leapfrog *leapfrog, dc_evaluation evaluation, dc_step_factors factors) {
     dc_system *system = leapfrog->integrator.system;
     const dc_force *forces = leapfrog->forces, *end = forces + leapfrog->force_count;
-    const dc_step_factors factors =
-        leapfrog->factors(leapfrog->factors_context, evaluation.began, dt);
     DC_TRY(system->team->error.status);
     drift(leapfrog, &evaluation, factors);
     for (const dc_force *force = forces; force < end; force++)
@@ -31,10 +28,15 @@ static dc_status leap(dc_leapfrog *leapfrog, dc_evaluation evaluation, double dt
                                               factors.closing_kick);
         DC_TRY(force->accelerate(force->context, system, &evaluation));
     }
-    if (dt > 0 && system->bodies.count)
+    if (factors.closing_kick > 0 && system->bodies.count)
         DC_LAUNCH(system->device, DC_STREAM_COMPUTE, leapfrog_kick,
                   &(dc_kick_job){system->bodies, factors.closing_kick});
     return DC_OK;
+}
+
+static void leap(dc_leapfrog *leapfrog, dc_evaluation evaluation, double dt) {
+    dc_leap(leapfrog, evaluation,
+            leapfrog->factors(leapfrog->factors_context, evaluation.began, dt));
 }
 
 static void start(dc_integrator *integrator, int64_t step) {

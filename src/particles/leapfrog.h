@@ -26,3 +26,7 @@ typedef struct {
 dc_leapfrog dc_leapfrog_of(dc_system *system, double dt);
 
 void dc_leapfrog_add_force(dc_leapfrog *leapfrog, dc_force force);
+
+/* One kick, drift, evaluation and kick. The status is the team's, which the system's next
+ * synchronisation returns too. */
+dc_status dc_leap(dc_leapfrog *leapfrog, dc_evaluation evaluation, dc_step_factors factors);

@@ -17,7 +17,9 @@ const char *dc_outputs_scale_name(const dc_outputs *outputs) {
 }
 
 static void check_energy(dc_outputs *outputs, double time) {
-    const dc_totals *now = &outputs->totals, *then = &outputs->initial;
+    dc_totals booked = outputs->totals;
+    booked.value[DC_TOTAL_KINETIC] += outputs->lost_energy ? *outputs->lost_energy : 0;
+    const dc_totals *now = &booked, *then = &outputs->initial;
     if (outputs->external->changes) { /* it does work, which nothing adds up */
         outputs->energy_error = NAN;
         return;
@@ -49,6 +51,8 @@ static dc_status note_time(void *context, const dc_moment *moment) {
 static void sum_totals(void *context, dc_error *error) {
     dc_outputs *outputs = context;
     dc_totals_sum(&outputs->totals, outputs->particles, outputs->external, outputs->time);
+    if (outputs->tracers.first)
+        dc_tracers_measure(&outputs->tracers);
 }
 
 static void merge_totals(void *context, const dc_moment *moment, bool *again) {
@@ -60,6 +64,9 @@ static void merge_totals(void *context, const dc_moment *moment, bool *again) {
             &outputs->team->error, DC_FAILED,
             "by time %g the bodies have flown beyond the range of doubles; use a smaller %s",
             moment->time, outputs->step_option);
+    if (outputs->tracers.first && !outputs->team->error.status)
+        dc_tracers_judge(outputs->team, &outputs->tracers, moment->time, outputs->tolerance,
+                         outputs->step_option);
 }
 
 static dc_status begin_snapshots(void *context, const dc_moment *moment) {
@@ -119,9 +126,10 @@ static void append_row(dc_outputs *outputs, double time, const dc_structure *str
         {"external_potential", value[DC_TOTAL_EXTERNAL]},
         {"energy_error_internal",
          outputs->energy_error * dc_totals_internal_factor(&outputs->initial)},
+        {"lost_energy", outputs->lost_energy ? *outputs->lost_energy : 0},
     };
-    dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries, DC_COUNT(entries),
-                         &outputs->team->error);
+    dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries,
+                         DC_COUNT(entries) - !outputs->lost_energy, &outputs->team->error);
 }
 
 static void finish_row(void *context, const dc_moment *moment, bool *again) {

@@ -5,6 +5,7 @@
 #include "io/run_folder.h"
 #include "particles/energy.h"
 #include "particles/picture.h"
+#include "particles/tracers.h"
 #include "run/observer.h"
 
 #define DC_ENERGY_TABLE "energy.csv"
@@ -19,9 +20,11 @@ typedef struct {
     const dc_external *external;
     double dt; /* 0 for irregular steps */
     bool by_tree;
-    dc_arena *for_potentials; /* NULL for snapshots without them */
+    dc_arena *for_potentials;  /* NULL for snapshots without them */
+    const double *lost_energy; /* in mergers, up to the particles' moment; or NULL */
     double tolerance;
     dc_totals initial;
+    dc_tracers tracers; /* zeroed, unless no body has mass */
 
     double time;      /* of the latest moment */
     dc_totals totals; /* of the last moment that was finished */

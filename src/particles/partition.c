@@ -86,3 +86,10 @@ uint64_t dc_partition_id(dc_team *team, const dc_partition *partition,
     dc_team_allgather_in_place(team, &id, sizeof id);
     return id;
 }
+
+int64_t dc_partition_index(const dc_partition *partition, int64_t body) {
+    const dc_range sources = partition->own[DC_SOURCES];
+    return body < sources.count ? sources.first + body
+                                : partition->total[DC_SOURCES] + partition->own[DC_TARGETS].first +
+                                      body - sources.count;
+}

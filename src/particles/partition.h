@@ -38,3 +38,6 @@ void dc_from_slots(dc_team *team, const dc_partition *partition, const dc_partic
 /* The id of the body at `index` among the sources and then the targets. */
 uint64_t dc_partition_id(dc_team *team, const dc_partition *partition,
                          const dc_particles *particles, int64_t index);
+
+/* That index, for a body that counts among this rank's sources and then its targets. */
+int64_t dc_partition_index(const dc_partition *partition, int64_t body);

@@ -1,6 +1,7 @@
 #include "particles/potential_formula.h"
 
 #include "formula/derivative.h"
+#include "formula/kinks.h"
 #include "formula/names.h"
 #include "formula/program.h"
 #include "formula/staging.h"
@@ -54,6 +55,7 @@ dc_status dc_potential_parse(const char *formula, double G, dc_external *externa
     dc_parse_formula(&graph, "R = sqrt(x*x + y*y); r = sqrt(x*x + y*y + z*z); r", &statement);
     DC_TRY(dc_parse_formula(&graph, formula, &statement));
     DC_TRY(bind_names(&graph, *results = statement.right, G, &external->changes));
+    external->has_kink = dc_has_kink((dc_function_of){&graph, *results, variable, TIME + 1});
     /* The jerk is minus the gradient of the potential's rate of change along the path. */
     dc_node rate = dc_derivative(&graph, *results, variable[TIME]);
     for (int axis = 0; axis < 3; axis++) {

@@ -1,5 +1,7 @@
 #include "particles/step_advice.h"
 
+#include "particles/vectors.h"
+
 #include <math.h>
 
 /* The error to aim at, so that the new run passes --verify too. */
@@ -110,6 +112,19 @@ double dc_advised_dt(const dc_step_advice *advice, const dc_totals *initial,
 }
 
 /* The error falls as eta^2, and grows in step with the time. */
-double dc_advised_eta(double eta, double error, double share) {
-    return one_digit_below(fmin(LARGEST_ETA, eta * sqrt(fmin(0.25, AIM * share / error))));
+double dc_advised_eta(double eta, double error, double share, int order) {
+    const double gain = fmin(0.25, AIM * share / error);
+    return one_digit_below(fmin(LARGEST_ETA, eta * (order == 4 ? sqrt(gain) : gain)));
+}
+
+double dc_step_for_orbits(dc_team *team, const dc_particles *particles,
+                          const dc_external *external) {
+    double least = INFINITY;
+    for (int64_t body = 0; external->count && body < particles->own.count; body++) {
+        const double *x = particles->position + 3 * body;
+        const dc_pull pull = dc_external_pull(external, x, NULL, particles->header.time);
+        const double time2 = sqrt(dc_dot(x, x) / dc_dot(pull.acceleration, pull.acceleration));
+        least = time2 > 0 ? fmin(least, time2) : least;
+    }
+    return 0.01 * sqrt(dc_team_allreduce_real(team, DC_MIN, least));
 }

@@ -22,5 +22,11 @@ void dc_step_advice_prepare(dc_step_advice *advice, dc_team *team, const dc_part
 /* Both have one digit. `error` is as from dc_energy_rescaled. */
 double dc_advised_dt(const dc_step_advice *advice, const dc_totals *initial,
                      const dc_external *external, double dt, double error);
-/* `share` is the part of the run that it took to reach that error. */
-double dc_advised_eta(double eta, double error, double share);
+/* `share` is the part of the run that it took to reach that error, and `order` is the integrator's:
+ * 2 or 4. */
+double dc_advised_eta(double eta, double error, double share, int order);
+
+/* A step that suits every body's orbit in the external potential as it begins; or infinity.
+ * Collective. */
+double dc_step_for_orbits(dc_team *team, const dc_particles *particles,
+                          const dc_external *external);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* The length of a stretch: in the leapfrog's steps, and at least in Hermite's blocks. */
+/* The length of a stretch: in the leapfrog's steps, and at least in blocks. */
 enum { STRETCH_STEPS = 32, STRETCH_BLOCKS = 256 };
 
 /* A particle's energy with the external potentials, and that about the bodies with mass alone. */
@@ -88,7 +88,7 @@ static dc_status restart_fine(const dc_step_doubling *doubling, int64_t step, do
     const size_t bytes = (size_t)from->own.count * sizeof(double[3]);
     memcpy(fine->particles->position, from->position, bytes);
     memcpy(fine->particles->velocity, from->velocity, bytes);
-    if (doubling->dt == 0) /* Hermite's clock starts anew */
+    if (doubling->dt == 0) /* the blocks' clock starts anew */
         fine->particles->header.time = from->header.time + began;
     DC_TRY(fine->table->restore(fine));
     doubling->fine->start(doubling->fine, step);
@@ -135,8 +135,7 @@ static void add_stretch(tally *tally, const energies *before, bool on_orbit) {
 static void summarize(const dc_step_doubling *doubling, const tally *tally,
                       dc_doubling_errors *errors) {
     const dc_system *system = doubling->coarse->system;
-    /* The fine steps have a quarter of the leapfrog's error, or a sixteenth of Hermite's. */
-    const double seen = doubling->dt > 0 ? 3.0 / 4 : 15.0 / 16;
+    const double seen = 1 - ldexp(1, -doubling->order); /* the fine steps have the rest */
     struct {
         double error[DC_MOST_DOUBLED];
         uint64_t id[DC_MOST_DOUBLED];

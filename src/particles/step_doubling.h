@@ -15,9 +15,10 @@ typedef struct {
     /* Of two systems with the same bodies, of which up to DC_MOST_DOUBLED have no mass. */
     dc_integrator *coarse, *fine;
     const dc_external *external;
-    double dt; /* of the coarse leapfrog; 0 for Hermite */
+    double dt; /* of the coarse leapfrog; 0 for block steps */
     double span;
     double deadline; /* by dc_now, or 0. It also ends early for a signal or the team's deadline. */
+    int order;       /* of the integrator */
 } dc_step_doubling;
 
 /* An error counts against the larger of |E| and a tenth of K + |φ|, as that of a whole run does. */

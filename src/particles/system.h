@@ -19,6 +19,11 @@ typedef struct {
     int64_t step;
     double began, elapsed; /* the times since the run's start, before the drift and after it */
     bool with_potential;
+    bool again; /* the copy is the one that was evaluated last */
+    /* Under block steps, bodies from this level up need no forces, and may get any. 0 means that
+     * all need them. Else the counts are of the others: on this rank, and on all. */
+    int resting;
+    int64_t own_due, due;
 } dc_evaluation;
 
 /* The first member of each method's own struct. */
@@ -27,10 +32,15 @@ typedef struct {
     dc_team *team;
     dc_device *device;
     dc_particles *particles; /* on the host, in the input's order */
-    dc_body_view bodies;     /* on the device: those of the latest evaluation */
-    double interactions;     /* so far, on all ranks */
-    bool slow;               /* one evaluation takes long enough to notice */
-    bool stuck;              /* it has failed, but its state and its latest look-ahead are valid */
+    /* Where bodies merge, a fetch also fills in those that are left, each particle's mass or -1 if
+     * it is gone, and the energy that was lost. Else the pointers are NULL. */
+    dc_particles *survivors;
+    double *mass, lost_energy;
+    dc_body_view bodies; /* on the device: those of the latest evaluation */
+    double *step_tags;   /* a part of the state under block steps, as the particles' are; or NULL */
+    double interactions; /* so far, on all ranks */
+    bool slow;           /* one evaluation takes long enough to notice */
+    bool stuck;          /* it has failed, but its state and its latest look-ahead are valid */
 } dc_system;
 
 typedef struct dc_system_table {
@@ -57,3 +67,16 @@ typedef struct dc_system_table {
 /* Sets the error for two ids whose force is out of range: a refusal at step 0. Not collective. */
 dc_status dc_report_close_pair(dc_team *team, uint64_t a, uint64_t b, int64_t step,
                                dc_precision precision);
+
+/* The bodies that outputs show after a fetch. */
+static inline dc_particles *dc_shown_bodies(const dc_system *system) {
+    return system->survivors ? system->survivors : system->particles;
+}
+
+/* A checkpoint's array of one number for each body. */
+static inline dc_state_array dc_body_column(const char *name, const dc_particles *particles,
+                                            void *values) {
+    return (dc_state_array){
+        name,  DC_DOUBLE, 1, {1, 1, particles->header.total}, {{{0, 1}, {0, 1}, particles->own}},
+        values};
+}

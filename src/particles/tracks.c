@@ -8,8 +8,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-static dc_tracked_body tracked(const dc_particles *particles, int64_t body) {
-    dc_tracked_body taken = {particles->id[body], particles->mass[body]};
+static dc_tracked_body tracked(const dc_tracks *tracks, int64_t body) {
+    const dc_particles *particles = tracks->particles;
+    dc_tracked_body taken = {particles->id[body],
+                             (tracks->mass ? tracks->mass : particles->mass)[body]};
     memcpy(taken.state.x, particles->position + 3 * body, sizeof taken.state.x);
     memcpy(taken.state.v, particles->velocity + 3 * body, sizeof taken.state.v);
     return taken;
@@ -21,7 +23,8 @@ static void write_row(FILE *text, const dc_tracks *tracks, double time,
     const double *x = body->state.x, *v = body->state.v;
     dc_elements orbit = {NAN, NAN, NAN, NAN, NAN, NAN};
     const dc_state_vector relative = dc_state_plus(body->state, primary->state, -1);
-    if (tracks->primary >= 0 && hypot(hypot(relative.x[0], relative.x[1]), relative.x[2]) > 0)
+    if (tracks->primary >= 0 && primary->mass >= 0 &&
+        hypot(hypot(relative.x[0], relative.x[1]), relative.x[2]) > 0)
         orbit = dc_elements_of(relative,
                                tracks->particles->header.units.G * (primary->mass + body->mass));
     const double values[] = {x[0],       x[1],           x[2],
@@ -39,7 +42,8 @@ static void append_rows(dc_tracks *tracks, double time, dc_error *error) {
     size_t bytes;
     FILE *text = open_memstream(&rows, &bytes);
     for (int64_t i = 0; text && i < tracks->total; i++)
-        write_row(text, tracks, time, &tracks->all[i]);
+        if (tracks->all[i].mass >= 0)
+            write_row(text, tracks, time, &tracks->all[i]);
     if (!text || ferror(text) | fclose(text))
         dc_error_set(error, DC_FAILED, "there is no memory for the rows of " DC_TRACKS_TABLE);
     else
@@ -58,9 +62,9 @@ static void flush(void *context, const dc_moment *moment, bool *again) {
         return;
     memset(tracks->all, 0, (size_t)bytes);
     for (int64_t i = 0; i < tracks->own.count; i++)
-        tracks->all[tracks->own.first + i] = tracked(particles, tracks->bodies[i]);
+        tracks->all[tracks->own.first + i] = tracked(tracks, tracks->bodies[i]);
     if (dc_range_holds(particles->own, tracks->primary))
-        tracks->all[tracks->total] = tracked(particles, tracks->primary - particles->own.first);
+        tracks->all[tracks->total] = tracked(tracks, tracks->primary - particles->own.first);
     dc_team_allgather_in_place(team, tracks->all, bytes);
     if (!team->rank)
         append_rows(tracks, moment->time, &team->error);

@@ -26,6 +26,7 @@ typedef struct {
     int64_t total;
     int64_t primary; /* its index in the input, or -1 for no elements */
 
+    const double *mass;   /* as the system's */
     dc_tracked_body *all; /* and after them the primary */
     dc_arena arena;
 } dc_tracks;

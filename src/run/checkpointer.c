@@ -41,7 +41,8 @@ dc_status dc_checkpointer_load(dc_checkpointer *checkpointer) {
 
 static void write_task(void *argument, dc_error *error) {
     dc_checkpointer *checkpointer = argument;
-    const char *tables[] = {checkpointer->folder->table, checkpointer->folder->side_table};
+    const char *tables[] = {checkpointer->folder->table, checkpointer->folder->side_table,
+                            checkpointer->folder->event_table};
     for (int i = 0; i < DC_COUNT(tables) && !checkpointer->team->rank; i++)
         if (tables[i])
             dc_run_table_sync(checkpointer->folder, tables[i], error);

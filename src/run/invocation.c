@@ -71,6 +71,9 @@ static void take_option(dc_invocation *invocation, const char *argument, dc_argu
         bool follows = !attached && rest->count && strncmp(*rest->words, "--", 2) != 0;
         text = attached ? attached + 1 : follows ? take_word(rest) : "";
         dc_value so_far = dc_value_of(invocation, option);
+        if (option->traits & DC_ONE_LIST && so_far.given && strcmp(so_far.text, text) != 0)
+            dc_error_set(error, DC_REFUSED, "--%s is given twice; join the two with a comma",
+                         option->name);
         dc_option_parse(option, text, &so_far, error);
     } else if (attached) {
         dc_error_set(error, DC_REFUSED, "--%s takes no value", option->name);

@@ -21,7 +21,7 @@ dc_status dc_job_check_run(dc_job *job);
 dc_status dc_job_check_length(dc_job *job, const dc_option *rows);
 
 /* Claims the folder that -o names, and sets the checkpointer up for it. `kind` says what the job
- * writes there, by its members from `family` to `side_table`. */
+ * writes there, by its members from `family` to `event_table`. */
 dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
                               const dc_run_folder *kind);
 

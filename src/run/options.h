@@ -26,7 +26,8 @@ enum {
     DC_INPUT_FILE = 1,      /* it names a file that the command reads */
     DC_NUMBER_OR_INPUT = 2, /* unless it is a number, it is an input, and --weak grows it too */
     DC_INCIDENTAL = 4,      /* runs that differ only in it solve one problem in one way */
-    DC_NOT_IN_STUDY = 8     /* `scale` sets it itself, or cannot time a run that has it */
+    DC_NOT_IN_STUDY = 8,    /* `scale` sets it itself, or cannot time a run that has it */
+    DC_ONE_LIST = 16        /* a second one would look as if it added items, so it is refused */
 };
 
 typedef struct {

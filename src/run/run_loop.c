@@ -68,7 +68,21 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
     return DC_OK;
 }
 
-static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *arrived) {
+/* A resume gets here again, and has the row already. */
+static dc_moment end_early(loop *loop) {
+    dc_timeline *timeline = &loop->run->timeline;
+    const dc_bookmark *at = loop->at;
+    timeline->end = timeline->start + at->reached;
+    return (dc_moment){.offset = at->reached,
+                       .time = timeline->end,
+                       .snapshot = -1,
+                       .last = true,
+                       .repeated = at->observed == at->reached,
+                       .elapsed = at->reached,
+                       .snapshots = at->snapshots};
+}
+
+static dc_status take_irregular_steps(loop *loop, dc_moment *goal, bool *arrived) {
     const dc_stepper *stepper = loop->stepper;
     const dc_timeline *timeline = &loop->run->timeline;
     dc_checkpointer *checkpointer = &loop->run->checkpointer;
@@ -77,7 +91,9 @@ static dc_status take_irregular_steps(loop *loop, const dc_moment *goal, bool *a
                      &advance);
     loop->at->step += advance.steps;
     loop->at->reached = advance.reached;
-    *arrived = advance.arrived;
+    *arrived = advance.arrived || advance.ended;
+    if (advance.ended)
+        *goal = end_early(loop);
     DC_TRY(synchronize(loop));
     const double now = loop->run->work_ended = dc_now(), span = timeline->end - timeline->start;
     const double done = advance.reached - loop->first_reached;

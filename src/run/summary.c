@@ -25,6 +25,15 @@ void dc_print_members(json_t *object) {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
+        const char *inner;
+        json_t *member;
+        json_object_foreach(value, inner, member) {
+            printf("%-20s ", dc_word_printf("%s %s", key, inner).text);
+            print_value(member);
+            printf("\n");
+        }
+        if (json_is_object(value))
+            continue;
         printf("%-20s ", key);
         if (strstr(key, "memory") || strstr(key, "bytes"))
             printf("%s", dc_say_bytes(json_integer_value(value)).text);

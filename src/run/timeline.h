@@ -32,6 +32,7 @@ typedef struct {
     int64_t steps;
     double reached; /* the time from the start to its latest step */
     bool arrived;   /* its next step would lie beyond the moment */
+    bool ended;     /* the run ends where it has reached, for a reason of the workload's */
 } dc_advance;
 
 /* The last moment may be both a snapshot and the final state. */

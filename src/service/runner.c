@@ -174,8 +174,11 @@ static void finish_job(dc_runner *runner, dc_team *team, listener *listener, con
     reply->state = (int32_t)state_after(runner, record, team->error.status);
     dc_spool_remove(listener->spool, dc_mark_name(listener->id, DC_MARK_PROGRESS).text);
     if (team->error.status) {
-        dc_append(reply->message, sizeof reply->message, "%s", team->error.message);
-        say(listener, DC_NOTE, team->error.message);
+        /* A queue's messages have one line, so a caret could not stand under its place. */
+        const char *message = team->error.message;
+        dc_append(reply->message, sizeof reply->message, "%.*s",
+                  (int)strcspn(message, team->error.has_caret ? "\n" : ""), message);
+        say(listener, DC_NOTE, reply->message);
     }
     /* Its outputs usually share the disk, so it gets another try when there is room. */
     if (reply->state == DC_JOB_FAILED && dc_spool_is_full(listener->spool)) {

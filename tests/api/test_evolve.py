@@ -113,7 +113,7 @@ def test_wrong_calls_raise_on_every_rank(cpu):
             (dict(mass=[1, 1 - 2 * odd]), r"mass.1. is -1"),
             (dict(softening=None if odd else 0.1), "others none"),
             (dict(until=1 + odd), "must be the same"),
-            (dict(dt=None), "a first guess is --dt"),
+            (dict(dt=None, softening=0), "a first guess is --dt"),
             (dict(untill=1), "did you mean --until"),
             (dict(track=1), "needs an output folder"),
             (dict(mass=[], position=[], velocity=[]), "holds no bodies"),

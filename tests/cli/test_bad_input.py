@@ -182,8 +182,10 @@ def test_missing_words(cpu):
 def test_the_suggested_step_and_softening_work(cpu):
     arguments = ("nbody", "plummer:1000", "--until", 1, "-o", "run")
     advice = cpu.refusal(*arguments, ranks=2).split("a first guess is")[1].split()
-    assert advice[::2] == ["--dt", "--softening"]
+    assert advice[::2] == ["--softening"]
     assert cpu.result(*arguments, *advice)["energy_error_max"] < 1e-3
+    few = ("nbody", "plummer:20", "--until", 1, "-o", "few")
+    assert cpu.refusal(*few).split("a first guess is")[1].split()[::2] == ["--dt", "--softening"]
 
 
 def test_outputs_that_exist_or_cannot_be_written(cpu):

@@ -96,3 +96,12 @@ def test_verify_notices_a_run_that_went_wrong(lazy):
 )
 def test_refusals(cpu, options, message):
     assert message in cpu.refusal("heat", "random:6x7", *IMPLICIT, *options.split(), *RUN)
+
+
+def test_a_distant_ambient_does_not_widen_the_tolerance(cpu):
+    body, u = copper_in_plastic(21, 2)
+    body.given |= {"transfer_coefficient": 0.001, "ambient": 2000}
+    u[:] = 293
+    cpu.run("heat", saved("u", u), *body.options(), "--until", 100, *IMPLICIT, *RUN)
+    wanted = body.later(u, 100)
+    assert abs(np.load("run/final.npy") - wanted).max() < 1e-3 * (wanted.max() - 293)

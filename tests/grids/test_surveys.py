@@ -100,7 +100,7 @@ def test_a_bad_survey_fires_no_shot(cpu, last, options, message):
     assert message in cpu.refusal(*line, ranks=2)
 
 
-@pytest.mark.parametrize(("ranks", "dt", "stride"), [(1, 4e-4, 1), (3, 3.125e-4, 2)])
+@pytest.mark.parametrize(("ranks", "dt", "stride"), [(1, 4.3e-4, 1), (3, 3.125e-4, 2)])
 def test_traces_as_segy(cpu, ranks, dt, stride):
     line = survey("--shots", saved("shots", SHOTS[:2]), "--segy", "--dt", dt, "-o", "all")
     cpu.run(*line, ranks=ranks)

@@ -131,6 +131,7 @@ def test_closed_regions_must_balance_each_by_itself(device, ranks):
         ("--boundary convective --ambient 1 --transfer-coefficient -1", "must be 0 or more"),
         ("--boundary convective --ambient 1 --transfer-coefficient minus.npy", "(4, 2)"),
         ("--boundary 0=flux", "--flux is needed"),
+        ("--boundary insulated --boundary 0-=fixed", "join the two with a comma"),
         ("--flux 1", "does nothing without --boundary flux"),
         ("--conductivity minus.npy", "(4, 2)"),
     ],
@@ -149,3 +150,19 @@ def test_a_flux_into_a_closed_box_has_no_steady_state(cpu):
     body = Body((9, 8), [("flux", "flux"), INSULATED], 0.5, flux=np.linspace([2] * 8, [-2] * 8, 9))
     u, _ = steady(cpu, body, np.zeros((9, 8)), "--verify")
     assert_near(u, np.linspace([4] * 8, [-4] * 8, 9), 1e-9)
+
+
+def test_walls_that_touch_no_conductor_are_refused(cpu):
+    line = ("zeros:9x9", "--conductivity", saved("k", np.pad(np.ones((5, 5)), 2)))
+    line += ("--boundary", "flux", "--flux", 1)
+    for command in (("heat", "--steps", 1, *RUN), ("poisson", *SOLUTION)):
+        assert "nothing would pass" in cpu.refusal(command[0], *line, *command[1:], ranks=2)
+
+
+def test_the_charge_of_a_plate_capacitor(cpu):
+    plates = np.zeros((11, 4))
+    plates[2], plates[7] = 1, 3
+    body = Body(plates.shape, [INSULATED] * 2, 0.1, fixed=plates, boundary_values=plates)
+    assert steady(cpu, body, 0 * plates)[1]["fixed_inflow"] == pytest.approx(2 / 0.5 * 0.4)
+    summary = cpu.run("poisson", "f.npy", *body.options(), *SOLUTION).stdout
+    assert ["flows", "0-", "0"] in [line.split() for line in summary.splitlines()]

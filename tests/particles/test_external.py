@@ -107,7 +107,7 @@ def test_at_and_near_the_centre(kernels):
     found = read_hdf5("all.hdf5")
     assert found.acceleration[0].tolist() == [0, 0, 0]
     assert found.potential[0] == pytest.approx(-(2 / 0.5 + 3 / 0.7 + 40 / 8 + 4 / 1.3), 1e-15)
-    assert "body with id 1, as at the centre" in kernels.refusal("forces", source, *ALL)
+    assert "body with id 1, at 0,0,0, as at the centre" in kernels.refusal("forces", source, *ALL)
 
 
 @pytest.mark.parametrize("spec", list(POTENTIALS)[1:])

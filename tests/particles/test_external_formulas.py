@@ -103,6 +103,7 @@ def test_bad_potentials(cpu):
         (["milky-way"], "needs physical units"),
         (["formula:x", "formula:y"], "takes one formula"),
         (["formula:x*t"], "hermite needs --dt"),
+        (["formula:abs(z)"], "cannot follow a kink"),
         (["formula:log(x)"], "no finite force on the body"),
         (["formula:" + "x+" * 2000 + "x"], "of up to 2047 bytes"),
         (["logarithmic:a=1"], "lacks v"),
@@ -110,3 +111,14 @@ def test_bad_potentials(cpu):
         assert cause in cpu.refusal(*line, *(f"--external={spec}" for spec in specs))
     assert pointed_at(cpu.run(*line, "--external", "formula:-M/r", code=2).stderr) == "M/r"
     assert not Path("run").exists()
+
+
+def test_test_particles_alone_are_judged_by_their_own_energies(cpu):
+    write_text("in.txt", Bodies([0, 0], [[8, 0, 0], [1, 0, 0.1]], [[10, 230, 20], [30, 180, 20]]))
+    line = ("nbody", "in.txt", "--units", "kpc-msun-kms", "--external", "milky-way", "--until", 1)
+    line += ("-o", "run", "--force")
+    guess = cpu.refusal(*line).split("a first guess is")[1].split()
+    assert 0 < cpu.result(*line, *guess)["test_particle_error_max"] < 1e-4
+    line += ("--softening", 0)
+    assert "with id 2 is off by" in cpu.run(*line, "--dt", 0.008, "--energy-tolerance", 1, ranks=2).stderr
+    assert "on average" in cpu.run(*line, "--dt", 1, code=1).stderr

@@ -276,7 +276,7 @@ def test_bodies_at_one_point_are_refused(kernels):
         (("--until", 1, "--eta", 2), "--eta must be from 1e-06 to 1"),
         (("--until", 1, "--dt", 1e-20), "use a larger --dt"),
         (("--until", -1), "lies before the input's time"),
-        (("--until", 1, "--eta", 0.1, "--integrator", "leapfrog"), "without --integrator hermite"),
+        (("--until", 1, "--eta", 0.1, "--dt", 1, "--integrator", "leapfrog"), "leave out one"),
     ],
 )
 def test_bad_options(cpu, options, words):

@@ -45,7 +45,7 @@ WRONG = [
     (f"{WAVE} --source-at 4 --wavelet ricker:f=1", "--source-at needs"),
     (f"{WAVE} --source-at 4,4 --wavelet ricker:g=1", "--wavelet"),
     (f"{POISSON} --rtol 2", "--rtol must"),
-    (f"{POISSON} --conductivity 0", "--conductivity must"),
+    (f"{POISSON} --conductivity -1", "--conductivity must"),
     (f"{POISSON} --boundary periodic --boundary-values 1", "are for fixed faces"),
     ("poisson zeros:9x9 -o u.np", "names no array format"),
     ("reduce a.npy -o b.npy", "go together"),

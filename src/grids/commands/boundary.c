@@ -82,10 +82,12 @@ void dc_fix_boundary(dc_state *state, const dc_boundary *boundary) {
             dc_state_fix_text(state, parts[i].setting, "");
 }
 
-void dc_report_flows(dc_job *job, const dc_links *links, const double flows[DC_LINK_GROUPS]) {
+void dc_report_flows(dc_job *job, const dc_links *links, const double flows[DC_FLOWS]) {
     json_t *named = json_object();
     for (int group = 0; group < DC_LINK_GROUPS; group++)
         if (*dc_group_name(links, group).text)
             dc_json_set_real(named, dc_group_name(links, group).text, flows[group]);
     json_object_set_new(job->result, "flows", named);
+    if (links->masked)
+        dc_json_set_real(job->result, "fixed_inflow", flows[DC_MASK_INFLOW]);
 }

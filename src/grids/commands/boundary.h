@@ -24,4 +24,4 @@ void dc_fix_quantity(dc_state *state, const char *name, const dc_quantity *quant
 void dc_fix_boundary(dc_state *state, const dc_boundary *boundary);
 
 /* Puts the flows into the result, by the names of their groups. */
-void dc_report_flows(dc_job *job, const dc_links *links, const double flows[DC_LINK_GROUPS]);
+void dc_report_flows(dc_job *job, const dc_links *links, const double flows[DC_FLOWS]);

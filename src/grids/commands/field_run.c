@@ -89,9 +89,9 @@ static dc_status choose_dt(dc_field_job *field, const dc_equation *equation, dou
             return DC_OK;
         return dc_refuse(&job->team->error,
                          "--dt %s is unstable: with this --dx%s and these coefficients the limit "
-                         "is %.6g; leave it out to get a good one",
-                         dc_job_text(job, &dc_opt_dt), problem->wave ? ", this --order" : "",
-                         limit);
+                         "is %.6g; leave it out to get a good one%s",
+                         dc_job_text(job, &dc_opt_dt), problem->wave ? ", this --order" : "", limit,
+                         problem->wave ? "" : ", or add --method implicit");
     }
     if (isinf(limit))
         return dc_refuse(&job->team->error,

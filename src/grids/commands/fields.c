@@ -10,7 +10,8 @@
 DC_DEFINE_OPTION(dc_opt_dx, "Grid", "dx", DC_TEXT, "LENGTH",
                  "between cells: one length, or one for each axis", "1");
 DC_DEFINE_OPTION(dc_opt_boundary, "Grid", "boundary", DC_TEXT, "FACES",
-                 "fixed, insulated, periodic and more; by face as in 0-=fixed,1=flux", "fixed");
+                 "fixed, insulated, periodic and more; by face as in 0-=fixed,1=flux", "fixed",
+                 .traits = DC_ONE_LIST);
 DC_DEFINE_OPTION(dc_opt_conductivity, "Grid", "conductivity", DC_TEXT, "K", "a number or a field",
                  "1", .traits = DC_NUMBER_OR_INPUT);
 DC_DEFINE_OPTION(dc_opt_absorbing_width, "Grid", "absorbing-width", DC_INTEGER, "N",
@@ -172,7 +173,7 @@ dc_status dc_job_open_quantity(dc_job *job, const dc_option *option, dc_sign_rul
     DC_TRY(dc_job_open_array(job, option, &quantity->array));
     if (dc_same_shape(&quantity->array.shape, &input->array.shape))
         return DC_OK;
-    return dc_refuse(error, "%s has the shape %s and %s has %s; --%s needs the same, or a number",
+    return dc_refuse(error, "%s has the shape %s and %s has %s; --%s needs the same shape",
                      input->array.name, dc_say_shape(&input->array.shape).text, text,
                      dc_say_shape(&quantity->array.shape).text, quantity->name);
 }

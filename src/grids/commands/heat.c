@@ -12,7 +12,7 @@ static DC_DEFINE_OPTION(opt_source, "Grid", "source", DC_TEXT, "Q",
 static DC_DEFINE_OPTION(
     opt_tolerance, "Grid", "tolerance", DC_POSITIVE, "SHARE",
     "of the field's range, that implicit steps, or rounding in single, may cost", "0.001");
-static DC_DEFINE_OPTION(opt_method, "Time", "method", DC_CHOICE, "NAME",
+static DC_DEFINE_OPTION(opt_method, "Grid", "method", DC_CHOICE, "NAME",
                         "auto is implicit where that is cheaper, unless --dt or --steps is given",
                         "auto", DC_CHOICES("auto", "explicit", "implicit"));
 

@@ -194,7 +194,7 @@ static dc_status write_and_verify(poisson_job *poisson) {
     const dc_poisson_solver *solver = &poisson->solver;
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     DC_TRY(dc_poisson_fetch(&poisson->solver));
-    double flows[DC_LINK_GROUPS];
+    double flows[DC_FLOWS];
     dc_links_sum_flows(&solver->system.links, solver->system.host, flows);
     dc_report_flows(job, &solver->system.links, flows);
     if (dc_job_has(job, &opt_flux_output))

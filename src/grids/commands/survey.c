@@ -17,9 +17,8 @@ DC_DEFINE_OPTION(dc_opt_receivers, "Grid", "receivers", DC_TEXT, "FILE",
 DC_DEFINE_OPTION(dc_opt_shots, "Grid", "shots", DC_TEXT, "FILE",
                  "places, one to a row: a run for each, in DIR/shot_0000 and so on",
                  .traits = DC_INPUT_FILE | DC_NOT_IN_STUDY);
-DC_DEFINE_OPTION(dc_opt_segy, "Output", "segy", DC_FLAG, NULL,
-                 "write the traces as traces.sgy too");
-DC_DEFINE_OPTION(dc_opt_shot_number, "Output", "shot-number", DC_INTEGER, "N",
+DC_DEFINE_OPTION(dc_opt_segy, "Grid", "segy", DC_FLAG, NULL, "write the traces as traces.sgy too");
+DC_DEFINE_OPTION(dc_opt_shot_number, "Grid", "shot-number", DC_INTEGER, "N",
                  "the field record number in that file, or in the first shot's", "1",
                  .most = 1000000000);
 
@@ -263,7 +262,8 @@ static dc_status check_companions(dc_job *job) {
         return dc_refuse(&job->team->error,
                          "--%s is for a single shot, and does not go with --shots", clash->name);
     if (many && !(dc_job_has(job, &dc_opt_wavelet) && dc_job_has(job, &dc_opt_receivers)))
-        return dc_refuse(&job->team->error, "--shots needs --wavelet and --receivers");
+        return dc_refuse(&job->team->error, "--shots needs --%s",
+                         dc_job_has(job, &dc_opt_wavelet) ? "receivers" : "wavelet");
     if (dc_job_has(job, &dc_opt_segy) && !dc_job_has(job, &dc_opt_receivers))
         return dc_refuse(&job->team->error, "--segy needs --receivers");
     if (dc_job_has(job, &dc_opt_shot_number) && !dc_job_has(job, &dc_opt_segy))

@@ -145,10 +145,11 @@ dc_status dc_wave_check_accuracy(dc_field_job *field) {
     if (of_grid > tolerance) {
         char message[DC_MESSAGE_SIZE / 2] = "";
         dc_append(message, sizeof message,
-                  "the grid is too coarse for the wavelet: its shortest waves span %.2g cells, so "
+                  "the grid is too coarse for the wavelet: at the least --speed, %g, its shortest "
+                  "waves span %.2g cells, so "
                   "traces may be off by %.2g of their peak, and --tolerance is %g; this run needs "
                   "a grid with --dx %g or less, %sor a lower frequency",
-                  shot.speed / shot.band.top / dx, of_grid, tolerance,
+                  shot.speed, shot.speed / shot.band.top / dx, of_grid, tolerance,
                   dc_round_down(largest_allowed(error_of_dx, &shot, dx, tolerance)),
                   problem->reach < DC_LONGEST_REACH ? "a higher --order, " : "");
         if (!field->earlier.found)

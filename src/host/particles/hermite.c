@@ -3,7 +3,7 @@
 #include "host/particles/hermite.h"
 
 #include "host/variants.h"
-#include "kernels/particles/hermite_math.h"
+#include "kernels/particles/contact.h"
 
 #include <omp.h>
 
@@ -100,6 +100,18 @@ DC_KERNEL(hermite_pull) {
     int64_t count = dc_hermite_count(job);
     share(pull_some, device, job, dc_ceil_div(count, GROUP) * spans_of(job),
           count * job->sources > THREADED_PAIRS);
+}
+
+static void touch_some(const dc_hermite_job *job, dc_isa isa, dc_range places) {
+    for (int64_t place = places.first; place < dc_range_end(places); place++)
+        for (int64_t slot = 0; slot < job->sources; slot++)
+            if (dc_touches(job, job->targets + place, slot))
+                job->sums[place].unfit |= DC_CONTACT;
+}
+
+DC_KERNEL(hermite_touch) {
+    int64_t count = dc_hermite_count(job);
+    share(touch_some, device, job, count, count * job->sources > THREADED_PAIRS);
 }
 
 static void correct_some(const dc_hermite_job *job, dc_isa isa, dc_range places) {

@@ -85,7 +85,7 @@ DC_KERNEL(tree_sort) {
 static void walk_group(dc_isa isa, const dc_tree_job *job, const dc_group *group,
                        uint64_t counts[2]) {
     const int32_t end = group->first + group->count;
-    if (end <= __atomic_load_n(&job->tally->fault, __ATOMIC_RELAXED))
+    if (!group->due || end <= __atomic_load_n(&job->tally->fault, __ATOMIC_RELAXED))
         return;
     loops[isa][job->precision]->walk(job, group, counts);
     for (int32_t body = group->first; body < end; body++)

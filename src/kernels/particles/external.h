@@ -34,6 +34,7 @@ typedef struct {
     dc_external_term term[DC_MOST_EXTERNAL_TERMS];
     dc_potential_program force, jerk; /* of the one term that may be a formula */
     bool changes;                     /* with time */
+    bool has_kink;                    /* as from abs or a comparison */
 } dc_external;
 
 typedef struct {

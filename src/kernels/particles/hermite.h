@@ -27,8 +27,9 @@ typedef struct {
 /* A predicted body, in the frame's units. It travels between ranks as bytes. */
 typedef struct {
     double position[3], velocity[3], residual[3], softening2;
-    int32_t source; /* its index among all sources, or -1 */
-    int32_t slot;   /* on its own rank */
+    int32_t source;     /* its index among all sources, or -1 */
+    int32_t slot;       /* on its own rank */
+    float radius, step; /* for collisions; the second is the time since its last step */
 } dc_target;
 
 /* The last is that of (3 ṙ / r)⁴, which the quickest encounter dominates. */
@@ -50,8 +51,14 @@ DC_INLINE double dc_closing_deposit(double sum) {
 
 typedef struct {
     int64_t limb[DC_LIMBS_DOUBLE][DC_HERMITE_SUMS];
-    int64_t unfit; /* the deposits that were out of range */
+    int64_t unfit; /* the deposits that were out of range; and DC_CONTACT from each rank that found
+                      one */
 } dc_target_sums;
+
+#define DC_CONTACT (INT64_C(1) << 32)
+
+/* Without a cap, the step of a body that feels no force: longer than any run. */
+#define DC_ENDLESS_STEP 0x1p200
 
 /* One block step, as the device finds it. It starts zeroed. */
 typedef struct {
@@ -64,7 +71,8 @@ typedef struct {
 enum { DC_CRITERION_STEP, DC_CRITERION_TIME, DC_CRITERION_REALS };
 
 /* By slot. Each body is at its own time, with triples in the user's units. Times and steps count in
- * ticks. A step is a power of two that divides the body's time, or 0 once it has collapsed. */
+ * ticks. A step is a power of two that divides the body's time, or 0 once it has collapsed. After a
+ * contact, it is the last one's negative. */
 typedef struct {
     double *position, *velocity, *acceleration, *jerk, *time, *step;
     double *snap, *crackle;              /* a″ and a‴, from the last step */
@@ -95,8 +103,10 @@ typedef struct {
     dc_motion shown;
     double *potential;
     dc_hermite_tile *tiles; /* for all slots */
-    bool one_softening;     /* on all ranks */
-    bool spline;            /* the softening's kernel; else Plummer's */
+    double *radius; /* for all slots, in the frame's units, and negative for a body that is gone; or
+                       NULL */
+    bool one_softening; /* on all ranks */
+    bool spline;        /* the softening's kernel; else Plummer's */
 
     dc_target *targets;
     dc_target_sums *sums;
@@ -114,5 +124,7 @@ DC_DECLARE_KERNEL(hermite_schedule, dc_hermite_job);
 DC_DECLARE_KERNEL(hermite_predict, dc_hermite_job);
 /* Adds what this rank's tiles do to the targets. */
 DC_DECLARE_KERNEL(hermite_pull, dc_hermite_job);
+/* Marks the targets that have touched one of this rank's sources. */
+DC_DECLARE_KERNEL(hermite_touch, dc_hermite_job);
 /* The targets must be this rank's own. It clears their sums. */
 DC_DECLARE_KERNEL(hermite_correct, dc_hermite_job);

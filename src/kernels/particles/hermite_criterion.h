@@ -33,6 +33,7 @@ typedef struct {
     dc_pull pull;
     double size;    /* φ² / GM: at most the sum of its terms' sizes, even where those cancel */
     double closing; /* about the largest |ṙ| / r of any source */
+    bool touches;
     bool fits;
 } dc_own_gravity;
 

@@ -68,6 +68,10 @@ DC_INLINE double dc_time_ahead(const dc_hermite_job *job, int64_t slot) {
     return (dc_hermite_time(job) - job->state.time[slot]) * job->tick;
 }
 
+DC_INLINE bool dc_is_gone(const dc_hermite_job *job, int64_t slot) {
+    return job->radius && job->radius[slot] < 0;
+}
+
 DC_INLINE dc_phase_point dc_predict(const dc_hermite_job *job, int64_t slot) {
     const dc_hermite_state *state = &job->state;
     const double h = dc_time_ahead(job, slot);
@@ -94,7 +98,8 @@ DC_INLINE void dc_predict_body(const dc_hermite_job *job, int64_t body, int64_t 
     if (!in_tile && place < 0)
         return;
     const int64_t slot = dc_slot_of(job, body);
-    const dc_phase_point point = dc_predict(job, slot);
+    const dc_phase_point away = {{INFINITY, INFINITY, INFINITY}, {0}, {0}},
+                         point = dc_is_gone(job, slot) ? away : dc_predict(job, slot);
     dc_target target;
     for (int axis = 0; axis < 3; axis++) {
         target.position[axis] = dc_short_of_padding(point.position[axis] * job->inverse_length);
@@ -111,6 +116,10 @@ DC_INLINE void dc_predict_body(const dc_hermite_job *job, int64_t body, int64_t 
     target.softening2 = *dc_lane_at(job->tiles, DC_LANE_SOFTENING2, slot);
     target.source = body < job->sources ? (int32_t)(job->first_source + body) : -1;
     target.slot = (int32_t)slot;
+    target.radius = job->radius ? (float)job->radius[slot] : 0;
+    target.step = job->radius
+                      ? (float)(dc_time_ahead(job, slot) * job->inverse_length / job->inverse_speed)
+                      : 0;
     job->targets[place] = target;
 }
 
@@ -141,7 +150,8 @@ DC_INLINE dc_own_gravity dc_take_gravity(const dc_hermite_job *job, dc_target_su
     own.size = depth > 0 ? depth * depth / others * job->acceleration_unit : 0;
     own.closing = sqrt(sqrt(value[DC_SUM_CLOSING] * (1 / DC_CLOSING_SCALE))) *
                   (job->inverse_length / (3 * job->inverse_speed));
-    own.fits = !sums->unfit;
+    own.fits = sums->unfit % DC_CONTACT == 0;
+    own.touches = sums->unfit >= DC_CONTACT;
     sums->unfit = 0;
     return own;
 }
@@ -198,7 +208,8 @@ DC_INLINE void dc_take_step(const dc_hermite_job *job, int64_t slot, const dc_ow
         state->step[slot] = 0; /* and it keeps its last good state */
         return;
     }
-    state->step[slot] = dc_choose_step(job, slot, time, h, own, pull);
+    state->step[slot] =
+        own->touches ? -state->step[slot] : dc_choose_step(job, slot, time, h, own, pull);
     state->time[slot] = time;
     dc_put_triple(state->position, slot, point.position);
     dc_put_triple(state->residual, slot, point.residual);
@@ -210,6 +221,13 @@ DC_INLINE void dc_take_step(const dc_hermite_job *job, int64_t slot, const dc_ow
 DC_INLINE void dc_correct_target(const dc_hermite_job *job, int64_t place, bool with_formula) {
     const int64_t slot = job->targets[place].slot;
     const dc_own_gravity own = dc_take_gravity(job, job->sums + place, slot);
+    if (dc_is_gone(job, slot)) {
+        const double none[3] = {0, 0, 0};
+        job->state.step[slot] = DC_ENDLESS_STEP;
+        dc_put_triple(job->shown.position, slot, none);
+        dc_put_triple(job->shown.velocity, slot, none);
+        return;
+    }
     dc_phase_point point = dc_predict(job, slot);
     dc_pull pull = dc_sum_pulls(&job->external, point.position, point.velocity,
                                 job->start + dc_hermite_time(job) * job->tick, with_formula);

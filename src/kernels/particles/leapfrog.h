@@ -11,15 +11,45 @@ typedef struct {
     double *position, *velocity, *acceleration;
 } dc_motion;
 
+/* A body's tag holds, from the lowest bits up: in the tree its index in the input; the level of its
+ * step; and in the tree what its last walk cost. */
+enum { DC_INDEX_BITS = 36, DC_LEVELS = 64, DC_COST_SHIFT = DC_INDEX_BITS + 6 };
+
+DC_INLINE int dc_level_of(uint64_t tag) {
+    return (int)(tag >> DC_INDEX_BITS) % DC_LEVELS;
+}
+
+DC_INLINE uint64_t dc_with_level(uint64_t tag, int level) {
+    return tag ^ (uint64_t)(dc_level_of(tag) ^ level) << DC_INDEX_BITS;
+}
+
+/* `resting` is as in dc_evaluation. */
+DC_INLINE bool dc_is_due(uint64_t tag, int resting) {
+    return !resting || dc_level_of(tag) < resting;
+}
+
 /* Bodies in any layout. Each has a triple in each array, `stride` doubles after the last body's. */
 typedef struct {
     dc_motion motion;
     int64_t count, stride;
     dc_range gap; /* places between the bodies that hold none */
+    /* For block steps: one of each for a body, `tag_stride` after the last body's. */
+    uint64_t *tag;
+    const double *softening2; /* in units of `length_unit` */
+    int64_t tag_stride;
+    double length_unit;
 } dc_body_view;
 
+DC_INLINE int64_t dc_body_place(const dc_body_view *bodies, int64_t body) {
+    return body < bodies->gap.first ? body : body + bodies->gap.count;
+}
+
+DC_INLINE int64_t dc_tag_offset(const dc_body_view *bodies, int64_t body) {
+    return dc_body_place(bodies, body) * bodies->tag_stride;
+}
+
 DC_INLINE int64_t dc_body_offset(const dc_body_view *bodies, int64_t body) {
-    return (body < bodies->gap.first ? body : body + bodies->gap.count) * bodies->stride;
+    return dc_body_place(bodies, body) * bodies->stride;
 }
 
 /* The opening kick and the drift. It clears the accelerations, for the forces to add to. */

@@ -9,7 +9,7 @@
 
 #include "base/precision.h"
 #include "base/sizes.h"
-#include "device/kernel.h"
+#include "kernels/particles/leapfrog.h"
 
 #include <math.h>
 
@@ -20,8 +20,7 @@ enum {
     DC_DISTRICT_DEPTH = 10,   /* unless two of them are 2 to this power closer than it is wide */
     DC_KEY_DIGITS = 21,       /* of 3 bits, in each of a key's two words */
     DC_TREE_LEVELS = 56,      /* all digits, and then even splits of bodies with equal keys */
-    DC_INDEX_BITS = 40,
-    DC_MOST_BOXES = 256 /* in which a rank describes its bodies to the others */
+    DC_MOST_BOXES = 256       /* in which a rank describes its bodies to the others */
 };
 
 #define DC_MOST_TREE_BODIES (INT64_C(1) << 28) /* on one rank */
@@ -30,7 +29,7 @@ enum {
 typedef struct __attribute__((aligned(16))) {
     double position[3], velocity[3], acceleration[3];
     double mass, softening2;
-    uint64_t tag; /* its index in the input, and above that what its last walk cost */
+    uint64_t tag; /* see kernels/particles/leapfrog.h */
 } dc_tree_body;
 
 #define DC_GONE UINT64_MAX /* the tag of a body that has left for another rank */
@@ -70,6 +69,7 @@ DC_INLINE double dc_distance2(const dc_box *box, const double point[3]) {
 typedef struct {
     dc_box box;
     int32_t first, count;
+    bool due; /* some of its bodies are; else it needs no walk */
 } dc_group;
 
 typedef struct {
@@ -128,7 +128,8 @@ typedef struct {
 /* Bodies in the input's order and the user's units. Arrays that are not needed are NULL. */
 typedef struct {
     double *position, *velocity, *acceleration, *mass, *softening, *potential;
-    int64_t first; /* the index of the first */
+    double *step_tag; /* a tag without its index */
+    int64_t first;    /* the index of the first */
     double common_softening, mass_unit;
 } dc_body_columns;
 
@@ -145,6 +146,8 @@ DC_INLINE void dc_put_in_columns(const dc_body_columns *out, const dc_tree_body 
     }
     if (out->potential)
         out->potential[at] = potential;
+    if (out->step_tag)
+        out->step_tag[at] = (double)(body->tag >> DC_INDEX_BITS);
 }
 
 typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;
@@ -180,6 +183,7 @@ typedef struct {
     int level;
     int roots; /* a walk starts from so many nodes at the front */
     bool with_potential;
+    int resting;  /* as in dc_evaluation */
     bool foreign; /* the nodes are other ranks' */
 
     int rank, ranks;

@@ -47,7 +47,8 @@ DC_STEP void dc_tree_load(const dc_tree_job *job, int64_t i) {
     }
     body.mass = in->mass[i] / in->mass_unit;
     body.softening2 = length * length;
-    body.tag = (uint64_t)(in->first + i);
+    body.tag =
+        (uint64_t)(in->first + i) | (in->step_tag ? (uint64_t)in->step_tag[i] << DC_INDEX_BITS : 0);
     job->bodies[i] = body;
 }
 
@@ -64,7 +65,7 @@ DC_STEP void dc_tree_sample(const dc_tree_job *job, int64_t i) {
         return;
     dc_key_sample *sample = (dc_key_sample *)job->samples + dc_index_of(body) / job->stride;
     sample->key = dc_key_at(&job->space, body, true);
-    sample->cost = body->tag >> DC_INDEX_BITS;
+    sample->cost = body->tag >> DC_COST_SHIFT;
 }
 
 /* Notes the body's rank in order[0], and counts those that leave. */
@@ -133,7 +134,8 @@ DC_STEP void dc_tree_untie(const dc_tree_job *job, int64_t i) {
 
 DC_STEP void dc_tree_gather(const dc_tree_job *job, int64_t i) {
     dc_tree_body body = job->from[job->order[0][i]];
-    body.tag = (uint64_t)dc_index_of(&body);
+    if (dc_is_due(body.tag, job->resting))
+        body.tag %= UINT64_C(1) << DC_COST_SHIFT;
     job->bodies[i] = body;
     if (job->with_potential)
         job->potential[i] = 0;
@@ -263,6 +265,9 @@ DC_STEP void dc_tree_split(const dc_tree_job *job, int64_t i) {
 DC_STEP void dc_tree_enclose(const dc_tree_job *job, int64_t i) {
     dc_group *group = &job->groups[i];
     double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    group->due = !job->resting;
+    for (int32_t body = group->first; body < group->first + group->count && !group->due; body++)
+        group->due = dc_is_due(job->bodies[body].tag, job->resting);
     for (int32_t body = group->first; body < group->first + group->count; body++)
         for (int axis = 0; axis < 3; axis++) {
             const double x = job->bodies[body].position[axis] * job->inverse_length;

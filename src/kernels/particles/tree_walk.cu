@@ -243,7 +243,7 @@ __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
     tree_walk(const __grid_constant__ dc_tree_job job) {
     __shared__ Lists<T> lists[WARPS];
     const int64_t index = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
-    if (index >= job.count)
+    if (index >= job.count || !job.groups[index].due)
         return;
     Walk<T, HELD, SUMS, SPLINE> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
     if (walk.lane == 0)

@@ -33,9 +33,9 @@ DC_INLINE void dc_add_walk(const dc_tree_job *job, int64_t at, const double sum[
         body->acceleration[axis] += sum[axis] * job->acceleration_unit;
     if (job->with_potential)
         job->potential[at] -= sum[3] * job->potential_unit;
-    const uint64_t most = (UINT64_MAX >> DC_INDEX_BITS) - 1,
-                   total = (body->tag >> DC_INDEX_BITS) + cost;
-    body->tag = (uint64_t)dc_index_of(body) | (total < most ? total : most) << DC_INDEX_BITS;
+    const uint64_t room = (UINT64_MAX >> DC_COST_SHIFT) - 1 - (body->tag >> DC_COST_SHIFT);
+    if (dc_is_due(body->tag, job->resting))
+        body->tag += (cost < room ? cost : room) << DC_COST_SHIFT;
 }
 
 /* A target is its place and its softening's square. Returns r^2 + eps^2. */

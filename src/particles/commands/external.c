@@ -36,7 +36,7 @@ static dc_status refuse_kind(const char *origin, const char *text, dc_error *err
                   kinds[i].lengths > 0 ? ",a=N" : "", kinds[i].lengths > 1 ? ",b=N" : "");
     return dc_refuse(error,
                      "%s %s is no known potential; with a number for each N, they are %s, "
-                     "logarithmic:v=N,a=N,q=N, milky-way and formula:...",
+                     "logarithmic:v=N,a=N,q=N, milky-way (which takes none) and formula:...",
                      origin, dc_excerpt(text).text, known);
 }
 
@@ -245,9 +245,13 @@ dc_status dc_surroundings_place(dc_job *job, const dc_surroundings *surroundings
     if (first < particles->own.count)
         dc_error_set(&job->team->error, DC_REFUSED,
                      "--external has no finite force on the body with id %" PRIu64
-                     ", as at the centre of a point mass; move the bodies with --shift, or use "
-                     "plummer in place of point",
-                     particles->id[first]);
+                     ", at %g,%g,%g%s",
+                     particles->id[first], particles->position[3 * first],
+                     particles->position[3 * first + 1], particles->position[3 * first + 2],
+                     surroundings->external.force.count
+                         ? "; the formula or its slope is not finite there"
+                         : ", as at the centre of a point mass; move the bodies with --shift, or "
+                           "use plummer in place of point");
     return dc_team_agree(job->team);
 }
 

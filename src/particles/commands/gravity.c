@@ -14,6 +14,10 @@ DC_DEFINE_OPTION(dc_opt_gas, "Gravity", "gas", DC_CHOICE, "HOW",
                  "collisionless moves gas by gravity alone",
                  .choices = DC_CHOICES("collisionless"));
 
+DC_DEFINE_OPTION(dc_opt_collisions, "Gravity", "collisions", DC_CHOICE, "HOW",
+                 "what hermite does when bodies with a radius touch", "none",
+                 DC_CHOICES("none", "merge", "stop"));
+
 dc_status dc_gravity_check_line(dc_job *job) {
     const char *units = dc_job_text(job, &dc_opt_units);
     const double given = dc_job_real(job, &dc_opt_G);
@@ -28,7 +32,7 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
     dc_particle_header *header = &gravity->bodies.source.header;
     DC_TRY(dc_bodies_check_physical(job, header));
     DC_TRY(dc_surroundings_choose(job, header, &gravity->surroundings));
-    if (dc_job_has(job, &dc_opt_output))
+    if (dc_job_has(job, &dc_opt_output) || gravity->collisions)
         dc_bodies_skip_forces(&gravity->bodies, !job->invocation->command->output_is_folder);
     else
         dc_bodies_skip_extras(&gravity->bodies);
@@ -36,14 +40,26 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
     return dc_gravity_choose_method(job, gravity);
 }
 
+dc_memory_need dc_gravity_need(const dc_gravity *gravity, bool by_tree, int64_t bodies, int ranks) {
+    if (gravity->by_hermite)
+        return dc_hermite_need(bodies, ranks);
+    dc_memory_need sum = by_tree ? dc_tree_need(bodies, ranks, gravity->precision)
+                                 : dc_direct_need(bodies, ranks, gravity->precision);
+    if (gravity->eta > 0) {
+        sum.host += dc_ceil_div(bodies, ranks) * DC_BLOCK_LEAPFROG_BYTES;
+        /* The tree then has a copy for its outputs. */
+        sum.device += by_tree ? dc_ceil_div(bodies, ranks) * (int64_t)sizeof(dc_tree_body)
+                              : dc_direct_steps_need(bodies, ranks, gravity->precision).device;
+    }
+    return sum;
+}
+
 static dc_memory_need need(const void *problem, int ranks) {
     const dc_gravity *gravity = problem;
     const int64_t total = gravity->bodies.source.header.total;
-    dc_memory_need sum = gravity->by_tree ? dc_tree_need(total, ranks, gravity->precision)
-                                          : dc_direct_need(total, ranks, gravity->precision);
-    if (gravity->eta > 0)
-        sum = dc_hermite_need(total, ranks);
-    sum.host += dc_bodies_need(&gravity->bodies, ranks).host;
+    dc_memory_need sum = dc_gravity_need(gravity, gravity->by_tree, total, ranks);
+    /* The survivors of collisions are a second copy. */
+    sum.host += (gravity->collisions ? 2 : 1) * dc_bodies_need(&gravity->bodies, ranks).host;
     if (dc_gravity_doubles_steps(gravity)) {
         const dc_memory_need more =
             dc_test_particles_need(gravity, total - gravity->test_particles, ranks);
@@ -82,7 +98,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
                          "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
                          " at most",
                          job->invocation->input[0], counts[SOURCES], DC_MOST_SOURCES);
-    if (gravity->eta > 0)
+    if (gravity->by_hermite)
         dc_job_use_host_buffers(job, "hermite's sums are added up on the host");
     gravity->gas = counts[GAS];
     dc_job_plan(job, "sources", counts[SOURCES]);
@@ -143,6 +159,13 @@ dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt) {
     dc_potential_upload(&gravity->surroundings.external, &job->device);
     if (gravity->eta == 0)
         return start_leapfrog(job, gravity, dt);
+    if (!gravity->by_hermite) {
+        DC_TRY(start_leapfrog(job, gravity, 0));
+        if (!gravity->by_tree)
+            DC_TRY(dc_direct_allow_steps(&gravity->direct));
+        gravity->integrator = &gravity->blocks.integrator;
+        return dc_block_leapfrog_create(&gravity->blocks, &gravity->leapfrog, gravity->eta);
+    }
     gravity->integrator = &gravity->hermite.integrator;
     return dc_hermite_create(&gravity->hermite, job->team, &job->device, &gravity->bodies.particles,
                              &gravity->surroundings.external, gravity->eta, dt, gravity->binaries);
@@ -154,7 +177,10 @@ dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {
                     "the external potentials stored in %s apply: %s; --external none drops them",
                     job->invocation->input[0], gravity->surroundings.spelling);
     dc_profile_enter(&job->team->profile, DC_PHASE_START);
-    return dc_gravity_create(job, gravity, dt);
+    DC_TRY(dc_gravity_create(job, gravity, dt));
+    return gravity->collisions ? dc_hermite_allow_collisions(&gravity->hermite, gravity->collisions,
+                                                             job->folder.path ? &job->folder : NULL)
+                               : DC_OK;
 }
 
 void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *totals) {
@@ -166,7 +192,7 @@ void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *
 }
 
 dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity, double time) {
-    dc_particles now = gravity->bodies.particles;
+    dc_particles now = *dc_shown_bodies(gravity->integrator->system);
     now.header.time = time;
     dc_force_check check =
         dc_verify_forces(job->team, &now, &gravity->surroundings.external, gravity->precision,

@@ -1,6 +1,7 @@
 /* What `nbody` and `forces` share. */
 #pragma once
 
+#include "particles/block_leapfrog.h"
 #include "particles/commands/bodies.h"
 #include "particles/commands/external.h"
 #include "particles/direct/direct.h"
@@ -9,7 +10,8 @@
 #include "particles/leapfrog.h"
 #include "particles/tree/tree.h"
 
-extern const dc_option dc_opt_method, dc_opt_theta, dc_opt_integrator, dc_opt_eta, dc_opt_gas;
+extern const dc_option dc_opt_method, dc_opt_theta, dc_opt_integrator, dc_opt_eta, dc_opt_gas,
+    dc_opt_collisions;
 #define DC_GRAVITY_OPTIONS DC_PHYSICS_OPTIONS, &dc_opt_method, &dc_opt_theta
 
 /* One evaluation must repay the card's start, which takes a few tenths of a second. */
@@ -21,12 +23,15 @@ typedef struct {
     dc_surroundings surroundings;
     bool by_tree;
     dc_precision precision;
-    double eta; /* above 0 for Hermite */
+    bool by_hermite;
+    double eta; /* above 0 where each body has steps of its own */
     dc_binary_motion binaries;
+    dc_collision_rule collisions;
     int64_t test_particles, gas;
     bool checks_test_particles; /* if it has any, which takes memory */
-    dc_integrator *integrator;  /* the leapfrog or Hermite, once it is started */
+    dc_integrator *integrator;  /* one of the next, once it is started */
     dc_leapfrog leapfrog;
+    dc_block_leapfrog blocks;
     dc_direct direct;
     dc_hermite hermite;
     dc_tree tree;
@@ -37,6 +42,13 @@ static inline bool dc_gravity_doubles_steps(const dc_gravity *gravity) {
     return gravity->checks_test_particles &&
            (gravity->test_particles || gravity->surroundings.external.changes);
 }
+
+static inline int dc_gravity_order(const dc_gravity *gravity) {
+    return gravity->by_hermite ? 4 : 2;
+}
+
+/* For so many bodies under this integrator, beside the particles. Not collective. */
+dc_memory_need dc_gravity_need(const dc_gravity *gravity, bool by_tree, int64_t bodies, int ranks);
 
 /* Refuses the options of gravity that suit no input. */
 dc_status dc_gravity_check_line(dc_job *job);

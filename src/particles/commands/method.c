@@ -14,7 +14,7 @@ DC_DEFINE_OPTION(dc_opt_theta, "Gravity", "theta", DC_REAL, "ANGLE",
 DC_DEFINE_OPTION(dc_opt_integrator, "Gravity", "integrator", DC_CHOICE, "NAME",
                  "how bodies are moved", "leapfrog", DC_CHOICES("leapfrog", "hermite"));
 DC_DEFINE_OPTION(dc_opt_eta, "Gravity", "eta", DC_POSITIVE, "VALUE",
-                 "of hermite's steps, which grow as its root; by default to suit the bodies");
+                 "of each body's own steps, which grow as its root; by default to suit them");
 
 dc_status dc_gravity_check_method(dc_job *job) {
     dc_team *team = job->team;
@@ -98,7 +98,7 @@ void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity) {
     const dc_tree *tree = &gravity->tree;
     if (!gravity->by_tree || tree->evaluations == 0)
         return;
-    job->work = tree->evaluations * (double)gravity->bodies.particles.header.total;
+    job->work = tree->body_steps;
     job->rate_unit = "body-steps/s";
     job->work_seconds = fmax(0, job->work_seconds - tree->check_seconds);
     dc_json_set_real(job->result, "force_error_median", tree->errors.median);

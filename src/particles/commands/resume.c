@@ -46,10 +46,15 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
 
 static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
     fix_settings(job, &gravity->bodies, &run->checkpointer.state);
+    if (!gravity->by_hermite)
+        dc_state_fix_text(&run->checkpointer.state, "the kind of steps",
+                          gravity->eta > 0 ? "each body's own, without --dt" : "");
     if (gravity->eta > 0) {
         dc_state_fix_real(&run->checkpointer.state, "--eta", gravity->eta);
         dc_json_set_real(job->options, "eta", gravity->eta);
     }
+    dc_state_fix_text(&run->checkpointer.state, "--collisions",
+                      gravity->collisions ? dc_job_text(job, &dc_opt_collisions) : "");
     dc_surroundings_fix(job, &gravity->surroundings, &run->checkpointer.state);
     return dc_job_find_checkpoint(job, run);
 }
@@ -82,7 +87,7 @@ static bool fits_on_tree(dc_job *job, dc_gravity *gravity, dc_run *run, const dc
 static bool fits_as_cluster(dc_job *job, dc_gravity *gravity, dc_run *run,
                             const dc_run *unmatched) {
     const double suitable = gravity->eta;
-    if (suitable == 0 || suitable == DC_CLUSTER_ETA || dc_job_has(job, &dc_opt_eta))
+    if (!gravity->by_hermite || suitable == DC_CLUSTER_ETA || dc_job_has(job, &dc_opt_eta))
         return false;
     gravity->eta = DC_CLUSTER_ETA;
     if (!fits(job, gravity, run, unmatched)) {

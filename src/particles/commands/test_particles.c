@@ -17,10 +17,8 @@ static bool takes_tree(const dc_gravity *gravity, int64_t sources) {
 
 dc_memory_need dc_test_particles_need(const dc_gravity *gravity, int64_t sources, int ranks) {
     const int64_t bodies = sources + DC_MOST_DOUBLED;
-    const dc_memory_need one = gravity->eta > 0 ? dc_hermite_need(bodies, ranks)
-                               : takes_tree(gravity, sources)
-                                   ? dc_tree_need(bodies, ranks, gravity->precision)
-                                   : dc_direct_need(bodies, ranks, gravity->precision);
+    const dc_memory_need one =
+        dc_gravity_need(gravity, takes_tree(gravity, sources), bodies, ranks);
     return (dc_memory_need){.host = 2 * (one.host + dc_ceil_div(bodies, ranks) * DC_PARTICLE_BYTES),
                             .device = 2 * one.device};
 }
@@ -77,6 +75,7 @@ dc_status dc_test_particles_sample(dc_team *team, dc_test_particle_check *check,
         copy->surroundings = gravity->surroundings;
         copy->by_tree = takes_tree(gravity, check->sources);
         copy->precision = gravity->by_tree && !copy->by_tree ? DC_DOUBLE : gravity->precision;
+        copy->by_hermite = gravity->by_hermite;
         copy->binaries = gravity->binaries;
         copy->eta = copy == check->fine ? gravity->eta / 4 : gravity->eta;
         DC_TRY(copy_bodies(team, &copy->bodies.particles, particles, chosen, count));
@@ -92,7 +91,8 @@ static dc_status measure(dc_job *job, dc_test_particle_check *check, const dc_ru
     check->coarse->tree.unchecked = check->fine->tree.unchecked = true;
     return dc_double_steps(&(dc_step_doubling){check->coarse->integrator, check->fine->integrator,
                                                &check->coarse->surroundings.external,
-                                               run->timeline.dt, span, run->checkpointer.deadline},
+                                               run->timeline.dt, span, run->checkpointer.deadline,
+                                               dc_gravity_order(check->coarse)},
                            errors);
 }
 

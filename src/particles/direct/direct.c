@@ -2,6 +2,8 @@
 
 #include "mpi/agree.h"
 
+#include <inttypes.h>
+
 /* In single, the origin is set again every so many steps. Changing it changes the bits. */
 enum { FOLLOW_EVERY = 128 };
 
@@ -9,12 +11,8 @@ enum { FOLLOW_EVERY = 128 };
 
 enum { VECTOR = sizeof(double[3]) };
 
-static int64_t own_tiles(const dc_direct *direct) {
-    return direct->partition.own_tiles[DC_SOURCES] + direct->partition.own_tiles[DC_TARGETS];
-}
-
 static int64_t own_slots(const dc_direct *direct) {
-    return own_tiles(direct) * direct->partition.tile;
+    return dc_direct_tiles(direct) * direct->partition.tile;
 }
 
 dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision) {
@@ -88,7 +86,20 @@ static dc_status upload_velocities(dc_direct *direct) {
     return dc_agree_on_device(direct->system.team, direct->device);
 }
 
+static void upload_tags(dc_direct *direct) {
+    dc_device_drain(direct->device);
+    dc_to_slots(direct->system.team, &direct->partition, direct->system.particles, 1,
+                direct->system.step_tags, direct->vectors, direct->spare);
+    uint64_t *tags = (uint64_t *)direct->scalars;
+    for (int64_t slot = 0; slot < own_slots(direct); slot++)
+        tags[slot] = dc_with_level(0, (int)fmin(fmax(direct->vectors[slot], 0), DC_LEVELS - 1));
+    dc_upload(direct->device, DC_STREAM_COMPUTE, direct->tag, tags,
+              own_slots(direct) * (int64_t)sizeof *tags);
+}
+
 static dc_status restore(dc_system *system) {
+    if (system->step_tags)
+        upload_tags((dc_direct *)system);
     upload_positions((dc_direct *)system);
     return upload_velocities((dc_direct *)system);
 }
@@ -115,14 +126,16 @@ static void select_bodies(dc_system *system, const dc_evaluation *evaluation) {
     const dc_motion *state = &direct->state, *aside = &direct->aside;
     const dc_range *own = direct->partition.own;
     const int64_t sources = own[DC_SOURCES].count, bytes = own_slots(direct) * VECTOR;
-    system->bodies =
-        (dc_body_view){*state,
-                       sources + own[DC_TARGETS].count,
-                       3,
-                       {sources, dc_partition_slot(&direct->partition, DC_TARGETS) - sources}};
+    system->bodies = (dc_body_view){
+        *state,      sources + own[DC_TARGETS].count,
+        3,           {sources, dc_partition_slot(&direct->partition, DC_TARGETS) - sources},
+        direct->tag, direct->softening2,
+        1,           direct->frame.length};
     if (evaluation->kind != DC_EVALUATE_ASIDE)
         return;
     system->bodies.motion = *aside;
+    if (evaluation->again)
+        return;
     dc_copy_on_device(direct->device, DC_STREAM_COMPUTE, aside->position, state->position, bytes);
     dc_copy_on_device(direct->device, DC_STREAM_COMPUTE, aside->velocity, state->velocity, bytes);
     dc_copy_on_device(direct->device, DC_STREAM_COMPUTE, aside->acceleration, state->acceleration,
@@ -141,7 +154,7 @@ static void drift(dc_system *system, const dc_evaluation *evaluation,
         sample_state(direct, direct->state.velocity, &velocities);
         dc_frame_follow(frame, &positions, &velocities, evaluation->began);
     }
-    dc_tile_drift_job job = {direct->precision, direct->tiles, own_tiles(direct), *leapfrog,
+    dc_tile_drift_job job = {direct->precision, direct->tiles, dc_direct_tiles(direct), *leapfrog,
                              .inverse_length = 1 / frame->length};
     for (int axis = 0; axis < 3; axis++)
         job.centre[axis] =
@@ -165,12 +178,18 @@ static dc_status accelerate_and_kick(void *context, dc_system *system,
                                .fault = direct->fault,
                                .step = evaluation->step};
     const dc_tile_kick_job job = {.shape = shape,
-                                  .block = {direct->tiles, direct->sums, own_tiles(direct)},
+                                  .block = {direct->tiles, direct->sums, dc_direct_tiles(direct)},
                                   .kick = {system->bodies, kick},
                                   .potential = direct->potential,
                                   .acceleration_unit = direct->frame.acceleration,
                                   .potential_unit = direct->frame.potential};
-    dc_ring_evaluate(&direct->ring, &pairs);
+    /* The whole sum meets each pair of sources only once. */
+    if (evaluation->resting &&
+        evaluation->due < partition->total[DC_SOURCES] / 2 + partition->total[DC_TARGETS]) {
+        dc_direct_pull_due(direct, evaluation, pairs);
+        return DC_OK;
+    }
+    dc_ring_evaluate(&direct->ring, &pairs, false);
     DC_LAUNCH(direct->device, DC_STREAM_COMPUTE, gravity_kick, &job);
     system->interactions +=
         (double)partition->total[DC_SOURCES] * (double)system->particles->header.total;
@@ -187,6 +206,12 @@ dc_force dc_direct_force(dc_direct *direct) {
 
 static dc_status report_fault(dc_direct *direct, int64_t step, int64_t pair) {
     dc_team *team = direct->system.team;
+    if (direct->tag && step) /* the due bodies' tiles do not know which they are */
+        return dc_fail(
+            &team->error,
+            "in block %" PRId64
+            ", two bodies are too close for their force to be computed; use a larger --softening",
+            step);
     uint64_t a =
         dc_partition_id(team, &direct->partition, direct->system.particles, pair >> DC_SOURCE_BITS);
     uint64_t b =
@@ -240,8 +265,20 @@ static dc_status fetch_latest(dc_system *system, bool with_acceleration) {
     return dc_agree_on_device(direct->system.team, direct->device);
 }
 
+static void fetch_tags(dc_direct *direct) {
+    uint64_t *tags = (uint64_t *)direct->scalars;
+    dc_download(direct->device, DC_STREAM_COMPUTE, tags, direct->tag,
+                own_slots(direct) * (int64_t)sizeof *tags);
+    dc_device_drain(direct->device);
+    for (int64_t slot = 0; slot < own_slots(direct); slot++)
+        direct->vectors[slot] = dc_level_of(tags[slot]);
+    unstage(direct, 1, direct->vectors, direct->system.step_tags);
+}
+
 static dc_status fetch_state(dc_system *system) {
     dc_direct *direct = (dc_direct *)system;
+    if (system->step_tags)
+        fetch_tags(direct);
     fetch(direct, direct->state.position, direct->system.particles->position);
     fetch(direct, direct->state.velocity, direct->system.particles->velocity);
     return dc_agree_on_device(direct->system.team, direct->device);
@@ -268,7 +305,7 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
         (double)direct->partition.total[DC_SOURCES] * (double)particles->header.total >
         LONG_EVALUATION;
 
-    int64_t tiles = own_tiles(direct), slots = own_slots(direct);
+    int64_t tiles = dc_direct_tiles(direct), slots = own_slots(direct);
     direct->tiles = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * DC_TILE_BYTES);
     direct->sums = dc_device_alloc(device, DC_DEVICE_MEMORY,
                                    dc_sum_bytes((dc_sum_shape){precision, 4}, tiles));

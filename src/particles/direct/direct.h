@@ -1,6 +1,7 @@
 /* Direct gravity: a system whose bodies lie in tiles, and the force among them. */
 #pragma once
 
+#include "kernels/particles/due.h"
 #include "particles/direct/ring.h"
 #include "particles/force.h"
 #include "particles/frame.h"
@@ -22,6 +23,9 @@ typedef struct {
     dc_motion state, aside;
     double *potential;
     dc_fault *fault;
+    uint64_t *tag; /* it and the next two are for block steps */
+    double *softening2;
+    dc_due_job due;
 
     /* Pinned. */
     double *vectors; /* one for each slot */
@@ -40,3 +44,15 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
                            dc_particles *particles, dc_precision precision);
 
 dc_force dc_direct_force(dc_direct *direct);
+
+static inline int64_t dc_direct_tiles(const dc_direct *direct) {
+    return direct->partition.own_tiles[DC_SOURCES] + direct->partition.own_tiles[DC_TARGETS];
+}
+
+/* Gives the bodies tags, for block steps. Each must have a softening, if it has mass. */
+dc_status dc_direct_allow_steps(dc_direct *direct);
+/* What that adds to dc_direct_need. Not collective. */
+dc_memory_need dc_direct_steps_need(int64_t bodies, int ranks, dc_precision precision);
+
+/* A part of the force: adds the sources' pull to the due bodies of the state. */
+void dc_direct_pull_due(dc_direct *direct, const dc_evaluation *evaluation, dc_pair_job pairs);

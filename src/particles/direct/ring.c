@@ -56,8 +56,8 @@ static transfer plan_transfer(const dc_ring *ring, int receiver, int round, int6
     transfer planned = {.receiver = receiver, .sender = (receiver + round) % partition->ranks};
     dc_range local = dc_partition_tiles(partition, DC_SOURCES, receiver);
     dc_range remote = dc_partition_tiles(partition, DC_SOURCES, planned.sender);
-    bool mutual = local.count && 2 * round <= partition->ranks;
-    if (mutual || dc_partition_tiles(partition, DC_TARGETS, receiver).count)
+    bool mutual = !ring->targets_only && local.count && 2 * round <= partition->ranks;
+    if (mutual || ring->targets_only || dc_partition_tiles(partition, DC_TARGETS, receiver).count)
         planned.tiles = dc_split(remote.count, ring->pieces, piece);
     planned.reacting = mutual ? planned.tiles.count : 0;
     /* Ranks opposite each other both see every pair. They share them like a chessboard. */
@@ -135,7 +135,8 @@ static void evaluate_own(dc_ring *ring, const dc_pair_job *own, dc_pairing pairi
     job.pairing = pairing;
     job.rows = rows;
     job.columns = columns;
-    DC_LAUNCH(ring->device, DC_STREAM_COMPUTE, gravity_pairs, &job);
+    if (!ring->targets_only)
+        DC_LAUNCH(ring->device, DC_STREAM_COMPUTE, gravity_pairs, &job);
 }
 
 /* Half of the rank's own pairs hide the first message, and the other half the last. */
@@ -153,7 +154,7 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
     evaluate_own(ring, own, DC_PAIRS_TRIANGLE, low, low);
     evaluate_own(ring, own, DC_PAIRS_TRIANGLE, high, high);
 
-    int rounds = ring->partition->total[DC_TARGETS] ? ranks - 1 : ranks / 2;
+    int rounds = ring->targets_only || ring->partition->total[DC_TARGETS] ? ranks - 1 : ranks / 2;
     stage before = {.slot = 1};
     for (int round = 1; round <= rounds; round++)
         for (int64_t piece = 0; piece < ring->pieces; piece++) {
@@ -173,7 +174,8 @@ static void go_round(dc_ring *ring, const dc_pair_job *own) {
     dc_stream_wait(device, DC_STREAM_COMPUTE, ring->reactions_merged);
 }
 
-void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own) {
+void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own, bool targets_only) {
+    ring->targets_only = targets_only;
     if (ring->pieces) {
         go_round(ring, own);
         return;

@@ -20,6 +20,7 @@ typedef struct {
     dc_device *device;
     const dc_partition *partition;
     int64_t piece_tiles, pieces;
+    bool targets_only; /* in the latest evaluation */
 
     dc_exchange tiles_exchange, reactions_exchange;
 
@@ -39,5 +40,6 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
 
 /* Adds all forces on this rank's bodies to their sums. `own` gives the shape, the fault record and
  * the step, and has the rank's sources as its columns and its targets as its rows. It starts and
- * ends in the order of the first compute stream. */
-void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own);
+ * ends in the order of the first compute stream. With `targets_only` the sources feel nothing, and
+ * any rank may have targets. */
+void dc_ring_evaluate(dc_ring *ring, const dc_pair_job *own, bool targets_only);

@@ -59,9 +59,15 @@ static void predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tile
     DC_LAUNCH(blocks->device, STREAM, hermite_predict, job);
 }
 
+static void pull(dc_blocks *blocks, const dc_hermite_job *job) {
+    DC_LAUNCH(blocks->device, STREAM, hermite_pull, job);
+    if (job->radius && job->stage == DC_HERMITE_STEP)
+        DC_LAUNCH(blocks->device, STREAM, hermite_touch, job);
+}
+
 static void evaluate_alone(dc_blocks *blocks, dc_hermite_job *job) {
     predict(blocks, job, true, true);
-    DC_LAUNCH(blocks->device, STREAM, hermite_pull, job);
+    pull(blocks, job);
     DC_LAUNCH(blocks->device, STREAM, hermite_correct, job);
 }
 
@@ -91,7 +97,7 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     if (!last)
         offer_part(blocks, dc_range_end(part), own);
     dc_clear(blocks->device, STREAM, job.sums, part.count * SUMS);
-    DC_LAUNCH(blocks->device, STREAM, hermite_pull, &job);
+    pull(blocks, &job);
     dc_exchange_allreduce(&blocks->sums_exchange, STREAM, (int64_t *)job.sums, part.count * words,
                           (dc_range){offset * words, mine.count * words});
     if (!mine.count)
@@ -277,4 +283,16 @@ dc_status dc_blocks_settle(dc_blocks *blocks) {
     blocks->collapsed =
         dc_team_allreduce_integer(blocks->team, DC_MAX, dc_block_time(blocks->seen_steps) == 0);
     return DC_OK;
+}
+
+void dc_blocks_upload_masses(dc_blocks *blocks, const double *mass, double unit) {
+    double *staged = (double *)blocks->seen_own;
+    for (int64_t first = 0; first < blocks->job.sources; first += DC_HERMITE_TILE) {
+        for (int64_t slot = first; slot < first + DC_HERMITE_TILE; slot++)
+            staged[slot] = mass[slot] / unit;
+        dc_upload(blocks->device, DC_STREAM_COMPUTE,
+                  dc_lane_at(blocks->job.tiles, DC_LANE_MASS, first), staged + first,
+                  (int64_t)DC_HERMITE_TILE * (int64_t)sizeof *staged);
+    }
+    dc_device_drain(blocks->device);
 }

@@ -8,9 +8,6 @@
 #include "mpi/exchange.h"
 #include "run/timeline.h"
 
-/* Without a cap, the step of a body that feels no force: longer than any run. */
-#define DC_ENDLESS_STEP 0x1p200
-
 typedef struct {
     dc_team *team;
     dc_device *device;
@@ -48,6 +45,10 @@ dc_status dc_blocks_settle(dc_blocks *blocks);
 
 /* Brings this rank's bodies, as predicted for the clock, into `seen_own`. Not collective. */
 void dc_blocks_list_all(dc_blocks *blocks);
+
+/* Gives the kernels these masses for all own sources, to the end of the last tile. It overwrites
+ * the list. Not collective. */
+void dc_blocks_upload_masses(dc_blocks *blocks, const double *mass, double unit);
 
 /* The steps of this rank's slots, in the memory of that list. Not collective. */
 const double *dc_blocks_fetch_steps(dc_blocks *blocks);

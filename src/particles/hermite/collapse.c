@@ -5,14 +5,6 @@
 
 #include <inttypes.h>
 
-/* Indices count among the sources and then the massless bodies, as for dc_partition_id. */
-static int64_t index_of(const dc_partition *partition, int64_t body) {
-    const dc_range sources = partition->own[DC_SOURCES];
-    return body < sources.count ? sources.first + body
-                                : partition->total[DC_SOURCES] + partition->own[DC_TARGETS].first +
-                                      body - sources.count;
-}
-
 /* This rank's first body without a step, or -1. */
 static int64_t first_collapsed(dc_blocks *blocks) {
     const dc_hermite_job *job = &blocks->job;
@@ -36,7 +28,7 @@ dc_status dc_report_collapse(dc_system *system, const dc_partition *partition, d
     const int64_t body = first_collapsed(blocks);
     dc_blocks_list_all(blocks);
     DC_TRY(dc_agree_on_device(team, blocks->device));
-    const int64_t own = body < 0 ? INT64_MAX : index_of(partition, body);
+    const int64_t own = body < 0 ? INT64_MAX : dc_partition_index(partition, body);
     const int64_t index = dc_team_allreduce_integer(team, DC_MIN, own);
     dc_target victim;
     double distance2;
@@ -50,11 +42,16 @@ dc_status dc_report_collapse(dc_system *system, const dc_partition *partition, d
     char when[128] = "";
     if (system->stuck)
         dc_append(when, sizeof when, "the time step collapsed at time %.9g: ",
-                  system->particles->header.time + blocks->clock * blocks->job.tick);
+                  blocks->job.start + blocks->clock * blocks->job.tick);
     if (has_point_mass(&blocks->job.external) && !(dc_norm(victim.position) > sqrt(distance2)))
         dc_error_set(&team->error, status,
                      "%sthe body with id %" PRIu64 " is at the centre of --external; use plummer "
                      "in place of point",
+                     when, a);
+    else if (blocks->job.external.force.count && !(distance2 < 1e-12))
+        dc_error_set(&team->error, status,
+                     "%sthe formula of --external is not finite, or too steep, on the path of the "
+                     "body with id %" PRIu64,
                      when, a);
     else if (partner == INT64_MAX)
         dc_error_set(&team->error, status,

@@ -5,6 +5,7 @@
 #include "particles/frame.h"
 #include "particles/hermite/accuracy.h"
 #include "particles/hermite/collapse.h"
+#include "particles/survivors.h"
 
 /* The unit of speed lies this far above an orbit's, since in a close pair the jerk outgrows the
  * acceleration, and would leave the range of the sums first. */
@@ -57,7 +58,7 @@ dc_memory_need dc_hermite_need(int64_t bodies, int ranks) {
 
 /* Between evaluations the list's pinned copy is free, and it has room for a tile's fields. */
 static double *staging(const dc_hermite *hermite) {
-    _Static_assert(sizeof(dc_target) == sizeof(double[DC_LANE_FIELDS]), "so tiles fit a list");
+    _Static_assert(sizeof(dc_target) >= sizeof(double[DC_LANE_FIELDS]), "so tiles fit a list");
     return (double *)hermite->blocks.seen_own;
 }
 
@@ -105,12 +106,36 @@ static dc_status upload_state(dc_hermite *hermite) {
     return agree(hermite);
 }
 
+static void upload_sizes(dc_hermite *hermite) {
+    dc_collisions *collisions = &hermite->collisions;
+    stage(hermite, 1, hermite->system.mass, collisions->mass);
+    stage(hermite, 1, hermite->radius, collisions->radius);
+    for (int64_t slot = 0; slot < own_slots(hermite); slot++)
+        collisions->mass[slot] = fmax(0, collisions->mass[slot]);
+    dc_collisions_upload(collisions);
+}
+
+static void fetch_sizes(dc_hermite *hermite) {
+    dc_system *system = &hermite->system;
+    const dc_collisions *collisions = &hermite->collisions;
+    dc_from_slots(system->team, &hermite->partition, system->particles, 1, collisions->mass,
+                  system->mass, hermite->spare);
+    dc_from_slots(system->team, &hermite->partition, system->particles, 1, collisions->radius,
+                  hermite->radius, hermite->spare);
+    for (int64_t body = 0; body < system->particles->own.count; body++)
+        if (hermite->radius[body] < 0)
+            system->mass[body] = -1;
+    system->lost_energy = collisions->lost_energy;
+}
+
 static dc_status restore(dc_system *system) {
     dc_hermite *hermite = (dc_hermite *)system;
     if (hermite->scheme < SCHEME)
         migrate(hermite);
     hermite->scheme = SCHEME;
     dc_binaries_restore(&hermite->binaries);
+    if (hermite->collisions.rule)
+        upload_sizes(hermite);
     return upload_state(hermite);
 }
 
@@ -122,6 +147,8 @@ static dc_status fetch_state(dc_system *system) {
               *part.values);
     }
     dc_binaries_fetch_state(&hermite->binaries);
+    if (hermite->collisions.rule)
+        fetch_sizes(hermite);
     return agree(hermite);
 }
 
@@ -146,6 +173,15 @@ static void name_state(dc_system *system, dc_state *state) {
     dc_state_add_numbers(state, "BlockTime", &hermite->blocks.clock, 1);
     dc_state_add_numbers(state, "BodySteps", &hermite->blocks.body_steps, 1);
     dc_binaries_name_state(&hermite->binaries, state);
+    dc_collisions *collisions = &hermite->collisions;
+    if (!collisions->rule)
+        return;
+    dc_state_add_array(state, dc_body_column("Masses", particles, system->mass));
+    dc_state_add_array(state, dc_body_column("Radii", particles, hermite->radius));
+    dc_state_add_numbers(state, "ClockOrigin", &collisions->origin, 1);
+    dc_state_add_numbers(state, "LostEnergy", &collisions->lost_energy, 1);
+    dc_state_add_numbers(state, "Collisions", &collisions->count, 1);
+    dc_state_add_numbers(state, "StoppedByCollision", &collisions->stopped, 1);
 }
 
 static dc_status fetch_shown(dc_system *system, bool with_acceleration) {
@@ -158,6 +194,11 @@ static dc_status fetch_shown(dc_system *system, bool with_acceleration) {
     if (with_acceleration) {
         particles->acceleration = hermite->kept.acceleration;
         fetch(hermite, 3, job->shown.acceleration, particles->acceleration);
+    }
+    if (hermite->collisions.rule) {
+        fetch_sizes(hermite);
+        dc_survivors_take(system->team, system->survivors, particles, system->mass,
+                          hermite->radius);
     }
     return agree(hermite);
 }
@@ -173,7 +214,7 @@ static void show(dc_hermite *hermite, double time) {
 
 static void start(dc_integrator *integrator, int64_t step) {
     dc_hermite *hermite = (dc_hermite *)integrator->system;
-    hermite->blocks.job.start = hermite->system.particles->header.time;
+    hermite->blocks.job.start = hermite->system.particles->header.time + hermite->collisions.origin;
     if (step) {
         show(hermite, hermite->blocks.clock);
         return;
@@ -185,7 +226,7 @@ static void start(dc_integrator *integrator, int64_t step) {
 
 static void look_ahead(dc_integrator *integrator, int64_t step, double elapsed) {
     dc_hermite *hermite = (dc_hermite *)integrator->system;
-    show(hermite, elapsed / hermite->blocks.job.tick);
+    show(hermite, (elapsed - hermite->collisions.origin) / hermite->blocks.job.tick);
 }
 
 static dc_status synchronize(dc_system *system) {
@@ -193,12 +234,18 @@ static dc_status synchronize(dc_system *system) {
     dc_blocks *blocks = &hermite->blocks;
     system->interactions = blocks->targets * (double)hermite->partition.total[DC_SOURCES];
     DC_TRY(dc_blocks_settle(blocks));
-    return blocks->collapsed ? dc_report_collapse(system, &hermite->partition, blocks) : DC_OK;
+    return blocks->collapsed && hermite->collisions.stopped == 0
+               ? dc_report_collapse(system, &hermite->partition, blocks)
+               : DC_OK;
 }
 
 static void advance(dc_integrator *integrator, double until, double seconds, dc_advance *advance) {
     dc_hermite *hermite = (dc_hermite *)integrator->system;
     dc_blocks *blocks = &hermite->blocks;
+    if (hermite->collisions.rule) {
+        dc_collisions_advance(&hermite->collisions, until, seconds, advance);
+        return;
+    }
     if (hermite->binaries.room)
         dc_binaries_advance(&hermite->binaries, until / blocks->job.tick, seconds, advance);
     else
@@ -340,7 +387,36 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     job->eta = eta;
     job->tick = longest > 0 ? longest : 1;
     job->longest_step = longest > 0 ? 1 : DC_ENDLESS_STEP;
+    hermite->collisions.mass_unit = frame.mass;
     DC_TRY(upload_tiles(hermite, &frame));
     DC_TRY(prepare_binaries(hermite, &frame, binaries));
     return upload_state(hermite);
+}
+
+dc_status dc_hermite_allow_collisions(dc_hermite *hermite, dc_collision_rule rule,
+                                      dc_run_folder *folder) {
+    dc_system *system = &hermite->system;
+    dc_particles *particles = system->particles;
+    dc_error *error = &system->team->error;
+    hermite->binaries = (dc_binaries){0};
+    hermite->collisions =
+        (dc_collisions){rule,
+                        folder,
+                        &hermite->blocks,
+                        &hermite->partition,
+                        particles,
+                        hermite->collisions.mass_unit,
+                        dc_arena_alloc(&particles->arena, own_slots(hermite), REAL, error),
+                        dc_arena_alloc(&particles->arena, own_slots(hermite), REAL, error)};
+    hermite->blocks.job.radius = alloc_reals(hermite, 1);
+    hermite->radius = alloc_kept(hermite, 1);
+    system->mass = alloc_kept(hermite, 1);
+    system->survivors = &hermite->survivors;
+    DC_TRY(agree(hermite));
+    DC_TRY(dc_survivors_create(system->team, system->survivors, particles));
+    DC_TRY(dc_read_radii(system->team, particles, hermite->radius));
+    for (int64_t body = 0; body < particles->own.count; body++)
+        system->mass[body] = particles->mass[body];
+    upload_sizes(hermite);
+    return agree(hermite);
 }

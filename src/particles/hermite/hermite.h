@@ -2,6 +2,7 @@
 #pragma once
 
 #include "particles/hermite/binaries.h"
+#include "particles/hermite/collisions.h"
 #include "particles/integrator.h"
 #include "particles/partition.h"
 
@@ -15,6 +16,9 @@ typedef struct {
     dc_partition partition;
     dc_blocks blocks;
     dc_binaries binaries;
+    dc_collisions collisions;
+    dc_particles survivors;
+    double *radius;        /* in the input's order */
     dc_hermite_state kept; /* on the host and in the input's order, as a checkpoint has it */
     double scheme;         /* the version of that state */
     double *spare;
@@ -28,3 +32,7 @@ dc_memory_need dc_hermite_need(int64_t bodies, int ranks);
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
                             double longest, dc_binary_motion binaries);
+
+/* Call it before the start. Binaries then move directly. */
+dc_status dc_hermite_allow_collisions(dc_hermite *hermite, dc_collision_rule rule,
+                                      dc_run_folder *folder);

@@ -257,16 +257,3 @@ void dc_source_park(dc_neighbours *neighbours, int64_t index) {
     if (slot >= 0)
         upload_source(neighbours, slot, far, (dc_pull){0}, (dc_pull){0}, DC_ENDLESS_STEP);
 }
-
-void dc_upload_masses(const dc_neighbours *neighbours, const double *mass) {
-    dc_blocks *blocks = neighbours->blocks;
-    double *staged = (double *)blocks->seen_own;
-    for (int64_t first = 0; first < blocks->job.sources; first += DC_HERMITE_TILE) {
-        for (int64_t slot = first; slot < first + DC_HERMITE_TILE; slot++)
-            staged[slot] = mass[slot] / neighbours->mass_unit;
-        dc_upload(blocks->device, DC_STREAM_COMPUTE,
-                  dc_lane_at(blocks->job.tiles, DC_LANE_MASS, first), staged + first,
-                  (int64_t)DC_HERMITE_TILE * REAL);
-    }
-    dc_device_drain(blocks->device);
-}

@@ -54,5 +54,6 @@ void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state poi
 /* Takes its mass away, and puts it to rest far from all others. It is never due. */
 void dc_source_park(dc_neighbours *neighbours, int64_t index);
 
-/* Gives the kernels these masses for all own sources. It overwrites the list. Not collective. */
-void dc_upload_masses(const dc_neighbours *neighbours, const double *mass);
+static inline void dc_upload_masses(const dc_neighbours *neighbours, const double *mass) {
+    dc_blocks_upload_masses(neighbours->blocks, mass, neighbours->mass_unit);
+}

@@ -46,6 +46,7 @@ dc_status dc_tree_upload(dc_tree *tree) {
         job.columns.softening = send_up(&way, 1, particles->softening);
         job.columns.position = send_up(&way, 3, particles->position);
         job.columns.velocity = send_up(&way, 3, particles->velocity);
+        job.columns.step_tag = send_up(&way, 1, tree->system.step_tags);
         DC_TREE_RUN(tree, &job, load, way.bodies.count);
         dc_device_drain(device);
     }
@@ -72,12 +73,14 @@ static dc_status download_alone(dc_tree *tree, dc_tree_job *job, int64_t count,
     job->columns = (dc_body_columns){.position = to->position ? spare : NULL,
                                      .velocity = to->velocity ? spare + 3 * count : NULL,
                                      .acceleration = to->acceleration ? spare + 6 * count : NULL,
-                                     .potential = to->potential ? spare + 9 * count : NULL};
+                                     .potential = to->potential ? spare + 9 * count : NULL,
+                                     .step_tag = to->step_tag ? spare + 10 * count : NULL};
     DC_TREE_RUN(tree, job, unload, count);
     bring_down(tree, job->columns.position, to->position, 3 * count);
     bring_down(tree, job->columns.velocity, to->velocity, 3 * count);
     bring_down(tree, job->columns.acceleration, to->acceleration, 3 * count);
     bring_down(tree, job->columns.potential, to->potential, count);
+    bring_down(tree, job->columns.step_tag, to->step_tag, count);
     return dc_agree_on_device(tree->system.team, tree->device);
 }
 
@@ -155,6 +158,7 @@ dc_status dc_tree_download(dc_tree *tree, const dc_buffer *bodies, int64_t count
                                 .velocity = particles->velocity,
                                 .acceleration = with_acceleration ? particles->acceleration : NULL,
                                 .potential = with_potential ? particles->potential : NULL,
+                                .step_tag = with_potential ? NULL : tree->system.step_tags,
                                 .first = particles->own.first};
     return tree->job.shared ? download_among_ranks(tree, &job, count, &to)
                             : download_alone(tree, &job, count, &to);

@@ -97,20 +97,26 @@ static void show(dc_tree *tree, dc_buffer *buffer, int64_t count) {
     dc_tree_body *first = buffer->memory;
     tree->latest = buffer;
     tree->system.bodies = (dc_body_view){.count = count, .stride = sizeof *first / sizeof(double)};
-    if (first)
-        tree->system.bodies.motion =
-            (dc_motion){first->position, first->velocity, first->acceleration};
+    if (!first)
+        return;
+    dc_body_view *view = &tree->system.bodies;
+    view->motion = (dc_motion){first->position, first->velocity, first->acceleration};
+    view->tag = &first->tag;
+    view->softening2 = &first->softening2;
+    view->tag_stride = view->stride;
+    view->length_unit = tree->frame.length;
 }
 
 static void select_bodies(dc_system *system, const dc_evaluation *evaluation) {
     dc_tree *tree = (dc_tree *)system;
     const bool aside = evaluation->kind == DC_EVALUATE_ASIDE;
-    const int64_t bytes = dc_body_bytes(tree->count);
+    const int64_t count = evaluation->again ? system->bodies.count : tree->count,
+                  bytes = dc_body_bytes(count);
     if (aside)
         dc_copy_on_device(tree->device, DC_STREAM_COMPUTE,
-                          dc_buffer_grow(tree->device, &tree->spare, bytes, 0), tree->state.memory,
-                          bytes);
-    show(tree, aside ? &tree->spare : &tree->state, tree->count);
+                          dc_buffer_grow(tree->device, &tree->spare, bytes, 0),
+                          evaluation->again ? tree->aside.memory : tree->state.memory, bytes);
+    show(tree, aside ? &tree->spare : &tree->state, count);
 }
 
 /* Sends the bodies to the ranks of their domains, sorts them along the curve, and builds the tree.
@@ -120,12 +126,13 @@ static dc_status reorder(void *context, dc_system *system, const dc_evaluation *
     const bool aside = evaluation->kind == DC_EVALUATE_ASIDE;
     dc_buffer *moved = tree->latest, *sorted = aside ? &tree->aside : &tree->spare;
     dc_tree_job *job = &tree->built;
-    int64_t with_holes = tree->count, kept = tree->count;
+    int64_t with_holes = system->bodies.count, kept = with_holes;
     *job = tree->job;
     job->with_potential = evaluation->with_potential;
+    job->resting = evaluation->resting;
     job->from = job->bodies = moved->memory;
     dc_tally_clear(tree);
-    DC_TREE_RUN(tree, job, extent, tree->count);
+    DC_TREE_RUN(tree, job, extent, with_holes);
     DC_TRY(dc_tree_choose_space(tree, job, evaluation->step));
     if (job->shared)
         DC_TRY(dc_tree_migrate(tree, job, moved, sorted, !aside, &with_holes, &kept));
@@ -172,7 +179,9 @@ static dc_status accelerate(void *context, dc_system *system, const dc_evaluatio
     }
     DC_TREE_RUN(tree, job, faults, job->body_count);
     DC_TRY(count_up(tree, evaluation->step));
-    if (evaluation->kind == DC_EVALUATE_START && system->particles->velocity && !tree->unchecked)
+    tree->body_steps +=
+        (double)(evaluation->resting ? evaluation->due : system->particles->header.total);
+    if (tree->evaluations == 1 && system->particles->velocity && !tree->unchecked)
         measure_errors(tree);
     return system->team->error.status;
 }

@@ -59,7 +59,7 @@ typedef struct {
     /* For the record. */
     dc_force_errors errors; /* at the start */
     bool unchecked;         /* leaves them unmeasured */
-    double check_seconds, evaluations, imbalance;
+    double check_seconds, evaluations, body_steps, imbalance;
 } dc_tree;
 
 /* For the rank with the largest share, beside the particles as they were read. Not collective. */

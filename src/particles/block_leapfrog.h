@@ -1,0 +1,28 @@
+/* The leapfrog with a step for each body: a power of two, by its acceleration and softening. All
+ * bodies drift to each block's time, and those that are due there get forces and kicks. */
+#pragma once
+
+#include "kernels/particles/levels.h"
+#include "particles/leapfrog.h"
+
+#define DC_LEAPFROG_ETA 0.01
+
+/* The host's bytes for each body. */
+enum { DC_BLOCK_LEAPFROG_BYTES = 4 * sizeof(double) };
+
+/* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
+typedef struct {
+    dc_integrator integrator;
+    dc_leapfrog *leapfrog; /* has the forces */
+    dc_level_job job;
+    int64_t blocks;
+    double body_steps;
+    int64_t *own, all[DC_LEVELS]; /* the bodies at each level; the first is pinned */
+} dc_block_leapfrog;
+
+/* The softening that counts for a body with less: the least of those with mass, or without any, of
+ * all. Collective. */
+double dc_least_softening(dc_team *team, const dc_particles *particles);
+
+/* That softening must be above 0, and the leapfrog's system must have tags. */
+dc_status dc_block_leapfrog_create(dc_block_leapfrog *blocks, dc_leapfrog *leapfrog, double eta);

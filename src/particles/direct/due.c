@@ -1,0 +1,71 @@
+/* Direct gravity on only those bodies that are due. */
+#include "particles/direct/direct.h"
+
+#include "mpi/agree.h"
+
+enum { WARP = 32 };
+
+dc_memory_need dc_direct_steps_need(int64_t bodies, int ranks, dc_precision precision) {
+    const int64_t tiles = dc_ceil_div(dc_ceil_div(bodies, dc_tile_size(precision)), ranks) + 2;
+    return (dc_memory_need){
+        .device = tiles * (DC_TILE_BYTES + dc_tile_size(precision) * (int64_t)sizeof(double[3])) +
+                  dc_sum_bytes((dc_sum_shape){precision, 3}, tiles)};
+}
+
+dc_status dc_direct_allow_steps(dc_direct *direct) {
+    dc_device *device = direct->device;
+    dc_team *team = direct->system.team;
+    const dc_particles *particles = direct->system.particles;
+    const int64_t tiles = dc_direct_tiles(direct), slots = tiles * direct->partition.tile,
+                  bytes = slots * (int64_t)sizeof(double);
+    double ends[] = {-INFINITY, 0};
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        ends[0] = fmax(ends[0], -particles->softening[body]);
+        ends[1] = fmax(ends[1], particles->softening[body]);
+    }
+    dc_team_allreduce_reals(team, DC_MAX, ends, DC_COUNT(ends));
+    direct->tag = dc_device_zeros(device, bytes);
+    direct->softening2 = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes);
+    direct->due = (dc_due_job){
+        direct->precision,
+        direct->tiles,
+        tiles,
+        direct->tag,
+        .one_softening = -ends[0] == ends[1],
+        .in_tile = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * (int64_t)sizeof(int64_t)),
+        .list = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes),
+        .due = {dc_device_alloc(device, DC_DEVICE_MEMORY, (tiles + 1) * DC_TILE_BYTES),
+                dc_device_zeros(device,
+                                dc_sum_bytes((dc_sum_shape){direct->precision, 3}, tiles + 1))},
+        .acceleration = direct->state.acceleration,
+        .acceleration_unit = direct->frame.acceleration};
+    DC_TRY(dc_agree_on_device(team, device));
+    dc_to_slots(team, &direct->partition, particles, 1, particles->softening, direct->scalars,
+                direct->spare);
+    for (int64_t slot = 0; slot < slots; slot++)
+        direct->scalars[slot] = pow(direct->scalars[slot] / direct->frame.length, 2);
+    dc_upload(device, DC_STREAM_COMPUTE, direct->softening2, direct->scalars, bytes);
+    return dc_agree_on_device(team, device);
+}
+
+void dc_direct_pull_due(dc_direct *direct, const dc_evaluation *evaluation, dc_pair_job pairs) {
+    dc_device *device = direct->device;
+    dc_due_job job = direct->due;
+    int64_t before = evaluation->own_due;
+    dc_team_exscan(direct->system.team, &before, 1);
+    job.resting = evaluation->resting;
+    job.lead = before % WARP;
+    job.lanes = evaluation->own_due ? job.lead + evaluation->own_due : 0;
+    job.due.count = dc_ceil_div(job.lanes, direct->partition.tile);
+    if (job.lanes) {
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, due_count, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, due_list, &job);
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, due_gather, &job);
+    }
+    pairs.rows = job.due;
+    dc_ring_evaluate(&direct->ring, &pairs, true);
+    if (job.lanes)
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, due_scatter, &job);
+    direct->system.interactions +=
+        (double)direct->partition.total[DC_SOURCES] * (double)evaluation->due;
+}
