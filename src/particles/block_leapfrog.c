@@ -4,7 +4,6 @@
 #include "particles/vectors.h"
 
 #include <float.h>
-#include <string.h>
 
 /* All bodies begin at this level, with the shortest step that any needs, since one that feels no
  * force at the start may soon do so. */
@@ -48,9 +47,8 @@ static dc_status count_levels(dc_block_leapfrog *blocks) {
     dc_clear(device, DC_STREAM_COMPUTE, blocks->job.counts, COUNT_BYTES);
     if (system->bodies.count)
         DC_LAUNCH(device, DC_STREAM_COMPUTE, level_count, &blocks->job);
-    dc_download(device, DC_STREAM_COMPUTE, blocks->own, blocks->job.counts, COUNT_BYTES);
+    dc_download(device, DC_STREAM_COMPUTE, blocks->all, blocks->job.counts, COUNT_BYTES);
     DC_TRY(system->table->synchronize(system));
-    memcpy(blocks->all, blocks->own, COUNT_BYTES);
     dc_team_allreduce_integers(system->team, DC_SUM, blocks->all, DC_LEVELS);
     return DC_OK;
 }
@@ -104,7 +102,6 @@ static dc_status take_block(dc_block_leapfrog *blocks, double time) {
                                 time * job->tick};
     for (; evaluation.resting < DC_LEVELS && fmod(time, ldexp(1, evaluation.resting)) == 0;
          evaluation.resting++) {
-        evaluation.own_due += blocks->own[evaluation.resting];
         evaluation.due += blocks->all[evaluation.resting];
     }
     DC_TRY(dc_leap(blocks->leapfrog, evaluation,
@@ -152,7 +149,7 @@ dc_status dc_block_leapfrog_create(dc_block_leapfrog *blocks, dc_leapfrog *leapf
         {.eta = eta,
          .least_softening = dc_least_softening(system->team, particles),
          .counts = dc_device_alloc(system->device, DC_DEVICE_MEMORY, COUNT_BYTES)},
-        .own = dc_device_alloc(system->device, DC_PINNED_MEMORY, COUNT_BYTES)};
+        .all = dc_device_alloc(system->device, DC_PINNED_MEMORY, COUNT_BYTES)};
     system->step_tags = dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double),
                                        &system->team->error);
     return dc_agree_on_device(system->team, system->device);

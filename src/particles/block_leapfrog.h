@@ -7,6 +7,11 @@
 
 #define DC_LEAPFROG_ETA 0.01
 
+/* Among few bodies with mass, one encounter counts for much of the energy. */
+static inline double dc_leapfrog_eta(int64_t sources) {
+    return !sources || sources > 16384 ? DC_LEAPFROG_ETA : sources > 64 ? 1e-3 : 1e-4;
+}
+
 /* The host's bytes for each body. */
 enum { DC_BLOCK_LEAPFROG_BYTES = 4 * sizeof(double) };
 
@@ -17,7 +22,7 @@ typedef struct {
     dc_level_job job;
     int64_t blocks;
     double body_steps;
-    int64_t *own, all[DC_LEVELS]; /* the bodies at each level; the first is pinned */
+    int64_t *all; /* the bodies at each level, on all ranks; pinned */
 } dc_block_leapfrog;
 
 /* The softening that counts for a body with less: the least of those with mass, or without any, of

@@ -21,9 +21,9 @@ typedef struct {
     bool with_potential;
     bool again; /* the copy is the one that was evaluated last */
     /* Under block steps, bodies from this level up need no forces, and may get any. 0 means that
-     * all need them. Else the counts are of the others: on this rank, and on all. */
+     * all need them. Else `due` counts the others, on all ranks. */
     int resting;
-    int64_t own_due, due;
+    int64_t due;
 } dc_evaluation;
 
 /* The first member of each method's own struct. */

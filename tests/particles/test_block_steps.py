@@ -74,7 +74,7 @@ def test_outputs_between_steps_converge_to_scipy(kernels, method):
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_direct_sums_have_the_same_bits_on_any_ranks(device, precision):
     write_text("in.txt", mixed(1300))
-    line = ("nbody", "in.txt", "--until", 0.3, "--precision", precision, "--energy-every", 0.13)
+    line = ("nbody", "in.txt", "--until", 0.3, "--eta", 0.01, "--precision", precision, "--energy-every", 0.13)
     record = device.record(*line, "-o", "one")
     assert record["result"]["body_steps"] < 0.4 * 1300 * record["result"]["steps"]
     for ranks in (3, 8):
@@ -85,7 +85,7 @@ def test_direct_sums_have_the_same_bits_on_any_ranks(device, precision):
 @pytest.mark.parametrize(("method", "ranks"), [("direct", 2), ("tree", 1), ("tree", 3)])
 def test_outputs_and_resumes_change_no_bit(device, method, ranks):
     write_text("in.txt", mixed(900))
-    line = ("nbody", "in.txt", "--method", method, "--external", "plummer:M=1,a=2")
+    line = ("nbody", "in.txt", "--method", method, "--external", "plummer:M=1,a=2", "--eta", 0.01)
     device.run(*line, "--until", 0.5, "-o", "whole", ranks=ranks)
     for until in (0, 0.21, 0.5):
         more = ("--until", until, "--snapshot-every", 0.07, "-o", "run", "--resume")
@@ -94,7 +94,7 @@ def test_outputs_and_resumes_change_no_bit(device, method, ranks):
     assert (found.position == wanted.position).all() and (found.velocity == wanted.velocity).all()
     assert method == "direct" or 0 < record["result"]["force_error_median"] < 0.01
     for other in (("--dt", 0.01), ("--eta", 0.02)):
-        assert other[0] in device.refusal(*line, *more, *other, ranks=ranks)
+        assert other[0] in device.refusal(*line[:-2], *more, *other)
 
 
 def test_a_body_that_feels_no_force_at_first(cpu):
@@ -105,8 +105,14 @@ def test_a_body_that_feels_no_force_at_first(cpu):
     assert read_hdf5("run/final.hdf5").position[0, 0] == pytest.approx(0.5 * np.sin(5), abs=0.01)
 
 
+def test_a_pair_that_falls_through_itself_keeps_its_energy(cpu):
+    write_text("in.txt", Bodies([1, 0.5], [[0, 0, 0], [0.5, 0, 0]], [[0, 0, 0], [0, 0.1, 0]]))
+    result = cpu.result("nbody", "in.txt", "--softening", 0.05, "--until", 2, *OUT)
+    assert result["energy_error_max"] < 0.005
+
+
 def test_a_cusp_keeps_its_energy_with_default_settings(kernels):
-    kernels.run("nbody", "hernquist:1000", "--softening", 0.02, "--until", 5, "--verify", *OUT)
+    kernels.run("nbody", "hernquist:1500", "--softening", 0.02, "--until", 5, "--verify", *OUT)
     assert 0 < abs(energy_table()["energy_error"]).max() < 2e-3
 
 

@@ -11,11 +11,9 @@ typedef struct {
     const uint64_t *tag; /* for each slot */
     int resting;
     bool one_softening;
-    int64_t *in_tile; /* how many are due in each */
-    int64_t *list;    /* their slots */
-    /* The order of a card's sums depends on a body's lane. So that no rank count changes it, this
-     * many lanes come first, as copies. */
-    int64_t lead, lanes;
+    int64_t *in_tile; /* how many are due in each; and then the lane of the first of those */
+    int64_t *list;    /* for each lane: 1 + its body's slot, or 0 for one that only fills a gap */
+    int64_t lanes;
     dc_block due;
     double *acceleration, acceleration_unit;
 } dc_due_job;
@@ -33,18 +31,16 @@ DC_INLINE void dc_due_count(const dc_due_job *job, int64_t tile) {
 DC_INLINE void dc_due_list(const dc_due_job *job, int64_t tile) {
     const int64_t first = tile * dc_tile_size(job->precision),
                   end = first + dc_tile_at(job->tiles, tile)->count;
-    int64_t place = 0;
-    for (int64_t before = 0; before < tile; before++)
-        place += job->in_tile[before];
+    int64_t place = job->in_tile[tile];
     for (int64_t slot = first; slot < end; slot++)
         if (dc_is_due(job->tag[slot], job->resting))
-            job->list[place++] = slot;
+            job->list[place++] = 1 + slot;
 }
 
 /* The items are all lanes of the due bodies' tiles. */
 DC_INLINE void dc_due_gather(const dc_due_job *job, int64_t item) {
     const int size = dc_tile_size(job->precision);
-    const int64_t slot = job->list[dc_max(0, dc_min(item, job->lanes - 1) - job->lead)];
+    const int64_t slot = dc_max(0, job->list[item] - 1);
     const dc_body_tile *from = dc_tile_at(job->tiles, slot / size);
     dc_body_tile *to = dc_tile_at(job->due.tiles, item / size);
     for (int field = 0; field < DC_TILE_FIELDS; field++)
@@ -67,9 +63,8 @@ DC_INLINE void dc_due_scatter(const dc_due_job *job, int64_t item) {
     for (int axis = 0; axis < 3; axis++) {
         const double sum = dc_take_sum(
             job->due.sums + (item / size * 3 + axis) * words + item % size, job->precision);
-        if (item >= job->lead)
-            job->acceleration[3 * job->list[item - job->lead] + axis] +=
-                sum * job->acceleration_unit;
+        if (job->list[item])
+            job->acceleration[3 * (job->list[item] - 1) + axis] += sum * job->acceleration_unit;
     }
 }
 

@@ -365,6 +365,9 @@ static dc_status compute(dc_job *job, nbody *nbody) {
                 !(dc_least_softening(job->team, &bodies->particles) > 0))) {
         return refuse_with_advice(job, &nbody->gravity);
     }
+    if (!nbody->gravity.by_hermite && nbody->gravity.eta > 0 && !dc_job_has(job, &dc_opt_eta))
+        nbody->gravity.eta =
+            dc_leapfrog_eta(bodies->particles.header.total - nbody->gravity.test_particles);
     DC_TRY(dc_gravity_admit_to_run(job, &nbody->gravity));
     DC_TRY(plan_tracks(job, nbody));
     DC_TRY(dc_gravity_find_checkpoint(job, &nbody->gravity, run));

@@ -33,7 +33,8 @@ dc_status dc_direct_allow_steps(dc_direct *direct) {
         direct->tag,
         .one_softening = -ends[0] == ends[1],
         .in_tile = dc_device_alloc(device, DC_DEVICE_MEMORY, tiles * (int64_t)sizeof(int64_t)),
-        .list = dc_device_alloc(device, DC_DEVICE_MEMORY, bytes),
+        .list = dc_device_alloc(device, DC_DEVICE_MEMORY,
+                                bytes + direct->partition.tile * (int64_t)sizeof(int64_t)),
         .due = {dc_device_alloc(device, DC_DEVICE_MEMORY, (tiles + 1) * DC_TILE_BYTES),
                 dc_device_zeros(device,
                                 dc_sum_bytes((dc_sum_shape){direct->precision, 3}, tiles + 1))},
@@ -48,17 +49,42 @@ dc_status dc_direct_allow_steps(dc_direct *direct) {
     return dc_agree_on_device(team, device);
 }
 
+/* Turns the counts into first lanes, and returns how many lanes there are. The order of a card's
+ * sums depends on a body's place in its warp, so that is the same on any number of ranks. */
+static int64_t lay_out(const dc_direct *direct, int64_t *in_tile) {
+    const int64_t source_tiles = direct->partition.own_tiles[DC_SOURCES];
+    int64_t before[DC_KINDS] = {0}, lanes = 0;
+    for (int64_t tile = 0; tile < dc_direct_tiles(direct); tile++)
+        before[tile >= source_tiles] += in_tile[tile];
+    const bool any = before[DC_SOURCES] || before[DC_TARGETS];
+    dc_team_exscan(direct->system.team, before, DC_KINDS);
+    for (int64_t tile = 0; any && tile < dc_direct_tiles(direct); tile++) {
+        const int64_t count = in_tile[tile];
+        while ((!tile || tile == source_tiles) && (lanes - before[tile >= source_tiles]) % WARP)
+            lanes++;
+        in_tile[tile] = lanes;
+        lanes += count;
+    }
+    return lanes;
+}
+
 void dc_direct_pull_due(dc_direct *direct, const dc_evaluation *evaluation, dc_pair_job pairs) {
     dc_device *device = direct->device;
     dc_due_job job = direct->due;
-    int64_t before = evaluation->own_due;
-    dc_team_exscan(direct->system.team, &before, 1);
+    int64_t *in_tile = (int64_t *)direct->scalars;
+    const int64_t bytes = job.tile_count * (int64_t)sizeof *in_tile;
     job.resting = evaluation->resting;
-    job.lead = before % WARP;
-    job.lanes = evaluation->own_due ? job.lead + evaluation->own_due : 0;
+    DC_LAUNCH(device, DC_STREAM_COMPUTE, due_count, &job);
+    dc_download(device, DC_STREAM_COMPUTE, in_tile, job.in_tile, bytes);
+    dc_device_drain(device);
+    for (int64_t tile = 0; device->error.status && tile < job.tile_count; tile++)
+        in_tile[tile] = 0;
+    job.lanes = lay_out(direct, in_tile);
     job.due.count = dc_ceil_div(job.lanes, direct->partition.tile);
     if (job.lanes) {
-        DC_LAUNCH(device, DC_STREAM_COMPUTE, due_count, &job);
+        dc_upload(device, DC_STREAM_COMPUTE, job.in_tile, in_tile, bytes);
+        dc_clear(device, DC_STREAM_COMPUTE, job.list,
+                 job.due.count * direct->partition.tile * (int64_t)sizeof *job.list);
         DC_LAUNCH(device, DC_STREAM_COMPUTE, due_list, &job);
         DC_LAUNCH(device, DC_STREAM_COMPUTE, due_gather, &job);
     }
