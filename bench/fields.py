@@ -137,7 +137,7 @@ def waves(folder: Path, device: str, with_devito: bool) -> None:
 
 
 def cooling(folder: Path, device: str) -> None:
-    """A copper cube of 34 mm in plastic cools from 353 K in air. The reference takes finer steps."""
+    """A copper cube of 34 mm in plastic cools from 353 K in air. The reference has finer steps."""
     copper = np.pad(np.ones((34,) * 3, bool), 34)
     fields = {"u": (353.0, 293), "conductivity": (400, 0.2), "heat-capacity": (3.4e6, 1.7e6)}
     for name, values in fields.items():

@@ -112,11 +112,19 @@ def time_pairs_on_card(rows: int, columns: int, stored: str, precision: str, pee
             seconds = output_of([sys.executable, "-c", KEOPS_ON_CARD, folder]).split()[-1]
             other = rows**2 / float(seconds)
         rates = [f"{rate / 1e9:.0f}" for rate in (whole, own, other)]
-        print_row(f"{rows}², {columns} columns of {stored}", precision, *rates, f"{own / other:.2f}", f"{error:.0e}")
+        print_row(
+            f"{rows}², {columns} columns of {stored}",
+            precision,
+            *rates,
+            f"{own / other:.2f}",
+            f"{error:.0e}",
+        )
 
 
 def time_card(repeats: int) -> None:
-    print_header("10⁹ pairs/s", "work", "precision", "with files", "on the card", "KeOps", "ratio", "error")
+    print_header(
+        "10⁹ pairs/s", "work", "precision", "with files", "on the card", "KeOps", "ratio", "error"
+    )
     time_pairs_on_card(1_000_000, 3, "float32", "single", True)
     time_pairs_on_card(200_000, 16, "float32", "single", True)
     time_pairs_on_card(1_000_000, 3, "float64", "single", False)

@@ -111,14 +111,16 @@ def shared_card(folder: Path) -> None:
 
 
 def block_steps(folder: Path) -> None:
-    line = ("nbody", f"hernquist:{MILLION}", "--softening", 0.001, "--until", 4, "--device", "gpu")
-    line += ("--energy-every", 1, "-o", str(folder / "run"), "--force")
+    line = ["nbody", f"hernquist:{MILLION}", "--softening", 0.001, "--until", 4, "--device", "gpu"]
+    line += ["--energy-every", 1, "-o", folder / "run", "--force"]
     print_header("A cusp of a million bodies", "steps", "for each body", "seconds", "energy error")
     for options in ((), *(("--dt", 2.0**-power) for power in (6, 7))):
         record = distcompute(*line, *options)
         result, name = record["result"], " ".join(map(str, options)) or "blocks"
         each = result.get("body_steps", MILLION * result["steps"]) // MILLION
-        print_row(name, each, f"{record['seconds']['work']:.2f}", f"{result['energy_error_max']:.1e}")
+        print_row(
+            name, each, f"{record['seconds']['work']:.2f}", f"{result['energy_error_max']:.1e}"
+        )
 
 
 def accuracy(folder: Path) -> None:

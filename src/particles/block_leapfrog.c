@@ -5,10 +5,6 @@
 
 #include <float.h>
 
-/* All bodies begin at this level, with the shortest step that any needs, since one that feels no
- * force at the start may soon do so. */
-enum { FIRST_LEVEL = 24 };
-
 enum { COUNT_BYTES = sizeof(int64_t[DC_LEVELS]) };
 
 double dc_least_softening(dc_team *team, const dc_particles *particles) {
@@ -83,7 +79,7 @@ static void start(dc_integrator *integrator, int64_t step) {
     blocks->job.time = 0;
     blocks->leapfrog->integrator.start(&blocks->leapfrog->integrator, 0);
     if (!system->team->error.status && !count_levels(blocks) && !system->table->fetch(system, true))
-        blocks->job.tick = ldexp(first_step(blocks), -FIRST_LEVEL);
+        blocks->job.tick = ldexp(first_step(blocks), -DC_FIRST_LEVEL);
 }
 
 /* In ticks. The first block, at 0, only opens the steps. */
@@ -109,7 +105,6 @@ static dc_status take_block(dc_block_leapfrog *blocks, double time) {
     job->bodies = system->bodies;
     job->time = time;
     job->aligned = evaluation.resting - 1;
-    job->most = time > 0 ? job->aligned : FIRST_LEVEL;
     /* A shorter step would be lost in the rounding of the time. */
     job->least = time > 0 ? (int)dc_max(0, ilogb(time) - (DBL_MANT_DIG - 3)) : 0;
     if (job->bodies.count)

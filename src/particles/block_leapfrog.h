@@ -5,11 +5,11 @@
 #include "kernels/particles/levels.h"
 #include "particles/leapfrog.h"
 
-#define DC_LEAPFROG_ETA 0.01
+#define DC_LEAPFROG_ETA 0.005
 
 /* Among few bodies with mass, one encounter counts for much of the energy. */
 static inline double dc_leapfrog_eta(int64_t sources) {
-    return !sources || sources > 16384 ? DC_LEAPFROG_ETA : sources > 64 ? 1e-3 : 1e-4;
+    return !sources || sources > 1024 ? DC_LEAPFROG_ETA : sources > 64 ? 1e-3 : 1e-4;
 }
 
 /* The host's bytes for each body. */

@@ -63,7 +63,9 @@ def test_snapshots_totals_and_the_record(device):
         u = np.load(f"run/{name}.npy")
         totals = {"sum": math.fsum(u.flat), "min": u.min(), "max": u.max()}
         assert {key: row[key] for key in totals} == totals
-    assert record["result"].items() >= {"shape": [30, 20], "time": 0.55, "steps": 6, **totals}.items()
+    assert (
+        record["result"].items() >= {"shape": [30, 20], "time": 0.55, "steps": 6, **totals}.items()
+    )
     assert record["rate"]["unit"] == "cells/s"
 
 

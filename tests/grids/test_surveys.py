@@ -20,7 +20,9 @@ def survey(*options):
 
 
 def header_type(size, order, **fields):
-    formats, offsets = zip(*((order + kind, byte - 1) for byte, kind in fields.values()), strict=True)
+    formats, offsets = zip(
+        *((order + kind, byte - 1) for byte, kind in fields.values()), strict=True
+    )
     return np.dtype({"names": [*fields], "formats": formats, "offsets": offsets, "itemsize": size})
 
 

@@ -16,7 +16,9 @@ REDUCTIONS["logsumexp"] = logsumexp
 
 
 def paired(program, formula, *line, output="out.npy", **how):
-    program.run("pairs", formula, "x.npy", "y.npy", *line, "-o", output, "--force", "--verify", **how)
+    program.run(
+        "pairs", formula, "x.npy", "y.npy", *line, "-o", output, "--force", "--verify", **how
+    )
     return np.load(output) if output.endswith("npy") else None
 
 

@@ -38,10 +38,10 @@ def by_numpy(bodies, eta, until):
         bodies.position += (ends.min() - time) * bodies.velocity
         time = ends.min()
         due, (a, wanted) = ends == time, pull()
-        new = np.minimum(wanted, np.where(time % (2 * steps), steps, 2 * steps))
+        new = np.minimum(wanted, np.where(time % (64 * steps), steps, 2 * steps))
         bodies.velocity[due] += (a * (steps + new * (time < until))[:, None] / 2)[due]
         steps[due], ends[due], taken = new[due], time + new[due], taken + due.sum()
-    assert due.all() and np.ptp(np.log2(steps)) >= 3
+    assert due.all() and np.ptp(np.log2(steps)) >= 2
     return taken
 
 
@@ -50,9 +50,9 @@ def by_numpy(bodies, eta, until):
 def test_it_is_the_plain_scheme(device, method, ranks, count):
     bodies = mixed(count, ranks)
     write_text("in.txt", bodies)
-    line = ("nbody", "in.txt", *METHODS[method], "--eta", 0.002, "--until", 0.125, *OUT)
+    line = ("nbody", "in.txt", *METHODS[method], "--eta", 0.002, "--until", 0.25, *OUT)
     result = device.result(*line, ranks=ranks)
-    assert result["body_steps"] == by_numpy(bodies, 0.002, 0.125)
+    assert result["body_steps"] == by_numpy(bodies, 0.002, 0.25)
     found = read_hdf5("run/final.hdf5")
     np.testing.assert_allclose(found.position, bodies.position, atol=1e-9)
     np.testing.assert_allclose(found.velocity, bodies.velocity, atol=1e-8)
@@ -67,16 +67,29 @@ def test_outputs_between_steps_converge_to_scipy(kernels, method):
         line = ("nbody", "in.txt", *METHODS[method], "--eta", eta, "--until", 0.37, *OUT)
         kernels.run(*line, "--verify")
         found = read_hdf5("run/final.hdf5")
-        errors.append([abs(vars(found)[k] - vars(wanted)[k]).max() for k in ("position", "velocity")])
+        errors.append(
+            [abs(vars(found)[k] - vars(wanted)[k]).max() for k in ("position", "velocity")]
+        )
     assert (np.divide(*errors) > 8).all() and max(errors[1]) < 1e-3
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_direct_sums_have_the_same_bits_on_any_ranks(device, precision):
     write_text("in.txt", mixed(1300))
-    line = ("nbody", "in.txt", "--until", 0.3, "--eta", 0.01, "--precision", precision, "--energy-every", 0.13)
+    line = (
+        "nbody",
+        "in.txt",
+        "--until",
+        0.3,
+        "--eta",
+        0.01,
+        "--precision",
+        precision,
+        "--energy-every",
+        0.13,
+    )
     record = device.record(*line, "-o", "one")
-    assert record["result"]["body_steps"] < 0.4 * 1300 * record["result"]["steps"]
+    assert record["result"]["body_steps"] < 0.6 * 1300 * record["result"]["steps"]
     for ranks in (3, 8):
         device.run(*line, *OUT, ranks=ranks, env={"LAZY_SEED": ranks})
         assert_same_results("run", "one")
@@ -111,9 +124,10 @@ def test_a_pair_that_falls_through_itself_keeps_its_energy(cpu):
     assert result["energy_error_max"] < 0.005
 
 
-def test_a_cusp_keeps_its_energy_with_default_settings(kernels):
-    kernels.run("nbody", "hernquist:1500", "--softening", 0.02, "--until", 5, "--verify", *OUT)
-    assert 0 < abs(energy_table()["energy_error"]).max() < 2e-3
+@pytest.mark.parametrize(("model", "limit"), [("hernquist", 3e-4), ("sphere", 5e-3)])
+def test_a_cusp_and_a_collapse_keep_their_energy_by_default(kernels, model, limit):
+    kernels.run("nbody", f"{model}:1500", "--softening", 0.02, "--until", 3, "--verify", *OUT)
+    assert 0 < abs(energy_table()["energy_error"]).max() < limit
 
 
 @pytest.mark.long

@@ -30,7 +30,9 @@ def by_scipy(bodies, radius, until):
     """Merges at the moment of contact. Returns the bodies that are left, and the events."""
     time, events = 0, []
     while True:
-        pairs = [p for p in itertools.combinations(range(len(radius)), 2) if bodies.mass[[*p]].any()]
+        pairs = [
+            p for p in itertools.combinations(range(len(radius)), 2) if bodies.mass[[*p]].any()
+        ]
 
         def gaps(state, pairs=pairs, radius=radius):
             x = state.reshape(2, -1, 3)[0]
@@ -97,7 +99,10 @@ def test_mergers_agree_with_scipy(device, ranks):
 
 @pytest.mark.parametrize(("miss", "hits"), [(0.98, 1), (1.02, 0)])
 def test_a_quick_graze_between_light_bodies(kernels, miss, hits):
-    save(Bodies([1e-12, 1e-12], [[0, 0, 0], [-30, 2e-6 * miss, 0]], [[0, 0, 0], [7, 0, 0]]), [1e-6] * 2)
+    save(
+        Bodies([1e-12, 1e-12], [[0, 0, 0], [-30, 2e-6 * miss, 0]], [[0, 0, 0], [7, 0, 0]]),
+        [1e-6] * 2,
+    )
     assert kernels.result(*MERGE, "--until", 10, "--eta", 0.02, "-o", "run")["collisions"] == hits
     assert hits == 0 or log()["time"][0] == pytest.approx(30 / 7, abs=1e-6)
 
@@ -122,7 +127,9 @@ def test_stop_ends_the_run_at_the_first_contact_of_masses(device):
     record = device.record(*line, ranks=2)
     rows, found = log(), read_hdf5("run/final.hdf5")
     assert (rows["removed_mass"] > 0).tolist() == [False] * (len(rows) - 1) + [True]
-    assert rows["time"][-1] == pytest.approx(by_scipy(bodies, radius, 2)[2][len(rows) - 1][0], abs=2e-3)
+    assert rows["time"][-1] == pytest.approx(
+        by_scipy(bodies, radius, 2)[2][len(rows) - 1][0], abs=2e-3
+    )
     assert found.time == rows["time"][-1] == record["result"]["time"] == energy_table()["time"][-1]
     assert len(found.mass) == 10 - len(rows) and "collided" in record["warnings"][0]
     shutil.copytree("run", "first")

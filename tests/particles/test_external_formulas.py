@@ -120,5 +120,8 @@ def test_test_particles_alone_are_judged_by_their_own_energies(cpu):
     guess = cpu.refusal(*line).split("a first guess is")[1].split()
     assert 0 < cpu.result(*line, *guess)["test_particle_error_max"] < 1e-4
     line += ("--softening", 0)
-    assert "with id 2 is off by" in cpu.run(*line, "--dt", 0.008, "--energy-tolerance", 1, ranks=2).stderr
+    assert (
+        "with id 2 is off by"
+        in cpu.run(*line, "--dt", 0.008, "--energy-tolerance", 1, ranks=2).stderr
+    )
     assert "on average" in cpu.run(*line, "--dt", 1, code=1).stderr

@@ -44,7 +44,13 @@ class Body:
                 if kind == "periodic" or 0 <= place < self.shape[axis]:
                     other = (*cell[:axis], place % self.shape[axis], *cell[axis + 1 :])
                     both = k[cell] * k[other]
-                    yield cell, axis, way, other, (both and both / (k[cell] + k[other]) / half, 0, 0)
+                    yield (
+                        cell,
+                        axis,
+                        way,
+                        other,
+                        (both and both / (k[cell] + k[other]) / half, 0, 0),
+                    )
                 elif kind == "convective":
                     h = self.field("transfer_coefficient")[cell]
                     series = h * k[cell] / (k[cell] + h * half)

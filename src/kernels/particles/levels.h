@@ -4,13 +4,21 @@
 
 #include "kernels/particles/leapfrog.h"
 
+/* All bodies begin at one level, with the shortest step that any needs, since one that feels no
+ * force at the start may soon do so. */
+enum { DC_FIRST_LEVEL = 24 };
+
+/* Each change of step makes an error of energy. So a step doubles only where the time is a multiple
+ * of 64 of it, and a body on a short orbit changes its step seldom. */
+enum { DC_GROWTH_LEVELS = 6 };
+
 typedef struct {
     dc_body_view bodies;
     double tick;
-    double time;     /* in ticks, of the latest block */
-    double later;    /* than that, in ticks, for `sync` */
-    int aligned;     /* the highest level whose steps end at `time` */
-    int least, most; /* that a new step may have */
+    double time;  /* in ticks, of the latest block */
+    double later; /* than that, in ticks, for `sync` */
+    int aligned;  /* the highest level whose steps end at `time` */
+    int least;    /* that a new step may have */
     double eta;
     double least_softening;
     int64_t *counts; /* for each level */
@@ -28,7 +36,8 @@ DC_INLINE void dc_level_kick(const dc_level_job *job, int64_t body) {
         fmax(job->least_softening, sqrt(bodies->softening2[tag_at]) * bodies->length_unit);
     const double wanted =
         sqrt(2 * job->eta * softening / sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2]));
-    const int most = job->time > 0 && old < job->most ? old + 1 : job->most;
+    const int most =
+        job->time > 0 ? old + (job->aligned >= old + DC_GROWTH_LEVELS) : DC_FIRST_LEVEL;
     const int level =
         ilogb(fmin(ldexp(1.0, most), fmax(ldexp(1.0, job->least), wanted / job->tick)));
     const double kick = (ldexp(job->time > 0 ? job->tick : 0, old) + ldexp(job->tick, level)) / 2;
