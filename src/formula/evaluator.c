@@ -71,7 +71,7 @@ void dc_evaluator_free(dc_evaluator *evaluator) {
         if (!dlopen(path_of(evaluator->descriptor).text, RTLD_NOW | RTLD_NOLOAD))
             close(evaluator->descriptor);
     }
-    if (evaluator->code.card_kernel) {
+    if (evaluator->card && evaluator->code.card_kernel) {
         dc_device_drain(evaluator->card);
         evaluator->card->backend->compiler->unload(evaluator->card, evaluator->code.card_kernel);
     }

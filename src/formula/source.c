@@ -15,6 +15,7 @@ static const unsigned char operations[] = {
 static void write_operation(FILE *file, const dc_instruction *next) {
     static const char *const names[] = {DC_OPERATIONS(NAME_OF)};
     const int *from = next->operand;
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every operation has its name
     fprintf(file, "dc_do_%s(v%d, v%d, v%d);\n", names[next->operation], from[0], from[1], from[2]);
 }
 

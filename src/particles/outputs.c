@@ -38,8 +38,9 @@ static void check_energy(dc_outputs *outputs, double time) {
         dc_energy_rescaled(then, outputs->energy_error_max) <= DC_ENERGY_ERROR_LIMIT)
         dc_team_say(outputs->team, DC_WARNING,
                     "the energy is off by %.3g%%%s at time %g; use a smaller "
-                    "%s or a larger --softening",
-                    100 * judged, dc_outputs_scale_name(outputs), time, outputs->step_option);
+                    "%s%s or a larger --softening",
+                    100 * judged, dc_outputs_scale_name(outputs), time, outputs->step_option,
+                    outputs->by_tree ? " or --theta," : "");
     outputs->energy_error_max = fmax(outputs->energy_error_max, fabs(outputs->energy_error));
 }
 

@@ -1,5 +1,6 @@
 #include "particles/survivors.h"
 
+#include "base/checksum.h"
 #include "io/scalar.h"
 
 #include <inttypes.h>
@@ -7,32 +8,57 @@
 #include <strings.h>
 
 static bool is_radius(const dc_extra *extra) {
-    return !strcasecmp(extra->name, "radius") && extra->kind == DC_EXTRA_REAL &&
+    return !strcasecmp(extra->name, DC_RADIUS) && extra->kind == DC_EXTRA_REAL &&
            extra->components == 1;
 }
 
-dc_status dc_read_radii(dc_team *team, const dc_particles *particles, double *radius) {
-    double largest = 0;
+void dc_read_radii(const dc_particles *particles, double *radius) {
     for (int field = 0; field < particles->header.extras.count; field++) {
         const dc_extra *extra = &particles->header.extras.field[field];
-        for (int64_t body = 0, at = 0; is_radius(extra) && body < particles->own.count; body++) {
-            if (!dc_extra_covers(extra, particles->type[body]))
-                continue;
-            const double value = dc_extra_real(extra, particles->extra[field], at++);
-            if (value < 0 || isinf(value))
-                dc_error_set(&team->error, DC_REFUSED,
-                             "the body with id %" PRIu64 " has the radius %g", particles->id[body],
-                             value);
-            radius[body] = isnan(value) ? 0 : value;
-            largest = fmax(largest, radius[body]);
-        }
+        for (int64_t body = 0, at = 0; is_radius(extra) && body < particles->own.count; body++)
+            if (dc_extra_covers(extra, particles->type[body])) {
+                const double value = dc_extra_real(extra, particles->extra[field], at++);
+                radius[body] = isnan(value) ? 0 : value;
+            }
+    }
+}
+
+static dc_status refuse_no_radius(const dc_extras *extras, dc_error *error) {
+    for (const dc_extra *extra = extras->field; extra < extras->field + extras->count; extra++)
+        if (!strncasecmp(extra->name, DC_RADIUS "_", strlen(DC_RADIUS "_")))
+            return dc_refuse(error,
+                             "--collisions needs the radius in the unit of the positions, and the "
+                             "input has %s; convert it, and name it radius",
+                             extra->name);
+    return dc_refuse(error, "--collisions needs bodies with a size; give the input a column, or a "
+                            "dataset of reals, named radius");
+}
+
+dc_status dc_check_radii(dc_team *team, const dc_particles *particles, uint64_t *checksum) {
+    DC_SCOPED_ARENA(arena);
+    double *radius = dc_arena_alloc(&arena, particles->own.count, sizeof *radius, &team->error),
+           largest = 0;
+    DC_TRY(dc_team_agree(team));
+    dc_read_radii(particles, radius);
+    int64_t points = 0;
+    uint64_t sum = 0;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        if (radius[body] < 0 || isinf(radius[body]))
+            dc_error_set(&team->error, DC_REFUSED, "the body with id %" PRIu64 " has the radius %g",
+                         particles->id[body], radius[body]);
+        largest = fmax(largest, radius[body]);
+        points += radius[body] == 0;
+        sum += dc_hash(radius + body, sizeof *radius, (uint64_t)(particles->own.first + body));
     }
     DC_TRY(dc_team_agree(team));
+    *checksum = dc_team_checksum(team, sum);
     largest = dc_team_allreduce_real(team, DC_MAX, largest);
     if (largest == 0)
-        return dc_refuse(&team->error, "--collisions needs bodies with a size; give the input a "
-                                       "column, or a dataset of reals, named radius");
-    dc_team_say(team, DC_NOTE, "the largest radius is %g, in the unit of the positions", largest);
+        return refuse_no_radius(&particles->header.extras, &team->error);
+    dc_team_say(team, DC_NOTE,
+                "the largest radius is %g, in the unit of the positions, and %" PRId64
+                " of the bodies have none",
+                largest, dc_team_allreduce_integer(team, DC_SUM, points));
     return DC_OK;
 }
 

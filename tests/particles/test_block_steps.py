@@ -76,18 +76,7 @@ def test_outputs_between_steps_converge_to_scipy(kernels, method):
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_direct_sums_have_the_same_bits_on_any_ranks(device, precision):
     write_text("in.txt", mixed(1300))
-    line = (
-        "nbody",
-        "in.txt",
-        "--until",
-        0.3,
-        "--eta",
-        0.01,
-        "--precision",
-        precision,
-        "--energy-every",
-        0.13,
-    )
+    line = ("nbody", "in.txt", "--until", 1.1, "--precision", precision, "--energy-every", 0.43)
     record = device.record(*line, "-o", "one")
     assert record["result"]["body_steps"] < 0.6 * 1300 * record["result"]["steps"]
     for ranks in (3, 8):

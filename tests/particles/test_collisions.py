@@ -137,6 +137,22 @@ def test_stop_ends_the_run_at_the_first_contact_of_masses(device):
     assert_same_results("run", "first")
 
 
+def test_radii_with_units(cpu):
+    def save_in(unit, radius):
+        header = f"m [Msun],x [au],y [au],z [au],vx [au/yr],vy [au/yr],vz [au/yr],radius [{unit}]"
+        Path("in.csv").write_text(f"{header}\n1,0,0,0,0,0,0,{radius}\n0.001,1,0,0,0,6,0,\n")
+
+    line = (*MERGE, "--until", 0.1, "-o", "run", "--resume")
+    save_in("km", 7e5)
+    assert "the input has radius_km" in cpu.refusal(*line)
+    save_in("AU", 0.005)
+    assert "1 of the bodies have none" in cpu.run(*line).stderr
+    assert Path("run/collisions.csv").read_text().startswith("time,id,") and not len(log())
+    save_in("AU", 2)
+    assert "the radii" in cpu.refusal(*line, ranks=2)
+    assert "overlap from the start" in cpu.run(*line[:-1], "--force").stderr
+
+
 def test_refusals(cpu):
     end = ("--until", 1, "-o", "run")
     save(*infall())

@@ -73,7 +73,7 @@ static dc_status describe(dc_job *job, dc_poisson_problem *problem) {
     const dc_option *const along[] = {&opt_k_0, &opt_k_1, &opt_k_2};
     if (problem->grid.dimensions == 2 && dc_job_has(job, &opt_k_2))
         return dc_refuse(error, "--conductivity-2 needs a 3-D field; the axes count from 0");
-    for (int axis = 0; axis < problem->grid.dimensions; axis++)
+    for (int axis = 0; axis < DC_COUNT(along) && axis < problem->grid.dimensions; axis++)
         DC_TRY(dc_job_open_quantity(job, along[axis], DC_NOT_NEGATIVE, DC_DOUBLE, &problem->f,
                                     &problem->k_along[dc_grid_axis(&problem->grid, axis)]));
     if (problem->multigrid == DC_MULTIGRID_ALGEBRAIC && !dc_poisson_varies(problem) &&

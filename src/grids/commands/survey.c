@@ -98,10 +98,12 @@ static dc_status refuse_outside(dc_field_job *field, const char *what, const dou
 }
 
 static bool is_fixed(const dc_grid *grid, const dc_grid_place *place) {
-    for (int face = 0; face < DC_FACES; face++)
-        if (grid->face[face / 2][face % 2] == DC_FIXED &&
-            place->at[face / 2] == (double)(face % 2 * (grid->extent[face / 2] - 1)))
+    for (int face = 0; face < DC_FACES; face++) {
+        const int axis = face / 2, side = face % 2;
+        if (grid->face[axis][side] == DC_FIXED &&
+            place->at[axis] == (double)(side * (grid->extent[axis] - 1)))
             return true;
+    }
     return false;
 }
 

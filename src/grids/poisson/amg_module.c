@@ -94,6 +94,9 @@ static void create(dc_team *team, dc_amg *amg, dc_range rows, dc_row_function *r
     HYPRE_BoomerAMGSetTol(amg->solver, 0);
     /* Extended+i interpolation, by matrix products. The direct kind fails in rough 2-D media. */
     HYPRE_BoomerAMGSetInterpType(amg->solver, 17);
+    /* PMIS and a thinner interpolation cost a cycle or two, and save more in the set-up. */
+    HYPRE_BoomerAMGSetCoarsenType(amg->solver, 8);
+    HYPRE_BoomerAMGSetTruncFactor(amg->solver, 0.2);
     call(amg, HYPRE_BoomerAMGSetup);
     report(team);
 }

@@ -75,8 +75,9 @@ void dc_level_restrict(dc_level *level, double *field, double *coarse) {
         return;
     }
     dc_halo_fill(&level->halo, field);
+    const dc_brick unknowns = dc_grid_unknowns(&level->next->grid);
     dc_poisson_job job = dc_level_job(level, DC_POISSON_RESTRICT, field, NULL, coarse);
-    job.region = dc_grid_unknowns(&level->next->grid);
+    job.region = unknowns;
     job.factor = dc_level_neighbour_share(level);
     dc_level_run(level->next, job);
 }

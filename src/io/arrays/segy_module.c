@@ -107,22 +107,24 @@ static void close_model(dc_team *team, dc_array_part *part) {
 }
 
 static dc_status open_model(dc_array_part *part, dc_error *error) {
-    static const dc_number_type types[] = {[SEGY_IBM_FLOAT_4_BYTE] = {'f', 4},
-                                           [SEGY_SIGNED_INTEGER_4_BYTE] = {'i', 4},
-                                           [SEGY_SIGNED_SHORT_2_BYTE] = {'i', 2},
-                                           [SEGY_IEEE_FLOAT_4_BYTE] = {'f', 4},
-                                           [SEGY_SIGNED_CHAR_1_BYTE] = {'i', 1}};
+    static const int widths[] = {[SEGY_IBM_FLOAT_4_BYTE] = 4,
+                                 [SEGY_SIGNED_INTEGER_4_BYTE] = 4,
+                                 [SEGY_SIGNED_SHORT_2_BYTE] = 2,
+                                 [SEGY_IEEE_FLOAT_4_BYTE] = 4,
+                                 [SEGY_SIGNED_CHAR_1_BYTE] = 1};
     model *segy = part->state = dc_arena_alloc(&part->arena, 1, sizeof *segy, error);
     if (!segy)
         return error->status;
     bool little_endian;
     segy->format = dc_segy_format(&part->input, &little_endian);
-    if (segy->format >= DC_COUNT(types) || !types[segy->format].width)
+    if (segy->format >= DC_COUNT(widths) || !widths[segy->format])
         return dc_refuse(error,
                          "%s has SEG-Y's sample format %d; save it with IBM or IEEE floats of 4 "
                          "bytes, or with signed integers",
                          part->path, segy->format);
-    part->type = types[segy->format];
+    const bool real =
+        segy->format == SEGY_IBM_FLOAT_4_BYTE || segy->format == SEGY_IEEE_FLOAT_4_BYTE;
+    part->type = (dc_number_type){real ? 'f' : 'i', widths[segy->format]};
     part->close = close_model;
     segy->file = segy_open(dc_input_alias(&part->input).text, "rb");
     char header[SEGY_BINARY_HEADER_SIZE];

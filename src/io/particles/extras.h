@@ -17,6 +17,7 @@ enum { DC_MOST_EXTRAS = 256, DC_MOST_COMPONENTS = 1024, DC_EXTRA_NAME_SIZE = 64 
 #define DC_FORMATION_TIME "StellarFormationTime"
 #define DC_ACCELERATION "Acceleration"
 #define DC_POTENTIAL "Potential"
+#define DC_RADIUS "radius"
 
 typedef enum { DC_EXTRA_REAL, DC_EXTRA_SIGNED, DC_EXTRA_UNSIGNED } dc_extra_kind;
 

@@ -1,12 +1,14 @@
 #include "io/particles/text_extras.h"
 
 #include "base/words.h"
+#include "io/particles/unit_text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 enum { ALL_TYPES = (1 << DC_TYPES) - 1 };
 
@@ -56,6 +58,23 @@ static dc_extra field_at(const dc_layout *layout, int64_t column) {
     return extra;
 }
 
+/* A radius goes by that bare name only if it is in the unit of the positions. Else its name ends
+ * with its unit. */
+static void name_radius(const dc_layout *layout, int64_t column, int64_t x, dc_extra *extra) {
+    const char *name = layout->names[column], *unit = layout->units ? layout->units[column] : "";
+    const size_t length = strlen(DC_RADIUS);
+    if (dc_is_no_unit(unit) || strncasecmp(name, DC_RADIUS, length) != 0 ||
+        !strchr(" [(", name[length]))
+        return;
+    const char *other = x >= 0 ? layout->units[x] : "";
+    const bool same = !strcmp(unit, other) || fabs(dc_unit_in_cgs(unit, DC_UNIT_OF_LENGTH) /
+                                                       dc_unit_in_cgs(other, DC_UNIT_OF_LENGTH) -
+                                                   1) < 1e-9;
+    *extra->name = '\0';
+    dc_append(extra->name, sizeof extra->name, DC_RADIUS "%s%s", same ? "" : "_",
+              same ? "" : plain_name(unit).text);
+}
+
 void dc_text_extras_find(const dc_layout *layout, const dc_particle_columns *columns,
                          dc_particle_header *header, int64_t first_column[DC_MOST_EXTRAS]) {
     for (int64_t column = 0; column < layout->columns; column++) {
@@ -64,6 +83,7 @@ void dc_text_extras_find(const dc_layout *layout, const dc_particle_columns *col
             !strcmp(name, "skip"))
             continue;
         dc_extra extra = field_at(layout, column);
+        name_radius(layout, column, columns->column[DC_COLUMN_X], &extra);
         extra.padding = DC_PADDED_WITH_NANS;
         if (layout->worded[column] || dc_is_main_dataset(extra.name) ||
             !dc_extras_add(&header->extras, &extra)) {

@@ -142,6 +142,7 @@ DC_ON_REALS void dc_weigh(const dc_wave_job *job, const real *u, int64_t at, int
             high = high_excess + high_end;
         }
     }
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `varied` means that there are speeds
     const real speed = varied ? ((const real *)job->speed)[at] : 1;
     real *out = (real *)job->out + (at - job->out_shift);
     *out = DC_FMA((real)job->blend[2] * (speed * speed), sum, *out);

@@ -4,6 +4,7 @@
 #include "particles/commands/test_particles.h"
 #include "particles/external_force.h"
 #include "particles/potential_formula.h"
+#include "particles/survivors.h"
 #include "particles/verify.h"
 #include "run/record.h"
 #include "run/resources.h"
@@ -127,6 +128,8 @@ dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
                          "%s has %" PRId64 " gas particle%s (type 0), and nbody has no pressure; "
                          "--gas collisionless moves gas by gravity alone",
                          job->invocation->input[0], gravity->gas, gravity->gas == 1 ? "" : "s");
+    if (gravity->collisions)
+        DC_TRY(dc_check_radii(job->team, &gravity->bodies.particles, &gravity->radii));
     /* yt would show only the bodies inside it. */
     if (has_stray_box(job->team, &gravity->bodies.particles)) {
         header->cosmology.box_size = 0;

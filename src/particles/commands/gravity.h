@@ -27,6 +27,7 @@ typedef struct {
     double eta; /* above 0 where each body has steps of its own */
     dc_binary_motion binaries;
     dc_collision_rule collisions;
+    uint64_t radii; /* their checksum, for collisions */
     int64_t test_particles, gas;
     bool checks_test_particles; /* if it has any, which takes memory */
     dc_integrator *integrator;  /* one of the next, once it is started */

@@ -46,15 +46,15 @@ static void fix_settings(dc_job *job, const dc_bodies *bodies, dc_state *state) 
 
 static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run *run) {
     fix_settings(job, &gravity->bodies, &run->checkpointer.state);
-    if (!gravity->by_hermite)
-        dc_state_fix_text(&run->checkpointer.state, "the kind of steps",
-                          gravity->eta > 0 ? "each body's own, without --dt" : "");
     if (gravity->eta > 0) {
         dc_state_fix_real(&run->checkpointer.state, "--eta", gravity->eta);
         dc_json_set_real(job->options, "eta", gravity->eta);
     }
     dc_state_fix_text(&run->checkpointer.state, "--collisions",
                       gravity->collisions ? dc_job_text(job, &dc_opt_collisions) : "");
+    if (gravity->collisions)
+        dc_state_fix_data(&run->checkpointer.state, "the radii", job->invocation->input[0],
+                          gravity->radii);
     dc_surroundings_fix(job, &gravity->surroundings, &run->checkpointer.state);
     return dc_job_find_checkpoint(job, run);
 }

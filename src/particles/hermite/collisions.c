@@ -111,6 +111,10 @@ static bool find_pair(const dc_collisions *collisions, member pair[2]) {
         return false;
     const double step = dc_team_allreduce_real(
         blocks->team, DC_MAX, own == index ? -steps[dc_slot_of(job, body)] * job->tick : 0);
+    if (collisions->count == 0 && step == elapsed(collisions))
+        dc_team_say(
+            blocks->team, DC_WARNING,
+            "some bodies overlap from the start; are the radii in the unit of the positions?");
     dc_blocks_list_all(blocks);
     if (dc_agree_on_device(blocks->team, blocks->device))
         return false;
@@ -259,9 +263,13 @@ static dc_status collide(dc_collisions *collisions, member pair[2]) {
 static dc_status open_table(dc_collisions *collisions) {
     dc_team *team = collisions->blocks->team;
     if (collisions->folder && !team->rank) {
+        const int64_t rows =
+            dc_run_table_cut(dc_run_file(collisions->folder, DC_COLLISIONS_TABLE).text,
+                             time_of(collisions), &team->error);
+        if ((double)rows < collisions->count)
+            dc_team_say(team, DC_WARNING, DC_COLLISIONS_TABLE " has lost %.0f of its rows",
+                        collisions->count - (double)rows);
         dc_run_table_append(collisions->folder, DC_COLLISIONS_TABLE, HEADER, "", &team->error);
-        dc_run_table_cut(dc_run_file(collisions->folder, DC_COLLISIONS_TABLE).text,
-                         time_of(collisions), &team->error);
     }
     collisions->has_table = true;
     return dc_team_agree(team);

@@ -414,7 +414,7 @@ dc_status dc_hermite_allow_collisions(dc_hermite *hermite, dc_collision_rule rul
     system->survivors = &hermite->survivors;
     DC_TRY(agree(hermite));
     DC_TRY(dc_survivors_create(system->team, system->survivors, particles));
-    DC_TRY(dc_read_radii(system->team, particles, hermite->radius));
+    dc_read_radii(particles, hermite->radius);
     for (int64_t body = 0; body < particles->own.count; body++)
         system->mass[body] = particles->mass[body];
     upload_sizes(hermite);
