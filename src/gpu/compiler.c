@@ -15,8 +15,8 @@
 
 /* Declares a pointer to a function of a library, under that function's name. */
 #define IMPORT(library, name)                                                                      \
-    __typeof__(name) *name = NULL;                                                                 \
-    *(void **)&name = library ? dlsym(library, #name) : NULL
+    __typeof__(name) *(name) = NULL;                                                               \
+    *(void **)&(name) = (library) ? dlsym(library, #name) : NULL
 
 /* The name and the text of each header that a source may include. CMake writes them. */
 static const char *const headers[][2] = {
@@ -110,6 +110,7 @@ void dc_launch_compiled(dc_device *device, dc_stream stream, void *kernel, int64
                         int64_t down, int threads, const void *job) {
     IMPORT(driver(), cuLaunchKernel);
     const CUresult result =
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the driver has loaded the kernel
         cuLaunchKernel(kernel, (unsigned)across, (unsigned)down, 1, (unsigned)threads, 1, 1, 0,
                        dc_cuda_stream(device, stream), (void *[]){(void *)job}, NULL);
     /* The driver's codes are the runtime's. */

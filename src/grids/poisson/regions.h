@@ -13,9 +13,6 @@ typedef struct {
     int64_t count; /* over all ranks */
 } dc_regions;
 
-/* The bytes of host memory for each cell. */
-enum { DC_REGION_BYTES = 56 };
-
 /* It overwrites the matrix's block on the host, and the finest level's x and b. */
 dc_status dc_regions_find(dc_regions *regions, dc_poisson_system *system);
 

@@ -66,7 +66,7 @@ static void name_radius(const dc_layout *layout, int64_t column, int64_t x, dc_e
     if (dc_is_no_unit(unit) || strncasecmp(name, DC_RADIUS, length) != 0 ||
         !strchr(" [(", name[length]))
         return;
-    const char *other = x >= 0 ? layout->units[x] : "";
+    const char *other = x >= 0 && layout->units ? layout->units[x] : "";
     const bool same = !strcmp(unit, other) || fabs(dc_unit_in_cgs(unit, DC_UNIT_OF_LENGTH) /
                                                        dc_unit_in_cgs(other, DC_UNIT_OF_LENGTH) -
                                                    1) < 1e-9;

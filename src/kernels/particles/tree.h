@@ -69,7 +69,9 @@ DC_INLINE double dc_distance2(const dc_box *box, const double point[3]) {
 typedef struct {
     dc_box box;
     int32_t first, count;
-    bool due; /* some of its bodies are; else it needs no walk */
+    /* Some of its bodies are; else it needs no walk. A bool would leave bytes that a copy reads,
+     * and that nothing wrote. */
+    int64_t due;
 } dc_group;
 
 typedef struct {
