@@ -93,7 +93,7 @@ configure() {
 configure_with_formats() {
     local name missing=() tried=$1/formats-tried
     configure "$@"
-    [[ ! -e $tried ]] || return 0
+    [[ ! -e $tried || $(<"$tried") != "${format_packages[*]}" ]] || return 0
     for name in "${!format_packages[@]}"; do
         if grep -q "^${name}_.*NOTFOUND" "$1/CMakeCache.txt"; then
             missing+=("${format_packages[$name]}")
@@ -106,7 +106,7 @@ configure_with_formats() {
         missing+=(pyarrow)
         install_in_venv --retries 1 'pyarrow>=15' || say "Parquet files will be refused."
     fi
-    touch "$tried"
+    echo "${format_packages[*]}" >"$tried"
     ((!${#missing[@]})) || configure "$@"
 }
 
