@@ -32,15 +32,22 @@ def by_numpy(bodies, eta, until):
 
     a, wanted = pull()
     steps = np.full(len(a), wanted.min())
-    ends, time, taken = steps.copy(), 0, 0
+    ends, time, taken, owed = steps.copy(), 0, 0, 0 * steps
     bodies.velocity += a * steps[:, None] / 2
     while time < until:
         bodies.position += (ends.min() - time) * bodies.velocity
         time = ends.min()
         due, (a, wanted) = ends == time, pull()
         new = np.minimum(wanted, np.where(time % (64 * steps), steps, 2 * steps))
-        bodies.velocity[due] += (a * (steps + new * (time < until))[:, None] / 2)[due]
+        gain = (new**2 - steps**2) * (new >= steps / 4)
+        kick = (steps + new) / 2 + owed - gain / (12 * new)
+        bodies.velocity[due] += (a * kick[:, None])[due]
+        bodies.position[due] += (a * gain[:, None] / 24)[due]
+        owed[due] = (gain / (12 * new))[due]
         steps[due], ends[due], taken = new[due], time + new[due], taken + due.sum()
+    a = pull()[0]
+    bodies.position -= a * (owed * steps / 2)[:, None]
+    bodies.velocity += a * (owed - steps / 2)[:, None]
     assert due.all() and np.ptp(np.log2(steps)) >= 2
     return taken
 

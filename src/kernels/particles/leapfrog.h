@@ -12,8 +12,18 @@ typedef struct {
 } dc_motion;
 
 /* A body's tag holds, from the lowest bits up: in the tree its index in the input; the level of its
- * step; and in the tree what its last walk cost. */
-enum { DC_INDEX_BITS = 36, DC_LEVELS = 64, DC_COST_SHIFT = DC_INDEX_BITS + 6 };
+ * step; in the tree what its last walk cost; and how its step last changed (levels.h). */
+enum {
+    DC_INDEX_BITS = 36,
+    DC_LEVELS = 64,
+    DC_COST_SHIFT = DC_INDEX_BITS + 6,
+    DC_CHANGE_SHIFT = 62
+};
+enum { DC_MOST_COST = (1 << (DC_CHANGE_SHIFT - DC_COST_SHIFT)) - 1 };
+
+DC_INLINE uint64_t dc_cost_in(uint64_t tag) {
+    return tag >> DC_COST_SHIFT & DC_MOST_COST;
+}
 
 DC_INLINE int dc_level_of(uint64_t tag) {
     return (int)(tag >> DC_INDEX_BITS) % DC_LEVELS;
@@ -21,6 +31,16 @@ DC_INLINE int dc_level_of(uint64_t tag) {
 
 DC_INLINE uint64_t dc_with_level(uint64_t tag, int level) {
     return tag ^ (uint64_t)(dc_level_of(tag) ^ level) << DC_INDEX_BITS;
+}
+
+/* A checkpoint holds a tag without its index, as a real. */
+DC_INLINE double dc_step_tag(uint64_t tag) {
+    return (double)(tag >> DC_INDEX_BITS);
+}
+
+DC_INLINE uint64_t dc_tag_of_step(double step_tag) {
+    return (uint64_t)fmin(fmax(step_tag, 0.0), (double)(UINT64_MAX >> DC_INDEX_BITS))
+           << DC_INDEX_BITS;
 }
 
 /* `resting` is as in dc_evaluation. */

@@ -149,7 +149,7 @@ DC_INLINE void dc_put_in_columns(const dc_body_columns *out, const dc_tree_body 
     if (out->potential)
         out->potential[at] = potential;
     if (out->step_tag)
-        out->step_tag[at] = (double)(body->tag >> DC_INDEX_BITS);
+        out->step_tag[at] = dc_step_tag(body->tag);
 }
 
 typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;

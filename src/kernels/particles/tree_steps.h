@@ -47,8 +47,7 @@ DC_STEP void dc_tree_load(const dc_tree_job *job, int64_t i) {
     }
     body.mass = in->mass[i] / in->mass_unit;
     body.softening2 = length * length;
-    body.tag =
-        (uint64_t)(in->first + i) | (in->step_tag ? (uint64_t)in->step_tag[i] << DC_INDEX_BITS : 0);
+    body.tag = (uint64_t)(in->first + i) | (in->step_tag ? dc_tag_of_step(in->step_tag[i]) : 0);
     job->bodies[i] = body;
 }
 
@@ -65,7 +64,7 @@ DC_STEP void dc_tree_sample(const dc_tree_job *job, int64_t i) {
         return;
     dc_key_sample *sample = (dc_key_sample *)job->samples + dc_index_of(body) / job->stride;
     sample->key = dc_key_at(&job->space, body, true);
-    sample->cost = body->tag >> DC_COST_SHIFT;
+    sample->cost = dc_cost_in(body->tag);
 }
 
 /* Notes the body's rank in order[0], and counts those that leave. */
@@ -135,7 +134,7 @@ DC_STEP void dc_tree_untie(const dc_tree_job *job, int64_t i) {
 DC_STEP void dc_tree_gather(const dc_tree_job *job, int64_t i) {
     dc_tree_body body = job->from[job->order[0][i]];
     if (dc_is_due(body.tag, job->resting))
-        body.tag %= UINT64_C(1) << DC_COST_SHIFT;
+        body.tag -= dc_cost_in(body.tag) << DC_COST_SHIFT;
     job->bodies[i] = body;
     if (job->with_potential)
         job->potential[i] = 0;

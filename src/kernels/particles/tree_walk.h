@@ -33,7 +33,7 @@ DC_INLINE void dc_add_walk(const dc_tree_job *job, int64_t at, const double sum[
         body->acceleration[axis] += sum[axis] * job->acceleration_unit;
     if (job->with_potential)
         job->potential[at] -= sum[3] * job->potential_unit;
-    const uint64_t room = (UINT64_MAX >> DC_COST_SHIFT) - 1 - (body->tag >> DC_COST_SHIFT);
+    const uint64_t room = DC_MOST_COST - 1 - dc_cost_in(body->tag);
     if (dc_is_due(body->tag, job->resting))
         body->tag += (cost < room ? cost : room) << DC_COST_SHIFT;
 }

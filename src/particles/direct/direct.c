@@ -92,7 +92,7 @@ static void upload_tags(dc_direct *direct) {
                 direct->system.step_tags, direct->vectors, direct->spare);
     uint64_t *tags = (uint64_t *)direct->scalars;
     for (int64_t slot = 0; slot < own_slots(direct); slot++)
-        tags[slot] = dc_with_level(0, (int)fmin(fmax(direct->vectors[slot], 0), DC_LEVELS - 1));
+        tags[slot] = dc_tag_of_step(direct->vectors[slot]);
     dc_upload(direct->device, DC_STREAM_COMPUTE, direct->tag, tags,
               own_slots(direct) * (int64_t)sizeof *tags);
 }
@@ -271,7 +271,7 @@ static void fetch_tags(dc_direct *direct) {
                 own_slots(direct) * (int64_t)sizeof *tags);
     dc_device_drain(direct->device);
     for (int64_t slot = 0; slot < own_slots(direct); slot++)
-        direct->vectors[slot] = dc_level_of(tags[slot]);
+        direct->vectors[slot] = dc_step_tag(tags[slot]);
     unstage(direct, 1, direct->vectors, direct->system.step_tags);
 }
 
