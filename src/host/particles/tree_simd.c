@@ -4,7 +4,7 @@
 #include "host/particles/lanes.h"
 #include "host/particles/tree.h"
 
-#include "kernels/particles/tree_walk.h"
+#include "kernels/particles/tree_local.h"
 
 enum { VECTORS = DC_GROUP_BODIES / LANES, BATCH = 128 };
 
@@ -18,6 +18,8 @@ typedef struct {
     bool spline;
     real nodes[BATCH][DC_SOURCE_REALS], points[BATCH + DC_LEAF_BODIES][DC_POINT_REALS];
     int node_count, point_count;
+    vector far[DC_SOURCE_REALS], local[DC_LOCAL_REALS], radius;
+    int far_count;
 } meeting;
 
 static inline void keep_sums(meeting *meeting, int first, vector sum[TOGETHER][4]) {
@@ -99,7 +101,9 @@ static void meet_others(meeting *meeting) {
 static void start_meeting(meeting *meeting, const dc_tree_job *job, const dc_group *group) {
     meeting->vectors = (group->count + LANES - 1) / LANES;
     meeting->spline = job->spline;
-    meeting->node_count = meeting->point_count = 0;
+    meeting->node_count = meeting->point_count = meeting->far_count = 0;
+    meeting->radius = splat((real)sqrt(group->radius2));
+    memset(meeting->local, 0, sizeof meeting->local);
     memset(meeting->sum, 0, sizeof meeting->sum);
     for (int lane = 0; lane < DC_GROUP_BODIES; lane++) {
         const dc_tree_body *body = &job->bodies[group->first + (lane < group->count ? lane : 0)];
@@ -111,18 +115,48 @@ static void start_meeting(meeting *meeting, const dc_tree_job *job, const dc_gro
     }
 }
 
-static void list_node(meeting *meeting, const dc_tree_node *node, const real shift[3]) {
-    real *source = meeting->nodes[meeting->node_count];
+static inline void describe(const dc_tree_node *node, const real shift[3], real *source,
+                            int64_t stride) {
     for (int axis = 0; axis < 3; axis++)
-        source[axis] = shift[axis];
-    source[DC_POINT_MASS] = (real)node->mass;
-    source[DC_POINT_SOFTENING2] = (real)node->softening2;
+        source[axis * stride] = shift[axis];
+    source[DC_POINT_MASS * stride] = (real)node->mass;
+    source[DC_POINT_SOFTENING2 * stride] = (real)node->softening2;
     for (int k = 0; k < 6; k++)
-        source[DC_SOURCE_MOMENT + k] = (real)(DC_MOMENT_FACTOR * node->moment[k]);
-    source[DC_SOURCE_TRACE] =
+        source[(DC_SOURCE_MOMENT + k) * stride] = (real)(DC_MOMENT_FACTOR * node->moment[k]);
+    source[DC_SOURCE_TRACE * stride] =
         (real)(DC_MOMENT_FACTOR / 2 * (node->moment[0] + node->moment[1] + node->moment[2]));
+}
+
+static void list_node(meeting *meeting, const dc_tree_node *node, const real shift[3]) {
+    describe(node, shift, meeting->nodes[meeting->node_count], 1);
     if (++meeting->node_count == BATCH)
         meet_nodes(meeting);
+}
+
+static void list_far(meeting *meeting, const dc_group *group, const dc_tree_node *node,
+                     const real shift[3]) {
+    describe(node, shift, (real *)meeting->far + meeting->far_count, LANES);
+    if (++meeting->far_count < LANES)
+        return;
+    meeting->far_count = 0;
+    dc_expand_node(meeting->far,
+                   meeting->spline ? splat(0)
+                                   : larger(meeting->far[DC_POINT_SOFTENING2],
+                                            splat((real)group->most_softening2)),
+                   meeting->radius, meeting->local);
+}
+
+static void meet_far(meeting *meeting, const dc_group *group) {
+    while (meeting->far_count)
+        list_far(meeting, group, &(dc_tree_node){0}, (real[]){1, 1, 1});
+    for (int k = 0; k < DC_LOCAL_REALS; k++)
+        meeting->local[k] = splat(lane_sum(meeting->local[k]));
+    for (int first = 0; first < meeting->vectors; first += TOGETHER) {
+        vector sum[TOGETHER][4] = {{{0}}};
+        for (int v = 0; v < TOGETHER; v++)
+            dc_evaluate_local(meeting->local, meeting->radius, meeting->target[first + v], sum[v]);
+        keep_sums(meeting, first, sum);
+    }
 }
 
 /* The group's own bodies, as sources. */
@@ -157,7 +191,9 @@ static void walk(const dc_tree_job *job, const dc_group *group, uint64_t counts[
     own_points own;
     own.count = 0;
     start_meeting(&meeting, job, group);
-    int64_t nodes = 0, points = 0;
+    real shape[DC_GROUP_REALS];
+    dc_shape_of(group, shape);
+    int64_t nodes = 0, points = 0, far = 0;
     const dc_tree_node *opened[8 * DC_TREE_LEVELS], *next = job->nodes, *end = next + job->roots;
     for (int waiting = 0; next < end || waiting > 0; next++) {
         if (next >= end && waiting > 0) {
@@ -167,28 +203,34 @@ static void walk(const dc_tree_job *job, const dc_group *group, uint64_t counts[
         }
         if (next->mass == 0)
             continue;
-        const bool open = dc_must_open(next, group, job->foreign);
+        real shift[3];
+        for (int axis = 0; axis < 3; axis++)
+            shift[axis] = (real)(next->centre[axis] - group->box.centre[axis]);
+        const bool open = dc_is_near(shift, shape, (real)next->opening2) ||
+                          (!job->foreign && dc_holds_own(next->first, next->count, group));
         if (open && next->children) {
             opened[waiting++] = next;
             __builtin_prefetch(job->nodes + next->child);
             continue;
         }
-        real shift[3];
-        for (int axis = 0; axis < 3; axis++)
-            shift[axis] = (real)(next->centre[axis] - group->box.centre[axis]);
-        nodes += !open;
-        if (open)
+        if (open) {
             points += list_points(&meeting, &own, job, group, next, shift);
-        else
+        } else if (dc_is_far(shift, shape, (real)next->softening2, next->far2, job->spline)) {
+            list_far(&meeting, group, next, shift);
+            far++;
+        } else {
             list_node(&meeting, next, shift);
+            nodes++;
+        }
     }
+    meet_far(&meeting, group);
     meet_nodes(&meeting);
     meet_others(&meeting);
     meet_points(&meeting, (const real(*)[DC_POINT_REALS])own.points, own.count, own.selves);
-    const uint64_t cost = dc_cost_of(group, nodes, points);
+    const uint64_t cost = dc_cost_of(group, nodes, points, far);
     for (int lane = 0; lane < group->count; lane++)
         dc_add_walk(job, group->first + lane, meeting.sum[lane], cost);
-    counts[0] += (uint64_t)((nodes + points) * group->count);
+    counts[0] += (uint64_t)((nodes + points) * group->count + far);
     counts[1] += cost * (uint64_t)group->count;
 }
 

@@ -5,6 +5,7 @@
 
 #ifdef __CUDACC__
 #define DC_ON_LANES template <class vector> static __device__ __forceinline__
+#define DC_ON_REALS template <class real> static __device__ __forceinline__
 #define DC_LANES(value) vector(value)
 
 DC_ON_LANES vector mul_add(vector a, vector b, vector c) {
@@ -32,5 +33,6 @@ static __device__ __forceinline__ double inverse_sqrt(double x) {
 }
 #else
 #define DC_ON_LANES static inline __attribute__((always_inline))
+#define DC_ON_REALS static inline
 #define DC_LANES(value) splat((real)(value))
 #endif

@@ -40,13 +40,18 @@ DC_INLINE int64_t dc_index_of(const dc_tree_body *body) {
 
 /* Nodes hold no pointers, so they travel between ranks as bytes. */
 typedef struct __attribute__((aligned(16))) {
-    double centre[3];        /* of mass */
-    double opening2;         /* nearer groups must open it; negative if none need */
-    int32_t child, children; /* none in a leaf */
-    int32_t first, count;    /* its bodies, and their points */
-    double mass, softening2; /* the mean, by mass */
-    double moment[6];        /* sums of m dx dx: xx, yy, zz, xy, xz, yz */
-    float radius, least_softening2, most_softening2; /* of the bodies with mass */
+    double centre[3];               /* of mass */
+    double opening2;                /* nearer groups must open it; negative if none need */
+    int32_t child, children;        /* none in a leaf */
+    int32_t first, count;           /* its bodies, and their points */
+    double mass, softening2;        /* the mean, by mass */
+    double moment[6];               /* sums of m dx dx: xx, yy, zz, xy, xz, yz */
+    float radius, least_softening2; /* of the bodies with mass */
+    union {
+        float most_softening2; /* until the node has its opening radius */
+        float far2; /* a group that it sees under a smaller angle than this one's root may expand it
+                     */
+    };
     int32_t parent;
 } dc_tree_node;
 
@@ -68,6 +73,8 @@ DC_INLINE double dc_distance2(const dc_box *box, const double point[3]) {
 
 typedef struct {
     dc_box box;
+    double radius2; /* about the box's centre */
+    double least_softening2, most_softening2;
     int32_t first, count;
     /* Some of its bodies are; else it needs no walk. A bool would leave bytes that a copy reads,
      * and that nothing wrote. */
@@ -171,8 +178,8 @@ typedef struct {
     int64_t body_count;
     dc_body_columns columns;
 
-    uint64_t *keys[2]; /* the second is a sort's spare, and then holds the low words */
-    uint32_t *order[2];
+    uint64_t *keys[2];  /* the second is a sort's spare, and then holds the low words */
+    uint32_t *order[2]; /* likewise, and then has a byte of kinship for each body */
     dc_key_word word;
     bool reordered; /* `order` is set already */
     void *scratch;
@@ -181,7 +188,8 @@ typedef struct {
     dc_tree_node *nodes;
     dc_group *groups;
     void *points;
-    int32_t node_room, group_room;
+    int32_t node_count, node_room, group_room;
+    void *walk_nodes; /* room for a copy of the nodes, which a GPU lays out for its walk */
     int level;
     int roots; /* a walk starts from so many nodes at the front */
     bool with_potential;
@@ -210,7 +218,7 @@ typedef struct {
 
 // clang-format off
 #define DC_TREE_STEPS(X) \
-    X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(split) \
+    X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(kinship) X(split) \
     X(enclose) X(multipoles) X(opening_radius) X(faults) X(pick) X(cover) X(bound) X(select) \
     X(pack) X(join)
 // clang-format on

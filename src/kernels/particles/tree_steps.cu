@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int THREADS = 128;
+constexpr int THREADS = 128, MOST_BLOCKS = 2048;
 
 #define EACH(name) DC_ITEM_KERNEL(tree_##name, job->count, dc_tree_##name)
 DC_TREE_STEPS(EACH)
@@ -20,19 +20,23 @@ __device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
 }
 
 __global__ void __launch_bounds__(THREADS) tree_extent(const __grid_constant__ dc_tree_job job) {
-    const int64_t item = int64_t(blockIdx.x) * THREADS + threadIdx.x;
-    const double *position = job.bodies[dc_min(item, job.count - 1)].position;
-    const uint64_t keys[] = {dc_key_of(position[0]), dc_key_of(position[1]),
-                             dc_key_of(position[2])};
+    uint64_t highest[3] = {}, inverted_lowest[3] = {};
+    for (int64_t i = int64_t(blockIdx.x) * THREADS + threadIdx.x; i < job.count;
+         i += int64_t(gridDim.x) * THREADS)
+        for (int axis = 0; axis < 3; axis++) {
+            const uint64_t key = dc_key_of(job.bodies[i].position[axis]);
+            highest[axis] = max(highest[axis], key);
+            inverted_lowest[axis] = max(inverted_lowest[axis], ~key);
+        }
     for (int axis = 0; axis < 3; axis++) {
-        widen(&job.tally->highest[axis], keys[axis]);
-        widen(&job.tally->inverted_lowest[axis], ~keys[axis]);
+        widen(&job.tally->highest[axis], highest[axis]);
+        widen(&job.tally->inverted_lowest[axis], inverted_lowest[axis]);
     }
 }
 
 DC_KERNEL(tree_extent) {
-    tree_extent<<<dc_ceil_div(job->count, THREADS), THREADS, 0, dc_cuda_stream(device, stream)>>>(
-        *job);
+    tree_extent<<<dc_min(MOST_BLOCKS, dc_ceil_div(job->count, THREADS)), THREADS, 0,
+                  dc_cuda_stream(device, stream)>>>(*job);
 }
 
 DC_KERNEL(tree_sort_scratch) {

@@ -166,6 +166,12 @@ DC_STEP int dc_shared_digits(const dc_tree_job *job, int32_t a, int32_t b) {
                  : 4 * DC_KEY_DIGITS;
 }
 
+/* The items are the bodies. Notes how many digits each shares with the next. */
+DC_STEP void dc_tree_kinship(const dc_tree_job *job, int64_t i) {
+    ((uint8_t *)job->order[1])[i] =
+        (uint8_t)(i + 1 < job->body_count ? dc_shared_digits(job, (int32_t)i, (int32_t)i + 1) : 0);
+}
+
 /* Coordinates count from a group's centre, so no two of its bodies may be too close for its size.
  */
 DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_tree_node *node) {
@@ -173,17 +179,19 @@ DC_STEP bool dc_is_district(const dc_tree_job *job, const dc_tree_node *node) {
         return false;
     const int32_t last = node->first + node->count - 1;
     const int depth = dc_shared_digits(job, node->first, last) + DC_DISTRICT_DEPTH;
-    int close = 0;
-    if (depth <= DC_KEY_DIGITS) {
-        const uint64_t *keys = job->keys[0], apart = UINT64_C(1) << 3 * (DC_KEY_DIGITS - depth);
+    /* Four bodies at a time: the sum sets a byte's highest bit where it has reached the depth. */
+    const uint32_t *kinship = job->order[1], raise = 0x01010101U * (uint32_t)(128 - depth);
+    uint32_t close = (kinship[node->first / 4] + raise) & ~0U << node->first % 4 * 8;
+    uint32_t end = close;
+    if (last / 4 > node->first / 4) {
         DC_UNROLLED
-        for (int32_t body = node->first; body < last; body++)
-            close |= (keys[body] ^ keys[body + 1]) < apart;
-        return !close;
+        for (int32_t word = node->first / 4 + 1; word < last / 4; word++)
+            close |= kinship[word] + raise;
+        end = kinship[last / 4] + raise;
+    } else {
+        close = 0;
     }
-    for (int32_t body = node->first; body < last; body++)
-        close |= dc_shared_digits(job, body, body + 1) >= depth;
-    return !close;
+    return !((close | (end & ~(~0U << last % 4 * 8))) & 0x80808080U);
 }
 
 DC_STEP void dc_make_groups(const dc_tree_job *job, const dc_tree_node *node) {
@@ -230,7 +238,8 @@ DC_STEP void dc_start_node(dc_tree_node *node, int32_t parent, int32_t first, in
 
 DC_STEP void dc_tree_split(const dc_tree_job *job, int64_t i) {
     dc_tree_tally *tally = job->tally;
-    if (i >= tally->nodes[job->level] || (tally->full && tally->full <= job->level))
+    if (i >= tally->nodes[job->level] || (tally->full && tally->full <= job->level) ||
+        tally->crowded)
         return;
     const dc_range level = dc_level_nodes(tally, job->level);
     dc_tree_node *node = &job->nodes[level.first + i];
@@ -277,6 +286,21 @@ DC_STEP void dc_tree_enclose(const dc_tree_job *job, int64_t i) {
         group->box.half[axis] = (high[axis] - low[axis]) / 2;
         group->box.centre[axis] = low[axis] + group->box.half[axis];
     }
+    double radius2 = 0, least = INFINITY, most = 0;
+    for (int32_t at = group->first; at < group->first + group->count; at++) {
+        const dc_tree_body *body = &job->bodies[at];
+        double distance2 = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            const double gap = body->position[axis] * job->inverse_length - group->box.centre[axis];
+            distance2 += gap * gap;
+        }
+        radius2 = distance2 > radius2 ? distance2 : radius2;
+        least = body->softening2 < least ? body->softening2 : least;
+        most = body->softening2 > most ? body->softening2 : most;
+    }
+    group->radius2 = radius2;
+    group->least_softening2 = least;
+    group->most_softening2 = most;
 }
 
 /* A body counts as a node without extent. */
@@ -340,8 +364,7 @@ DC_STEP void dc_tree_multipoles(const dc_tree_job *job, int64_t i) {
     *stored = node;
 }
 
-/* M R^2 for an even cube.
- */
+/* M R^2 for an even cube. */
 DC_STEP double dc_spread_of(const dc_tree_node *node) {
     return 3 * (node->moment[0] + node->moment[1] + node->moment[2]);
 }
@@ -377,7 +400,12 @@ DC_STEP void dc_tree_opening_radius(const dc_tree_job *job, int64_t i) {
     /* Where the softenings differ, their mean is accurate only far from the node. */
     const double mixed =
         2 * (node->most_softening2 - node->least_softening2) / (theta * theta * theta);
-    node->opening2 = fmax(distance * distance, mixed) - node->least_softening2;
+    const double opening2 = fmax(distance * distance, mixed);
+    node->opening2 = opening2 - node->least_softening2;
+    /* A local expansion errs as a node of the group's size would. So the group may look 0.3 times
+     * as wide as this node's mass does at its opening radius. */
+    node->far2 =
+        opening2 > 0 ? (float)fmin(1.0 / 9, 0.09 * dc_spread_of(node) / node->mass / opening2) : 0;
     /* Unsoftened masses at one point are a fault, which shows without every pair of them meeting.
      */
     const double part = node->children ? job->nodes[node->child].mass : 0;

@@ -2,8 +2,8 @@
  * time, and list the sources in shared memory. Then they sum a batch of those. A lane holds several
  * of the group's bodies and takes only a share of the batch, so that one read of a source serves
  * several sums. */
-#include "kernels/launch.h"
-#include "kernels/particles/tree_walk.h"
+#include "kernels/items.cuh"
+#include "kernels/particles/tree_local.h"
 
 namespace {
 
@@ -19,6 +19,53 @@ constexpr int BATCHES = 16;
 template <class T> struct alignas(16) Source { T real[DC_SOURCE_REALS]; };
 template <class T> struct alignas(16) Point { T real[4]; };
 
+/* What the walk needs of a node, in its precision. Each 16 bytes of it lie in an array of their
+ * own, so the lanes that visit siblings read from one line of the cache. */
+template <class T> struct alignas(16) WalkNode {
+    double centre[3];
+    T opening2, real[DC_SOURCE_REALS - 3];
+    float far2;
+    int first, count;
+    unsigned entry; /* for the stack */
+};
+
+constexpr unsigned LEAF = ~0U;
+template <class T> constexpr int PIECES = sizeof(WalkNode<T>) / sizeof(int4);
+static_assert(sizeof(WalkNode<double>) <= sizeof(dc_tree_node));
+
+template <class T> __device__ __forceinline__ void lay_out_node(const dc_tree_job *job, int64_t i) {
+    const dc_tree_node node = job->nodes[i];
+    WalkNode<T> made = {{node.centre[0], node.centre[1], node.centre[2]},
+                        T(node.opening2),
+                        {T(node.mass), T(node.softening2)},
+                        node.far2,
+                        node.first,
+                        node.count,
+                        node.children ? unsigned(node.child) << 3 | (node.children - 1) : LEAF};
+    T *moment = made.real + DC_SOURCE_MOMENT - 3;
+#pragma unroll
+    for (int k = 0; k < 6; k++)
+        moment[k] = T(DC_MOMENT_FACTOR) * T(node.moment[k]);
+    made.real[DC_SOURCE_TRACE - 3] = (moment[0] + moment[1] + moment[2]) / 2;
+    int4 pieces[PIECES<T>];
+    memcpy(pieces, &made, sizeof made);
+#pragma unroll
+    for (int k = 0; k < PIECES<T>; k++)
+        static_cast<int4 *>(job->walk_nodes)[k * int64_t(job->node_count) + i] = pieces[k];
+}
+
+template <class T>
+__device__ __forceinline__ WalkNode<T> load_node(const dc_tree_job &job, int index) {
+    int4 pieces[PIECES<T>];
+#pragma unroll
+    for (int k = 0; k < PIECES<T>; k++)
+        pieces[k] =
+            __ldg(static_cast<const int4 *>(job.walk_nodes) + k * int64_t(job.node_count) + index);
+    WalkNode<T> node;
+    memcpy(&node, pieces, sizeof node);
+    return node;
+}
+
 template <class T> struct Lists {
     Source<T> sources[64];
     Point<T> points[32 + DC_LEAF_BODIES];
@@ -26,6 +73,7 @@ template <class T> struct Lists {
     unsigned stack[STACK];
     double sums[4][32];
     dc_group group;
+    alignas(16) T shape[DC_GROUP_REALS];
 };
 
 /* The lanes form HELD subwarps, each of which holds all bodies. */
@@ -38,7 +86,9 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
     T targets[HELD][4], parts[HELD][4];
     int top, accepted, listed; /* in the lists */
     int batches;               /* in `parts` */
-    int nodes, points;         /* so far */
+    int nodes, points, far;    /* so far */
+    T local[DC_LOCAL_REALS];   /* of the far nodes that this lane has seen */
+    T radius;
 
     __device__ __forceinline__ int before(unsigned lanes) const {
         return __popc(lanes & ((1U << lane) - 1));
@@ -144,34 +194,35 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
             meet_points<false>();
     }
 
-    static __device__ __forceinline__ Source<T> source_of(const dc_tree_node &node,
-                                                          const T (&shift)[3]) {
-        Source<T> source = {{shift[0], shift[1], shift[2], T(node.mass), T(node.softening2)}};
-        T *moment = source.real + DC_SOURCE_MOMENT;
-#pragma unroll
-        for (int k = 0; k < 6; k++)
-            moment[k] = T(DC_MOMENT_FACTOR) * T(node.moment[k]);
-        source.real[DC_SOURCE_TRACE] = (moment[0] + moment[1] + moment[2]) / 2;
-        return source;
-    }
-
     /* `index` is this lane's node, or -1. */
-    __device__ __forceinline__ void opening_radius(int index) {
-        const dc_tree_node node = job.nodes[max(index, 0)];
-        const bool counts = index >= 0 && node.mass != 0,
-                   open = dc_must_open(&node, &lists.group, job.foreign);
-        const unsigned far = __ballot_sync(~0U, counts && !open);
-        const unsigned inner = __ballot_sync(~0U, counts && open && node.children);
-        unsigned leaves = __ballot_sync(~0U, counts && open && !node.children);
-        T own_shift[3];
+    __device__ __forceinline__ void visit(int index) {
+        const WalkNode<T> node = load_node<T>(job, max(index, 0));
+        Source<T> source;
+        T *own_shift = source.real;
 #pragma unroll
-        for (int axis = 0; axis < 3; axis++)
-            own_shift[axis] = T(node.centre[axis] - lists.group.box.centre[axis]);
-        if (far >> lane & 1)
-            lists.sources[accepted + before(far)] = source_of(node, own_shift);
+        for (int k = 0; k < DC_SOURCE_REALS; k++)
+            source.real[k] =
+                k < 3 ? T(node.centre[k] - lists.group.box.centre[k]) : node.real[k - 3];
+        const bool counts = index >= 0 && source.real[DC_POINT_MASS] != 0;
+        const bool open = dc_is_near(own_shift, lists.shape, node.opening2) ||
+                          (!job.foreign && dc_holds_own(node.first, node.count, &lists.group));
+        const bool is_far = counts && !open &&
+                            dc_is_far(own_shift, lists.shape, source.real[DC_POINT_SOFTENING2],
+                                      T(node.far2), SPLINE);
+        const unsigned near = __ballot_sync(~0U, counts && !open && !is_far);
+        const unsigned inner = __ballot_sync(~0U, counts && open && node.entry != LEAF);
+        unsigned leaves = __ballot_sync(~0U, counts && open && node.entry == LEAF);
+        if (near >> lane & 1)
+            lists.sources[accepted + before(near)] = source;
+        if (is_far) {
+            const T softening2 =
+                max(source.real[DC_POINT_SOFTENING2], lists.shape[DC_GROUP_MOST_SOFTENING2]);
+            dc_expand_node(source.real, SPLINE ? T(0) : softening2, radius, local);
+            far++;
+        }
         if (inner >> lane & 1)
-            lists.stack[top + before(inner)] = unsigned(node.child) << 3 | (node.children - 1);
-        accepted += __popc(far);
+            lists.stack[top + before(inner)] = node.entry;
+        accepted += __popc(near);
         top += __popc(inner);
         for (; leaves; leaves &= leaves - 1) {
             const int from = __ffs(leaves) - 1;
@@ -197,8 +248,20 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
             for (int k = 1; k < HELD; k++)
                 targets[k][c] = __shfl_xor_sync(~0U, targets[0][c], k * SUBWARP);
         }
+        radius = sqrt(T(group.radius2));
         if (!job.foreign)
             meet_own(T(body.mass));
+    }
+
+    __device__ __forceinline__ void meet_far() {
+        for (int shift = 16; shift; shift /= 2) {
+#pragma unroll
+            for (int k = 0; k < DC_LOCAL_REALS; k++)
+                if (k != 3 || SUMS > 3)
+                    local[k] += __shfl_xor_sync(~0U, local[k], shift);
+            far += __shfl_xor_sync(~0U, far, shift);
+        }
+        dc_evaluate_local(local, radius, targets[0], parts[0]);
     }
 
     __device__ __forceinline__ void run() {
@@ -215,8 +278,9 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
             } else {
                 root += 32;
             }
-            opening_radius(index);
+            visit(index);
         }
+        meet_far();
         meet_nodes(accepted);
         meet_points<false>();
         keep();
@@ -224,7 +288,7 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
 
     __device__ __forceinline__ void finish() const {
         const dc_group &group = lists.group;
-        const uint64_t cost = dc_cost_of(&group, nodes, points);
+        const uint64_t cost = dc_cost_of(&group, nodes, points, far);
         const double sum[] = {lists.sums[0][lane], lists.sums[1][lane], lists.sums[2][lane],
                               lists.sums[3][lane]};
         if (lane < group.count)
@@ -232,7 +296,7 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
         if (lane == 0) {
             using Word = unsigned long long;
             atomicAdd(reinterpret_cast<Word *>(&job.tally->interactions),
-                      Word(nodes + points) * group.count);
+                      Word(nodes + points) * group.count + far);
             atomicAdd(reinterpret_cast<Word *>(&job.tally->cost), Word(cost) * group.count);
         }
     }
@@ -246,21 +310,26 @@ __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
     if (index >= job.count || !job.groups[index].due)
         return;
     Walk<T, HELD, SUMS, SPLINE> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
-    if (walk.lane == 0)
+    if (walk.lane == 0) {
         walk.lists.group = job.groups[index];
+        dc_shape_of(&job.groups[index], walk.lists.shape);
+    }
     __syncwarp();
     walk.start();
     walk.run();
     walk.finish();
 }
 
-template <class T, int HELD, int BLOCKS> void launch(cudaStream_t stream, const dc_tree_job &job) {
+/* The plainest walk needs fewer registers, so more of its blocks fit. */
+template <class T, int HELD, int BLOCKS>
+void launch(dc_device *device, dc_stream stream, const dc_tree_job &job) {
+    dc_launch_items<dc_tree_job, lay_out_node<T>>(device, stream, &job, job.node_count);
     const auto plummer = job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, false>
-                                            : tree_walk<T, HELD, BLOCKS, 3, false>;
+                                            : tree_walk<T, HELD, BLOCKS * 6 / 5, 3, false>;
     const auto spline = job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, true>
                                            : tree_walk<T, HELD, BLOCKS, 3, true>;
     const auto kernel = job.spline ? spline : plummer;
-    kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, stream>>>(job);
+    kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(job);
 }
 
 } // namespace
@@ -268,6 +337,6 @@ template <class T, int HELD, int BLOCKS> void launch(cudaStream_t stream, const 
 DC_KERNEL(tree_walk) {
     if (!job->count)
         return;
-    (job->precision == DC_SINGLE ? launch<float, 4, 12>
-                                 : launch<double, 2, 6>)(dc_cuda_stream(device, stream), *job);
+    (job->precision == DC_SINGLE ? launch<float, 4, 10> : launch<double, 2, 5>)(device, stream,
+                                                                                *job);
 }

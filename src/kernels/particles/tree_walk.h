@@ -12,19 +12,39 @@ enum { DC_SOURCE_MOMENT = DC_POINT_REALS, DC_SOURCE_TRACE = DC_SOURCE_MOMENT + 6
 
 #define DC_MOMENT_FACTOR (-3.0)
 
-/* A node takes about as long as this many points. */
+/* A node takes about as long as this many points, and a far one half as long as one. */
 enum { DC_NODE_COST = 3 };
 
+/* A group's shape, in the walk's precision: half of its box's sides, and these. */
+enum { DC_GROUP_RADIUS2 = 3, DC_GROUP_LEAST_SOFTENING2, DC_GROUP_MOST_SOFTENING2, DC_GROUP_REALS };
+
+DC_ON_REALS void dc_shape_of(const dc_group *group, real *shape) {
+    for (int axis = 0; axis < 3; axis++)
+        shape[axis] = (real)group->box.half[axis];
+    shape[DC_GROUP_RADIUS2] = (real)group->radius2;
+    shape[DC_GROUP_LEAST_SOFTENING2] = (real)group->least_softening2;
+    shape[DC_GROUP_MOST_SOFTENING2] = (real)group->most_softening2;
+}
+
+/* `shift` leads from the centre of the group's box to the node's. */
+DC_ON_REALS bool dc_is_near(const real *shift, const real *half, real opening2) {
+    real sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const real gap = (shift[axis] < 0 ? -shift[axis] : shift[axis]) - half[axis];
+        sum += gap > 0 ? gap * gap : 0;
+    }
+    return sum <= opening2;
+}
+
 /* A node that holds one of the group's own bodies is opened too, so that none pulls on itself. */
-DC_INLINE bool dc_must_open(const dc_tree_node *node, const dc_group *group, bool foreign) {
-    return dc_distance2(&group->box, node->centre) <= node->opening2 ||
-           (!foreign && node->first < group->first + group->count &&
-            group->first < node->first + node->count);
+DC_INLINE bool dc_holds_own(int32_t first, int32_t count, const dc_group *group) {
+    return first < group->first + group->count && group->first < first + count;
 }
 
 /* The whole group's time, shared among its bodies. */
-DC_INLINE uint64_t dc_cost_of(const dc_group *group, int64_t nodes, int64_t points) {
-    return (uint64_t)(DC_NODE_COST * nodes + points) * DC_GROUP_BODIES / (uint64_t)group->count;
+DC_INLINE uint64_t dc_cost_of(const dc_group *group, int64_t nodes, int64_t points, int64_t far) {
+    return (uint64_t)(DC_NODE_COST * nodes + points + far / 2) * DC_GROUP_BODIES /
+           (uint64_t)group->count;
 }
 
 DC_INLINE void dc_add_walk(const dc_tree_job *job, int64_t at, const double sum[4], uint64_t cost) {

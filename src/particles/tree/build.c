@@ -70,6 +70,7 @@ static void sort_bodies(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
     if (!job->deep)
         DC_TREE_RUN(tree, job, untie, job->body_count);
     DC_TREE_RUN(tree, job, gather, job->body_count);
+    DC_TREE_RUN(tree, job, kinship, dc_ceil_div(job->body_count, 4) * 4);
 }
 
 /* Only the device knows how many nodes a level has. So the host queues as many levels as the last
@@ -130,5 +131,6 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
         dc_let_cover(tree, job);
     for (job->level = tree->levels - 1; job->level >= 0; job->level--)
         DC_TREE_RUN(tree, job, multipoles, tree->seen->nodes[job->level]);
-    DC_TREE_RUN(tree, job, opening_radius, dc_level_nodes(tree->seen, tree->levels).first);
+    job->node_count = (int32_t)dc_level_nodes(tree->seen, tree->levels).first;
+    DC_TREE_RUN(tree, job, opening_radius, job->node_count);
 }

@@ -154,6 +154,7 @@ dc_status dc_let_exchange(dc_tree *tree, const dc_tree_job *job, dc_tree_job *fo
         foreign->nodes ? foreign->nodes + ranks : NULL));
     foreign->points = foreign->nodes + end.node;
     foreign->starts += ranks + 1;
+    foreign->node_count = (int32_t)end.node;
     foreign->roots = ranks;
     foreign->foreign = true;
     dc_upload(device, DC_STREAM_UPLOAD, foreign->starts, starts, (ranks + 1) * (int64_t)sizeof end);

@@ -166,16 +166,23 @@ static void measure_errors(dc_tree *tree) {
                 rough ? "; use a smaller --theta, or --method direct" : "");
 }
 
+/* After the sort, nothing needs the spare bodies. */
+static void walk(dc_tree *tree, dc_tree_job *job) {
+    job->walk_nodes = dc_buffer_grow(tree->device, &tree->spare,
+                                     job->node_count * (int64_t)sizeof(dc_tree_node), 0);
+    DC_TREE_RUN(tree, job, walk, tree->seen->groups);
+}
+
 static dc_status accelerate(void *context, dc_system *system, const dc_evaluation *evaluation) {
     dc_tree *tree = context;
     dc_tree_job *job = &tree->built;
     if (job->shared)
         DC_TRY(dc_let_pack(tree, job));
-    DC_TREE_RUN(tree, job, walk, tree->seen->groups);
+    walk(tree, job);
     if (job->shared) {
         dc_tree_job foreign;
         DC_TRY(dc_let_exchange(tree, job, &foreign));
-        DC_TREE_RUN(tree, &foreign, walk, tree->seen->groups);
+        walk(tree, &foreign);
     }
     DC_TREE_RUN(tree, job, faults, job->body_count);
     DC_TRY(count_up(tree, evaluation->step));
