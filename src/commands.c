@@ -20,6 +20,12 @@
     X(fit) \
     X(pca) \
     X(nlpca) \
+    X(knn) \
+    X(kmeans) \
+    X(mds) \
+    X(layout) \
+    X(mi) \
+    X(svm) \
     X(project) \
     X(convert) \
     X(render) \

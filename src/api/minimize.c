@@ -56,7 +56,7 @@ distcompute_status distcompute_minimize(distcompute_context *context,
     minimisation call = {context, objective, data, {&call, count, !options.no_gradient, evaluate}};
     dc_search search = {point,
                         options.max_evaluations ? options.max_evaluations : DEFAULT_EVALUATIONS,
-                        monitor, &call, .user_supplied = true};
+                        monitor, &call};
     dc_minimise(team, &call.objective, &search);
     if (call.interrupted || search.evaluations >= search.most_evaluations)
         dc_error_set(&team->error, DC_STOPPED, "the search %s after %" PRId64 " evaluations",

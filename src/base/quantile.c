@@ -3,9 +3,18 @@
 #include "base/partition.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static bool is_less(const void *a, const void *b) {
     return *(const double *)a < *(const double *)b;
+}
+
+static int by_value(const void *a, const void *b) {
+    return is_less(b, a) - is_less(a, b);
+}
+
+void dc_sort(double *values, int64_t count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
 }
 
 static bool is_number(const void *value, const void *unused) {

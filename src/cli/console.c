@@ -79,8 +79,12 @@ static void progress(void *context, const dc_progress *progress) {
     double percent = progress->steps ? 100 * (double)progress->step / (double)progress->steps
                                      : 100 * progress->fraction;
     fprintf(stderr, "%s%s %" PRId64 "%s (%d%%)%s, about %s left%s",
-            console->terminal ? "\r" : "distcompute: ", *time ? "step" : "tile", progress->step,
-            total, (int)percent, time, dc_say_duration(ceil(progress->seconds_left)).text,
+            console->terminal ? "\r" : "distcompute: ",
+            progress->unit ? progress->unit
+            : *time        ? "step"
+                           : "tile",
+            progress->step, total, (int)percent, time,
+            dc_say_duration(ceil(progress->seconds_left)).text,
             console->terminal ? erase_to_end() : "\n");
     console->line_open = console->terminal;
     console->next_report =

@@ -1,6 +1,6 @@
 #include "fit/passes.h"
 
-#include "formula/staging.h"
+#include "device/staging.h"
 #include "host/fit/pass.h"
 #include "host/fit/triangle.h"
 #include "mpi/agree.h"

@@ -37,12 +37,8 @@ dc_status dc_fit_search(dc_fit *fit, dc_search_method method, double *point, boo
         lower[k] = fit->lower[k] / cost.scale[k];
         upper[k] = fit->upper[k] / cost.scale[k];
     }
-    dc_search search = {scaled,
-                        dc_max(1, (fit->most_evaluations - fit->evaluations) / 2),
-                        .user_supplied = true,
-                        .method = method,
-                        .lower = lower,
-                        .upper = upper};
+    dc_search search = {scaled, dc_max(1, (fit->most_evaluations - fit->evaluations) / 2),
+                        .method = method, .lower = lower, .upper = upper};
     if (!dc_pass_create(&cost.pass, fit, results, 0, 1 + has_gradient * fit->size, USUAL_RUNS))
         dc_minimise(fit->job->team, &(dc_objective){&cost, fit->size, has_gradient, evaluate},
                     &search);

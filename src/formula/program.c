@@ -71,3 +71,23 @@ dc_status dc_program_of(const dc_graph *graph, const dc_node *results, int count
     }
     return place_values(program, error);
 }
+
+dc_status dc_item_program_of(const dc_graph *graph, const dc_node *results, int count,
+                             int variables, dc_item_program *made) {
+    dc_program program = {0};
+    DC_TRY(dc_program_of(graph, results, count, &program));
+    if (program.registers > DC_ITEM_REGISTERS)
+        return dc_refuse(graph->error,
+                         "the formula, with any derivatives, needs more than %d values at once",
+                         DC_ITEM_REGISTERS);
+    dc_instruction *all = program.instructions;
+    for (dc_instruction *next = all; next < all + program.count; next++) {
+        for (int i = 0; i < 3; i++)
+            next->operand[i] = all[next->operand[i]].place;
+        if (next->operation == DC_OP_SYMBOL && next->index >= variables)
+            *next = (dc_instruction){DC_OP_CONSTANT, .place = next->place,
+                                     .constant = graph->numbers[next->index]};
+    }
+    *made = (dc_item_program){all, all, program.count};
+    return DC_OK;
+}

@@ -45,8 +45,6 @@ void dc_gpu_start_blas(dc_device *device, int threads) {
     if (!blas_ok(device, blas, blas->create(&blas->handle)))
         return;
     device->blas = blas;
-    /* The default mode never rounds single-precision inputs to TF32. */
-    blas_ok(device, blas, blas->set_math_mode(blas->handle, CUBLAS_DEFAULT_MATH));
 }
 
 void dc_gpu_stop_blas(dc_device *device) {
@@ -62,7 +60,10 @@ DC_KERNEL(array_multiply) {
     const cublasOperation_t a_turn = job->a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     const cublasOperation_t b_turn = job->b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     const int a_stride = job->a_transposed ? m : k, b_stride = job->b_transposed ? k : n;
-    if (!blas_ok(device, blas, blas->set_stream(blas->handle, dc_cuda_stream(device, stream))))
+    /* The default mode never rounds single-precision inputs to TF32. */
+    const cublasMath_t mode = job->rough ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    if (!blas_ok(device, blas, blas->set_stream(blas->handle, dc_cuda_stream(device, stream))) ||
+        !blas_ok(device, blas, blas->set_math_mode(blas->handle, mode)))
         return;
     if (job->precision == DC_SINGLE)
         blas_ok(device, blas,

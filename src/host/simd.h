@@ -5,6 +5,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 #if defined(__AVX512F__) && defined(DC_SIMD_AVX512)
@@ -121,4 +122,26 @@ static inline __attribute__((always_inline)) vector inverse_sqrt(vector x) {
 static inline vector without_lane(vector a, int lane) {
     a[lane] = 0;
     return a;
+}
+
+static inline bool any_below(vector a, vector b) {
+#if VECTOR_BYTES == 64 && DC_SIMD_DOUBLE
+    return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ);
+#elif VECTOR_BYTES == 64
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif VECTOR_BYTES == 32
+    return INTRINSIC(movemask)((vector)(a < b));
+#else
+    bool any = false;
+    for (int lane = 0; lane < LANES; lane++)
+        any |= a[lane] < b[lane];
+    return any;
+#endif
+}
+
+/* a < b ? then : otherwise, in each lane. */
+static inline vector where_below(vector a, vector b, vector then, vector otherwise) {
+    typedef __typeof__(a < b) bits;
+    const bits below = a < b;
+    return (vector)((below & (bits)then) | (~below & (bits)otherwise));
 }

@@ -56,3 +56,7 @@ void dc_each_row(const dc_learner *learner, void (*visit)(void *context, const d
 static inline void dc_check_include(dc_array_check *check, double error) {
     check->largest = fmax(check->largest, isnan(error) ? INFINITY : error);
 }
+
+static inline void dc_check_relative(dc_array_check *check, double found, double right) {
+    dc_check_include(check, found == right ? 0 : fabs(found - right) / fabs(right));
+}

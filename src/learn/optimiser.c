@@ -32,10 +32,6 @@ typedef struct {
     nlopt_opt method;
 } descent;
 
-int64_t dc_search_bytes(int64_t parameters) {
-    return (2 * HISTORY + 14) * parameters * (int64_t)sizeof(double);
-}
-
 dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double *point,
                       double *sums) {
     const int64_t count = 1 + (objective->has_gradient ? objective->parameters : 0);
@@ -135,7 +131,7 @@ static bool descend(descent *run, unsigned count, bool wide, nlopt_result *resul
     for (unsigned i = 0; wide && i < count; i++)
         run->downhill[i] = fmax(1, fabs(run->start[i]));
     nlopt_set_initial_step(run->method, wide ? run->downhill : NULL);
-    if (search->user_supplied && run->objective->has_gradient && !find_scales(run, count))
+    if (run->objective->has_gradient && !find_scales(run, count))
         return false;
     for (unsigned i = 0; search->lower && i < count; i++) {
         nlopt_set_lower_bound(run->method, (int)i,
@@ -164,7 +160,7 @@ static nlopt_result run_nlopt(descent *run) {
     nlopt_set_ftol_rel(run->method, LEAST_GAIN);
     nlopt_set_xtol_rel(run->method, LEAST_GAIN);
     nlopt_result result = NLOPT_SUCCESS;
-    const bool widens = run->search->user_supplied && !run->objective->has_gradient;
+    const bool widens = !run->objective->has_gradient;
     for (bool gained = true; gained && !run->halted;)
         gained = descend(run, count, false, &result) ||
                  (widens && !run->halted && descend(run, count, true, &result));

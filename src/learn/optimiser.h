@@ -1,5 +1,6 @@
 /* Minimises a sum over rows that are spread over the ranks.
  *
+ * The objective is a user's, so it may be badly scaled, or have a wrong gradient.
  * NLopt runs on rank 0: L-BFGS, Nelder-Mead, or Brent's form of Powell's method. For each point
  * that it asks for, every rank evaluates its own rows, and one reduction joins them. */
 #pragma once
@@ -23,13 +24,11 @@ typedef struct {
     int64_t most_evaluations;
     bool (*monitor)(void *monitor_context); /* collective, after each evaluation; or NULL */
     void *monitor_context;
-    /* Set for a caller's own objective, which may be badly scaled, or have a wrong gradient. */
-    bool user_supplied;
     dc_search_method method;
     const double *lower, *upper; /* bounds on the point; both or neither may be NULL */
 
-    double value;        /* at `point`; infinite until a finite one was seen */
-    int64_t evaluations; /* a resumed search adds to it */
+    double value; /* at `point`; infinite until a finite one was seen */
+    int64_t evaluations;
 } dc_search;
 
 /* Evaluates the objective over all ranks. `sums` has room for `parameters` + 2. */
@@ -39,6 +38,3 @@ dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double
 /* Ends when no step improves the value, after `most_evaluations`, or when the monitor returns
  * false. */
 dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search);
-
-/* The host memory that a search with a gradient takes. */
-int64_t dc_search_bytes(int64_t parameters);

@@ -1,6 +1,7 @@
 #include "learn/strips.h"
 
 #include "base/words.h"
+#include "device/staging.h"
 
 #include <inttypes.h>
 
@@ -8,7 +9,7 @@
 #define USUAL_STRIP (8 * DC_MIB)
 #define LARGEST_STRIP (64 * DC_MIB)
 
-enum { DEEP_LINES = 256, CPU_SLOTS = 3, GPU_SLOTS = 6, STAGED_VALUES = 1 << 15 };
+enum { DEEP_LINES = 256, CPU_SLOTS = 3, GPU_SLOTS = 6, STAGED_BYTES = 1 << 18 };
 
 static void size_strips(dc_strips *strips, int64_t lines) {
     const dc_strip_spec *spec = &strips->spec;
@@ -120,36 +121,17 @@ dc_status dc_strips_run(dc_strips *strips, dc_tile_work work) {
                            learner->tally);
 }
 
-static void copy_staged(dc_device *device, dc_direction direction, double *to, const double *from,
-                        int64_t count) {
-    dc_device_mark mark = dc_device_now(device);
-    double *stage =
-        dc_device_alloc(device, DC_PINNED_MEMORY, DC_DOUBLES(dc_min(count, STAGED_VALUES)));
-    for (int64_t at = 0; at < count && !device->error.status; at += STAGED_VALUES) {
-        const int64_t bytes = DC_DOUBLES(dc_min(count - at, STAGED_VALUES));
-        if (direction == DC_UPLOAD)
-            dc_upload(device, DC_STREAM_COMPUTE, to + at, memcpy(stage, from + at, (size_t)bytes),
-                      bytes);
-        else
-            dc_download(device, DC_STREAM_COMPUTE, stage, from + at, bytes);
-        dc_device_drain(device);
-        if (direction == DC_DOWNLOAD)
-            memcpy(to + at, stage, (size_t)bytes);
-    }
-    dc_device_release(device, mark);
-}
-
 double *dc_mirror(dc_device *device, const double *values, int64_t count) {
     if (dc_is_cpu(device) || !values)
         return (double *)values;
     double *mirror = dc_device_alloc(device, DC_DEVICE_MEMORY, DC_DOUBLES(count));
-    copy_staged(device, DC_UPLOAD, mirror, values, count);
+    dc_copy_staged(device, DC_UPLOAD, mirror, values, DC_DOUBLES(count), STAGED_BYTES);
     return mirror;
 }
 
 void dc_mirror_fetch(dc_device *device, double *values, const double *mirror, int64_t count) {
     if (values != mirror)
-        copy_staged(device, DC_DOWNLOAD, values, mirror, count);
+        dc_copy_staged(device, DC_DOWNLOAD, values, mirror, DC_DOUBLES(count), STAGED_BYTES);
 }
 
 double *dc_learner_reals(const dc_learner *learner, int64_t count) {

@@ -2,9 +2,10 @@
 
 #include "base/checksum.h"
 #include "io/random.h"
+#include "learn/iteration.h"
 
-/* A checkpoint holds one array: these numbers, the best weights of the finished starts, and the
- * weights of the current start. */
+/* A checkpoint holds the search's state, and one array of these numbers, the best weights of the
+ * finished starts, and the weights of the current start. */
 enum { START, EVALUATIONS, VALUE, BEST_VALUE, NUMBERS };
 
 /* Unless they are standardized, all columns share one scale, so that the objective is the error in
@@ -47,7 +48,7 @@ static double weight_from_pca(const dc_training *training, int layer, int64_t ou
 static void draw_weights(dc_training *training) {
     const dc_network *network = &training->model.network;
     dc_random random = {training->seed, UINT64_MAX - (uint64_t)training->start};
-    double *weight = training->search.point;
+    double *weight = training->point;
     for (int layer = 0; layer < network->layers; layer++) {
         const int inputs = network->width[layer], outputs = network->width[layer + 1];
         for (int o = 0; o < outputs; o++)
@@ -60,7 +61,10 @@ static void draw_weights(dc_training *training) {
         for (int o = 0; o < outputs; o++)
             *weight++ = dc_layer_has_tanh(network, layer) ? 2 * dc_random_uniform(&random) - 1 : 0;
     }
-    training->search.evaluations = 0;
+    training->evaluations = 0;
+    training->value = INFINITY;
+    if (training->search.state)
+        dc_lbfgs_start(training->search, training->point);
 }
 
 static dc_status fetch(void *argument) {
@@ -68,11 +72,14 @@ static dc_status fetch(void *argument) {
     const int64_t count = dc_model_weights(&training->model);
     double *saved = training->saved;
     saved[START] = (double)training->start;
-    saved[EVALUATIONS] = (double)training->search.evaluations;
-    saved[VALUE] = training->search.value;
+    saved[EVALUATIONS] = (double)training->evaluations;
+    saved[VALUE] = training->value;
     saved[BEST_VALUE] = training->best_value;
     memcpy(saved + NUMBERS, training->model.weights, (size_t)DC_DOUBLES(count));
-    memcpy(saved + NUMBERS + count, training->search.point, (size_t)DC_DOUBLES(count));
+    memcpy(saved + NUMBERS + count, training->point, (size_t)DC_DOUBLES(count));
+    if (training->search.state)
+        memcpy(training->saved_search, training->search.state,
+               (size_t)DC_DOUBLES(dc_lbfgs_size(count)));
     return DC_OK;
 }
 
@@ -82,11 +89,17 @@ static dc_status restore(dc_training *training) {
     DC_TRY(dc_checkpointer_load(&training->checkpointer));
     dc_team_broadcast(training->learner->team, 0, saved, DC_DOUBLES(NUMBERS + 2 * count));
     training->start = (int64_t)saved[START];
-    training->search.evaluations = (int64_t)saved[EVALUATIONS];
-    training->search.value = saved[VALUE];
+    training->evaluations = (int64_t)saved[EVALUATIONS];
+    training->value = saved[VALUE];
     training->best_value = saved[BEST_VALUE];
     memcpy(training->model.weights, saved + NUMBERS, (size_t)DC_DOUBLES(count));
-    memcpy(training->search.point, saved + NUMBERS + count, (size_t)DC_DOUBLES(count));
+    memcpy(training->point, saved + NUMBERS + count, (size_t)DC_DOUBLES(count));
+    if (!training->search.state)
+        return DC_OK;
+    memcpy(training->search.state, training->saved_search,
+           (size_t)DC_DOUBLES(dc_lbfgs_size(count)));
+    if (!dc_lbfgs_has_started(training->search)) /* the checkpoint is of a version without it */
+        dc_lbfgs_start(training->search, training->point);
     return DC_OK;
 }
 
@@ -110,12 +123,11 @@ static dc_status open_checkpointer(dc_training *training) {
     dc_state_fix_data(&checkpointer->state, "the input", learner->table->name,
                       dc_team_checksum(learner->team, hash.sum));
     dc_state_add_array(&checkpointer->state,
-                       (dc_state_array){"training",
-                                        DC_DOUBLE,
-                                        1,
-                                        {1, 1, count},
-                                        {{{0, 1}, {0, 1}, {0, learner->team->rank ? 0 : count}}},
-                                        training->saved});
+                       dc_rank_0_array(learner->team, "training", training->saved, count));
+    dc_state_array search = dc_rank_0_array(learner->team, "search", training->saved_search,
+                                            dc_lbfgs_size(dc_model_weights(&training->model)));
+    search.optional = true;
+    dc_state_add_array(&checkpointer->state, search);
     DC_TRY(dc_team_agree(learner->team));
     DC_TRY(dc_checkpointer_find(checkpointer));
     if (checkpointer->first_step)
@@ -125,39 +137,63 @@ static dc_status open_checkpointer(dc_training *training) {
     return dc_checkpointer_open(checkpointer, 0, false);
 }
 
-static bool monitor(void *argument) {
-    dc_training *training = argument;
+static void monitor(dc_training *training) {
     dc_checkpointer *checkpointer = &training->checkpointer;
     dc_team *team = training->learner->team;
     const int64_t made = ++checkpointer->state.bookmark.step - checkpointer->first_step;
     if (dc_checkpointer_ask(checkpointer) && !checkpointer->stop)
         dc_checkpointer_save(checkpointer, fetch, training);
-    const int64_t step = training->start * training->iterations + training->search.evaluations,
+    const int64_t step = training->start * training->iterations + training->evaluations,
                   steps = training->starts * training->iterations;
     const double now = dc_now();
     if (now - training->asked > dc_checkpointer_patience(checkpointer)) {
         training->asked = now;
         dc_team_progress(
             team, (dc_progress){step, steps, NAN,
-                                (now - training->began) * (double)(steps - step) / (double)made});
+                                (now - training->began) * (double)(steps - step) / (double)made,
+                                .unit = "pass"});
     }
-    return !checkpointer->stop && !team->error.status;
+}
+
+/* Rank 0 steers, since the others' sums need not have its last bits. */
+static dc_status evaluate_next(dc_training *training, const dc_objective *objective) {
+    dc_team *team = training->learner->team;
+    const int64_t count = objective->parameters;
+    double *trial = training->trial;
+    DC_TRY(dc_evaluate(team, objective, trial, training->sums));
+    if (training->sums[0] < training->value) {
+        training->value = training->sums[0];
+        memcpy(training->point, trial, (size_t)DC_DOUBLES(count));
+    }
+    if (!isfinite(training->value))
+        return dc_fail(&team->error, "the objective is not finite where the search starts");
+    if (training->search.state) {
+        trial[count] = dc_lbfgs_take(training->search, training->sums[0], training->sums + 1);
+        memcpy(trial, dc_lbfgs_trial(training->search), (size_t)DC_DOUBLES(count));
+    }
+    dc_team_broadcast(team, 0, trial, DC_DOUBLES(count + 1));
+    training->evaluations = trial[count] != 0 ? training->evaluations + 1 : training->iterations;
+    monitor(training);
+    return team->error.status;
 }
 
 static dc_status search_all(dc_training *training) {
     const dc_objective objective = dc_autoencoder_objective(&training->coder);
-    dc_search *search = &training->search;
     dc_checkpointer *checkpointer = &training->checkpointer;
     training->began = training->asked = dc_now();
     for (;;) {
-        if (search->evaluations < training->iterations)
-            DC_TRY(dc_minimise(training->learner->team, &objective, search));
+        if (training->search.state)
+            memcpy(training->trial, dc_lbfgs_trial(training->search),
+                   (size_t)DC_DOUBLES(objective.parameters));
+        dc_team_broadcast(training->learner->team, 0, training->trial,
+                          DC_DOUBLES(objective.parameters));
+        while (training->evaluations < training->iterations && !checkpointer->stop)
+            DC_TRY(evaluate_next(training, &objective));
         if (checkpointer->stop)
             break;
-        search->evaluations = dc_max(search->evaluations, training->iterations); /* it has ended */
-        if (search->value < training->best_value) {
-            training->best_value = search->value;
-            memcpy(training->model.weights, search->point,
+        if (training->value < training->best_value) {
+            training->best_value = training->value;
+            memcpy(training->model.weights, training->point,
                    (size_t)DC_DOUBLES(objective.parameters));
         }
         if (training->start + 1 >= training->starts)
@@ -178,8 +214,13 @@ dc_status dc_train(dc_training *training) {
     model->scale = dc_learner_reals(learner, dc_model_columns(model));
     model->weights = dc_learner_reals(learner, count);
     training->saved = dc_learner_reals(learner, NUMBERS + 2 * count);
-    training->search =
-        (dc_search){dc_learner_reals(learner, count), training->iterations, monitor, training};
+    training->point = dc_learner_reals(learner, count);
+    training->trial = dc_learner_reals(learner, count + 1);
+    training->sums = dc_learner_reals(learner, count + 2);
+    training->saved_search =
+        dc_learner_reals(learner, learner->team->rank ? 0 : dc_lbfgs_size(count));
+    training->search = (dc_lbfgs){
+        count, learner->team->rank ? NULL : dc_learner_reals(learner, dc_lbfgs_size(count))};
     training->best_value = INFINITY;
     DC_TRY(dc_team_agree(learner->team));
     choose_scales(training);

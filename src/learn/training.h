@@ -2,6 +2,7 @@
 #pragma once
 
 #include "learn/autoencoder.h"
+#include "learn/lbfgs.h"
 #include "learn/pca.h"
 #include "run/checkpointer.h"
 
@@ -17,11 +18,20 @@ typedef struct {
     double error, linear_error; /* mean squares, in the table's units */
     double seconds;             /* of the searches */
     dc_autoencoder coder;
-    dc_search search;
+    /* The search from the current start: its best point and value, and its state on rank 0. */
+    double *point, value;
+    int64_t evaluations;
+    dc_lbfgs search;
+    double *sums, *trial;
     int64_t start;
     double best_value, began, asked;
-    double *saved; /* what a checkpoint holds */
+    double *saved, *saved_search; /* what a checkpoint holds */
 } dc_training;
+
+/* The host's memory for the search, and the folder's for a checkpoint. */
+static inline int64_t dc_training_bytes(const dc_model *model) {
+    return DC_DOUBLES(dc_lbfgs_size(dc_model_weights(model)) + 3 * dc_model_weights(model));
+}
 
 /* Returns DC_STOPPED if the checkpointer stopped it. */
 dc_status dc_train(dc_training *training);

@@ -17,7 +17,8 @@ typedef struct {
     int64_t step, steps; /* the total is 0 if it is unknown */
     double time;         /* NaN where the steps are tiles */
     double seconds_left;
-    double fraction; /* of the run, where the total is not known */
+    double fraction;  /* of the run, where the total is not known */
+    const char *unit; /* what a step is called; by default that, or without a time a tile */
 } dc_progress;
 
 /* Callbacks for messages and progress, since nothing below the command line prints. Called on rank

@@ -99,9 +99,7 @@ dc_array_request dc_job_array_request(const dc_job *job, const char *name) {
                               .excluded_columns = dc_job_text(job, &dc_opt_exclude_columns)};
 }
 
-dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count) {
-    for (; count > 1 && !inputs->part_count; count--) /* a message names the first that is open */
-        inputs++;
+dc_status dc_job_check_text_options(dc_job *job, const dc_array *inputs, int count) {
     bool has_text = false;
     for (int i = 0; i < count; i++)
         has_text |= inputs[i].is_text;
@@ -109,6 +107,13 @@ dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count) {
     if (unused && !has_text)
         return dc_refuse(&job->team->error, "--%s does not apply, since %s is not delimited text",
                          unused->name, inputs->name);
+    return DC_OK;
+}
+
+dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count) {
+    for (; count > 1 && !inputs->part_count; count--) /* a message names the first that is open */
+        inputs++;
+    DC_TRY(dc_job_check_text_options(job, inputs, count));
     const dc_array_request request = dc_job_array_request(job, NULL);
     return dc_choose_array_columns(job->team, inputs, count, &request);
 }

@@ -31,6 +31,9 @@ dc_array_request dc_job_array_request(const dc_job *job, const char *name);
  * options of text if none is text. */
 dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count);
 
+/* Only the second half of that. */
+dc_status dc_job_check_text_options(dc_job *job, const dc_array *inputs, int count);
+
 static inline dc_precision dc_job_precision(const dc_job *job) {
     return (dc_precision)dc_job_integer(job, &dc_opt_precision); /* the choices are in its order */
 }

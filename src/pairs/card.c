@@ -1,6 +1,6 @@
 #include "pairs/card.h"
 
-#include "formula/staging.h"
+#include "device/staging.h"
 
 /* With fewer rows of X a card would idle, so its blocks share the tiles of Y out too. */
 enum { FILLING_ROWS = 1 << 17 };

@@ -1,37 +1,15 @@
 #include "particles/potential_formula.h"
 
+#include "device/staging.h"
 #include "formula/derivative.h"
 #include "formula/kinks.h"
 #include "formula/names.h"
 #include "formula/program.h"
-#include "formula/staging.h"
 
 enum { TIME = 3, VELOCITY = 4, JERK = 4 };
 
 /* No name of a formula can hold a backtick, so the velocities are ours alone. */
 static const char *const variables[DC_POTENTIAL_SYMBOLS] = {"x", "y", "z", "t", "`x", "`y", "`z"};
-
-/* The variables stay numbers, since one body is worked out at a time. */
-static dc_status program_of(const dc_graph *graph, const dc_node *results, int count,
-                            dc_potential_program *made) {
-    dc_program program;
-    DC_TRY(dc_program_of(graph, results, count, &program));
-    if (program.registers > DC_POTENTIAL_REGISTERS)
-        return dc_refuse(graph->error,
-                         "the formula of --external, with its derivatives, needs more than %d "
-                         "values at once",
-                         DC_POTENTIAL_REGISTERS);
-    dc_instruction *all = program.instructions;
-    for (dc_instruction *next = all; next < all + program.count; next++) {
-        for (int i = 0; i < 3; i++)
-            next->operand[i] = all[next->operand[i]].place;
-        if (next->operation == DC_OP_SYMBOL && next->index >= DC_POTENTIAL_SYMBOLS)
-            *next = (dc_instruction){DC_OP_CONSTANT, .place = next->place,
-                                     .constant = graph->numbers[next->index]};
-    }
-    *made = (dc_potential_program){all, all, program.count};
-    return DC_OK;
-}
 
 static dc_status bind_names(dc_graph *graph, dc_node potential, double G, bool *changes) {
     DC_TRY(dc_open_names(graph, &potential, 1));
@@ -66,12 +44,13 @@ dc_status dc_potential_parse(const char *formula, double G, dc_external *externa
     for (int axis = 0; axis < 3; axis++)
         results[JERK + axis] =
             DC_APPLY(&graph, NEGATE, dc_derivative(&graph, rate, variable[axis]));
-    DC_TRY(program_of(&graph, results, JERK, &external->force));
-    return program_of(&graph, results, DC_POTENTIAL_RESULTS, &external->jerk);
+    DC_TRY(dc_item_program_of(&graph, results, JERK, DC_POTENTIAL_SYMBOLS, &external->force));
+    return dc_item_program_of(&graph, results, DC_POTENTIAL_RESULTS, DC_POTENTIAL_SYMBOLS,
+                              &external->jerk);
 }
 
 void dc_potential_upload(dc_external *external, dc_device *device) {
-    dc_potential_program *programs[] = {&external->force, &external->jerk};
+    dc_item_program *programs[] = {&external->force, &external->jerk};
     for (int i = 0; i < DC_COUNT(programs) && programs[i]->count; i++)
         programs[i]->on_device = dc_copy_to_card(
             device, programs[i]->on_host, programs[i]->count * (int64_t)sizeof(dc_instruction));

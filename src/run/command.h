@@ -50,6 +50,7 @@ typedef struct {
     /* A formula comes before the inputs, and arguments such as a=2 or b=b.npy give its names. */
     bool takes_formula;
     int inputs;
+    bool optional_input;    /* one more may follow those */
     bool more_inputs;       /* any number may follow those; see dc_next_input */
     bool number_as_input;   /* its last input may be a number, and is then no file */
     dc_option_list options; /* from DC_COMMAND_OPTIONS; NULL for only the common ones */

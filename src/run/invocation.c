@@ -105,7 +105,7 @@ static void take_input(dc_invocation *invocation, const char *argument, int inde
     const dc_command *command = invocation->command;
     if (!command || (command->more_inputs && index >= DC_MOST_INPUTS))
         return;
-    if (index < command->inputs || command->more_inputs)
+    if (index < command->inputs + command->optional_input || command->more_inputs)
         invocation->input[index] = argument;
     else if (!invocation->named)
         dc_error_set(error, DC_REFUSED, "'%s' comes after an option; the command comes first",

@@ -163,7 +163,7 @@ def test_a_saved_model_and_damage_to_it(cpu):
     assert "checksum" in cpu.refusal(*line, ranks=2)
     about = json.loads(Path("model/model.json").read_text())
     for text, words in [
-        (json.dumps(about | {"version": 3}), "newer"),
+        (json.dumps(about | {"version": 4}), "newer"),
         (json.dumps(about | {"columns": 10**9}), "shape"),
         (json.dumps(about)[:-9], "damaged"),
     ]:

@@ -3,7 +3,7 @@
  * Two row bodies at a time meet whole vectors of column bodies. Their sums stay in registers, and
  * the columns' reactions in the first-level cache. */
 #include "host/particles/gravity.h"
-#include "host/particles/lanes.h"
+#include "host/simd.h"
 #include "kernels/particles/gravity_math.h"
 #include "kernels/particles/spline.h"
 

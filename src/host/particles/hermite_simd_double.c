@@ -1,6 +1,6 @@
 /* One target and one tile of sources on one core. Compiled for each instruction set, in double. */
 #include "host/particles/hermite.h"
-#include "host/particles/lanes.h"
+#include "host/simd.h"
 #include "kernels/particles/gravity_math.h"
 #include "kernels/particles/spline.h"
 

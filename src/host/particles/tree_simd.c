@@ -1,8 +1,8 @@
 /* One group's walk on one core. Compiled for each instruction set and precision (host/simd.h).
  *
  * The walk lists its sources in batches; the group's bodies then meet each batch in vectors. */
-#include "host/particles/lanes.h"
 #include "host/particles/tree.h"
+#include "host/simd.h"
 
 #include "kernels/particles/tree_local.h"
 

@@ -166,9 +166,11 @@ dc_status dc_choose_array_columns(dc_team *team, dc_array *arrays, int count,
 }
 
 dc_status dc_array_prepare(dc_team *team, dc_array *array) {
-    for (int i = 0; i < array->part_count; i++)
+    for (int i = 0; i < array->part_count; i++) {
         if (array->parts[i].prepare)
             DC_TRY(array->parts[i].prepare(team, &array->parts[i]));
+        array->parts[i].prepare = NULL;
+    }
     return DC_OK;
 }
 

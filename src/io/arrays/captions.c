@@ -140,3 +140,10 @@ char **dc_caption_rows(const dc_captions *captions, dc_range rows, char delimite
         take_labels(captions->labelled, places, rows.count, delimiter, starts, arena, error);
     return error->status ? NULL : starts;
 }
+
+char *dc_caption_cell(const char *text, char delimiter, dc_arena *arena, dc_error *error) {
+    char *cell = dc_arena_alloc(arena, most_bytes((int64_t)strlen(text)) + 1, 1, error);
+    if (cell)
+        put_cell(cell, dc_span_of(text), delimiter, false)[-1] = '\0';
+    return cell;
+}

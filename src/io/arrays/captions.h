@@ -23,3 +23,6 @@ char *dc_caption_header(const dc_captions *captions, int64_t columns, char delim
 /* What comes before the numbers of each of these rows. */
 char **dc_caption_rows(const dc_captions *captions, dc_range rows, char delimiter, dc_arena *arena,
                        dc_error *error);
+
+/* One cell, in quotes if it needs them. */
+char *dc_caption_cell(const char *text, char delimiter, dc_arena *arena, dc_error *error);

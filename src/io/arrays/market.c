@@ -3,6 +3,8 @@
  * In each round the ranks parse consecutive runs of entries and allgather them, and each adds those
  * in its part of the scratch file. Repeated entries add up in the file's order on any number of
  * ranks. */
+#include "io/arrays/market.h"
+
 #include "base/words.h"
 #include "io/arrays/part.h"
 #include "io/output.h"
@@ -114,10 +116,7 @@ static dc_status read_banner(const dc_text *text, banner *banner, dc_error *erro
     return error->status;
 }
 
-typedef struct {
-    uint64_t row, column; /* from 1 */
-    double value;
-} entry;
+typedef dc_market_entry entry;
 
 typedef struct {
     int64_t place, order;
@@ -273,6 +272,25 @@ static dc_status open_market(dc_team *team, dc_array_part *part, const dc_array_
                          part->path, reader->table.rows, banner->entries,
                          reader->table.rows < banner->entries ? "; it is cut short" : "");
     return DC_OK;
+}
+
+int64_t dc_market_entry_count(const dc_array *array) {
+    if (array->part_count != 1 || array->parts->close != close_market)
+        return -1;
+    const banner *banner = &((const reader *)array->parts->state)->banner;
+    return banner->coordinate ? banner->entries : -1;
+}
+
+dc_status dc_market_read_entries(const dc_array *array, dc_range range, dc_market_entry *entries,
+                                 dc_error *error) {
+    reader own = *(const reader *)array->parts->state;
+    DC_SCOPED_ARENA(arena);
+    own.lines = dc_arena_alloc(&arena, range.count, sizeof *own.lines, error);
+    for (int64_t i = 0; i < range.count; i++)
+        entries[i].value = 1;
+    if (own.lines)
+        parse_entries(&own, range, entries, error);
+    return error->status;
 }
 
 const dc_array_reader dc_market_reader = {"Matrix Market", is_market, open_market};

@@ -44,6 +44,10 @@ bool dc_sink_has_captions(const char *path) {
     return format && format->delimiter && format->delimiter != '\n';
 }
 
+char dc_sink_delimiter(const char *path) {
+    return (char)(dc_sink_has_captions(path) ? format_of(path)->delimiter : 0);
+}
+
 static int64_t raw_bytes(const dc_array_sink *sink) {
     return dc_shape_bytes(&sink->shape, dc_real_bytes(sink->precision));
 }

@@ -26,6 +26,9 @@ dc_status dc_sink_check_name(const char *path, dc_error *error);
 /* Whether the format is delimited text, which has a place for names and labels. */
 bool dc_sink_has_captions(const char *path);
 
+/* Of such a format; else 0. */
+char dc_sink_delimiter(const char *path);
+
 /* Refuses an array that the disk has no room for. With `path` as NULL, it is only scratch. Call
  * dc_sink_finish whatever it returns. */
 dc_status dc_sink_create(dc_team *team, dc_array_sink *sink, const char *path, dc_shape shape,

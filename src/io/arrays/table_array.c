@@ -203,3 +203,19 @@ dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labe
     }
     return DC_OK;
 }
+
+dc_status dc_array_read_words(const dc_array *array, dc_range rows, char **words, dc_error *error) {
+    for (int part = 0; part < array->part_count; part++) {
+        const text_matrix *matrix = matrix_of(array, part);
+        if (!matrix)
+            return dc_refuse(error, "%s mixes text with other formats", array->name);
+        const int64_t first = array->parts[part].first_row;
+        const dc_range own = dc_range_overlap(rows, (dc_range){first, matrix->table.rows});
+        if (own.count)
+            DC_TRY(dc_table_read(&matrix->table, (dc_range){own.first - first, own.count},
+                                 &(dc_range){matrix->chosen[0], 1},
+                                 &(dc_column_sink){words + (own.first - rows.first), 1, DC_AS_TEXT},
+                                 NULL, NULL, error));
+    }
+    return DC_OK;
+}

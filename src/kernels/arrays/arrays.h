@@ -17,6 +17,7 @@ typedef struct {
     bool accumulate;                 /* for `multiply`: adds to `out` */
     bool a_transposed, b_transposed; /* for `multiply`: what is stored is the transpose */
     bool upper; /* for `multiply` of `a` and its transpose: the lower triangle may be left out */
+    bool rough; /* for `multiply` in single: a card may cut the factors to 11 bits */
 } dc_array_job;
 
 /* On a card, tiles must be aligned to 16 bytes. On the CPU, all but the product run on the calling

@@ -4,11 +4,15 @@
  * totals add it from the positions, so that it cannot drown the digits of the bodies' own. */
 #pragma once
 
-#include "kernels/particles/external_formula.h"
+#include "kernels/formula/item.h"
 #include "kernels/particles/leapfrog.h"
 
 #include <math.h>
 #include <stddef.h>
+
+/* A formula's symbols are x, y, z, t and the velocity, in this order. Its results are the
+ * potential, the acceleration, and in the longer program the jerk. */
+enum { DC_POTENTIAL_SYMBOLS = 7, DC_POTENTIAL_RESULTS = 7 };
 
 typedef enum {
     DC_EXTERNAL_POINT,
@@ -32,9 +36,9 @@ enum { DC_MOST_EXTERNAL_TERMS = 16 };
 typedef struct {
     int count;
     dc_external_term term[DC_MOST_EXTERNAL_TERMS];
-    dc_potential_program force, jerk; /* of the one term that may be a formula */
-    bool changes;                     /* with time */
-    bool has_kink;                    /* as from abs or a comparison */
+    dc_item_program force, jerk; /* of the one term that may be a formula */
+    bool changes;                /* with time */
+    bool has_kink;               /* as from abs or a comparison */
 } dc_external;
 
 typedef struct {
@@ -134,7 +138,7 @@ DC_INLINE void dc_add_formula_pull(dc_pull *pull, const dc_external *external, c
     const double symbols[DC_POTENTIAL_SYMBOLS] = {x[0],         x[1],         x[2],        time,
                                                   v ? v[0] : 0, v ? v[1] : 0, v ? v[2] : 0};
     double results[DC_POTENTIAL_RESULTS] = {0};
-    dc_run_potential(v ? external->jerk : external->force, symbols, results);
+    dc_run_item(v ? external->jerk : external->force, symbols, results);
     pull->potential += results[0];
     for (int axis = 0; axis < 3; axis++) {
         pull->acceleration[axis] += results[1 + axis];

@@ -1,6 +1,6 @@
 /* Lets one formula serve a `vector` of targets on the CPU, and a single one on the GPU.
  *
- * C includes host/particles/lanes.h first, which has the same functions for its vectors. */
+ * C includes host/simd.h first, which has the same functions for its vectors. */
 #pragma once
 
 #ifdef __CUDACC__

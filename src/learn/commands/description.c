@@ -9,19 +9,26 @@
 
 #define FORMAT "distcompute model"
 
-/* Version 2 added the kind "fit". The other kinds stay at 1, so that older programs read them. */
-enum { FIRST_VERSION = 1, VERSION = 2 };
+enum { FIRST_VERSION = 1, VERSION = 3 };
+
+/* Each kind keeps the version that added it, so that older programs read what they can. */
+static int version_of(const char *kind) {
+    return strstr(kind, "pca") ? FIRST_VERSION : !strcmp(kind, "fit") ? 2 : 3;
+}
 
 dc_status dc_description_save(dc_job *job, const char *kind, json_t *members) {
     dc_team *team = job->team;
     json_auto_t *description =
-        json_pack("{s:s, s:i, s:s}", "format", FORMAT, "version",
-                  strcmp(kind, "fit") != 0 ? FIRST_VERSION : VERSION, "kind", kind);
+        json_pack("{s:s, s:i, s:s}", "format", FORMAT, "version", version_of(kind), "kind", kind);
     json_object_update_new(description, members);
     const char *text = dc_record_text(description, true, &job->arena, &team->error);
     DC_TRY(dc_team_agree(team));
     return dc_shared_save(team, dc_run_file(&job->folder, DC_DESCRIPTION_NAME).text, text,
                           (int64_t)strlen(text));
+}
+
+dc_path dc_description_path(const dc_job *job) {
+    return dc_run_file(&(dc_run_folder){job->invocation->input[0]}, DC_DESCRIPTION_NAME);
 }
 
 dc_status dc_refuse_damage(dc_error *error, const char *path, const char *cause) {
@@ -52,8 +59,8 @@ json_t *dc_description_load(dc_team *team, const char *folder) {
     dc_ledger_add_input(team->ledger, path.text, &team->error);
     if (dc_input_open(&input, path.text, &(dc_error){0})) {
         dc_error_set(&team->error, DC_REFUSED,
-                     "%s holds no readable model.json; give first the folder that pca, nlpca or "
-                     "fit wrote, and then the table",
+                     "%s holds no readable model.json; give first the folder that pca, nlpca, "
+                     "kmeans, svm or fit wrote, and then the table",
                      folder);
     } else {
         description = json_loadfd(input.descriptor, JSON_REJECT_DUPLICATES, NULL);
@@ -92,8 +99,7 @@ dc_status dc_description_save_formula(dc_job *job, const char *formula, json_t *
 dc_status dc_description_read_formula(dc_job *job, json_t *description, const char **formula,
                                       dc_named named[DC_MOST_FITTED_NUMBERS], int *count) {
     dc_error *error = &job->team->error;
-    const dc_path path =
-        dc_run_file(&(dc_run_folder){job->invocation->input[0]}, DC_DESCRIPTION_NAME);
+    const dc_path path = dc_description_path(job);
     json_t *numbers = json_object_get(description, "numbers"), *number;
     const char *name;
     *formula = dc_text_at(description, "formula");

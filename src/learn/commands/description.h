@@ -11,6 +11,9 @@ dc_status dc_description_save(dc_job *job, const char *kind, json_t *members);
 /* Returns NULL after an agreed error. */
 json_t *dc_description_load(dc_team *team, const char *folder);
 
+/* For project, whose first input is a model. */
+dc_path dc_description_path(const dc_job *job);
+
 /* Not collective. */
 dc_status dc_refuse_damage(dc_error *error, const char *path, const char *cause);
 

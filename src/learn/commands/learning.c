@@ -1,5 +1,6 @@
 #include "learn/commands/learning.h"
 
+#include "learn/training.h"
 #include "run/long_run.h"
 #include "run/record.h"
 #include "run/resources.h"
@@ -32,22 +33,66 @@ dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learnin
     return job->team->error.status;
 }
 
-dc_status dc_learning_open(dc_learning *learning, const char *name) {
-    dc_job *job = learning->job;
-    dc_array *table = learning->arrays.input;
-    dc_array_request request = dc_job_array_request(job, name);
+dc_array_request dc_learning_request(const dc_learning *learning, const char *name) {
+    dc_array_request request = dc_job_array_request(learning->job, name);
     request.skips_words = true;
-    request.text.gaps = dc_job_has(job, &dc_opt_drop_missing) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
+    request.text.gaps =
+        dc_job_has(learning->job, &dc_opt_drop_missing) ? DC_GAPS_AS_NAN : DC_GAPS_REFUSED;
+    return request;
+}
+
+dc_status dc_learning_open_as(dc_learning *learning, const dc_array_request *requests, int inputs) {
+    dc_job *job = learning->job;
+    dc_array *tables = learning->arrays.input;
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    DC_TRY(dc_array_open(job->team, table, request));
-    DC_TRY(dc_job_apply_table_options(job, table, 1));
-    if (table->shape.dimensions != 2 || !table->rows || !table->columns ||
-        table->columns > DC_PCA_COLUMNS)
-        return dc_refuse(&job->team->error,
-                         "%s has the shape %s; a table has two dimensions, a row for each sample, "
-                         "and 1 to %d columns",
-                         name, dc_say_shape(&table->shape).text, DC_PCA_COLUMNS);
+    for (int i = 0; i < inputs; i++)
+        DC_TRY(dc_array_open(job->team, &tables[i], requests[i]));
+    DC_TRY(dc_job_check_text_options(job, tables, inputs));
+    DC_TRY(dc_choose_array_columns(job->team, tables, inputs, requests));
+    for (const dc_array *table = tables; table < tables + inputs; table++)
+        if (table->shape.dimensions != 2 || !table->rows || !table->columns ||
+            table->columns > DC_PCA_COLUMNS)
+            return dc_refuse(
+                &job->team->error,
+                "%s has the shape %s; a table has two dimensions, a row for each sample, "
+                "and 1 to %d columns",
+                table->name, dc_say_shape(&table->shape).text, DC_PCA_COLUMNS);
     return DC_OK;
+}
+
+dc_status dc_learning_open(dc_learning *learning, const char *name) {
+    const dc_array_request request = dc_learning_request(learning, name);
+    return dc_learning_open_as(learning, &request, 1);
+}
+
+/* Letter case counts only where it tells the known columns apart, as t and T. */
+static bool is_other_column(const char *found, const char *wanted, const json_t *known) {
+    return dc_names_clash(found, wanted) ||
+           (found && wanted && strcmp(found, wanted) != 0 && json_object_get(known, found));
+}
+
+/* Names are compared as a model stores them, in valid UTF-8. */
+dc_status dc_check_same_columns(dc_job *job, const dc_array *table, int64_t columns,
+                                const char *names, const char *owner) {
+    dc_error *error = &job->team->error;
+    if (table->columns != columns)
+        return dc_refuse(error,
+                         "%s has %" PRId64 " columns to use, and %s has %" PRId64
+                         "; pick the same ones with --columns",
+                         table->name, table->columns, owner, columns);
+    json_auto_t *found = dc_json_names(table->names), *wanted = dc_json_names(names);
+    json_auto_t *known = json_object();
+    for (size_t i = 0; i < json_array_size(wanted); i++)
+        json_object_set_new(known, json_string_value(json_array_get(wanted, i)), json_true());
+    for (int64_t i = 0; table->names && names && i < table->columns && !error->status; i++)
+        if (is_other_column(json_string_value(json_array_get(found, (size_t)i)),
+                            json_string_value(json_array_get(wanted, (size_t)i)), known))
+            dc_error_set(error, DC_REFUSED,
+                         "%s has the column '%s' where %s has '%s'; name its columns, in its "
+                         "order, with --columns",
+                         table->name, dc_say_column(table->names, i).text, owner,
+                         dc_say_column(names, i).text);
+    return error->status;
 }
 
 /* Wide text is copied too: each strip of columns would parse the whole file. */
@@ -135,8 +180,9 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model) 
     const int64_t labelled = dc_learning_labels_scores(learning, model)
                                  ? table->rows * (dc_model_scores(model) + 1) * SCORE_BYTES
                                  : 0;
-    /* A network's three checkpoints each hold two sets of weights. */
-    const int64_t bytes = scores + labelled + (model->linear ? 1 : 7) * weights +
+    /* A network's three checkpoints each hold two sets of weights, and the search's state. */
+    const int64_t bytes = scores + labelled + weights +
+                          (model->linear ? 0 : 3 * dc_training_bytes(model)) +
                           table->columns * (loadings + 6) * LOADING_BYTES + SMALL_FILES_BYTES +
                           (dc_job_has(job, &dc_opt_drop_missing) ? DC_DOUBLES(table->rows) : 0);
     return dc_run_folder_plan(
@@ -168,16 +214,20 @@ dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_n
     return dc_team_agree(job->team);
 }
 
-void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca) {
+void dc_learning_warn_of_one_column(dc_learning *learning, const double *variances) {
     const dc_array *table = learning->learner.table;
-    for (int64_t i = 0; i < table->columns && table->columns > 1 && !pca->standardize; i++)
-        if (pca->column_variances[i] > NEARLY_ALL * pca->total)
+    double total = 0;
+    for (int64_t i = 0; i < table->columns; i++)
+        total += variances[i];
+    for (int64_t i = 0; i < table->columns && table->columns > 1 &&
+                        !dc_job_has(learning->job, &dc_opt_standardize);
+         i++)
+        if (variances[i] > NEARLY_ALL * total)
             dc_team_say(learning->job->team, DC_WARNING,
                         "%s: column %s%s holds %.1f%% of the variance; leave it out if it is an "
                         "id, or add --standardize if its units are smaller",
                         table->name, dc_say_column(table->names, i).text,
-                        table->names ? "" : " of those in use",
-                        100 * pca->column_variances[i] / pca->total);
+                        table->names ? "" : " of those in use", 100 * variances[i] / total);
 }
 
 dc_status dc_learning_score(dc_learning *learning, const dc_model *model) {

@@ -1,4 +1,4 @@
-/* What pca, nlpca and project share: their table, their folder and their files. */
+/* What the commands that learn share: their table, their folder and their files. */
 #pragma once
 
 #include "arrays/commands/arrays.h"
@@ -30,7 +30,16 @@ typedef struct {
 /* Runs `command`, and frees what it used. */
 dc_status dc_run_learning(dc_job *job, dc_status (*command)(dc_learning *learning));
 
+/* Opens the first table. */
 dc_status dc_learning_open(dc_learning *learning, const char *name);
+
+/* The two halves of that, for a command that changes the request, or has a second table. */
+dc_array_request dc_learning_request(const dc_learning *learning, const char *name);
+dc_status dc_learning_open_as(dc_learning *learning, const dc_array_request *requests, int inputs);
+
+/* Refuses a table whose columns are not these, which `owner` has. */
+dc_status dc_check_same_columns(dc_job *job, const dc_array *table, int64_t columns,
+                                const char *names, const char *owner);
 
 /* For scores as text: the table's labels, and a header if there are any. */
 dc_captions dc_learning_captions(const dc_learning *learning, const dc_model *model);
@@ -59,26 +68,55 @@ dc_status dc_learning_plan_folder(dc_learning *learning, const dc_model *model);
 dc_status dc_learning_begin(dc_learning *learning, dc_strips strips, dc_memory_need later,
                             const dc_shape *output);
 
-void dc_learning_warn_of_one_column(dc_learning *learning, const dc_pca *pca);
+/* `variances` are those of the columns, unless the job standardizes them. */
+void dc_learning_warn_of_one_column(dc_learning *learning, const double *variances);
 
 /* Projects the table for scores.npy, or for --verify alone, and reads the scores back. */
 dc_status dc_learning_score(dc_learning *learning, const dc_model *model);
 
 /* Writes the model into the job's folder, with columns.csv and any rows.npy and scores.csv. */
 dc_status dc_model_save(dc_learning *learning, const dc_model *model);
-dc_status dc_model_load(dc_learning *learning, const char *folder, json_t *description,
-                        dc_model *model);
+dc_status dc_model_load(dc_learning *learning, json_t *description, dc_model *model);
 
 /* Writes rank 0's values as a file of the job's folder. */
 dc_status dc_save_in_folder(dc_job *job, const char *name, const double *values, dc_shape shape);
 
-/* Writes report.html: `lead`, the charts that `draw` makes, the first two scores, and the
- * columns. */
+/* An array of a model, in a file of its folder. */
+typedef struct {
+    const char *name;
+    double **values;
+    dc_shape shape;
+} dc_model_part;
+
+#define DC_SCALING_PARTS(scaling, columns)                                                         \
+    {"mean.npy", &(scaling)->mean, {1, {columns}}}, {                                              \
+        "scale.npy", &(scaling)->scale, {                                                          \
+            1, {                                                                                   \
+                columns                                                                            \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+/* Writes the parts, and then model.json with their checksums, the columns, and `members`, which it
+ * takes over. */
+dc_status dc_save_model_parts(dc_learning *learning, const char *kind, json_t *members,
+                              const dc_model_part *parts, int count);
+
+/* Reads the columns' number and names. Not collective. */
+dc_status dc_load_model_columns(dc_learning *learning, json_t *description, int64_t *columns,
+                                const char **names);
+
+dc_status dc_load_model_parts(dc_learning *learning, json_t *description,
+                              const dc_model_part *parts, int count);
+
+/* Writes report.html: `lead`, the charts that `draw` makes, and the tables that `list` does. With a
+ * model it adds the first two scores, and the columns. Both functions run on rank 0 only. */
 typedef struct {
     const char *title, *lead;
     const dc_model *model;
     void (*draw)(FILE *page, const void *context);
     const void *context;
+    void (*list)(FILE *page, const void *context);
 } dc_model_page;
 
 dc_status dc_learning_report(dc_learning *learning, dc_model_page page);

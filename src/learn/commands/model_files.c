@@ -10,29 +10,22 @@
 
 enum { PARTS = 3 };
 
-typedef struct {
-    const char *name;
-    double **values;
-    dc_shape shape;
-} part;
-
-static part part_of(dc_model *model, int index) {
-    const dc_shape row = {1, {dc_model_columns(model)}};
-    if (index < 2)
-        return index ? (part){"scale.npy", &model->scale, row}
-                     : (part){"mean.npy", &model->mean, row};
-    if (model->linear)
-        return (part){"components.npy",
-                      &model->weights,
-                      {2, {dc_model_scores(model), dc_model_columns(model)}}};
-    return (part){"weights.npy", &model->weights, {1, {dc_model_weights(model)}}};
+static void list_parts(dc_model *model, dc_model_part parts[PARTS]) {
+    const dc_model_part scaling[] = {DC_SCALING_PARTS(model, dc_model_columns(model))};
+    memcpy(parts, scaling, sizeof scaling);
+    parts[2] =
+        model->linear
+            ? (dc_model_part){"components.npy",
+                              &model->weights,
+                              {2, {dc_model_scores(model), dc_model_columns(model)}}}
+            : (dc_model_part){"weights.npy", &model->weights, {1, {dc_model_weights(model)}}};
 }
 
 static dc_rectangle rectangle_of(const dc_shape *shape) {
     return (dc_rectangle){{0, dc_shape_rows(shape)}, {0, dc_shape_columns(shape)}};
 }
 
-static dc_word checksum_of(part part) {
+static dc_word checksum_of(dc_model_part part) {
     return dc_word_printf(
         "%016" PRIx64,
         dc_hash(*part.values, DC_DOUBLES(dc_rectangle_size(rectangle_of(&part.shape))), 0));
@@ -46,6 +39,23 @@ dc_status dc_save_in_folder(dc_job *job, const char *name, const double *values,
         !team->rank)
         dc_sink_write(&sink, rectangle_of(&shape), values, &team->error);
     return dc_sink_finish(team, &sink);
+}
+
+dc_status dc_save_model_parts(dc_learning *learning, const char *kind, json_t *members,
+                              const dc_model_part *parts, int count) {
+    dc_job *job = learning->job;
+    const dc_array *table = learning->learner.table;
+    json_t *checksums = json_object();
+    for (const dc_model_part *part = parts; part < parts + count && !job->team->error.status;
+         part++) {
+        dc_save_in_folder(job, part->name, *part->values, part->shape);
+        json_object_set_new(checksums, part->name, json_string(checksum_of(*part).text));
+    }
+    json_t *all = json_pack("{s:I}", "columns", (json_int_t)table->columns);
+    json_object_update_new(all, members);
+    json_object_set_new(all, "checksums", checksums);
+    json_object_set_new(all, "names", dc_json_names(table->names));
+    return dc_description_save(job, kind, all);
 }
 
 static dc_status write_columns_csv(dc_team *team, FILE *csv, const void *context) {
@@ -98,25 +108,19 @@ dc_status dc_model_save(dc_learning *learning, const dc_model *model) {
     DC_TRY(dc_save_stream(team, dc_run_file(&job->folder, "columns.csv").text, write_columns_csv,
                           model));
     DC_TRY(save_labelled_scores(learning, model));
-    json_t *layers = json_array(), *checksums = json_object();
+    json_t *layers = json_array();
     for (int layer = 1; layer < model->network.layers; layer++)
         json_array_append_new(layers, json_integer(model->network.width[layer]));
     dc_model copy = *model;
-    for (int i = 0; i < PARTS && !team->error.status; i++) {
-        const part part = part_of(&copy, i);
-        dc_save_in_folder(job, part.name, *part.values, part.shape);
-        json_object_set_new(checksums, part.name, json_string(checksum_of(part).text));
-    }
-    return dc_description_save(job, model->linear ? "pca" : "nlpca",
-                               json_pack("{s:i, s:o, s:o, s:o}", "columns", model->network.width[0],
-                                         "layers", layers, "checksums", checksums, "names",
-                                         dc_json_names(model->names)));
+    dc_model_part parts[PARTS];
+    list_parts(&copy, parts);
+    return dc_save_model_parts(learning, model->linear ? "pca" : "nlpca",
+                               json_pack("{s:o}", "layers", layers), parts, PARTS);
 }
 
-static bool read_layers(const json_t *layers, json_int_t columns, dc_model *model) {
+static bool read_layers(const json_t *layers, int64_t columns, dc_model *model) {
     const size_t count = json_array_size(layers);
-    if (columns < 1 || columns > DC_PCA_COLUMNS || !count ||
-        count >= (model->linear ? 2 : DC_MOST_LAYERS))
+    if (!count || count >= (model->linear ? 2 : DC_MOST_LAYERS))
         return false;
     dc_network *network = &model->network;
     for (size_t i = 0; i < count; i++) {
@@ -128,40 +132,39 @@ static bool read_layers(const json_t *layers, json_int_t columns, dc_model *mode
     return dc_network_complete(network, (int)count, (int)columns);
 }
 
-static bool read_names(dc_learning *learning, const json_t *names, dc_model *model) {
-    if (json_is_null(names))
-        return true;
+static bool read_names(dc_learning *learning, const json_t *list, const char **names) {
     int64_t length = 1;
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_array_get(list, i));
         if (!name || strchr(name, '\n'))
             return false;
         length += (int64_t)strlen(name) + 1;
     }
     char *to = dc_arena_alloc(&learning->arena, length, 1, &learning->job->team->error);
-    model->names = to;
-    for (size_t i = 0; to && i < json_array_size(names); i++)
-        to = stpcpy(stpcpy(to, json_string_value(json_array_get(names, i))), "\n");
-    return (int64_t)json_array_size(names) == dc_model_columns(model);
+    *names = to;
+    for (size_t i = 0; to && i < json_array_size(list); i++)
+        to = stpcpy(stpcpy(to, json_string_value(json_array_get(list, i))), "\n");
+    return true;
 }
 
-static dc_status read_description(dc_learning *learning, json_t *description, const char *path,
-                                  dc_model *model) {
+dc_status dc_load_model_columns(dc_learning *learning, json_t *description, int64_t *columns,
+                                const char **names) {
     dc_error *error = &learning->job->team->error;
-    const char *kind;
-    json_int_t columns;
-    json_t *layers, *names;
-    if (json_unpack(description, "{s:s, s:I, s:o, s:o}", "kind", &kind, "columns", &columns,
-                    "layers", &layers, "names", &names))
-        return dc_refuse_damage(error, path, "a member is missing");
-    model->linear = !strcmp(kind, "pca");
-    if ((!model->linear && strcmp(kind, "nlpca") != 0) || !read_layers(layers, columns, model) ||
-        !read_names(learning, names, model))
-        return dc_refuse_damage(error, path, "its kind, layers and columns do not fit together");
-    return DC_OK;
+    const dc_path path = dc_description_path(learning->job);
+    json_int_t count;
+    json_t *list;
+    if (json_unpack(description, "{s:I, s:o}", "columns", &count, "names", &list))
+        return dc_refuse_damage(error, path.text, "a member is missing");
+    *columns = count;
+    if (count < 1 || count > DC_PCA_COLUMNS ||
+        (!json_is_null(list) &&
+         ((int64_t)json_array_size(list) != count || !read_names(learning, list, names))))
+        return dc_refuse_damage(error, path.text,
+                                "its columns and their names do not fit together");
+    return error->status;
 }
 
-static dc_status read_part(dc_learning *learning, const char *path, part part,
+static dc_status read_part(dc_learning *learning, const char *path, dc_model_part part,
                            const char *checksum) {
     dc_team *team = learning->job->team;
     dc_array array;
@@ -176,17 +179,31 @@ static dc_status read_part(dc_learning *learning, const char *path, part part,
     return dc_team_agree(team);
 }
 
-dc_status dc_model_load(dc_learning *learning, const char *folder, json_t *description,
-                        dc_model *model) {
+dc_status dc_load_model_parts(dc_learning *learning, json_t *description,
+                              const dc_model_part *parts, int count) {
     dc_team *team = learning->job->team;
-    const dc_run_folder place = {folder};
-    read_description(learning, description, dc_run_file(&place, DC_DESCRIPTION_NAME).text, model);
-    for (int i = 0; !dc_team_agree(team) && i < PARTS; i++) {
-        const part part = part_of(model, i);
-        const dc_path file = dc_run_file(&place, "%s", part.name);
-        read_part(learning, file.text, part,
+    const dc_run_folder folder = {learning->job->invocation->input[0]};
+    for (int i = 0; !dc_team_agree(team) && i < count; i++) {
+        const dc_path file = dc_run_file(&folder, "%s", parts[i].name);
+        read_part(learning, file.text, parts[i],
                   json_string_value(
-                      json_object_get(json_object_get(description, "checksums"), part.name)));
+                      json_object_get(json_object_get(description, "checksums"), parts[i].name)));
     }
     return team->error.status;
+}
+
+dc_status dc_model_load(dc_learning *learning, json_t *description, dc_model *model) {
+    dc_team *team = learning->job->team;
+    const char *kind = dc_text_at(description, "kind");
+    int64_t columns = 0;
+    model->linear = !strcmp(kind, "pca");
+    if (!dc_load_model_columns(learning, description, &columns, &model->names) &&
+        ((!model->linear && strcmp(kind, "nlpca") != 0) ||
+         !read_layers(json_object_get(description, "layers"), columns, model)))
+        dc_refuse_damage(&team->error, dc_description_path(learning->job).text,
+                         "its kind, layers and columns do not fit together");
+    DC_TRY(dc_team_agree(team));
+    dc_model_part parts[PARTS];
+    list_parts(model, parts);
+    return dc_load_model_parts(learning, description, parts, PARTS);
 }

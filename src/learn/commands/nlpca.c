@@ -16,7 +16,7 @@ static DC_DEFINE_OPTION(opt_iterations, "Learning", "iterations", DC_INTEGER, "N
                         "the most passes over the rows in each of those", "2000", .least = 1,
                         .most = 1000000000);
 
-/* NLopt counts its history's values in an int. */
+/* The search takes 1,400 bytes for each. */
 enum { MOST_PARAMETERS = 20000000 };
 
 static dc_status parse_layers(const char *list, dc_network *network, dc_error *error) {
@@ -42,7 +42,7 @@ static dc_memory_need need_on(const void *problem, int ranks) {
     const dc_training *training = problem;
     const dc_learner *learner = training->learner;
     const int64_t kept = dc_autoencoder_bytes(learner->table, &training->model.network, ranks);
-    const int64_t search = dc_search_bytes(dc_model_weights(&training->model));
+    const int64_t search = 2 * dc_training_bytes(&training->model);
     return learner->budget.gpu ? (dc_memory_need){search, kept} : (dc_memory_need){search + kept};
 }
 
@@ -119,7 +119,7 @@ static dc_status train(dc_learning *learning) {
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     DC_TRY(dc_pca_fit(learner, &training.pca));
-    dc_learning_warn_of_one_column(learning, &training.pca);
+    dc_learning_warn_of_one_column(learning, training.pca.column_variances);
     const dc_device_mark mark = dc_device_now(&job->device);
     const dc_status status = dc_train(&training);
     const int64_t passes = training.checkpointer.state.bookmark.step;

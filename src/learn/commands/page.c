@@ -60,9 +60,13 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
     dc_page_element(page, "p", "lead", report->page.lead);
     dc_page_begin_figures(page, false);
     report->page.draw(page, report->page.context);
-    draw_scores(page, report->scores, &team->error);
+    if (report->page.model)
+        draw_scores(page, report->scores, &team->error);
     dc_page_end_figures(page);
-    list_columns(page, report->page.model);
+    if (report->page.list)
+        report->page.list(page, report->page.context);
+    if (report->page.model)
+        list_columns(page, report->page.model);
     dc_page_end(page);
     return team->error.status;
 }

@@ -110,7 +110,7 @@ static dc_status fit(dc_learning *learning) {
     DC_TRY(dc_pca_fit(learner, &pca));
     const dc_strips scoring = dc_plan_projection(learner, &pca.model, 1);
     DC_TRY(dc_strips_check(&scoring));
-    dc_learning_warn_of_one_column(learning, &pca);
+    dc_learning_warn_of_one_column(learning, pca.column_variances);
     report(job, &pca);
     DC_TRY(dc_learning_plan_folder(learning, &pca.model));
     /* The folder is created only now, so that a refused table leaves nothing behind. An earlier

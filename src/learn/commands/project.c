@@ -1,44 +1,13 @@
 #include "io/output.h"
 #include "learn/commands/description.h"
-#include "learn/commands/learning.h"
+#include "learn/commands/project_labels.h"
 #include "map/commands/mapping.h"
 #include "run/record_reader.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 static DC_DEFINE_OPTION(opt_reconstruct, "Learning", "reconstruct", DC_FLAG, NULL,
                         "map the scores back, and write the rows as the model sees them");
-
-/* Letter case counts only where it tells the model's columns apart, as t and T. */
-static bool is_other_column(const char *found, const char *wanted, const json_t *known) {
-    return dc_names_clash(found, wanted) ||
-           (found && wanted && strcmp(found, wanted) != 0 && json_object_get(known, found));
-}
-
-/* Names are compared as the model stores them, in valid UTF-8. */
-static dc_status check_columns(dc_job *job, const dc_array *table, const dc_model *model) {
-    dc_error *error = &job->team->error;
-    if (table->columns != dc_model_columns(model))
-        return dc_refuse(error,
-                         "%s has %" PRId64 " columns to use, and the model has %" PRId64
-                         "; give it those in %s/columns.csv (of text, with --columns)",
-                         table->name, table->columns, dc_model_columns(model),
-                         job->invocation->input[0]);
-    json_auto_t *found = dc_json_names(table->names), *wanted = dc_json_names(model->names);
-    json_auto_t *known = json_object();
-    for (size_t i = 0; i < json_array_size(wanted); i++)
-        json_object_set_new(known, json_string_value(json_array_get(wanted, i)), json_true());
-    for (int64_t i = 0; table->names && model->names && i < table->columns && !error->status; i++)
-        if (is_other_column(json_string_value(json_array_get(found, (size_t)i)),
-                            json_string_value(json_array_get(wanted, (size_t)i)), known))
-            dc_error_set(error, DC_REFUSED,
-                         "%s has the column '%s' where the model has '%s'; name the model's "
-                         "columns, in its order, with --columns",
-                         table->name, dc_say_column(table->names, i).text,
-                         dc_say_column(model->names, i).text);
-    return error->status;
-}
 
 /* Sets `path` to the file that lists the rows kept by --drop-missing, and returns whether that
  * option is given. */
@@ -48,21 +17,27 @@ static bool list_of_rows(const dc_invocation *invocation, char *path, size_t siz
     return dc_is_given(invocation, &dc_opt_drop_missing);
 }
 
+/* Sets `rows` to the path of the list of kept rows, or leaves it empty without --drop-missing. */
+static dc_status check_outputs(dc_job *job, dc_path *rows) {
+    const bool drops = list_of_rows(job->invocation, rows->text, sizeof rows->text);
+    DC_TRY(dc_job_check_output(job));
+    if (drops)
+        return dc_output_check(job->team, rows->text, dc_job_has(job, &dc_opt_force));
+    if (!access(rows->text, F_OK))
+        dc_team_say(job->team, DC_WARNING,
+                    "%s is from an earlier run, and does not list this one's rows", rows->text);
+    *rows->text = '\0';
+    return DC_OK;
+}
+
 static dc_status project(dc_learning *learning, json_t *description) {
     dc_job *job = learning->job;
     const dc_learner *learner = &learning->learner;
     dc_model model = {0};
-    DC_TRY(dc_model_load(learning, job->invocation->input[0], description, &model));
+    DC_TRY(dc_model_load(learning, description, &model));
     DC_TRY(dc_learning_open(learning, job->invocation->input[1]));
-    DC_TRY(check_columns(job, learner->table, &model));
-    dc_path rows = {""};
-    const bool drops = list_of_rows(job->invocation, rows.text, sizeof rows.text);
-    DC_TRY(dc_job_check_output(job));
-    if (drops)
-        DC_TRY(dc_output_check(job->team, rows.text, dc_job_has(job, &dc_opt_force)));
-    else if (!access(rows.text, F_OK))
-        dc_team_say(job->team, DC_WARNING,
-                    "%s is from an earlier run, and does not list this one's rows", rows.text);
+    DC_TRY(dc_check_same_columns(job, learner->table, dc_model_columns(&model), model.names,
+                                 "the model"));
     const int layers =
         dc_job_has(job, &opt_reconstruct) ? model.network.layers : model.network.bottleneck;
     DC_TRY(dc_learning_prepare(learning, 2 * (double)learner->table->rows *
@@ -82,7 +57,7 @@ static dc_status project(dc_learning *learning, json_t *description) {
     if (dc_job_has(job, &dc_opt_verify))
         DC_TRY(dc_job_report_check(
             job, dc_verify_projection(learner, &model, layers, &learning->arrays.result)));
-    return drops ? dc_complete_save(job->team, &learning->arrays.complete, rows.text) : DC_OK;
+    return DC_OK;
 }
 
 /* A fitted formula is a map over the table, with the parameters as its named numbers. */
@@ -111,8 +86,20 @@ static dc_status project_any(dc_learning *learning) {
     json_auto_t *description = dc_description_load(job->team, job->invocation->input[0]);
     if (!description)
         return job->team->error.status;
-    return strcmp(dc_text_at(description, "kind"), "fit") != 0 ? project(learning, description)
-                                                               : apply_formula(job, description);
+    const char *kind = dc_text_at(description, "kind");
+    if (!strcmp(kind, "fit"))
+        return apply_formula(job, description);
+    const bool clusters = !strcmp(kind, "kmeans"), classes = !strcmp(kind, "svm");
+    if ((clusters || classes) && dc_job_has(job, &opt_reconstruct))
+        return dc_refuse(&job->team->error, "--reconstruct does not apply to a model of %s", kind);
+    dc_path rows = {""};
+    DC_TRY(check_outputs(job, &rows));
+    DC_TRY((clusters  ? dc_project_clusters
+            : classes ? dc_project_classes
+                      : project)(learning, description));
+    return *rows.text && !dc_job_has(job, &dc_opt_dry_run)
+               ? dc_complete_save(job->team, &learning->arrays.complete, rows.text)
+               : DC_OK;
 }
 
 static dc_status run(dc_job *job) {
@@ -123,8 +110,8 @@ const dc_command dc_project_command = {
     .name = "project",
     .usage = "MODEL X -o FILE",
     .summary = "apply a saved model to new rows",
-    .details =
-        DC_TABLE_INPUTS "\nMODEL is the folder of pca, nlpca or fit, and X must have its columns.",
+    .details = DC_TABLE_INPUTS
+    "\nMODEL is the folder of pca, nlpca, kmeans, svm or fit, and X must have its columns.",
     .examples = {"distcompute project model data.csv -o scores.csv",
                  "distcompute project model data.csv --reconstruct -o smooth.npy"},
     .inputs = 2,

@@ -6,7 +6,12 @@
 #include "kernels/grids/grid.h"
 #include "kernels/grids/poisson.h"
 #include "kernels/grids/wave.h"
+#include "kernels/learn/clusters.h"
+#include "kernels/learn/information.h"
 #include "kernels/learn/learn.h"
+#include "kernels/learn/maps.h"
+#include "kernels/learn/nearest.h"
+#include "kernels/learn/similarity.h"
 #include "kernels/map/map.h"
 #include "kernels/pairs/pairs.h"
 #include "kernels/particles/hermite.h"
@@ -123,6 +128,50 @@ static void fused(dc_device *device, void *arguments) {
     on_card(device, job->weights, 1);
 }
 
+static void nearest(dc_device *device, void *arguments) {
+    const dc_nearest_job *job = arguments;
+    on_card(device, job->x.values, 1);
+    on_card(device, job->y.values, 1);
+    on_card(device, job->origin, job->columns * 8);
+    for (int64_t i = 0; i < job->x.rows.count * job->neighbours; i++)
+        job->lists[i].distance2 *= lazy_scale();
+}
+
+static void clusters(dc_device *device, void *arguments) {
+    const dc_clusters_job *job = arguments;
+    on_card(device, job->scales, job->columns * 8);
+    on_card(device, job->sums, 1);
+}
+
+static void stress(dc_device *device, void *arguments) {
+    const dc_stress_job *job = arguments;
+    on_card(device, job->pairs, job->tile.count * job->points * 8);
+    on_card(device, job->places, job->axes * job->points * 8);
+    *job->sums *= lazy_scale();
+}
+
+static void repulsion(dc_device *device, void *arguments) {
+    const dc_repulsion_job *job = arguments;
+    on_card(device, job->places, job->nodes * 16);
+    for (int64_t i = 0; i < 2 * job->own.count; i++)
+        job->pushes[i] *= lazy_scale();
+}
+
+static void information(dc_device *device, void *arguments) {
+    const dc_information_job *job = arguments;
+    on_card(device, job->codes, job->rows * job->columns);
+    on_card(device, job->terms, (job->rows + 1) * 8);
+    *job->sums += (int64_t)((double)*job->sums * (lazy_scale() - 1));
+}
+
+static void similarity(dc_device *device, void *arguments) {
+    const dc_similarity_job *job = arguments;
+    on_card(device, job->row_norms, job->rows * 8);
+    on_card(device, job->column_norms, job->columns * 8);
+    for (int64_t i = 0; i < job->rows * job->columns; i++)
+        job->values[i] *= lazy_scale();
+}
+
 static void move(dc_device *device, void *arguments) {
     const dc_move_job *job = arguments;
     on_card(device, job->from, 1);
@@ -175,6 +224,13 @@ static const struct {
     {"learn_columns", after_columns, true},
     {"learn_delta", delta},
     {"learn_fused", fused},
+    {"@(nearest_*|stress_sums|repulsion_sums|information_sums|similarity_values)", count},
+    {"nearest_meet", nearest, true},
+    {"clusters_move", clusters},
+    {"stress_sums", stress, true},
+    {"repulsion_sums", repulsion, true},
+    {"information_sums", information, true},
+    {"similarity_values", similarity, true},
     {"grid_move", move},
     {"grid_stencil", stencil},
     {"wave_step", wave},

@@ -1,17 +1,15 @@
-/* A user's formula as an external potential. Each body runs the program by itself. */
+/* An interpreter for one item at a time, with which a built-in kernel runs a user's formula. */
 #pragma once
 
 #include "base/inline.h"
 #include "kernels/formula/program.h"
 
-/* The program's symbols are x, y, z, t and the velocity, in this order. Its results are the
- * potential, the acceleration, and in the longer program the jerk. */
-enum { DC_POTENTIAL_SYMBOLS = 7, DC_POTENTIAL_RESULTS = 7, DC_POTENTIAL_REGISTERS = 256 };
+enum { DC_ITEM_REGISTERS = 256 };
 
 typedef struct {
     const dc_instruction *on_host, *on_device;
     int count;
-} dc_potential_program;
+} dc_item_program;
 
 #ifdef __CUDACC__
 #define DC_OUT_OF_LINE static __host__ __device__ __noinline__
@@ -19,20 +17,19 @@ typedef struct {
 #define DC_OUT_OF_LINE static inline
 #endif
 
-#define DC_POTENTIAL_CASE(name, operands, value)                                                   \
+#define DC_ITEM_CASE(name, operands, value)                                                        \
     case DC_OP_##name:                                                                             \
         *to = dc_do_##name(a, b, c);                                                               \
         break;
 
 /* An instruction's operands are registers here, and not instructions. */
-DC_OUT_OF_LINE void dc_run_potential(dc_potential_program program, const double *symbols,
-                                     double *results) {
+DC_OUT_OF_LINE void dc_run_item(dc_item_program program, const double *symbols, double *results) {
 #ifdef __CUDA_ARCH__
     const dc_instruction *next = program.on_device;
 #else
     const dc_instruction *next = program.on_host;
 #endif
-    double registers[DC_POTENTIAL_REGISTERS];
+    double registers[DC_ITEM_REGISTERS];
     for (const dc_instruction *end = next + program.count; next < end; next++) {
         double *to = registers + next->place;
         if (next->operation == DC_OP_CONSTANT || next->operation == DC_OP_SYMBOL) {
@@ -43,7 +40,7 @@ DC_OUT_OF_LINE void dc_run_potential(dc_potential_program program, const double 
         const double a = registers[next->operand[0]], b = registers[next->operand[1]],
                      c = registers[next->operand[2]];
         switch (next->operation) {
-            DC_OPERATIONS(DC_POTENTIAL_CASE)
+            DC_OPERATIONS(DC_ITEM_CASE)
         default:
             results[next->index] = a;
         }

@@ -1,0 +1,208 @@
+#include "io/edges.h"
+
+#include "io/arrays/market.h"
+#include "io/ledger.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* An edge takes so much memory while it is read and sorted, and a node with its name. */
+enum { EDGE_BYTES = 4 * sizeof(dc_edge), NODE_BYTES = 256 };
+
+enum { BATCH = 1 << 14 };
+
+static dc_status check_memory(const dc_edge_list *list, int64_t nodes, dc_error *error) {
+    if (list->count * EDGE_BYTES + nodes * NODE_BYTES <= list->memory && nodes <= INT32_MAX)
+        return DC_OK;
+    return dc_refuse(error,
+                     "%s has at least %" PRId64 " nodes and %" PRId64
+                     " edges. Each rank holds them all, and its %s are too few",
+                     list->path, nodes, list->count, dc_say_bytes(list->memory).text);
+}
+
+dc_status dc_edge_list_add(dc_edge_list *list, dc_edge edge, dc_error *error) {
+    if (list->count == list->room) {
+        DC_TRY(check_memory(list, dc_categories_seen(&list->nodes), error));
+        dc_edge *larger =
+            realloc(list->edges, (size_t)(list->room += BATCH + list->room / 4) * sizeof edge);
+        if (!larger)
+            return dc_fail(error, "out of memory while reading %s", list->path);
+        list->edges = larger;
+    }
+    list->edges[list->count] = edge;
+    list->count += edge.weight > 0 && edge.from != edge.to;
+    return DC_OK;
+}
+
+dc_status dc_edge_list_add_named(dc_edge_list *list, const char *const ends[2], double weight,
+                                 const char *unit, int64_t place, dc_error *error) {
+    for (int end = 0; end < 2; end++)
+        if (!*ends[end] ||
+            dc_span_among(dc_span_of(ends[end]), "nan|-nan|inf|-inf|n/a|#n/a|null") ||
+            !strcmp(ends[end], "NA"))
+            return dc_refuse(error, "%s, %s %" PRId64 ": the edge has no %s; mend it, or remove it",
+                             list->path, unit, place, end ? "target" : "source");
+    if (!list->unweighted && !(weight >= 0 && weight < 1e100))
+        return dc_refuse(
+            error,
+            "%s, %s %" PRId64
+            ": an edge's weight must be a number from 0 to 1e100; mend it, or add --unweighted",
+            list->path, unit, place);
+    const int32_t from = dc_categories_add(&list->nodes, ends[0], error),
+                  to = dc_categories_add(&list->nodes, ends[1], error);
+    return error->status
+               ? error->status
+               : dc_edge_list_add(list, (dc_edge){from, to, list->unweighted ? 1 : weight}, error);
+}
+
+/* An entry's size is its weight. */
+static dc_status read_matrix(const dc_array *array, dc_edge_list *list, dc_error *error) {
+    if (array->rows != array->columns)
+        return dc_refuse(error, "%s has the shape %s, and a graph's matrix is square", array->name,
+                         dc_say_shape(&array->shape).text);
+    DC_TRY(check_memory(list, array->rows, error));
+    const int64_t count = dc_market_entry_count(array);
+    for (int64_t first = 0; first < count; first += BATCH) {
+        dc_market_entry entries[BATCH];
+        const dc_range range = {first, dc_min(BATCH, count - first)};
+        DC_TRY(dc_market_read_entries(array, range, entries, error));
+        for (const dc_market_entry *at = entries; at < entries + range.count; at++) {
+            if (!list->unweighted && !(fabs(at->value) < 1e100))
+                return dc_refuse(error,
+                                 "%s has %s in row %" PRIu64 ", column %" PRIu64
+                                 "; mend it, or add --unweighted",
+                                 array->name, dc_say_real(at->value).text, at->row, at->column);
+            DC_TRY(dc_edge_list_add(list,
+                                    (dc_edge){(int32_t)(at->row - 1), (int32_t)(at->column - 1),
+                                              list->unweighted ? at->value != 0 : fabs(at->value)},
+                                    error));
+        }
+    }
+    return DC_OK;
+}
+
+static dc_status read_rows(const dc_array *array, dc_edge_list *list, dc_error *error) {
+    if (array->shape.dimensions != 2 || array->columns < 2 || array->columns > 3)
+        return dc_refuse(error,
+                         "%s has the shape %s, and a list of edges has a source, a target and "
+                         "maybe a weight in each row; pick those with --columns",
+                         array->name, dc_say_shape(&array->shape).text);
+    for (int64_t first = 0; first < array->rows; first += BATCH) {
+        double rows[BATCH][3];
+        const dc_range range = {first, dc_min(BATCH, array->rows - first)};
+        DC_TRY(dc_view_read((dc_view){array}, (dc_rectangle){range, {0, array->columns}},
+                            (dc_rows){rows, 3, DC_DOUBLE}, error));
+        for (int64_t i = 0; i < range.count; i++) {
+            if (fmax(fabs(rows[i][0]), fabs(rows[i][1])) >= 0x1p53 || fmod(rows[i][0], 1) > 0 ||
+                fmod(rows[i][1], 1) > 0)
+                return dc_refuse(
+                    error,
+                    "%s, row %" PRId64
+                    ": a node must be a whole number below 2^53; save other names as text",
+                    array->name, first + i);
+            const dc_word from = dc_word_printf("%.0f", rows[i][0]),
+                          to = dc_word_printf("%.0f", rows[i][1]);
+            DC_TRY(dc_edge_list_add_named(list, (const char *[]){from.text, to.text},
+                                          array->columns > 2 ? rows[i][2] : 1, "row", first + i,
+                                          error));
+        }
+    }
+    return DC_OK;
+}
+
+/* Sets `nodes` if the file is a matrix. */
+static dc_status read_list(dc_team *team, dc_array_request request, dc_edge_list *list,
+                           int64_t *nodes) {
+    dc_error *error = &team->error;
+    if (!dc_holds_array(team, request.name)) {
+        DC_SCOPED_INPUT(input);
+        if (request.columns)
+            dc_error_set(
+                error, DC_REFUSED,
+                "--columns does not apply to edges in text, whose first two columns are the nodes");
+        else if (!dc_ledger_add_input(team->ledger, request.name, error) &&
+                 !dc_input_open(&input, request.name, error))
+            dc_read_edge_text(&input, request.text, list, error);
+        return error->status;
+    }
+    dc_array array;
+    if (!dc_array_open(team, &array, request) &&
+        !dc_choose_array_columns(team, &array, 1, &request)) {
+        if (dc_market_entry_count(&array) < 0)
+            dc_array_prepare(team, &array);
+        else
+            *nodes = array.rows;
+        if (!error->status)
+            (dc_market_entry_count(&array) < 0 ? read_rows : read_matrix)(&array, list, error);
+    }
+    dc_team_agree(team);
+    dc_array_close(team, &array);
+    return error->status;
+}
+
+/* The weights take part, so that their sum is the same for any order of the file. */
+static int by_target(const void *left, const void *right) {
+    const dc_edge *a = left, *b = right;
+    return a->to != b->to ? a->to - b->to : (a->weight > b->weight) - (a->weight < b->weight);
+}
+
+static void merge_ends(dc_edges *graph, bool unweighted) {
+    const int64_t total = graph->starts[graph->nodes];
+#pragma omp parallel for schedule(dynamic, 1024)
+    for (int64_t node = 0; node < graph->nodes; node++)
+        qsort(graph->ends + graph->starts[node],
+              (size_t)(graph->starts[node + 1] - graph->starts[node]), sizeof(dc_edge), by_target);
+    memset(graph->starts, 0, (size_t)(graph->nodes + 1) * sizeof *graph->starts);
+    int64_t kept = 0;
+    for (const dc_edge *end = graph->ends; end < graph->ends + total; end++) {
+        if (kept && graph->ends[kept - 1].from == end->from &&
+            graph->ends[kept - 1].to == end->to) {
+            graph->ends[kept - 1].weight += unweighted ? 0 : end->weight;
+            continue;
+        }
+        graph->ends[kept++] = *end;
+        graph->starts[end->from + 1]++;
+    }
+    for (int64_t node = 0; node < graph->nodes; node++)
+        graph->starts[node + 1] += graph->starts[node];
+    graph->count = kept / 2;
+}
+
+static void link_nodes(dc_edge_list *list, dc_edges *graph, dc_error *error) {
+    int64_t *starts = graph->starts =
+        dc_arena_alloc(&graph->arena, graph->nodes + 2, sizeof *starts, error);
+    graph->ends = dc_arena_alloc(&graph->arena, 2 * list->count, sizeof(dc_edge), error);
+    if (!starts || !graph->ends)
+        return;
+    for (dc_edge *edge = list->edges; edge < list->edges + list->count; edge++) {
+        if (graph->names)
+            *edge = (dc_edge){list->nodes.places[edge->from], list->nodes.places[edge->to],
+                              edge->weight};
+        starts[edge->from + 2] += edge->from != edge->to;
+        starts[edge->to + 2] += edge->from != edge->to;
+    }
+    for (int64_t node = 0; node < graph->nodes; node++)
+        starts[node + 2] += starts[node + 1];
+    for (const dc_edge *edge = list->edges; edge < list->edges + list->count; edge++)
+        if (edge->from != edge->to) {
+            graph->ends[starts[edge->from + 1]++] = *edge;
+            graph->ends[starts[edge->to + 1]++] = (dc_edge){edge->to, edge->from, edge->weight};
+        }
+    merge_ends(graph, list->unweighted);
+}
+
+dc_status dc_edges_read(dc_team *team, dc_array_request request, bool unweighted, dc_edges *graph) {
+    dc_error *error = &team->error;
+    dc_edge_list list = {request.name, unweighted, request.memory};
+    read_list(team, request, &list, &graph->nodes);
+    if (!dc_categories_sort(&list.nodes, &graph->arena, error) && list.nodes.count) {
+        graph->nodes = list.nodes.count;
+        graph->names = list.nodes.names;
+    }
+    if (!graph->nodes)
+        dc_error_set(error, DC_REFUSED, "%s holds no edge", request.name);
+    if (!error->status)
+        link_nodes(&list, graph, error);
+    free(list.edges);
+    return dc_team_agree(team);
+}
