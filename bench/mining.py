@@ -32,7 +32,9 @@ def ours(folder: Path, command: str, rows: Any, *options: object) -> tuple[float
     return timed(lambda: distcompute(*line))
 
 
-def show(work: str, own: float, whole: float, peer: str = "", theirs: float = 0, more: str = "") -> None:
+def show(
+    work: str, own: float, whole: float, peer: str = "", theirs: float = 0, more: str = ""
+) -> None:
     beside = (peer, f"{theirs:.3g}", f"{theirs / own:.3g}") if peer else ("",) * 3
     print_row(work, f"{own:.3g}", f"{whole:.3g}", *beside, more)
 
@@ -40,7 +42,7 @@ def show(work: str, own: float, whole: float, peer: str = "", theirs: float = 0,
 def knn(folder: Path, size: float, card: bool) -> None:
     x = RANDOM.standard_normal((int(200_000 * size), 128), np.float32)
     whole, record = ours(folder, "knn", x, "--neighbours", 10)
-    work, own = f"knn, {len(x)}² × 128", record["seconds"]["work"]
+    work, own = f"knn, {len(x)}² x 128", record["seconds"]["work"]
     if not card:
         from sklearn.neighbors import NearestNeighbors
 
@@ -66,7 +68,7 @@ def kmeans(folder: Path, size: float, card: bool) -> None:
     x = RANDOM.standard_normal((int(10_000_000 * size**2), 64), np.float32)
     options = ("--clusters", 1000, "--iterations", 20, "--restarts", 1)
     whole, record = ours(folder, "kmeans", x, *options)
-    work, own = f"kmeans, {len(x)} × 64, a pass", record["kmeans"]["pass_seconds"]
+    work, own = f"kmeans, {len(x)} x 64, a pass", record["kmeans"]["pass_seconds"]
 
     def by_scikit_learn(passes: int) -> float:
         model = KMeans(1000, init=x[:1000], n_init=1, max_iter=passes, tol=0, copy_x=False)
@@ -103,12 +105,17 @@ def mds(folder: Path, size: float, card: bool) -> None:
 
     theirs = passes * (by_scikit_learn(4) - by_scikit_learn(1)) / 3
     own, more = record["seconds"]["work"], f"{passes} passes; the peer's time is from 3"
-    show(f"mds, {len(x)} × 50", own, whole, "scikit-learn", theirs, more)
+    show(f"mds, {len(x)} x 50", own, whole, "scikit-learn", theirs, more)
     if card:
         x = RANDOM.standard_normal((500_000, 50)) / np.arange(1, 51)
         whole, record = ours(folder, "mds", x, "--iterations", 1)
         more = f"{record['peak_gpu_memory']['max'] / 2**30:.1f} GiB"
-        show("mds, 500000 × 50, the start and two passes", record["seconds"]["work"], whole, more=more)
+        show(
+            "mds, 500000 x 50, the start and two passes",
+            record["seconds"]["work"],
+            whole,
+            more=more,
+        )
 
 
 def layout(folder: Path, size: float, card: bool) -> None:
@@ -122,7 +129,7 @@ def layout(folder: Path, size: float, card: bool) -> None:
 def mi(folder: Path, size: float, card: bool) -> None:
     x = RANDOM.standard_normal((2000, int(20_000 * size)), np.float32)
     whole, record = ours(folder, "mi", x)
-    show(f"mi, {x.shape[1]} columns × 2000", record["seconds"]["work"], whole)
+    show(f"mi, {x.shape[1]} columns x 2000", record["seconds"]["work"], whole)
 
 
 def svm(folder: Path, size: float, card: bool) -> None:
@@ -133,9 +140,11 @@ def svm(folder: Path, size: float, card: bool) -> None:
     x, y = make_classification(rows, 50, n_informative=20, n_clusters_per_class=8, random_state=0)
     whole, record = ours(folder, "svm", np.c_[x, y], "--label", 50)
     held = np.isin(np.arange(rows), np.load(folder / "svm/held_out.npy"))
-    theirs, right = timed(lambda: SVC(cache_size=8000).fit(x[~held], y[~held]).score(x[held], y[held]))
+    theirs, right = timed(
+        lambda: SVC(cache_size=8000).fit(x[~held], y[~held]).score(x[held], y[held])
+    )
     more = f"accuracies {record['result']['accuracy']:.4f} and {right:.4f}"
-    show(f"svm, {(~held).sum()} × 50", record["seconds"]["work"], whole, "SVC", theirs, more)
+    show(f"svm, {(~held).sum()} x 50", record["seconds"]["work"], whole, "SVC", theirs, more)
 
 
 def main() -> None:

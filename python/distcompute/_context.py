@@ -3,7 +3,6 @@
 import contextlib
 import json
 import operator
-import os
 import sys
 import threading
 import warnings
@@ -14,14 +13,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _library
+from ._arguments import Argument, Array, encode_argument, option_words, reals
 from ._errors import RefusedError, StoppedError, error_for
+from ._mining import Mining
 from ._units import gravity_units, length_scale
-
-Array = NDArray[np.float64]
-Argument = str | bytes | os.PathLike[str] | int | float
 
 
 class Communicator(Protocol):
@@ -29,6 +27,7 @@ class Communicator(Protocol):
 
     def Dup(self) -> "Communicator": ...
     def Free(self) -> None: ...
+    def Get_rank(self) -> int: ...
     def py2f(self) -> int: ...
     def allgather(self, sendobj: Any, /) -> list[Any]: ...
 
@@ -70,41 +69,18 @@ class Minimum:
     """False if the evaluations ran out, or the search was interrupted."""
 
 
-def _reals(name: str, values: ArrayLike, dimensions: int | None = None) -> Array:
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf" or np.ma.is_masked(values):
-        raise TypeError(f"{name} must hold real numbers, without a mask")
-    if dimensions not in (None, array.ndim):
-        raise ValueError(f"{name} must be {dimensions}-D, and has the shape {array.shape}")
-    return np.require(array, np.float64, ["C", "A"])
-
-
 def _vectors(name: str, values: ArrayLike) -> Array:
-    array = np.empty((0, 3)) if np.shape(values) == (0,) else _reals(name, values, 2)
+    array = np.empty((0, 3)) if np.shape(values) == (0,) else reals(name, values, 2)
     if array.shape[1] != 3:
         raise ValueError(f"{name} must have the shape (n, 3), not {array.shape}")
     return array
 
 
 def _for_each(name: str, values: ArrayLike, count: int) -> Array:
-    array = _reals(name, values)
+    array = reals(name, values)
     if array.shape not in ((), (count,)):
         raise ValueError(f"{name} must be a number or have the shape ({count},), not {array.shape}")
     return array if array.ndim else np.full(count, array)
-
-
-def _option_words(options: dict[str, Any]) -> Iterator[bytes]:
-    """True is a flag, a sequence of texts repeats the option, and one of numbers is a vector."""
-    for name, value in options.items():
-        option = encode_argument("--" + name.replace("_", "-"))
-        if value is None or isinstance(value, bool | np.bool_):
-            yield from [option] if value else []
-        elif not np.ndim(value):
-            yield option + b"=" + encode_argument(value)
-        elif all(isinstance(item, str) for item in value):
-            yield from (option + b"=" + encode_argument(item) for item in value)
-        else:
-            yield option + b"=" + b",".join(map(encode_argument, value))
 
 
 def _index_of(name: str, choice: str, *choices: str) -> int:
@@ -113,14 +89,7 @@ def _index_of(name: str, choice: str, *choices: str) -> int:
     return choices.index(choice)
 
 
-def encode_argument(argument: Argument) -> bytes:
-    word = os.fsencode(str(argument) if isinstance(argument, int | float | np.number) else argument)
-    if b"\0" in word:
-        raise ValueError(f"an argument holds a zero byte: {argument!r}")
-    return word
-
-
-class Context:
+class Context(Mining):
     """The engine on the ranks of an mpi4py communicator, or on this process without MPI.
 
     With a communicator every call is collective, and raises on all ranks if it does on one. Each
@@ -201,6 +170,11 @@ class Context:
                 place = "" if self._comm is None else f"on rank {rank}, "
                 raise RefusedError(place + problem) from cause
 
+    def _gather(self, value: Any) -> tuple[list[Any], int]:
+        if self._comm is None:
+            return [value], 0
+        return self._comm.allgather(value), self._comm.Get_rank()
+
     @contextlib.contextmanager
     def _calling(self) -> Iterator[None]:
         with self._lock:
@@ -243,8 +217,8 @@ class Context:
         G is 1, unless `mass` and `position` have astropy's units; then so have the results.
         """
         with self._preparing():
-            x = np.empty((0, 3)) if np.shape(position) == (0,) else _reals("position", position, 2)
-            m, eps = _reals("mass", mass), _reals("softening", softening)
+            x = np.empty((0, 3)) if np.shape(position) == (0,) else reals("position", position, 2)
+            m, eps = reals("mass", mass), reals("softening", softening)
             if x.shape[1] != 3 or not {m.shape, eps.shape} <= {(), x.shape[:1]}:
                 raise ValueError(
                     "position, mass and softening must have the shapes (n, 3), (n,) and (n,), "
@@ -321,7 +295,7 @@ class Context:
                 raise ValueError(f"position has the shape {x.shape}, and velocity {v.shape}")
             m = _for_each("mass", mass, len(x))
             eps = None if softening is None else _for_each("softening", softening, len(x)).ctypes
-            words = list(_option_words(options))
+            words = list(option_words(options))
             line = (c_char_p * len(words))(*words)
         with self._calling():
             text = c_char_p()
@@ -336,7 +310,7 @@ class Context:
     def sum(self, values: ArrayLike) -> float:
         """The sum of all ranks' values, rounded once."""
         with self._preparing():
-            array, total = _reals("values", values), c_double()
+            array, total = reals("values", values), c_double()
         with self._calling():
             self._check(
                 self._c.distcompute_sum(self._handle, array.size, array.ctypes, byref(total))
@@ -346,7 +320,7 @@ class Context:
     def matmul(self, a: ArrayLike, b: ArrayLike) -> Array:
         """The rows of A @ B that belong to this rank's rows of A. B is split by rows too."""
         with self._preparing():
-            a, b = _reals("a", a, 2), _reals("b", b, 2)
+            a, b = reals("a", a, 2), reals("b", b, 2)
             c = np.empty((len(a), b.shape[1]))
         with self._calling():
             self._check(
@@ -359,7 +333,7 @@ class Context:
     def pca(self, table: ArrayLike, components: int, *, standardize: bool = False) -> PCA:
         """The first principal components of all ranks' rows."""
         with self._preparing():
-            x, count = _reals("table", table, 2), operator.index(components)
+            x, count = reals("table", table, 2), operator.index(components)
             rows, columns = x.shape
             if not 1 <= count <= columns:
                 raise ValueError(f"components must be from 1 to {columns}, not {count}")
@@ -400,7 +374,7 @@ class Context:
                     result, given = result
                     if np.shape(given) != (count,):
                         raise ValueError(f"the gradient must have the shape ({count},)")
-                    np.ctypeslib.as_array(slopes, (count,))[:] = _reals("the gradient", given)
+                    np.ctypeslib.as_array(slopes, (count,))[:] = reals("the gradient", given)
                 value[0] = float(result)
                 answered += 1
             except BaseException as error:
@@ -408,7 +382,7 @@ class Context:
             return len(raised)
 
         with self._preparing():
-            point = _reals("start", start, 1).copy()
+            point = reals("start", start, 1).copy()
             if max_evaluations < 1:
                 raise ValueError("max_evaluations must be 1 or more")
             options = _library.MinimizeOptions(

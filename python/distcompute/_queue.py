@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Literal
 
-from ._context import Argument, encode_argument
+from ._arguments import Argument, encode_argument
 from ._errors import Error, FailedError, StoppedError, error_for
 from ._paths import program
 

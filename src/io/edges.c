@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* An edge takes so much memory while it is read and sorted, and a node with its name. */
 enum { EDGE_BYTES = 4 * sizeof(dc_edge), NODE_BYTES = 256 };
@@ -114,7 +115,9 @@ static dc_status read_rows(const dc_array *array, dc_edge_list *list, dc_error *
 static dc_status read_list(dc_team *team, dc_array_request request, dc_edge_list *list,
                            int64_t *nodes) {
     dc_error *error = &team->error;
-    if (!dc_holds_array(team, request.name)) {
+    bool is_pattern = strpbrk(request.name, "*?[") && access(request.name, F_OK);
+    dc_team_broadcast(team, 0, &is_pattern, sizeof is_pattern);
+    if (!is_pattern && !dc_holds_array(team, request.name)) {
         DC_SCOPED_INPUT(input);
         if (request.columns)
             dc_error_set(

@@ -3,17 +3,16 @@
 #include "base/quantile.h"
 #include "mpi/agree.h"
 
-#include <stdlib.h>
-
 #define PANEL_BYTES (16 * DC_MIB)
-#define PRODUCT_BYTES ((getenv("PB") ? atoi(getenv("PB")) : 256) * DC_MIB)
+#define PRODUCT_BYTES (512 * DC_MIB)
 
-enum { MOST_PANEL_ROWS = 16384 };
+enum { MOST_PANEL_ROWS = 8192 };
 
 /* With fewer columns a card's full product is as quick as a rough one. */
 enum { ROUGH_COLUMNS = 24 };
 
-/* Rough products end once more than one pair in so many is measured without need. */
+/* Sifting ends, and then rough products do, once more than one pair in so many is measured without
+ * need. */
 enum { MEASURED_ONE_IN = 128 };
 
 /* The largest rounded value is near 2 to this power, far from both ends of the floats. */
@@ -136,6 +135,12 @@ void dc_nearest_meet(dc_nearest *nearest, const dc_samples *y) {
                                    job->y.rounded,
                                    job->y.norms};
         job->fresh = !job->y.rows.first;
+        /* The lists have good limits after as many rows, or from a Y that has only moved a little.
+         */
+        const bool moved = count == nearest->whole_rows && job->neighbours == 1 && !job->self;
+        job->sifts = job->rough && !nearest->sifts_badly &&
+                     (job->fresh ? moved : job->y.rows.first >= count);
+        nearest->whole_rows = job->fresh ? count : 0;
         dc_nearest_job rounding = *job;
         rounding.x = job->y;
         DC_LAUNCH(device, DC_STREAM_COMPUTE, nearest_round, &rounding);
@@ -144,8 +149,11 @@ void dc_nearest_meet(dc_nearest *nearest, const dc_samples *y) {
         dc_twin_fetch(device, nearest->measured, sizeof *job->measured);
         /* A list that begins empty takes in several times its length before it settles. */
         const int64_t allowed = 8 * job->neighbours + count / MEASURED_ONE_IN;
-        job->rough = job->rough && !device->error.status &&
-                     *(const int64_t *)nearest->measured.host <= job->x.rows.count * allowed;
+        if (!device->error.status &&
+            *(const int64_t *)nearest->measured.host > job->x.rows.count * allowed) {
+            job->rough &= job->sifts;
+            nearest->sifts_badly = true;
+        }
     }
 }
 

@@ -13,6 +13,8 @@ typedef struct {
     double *origin;     /* on the host, as is the next */
     double *reach;      /* of each column's values from the origin, in X and Y */
     int64_t panel_rows;
+    int64_t whole_rows; /* of the last Y, if that was one panel */
+    bool sifts_badly;
     dc_twin panel, measured;
 } dc_nearest;
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.program import SHARED
 from support.learning import LABELLED, labelled_table, saved
+from support.program import SHARED
 
 OUT = ("-o", "model", "--force")
 
@@ -48,6 +48,12 @@ def test_real_tables_against_scikit_learn(kernels, expected, name):
     count = len(set(y))
     inertia = fit(kernels, SHARED / "tables" / name, count, "--exclude-columns", x.shape[1])[0]
     assert inertia < 1.01 * KMeans(count, n_init=10, random_state=0).fit(x).inertia_
+
+
+@pytest.mark.parametrize(("columns", "clusters"), [(24, 3), (64, 70), (101, 129), (130, 5)])
+def test_wide_rows_with_ties(kernels, columns, clusters):
+    x = np.random.default_rng(0).integers(0, 2, (401, columns)).astype(float)
+    assert_fixed_point(x, *fit(kernels, saved(x), clusters, "--restarts", 1))
 
 
 def test_far_from_zero_and_with_an_outlier(kernels):
@@ -94,4 +100,4 @@ def test_refusals(cpu, line, message):
 
 
 def test_compute_sanitizer_is_clean(sanitized):
-    sanitized("kmeans", "random:301x5", "--clusters", 3, "--restarts", 1, "--iterations", 2)
+    sanitized("kmeans", "random:301x25", "--clusters", 3, "--restarts", 1, "--iterations", 2)

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.program import RANKS, SHARED
 from support.learning import LABELLED, labelled_table, saved
+from support.program import RANKS, SHARED
 
 OUT = ("-o", "near", "--force")
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from support.program import RANKS, SHARED
 from support.learning import saved
+from support.program import RANKS, SHARED
 
 OUT = ("-o", "graph", "--force")
 

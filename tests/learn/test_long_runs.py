@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.program import FIXTURES
 from support.learning import saved
+from support.program import FIXTURES
 
 LINES = {
     "knn": "knn x.npy",

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from support.program import RANKS, SHARED
 from support.learning import LABELLED, labelled_table, saved
+from support.program import RANKS, SHARED
 
 OUT = ("-o", "map", "--force")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from support.program import RANKS, SHARED
 from support.learning import LABELLED, labelled_table, saved
+from support.program import RANKS, SHARED
 
 OUT = ("-o", "net", "--force")
 
@@ -26,7 +26,9 @@ def assert_agrees(x, bins, pairs=40):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_on_any_ranks(device, ranks):
-    rows, columns, bins = {1: (300, 131, 70), 2: (11, 1, 2), 3: (257, 67, 9), 8: (999, 5, 256)}[ranks]
+    rows, columns, bins = {1: (300, 131, 70), 2: (11, 1, 2), 3: (257, 67, 9), 8: (999, 5, 256)}[
+        ranks
+    ]
     x = np.random.default_rng(ranks).normal(size=(rows, columns)).round(1).cumsum(axis=1)
     line = ("mi", saved(x), "--bins", bins, "--verify", *OUT)
     device.run(*line, ranks=ranks)

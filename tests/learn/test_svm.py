@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.program import RANKS, SHARED
 from support.learning import LABELLED, labelled_table, saved
+from support.program import RANKS, SHARED
 
 OUT = ("-o", "model", "--force")
 
@@ -71,7 +71,9 @@ def test_real_tables(kernels, expected, name, standardize):
     if standardize:
         known = np.delete(x, held, axis=0)
         x = (x - known.mean(axis=0)) / np.where(known.std(axis=0), known.std(axis=0, ddof=1), 1)
-    assert result["accuracy"] == pytest.approx(libsvm(x, y, held).score(x[held], y[held]), abs=0.005)
+    assert result["accuracy"] == pytest.approx(
+        libsvm(x, y, held).score(x[held], y[held]), abs=0.005
+    )
 
 
 def test_far_from_zero(cpu):

@@ -82,9 +82,9 @@ static dc_drawn_body galaxy(dc_random *random, int64_t index, const model *model
 static dc_status prepare_galaxy(model *model, const char *name, dc_error *error) {
     dc_galaxy *made = model->galaxy;
     const double M = given_or(model, MASS, 1), a = given_or(model, SIZE, 1);
-    const double Rd = given_or(model, DISC_R, 0.1 * a);
+    const double Rd = given_or(model, DISC_R, 0.12 * a);
     made->bodies = model->name.count;
-    made->disc_mass = given_or(model, DISC_M, 0.04 * M) / M;
+    made->disc_mass = given_or(model, DISC_M, 0.02 * M) / M;
     made->disc_scale = Rd / a;
     made->disc_height = given_or(model, DISC_Z, 0.2 * Rd) / a;
     made->bulge_mass = given_or(model, BULGE_M, 0.01 * M) / M;

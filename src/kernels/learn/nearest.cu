@@ -1,7 +1,8 @@
-/* cuBLAS makes a tile of products, and a warp scans each of its rows. */
+/* cuBLAS makes a tile of products, or nearest_sift.cuh one of bits, and a warp scans each of its
+ * rows. */
 #include "kernels/arrays/arrays.h"
 #include "kernels/launch.h"
-#include "kernels/learn/nearest.h"
+#include "kernels/learn/nearest_sift.cuh"
 #include "kernels/warp.cuh"
 
 namespace {
@@ -102,6 +103,14 @@ struct Scan {
         limit = fminf(limit, dc_nearest_limit(&job, worst, job.x.norms[row]));
     }
 
+    __device__ __forceinline__ void measure(int other) {
+        if (other >= job.y.rows.count || other == own)
+            return;
+        measured++;
+        if (const double found = distance2(other); found < worst)
+            insert({found, job.y.rows.first + other});
+    }
+
     __device__ __forceinline__ void examine(int first_quad, float4 four) {
         for (unsigned lanes = __ballot_sync(~0U, least(four) <= limit); lanes; lanes &= lanes - 1) {
             const int from = __ffs(lanes) - 1;
@@ -113,17 +122,24 @@ struct Scan {
                                                 : k == 2 ? four.z
                                                          : four.w,
                                                 from);
-                const int other = 4 * (first_quad + from) + k;
-                if (bound > limit || other >= job.y.rows.count || other == own)
-                    continue;
-                measured++;
-                if (const double found = distance2(other); found < worst)
-                    insert({found, job.y.rows.first + other});
+                if (bound <= limit)
+                    measure(4 * (first_quad + from) + k);
             }
         }
     }
 
-    __device__ __forceinline__ void run() {
+    __device__ __forceinline__ void follow_bits(const unsigned *words) {
+        worst = list[job.neighbours - 1].distance2;
+        for (int first = 0; first < sift_words(job); first += 32) {
+            const unsigned word = first + lane < sift_words(job) ? words[first + lane] : 0;
+            for (unsigned lanes = __ballot_sync(~0U, word); lanes; lanes &= lanes - 1)
+                for (unsigned bits = __shfl_sync(~0U, word, __ffs(lanes) - 1); bits;
+                     bits &= bits - 1)
+                    measure(32 * (first + __ffs(lanes) - 1) + __ffs(bits) - 1);
+        }
+    }
+
+    __device__ __forceinline__ void follow_products() {
         for (int64_t place = lane; job.fresh && place < job.neighbours; place += 32)
             list[place] = {INFINITY, -1};
         __syncwarp();
@@ -148,7 +164,8 @@ struct Scan {
     }
 };
 
-__global__ void __launch_bounds__(32 * WARPS, 10)
+template <bool SIFTED>
+__global__ void __launch_bounds__(32 * WARPS, SIFTED ? 9 : 8)
     scan_rows(const __grid_constant__ dc_nearest_job job, dc_range tile) {
     if (warp_index() >= tile.count)
         return;
@@ -161,10 +178,47 @@ __global__ void __launch_bounds__(32 * WARPS, 10)
                  quads,
                  job.self && own >= 0 && own < job.y.rows.count ? int(own) : -1,
                  job.lists + row * job.neighbours};
-    scan.run();
+    if constexpr (SIFTED)
+        scan.follow_bits(reinterpret_cast<const unsigned *>(job.products) +
+                         warp_index() * sift_words(job));
+    else
+        scan.follow_products();
     /* Few rows report, for all, or the counter would hold the others up. */
     if (scan.lane == 0 && row % 16 == 0)
         atomicAdd(reinterpret_cast<unsigned long long *>(job.measured), 16ULL * scan.measured);
+}
+
+/* The limit lies just beyond the row, so that it is found again in its turn, and ties stay in
+ * order. */
+__global__ void __launch_bounds__(32 * WARPS)
+    renew_limits(const __grid_constant__ dc_nearest_job job) {
+    if (warp_index() >= job.x.rows.count)
+        return;
+    dc_neighbour &only = job.lists[warp_index()];
+    const double found =
+        Scan{job, nullptr, warp_index(), int(threadIdx.x % 32)}.distance2(int(only.row));
+    if (threadIdx.x % 32 == 0)
+        only.distance2 = nextafter(found, double(INFINITY));
+}
+
+/* Returns false if this card, or rows so long, cannot be sifted. */
+bool sift(cudaStream_t stream, const dc_nearest_job &job) {
+    const auto kernel = job.columns <= 32   ? sift_rows<2>
+                        : job.columns <= 64 ? sift_rows<4>
+                                            : sift_rows<8>;
+    const int64_t height = job.product_room / sift_words(job);
+    cudaFuncAttributes built;
+    if (job.columns > 128 || !height || cudaFuncGetAttributes(&built, kernel) ||
+        built.ptxVersion < 80)
+        return false;
+    if (job.fresh)
+        renew_limits<<<dc_ceil_div(job.x.rows.count, WARPS), 32 * WARPS, 0, stream>>>(job);
+    for (int64_t first = 0; first < job.x.rows.count; first += height) {
+        const dc_range tile = {first, dc_min(height, job.x.rows.count - first)};
+        kernel<<<dc_ceil_div(tile.count, SIFT_ROWS), SIFT_ROWS, 0, stream>>>(job, tile);
+        scan_rows<true><<<dc_ceil_div(tile.count, WARPS), 32 * WARPS, 0, stream>>>(job, tile);
+    }
+    return true;
 }
 
 } // namespace
@@ -176,6 +230,8 @@ DC_KERNEL(nearest_round) {
 }
 
 DC_KERNEL(nearest_meet) {
+    if (job->sifts && sift(dc_cuda_stream(device, stream), *job))
+        return;
     const dc_kernel *multiply = dc_registered_kernel("array_multiply");
     const int64_t width = dc_padded(job->y.rows.count), depth = dc_padded(job->columns);
     const int64_t height = job->product_room / width;
@@ -187,7 +243,8 @@ DC_KERNEL(nearest_meet) {
         product.b_transposed = true;
         product.rough = job->rough;
         multiply->run(device, stream, &product);
-        scan_rows<<<dc_ceil_div(tile.count, WARPS), 32 * WARPS, 0,
-                    dc_cuda_stream(device, stream)>>>(*job, tile);
+        scan_rows<false>
+            <<<dc_ceil_div(tile.count, WARPS), 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(
+                *job, tile);
     }
 }

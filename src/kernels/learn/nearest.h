@@ -33,9 +33,12 @@ typedef struct {
     int64_t columns, neighbours;
     const double *origin;
     double scale;
-    bool self;           /* X is Y, and no row is its own neighbour */
-    bool fresh;          /* the lists hold nothing yet; else they hold earlier rows of Y */
-    bool rough;          /* as in dc_array_job */
+    bool self;  /* X is Y, and no row is its own neighbour */
+    bool fresh; /* the lists hold nothing yet; else they hold earlier rows of Y */
+    bool rough; /* as in dc_array_job */
+    /* A card may sift the pairs by the lists' limits alone. With `fresh`, each list is then of one
+     * row of this Y, as an earlier Y had it, and that gives the limit. */
+    bool sifts;
     dc_neighbour *lists; /* for each row of X, the nearest first */
     float *products;     /* for a card */
     int64_t product_room;
