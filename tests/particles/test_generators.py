@@ -94,12 +94,12 @@ def test_mass_and_moments_of_the_speed_at_each_radius(cpu, name, density):
         ("king", 28.3, 0.02, 0.02),
         ("hernquist", 147, 0.02, 0.05),
         ("nfw", 20, 0.004, 0.005),
-        ("galaxy", 22.4, 0.01, 0.025),
+        ("galaxy", 118, 0.01, 0.025),
     ],
 )
 def test_mass_radii_hold(gpu, name, until, softening, dt):
-    """For ten crossing times 2 r_v / v, or two for the galaxy, whose centre swells after that. With
-    fewer bodies the noise of r10 comes near the limit, and so many are slow without a card."""
+    """For ten crossing times 2 r_v / v. With fewer bodies the noise of r10 comes near the limit,
+    and so many are slow without a card."""
     run = ("--softening", softening, "--softening-kernel", "spline", "--dt", dt, "--theta", 0.7)
     gpu.run("nbody", f"{name}:200000", *run, "--until", until, "-o", "run")
     table = energy_table()
