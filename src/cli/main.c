@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 #include "mpi/world.h"
 #include "run/long_run.h"
+#include "run/stored_line.h"
 #include "run/summary.h"
 
 #include <errno.h>
@@ -68,7 +69,10 @@ int main(int argc, char **argv) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     dc_invocation invocation;
     dc_error misuse = {0};
-    dc_parse(argc - 1, (const char *const *)argv + 1, &invocation, &misuse);
+    DC_SCOPED_ARENA(arena);
+    const dc_arguments line =
+        dc_recall_line((dc_arguments){(const char *const *)argv + 1, argc - 1}, &arena, &misuse);
+    dc_parse(line.count, line.words, &invocation, &misuse);
     const dc_command *command = invocation.command;
     bool help = command && dc_is_given(&invocation, &dc_opt_help);
     bool long_run = dc_command_takes(command, &dc_opt_resume) || (command && command->stops_early);

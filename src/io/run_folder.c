@@ -71,7 +71,7 @@ static dc_status each_entry(scan *scan, void (*visit)(struct scan *, const entry
         return dc_refuse(error, "cannot write %s: %s", folder->path, strerror(errno));
     for (const struct dirent *found; !error->status && (found = readdir(listing));) {
         entry entry = {found->d_name, dc_run_file(folder, "%s", found->d_name)};
-        if (matches("@(.|..|" DC_LOCK_NAME "|" DC_MANIFEST_NAME ")", entry.name) ||
+        if (matches("@(.|..|" DC_LOCK_NAME "|" DC_MANIFEST_NAME "|" DC_LINE_NAME ")", entry.name) ||
             lstat(entry.path.text, &entry.about))
             continue;
         entry.role = role_of(folder, entry.name);

@@ -8,6 +8,7 @@
 #define DC_CHECKPOINT_NAME "checkpoint.hdf5"
 #define DC_PREVIOUS_CHECKPOINT_NAME "checkpoint.previous.hdf5"
 #define DC_RECORD_NAME "record.json"
+#define DC_LINE_NAME ".distcompute-command-line" /* see run/stored_line.h */
 #define DC_STOP_NAME "stop"
 
 /* Like all patterns here, these are for fnmatch with FNM_EXTMATCH. They lack the extension. */

@@ -105,6 +105,8 @@ void dc_team_say(dc_team *team, dc_tone tone, const char *format, ...) {
 }
 
 void dc_team_progress(dc_team *team, dc_progress progress) {
+    if (!team->rank && team->recorder.progress)
+        team->recorder.progress(team->recorder.context, &progress);
     if (!team->rank && team->listener.progress)
         team->listener.progress(team->listener.context, &progress);
 }

@@ -40,7 +40,7 @@ typedef struct {
     dc_error error; /* local until dc_team_agree shares it */
     dc_profile profile;
     dc_listener listener;
-    dc_listener recorder;     /* gets the messages too, for the running job's record */
+    dc_listener recorder;     /* gets the messages and the progress too, for the running job */
     struct dc_ledger *ledger; /* of that job's files, on rank 0; see io/ledger.h */
     /* What makes a long run checkpoint and stop. It is enough that one rank knows of either. */
     const atomic_bool *interrupted; /* or NULL */

@@ -6,9 +6,11 @@
 #include "io/shared_file.h"
 #include "io/text/tokens.h"
 #include "io/unpack.h"
+#include "run/long_run.h"
 #include "run/record.h"
 #include "run/recording.h"
 #include "run/resources.h"
+#include "run/stored_line.h"
 
 #include <glob.h>
 #include <omp.h>
@@ -214,6 +216,16 @@ static void save_record(dc_job *job, json_t *record, const dc_record_log *log) {
     dc_record_set_status(record, &team->error);
 }
 
+/* A long run reports its first progress as soon as it has its folder. */
+static void note_progress(void *context, const dc_progress *progress) {
+    dc_job *job = context;
+    if (!job->has_stored_line && job->folder.began &&
+        dc_command_takes(job->invocation->command, &dc_opt_resume)) {
+        job->has_stored_line = true;
+        dc_store_line(job);
+    }
+}
+
 json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources resources,
                    bool trial) {
     dc_job job = {.team = team,
@@ -225,7 +237,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources 
                   .sections = json_object(),
                   .remarks = {json_array(), json_array()}};
     const dc_listener outer_recorder = team->recorder;
-    team->recorder = (dc_listener){&job, dc_record_remark};
+    team->recorder = (dc_listener){&job, dc_record_remark, note_progress};
     dc_ledger ledger = {.force = dc_job_has(&job, &dc_opt_force)}, *outer_ledger = team->ledger;
     team->ledger = team->rank ? NULL : &ledger;
     dc_invocation named = *invocation;

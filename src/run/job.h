@@ -54,6 +54,7 @@ typedef struct dc_job {
     const char *rate_unit; /* of the work over the seconds; NULL for no rate */
     json_t *remarks[2];    /* the notes and the warnings, by their dc_tone */
     int64_t remarks_left_out[2];
+    bool has_stored_line;
     dc_run_folder folder; /* gets record.json once the run has begun, and stays locked till then */
 } dc_job;
 
