@@ -2,6 +2,7 @@
 #include "io/report/chart.h"
 #include "run/remarks.h"
 #include "study/report/files.h"
+#include "study/report/sweep.h"
 
 #include <string.h>
 
@@ -206,6 +207,9 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
         records, records == 1 ? "" : "s");
     write_list(page, "Warnings", json_object_get(result, "warnings"), dc_append_remark, "caution",
                "warnings");
+    const json_t *sweeps = json_object_get(result, "sweeps");
+    for (size_t i = 0; i < json_array_size(sweeps); i++)
+        dc_page_sweep(page, json_array_get(sweeps, i));
     size_t folders = 0;
     for (int64_t picture_room = PICTURE_ROOM; contents->run_folders[folders]; folders++)
         if (folders < MOST_RUN_FOLDERS)

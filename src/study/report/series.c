@@ -2,6 +2,7 @@
 
 #include "base/quantile.h"
 #include "run/remarks.h"
+#include "study/report/sweep.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -266,6 +267,7 @@ dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error)
     json_decref(groups);
     dc_json_set_integer(result, "records", count);
     json_object_set_new(result, "series", all);
+    json_object_set_new(result, "sweeps", dc_sweeps_find(records));
     json_object_set_new(result, "left_out", left_out);
     json_object_set_new(result, "warnings", dc_gather_remarks(records, DC_WARNING, name_of_run));
     json_object_set_new(result, "notes", dc_gather_remarks(records, DC_NOTE, name_of_run));

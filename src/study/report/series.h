@@ -4,7 +4,7 @@
 
 #include "run/record_reader.h"
 
-/* Sets "records", "series", "left_out", "warnings" and "notes" in `result`. */
+/* Sets "records", "series", "sweeps", "left_out", "warnings" and "notes" in `result`. */
 dc_status dc_series_find(const json_t *records, json_t *result, dc_error *error);
 
 /* Sets a series' "bottleneck" and "cautions", from its rows. */

@@ -2,6 +2,7 @@
 #include "run/summary.h"
 #include "run/remarks.h"
 #include "study/report/series.h"
+#include "study/report/sweep.h"
 
 enum { MOST_WARNINGS = 50 };
 
@@ -34,6 +35,26 @@ static void print_table(const json_t *series) {
     putchar('\n');
 }
 
+static void print_sweep(const json_t *sweep) {
+    enum { MOST_COLUMNS = 12 };
+    const size_t lines = 1 + json_array_size(json_object_get(sweep, "rows"));
+    const size_t columns = (size_t)dc_min(MOST_COLUMNS, (int64_t)dc_sweep_columns(sweep));
+    int64_t widths[MOST_COLUMNS] = {0};
+    for (size_t i = 0; i < lines * columns; i++)
+        widths[i % columns] =
+            dc_max(widths[i % columns],
+                   (int64_t)strlen(dc_sweep_entry(sweep, i / columns, i % columns).text));
+    print_line("\nA sweep of ", dc_text_at(sweep, "command"));
+    for (size_t i = 0; i < lines * columns; i++) {
+        const dc_word entry = dc_sweep_entry(sweep, i / columns, i % columns);
+        printf("%*s",
+               (int)(widths[i % columns] - (int64_t)strlen(entry.text)) + (i % columns ? 2 : 0),
+               "");
+        dc_print_text(entry.text, "");
+        fputs((i + 1) % columns ? "" : "\n", stdout);
+    }
+}
+
 static void print_list(const char *before, const char *heading, const json_t *entries, size_t most,
                        void (*append)(char *text, size_t size, const json_t *entry)) {
     const size_t count = json_array_size(entries);
@@ -64,6 +85,9 @@ void dc_summarize_series(const json_t *record) {
         for (size_t j = 0; j < json_array_size(cautions); j++)
             print_line("- ", json_string_value(json_array_get(cautions, j)));
     }
+    const json_t *sweeps = json_object_get(result, "sweeps");
+    for (size_t i = 0; i < json_array_size(sweeps); i++)
+        print_sweep(json_array_get(sweeps, i));
     print_list(json_array_size(all) ? "\n" : "",
                "Runs without a timing:", json_object_get(result, "left_out"), SIZE_MAX,
                dc_append_left_out);
