@@ -1,24 +1,26 @@
-/* Every command, in the order of --help. X(name) stands for the object dc_name_command. */
+/* Every command, in the order of --help. X(name) stands for the object dc_name_command, and GROUP
+ * for the first under a heading. */
 #include "run/command.h"
 
 // clang-format off
-#define COMMANDS(X) \
-    X(nbody) \
+#define COMMANDS(X, GROUP) \
+    GROUP("Move bodies under gravity", nbody) \
     X(forces) \
     X(combine) \
     X(profile) \
-    X(heat) \
+    GROUP("Solve fields on grids", heat) \
     X(wave) \
     X(poisson) \
-    X(add) \
+    GROUP("Work on arrays and tables", add) \
     X(transpose) \
     X(matmul) \
     X(reduce) \
     X(describe) \
-    X(map) \
+    X(convert) \
+    GROUP("Run your own formulas", map) \
     X(pairs) \
     X(fit) \
-    X(pca) \
+    GROUP("Learn from data", pca) \
     X(nlpca) \
     X(knn) \
     X(kmeans) \
@@ -27,25 +29,29 @@
     X(mi) \
     X(svm) \
     X(project) \
-    X(convert) \
-    X(render) \
-    X(devices) \
-    X(scale) \
+    GROUP("See the results", render) \
     X(report) \
-    X(serve) \
+    GROUP("Queue many jobs", serve) \
     X(submit) \
     X(status) \
     X(wait) \
     X(cancel) \
     X(retry) \
     X(stop) \
-    X(tour)
+    GROUP("Check a machine", tour) \
+    X(devices) \
+    X(scale)
 // clang-format on
 
 #define DECLARATION(name) extern const dc_command dc_##name##_command;
+#define FIRST_DECLARATION(heading, name) DECLARATION(name)
 #define ADDRESS(name) &dc_##name##_command,
+#define FIRST_ADDRESS(heading, name) ADDRESS(name)
+#define NO_HEADING(name) NULL,
+#define HEADING(heading, name) heading,
 
-COMMANDS(DECLARATION)
+COMMANDS(DECLARATION, FIRST_DECLARATION)
 
-const dc_command *const dc_commands[] = {COMMANDS(ADDRESS) NULL};
+const dc_command *const dc_commands[] = {COMMANDS(ADDRESS, FIRST_ADDRESS) NULL};
+const char *const dc_command_headings[] = {COMMANDS(NO_HEADING, HEADING) NULL};
 const dc_command *const dc_default_command = &dc_tour_command;

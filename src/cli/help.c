@@ -23,17 +23,22 @@ static void print_options(const dc_command *command) {
 }
 
 static void print_overview(void) {
-    printf("Usage: [mpirun -np N] distcompute COMMAND [INPUT] [OPTIONS]\n\n"
-           "Computes on many GPUs, or on CPUs, with the same bits on any number of ranks.\n\n"
-           "Commands:\n");
-    for (const dc_command *const *command = dc_commands; *command; command++)
-        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+    printf(
+        "Usage: [mpirun -np N] distcompute COMMAND [INPUT] [OPTIONS]\n\n"
+        "Computes on many GPUs, or on CPUs, mostly with the same bits on any number of ranks.\n");
+    for (int i = 0; dc_commands[i]; i++) {
+        if (dc_command_headings[i])
+            printf("\n%s:\n", dc_command_headings[i]);
+        printf("  %-10s %s\n", dc_commands[i]->name, dc_commands[i]->summary);
+    }
     print_options(NULL);
     printf("\nExamples:\n");
-    for (const dc_command *const *command = dc_commands; *command; command++)
-        printf("  %s\n", (*command)->examples[0]);
+    for (int i = 0; dc_commands[i]; i++)
+        if (dc_command_headings[i])
+            printf("  %s\n", dc_commands[i]->examples[0]);
     printf("\nExit codes: 0 done, 1 failed, 2 refused (bad options or input), 75 stopped with a "
            "checkpoint.\n"
+           "To go on from a checkpoint: distcompute --resume FOLDER\n"
            "For a command's options: distcompute COMMAND --help\n");
 }
 

@@ -2,26 +2,32 @@
 
 enum { MOST_ARGUMENTS = 24 };
 
-/* Each is sized to take a second or two: on two cores, and on one GPU. */
+/* Each is sized to take a second or two: on two cores, on one GPU, and where it differs on ranks
+ * that share one, whose every exchange waits for its turn on the card. */
 static const struct {
-    const char *on_cpu, *on_gpu, *options;
+    const char *method, *on_cpu, *on_gpu, *options, *on_shared_gpu;
 } samples[] = {
-    {"forces collision:20000", "forces collision:200000", "--softening 0.02"},
-    {"nbody plummer:8192", "nbody plummer:131072", "--softening 0.02 --dt 0.005 --steps 20"},
-    {"nbody plummer:8192", "nbody plummer:131072",
-     "--softening 0.02 --dt 0.005 --steps 50 --precision single"},
-    {"nbody plummer:70000", "nbody plummer:2000000", "--softening 0.02 --dt 0.005 --steps 3"},
-    {"nbody plummer:2048", "nbody plummer:32768",
-     "--integrator hermite --until 0.125 --energy-every 1"},
-    {"heat random:2000x2000", "heat random:8192x8192", "--steps 200 --boundary periodic"},
-    {"wave random:150x150x150", "wave random:400x400x400", "--steps 50 --speed 340"},
-    {"poisson random:1000x777", "poisson random:2049x2049", ""},
-    {"add random:2000x2000 random:2000x2000", "add random:4000x4000 random:4000x4000", ""},
-    {"transpose random:2000x3000", "transpose random:4000x4000", ""},
-    {"matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000", ""},
-    {"reduce random:3000x3000", "reduce random:6000x6000", ""},
-    {"pca random:50000x100", "pca random:200000x200", "--components 8"},
-    {"nlpca random:20000x2", "nlpca random:2000000x2", "--restarts 1 --iterations 100"},
+    {"direct, double", "forces collision:20000", "forces collision:200000",
+     "--softening 0.02 --method direct"},
+    {"direct, double", "nbody plummer:8192", "nbody plummer:131072",
+     "--softening 0.02 --method direct --dt 0.005 --steps 20"},
+    {"direct, single", "nbody plummer:8192", "nbody plummer:131072",
+     "--softening 0.02 --method direct --dt 0.005 --steps 40 --precision single"},
+    {"tree, single", "nbody plummer:70000", "nbody plummer:2000000",
+     "--softening 0.02 --dt 0.005 --steps 3"},
+    {"Hermite", "nbody plummer:2048 --until 0.125", "nbody plummer:32768 --until 0.125",
+     "--integrator hermite --energy-every 1", "nbody plummer:32768 --until 0.001"},
+    {"explicit", "heat random:2000x2000", "heat random:8192x8192",
+     "--steps 200 --boundary periodic"},
+    {"order 8", "wave random:150x150x150", "wave random:400x400x400", "--steps 50 --speed 340"},
+    {"multigrid", "poisson random:1000x777", "poisson random:2049x2049", ""},
+    {"tiles", "add random:2000x2000 random:2000x2000", "add random:4000x4000 random:4000x4000", ""},
+    {"tiles", "transpose random:2000x3000", "transpose random:4000x4000", ""},
+    {"BLAS", "matmul random:1500x1500 random:1500x1500", "matmul random:4000x4000 random:4000x4000",
+     ""},
+    {"exact sums", "reduce random:3000x3000", "reduce random:6000x6000", ""},
+    {"covariance", "pca random:50000x100", "pca random:200000x200", "--components 8"},
+    {"L-BFGS", "nlpca random:20000x2", "nlpca random:2000000x2", "--restarts 1 --iterations 100"},
 };
 
 /* Runs one command line as a job of its own, and returns its record. */
@@ -54,9 +60,11 @@ static dc_status run(dc_job *job) {
     json_object_set_new(job->result, "runs", runs);
 
     const json_t *placement = json_object_get(job->result, "placement");
-    bool cards = true;
-    for (size_t rank = 0; rank < json_array_size(placement); rank++)
+    bool cards = true, shared = false;
+    for (size_t rank = 0; rank < json_array_size(placement); rank++) {
         cards &= json_is_object(json_object_get(json_array_get(placement, rank), "gpu"));
+        shared |= dc_number_at(json_array_get(placement, rank), "gpu.ranks") > 1;
+    }
     const char *device = dc_opt_device.choices[job->resources.device];
     if (job->resources.device == DC_DEVICE_AUTO)
         device = cards ? "gpu" : "cpu";
@@ -66,8 +74,10 @@ static dc_status run(dc_job *job) {
     for (int i = 0; i < DC_COUNT(samples) && !job->team->error.status; i++) {
         char line[256] = "";
         dc_append(line, sizeof line, "%s %s --verify --device %s",
-                  strcmp(device, "cpu") ? samples[i].on_gpu : samples[i].on_cpu, samples[i].options,
-                  device);
+                  !strcmp(device, "cpu")               ? samples[i].on_cpu
+                  : shared && samples[i].on_shared_gpu ? samples[i].on_shared_gpu
+                                                       : samples[i].on_gpu,
+                  samples[i].options, device);
         json_array_append_new(runs, run_line(job, line));
     }
     job->work_seconds = dc_now() - started;
@@ -80,16 +90,14 @@ static void summarize(const json_t *record) {
     dc_summarize_devices(record);
     printf("\n");
     for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *run = json_array_get(runs, i), *options = json_object_get(run, "options");
-        printf("%-9s %-17s %-7s %s  check ", dc_text_at(run, "command"),
+        const json_t *run = json_array_get(runs, i);
+        const dc_word rate = dc_word_printf("%8.2e %s", dc_number_at(run, "rate.value"),
+                                            dc_text_at(run, "rate.unit"));
+        printf("%-9s %-18s %-14s %s %6.2f s  %-24s check ", dc_text_at(run, "command"),
                json_string_value(json_array_get(json_object_get(run, "inputs"), 0)),
-               strcmp(dc_text_at(options, "integrator"), "hermite")
-                   ? dc_text_at(options, "precision")
-                   : "hermite",
-               dc_text_at(run, "device"));
+               samples[i].method, dc_text_at(run, "device"), dc_number_at(run, "seconds.work"),
+               json_object_get(run, "rate") ? rate.text : "");
         dc_print_verdict(json_object_get(run, "verify"));
-        printf(" in ");
-        dc_print_speed(run);
         printf("\n");
     }
     printf("\nTry next:\n"

@@ -1,6 +1,7 @@
 #include "io/edges.h"
 
 #include "io/arrays/market.h"
+#include "io/arrays/part.h"
 #include "io/ledger.h"
 
 #include <inttypes.h>
@@ -37,12 +38,17 @@ dc_status dc_edge_list_add(dc_edge_list *list, dc_edge edge, dc_error *error) {
 
 dc_status dc_edge_list_add_named(dc_edge_list *list, const char *const ends[2], double weight,
                                  const char *unit, int64_t place, dc_error *error) {
-    for (int end = 0; end < 2; end++)
-        if (!*ends[end] ||
-            dc_span_among(dc_span_of(ends[end]), "nan|-nan|inf|-inf|n/a|#n/a|null") ||
-            !strcmp(ends[end], "NA"))
+    for (int end = 0; end < 2; end++) {
+        if (!*ends[end])
             return dc_refuse(error, "%s, %s %" PRId64 ": the edge has no %s; mend it, or remove it",
                              list->path, unit, place, end ? "target" : "source");
+        if (dc_marks_have_text(&list->missing, dc_span_of(ends[end])))
+            return dc_refuse(
+                error,
+                "%s, %s %" PRId64
+                ": the edge has no %s, but '%s'; mend it, or if that is a name, add --missing none",
+                list->path, unit, place, end ? "target" : "source", dc_excerpt(ends[end]).text);
+    }
     if (!list->unweighted && !(weight >= 0 && weight < 1e100))
         return dc_refuse(
             error,
@@ -82,32 +88,56 @@ static dc_status read_matrix(const dc_array *array, dc_edge_list *list, dc_error
     return DC_OK;
 }
 
+static dc_status read_batch(const dc_array *array, const int *columns, dc_range rows,
+                            dc_edge_list *list, dc_error *error) {
+    DC_SCOPED_ARENA(arena);
+    char **words = (char **)dc_arena_alloc(&arena, 2 * rows.count, sizeof *words, error);
+    double *weights = dc_arena_alloc(&arena, rows.count, sizeof *weights, error);
+    if (!words || !weights)
+        return error->status;
+    const bool weighted = columns[DC_EDGE_WEIGHT] >= 0 && !list->unweighted;
+    for (int end = 0; end < 2; end++)
+        dc_array_read_words(array, columns[end], rows, words + end * rows.count, error);
+    if (weighted && !error->status)
+        dc_view_read((dc_view){array}, (dc_rectangle){rows, {columns[DC_EDGE_WEIGHT], 1}},
+                     (dc_rows){weights, 1, DC_DOUBLE}, error);
+    for (int64_t i = 0; i < rows.count && !error->status; i++)
+        dc_edge_list_add_named(list, (const char *[]){words[i], words[rows.count + i]},
+                               weighted ? weights[i] : 1, "row", rows.first + i, error);
+    for (int64_t i = 0; i < 2 * rows.count; i++)
+        free(words[i]);
+    return error->status;
+}
+
+/* The array has only the columns that --columns has listed, if it has. */
 static dc_status read_rows(const dc_array *array, dc_edge_list *list, dc_error *error) {
-    if (array->shape.dimensions != 2 || array->columns < 2 || array->columns > 3)
-        return dc_refuse(error,
-                         "%s has the shape %s, and a list of edges has a source, a target and "
-                         "maybe a weight in each row; pick those with --columns",
-                         array->name, dc_say_shape(&array->shape).text);
-    for (int64_t first = 0; first < array->rows; first += BATCH) {
-        double rows[BATCH][3];
-        const dc_range range = {first, dc_min(BATCH, array->rows - first)};
-        DC_TRY(dc_view_read((dc_view){array}, (dc_rectangle){range, {0, array->columns}},
-                            (dc_rows){rows, 3, DC_DOUBLE}, error));
-        for (int64_t i = 0; i < range.count; i++) {
-            if (fmax(fabs(rows[i][0]), fabs(rows[i][1])) >= 0x1p53 || fmod(rows[i][0], 1) > 0 ||
-                fmod(rows[i][1], 1) > 0)
-                return dc_refuse(
-                    error,
-                    "%s, row %" PRId64
-                    ": a node must be a whole number below 2^53; save other names as text",
-                    array->name, first + i);
-            const dc_word from = dc_word_printf("%.0f", rows[i][0]),
-                          to = dc_word_printf("%.0f", rows[i][1]);
-            DC_TRY(dc_edge_list_add_named(list, (const char *[]){from.text, to.text},
-                                          array->columns > 2 ? rows[i][2] : 1, "row", first + i,
-                                          error));
-        }
-    }
+    const bool named = array->names && !list->columns;
+    if (array->shape.dimensions != 2 || array->columns < 2 ||
+        array->columns > (named ? DC_MOST_EDGE_CELLS : DC_EDGE_COLUMNS))
+        return dc_refuse(
+            error,
+            "%s has the shape %s, and a list of edges has a source, a target and maybe a weight in "
+            "each row; pick those with --columns, or save a matrix as sparse Matrix Market",
+            array->name, dc_say_shape(&array->shape).text);
+    dc_span names[DC_MOST_EDGE_CELLS];
+    const char *name = array->names;
+    for (int64_t i = 0; named && i < array->columns; name += names[i++].length + 1)
+        names[i] = (dc_span){name, (int64_t)strcspn(name, "\n")};
+    int columns[DC_EDGE_COLUMNS];
+    list->columns = NULL;
+    DC_TRY(dc_choose_edge_columns(list, named ? names : NULL, (int)array->columns, columns, error));
+    if (named && array->columns > 2)
+        dc_note_edge_columns(list, names, columns);
+    const dc_array_part *part = array->parts;
+    if (!list->unweighted && columns[DC_EDGE_WEIGHT] >= 0 && part->column &&
+        part->column[part->chosen[columns[DC_EDGE_WEIGHT]]].holds)
+        return dc_refuse(
+            error,
+            "%s has text for its weights; pick other columns with --columns, or add --unweighted",
+            array->name);
+    for (int64_t first = 0; first < array->rows; first += BATCH)
+        DC_TRY(read_batch(array, columns, (dc_range){first, dc_min(BATCH, array->rows - first)},
+                          list, error));
     return DC_OK;
 }
 
@@ -119,16 +149,14 @@ static dc_status read_list(dc_team *team, dc_array_request request, dc_edge_list
     dc_team_broadcast(team, 0, &is_pattern, sizeof is_pattern);
     if (!is_pattern && !dc_holds_array(team, request.name)) {
         DC_SCOPED_INPUT(input);
-        if (request.columns)
-            dc_error_set(
-                error, DC_REFUSED,
-                "--columns does not apply to edges in text, whose first two columns are the nodes");
-        else if (!dc_ledger_add_input(team->ledger, request.name, error) &&
-                 !dc_input_open(&input, request.name, error))
+        if (!dc_ledger_add_input(team->ledger, request.name, error) &&
+            !dc_input_open(&input, request.name, error))
             dc_read_edge_text(&input, request.text, list, error);
         return error->status;
     }
     dc_array array;
+    request.takes_words = true;
+    request.text.missing = NULL;
     if (!dc_array_open(team, &array, request) &&
         !dc_choose_array_columns(team, &array, 1, &request)) {
         if (dc_market_entry_count(&array) < 0)
@@ -194,9 +222,27 @@ static void link_nodes(dc_edge_list *list, dc_edges *graph, dc_error *error) {
     merge_ends(graph, list->unweighted);
 }
 
+/* A few words among many numbers are likely a title, or a spreadsheet's error. */
+static void remark(dc_team *team, const dc_edge_list *list) {
+    if (*list->note)
+        dc_team_say(team, DC_NOTE, "%s: %s", list->path, list->note);
+    const char *word = NULL;
+    int64_t words = 0;
+    for (int64_t i = 0; i < list->nodes.count && !list->nodes.are_numbers; i++)
+        if (!dc_token_real(dc_span_of(list->nodes.names[i]), '.', &(double){0}) && !words++)
+            word = list->nodes.names[i];
+    if (word && 4 * words <= list->nodes.count)
+        dc_team_say(team, DC_WARNING,
+                    "%s: all but %" PRId64 " of the nodes are numbers; check that '%s' is a node",
+                    list->path, words, dc_excerpt(word).text);
+}
+
 dc_status dc_edges_read(dc_team *team, dc_array_request request, bool unweighted, dc_edges *graph) {
     dc_error *error = &team->error;
-    dc_edge_list list = {request.name, unweighted, request.memory};
+    dc_edge_list list = {request.name, request.columns, .unweighted = unweighted, request.memory};
+    const char *missing =
+        request.text.missing ? request.text.missing : "NA,N/A,#N/A,NaN,nan,NULL,null";
+    DC_TRY(dc_marks_parse(strcmp(missing, "none") != 0 ? missing : NULL, &list.missing, error));
     read_list(team, request, &list, &graph->nodes);
     if (!dc_categories_sort(&list.nodes, &graph->arena, error) && list.nodes.count) {
         graph->nodes = list.nodes.count;
@@ -204,8 +250,10 @@ dc_status dc_edges_read(dc_team *team, dc_array_request request, bool unweighted
     }
     if (!graph->nodes)
         dc_error_set(error, DC_REFUSED, "%s holds no edge", request.name);
-    if (!error->status)
+    if (!error->status) {
         link_nodes(&list, graph, error);
+        remark(team, &list);
+    }
     free(list.edges);
     return dc_team_agree(team);
 }

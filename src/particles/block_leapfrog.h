@@ -7,9 +7,10 @@
 
 #define DC_LEAPFROG_ETA 0.005
 
-/* Among few bodies with mass, one encounter counts for much of the energy. */
+/* Among few bodies with mass, or none, each orbit counts, and one encounter for much of the energy.
+ */
 static inline double dc_leapfrog_eta(int64_t sources) {
-    return !sources || sources > 1024 ? DC_LEAPFROG_ETA : sources > 64 ? 1e-3 : 1e-4;
+    return sources > 1024 ? DC_LEAPFROG_ETA : sources > 64 ? 1e-3 : 1e-4;
 }
 
 /* The host's bytes for each body. */

@@ -81,6 +81,9 @@ typedef struct {
 /* The list ends with NULL. The default is what runs when a line names no command. */
 extern const dc_command *const dc_commands[], *const dc_default_command;
 
+/* For each of those: the heading of the group that it begins, or NULL. */
+extern const char *const dc_command_headings[];
+
 extern const dc_option dc_opt_output, dc_opt_force, dc_opt_json, dc_opt_record, dc_opt_quiet,
     dc_opt_help, dc_opt_version;
 #define DC_COMMON_OPTIONS                                                                          \

@@ -122,8 +122,8 @@ def test_the_python_example(cpu, prefix):
 
 
 def listed_commands(cpu):
-    commands = cpu.run("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return [line.split()[0] for line in commands.splitlines()]
+    commands = cpu.run("--help").stdout.split("General:\n")[0]
+    return re.findall(r"^  (\w+) ", commands, re.MULTILINE)
 
 
 def listed_options(cpu, command):

@@ -5,6 +5,7 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
@@ -70,6 +71,7 @@ def test_parts_stay_apart_and_near(cpu):
         ("b a {'weight': 1}\na c {'colour': 'red', 'weight': 2.0}\nc c {}\n", "abc"),
         ("% sym\nb a 1 1999\n\na c 2 2001\nb c 0 2002\n", "abc"),
         ('from;to;weight\n"b; x";a;0,5\na;=c;1,0\n', ["a", "b; x", "'=c"]),
+        (",weight,target,source\n0,1,a,b\n1,2,c,a\n", "abc"),
         ("18446744073709551602 18446744073709551601\n", None),
     ],
 )
@@ -84,6 +86,20 @@ def test_text_as_people_save_it(cpu, text, names):
         return
     hub, light, heavy = (np.array(found[name]) for name in names)
     assert result["edges"] == 2 and np.linalg.norm(hub - light) > 1.2 * np.linalg.norm(hub - heavy)
+
+
+@pytest.mark.parametrize("name", ["edges.csv", "edges.parquet"])
+def test_columns_by_name(cpu, name):
+    frame = pd.DataFrame({"year": [1990, 2020], "a": ["NA", "#x"], "b": ["ZA", "NA"], "n": [1, 5]})
+    options = ["--missing", "none"]
+    if name.endswith("csv"):
+        frame.to_csv(name)
+        options += ["--header", "--comment", "none"]
+    else:
+        frame.to_parquet(name)
+    assert "does not call its columns source" in cpu.refusal("layout", name, *options, *OUT)
+    result, (x, hub, z) = lay_out(cpu, name, *options, "--columns", "a,b,n")
+    assert result["nodes"] == 3 and np.linalg.norm(hub - z) > 1.5 * np.linalg.norm(hub - x)
 
 
 def test_a_matrix_keeps_its_lone_nodes_and_is_never_dense(cpu):
@@ -103,8 +119,12 @@ def test_a_matrix_keeps_its_lone_nodes_and_is_never_dense(cpu):
         ("0,1\nNA,1\n", "line 2: the edge has no source"),
         ("0 1 2\n1 2 -1\n", "line 2: an edge's weight must be"),
         ("0 1 2\n1 2\n", "line 2: an edge's weight must be"),
-        ("3 2\n0 1 5\n", "line 2 has a weight, and line 1 has none"),
+        ("3 2\n0 1 5\n", "line 2 has 3 cells, and line 1 has 2"),
         ("gene,partner\na,b\nb,c\n", "may be nodes, or name the columns"),
+        ("source,target\nai,ml\n#ai,#ml\n", "may be an edge or a comment"),
+        ("0 1 1 0 1\n1 0 0 0 1\n", "line 1 is no edge"),
+        (",0,1\n0,5,6\n", "line 1 is no edge"),
+        ("My graph\n0,1\n", "line 2: the edge has no target"),
         ("# nothing\n", "holds no edge"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 3\n", "lies outside"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "is square"),

@@ -87,6 +87,7 @@ def test_too_few_passes_fail_the_check(cpu):
         ([[1, 1], [1, 0]], "--metric precomputed", "from itself is 0"),
         ([[0, 1, 2], [1, 0, 2]], "--metric precomputed", "is square"),
         ([[0, 1], [1, 0]], "--standardize", "holds distances"),
+        ([[7, 0, 1, 2], [8, 1, 0, 2], [9, 2, 2, 0]], "", "add --exclude-columns 0"),
         ([[0, 1]], "", "at least two rows"),
     ],
 )

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from support.learning import LABELLED, labelled_table, saved
@@ -99,6 +100,19 @@ def test_labels_stay_as_they_were_typed(cpu, names):
     assert last.startswith("r29,") and last.endswith(names[2])
     if "None" in names:
         assert "write .csv" in cpu.refusal("project", "model", "new.csv", "-o", "y.npy")
+
+
+def test_parquet_with_words_an_id_and_a_rare_class(cpu):
+    x, y = rings(300, 2)
+    kind = pd.Categorical(np.where(np.arange(300) % 30 == 7, "rare", np.array(["in", "out"])[y]))
+    pd.DataFrame(
+        {"id": np.arange(300), "kind": kind, "r": np.linalg.norm(x[:, :3], axis=1)}
+    ).to_parquet("x.parquet", row_group_size=70)
+    record = cpu.record("svm", "x.parquet", "--label", "kind", "--standardize", *OUT, ranks=2)
+    counts, lost = record["warnings"]
+    assert "column id only counts the rows" in counts and "classes right: rare" in lost
+    cpu.run("project", "model", "x.parquet", "-o", "y.csv")
+    assert (pd.read_csv("y.csv")["predicted"] == kind.astype(str)).mean() > 0.8
 
 
 def test_a_damaged_model_is_refused(cpu):

@@ -114,13 +114,23 @@ def test_a_body_that_feels_no_force_at_first(cpu):
     assert read_hdf5("run/final.hdf5").position[0, 0] == pytest.approx(0.5 * np.sin(5), abs=0.01)
 
 
+def test_test_particles_alone_follow_kepler(cpu):
+    e = np.array([0.5, 0.9, 0.99])
+    bodies = Bodies(
+        0 * e, np.c_[1 + e, 0 * e, 0 * e], np.c_[0 * e, ((1 - e) / (1 + e)) ** 0.5, 0 * e]
+    )
+    line = ("--softening", 0.01, "--external", "point:M=1", "--until", 4 * np.pi)
+    cpu.run("nbody", write_text("in.txt", bodies), *line, *OUT)
+    np.testing.assert_allclose(read_hdf5("run/final.hdf5").position, bodies.position, atol=1e-3)
+
+
 def test_a_pair_that_falls_through_itself_keeps_its_energy(cpu):
     write_text("in.txt", Bodies([1, 0.5], [[0, 0, 0], [0.5, 0, 0]], [[0, 0, 0], [0, 0.1, 0]]))
     result = cpu.result("nbody", "in.txt", "--softening", 0.05, "--until", 2, *OUT)
     assert result["energy_error_max"] < 0.005
 
 
-@pytest.mark.parametrize(("model", "limit"), [("hernquist", 1e-4), ("sphere", 4e-4)])
+@pytest.mark.parametrize(("model", "limit"), [("hernquist", 5e-5), ("sphere", 4e-4)])
 def test_a_cusp_and_a_collapse_keep_their_energy_by_default(kernels, model, limit):
     """At the bounce itself the error is larger, and it goes back afterwards."""
     kernels.run("nbody", f"{model}:1500", "--softening", 0.02, "--until", 3, "--verify", *OUT)

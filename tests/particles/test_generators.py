@@ -94,7 +94,7 @@ def test_mass_and_moments_of_the_speed_at_each_radius(cpu, name, density):
         ("king", 28.3, 0.02, 0.02),
         ("hernquist", 147, 0.02, 0.05),
         ("nfw", 20, 0.004, 0.005),
-        ("galaxy", 118, 0.01, 0.025),
+        ("galaxy", 126, 0.01, 0.025),
     ],
 )
 def test_mass_radii_hold(gpu, name, until, softening, dt):

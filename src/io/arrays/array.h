@@ -46,6 +46,7 @@ typedef struct {
     int64_t memory;                         /* the cap on a rank's memory; or 0 */
     const char *beside; /* scratch files go next to this path; NULL for the usual place */
     bool skips_words;   /* without `columns`, leaves out the columns that hold text */
+    bool takes_words;   /* the caller reads such columns with dc_array_read_words */
 } dc_array_request;
 
 /* Starts zeroed. */
@@ -120,3 +121,8 @@ static inline dc_rectangle dc_view_grain(dc_view view) {
 
 /* Not collective. It is thread-safe, unless the array is for the main thread only. */
 dc_status dc_view_read(dc_view view, dc_rectangle rectangle, dc_rows to, dc_error *error);
+
+/* Some rows of a column as strings, which are empty where a binary file has no value. The caller
+ * must free them, even after an error, and `words` must start zeroed. Not collective. */
+dc_status dc_array_read_words(const dc_array *array, int64_t column, dc_range rows, char **words,
+                              dc_error *error);

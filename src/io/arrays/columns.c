@@ -67,11 +67,11 @@ static const char *join_labels(dc_array_part *part, bool units, dc_error *error)
     return joined;
 }
 
-static dc_status describe_table(dc_array_part *part, dc_error *error) {
+static dc_status describe_table(dc_array_part *part, bool takes_words, dc_error *error) {
     bool single = true;
     for (int64_t i = 0; i < part->chosen_count; i++) {
         const dc_binary_column *column = &part->column[part->chosen[i]];
-        if (column->holds)
+        if (column->holds && !(takes_words && part->read_words && !strcmp(column->holds, "text")))
             return dc_refuse(error,
                              "%s: column %" PRId64 " (%s) holds %s; pick the others with --columns "
                              "or --exclude-columns",
@@ -114,7 +114,7 @@ dc_status dc_part_choose(dc_array_part *part, const dc_array_request *request, d
             part->chosen[part->chosen_count++] = listed[i];
     if (error->status || !part->chosen_count)
         return dc_refuse(error, "%s has no column left to use", part->path);
-    return part->column ? describe_table(part, error) : DC_OK;
+    return part->column ? describe_table(part, request->takes_words, error) : DC_OK;
 }
 
 /* Chosen columns that are read together. */

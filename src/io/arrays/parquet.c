@@ -50,6 +50,13 @@ static dc_status read_columns(dc_array_part *part, dc_rectangle rectangle, dc_ro
     return error->status;
 }
 
+static dc_status read_words(dc_array_part *part, int64_t column, dc_range rows, char **words,
+                            dc_error *error) {
+    const reader *reader = part->state;
+    reader->module->read_words(reader->file, part->chosen[column], rows, words, error);
+    return error->status;
+}
+
 static void close_file(dc_team *team, dc_array_part *part) {
     const reader *reader = part->state;
     reader->module->close(reader->file);
@@ -126,6 +133,7 @@ static dc_status open_parquet(dc_team *team, dc_array_part *part, const dc_array
         return error->status;
     part->close = close_file;
     part->read = read_columns;
+    part->read_words = read_words;
     part->shape = (dc_shape){2, {summary.rows, summary.columns}};
     part->fortran = true;
     part->grain_rows = summary.group_rows;

@@ -27,5 +27,8 @@ typedef struct {
     dc_parquet_column (*column)(const dc_parquet_file *file, int64_t column);
     /* Reads into the first row of `to`, and returns what was lost. It is thread-safe. */
     int (*read)(dc_parquet_file *file, int64_t column, dc_range rows, dc_rows to, dc_error *error);
+    /* For a column of text. Each string is from malloc, and empty where there is none. */
+    void (*read_words)(dc_parquet_file *file, int64_t column, dc_range rows, char **words,
+                       dc_error *error);
     void (*close)(dc_parquet_file *file);
 } dc_parquet_module;

@@ -12,6 +12,7 @@
 #include <parquet/file_reader.h>
 
 #include <algorithm>
+#include <cstring>
 #include <list>
 #include <mutex>
 
@@ -154,6 +155,14 @@ void check_progress(int64_t rows) {
         throw parquet::ParquetException("a column has fewer values than its row group has rows");
 }
 
+/* On one line, as a table's cells are. */
+char *word_of(const parquet::ByteArray &value) {
+    std::string word(reinterpret_cast<const char *>(value.ptr), value.len);
+    std::replace(word.begin(), word.end(), '\n', ' ');
+    return strdup(word.c_str());
+}
+
+/* `Real` may also be a string. */
 template <typename Type, typename Real> int read_values(cursor &at, dc_range rows, Real *to) {
     auto &reader = static_cast<parquet::TypedColumnReader<Type> &>(*at.reader);
     at.wanted = rows.first;
@@ -173,10 +182,14 @@ template <typename Type, typename Real> int read_values(cursor &at, dc_range row
         check_progress(count);
         for (int64_t i = 0, next = 0; i < count; i++) {
             const bool is_there = found == count || (levels[i] == present && next < found);
-            const double value = is_there ? decode(values[next++]) : dc_missing();
-            if constexpr (sizeof(Real) < sizeof(values[0]))
-                losses |= dc_overflow_in(DC_SINGLE, value);
-            to[done + i] = static_cast<Real>(value);
+            if constexpr (std::is_pointer_v<Real>) {
+                to[done + i] = is_there ? word_of(values[next++]) : strdup("");
+            } else {
+                const double value = is_there ? decode(values[next++]) : dc_missing();
+                if constexpr (sizeof(Real) < sizeof(values[0]))
+                    losses |= dc_overflow_in(DC_SINGLE, value);
+                to[done + i] = static_cast<Real>(value);
+            }
         }
     }
     return losses;
@@ -203,6 +216,12 @@ template <typename Real> int read_chunk(cursor &at, dc_range rows, Real *to) {
     }
 }
 
+int read_chunk(cursor &at, dc_range rows, char **to) {
+    if (at.reader->type() != parquet::Type::BYTE_ARRAY)
+        throw parquet::ParquetException("a column of names has bytes of a fixed length");
+    return read_values<parquet::ByteArrayType>(at, rows, to);
+}
+
 void report(const char *path, const std::exception &fault, dc_error *error) {
     const std::string cause = fault.what();
     dc_error_set(
@@ -212,7 +231,8 @@ void report(const char *path, const std::exception &fault, dc_error *error) {
         path, cause.substr(0, cause.find('\n')).c_str());
 }
 
-int read_column(dc_parquet_file *file, int64_t index, dc_range rows, dc_rows to,
+template <typename Real>
+int read_groups(dc_parquet_file *file, int64_t index, dc_range rows, Real *to,
                 dc_error *error) try {
     const std::vector<int64_t> &before = file->before;
     const int column = static_cast<int>(index);
@@ -227,9 +247,7 @@ int read_column(dc_parquet_file *file, int64_t index, dc_range rows, dc_rows to,
         auto at = take_cursor(file, column, group, part.first);
         if (!at)
             at = new_cursor(file, column, group);
-        losses |= to.precision == DC_SINGLE
-                      ? read_chunk(*at, part, static_cast<float *>(to.reals) + done)
-                      : read_chunk(*at, part, static_cast<double *>(to.reals) + done);
+        losses |= read_chunk(*at, part, to + done);
         keep_cursor(std::move(at));
         done += part.count;
     }
@@ -237,6 +255,17 @@ int read_column(dc_parquet_file *file, int64_t index, dc_range rows, dc_rows to,
 } catch (const std::exception &fault) {
     report(file->path, fault, error);
     return 0;
+}
+
+int read_column(dc_parquet_file *file, int64_t index, dc_range rows, dc_rows to, dc_error *error) {
+    return to.precision == DC_SINGLE
+               ? read_groups(file, index, rows, static_cast<float *>(to.reals), error)
+               : read_groups(file, index, rows, static_cast<double *>(to.reals), error);
+}
+
+void read_words(dc_parquet_file *file, int64_t index, dc_range rows, char **words,
+                dc_error *error) {
+    read_groups(file, index, rows, words, error);
 }
 
 column_type type_of(const parquet::ColumnDescriptor &column) {
@@ -314,4 +343,4 @@ void close_file(dc_parquet_file *file) {
 } // namespace
 
 extern "C" const dc_parquet_module dc_parquet_functions = {open_file, describe, read_column,
-                                                           close_file};
+                                                           read_words, close_file};

@@ -44,6 +44,10 @@ typedef struct dc_array_part {
     /* For dc_read_boxes: reads a range along each axis of `shape`, as numbers of `type`. */
     dc_status (*read_box)(struct dc_array_part *part, const dc_range *box, void *to,
                           dc_error *error);
+    /* For text, and for a binary table that can read its columns of text; see dc_array_read_words.
+     */
+    dc_status (*read_words)(struct dc_array_part *part, int64_t column, dc_range rows, char **words,
+                            dc_error *error);
     dc_status (*prepare)(dc_team *team, struct dc_array_part *part); /* may be NULL */
     void (*close)(dc_team *team, struct dc_array_part *part);
     void *state;

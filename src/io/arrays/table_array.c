@@ -37,6 +37,13 @@ static dc_status read_tokens(dc_array_part *part, dc_rectangle rectangle, dc_row
     return error->status;
 }
 
+static dc_status read_words(dc_array_part *part, int64_t column, dc_range rows, char **words,
+                            dc_error *error) {
+    const text_matrix *matrix = part->state;
+    return dc_table_read(&matrix->table, rows, &(dc_range){matrix->chosen[column], 1},
+                         &(dc_column_sink){(void *)words, 1, DC_AS_TEXT}, NULL, NULL, error);
+}
+
 static void close_table(dc_team *team, dc_array_part *part) {
     dc_table_close(&((text_matrix *)part->state)->table);
 }
@@ -131,6 +138,7 @@ dc_status dc_table_array_open(dc_team *team, dc_array_part *part, const dc_text 
         return team->error.status;
     part->close = close_table;
     part->read = read_tokens;
+    part->read_words = read_words;
     part->type = dc_native_type(DC_DOUBLE);
     DC_TRY(dc_table_open(team, &matrix->table, text, request->text));
     matrix->table.gaps = request->text.gaps;
@@ -200,22 +208,6 @@ dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labe
                 (dc_column_sink){labels + (own.first - rows.first) * count + i, count, DC_AS_TEXT};
         DC_TRY(dc_table_read(&matrix->table, (dc_range){own.first - first, own.count}, &columns,
                              sinks, NULL, NULL, error));
-    }
-    return DC_OK;
-}
-
-dc_status dc_array_read_words(const dc_array *array, dc_range rows, char **words, dc_error *error) {
-    for (int part = 0; part < array->part_count; part++) {
-        const text_matrix *matrix = matrix_of(array, part);
-        if (!matrix)
-            return dc_refuse(error, "%s mixes text with other formats", array->name);
-        const int64_t first = array->parts[part].first_row;
-        const dc_range own = dc_range_overlap(rows, (dc_range){first, matrix->table.rows});
-        if (own.count)
-            DC_TRY(dc_table_read(&matrix->table, (dc_range){own.first - first, own.count},
-                                 &(dc_range){matrix->chosen[0], 1},
-                                 &(dc_column_sink){words + (own.first - rows.first), 1, DC_AS_TEXT},
-                                 NULL, NULL, error));
     }
     return DC_OK;
 }

@@ -18,6 +18,3 @@ int dc_array_label_names(const dc_array *array, const char *names[DC_MOST_LABELS
 /* Reads that many strings for each row, which the caller must free even after an error. */
 dc_status dc_array_read_labels(const dc_array *array, dc_range rows, char **labels,
                                dc_error *error);
-
-/* The same for the array's own first column, as it is typed. All its files must be text. */
-dc_status dc_array_read_words(const dc_array *array, dc_range rows, char **words, dc_error *error);

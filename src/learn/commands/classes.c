@@ -34,16 +34,11 @@ static dc_status read_batch(const dc_array *column, dc_range rows, dc_classes *c
                             dc_error *error) {
     DC_SCOPED_ARENA(arena);
     char **words = dc_arena_alloc(&arena, rows.count, sizeof *words, error);
-    double *values = dc_arena_alloc(&arena, rows.count, sizeof *values, error);
-    if (!words || !values)
+    if (!words)
         return error->status;
-    if (column->is_text)
-        dc_array_read_words(column, rows, words, error);
-    else
-        dc_read_doubles((dc_view){column}, (dc_rectangle){rows, {0, 1}}, values, error);
+    dc_array_read_words(column, 0, rows, words, error);
     for (int64_t i = 0; i < rows.count; i++) {
-        const dc_word number = column->is_text ? (dc_word){""} : dc_say_real(values[i]);
-        const char *name = words[i] ? words[i] : number.text;
+        const char *name = words[i];
         if (!error->status)
             classes->of_row[rows.first + i] =
                 is_missing(column, name) ? -1 : dc_categories_add(&classes->names, name, error);
@@ -64,6 +59,7 @@ static dc_status open_column(dc_learning *learning, const char *label, dc_array 
     dc_array_request request = dc_learning_request(learning, learning->arrays.input->name);
     request.columns = label;
     request.excluded_columns = NULL;
+    request.takes_words = true;
     request.text.gaps = DC_GAPS_AS_NAN;
     team->listener.say = team->recorder.say = NULL;
     if (!dc_array_open(team, column, request) &&

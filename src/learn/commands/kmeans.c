@@ -162,7 +162,7 @@ static dc_status cluster(dc_learning *learning) {
         return DC_OK;
     DC_TRY(dc_samples_read(&learning->learner, learning->learner.table, &kmeans->x));
     dc_iteration_fix_rows(&kmeans->iteration, learning->learner.table->name, &kmeans->x);
-    DC_TRY(dc_resident_scale(learning, &kmeans->x, false, &all.scaling));
+    DC_TRY(dc_resident_scale(learning, &kmeans->x, NULL, false, &all.scaling));
     DC_TRY(dc_resident_start_work(learning, true));
     DC_TRY(dc_resident_report_run(job, &kmeans->iteration, dc_kmeans_fit(kmeans)));
     dc_resident_end_work(learning, (double)kmeans->x.rows * (double)kmeans->passes, "rows/s");

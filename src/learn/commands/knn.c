@@ -115,7 +115,7 @@ static dc_status load(knn *knn) {
     }
     knn->sets[1] = knn->sets[!knn->self];
     dc_scaling scaling;
-    DC_TRY(dc_resident_scale(learning, &knn->sets[1], false, &scaling));
+    DC_TRY(dc_resident_scale(learning, &knn->sets[1], NULL, false, &scaling));
     if (!knn->self && dc_job_has(learning->job, &dc_opt_standardize))
         dc_samples_scale(knn->sets, scaling);
     for (int set = 0; knn->cosine && set < 2 - knn->self; set++)

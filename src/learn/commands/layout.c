@@ -69,7 +69,8 @@ static void frame(const dc_layout_run *layout, double *places) {
                                        width * (PIXELS - 2 * MARGIN);
 }
 
-/* The more edges and nodes, the fainter and smaller each. Of very many edges it draws a share. */
+/* The more edges and nodes, the fainter and smaller each, and nodes leave their edges in sight. Of
+ * very many edges it draws a share. */
 static picture draw(const dc_layout_run *layout, dc_arena *arena, dc_error *error) {
     enum { MOST_DRAWN = 1 << 19 };
     const dc_edges *graph = &layout->graph;
@@ -81,17 +82,21 @@ static picture draw(const dc_layout_run *layout, dc_arena *arena, dc_error *erro
     frame(layout, places);
     const int64_t stride = 1 + 2 * graph->count / MOST_DRAWN;
     const double faint = fmin(0.4, 10 / sqrt((double)(1 + 2 * graph->count / stride)));
+    double lengths = 0, drawn = 0;
     for (int64_t i = 0; i < 2 * graph->count; i += stride) {
         const double *from = places + 2 * (int64_t)graph->ends[i].from,
                      *to = places + 2 * (int64_t)graph->ends[i].to;
         const int dabs = (int)hypot(to[0] - from[0], to[1] - from[1]);
+        lengths += dabs;
+        drawn++;
         for (int k = 0; k < dabs; k++)
             dab(ink, from[0] + (to[0] - from[0]) * k / dabs, from[1] + (to[1] - from[1]) * k / dabs,
                 faint);
     }
     for (int i = 0; i < PIXELS * PIXELS; i++)
         ink[i] = logf(1 + ink[i]) / 2;
-    const int radius = (int)fmin(MARGIN / 2.0, 150 / sqrt((double)graph->nodes));
+    const int radius = (int)fmin(fmin(MARGIN / 2.0, 150 / sqrt((double)graph->nodes)),
+                                 1 + lengths / fmax(1, drawn) / 12);
     for (int64_t node = 0; node < graph->nodes; node++)
         for (int x = -radius; x <= radius; x++)
             for (int y = -radius; y <= radius; y++)
@@ -177,10 +182,10 @@ const dc_command dc_layout_command = {
                "or a\nsparse Matrix Market file.",
     .examples = {"distcompute layout friends.csv -o graph"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_iterations, &opt_gravity, &opt_unweighted,
-                                  DC_LONG_RUN_OPTIONS, &dc_opt_seed, &dc_opt_columns,
-                                  &dc_opt_header, &dc_opt_no_header, &dc_opt_skip_rows,
-                                  &dc_opt_delimiter, &dc_opt_comment, DC_COMPUTE_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(
+        &dc_opt_output, &opt_iterations, &opt_gravity, &opt_unweighted, DC_LONG_RUN_OPTIONS,
+        &dc_opt_seed, &dc_opt_columns, &dc_opt_missing, &dc_opt_header, &dc_opt_no_header,
+        &dc_opt_skip_rows, &dc_opt_delimiter, &dc_opt_comment, DC_COMPUTE_OPTIONS),
     .needs_output = true,
     .output_is_folder = true,
     .check_line = dc_any_line,

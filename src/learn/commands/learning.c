@@ -75,11 +75,15 @@ static bool is_other_column(const char *found, const char *wanted, const json_t 
 dc_status dc_check_same_columns(dc_job *job, const dc_array *table, int64_t columns,
                                 const char *names, const char *owner) {
     dc_error *error = &job->team->error;
+    char list[DC_MESSAGE_SIZE / 4] = "";
+    for (int64_t i = 0; names && i < dc_min(columns, 8); i++)
+        dc_append(list, sizeof list, "%s%s", i ? "," : " ", dc_say_column(names, i).text);
+    dc_append(list, sizeof list, "%s", names && columns > 8 ? ",..." : "");
     if (table->columns != columns)
         return dc_refuse(error,
                          "%s has %" PRId64 " columns to use, and %s has %" PRId64
-                         "; pick the same ones with --columns",
-                         table->name, table->columns, owner, columns);
+                         "; pick the same ones with --columns%s",
+                         table->name, table->columns, owner, columns, list);
     json_auto_t *found = dc_json_names(table->names), *wanted = dc_json_names(names);
     json_auto_t *known = json_object();
     for (size_t i = 0; i < json_array_size(wanted); i++)

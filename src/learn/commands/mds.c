@@ -19,12 +19,15 @@ enum { USUAL_PASSES = 200, STRIP_VALUES = 1 << 21 };
 #define ROUNDING 1e-6
 
 /* Distances that come from products leave a little on the diagonal. */
-static dc_status has_zero_diagonal(dc_team *team, dc_array *table, bool *zero) {
+static dc_status has_zero_diagonal(dc_team *team, dc_array *table, dc_rectangle square,
+                                   bool *zero) {
     enum { SIDE = 64 };
-    const int64_t side = dc_min(SIDE, table->rows);
+    const int64_t side = dc_min(SIDE, square.rows.count);
     double corner[SIDE * SIDE], largest[2] = {0}; /* off the diagonal, and on it */
     DC_TRY(dc_array_prepare(team, table));
-    dc_read_doubles((dc_view){table}, (dc_rectangle){{0, side}, {0, side}}, corner, &team->error);
+    dc_read_doubles((dc_view){table},
+                    (dc_rectangle){{square.rows.first, side}, {square.columns.first, side}}, corner,
+                    &team->error);
     DC_TRY(dc_team_agree(team));
     for (int64_t i = 0; i < side * side; i++)
         largest[i / side == i % side] = fmax(largest[i / side == i % side], fabs(corner[i]));
@@ -32,17 +35,37 @@ static dc_status has_zero_diagonal(dc_team *team, dc_array *table, bool *zero) {
     return DC_OK;
 }
 
+/* Ids in digits would count as one more row or column, and the distances as points. */
+static dc_status refuse_ids(dc_team *team, dc_array *table) {
+    const int64_t side = dc_min(table->rows, table->columns);
+    bool zero = false;
+    if (table->rows + table->columns == 2 * side + 1 && side > 2)
+        DC_TRY(has_zero_diagonal(
+            team, table, (dc_rectangle){{table->rows - side, side}, {table->columns - side, side}},
+            &zero));
+    if (!zero)
+        return DC_OK;
+    return dc_refuse(&team->error,
+                     "%s holds distances but for its first %s; add %s if that has ids, or --metric "
+                     "euclidean if the rows are points",
+                     table->name, table->rows > side ? "row" : "column",
+                     table->rows > side ? "--header" : "--exclude-columns 0");
+}
+
 static dc_status choose_metric(dc_learning *learning, dc_mds *mds) {
     dc_job *job = learning->job;
     dc_array *table = learning->arrays.input;
     const int64_t metric = dc_job_integer(job, &opt_metric);
     mds->of_matrix = metric == PRECOMPUTED;
+    if (metric != EUCLIDEAN)
+        DC_TRY(refuse_ids(job->team, table));
     if (mds->of_matrix && table->rows != table->columns)
         return dc_refuse(&job->team->error,
                          "%s has the shape %s, and a matrix of distances is square", table->name,
                          dc_say_shape(&table->shape).text);
     if (metric == AUTO && table->rows == table->columns)
-        DC_TRY(has_zero_diagonal(job->team, table, &mds->of_matrix));
+        DC_TRY(has_zero_diagonal(
+            job->team, table, (dc_rectangle){{0, table->rows}, {0, table->rows}}, &mds->of_matrix));
     if (metric == AUTO && table->rows == table->columns)
         dc_team_say(job->team, DC_NOTE, "%s is square, %s; --metric says otherwise", table->name,
                     mds->of_matrix
@@ -126,7 +149,7 @@ static dc_status load(dc_learning *learning, dc_mds *mds) {
                                                                     &mds->given));
     dc_iteration_fix_rows(&mds->iteration, learner->table->name, &mds->given);
     return mds->of_matrix ? check_distances(learner->team, learner->table, &mds->given)
-                          : dc_resident_scale(learning, &mds->given, true, &(dc_scaling){0});
+                          : dc_resident_scale(learning, &mds->given, NULL, true, &(dc_scaling){0});
 }
 
 static void draw_map(FILE *page, const void *context) {

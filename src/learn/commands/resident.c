@@ -48,7 +48,8 @@ void dc_resident_end_work(dc_learning *learning, double work, const char *rate_u
                      dc_job_has(job, &dc_opt_verify) ? DC_PHASE_VERIFY : DC_PHASE_WRITE);
 }
 
-static dc_status warn_of_one_column(dc_learning *learning, const dc_samples *samples) {
+static dc_status warn_of_columns(dc_learning *learning, const dc_samples *samples,
+                                 const int64_t *places) {
     dc_excerpt_rows excerpt;
     double *variances = dc_learner_reals(&learning->learner, samples->columns);
     DC_TRY(dc_samples_excerpt(&learning->learner, samples, &excerpt));
@@ -60,14 +61,26 @@ static dc_status warn_of_one_column(dc_learning *learning, const dc_samples *sam
             variances[k] += pow(excerpt.values[i * samples->columns + k] - mean, 2);
     }
     dc_learning_warn_of_one_column(learning, variances);
+    for (int64_t k = 0; k < samples->columns && excerpt.count > 8; k++) {
+        bool counts = true;
+        for (int64_t i = 1; i < excerpt.count; i++)
+            counts &= excerpt.values[i * samples->columns + k] - excerpt.values[k] ==
+                      (double)(places ? places[excerpt.rows[i]] - *places : excerpt.rows[i]);
+        if (counts && samples->columns > 1)
+            dc_team_say(learning->job->team, DC_WARNING,
+                        "%s: column %s only counts the rows; if it is an id, leave it out with "
+                        "--exclude-columns",
+                        learning->learner.table->name,
+                        dc_say_column(learning->learner.table->names, k).text);
+    }
     return DC_OK;
 }
 
-dc_status dc_resident_scale(dc_learning *learning, const dc_samples *samples, bool centre,
-                            dc_scaling *scaling) {
+dc_status dc_resident_scale(dc_learning *learning, const dc_samples *samples, const int64_t *places,
+                            bool centre, dc_scaling *scaling) {
     const dc_learner *learner = &learning->learner;
     const bool standardize = dc_job_has(learning->job, &dc_opt_standardize);
-    DC_TRY(warn_of_one_column(learning, samples));
+    DC_TRY(warn_of_columns(learning, samples, places));
     if (standardize || centre) {
         DC_TRY(dc_samples_scaling(learner, samples, standardize, scaling));
         dc_samples_scale(samples, *scaling);

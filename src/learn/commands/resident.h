@@ -31,9 +31,10 @@ dc_status dc_resident_start_work(dc_learning *learning, bool multiplies);
 void dc_resident_end_work(dc_learning *learning, double work, const char *rate_unit);
 
 /* Scales the rows if the job standardizes, which needs them in double, and with `centre` in any
- * case. Else the scaling changes nothing. It warns of a column that outweighs all others. */
-dc_status dc_resident_scale(dc_learning *learning, const dc_samples *samples, bool centre,
-                            dc_scaling *scaling);
+ * case. Else the scaling changes nothing. It warns of a column that outweighs all others, or counts
+ * the rows. `places` has each row's in the table, or is NULL if they are in order. */
+dc_status dc_resident_scale(dc_learning *learning, const dc_samples *samples, const int64_t *places,
+                            bool centre, dc_scaling *scaling);
 
 /* Makes these options settings, which a resumed run must match. */
 void dc_resident_fix_options(dc_job *job, dc_iteration *iteration, dc_option_list options);

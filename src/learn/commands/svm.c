@@ -134,6 +134,9 @@ static dc_status split_rows(machine *machine) {
         }
     }
     if (ends[names->count] < rows)
+        dc_json_set_integer(machine->learning->job->result, "dropped_rows",
+                            machine->learning->arrays.input->rows - ends[names->count]);
+    if (ends[names->count] < rows)
         dc_team_say(learner->team, DC_WARNING, "%s: left out %" PRId64 " rows without a class",
                     learner->table->name, rows - ends[names->count]);
     return DC_OK;
@@ -227,7 +230,8 @@ static dc_status load(machine *machine) {
     machine->held =
         (dc_samples){sorted + (count + own.first) * columns, DC_DOUBLE, held, columns, own};
     const bool centre = !similarity->has_product || !strcmp(machine->formula, "dot");
-    DC_TRY(dc_resident_scale(learning, &machine->training, centre, &machine->scaling));
+    DC_TRY(
+        dc_resident_scale(learning, &machine->training, machine->order, centre, &machine->scaling));
     dc_samples_scale(&machine->held, machine->scaling);
     DC_TRY(dc_samples_excerpt(learner, &machine->training, &machine->excerpt));
     machine->gamma = dc_job_has(job, &opt_gamma)
@@ -252,6 +256,24 @@ static int32_t class_of_held(const machine *machine, int64_t i) {
     return machine->classes.of_row[machine->order[machine->training.rows + i]];
 }
 
+/* A high accuracy can hide that. */
+static void warn_of_lost_classes(const machine *machine) {
+    bool held[DC_MOST_CLASSES] = {0}, found[DC_MOST_CLASSES] = {0};
+    for (int64_t i = 0; i < machine->held.rows; i++) {
+        held[class_of_held(machine, i)] = true;
+        found[machine->found[i]] |= machine->found[i] == class_of_held(machine, i);
+    }
+    char lost[DC_MESSAGE_SIZE / 2] = "";
+    for (int64_t own = 0; own < machine->classifier.classes; own++)
+        if (held[own] && !found[own])
+            dc_append_item(lost, sizeof lost, dc_excerpt(machine->classes.names.names[own]).text);
+    if (*lost)
+        dc_team_say(machine->learning->job->team, DC_WARNING,
+                    "the model gets no held-out row of these classes right: %s; a higher --cost or "
+                    "--standardize may help",
+                    lost);
+}
+
 static dc_status test(machine *machine, dc_array_check *check) {
     const dc_learner *learner = &machine->learning->learner;
     const dc_samples *held = &machine->held;
@@ -264,6 +286,7 @@ static dc_status test(machine *machine, dc_array_check *check) {
                                held->rows * (int64_t)sizeof(int32_t));
     for (int64_t i = 0; i < held->rows; i++)
         machine->right += machine->found[i] == class_of_held(machine, i);
+    warn_of_lost_classes(machine);
     json_t *result = machine->learning->job->result;
     dc_json_set_integer(result, "support_vectors",
                         machine->classifier.starts[machine->classifier.classes]);
