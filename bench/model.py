@@ -108,7 +108,7 @@ def heat_step(side: int, axes: int, ranks: int) -> Step:
 def tree_step(bodies: int, ranks: int) -> Step:
     """A line through the steps of docs/tree.md; the locally essential trees fit 8 ranks' runs."""
     own = bodies / ranks
-    return Step(1.2e-3 + own * 2.7e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
+    return Step(1.7e-3 + own * 1.4e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
 
 
 def collectives(calls: int, size: float, ranks: int) -> Traffic:
@@ -118,7 +118,7 @@ def collectives(calls: int, size: float, ranks: int) -> Traffic:
 
 def hermite_block(ranks: int) -> Step:
     """The mean block of docs/hermite.md, and 21 microseconds for its three small kernels."""
-    bodies, due, rate, small = 131_072, 751, 313e9, 21e-6
+    bodies, due, rate, small = 131_072, 782, 240e9, 21e-6
     return Step(small + (bodies * due / rate - small) / ranks, collectives(3, 384 * due, ranks))
 
 

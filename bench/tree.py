@@ -28,7 +28,7 @@ SOFTENINGS = (0.05, 0.001)
 BONSAI_BODY_STEPS = 800 * MILLION
 
 # Bonsai's angles, and ours for errors no larger than it has there.
-ANGLES = {0.75: 0.55, 0.4: 0.26}
+ANGLES = {0.75: 0.54, 0.4: 0.26}
 
 
 def evolve(folder: Path, source: str, steps: int, *options: object, ranks: int = 1) -> Record:
@@ -94,7 +94,7 @@ def speed(folder: Path, counts: list[int], bonsai: Path | None) -> None:
 def sizes(folder: Path) -> None:
     print_header("One card", "N", "a step, ms", "over the first", "card bytes a body")
     first = 0.0
-    for count in (4 * MILLION, 40 * MILLION, 100 * MILLION):
+    for count in (4 * MILLION, 40 * MILLION):
         seconds, record = step(folder, f"plummer:{count}")
         first = first or seconds
         card = record["peak_gpu_memory"]["max"] / count
@@ -127,7 +127,7 @@ def accuracy(folder: Path) -> None:
     """No figure here depends on the machine."""
     title = "Errors and work at the start, and the balance after two steps"
     print_header(title, "system", "theta", "ranks", "median", "99%", "interactions", "imbalance")
-    cases = [(f"plummer:{MILLION}", theta, 1) for theta in (0.8, 0.55, 0.5, 0.26)]
+    cases = [(f"plummer:{MILLION}", theta, 1) for theta in (0.8, 0.54, 0.5, 0.26)]
     cases += [(f"collision:{MILLION}", 0.5, ranks) for ranks in (1, 8)]
     for source, theta, ranks in cases:
         record = evolve(folder, source, 2 if ranks > 1 else 0, "--theta", theta, ranks=ranks)
@@ -142,7 +142,7 @@ def main() -> None:
         "--speed", type=int, nargs="+", metavar="N", help="on so many million bodies"
     )
     parser.add_argument("--bonsai", type=Path, metavar="PATH", help="its program, to run too")
-    parser.add_argument("--sizes", action="store_true", help="4 to 100 million bodies on one card")
+    parser.add_argument("--sizes", action="store_true", help="4 and 40 million bodies on one card")
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--accuracy", action="store_true", help="errors and work, on any device")
     parser.add_argument("--block-steps", action="store_true", help="against fixed ones, on a card")

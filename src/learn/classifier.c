@@ -79,7 +79,7 @@ static int32_t vote(batch batch, int64_t row) {
 static void check_rows(batch batch, const double *rows, double *scratch, dc_array_check *check) {
     const dc_classifier *classifier = batch.classifier;
     for (int64_t row = 0; row < dc_min(CHECKED_ROWS, batch.rows); row++, check->samples++) {
-        const int64_t first = row % (classifier->classes - 1), second = classifier->classes - 1;
+        const int64_t second = dc_max(1, classifier->classes - 1), first = row % second;
         double size;
         const double right = dc_plain_decision(classifier, rows + row * classifier->columns, first,
                                                second, scratch, &size);

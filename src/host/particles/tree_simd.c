@@ -12,14 +12,11 @@ enum { VECTORS = DC_GROUP_BODIES / LANES, BATCH = 128 };
 enum { TOGETHER = VECTOR_BYTES == 64 ? 2 : 1 };
 
 typedef struct {
-    vector target[VECTORS][4];
+    vector target[VECTORS][4], far[DC_SOURCE_REALS], local[DC_LOCAL_REALS], radius;
     double sum[DC_GROUP_BODIES][4];
-    int vectors;
-    bool spline;
     real nodes[BATCH][DC_SOURCE_REALS], points[BATCH + DC_LEAF_BODIES][DC_POINT_REALS];
-    int node_count, point_count;
-    vector far[DC_SOURCE_REALS], local[DC_LOCAL_REALS], radius;
-    int far_count;
+    int vectors, node_count, point_count, far_count;
+    bool spline;
 } meeting;
 
 static inline void keep_sums(meeting *meeting, int first, vector sum[TOGETHER][4]) {

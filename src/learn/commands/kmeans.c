@@ -190,7 +190,7 @@ const dc_command dc_kmeans_command = {
                  "distcompute kmeans data.csv --clusters 3 --standardize -o model"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_clusters, &dc_opt_standardize, &opt_restarts,
-                                  &opt_iterations, &dc_opt_drop_missing, DC_LONG_RUN_OPTIONS,
+                                  &opt_iterations, DC_LONG_RUN_OPTIONS, &dc_opt_drop_missing,
                                   DC_ARRAY_OPTIONS),
     .scaling = {.power = 1,
                 .sizes = 2,

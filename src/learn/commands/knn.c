@@ -77,7 +77,7 @@ static dc_status plan(knn *knn) {
     DC_TRY(check_size(knn));
     DC_TRY(dc_resident_claim(learning, NULL, DC_RESIDENT_FILES("@(indices|distances).npy")));
     DC_TRY(dc_learning_prepare(learning,
-                               (double)x->rows * (double)y->rows * (double)(4 + x->columns / 2)));
+                               (double)x->rows * (double)y->rows * (4 + (double)x->columns / 2)));
     x = knn->tables[0] = learning->learner.table;
     knn->tables[1] = knn->self ? x : y;
     DC_TRY(check_size(knn));

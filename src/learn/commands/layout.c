@@ -81,7 +81,7 @@ static picture draw(const dc_layout_run *layout, dc_arena *arena, dc_error *erro
         return made;
     frame(layout, places);
     const int64_t stride = 1 + 2 * graph->count / MOST_DRAWN;
-    const double faint = fmin(0.4, 10 / sqrt((double)(1 + 2 * graph->count / stride)));
+    const double faint = fmin(0.4, 10 / sqrt(1 + 2 * (double)graph->count / (double)stride));
     double lengths = 0, drawn = 0;
     for (int64_t i = 0; i < 2 * graph->count; i += stride) {
         const double *from = places + 2 * (int64_t)graph->ends[i].from,

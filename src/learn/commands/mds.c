@@ -220,7 +220,7 @@ const dc_command dc_mds_command = {
                  "distcompute mds distances.csv --metric precomputed --components 3 -o map"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_components, &opt_metric, &dc_opt_standardize,
-                                  &opt_iterations, &dc_opt_drop_missing, DC_LONG_RUN_OPTIONS,
+                                  &opt_iterations, DC_LONG_RUN_OPTIONS, &dc_opt_drop_missing,
                                   DC_ARRAY_OPTIONS),
     .needs_output = true,
     .output_is_folder = true,
