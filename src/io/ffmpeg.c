@@ -97,10 +97,6 @@ dc_status dc_ffmpeg_start(dc_ffmpeg *ffmpeg, const char *const *arguments,
     return dc_fail(error, "cannot start %s: %s", program.text, strerror(code));
 }
 
-bool dc_ffmpeg_has_complained(const dc_ffmpeg *ffmpeg) {
-    return ffmpeg->process && pread(ffmpeg->log, &(char){0}, 1, 0) > 0;
-}
-
 /* Leaves out what means nothing to a user: "[h264 @ 0x55d0] ", and our names for the streams. */
 static void read_complaint(dc_ffmpeg *ffmpeg) {
     char text[1024] = "";
@@ -142,30 +138,17 @@ void dc_ffmpeg_stop(dc_ffmpeg *ffmpeg) {
 }
 
 /* x264's bits depend on its count of threads, so that is fixed. */
+// clang-format off
 static const char *const h264[] = {
-    "-vf",
-    "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:out_range=tv,format=yuv420p",
-    "-colorspace",
-    "bt709",
-    "-color_primaries",
-    "bt709",
-    "-color_trc",
-    "bt709",
-    "-c:v",
-    "libx264",
-    "-preset",
-    "veryfast",
-    "-crf",
-    "18",
-    "-threads",
-    "16",
-    "-movflags",
-    "+faststart",
-    "-f",
-    "mp4",
-    NULL};
-
-static const char *const ffv1[] = {"-c:v", "ffv1", "-f", "matroska", NULL};
+    "-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:out_range=tv,format=yuv420p",
+    "-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "bt709",
+    "-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-threads", "16",
+    "-movflags", "+faststart", "-f", "mp4", "-y", DC_FFMPEG_FILE, NULL};
+static const char *const ffv1[] = {
+    "-c:v", "ffv1", "-f", "matroska", "-y", DC_FFMPEG_FILE, NULL};
+static const char *const nut[] = {
+    "-c:v", "rawvideo", "-flush_packets", "1", "-f", "nut", "pipe:1", NULL};
+// clang-format on
 
 /* The feed is a socket and not a pipe, since only a send can do without SIGPIPE. */
 static dc_status start_encoding(dc_encoder *encoder, dc_error *error) {
@@ -176,8 +159,8 @@ static dc_status start_encoding(dc_encoder *encoder, dc_error *error) {
     const char **end = APPEND(line, "-f", "rawvideo", "-pixel_format",
                               format.pixels == DC_RGB ? "rgb24" : "gray", "-video_size", size.text,
                               "-framerate", rate.text, "-i", "pipe:0", "-fflags", "+bitexact");
-    end = append(end, dc_has_extension(encoder->file.path, ".mkv") ? ffv1 : h264);
-    APPEND(end, "-y", DC_FFMPEG_FILE);
+    const bool to_file = encoder->file.begun;
+    append(end, !to_file ? nut : dc_has_extension(encoder->file.path, ".mkv") ? ffv1 : h264);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return dc_fail(error, "cannot start ffmpeg: %s", strerror(errno));
@@ -185,7 +168,9 @@ static dc_status start_encoding(dc_encoder *encoder, dc_error *error) {
     encoder->feed = ends[0];
     encoder->feeding = true;
     dc_ffmpeg_start(&encoder->ffmpeg, line,
-                    (dc_ffmpeg_streams){ends[1], -1, encoder->file.descriptor}, error);
+                    (dc_ffmpeg_streams){ends[1], to_file ? -1 : STDOUT_FILENO,
+                                        to_file ? encoder->file.descriptor : -1},
+                    error);
     close(ends[1]);
     return error->status;
 }
@@ -197,6 +182,13 @@ dc_status dc_encoder_begin(dc_team *team, dc_encoder *encoder, const char *path,
         dc_ffmpeg_check(&team->error);
     DC_TRY(dc_team_agree(team));
     DC_TRY(dc_shared_begin(team, &encoder->file, path));
+    if (!team->rank)
+        start_encoding(encoder, &team->error);
+    return dc_team_agree(team) ? dc_encoder_finish(team, encoder) : DC_OK;
+}
+
+dc_status dc_encoder_begin_stream(dc_team *team, dc_encoder *encoder, dc_video_format format) {
+    *encoder = (dc_encoder){format, {.path = "the standard output"}};
     if (!team->rank)
         start_encoding(encoder, &team->error);
     return dc_team_agree(team) ? dc_encoder_finish(team, encoder) : DC_OK;
@@ -235,12 +227,13 @@ dc_status dc_encoder_write(dc_encoder *encoder, const void *frame, dc_error *err
 
 dc_status dc_encoder_finish(dc_team *team, dc_encoder *encoder) {
     dc_team_agree(team);
-    if (!team->rank && encoder->file.begun) {
+    if (!team->rank && (encoder->file.begun || encoder->feeding)) {
         if (!encoder->frames)
             dc_error_set(&team->error, DC_REFUSED, "there is no frame to write to %s",
                          encoder->file.path);
         end_feed(encoder, &team->error);
-        dc_shared_sync(&encoder->file, &team->error);
+        if (encoder->file.begun)
+            dc_shared_sync(&encoder->file, &team->error);
     }
     return dc_shared_finish(team, &encoder->file);
 }

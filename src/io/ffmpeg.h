@@ -28,9 +28,6 @@ typedef struct {
 dc_status dc_ffmpeg_start(dc_ffmpeg *ffmpeg, const char *const *arguments,
                           dc_ffmpeg_streams streams, dc_error *error);
 
-/* Whether it has printed an error so far. */
-bool dc_ffmpeg_has_complained(const dc_ffmpeg *ffmpeg);
-
 /* Waits for its end. Returns false, with the complaint set, if it failed or printed an error. */
 bool dc_ffmpeg_wait(dc_ffmpeg *ffmpeg);
 
@@ -66,6 +63,9 @@ typedef struct {
  * a black line. If this fails, nothing is left. */
 dc_status dc_encoder_begin(dc_team *team, dc_encoder *encoder, const char *path,
                            dc_video_format format);
+
+/* The same, but the frames go to rank 0's standard output as they come, uncompressed in NUT. */
+dc_status dc_encoder_begin_stream(dc_team *team, dc_encoder *encoder, dc_video_format format);
 
 /* Adds one frame. For any one thread of rank 0, and not collective. After an error it does nothing.
  */

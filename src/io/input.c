@@ -3,10 +3,12 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/words.h"
+#include "io/video/container.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,12 +54,22 @@ const char *dc_input_location(const char *path) {
     return path;
 }
 
+static dc_status refuse_video(const dc_input *input, dc_error *error) {
+    return dc_refuse(error,
+                     "%s is a video, which only map reads, as NAME=FILE; distcompute map v "
+                     "v=FILE -o frames.npy makes an array of it",
+                     input->path);
+}
+
 static dc_status inspect(dc_input *input, dc_error *error) {
     struct stat about;
     if (fstat(input->descriptor, &about))
         return dc_refuse(error, "cannot read %s: %s", input->path, strerror(errno));
     if (S_ISDIR(about.st_mode))
         return dc_refuse(error, "%s is a folder; name a file in it", input->path);
+    if (S_ISFIFO(about.st_mode) && poll(&(struct pollfd){input->descriptor, POLLIN}, 1, 0) > 0 &&
+        dc_peek_at_video(input->descriptor, NULL))
+        return refuse_video(input, error);
     if (!S_ISREG(about.st_mode))
         return dc_refuse(error,
                          "%s is a pipe or a device; save the data to a file, or send it to the "
@@ -71,7 +83,7 @@ static dc_status inspect(dc_input *input, dc_error *error) {
         if (dc_input_starts_with(input, foreign[i].magic) && !dc_input_is_npz(input))
             return dc_refuse(error, "%s is %s; %s", input->path, foreign[i].what,
                              foreign[i].remedy);
-    return DC_OK;
+    return dc_video_container(input->head) ? refuse_video(input, error) : DC_OK;
 }
 
 dc_status dc_input_open(dc_input *input, const char *path, dc_error *error) {

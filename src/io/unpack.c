@@ -3,6 +3,7 @@
 #include "base/words.h"
 #include "io/archive.h"
 #include "io/ledger.h"
+#include "io/video/container.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -158,9 +159,19 @@ static void decline_standard_input(void) {
     }
 }
 
-dc_status dc_unpacking_run(dc_team *team, dc_unpacking *unpacking, const char *beside) {
-    if (team->rank && is_standard(unpacking->stand_ins->path))
+/* A video may have no end, so it stays where it is, for its reader on rank 0. */
+static void look_at_standard_input(dc_team *team, dc_unpacking *unpacking) {
+    if (team->rank)
         decline_standard_input();
+    bool video = !team->rank && dc_peek_at_video(STDIN_FILENO, team->cancelled);
+    dc_team_broadcast(team, 0, &video, sizeof video);
+    unpacking->stand_ins += video;
+    unpacking->count -= video;
+}
+
+dc_status dc_unpacking_run(dc_team *team, dc_unpacking *unpacking, const char *beside) {
+    if (is_standard(unpacking->stand_ins->path))
+        look_at_standard_input(team, unpacking);
     for (int64_t i = 0; i < unpacking->count; i++) {
         unpacking->copies[i].of = unpacking->stand_ins[i].path;
         if (i % team->size == team->rank && !team->error.status)

@@ -1,5 +1,6 @@
 /* Compressed inputs and the standard input can be read only from start to end. So before a job
- * runs, each is laid out in a scratch file, which then stands in for it with every reader. */
+ * runs, each is laid out in a scratch file, which then stands in for it with every reader.
+ * Only a video on the standard input is left as it is. */
 #pragma once
 
 #include "base/arena.h"

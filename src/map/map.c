@@ -1,5 +1,6 @@
 #include "map/map.h"
 
+#include "base/bits.h"
 #include "formula/columns.h"
 #include "host/arrays/arrays.h"
 #include "host/map/map.h"
@@ -11,8 +12,8 @@
 #define OPERANDS DC_IN_B
 
 /* An array of the result's shape, which is as awkward to read as all the large operands are. */
-static dc_array stand_in_for(const dc_formula_map *map) {
-    dc_array result = {.rows = dc_shape_rows(&map->shape),
+static dc_array stand_in_for(const dc_formula_map *map, int64_t batch) {
+    dc_array result = {.rows = batch ? batch : dc_shape_rows(&map->shape),
                        .columns = dc_shape_columns(&map->shape),
                        .grain_rows = 1,
                        .grain_columns = 1};
@@ -20,7 +21,7 @@ static dc_array stand_in_for(const dc_formula_map *map) {
          operand++) {
         const dc_array *array = operand->array;
         result.main_thread_only |= array && array->main_thread_only;
-        if (!array || !dc_same_shape(&operand->shape, &map->shape))
+        if (!array || batch || !dc_same_shape(&operand->shape, &map->shape))
             continue;
         const int64_t columns = dc_min(array->grain_columns, result.columns);
         result.by_columns |= array->by_columns && result.columns > 1;
@@ -32,8 +33,8 @@ static dc_array stand_in_for(const dc_formula_map *map) {
     return result;
 }
 
-dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, dc_budget budget) {
-    const dc_array stand_in = stand_in_for(map);
+dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, int64_t batch, dc_budget budget) {
+    const dc_array stand_in = stand_in_for(map, batch);
     budget.hybrid = false; /* the bits would depend on which device took a tile */
     const int64_t width = sizeof(double), operands = width * map->operand_count;
     /* The tile's size goes by the first buffer, so that it shrinks as the operands grow. */
@@ -60,19 +61,21 @@ dc_card_frame dc_formula_map_frame(const dc_formula_map *map) {
     return frame;
 }
 
-static int64_t bands_of(const dc_map_tiles *tiles) {
-    return dc_ceil_div(tiles->tiling.rows, tiles->tiling.tile_rows);
+static int64_t bands_of(const dc_map_tiles *tiles, int64_t rows) {
+    return dc_ceil_div(rows, tiles->tiling.tile_rows);
 }
 
 int64_t dc_map_tile_count(const dc_map_tiles *tiles) {
-    return bands_of(tiles) * tiles->sections;
+    return bands_of(tiles, tiles->tiling.rows) * tiles->sections;
 }
 
 typedef struct {
     const dc_formula_map *map;
     const dc_map_tiles *tiles;
     const dc_array_sink *sink;
-    int64_t first_tile;
+    const dc_map_rounds *rounds;
+    const dc_team *team;
+    dc_range rows, own_tiles; /* of this round, or of all the work */
     dc_isa isa;
     pthread_mutex_t lock;
     dc_map_summary *summary;
@@ -80,19 +83,19 @@ typedef struct {
 
 static dc_box box_of(const mapping *work, int64_t index) {
     const dc_map_tiles *tiles = work->tiles;
-    const int64_t tile = work->first_tile + index, bands = bands_of(tiles);
+    const int64_t tile = work->own_tiles.first + index, bands = bands_of(tiles, work->rows.count);
     const int64_t band = tiles->tiling.down_first ? tile % bands : tile / tiles->sections;
     int64_t section = tiles->tiling.down_first ? tile / bands : tile % tiles->sections;
     dc_box box;
     for (int axis = work->map->shape.dimensions - 1; axis >= 0; axis--) {
-        const dc_range whole = {0, work->map->shape.extent[axis]};
+        const dc_range whole = axis ? (dc_range){0, work->map->shape.extent[axis]} : work->rows;
         const int64_t step = !axis                 ? tiles->tiling.tile_rows
                              : axis < tiles->split ? 1
                              : axis > tiles->split ? whole.count
                                                    : tiles->step;
         const int64_t parts = dc_ceil_div(whole.count, step);
-        box.along[axis] =
-            dc_range_overlap(whole, (dc_range){(axis ? section % parts : band) * step, step});
+        box.along[axis] = dc_range_overlap(
+            whole, (dc_range){whole.first + (axis ? section % parts : band) * step, step});
         section /= parts;
     }
     return box;
@@ -176,6 +179,28 @@ static bool can_fill_gaps(const dc_program *program) {
     return false;
 }
 
+static unsigned char *levels_of(const mapping *work) {
+    return work->rounds ? work->rounds->levels : NULL;
+}
+
+/* Where a rectangle of whole rows, or of a part of one, begins among the round's places. */
+static int64_t place_of(const mapping *work, dc_rectangle rectangle) {
+    return (rectangle.rows.first - work->rows.first) * work->tiles->tiling.columns +
+           rectangle.columns.first;
+}
+
+/* Returns how many were clipped. NaN becomes 0. Adding 2^52 rounds to even, into the low bits. */
+static int64_t to_levels(const double *results, int64_t count, unsigned char *levels) {
+    int64_t clipped = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double result = results[i], positive = result > 0 ? result : 0;
+        clipped += (result < -0.5) + (result >= UCHAR_MAX + 0.5);
+        levels[i] =
+            (unsigned char)dc_bits_of((positive < UCHAR_MAX ? positive : UCHAR_MAX) + 0x1p52);
+    }
+    return clipped;
+}
+
 /* Counts what is not finite. A NaN becomes the plain one, whose bits are the same everywhere; or,
  * if the statistics are to leave it out, a missing value. */
 static void classify(const mapping *work, const double *const *columns, double *results,
@@ -194,7 +219,7 @@ static void classify(const mapping *work, const double *const *columns, double *
         }
         const bool missing = lacks_operand(map, columns, i);
         ++*(missing ? &summary->missing : &summary->nans);
-        results[i] = missing && !work->sink ? dc_missing() : NAN;
+        results[i] = missing && !work->sink && !levels_of(work) ? dc_missing() : NAN;
     }
 }
 
@@ -217,7 +242,9 @@ static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_er
 
     dc_map_summary summary = {0};
     classify(work, columns, results, count, &summary);
-    if (!work->sink) {
+    if (levels_of(work)) {
+        summary.clipped = to_levels(results, count, levels_of(work) + place_of(work, own));
+    } else if (!work->sink) {
         const int64_t present = summary.missing + summary.nans
                                     ? dc_pack_present(results, DC_DOUBLE, count, map->drops_nan)
                                     : count;
@@ -234,24 +261,52 @@ static void store(void *argument, const dc_slot *slot, dc_portion portion, dc_er
     pthread_mutex_lock(&work->lock);
     work->summary->missing += summary.missing;
     work->summary->filled += summary.filled;
+    work->summary->clipped += summary.clipped;
     work->summary->nans += summary.nans;
     work->summary->infinities += summary.infinities;
     dc_moments_merge(&work->summary->moments, &summary.moments);
     pthread_mutex_unlock(&work->lock);
 }
 
+static int64_t take_rows(mapping *work, dc_range rows) {
+    work->rows = rows;
+    work->own_tiles = dc_split(bands_of(work->tiles, rows.count) * work->tiles->sections,
+                               work->team->size, work->team->rank);
+    return work->own_tiles.count;
+}
+
+static int64_t next_round(void *argument) {
+    mapping *work = argument;
+    dc_range own = {0, 0};
+    if (work->own_tiles.count) {
+        const dc_rectangle last = rectangle_of(work, work->own_tiles.count - 1);
+        own.first = place_of(work, rectangle_of(work, 0));
+        own.count = place_of(work, last) + dc_rectangle_size(last) - own.first;
+    }
+    work->rounds->advance(work->rounds->context, own);
+    return work->rounds->rows.count ? take_rows(work, work->rounds->rows) : -1;
+}
+
 dc_status dc_formula_map_run(dc_job *job, const dc_formula_map *map, const dc_map_tiles *tiles,
-                             const dc_array_sink *sink, dc_map_summary *summary,
-                             dc_pipeline_tally *tally) {
+                             const dc_array_sink *sink, const dc_map_rounds *rounds,
+                             dc_map_summary *summary, dc_pipeline_tally *tally) {
     dc_team *team = job->team;
-    const dc_range own = dc_split(dc_map_tile_count(tiles), team->size, team->rank);
     *summary = (dc_map_summary){0};
-    mapping mapping = {map,    tiles, sink, own.first, job->device.isa, PTHREAD_MUTEX_INITIALIZER,
-                       summary};
-    const dc_tile_work work = {&mapping, own.count, sizes, load, store, compute};
+    mapping mapping = {map,
+                       tiles,
+                       sink,
+                       rounds,
+                       team,
+                       .isa = job->device.isa,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .summary = summary};
+    const int64_t own = take_rows(&mapping, (dc_range){0, rounds ? 0 : tiles->tiling.rows});
+    const dc_tile_work work = {
+        &mapping, own, sizes, load, store, compute, .next_round = rounds ? next_round : NULL};
     DC_TRY(dc_pipeline_run(team, &job->device, &tiles->tiling.pipeline, &work, tally));
     summary->missing = dc_team_allreduce_integer(team, DC_SUM, summary->missing);
     summary->filled = dc_team_allreduce_integer(team, DC_SUM, summary->filled);
+    summary->clipped = dc_team_allreduce_integer(team, DC_SUM, summary->clipped);
     summary->nans = dc_team_allreduce_integer(team, DC_SUM, summary->nans);
     summary->infinities = dc_team_allreduce_integer(team, DC_SUM, summary->infinities);
     dc_team_merge_moments(team, &summary->moments, 1);

@@ -24,7 +24,9 @@ typedef struct {
     int64_t sections; /* the tiles that lie side by side */
 } dc_map_tiles;
 
-dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, dc_budget budget);
+/* With a `batch` other than 0, the tiles are for rounds of so many rows, and follow each other in C
+ * order. */
+dc_map_tiles dc_formula_map_plan(const dc_formula_map *map, int64_t batch, dc_budget budget);
 int64_t dc_map_tile_count(const dc_map_tiles *tiles);
 
 dc_card_frame dc_formula_map_frame(const dc_formula_map *map);
@@ -33,15 +35,31 @@ dc_card_frame dc_formula_map_frame(const dc_formula_map *map);
 typedef struct {
     int64_t missing, nans, infinities;
     int64_t filled;     /* results that are numbers where an operand is missing */
-    dc_moments moments; /* only without a sink */
+    int64_t clipped;    /* results beyond the levels of a video */
+    dc_moments moments; /* only without an output */
 } dc_map_summary;
 
-/* `sink` may be NULL. */
+/* A result that is worked out a few rows at a time. It starts with no rows. */
+typedef struct {
+    void *context;
+    /* Collective. Ends a round, of whose places this rank has worked out `own`, and sets the next
+     * one's rows. There are none at the end, or after an error. */
+    void (*advance)(void *context, dc_range own);
+    dc_range rows;
+    unsigned char *levels; /* gets the round's results, rounded and clipped to 0..255; or NULL */
+} dc_map_rounds;
+
+/* `sink` and `rounds` may be NULL. */
 dc_status dc_formula_map_run(dc_job *job, const dc_formula_map *map, const dc_map_tiles *tiles,
-                             const dc_array_sink *sink, dc_map_summary *summary,
-                             dc_pipeline_tally *tally);
+                             const dc_array_sink *sink, const dc_map_rounds *rounds,
+                             dc_map_summary *summary, dc_pipeline_tally *tally);
 
 /* Compares a sample of the result with the formula worked out one value at a time. Without a
  * result it compares the evaluator. */
 dc_array_check dc_formula_map_verify(dc_team *team, const dc_formula_map *map,
                                      const dc_array *result);
+
+/* Adds a sample of a round's levels to the check, or without levels the evaluator's results. Not
+ * collective. */
+void dc_formula_map_verify_round(const dc_formula_map *map, const dc_map_rounds *rounds,
+                                 dc_array_check *check, dc_error *error);

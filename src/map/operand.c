@@ -115,6 +115,10 @@ static void spread(const reading *r, const dc_box *piece, const dc_box *source) 
 static dc_status read_box(const dc_operand *operand, const dc_box *box, double *to,
                           dc_error *error) {
     dc_rectangle rectangle = dc_box_rectangle(box, &operand->shape);
+    if (operand->video) {
+        dc_video_read(operand->video, rectangle, to);
+        return DC_OK;
+    }
     rectangle.columns.first += dc_max(0, operand->column);
     return dc_view_read((dc_view){operand->array}, rectangle,
                         (dc_rows){to, rectangle.columns.count, DC_DOUBLE}, error);

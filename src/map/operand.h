@@ -4,6 +4,7 @@
 
 #include "formula/graph.h"
 #include "io/arrays/array.h"
+#include "io/video/video.h"
 
 /* What lies beyond an array's ends, in the order of the choices of --boundary. */
 typedef enum {
@@ -22,6 +23,7 @@ typedef struct {
     int axis;                           /* of an index */
     int64_t offset[DC_MOST_DIMENSIONS]; /* along each axis of its own shape */
     dc_beyond beyond;
+    const dc_video *video; /* that has the values in place of the array; or NULL */
 } dc_operand;
 
 /* A part of the result: a range along each axis. After the first axis come some ranges of one

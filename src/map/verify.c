@@ -1,6 +1,6 @@
 #include "map/map.h"
 
-enum { SAMPLES = 256 };
+enum { SAMPLES = 256, ROUND_SAMPLES = 32 };
 
 /* Of the sample's largest result. More is lost only where the formula cancels most digits. */
 #define DOUBLE_LIMIT 1e-10
@@ -51,4 +51,27 @@ dc_array_check dc_formula_map_verify(dc_team *team, const dc_formula_map *map,
     dc_team_allreduce_reals(team, DC_MAX, most, DC_COUNT(most));
     return (dc_array_check){samples, most[ERROR] > 0 ? most[ERROR] / most[SCALE] : 0,
                             map->precision == DC_SINGLE ? SINGLE_LIMIT : DOUBLE_LIMIT};
+}
+
+/* A level may be off by the half that rounding takes. Each error is relative to its own result, or
+ * to 1, since later rounds are not known. */
+void dc_formula_map_verify_round(const dc_formula_map *map, const dc_map_rounds *rounds,
+                                 dc_array_check *check, dc_error *error) {
+    const int64_t columns = dc_shape_columns(&map->shape), size = rounds->rows.count * columns;
+    const int64_t samples = dc_min(ROUND_SAMPLES, size);
+    DC_SCOPED_ARENA(arena);
+    double *values = dc_arena_alloc(&arena, map->root + 1, sizeof *values, error);
+    check->limit = DOUBLE_LIMIT;
+    for (int64_t i = 0; i < samples && !error->status; i++, check->samples++) {
+        const dc_range stretch = dc_split(size, samples, i);
+        const int64_t place = stretch.first + check->samples * 7919 % stretch.count;
+        double found = NAN;
+        const double right = sample(map, &(dc_array){0}, rounds->rows.first * columns + place,
+                                    values, &found, error);
+        double off = found == right || (isnan(found) && isnan(right)) ? 0 : fabs(found - right);
+        if (rounds->levels)
+            off = fabs(rounds->levels[place] - fmin(fmax(right, 0), UCHAR_MAX)) - 0.5;
+        off /= isfinite(right) ? fmax(1, fabs(right)) : 1;
+        check->largest = fmax(check->largest, isnan(off) ? INFINITY : off);
+    }
 }

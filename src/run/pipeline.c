@@ -80,13 +80,13 @@ static void allocate(run *run) {
             run->workers[i].own.buffer[buffer] =
                 dc_arena_alloc(&run->arena, pipeline->largest.bytes[buffer], 1, error);
     }
-    for (int slot = 0; slot < dc_min(pipeline->slots, run->queue.end_tile); slot++)
+    const dc_tile_work *work = run->queue.work;
+    for (int slot = 0; slot < pipeline->slots && (work->next_round || slot < work->tiles); slot++)
         create_slot(run, slot);
     for (stage stage = 0; stage < STAGES; stage++)
         run->timed[stage] =
             dc_arena_alloc(&run->arena, MOST_TIMED_TILES, sizeof(dc_interval), error);
     run->origin = dc_timer_create(run->device, "pipeline started");
-    dc_event_record(run->device, DC_STREAM_UPLOAD, run->origin);
     dc_error_adopt(error, &run->device->error);
 }
 
@@ -96,7 +96,7 @@ static void note_progress(run *run, int64_t done) {
     dc_error cancelled = {0};
     if (dc_team_check_cancelled(run->team, &cancelled))
         dc_queue_fail(&run->queue, &cancelled);
-    if (elapsed > QUIET_SECONDS && done)
+    if (elapsed > QUIET_SECONDS && done && !run->queue.work->next_round)
         dc_team_progress(run->team, (dc_progress){.step = done,
                                                   .steps = tiles,
                                                   .time = NAN,
@@ -192,6 +192,34 @@ static void stream_tiles(run *run) {
             note_progress(run, run->workers->own.index + 1);
 }
 
+static dc_status run_round(run *run, int64_t tiles, dc_pipeline_tally *tally) {
+    dc_team *team = run->team;
+    dc_tile_queue *queue = &run->queue;
+    const int slots = queue->pipeline->slots;
+    dc_queue_open(queue, tiles);
+    run->retired = 0;
+    if (!team->error.status)
+        dc_event_record(run->device, DC_STREAM_UPLOAD, run->origin);
+    int started = 1;
+    for (; !team->error.status && started < dc_min(run->worker_count, slots ? INT32_MAX : tiles);
+         started++)
+        if (!dc_worker_try(&run->workers[started].worker, dc_tile_worker_task,
+                           &run->workers[started]))
+            break;
+    if (slots && started == 1)
+        dc_error_set(&team->error, DC_FAILED, "cannot start a thread; see ulimit -u and -v");
+    dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
+    if (!dc_team_agree(team))
+        stream_tiles(run);
+    dc_queue_close(queue);
+    for (int i = 1; i < started; i++)
+        dc_worker_join(&run->workers[i].worker, &team->error);
+    dc_error_adopt(&team->error, &queue->error);
+    if (!team->error.status)
+        add_to_tally(run, tally);
+    return team->error.status;
+}
+
 dc_status dc_pipeline_run(dc_team *team, dc_device *device, const dc_pipeline *pipeline,
                           const dc_tile_work *work, dc_pipeline_tally *tally) {
     run run = {.team = team, .device = device, .worker_count = worker_count(pipeline)};
@@ -200,29 +228,14 @@ dc_status dc_pipeline_run(dc_team *team, dc_device *device, const dc_pipeline *p
                                 .isa = device->isa,
                                 .portions = (int)dc_max(1, run.worker_count - 1),
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .changed = PTHREAD_COND_INITIALIZER,
-                                .end_tile = work->tiles};
+                                .changed = PTHREAD_COND_INITIALIZER};
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
     dc_device_mark mark = dc_device_now(device);
     allocate(&run);
-    int started = 1;
-    for (; !team->error.status &&
-           started < dc_min(run.worker_count, pipeline->slots ? INT32_MAX : work->tiles);
-         started++)
-        if (!dc_worker_try(&run.workers[started].worker, dc_tile_worker_task,
-                           &run.workers[started]))
-            break;
-    if (pipeline->slots && started == 1)
-        dc_error_set(&team->error, DC_FAILED, "cannot start a thread; see ulimit -u and -v");
-    dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    if (!dc_team_agree(team))
-        stream_tiles(&run);
-    dc_queue_close(&run.queue);
-    for (int i = 1; i < started; i++)
-        dc_worker_join(&run.workers[i].worker, &team->error);
-    dc_error_adopt(&team->error, &run.queue.error);
-    if (!team->error.status)
-        add_to_tally(&run, tally);
+    for (int64_t tiles = work->tiles; tiles >= 0;) {
+        run_round(&run, tiles, tally);
+        tiles = work->next_round && !dc_team_agree(team) ? work->next_round(work->work) : -1;
+    }
     dc_device_release(device, mark);
     dc_arena_free(&run.arena);
     dc_profile_enter(&team->profile, outer);

@@ -38,6 +38,10 @@ typedef struct {
      * store. All ranks must then have the same number of tiles. */
     void (*share)(void *work, const dc_slot *slot);
     void (*collect)(void *work, const dc_slot *slot);
+    /* For work that comes in rounds, or NULL: on the main thread, once all ranks have stored their
+     * tiles. Returns how many tiles this rank has next, or on all ranks -1. The buffers are kept,
+     * and the work shows its own progress. */
+    int64_t (*next_round)(void *work);
 } dc_tile_work;
 
 typedef struct {

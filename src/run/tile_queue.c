@@ -98,6 +98,12 @@ void dc_tile_worker_task(void *argument, dc_error *unused) {
     pthread_mutex_unlock(&queue->lock);
 }
 
+void dc_queue_open(dc_tile_queue *queue, int64_t tiles) {
+    queue->next_tile = queue->assigned = queue->host_tiles = 0;
+    queue->end_tile = tiles;
+    queue->closing = false;
+}
+
 bool dc_queue_take_tile(dc_tile_worker *worker) {
     pthread_mutex_lock(&worker->queue->lock);
     bool taken = take_tile(worker);

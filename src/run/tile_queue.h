@@ -40,6 +40,9 @@ void dc_tile_worker_task(void *worker, dc_error *unused);
 
 /* The rest is for the main thread. */
 
+/* Begins a round of so many tiles, while no worker runs. */
+void dc_queue_open(dc_tile_queue *queue, int64_t tiles);
+
 /* Takes one whole tile; false if there is none left. */
 bool dc_queue_take_tile(dc_tile_worker *worker);
 

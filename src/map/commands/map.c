@@ -1,4 +1,5 @@
-#include "map/commands/mapping.h"
+#include "map/commands/video.h"
+#include "run/summary.h"
 
 static DC_DEFINE_OPTION(opt_table, "Formula", "table", DC_TEXT, "FILE",
                         "a table whose columns are names of the formula", .traits = DC_INPUT_FILE);
@@ -35,7 +36,11 @@ static dc_status check_line(dc_job *job) {
     if (dc_job_has(job, &dc_opt_drop_missing) && dc_job_has(job, &dc_opt_output))
         return dc_refuse(&job->team->error, "--drop-missing is for the statistics; with -o, each "
                                             "place has a result, and a missing one is NaN");
-    return dc_arrays_check_line(job);
+    if (dc_job_has(job, &opt_precision) && dc_writes_video(job))
+        return dc_refuse(
+            &job->team->error,
+            "--precision is for an array as the output; a video has levels from 0 to 255");
+    return dc_mapping_check_line(job);
 }
 
 static dc_status run(dc_job *job) {
@@ -51,20 +56,33 @@ static dc_status run(dc_job *job) {
                                            dc_job_has(job, &opt_precision) ? &precision : NULL});
 }
 
+/* Nothing may follow a video on the standard output. */
+static void summarize(const json_t *record) {
+    const char *output =
+        json_string_value(json_object_get(json_object_get(record, "options"), "output"));
+    if (output && !strcmp(output, DC_STANDARD_OUTPUT) && !json_object_get(record, "plan"))
+        return;
+    dc_print_members(json_object_get(record, "result"));
+    dc_print_outcome(record);
+}
+
 const dc_command dc_map_command = {
     .name = "map",
     .usage = "FORMULA [NAME=FILE | NAME=NUMBER]... [--table FILE] [-o FILE]",
     .summary = "work out a formula at each place of some arrays, or for each row of a table",
     .details =
         "Arrays broadcast as in NumPy, and a[-1,0] is a neighbour. Without -o it prints the\n"
-        "results' statistics.\n" DC_ARRAY_INPUTS,
+        "results' statistics. A video, from a file, a pipe or a camera, is an array of (frames,\n"
+        "rows, columns) from 0 to 255; -o writes one as .mp4, as .mkv without loss, or to - for a "
+        "pipe.\n" DC_ARRAY_INPUTS,
     .examples = {"distcompute map 'a*b + sin(c)' a=random:900x900 b=2.5 c=random:900 -o out.npy",
                  "distcompute map 'r = hypot(i0 - 50, i1 - 50); exp(-r^2/200)' --shape 101x101",
                  "distcompute map 'bmi = mass/height^2' --table people.csv -o bmi.csv"},
     .takes_formula = true,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_table, &opt_shape, &opt_boundary,
-                                  &dc_opt_drop_missing, DC_ARRAY_OPTIONS, &opt_precision,
-                                  &dc_opt_evaluator),
+                                  &dc_opt_drop_missing, DC_VIDEO_OPTIONS, DC_ARRAY_OPTIONS,
+                                  &opt_precision, &dc_opt_evaluator),
     .check_line = check_line,
     .run = run,
+    .summarize = summarize,
 };

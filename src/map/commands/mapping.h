@@ -3,7 +3,7 @@
 
 #include "arrays/commands/arrays.h"
 #include "formula/columns.h"
-#include "map/map.h"
+#include "map/stream.h"
 
 typedef struct {
     const char *formula;
@@ -25,8 +25,12 @@ typedef struct {
     dc_arrays arrays; /* its first input is the table */
     dc_map_request request;
     dc_statement statement;
-    dc_array *named; /* for each of the request's; zeroed unless the formula reads it */
+    dc_array *named;  /* for each of the request's; zeroed unless the formula reads it */
+    dc_video *videos; /* likewise; one that is open has only its shape in `named` */
     dc_formula_map map;
+    bool streams; /* an input or the output is a video */
+    dc_frame_stream stream;
+    dc_encoder encoder;
 } dc_mapping;
 
 /* Opens the inputs that the formula names, and sets the operands and the result's shape. */

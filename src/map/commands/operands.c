@@ -1,6 +1,6 @@
 /* From a formula's names to map's operands. */
 #include "formula/scanner.h"
-#include "map/commands/mapping.h"
+#include "map/commands/video.h"
 
 #include <inttypes.h>
 
@@ -32,9 +32,12 @@ static dc_status open_arrays(dc_mapping *mapping) {
         wanted.text.gaps = DC_GAPS_AS_MISSING;
         if (request->table)
             wanted.columns = wanted.excluded_columns = NULL;
-        if (!array->part_count)
+        const dc_video *video = &mapping->videos[named - request->named];
+        if (!array->part_count && !video->kind)
+            DC_TRY(dc_mapping_open_video(mapping, (int)(named - request->named)));
+        if (!array->part_count && !video->kind)
             DC_TRY(dc_array_open(job->team, array, wanted));
-        add_operand(mapping, symbol, array, -1);
+        add_operand(mapping, symbol, array, -1)->video = video->kind ? video : NULL;
     }
     if (request->table || !mapping->map.operand_count)
         return DC_OK;
@@ -110,6 +113,13 @@ static dc_status shape_operand(dc_mapping *mapping, dc_operand *operand) {
     const dc_word name = dc_excerpt(symbol->name);
     const dc_shape stored = stored_shape(operand);
     const int offsets = symbol->axes - __builtin_popcount(symbol->new_axes);
+    if (symbol->axes && offsets != stored.dimensions && operand->video)
+        return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
+                            "%s is a video, so its brackets need %d offsets, not %d: of the frame, "
+                            "the row%s",
+                            name.text, stored.dimensions, offsets,
+                            stored.dimensions == 3 ? " and the column"
+                                                   : ", the column and the colour");
     if (symbol->axes && offsets != stored.dimensions)
         return dc_refuse_at(map->graph.error, symbol->text, symbol->place,
                             "%s has the shape %s, so its brackets need %d offsets, not %d",
