@@ -73,8 +73,8 @@ static dc_status await_frames(dc_frame_stream *stream) {
         if (longer || (video->ended && video->frames < stream->length))
             return dc_refuse(&team->error,
                              "%s has %s than the result's %" PRId64
-                             " frames; take the first %" PRId64
-                             " of each video with --first-frames",
+                             " frames; give all inputs one length, as --first-frames %" PRId64
+                             " does for videos",
                              video->name, longer ? "more" : "fewer", stream->length,
                              dc_min(stream->length, video->frames));
     }

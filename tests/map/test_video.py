@@ -280,7 +280,7 @@ def test_an_encoder_that_fails_leaves_nothing(cpu):
 @pytest.mark.parametrize(
     ("line", "remedy"),
     [
-        ("map v-w v=a.y4m w=short.y4m -o o.mkv", "take the first 3 of each"),
+        ("map v-w v=a.y4m w=short.y4m -o o.mkv", "one length, as --first-frames 3 does"),
         ("map v v=short.y4m --shape 9x1x1", "fewer than the result's 9"),
         ("map v[1,0,0] v=a.y4m --boundary periodic", "choose another --boundary"),
         ("map v v=a.y4m --shape 2x1x1x1", "must be the result's first axis"),
@@ -296,6 +296,11 @@ def test_refusals(cpu, line, remedy):
     save("a.y4m", noise(40, 4, 4))
     save("short.y4m", noise(3, 4, 4))
     assert remedy in cpu.refusal(*line.split())
+
+
+def test_a_queue_has_no_standard_output(cpu):
+    message = cpu.refusal("submit", "queue", "--", "map", "i0", "--shape", "2x4x4", "-o", "-")
+    assert "name a file in -o" in message
 
 
 def test_refusals_of_a_pipe(cpu):

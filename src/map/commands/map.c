@@ -80,7 +80,7 @@ const dc_command dc_map_command = {
                  "distcompute map 'bmi = mass/height^2' --table people.csv -o bmi.csv"},
     .takes_formula = true,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_table, &opt_shape, &opt_boundary,
-                                  &dc_opt_drop_missing, DC_VIDEO_OPTIONS, DC_ARRAY_OPTIONS,
+                                  DC_VIDEO_OPTIONS, &dc_opt_drop_missing, DC_ARRAY_OPTIONS,
                                   &opt_precision, &dc_opt_evaluator),
     .check_line = check_line,
     .run = run,
