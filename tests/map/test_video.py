@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -110,8 +111,9 @@ def test_neighbours_in_time(cpu, boundary, mode, frames):
 def test_videos_arrays_and_indices_broadcast_into_an_array_or_statistics(cpu):
     a, b = save("a.y4m", noise(40, 6, 9)), save("b.y4m", noise(40, 6, 9, seed=1))
     mask = noise(6, 9) / 7
-    np.save("mask.npy", mask)
-    line = ("map", "(a - b)*m + i0", "a=a.y4m", "b=b.y4m", "m=mask.npy")
+    with h5py.File("mask.h5", "w") as file:
+        file["mask"] = mask
+    line = ("map", "(a - b)*m + i0", "a=a.y4m", "b=b.y4m", "m=mask.h5")
     right = (a.astype(float) - b) * mask + np.arange(40)[:, None, None]
     cpu.run(*line, "-o", "out.npy", "--verify", ranks=2)
     np.testing.assert_array_equal(np.load("out.npy"), right)

@@ -97,11 +97,11 @@ static dc_status refuse_video(dc_decoder *decoder, dc_error *error) {
                          "and that no other program has it",
                          name, why);
     if (decoder->frames)
-        return dc_refuse(
-            error,
-            "%s is cut short or damaged after frame %" PRId64
-            " (ffmpeg: %s); copy it again, or take what is whole with --first-frames %" PRId64,
-            name, decoder->frames, why, decoder->frames);
+        return dc_refuse(error,
+                         "%s is cut short or damaged, and gave %" PRId64
+                         " frames (ffmpeg: %s); copy it again, or take those as they are with "
+                         "--first-frames %" PRId64,
+                         name, decoder->frames, why, decoder->frames);
     const bool needs_file = decoder->kind == DC_VIDEO_PIPE && !strcmp(decoder->container, "mov");
     return dc_refuse(error, "%s is cut short, damaged or without pictures (ffmpeg: %s); %s", name,
                      why,
