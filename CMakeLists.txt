@@ -18,10 +18,16 @@ set(module_folder ${CMAKE_INSTALL_LIBDIR}/distcompute)
 # Installed files keep finding the libraries of a cluster's modules.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+# For --version. It runs a small program, which a cross-compiler's host cannot.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(MPI_DETERMINE_LIBRARY_VERSION ON)
+endif()
+
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Formats.cmake)
 add_subdirectory(src)
+include(src/cli/version.cmake)
 add_subdirectory(packaging)
 if(BUILD_GPU_MODULE AND NOT SKBUILD)
   add_subdirectory(bench)

@@ -10,7 +10,8 @@ module distcompute
     public :: distcompute_context, distcompute_objective, distcompute_version, distcompute_create, &
               distcompute_destroy, distcompute_message, distcompute_warnings, &
               distcompute_interrupt, distcompute_run, distcompute_gravity, distcompute_sum, &
-              distcompute_matmul, distcompute_pca, distcompute_minimize, distcompute_evolve
+              distcompute_matmul, distcompute_pca, distcompute_minimize, distcompute_evolve, &
+              distcompute_data_objective
 
     integer, parameter, public :: &
         distcompute_ok = 0, distcompute_failed = 1, distcompute_refused = 2, &
@@ -33,10 +34,26 @@ module distcompute
             real(dp), intent(in) :: point(:)
             real(dp), intent(inout) :: value, gradient(:)
         end function
+
+        ! The same with the `data` that distcompute_minimize got: a scalar of any type.
+        integer function distcompute_data_objective(data, point, value, gradient)
+            import
+            class(*), intent(inout) :: data
+            real(dp), intent(in) :: point(:)
+            real(dp), intent(inout) :: value, gradient(:)
+        end function
     end interface
 
+    ! (context, objective, point, ...), or (context, objective, data, point, ...).
+    interface distcompute_minimize
+        module procedure minimize_plain, minimize_with_data
+    end interface
+
+    ! One of the two procedures is set.
     type :: objective_holder
-        procedure(distcompute_objective), pointer, nopass :: evaluate
+        procedure(distcompute_objective), pointer, nopass :: plain => null()
+        procedure(distcompute_data_objective), pointer, nopass :: with_data => null()
+        class(*), pointer :: data => null()
     end type
 
     type, bind(c) :: context_options
@@ -360,8 +377,8 @@ contains
                        kept, components, variances, variance_ratios, mean, scale, scores)
     end function
 
-    recursive integer function distcompute_minimize(context, objective, point, value, evaluations, &
-                                                    max_evaluations, no_gradient) result(status)
+    recursive integer function minimize_plain(context, objective, point, value, evaluations, &
+                                              max_evaluations, no_gradient) result(status)
         type(distcompute_context), intent(in) :: context
         procedure(distcompute_objective) :: objective
         real(dp), intent(inout), contiguous :: point(:)
@@ -369,10 +386,39 @@ contains
         integer, intent(out), optional :: evaluations
         integer, intent(in), optional :: max_evaluations
         logical, intent(in), optional :: no_gradient
+        type(objective_holder) :: holder
+        holder%plain => objective
+        status = search(context, holder, point, value, evaluations, max_evaluations, no_gradient)
+    end function
+
+    recursive integer function minimize_with_data(context, objective, data, point, value, &
+                                                  evaluations, max_evaluations, no_gradient) &
+        result(status)
+        type(distcompute_context), intent(in) :: context
+        procedure(distcompute_data_objective) :: objective
+        class(*), intent(inout), target :: data
+        real(dp), intent(inout), contiguous :: point(:)
+        real(dp), intent(out), optional :: value
+        integer, intent(out), optional :: evaluations
+        integer, intent(in), optional :: max_evaluations
+        logical, intent(in), optional :: no_gradient
+        type(objective_holder) :: holder
+        holder%with_data => objective
+        holder%data => data
+        status = search(context, holder, point, value, evaluations, max_evaluations, no_gradient)
+    end function
+
+    recursive integer function search(context, holder, point, value, evaluations, max_evaluations, &
+                                      no_gradient) result(status)
+        type(distcompute_context), intent(in) :: context
+        type(objective_holder), intent(inout), target :: holder
+        real(dp), intent(inout), contiguous :: point(:)
+        real(dp), intent(out), optional :: value
+        integer, intent(out), optional :: evaluations
+        integer, intent(in), optional :: max_evaluations
+        logical, intent(in), optional :: no_gradient
         type(minimize_options) :: options
-        type(objective_holder), target :: holder
         integer(long) :: made
-        holder%evaluate => objective
         made = 0
         options%size = c_sizeof(options)
         if (present(max_evaluations)) options%max_evaluations = max_evaluations
@@ -393,9 +439,20 @@ contains
         real(dp) :: none(0)
         call c_f_pointer(data, holder)
         if (present(gradient)) then
-            call_objective = int(holder%evaluate(point, value, gradient), c_int)
+            call_objective = evaluate(holder, point, value, gradient)
         else
-            call_objective = int(holder%evaluate(point, value, none), c_int)
+            call_objective = evaluate(holder, point, value, none)
+        end if
+    end function
+
+    recursive integer(c_int) function evaluate(holder, point, value, gradient)
+        type(objective_holder), intent(inout) :: holder
+        real(dp), intent(in) :: point(:)
+        real(dp), intent(inout) :: value, gradient(:)
+        if (associated(holder%plain)) then
+            evaluate = int(holder%plain(point, value, gradient), c_int)
+        else
+            evaluate = int(holder%with_data(holder%data, point, value, gradient), c_int)
         end if
     end function
 

@@ -35,6 +35,16 @@ endif()
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/distcompute.1 DESTINATION ${man_folder}/man1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/distcompute.bash
   DESTINATION ${data_folder}/bash-completion/completions RENAME distcompute)
+
+# The installed job scripts run the program that is on PATH, so that a copy of them works anywhere.
+set(jobs ${PROJECT_SOURCE_DIR}/jobs)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${jobs}/site.sh)
+file(READ ${jobs}/site.sh site)
+string(REPLACE "=$DISTCOMPUTE_JOBS/../distcompute" "=distcompute" site "${site}")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/site.sh "${site}")
+install(DIRECTORY ${jobs} DESTINATION ${data_folder}/distcompute USE_SOURCE_PERMISSIONS
+  PATTERN site.sh EXCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/site.sh DESTINATION ${data_folder}/distcompute/jobs)
 if(SKBUILD)
   return()
 endif()

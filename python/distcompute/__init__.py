@@ -6,6 +6,8 @@ from ._library import version
 from ._mining import Classification, Clusters, Layout, Map, Neighbours
 from ._queue import Job, Queue
 
+__version__ = "0.1.0"
+
 __all__ = [
     "PCA",
     "Classification",

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/version.h"
 #include "mpi/world.h"
 #include "run/long_run.h"
 #include "run/stored_line.h"
@@ -94,7 +95,7 @@ int main(int argc, char **argv) {
         if (!team.rank && help)
             dc_print_help(invocation.named ? invocation.command : NULL);
         else if (!team.rank)
-            printf("distcompute " DC_VERSION "\n");
+            dc_print_version();
     } else {
         team.error = misuse;
         run(&team, &invocation);

@@ -38,7 +38,8 @@ def test_help_and_version_print_once(cpu):
     overview = cpu.run("--help", ranks=3).stdout
     assert overview.count("Usage:") == 1
     assert all(f"\n  {command} " in overview for command in COMMANDS)
-    assert re.fullmatch(r"distcompute \d+\.\d+\.\d+\n", cpu.run("--version", ranks=2).stdout)
+    version = cpu.run("--version", ranks=2).stdout
+    assert re.fullmatch(r"distcompute \d+\.\d+\.\d+\n([\w ]+: .+\n)+", version)
     assert cpu.run("help", "render").stdout == cpu.run("render", "-h").stdout
 
 

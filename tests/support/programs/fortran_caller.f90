@@ -2,7 +2,26 @@
 module problem
     implicit none
     integer, parameter :: dp = kind(1d0)
+    type :: sample
+        real(dp), allocatable :: values(:)
+        integer :: calls = 0
+    end type
 contains
+    ! Least at the sample's mean.
+    integer function scatter(data, point, value, gradient)
+        class(*), intent(inout) :: data
+        real(dp), intent(in) :: point(:)
+        real(dp), intent(inout) :: value, gradient(:)
+        scatter = 1
+        select type (data)
+        type is (sample)
+            data%calls = data%calls + 1
+            value = sum((point(1) - data%values)**2)
+            if (size(gradient) > 0) gradient = 2*sum(point(1) - data%values)
+            scatter = 0
+        end select
+    end function
+
     integer function bowl(point, value, gradient)
         real(dp), intent(in) :: point(:)
         real(dp), intent(inout) :: value, gradient(:)
@@ -71,6 +90,20 @@ program caller
     if (evaluations /= 9) error stop "evaluations"
     call distcompute_interrupt(context)
     if (distcompute_minimize(context, bowl, point) /= distcompute_stopped) error stop "interrupt"
+
+    block
+        type(sample) :: first, second
+        real(dp) :: x(1)
+        first = sample([1.0_dp, 2.0_dp, 6.0_dp])
+        second = sample([-4.0_dp, -6.0_dp])
+        x = 0
+        call check(distcompute_minimize(context, scatter, first, x, total, evaluations))
+        call near([x, total], [3.0_dp, 14.0_dp], 1e-6_dp)
+        if (first%calls /= evaluations) error stop "the objective got a copy of the data"
+        call check(distcompute_minimize(context, scatter, point=x, data=second, no_gradient=.true.))
+        call near(x, [-5.0_dp], 1e-5_dp)
+        if (distcompute_minimize(context, scatter, total, x) /= distcompute_failed) error stop "type"
+    end block
 
     call check(distcompute_run(context, [character(9) :: "forces", "plummer:9", "--G=1e-9"], &
                                record))
