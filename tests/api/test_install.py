@@ -3,39 +3,15 @@
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet
 import pytest
 
+from api.installed import EXAMPLES, check_ring, need, output_of
 from support.callers import launch, preloaded, python, sanitizer
 from support.program import BUILD, ROOT
-
-EXAMPLES = ROOT / "examples"
-
-
-def output_of(*command, **how):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, **how)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not on PATH")
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    need("cmake")
-    folder = tmp_path_factory.mktemp("install")
-    output_of("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
 
 
 def pkg_config(prefix, *options):
@@ -63,12 +39,6 @@ def check_program(cpu, program):
         assert result("reduce", "a.parquet")["sum"] == 3
     # With the cards hidden, a module that was found names the driver or the cards.
     assert result("devices")["problems"][0] == cpu.result("devices")["problems"][0]
-
-
-def check_ring(output, ranks):
-    angles = 2 * np.pi * np.arange(1, 500 * ranks) / (500 * ranks)
-    energy = -np.sum((2 - 2 * np.cos(angles) + 0.01) ** -0.5) / (2 * 500 * ranks)
-    assert float(output.removeprefix("energy")) == pytest.approx(energy, abs=1e-13)
 
 
 def test_the_program(cpu, prefix):
@@ -162,11 +132,37 @@ def test_completion(cpu, prefix):
     assert offered("reduce", "") == []
 
 
+def check_jobs(folder):
+    """A copy of them must run the program on PATH, and not one beside the folder."""
+    names = {path.name for path in (ROOT / "jobs").iterdir()}
+    assert {path.name for path in folder.iterdir()} == names
+    code = '. "$0/site.sh"; echo "$DISTCOMPUTE_JOBS" "$DISTCOMPUTE_PROGRAM"'
+    assert output_of("bash", "-c", code, folder) == f"{folder.absolute()} distcompute\n"
+
+
+def test_the_job_scripts(prefix):
+    check_jobs(prefix / "share/distcompute/jobs")
+
+
 @pytest.mark.long
-def test_a_wheel(cpu):
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_pip(cpu, source):
+    """The wheel is of the files as they stand, and the git URL gives the last commit."""
+    if source == "git" and not (ROOT / ".git").exists():
+        pytest.skip("the sources are not in git")
     output_of(sys.executable, "-m", "venv", "venv")
-    output_of("venv/bin/pip", "wheel", "--no-deps", "--wheel-dir", "wheels", ROOT)
-    output_of("venv/bin/pip", "install", *Path("wheels").iterdir())
+    if source == "git":
+        commit = output_of("git", "-C", ROOT, "rev-parse", "HEAD").strip()
+        output_of("venv/bin/pip", "install", f"distcompute[mpi] @ git+{ROOT.as_uri()}@{commit}")
+        assert f"\ncommit: {commit}\n" in launch(cpu, ["venv/bin/distcompute", "--version"])
+    else:
+        output_of("venv/bin/pip", "wheel", "--no-deps", "--wheel-dir", "wheels", ROOT)
+        (wheel,) = Path("wheels").iterdir()
+        output_of("venv/bin/pip", "install", f"{wheel}[mpi]")
     check_program(cpu, "venv/bin/distcompute")
-    code = "import distcompute; print(distcompute.Context().matmul([[2]], [[3]]))"
-    assert launch(cpu, ["venv/bin/python", "-I", "-c", code]) == "[[6.]]\n"
+    check_jobs(Path("venv/share/distcompute/jobs"))
+    own_python = ["venv/bin/python", "-I"]
+    check_ring(launch(cpu, [*own_python, EXAMPLES / "python/ring.py"], ranks=2), 2)
+    version = launch(cpu, [*own_python, "-c", "import distcompute as d; print(d.__version__)"])
+    shown = launch(cpu, [*own_python, "-m", "distcompute", "--version"])
+    assert shown.startswith(f"distcompute {version}")

@@ -1,0 +1,3 @@
+repo:
+  namespace: distcompute
+  api: v2.0

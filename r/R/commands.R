@@ -1,0 +1,57 @@
+# The calls that run a command.
+
+dc_run <- function(..., context = NULL) {
+  words <- command_line(list(...))
+  if (length(words) == 0) refuse("the first argument must be a command")
+  handle <- handle_of(context)
+  done <- .Call(c_run, handle, words)
+  record <- if (!is.null(done$record)) jsonlite::parse_json(done$record, simplifyVector = TRUE)
+  check_status(handle, done$status, record)
+  record
+}
+
+dc_fit <- function(formula, data, start, ..., context = NULL) {
+  start <- unlist(start)
+  if (!is.numeric(start) || !all(is.finite(start)) || sum(nzchar(names(start))) < length(start)) {
+    refuse("start must be numbers with names, as in c(a = 1, b = 0)")
+  }
+  text <- formula_text(formula)
+  is_file <- is.character(data) && length(data) == 1
+  path <- if (is_file) path.expand(data) else tempfile("data", fileext = ".csv")
+  if (!is_file) {
+    on.exit(unlink(path))
+    write_numbers(data, path)
+  }
+  record <- dc_run(
+    "fit", text, path, ...,
+    start = paste0(names(start), "=", spell(start)), header = !is_file, context = context
+  )
+  fit <- record$result
+  # The record spells an error that does not exist as "nan".
+  for (part in intersect(c("parameters", "errors"), names(fit))) {
+    fit[[part]] <- vapply(fit[[part]], as.double, 0)
+  }
+  c(fit, list(record = record))
+}
+
+formula_text <- function(formula) {
+  if (is.character(formula) && length(formula) == 1) return(formula)
+  if (!inherits(formula, "formula")) refuse("formula must be one string, or as in y ~ a + b * x")
+  sides <- vapply(as.list(formula)[-1], deparse1, "", backtick = TRUE, control = "digits17")
+  # A name with a dot needs backticks there, though not in R.
+  dotted <- "`[^`]*`(*SKIP)(*FAIL)|(?<![\\w.])([A-Za-z]\\w*\\.[\\w.]*)"
+  gsub(dotted, "`\\1`", paste(sides, collapse = " = "), perl = TRUE)
+}
+
+# Writes the columns of numbers as CSV, with all their digits.
+write_numbers <- function(data, path) {
+  if (is.matrix(data)) data <- as.data.frame(data)
+  if (!is.list(data)) refuse("data must be a data frame, a list, a matrix or the name of a file")
+  columns <- Filter(function(column) is.numeric(column) && NCOL(column) == 1, as.list(data))
+  if (length(unique(lengths(columns))) != 1 || sum(nzchar(names(columns))) < length(columns)) {
+    refuse("data must have columns of numbers, with names and of one length")
+  }
+  header <- paste0("\"", gsub("\"", "\"\"", names(columns)), "\"", collapse = ",")
+  cells <- lapply(unname(columns), function(column) sprintf("%.17g", as.double(column)))
+  writeLines(c(header, do.call(paste, c(cells, sep = ","))), path)
+}
