@@ -14,6 +14,10 @@ is_number <- function(value) {
   is.numeric(value) && length(value) == 1 && is.finite(value)
 }
 
+has_names <- function(value) {
+  !is.null(names(value)) && all(nzchar(names(value)))
+}
+
 whole <- function(value, name, least, most = .Machine$integer.max) {
   if (!is_number(value) || value != round(value) || value < least || value > most) {
     refuse(name, " must be a whole number from ", least, " to ", most)
@@ -50,9 +54,12 @@ for_each_body <- function(value, name, count) {
   as.double(value)
 }
 
-# Numbers keep all their digits, and get no more than they need for that.
+# Numbers keep all their digits, and get no more than they need for that. ~/ is the home folder.
 spell <- function(value) {
-  if (!is.numeric(value)) return(as.character(value))
+  if (!is.numeric(value)) {
+    text <- as.character(value)
+    return(ifelse(startsWith(text, "~/"), path.expand(text), text))
+  }
   short <- sprintf("%.15g", value)
   ifelse(as.double(short) == value, short, sprintf("%.17g", value))
 }
@@ -66,7 +73,9 @@ argument_words <- function(name, value) {
   if (!nzchar(name)) return(spell(value))
   option <- paste0("--", chartr("_", "-", name))
   if (isTRUE(value)) return(option)
-  if (!isFALSE(value)) paste0(option, "=", paste(spell(value), collapse = ","))
+  if (isFALSE(value)) return(NULL)
+  labels <- if (name %in% c("start", "bounds") && !is.null(names(value))) paste0(names(value), "=")
+  paste0(option, "=", paste0(labels, spell(value), collapse = ","))
 }
 
 command_line <- function(arguments) {

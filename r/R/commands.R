@@ -7,25 +7,29 @@ dc_run <- function(..., context = NULL) {
   done <- .Call(c_run, handle, words)
   record <- if (!is.null(done$record)) jsonlite::parse_json(done$record, simplifyVector = TRUE)
   check_status(handle, done$status, record)
-  record
+  structure(record, class = c("distcompute_record", "list"))
+}
+
+# The whole record would fill many screens.
+print.distcompute_record <- function(x, ...) {
+  cat("The record of ", x$command, ", whose result is:\n", sep = "")
+  utils::str(x$result, no.list = TRUE)
+  invisible(x)
 }
 
 dc_fit <- function(formula, data, start, ..., context = NULL) {
   start <- unlist(start)
-  if (!is.numeric(start) || !all(is.finite(start)) || sum(nzchar(names(start))) < length(start)) {
+  if (!is.numeric(start) || !all(is.finite(start)) || !has_names(start)) {
     refuse("start must be numbers with names, as in c(a = 1, b = 0)")
   }
   text <- formula_text(formula)
   is_file <- is.character(data) && length(data) == 1
-  path <- if (is_file) path.expand(data) else tempfile("data", fileext = ".csv")
+  path <- if (is_file) data else tempfile("data", fileext = ".csv")
   if (!is_file) {
     on.exit(unlink(path))
     write_numbers(data, path)
   }
-  record <- dc_run(
-    "fit", text, path, ...,
-    start = paste0(names(start), "=", spell(start)), header = !is_file, context = context
-  )
+  record <- dc_run("fit", text, path, ..., start = start, header = !is_file, context = context)
   fit <- record$result
   # The record spells an error that does not exist as "nan".
   for (part in intersect(c("parameters", "errors"), names(fit))) {
@@ -48,7 +52,7 @@ write_numbers <- function(data, path) {
   if (is.matrix(data)) data <- as.data.frame(data)
   if (!is.list(data)) refuse("data must be a data frame, a list, a matrix or the name of a file")
   columns <- Filter(function(column) is.numeric(column) && NCOL(column) == 1, as.list(data))
-  if (length(unique(lengths(columns))) != 1 || sum(nzchar(names(columns))) < length(columns)) {
+  if (length(unique(lengths(columns))) != 1 || !has_names(columns)) {
     refuse("data must have columns of numbers, with names and of one length")
   }
   header <- paste0("\"", gsub("\"", "\"\"", names(columns)), "\"", collapse = ",")

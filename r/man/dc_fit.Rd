@@ -10,7 +10,8 @@
   through a temporary file.}
   \item{start}{The parameters' first values, with their names.}
   \item{...}{More arguments as for \code{\link{dc_run}}, such as \code{sigma = "error"},
-  \code{drop_missing = TRUE}, or \code{"R=8.314"} for a fixed number.}
+  \code{bounds = c(k = "0:1")}, \code{drop_missing = TRUE},
+  or \code{"R=8.314"} for a fixed number.}
   \item{context}{See \code{\link{dc_context}}.}
 }
 \value{The command's results as a list, with the named vectors \code{parameters} and \code{errors},

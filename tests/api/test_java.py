@@ -1,7 +1,6 @@
 """The Java class, compiled outside the checkout, against NumPy and SciPy."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,24 +24,22 @@ A, B, X = RANDOM.normal(size=(41, 5)), RANDOM.normal(size=(5, 3)), RANDOM.unifor
 Y = 3 * np.exp(-2 * X) + RANDOM.normal(0, 0.05, 41)
 
 
-def need_java(*programs):
-    need("java", "javac", *programs)
-    if sanitizer():
-        pytest.skip("Java does not load a library with ASan")
-
-
 @pytest.fixture(scope="module")
 def java(tmp_path_factory):
-    """The command. Compiling is also the lint."""
-    need_java()
+    """The command, with the jar and the callers on its path. Compiling is also the lint."""
+    need("java", "javac", "jar")
+    if sanitizer():
+        pytest.skip("Java does not load a library with ASan")
     if not all(jar.exists() for jar in JARS):
         pytest.skip("libjna-java or libjackson2-databind-java is not installed")
     folder = tmp_path_factory.mktemp("java")
-    path = ":".join(map(str, [folder, *JARS]))
-    sources = [*(ROOT / "java/src").rglob("*.java"), EXAMPLES / "java/Ring.java"]
-    sources.append(ROOT / "tests/support/programs/JavaCaller.java")
-    flags = ["-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror"]
-    output_of("javac", *flags, "-cp", path, "-d", folder, *sources)
+    jars = ":".join(map(str, JARS))
+    path = f"{folder}/distcompute.jar:{folder}:{jars}"
+    javac = ["javac", "-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror", "-cp"]
+    output_of(*javac, jars, "-d", folder / "classes", *ROOT.glob("java/distcompute/*.java"))
+    output_of("jar", "cf", folder / "distcompute.jar", "-C", folder / "classes", ".")
+    callers = [EXAMPLES / "java/Ring.java", ROOT / "tests/support/programs/JavaCaller.java"]
+    output_of(*javac, path, "-d", folder, *callers)
     return ["java", "-XX:TieredStopAtLevel=1", "-cp", path]
 
 
@@ -136,12 +133,3 @@ def test_without_the_library_it_says_what_to_do(java):
     env = with_prefix(Path.cwd())
     done = subprocess.run([*java, "Ring"], env=env, capture_output=True, text=True)
     assert done.returncode == 1 and "set DISTCOMPUTE_PREFIX" in done.stderr.splitlines()[0]
-
-
-@pytest.mark.long
-def test_the_example_by_maven(cpu, prefix):
-    need_java("mvn")
-    shutil.copytree(ROOT / "java", "java", ignore=shutil.ignore_patterns("target"))
-    output_of("mvn", "-q", "-f", "java", "package", "dependency:copy-dependencies")
-    env = {"DISTCOMPUTE_PREFIX": prefix, "CLASSPATH": "java/target/*:java/target/dependency/*"}
-    check_five_calls(launch(cpu, ["java", EXAMPLES / "java/Ring.java"], env=env))

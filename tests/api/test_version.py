@@ -41,7 +41,6 @@ def test_all_packages_have_the_program_s_version(cpu):
     version = cpu.run("--version").stdout.split()[1]
     assert python(cpu, "-c", "import distcompute; print(distcompute.__version__)") == version + "\n"
     assert f"\nVersion: {version}\n" in (ROOT / "r/DESCRIPTION").read_text()
-    assert re.search("<version>(.*)<", (ROOT / "java/pom.xml").read_text())[1] == version
 
 
 def test_python_runs_the_program():
