@@ -40,7 +40,8 @@ public final class Ring {
             }
             double[] probed = engine.gravity(Arrays.copyOf(mass, all.length), all, 0).potential();
             var axis = Map.of("z", z, "potential", Arrays.copyOfRange(probed, COUNT, all.length));
-            var fit = engine.fit("potential = -m/sqrt(r^2 + z^2)", axis, Map.of("m", 2.0, "r", 2.0));
+            var start = Map.of("m", 2.0, "r", 2.0);
+            var fit = engine.fit("potential = -m/sqrt(r^2 + z^2)", axis, start);
             System.out.printf("radius %.6f%n", Math.abs(fit.parameters().get("r")));
 
             var record = engine.run("forces", "plummer:1000", "--softening", "0.01");

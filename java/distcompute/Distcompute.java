@@ -46,7 +46,8 @@ public final class Distcompute implements AutoCloseable {
             double[] mean, double[] scale, double[][] scores) {}
 
     /** An error that does not exist is NaN. The record's "result" has the other figures. */
-    public record Fit(Map<String, Double> parameters, Map<String, Double> errors, JsonNode record) {}
+    public record Fit(Map<String, Double> parameters, Map<String, Double> errors,
+            JsonNode record) {}
 
     /** The work went wrong, or a long run stopped with a checkpoint. */
     public static final class Failure extends RuntimeException {

@@ -70,7 +70,10 @@ argument_words <- function(name, value) {
   if (!is.atomic(value) || anyNA(value)) {
     refuse(if (nzchar(name)) name else "an argument", " must be text or numbers, without NA")
   }
-  if (!nzchar(name)) return(spell(value))
+  if (nzchar(name)) option_word(name, value) else spell(value)
+}
+
+option_word <- function(name, value) {
   option <- paste0("--", chartr("_", "-", name))
   if (isTRUE(value)) return(option)
   if (isFALSE(value)) return(NULL)

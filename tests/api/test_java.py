@@ -96,6 +96,7 @@ def test_fit(found):
     for key, values in ("parameters", best), ("errors", np.sqrt(np.diag(covariance))):
         assert found["fit"][key] == pytest.approx(dict(zip("sk", values, strict=True)), rel=1e-5)
     assert found["median"]["parameters"]["m"] == pytest.approx(np.median(Y))
+    assert found["nested"]["parameters"]["m"] == pytest.approx(np.abs(Y).mean())
     assert found["median"]["errors"] == {"m": "NaN"}
 
 

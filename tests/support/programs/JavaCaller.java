@@ -53,6 +53,8 @@ public final class JavaCaller {
                 Map.of("s", 1.0, "k", 1e-5)));
         FOUND.put("median", engine.fit("abs(y - m)", Map.of("y", y), Map.of("m", 1.0)));
         FOUND.put("run", engine.run("forces", "plummer:9", "--G=1e-9"));
+        String nested = "abs(".repeat(190) + "y" + ")".repeat(190) + " = m";
+        FOUND.put("nested", engine.fit(nested, Map.of("y", y), Map.of("m", 1.0)));
         engine.interrupt();
         thrown("interrupted", () -> engine.run("nbody", "plummer:9", "--softening=0.1", "--dt=0.01",
                 "--steps=99", "-o", "run"));
@@ -60,7 +62,7 @@ public final class JavaCaller {
 
     private static void wrongCalls(Distcompute engine) {
         double[][] wide = {{1, 2}}, tall = new double[50_000][1];
-        Map<String, double[]> line = Map.of("x", new double[] {1, 2, 3}, "y", new double[] {2, 4, 7});
+        var line = Map.of("x", new double[] {1, 2, 3}, "y", new double[] {2, 4, 7});
         thrown("ragged", () -> engine.matmul(new double[][] {{1}, {1, 2}}, wide));
         thrown("null row", () -> engine.matmul(new double[][] {null}, wide));
         thrown("inner", () -> engine.matmul(wide, wide));

@@ -102,7 +102,8 @@ program caller
         if (first%calls /= evaluations) error stop "the objective got a copy of the data"
         call check(distcompute_minimize(context, scatter, point=x, data=second, no_gradient=.true.))
         call near(x, [-5.0_dp], 1e-5_dp)
-        if (distcompute_minimize(context, scatter, total, x) /= distcompute_failed) error stop "type"
+        if (distcompute_minimize(context, scatter, total, x) /= distcompute_failed) &
+            error stop "type"
     end block
 
     call check(distcompute_run(context, [character(9) :: "forces", "plummer:9", "--G=1e-9"], &
