@@ -153,7 +153,7 @@ def test_pip(cpu, source):
     output_of(sys.executable, "-m", "venv", "venv")
     if source == "git":
         commit = output_of("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-        output_of("venv/bin/pip", "install", f"distcompute[mpi] @ git+{ROOT.as_uri()}@{commit}")
+        output_of("venv/bin/pip", "install", f"git+{ROOT.as_uri()}@{commit}", "mpi4py")
         assert f"\ncommit: {commit}\n" in launch(cpu, ["venv/bin/distcompute", "--version"])
     else:
         output_of("venv/bin/pip", "wheel", "--no-deps", "--wheel-dir", "wheels", ROOT)
