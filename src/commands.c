@@ -30,6 +30,7 @@
     X(svm) \
     X(project) \
     GROUP("See the results", render) \
+    X(film) \
     X(report) \
     GROUP("Queue many jobs", serve) \
     X(submit) \

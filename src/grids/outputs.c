@@ -82,6 +82,7 @@ static dc_path path_of(const dc_field_outputs *outputs, const dc_moment *moment,
 static dc_status take_picture(void *context, const dc_moment *moment) {
     dc_field_outputs *outputs = context;
     const dc_march *march = outputs->march;
+    outputs->picture->time = moment->time;
     dc_field_picture_take(outputs->picture, march->part.storage.own, march->part.precision,
                           march->host);
     return DC_OK;

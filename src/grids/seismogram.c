@@ -1,6 +1,8 @@
 #include "grids/seismogram.h"
 
 #include "grids/quantity.h"
+#include "io/picture/plot.h"
+#include "io/png.h"
 #include "mpi/agree.h"
 
 #include <string.h>
@@ -93,4 +95,57 @@ dc_status dc_seismogram_save(const dc_seismogram *seismogram, const char *path) 
         dc_brick_write(team, &sink, 0, (int64_t[]){1, seismogram->rows, seismogram->count},
                        dc_seismogram_own(seismogram), seismogram->kept);
     return dc_sink_finish(team, &sink);
+}
+
+/* The extremes of each stretch of time, which do not depend on how the ranks share the rows. */
+static void thin(const dc_seismogram *seismogram, const dc_time_plot *plot, double *low,
+                 double *high) {
+    const int64_t cells = (int64_t)plot->stretches * plot->columns;
+    const dc_range own = dc_seismogram_own(seismogram).axis[1];
+    for (int64_t i = 0; i < cells; i++) {
+        low[i] = INFINITY;
+        high[i] = -INFINITY;
+    }
+    for (int64_t row = 0; row < own.count; row++)
+        for (int64_t column = 0; column < plot->columns; column++) {
+            const int64_t at =
+                (own.first + row) * plot->stretches / seismogram->rows * plot->columns + column;
+            const double value =
+                dc_real_at(seismogram->kept, seismogram->part->precision,
+                           row * seismogram->count + column * seismogram->count / plot->columns);
+            low[at] = fmin(low[at], value + 0.0); /* -0 and 0 have no order */
+            high[at] = fmax(high[at], value + 0.0);
+        }
+    dc_team_allreduce_reals(seismogram->team, DC_MIN, low, cells);
+    dc_team_allreduce_reals(seismogram->team, DC_MAX, high, cells);
+}
+
+dc_status dc_seismogram_plot(const dc_seismogram *seismogram, const char *path, double interval,
+                             int width, dc_colour_map map) {
+    enum { MOST_ALONG = 1000 };
+    dc_team *team = seismogram->team;
+    dc_time_plot plot = {.series = seismogram->count,
+                         .columns = (int)dc_min(seismogram->count, MOST_ALONG),
+                         .stretches = (int)dc_min(seismogram->rows, MOST_ALONG),
+                         .duration = (double)(seismogram->rows - 1) * interval,
+                         .series_name = "receiver",
+                         .map = map};
+    const int64_t cells = (int64_t)plot.stretches * plot.columns;
+    DC_SCOPED_ARENA(arena);
+    dc_canvas canvas = {width, width * 3 / 4};
+    double *low = dc_arena_alloc(&arena, 2 * cells, sizeof *low, &team->error);
+    float *levels = dc_arena_alloc(&arena, cells, sizeof *levels, &team->error);
+    canvas.pixel = dc_arena_alloc(&arena, team->rank ? 0 : (int64_t)canvas.width * canvas.height,
+                                  sizeof *canvas.pixel, &team->error);
+    DC_TRY(dc_team_agree(team));
+    plot.low = low;
+    plot.high = low + cells;
+    thin(seismogram, &plot, low, low + cells);
+    int64_t bytes = 0;
+    const void *png = NULL;
+    if (!team->rank) {
+        dc_paint_time_plot(&canvas, &plot, levels);
+        png = dc_png_of_canvas(&canvas, &arena, &bytes, &team->error);
+    }
+    return dc_shared_save(team, path, png, bytes);
 }

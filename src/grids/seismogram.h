@@ -5,6 +5,7 @@
 
 #include "grids/part.h"
 #include "grids/taps.h"
+#include "io/picture/colours.h"
 #include "mpi/team.h"
 
 /* Starts zeroed, with the first two members set. Its memory belongs to the device. */
@@ -35,3 +36,7 @@ dc_brick dc_seismogram_own(const dc_seismogram *seismogram);
 
 /* Writes the rows that have been collected. */
 dc_status dc_seismogram_save(const dc_seismogram *seismogram, const char *path);
+
+/* Plots them as a PNG of that width. The rows lie `interval` apart. */
+dc_status dc_seismogram_plot(const dc_seismogram *seismogram, const char *path, double interval,
+                             int width, dc_colour_map map);

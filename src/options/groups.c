@@ -1,5 +1,7 @@
 #include "options/groups.h"
 
+#include "io/picture/legend.h"
+#include "io/picture/text.h"
 #include "run/long_run.h"
 
 #include <ctype.h>
@@ -41,6 +43,21 @@ DC_DEFINE_OPTION(dc_opt_view, DC_PICTURES_SECTION, "view", DC_CHOICE, "PLANE",
                  DC_CHOICES("xy", "xz", "yz"));
 DC_DEFINE_OPTION(dc_opt_pixels, DC_PICTURES_SECTION, "pixels", DC_INTEGER, "N",
                  "along the longer side", "800", .least = 16, .most = 8192);
+DC_DEFINE_OPTION(dc_opt_bare, DC_PICTURES_SECTION, "bare", DC_FLAG, NULL,
+                 "leave out the time, the scale bar and the colour bar");
+
+void dc_job_note_no_legend(dc_job *job, int width, int height) {
+    if (dc_job_has(job, &dc_opt_bare) || dc_legend_height(width, height))
+        return;
+    if (!dc_has_font())
+        dc_team_say(job->team, DC_NOTE,
+                    "pictures have no text, since this build lacks stb and the DejaVu font; "
+                    "install libstb-dev and fonts-dejavu-core, and build again");
+    else if (!dc_job_has(job, &dc_opt_pixels))
+        dc_team_say(job->team, DC_NOTE,
+                    "a picture of %d by %d pixels has no room for a legend; give more --pixels",
+                    width, height);
+}
 
 /* An option's first character, or `mark` if it is `word`; 0 if it was not given. */
 static char character_of(const dc_job *job, const dc_option *option, const char *word, char mark) {

@@ -7,7 +7,7 @@
 extern const dc_option dc_opt_columns, dc_opt_exclude_columns, dc_opt_missing, dc_opt_drop_missing,
     dc_opt_header, dc_opt_no_header, dc_opt_skip_rows, dc_opt_skip_footer, dc_opt_delimiter,
     dc_opt_decimal, dc_opt_thousands, dc_opt_comment, dc_opt_epoch, dc_opt_seed, dc_opt_precision,
-    dc_opt_view, dc_opt_pixels;
+    dc_opt_view, dc_opt_pixels, dc_opt_bare;
 
 #define DC_TEXT_SECTION "Text tables"
 
@@ -33,6 +33,9 @@ dc_status dc_job_apply_table_options(dc_job *job, dc_array *inputs, int count);
 
 /* Only the second half of that. */
 dc_status dc_job_check_text_options(dc_job *job, const dc_array *inputs, int count);
+
+/* Says why, if pictures of that size will be bare without --bare. Not collective. */
+void dc_job_note_no_legend(dc_job *job, int width, int height);
 
 static inline dc_precision dc_job_precision(const dc_job *job) {
     return (dc_precision)dc_job_integer(job, &dc_opt_precision); /* the choices are in its order */

@@ -144,6 +144,11 @@ static void finish_row(void *context, const dc_moment *moment, bool *again) {
         append_row(outputs, moment->time, &structure);
 }
 
+static dc_status aim_picture(void *context, const dc_moment *moment) {
+    dc_outputs *outputs = context;
+    return dc_picture_aim(outputs->team, outputs->picture, outputs->particles, moment->time);
+}
+
 /* A picture takes two turns: all ranks bin their bodies, and then the first draws the merged bins.
  */
 static void make_picture(void *context, dc_error *error) {
@@ -161,6 +166,10 @@ static void finish_picture(void *context, const dc_moment *moment, bool *again) 
     *again = outputs->drawing = !outputs->drawing && !team->error.status;
     if (*again)
         dc_picture_merge(team, outputs->picture);
+    else if (outputs->picture->empty && !outputs->warned_of_empty && !team->error.status) {
+        dc_picture_warn_of_empty(team, moment->time);
+        outputs->warned_of_empty = true;
+    }
     for (int i = 0; !*again && i < names.count && !team->error.status; i++)
         dc_shared_save(team, dc_run_file(outputs->folder, "%s.png", names.name[i]).text,
                        outputs->picture->png, outputs->picture->png_bytes);
@@ -179,7 +188,7 @@ dc_status dc_outputs_attach(dc_outputs *outputs, dc_observers *observers) {
     dc_observers_add(observers,
                      (dc_observer){outputs, dc_due_with_row, NULL, NULL, finish_row, true});
     if (outputs->picture)
-        dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, NULL, make_picture,
-                                                  finish_picture, true});
+        dc_observers_add(observers, (dc_observer){outputs, dc_due_with_files, aim_picture,
+                                                  make_picture, finish_picture, true});
     return dc_team_agree(outputs->team);
 }

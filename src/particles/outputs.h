@@ -36,6 +36,7 @@ typedef struct {
     dc_particle_writer writer[DC_MOST_MOMENT_NAMES];
     int writers;
     bool drawing; /* the picture's bins have been merged */
+    bool warned_of_empty;
 } dc_outputs;
 
 dc_status dc_outputs_attach(dc_outputs *outputs, dc_observers *observers);

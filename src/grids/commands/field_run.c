@@ -155,13 +155,17 @@ static dc_status check_seismogram(dc_field_job *field) {
 
 static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
     dc_run_folder kind = {.family = "@(heat|wave)",
-                          .family_writes = "@(" DC_TOTALS_TABLE "|traces.@(npy|sgy)|" DC_STATE_NAMES
-                                           ".@(hdf5|xdmf|npy|png))",
+                          .family_writes =
+                              "@(" DC_TOTALS_TABLE "|traces.@(npy|sgy|png)|" DC_STATE_NAMES
+                              ".@(hdf5|xdmf|npy|png))",
                           .table = DC_TOTALS_TABLE};
-    dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s|%s.@(%s%s))",
+    dc_append(kind.writes, sizeof kind.writes, "@(" DC_TOTALS_TABLE "%s%s|%s.@(%s%s))",
               dc_job_has(job, &dc_opt_segy)        ? "|traces.@(npy|sgy)"
               : dc_job_has(job, &dc_opt_receivers) ? "|traces.npy"
                                                    : "",
+              dc_job_has(job, &dc_opt_receivers) && dc_job_has(job, &dc_opt_pictures)
+                  ? "|traces.png"
+                  : "",
               DC_STATE_NAMES, strcmp(dc_job_text(job, &dc_opt_format), "npy") ? "hdf5|xdmf" : "npy",
               dc_job_has(job, &dc_opt_pictures) ? "|png" : "");
     return dc_job_claim_folder(job, checkpointer, &kind);
@@ -237,18 +241,16 @@ static dc_status evolve(dc_field_job *field) {
     const dc_checkpointer *checkpointer = &run->run.checkpointer;
     run->outputs =
         (dc_field_outputs){&run->march, checkpointer->folder, dc_job_text(job, &dc_opt_format)};
-    if (dc_job_has(job, &dc_opt_pictures)) {
-        dc_field_style style = field->picture.style;
-        style.centred = problem->wave;
-        DC_TRY(dc_field_picture_create(job->team, &field->picture, &problem->grid, style));
-        run->outputs.picture = &field->picture;
-    }
+    if (dc_job_has(job, &dc_opt_pictures))
+        DC_TRY(dc_field_begin_pictures(field));
     dc_status status = dc_field_evolve(run);
     dc_job_report_run(job, &run->run, run->started > 0 ? run->started : run->run.work_ended);
     job->work = (double)dc_grid_cells(&problem->grid) *
                 (double)(checkpointer->state.bookmark.step - checkpointer->first_step);
     job->rate_unit = "cells/s";
     DC_TRY(status);
+    if (run->outputs.picture && run->outputs.folder)
+        DC_TRY(dc_field_finish_pictures(field));
     static const dc_stat stats[] = {DC_STAT_SUM, DC_STAT_MIN, DC_STAT_MAX};
     for (int i = 0; i < DC_COUNT(stats); i++)
         dc_json_set_real(job->result, dc_stat_names[stats[i]],

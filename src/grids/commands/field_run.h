@@ -12,7 +12,8 @@ extern const dc_option dc_opt_format, dc_opt_block_steps, dc_opt_receivers, dc_o
 #define DC_FIELD_RUN_OPTIONS(...)                                                                  \
     &dc_opt_output, &dc_opt_format, DC_TIME_OPTIONS, &dc_opt_pictures, DC_LONG_RUN_OPTIONS,        \
         &dc_opt_dx, &dc_opt_boundary, __VA_ARGS__, &dc_opt_block_steps, &dc_opt_view,              \
-        &dc_opt_pixels, &dc_opt_range, DC_ARRAY_INPUT_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS
+        &dc_opt_pixels, &dc_opt_range, &dc_opt_colours, &dc_opt_bare, DC_ARRAY_INPUT_OPTIONS,      \
+        DC_PRECISION_COMPUTE_OPTIONS
 
 extern const dc_table_plot dc_field_plots[];
 
@@ -71,6 +72,11 @@ dc_status dc_field_quantity(dc_field_job *field, dc_quantity_role role, const dc
  * line has others. They decide how the fields are stored, so they are read before the other
  * settings are compared. */
 dc_status dc_recall_settings(dc_field_job *field);
+
+/* For --pictures. Once a run has ended, the second plots any traces, and draws the snapshots again,
+ * on the one scale that is known only then. */
+dc_status dc_field_begin_pictures(dc_field_job *field);
+dc_status dc_field_finish_pictures(dc_field_job *field);
 
 /* Reads --receivers, and any shot, and adds them to the settings that a resume must match. */
 dc_status dc_field_survey(dc_field_job *field);

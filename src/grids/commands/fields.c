@@ -18,7 +18,10 @@ DC_DEFINE_OPTION(dc_opt_absorbing_width, "Grid", "absorbing-width", DC_INTEGER, 
                  "cells of the layer beyond an absorbing face; else 12 or more", .least = 2,
                  .most = 10000);
 DC_DEFINE_OPTION(dc_opt_range, DC_PICTURES_SECTION, "range", DC_TEXT, "LOW,HIGH",
-                 "of a field's colours; by default each picture's extremes");
+                 "of a field's colours; by default one that suits the whole run");
+DC_DEFINE_OPTION(dc_opt_colours, DC_PICTURES_SECTION, "colours", DC_CHOICE, "MAP",
+                 "of a field; by default diverging for a wave",
+                 .choices = DC_CHOICES("sequential", "diverging"));
 
 dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *array) {
     uint64_t stream = 1;
@@ -111,6 +114,17 @@ static dc_status parse_boundary(dc_job *job, dc_grid *grid) {
     return DC_OK;
 }
 
+dc_status dc_grid_of_field(const dc_array *array, const char *spacing, dc_grid *grid,
+                           dc_error *error) {
+    if (array->shape.dimensions < 2 || array->shape.dimensions > DC_AXES || !array->rows ||
+        !array->columns)
+        return dc_refuse(error,
+                         "%s has the shape %s, and a field must be 2-D or 3-D, and not empty",
+                         array->name, dc_say_shape(&array->shape).text);
+    *grid = dc_grid_of(&array->shape);
+    return parse_spacing(spacing, grid, error);
+}
+
 dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
     dc_team *team = job->team;
     dc_profile_enter(&team->profile, DC_PHASE_READ);
@@ -120,19 +134,13 @@ dc_status dc_job_open_grid(dc_job *job, dc_quantity *input, dc_grid *grid) {
     DC_TRY(dc_choose_array_columns(team, &input->array, 1, &request));
     input->is_field = true;
     const dc_array *array = &input->array;
-    if (array->shape.dimensions < 2 || array->shape.dimensions > DC_AXES || !array->rows ||
-        !array->columns)
-        return dc_refuse(&team->error,
-                         "%s has the shape %s, and a field must be 2-D or 3-D, and not empty",
-                         array->name, dc_say_shape(&array->shape).text);
+    DC_TRY(dc_grid_of_field(array, dc_job_text(job, &dc_opt_dx), grid, &team->error));
     if (!array->is_text)
         DC_TRY(dc_job_refuse_options(
             job,
             DC_OPTIONS(&dc_opt_header, &dc_opt_no_header, &dc_opt_skip_rows, &dc_opt_skip_footer),
             "is not delimited text"));
     dc_result_shape(job, &array->shape);
-    *grid = dc_grid_of(&array->shape);
-    DC_TRY(parse_spacing(dc_job_text(job, &dc_opt_dx), grid, &team->error));
     DC_TRY(parse_boundary(job, grid));
     dc_grid_split(grid, team->size);
     return DC_OK;
@@ -195,7 +203,10 @@ void dc_job_plan_grid(dc_job *job, const dc_grid *grid) {
 
 dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *style) {
     const char *view = dc_job_text(job, &dc_opt_view), *range = dc_job_text(job, &dc_opt_range);
-    *style = (dc_field_style){.across = 2, .pixels = (int)dc_job_integer(job, &dc_opt_pixels)};
+    *style = (dc_field_style){.across = 2,
+                              .pixels = (int)dc_job_integer(job, &dc_opt_pixels),
+                              .map = (dc_colour_map)dc_job_integer(job, &dc_opt_colours),
+                              .bare = dc_job_has(job, &dc_opt_bare)};
     if (grid->dimensions == 3) {
         style->across = 'z' - view[0];
         style->down = 'z' - view[1];

@@ -6,7 +6,10 @@
 #include "options/groups.h"
 
 extern const dc_option dc_opt_dx, dc_opt_boundary, dc_opt_conductivity, dc_opt_absorbing_width,
-    dc_opt_range;
+    dc_opt_range, dc_opt_colours;
+
+/* The options of a picture that apply to fields alone. */
+#define DC_FIELD_PICTURE_OPTIONS &dc_opt_dx, &dc_opt_range, &dc_opt_colours
 
 #define DC_FIELD_INPUTS                                                                            \
     "A field is a 2-D or 3-D array: .npy, HDF5 (file.h5:/name), Matrix Market, delimited text,\n"  \
@@ -14,6 +17,10 @@ extern const dc_option dc_opt_dx, dc_opt_boundary, dc_opt_conductivity, dc_opt_a
 
 /* Opens an array that an option names. */
 dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *array);
+
+/* Refuses an array that is no field. `spacing` is as --dx takes it. Not collective. */
+dc_status dc_grid_of_field(const dc_array *array, const char *spacing, dc_grid *grid,
+                           dc_error *error);
 
 /* Opens the job's input, and makes its grid, split over the team. Refuses absorbing faces unless
  * the command takes --absorbing-width. */
@@ -38,4 +45,5 @@ void dc_job_warn_if_all_fixed(dc_job *job, const dc_grid *grid);
 /* Adds the number of blocks along each axis to the record's plan. */
 void dc_job_plan_grid(dc_job *job, const dc_grid *grid);
 
+/* Without --colours the map is the sequential one. */
 dc_status dc_field_style_of(dc_job *job, const dc_grid *grid, dc_field_style *style);

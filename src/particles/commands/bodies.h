@@ -6,9 +6,12 @@
 #include "particles/picture.h"
 
 extern const dc_option dc_opt_units, dc_opt_G, dc_opt_softening, dc_opt_softening_kernel,
-    dc_opt_isolated, dc_opt_width, dc_opt_types;
+    dc_opt_isolated, dc_opt_width, dc_opt_types, dc_opt_centre;
 #define DC_PHYSICS_OPTIONS &dc_opt_units, &dc_opt_G, &dc_opt_softening, &dc_opt_softening_kernel
-#define DC_PICTURE_OPTIONS &dc_opt_view, &dc_opt_width, &dc_opt_pixels, &dc_opt_types
+#define DC_PICTURE_OPTIONS                                                                         \
+    &dc_opt_view, &dc_opt_width, &dc_opt_centre, &dc_opt_pixels, &dc_opt_types, &dc_opt_bare
+/* Those of them that do not apply to a field. */
+#define DC_BODY_PICTURE_OPTIONS &dc_opt_width, &dc_opt_types, &dc_opt_centre
 
 /* Starts zeroed. */
 typedef struct {

@@ -280,14 +280,6 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     return evolution->keep_acceleration ? verify(job, gravity, outputs, &advice) : DC_OK;
 }
 
-/* Bodies in an external potential would soon leave a frame about their start. */
-static void frame_the_orbit(dc_picture *picture, dc_picture_style asked) {
-    double distance = hypot(hypot(picture->centre[0], picture->centre[1]), picture->centre[2]);
-    if (asked.width == 0)
-        picture->style.width += 2.5 * distance;
-    memset(picture->centre, 0, sizeof picture->centre);
-}
-
 static dc_status claim_folder(dc_job *job, dc_checkpointer *checkpointer) {
 #define FILES(extensions) DC_ENERGY_TABLE "|last_good.hdf5|" DC_STATE_NAMES ".@(" extensions ")"
     dc_run_folder kind = {.family = "nbody",
@@ -348,6 +340,8 @@ static dc_status compute(dc_job *job, nbody *nbody) {
         evolution->outputs.for_potentials = &bodies->particles.arena;
         bodies->extra_body_bytes = sizeof(double);
     }
+    if (style.centring == DC_CENTRE_OF_DENSITY)
+        bodies->extra_body_bytes += sizeof(double);
     DC_TRY(choose_integrator(job, &nbody->gravity));
     DC_TRY(dc_track_check_line(job));
     DC_TRY(dc_job_check_run(job));
@@ -372,10 +366,11 @@ static dc_status compute(dc_job *job, nbody *nbody) {
     DC_TRY(plan_tracks(job, nbody));
     DC_TRY(dc_gravity_find_checkpoint(job, &nbody->gravity, run));
     DC_TRY(dc_job_plan_folder(job, run, file_sizes(job, nbody)));
-    if (evolution->picture)
+    style.orbiting = nbody->gravity.surroundings.external.count;
+    if (evolution->picture) {
         DC_TRY(dc_picture_create(job->team, evolution->picture, &bodies->particles, style));
-    if (evolution->picture && nbody->gravity.surroundings.external.count)
-        frame_the_orbit(evolution->picture, style);
+        dc_job_note_no_legend(job, style.pixels, style.pixels);
+    }
     if (dc_job_has(job, &dc_opt_dry_run))
         return DC_OK;
     if (!dc_gravity_doubles_steps(&nbody->gravity))
