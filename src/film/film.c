@@ -29,7 +29,12 @@ static dc_status check_line(dc_job *job) {
     if (zoom > MOST_ZOOM || zoom < 1 / MOST_ZOOM)
         return dc_refuse(&job->team->error, "--zoom must be from %g to %g, not %g", 1 / MOST_ZOOM,
                          MOST_ZOOM, zoom);
-    return DC_OK;
+    /* What --centre may be depends on the run. */
+    if (!dc_job_has(job, &dc_opt_centre))
+        DC_TRY(dc_picture_style_of(job, &(dc_picture_style){0}));
+    return dc_job_has(job, &dc_opt_range) || dc_job_has(job, &dc_opt_dx)
+               ? dc_job_any_grid(job, &(dc_grid){0})
+               : DC_OK;
 }
 
 /* By default every snapshot stays for the same number of frames. */

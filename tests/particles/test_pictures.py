@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from support.bodies import Bodies
-from support.formats import read_png, write_text
+from support.formats import read_colours, read_legend, read_png, write_text
+from support.runs import assert_same_results
 
 
 def two_clumps():
@@ -62,3 +63,72 @@ def test_the_frame_stays_fixed_over_a_run(cpu):
     assert before[32, 32] > 200
     np.testing.assert_array_equal(after[24:40, 44:52], before[24:40, 28:36])
     assert Path("run/final.png").read_bytes() == Path("run/snapshot_0001.png").read_bytes()
+
+
+def sheet(side):
+    """A lattice with a mass of 3 on each unit of area, from -10 to 10."""
+    x, y = np.meshgrid(*2 * [(np.arange(side) + 0.5) * 20 / side - 10])
+    position = np.c_[x.ravel(), y.ravel(), np.zeros(side**2)]
+    return Bodies(np.full(side**2, 1200 / side**2), position, 0 * position)
+
+
+def test_an_even_sheet_is_as_bright_at_the_edge_as_in_the_middle(cpu):
+    options = ("--width", 8, "--pixels", 160, "--bare", "-o", "p.png")
+    cpu.run("render", write_text("in.txt", sheet(100)), *options, ranks=2)
+    levels = read_png("p.png")[0]
+    assert levels.min() >= 253
+
+
+def test_the_legend_is_true_and_changes_nothing_above_it(cpu):
+    options = (write_text("in.txt", sheet(100)), "--width", 16, "--pixels", 640)
+    cpu.run("render", *options, "-o", "p.png")
+    cpu.run("render", *options, "--bare", "-o", "bare.png")
+    colours, bare = read_colours("p.png"), read_colours("bare.png")
+    assert colours.shape == bare.shape == (640, 640, 3)
+    np.testing.assert_array_equal(colours[:580], bare[:580])
+    scale_bar, ticks = read_legend("p.png")
+    assert scale_bar == 640 * 2 / 16
+    decades = np.log10([1e-3, 1e-2, 0.1, 1])
+    assert ticks == pytest.approx(1 + (decades - np.log10(3)) / 4, abs=0.01)
+
+
+def test_the_legend_shows_the_time(cpu):
+    options = ("--G", 1e-30, "--softening", 1, "--dt", 1, "--steps", 1, "--snapshot-every", 1)
+    cpu.run("nbody", write_text("in.txt", sheet(10)), *options, "--pictures", "-o", "run")
+    before, after = (read_colours(f"run/snapshot_000{number}.png") for number in (0, 1))
+    rows, columns, _ = np.nonzero(before != after)
+    assert len(rows) and rows.min() > 736 and columns.max() < 200
+
+
+def test_centre_places_the_frame(cpu):
+    source, options = write_text("in.txt", two_clumps()), ("--width", 4, "--pixels", 64)
+    cpu.run("render", source, *options, "--centre", "1,2,0", "-o", "p.png")
+    lit = np.argwhere(read_png("p.png")[0] > 230)
+    assert lit.mean(axis=0) == pytest.approx([47.5, 47.5], abs=0.5)
+    for types, centre in (("1,2", [-2, -1, 1]), ("2", [2, 1, -1])):
+        line = ("--centre", "density", "--types", types, "-o", f"{types}.png")
+        found = cpu.result("render", source, *options, *line, ranks=3)["centre"]
+        assert found == pytest.approx(centre, abs=0.1)
+    assert "or density" in cpu.refusal("render", source, "--centre", "1,2", "-o", "q.png")
+
+
+FAST_CLUSTER = ("nbody", "plummer:1000", "--boost", "100,0,0", "--softening", 0.1, "--dt", 0.05)
+FAST_CLUSTER += ("--snapshot-every", 0.1, "--pictures")
+
+
+def test_the_frame_follows_the_density_centre_also_after_a_resume(cpu):
+    line = (*FAST_CLUSTER, "--pixels", 300, "--centre", "density")
+    assert not cpu.record(*line, "--steps", 4, "-o", "unbroken")["warnings"]
+    cpu.run(*line, "--steps", 2, "-o", "run", ranks=3)
+    cpu.run(*line, "--steps", 4, "--resume", "-o", "run", ranks=2)
+    assert_same_results("run", "unbroken")
+    bright = np.argwhere(read_colours("run/final.png")[:250, :, 1] > 200)
+    assert bright.mean(axis=0) == pytest.approx([150, 150], abs=12)
+
+
+def test_an_empty_frame_gets_one_warning(cpu):
+    line = (*FAST_CLUSTER, "--pixels", 16, "--steps", 8, "--width", 1, "-o", "run")
+    (warning,) = cpu.record(*line, ranks=2)["warnings"]
+    assert "is empty" in warning and "--centre density" in warning
+    far = ("--centre", "1e3,0,0", "--width", 1, "-o", "p.png")
+    assert "is empty" in cpu.run("render", "plummer:100", *far).stderr

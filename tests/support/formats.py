@@ -184,13 +184,32 @@ def read_tipsy(path):
 
 
 def read_png(path):
-    """The palette indices and the palette."""
+    """A bare picture's palette indices and its palette; or else the colours, and None."""
     data, chunks = Path(path).read_bytes()[8:], {}
     while data:
         size, name = struct.unpack_from(">I4s", data)
         chunks[name] = chunks.get(name, b"") + data[8 : 8 + size]
         data = data[12 + size :]
     width, height = struct.unpack_from(">II", chunks[b"IHDR"])
-    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), "u1").reshape(height, width + 1)
+    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), "u1").reshape(height, -1)
     assert not rows[:, 0].any()
+    if b"PLTE" not in chunks:
+        return rows[:, 1:].reshape(height, width, 3).astype(int), None
     return rows[:, 1:].astype(int), np.frombuffer(chunks[b"PLTE"], "u1").reshape(-1, 3)
+
+
+def read_colours(path):
+    pixels, palette = read_png(path)
+    return pixels if palette is None else palette[pixels].astype(int)
+
+
+def read_legend(path):
+    """The scale bar's length in pixels, and the ticks' places as shares of the colour bar."""
+    colours = read_colours(path)
+    width = colours.shape[1]
+    ink = (colours == [238, 238, 242]).all(axis=2)[-width // 12 :]
+    left, count = int(0.56 * width), int(0.4 * width)
+    ramp = colours[-width // 12 :, left : left + count]
+    bar = [row for row in range(len(ramp)) if len(np.unique(ramp[row], axis=0)) > 200][-1]
+    ticks = np.flatnonzero(ink[bar + 2, left : left + count]) / (count - 1)
+    return ink[:, :left].sum(axis=1).max(), ticks
