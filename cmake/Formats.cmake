@@ -6,7 +6,8 @@ find_plain_library(Cfitsio fitsio.h cfitsio PATH_SUFFIXES cfitsio)
 find_plain_library(Segyio segyio/segy.h segyio)
 find_plain_library(Archive archive.h archive)
 
-# No format's, but as optional: the algebraic multigrid of poisson.
+# No format's, but as optional: the algebraic multigrid of poisson, and the server of watch.
+find_plain_library(Microhttpd microhttpd.h microhttpd)
 find_plain_library(Hypre HYPRE.h HYPRE PATH_SUFFIXES hypre)
 
 # Apache Arrow: the system's, or else the one in pyarrow, whose two libraries are then installed

@@ -29,7 +29,8 @@
     X(mi) \
     X(svm) \
     X(project) \
-    GROUP("See the results", render) \
+    GROUP("See the results", watch) \
+    X(render) \
     X(film) \
     X(report) \
     GROUP("Queue many jobs", serve) \

@@ -1,5 +1,6 @@
 #include "grids/evolve.h"
 
+#include "grids/sample_view.h"
 #include "mpi/agree.h"
 
 static void step(void *argument, int64_t after, int64_t count, bool observed) {
@@ -151,6 +152,8 @@ dc_status dc_field_evolve(dc_field_run *run) {
     if (run->seismogram.count)
         dc_observers_add(&run->run.observers, (dc_observer){run, .take = take_seismogram});
     dc_field_outputs_attach(&run->outputs, &run->run.observers);
+    dc_field_sampler sampler = {march, run->implicit};
+    dc_field_sampler_attach(&sampler, &run->run.live);
     dc_profile_enter(&march->team->profile, DC_PHASE_COMPUTE);
     return dc_run_loop(&run->run, &(dc_stepper){run, step, synchronize, NULL, fetch_view,
                                                 fetch_state, .stride = problem->depth,

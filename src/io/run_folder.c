@@ -2,6 +2,7 @@
 
 #include "io/draft.h"
 #include "io/folder_owner.h"
+#include "io/live_file.h"
 #include "io/output.h"
 #include "io/run_table.h"
 
@@ -71,7 +72,9 @@ static dc_status each_entry(scan *scan, void (*visit)(struct scan *, const entry
         return dc_refuse(error, "cannot write %s: %s", folder->path, strerror(errno));
     for (const struct dirent *found; !error->status && (found = readdir(listing));) {
         entry entry = {found->d_name, dc_run_file(folder, "%s", found->d_name)};
-        if (matches("@(.|..|" DC_LOCK_NAME "|" DC_MANIFEST_NAME "|" DC_LINE_NAME ")", entry.name) ||
+        if (matches("@(.|..|" DC_LOCK_NAME "|" DC_MANIFEST_NAME "|" DC_LINE_NAME "|" DC_LIVE_NAME
+                    ")",
+                    entry.name) ||
             lstat(entry.path.text, &entry.about))
             continue;
         entry.role = role_of(folder, entry.name);
@@ -285,6 +288,7 @@ static dc_status clear(dc_team *team, dc_run_folder *folder) {
         DC_TRY(dc_manifest_save(&folder->manifest, &team->error));
     /* A kill on the way must not leave a checkpoint without its results. */
     DC_TRY(remove_files(team, folder, 1U << CHECKPOINT));
+    unlink(dc_run_file(folder, DC_LIVE_NAME).text);
     /* A stop that was asked for while a job waited in the queue still counts. */
     DC_TRY(remove_files(team, folder, OWN_ROLES | (folder->use != DC_FOLDER_RESUME) << STOP));
     return dc_manifest_save(&folder->manifest, &team->error);

@@ -1,5 +1,7 @@
 #include "particles/evolve.h"
 
+#include "particles/sample_view.h"
+
 #define LAST_GOOD_NAME "last_good.hdf5"
 
 typedef struct {
@@ -177,6 +179,8 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
                           fetch_state,
                           .advance = integrator->advance ? advance : NULL,
                           .has_diverged = has_diverged};
+    dc_body_sampler sampler = {integrator, outputs->by_tree};
+    dc_body_sampler_attach(&sampler, &run->live);
     /* A run that has also strayed must fail, and not exit as one that can be resumed. */
     if (dc_run_loop(run, &stepper) == DC_STOPPED && dc_outputs_strayed(outputs))
         integrator->system->team->error.status = DC_OK;

@@ -14,6 +14,9 @@ DC_DEFINE_OPTION(dc_opt_snapshot_every, "Time", "snapshot-every", DC_POSITIVE, "
                  "write snapshot_0000 and so on, this far apart");
 DC_DEFINE_OPTION(dc_opt_pictures, "Time", "pictures", DC_FLAG, NULL,
                  "draw each snapshot, and the final state");
+DC_DEFINE_OPTION(dc_opt_live_points, "Time", "live-points", DC_INTEGER, "N",
+                 "the size of the sample for watch and report; 0 for none", "65536",
+                 .most = 1 << 22, .traits = DC_INCIDENTAL);
 DC_DEFINE_OPTION(dc_opt_resume, "Long runs", "resume", DC_FLAG, NULL,
                  "go on from the folder's checkpoint, or start if there is none",
                  .traits = DC_INCIDENTAL | DC_NOT_IN_STUDY);
@@ -121,6 +124,8 @@ static dc_folder_plan plan_of(const dc_run *run, dc_run_sizes sizes) {
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
     const double dt = run->timeline.dt > 0 ? run->timeline.dt : dc_job_real(job, &dc_opt_dt);
     dc_state_fix_text(&run->checkpointer.state, "--dt", dt > 0 ? dc_say_real(dt).text : "");
+    run->live.points = dc_job_integer(job, &dc_opt_live_points);
+    run->live.warnings = job->remarks[DC_WARNING];
     DC_TRY(dc_run_find(run));
     if (run->checkpointer.source)
         dc_job_plan(job, "resumed_step", run->checkpointer.first_step);
@@ -156,6 +161,10 @@ void dc_job_report_run(dc_job *job, const dc_run *run, double started) {
     const dc_timeline *timeline = &run->timeline;
     const dc_status status = job->team->error.status;
     dc_job_report_checkpointer(job, checkpointer);
+    if (run->live.taken)
+        json_object_set_new(job->sections, "live",
+                            json_pack("{s:I, s:f}", "samples", (json_int_t)run->live.taken,
+                                      "stalled_seconds", run->live.seconds));
     if (status && status != DC_STOPPED)
         return;
     job->work_seconds = run->work_ended - started;

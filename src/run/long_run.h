@@ -6,8 +6,9 @@
 #include "run/run_loop.h"
 
 extern const dc_option dc_opt_dt, dc_opt_until, dc_opt_steps, dc_opt_snapshot_every,
-    dc_opt_pictures, dc_opt_resume, dc_opt_checkpoint_every, dc_opt_time_limit;
-#define DC_TIME_OPTIONS &dc_opt_dt, &dc_opt_until, &dc_opt_steps, &dc_opt_snapshot_every
+    dc_opt_pictures, dc_opt_live_points, dc_opt_resume, dc_opt_checkpoint_every, dc_opt_time_limit;
+#define DC_TIME_OPTIONS                                                                            \
+    &dc_opt_dt, &dc_opt_until, &dc_opt_steps, &dc_opt_snapshot_every, &dc_opt_live_points
 #define DC_LONG_RUN_OPTIONS &dc_opt_resume, &dc_opt_checkpoint_every, &dc_opt_time_limit
 
 /* In a run, the options of this section need --pictures. */
@@ -31,7 +32,8 @@ dc_status dc_job_claim_folder(dc_job *job, dc_checkpointer *checkpointer,
 dc_status dc_job_timeline(dc_job *job, double start, double dt, const dc_option *rows,
                           dc_timeline *timeline);
 
-/* As dc_run_find, once the state has the workload's own settings. Adds to the plan. */
+/* As dc_run_find, once the state has the workload's own settings. Adds to the plan, and sets the
+ * size of the live sample. */
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run);
 
 /* The bytes of the arrays in one snapshot, in one checkpoint, and in all other results. */

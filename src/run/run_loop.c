@@ -44,6 +44,11 @@ static dc_status synchronize(loop *loop) {
     return loop->stepper->synchronize(loop->stepper->workload);
 }
 
+static void report(loop *loop, dc_progress progress, bool at_end) {
+    dc_team_progress(loop->run->checkpointer.team, progress);
+    dc_live_offer(&loop->run->live, progress, dc_run_reached(loop->run, loop->at), at_end);
+}
+
 static dc_status take_steps(loop *loop, const dc_moment *goal) {
     const dc_stepper *stepper = loop->stepper;
     const dc_timeline *timeline = &loop->run->timeline;
@@ -60,11 +65,13 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
         fmax(1, fmin(dc_checkpointer_patience(checkpointer) / each, 8.0 * (double)loop->batch));
     loop->batch = dc_team_allreduce_integer(checkpointer->team, DC_MIN, (int64_t)batch);
     double left = (double)(steps - step) / (double)(step - checkpointer->first_step);
-    dc_team_progress(checkpointer->team,
-                     (dc_progress){.step = step,
-                                   .steps = steps,
-                                   .time = timeline->start + (double)step * timeline->dt,
-                                   .seconds_left = left * (now - loop->started)});
+    const bool at_end = step == goal->step && (goal->last || step + 1 >= steps);
+    report(loop,
+           (dc_progress){.step = step,
+                         .steps = steps,
+                         .time = timeline->start + (double)step * timeline->dt,
+                         .seconds_left = left * (now - loop->started)},
+           at_end);
     return DC_OK;
 }
 
@@ -99,12 +106,13 @@ static dc_status take_irregular_steps(loop *loop, dc_moment *goal, bool *arrived
     const double done = advance.reached - loop->first_reached;
     /* The estimate is capped, since very small steps would give an absurd one. */
     if (done > 0)
-        dc_team_progress(checkpointer->team,
-                         (dc_progress){.step = loop->at->step,
-                                       .time = timeline->start + advance.reached,
-                                       .seconds_left = fmin(1e12, fmax(0, span - advance.reached) /
-                                                                      done * (now - loop->started)),
-                                       .fraction = advance.reached / span});
+        report(loop,
+               (dc_progress){.step = loop->at->step,
+                             .time = timeline->start + advance.reached,
+                             .seconds_left = fmin(1e12, fmax(0, span - advance.reached) / done *
+                                                            (now - loop->started)),
+                             .fraction = advance.reached / span},
+               *arrived && goal->last);
     return DC_OK;
 }
 
@@ -164,7 +172,20 @@ static dc_status drive(loop *loop, dc_moment moment) {
     return dc_checkpointer_save(checkpointer, fetch, loop);
 }
 
-dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
+static void sample_start(loop *loop) {
+    dc_run *run = loop->run;
+    const dc_timeline *timeline = &run->timeline;
+    dc_live_open(&run->live, run->checkpointer.team, run->checkpointer.folder);
+    dc_live_offer(
+        &run->live,
+        (dc_progress){.step = loop->at->step,
+                      .time = timeline->start + loop->first_reached,
+                      .seconds_left = NAN,
+                      .fraction = loop->first_reached / (timeline->end - timeline->start)},
+        loop->first_reached, true);
+}
+
+static dc_status run_to_end(dc_run *run, const dc_stepper *stepper) {
     dc_team *team = run->checkpointer.team;
     loop loop = {
         .run = run, .stepper = stepper, .at = &run->checkpointer.state.bookmark, .batch = 1};
@@ -176,6 +197,7 @@ dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     DC_TRY(dc_team_agree(team));
     DC_TRY(dc_checkpointer_open(
         &run->checkpointer, dc_timeline_seen(&run->timeline, loop.at->observed), first.repeated));
+    sample_start(&loop);
     loop.started = dc_now();
     drive(&loop, first);
 
@@ -186,4 +208,10 @@ dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
     if (failure.status)
         team->error = failure;
     return dc_checkpointer_close(&run->checkpointer);
+}
+
+dc_status dc_run_loop(dc_run *run, const dc_stepper *stepper) {
+    const dc_status status = run_to_end(run, stepper);
+    dc_live_close(&run->live);
+    return status;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "run/checkpointer.h"
+#include "run/live.h"
 #include "run/observer.h"
 
 /* All are collective. */
@@ -34,6 +35,7 @@ typedef struct {
     dc_timeline timeline;
     dc_checkpointer checkpointer;
     dc_observers observers;
+    dc_live live;
     double work_ended; /* by dc_now: before the last writes */
 } dc_run;
 

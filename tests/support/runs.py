@@ -12,6 +12,7 @@ import numpy as np
 FOR_EVER = ("--steps", 10**7)
 MANIFEST = ".distcompute-files"
 STORED_LINE = ".distcompute-command-line"
+LIVE = ".distcompute-live"
 CHECKPOINTS = {"checkpoint.hdf5", "checkpoint.previous.hdf5"}
 
 
@@ -21,7 +22,7 @@ def energy_table():
 
 def results(folder):
     """All that must not depend on how a run was broken up."""
-    varying = ("record.json", "checkpoint.previous.hdf5", MANIFEST, STORED_LINE)
+    varying = ("record.json", "checkpoint.previous.hdf5", MANIFEST, STORED_LINE, LIVE)
     return {p.name: p.read_bytes() for p in Path(folder).iterdir() if p.name not in varying}
 
 

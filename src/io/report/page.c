@@ -42,14 +42,27 @@ void dc_page_element(FILE *page, const char *tag, const char *style, const char 
 }
 
 void dc_page_begin(FILE *page, const char *title) {
+    dc_page_begin_with(page, title, &(dc_page_extras){""});
+}
+
+void dc_page_begin_with(FILE *page, const char *title, const dc_page_extras *extras) {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" "
-          "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
-          "<meta name=\"generator\" content=\"distcompute " DC_VERSION "\">\n",
+          "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'",
           page);
+    if (extras->script_sha256) {
+        fputs("; script-src 'sha256-", page);
+        dc_page_base64(page, extras->script_sha256, 256 / 8);
+        fputc('\'', page);
+    }
+    /* Without an icon, a browser asks the server for one. */
+    fputs(extras->served ? "; connect-src 'self'\">\n<link rel=\"icon\" href=\"data:,\">\n"
+                         : "\">\n",
+          page);
+    fputs("<meta name=\"generator\" content=\"distcompute " DC_VERSION "\">\n", page);
     dc_page_element(page, "title", NULL, title);
-    fprintf(page, "<style>\n%s</style>\n</head>\n<body>\n", style_sheet);
+    fprintf(page, "<style>\n%s%s</style>\n</head>\n<body>\n", style_sheet, extras->style_sheet);
     dc_page_element(page, "h1", NULL, title);
 }
 
@@ -65,7 +78,7 @@ void dc_page_end_figures(FILE *page) {
     fputs("</div>\n", page);
 }
 
-static void write_base64(FILE *page, const unsigned char *bytes, int64_t count) {
+void dc_page_base64(FILE *page, const unsigned char *bytes, int64_t count) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (int64_t at = 0; at < count; at += 3) {
         unsigned group = 0;
@@ -80,7 +93,7 @@ void dc_page_picture(FILE *page, const char *caption, const unsigned char *png, 
     fputs("<figure><img alt=\"", page);
     dc_page_text(page, caption);
     fputs("\" src=\"data:image/png;base64,", page);
-    write_base64(page, png, bytes);
+    dc_page_base64(page, png, bytes);
     fputs("\">", page);
     dc_page_element(page, "figcaption", NULL, caption);
     fputs("</figure>\n", page);

@@ -17,8 +17,14 @@ dc_path dc_path_in(const char *folder, const char *name);
 /* The plots that the commands declare, each once; NULL after the last. */
 const dc_table_plot *dc_table_plot_at(int index);
 
-/* The part of a page about one run's folder. `picture_room` counts down the bytes left for
- * pictures.
- */
-dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
-                               int64_t *picture_room);
+/* What a page has left for the folders of runs. */
+typedef struct {
+    int64_t picture_bytes, frame_bytes;
+    int views; /* that are yet to come, and share those frames */
+} dc_page_room;
+
+/* Whether a folder has frames for the live view. Not collective. */
+bool dc_has_frames(const char *folder);
+
+/* The part of a page about one run's folder. It counts the room down. */
+dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder, dc_page_room *room);

@@ -3,12 +3,17 @@
 #include "run/remarks.h"
 #include "study/report/files.h"
 #include "study/report/sweep.h"
+#include "view/page.h"
 
 #include <string.h>
 
 /* What a page shows at most; a sheet has every record. */
 enum { MOST_SERIES = 200, MOST_LISTED = 200, MOST_RUN_FOLDERS = 50 };
 #define PICTURE_ROOM (24 * DC_MIB)
+#define FRAME_ROOM (16 * DC_MIB)
+
+/* A browser gives a page only a few WebGL contexts. */
+enum { MOST_VIEWS = 8 };
 
 enum { SENTENCE = 8192 };
 
@@ -199,7 +204,12 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
     const contents *contents = context;
     const json_t *result = contents->result, *all = json_object_get(result, "series");
     double records = dc_number_at(result, "records");
-    dc_page_begin(page, "distcompute report");
+    dc_page_room room = {PICTURE_ROOM, FRAME_ROOM};
+    for (int i = 0; i < MOST_RUN_FOLDERS && contents->run_folders[i] && room.views < MOST_VIEWS;
+         i++)
+        room.views += dc_has_frames(contents->run_folders[i]);
+    const bool has_views = room.views;
+    (has_views ? dc_view_begin_page : dc_page_begin)(page, "distcompute report");
     fprintf(
         page,
         "<p class=\"aside\">From %.0f record%s. Times are those of the work, without the start, "
@@ -211,9 +221,9 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
     for (size_t i = 0; i < json_array_size(sweeps); i++)
         dc_page_sweep(page, json_array_get(sweeps, i));
     size_t folders = 0;
-    for (int64_t picture_room = PICTURE_ROOM; contents->run_folders[folders]; folders++)
+    for (; contents->run_folders[folders]; folders++)
         if (folders < MOST_RUN_FOLDERS)
-            DC_TRY(dc_report_run_folder(team, page, contents->run_folders[folders], &picture_room));
+            DC_TRY(dc_report_run_folder(team, page, contents->run_folders[folders], &room));
     say_rest(page, folders, MOST_RUN_FOLDERS, "folders");
     for (size_t i = 0; i < json_array_size(all) && i < MOST_SERIES; i++)
         write_series(page, json_array_get(all, i), &team->error);
@@ -221,7 +231,7 @@ static dc_status write_page(dc_team *team, FILE *page, const void *context) {
     write_list(page, "Runs without a timing", json_object_get(result, "left_out"),
                dc_append_left_out, NULL, "runs");
     write_list(page, "Notes", json_object_get(result, "notes"), dc_append_remark, NULL, "notes");
-    dc_page_end(page);
+    (has_views ? dc_view_end_page : dc_page_end)(page);
     return team->error.status;
 }
 

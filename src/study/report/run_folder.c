@@ -1,8 +1,11 @@
-/* What a page shows of a run's folder: the plots of its tables, and some of the pictures. */
+/* What a page shows of a run's folder: the plots of its tables, its view, and some of the pictures.
+ */
 #include "io/input.h"
 #include "io/report/chart.h"
 #include "io/report/curve.h"
 #include "study/report/files.h"
+#include "view/folder.h"
+#include "view/page.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -122,8 +125,24 @@ static void show_pictures(FILE *page, const char *folder, struct dirent **entrie
                 shown, count);
 }
 
-dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
-                               int64_t *picture_room) {
+bool dc_has_frames(const char *folder) {
+    DC_SCOPED(dc_live_file_close) dc_live_file file = {0};
+    dc_view_open(&file, folder, &(dc_error){0});
+    return file.count;
+}
+
+static void show_view(dc_team *team, FILE *page, const char *folder, dc_page_room *room) {
+    DC_SCOPED(dc_live_file_close) dc_live_file file = {0};
+    dc_error problem = {0};
+    if (dc_view_open(&file, folder, &problem))
+        dc_team_say(team, DC_WARNING, "the page leaves a view out: %s", problem.message);
+    if (!file.count)
+        return;
+    const int64_t share = room->views ? room->frame_bytes / room->views-- : 0;
+    room->frame_bytes -= dc_view_embed(page, &file, share);
+}
+
+dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder, dc_page_room *room) {
     const dc_table_plot *plot;
     bool present = false;
     for (int i = 0; (plot = dc_table_plot_at(i)); i++)
@@ -133,11 +152,12 @@ dc_status dc_report_run_folder(dc_team *team, FILE *page, const char *folder,
     json_auto_t *name = dc_json_text(folder);
     if (present || count > 0)
         dc_page_element(page, "h2", NULL, json_string_value(name));
+    show_view(team, page, folder, room);
     for (int i = 0; (plot = dc_table_plot_at(i)) && !dc_team_agree(team); i++)
         if (has_table(team, folder, plot))
             draw_table(team, page, dc_path_in(folder, plot->table).text, plot);
     if (count > 0)
-        show_pictures(page, folder, entries, count, picture_room);
+        show_pictures(page, folder, entries, count, &room->picture_bytes);
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free((void *)entries);
