@@ -3,7 +3,7 @@
 #include "kernels/particles/sample_view.h"
 #include "particles/hermite/hermite.h"
 
-/* Hermite keeps each body at a time of its own, and has no view of them as the leapfrog has. */
+/* Hermite's is the one system that selects no view: it keeps each body at a time of its own. */
 static void aim_at_hermite(dc_pick_job *pick, const dc_hermite *hermite, double reached) {
     const dc_hermite_job *job = &hermite->blocks.job;
     const int64_t gap = dc_partition_slot(&hermite->partition, DC_TARGETS) - job->sources;
@@ -27,7 +27,7 @@ static void take(void *workload, double reached, double *values) {
                        .total = system->particles->header.total,
                        .picked = sampler->picked,
                        .values = values};
-    if (sampler->integrator->advance)
+    if (!system->table->select)
         aim_at_hermite(&job, (const dc_hermite *)system, reached);
     job.first = job.bodies.count;
     dc_team_exscan(system->team, &job.first, 1);

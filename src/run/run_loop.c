@@ -44,9 +44,11 @@ static dc_status synchronize(loop *loop) {
     return loop->stepper->synchronize(loop->stepper->workload);
 }
 
-static void report(loop *loop, dc_progress progress, bool at_end) {
+/* Without a step since, the device may still show the last moment and not the state. */
+static void report(loop *loop, dc_progress progress, bool stepped) {
     dc_team_progress(loop->run->checkpointer.team, progress);
-    dc_live_offer(&loop->run->live, progress, dc_run_reached(loop->run, loop->at), at_end);
+    if (stepped)
+        dc_live_offer(&loop->run->live, progress, dc_run_reached(loop->run, loop->at), false);
 }
 
 static dc_status take_steps(loop *loop, const dc_moment *goal) {
@@ -65,13 +67,12 @@ static dc_status take_steps(loop *loop, const dc_moment *goal) {
         fmax(1, fmin(dc_checkpointer_patience(checkpointer) / each, 8.0 * (double)loop->batch));
     loop->batch = dc_team_allreduce_integer(checkpointer->team, DC_MIN, (int64_t)batch);
     double left = (double)(steps - step) / (double)(step - checkpointer->first_step);
-    const bool at_end = step == goal->step && (goal->last || step + 1 >= steps);
     report(loop,
            (dc_progress){.step = step,
                          .steps = steps,
                          .time = timeline->start + (double)step * timeline->dt,
                          .seconds_left = left * (now - loop->started)},
-           at_end);
+           true);
     return DC_OK;
 }
 
@@ -112,12 +113,21 @@ static dc_status take_irregular_steps(loop *loop, dc_moment *goal, bool *arrived
                              .seconds_left = fmin(1e12, fmax(0, span - advance.reached) / done *
                                                             (now - loop->started)),
                              .fraction = advance.reached / span},
-               *arrived && goal->last);
+               advance.steps > 0);
     return DC_OK;
 }
 
 static bool has_diverged(const loop *loop) {
     return loop->stepper->has_diverged && loop->stepper->has_diverged(loop->stepper->workload);
+}
+
+static void sample_end(loop *loop, const dc_moment *moment) {
+    dc_run *run = loop->run;
+    const double shown = loop->stepper->look ? moment->elapsed : dc_run_reached(run, loop->at);
+    dc_live_offer(
+        &run->live,
+        (dc_progress){.step = loop->at->step, .time = run->timeline.start + shown, .fraction = 1},
+        shown, true);
 }
 
 static dc_status observe(loop *loop, const dc_moment *moment) {
@@ -131,6 +141,8 @@ static dc_status observe(loop *loop, const dc_moment *moment) {
     DC_TRY(flush(loop, true));
     if (has_diverged(loop))
         return DC_OK;
+    if (moment->last)
+        sample_end(loop, moment);
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     if (dc_observers_need_state(&run->observers, moment))
         DC_TRY(stepper->fetch_view(stepper->workload, moment));

@@ -60,7 +60,7 @@ function chart(curve) {
   const latest = sayNumber(points[points.length - 1][1]), end = {"text-anchor": "end"};
   add(svg, "text", {x: 80, y: 18, class: "title"}, `${curve.title}: ${latest}`);
   add(svg, "rect", {x: 80, y: 30, width: 410, height: 135});
-  add(svg, "polyline", {points: line.join(" ")});
+  add(svg, "polyline", {points: [line[0], ...line].join(" ")});
   add(svg, "text", {x: 75, y: 40, ...end}, sayNumber(values[1]));
   add(svg, "text", {x: 75, y: 165, ...end}, sayNumber(values[0]));
   add(svg, "text", {x: 80, y: 182}, `time ${sayNumber(times[0])}`);

@@ -119,7 +119,8 @@ async function follow(root) {
 }
 
 function showStored(root) {
-  const frames = [...root.querySelectorAll("data")].map(node => ({...JSON.parse(node.value), node}));
+  const nodes = [...root.querySelectorAll("data")];
+  const frames = nodes.map(node => ({...JSON.parse(node.value), node}));
   new Viewer(root, async frame => {
     const text = atob(frame.node.textContent), bytes = new Uint8Array(text.length);
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
