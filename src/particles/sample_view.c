@@ -1,7 +1,14 @@
 #include "particles/sample_view.h"
 
 #include "kernels/particles/sample_view.h"
+#include "particles/direct/direct.h"
 #include "particles/hermite/hermite.h"
+
+static void count_as(dc_pick_job *pick, const dc_partition *partition) {
+    const int64_t sources = partition->own[DC_SOURCES].count;
+    pick->shift[0] = partition->own[DC_SOURCES].first;
+    pick->shift[1] = dc_partition_index(partition, sources) - sources;
+}
 
 /* Hermite's is the one system that selects no view: it keeps each body at a time of its own. */
 static void aim_at_hermite(dc_pick_job *pick, const dc_hermite *hermite, double reached) {
@@ -12,6 +19,7 @@ static void aim_at_hermite(dc_pick_job *pick, const dc_hermite *hermite, double 
                        job->sources + job->massless,
                        3,
                        {job->sources, gap}};
+    count_as(pick, &hermite->partition);
     pick->time = job->state.time;
     pick->tick = job->tick;
     pick->now = (reached - hermite->collisions.origin) / job->tick;
@@ -29,8 +37,8 @@ static void take(void *workload, double reached, double *values) {
                        .values = values};
     if (!system->table->select)
         aim_at_hermite(&job, (const dc_hermite *)system, reached);
-    job.first = job.bodies.count;
-    dc_team_exscan(system->team, &job.first, 1);
+    else if (!sampler->by_tree)
+        count_as(&job, &((const dc_direct *)system)->partition);
     if (job.bodies.count)
         DC_LAUNCH(system->device, DC_STREAM_COMPUTE, view_pick, &job);
 }

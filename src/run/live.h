@@ -15,7 +15,7 @@ typedef struct {
     void *workload;
     dc_device *device;
     int64_t count; /* of the values */
-    /* Queues a kernel that puts this rank's share of each value into zeroed memory
+    /* Not collective. Queues a kernel that puts this rank's share of each value into zeroed memory
      * of the device. The shares add up over the ranks. `reached` is the time since the start. */
     void (*take)(void *workload, double reached, double *values);
     json_t *layout; /* the members of a frame's header that say what the values are */

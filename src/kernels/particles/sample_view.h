@@ -10,7 +10,7 @@ enum { DC_SHOWN_REALS = 4 };
 typedef struct {
     dc_body_view bodies;
     bool index_in_tag;
-    int64_t first; /* else the index of this rank's first body */
+    int64_t shift[2]; /* else from a body to its index: before the view's gap, and after it */
     int64_t total, picked;
     /* Where each body has a time of its own, it is predicted to `now`. Both count in ticks. */
     const double *time;
@@ -22,9 +22,10 @@ typedef struct {
 
 DC_INLINE void dc_pick_body(const dc_pick_job *job, int64_t body) {
     const dc_body_view *bodies = &job->bodies;
-    const int64_t index = job->index_in_tag ? (int64_t)(bodies->tag[dc_tag_offset(bodies, body)] &
-                                                        ((UINT64_C(1) << DC_INDEX_BITS) - 1))
-                                            : job->first + body;
+    const int64_t index = job->index_in_tag
+                              ? (int64_t)(bodies->tag[dc_tag_offset(bodies, body)] &
+                                          ((UINT64_C(1) << DC_INDEX_BITS) - 1))
+                              : body + (body < bodies->gap.first ? job->shift[0] : job->shift[1]);
     if (index >= job->total || index * job->picked % job->total >= job->picked)
         return;
     double *shown = job->values + DC_SHOWN_REALS * (index * job->picked / job->total);
