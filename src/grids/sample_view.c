@@ -1,7 +1,7 @@
 #include "grids/sample_view.h"
 
-/* A cell takes a quarter of a point's bytes. A browser's textures are limited along each axis. */
-enum { CELLS_PER_POINT = 4, MOST_BINS = 2048 };
+/* A browser's textures are limited along each axis. */
+enum { MOST_BINS = 2048 };
 
 static const dc_grid_part *part_of(const dc_field_sampler *sampler) {
     return sampler->implicit ? &sampler->implicit->solver.system.part : &sampler->march->part;
@@ -29,7 +29,7 @@ void dc_field_sampler_attach(dc_field_sampler *sampler, dc_live *live) {
         job->origin[axis] = part->storage.origin[axis];
         job->extent[axis] = part->storage.extent[axis];
     }
-    while (dc_bin_count(job) > CELLS_PER_POINT * live->points) {
+    while (dc_bin_count(job) > DC_VALUES_PER_POINT * live->points) {
         const int longer = job->bins[1] > job->bins[0];
         job->bins[job->bins[2] > job->bins[longer] ? 2 : longer]--;
     }

@@ -10,6 +10,8 @@
 
 #include <jansson.h>
 
+enum { DC_VALUES_PER_POINT = 4 };
+
 /* What a workload shows of itself. */
 typedef struct {
     void *workload;

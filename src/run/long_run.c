@@ -132,6 +132,16 @@ dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
     return DC_OK;
 }
 
+dc_memory_need dc_with_live_sample(dc_memory_need need, const dc_job *job, int64_t values) {
+    if (!job->folder.path || !dc_command_takes(job->invocation->command, &dc_opt_live_points))
+        return need;
+    const int64_t count =
+        dc_min(values, DC_VALUES_PER_POINT * dc_job_integer(job, &dc_opt_live_points));
+    need.device += count * (int64_t)sizeof(double);
+    need.host += count * (int64_t)(sizeof(float) + dc_job_on_gpu(job) * sizeof(double));
+    return need;
+}
+
 dc_status dc_job_plan_folder(dc_job *job, const dc_run *run, dc_run_sizes sizes) {
     if (!run->checkpointer.folder)
         return DC_OK;

@@ -36,6 +36,10 @@ dc_status dc_job_timeline(dc_job *job, double start, double dt, const dc_option 
  * size of the live sample. */
 dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run);
 
+/* Adds the memory of the live sample, if the job takes one, to a need. `values` are those of a
+ * sample that left nothing out. */
+dc_memory_need dc_with_live_sample(dc_memory_need need, const dc_job *job, int64_t values);
+
 /* The bytes of the arrays in one snapshot, in one checkpoint, and in all other results. */
 typedef struct {
     int64_t snapshot, checkpoint, others;
