@@ -82,7 +82,17 @@ def binned(field, shape):
     "line",
     [
         ("heat", "--steps", 9, "--precision", "single"),
-        ("heat", "--until", 3, "--tolerance", 0.1, "--method", "implicit", "--boundary", "insulated"),
+        (
+            "heat",
+            "--until",
+            3,
+            "--tolerance",
+            0.1,
+            "--method",
+            "implicit",
+            "--boundary",
+            "insulated",
+        ),
         ("wave", "--steps", 7, "--boundary", "absorbing"),
     ],
     ids=["heat", "implicit", "wave"],
@@ -118,7 +128,7 @@ def test_a_resume_drops_what_it_makes_again_and_thins_a_full_file(cpu):
     cpu.run(*HEAT, 104, "--resume")
     kept = np.array([frame["time"] for frame in frames()]) / last["time"]
     assert len(kept) == 25 and kept[0] == 0 and list(kept[-2:]) == [1, 1.04]
-    assert 0 < np.diff(kept).min() and np.diff(kept).max() < 0.07
+    assert np.diff(kept).min() > 0 and np.diff(kept).max() < 0.07
 
 
 def test_a_finished_run_keeps_its_samples_until_it_is_replaced(cpu):

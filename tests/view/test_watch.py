@@ -80,7 +80,9 @@ def test_the_token_the_host_the_method_and_the_path_are_checked(run):
         assert site.get(str(Path("outside").resolve()))[0] == 404
 
 
-@pytest.mark.parametrize("make", [os.symlink, lambda _, path: os.mkfifo(path)], ids=["link", "fifo"])
+@pytest.mark.parametrize(
+    "make", [os.symlink, lambda _, path: os.mkfifo(path)], ids=["link", "fifo"]
+)
 def test_only_the_folders_own_plain_files_are_read(run, make):
     identity = frames()[0]["id"]
     for name in (LIVE, "record.json", "energy.csv"):
