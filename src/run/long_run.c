@@ -133,7 +133,8 @@ dc_status dc_job_find_checkpoint(dc_job *job, dc_run *run) {
 }
 
 dc_memory_need dc_with_live_sample(dc_memory_need need, const dc_job *job, int64_t values) {
-    if (!job->folder.path || !dc_command_takes(job->invocation->command, &dc_opt_live_points))
+    if (!dc_job_has(job, &dc_opt_output) ||
+        !dc_command_takes(job->invocation->command, &dc_opt_live_points))
         return need;
     const int64_t count =
         dc_min(values, DC_VALUES_PER_POINT * dc_job_integer(job, &dc_opt_live_points));
