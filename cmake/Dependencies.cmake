@@ -38,14 +38,14 @@ find_plain_library(Hwloc hwloc.h hwloc REQUIRED)
 
 # The text in pictures. The font is built into the program.
 find_path(Stb_INCLUDE_DIR stb_truetype.h HINTS ENV CPATH ENV C_INCLUDE_PATH PATH_SUFFIXES stb)
-find_file(DISTCOMPUTE_FONT DejaVuSans.ttf PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH /usr /usr/local
+find_file(Font_FILE DejaVuSans.ttf PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH /usr /usr/local
   PATH_SUFFIXES share/fonts/truetype/dejavu share/fonts/dejavu-sans-fonts share/fonts/dejavu
     share/fonts/truetype share/fonts/TTF fonts
   DOC "The TrueType font of the text in pictures")
-if(Stb_INCLUDE_DIR AND DISTCOMPUTE_FONT)
+if(Stb_INCLUDE_DIR AND Font_FILE)
   cmake_language(DEFER CALL set_source_files_properties ${PROJECT_SOURCE_DIR}/src/io/picture/text.c
-    TARGET_DIRECTORY engine PROPERTIES COMPILE_DEFINITIONS DC_FONT_FILE="${DISTCOMPUTE_FONT}"
-    COMPILE_OPTIONS -isystem${Stb_INCLUDE_DIR} OBJECT_DEPENDS ${DISTCOMPUTE_FONT})
+    TARGET_DIRECTORY engine PROPERTIES COMPILE_DEFINITIONS DC_FONT_FILE="${Font_FILE}"
+    COMPILE_OPTIONS -isystem${Stb_INCLUDE_DIR} OBJECT_DEPENDS ${Font_FILE})
 else()
   message(STATUS "No text in pictures: stb_truetype.h or DejaVuSans.ttf was not found")
 endif()

@@ -6,9 +6,10 @@ build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libh
     libjansson-dev libpng-dev librandom123-dev libxxhash-dev libopenblas-dev
     liblapacke-dev libnlopt-dev libhwloc-dev libfast-float-dev zlib1g-dev)
 
-# The optional libraries, by their names in cmake/Formats.cmake.
+# The optional libraries, by their names in cmake/.
 declare -A format_packages=([Netcdf]=libnetcdf-dev [Matio]=libmatio-dev [Cfitsio]=libcfitsio-dev
-    [Segyio]=libsegyio-dev [Archive]=libarchive-dev [Hypre]=libhypre-dev)
+    [Segyio]=libsegyio-dev [Archive]=libarchive-dev [Hypre]=libhypre-dev
+    [Microhttpd]=libmicrohttpd-dev [Stb]=libstb-dev [Font]=fonts-dejavu-core)
 
 say() {
     printf '%s\n' "$*" >&2
@@ -60,7 +61,15 @@ install_test_tools() {
     if ((EUID == 0)) && ! have slurmctld slurmd sbatch munged ip; then
         install_slurm || return
     fi
-    have gfortran groff || install_packages gfortran groff-base
+    local missing=()
+    have gfortran groff || missing+=(gfortran groff-base)
+    have ffmpeg || missing+=(ffmpeg)
+    have chromium || missing+=(chromium)
+    Rscript -e 'library(jsonlite); library(lintr)' 2>/dev/null ||
+        missing+=(r-base-core r-cran-jsonlite r-cran-lintr)
+    { have javac && [[ -e /usr/share/java/jna.jar ]]; } ||
+        missing+=(default-jdk-headless libjna-java libjackson2-databind-java)
+    ((!${#missing[@]})) || install_packages "${missing[@]}"
 }
 
 # prepare_nfs_guest FOLDER. Only QEMU is installed; the guest's kernel and daemons stay in FOLDER.

@@ -12,7 +12,7 @@ import pytest
 from support.bodies import Bodies, cluster, galaxy
 from support.formats import read_hdf5, write_gadget, write_hdf5, write_text, write_tipsy
 from support.program import BUILD
-from support.runs import MANIFEST, STORED_LINE
+from support.runs import HIDDEN
 
 RUN = ("--softening", 0.1, "--dt", 0.01, "--steps", 2, "--G", 1, "-o", "run")
 WRITERS = [write_gadget, write_hdf5, write_tipsy]
@@ -269,7 +269,7 @@ def test_a_collision_later_on_leaves_sound_snapshots(device):
     done = device.run("nbody", write_text("in.txt", bodies), *options, "-o", "run", ranks=2, code=1)
     assert "ids 1 and 2 are at one point in step 8" in done.stderr
     assert sorted(os.listdir("run")) == [
-        *(MANIFEST, STORED_LINE, "checkpoint.hdf5"),
+        *(*sorted(HIDDEN), "checkpoint.hdf5"),
         *("energy.csv", "record.json", "snapshot_0000.hdf5", "snapshot_0001.hdf5"),
     ]
     assert read_hdf5("run/snapshot_0001.hdf5").position[0, 0] == -0.25
@@ -289,8 +289,7 @@ def assert_failed_everywhere(program, cause, **how):
     assert done.stderr.count("\n") == 1 and cause in done.stderr
     program.run(*arguments, "-o", "sound")
     left = sorted(
-        set(os.listdir("run"))
-        - {MANIFEST, STORED_LINE, "checkpoint.hdf5", "energy.csv", "record.json"}
+        set(os.listdir("run")) - HIDDEN - {"checkpoint.hdf5", "energy.csv", "record.json"}
     )
     assert 2 <= len(left) < 15
     assert left == [f"snapshot_{number:04}.hdf5" for number in range(len(left))]

@@ -20,7 +20,7 @@ from support.bodies import (
 )
 from support.formats import read_hdf5, write_gadget, write_text, write_tipsy
 from support.program import RANKS, SHARED
-from support.runs import CHECKPOINTS, MANIFEST, STORED_LINE, energy_table
+from support.runs import CHECKPOINTS, HIDDEN, energy_table
 
 PERIOD, ENERGY = 6.32591398, -1.2871419918
 UNSOFTENED = ("--softening", 0, "-o", "run", "--force")
@@ -154,14 +154,7 @@ def test_force_replaces_results_and_nothing_else(cpu):
     folder = Path("a/b/run")
     (folder / "snapshot_notes.hdf5").write_text("mine")
     record = cpu.record("nbody", *options, "--force")
-    names = {
-        MANIFEST,
-        STORED_LINE,
-        "energy.csv",
-        "final.hdf5",
-        "record.json",
-        "snapshot_notes.hdf5",
-    }
+    names = HIDDEN | {"energy.csv", "final.hdf5", "record.json", "snapshot_notes.hdf5"}
     assert {path.name for path in folder.iterdir()} == names | CHECKPOINTS
     assert json.loads((folder / "record.json").read_text()) == record
 

@@ -344,7 +344,7 @@ def test_the_plan_covers_the_memory(lazy, ranks):
     planned = lazy.record(*run, "--dry-run", ranks=ranks)["plan"]["gpu_memory_per_rank"]
     used = lazy.record(*run, ranks=ranks)["peak_gpu_memory"]["max"]
     assert 0.7 * planned < used <= planned
-    assert ranks > 1 or used < 400 * 40000
+    assert ranks > 1 or used < (400 + 32) * 40000  # the tree, and the live sample
 
 
 def test_compute_sanitizer_is_clean(sanitized):

@@ -13,6 +13,7 @@ FOR_EVER = ("--steps", 10**7)
 MANIFEST = ".distcompute-files"
 STORED_LINE = ".distcompute-command-line"
 LIVE = ".distcompute-live"
+HIDDEN = {MANIFEST, STORED_LINE, LIVE}
 CHECKPOINTS = {"checkpoint.hdf5", "checkpoint.previous.hdf5"}
 
 
@@ -22,7 +23,7 @@ def energy_table():
 
 def results(folder):
     """All that must not depend on how a run was broken up."""
-    varying = ("record.json", "checkpoint.previous.hdf5", MANIFEST, STORED_LINE, LIVE)
+    varying = ("record.json", "checkpoint.previous.hdf5", *HIDDEN)
     return {p.name: p.read_bytes() for p in Path(folder).iterdir() if p.name not in varying}
 
 

@@ -47,7 +47,7 @@ dc_memory_need dc_field_need(const void *argument, int ranks) {
     dc_memory_need need = dc_march_need(&problem);
     if (dc_job_has(field->job, &dc_opt_pictures))
         need.host += dc_field_picture_need(field->picture.style);
-    return need;
+    return dc_with_live_sample(need, field->job, dc_grid_cells(&problem.grid));
 }
 
 dc_status dc_field_take_device(dc_field_job *field) {

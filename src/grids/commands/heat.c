@@ -101,7 +101,7 @@ static dc_memory_need implicit_need(const void *argument, int ranks) {
     dc_grid_split(&problem.grid, ranks);
     dc_memory_need need = dc_implicit_need(&problem, dc_job_on_gpu(field->job));
     need.host += dc_march_need(&problem).host;
-    return need;
+    return dc_with_live_sample(need, field->job, dc_grid_cells(&problem.grid));
 }
 
 /* It does not depend on the ranks or the device, so neither do the bits. */

@@ -6,6 +6,7 @@
 #include "particles/potential_formula.h"
 #include "particles/survivors.h"
 #include "particles/verify.h"
+#include "run/long_run.h"
 #include "run/record.h"
 #include "run/resources.h"
 
@@ -67,11 +68,12 @@ static dc_memory_need need(const void *problem, int ranks) {
         sum.host += more.host;
         sum.device += more.device;
     }
-    return sum;
+    return dc_with_live_sample(sum, gravity->job, DC_VALUES_PER_POINT * dc_min(total, INT32_MAX));
 }
 
 dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) {
     dc_team *team = job->team;
+    gravity->job = job;
     DC_TRY(dc_job_take_device(
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));

@@ -19,6 +19,7 @@ enum { DC_GPU_FORCE_BODIES = 40000 };
 
 /* Starts zeroed. */
 typedef struct {
+    const dc_job *job; /* from dc_gravity_read on */
     dc_bodies bodies;
     dc_surroundings surroundings;
     bool by_tree;
