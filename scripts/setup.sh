@@ -38,9 +38,12 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
-# As root: SLURM and munge for the tests, which start their own daemons. The system's must start
-# neither now nor at the next boot, unless they were there before.
+# SLURM and munge for the tests, which start their own daemons, and skip without root. The system's
+# must start neither now nor at the next boot, unless they were there before.
 install_slurm() (
+    if ((EUID != 0)) || have slurmctld slurmd sbatch munged ip; then
+        return
+    fi
     local policy=/usr/sbin/policy-rc.d daemon new=()
     for daemon in munge slurmd slurmctld; do
         [[ -e /etc/init.d/$daemon ]] || new+=("$daemon")
@@ -56,17 +59,11 @@ install_slurm() (
     done
 )
 
-# The programs without which a few tests skip. SLURM's tests skip in any case without root.
+# The programs without which a few tests skip.
 install_test_tools() {
-    if ((EUID == 0)) && ! have slurmctld slurmd sbatch munged ip; then
-        install_slurm || return
-    fi
     local missing=()
     have gfortran groff || missing+=(gfortran groff-base)
-    have ffmpeg || missing+=(ffmpeg)
-    have chromium || missing+=(chromium)
-    Rscript -e 'library(jsonlite); library(lintr)' 2>/dev/null ||
-        missing+=(r-base-core r-cran-jsonlite r-cran-lintr)
+    Rscript -e 'library(jsonlite)' 2>/dev/null || missing+=(r-base-core r-cran-jsonlite)
     { have javac && [[ -e /usr/share/java/jna.jar ]]; } ||
         missing+=(default-jdk-headless libjna-java libjackson2-databind-java)
     ((!${#missing[@]})) || install_packages "${missing[@]}"
@@ -108,8 +105,9 @@ configure_with_formats() {
             missing+=("${format_packages[$name]}")
         fi
     done
+    have ffmpeg || missing+=(ffmpeg)
     if ((${#missing[@]})); then
-        install_packages "${missing[@]}" || say "Files and solves that need those will be refused."
+        install_packages "${missing[@]}" || say "Work that needs those will be refused."
     fi
     if ! grep -q parquet_module "$1/compile_commands.json"; then
         missing+=(pyarrow)

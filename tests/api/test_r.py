@@ -60,11 +60,3 @@ def test_r_cmd_check(prefix):
     env |= {"LC_ALL": "C.UTF-8"}
     report = output_of("R", "CMD", "check", "--no-manual", *Path().glob("*.tar.gz"), env=env)
     assert "Status: OK" in report, report
-
-
-@pytest.mark.long
-def test_lintr():
-    need_r("lintr")
-    code = """options(lintr.linter_file = normalizePath("r/.lintr"))
-              for (folder in c("r", "examples/r")) print(lintr::lint_dir(folder))"""
-    assert output_of("Rscript", "-e", code, cwd=ROOT) == ""

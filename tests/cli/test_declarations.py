@@ -4,7 +4,7 @@ import re
 
 from support.program import BUILD, ROOT
 
-COMMANDS = re.findall(r"^    X\((\w+)\)", (ROOT / "src/commands.c").read_text(), re.MULTILINE)
+COMMANDS = re.findall(r'\n    (?:X\(|GROUP\(".*", )(\w+)\)', (ROOT / "src/commands.c").read_text())
 
 
 def test_every_command_is_listed():
