@@ -35,16 +35,28 @@ dc_fit <- function(formula, data, start, ..., context = NULL) {
   for (part in intersect(c("parameters", "errors"), names(fit))) {
     fit[[part]] <- vapply(fit[[part]], as.double, 0)
   }
-  c(fit, list(record = record))
+  c(fit, list(coefficients = fit$parameters, record = record))
 }
 
 formula_text <- function(formula) {
   if (is.character(formula) && length(formula) == 1) return(formula)
   if (!inherits(formula, "formula")) refuse("formula must be one string, or as in y ~ a + b * x")
-  sides <- vapply(as.list(formula)[-1], deparse1, "", backtick = TRUE, control = "digits17")
+  sides <- vapply(lapply(as.list(formula)[-1], translate), deparse1, "", backtick = TRUE, control = "digits17")
   # A name with a dot needs backticks there, though not in R.
   dotted <- "`[^`]*`(*SKIP)(*FAIL)|(?<![\\w.])([A-Za-z]\\w*\\.[\\w.]*)"
   gsub(dotted, "`\\1`", paste(sides, collapse = " = "), perl = TRUE)
+}
+
+# Respells the functions that distcompute calls otherwise. Its min and max work row by row.
+translate <- function(part) {
+  if (!is.call(part)) return(part)
+  name <- deparse1(part[[1]])
+  if (name %in% c("min", "max")) {
+    refuse(sprintf("a formula cannot take %s() over all rows; for each row, use p%1$s()", name))
+  }
+  others <- c(pmin = "min", pmax = "max", ifelse = "where", I = "(")
+  head <- if (name %in% names(others)) as.name(others[[name]]) else part[[1]]
+  as.call(c(head, lapply(as.list(part)[-1], translate)))
 }
 
 # Writes the columns of numbers as CSV, with all their digits.

@@ -67,7 +67,7 @@ raises(dc_pca(airquality, 1), "table")
 same_fit <- function(formula, data, start, ...) {
   fit <- dc_fit(formula, data, start, ...)
   wanted <- nls(formula, data, start, nls.control(tol = 1e-7))
-  near(fit$parameters, coef(wanted), 1e-6)
+  near(coef(fit), coef(wanted), 1e-6)
   near(fit$errors, sqrt(diag(vcov(wanted))), 1e-5)
   near(fit$rss, deviance(wanted), 1e-10)
 }
@@ -76,6 +76,8 @@ same_fit(Petal.Width ~ a * Petal.Length^b / 1.5, iris, list(a = 1, b = 1))
 suppressWarnings(
   same_fit(Ozone ~ a * exp(-k * Wind), airquality, c(a = 100, k = 0.1), drop_missing = TRUE)
 )
+same_fit(mpg ~ a + b * pmax(wt, 3) * ifelse(am > 0, I(hp + 1), 90), mtcars, c(a = 30, b = 1))
+raises(dc_fit(mpg ~ a * max(wt, 3), mtcars, c(a = 1)), "use pmax")
 x <- rnorm(50)
 near(dc_fit(~ (`x, cm` - m)^2, list(`x, cm` = x), c(m = 1))$parameters, c(m = mean(x)), 1e-8)
 stopifnot(is.nan(suppressWarnings(dc_fit(~ abs(x - m), cbind(x = x[-1]), c(m = 1)))$errors))

@@ -42,7 +42,8 @@ static dc_status draw_field(dc_job *job, dc_quantity *field, dc_field_picture *p
     dc_grid grid;
     dc_field_style style;
     DC_TRY(dc_job_open_grid(job, field, &grid));
-    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(DC_BODY_PICTURE_OPTIONS), "holds a field"));
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(DC_BODY_PICTURE_OPTIONS, &dc_opt_units),
+                                 "holds a field"));
     DC_TRY(dc_field_style_of(job, &grid, &style));
     dc_job_plan(job, "memory_per_rank",
                 dc_field_picture_need(style) + 8 * grid.extent[style.across]);
@@ -109,7 +110,8 @@ const dc_command dc_render_command = {
                  "distcompute render a.npy --range 0,100 -o a.png"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &dc_opt_dx, DC_PICTURE_OPTIONS, &dc_opt_range,
-                                  &dc_opt_colours, DC_PARTICLE_INPUT_OPTIONS, DC_HOST_OPTIONS),
+                                  &dc_opt_colours, &dc_opt_units, DC_PARTICLE_INPUT_OPTIONS,
+                                  DC_HOST_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

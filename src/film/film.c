@@ -3,6 +3,7 @@
 #include "grids/commands/fields.h"
 #include "particles/commands/bodies.h"
 #include "run/record.h"
+#include "run/stored_line.h"
 
 static DC_DEFINE_OPTION(opt_frames, "Film", "frames", DC_INTEGER, "N",
                         "how many; by default one for each snapshot, or enough for 4 seconds",
@@ -59,6 +60,9 @@ static dc_status run(dc_job *job) {
     if (!team->rank)
         dc_ffmpeg_check(&team->error);
     DC_TRY(dc_team_agree(team));
+    DC_TRY(dc_recall_options(job, folder,
+                             DC_OPTIONS(DC_BODY_PICTURE_OPTIONS, DC_FIELD_PICTURE_OPTIONS,
+                                        &dc_opt_view, &dc_opt_pixels)));
     film.frames = count_frames(job, film.snapshots.count);
     dc_json_set_integer(job->result, "snapshots", film.snapshots.count);
     dc_json_set_integer(job->result, "frames", film.frames);

@@ -160,7 +160,16 @@ static dc_status start_encoding(dc_encoder *encoder, dc_error *error) {
                               format.pixels == DC_RGB ? "rgb24" : "gray", "-video_size", size.text,
                               "-framerate", rate.text, "-i", "pipe:0", "-fflags", "+bitexact");
     const bool to_file = encoder->file.begun;
-    append(end, !to_file ? nut : dc_has_extension(encoder->file.path, ".mkv") ? ffv1 : h264);
+    const char *const *codec = !to_file                                       ? nut
+                               : dc_has_extension(encoder->file.path, ".mkv") ? ffv1
+                                                                              : h264;
+    const int padding = codec == h264;
+    const dc_word aspect =
+        dc_say_real(format.pixel_aspect * (format.width + (format.width & padding)) /
+                    (format.height + (format.height & padding)));
+    if (format.pixel_aspect > 0 && format.pixel_aspect != 1)
+        end = APPEND(end, "-aspect", aspect.text);
+    append(end, codec);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return dc_fail(error, "cannot start ffmpeg: %s", strerror(errno));

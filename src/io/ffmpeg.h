@@ -41,7 +41,8 @@ typedef enum { DC_GREY = 1, DC_RGB = 3 } dc_pixels;
 typedef struct {
     int width, height;
     dc_pixels pixels;
-    double rate; /* frames a second */
+    double rate;         /* frames a second */
+    double pixel_aspect; /* a pixel's width over its height, or 0 if that is not known */
 } dc_video_format;
 
 static inline int64_t dc_frame_bytes(dc_video_format format) {

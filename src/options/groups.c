@@ -36,7 +36,7 @@ DC_DEFINE_OPTION(dc_opt_epoch, DC_TEXT_SECTION, "epoch", DC_TEXT, "TIME",
 DC_DEFINE_OPTION(dc_opt_seed, "Input", "seed", DC_INTEGER, "N",
                  "for generated inputs and first weights", "0", .most = INT64_MAX);
 DC_DEFINE_OPTION(dc_opt_precision, "Running", "precision", DC_CHOICE, "NAME",
-                 "of the pair arithmetic, of a field, or of convert's output", "double",
+                 "of pairs, a field or convert's output; the tree's default is single", "double",
                  DC_CHOICES("single", "double"));
 DC_DEFINE_OPTION(dc_opt_view, DC_PICTURES_SECTION, "view", DC_CHOICE, "PLANE",
                  "the axes across and up; in a field, x is the last", "xy",

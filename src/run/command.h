@@ -20,9 +20,10 @@ typedef enum {
 
 /* What `scale` must know of a command: how its work grows, and how its answers compare. */
 typedef struct dc_recipe {
-    /* The work goes as this power of the inputs' sizes, and --weak grows them all. For 1 it grows
-     * only the first of each input. */
+    /* The work goes as this power of the inputs' sizes, and --weak grows them all. For 1, or with
+     * `rows_only`, it grows only the first of each input. */
     int power;
+    bool rows_only;
     int sizes;          /* that each generated input must have for that to hold; 0 for any number */
     const char *output; /* the name for -o, or NULL */
     const char *answer; /* the file to compare, if that lies in the output and is not the output */
@@ -38,6 +39,7 @@ typedef struct {
     const char *table, *columns; /* as in "totals.csv" and "time,sum" */
     const char *title, *axis;
     bool from_zero;
+    const char *beside; /* if not NULL, it is drawn only where it is well above these columns */
 } dc_table_plot;
 
 typedef struct {

@@ -7,7 +7,7 @@
 
 DC_DEFINE_OPTION(dc_opt_dt, "Time", "dt", DC_POSITIVE, "T", "the time step");
 DC_DEFINE_OPTION(dc_opt_until, "Time", "until", DC_REAL, "T",
-                 "end at this time, on the input's own clock");
+                 "end at this time, which counts on from a snapshot's own");
 DC_DEFINE_OPTION(dc_opt_steps, "Time", "steps", DC_INTEGER, "N", "or end after this many steps",
                  .most = INT64_MAX);
 DC_DEFINE_OPTION(dc_opt_snapshot_every, "Time", "snapshot-every", DC_POSITIVE, "T",

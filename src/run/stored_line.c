@@ -23,6 +23,11 @@ static bool lasts(const dc_option *option) {
              option == &dc_opt_mpi_buffers);
 }
 
+/* A scaling study resumes too, but keeps no line. */
+static bool stores_line(const dc_command *command) {
+    return dc_command_takes(command, &dc_opt_checkpoint_every);
+}
+
 static void write_words(FILE *file, const dc_invocation *line) {
     char here[PATH_MAX];
     fprintf(file, FORMAT "%c%s%c%s%c", 0, getcwd(here, sizeof here) ? here : ".", 0,
@@ -64,7 +69,7 @@ static const char *folder_to_resume(dc_arguments typed) {
     dc_invocation line;
     dc_parse(typed.count, typed.words, &line, &(dc_error){0});
     if (!dc_is_given(&line, &dc_opt_resume) || dc_is_given(&line, &dc_opt_help) ||
-        (line.named && !dc_command_takes(line.command, &dc_opt_resume)))
+        (line.named && !stores_line(line.command)))
         return NULL;
     dc_arguments rest = line.arguments;
     const char *input = dc_next_input(&line, &rest),
@@ -98,8 +103,7 @@ static dc_arguments read_words(const char *folder, dc_arena *arena, dc_error *er
             break;
     }
     if (stored.count <= COMMAND + 1 || strcmp(*words, FORMAT) != 0 ||
-        !dc_command_named(words[COMMAND]) ||
-        !dc_command_takes(dc_command_named(words[COMMAND]), &dc_opt_resume))
+        !dc_command_named(words[COMMAND]) || !stores_line(dc_command_named(words[COMMAND])))
         dc_error_set(
             error, DC_REFUSED,
             "%s is damaged, or of a later release; give the whole line, with --resume and -o",
@@ -184,4 +188,31 @@ dc_arguments dc_recall_line(dc_arguments typed, dc_arena *arena, dc_error *error
     for (int i = 0; i < DC_MOST_INPUTS && then.input[i]; i++)
         words[count++] = found_again(then.input[i], stored.words[WORKING_FOLDER], arena, error);
     return error->status ? typed : (dc_arguments){words, count};
+}
+
+dc_status dc_recall_options(dc_job *job, const char *folder, const dc_option *const *options) {
+    dc_team *team = job->team;
+    dc_invocation then = {0}, *line = dc_arena_alloc(&job->arena, 1, sizeof *line, &team->error);
+    DC_TRY(dc_team_agree(team));
+    *line = *job->invocation;
+    dc_error unread = {0};
+    const dc_arguments stored =
+        team->rank ? (dc_arguments){0} : read_words(folder, &job->arena, &unread);
+    if (stored.count && !unread.status)
+        dc_parse(stored.count - COMMAND, stored.words + COMMAND, &then, &unread);
+    char taken[DC_MESSAGE_SIZE] = "";
+    for (; *options && line->given_count < DC_MOST_GIVEN; options++) {
+        const char *text = dc_is_given(&then, *options) ? dc_value_of(&then, *options).text : "";
+        dc_path value = dc_path_printf("%s", text);
+        dc_team_broadcast(team, 0, &value, sizeof value);
+        if (!*value.text || dc_is_given(line, *options))
+            continue;
+        line->given[line->given_count++] = (dc_given_option){
+            *options, dc_arena_format(&job->arena, &team->error, "%s", value.text)};
+        dc_append(taken, sizeof taken, " --%s %s", (*options)->name, dc_excerpt(value.text).text);
+    }
+    job->invocation = line;
+    if (*taken)
+        dc_team_say(team, DC_NOTE, "taking%s from the run", taken);
+    return dc_team_agree(team);
 }

@@ -69,8 +69,10 @@ static void add_curve(dc_team *team, int folder, const dc_table_plot *plot, json
     SCOPED_DESCRIPTOR file = dc_open_plain(folder, plot->table);
     dc_curve curve;
     /* The table's own name might lead elsewhere by now. */
+    const dc_word path = dc_word_printf("/proc/self/fd/%d", file);
     if (file < 0 ||
-        dc_curve_read(team, &curve, dc_word_printf("/proc/self/fd/%d", file).text, plot->columns)) {
+        (plot->beside && !dc_curve_exceeds(team, path.text, plot->columns, plot->beside)) ||
+        dc_curve_read(team, &curve, path.text, plot->columns)) {
         team->error.status = DC_OK;
         return;
     }

@@ -28,7 +28,7 @@ def test_the_tutorial(cpu):
     assert results["nbody"]["energy_error_max"] < 3e-4 and results["--resume"]["time"] == 16
     assert 1.1 < results["profile"]["bound_mass"] < 1.3
     assert results["fit"]["parameters"]["k"] == pytest.approx(2 * np.pi**2, abs=0.005)
-    assert Path("merger.mp4").stat().st_size and "<canvas" in Path("merger.html").read_text()
+    assert Path("passage.mp4").stat().st_size and "<canvas" in Path("passage.html").read_text()
 
 
 def anchors(page):

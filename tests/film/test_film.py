@@ -161,8 +161,20 @@ def test_bad_input_is_refused_and_leaves_nothing(cpu):
 @needs_ffmpeg
 def test_a_bad_snapshot_in_the_middle_leaves_no_film(cpu):
     run_heat(cpu)
-    line = ("film", "run", "--range", "0,2", "--pixels", 32, "-o", "f.mp4")
+    line = ("film", "run", "--range", "0,2", "--pixels", 32, "--quiet", "-o", "f.mp4")
     np.save("run/snapshot_0003.npy", np.zeros((4, 4)))
     assert "snapshot_0003.npy has the shape" in cpu.refusal(*line, ranks=2)
     os.truncate("run/snapshot_0002.npy", 500)
     assert "snapshot_0002.npy" in cpu.refusal(*line, ranks=2)
+
+
+@needs_ffmpeg
+def test_a_film_takes_the_run_s_picture_options(cpu):
+    style = ("--view", "xz", "--centre", "density", "--pixels", 64)
+    steps = ("--softening", 0.1, "--dt", 0.1, "--steps", 2, "--snapshot-every", 0.1)
+    cpu.run("nbody", "plummer:300", *steps, "--pictures", *style, "-o", "styled")
+    cpu.run("nbody", "plummer:300", *steps, "-o", "plain")
+    said = cpu.run("film", "styled", "--frames", 3, "--pixels", 80, "-o", "a.mkv", ranks=3).stderr
+    cpu.run("film", "plain", "--frames", 3, *style[:4], "--pixels", 80, "-o", "b.mkv")
+    assert "taking --centre density --view xz from the run" in said
+    np.testing.assert_array_equal(frames_of("a.mkv", 80, 80), frames_of("b.mkv", 80, 80))

@@ -149,6 +149,26 @@ def test_frames_at_uneven_times_are_neither_repeated_nor_left_out(cpu):
     np.testing.assert_array_equal(np.load("out.npy"), video)
 
 
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+def test_a_screen_recording_keeps_its_length_and_wide_pixels_their_shape(cpu, kind):
+    """Of 91 frames at 30 a second, the first 31 and then each 15th are left."""
+    chosen = "select=lt(n\\,30)+not(mod(n\\,15)),setsar=64/45"
+    ffmpeg(f"-f lavfi -i testsrc=90x72:30 -frames 35 -vf {chosen} -vsync vfr in.{kind}")
+    record = cpu.record("map", "v", f"v=in.{kind}", "-o", f"out.{kind}", ranks=2)
+    assert record["options"]["fps"] == pytest.approx(34 / 3, rel=1e-3)
+    assert "uneven times" in record["warnings"][0]
+    assert b" A64:45 " in ffmpeg(f"-i out.{kind} -f yuv4mpegpipe -")[:60]
+    record = cpu.record("map", "v", f"v=in.{kind}", "--first-frames", 20, "-o", "even.mkv")
+    assert record["options"]["fps"] == 30 and not record["warnings"]
+
+
+def test_a_cut_gif_is_refused(cpu):
+    ffmpeg("-f lavfi -i testsrc2=160x120:30:1 in.gif")
+    assert cpu.result("map", "v", "v=in.gif")["shape"][0] == 30
+    os.truncate("in.gif", os.path.getsize("in.gif") * 6 // 10)
+    assert "cut short" in cpu.refusal("map", "v", "v=in.gif")
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("kind", ["mp4", "mov", "webm", "avi", "mpg", "ts", "flv", "ogv", "gif"])
 def test_containers_are_known_by_their_content(cpu, kind):
@@ -156,6 +176,7 @@ def test_containers_are_known_by_their_content(cpu, kind):
     Path(f"in.{kind}").rename("in")
     cpu.run("map", "v", "v=in", "-o", "out.npy")
     assert_holds("in", np.load("out.npy"))
+    assert cpu.record("map", "v", "v=in", "-o", "out.mkv")["options"]["fps"] == 25
 
 
 def test_from_pipe_to_pipe(cpu):

@@ -146,6 +146,7 @@ def test_a_run_keeps_its_kernel(cpu):
     [
         ("particles_v1.hdf5", "plummer"),
         ("particles_v1.txt", "plummer"),
+        ("particles_v3.txt", "spline"),
         ("particles_v3.hdf5", "spline"),
     ],
 )

@@ -134,6 +134,7 @@ def test_the_sheet_follows_from_the_records(cpu, launches):
         (("matmul", "random:5x6", "random:6x7"), ["random:10x12", "random:12x14"]),
         (("add", "random:5x6x2", "-1.5"), ["random:40x6x2", "-1.5"]),
         (("transpose", "random:5x6"), ["random:40x6"]),
+        (("knn", "random:70x6"), ["random:198x6"]),
         (("reduce", "random:5x6", "--axis", 0), ["random:40x6"]),
     ],
 )

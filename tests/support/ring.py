@@ -7,6 +7,7 @@ import pytest
 
 from support.bodies import cluster
 from support.formats import write_text
+from support.runs import HIDDEN
 
 COMPUTE, COMPUTE_2, UPLOAD, DOWNLOAD = range(4)  # the streams, as LAZY_SKIP numbers them
 STEPS = ("--dt", 0.01, "--until", 0.025)
@@ -14,8 +15,8 @@ STEPS = ("--dt", 0.01, "--until", 0.025)
 
 def outputs(program, source, *options, **how):
     program.run("nbody", source, "-o", "run", "--force", *options, **how)
-    files = sorted(Path("run").iterdir())
-    return {path.name: path.read_bytes() for path in files if path.name != "record.json"}
+    varying = HIDDEN | {"record.json"}
+    return {p.name: p.read_bytes() for p in sorted(Path("run").iterdir()) if p.name not in varying}
 
 
 def mixed_system(count=5300, massless=1100):

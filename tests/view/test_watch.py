@@ -161,3 +161,12 @@ def test_a_report_holds_the_frames_that_fit(cpu, run):
     write_frames("run", [large | {"step": step} for step in range(5)])
     assert [header["step"] for header, _ in stored_frames(cpu, "run")] == [0, 2, 4]
     assert "holds 3 of the run's 5 frames" in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize("orbit", ["", "--external point:M=1e4 --shift 50,0,0 --boost 0,14,0"])
+def test_a_cluster_on_an_orbit_shows_its_internal_error(cpu, orbit):
+    cpu.run(*f"nbody plummer:50 --softening 0.1 --dt 0.01 --steps 9 {orbit} -o run".split())
+    cpu.run("report", "run", "-o", "run.html")
+    with watching() as site:
+        assert len(site.state()["curves"]) == 1 + bool(orbit)
+    assert ("Internal energy error" in Path("run.html").read_text()) == bool(orbit)

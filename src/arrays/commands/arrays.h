@@ -10,9 +10,10 @@ extern const dc_option dc_opt_no_names;
 #define DC_ARRAY_OPTIONS DC_ARRAY_INPUT_OPTIONS, &dc_opt_no_names, DC_COMPUTE_OPTIONS
 
 #define DC_ARRAY_INPUTS                                                                            \
-    "An input is .npy, HDF5 (file.h5:/name), Matrix Market, delimited text, a quoted pattern\n"    \
-    "whose files stack by rows, random:RxC or zeros:RxC. FILE is .npy, .h5, .mtx, .csv, .tsv or "  \
-    ".txt."
+    "An input is .npy, HDF5 (file.h5:/name), netCDF, MATLAB, FITS, Parquet, SEG-Y, Matrix "        \
+    "Market,\n"                                                                                    \
+    "delimited text, a quoted pattern whose files stack by rows, random:RxC or zeros:RxC.\n"       \
+    "FILE is .npy, .h5, .nc, .mtx, .csv, .tsv or .txt."
 
 typedef struct {
     dc_job *job;

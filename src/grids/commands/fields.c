@@ -10,7 +10,7 @@
 DC_DEFINE_OPTION(dc_opt_dx, "Grid", "dx", DC_TEXT, "LENGTH",
                  "between cells: one length, or one for each axis", "1");
 DC_DEFINE_OPTION(dc_opt_boundary, "Grid", "boundary", DC_TEXT, "FACES",
-                 "fixed, insulated, periodic and more; by face as in 0-=fixed,1=flux", "fixed",
+                 "fixed, insulated, periodic and more; by face as in 0-=fixed,1=periodic", "fixed",
                  .traits = DC_ONE_LIST);
 DC_DEFINE_OPTION(dc_opt_conductivity, "Grid", "conductivity", DC_TEXT, "K", "a number or a field",
                  "1", .traits = DC_NUMBER_OR_INPUT);

@@ -12,8 +12,8 @@ extern const dc_option dc_opt_dx, dc_opt_boundary, dc_opt_conductivity, dc_opt_a
 #define DC_FIELD_PICTURE_OPTIONS &dc_opt_dx, &dc_opt_range, &dc_opt_colours
 
 #define DC_FIELD_INPUTS                                                                            \
-    "A field is a 2-D or 3-D array: .npy, HDF5 (file.h5:/name), Matrix Market, delimited text,\n"  \
-    "random:RxC or zeros:RxC."
+    "A field is a 2-D or 3-D array: .npy, HDF5 (file.h5:/name), netCDF, MATLAB, FITS, SEG-Y,\n"    \
+    "delimited text and others, or random:RxC or zeros:RxC."
 
 /* Opens an array that an option names. */
 dc_status dc_job_open_array(dc_job *job, const dc_option *option, dc_array *array);

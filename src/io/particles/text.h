@@ -5,6 +5,7 @@
 
 /* The first line of the .txt files that we write; the version and key=value pairs follow. */
 #define DC_TEXT_SIGNATURE "# distcompute particles "
+#define DC_TEXT_SPLINE " kernel=spline"
 /* Lines that may follow it. The first has key=value pairs, and the second one potential. */
 #define DC_TEXT_COSMOLOGY "# distcompute cosmology comoving="
 #define DC_TEXT_POTENTIAL "# distcompute external "

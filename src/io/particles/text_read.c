@@ -82,6 +82,8 @@ static dc_status read_signature(const char *preamble, const char *path, dc_parti
                                          signature_value(line, " velocity_cm_per_s="));
     header->units.G = G > 0 && isfinite(G) ? G : 0;
     header->needs_G = true;
+    if (memmem(line, strcspn(line, "\n"), DC_TEXT_SPLINE, strlen(DC_TEXT_SPLINE)))
+        header->kernel = DC_KERNEL_SPLINE;
     read_potentials(preamble, header->potentials);
     return read_cosmology(preamble, path, &header->cosmology, error);
 }

@@ -21,6 +21,8 @@ static void format_signature(const dc_particle_header *header, char *text) {
         dc_append(text, HEADER_BYTES, " length_cm=%s mass_g=%s velocity_cm_per_s=%s",
                   dc_say_real(header->units.length_cm).text, dc_say_real(header->units.mass_g).text,
                   dc_say_real(header->units.velocity_cm_per_s).text);
+    if (header->has_softening && header->kernel == DC_KERNEL_SPLINE)
+        dc_append(text, HEADER_BYTES, DC_TEXT_SPLINE);
     if (dc_has_cosmology(&header->cosmology)) {
         dc_append(text, HEADER_BYTES, "\n" DC_TEXT_COSMOLOGY "%s",
                   dc_comoving_name(header->cosmology.comoving));

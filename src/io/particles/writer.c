@@ -32,7 +32,7 @@ static const output_format formats[] = {
     {".h5", &dc_gadget_hdf5_format, EVERYTHING, 1U << DC_COMOVING_GADGET},
     {".gadget", &dc_gadget_format, IDS | TIME | DOUBLES | COSMOLOGY, 1U << DC_COMOVING_GADGET},
     {".tipsy", &dc_tipsy_format, SOFTENING | SPLINE | TIME | POTENTIAL, 1U << DC_COMOVING_TIPSY},
-    {".txt", NULL, EVERYTHING & ~SPLINE, ~0U},
+    {".txt", NULL, EVERYTHING, ~0U},
     {".csv", NULL, EVERYTHING & ~(SPLINE | TIME | UNITS | EXTERNAL | COSMOLOGY), 0},
 };
 

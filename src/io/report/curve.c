@@ -66,3 +66,23 @@ dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const 
     dc_table_close(&table);
     return dc_team_agree(team);
 }
+
+static double reach_of(dc_team *team, const char *path, const char *columns) {
+    const dc_listener listener = team->listener;
+    team->listener = (dc_listener){0};
+    dc_curve curve;
+    const dc_status status = dc_curve_read(team, &curve, path, columns);
+    team->listener = listener;
+    team->error.status = DC_OK;
+    if (status)
+        return NAN;
+    double reach = 0;
+    for (int64_t i = 0; i < curve.count; i++)
+        reach = fmax(reach, fabs(curve.y[i]));
+    return reach;
+}
+
+bool dc_curve_exceeds(dc_team *team, const char *path, const char *columns, const char *others) {
+    const double reach = reach_of(team, path, columns);
+    return reach > 2 * reach_of(team, path, others);
+}

@@ -13,3 +13,6 @@ typedef struct {
 
 /* `columns` names the two, as in "time,energy_error". */
 dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const char *columns);
+
+/* Collective. Whether both curves can be read, and the first reaches twice as far from 0. */
+bool dc_curve_exceeds(dc_team *team, const char *path, const char *columns, const char *others);

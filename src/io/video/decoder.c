@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,18 +130,36 @@ static bool ends_within_frame(const dc_decoder *decoder) {
             !has_mark_at(decoder->source, about.st_size - bytes / decoder->frames));
 }
 
+/* ffmpeg is as silent about a GIF that ends early. A whole one ends with an empty block and a
+ * semicolon. */
+static bool lacks_trailer(const dc_decoder *decoder) {
+    struct stat about;
+    char tail[2];
+    return !strcmp(decoder->container, "gif") && !fstat(decoder->source, &about) &&
+           pread(decoder->source, tail, sizeof tail, about.st_size - 2) == sizeof tail &&
+           (tail[0] || tail[1] != ';');
+}
+
 /* ffmpeg has closed its output, which is right only between the frames of a file or a pipe. */
 static dc_status end_of_output(dc_decoder *decoder, bool between_frames, dc_error *error) {
     if (error->status || decoder->abandoned)
         return error->status;
     const bool whole = dc_ffmpeg_wait(&decoder->ffmpeg) && between_frames && decoder->frames &&
-                       decoder->kind != DC_CAMERA && !ends_within_frame(decoder);
+                       decoder->kind != DC_CAMERA && !ends_within_frame(decoder) &&
+                       !lacks_trailer(decoder);
     return whole ? DC_OK : refuse_video(decoder, error);
 }
 
 static long number_after(const char *line, const char *mark) {
     const char *at = strstr(line, mark);
     return at ? strtol(at + strlen(mark), NULL, 10) : 0;
+}
+
+static double ratio_after(const char *line, const char *mark, const char *divider) {
+    const char *at = strstr(line, mark);
+    return at ? (double)number_after(at, mark) /
+                    (double)dc_max(1, number_after(at + strlen(mark), divider))
+              : 0;
 }
 
 /* Such as "YUV4MPEG2 W1920 H1080 F30000:1001 Ip A1:1 Cmono". */
@@ -151,7 +170,7 @@ static dc_status read_header(dc_decoder *decoder, dc_pixels pixels, dc_error *er
             return end_of_output(decoder, false, error);
     const dc_video_format format = decoder->format = (dc_video_format){
         (int)number_after(line, " W"), (int)number_after(line, " H") / (int)pixels, pixels,
-        (double)number_after(line, " F") / (double)dc_max(1, number_after(line, ":"))};
+        ratio_after(line, " F", ":"), ratio_after(line, " A", ":")};
     if (format.width < 1 || format.height < 1 || format.rate <= 0 || !strstr(line, " Cmono"))
         return dc_fail(error, "ffmpeg gave '%s' for %s, which is not what it was asked for",
                        dc_excerpt(line).text, decoder->name);
@@ -198,6 +217,48 @@ dc_status dc_decoder_start(dc_decoder *decoder, dc_pixels pixels, dc_error *erro
         error);
     close(ends[1]);
     return error->status ? error->status : read_header(decoder, pixels, error);
+}
+
+/* The list has "#tb 0: 1/15360" for the tick, and then "stream, decoded at, shown at, ..." for each
+ * packet. Where a format has no time of showing, that is far below 0. */
+static double rate_of_packets(FILE *list, int64_t limit) {
+    double tick = 0, first = INFINITY, last = -INFINITY;
+    int64_t count = 0;
+    for (char line[256]; count < limit && fgets(line, sizeof line, list);) {
+        if (!strncmp(line, "#tb", strlen("#tb")))
+            tick = ratio_after(line, ": ", "/");
+        if (strncmp(line, "0,", strlen("0,")) != 0)
+            continue;
+        char *rest;
+        const double decoded = strtod(line + strlen("0,"), &rest), shown = strtod(rest + 1, NULL);
+        const double time = shown < decoded ? decoded : shown;
+        first = fmin(first, time);
+        last = fmax(last, time);
+        count++;
+    }
+    return tick > 0 && last > first ? (double)(count - 1) / ((last - first) * tick) : 0;
+}
+
+double dc_decoder_mean_rate(const dc_decoder *decoder, int64_t limit) {
+    if (decoder->kind != DC_VIDEO_FILE || !strcmp(decoder->container, DC_Y4M))
+        return 0;
+    // clang-format off
+    const char *const arguments[] = {
+        "-protocol_whitelist", "file", "-f", decoder->container, "-i", DC_FFMPEG_FILE,
+        "-map", "0:V:0", "-c", "copy", "-f", "framecrc", "pipe:1", NULL};
+    // clang-format on
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return 0;
+    dc_ffmpeg lister = {0};
+    dc_ffmpeg_start(&lister, arguments, (dc_ffmpeg_streams){-1, ends[1], decoder->source},
+                    &(dc_error){0});
+    close(ends[1]);
+    FILE *list = fdopen(ends[0], "r");
+    const double rate = list ? rate_of_packets(list, limit) : 0;
+    dc_ffmpeg_stop(&lister);
+    list ? fclose(list) : close(ends[0]);
+    return rate;
 }
 
 static void interleave(const unsigned char *restrict planes, int64_t pixels,

@@ -30,6 +30,10 @@ dc_status dc_decoder_open(dc_decoder *decoder, const dc_team *team, const char *
 /* Starts ffmpeg, and sets the format. A file may be started again, from its first frame. */
 dc_status dc_decoder_start(dc_decoder *decoder, dc_pixels pixels, dc_error *error);
 
+/* The frames a second among a file's first `limit`, from their times and without decoding them; or
+ * 0 if that cannot be told. */
+double dc_decoder_mean_rate(const dc_decoder *decoder, int64_t limit);
+
 /* Returns false at the end, or after an error. It refuses a video that is cut short or damaged. */
 bool dc_decoder_read(dc_decoder *decoder, unsigned char *frame, dc_error *error);
 

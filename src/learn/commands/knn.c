@@ -277,7 +277,7 @@ static dc_status run(dc_job *job) {
 
 const dc_command dc_knn_command = {
     .name = "knn",
-    .usage = "X [Y] --neighbours K -o DIR",
+    .usage = "X [Y] [--neighbours K] -o DIR",
     .summary = "find each row's nearest rows, exactly",
     .details = "The neighbours are rows of Y, or without it the other rows of X.\n" DC_TABLE_INPUTS,
     .examples = {"distcompute knn random:5000x20 --neighbours 10 --verify -o near",
@@ -286,7 +286,8 @@ const dc_command dc_knn_command = {
     .optional_input = true,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_neighbours, &opt_metric, &dc_opt_standardize,
                                   &dc_opt_drop_missing, DC_ARRAY_OPTIONS),
-    .scaling = {.power = 2, .sizes = 2, .output = "run", .answer = "run/distances.npy"},
+    .scaling =
+        {.power = 2, .rows_only = true, .sizes = 2, .output = "run", .answer = "run/distances.npy"},
     .needs_output = true,
     .output_is_folder = true,
     .check_line = dc_any_line,

@@ -9,9 +9,9 @@
 extern const dc_option dc_opt_standardize;
 
 #define DC_TABLE_INPUTS                                                                            \
-    "X has a row for each sample. It is .npy, HDF5 (file.h5:/name), Matrix Market, delimited "     \
-    "text,\n"                                                                                      \
-    "a quoted pattern whose files stack by rows, or random:RxC. Columns of text are left out."
+    "X has a row for each sample. It is delimited text, Parquet, .npy, HDF5 (file.h5:/name) or\n"  \
+    "another array, a quoted pattern whose files stack by rows, or random:RxC. Columns of text\n"  \
+    "are left out."
 
 /* The most components that get a column in columns.csv. */
 enum { DC_MOST_CSV_LOADINGS = 50 };

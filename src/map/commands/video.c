@@ -126,6 +126,23 @@ static dc_status check_operand(dc_mapping *mapping, const dc_operand *operand) {
     return DC_OK;
 }
 
+/* A screen recording states its highest rate, at which it would play too fast. */
+static double rate_like(dc_team *team, const dc_video *input) {
+    double mean = team->rank ? 0 : dc_decoder_mean_rate(&input->decoder, input->limit);
+    dc_team_broadcast(team, 0, &mean, sizeof mean);
+    const bool uneven = mean > 0 && mean < 0.98 * input->format.rate;
+    const double rate = fmax(LEAST_RATE, fmin(uneven ? mean : input->format.rate, MOST_RATE));
+    if (uneven)
+        dc_team_say(team, DC_WARNING,
+                    "the frames of %s come at uneven times; the output spaces them evenly, at %.4g "
+                    "a second",
+                    input->name, rate);
+    else if (rate != input->format.rate)
+        dc_team_say(team, DC_NOTE, "%s has %g frames a second, and the output gets %g", input->name,
+                    input->format.rate, rate);
+    return rate;
+}
+
 static dc_status choose_format(dc_mapping *mapping, const dc_video *input) {
     dc_job *job = mapping->arrays.job;
     const dc_shape *shape = &mapping->map.shape;
@@ -138,13 +155,11 @@ static dc_status choose_format(dc_mapping *mapping, const dc_video *input) {
                          "has %s; write .npy or .h5",
                          MOST_SIDE, dc_say_shape(shape).text);
     const double rate = dc_job_has(job, &dc_opt_video_rate) ? dc_job_real(job, &dc_opt_video_rate)
-                        : input ? fmax(LEAST_RATE, fmin(input->format.rate, MOST_RATE))
-                                : DEFAULT_RATE;
-    if (input && !dc_job_has(job, &dc_opt_video_rate) && rate != input->format.rate)
-        dc_team_say(job->team, DC_NOTE, "%s has %g frames a second, and the output gets %g",
-                    input->name, input->format.rate, rate);
-    mapping->encoder.format = (dc_video_format){(int)shape->extent[2], (int)shape->extent[1],
-                                                colour ? DC_RGB : DC_GREY, rate};
+                        : input                             ? rate_like(job->team, input)
+                                                            : DEFAULT_RATE;
+    mapping->encoder.format =
+        (dc_video_format){(int)shape->extent[2], (int)shape->extent[1], colour ? DC_RGB : DC_GREY,
+                          rate, input ? input->format.pixel_aspect : 0};
     mapping->stream.encoder = &mapping->encoder;
     dc_json_set_real(job->options, dc_opt_video_rate.name, rate);
     return DC_OK;

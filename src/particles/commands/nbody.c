@@ -405,6 +405,8 @@ static dc_status run(dc_job *job) {
 
 static const dc_table_plot plots[] = {
     {DC_ENERGY_TABLE, "time,energy_error", "Energy error", "(E − E₀) / |E₀|", .from_zero = true},
+    {DC_ENERGY_TABLE, "time,energy_error_internal", "Internal energy error",
+     "share of the internal energy", .from_zero = true, .beside = "time,energy_error"},
     {0}};
 
 const dc_command dc_nbody_command = {

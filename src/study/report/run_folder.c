@@ -43,6 +43,8 @@ static bool has_table(dc_team *team, const char *folder, const dc_table_plot *pl
 }
 
 static void draw_table(dc_team *team, FILE *page, const char *path, const dc_table_plot *plot) {
+    if (plot->beside && !dc_curve_exceeds(team, path, plot->columns, plot->beside))
+        return;
     dc_curve curve;
     /* What the reader notes about the file's layout is of no use here, since the program wrote it.
      */

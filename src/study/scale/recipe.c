@@ -31,7 +31,8 @@ static dc_status grow(const dc_recipe *recipe, const char *command, const char *
         uint64_t extent;
         if (!dc_token_unsigned(token, '.', &extent))
             return dc_refuse(error, "%s: give whole numbers as its sizes", input);
-        double growth = recipe->power > 1 ? pow(factor, 1.0 / recipe->power) : count ? 1 : factor;
+        const bool stays = count && (recipe->power == 1 || recipe->rows_only);
+        const double growth = stays ? 1 : pow(factor, 1.0 / recipe->power);
         dc_append(grown, size, "%s%.0f", count ? "x" : "", (double)extent * growth);
     }
     dc_append(grown, size, "%s", suffix);

@@ -68,14 +68,14 @@ function chart(curve) {
   return figure;
 }
 
-function jobTable(jobs) {
+function jobTable(jobs, served) {
   const table = element("table", "", "");
   table.insertRow().append(...["job", "name", "state", "progress", "command", "messages"]
     .map(heading => element("th", "", heading)));
   for (const job of jobs) {
     const messages = [job.error, ...job.warnings || []].filter(Boolean).join(" · ");
     table.insertRow().append(
-      ...[job.id, job.name, job.state, job.progress && sayProgress(job.progress, true)]
+      ...[job.id, job.name, job.state, job.progress && sayProgress(job.progress, served)]
         .map(text => element("td", "", text || "")),
       element("td", "text", (job.arguments || []).join(" ")), element("td", "text", messages));
   }
@@ -89,7 +89,7 @@ function showQueue(root, queue) {
   const rank = job => ["queued", "failed", "running"].indexOf(job.state);
   const shown = [...jobs].sort((a, b) => rank(b) - rank(a) || a.id - b.id).slice(0, MOST_JOBS);
   root.querySelector(".queue").hidden = false;
-  fill(root.querySelector(".queue"), [jobTable(shown)]);
+  fill(root.querySelector(".queue"), [jobTable(shown, queue.server)]);
   const states = [...counts].map(([state, count]) => `${count} ${state}`).join(", ") || "No jobs";
   return `${states}. ${queue.server ? "A" : "No"} server is running.` +
     (shown.length < jobs.length ? ` The table has ${shown.length} of the jobs.` : "");
@@ -102,7 +102,8 @@ function showRun(root, state) {
   bar.value = done ? 1 : latest && latest.fraction || 0;
   fill(root.querySelector(".curves"), state.curves.map(chart));
   if (!latest) return `${words}. There is no sample to show.`;
-  return done ? `${words}.` : `${words}. At ${sayProgress(latest, state.status === "running")}.`;
+  if (state.status === "running") return `${words}. At ${sayProgress(latest, true)}.`;
+  return done ? `${words}.` : `${words}. The last sample is of ${sayProgress(latest, false)}.`;
 }
 
 function showPanels(root, state) {
