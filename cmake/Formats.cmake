@@ -6,9 +6,11 @@ find_plain_library(Cfitsio fitsio.h cfitsio PATH_SUFFIXES cfitsio)
 find_plain_library(Segyio segyio/segy.h segyio)
 find_plain_library(Archive archive.h archive)
 
-# No format's, but as optional: the algebraic multigrid of poisson, and the server of watch.
+# No format's, but as optional: the algebraic multigrid of poisson, the server of watch, and the
+# Fourier transforms of a periodic mesh.
 find_plain_library(Microhttpd microhttpd.h microhttpd)
 find_plain_library(Hypre HYPRE.h HYPRE PATH_SUFFIXES hypre)
+find_plain_library(Kissfft kissfft.hh "" PATH_SUFFIXES kissfft)
 
 # Apache Arrow: the system's, or else the one in pyarrow, whose two libraries are then installed
 # with ours. pip may replace that at any time, so it is not cached.

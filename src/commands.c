@@ -8,6 +8,8 @@
     X(forces) \
     X(combine) \
     X(profile) \
+    X(spectrum) \
+    X(groups) \
     GROUP("Solve fields on grids", heat) \
     X(wave) \
     X(poisson) \

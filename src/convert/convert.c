@@ -1,5 +1,6 @@
 #include "arrays/commands/arrays.h"
 #include "base/words.h"
+#include "cosmology/commands/lcdm.h"
 #include "io/particles/writer.h"
 #include "particles/commands/bodies.h"
 #include "particles/commands/external.h"
@@ -75,10 +76,10 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     const char *output = dc_job_text(job, &dc_opt_output);
     DC_TRY(check_particle_options(job));
     DC_TRY(dc_job_check_output(job));
-    DC_TRY(dc_bodies_open(job, bodies));
+    DC_TRY(dc_lcdm_or_bodies_open(job, bodies));
     DC_TRY(choose_potentials(job, bodies));
     DC_TRY(resolve_comoving(job, &bodies->source.header.cosmology));
-    bodies->extra_body_bytes = dc_particles_write_bytes(output, &bodies->source.header);
+    bodies->extra_body_bytes += dc_particles_write_bytes(output, &bodies->source.header);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
     const bool single = dc_job_precision(job) == DC_SINGLE;
     double started = dc_now();
@@ -95,10 +96,17 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     return DC_OK;
 }
 
+static dc_status check_lcdm_options(dc_job *job) {
+    return dc_job_has_lcdm(job)
+               ? dc_lcdm_check_line(job)
+               : dc_job_refuse_options(job, DC_OPTIONS(DC_LCDM_OPTIONS), "is not lcdm:N");
+}
+
 static dc_status check_line(dc_job *job) {
     const char *path = dc_job_text(job, &dc_opt_output);
     dc_error unused = {0};
     DC_TRY(dc_bodies_check_line(job));
+    DC_TRY(check_lcdm_options(job));
     DC_TRY(dc_surroundings_check_line(job, 1));
     if (asks_for_particles(job))
         return check_particle_options(job);
@@ -110,6 +118,7 @@ static dc_status check_line(dc_job *job) {
 }
 
 static dc_status run(dc_job *job) {
+    DC_TRY(check_lcdm_options(job));
     if (!asks_for_particles(job) && !dc_holds_particles(job->team, job->invocation->input[0]))
         return dc_run_on_arrays(job, convert_array);
     dc_bodies bodies = {0};
@@ -128,14 +137,15 @@ const dc_command dc_convert_command = {
         ".npy, .h5, .mtx, .csv, .tsv or .txt. Text is an array unless --particles is given. A "
         "note\n"
         "names what the new file leaves out. --units, --G, --softening and --external go into a\n"
-        "particle file.",
+        "particle file. The input lcdm:N makes cosmological initial conditions of N = n^3 bodies.",
     .examples = {"distcompute convert galaxy.dat --units gadget -o galaxy.hdf5",
                  "distcompute convert bodies.csv --particles -o bodies.hdf5",
-                 "distcompute convert data.csv --columns 0-3 --precision single -o data.npy"},
+                 "distcompute convert data.csv --columns 0-3 --precision single -o data.npy",
+                 "distcompute convert lcdm:32768 --box 100 -o ics.hdf5"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, HEADER_OPTIONS, &opt_particles,
                                   &dc_opt_drop_missing, DC_ARRAY_INPUT_OPTIONS, &dc_opt_no_names,
-                                  &dc_opt_epoch, DC_PRECISION_COMPUTE_OPTIONS),
+                                  &dc_opt_epoch, DC_LCDM_OPTIONS, DC_PRECISION_COMPUTE_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

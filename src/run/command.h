@@ -34,12 +34,14 @@ typedef struct dc_recipe {
     void (*adapt)(struct dc_recipe *recipe, const struct dc_invocation *invocation);
 } dc_recipe;
 
-/* A plot over time, from a table in a run's folder. */
+/* A plot from a table in a folder, as a rule a run's over time. */
 typedef struct {
     const char *table, *columns; /* as in "totals.csv" and "time,sum" */
     const char *title, *axis;
     bool from_zero;
     const char *beside; /* if not NULL, it is drawn only where it is well above these columns */
+    const char
+        *across; /* if not NULL, what stands in place of time; both axes are then logarithmic */
 } dc_table_plot;
 
 typedef struct {

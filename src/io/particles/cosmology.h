@@ -12,6 +12,9 @@ typedef enum {
     DC_COMOVING_KINDS
 } dc_comoving;
 
+/* Among what a header leaves unread. Its box then counts as unknown. */
+#define DC_NO_CUBE "a box that is not a cube"
+
 enum { DC_COSMOLOGY_NUMBERS = 7 };
 
 /* A number that is not known is 0. An isolated system may have any of them too. */

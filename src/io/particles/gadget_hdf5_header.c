@@ -91,7 +91,7 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     if (dc_hdf5_numbers(group, "BoxSize", sides, 3) == 3 &&
         (sides[0] != sides[1] || sides[0] != sides[2])) {
         cosmology->box_size = 0;
-        dc_note_unread(header, "a box that is not a cube");
+        dc_note_unread(header, DC_NO_CUBE);
     }
     /* SWIFT keeps the scale factor apart from the time. */
     const hid_t swift_group = dc_hdf5_group(file, "Cosmology");

@@ -215,7 +215,7 @@ static const struct generator *generator_of(const char *name) {
 }
 
 bool dc_is_generator(const char *name) {
-    return generator_of(name);
+    return generator_of(name) || dc_is_lcdm(name);
 }
 
 /* Brings the centre of mass of these vectors to zero. The total mass is 1. */
@@ -289,6 +289,11 @@ static void generate(dc_team *team, dc_particle_source *source, dc_particles *pa
 dc_status dc_generator_open(dc_particle_source *source, dc_error *error) {
     const char *name = source->request.name;
     const struct generator *generator = generator_of(name);
+    if (!generator)
+        return dc_refuse(error,
+                         "%s is a periodic box with comoving values, which only convert, spectrum "
+                         "and groups take",
+                         name);
     model *made = source->state = dc_arena_alloc(&source->arena, 1, sizeof *made, error);
     if (!made)
         return error->status;

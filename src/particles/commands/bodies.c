@@ -228,13 +228,30 @@ void dc_bodies_free(dc_bodies *bodies) {
     dc_particles_free(&bodies->particles);
 }
 
+dc_status dc_job_types(dc_job *job, const dc_option *option, unsigned *types) {
+    const char *list = dc_job_text(job, option);
+    if (!list)
+        return DC_OK;
+    *types = 0;
+    dc_tokens items = items_of(list);
+    for (dc_span item; dc_tokens_next(&items, &item);) {
+        uint64_t type;
+        if (!parse_type(item, &type))
+            return dc_refuse(&job->team->error,
+                             "--%s must list types from 0 to %d, as in 2,3, not '%s'", option->name,
+                             DC_TYPES - 1, dc_excerpt(list).text);
+        *types |= 1U << type;
+    }
+    return DC_OK;
+}
+
 dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style) {
-    const char *view = dc_job_text(job, &dc_opt_view), *types = dc_job_text(job, &dc_opt_types);
+    const char *view = dc_job_text(job, &dc_opt_view);
     *style = (dc_picture_style){.across = view[0] - 'x',
                                 .up = view[1] - 'x',
                                 .pixels = (int)dc_job_integer(job, &dc_opt_pixels),
                                 .width = dc_job_real(job, &dc_opt_width),
-                                .types = types ? 0 : ~0U,
+                                .types = ~0U,
                                 .bare = dc_job_has(job, &dc_opt_bare)};
     const char *centre = dc_job_text(job, &dc_opt_centre);
     if (centre)
@@ -245,14 +262,5 @@ dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style) {
                          "--centre must be three numbers, as in 8,0,0, or density, not '%s'",
                          dc_excerpt(centre).text);
     }
-    dc_tokens items = items_of(types ? types : "");
-    for (dc_span item; types && dc_tokens_next(&items, &item);) {
-        uint64_t type;
-        if (!parse_type(item, &type))
-            return dc_refuse(&job->team->error,
-                             "--types must list types from 0 to %d, as in 2,3, not '%s'",
-                             DC_TYPES - 1, dc_excerpt(types).text);
-        style->types |= 1U << type;
-    }
-    return DC_OK;
+    return dc_job_types(job, &dc_opt_types, &style->types);
 }

@@ -54,4 +54,7 @@ bool dc_bodies_read_as_before(dc_job *job, dc_bodies *bodies);
 
 void dc_bodies_free(dc_bodies *bodies);
 
+/* A bit for each type that an option lists. Without a value it leaves them as they are. */
+dc_status dc_job_types(dc_job *job, const dc_option *option, unsigned *types);
+
 dc_status dc_picture_style_of(dc_job *job, dc_picture_style *style);

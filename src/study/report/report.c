@@ -28,11 +28,13 @@ static dc_status read_folder(report *report, const char *folder) {
     if (!access(study.text, F_OK))
         return read_file(report, study.text);
     const dc_table_plot *plot;
-    bool has_table = false;
+    bool has_table = false, of_a_run = false;
     for (int i = 0; (plot = dc_table_plot_at(i)); i++) {
         const dc_path table = dc_path_in(folder, plot->table);
         DC_TRY(dc_ledger_add_input(team->ledger, table.text, &team->error));
-        has_table |= !access(table.text, F_OK);
+        const bool found = !access(table.text, F_OK);
+        has_table |= found;
+        of_a_run |= found && !plot->across;
     }
     report->run_folders[report->run_folder_count++] = folder;
     if (!access(record.text, F_OK))
@@ -43,8 +45,9 @@ static dc_status read_folder(report *report, const char *folder) {
             "%s holds no record.json, records.jsonl or run's table; name the folder of a run or a "
             "study, or several as in %s/*",
             folder, folder);
-    dc_team_say(team, DC_WARNING, "%s has no record.json: its run is under way, or was killed",
-                folder);
+    if (of_a_run)
+        dc_team_say(team, DC_WARNING, "%s has no record.json: its run is under way, or was killed",
+                    folder);
     return DC_OK;
 }
 

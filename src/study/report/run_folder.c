@@ -58,13 +58,12 @@ static void draw_table(dc_team *team, FILE *page, const char *path, const dc_tab
         return;
     }
     dc_page_begin_figures(page, false);
-    dc_draw_plots(
-        page,
-        &(dc_chart){
-            plot->title, {"time"}, {plot->axis, .from_zero = plot->from_zero}, .wide = true},
-        &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
-                   curve.count, curve.x, curve.y},
-        1);
+    const dc_axis across = {plot->across ? plot->across : "time", .log = plot->across};
+    const dc_axis up = {plot->axis, .log = plot->across, .from_zero = plot->from_zero};
+    dc_draw_plots(page, &(dc_chart){plot->title, across, up, .wide = true},
+                  &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
+                             curve.count, curve.x, curve.y},
+                  1);
     dc_page_end_figures(page);
     if (curve.count < curve.rows)
         fprintf(

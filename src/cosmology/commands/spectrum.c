@@ -1,0 +1,182 @@
+#include "cosmology/spectrum.h"
+#include "arrays/commands/arrays.h"
+#include "cosmology/commands/box.h"
+#include "io/report/stream.h"
+#include "run/record.h"
+
+#include <inttypes.h>
+
+static DC_DEFINE_OPTION(opt_mesh, "Spectrum", "mesh", DC_INTEGER, "N",
+                        "points along each side; by default as many as bodies", .least = 3,
+                        .most = DC_LARGEST_MESH);
+static DC_DEFINE_OPTION(opt_subtract, "Spectrum", "subtract-shot-noise", DC_FLAG, NULL,
+                        "right for bodies that sample the density at random");
+
+enum { SMALLEST_DEFAULT_MESH = 8 };
+
+/* Of a mode's amplitude, for --verify. The aliases stay well below it. */
+#define MOST_ERROR 0.05
+
+/* The share of the power from which the shot noise gets a note. */
+#define NOTABLE_NOISE 0.05
+
+/* Starts zeroed. */
+typedef struct {
+    dc_job *job;
+    dc_box_input box;
+    dc_spectrum spectrum;
+} survey;
+
+/* n if there are n^3 bodies, and else 0. */
+static int64_t lattice_size(int64_t bodies) {
+    const int64_t n = llrint(cbrt((double)bodies));
+    return n * n * n == bodies ? n : 0;
+}
+
+static bool has_only_small_factors(int64_t n) {
+    for (int factor = 2; factor <= 5; factor++)
+        while (n % factor == 0)
+            n /= factor;
+    return n == 1;
+}
+
+/* On a multiple of a lattice's size, its Bragg peaks alias to no bin. */
+static int64_t mesh_size(const dc_job *job, int64_t bodies) {
+    const int64_t lattice = lattice_size(bodies);
+    if (dc_job_has(job, &opt_mesh))
+        return dc_job_integer(job, &opt_mesh);
+    if (lattice)
+        return lattice * dc_ceil_div(SMALLEST_DEFAULT_MESH, lattice);
+    int64_t size = dc_max(SMALLEST_DEFAULT_MESH, llrint(cbrt((double)bodies)));
+    while (!has_only_small_factors(size))
+        size++;
+    return size;
+}
+
+/* The bodies that may have begun on a lattice: the dark matter, unless only all make a cube. */
+static int64_t sampling_bodies(const dc_box_input *box) {
+    return lattice_size(box->count[DC_HALO]) > SMALLEST_DEFAULT_MESH / 2
+               ? box->count[DC_HALO]
+               : box->bodies.particles.header.total;
+}
+
+static dc_memory_need need(const void *problem, int ranks) {
+    const survey *survey = problem;
+    const int64_t bodies = survey->box.bodies.source.header.total;
+    dc_memory_need need = dc_bodies_need(&survey->box.bodies, ranks);
+    need.host += dc_spectrum_bytes(bodies, mesh_size(survey->job, bodies), ranks);
+    return need;
+}
+
+/* Bodies that began on a lattice have less power than random ones would, until they cluster. */
+static void remark(const survey *survey, int64_t lattice) {
+    const dc_spectrum *spectrum = &survey->spectrum;
+    dc_team *team = survey->job->team;
+    const int64_t size = spectrum->mesh.size;
+    const double noise = spectrum->shot_noise;
+    const dc_spectrum_bin *noisy = NULL;
+    bool regular = false;
+    for (int64_t i = spectrum->count - 1; i >= 0; i--) {
+        const dc_spectrum_bin *bin = &spectrum->bins[i];
+        noisy = NOTABLE_NOISE * bin->power < noise ? bin : noisy;
+        regular |= bin->power < noise * (1 - 5 * sqrt(2 / (double)bin->modes));
+    }
+    if (dc_job_has(survey->job, &opt_subtract) && regular)
+        dc_team_say(team, DC_WARNING,
+                    "the bodies lie more evenly than random ones, as initial conditions do, so "
+                    "--subtract-shot-noise takes away power that is not there");
+    else if (!dc_job_has(survey->job, &opt_subtract) && noisy && !regular)
+        dc_team_say(
+            team, DC_NOTE,
+            "the shot noise of %.4g is not subtracted, and is over %.0f%% of the power from k "
+            "= %.3g; see --subtract-shot-noise",
+            noise, 100 * NOTABLE_NOISE, noisy->k);
+    if (lattice && size % lattice && lattice % size)
+        dc_team_say(team, DC_WARNING,
+                    "if the bodies still show a lattice of %" PRId64
+                    "^3, its aliases spoil the bins "
+                    "of a mesh of %" PRId64 "; choose a --mesh that it divides",
+                    lattice, size);
+    else if (lattice && regular && size > lattice)
+        dc_team_say(team, DC_WARNING,
+                    "beyond k = %.3g the bins show the bodies' lattice, and not the field that "
+                    "displaced it",
+                    M_PI * (double)lattice / spectrum->side);
+}
+
+static dc_status write_table(dc_team *team, FILE *csv, const void *context) {
+    const survey *survey = context;
+    const dc_spectrum *spectrum = &survey->spectrum;
+    const double noise = dc_job_has(survey->job, &opt_subtract) ? spectrum->shot_noise : 0;
+    fputs("k,power,modes\n", csv);
+    for (const dc_spectrum_bin *bin = spectrum->bins; bin < spectrum->bins + spectrum->count; bin++)
+        fprintf(csv, "%s,%s,%" PRId64 "\n", dc_say_real(bin->k).text,
+                dc_say_real(bin->power - noise).text, bin->modes);
+    return DC_OK;
+}
+
+static dc_status check_line(dc_job *job) {
+    const char *output = dc_job_text(job, &dc_opt_output);
+    if (output && !dc_has_extension(output, ".csv"))
+        return dc_refuse(&job->team->error, "%s: a spectrum is written as .csv", output);
+    return dc_lcdm_check_line(job);
+}
+
+static dc_status measure(dc_job *job, survey *survey) {
+    dc_team *team = job->team;
+    const char *output = dc_job_text(job, &dc_opt_output);
+    const dc_particles *particles = &survey->box.bodies.particles;
+    dc_spectrum *spectrum = &survey->spectrum;
+    DC_TRY(check_line(job));
+    DC_TRY(dc_mesh_check_library(team));
+    DC_TRY(dc_box_open(job, &survey->box));
+    DC_TRY(dc_box_read(job, &survey->box, need, survey));
+    const int64_t bodies = sampling_bodies(&survey->box), size = mesh_size(job, bodies);
+    dc_json_set_integer(job->options, "mesh", size);
+    dc_json_set_integer(job->result, "mesh", size);
+    if (dc_job_has(job, &dc_opt_dry_run))
+        return DC_OK;
+    const double started = dc_now();
+    dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
+    DC_TRY(dc_spectrum_measure(team, particles, survey->box.side, size, spectrum));
+    job->work_seconds = dc_now() - started;
+    dc_json_set_integer(job->result, "bins", spectrum->count);
+    dc_json_set_real(job->result, "shot_noise", spectrum->shot_noise);
+    remark(survey, lattice_size(bodies));
+    if (dc_job_has(job, &dc_opt_verify)) {
+        dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
+        const double error = dc_spectrum_error(spectrum, particles);
+        DC_TRY(dc_job_report_check(job, (dc_array_check){DC_SPECTRUM_SAMPLES, error, MOST_ERROR}));
+    }
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
+    return output ? dc_save_stream(team, output, write_table, survey) : DC_OK;
+}
+
+static dc_status run(dc_job *job) {
+    survey survey = {job};
+    const dc_status status = measure(job, &survey);
+    dc_spectrum_free(&survey.spectrum);
+    dc_bodies_free(&survey.box.bodies);
+    return status;
+}
+
+static const dc_table_plot plots[] = {
+    {"spectrum.csv", "k,power", "Power spectrum", "power", .across = "k"}, {0}};
+
+const dc_command dc_spectrum_command = {
+    .name = "spectrum",
+    .usage = "IN -o FILE.csv",
+    .summary = "measure the power spectrum of the mass in a periodic box",
+    .details =
+        "FILE gets k, power and modes, in the input's unit of length, up to the mesh's Nyquist\n"
+        "frequency. The window is divided out, and interlacing cancels the main aliases. The shot\n"
+        "noise is reported, and stays in unless --subtract-shot-noise is given.",
+    .examples = {"distcompute spectrum lcdm:32768 --box 100 -o spectrum.csv",
+                 "distcompute spectrum snapshot.hdf5 --mesh 512 --subtract-shot-noise -o z0.csv"},
+    .inputs = 1,
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_mesh, &opt_subtract, DC_BOX_INPUT_OPTIONS),
+    .needs_output = true,
+    .check_line = check_line,
+    .run = run,
+    .plots = plots,
+};
