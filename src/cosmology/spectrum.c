@@ -3,8 +3,8 @@
 #include "io/random.h"
 #include "mesh/assign.h"
 
-/* The piecewise cubic spline. */
-enum { ORDER = 4 };
+/* With the usual cubic spline, of order 4, a lattice's last bins would be 2.5% off. */
+enum { ORDER = 6 };
 
 enum { MODES, WAVENUMBER, POWER, SUMS };
 

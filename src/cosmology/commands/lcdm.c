@@ -39,7 +39,8 @@ typedef struct {
     dc_lagrangian start;
     dc_units units;
     double per_mpc; /* the file's units of length in one Mpc/h */
-    bool single;
+    bool single;    /* by its name */
+    bool rounded;   /* to single precision, here or in the output */
 } lcdm;
 
 bool dc_job_has_lcdm(const dc_job *job) {
@@ -65,6 +66,7 @@ static dc_status read_name(dc_job *job, lcdm *lcdm) {
         return dc_refuse(error, "%s needs a box; add its side in Mpc/h, as in --box 100", text);
     lcdm->start.size = n;
     lcdm->single = name.single;
+    lcdm->rounded = name.single || dc_job_precision(job) == DC_SINGLE;
     return DC_OK;
 }
 
@@ -192,7 +194,7 @@ static void generate(dc_team *team, dc_particle_source *source, dc_particles *pa
     for (int64_t i = 0; i < 3 * particles->own.count; i++) {
         double x = dc_periodic_wrap(particles->position[i] * lcdm->per_mpc, side);
         const double v = particles->velocity[i] / root;
-        x = (float)x < side ? x : 0; /* so that it is inside in single precision too */
+        x = lcdm->rounded && (float)x >= side ? 0 : x;
         particles->position[i] = lcdm->single ? (float)x : x;
         particles->velocity[i] = lcdm->single ? (float)v : v;
     }
@@ -240,6 +242,8 @@ dc_status dc_lcdm_or_bodies_open(dc_job *job, dc_bodies *bodies) {
     bodies->extra_body_bytes += DC_LAGRANGIAN_BODY_BYTES;
     dc_json_set_integer(job->result, "bodies", source->header.total);
     dc_json_set_real(job->options, "omega-lambda", start->power.universe.omega_lambda);
+    json_object_set_new(job->result, "length_unit",
+                        json_string(lcdm->per_mpc > 1 ? "kpc/h" : "Mpc/h"));
     normalise(job, &start->power);
     dc_json_set_real(job->result, "growth_factor", start->growth.first);
     dc_json_set_real(job->result, "growth_rate", start->growth.first_rate);

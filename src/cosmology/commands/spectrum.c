@@ -15,7 +15,7 @@ static DC_DEFINE_OPTION(opt_subtract, "Spectrum", "subtract-shot-noise", DC_FLAG
 enum { SMALLEST_DEFAULT_MESH = 8 };
 
 /* Of a mode's amplitude, for --verify. The aliases stay well below it. */
-#define MOST_ERROR 0.05
+#define MOST_ERROR 0.02
 
 /* The share of the power from which the shot noise gets a note. */
 #define NOTABLE_NOISE 0.05
@@ -91,17 +91,17 @@ static void remark(const survey *survey, int64_t lattice) {
             "the shot noise of %.4g is not subtracted, and is over %.0f%% of the power from k "
             "= %.3g; see --subtract-shot-noise",
             noise, 100 * NOTABLE_NOISE, noisy->k);
-    if (lattice && size % lattice && lattice % size)
-        dc_team_say(team, DC_WARNING,
-                    "if the bodies still show a lattice of %" PRId64
-                    "^3, its aliases spoil the bins "
-                    "of a mesh of %" PRId64 "; choose a --mesh that it divides",
-                    lattice, size);
-    else if (lattice && regular && size > lattice)
+    if (lattice && regular && size > lattice)
         dc_team_say(team, DC_WARNING,
                     "beyond k = %.3g the bins show the bodies' lattice, and not the field that "
                     "displaced it",
                     M_PI * (double)lattice / spectrum->side);
+    if (lattice && regular && size % lattice && lattice % size)
+        dc_team_say(team, DC_WARNING,
+                    "the aliases of a lattice of %" PRId64
+                    "^3 may spoil single bins of a mesh of %" PRId64
+                    "; choose a --mesh that it divides",
+                    lattice, size);
 }
 
 static dc_status write_table(dc_team *team, FILE *csv, const void *context) {
