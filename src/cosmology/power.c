@@ -24,12 +24,24 @@ static dc_status check_rows(const char *name, const dc_linear_power *power, dc_e
     return DC_OK;
 }
 
+/* The first column that has one of these names, in any letter case, or -1. */
+static int64_t column_named(const dc_array *array, const char *const *wanted) {
+    for (int64_t column = 0; array->names && column < array->columns; column++)
+        for (const char *const *name = wanted; *name; name++)
+            if (!strcasecmp(dc_say_column(array->names, column).text, *name))
+                return column;
+    return -1;
+}
+
 static dc_status read_rows(dc_team *team, dc_array *array, const dc_array_request *request,
                            dc_linear_power *power, dc_arena *arena) {
     dc_error *error = &team->error;
     DC_TRY(dc_array_open(team, array, *request));
     DC_TRY(dc_choose_array_columns(team, array, 1, request));
-    if (array->columns != 2)
+    const int64_t k = column_named(array, (const char *[]){"k", NULL});
+    const int64_t value = column_named(array, (const char *[]){"power", "P", "Pk", "P(k)", NULL});
+    const bool named = k >= 0 && value >= 0;
+    if (!named && array->columns != 2)
         return dc_refuse(error,
                          "%s has %" PRId64 " column%s, and --power needs two: k in h/Mpc, and the "
                          "power in (Mpc/h)^3; --columns picks them from more",
@@ -40,8 +52,11 @@ static dc_status read_rows(dc_team *team, dc_array *array, const dc_array_reques
     DC_TRY(dc_array_prepare(team, array));
     power->rows = array->rows;
     power->table = dc_arena_alloc(arena, power->rows, sizeof *power->table, error);
-    if (power->table && !dc_view_read((dc_view){array}, (dc_rectangle){{0, power->rows}, {0, 2}},
-                                      (dc_rows){power->table, 2, DC_DOUBLE}, error))
+    const int64_t columns[] = {named ? k : 0, named ? value : 1};
+    for (int i = 0; i < 2 && !error->status; i++)
+        dc_view_read((dc_view){array}, (dc_rectangle){{0, power->rows}, {columns[i], 1}},
+                     (dc_rows){&power->table[0][i], 2, DC_DOUBLE}, error);
+    if (!error->status)
         check_rows(request->name, power, error);
     return dc_team_agree(team);
 }

@@ -217,6 +217,15 @@ def test_yt_and_pynbody_find_the_same_universe(cpu, name, units):
     assert list(map(float, found)) == wanted
 
 
+def test_a_table_in_other_forms(cpu):
+    wanted = start(cpu, 4, 100, *table(100 / K))[0]
+    rows = np.c_[100 / K, 0 * K, K]
+    np.savetxt("named.csv", rows, delimiter=";", header="Power;modes;k", comments="")
+    np.save("plain.npy", rows)
+    for options in ("named.csv",), ("plain.npy", "--columns", "2,0"):
+        np.testing.assert_array_equal(start(cpu, 4, 100, "--power", *options)[0], wanted)
+
+
 def test_doubtful_starts_get_a_warning(cpu):
     line = ("convert", "lcdm:512", "--box", 20, "-o", "ics.hdf5", "--force")
     assert not cpu.run(*line).stderr
