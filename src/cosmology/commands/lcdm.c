@@ -91,7 +91,8 @@ static dc_status read_universe(dc_job *job, dc_linear_power *power) {
     universe->omega_lambda = dc_job_has(job, &dc_opt_omega_lambda)
                                  ? dc_job_real(job, &dc_opt_omega_lambda)
                                  : 1 - universe->omega_matter;
-    DC_TRY(check_range(job, &dc_opt_omega_lambda, universe->omega_lambda, 0, 3, ""));
+    DC_TRY(check_range(job, &dc_opt_omega_lambda, universe->omega_lambda, 0, 3,
+                       "; by default it is 1 less --omega-matter"));
     if (!dc_has_big_bang(universe))
         return dc_refuse(&job->team->error,
                          "with --omega-matter %g and --omega-lambda %g the expansion halts in the "
