@@ -45,7 +45,7 @@ set_source_files_properties(view/page.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_C
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS host/*.c)
 list(FILTER host_sources EXCLUDE REGEX "_(simd|simd_double|module)\\.c$")
 add_library(host_objects OBJECT ${host_sources})
-target_link_libraries(host_objects PRIVATE project_flags OpenMP::OpenMP_C)
+target_link_libraries(host_objects PRIVATE project_flags OpenMP::OpenMP_C Random123)
 target_sources(engine INTERFACE $<TARGET_OBJECTS:host_objects>)
 
 # The CPU's inner loops, once for each instruction set and precision: see host/variants.h.

@@ -10,6 +10,7 @@
     X(profile) \
     X(spectrum) \
     X(groups) \
+    GROUP("Move atoms", md) \
     GROUP("Solve fields on grids", heat) \
     X(wave) \
     X(poisson) \

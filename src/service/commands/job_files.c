@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "io/arrays/part.h"
+#include "io/atoms/atoms.h"
 #include "io/particles/generate.h"
 #include "io/particles/snapshot.h"
 #include "run/job.h"
@@ -15,7 +16,8 @@
 enum { MOST_LINKED_FILES = 256, MOST_WRITES = 3 };
 
 static bool names_a_file(const char *name) {
-    return !dc_is_array_generator(name) && !(dc_is_generator(name) && access(name, F_OK));
+    return !dc_is_array_generator(name) && !dc_is_lattice(name) &&
+           !(dc_is_generator(name) && access(name, F_OK));
 }
 
 /* The keys of the result are the pattern's place, and those of the files that it links to. */

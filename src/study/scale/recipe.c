@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "io/arrays/part.h"
+#include "io/atoms/atoms.h"
 #include "io/particles/generate.h"
 #include "io/text/tokens.h"
 
@@ -47,7 +48,7 @@ static dc_status grow_input(const dc_recipe *recipe, const char *command, const 
                             double factor, dc_arena *arena, dc_error *error) {
     if (!*input || dc_token_real(dc_span_of(*input), '.', &(double){0}))
         return DC_OK;
-    if (!dc_is_generator(*input) && !dc_is_array_generator(*input))
+    if (!dc_is_generator(*input) && !dc_is_array_generator(*input) && !dc_is_lattice(*input))
         return dc_refuse(error,
                          "--weak cannot grow %s; give a generated input such as plummer:100000 "
                          "or random:4000x4000, or leave out --weak",

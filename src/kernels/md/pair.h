@@ -1,0 +1,170 @@
+/* Pair forces, energies and distances.
+ *
+ * Each pair's term is rounded to an integer, and one beyond the cutoff is 0. So an atom's sum
+ * depends neither on the order of its list, nor on what else the list holds. */
+#pragma once
+
+#include "base/bits.h"
+#include "base/digits.h"
+#include "kernels/formula/item.h"
+#include "kernels/md/neighbours.h"
+
+#include <math.h>
+
+enum { DC_RDF_BINS = 200 };
+
+/* What one type has with each other. Lennard-Jones is V = c12 / r^12 - c6 / r^6. */
+typedef struct {
+    double c12[DC_MOST_ATOM_TYPES], c6[DC_MOST_ATOM_TYPES];
+    double cutoff2[DC_MOST_ATOM_TYPES];
+    double closest2[DC_MOST_ATOM_TYPES]; /* closer atoms overlap */
+    double at_cutoff[DC_MOST_ATOM_TYPES];
+} dc_pair_row;
+
+typedef struct {
+    const dc_pair_row *rows;
+    int types;
+    dc_item_program formula; /* gives V and dV/dr of r; without instructions for Lennard-Jones */
+    double force_quantum;    /* of md_lennard_jones; a pair's force is below 2^51 of them */
+    double energy_unit;      /* of the wide sums; a power of two */
+} dc_pair_potential;
+
+typedef struct {
+    double energy, virial; /* V and -r dV/dr */
+} dc_pair_terms;
+
+DC_INLINE dc_pair_terms dc_pair_at(const dc_pair_potential *potential, int64_t a, int64_t b,
+                                   double r2) {
+    dc_pair_terms terms;
+    if (potential->formula.count) {
+        double r = sqrt(r2), results[2] = {0, 0};
+        dc_run_item(potential->formula, &r, results);
+        terms.energy = results[0];
+        terms.virial = -r * results[1];
+        return terms;
+    }
+    const double inverse6 = 1 / (r2 * r2 * r2);
+    const double repulsion = potential->rows[a].c12[b] * inverse6, c6 = potential->rows[a].c6[b];
+    terms.energy = (repulsion - c6) * inverse6;
+    terms.virial = (12 * repulsion - 6 * c6) * inverse6;
+    return terms;
+}
+
+/* A sum of terms below DC_WIDE_RANGE, each to 2^-62, in two integers. Starts zeroed. */
+typedef struct {
+    int64_t high, low;
+} dc_wide_sum;
+
+#define DC_WIDE_RANGE 0x1p33
+
+DC_INLINE int64_t dc_quanta(double value, double quantum) {
+    return (int64_t)(dc_bits_of(value + dc_rounder(quantum)) - dc_bits_of(dc_rounder(quantum)));
+}
+
+DC_INLINE void dc_wide_add(dc_wide_sum *sum, double term) {
+    sum->high += dc_quanta(term, 0x1p-16);
+    sum->low += dc_quanta(term - dc_quantised(term, 0x1p-16), 0x1p-62);
+}
+
+DC_INLINE double dc_wide_value(dc_wide_sum sum) {
+    return (double)sum.high * 0x1p-16 + (double)sum.low * 0x1p-62;
+}
+
+/* An atom's half of its pairs' terms. */
+typedef struct {
+    double energy, virial;
+    double shift;    /* of the energies at the cutoff */
+    double steepest; /* the energy of its most repulsive pair, or 0 */
+} dc_atom_share;
+
+/* Interior atoms have no ghosts among their neighbours. */
+typedef enum { DC_INTERIOR_ATOMS, DC_EDGE_ATOMS, DC_ALL_ATOMS } dc_atom_part;
+
+typedef struct {
+    dc_pair_potential potential;
+    const dc_atom *atoms;
+    const dc_site *sites;
+    int64_t count;
+    dc_neighbour_lists lists;
+    dc_md_alarms *alarms;
+
+    dc_atom_part part;
+    const uint8_t *at_edge;
+    double *forces;
+
+    /* For md_measure. It counts each pair twice, and adds to the histogram. */
+    dc_atom_share *shares;
+    int64_t *histogram;
+    double bins_per_length;
+} dc_md_pair_job;
+
+DC_INLINE bool dc_is_in_part(const dc_md_pair_job *job, int64_t atom) {
+    return job->part == DC_ALL_ATOMS || job->at_edge[atom] == (job->part == DC_EDGE_ATOMS);
+}
+
+DC_INLINE const dc_site *dc_neighbour(const dc_md_pair_job *job, int64_t atom, int entry) {
+    return job->sites + job->lists.entries[atom * job->lists.stride + entry] / DC_SITE_WORDS;
+}
+
+/* Returns the square of the distance. */
+DC_INLINE double dc_separation(const dc_site *a, const dc_site *b, double apart[3]) {
+    for (int axis = 0; axis < 3; axis++)
+        apart[axis] = a->position[axis] - b->position[axis];
+    return apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
+}
+
+/* These two return false if the atom overlaps another. */
+DC_INLINE bool dc_formula_force(const dc_md_pair_job *job, int64_t atom) {
+    const dc_site *site = &job->sites[atom];
+    const dc_pair_row *row = &job->potential.rows[site->type];
+    dc_wide_sum sums[3] = {{0, 0}, {0, 0}, {0, 0}};
+    for (int entry = 0; entry < job->lists.counts[atom]; entry++) {
+        const dc_site *other = dc_neighbour(job, atom, entry);
+        double apart[3];
+        const double r2 = dc_separation(site, other, apart);
+        if (r2 >= row->cutoff2[other->type])
+            continue;
+        const double virial = dc_pair_at(&job->potential, site->type, other->type, r2).virial;
+        if (r2 < row->closest2[other->type] ||
+            !(virial * virial < DC_WIDE_RANGE * DC_WIDE_RANGE * r2))
+            return false;
+        for (int axis = 0; axis < 3; axis++)
+            dc_wide_add(&sums[axis], virial / r2 * apart[axis]);
+    }
+    for (int axis = 0; axis < 3; axis++)
+        job->forces[3 * atom + axis] = dc_wide_value(sums[axis]);
+    return true;
+}
+
+DC_INLINE bool dc_measure_atom(const dc_md_pair_job *job, int64_t atom, int64_t *histogram) {
+    const dc_site *site = &job->sites[atom];
+    const dc_pair_row *row = &job->potential.rows[site->type];
+    const double unit = job->potential.energy_unit, per_unit = 1 / unit;
+    dc_wide_sum energy = {0, 0}, virial = {0, 0}, shift = {0, 0};
+    double steepest = 0;
+    for (int entry = 0; entry < job->lists.counts[atom]; entry++) {
+        const dc_site *other = dc_neighbour(job, atom, entry);
+        double apart[3];
+        const double r2 = dc_separation(site, other, apart);
+        const int bin = (int)(sqrt(r2) * job->bins_per_length);
+        if (bin < DC_RDF_BINS)
+            dc_word_add(&histogram[bin], 1);
+        if (r2 >= row->cutoff2[other->type])
+            continue;
+        const dc_pair_terms terms = dc_pair_at(&job->potential, site->type, other->type, r2);
+        if (!(fabs(terms.energy) + fabs(terms.virial) < DC_WIDE_RANGE * unit))
+            return false;
+        dc_wide_add(&energy, terms.energy * per_unit);
+        dc_wide_add(&virial, terms.virial * per_unit);
+        dc_wide_add(&shift, row->at_cutoff[other->type] * per_unit);
+        steepest = terms.energy > steepest ? terms.energy : steepest;
+    }
+    const dc_atom_share share = {dc_wide_value(energy) * unit / 2, dc_wide_value(virial) * unit / 2,
+                                 dc_wide_value(shift) * unit / 2, steepest};
+    job->shares[atom] = share;
+    return true;
+}
+
+DC_DECLARE_KERNEL(md_lennard_jones, dc_md_pair_job);
+DC_DECLARE_KERNEL(md_formula, dc_md_pair_job);
+DC_DECLARE_KERNEL(md_measure, dc_md_pair_job);

@@ -1,0 +1,22 @@
+#include "md/formula_potential.h"
+
+#include "formula/derivative.h"
+#include "formula/names.h"
+#include "formula/program.h"
+
+dc_status dc_pair_formula_compile(const char *text, dc_arena *arena, dc_item_program *program,
+                                  dc_error *error) {
+    dc_graph graph;
+    dc_statement statement;
+    DC_TRY(dc_graph_create(&graph, arena, error));
+    const dc_node r = dc_symbol_node(&graph, (dc_symbol){"r", .text = text});
+    DC_TRY(dc_parse_formula(&graph, text, &statement));
+    DC_TRY(dc_open_names(&graph, &statement.right, 1));
+    dc_bind_varying(&graph, &graph.symbols[0]);
+    DC_TRY(dc_close_names(
+        &graph, (dc_known_names){.lists = {"r\n"},
+                                 .advice = "a pair potential is a formula of r; define other names "
+                                           "first, as in 'formula:a=2; exp(-a*r)'"}));
+    const dc_node results[] = {statement.right, dc_derivative(&graph, statement.right, r)};
+    return dc_item_program_of(&graph, results, DC_COUNT(results), 1, program);
+}
