@@ -12,7 +12,7 @@ dc_status dc_pair_formula_compile(const char *text, dc_arena *arena, dc_item_pro
     const dc_node r = dc_symbol_node(&graph, (dc_symbol){"r", .text = text});
     DC_TRY(dc_parse_formula(&graph, text, &statement));
     DC_TRY(dc_open_names(&graph, &statement.right, 1));
-    dc_bind_varying(&graph, &graph.symbols[0]);
+    dc_bind_number(&graph, &graph.symbols[0], 0); /* the program takes it as a variable */
     DC_TRY(dc_close_names(
         &graph, (dc_known_names){.lists = {"r\n"},
                                  .advice = "a pair potential is a formula of r; define other names "

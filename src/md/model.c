@@ -37,6 +37,9 @@ static const dc_md_units all_units[] = {
 /* A file with a larger sigma, or only larger masses, is unlikely to be in lj units. */
 #define MOST_REDUCED 2.0
 
+/* Most matter has fewer atoms than this in a cubic angstrom. */
+#define THIN_DENSITY 0.1
+
 static const char *formula_of(const dc_job *job) {
     const char *text = dc_job_text(job, &dc_opt_md_potential);
     return strncmp(text, FORMULA, strlen(FORMULA)) ? NULL : text + strlen(FORMULA);
@@ -91,7 +94,6 @@ static dc_status choose_units(dc_md_model *model, dc_job *job, dc_atoms_header *
                 input, heavy ? "masses" : "sigmas");
         dc_team_say(job->team, DC_NOTE, "using --units lj, as %s does not state its units", input);
     }
-    header->units = dc_excerpt(model->units->name);
     json_object_set_new(job->options, "units", json_string(model->units->name));
     return DC_OK;
 }
@@ -115,6 +117,26 @@ static dc_status choose_masses(dc_md_model *model, dc_job *job, dc_atoms_header 
     return DC_OK;
 }
 
+static bool are_alike(dc_pair_coefficients a, dc_pair_coefficients b) {
+    return a.epsilon == b.epsilon && a.sigma == b.sigma;
+}
+
+/* A user who changes a type, or the rule, may expect its pairs to be mixed anew. */
+static void warn_of_unmixed_pairs(dc_job *job, const dc_atoms_header *file,
+                                  const dc_atoms_header *now) {
+    for (int a = 0; a < now->types; a++)
+        for (int b = a + 1; b < now->types; b++)
+            if (are_alike(file->pair[a][b], now->pair[a][b]) &&
+                (dc_job_has(job, &dc_opt_mixing) || !are_alike(file->pair[a][a], now->pair[a][a]) ||
+                 !are_alike(file->pair[b][b], now->pair[b][b]))) {
+                dc_team_say(job->team, DC_WARNING,
+                            "the pair %s,%s keeps the file's own coefficients, as all such pairs "
+                            "do; only --pair with both names changes them",
+                            now->type[a].name.text, now->type[b].name.text);
+                return;
+            }
+}
+
 /* Brings in the options, and the default of a single type in lj units. */
 static dc_status gather_pairs(const dc_md_model *model, dc_job *job, dc_atoms_header *header) {
     dc_error *error = &job->team->error;
@@ -129,13 +151,22 @@ static dc_status gather_pairs(const dc_md_model *model, dc_job *job, dc_atoms_he
     for (int a = 0; a < header->types && dc_job_has(job, &dc_opt_cutoff); a++)
         for (int b = 0; b < header->types; b++)
             header->pair[a][b].cutoff = NAN;
+    const dc_atoms_header file = *header;
     for (int i = 0; i < given.count; i++)
         DC_TRY(dc_set_pair(header, dc_span_of(given.texts[i]), "--pair", error));
+    warn_of_unmixed_pairs(job, &file, header);
     if (model->units == all_units && header->types == 1 && isnan(header->pair[0][0].epsilon)) {
         header->pair[0][0] = (dc_pair_coefficients){1, 1, NAN};
+        const double volume = header->length[0] * header->length[1] * header->length[2];
+        const bool doubtful = *header->type[0].element.text && !*file.units.text &&
+                              !dc_job_has(job, &dc_opt_md_units) &&
+                              (double)header->total < THIN_DENSITY * volume;
         if (!dc_is_lattice(input))
-            dc_team_say(job->team, DC_NOTE, "using epsilon 1 and sigma 1, as %s has neither",
-                        input);
+            dc_team_say(job->team, doubtful ? DC_WARNING : DC_NOTE,
+                        "using epsilon 1 and sigma 1, as %s has neither%s", input,
+                        doubtful ? "; but it is so thin that it may be in angstroms, and then "
+                                   "needs --units, --pair and --mass"
+                                 : "");
     }
     for (int type = 0; type < header->types; type++) {
         const char *name = header->type[type].name.text;
@@ -271,5 +302,6 @@ dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *h
         complete_pairs(job, header);
         tabulate_lennard_jones(model, header);
     }
+    header->units = dc_excerpt(model->units->name);
     return check_cutoff(model, job, header);
 }

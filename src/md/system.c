@@ -184,6 +184,7 @@ dc_status dc_md_measure(dc_md_system *system, dc_md_totals *totals) {
     job.shares = dc_buffer_grow(domain->device, &system->shares,
                                 (domain->count + 1) * (int64_t)sizeof *job.shares, 0);
     job.histogram = system->histogram.device;
+    job.longest_cutoff2 = system->model->cutoff * system->model->cutoff;
     job.bins_per_length = DC_RDF_BINS / system->model->cutoff;
     dc_clear(domain->device, STREAM, job.histogram, DC_RDF_BINS * sizeof *histogram);
     DC_LAUNCH(domain->device, STREAM, md_measure, &job);

@@ -23,6 +23,14 @@ bool dc_is_element(dc_span name) {
            strstr(symbols, dc_word_printf(" %.*s ", (int)name.length, name.text).text);
 }
 
+bool dc_can_name_type(dc_span name) {
+    enum { LONGEST = 32 };
+    for (int64_t i = 0; i < name.length; i++)
+        if ((unsigned char)name.text[i] <= ' ' || strchr(",=\"\\", name.text[i]))
+            return false;
+    return name.length > 0 && name.length <= LONGEST;
+}
+
 int dc_atom_type_named(dc_atoms_header *header, dc_span name) {
     const dc_word word = dc_say_excerpt(name.text, name.length);
     for (int type = 0; type < header->types; type++)

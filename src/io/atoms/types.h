@@ -10,6 +10,9 @@ void dc_atoms_header_clear(dc_atoms_header *header);
 
 bool dc_is_element(dc_span name);
 
+/* Whether a name would survive in an option, and in the files that are written. */
+bool dc_can_name_type(dc_span name);
+
 /* The type of that name, which is added if it is new; or -1 if there are too many. */
 int dc_atom_type_named(dc_atoms_header *header, dc_span name);
 

@@ -133,7 +133,12 @@ static dc_status read_type(dc_atom_reader *reader, const int *column, const dc_s
                       : column[SPECIES] >= 0 ? column[SPECIES]
                                              : column[NUMBER];
     const int known = reader->header->types;
-    atom->type = dc_atom_type_named(reader->header, named < 0 ? dc_span_of("1") : words[named]);
+    const dc_span name = named < 0 ? dc_span_of("1") : words[named];
+    if (!dc_can_name_type(name))
+        return dc_refuse_line(
+            reader, "'%s' cannot name a type; use a short word without commas, quotes or =",
+            dc_say_excerpt(name.text, name.length).text);
+    atom->type = dc_atom_type_named(reader->header, name);
     if (atom->type < 0)
         return dc_refuse_line(reader, "there are more than %d types of atoms", DC_MOST_ATOM_TYPES);
     dc_atom_type *type = &reader->header->type[atom->type];
@@ -194,7 +199,8 @@ static dc_status read_settings(dc_atom_reader *reader, dc_span line) {
     /* A type's atoms may have been taken out of the file since, so its name is added again. */
     for (dc_span pair; dc_tokens_next(&tokens, &pair);) {
         const char *comma = memchr(pair.text, ',', (size_t)pair.length);
-        if (comma && dc_span_has(pair, '='))
+        if (comma && dc_span_has(pair, '=') &&
+            dc_can_name_type((dc_span){pair.text, comma - pair.text}))
             dc_atom_type_named(header, (dc_span){pair.text, comma - pair.text});
     }
     tokens = dc_tokens_of(pairs, ' ');

@@ -95,7 +95,7 @@ typedef struct {
     /* For md_measure. It counts each pair twice, and adds to the histogram. */
     dc_atom_share *shares;
     int64_t *histogram;
-    double bins_per_length;
+    double bins_per_length, longest_cutoff2;
 } dc_md_pair_job;
 
 DC_INLINE bool dc_is_in_part(const dc_md_pair_job *job, int64_t atom) {
@@ -113,7 +113,7 @@ DC_INLINE double dc_separation(const dc_site *a, const dc_site *b, double apart[
     return apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
 }
 
-/* These two return false if the atom overlaps another. */
+/* Returns false if the atom overlaps another. */
 DC_INLINE bool dc_formula_force(const dc_md_pair_job *job, int64_t atom) {
     const dc_site *site = &job->sites[atom];
     const dc_pair_row *row = &job->potential.rows[site->type];
@@ -136,33 +136,37 @@ DC_INLINE bool dc_formula_force(const dc_md_pair_job *job, int64_t atom) {
     return true;
 }
 
-DC_INLINE bool dc_measure_atom(const dc_md_pair_job *job, int64_t atom, int64_t *histogram) {
-    const dc_site *site = &job->sites[atom];
-    const dc_pair_row *row = &job->potential.rows[site->type];
-    const double unit = job->potential.energy_unit, per_unit = 1 / unit;
-    dc_wide_sum energy = {0, 0}, virial = {0, 0}, shift = {0, 0};
-    double steepest = 0;
-    for (int entry = 0; entry < job->lists.counts[atom]; entry++) {
-        const dc_site *other = dc_neighbour(job, atom, entry);
-        double apart[3];
-        const double r2 = dc_separation(site, other, apart);
-        const int bin = (int)(sqrt(r2) * job->bins_per_length);
-        if (bin < DC_RDF_BINS)
-            dc_word_add(&histogram[bin], 1);
-        if (r2 >= row->cutoff2[other->type])
-            continue;
-        const dc_pair_terms terms = dc_pair_at(&job->potential, site->type, other->type, r2);
-        if (!(fabs(terms.energy) + fabs(terms.virial) < DC_WIDE_RANGE * unit))
-            return false;
-        dc_wide_add(&energy, terms.energy * per_unit);
-        dc_wide_add(&virial, terms.virial * per_unit);
-        dc_wide_add(&shift, row->at_cutoff[other->type] * per_unit);
-        steepest = terms.energy > steepest ? terms.energy : steepest;
-    }
-    const dc_atom_share share = {dc_wide_value(energy) * unit / 2, dc_wide_value(virial) * unit / 2,
-                                 dc_wide_value(shift) * unit / 2, steepest};
-    job->shares[atom] = share;
+/* Starts zeroed. */
+typedef struct {
+    dc_wide_sum energy, virial, shift;
+    double steepest;
+} dc_share_sums;
+
+/* Returns false if the pair's terms are out of range. */
+DC_INLINE bool dc_measure_pair(const dc_md_pair_job *job, int64_t a, int64_t b, double r2,
+                               dc_share_sums *sums, int64_t *histogram) {
+    const dc_pair_row *row = &job->potential.rows[a];
+    const double per_unit = 1 / job->potential.energy_unit;
+    const int bin = (int)(sqrt(r2) * job->bins_per_length);
+    if (bin < DC_RDF_BINS)
+        dc_word_add(&histogram[bin], 1);
+    if (r2 >= row->cutoff2[b])
+        return true;
+    const dc_pair_terms terms = dc_pair_at(&job->potential, a, b, r2);
+    if (!((fabs(terms.energy) + fabs(terms.virial)) * per_unit < DC_WIDE_RANGE))
+        return false;
+    dc_wide_add(&sums->energy, terms.energy * per_unit);
+    dc_wide_add(&sums->virial, terms.virial * per_unit);
+    dc_wide_add(&sums->shift, row->at_cutoff[b] * per_unit);
+    sums->steepest = terms.energy > sums->steepest ? terms.energy : sums->steepest;
     return true;
+}
+
+DC_INLINE dc_atom_share dc_share_of(const dc_share_sums *sums, double unit) {
+    const dc_atom_share share = {dc_wide_value(sums->energy) * unit / 2,
+                                 dc_wide_value(sums->virial) * unit / 2,
+                                 dc_wide_value(sums->shift) * unit / 2, sums->steepest};
+    return share;
 }
 
 DC_DECLARE_KERNEL(md_lennard_jones, dc_md_pair_job);

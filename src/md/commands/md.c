@@ -1,7 +1,7 @@
 #include "arrays/commands/arrays.h"
 #include "base/checksum.h"
 #include "io/atoms/xyz_write.h"
-#include "md/evolve.h"
+#include "md/commands/motion.h"
 #include "md/initial.h"
 #include "md/verify.h"
 #include "options/groups.h"
@@ -10,41 +10,22 @@
 #include "run/resources.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static DC_DEFINE_OPTION(opt_density, "Atoms", "density", DC_POSITIVE, "RHO",
                         "of fcc:N, in atoms for each volume");
-static DC_DEFINE_OPTION(opt_temperature, "Atoms", "temperature", DC_REAL, "T",
-                        "draw velocities for it; also the thermostat's");
-static DC_DEFINE_OPTION(opt_thermostat, "Atoms", "thermostat", DC_CHOICE, "NAME",
-                        "langevin holds --temperature, and keeps a file's velocities", "none",
-                        DC_CHOICES("none", "langevin"));
-static DC_DEFINE_OPTION(opt_damping, "Atoms", "damping", DC_POSITIVE, "T",
-                        "the thermostat's time; by default sigma sqrt(m / epsilon)");
 static DC_DEFINE_OPTION(opt_skin, "Atoms", "skin", DC_POSITIVE, "R",
                         "of the neighbour lists; it changes only the speed");
-static DC_DEFINE_OPTION(opt_thermo_every, "Time", "thermo-every", DC_POSITIVE, "T",
-                        "add a row to thermo.csv this often, and at each snapshot");
+
+#define WRITES                                                                                     \
+    "@(" DC_THERMO_TABLE "|" DC_RDF_TABLE "|" DC_LAST_SOUND_NAME ".xyz|" DC_STATE_NAMES ".xyz)"
 
 #define NO_KERNELS "md has no GPU kernels yet"
 
-/* The default step is the customary share of the model's period, or less where the fastest atom
- * would move further than this share of its size. In a thermostat that atom has about so many times
- * sqrt(kT / m). */
-#define STEP_OF_PERIOD 0.005
-#define STEP_OF_SIZE 0.035
-#define FASTEST_THERMAL 5.5
-
 #define SKIN_OF_CUTOFF 0.14
-
-static bool has_thermostat(const dc_job *job) {
-    return dc_job_integer(job, &opt_thermostat);
-}
 
 static dc_status check_options(dc_job *job) {
     dc_error *error = &job->team->error;
     const char *input = job->invocation->input[0];
-    const bool steps = !dc_job_has(job, &dc_opt_steps) || dc_job_integer(job, &dc_opt_steps);
     DC_TRY(dc_job_check_run(job));
     DC_TRY(dc_md_model_check_line(job));
     if (dc_needs_card(dc_resources_of(job->invocation, job->resources)))
@@ -53,18 +34,7 @@ static dc_status check_options(dc_job *job) {
         return dc_is_lattice(input)
                    ? dc_refuse(error, "%s needs --density, in atoms for each volume", input)
                    : dc_refuse(error, "--density is for fcc:N; %s has its own box", input);
-    if (dc_job_real(job, &opt_temperature) < 0)
-        return dc_refuse(error, "--temperature cannot be negative");
-    if (has_thermostat(job) && !dc_job_has(job, &opt_temperature))
-        return dc_refuse(error, "--thermostat langevin needs --temperature");
-    if (!has_thermostat(job) && dc_job_has(job, &opt_damping))
-        return dc_refuse(error, "--damping does nothing without --thermostat langevin");
-    if (strcmp(dc_job_text(job, &dc_opt_md_potential), "lj") != 0 && steps &&
-        (!dc_job_has(job, &dc_opt_dt) || (has_thermostat(job) && !dc_job_has(job, &opt_damping))))
-        return dc_refuse(error,
-                         "a formula as --potential needs --dt%s, since it has no known time scale",
-                         has_thermostat(job) ? " and --damping" : "");
-    return DC_OK;
+    return dc_md_motion_check_line(job);
 }
 
 static dc_status check_line(dc_job *job) {
@@ -72,7 +42,7 @@ static dc_status check_line(dc_job *job) {
     DC_TRY(check_options(job));
     if (dc_is_lattice(input))
         DC_TRY(dc_lattice_open(&(dc_atoms){0}, input, 1, &job->team->error));
-    return dc_job_check_length(job, &opt_thermo_every);
+    return dc_job_check_length(job, &dc_opt_thermo_every);
 }
 
 static dc_md_domains layout_of(const dc_md_run *md, int rank, int ranks) {
@@ -120,11 +90,6 @@ static dc_status open_input(dc_job *job, dc_md_run *md) {
     return dc_is_lattice(input) ? dc_lattice_fill(job->team, &md->atoms) : DC_OK;
 }
 
-/* A run that starts from another's snapshot must not repeat its noise. */
-static uint64_t seed_of(const dc_job *job, const dc_md_run *md) {
-    return (uint64_t)dc_job_integer(job, &dc_opt_seed) ^ dc_bits_of(md->atoms.header.time);
-}
-
 static void fix_settings(dc_job *job, dc_md_run *md) {
     const dc_atoms_header *header = &md->atoms.header;
     dc_state *state = &md->run.checkpointer.state;
@@ -134,13 +99,10 @@ static void fix_settings(dc_job *job, dc_md_run *md) {
         atoms += dc_hash(atom, sizeof *atom, 0);
     dc_state_fix_text(state, "--units", header->units.text);
     dc_state_fix_real(state, "--cutoff", md->model.cutoff);
-    for (dc_option_list option = DC_OPTIONS(&opt_density, &opt_temperature); *option; option++)
-        dc_state_fix_text(state, *option == &opt_density ? "--density" : "--temperature",
-                          dc_job_has(job, *option) ? dc_say_real(dc_job_real(job, *option)).text
-                                                   : "");
-    dc_state_fix_text(state, "--thermostat", dc_job_text(job, &opt_thermostat));
-    dc_state_fix_text(state, "--seed",
-                      dc_word_printf("%" PRId64, dc_job_integer(job, &dc_opt_seed)).text);
+    dc_state_fix_text(
+        state, "--density",
+        dc_job_has(job, &opt_density) ? dc_say_real(dc_job_real(job, &opt_density)).text : "");
+    dc_md_fix_motion(job, state);
     const char *potential = dc_job_text(job, &dc_opt_md_potential);
     uint64_t pairs = dc_hash(potential, (int64_t)strlen(potential), 0);
     for (int type = 0; type < header->types && !md->model.potential.formula.count; type++)
@@ -154,34 +116,17 @@ static void fix_settings(dc_job *job, dc_md_run *md) {
             dc_bits_of(header->time));
 }
 
-static void choose_velocities(dc_job *job, dc_md_run *md) {
-    if (!dc_job_has(job, &opt_temperature))
-        return;
-    const bool moving = dc_md_any_atom_moves(job->team, &md->atoms);
-    if (moving)
-        dc_team_say(
-            job->team, DC_NOTE,
-            has_thermostat(job)
-                ? "keeping the velocities of %s, which the thermostat brings to --temperature"
-                : "--temperature replaces the velocities of %s",
-            job->invocation->input[0]);
-    if (!moving || !has_thermostat(job))
-        dc_md_draw_velocities(job->team, &md->atoms, &md->model,
-                              md->outputs.freedoms * md->model.units->boltzmann *
-                                  dc_job_real(job, &opt_temperature) / 2,
-                              seed_of(job, md));
-}
-
 static dc_status start(dc_job *job, dc_md_run *md) {
     dc_team *team = job->team;
     const dc_md_domains layout = layout_of(md, team->rank, team->size);
     const int64_t total = md->atoms.header.total;
     /* Only a thermostat changes the total momentum. */
-    md->outputs = (dc_md_outputs){&md->system, &md->atoms, md->run.checkpointer.folder,
-                                  3 * (double)(has_thermostat(job) ? total : dc_max(1, total - 1))};
+    md->outputs =
+        (dc_md_outputs){&md->system, &md->atoms, md->run.checkpointer.folder,
+                        3 * (double)(dc_md_has_thermostat(job) ? total : dc_max(1, total - 1))};
     dc_md_settle_atoms(&md->atoms, &layout.box, &md->model);
     fix_settings(job, md);
-    choose_velocities(job, md);
+    dc_md_choose_velocities(job, md);
     DC_TRY(dc_md_domain_create(&md->system.domain, team, &job->device, layout, total,
                                &md->atoms.arena));
     DC_TRY(dc_md_start(&md->system, &md->atoms));
@@ -202,79 +147,14 @@ static dc_status start(dc_job *job, dc_md_run *md) {
                                           : "which is under 0.55 sigma");
 }
 
-/* Down to a number that divides a power of ten, so that round times are whole steps. */
-static double round_step(double step) {
-    static const char *const leads[] = {"5", "4", "2.5", "2", "1"};
-    for (int power = (int)floor(log10(step)) + 1;; power--)
-        for (int i = 0; i < DC_COUNT(leads); i++) {
-            double round;
-            if (dc_parse_real(dc_word_printf("%se%d", leads[i], power).text, &round) &&
-                round <= step * (1 + 1e-12))
-                return round;
-        }
-}
-
-static dc_status choose_step(dc_job *job, dc_md_run *md, double *dt) {
-    const dc_md_model *model = &md->model;
-    const double temperature = has_thermostat(job) ? dc_job_real(job, &opt_temperature) : 0;
-    double fastest = md->outputs.first.fastest;
-    for (int type = 0; type < md->atoms.header.types; type++)
-        fastest = fmax(fastest, FASTEST_THERMAL * sqrt(model->units->boltzmann * temperature /
-                                                       model->inertia[type]));
-    *dt = dc_job_real(job, &dc_opt_dt);
-    if (!dc_job_has(job, &dc_opt_dt)) {
-        const double safe =
-            fmin(STEP_OF_PERIOD * model->period, STEP_OF_SIZE * model->size / fastest);
-        *dt = isnormal(safe) ? round_step(safe) : 1;
-        dc_json_set_real(job->options, "dt", *dt);
-        if (!dc_job_has(job, &dc_opt_steps) || dc_job_integer(job, &dc_opt_steps))
-            dc_team_say(job->team, DC_NOTE, "using --dt %g", *dt);
-    }
-    const double damping = !has_thermostat(job)            ? 0
-                           : dc_job_has(job, &opt_damping) ? dc_job_real(job, &opt_damping)
-                           : isfinite(model->period)       ? model->period
-                                                           : *dt / STEP_OF_PERIOD;
-    if (damping > 0)
-        dc_json_set_real(job->options, "damping", damping);
-    dc_state_fix_text(&md->run.checkpointer.state, "--damping",
-                      damping > 0 ? dc_say_real(damping).text : "");
-    dc_md_set_step(&md->system, *dt, temperature, damping, seed_of(job, md));
-    return DC_OK;
-}
-
-/* Atoms are only looked at after whole steps. */
-static void keep_to_steps(dc_job *job, const dc_option *option, double *time, double origin,
-                          double dt) {
-    const double steps = (*time - origin) / dt;
-    if (!dc_job_has(job, option) || steps <= 0)
-        return;
-    const double whole = fmax(1, round(steps));
-    *time = origin + whole * dt;
-    if (fabs(steps - whole) > 1e-6)
-        dc_team_say(job->team, DC_NOTE, "using --%s %.9g, which is a whole number of steps",
-                    option->name, *time);
-}
-
 static dc_status prepare(dc_job *job, dc_md_run *md) {
-    static const dc_run_folder kind = {.family = "md",
-#define WRITES                                                                                     \
-    "@(" DC_THERMO_TABLE "|" DC_RDF_TABLE "|" DC_LAST_SOUND_NAME ".xyz|" DC_STATE_NAMES ".xyz)"
-                                       .family_writes = WRITES,
-                                       .writes = WRITES,
-                                       .table = DC_THERMO_TABLE};
-    dc_timeline *timeline = &md->run.timeline;
-    double dt;
+    static const dc_run_folder kind = {
+        .family = "md", .family_writes = WRITES, .writes = WRITES, .table = DC_THERMO_TABLE};
     DC_TRY(check_options(job));
     DC_TRY(dc_job_claim_folder(job, &md->run.checkpointer, &kind));
     DC_TRY(open_input(job, md));
     DC_TRY(start(job, md));
-    DC_TRY(choose_step(job, md, &dt));
-    DC_TRY(dc_job_timeline(job, md->atoms.header.time, dt, &opt_thermo_every, timeline));
-    keep_to_steps(job, &dc_opt_until, &timeline->end, timeline->start, dt);
-    keep_to_steps(job, &dc_opt_snapshot_every, &timeline->snapshot_every, 0, dt);
-    keep_to_steps(job, &opt_thermo_every, &timeline->row_every, 0, dt);
-    dc_job_plan(job, "steps", dc_timeline_steps(timeline));
-    dc_job_plan(job, "snapshots", dc_timeline_snapshots(timeline));
+    DC_TRY(dc_md_choose_timeline(job, md));
     DC_TRY(dc_job_find_checkpoint(job, &md->run));
     const int64_t total = md->atoms.header.total;
     return dc_job_plan_folder(job, &md->run,
@@ -310,7 +190,7 @@ static dc_status evolve(dc_job *job, dc_md_run *md) {
     dc_json_set_real(job->result, "virial", outputs->latest.virial);
     dc_json_set_real(job->result, "temperature", dc_md_temperature(outputs));
     dc_json_set_real(job->result, "pressure", dc_md_pressure(outputs));
-    if (!has_thermostat(job))
+    if (!dc_md_has_thermostat(job))
         dc_json_set_real(job->result, "energy_drift", dc_md_drift(outputs));
     json_object_set_new(job->sections, "neighbour_lists",
                         json_pack("{s:I}", "builds", (json_int_t)md->system.domain.builds));
@@ -348,10 +228,10 @@ const dc_command dc_md_command = {
          "mpirun -np 8 distcompute md argon.data --units real --cutoff 10 --temperature 87 \\\n"
          "      --thermostat langevin --until 1e6 --snapshot-every 1e4 -o argon"},
     .inputs = 1,
-    .options =
-        DC_COMMAND_OPTIONS(&dc_opt_output, DC_MD_MODEL_OPTIONS, &opt_density, &opt_temperature,
-                           &opt_thermostat, &opt_damping, &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS,
-                           &opt_thermo_every, DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_MD_MODEL_OPTIONS, &opt_density,
+                                  &dc_opt_temperature, &dc_opt_thermostat, &dc_opt_damping,
+                                  &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS, &dc_opt_thermo_every,
+                                  DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.xyz"},
     .needs_output = true,
     .output_is_folder = true,

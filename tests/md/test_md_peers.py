@@ -1,0 +1,74 @@
+"""Against LAMMPS and ASE."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import atoms as md
+
+pytestmark = pytest.mark.long
+
+SCRIPT = """units {units}
+pair_style lj/cut {cutoff}
+read_data in.data
+write_data saved.data
+timestep {dt}
+neigh_modify delay 0 every 1 check yes
+fix 1 all nve
+thermo_modify norm no
+run 100
+write_dump all custom end.txt id type x y z vx vy vz modify sort id format float %.17g
+print "$(pe:%.17g) $(ke:%.17g) $(temp:%.17g) $(press:%.17g)" file totals.txt
+"""
+
+
+@pytest.mark.parametrize(
+    "units, length, energy, mass, speed, dt",
+    [
+        ("lj", 1, 1, 1, 1, 0.004),
+        ("real", 3.4, 0.24, 40, 1e-3, 8),
+        ("metal", 3.4, 0.01, 40, 1, 0.008),
+    ],
+)
+def test_100_steps_agree_with_lammps(cpu, units, length, energy, mass, speed, dt):
+    if not shutil.which("lmp"):
+        pytest.skip("LAMMPS is not on PATH as lmp")
+    start = md.mixture((9, 10, 11), 937)
+    start.box *= length
+    start.position *= length
+    start.velocity *= speed
+    md.write_data(start, epsilon=md.EPSILON * energy, sigma=md.SIGMA * length, mass=md.MASS * mass)
+    Path("script").write_text(SCRIPT.format(units=units, cutoff=2.5 * length, dt=dt))
+    subprocess.run(["lmp", "-in", "script", "-screen", "none"], env=cpu.environment(), check=True)
+    line = ("md", "saved.data", "--units", units, "--dt", dt, "--steps", 100, "-o", "run")
+    result = cpu.result(*line, ranks=3)
+    rows = np.loadtxt("end.txt", skiprows=9)
+    end = md.Atoms(start.box, rows[:, 2:5], rows[:, 5:], rows[:, 1] - 1, rows[:, 0])
+    md.assert_close(md.read_xyz("run/final.xyz"), end, 1e-8)
+    got = [result[key] for key in ("potential", "kinetic", "temperature", "pressure")]
+    assert got == pytest.approx(np.loadtxt("totals.txt"), rel=1e-8)
+
+
+def test_ase_writes_the_input_and_reads_the_output(cpu):
+    io = pytest.importorskip("ase.io", reason="ASE is not installed")
+    argon = pytest.importorskip("ase.build").bulk("Ar", cubic=True) * (4, 4, 5)
+    argon.rattle(0.1)
+    argon.set_momenta(np.random.default_rng(0).normal(size=(320, 3)))
+    io.write("in.xyz", argon)
+    line = ("md", "in.xyz", "--units", "metal", "--pair", "0.0103,3.4", "--mass", "Ar=39.948")
+    result = cpu.result(*line, "--steps", 0, "-o", "run")
+    assert result["kinetic"] == pytest.approx(argon.get_kinetic_energy(), rel=1e-6)
+    back = io.read("run/final.xyz")
+    assert back.symbols.get_chemical_formula() == "Ar320" and back.pbc.all()
+    assert np.allclose(back.cell, argon.cell) and np.allclose(back.get_masses(), 39.948)
+    assert np.allclose(back.positions, argon.get_positions(wrap=True, eps=0), atol=1e-7)
+    assert (back.arrays["id"] == np.arange(1, 321)).all()
+
+    cpu.run("md", md.write_data(md.mixture()), "--steps", 5, "-o", "mixture")
+    back, own = io.read("mixture/final.xyz"), md.read_xyz("mixture/final.xyz")
+    assert (back.arrays["velo"] == own.velocity).all() and (
+        back.arrays["type"] == own.kind + 1
+    ).all()
