@@ -1,7 +1,6 @@
 #include "md/model.h"
 
 #include "io/atoms/types.h"
-#include "md/formula_potential.h"
 #include "run/record.h"
 
 DC_DEFINE_OPTION(dc_opt_md_units, "Atoms", "units", DC_CHOICE, "NAME",
@@ -45,7 +44,8 @@ static const char *formula_of(const dc_job *job) {
     return strncmp(text, FORMULA, strlen(FORMULA)) ? NULL : text + strlen(FORMULA);
 }
 
-static dc_status check_potential(dc_job *job, dc_arena *arena, dc_item_program *program) {
+static dc_status check_potential(dc_job *job, dc_arena *arena, dc_pair_formula *formula,
+                                 dc_item_program *program) {
     dc_error *error = &job->team->error;
     const char *text = dc_job_text(job, &dc_opt_md_potential);
     if (!strcmp(text, "lj"))
@@ -60,12 +60,12 @@ static dc_status check_potential(dc_job *job, dc_arena *arena, dc_item_program *
                          unused->name);
     if (!dc_job_has(job, &dc_opt_cutoff))
         return dc_refuse(error, "a formula as --potential needs --cutoff");
-    return dc_pair_formula_compile(formula_of(job), arena, program, error);
+    return dc_pair_formula_parse(formula, formula_of(job), arena, program, error);
 }
 
 dc_status dc_md_model_check_line(dc_job *job) {
     DC_SCOPED_ARENA(arena);
-    return check_potential(job, &arena, &(dc_item_program){0});
+    return check_potential(job, &arena, &(dc_pair_formula){0}, &(dc_item_program){0});
 }
 
 static dc_status choose_units(dc_md_model *model, dc_job *job, dc_atoms_header *header) {
@@ -251,6 +251,7 @@ static void tabulate_formula(dc_md_model *model, dc_atoms_header *header, double
     model->cutoff = cutoff;
     model->size = SIZE_OF_FORMULA * cutoff;
     model->potential.energy_unit = 1;
+    model->potential.pull = &model->formula.evaluator.code;
     for (int a = 0; a < header->types; a++)
         for (int b = 0; b < header->types; b++) {
             model->rows[a].cutoff2[b] = cutoff * cutoff;
@@ -265,8 +266,8 @@ static dc_status check_cutoff(dc_md_model *model, dc_job *job, const dc_atoms_he
     if (model->cutoff > shortest / 2)
         return dc_refuse(error,
                          "the cutoff %g is beyond half the box, whose shortest side is %g; use a "
-                         "larger box, or --cutoff %g or less",
-                         model->cutoff, shortest, floor(shortest / 2 * 1e3) / 1e3);
+                         "larger box or a shorter --cutoff",
+                         model->cutoff, shortest);
     if (!(longest < 1e6 * model->size && model->size > 1e-15 && longest < 1e15))
         return dc_refuse(error,
                          "a box of %g with atoms of about %g is out of range: it may be a million "
@@ -292,7 +293,7 @@ static dc_status check_cutoff(dc_md_model *model, dc_job *job, const dc_atoms_he
 dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *header) {
     *model = (dc_md_model){
         .potential = {model->rows, header->types}, .size = INFINITY, .period = INFINITY};
-    DC_TRY(check_potential(job, &job->arena, &model->potential.formula));
+    DC_TRY(check_potential(job, &job->arena, &model->formula, &model->potential.formula));
     DC_TRY(choose_units(model, job, header));
     DC_TRY(choose_masses(model, job, header));
     if (formula_of(job)) {

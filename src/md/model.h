@@ -3,7 +3,7 @@
 
 #include "io/atoms/atoms.h"
 #include "kernels/md/pair.h"
-#include "run/job.h"
+#include "md/formula_potential.h"
 
 extern const dc_option dc_opt_md_units, dc_opt_md_potential, dc_opt_cutoff, dc_opt_pair,
     dc_opt_mixing, dc_opt_mass;
@@ -24,6 +24,7 @@ typedef struct {
     const dc_md_units *units;
     double inertia[DC_MOST_ATOM_TYPES]; /* the masses, in energy for each speed squared */
     dc_pair_row rows[DC_MOST_ATOM_TYPES];
+    dc_pair_formula formula;
     dc_pair_potential potential; /* with the host's rows */
     double cutoff;               /* the longest */
     double size;                 /* the least sigma; for a formula, a share of the cutoff */

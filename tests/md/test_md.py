@@ -147,7 +147,7 @@ def test_a_formula(cpu):
     line = ("md", md.write_data(start), "--potential", "formula:d=exp(-4*(r-1.1)); d*(d-2)")
     line += ("--cutoff", 2.4, "--dt", 0.005, "--steps", 25, "--verify")
     result = cpu.result(*line, "-o", "one")
-    cpu.run(*line, "-o", "three", ranks=3)
+    cpu.run(*line, "-o", "three", "--evaluator", "compiler", ranks=3)
     assert md.results_in("one") == md.results_in("three")
     end = md.integrate(start, morse, 2.4, 0.005, 25)
     md.assert_close(md.read_xyz("one/final.xyz"), end, 1e-11)

@@ -1,27 +1,25 @@
 #include "host/md/loops.h"
 #include "host/variants.h"
 
-DC_SIMD_DOUBLE_LOOPS(dc_force_loop, lennard_jones);
-
 /* The atoms that a thread takes at a time. */
 enum { CHUNK = 256 };
 
-DC_KERNEL(md_lennard_jones) {
+static void find_forces(const dc_md_pair_job *job, dc_force_loop loop) {
     int64_t overlap = job->alarms->overlap;
-#pragma omp parallel for schedule(dynamic) reduction(max : overlap) if (job->count > 2 * CHUNK)
+#pragma omp parallel for schedule(dynamic) reduction(max : overlap) if (job->count > CHUNK)
     for (int64_t first = 0; first < job->count; first += CHUNK)
-        overlap = dc_max(overlap, (*loops[device->isa])(
-                                      job, (dc_range){first, dc_min(CHUNK, job->count - first)}));
+        overlap = dc_max(overlap, loop(job, (dc_range){first, dc_min(CHUNK, job->count - first)}));
     job->alarms->overlap = overlap;
 }
 
+DC_KERNEL(md_lennard_jones) {
+    DC_SIMD_DOUBLE_LOOPS(dc_force_loop, lennard_jones);
+    find_forces(job, *loops[device->isa]);
+}
+
 DC_KERNEL(md_formula) {
-    int64_t overlap = job->alarms->overlap;
-#pragma omp parallel for schedule(dynamic, CHUNK) reduction(max : overlap) if (job->count > CHUNK)
-    for (int64_t atom = 0; atom < job->count; atom++)
-        if (dc_is_in_part(job, atom) && !dc_formula_force(job, atom))
-            overlap = dc_max(overlap, job->atoms[atom].id);
-    job->alarms->overlap = overlap;
+    DC_SIMD_DOUBLE_LOOPS(dc_force_loop, formula_force);
+    find_forces(job, *loops[device->isa]);
 }
 
 /* It first drops the pairs in the skin without a branch, which would often be mispredicted. */
@@ -40,6 +38,7 @@ static bool measure_atom(dc_md_pair_job job, int64_t atom, int64_t *histogram) {
             count += r2[count] < job.longest_cutoff2;
         }
         for (int64_t i = 0; i < count; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): all below the count are set */
             sound &= dc_measure_pair(&job, site->type, type[i], r2[i], &sums, histogram);
     }
     job.shares[atom] = dc_share_of(&sums, job.potential.energy_unit);

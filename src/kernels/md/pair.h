@@ -25,8 +25,9 @@ typedef struct {
     const dc_pair_row *rows;
     int types;
     dc_item_program formula; /* gives V and dV/dr of r; without instructions for Lennard-Jones */
-    double force_quantum;    /* of md_lennard_jones; a pair's force is below 2^51 of them */
-    double energy_unit;      /* of the wide sums; a power of two */
+    const dc_formula_code *pull; /* with a formula: -dV/dr / r, for md_formula */
+    double force_quantum;        /* of md_lennard_jones; a pair's force is below 2^51 of them */
+    double energy_unit;          /* of the wide sums; a power of two */
 } dc_pair_potential;
 
 typedef struct {
@@ -61,9 +62,16 @@ DC_INLINE int64_t dc_quanta(double value, double quantum) {
     return (int64_t)(dc_bits_of(value + dc_rounder(quantum)) - dc_bits_of(dc_rounder(quantum)));
 }
 
+DC_INLINE dc_wide_sum dc_wide_of(double term) {
+    const dc_wide_sum wide = {dc_quanta(term, 0x1p-16),
+                              dc_quanta(term - dc_quantised(term, 0x1p-16), 0x1p-62)};
+    return wide;
+}
+
 DC_INLINE void dc_wide_add(dc_wide_sum *sum, double term) {
-    sum->high += dc_quanta(term, 0x1p-16);
-    sum->low += dc_quanta(term - dc_quantised(term, 0x1p-16), 0x1p-62);
+    const dc_wide_sum wide = dc_wide_of(term);
+    sum->high += wide.high;
+    sum->low += wide.low;
 }
 
 DC_INLINE double dc_wide_value(dc_wide_sum sum) {
@@ -111,29 +119,6 @@ DC_INLINE double dc_separation(const dc_site *a, const dc_site *b, double apart[
     for (int axis = 0; axis < 3; axis++)
         apart[axis] = a->position[axis] - b->position[axis];
     return apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
-}
-
-/* Returns false if the atom overlaps another. */
-DC_INLINE bool dc_formula_force(const dc_md_pair_job *job, int64_t atom) {
-    const dc_site *site = &job->sites[atom];
-    const dc_pair_row *row = &job->potential.rows[site->type];
-    dc_wide_sum sums[3] = {{0, 0}, {0, 0}, {0, 0}};
-    for (int entry = 0; entry < job->lists.counts[atom]; entry++) {
-        const dc_site *other = dc_neighbour(job, atom, entry);
-        double apart[3];
-        const double r2 = dc_separation(site, other, apart);
-        if (r2 >= row->cutoff2[other->type])
-            continue;
-        const double virial = dc_pair_at(&job->potential, site->type, other->type, r2).virial;
-        if (r2 < row->closest2[other->type] ||
-            !(virial * virial < DC_WIDE_RANGE * DC_WIDE_RANGE * r2))
-            return false;
-        for (int axis = 0; axis < 3; axis++)
-            dc_wide_add(&sums[axis], virial / r2 * apart[axis]);
-    }
-    for (int axis = 0; axis < 3; axis++)
-        job->forces[3 * atom + axis] = dc_wide_value(sums[axis]);
-    return true;
 }
 
 /* Starts zeroed. */

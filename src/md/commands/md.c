@@ -66,6 +66,18 @@ static dc_memory_need need_of(const void *argument, int ranks) {
     return dc_with_live_sample(need, asked->job, DC_VALUES_PER_POINT * total);
 }
 
+static double pairs_to_meet(const dc_job *job, const dc_md_run *md) {
+    const dc_atoms_header *header = &md->atoms.header;
+    const double atoms = (double)header->total, *length = header->length;
+    const double steps =
+        dc_job_has(job, &dc_opt_dry_run) ? 0
+        : dc_job_has(job, &dc_opt_steps)
+            ? (double)dc_job_integer(job, &dc_opt_steps)
+            : (dc_job_real(job, &dc_opt_until) - header->time) / dc_job_real(job, &dc_opt_dt);
+    return steps * atoms * atoms * 4 * M_PI / 3 * pow(md->model.cutoff, 3) /
+           (length[0] * length[1] * length[2]);
+}
+
 static dc_status open_input(dc_job *job, dc_md_run *md) {
     const char *input = job->invocation->input[0];
     if (dc_is_lattice(input))
@@ -87,6 +99,8 @@ static dc_status open_input(dc_job *job, dc_md_run *md) {
     DC_TRY(dc_job_take_device(job, NO_KERNELS));
     dc_job_plan(job, "atoms", md->atoms.header.total);
     DC_TRY(dc_job_check_memory(job, need_of, &(problem){job, md}));
+    if (md->model.potential.formula.count)
+        DC_TRY(dc_pair_formula_prepare(&md->model.formula, job, pairs_to_meet(job, md)));
     return dc_is_lattice(input) ? dc_lattice_fill(job->team, &md->atoms) : DC_OK;
 }
 
@@ -202,6 +216,7 @@ static dc_status run(dc_job *job) {
     DC_TRY(dc_team_agree(job->team));
     if (!prepare(job, md) && !dc_job_has(job, &dc_opt_dry_run))
         evolve(job, md);
+    dc_evaluator_free(&md->model.formula.evaluator);
     dc_arena_free(&md->atoms.arena);
     return job->team->error.status;
 }
@@ -231,7 +246,7 @@ const dc_command dc_md_command = {
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_MD_MODEL_OPTIONS, &opt_density,
                                   &dc_opt_temperature, &dc_opt_thermostat, &dc_opt_damping,
                                   &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS, &dc_opt_thermo_every,
-                                  DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS),
+                                  DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS, &dc_opt_evaluator),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.xyz"},
     .needs_output = true,
     .output_is_folder = true,

@@ -1,7 +1,9 @@
-/* A libFuzzer target for every parser that we wrote. Each input is read as an array and as
- * particles. The formats of other libraries are left to them. CONTRIBUTING.md says how to run it.
+/* A libFuzzer target for every parser that we wrote. Each input is read as an array, as
+ * particles and as atoms. The formats of other libraries are left to them. CONTRIBUTING.md says how
+ * to run it.
  */
 #include "io/arrays/array.h"
+#include "io/atoms/atoms.h"
 #include "io/particles/source.h"
 #include "mpi/world.h"
 
@@ -18,6 +20,12 @@ static int descriptor;
 static char path[64];
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
+static void read_atoms(void) {
+    dc_atoms atoms = {0};
+    dc_atoms_read(&team, &atoms, path);
+    dc_arena_free(&atoms.arena);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
@@ -59,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             return 0;
     if (ftruncate(descriptor, 0) || pwrite(descriptor, data, size, 0) != (ssize_t)size)
         abort();
-    void (*const readers[])(void) = {read_array, read_particles};
+    void (*const readers[])(void) = {read_array, read_particles, read_atoms};
     for (int i = 0; i < DC_COUNT(readers); i++) {
         team.error.status = DC_OK;
         readers[i]();
