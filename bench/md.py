@@ -57,7 +57,7 @@ def main(cells: int = 20, steps: int = 500) -> None:
         output_of(lammps(folder / "make", MAKE.format(cells=cells, folder=folder)))
         ours = ["md", folder / "melt.data", "--dt", 0.005, "--threads", 1, "--quiet", "--force"]
         commands = {"distcompute": [PROGRAM, *ours, "-o", folder / "run", "--steps"]}
-        formula = ["--potential", "formula:4*(r^-12 - r^-6)", "--cutoff", 2.5]
+        formula = ["--potential", "formula:s = r^-6; 4*s*(s - 1)", "--cutoff", 2.5]
         commands["distcompute, as a formula"] = [*commands["distcompute"][:-1], *formula, "--steps"]
         for index, (style, skin, lists) in enumerate(PEERS):
             text = RUN.format(style=style, skin=skin, lists=lists, folder=folder)
