@@ -9,7 +9,8 @@ build_packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libh
 # The optional libraries, by their names in cmake/.
 declare -A format_packages=([Netcdf]=libnetcdf-dev [Matio]=libmatio-dev [Cfitsio]=libcfitsio-dev
     [Segyio]=libsegyio-dev [Archive]=libarchive-dev [Hypre]=libhypre-dev
-    [Microhttpd]=libmicrohttpd-dev [Stb]=libstb-dev [Font]=fonts-dejavu-core)
+    [Kissfft]=libkissfft-dev [Microhttpd]=libmicrohttpd-dev
+    [Stb]=libstb-dev [Font]=fonts-dejavu-core)
 
 say() {
     printf '%s\n' "$*" >&2
@@ -164,7 +165,7 @@ sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))'
 test_modules=(astropy h5py hdf5storage mpi4py netCDF4 numpy pandas pyarrow pytest xdist sklearn
     scipy xxhash)
 # shellcheck disable=SC2034
-all_test_modules=("${test_modules[@]}" galpy pynbody rebound yt)
+all_test_modules=("${test_modules[@]}" ase colossus galpy pynbody rebound yt)
 
 # Tests often wait, so there are more workers than cores. Each starts up to 8 ranks, hence the cap.
 run_pytest() {

@@ -75,8 +75,8 @@ const dc_command dc_watch_command = {
     .usage = "RUN",
     .summary = "follow a run or a queue in a browser",
     .details =
-        "RUN is the folder of nbody, heat or wave, or a queue. It prints the page's address, and\n"
-        "the ssh line that reaches it from another machine. It only reads, until Ctrl-C.",
+        "RUN is the folder of nbody, md, heat or wave, or a queue. It prints the page's address,\n"
+        "and the ssh line that reaches it from another machine. It only reads, until Ctrl-C.",
     .examples = {"distcompute watch run", "distcompute watch queue --port 8080"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&opt_port),

@@ -13,6 +13,7 @@ OPTIONAL = {
     "fits": ("Cfitsio", "cfitsio", "FITS files"),
     "archive": ("Archive", "libarchive", "npz, zstd, xz and bzip2 files"),
     "hypre": ("Hypre", "hypre+mpi", "Algebraic multigrid for poisson"),
+    "watch": ("Microhttpd", "libmicrohttpd", "The server of the live view"),
     "parquet": ("Parquet", "arrow@15:+parquet", "Parquet files"),
 }
 
@@ -55,6 +56,7 @@ class Distcompute(CMakePackage, CudaPackage):
             self.define("BLA_VENDOR", "OpenBLAS"),
             self.define("Lapacke_LIBRARY", self.spec["openblas"].libs[0]),
             self.define("Segyio_LIBRARY", False),
+            self.define("Kissfft_INCLUDE_DIR", False),
         ]
         if self.spec.satisfies("+cuda"):
             cards = self.spec.variants["cuda_arch"].value
