@@ -37,7 +37,7 @@ dc_memory_need dc_kmeans_need(const dc_kmeans *kmeans, const dc_samples *x) {
 double dc_kmeans_inertia(const dc_kmeans *kmeans) {
     enum { BATCH = 4096 };
     dc_moments total = {0};
-#pragma omp parallel for if (kmeans->x.own.count > 4 * BATCH)
+#pragma omp parallel for if (kmeans->x.own.count > INT64_C(4) * BATCH)
     for (int64_t first = 0; first < kmeans->x.own.count; first += BATCH) {
         double squares[BATCH];
         dc_moments own;

@@ -239,7 +239,7 @@ static dc_status step(void *context) {
             pair.slopes[i] = in_second(&pair, i) ? -1 : 1;
         judge_slopes(&pair);
     }
-    int64_t members[DC_WORKING_ROWS];
+    int64_t members[DC_WORKING_ROWS] = {0};
     const int count = choose_set(&pair, members);
     int64_t steps = team->rank ? 0 : solve_set(&pair, members, count);
     DC_TRY(dc_agree_on_device(team, svm->learner->device));

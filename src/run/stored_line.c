@@ -159,8 +159,8 @@ static dc_status parse_typed(dc_arguments typed, const char *command, const char
 dc_arguments dc_recall_line(dc_arguments typed, dc_arena *arena, dc_error *error) {
     const char *folder = folder_to_resume(typed);
     const dc_arguments stored = folder ? read_words(folder, arena, error) : typed;
-    dc_invocation then, now;
-    if (!folder || error->status ||
+    dc_invocation then = {0}, now = {0};
+    if (!folder || error->status || stored.count <= COMMAND ||
         dc_parse(stored.count - COMMAND, stored.words + COMMAND, &then, error) ||
         parse_typed(typed, then.command->name, folder, &now, arena, error))
         return typed;

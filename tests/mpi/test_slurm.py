@@ -292,6 +292,14 @@ def test_a_field_job(cluster, cpu):
     assert_same_results(cluster.work / "plate", "alone")
 
 
+@pytest.mark.long
+def test_an_md_job(cluster, cpu):
+    run = ("fcc:256", "--density", 0.8, "--temperature", 1, "--steps", 9, "-o")
+    assert cluster.submit("md.sbatch", *run, "melt", options=SPREAD).wait() == (0, 0)
+    cpu.run("md", *run, "alone")
+    assert_same_results(cluster.work / "melt", "alone")
+
+
 def test_a_poisson_job(cluster, cpu):
     run = ("random:40x30", "--boundary-values", 2, "-o", "steady.npy")
     assert cluster.submit("poisson.sbatch", *run, options=SPREAD).wait() == (0, 0)
