@@ -81,7 +81,12 @@ static dc_status convert_particles(dc_job *job, dc_bodies *bodies) {
     DC_TRY(resolve_comoving(job, &bodies->source.header.cosmology));
     bodies->extra_body_bytes += dc_particles_write_bytes(output, &bodies->source.header);
     DC_TRY(dc_job_check_memory(job, dc_bodies_need, bodies));
-    const bool single = dc_job_precision(job) == DC_SINGLE;
+    /* Readers of binary initial conditions expect reals of 4 bytes. */
+    const bool single = dc_job_has(job, &dc_opt_precision)
+                            ? dc_job_precision(job) == DC_SINGLE
+                            : dc_job_has_lcdm(job) && dc_has_extension(output, ".gadget");
+    if (single)
+        json_object_set_new(job->options, dc_opt_precision.name, json_string("single"));
     double started = dc_now();
     DC_TRY(dc_bodies_read(job, bodies));
     DC_TRY(

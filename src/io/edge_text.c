@@ -84,7 +84,7 @@ static dc_status read_first_line(reader *reader, dc_span line, dc_error *error) 
         (!reader->has_header && !list->columns && (!cells[0].length || count > MOST_UNNAMED_CELLS)))
         return dc_refuse(error,
                          "%s, line %" PRId64 " is no edge, which is a source, a target and maybe a "
-                                             "weight; pass over a title with --skip-rows, "
+                         "weight; pass over a title with --skip-rows, "
                          "pick among more columns with --columns and --header, or save a matrix as "
                          "sparse Matrix Market",
                          list->path, reader->line);

@@ -255,8 +255,7 @@ dc_status dc_run_folder_plan(dc_team *team, dc_run_folder *folder, dc_folder_pla
 
 static void remove_entry(scan *scan, const entry *entry) {
     if (!will_be_removed(scan, entry))
-        scan->count[entry->role] +=
-            dc_has_extension(entry->name, ".hdf5") || dc_has_extension(entry->name, ".npy");
+        scan->count[entry->role] += matches("*.@(hdf5|npy|xyz)", entry->name);
     else if (!dc_ledger_input_at(scan->team->ledger, entry->path.text) &&
              unlink(entry->path.text) && errno != ENOENT)
         dc_error_set(&scan->team->error, DC_REFUSED, "cannot replace %s: %s", entry->path.text,

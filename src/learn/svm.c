@@ -245,7 +245,7 @@ static dc_status step(void *context) {
     DC_TRY(dc_agree_on_device(team, svm->learner->device));
     dc_team_broadcast(team, 0, &steps, sizeof steps);
     dc_team_broadcast(team, 0, svm->set.weights, DC_DOUBLES(count));
-    double changes[DC_WORKING_ROWS];
+    double changes[DC_WORKING_ROWS] = {0};
     int changed = 0;
     for (int k = 0; k < count; k++) {
         double *weight = weight_of(&pair, members[k]);

@@ -83,9 +83,12 @@ static void keep_last_sound_state(dc_md_run *md) {
                            md->run.timeline.start + dc_run_reached(&md->run, at)))
         dc_append(failure.message, sizeof failure.message,
                   ". The checkpoint and %s hold step %" PRId64
-                  "; start from that file with a smaller --dt than %g",
+                  "; start from that file with a smaller --dt than %g%s",
                   dc_run_file(checkpointer->folder, DC_LAST_SOUND_NAME ".xyz").text, at->step,
-                  md->run.timeline.dt);
+                  md->run.timeline.dt,
+                  md->system.mishap.overlap && !md->model.potential.formula.count
+                      ? ", unless kT is above about 500 epsilon, which is md's limit"
+                      : "");
     *error = failure;
 }
 

@@ -81,20 +81,25 @@ static dc_status choose_units(dc_md_model *model, dc_job *job, dc_atoms_header *
         model->units = strcmp(name, all_units[i].name) ? model->units : &all_units[i];
     if (!model->units)
         return dc_refuse(error, "%s is in the units '%s'; md has lj, real and metal", input, name);
-    if (!given && !stated && !dc_is_lattice(input)) {
-        bool heavy = true, large = false;
-        for (int type = 0; type < header->types; type++) {
-            heavy &= header->type[type].mass > MOST_REDUCED;
-            large |= header->pair[type][type].sigma > MOST_REDUCED;
-        }
-        if (heavy || large)
-            return dc_refuse(
-                error,
-                "%s does not state its units, and its %s do not look like lj's; give --units",
-                input, heavy ? "masses" : "sigmas");
-        dc_team_say(job->team, DC_NOTE, "using --units lj, as %s does not state its units", input);
-    }
     json_object_set_new(job->options, "units", json_string(model->units->name));
+    return DC_OK;
+}
+
+/* Where nobody has named the units, the masses and sigmas must look like those of lj. */
+static dc_status check_assumed_units(dc_job *job, const dc_atoms_header *header) {
+    const char *input = job->invocation->input[0];
+    if (*header->units.text || dc_job_has(job, &dc_opt_md_units))
+        return DC_OK;
+    bool heavy = true, large = false;
+    for (int type = 0; type < header->types; type++) {
+        heavy &= header->type[type].mass > MOST_REDUCED;
+        large |= header->pair[type][type].sigma > MOST_REDUCED;
+    }
+    if (heavy || large)
+        return dc_refuse(
+            &job->team->error,
+            "%s does not state its units, and the %s do not look like lj's; give --units", input,
+            heavy ? "masses" : "sigmas");
     return DC_OK;
 }
 
@@ -205,8 +210,9 @@ static void complete_pairs(dc_job *job, dc_atoms_header *header) {
                 cut = true;
             }
     if (mixed && !dc_job_has(job, &dc_opt_mixing))
-        dc_team_say(job->team, DC_NOTE,
-                    "using --mixing geometric between types, as LAMMPS's lj/cut does");
+        dc_team_say(job->team, DC_WARNING,
+                    "some pairs of types have no coefficients, and get --mixing geometric, as in "
+                    "LAMMPS; if they had their own, give --pair, or use write_data with pair ij");
     if (cut && !given) {
         dc_team_say(job->team, DC_NOTE, "using --cutoff %g, which is %g sigma", cutoff,
                     USUAL_CUTOFF);
@@ -296,13 +302,19 @@ dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *h
     DC_TRY(check_potential(job, &job->arena, &model->formula, &model->potential.formula));
     DC_TRY(choose_units(model, job, header));
     DC_TRY(choose_masses(model, job, header));
+    DC_TRY(check_assumed_units(job, header));
     if (formula_of(job)) {
         tabulate_formula(model, header, dc_job_real(job, &dc_opt_cutoff));
     } else {
         DC_TRY(gather_pairs(model, job, header));
+        DC_TRY(check_assumed_units(job, header));
         complete_pairs(job, header);
         tabulate_lennard_jones(model, header);
     }
+    if (!*header->units.text && !dc_job_has(job, &dc_opt_md_units) &&
+        !dc_is_lattice(job->invocation->input[0]))
+        dc_team_say(job->team, DC_NOTE, "using --units lj, as %s does not state its units",
+                    job->invocation->input[0]);
     header->units = dc_excerpt(model->units->name);
     return check_cutoff(model, job, header);
 }

@@ -186,9 +186,7 @@ def test_the_header_and_the_masses(cpu, options, scale):
 def test_yt_and_pynbody_find_the_same_universe(cpu, name, units):
     yt, pynbody = pytest.importorskip("yt"), pytest.importorskip("pynbody")
     shift, stored, _ = start(cpu, 8, 100)
-    cpu.run(
-        "convert", "lcdm:512", "--box", 100, *units, "--precision", "single", "-o", name, "--force"
-    )
+    cpu.run("convert", "lcdm:512", "--box", 100, *units, "-o", name, "--force")
     mass = 0.3111 * 2.7754e11 * 100**3 / 0.6766
     wanted = pytest.approx(
         [

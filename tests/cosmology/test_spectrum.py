@@ -172,3 +172,19 @@ def test_the_queue_a_dry_run_and_a_report(cpu):
     assert not cpu.run("report", "out", "-o", "out.html").stderr
     page = Path("out.html").read_text()
     assert "Power spectrum" in page and "Mass function" in page
+
+
+def test_a_table_of_places_alone_has_equal_masses(cpu):
+    places = np.random.default_rng(0).uniform(0, 10, (301, 3))
+    np.savetxt("places.csv", places, delimiter=",", header="x,y,z", comments="")
+    np.savetxt(
+        "ones.csv", np.c_[places, np.ones(301)], delimiter=",", header="x,y,z,m", comments=""
+    )
+    for name in ("places", "ones"):
+        record = cpu.record(
+            "spectrum", f"{name}.csv", "--box", 10, "-o", f"{name}.out.csv", ranks=2
+        )
+        assert not record["warnings"] and "at rest" not in str(record["notes"])
+    assert Path("places.out.csv").read_bytes() == Path("ones.out.csv").read_bytes()
+    assert "both in one unit" in cpu.run("groups", "places.csv", "--box", 7, "-o", "g.csv").stderr
+    assert "no column for m" in cpu.refusal("forces", "places.csv")

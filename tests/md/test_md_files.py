@@ -69,10 +69,20 @@ def test_the_last_frame_of_extended_xyz(cpu):
     assert [(row[0], float(row[1]), row[-1]) for row in rows] == [("X", 0.5, "4"), ("B", 8.5, "9")]
 
 
-CHARGED = BOX + " Properties=species:S:1:pos:R:3:initial_charges:R:1"
+@pytest.mark.parametrize("name", ["1", "Ar"])
+def test_coefficients_without_quotes_as_ase_rewrites_them(cpu, name):
+    keys = f"{BOX} units=real pair_coeffs={name},{name}=0.2,1.1,3 Time=4"
+    Path("in").write_text(xyz(keys, [f"{name} 0 0 0", f"{name} 2.8 0 0"]))
+    result = cpu.result(*ONCE, "--mass", 40)
+    assert result["potential"] == pytest.approx(0.8 * ((1.1 / 2.8) ** 12 - (1.1 / 2.8) ** 6))
+    assert result["time"] == 4
+
+
+PLAIN = BOX + " Properties=species:S:1:pos:R:3"
+CHARGED = PLAIN + ":initial_charges:R:1"
 BAD = {
     "beyond half the box": (xyz(), "--cutoff", 3.6),
-    "below sigma": (xyz(), "--pair", "1,3.4", "--cutoff", 2.5),
+    "below sigma": (xyz(), "--units", "lj", "--pair", "1,3.4", "--cutoff", 2.5),
     "atoms 1 and 2 overlap: they are 0.2 apart": (xyz(rows=["H 0.1 0 0", "H 8.9 0 0"]),),
     "they are 0 apart": (xyz(rows=["H 1 0 0", "H 1 0 0"]),),
     "line 2: the box is tilted": (xyz('Lattice="9 0 0 1 8 0 0 0 7"'),),
@@ -101,6 +111,12 @@ BAD = {
     "--pair Ar,Ar=EPSILON,SIGMA": (xyz(), "--units", "metal", "--mass", 40),
     "--pair A,A=EPSILON,SIGMA": (xyz(rows=["A 0 0 0", "B 2 0 0"]),),
     "the input's types are Ar": (xyz(), "--pair", "Kr,Kr=1,1"),
+    "masses do not look like lj's": (xyz(), "--mass", 40),
+    "sigmas do not look like lj's": (xyz(), "--pair", "0.2,3.4"),
+    "both velocities and momenta": (xyz(PLAIN + ":velo:R:3:momenta:R:3"),),
+    "holds atoms fixed": (xyz(PLAIN + ":move_mask:L:1"),),
+    "is Kr, and its type Ar": (xyz(PLAIN + ":type:S:1", ["Kr 0 0 0 Ar", "Kr 2 0 0 Ar"]),),
+    "is Kr, and its type 1": (xyz(PLAIN + ":type:I:1", ["Ar 0 0 0 1", "Kr 2 0 0 1"]),),
     "needs --temperature": (xyz(), "--thermostat", "langevin"),
     "needs --cutoff": (xyz(), "--potential", "formula:1/r"),
     "cannot name a type": (xyz(rows=["A=1 0 0 0", "B 2 0 0"]),),

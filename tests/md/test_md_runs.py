@@ -18,7 +18,7 @@ def test_a_resume_on_other_ranks_has_the_same_bits(cpu):
     cpu.run(*BATH, "--steps", 90, "-o", "whole")
     cpu.run(*BATH, "--steps", 30, "-o", "run", ranks=2)
     assert "--seed was 0" in cpu.refusal(*BATH, "--steps", 90, "--seed", 1, "--resume", "-o", "run")
-    cpu.run(*BATH, "--steps", 90, "--resume", "-o", "run", ranks=3)
+    assert not cpu.record(*BATH, "--steps", 90, "--resume", "-o", "run", ranks=3)["warnings"]
     assert md.results_in("run") == md.results_in("whole") and len(md.results_in("run")) == 8
     cpu.run("--resume", "run")
     assert md.results_in("run") == md.results_in("whole")

@@ -6,6 +6,7 @@
 dc_status dc_box_open(dc_job *job, dc_box_input *box) {
     if (dc_job_has(job, &dc_opt_output))
         DC_TRY(dc_job_check_output(job));
+    box->bodies.only_counted = true;
     DC_TRY(dc_lcdm_or_bodies_open(job, &box->bodies));
     dc_bodies_skip_extras(&box->bodies);
     if (strstr(box->bodies.source.header.unread, DC_NO_CUBE))
@@ -53,7 +54,7 @@ static dc_status settle_side(dc_job *job, dc_box_input *box) {
         dc_team_say(team, DC_WARNING,
                     "%s has a box of %g; --box %g replaces it, and rescales no position", name, own,
                     box->side);
-    else if (extent > 2 * box->side || extent < box->side / 2)
+    else if (extent > (typed ? 1.1 : 2) * box->side || extent < box->side / 2)
         dc_team_say(team, DC_WARNING,
                     "the bodies of %s spread over %g, and the box is %g; are both in one unit?",
                     name, extent, box->side);

@@ -15,7 +15,7 @@ static dc_status spell_numbers(const dc_array *array, int64_t column, dc_range r
         if (fabs(values[i]) >= 0x1p53 && isfinite(values[i]))
             return dc_refuse(error,
                              "%s, row %" PRId64 " (counting from 0): a number that names something "
-                                                "must be below 2^53; save such names as text",
+                             "must be below 2^53; save such names as text",
                              array->name, rows.first + i);
         const dc_word word = values[i] == floor(values[i]) ? dc_word_printf("%.0f", values[i])
                                                            : dc_say_real(values[i]);

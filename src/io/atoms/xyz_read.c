@@ -40,7 +40,7 @@ static dc_span value_of(dc_span line, const char *key) {
         for (int depth = 0; at < end; at++) {
             depth += (*at == '[') - (*at == ']');
             if (closer ? *at == closer && at[-1] != '\\'
-                       : depth <= 0 && (isspace((unsigned char)*at) || *at == '='))
+                       : depth <= 0 && (isspace((unsigned char)*at) || (*at == '=' && !assigned)))
                 break;
         }
         const dc_span word = {start, at - start};
@@ -107,6 +107,9 @@ static dc_status read_layout(dc_atom_reader *reader, dc_span line, layout *colum
             return dc_refuse_line(
                 reader, "Properties must be a list of name:kind:columns, with under %d columns",
                 DC_MOST_ATOM_COLUMNS);
+        if (dc_span_is(name, "move_mask"))
+            return dc_refuse_line(reader, "move_mask holds atoms fixed, which md cannot do; remove "
+                                          "the constraint to let all move");
         for (role one = 0; one < ROLES; one++) {
             if (!dc_span_among(name, properties[one].names))
                 continue;
@@ -122,7 +125,11 @@ static dc_status read_layout(dc_atom_reader *reader, dc_span line, layout *colum
     }
     if (columns->column[POSITION] < 0)
         return dc_refuse_line(reader, "Properties has no pos:R:3");
-    reader->header->has_momenta = columns->column[VELOCITY] < 0 && columns->column[MOMENTUM] >= 0;
+    if (columns->column[VELOCITY] >= 0 && columns->column[MOMENTUM] >= 0)
+        return dc_refuse_line(reader,
+                              "there are both velocities and momenta; remove the ones "
+                              "that are out of date, as by del atoms.arrays['velo'] in ASE");
+    reader->header->has_momenta = columns->column[MOMENTUM] >= 0;
     reader->header->has_velocities = columns->column[VELOCITY] >= 0 || reader->header->has_momenta;
     return DC_OK;
 }
@@ -142,8 +149,17 @@ static dc_status read_type(dc_atom_reader *reader, const int *column, const dc_s
     if (atom->type < 0)
         return dc_refuse_line(reader, "there are more than %d types of atoms", DC_MOST_ATOM_TYPES);
     dc_atom_type *type = &reader->header->type[atom->type];
-    if (atom->type == known && column[SPECIES] >= 0 && dc_is_element(words[column[SPECIES]]))
-        type->element = dc_say_excerpt(words[column[SPECIES]].text, words[column[SPECIES]].length);
+    if (column[SPECIES] >= 0 && dc_is_element(words[column[SPECIES]])) {
+        const dc_word element =
+            dc_say_excerpt(words[column[SPECIES]].text, words[column[SPECIES]].length);
+        if ((atom->type != known || *type->element.text) &&
+            strcmp(element.text, type->element.text) != 0)
+            return dc_refuse_line(reader,
+                                  "this atom is %s, and its type %s is of another species; "
+                                  "correct the column of the types, or remove it",
+                                  element.text, type->name.text);
+        type->element = element;
+    }
     if (column[MASS] < 0)
         return DC_OK;
     double mass;

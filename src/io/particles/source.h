@@ -11,6 +11,7 @@ typedef struct {
     const char *columns; /* for a table; may be NULL */
     dc_text_options text;
     const struct dc_held_bodies *held; /* or NULL; with them the name is only for messages */
+    bool only_counted; /* the bodies will not move, so a table may lack masses, which are then 1 */
 } dc_particle_request;
 
 /* Starts zeroed. */

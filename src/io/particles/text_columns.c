@@ -226,14 +226,15 @@ static dc_status read_header(dc_team *team, const dc_table *table, dc_particle_c
     return DC_OK;
 }
 
-static dc_status check_complete(dc_team *team, const char *path,
+static dc_status check_complete(dc_team *team, const char *path, bool only_counted,
                                 const dc_particle_columns *columns) {
     const int64_t *column = columns->column;
     bool flat = column[DC_COLUMN_Z] < 0 && column[DC_COLUMN_VZ] < 0;
     bool at_rest = column[DC_COLUMN_VX] < 0 && column[DC_COLUMN_VY] < 0 && column[DC_COLUMN_VZ] < 0;
     for (int role = 0; role < USUAL_COLUMNS; role++) {
         bool optional = (flat && (role == DC_COLUMN_Z || role == DC_COLUMN_VZ)) ||
-                        (at_rest && role >= DC_COLUMN_VX);
+                        (at_rest && role >= DC_COLUMN_VX) ||
+                        (only_counted && role == DC_COLUMN_MASS);
         /* Beside columns that we could not place, a missing one is more likely misnamed. */
         if (column[role] < 0 && (!optional || *columns->unread))
             return dc_refuse(&team->error, "%s has no column for %s%s%s; " NAME_THEM, path,
@@ -242,13 +243,13 @@ static dc_status check_complete(dc_team *team, const char *path,
     }
     if (flat)
         dc_team_say(team, DC_NOTE, "%s has no column for z, so all bodies lie at z = 0", path);
-    if (at_rest)
+    if (at_rest && !only_counted)
         dc_team_say(team, DC_NOTE, "%s has no velocities, so all bodies start at rest", path);
     return DC_OK;
 }
 
 dc_status dc_find_particle_columns(dc_team *team, const dc_table *table, const char *list,
-                                   dc_particle_columns *columns) {
+                                   bool only_counted, dc_particle_columns *columns) {
     const dc_layout *layout = &table->layout;
     const char *path = table->text.input->path;
     *columns = (dc_particle_columns){0};
@@ -261,5 +262,5 @@ dc_status dc_find_particle_columns(dc_team *team, const dc_table *table, const c
     DC_TRY(list        ? follow_list(table, list, columns, &team->error)
            : known < 2 ? guess_columns(team, table, columns)
                        : read_header(team, table, columns));
-    return check_complete(team, path, columns);
+    return check_complete(team, path, only_counted, columns);
 }

@@ -29,4 +29,4 @@ bool dc_is_particle_column(dc_span name);
 /* From `list` (which may be NULL), else from the header, else from the number of columns. It says
  * what it assumed. Not collective, but every rank comes to the same end. */
 dc_status dc_find_particle_columns(dc_team *team, const dc_table *table, const char *list,
-                                   dc_particle_columns *columns);
+                                   bool only_counted, dc_particle_columns *columns);

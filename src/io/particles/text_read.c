@@ -158,6 +158,8 @@ static void read_rows(dc_team *team, dc_particle_source *source, dc_particles *p
     for (int role = 0; role < DC_COLUMN_ROLES; role++)
         if (column[role] >= 0)
             sinks[column[role]] = sink_of[role];
+    for (int64_t body = 0; column[DC_COLUMN_MASS] < 0 && body < count; body++)
+        particles->mass[body] = 1;
     dc_table_read(&reader->table, particles->own, NULL, sinks, source->lines, NULL, error);
     for (int64_t body = 0; column[DC_COLUMN_TYPE] >= 0 && body < count && !error->status; body++) {
         if (extra[body] >= 0 && extra[body] < DC_TYPES && extra[body] == rint(extra[body]))
@@ -214,7 +216,8 @@ dc_status dc_table_particles_open(dc_team *team, dc_particle_source *source, boo
     DC_TRY(is_text ? open_text(team, reader, request)
                    : dc_table_of_array(team, table, &reader->posing, request->name,
                                        request->text.missing));
-    DC_TRY(dc_find_particle_columns(team, table, request->columns, &reader->columns));
+    DC_TRY(dc_find_particle_columns(team, table, request->columns, request->only_counted,
+                                    &reader->columns));
     /* In our own files, a column of times is a field like any other. */
     if (request->text.epoch || !strstr(table->layout.preamble, DC_TEXT_SIGNATURE))
         DC_TRY(dc_choose_epoch(team, table, request->text.epoch));

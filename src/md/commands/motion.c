@@ -63,9 +63,13 @@ static uint64_t seed_of(const dc_job *job, const dc_md_run *md) {
 }
 
 void dc_md_choose_velocities(dc_job *job, dc_md_run *md) {
-    if (!dc_job_has(job, &dc_opt_temperature))
-        return;
     const bool moving = dc_md_any_atom_moves(job->team, &md->atoms);
+    if (!dc_job_has(job, &dc_opt_temperature)) {
+        if (!moving && (!dc_job_has(job, &dc_opt_steps) || dc_job_integer(job, &dc_opt_steps)))
+            dc_team_say(job->team, DC_NOTE,
+                        "all atoms start at rest; --temperature draws velocities");
+        return;
+    }
     if (moving)
         dc_team_say(
             job->team, DC_NOTE,

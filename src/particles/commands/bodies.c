@@ -80,7 +80,8 @@ dc_particle_request dc_job_particle_request(const dc_job *job, const char *name)
 dc_status dc_bodies_open(dc_job *job, dc_bodies *bodies) {
     DC_TRY(dc_bodies_check_line(job));
     dc_profile_enter(&job->team->profile, DC_PHASE_READ);
-    const dc_particle_request request = dc_job_particle_request(job, job->invocation->input[0]);
+    dc_particle_request request = dc_job_particle_request(job, job->invocation->input[0]);
+    request.only_counted = bodies->only_counted;
     DC_TRY(dc_particles_open(job->team, &bodies->source, request));
     dc_particle_header *header = &bodies->source.header;
     const double stored_G = header->units.G;

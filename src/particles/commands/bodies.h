@@ -17,6 +17,7 @@ extern const dc_option dc_opt_units, dc_opt_G, dc_opt_softening, dc_opt_softenin
 typedef struct {
     dc_particle_source source;
     dc_particles particles;
+    bool only_counted;        /* as in dc_particle_request; set it before the opening */
     bool other_gravity;       /* the options replace the input's own G or softening */
     int64_t extra_bytes;      /* on a rank beside the bodies, as for a picture */
     int64_t extra_body_bytes; /* for each body, as for writing text */
