@@ -41,7 +41,8 @@ dc_fit <- function(formula, data, start, ..., context = NULL) {
 formula_text <- function(formula) {
   if (is.character(formula) && length(formula) == 1) return(formula)
   if (!inherits(formula, "formula")) refuse("formula must be one string, or as in y ~ a + b * x")
-  sides <- vapply(lapply(as.list(formula)[-1], translate), deparse1, "", backtick = TRUE, control = "digits17")
+  parts <- lapply(as.list(formula)[-1], translate)
+  sides <- vapply(parts, deparse1, "", backtick = TRUE, control = "digits17")
   # A name with a dot needs backticks there, though not in R.
   dotted <- "`[^`]*`(*SKIP)(*FAIL)|(?<![\\w.])([A-Za-z]\\w*\\.[\\w.]*)"
   gsub(dotted, "`\\1`", paste(sides, collapse = " = "), perl = TRUE)
