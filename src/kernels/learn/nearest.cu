@@ -9,6 +9,13 @@ namespace {
 
 constexpr int WARPS = 4;
 
+/* A multiprocessor of Turing's holds only eight blocks of this size. */
+#if __CUDA_ARCH__ >= 800
+constexpr int SIFTED_BLOCKS = 9;
+#else
+constexpr int SIFTED_BLOCKS = 8;
+#endif
+
 __device__ __forceinline__ int64_t warp_index() {
     return int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
 }
@@ -165,7 +172,7 @@ struct Scan {
 };
 
 template <bool SIFTED>
-__global__ void __launch_bounds__(32 * WARPS, SIFTED ? 9 : 8)
+__global__ void __launch_bounds__(32 * WARPS, SIFTED ? SIFTED_BLOCKS : 8)
     scan_rows(const __grid_constant__ dc_nearest_job job, dc_range tile) {
     if (warp_index() >= tile.count)
         return;
