@@ -53,7 +53,7 @@ static dc_status thin(dc_curve *curve, dc_table *table, const char *columns, dc_
     return DC_OK;
 }
 
-dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const char *columns) {
+static dc_status read_table(dc_team *team, dc_curve *curve, const char *path, const char *columns) {
     DC_SCOPED_INPUT(input);
     dc_text text;
     dc_table table = {0};
@@ -67,12 +67,18 @@ dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const 
     return dc_team_agree(team);
 }
 
-static double reach_of(dc_team *team, const char *path, const char *columns) {
+/* What the reader notes about the file's layout is of no use, since the program wrote it. */
+dc_status dc_curve_read(dc_team *team, dc_curve *curve, const char *path, const char *columns) {
     const dc_listener listener = team->listener;
     team->listener = (dc_listener){0};
+    const dc_status status = read_table(team, curve, path, columns);
+    team->listener = listener;
+    return status;
+}
+
+static double reach_of(dc_team *team, const char *path, const char *columns) {
     dc_curve curve;
     const dc_status status = dc_curve_read(team, &curve, path, columns);
-    team->listener = listener;
     team->error.status = DC_OK;
     if (status)
         return NAN;

@@ -46,13 +46,7 @@ static void draw_table(dc_team *team, FILE *page, const char *path, const dc_tab
     if (plot->beside && !dc_curve_exceeds(team, path, plot->columns, plot->beside))
         return;
     dc_curve curve;
-    /* What the reader notes about the file's layout is of no use here, since the program wrote it.
-     */
-    dc_listener listener = team->listener;
-    team->listener = (dc_listener){0};
-    dc_status status = dc_curve_read(team, &curve, path, plot->columns);
-    team->listener = listener;
-    if (status) {
+    if (dc_curve_read(team, &curve, path, plot->columns)) {
         dc_team_say(team, DC_WARNING, "the page leaves a plot out: %s", team->error.message);
         team->error.status = DC_OK;
         return;
