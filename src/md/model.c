@@ -181,6 +181,15 @@ static dc_status gather_pairs(const dc_md_model *model, dc_job *job, dc_atoms_he
                              "%s,%s=EPSILON,SIGMA",
                              name, name, name);
     }
+    const bool may_mix = !header->by_write_data || dc_job_has(job, &dc_opt_mixing);
+    for (int a = 0; a < header->types && !may_mix; a++)
+        for (int b = a + 1; b < header->types; b++)
+            if (isnan(header->pair[a][b].epsilon))
+                return dc_refuse(error,
+                                 "%s does not say whether the types %s and %s were mixed or had "
+                                 "coefficients of their own; give --mixing or --pair, or save it "
+                                 "by write_data with pair ij",
+                                 input, header->type[a].name.text, header->type[b].name.text);
     return DC_OK;
 }
 
@@ -212,7 +221,7 @@ static void complete_pairs(dc_job *job, dc_atoms_header *header) {
     if (mixed && !dc_job_has(job, &dc_opt_mixing))
         dc_team_say(job->team, DC_WARNING,
                     "some pairs of types have no coefficients, and get --mixing geometric, as in "
-                    "LAMMPS; if they had their own, give --pair, or use write_data with pair ij");
+                    "LAMMPS; --pair gives them their own");
     if (cut && !given) {
         dc_team_say(job->team, DC_NOTE, "using --cutoff %g, which is %g sigma", cutoff,
                     USUAL_CUTOFF);

@@ -117,6 +117,7 @@ BAD = {
     "holds atoms fixed": (xyz(PLAIN + ":move_mask:L:1"),),
     "is Kr, and its type Ar": (xyz(PLAIN + ":type:S:1", ["Kr 0 0 0 Ar", "Kr 2 0 0 Ar"]),),
     "is Kr, and its type 1": (xyz(PLAIN + ":type:I:1", ["Ar 0 0 0 1", "Kr 2 0 0 1"]),),
+    "whether the types 1 and 2 were mixed": (DATA.replace("A mixture", "Data via write_data"),),
     "needs --temperature": (xyz(), "--thermostat", "langevin"),
     "needs --cutoff": (xyz(), "--potential", "formula:1/r"),
     "cannot name a type": (xyz(rows=["A=1 0 0 0", "B 2 0 0"]),),

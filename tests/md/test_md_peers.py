@@ -44,7 +44,7 @@ def test_100_steps_agree_with_lammps(cpu, units, length, energy, mass, speed, dt
     Path("script").write_text(SCRIPT.format(units=units, cutoff=2.5 * length, dt=dt))
     subprocess.run(["lmp", "-in", "script", "-screen", "none"], env=cpu.environment(), check=True)
     line = ("md", "saved.data", "--units", units, "--dt", dt, "--steps", 100, "-o", "run")
-    result = cpu.result(*line, ranks=3)
+    result = cpu.result(*line, "--mixing", "geometric", ranks=3)
     rows = np.loadtxt("end.txt", skiprows=9)
     end = md.Atoms(start.box, rows[:, 2:5], rows[:, 5:], rows[:, 1] - 1, rows[:, 0])
     md.assert_close(md.read_xyz("run/final.xyz"), end, 1e-8)

@@ -28,6 +28,7 @@ typedef struct {
     int types;
     dc_atom_type type[DC_MOST_ATOM_TYPES];
     dc_pair_coefficients pair[DC_MOST_ATOM_TYPES][DC_MOST_ATOM_TYPES];
+    bool by_write_data; /* which leaves out the pairs of unlike types, unless it is told not to */
 } dc_atoms_header;
 
 /* Starts zeroed. */

@@ -87,6 +87,8 @@ static dc_status read_header(data_file *file) {
     dc_atoms_header *header = reader->header;
     dc_span title = {"", 0};
     dc_atom_reader_next(reader, &title);
+    header->by_write_data =
+        memmem(title.text, (size_t)title.length, "via write_data", strlen("via write_data"));
     const char *units = memmem(title.text, (size_t)title.length, "units = ", strlen("units = "));
     if (units) {
         units += strlen("units = ");
