@@ -2,7 +2,7 @@
  * first their sizes and extents, and then, for groups that are large enough, their moments. */
 #include "cosmology/catalogue.h"
 
-#include "mesh/periodic.h"
+#include "kernels/mesh/periodic.h"
 #include "mesh/route.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "cosmology/friends.h"
 
 #include "cosmology/linking.h"
-#include "mesh/periodic.h"
+#include "kernels/mesh/periodic.h"
 #include "mesh/route.h"
 
 /* Slabs are made of thin slices along x, so that they hold about as many bodies each. */

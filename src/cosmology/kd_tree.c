@@ -1,7 +1,7 @@
 #include "cosmology/kd_tree.h"
 
 #include "base/partition.h"
-#include "mesh/periodic.h"
+#include "kernels/mesh/periodic.h"
 
 enum { LEAF_POINTS = 16, DEEPEST = 64 };
 

@@ -2,7 +2,7 @@
  * never opened, so a dense halo costs no more for each point than the field does. */
 #include "cosmology/linking.h"
 
-#include "mesh/periodic.h"
+#include "kernels/mesh/periodic.h"
 
 typedef struct {
     const dc_kd_tree *tree;

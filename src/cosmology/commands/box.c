@@ -1,6 +1,6 @@
 #include "cosmology/commands/box.h"
 
-#include "mesh/periodic.h"
+#include "kernels/mesh/periodic.h"
 #include "run/record.h"
 
 dc_status dc_box_open(dc_job *job, dc_box_input *box) {

@@ -3,8 +3,8 @@
 #include "cosmology/lagrangian.h"
 #include "io/particles/generate.h"
 #include "io/particles/generator_name.h"
+#include "kernels/mesh/periodic.h"
 #include "mesh/mesh.h"
-#include "mesh/periodic.h"
 #include "run/record.h"
 
 #include <inttypes.h>
