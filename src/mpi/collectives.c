@@ -6,6 +6,32 @@ static MPI_Op operation(dc_reduction how) {
     return how == DC_SUM ? MPI_SUM : how == DC_MIN ? MPI_MIN : MPI_MAX;
 }
 
+/* MPI does not say what a collective sends. The counters get what the busiest rank sends in the
+ * algorithms of Thakur, Rabenseifner and Gropp (2005), which change their method at this size. */
+enum { SHORT_BYTES = 2048 };
+
+static int64_t doublings(int64_t ranks) {
+    int64_t rounds = 0;
+    while ((INT64_C(1) << rounds) < ranks)
+        rounds++;
+    return rounds;
+}
+
+static void count_sent(dc_team *team, int64_t messages, int64_t bytes) {
+    team->profile.messages_sent += messages;
+    team->profile.bytes_sent += bytes;
+}
+
+/* A reduction, a scan or a broadcast. A short vector goes whole in each round. A long one is
+ * scattered in halves, and gathered again. */
+static void count_vector(dc_team *team, int64_t bytes) {
+    const int64_t rounds = doublings(team->size);
+    if (bytes <= SHORT_BYTES)
+        count_sent(team, rounds, rounds * bytes);
+    else
+        count_sent(team, 2 * rounds, 2 * (bytes - bytes / team->size));
+}
+
 static dc_trace_span *begin(dc_team *team, const char *name, int64_t bytes) {
     return dc_span_begin(&team->profile, (dc_trace_span){name, DC_ROW_MPI, .bytes = bytes});
 }
@@ -20,6 +46,7 @@ static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_byt
         int items = (int)dc_min(most, count - first);
         dc_trace_span *span =
             begin(team, everywhere ? "reduce to all" : "reduce", items * item_bytes);
+        count_vector(team, items * item_bytes);
         if (everywhere)
             MPI_Allreduce(MPI_IN_PLACE, part, items, type, op, team->comm->all);
         else
@@ -85,6 +112,7 @@ void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {
 void dc_team_exscan(dc_team *team, int64_t *values, int count) {
     if (team->size > 1) {
         dc_trace_span *span = begin(team, "scan", count * (int64_t)sizeof *values);
+        count_vector(team, count * (int64_t)sizeof *values);
         MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->comm->all);
         dc_span_end(&team->profile, span);
     }
@@ -103,6 +131,7 @@ void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
     for (int64_t first = 0; first < count; first += most) {
         int part = (int)dc_min(most, count - first);
         dc_trace_span *span = begin(team, "broadcast", part);
+        count_vector(team, part);
         MPI_Bcast((char *)bytes + first, part, MPI_BYTE, root, team->comm->all);
         dc_span_end(&team->profile, span);
     }
@@ -113,7 +142,10 @@ static void gather(dc_team *team, MPI_Comm among, const void *own, void *all, in
         memcpy(all, own, (size_t)bytes);
         return;
     }
+    int ranks;
+    MPI_Comm_size(among, &ranks);
     dc_trace_span *span = begin(team, "gather", bytes);
+    count_sent(team, doublings(ranks), (int64_t)(ranks - 1) * bytes);
     MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, among);
     dc_span_end(&team->profile, span);
 }
@@ -130,6 +162,8 @@ int64_t dc_team_alltoall(dc_team *team, const int64_t *sent, int64_t *received) 
     if (team->size == 1)
         return *received = *sent;
     dc_trace_span *span = begin(team, "all to all", team->size * (int64_t)sizeof *sent);
+    const int64_t rounds = doublings(team->size);
+    count_sent(team, rounds, rounds * (team->size / 2) * (int64_t)sizeof *sent);
     MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, team->comm->all);
     dc_span_end(&team->profile, span);
     int64_t total = 0;

@@ -150,11 +150,11 @@ def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
 
 def test_deep_halos_mean_fewer_messages(cpu):
     def sent(depth):
-        options = ("--steps", 64, "--block-steps", depth, "-o", "run", "--force")
+        options = ("--steps", 1024, "--block-steps", depth, "-o", f"run{depth}")
         return cpu.record("heat", "random:64x16", *options, ranks=2)["messages_sent"]["max"]
 
-    # The last two take the final field and the checkpoint to the rank that writes them.
-    assert (sent(1), sent(16)) == (1 + 64 + 2, 1 + 4 + 2)
+    # The clock decides how often the ranks agree.
+    assert sent(1) - sent(16) == pytest.approx(1024 - 64, abs=40)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
@@ -54,14 +55,42 @@ def assert_messages_arrive_after_they_leave(ranks, slack):
             assert send["ts"] <= end(receive) + slack
 
 
+def bytes_sent(span, ranks):
+    """By the manual's rule."""
+    size, rounds = span["args"].get("bytes", 0), (ranks - 1).bit_length()
+    if span["name"] == "gather":
+        return (ranks - 1) * size
+    collective = rounds * size if size <= 2048 else 2 * (size - size // ranks)
+    return span["args"].get("sent", collective)
+
+
+def untraced_bytes(record, extreme):
+    """Those of the collectives at a job's start and end, which are the same on all ranks."""
+    _, ranks = read("run/trace.json")
+    traced = [sum(bytes_sent(span, len(ranks)) for span in rows["MPI"]) for rows in ranks]
+    return record["bytes_sent"][extreme.__name__] - extreme(traced)
+
+
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_the_record_counts_collectives(cpu, count):
+    """Hermite's steps send nothing else."""
+    run = ("nbody", "plummer:300", "--integrator", "hermite", "--trace", "run/trace.json")
+    records, untraced = [], set()
+    for until in (0.001, 0.002):
+        records.append(cpu.record(*run, "--until", until, "-o", "run", ranks=count))
+        untraced.add(untraced_bytes(records[-1], max))
+        shutil.rmtree("run")
+    assert records[0]["bytes_sent"]["max"] < records[1]["bytes_sent"]["max"]
+    assert len(untraced) == 1
+
+
 @pytest.mark.parametrize("count", RANKS)
 def test_it_agrees_with_the_record(device, count):
     record = device.record(*RUN, "--trace", "run/trace.json", ranks=count)
     header, ranks = read("run/trace.json")
     assert (header["ranks"], header["command"], header["cut_after"]) == (count, "nbody", None)
     assert_messages_arrive_after_they_leave(ranks, slack=0.25)
-    sent = [sum(span["args"].get("sent", 0) for span in rows["MPI"]) for rows in ranks]
-    assert (min(sent), max(sent)) == (record["bytes_sent"]["min"], record["bytes_sent"]["max"])
+    assert untraced_bytes(record, min) == untraced_bytes(record, max)
     for phase in ("read", "exchange"):
         most = max(sum(span["dur"] for span in named(rows, phase, ["host"])) for rows in ranks)
         assert most / 1e6 == pytest.approx(record["phases"][phase]["max"], abs=1e-4)
