@@ -87,6 +87,9 @@ struct dc_backend {
     void (*close)(dc_device *device);
     /* Makes an open card the calling thread's again, after other code has run. Not for the CPU. */
     void (*choose)(dc_device *device);
+    /* For a library's caller; see device/device.h. Not for the CPU. */
+    int (*card_of)(const void *memory);
+    void (*await_caller)(dc_device *device, uintptr_t stream);
     int64_t (*free_memory)(dc_device *device);
 
     void *(*alloc)(dc_device *device, dc_memory kind, int64_t bytes);

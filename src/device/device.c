@@ -206,6 +206,15 @@ void dc_device_drain(dc_device *device) {
         drain(device);
 }
 
+int dc_device_card_of(dc_device *device, const void *memory) {
+    return dc_is_cpu(device) ? -1 : device->backend->card_of(memory);
+}
+
+void dc_device_await_caller(dc_device *device, uintptr_t stream) {
+    if (has_events(device))
+        device->backend->await_caller(device, stream);
+}
+
 const dc_kernel *dc_find_kernel(dc_device *device, const char *name) {
     const dc_kernel *kernel = device->backend->find(name);
     if (!kernel)

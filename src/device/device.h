@@ -66,6 +66,13 @@ double dc_seconds_between(dc_device *device, dc_event *earlier, dc_event *later)
 /* Waits for all streams. */
 void dc_device_drain(dc_device *device);
 
+/* The index of the card that holds some memory, or -1 for the host's. On the CPU it is always -1.
+ */
+int dc_device_card_of(dc_device *device, const void *memory);
+
+/* Waits for the work on a stream of a library's caller, which is a cudaStream_t. */
+void dc_device_await_caller(dc_device *device, uintptr_t stream);
+
 /* A kernel that the back end lacks is an error of the device. */
 const dc_kernel *dc_find_kernel(dc_device *device, const char *name);
 

@@ -75,6 +75,21 @@ static void choose_card(dc_device *device) {
     dc_cuda_ok(device, cudaSetDevice(device->card), "choosing it");
 }
 
+static int card_of(const void *memory) {
+    struct cudaPointerAttributes found;
+    if (cudaPointerGetAttributes(&found, memory) != cudaSuccess) {
+        cudaGetLastError();
+        return -1;
+    }
+    return found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged ? found.device
+                                                                                     : -1;
+}
+
+static void await_caller(dc_device *device, uintptr_t stream) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): callers pass streams as integers
+    dc_cuda_ok(device, cudaStreamSynchronize((cudaStream_t)stream), "waiting for the caller");
+}
+
 static int64_t free_memory(dc_device *device) {
     size_t unused = 0, total;
     dc_cuda_ok(device, cudaMemGetInfo(&unused, &total), "asking for its free memory");
@@ -182,6 +197,8 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .open = open_card,
     .close = close_card,
     .choose = choose_card,
+    .card_of = card_of,
+    .await_caller = await_caller,
     .free_memory = free_memory,
     .alloc = alloc,
     .free = release,

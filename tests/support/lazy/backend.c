@@ -168,6 +168,13 @@ static bool holds(dc_device *device, dc_memory kind, const void *memory, int64_t
     return offset <= (uintptr_t)within->used && bytes <= within->used - (int64_t)offset;
 }
 
+static int card_of(const void *memory) {
+    return open_card && holds(open_card, DC_DEVICE_MEMORY, memory, 1) ? open_card->card : -1;
+}
+
+static void await_caller(dc_device *device, uintptr_t stream) {
+}
+
 void lazy_lend(const void *memory, int64_t bytes, bool open) {
     if (!open_card || !bytes || !holds(open_card, DC_DEVICE_MEMORY, memory, bytes))
         return;
@@ -348,6 +355,8 @@ const dc_backend dc_module_backend = {
     .open = open_device,
     .close = close_device,
     .choose = choose_device,
+    .card_of = card_of,
+    .await_caller = await_caller,
     .free_memory = free_memory,
     .alloc = alloc,
     .free = keep_memory,
