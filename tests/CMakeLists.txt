@@ -6,6 +6,9 @@ target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
 add_executable(api_caller support/programs/api_caller.c)
 target_link_libraries(api_caller PRIVATE library project_flags MPI::MPI_C OpenMP::OpenMP_C m)
 
+add_executable(long_range_caller support/programs/long_range_caller.c)
+target_link_libraries(long_range_caller PRIVATE engine)
+
 # Each fault is a module to preload. Only those that call MPI load it.
 file(GLOB faults CONFIGURE_DEPENDS support/faults/*.c)
 list(FILTER faults EXCLUDE REGEX "/leak_check\\.c$")
@@ -20,6 +23,7 @@ endforeach()
 if(DISTCOMPUTE_SANITIZE)
   target_sources(distcompute PRIVATE support/faults/leak_check.c)
   target_sources(api_caller PRIVATE support/faults/leak_check.c)
+  target_sources(long_range_caller PRIVATE support/faults/leak_check.c)
 endif()
 
 # Linked only with Clang, and with -fsanitize=fuzzer-no-link among the flags.

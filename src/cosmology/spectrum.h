@@ -18,11 +18,11 @@ typedef struct {
     dc_mesh mesh; /* holds the modes of the density contrast */
 } dc_spectrum;
 
-int64_t dc_spectrum_bytes(int64_t bodies, int64_t mesh_size, int ranks);
+dc_memory_need dc_spectrum_need(int64_t bodies, int64_t mesh_size, int ranks);
 
 /* The positions must be wrapped, and the bodies must have some mass. */
-dc_status dc_spectrum_measure(dc_team *team, const dc_particles *particles, double side,
-                              int64_t mesh_size, dc_spectrum *spectrum);
+dc_status dc_spectrum_measure(dc_team *team, dc_device *device, const dc_particles *particles,
+                              double side, int64_t mesh_size, dc_spectrum *spectrum);
 
 /* The largest error of some modes against a direct sum over the bodies, as a share of the typical
  * amplitude in their bins. */

@@ -1,150 +1,168 @@
 #include "mesh/assign.h"
 
-#include "mesh/route.h"
+#include "mpi/agree.h"
 
-#include <omp.h>
-#include <string.h>
+#include <inttypes.h>
 
-enum { POINTS_AT_ONCE = 1 << 18, SUM_BITS = 61 };
+/* Of a record's place in double. With the largest mesh's cell they fill 62 bits. */
+enum { DOUBLE_FRACTION_BITS = 48 };
 
-/* Its coordinates are in cells, and its weight in the integers' unit. */
-typedef struct {
-    double x[3], weight;
-} point;
-
-typedef struct {
-    const dc_mesh *mesh;
-    int order;
-    int *owner; /* of each plane */
-    point *points;
-} batch;
-
-/* It touches the mesh points floor(x), floor(x) - 1 and so on. */
-static int64_t touched(const batch *batch, double x, int step) {
-    return ((int64_t)x - step) % batch->mesh->size;
+static int64_t record_bytes(dc_precision precision) {
+    return DC_RECORD_WORDS * dc_real_bytes(precision);
 }
 
-/* The recurrence of Cox and de Boor. */
-static void spline_weights(int order, double fraction, double weights[DC_HIGHEST_SPLINE_ORDER]) {
-    weights[0] = 1;
-    for (int degree = 1; degree < order; degree++) {
-        const double share = 1.0 / degree;
-        weights[degree] = 0;
-        for (int i = degree; i > 0; i--)
-            weights[i] = share * ((fraction + i) * weights[i] +
-                                  (degree + 1 - fraction - i) * weights[i - 1]);
-        weights[0] *= share * fraction;
-    }
+dc_memory_need dc_assignment_need(const dc_mesh_spec *spec, int64_t points, int ranks) {
+    const int64_t records = points * record_bytes(spec->precision);
+    if (ranks == 1)
+        return (dc_memory_need){0, records};
+    return (dc_memory_need){2 * records, 2 * records + points * (int64_t)sizeof(uint32_t)};
 }
 
-static int owners_of(const void *context, int64_t item, int *ranks) {
-    const batch *batch = context;
-    int count = 0;
-    for (int step = 0; step < batch->order && step < batch->mesh->size; step++) {
-        const int rank = batch->owner[touched(batch, batch->points[item].x[0], step)];
-        if (!count || (rank != ranks[count - 1] && rank != ranks[0]))
-            ranks[count++] = rank;
-    }
-    return count;
-}
-
-static void deposit(const batch *batch, const point *point, dc_range planes, int64_t *sums) {
-    const dc_mesh *mesh = batch->mesh;
-    const int order = batch->order;
-    int64_t at[3][DC_HIGHEST_SPLINE_ORDER];
-    double weights[3][DC_HIGHEST_SPLINE_ORDER];
-    bool any = false;
-    for (int axis = 0; axis < 3; axis++) {
-        int64_t index = touched(batch, point->x[axis], 0);
-        for (int i = 0; i < order; i++, index = (index ? index : mesh->size) - 1) {
-            at[axis][i] = index;
-            any |= dc_range_holds(planes, index);
-        }
-        if (!any)
-            return;
-        spline_weights(order, point->x[axis] - floor(point->x[axis]), weights[axis]);
-    }
-    for (int i = 0; i < order; i++)
-        for (int j = 0; j < order && dc_range_holds(planes, at[0][i]); j++) {
-            int64_t *row =
-                sums + ((at[0][i] - mesh->planes.first) * mesh->size + at[1][j]) * mesh->size;
-            const double weight = point->weight * weights[0][i] * weights[1][j];
-            for (int k = 0; k < order; k++)
-                row[at[2][k]] += llrint(weight * weights[2][k]);
-        }
-}
-
-/* Each thread has planes of its own. */
-static dc_status add_batch(const batch *batch, int64_t count, int64_t *sums) {
-    DC_SCOPED_ARENA(arena);
-    dc_route route;
-    DC_TRY(dc_route_plan(batch->mesh->team, &route, count, owners_of, batch, &arena));
-    const point *points = dc_route_deliver(&route, sizeof *points, batch->points, &arena);
-    if (!points)
-        return batch->mesh->team->error.status;
-#pragma omp parallel
-    {
-        const dc_range planes =
-            dc_split_range(batch->mesh->planes, omp_get_num_threads(), omp_get_thread_num());
-        for (int64_t i = 0; i < route.received; i++)
-            deposit(batch, &points[i], planes, sums);
-    }
-    return DC_OK;
-}
-
-/* The power of two that brings the sum of all magnitudes below 2^SUM_BITS. */
-static int scaling_exponent(dc_team *team, const dc_assignment *assignment) {
-    dc_exact_sum sum = {0};
-    for (int64_t i = 0; i < assignment->count; i++)
-        dc_sum_add(&sum, fabs(assignment->weight[i]));
-    dc_team_sum_exactly(team, &sum, 1);
-    int exponent;
-    frexp(dc_sum_value(&sum), &exponent);
-    return SUM_BITS - exponent;
-}
-
-dc_status dc_mesh_assign(dc_mesh *mesh, const dc_assignment *assignment) {
-    DC_SCOPED_ARENA(arena);
+dc_status dc_assignment_create(dc_mesh *mesh, const double box[3], double magnitudes,
+                               dc_assignment *assignment) {
     dc_team *team = mesh->team;
-    const int64_t size = mesh->size,
-                  most = dc_team_allreduce_integer(team, DC_MAX, assignment->count);
-    batch batch = {mesh, assignment->order};
-    batch.owner = dc_arena_alloc(&arena, size, sizeof *batch.owner, &team->error);
-    batch.points =
-        dc_arena_alloc(&arena, dc_min(most, POINTS_AT_ONCE), sizeof(point), &team->error);
-    DC_TRY(dc_team_agree(team));
-    for (int rank = 0, plane = 0; rank < team->size; rank++)
-        while (plane < dc_range_end(dc_split(size, team->size, rank)))
-            batch.owner[plane++] = rank;
-    const int exponent = scaling_exponent(team, assignment);
-    /* It centres the spline, and whole boxes keep the touched points above 0. */
-    const double offset =
-        assignment->shift + batch.order / 2.0 + (double)(size * dc_ceil_div(batch.order, size));
-    int64_t *sums = memset(mesh->spare, 0, (size_t)dc_mesh_modes(mesh) * sizeof *mesh->spare);
-    for (int64_t first = 0; first < most; first += POINTS_AT_ONCE) {
-        const int64_t count = dc_max(0, dc_min(POINTS_AT_ONCE, assignment->count - first));
-#pragma omp parallel for
-        for (int64_t i = 0; i < count; i++) {
-            const double *x = assignment->position + 3 * (first + i);
-            for (int axis = 0; axis < 3; axis++)
-                batch.points[i].x[axis] = x[axis] / assignment->side * (double)size + offset;
-            batch.points[i].weight = ldexp(assignment->weight[first + i], exponent);
-        }
-        DC_TRY(add_batch(&batch, count, sums));
+    dc_device *device = mesh->device;
+    *assignment = (dc_assignment){mesh, {mesh->layout, mesh->order}};
+    dc_assign_job *job = &assignment->job;
+    int exponent;
+    frexp(magnitudes, &exponent);
+    job->weight_unit = ldexp(1, exponent);
+    job->cells = mesh->cells;
+    job->fraction_bits = mesh->layout.precision == DC_SINGLE ? 31 : DOUBLE_FRACTION_BITS;
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t size = mesh->layout.size[axis];
+        job->box[axis] = box[axis];
+        job->cells_per_length[axis] = (double)size / box[axis];
+        while (mesh->layout.precision == DC_SINGLE && size << job->fraction_bits > INT64_C(1) << 32)
+            job->fraction_bits--;
     }
-#pragma omp parallel for
-    for (int64_t row = 0; row < dc_mesh_rows(mesh); row++)
-        for (int64_t z = 0; z < size; z++)
-            mesh->values[2 * row * mesh->depth + z] =
-                ldexp((double)sums[row * size + z], -exponent);
+    if (team->size > 1) {
+        const int64_t bytes = team->size * (int64_t)sizeof(int64_t);
+        assignment->exchange = dc_exchange_create(
+            team, device,
+            (dc_exchange_spec){DC_EXCHANGE_NAME("mesh points"), .for_alltoallv = true});
+        assignment->counts = dc_twin_create(device, bytes);
+        assignment->starts = dc_twin_create(device, bytes);
+        assignment->sent = dc_arena_alloc(&mesh->arena, 1, bytes, &team->error);
+        assignment->received = dc_arena_alloc(&mesh->arena, 1, bytes, &team->error);
+        job->counts = assignment->counts.device;
+        job->starts = assignment->starts.device;
+    }
+    return dc_agree_on_device(team, device);
+}
+
+/* Of so many planes, with numbers of that width. */
+static int64_t plane_bytes(const dc_mesh *mesh, int64_t planes, int64_t width) {
+    return planes * dc_plane_reals(&mesh->layout) * width;
+}
+
+void dc_assignment_begin(dc_assignment *assignment, double shift) {
+    const dc_mesh *mesh = assignment->mesh;
+    const int64_t planes = mesh->layout.x.count + dc_margin_planes(&mesh->layout, mesh->order);
+    assignment->job.offset = shift + 1 - mesh->order / 2.0;
+    dc_clear(mesh->device, DC_STREAM_COMPUTE, mesh->cells,
+             plane_bytes(mesh, planes, sizeof(int64_t)));
+}
+
+/* The records that leave lie first, then those that stay, and then those that arrive. */
+static dc_status plan_routes(dc_assignment *assignment) {
+    dc_team *team = assignment->mesh->team;
+    dc_device *device = assignment->mesh->device;
+    dc_assign_job *job = &assignment->job;
+    const int64_t count = job->points.count, bytes = team->size * (int64_t)sizeof(int64_t);
+    if (count > UINT32_MAX)
+        dc_error_set(&team->error, DC_FAILED,
+                     "the mesh takes %" PRIu32 " points from one rank; use more ranks", UINT32_MAX);
+    job->slots = dc_buffer_fit(device, &assignment->slots, count * (int64_t)sizeof *job->slots);
+    dc_clear(device, DC_STREAM_COMPUTE, job->counts, bytes);
+    if (count)
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, mesh_route, job);
+    dc_twin_fetch(device, assignment->counts, bytes);
+    DC_TRY(dc_agree_on_device(team, device));
+    const int64_t *counts = assignment->counts.host;
+    int64_t *starts = assignment->starts.host, leaving = 0;
+    for (int rank = 0; rank < team->size; rank++) {
+        starts[rank] = leaving;
+        leaving += assignment->sent[rank] = rank == team->rank ? 0 : counts[rank];
+    }
+    starts[team->rank] = leaving;
+    dc_twin_send(device, assignment->starts, bytes);
+    const int64_t arriving = dc_team_alltoall(team, assignment->sent, assignment->received);
+    job->held = (dc_range){leaving, count - leaving + arriving};
     return DC_OK;
 }
 
-int64_t dc_assignment_bytes(int64_t count, int order) {
-    return dc_min(count, POINTS_AT_ONCE) * (int64_t)sizeof(point) * (1 + 2 * order);
+/* Sends the records that leave, or the results of those that arrived. */
+static dc_status trade_records(dc_assignment *assignment, bool back) {
+    const dc_assign_job *job = &assignment->job;
+    if (job->layout.ranks == 1)
+        return DC_OK;
+    const int64_t bytes = record_bytes(job->layout.precision), own = job->points.count;
+    char *memory[] = {job->records, job->records ? (char *)job->records + own * bytes : NULL};
+    const int64_t *counts[] = {assignment->sent, assignment->received};
+    dc_exchange_offer(&assignment->exchange, DC_STREAM_COMPUTE, memory[back],
+                      (back ? dc_range_end(job->held) - own : job->held.first) * bytes);
+    return dc_exchange_alltoallv(&assignment->exchange, DC_STREAM_COMPUTE,
+                                 (dc_alltoallv_counts){1, &bytes, counts[back], counts[!back]},
+                                 memory[!back]);
 }
 
-double dc_assignment_window(int order, int64_t wave, int64_t size) {
-    const double phase = M_PI * (double)wave / (double)size;
-    return wave ? pow(sin(phase) / phase, order) : 1;
+dc_status dc_assignment_add(dc_assignment *assignment, const dc_mesh_points *points) {
+    dc_device *device = assignment->mesh->device;
+    dc_assign_job *job = &assignment->job;
+    job->points = *points;
+    job->held = (dc_range){0, points->count};
+    if (job->layout.ranks > 1)
+        DC_TRY(plan_routes(assignment));
+    job->records = dc_buffer_fit(device, &assignment->records,
+                                 dc_range_end(job->held) * record_bytes(job->layout.precision));
+    if (points->count)
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, mesh_pack, job);
+    DC_TRY(trade_records(assignment, false));
+    if (job->held.count)
+        DC_LAUNCH(device, DC_STREAM_COMPUTE, mesh_deposit, job);
+    return DC_OK;
+}
+
+/* Sends a margin's worth of planes to the holder so many places on, and gets as many. */
+static void pass_margin(dc_mesh *mesh, int places, void *from, void *to, int64_t width) {
+    const int holders = mesh->layout.holders, rank = mesh->layout.rank;
+    const dc_range bytes = {0, plane_bytes(mesh, mesh->order - 1, width)};
+    const dc_message out = {(rank + holders + places) % holders, bytes},
+                     in = {(rank + holders - places) % holders, bytes};
+    dc_exchange_start(&mesh->exchange, DC_STREAM_COMPUTE, (dc_parts){from, &out, 1},
+                      (dc_parts){to, &in, 1});
+    dc_exchange_finish(&mesh->exchange, DC_STREAM_COMPUTE);
+}
+
+static void *margin_of(const dc_mesh *mesh, int64_t width) {
+    return (char *)mesh->cells + plane_bytes(mesh, mesh->layout.x.count, width);
+}
+
+void dc_assignment_transform(dc_assignment *assignment) {
+    dc_mesh *mesh = assignment->mesh;
+    if (dc_margin_planes(&mesh->layout, mesh->order)) {
+        pass_margin(mesh, 1, margin_of(mesh, sizeof(int64_t)), mesh->transit, sizeof(int64_t));
+        assignment->job.arrived = mesh->transit;
+        DC_LAUNCH(mesh->device, DC_STREAM_COMPUTE, mesh_fold, &assignment->job);
+    }
+    dc_mesh_forward(mesh, DC_MESH_SUMS);
+}
+
+dc_status dc_assignment_interpolate(dc_assignment *assignment) {
+    dc_mesh *mesh = assignment->mesh;
+    const dc_assign_job *job = &assignment->job;
+    const int64_t width = dc_real_bytes(mesh->layout.precision);
+    if (dc_margin_planes(&mesh->layout, mesh->order))
+        pass_margin(mesh, -1, mesh->cells, margin_of(mesh, width), width);
+    if (job->held.count)
+        DC_LAUNCH(mesh->device, DC_STREAM_COMPUTE, mesh_interpolate, job);
+    DC_TRY(trade_records(assignment, true));
+    if (job->points.count)
+        DC_LAUNCH(mesh->device, DC_STREAM_COMPUTE, mesh_unpack, job);
+    return DC_OK;
+}
+
+double dc_assignment_window(int order, double periods) {
+    return periods ? pow(sin(M_PI * periods) / (M_PI * periods), order) : 1;
 }

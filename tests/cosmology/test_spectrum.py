@@ -66,6 +66,14 @@ def test_any_mesh_has_the_same_bytes_on_any_ranks_and_threads(cpu, size):
     assert_spectrum("1.csv", by_mesh(bodies, 7.3, size))
 
 
+@pytest.mark.parametrize("size, ranks", [(13, 1), (22, 3)])
+def test_each_device_measures_and_verifies_it(device, size, ranks):
+    bodies = clustered(1001, 7.3, seed=size)
+    line = (write_box("in.hdf5", bodies, 7.3), "--mesh", size, "--verify", "-o", "p.csv")
+    assert device.record("spectrum", *line, ranks=ranks)["verify"]["passed"]
+    assert_spectrum("p.csv", by_mesh(bodies, 7.3, size))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_whole_boxes_and_the_unit_of_mass_change_nothing(cpu, seed):
     random = np.random.default_rng(seed)
@@ -79,9 +87,9 @@ def test_whole_boxes_and_the_unit_of_mass_change_nothing(cpu, seed):
 
 
 @pytest.mark.long
-def test_more_bodies_than_one_batch(cpu):
+def test_more_bodies_than_one_batch(device):
     bodies = clustered(2 * 2**18 + 1, 5)
-    cpu.run("spectrum", write_box("in.hdf5", bodies, 5), "--mesh", 9, "-o", "p.csv", ranks=2)
+    device.run("spectrum", write_box("in.hdf5", bodies, 5), "--mesh", 9, "-o", "p.csv", ranks=2)
     assert_spectrum("p.csv", by_mesh(bodies, 5, 9))
 
 

@@ -4,8 +4,7 @@
 #include "cosmology/commands/lcdm.h"
 #include "run/resources.h"
 
-#define DC_BOX_INPUT_OPTIONS                                                                       \
-    DC_LCDM_OPTIONS, DC_PARTICLE_INPUT_OPTIONS, &dc_opt_verify, DC_HOST_OPTIONS
+#define DC_BOX_INPUT_OPTIONS DC_LCDM_OPTIONS, DC_PARTICLE_INPUT_OPTIONS
 
 /* Starts zeroed. */
 typedef struct {

@@ -198,8 +198,9 @@ const dc_command dc_groups_command = {
     .examples = {"distcompute groups snapshot.hdf5 -o groups.csv",
                  "distcompute groups bodies.txt --box 100 --membership members.npy -o groups.csv"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_length, &opt_members, &opt_types,
-                                  &opt_membership, DC_BOX_INPUT_OPTIONS),
+    .options =
+        DC_COMMAND_OPTIONS(&dc_opt_output, &opt_length, &opt_members, &opt_types, &opt_membership,
+                           DC_BOX_INPUT_OPTIONS, &dc_opt_verify, DC_HOST_OPTIONS),
     .needs_output = true,
     .side_output = membership_path,
     .check_line = check_line,

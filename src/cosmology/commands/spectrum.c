@@ -2,6 +2,8 @@
 #include "arrays/commands/arrays.h"
 #include "cosmology/commands/box.h"
 #include "io/report/stream.h"
+#include "mesh/long_range.h"
+#include "mpi/agree.h"
 #include "run/record.h"
 
 #include <inttypes.h>
@@ -13,6 +15,10 @@ static DC_DEFINE_OPTION(opt_subtract, "Spectrum", "subtract-shot-noise", DC_FLAG
                         "right for bodies that sample the density at random");
 
 enum { SMALLEST_DEFAULT_MESH = 8 };
+
+/* With fewer bodies the CPU is done before a card has started. Four cells cost about as much as
+ * one. */
+#define GPU_BODIES 2e6
 
 /* Of a mode's amplitude, for --verify. The aliases stay well below it. */
 #define MOST_ERROR 0.02
@@ -33,13 +39,6 @@ static int64_t lattice_size(int64_t bodies) {
     return n * n * n == bodies ? n : 0;
 }
 
-static bool has_only_small_factors(int64_t n) {
-    for (int factor = 2; factor <= 5; factor++)
-        while (n % factor == 0)
-            n /= factor;
-    return n == 1;
-}
-
 /* On a multiple of a lattice's size, its Bragg peaks alias to no bin. */
 static int64_t mesh_size(const dc_job *job, int64_t bodies) {
     const int64_t lattice = lattice_size(bodies);
@@ -47,10 +46,7 @@ static int64_t mesh_size(const dc_job *job, int64_t bodies) {
         return dc_job_integer(job, &opt_mesh);
     if (lattice)
         return lattice * dc_ceil_div(SMALLEST_DEFAULT_MESH, lattice);
-    int64_t size = dc_max(SMALLEST_DEFAULT_MESH, llrint(cbrt((double)bodies)));
-    while (!has_only_small_factors(size))
-        size++;
-    return size;
+    return dc_mesh_size_from(fmax(SMALLEST_DEFAULT_MESH, rint(cbrt((double)bodies))));
 }
 
 /* The bodies that may have begun on a lattice: the dark matter, unless only all make a cube. */
@@ -63,8 +59,9 @@ static int64_t sampling_bodies(const dc_box_input *box) {
 static dc_memory_need need(const void *problem, int ranks) {
     const survey *survey = problem;
     const int64_t bodies = survey->box.bodies.source.header.total;
-    dc_memory_need need = dc_bodies_need(&survey->box.bodies, ranks);
-    need.host += dc_spectrum_bytes(bodies, mesh_size(survey->job, bodies), ranks);
+    dc_memory_need need = dc_spectrum_need(bodies, mesh_size(survey->job, bodies), ranks);
+    const int64_t pinned = dc_job_on_gpu(survey->job) ? need.host : 0;
+    need.host = pinned + dc_bodies_need(&survey->box.bodies, ranks).host;
     return need;
 }
 
@@ -72,7 +69,7 @@ static dc_memory_need need(const void *problem, int ranks) {
 static void remark(const survey *survey, int64_t lattice) {
     const dc_spectrum *spectrum = &survey->spectrum;
     dc_team *team = survey->job->team;
-    const int64_t size = spectrum->mesh.size;
+    const int64_t size = spectrum->mesh.layout.size[0];
     const double noise = spectrum->shot_noise;
     const dc_spectrum_bin *noisy = NULL;
     bool regular = false;
@@ -128,8 +125,12 @@ static dc_status measure(dc_job *job, survey *survey) {
     const dc_particles *particles = &survey->box.bodies.particles;
     dc_spectrum *spectrum = &survey->spectrum;
     DC_TRY(check_line(job));
-    DC_TRY(dc_mesh_check_library(team));
     DC_TRY(dc_box_open(job, &survey->box));
+    const int64_t total = survey->box.bodies.source.header.total;
+    const bool small = (double)total + pow((double)mesh_size(job, total), 3) / 4 < GPU_BODIES;
+    DC_TRY(dc_job_take_device(job, small ? DC_TOO_SMALL : NULL));
+    if (dc_is_cpu(&job->device))
+        DC_TRY(dc_mesh_check_library(team));
     DC_TRY(dc_box_read(job, &survey->box, need, survey));
     const int64_t bodies = sampling_bodies(&survey->box), size = mesh_size(job, bodies);
     dc_json_set_integer(job->options, "mesh", size);
@@ -138,7 +139,7 @@ static dc_status measure(dc_job *job, survey *survey) {
         return DC_OK;
     const double started = dc_now();
     dc_profile_enter(&team->profile, DC_PHASE_COMPUTE);
-    DC_TRY(dc_spectrum_measure(team, particles, survey->box.side, size, spectrum));
+    DC_TRY(dc_spectrum_measure(team, &job->device, particles, survey->box.side, size, spectrum));
     job->work_seconds = dc_now() - started;
     dc_json_set_integer(job->result, "bins", spectrum->count);
     dc_json_set_real(job->result, "shot_noise", spectrum->shot_noise);
@@ -146,6 +147,7 @@ static dc_status measure(dc_job *job, survey *survey) {
     if (dc_job_has(job, &dc_opt_verify)) {
         dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
         const double error = dc_spectrum_error(spectrum, particles);
+        DC_TRY(dc_agree_on_device(team, &job->device));
         DC_TRY(dc_job_report_check(job, (dc_array_check){DC_SPECTRUM_SAMPLES, error, MOST_ERROR}));
     }
     dc_profile_enter(&team->profile, DC_PHASE_WRITE);
@@ -174,7 +176,8 @@ const dc_command dc_spectrum_command = {
     .examples = {"distcompute spectrum lcdm:32768 --box 100 -o spectrum.csv",
                  "distcompute spectrum snapshot.hdf5 --mesh 512 --subtract-shot-noise -o z0.csv"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_mesh, &opt_subtract, DC_BOX_INPUT_OPTIONS),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_mesh, &opt_subtract, DC_BOX_INPUT_OPTIONS,
+                                  DC_COMPUTE_OPTIONS),
     .needs_output = true,
     .check_line = check_line,
     .run = run,

@@ -1,5 +1,5 @@
 // Debian's C library of KISS FFT is in single precision, so this uses its C++ template.
-#include "mesh/fft.h"
+#include "host/mesh/fft.h"
 
 #include <kissfft.hh>
 
