@@ -67,6 +67,7 @@ def test_lazy_back_end_agrees_with_the_cpu(cpu, lazy, seed):
 
 
 WAITS = [
+    f"tiles filled>{UPLOAD}",
     f"tiles ready>{DOWNLOAD}",
     "tiles downloaded>host",
     "tiles vacated>host",

@@ -85,7 +85,7 @@ def test_the_default_theta_on_any_ranks(kernels, name, request):
         assert record["options"]["method"] == "tree"
         assert result["force_error_median"] < min(6e-4, 1.05 * first["force_error_median"])
         assert result["force_error_p99"] < 3e-3
-    # Under half of what all the others' cells and bodies would take, beside the samples' collectives.
+    # Under half of what all the others' cells and bodies would take, beside the collectives.
     assert (
         records[2]["bytes_sent"]["mean"] - 1.1e6
         < 0.5 * 7 / 8 * 50 * first["bodies"] + 2 * 96 * first["bodies"] / 8

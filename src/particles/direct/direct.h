@@ -23,9 +23,10 @@ typedef struct {
     dc_motion state, aside;
     double *potential;
     dc_fault *fault;
-    uint64_t *tag; /* it and the next two are for block steps */
+    uint64_t *tag; /* it and the next three are for block steps */
     double *softening2;
     dc_due_job due;
+    dc_event *due_counted;
 
     /* Pinned. */
     double *vectors; /* one for each slot */
@@ -33,6 +34,7 @@ typedef struct {
     dc_fault *seen_fault;
 
     double *spare;
+    int64_t (*due_counts)[DC_KINDS]; /* of each rank, for block steps */
 } dc_direct;
 
 /* For the rank with the largest share, beside the particles as they were read. Not collective. */

@@ -40,6 +40,9 @@ dc_status dc_direct_allow_steps(dc_direct *direct) {
                                 dc_sum_bytes((dc_sum_shape){direct->precision, 3}, tiles + 1))},
         .acceleration = direct->state.acceleration,
         .acceleration_unit = direct->frame.acceleration};
+    direct->due_counts =
+        dc_arena_alloc(&device->arena, team->size, sizeof *direct->due_counts, &device->error);
+    direct->due_counted = dc_event_create(device, "due counted");
     DC_TRY(dc_agree_on_device(team, device));
     dc_to_slots(team, &direct->partition, particles, 1, particles->softening, direct->scalars,
                 direct->spare);
@@ -49,23 +52,43 @@ dc_status dc_direct_allow_steps(dc_direct *direct) {
     return dc_agree_on_device(team, device);
 }
 
-/* Turns the counts into first lanes, and returns how many lanes there are. The order of a card's
- * sums depends on a body's place in its warp, so that is the same on any number of ranks. */
-static int64_t lay_out(const dc_direct *direct, int64_t *in_tile) {
-    const int64_t source_tiles = direct->partition.own_tiles[DC_SOURCES];
-    int64_t before[DC_KINDS] = {0}, lanes = 0;
-    for (int64_t tile = 0; tile < dc_direct_tiles(direct); tile++)
-        before[tile >= source_tiles] += in_tile[tile];
-    const bool any = before[DC_SOURCES] || before[DC_TARGETS];
-    dc_team_exscan(direct->system.team, before, DC_KINDS);
-    for (int64_t tile = 0; any && tile < dc_direct_tiles(direct); tile++) {
-        const int64_t count = in_tile[tile];
-        while ((!tile || tile == source_tiles) && (lanes - before[tile >= source_tiles]) % WARP)
+/* The lanes of a rank's due bodies of each kind, and their end. The order of a card's sums depends
+ * on a body's place in its warp, so that is the same on any number of ranks. */
+static int64_t first_lanes(const int64_t *counts, const int64_t *before, int64_t *first) {
+    int64_t lanes = 0;
+    for (dc_body_kind kind = 0; kind < DC_KINDS; kind++) {
+        while (counts[kind] && (lanes - before[kind]) % WARP)
             lanes++;
-        in_tile[tile] = lanes;
-        lanes += count;
+        first[kind] = lanes;
+        lanes += counts[kind];
     }
     return lanes;
+}
+
+/* Turns the counts into first lanes, tells the ring of each rank's tiles, and returns how many
+ * lanes there are here. */
+static int64_t lay_out(dc_direct *direct, int64_t *in_tile) {
+    dc_team *team = direct->system.team;
+    const int64_t source_tiles = direct->partition.own_tiles[DC_SOURCES];
+    int64_t own[DC_KINDS] = {0}, before[DC_KINDS] = {0}, next[DC_KINDS] = {0}, others[DC_KINDS];
+    for (int64_t tile = 0; tile < dc_direct_tiles(direct); tile++)
+        own[tile >= source_tiles] += in_tile[tile];
+    dc_team_allgather(team, own, direct->due_counts, sizeof own);
+    int64_t own_lanes = 0;
+    for (int rank = 0; rank < team->size; rank++) {
+        const int64_t *counts = direct->due_counts[rank];
+        const int64_t lanes = first_lanes(counts, before, rank == team->rank ? next : others);
+        own_lanes = rank == team->rank ? lanes : own_lanes;
+        dc_census_enter(&direct->ring.due, rank, dc_ceil_div(lanes, direct->partition.tile));
+        for (dc_body_kind kind = 0; kind < DC_KINDS; kind++)
+            before[kind] += counts[kind];
+    }
+    for (int64_t tile = 0; tile < dc_direct_tiles(direct); tile++) {
+        const int64_t count = in_tile[tile];
+        in_tile[tile] = next[tile >= source_tiles];
+        next[tile >= source_tiles] += count;
+    }
+    return own_lanes;
 }
 
 void dc_direct_pull_due(dc_direct *direct, const dc_evaluation *evaluation, dc_pair_job pairs) {
@@ -76,7 +99,8 @@ void dc_direct_pull_due(dc_direct *direct, const dc_evaluation *evaluation, dc_p
     job.resting = evaluation->resting;
     DC_LAUNCH(device, DC_STREAM_COMPUTE, due_count, &job);
     dc_download(device, DC_STREAM_COMPUTE, in_tile, job.in_tile, bytes);
-    dc_device_drain(device);
+    dc_event_record(device, DC_STREAM_COMPUTE, direct->due_counted);
+    dc_host_wait(device, direct->due_counted);
     for (int64_t tile = 0; device->error.status && tile < job.tile_count; tile++)
         in_tile[tile] = 0;
     job.lanes = lay_out(direct, in_tile);
