@@ -1,6 +1,7 @@
 """`spectrum` against NumPy's FFT of the same mesh, and against sums over the bodies."""
 
 import itertools
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -180,6 +181,18 @@ def test_the_queue_a_dry_run_and_a_report(cpu):
     assert not cpu.run("report", "out", "-o", "out.html").stderr
     page = Path("out.html").read_text()
     assert "Power spectrum" in page and "Mass function" in page
+
+
+@pytest.mark.parametrize("command", ["spectrum", "groups"])
+def test_a_study_gets_the_same_answer_or_grows_the_box(cpu, command):
+    study = ("scale", "--ranks", "1,3", "--repeats", 1, "-o", "study")
+    line = ("--", command, "lcdm:1000", "--box", 50)
+    result = json.loads(cpu.run(*study, "--json", *line).stdout)["result"]
+    assert result["series"][0]["agreement"] == "bits"
+    cpu.run(*study, "--weak", "--force", *line)
+    last = json.loads(Path("study/records.jsonl").read_text().splitlines()[-1])
+    assert last["inputs"] == ["lcdm:2744"] and last["result"]["box"] == pytest.approx(70)
+    assert last["rate"]["value"] * last["seconds"]["work"] == pytest.approx(2744)
 
 
 def test_a_table_of_places_alone_has_equal_masses(cpu):

@@ -112,6 +112,8 @@ dc_status dc_box_read(dc_job *job, dc_box_input *box, dc_need_function need, con
 #pragma omp parallel for
     for (int64_t i = 0; i < 3 * particles->own.count; i++)
         particles->position[i] = dc_periodic_wrap(particles->position[i], box->side);
+    job->work = (double)particles->header.total;
+    job->rate_unit = "bodies/s";
     dc_json_set_real(job->result, "box", box->side);
     state_units(job, &particles->header);
     return DC_OK;

@@ -201,6 +201,7 @@ const dc_command dc_groups_command = {
     .options =
         DC_COMMAND_OPTIONS(&dc_opt_output, &opt_length, &opt_members, &opt_types, &opt_membership,
                            DC_BOX_INPUT_OPTIONS, &dc_opt_verify, DC_HOST_OPTIONS),
+    .scaling = {.power = 1, .sizes = 1, .output = "groups.csv"},
     .needs_output = true,
     .side_output = membership_path,
     .check_line = check_line,

@@ -178,6 +178,7 @@ const dc_command dc_spectrum_command = {
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, &opt_mesh, &opt_subtract, DC_BOX_INPUT_OPTIONS,
                                   DC_COMPUTE_OPTIONS),
+    .scaling = {.power = 1, .sizes = 1, .output = "spectrum.csv"},
     .needs_output = true,
     .check_line = check_line,
     .run = run,

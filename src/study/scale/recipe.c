@@ -1,6 +1,7 @@
 #include "study/scale/recipe.h"
 
 #include "base/words.h"
+#include "cosmology/commands/lcdm.h"
 #include "io/arrays/part.h"
 #include "io/atoms/atoms.h"
 #include "io/particles/generate.h"
@@ -59,9 +60,31 @@ static dc_status grow_input(const dc_recipe *recipe, const char *command, const 
     return error->status;
 }
 
+/* The lattice stays a cube, and its box grows with it, so that the bodies cluster as much. */
+static dc_status grow_lcdm(dc_invocation *invocation, double factor, dc_arena *arena,
+                           dc_error *error) {
+    const char *input = invocation->input[0], *count = strchr(input, ':') + 1;
+    const size_t length = strcspn(count, ":");
+    uint64_t bodies;
+    if (!dc_token_unsigned((dc_span){count, (int64_t)length}, '.', &bodies) || !bodies)
+        return dc_refuse(error, "%s: give a whole number as its size", input);
+    const double side = rint(cbrt((double)bodies)), grown = rint(side * cbrt(factor));
+    const double box = dc_value_of(invocation, &dc_opt_box_side).real * (grown / side);
+    if (grown == side)
+        return DC_OK;
+    invocation->input[0] =
+        dc_arena_format(arena, error, "lcdm:%.0f%s", grown * grown * grown, count + length);
+    dc_give(invocation, &dc_opt_box_side,
+            dc_arena_format(arena, error, "%s", dc_say_real(box).text));
+    return error->status;
+}
+
 dc_status dc_recipe_grow(const dc_recipe *recipe, dc_invocation *invocation, double factor,
                          dc_arena *arena, dc_error *error) {
     const char *command = invocation->command->name;
+    if (invocation->input[0] && dc_is_lcdm(invocation->input[0]) &&
+        dc_is_given(invocation, &dc_opt_box_side))
+        return grow_lcdm(invocation, factor, arena, error);
     for (int i = 0; i < DC_MOST_INPUTS; i++)
         DC_TRY(grow_input(recipe, command, &invocation->input[i], factor, arena, error));
     for (dc_given_option *at = invocation->given; at < invocation->given + invocation->given_count;
