@@ -13,7 +13,6 @@ typedef struct {
     distcompute_objective function;
     void *data;
     dc_objective objective;
-    bool interrupted;
 } minimisation;
 
 static void evaluate(void *argument, const double *point, double *sums, dc_error *error) {
@@ -24,13 +23,6 @@ static void evaluate(void *argument, const double *point, double *sums, dc_error
     dc_call_resume(call->context);
     if (code)
         dc_error_set(error, DC_FAILED, "the objective failed with code %d", code);
-}
-
-static bool monitor(void *argument) {
-    minimisation *call = argument;
-    call->interrupted = dc_team_allreduce_integer(&call->context->team, DC_MAX,
-                                                  atomic_load(&call->context->interrupted));
-    return !call->interrupted;
 }
 
 distcompute_status distcompute_minimize(distcompute_context *context,
@@ -56,11 +48,11 @@ distcompute_status distcompute_minimize(distcompute_context *context,
     minimisation call = {context, objective, data, {&call, count, !options.no_gradient, evaluate}};
     dc_search search = {point,
                         options.max_evaluations ? options.max_evaluations : DEFAULT_EVALUATIONS,
-                        monitor, &call};
+                        &context->interrupted};
     dc_minimise(team, &call.objective, &search);
-    if (call.interrupted || search.evaluations >= search.most_evaluations)
+    if (search.was_interrupted || search.evaluations >= search.most_evaluations)
         dc_error_set(&team->error, DC_STOPPED, "the search %s after %" PRId64 " evaluations",
-                     call.interrupted ? "was interrupted" : "had not converged",
+                     search.was_interrupted ? "was interrupted" : "had not converged",
                      search.evaluations);
     if (value)
         *value = search.value;

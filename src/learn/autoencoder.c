@@ -67,6 +67,7 @@ dc_status dc_autoencoder_load(dc_autoencoder *coder) {
     coder->scratch =
         dc_device_alloc(device, DC_DEVICE_MEMORY, DC_DOUBLES(scratch_count(network, rows)));
     coder->rows = dc_device_alloc(device, DC_DEVICE_MEMORY, rows * coder->strips.spec.in);
+    coder->summed = dc_event_create(device, "pass summed");
     coder->ones = dc_device_ones(learner, batch_rows(network, rows));
     coder->mean = dc_mirror(device, coder->model->mean, network->width[0]);
     coder->inverse_scale = dc_mirror_inverse_scale(learner, coder->model);
@@ -139,7 +140,8 @@ static void evaluate(void *context, const double *point, double *sums, dc_error 
         for (int64_t top = 0; top < rows; top += batch)
             queue_batch(coder, (dc_range){top, dc_min(batch, rows - top)});
     dc_download(device, DC_STREAM_COMPUTE, coder->returned, coder->sums, DC_DOUBLES(count));
-    dc_device_drain(device);
+    dc_event_record(device, DC_STREAM_COMPUTE, coder->summed);
+    dc_host_wait(device, coder->summed);
     if (dc_error_adopt(error, &device->error))
         return;
     const double share = unit * unit / ((double)table->rows * (double)table->columns);
@@ -180,7 +182,7 @@ dc_status dc_verify_autoencoder(dc_autoencoder *coder, dc_array_check *check) {
     const int64_t count = objective.parameters;
     differences state = {{*model, *model, *model},
                          dc_learner_reals(learner, 2 * dc_widest_layer(&model->network))};
-    double *perturbed = dc_learner_reals(learner, 4 * count + 2);
+    double *perturbed = dc_learner_reals(learner, 4 * count + DC_EXTRA_SUMS);
     DC_TRY(dc_team_agree(learner->team));
     double *behind = state.models[BEHIND].weights = perturbed + count,
            *ahead = state.models[AHEAD].weights = behind + count, *sums = ahead + count;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learn/model.h"
-#include "learn/optimiser.h"
+#include "learn/objective.h"
 
 /* Starts zeroed, with the first two members set. Its memory lasts as long as the device. */
 typedef struct {
@@ -11,7 +11,8 @@ typedef struct {
     bool in_table_units; /* else the error is that of the scaled rows */
 
     double *staged, *returned; /* pinned: the weights, and the sums */
-    double *weights, *sums;    /* on the device, as are all below */
+    dc_event *summed;
+    double *weights, *sums; /* on the device, as are all below */
     double *scratch;
     const double *ones, *mean, *inverse_scale;
     void *rows;

@@ -22,7 +22,8 @@ typedef struct {
     dc_team *team;
     const dc_objective *objective;
     dc_search *search;
-    double *trial; /* from rank 0: a point, and then 1, or 0 for the end */
+    dc_accord accord;
+    double *trial;
     double *sums, *start;
     /* NLopt sees (point - origin) / x_scale, and value / f_scale. */
     double *origin, *downhill;
@@ -32,34 +33,26 @@ typedef struct {
     nlopt_opt method;
 } descent;
 
-dc_status dc_evaluate(dc_team *team, const dc_objective *objective, const double *point,
-                      double *sums) {
-    const int64_t count = 1 + (objective->has_gradient ? objective->parameters : 0);
-    memset(sums, 0, (size_t)count * sizeof *sums);
-    objective->evaluate(objective->context, point, sums, &team->error);
-    sums[count] = team->error.status != DC_OK; /* sending failures too saves a collective */
-    dc_team_allreduce_reals(team, DC_SUM, sums, count + 1);
-    return sums[count] > 0 ? dc_team_agree(team) : DC_OK;
+/* Whether this rank's NLopt is to go on. */
+static bool steers(const descent *run) {
+    return !run->halted && !(run->accord.led && run->team->rank);
 }
 
-/* Receives rank 0's next point, and evaluates it. Returns false at the end of the search. */
-static bool evaluate_next(descent *run) {
-    const int64_t count = run->objective->parameters, width = sizeof(double);
+static void evaluate_next(descent *run) {
+    const int64_t count = run->objective->parameters;
     dc_search *search = run->search;
-    dc_team_broadcast(run->team, 0, run->trial, (count + 1) * width);
-    if (run->trial[count] == 0)
-        return false;
-    run->halted = dc_evaluate(run->team, run->objective, run->trial, run->sums);
+    run->halted =
+        dc_evaluate_trial(run->team, run->objective, &run->accord, run->trial, run->sums) ||
+        run->trial[count] == 0;
     if (run->halted)
-        return true;
+        return;
     search->evaluations++;
     if (run->sums[0] < search->value) {
         search->value = run->sums[0];
-        memcpy(search->point, run->trial, (size_t)(count * width));
+        memcpy(search->point, run->trial, (size_t)count * sizeof *run->trial);
     }
-    run->halted = (search->monitor && !search->monitor(search->monitor_context)) ||
-                  search->evaluations >= search->most_evaluations;
-    return true;
+    search->was_interrupted = run->accord.alerted;
+    run->halted = search->was_interrupted || search->evaluations >= search->most_evaluations;
 }
 
 static double within_bounds(const dc_search *search, unsigned i, double value) {
@@ -69,13 +62,13 @@ static double within_bounds(const dc_search *search, unsigned i, double value) {
 static double scaled_objective(unsigned count, const double *point, double *gradient,
                                void *argument) {
     descent *run = argument;
-    if (!run->halted) { /* a line search may ask again after a stop */
+    if (steers(run)) { /* a line search may ask again after a stop */
         for (unsigned i = 0; i < count; i++)
             run->trial[i] = within_bounds(run->search, i, run->origin[i] + run->x_scale * point[i]);
         run->trial[count] = 1;
         evaluate_next(run);
     }
-    if (run->halted)
+    if (!steers(run))
         nlopt_force_stop(run->method);
     for (unsigned i = 0; gradient && i < count; i++)
         gradient[i] = run->sums[1 + i] * run->x_scale / run->f_scale;
@@ -97,14 +90,14 @@ static bool find_scales(descent *run, unsigned count) {
             run->downhill[i] = 0;
         slope = hypot(slope, run->downhill[i]);
     }
-    if (!run->halted && isfinite(value) && !isfinite(slope))
+    if (steers(run) && isfinite(value) && !isfinite(slope))
         run->fault = "the gradient is not finite where the value is";
-    if (run->halted || !isfinite(value + slope) || slope == 0)
+    if (!steers(run) || !isfinite(value + slope) || slope == 0)
         return false;
     for (unsigned i = 0; i < count; i++)
         run->downhill[i] /= -slope;
     run->x_scale = value != 0 ? fabs(value) / slope : 1;
-    for (int tries = 0, rises = 0; tries < MOST_QUARTERINGS && !run->halted; tries++) {
+    for (int tries = 0, rises = 0; tries < MOST_QUARTERINGS && steers(run); tries++) {
         const double rise = scaled_objective(count, run->downhill, NULL, run) - value,
                      fall = run->x_scale * slope;
         if (rise < 0) {
@@ -161,9 +154,9 @@ static nlopt_result run_nlopt(descent *run) {
     nlopt_set_xtol_rel(run->method, LEAST_GAIN);
     nlopt_result result = NLOPT_SUCCESS;
     const bool widens = !run->objective->has_gradient;
-    for (bool gained = true; gained && !run->halted;)
+    for (bool gained = true; gained && steers(run);)
         gained = descend(run, count, false, &result) ||
-                 (widens && !run->halted && descend(run, count, true, &result));
+                 (widens && steers(run) && descend(run, count, true, &result));
     nlopt_destroy(run->method);
     return result;
 }
@@ -171,19 +164,26 @@ static nlopt_result run_nlopt(descent *run) {
 dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *search) {
     const int64_t count = objective->parameters;
     DC_SCOPED_ARENA(arena);
-    descent run = {team, objective, search, .x_scale = 1, .f_scale = 1};
+    const int64_t state = count * (objective->has_gradient ? 2 * (int64_t)HISTORY : count);
+    descent run = {
+        team,
+        objective,
+        search,
+        {dc_needs_a_leader(state * (int64_t)sizeof(double)), search->interrupted, INFINITY},
+        .x_scale = 1,
+        .f_scale = 1};
     double **vectors[] = {&run.trial, &run.sums, &run.start, &run.origin, &run.downhill};
     for (int i = 0; i < DC_COUNT(vectors); i++)
-        *vectors[i] = dc_arena_alloc(&arena, count + 2, sizeof(double), &team->error);
+        *vectors[i] = dc_arena_alloc(&arena, count + DC_EXTRA_SUMS, sizeof(double), &team->error);
     search->value = INFINITY;
     if (!dc_team_agree(team)) {
-        const nlopt_result result = team->rank ? NLOPT_SUCCESS : run_nlopt(&run);
+        const nlopt_result result = steers(&run) ? run_nlopt(&run) : NLOPT_SUCCESS;
         run.trial[count] = 0;
-        while (evaluate_next(&run))
-            continue;
-        if (result == NLOPT_OUT_OF_MEMORY || result == NLOPT_INVALID_ARGS)
+        while (!run.halted)
+            evaluate_next(&run);
+        if (!team->rank && (result == NLOPT_OUT_OF_MEMORY || result == NLOPT_INVALID_ARGS))
             dc_error_set(&team->error, DC_FAILED, "NLopt could not start (code %d)", result);
-        if (run.fault)
+        if (!team->rank && run.fault)
             dc_error_set(&team->error, DC_FAILED, "%s", run.fault);
         if (search->value < -UNBOUNDED)
             dc_error_set(&team->error, DC_FAILED, "the objective falls without end");

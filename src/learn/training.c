@@ -77,7 +77,7 @@ static dc_status fetch(void *argument) {
     saved[BEST_VALUE] = training->best_value;
     memcpy(saved + NUMBERS, training->model.weights, (size_t)DC_DOUBLES(count));
     memcpy(saved + NUMBERS + count, training->point, (size_t)DC_DOUBLES(count));
-    if (training->search.state)
+    if (!training->learner->team->rank)
         memcpy(training->saved_search, training->search.state,
                (size_t)DC_DOUBLES(dc_lbfgs_size(count)));
     return DC_OK;
@@ -85,9 +85,10 @@ static dc_status fetch(void *argument) {
 
 static dc_status restore(dc_training *training) {
     const int64_t count = dc_model_weights(&training->model);
+    dc_team *team = training->learner->team;
     double *saved = training->saved;
     DC_TRY(dc_checkpointer_load(&training->checkpointer));
-    dc_team_broadcast(training->learner->team, 0, saved, DC_DOUBLES(NUMBERS + 2 * count));
+    dc_team_broadcast(team, 0, saved, DC_DOUBLES(NUMBERS + 2 * count));
     training->start = (int64_t)saved[START];
     training->evaluations = (int64_t)saved[EVALUATIONS];
     training->value = saved[VALUE];
@@ -96,8 +97,11 @@ static dc_status restore(dc_training *training) {
     memcpy(training->point, saved + NUMBERS + count, (size_t)DC_DOUBLES(count));
     if (!training->search.state)
         return DC_OK;
-    memcpy(training->search.state, training->saved_search,
-           (size_t)DC_DOUBLES(dc_lbfgs_size(count)));
+    if (!team->rank)
+        memcpy(training->search.state, training->saved_search,
+               (size_t)DC_DOUBLES(dc_lbfgs_size(count)));
+    if (!training->accord.led)
+        dc_team_broadcast(team, 0, training->search.state, DC_DOUBLES(dc_lbfgs_size(count)));
     if (!dc_lbfgs_has_started(training->search)) /* the checkpoint is of a version without it */
         dc_lbfgs_start(training->search, training->point);
     return DC_OK;
@@ -137,58 +141,58 @@ static dc_status open_checkpointer(dc_training *training) {
     return dc_checkpointer_open(checkpointer, 0, false);
 }
 
+/* Asking the checkpointer takes a collective, so that waits for an alert. */
 static void monitor(dc_training *training) {
     dc_checkpointer *checkpointer = &training->checkpointer;
     dc_team *team = training->learner->team;
     const int64_t made = ++checkpointer->state.bookmark.step - checkpointer->first_step;
+    if (!training->accord.alerted)
+        return;
     if (dc_checkpointer_ask(checkpointer) && !checkpointer->stop)
         dc_checkpointer_save(checkpointer, fetch, training);
     const int64_t step = training->start * training->iterations + training->evaluations,
                   steps = training->starts * training->iterations;
     const double now = dc_now();
-    if (now - training->asked > dc_checkpointer_patience(checkpointer)) {
-        training->asked = now;
-        dc_team_progress(
-            team, (dc_progress){step, steps, NAN,
-                                (now - training->began) * (double)(steps - step) / (double)made,
-                                .unit = "pass"});
-    }
+    training->accord.alarm = now + dc_checkpointer_patience(checkpointer);
+    dc_team_progress(team,
+                     (dc_progress){step, steps, NAN,
+                                   (now - training->began) * (double)(steps - step) / (double)made,
+                                   .unit = "pass"});
 }
 
-/* Rank 0 steers, since the others' sums need not have its last bits. */
-static dc_status evaluate_next(dc_training *training, const dc_objective *objective) {
+/* From the current start, until that search ends or the checkpointer stops it. */
+static dc_status descend(dc_training *training, const dc_objective *objective) {
     dc_team *team = training->learner->team;
     const int64_t count = objective->parameters;
-    double *trial = training->trial;
-    DC_TRY(dc_evaluate(team, objective, trial, training->sums));
-    if (training->sums[0] < training->value) {
-        training->value = training->sums[0];
-        memcpy(training->point, trial, (size_t)DC_DOUBLES(count));
+    double *trial = training->trial, *sums = training->sums;
+    while (!training->checkpointer.stop) {
+        if (training->search.state)
+            memcpy(trial, dc_lbfgs_trial(training->search), (size_t)DC_DOUBLES(count));
+        trial[count] = training->evaluations < training->iterations;
+        DC_TRY(dc_evaluate_trial(team, objective, &training->accord, trial, sums));
+        if (trial[count] == 0)
+            break;
+        if (sums[0] < training->value) {
+            training->value = sums[0];
+            memcpy(training->point, trial, (size_t)DC_DOUBLES(count));
+        }
+        if (!isfinite(training->value))
+            return dc_fail(&team->error, "the objective is not finite where the search starts");
+        const bool gains =
+            !training->search.state || dc_lbfgs_take(training->search, sums[0], sums + 1);
+        training->evaluations = gains ? training->evaluations + 1 : training->iterations;
+        monitor(training);
+        DC_TRY(team->error.status);
     }
-    if (!isfinite(training->value))
-        return dc_fail(&team->error, "the objective is not finite where the search starts");
-    if (training->search.state) {
-        trial[count] = dc_lbfgs_take(training->search, training->sums[0], training->sums + 1);
-        memcpy(trial, dc_lbfgs_trial(training->search), (size_t)DC_DOUBLES(count));
-    }
-    dc_team_broadcast(team, 0, trial, DC_DOUBLES(count + 1));
-    training->evaluations = trial[count] != 0 ? training->evaluations + 1 : training->iterations;
-    monitor(training);
-    return team->error.status;
+    return DC_OK;
 }
 
 static dc_status search_all(dc_training *training) {
     const dc_objective objective = dc_autoencoder_objective(&training->coder);
     dc_checkpointer *checkpointer = &training->checkpointer;
-    training->began = training->asked = dc_now();
+    training->began = dc_now();
     for (;;) {
-        if (training->search.state)
-            memcpy(training->trial, dc_lbfgs_trial(training->search),
-                   (size_t)DC_DOUBLES(objective.parameters));
-        dc_team_broadcast(training->learner->team, 0, training->trial,
-                          DC_DOUBLES(objective.parameters));
-        while (training->evaluations < training->iterations && !checkpointer->stop)
-            DC_TRY(evaluate_next(training, &objective));
+        DC_TRY(descend(training, &objective));
         if (checkpointer->stop)
             break;
         if (training->value < training->best_value) {
@@ -216,11 +220,14 @@ dc_status dc_train(dc_training *training) {
     training->saved = dc_learner_reals(learner, NUMBERS + 2 * count);
     training->point = dc_learner_reals(learner, count);
     training->trial = dc_learner_reals(learner, count + 1);
-    training->sums = dc_learner_reals(learner, count + 2);
+    training->sums = dc_learner_reals(learner, count + DC_EXTRA_SUMS);
     training->saved_search =
         dc_learner_reals(learner, learner->team->rank ? 0 : dc_lbfgs_size(count));
-    training->search = (dc_lbfgs){
-        count, learner->team->rank ? NULL : dc_learner_reals(learner, dc_lbfgs_size(count))};
+    training->accord = (dc_accord){dc_needs_a_leader(DC_DOUBLES(dc_lbfgs_size(count))),
+                                   learner->team->interrupted};
+    const bool follows = training->accord.led && learner->team->rank;
+    training->search =
+        (dc_lbfgs){count, follows ? NULL : dc_learner_reals(learner, dc_lbfgs_size(count))};
     training->best_value = INFINITY;
     DC_TRY(dc_team_agree(learner->team));
     choose_scales(training);
@@ -231,7 +238,7 @@ dc_status dc_train(dc_training *training) {
     DC_TRY(dc_checkpointer_close(&training->checkpointer));
     training->coder.in_table_units = true;
     const dc_objective objective = dc_autoencoder_objective(&training->coder);
-    DC_TRY(dc_evaluate(learner->team, &objective, model->weights, training->saved));
-    training->error = training->saved[0];
+    DC_TRY(dc_evaluate(learner->team, &objective, model->weights, training->sums));
+    training->error = training->sums[0];
     return DC_OK;
 }

@@ -18,13 +18,15 @@ typedef struct {
     double error, linear_error; /* mean squares, in the table's units */
     double seconds;             /* of the searches */
     dc_autoencoder coder;
-    /* The search from the current start: its best point and value, and its state on rank 0. */
+    /* The search from the current start: its best point and value, and its state, which a
+     * search that starts led has on rank 0 only. */
     double *point, value;
     int64_t evaluations;
     dc_lbfgs search;
+    dc_accord accord;
     double *sums, *trial;
     int64_t start;
-    double best_value, began, asked;
+    double best_value, began;
     double *saved, *saved_search; /* what a checkpoint holds */
 } dc_training;
 
