@@ -36,6 +36,18 @@ static double nth_output(double every, int64_t count) {
     return every > 0 ? every * (double)count : INFINITY;
 }
 
+static double nth_snapshot(const dc_timeline *timeline, int64_t count) {
+    return count < timeline->listed ? timeline->snapshot_at[count] - timeline->start
+                                    : nth_output(timeline->snapshot_every, count);
+}
+
+static int64_t listed_until(const dc_timeline *timeline, double elapsed) {
+    int64_t count = 0;
+    while (count < timeline->listed && nth_snapshot(timeline, count) <= elapsed)
+        count++;
+    return count;
+}
+
 dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error) {
     double span = timeline->end - timeline->start;
     if (span < 0)
@@ -62,7 +74,7 @@ dc_status dc_timeline_check(const dc_timeline *timeline, dc_error *error) {
 }
 
 dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) {
-    double snapshot = nth_output(timeline->snapshot_every, after->next_snapshot);
+    double snapshot = nth_snapshot(timeline, after->next_snapshot);
     double row = nth_output(timeline->row_every, after->next_row);
     double span = timeline->end - timeline->start, soonest = fmin(span, fmin(snapshot, row));
     double latest = soonest + margin(timeline, soonest);
@@ -71,6 +83,8 @@ dc_moment dc_timeline_next(const dc_timeline *timeline, const dc_moment *after) 
                                         : snapshot <= latest ? snapshot
                                                              : row);
     moment.last = span <= latest;
+    if (timeline->listed && snapshot <= latest)
+        moment.time = timeline->snapshot_at[after->next_snapshot];
     moment.time = moment.last ? timeline->end : moment.time;
     moment.elapsed = soonest;
     moment.snapshot = snapshot <= latest ? after->snapshots : -1;
@@ -101,7 +115,8 @@ dc_moment dc_timeline_resume(const dc_timeline *timeline, double reached, double
     const double past = fmax(seen, reached - margin(timeline, reached));
     dc_moment moment = dc_timeline_next(
         timeline, &(dc_moment){.snapshots = snapshots,
-                               .next_snapshot = first_output_after(timeline->snapshot_every, past),
+                               .next_snapshot = listed_until(timeline, past) +
+                                                first_output_after(timeline->snapshot_every, past),
                                .next_row = first_output_after(timeline->row_every, past)});
     moment.repeated = timeline->end - timeline->start <= seen;
     return moment;
@@ -131,7 +146,7 @@ void dc_timeline_set_rows(dc_timeline *timeline, int64_t rows, int64_t least_ste
 int64_t dc_timeline_snapshots(const dc_timeline *timeline) {
     double span = timeline->end - timeline->start;
     if (timeline->snapshot_every == 0)
-        return 0;
+        return listed_until(timeline, span + margin(timeline, span));
     return 1 + (int64_t)((span + margin(timeline, span)) / timeline->snapshot_every);
 }
 

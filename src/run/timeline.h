@@ -13,6 +13,9 @@ typedef struct {
     double start, dt, end;
     double snapshot_every, row_every; /* 0 for none. A snapshot brings a row with it. */
     const char *row_option; /* the name of the option that set `row_every`, for a refusal */
+    const double
+        *snapshot_at; /* or NULL; rising times from the start on, in place of an interval */
+    int64_t listed;
 } dc_timeline;
 
 /* A time at which the run is looked at: `offset` after `step`, and less than a step after it. */
@@ -24,7 +27,7 @@ typedef struct {
     bool repeated;     /* the end of a finished run that was resumed: it has its row already */
     double elapsed;    /* since the start */
     int64_t snapshots; /* up to here */
-    int64_t next_snapshot, next_row; /* as multiples of their intervals */
+    int64_t next_snapshot, next_row; /* as multiples of their intervals, or in the list */
 } dc_moment;
 
 /* What a workload with irregular steps did on its way to a moment. */
