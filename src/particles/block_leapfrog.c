@@ -5,6 +5,9 @@
 
 #include <float.h>
 
+/* Times the root of eta, the most that ln a may grow in a step. */
+#define EXPANSION_STEP 0.35
+
 enum { COUNT_BYTES = sizeof(int64_t[DC_LEVELS]) };
 
 double dc_least_softening(dc_team *team, const dc_particles *particles) {
@@ -15,6 +18,25 @@ double dc_least_softening(dc_team *team, const dc_particles *particles) {
     }
     dc_team_allreduce_reals(team, DC_MIN, least, DC_COUNT(least));
     return least[isfinite(least[1]) != 0];
+}
+
+/* The run's time since its start, for one on the bodies' clock; and the reverse. */
+static double elapsed_at(const dc_block_leapfrog *blocks, double time) {
+    const dc_expansion *expansion = blocks->leapfrog->expansion;
+    return expansion ? dc_expansion_growth(expansion, time) : time;
+}
+
+static double time_at(const dc_block_leapfrog *blocks, double elapsed) {
+    const dc_expansion *expansion = blocks->leapfrog->expansion;
+    return expansion ? dc_expansion_time(expansion, elapsed) : elapsed;
+}
+
+/* A smooth flow has weak forces, but its steps must follow the expansion. */
+static double longest_step(const dc_block_leapfrog *blocks, double elapsed) {
+    const dc_expansion *expansion = blocks->leapfrog->expansion;
+    return expansion ? EXPANSION_STEP * sqrt(blocks->job.eta) *
+                           dc_expansion_time_scale(expansion, expansion->start + elapsed)
+                     : INFINITY;
 }
 
 static double length_of(const double *vector) {
@@ -32,7 +54,8 @@ static double first_step(const dc_block_leapfrog *blocks) {
         times[1] = fmin(times[1], softening / length_of(particles->velocity + 3 * body));
     }
     dc_team_allreduce_reals(system->team, DC_MIN, times, DC_COUNT(times));
-    const double step = sqrt(2 * blocks->job.eta) * times[isinf(times[0]) != 0];
+    const double step =
+        fmin(longest_step(blocks, 0), sqrt(2 * blocks->job.eta) * times[isinf(times[0]) != 0]);
     return isnormal(step) ? ldexp(1, ilogb(step)) : 1;
 }
 
@@ -54,12 +77,13 @@ static void look_ahead(dc_integrator *integrator, int64_t step, double elapsed) 
     dc_block_leapfrog *blocks = (dc_block_leapfrog *)integrator;
     dc_system *system = integrator->system;
     dc_level_job job = blocks->job;
-    const double now = job.time * job.tick;
-    dc_evaluation evaluation = {DC_EVALUATE_ASIDE, blocks->blocks, now, elapsed};
-    if (dc_leap(blocks->leapfrog, evaluation, (dc_step_factors){.drift = elapsed - now}))
+    const double now = job.time * job.tick, later = time_at(blocks, elapsed) - now;
+    dc_evaluation evaluation = {DC_EVALUATE_ASIDE, blocks->blocks, elapsed_at(blocks, now),
+                                elapsed};
+    if (dc_leap(blocks->leapfrog, evaluation, (dc_step_factors){.drift = later}))
         return;
     job.bodies = system->bodies;
-    job.later = (elapsed - now) / job.tick;
+    job.later = later / job.tick;
     if (job.bodies.count)
         DC_LAUNCH(system->device, DC_STREAM_COMPUTE, level_sync, &job);
     evaluation.again = evaluation.with_potential = true;
@@ -73,7 +97,7 @@ static void start(dc_integrator *integrator, int64_t step) {
     if (step) {
         system->table->select(system, &(dc_evaluation){DC_EVALUATE_START});
         if (!count_levels(blocks))
-            look_ahead(integrator, 0, blocks->job.time * blocks->job.tick);
+            look_ahead(integrator, 0, elapsed_at(blocks, blocks->job.time * blocks->job.tick));
         return;
     }
     blocks->job.time = 0;
@@ -94,8 +118,9 @@ static double next_time(const dc_block_leapfrog *blocks) {
 static dc_status take_block(dc_block_leapfrog *blocks, double time) {
     dc_system *system = blocks->integrator.system;
     dc_level_job *job = &blocks->job;
-    dc_evaluation evaluation = {DC_EVALUATE_STEP, blocks->blocks + 1, job->time * job->tick,
-                                time * job->tick};
+    dc_evaluation evaluation = {DC_EVALUATE_STEP, blocks->blocks + 1,
+                                elapsed_at(blocks, job->time * job->tick),
+                                elapsed_at(blocks, time * job->tick)};
     for (; evaluation.resting < DC_LEVELS && fmod(time, ldexp(1, evaluation.resting)) == 0;
          evaluation.resting++) {
         evaluation.due += blocks->all[evaluation.resting];
@@ -104,6 +129,7 @@ static dc_status take_block(dc_block_leapfrog *blocks, double time) {
                    (dc_step_factors){.drift = (time - job->time) * job->tick}));
     job->bodies = system->bodies;
     job->time = time;
+    job->longest = longest_step(blocks, evaluation.elapsed);
     job->aligned = evaluation.resting - 1;
     /* A shorter step would be lost in the rounding of the time. */
     job->least = time > 0 ? (int)dc_max(0, ilogb(time) - (DBL_MANT_DIG - 3)) : 0;
@@ -115,15 +141,15 @@ static dc_status take_block(dc_block_leapfrog *blocks, double time) {
 
 static void advance(dc_integrator *integrator, double until, double seconds, dc_advance *advance) {
     dc_block_leapfrog *blocks = (dc_block_leapfrog *)integrator;
-    const double deadline = dc_now() + seconds;
+    const double deadline = dc_now() + seconds, end = time_at(blocks, until);
     do {
         const double time = next_time(blocks);
-        advance->arrived = time * blocks->job.tick > until;
+        advance->arrived = time * blocks->job.tick > end;
         if (advance->arrived || take_block(blocks, time))
             break;
         advance->steps++;
     } while (!dc_team_allreduce_integer(integrator->system->team, DC_MAX, dc_now() > deadline));
-    advance->reached = blocks->job.time * blocks->job.tick;
+    advance->reached = elapsed_at(blocks, blocks->job.time * blocks->job.tick);
 }
 
 static void name_state(dc_integrator *integrator, dc_state *state) {

@@ -38,6 +38,8 @@ dc_energy_scales dc_energy_scales_of(const dc_totals *initial) {
 }
 
 double dc_energy_rescaled(const dc_totals *initial, double error) {
+    if (initial->periodic)
+        return error;
     const dc_energy_scales scales = dc_energy_scales_of(initial);
     const double scale = fmin(scales.total, scales.internal);
     return scale > 0 ? error * (dc_totals_energy_scale(initial) / scale) : 0;
@@ -78,4 +80,16 @@ double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, dou
         fabs(booked_energy(now, on_orbit, dt) - booked_energy(initial, on_orbit, dt));
     return fmax(fmin(change, booked) / scales.internal,
                 change / fmax(scales.total, scales.internal));
+}
+
+double dc_layzer_irvine_error(const dc_particle_header *header, const dc_totals *initial,
+                              const dc_totals *now, const double times[2], double loss) {
+    const double first = dc_scale_factor(header, times[0]), a = dc_scale_factor(header, times[1]);
+    const double mass = now->value[DC_TOTAL_MASS];
+    /* The potential energy may pass through 0, but that between neighbours gives it a scale. */
+    const double graininess = header->units.G * mass * mass / header->cosmology.box_size /
+                              pow((double)header->total, 2.0 / 3);
+    const double scale = a * now->value[DC_TOTAL_KINETIC] + loss +
+                         fmax(graininess, first * fabs(initial->value[DC_TOTAL_POTENTIAL]));
+    return scale > 0 ? (a * energy_of(now) + loss - first * energy_of(initial)) / scale : 0;
 }

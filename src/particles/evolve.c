@@ -22,7 +22,7 @@ static dc_status evaluate(dc_integrator *integrator, int64_t step) {
 dc_status dc_first_forces(dc_integrator *integrator, const dc_external *external,
                           bool with_acceleration, dc_totals *totals) {
     DC_TRY(evaluate(integrator, 0));
-    DC_TRY(integrator->system->table->fetch(integrator->system, with_acceleration));
+    DC_TRY(dc_system_fetch(integrator->system, with_acceleration));
     return dc_totals_of_input(integrator->system->team, totals, integrator->system->particles,
                               external);
 }
@@ -56,7 +56,7 @@ static dc_status look(void *argument, const dc_moment *moment) {
 
 static dc_status fetch_view(void *argument, const dc_moment *moment) {
     dc_system *system = ((workload *)argument)->integrator->system;
-    return system->table->fetch(system, false);
+    return dc_system_fetch(system, false);
 }
 
 static bool has_diverged(void *argument) {
@@ -122,9 +122,9 @@ static dc_status save_last_good(workload *workload) {
     dc_checkpointer *checkpointer = &workload->evolution->run.checkpointer;
     DC_TRY(dc_checkpointer_save(checkpointer, fetch_state, workload));
     DC_TRY(dc_checkpointer_wait(checkpointer));
-    DC_TRY(integrator->system->table->fetch(integrator->system, false));
+    DC_TRY(dc_system_fetch(integrator->system, false));
     dc_particles state = *dc_shown_bodies(integrator->system);
-    state.header.time = workload->shown;
+    dc_set_time(&state.header, workload->shown);
     state.acceleration = state.potential = NULL;
     return dc_particles_write(integrator->system->team,
                               dc_run_file(checkpointer->folder, LAST_GOOD_NAME).text, &state,
@@ -152,7 +152,11 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
     dc_outputs *outputs = &evolution->outputs;
     outputs->team = integrator->system->team;
     outputs->particles = dc_shown_bodies(integrator->system);
-    outputs->lost_energy = integrator->system->survivors ? &integrator->system->lost_energy : NULL;
+    outputs->start = run->timeline.start;
+    outputs->lost_energy =
+        integrator->system->survivors || outputs->particles->header.cosmology.periodic
+            ? &integrator->system->lost_energy
+            : NULL;
     outputs->folder = run->checkpointer.folder;
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(integrator);
@@ -187,6 +191,6 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
     if (integrator->system->team->error.status)
         return give_up(&workload);
     return evolution->keep_state && !dc_outputs_strayed(outputs)
-               ? integrator->system->table->fetch(integrator->system, evolution->keep_acceleration)
+               ? dc_system_fetch(integrator->system, evolution->keep_acceleration)
                : DC_OK;
 }

@@ -68,6 +68,16 @@ dc_leapfrog dc_leapfrog_of(dc_system *system, double dt) {
     return (dc_leapfrog){{system, start, look_ahead, take_step}, dt, .factors = newtonian_factors};
 }
 
+static dc_step_factors expanding_factors(const void *expansion, double began, double dt) {
+    return newtonian_factors(
+        NULL, 0, dc_expansion_time(expansion, began + dt) - dc_expansion_time(expansion, began));
+}
+
+void dc_leapfrog_expand(dc_leapfrog *leapfrog, const dc_expansion *expansion) {
+    leapfrog->factors = expanding_factors;
+    leapfrog->factors_context = leapfrog->expansion = expansion;
+}
+
 void dc_leapfrog_add_force(dc_leapfrog *leapfrog, dc_force force) {
     assert(leapfrog->force_count < DC_MOST_FORCES);
     leapfrog->forces[leapfrog->force_count++] = force;

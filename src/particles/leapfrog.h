@@ -1,6 +1,7 @@
 /* Kick-drift-kick leapfrog with one fixed step, under any list of forces. */
 #pragma once
 
+#include "cosmology/expansion.h"
 #include "particles/force.h"
 #include "particles/integrator.h"
 
@@ -20,10 +21,14 @@ typedef struct {
     /* For a step of `dt` from the time `began` after the start. At first they are Newton's. */
     dc_step_factors (*factors)(const void *context, double began, double dt);
     const void *factors_context;
+    const dc_expansion *expansion; /* or NULL */
 } dc_leapfrog;
 
 /* Without a force, and with open boundaries. */
 dc_leapfrog dc_leapfrog_of(dc_system *system, double dt);
+
+/* From now on the run's times are scale factors, and the kicks and drifts go by the expansion's. */
+void dc_leapfrog_expand(dc_leapfrog *leapfrog, const dc_expansion *expansion);
 
 void dc_leapfrog_add_force(dc_leapfrog *leapfrog, dc_force force);
 

@@ -16,19 +16,31 @@ const char *dc_outputs_scale_name(const dc_outputs *outputs) {
                : "";
 }
 
+/* Sets the energy error, and returns the part of it that may stop the run. */
+static double measure_energy(dc_outputs *outputs, double time) {
+    const dc_totals *then = &outputs->initial;
+    const double lost = outputs->lost_energy ? *outputs->lost_energy : 0;
+    dc_totals now = outputs->totals;
+    if (now.periodic) {
+        outputs->energy_error = dc_layzer_irvine_error(&outputs->particles->header, then, &now,
+                                                       (double[]){outputs->start, time}, lost);
+        return fabs(outputs->energy_error);
+    }
+    now.value[DC_TOTAL_KINETIC] += lost;
+    double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
+    double change = now.value[DC_TOTAL_KINETIC] + dc_totals_potential(&now) - start;
+    double scale = dc_totals_energy_scale(then);
+    outputs->energy_error = scale > 0 ? change / scale : 0;
+    return dc_energy_unexplained(then, &now, outputs->dt, outputs->by_tree);
+}
+
 static void check_energy(dc_outputs *outputs, double time) {
-    dc_totals booked = outputs->totals;
-    booked.value[DC_TOTAL_KINETIC] += outputs->lost_energy ? *outputs->lost_energy : 0;
-    const dc_totals *now = &booked, *then = &outputs->initial;
+    const dc_totals *then = &outputs->initial;
     if (outputs->external->changes) { /* it does work, which nothing adds up */
         outputs->energy_error = NAN;
         return;
     }
-    double start = then->value[DC_TOTAL_KINETIC] + dc_totals_potential(then);
-    double change = now->value[DC_TOTAL_KINETIC] + dc_totals_potential(now) - start;
-    double scale = dc_totals_energy_scale(then);
-    outputs->energy_error = scale > 0 ? change / scale : 0;
-    const double unexplained = dc_energy_unexplained(then, now, outputs->dt, outputs->by_tree);
+    const double unexplained = measure_energy(outputs, time);
     if (unexplained > outputs->worst_error) {
         outputs->worst_error = unexplained;
         outputs->worst_time = time;
@@ -74,7 +86,7 @@ static dc_status begin_snapshots(void *context, const dc_moment *moment) {
     dc_outputs *outputs = context;
     const dc_moment_names names = dc_moment_names_of(moment);
     outputs->state = *outputs->particles;
-    outputs->state.header.time = moment->time;
+    dc_set_time(&outputs->state.header, moment->time);
     outputs->state.acceleration = NULL;
     outputs->state.potential = outputs->potential;
     for (outputs->writers = 0; outputs->writers < names.count;) {
@@ -133,15 +145,40 @@ static void append_row(dc_outputs *outputs, double time, const dc_structure *str
                          DC_COUNT(entries) - !outputs->lost_energy, &outputs->team->error);
 }
 
+/* A periodic box has no centre, and conserves no angular momentum. */
+static void append_periodic_row(dc_outputs *outputs, double time) {
+    const double *value = outputs->totals.value, *p = value + DC_TOTAL_MOMENTUM;
+    const dc_table_entry entries[] = {
+        {"time", time},
+        {"kinetic", value[DC_TOTAL_KINETIC]},
+        {"potential", value[DC_TOTAL_POTENTIAL]},
+        {"energy_error", outputs->energy_error},
+        {"px", p[0]},
+        {"py", p[1]},
+        {"pz", p[2]},
+        {"redshift", 1 / time - 1},
+        {"expansion_loss", *outputs->lost_energy},
+    };
+    dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries,
+                         DC_COUNT(entries) -
+                             (outputs->particles->header.cosmology.comoving ? 0 : 2),
+                         &outputs->team->error);
+}
+
 static void finish_row(void *context, const dc_moment *moment, bool *again) {
     dc_outputs *outputs = context;
     dc_team *team = outputs->team;
     dc_structure structure;
-    if (!team->error.status &&
-        !dc_structure_measure(team, outputs->particles, outputs->totals.value[DC_TOTAL_MASS],
-                              &structure) &&
-        !team->rank)
+    if (team->error.status)
+        return;
+    if (outputs->totals.periodic) {
+        if (!team->rank)
+            append_periodic_row(outputs, moment->time);
+    } else if (!dc_structure_measure(team, outputs->particles, outputs->totals.value[DC_TOTAL_MASS],
+                                     &structure) &&
+               !team->rank) {
         append_row(outputs, moment->time, &structure);
+    }
 }
 
 static dc_status aim_picture(void *context, const dc_moment *moment) {

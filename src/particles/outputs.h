@@ -18,10 +18,12 @@ typedef struct {
     dc_picture *picture;   /* NULL for none */
     const char *step_option;
     const dc_external *external;
+    double start;
     double dt; /* 0 for irregular steps */
     bool by_tree;
-    dc_arena *for_potentials;  /* NULL for snapshots without them */
-    const double *lost_energy; /* in mergers, up to the particles' moment; or NULL */
+    dc_arena *for_potentials; /* NULL for snapshots without them */
+    const double
+        *lost_energy; /* in mergers or to the expansion, up to the particles' moment; or NULL */
     double tolerance;
     dc_totals initial;
     dc_tracers tracers; /* zeroed, unless no body has mass */

@@ -106,8 +106,10 @@ double dc_advised_dt(const dc_step_advice *advice, const dc_totals *initial,
                      const dc_external *external, double dt, double error) {
     const dc_energy_scales scales = dc_energy_scales_of(initial);
     const double closest =
-        fmin(step_for_pairs(advice, external, AIM * fmin(scales.total, scales.internal)),
-             step_for_encounters(advice, initial));
+        initial->periodic
+            ? INFINITY
+            : fmin(step_for_pairs(advice, external, AIM * fmin(scales.total, scales.internal)),
+                   step_for_encounters(advice, initial));
     return one_digit_below(fmin(closest, dt * sqrt(fmin(0.25, AIM / error))));
 }
 

@@ -36,6 +36,10 @@ typedef struct {
      * it is gone, and the energy that was lost. Else the pointers are NULL. */
     dc_particles *survivors;
     double *mass, lost_energy;
+    /* Under an expansion, the velocities on the device and in a checkpoint are the momenta of
+     * cosmology/expansion.h. These are then the latest evaluation's a, and the integral of K da up
+     * to there, which a fetch leaves in `lost_energy`. Else they are 0. */
+    double scale_factor, expansion_loss;
     dc_body_view bodies; /* on the device: those of the latest evaluation */
     double *step_tags;   /* a part of the state under block steps, as the particles' are; or NULL */
     double interactions; /* so far, on all ranks */
@@ -63,6 +67,12 @@ typedef struct dc_system_table {
     /* Takes the place of the kernel leapfrog_drift, to do more in the same pass; or NULL. */
     void (*drift)(dc_system *system, const dc_evaluation *evaluation, const dc_drift_job *job);
 } dc_system_table;
+
+/* The table's `fetch`, for outputs: comoving values get GADGET's conventions. */
+dc_status dc_system_fetch(dc_system *system, bool with_acceleration);
+
+/* For a triple of each of the rank's own bodies. Not collective. */
+void dc_scale_vectors(const dc_particles *particles, double *vectors, double factor);
 
 /* Sets the error for two ids whose force is out of range: a refusal at step 0. Not collective. */
 dc_status dc_report_close_pair(dc_team *team, uint64_t a, uint64_t b, int64_t step,

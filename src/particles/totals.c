@@ -21,22 +21,42 @@ void dc_whole_potentials(const dc_particles *particles, const dc_external *exter
                 .potential;
 }
 
+double dc_total_mass(dc_team *team, const dc_particles *particles) {
+    dc_exact_sum sum = {0};
+    for (int64_t body = 0; body < particles->own.count; body++)
+        dc_sum_add(&sum, particles->mass[body]);
+    dc_team_sum_exactly(team, &sum, 1);
+    return dc_sum_value(&sum);
+}
+
+double dc_largest_softening(dc_team *team, const dc_particles *particles) {
+    double largest = 0;
+    for (int64_t body = 0; body < particles->own.count; body++)
+        largest = particles->softening[body] > largest ? particles->softening[body] : largest;
+    return dc_team_allreduce_real(team, DC_MAX, largest);
+}
+
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
                    double time) {
     dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
+    const double a = dc_scale_factor(&particles->header, time), to_momentum = a * sqrt(a);
+    totals->periodic = particles->header.cosmology.periodic;
     for (int64_t body = 0; body < particles->own.count; body++) {
         const double *x = particles->position + 3 * body, *v = particles->velocity + 3 * body;
         double mass = particles->mass[body];
         dc_sum_add(&sum[DC_TOTAL_MASS], mass);
-        dc_sum_add(&sum[DC_TOTAL_KINETIC], 0.5 * mass * (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]));
+        dc_sum_add(&sum[DC_TOTAL_KINETIC],
+                   0.5 * a * mass * (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]));
         if (particles->potential)
-            dc_sum_add(&sum[DC_TOTAL_POTENTIAL], 0.5 * mass * particles->potential[body]);
+            dc_sum_add(&sum[DC_TOTAL_POTENTIAL], 0.5 / a * mass * particles->potential[body]);
         if (external->count && mass > 0)
             add_external(sum, mass, v, dc_external_pull(external, x, v, time));
         for (int axis = 0; axis < 3; axis++) {
             int j = (axis + 1) % 3, k = (axis + 2) % 3;
-            dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], mass * v[axis]);
-            dc_sum_add(&sum[DC_TOTAL_ANGULAR_MOMENTUM + axis], mass * (x[j] * v[k] - x[k] * v[j]));
+            dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], to_momentum * mass * v[axis]);
+            if (!totals->periodic)
+                dc_sum_add(&sum[DC_TOTAL_ANGULAR_MOMENTUM + axis],
+                           mass * (x[j] * v[k] - x[k] * v[j]));
         }
     }
 }
@@ -62,7 +82,8 @@ dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particle
         external->count ? totals->value[DC_TOTAL_KINETIC] : dc_totals_internal_kinetic(totals);
     if (totals->value[DC_TOTAL_MASS] == 0 && !external->count)
         dc_team_say(team, DC_WARNING, "no body has mass, so there are no forces");
-    if (dc_has_only_masses(external) && binding > 0 && 2 * kinetic > 10 * binding)
+    if (!totals->periodic && dc_has_only_masses(external) && binding > 0 &&
+        2 * kinetic > 10 * binding)
         dc_team_say(team, DC_WARNING,
                     "2K/|W| is %.3g, so the bodies are far from bound; is G = %g "
                     "right for these units? See --units and --G",
@@ -94,7 +115,7 @@ double dc_totals_energy_scale(const dc_totals *totals) {
 
 double dc_totals_internal_factor(const dc_totals *totals) {
     double own = totals->value[DC_TOTAL_POTENTIAL];
-    return own < 0
+    return own < 0 && !totals->periodic
                ? dc_totals_energy_scale(totals) / scale_of(dc_totals_internal_kinetic(totals), own)
                : NAN;
 }

@@ -21,9 +21,15 @@ typedef enum {
 typedef struct {
     dc_exact_sum sum[DC_TOTALS];
     double value[DC_TOTALS];
+    bool periodic;
 } dc_totals;
 
-/* Sums this rank's bodies. For any one thread, and not collective. */
+/* Both are collective. */
+double dc_total_mass(dc_team *team, const dc_particles *particles);
+double dc_largest_softening(dc_team *team, const dc_particles *particles);
+
+/* Sums this rank's bodies. For any one thread, and not collective. The energies of comoving bodies
+ * are the peculiar ones, and their momentum is a times the peculiar one, which is conserved. */
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
                    double time);
 
@@ -44,7 +50,8 @@ double dc_totals_internal_kinetic(const dc_totals *totals);
 /* What an error of energy counts relative to: |E|, unless that is zero. */
 double dc_totals_energy_scale(const dc_totals *totals);
 
-/* Turns such an error into one relative to the internal energy. NaN if no two bodies have mass. */
+/* Turns such an error into one relative to the internal energy. NaN if no two bodies have mass, and
+ * in a periodic box. */
 double dc_totals_internal_factor(const dc_totals *totals);
 
 /* Each body's potential with the external part. `whole` may be the particles' own. Not collective.

@@ -1,12 +1,17 @@
 #include "particles/verify.h"
 
 #include "base/quantile.h"
+#include "particles/periodic/ewald.h"
 #include "particles/sample.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { SAMPLES = 256 };
+
+/* What the mesh and the cutoff of a periodic box may add to the errors. */
+#define MESH_MEDIAN 1e-3
+#define MESH_LARGEST 1e-2
 
 typedef struct {
     double position[3], softening, acceleration[3], potential;
@@ -117,6 +122,52 @@ static double error_of(const probe *probe, const plain_sum *sum) {
     return isnan(force) || force > potential ? force : potential;
 }
 
+static void compare_plainly(dc_team *team, const dc_particles *particles,
+                            const dc_external *external, const probe *probes, int64_t count,
+                            double *errors) {
+    const int64_t total = particles->header.total;
+    plain_sum sums[SAMPLES] = {0};
+#pragma omp parallel for
+    for (int64_t k = 0; k < count; k++)
+        sums[k] = sum_plainly(particles, &probes[k], dc_sample_index(total, count, k));
+    dc_team_allreduce_reals(team, DC_SUM, (double *)sums,
+                            count * (int64_t)(sizeof *sums / sizeof(double)));
+
+    for (int64_t k = 0; k < count; k++) {
+        for (int i = 0; i < external->count; i++)
+            if (external->term[i].kind < DC_EXTERNAL_BULGE)
+                add_external(&sums[k], &external->term[i], probes[k].position);
+            else
+                add_as_host_does(&sums[k], external, i, probes[k].position, particles->header.time);
+        errors[k] = error_of(&probes[k], &sums[k]);
+    }
+}
+
+/* The sum has no potentials; a run's energy checks those. */
+static void compare_with_ewald(dc_team *team, const dc_particles *particles, const probe *probes,
+                               int64_t count, double *errors) {
+    const dc_particle_header *header = &particles->header;
+    const double unit = header->units.G * dc_stored_pull_factor(header),
+                 least = dc_neighbour_pull(team, particles);
+    double position[SAMPLES][3], softening[SAMPLES], pull[SAMPLES][3] = {{0}};
+    int64_t self[SAMPLES];
+    for (int64_t k = 0; k < count; k++) {
+        self[k] = dc_sample_index(header->total, count, k) - particles->own.first;
+        memcpy(position[k], probes[k].position, sizeof *position);
+        softening[k] = probes[k].softening;
+    }
+    dc_ewald_pull(team, DC_ISA_PORTABLE, particles,
+                  (dc_ewald_probes){count, self, *position, softening}, *pull);
+    for (int64_t k = 0; k < count; k++) {
+        double miss = 0, size = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            miss = hypot(miss, probes[k].acceleration[axis] / unit - pull[k][axis]);
+            size = hypot(size, pull[k][axis]);
+        }
+        errors[k] = relative(miss, size + least);
+    }
+}
+
 dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
                                 const dc_external *external, dc_precision precision, double theta) {
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
@@ -133,30 +184,20 @@ dc_force_check dc_verify_forces(dc_team *team, const dc_particles *particles,
     }
     dc_team_allgather_in_place(team, probes, sizeof probes);
 
-    plain_sum sums[SAMPLES] = {0};
-#pragma omp parallel for
-    for (int64_t k = 0; k < count; k++)
-        sums[k] = sum_plainly(particles, &probes[k], dc_sample_index(total, count, k));
-    dc_team_allreduce_reals(team, DC_SUM, (double *)sums,
-                            count * (int64_t)(sizeof *sums / sizeof(double)));
-
-    double errors[SAMPLES];
-    for (int64_t k = 0; k < count; k++) {
-        for (int i = 0; i < external->count; i++)
-            if (external->term[i].kind < DC_EXTERNAL_BULGE)
-                add_external(&sums[k], &external->term[i], probes[k].position);
-            else
-                add_as_host_does(&sums[k], external, i, probes[k].position, particles->header.time);
-        errors[k] = error_of(&probes[k], &sums[k]);
-    }
+    const bool periodic = particles->header.cosmology.periodic;
+    double errors[SAMPLES] = {0};
+    if (periodic)
+        compare_with_ewald(team, particles, probes, count, errors);
+    else
+        compare_plainly(team, particles, external, probes, count, errors);
     /* In single, rounding the positions costs a close pair more than the arithmetic does. */
     dc_force_check check = {.samples = count,
                             .median = dc_quantile(errors, count, 0.5),
                             .largest = dc_quantile(errors, count, 1),
                             .median_limit = precision == DC_SINGLE ? 1e-5 : 1e-14,
                             .largest_limit = precision == DC_SINGLE ? 1e-3 : 1e-12};
-    check.median_limit += 0.01 * pow(theta, 3);
-    check.largest_limit += 0.4 * pow(theta, 3);
+    check.median_limit += 0.01 * pow(theta, 3) + periodic * MESH_MEDIAN;
+    check.largest_limit += 0.4 * pow(theta, 3) + periodic * MESH_LARGEST;
     check.passed = dc_team_allreduce_integer(
         team, DC_MIN, check.median <= check.median_limit && check.largest <= check.largest_limit);
     dc_profile_enter(&team->profile, outer);

@@ -259,4 +259,4 @@ def test_bad_input(cpu):
         words = f"lcdm:512 --box 100 {line}" if line.startswith("-") else line
         assert cause in cpu.refusal("convert", *words.split(), "-o", "ics.hdf5")
     assert "comoving" in cpu.refusal("convert", "lcdm:512", "--box", 9, "-o", "ics.tipsy")
-    assert "only convert, spectrum and groups" in cpu.refusal("forces", "lcdm:512", "-o", "f.txt")
+    assert "which only convert" in cpu.refusal("profile", "lcdm:512", "-o", "f.csv")

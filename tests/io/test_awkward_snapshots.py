@@ -128,7 +128,7 @@ def test_a_gadget4_box_at_redshift_0_is_comoving(cpu):
     bodies = galaxy((0, 11))
     bodies.time = 1
     source = write_gadget4(bodies, 2, "<", False, False, box=25)
-    assert "cosmological snapshot" in cpu.refusal("forces", source, "--G", 1)
+    assert "is comoving" in cpu.refusal("nbody", source, "--G", 1, "--until", 2, "-o", "run")
     Path(source).write_bytes(Path(source).read_bytes()[:-9])
     assert "cut short" in cpu.refusal("forces", source, "--G", 1)
 

@@ -79,14 +79,15 @@ ISOLATED = {
 
 
 @pytest.mark.parametrize("kind", COMOVING)
-def test_comoving_snapshots_are_refused(cpu, kind):
+def test_comoving_snapshots_without_a_fitting_universe_are_refused(cpu, kind):
     name = COMOVING[kind]()
-    for line in (("nbody", name, *RUN), ("forces", name, "--G", 1)):
-        message = cpu.refusal(*line)
-        assert "comoving" in message and "--isolated" in message
+    message = cpu.refusal("nbody", name, "--units", "gadget", *RUN[2:])
+    assert "comoving" in message and "--isolated" in message
+    boxed = kind in ("binary", "AREPO", "SWIFT")
+    assert boxed or "--box" in cpu.refusal("forces", name, "--G", 1)
     assert "change their meaning" in cpu.refusal("convert", name, "-o", "out.csv")
     cpu.run("convert", name, "-o", "out.txt")
-    assert "comoving" in cpu.refusal("forces", "out.txt", "--G", 1)
+    assert "comoving" in cpu.refusal("nbody", "out.txt", "--units", "gadget", *RUN[2:])
 
 
 @pytest.mark.parametrize("kind", ISOLATED)
@@ -146,7 +147,6 @@ def test_nbody_refuses_gas(cpu):
 def test_real_files(cpu, expected):
     for name in ("snapshot_000.hdf5", "snapshot_002.hdf5"):
         source = SHARED / "cosmology" / name
-        assert "comoving" in cpu.refusal("forces", source)
         cpu.run("convert", source, "-o", name)
         found, wanted = header_of(name), header_of(source)
         for key in (*UNIVERSE, "OmegaBaryon", "Hubble", "Time", "UnitLength_in_cm"):

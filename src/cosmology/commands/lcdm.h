@@ -1,7 +1,7 @@
 /* The input lcdm:N, and the options that describe it. */
 #pragma once
 
-#include "particles/commands/bodies.h"
+#include "options/bodies.h"
 
 extern const dc_option dc_opt_box_side, dc_opt_redshift, dc_opt_omega_matter, dc_opt_omega_lambda,
     dc_opt_omega_baryon, dc_opt_hubble, dc_opt_sigma8, dc_opt_spectral_index, dc_opt_power_table;

@@ -12,6 +12,7 @@ typedef struct {
     double inverse_length, inverse_mass;
     double *acceleration; /* in the frame's units */
     bool spline;
+    bool periodic; /* only the short range, up to half of a box of side 1 in the frame's units */
 } dc_plain_job;
 
 void dc_host_sum_plainly(dc_isa isa, const dc_plain_job *job);

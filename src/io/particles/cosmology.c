@@ -14,6 +14,12 @@ const char *dc_comoving_name(dc_comoving comoving) {
     return names[comoving];
 }
 
+const char *dc_unmodelled_name(dc_unmodelled unmodelled) {
+    static const char *const names[] = {"nothing", "radiation", "massive neutrinos",
+                                        "a dark energy whose w is not -1"};
+    return names[unmodelled];
+}
+
 bool dc_has_cosmology(const dc_cosmology *cosmology) {
     return cosmology->comoving || cosmology->redshift != 0 || cosmology->box_size != 0 ||
            cosmology->omega_matter != 0 || cosmology->omega_lambda != 0 ||
@@ -30,6 +36,7 @@ bool dc_looks_comoving(const dc_cosmology *cosmology, double scale_factor) {
 void dc_cosmology_isolate(dc_cosmology *cosmology) {
     /* Readers of GADGET's layout would divide by h, which SWIFT's values do not hold. */
     if (cosmology->comoving == DC_COMOVING_SWIFT)
-        *cosmology = (dc_cosmology){.box_size = cosmology->box_size};
+        *cosmology =
+            (dc_cosmology){.box_size = cosmology->box_size, .periodic = cosmology->periodic};
     cosmology->comoving = DC_NOT_COMOVING;
 }

@@ -17,6 +17,9 @@ typedef enum {
 
 enum { DC_COSMOLOGY_NUMBERS = 7 };
 
+/* What a header says of its universe beside matter, curvature and a cosmological constant. */
+typedef enum { DC_ALL_MODELLED, DC_RADIATION, DC_NEUTRINOS, DC_DARK_ENERGY } dc_unmodelled;
+
 /* A number that is not known is 0. An isolated system may have any of them too. */
 typedef struct {
     dc_comoving comoving;
@@ -28,6 +31,8 @@ typedef struct {
         };
         double number[DC_COSMOLOGY_NUMBERS]; /* the same members, as an array */
     };
+    bool periodic; /* the box is, even without comoving values */
+    dc_unmodelled unmodelled;
 } dc_cosmology;
 
 /* As GADGET names the numbers. */
@@ -38,6 +43,9 @@ void dc_cosmology_set(dc_cosmology *cosmology, int number, double value);
 
 /* Such as "GADGET". */
 const char *dc_comoving_name(dc_comoving comoving);
+
+/* Such as "radiation". */
+const char *dc_unmodelled_name(dc_unmodelled unmodelled);
 
 /* Whether any parameter differs from that of a blank header. */
 bool dc_has_cosmology(const dc_cosmology *cosmology);

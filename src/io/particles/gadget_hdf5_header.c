@@ -10,6 +10,7 @@ enum { USUAL_TYPES = 6 };
 #define VERSION_ATTRIBUTE "DistcomputeFormat"
 #define POTENTIALS_ATTRIBUTE "ExternalPotentials"
 #define COMOVING_ATTRIBUTE "ComovingIntegrationOn"
+#define PERIODIC_ATTRIBUTE "PeriodicGravity"
 #define KERNEL_ATTRIBUTE "SofteningKernel"
 #define ENTROPY_ATTRIBUTE "Flag_Entropy_ICs"
 
@@ -79,6 +80,19 @@ static void scan_other_spellings(hid_t group, const char *const names[4], dc_cos
     }
 }
 
+/* SWIFT and GIZMO may state more than the universes here have. Radiation counts from 0.1% of the
+ * matter. */
+static dc_unmodelled scan_unmodelled(hid_t header, hid_t swift, const dc_cosmology *cosmology) {
+    const double radiation =
+        dc_hdf5_number(swift, "Omega_r", dc_hdf5_number(header, "Omega_Radiation", 0));
+    if (dc_hdf5_number(swift, "w_0", -1) != -1 || dc_hdf5_number(swift, "w_a", 0) != 0)
+        return DC_DARK_ENERGY;
+    if (dc_hdf5_number(swift, "Omega_nu_0", 0) > 0)
+        return DC_NEUTRINOS;
+    return radiation * (1 + cosmology->redshift) > 1e-3 * cosmology->omega_matter ? DC_RADIATION
+                                                                                  : DC_ALL_MODELLED;
+}
+
 static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) {
     static const char *const gizmo[] = {"Omega_Matter", "Omega_Lambda", "Omega_Baryon",
                                         "HubbleParam"};
@@ -107,6 +121,8 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     if (isnan(flag) ? dc_looks_comoving(&evidence, by_swift ? scale_factor : header->time)
                     : flag != 0)
         cosmology->comoving = by_swift ? DC_COMOVING_SWIFT : DC_COMOVING_GADGET;
+    cosmology->periodic = dc_hdf5_number(group, PERIODIC_ATTRIBUTE, 0) == 1;
+    cosmology->unmodelled = scan_unmodelled(group, swift_group, cosmology);
 }
 
 static dc_status scan_potentials(const dc_hdf5_file *file, hid_t group, char *potentials,
@@ -212,6 +228,8 @@ void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan)
     add_integer(file, group, VERSION_ATTRIBUTE, dc_particle_format_version(header));
     dc_hdf5_add_real(file, group, "Time", header->time);
     add_cosmology(file, group, &header->cosmology);
+    if (header->cosmology.periodic && !header->cosmology.comoving)
+        add_integer(file, group, PERIODIC_ATTRIBUTE, 1);
     if (header->entropy_for_energy)
         add_integer(file, group, ENTROPY_ATTRIBUTE, 1);
     if (header->has_softening)

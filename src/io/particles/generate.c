@@ -291,8 +291,8 @@ dc_status dc_generator_open(dc_particle_source *source, dc_error *error) {
     const struct generator *generator = generator_of(name);
     if (!generator)
         return dc_refuse(error,
-                         "%s is a periodic box with comoving values, which only convert, spectrum "
-                         "and groups take",
+                         "%s is a periodic box with comoving values, which only convert, nbody, "
+                         "forces, spectrum and groups take",
                          name);
     model *made = source->state = dc_arena_alloc(&source->arena, 1, sizeof *made, error);
     if (!made)

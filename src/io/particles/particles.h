@@ -69,6 +69,24 @@ typedef struct {
     char unread[512]; /* the names of the input's other fields */
 } dc_particle_header;
 
+/* For GADGET's comoving values that is the scale factor, which sets the redshift too. */
+static inline void dc_set_time(dc_particle_header *header, double time) {
+    header->time = time;
+    if (header->cosmology.comoving == DC_COMOVING_GADGET)
+        header->cosmology.redshift = 1 / time - 1;
+}
+
+/* The scale factor at that time, for bodies in a periodic box; 1 for any that are not comoving. */
+static inline double dc_scale_factor(const dc_particle_header *header, double time) {
+    return header->cosmology.periodic && header->cosmology.comoving ? time : 1;
+}
+
+/* GADGET stores Newton's pull among the comoving positions times this. */
+static inline double dc_stored_pull_factor(const dc_particle_header *header) {
+    const double a = dc_scale_factor(header, header->time);
+    return 1 / (a * a);
+}
+
 typedef enum {
     DC_FIELD_POSITION,
     DC_FIELD_VELOCITY,

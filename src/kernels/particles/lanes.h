@@ -7,6 +7,7 @@
 #define DC_ON_LANES template <class vector> static __device__ __forceinline__
 #define DC_ON_REALS template <class real> static __device__ __forceinline__
 #define DC_LANES(value) vector(value)
+#define DC_FULLY_UNROLLED _Pragma("unroll")
 
 DC_ON_LANES vector mul_add(vector a, vector b, vector c) {
     return fma(a, b, c);
@@ -35,4 +36,5 @@ static __device__ __forceinline__ double inverse_sqrt(double x) {
 #define DC_ON_LANES static inline __attribute__((always_inline))
 #define DC_ON_REALS static inline
 #define DC_LANES(value) splat((real)(value))
+#define DC_FULLY_UNROLLED _Pragma("GCC unroll 16")
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "device/kernel.h"
+#include "kernels/mesh/periodic.h"
 
 #include <math.h>
 
@@ -87,7 +88,7 @@ DC_INLINE double dc_drift(const dc_drift_job *job, int64_t offset, int axis) {
     const double velocity = motion->velocity[at] + job->kick * motion->acceleration[at];
     double position = motion->position[at] + job->drift * velocity;
     if (period > 0)
-        position -= period * floor(position / period);
+        position = dc_periodic_wrap(position, period);
     motion->velocity[at] = velocity;
     motion->acceleration[at] = 0;
     return motion->position[at] = position;

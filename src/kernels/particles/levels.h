@@ -27,6 +27,7 @@ typedef struct {
     int least;    /* that a new step may have */
     double eta;
     double least_softening;
+    double longest;  /* of a new step */
     int64_t *counts; /* for each level */
 } dc_level_job;
 
@@ -61,8 +62,8 @@ DC_INLINE void dc_level_kick(const dc_level_job *job, int64_t body) {
     const double *a = bodies->motion.acceleration + at;
     const double softening =
         fmax(job->least_softening, sqrt(bodies->softening2[tag_at]) * bodies->length_unit);
-    const double wanted =
-        sqrt(2 * job->eta * softening / sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2]));
+    const double wanted = fmin(job->longest, sqrt(2 * job->eta * softening /
+                                                  sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2])));
     const int most =
         job->time > 0 ? old + (job->aligned >= old + DC_GROWTH_LEVELS) : DC_FIRST_LEVEL;
     const int level =

@@ -159,6 +159,16 @@ DC_INLINE void dc_put_in_columns(const dc_body_columns *out, const dc_tree_body 
         out->step_tag[at] = dc_step_tag(body->tag);
 }
 
+/* The cutoff times Ewald's alpha. There the pairs have 4e-4 of Newton's force. */
+#define DC_CUTOFF_WIDTHS 3.0
+
+/* In a periodic cube the tree has only the short range, and a mesh the rest. All is 0 for open
+ * boundaries. */
+typedef struct {
+    double side, cutoff; /* the second is below the first */
+    double density;      /* the mean */
+} dc_short_range;
+
 typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;
 
 /* Each kernel does one thing for each of `count` items; kernels/particles/tree_steps.h and
@@ -168,6 +178,7 @@ typedef struct {
     dc_precision precision;
     double theta, inverse_length, acceleration_unit, potential_unit;
     dc_key_space space;
+    dc_short_range split;
     bool deep;   /* keys have both words */
     bool shared; /* other ranks have the bodies before and after these */
     bool spline; /* the softening's kernel; else Plummer's */

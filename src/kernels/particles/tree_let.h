@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/moments.h"
+#include "kernels/mesh/periodic.h"
 #include "kernels/particles/tree_steps.h"
 
 /* How much a node gains from being split. A part of a cube has a box that may hold much of another
@@ -55,6 +56,17 @@ DC_STEP void dc_tree_bound(const dc_tree_job *job, int64_t i) {
     }
 }
 
+/* In a periodic cube, to the point's nearest image. */
+DC_STEP double dc_let_distance2(const dc_tree_job *job, const dc_box *box, const double point[3]) {
+    if (job->split.side == 0)
+        return dc_distance2(box, point);
+    double image[3];
+    for (int axis = 0; axis < 3; axis++)
+        image[axis] = box->centre[axis] +
+                      dc_periodic_nearest(point[axis] - box->centre[axis], job->split.side);
+    return dc_distance2(box, image);
+}
+
 /* Keeps those of the entry's boxes that open its node, and returns whether there are any. */
 DC_STEP bool dc_narrow(const dc_tree_job *job, const dc_tree_node *node, dc_let_entry *entry) {
     const dc_box *boxes = job->boxes + (int64_t)entry->rank * job->box_count;
@@ -66,7 +78,7 @@ DC_STEP bool dc_narrow(const dc_tree_job *job, const dc_tree_node *node, dc_let_
              rest && (node->children || !(any | kept));) {
             const int bit = 63 - DC_LEADING_ZEROS(rest);
             rest ^= UINT64_C(1) << bit;
-            if (dc_distance2(&boxes[64 * word + bit], node->centre) <= node->opening2)
+            if (dc_let_distance2(job, &boxes[64 * word + bit], node->centre) <= node->opening2)
                 kept |= UINT64_C(1) << bit;
         }
         any |= entry->near[word] = kept;

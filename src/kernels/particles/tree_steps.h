@@ -369,6 +369,17 @@ DC_STEP double dc_spread_of(const dc_tree_node *node) {
     return 3 * (node->moment[0] + node->moment[1] + node->moment[2]);
 }
 
+/* In a periodic box, matter of the mean density pulls nowhere, so the errors of nodes that are
+ * hardly denser count for more. And a node must be small beside the cutoff, over which the kernel
+ * changes its shape. Returns the opening distance for both. */
+DC_STEP double dc_split_distance(const dc_tree_job *job, const dc_tree_node *node) {
+    const double radius = node->radius, theta = job->theta;
+    if (radius > 0.6 * theta * job->split.cutoff)
+        return INFINITY;
+    const double evenness = job->split.density * radius * radius * radius / node->mass;
+    return radius / theta * fminf(5, 8 * cbrtf((float)evenness));
+}
+
 /* Sets the distance at which a node may stand for its bodies. The items are all nodes.
  *
  * Its error there, about r sum(m d^2) / D^5, is compared with the pull M / R^2 of the strongest
@@ -396,12 +407,17 @@ DC_STEP void dc_tree_opening_radius(const dc_tree_job *job, int64_t i) {
     const double share =
         radius > 0 ? dc_spread_of(node) / (pull * radius * radius * radius * radius) : 0;
     const double widest = fmin(0.85, 2 * theta);
-    const double distance = radius * fmax(powf((float)share, 1 / 6.0F) / theta, 1 / widest);
+    double distance = radius * fmax(powf((float)share, 1 / 6.0F) / theta, 1 / widest);
+    if (job->split.side > 0)
+        distance = fmax(distance, dc_split_distance(job, node));
     /* Where the softenings differ, their mean is accurate only far from the node. */
     const double mixed =
         2 * (node->most_softening2 - node->least_softening2) / (theta * theta * theta);
     const double opening2 = fmax(distance * distance, mixed);
     node->opening2 = opening2 - node->least_softening2;
+    if (job->split.side > 0) /* from farther, none of its bodies is within the cutoff */
+        node->opening2 =
+            fmin(node->opening2, (radius + job->split.cutoff) * (radius + job->split.cutoff));
     /* A local expansion errs as a node of the group's size would. So the group may look 0.3 times
      * as wide as this node's mass does at its opening radius. */
     node->far2 =

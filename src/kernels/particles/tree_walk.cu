@@ -1,9 +1,11 @@
 /* A warp walks the tree for one group. Its lanes first apply the opening criterion to 32 nodes at a
  * time, and list the sources in shared memory. Then they sum a batch of those. A lane holds several
  * of the group's bodies and takes only a share of the batch, so that one read of a source serves
- * several sums. */
+ * several sums. In a periodic box the warp walks once for each image of the group that has sources
+ * within the cutoff, and has no use for the local expansion. */
 #include "kernels/items.cuh"
 #include "kernels/particles/tree_local.h"
+#include "kernels/particles/tree_split.h"
 
 namespace {
 
@@ -18,6 +20,7 @@ constexpr int BATCHES = 16;
 
 template <class T> struct alignas(16) Source { T real[DC_SOURCE_REALS]; };
 template <class T> struct alignas(16) Point { T real[4]; };
+template <class T> struct Cutoff { T real[DC_CUTOFF_REALS]; };
 
 /* What the walk needs of a node, in its precision. Each 16 bytes of it lie in an array of their
  * own, so the lanes that visit siblings read from one line of the cache. */
@@ -77,10 +80,11 @@ template <class T> struct Lists {
 };
 
 /* The lanes form HELD subwarps, each of which holds all bodies. */
-template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
+template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
     static constexpr int SUBWARP = 32 / HELD;
 
     const dc_tree_job &job;
+    const Cutoff<T> &cutoff;
     Lists<T> &lists;
     int lane;
     T targets[HELD][4], parts[HELD][4];
@@ -89,6 +93,16 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
     int nodes, points, far;    /* so far */
     T local[DC_LOCAL_REALS];   /* of the far nodes that this lane has seen */
     T radius;
+    bool home; /* the group is at its own place, in its own rank's tree */
+
+    /* Whether the nodes hold none of the group's bodies. */
+    __device__ __forceinline__ bool apart() const {
+        return PERIODIC ? !home : job.foreign;
+    }
+
+    __device__ __forceinline__ bool in_range(const T *shift) const {
+        return !PERIODIC || dc_is_near(shift, lists.shape, cutoff.real[DC_CUTOFF2]);
+    }
 
     __device__ __forceinline__ int before(unsigned lanes) const {
         return __popc(lanes & ((1U << lane) - 1));
@@ -125,12 +139,14 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
         __syncwarp();
         accepted -= count;
         nodes += count;
-#pragma unroll(SPLINE ? 1 : 8 / HELD)
+#pragma unroll(SPLINE || PERIODIC ? 1 : 8 / HELD)
         for (int i = lane / SUBWARP; i < count; i += HELD) {
             const Source<T> source = lists.sources[accepted + i];
 #pragma unroll
             for (int k = 0; k < HELD; k++)
-                if constexpr (SPLINE)
+                if constexpr (PERIODIC)
+                    dc_pull_split_node(cutoff.real, targets[k], source.real, SPLINE, parts[k]);
+                else if constexpr (SPLINE)
                     dc_pull_spline_node(targets[k], source.real, parts[k]);
                 else
                     dc_pull_node(targets[k], source.real, parts[k]);
@@ -148,11 +164,17 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
                                 lists.softenings[i]};
 #pragma unroll
             for (int k = 0; k < HELD; k++) {
-                T gap[3], shape[DC_SHAPES];
-                const T y = SPLINE ? dc_reach_spline(targets[k], source, gap, shape)
-                                   : inverse_sqrt(dc_reach(targets[k], source, gap));
+                T gap[3], shape[DC_SHAPES], squares[2];
+                const T y = PERIODIC
+                                ? dc_reach_split(targets[k], source, SPLINE, gap, shape, squares)
+                            : SPLINE ? dc_reach_spline(targets[k], source, gap, shape)
+                                     : inverse_sqrt(dc_reach(targets[k], source, gap));
                 const bool idle = OWN && (i == held(k) || source[DC_POINT_MASS] == 0);
-                if constexpr (SPLINE)
+                if constexpr (PERIODIC)
+                    dc_pull_split_point(cutoff.real, gap, squares[0],
+                                        idle ? T(0) : source[DC_POINT_MASS], idle ? T(0) : y, shape,
+                                        parts[k]);
+                else if constexpr (SPLINE)
                     dc_pull_spline_point(gap, source[DC_POINT_MASS], idle ? T(0) : y, shape,
                                          parts[k]);
                 else
@@ -175,17 +197,17 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
         const int body = first + lane;
         T point[DC_POINT_REALS] = {};
         if (lane < count &&
-            (job.foreign || unsigned(body - lists.group.first) >= unsigned(lists.group.count))) {
+            (apart() || unsigned(body - lists.group.first) >= unsigned(lists.group.count))) {
             const T *stored = static_cast<const T *>(job.points) + int64_t(body) * DC_POINT_REALS;
 #pragma unroll
             for (int k = 0; k < DC_POINT_REALS; k++)
                 point[k] = __ldg(stored + k);
         }
-        const unsigned massive = __ballot_sync(~0U, point[DC_POINT_MASS] != 0);
+        const T place[] = {point[0] + shift[0], point[1] + shift[1], point[2] + shift[2]};
+        const unsigned massive = __ballot_sync(~0U, point[DC_POINT_MASS] != 0 && in_range(place));
         if (massive >> lane & 1) {
             const int at = listed + before(massive);
-            lists.points[at] = {{point[0] + shift[0], point[1] + shift[1], point[2] + shift[2],
-                                 point[DC_POINT_MASS]}};
+            lists.points[at] = {{place[0], place[1], place[2], point[DC_POINT_MASS]}};
             lists.softenings[at] = point[DC_POINT_SOFTENING2];
         }
         listed += __popc(massive);
@@ -205,11 +227,11 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
                 k < 3 ? T(node.centre[k] - lists.group.box.centre[k]) : node.real[k - 3];
         const bool counts = index >= 0 && source.real[DC_POINT_MASS] != 0;
         const bool open = dc_is_near(own_shift, lists.shape, node.opening2) ||
-                          (!job.foreign && dc_holds_own(node.first, node.count, &lists.group));
-        const bool is_far = counts && !open &&
+                          (!apart() && dc_holds_own(node.first, node.count, &lists.group));
+        const bool is_far = !PERIODIC && counts && !open &&
                             dc_is_far(own_shift, lists.shape, source.real[DC_POINT_SOFTENING2],
                                       T(node.far2), SPLINE);
-        const unsigned near = __ballot_sync(~0U, counts && !open && !is_far);
+        const unsigned near = __ballot_sync(~0U, counts && !open && !is_far && in_range(own_shift));
         const unsigned inner = __ballot_sync(~0U, counts && open && node.entry != LEAF);
         unsigned leaves = __ballot_sync(~0U, counts && open && node.entry == LEAF);
         if (near >> lane & 1)
@@ -264,7 +286,7 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
         dc_evaluate_local(local, radius, targets[0], parts[0]);
     }
 
-    __device__ __forceinline__ void run() {
+    __device__ __forceinline__ void descend() {
         for (int root = 0; root < job.roots || top;) {
             int index = root + lane < job.roots ? root + lane : -1;
             if (top) {
@@ -280,7 +302,30 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
             }
             visit(index);
         }
-        meet_far();
+    }
+
+    __device__ __forceinline__ void descend_for_images(const dc_box &box) {
+        double centre[3];
+        unsigned images =
+            __ballot_sync(~0U, lane < DC_IMAGES && dc_place_image(&job, &box, lane, centre));
+        for (; images; images &= images - 1) {
+            const int image = __ffs(images) - 1;
+            home = image == DC_HOME_IMAGE && !job.foreign;
+            __syncwarp();
+            if (lane == 0)
+                dc_place_image(&job, &box, image, lists.group.box.centre);
+            __syncwarp();
+            descend();
+        }
+    }
+
+    __device__ __forceinline__ void run(const dc_box &box) {
+        if constexpr (PERIODIC) {
+            descend_for_images(box);
+        } else {
+            descend();
+            meet_far();
+        }
         meet_nodes(accepted);
         meet_points<false>();
         keep();
@@ -302,22 +347,28 @@ template <class T, int HELD, int SUMS, bool SPLINE> struct Walk {
     }
 };
 
-template <class T, int HELD, int BLOCKS, int SUMS, bool SPLINE>
+template <class T, int HELD, int BLOCKS, int SUMS, bool SPLINE, bool PERIODIC = false>
 __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
-    tree_walk(const __grid_constant__ dc_tree_job job) {
+    tree_walk(const __grid_constant__ dc_tree_job job, const __grid_constant__ Cutoff<T> cutoff) {
     __shared__ Lists<T> lists[WARPS];
     const int64_t index = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
     if (index >= job.count || !job.groups[index].due)
         return;
-    Walk<T, HELD, SUMS, SPLINE> walk = {job, lists[threadIdx.x / 32], int(threadIdx.x % 32)};
+    Walk<T, HELD, SUMS, SPLINE, PERIODIC> walk = {job, cutoff, lists[threadIdx.x / 32],
+                                                  int(threadIdx.x % 32)};
     if (walk.lane == 0) {
         walk.lists.group = job.groups[index];
         dc_shape_of(&job.groups[index], walk.lists.shape);
     }
     __syncwarp();
     walk.start();
-    walk.run();
+    walk.run(job.groups[index].box);
     walk.finish();
+}
+
+template <class T, int HELD, int BLOCKS, bool SPLINE> auto split_walk(const dc_tree_job &job) {
+    return job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, SPLINE, true>
+                              : tree_walk<T, HELD, BLOCKS * 6 / 5, 3, SPLINE, true>;
 }
 
 /* The plainest walk needs fewer registers, so more of its blocks fit. */
@@ -328,8 +379,14 @@ void launch(dc_device *device, dc_stream stream, const dc_tree_job &job) {
                                             : tree_walk<T, HELD, BLOCKS * 6 / 5, 3, false>;
     const auto spline = job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, true>
                                            : tree_walk<T, HELD, BLOCKS, 3, true>;
-    const auto kernel = job.spline ? spline : plummer;
-    kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(job);
+    const auto split = job.spline ? split_walk<T, HELD, BLOCKS, true>(job)
+                                  : split_walk<T, HELD, BLOCKS, false>(job);
+    const auto kernel = job.split.side > 0 ? split : job.spline ? spline : plummer;
+    Cutoff<T> cutoff = {};
+    for (int k = 0; job.split.side > 0 && k < DC_CUTOFF_REALS; k++)
+        cutoff.real[k] = T(dc_cutoff_real(job.split.cutoff, k));
+    kernel<<<dc_ceil_div(job.count, WARPS), 32 * WARPS, 0, dc_cuda_stream(device, stream)>>>(
+        job, cutoff);
 }
 
 } // namespace

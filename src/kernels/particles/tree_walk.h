@@ -126,9 +126,11 @@ DC_ON_LANES void dc_pull_spline_point(const vector *gap, vector mass, vector y, 
     sum[3] = mul_add(depth, shape[DC_SHAPE_DEPTH], sum[3]);
 }
 
-DC_ON_LANES void dc_pull_spline_node(const vector *target, const vector *source, vector *sum) {
-    vector u[3], qu[3], shape[DC_SHAPES];
-    const vector y = dc_reach_spline(target, source, u, shape), y2 = y * y;
+/* A node at the gap `u`, under any kernel that has shapes. */
+DC_ON_LANES void dc_pull_shaped_node(const vector *source, vector *u, vector y, const vector *shape,
+                                     vector *sum) {
+    vector qu[3];
+    const vector y2 = y * y;
     const vector uqu = dc_turn_moments(source + DC_SOURCE_MOMENT, y2, u, qu);
     const vector mass = source[DC_POINT_MASS], trace = source[DC_SOURCE_TRACE] * y2;
     const vector plain = mul_add(trace, shape[DC_SHAPE_TIDE], mass * shape[DC_SHAPE_PULL]);
@@ -139,4 +141,10 @@ DC_ON_LANES void dc_pull_spline_node(const vector *target, const vector *source,
     const vector bulge =
         mul_add(DC_LANES(1.0 / 3) * shape[DC_SHAPE_PULL], trace, mass * shape[DC_SHAPE_DEPTH]);
     sum[3] = mul_add(y, mul_add(DC_LANES(-0.5) * shape[DC_SHAPE_TIDE], uqu, bulge), sum[3]);
+}
+
+DC_ON_LANES void dc_pull_spline_node(const vector *target, const vector *source, vector *sum) {
+    vector u[3], shape[DC_SHAPES];
+    const vector y = dc_reach_spline(target, source, u, shape);
+    dc_pull_shaped_node(source, u, y, shape, sum);
 }

@@ -19,10 +19,6 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
         dc_team_say(team, DC_WARNING,
                     "%" PRId64 " gas particles count as point masses here: they feel no pressure",
                     gravity->gas);
-    /* The bodies stay as they were, so the output still calls them comoving if it can. */
-    dc_cosmology *cosmology = &gravity->bodies.particles.header.cosmology;
-    if (output && !dc_format_holds_comoving(output, cosmology->comoving))
-        dc_cosmology_isolate(cosmology);
     if (output)
         DC_TRY(
             dc_job_check_room(job, dc_particles_file_bytes(team, output, &gravity->bodies.particles,
@@ -42,6 +38,10 @@ static dc_status compute(dc_job *job, dc_gravity *gravity) {
     if (gravity->surroundings.external.count)
         dc_whole_potentials(&gravity->bodies.particles, &gravity->surroundings.external,
                             gravity->bodies.particles.potential);
+    /* The bodies stay as they were, so the output still calls them comoving if it can. */
+    dc_cosmology *cosmology = &gravity->bodies.particles.header.cosmology;
+    if (output && !dc_format_holds_comoving(output, cosmology->comoving))
+        dc_cosmology_isolate(cosmology);
     return output ? dc_particles_write(team, output, &gravity->bodies.particles, false) : DC_OK;
 }
 
@@ -54,7 +54,7 @@ static dc_status check_line(dc_job *job) {
 static dc_status run(dc_job *job) {
     dc_gravity gravity = {0};
     dc_status status = compute(job, &gravity);
-    dc_bodies_free(&gravity.bodies);
+    dc_gravity_free(&gravity);
     return status;
 }
 
@@ -65,13 +65,13 @@ const dc_command dc_forces_command = {
     .details =
         "Prints the mass and the energies. FILE gets the bodies with their Acceleration and\n"
         "Potential (per unit mass); .hdf5, .txt and .csv hold both. The softening is the\n"
-        "file's, or else 0.",
+        "file's, or else 0. A comoving snapshot, or any input with --box, is periodic.",
     .examples = {"distcompute forces plummer:10000 --verify",
                  "mpirun -np 8 distcompute forces galaxy.hdf5 --units gadget --softening 0.4 -o "
                  "forces.hdf5"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_GRAVITY_OPTIONS, &dc_opt_isolated,
-                                  DC_EXTERNAL_OPTIONS, DC_PARTICLE_INPUT_OPTIONS,
+                                  DC_EXTERNAL_OPTIONS, DC_LCDM_OPTIONS, DC_PARTICLE_INPUT_OPTIONS,
                                   DC_PRECISION_COMPUTE_OPTIONS),
     .scaling = {.power = 2,
                 .sizes = 1,

@@ -25,17 +25,19 @@ dc_status dc_gravity_check_line(dc_job *job) {
     const double given = dc_job_real(job, &dc_opt_G);
     const double G = given > 0 ? given : units ? dc_units_named(units).G : 1;
     DC_TRY(dc_bodies_check_line(job));
+    DC_TRY(dc_periodic_check_line(job));
     DC_TRY(dc_surroundings_check_line(job, G));
     return dc_gravity_check_method(job);
 }
 
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
-    DC_TRY(dc_bodies_open(job, &gravity->bodies));
+    const bool moves = job->invocation->command->output_is_folder;
+    DC_TRY(dc_periodic_open(job, &gravity->periodic, &gravity->bodies, moves));
     dc_particle_header *header = &gravity->bodies.source.header;
-    DC_TRY(dc_bodies_check_physical(job, header));
+    gravity->checks_test_particles &= !gravity->periodic.on;
     DC_TRY(dc_surroundings_choose(job, header, &gravity->surroundings));
     if (dc_job_has(job, &dc_opt_output) || gravity->collisions)
-        dc_bodies_skip_forces(&gravity->bodies, !job->invocation->command->output_is_folder);
+        dc_bodies_skip_forces(&gravity->bodies, !moves);
     else
         dc_bodies_skip_extras(&gravity->bodies);
     dc_json_set_real(job->options, "G", header->units.G);
@@ -47,6 +49,11 @@ dc_memory_need dc_gravity_need(const dc_gravity *gravity, bool by_tree, int64_t 
         return dc_hermite_need(bodies, ranks);
     dc_memory_need sum = by_tree ? dc_tree_need(bodies, ranks, gravity->precision)
                                  : dc_direct_need(bodies, ranks, gravity->precision);
+    if (gravity->periodic.on) {
+        const dc_memory_need mesh = dc_treepm_need(bodies, ranks, gravity->precision);
+        sum.host += mesh.host;
+        sum.device += mesh.device;
+    }
     if (gravity->eta > 0) {
         sum.host += dc_ceil_div(bodies, ranks) * DC_BLOCK_LEAPFROG_BYTES;
         /* The tree then has a copy for its outputs. */
@@ -78,7 +85,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
     DC_TRY(dc_job_check_memory(job, need, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
-    DC_TRY(dc_bodies_check_physical(job, &gravity->bodies.particles.header));
+    DC_TRY(dc_periodic_settle(job, &gravity->periodic, &gravity->bodies.particles));
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
 
     const dc_particles *particles = &gravity->bodies.particles;
@@ -132,6 +139,8 @@ dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
                          job->invocation->input[0], gravity->gas, gravity->gas == 1 ? "" : "s");
     if (gravity->collisions)
         DC_TRY(dc_check_radii(job->team, &gravity->bodies.particles, &gravity->radii));
+    if (gravity->periodic.on)
+        return DC_OK;
     /* yt would show only the bodies inside it. */
     if (has_stray_box(job->team, &gravity->bodies.particles)) {
         header->cosmology.box_size = 0;
@@ -142,12 +151,30 @@ dc_status dc_gravity_admit_to_run(dc_job *job, dc_gravity *gravity) {
     return DC_OK;
 }
 
+static dc_status start_periodic(dc_job *job, dc_gravity *gravity) {
+    dc_leapfrog *leapfrog = &gravity->leapfrog;
+    dc_particles *particles = &gravity->bodies.particles;
+    const dc_expansion *expansion = gravity->periodic.expands ? &gravity->periodic.expansion : NULL;
+    for (int axis = 0; axis < 3; axis++)
+        leapfrog->box[axis] = particles->header.cosmology.box_size;
+    dc_leapfrog_add_force(leapfrog, dc_treepm_force(&gravity->treepm));
+    if (expansion) {
+        dc_leapfrog_expand(leapfrog, expansion);
+        dc_scale_vectors(particles, particles->velocity, expansion->start * sqrt(expansion->start));
+    }
+    DC_TRY(dc_tree_create(&gravity->tree, job->team, &job->device, particles, gravity->precision,
+                          dc_job_real(job, &dc_opt_theta)));
+    return dc_treepm_create(&gravity->treepm, &gravity->tree, expansion);
+}
+
 /* The tree must be the first force, and the direct sum is quickest as the last. */
 static dc_status start_leapfrog(dc_job *job, dc_gravity *gravity, double dt) {
     dc_leapfrog *leapfrog = &gravity->leapfrog;
     *leapfrog =
         dc_leapfrog_of(gravity->by_tree ? &gravity->tree.system : &gravity->direct.system, dt);
     gravity->integrator = &leapfrog->integrator;
+    if (gravity->periodic.on)
+        return start_periodic(job, gravity);
     if (gravity->by_tree)
         dc_leapfrog_add_force(leapfrog, dc_tree_force(&gravity->tree));
     if (gravity->surroundings.external.count)
@@ -210,11 +237,17 @@ dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity, double time)
     if (check.passed)
         return DC_OK;
     return dc_fail(&job->team->error,
-                   "--verify failed: against a plain sum, the forces' median error is "
+                   "--verify failed: against %s sum, the forces' median error is "
                    "%.2g and their largest %.2g, where %.0e and %.0e are allowed%s",
-                   check.median, check.largest, check.median_limit, check.largest_limit,
+                   gravity->periodic.on ? "an Ewald" : "a plain", check.median, check.largest,
+                   check.median_limit, check.largest_limit,
                    gravity->precision == DC_DOUBLE
                        ? gravity->by_tree ? "; try a smaller --theta" : ""
                    : gravity->by_tree ? "; try a smaller --theta, or --precision double"
                                       : "; try --precision double");
+}
+
+void dc_gravity_free(dc_gravity *gravity) {
+    dc_treepm_free(&gravity->treepm);
+    dc_bodies_free(&gravity->bodies);
 }

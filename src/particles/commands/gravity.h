@@ -4,11 +4,12 @@
 #include "particles/block_leapfrog.h"
 #include "particles/commands/bodies.h"
 #include "particles/commands/external.h"
+#include "particles/commands/periodic.h"
 #include "particles/direct/direct.h"
 #include "particles/evolve.h"
 #include "particles/hermite/hermite.h"
 #include "particles/leapfrog.h"
-#include "particles/tree/tree.h"
+#include "particles/periodic/treepm.h"
 
 extern const dc_option dc_opt_method, dc_opt_theta, dc_opt_integrator, dc_opt_eta, dc_opt_gas,
     dc_opt_collisions;
@@ -22,6 +23,7 @@ typedef struct {
     const dc_job *job; /* from dc_gravity_read on */
     dc_bodies bodies;
     dc_surroundings surroundings;
+    dc_periodic periodic;
     bool by_tree;
     dc_precision precision;
     bool by_hermite;
@@ -37,6 +39,7 @@ typedef struct {
     dc_direct direct;
     dc_hermite hermite;
     dc_tree tree;
+    dc_treepm treepm;
 } dc_gravity;
 
 /* Whether --verify repeats a sample of the bodies with finer steps. */
@@ -61,7 +64,7 @@ dc_status dc_gravity_check_method(dc_job *job);
 /* For `scale`: the tree's work grows as the bodies do, and its answer depends on the ranks. */
 void dc_gravity_adapt_recipe(dc_recipe *recipe, const dc_invocation *invocation);
 
-/* Opens the input, and refuses it if it is comoving or if nothing says what G is. */
+/* Opens the input, and refuses it if it is comoving without a box, or if nothing says what G is. */
 dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity);
 
 /* The part of that which settles the method and the precision. */
@@ -87,3 +90,6 @@ void dc_gravity_report(dc_job *job, const dc_gravity *gravity, const dc_totals *
 
 /* For --verify: checks the forces that the particles hold. */
 dc_status dc_gravity_verify(dc_job *job, const dc_gravity *gravity, double time);
+
+/* Not collective. */
+void dc_gravity_free(dc_gravity *gravity);

@@ -63,8 +63,9 @@ void dc_gravity_set_method(dc_job *job, dc_gravity *gravity, bool by_tree) {
 
 static void choose(dc_job *job, dc_gravity *gravity, int64_t sources, int64_t bodies) {
     dc_gravity_set_method(job, gravity,
-                          is_automatic(job) ? dc_auto_takes_tree(sources, bodies)
-                                            : !strcmp(dc_job_text(job, &dc_opt_method), "tree"));
+                          gravity->periodic.on ? true
+                          : is_automatic(job)  ? dc_auto_takes_tree(sources, bodies)
+                                               : !strcmp(dc_job_text(job, &dc_opt_method), "tree"));
 }
 
 dc_status dc_gravity_choose_method(dc_job *job, dc_gravity *gravity) {
@@ -79,7 +80,7 @@ void dc_gravity_settle_method(dc_job *job, dc_gravity *gravity, int64_t sources)
     if (dc_job_has(job, &dc_opt_theta) && !gravity->by_tree)
         dc_team_say(job->team, DC_NOTE,
                     "--theta does nothing here, as so few pairs are summed directly; see --method");
-    if (is_automatic(job) && gravity->by_tree)
+    if (is_automatic(job) && gravity->by_tree && !gravity->periodic.on)
         dc_team_say(job->team, DC_NOTE,
                     "using the tree, as the bodies with mass times all bodies are over %d squared; "
                     "--method direct is exact",
@@ -108,4 +109,9 @@ void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity) {
                                   gravity->integrator->system->interactions / job->work,
                                   "imbalance", tree->imbalance, "levels",
                                   (int)dc_team_allreduce_integer(job->team, DC_MAX, tree->levels)));
+    if (!gravity->periodic.on)
+        return;
+    json_t *section = json_object_get(job->sections, "tree");
+    dc_json_set_integer(section, "mesh", gravity->treepm.spec.mesh[0]);
+    dc_json_set_real(section, "cutoff", DC_CUTOFF_WIDTHS / gravity->treepm.spec.alpha);
 }

@@ -55,6 +55,8 @@ static dc_status match_checkpoint(dc_job *job, const dc_gravity *gravity, dc_run
     if (gravity->collisions)
         dc_state_fix_data(&run->checkpointer.state, "the radii", job->invocation->input[0],
                           gravity->radii);
+    dc_periodic_fix(job, &gravity->periodic, &gravity->bodies.particles.header,
+                    &run->checkpointer.state);
     dc_surroundings_fix(job, &gravity->surroundings, &run->checkpointer.state);
     return dc_job_find_checkpoint(job, run);
 }

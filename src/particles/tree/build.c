@@ -15,12 +15,16 @@ void dc_tally_read(dc_tree *tree) {
         *tree->seen = (dc_tree_tally){0};
 }
 
+/* The points are made once the nodes are split, so they take the place of all but the first keys.
+ */
 void dc_tree_reserve(dc_tree *tree, dc_tree_job *job, int64_t bodies) {
-    dc_device *device = tree->device;
-    for (int i = 0; i < 2; i++) {
-        job->keys[i] = dc_buffer_fit(device, &tree->keys[i], bodies * (int64_t)sizeof(uint64_t));
-        job->order[i] = dc_buffer_fit(device, &tree->order[i], bodies * (int64_t)sizeof(uint32_t));
-    }
+    enum { ALIGNED = 64 };
+    const int64_t room = dc_ceil_div(bodies, ALIGNED) * ALIGNED;
+    job->keys[0] = dc_buffer_fit(tree->device, &tree->keys, room * (int64_t)sizeof(uint64_t));
+    job->keys[1] = job->points =
+        dc_buffer_fit(tree->device, &tree->points, dc_point_bytes(tree, room));
+    job->order[0] = job->points ? (uint32_t *)(job->keys[1] + room) : NULL;
+    job->order[1] = job->points ? job->order[0] + room : NULL;
 }
 
 /* The cube changes seldom, since each change sends many bodies to other ranks. */
@@ -51,6 +55,10 @@ dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
     static const double odd[] = {0.0236067977, 0.0414213562, 0.0320508076};
     for (int axis = 0; axis < 3; axis++)
         job->space.origin[axis] = (floor(-bounds[0][axis] / side * 16) / 16 - odd[axis]) * side;
+    if (job->split.side > 0) { /* the domains are then compact */
+        side = job->split.side / job->inverse_length;
+        job->space.origin[0] = job->space.origin[1] = job->space.origin[2] = 0;
+    }
     job->space.scale = 1 / side;
     job->space.class_digit =
         tree->class_length > 0
@@ -107,7 +115,6 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
                     &(dc_sort_scratch_job){with_holes, &job->scratch_bytes});
     job->scratch = dc_buffer_fit(device, &tree->scratch, job->scratch_bytes);
     job->potential = dc_buffer_fit(device, &tree->potential, bodies * (int64_t)sizeof(double));
-    job->points = dc_buffer_fit(device, &tree->points, dc_point_bytes(tree, bodies));
     make_room(tree, job, bodies / 4 + 64, bodies / 24 + 64);
     *tree->seen = (dc_tree_tally){0};
     for (bool sorted = false; bodies && !device->error.status;) {

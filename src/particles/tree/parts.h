@@ -52,5 +52,5 @@ dc_status dc_tree_upload(dc_tree *tree);
 dc_status dc_tree_download(dc_tree *tree, const dc_buffer *bodies, int64_t count,
                            bool with_potential, bool with_acceleration);
 
-/* The particles must hold the latest positions. */
-dc_status dc_tree_check(dc_tree *tree, dc_force_errors *errors);
+/* Fills in the tree's errors, and says them. The particles must hold the latest positions. */
+void dc_tree_measure_errors(dc_tree *tree);

@@ -11,17 +11,13 @@ enum { SAMPLES_PER_RANK = 2048, MOST_SAMPLES = 1 << 18 };
 /* Bodies of unlike softening get nodes of their own below this many times the largest. */
 #define CLASS_LENGTHS 8
 
-/* Force errors from which the note becomes a warning. */
-#define ROUGH_MEDIAN 5e-3
-#define ROUGH_P99 5e-2
-
 enum { SLOW_BODIES = 20000000 };
 
 dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
     const double body = sizeof(dc_tree_body),
                  point = DC_POINT_REALS * (double)dc_real_bytes(precision);
     const double tree = 0.3 * sizeof(dc_tree_node) + point + (double)sizeof(dc_group) / 20;
-    double device = 3 * body + tree + 2 * (sizeof(uint64_t) + sizeof(uint32_t)) + sizeof(double);
+    double device = 3 * body + tree + sizeof(uint64_t) + sizeof(double);
     double host = sizeof(double[4]);
     if (ranks > 1) {
         /* Domains are even in cost, not in size; and at the start most bodies change ranks. */
@@ -151,21 +147,6 @@ static dc_status reorder(void *context, dc_system *system, const dc_evaluation *
     return DC_OK;
 }
 
-static void measure_errors(dc_tree *tree) {
-    const dc_system *system = &tree->system;
-    const dc_phase outer = dc_profile_enter(&system->team->profile, DC_PHASE_VERIFY);
-    const double started = dc_now();
-    dc_tree_check(tree, &tree->errors);
-    tree->check_seconds = dc_now() - started;
-    dc_profile_enter(&system->team->profile, outer);
-    const bool rough = !(tree->errors.median < ROUGH_MEDIAN && tree->errors.p99 < ROUGH_P99);
-    dc_team_say(system->team, rough ? DC_WARNING : DC_NOTE,
-                "at --theta %g, the tree's forces are off by %.2g for the median body, and by %.2g "
-                "at the 99th percentile%s",
-                tree->job.theta, tree->errors.median, tree->errors.p99,
-                rough ? "; use a smaller --theta, or --method direct" : "");
-}
-
 /* After the sort, nothing needs the spare bodies. */
 static void walk(dc_tree *tree, dc_tree_job *job) {
     job->walk_nodes = dc_buffer_grow(tree->device, &tree->spare,
@@ -189,7 +170,7 @@ static dc_status accelerate(void *context, dc_system *system, const dc_evaluatio
     tree->body_steps +=
         (double)(evaluation->resting ? evaluation->due : system->particles->header.total);
     if (tree->evaluations == 1 && system->particles->velocity && !tree->unchecked)
-        measure_errors(tree);
+        dc_tree_measure_errors(tree);
     return system->team->error.status;
 }
 

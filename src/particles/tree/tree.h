@@ -39,7 +39,7 @@ typedef struct {
     dc_buffer *latest; /* the one that the system's view shows */
     int64_t count;     /* in the state */
 
-    dc_buffer keys[2], order[2], scratch, potential, nodes, groups, points;
+    dc_buffer keys, scratch, potential, nodes, groups, points;
     dc_buffer outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
     dc_tree_tally *blank, *seen;                    /* pinned */
     int levels;                                     /* of the last tree */

@@ -1,0 +1,330 @@
+#include "particles/commands/periodic.h"
+
+#include "base/checksum.h"
+#include "base/passes.h"
+#include "io/particles/conventions.h"
+#include "kernels/mesh/periodic.h"
+#include "particles/commands/gravity.h"
+#include "particles/totals.h"
+#include "run/record.h"
+
+#define UNIVERSE_OPTIONS &dc_opt_omega_matter, &dc_opt_omega_lambda, &dc_opt_hubble
+#define START_OPTIONS                                                                              \
+    &dc_opt_redshift, &dc_opt_omega_baryon, &dc_opt_sigma8, &dc_opt_spectral_index,                \
+        &dc_opt_power_table
+
+/* The bodies' mean density may differ by this share from that of the cosmology, as in GADGET. */
+#define DENSITY_TOLERANCE 0.01
+
+/* Without a softening, a comoving run has this share of the mean spacing. */
+#define USUAL_SOFTENING (1.0 / 30)
+
+#define FIRST_SCALE_FACTOR 1e-4
+#define LAST_SCALE_FACTOR 100
+
+static const char *input_of(const dc_job *job) {
+    return job->invocation->input[0];
+}
+
+static dc_status refuse_beside_box(dc_job *job) {
+    dc_error *error = &job->team->error;
+    const dc_option *given = dc_job_first_given(job, DC_OPTIONS(DC_EXTERNAL_OPTIONS));
+    if (given &&
+        strcmp(dc_job_text(job, &dc_opt_external) ? dc_job_text(job, &dc_opt_external) : "",
+               "none") == 0)
+        given = dc_job_first_given(job, DC_OPTIONS(&dc_opt_shift, &dc_opt_boost));
+    if (given)
+        return dc_refuse(error, "--%s does not go with a periodic box", given->name);
+    if (!strcmp(dc_job_text(job, &dc_opt_integrator), "hermite"))
+        return dc_refuse(error,
+                         "--integrator hermite does not go with a periodic box; leave it out");
+    if (!strcmp(dc_job_text(job, &dc_opt_method), "direct"))
+        return dc_refuse(error,
+                         "a periodic box needs the tree and its mesh; leave out --method direct");
+    return DC_OK;
+}
+
+dc_status dc_periodic_check_line(dc_job *job) {
+    dc_error *error = &job->team->error;
+    const dc_option *universe = dc_job_first_given(job, DC_OPTIONS(UNIVERSE_OPTIONS));
+    if (dc_job_has(job, &dc_opt_box_side))
+        DC_TRY(refuse_beside_box(job));
+    if (dc_job_has_lcdm(job))
+        return dc_lcdm_check_line(job);
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(START_OPTIONS), "is not lcdm:N"));
+    if (universe && dc_job_has(job, &dc_opt_isolated))
+        return dc_refuse(error, "--%s does nothing beside --isolated, which has no expansion",
+                         universe->name);
+    if (dc_job_real(job, &dc_opt_hubble) < 0.1 || dc_job_real(job, &dc_opt_hubble) > 2)
+        return dc_refuse(error, "--hubble must be from 0.1 to 2, not %s; it is h, as in 0.7",
+                         dc_job_text(job, &dc_opt_hubble));
+    return DC_OK;
+}
+
+/* The defaults of lcdm:N count for no other input. */
+static void forget_defaults(dc_job *job) {
+    for (dc_option_list option = DC_OPTIONS(UNIVERSE_OPTIONS, START_OPTIONS); *option; option++)
+        if (!dc_job_has(job, *option))
+            json_object_del(job->options, (*option)->name);
+}
+
+static dc_status check_open(dc_job *job, const dc_particle_header *header) {
+    const dc_option *universe = dc_job_first_given(job, DC_OPTIONS(UNIVERSE_OPTIONS));
+    const dc_comoving comoving =
+        dc_job_has(job, &dc_opt_isolated) ? DC_NOT_COMOVING : header->cosmology.comoving;
+    if (comoving)
+        return dc_refuse(
+            &job->team->error,
+            "%s is a cosmological snapshot, with comoving values%s, and gives no "
+            "periodic box; add its side with --box%s, or --isolated to take the stored "
+            "values as they are, as an isolated system",
+            input_of(job),
+            comoving == DC_COMOVING_TIPSY
+                ? ", to judge by its time and by the unit cube that it fills"
+                : "",
+            comoving == DC_COMOVING_TIPSY ? " in Mpc/h" : "");
+    if (universe)
+        return dc_refuse(&job->team->error, "--%s needs a periodic box; add its side with --box",
+                         universe->name);
+    return dc_bodies_check_physical(job, header);
+}
+
+dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies, bool moves) {
+    DC_TRY(dc_periodic_check_line(job));
+    if (dc_job_has_lcdm(job)) {
+        DC_TRY(dc_lcdm_or_bodies_open(job, bodies));
+    } else {
+        DC_TRY(dc_bodies_open(job, bodies));
+        forget_defaults(job);
+    }
+    dc_particle_header *header = &bodies->source.header;
+    const dc_cosmology *cosmology = &header->cosmology;
+    const bool stated =
+        !dc_job_has(job, &dc_opt_isolated) && (cosmology->comoving || cosmology->periodic);
+    *periodic = (dc_periodic){
+        .on = dc_job_has(job, &dc_opt_box_side) || (stated && cosmology->box_size > 0),
+        .own_plummer = header->has_softening && header->kernel == DC_KERNEL_PLUMMER};
+    periodic->expands = moves && periodic->on;
+    if ((stated || periodic->on) && strstr(header->unread, DC_NO_CUBE))
+        return dc_refuse(&job->team->error,
+                         "%s has " DC_NO_CUBE ", and periodic gravity takes only cubes",
+                         input_of(job));
+    if (!periodic->on)
+        return check_open(job, header);
+    if (*header->potentials && !dc_job_has(job, &dc_opt_external))
+        return dc_refuse(&job->team->error,
+                         "%s has external potentials, which do not go with a periodic box; "
+                         "--external none drops them",
+                         input_of(job));
+    return refuse_beside_box(job);
+}
+
+/* A typed number outranks the input's own. */
+static void take(dc_job *job, const dc_option *option, bool known, double *value) {
+    if (!dc_job_has(job, option))
+        return;
+    if (known && fabs(dc_job_real(job, option) - *value) > 1e-6 * fabs(*value))
+        dc_team_say(job->team, DC_WARNING,
+                    "%s has %g where --%s %s replaces it; no value is rescaled", input_of(job),
+                    *value, option->name, dc_job_text(job, option));
+    *value = dc_job_real(job, option);
+}
+
+/* A Tipsy file holds none of it, but its bodies' mass is Omega0. */
+static dc_status take_cosmology(dc_job *job, dc_particles *particles) {
+    dc_cosmology *cosmology = &particles->header.cosmology;
+    const dc_option *typed = dc_job_first_given(job, DC_OPTIONS(UNIVERSE_OPTIONS));
+    const bool known = cosmology->omega_matter > 0;
+    if (dc_job_has(job, &dc_opt_isolated))
+        dc_cosmology_isolate(cosmology);
+    if (dc_job_has_lcdm(job))
+        return DC_OK;
+    take(job, &dc_opt_box_side, cosmology->comoving && cosmology->box_size > 0,
+         &cosmology->box_size);
+    if (!cosmology->comoving && typed && typed != &dc_opt_omega_matter)
+        return dc_refuse(
+            &job->team->error,
+            "%s is not comoving, so --%s does nothing; --omega-matter makes it so, with "
+            "its time as the scale factor",
+            input_of(job), typed->name);
+    if (!cosmology->comoving && typed)
+        cosmology->comoving = DC_COMOVING_GADGET;
+    take(job, &dc_opt_omega_matter, known, &cosmology->omega_matter);
+    if (!known && cosmology->omega_matter > 0 && cosmology->omega_lambda == 0)
+        cosmology->omega_lambda = 1 - cosmology->omega_matter;
+    take(job, &dc_opt_omega_lambda, known, &cosmology->omega_lambda);
+    take(job, &dc_opt_hubble, cosmology->hubble_param > 0 && cosmology->hubble_param != 1,
+         &cosmology->hubble_param);
+    if (cosmology->comoving == DC_COMOVING_SWIFT && !(cosmology->hubble_param > 0))
+        return dc_refuse(&job->team->error,
+                         "%s is comoving, and its cosmology lacks h; add --hubble", input_of(job));
+    return DC_OK;
+}
+
+static dc_status check_box(dc_job *job, const dc_particles *particles) {
+    const dc_particle_header *header = &particles->header;
+    const double side = header->cosmology.box_size;
+    if (!(side >= 1e-30 && side <= 1e30))
+        return dc_refuse(&job->team->error, "%s: the box is %g, and must be from 1e-30 to 1e30",
+                         input_of(job), side);
+    if (header->cosmology.comoving &&
+        !(header->time >= FIRST_SCALE_FACTOR && header->time <= LAST_SCALE_FACTOR))
+        return dc_refuse(
+            &job->team->error,
+            "%s is taken as comoving, and its scale factor is %g; it must be from %g to %d",
+            input_of(job), header->time, FIRST_SCALE_FACTOR, LAST_SCALE_FACTOR);
+    return DC_OK;
+}
+
+static dc_status find_expansion(dc_job *job, dc_particle_header *header, double density,
+                                dc_expansion *expansion) {
+    dc_cosmology *cosmology = &header->cosmology;
+    dc_error *error = &job->team->error;
+    if (!(cosmology->omega_matter > 0))
+        return dc_refuse(error,
+                         "%s is comoving, and its cosmology is missing; add --omega-matter, and "
+                         "--omega-lambda unless it is flat, or --isolated for no expansion",
+                         input_of(job));
+    if (cosmology->unmodelled)
+        return dc_refuse(
+            error,
+            "the cosmology of %s has %s, and nbody models only matter, curvature and a "
+            "cosmological constant",
+            input_of(job), dc_unmodelled_name(cosmology->unmodelled));
+    const bool stated = cosmology->hubble > 0 || header->units.length_cm > 0;
+    cosmology->hubble = dc_hubble_in_units(header, density);
+    if (!stated &&
+        !(fabs(header->units.G / dc_units_by_density(cosmology->omega_matter, density).G - 1) <=
+          DENSITY_TOLERANCE))
+        dc_team_say(job->team, DC_WARNING,
+                    "%s has no known units, so H0 is %g, which gives its bodies their Omega with G "
+                    "= %g; its velocities must be in those units",
+                    input_of(job), cosmology->hubble, header->units.G);
+    const double omega = dc_omega_of(density, header->units.G, cosmology->hubble);
+    if (!(fabs(omega / cosmology->omega_matter - 1) <= DENSITY_TOLERANCE))
+        return dc_refuse(
+            error,
+            "the comoving bodies of %s have an Omega of %.4g in their box, and its cosmology has "
+            "%g in matter; check --units, --box and --omega-matter, or use --isolated",
+            input_of(job), omega, cosmology->omega_matter);
+    *expansion = (dc_expansion){
+        {cosmology->omega_matter, cosmology->omega_lambda}, cosmology->hubble, header->time};
+    return DC_OK;
+}
+
+/* Cosmological codes all use a kernel of finite reach. */
+static dc_status settle_softening(dc_job *job, const dc_periodic *periodic,
+                                  dc_particles *particles) {
+    dc_particle_header *header = &particles->header;
+    const double side = header->cosmology.box_size;
+    if (header->cosmology.comoving && !periodic->own_plummer &&
+        !dc_job_has(job, &dc_opt_softening_kernel))
+        header->kernel = DC_KERNEL_SPLINE;
+    if (periodic->expands && !header->has_softening) {
+        const double usual = USUAL_SOFTENING * side / cbrt((double)header->total);
+        for (int64_t body = 0; body < particles->own.count; body++)
+            particles->softening[body] = (float)usual; /* whatever the last bit of cbrt is */
+        header->has_softening = true;
+        dc_team_say(job->team, DC_NOTE,
+                    "%s gives no softening, so it is %.3g, a thirtieth of the mean spacing; see "
+                    "--softening",
+                    input_of(job), usual);
+    }
+    const double largest = dc_largest_softening(job->team, particles);
+    if (dc_softening_reach(DC_KERNEL_SPLINE, largest) > side / 2)
+        return dc_refuse(&job->team->error,
+                         "a softening of %g reaches beyond half the box, whose side is %g; use a "
+                         "smaller --softening",
+                         largest, side);
+    return DC_OK;
+}
+
+static void wrap(dc_job *job, dc_particles *particles) {
+    const double side = particles->header.cosmology.box_size;
+    double farthest = 0;
+#pragma omp parallel for reduction(max : farthest) if (particles->own.count > DC_THREADED_ITEMS)
+    for (int64_t i = 0; i < 3 * particles->own.count; i++) {
+        farthest = fmax(farthest, fabs(particles->position[i]));
+        particles->position[i] = dc_periodic_wrap(particles->position[i], side);
+    }
+    farthest = dc_team_allreduce_real(job->team, DC_MAX, farthest);
+    if (farthest > 2 * side)
+        dc_team_say(
+            job->team, DC_WARNING,
+            "the bodies of %s reach to %g, and are wrapped into a box of %g; are both in one unit?",
+            input_of(job), farthest, side);
+}
+
+static void report(dc_job *job, const dc_periodic *periodic, const dc_particle_header *header) {
+    const dc_cosmology *cosmology = &header->cosmology;
+    dc_json_set_real(job->options, "G", header->units.G);
+    dc_json_set_real(job->result, "box", cosmology->box_size);
+    if (!periodic->expands)
+        return;
+    dc_json_set_real(job->result, "omega_matter", cosmology->omega_matter);
+    dc_json_set_real(job->result, "omega_lambda", cosmology->omega_lambda);
+}
+
+dc_status dc_periodic_settle(dc_job *job, dc_periodic *periodic, dc_particles *particles) {
+    dc_particle_header *header = &particles->header;
+    dc_cosmology *cosmology = &header->cosmology;
+    cosmology->periodic = periodic->on;
+    if (!periodic->on)
+        return check_open(job, header);
+    DC_TRY(take_cosmology(job, particles));
+    periodic->expands &= cosmology->comoving != DC_NOT_COMOVING;
+    dc_adopt_gadget_conventions(particles);
+    DC_TRY(check_box(job, particles));
+    const double density = dc_total_mass(job->team, particles) / pow(cosmology->box_size, 3);
+    if (cosmology->comoving && header->units.G == 0)
+        header->units = dc_units_by_density(cosmology->omega_matter, density);
+    DC_TRY(dc_bodies_check_G(job, header));
+    if (periodic->expands)
+        DC_TRY(find_expansion(job, header, density, &periodic->expansion));
+    DC_TRY(settle_softening(job, periodic, particles));
+    wrap(job, particles);
+    report(job, periodic, header);
+    return DC_OK;
+}
+
+dc_status dc_periodic_check_end(dc_job *job, const dc_periodic *periodic, double end) {
+    const dc_universe *universe = &periodic->expansion.universe;
+    if (periodic->expands && end > LAST_SCALE_FACTOR)
+        return dc_refuse(
+            &job->team->error,
+            "in a comoving run the time is the scale factor, which is 1 today; it may go "
+            "up to %d, not %g",
+            LAST_SCALE_FACTOR, end);
+    if (periodic->expands && !dc_expands_until(&periodic->expansion, end))
+        return dc_refuse(
+            &job->team->error,
+            "with an Omega of %g in matter and %g in Lambda, the expansion halts before a "
+            "scale factor of %g, which nbody does not model",
+            universe->omega_matter, universe->omega_lambda, end);
+    return DC_OK;
+}
+
+void dc_periodic_fix(const dc_job *job, const dc_periodic *periodic,
+                     const dc_particle_header *header, dc_state *state) {
+    const dc_expansion *expansion = &periodic->expansion;
+    const struct {
+        const char *name;
+        double value;
+        bool counts;
+    } numbers[] = {{"--box", header->cosmology.box_size, periodic->on},
+                   {"--omega-matter", expansion->universe.omega_matter, periodic->expands},
+                   {"--omega-lambda", expansion->universe.omega_lambda, periodic->expands},
+                   {"--hubble", header->cosmology.hubble_param, periodic->expands}};
+    for (int i = 0; i < DC_COUNT(numbers); i++)
+        dc_state_fix_text(state, numbers[i].name,
+                          numbers[i].counts ? dc_say_real(numbers[i].value).text : "");
+    if (!dc_job_has_lcdm(job))
+        return;
+    char line[DC_SHOWN_SIZE] = "";
+    for (dc_option_list option = DC_OPTIONS(START_OPTIONS); *option; option++)
+        if (dc_job_text(job, *option))
+            dc_append(line, sizeof line, "%s--%s %s", *line ? " " : "", (*option)->name,
+                      *option == &dc_opt_power_table ? "FILE"
+                                                     : dc_say_real(dc_job_real(job, *option)).text);
+    dc_state_fix_data(state, "the start of lcdm:N", line, dc_hash(line, (int64_t)strlen(line), 0));
+}

@@ -1,0 +1,234 @@
+"""Comoving runs."""
+
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pytest
+from scipy.integrate import quad, trapezoid
+
+from support.bodies import Bodies
+from support.boxes import read_csv, shared_snapshot
+from support.formats import read_hdf5, write_hdf5, write_tipsy
+from support.runs import assert_same_results
+
+G, SIDE, H = 43.0219313, 40.0, 0.7
+UNITS = {
+    "UnitLength_in_cm": 3.085678e24,
+    "UnitMass_in_g": 1.989e43,
+    "UnitVelocity_in_cm_per_s": 1e5,
+}
+LCDM = ("lcdm:343", "--box", 30, "--redshift", 19)
+
+
+def rate(a, matter, vacuum):
+    return np.sqrt(matter / a**3 + (1 - matter - vacuum) / a**2 + vacuum)
+
+
+def growth(a, matter, vacuum):
+    """Heath's integral."""
+    return rate(a, matter, vacuum) * quad(lambda b: (b * rate(b, matter, vacuum)) ** -3, 0, a)[0]
+
+
+def pancake(a, n=8, matter=0.3, vacuum=0.7, crossing=1.0, across=None):
+    """Zel'dovich's plane wave along x, which is exact until the scale factor `crossing`."""
+    lines = [(np.arange(m) + 0.5) * SIDE / m for m in (n, across or n, across or n)]
+    lattice = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, 3)
+    wave = np.sin(2 * np.pi * lattice / SIDE) * [SIDE / (2 * np.pi), 0, 0]
+    wave /= growth(crossing, matter, vacuum)
+    early, now, late = (growth(a * factor, matter, vacuum) for factor in (0.9999, 1, 1.0001))
+    peculiar = a * 100 * rate(a, matter, vacuum) * (late - early) / 0.0002 * wave
+    mass = np.full(len(lattice), matter * 3e4 / (8 * np.pi * G) * SIDE**3 / len(lattice))
+    return Bodies(mass, lattice + now * wave, peculiar / np.sqrt(a), time=a), lattice
+
+
+def write(bodies, **groups):
+    with h5py.File(write_hdf5("in.hdf5", bodies), "a") as file:
+        for name, attributes in groups.items():
+            file.require_group(name).attrs.update(attributes)
+    return "in.hdf5"
+
+
+def arepo(bodies, matter=0.3, vacuum=0.7, units=UNITS, **changes):
+    header = {"Redshift": 1 / bodies.time - 1, "BoxSize": SIDE, "HubbleParam": H}
+    return write(
+        bodies, Header=header | {"Omega0": matter, "OmegaLambda": vacuum} | units | changes
+    )
+
+
+def swift(bodies, **changes):
+    a = bodies.time
+    own = Bodies(bodies.mass / H, bodies.position / H, bodies.velocity * np.sqrt(a), time=1e-4)
+    cosmology = {"Cosmological run": 1, "Omega_m": 0.3, "Omega_lambda": 0.7, "h": H, "w_0": -1}
+    units = {"Unit length in cgs (U_L)": 3.085678e24, "Unit mass in cgs (U_M)": 1.989e43}
+    return write(
+        own,
+        Header={"Scale-factor": a, "Redshift": 1 / a - 1, "BoxSize": [SIDE / H] * 3},
+        Cosmology=cosmology | changes,
+        Units=units | {"Unit time in cgs (U_t)": 3.085678e19},
+    )
+
+
+def tipsy(bodies):
+    velocity = bodies.velocity / np.sqrt(bodies.time) * np.sqrt(8 * np.pi / 3) / (100 * SIDE)
+    mass, position = 0.3 * bodies.mass / bodies.mass.sum(), (bodies.position / SIDE + 0.5) % 1 - 0.5
+    own = Bodies(mass, position, velocity, softening=0 * mass + 1.4 * 0.2 / SIDE, time=bodies.time)
+    return write_tipsy("in.tipsy", own)
+
+
+def rms(values):
+    return np.sqrt((values**2).mean())
+
+
+@pytest.mark.parametrize(
+    "matter, vacuum, steps",
+    [(1, 0, ()), (0.3, 0.7, ("--dt", 0.004)), pytest.param(0.4, 0.2, (), marks=pytest.mark.long)],
+)
+def test_the_pancake_before_it_crosses(kernels, matter, vacuum, steps):
+    """A sheet of bodies is smooth only from a spacing away, so the sheets are few and fine."""
+    (start, lattice), (wanted, _) = (pancake(a, 8, matter, vacuum, across=24) for a in (0.1, 0.5))
+    kernels.run("nbody", arepo(start, matter, vacuum), "--until", 0.5, *steps, "-o", "run")
+    found = read_hdf5("run/final.hdf5")
+    assert (
+        abs(found.position - wanted.position).max() < 0.002 * abs(wanted.position - lattice).max()
+    )
+    assert abs(found.velocity - wanted.velocity).max() < 0.005 * abs(wanted.velocity).max()
+
+
+@pytest.mark.long
+def test_linear_growth(kernels):
+    """On a lattice a wave along an axis grows a little faster, by a share that falls as 1 / n²."""
+    (start, lattice), (wanted, _) = (pancake(a, 32, crossing=0.02) for a in (0.02, 1))
+    start.position, start.velocity = (
+        lattice + (start.position - lattice) / 1e3,
+        start.velocity / 1e3,
+    )
+    kernels.run("nbody", arepo(start), "--until", 1, "-o", "run")
+    grown = rms(read_hdf5("run/final.hdf5").position - lattice) / rms(wanted.position - lattice)
+    assert grown * 1e3 == pytest.approx(1, abs=0.005)
+
+
+def test_every_code_s_snapshot_gives_one_run(cpu):
+    start, _ = pancake(0.1, crossing=0.4)
+    start.position += np.random.default_rng(0).normal(0, 0.3, start.position.shape)
+    universe = ("--omega-matter", 0.3, "--hubble", H)
+
+    def end(source, *options):
+        line = ("nbody", source, "--dt", 0.02, "--until", 0.2, *options, "-o", "run", "--force")
+        cpu.run(*line)
+        with h5py.File("run/final.hdf5") as file:
+            names = ("Time", "Redshift", "BoxSize", "Omega0", "OmegaLambda", "HubbleParam")
+            header = [file["Header"].attrs[name] for name in names]
+        assert header == pytest.approx([0.2, 4, SIDE, 0.3, 0.7, H])
+        return read_hdf5("run/final.hdf5").rows()
+
+    soft = ("--softening", 0.2)
+    wanted = pytest.approx(end(arepo(start), *soft), rel=1e-4, abs=0.01)
+    assert end(swift(start), "--softening", 0.2 / H) == wanted
+    assert end(tipsy(start), "--box", SIDE, *universe) == wanted
+    assert end(arepo(start, units={}), *soft) == wanted
+    assert end(write(start), *soft, "--G", G, "--box", SIDE, *universe) == wanted
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_layzer_irvine_and_a_resume(device, ranks):
+    line = ("nbody", *LCDM, "--softening", 0.4, "--eta", 0.02, "--energy-every", 0.025)
+    whole = ("--until", 0.4, "--snapshot-at", "0.05,0.15,0.3")
+    device.run(*line, *whole, "--verify", "-o", "whole", ranks=ranks)
+    table = read_csv("whole/energy.csv")
+    a, energy = table["time"], table["kinetic"] + table["potential"]
+    assert table["expansion_loss"][-1] == pytest.approx(trapezoid(table["kinetic"], a), 0.01)
+    assert np.ptp(a * energy + table["expansion_loss"]) < 0.005 * np.ptp(a * energy)
+    assert 0 < abs(table["energy_error"]).max() < 1e-3
+    middle = read_hdf5("whole/snapshot_0001.hdf5")
+    assert middle.time == 0.15
+    kinetic = 0.15 * middle.mass @ (middle.velocity**2).sum(axis=1) / 2
+    assert table["kinetic"][a == 0.15] == pytest.approx(kinetic)
+
+    parts = (*line, *whole, "--resume", "-o", "parts")
+    device.run(*parts, "--time-limit", "1ms", ranks=ranks, code=75)
+    device.run(*parts, "--time-limit", "1ms", ranks=ranks, code=75)
+    device.run(*parts, "--time-limit", "1ms", ranks=ranks, code=75)
+    device.run(*parts, ranks=ranks)
+    assert_same_results("parts", "whole")
+
+
+def test_a_resume_keeps_the_universe(cpu):
+    line = ("nbody", *LCDM, "--dt", 0.01, "--resume", "--quiet", "-o", "run")
+    cpu.run(*line, "--steps", 2)
+    for change in ("--omega-lambda", 0.6), ("--hubble", 0.5), ("--sigma8", 0.7):
+        assert change[0] in cpu.refusal(*line, "--steps", 4, *change)
+    cpu.run(*line, "--steps", 4)
+    cpu.run(*line[:-1], "whole", "--steps", 4)
+    assert (
+        read_hdf5("run/final.hdf5").rows().tolist() == read_hdf5("whole/final.hdf5").rows().tolist()
+    )
+
+
+def test_steps_that_are_too_long_stop_the_run(cpu):
+    done = cpu.run("nbody", "lcdm:343", "--box", 5, "--dt", 0.2, "--until", 1, "-o", "run", code=1)
+    assert "the energy was off" in done.stderr and "start anew with --dt" in done.stderr
+
+
+def assert_near_gadget(program, *options, ranks=1):
+    (path, _), (end, _) = shared_snapshot(0), shared_snapshot(2)
+    result = program.result("nbody", path, "--until", 1, *options, "-o", "run", ranks=ranks)
+    found = read_hdf5("run/final.hdf5")
+    with h5py.File(end) as file:
+        wanted = file["PartType1/Coordinates"][:][np.argsort(file["PartType1/ParticleIDs"])]
+    gap = (found.position[np.argsort(found.id)] - wanted + 12.5) % 25 - 12.5
+    assert np.median(np.linalg.norm(gap, axis=1)) < 0.015 and result["energy_error_max"] < 1e-3
+
+
+@pytest.mark.long
+def test_gadget_s_run(kernels):
+    assert_near_gadget(kernels)
+
+
+def test_yt_and_pynbody_read_a_snapshot(cpu):
+    yt, pynbody = pytest.importorskip("yt"), pytest.importorskip("pynbody")
+    cpu.run("nbody", *LCDM, "--units", "gadget", "--until", 0.1, "--snapshot-at", 0.08, "-o", "run")
+    name = "run/snapshot_0000.hdf5"
+    found, a, h = read_hdf5(name), 0.08, 0.6766
+    wanted = [11.5, found.position.max() * a / h, 1e10 * found.mass.sum() / h]
+    wanted = pytest.approx([*wanted, found.velocity.max() * np.sqrt(a)], 1e-3)
+    snapshot = pynbody.load(name)
+    assert wanted == [
+        snapshot.properties["z"],
+        float(snapshot["pos"].in_units("kpc").max()),
+        float(snapshot["mass"].in_units("Msol").sum()),
+        float(snapshot["vel"].in_units("km s^-1").max()),
+    ]
+    data = yt.load(name).all_data()
+    assert wanted == [
+        data.ds.current_redshift,
+        float(data["all", "particle_position"].to("kpc").max()),
+        float(data["all", "particle_mass"].to("Msun").sum()),
+        float(data["all", "particle_velocity"].to("km/s").max()),
+    ]
+
+
+BAD = {
+    "gives no periodic box": lambda b: (arepo(b, BoxSize=0),),
+    "add its side with --box in Mpc/h": lambda b: (tipsy(b),),
+    "its cosmology is missing": lambda b: (tipsy(b), "--box", SIDE),
+    "have an Omega of 0.3 in their box": lambda b: (arepo(b, matter=0.25),),
+    "does not give its units": lambda b: (arepo(b, matter=0.1, units={}),),
+    "the expansion halts": lambda b: (arepo(b, vacuum=2.5),),
+    "w is not -1": lambda b: (swift(b, w_0=-0.9),),
+    "massive neutrinos": lambda b: (swift(b, Omega_nu_0=0.001),),
+    "has radiation": lambda b: (swift(b, Omega_r=9e-5),),
+    "lacks h": lambda b: (swift(b, h=0),),
+    "not a cube": lambda b: (arepo(b, BoxSize=[SIDE, SIDE, 1]),),
+    "--gas collisionless": lambda b: (arepo(replace(b, type=0 * b.type)),),
+    "the time is the scale factor": lambda b: (arepo(b), "--until", 1000),
+    "lies before the input's time": lambda b: (arepo(b), "--until", 0),
+    "beside --isolated": lambda b: (arepo(b), "--isolated", "--omega-matter", 0.3),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_bad_universes(cpu, cause):
+    line = BAD[cause](pancake(0.1)[0])
+    until = () if "--until" in line else ("--until", 1)
+    assert cause in cpu.refusal("nbody", *line, *until, "--softening", 0.1, "-o", "run")
