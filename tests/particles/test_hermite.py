@@ -246,7 +246,9 @@ def test_a_fall_into_an_external_point(cpu):
     assert re.search(r"time 1\.1107\d*: the body with id 1 is at the centre", done.stderr)
 
 
-@pytest.mark.parametrize("wait", ["", "targets downloaded>host", "sums downloaded>host"])
+@pytest.mark.parametrize(
+    "wait", ["", "targets downloaded>host", "sums downloaded>host", "batch done>host"]
+)
 def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
     arguments = ("nbody", "plummer:300", "--integrator", "hermite", "--until", 0.01, "--force")
     found = lazy.result(*arguments, "-o", "run", ranks=2, env={"LAZY_SKIP": wait}, code=None)

@@ -59,6 +59,57 @@ DC_KERNEL(hermite_predict) {
         share(predict_some, device, job, bodies, bodies > THREADED_BODIES);
 }
 
+static dc_range bodies_of(const dc_hermite_job *job, int64_t group) {
+    return dc_range_overlap((dc_range){group * DC_HERMITE_TILE, DC_HERMITE_TILE},
+                            (dc_range){0, dc_hermite_bodies(job)});
+}
+
+static dc_due_group survey(const dc_hermite_job *job, dc_range bodies) {
+    dc_due_group found = {.holds = true};
+    for (int64_t body = bodies.first; body < dc_range_end(bodies); body++) {
+        const uint64_t key = dc_due_key(job, body);
+        if (key > found.soonest)
+            found = (dc_due_group){key, 0, true};
+        found.count += key == found.soonest;
+    }
+    return found;
+}
+
+DC_KERNEL(hermite_survey) {
+    for (int64_t group = 0; group < dc_due_groups(job); group++) {
+        dc_due_group *at = job->groups + group;
+        if (!at->holds)
+            *at = survey(job, bodies_of(job, group));
+        if (at->soonest > job->block->soonest)
+            job->block->soonest = at->soonest;
+    }
+}
+
+static void list_some(const dc_hermite_job *job, dc_isa isa, dc_range groups) {
+    int64_t place = 0;
+    for (int64_t group = 0; group < groups.first; group++)
+        place += dc_due_in_group(job, group);
+    for (int64_t group = groups.first; group < dc_range_end(groups); group++) {
+        if (!dc_due_in_group(job, group))
+            continue;
+        const dc_range bodies = bodies_of(job, group);
+        for (int64_t body = bodies.first; body < dc_range_end(bodies); body++)
+            if (dc_due_key(job, body) == job->block->soonest)
+                dc_predict_body(job, body, place++);
+        job->groups[group].holds = false;
+    }
+}
+
+DC_KERNEL(hermite_list) {
+    int64_t due = 0;
+    for (int64_t group = 0; group < dc_due_groups(job); group++)
+        due += dc_due_in_group(job, group);
+    job->block->due = due;
+    job->block->count = dc_block_fits(job, due) ? due : 0;
+    if (job->block->count)
+        share(list_some, device, job, dc_due_groups(job), due > THREADED_TARGETS);
+}
+
 static void add_sums(dc_target_sums *sums, const dc_target_sums *part) {
     for (int limb = 0; limb < DC_LIMBS_DOUBLE; limb++)
         for (int c = 0; c < DC_HERMITE_SUMS; c++)

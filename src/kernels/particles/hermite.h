@@ -64,7 +64,15 @@ typedef struct {
 typedef struct {
     uint64_t soonest; /* the bits of its time, inverted: the largest is the earliest */
     int64_t count;    /* of the targets */
+    int64_t due;      /* from hermite_list: the bodies that are due, even if it has listed none */
 } dc_block_step;
+
+/* When the next of DC_HERMITE_TILE bodies in a row are due, and how many. It starts zeroed. */
+typedef struct {
+    uint64_t soonest;
+    int32_t count;
+    int32_t holds; /* since none of them has been listed */
+} dc_due_group;
 
 /* The step that the criterion wanted in the middle of a body's last one, or 0, and when that was.
  */
@@ -96,6 +104,8 @@ typedef struct {
     double time, until;
     int64_t count;
     bool fills_list, fills_tiles; /* what `predict` does */
+    int64_t room;                 /* this and the next are for `survey` and `list` */
+    dc_due_group *groups;
 
     /* This rank's bodies: its sources from slot 0, and its massless ones from the next tile on. */
     int64_t sources, massless, first_source;
@@ -122,9 +132,14 @@ typedef struct {
 DC_DECLARE_KERNEL(hermite_schedule, dc_hermite_job);
 /* With a block, it lists those that are due in any order, and counts them. Without, all. */
 DC_DECLARE_KERNEL(hermite_predict, dc_hermite_job);
+/* As hermite_schedule, but it looks only at the groups that have changed, and renews them. */
+DC_DECLARE_KERNEL(hermite_survey, dc_hermite_job);
+/* Lists the bodies that are due in their order; or none, if they are more than there is room for.
+ */
+DC_DECLARE_KERNEL(hermite_list, dc_hermite_job);
 /* Adds what this rank's tiles do to the targets. */
 DC_DECLARE_KERNEL(hermite_pull, dc_hermite_job);
 /* Marks the targets that have touched one of this rank's sources. */
 DC_DECLARE_KERNEL(hermite_touch, dc_hermite_job);
-/* The targets must be this rank's own. It clears their sums. */
+/* The targets must be among the job's bodies. It clears their sums. */
 DC_DECLARE_KERNEL(hermite_correct, dc_hermite_job);

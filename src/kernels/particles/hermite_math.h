@@ -53,6 +53,19 @@ DC_INLINE uint64_t dc_due_key(const dc_hermite_job *job, int64_t body) {
     return ~dc_bits_of(step > 0 ? job->state.time[slot] + step : 0);
 }
 
+DC_INLINE int64_t dc_due_groups(const dc_hermite_job *job) {
+    return dc_ceil_div(dc_hermite_bodies(job), DC_HERMITE_TILE);
+}
+
+/* How many of a group's bodies are due in the block. */
+DC_INLINE int dc_due_in_group(const dc_hermite_job *job, int64_t group) {
+    return job->groups[group].soonest == job->block->soonest ? job->groups[group].count : 0;
+}
+
+DC_INLINE bool dc_block_fits(const dc_hermite_job *job, int64_t due) {
+    return due <= job->room && dc_hermite_runs(job);
+}
+
 typedef struct {
     double position[3], velocity[3], residual[3];
 } dc_phase_point;

@@ -5,7 +5,6 @@
 
 /* None of these has a bearing on any result. */
 enum {
-    LONGEST_BATCH = 64, /* of steps that one rank queues */
     MOST_GATHERED = 8192,
     USUAL_TARGETS = 512 /* that are offered before their count is known */
 };
@@ -28,12 +27,17 @@ dc_memory_need dc_blocks_need(int64_t slots, int ranks) {
                             .device = slots * TARGET + (ranks > 1 ? shared : slots * SUMS)};
 }
 
-void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64_t slots,
-                      dc_arena *arena) {
+void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device,
+                      const dc_partition *partition, dc_arena *arena) {
+    const int64_t slots =
+        (partition->own_tiles[DC_SOURCES] + partition->own_tiles[DC_TARGETS]) * DC_HERMITE_TILE;
     const int64_t room = team->size > 1 ? MOST_GATHERED : slots;
-    *blocks = (dc_blocks){.team = team, .device = device, .batch = 1, .room = room};
-    blocks->steps = dc_device_alloc(device, DC_DEVICE_MEMORY, (int64_t)LONGEST_BATCH * STEP);
-    blocks->seen_steps = dc_device_alloc(device, DC_PINNED_MEMORY, (int64_t)LONGEST_BATCH * STEP);
+    *blocks = (dc_blocks){
+        .team = team, .device = device, .batch = 1, .room = room, .period = DC_ENDLESS_STEP};
+    blocks->batch_done = dc_event_create(device, "batch done");
+    blocks->steps = dc_device_alloc(device, DC_DEVICE_MEMORY, (int64_t)DC_LONGEST_BATCH * STEP);
+    blocks->seen_steps =
+        dc_device_alloc(device, DC_PINNED_MEMORY, (int64_t)DC_LONGEST_BATCH * STEP);
     blocks->own = dc_device_alloc(device, DC_DEVICE_MEMORY, slots * TARGET);
     blocks->seen_own = dc_device_alloc(device, DC_PINNED_MEMORY, slots * TARGET);
     blocks->job.targets = blocks->own;
@@ -51,23 +55,24 @@ void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64
     blocks->sums_exchange = dc_exchange_create(
         team, device,
         (dc_exchange_spec){DC_EXCHANGE_NAME("sums"), 0, room * SUMS, .for_collectives = true});
+    blocks->replica = dc_replica_create(partition, &blocks->sums_exchange, &blocks->job);
 }
 
-static void predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles) {
+void dc_blocks_predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles) {
     job->fills_list = list;
     job->fills_tiles = tiles;
     DC_LAUNCH(blocks->device, STREAM, hermite_predict, job);
 }
 
-static void pull(dc_blocks *blocks, const dc_hermite_job *job) {
+void dc_blocks_pull(dc_blocks *blocks, const dc_hermite_job *job) {
     DC_LAUNCH(blocks->device, STREAM, hermite_pull, job);
     if (job->radius && job->stage == DC_HERMITE_STEP)
         DC_LAUNCH(blocks->device, STREAM, hermite_touch, job);
 }
 
 static void evaluate_alone(dc_blocks *blocks, dc_hermite_job *job) {
-    predict(blocks, job, true, true);
-    pull(blocks, job);
+    dc_blocks_predict(blocks, job, true, true);
+    dc_blocks_pull(blocks, job);
     DC_LAUNCH(blocks->device, STREAM, hermite_correct, job);
 }
 
@@ -96,16 +101,16 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
                            part.count * TARGET);
     if (!last)
         offer_part(blocks, dc_range_end(part), own);
-    dc_clear(blocks->device, STREAM, job.sums, part.count * SUMS);
-    pull(blocks, &job);
+    dc_blocks_pull(blocks, &job);
     dc_exchange_allreduce(&blocks->sums_exchange, STREAM, (int64_t *)job.sums, part.count * words,
                           (dc_range){offset * words, mine.count * words});
-    if (!mine.count)
-        return;
-    job.targets += offset;
-    job.sums += offset;
-    job.count = mine.count;
-    DC_LAUNCH(blocks->device, STREAM, hermite_correct, &job);
+    if (mine.count) {
+        job.targets += offset;
+        job.sums += offset;
+        job.count = mine.count;
+        DC_LAUNCH(blocks->device, STREAM, hermite_correct, &job);
+    }
+    dc_clear(blocks->device, STREAM, blocks->job.sums, part.count * SUMS);
 }
 
 /* Returns the soonest time on any rank, and how many bodies are due then. `own` gets this rank's
@@ -130,7 +135,7 @@ static next_step find_next_block(dc_blocks *blocks, double time, int64_t count, 
 }
 
 static void evaluate_together(dc_blocks *blocks, dc_hermite_job *job, int64_t count, dc_range own) {
-    predict(blocks, job, false, true);
+    dc_blocks_predict(blocks, job, false, true);
     for (int64_t first = 0; first < count; first += blocks->room)
         evaluate_part(blocks, *job, (dc_range){first, dc_min(blocks->room, count - first)}, own,
                       first + blocks->room >= count);
@@ -146,7 +151,7 @@ static dc_hermite_job job_for_all(const dc_blocks *blocks, dc_hermite_stage stag
 
 void dc_blocks_list_all(dc_blocks *blocks) {
     dc_hermite_job job = job_for_all(blocks, DC_HERMITE_LOOK, blocks->clock);
-    predict(blocks, &job, true, false);
+    dc_blocks_predict(blocks, &job, true, false);
     dc_download(blocks->device, STREAM, blocks->seen_own, blocks->own, job.count * TARGET);
     dc_device_drain(blocks->device);
 }
@@ -187,7 +192,8 @@ void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) 
         blocks->targets += (double)job.count;
         return;
     }
-    predict(blocks, &job, true, false);
+    blocks->replica.stale |= stage == DC_HERMITE_START;
+    dc_blocks_predict(blocks, &job, true, false);
     dc_range own = {0};
     next_step all = find_next_block(blocks, time, job.count, false, &own);
     offer_part(blocks, 0, own);
@@ -195,7 +201,7 @@ void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time) 
     blocks->targets += (double)all.count;
 }
 
-static void count_step(dc_blocks *blocks, double time, int64_t count, dc_advance *advance) {
+void dc_blocks_count_step(dc_blocks *blocks, double time, int64_t count, dc_advance *advance) {
     blocks->clock = time;
     blocks->body_steps += (double)count;
     blocks->targets += (double)count;
@@ -216,19 +222,20 @@ static bool take_batch(dc_blocks *blocks, double until, int64_t most, double dea
         evaluate_alone(blocks, &job);
     }
     dc_download(device, STREAM, blocks->seen_steps, blocks->steps, batch * STEP);
-    dc_device_drain(device);
+    dc_event_record(device, STREAM, blocks->batch_done);
+    dc_host_wait(device, blocks->batch_done);
     if (device->error.status)
         return false;
     for (const dc_block_step *at = blocks->seen_steps; at < blocks->seen_steps + batch; at++) {
         advance->arrived = dc_block_time(at) > until;
         if (!dc_block_runs(at, until))
             return false;
-        count_step(blocks, dc_block_time(at), at->count, advance);
+        dc_blocks_count_step(blocks, dc_block_time(at), at->count, advance);
     }
     /* A batch is there to hide a wait of microseconds; a long one would only delay a stop. */
     const double now = dc_now();
     blocks->batch =
-        now - began < 0.005 ? dc_min(2 * blocks->batch, LONGEST_BATCH) : dc_max(1, batch / 2);
+        now - began < 0.005 ? dc_min(2 * blocks->batch, DC_LONGEST_BATCH) : dc_max(1, batch / 2);
     return now < deadline;
 }
 
@@ -247,7 +254,7 @@ static bool take_step_together(dc_blocks *blocks, double until, double deadline,
     const int64_t usual = dc_min(USUAL_TARGETS, dc_hermite_bodies(&job));
     job.until = until;
     find_soonest(blocks, &job);
-    predict(blocks, &job, true, false);
+    dc_blocks_predict(blocks, &job, true, false);
     dc_download(blocks->device, STREAM, seen, job.block, STEP);
     offer_targets(blocks, (dc_range){0, usual});
     dc_exchange_await(&blocks->targets_exchange);
@@ -262,13 +269,17 @@ static bool take_step_together(dc_blocks *blocks, double until, double deadline,
     job.block = NULL;
     job.time = all.time;
     evaluate_together(blocks, &job, all.count, own);
-    count_step(blocks, all.time, all.count, advance);
+    dc_blocks_count_step(blocks, all.time, all.count, advance);
     return !all.late;
 }
 
 void dc_blocks_advance(dc_blocks *blocks, double until, int64_t most, double seconds,
                        dc_advance *advance) {
     const double deadline = dc_now() + seconds;
+    if (blocks->replica.partition) {
+        dc_blocks_take_rounds(blocks, until, most, deadline, advance);
+        return;
+    }
     for (bool more = true; more && advance->steps < most;)
         more = blocks->team->size > 1
                    ? take_step_together(blocks, until, deadline, advance)

@@ -1,13 +1,17 @@
 /* The schedule of Hermite's block steps: which kernels, copies and messages make one.
  *
- * One rank queues many steps at a time, and reads afterwards what they were. Several ranks gather
- * the targets, each adds the pull of its own sources, and one integer reduction joins the sums. */
+ * One rank queues many steps at a time, and reads afterwards what they were. On several ranks each
+ * adds the pull of its own sources, and one integer reduction joins the sums. They know the targets
+ * from a replica (see rounds.c), or else gather them. */
 #pragma once
 
 #include "kernels/particles/hermite.h"
-#include "mpi/exchange.h"
+#include "particles/hermite/replica.h"
 #include "run/timeline.h"
 
+enum { DC_LONGEST_BATCH = 64 }; /* of steps that are queued without a wait */
+
+/* It must not be moved. */
 typedef struct {
     dc_team *team;
     dc_device *device;
@@ -19,18 +23,21 @@ typedef struct {
 
     int64_t batch, room;
     dc_block_step *steps, *seen_steps;
+    dc_event *batch_done;
     dc_target *own;      /* this rank's list, with room for all its slots */
     dc_target *seen_own; /* pinned, and as large; free between evaluations */
     dc_target *gathered; /* a part of all ranks' lists */
     dc_exchange targets_exchange, sums_exchange;
     struct dc_next_step *next_steps;
+    dc_replica replica;
+    double period; /* of the large blocks, in ticks */
 } dc_blocks;
 
 dc_memory_need dc_blocks_need(int64_t slots, int ranks);
 
 /* Allocates, and leaves the errors in the team and the device. The caller fills in the job. */
-void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device, int64_t slots,
-                      dc_arena *arena);
+void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device,
+                      const dc_partition *partition, dc_arena *arena);
 
 /* Queues a stage for all bodies. It keeps its message schedule after an error. */
 void dc_blocks_evaluate(dc_blocks *blocks, dc_hermite_stage stage, double time);
@@ -58,6 +65,13 @@ const double *dc_blocks_fetch_steps(dc_blocks *blocks);
  * INT64_MAX. */
 int64_t dc_blocks_nearest_source(const dc_blocks *blocks, int64_t body, dc_target *target,
                                  double *distance2);
+
+/* The parts that blocks.c and rounds.c share. */
+void dc_blocks_predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles);
+void dc_blocks_pull(dc_blocks *blocks, const dc_hermite_job *job);
+void dc_blocks_count_step(dc_blocks *blocks, double time, int64_t count, dc_advance *advance);
+void dc_blocks_take_rounds(dc_blocks *blocks, double until, int64_t most, double deadline,
+                           dc_advance *advance);
 
 /* The slot of the source with an index among all, or -1 if another rank has it. */
 static inline int64_t dc_source_slot(const dc_hermite_job *job, int64_t index) {

@@ -165,12 +165,13 @@ static void take_shown(const dc_collisions *collisions, member *body) {
 
 static void remove_body(dc_collisions *collisions, const member *body) {
     dc_blocks *blocks = collisions->blocks;
-    if (body->slot < 0)
-        return;
-    collisions->mass[body->slot] = 0;
-    collisions->radius[body->slot] = -1;
-    put(blocks, blocks->job.radius + body->slot, &(double){-1}, 1);
-    put(blocks, blocks->job.state.step + body->slot, &(double){DC_ENDLESS_STEP}, 1);
+    if (body->slot >= 0) {
+        collisions->mass[body->slot] = 0;
+        collisions->radius[body->slot] = -1;
+        put(blocks, blocks->job.radius + body->slot, &(double){-1}, 1);
+        put(blocks, blocks->job.state.step + body->slot, &(double){DC_ENDLESS_STEP}, 1);
+    }
+    dc_replica_share(&blocks->replica, body->index);
 }
 
 /* The shown bodies become the state at a new tick 0. */

@@ -16,30 +16,7 @@ enum { SPEED_HEADROOM_BITS = 30 };
 enum { REAL = sizeof(double), VECTOR = 3 * REAL, STATE_BYTES = DC_HERMITE_STATE_REALS * REAL };
 
 /* The checkpoints of the first scheme have only the first parts. */
-enum { STATE_PARTS = 12, FIRST_SCHEME_PARTS = 6, SCHEME = 2 };
-
-typedef struct {
-    const char *name;
-    int components;
-    double **values;
-} state_part;
-
-static state_part part_of(dc_hermite_state *state, int index) {
-    const state_part parts[STATE_PARTS] = {
-        {NULL, 3, &state->position}, /* a checkpoint has these two for every integrator */
-        {NULL, 3, &state->velocity},
-        {"Accelerations", 3, &state->acceleration},
-        {"Jerks", 3, &state->jerk},
-        {"BodyTimes", 1, &state->time},
-        {"TimeSteps", 1, &state->step},
-        {"Snaps", 3, &state->snap},
-        {"Crackles", 3, &state->crackle},
-        {"OwnAccelerations", 3, &state->own_acceleration},
-        {"OwnJerks", 3, &state->own_jerk},
-        {"Criteria", DC_CRITERION_REALS, &state->criterion},
-        {"CoordinateResiduals", 3, &state->residual}};
-    return parts[index];
-}
+enum { FIRST_SCHEME_PARTS = 6, SCHEME = 2 };
 
 static int64_t own_slots(const dc_hermite *hermite) {
     const int64_t *tiles = hermite->partition.own_tiles;
@@ -51,6 +28,7 @@ dc_memory_need dc_hermite_need(int64_t bodies, int ranks) {
     const int64_t slots =
         (dc_ceil_div(dc_ceil_div(bodies, DC_HERMITE_TILE), ranks) + 1) * DC_HERMITE_TILE;
     dc_memory_need need = dc_blocks_need(slots, ranks);
+    need.device += dc_replica_bytes(bodies, ranks);
     need.device += slots * (STATE_BYTES + 3 * VECTOR + REAL + DC_LANE_FIELDS * REAL);
     need.host += slots * (STATE_BYTES + REAL) + dc_binaries_need(bodies, slots);
     return need;
@@ -95,11 +73,12 @@ static void migrate(dc_hermite *hermite) {
 }
 
 static dc_status upload_state(dc_hermite *hermite) {
-    for (int i = 0; i < STATE_PARTS; i++) {
-        const state_part part = part_of(&hermite->kept, i);
+    hermite->blocks.replica.stale = true;
+    for (int i = 0; i < DC_HERMITE_PARTS; i++) {
+        const dc_hermite_part part = dc_hermite_part_of(&hermite->kept, i);
         stage(hermite, part.components, *part.values, staging(hermite));
         dc_upload(hermite->blocks.device, DC_STREAM_COMPUTE,
-                  *part_of(&hermite->blocks.job.state, i).values, staging(hermite),
+                  *dc_hermite_part_of(&hermite->blocks.job.state, i).values, staging(hermite),
                   own_slots(hermite) * part.components * REAL);
         dc_device_drain(hermite->blocks.device);
     }
@@ -141,9 +120,9 @@ static dc_status restore(dc_system *system) {
 
 static dc_status fetch_state(dc_system *system) {
     dc_hermite *hermite = (dc_hermite *)system;
-    for (int i = 0; i < STATE_PARTS; i++) {
-        const state_part part = part_of(&hermite->kept, i);
-        fetch(hermite, part.components, *part_of(&hermite->blocks.job.state, i).values,
+    for (int i = 0; i < DC_HERMITE_PARTS; i++) {
+        const dc_hermite_part part = dc_hermite_part_of(&hermite->kept, i);
+        fetch(hermite, part.components, *dc_hermite_part_of(&hermite->blocks.job.state, i).values,
               *part.values);
     }
     dc_binaries_fetch_state(&hermite->binaries);
@@ -155,8 +134,8 @@ static dc_status fetch_state(dc_system *system) {
 static void name_state(dc_system *system, dc_state *state) {
     dc_hermite *hermite = (dc_hermite *)system;
     const dc_particles *particles = system->particles;
-    for (int i = 0; i < STATE_PARTS; i++) {
-        const state_part part = part_of(&hermite->kept, i);
+    for (int i = 0; i < DC_HERMITE_PARTS; i++) {
+        const dc_hermite_part part = dc_hermite_part_of(&hermite->kept, i);
         if (part.name)
             dc_state_add_array(
                 state, (dc_state_array){.name = part.name,
@@ -273,9 +252,9 @@ static void allocate(dc_hermite *hermite) {
     dc_hermite_job *job = &hermite->blocks.job;
     dc_particles *particles = hermite->system.particles;
     hermite->kept = (dc_hermite_state){particles->position, particles->velocity};
-    for (int i = 0; i < STATE_PARTS; i++) {
-        const state_part part = part_of(&hermite->kept, i);
-        *part_of(&job->state, i).values = alloc_reals(hermite, part.components);
+    for (int i = 0; i < DC_HERMITE_PARTS; i++) {
+        const dc_hermite_part part = dc_hermite_part_of(&hermite->kept, i);
+        *dc_hermite_part_of(&job->state, i).values = alloc_reals(hermite, part.components);
         if (part.name)
             *part.values = alloc_kept(hermite, part.components);
     }
@@ -378,7 +357,7 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
     if (dc_team_allreduce_integer(team, DC_MAX, own_slots(hermite)) > INT32_MAX)
         return dc_refuse(&team->error,
                          "hermite takes 2^31 bodies on a rank at most; use more ranks");
-    dc_blocks_create(&hermite->blocks, team, device, own_slots(hermite), &particles->arena);
+    dc_blocks_create(&hermite->blocks, team, device, &hermite->partition, &particles->arena);
     allocate(hermite);
     DC_TRY(agree(hermite));
     describe_system(hermite, &frame);

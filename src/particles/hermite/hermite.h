@@ -3,11 +3,9 @@
 
 #include "particles/hermite/binaries.h"
 #include "particles/hermite/collisions.h"
+#include "particles/hermite/state.h"
 #include "particles/integrator.h"
 #include "particles/partition.h"
-
-/* For each body, on the device and in a checkpoint. */
-enum { DC_HERMITE_STATE_REALS = 9 * 3 + 2 + DC_CRITERION_REALS };
 
 /* Its memory belongs to the device, and to the particles' arena. It must not be moved. */
 typedef struct {

@@ -231,12 +231,17 @@ static void upload_source(dc_neighbours *neighbours, int64_t slot, dc_fine_state
     dc_device_drain(blocks->device);
 }
 
+static void restart_source(dc_neighbours *neighbours, int64_t index, dc_fine_state point,
+                           dc_pull own, dc_pull whole, double step) {
+    const int64_t slot = dc_source_slot(&neighbours->blocks->job, index);
+    if (slot >= 0)
+        upload_source(neighbours, slot, point, own, whole, step);
+    dc_replica_share(&neighbours->blocks->replica, index);
+}
+
 void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state point,
                      const dc_neighbourhood *around) {
     const dc_hermite_job *job = &neighbours->blocks->job;
-    const int64_t slot = dc_source_slot(job, index);
-    if (slot < 0)
-        return;
     dc_pull whole = external_pull(neighbours->blocks, point.state.x, point.state.v);
     for (int axis = 0; axis < 3; axis++) {
         whole.acceleration[axis] += around->own.acceleration[axis];
@@ -246,14 +251,12 @@ void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state poi
         fmin(job->longest_step, FIRST_SHARE * sqrt(job->eta) * around->time / job->tick));
     while (step > 0 && fmod(neighbours->blocks->clock, step) > 0)
         step /= 2;
-    upload_source(neighbours, slot, point, around->own, whole, step);
+    restart_source(neighbours, index, point, around->own, whole, step);
 }
 
 void dc_source_park(dc_neighbours *neighbours, int64_t index) {
     const dc_hermite_job *job = &neighbours->blocks->job;
     const dc_fine_state far = {{{DC_FAR / 4 / job->inverse_length}}};
-    const int64_t slot = dc_source_slot(job, index);
     dc_source_move(neighbours, index, far, 0);
-    if (slot >= 0)
-        upload_source(neighbours, slot, far, (dc_pull){0}, (dc_pull){0}, DC_ENDLESS_STEP);
+    restart_source(neighbours, index, far, (dc_pull){0}, (dc_pull){0}, DC_ENDLESS_STEP);
 }

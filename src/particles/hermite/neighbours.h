@@ -46,7 +46,7 @@ dc_fine_state dc_source_state(const dc_neighbours *neighbours, int64_t index, do
 dc_neighbourhood dc_neighbourhood_of(const dc_neighbours *neighbours, dc_fine_state point,
                                      double mass, const int64_t without[2]);
 
-/* These do nothing on a rank that lacks the source. The first changes the host's view alone. */
+/* Changes the host's view alone, on the rank that has the source. The next two are collective. */
 void dc_source_move(dc_neighbours *neighbours, int64_t index, dc_fine_state point, double mass);
 /* Starts it there at the clock's time, with those forces and a short step. */
 void dc_source_start(dc_neighbours *neighbours, int64_t index, dc_fine_state point,

@@ -1,0 +1,48 @@
+"""How Hermite's blocks are shared among ranks."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support.ring import mixed_system, outputs
+
+HERMITE = ("--integrator", "hermite")
+
+
+@pytest.mark.parametrize(("backend", "most"), [("cpu", 1.1), ("lazy", 1.4)])
+def test_a_block_is_one_reduction_and_waits_for_no_whole_device(request, backend, most):
+    def spans(until):
+        line = ("nbody", "plummer:600", *HERMITE, "--until", until, "--energy-every", until)
+        options = ("--binaries", "direct", "--trace", f"{until}.json", "-o", str(until))
+        steps = request.getfixturevalue(backend).result(*line, *options, ranks=2)["steps"]
+        events = json.loads(Path(f"{until}.json").read_text())["traceEvents"]
+        return Counter(event["name"] for event in events) + Counter(steps=2 * steps)
+
+    more = spans(0.5) - spans(0.125)
+    assert more["steps"] > 1000
+    assert more["reduce to all"] + more["gather"] < most * more["steps"]
+    assert more["all streams done"] < 0.1 * more["steps"]
+
+
+@pytest.mark.parametrize(
+    ("count", "massless", "until"),
+    [(4300, 4200, 0.01), pytest.param(8500, 4000, 2**-14, marks=pytest.mark.long)],
+    ids=["no replica", "blocks in parts"],
+)
+def test_the_bits_of_one_rank(device, count, massless, until):
+    options = (mixed_system(count, massless), *HERMITE, "--until", until, "--dt", until / 2)
+    assert outputs(device, *options, ranks=3) == outputs(device, *options)
+
+
+@pytest.mark.gpu
+def test_a_large_cluster_on_a_card(gpu):
+    options = ("plummer:70000", *HERMITE, "--until", 2**-7)
+    assert outputs(gpu, *options, ranks=3) == outputs(gpu, *options)
+
+
+def test_ranks_that_disagree_end_the_run(lazy):
+    line = ("nbody", "plummer:600", *HERMITE, "--until", 1, "-o", "run")
+    done = lazy.run(*line, ranks=3, env={"LAZY_SCALE": 1.5, "LAZY_SCALE_RANK": 1}, code=1)
+    assert "the ranks found different block steps" in done.stderr
