@@ -170,19 +170,15 @@ def test_steps_that_are_too_long_stop_the_run(cpu):
     assert "the energy was off" in done.stderr and "start anew with --dt" in done.stderr
 
 
-def assert_near_gadget(program, *options, ranks=1):
+@pytest.mark.long
+def test_gadget_s_run(kernels):
     (path, _), (end, _) = shared_snapshot(0), shared_snapshot(2)
-    result = program.result("nbody", path, "--until", 1, *options, "-o", "run", ranks=ranks)
+    result = kernels.result("nbody", path, "--until", 1, "-o", "run")
     found = read_hdf5("run/final.hdf5")
     with h5py.File(end) as file:
         wanted = file["PartType1/Coordinates"][:][np.argsort(file["PartType1/ParticleIDs"])]
     gap = (found.position[np.argsort(found.id)] - wanted + 12.5) % 25 - 12.5
     assert np.median(np.linalg.norm(gap, axis=1)) < 0.015 and result["energy_error_max"] < 1e-3
-
-
-@pytest.mark.long
-def test_gadget_s_run(kernels):
-    assert_near_gadget(kernels)
 
 
 def test_yt_and_pynbody_read_a_snapshot(cpu):
@@ -232,3 +228,17 @@ def test_bad_universes(cpu, cause):
     line = BAD[cause](pancake(0.1)[0])
     until = () if "--until" in line else ("--until", 1)
     assert cause in cpu.refusal("nbody", *line, *until, "--softening", 0.1, "-o", "run")
+
+
+def test_a_physical_limit_of_the_softening_is_not_passed_over_in_silence(cpu):
+    line = ("nbody", shared_snapshot(0)[0], "--dry-run", "-o", "run", "--until")
+    assert "physical length" not in cpu.run(*line, 1).stderr
+    assert "physical length from a scale factor of 1 on" in cpu.run(*line, 2).stderr
+
+
+def test_a_tipsy_box_may_keep_its_units(cpu):
+    (start, lattice), (wanted, _) = pancake(0.1), pancake(0.2)
+    cpu.run("nbody", tipsy(start), "--box", 1, "--omega-matter", 0.3, "--until", 0.2, "-o", "run")
+    found = read_hdf5("run/final.hdf5")
+    assert found.mass.sum() == pytest.approx(0.3)
+    assert rms(SIDE * found.position - wanted.position) < 0.02 * rms(wanted.position - lattice)

@@ -1,5 +1,7 @@
 """Gravity in a periodic box: the forces, and runs without an expansion."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -148,3 +150,15 @@ def test_bodies_that_meet_across_a_face_are_named(cpu):
     bodies.position[[3, 40]] = [[1, 2, 0], [1 + SIDE, 2, SIDE]]
     message = cpu.refusal("forces", write_text("in.txt", bodies), "--box", SIDE, "--quiet", ranks=2)
     assert "ids 4 and 41 are at one point" in message
+
+
+@pytest.mark.parametrize("steps", [("--dt", 0.004), ()])
+def test_listed_snapshots_in_any_run(cpu, steps):
+    line = ("nbody", "plummer:40", "--softening", 0.1, *steps, "--until")
+    listed = ("--snapshot-at", "0,0.012,0.05,0.1", "--resume", "-o", "run")
+    cpu.run(*line, 0.03, "--snapshot-at", "0,0.012", "-o", "run")
+    cpu.run(*line, 0.1, *listed)
+    times = [read_hdf5(path).time for path in sorted(Path("run").glob("snapshot_*"))]
+    assert times == [0, 0.012, 0.05, 0.1]
+    cpu.run(*line, 0.05, "-o", "short")
+    assert Path("run/snapshot_0002.hdf5").read_bytes() == Path("short/final.hdf5").read_bytes()

@@ -137,6 +137,7 @@ static dc_status scan_type(const dc_hdf5_file *file, double counted, dc_particle
         if (!isnan(softening)) {
             header->kernel = DC_KERNEL_SPLINE;
             header->new_reading = DC_READ_RUN_SOFTENING;
+            dc_gadget_hdf5_note_softening_limit(file->id, segment->type, header);
         }
     }
     segment->softening = isnan(softening) ? 0 : softening;

@@ -11,5 +11,8 @@ dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_heade
 /* The spline softening of a type in the run that wrote the file, or NaN. It needs the header. */
 double dc_gadget_hdf5_run_softening(hid_t file, int type, const dc_particle_header *header);
 
+/* Notes in the header when that length, at the header's time, would begin to shrink. */
+void dc_gadget_hdf5_note_softening_limit(hid_t file, int type, dc_particle_header *header);
+
 /* Adds the groups Header and Parameters. */
 void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan);

@@ -79,3 +79,15 @@ double dc_gadget_hdf5_run_softening(hid_t file, int type, const dc_particle_head
             return lengths[i];
     return NAN;
 }
+
+/* Late enough, a length with a physical limit is that limit over the scale factor. */
+void dc_gadget_hdf5_note_softening_limit(hid_t file, int type, dc_particle_header *header) {
+    const double late = 1e6;
+    dc_particle_header then = *header;
+    then.time = late;
+    then.cosmology.redshift = 1 / late - 1;
+    const double from = late * dc_gadget_hdf5_run_softening(file, type, &then) /
+                        dc_gadget_hdf5_run_softening(file, type, header);
+    if (from < late / 2 && (header->softening_shrinks == 0 || from < header->softening_shrinks))
+        header->softening_shrinks = from;
+}

@@ -60,6 +60,8 @@ typedef struct {
     bool has_softening;
     dc_softening_kernel
         kernel; /* set it to Plummer's before reading, to keep Tipsy's eps as it is */
+    double
+        softening_shrinks; /* in comoving units, from this scale factor on, in its own run; or 0 */
     dc_new_reading new_reading;
     bool has_ids;            /* otherwise the bodies are numbered from 1 */
     bool entropy_for_energy; /* the gas's InternalEnergy holds its entropy */

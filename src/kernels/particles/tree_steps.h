@@ -371,7 +371,8 @@ DC_STEP double dc_spread_of(const dc_tree_node *node) {
 
 /* In a periodic box, matter of the mean density pulls nowhere, so the errors of nodes that are
  * hardly denser count for more. And a node must be small beside the cutoff, over which the kernel
- * changes its shape. Returns the opening distance for both. */
+ * changes its shape. Returns the opening distance for both. The factors were tuned on lattices
+ * and on clustered boxes. */
 DC_STEP double dc_split_distance(const dc_tree_job *job, const dc_tree_node *node) {
     const double radius = node->radius, theta = job->theta;
     if (radius > 0.6 * theta * job->split.cutoff)

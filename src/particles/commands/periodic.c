@@ -104,6 +104,8 @@ dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies
     *periodic = (dc_periodic){
         .on = dc_job_has(job, &dc_opt_box_side) || (stated && cosmology->box_size > 0),
         .own_plummer = header->has_softening && header->kernel == DC_KERNEL_PLUMMER};
+    periodic->softening_shrinks =
+        dc_job_has(job, &dc_opt_softening) ? 0 : header->softening_shrinks;
     periodic->expands = moves && periodic->on;
     if ((stated || periodic->on) && strstr(header->unread, DC_NO_CUBE))
         return dc_refuse(&job->team->error,
@@ -301,6 +303,12 @@ dc_status dc_periodic_check_end(dc_job *job, const dc_periodic *periodic, double
             "with an Omega of %g in matter and %g in Lambda, the expansion halts before a "
             "scale factor of %g, which nbody does not model",
             universe->omega_matter, universe->omega_lambda, end);
+    if (periodic->expands && periodic->softening_shrinks > 0 &&
+        end > 1.001 * periodic->softening_shrinks)
+        dc_team_say(job->team, DC_WARNING,
+                    "the parameters in %s hold the softening to a physical length from a scale "
+                    "factor of %.3g on, but here it stays comoving; see --softening",
+                    input_of(job), periodic->softening_shrinks);
     return DC_OK;
 }
 
