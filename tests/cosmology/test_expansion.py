@@ -145,11 +145,10 @@ def test_layzer_irvine_and_a_resume(device, ranks):
     kinetic = 0.15 * middle.mass @ (middle.velocity**2).sum(axis=1) / 2
     assert table["kinetic"][a == 0.15] == pytest.approx(kinetic)
 
-    parts = (*line, *whole, "--resume", "-o", "parts")
-    device.run(*parts, "--time-limit", "1ms", ranks=ranks, code=75)
-    device.run(*parts, "--time-limit", "1ms", ranks=ranks, code=75)
-    device.run(*parts, "--time-limit", "1ms", ranks=ranks, code=75)
-    device.run(*parts, ranks=ranks)
+    parts = (*line, "--resume", "-o", "parts")
+    device.run(*parts, *whole, "--time-limit", "1ms", ranks=ranks, code=75)
+    device.run(*parts, "--until", 0.3, *whole[2:], ranks=ranks)
+    device.run(*parts, *whole, ranks=ranks)
     assert_same_results("parts", "whole")
 
 

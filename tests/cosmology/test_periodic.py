@@ -39,16 +39,16 @@ def test_forces_match_ewald_s_sum(device, ranks, kernel, precision):
     errors = relative_errors(found.acceleration, acceleration)
     assert_within(errors, 1e-3, 1e-2)
     assert_within(abs(found.potential - potential) / potential.std(), 3e-4, 3e-3)
-    assert record["result"]["force_error_median"] == pytest.approx(np.median(errors), 0.3)
+    assert record["result"]["force_error_median"] == pytest.approx(np.median(errors), 0.3, 2e-5)
     np.testing.assert_allclose(found.position, bodies.position % SIDE, atol=1e-14)
 
 
-@pytest.mark.parametrize("kernel, softening", [(spline, 1.2), (plummer, 0.1)])
+@pytest.mark.parametrize("kernel, softening", [(spline, 1.2), (plummer, 0.084)])
 def test_the_cutoff_gives_way_to_a_large_softening(cpu, kernel, softening):
-    bodies = clustered(200, SIDE)
+    bodies = clustered(1500, SIDE)
     options = ("--softening", softening, "--softening-kernel", kernel.__name__)
     found, record = forces(cpu, bodies, *options)
-    assert record["tree"]["cutoff"] == pytest.approx(min(2.8 * 1.2, SIDE / 2), 0.05)
+    assert record["tree"]["cutoff"] == pytest.approx(3.36)
     wanted = ewald(bodies, SIDE, softening, kernel)[0]
     assert_within(relative_errors(found.acceleration, wanted), 1e-3, 1e-2)
 

@@ -4,9 +4,11 @@
 #include "mpi/agree.h"
 #include "particles/totals.h"
 
-/* The mesh has about as many cells as there are bodies. */
 enum { FEWEST_CELLS = 16, ORDER = 6 };
-#define CUTOFF_CELLS 5.0
+
+/* The cutoff, in mean spacings. No sum of three squares is 28, so no pair of a lattice lies there,
+ * where the force has a small jump. */
+#define CUTOFF_SPACINGS sqrt(28)
 
 /* Plummer's force differs from Newton's by 1e-3 at so many softenings. */
 #define PLUMMER_REACH 40
@@ -16,11 +18,21 @@ double dc_softening_reach(dc_softening_kernel kernel, double softening) {
     return (kernel == DC_KERNEL_SPLINE ? SPLINE_REACH : PLUMMER_REACH) * softening;
 }
 
+/* About one for each body. A lattice gets a whole number for each of its planes, since the mesh's
+ * errors would otherwise beat with it, and seed a wave. */
+static int64_t cells_along_side(int64_t bodies) {
+    const int64_t planes = llrint(cbrt((double)bodies));
+    return planes * planes * planes == bodies
+               ? planes * dc_ceil_div(FEWEST_CELLS, planes)
+               : dc_mesh_size_from(fmax(FEWEST_CELLS, cbrt((double)bodies)));
+}
+
 /* `reach` is that of the largest softening. */
 static dc_long_range_spec mesh_for(int64_t bodies, double side, double reach,
                                    dc_precision precision) {
-    const int64_t cells = dc_mesh_size_from(fmax(FEWEST_CELLS, cbrt((double)bodies) - 1e-6));
-    const double cutoff = fmax(CUTOFF_CELLS * side / (double)cells, fmin(reach, side / 2));
+    const int64_t cells = cells_along_side(bodies);
+    const double cutoff =
+        fmin(side / 2, fmax(CUTOFF_SPACINGS * side / cbrt((double)bodies), reach));
     return (dc_long_range_spec){.box = {side, side, side},
                                 .alpha = DC_CUTOFF_WIDTHS / cutoff,
                                 .precision = precision,
