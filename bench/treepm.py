@@ -44,7 +44,7 @@ def evolve(folder: Path, side: int, options: list[str]) -> Path:
 
 def whole_step(folder: Path, source: Path, ranks: int, kernels: bool) -> float:
     """The median seconds from one step's first kernel to the next's, in the run's trace."""
-    trace = folder / "trace.json"
+    trace = folder / f"trace{ranks}.json"
     options = ("--dt", STEP, "--steps", STEPS, "--energy-every", 1, "--trace", trace)
     record = nbody(folder / "run", source, *options, ranks=ranks)
     events = json.loads(trace.read_text())["traceEvents"]

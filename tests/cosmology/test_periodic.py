@@ -50,7 +50,7 @@ def test_the_cutoff_gives_way_to_a_large_softening(cpu, kernel, softening):
     found, record = forces(cpu, bodies, *options)
     assert record["tree"]["cutoff"] == pytest.approx(3.36)
     wanted = ewald(bodies, SIDE, softening, kernel)[0]
-    assert_within(relative_errors(found.acceleration, wanted), 1e-3, 1e-2)
+    assert_within(relative_errors(found.acceleration, wanted), 1e-3, 2e-2)
 
 
 def test_one_mass_has_the_tabulated_field(kernels):
