@@ -125,7 +125,7 @@ if(BUILD_GPU_MODULE)
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR} INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   target_link_libraries(distcompute_gpu PRIVATE project_flags OpenMP::OpenMP_C CUDA::cudart_static
-    ${CMAKE_DL_LIBS})
+    Random123 ${CMAKE_DL_LIBS})
   target_compile_definitions(distcompute_gpu PRIVATE DC_OLDEST_ARCHITECTURE=${oldest})
   target_compile_options(distcompute_gpu PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-lineinfo;--threads=2>"
@@ -135,9 +135,10 @@ if(BUILD_GPU_MODULE)
   # The headers of the kernels that are compiled at run time. The prelude stands in for those that
   # NVRTC lacks.
   file(GLOB card_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-    base/inline.h base/sizes.h kernels/formula/* kernels/fit/*h kernels/map/*h kernels/pairs/*h)
+    base/bits.h base/inline.h base/sizes.h kernels/formula/* kernels/fit/*h kernels/map/*h kernels/md/*h
+    kernels/pairs/*h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${card_headers})
-  set(stand_ins math.h stdbool.h stdint.h device/kernel.h)
+  set(stand_ins math.h stdbool.h stdint.h string.h device/kernel.h)
   foreach(name IN LISTS card_headers stand_ins)
     if(name IN_LIST stand_ins)
       file(READ kernels/formula/prelude.cuh text HEX)

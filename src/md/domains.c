@@ -72,6 +72,7 @@ dc_status dc_md_domain_create(dc_md_domain *domain, dc_team *team, dc_device *de
     *domain = (dc_md_domain){team, device, layout, cells_of(&layout, total), total};
     domain->lists.stride = first_stride(&layout, total);
     domain->alarms = dc_twin_create(device, sizeof(dc_md_alarms));
+    domain->arrived = dc_event_create(device, "ghosts arrived");
     domain->cursors = dc_twin_create(device, BYTES(ranks, int64_t));
     domain->migration = dc_exchange_create(
         team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("atoms"), .for_alltoallv = true});
@@ -212,39 +213,44 @@ void dc_md_ghosts_start(dc_md_domain *domain) {
     const dc_md_traffic *halo = &domain->halo;
     dc_md_pack_job job = {domain->layout.box, domain->sites.memory, domain->images.memory,
                           halo->to_others, domain->packed.memory};
-    DC_LAUNCH(domain->device, STREAM, md_pack_ghosts, &job);
-    dc_exchange_start(&domain->exchange, STREAM, domain->out, domain->in);
+    if (domain->team->size > 1) {
+        DC_LAUNCH(domain->device, STREAM, md_pack_ghosts, &job);
+        dc_exchange_start(&domain->exchange, STREAM, domain->out, domain->in);
+    }
     job.images += halo->to_others;
     job.count = halo->kept;
     job.packed = (dc_site *)domain->in.memory + halo->from_others;
-    DC_LAUNCH(domain->device, STREAM, md_pack_ghosts, &job);
+    if (job.count)
+        DC_LAUNCH(domain->device, STREAM, md_pack_ghosts, &job);
 }
 
+/* The ghosts land by way of another stream, so as not to queue behind the interior's kernel. */
 void dc_md_ghosts_finish(dc_md_domain *domain) {
-    dc_exchange_finish(&domain->exchange, STREAM);
+    if (domain->team->size == 1)
+        return;
+    dc_exchange_finish(&domain->exchange, DC_STREAM_UPLOAD);
+    dc_event_record(domain->device, DC_STREAM_UPLOAD, domain->arrived);
+    dc_stream_wait(domain->device, STREAM, domain->arrived);
 }
 
 static void build_lists(dc_md_domain *domain, dc_md_list_job *job) {
     dc_device *device = domain->device;
     dc_neighbour_lists *lists = &domain->lists;
     const dc_md_alarms *alarms = domain->alarms.host;
-    const int64_t sites = domain->count + (job->ghosts = domain->ghosts);
+    const int64_t sites = domain->count + (job->ghosts = domain->ghosts),
+                  in_tiles = dc_ceil_div(domain->count, DC_LIST_TILE) * DC_LIST_TILE;
     job->sites = domain->sites.memory;
     job->cell_of = room(domain, &domain->cell_of, BYTES(sites, int32_t));
-    job->members = room(domain, &domain->members, BYTES(sites, uint32_t));
-    float *coordinates = room(domain, &domain->coordinates, BYTES(3 * sites, float));
+    job->binned = room(domain, &domain->binned, BYTES(4 * sites, float));
     lists->counts = room(domain, &domain->counts, BYTES(domain->count, int32_t));
     double widest = 0;
-    for (int axis = 0; axis < 3 && coordinates; axis++) {
-        job->coordinates[axis] = coordinates + axis * sites;
+    for (int axis = 0; axis < 3; axis++)
         widest = fmax(widest, job->cells.high[axis] - job->cells.low[axis]);
-    }
     job->reach = (float)(domain->layout.reach + 0x1p-21 * (widest + 4 * domain->layout.reach));
     job->alarms = domain->alarms.device;
     DC_LAUNCH(device, STREAM, md_bin, job);
     for (;; lists->stride = stride_for((double)alarms->most_listed)) {
-        lists->entries =
-            room(domain, &domain->entries, BYTES(domain->count * lists->stride, uint32_t));
+        lists->entries = room(domain, &domain->entries, BYTES(in_tiles * lists->stride, uint32_t));
         job->lists = *lists;
         DC_LAUNCH(device, STREAM, md_list, job);
         dc_twin_fetch(device, domain->alarms, sizeof *alarms);
@@ -259,6 +265,7 @@ dc_status dc_md_domain_rebuild(dc_md_domain *domain) {
     const int64_t count = domain->count = job.count;
     job.cell_starts =
         room(domain, &domain->cell_starts, BYTES(dc_md_cell_count(&job.cells) + 2, int32_t));
+    job.scan_room = room(domain, &domain->scan_room, dc_md_scan_bytes(&job.cells));
     job.cell_of = room(domain, &domain->cell_of, BYTES(count, int32_t));
     job.sites = room(domain, &domain->sites, BYTES(count, dc_site));
     job.atoms = room(domain, &domain->atoms, BYTES(count, dc_atom));

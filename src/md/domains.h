@@ -23,17 +23,19 @@ typedef struct {
 
     int64_t count, ghosts; /* on this rank */
     dc_buffer atoms, spare, sites, anchors, at_edge, forces;
+    dc_buffer binned; /* 16 bytes a site, which are free between rebuilds */
     dc_neighbour_lists lists;
     dc_twin alarms;
     int64_t builds;
 
     /* The rest is private. */
-    dc_buffer images, packed, entries, counts, cell_starts, cell_of, members, coordinates;
+    dc_buffer images, packed, entries, counts, cell_starts, cell_of, scan_room;
     dc_twin cursors;
     dc_md_traffic moves, halo;
     dc_message *messages_out, *messages_in;
     dc_parts out, in;
     dc_exchange migration, exchange;
+    dc_event *arrived;
 } dc_md_domain;
 
 /* Splits the box so that the domains have the least surface. */

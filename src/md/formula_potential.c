@@ -23,8 +23,11 @@ dc_status dc_pair_formula_parse(dc_pair_formula *formula, const char *text, dc_a
     return dc_item_program_of(graph, results, DC_COUNT(results), 1, program);
 }
 
-dc_status dc_pair_formula_prepare(dc_pair_formula *formula, dc_job *job, double pairs) {
+dc_status dc_pair_formula_prepare(dc_pair_formula *formula, dc_job *job, double pairs,
+                                  bool single) {
     dc_bind_varying(&formula->graph, &formula->graph.symbols[0]);
     dc_evaluator_create(&formula->evaluator, job, &formula->graph, &formula->pull, 1);
-    return dc_evaluator_speed_up(&formula->evaluator, job, pairs, NULL);
+    const dc_card_frame frame = {"kernels/md/formula_force.cuh", "",
+                                 single ? DC_QUICK_SINGLE : DC_QUICK_DOUBLE};
+    return dc_evaluator_speed_up(&formula->evaluator, job, pairs, &frame);
 }

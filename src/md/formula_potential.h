@@ -15,5 +15,6 @@ typedef struct {
 dc_status dc_pair_formula_parse(dc_pair_formula *formula, const char *text, dc_arena *arena,
                                 dc_item_program *program, dc_error *error);
 
-/* Makes the evaluator, for a job that has its device and will meet about so many pairs. */
-dc_status dc_pair_formula_prepare(dc_pair_formula *formula, dc_job *job, double pairs);
+/* Makes the evaluator, for a job that has its device and will meet about so many pairs. On a card,
+ * it has a `card` unless the formula could not be compiled. */
+dc_status dc_pair_formula_prepare(dc_pair_formula *formula, dc_job *job, double pairs, bool single);

@@ -1,6 +1,8 @@
 #include "md/initial.h"
 
+#include "base/passes.h"
 #include "kernels/md/verlet.h"
+#include "kernels/mesh/periodic.h"
 
 void dc_md_settle_atoms(dc_atoms *atoms, const dc_md_box *box, const dc_md_model *model) {
     dc_atoms_header *header = &atoms->header;
@@ -8,7 +10,7 @@ void dc_md_settle_atoms(dc_atoms *atoms, const dc_md_box *box, const dc_md_model
         for (int axis = 0; axis < 3; axis++) {
             const double near = fmod(atom->position[axis], header->length[axis]);
             atom->position[axis] =
-                dc_md_wrapped(dc_quantised(near, box->quantum), box->length[axis]);
+                dc_periodic_wrap(dc_quantised(near, box->quantum), box->length[axis]);
             if (header->has_momenta)
                 atom->velocity[axis] *= model->units->ase_speed / header->type[atom->type].mass;
         }
@@ -28,9 +30,11 @@ void dc_md_draw_velocities(dc_team *team, dc_atoms *atoms, const dc_md_model *mo
                            uint64_t seed) {
     dc_atom *const end = atoms->atoms + atoms->own.count;
     dc_exact_sum momentum[4] = {0}, *mass = &momentum[3], twice_kinetic = {0};
+#pragma omp parallel for if (atoms->own.count > DC_THREADED_ITEMS)
+    for (int64_t i = 0; i < atoms->own.count; i++)
+        dc_atom_noise(seed, atoms->atoms[i].id, 0, atoms->atoms[i].velocity);
     for (dc_atom *atom = atoms->atoms; atom < end; atom++) {
         const double inertia = model->inertia[atom->type];
-        dc_atom_noise(seed, atom->id, 0, atom->velocity);
         for (int axis = 0; axis < 3; axis++) {
             atom->velocity[axis] /= sqrt(inertia);
             dc_sum_add(&momentum[axis], inertia * atom->velocity[axis]);

@@ -261,12 +261,27 @@ static void tabulate_lennard_jones(dc_md_model *model, const dc_atoms_header *he
     model->potential.force_quantum = power_of_two_above(1.01 * strongest) * 0x1p-51;
 }
 
+static void tabulate_for_single(dc_md_model *model, const dc_atoms_header *header) {
+    const double unit = model->potential.single_length =
+                     power_of_two_above(model->cutoff) * 0x1p-30,
+                 force = DC_SINGLE_QUANTA * model->potential.force_quantum, area = unit * unit;
+    for (int a = 0; a < header->types; a++)
+        for (int b = 0; b < header->types; b++) {
+            const dc_pair_coefficients pair = header->pair[a][b];
+            dc_pair_row *row = &model->rows[a];
+            const bool acts = row->c6[b] > 0;
+            row->single[b] =
+                (dc_single_pair){acts ? (float)(pair.sigma * pair.sigma / area) : 0,
+                                 acts ? (float)(24 * pair.epsilon / unit / force) : 0,
+                                 (float)(row->cutoff2[b] / area), (float)(row->closest2[b] / area)};
+        }
+}
+
 static void tabulate_formula(dc_md_model *model, dc_atoms_header *header, double cutoff) {
     header->pair_style = dc_excerpt("formula");
     model->cutoff = cutoff;
     model->size = SIZE_OF_FORMULA * cutoff;
     model->potential.energy_unit = 1;
-    model->potential.pull = &model->formula.evaluator.code;
     for (int a = 0; a < header->types; a++)
         for (int b = 0; b < header->types; b++) {
             model->rows[a].cutoff2[b] = cutoff * cutoff;
@@ -319,6 +334,7 @@ dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *h
         DC_TRY(check_assumed_units(job, header));
         complete_pairs(job, header);
         tabulate_lennard_jones(model, header);
+        tabulate_for_single(model, header);
     }
     if (!*header->units.text && !dc_job_has(job, &dc_opt_md_units) &&
         !dc_is_lattice(job->invocation->input[0]))

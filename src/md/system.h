@@ -1,6 +1,7 @@
 /* Atoms that move: their forces, their steps and their totals. All is collective. */
 #pragma once
 
+#include "kernels/md/measure.h"
 #include "kernels/md/verlet.h"
 #include "md/domains.h"
 #include "md/model.h"
@@ -19,15 +20,18 @@ typedef struct {
     bool overlap; /* else it moved too far */
 } dc_md_mishap;
 
-/* Starts zeroed, with the first three members set. */
+/* Starts zeroed, with the first four members set. */
 typedef struct {
     const dc_md_model *model;
     double skin;
+    bool single; /* the pairs' forces; only on a card */
     dc_md_domain domain;
 
     dc_pair_potential potential; /* on the device */
     dc_md_verlet_job verlet;
-    dc_twin histogram;
+    dc_event *reported;     /* the alarms are on the host */
+    dc_staleness staleness; /* at the last report, on any rank */
+    dc_twin sums;
     dc_buffer shares;
     dc_buffer backup; /* the atoms before the latest call of dc_md_advance */
     int64_t backup_count;

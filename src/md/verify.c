@@ -8,6 +8,10 @@ enum { SAMPLES = 64 };
 enum { ENERGY = 3, VIRIAL, VALUES }; /* after the force */
 
 #define ALLOWED_ERROR 1e-9
+#define ALLOWED_IN_SINGLE 1e-5
+
+/* Single precision may put a pair on either side of a cutoff that is this close, in its square. */
+#define DOUBTFUL 1e-6
 
 typedef struct {
     dc_atom atom;
@@ -19,10 +23,8 @@ static double separation(const dc_atoms_header *header, const dc_atom *a, const 
                          double apart[3]) {
     double r2 = 0;
     for (int axis = 0; axis < 3; axis++) {
-        const double length = header->length[axis], plain = a->position[axis] - b->position[axis];
-        apart[axis] = plain > length / 2    ? plain - length
-                      : plain < -length / 2 ? plain + length
-                                            : plain;
+        apart[axis] =
+            dc_periodic_nearest(a->position[axis] - b->position[axis], header->length[axis]);
         r2 += apart[axis] * apart[axis];
     }
     return r2;
@@ -44,19 +46,29 @@ static dc_pair_terms plain_terms(const dc_md_model *model, dc_pair_coefficients 
                            (double)(12 * repulsion - 6 * attraction)};
 }
 
-static void add_pairs(const dc_md_model *model, const dc_atoms *atoms, const dc_atom *atom,
+static void add_pairs(const dc_md_system *system, const dc_atoms *atoms, const dc_atom *atom,
                       double values[VALUES], double sizes[VALUES]) {
+    const dc_md_model *model = system->model;
+    const double rounding = system->single
+                                ? model->potential.force_quantum * 0x1p11 / ALLOWED_IN_SINGLE
+                                : model->potential.force_quantum / ALLOWED_ERROR;
     for (const dc_atom *other = atoms->atoms; other < atoms->atoms + atoms->own.count; other++) {
         double apart[3], size;
         const double r2 = separation(&atoms->header, atom, other, apart);
-        if (other->id == atom->id || r2 >= model->rows[atom->type].cutoff2[other->type])
+        const double cutoff2 = model->rows[atom->type].cutoff2[other->type];
+        const bool doubtful = system->single && fabs(r2 - cutoff2) < DOUBTFUL * cutoff2;
+        if (other->id == atom->id || (r2 >= cutoff2 && !doubtful))
             continue;
         const dc_pair_terms terms =
             plain_terms(model, atoms->header.pair[atom->type][other->type], r2, &size);
+        for (int axis = 0; axis < 3 && doubtful; axis++)
+            sizes[axis] += size / sqrt(r2) / ALLOWED_IN_SINGLE;
+        if (r2 >= cutoff2)
+            continue;
         for (int axis = 0; axis < 3; axis++) {
             values[axis] += terms.virial * apart[axis] / r2;
             /* The second term allows for the rounding to whole quanta. */
-            sizes[axis] += size / sqrt(r2) + model->potential.force_quantum / ALLOWED_ERROR;
+            sizes[axis] += size / sqrt(r2) + rounding;
         }
         values[ENERGY] += terms.energy / 2;
         values[VIRIAL] += terms.virial / 2;
@@ -82,7 +94,7 @@ static dc_status take_samples(dc_md_system *system, sample *samples, int64_t cou
         one->atom = atoms[i];
         for (int axis = 0; axis < 3; axis++)
             one->atom.position[axis] =
-                dc_md_wrapped(atoms[i].position[axis], domain->layout.box.length[axis]);
+                dc_periodic_wrap(atoms[i].position[axis], domain->layout.box.length[axis]);
         dc_copy_from_card(device, one->values, (double *)domain->forces.memory + 3 * i,
                           3 * sizeof(double));
         dc_copy_from_card(device, &share, (dc_atom_share *)system->shares.memory + i, sizeof share);
@@ -94,13 +106,14 @@ static dc_status take_samples(dc_md_system *system, sample *samples, int64_t cou
 }
 
 dc_status dc_md_verify(dc_md_system *system, const dc_atoms *atoms, dc_array_check *check) {
-    *check = (dc_array_check){dc_min(SAMPLES, atoms->header.total), .limit = ALLOWED_ERROR};
+    *check = (dc_array_check){dc_min(SAMPLES, atoms->header.total),
+                              .limit = system->single ? ALLOWED_IN_SINGLE : ALLOWED_ERROR};
     sample samples[SAMPLES] = {0};
     double plain[SAMPLES][2][VALUES] = {0};
     DC_TRY(take_samples(system, samples, check->samples));
 #pragma omp parallel for
     for (int64_t i = 0; i < check->samples; i++)
-        add_pairs(system->model, atoms, &samples[i].atom, plain[i][0], plain[i][1]);
+        add_pairs(system, atoms, &samples[i].atom, plain[i][0], plain[i][1]);
     dc_team_allreduce_reals(system->domain.team, DC_SUM, plain[0][0],
                             sizeof plain / sizeof(double));
     for (int64_t i = 0; i < check->samples; i++)

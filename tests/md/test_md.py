@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 from support import atoms as md
-from support.program import RANKS, SHARED
+from support.program import BUILD, RANKS, SHARED
 
 MELT = ("md", "fcc:500", "--density", 0.8442)
 
 
 @pytest.mark.parametrize("row", range(6))
-def test_nist(cpu, row):
+def test_nist(kernels, row):
     folder = SHARED / "lennard-jones"
     if not folder.exists():
         pytest.skip(f"the real data files are not in {SHARED}")
     number, atoms, _, cutoff, energy, virial, _ = np.loadtxt(folder / "reference.txt")[row]
     line = ("md", folder / f"lj-{number:.0f}.xyz", "--cutoff", cutoff, "--steps", 0, "-o", "run")
-    result = cpu.result(*line, "--verify", ranks=[1, 2, 1, 3, 1, 8][row])
+    result = kernels.result(*line, "--verify", ranks=[1, 2, 1, 3, 1, 8][row])
     assert result["atoms"] == atoms
     assert [result["potential"], result["virial"]] == pytest.approx([energy, virial], rel=1e-10)
 
@@ -32,13 +32,13 @@ def test_the_lattice_and_its_first_velocities(cpu):
     assert (velocity**4).mean() / 1.44**2 == pytest.approx(3, abs=0.4)
 
 
-def test_a_mixture_moves_as_in_numpy_with_the_same_bits_anywhere(cpu):
+def test_a_mixture_moves_as_in_numpy_with_the_same_bits_anywhere(device):
     """On 3 and 8 ranks, domains are thinner than the reach of the lists."""
     start = md.mixture()
     potential = md.lennard_jones(start)
     line = ("md", md.write_data(start), "--cutoff", 2.8, "--dt", 0.004, "--steps", 60, "--verify")
     for ranks, skin in zip(RANKS, (0.3, 0.01, 1.4, 0.2), strict=True):
-        result = cpu.result(*line, "--skin", skin, "-o", ranks, ranks=ranks)
+        result = device.result(*line, "--skin", skin, "-o", ranks, ranks=ranks)
         assert md.results_in(str(ranks)) == md.results_in("1")
     end = md.integrate(start, potential, 2.8, 0.004, 60)
     md.assert_close(md.read_xyz("1/final.xyz"), end, 1e-9)
@@ -62,14 +62,14 @@ def test_a_mixture_moves_as_in_numpy_with_the_same_bits_anywhere(cpu):
     assert rdf["coordination"] == pytest.approx(counts.cumsum() / 197)
 
 
-def test_a_droplet_crosses_empty_domains(cpu):
+def test_a_droplet_crosses_empty_domains(kernels):
     """Its lists are far longer than the mean density suggests."""
     start = md.mixture((4, 4, 4), 61, box=(9, 40, 11))
     start.velocity += [3, -14, 2]
     line = ("md", md.write_data(start), "--cutoff", 3, "--dt", 0.002, "--steps", 250)
     line += ("--mixing", "arithmetic")
-    cpu.run(*line, "-o", "one")
-    cpu.run(*line, "-o", "many", ranks=8)
+    kernels.run(*line, "-o", "one")
+    kernels.run(*line, "-o", "many", ranks=8)
     assert md.results_in("one") == md.results_in("many")
     end = md.integrate(start, md.lennard_jones(start, arithmetic=True), 3, 0.002, 250)
     md.assert_close(md.read_xyz("many/final.xyz"), end, 1e-8)
@@ -85,19 +85,71 @@ def test_each_instruction_set(cpu, isa, kinds):
     cpu.run("md", path, "--steps", 30, "--verify", "-o", "run", env={"DISTCOMPUTE_CPU_ISA": isa})
 
 
-def test_threads_and_ghosts_that_travel_change_no_bit(cpu):
+def test_threads_and_ghosts_that_travel_change_no_bit(device):
     """These domains have an interior."""
     line = ("md", "fcc:13x6x6", "--density", 0.8, "--temperature", 2, "--steps", 30, "--verify")
     line += ("--thermostat", "langevin")
-    cpu.run(*line, "--threads", 3, "-o", "threads")
-    cpu.run(*line, "--threads", 1, "-o", "ranks", ranks=2)
+    device.run(*line, "--threads", 3, "-o", "threads")
+    device.run(*line, "--threads", 1, "-o", "ranks", ranks=2)
     assert md.results_in("threads") == md.results_in("ranks")
 
 
-def test_the_thermostat_gives_each_mass_the_temperature(cpu):
+@pytest.mark.parametrize("skip, ranks", [("alarms reported>host", 1), ("ghosts arrived>0", 2)])
+def test_each_wait_is_needed(lazy, skip, ranks):
+    line = ("md", "fcc:13x4x4", "--density", 0.8, "--temperature", 2, "--steps", 30)
+    lazy.run(*line, "-o", "right", ranks=2, env={"LAZY_SEED": 3})
+    lazy.run(*line, "-o", "alone")
+    assert md.results_in("right") == md.results_in("alone")
+    env = {"LAZY_SKIP": skip, "LAZY_SKIP_AFTER": 3}
+    lazy.run(*line, "--skin", 0.1, "-o", "wrong", ranks=ranks, env=env, code=None)
+    assert md.results_in("wrong") != md.results_in("right")
+
+
+def test_lists_that_turn_stale_without_warning_are_not_used(device):
+    """With this skin, the first move of an atom at rest is short and its second is too long."""
+    start = md.mixture()
+    start.velocity[:] = 0
+    line = ("md", md.write_data(start), "--cutoff", 2.8, "--dt", 0.004, "--steps", 40)
+    device.run(*line, "--skin", 0.005, "-o", "run", ranks=2)
+    end = md.integrate(start, md.lennard_jones(start), 2.8, 0.004, 40)
+    md.assert_close(md.read_xyz("run/final.xyz"), end, 1e-9)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("kinds", [1, 3])
+def test_single_precision_has_the_same_bits_anywhere(gpu, kinds):
+    """The cutoff is nearly half the box, so a list holds two images of some atoms."""
+    start = md.mixture(kinds=kinds)
+    line = ("md", md.write_data(start), "--cutoff", 2.8, "--dt", 0.004, "--steps", 40, "--verify")
+    for ranks, skin in ((1, 1.4), (3, 0.1)):
+        gpu.run(*line, "--precision", "single", "--skin", skin, "-o", ranks, ranks=ranks)
+    assert md.results_in("1") == md.results_in("3")
+    end, got = md.integrate(start, md.lennard_jones(start), 2.8, 0.004, 40), md.read_xyz("1/final.xyz")
+    md.assert_close(got, end, 1e-5)
+    assert abs(got.velocity - end.velocity).max() > 1e-8
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_a_large_melt_on_the_card(gpu, cpu, precision):
+    line = ("md", "fcc:21x18x19", "--density", 0.8442, "--temperature", 1.44, "--steps", 60)
+    wanted = cpu.result(*line, "-o", "cpu")
+    for ranks in (1, 4):
+        got = gpu.result(*line, "--precision", precision, "--verify", "-o", ranks, ranks=ranks)
+    assert md.results_in("1") == md.results_in("4")
+    assert got == pytest.approx(wanted, rel=1e-10, abs=1e-10) or precision == "single"
+    assert got["potential"] == pytest.approx(wanted["potential"], rel=1e-6)
+
+
+def test_the_card_under_the_sanitizers(sanitized):
+    line = ("md", md.write_data(md.mixture()), "--steps", 12, "--skin", 0.1, "-o", "run")
+    sanitized(*line, "--precision", "single")
+
+
+def test_the_thermostat_gives_each_mass_the_temperature(kernels):
     start = md.mixture()
     line = ("md", md.write_data(start), "--thermostat", "langevin", "--temperature", 3)
-    cpu.run(*line, "--damping", 0.1, "--until", 11, "--snapshot-every", 0.25, "-o", "run")
+    kernels.run(*line, "--damping", 0.1, "--until", 11, "--snapshot-every", 0.25, "-o", "run")
     frames = [md.read_xyz(path).velocity for path in sorted(Path("run").glob("snapshot*"))[4:]]
     heat = md.MASS[start.kind] * (np.array(frames) ** 2).mean((0, 2))
     assert [heat[start.kind == kind].mean() for kind in range(3)] == pytest.approx([3] * 3, 0.05)
@@ -138,7 +190,7 @@ def test_argon_is_the_reduced_fluid_in_other_units(cpu, units, epsilon, time, pr
     assert [plan["dt"] * time, plan["damping"]] == pytest.approx([1e-14, period], 1e-5, 0)
 
 
-def test_a_formula(cpu):
+def test_a_formula(kernels):
     def morse(r):
         decay = np.exp(-4 * (r - 1.1))
         return decay * (decay - 2), 8 * r * decay * (decay - 1)
@@ -146,10 +198,27 @@ def test_a_formula(cpu):
     start = md.mixture()
     line = ("md", md.write_data(start), "--potential", "formula:d=exp(-4*(r-1.1)); d*(d-2)")
     line += ("--cutoff", 2.4, "--dt", 0.005, "--steps", 25, "--verify")
-    result = cpu.result(*line, "-o", "one")
-    cpu.run(*line, "-o", "three", "--evaluator", "compiler", ranks=3)
+    result = kernels.result(*line, "-o", "one")
+    kernels.run(*line, "-o", "three", "--evaluator", "compiler", ranks=3)
     assert md.results_in("one") == md.results_in("three")
     end = md.integrate(start, morse, 2.4, 0.005, 25)
     md.assert_close(md.read_xyz("one/final.xyz"), end, 1e-11)
     assert result["potential"] == pytest.approx(md.evaluate(end, morse, 2.4)[1], rel=1e-11)
-    assert "another potential" in cpu.refusal("md", "one/final.xyz", "--steps", 1, "-o", "next")
+    if kernels.backend == "gpu":
+        assert kernels.record(*line, "-o", "single", "--precision", "single")["device"] == "gpu"
+        md.assert_close(md.read_xyz("single/final.xyz"), end, 1e-5)
+    assert "another potential" in kernels.refusal("md", "one/final.xyz", "--steps", 1, "-o", "next")
+
+
+def test_a_formula_compiles_for_a_card_or_stays_on_the_cpu(lazy):
+    line = ("md", "fcc:108", "--density", 0.8, "--potential", "formula:exp(-r)/r", "--cutoff", 2)
+    line += ("--dt", 0.01, "--temperature", 1, "--steps", 5)
+    done = lazy.run(*line, "-o", "cpu", env={"LAZY_COMPILER": "nothing"})
+    assert "the formula has no kernel for the card" in done.stderr
+    module = BUILD / "libdistcompute_gpu.so"
+    if not module.exists():
+        pytest.skip("the GPU module is not built")
+    for precision in ("single", "double"):
+        how = ("--precision", precision, "--evaluator", "compiler", "-o", precision)
+        lazy.run(*line, *how, env={"LAZY_COMPILER": module})
+    assert md.results_in("double") == md.results_in("cpu")

@@ -33,7 +33,7 @@ print "$(pe:%.17g) $(ke:%.17g) $(temp:%.17g) $(press:%.17g)" file totals.txt
         ("metal", 3.4, 0.01, 40, 1, 0.008),
     ],
 )
-def test_100_steps_agree_with_lammps(cpu, units, length, energy, mass, speed, dt):
+def test_100_steps_agree_with_lammps(kernels, units, length, energy, mass, speed, dt):
     if not shutil.which("lmp"):
         pytest.skip("LAMMPS is not on PATH as lmp")
     start = md.mixture((9, 10, 11), 937)
@@ -42,9 +42,9 @@ def test_100_steps_agree_with_lammps(cpu, units, length, energy, mass, speed, dt
     start.velocity *= speed
     md.write_data(start, epsilon=md.EPSILON * energy, sigma=md.SIGMA * length, mass=md.MASS * mass)
     Path("script").write_text(SCRIPT.format(units=units, cutoff=2.5 * length, dt=dt))
-    subprocess.run(["lmp", "-in", "script", "-screen", "none"], env=cpu.environment(), check=True)
+    subprocess.run(["lmp", "-in", "script", "-screen", "none"], env=kernels.environment(), check=True)
     line = ("md", "saved.data", "--units", units, "--dt", dt, "--steps", 100, "-o", "run")
-    result = cpu.result(*line, "--mixing", "geometric", ranks=3)
+    result = kernels.result(*line, "--mixing", "geometric", ranks=3)
     rows = np.loadtxt("end.txt", skiprows=9)
     end = md.Atoms(start.box, rows[:, 2:5], rows[:, 5:], rows[:, 1] - 1, rows[:, 0])
     md.assert_close(md.read_xyz("run/final.xyz"), end, 1e-8)

@@ -14,13 +14,13 @@ BATH = ("md", "fcc:3x3x4", "--density", 0.7, "--temperature", 1.5, "--thermostat
 BATH += ("--snapshot-every", 0.1, "--thermo-every", 0.05, "--dt", 0.005)
 
 
-def test_a_resume_on_other_ranks_has_the_same_bits(cpu):
-    cpu.run(*BATH, "--steps", 90, "-o", "whole")
-    cpu.run(*BATH, "--steps", 30, "-o", "run", ranks=2)
-    assert "--seed was 0" in cpu.refusal(*BATH, "--steps", 90, "--seed", 1, "--resume", "-o", "run")
-    assert not cpu.record(*BATH, "--steps", 90, "--resume", "-o", "run", ranks=3)["warnings"]
+def test_a_resume_on_other_ranks_has_the_same_bits(kernels):
+    kernels.run(*BATH, "--steps", 90, "-o", "whole")
+    kernels.run(*BATH, "--steps", 30, "-o", "run", ranks=2)
+    assert "--seed was 0" in kernels.refusal(*BATH, "--steps", 90, "--seed", 1, "--resume", "-o", "run")
+    assert not kernels.record(*BATH, "--steps", 90, "--resume", "-o", "run", ranks=3)["warnings"]
     assert md.results_in("run") == md.results_in("whole") and len(md.results_in("run")) == 8
-    cpu.run("--resume", "run")
+    kernels.run("--resume", "run")
     assert md.results_in("run") == md.results_in("whole")
 
 
@@ -51,19 +51,19 @@ def test_a_run_goes_on_exactly_from_its_final_state(cpu):
 
 
 @pytest.mark.parametrize("ranks, dt, cause", [(1, 0.04, "moved more than"), (2, 0.001, "ran into")])
-def test_a_run_that_blows_up_names_the_atom_and_keeps_its_state(cpu, ranks, dt, cause):
+def test_a_run_that_blows_up_names_the_atom_and_keeps_its_state(device, ranks, dt, cause):
     start = md.mixture(count=2, kinds=1, box=(30, 8, 8))
     start.position[:] = [[11, 4, 4], [19, 4, 4]]
     start.velocity[:] = [[0.2 / dt, 0, 0], [0, 0, 0]]
     line = ("md", md.write_data(start), "--dt", dt, "--steps", 100, "-o", "run")
-    message = cpu.run(*line, ranks=ranks, code=1).stderr
+    message = device.run(*line, ranks=ranks, code=1).stderr
     assert re.search(rf"blew up at step \d+: atom 5 {cause}", message)
     with h5py.File("run/checkpoint.hdf5") as file:
         step, saved = file.attrs["Step"], file["State/Positions"][:]
     assert step > 0 and f"hold step {step};" in message and not Path("run/final.xyz").exists()
     assert (saved == md.read_xyz("run/before_failure.xyz").position).all()
     assert saved[0, 0] == pytest.approx(11 + 0.2 * step, abs=0.01)
-    assert cause in cpu.run(*line, "--resume", code=1).stderr
+    assert cause in device.run(*line, "--resume", code=1).stderr
 
 
 def test_a_step_that_is_too_long_fails_the_check(cpu):
@@ -78,26 +78,28 @@ def test_times_are_whole_steps(cpu):
     assert list(md.table("run/thermo.csv")["step"]) == [0, 13, 26, 33]
 
 
-def test_the_plan_and_the_device(cpu):
-    line = ("md", "fcc:4000", "--density", 0.8, "--steps", 10, "-o", "run")
-    record = cpu.record(*line, "--dry-run", "--device", "auto")
-    assert record["plan"]["atoms"] == 4000 and "no GPU kernels" in str(record["notes"])
+def test_the_plan_and_the_device(lazy):
+    line = ("md", "fcc:4000", "--density", 0.8, "--dry-run", "--device", "auto", "-o", "run")
+    record = lazy.record(*line, "--steps", 10)
+    assert record["plan"]["atoms"] == 4000 and record["device"] == "cpu"
+    assert lazy.record(*line, "--until", 500)["device"] == "gpu"
+    assert lazy.record("md", "fcc:500", *line[2:], "--until", 1e5)["device"] == "cpu"
     assert not Path("run").exists()
-    assert "no GPU kernels" in cpu.refusal(*line, "--device", "gpu")
-    assert "ranks" in cpu.refusal("md", "fcc:4000000000", *line[2:], "--memory", "1GiB")
+    huge = ("md", "fcc:4000000000", *line[2:], "--steps", 0, "--memory", "1GiB")
+    assert "ranks" in lazy.refusal(*huge)
 
 
-def test_report_and_queue(cpu):
-    cpu.run("submit", "queue", "--", *BATH, "--steps", 20, "-o", "run")
-    cpu.run("serve", "queue", "--idle-exit", "0.1s")
-    cpu.run("report", "run", "-o", "page.html")
+def test_report_and_queue(kernels):
+    kernels.run("submit", "queue", "--", *BATH, "--steps", 20, "-o", "run")
+    kernels.run("serve", "queue", "--idle-exit", "0.1s")
+    kernels.run("report", "run", "-o", "page.html")
     page = Path("page.html").read_text()
     assert "Temperature" in page and "Pressure" in page and Path("run/.distcompute-live").exists()
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", [(), ("--weak",)])
-def test_scale(cpu, kind):
-    cpu.run(
+def test_scale(kernels, kind):
+    kernels.run(
         "scale", "--ranks", "1,2", "--repeats", 1, *kind, "-o", "study", "--", *BATH, "--steps", 20
     )

@@ -51,7 +51,7 @@ static int64_t add_batch(const pair_batch *batch, double closest2, dc_wide_sum s
 }
 
 static int64_t forces(const dc_md_pair_job *job, dc_range atoms) {
-    const dc_formula_code *code = job->potential.pull;
+    const dc_formula_code *code = &job->potential.pull;
     int64_t overlap = -1;
     pair_batch batch = {0};
     for (int64_t atom = atoms.first; atom < dc_range_end(atoms); atom++) {

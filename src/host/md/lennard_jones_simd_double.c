@@ -6,7 +6,7 @@ typedef uint64_t integers __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef struct {
     vector x, y, z;
-    integers type;
+    integers label;
 } site_lanes;
 
 /* Whole sites, transposed, are quicker than gathers. The lanes come in any order. */
@@ -38,22 +38,22 @@ static inline site_lanes load_sites(const dc_site *sites, const uint32_t *entrie
     return (site_lanes){{a->position[0], b->position[0]},
                         {a->position[1], b->position[1]},
                         {a->position[2], b->position[2]},
-                        {(uint64_t)a->type, (uint64_t)b->type}};
+                        {a->label, b->label}};
 #endif
 }
 
 typedef enum { ONE_TYPE, FEW_TYPES, MANY_TYPES } mixture;
 
-static inline vector by_type(const double *values, integers type, mixture kind) {
+static inline vector by_type(const double *values, integers label, mixture kind) {
     if (kind == ONE_TYPE)
         return splat(values[0]);
 #if VECTOR_BYTES == 64
     if (kind == FEW_TYPES)
-        return _mm512_permutexvar_pd((__m512i)type, _mm512_loadu_pd(values));
+        return _mm512_permutexvar_pd((__m512i)label, _mm512_loadu_pd(values));
 #endif
     vector found = {0};
     for (int lane = 0; lane < LANES; lane++)
-        found[lane] = values[type[lane]];
+        found[lane] = values[label[lane] & DC_TYPE_BITS];
     return found;
 }
 
@@ -73,7 +73,7 @@ static inline __attribute__((always_inline)) int64_t add_up(const dc_md_pair_job
         if (!dc_is_in_part(job, atom))
             continue;
         const dc_site *site = &job->sites[atom];
-        const dc_pair_row *row = &job->potential.rows[kind == ONE_TYPE ? 0 : site->type];
+        const dc_pair_row *row = &job->potential.rows[kind == ONE_TYPE ? 0 : dc_type_of(site)];
         const uint32_t *list = job->lists.entries + atom * job->lists.stride;
         integers fx = {0}, fy = {0}, fz = {0};
         vector crowding = {0};
@@ -85,16 +85,16 @@ static inline __attribute__((always_inline)) int64_t add_up(const dc_md_pair_job
                          dz = site->position[2] - other.z;
             const vector r2 = mul_add(dz, dz, mul_add(dy, dy, dx * dx));
             const vector inverse2 =
-                where_below(r2, by_type(row->cutoff2, other.type, kind), 1 / r2, splat(0));
+                where_below(r2, by_type(row->cutoff2, other.label, kind), 1 / r2, splat(0));
             const vector inverse4 = inverse2 * inverse2;
             const vector pull =
-                mul_add(12 * by_type(row->c12, other.type, kind), inverse4 * inverse2,
-                        -6 * by_type(row->c6, other.type, kind)) *
+                mul_add(12 * by_type(row->c12, other.label, kind), inverse4 * inverse2,
+                        -6 * by_type(row->c6, other.label, kind)) *
                 (inverse4 * inverse4);
             if (kind == ONE_TYPE)
                 crowding = larger(crowding, inverse2);
             else
-                crowding = larger(crowding, inverse2 * by_type(row->closest2, other.type, kind));
+                crowding = larger(crowding, inverse2 * by_type(row->closest2, other.label, kind));
             fx += (integers)mul_add(pull, dx, rounder);
             fy += (integers)mul_add(pull, dy, rounder);
             fz += (integers)mul_add(pull, dz, rounder);

@@ -27,20 +27,8 @@ DC_KERNEL(md_sort) {
     for (int64_t i = 0; i < job->count; i++)
         job->cell_of[i] = (int32_t)place_of(job, i);
 #pragma omp parallel for if (job->count > DC_THREADED_ITEMS)
-    for (int64_t i = 0; i < job->count; i++) {
-        const dc_atom *atom = &job->unsorted[i];
-        const int64_t place = job->cell_of[i];
-        bool at_edge = false;
-        for (int axis = 0; axis < 3; axis++) {
-            const double position = atom->position[axis];
-            const int along = dc_md_cell_along(&job->cells, axis, position);
-            at_edge |= along == 1 || along == job->cells.inner[axis];
-            job->anchors[3 * place + axis] = job->sites[place].position[axis] = position;
-        }
-        job->atoms[place] = *atom;
-        job->sites[place].type = atom->type;
-        job->at_edge[place] = at_edge;
-    }
+    for (int64_t i = 0; i < job->count; i++)
+        dc_place_atom(job, i, job->cell_of[i]);
 }
 
 DC_KERNEL(md_bin) {
@@ -52,9 +40,9 @@ DC_KERNEL(md_bin) {
     count_cells(job, sites);
     for (int64_t i = 0; i < sites; i++) {
         const int64_t place = place_of(job, i);
-        job->members[place] = (uint32_t)(i * DC_SITE_WORDS);
+        dc_binned_members(job)[place] = (uint32_t)(i * DC_SITE_WORDS);
         for (int axis = 0; axis < 3; axis++)
-            job->coordinates[axis][place] =
+            dc_binned_along(job, axis)[place] =
                 (float)(job->sites[i].position[axis] - job->cells.low[axis]);
     }
 }

@@ -73,9 +73,9 @@ static void offer(const dc_md_list_job *job, int64_t cell, candidates *batch) {
     const float reach2 = job->reach * job->reach;
     const int64_t room = job->lists.stride - DC_LIST_SLACK;
     for (int32_t at = job->cell_starts[cell]; at < job->cell_starts[cell + 1]; at++) {
-        const uint32_t self = job->members[at], atom = self / DC_SITE_WORDS;
-        const float centre[3] = {job->coordinates[0][at], job->coordinates[1][at],
-                                 job->coordinates[2][at]};
+        const uint32_t self = dc_binned_members(job)[at], atom = self / DC_SITE_WORDS;
+        const float centre[3] = {dc_binned_along(job, 0)[at], dc_binned_along(job, 1)[at],
+                                 dc_binned_along(job, 2)[at]};
         uint32_t *list = job->lists.entries + atom * job->lists.stride;
         int64_t count = job->lists.counts[atom];
         for (int first = 0; first < total; first += WIDTH)
@@ -89,9 +89,10 @@ static void gather(const dc_md_list_job *job, int64_t cell, int32_t first, int32
                    candidates *batch) {
     while (first < end) {
         const int count = (int)dc_min(end - first, BATCH - batch->count);
-        memcpy(batch->members + batch->count, job->members + first, count * sizeof(uint32_t));
+        memcpy(batch->members + batch->count, dc_binned_members(job) + first,
+               count * sizeof(uint32_t));
         for (int axis = 0; axis < 3; axis++)
-            memcpy(batch->coordinates[axis] + batch->count, job->coordinates[axis] + first,
+            memcpy(batch->coordinates[axis] + batch->count, dc_binned_along(job, axis) + first,
                    count * sizeof(float));
         first += count;
         batch->count += count;
@@ -106,7 +107,7 @@ static int64_t list_cell(const dc_md_list_job *job, int64_t cell) {
     if (!atoms)
         return 0;
     /* An inner cell holds no ghosts, and its atoms follow each other. */
-    const int64_t first = job->members[starts[cell]] / DC_SITE_WORDS;
+    const int64_t first = dc_binned_members(job)[starts[cell]] / DC_SITE_WORDS;
     memset(job->lists.counts + first, 0, (size_t)atoms * sizeof *job->lists.counts);
     candidates batch;
     batch.count = 0;

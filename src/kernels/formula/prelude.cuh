@@ -3,6 +3,10 @@
 #define DC_PRELUDE
 
 using int64_t = long long;
+using uint64_t = unsigned long long;
+using int32_t = int;
+using uint32_t = unsigned;
+using uint8_t = unsigned char;
 #define INT64_C(value) value##LL
 #define INT64_MAX 0x7fffffffffffffffLL
 #define INFINITY __int_as_float(0x7f800000)

@@ -1,17 +1,22 @@
-/* Pair forces, energies and distances.
+/* Pair forces.
  *
  * Each pair's term is rounded to an integer, and one beyond the cutoff is 0. So an atom's sum
  * depends neither on the order of its list, nor on what else the list holds. */
 #pragma once
 
-#include "base/bits.h"
-#include "base/digits.h"
 #include "kernels/formula/item.h"
 #include "kernels/md/neighbours.h"
 
 #include <math.h>
 
-enum { DC_RDF_BINS = 200 };
+/* Lennard-Jones in single precision, with lengths in `single_length`s and forces in units of
+ * DC_SINGLE_QUANTA quanta. */
+typedef struct __attribute__((aligned(16))) {
+    float sigma2, strength; /* the second is 24 epsilon */
+    float cutoff2, closest2;
+} dc_single_pair;
+
+#define DC_SINGLE_QUANTA 0x1p29
 
 /* What one type has with each other. Lennard-Jones is V = c12 / r^12 - c6 / r^6. */
 typedef struct {
@@ -19,15 +24,17 @@ typedef struct {
     double cutoff2[DC_MOST_ATOM_TYPES];
     double closest2[DC_MOST_ATOM_TYPES]; /* closer atoms overlap */
     double at_cutoff[DC_MOST_ATOM_TYPES];
+    dc_single_pair single[DC_MOST_ATOM_TYPES];
 } dc_pair_row;
 
 typedef struct {
     const dc_pair_row *rows;
     int types;
     dc_item_program formula; /* gives V and dV/dr of r; without instructions for Lennard-Jones */
-    const dc_formula_code *pull; /* with a formula: -dV/dr / r, for md_formula */
-    double force_quantum;        /* of md_lennard_jones; a pair's force is below 2^51 of them */
-    double energy_unit;          /* of the wide sums; a power of two */
+    dc_formula_code pull;    /* with a formula: -dV/dr / r, for md_formula */
+    double force_quantum;    /* of md_lennard_jones; a pair's force is below 2^51 of them */
+    double energy_unit;      /* of the wide sums; a power of two */
+    double single_length;    /* a power of two; 2^30 of them are beyond the cutoff */
 } dc_pair_potential;
 
 typedef struct {
@@ -78,14 +85,8 @@ DC_INLINE double dc_wide_value(dc_wide_sum sum) {
     return (double)sum.high * 0x1p-16 + (double)sum.low * 0x1p-62;
 }
 
-/* An atom's half of its pairs' terms. */
-typedef struct {
-    double energy, virial;
-    double shift;    /* of the energies at the cutoff */
-    double steepest; /* the energy of its most repulsive pair, or 0 */
-} dc_atom_share;
-
-/* Interior atoms have no ghosts among their neighbours. */
+/* Interior atoms have no ghosts among their neighbours. A card counts a whole tile to the edge if
+ * one of its atoms is there. */
 typedef enum { DC_INTERIOR_ATOMS, DC_EDGE_ATOMS, DC_ALL_ATOMS } dc_atom_part;
 
 typedef struct {
@@ -100,19 +101,12 @@ typedef struct {
     const uint8_t *at_edge;
     double *forces;
 
-    /* For md_measure. It counts each pair twice, and adds to the histogram. */
-    dc_atom_share *shares;
-    int64_t *histogram;
-    double bins_per_length, longest_cutoff2;
+    /* If this is not NULL, a card's md_lennard_jones works in single precision. It is room for 16
+     * bytes a site, which a launch for the edge takes over from that for the interior. */
+    void *single_sites;
+    int64_t ghosts;
+    dc_md_box box;
 } dc_md_pair_job;
-
-DC_INLINE bool dc_is_in_part(const dc_md_pair_job *job, int64_t atom) {
-    return job->part == DC_ALL_ATOMS || job->at_edge[atom] == (job->part == DC_EDGE_ATOMS);
-}
-
-DC_INLINE const dc_site *dc_neighbour(const dc_md_pair_job *job, int64_t atom, int entry) {
-    return job->sites + job->lists.entries[atom * job->lists.stride + entry] / DC_SITE_WORDS;
-}
 
 /* Returns the square of the distance. */
 DC_INLINE double dc_separation(const dc_site *a, const dc_site *b, double apart[3]) {
@@ -121,39 +115,5 @@ DC_INLINE double dc_separation(const dc_site *a, const dc_site *b, double apart[
     return apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
 }
 
-/* Starts zeroed. */
-typedef struct {
-    dc_wide_sum energy, virial, shift;
-    double steepest;
-} dc_share_sums;
-
-/* Returns false if the pair's terms are out of range. */
-DC_INLINE bool dc_measure_pair(const dc_md_pair_job *job, int64_t a, int64_t b, double r2,
-                               dc_share_sums *sums, int64_t *histogram) {
-    const dc_pair_row *row = &job->potential.rows[a];
-    const double per_unit = 1 / job->potential.energy_unit;
-    const int bin = (int)(sqrt(r2) * job->bins_per_length);
-    if (bin < DC_RDF_BINS)
-        dc_word_add(&histogram[bin], 1);
-    if (r2 >= row->cutoff2[b])
-        return true;
-    const dc_pair_terms terms = dc_pair_at(&job->potential, a, b, r2);
-    if (!((fabs(terms.energy) + fabs(terms.virial)) * per_unit < DC_WIDE_RANGE))
-        return false;
-    dc_wide_add(&sums->energy, terms.energy * per_unit);
-    dc_wide_add(&sums->virial, terms.virial * per_unit);
-    dc_wide_add(&sums->shift, row->at_cutoff[b] * per_unit);
-    sums->steepest = terms.energy > sums->steepest ? terms.energy : sums->steepest;
-    return true;
-}
-
-DC_INLINE dc_atom_share dc_share_of(const dc_share_sums *sums, double unit) {
-    const dc_atom_share share = {dc_wide_value(sums->energy) * unit / 2,
-                                 dc_wide_value(sums->virial) * unit / 2,
-                                 dc_wide_value(sums->shift) * unit / 2, sums->steepest};
-    return share;
-}
-
 DC_DECLARE_KERNEL(md_lennard_jones, dc_md_pair_job);
 DC_DECLARE_KERNEL(md_formula, dc_md_pair_job);
-DC_DECLARE_KERNEL(md_measure, dc_md_pair_job);

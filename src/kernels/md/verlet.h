@@ -48,29 +48,39 @@ DC_INLINE void dc_kick_atom(const dc_md_verlet_job *job, int64_t index) {
 }
 
 typedef struct {
-    bool stale, runaway;
+    dc_staleness stale;
+    bool runaway;
 } dc_drift_outcome;
 
+/* All loads come before the stores, which a card then joins. */
 DC_INLINE dc_drift_outcome dc_drift_atom(const dc_md_verlet_job *job, int64_t index) {
-    dc_atom *atom = &job->atoms[index];
-    double noise[3] = {0, 0, 0}, moved2 = 0, strayed2 = 0;
+    dc_atom atom = job->atoms[index];
+    double noise[3] = {0, 0, 0}, moved2 = 0, strayed2 = 0, next2 = 0;
     if (job->langevin)
-        dc_atom_noise(job->seed, atom->id, job->step, noise);
+        dc_atom_noise(job->seed, atom.id, job->step, noise);
     for (int axis = 0; axis < 3; axis++) {
-        const double kick = job->half_kick[atom->type] * job->forces[3 * index + axis];
+        const double kick = job->half_kick[atom.type] * job->forces[3 * index + axis];
         const double before =
-            (job->owes_kick ? atom->velocity[axis] + kick : atom->velocity[axis]) + kick;
+            (job->owes_kick ? atom.velocity[axis] + kick : atom.velocity[axis]) + kick;
         const double after =
-            job->langevin ? job->decay * before + job->jolt[atom->type] * noise[axis] : before;
+            job->langevin ? job->decay * before + job->jolt[atom.type] * noise[axis] : before;
         const double move = (before + after) * (job->dt / 2);
-        const double position = atom->position[axis] + dc_quantised(move, job->quantum);
-        const double strayed = position - job->anchors[3 * index + axis];
-        atom->velocity[axis] = after;
-        atom->position[axis] = job->sites[index].position[axis] = position;
+        atom.velocity[axis] = after;
+        atom.position[axis] += dc_quantised(move, job->quantum);
+        const double strayed = atom.position[axis] - job->anchors[3 * index + axis];
         moved2 += move * move;
         strayed2 += strayed * strayed;
+        next2 += (strayed + move) * (strayed + move);
     }
-    const dc_drift_outcome outcome = {strayed2 > job->half_skin * job->half_skin,
+    for (int axis = 0; axis < 3; axis++) {
+        job->atoms[index].position[axis] = atom.position[axis];
+        job->atoms[index].velocity[axis] = atom.velocity[axis];
+    }
+    job->sites[index] = dc_site_of(&atom);
+    const double limit2 = job->half_skin * job->half_skin;
+    const dc_drift_outcome outcome = {strayed2 > limit2 ? DC_STALE
+                                      : next2 > limit2  ? DC_NEARLY_STALE
+                                                        : DC_FRESH,
                                       !(moved2 <= job->longest_move * job->longest_move)};
     return outcome;
 }

@@ -10,26 +10,31 @@
 #include "run/resources.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 
 static DC_DEFINE_OPTION(opt_density, "Atoms", "density", DC_POSITIVE, "RHO",
                         "of fcc:N, in atoms for each volume");
 static DC_DEFINE_OPTION(opt_skin, "Atoms", "skin", DC_POSITIVE, "R",
                         "of the neighbour lists; it changes only the speed");
+static DC_DEFINE_OPTION(opt_precision, "Running", "precision", DC_CHOICE, "NAME",
+                        "of the forces on a card; the CPU always takes double", "double",
+                        DC_CHOICES("single", "double"));
 
 #define WRITES                                                                                     \
     "@(" DC_THERMO_TABLE "|" DC_RDF_TABLE "|" DC_LAST_SOUND_NAME ".xyz|" DC_STATE_NAMES ".xyz)"
 
-#define NO_KERNELS "md has no GPU kernels yet"
-
 #define SKIN_OF_CUTOFF 0.14
+
+/* A card repays the second that it takes to start from so many pairs up, and the launches of a step
+ * from so many atoms on a rank. */
+#define CARD_PAIRS 1e9
+#define CARD_ATOMS 1000
 
 static dc_status check_options(dc_job *job) {
     dc_error *error = &job->team->error;
     const char *input = job->invocation->input[0];
     DC_TRY(dc_job_check_run(job));
     DC_TRY(dc_md_model_check_line(job));
-    if (dc_needs_card(dc_resources_of(job->invocation, job->resources)))
-        return dc_refuse(error, NO_KERNELS "; use --device cpu");
     if (dc_is_lattice(input) != dc_job_has(job, &opt_density))
         return dc_is_lattice(input)
                    ? dc_refuse(error, "%s needs --density, in atoms for each volume", input)
@@ -66,16 +71,39 @@ static dc_memory_need need_of(const void *argument, int ranks) {
     return dc_with_live_sample(need, asked->job, DC_VALUES_PER_POINT * total);
 }
 
+/* It comes before the step is chosen, so it may have to guess that. */
 static double pairs_to_meet(const dc_job *job, const dc_md_run *md) {
     const dc_atoms_header *header = &md->atoms.header;
     const double atoms = (double)header->total, *length = header->length;
-    const double steps =
-        dc_job_has(job, &dc_opt_dry_run) ? 0
-        : dc_job_has(job, &dc_opt_steps)
-            ? (double)dc_job_integer(job, &dc_opt_steps)
-            : (dc_job_real(job, &dc_opt_until) - header->time) / dc_job_real(job, &dc_opt_dt);
+    const double dt = dc_job_has(job, &dc_opt_dt) ? dc_job_real(job, &dc_opt_dt)
+                                                  : DC_STEP_OF_PERIOD * md->model.period;
+    const double steps = dc_job_has(job, &dc_opt_steps)
+                             ? (double)dc_job_integer(job, &dc_opt_steps)
+                             : (dc_job_real(job, &dc_opt_until) - header->time) / dt;
     return steps * atoms * atoms * 4 * M_PI / 3 * pow(md->model.cutoff, 3) /
            (length[0] * length[1] * length[2]);
+}
+
+static dc_status take_device(dc_job *job, dc_md_run *md) {
+    dc_pair_formula *formula = md->model.potential.formula.count ? &md->model.formula : NULL;
+    const bool single = dc_job_integer(job, &opt_precision) == DC_SINGLE;
+    const double pairs = pairs_to_meet(job, md);
+    const bool small = pairs * (formula ? 5 : 1) < CARD_PAIRS ||
+                       md->atoms.header.total / job->team->size < CARD_ATOMS;
+    const char *interpreted = formula ? dc_why_formula_on_cpu(job, INFINITY) : NULL;
+    DC_TRY(dc_job_take_device(job, interpreted ? interpreted : small ? DC_TOO_SMALL : NULL));
+    if (formula)
+        DC_TRY(dc_pair_formula_prepare(formula, job, dc_job_has(job, &dc_opt_dry_run) ? 0 : pairs,
+                                       single));
+    if (formula && dc_job_on_gpu(job) && !formula->evaluator.card) {
+        dc_device_close(&job->device);
+        job->cpu_only = true;
+        DC_TRY(dc_job_take_device(job, "the formula has no kernel for the card"));
+    }
+    md->system.single = single && dc_job_on_gpu(job);
+    json_object_set_new(job->options, opt_precision.name,
+                        json_string(md->system.single ? "single" : "double"));
+    return DC_OK;
 }
 
 static dc_status open_input(dc_job *job, dc_md_run *md) {
@@ -95,12 +123,9 @@ static dc_status open_input(dc_job *job, dc_md_run *md) {
         return dc_refuse(&job->team->error, "--skin may be at most half the cutoff, %g",
                          cutoff / 2);
     dc_json_set_real(job->options, "skin", md->system.skin);
-    job->cpu_only = true;
-    DC_TRY(dc_job_take_device(job, NO_KERNELS));
+    DC_TRY(take_device(job, md));
     dc_job_plan(job, "atoms", md->atoms.header.total);
     DC_TRY(dc_job_check_memory(job, need_of, &(problem){job, md}));
-    if (md->model.potential.formula.count)
-        DC_TRY(dc_pair_formula_prepare(&md->model.formula, job, pairs_to_meet(job, md)));
     return dc_is_lattice(input) ? dc_lattice_fill(job->team, &md->atoms) : DC_OK;
 }
 
@@ -110,12 +135,14 @@ static void fix_settings(dc_job *job, dc_md_run *md) {
     uint64_t atoms = 0;
     for (const dc_atom *atom = md->atoms.atoms; atom < md->atoms.atoms + md->atoms.own.count;
          atom++)
-        atoms += dc_hash(atom, sizeof *atom, 0);
+        atoms += dc_hash(atom, offsetof(dc_atom, charge), dc_bits_of(atom->charge));
     dc_state_fix_text(state, "--units", header->units.text);
     dc_state_fix_real(state, "--cutoff", md->model.cutoff);
     dc_state_fix_text(
         state, "--density",
         dc_job_has(job, &opt_density) ? dc_say_real(dc_job_real(job, &opt_density)).text : "");
+    dc_state_fix_text(state, "--precision",
+                      dc_job_integer(job, &opt_precision) == DC_SINGLE ? "single" : "");
     dc_md_fix_motion(job, state);
     const char *potential = dc_job_text(job, &dc_opt_md_potential);
     uint64_t pairs = dc_hash(potential, (int64_t)strlen(potential), 0);
@@ -232,21 +259,21 @@ const dc_command dc_md_command = {
     .name = "md",
     .usage = "IN (--until T | --steps N) -o DIR",
     .summary = "run molecular dynamics in a periodic box",
-    .details = "Moves atoms under a pair potential, by velocity Verlet, on the CPU. IN is extended "
-               "XYZ, a LAMMPS\n"
-               "data file, or a lattice: fcc:N of N = 4 n^3 atoms, or fcc:AxBxC cells. DIR gets "
-               "final.xyz,\n"
-               "thermo.csv, rdf.csv, record.json, checkpoints and any snapshots. Without --dt it "
-               "chooses a step.",
+    .details =
+        "Moves atoms under a pair potential, by velocity Verlet. IN is extended XYZ, a LAMMPS data "
+        "file,\n"
+        "or a lattice: fcc:N of N = 4 n^3 atoms, or fcc:AxBxC cells. DIR gets final.xyz, "
+        "thermo.csv,\n"
+        "rdf.csv, record.json, checkpoints and any snapshots. Without --dt it chooses a step.",
     .examples =
         {"distcompute md fcc:4000 --density 0.8442 --temperature 1.44 --steps 1000 -o melt",
          "mpirun -np 8 distcompute md argon.data --units real --cutoff 10 --temperature 87 \\\n"
          "      --thermostat langevin --until 1e6 --snapshot-every 1e4 -o argon"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_MD_MODEL_OPTIONS, &opt_density,
-                                  &dc_opt_temperature, &dc_opt_thermostat, &dc_opt_damping,
-                                  &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS, &dc_opt_thermo_every,
-                                  DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS, &dc_opt_evaluator),
+    .options = DC_COMMAND_OPTIONS(
+        &dc_opt_output, DC_MD_MODEL_OPTIONS, &opt_density, &dc_opt_temperature, &dc_opt_thermostat,
+        &dc_opt_damping, &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS, &dc_opt_thermo_every,
+        DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS, &opt_precision, &dc_opt_evaluator),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.xyz"},
     .needs_output = true,
     .output_is_folder = true,

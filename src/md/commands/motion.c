@@ -21,7 +21,6 @@ DC_DEFINE_OPTION(dc_opt_thermo_every, "Time", "thermo-every", DC_POSITIVE, "T",
 /* The default step is the customary share of the model's period, or less where the fastest atom
  * would move further than this share of its size. In a thermostat that atom has about so many times
  * sqrt(kT / m). */
-#define STEP_OF_PERIOD 0.005
 #define STEP_OF_SIZE 0.035
 #define FASTEST_THERMAL 5.5
 
@@ -107,7 +106,7 @@ static double choose_step(dc_job *job, dc_md_run *md) {
     double dt = dc_job_real(job, &dc_opt_dt);
     if (!dc_job_has(job, &dc_opt_dt)) {
         const double safe =
-            fmin(STEP_OF_PERIOD * model->period, STEP_OF_SIZE * model->size / fastest);
+            fmin(DC_STEP_OF_PERIOD * model->period, STEP_OF_SIZE * model->size / fastest);
         dt = isnormal(safe) ? round_step(safe) : 1;
         dc_json_set_real(job->options, "dt", dt);
         if (!dc_job_has(job, &dc_opt_steps) || dc_job_integer(job, &dc_opt_steps))
@@ -116,7 +115,7 @@ static double choose_step(dc_job *job, dc_md_run *md) {
     const double damping = !dc_md_has_thermostat(job)         ? 0
                            : dc_job_has(job, &dc_opt_damping) ? dc_job_real(job, &dc_opt_damping)
                            : isfinite(model->period)          ? model->period
-                                                              : dt / STEP_OF_PERIOD;
+                                                              : dt / DC_STEP_OF_PERIOD;
     if (damping > 0)
         dc_json_set_real(job->options, "damping", damping);
     dc_state_fix_text(&md->run.checkpointer.state, "--damping",

@@ -5,6 +5,9 @@
 
 extern const dc_option dc_opt_temperature, dc_opt_thermostat, dc_opt_damping, dc_opt_thermo_every;
 
+/* The customary step, as a share of the model's period. */
+#define DC_STEP_OF_PERIOD 0.005
+
 bool dc_md_has_thermostat(const dc_job *job);
 
 /* Refuses what the options alone show to be wrong. Not collective. */
