@@ -1,9 +1,9 @@
 #!/bin/bash
-# Molecular dynamics of any length, on nodes without GPUs. Before each time limit it checkpoints and
-# requeues itself. To end it early, `touch run/stop`.
+# Molecular dynamics of any length, with one rank for each GPU. Before each time limit it checkpoints
+# and requeues itself. To end it early, `touch run/stop`.
 #   sbatch jobs/md.sbatch argon.data --units real --cutoff 10 --until 1e6 -o run
 #SBATCH --job-name=md --output=%x-%j.out --time=4:00:00
-#SBATCH --ntasks=32 --cpus-per-task=1
+#SBATCH --ntasks=4 --gpus-per-task=1 --cpus-per-task=4
 #SBATCH --signal=B:USR1@120 --requeue --open-mode=append
 
 # sbatch runs a copy of this file, so ask where the original lies.
@@ -11,4 +11,4 @@
 # shellcheck source=jobs/common.sh
 source "$DISTCOMPUTE_JOBS/common.sh" || exit
 
-launch_resumable md --device cpu "$@"
+launch_resumable md --device gpu "$@"

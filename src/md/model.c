@@ -19,9 +19,9 @@ DC_DEFINE_OPTION(dc_opt_mass, "Atoms", "mass", DC_TEXTS, "A=M",
                  "of a type, or without A= of all; repeat it for more");
 
 static const dc_md_units all_units[] = {
-    {"lj", 1, 1, 1, 1},
-    {"real", 0.0019872067, 48.88821291 * 48.88821291, 68568.415, 0.09822694788464063},
-    {"metal", 8.617343e-5, 1.0364269e-4, 1.6021765e6, 98.22694788464063}};
+    {"lj", 1, 1, 1, 1, 1},
+    {"real", 0.0019872067, 48.88821291 * 48.88821291, 68568.415, 0.09822694788464063, 332.06371},
+    {"metal", 8.617343e-5, 1.0364269e-4, 1.6021765e6, 98.22694788464063, 14.399645}};
 
 #define FORMULA "formula:"
 #define USUAL_CUTOFF 2.5
@@ -229,7 +229,7 @@ static void complete_pairs(dc_job *job, dc_atoms_header *header) {
     }
 }
 
-static double power_of_two_above(double value) {
+double dc_power_of_two_above(double value) {
     return value > 0 ? ldexp(1, ilogb(value) + 1) : 1;
 }
 
@@ -257,13 +257,13 @@ static void tabulate_lennard_jones(dc_md_model *model, const dc_atoms_header *he
                 strongest, dc_pair_at(&model->potential, a, b, closest * closest).virial / closest);
         }
     model->size = isinf(model->size) ? model->cutoff : model->size;
-    model->potential.energy_unit = power_of_two_above(deepest);
-    model->potential.force_quantum = power_of_two_above(1.01 * strongest) * 0x1p-51;
+    model->potential.energy_unit = dc_power_of_two_above(deepest);
+    model->potential.force_quantum = dc_power_of_two_above(1.01 * strongest) * 0x1p-51;
 }
 
 static void tabulate_for_single(dc_md_model *model, const dc_atoms_header *header) {
     const double unit = model->potential.single_length =
-                     power_of_two_above(model->cutoff) * 0x1p-30,
+                     dc_power_of_two_above(model->cutoff) * 0x1p-30,
                  force = DC_SINGLE_QUANTA * model->potential.force_quantum, area = unit * unit;
     for (int a = 0; a < header->types; a++)
         for (int b = 0; b < header->types; b++) {

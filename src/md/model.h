@@ -4,6 +4,7 @@
 #include "io/atoms/atoms.h"
 #include "kernels/md/pair.h"
 #include "md/formula_potential.h"
+#include "mesh/long_range.h"
 
 extern const dc_option dc_opt_md_units, dc_opt_md_potential, dc_opt_cutoff, dc_opt_pair,
     dc_opt_mixing, dc_opt_mass;
@@ -18,6 +19,7 @@ typedef struct {
     double energy_of_mv2;       /* a mass times a speed squared, as an energy */
     double pressure_of_density; /* an energy for each volume, as a pressure */
     double ase_speed;           /* ASE's unit of speed */
+    double coulomb;             /* the energy of two unit charges at a unit distance */
 } dc_md_units;
 
 typedef struct {
@@ -29,7 +31,14 @@ typedef struct {
     double cutoff;               /* the longest */
     double size;                 /* the least sigma; for a formula, a share of the cutoff */
     double period;               /* the least sigma sqrt(m / epsilon); infinite if there is none */
+
+    /* With charges; see md/charges.h. */
+    dc_long_range_spec mesh;
+    double accuracy;
+    double field_error; /* the rms that is aimed at, with Coulomb's constant */
 } dc_md_model;
+
+double dc_power_of_two_above(double value);
 
 /* Refuses what the options alone show to be wrong. Not collective. */
 dc_status dc_md_model_check_line(dc_job *job);

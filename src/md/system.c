@@ -2,6 +2,8 @@
 
 #include "mpi/agree.h"
 
+#include <stddef.h>
+
 #define STREAM DC_STREAM_COMPUTE
 
 /* In one step, as a share of the atoms' size. Sound runs stay below a fifth of it. */
@@ -41,6 +43,25 @@ static void find_forces(dc_md_system *system, dc_atom_part part) {
         DC_LAUNCH(system->domain.device, STREAM, md_formula, &job);
     else
         DC_LAUNCH(system->domain.device, STREAM, md_lennard_jones, &job);
+    if (system->mesh)
+        DC_LAUNCH(system->domain.device, STREAM, md_coulomb, &job);
+}
+
+/* With `totals` it finds only those, and else it adds to the pairs' forces. */
+static dc_status use_mesh(dc_md_system *system, dc_long_range_totals *totals) {
+    if (!system->mesh)
+        return DC_OK;
+    enum { STRIDE = sizeof(dc_atom) / sizeof(double) };
+    const dc_md_domain *domain = &system->domain;
+    double *reals = domain->atoms.memory;
+    const dc_mesh_points points = {
+        domain->count,
+        {reals, STRIDE, DC_DOUBLE},
+        {reals ? reals + offsetof(dc_atom, charge) / sizeof *reals : NULL, STRIDE, DC_DOUBLE}};
+    const dc_mesh_results results = {{totals ? NULL : domain->forces.memory, 3, DC_DOUBLE},
+                                     system->potential.coulomb.constant,
+                                     .times_weight = true};
+    return dc_long_range_add(system->mesh, &points, &results, totals);
 }
 
 static void report_alarms(dc_md_system *system) {
@@ -87,11 +108,19 @@ dc_status dc_md_start(dc_md_system *system, const dc_atoms *atoms) {
                                   given->formula.count * (int64_t)sizeof(dc_instruction));
         system->sums = dc_twin_create(device, sizeof(dc_md_sums));
         system->reported = dc_event_create(device, "alarms reported");
+        if (given->coulomb.constant > 0)
+            DC_TRY(dc_long_range_create(system->domain.team, device, &system->model->mesh,
+                                        &system->mesh));
     }
     dc_md_domain_load(&system->domain, atoms);
     DC_TRY(dc_md_domain_rebuild(&system->domain));
     find_forces(system, DC_ALL_ATOMS);
+    DC_TRY(use_mesh(system, NULL));
     return check_alarms(system, 0);
+}
+
+void dc_md_system_free(dc_md_system *system) {
+    dc_long_range_free(system->mesh);
 }
 
 void dc_md_set_step(dc_md_system *system, double dt, double temperature, double damping,
@@ -151,7 +180,7 @@ static dc_status take_step(dc_md_system *system) {
     } else if (!ahead) {
         find_forces_with_old_lists(system);
     }
-    return DC_OK;
+    return use_mesh(system, NULL);
 }
 
 dc_status dc_md_advance(dc_md_system *system, int64_t after, int64_t count) {
@@ -202,6 +231,10 @@ dc_status dc_md_measure(dc_md_system *system, dc_md_totals *totals) {
         (dc_md_totals){dc_sum_value(&exact[DC_MD_POTENTIAL]), dc_sum_value(&exact[DC_MD_VIRIAL]),
                        dc_sum_value(&exact[DC_MD_KINETIC]), dc_sum_value(&exact[DC_MD_SHIFT]),
                        sqrt(dc_team_allreduce_real(domain->team, DC_MAX, sums->fastest2))};
+    dc_long_range_totals far = {0};
+    DC_TRY(use_mesh(system, &far));
+    totals->potential += system->potential.coulomb.constant * far.energy;
+    totals->virial += system->potential.coulomb.constant * far.virial;
     for (int bin = 0; bin < DC_RDF_BINS; bin++)
         totals->histogram[bin] = (double)sums->histogram[bin];
     return dc_agree_on_device(domain->team, domain->device);

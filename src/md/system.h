@@ -28,6 +28,7 @@ typedef struct {
     dc_md_domain domain;
 
     dc_pair_potential potential; /* on the device */
+    dc_long_range *mesh;         /* with charges */
     dc_md_verlet_job verlet;
     dc_event *reported;     /* the alarms are on the host */
     dc_staleness staleness; /* at the last report, on any rank */
@@ -47,6 +48,9 @@ double dc_md_reach(const dc_md_box *box, double cutoff, double skin);
 
 /* Takes the host's atoms, and finds their forces. It may set `blown_up`. */
 dc_status dc_md_start(dc_md_system *system, const dc_atoms *atoms);
+
+/* Before the device is closed. Not collective. */
+void dc_md_system_free(dc_md_system *system);
 
 /* Not collective. A `damping` of 0 is for no thermostat. */
 void dc_md_set_step(dc_md_system *system, double dt, double temperature, double damping,

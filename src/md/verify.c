@@ -1,5 +1,6 @@
 #include "md/verify.h"
 
+#include "md/ewald.h"
 #include "mpi/agree.h"
 
 #include <string.h>
@@ -12,6 +13,9 @@ enum { ENERGY = 3, VIRIAL, VALUES }; /* after the force */
 
 /* Single precision may put a pair on either side of a cutoff that is this close, in its square. */
 #define DOUBTFUL 1e-6
+
+/* A charge's force may be off by so many times the rms error. */
+#define MOST_OF_RMS 10
 
 typedef struct {
     dc_atom atom;
@@ -77,6 +81,50 @@ static void add_pairs(const dc_md_system *system, const dc_atoms *atoms, const d
     }
 }
 
+/* The forces are checked whole, against a plain Ewald sum, and so only to their accuracy. Of the
+ * energy and the virial, an atom's share holds only the pairs' half. */
+static void add_charges(const dc_md_system *system, const dc_atoms *atoms, const sample *samples,
+                        const dc_array_check *check, double (*plain)[2][VALUES]) {
+    const dc_md_model *model = system->model;
+    const dc_coulomb *coulomb = &model->potential.coulomb;
+    dc_team *team = system->domain.team;
+    const bool affordable = dc_ewald_is_affordable(&atoms->header);
+    dc_atom probes[SAMPLES];
+    double fields[SAMPLES][3] = {0};
+    for (int64_t i = 0; i < SAMPLES; i++)
+        probes[i] = samples[i].atom;
+    if (affordable)
+        dc_ewald_add_fields(atoms, probes, check->samples, fields);
+    else
+        dc_team_say(team, DC_WARNING,
+                    "--verify checks only the pairs' energies and virials, as a plain Ewald sum of "
+                    "this size would take too long");
+    for (int64_t i = 0; i < check->samples; i++) {
+        const dc_atom *atom = &probes[i];
+        double *values = plain[i][0], *sizes = plain[i][1];
+        /* In a droplet the errors follow the neighbours, and not the mean density. */
+        double allowed = team->rank ? 0 : MOST_OF_RMS * model->field_error * fabs(atom->charge);
+        for (const dc_atom *other = atoms->atoms; other < atoms->atoms + atoms->own.count;
+             other++) {
+            double apart[3];
+            const double r2 = separation(&atoms->header, atom, other, apart),
+                         charges = atom->charge * other->charge;
+            if (other->id == atom->id || r2 >= coulomb->cutoff2)
+                continue;
+            const dc_pair_terms terms = dc_coulomb_at(coulomb, charges, r2);
+            values[ENERGY] += terms.energy / 2;
+            values[VIRIAL] += terms.virial / 2;
+            for (int value = ENERGY; value < VALUES; value++)
+                sizes[value] += fabs(terms.virial) + 0x1p-30 * model->potential.energy_unit;
+            allowed += model->accuracy * coulomb->constant * fabs(charges) / r2;
+        }
+        for (int axis = 0; axis < 3; axis++) {
+            values[axis] += coulomb->constant * atom->charge * fields[i][axis];
+            sizes[axis] += affordable ? allowed / check->limit : INFINITY;
+        }
+    }
+}
+
 static dc_status take_samples(dc_md_system *system, sample *samples, int64_t count) {
     dc_md_domain *domain = &system->domain;
     dc_device *device = domain->device;
@@ -114,6 +162,8 @@ dc_status dc_md_verify(dc_md_system *system, const dc_atoms *atoms, dc_array_che
 #pragma omp parallel for
     for (int64_t i = 0; i < check->samples; i++)
         add_pairs(system, atoms, &samples[i].atom, plain[i][0], plain[i][1]);
+    if (atoms->header.has_charges)
+        add_charges(system, atoms, samples, check, plain);
     dc_team_allreduce_reals(system->domain.team, DC_SUM, plain[0][0],
                             sizeof plain / sizeof(double));
     for (int64_t i = 0; i < check->samples; i++)

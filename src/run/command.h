@@ -42,6 +42,7 @@ typedef struct {
     const char *beside; /* if not NULL, it is drawn only where it is well above these columns */
     const char
         *across; /* if not NULL, what stands in place of time; both axes are then logarithmic */
+    bool linear; /* unless this is set */
 } dc_table_plot;
 
 typedef struct {

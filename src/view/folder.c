@@ -101,7 +101,8 @@ json_t *dc_view_state(dc_team *team, const char *path) {
     }
     const dc_command *command = dc_command_named(dc_text_at(latest, "command"));
     for (const dc_table_plot *plot = command ? command->plots : NULL; plot && plot->table; plot++)
-        add_curve(team, folder, plot, curves);
+        if (!plot->across)
+            add_curve(team, folder, plot, curves);
     return json_pack("{s:s, s:O?, s:o, s:o, s:o}", "status",
                      running  ? "running"
                      : record ? dc_text_at(record, "status")

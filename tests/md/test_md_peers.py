@@ -12,7 +12,7 @@ from support import atoms as md
 pytestmark = pytest.mark.long
 
 SCRIPT = """units {units}
-pair_style lj/cut {cutoff}
+{style}
 read_data in.data
 write_data saved.data
 timestep {dt}
@@ -23,33 +23,42 @@ run 100
 write_dump all custom end.txt id type x y z vx vy vz modify sort id format float %.17g
 print "$(pe:%.17g) $(ke:%.17g) $(temp:%.17g) $(press:%.17g)" file totals.txt
 """
+CHARGED = """atom_style charge
+pair_style lj/cut/coul/long {}
+pair_modify table 0
+kspace_style ewald 1e-9"""
 
 
+@pytest.mark.parametrize("charged", [False, True])
 @pytest.mark.parametrize(
-    "units, length, energy, mass, speed, dt",
+    "units, length, energy, mass, speed, dt, charge",
     [
-        ("lj", 1, 1, 1, 1, 0.004),
-        ("real", 3.4, 0.24, 40, 1e-3, 8),
-        ("metal", 3.4, 0.01, 40, 1, 0.008),
+        ("lj", 1, 1, 1, 1, 0.004, 1),
+        ("real", 3.4, 0.24, 40, 1e-3, 8, 0.05),
+        ("metal", 3.4, 0.01, 40, 1, 0.008, 0.05),
     ],
 )
-def test_100_steps_agree_with_lammps(kernels, units, length, energy, mass, speed, dt):
+def test_100_steps_agree_with_lammps(kernels, units, length, energy, mass, speed, dt, charge, charged):
     if not shutil.which("lmp"):
         pytest.skip("LAMMPS is not on PATH as lmp")
-    start = md.mixture((9, 10, 11), 937)
+    start = md.ions() if charged else md.mixture((9, 10, 11), 937)
+    if charged:
+        start.charge *= charge
     start.box *= length
     start.position *= length
     start.velocity *= speed
     md.write_data(start, epsilon=md.EPSILON * energy, sigma=md.SIGMA * length, mass=md.MASS * mass)
-    Path("script").write_text(SCRIPT.format(units=units, cutoff=2.5 * length, dt=dt))
+    Path("in.data").write_text(Path("in.data").read_text().replace(" # lj/cut", ""))
+    style = (CHARGED if charged else "pair_style lj/cut {}").format(2.5 * length)
+    Path("script").write_text(SCRIPT.format(units=units, style=style, dt=dt))
     subprocess.run(["lmp", "-in", "script", "-screen", "none"], env=kernels.environment(), check=True)
     line = ("md", "saved.data", "--units", units, "--dt", dt, "--steps", 100, "-o", "run")
     result = kernels.result(*line, "--mixing", "geometric", ranks=3)
     rows = np.loadtxt("end.txt", skiprows=9)
     end = md.Atoms(start.box, rows[:, 2:5], rows[:, 5:], rows[:, 1] - 1, rows[:, 0])
-    md.assert_close(md.read_xyz("run/final.xyz"), end, 1e-8)
+    md.assert_close(md.read_xyz("run/final.xyz"), end, 1e-4 if charged else 1e-8)
     got = [result[key] for key in ("potential", "kinetic", "temperature", "pressure")]
-    assert got == pytest.approx(np.loadtxt("totals.txt"), rel=1e-8)
+    assert got == pytest.approx(np.loadtxt("totals.txt"), rel=2e-5 if charged else 1e-8)
 
 
 def test_ase_writes_the_input_and_reads_the_output(cpu):
@@ -72,3 +81,13 @@ def test_ase_writes_the_input_and_reads_the_output(cpu):
     assert (back.arrays["velo"] == own.velocity).all() and (
         back.arrays["type"] == own.kind + 1
     ).all()
+
+
+def test_ase_writes_and_reads_charges(cpu):
+    io = pytest.importorskip("ase.io", reason="ASE is not installed")
+    salt = pytest.importorskip("ase.build").bulk("NaCl", "rocksalt", 5.64, cubic=True) * (2, 2, 2)
+    salt.set_initial_charges([1, -1] * 32)
+    io.write("in.xyz", salt)
+    line = ("md", "in.xyz", "--units", "metal", "--pair", "0.005,2", "--mass", 30, "--steps", 0)
+    cpu.run(*line, "-o", "run")
+    assert (io.read("run/final.xyz").get_charges() == [1, -1] * 32).all()

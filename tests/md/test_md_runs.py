@@ -94,7 +94,8 @@ def test_report_and_queue(kernels):
     kernels.run("serve", "queue", "--idle-exit", "0.1s")
     kernels.run("report", "run", "-o", "page.html")
     page = Path("page.html").read_text()
-    assert "Temperature" in page and "Pressure" in page and Path("run/.distcompute-live").exists()
+    assert all(title in page for title in ("Temperature", "Pressure", "Radial distribution"))
+    assert Path("run/.distcompute-live").exists()
 
 
 @pytest.mark.long

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.special import erfc
 
 EPSILON, SIGMA, MASS = np.array([1, 0.5, 0.8]), np.array([1, 0.88, 0.94]), np.array([1, 2.5, 0.7])
 
@@ -16,6 +17,7 @@ class Atoms:
     velocity: np.ndarray
     kind: np.ndarray  # from 0
     ids: np.ndarray
+    charge: np.ndarray | None = None
 
 
 def mixture(cells=(5, 6, 7), count=197, kinds=3, box=None):
@@ -31,6 +33,15 @@ def mixture(cells=(5, 6, 7), count=197, kinds=3, box=None):
     )
 
 
+def ions(*shape):
+    """A neutral mixture, in which every atom has a charge of its own, and some have none."""
+    atoms = mixture(*shape)
+    atoms.charge = np.random.default_rng(3).normal(size=len(atoms.ids))
+    atoms.charge[::7] = 0
+    atoms.charge[1] -= atoms.charge.sum()
+    return atoms
+
+
 def words(*values):
     return " ".join(str(value) for value in np.concatenate(values, axis=None, dtype=object))
 
@@ -43,8 +54,10 @@ def data_text(atoms, epsilon=EPSILON, sigma=SIGMA, mass=MASS):
     lines += [f"0 {length} {x}lo {x}hi" for length, x in zip(atoms.box, "xyz", strict=True)]
     lines += ["", "Masses", "", *(f"{k + 1} {mass[k]}" for k in kinds)]
     lines += ["", "Pair Coeffs # lj/cut", "", *(f"{k + 1} {epsilon[k]} {sigma[k]}" for k in kinds)]
-    lines += ["", "Atoms # atomic", ""]
-    lines += [words(atoms.ids[i], atoms.kind[i] + 1, atoms.position[i]) for i in order]
+    charges = [] if atoms.charge is None else [atoms.charge]
+    columns = [atoms.ids, atoms.kind + 1, *charges, atoms.position]
+    lines += ["", f"Atoms # {'charge' if charges else 'atomic'}", ""]
+    lines += [words(*(column[i] for column in columns)) for i in order]
     lines += ["", "Velocities", "", *(words(atoms.ids[i], atoms.velocity[i]) for i in order[::-1])]
     return "\n".join(lines) + "\n"
 
@@ -84,11 +97,31 @@ def lennard_jones(atoms, arithmetic=False, epsilon=EPSILON, sigma=SIGMA):
     return potential
 
 
+def ewald(atoms, decay=5.5):
+    """The charges' forces and energy, with Coulomb's constant 1."""
+    q, alpha = atoms.charge, 2 * decay / atoms.box.min()
+    apart, r = separations(atoms)
+    pair = np.outer(q, q) * erfc(alpha * r) / r
+    slope = pair + np.outer(q, q) * 2 * alpha / np.pi**0.5 * np.exp(-((alpha * r) ** 2))
+    most = (decay * alpha * atoms.box / np.pi).astype(int)
+    k = (np.argwhere(np.ones(2 * most + 1)) - most) * 2 * np.pi / atoms.box
+    k = k[len(k) // 2 + 1 :]
+    k = k[(k**2).sum(1) < (2 * alpha * decay) ** 2]
+    weight = 4 * np.pi / atoms.box.prod() * np.exp(-(k**2).sum(1) / (4 * alpha**2)) / (k**2).sum(1)
+    waves = q[:, None] * np.exp(1j * atoms.position @ k.T)
+    total = waves.sum(0)
+    force = np.einsum("ij,ijk->ik", slope / r**2, apart)
+    force += 2 * ((waves * total.conj()).imag * weight) @ k
+    return force, pair.sum() / 2 + weight @ abs(total) ** 2 - alpha / np.pi**0.5 * q @ q
+
+
 def evaluate(atoms, potential, cutoff):
-    """The forces, the energy and the virial."""
+    """The forces, the energy and the virial. The virial of charges equals their energy."""
     apart, r = separations(atoms)
     energy, virial = (np.where(r < cutoff, term, 0) for term in potential(r))
-    return np.einsum("ij,ijk->ik", virial / r**2, apart), energy.sum() / 2, virial.sum() / 2
+    field, electric = (0, 0) if atoms.charge is None else ewald(atoms)
+    force = np.einsum("ij,ijk->ik", virial / r**2, apart) + field
+    return force, energy.sum() / 2 + electric, virial.sum() / 2 + electric
 
 
 def integrate(atoms, potential, cutoff, dt, steps):

@@ -28,3 +28,7 @@ typedef int64_t (*const dc_list_loop)(const dc_md_list_job *job, int64_t cell);
 
 /* Returns the largest id of an atom that overlaps another, or -1. */
 typedef int64_t (*const dc_force_loop)(const dc_md_pair_job *job, dc_range atoms);
+
+typedef struct {
+    dc_force_loop formula, coulomb;
+} dc_batch_loops;

@@ -15,7 +15,15 @@ DC_KERNEL(md_lennard_jones) {
     find_forces(job, *loops[device->isa]);
 }
 
+static const dc_batch_loops *batch_loops(const dc_device *device) {
+    DC_SIMD_DOUBLE_LOOPS(const dc_batch_loops, batches);
+    return loops[device->isa];
+}
+
 DC_KERNEL(md_formula) {
-    DC_SIMD_DOUBLE_LOOPS(dc_force_loop, formula_force);
-    find_forces(job, *loops[device->isa]);
+    find_forces(job, batch_loops(device)->formula);
+}
+
+DC_KERNEL(md_coulomb) {
+    find_forces(job, batch_loops(device)->coulomb);
 }

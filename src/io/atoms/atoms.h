@@ -21,8 +21,10 @@ typedef struct {
 typedef struct {
     int64_t total, largest_id;
     double length[3], time;
-    dc_word units;      /* empty unless the file says */
-    dc_word pair_style; /* empty unless the file's is other than Lennard-Jones */
+    dc_word units;               /* empty unless the file says */
+    dc_word pair_style;          /* empty unless the file's is other than Lennard-Jones */
+    dc_word style_without_ewald; /* a data file's, if it would cut or ignore the charges */
+    bool has_charges;            /* other than 0 */
     bool has_velocities;
     bool has_momenta; /* ASE's, which stand in the velocities */
     int types;

@@ -147,7 +147,7 @@ static dc_status read_mass(data_file *file) {
     return *mass > 0 ? DC_OK : dc_refuse_line(file->reader, "a mass must be above 0");
 }
 
-/* Without charges, the styles with Coulomb's force are plain Lennard-Jones too. */
+/* The styles with Coulomb's force have plain Lennard-Jones beside it. */
 static dc_status read_coefficients(data_file *file, int types) {
     dc_atoms_header *header = file->reader->header;
     const int count = file->words.count - types;
@@ -158,6 +158,8 @@ static dc_status read_coefficients(data_file *file, int types) {
         header->pair_style = *file->style.text ? file->style : dc_excerpt("unnamed");
         return DC_OK;
     }
+    if (strcmp(file->style.text, "lj/cut/coul/long") != 0)
+        header->style_without_ewald = file->style;
     int64_t a, b;
     double values[3] = {NAN, NAN, NAN};
     DC_TRY(read_type(file, 0, &a));
@@ -227,7 +229,7 @@ static dc_status read_atom(data_file *file) {
     DC_TRY(dc_take_whole(reader, words[0], &atom->id));
     DC_TRY(read_type(file, styles[style].type, &atom->type));
     if (styles[style].position > styles[style].type + 1)
-        DC_TRY(dc_take_no_charge(reader, words[styles[style].type + 1]));
+        DC_TRY(dc_take_charge(reader, words[styles[style].type + 1], atom));
     DC_TRY(dc_take_reals(reader, words + styles[style].position, 3, atom->position));
     return file->row + 1 == reader->header->total ? dc_atom_reader_sort(reader) : DC_OK;
 }

@@ -49,15 +49,14 @@ dc_status dc_take_whole(const dc_atom_reader *reader, dc_span word, int64_t *val
     return DC_OK;
 }
 
-dc_status dc_take_no_charge(const dc_atom_reader *reader, dc_span word) {
+dc_status dc_take_charge(dc_atom_reader *reader, dc_span word, dc_atom *atom) {
     double charge;
     DC_TRY(dc_take_reals(reader, &word, 1, &charge));
-    if (charge == 0)
-        return DC_OK;
-    return dc_refuse_line(
-        reader,
-        "this atom has the charge %g, and md has no electrostatics; it takes only uncharged atoms",
-        charge);
+    if (charge != 0) {
+        atom->charge = charge;
+        reader->header->has_charges = true;
+    }
+    return DC_OK;
 }
 
 dc_status dc_atom_reader_allocate(dc_atom_reader *reader) {

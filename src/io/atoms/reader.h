@@ -33,8 +33,7 @@ dc_status dc_take_reals(const dc_atom_reader *reader, const dc_span *words, int 
                         double *values);
 dc_status dc_take_whole(const dc_atom_reader *reader, dc_span word, int64_t *value);
 
-/* Refuses a charge other than 0. */
-dc_status dc_take_no_charge(const dc_atom_reader *reader, dc_span word);
+dc_status dc_take_charge(dc_atom_reader *reader, dc_span word, dc_atom *atom);
 
 /* Makes room for the header's total. */
 dc_status dc_atom_reader_allocate(dc_atom_reader *reader);

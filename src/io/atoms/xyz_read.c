@@ -192,9 +192,14 @@ static dc_status read_atom(dc_atom_reader *reader, const layout *columns, dc_spa
     if (column[ID] >= 0)
         DC_TRY(dc_take_whole(reader, words.word[column[ID]], &atom->id));
     if (column[CHARGE] >= 0)
-        DC_TRY(dc_take_no_charge(reader, words.word[column[CHARGE]]));
+        DC_TRY(dc_take_charge(reader, words.word[column[CHARGE]], atom));
+    double other = atom->charge;
     if (columns->other_charge >= 0)
-        DC_TRY(dc_take_no_charge(reader, words.word[columns->other_charge]));
+        DC_TRY(dc_take_reals(reader, words.word + columns->other_charge, 1, &other));
+    if (other != atom->charge)
+        return dc_refuse_line(reader,
+                              "this atom has two charges, %g and %g; remove one of the columns",
+                              other, atom->charge);
     return read_type(reader, column, words.word, atom);
 }
 

@@ -26,18 +26,19 @@ static column_widths widths_of(const dc_atoms_header *header) {
 
 int64_t dc_xyz_row_bytes(const dc_atoms_header *header) {
     const column_widths widths = widths_of(header);
-    return 2 + 6 * (1 + REAL_WIDTH) + 1 + widths.mass + 1 + widths.type + 1 + widths.id + 1;
+    return 2 + (6 + header->has_charges) * (1 + REAL_WIDTH) + 1 + widths.mass + 1 + widths.type +
+           1 + widths.id + 1;
 }
 
 static void format_head(const dc_atoms_header *header, char *text, size_t size) {
     dc_append(text, size,
               "%" PRId64 "\nLattice=\"%s 0 0 0 %s 0 0 0 %s\" "
-              "Properties=species:S:1:pos:R:3:velo:R:3:masses:R:1:type:%c:1:id:I:1 pbc=\"T T T\" "
+              "Properties=species:S:1:pos:R:3:velo:R:3:masses:R:1:type:%c:1:id:I:1%s pbc=\"T T T\" "
               "Time=%s units=%s",
               header->total, dc_say_real(header->length[0]).text,
               dc_say_real(header->length[1]).text, dc_say_real(header->length[2]).text,
-              widths_of(header).numbered ? 'I' : 'S', dc_say_real(header->time).text,
-              header->units.text);
+              widths_of(header).numbered ? 'I' : 'S', header->has_charges ? ":charge:R:1" : "",
+              dc_say_real(header->time).text, header->units.text);
     if (*header->pair_style.text) {
         dc_append(text, size, " pair_style=%s\n", header->pair_style.text);
         return;
@@ -66,8 +67,11 @@ static void format_rows(const dc_atoms_header *header, const dc_atom *atoms, int
         for (int i = 0; i < 6; i++)
             text += sprintf(text, " %*.16e", REAL_WIDTH,
                             (i < 3 ? atom->position : atom->velocity)[i % 3]);
-        text += sprintf(text, " %*s %*s %*" PRId64 "\n", widths.mass, masses[atom->type].text,
+        text += sprintf(text, " %*s %*s %*" PRId64, widths.mass, masses[atom->type].text,
                         widths.type, type->name.text, widths.id, atom->id);
+        if (header->has_charges)
+            text += sprintf(text, " %*.16e", REAL_WIDTH, atom->charge);
+        *text++ = '\n';
     }
     uselocale(outer);
 }

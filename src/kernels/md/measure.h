@@ -41,20 +41,27 @@ typedef struct {
     double steepest;
 } dc_share_sums;
 
-/* Returns false if the pair's terms are out of range. */
+/* For a pair within the longest cutoff. Returns false if the pair's terms are out of range. */
 DC_INLINE bool dc_measure_pair(const dc_pair_potential *potential, const dc_site *site,
                                const dc_site *other, double r2, dc_share_sums *sums) {
     const int a = dc_type_of(site), b = dc_type_of(other);
     const dc_pair_row *row = &potential->rows[a];
     const double per_unit = 1 / potential->energy_unit;
-    if (r2 >= row->cutoff2[b])
-        return true;
-    const dc_pair_terms terms = dc_pair_at(potential, a, b, r2);
+    const double charges = dc_charge_of(site) * dc_charge_of(other);
+    const bool within = r2 < row->cutoff2[b];
+    dc_pair_terms terms = {0, 0};
+    if (within)
+        terms = dc_pair_at(potential, a, b, r2);
+    if (charges != 0) {
+        const dc_pair_terms electric = dc_coulomb_at(&potential->coulomb, charges, r2);
+        terms.energy += electric.energy;
+        terms.virial += electric.virial;
+    }
     if (!((fabs(terms.energy) + fabs(terms.virial)) * per_unit < DC_WIDE_RANGE))
         return false;
     dc_wide_add(&sums->energy, terms.energy * per_unit);
     dc_wide_add(&sums->virial, terms.virial * per_unit);
-    dc_wide_add(&sums->shift, row->at_cutoff[b] * per_unit);
+    dc_wide_add(&sums->shift, within ? row->at_cutoff[b] * per_unit : 0);
     sums->steepest = terms.energy > sums->steepest ? terms.energy : sums->steepest;
     return true;
 }

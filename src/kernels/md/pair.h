@@ -27,6 +27,20 @@ typedef struct {
     dc_single_pair single[DC_MOST_ATOM_TYPES];
 } dc_pair_row;
 
+enum { DC_MOST_SCREEN_TERMS = 48 };
+
+/* The pairs' half of an Ewald sum, V = constant q q' erfc(alpha r) / r. */
+typedef struct {
+    double constant; /* Coulomb's; 0 without charges */
+    double alpha, cutoff2;
+    double force_unit; /* of the wide sums; a power of two */
+
+    /* -d/dr (erf(alpha r) / r) / r is smooth. This is its Chebyshev series in r^2, up to the
+     * cutoff. */
+    int terms;
+    double screen[DC_MOST_SCREEN_TERMS];
+} dc_coulomb;
+
 typedef struct {
     const dc_pair_row *rows;
     int types;
@@ -35,6 +49,7 @@ typedef struct {
     double force_quantum;    /* of md_lennard_jones; a pair's force is below 2^51 of them */
     double energy_unit;      /* of the wide sums; a power of two */
     double single_length;    /* a power of two; 2^30 of them are beyond the cutoff */
+    dc_coulomb coulomb;
 } dc_pair_potential;
 
 typedef struct {
@@ -56,6 +71,36 @@ DC_INLINE dc_pair_terms dc_pair_at(const dc_pair_potential *potential, int64_t a
     terms.energy = (repulsion - c6) * inverse6;
     terms.virial = (12 * repulsion - 6 * c6) * inverse6;
     return terms;
+}
+
+DC_INLINE dc_pair_terms dc_coulomb_at(const dc_coulomb *coulomb, double charges, double r2) {
+    const double r = sqrt(r2), x = coulomb->alpha * r, strength = coulomb->constant * charges / r;
+    const dc_pair_terms terms = {strength * erfc(x),
+                                 strength * (erfc(x) + 1.1283791670955126 * x * exp(-x * x))};
+    return terms;
+}
+
+enum { DC_MOST_PULLS = 32 };
+
+/* -dV/dr / r for unit charges, without the constant. With a constant count, the CPU's compiler
+ * makes vectors of the inner loops. */
+DC_INLINE void dc_coulomb_pulls(const dc_coulomb *coulomb, int count, const double *r,
+                                double *pull) {
+    double twice[DC_MOST_PULLS], sum[DC_MOST_PULLS], before[DC_MOST_PULLS];
+    const double scale = 4 / coulomb->cutoff2;
+    for (int i = 0; i < count; i++) {
+        twice[i] = r[i] * r[i] * scale - 2;
+        sum[i] = before[i] = 0;
+    }
+    for (int term = coulomb->terms - 1; term > 0; term--)
+        for (int i = 0; i < count; i++) {
+            const double next = twice[i] * sum[i] + (coulomb->screen[term] - before[i]);
+            before[i] = sum[i];
+            sum[i] = next;
+        }
+    for (int i = 0; i < count; i++)
+        pull[i] =
+            1 / (r[i] * r[i] * r[i]) - (twice[i] / 2 * sum[i] + (coulomb->screen[0] - before[i]));
 }
 
 /* A sum of terms below DC_WIDE_RANGE, each to 2^-62, in two integers. Starts zeroed. */
@@ -117,3 +162,5 @@ DC_INLINE double dc_separation(const dc_site *a, const dc_site *b, double apart[
 
 DC_DECLARE_KERNEL(md_lennard_jones, dc_md_pair_job);
 DC_DECLARE_KERNEL(md_formula, dc_md_pair_job);
+/* Adds to the forces that one of those has found. */
+DC_DECLARE_KERNEL(md_coulomb, dc_md_pair_job);

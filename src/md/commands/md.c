@@ -1,6 +1,7 @@
 #include "arrays/commands/arrays.h"
 #include "base/checksum.h"
 #include "io/atoms/xyz_write.h"
+#include "md/charges.h"
 #include "md/commands/motion.h"
 #include "md/initial.h"
 #include "md/verify.h"
@@ -30,11 +31,15 @@ static DC_DEFINE_OPTION(opt_precision, "Running", "precision", DC_CHOICE, "NAME"
 #define CARD_PAIRS 1e9
 #define CARD_ATOMS 1000
 
+/* The --accuracy that a mesh in single precision can still give. */
+#define FINEST_IN_SINGLE 1e-5
+
 static dc_status check_options(dc_job *job) {
     dc_error *error = &job->team->error;
     const char *input = job->invocation->input[0];
     DC_TRY(dc_job_check_run(job));
     DC_TRY(dc_md_model_check_line(job));
+    DC_TRY(dc_md_charges_check_line(job));
     if (dc_is_lattice(input) != dc_job_has(job, &opt_density))
         return dc_is_lattice(input)
                    ? dc_refuse(error, "%s needs --density, in atoms for each volume", input)
@@ -68,6 +73,10 @@ static dc_memory_need need_of(const void *argument, int ranks) {
     need.device += own * (int64_t)(sizeof(dc_atom) + sizeof(dc_atom_share));
     need.host += own * (int64_t)((1 + dc_job_has(asked->job, &dc_opt_verify)) * sizeof(dc_atom) +
                                  6 * sizeof(double));
+    if (asked->md->atoms.header.has_charges) {
+        const dc_memory_need mesh = dc_long_range_need(&asked->md->model.mesh, ranks);
+        need = (dc_memory_need){need.host + mesh.host, need.device + mesh.device};
+    }
     return dc_with_live_sample(need, asked->job, DC_VALUES_PER_POINT * total);
 }
 
@@ -88,7 +97,11 @@ static dc_status take_device(dc_job *job, dc_md_run *md) {
     dc_pair_formula *formula = md->model.potential.formula.count ? &md->model.formula : NULL;
     const bool single = dc_job_integer(job, &opt_precision) == DC_SINGLE;
     const double pairs = pairs_to_meet(job, md);
-    const bool small = pairs * (formula ? 5 : 1) < CARD_PAIRS ||
+    /* A formula and charges cost the CPU so many times more. */
+    const bool small = pairs * (md->atoms.header.has_charges ? 20
+                                : formula                    ? 5
+                                                             : 1) <
+                           CARD_PAIRS ||
                        md->atoms.header.total / job->team->size < CARD_ATOMS;
     const char *interpreted = formula ? dc_why_formula_on_cpu(job, INFINITY) : NULL;
     DC_TRY(dc_job_take_device(job, interpreted ? interpreted : small ? DC_TOO_SMALL : NULL));
@@ -101,6 +114,8 @@ static dc_status take_device(dc_job *job, dc_md_run *md) {
         DC_TRY(dc_job_take_device(job, "the formula has no kernel for the card"));
     }
     md->system.single = single && dc_job_on_gpu(job);
+    if (md->system.single && dc_job_real(job, &dc_opt_ewald_accuracy) >= FINEST_IN_SINGLE)
+        md->model.mesh.precision = DC_SINGLE;
     json_object_set_new(job->options, opt_precision.name,
                         json_string(md->system.single ? "single" : "double"));
     return DC_OK;
@@ -115,6 +130,7 @@ static dc_status open_input(dc_job *job, dc_md_run *md) {
         DC_TRY(dc_atoms_read(job->team, &md->atoms, input));
     dc_md_model_create(&md->model, job, &md->atoms.header);
     DC_TRY(dc_team_agree(job->team));
+    DC_TRY(dc_md_add_charges(&md->model, job, &md->atoms));
     const double cutoff = md->model.cutoff;
     md->system = (dc_md_system){
         &md->model, dc_job_has(job, &opt_skin) ? dc_job_real(job, &opt_skin)
@@ -143,6 +159,9 @@ static void fix_settings(dc_job *job, dc_md_run *md) {
         dc_job_has(job, &opt_density) ? dc_say_real(dc_job_real(job, &opt_density)).text : "");
     dc_state_fix_text(state, "--precision",
                       dc_job_integer(job, &opt_precision) == DC_SINGLE ? "single" : "");
+    dc_state_fix_text(
+        state, "--accuracy",
+        header->has_charges ? dc_say_real(dc_job_real(job, &dc_opt_ewald_accuracy)).text : "");
     dc_md_fix_motion(job, state);
     const char *potential = dc_job_text(job, &dc_opt_md_potential);
     uint64_t pairs = dc_hash(potential, (int64_t)strlen(potential), 0);
@@ -243,6 +262,7 @@ static dc_status run(dc_job *job) {
     DC_TRY(dc_team_agree(job->team));
     if (!prepare(job, md) && !dc_job_has(job, &dc_opt_dry_run))
         evolve(job, md);
+    dc_md_system_free(&md->system);
     dc_evaluator_free(&md->model.formula.evaluator);
     dc_arena_free(&md->atoms.arena);
     return job->team->error.status;
@@ -253,27 +273,30 @@ static const dc_table_plot plots[] = {
     {DC_THERMO_TABLE, "time,pressure", "Pressure", "pressure"},
     {DC_THERMO_TABLE, "time,potential", "Potential energy", "potential"},
     {DC_THERMO_TABLE, "time,energy", "Total energy", "energy"},
+    {DC_RDF_TABLE, "r,g", "Radial distribution", "g(r)", .from_zero = true, .across = "r",
+     .linear = true},
     {0}};
 
 const dc_command dc_md_command = {
     .name = "md",
     .usage = "IN (--until T | --steps N) -o DIR",
     .summary = "run molecular dynamics in a periodic box",
-    .details =
-        "Moves atoms under a pair potential, by velocity Verlet. IN is extended XYZ, a LAMMPS data "
-        "file,\n"
-        "or a lattice: fcc:N of N = 4 n^3 atoms, or fcc:AxBxC cells. DIR gets final.xyz, "
-        "thermo.csv,\n"
-        "rdf.csv, record.json, checkpoints and any snapshots. Without --dt it chooses a step.",
+    .details = "Moves atoms under a pair potential and their charges, by velocity Verlet. IN is "
+               "extended XYZ, a\n"
+               "LAMMPS data file, or a lattice: fcc:N of N = 4 n^3 atoms, or fcc:AxBxC cells. DIR "
+               "gets final.xyz,\n"
+               "thermo.csv, rdf.csv, record.json, checkpoints and any snapshots. Without --dt it "
+               "chooses a step.",
     .examples =
         {"distcompute md fcc:4000 --density 0.8442 --temperature 1.44 --steps 1000 -o melt",
          "mpirun -np 8 distcompute md argon.data --units real --cutoff 10 --temperature 87 \\\n"
          "      --thermostat langevin --until 1e6 --snapshot-every 1e4 -o argon"},
     .inputs = 1,
-    .options = DC_COMMAND_OPTIONS(
-        &dc_opt_output, DC_MD_MODEL_OPTIONS, &opt_density, &dc_opt_temperature, &dc_opt_thermostat,
-        &dc_opt_damping, &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS, &dc_opt_thermo_every,
-        DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS, &opt_precision, &dc_opt_evaluator),
+    .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_MD_MODEL_OPTIONS, &dc_opt_ewald_accuracy,
+                                  &opt_density, &dc_opt_temperature, &dc_opt_thermostat,
+                                  &dc_opt_damping, &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS,
+                                  &dc_opt_thermo_every, DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS,
+                                  &opt_precision, &dc_opt_evaluator),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.xyz"},
     .needs_output = true,
     .output_is_folder = true,

@@ -52,8 +52,9 @@ static void draw_table(dc_team *team, FILE *page, const char *path, const dc_tab
         return;
     }
     dc_page_begin_figures(page, false);
-    const dc_axis across = {plot->across ? plot->across : "time", .log = plot->across};
-    const dc_axis up = {plot->axis, .log = plot->across, .from_zero = plot->from_zero};
+    const bool log = plot->across && !plot->linear;
+    const dc_axis across = {plot->across ? plot->across : "time", .log = log};
+    const dc_axis up = {plot->axis, .log = log, .from_zero = plot->from_zero};
     dc_draw_plots(page, &(dc_chart){plot->title, across, up, .wide = true},
                   &(dc_plot){NULL, curve.count <= FEW_ROWS ? DC_MARK_LINE_AND_POINTS : DC_MARK_LINE,
                              curve.count, curve.x, curve.y},
