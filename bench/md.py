@@ -55,7 +55,8 @@ def lammps(script: Path, text: str) -> list[object]:
 def main(cells: int = 20, steps: int = 500) -> None:
     with scratch_folder() as folder:
         output_of(lammps(folder / "make", MAKE.format(cells=cells, folder=folder)))
-        ours = ["md", folder / "melt.data", "--dt", 0.005, "--threads", 1, "--quiet", "--force"]
+        ours = ["md", folder / "melt.data", "--dt", 0.005, "--device", "cpu", "--threads", 1]
+        ours += ["--quiet", "--force"]
         commands = {"distcompute": [PROGRAM, *ours, "-o", folder / "run", "--steps"]}
         formula = ["--potential", "formula:s = r^-6; 4*s*(s - 1)", "--cutoff", 2.5]
         commands["distcompute, as a formula"] = [*commands["distcompute"][:-1], *formula, "--steps"]

@@ -14,14 +14,18 @@ PROGRAM = Path(__file__).resolve().parent.parent / "build" / "distcompute"
 Record = dict[str, Any]
 
 
-def output_of(command: Sequence[object]) -> str:
+def output_of(command: Sequence[object], code: int = 0) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+    done = subprocess.run(words, check=False, stdout=subprocess.PIPE, text=True)
+    if done.returncode != code:
+        raise subprocess.CalledProcessError(done.returncode, words, done.stdout)
+    return done.stdout
 
 
-def distcompute(*arguments: object, ranks: int = 1) -> Record:
+def distcompute(*arguments: object, ranks: int = 1, code: int = 0) -> Record:
     launcher = ["mpirun", "--bind-to", "none", "-np", ranks] if ranks > 1 else []
-    record: Record = json.loads(output_of([*launcher, PROGRAM, *arguments, "--json", "--quiet"]))
+    line = [*launcher, PROGRAM, *arguments, "--json", "--quiet"]
+    record: Record = json.loads(output_of(line, code))
     return record
 
 

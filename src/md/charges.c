@@ -111,10 +111,12 @@ dc_status dc_md_add_charges(dc_md_model *model, dc_job *job, const dc_atoms *ato
     const dc_atoms_header *header = &atoms->header;
     const char *input = job->invocation->input[0];
     dc_error *error = &job->team->error;
-    if (!header->has_charges)
+    if (!header->has_charges) {
+        json_object_del(job->options, dc_opt_ewald_accuracy.name);
         return dc_job_has(job, &dc_opt_ewald_accuracy)
                    ? dc_refuse(error, "--accuracy is for charges, and %s has none", input)
                    : DC_OK;
+    }
     const census charges = take_census(job->team, atoms);
     if (!(charges.largest > 1e-30 && charges.largest < 1e30))
         return dc_refuse(error, "the largest charge in %s is %g, which is out of range", input,

@@ -124,7 +124,10 @@ def test_single_precision_has_the_same_bits_anywhere(gpu, kinds):
     for ranks, skin in ((1, 1.4), (3, 0.1)):
         gpu.run(*line, "--precision", "single", "--skin", skin, "-o", ranks, ranks=ranks)
     assert md.results_in("1") == md.results_in("3")
-    end, got = md.integrate(start, md.lennard_jones(start), 2.8, 0.004, 40), md.read_xyz("1/final.xyz")
+    end, got = (
+        md.integrate(start, md.lennard_jones(start), 2.8, 0.004, 40),
+        md.read_xyz("1/final.xyz"),
+    )
     md.assert_close(got, end, 1e-5)
     assert abs(got.velocity - end.velocity).max() > 1e-8
 

@@ -39,7 +39,9 @@ def test_the_error_of_the_forces_is_about_the_accuracy(kernels, accuracy):
     start = md.ions()
     start.velocity[:] = 0
     line = ("md", md.write_data(start), "--pair", "0,1", "--cutoff", 2.6, "--dt", 1e-9, "--verify")
-    result = kernels.result(*line, *["--accuracy", accuracy] * bool(accuracy), "--steps", 1, "-o", "run")
+    result = kernels.result(
+        *line, *["--accuracy", accuracy] * bool(accuracy), "--steps", 1, "-o", "run"
+    )
     force, energy = md.ewald(start)
     got = md.read_xyz("run/final.xyz").velocity * md.MASS[start.kind, None] / 1e-9
     charged = start.charge[start.charge != 0]
@@ -63,6 +65,11 @@ def test_ions_move_as_in_numpy_with_the_same_bits_anywhere(device):
     if device.backend == "gpu":
         device.run(*line, "--precision", "single", "-o", "single", ranks=2)
         md.assert_close(md.read_xyz("single/final.xyz"), end, 2e-6)
+
+
+def test_verify_finds_wrong_forces_of_charges(lazy):
+    line = ("md", md.write_data(md.ions()), "--steps", 0, "--verify", "-o", "run")
+    assert "--verify failed" in lazy.run(*line, env={"LAZY_SCALE": 1.002}, code=1).stderr
 
 
 def test_charges_go_with_a_formula(kernels):

@@ -38,7 +38,9 @@ kspace_style ewald 1e-9"""
         ("metal", 3.4, 0.01, 40, 1, 0.008, 0.05),
     ],
 )
-def test_100_steps_agree_with_lammps(kernels, units, length, energy, mass, speed, dt, charge, charged):
+def test_100_steps_agree_with_lammps(
+    kernels, units, length, energy, mass, speed, dt, charge, charged
+):
     if not shutil.which("lmp"):
         pytest.skip("LAMMPS is not on PATH as lmp")
     start = md.ions() if charged else md.mixture((9, 10, 11), 937)
@@ -51,7 +53,9 @@ def test_100_steps_agree_with_lammps(kernels, units, length, energy, mass, speed
     Path("in.data").write_text(Path("in.data").read_text().replace(" # lj/cut", ""))
     style = (CHARGED if charged else "pair_style lj/cut {}").format(2.5 * length)
     Path("script").write_text(SCRIPT.format(units=units, style=style, dt=dt))
-    subprocess.run(["lmp", "-in", "script", "-screen", "none"], env=kernels.environment(), check=True)
+    subprocess.run(
+        ["lmp", "-in", "script", "-screen", "none"], env=kernels.environment(), check=True
+    )
     line = ("md", "saved.data", "--units", units, "--dt", dt, "--steps", 100, "-o", "run")
     result = kernels.result(*line, "--mixing", "geometric", ranks=3)
     rows = np.loadtxt("end.txt", skiprows=9)

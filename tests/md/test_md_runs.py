@@ -17,7 +17,9 @@ BATH += ("--snapshot-every", 0.1, "--thermo-every", 0.05, "--dt", 0.005)
 def test_a_resume_on_other_ranks_has_the_same_bits(kernels):
     kernels.run(*BATH, "--steps", 90, "-o", "whole")
     kernels.run(*BATH, "--steps", 30, "-o", "run", ranks=2)
-    assert "--seed was 0" in kernels.refusal(*BATH, "--steps", 90, "--seed", 1, "--resume", "-o", "run")
+    assert "--seed was 0" in kernels.refusal(
+        *BATH, "--steps", 90, "--seed", 1, "--resume", "-o", "run"
+    )
     assert not kernels.record(*BATH, "--steps", 90, "--resume", "-o", "run", ranks=3)["warnings"]
     assert md.results_in("run") == md.results_in("whole") and len(md.results_in("run")) == 8
     kernels.run("--resume", "run")
@@ -25,7 +27,7 @@ def test_a_resume_on_other_ranks_has_the_same_bits(kernels):
 
 
 def test_a_stopped_run_goes_on_by_its_folder(cpu):
-    line = ("md", md.write_data(md.mixture()), "--steps", 300)
+    line = ("md", md.write_data(md.mixture()), "--steps", 300, "--precision", "single")
     cpu.run(*line, "-o", "whole")
     Path("run").mkdir()
     cpu.run(*line, "-o", "run", "--time-limit", "0.001s", code=75)
@@ -64,6 +66,13 @@ def test_a_run_that_blows_up_names_the_atom_and_keeps_its_state(device, ranks, d
     assert (saved == md.read_xyz("run/before_failure.xyz").position).all()
     assert saved[0, 0] == pytest.approx(11 + 0.2 * step, abs=0.01)
     assert cause in device.run(*line, "--resume", code=1).stderr
+
+
+@pytest.mark.parametrize("atoms, kernel", [(md.mixture(), 9), (md.mixture(), 10), (md.ions(), 14)])
+def test_a_card_that_fails_ends_all_ranks(lazy, atoms, kernel):
+    env = {"LAZY_FAIL_AT": kernel, "LAZY_FAIL_RANK": 1}
+    line = ("md", md.write_data(atoms), "--steps", 30, "-o", "run")
+    assert "fell off the bus" in lazy.run(*line, ranks=2, env=env, code=1).stderr
 
 
 def test_a_step_that_is_too_long_fails_the_check(cpu):

@@ -13,6 +13,7 @@
 #include "kernels/learn/nearest.h"
 #include "kernels/learn/similarity.h"
 #include "kernels/map/map.h"
+#include "kernels/md/pair.h"
 #include "kernels/pairs/pairs.h"
 #include "kernels/particles/hermite.h"
 #include "kernels/particles/tree.h"
@@ -201,6 +202,14 @@ static void multigrid(dc_device *device, void *arguments) {
     job->factor *= job->operation == DC_POISSON_HARMONIC ? lazy_scale() : 1;
 }
 
+static void atoms(dc_device *device, void *arguments) {
+    dc_md_pair_job *job = arguments;
+    on_card(device, job->sites, (job->count + job->ghosts) * (int64_t)sizeof *job->sites);
+    on_card(device, job->potential.rows, job->potential.types * (int64_t)sizeof(dc_pair_row));
+    job->potential.coulomb.constant *= lazy_scale();
+    lazy_count_kernel(device);
+}
+
 /* Every hook whose pattern matches a kernel's name runs with it. */
 static const struct {
     const char *kernels;
@@ -231,6 +240,7 @@ static const struct {
     {"repulsion_sums", repulsion, true},
     {"information_sums", information, true},
     {"similarity_values", similarity, true},
+    {"md_@(lennard_jones|formula|coulomb)", atoms},
     {"grid_move", move},
     {"grid_stencil", stencil},
     {"wave_step", wave},
