@@ -38,11 +38,10 @@ typedef struct dc_recipe {
 typedef struct {
     const char *table, *columns; /* as in "totals.csv" and "time,sum" */
     const char *title, *axis;
-    bool from_zero;
+    bool from_zero, linear;
     const char *beside; /* if not NULL, it is drawn only where it is well above these columns */
-    const char
-        *across; /* if not NULL, what stands in place of time; both axes are then logarithmic */
-    bool linear; /* unless this is set */
+    /* If not NULL, what stands in place of time. Both axes are then logarithmic, unless `linear`. */
+    const char *across;
 } dc_table_plot;
 
 typedef struct {

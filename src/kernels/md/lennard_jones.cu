@@ -26,7 +26,7 @@ struct DoublePair {
 
 /* The arithmetic is the CPU's. */
 template <bool MIXTURE>
-__global__ void __launch_bounds__(DC_MD_THREADS) in_double(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(DC_MD_THREADS, 8) in_double(const __grid_constant__ Job job) {
     const int atom = own_atom(job);
     if (atom < 0)
         return;
