@@ -26,6 +26,7 @@ dc_status dc_pair_formula_parse(dc_pair_formula *formula, const char *text, dc_a
 dc_status dc_pair_formula_prepare(dc_pair_formula *formula, dc_job *job, double pairs,
                                   bool single) {
     dc_bind_varying(&formula->graph, &formula->graph.symbols[0]);
+    formula->graph.places[0] = 0;
     dc_evaluator_create(&formula->evaluator, job, &formula->graph, &formula->pull, 1);
     const dc_card_frame frame = {"kernels/md/formula_force.cuh", "",
                                  single ? DC_QUICK_SINGLE : DC_QUICK_DOUBLE};

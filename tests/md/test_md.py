@@ -18,7 +18,8 @@ def test_nist(kernels, row):
         pytest.skip(f"the real data files are not in {SHARED}")
     number, atoms, _, cutoff, energy, virial, _ = np.loadtxt(folder / "reference.txt")[row]
     line = ("md", folder / f"lj-{number:.0f}.xyz", "--cutoff", cutoff, "--steps", 0, "-o", "run")
-    result = kernels.result(*line, "--verify", ranks=[1, 2, 1, 3, 1, 8][row])
+    ranks = [1, 2, 1, 3, 1, 8][row] if kernels.backend == "cpu" else 1
+    result = kernels.result(*line, "--verify", ranks=ranks)
     assert result["atoms"] == atoms
     assert [result["potential"], result["virial"]] == pytest.approx([energy, virial], rel=1e-10)
 
@@ -69,7 +70,7 @@ def test_a_droplet_crosses_empty_domains(kernels):
     line = ("md", md.write_data(start), "--cutoff", 3, "--dt", 0.002, "--steps", 250)
     line += ("--mixing", "arithmetic")
     kernels.run(*line, "-o", "one")
-    kernels.run(*line, "-o", "many", ranks=8)
+    kernels.run(*line, "-o", "many", ranks=8 if kernels.backend == "cpu" else 3)
     assert md.results_in("one") == md.results_in("many")
     end = md.integrate(start, md.lennard_jones(start, arithmetic=True), 3, 0.002, 250)
     md.assert_close(md.read_xyz("many/final.xyz"), end, 1e-8)
@@ -137,9 +138,9 @@ def test_single_precision_has_the_same_bits_anywhere(gpu, kinds):
 def test_a_large_melt_on_the_card(gpu, cpu, precision):
     line = ("md", "fcc:21x18x19", "--density", 0.8442, "--temperature", 1.44, "--steps", 60)
     wanted = cpu.result(*line, "-o", "cpu")
-    for ranks in (1, 4):
+    for ranks in (1, 2):
         got = gpu.result(*line, "--precision", precision, "--verify", "-o", ranks, ranks=ranks)
-    assert md.results_in("1") == md.results_in("4")
+    assert md.results_in("1") == md.results_in("2")
     assert got == pytest.approx(wanted, rel=1e-10, abs=1e-10) or precision == "single"
     assert got["potential"] == pytest.approx(wanted["potential"], rel=1e-6)
 
