@@ -7,6 +7,7 @@
  *
  * Arrays are in C order, without gaps. Each rank passes its own rows, any number of them, and the
  * whole is those in the order of the ranks. An array without values may be NULL.
+ * Those of distcompute_gravity and distcompute_matmul may also be in the memory of the rank's card.
  *
  * Options may be NULL. Else zero them, set `size` to their sizeof, and then set what you need: zero
  * always means the default. Later releases only add members at the end. */
@@ -69,6 +70,11 @@ const char *distcompute_warnings(const distcompute_context *context);
  */
 void distcompute_interrupt(distcompute_context *context);
 
+/* Names a cudaStream_t whose work on arrays in a card's memory must end before the next call uses
+ * them. Up to 16 can be named for one call; with none, it waits for the default stream. Its results
+ * are complete when it returns. Not collective. */
+void distcompute_await_stream(distcompute_context *context, void *stream);
+
 /* Runs a command line, without the program's name. The context's options are its defaults.
  * Unless `record` is NULL, it gets the record as JSON, which lasts until the next call; or NULL, if
  * the call itself was wrong. */
@@ -110,7 +116,8 @@ distcompute_status distcompute_sum(distcompute_context *context, int64_t count,
                                    const double *values, double *sum);
 
 /* C = A B. This rank has `rows` x `inner` of A, and `b_rows` x `columns` of B; all ranks' `b_rows`
- * add up to `inner`. It gets `rows` x `columns` of C, which may not overlap A or B. */
+ * add up to `inner`. It gets `rows` x `columns` of C, which may not overlap A or B. If one
+ * array is on a card, all must be, on all ranks. */
 distcompute_status distcompute_matmul(distcompute_context *context, int64_t rows, int64_t inner,
                                       int64_t columns, const double *a, int64_t b_rows,
                                       const double *b, double *c);

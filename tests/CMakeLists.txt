@@ -3,6 +3,9 @@ add_library(lazy_backend MODULE support/lazy/backend.c support/lazy/kernels.c su
 target_link_libraries(lazy_backend PRIVATE engine)
 target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
 
+add_library(lazy_caller MODULE support/lazy/caller.c)
+target_link_libraries(lazy_caller PRIVATE project_flags ${CMAKE_DL_LIBS})
+
 add_executable(api_caller support/programs/api_caller.c)
 target_link_libraries(api_caller PRIVATE library project_flags MPI::MPI_C OpenMP::OpenMP_C m)
 

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from . import _library
 from ._arguments import Argument, Array, encode_argument, option_words, reals
+from ._card import Operand, is_on_card, operand, output
 from ._errors import RefusedError, StoppedError, error_for
 from ._mining import Mining
 from ._units import gravity_units, length_scale
@@ -33,7 +34,7 @@ class Communicator(Protocol):
 
 
 class Forces(NamedTuple):
-    """It unpacks as a pair, and always will."""
+    """It unpacks as a pair, and always will. For positions on a GPU, both are on that GPU."""
 
     acceleration: Array
     potential: Array
@@ -182,6 +183,10 @@ class Context(Mining):
                 raise RefusedError("the context is closed")
             yield
 
+    def _await(self, *operands: Operand) -> None:
+        for stream in {array.stream for array in operands} - {None}:
+            self._c.distcompute_await_stream(self._handle, stream)
+
     def _check(self, status: int, record: dict[str, Any] | None = None) -> None:
         if status:
             message = self._c.distcompute_message(self._handle).decode(errors="replace")
@@ -210,15 +215,18 @@ class Context(Mining):
         method: Literal["auto", "direct", "tree"] = "auto",
         theta: float = 0.5,
         precision: Literal["auto", "single", "double"] = "auto",
+        out: tuple[Any, Any] | None = None,
     ) -> Forces:
         """The pull of all ranks' bodies on this rank's, as the `forces` command finds it.
 
         `position` has the shape (bodies, 3). `mass` and `softening` are a number, or one for each.
         G is 1, unless `mass` and `position` have astropy's units; then so have the results.
+        Arrays may be on the context's GPU, and `out` names two there for the results.
         """
         with self._preparing():
-            x = np.empty((0, 3)) if np.shape(position) == (0,) else reals("position", position, 2)
-            m, eps = reals("mass", mass), reals("softening", softening)
+            none = not is_on_card(position) and np.shape(position) == (0,)
+            x = operand("position", np.empty((0, 3)) if none else position, 2)
+            m, eps, count = operand("mass", mass), operand("softening", softening), x.shape[0]
             if x.shape[1] != 3 or not {m.shape, eps.shape} <= {(), x.shape[:1]}:
                 raise ValueError(
                     "position, mass and softening must have the shapes (n, 3), (n,) and (n,), "
@@ -226,23 +234,25 @@ class Context(Mining):
                 )
             units = gravity_units(mass, position, softening, G)
             if units.softening_scale != 1:
-                eps = eps * units.softening_scale
+                eps = operand("softening", eps.values * units.softening_scale)
             if units.G == 0 or theta == 0:  # which the library takes for the default
                 raise ValueError("G and theta must be above 0")
-            m = m if m.ndim else np.full(len(x), m)
+            m = m if m.shape else operand("mass", np.full(count, m.values))
             options = _library.GravityOptions(
                 method=_index_of("method", method, "auto", "direct", "tree"),
                 precision=_index_of("precision", precision, "auto", "single", "double"),
                 G=units.G,
                 theta=float(theta),
-                softening=0.0 if eps.ndim else float(eps),
-                softenings=eps.ctypes.data if eps.ndim else None,
+                softening=0.0 if eps.shape else float(eps.values),
+                softenings=eps.address if eps.shape else None,
             )
-            forces = Forces(np.empty_like(x), np.empty_like(m))
+            given = (None, None) if out is None else out
+            forces = [output(*pair, x) for pair in zip(given, (x.shape, m.shape), strict=True)]
         with self._calling():
-            arrays = (array.ctypes for array in (m, x, *forces))
-            self._check(self._c.distcompute_gravity(self._handle, byref(options), len(x), *arrays))
-        return Forces(*units.attach(*forces))
+            self._await(m, x, eps, *forces)
+            arrays = (array.address for array in (m, x, *forces))
+            self._check(self._c.distcompute_gravity(self._handle, byref(options), count, *arrays))
+        return Forces(*units.attach(*(array.values for array in forces)))
 
     def field(
         self,
@@ -317,18 +327,20 @@ class Context(Mining):
             )
         return total.value
 
-    def matmul(self, a: ArrayLike, b: ArrayLike) -> Array:
-        """The rows of A @ B that belong to this rank's rows of A. B is split by rows too."""
+    def matmul(self, a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Any:
+        """The rows of A @ B that belong to this rank's rows of A. B is split by rows too.
+
+        If both are on the context's GPU, so is the result, and `out` may name an array for it.
+        """
         with self._preparing():
-            a, b = reals("a", a, 2), reals("b", b, 2)
-            c = np.empty((len(a), b.shape[1]))
+            left, right = operand("a", a, 2), operand("b", b, 2)
+            b_rows, columns = right.shape
+            c = output(out, (left.shape[0], columns), left)
         with self._calling():
-            self._check(
-                self._c.distcompute_matmul(
-                    self._handle, *a.shape, b.shape[1], a.ctypes, len(b), b.ctypes, c.ctypes
-                )
-            )
-        return c
+            self._await(left, right, c)
+            arguments = (*left.shape, columns, left.address, b_rows, right.address, c.address)
+            self._check(self._c.distcompute_matmul(self._handle, *arguments))
+        return c.values
 
     def pca(self, table: ArrayLike, components: int, *, standardize: bool = False) -> PCA:
         """The first principal components of all ranks' rows."""

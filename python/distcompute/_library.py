@@ -74,6 +74,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "message": (c_char_p, _P),
     "warnings": (c_char_p, _P),
     "interrupt": (None, _P),
+    "await_stream": (None, _P, _P),
     "run": (c_int, _P, c_int, _P, _P),
     "gravity": (c_int, _P, _P, _N, _P, _P, _P, _P),
     "evolve": (c_int, _P, _N, _P, _P, _P, _P, c_int, _P, _P),

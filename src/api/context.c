@@ -88,6 +88,7 @@ distcompute_status dc_call_end(distcompute_context *context) {
         atomic_store(&context->interrupted, false);
     dc_call_pause(context);
     context->busy = false;
+    context->stream_count = 0;
     return (distcompute_status)status;
 }
 

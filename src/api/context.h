@@ -23,6 +23,8 @@ typedef struct {
     dc_arena persistent; /* the device's own arena, swapped out during a call */
 } dc_cached_device;
 
+enum { DC_MOST_CALLER_STREAMS = 16 };
+
 struct distcompute_context {
     dc_team team;
     dc_team self; /* a team of this rank alone, like MPI_COMM_SELF */
@@ -32,6 +34,9 @@ struct distcompute_context {
 
     dc_job base_job; /* has the resources, the placement and the threads, but no device */
     dc_cached_device small, large;
+
+    uintptr_t streams[DC_MOST_CALLER_STREAMS]; /* which the next call awaits */
+    int stream_count;
 
     /* The results of the last call. */
     dc_error outcome;

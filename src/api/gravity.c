@@ -1,10 +1,12 @@
 /* Gravity on the caller's bodies. They are first spread over the ranks as a file's would be, so
  * that the result has the bits of the `forces` command. If they are spread so already, nothing is
- * copied. */
+ * copied. The frame and the tiles are chosen on the host, so arrays on a card pass through it. */
 #include "particles/commands/gravity.h"
 #include "api/arguments.h"
 #include "api/cached_device.h"
+#include "api/card_arrays.h"
 #include "base/passes.h"
+#include "mpi/agree.h"
 #include "particles/auto_method.h"
 
 #include <inttypes.h>
@@ -15,6 +17,7 @@ typedef struct {
     const double *mass, *position;
     double *acceleration, *potential;
 
+    int64_t staged_bytes; /* the most of any rank, for arrays on its card */
     bool by_tree;
     dc_precision precision;
     dc_particles particles;
@@ -32,12 +35,19 @@ static dc_status check(dc_team *team, const evaluation *call) {
             &team->error, DC_REFUSED,
             "options.theta must be above 0 and at most 1, or be left to its default, not %g",
             options.theta);
-    dc_check_values(team, "mass", call->mass, count, 1, 0);
-    dc_check_values(team, "position", call->position, count, 3, -INFINITY);
-    if (options.softenings)
-        dc_check_values(team, "options.softenings", options.softenings, count, 1, 0);
+    dc_check_array(team, "mass", call->mass, count, 1);
+    dc_check_array(team, "position", call->position, count, 3);
     return DC_AGREE_ON_CALL(team, DC_SAME(options.method), DC_SAME(options.precision),
                             DC_SAME(options.G), DC_SAME(options.theta), DC_SAME(options.softening));
+}
+
+static dc_status check_bodies(dc_team *team, const evaluation *call) {
+    const int64_t count = call->held.count;
+    dc_check_values(team, "mass", call->mass, count, 1, 0);
+    dc_check_values(team, "position", call->position, count, 3, -INFINITY);
+    if (call->options.softenings)
+        dc_check_values(team, "options.softenings", call->options.softenings, count, 1, 0);
+    return dc_team_agree(team);
 }
 
 static dc_memory_need need(const void *problem, int ranks) {
@@ -45,7 +55,7 @@ static dc_memory_need need(const void *problem, int ranks) {
     const int64_t total = call->particles.header.total;
     dc_memory_need sum =
         (call->by_tree ? dc_tree_need : dc_direct_need)(total, ranks, call->precision);
-    sum.host += dc_ceil_div(total, ranks) * DC_PARTICLE_BYTES;
+    sum.host += dc_ceil_div(total, ranks) * DC_PARTICLE_BYTES + call->staged_bytes;
     return sum;
 }
 
@@ -165,18 +175,62 @@ static dc_status evaluate(dc_cached_device *cached, evaluation *call) {
     return DC_OK;
 }
 
+enum { MASS, POSITION, SOFTENINGS, ACCELERATION, POTENTIAL, ARRAYS };
+
+static int64_t bytes_of(const dc_caller_array *array) {
+    return array->count * (int64_t)sizeof(double);
+}
+
+/* Puts pinned memory in the place of each array on the card, with the inputs' values. */
+static dc_status stage(dc_job *job, evaluation *call, const dc_caller_array *arrays) {
+    const double *staged[ARRAYS];
+    for (int i = 0; i < ARRAYS; i++) {
+        const int64_t bytes = arrays[i].on_card ? bytes_of(&arrays[i]) : 0;
+        void *pinned = bytes ? dc_device_alloc(&job->device, DC_PINNED_MEMORY, bytes) : NULL;
+        dc_download(&job->device, DC_STREAM_COMPUTE, pinned, arrays[i].values,
+                    i < ACCELERATION ? bytes : 0);
+        staged[i] = bytes ? pinned : arrays[i].values;
+        call->staged_bytes += bytes;
+    }
+    call->mass = staged[MASS];
+    call->position = staged[POSITION];
+    call->options.softenings = staged[SOFTENINGS];
+    call->acceleration = (double *)staged[ACCELERATION];
+    call->potential = (double *)staged[POTENTIAL];
+    call->staged_bytes = dc_team_allreduce_integer(job->team, DC_MAX, call->staged_bytes);
+    return dc_agree_on_device(job->team, &job->device);
+}
+
+static void unstage(dc_device *device, const dc_caller_array *array, const double *staged) {
+    if (array->on_card)
+        dc_upload(device, DC_STREAM_COMPUTE, (void *)array->values, staged, bytes_of(array));
+}
+
 static void compute(distcompute_context *context, evaluation *call) {
+    dc_team *team = &context->team;
     const distcompute_gravity_options *options = &call->options;
+    const int64_t count = call->held.count;
     dc_particle_header *header = &call->particles.header;
-    call->held = dc_own_rows(&context->team, call->held.count, &header->total);
+    call->held = dc_own_rows(team, count, &header->total);
     header->units.G = options->G > 0 ? options->G : 1;
     header->has_softening = true;
-    dc_cached_device *cached =
-        header->total ? dc_cached_device_acquire(context, header->total >= DC_GPU_FORCE_BODIES)
-                      : NULL;
+    dc_caller_array arrays[ARRAYS] = {
+        [MASS] = {"mass", call->mass, count},
+        [POSITION] = {"position", call->position, 3 * count},
+        [SOFTENINGS] = {"options.softenings", options->softenings, count},
+        [ACCELERATION] = {"acceleration", call->acceleration, 3 * count},
+        [POTENTIAL] = {"potential", call->potential, count}};
+    dc_cached_device *cached = header->total ? dc_find_card_arrays(context, arrays, ARRAYS) : NULL;
+    if (cached)
+        stage(&cached->job, call, arrays);
+    if (!team->error.status && !check_bodies(team, call) && !cached && header->total)
+        cached = dc_cached_device_acquire(context, header->total >= DC_GPU_FORCE_BODIES);
     if (!cached)
         return;
-    evaluate(cached, call);
+    if (!team->error.status && !evaluate(cached, call)) {
+        unstage(&cached->job.device, &arrays[ACCELERATION], call->acceleration);
+        unstage(&cached->job.device, &arrays[POTENTIAL], call->potential);
+    }
     dc_cached_device_release(cached);
     dc_particles_free(&call->particles);
 }

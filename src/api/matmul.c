@@ -1,6 +1,8 @@
 /* A product of the callers' matrices, which are split by rows. */
 #include "api/arguments.h"
 #include "api/cached_device.h"
+#include "api/card_arrays.h"
+#include "arrays/card_product.h"
 #include "arrays/product.h"
 
 #include <inttypes.h>
@@ -29,18 +31,14 @@ static dc_status check(dc_team *team, const multiplication *call) {
     return DC_OK;
 }
 
-static void multiply(dc_team *team, dc_cached_device *cached, const multiplication *call) {
+static void multiply_in_tiles(dc_team *team, dc_device *device, const multiplication *call,
+                              const dc_range *b_rows, dc_budget budget) {
     dc_array a, b;
     dc_array_in_memory(&a, (dc_rows){(void *)call->a, call->inner, DC_DOUBLE},
                        (dc_shape){2, {call->rows, call->inner}}, &team->error);
     dc_array_in_memory(&b, (dc_rows){(void *)call->b, call->columns, DC_DOUBLE},
                        (dc_shape){2, {call->b_rows, call->columns}}, &team->error);
-    dc_range *b_rows = dc_arena_alloc(&b.arena, team->size, sizeof *b_rows, &team->error);
-    const dc_range own = dc_own_rows(team, call->b_rows, &(int64_t){0});
-    const dc_budget budget = dc_cached_device_budget(cached);
-    dc_cached_device_start_blas(cached, cached->job.threads);
     if (!dc_team_agree(team)) {
-        dc_team_allgather(team, &own, b_rows, sizeof own);
         const dc_product product = {
             {&a}, {&b}, DC_DOUBLE, b_rows, dc_team_allreduce_integer(team, DC_MAX, call->rows)};
         const dc_product_plan plan = dc_plan_product(&product, budget);
@@ -49,11 +47,48 @@ static void multiply(dc_team *team, dc_cached_device *cached, const multiplicati
             dc_error_set(&team->error, DC_REFUSED,
                          "the product's smallest tiles do not fit; allow more memory");
         else
-            dc_product_run(team, &cached->job.device, &product, &plan, &sink,
-                           &(dc_pipeline_tally){0});
+            dc_product_run(team, device, &product, &plan, &sink, &(dc_pipeline_tally){0});
     }
     dc_arena_free(&a.arena);
     dc_arena_free(&b.arena);
+}
+
+enum { MATRICES = 3 };
+
+/* Returns whether any rank has a matrix on its card, and refuses those that then are not. */
+static bool are_on_cards(dc_team *team, const dc_caller_array *arrays) {
+    bool any = false;
+    for (int i = 0; i < MATRICES; i++)
+        any |= arrays[i].on_card;
+    any = dc_team_allreduce_integer(team, DC_MAX, any);
+    for (int i = 0; any && i < MATRICES; i++)
+        if (arrays[i].count && !arrays[i].on_card)
+            dc_error_set(&team->error, DC_REFUSED,
+                         "on rank %d, %s is not on the GPU, and another matrix is; put all of them "
+                         "there, or none",
+                         team->rank, arrays[i].name);
+    return any;
+}
+
+static void multiply(dc_team *team, dc_cached_device *cached, const multiplication *call,
+                     const dc_caller_array *arrays) {
+    DC_SCOPED_ARENA(arena);
+    dc_device *device = &cached->job.device;
+    dc_range *b_rows = dc_arena_alloc(&arena, team->size, sizeof *b_rows, &team->error);
+    const dc_range own = dc_own_rows(team, call->b_rows, &(int64_t){0});
+    const dc_budget budget = dc_cached_device_budget(cached);
+    const bool on_cards = are_on_cards(team, arrays);
+    dc_cached_device_start_blas(cached, cached->job.threads);
+    if (dc_team_agree(team))
+        return;
+    dc_team_allgather(team, &own, b_rows, sizeof own);
+    if (on_cards)
+        dc_card_product_run(team, device,
+                            &(dc_card_product){call->rows, call->inner, call->columns, call->a,
+                                               call->b, call->c, b_rows},
+                            budget.room);
+    else
+        multiply_in_tiles(team, device, call, b_rows, budget);
 }
 
 distcompute_status distcompute_matmul(distcompute_context *context, int64_t rows, int64_t inner,
@@ -67,9 +102,13 @@ distcompute_status distcompute_matmul(distcompute_context *context, int64_t rows
         return dc_call_end(context);
     const double operations =
         2 * (double)dc_team_allreduce_integer(team, DC_SUM, rows) * (double)inner * (double)columns;
-    dc_cached_device *cached = dc_cached_device_acquire(context, operations >= DC_LARGE_OPERATIONS);
+    dc_caller_array arrays[MATRICES] = {
+        {"a", a, rows * inner}, {"b", b, b_rows * columns}, {"c", c, rows * columns}};
+    dc_cached_device *cached = dc_find_card_arrays(context, arrays, MATRICES);
+    if (!cached && !team->error.status)
+        cached = dc_cached_device_acquire(context, operations >= DC_LARGE_OPERATIONS);
     if (cached) {
-        multiply(team, cached, &call);
+        multiply(team, cached, &call, arrays);
         dc_cached_device_release(cached);
     }
     return dc_call_end(context);

@@ -59,7 +59,10 @@ DC_KERNEL(array_multiply) {
     const int m = (int)job->rows, n = (int)job->columns, k = (int)job->depth;
     const cublasOperation_t a_turn = job->a_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     const cublasOperation_t b_turn = job->b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    const int a_stride = job->a_transposed ? m : k, b_stride = job->b_transposed ? k : n;
+    const int a_stride = job->a_stride       ? (int)job->a_stride
+                         : job->a_transposed ? m
+                                             : k,
+              b_stride = job->b_transposed ? k : n;
     /* The default mode never rounds single-precision inputs to TF32. */
     const cublasMath_t mode = job->rough ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     if (!blas_ok(device, blas, blas->set_stream(blas->handle, dc_cuda_stream(device, stream))) ||

@@ -20,11 +20,13 @@ static void set_threads(int threads) {
 static void multiply(const dc_array_job *job, dc_range rows, dc_range columns) {
     const int m = (int)rows.count, n = (int)columns.count, k = (int)job->depth;
     const int a_turn = job->a_transposed ? CblasTrans : CblasNoTrans,
-              a_stride = job->a_transposed ? (int)job->rows : k;
+              a_stride = job->a_stride       ? (int)job->a_stride
+                         : job->a_transposed ? (int)job->rows
+                                             : k;
     const int b_turn = job->b_transposed ? CblasTrans : CblasNoTrans, stride = (int)job->columns,
               b_stride = job->b_transposed ? k : stride;
     const int64_t width = dc_real_bytes(job->precision);
-    const void *a = (const char *)job->a + rows.first * (job->a_transposed ? 1 : k) * width;
+    const void *a = (const char *)job->a + rows.first * (job->a_transposed ? 1 : a_stride) * width;
     const void *b = (const char *)job->b + columns.first * (job->b_transposed ? k : 1) * width;
     void *out = (char *)job->out + (rows.first * stride + columns.first) * width;
     if (job->precision == DC_SINGLE)

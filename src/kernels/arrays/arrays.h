@@ -18,6 +18,7 @@ typedef struct {
     bool a_transposed, b_transposed; /* for `multiply`: what is stored is the transpose */
     bool upper; /* for `multiply` of `a` and its transpose: the lower triangle may be left out */
     bool rough; /* for `multiply` in single: a card may cut the factors to 11 bits */
+    int64_t a_stride; /* for `multiply`: the length of what is stored of `a`'s rows; or 0 */
 } dc_array_job;
 
 /* On a card, tiles must be aligned to 16 bytes. On the CPU, all but the product run on the calling
