@@ -38,6 +38,7 @@ def test_the_count_of_due_bodies_is_awaited(cpu, lazy):
 
 def sent_in_a_step(cpu, source, ranks):
     line = ("nbody", source, "--method", "direct", "--dt", 0.001, "--precision", "single")
+    line += ("--live-points", 0)
     short, long = (
         cpu.record(
             *line, "--softening", 0.02, "--steps", steps, "-o", f"{ranks}-{steps}", ranks=ranks

@@ -17,8 +17,8 @@ static int64_t own_slots(const dc_direct *direct) {
 
 dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision) {
     int64_t tiles = dc_ceil_div(dc_ceil_div(bodies, dc_tile_size(precision)), ranks);
-    tiles++; /* sources and targets each end in a ragged tile */
     dc_memory_need need = dc_ring_need(tiles, ranks, precision);
+    tiles++; /* sources and targets each end in a ragged tile */
     int64_t slots = tiles * dc_tile_size(precision);
     need.device += tiles * DC_TILE_BYTES + dc_sum_bytes((dc_sum_shape){precision, 4}, tiles) +
                    slots * (6 * VECTOR + 8);

@@ -25,7 +25,7 @@ dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
         return (dc_memory_need){0};
     const int64_t sums = dc_sum_bytes((dc_sum_shape){precision, 4}, 1),
                   piece = piece_tiles(tiles, ranks, precision),
-                  room = usual_room(tiles, ranks, precision), message = dc_max(piece, room / 2);
+                  room = usual_room(tiles + 1, ranks, precision), message = dc_max(piece, room / 2);
     return (dc_memory_need){.host = (dc_max(tiles, message) + message) * DC_TILE_BYTES +
                                     2 * message * sums,
                             .device = (DC_RING_SLOTS * piece + room) * (DC_TILE_BYTES + sums) +

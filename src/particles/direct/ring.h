@@ -36,7 +36,7 @@ typedef struct {
         *reactions_merged;
 } dc_ring;
 
-/* For a rank that owns `tiles` tiles. Not collective. */
+/* For a rank that owns `tiles` tiles, or one more if it has both kinds. Not collective. */
 dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision);
 
 /* Errors go to the device. Not collective. */

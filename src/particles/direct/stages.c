@@ -59,7 +59,7 @@ static void launch(const evaluation *at, dc_stream stream, dc_pairing pairing, d
     job.pairing = pairing;
     job.rows = rows;
     job.columns = columns;
-    if (rows.count && columns.count && (pairing == DC_PAIRS_ONE_SIDED || at->census[DC_SOURCES]))
+    if (pairing == DC_PAIRS_ONE_SIDED || at->census[DC_SOURCES])
         DC_LAUNCH(at->ring->device, stream, gravity_pairs, &job);
 }
 
