@@ -53,15 +53,20 @@ launch() {
     return "$code"
 }
 
-# stop_reason ARGUMENTS...: from the record in the folder that they name.
-stop_reason() {
+# output_of ARGUMENTS...: what they give to -o.
+output_of() {
     local folder='' previous='' argument
     for argument in "$@"; do
         case $previous in -o | --output) folder=$argument ;; esac
         case $argument in -o=* | --output=*) folder=${argument#*=} ;; esac
         previous=$argument
     done
-    sed -n 's/^ *"stop_reason": "\([a-z_]*\)".*/\1/p' <"$folder/record.json"
+    printf '%s\n' "$folder"
+}
+
+# stop_reason ARGUMENTS...: from the record in the folder that they name.
+stop_reason() {
+    sed -n 's/^ *"stop_reason": "\([a-z_]*\)".*/\1/p' <"$(output_of "$@")/record.json"
 }
 
 requeue() {

@@ -107,7 +107,10 @@ def test_the_bits_depend_neither_on_the_ranks_nor_on_the_order(device, mesh, ord
     one = call(device, places, weights, **request)
     for ranks in (2, 8) if single else (3,):
         shuffled = np.random.default_rng(ranks).permutation(len(places))
-        how = {"idle": ranks // 3, "env": {"OMP_NUM_THREADS": 1 + ranks % 3, "LAZY_SEED": ranks % 3}}
+        how = {
+            "idle": ranks // 3,
+            "env": {"OMP_NUM_THREADS": 1 + ranks % 3, "LAZY_SEED": ranks % 3},
+        }
         many = call(device, places[shuffled], weights[shuffled], ranks, **how, **request)
         for key in "field", "potential":
             np.testing.assert_array_equal(many[key], one[key][shuffled])

@@ -300,6 +300,18 @@ def test_an_md_job(cluster, cpu):
     assert_same_results(cluster.work / "melt", "alone")
 
 
+@pytest.mark.long
+def test_a_cosmology_job(cluster, cpu):
+    run = ("lcdm:1728", "--box", 10, "--until", 0.3, "-o", "web")
+    for _ in "the run", "a start that finds it done":
+        assert cluster.submit("cosmology.sbatch", *run, options=SPREAD).wait() == (0, 0)
+    for command in "spectrum", "groups":
+        cpu.run(command, cluster.work / "web/final.hdf5", "-o", f"{command}.csv")
+        assert (cluster.work / f"web/{command}.csv").read_text() == Path(
+            f"{command}.csv"
+        ).read_text()
+
+
 def test_a_poisson_job(cluster, cpu):
     run = ("random:40x30", "--boundary-values", 2, "-o", "steady.npy")
     assert cluster.submit("poisson.sbatch", *run, options=SPREAD).wait() == (0, 0)
