@@ -153,6 +153,14 @@ def test_with_the_pairs_it_gives_the_madelung_constant(kernels):
     assert 2 * found["energy"] / 64 + pairs == pytest.approx(-1.747564594633, abs=1e-8)
 
 
+@pytest.mark.parametrize("kernel", [1, 2, 3])
+def test_a_card_that_fails_hangs_no_rank(lazy, kernel):
+    places, weights = scattered(99, [1, 1, 1])
+    request = {"box": [1] * 3, "alpha": 5, "mesh": [12] * 3, "order": 4}
+    failure = {"LAZY_FAIL_AT": kernel, "LAZY_FAIL_RANK": 1}
+    assert "fell off the bus" in call(lazy, places, weights, 3, failure, code=1, **request)
+
+
 def test_what_no_mesh_can_do_is_refused(cpu):
     places, weights = scattered(3, [1, 1, 1])
     for request, cause in [

@@ -241,6 +241,7 @@ static const struct {
     {"information_sums", information, true},
     {"similarity_values", similarity, true},
     {"md_@(lennard_jones|formula|coulomb)", atoms},
+    {"mesh_@(route|deposit|influence)", count},
     {"grid_move", move},
     {"grid_stencil", stencil},
     {"wave_step", wave},
