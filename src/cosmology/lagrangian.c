@@ -95,8 +95,9 @@ static void differentiate(fields *fields, int first, int second) {
                 const double share =
                     is_used(size, wave) ? (double)wave[first] / (double)dc_wave_norm2(wave) : 0;
                 const double complex value = fields->laplacian[mode] * share;
-                modes[mode] = second == NO_AXIS ? CMPLX(cimag(value), -creal(value)) * length
-                                                : value * (double)wave[second];
+                modes[mode] = second == NO_AXIS
+                                  ? __builtin_complex(cimag(value), -creal(value)) * length
+                                  : value * (double)wave[second];
             }
     dc_mesh_backward(&fields->mesh);
 }

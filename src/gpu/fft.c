@@ -17,8 +17,10 @@ typedef struct {
     __typeof__(cufftPlanMany) *plan;
     __typeof__(cufftDestroy) *destroy;
     __typeof__(cufftSetStream) *set_stream;
-    /* It is cufftXtExec, which serves every kind of plan. */
-    cufftResult (*execute)(cufftHandle plan, void *from, void *to, int direction);
+    /* These are the functions for the mesh's precision. */
+    cufftResult (*forward)(cufftHandle plan, void *values, void *modes);
+    cufftResult (*backward)(cufftHandle plan, void *modes, void *values);
+    cufftResult (*along_x)(cufftHandle plan, void *from, void *to, int direction);
 } cufft;
 
 static bool fft_ok(dc_device *device, cufftResult result) {
@@ -41,18 +43,20 @@ static void release(dc_fft_plans *plans) {
 #define FIND(library, pointer, name) (*(void **)&(pointer) = dlsym((library), (name)))
 
 static void make_plans(dc_device *device, const dc_transform_job *job) {
+    const bool single = job->layout.precision == DC_SINGLE;
     cufft *fft = calloc(1, sizeof *fft);
     void *library = fft ? dlopen(LIBRARY(CUFFT_VER_MAJOR), RTLD_LAZY | RTLD_LOCAL) : NULL;
     if (!library || !FIND(library, fft->plan, "cufftPlanMany") ||
         !FIND(library, fft->destroy, "cufftDestroy") ||
         !FIND(library, fft->set_stream, "cufftSetStream") ||
-        !FIND(library, fft->execute, "cufftXtExec")) {
+        !FIND(library, fft->forward, single ? "cufftExecR2C" : "cufftExecD2Z") ||
+        !FIND(library, fft->backward, single ? "cufftExecC2R" : "cufftExecZ2D") ||
+        !FIND(library, fft->along_x, single ? "cufftExecC2C" : "cufftExecZ2Z")) {
         dc_error_set(&device->error, DC_FAILED, "cuFFT does not load: %s", fft ? dlerror() : "");
         free(fft);
         return;
     }
     *job->plans = (dc_fft_plans){release, fft};
-    const bool single = job->layout.precision == DC_SINGLE;
     const int ny = (int)job->layout.size[1], depth = (int)job->layout.depth;
     const int planes = (int)job->chunk_planes, columns = (int)job->chunk_columns;
     int nx = (int)job->layout.size[0], plane[] = {ny, (int)job->layout.size[2]};
@@ -78,7 +82,12 @@ DC_KERNEL(mesh_fft) {
     const cufftHandle plan = fft->plans[job->form == DC_MESH_MODES ? COLUMNS
                                         : job->inverse             ? PLANES_BACKWARD
                                                                    : PLANES_FORWARD];
-    if (fft_ok(device, fft->set_stream(plan, dc_cuda_stream(device, stream))))
-        fft_ok(device, fft->execute(plan, job->scratch, job->scratch,
-                                    job->inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
+    if (!fft_ok(device, fft->set_stream(plan, dc_cuda_stream(device, stream))))
+        return;
+    void *data = job->scratch;
+    if (job->form == DC_MESH_MODES)
+        fft_ok(device,
+               fft->along_x(plan, data, data, job->inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
+    else
+        fft_ok(device, (job->inverse ? fft->backward : fft->forward)(plan, data, data));
 }

@@ -53,8 +53,8 @@ typedef struct {
 } worker;
 
 static double complex pair_at(const worker *worker, int64_t pair) {
-    return CMPLX(dc_real_at(worker->reals, worker->precision, 2 * pair),
-                 dc_real_at(worker->reals, worker->precision, 2 * pair + 1));
+    return __builtin_complex(dc_real_at(worker->reals, worker->precision, 2 * pair),
+                             dc_real_at(worker->reals, worker->precision, 2 * pair + 1));
 }
 
 static void set_pair(const worker *worker, int64_t pair, double real, double imaginary) {
@@ -66,8 +66,9 @@ static void set_pair(const worker *worker, int64_t pair, double real, double ima
 static void rows_forward(const worker *worker, int64_t first, int64_t second) {
     const int64_t n = worker->length;
     for (int64_t z = 0; z < n; z++)
-        worker->from[z] = CMPLX(dc_real_at(worker->reals, worker->precision, 2 * first + z),
-                                dc_real_at(worker->reals, worker->precision, 2 * second + z));
+        worker->from[z] =
+            __builtin_complex(dc_real_at(worker->reals, worker->precision, 2 * first + z),
+                              dc_real_at(worker->reals, worker->precision, 2 * second + z));
     worker->fft->transform(worker->plan, worker->from, worker->to);
     for (int64_t z = 0; 2 * z <= n; z++) {
         const double complex a = worker->to[z], b = conj(worker->to[z ? n - z : 0]);
@@ -81,10 +82,10 @@ static void rows_backward(const worker *worker, int64_t first, int64_t second) {
     for (int64_t z = 0; 2 * z <= n; z++) {
         const double complex a = pair_at(worker, first + z), b = pair_at(worker, second + z);
         if (z && 2 * z < n) {
-            worker->from[z] = CMPLX(creal(a) - cimag(b), creal(b) + cimag(a));
-            worker->from[n - z] = CMPLX(creal(a) + cimag(b), creal(b) - cimag(a));
+            worker->from[z] = __builtin_complex(creal(a) - cimag(b), creal(b) + cimag(a));
+            worker->from[n - z] = __builtin_complex(creal(a) + cimag(b), creal(b) - cimag(a));
         } else {
-            worker->from[z] = CMPLX(creal(a), creal(b));
+            worker->from[z] = __builtin_complex(creal(a), creal(b));
         }
     }
     worker->fft->transform(worker->plan, worker->from, worker->to);
