@@ -15,7 +15,7 @@ launch_resumable nbody --device gpu "$@" || exit
 folder=$(output_of "$@")
 for command in spectrum groups; do
     # Neither can be resumed. If time runs out, the next start finds the run done, and comes here.
-    [[ $warned ]] || launch "$command" "$folder"/final.* --force -o "$folder/$command.csv" || code=$?
+    [[ $warned ]] || launch "$command" "$folder/final.hdf5" --force -o "$folder/$command.csv" || code=$?
     if [[ $warned ]]; then
         requeue
         exit 75
