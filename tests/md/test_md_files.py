@@ -80,6 +80,7 @@ def test_coefficients_without_quotes_as_ase_rewrites_them(cpu, name):
 
 PLAIN = BOX + " Properties=species:S:1:pos:R:3"
 CHARGED = PLAIN + ":initial_charges:R:1"
+PAIR = ["H 0 0 0 1", "H 2 0 0 -1"]
 BAD = {
     "beyond half the box": (xyz(), "--cutoff", 3.6),
     "below sigma": (xyz(), "--units", "lj", "--pair", "1,3.4", "--cutoff", 2.5),
@@ -95,6 +96,7 @@ BAD = {
     "a net charge of 1,": (xyz(CHARGED, ["Na 0 0 0 0", "Na 2 0 0 1"]),),
     "line 3: this atom has two charges": (xyz(CHARGED + ":charge:R:1", ["H 0 0 0 1 0.9"] * 2),),
     "is 1e+200, which is out": (xyz(CHARGED, ["H 0 0 0 -1e200", "H 2 0 0 1e200"]),),
+    "the charges' mesh": (xyz(re.sub("([789])", r"\g<1>0", CHARGED), PAIR), "--memory", "100MiB"),
     "--accuracy is for charges": (xyz(), "--accuracy", 1e-4),
     "--accuracy must be from": (xyz(), "--accuracy", 0.5),
     "do not tell the atom style": (with_atoms("", "{0} {1} 1 {2}"),),

@@ -80,6 +80,16 @@ static dc_memory_need need_of(const void *argument, int ranks) {
     return dc_with_live_sample(need, asked->job, DC_VALUES_PER_POINT * total);
 }
 
+static dc_status check_memory(dc_job *job, const dc_md_run *md) {
+    dc_error *error = &job->team->error;
+    const problem asked = {job, md};
+    if (dc_job_check_memory(job, need_of, &asked) && md->atoms.header.has_charges &&
+        dc_long_range_need(&md->model.mesh, 1).device > need_of(&asked, 1).device / 2)
+        dc_append(error->message, sizeof error->message,
+                  ". Most of that is the charges' mesh, which a longer --cutoff makes coarser");
+    return error->status;
+}
+
 /* It comes before the step is chosen, so it may have to guess that. */
 static double pairs_to_meet(const dc_job *job, const dc_md_run *md) {
     const dc_atoms_header *header = &md->atoms.header;
@@ -141,7 +151,7 @@ static dc_status open_input(dc_job *job, dc_md_run *md) {
     dc_json_set_real(job->options, "skin", md->system.skin);
     DC_TRY(take_device(job, md));
     dc_job_plan(job, "atoms", md->atoms.header.total);
-    DC_TRY(dc_job_check_memory(job, need_of, &(problem){job, md}));
+    DC_TRY(check_memory(job, md));
     return dc_is_lattice(input) ? dc_lattice_fill(job->team, &md->atoms) : DC_OK;
 }
 
