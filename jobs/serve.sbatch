@@ -4,7 +4,7 @@
 #   distcompute submit queue --from sweep.txt
 #   sbatch --ntasks=8 jobs/serve.sbatch queue
 #SBATCH --job-name=serve --output=%x-%j.out --time=4:00:00
-#SBATCH --ntasks=4 --gpus-per-task=1 --cpus-per-task=4
+#SBATCH --ntasks=4 --gpus-per-task=1 --gpu-bind=none --cpus-per-task=4
 #SBATCH --signal=B:USR1@120 --requeue --open-mode=append
 
 # sbatch runs a copy of this file, so ask where the original lies.

@@ -4,7 +4,7 @@
 #   sbatch --ntasks=16 jobs/strong-scaling.sbatch -o strong -- \
 #       nbody plummer:1048576 --device gpu --softening 0.01 --dt 0.01 --steps 20
 #SBATCH --job-name=strong-scaling --output=%x-%j.out --time=1:00:00
-#SBATCH --ntasks=8 --gpus-per-task=1 --cpus-per-task=4 --exclusive
+#SBATCH --ntasks=8 --gpus-per-task=1 --gpu-bind=none --cpus-per-task=4 --exclusive
 #SBATCH --requeue --open-mode=append
 
 # sbatch runs a copy of this file, so ask where the original lies.

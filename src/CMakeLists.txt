@@ -119,7 +119,7 @@ if(BUILD_GPU_MODULE)
     endif()
   endforeach()
 
-  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS gpu/*.c kernels/*.cu)
+  file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS gpu/*.c gpu/*.cu kernels/*.cu)
   add_library(distcompute_gpu MODULE ${gpu_sources} device/kernel.c $<TARGET_OBJECTS:base_objects>)
   set_target_properties(distcompute_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static
     C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden

@@ -1,5 +1,7 @@
 #include "api/cached_device.h"
 
+#include "run/route_choice.h"
+
 #define POOL_BYTES (256 * DC_MIB)
 
 static dc_cached_device *cached_for(distcompute_context *context, bool large) {
@@ -31,7 +33,7 @@ dc_status dc_cached_device_open(distcompute_context *context, bool large) {
 
 void dc_cached_device_close(dc_cached_device *cached) {
     dc_pool_empty(&cached->job.device);
-    dc_device_close(&cached->job.device);
+    dc_job_close_device(&cached->job);
 }
 
 static void swap_arenas(dc_cached_device *cached) {

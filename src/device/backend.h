@@ -10,7 +10,7 @@
 
 /* Raise it with any change to the table or to a kernel's arguments: a module from another build is
  * then refused. */
-enum { DC_BACKEND_VERSION = 15 };
+enum { DC_BACKEND_VERSION = 16 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -57,7 +57,7 @@ typedef struct {
     bool tiles_products;
     const void *blas;               /* once it is started */
     int64_t held_bytes, peak_bytes; /* of device memory */
-    bool direct_mpi;                /* --mpi-buffers: MPI gets device memory, not pinned copies */
+    struct dc_routes *routes;       /* to other ranks' cards; or NULL. See mpi/routes.h */
     dc_profile *profile;            /* NULL unless it is watched: see device/timing.h */
     struct dc_timing *timing;
     struct dc_resource *resources;
@@ -114,6 +114,8 @@ struct dc_backend {
     void (*launch)(dc_device *device, dc_stream stream, const struct dc_kernel *kernel,
                    const void *arguments);
     const dc_compiler *compiler; /* not for the CPU */
+    const struct dc_ipc *ipc;    /* not for the CPU; see device/peers.h */
+    const struct dc_nccl *nccl;  /* or NULL */
     /* Loads the vendor's BLAS for the kernels that need it, which costs time and memory. */
     void (*start_blas)(dc_device *device, int threads);
 };

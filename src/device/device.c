@@ -201,6 +201,10 @@ void dc_host_wait(dc_device *device, dc_event *event) {
     end_wait(device, span);
 }
 
+bool dc_event_has_fired(dc_device *device, dc_event *event) {
+    return !has_events(device) || device->backend->has_fired(device, event->handle);
+}
+
 void dc_device_drain(dc_device *device) {
     if (!device->error.status)
         drain(device);

@@ -58,6 +58,8 @@ dc_event *dc_event_create(dc_device *device, const char *name);
 void dc_event_record(dc_device *device, dc_stream stream, dc_event *event);
 void dc_stream_wait(dc_device *device, dc_stream stream, dc_event *event);
 void dc_host_wait(dc_device *device, dc_event *event);
+/* Never waits. It is true after an error. */
+bool dc_event_has_fired(dc_device *device, dc_event *event);
 
 /* An event that also keeps the time. Both must have fired for dc_seconds_between. */
 dc_event *dc_timer_create(dc_device *device, const char *name);

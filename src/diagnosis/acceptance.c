@@ -7,6 +7,7 @@
 #include "diagnosis/rates.h"
 #include "host/backend.h"
 #include "run/resources.h"
+#include "run/route_choice.h"
 
 /* The ranks of a node take turns, or they would measure contention for its memory and its bus. */
 enum { MOST_TURNS = 8 };
@@ -32,7 +33,7 @@ static dc_status open_device(dc_job *job) {
     DC_TRY(dc_team_agree(team));
     if (!dc_device_open(&job->device, backend, job->placement.card.index, isa))
         backend->start_blas(&job->device, job->threads);
-    return dc_job_settle_buffers(job);
+    return dc_job_open_routes(job);
 }
 
 static dc_status describe_rank(dc_job *job, dc_reading *own) {

@@ -98,8 +98,10 @@ static json_t *device_row(const cluster *cluster, int rank) {
 static json_t *link_row(const cluster *cluster, int rank) {
     int next = (rank + 1) % cluster->ranks;
     return add_values(cluster, rank, true,
-                      json_pack("{s:i, s:i, s:b}", "from", rank, "to", next, "same_host",
-                                cluster->readings[rank].node == cluster->readings[next].node));
+                      json_pack("{s:i, s:i, s:b, s:s}", "from", rank, "to", next, "same_host",
+                                cluster->readings[rank].node == cluster->readings[next].node,
+                                "route",
+                                dc_transport_name((dc_transport)cluster->readings[rank].route)));
 }
 
 json_t *dc_acceptance_result(int ranks, const dc_placement *placements, const dc_reading *readings,

@@ -22,6 +22,7 @@ typedef struct {
     dc_device *device;
     dc_exchange exchange;
     uint64_t *host[2], *card[2];
+    dc_transport route; /* to the partner of the moment */
 } endpoint;
 
 static uint64_t payload(int sender, int trip, int64_t index) {
@@ -29,9 +30,11 @@ static uint64_t payload(int sender, int trip, int64_t index) {
     return (key + 1) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-/* A rank whose card has failed goes on from the host, so that its links are not blamed too. */
+/* Under MPI, a rank whose card has failed goes on from the host, so that its links are not blamed
+ * too. */
 static bool from_card(const endpoint *own) {
-    return dc_exchange_is_direct(&own->exchange);
+    return own->route == DC_CUDA_AWARE_MPI ? !own->device->error.status
+                                           : own->route != DC_THROUGH_HOST;
 }
 
 static void fill_payload(endpoint *own, int trip, int64_t words) {
@@ -78,11 +81,16 @@ static double round_trip(endpoint *own, int partner, bool leads, int64_t bytes) 
         else
             dc_team_sendrecv(own->team, partner, own->host[OUT], out, partner, own->host[IN], in);
     }
+    if (from_card(own))
+        dc_device_drain(own->device);
     return fmax((dc_now() - before) / 2, 1e-9);
 }
 
 /* The rank that leads has the link's `reading`; its partner passes NULL. */
 static void test_link(endpoint *own, int partner, bool shared, dc_reading *reading) {
+    own->route = dc_route_to(own->device, partner);
+    if (reading)
+        reading->route = own->route;
     for (const trial *trial = trials; trial < trials + DC_COUNT(trials); trial++) {
         double seconds = INFINITY;
         bool wrong = false;
@@ -113,7 +121,7 @@ dc_status dc_measure_links(dc_team *team, dc_device *device, const dc_reading *a
         team, device,
         dc_exchange_create(team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("payload")})};
     for (int way = OUT; way <= IN; way++) {
-        if (from_card(&own)) {
+        if (device->routes) {
             own.card[way] = dc_device_alloc(device, DC_DEVICE_MEMORY, 8 * (int64_t)LONG_WORDS);
             own.host[way] = dc_device_alloc(device, DC_PINNED_MEMORY, 8 * (int64_t)LONG_WORDS);
         }

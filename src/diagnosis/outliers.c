@@ -41,7 +41,7 @@ static bool same_model(const dc_reading *a, const dc_reading *b) {
 
 static bool alike(subject a, subject b, dc_measure measure) {
     if (dc_measures_link(measure))
-        return within_node(a) == within_node(b) &&
+        return within_node(a) == within_node(b) && a.own->route == b.own->route &&
                ((same_model(a.own, b.own) && same_model(a.next, b.next)) ||
                 (same_model(a.own, b.next) && same_model(a.next, b.own)));
     return same_model(a.own, b.own) &&

@@ -20,6 +20,7 @@ typedef struct {
     bool card;
     bool shared; /* another rank takes time on its card or core */
     int node;    /* the lowest rank there */
+    int route;   /* the dc_transport of its link */
     int ranks_on_node, threads;
     double value[DC_MEASURES]; /* the best so far; 0 if there is none */
     bool wrong[DC_MEASURES];

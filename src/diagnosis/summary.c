@@ -49,11 +49,13 @@ static size_t print_devices(const json_t *devices) {
 static size_t print_links(const json_t *links) {
     size_t compared = 0;
     if (json_array_size(links))
-        printf("\n%4s  %4s  %-14s %11s %11s\n", "from", "to", "link", "GB/s", "latency us");
+        printf("\n%4s  %4s  %-14s %-6s %11s %11s\n", "from", "to", "link", "route", "GB/s",
+               "latency us");
     for (size_t i = 0; i < json_array_size(links); i++) {
         const json_t *row = json_array_get(links, i);
-        printf("%4.0f  %4.0f  %-14s", dc_number_at(row, "from"), dc_number_at(row, "to"),
-               dc_flag_at(row, "same_host") ? "within a host" : "between hosts");
+        printf("%4.0f  %4.0f  %-14s %-6s", dc_number_at(row, "from"), dc_number_at(row, "to"),
+               dc_flag_at(row, "same_host") ? "within a host" : "between hosts",
+               dc_text_at(row, "route"));
         print_entry(row, "bandwidth", 1e-9);
         print_entry(row, "latency", 1e6);
         printf("\n");

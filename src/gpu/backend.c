@@ -3,6 +3,8 @@
 #include "base/words.h"
 #include "gpu/blas.h"
 #include "gpu/compiler.h"
+#include "gpu/ipc.h"
+#include "gpu/nccl.h"
 #include "kernels/launch.h"
 
 #include <nvtx3/nvToolsExt.h>
@@ -216,5 +218,7 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .find = dc_registered_kernel,
     .launch = launch,
     .compiler = &dc_gpu_compiler,
+    .ipc = &dc_gpu_ipc,
+    .nccl = &dc_gpu_nccl,
     .start_blas = dc_gpu_start_blas,
 };

@@ -1,22 +1,39 @@
-#include "mpi/exchange.h"
+/* Orders the transports' work among the caller's, and gives each its messages. */
+#include "mpi/transports.h"
 
 #include "mpi/communicator.h"
 
 #include <string.h>
 
+/* Whether any rank's pair uses that transport. */
+static bool in_use(const dc_device *device, dc_transport transport) {
+    return dc_route_figures_of(device, transport).pairs > 0;
+}
+
+/* MPI moves some of the card's data. Even a CUDA-aware one needs the buffers, for a failed card. */
+static bool needs_buffers(const dc_exchange *exchange) {
+    const dc_routes *routes = exchange->device->routes;
+    return !dc_is_cpu(exchange->device) && exchange->far != DC_NCCL &&
+           !(routes && routes->all_near);
+}
+
 dc_exchange dc_exchange_create(dc_team *team, dc_device *device, dc_exchange_spec spec) {
-    dc_exchange exchange = {
-        team, device, spec, DC_ROUTE_CPU, {DC_PINNED_MEMORY}, {DC_PINNED_MEMORY}};
+    /* Unless IPC joins all ranks, MPI works a collective out, and it does that on the host. */
+    const dc_transport far =
+        device->routes && !spec.for_collectives ? device->routes->far : DC_THROUGH_HOST;
+    dc_exchange exchange = {team, device, spec, far, {DC_PINNED_MEMORY}, {DC_PINNED_MEMORY}};
     exchange.ready = dc_event_create(device, spec.names[0]);
     exchange.downloaded = dc_event_create(device, spec.names[1]);
     exchange.vacated = dc_event_create(device, spec.names[2]);
+    exchange.moved = dc_event_create(device, spec.names[3]);
     exchange.requests =
         dc_arena_alloc(&device->arena, team->size, sizeof(MPI_Request[2]), &device->error);
-    if (dc_is_cpu(device))
+    exchange.messages =
+        dc_arena_alloc(&device->arena, team->size, sizeof(dc_message[2]), &device->error);
+    if (!needs_buffers(&exchange))
         return exchange;
-    /* MPI reduces on the host in any case. The direct route has the buffers for a failed card. */
-    exchange.route =
-        device->direct_mpi && !spec.for_collectives ? DC_ROUTE_DIRECT : DC_ROUTE_PINNED;
+    exchange.stages_offers =
+        far == DC_THROUGH_HOST && (spec.for_collectives || !in_use(device, DC_CUDA_IPC));
     if (!spec.for_alltoallv) {
         dc_buffer_grow(device, &exchange.outbox, spec.sent_bytes, 0);
         dc_buffer_grow(device, &exchange.inbox, spec.received_bytes, 0);
@@ -24,147 +41,193 @@ dc_exchange dc_exchange_create(dc_team *team, dc_device *device, dc_exchange_spe
     return exchange;
 }
 
-bool dc_exchange_is_direct(const dc_exchange *exchange) {
-    return exchange->route == DC_ROUTE_DIRECT && !exchange->device->error.status;
-}
-
-/* What MPI gets in the place of device memory. It would abort on that of a card that has failed. */
-static char *for_mpi(const dc_exchange *exchange, const void *memory, const dc_buffer *pinned) {
-    const bool as_it_is = exchange->route == DC_ROUTE_CPU || dc_exchange_is_direct(exchange);
-    return as_it_is ? (void *)memory : pinned->memory;
-}
-
-/* Queues what is left to do once MPI has filled these bytes of what for_mpi gave it. */
-static void deliver(dc_exchange *exchange, dc_stream before, void *memory, dc_range bytes) {
-    if (exchange->route == DC_ROUTE_PINNED && bytes.count)
-        dc_upload(exchange->device, before, (char *)memory + bytes.first,
-                  (char *)exchange->inbox.memory + bytes.first, bytes.count);
-}
-
 void dc_exchange_offer(dc_exchange *exchange, dc_stream after, const void *sent, int64_t bytes) {
     dc_device *device = exchange->device;
     exchange->offered = sent;
+    exchange->after = after;
     exchange->awaited = exchange->has_received = false;
-    if (exchange->route != DC_ROUTE_PINNED) {
-        dc_event_record(device, after, exchange->ready);
-        return;
-    }
-    if (exchange->spec.for_alltoallv)
+    if (exchange->spec.for_alltoallv && needs_buffers(exchange) && exchange->far == DC_THROUGH_HOST)
         dc_buffer_fit(device, &exchange->outbox, bytes);
+    dc_event_record(device, after, exchange->ready);
+    if (!exchange->stages_offers)
+        return;
     /* A collective is small and has nothing to overlap, so a change of streams would only cost. */
     const dc_stream stream = exchange->spec.for_collectives ? after : DC_STREAM_DOWNLOAD;
-    if (stream != after) {
-        dc_event_record(device, after, exchange->ready);
+    if (stream != after)
         dc_stream_wait(device, stream, exchange->ready);
-    }
-    dc_download(device, stream, exchange->outbox.memory, sent, bytes);
+    dc_exchange_stage(exchange, stream, (dc_range){0, bytes});
     dc_event_record(device, stream, exchange->downloaded);
 }
 
-/* MPI knows nothing of streams, so the host must wait in their place. The earlier uploads came
- * before the offer too, so this wait also frees the inbox. */
 void dc_exchange_await(dc_exchange *exchange) {
     if (!exchange->awaited)
         dc_host_wait(exchange->device,
-                     exchange->route == DC_ROUTE_PINNED ? exchange->downloaded : exchange->ready);
+                     exchange->stages_offers ? exchange->downloaded : exchange->ready);
     exchange->awaited = true;
 }
 
-static int64_t extent(dc_parts parts) {
-    int64_t end = 0;
-    for (int i = 0; i < parts.count; i++)
-        end = dc_max(end, dc_range_end(parts.messages[i].bytes));
-    return end;
+static const dc_message *own_message(const dc_team *team, dc_parts parts) {
+    for (const dc_message *at = parts.messages; at < parts.messages + parts.count; at++)
+        if (at->peer == team->rank && at->bytes.count)
+            return at;
+    return NULL;
+}
+
+/* Whether a stream moves any of these messages. */
+static bool on_stream(const dc_exchange *exchange, dc_parts parts) {
+    for (const dc_message *at = parts.messages; at < parts.messages + parts.count; at++)
+        if (dc_takes_route(exchange->team, exchange->device, at, DC_CUDA_IPC) ||
+            dc_takes_route(exchange->team, exchange->device, at, DC_NCCL))
+            return true;
+    return own_message(exchange->team, parts);
+}
+
+static void follow_stream(dc_exchange *exchange, dc_stream stream) {
+    if (stream == DC_TRANSFER_STREAM)
+        return;
+    dc_event_record(exchange->device, stream, exchange->moved);
+    dc_stream_wait(exchange->device, DC_TRANSFER_STREAM, exchange->moved);
+}
+
+/* The stream of the offer waits too, since its next work may overwrite what is sent. */
+static void queue_transfer(dc_exchange *exchange, dc_stream before, dc_parts out, dc_parts in,
+                           bool adds) {
+    dc_device *device = exchange->device;
+    const dc_routes *routes = device->routes;
+    const dc_message *from = own_message(exchange->team, out),
+                     *to = own_message(exchange->team, in);
+    if (from && to && !device->error.status)
+        dc_copy_on_device(device, DC_TRANSFER_STREAM, (char *)in.memory + to->bytes.first,
+                          (char *)out.memory + from->bytes.first, to->bytes.count);
+    if (routes && routes->mailboxes)
+        dc_mailboxes_transfer(routes->mailboxes, device, out, in, adds);
+    if (routes && routes->nccl)
+        dc_nccl_transfer(routes->nccl, device, out, in);
+    dc_event_record(device, DC_TRANSFER_STREAM, exchange->moved);
+    if (before != DC_TRANSFER_STREAM)
+        dc_stream_wait(device, before, exchange->moved);
+    if (exchange->after != DC_TRANSFER_STREAM && exchange->after != before)
+        dc_stream_wait(device, exchange->after, exchange->moved);
+}
+
+/* The streams' share is queued first, so that no peer's waits for this rank's MPI. */
+static void transfer(dc_exchange *exchange, dc_stream before, dc_parts out, dc_parts in,
+                     dc_trace_span label) {
+    if (on_stream(exchange, out) || on_stream(exchange, in)) {
+        dc_stream_wait(exchange->device, DC_TRANSFER_STREAM, exchange->ready);
+        queue_transfer(exchange, before, out, in, false);
+    }
+    dc_mpi_transfer(exchange, before, out, in, label);
 }
 
 void dc_exchange_start(dc_exchange *exchange, dc_stream after, dc_parts out, dc_parts in) {
-    dc_exchange_offer(exchange, after, out.memory, extent(out));
+    int64_t bytes = 0;
+    for (int i = 0; i < out.count; i++)
+        bytes = dc_max(bytes, dc_range_end(out.messages[i].bytes));
+    dc_exchange_offer(exchange, after, out.memory, bytes);
     exchange->out = out;
     exchange->in = in;
-    if (exchange->route == DC_ROUTE_CPU)
-        exchange->pending = dc_messages_post(exchange->team, out, in, exchange->requests);
+    if (dc_is_cpu(exchange->device))
+        dc_mpi_post(exchange, out, in);
 }
 
 void dc_exchange_finish(dc_exchange *exchange, dc_stream before) {
-    dc_parts out = exchange->out, in = exchange->in;
-    dc_exchange_await(exchange);
-    out.memory = for_mpi(exchange, out.memory, &exchange->outbox);
-    in.memory = for_mpi(exchange, in.memory, &exchange->inbox);
-    dc_messages_complete(exchange->team, out, in, exchange->requests, exchange->pending,
-                         (dc_trace_span){"wait for neighbours", DC_ROW_MPI});
-    deliver(exchange, before, exchange->in.memory, (dc_range){0, extent(in)});
+    transfer(exchange, before, exchange->out, exchange->in,
+             (dc_trace_span){"wait for neighbours", DC_ROW_MPI});
 }
 
-/* `vacated` fires once MPI may write again: after the last upload from the inbox, or on the direct
- * route after the stream's work so far, which may still read `received`. */
 void dc_exchange_sendrecv(dc_exchange *exchange, dc_stream before, dc_message out, dc_message in,
                           void *received) {
-    dc_device *device = exchange->device;
-    if (!out.bytes.count && !in.bytes.count)
-        return;
-    dc_exchange_await(exchange);
-    if (in.bytes.count && exchange->has_received) {
-        if (exchange->route == DC_ROUTE_DIRECT)
-            dc_event_record(device, before, exchange->vacated);
-        dc_host_wait(device, exchange->vacated);
-    }
-    dc_team_sendrecv(
-        exchange->team, out.peer,
-        for_mpi(exchange, exchange->offered, &exchange->outbox) + out.bytes.first, out.bytes.count,
-        in.peer, for_mpi(exchange, received, &exchange->inbox) + in.bytes.first, in.bytes.count);
-    deliver(exchange, before, received, in.bytes);
-    if (in.bytes.count && exchange->route == DC_ROUTE_PINNED)
-        dc_event_record(device, before, exchange->vacated);
+    const dc_parts arriving = {received, &in, 1};
+    if (on_stream(exchange, arriving))
+        follow_stream(exchange, before);
+    transfer(exchange, before, (dc_parts){(void *)exchange->offered, &out, 1}, arriving,
+             (dc_trace_span){"send and receive", DC_ROW_MPI, out.peer, in.peer,
+                             .sent = out.bytes.count, .received = in.bytes.count});
     exchange->has_received |= in.bytes.count > 0;
 }
 
-/* Where a kind's items start, for one side's counts. */
-static int64_t bytes_before(int kind, int ranks, const int64_t *item_bytes, const int64_t *counts) {
-    int64_t bytes = 0;
-    for (int i = 0; i < kind * ranks; i++)
-        bytes += counts[i] * item_bytes[i / ranks];
-    return bytes;
+/* Lists one kind's messages, which lie from `first` on, and returns where they end. */
+static int64_t list_kind(const dc_team *team, int64_t first, int64_t item_bytes,
+                         const int64_t *counts, dc_message *messages) {
+    for (int rank = 0; rank < team->size; first += counts[rank++] * item_bytes)
+        messages[(rank - team->rank + team->size) % team->size] =
+            (dc_message){rank, {first, counts[rank] * item_bytes}};
+    return first;
 }
 
 dc_status dc_exchange_alltoallv(dc_exchange *exchange, dc_stream before, dc_alltoallv_counts counts,
                                 void *received) {
     dc_team *team = exchange->team;
-    const int64_t *sizes = counts.item_bytes, *out = counts.sent_counts,
-                  *in = counts.received_counts;
-    const int64_t bytes = bytes_before(counts.kinds, team->size, sizes, in);
-    if (exchange->route == DC_ROUTE_PINNED)
+    const int ranks = team->size;
+    int64_t bytes = 0;
+    for (int i = 0; i < counts.kinds * ranks; i++)
+        bytes += counts.received_counts[i] * counts.item_bytes[i / ranks];
+    if (needs_buffers(exchange) && exchange->far == DC_THROUGH_HOST)
         dc_buffer_fit(exchange->device, &exchange->inbox, bytes);
     dc_exchange_await(exchange);
     dc_error_adopt(&team->error, &exchange->device->error);
     DC_TRY(dc_team_agree(team));
-    const char *from = for_mpi(exchange, exchange->offered, &exchange->outbox);
-    char *to = for_mpi(exchange, received, &exchange->inbox);
-    for (int kind = 0; kind < counts.kinds; kind++)
-        dc_team_alltoallv(team, sizes[kind], from + bytes_before(kind, team->size, sizes, out),
-                          out + (int64_t)kind * team->size,
-                          to + bytes_before(kind, team->size, sizes, in),
-                          in + (int64_t)kind * team->size);
-    deliver(exchange, before, received, (dc_range){0, bytes});
+    dc_message *out = exchange->messages, *in = out + ranks;
+    for (int64_t kind = 0, sent = 0, arrived = 0; kind < counts.kinds; kind++) {
+        const int64_t size = counts.item_bytes[kind];
+        sent = list_kind(team, sent, size, counts.sent_counts + kind * ranks, out);
+        arrived = list_kind(team, arrived, size, counts.received_counts + kind * ranks, in);
+        transfer(exchange, before, (dc_parts){(void *)exchange->offered, out, ranks},
+                 (dc_parts){received, in, ranks}, (dc_trace_span){"alltoallv", DC_ROW_MPI});
+    }
     return DC_OK;
+}
+
+static bool sums_on_cards(const dc_exchange *exchange) {
+    return exchange->device->routes && exchange->device->routes->all_near;
+}
+
+/* Each rank sends its values to every other, and adds theirs. */
+static void sum_on_cards(dc_exchange *exchange, dc_stream stream, void *values, int64_t bytes) {
+    const dc_team *team = exchange->team;
+    const dc_parts all = {values, exchange->messages, team->size - 1};
+    for (int i = 0; i < all.count; i++)
+        exchange->messages[i] = (dc_message){(team->rank + 1 + i) % team->size, {0, bytes}};
+    exchange->after = stream;
+    follow_stream(exchange, stream);
+    queue_transfer(exchange, stream, all, all, true);
 }
 
 void dc_exchange_allgatherv(dc_exchange *exchange, dc_stream before, dc_range own, void *all,
                             int64_t bytes) {
+    dc_device *device = exchange->device;
+    const bool cpu = dc_is_cpu(device);
+    if (sums_on_cards(exchange)) {
+        dc_stream_wait(device, before, exchange->ready);
+        dc_clear(device, before, all, bytes);
+        if (own.count)
+            dc_copy_on_device(device, before, (char *)all + own.first, exchange->offered,
+                              own.count);
+        sum_on_cards(exchange, before, all, bytes);
+        return;
+    }
     dc_exchange_await(exchange);
-    char *gathered = memset(for_mpi(exchange, all, &exchange->inbox), 0, (size_t)bytes);
+    char *gathered = memset(cpu ? all : exchange->inbox.memory, 0, (size_t)bytes);
     if (own.count)
-        memcpy(gathered + own.first, for_mpi(exchange, exchange->offered, &exchange->outbox),
+        memcpy(gathered + own.first, cpu ? exchange->offered : exchange->outbox.memory,
                (size_t)own.count);
     dc_team_allgather_in_place(exchange->team, gathered, bytes);
-    deliver(exchange, before, all, (dc_range){0, bytes});
+    if (!cpu)
+        dc_exchange_deliver(exchange, before, all, (dc_range){0, bytes});
 }
 
 void dc_exchange_allreduce(dc_exchange *exchange, dc_stream stream, int64_t *values, int64_t count,
                            dc_range wanted) {
     dc_device *device = exchange->device;
+    const bool cpu = dc_is_cpu(device);
     const int64_t width = sizeof *values;
-    void *sums = for_mpi(exchange, values, &exchange->inbox);
-    if (exchange->route == DC_ROUTE_PINNED) {
+    if (sums_on_cards(exchange)) {
+        sum_on_cards(exchange, stream, values, count * width);
+        return;
+    }
+    void *sums = cpu ? values : exchange->inbox.memory;
+    if (!cpu) {
         dc_download(device, stream, sums, values, count * width);
         dc_event_record(device, stream, exchange->downloaded);
         dc_host_wait(device, exchange->downloaded);
@@ -172,5 +235,7 @@ void dc_exchange_allreduce(dc_exchange *exchange, dc_stream stream, int64_t *val
     if (device->error.status)
         memset(sums, 0, (size_t)(count * width));
     dc_team_allreduce_integers(exchange->team, DC_SUM, sums, count);
-    deliver(exchange, stream, values, (dc_range){wanted.first * width, wanted.count * width});
+    if (!cpu)
+        dc_exchange_deliver(exchange, stream, values,
+                            (dc_range){wanted.first * width, wanted.count * width});
 }

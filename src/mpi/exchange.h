@@ -1,32 +1,25 @@
 /* Messages between the memories of the ranks' devices, in the order of their streams.
  *
- * An exchange chooses the route, and owns the pinned buffers and the events that the route needs.
+ * An exchange follows its device's routes, and owns the pinned buffers and the events they need.
  * Every exchange has two halves. In the first, the caller offers what it will send, `after` the
  * work that it has queued on a stream so far. That work must include all that writes the memory to
  * be sent, and all that uses the memory to be received or an earlier result of this exchange. The
  * second half moves the data, `before` whatever is queued next on a stream. Kernels that are queued
- * between the two run while the data travels.
+ * between the two run while the data travels. The host may or may not wait in the second half.
  *
  * A rank whose device has failed keeps its message schedule, with contents that mean nothing, and
  * MPI never gets that device's memory. Only the partners of a message must make the calls, but all
  * ranks must make theirs in one common order. */
 #pragma once
 
-#include "device/device.h"
-#include "mpi/team.h"
-
-typedef enum {
-    DC_ROUTE_CPU,    /* the device's memory is the host's, so nothing is copied */
-    DC_ROUTE_PINNED, /* through pinned host memory */
-    DC_ROUTE_DIRECT  /* MPI takes the card's memory */
-} dc_route;
+#include "mpi/routes.h"
 
 /* The names of an exchange's events, which traces show. */
 #define DC_EXCHANGE_NAME(name)                                                                     \
-    { name " ready", name " downloaded", name " vacated" }
+    { name " ready", name " downloaded", name " vacated", name " moved" }
 
 typedef struct {
-    const char *names[3];               /* DC_EXCHANGE_NAME("a literal") */
+    const char *names[4];               /* DC_EXCHANGE_NAME("a literal") */
     int64_t sent_bytes, received_bytes; /* the most at a time */
     bool for_alltoallv;                 /* which needs no sizes: its buffers follow the data */
     bool for_collectives;               /* the allgatherv and the allreduce */
@@ -37,22 +30,22 @@ typedef struct {
     dc_team *team;
     dc_device *device;
     dc_exchange_spec spec;
-    dc_route route;
+    dc_transport far; /* to the peers that IPC does not reach */
     dc_buffer outbox, inbox;
-    dc_event *ready, *downloaded, *vacated;
+    dc_event *ready, *downloaded, *vacated, *moved;
+    bool stages_offers; /* all that is offered goes to the outbox at once */
     void *requests;
+    dc_message *messages;
     int pending;
 
     const void *offered;
+    dc_stream after;
     bool awaited, has_received; /* since the offer */
     dc_parts out, in;           /* between a start and its finish */
 } dc_exchange;
 
 /* Errors go to the device, and must be agreed on before the first use. Not collective. */
 dc_exchange dc_exchange_create(dc_team *team, dc_device *device, dc_exchange_spec spec);
-
-/* Whether MPI would now get a card's own memory. Not collective. */
-bool dc_exchange_is_direct(const dc_exchange *exchange);
 
 /* The two halves for messages that are known beforehand. The messages of each side must fill its
  * memory from the start, and their lists must last until the finish. */
@@ -81,11 +74,12 @@ typedef struct {
 dc_status dc_exchange_alltoallv(dc_exchange *exchange, dc_stream before, dc_alltoallv_counts counts,
                                 void *received);
 
-/* Fills `all` from all ranks. This rank's offer starts with the bytes `own` of it. */
+/* Fills `all` from all ranks. This rank's offer starts with the bytes `own` of it. Its size is a
+ * multiple of 8. */
 void dc_exchange_allgatherv(dc_exchange *exchange, dc_stream before, dc_range own, void *all,
                             int64_t bytes);
 
 /* Both halves of a sum of integers over all ranks, in place. Only the values `wanted` are sure to
- * hold their sums afterwards. A failed rank adds nothing. */
+ * hold their sums afterwards. */
 void dc_exchange_allreduce(dc_exchange *exchange, dc_stream stream, int64_t *values, int64_t count,
                            dc_range wanted);

@@ -6,18 +6,20 @@
 static int post_pieces(dc_team *team, dc_parts out, dc_parts in, int64_t done,
                        MPI_Request *requests) {
     const int64_t most = team->comm->message_limit;
+    /* What a failed trial leaves behind must not be taken for the job's data. */
+    const int tag = team->comm->trial_deadline ? DC_TAG_TRIAL : DC_TAG_MESSAGES;
     int pending = 0;
     for (const dc_message *at = in.messages; at < in.messages + in.count; at++)
         if (done < at->bytes.count)
             MPI_Irecv((char *)in.memory + at->bytes.first + done,
-                      (int)dc_min(most, at->bytes.count - done), MPI_BYTE, at->peer,
-                      DC_TAG_MESSAGES, team->comm->all, &requests[pending++]);
+                      (int)dc_min(most, at->bytes.count - done), MPI_BYTE, at->peer, tag,
+                      team->comm->all, &requests[pending++]);
     for (const dc_message *at = out.messages; at < out.messages + out.count; at++) {
         if (done >= at->bytes.count)
             continue;
         const int bytes = (int)dc_min(most, at->bytes.count - done);
-        MPI_Isend((char *)out.memory + at->bytes.first + done, bytes, MPI_BYTE, at->peer,
-                  DC_TAG_MESSAGES, team->comm->all, &requests[pending++]);
+        MPI_Isend((char *)out.memory + at->bytes.first + done, bytes, MPI_BYTE, at->peer, tag,
+                  team->comm->all, &requests[pending++]);
         team->profile.bytes_sent += bytes;
         team->profile.messages_sent++;
     }
@@ -31,12 +33,26 @@ int dc_messages_post(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requ
     return pending;
 }
 
+/* Returns false, with the requests given up, if the deadline comes first. */
+static bool ends_by(double deadline, MPI_Request *requests, int pending) {
+    int ended = 0;
+    while (!ended && dc_now() < deadline)
+        MPI_Testall(pending, requests, &ended, MPI_STATUSES_IGNORE);
+    for (int i = 0; !ended && i < pending; i++) {
+        MPI_Cancel(&requests[i]);
+        MPI_Request_free(&requests[i]);
+    }
+    return ended;
+}
+
 void dc_messages_complete(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requests,
                           int pending, dc_trace_span label) {
     const dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_EXCHANGE);
     dc_trace_span *span = dc_span_begin(&team->profile, label);
     pending = pending ? pending : post_pieces(team, out, in, 0, requests);
     for (int64_t done = team->comm->message_limit; pending; done += team->comm->message_limit) {
+        if (team->comm->trial_deadline && !ends_by(team->comm->trial_deadline, requests, pending))
+            break;
         // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it takes the whole array for
         // pending
         MPI_Waitall(pending, requests, MPI_STATUSES_IGNORE);

@@ -30,6 +30,7 @@ dc_status dc_team_create(dc_team *team, MPI_Comm communicator) {
     }
     comm->has_mpi = communicator != MPI_COMM_NULL;
     comm->message_limit = limit;
+    comm->trial_deadline = 0;
     comm->ranges = (dc_range *)(comm + 1);
     comm->messages = (dc_message *)(comm->ranges + room);
     comm->requests = (MPI_Request *)(comm->messages + room);

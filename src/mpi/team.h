@@ -104,9 +104,6 @@ typedef struct {
 
 dc_clock_offset dc_team_clock_offset(dc_team *team);
 
-/* NULL if this rank's MPI takes a card's memory as a buffer. Not collective. */
-const char *dc_mpi_why_no_device_memory(void);
-
 typedef struct {
     int peer;
     dc_range bytes; /* of some memory */

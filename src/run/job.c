@@ -10,6 +10,7 @@
 #include "run/record.h"
 #include "run/recording.h"
 #include "run/resources.h"
+#include "run/route_choice.h"
 #include "run/stored_line.h"
 
 #include <glob.h>
@@ -257,7 +258,7 @@ json_t *dc_job_run(dc_team *team, const dc_invocation *invocation, dc_resources 
     job.invocation = invocation;
     team->cancelled = NULL; /* the work is over, so a cancellation must not stop the record */
     json_t *record = dc_record_of(&job);
-    dc_device_close(&job.device);
+    dc_job_close_device(&job);
     dc_recording_finish(&job, &recording);
     append &= team->error.status != DC_REFUSED && !dc_job_has(&job, &dc_opt_dry_run);
     save_record(&job, record, append ? &log : NULL);

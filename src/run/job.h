@@ -5,6 +5,7 @@
 #include "io/ledger.h"
 #include "io/run_folder.h"
 #include "mpi/placement.h"
+#include "mpi/routes.h"
 #include "run/invocation.h"
 
 #include <jansson.h>
@@ -32,7 +33,7 @@ typedef struct {
     int card;
     int threads;
     int64_t memory, gpu_memory; /* caps in bytes */
-    bool device_buffers;        /* MPI gets the card's own memory */
+    dc_transport transport;     /* between cards */
 } dc_resources;
 
 typedef struct dc_job {
@@ -41,10 +42,11 @@ typedef struct dc_job {
     dc_resources resources;
     dc_placement placement;
     int threads;
-    double started;   /* by dc_now */
-    bool cpu_only;    /* the command has no kernels for this, whatever --device says */
-    dc_device device; /* zeroed until one is taken */
-    dc_arena arena;   /* dc_job_run frees it when the job has ended */
+    double started;               /* by dc_now */
+    bool cpu_only;                /* the command has no kernels for this, whatever --device says */
+    const char *why_through_host; /* set if the command sends nothing from a card */
+    dc_device device;             /* zeroed until one is taken */
+    dc_arena arena;               /* dc_job_run frees it when the job has ended */
 
     /* The command fills these in. */
     json_t *result;

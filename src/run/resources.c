@@ -5,6 +5,7 @@
 #include "host/backend.h"
 #include "mpi/topology.h"
 #include "run/record.h"
+#include "run/route_choice.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,13 +19,10 @@ DC_DEFINE_OPTION(dc_opt_memory, "Running", "memory", DC_SIZE, "SIZE",
                  "a cap on each rank's host memory, as in 64M or 8G");
 DC_DEFINE_OPTION(dc_opt_gpu_memory, "Running", "gpu-memory", DC_SIZE, "SIZE",
                  "the same for its card");
-DC_DEFINE_OPTION(dc_opt_mpi_buffers, "Running", "mpi-buffers", DC_CHOICE, "NAME",
-                 "whether MPI gets pinned host copies, or the card's own memory", "auto",
-                 DC_CHOICES("auto", "host", "device"));
 
 enum { MOST_RANKS = 1 << 20 };
 
-/* So much stays free on a card, for kernels' code and cuBLAS's workspace. */
+/* So much stays free on a card, for kernels' code, cuBLAS's workspace and IPC's mailboxes. */
 #define LIBRARY_BYTES (128 * DC_MIB)
 
 static int64_t given_or(const dc_invocation *invocation, const dc_option *option, int64_t other) {
@@ -37,9 +35,8 @@ dc_resources dc_resources_of(const dc_invocation *invocation, dc_resources resou
     resources.threads = (int)given_or(invocation, &dc_opt_threads, resources.threads);
     resources.memory = given_or(invocation, &dc_opt_memory, resources.memory);
     resources.gpu_memory = given_or(invocation, &dc_opt_gpu_memory, resources.gpu_memory);
-    const dc_value buffers = dc_value_of(invocation, &dc_opt_mpi_buffers);
-    if (buffers.given)
-        resources.device_buffers = !strcmp(buffers.text, "device");
+    resources.transport =
+        (dc_transport)given_or(invocation, &dc_opt_mpi_buffers, resources.transport);
     return resources;
 }
 
@@ -173,36 +170,6 @@ static void say_choice(dc_job *job, bool automatic, const char *why_cpu) {
     dc_job_warn_of_placement(job, cpu);
 }
 
-static void set_buffers(dc_job *job, bool direct) {
-    job->device.direct_mpi = direct;
-    if (json_object_get(job->options, "mpi-buffers"))
-        json_object_set_new(job->options, "mpi-buffers", json_string(direct ? "device" : "host"));
-}
-
-void dc_job_use_host_buffers(dc_job *job, const char *why) {
-    if (job->device.direct_mpi)
-        dc_team_say(job->team, DC_NOTE, "using --mpi-buffers host, as %s", why);
-    set_buffers(job, false);
-}
-
-/* `auto` is `host`, until the other way has been shown to work and to gain on a card. */
-dc_status dc_job_settle_buffers(dc_job *job) {
-    dc_team *team = job->team;
-    set_buffers(job, job->resources.device_buffers);
-    if (!job->resources.device_buffers)
-        return DC_OK;
-    const char *why_not = dc_mpi_why_no_device_memory();
-    if (why_not)
-        dc_error_set(&team->error, DC_REFUSED,
-                     "--mpi-buffers device needs an MPI that takes GPU memory, but on %s %s; "
-                     "use --mpi-buffers host, or a CUDA-aware MPI",
-                     team->node_name, why_not);
-    DC_TRY(dc_team_agree(team));
-    if (!dc_team_allreduce_integer(team, DC_MIN, dc_job_on_gpu(job)))
-        dc_job_use_host_buffers(job, "the job runs on the CPU");
-    return DC_OK;
-}
-
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     dc_team *team = job->team;
     dc_phase outer = dc_profile_enter(&team->profile, DC_PHASE_START);
@@ -236,11 +203,11 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     job->device.numa_node = dc_job_on_gpu(job) ? job->placement.card.numa_node : -1;
     job->device.pool =
         team->fixed_placement && dc_job_on_gpu(job) ? team->fixed_placement->pool : NULL;
-    dc_device_watch(&job->device, &team->profile);
     dc_error_adopt(&team->error, &job->device.error);
     DC_TRY(dc_team_agree(team));
     say_choice(job, automatic, wanted ? why_not.message : why_cpu);
-    DC_TRY(dc_job_settle_buffers(job));
+    DC_TRY(dc_job_open_routes(job));
+    dc_device_watch(&job->device, &team->profile);
     dc_profile_enter(&team->profile, outer);
     return DC_OK;
 }

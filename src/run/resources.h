@@ -30,14 +30,6 @@ dc_status dc_job_refuse_device(dc_job *job, const char *why_no_card);
  * have the same bits on any number of ranks, it must not depend on that number. */
 dc_status dc_job_take_device(dc_job *job, const char *why_cpu);
 
-/* Sets the open device's `direct_mpi` and the record's option from --mpi-buffers, or refuses.
- * dc_job_take_device does this. */
-dc_status dc_job_settle_buffers(dc_job *job);
-
-/* Overrules --mpi-buffers device for work whose messages pass through the host in any case. `why`
- * ends the note "using --mpi-buffers host, as ...". */
-void dc_job_use_host_buffers(dc_job *job, const char *why);
-
 #define DC_TOO_SMALL "the job is too small to gain from a GPU"
 
 /* The memory that every rank may take, on its host and on its card. */

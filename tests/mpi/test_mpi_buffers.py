@@ -118,14 +118,14 @@ def test_each_wait_of_a_migration_is_needed(cpu, lazy, buffers, dropped):
     assert (found == cpu.result(*arguments, ranks=3)) == (not dropped)
 
 
-@pytest.mark.parametrize(("choice", "settled"), [("auto", "host"), ("device", "device")])
-def test_only_host_buffers_need_the_copy_streams(lazy, choice, settled):
+@pytest.mark.parametrize("choice", ["host", "device", "ipc"])
+def test_only_host_buffers_need_the_copy_streams(lazy, choice):
     arguments = ("forces", "plummer:900", "--mpi-buffers", choice, "--trace", "t.json")
-    assert lazy.record(*arguments, ranks=2, wrapper=AWARE)["options"]["mpi-buffers"] == settled
+    assert lazy.record(*arguments, ranks=2, wrapper=AWARE)["options"]["mpi-buffers"] == choice
     events = json.loads(Path("t.json").read_text())["traceEvents"]
     rows = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
     copies = [e for e in events if e["ph"] == "X" and e["name"] == rows[e["tid"]]]
-    assert bool(copies) == (settled == "host")
+    assert bool(copies) == (choice == "host")
 
 
 @pytest.mark.parametrize("dropped", ["", "halo ready>host", "halo unpacked>0"])
@@ -180,11 +180,10 @@ def test_it_is_refused_unless_every_rank_has_such_an_mpi(cpu, lazy):
 @pytest.mark.parametrize(
     "line",
     [
-        "nbody plummer:30 --integrator hermite --until 0.01 -o run",
         "matmul random:9x9 random:9x9 -o c.npy",
         "pca random:90x3 -o model",
     ],
-    ids=["hermite", "matmul", "pca"],
+    ids=["matmul", "pca"],
 )
 def test_the_record_says_host_where_no_message_comes_from_a_card(lazy, line):
     done = lazy.run(*line.split(), *DIRECT, "--json", ranks=2, wrapper=AWARE)

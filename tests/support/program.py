@@ -97,7 +97,10 @@ class Program:
         return environment | {key: str(value) for key, value in (extra or {}).items()}
 
     def run(self, *arguments, ranks=1, env=None, wrapper=(), code=0):
-        """Checks the exit code, unless `code` is None."""
+        """Checks the exit code, unless `code` is None. A wait that LAZY_SKIP drops is one of the
+        route through the host, unless the line names another."""
+        if "LAZY_SKIP" in (env or {}) and "--mpi-buffers" not in arguments:
+            env = {**env, "LAZY_NO_IPC_RANK": -2}
         done = subprocess.run(
             self.command(arguments, ranks, wrapper),
             env=self.environment(env),

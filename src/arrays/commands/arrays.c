@@ -72,8 +72,8 @@ dc_status dc_arrays_prepare(dc_arrays *arrays, const dc_shape *output, const cha
 
 dc_status dc_arrays_take_device(dc_arrays *arrays, const char *why_cpu) {
     dc_job *job = arrays->job;
+    job->why_through_host = "an array's tiles pass through the host";
     DC_TRY(dc_job_take_device(job, why_cpu));
-    dc_job_use_host_buffers(job, "an array's tiles pass through the host");
     /* All ranks must choose the same plan, even if their thread counts differ. */
     arrays->budget =
         (dc_budget){.ranks = job->team->size,

@@ -7,6 +7,7 @@
 #include "run/record_reader.h"
 #include "run/recording.h"
 #include "run/resources.h"
+#include "run/route_choice.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -164,7 +165,7 @@ dc_status dc_run_shots(dc_job *job, dc_status (*describe)(dc_field_job *field)) 
     if (!plan(&shots, &field, describe)) {
         /* The shots open the device themselves. Afterwards the record describes it. */
         const dc_device device = job->device;
-        dc_device_close(&job->device);
+        dc_job_close_device(job);
         run_rounds(&shots);
         dc_device_open(&job->device, device.backend, job->placement.card.index, device.isa);
     }

@@ -108,8 +108,6 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
                          "%s has %" PRId64 " bodies with mass, and direct gravity takes %" PRId64
                          " at most",
                          job->invocation->input[0], counts[SOURCES], DC_MOST_SOURCES);
-    if (gravity->by_hermite)
-        dc_job_use_host_buffers(job, "hermite's sums are added up on the host");
     gravity->gas = counts[GAS];
     dc_job_plan(job, "sources", counts[SOURCES]);
     dc_job_plan(job, "test_particles", gravity->test_particles);

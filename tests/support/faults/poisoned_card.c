@@ -1,6 +1,8 @@
-/* Preloaded, it runs a kernel that traps when the process enters a folder named "poison". CUDA then
- * fails every later call of that process, as after a real fault in a kernel. */
+/* Preloaded, it runs a kernel that traps when the process enters a folder named "poison"; or on
+ * the rank POISONED_RANK, as soon as a file of that name appears. CUDA then fails every later call
+ * of that process, as after a real fault in a kernel. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,4 +30,23 @@ int chdir(const char *path) {
     if (name && !strcmp(name, "/poison") && trap())
         abort();
     return real(path);
+}
+
+static void *trap_later(void *unused) {
+    while (access("poison", F_OK))
+        usleep(1000);
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context;
+    int (*retain)(void **, int), (*choose)(void *);
+    *(void **)&retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
+    *(void **)&choose = dlsym(driver, "cuCtxSetCurrent");
+    if (retain(&context, 0) || choose(context) || trap())
+        abort();
+    return NULL;
+}
+
+__attribute__((constructor)) static void start(void) {
+    const char *wanted = getenv("POISONED_RANK"), *rank = getenv("OMPI_COMM_WORLD_RANK");
+    pthread_t thread;
+    if (wanted && rank && !strcmp(wanted, rank))
+        pthread_create(&thread, NULL, trap_later, NULL);
 }

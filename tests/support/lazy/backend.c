@@ -20,6 +20,8 @@
  *   LAZY_PCI_ADDRESS=A      the first card's; otherwise card i is at ffff:i:00.0
  *   LAZY_BUSY_RANK=R        that rank's card does not open
  *   LAZY_BUSY_CARD=I        the card of that index does not open
+ *
+ * ipc.c lists those of its route between cards.
  */
 #include "host/backend.h"
 #include "base/sizes.h"
@@ -35,17 +37,6 @@
 #define CARD_MEMORY (2 * DC_GIB)
 
 typedef struct {
-    char *base;
-    int64_t used;
-} pool;
-
-typedef struct {
-    lazy_queue queue;
-    pool pools[2]; /* by dc_memory */
-    int64_t kernels;
-} lazy_state;
-
-typedef struct {
     const char *name;
     lazy_mark mark;
     bool timed;
@@ -56,34 +47,31 @@ typedef struct {
 static dc_device *open_card;
 static int range_depth;
 
-static double setting(const char *name, double otherwise) {
+double lazy_setting(const char *name, double otherwise) {
     const char *text = getenv(name);
     return text ? strtod(text, NULL) : otherwise;
 }
 
 bool lazy_is_rank(const char *name) {
-    return setting(name, -1) == setting("OMPI_COMM_WORLD_RANK", 0);
+    return lazy_setting(name, -1) == lazy_setting("OMPI_COMM_WORLD_RANK", 0);
 }
 
 double lazy_scale(void) {
-    return !getenv("LAZY_SCALE_RANK") || lazy_is_rank("LAZY_SCALE_RANK") ? setting("LAZY_SCALE", 1)
-                                                                         : 1;
+    return !getenv("LAZY_SCALE_RANK") || lazy_is_rank("LAZY_SCALE_RANK")
+               ? lazy_setting("LAZY_SCALE", 1)
+               : 1;
 }
 
 /* As on a card, these outlast a device. */
-static pool pinned;
+static lazy_pool pinned;
 static int64_t pinned_blocks;
 static bool poisoned;
 
-static lazy_state *state_of(dc_device *device) {
-    return device->state;
-}
-
 static int list_cards(dc_card *cards, int capacity, dc_error *why) {
-    int count = lazy_is_rank("LAZY_BLIND_RANK") ? 0 : (int)setting("LAZY_CARDS", 1);
+    int count = lazy_is_rank("LAZY_BLIND_RANK") ? 0 : (int)lazy_setting("LAZY_CARDS", 1);
     for (int i = 0; i < count; i++) {
         cards[i] = (dc_card){.index = i, .name = "Lazy", .memory = CARD_MEMORY};
-        const unsigned char card = (unsigned char)(i + setting("LAZY_FIRST_CARD", 0));
+        const unsigned char card = (unsigned char)(i + lazy_setting("LAZY_FIRST_CARD", 0));
         const char *address = i ? NULL : getenv("LAZY_PCI_ADDRESS");
         snprintf(cards[i].uuid, sizeof cards[i].uuid, "LAZY-%d", card);
         snprintf(cards[i].pci_address, sizeof cards[i].pci_address, "ffff:%02x:00.0", card);
@@ -99,12 +87,14 @@ static void open_device(dc_device *device) {
     lazy_state *state = device->state = calloc(1, sizeof *state);
     if (!state)
         abort();
+    state->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     open_card = device;
-    if (lazy_is_rank("LAZY_BUSY_RANK") || setting("LAZY_BUSY_CARD", -1) == device->card)
+    if (lazy_is_rank("LAZY_BUSY_RANK") || lazy_setting("LAZY_BUSY_CARD", -1) == device->card)
         dc_error_set(&device->error, DC_FAILED, "the lazy card is busy");
-    unsigned seed = (unsigned)setting("LAZY_SEED", 0);
-    state->queue = (lazy_queue){
-        .device = device, .seed = seed * (1 + (unsigned)setting("OMPI_COMM_WORLD_RANK", 0) * 1000)};
+    unsigned seed = (unsigned)lazy_setting("LAZY_SEED", 0);
+    state->queue =
+        (lazy_queue){.device = device,
+                     .seed = seed * (1 + (unsigned)lazy_setting("OMPI_COMM_WORLD_RANK", 0) * 1000)};
     if (poisoned)
         dc_error_set(&device->error, DC_FAILED, "the lazy card is poisoned");
     state->pools[DC_PINNED_MEMORY] = pinned;
@@ -124,10 +114,10 @@ static void choose_device(dc_device *device) {
 }
 
 static void close_device(dc_device *device) {
-    pinned = pinned_blocks ? state_of(device)->pools[DC_PINNED_MEMORY] : (pool){0};
+    pinned = pinned_blocks ? lazy_state_of(device)->pools[DC_PINNED_MEMORY] : (lazy_pool){0};
     for (int kind = 0; kind < 2; kind++)
         if (kind != DC_PINNED_MEMORY || !pinned_blocks)
-            munmap(state_of(device)->pools[kind].base, CARD_MEMORY);
+            munmap(lazy_state_of(device)->pools[kind].base, CARD_MEMORY);
     free(device->state);
     open_card = NULL;
     if (range_depth)
@@ -135,26 +125,40 @@ static void close_device(dc_device *device) {
 }
 
 static void unlock(dc_device *device, bool open) {
-    const pool *card = &state_of(device)->pools[DC_DEVICE_MEMORY];
-    mprotect(card->base, (size_t)card->used, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+    lazy_state *state = lazy_state_of(device);
+    const lazy_pool *card = &state->pools[DC_DEVICE_MEMORY];
+    mprotect(card->base, (size_t)card->used,
+             open || state->lent ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+/* Lets this thread alone use the queue and the card's memory. */
+static lazy_queue *enter(dc_device *device) {
+    pthread_mutex_lock(&lazy_state_of(device)->lock);
+    return &lazy_state_of(device)->queue;
+}
+
+static void leave(dc_device *device) {
+    pthread_mutex_unlock(&lazy_state_of(device)->lock);
 }
 
 static int64_t free_memory(dc_device *device) {
-    return CARD_MEMORY - state_of(device)->pools[DC_DEVICE_MEMORY].used;
+    return CARD_MEMORY - lazy_state_of(device)->pools[DC_DEVICE_MEMORY].used;
 }
 
 static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
-    pool *from = &state_of(device)->pools[kind];
+    lazy_pool *from = &lazy_state_of(device)->pools[kind];
     bytes = dc_ceil_div(bytes, 256) * 256;
     if (bytes > CARD_MEMORY - from->used) {
         dc_error_set(&device->error, DC_FAILED, "the lazy card is out of memory");
         return NULL;
     }
+    enter(device);
     from->used += bytes;
     pinned_blocks += kind == DC_PINNED_MEMORY;
     unlock(device, true);
     void *memory = memset(from->base + from->used - bytes, 0xff, (size_t)bytes);
     unlock(device, false);
+    leave(device);
     return memory;
 }
 
@@ -163,7 +167,7 @@ static void keep_memory(dc_device *device, dc_memory kind, void *memory) {
 }
 
 static bool holds(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
-    const pool *within = &state_of(device)->pools[kind];
+    const lazy_pool *within = &lazy_state_of(device)->pools[kind];
     uintptr_t offset = (uintptr_t)memory - (uintptr_t)within->base;
     return offset <= (uintptr_t)within->used && bytes <= within->used - (int64_t)offset;
 }
@@ -180,7 +184,10 @@ void lazy_lend(const void *memory, int64_t bytes, bool open) {
         return;
     if (open_card->error.status)
         abort(); /* as MPI does when its copy fails */
+    enter(open_card);
+    lazy_state_of(open_card)->lent = open;
     unlock(open_card, open);
+    leave(open_card);
 }
 
 void lazy_require(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
@@ -189,30 +196,41 @@ void lazy_require(dc_device *device, dc_memory kind, const void *memory, int64_t
 }
 
 void lazy_enqueue(dc_device *device, dc_stream stream, lazy_operation operation) {
-    lazy_queue *queue = &state_of(device)->queue;
+    lazy_queue *queue = enter(device);
     lazy_push(queue, stream, operation);
-    if (!queue->seed)
-        return;
+    if (queue->seed) {
+        unlock(device, true);
+        lazy_stir(queue);
+        unlock(device, false);
+    }
+    leave(device);
+}
+
+bool lazy_advance(dc_device *device, lazy_mark mark) {
+    lazy_queue *queue = enter(device);
     unlock(device, true);
-    lazy_stir(queue);
+    const dc_signal *wait = lazy_reach(queue, mark);
     unlock(device, false);
+    if (wait)
+        lazy_demand(device, *wait);
+    leave(device);
+    return !wait;
 }
 
 static void reach(dc_device *device, lazy_mark mark) {
-    unlock(device, true);
-    lazy_reach(&state_of(device)->queue, mark);
-    unlock(device, false);
+    for (int bell = lazy_bell(device); !lazy_advance(device, mark); bell = lazy_bell(device))
+        lazy_sleep(device, bell);
 }
 
-static void run_copy(dc_device *device, const lazy_operation *operation) {
+void lazy_run_copy(dc_device *device, const lazy_operation *operation) {
     if (operation->span.from)
         memcpy(operation->span.to, operation->span.from, (size_t)operation->span.count);
     else
         memset(operation->span.to, 0, (size_t)operation->span.count);
 }
 
-static void run_bad_copy(dc_device *device, const lazy_operation *operation) {
-    run_copy(device, operation);
+void lazy_run_bad_copy(dc_device *device, const lazy_operation *operation) {
+    lazy_run_copy(device, operation);
     ((unsigned char *)operation->span.to)[operation->span.count - 1] ^= 1;
 }
 
@@ -223,12 +241,14 @@ static void copy(dc_device *device, dc_stream stream, dc_direction direction, vo
                  direction == DC_UPLOAD ? from : to, bytes);
     bool bad = direction == DC_UPLOAD && lazy_is_rank("LAZY_BAD_COPY_RANK");
     lazy_enqueue(device, stream,
-                 (lazy_operation){.run = bad ? run_bad_copy : run_copy, .span = {to, from, bytes}});
+                 (lazy_operation){.run = bad ? lazy_run_bad_copy : lazy_run_copy,
+                                  .span = {to, from, bytes}});
 }
 
 static void clear(dc_device *device, dc_stream stream, void *memory, int64_t bytes) {
     lazy_require(device, DC_DEVICE_MEMORY, memory, bytes);
-    lazy_enqueue(device, stream, (lazy_operation){.run = run_copy, .span = {memory, NULL, bytes}});
+    lazy_enqueue(device, stream,
+                 (lazy_operation){.run = lazy_run_copy, .span = {memory, NULL, bytes}});
 }
 
 static void *create_event(dc_device *device, const char *name, bool timed) {
@@ -248,29 +268,35 @@ static void run_stamp(dc_device *device, const lazy_operation *operation) {
 static void record(dc_device *device, dc_stream stream, void *event) {
     if (((lazy_event *)event)->timed)
         lazy_enqueue(device, stream, (lazy_operation){.run = run_stamp, .span = {event}});
-    ((lazy_event *)event)->mark = lazy_end_of(&state_of(device)->queue, stream);
+    ((lazy_event *)event)->mark = lazy_end_of(&lazy_state_of(device)->queue, stream);
 }
 
-static bool skipped(const lazy_event *event, const char *waiter) {
+bool lazy_skips(const char *event, const char *waiter) {
     const char *skip = getenv("LAZY_SKIP");
     char wait[128];
-    snprintf(wait, sizeof wait, "%s>%s", event->name, waiter);
+    snprintf(wait, sizeof wait, "%s>%s", event, waiter);
     static int seen;
-    return skip && !strcmp(skip, wait) && ++seen > setting("LAZY_SKIP_AFTER", 0);
+    return skip && !strcmp(skip, wait) && ++seen > lazy_setting("LAZY_SKIP_AFTER", 0);
 }
 
 static void stream_wait(dc_device *device, dc_stream stream, void *event) {
-    if (!skipped(event, (char[]){(char)('0' + stream), '\0'}))
+    if (!lazy_skips(((lazy_event *)event)->name, (char[]){(char)('0' + stream), '\0'}))
         lazy_enqueue(device, stream, (lazy_operation){.awaited = ((lazy_event *)event)->mark});
 }
 
 static void host_wait(dc_device *device, void *event) {
-    if (!skipped(event, "host"))
+    if (!lazy_skips(((lazy_event *)event)->name, "host"))
         reach(device, ((lazy_event *)event)->mark);
 }
 
+/* A host that asks after a timer only looks, but one that asks after another event is waiting. */
 static bool has_fired(dc_device *device, void *event) {
-    return lazy_reached(&state_of(device)->queue, ((lazy_event *)event)->mark);
+    const lazy_event *asked = event;
+    if (!asked->timed)
+        return lazy_advance(device, asked->mark);
+    const bool fired = lazy_reached(enter(device), asked->mark);
+    leave(device);
+    return fired;
 }
 
 /* With a wait dropped on purpose, it is the data that must go wrong, not the clock. */
@@ -285,7 +311,7 @@ static double seconds_between(dc_device *device, void *earlier, void *later) {
 
 static void push_range(const char *name) {
     const char *path = getenv("LAZY_RANGES");
-    FILE *log = path && setting("OMPI_COMM_WORLD_RANK", 0) == 0 ? fopen(path, "a") : NULL;
+    FILE *log = path && lazy_setting("OMPI_COMM_WORLD_RANK", 0) == 0 ? fopen(path, "a") : NULL;
     if (log) {
         fprintf(log, "%*s%s\n", range_depth, "", name);
         fclose(log);
@@ -302,11 +328,11 @@ static const dc_ranges ranges = {push_range, pop_range};
 
 static void drain(dc_device *device) {
     for (dc_stream stream = 0; stream < DC_STREAMS; stream++)
-        reach(device, lazy_end_of(&state_of(device)->queue, stream));
+        reach(device, lazy_end_of(&lazy_state_of(device)->queue, stream));
 }
 
 void lazy_count_kernel(dc_device *device) {
-    if (++state_of(device)->kernels == (int64_t)setting("LAZY_FAIL_AT", 0) &&
+    if (++lazy_state_of(device)->kernels == (int64_t)lazy_setting("LAZY_FAIL_AT", 0) &&
         lazy_is_rank("LAZY_FAIL_RANK")) {
         dc_error_set(&device->error, DC_FAILED, "the lazy card fell off the bus");
         poisoned = getenv("LAZY_POISON");
@@ -374,5 +400,6 @@ const dc_backend dc_module_backend = {
     .find = dc_registered_kernel,
     .launch = lazy_launch,
     .compiler = &compiler,
+    .ipc = &lazy_ipc_table,
     .start_blas = start_blas,
 };

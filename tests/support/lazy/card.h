@@ -1,7 +1,30 @@
-/* What the lazy card and its kernels need of each other. */
+/* What the lazy card, its kernels and its IPC need of each other. */
 #pragma once
 
 #include "queue.h"
+
+#include <pthread.h>
+
+typedef struct {
+    char *base;
+    int64_t used;
+} lazy_pool;
+
+typedef struct {
+    pthread_mutex_t lock; /* against the thread in ipc.c */
+    lazy_queue queue;
+    lazy_pool pools[2]; /* by dc_memory */
+    bool lent;          /* to MPI */
+    int64_t kernels;
+    struct lazy_ipc *ipc;
+} lazy_state;
+
+static inline lazy_state *lazy_state_of(dc_device *device) {
+    return device->state;
+}
+
+double lazy_setting(const char *name, double otherwise);
+bool lazy_skips(const char *event, const char *waiter);
 
 /* Whether that variable of the environment names this rank. */
 bool lazy_is_rank(const char *name);
@@ -15,3 +38,15 @@ void lazy_enqueue(dc_device *device, dc_stream stream, lazy_operation operation)
 
 void lazy_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
                  const void *arguments);
+
+void lazy_run_copy(dc_device *device, const lazy_operation *operation);
+void lazy_run_bad_copy(dc_device *device, const lazy_operation *operation);
+
+/* Runs what the mark needs. Returns false if another card holds it up, and has then asked that. */
+bool lazy_advance(dc_device *device, lazy_mark mark);
+
+extern const dc_ipc lazy_ipc_table;
+void lazy_demand(dc_device *device, dc_signal wait);
+/* The bell rings when another card has news. A sleep ends once it differs from `bell`. */
+int lazy_bell(dc_device *device);
+void lazy_sleep(dc_device *device, int bell);

@@ -1,5 +1,6 @@
 #include "queue.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 void lazy_push(lazy_queue *queue, dc_stream stream, lazy_operation operation) {
@@ -21,11 +22,18 @@ bool lazy_reached(const lazy_queue *queue, lazy_mark mark) {
     return queue->streams[mark.stream].done >= mark.count;
 }
 
+static bool must_wait(const lazy_queue *queue, const lazy_operation *wait) {
+    const dc_signal *signal = &wait->signal;
+    return signal->counter ? !queue->device->error.status &&
+                                 atomic_load((_Atomic uint64_t *)signal->counter) < signal->value
+                           : !lazy_reached(queue, wait->awaited);
+}
+
 /* Runs a stream's next operation, if it has one that is not held up. */
 static bool try_next(lazy_queue *queue, dc_stream stream) {
     lazy_stream *line = &queue->streams[stream];
     lazy_operation *operation = line->first;
-    if (!operation || (!operation->run && !lazy_reached(queue, operation->awaited)))
+    if (!operation || (!operation->run && must_wait(queue, operation)))
         return false;
     if (operation->run && !queue->device->error.status)
         operation->run(queue->device, operation);
@@ -45,10 +53,15 @@ void lazy_stir(lazy_queue *queue) {
     }
 }
 
-void lazy_reach(lazy_queue *queue, lazy_mark mark) {
+const dc_signal *lazy_reach(lazy_queue *queue, lazy_mark mark) {
     for (lazy_stir(queue); !lazy_reached(queue, mark); lazy_stir(queue)) {
         dc_stream stream = mark.stream;
-        while (!try_next(queue, stream))
-            stream = queue->streams[stream].first->awaited.stream;
+        while (!try_next(queue, stream)) {
+            const lazy_operation *wait = queue->streams[stream].first;
+            if (wait->signal.counter)
+                return &wait->signal;
+            stream = wait->awaited.stream;
+        }
     }
+    return NULL;
 }

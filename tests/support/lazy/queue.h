@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/kernel.h"
+#include "device/peers.h"
 
 /* A point in a stream: its first `count` operations. */
 typedef struct {
@@ -11,9 +12,10 @@ typedef struct {
 
 typedef struct lazy_operation {
     struct lazy_operation *next;
-    /* NULL for a wait. */
+    /* NULL for a wait, which is for a counter if the signal has one. */
     void (*run)(dc_device *device, const struct lazy_operation *operation);
     void *arguments; /* a kernel's, which the queue frees */
+    dc_signal signal;
     union {
         lazy_mark awaited;
         struct {
@@ -40,8 +42,9 @@ void lazy_push(lazy_queue *queue, dc_stream stream, lazy_operation operation);
 lazy_mark lazy_end_of(const lazy_queue *queue, dc_stream stream);
 bool lazy_reached(const lazy_queue *queue, lazy_mark mark);
 
-/* Runs what the mark needs, and in the late order nothing else. */
-void lazy_reach(lazy_queue *queue, lazy_mark mark);
+/* Runs what the mark needs, and in the late order nothing else. Returns the wait for another
+ * card's counter that holds it up, or NULL if it has got there. */
+const dc_signal *lazy_reach(lazy_queue *queue, lazy_mark mark);
 
 /* In a random order, runs a few operations that are ready. */
 void lazy_stir(lazy_queue *queue);
