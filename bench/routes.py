@@ -18,6 +18,18 @@ WORK = {
 }
 
 
+def compare(name: str, routes: list[str]) -> None:
+    with scratch_folder() as folder:
+        output = folder / ("u.npy" if name == "poisson" else "run")
+        line = (*WORK[name].split(), "--device", "gpu", "-o", output, "--force")
+        one = distcompute(*line)["seconds"]["work"]
+        shared = [
+            distcompute(*line, "--mpi-buffers", route, ranks=8)["seconds"]["work"]
+            for route in routes
+        ]
+        print_row(WORK[name], f"{one:.3f}", *(f"{s:.3f}: {one / s:.0%}" for s in shared))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", nargs="*", default=list(WORK), help=f"some of {', '.join(WORK)}")
@@ -25,16 +37,9 @@ def main() -> None:
     given = parser.parse_args()
     routes = given.routes.split(",")
     print_header("One card under MPS", "work", "1 rank, s", *(f"8 ranks, {r}" for r in routes))
-    with private_mps(), scratch_folder() as folder:
+    with private_mps():
         for name in given.work:
-            output = folder / ("u.npy" if name == "poisson" else "run")
-            line = (*WORK[name].split(), "--device", "gpu", "-o", output, "--force")
-            one = distcompute(*line)["seconds"]["work"]
-            shared = [
-                distcompute(*line, "--mpi-buffers", route, ranks=8)["seconds"]["work"]
-                for route in routes
-            ]
-            print_row(WORK[name], f"{one:.3f}", *(f"{s:.3f}: {one / s:.0%}" for s in shared))
+            compare(name, routes)
 
 
 if __name__ == "__main__":

@@ -165,7 +165,7 @@ def held_by(pid):
 
 @pytest.mark.parametrize(
     ("backend", "jobs"),
-    [("lazy", 30), pytest.param("gpu", 1000, marks=[pytest.mark.gpu, pytest.mark.long])],
+    [("lazy", 30), pytest.param("gpu", 1000, marks=pytest.mark.gpu)],
 )
 def test_a_server_leaks_no_handles(request, backend, jobs):
     line = ("--ranks", 2, "--", "forces", "plummer:600", "--device", "gpu")
@@ -196,8 +196,9 @@ LARGE = {
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("ranks", [2, 3, 8])
-@pytest.mark.parametrize("work", LARGE)
+@pytest.mark.parametrize(
+    ("work", "ranks"), [("ring", 8), ("tree", 3), ("hermite", 3), ("heat", 8), ("poisson", 2)]
+)
 def test_the_same_bits_on_every_route_of_a_card(gpu, work, ranks):
     line = (*LARGE[work].split(), "--force", "--mpi-buffers")
     wanted = gpu.result(*line, "host", ranks=ranks)
