@@ -183,15 +183,32 @@ static bool sums_on_cards(const dc_exchange *exchange) {
     return exchange->device->routes && exchange->device->routes->all_near;
 }
 
-/* Each rank sends its values to every other, and adds theirs. */
+/* Beyond this, the time of the bytes outweighs that of a second round. */
+#define SHORT_SUM_BYTES (256 * DC_KIB)
+
+static dc_range share_of(int64_t bytes, const dc_team *team, int rank) {
+    const dc_range words = dc_split(bytes / 8, team->size, rank);
+    return (dc_range){8 * words.first, 8 * words.count};
+}
+
+/* Each rank sends a short vector to every other, and adds theirs. Of a long one it adds up only a
+ * share, and then sends that. */
 static void sum_on_cards(dc_exchange *exchange, dc_stream stream, void *values, int64_t bytes) {
     const dc_team *team = exchange->team;
-    const dc_parts all = {values, exchange->messages, team->size - 1};
-    for (int i = 0; i < all.count; i++)
-        exchange->messages[i] = (dc_message){(team->rank + 1 + i) % team->size, {0, bytes}};
+    const bool whole = bytes <= dc_min(SHORT_SUM_BYTES, team->comm->message_limit);
+    dc_message *theirs = exchange->messages, *own = theirs + team->size;
+    for (int i = 0; i < team->size - 1; i++) {
+        const int peer = (team->rank + 1 + i) % team->size;
+        theirs[i] = (dc_message){peer, whole ? (dc_range){0, bytes} : share_of(bytes, team, peer)};
+        own[i] = (dc_message){peer, whole ? theirs[i].bytes : share_of(bytes, team, team->rank)};
+    }
+    const dc_parts their_parts = {values, theirs, team->size - 1},
+                   own_parts = {values, own, team->size - 1};
     exchange->after = stream;
     follow_stream(exchange, stream);
-    queue_transfer(exchange, stream, all, all, true);
+    queue_transfer(exchange, stream, their_parts, own_parts, true);
+    if (!whole)
+        queue_transfer(exchange, stream, own_parts, their_parts, false);
 }
 
 void dc_exchange_allgatherv(dc_exchange *exchange, dc_stream before, dc_range own, void *all,

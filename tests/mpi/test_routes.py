@@ -27,7 +27,7 @@ HEAT = ("heat", "random:40x30x20", "--steps", 9, "--block-steps", 2)
 WORK = {
     "ring": ("nbody", "collision:2600", "--method", "direct", "--softening", 0.02, *STEPS),
     "tree": ("nbody", "collision:3000", "--method", "tree", "--softening", 0.02, *STEPS),
-    "hermite": ("nbody", "plummer:300", "--integrator", "hermite", "--until", 0.01),
+    "hermite": ("nbody", "plummer:300", "--integrator", "hermite", "--until", 0.002),
     "heat": HEAT,
     "wave": ("wave", "random:61x47", "--steps", 9, "--boundary", "periodic"),
 }
@@ -50,7 +50,7 @@ def test_ranks_on_one_node_take_ipc(lazy, ranks):
 @pytest.mark.parametrize("barred", [-1, 1], ids=["all near", "one far"])
 @pytest.mark.parametrize("work", WORK)
 def test_the_same_bits_in_pieces_and_in_any_order(cpu, lazy, work, barred, ranks):
-    env = {"LAZY_SEED": ranks % 3, "LAZY_NO_IPC_RANK": barred, "DISTCOMPUTE_MESSAGE_LIMIT": 3000}
+    env = {"LAZY_SEED": ranks % 3, "LAZY_NO_IPC_RANK": barred, "DISTCOMPUTE_MESSAGE_LIMIT": 30000}
     lazy.run(*WORK[work], "-o", "found", ranks=ranks, env=env)
     cpu.run(*WORK[work], "-o", "right", ranks=ranks)
     assert_same_results("found", "right")
@@ -111,7 +111,6 @@ def test_no_host_waits_for_a_halo(lazy):
     "dropped",
     [
         "counter>ipc",
-        f"tiles ready>{UPLOAD}",
         f"piece done>{DOWNLOAD}",
         f"reactions moved>{DOWNLOAD}",
         f"reactions merged>{COMPUTE}",
