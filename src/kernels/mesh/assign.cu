@@ -1,8 +1,6 @@
-/* Neighbouring lanes take one point's cells along z, which mostly share a sector of memory. */
 #include "kernels/items.cuh"
+#include "kernels/mesh/orders.cuh"
 #include "kernels/mesh/stencil.h"
-
-constexpr int THREADS = 128, MOST = DC_HIGHEST_SPLINE_ORDER;
 
 /* The lanes of a warp that have one holder take their slots together, which keeps their order. */
 static __global__ void __launch_bounds__(1024) route(const __grid_constant__ dc_assign_job job) {
@@ -47,125 +45,57 @@ DC_KERNEL(mesh_route) {
     route<<<dc_ceil_div(job->points.count, 1024), 1024, 0, dc_cuda_stream(device, stream)>>>(*job);
 }
 
-/* values[index], without putting the array into local memory. */
-template <int order, class real> static __device__ real picked(const real *values, int index) {
-    real value = 0;
-#pragma unroll
-    for (int i = 0; i < order; i++)
-        value = i == index ? values[i] : value;
-    return value;
-}
-
-/* One lane's part of a stencil: all x and y, at one z. */
-template <class real, int order> struct column {
-    real weight, weights[3][MOST], slopes[3][MOST];
-    int x, rows[order];
-
-    __device__ column(const dc_assign_job &job, int64_t record, int step) {
-        int cell[3];
-        real fraction[3];
-        weight = dc_read_record(&job, record, cell, fraction);
-#pragma unroll
-        for (int axis = 0; axis < 3; axis++)
-            dc_spline(order, fraction[axis], weights[axis], slopes[axis]);
-        const int ny = job.layout.size[1], nz = job.layout.size[2], width = 2 * job.layout.depth;
-        int z = cell[2] + step;
-        while (z >= nz)
-            z -= nz;
-#pragma unroll
-        for (int j = 0, y = cell[1]; j < order; j++, y = dc_next_cell(y, ny))
-            rows[j] = y * width + z;
-        x = cell[0];
-    }
-};
-
 template <class real, int order>
-static __global__ void __launch_bounds__(THREADS)
-    deposit(const __grid_constant__ dc_assign_job job) {
-    constexpr int PER_WARP = 32 / order;
-    const int lane = threadIdx.x % 32, step = lane % order;
-    const int64_t point =
-        (int64_t(blockIdx.x) * (THREADS / 32) + threadIdx.x / 32) * PER_WARP + lane / order;
-    if (point >= job.held.count || lane >= PER_WARP * order)
-        return;
-    const column<real, order> own(job, job.held.first + point, step);
-    const real weight =
-        own.weight * real(INT64_C(1) << DC_MESH_SUM_BITS) * picked<order>(own.weights[2], step);
-    const int period = dc_period_along(&job, 0);
-#pragma unroll
-    for (int i = 0, x = own.x; i < order; i++, x = dc_next_cell(x, period)) {
-        auto *plane =
-            static_cast<unsigned long long *>(job.cells) + x * dc_plane_reals(&job.layout);
-        const real share = weight * own.weights[0][i];
-#pragma unroll
-        for (int j = 0; j < order; j++)
-            atomicAdd(plane + own.rows[j], static_cast<long long>(share * own.weights[1][j]));
-    }
-}
-
-template <class real, int order>
-static __global__ void __launch_bounds__(THREADS)
+static __global__ void __launch_bounds__(DC_ITEM_THREADS)
     interpolate(const __grid_constant__ dc_assign_job job) {
-    constexpr int PER_WARP = 32 / order;
-    const int lane = threadIdx.x % 32, step = lane % order;
-    const int64_t point =
-        (int64_t(blockIdx.x) * (THREADS / 32) + threadIdx.x / 32) * PER_WARP + lane / order;
-    const bool busy = point < job.held.count && lane < PER_WARP * order;
-    const unsigned lanes = __ballot_sync(~0U, busy);
-    if (!busy)
+    const int64_t record = job.held.first + int64_t(blockIdx.x) * DC_ITEM_THREADS + threadIdx.x;
+    if (record >= dc_range_end(job.held))
         return;
-    column<real, order> own(job, job.held.first + point, step);
-    const int period = dc_period_along(&job, 0);
-    real along_x = 0, along_y = 0, plain = 0;
+    int cell[3], rows[order], columns[order];
+    real fraction[3], weights[3][DC_HIGHEST_SPLINE_ORDER], slopes[3][DC_HIGHEST_SPLINE_ORDER];
+    const real weight = dc_read_record(&job, record, cell, fraction);
 #pragma unroll
-    for (int i = 0, x = own.x; i < order; i++, x = dc_next_cell(x, period)) {
-        const real *plane = static_cast<const real *>(job.cells) + x * dc_plane_reals(&job.layout);
-        real sum = 0, slope = 0;
+    for (int axis = 0; axis < 3; axis++)
+        dc_spline(order, fraction[axis], weights[axis], slopes[axis]);
 #pragma unroll
-        for (int j = 0; j < order; j++) {
-            const real value = __ldg(plane + own.rows[j]);
-            sum = fma(value, own.weights[1][j], sum);
-            slope = fma(value, own.slopes[1][j], slope);
-        }
-        along_x = fma(sum, own.slopes[0][i], along_x);
-        along_y = fma(slope, own.weights[0][i], along_y);
-        plain = fma(sum, own.weights[0][i], plain);
+    for (int i = 0; i < order; i++) {
+        rows[i] = cell[1] * int(2 * job.layout.depth);
+        columns[i] = cell[2];
+        cell[1] = dc_next_cell(cell[1], dc_period_along(&job, 1));
+        cell[2] = dc_next_cell(cell[2], dc_period_along(&job, 2));
     }
     real found[DC_RECORD_WORDS] = {};
 #pragma unroll
-    for (int k = 0; k < order; k++) {
-        const int source = lane - step + k;
-        const real value = __shfl_sync(lanes, plain, source);
-        found[0] = fma(__shfl_sync(lanes, along_x, source), own.weights[2][k], found[0]);
-        found[1] = fma(__shfl_sync(lanes, along_y, source), own.weights[2][k], found[1]);
-        found[2] = fma(value, own.slopes[2][k], found[2]);
-        found[3] = fma(value, own.weights[2][k], found[3]);
+    for (int i = 0, x = cell[0]; i < order; i++, x = dc_next_cell(x, dc_period_along(&job, 0))) {
+        const real *plane = static_cast<const real *>(job.cells) + x * dc_plane_reals(&job.layout);
+        real sum = 0, by_y = 0, by_z = 0;
+#pragma unroll
+        for (int j = 0; j < order; j++) {
+            real row = 0, slope = 0;
+#pragma unroll
+            for (int k = 0; k < order; k++) {
+                const real value = __ldg(plane + (rows[j] + columns[k]));
+                row = fma(value, weights[2][k], row);
+                slope = fma(value, slopes[2][k], slope);
+            }
+            sum = fma(row, weights[1][j], sum);
+            by_y = fma(row, slopes[1][j], by_y);
+            by_z = fma(slope, weights[1][j], by_z);
+        }
+        found[0] = fma(sum, slopes[0][i], found[0]);
+        found[1] = fma(by_y, weights[0][i], found[1]);
+        found[2] = fma(by_z, weights[0][i], found[2]);
+        found[3] = fma(sum, weights[0][i], found[3]);
     }
-    __syncwarp(lanes);
-    if (!step)
-        dc_write_results(&job, order, job.held.first + point, own.weight, own.weights, own.slopes,
-                         found);
-}
-
-template <int order = DC_LOWEST_SPLINE_ORDER>
-static void launch(dc_device *device, dc_stream stream, const dc_assign_job *job, bool deposits) {
-    if constexpr (order < DC_HIGHEST_SPLINE_ORDER)
-        if (job->order > order)
-            return launch<order + 1>(device, stream, job, deposits);
-    const bool single = job->layout.precision == DC_SINGLE;
-    const auto kernel = deposits ? single ? deposit<float, order> : deposit<double, order>
-                        : single ? interpolate<float, order>
-                                 : interpolate<double, order>;
-    kernel<<<dc_ceil_div(job->held.count, 32 / order * (THREADS / 32)), THREADS, 0,
-             dc_cuda_stream(device, stream)>>>(*job);
-}
-
-DC_KERNEL(mesh_deposit) {
-    launch(device, stream, job, true);
+    dc_write_results(&job, order, record, weight, weights, slopes, found);
 }
 
 DC_KERNEL(mesh_interpolate) {
-    launch(device, stream, job, false);
+    dc_with_stencil(job, [&](auto zero, auto order) {
+        interpolate<decltype(zero), decltype(order)::value>
+            <<<dc_ceil_div(job->held.count, DC_ITEM_THREADS), DC_ITEM_THREADS, 0,
+               dc_cuda_stream(device, stream)>>>(*job);
+    });
 }
 
 static __device__ void unpack(const dc_assign_job *job, int64_t point) {
