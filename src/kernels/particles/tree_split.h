@@ -54,20 +54,30 @@ DC_ON_LANES vector dc_mesh_share(int shape, vector t) {
     return sum;
 }
 
-/* Fills in the gap, the softening's shapes, and the squares of r and of R. Returns 1 / R. */
-DC_ON_LANES vector dc_reach_split(const vector *target, const vector *source, bool spline,
-                                  vector *gap, vector *shape, vector *squares) {
-    const vector softening2 = larger(target[3], source[DC_POINT_SOFTENING2]);
-    squares[0] = DC_LANES(0);
+/* Fills in the gap, and returns its square. */
+DC_ON_LANES vector dc_gap2(const vector *target, const vector *source, vector *gap) {
+    vector r2 = DC_LANES(0);
     for (int axis = 0; axis < 3; axis++) {
         gap[axis] = source[axis] - target[axis];
-        squares[0] = mul_add(gap[axis], gap[axis], squares[0]);
+        r2 = mul_add(gap[axis], gap[axis], r2);
     }
-    if (spline) {
+    return r2;
+}
+
+/* A `kernel` is whether the softening is the spline, or else this, for a pair beyond its reach. */
+enum { DC_UNSOFTENED = -1 };
+
+/* Fills in the gap, the softening's shapes, and the squares of r and of R. Returns 1 / R. */
+DC_ON_LANES vector dc_reach_split(const vector *target, const vector *source, int kernel,
+                                  vector *gap, vector *shape, vector *squares) {
+    const vector softening2 = larger(target[3], source[DC_POINT_SOFTENING2]);
+    squares[0] = squares[1] = dc_gap2(target, source, gap);
+    if (kernel > 0) {
         squares[1] = larger(dc_spline_reach2(softening2), squares[0]);
         return dc_reach_spline(target, source, gap, shape);
     }
-    squares[1] = squares[0] + softening2;
+    if (kernel != DC_UNSOFTENED)
+        squares[1] += softening2;
     for (int k = 0; k < DC_SHAPES; k++)
         shape[k] = DC_LANES(1);
     return inverse_sqrt(squares[1]);
@@ -87,9 +97,9 @@ DC_ON_LANES void dc_pull_split_point(const vector *cutoff, const vector *gap, ve
 }
 
 DC_ON_LANES void dc_pull_split_node(const vector *cutoff, const vector *target,
-                                    const vector *source, bool spline, vector *sum) {
+                                    const vector *source, int kernel, vector *sum) {
     vector u[3], shape[DC_SHAPES], squares[2];
-    const vector inverse = dc_reach_split(target, source, spline, u, shape, squares);
+    const vector inverse = dc_reach_split(target, source, kernel, u, shape, squares);
     const vector y = where_below(squares[0], cutoff[DC_CUTOFF2], inverse, DC_LANES(0));
     const vector t =
         -larger(mul_add(-squares[0], cutoff[DC_CUTOFF_TO_T], DC_LANES(1)), DC_LANES(-1));

@@ -69,10 +69,11 @@ __device__ __forceinline__ WalkNode<T> load_node(const dc_tree_job &job, int ind
     return node;
 }
 
-template <class T> struct Lists {
+template <class T, bool PERIODIC> struct Lists {
+    static constexpr int POINTS = 32 + (PERIODIC ? 32 : DC_LEAF_BODIES);
     Source<T> sources[64];
-    Point<T> points[32 + DC_LEAF_BODIES];
-    T softenings[32 + DC_LEAF_BODIES];
+    Point<T> points[POINTS];
+    T softenings[POINTS];
     unsigned stack[STACK];
     double sums[4][32];
     dc_group group;
@@ -85,14 +86,14 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
 
     const dc_tree_job &job;
     const Cutoff<T> &cutoff;
-    Lists<T> &lists;
+    Lists<T, PERIODIC> &lists;
     int lane;
     T targets[HELD][4], parts[HELD][4];
     int top, accepted, listed; /* in the lists */
     int batches;               /* in `parts` */
     int nodes, points, far;    /* so far */
     T local[DC_LOCAL_REALS];   /* of the far nodes that this lane has seen */
-    T radius;
+    T radius, most_softening2;
     bool home; /* the group is at its own place, in its own rank's tree */
 
     /* Whether the nodes hold none of the group's bodies. */
@@ -102,6 +103,18 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
 
     __device__ __forceinline__ bool in_range(const T *shift) const {
         return !PERIODIC || dc_is_near(shift, lists.shape, cutoff.real[DC_CUTOFF2]);
+    }
+
+    /* Whether the source is beyond the spline's reach for all of this lane's targets, as most are.
+     */
+    __device__ __forceinline__ bool is_clear(const T *source) const {
+        T least = INFINITY;
+#pragma unroll
+        for (int k = 0; k < HELD; k++) {
+            T gap[3];
+            least = min(least, dc_gap2(targets[k], source, gap));
+        }
+        return least > dc_spline_reach2(max(most_softening2, source[DC_POINT_SOFTENING2]));
     }
 
     __device__ __forceinline__ int before(unsigned lanes) const {
@@ -142,6 +155,13 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
 #pragma unroll(SPLINE || PERIODIC ? 1 : 8 / HELD)
         for (int i = lane / SUBWARP; i < count; i += HELD) {
             const Source<T> source = lists.sources[accepted + i];
+            if (PERIODIC && SPLINE && is_clear(source.real)) {
+#pragma unroll
+                for (int k = 0; k < HELD; k++)
+                    dc_pull_split_node(cutoff.real, targets[k], source.real, DC_UNSOFTENED,
+                                       parts[k]);
+                continue;
+            }
 #pragma unroll
             for (int k = 0; k < HELD; k++)
                 if constexpr (PERIODIC)
@@ -162,6 +182,17 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
             const Point<T> point = lists.points[i];
             const T source[] = {point.real[0], point.real[1], point.real[2], point.real[3],
                                 lists.softenings[i]};
+            if (PERIODIC && SPLINE && !OWN && is_clear(source)) {
+#pragma unroll
+                for (int k = 0; k < HELD; k++) {
+                    T gap[3], shape[DC_SHAPES], squares[2];
+                    const T y =
+                        dc_reach_split(targets[k], source, DC_UNSOFTENED, gap, shape, squares);
+                    dc_pull_split_point(cutoff.real, gap, squares[0], source[DC_POINT_MASS], y,
+                                        shape, parts[k]);
+                }
+                continue;
+            }
 #pragma unroll
             for (int k = 0; k < HELD; k++) {
                 T gap[3], shape[DC_SHAPES], squares[2];
@@ -193,11 +224,10 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
         meet_points<true>();
     }
 
-    __device__ __forceinline__ void list_points(int first, int count, const T (&shift)[3]) {
-        const int body = first + lane;
+    /* Each lane that has `any` brings a body of a leaf at that shift. */
+    __device__ __forceinline__ void list_points(bool any, int body, const T (&shift)[3]) {
         T point[DC_POINT_REALS] = {};
-        if (lane < count &&
-            (apart() || unsigned(body - lists.group.first) >= unsigned(lists.group.count))) {
+        if (any && (apart() || unsigned(body - lists.group.first) >= unsigned(lists.group.count))) {
             const T *stored = static_cast<const T *>(job.points) + int64_t(body) * DC_POINT_REALS;
 #pragma unroll
             for (int k = 0; k < DC_POINT_REALS; k++)
@@ -214,6 +244,40 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
         points += __popc(massive);
         if (listed >= 32)
             meet_points<false>();
+    }
+
+    /* Lists the bodies of the lanes' leaves, one leaf at a time. */
+    __device__ __forceinline__ void list_leaves(unsigned leaves, int first, int count,
+                                                const T *shift) {
+        for (; leaves; leaves &= leaves - 1) {
+            const int from = __ffs(leaves) - 1;
+            const T its[] = {__shfl_sync(~0U, shift[0], from), __shfl_sync(~0U, shift[1], from),
+                             __shfl_sync(~0U, shift[2], from)};
+            list_points(lane < __shfl_sync(~0U, count, from), __shfl_sync(~0U, first, from) + lane,
+                        its);
+        }
+    }
+
+    /* The same, 32 bodies at a time, for a walk that opens most leaves. */
+    __device__ __forceinline__ void list_leaves_together(unsigned leaves, int first, int count,
+                                                         const T *shift) {
+        if (!leaves)
+            return;
+        const int own = leaves >> lane & 1 ? count : 0;
+        int end = own; /* of this lane's bodies, among all */
+        for (int step = 1; step < 32; step *= 2) {
+            const int earlier = __shfl_up_sync(~0U, end, step);
+            end += lane >= step ? earlier : 0;
+        }
+        const int total = __shfl_sync(~0U, end, 31), to_body = first - (end - own);
+        for (int slot = lane; slot - lane < total; slot += 32) {
+            int from = 0;
+            for (int step = 16; step; step /= 2)
+                from += __shfl_sync(~0U, end, from + step - 1) <= slot ? step : 0;
+            const T its[] = {__shfl_sync(~0U, shift[0], from), __shfl_sync(~0U, shift[1], from),
+                             __shfl_sync(~0U, shift[2], from)};
+            list_points(slot < total, __shfl_sync(~0U, to_body, from) + slot, its);
+        }
     }
 
     /* `index` is this lane's node, or -1. */
@@ -233,7 +297,7 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
                                       T(node.far2), SPLINE);
         const unsigned near = __ballot_sync(~0U, counts && !open && !is_far && in_range(own_shift));
         const unsigned inner = __ballot_sync(~0U, counts && open && node.entry != LEAF);
-        unsigned leaves = __ballot_sync(~0U, counts && open && node.entry == LEAF);
+        const unsigned leaves = __ballot_sync(~0U, counts && open && node.entry == LEAF);
         if (near >> lane & 1)
             lists.sources[accepted + before(near)] = source;
         if (is_far) {
@@ -246,14 +310,10 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
             lists.stack[top + before(inner)] = node.entry;
         accepted += __popc(near);
         top += __popc(inner);
-        for (; leaves; leaves &= leaves - 1) {
-            const int from = __ffs(leaves) - 1;
-            const T shift[] = {__shfl_sync(~0U, own_shift[0], from),
-                               __shfl_sync(~0U, own_shift[1], from),
-                               __shfl_sync(~0U, own_shift[2], from)};
-            list_points(__shfl_sync(~0U, node.first, from), __shfl_sync(~0U, node.count, from),
-                        shift);
-        }
+        if constexpr (PERIODIC)
+            list_leaves_together(leaves, node.first, node.count, own_shift);
+        else
+            list_leaves(leaves, node.first, node.count, own_shift);
         if (accepted >= 32)
             meet_nodes(32);
     }
@@ -271,6 +331,7 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
                 targets[k][c] = __shfl_xor_sync(~0U, targets[0][c], k * SUBWARP);
         }
         radius = sqrt(T(group.radius2));
+        most_softening2 = T(group.most_softening2);
         if (!job.foreign)
             meet_own(T(body.mass));
     }
@@ -350,7 +411,7 @@ template <class T, int HELD, int SUMS, bool SPLINE, bool PERIODIC> struct Walk {
 template <class T, int HELD, int BLOCKS, int SUMS, bool SPLINE, bool PERIODIC = false>
 __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
     tree_walk(const __grid_constant__ dc_tree_job job, const __grid_constant__ Cutoff<T> cutoff) {
-    __shared__ Lists<T> lists[WARPS];
+    __shared__ Lists<T, PERIODIC> lists[WARPS];
     const int64_t index = int64_t(blockIdx.x) * WARPS + threadIdx.x / 32;
     if (index >= job.count || !job.groups[index].due)
         return;
@@ -368,7 +429,7 @@ __global__ void __launch_bounds__(32 * WARPS, BLOCKS)
 
 template <class T, int HELD, int BLOCKS, bool SPLINE> auto split_walk(const dc_tree_job &job) {
     return job.with_potential ? tree_walk<T, HELD, BLOCKS, 4, SPLINE, true>
-                              : tree_walk<T, HELD, BLOCKS * 6 / 5, 3, SPLINE, true>;
+                              : tree_walk<T, HELD, BLOCKS * 13 / 10, 3, SPLINE, true>;
 }
 
 /* The plainest walk needs fewer registers, so more of its blocks fit. */
