@@ -96,6 +96,16 @@ def test_the_pancake_before_it_crosses(kernels, matter, vacuum, steps):
 
 
 @pytest.mark.long
+def test_the_pancake_on_a_cubic_lattice(kernels):
+    start, lattice = pancake(0.02, 32)
+    kernels.run("nbody", arepo(start), "--until", 0.75, "--snapshot-at", 0.5, "-o", "run")
+    for name, a, share in ("snapshot_0000", 0.5, 0.004), ("final", 0.75, 0.01):
+        wanted = pancake(a, 32)[0].position
+        miss = abs(read_hdf5(f"run/{name}.hdf5").position - wanted).max()
+        assert miss < share * abs(wanted - lattice).max()
+
+
+@pytest.mark.long
 def test_linear_growth(kernels):
     """On a lattice a wave along an axis grows a little faster, by a share that falls as 1 / n²."""
     (start, lattice), (wanted, _) = (pancake(a, 32, crossing=0.02) for a in (0.02, 1))
