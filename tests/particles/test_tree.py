@@ -205,7 +205,9 @@ def test_the_same_bits_across_resumes_outputs_and_threads(device, ranks, twins):
     [
         "",
         "boxes downloaded>host",
-        "LETs ready>3",
+        "tally downloaded>host",
+        "tree built>3",
+        "LETs selected>host",
         "LETs downloaded>host",
         "LETs arrived>0",
     ],

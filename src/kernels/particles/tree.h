@@ -128,6 +128,7 @@ typedef struct __attribute__((aligned(16))) {
 
 typedef struct {
     int32_t nodes, points;
+    int32_t near; /* the top of the tree, which all ranks get, is not enough for that one */
 } dc_let_size;
 
 typedef struct {
@@ -217,6 +218,7 @@ typedef struct {
     dc_cover *cover;
     int box_count; /* of each rank */
     dc_box *boxes; /* of all ranks */
+    int32_t top;   /* the number of nodes in the top of the tree, which has whole levels */
     dc_let_entry *entries;
     int64_t entry_room;
     dc_let_size *sizes; /* for each rank */

@@ -118,6 +118,8 @@ DC_STEP void dc_tree_select(const dc_tree_job *job, int64_t i) {
     if (open)
         entry.inside = node->children ? DC_TAKE(&size->nodes, node->children)
                                       : DC_TAKE(&size->points, node->count);
+    if (open && !size->near && (!node->children || node->child >= job->top))
+        size->near = 1;
     job->entries[first + i] = entry;
     if (!open || !node->children)
         return;
@@ -134,7 +136,7 @@ DC_STEP void dc_tree_select(const dc_tree_job *job, int64_t i) {
 /* Copies an entry's node and points into its LET. The items are all entries. */
 DC_STEP void dc_tree_pack(const dc_tree_job *job, int64_t i) {
     const dc_let_entry entry = job->entries[i];
-    if (entry.node < 0)
+    if (entry.node < 0 || !job->sizes[entry.rank].near)
         return;
     const dc_let_start start = job->starts[entry.rank];
     dc_tree_node node = job->nodes[entry.node];
@@ -148,27 +150,28 @@ DC_STEP void dc_tree_pack(const dc_tree_job *job, int64_t i) {
     job->let_nodes[start.node + entry.place] = node;
 }
 
-/* Makes one forest of the LETs that have arrived. The items are its nodes: first a root for each
- * rank, without mass if it sent nothing, and then the LETs. */
+/* Makes one forest of what has arrived. The items are its nodes: first a root for each rank,
+ * without mass if it has nothing; then the far ranks' tops; and then the near ranks' LETs. `starts`
+ * has each rank's top, and then each rank's LET, of which one at least is empty. */
 DC_STEP void dc_tree_join(const dc_tree_job *job, int64_t i) {
-    const dc_let_start *starts = job->starts;
+    const dc_let_start *starts = job->starts, *lets = starts + job->ranks;
     if (i < job->ranks) {
         const dc_tree_node nothing = {{0, 0, 0}};
-        if (starts[i + 1].node == starts[i].node)
+        if (starts[i + 1].node == starts[i].node && lets[i + 1].node == lets[i].node)
             job->nodes[i] = nothing;
         return;
     }
-    int rank = 0;
-    for (int high = job->ranks; high - rank > 1;) {
-        const int middle = (rank + high) / 2;
+    int part = 0;
+    for (int high = 2 * job->ranks; high - part > 1;) {
+        const int middle = (part + high) / 2;
         if (starts[middle].node <= i)
-            rank = middle;
+            part = middle;
         else
             high = middle;
     }
     dc_tree_node *node = &job->nodes[i];
-    node->child += (int32_t)starts[rank].node;
-    node->first += (int32_t)starts[rank].point;
-    if (i == starts[rank].node)
-        job->nodes[rank] = *node;
+    node->child += (int32_t)starts[part].node;
+    node->first += (int32_t)starts[part].point;
+    if (i == starts[part].node)
+        job->nodes[part % job->ranks] = *node;
 }

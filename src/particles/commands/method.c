@@ -105,9 +105,10 @@ void dc_gravity_report_work(dc_job *job, const dc_gravity *gravity) {
     dc_json_set_real(job->result, "force_error_median", tree->errors.median);
     dc_json_set_real(job->result, "force_error_p99", tree->errors.p99);
     json_object_set_new(job->sections, "tree",
-                        json_pack("{s:f, s:f, s:i}", "interactions_per_body",
+                        json_pack("{s:f, s:f, s:I, s:i}", "interactions_per_body",
                                   gravity->integrator->system->interactions / job->work,
-                                  "imbalance", tree->imbalance, "levels",
+                                  "imbalance", tree->imbalance, "domain_cuts",
+                                  (json_int_t)tree->domains.cuts, "levels",
                                   (int)dc_team_allreduce_integer(job->team, DC_MAX, tree->levels)));
     if (!gravity->periodic.on)
         return;

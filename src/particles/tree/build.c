@@ -1,7 +1,6 @@
 /* Sorts bodies along the curve, and builds a tree that is ready to be walked. */
 #include "particles/tree/parts.h"
 
-#include "base/moments.h"
 #include "kernels/particles/tree_steps.h"
 
 void dc_tally_clear(dc_tree *tree) {
@@ -10,7 +9,8 @@ void dc_tally_clear(dc_tree *tree) {
 
 void dc_tally_read(dc_tree *tree) {
     dc_download(tree->device, DC_STREAM_COMPUTE, tree->seen, tree->job.tally, sizeof *tree->seen);
-    dc_device_drain(tree->device);
+    dc_event_record(tree->device, DC_STREAM_COMPUTE, tree->tallied);
+    dc_host_wait(tree->device, tree->tallied);
     if (tree->device->error.status)
         *tree->seen = (dc_tree_tally){0};
 }
@@ -25,46 +25,6 @@ void dc_tree_reserve(dc_tree *tree, dc_tree_job *job, int64_t bodies) {
         dc_buffer_fit(tree->device, &tree->points, dc_point_bytes(tree, room));
     job->order[0] = job->points ? (uint32_t *)(job->keys[1] + room) : NULL;
     job->order[1] = job->points ? job->order[0] + room : NULL;
-}
-
-/* The cube changes seldom, since each change sends many bodies to other ranks. */
-dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step) {
-    dc_team *team = tree->system.team;
-    dc_tally_read(tree);
-    DC_TRY(dc_agree_on_device(team, tree->device));
-    double bounds[2][3], side = 0; /* the lowest with its sign turned, and the highest */
-    for (int axis = 0; axis < 3; axis++) {
-        const double ends[] = {-dc_value_of_key(~tree->seen->inverted_lowest[axis]),
-                               dc_value_of_key(tree->seen->highest[axis])};
-        for (int end = 0; end < 2; end++)
-            bounds[end][axis] = !job->count ? -INFINITY : isnan(ends[end]) ? INFINITY : ends[end];
-    }
-    dc_team_allreduce_reals(team, DC_MAX, bounds[0], 6);
-    for (int axis = 0; axis < 3; axis++)
-        side = fmax(side, bounds[0][axis] + bounds[1][axis]);
-    if (!(side * job->inverse_length < (job->precision == DC_SINGLE ? 0x1p48 : 0x1p60))) {
-        dc_error_set(&team->error, step ? DC_FAILED : DC_REFUSED,
-                     "%sthe bodies lie too far apart for the tree; use %s%s", step ? "by now " : "",
-                     step ? "a smaller --dt" : "--method direct",
-                     job->precision == DC_SINGLE ? ", or --precision double" : "");
-        return team->error.status;
-    }
-    side = side > 0 ? exp2(ceil(log2(side * 1.125))) : tree->frame.length;
-    /* Bodies tend to crowd round coordinates such as 0, which must then not be the corner of nodes.
-     */
-    static const double odd[] = {0.0236067977, 0.0414213562, 0.0320508076};
-    for (int axis = 0; axis < 3; axis++)
-        job->space.origin[axis] = (floor(-bounds[0][axis] / side * 16) / 16 - odd[axis]) * side;
-    if (job->split.side > 0) { /* the domains are then compact */
-        side = job->split.side / job->inverse_length;
-        job->space.origin[0] = job->space.origin[1] = job->space.origin[2] = 0;
-    }
-    job->space.scale = 1 / side;
-    job->space.class_digit =
-        tree->class_length > 0
-            ? (int)fmin(2 * DC_KEY_DIGITS, fmax(0, log2(side / tree->class_length)))
-            : -1;
-    return DC_OK;
 }
 
 static void sort_bodies(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
@@ -140,4 +100,6 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
         DC_TREE_RUN(tree, job, multipoles, tree->seen->nodes[job->level]);
     job->node_count = (int32_t)dc_level_nodes(tree->seen, tree->levels).first;
     DC_TREE_RUN(tree, job, opening_radius, job->node_count);
+    if (job->shared)
+        dc_event_record(device, DC_STREAM_COMPUTE, tree->let.built);
 }

@@ -5,9 +5,10 @@
 #include "particles/tree/tree.h"
 
 /* Queues a kernel for so many items. */
-#define DC_TREE_RUN(tree, job, kernel, items)                                                      \
+#define DC_TREE_RUN_ON(stream, tree, job, kernel, items)                                           \
     ((job)->count = (items),                                                                       \
-     (job)->count ? DC_LAUNCH((tree)->device, DC_STREAM_COMPUTE, tree_##kernel, (job)) : (void)0)
+     (job)->count ? DC_LAUNCH((tree)->device, (stream), tree_##kernel, (job)) : (void)0)
+#define DC_TREE_RUN(...) DC_TREE_RUN_ON(DC_STREAM_COMPUTE, __VA_ARGS__)
 
 static inline int64_t dc_body_bytes(int64_t count) {
     return count * (int64_t)sizeof(dc_tree_body);
@@ -24,13 +25,29 @@ void dc_tally_read(dc_tree *tree);
 /* Makes room for sorting so many bodies, and points the job at it. Not collective. */
 void dc_tree_reserve(dc_tree *tree, dc_tree_job *job, int64_t bodies);
 
-/* Uses the bounds in the tally. */
-dc_status dc_tree_choose_space(dc_tree *tree, dc_tree_job *job, int64_t step);
+/* Chooses the space of the keys for the `count` bodies in the job's `from`. With several ranks, it
+ * also finds the rank of each, and how many go to and come from each rank. */
+dc_status dc_tree_choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count,
+                                 const dc_evaluation *evaluation);
 
-/* Sends each of the `count` bodies in `moved` to the rank of its domain, by way of `spare`.
- * Afterwards `count` includes the holes that they leave, and `kept` does not. */
+/* Then sends each body in `moved` to its rank, by way of `spare`. Afterwards `count` includes the
+ * holes that they leave, and `kept` does not. */
 dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_buffer *spare,
                           bool whole_step, int64_t *count, int64_t *kept);
+
+/* What sorting, building and moving cost for one body, in the walk's units. */
+enum { DC_BODY_COST = 500 };
+
+/* Takes the busiest rank's cost over the mean, of a whole step of all bodies. Not collective. */
+void dc_domains_weigh(dc_domains *domains, double imbalance);
+
+/* The domains as a checkpoint's reals, and back. Not collective. */
+int64_t dc_domains_reals(int ranks);
+void dc_domains_store(const dc_domains *domains, int ranks, double *reals);
+void dc_domains_load(dc_domains *domains, int ranks, const double *reals);
+
+/* The most that a rank reports to the others at a time. */
+int64_t dc_tree_report_bytes(int ranks);
 
 /* Sorts the job's `from`, with its holes, into its `bodies`, and builds their tree. The tally has
  * been read afterwards. Not collective. */
@@ -40,11 +57,9 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes);
 void dc_let_create(dc_tree *tree);
 void dc_let_cover(dc_tree *tree, dc_tree_job *job);
 
-/* Queues the packing of what the others need of the tree. It leaves its own errors to the next. */
-dc_status dc_let_pack(dc_tree *tree, dc_tree_job *job);
-
-/* Gives every rank what it needs of the others' trees, and points `foreign` at that. */
-dc_status dc_let_exchange(dc_tree *tree, const dc_tree_job *job, dc_tree_job *foreign);
+/* Gives every rank what it needs of the others' trees, and points `foreign` at that. It runs beside
+ * what has been queued since the tree was built. */
+dc_status dc_let_exchange(dc_tree *tree, dc_tree_job *job, dc_tree_job *foreign);
 
 /* These move bodies between the particles, in the input's order, and the device. Both overwrite
  * `spare`. */

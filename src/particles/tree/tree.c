@@ -66,27 +66,40 @@ static void find_pair(dc_tree *tree, int64_t pair[2]) {
     }
 }
 
-static dc_status count_up(dc_tree *tree, int64_t step) {
+typedef struct {
+    int64_t failed, interactions, cost, bodies, fault;
+} outcome;
+
+static dc_status count_up(dc_tree *tree, const dc_evaluation *evaluation) {
     dc_team *team = tree->system.team;
-    if (tree->system.bodies.count)
-        dc_tally_read(tree);
-    DC_TRY(dc_agree_on_device(team, tree->device));
     const dc_tree_tally *seen = tree->seen;
-    int64_t sums[] = {(int64_t)seen->interactions, (int64_t)seen->cost};
-    int64_t largest[] = {(int64_t)seen->cost, seen->fault ? team->rank : -1};
-    dc_team_allreduce_integers(team, DC_SUM, sums, DC_COUNT(sums));
-    dc_team_allreduce_integers(team, DC_MAX, largest, DC_COUNT(largest));
-    tree->system.interactions += (double)sums[0];
+    const int64_t bodies = tree->system.bodies.count;
+    dc_tally_read(tree);
+    outcome own = {0}, *all = tree->reports;
+    if (bodies)
+        own = (outcome){0, (int64_t)seen->interactions, (int64_t)seen->cost, bodies, seen->fault};
+    DC_TRY(dc_gather_and_agree(team, tree->device, &own, all, sizeof own));
+    int64_t interactions = 0, cost = 0, most = 0;
+    int faulty = -1;
+    for (int rank = 0; rank < team->size; rank++) {
+        interactions += all[rank].interactions;
+        cost += all[rank].cost + DC_BODY_COST * all[rank].bodies;
+        most = dc_max(most, all[rank].cost + DC_BODY_COST * all[rank].bodies);
+        faulty = all[rank].fault ? rank : faulty;
+    }
+    tree->system.interactions += (double)interactions;
     tree->evaluations++;
-    tree->imbalance = sums[1] ? (double)largest[0] * team->size / (double)sums[1] : 1;
-    if (largest[1] < 0)
+    tree->imbalance = cost ? (double)most * team->size / (double)cost : 1;
+    if (evaluation->kind != DC_EVALUATE_ASIDE && !evaluation->resting)
+        dc_domains_weigh(&tree->domains, tree->imbalance);
+    if (faulty < 0)
         return DC_OK;
     int64_t pair[2] = {0};
-    if (team->rank == largest[1])
+    if (team->rank == faulty)
         find_pair(tree, pair);
-    dc_team_broadcast(team, (int)largest[1], pair, sizeof pair);
+    dc_team_broadcast(team, faulty, pair, sizeof pair);
     const uint64_t a = id_at(tree, pair[0]), b = id_at(tree, pair[1]);
-    return dc_report_close_pair(team, a, b, step, tree->job.precision);
+    return dc_report_close_pair(team, a, b, evaluation->step, tree->job.precision);
 }
 
 static void show(dc_tree *tree, dc_buffer *buffer, int64_t count) {
@@ -127,9 +140,7 @@ static dc_status reorder(void *context, dc_system *system, const dc_evaluation *
     job->with_potential = evaluation->with_potential;
     job->resting = evaluation->resting;
     job->from = job->bodies = moved->memory;
-    dc_tally_clear(tree);
-    DC_TREE_RUN(tree, job, extent, with_holes);
-    DC_TRY(dc_tree_choose_space(tree, job, evaluation->step));
+    DC_TRY(dc_tree_choose_domains(tree, job, with_holes, evaluation));
     if (job->shared)
         DC_TRY(dc_tree_migrate(tree, job, moved, sorted, !aside, &with_holes, &kept));
 
@@ -157,8 +168,6 @@ static void walk(dc_tree *tree, dc_tree_job *job) {
 static dc_status accelerate(void *context, dc_system *system, const dc_evaluation *evaluation) {
     dc_tree *tree = context;
     dc_tree_job *job = &tree->built;
-    if (job->shared)
-        DC_TRY(dc_let_pack(tree, job));
     walk(tree, job);
     if (job->shared) {
         dc_tree_job foreign;
@@ -166,7 +175,7 @@ static dc_status accelerate(void *context, dc_system *system, const dc_evaluatio
         walk(tree, &foreign);
     }
     DC_TREE_RUN(tree, job, faults, job->body_count);
-    DC_TRY(count_up(tree, evaluation->step));
+    DC_TRY(count_up(tree, evaluation));
     tree->body_steps +=
         (double)(evaluation->resting ? evaluation->due : system->particles->header.total);
     if (tree->evaluations == 1 && system->particles->velocity && !tree->unchecked)
@@ -187,38 +196,33 @@ static dc_status fetch(dc_system *system, bool with_acceleration) {
     return dc_tree_download(tree, tree->latest, tree->system.bodies.count, true, with_acceleration);
 }
 
-static dc_range own_costs(const dc_tree *tree) {
-    return dc_split(tree->sample_count, tree->system.team->size, tree->system.team->rank);
-}
-
+/* Rank 0 stands for all. Domains of another rank count have another size, and are not read. */
 static void name_state(dc_system *system, dc_state *state) {
     dc_tree *tree = (dc_tree *)system;
+    const int64_t reals = dc_domains_reals(system->team->size);
     if (tree->job.shared)
-        dc_state_add_array(state, (dc_state_array){"DomainCosts",
-                                                   DC_DOUBLE,
-                                                   1,
-                                                   {1, 1, tree->sample_count},
-                                                   {{{0, 1}, {0, 1}, own_costs(tree)}},
-                                                   tree->kept_costs,
-                                                   .optional = true});
+        dc_state_add_array(state,
+                           (dc_state_array){"Domains",
+                                            DC_DOUBLE,
+                                            1,
+                                            {1, 1, reals},
+                                            {{{0, 1}, {0, 1}, {0, system->team->rank ? 0 : reals}}},
+                                            tree->kept_domains,
+                                            .optional = true});
 }
 
 static dc_status fetch_state(dc_system *system) {
     dc_tree *tree = (dc_tree *)system;
-    const dc_range own = own_costs(tree);
-    for (int64_t i = 0; i < own.count; i++)
-        tree->kept_costs[i] = tree->costs[own.first + i];
+    dc_domains_store(&tree->domains, system->team->size, tree->kept_domains);
     return dc_tree_download(tree, &tree->state, tree->count, false, false);
 }
 
 static dc_status restore(dc_system *system) {
     dc_tree *tree = (dc_tree *)system;
-    const dc_range own = own_costs(tree);
-    for (int64_t i = 0; i < own.count; i++)
-        tree->costs[own.first + i] = tree->kept_costs[i];
-    dc_team_allgather_in_place(system->team, tree->costs,
-                               tree->sample_count * (int64_t)sizeof *tree->costs);
-    tree->costs_restored = true;
+    dc_team *team = system->team;
+    dc_team_broadcast(team, 0, tree->kept_domains,
+                      dc_domains_reals(team->size) * (int64_t)sizeof *tree->kept_domains);
+    dc_domains_load(&tree->domains, team->size, tree->kept_domains);
     return dc_tree_upload(tree);
 }
 
@@ -255,6 +259,7 @@ static void allocate(dc_tree *tree) {
     tree->seen = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_tree_tally));
     tree->borders = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(dc_key));
     tree->posted = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(int32_t));
+    tree->tallied = dc_event_create(device, "tally downloaded");
     if (tree->blank)
         *tree->blank = (dc_tree_tally){.nodes = {1}};
     if (tree->job.shared)
@@ -263,8 +268,11 @@ static void allocate(dc_tree *tree) {
     tree->sent = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->received = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
-    tree->costs = dc_arena_alloc(arena, tree->sample_count, sizeof(double), &device->error);
-    tree->kept_costs = dc_arena_alloc(arena, own_costs(tree).count, sizeof(double), &device->error);
+    tree->domains.borders = dc_arena_alloc(arena, ranks, sizeof(dc_key), &device->error);
+    tree->kept_domains =
+        dc_arena_alloc(arena, dc_domains_reals((int)ranks), sizeof(double), &device->error);
+    tree->report = dc_arena_alloc(arena, 1, dc_tree_report_bytes((int)ranks), &device->error);
+    tree->reports = dc_arena_alloc(arena, ranks, dc_tree_report_bytes((int)ranks), &device->error);
     dc_particles_provide(tree->system.particles, DC_FIELD_POTENTIAL, &device->error);
 }
 

@@ -1,7 +1,7 @@
 /* Tree gravity: a system whose bodies lie along a Hilbert curve, and the force among them.
  *
- * An evaluation depends only on the positions, the rank count, and the costs that chose the
- * domains; never on where the bodies lay before. That is what lets a resumed run keep its bits. */
+ * An evaluation depends only on the positions, the rank count, and the domains;
+ * never on where the bodies lay before. That is what lets a resumed run keep its bits. */
 #pragma once
 
 #include "kernels/particles/tree.h"
@@ -18,12 +18,23 @@ typedef struct {
 typedef struct {
     dc_buffer entries, packed_lets, forest;
     dc_exchange exchange;
-    dc_cover *cover; /* pinned, as are the next three */
+    dc_cover *cover; /* pinned, as are the next four */
     dc_box *boxes;
     dc_let_size *sizes;
-    dc_let_start *starts; /* of those that leave and their end, then of those that arrive */
-    dc_event *covered, *arrived;
+    dc_let_start
+        *starts; /* of those that leave and their end, then of the tops and those that arrive */
+    dc_tree_node *tops; /* this rank's own, and then those that it uses */
+    dc_event *covered, *built, *selected, *arrived;
 } dc_let;
+
+/* Where the curve is cut. It stays until the balance calls for a change. */
+typedef struct {
+    bool known, due, fresh; /* `fresh` until the first evaluation after a cut has been counted */
+    dc_key_space space;     /* in which the borders hold */
+    double best;            /* the lowest imbalance since the cut */
+    dc_key *borders;        /* the first key of each rank but the first */
+    int64_t cuts;           /* for the record */
+} dc_domains;
 
 /* Its memory belongs to the device. It must not be moved. */
 typedef struct {
@@ -42,19 +53,20 @@ typedef struct {
     dc_buffer keys, scratch, potential, nodes, groups, points;
     dc_buffer outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
     dc_tree_tally *blank, *seen;                    /* pinned */
-    int levels;                                     /* of the last tree */
+    dc_event *tallied;
+    void *report, *reports; /* room for what this rank tells the others, and for all of that */
+    int levels;             /* of the last tree */
 
     /* With several ranks. */
     dc_let let;
     dc_exchange migration;
-    dc_key *borders;          /* pinned */
+    dc_domains domains;
+    dc_key *borders;          /* pinned; those of the latest evaluation */
     int32_t *posted;          /* pinned */
     int64_t *sent, *received; /* for each rank */
     dc_range *inputs;         /* each rank's part of the input */
     int64_t sample_count, stride;
-    double *costs;      /* of each sample, as the last whole step used them */
-    double *kept_costs; /* this rank's share of those, for a checkpoint */
-    bool costs_restored;
+    double *kept_domains; /* as a checkpoint holds them */
 
     /* For the record. */
     dc_force_errors errors; /* at the start */
