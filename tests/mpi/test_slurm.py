@@ -339,6 +339,15 @@ def test_the_site_file_sets_the_partition_and_serves_a_copied_script(cluster):
     assert job.show()["Partition"] == "other"
 
 
+def test_the_report_on_a_clusters_gpus(cluster):
+    job = cluster.submit("multi-gpu.sbatch", "gpus", "--small", options=SPREAD)
+    assert job.wait() == (0, 0)
+    report = (cluster.work / "gpus/report.txt").read_text()
+    assert report.count("the same bits as through the host") == 3  # host, ipc and auto
+    assert "within a host  ipc" in report and "between hosts  host" in report
+    assert all(name in report for name in ("heat", "wave", "poisson", "hermite", "tree"))
+
+
 @pytest.mark.parametrize(
     ("script", "sizes"), [("strong-scaling.sbatch", 1), ("weak-scaling.sbatch", 3)]
 )

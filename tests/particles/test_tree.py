@@ -236,7 +236,25 @@ def test_a_card_that_too_many_ranks_share(lazy):
 def test_domains_are_even_in_cost(cpu):
     run = ("nbody", "collision:30000", *TREE, "--softening", "1=0.05,2=0.001", "--dt", 0.01)
     first, later = (cpu.record(*run, "--steps", n, "-o", n, ranks=8)["tree"] for n in (0, 2))
-    assert later["imbalance"] < 1.1 < first["imbalance"]
+    assert later["imbalance"] < 1.06 < first["imbalance"]
+
+
+def test_domains_stay_while_they_are_even(cpu):
+    run = ("nbody", "plummer:20000", *TREE, "--softening", 0.05, "--dt", 0.001, "--steps", 10)
+    tree = cpu.record(*run, "-o", "run", ranks=3)["tree"]
+    assert tree["domain_cuts"] <= 2 and tree["imbalance"] < 1.06
+
+
+def test_far_ranks_need_only_the_tops_of_each_others_trees(device):
+    def messages(spacing):
+        bodies = cluster(8000)
+        bodies.position[:, 0] += spacing * (np.arange(8000) // 1000)
+        source = write_hdf5("row.hdf5", bodies)
+        record, found = forces(device, source, "--softening", 0.05, "--G", 1, ranks=8)
+        assert np.median(errors(found, 0.05)[0]) < 2e-3
+        return record["messages_sent"]["mean"]
+
+    assert messages(300) < messages(0) - 5
 
 
 @pytest.mark.heavy
