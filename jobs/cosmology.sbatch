@@ -3,7 +3,7 @@
 # It takes the arguments of nbody, and requeues itself as nbody.sbatch does.
 #   sbatch --ntasks=8 jobs/cosmology.sbatch lcdm:134217728 --box 400 --until 1 -o run
 #SBATCH --job-name=cosmology --output=%x-%j.out --time=4:00:00
-#SBATCH --ntasks=4 --gpus-per-task=1 --cpus-per-task=8
+#SBATCH --ntasks=4 --gpus-per-task=1 --gpu-bind=none --cpus-per-task=8
 #SBATCH --signal=B:USR1@120 --requeue --open-mode=append
 
 # sbatch runs a copy of this file, so ask where the original lies.
