@@ -101,7 +101,7 @@ def test_damaged_ones_are_refused(cpu, stored, value, words):
 
 @pytest.mark.parametrize("name", ["particles_v2.hdf5", "particles_v2.txt"])
 def test_files_of_version_2_still_open(cpu, name):
-    assert "comoving" in cpu.refusal("forces", FIXTURES / name)
+    assert "periodic box" in cpu.refusal("forces", FIXTURES / name)
     position, found = external_pull(cpu, FIXTURES / name, "--isolated", "--softening", 0, G=2)
     np.testing.assert_allclose(found, pull(position), rtol=1e-10)
     with h5py.File("pull.hdf5") as file:

@@ -12,6 +12,7 @@ import pytest
 
 from support.program import BUILD, FIXTURES, RANKS
 
+THROUGH_HOST = ("--mpi-buffers", "host")
 RUN = ("nbody", "plummer:2100", "--softening", 0.05, "--dt", 0.01, "--steps", 3, "-o", "run")
 FORCES = ("forces", "plummer:900")
 STREAMS = ("kernels", "kernels 2", "upload", "download")
@@ -86,7 +87,7 @@ def test_the_record_counts_collectives(cpu, count):
 
 @pytest.mark.parametrize("count", RANKS)
 def test_it_agrees_with_the_record(device, count):
-    record = device.record(*RUN, "--trace", "run/trace.json", ranks=count)
+    record = device.record(*RUN, *THROUGH_HOST, "--trace", "run/trace.json", ranks=count)
     header, ranks = read("run/trace.json")
     assert (header["ranks"], header["command"], header["cut_after"]) == (count, "nbody", None)
     assert_messages_arrive_after_they_leave(ranks, slack=0.25)
@@ -107,13 +108,22 @@ def test_it_agrees_with_the_record(device, count):
 
 def test_it_neither_waits_for_the_card_nor_changes_the_result(lazy):
     """The lazy card runs nothing until it must: its first pairs come after the first message."""
-    result = lazy.result(*FORCES, "--trace", "t.json", ranks=2)
+    result = lazy.result(*FORCES, *THROUGH_HOST, "--trace", "t.json", ranks=2)
     assert result == lazy.result(*FORCES)
     for rows in read()[1]:
         downloaded = named(rows, "tiles downloaded", ["host waits"])[0]
         assert downloaded["ts"] - 50 < rows["download"][0]["ts"] < end(downloaded) + 50
         message = next(span for span in rows["MPI"] if span["ts"] >= end(downloaded))
         assert named(rows, "gravity_pairs", ["kernels"])[0]["ts"] > end(message) - 50
+
+
+def test_copies_between_cards_are_shown(lazy):
+    sent = {}
+    for route in ("host", "ipc"):
+        lazy.run(*FORCES, "--mpi-buffers", route, "--trace", f"{route}.json", ranks=2)
+        sent[route] = read(f"{route}.json")[1][0]
+    every, rest = (sum(s["args"].get("sent", 0) for s in rows["MPI"]) for rows in sent.values())
+    assert sum(span["args"]["bytes"] for span in named(sent["ipc"], "send")) == every - rest > 0
 
 
 def test_a_kernel_lasts_as_long_as_it_ran(lazy):

@@ -153,6 +153,9 @@ static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
         return NULL;
     }
     enter(device);
+    lazy_state *state = lazy_state_of(device);
+    if (kind == DC_DEVICE_MEMORY && state->blocks++ < DC_COUNT(state->starts))
+        state->starts[state->blocks - 1] = from->used;
     from->used += bytes;
     pinned_blocks += kind == DC_PINNED_MEMORY;
     unlock(device, true);
@@ -162,8 +165,16 @@ static void *alloc(dc_device *device, dc_memory kind, int64_t bytes) {
     return memory;
 }
 
-static void keep_memory(dc_device *device, dc_memory kind, void *memory) {
+/* Only the newest block comes back. Locking the card takes longer for each page that it has. */
+static void release(dc_device *device, dc_memory kind, void *memory) {
+    lazy_state *state = lazy_state_of(device);
+    lazy_pool *card = &state->pools[DC_DEVICE_MEMORY];
     pinned_blocks -= kind == DC_PINNED_MEMORY;
+    enter(device);
+    if (state->blocks && state->blocks <= DC_COUNT(state->starts) &&
+        memory == card->base + state->starts[state->blocks - 1])
+        card->used = state->starts[--state->blocks];
+    leave(device);
 }
 
 static bool holds(dc_device *device, dc_memory kind, const void *memory, int64_t bytes) {
@@ -218,8 +229,8 @@ bool lazy_advance(dc_device *device, lazy_mark mark) {
 }
 
 static void reach(dc_device *device, lazy_mark mark) {
-    for (int bell = lazy_bell(device); !lazy_advance(device, mark); bell = lazy_bell(device))
-        lazy_sleep(device, bell);
+    if (!lazy_advance(device, mark))
+        lazy_await(device, mark);
 }
 
 void lazy_run_copy(dc_device *device, const lazy_operation *operation) {
@@ -385,7 +396,7 @@ const dc_backend dc_module_backend = {
     .await_caller = await_caller,
     .free_memory = free_memory,
     .alloc = alloc,
-    .free = keep_memory,
+    .free = release,
     .copy = copy,
     .clear = clear,
     .create_event = create_event,

@@ -13,8 +13,9 @@ typedef struct {
 typedef struct {
     pthread_mutex_t lock; /* against the thread in ipc.c */
     lazy_queue queue;
-    lazy_pool pools[2]; /* by dc_memory */
-    bool lent;          /* to MPI */
+    lazy_pool pools[2];         /* by dc_memory */
+    int64_t starts[64], blocks; /* the first blocks of device memory, which a trial may give back */
+    bool lent;                  /* to MPI */
     int64_t kernels;
     struct lazy_ipc *ipc;
 } lazy_state;
@@ -47,6 +48,5 @@ bool lazy_advance(dc_device *device, lazy_mark mark);
 
 extern const dc_ipc lazy_ipc_table;
 void lazy_demand(dc_device *device, dc_signal wait);
-/* The bell rings when another card has news. A sleep ends once it differs from `bell`. */
-int lazy_bell(dc_device *device);
-void lazy_sleep(dc_device *device, int bell);
+/* Advances to a mark that another card holds up. */
+void lazy_await(dc_device *device, lazy_mark mark);

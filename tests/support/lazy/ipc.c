@@ -20,10 +20,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { HEADER_BYTES = 4096, MOST_PEERS = 128 };
+enum { HEADER_BYTES = 4096, MOST_PEERS = 64 };
 
 typedef struct {
-    atomic_int bell;
+    atomic_int bells[2]; /* for the thread, and for the host while that waits */
+    atomic_bool host_waits;
     _Atomic int64_t counter; /* its offset */
     _Atomic uint64_t value;
     int64_t bytes;
@@ -41,26 +42,49 @@ static void *memory_of(header *block) {
     return (char *)block + HEADER_BYTES;
 }
 
-static void ring(header *block) {
-    block->bell++;
-    syscall(SYS_futex, &block->bell, FUTEX_WAKE, INT_MAX);
+static void ring(header *block, bool for_host) {
+    block->bells[for_host]++;
+    syscall(SYS_futex, &block->bells[for_host], FUTEX_WAKE, INT_MAX);
 }
 
+/* A host that waits runs all that it can by itself. */
 static void ring_peers(const lazy_ipc *ipc) {
     for (int i = 0; i < MOST_PEERS; i++)
-        if (ipc->peers[i])
-            ring(ipc->peers[i]);
-}
-
-int lazy_bell(dc_device *device) {
-    const lazy_ipc *ipc = lazy_state_of(device)->ipc;
-    return ipc && ipc->own ? ipc->own->bell : 0;
+        if (ipc->peers[i] && !ipc->peers[i]->host_waits)
+            ring(ipc->peers[i], false);
 }
 
 /* A host that gives up raises counters without a ring. */
-void lazy_sleep(dc_device *device, int bell) {
-    syscall(SYS_futex, &lazy_state_of(device)->ipc->own->bell, FUTEX_WAIT, bell,
+static void sleep_until_rung(header *own, bool as_host, int bell) {
+    syscall(SYS_futex, &own->bells[as_host], FUTEX_WAIT, bell,
             &(struct timespec){.tv_nsec = 20000000});
+}
+
+static bool is_unmet(const lazy_ipc *ipc, const header *block) {
+    return block &&
+           atomic_load((_Atomic uint64_t *)(ipc->counters + block->counter)) < block->value;
+}
+
+static void serve_if_asked(const lazy_ipc *ipc) {
+    for (int i = 0; i < MOST_PEERS; i++)
+        if (is_unmet(ipc, ipc->peers[i])) {
+            ring(ipc->own, false);
+            return;
+        }
+}
+
+void lazy_await(dc_device *device, lazy_mark mark) {
+    const lazy_ipc *ipc = lazy_state_of(device)->ipc;
+    header *own = ipc->own;
+    if (!own)
+        abort();
+    own->host_waits = true;
+    while (!lazy_advance(device, mark))
+        for (int bell = own->bells[true]; is_unmet(ipc, own) && !device->error.status;
+             bell = own->bells[true])
+            sleep_until_rung(own, true, bell);
+    own->host_waits = false;
+    serve_if_asked(ipc);
 }
 
 void lazy_demand(dc_device *device, dc_signal wait) {
@@ -82,7 +106,7 @@ static void run_raise(dc_device *device, const lazy_operation *operation) {
     for (int i = 0; i < MOST_PEERS; i++)
         if (ipc->peers[i] &&
             ipc->counters + ipc->peers[i]->counter == (char *)operation->signal.counter)
-            ring(ipc->peers[i]);
+            ring(ipc->peers[i], ipc->peers[i]->host_waits);
 }
 
 static void meet_demand(dc_device *device, const header *peer) {
@@ -104,13 +128,13 @@ static void *serve(void *context) {
     lazy_ipc *ipc = state->ipc;
     omp_set_num_threads(ipc->threads);
     while (ipc->serves) {
-        const int bell = lazy_bell(device);
+        const int bell = ipc->own->bells[false];
         pthread_mutex_lock(&state->lock);
         for (int i = 0; i < MOST_PEERS; i++)
-            if (ipc->peers[i])
+            if (is_unmet(ipc, ipc->peers[i]))
                 meet_demand(device, ipc->peers[i]);
         pthread_mutex_unlock(&state->lock);
-        lazy_sleep(device, bell);
+        sleep_until_rung(ipc->own, false, bell);
     }
     return NULL;
 }
@@ -146,7 +170,7 @@ static void *create(dc_device *device, int64_t bytes, dc_ipc_handle *handle, dc_
 static void stop_serving(lazy_ipc *ipc) {
     if (!atomic_exchange(&ipc->serves, false))
         return;
-    ring(ipc->own);
+    ring(ipc->own, false);
     pthread_join(ipc->server, NULL);
 }
 
@@ -211,7 +235,7 @@ static void queue_signals(dc_device *device, dc_stream stream, const dc_signal *
         if (!at->waits || !lazy_skips("counter", "ipc"))
             lazy_enqueue(device, stream,
                          (lazy_operation){.run = at->waits ? NULL : run_raise, .signal = *at});
-    ring(lazy_state_of(device)->ipc->own);
+    serve_if_asked(lazy_state_of(device)->ipc);
 }
 
 static void run_add(dc_device *device, const lazy_operation *operation) {
