@@ -122,10 +122,11 @@ dc_status dc_md_add_charges(dc_md_model *model, dc_job *job, const dc_atoms *ato
         return dc_refuse(error, "the largest charge in %s is %g, which is out of range", input,
                          charges.largest);
     if (fabs(charges.net) > MOST_NET_CHARGE * sqrt(charges.squares / charges.count))
-        return dc_refuse(error,
-                         "%s has a net charge of %g, and a periodic box must be neutral; add "
-                         "counterions, or correct the charges",
-                         input, charges.net);
+        return dc_refuse(
+            error,
+            "%s has a net charge of %g, and a periodic box must be neutral to within %.2g; add "
+            "counterions, or more digits if the charges are rounded",
+            input, charges.net, MOST_NET_CHARGE * sqrt(charges.squares / charges.count));
     DC_TRY(split_sum(model, job, header, &charges));
     if (*header->style_without_ewald.text)
         dc_team_say(job->team, DC_WARNING,

@@ -114,6 +114,8 @@ static dc_status choose_masses(dc_md_model *model, dc_job *job, dc_atoms_header 
     for (int type = 0; type < header->types; type++) {
         dc_atom_type *one = &header->type[type];
         one->mass = all_one ? 1 : one->mass;
+        if (isnan(one->mass) && model->units != all_units)
+            one->mass = dc_atomic_weight(dc_span_of(one->element.text));
         if (isnan(one->mass))
             return dc_refuse(error, "the type %s has no mass; give it as --mass %s=MASS",
                              one->name.text, one->name.text);
@@ -311,7 +313,7 @@ static dc_status check_cutoff(dc_md_model *model, dc_job *job, const dc_atoms_he
                 return dc_refuse(error, "the potential is %g at the cutoff, which is out of range",
                                  row->at_cutoff[b]);
             if (row->cutoff2[b] < header->pair[a][b].sigma * header->pair[a][b].sigma &&
-                !model->potential.formula.count)
+                row->c6[b] > 0 && !model->potential.formula.count)
                 return dc_refuse(error,
                                  "the cutoff %g is below sigma, %g; it is a length in the input's "
                                  "units, not a multiple of sigma",

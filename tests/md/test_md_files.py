@@ -1,6 +1,7 @@
 """Files as people save them, and those that must be refused."""
 
 import re
+import json
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +114,7 @@ BAD = {
         "--units",
         "metal",
     ),
-    "--mass Ar=MASS": (xyz(), "--units", "real"),
+    "--mass A=MASS": (xyz(BOX, ["A 0 0 0", "A 2.8 0 0"]), "--units", "real"),
     "--pair Ar,Ar=EPSILON,SIGMA": (xyz(), "--units", "metal", "--mass", 40),
     "--pair A,A=EPSILON,SIGMA": (xyz(rows=["A 0 0 0", "B 2 0 0"]),),
     "the input's types are Ar": (xyz(), "--pair", "Kr,Kr=1,1"),
@@ -149,3 +150,22 @@ def test_doubtful_defaults_are_warned_of(cpu):
     cpu.run(*ONCE, "--force")
     line = ("md", "run/final.xyz", "--pair", "1,1=2,1", "--steps", 0, "-o", "next", "--quiet")
     assert "the pair 1,2 keeps the file's" in cpu.run(*line).stderr
+
+
+def test_new_coefficients_keep_the_files_cutoff(cpu):
+    keys = f'{BOX} units=real pair_coeffs="Ar,Ar=0.2,1.1,3"'
+    Path("in").write_text(xyz(keys, ["Ar 0 0 0", "Ar 2.8 0 0"]))
+    result = cpu.result(*ONCE, "--pair", "0.4,1")
+    assert result["potential"] == pytest.approx(1.6 * (2.8**-12 - 2.8**-6))
+
+
+@pytest.mark.parametrize("units", ["real", "metal"])
+def test_an_element_has_its_weight_and_wrong_units_show(cpu, units):
+    rows = ["Ar 0 0 0 0.0016 0 0", "Ar 2.8 0 0 -0.0016 0 0"]
+    Path("in").write_text(xyz(PLAIN + ":velo:R:3", rows))
+    done = cpu.run(*ONCE, "--units", units, "--pair", "0,3", "--cutoff", 2, "--json")
+    per_mv2 = {"real": 2390.05736, "metal": 1.0364269e-4}[units]
+    assert json.loads(done.stdout)["result"]["kinetic"] == pytest.approx(
+        39.948 * 0.0016**2 * per_mv2
+    )
+    assert ("are those its units?" in done.stderr) == (units == "metal")

@@ -11,18 +11,6 @@ void dc_atoms_header_clear(dc_atoms_header *header) {
     }
 }
 
-bool dc_is_element(dc_span name) {
-    static const char symbols[] =
-        " H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As "
-        "Se Br Kr Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu "
-        "Gd "
-        "Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu "
-        "Am "
-        "Cm Bk Cf Es Fm Md No Lr ";
-    return name.length > 0 && name.length < 3 &&
-           strstr(symbols, dc_word_printf(" %.*s ", (int)name.length, name.text).text);
-}
-
 bool dc_can_name_type(dc_span name) {
     enum { LONGEST = 32 };
     for (int64_t i = 0; i < name.length; i++)
@@ -103,8 +91,9 @@ dc_status dc_set_pair(dc_atoms_header *header, dc_span text, const char *source,
     for (int a = 0; a < header->types; a++)
         for (int b = 0; b < header->types; b++)
             if (given.types[0] >> a & given.types[1] >> b & 1)
-                header->pair[a][b] = header->pair[b][a] =
-                    (dc_pair_coefficients){given.numbers[0], given.numbers[1], given.numbers[2]};
+                header->pair[a][b] = header->pair[b][a] = (dc_pair_coefficients){
+                    given.numbers[0], given.numbers[1],
+                    given.count > 2 ? given.numbers[2] : header->pair[a][b].cutoff};
     return DC_OK;
 }
 

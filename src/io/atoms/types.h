@@ -3,12 +3,11 @@
 #pragma once
 
 #include "io/atoms/atoms.h"
+#include "io/atoms/elements.h"
 #include "io/text/tokens.h"
 
 /* A header without types, in which every coefficient is NaN. */
 void dc_atoms_header_clear(dc_atoms_header *header);
-
-bool dc_is_element(dc_span name);
 
 /* Whether a name would survive in an option, and in the files that are written. */
 bool dc_can_name_type(dc_span name);

@@ -61,8 +61,27 @@ static uint64_t seed_of(const dc_job *job, const dc_md_run *md) {
     return (uint64_t)dc_job_integer(job, &dc_opt_seed) ^ dc_bits_of(md->atoms.header.time);
 }
 
+/* Velocities in real and in metal units differ a thousandfold, and so their temperatures by 10^6.
+ */
+static void warn_of_wrong_units(dc_job *job, const dc_md_run *md) {
+    const double coldest = 0.05, hottest = 1e6;
+    double twice_kinetic = 0;
+    for (int64_t i = 0; i < 3 * md->atoms.own.count; i++) {
+        const dc_atom *atom = &md->atoms.atoms[i / 3];
+        twice_kinetic += md->model.inertia[atom->type] * pow(atom->velocity[i % 3], 2);
+    }
+    const double kelvin = dc_team_allreduce_real(job->team, DC_SUM, twice_kinetic) /
+                          (3 * (double)md->atoms.header.total * md->model.units->boltzmann);
+    if (strcmp(md->model.units->name, "lj") != 0 && (kelvin < coldest || kelvin > hottest))
+        dc_team_say(job->team, DC_WARNING,
+                    "the velocities of %s mean %.2g K in --units %s; are those its units?",
+                    job->invocation->input[0], kelvin, md->model.units->name);
+}
+
 void dc_md_choose_velocities(dc_job *job, dc_md_run *md) {
     const bool moving = dc_md_any_atom_moves(job->team, &md->atoms);
+    if (moving && dc_job_has(job, &dc_opt_md_units))
+        warn_of_wrong_units(job, md);
     if (!dc_job_has(job, &dc_opt_temperature)) {
         if (!moving && (!dc_job_has(job, &dc_opt_steps) || dc_job_integer(job, &dc_opt_steps)))
             dc_team_say(job->team, DC_NOTE,
