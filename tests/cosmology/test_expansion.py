@@ -227,7 +227,9 @@ BAD = {
     "not a cube": lambda b: (arepo(b, BoxSize=[SIDE, SIDE, 1]),),
     "--gas collisionless": lambda b: (arepo(replace(b, type=0 * b.type)),),
     "the time is the scale factor": lambda b: (arepo(b), "--until", 1000),
-    "lies before the input's time": lambda b: (arepo(b), "--until", 0),
+    "add --box 40 --omega-matter 0.3": lambda b: (arepo(b, Redshift=0),),
+    "in a box of 40; give both": lambda b: (arepo(replace(b, position=b.position / 1000)),),
+    "both are scale factors": lambda b: (arepo(b), "--until", 0),
     "beside --isolated": lambda b: (arepo(b), "--isolated", "--omega-matter", 0.3),
 }
 
@@ -237,6 +239,21 @@ def test_bad_universes(cpu, cause):
     line = BAD[cause](pancake(0.1)[0])
     until = () if "--until" in line else ("--until", 1)
     assert cause in cpu.refusal("nbody", *line, *until, "--softening", 0.1, "-o", "run")
+
+
+def test_a_stale_redshift_is_mended_as_advised(cpu):
+    bodies, line = pancake(0.1)[0], ("--until", 0.11, "--force", "-o", "run")
+    right = cpu.result("nbody", arepo(bodies), *line)
+    stale = (arepo(bodies, Redshift=0), "--box", 40, "--omega-matter", 0.3)
+    assert cpu.result("nbody", *stale, *line) == right
+
+
+def test_a_redshift_as_the_end_and_a_wrong_density_are_warned_of(cpu):
+    bodies = pancake(0.1)[0]
+    said = cpu.run("nbody", arepo(bodies), "--until", 3, "--dry-run", "-o", "run").stderr
+    assert "a redshift of 3 is --until 0.25" in said
+    assert "have an Omega" not in cpu.run("forces", arepo(bodies)).stderr
+    assert "have an Omega of 0.3," in cpu.run("forces", arepo(bodies, matter=0.2)).stderr
 
 
 def test_a_physical_limit_of_the_softening_is_not_passed_over_in_silence(cpu):

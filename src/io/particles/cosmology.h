@@ -31,6 +31,7 @@ typedef struct {
         };
         double number[DC_COSMOLOGY_NUMBERS]; /* the same members, as an array */
     };
+    bool flagged;  /* the header says in so many words whether the values are comoving */
     bool periodic; /* the box is, even without comoving values */
     dc_unmodelled unmodelled;
 } dc_cosmology;

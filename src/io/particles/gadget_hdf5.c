@@ -262,9 +262,15 @@ static void add_scalings(dc_hdf5_file *file, hid_t group) {
     static const struct {
         dc_field field;
         double a, h;
-    } powers[] = {{DC_FIELD_POSITION, 1, -1}, {DC_FIELD_VELOCITY, 0.5, 0}, {DC_FIELD_MASS, 0, -1}};
+    } powers[] = {{DC_FIELD_POSITION, 1, -1},
+                  {DC_FIELD_VELOCITY, 0.5, 0},
+                  {DC_FIELD_MASS, 0, -1},
+                  {DC_FIELD_POTENTIAL, -1, 0},
+                  {DC_FIELD_ACCELERATION, 0, 1}};
     for (int i = 0; i < DC_COUNT(powers); i++) {
         hid_t dataset = open_field(group, powers[i].field);
+        if (dataset < 0)
+            continue;
         dc_hdf5_add_real(file, dataset, "a_scaling", powers[i].a);
         dc_hdf5_add_real(file, dataset, "h_scaling", powers[i].h);
     }

@@ -118,6 +118,7 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     dc_cosmology evidence = *cosmology;
     if (!by_swift && cosmology->box_size > 0 && isnan(setting(file, "Omega0", NAN)))
         evidence.omega_matter = 1; /* a box may have matter that the header does not mention */
+    cosmology->flagged = !isnan(flag);
     if (isnan(flag) ? dc_looks_comoving(&evidence, by_swift ? scale_factor : header->time)
                     : flag != 0)
         cosmology->comoving = by_swift ? DC_COMOVING_SWIFT : DC_COMOVING_GADGET;

@@ -19,6 +19,9 @@
 /* Without a softening, a comoving run has this share of the mean spacing. */
 #define USUAL_SOFTENING (1.0 / 30)
 
+/* Positions in Mpc/h fill a thousandth of a box in kpc/h. */
+#define SMALLEST_FILLING 500
+
 #define FIRST_SCALE_FACTOR 1e-4
 #define LAST_SCALE_FACTOR 100
 
@@ -171,10 +174,10 @@ static dc_status check_box(dc_job *job, const dc_particles *particles) {
                          input_of(job), side);
     if (header->cosmology.comoving &&
         !(header->time >= FIRST_SCALE_FACTOR && header->time <= LAST_SCALE_FACTOR))
-        return dc_refuse(
-            &job->team->error,
-            "%s is taken as comoving, and its scale factor is %g; it must be from %g to %d",
-            input_of(job), header->time, FIRST_SCALE_FACTOR, LAST_SCALE_FACTOR);
+        return dc_refuse(&job->team->error,
+                         "%s is taken as comoving, and its scale factor is %g; it must be from %g "
+                         "to %d, and is the input's time",
+                         input_of(job), header->time, FIRST_SCALE_FACTOR, LAST_SCALE_FACTOR);
     return DC_OK;
 }
 
@@ -214,6 +217,19 @@ static dc_status find_expansion(dc_job *job, dc_particle_header *header, double 
     return DC_OK;
 }
 
+/* Forces alone need no cosmology, but wrong units spoil them too. A part of a snapshot has less. */
+static void warn_of_density(dc_job *job, const dc_particle_header *header, double density) {
+    const double stated = header->cosmology.omega_matter;
+    if (!header->cosmology.comoving || !(stated > 0))
+        return;
+    const double omega = dc_omega_of(density, header->units.G, dc_hubble_in_units(header, density));
+    if (!(fabs(omega / stated - 1) <= DENSITY_TOLERANCE))
+        dc_team_say(job->team, DC_WARNING,
+                    "the comoving bodies of %s have an Omega of %.4g, and its cosmology has %g in "
+                    "matter; check its units and its box",
+                    input_of(job), omega, stated);
+}
+
 /* Cosmological codes all use a kernel of finite reach. */
 static dc_status settle_softening(dc_job *job, const dc_periodic *periodic,
                                   dc_particles *particles) {
@@ -241,7 +257,7 @@ static dc_status settle_softening(dc_job *job, const dc_periodic *periodic,
     return DC_OK;
 }
 
-static void wrap(dc_job *job, dc_particles *particles) {
+static dc_status wrap(dc_job *job, dc_particles *particles) {
     const double side = particles->header.cosmology.box_size;
     double farthest = 0;
 #pragma omp parallel for reduction(max : farthest) if (particles->own.count > DC_THREADED_ITEMS)
@@ -255,6 +271,13 @@ static void wrap(dc_job *job, dc_particles *particles) {
             job->team, DC_WARNING,
             "the bodies of %s reach to %g, and are wrapped into a box of %g; are both in one unit?",
             input_of(job), farthest, side);
+    if (particles->header.cosmology.comoving && particles->header.total > 1 &&
+        farthest < side / SMALLEST_FILLING)
+        return dc_refuse(&job->team->error,
+                         "the comoving bodies of %s reach only to %g in a box of %g; give both in "
+                         "one unit, or use --isolated",
+                         input_of(job), farthest, side);
+    return DC_OK;
 }
 
 static void report(dc_job *job, const dc_periodic *periodic, const dc_particle_header *header) {
@@ -267,12 +290,34 @@ static void report(dc_job *job, const dc_periodic *periodic, const dc_particle_h
     dc_json_set_real(job->result, "omega_lambda", cosmology->omega_lambda);
 }
 
+/* Writers of initial conditions often leave the redshift at 0, so the header looks isolated. Bodies
+ * that fill its box with just its Omega are no accident, though. */
+static dc_status check_disguise(dc_job *job, const dc_particles *particles) {
+    const dc_particle_header *header = &particles->header;
+    const dc_cosmology *cosmology = &header->cosmology;
+    if (dc_job_has(job, &dc_opt_isolated) || cosmology->flagged || !(cosmology->box_size > 0) ||
+        !(cosmology->omega_matter > 0) || !(header->time > 0 && header->time <= 1))
+        return DC_OK;
+    const double density = dc_total_mass(job->team, particles) / pow(cosmology->box_size, 3);
+    if (dc_units_by_density(cosmology->omega_matter, density).G == 0)
+        return DC_OK;
+    return dc_refuse(&job->team->error,
+                     "%s has the density of a cosmological box, but its header does not make it "
+                     "comoving, with a Time of %g at a Redshift of %g; add --box %s --omega-matter "
+                     "%s to take that time as the scale factor, or --isolated",
+                     input_of(job), header->time, cosmology->redshift,
+                     dc_say_real(cosmology->box_size).text,
+                     dc_say_real(cosmology->omega_matter).text);
+}
+
 dc_status dc_periodic_settle(dc_job *job, dc_periodic *periodic, dc_particles *particles) {
     dc_particle_header *header = &particles->header;
     dc_cosmology *cosmology = &header->cosmology;
     cosmology->periodic = periodic->on;
-    if (!periodic->on)
-        return check_open(job, header);
+    if (!periodic->on) {
+        DC_TRY(check_open(job, header));
+        return check_disguise(job, particles);
+    }
     DC_TRY(take_cosmology(job, particles));
     periodic->expands &= cosmology->comoving != DC_NOT_COMOVING;
     dc_adopt_gadget_conventions(particles);
@@ -283,9 +328,27 @@ dc_status dc_periodic_settle(dc_job *job, dc_periodic *periodic, dc_particles *p
     DC_TRY(dc_bodies_check_G(job, header));
     if (periodic->expands)
         DC_TRY(find_expansion(job, header, density, &periodic->expansion));
+    else
+        warn_of_density(job, header, density);
     DC_TRY(settle_softening(job, periodic, particles));
-    wrap(job, particles);
+    DC_TRY(wrap(job, particles));
     report(job, periodic, header);
+    return DC_OK;
+}
+
+dc_status dc_periodic_check_until(dc_job *job, const dc_periodic *periodic, double until) {
+    const double start = periodic->expansion.start;
+    if (!periodic->expands)
+        return DC_OK;
+    if (until < start)
+        return dc_refuse(&job->team->error,
+                         "--until %g lies before the input's time, %g; in a comoving run both are "
+                         "scale factors, 1 / (1 + z), so today is 1",
+                         until, start);
+    if (until > 1 && until <= LAST_SCALE_FACTOR && start < 1)
+        dc_team_say(job->team, DC_WARNING,
+                    "--until %g is a scale factor, in the future; a redshift of %g is --until %.4g",
+                    until, until, 1 / (1 + until));
     return DC_OK;
 }
 

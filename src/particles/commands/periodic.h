@@ -31,3 +31,6 @@ dc_status dc_periodic_check_end(dc_job *job, const dc_periodic *periodic, double
 /* What a resume must keep. */
 void dc_periodic_fix(const dc_job *job, const dc_periodic *periodic,
                      const dc_particle_header *header, dc_state *state);
+
+/* For a redshift that is given as --until. Not collective. */
+dc_status dc_periodic_check_until(dc_job *job, const dc_periodic *periodic, double until);

@@ -138,6 +138,8 @@ static dc_status list_snapshots(dc_job *job, dc_timeline *timeline) {
 
 dc_status dc_plan_time(dc_job *job, const dc_gravity *gravity, double start,
                        dc_timeline *timeline) {
+    if (dc_job_has(job, &dc_opt_until))
+        DC_TRY(dc_periodic_check_until(job, &gravity->periodic, dc_job_real(job, &dc_opt_until)));
     DC_TRY(plan_steps(job, gravity, start, timeline));
     DC_TRY(dc_periodic_check_end(job, &gravity->periodic, timeline->end));
     return dc_job_has(job, &dc_opt_snapshot_at) ? list_snapshots(job, timeline) : DC_OK;
