@@ -26,14 +26,16 @@ static void abandon(dc_nccl_transport *nccl) {
     nccl->communicator = NULL;
 }
 
+/* Nobody waits for a notice, since a rank that is done with NCCL never takes it. */
 static void tell_of_failure(dc_nccl_transport *nccl) {
     const dc_team *team = nccl->team;
+    MPI_Request *request = team->comm->requests;
     for (int rank = 0; rank < team->size && !nccl->has_told; rank++) {
-        MPI_Request request;
         if (rank == team->rank)
             continue;
-        MPI_Isend(&nccl->serial, 1, MPI_INT64_T, rank, DC_TAG_FAILURE, team->comm->all, &request);
-        MPI_Request_free(&request); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+        // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Request_free
+        MPI_Isend(&nccl->serial, 1, MPI_INT64_T, rank, DC_TAG_FAILURE, team->comm->all, request);
+        MPI_Request_free(request);
     }
     nccl->has_told = true;
 }

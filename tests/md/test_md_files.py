@@ -1,7 +1,7 @@
 """Files as people save them, and those that must be refused."""
 
-import re
 import json
+import re
 from pathlib import Path
 
 import numpy as np

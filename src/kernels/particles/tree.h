@@ -217,8 +217,8 @@ typedef struct {
 
     dc_cover *cover;
     int box_count; /* of each rank */
-    dc_box *boxes; /* of all ranks */
     int32_t top;   /* the number of nodes in the top of the tree, which has whole levels */
+    dc_box *boxes; /* of all ranks */
     dc_let_entry *entries;
     int64_t entry_room;
     dc_let_size *sizes; /* for each rank */
