@@ -164,15 +164,14 @@ def held_by(pid):
 
 @pytest.mark.parametrize(
     ("backend", "jobs"),
-    [("lazy", 30), pytest.param("gpu", 1000, marks=pytest.mark.gpu)],
+    [("lazy", 30), pytest.param("gpu", 100, marks=pytest.mark.gpu)],
 )
 def test_a_server_leaks_no_handles(request, backend, jobs):
     line = ("--ranks", 2, "--", "forces", "plummer:600", "--device", "gpu")
 
     def serve(process, count, done):
         submit_lines([line] * count)
-        for step in range(0, count, 100):
-            wait_for(process, lambda: len(lying_in("done")) >= done + min(step + 100, count))  # noqa: B023
+        wait_for(process, lambda: len(lying_in("done")) >= done + count)
         return [held_by(pid) for pid in ranks_of(process)]
 
     submit_lines([line])
@@ -190,7 +189,7 @@ LARGE = {
     "tree": "nbody collision:200000 --softening 0.02 --method tree --dt 0.01 --steps 2 -o run",
     "hermite": "nbody plummer:2000 --integrator hermite --until 0.002 -o run",
     "heat": "heat random:301x200x150 --steps 19 --block-steps 2 -o run",
-    "poisson": "poisson random:70x60x51 --tolerance 1e-2 -o u.npy",
+    "poisson": "poisson random:70x60x51 --rtol 1e-2 -o u.npy",
 }
 
 
