@@ -112,8 +112,7 @@ bool dc_try_route(dc_routes *routes, dc_device *device, dc_transport transport, 
     bool whole = in_time && !device->error.status;
     for (int rank = 0; rank < team->size; rank++)
         sound[rank] = whole;
-    for (int64_t i = 0; words && in_time && i < (int64_t)own.parts[IN].count * PATTERN_WORDS;
-         i++) {
+    for (int64_t i = 0; words && in_time && i < (int64_t)own.parts[IN].count * PATTERN_WORDS; i++) {
         const int sender = own.messages[IN][i / PATTERN_WORDS].peer;
         if (words[i] != pattern(sender, team->rank, i % PATTERN_WORDS))
             whole = sound[sender] = false;

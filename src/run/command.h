@@ -40,7 +40,8 @@ typedef struct {
     const char *title, *axis;
     bool from_zero, linear;
     const char *beside; /* if not NULL, it is drawn only where it is well above these columns */
-    /* If not NULL, what stands in place of time. Both axes are then logarithmic, unless `linear`. */
+    /* If not NULL, what stands in place of time. Both axes are then logarithmic, unless `linear`.
+     */
     const char *across;
 } dc_table_plot;
 
