@@ -150,9 +150,16 @@ def weak_heat_step(own_side: int, ranks: int) -> Step:
 
 
 def tree_step(bodies: int, ranks: int) -> Step:
-    """A line through the steps of docs/tree.md; the locally essential trees fit 8 ranks' runs."""
-    own = bodies / ranks
-    return Step(1.7e-3 + own * 1.4e-9, Traffic(1500 * own ** (2 / 3), 3 * (ranks - 1)))
+    """A line through the steps of docs/tree.md, with four gathers and two agreements.
+
+    The bytes of the locally essential trees fit 8 ranks' runs. The messages to near ranks grow as
+    from 16 ranks' runs to 64 ranks'.
+    """
+    own, boxes = bodies / ranks, max(32, min(256, 16384 // ranks))
+    gathered = (56 + 4 * ranks) + (8 + 48 * boxes) + (16400 + 8 * ranks) + 40
+    near = min(3 * (ranks - 1), round(44 * (71 / 44) ** math.log(ranks / 16, 4)))
+    sent = Traffic(1500 * own ** (2 / 3) + (ranks - 1) * gathered, near + 6 * doublings(ranks))
+    return Step(1.7e-3 + own * 1.4e-9, sent)
 
 
 def reduction(size: int, ranks: int) -> Traffic:
