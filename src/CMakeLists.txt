@@ -7,7 +7,7 @@ file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOUR
 list(FILTER engine_sources EXCLUDE REGEX "^(api|base|cli|gpu|host)/|_module\\.c(pp)?$")
 add_library(engine STATIC ${engine_sources})
 target_link_libraries(engine PUBLIC base_objects MPI::MPI_C HDF5::HDF5 PNG::PNG ZLIB::ZLIB
-  Random123 Jansson Nlopt FastFloat Hwloc ${CMAKE_DL_LIBS})
+  Random123 Jansson Nlopt FastFloat Hwloc ${CMAKE_DL_LIBS} rt)
 file(RELATIVE_PATH program_to_modules
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/distcompute)
 target_compile_definitions(engine PRIVATE DC_PROGRAM_TO_MODULES="${program_to_modules}"

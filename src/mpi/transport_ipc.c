@@ -36,8 +36,8 @@ typedef struct {
 } counters;
 
 typedef struct {
-    char *block;             /* NULL if it is not open */
-    uint64_t sent, received; /* pieces, as far as they are queued */
+    char *block;                     /* NULL if it is not open */
+    _Atomic uint64_t sent, received; /* pieces, as far as they are queued */
     bool reached;
 } neighbour;
 
@@ -111,15 +111,25 @@ static void release_peers(const dc_mailboxes *boxes) {
         told_to(boxes, place)->filled = told_to(boxes, place)->emptied = FOREVER;
 }
 
+/* Only then is the card asked. Between a library's calls, that could spoil the caller's own work.
+ */
+static bool owes_peers(const dc_mailboxes *boxes) {
+    for (int place = 0; place < boxes->node.count; place++)
+        if (told_to(boxes, place)->filled < boxes->neighbours[place].sent ||
+            told_to(boxes, place)->emptied < boxes->neighbours[place].received)
+            return true;
+    return false;
+}
+
 static void *watch(void *context) {
     dc_mailboxes *boxes = context;
     for (;;) {
         struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
+        clock_gettime(CLOCK_REALTIME, &until);
         until.tv_sec++;
-        if (!sem_clockwait(&boxes->closing, CLOCK_MONOTONIC, &until))
+        if (!sem_timedwait(&boxes->closing, &until))
             return NULL;
-        if (boxes->ipc->is_dead(boxes->watched))
+        if (owes_peers(boxes) && boxes->ipc->is_dead(boxes->watched))
             release_peers(boxes);
     }
 }
