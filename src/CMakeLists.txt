@@ -102,7 +102,7 @@ add_format_module(http view/http_module.c Microhttpd)
 add_format_module(amg grids/poisson/amg_module.c Hypre MPI::MPI_C)
 add_format_module(fft host/mesh/fft_module.cpp Kissfft)
 set_source_files_properties(host/mesh/fft_module.cpp PROPERTIES
-  COMPILE_OPTIONS "-fexceptions;-frtti;-fcx-limited-range")
+  COMPILE_OPTIONS "-fexceptions;-frtti")
 add_format_module(parquet io/arrays/parquet_module.cpp Parquet)
 if(TARGET distcompute_parquet)
   set_target_properties(distcompute_parquet PROPERTIES CXX_STANDARD 20)

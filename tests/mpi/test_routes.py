@@ -129,12 +129,16 @@ def test_each_wait_of_the_ring_is_needed(cpu, lazy, dropped):
     ],
 )
 def test_each_wait_after_the_trial_is_needed(cpu, lazy, work, dropped):
+    """In some order."""
     env = {"LAZY_SKIP": dropped, "LAZY_SKIP_AFTER": {"counter>ipc": 40}.get(dropped, 1)}
-    line = (*WORK[work], *(("--steps", 90) if work == "heat" else ()))
-    done = lazy.run(*line, *IPC, "-o", "found", ranks=3, env=env, code=None)
+    line = (*WORK[work], *(("--steps", 90) if work == "heat" else ()), "--force")
     cpu.run(*line, "-o", "right", ranks=3)
-    assert "does not work here" not in done.stderr
-    assert done.returncode or results("found") != results("right")
+    for seed in (1, 0, *range(2, 8)):
+        done = lazy.run(*line, *IPC, "-o", seed, ranks=3, env=env | {"LAZY_SEED": seed}, code=None)
+        assert "does not work here" not in done.stderr
+        if done.returncode or results(str(seed)) != results("right"):
+            return
+    pytest.fail(f"nothing went wrong without the wait {dropped}")
 
 
 @pytest.mark.sweep

@@ -1,4 +1,10 @@
 // Debian's C library of KISS FFT is in single precision, so this uses its C++ template.
+
+/* Complex products need no care for infinities here, which would slow each one. */
+#ifndef __clang__
+#pragma GCC optimize("cx-limited-range")
+#endif
+
 #include "host/mesh/fft.h"
 
 #include <kissfft.hh>
