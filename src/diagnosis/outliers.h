@@ -17,13 +17,13 @@ typedef enum {
 /* What one rank found. Holds no pointers, so that it can be gathered. */
 typedef struct {
     char model[128]; /* of its card, or else its CPU */
+    bool wrong[DC_MEASURES];
     bool card;
     bool shared; /* another rank takes time on its card or core */
     int node;    /* the lowest rank there */
     int route;   /* the dc_transport of its link */
     int ranks_on_node, threads;
     double value[DC_MEASURES]; /* the best so far; 0 if there is none */
-    bool wrong[DC_MEASURES];
 } dc_reading;
 
 typedef struct {

@@ -88,7 +88,8 @@ def test_each_wait_of_a_product_in_many_panels_is_needed(lazy, dropped):
         right = all(world.allgather(np.array_equal(c.get(), a @ b)))
         assert right == (not os.environ["LAZY_SKIP"])
     """
-    on_the_lazy_card(lazy, text, 4, LAZY_SKIP=dropped)
+    # Through the host, the order of the work does not depend on the other ranks.
+    on_the_lazy_card(lazy, text, 4, LAZY_SKIP=dropped, LAZY_NO_IPC_RANK=-2 if dropped else -1)
 
 
 def test_device_pointers_in_c_need_no_other_call(lazy):
