@@ -17,19 +17,14 @@ static int64_t doublings(int64_t ranks) {
     return rounds;
 }
 
-static void count_sent(dc_team *team, int64_t messages, int64_t bytes) {
-    team->profile.messages_sent += messages;
-    team->profile.bytes_sent += bytes;
-}
-
 /* A reduction, a scan or a broadcast. A short vector goes whole in each round. A long one is
  * scattered in halves, and gathered again. */
 static void count_vector(dc_team *team, int64_t bytes) {
     const int64_t rounds = doublings(team->size);
     if (bytes <= SHORT_BYTES)
-        count_sent(team, rounds, rounds * bytes);
+        dc_count_sent(team, rounds, rounds * bytes);
     else
-        count_sent(team, 2 * rounds, 2 * (bytes - bytes / team->size));
+        dc_count_sent(team, 2 * rounds, 2 * (bytes - bytes / team->size));
 }
 
 static dc_trace_span *begin(dc_team *team, const char *name, int64_t bytes) {
@@ -137,6 +132,14 @@ void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
     }
 }
 
+bool dc_team_share_first(dc_team *team, bool applies, void *bytes, int64_t count) {
+    const int64_t first =
+        dc_team_allreduce_integer(team, DC_MIN, applies ? team->rank : team->size);
+    if (first < team->size)
+        dc_team_broadcast(team, (int)first, bytes, count);
+    return first < team->size;
+}
+
 static void gather(dc_team *team, MPI_Comm among, const void *own, void *all, int bytes) {
     if (among == MPI_COMM_NULL) {
         memcpy(all, own, (size_t)bytes);
@@ -145,7 +148,7 @@ static void gather(dc_team *team, MPI_Comm among, const void *own, void *all, in
     int ranks;
     MPI_Comm_size(among, &ranks);
     dc_trace_span *span = begin(team, "gather", bytes);
-    count_sent(team, doublings(ranks), (int64_t)(ranks - 1) * bytes);
+    dc_count_sent(team, doublings(ranks), (int64_t)(ranks - 1) * bytes);
     MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, among);
     dc_span_end(&team->profile, span);
 }
@@ -163,7 +166,7 @@ int64_t dc_team_alltoall(dc_team *team, const int64_t *sent, int64_t *received) 
         return *received = *sent;
     dc_trace_span *span = begin(team, "all to all", team->size * (int64_t)sizeof *sent);
     const int64_t rounds = doublings(team->size);
-    count_sent(team, rounds, rounds * (team->size / 2) * (int64_t)sizeof *sent);
+    dc_count_sent(team, rounds, rounds * (team->size / 2) * (int64_t)sizeof *sent);
     MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, team->comm->all);
     dc_span_end(&team->profile, span);
     int64_t total = 0;

@@ -30,3 +30,8 @@ int dc_messages_post(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requ
  * trial it gives up at the deadline. */
 void dc_messages_complete(dc_team *team, dc_parts out, dc_parts in, MPI_Request *requests,
                           int pending, dc_trace_span label);
+
+static inline void dc_count_sent(dc_team *team, int64_t messages, int64_t bytes) {
+    team->profile.messages_sent += messages;
+    team->profile.bytes_sent += bytes;
+}

@@ -20,8 +20,7 @@ static int post_pieces(dc_team *team, dc_parts out, dc_parts in, int64_t done,
         const int bytes = (int)dc_min(most, at->bytes.count - done);
         MPI_Isend((char *)out.memory + at->bytes.first + done, bytes, MPI_BYTE, at->peer, tag,
                   team->comm->all, &requests[pending++]);
-        team->profile.bytes_sent += bytes;
-        team->profile.messages_sent++;
+        dc_count_sent(team, 1, bytes);
     }
     return pending;
 }

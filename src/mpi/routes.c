@@ -111,16 +111,6 @@ static void choose(dc_routes *routes, dc_device *device, dc_transport wanted, bo
     dc_time_route(routes, device, routes->far);
 }
 
-/* Gives all ranks the lowest rank's cause, with its place. */
-static void share_cause(dc_team *team, dc_error *why) {
-    const int64_t first =
-        dc_team_allreduce_integer(team, DC_MIN, why->status ? team->rank : team->size);
-    if (first == team->size)
-        return;
-    dc_append(why->message, sizeof why->message, " for rank %d on %s", team->rank, team->node_name);
-    dc_team_broadcast(team, (int)first, why, sizeof *why);
-}
-
 dc_status dc_routes_open(dc_team *team, dc_device *device, dc_transport wanted,
                          dc_error *fallback) {
     if (team->size == 1 ||
@@ -145,7 +135,10 @@ dc_status dc_routes_open(dc_team *team, dc_device *device, dc_transport wanted,
     team->profile = profile;
     device->peak_bytes = peak_bytes;
 
-    share_cause(team, fallback);
+    if (fallback->status)
+        dc_append(fallback->message, sizeof fallback->message, " for rank %d on %s", team->rank,
+                  team->node_name);
+    dc_team_share_first(team, fallback->status, fallback, sizeof *fallback);
     if (fallback->status && wanted != DC_BEST_TRANSPORT)
         return dc_refuse(&team->error,
                          "--mpi-buffers %s does not work here, as %s; use --mpi-buffers auto",

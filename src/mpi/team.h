@@ -89,6 +89,9 @@ void dc_team_allgather_in_place(dc_team *team, void *bytes, int64_t count);
 
 void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count);
 
+/* Gives all ranks the bytes of the lowest rank where `applies`; false if there is none. */
+bool dc_team_share_first(dc_team *team, bool applies, void *bytes, int64_t count);
+
 /* Every rank's `own`, in rank order, on all ranks. */
 void dc_team_allgather(dc_team *team, const void *own, void *all, int bytes);
 

@@ -321,7 +321,7 @@ static bool send_pieces(batch *batch, dc_parts out, int64_t done) {
                  (char *)out.memory + at->bytes.first + done,
                  dc_min(boxes->slot_bytes, at->bytes.count - done));
         if (!done)
-            dc_count_message(boxes->team, at);
+            dc_count_sent(boxes->team, 1, at->bytes.count);
     }
     if (!batch->copies)
         return false;

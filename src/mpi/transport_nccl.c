@@ -128,7 +128,7 @@ static int list(dc_nccl_transport *nccl, dc_device *device, dc_parts parts, bool
         nccl->messages[count++] = (dc_nccl_message){
             at->peer, sends, (char *)parts.memory + at->bytes.first, at->bytes.count};
         if (sends)
-            dc_count_message(nccl->team, at);
+            dc_count_sent(nccl->team, 1, at->bytes.count);
     }
     return count;
 }

@@ -28,11 +28,6 @@ static inline bool dc_takes_route(const dc_team *team, const dc_device *device,
            dc_route_to(device, message->peer) == transport;
 }
 
-static inline void dc_count_message(dc_team *team, const dc_message *message) {
-    team->profile.bytes_sent += message->bytes.count;
-    team->profile.messages_sent++;
-}
-
 /* CUDA IPC. Opening sets `why` if a rank of this node cannot be reached, and may return NULL. */
 dc_mailboxes *dc_mailboxes_open(dc_routes *routes, dc_device *device, dc_error *why);
 void dc_mailboxes_close(dc_mailboxes *mailboxes, dc_device *device);

@@ -40,14 +40,6 @@ dc_resources dc_resources_of(const dc_invocation *invocation, dc_resources resou
     return resources;
 }
 
-/* Gives all ranks the text of the lowest rank where `applies`; false if there is none. */
-static bool share_first(dc_team *team, bool applies, char *text, int64_t size) {
-    int64_t first = dc_team_allreduce_integer(team, DC_MIN, applies ? team->rank : team->size);
-    if (first < team->size)
-        dc_team_broadcast(team, (int)first, text, size);
-    return first < team->size;
-}
-
 static void choose_card(dc_job *job, const dc_backend *gpu, const dc_error *why_none) {
     dc_placement *placement = &job->placement;
     dc_card cards[DC_MOST_CARDS];
@@ -97,7 +89,7 @@ dc_status dc_job_find_cards(dc_job *job, const dc_backend **gpu, dc_error *why_n
     if (dc_team_allreduce_integer(team, DC_MAX, !lacking) && lacking)
         dc_append(why_not->message, sizeof why_not->message, " for rank %d on %s", team->rank,
                   team->node_name);
-    if (share_first(team, lacking, why_not->message, sizeof why_not->message))
+    if (dc_team_share_first(team, lacking, why_not->message, sizeof why_not->message))
         *gpu = NULL;
     return DC_OK;
 }
@@ -110,7 +102,7 @@ void dc_job_try_cards(dc_job *job, const dc_backend **gpu, dc_error *why_not) {
     if (dc_try_card(*gpu, job->placement.card.index, &failure))
         dc_error_set(why_not, DC_REFUSED, "the card of rank %d on %s runs no kernel: %s",
                      team->rank, team->node_name, failure.message);
-    if (share_first(team, failure.status, why_not->message, sizeof why_not->message))
+    if (dc_team_share_first(team, failure.status, why_not->message, sizeof why_not->message))
         *gpu = NULL;
 }
 
@@ -119,7 +111,7 @@ DC_PRINTF(4)
 static void add_problem(dc_team *team, json_t *problems, bool applies, const char *format, ...) {
     char text[256] = "";
     DC_FORMAT_ARGUMENTS(text, sizeof text, format);
-    if (share_first(team, applies, text, sizeof text))
+    if (dc_team_share_first(team, applies, text, sizeof text))
         json_array_append_new(problems, dc_json_text(text));
 }
 
@@ -194,7 +186,8 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
     isa = (dc_isa)dc_team_allreduce_integer(team, DC_MIN, isa);
     dc_device_open(&job->device, gpu ? gpu : &dc_host_backend, job->placement.card.index, isa);
     dc_error failure = job->device.error;
-    if (automatic && share_first(team, failure.status, failure.message, sizeof failure.message)) {
+    if (automatic &&
+        dc_team_share_first(team, failure.status, failure.message, sizeof failure.message)) {
         snprintf(why_not.message, sizeof why_not.message, "a card would not open: %.1000s",
                  failure.message);
         dc_device_close(&job->device);

@@ -38,7 +38,10 @@ static void add_shares(const dc_md_measure_job *job) {
 
 DC_KERNEL(md_measure) {
     int64_t overlap = job->pairs.alarms->overlap, histogram[DC_RDF_BINS + 1] = {0};
-#pragma omp parallel for schedule(dynamic, DC_MD_CHUNK) reduction(max : overlap) reduction(+ : histogram) if (job->pairs.count > DC_MD_CHUNK)
+    // clang-format off
+#pragma omp parallel for schedule(dynamic, DC_MD_CHUNK) if (job->pairs.count > DC_MD_CHUNK) \
+    reduction(max : overlap) reduction(+ : histogram)
+    // clang-format on
     for (int64_t atom = 0; atom < job->pairs.count; atom++)
         if (!measure_atom(*job, atom, histogram))
             overlap = dc_max(overlap, job->pairs.atoms[atom].id);
