@@ -36,6 +36,9 @@
 
 #define CARD_MEMORY (2 * DC_GIB)
 
+/* Locking the card takes time for each of its pages, so it asks for large ones. */
+#define HUGE_PAGE (2 * DC_MIB)
+
 typedef struct {
     const char *name;
     lazy_mark mark;
@@ -107,6 +110,7 @@ static void open_device(dc_device *device) {
         if (state->pools[kind].base == MAP_FAILED)
             abort();
     }
+    madvise(state->pools[DC_DEVICE_MEMORY].base, CARD_MEMORY, MADV_HUGEPAGE);
 }
 
 static void choose_device(dc_device *device) {
@@ -127,7 +131,7 @@ static void close_device(dc_device *device) {
 static void unlock(dc_device *device, bool open) {
     lazy_state *state = lazy_state_of(device);
     const lazy_pool *card = &state->pools[DC_DEVICE_MEMORY];
-    mprotect(card->base, (size_t)card->used,
+    mprotect(card->base, (size_t)(dc_ceil_div(card->used, HUGE_PAGE) * HUGE_PAGE),
              open || state->lent ? PROT_READ | PROT_WRITE : PROT_NONE);
 }
 
