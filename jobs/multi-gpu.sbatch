@@ -17,14 +17,15 @@ if [[ -z ${1:-} || $1 == -* || ${2:---small} != --small ]]; then
     exit 2
 fi
 folder=$1 cube=640 square=16384 solved=512 bodies=4000000 stars=65536 repeats=3 failed=0
-[[ -z ${2:-} ]] || cube=16 square=64 solved=16 bodies=2000 stars=64 repeats=1
+tested=() # by default, the test fills each card
+[[ -z ${2:-} ]] || cube=16 square=64 solved=16 bodies=2000 stars=64 repeats=1 tested=(--memory 1M)
 mkdir -p -- "$folder" || exit
 exec 3>"$folder/report.txt"
 
 # check_route ROUTE: a route that this cluster lacks is refused, and that is no failure.
 check_route() {
     printf '\n== The route %s\n' "$1" >&3
-    launch devices --test --mpi-buffers "$1" >&3 2>&3
+    launch devices --test "${tested[@]}" --mpi-buffers "$1" >&3 2>&3
     case $? in
     0) ;;
     2) return 0 ;;

@@ -168,7 +168,11 @@ def held_by(pid):
 
 @pytest.mark.parametrize(
     ("backend", "jobs"),
-    [("lazy", 30), pytest.param("gpu", 100, marks=pytest.mark.gpu)],
+    [
+        ("lazy", 30),
+        pytest.param("lazy", 1000, marks=pytest.mark.long),
+        pytest.param("gpu", 100, marks=pytest.mark.gpu),
+    ],
 )
 def test_a_server_leaks_no_handles(request, backend, jobs):
     line = ("--ranks", 2, "--", "forces", "plummer:600", "--device", "gpu")

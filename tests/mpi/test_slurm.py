@@ -346,6 +346,7 @@ def test_the_report_on_a_clusters_gpus(cluster):
     assert report.count("the same bits as through the host") == 3  # host, ipc and auto
     assert "within a host  ipc" in report and "between hosts  host" in report
     assert all(name in report for name in ("heat", "wave", "poisson", "hermite", "tree"))
+    assert report.count("On 3 ranks the efficiency is") == 6 and "2 series" not in job.log()
 
 
 @pytest.mark.parametrize(
