@@ -171,6 +171,19 @@ static void add_measurements(dc_job *job, json_t *record) {
         spread(team, dc_job_on_gpu(job) ? (double)job->device.peak_bytes : 0, true));
 }
 
+void dc_record_tuning(dc_job *job, const dc_option *option, json_t *value, bool left_open) {
+    json_object_set_new(job->options, option->name, value);
+    if (!left_open)
+        return;
+    if (!json_object_get(job->sections, "tuned"))
+        json_object_set_new(job->sections, "tuned", json_array());
+    json_t *tuned = json_object_get(job->sections, "tuned");
+    for (size_t i = 0; i < json_array_size(tuned); i++)
+        if (!strcmp(json_string_value(json_array_get(tuned, i)), option->name))
+            return; /* a job may take a second device */
+    json_array_append_new(tuned, json_string(option->name));
+}
+
 json_t *dc_record_inputs(const dc_invocation *invocation) {
     json_t *inputs = json_array();
     dc_arguments rest = invocation->arguments;

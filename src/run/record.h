@@ -27,3 +27,7 @@ const char *dc_record_text(const json_t *record, bool indented, dc_arena *arena,
 
 /* Keeps a note or a warning for the record of a job, which is the context. */
 void dc_record_remark(void *context, dc_tone tone, const char *message);
+
+/* Records the value that the job took for an option. If the user left it open, the job chose it to
+ * suit the ranks, and "tuned" lists it: reports then see one problem on all rank counts. */
+void dc_record_tuning(dc_job *job, const dc_option *option, json_t *value, bool left_open);

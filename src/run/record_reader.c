@@ -123,3 +123,19 @@ dc_status dc_records_read(dc_team *team, const char *path, json_t *records) {
         parse(team, path, &lines, records);
     return error->status;
 }
+
+json_t *dc_record_settings(const json_t *record) {
+    const dc_command *command = dc_command_named(dc_text_at(record, "command"));
+    json_t *settings = json_object(), *value;
+    const char *name;
+    json_object_foreach(json_object_get(record, "options"), name, value) {
+        const dc_option *option = dc_option_named(command, name);
+        if (!option || !(option->traits & DC_INCIDENTAL))
+            json_object_set(settings, name, value);
+    }
+    size_t i;
+    json_array_foreach(json_object_get(record, "tuned"), i, value) {
+        json_object_del(settings, json_string_value(value));
+    }
+    return settings;
+}

@@ -17,3 +17,7 @@ const char *dc_text_at(const json_t *object, const char *path);
 
 /* Any value as it would be typed; a list has commas between numbers, and spaces between words. */
 void dc_append_json(char *text, size_t size, const json_t *value);
+
+/* A new object of the record's options, but for those that say nothing of the problem or of how the
+ * user wanted it solved: the incidental ones, and those that the job tuned. */
+json_t *dc_record_settings(const json_t *record);

@@ -24,7 +24,8 @@ static void describe_routes(dc_job *job, dc_transport named) {
                               figure(figures.latency), "bandwidth", figure(figures.bandwidth)));
     }
     if (json_object_get(job->options, "mpi-buffers"))
-        json_object_set_new(job->options, "mpi-buffers", json_string(dc_transport_name(named)));
+        dc_record_tuning(job, &dc_opt_mpi_buffers, json_string(dc_transport_name(named)),
+                         job->resources.transport == DC_BEST_TRANSPORT);
     if (json_array_size(routes) && job->sections)
         json_object_set(job->sections, "routes", routes);
 }

@@ -98,6 +98,18 @@ def test_a_product_agrees_to_rounding_on_a_shared_card(lazy):
     assert "agree to rounding" in shown and "not multi-GPU scaling" in shown
 
 
+def test_what_a_job_tunes_to_its_ranks_splits_no_series(lazy):
+    heat = ("heat", "random:200x210", "--steps", 2, "--device", "gpu")
+    result = json.loads(lazy.run(*scale("1,2", 1, "--json"), "--", *heat).stdout)["result"]
+    for option in ("mpi-buffers", "block-steps"):
+        assert len({run["options"][option] for run in records()}) == 2
+    assert [len(series["rows"]) for series in result["series"]] == [2] and not result["sweeps"]
+
+    for typed in (("--mpi-buffers", "host"), ("--block-steps", 1)):
+        lazy.run(*heat, *typed, "-o", "run", "--force", "--record", "typed", ranks=2)
+    assert len(lazy.result("report", "study", "typed")["series"]) == 3
+
+
 def test_values_reach_the_ranks_as_typed(cpu):
     name = "-a $(b) <c>.txt"
     Path(name).write_text("1:2\n3:4\n")

@@ -63,7 +63,8 @@ static dc_status take_resources(dc_field_job *field) {
     dc_job *job = field->job;
     DC_TRY(dc_field_take_device(field));
     choose_depth(job, &field->problem);
-    dc_json_set_integer(job->options, "block-steps", field->problem.depth);
+    dc_record_tuning(job, &dc_opt_block_steps, json_integer(field->problem.depth),
+                     !dc_job_has(job, &dc_opt_block_steps));
     dc_job_plan_grid(job, &field->problem.grid);
     return dc_job_check_memory(job, dc_field_need, field);
 }

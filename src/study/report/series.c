@@ -14,8 +14,6 @@ static bool distinguishes_runs(const dc_command *command, const char *name, cons
     const dc_option *option = dc_option_named(command, name);
     char text[64] = "";
     dc_append_json(text, sizeof text, value);
-    if (option && option->traits & DC_INCIDENTAL)
-        return false;
     if (option == &dc_opt_device)
         return !strcmp(text, "hybrid");
     return option && option->fallback ? strcmp(text, option->fallback) != 0 : !json_is_false(value);
@@ -27,9 +25,10 @@ static bool is_weak(const json_t *record) {
 
 static json_t *distinguishing_options(const json_t *record) {
     const dc_command *command = dc_command_named(dc_text_at(record, "command"));
+    json_auto_t *settings = dc_record_settings(record);
     json_t *options = json_object(), *value;
     const char *name;
-    json_object_foreach(json_object_get(record, "options"), name, value) {
+    json_object_foreach(settings, name, value) {
         if (distinguishes_runs(command, name, value))
             json_object_set(options, name, value);
     }

@@ -7,20 +7,18 @@
 #define SECONDS "seconds of work"
 
 static json_t *settings_of(const json_t *record) {
-    const dc_command *command = dc_command_named(dc_text_at(record, "command"));
+    json_auto_t *options = dc_record_settings(record);
     json_t *settings = json_object(), *value;
     const char *name;
     char inputs[PATH_MAX] = "";
     dc_append_json(inputs, sizeof inputs, json_object_get(record, "inputs"));
     json_object_set_new(settings, INPUT, dc_json_text(inputs));
-    json_object_foreach(json_object_get(record, "options"), name, value) {
-        const dc_option *option = dc_option_named(command, name);
-        double
-            number; /* an option such as a length for each type is text, even if it is one number */
+    json_object_foreach(options, name, value) {
+        /* An option such as a length for each type is text, even if it is one number. */
+        double number;
         const bool is_number =
             json_is_string(value) && dc_parse_real(json_string_value(value), &number);
-        if (!option || !(option->traits & DC_INCIDENTAL))
-            json_object_set_new(settings, name, is_number ? json_real(number) : json_incref(value));
+        json_object_set_new(settings, name, is_number ? json_real(number) : json_incref(value));
     }
     return settings;
 }
