@@ -20,6 +20,15 @@ double dc_least_softening(dc_team *team, const dc_particles *particles) {
     return least[isfinite(least[1]) != 0];
 }
 
+static double least_physical(dc_team *team, const dc_particles *particles) {
+    double least = INFINITY;
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        const double limit = particles->header.softening_limit[particles->type[body]].physical;
+        least = limit > 0 && limit < least && particles->mass[body] > 0 ? limit : least;
+    }
+    return dc_team_allreduce_real(team, DC_MIN, least);
+}
+
 /* The run's time since its start, for one on the bodies' clock; and the reverse. */
 static double elapsed_at(const dc_block_leapfrog *blocks, double time) {
     const dc_expansion *expansion = blocks->leapfrog->expansion;
@@ -130,6 +139,9 @@ static dc_status take_block(dc_block_leapfrog *blocks, double time) {
     job->bodies = system->bodies;
     job->time = time;
     job->longest = longest_step(blocks, evaluation.elapsed);
+    if (blocks->leapfrog->expansion)
+        job->least_softening =
+            fmin(job->least_softening, blocks->least_physical / system->scale_factor);
     job->aligned = evaluation.resting - 1;
     /* A shorter step would be lost in the rounding of the time. */
     job->least = time > 0 ? (int)dc_max(0, ilogb(time) - (DBL_MANT_DIG - 3)) : 0;
@@ -170,6 +182,7 @@ dc_status dc_block_leapfrog_create(dc_block_leapfrog *blocks, dc_leapfrog *leapf
         {.eta = eta,
          .least_softening = dc_least_softening(system->team, particles),
          .counts = dc_device_alloc(system->device, DC_DEVICE_MEMORY, COUNT_BYTES)},
+        .least_physical = leapfrog->expansion ? least_physical(system->team, particles) : INFINITY,
         .all = dc_device_alloc(system->device, DC_PINNED_MEMORY, COUNT_BYTES)};
     system->step_tags = dc_arena_alloc(&particles->arena, particles->own.count, sizeof(double),
                                        &system->team->error);

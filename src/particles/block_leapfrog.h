@@ -23,7 +23,8 @@ typedef struct {
     dc_level_job job;
     int64_t blocks;
     double body_steps;
-    int64_t *all; /* the bodies at each level, on all ranks; pinned */
+    double least_physical; /* the least limit on the softening of a body with mass, or infinity */
+    int64_t *all;          /* the bodies at each level, on all ranks; pinned */
 } dc_block_leapfrog;
 
 /* The softening that counts for a body with less: the least of those with mass, or without any, of

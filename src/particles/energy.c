@@ -83,7 +83,8 @@ double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, dou
 }
 
 double dc_layzer_irvine_error(const dc_particle_header *header, const dc_totals *initial,
-                              const dc_totals *now, const double times[2], double loss) {
+                              const dc_totals *now, const double times[2], double loss,
+                              double work) {
     const double first = dc_scale_factor(header, times[0]), a = dc_scale_factor(header, times[1]);
     const double mass = now->value[DC_TOTAL_MASS];
     /* The potential energy may pass through 0, but that between neighbours gives it a scale. */
@@ -91,5 +92,5 @@ double dc_layzer_irvine_error(const dc_particle_header *header, const dc_totals 
                               pow((double)header->total, 2.0 / 3);
     const double scale = a * now->value[DC_TOTAL_KINETIC] + loss +
                          fmax(graininess, first * fabs(initial->value[DC_TOTAL_POTENTIAL]));
-    return scale > 0 ? (a * energy_of(now) + loss - first * energy_of(initial)) / scale : 0;
+    return scale > 0 ? (a * energy_of(now) + loss - work - first * energy_of(initial)) / scale : 0;
 }

@@ -24,7 +24,9 @@ double dc_energy_rescaled(const dc_totals *initial, double error);
 double dc_energy_unexplained(const dc_totals *initial, const dc_totals *now, double dt,
                              bool by_tree);
 
-/* In a periodic box, a (K + W) plus `loss`, the integral of K da, is constant. This is its relative
- * change between the two times. Without an expansion, a is 1. */
+/* In a periodic box, a (K + W) plus `loss`, the integral of K da, less the `work` of a shrinking
+ * softening, is constant. This is its relative change between the two times. Without an expansion,
+ * a is 1. */
 double dc_layzer_irvine_error(const dc_particle_header *header, const dc_totals *initial,
-                              const dc_totals *now, const double times[2], double loss);
+                              const dc_totals *now, const double times[2], double loss,
+                              double work);

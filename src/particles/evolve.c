@@ -1,5 +1,6 @@
 #include "particles/evolve.h"
 
+#include "io/particles/softening_limit.h"
 #include "particles/sample_view.h"
 
 #define LAST_GOOD_NAME "last_good.hdf5"
@@ -157,6 +158,9 @@ dc_status dc_evolve(dc_integrator *integrator, dc_evolution *evolution) {
         integrator->system->survivors || outputs->particles->header.cosmology.periodic
             ? &integrator->system->lost_energy
             : NULL;
+    outputs->softening_work = isfinite(dc_softening_onset(&outputs->particles->header))
+                                  ? &integrator->system->fetched_work
+                                  : NULL;
     outputs->folder = run->checkpointer.folder;
     outputs->picture = evolution->picture;
     outputs->step_option = dc_step_option(integrator);

@@ -16,14 +16,19 @@ const char *dc_outputs_scale_name(const dc_outputs *outputs) {
                : "";
 }
 
+static double softening_work(const dc_outputs *outputs) {
+    return outputs->softening_work ? *outputs->softening_work : 0;
+}
+
 /* Sets the energy error, and returns the part of it that may stop the run. */
 static double measure_energy(dc_outputs *outputs, double time) {
     const dc_totals *then = &outputs->initial;
     const double lost = outputs->lost_energy ? *outputs->lost_energy : 0;
     dc_totals now = outputs->totals;
     if (now.periodic) {
-        outputs->energy_error = dc_layzer_irvine_error(&outputs->particles->header, then, &now,
-                                                       (double[]){outputs->start, time}, lost);
+        outputs->energy_error =
+            dc_layzer_irvine_error(&outputs->particles->header, then, &now,
+                                   (double[]){outputs->start, time}, lost, softening_work(outputs));
         return fabs(outputs->energy_error);
     }
     now.value[DC_TOTAL_KINETIC] += lost;
@@ -158,10 +163,12 @@ static void append_periodic_row(dc_outputs *outputs, double time) {
         {"pz", p[2]},
         {"redshift", 1 / time - 1},
         {"expansion_loss", *outputs->lost_energy},
+        {"softening_work", softening_work(outputs)},
     };
     dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries,
-                         DC_COUNT(entries) -
-                             (outputs->particles->header.cosmology.comoving ? 0 : 2),
+                         DC_COUNT(entries) - (outputs->particles->header.cosmology.comoving
+                                                  ? !outputs->softening_work
+                                                  : 3),
                          &outputs->team->error);
 }
 

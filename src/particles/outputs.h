@@ -24,6 +24,7 @@ typedef struct {
     dc_arena *for_potentials; /* NULL for snapshots without them */
     const double
         *lost_energy; /* in mergers or to the expansion, up to the particles' moment; or NULL */
+    const double *softening_work; /* likewise */
     double tolerance;
     dc_totals initial;
     dc_tracers tracers; /* zeroed, unless no body has mass */

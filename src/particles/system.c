@@ -1,6 +1,7 @@
 #include "particles/system.h"
 
 #include "base/passes.h"
+#include "io/particles/softening_limit.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,8 @@ dc_status dc_system_fetch(dc_system *system, bool with_acceleration) {
     if (with_acceleration)
         dc_scale_vectors(system->particles, system->particles->acceleration, 1 / (a * a * a));
     system->lost_energy = system->expansion_loss;
+    system->fetched_work = system->softening_work;
+    dc_limit_softenings(system->particles, a);
     return DC_OK;
 }
 

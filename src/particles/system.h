@@ -40,6 +40,9 @@ typedef struct {
      * cosmology/expansion.h. These are then the latest evaluation's a, and the integral of K da up
      * to there, which a fetch leaves in `lost_energy`. Else they are 0. */
     double scale_factor, expansion_loss;
+    /* What a shrinking softening has added to a W up to there; and the same as a fetch leaves it.
+     */
+    double softening_work, fetched_work;
     dc_body_view bodies; /* on the device: those of the latest evaluation */
     double *step_tags;   /* a part of the state under block steps, as the particles' are; or NULL */
     double interactions; /* so far, on all ranks */

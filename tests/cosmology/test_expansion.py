@@ -256,12 +256,6 @@ def test_a_redshift_as_the_end_and_a_wrong_density_are_warned_of(cpu):
     assert "have an Omega of 0.3," in cpu.run("forces", arepo(bodies, matter=0.2)).stderr
 
 
-def test_a_physical_limit_of_the_softening_is_not_passed_over_in_silence(cpu):
-    line = ("nbody", shared_snapshot(0)[0], "--dry-run", "-o", "run", "--until")
-    assert "physical length" not in cpu.run(*line, 1).stderr
-    assert "physical length from a scale factor of 1 on" in cpu.run(*line, 2).stderr
-
-
 def test_a_tipsy_box_may_keep_its_units(cpu):
     (start, lattice), (wanted, _) = pancake(0.1), pancake(0.2)
     cpu.run("nbody", tipsy(start), "--box", 1, "--omega-matter", 0.3, "--until", 0.2, "-o", "run")

@@ -23,6 +23,10 @@ static void rescale(dc_particles *particles, double length, double mass, double 
             particles->velocity[i] *= velocity;
         }
     }
+    for (int type = 0; type < DC_TYPES; type++) {
+        particles->header.softening_limit[type].comoving *= length;
+        particles->header.softening_limit[type].physical *= length;
+    }
     for (int i = 0; i < particles->header.extras.count; i++) {
         const dc_extra *extra = &particles->header.extras.field[i];
         if (extra->types)

@@ -132,13 +132,11 @@ static dc_status scan_type(const dc_hdf5_file *file, double counted, dc_particle
     for (dc_field field = 0; (int)field < FIELDS_READ; field++)
         DC_TRY(scan_field(file, group, field, segment, error));
     double softening = dc_hdf5_number(group, "Softening", NAN);
-    if (isnan(softening) && !segment->place[DC_FIELD_SOFTENING].width) {
-        softening = dc_gadget_hdf5_run_softening(file->id, segment->type, header);
-        if (!isnan(softening)) {
-            header->kernel = DC_KERNEL_SPLINE;
-            header->new_reading = DC_READ_RUN_SOFTENING;
-            dc_gadget_hdf5_note_softening_limit(file->id, segment->type, header);
-        }
+    const double of_run = dc_gadget_hdf5_scan_softening(file->id, segment->type, header);
+    if (isnan(softening) && !segment->place[DC_FIELD_SOFTENING].width && !isnan(of_run)) {
+        softening = of_run;
+        header->kernel = DC_KERNEL_SPLINE;
+        header->new_reading = DC_READ_RUN_SOFTENING;
     }
     segment->softening = isnan(softening) ? 0 : softening;
     header->has_softening &= !isnan(softening) || segment->place[DC_FIELD_SOFTENING].width;

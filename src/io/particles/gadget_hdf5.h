@@ -8,11 +8,13 @@
 dc_status dc_gadget_hdf5_scan_header(const dc_hdf5_file *file, dc_particle_header *header,
                                      dc_error *error);
 
-/* The spline softening of a type in the run that wrote the file, or NaN. It needs the header. */
-double dc_gadget_hdf5_run_softening(hid_t file, int type, const dc_particle_header *header);
+/* The spline softening of a type in the run that wrote the file, or NaN. It needs the header, and
+ * notes there if the length has a physical limit. */
+double dc_gadget_hdf5_scan_softening(hid_t file, int type, dc_particle_header *header);
 
-/* Notes in the header when that length, at the header's time, would begin to shrink. */
-void dc_gadget_hdf5_note_softening_limit(hid_t file, int type, dc_particle_header *header);
+/* As GADGET-4 states them, with a class for each type. */
+void dc_gadget_hdf5_add_softening_limits(dc_hdf5_file *file, hid_t parameters,
+                                         const dc_particle_header *header);
 
 /* Adds the groups Header and Parameters. */
 void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan);

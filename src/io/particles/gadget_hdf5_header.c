@@ -199,6 +199,7 @@ static void add_parameters(dc_hdf5_file *file, const dc_particle_header *header)
     /* pynbody takes values as comoving if it finds HubbleParam in this group. */
     if (comoving)
         add_cosmology(file, parameters, &header->cosmology);
+    dc_gadget_hdf5_add_softening_limits(file, parameters, header);
     if (units.G > 0)
         dc_hdf5_add_real(file, parameters, "GravityConstantInternal", units.G);
     if (units.length_cm == 0)

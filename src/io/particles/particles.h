@@ -39,6 +39,11 @@ extern const char *const dc_kernel_names[];
 /* False for an unknown name. */
 bool dc_find_softening_kernel(const char *name, dc_softening_kernel *kernel);
 
+/* A type's softening in a comoving run; see softening_limit.h. Zeros mean that it has no limit. */
+typedef struct {
+    double comoving, physical;
+} dc_softening_limit;
+
 /* Tipsy's eps over ε. */
 #define DC_TIPSY_SOFTENING 1.4
 
@@ -60,8 +65,7 @@ typedef struct {
     bool has_softening;
     dc_softening_kernel
         kernel; /* set it to Plummer's before reading, to keep Tipsy's eps as it is */
-    double
-        softening_shrinks; /* in comoving units, from this scale factor on, in its own run; or 0 */
+    dc_softening_limit softening_limit[DC_TYPES];
     dc_new_reading new_reading;
     bool has_ids;            /* otherwise the bodies are numbered from 1 */
     bool entropy_for_energy; /* the gas's InternalEnergy holds its entropy */

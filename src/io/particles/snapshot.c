@@ -112,7 +112,10 @@ static void merge_softening(dc_particle_header *whole, const dc_snapshot_file *p
                             unsigned earlier) {
     bool empty = true;
     for (int type = 0; type < DC_TYPES; type++)
-        empty &= !part->segment[type].count;
+        if (part->segment[type].count) {
+            empty = false;
+            whole->softening_limit[type] = part->header.softening_limit[type];
+        }
     if (empty)
         return;
     whole->has_softening = part->header.has_softening && (whole->has_softening || !earlier);

@@ -6,6 +6,7 @@
 #include "io/particles/generate.h"
 #include "io/particles/held.h"
 #include "io/particles/snapshot.h"
+#include "io/particles/softening_limit.h"
 #include "io/particles/text.h"
 
 #include <inttypes.h>
@@ -156,6 +157,7 @@ dc_status dc_particles_read(dc_team *team, dc_particle_source *source, dc_partic
     for (int64_t body = 0; body < particles->own.count && !team->error.status; body++)
         check_body(source, particles, body, &team->error);
     DC_TRY(dc_team_agree(team));
+    dc_check_softening_limits(team, particles);
     const dc_extras *extras = &particles->header.extras;
     for (int i = 0; i < extras->count; i++)
         if (extras->field[i].types && extras->field[i].padding)

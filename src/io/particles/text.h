@@ -8,6 +8,8 @@
 #define DC_TEXT_SPLINE " kernel=spline"
 /* Lines that may follow it. The first has key=value pairs, and the second one potential. */
 #define DC_TEXT_COSMOLOGY "# distcompute cosmology comoving="
+#define DC_TEXT_COMOVING_SOFTENING " SofteningComoving%d="
+#define DC_TEXT_PHYSICAL_SOFTENING " SofteningMaxPhys%d="
 #define DC_TEXT_POTENTIAL "# distcompute external "
 
 /* For text, or for an array in any other format. */

@@ -30,8 +30,9 @@ static double signature_value(const char *line, const char *key) {
     return value;
 }
 
-static dc_status read_cosmology(const char *preamble, const char *path, dc_cosmology *cosmology,
+static dc_status read_cosmology(const char *preamble, const char *path, dc_particle_header *header,
                                 dc_error *error) {
+    dc_cosmology *cosmology = &header->cosmology;
     const char *line = strstr(preamble, DC_TEXT_COSMOLOGY);
     if (!line)
         return DC_OK;
@@ -39,6 +40,10 @@ static dc_status read_cosmology(const char *preamble, const char *path, dc_cosmo
         const dc_word key = dc_word_printf(" %s=", dc_cosmology_names[i]);
         dc_cosmology_set(cosmology, i, signature_value(line, key.text));
     }
+    for (int type = 0; type < DC_TYPES; type++)
+        header->softening_limit[type] = (dc_softening_limit){
+            signature_value(line, dc_word_printf(DC_TEXT_COMOVING_SOFTENING, type).text),
+            signature_value(line, dc_word_printf(DC_TEXT_PHYSICAL_SOFTENING, type).text)};
     line += strlen(DC_TEXT_COSMOLOGY);
     const dc_span word = {line, (int64_t)strcspn(line, " ,;\t\n")};
     for (dc_comoving kind = 0; kind < DC_COMOVING_KINDS; kind++)
@@ -85,7 +90,7 @@ static dc_status read_signature(const char *preamble, const char *path, dc_parti
     if (memmem(line, strcspn(line, "\n"), DC_TEXT_SPLINE, strlen(DC_TEXT_SPLINE)))
         header->kernel = DC_KERNEL_SPLINE;
     read_potentials(preamble, header->potentials);
-    return read_cosmology(preamble, path, &header->cosmology, error);
+    return read_cosmology(preamble, path, header, error);
 }
 
 static int ascending(const void *left, const void *right) {

@@ -1,4 +1,5 @@
 #include "base/words.h"
+#include "io/particles/softening_limit.h"
 #include "io/particles/text.h"
 #include "io/particles/text_extras.h"
 
@@ -30,6 +31,12 @@ static void format_signature(const dc_particle_header *header, char *text) {
             dc_append(text, HEADER_BYTES, " %s=%s", dc_cosmology_names[i],
                       dc_say_real(header->cosmology.number[i]).text);
     }
+    for (int type = 0; type < DC_TYPES; type++)
+        if (dc_softening_is_limited(header, type))
+            dc_append(text, HEADER_BYTES,
+                      DC_TEXT_COMOVING_SOFTENING "%s" DC_TEXT_PHYSICAL_SOFTENING "%s", type,
+                      dc_say_real(header->softening_limit[type].comoving).text, type,
+                      dc_say_real(header->softening_limit[type].physical).text);
     for (const char *one = header->potentials; *one; one = dc_next_potential(one))
         dc_append(text, HEADER_BYTES, "\n" DC_TEXT_POTENTIAL "%.*s", dc_potential_length(one), one);
     dc_append(text, HEADER_BYTES, "\n# ");

@@ -72,8 +72,7 @@ static dc_status evolve(dc_job *job, dc_gravity *gravity, dc_evolution *evolutio
     evolution->outputs.tolerance = dc_job_real(job, &opt_energy_tolerance);
     evolution->outputs.by_tree = gravity->by_tree;
     if (gravity->periodic.expands)
-        dc_state_add_numbers(&evolution->run.checkpointer.state, "ExpansionLoss",
-                             &gravity->treepm.loss, 1);
+        dc_treepm_name_state(&gravity->treepm, &evolution->run.checkpointer.state);
     double started = dc_now();
     dc_status status = dc_evolve(gravity->integrator, evolution);
     if (!status && dc_outputs_strayed(outputs)) {

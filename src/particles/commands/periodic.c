@@ -5,6 +5,7 @@
 #include "io/particles/conventions.h"
 #include "kernels/mesh/periodic.h"
 #include "particles/commands/gravity.h"
+#include "particles/commands/periodic_softening.h"
 #include "particles/totals.h"
 #include "run/record.h"
 
@@ -15,9 +16,6 @@
 
 /* The bodies' mean density may differ by this share from that of the cosmology, as in GADGET. */
 #define DENSITY_TOLERANCE 0.01
-
-/* Without a softening, a comoving run has this share of the mean spacing. */
-#define USUAL_SOFTENING (1.0 / 30)
 
 /* Positions in Mpc/h fill a thousandth of a box in kpc/h. */
 #define SMALLEST_FILLING 500
@@ -107,8 +105,6 @@ dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies
     *periodic = (dc_periodic){
         .on = dc_job_has(job, &dc_opt_box_side) || (stated && cosmology->box_size > 0),
         .own_plummer = header->has_softening && header->kernel == DC_KERNEL_PLUMMER};
-    periodic->softening_shrinks =
-        dc_job_has(job, &dc_opt_softening) ? 0 : header->softening_shrinks;
     periodic->expands = moves && periodic->on;
     if ((stated || periodic->on) && strstr(header->unread, DC_NO_CUBE))
         return dc_refuse(&job->team->error,
@@ -230,33 +226,6 @@ static void warn_of_density(dc_job *job, const dc_particle_header *header, doubl
                     input_of(job), omega, stated);
 }
 
-/* Cosmological codes all use a kernel of finite reach. */
-static dc_status settle_softening(dc_job *job, const dc_periodic *periodic,
-                                  dc_particles *particles) {
-    dc_particle_header *header = &particles->header;
-    const double side = header->cosmology.box_size;
-    if (header->cosmology.comoving && !periodic->own_plummer &&
-        !dc_job_has(job, &dc_opt_softening_kernel))
-        header->kernel = DC_KERNEL_SPLINE;
-    if (periodic->expands && !header->has_softening) {
-        const double usual = USUAL_SOFTENING * side / cbrt((double)header->total);
-        for (int64_t body = 0; body < particles->own.count; body++)
-            particles->softening[body] = (float)usual; /* whatever the last bit of cbrt is */
-        header->has_softening = true;
-        dc_team_say(job->team, DC_NOTE,
-                    "%s gives no softening, so it is %.3g, a thirtieth of the mean spacing; see "
-                    "--softening",
-                    input_of(job), usual);
-    }
-    const double largest = dc_largest_softening(job->team, particles);
-    if (dc_softening_reach(DC_KERNEL_SPLINE, largest) > side / 2)
-        return dc_refuse(&job->team->error,
-                         "a softening of %g reaches beyond half the box, whose side is %g; use a "
-                         "smaller --softening",
-                         largest, side);
-    return DC_OK;
-}
-
 static dc_status wrap(dc_job *job, dc_particles *particles) {
     const double side = particles->header.cosmology.box_size;
     double farthest = 0;
@@ -330,7 +299,7 @@ dc_status dc_periodic_settle(dc_job *job, dc_periodic *periodic, dc_particles *p
         DC_TRY(find_expansion(job, header, density, &periodic->expansion));
     else
         warn_of_density(job, header, density);
-    DC_TRY(settle_softening(job, periodic, particles));
+    DC_TRY(dc_periodic_soften(job, periodic, particles));
     DC_TRY(wrap(job, particles));
     report(job, periodic, header);
     return DC_OK;
@@ -366,12 +335,6 @@ dc_status dc_periodic_check_end(dc_job *job, const dc_periodic *periodic, double
             "with an Omega of %g in matter and %g in Lambda, the expansion halts before a "
             "scale factor of %g, which nbody does not model",
             universe->omega_matter, universe->omega_lambda, end);
-    if (periodic->expands && periodic->softening_shrinks > 0 &&
-        end > 1.001 * periodic->softening_shrinks)
-        dc_team_say(job->team, DC_WARNING,
-                    "the parameters in %s hold the softening to a physical length from a scale "
-                    "factor of %.3g on, but here it stays comoving; see --softening",
-                    input_of(job), periodic->softening_shrinks);
     return DC_OK;
 }
 
@@ -389,6 +352,7 @@ void dc_periodic_fix(const dc_job *job, const dc_periodic *periodic,
     for (int i = 0; i < DC_COUNT(numbers); i++)
         dc_state_fix_text(state, numbers[i].name,
                           numbers[i].counts ? dc_say_real(numbers[i].value).text : "");
+    dc_periodic_fix_softening(header, state);
     if (!dc_job_has_lcdm(job))
         return;
     char line[DC_SHOWN_SIZE] = "";

@@ -8,9 +8,8 @@
 /* Starts zeroed. */
 typedef struct {
     bool on;
-    bool expands;             /* the bodies are comoving, and will move */
-    bool own_plummer;         /* the input has lengths for Plummer's kernel */
-    double softening_shrinks; /* as in the header, unless --softening is given */
+    bool expands;     /* the bodies are comoving, and will move */
+    bool own_plummer; /* the input has lengths for Plummer's kernel */
     dc_expansion expansion;
 } dc_periodic;
 
@@ -24,8 +23,7 @@ dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies
 /* For the bodies as they were read. Comoving ones get GADGET's conventions, and all are wrapped. */
 dc_status dc_periodic_settle(dc_job *job, dc_periodic *periodic, dc_particles *particles);
 
-/* Refuses a scale factor that the run cannot reach, and warns if the softening should shrink before
- * it. */
+/* Refuses a scale factor that the run cannot reach. */
 dc_status dc_periodic_check_end(dc_job *job, const dc_periodic *periodic, double end);
 
 /* What a resume must keep. */

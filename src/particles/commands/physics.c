@@ -1,5 +1,6 @@
 #include "particles/commands/physics.h"
 
+#include "io/particles/softening_limit.h"
 #include "run/summary.h"
 
 #include <math.h>
@@ -37,10 +38,16 @@ static json_t *softenings_of(dc_team *team, const dc_particles *particles) {
     dc_team_allreduce_reals(team, DC_MAX, *ends, 2 * (int64_t)DC_TYPES);
     json_t *list = json_array();
     for (int type = 0; type < DC_TYPES; type++)
-        if (ends[type][1] >= 0)
-            json_array_append_new(list, json_pack("{s:i, s:o, s:o}", "type", type, "min",
-                                                  dc_json_real(-ends[type][0]), "max",
-                                                  dc_json_real(ends[type][1])));
+        if (ends[type][1] >= 0) {
+            json_t *own =
+                json_pack("{s:i, s:o, s:o}", "type", type, "min", dc_json_real(-ends[type][0]),
+                          "max", dc_json_real(ends[type][1]));
+            if (particles->header.cosmology.periodic &&
+                dc_softening_is_limited(&particles->header, type))
+                dc_json_set_real(own, "max_physical",
+                                 particles->header.softening_limit[type].physical);
+            json_array_append_new(list, own);
+        }
     return list;
 }
 

@@ -1,6 +1,7 @@
 #include "particles/commands/stepping.h"
 
 #include "io/text/tokens.h"
+#include "particles/commands/periodic_softening.h"
 #include "particles/hermite/accuracy.h"
 #include "run/long_run.h"
 #include "run/record.h"
@@ -142,5 +143,7 @@ dc_status dc_plan_time(dc_job *job, const dc_gravity *gravity, double start,
         DC_TRY(dc_periodic_check_until(job, &gravity->periodic, dc_job_real(job, &dc_opt_until)));
     DC_TRY(plan_steps(job, gravity, start, timeline));
     DC_TRY(dc_periodic_check_end(job, &gravity->periodic, timeline->end));
+    if (gravity->periodic.expands)
+        dc_periodic_note_shrinking(job, &gravity->bodies.particles.header, timeline->end);
     return dc_job_has(job, &dc_opt_snapshot_at) ? list_snapshots(job, timeline) : DC_OK;
 }

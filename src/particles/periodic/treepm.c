@@ -60,7 +60,15 @@ dc_status dc_treepm_create(dc_treepm *treepm, dc_tree *tree, const dc_expansion 
     treepm->spec.magnitudes = mass > 0 ? mass : 1;
     tree->job.split = (dc_short_range){side * unit, DC_CUTOFF_WIDTHS / treepm->spec.alpha * unit,
                                        mass / pow(side * unit, 3)};
+    if (expansion)
+        DC_TRY(dc_shrinking_create(&treepm->shrinking, tree, expansion->start));
     return dc_long_range_create(team, tree->device, &treepm->spec, &treepm->mesh);
+}
+
+void dc_treepm_name_state(dc_treepm *treepm, dc_state *state) {
+    dc_state_add_numbers(state, "ExpansionLoss", &treepm->loss, 1);
+    if (isfinite(treepm->shrinking.onset))
+        dc_state_add_numbers(state, "SofteningWork", treepm->shrinking.work, DC_WORK_NUMBERS);
 }
 
 void dc_treepm_free(dc_treepm *treepm) {
@@ -134,7 +142,11 @@ static dc_status accelerate(void *context, dc_system *system, const dc_evaluatio
 }
 
 static dc_status reorder(void *context, dc_system *system, const dc_evaluation *evaluation) {
-    dc_tree *tree = ((dc_treepm *)context)->tree;
+    dc_treepm *treepm = context;
+    dc_tree *tree = treepm->tree;
+    if (treepm->expansion)
+        DC_TRY(dc_shrinking_apply(&treepm->shrinking, evaluation,
+                                  treepm->expansion->start + evaluation->elapsed));
     return dc_tree_force(tree).reorder(tree, system, evaluation);
 }
 

@@ -3,7 +3,7 @@
 
 #include "cosmology/expansion.h"
 #include "mesh/long_range.h"
-#include "particles/tree/tree.h"
+#include "particles/periodic/shrinking.h"
 
 /* Starts zeroed. Its memory belongs to the device, but for what dc_treepm_free gives back. */
 typedef struct {
@@ -13,6 +13,7 @@ typedef struct {
     dc_long_range *mesh;
     dc_buffer parts, parts_seen; /* of the kinetic energy; the second is pinned */
     double loss;                 /* dc_system's `expansion_loss`, at the last whole step */
+    dc_shrinking shrinking;      /* under an expansion */
 } dc_treepm;
 
 /* How far a softening changes the force, as far as the cutoff must allow for it. */
@@ -27,6 +28,9 @@ dc_status dc_treepm_create(dc_treepm *treepm, dc_tree *tree, const dc_expansion 
 
 /* It takes the place of the tree's own. */
 dc_force dc_treepm_force(dc_treepm *treepm);
+
+/* Adds to the checkpoints of a comoving run what its energy check needs. Not collective. */
+void dc_treepm_name_state(dc_treepm *treepm, dc_state *state);
 
 /* Not collective. */
 void dc_treepm_free(dc_treepm *treepm);

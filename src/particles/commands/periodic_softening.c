@@ -1,0 +1,58 @@
+#include "particles/commands/periodic_softening.h"
+
+#include "base/checksum.h"
+#include "io/particles/softening_limit.h"
+#include "particles/periodic/treepm.h"
+#include "particles/totals.h"
+
+/* Without a softening, a comoving run has this share of the mean spacing. */
+#define USUAL_SOFTENING (1.0 / 30)
+
+static void give_usual(dc_job *job, dc_particles *particles) {
+    dc_particle_header *header = &particles->header;
+    const double usual = USUAL_SOFTENING * header->cosmology.box_size / cbrt((double)header->total);
+    for (int64_t body = 0; body < particles->own.count; body++)
+        particles->softening[body] = (float)usual; /* whatever the last bit of cbrt is */
+    header->has_softening = true;
+    dc_team_say(job->team, DC_NOTE,
+                "%s gives no softening, so it is %.3g, a thirtieth of the mean spacing; see "
+                "--softening",
+                job->invocation->input[0], usual);
+}
+
+/* Cosmological codes all use a kernel of finite reach. */
+dc_status dc_periodic_soften(dc_job *job, const dc_periodic *periodic, dc_particles *particles) {
+    dc_particle_header *header = &particles->header;
+    const double side = header->cosmology.box_size;
+    if (header->cosmology.comoving && !periodic->own_plummer &&
+        !dc_job_has(job, &dc_opt_softening_kernel))
+        header->kernel = DC_KERNEL_SPLINE;
+    if (periodic->expands && !header->has_softening)
+        give_usual(job, particles);
+    dc_limit_softenings(particles, header->time);
+    const double largest = dc_largest_softening(job->team, particles);
+    if (dc_softening_reach(DC_KERNEL_SPLINE, largest) > side / 2)
+        return dc_refuse(&job->team->error,
+                         "a softening of %g reaches beyond half the box, whose side is %g; use a "
+                         "smaller --softening",
+                         largest, side);
+    return DC_OK;
+}
+
+void dc_periodic_note_shrinking(dc_job *job, const dc_particle_header *header, double end) {
+    const double onset = dc_softening_onset(header);
+    if (end > 1.001 * onset)
+        dc_team_say(job->team, DC_NOTE,
+                    "as in the run that wrote %s, the softening is held to a physical length from "
+                    "a scale factor of %.3g on; a typed --softening stays comoving",
+                    job->invocation->input[0], onset);
+}
+
+void dc_periodic_fix_softening(const dc_particle_header *header, dc_state *state) {
+    static const char name[] = "the physical limit of the softening";
+    if (isinf(dc_softening_onset(header)))
+        dc_state_fix_text(state, name, "");
+    else
+        dc_state_fix_data(state, name, "the input's own",
+                          dc_hash(header->softening_limit, sizeof header->softening_limit, 0));
+}
