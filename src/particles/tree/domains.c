@@ -12,6 +12,12 @@
 #define WORSENING 1.02
 #define WORST_CUT 1.1
 
+/* It is also cut before any domain's bodies grow by this factor, and a few more. That bounds a
+ * rank's memory when they move far in one step, and keeps the balance under block steps, where few
+ * costs are known. */
+#define CROWDING 1.1
+enum { FEW_BODIES = 64 };
+
 static double cost_of(const dc_key_sample *samples, int64_t count) {
     double cost = 0;
     for (int64_t i = 0; i < count; i++)
@@ -63,13 +69,34 @@ static dc_status cut_anew(dc_tree *tree, dc_tree_job *job, int64_t count) {
 
 /* What a rank tells the others after a drift. */
 typedef struct {
-    int64_t failed;
+    int64_t failed, bodies;
     double bounds[2][3]; /* the lowest with its sign turned, and the highest */
     int32_t leaving[];   /* for each rank */
 } census;
 
 static int64_t census_bytes(int ranks) {
     return (int64_t)sizeof(census) + dc_ceil_div(ranks, 2) * (int64_t)sizeof(int32_t[2]);
+}
+
+static const census *census_of(const dc_tree *tree, int rank) {
+    return (const census *)((const char *)tree->reports + rank * census_bytes(tree->job.ranks));
+}
+
+/* What a rank will have, by the latest census. */
+static int64_t bodies_after_moving(const dc_tree *tree, int rank) {
+    const census *own = census_of(tree, rank);
+    int64_t bodies = own->bodies;
+    for (int other = 0; other < tree->job.ranks; other++)
+        bodies += census_of(tree, other)->leaving[rank] - own->leaving[other];
+    return bodies;
+}
+
+static bool is_crowded(const dc_tree *tree) {
+    for (int rank = 0; rank < tree->job.ranks; rank++)
+        if ((double)bodies_after_moving(tree, rank) >
+            CROWDING * (double)tree->domains.bodies[rank] + FEW_BODIES)
+            return true;
+    return false;
 }
 
 /* Finds each body's rank by these borders. */
@@ -88,6 +115,7 @@ static dc_status take_census(dc_tree *tree, int64_t count, bool routed, double b
     dc_team *team = tree->system.team;
     const int64_t bytes = census_bytes(team->size);
     census *own = memset(tree->report, 0, (size_t)bytes);
+    own->bodies = count;
     dc_tally_read(tree);
     for (int axis = 0; axis < 3; axis++) {
         const double ends[] = {-dc_value_of_key(~tree->seen->inverted_lowest[axis]),
@@ -101,7 +129,7 @@ static dc_status take_census(dc_tree *tree, int64_t count, bool routed, double b
         memcpy(own->leaving, tree->posted, (size_t)team->size * sizeof *own->leaving);
     DC_TRY(dc_gather_and_agree(team, tree->device, own, tree->reports, bytes));
     for (int rank = 0; rank < team->size; rank++) {
-        const census *other = (const census *)((const char *)tree->reports + rank * bytes);
+        const census *other = census_of(tree, rank);
         for (int i = 0; i < 6; i++)
             bounds[i / 3][i % 3] = fmax(bounds[i / 3][i % 3], other->bounds[i / 3][i % 3]);
         tree->sent[rank] = own->leaving[rank];
@@ -165,31 +193,43 @@ dc_status dc_tree_choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count,
     }
     DC_TRY(take_census(tree, count, may_hold, bounds));
     DC_TRY(choose_space(tree, job, bounds, evaluation->step));
-    if (!job->shared || (may_hold && same_space(&job->space, &domains->space)))
+    if (!job->shared || (may_hold && same_space(&job->space, &domains->space) && !is_crowded(tree)))
         return DC_OK;
     DC_TRY(cut_anew(tree, job, count));
     route(tree, job, count);
-    if (evaluation->kind != DC_EVALUATE_ASIDE) {
-        /* The first cut knows no costs, so it sets no standard. */
-        *domains =
-            (dc_domains){true, false, stepping, job->space, 1, domains->borders, domains->cuts + 1};
-        memcpy(domains->borders, tree->borders, border_bytes);
-    }
-    return take_census(tree, count, true, bounds);
+    DC_TRY(take_census(tree, count, true, bounds));
+    if (evaluation->kind == DC_EVALUATE_ASIDE)
+        return DC_OK;
+    /* The first cut knows no costs, so it sets no standard. */
+    *domains = (dc_domains){true,
+                            false,
+                            job->space,
+                            stepping ? WORST_CUT : 1,
+                            domains->borders,
+                            domains->bodies,
+                            domains->cuts + 1};
+    memcpy(domains->borders, tree->borders, border_bytes);
+    for (int rank = 0; rank < job->ranks; rank++)
+        domains->bodies[rank] = bodies_after_moving(tree, rank);
+    return DC_OK;
 }
 
 /* A resumed run weighs its last step again, and must come to the same verdict. */
 void dc_domains_weigh(dc_domains *domains, double imbalance) {
-    domains->best = fmin(domains->fresh ? WORST_CUT : domains->best, imbalance);
+    domains->best = fmin(domains->best, imbalance);
     domains->due = imbalance > WORSENING * domains->best;
-    domains->fresh = false;
 }
 
-/* The reals are these, and then each border in four pieces of 32 bits. Zeros mean no domains. */
-enum { ORIGIN, SCALE = 3, CLASS_DIGIT, BEST, BORDERS };
+/* The reals are these, then each border in four pieces of 32 bits, and then each rank's bodies.
+ * Zeros mean no domains. */
+enum { ORIGIN, SCALE = 3, CLASS_DIGIT, BEST, DUE, BORDERS };
+
+static int64_t end_of_borders(int ranks) {
+    return BORDERS + 4 * (int64_t)(ranks - 1);
+}
 
 int64_t dc_domains_reals(int ranks) {
-    return BORDERS + 4 * (int64_t)(ranks - 1);
+    return end_of_borders(ranks) + ranks;
 }
 
 void dc_domains_store(const dc_domains *domains, int ranks, double *reals) {
@@ -197,6 +237,9 @@ void dc_domains_store(const dc_domains *domains, int ranks, double *reals) {
     reals[SCALE] = domains->space.scale;
     reals[CLASS_DIGIT] = domains->space.class_digit;
     reals[BEST] = domains->best;
+    reals[DUE] = domains->due;
+    for (int rank = 0; rank < ranks; rank++)
+        reals[end_of_borders(ranks) + rank] = (double)domains->bodies[rank];
     for (int64_t word = 0; word < 2 * (int64_t)(ranks - 1); word++) {
         const dc_key border = domains->borders[word / 2];
         const uint64_t bits = word % 2 ? border.low : border.high;
@@ -208,9 +251,13 @@ void dc_domains_store(const dc_domains *domains, int ranks, double *reals) {
 void dc_domains_load(dc_domains *domains, int ranks, const double *reals) {
     *domains =
         (dc_domains){.known = reals[SCALE] > 0,
+                     .due = reals[DUE] != 0,
                      .space = {.scale = reals[SCALE], .class_digit = (int)reals[CLASS_DIGIT]},
                      .best = reals[BEST],
-                     .borders = domains->borders};
+                     .borders = domains->borders,
+                     .bodies = domains->bodies};
+    for (int rank = 0; rank < ranks; rank++)
+        domains->bodies[rank] = (int64_t)reals[end_of_borders(ranks) + rank];
     memcpy(domains->space.origin, reals + ORIGIN, sizeof domains->space.origin);
     for (int64_t word = 0; word < 2 * (int64_t)(ranks - 1); word++) {
         dc_key *border = &domains->borders[word / 2];

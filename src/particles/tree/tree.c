@@ -90,7 +90,8 @@ static dc_status count_up(dc_tree *tree, const dc_evaluation *evaluation) {
     tree->system.interactions += (double)interactions;
     tree->evaluations++;
     tree->imbalance = cost ? (double)most * team->size / (double)cost : 1;
-    if (evaluation->kind != DC_EVALUATE_ASIDE && !evaluation->resting)
+    if (evaluation->kind != DC_EVALUATE_ASIDE &&
+        (!evaluation->resting || evaluation->due == tree->system.particles->header.total))
         dc_domains_weigh(&tree->domains, tree->imbalance);
     if (faulty < 0)
         return DC_OK;
@@ -269,6 +270,7 @@ static void allocate(dc_tree *tree) {
     tree->received = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
     tree->domains.borders = dc_arena_alloc(arena, ranks, sizeof(dc_key), &device->error);
+    tree->domains.bodies = dc_arena_alloc(arena, ranks, sizeof(int64_t), &device->error);
     tree->kept_domains =
         dc_arena_alloc(arena, dc_domains_reals((int)ranks), sizeof(double), &device->error);
     tree->report = dc_arena_alloc(arena, 1, dc_tree_report_bytes((int)ranks), &device->error);

@@ -29,11 +29,12 @@ typedef struct {
 
 /* Where the curve is cut. It stays until the balance calls for a change. */
 typedef struct {
-    bool known, due, fresh; /* `fresh` until the first evaluation after a cut has been counted */
-    dc_key_space space;     /* in which the borders hold */
-    double best;            /* the lowest imbalance since the cut */
-    dc_key *borders;        /* the first key of each rank but the first */
-    int64_t cuts;           /* for the record */
+    bool known, due;
+    dc_key_space space; /* in which the borders hold */
+    double best;        /* the lowest imbalance since the cut */
+    dc_key *borders;    /* the first key of each rank but the first */
+    int64_t *bodies;    /* that each rank had after the cut */
+    int64_t cuts;       /* for the record */
 } dc_domains;
 
 /* Its memory belongs to the device. It must not be moved. */
