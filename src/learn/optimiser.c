@@ -181,6 +181,9 @@ dc_status dc_minimise(dc_team *team, const dc_objective *objective, dc_search *s
         run.trial[count] = 0;
         while (!run.halted)
             evaluate_next(&run);
+        /* The ranks' last bits may differ, and so their choice of the best point. */
+        dc_team_broadcast(team, 0, search->point, count * (int64_t)sizeof *search->point);
+        dc_team_broadcast(team, 0, &search->value, sizeof search->value);
         if (!team->rank && (result == NLOPT_OUT_OF_MEMORY || result == NLOPT_INVALID_ARGS))
             dc_error_set(&team->error, DC_FAILED, "NLopt could not start (code %d)", result);
         if (!team->rank && run.fault)

@@ -236,6 +236,8 @@ dc_status dc_train(dc_training *training) {
     if (!open_checkpointer(training))
         search_all(training);
     DC_TRY(dc_checkpointer_close(&training->checkpointer));
+    /* The ranks' last bits may differ, and so their choice of the best weights. */
+    dc_team_broadcast(learner->team, 0, model->weights, DC_DOUBLES(count));
     training->coder.in_table_units = true;
     const dc_objective objective = dc_autoencoder_objective(&training->coder);
     DC_TRY(dc_evaluate(learner->team, &objective, model->weights, training->sums));

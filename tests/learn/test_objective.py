@@ -44,8 +44,7 @@ def test_all_ranks_find_the_same_minimum(cpu, env):
             objective = bowl if gradient else lambda p: bowl(p)[0]
             found = context.minimize(objective, [2, -1], gradient=gradient)
             assert found.converged and np.allclose(found.point, [0.1, 1 / 3], atol=1e-5)
-            assert len(set(world.allgather(found.evaluations))) == 1
-            assert np.ptp(world.allgather(found.point), axis=0).max() < 1e-5
+            assert len(set(world.allgather((found.evaluations, found.value, *found.point)))) == 1
     """
     script(cpu, text, ranks=3, env=env)
 
