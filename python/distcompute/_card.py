@@ -29,6 +29,15 @@ def _library_of(values: Any, name: str, kind: str) -> Any:
     return module if module and isinstance(values, getattr(module, kind)) else None
 
 
+def _is_known(values: Any) -> bool:
+    return bool(_library_of(values, "torch", "Tensor") or _library_of(values, "cupy", "ndarray"))
+
+
+def stays_on_card(leader: Any, out: Any) -> bool:
+    """Whether a call has a place on the card for its results, which follow the array `leader`."""
+    return out is not None or (is_on_card(leader) and _is_known(leader))
+
+
 def _on_host(array: Array) -> Operand:
     return Operand(array, array.ctypes.data, array.shape)
 
@@ -54,8 +63,12 @@ def _on_card(name: str, values: Any, *, written: bool = False) -> Operand:
     return Operand(values, address, shape, stream or 0)
 
 
-def operand(name: str, values: Any, dimensions: int | None = None) -> Operand:
-    if not is_on_card(values):
+def operand(
+    name: str, values: Any, dimensions: int | None = None, *, may_stay: bool = False
+) -> Operand:
+    """Unless it `may_stay` on its card, an array that NumPy can convert goes through the host."""
+    by_host = not may_stay and not _is_known(values) and hasattr(values, "__array__")
+    if by_host or not is_on_card(values):
         return _on_host(reals(name, values, dimensions))
     found = _on_card(name, values)
     if not found.shape:

@@ -1,6 +1,7 @@
 """A context, with NumPy arrays in and out."""
 
 import contextlib
+import functools
 import json
 import operator
 import sys
@@ -17,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from . import _library
 from ._arguments import Argument, Array, encode_argument, option_words, reals
-from ._card import Operand, is_on_card, operand, output
+from ._card import Operand, is_on_card, operand, output, stays_on_card
 from ._errors import RefusedError, StoppedError, error_for
 from ._mining import Mining
 from ._units import gravity_units, length_scale
@@ -225,8 +226,9 @@ class Context(Mining):
         """
         with self._preparing():
             none = not is_on_card(position) and np.shape(position) == (0,)
-            x = operand("position", np.empty((0, 3)) if none else position, 2)
-            m, eps, count = operand("mass", mass), operand("softening", softening), x.shape[0]
+            take = functools.partial(operand, may_stay=stays_on_card(position, out))
+            x = take("position", np.empty((0, 3)) if none else position, 2)
+            m, eps, count = take("mass", mass), take("softening", softening), x.shape[0]
             if x.shape[1] != 3 or not {m.shape, eps.shape} <= {(), x.shape[:1]}:
                 raise ValueError(
                     "position, mass and softening must have the shapes (n, 3), (n,) and (n,), "
@@ -333,7 +335,8 @@ class Context(Mining):
         If both are on the context's GPU, so is the result, and `out` may name an array for it.
         """
         with self._preparing():
-            left, right = operand("a", a, 2), operand("b", b, 2)
+            take = functools.partial(operand, may_stay=stays_on_card(a, out))
+            left, right = take("a", a, 2), take("b", b, 2)
             b_rows, columns = right.shape
             c = output(out, (left.shape[0], columns), left)
         with self._calling():

@@ -4,7 +4,7 @@
 #include "mpi/agree.h"
 
 #include <errno.h>
-#include <sys/uio.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 void distcompute_await_stream(distcompute_context *context, void *stream) {
@@ -16,12 +16,16 @@ static bool has_values(const dc_caller_array *array) {
     return array->values && array->count;
 }
 
-/* Asking CUDA would start it, which a call on the host's arrays must not pay for. */
+/* Asking CUDA would start it, which a call on the host's arrays must not pay for. Containers often
+ * forbid process_vm_readv, so this writes a byte into a pipe. */
 static bool host_can_read(const dc_caller_array *array) {
-    char byte;
-    const struct iovec to = {&byte, 1}, from = {(void *)array->values, 1};
-    return !has_values(array) || process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 ||
-           errno != EFAULT;
+    int ends[2];
+    if (!has_values(array) || pipe2(ends, O_CLOEXEC))
+        return true;
+    const bool readable = write(ends[1], array->values, 1) == 1 || errno != EFAULT;
+    close(ends[0]);
+    close(ends[1]);
+    return readable;
 }
 
 static void locate(dc_team *team, dc_device *device, dc_caller_array *array) {
@@ -32,6 +36,10 @@ static void locate(dc_team *team, dc_device *device, dc_caller_array *array) {
                      "on rank %d, %s is on GPU %d, and the context computes on GPU %d; move it, or "
                      "make the context with that card",
                      team->rank, array->name, card, device->card);
+    if (array->on_card && (uintptr_t)array->values % sizeof(double))
+        dc_error_set(&team->error, DC_REFUSED,
+                     "on rank %d, %s is on the GPU, and not aligned to 8 bytes; pass a copy",
+                     team->rank, array->name);
     if (!array->on_card && !host_can_read(array))
         dc_error_set(&team->error, DC_REFUSED, "on rank %d, %s is not in the host's memory, %s",
                      team->rank, array->name,

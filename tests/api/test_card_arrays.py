@@ -106,6 +106,27 @@ def test_device_pointers_in_c_need_no_other_call(lazy):
     on_the_lazy_card(lazy, text)
 
 
+def test_arrays_that_numpy_takes_need_no_out(device):
+    """As JAX's and Numba's, which have both interfaces."""
+    text = """
+        class Both:
+            def __init__(self, values):
+                self.values = np.array(values, np.float32)
+                self.__cuda_array_interface__ = {
+                    "shape": self.values.shape, "typestr": "<f4", "data": (64, True), "version": 3
+                }
+
+            def __array__(self, dtype=None, copy=None):
+                return self.values
+
+        a = Both([[1, 2], [3, 4]])
+        assert context.matmul(a, a).tolist() == [[7, 10], [15, 22]]
+        found = context.gravity(Both([1, 3]), Both([[0, 0, 0], [2, 0, 0]]))
+        assert found.potential.tolist() == [-1.5, -0.5]
+    """
+    script(device, text)
+
+
 def test_refusals(lazy):
     text = """
         eye, refused = np.eye(3), lambda words: raises(distcompute.RefusedError, words)
@@ -116,6 +137,7 @@ def test_refusals(lazy):
             r"C-contiguous, but has the strides \\(8, 24\\)": OnCard(eye, strides=(8, 24)),
             "must hold float64": OnCard(eye, typestr="<f4"),
             "b is not in the host's memory, nor in a GPU's": OnCard(eye, data=(64, False)),
+            "not aligned to 8 bytes": OnCard(eye, data=(OnCard(np.eye(4)).at + 4, False)),
             "b is not on the GPU": eye,
             "c overlaps": c,
         }.items():
