@@ -27,11 +27,36 @@ void dc_frame_follow(dc_frame *frame, const dc_sample *positions, const dc_sampl
             frame->velocity[axis] = 0;
 }
 
+/* Where most of the bodies are. */
+typedef struct {
+    double centre[3], radius;
+    dc_frame frame; /* without its units */
+} bulk;
+
+static bulk find_bulk(dc_team *team, const dc_particles *particles, dc_precision precision) {
+    const int64_t total = particles->header.total;
+    const bool follows = precision == DC_SINGLE && particles->velocity;
+    dc_sample positions, velocities;
+    dc_sample_take_at_root(team, &positions, total, particles->own, particles->position);
+    if (follows)
+        dc_sample_take_at_root(team, &velocities, total, particles->own, particles->velocity);
+    bulk found = {0};
+    if (!team->rank) {
+        dc_sample_median(&positions, found.centre);
+        found.radius = dc_sample_radius(&positions, found.centre, 0.5);
+        if (follows)
+            dc_frame_follow(&found.frame, &positions, &velocities, 0);
+        else if (precision == DC_SINGLE)
+            memcpy(found.frame.origin, found.centre, sizeof found.centre);
+    }
+    dc_team_broadcast(team, 0, &found, sizeof found);
+    return found;
+}
+
 /* Between the typical radius and the largest, so that the sums have room both for a hard binary
  * and for the farthest body; but never so far out that the bulk of the bodies runs out of room. */
-static double choose_length(dc_team *team, const dc_particles *particles,
-                            const dc_sample *positions, const double centre[3],
-                            dc_precision precision) {
+static double choose_length(dc_team *team, const dc_particles *particles, const double centre[3],
+                            double radius, dc_precision precision) {
     const int64_t count = particles->own.count;
     const double *position = particles->position, x = centre[0], y = centre[1], z = centre[2];
     double farthest = 0, least_softening = INFINITY;
@@ -50,8 +75,7 @@ static double choose_length(dc_team *team, const dc_particles *particles,
         least_softening = particles->common_softening;
     }
     farthest = dc_team_allreduce_real(team, DC_MAX, farthest);
-    double typical = fmax(dc_sample_radius(positions, centre, 0.5),
-                          dc_team_allreduce_real(team, DC_MIN, least_softening));
+    double typical = fmax(radius, dc_team_allreduce_real(team, DC_MIN, least_softening));
     if (typical == 0)
         return power_of_two_above(farthest);
     double stretch = sqrt(fmax(1, farthest / typical));
@@ -80,22 +104,12 @@ static double choose_mass(dc_team *team, dc_isa isa, const dc_particles *particl
 
 dc_status dc_frame_choose(dc_team *team, dc_isa isa, const dc_particles *particles,
                           dc_precision precision, dc_frame *frame) {
-    const int64_t total = particles->header.total;
-    dc_sample positions, velocities;
-    double centre[3];
-    dc_sample_take(team, &positions, total, particles->own, particles->position);
-    dc_sample_median(&positions, centre);
-    *frame = (dc_frame){0};
-    frame->length = choose_length(team, particles, &positions, centre, precision);
+    const bulk found = find_bulk(team, particles, precision);
+    *frame = found.frame;
+    frame->length = choose_length(team, particles, found.centre, found.radius, precision);
     frame->mass = choose_mass(team, isa, particles, precision);
     frame->potential = particles->header.units.G * (frame->mass / frame->length);
     frame->acceleration = frame->potential / frame->length;
-    if (precision == DC_SINGLE && particles->velocity) {
-        dc_sample_take(team, &velocities, total, particles->own, particles->velocity);
-        dc_frame_follow(frame, &positions, &velocities, 0);
-    } else if (precision == DC_SINGLE) {
-        memcpy(frame->origin, centre, sizeof centre);
-    }
     if (!isnormal(frame->potential) || !isnormal(frame->acceleration))
         return dc_refuse(&team->error,
                          "with G = %g, masses near %g and lengths near %g, the forces lie "

@@ -36,6 +36,22 @@ void dc_sample_take(dc_team *team, dc_sample *sample, int64_t total, dc_range ra
     dc_sample_allgather(team, sample);
 }
 
+void dc_sample_take_at_root(dc_team *team, dc_sample *sample, int64_t total, dc_range range,
+                            const double *vectors) {
+    dc_sample own;
+    dc_sample_start(&own, total);
+    dc_sample_add(&own, range, vectors);
+    dc_range picks = {0};
+    for (int64_t k = 0; k < own.count; k++) {
+        const int64_t index = dc_sample_index(total, own.count, k);
+        picks.first += index < range.first;
+        picks.count += dc_range_holds(range, index);
+    }
+    dc_sample_start(sample, total);
+    dc_team_repartition(team, sizeof own.vector[0], own.vector + picks.first, picks, sample->vector,
+                        (dc_range){0, team->rank ? 0 : sample->count});
+}
+
 double dc_sample_quantile(const dc_sample *sample, int axis, double fraction) {
     double values[DC_SAMPLE_SIZE];
     for (int64_t k = 0; k < sample->count; k++)

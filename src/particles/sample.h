@@ -22,6 +22,10 @@ void dc_sample_allgather(dc_team *team, dc_sample *sample);
 void dc_sample_take(dc_team *team, dc_sample *sample, int64_t total, dc_range range,
                     const double *vectors);
 
+/* The same, but only rank 0 gets the vectors, so a rank sends no more than its own. */
+void dc_sample_take_at_root(dc_team *team, dc_sample *sample, int64_t total, dc_range range,
+                            const double *vectors);
+
 double dc_sample_quantile(const dc_sample *sample, int axis, double fraction);
 void dc_sample_median(const dc_sample *sample, double median[3]);
 

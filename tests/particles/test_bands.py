@@ -54,6 +54,13 @@ def test_eight_ranks_send_three_shares_in_place_of_four(cpu):
     assert sent_in_a_step(cpu, "plummer:4096", 8)[0] == pytest.approx(3 * tile_and_sums, rel=0.01)
 
 
+def test_the_start_sends_each_pick_of_its_samples_once(cpu):
+    """A reduction of the two samples alone would take 86,000 bytes."""
+    line = ("forces", "plummer:4096", "--method", "direct", "--precision", "single")
+    tile_and_sums = 10304 + 512 * 12 * 8
+    assert cpu.record(*line, ranks=8)["bytes_sent"]["max"] < 3 * tile_and_sums + 60000
+
+
 @LONG
 @pytest.mark.parametrize("massless", [0, 32768])
 def test_traffic_falls_from_16_ranks_to_64(cpu, massless):
