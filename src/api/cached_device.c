@@ -59,15 +59,15 @@ static void measure_memory(dc_job *job) {
         dc_min(dc_machine_free_memory() / job->placement.ranks_on_node, dc_machine_process_room());
 }
 
-dc_status dc_cached_device_check_memory(dc_cached_device *cached, dc_need_function need,
-                                        const void *problem) {
+bool dc_cached_device_has_memory(dc_cached_device *cached, dc_need_function need,
+                                 const void *problem) {
     dc_job *job = &cached->job;
     const dc_memory_need wanted = need(problem, job->team->size);
     const bool small = !is_capped(job) && wanted.host + wanted.device <= POOL_BYTES;
     if (dc_team_allreduce_integer(job->team, DC_MIN, small))
-        return DC_OK;
+        return true;
     measure_memory(job);
-    return dc_job_check_memory(job, need, problem);
+    return dc_job_has_memory(job, need, problem);
 }
 
 void dc_cached_device_start_blas(dc_cached_device *cached, int threads) {

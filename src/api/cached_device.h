@@ -17,10 +17,10 @@ dc_cached_device *dc_cached_device_acquire(distcompute_context *context, bool la
 /* Not collective. `threads` is as for the back end's start_blas. */
 void dc_cached_device_start_blas(dc_cached_device *cached, int threads);
 
-/* Collective: as dc_job_check_memory. Measuring the free memory takes longer than a small call, so
+/* Collective: as dc_job_has_memory. Measuring the free memory takes longer than a small call, so
  * without a cap such a call skips the check, and fails at its allocation if memory is short. */
-dc_status dc_cached_device_check_memory(dc_cached_device *cached, dc_need_function need,
-                                        const void *problem);
+bool dc_cached_device_has_memory(dc_cached_device *cached, dc_need_function need,
+                                 const void *problem);
 
 /* Collective: what the tile pipeline may use. */
 dc_budget dc_cached_device_budget(dc_cached_device *cached);

@@ -18,7 +18,7 @@ typedef struct {
     double *acceleration, *potential;
 
     int64_t staged_bytes; /* the most of any rank, for arrays on its card */
-    bool by_tree;
+    bool by_tree, lean;
     dc_precision precision;
     dc_particles particles;
 } evaluation;
@@ -53,8 +53,8 @@ static dc_status check_bodies(dc_team *team, const evaluation *call) {
 static dc_memory_need need(const void *problem, int ranks) {
     const evaluation *call = problem;
     const int64_t total = call->particles.header.total;
-    dc_memory_need sum =
-        (call->by_tree ? dc_tree_need : dc_direct_need)(total, ranks, call->precision);
+    dc_memory_need sum = call->by_tree ? dc_tree_need(total, ranks, call->precision)
+                                       : dc_direct_need(total, ranks, call->precision, call->lean);
     sum.host += dc_ceil_div(total, ranks) * DC_PARTICLE_BYTES + call->staged_bytes;
     return sum;
 }
@@ -148,7 +148,9 @@ static dc_status evaluate(dc_cached_device *cached, evaluation *call) {
     dc_team *team = job->team;
     dc_particles *particles = &call->particles;
     DC_TRY(choose_method(team, call));
-    DC_TRY(dc_cached_device_check_memory(cached, need, call));
+    call->lean = !dc_cached_device_has_memory(cached, need, call);
+    if (call->lean)
+        DC_TRY(dc_job_check_memory(job, need, call));
     DC_TRY(take_bodies(team, call));
     dc_direct direct;
     dc_tree tree;
@@ -158,7 +160,8 @@ static dc_status evaluate(dc_cached_device *cached, evaluation *call) {
             call->options.theta > 0 ? call->options.theta : dc_option_default(&dc_opt_theta).real;
         DC_TRY(dc_tree_create(&tree, team, &job->device, particles, call->precision, theta));
     } else {
-        DC_TRY(dc_direct_create(&direct, team, &job->device, particles, call->precision));
+        DC_TRY(
+            dc_direct_create(&direct, team, &job->device, particles, call->precision, call->lean));
     }
     dc_leapfrog leapfrog = dc_leapfrog_of(system, 0);
     dc_leapfrog_add_force(&leapfrog,

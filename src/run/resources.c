@@ -245,6 +245,10 @@ dc_memory_need dc_job_room(dc_job *job) {
     return room;
 }
 
+bool dc_job_has_memory(dc_job *job, dc_need_function need, const void *problem) {
+    return fits(&(budget){need, problem, dc_job_on_gpu(job), dc_job_room(job)}, job->team->size);
+}
+
 dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem) {
     dc_team *team = job->team;
     budget budget = {need, problem, dc_job_on_gpu(job), dc_job_room(job)};

@@ -38,6 +38,9 @@ dc_memory_need dc_job_room(dc_job *job);
 /* What the rank with the largest share needs, if there are so many ranks. */
 typedef dc_memory_need (*dc_need_function)(const void *problem, int ranks);
 
+/* Whether a problem fits on the job's ranks. */
+bool dc_job_has_memory(dc_job *job, dc_need_function need, const void *problem);
+
 /* Refuses a problem that does not fit, and says how many ranks it needs. Adds to the plan. */
 dc_status dc_job_check_memory(dc_job *job, dc_need_function need, const void *problem);
 

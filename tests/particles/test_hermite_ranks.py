@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.program import BUILD
 from support.ring import mixed_system, outputs
 
 HERMITE = ("--integrator", "hermite")
@@ -40,6 +41,14 @@ def test_the_bits_of_one_rank(device, count, massless, until):
 def test_a_large_cluster_on_a_card(gpu):
     options = ("plummer:70000", *HERMITE, "--until", 2**-7)
     assert outputs(gpu, *options, ranks=3) == outputs(gpu, *options)
+
+
+def test_hosts_may_differ_in_their_logarithms(cpu):
+    line = ("nbody", "plummer:600", *HERMITE, "--external", "nfw:Ms=10,a=2", "--until", 0.25)
+    env = {"LD_PRELOAD": BUILD / "libunlike_logarithms.so"}
+    alike, unlike = cpu.result(*line, "-o", "a"), cpu.result(*line, "-o", "b", ranks=2, env=env)
+    assert unlike["kinetic"] != alike["kinetic"]
+    assert unlike["kinetic"] == pytest.approx(alike["kinetic"], rel=1e-4)
 
 
 def test_ranks_that_disagree_end_the_run(lazy):

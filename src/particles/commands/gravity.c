@@ -46,9 +46,9 @@ dc_status dc_gravity_open(dc_job *job, dc_gravity *gravity) {
 
 dc_memory_need dc_gravity_need(const dc_gravity *gravity, bool by_tree, int64_t bodies, int ranks) {
     if (gravity->by_hermite)
-        return dc_hermite_need(bodies, ranks);
+        return dc_hermite_need(bodies, ranks, gravity->lean);
     dc_memory_need sum = by_tree ? dc_tree_need(bodies, ranks, gravity->precision)
-                                 : dc_direct_need(bodies, ranks, gravity->precision);
+                                 : dc_direct_need(bodies, ranks, gravity->precision, gravity->lean);
     if (gravity->periodic.on) {
         const dc_memory_need mesh = dc_treepm_need(bodies, ranks, gravity->precision);
         sum.host += mesh.host;
@@ -78,12 +78,18 @@ static dc_memory_need need(const void *problem, int ranks) {
     return dc_with_live_sample(sum, gravity->job, DC_VALUES_PER_POINT * dc_min(total, INT32_MAX));
 }
 
+static dc_status plan_memory(dc_job *job, dc_gravity *gravity) {
+    gravity->lean = false;
+    gravity->lean = !dc_job_has_memory(job, need, gravity);
+    return dc_job_check_memory(job, need, gravity);
+}
+
 dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) {
     dc_team *team = job->team;
     gravity->job = job;
     DC_TRY(dc_job_take_device(
         job, gravity->bodies.source.header.total >= gpu_bodies ? NULL : DC_TOO_SMALL));
-    DC_TRY(dc_job_check_memory(job, need, gravity));
+    DC_TRY(plan_memory(job, gravity));
     DC_TRY(dc_bodies_read(job, &gravity->bodies));
     DC_TRY(dc_periodic_settle(job, &gravity->periodic, &gravity->bodies.particles));
     DC_TRY(dc_surroundings_place(job, &gravity->surroundings, &gravity->bodies.particles));
@@ -101,7 +107,7 @@ dc_status dc_gravity_read(dc_job *job, dc_gravity *gravity, int64_t gpu_bodies) 
     /* The first plan knew neither the method nor the test particles. */
     if (dc_gravity_passed_over_tree(job, gravity) || (dc_gravity_doubles_steps(gravity))) {
         gravity->bodies.source.header.total = particles->header.total;
-        DC_TRY(dc_job_check_memory(job, need, gravity));
+        DC_TRY(plan_memory(job, gravity));
     }
     if (!gravity->by_tree && counts[SOURCES] > DC_MOST_SOURCES)
         return dc_refuse(&team->error,
@@ -182,7 +188,7 @@ static dc_status start_leapfrog(dc_job *job, dc_gravity *gravity, double dt) {
                               gravity->precision, dc_job_real(job, &dc_opt_theta));
     dc_leapfrog_add_force(leapfrog, dc_direct_force(&gravity->direct));
     return dc_direct_create(&gravity->direct, job->team, &job->device, &gravity->bodies.particles,
-                            gravity->precision);
+                            gravity->precision, gravity->lean);
 }
 
 dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt) {
@@ -198,7 +204,8 @@ dc_status dc_gravity_create(dc_job *job, dc_gravity *gravity, double dt) {
     }
     gravity->integrator = &gravity->hermite.integrator;
     return dc_hermite_create(&gravity->hermite, job->team, &job->device, &gravity->bodies.particles,
-                             &gravity->surroundings.external, gravity->eta, dt, gravity->binaries);
+                             &gravity->surroundings.external, gravity->eta, dt, gravity->binaries,
+                             gravity->lean);
 }
 
 dc_status dc_gravity_start(dc_job *job, dc_gravity *gravity, double dt) {

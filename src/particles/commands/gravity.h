@@ -27,6 +27,7 @@ typedef struct {
     bool by_tree;
     dc_precision precision;
     bool by_hermite;
+    bool lean;  /* as for dc_direct_need, since memory is short */
     double eta; /* above 0 where each body has steps of its own */
     dc_binary_motion binaries;
     dc_collision_rule collisions;

@@ -76,6 +76,7 @@ dc_status dc_test_particles_sample(dc_team *team, dc_test_particle_check *check,
         copy->by_tree = takes_tree(gravity, check->sources);
         copy->precision = gravity->by_tree && !copy->by_tree ? DC_DOUBLE : gravity->precision;
         copy->by_hermite = gravity->by_hermite;
+        copy->lean = gravity->lean;
         copy->binaries = gravity->binaries;
         copy->eta = copy == check->fine ? gravity->eta / 4 : gravity->eta;
         DC_TRY(copy_bodies(team, &copy->bodies.particles, particles, chosen, count));

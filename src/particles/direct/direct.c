@@ -15,9 +15,9 @@ static int64_t own_slots(const dc_direct *direct) {
     return dc_direct_tiles(direct) * direct->partition.tile;
 }
 
-dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision) {
+dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision, bool lean) {
     int64_t tiles = dc_ceil_div(dc_ceil_div(bodies, dc_tile_size(precision)), ranks);
-    dc_memory_need need = dc_ring_need(tiles, ranks, precision);
+    dc_memory_need need = dc_ring_need(tiles, ranks, precision, lean);
     tiles++; /* sources and targets each end in a ragged tile */
     int64_t slots = tiles * dc_tile_size(precision);
     need.device += tiles * DC_TILE_BYTES + dc_sum_bytes((dc_sum_shape){precision, 4}, tiles) +
@@ -295,7 +295,7 @@ static const dc_system_table table = {synchronize, fetch_latest,  name_state, fe
                                       restore,     select_bodies, drift};
 
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
-                           dc_particles *particles, dc_precision precision) {
+                           dc_particles *particles, dc_precision precision, bool lean) {
     *direct =
         (dc_direct){.system = {&table, team, device, particles},
                     .device = device,
@@ -321,7 +321,7 @@ dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
         dc_device_alloc(device, DC_PINNED_MEMORY, 2 * slots * (int64_t)sizeof(double));
     direct->vectors = dc_device_alloc(device, DC_PINNED_MEMORY, slots * VECTOR);
     direct->seen_fault = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_fault));
-    dc_ring_create(&direct->ring, team, device, &direct->partition, precision);
+    dc_ring_create(&direct->ring, team, device, &direct->partition, precision, lean);
     direct->spare = dc_partition_spare(&direct->partition, particles, &team->error);
     dc_particles_provide(particles, DC_FIELD_POTENTIAL, &team->error);
     DC_TRY(dc_agree_on_device(direct->system.team, direct->device));

@@ -37,13 +37,14 @@ typedef struct {
     int64_t (*due_counts)[DC_KINDS]; /* of each rank, for block steps */
 } dc_direct;
 
-/* For the rank with the largest share, beside the particles as they were read. Not collective. */
-dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision);
+/* For the rank with the largest share, beside the particles as they were read. If it is `lean`,
+ * it keeps no copy of other ranks' shares, and sends more for the same bits. Not collective. */
+dc_memory_need dc_direct_need(int64_t bodies, int ranks, dc_precision precision, bool lean);
 
 /* Moves the bodies to the devices. They must have their G and their softening, and at most
  * DC_MOST_SOURCES of them a mass. */
 dc_status dc_direct_create(dc_direct *direct, dc_team *team, dc_device *device,
-                           dc_particles *particles, dc_precision precision);
+                           dc_particles *particles, dc_precision precision, bool lean);
 
 dc_force dc_direct_force(dc_direct *direct);
 

@@ -2,30 +2,30 @@
 
 /* Pieces keep the buffers a fraction of what a rank holds. But a piece's kernel must outlast its
  * messages, so it gets at least the work of a square with this side. */
-enum { PIECES = 8, SMALLEST_SQUARE = 16384 };
+enum { PIECES = 8, LEAN_PIECES = 32, SMALLEST_SQUARE = 16384 };
 
 /* That of a system without targets. It bounds the memory of any other. */
-static int usual_depth(int ranks, dc_precision precision) {
-    return dc_band_depth(ranks, precision, (dc_band_load){1, 1}, 0);
+static int usual_depth(int ranks, dc_precision precision, bool lean) {
+    return lean ? 1 : dc_band_depth(ranks, precision, (dc_band_load){1, 1}, 0);
 }
 
-static int64_t usual_room(int64_t tiles, int ranks, dc_precision precision) {
-    const int depth = usual_depth(ranks, precision);
+static int64_t usual_room(int64_t tiles, int depth) {
     return depth > 1 ? depth * tiles : 0;
 }
 
-static int64_t piece_tiles(int64_t tiles, int ranks, dc_precision precision) {
+static int64_t piece_tiles(int64_t tiles, int depth, dc_precision precision, bool lean) {
     const int64_t side = SMALLEST_SQUARE / dc_tile_size(precision),
-                  share = dc_ceil_div(tiles * usual_depth(ranks, precision), PIECES);
+                  share = dc_ceil_div(tiles * depth, lean ? LEAN_PIECES : PIECES);
     return dc_min(tiles, dc_max(share, side * side / dc_max(tiles, 1)));
 }
 
-dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision) {
+dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision, bool lean) {
     if (ranks == 1)
         return (dc_memory_need){0};
+    const int depth = usual_depth(ranks, precision, lean);
     const int64_t sums = dc_sum_bytes((dc_sum_shape){precision, 4}, 1),
-                  piece = piece_tiles(tiles, ranks, precision),
-                  room = usual_room(tiles + 1, ranks, precision), message = dc_max(piece, room / 2);
+                  piece = piece_tiles(tiles, depth, precision, lean),
+                  room = usual_room(tiles + 1, depth), message = dc_max(piece, room / 2);
     return (dc_memory_need){.host = (dc_max(tiles, message) + message) * DC_TILE_BYTES +
                                     2 * message * sums,
                             .device = (DC_RING_SLOTS * piece + room) * (DC_TILE_BYTES + sums) +
@@ -42,13 +42,12 @@ dc_band_load dc_ring_load(const dc_ring *ring, bool targets_only) {
 }
 
 /* Enough for the whole sum. The due bodies' band is as deep as that allows. */
-static int64_t choose_room(const dc_ring *ring, dc_precision precision) {
+static int64_t choose_room(const dc_ring *ring, int usual, dc_precision precision) {
     const int ranks = ring->team->size;
     const dc_band_load load = dc_ring_load(ring, false);
-    const int depth =
-        dc_band_depth(ranks, precision, load, usual_room(load.most, ranks, precision));
+    const int depth = dc_band_depth(ranks, precision, load, usual_room(load.most, usual));
     return dc_max(depth > 1 ? depth * load.most : 0,
-                  usual_room(ring->census[DC_SOURCES].most, ranks, precision));
+                  usual_room(ring->census[DC_SOURCES].most, usual));
 }
 
 static void allocate(dc_ring *ring, int64_t piece, dc_sum_shape shape) {
@@ -80,7 +79,7 @@ static void allocate(dc_ring *ring, int64_t piece, dc_sum_shape shape) {
 }
 
 void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
-                    dc_precision precision) {
+                    dc_precision precision, bool lean) {
     const int ranks = team->size;
     *ring = (dc_ring){.team = team, .device = device};
     int64_t *counts =
@@ -97,8 +96,9 @@ void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_pa
     const int64_t most = ring->census[DC_SOURCES].most;
     if (ranks == 1 || !most)
         return;
-    const int64_t piece = piece_tiles(most, ranks, precision);
+    const int depth = usual_depth(ranks, precision, lean);
+    const int64_t piece = piece_tiles(most, depth, precision, lean);
     ring->pieces = dc_ceil_div(most, piece);
-    ring->room = choose_room(ring, precision);
+    ring->room = choose_room(ring, depth, precision);
     allocate(ring, piece, (dc_sum_shape){precision, 4});
 }

@@ -36,12 +36,13 @@ typedef struct {
         *reactions_merged;
 } dc_ring;
 
-/* For a rank that owns `tiles` tiles, or one more if it has both kinds. Not collective. */
-dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision);
+/* For a rank that owns `tiles` tiles, or one more if it has both kinds. A `lean` ring has no bands,
+ * and smaller pieces. Not collective. */
+dc_memory_need dc_ring_need(int64_t tiles, int ranks, dc_precision precision, bool lean);
 
 /* Errors go to the device. Not collective. */
 void dc_ring_create(dc_ring *ring, dc_team *team, dc_device *device, const dc_partition *partition,
-                    dc_precision precision);
+                    dc_precision precision, bool lean);
 
 /* What an evaluation would work on. Not collective. */
 dc_band_load dc_ring_load(const dc_ring *ring, bool targets_only);

@@ -55,7 +55,6 @@ void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device,
     blocks->sums_exchange = dc_exchange_create(
         team, device,
         (dc_exchange_spec){DC_EXCHANGE_NAME("sums"), 0, room * SUMS, .for_collectives = true});
-    blocks->replica = dc_replica_create(partition, &blocks->sums_exchange, &blocks->job);
 }
 
 void dc_blocks_predict(dc_blocks *blocks, dc_hermite_job *job, bool list, bool tiles) {

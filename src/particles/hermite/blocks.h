@@ -35,7 +35,8 @@ typedef struct {
 
 dc_memory_need dc_blocks_need(int64_t slots, int ranks);
 
-/* Allocates, and leaves the errors in the team and the device. The caller fills in the job. */
+/* Allocates, and leaves the errors in the team and the device. The caller fills in the job, and
+ * may add a replica. */
 void dc_blocks_create(dc_blocks *blocks, dc_team *team, dc_device *device,
                       const dc_partition *partition, dc_arena *arena);
 

@@ -23,12 +23,12 @@ static int64_t own_slots(const dc_hermite *hermite) {
     return (tiles[DC_SOURCES] + tiles[DC_TARGETS]) * DC_HERMITE_TILE;
 }
 
-dc_memory_need dc_hermite_need(int64_t bodies, int ranks) {
+dc_memory_need dc_hermite_need(int64_t bodies, int ranks, bool lean) {
     /* Sources and targets each end in a ragged tile. */
     const int64_t slots =
         (dc_ceil_div(dc_ceil_div(bodies, DC_HERMITE_TILE), ranks) + 1) * DC_HERMITE_TILE;
     dc_memory_need need = dc_blocks_need(slots, ranks);
-    need.device += dc_replica_bytes(bodies, ranks);
+    need.device += lean ? 0 : dc_replica_bytes(bodies, ranks);
     need.device += slots * (STATE_BYTES + 3 * VECTOR + REAL + DC_LANE_FIELDS * REAL);
     need.host += slots * (STATE_BYTES + REAL) + dc_binaries_need(bodies, slots);
     return need;
@@ -340,7 +340,7 @@ static dc_status prepare_binaries(dc_hermite *hermite, const dc_frame *frame,
 
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
-                            double longest, dc_binary_motion binaries) {
+                            double longest, dc_binary_motion binaries, bool lean) {
     *hermite = (dc_hermite){.system = {&table, team, device, particles},
                             .integrator = {&hermite->system, start, look_ahead, .advance = advance},
                             .partition = dc_partition_bodies(team, particles, DC_HERMITE_TILE)};
@@ -358,6 +358,10 @@ dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *devic
         return dc_refuse(&team->error,
                          "hermite takes 2^31 bodies on a rank at most; use more ranks");
     dc_blocks_create(&hermite->blocks, team, device, &hermite->partition, &particles->arena);
+    /* Hosts' logarithms may differ, and their replicas would then drift apart. */
+    if (!lean && !(dc_is_cpu(device) && (external->count || external->force.count)))
+        hermite->blocks.replica = dc_replica_create(
+            &hermite->partition, &hermite->blocks.sums_exchange, &hermite->blocks.job);
     allocate(hermite);
     DC_TRY(agree(hermite));
     describe_system(hermite, &frame);

@@ -23,13 +23,13 @@ typedef struct {
 } dc_hermite;
 
 /* As dc_direct_need. */
-dc_memory_need dc_hermite_need(int64_t bodies, int ranks);
+dc_memory_need dc_hermite_need(int64_t bodies, int ranks, bool lean);
 
 /* As dc_direct_create. Steps are `longest` over powers of two, or any powers of two if that is 0.
  * If any body is softened, binaries move directly. */
 dc_status dc_hermite_create(dc_hermite *hermite, dc_team *team, dc_device *device,
                             dc_particles *particles, const dc_external *external, double eta,
-                            double longest, dc_binary_motion binaries);
+                            double longest, dc_binary_motion binaries, bool lean);
 
 /* Call it before the start. Binaries then move directly. */
 dc_status dc_hermite_allow_collisions(dc_hermite *hermite, dc_collision_rule rule,

@@ -70,10 +70,8 @@ static int64_t guess_rounds(const dc_blocks *blocks, double time, double until) 
 }
 
 /* A CPU cannot fail as a card does, and its work is done at once, so each round gets just the room
- * that it needs. That relies on the same bits on all ranks, and hosts' logarithms may differ. */
+ * that it needs. That relies on the same bits on all ranks. */
 static int64_t take_known_rounds(dc_blocks *blocks, dc_hermite_job *all, int64_t most) {
-    if (all->external.count || all->external.force.count)
-        return 1;
     int64_t rounds = 1;
     double work = 0;
     for (; rounds < most && work < MOST_INTERACTIONS * blocks->team->size; rounds++) {
