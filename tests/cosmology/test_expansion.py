@@ -190,12 +190,21 @@ def test_gadget_s_run(kernels):
     assert np.median(np.linalg.norm(gap, axis=1)) < 0.015 and result["energy_error_max"] < 1e-3
 
 
-def test_yt_and_pynbody_read_a_snapshot(cpu):
+@pytest.mark.filterwarnings("error:.*(units|cosmological)")
+@pytest.mark.parametrize(
+    "options, kpc",
+    [
+        ((), 1000),
+        pytest.param(("--units", "gadget"), 1, marks=pytest.mark.long),
+        (("--omega-matter", 1), 1000),
+    ],
+)
+def test_yt_and_pynbody_read_a_snapshot(cpu, options, kpc):
     yt, pynbody = pytest.importorskip("yt"), pytest.importorskip("pynbody")
-    cpu.run("nbody", *LCDM, "--units", "gadget", "--until", 0.1, "--snapshot-at", 0.08, "-o", "run")
-    name = "run/snapshot_0000.hdf5"
+    cpu.run("nbody", *LCDM, *options, "--until", 0.08, "--snapshot-potentials", "-o", "run")
+    name = "run/final.hdf5"
     found, a, h = read_hdf5(name), 0.08, 0.6766
-    wanted = [11.5, found.position.max() * a / h, 1e10 * found.mass.sum() / h]
+    wanted = [11.5, found.position.max() * kpc * a / h, 1e10 * found.mass.sum() / h]
     wanted = pytest.approx([*wanted, found.velocity.max() * np.sqrt(a)], 1e-3)
     snapshot = pynbody.load(name)
     assert wanted == [
@@ -204,6 +213,8 @@ def test_yt_and_pynbody_read_a_snapshot(cpu):
         float(snapshot["mass"].in_units("Msol").sum()),
         float(snapshot["vel"].in_units("km s^-1").max()),
     ]
+    np.testing.assert_allclose(snapshot["phi"].in_units("km^2 s^-2"), found.potential / a)
+    np.testing.assert_array_equal(snapshot["iord"], found.id)
     data = yt.load(name).all_data()
     assert wanted == [
         data.ds.current_redshift,
@@ -211,6 +222,7 @@ def test_yt_and_pynbody_read_a_snapshot(cpu):
         float(data["all", "particle_mass"].to("Msun").sum()),
         float(data["all", "particle_velocity"].to("km/s").max()),
     ]
+    assert float(data.ds.domain_width[0].to("Mpccm/h")) == pytest.approx(30)
 
 
 BAD = {

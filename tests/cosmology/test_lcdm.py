@@ -5,7 +5,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from astropy.cosmology import LambdaCDM
 from scipy.integrate import solve_ivp
 
 from support.boxes import binned, read_csv, waves
@@ -16,6 +15,10 @@ from support.readers import needs_module
 pytestmark = needs_module("fft")
 
 K = np.geomspace(1e-4, 100, 61)
+
+
+def lambda_cdm(hubble, matter, vacuum):
+    return pytest.importorskip("astropy.cosmology").LambdaCDM(hubble, matter, vacuum)
 
 
 def table(power, k=K):
@@ -74,7 +77,7 @@ def growth(universe, a):
     "size, matter, vacuum, redshift", [(12, 0.3, 0.7, 49), (11, 0.25, 0, 2), (14, 1.2, 0.5, 0.5)]
 )
 def test_both_orders_and_their_velocities(cpu, size, matter, vacuum, redshift):
-    side, a, universe = 300, 1 / (1 + redshift), LambdaCDM(70, matter, vacuum)
+    side, a, universe = 300, 1 / (1 + redshift), lambda_cdm(70, matter, vacuum)
     options = ("--omega-matter", matter, "--omega-lambda", vacuum, "--redshift", redshift)
     shifts, velocities, result = orders(cpu, size, side, 0.8, *options)
     D1, D2, rates = growth(universe, a)
@@ -132,7 +135,7 @@ def formula_power(cpu, *options):
     (first, _), _, result = orders(cpu, 15, 80, 0.8, *options)
     k = np.linalg.norm(waves(15), axis=0).ravel()[1:] * 2 * np.pi / 80
     ratio = abs(contrast_modes(first, 80).ravel()[1:] / white.ravel()[1:]) ** 2
-    usual = growth(LambdaCDM(70, 0.3111, 0.6889), 0.02)[0]
+    usual = growth(lambda_cdm(70, 0.3111, 0.6889), 0.02)[0]
     volume = 4 / 3 * np.pi * 8**3
     return k, ratio * 0.1**2 * volume * (usual / result["growth_factor"]) ** 2, result
 
@@ -172,7 +175,7 @@ def test_the_header_and_the_masses(cpu, options, scale):
     wanted |= {"Hubble": 100 / scale, "UnitLength_in_cm": 3.085678e24 / scale}
     assert {name: header[name] for name in wanted} == pytest.approx(wanted)
     bodies = read_hdf5("ics.hdf5")
-    critical = LambdaCDM(100, 1, 0).critical_density0.to_value("1e10 Msun / Mpc3")
+    critical = lambda_cdm(100, 1, 0).critical_density0.to_value("1e10 Msun / Mpc3")
     assert bodies.mass.sum() == pytest.approx(0.3 * critical * 100**3, 5e-4)
     assert list(bodies.id) == list(range(1, 513)) and bodies.position.max() > 80 * scale
 
@@ -205,7 +208,8 @@ def test_yt_and_pynbody_find_the_same_universe(cpu, name, units):
         snapshot["vel"].in_units("km s^-1").max(),
     ]
     assert list(map(float, found)) == wanted
-    data = yt.load(name, **({} if units else {"unit_base": {"length": (1, "Mpccm/h")}})).all_data()
+    told = {} if units or name.endswith("hdf5") else {"unit_base": {"length": (1, "Mpccm/h")}}
+    data = yt.load(name, **told).all_data()
     last = data["all", "particle_index"] > 448
     found = [
         data["all", "particle_position_x"].to("Mpc")[last].max(),

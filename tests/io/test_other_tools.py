@@ -70,6 +70,20 @@ def test_yt_is_told_of_other_units(cpu, bodies):
     assert dataset.current_time.to("Myr").v == pytest.approx(1.25, 1e-3)
 
 
+@pytest.mark.parametrize("with_gas", [False, True])
+def test_yt_finds_other_units_by_itself(cpu, with_gas):
+    yt = pytest.importorskip("yt")
+    bodies = galaxy((5 * with_gas, 40, 23, 0, 9, 0))
+    with h5py.File(write_hdf5("in.hdf5", bodies), "a") as file:
+        if with_gas:
+            file["PartType0/Density"] = np.ones(5)
+    cpu.run("convert", "in.hdf5", "--units", "pc-msun-myr", "-o", "out.hdf5")
+    data = yt.load("out.hdf5").all_data()
+    assert_same_set(data["all", "particle_mass"].to("Msun").v, bodies.mass)
+    assert_same_set(data["all", "particle_position"].to("pc").v, bodies.position)
+    assert_same_set(data["all", "particle_velocity"].to("pc/Myr").v, bodies.velocity)
+
+
 def test_yt_opens_tipsy(cpu, bodies):
     yt = pytest.importorskip("yt")
     cpu.run("convert", "in.hdf5", "--softening", 0.1, "-o", "out.tipsy")

@@ -255,25 +255,6 @@ static void add_extra(dc_hdf5_file *file, const dc_snapshot_plan *plan, hid_t gr
         (dc_field_place){offset, width * extra->components, width};
 }
 
-/* The powers of a and h that make comoving values physical, as GADGET-4 and AREPO give them. */
-static void add_scalings(dc_hdf5_file *file, hid_t group) {
-    static const struct {
-        dc_field field;
-        double a, h;
-    } powers[] = {{DC_FIELD_POSITION, 1, -1},
-                  {DC_FIELD_VELOCITY, 0.5, 0},
-                  {DC_FIELD_MASS, 0, -1},
-                  {DC_FIELD_POTENTIAL, -1, 0},
-                  {DC_FIELD_ACCELERATION, 0, 1}};
-    for (int i = 0; i < DC_COUNT(powers); i++) {
-        hid_t dataset = open_field(group, powers[i].field);
-        if (dataset < 0)
-            continue;
-        dc_hdf5_add_real(file, dataset, "a_scaling", powers[i].a);
-        dc_hdf5_add_real(file, dataset, "h_scaling", powers[i].h);
-    }
-}
-
 static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segment *segment) {
     hid_t group = dc_hdf5_add_group(file, group_name(segment->type).text);
     bool softened = plan->particles->header.has_softening;
@@ -289,10 +270,9 @@ static void add_type(dc_hdf5_file *file, const dc_snapshot_plan *plan, dc_segmen
             file, group, dataset_names[field][0], dc_hdf5_native(id ? 'u' : 'f', narrow ? 4 : 8),
             dc_field_components(field) == 3 ? 2 : 1, (int64_t[]){segment->count, 3});
         segment->place[field] = dc_packed_field(field, offset, narrow ? 4 : 8);
+        dc_gadget_hdf5_describe(file, open_field(group, field), field, &plan->particles->header);
     }
     const dc_particle_header *header = &plan->particles->header;
-    if (header->cosmology.comoving)
-        add_scalings(file, group);
     for (int i = 0; i < header->extras.count; i++)
         if (dc_extra_covers(&header->extras.field[i], segment->type))
             add_extra(file, plan, group, segment, i);
@@ -302,6 +282,7 @@ static dc_status plan(const dc_shared_file *shared, dc_snapshot_plan *plan, dc_e
     dc_hdf5_file file;
     DC_TRY(dc_hdf5_create(&file, shared->draft, shared->path, 0, error));
     dc_gadget_hdf5_add_header(&file, plan);
+    dc_gadget_hdf5_point_to_units(&file, plan);
     for (int type = 0; type < DC_TYPES; type++)
         if (plan->segment[type].count)
             add_type(&file, plan, &plan->segment[type]);

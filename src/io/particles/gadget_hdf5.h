@@ -16,5 +16,12 @@ double dc_gadget_hdf5_scan_softening(hid_t file, int type, dc_particle_header *h
 void dc_gadget_hdf5_add_softening_limits(dc_hdf5_file *file, hid_t parameters,
                                          const dc_particle_header *header);
 
+/* Gives the dataset of a field the attributes that state its unit. */
+void dc_gadget_hdf5_describe(dc_hdf5_file *file, hid_t dataset, dc_field field,
+                             const dc_particle_header *header);
+
+/* Adds the group Config, where yt would otherwise assume wrong units. */
+void dc_gadget_hdf5_point_to_units(dc_hdf5_file *file, const dc_snapshot_plan *plan);
+
 /* Adds the groups Header and Parameters. */
 void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan);

@@ -14,6 +14,9 @@ enum { USUAL_TYPES = 6 };
 #define KERNEL_ATTRIBUTE "SofteningKernel"
 #define ENTROPY_ATTRIBUTE "Flag_Entropy_ICs"
 
+/* yt takes values as comoving only if OmegaLambda is not 0, and prefers that of the Parameters. */
+#define NEARLY_NO_LAMBDA 1e-30
+
 static dc_units units_in(hid_t group) {
     const double length = dc_hdf5_number(group, "Unit length in cgs (U_L)", 0);
     const double time = dc_hdf5_number(group, "Unit time in cgs (U_t)", 1);
@@ -197,8 +200,12 @@ static void add_parameters(dc_hdf5_file *file, const dc_particle_header *header)
     if (dc_has_cosmology(&header->cosmology))
         add_integer(file, parameters, COMOVING_ATTRIBUTE, comoving);
     /* pynbody takes values as comoving if it finds HubbleParam in this group. */
-    if (comoving)
-        add_cosmology(file, parameters, &header->cosmology);
+    if (comoving) {
+        dc_cosmology cosmology = header->cosmology;
+        if (cosmology.omega_lambda == 0)
+            cosmology.omega_lambda = NEARLY_NO_LAMBDA;
+        add_cosmology(file, parameters, &cosmology);
+    }
     dc_gadget_hdf5_add_softening_limits(file, parameters, header);
     if (units.G > 0)
         dc_hdf5_add_real(file, parameters, "GravityConstantInternal", units.G);
@@ -224,7 +231,11 @@ void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan)
     dc_hdf5_add_attribute(file, group, "NumPart_ThisFile", H5T_NATIVE_INT64, counts, types);
     dc_hdf5_add_attribute(file, group, "NumPart_Total", H5T_NATIVE_INT64, counts, types);
     dc_hdf5_add_attribute(file, group, "NumPart_Total_HighWord", H5T_NATIVE_UINT32, zeros, types);
-    dc_hdf5_add_attribute(file, group, "MassTable", H5T_NATIVE_DOUBLE, zeros, types);
+    /* GADGET-4's lean builds for cosmology read no Masses. */
+    double masses[DC_TYPES] = {0};
+    for (int type = 0; type < types && header->cosmology.comoving; type++)
+        masses[type] = counts[type] ? fmax(0, plan->census.mass[type]) : 0;
+    dc_hdf5_add_attribute(file, group, "MassTable", H5T_NATIVE_DOUBLE, masses, types);
     add_integer(file, group, "NumFilesPerSnapshot", 1);
     add_integer(file, group, "Flag_DoublePrecision", !plan->single);
     add_integer(file, group, VERSION_ATTRIBUTE, dc_particle_format_version(header));

@@ -37,16 +37,21 @@ dc_units dc_units_named(const char *name) {
 }
 
 static bool near(double a, double b) {
-    return fabs(a - b) < 1e-5 * b;
+    return fabs(a - b) <= 1e-5 * b;
+}
+
+bool dc_units_alike(dc_units a, dc_units b) {
+    return near(a.length_cm, b.length_cm) && near(a.mass_g, b.mass_g) &&
+           near(a.velocity_cm_per_s, b.velocity_cm_per_s);
 }
 
 dc_units dc_units_from_scales(double length_cm, double mass_g, double velocity_cm_per_s) {
     double G = DC_G_CGS * mass_g / length_cm / (velocity_cm_per_s * velocity_cm_per_s);
     if (!(length_cm > 0 && mass_g > 0 && velocity_cm_per_s > 0 && isnormal(G)))
         return (dc_units){0};
+    dc_units units = {G, length_cm, mass_g, velocity_cm_per_s};
     for (int i = 0; i < DC_COUNT(systems); i++)
-        if (near(length_cm, systems[i].length_cm) && near(mass_g, systems[i].mass_g) &&
-            near(velocity_cm_per_s, systems[i].velocity_cm_per_s))
-            G = systems[i].G;
-    return (dc_units){G, length_cm, mass_g, velocity_cm_per_s};
+        if (dc_units_alike(units, systems[i]))
+            units.G = systems[i].G;
+    return units;
 }

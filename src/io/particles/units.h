@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include <stdbool.h>
+
 /* CODATA 2018 and IAU 2015, in cgs. */
 #define DC_G_CGS 6.67430e-8
 #define DC_SUN_GM 1.3271244e26
@@ -24,3 +26,6 @@ dc_units dc_units_named(const char *name);
 
 /* The system with these scales, which has the G of a named one if they nearly agree. */
 dc_units dc_units_from_scales(double length_cm, double mass_g, double velocity_cm_per_s);
+
+/* Whether their scales agree to five digits, or both have none. G does not count. */
+bool dc_units_alike(dc_units a, dc_units b);

@@ -6,20 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-static bool same_scales(dc_units a, dc_units b) {
-    const double pairs[][2] = {{a.length_cm, b.length_cm},
-                               {a.mass_g, b.mass_g},
-                               {a.velocity_cm_per_s, b.velocity_cm_per_s}};
-    bool same = true;
-    for (int i = 0; i < DC_COUNT(pairs); i++)
-        same &= fabs(pairs[i][0] - pairs[i][1]) <= 1e-5 * pairs[i][1];
-    return same;
-}
-
 /* As --units spells it, or NULL. Without scales, only G = 1 makes them N-body units. */
 static const char *name_of(dc_units units) {
     for (const char *const *name = dc_unit_names; *name; name++)
-        if (same_scales(units, dc_units_named(*name)) && (units.length_cm > 0 || units.G == 1))
+        if (dc_units_alike(units, dc_units_named(*name)) && (units.length_cm > 0 || units.G == 1))
             return *name;
     return NULL;
 }
