@@ -11,8 +11,11 @@ void dc_md_settle_atoms(dc_atoms *atoms, const dc_md_box *box, const dc_md_model
             const double near = fmod(atom->position[axis], header->length[axis]);
             atom->position[axis] =
                 dc_periodic_wrap(dc_quantised(near, box->quantum), box->length[axis]);
+            const dc_atom_type *type = &header->type[atom->type];
             if (header->has_momenta)
-                atom->velocity[axis] *= model->units->ase_speed / header->type[atom->type].mass;
+                atom->velocity[axis] *=
+                    model->units->ase_speed /
+                    (isnan(type->mass_in_momenta) ? type->mass : type->mass_in_momenta);
         }
     header->has_momenta = false;
     for (int axis = 0; axis < 3; axis++)

@@ -34,6 +34,16 @@ SAVED = {
         "7 atoms", "7 atoms\n0 bonds\n0 bond types"
     ),
     "charge": with_atoms(" # charge", "{0} {1} 0 {2} 0 0 0").replace("zhi", "zhi\n0 0 0 xy xz yz"),
+    "vectors": re.sub(
+        r"0 (\S+) xlo xhi\n0 (\S+) ylo yhi\n0 (\S+) zlo zhi",
+        r"\1 0 0 avec\n0 \2 0 bvec\n4e-16 0 \3 cvec\n-1 -2 0.5 abc origin",
+        DATA,
+    ),
+    "cosine": DATA.replace("zhi", "zhi\n4.2e-16 4.8e-16 4.8e-16 xy xz yz"),
+    "accelerated": with_atoms(" # bond/kk", "{0} 1 {1} {2}").replace(
+        "lj/cut", "lj/cut/coul/long/kk/device"
+    )
+    + "\nBond Coeffs # harmonic\n\n1 300 1.0\n",
     "centred": re.sub(r"0 (\S+) xlo", r"-\1 0 xlo", DATA),
 }
 
@@ -56,6 +66,32 @@ def test_each_pair_may_have_its_own_coefficients(cpu):
     r = md.separations(atoms)[1]
     energy = (4 * epsilon * ((sigma / r) ** 12 - (sigma / r) ** 6))[r < cutoff].sum() / 2
     assert result["potential"] == pytest.approx(energy, rel=1e-12)
+
+
+def test_type_labels_stand_for_numbers_in_the_file_and_in_options(cpu):
+    text = with_atoms(" # atomic", "{0} type{1} {2}").replace("\n1 1.0\n", "\ntype1 1.0\n")
+    Path("in").write_text(text.replace("Masses", "Atom Type Labels\n\n1 type1\n2 type2\n\nMasses"))
+    result = cpu.result(*ONCE, "--pair", "type2,2=2,0.9", "--mass", "type2=3")
+    potential = md.lennard_jones(ATOMS, epsilon=np.array([1, 2]), sigma=np.array([1, 0.9]))
+    assert result["potential"] == pytest.approx(md.evaluate(ATOMS, potential, 2.5)[1])
+    assert result["kinetic"] == pytest.approx((1 + 2 * ATOMS.kind) @ (ATOMS.velocity**2).sum(1) / 2)
+
+
+def test_a_type_without_atoms_outlasts_a_final_state(cpu):
+    atoms = md.mixture(count=7)
+    atoms.kind[atoms.kind == 1] = 0
+    cpu.run("md", md.write_data(atoms), "--steps", 0, "-o", "first")
+    cpu.run("md", "first/final.xyz", *ONCE[2:])
+    assert "Properties=symbols:" in Path("run/final.xyz").read_text()  # or OVITO merges the types
+    assert Path("run/thermo.csv").read_text() == Path("first/thermo.csv").read_text()
+
+
+@pytest.mark.parametrize("options, mass", [(("--units", "lj"), 39.948), (("--mass", 1), 1)])
+def test_momenta_hold_the_masses_that_ase_leaves_out(cpu, options, mass):
+    rows = ["Ar 0 0 0 19.974 0 0", "Ar 2 0 0 0 -39.948 0"]
+    Path("in").write_text(xyz(BOX + " Properties=species:S:1:pos:R:3:momenta:R:3", rows))
+    assert "give --units" in cpu.refusal(*ONCE)
+    assert cpu.result(*ONCE, *options)["kinetic"] == pytest.approx(mass * (0.5**2 + 1) / 2)
 
 
 def test_the_last_frame_of_extended_xyz(cpu):
@@ -89,6 +125,9 @@ BAD = {
     "they are 0 apart": (xyz(rows=["H 1 0 0", "H 1 0 0"]),),
     "line 2: the box is tilted": (xyz('Lattice="9 0 0 1 8 0 0 0 7"'),),
     "line 9: the box is tilted": (DATA.replace("zhi", "zhi\n0.5 0 0 xy xz yz"),),
+    "line 7: the box is tilted": (SAVED["vectors"].replace("\n0 6.7", "\n0.5 6.7"),),
+    "0.3 is no image flag": (with_atoms("", "{0} {1} {2} 0.3 -1.2 0.8"),),
+    "section 'Nonbond Coeffs'": (DATA.replace("Pair Coeffs", "Nonbond Coeffs"),),
     "not periodic": (xyz(BOX + ' pbc="T T F"'),),
     "no periodic box": (xyz("a molecule"),),
     "has 3 bonds": (DATA.replace("7 atoms", "7 atoms\n3 bonds"),),

@@ -1,4 +1,4 @@
-"""Against LAMMPS and ASE."""
+"""Against LAMMPS, ASE and OVITO."""
 
 import shutil
 import subprocess
@@ -95,3 +95,21 @@ def test_ase_writes_and_reads_charges(cpu):
     line = ("md", "in.xyz", "--units", "metal", "--pair", "0.005,2", "--mass", 30, "--steps", 0)
     cpu.run(*line, "-o", "run")
     assert (io.read("run/final.xyz").get_charges() == [1, -1] * 32).all()
+
+
+def test_ovito_keeps_the_types_and_writes_the_input(cpu):
+    io = pytest.importorskip("ovito.io", reason="OVITO is not installed")
+    start = md.ions()
+    wanted = cpu.result("md", md.write_data(start), "--steps", 0, "-o", "first")
+    pipeline = io.import_file("first/final.xyz")
+    assert (pipeline.compute().particles.particle_types[...] == start.kind + 1).all()
+
+    pipeline = io.import_file("in.data")
+    columns = ["Particle Identifier", "Particle Type", "Charge", "Mass"]
+    columns += [f"{name}.{axis}" for name in ("Position", "Velocity") for axis in "XYZ"]
+    io.export_file(pipeline, "saved.xyz", "xyz", columns=columns)
+    io.export_file(pipeline, "saved.data", "lammps/data", atom_style="full")
+    pairs = [f"--pair={k + 1},{k + 1}={md.EPSILON[k]},{md.SIGMA[k]}" for k in range(3)]
+    for name in ("xyz", "data"):
+        got = cpu.result("md", f"saved.{name}", *pairs, "--steps", 0, "-o", name)
+        assert got == pytest.approx(wanted, rel=1e-7)

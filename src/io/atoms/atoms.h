@@ -8,9 +8,11 @@
 
 /* In both of these, NaN stands for a number that nothing has given. */
 typedef struct {
-    dc_word name;    /* a species, a label or a number */
+    dc_word name;    /* a species, a word or a number */
+    dc_word label;   /* a data file's, or empty */
     dc_word element; /* a chemical symbol, or empty */
     double mass;
+    double mass_in_momenta; /* which an option cannot change */
 } dc_atom_type;
 
 typedef struct {

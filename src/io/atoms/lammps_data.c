@@ -12,7 +12,6 @@ typedef struct {
     int64_t row;         /* within the section */
     int columns;         /* of the first atom */
     bool *has_velocity;
-    dc_word labels[DC_MOST_ATOM_TYPES];
 } data_file;
 
 static void advance(data_file *file) {
@@ -60,6 +59,7 @@ static dc_status read_count(data_file *file, dc_span keyword) {
 
 static dc_status read_header_line(data_file *file, int numbers) {
     static const char *const bounds[] = {"xlo xhi", "ylo yhi", "zlo zhi"};
+    static const char *const edges[] = {"avec", "bvec", "cvec"};
     dc_atom_reader *reader = file->reader;
     const dc_word phrase = phrase_of(&file->words, numbers);
     const dc_span keyword = dc_span_of(phrase.text);
@@ -67,19 +67,24 @@ static dc_status read_header_line(data_file *file, int numbers) {
     if (numbers == 1 && keyword.length)
         return read_count(file, keyword);
     DC_TRY(dc_take_reals(reader, file->words.word, (int)dc_min(3, numbers), values));
-    for (int axis = 0; axis < 3; axis++)
+    double *length = reader->header->length;
+    for (int axis = 0; axis < 3; axis++) {
+        if (numbers == 3 && dc_span_is(keyword, edges[axis]))
+            return dc_take_edge(reader, axis, values);
         if (numbers == 2 && dc_span_is(keyword, bounds[axis])) {
-            reader->header->length[axis] = values[1] - values[0];
+            length[axis] = values[1] - values[0];
             return DC_OK;
         }
-    if (!dc_span_among(keyword, "xy xz yz|avec|bvec|cvec|abc origin"))
-        return dc_refuse_line(reader,
-                              "'%s' is no line of a LAMMPS data file's header, and the file is not "
-                              "extended XYZ either",
-                              phrase_of(&file->words, 0).text);
-    if (dc_span_is(keyword, "xy xz yz") && values[0] == 0 && values[1] == 0 && values[2] == 0)
+    }
+    if (numbers == 3 && dc_span_is(keyword, "abc origin"))
         return DC_OK;
-    return dc_refuse_line(reader, "the box is tilted; md needs a rectangular one along x, y and z");
+    if (numbers == 3 && dc_span_is(keyword, "xy xz yz"))
+        return dc_check_tilt(reader, hypot(values[0], hypot(values[1], values[2])),
+                             fmax(length[1], length[2]));
+    return dc_refuse_line(reader,
+                          "'%s' is no line of a LAMMPS data file's header, and the file is not "
+                          "extended XYZ either",
+                          phrase_of(&file->words, 0).text);
 }
 
 static dc_status read_header(data_file *file) {
@@ -105,8 +110,9 @@ static dc_status read_header(data_file *file) {
     for (int axis = 0; axis < 3; axis++)
         if (!(header->length[axis] > 0))
             return dc_refuse(&reader->team->error,
-                             "%s needs a line '%clo %chi', with the lower bound first",
-                             reader->path, 'x' + axis, 'x' + axis);
+                             "%s needs a line '%clo %chi' with the lower bound first, or '%cvec' "
+                             "with a length above 0",
+                             reader->path, 'x' + axis, 'x' + axis, 'a' + axis);
     return dc_atom_reader_allocate(reader);
 }
 
@@ -116,8 +122,9 @@ static dc_status read_type(data_file *file, int column, int64_t *type) {
     uint64_t number = 0;
     if (!dc_token_unsigned(word, '.', &number))
         for (int i = 0; i < types; i++)
-            number =
-                dc_same_span(word, dc_span_of(file->labels[i].text)) ? (uint64_t)i + 1 : number;
+            number = dc_same_span(word, dc_span_of(file->reader->header->type[i].label.text))
+                         ? (uint64_t)i + 1
+                         : number;
     if (!number || number > (uint64_t)types)
         return dc_refuse_line(file->reader, "'%s' is none of the header's %d atom types",
                               dc_say_excerpt(word.text, word.length).text, types);
@@ -133,7 +140,7 @@ static void name_element(data_file *file, int64_t type, dc_span name) {
 static dc_status read_label(data_file *file) {
     int64_t type;
     DC_TRY(read_type(file, 0, &type));
-    file->labels[type] = phrase_of(&file->words, 1);
+    file->reader->header->type[type].label = phrase_of(&file->words, 1);
     name_element(file, type, file->words.word[1]);
     return DC_OK;
 }
@@ -151,9 +158,8 @@ static dc_status read_mass(data_file *file) {
 static dc_status read_coefficients(data_file *file, int types) {
     dc_atoms_header *header = file->reader->header;
     const int count = file->words.count - types;
-    const bool plain = dc_span_among(dc_span_of(file->style.text),
-                                     "lj/cut|lj/cut/opt|lj/cut/omp|lj/cut/gpu|lj/cut/intel|lj/cut/"
-                                     "kk|lj/cut/coul/cut|lj/cut/coul/long");
+    const bool plain =
+        dc_span_among(dc_span_of(file->style.text), "lj/cut|lj/cut/coul/cut|lj/cut/coul/long");
     if (*file->style.text ? !plain : count < 2 || count > 3) {
         header->pair_style = *file->style.text ? file->style : dc_excerpt("unnamed");
         return DC_OK;
@@ -186,10 +192,7 @@ static dc_status read_any_pair(data_file *file) {
 static const struct {
     const char *names;
     int type, position;
-} styles[] = {{"atomic|atomic/kk", 1, 2},
-              {"charge|charge/kk", 1, 3},
-              {"molecular|bond|angle", 2, 3},
-              {"full|full/kk", 2, 4}};
+} styles[] = {{"atomic", 1, 2}, {"charge", 1, 3}, {"molecular|bond|angle", 2, 3}, {"full", 2, 4}};
 
 static dc_status find_style(data_file *file, int *style) {
     const dc_span named = dc_span_of(file->style.text);
@@ -215,6 +218,20 @@ static dc_status find_style(data_file *file, int *style) {
                           file->columns);
 }
 
+/* Their values mean nothing in a wrapped box, but other numbers show another style. */
+static dc_status check_image_flags(data_file *file, int first) {
+    for (int column = first; column < file->columns; column++) {
+        double flag;
+        DC_TRY(dc_take_reals(file->reader, file->words.word + column, 1, &flag));
+        if (flag != floor(flag))
+            return dc_refuse_line(file->reader,
+                                  "%g is no image flag; md takes the atom styles atomic, charge, "
+                                  "molecular and full, with velocities in a section of their own",
+                                  flag);
+    }
+    return DC_OK;
+}
+
 static dc_status read_atom(data_file *file) {
     dc_atom_reader *reader = file->reader;
     const dc_span *words = file->words.word;
@@ -231,6 +248,7 @@ static dc_status read_atom(data_file *file) {
     if (styles[style].position > styles[style].type + 1)
         DC_TRY(dc_take_charge(reader, words[styles[style].type + 1], atom));
     DC_TRY(dc_take_reals(reader, words + styles[style].position, 3, atom->position));
+    DC_TRY(check_image_flags(file, styles[style].position + 3));
     return file->row + 1 == reader->header->total ? dc_atom_reader_sort(reader) : DC_OK;
 }
 
@@ -254,6 +272,23 @@ static dc_status read_velocity(data_file *file) {
     return dc_take_reals(reader, file->words.word + 1, 3, atom->velocity);
 }
 
+/* Without the suffixes of LAMMPS's accelerators, as in lj/cut/kk/device. */
+static dc_word style_in(dc_span comment) {
+    dc_word style = dc_say_excerpt(comment.text, comment.length);
+    style.text[strcspn(style.text, " \t")] = 0;
+    for (char *last; (last = strrchr(style.text, '/')) &&
+                     dc_span_among(dc_span_of(last + 1), "opt|omp|gpu|intel|kk|device|host");)
+        *last = 0;
+    return style;
+}
+
+/* Whether a section only describes types of bonds and the like, of which the header has none. */
+static bool is_about_bond_types(const char *name) {
+    return (strstr(name, " Coeffs") || strstr(name, " Type Labels")) &&
+           (strstr(name, "Bond") || strstr(name, "Angle") || strstr(name, "Dihedral") ||
+            strstr(name, "Improper"));
+}
+
 static dc_status read_section(data_file *file) {
     dc_atom_reader *reader = file->reader;
     const int64_t atoms = reader->header->total, types = reader->header->types;
@@ -269,8 +304,7 @@ static dc_status read_section(data_file *file) {
                     {"Pair Coeffs", types, 1, read_own_pair},
                     {"PairIJ Coeffs", types * (types + 1) / 2, 2, read_any_pair}};
     const dc_word name = phrase_of(&file->words, 0);
-    file->style = dc_say_excerpt(file->words.comment.text, file->words.comment.length);
-    file->style.text[strcspn(file->style.text, " \t")] = 0;
+    file->style = style_in(file->words.comment);
     advance(file);
     for (int i = 0; i < DC_COUNT(sections); i++) {
         if (!dc_span_is(dc_span_of(name.text), sections[i].name))
@@ -288,12 +322,12 @@ static dc_status read_section(data_file *file) {
                                   name.text, sections[i].rows);
         return DC_OK;
     }
-    /* The header has shown that no bond or angle uses these. */
-    if (!strstr(name.text, " Coeffs") && !strstr(name.text, " Type Labels") &&
-        leading_numbers(&file->words))
-        return dc_refuse(&reader->team->error,
-                         "%s has a section '%s', and md has only pair forces between single atoms",
-                         reader->path, name.text);
+    if (!is_about_bond_types(name.text) && leading_numbers(&file->words))
+        return dc_refuse(
+            &reader->team->error,
+            "%s has a section '%s'; md has only pair forces between single atoms, and reads Atoms, "
+            "Velocities, Masses, Atom Type Labels, Pair Coeffs and PairIJ Coeffs",
+            reader->path, name.text);
     while (leading_numbers(&file->words))
         advance(file);
     return DC_OK;

@@ -49,6 +49,18 @@ dc_status dc_take_whole(const dc_atom_reader *reader, dc_span word, int64_t *val
     return DC_OK;
 }
 
+/* A right angle that went through a cosine leaves about 1e-16. */
+dc_status dc_check_tilt(const dc_atom_reader *reader, double tilt, double length) {
+    if (fabs(tilt) <= 1e-14 * fabs(length))
+        return DC_OK;
+    return dc_refuse_line(reader, "the box is tilted; md needs a rectangular one along x, y and z");
+}
+
+dc_status dc_take_edge(const dc_atom_reader *reader, int axis, const double edge[3]) {
+    reader->header->length[axis] = edge[axis];
+    return dc_check_tilt(reader, hypot(edge[(axis + 1) % 3], edge[(axis + 2) % 3]), edge[axis]);
+}
+
 dc_status dc_take_charge(dc_atom_reader *reader, dc_span word, dc_atom *atom) {
     double charge;
     DC_TRY(dc_take_reals(reader, &word, 1, &charge));

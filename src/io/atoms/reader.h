@@ -33,6 +33,12 @@ dc_status dc_take_reals(const dc_atom_reader *reader, const dc_span *words, int 
                         double *values);
 dc_status dc_take_whole(const dc_atom_reader *reader, dc_span word, int64_t *value);
 
+/* Refuses a box with an edge of this length that leans so far along another axis. */
+dc_status dc_check_tilt(const dc_atom_reader *reader, double tilt, double length);
+
+/* Takes the box's length along an axis from the vector of that edge. */
+dc_status dc_take_edge(const dc_atom_reader *reader, int axis, const double edge[3]);
+
 dc_status dc_take_charge(dc_atom_reader *reader, dc_span word, dc_atom *atom);
 
 /* Makes room for the header's total. */

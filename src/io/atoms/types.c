@@ -5,7 +5,7 @@
 void dc_atoms_header_clear(dc_atoms_header *header) {
     memset(header, 0, sizeof *header);
     for (int a = 0; a < DC_MOST_ATOM_TYPES; a++) {
-        header->type[a].mass = NAN;
+        header->type[a].mass = header->type[a].mass_in_momenta = NAN;
         for (int b = 0; b < DC_MOST_ATOM_TYPES; b++)
             header->pair[a][b] = (dc_pair_coefficients){NAN, NAN, NAN};
     }
@@ -42,14 +42,15 @@ typedef struct {
 static dc_status find_types(const dc_atoms_header *header, dc_span name, const char *source,
                             uint64_t *types, dc_error *error) {
     char known[DC_MESSAGE_SIZE / 2] = "";
-    uint64_t by_name = 0, by_element = 0;
+    uint64_t by_name = 0, by_label = 0, by_element = 0;
     for (int type = 0; type < header->types; type++) {
         const dc_atom_type *one = &header->type[type];
         by_name |= (uint64_t)dc_same_span(name, dc_span_of(one->name.text)) << type;
+        by_label |= (uint64_t)dc_same_span(name, dc_span_of(one->label.text)) << type;
         by_element |= (uint64_t)dc_same_span(name, dc_span_of(one->element.text)) << type;
         dc_append_item(known, sizeof known, one->name.text);
     }
-    *types = by_name ? by_name : by_element;
+    *types = by_name ? by_name : by_label ? by_label : by_element;
     if (*types && name.length)
         return DC_OK;
     return dc_refuse(error, "%s names the type '%s', but the input's types are %s", source,

@@ -10,7 +10,7 @@ typedef enum { SPECIES, NUMBER, TYPE, ID, POSITION, VELOCITY, MOMENTUM, MASS, CH
 static const struct {
     const char *names;
     int width;
-} properties[ROLES] = {{"species|element", 1},
+} properties[ROLES] = {{"species|symbols|element", 1},
                        {"Z", 1},
                        {"type|types", 1},
                        {"id|ids", 1},
@@ -76,13 +76,10 @@ static dc_status read_box(dc_atom_reader *reader, dc_span line) {
             reader, "there is no periodic box; give it here as Lattice=\"10 0 0 0 10 0 0 0 10\"");
     double vectors[9], *length = reader->header->length;
     DC_TRY(dc_take_reals(reader, items, count, vectors));
-    for (int64_t axis = 0; axis < 3; axis++)
-        length[axis] = vectors[count == 9 ? 4 * axis : axis];
-    /* A right angle that went through a cosine leaves about 1e-16. */
-    for (int i = 0; i < 9 && count == 9; i++)
-        if (i % 4 && fabs(vectors[i]) > 1e-14 * fabs(length[i / 3]))
-            return dc_refuse_line(reader,
-                                  "the box is tilted; md needs a rectangular one along x, y and z");
+    if (count == 3)
+        memcpy(length, vectors, 3 * sizeof *length);
+    for (int64_t axis = 0; axis < 3 && count == 9; axis++)
+        DC_TRY(dc_take_edge(reader, (int)axis, vectors + 3 * axis));
     if (!(length[0] > 0 && length[1] > 0 && length[2] > 0))
         return dc_refuse_line(reader, "the box needs three lengths above 0");
     const dc_span periodic = value_of(line, "pbc");
@@ -203,6 +200,23 @@ static dc_status read_atom(dc_atom_reader *reader, const layout *columns, dc_spa
     return read_type(reader, column, words.word, atom);
 }
 
+/* ASE leaves the masses out where they are the standard weights, or 1 for its dummy element X. Its
+ * momenta hold them all the same. Other species show that the file is not ASE's. */
+static void find_masses_of_momenta(dc_atoms_header *header) {
+    double masses[DC_MOST_ATOM_TYPES];
+    for (int type = 0; type < header->types; type++) {
+        const dc_atom_type *one = &header->type[type];
+        masses[type] = !isnan(one->mass) ? one->mass
+                       : !strcmp(one->name.text, "X")
+                           ? 1
+                           : dc_atomic_weight(dc_span_of(one->element.text));
+        if (isnan(masses[type]))
+            return;
+    }
+    for (int type = 0; type < header->types; type++)
+        header->type[type].mass = header->type[type].mass_in_momenta = masses[type];
+}
+
 /* The keys that md itself writes. */
 static dc_status read_settings(dc_atom_reader *reader, dc_span line) {
     dc_atoms_header *header = reader->header;
@@ -217,13 +231,18 @@ static dc_status read_settings(dc_atom_reader *reader, dc_span line) {
     if (!pairs.text)
         return DC_OK;
     dc_tokens tokens = dc_tokens_of(pairs, ' ');
-    /* A type's atoms may have been taken out of the file since, so its name is added again. */
+    const int present = header->types;
+    /* A type may have no atoms, so its name is added again. */
     for (dc_span pair; dc_tokens_next(&tokens, &pair);) {
         const char *comma = memchr(pair.text, ',', (size_t)pair.length);
         if (comma && dc_span_has(pair, '=') &&
             dc_can_name_type((dc_span){pair.text, comma - pair.text}))
             dc_atom_type_named(header, (dc_span){pair.text, comma - pair.text});
     }
+    /* It needs no mass either, and the largest does not shorten the default step. */
+    for (int absent = present; absent < header->types; absent++)
+        for (int type = 0; type < present; type++)
+            header->type[absent].mass = fmax(header->type[absent].mass, header->type[type].mass);
     tokens = dc_tokens_of(pairs, ' ');
     for (dc_span pair; dc_tokens_next(&tokens, &pair);)
         DC_TRY(dc_set_pair(header, pair, dc_path_printf("%s: pair_coeffs", reader->path).text,
@@ -274,6 +293,8 @@ dc_status dc_read_xyz(dc_atom_reader *reader) {
         reader->atoms[i].id = i + 1;
         DC_TRY(read_atom(reader, &columns, line, &reader->atoms[i]));
     }
+    if (reader->header->has_momenta)
+        find_masses_of_momenta(reader->header);
     DC_TRY(read_settings(reader, comment));
     return dc_atom_reader_sort(reader);
 }

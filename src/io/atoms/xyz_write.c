@@ -30,15 +30,26 @@ int64_t dc_xyz_row_bytes(const dc_atoms_header *header) {
            1 + widths.id + 1;
 }
 
+/* OVITO takes its types from a column `species` if there is one, and else from `type`. ASE also
+ * knows the first as `symbols`, so it gets that name where it would merge two types. */
+static const char *species_column(const dc_atoms_header *header) {
+    for (int a = 0; a < header->types; a++)
+        for (int b = 0; b < a; b++)
+            if (!strcmp(header->type[a].element.text, header->type[b].element.text))
+                return "symbols";
+    return "species";
+}
+
 static void format_head(const dc_atoms_header *header, char *text, size_t size) {
     dc_append(text, size,
               "%" PRId64 "\nLattice=\"%s 0 0 0 %s 0 0 0 %s\" "
-              "Properties=species:S:1:pos:R:3:velo:R:3:masses:R:1:type:%c:1:id:I:1%s pbc=\"T T T\" "
+              "Properties=%s:S:1:pos:R:3:velo:R:3:masses:R:1:type:%c:1:id:I:1%s pbc=\"T T T\" "
               "Time=%s units=%s",
               header->total, dc_say_real(header->length[0]).text,
               dc_say_real(header->length[1]).text, dc_say_real(header->length[2]).text,
-              widths_of(header).numbered ? 'I' : 'S', header->has_charges ? ":charge:R:1" : "",
-              dc_say_real(header->time).text, header->units.text);
+              species_column(header), widths_of(header).numbered ? 'I' : 'S',
+              header->has_charges ? ":charge:R:1" : "", dc_say_real(header->time).text,
+              header->units.text);
     if (*header->pair_style.text) {
         dc_append(text, size, " pair_style=%s\n", header->pair_style.text);
         return;
