@@ -101,7 +101,7 @@ static dc_status split_sum(dc_md_model *model, dc_job *job, const dc_atoms_heade
     if (!dc_long_range_choose(&model->mesh, each / sqrt(alpha * spacing)))
         return dc_refuse(
             &job->team->error,
-            "no mesh is fine enough for the charges; use a longer --cutoff than %g, or a "
+            "no mesh is fine enough for the charges; use a longer --coulomb-cutoff than %g, or a "
             "larger --accuracy",
             cutoff);
     return DC_OK;
@@ -113,8 +113,10 @@ dc_status dc_md_add_charges(dc_md_model *model, dc_job *job, const dc_atoms *ato
     dc_error *error = &job->team->error;
     if (!header->has_charges) {
         json_object_del(job->options, dc_opt_ewald_accuracy.name);
-        return dc_job_has(job, &dc_opt_ewald_accuracy)
-                   ? dc_refuse(error, "--accuracy is for charges, and %s has none", input)
+        const dc_option *unused =
+            dc_job_first_given(job, DC_OPTIONS(&dc_opt_ewald_accuracy, &dc_opt_coulomb_cutoff));
+        return unused
+                   ? dc_refuse(error, "--%s is for charges, and %s has none", unused->name, input)
                    : DC_OK;
     }
     const census charges = take_census(job->team, atoms);
@@ -135,7 +137,7 @@ dc_status dc_md_add_charges(dc_md_model *model, dc_job *job, const dc_atoms *ato
     const dc_long_range_spec *mesh = &model->mesh;
     dc_team_say(job->team, DC_NOTE,
                 "summing the charges by PME, on a mesh of %" PRId64 " x %" PRId64 " x %" PRId64
-                "; a longer --cutoff would make it coarser",
+                "; a longer --coulomb-cutoff would make it coarser",
                 mesh->mesh[0], mesh->mesh[1], mesh->mesh[2]);
     json_object_set_new(job->sections, "pme",
                         json_pack("{s:f, s:[III], s:i}", "alpha", mesh->alpha, "mesh",

@@ -10,6 +10,8 @@ DC_DEFINE_OPTION(dc_opt_md_potential, "Atoms", "potential", DC_TEXT, "NAME",
                  "between pairs: lj, or formula:TEXT of r", "lj");
 DC_DEFINE_OPTION(dc_opt_cutoff, "Atoms", "cutoff", DC_POSITIVE, "R",
                  "of the potential; by default the file's, or else 2.5 times the largest sigma");
+DC_DEFINE_OPTION(dc_opt_coulomb_cutoff, "Atoms", "coulomb-cutoff", DC_POSITIVE, "R",
+                 "of the charges' pairs; one beyond the potential's makes their mesh coarser");
 DC_DEFINE_OPTION(dc_opt_pair, "Atoms", "pair", DC_TEXTS, "A,B=E,S",
                  "epsilon and sigma of two types, or without A,B= of all; repeat it for more");
 DC_DEFINE_OPTION(dc_opt_mixing, "Atoms", "mixing", DC_CHOICE, "NAME",
@@ -19,9 +21,10 @@ DC_DEFINE_OPTION(dc_opt_mass, "Atoms", "mass", DC_TEXTS, "A=M",
                  "of a type, or without A= of all; repeat it for more");
 
 static const dc_md_units all_units[] = {
-    {"lj", 1, 1, 1, 1, 1},
-    {"real", 0.0019872067, 48.88821291 * 48.88821291, 68568.415, 0.09822694788464063, 332.06371},
-    {"metal", 8.617343e-5, 1.0364269e-4, 1.6021765e6, 98.22694788464063, 14.399645}};
+    {"lj", 1, 1, 1, 1, 1, "epsilon/sigma"},
+    {"real", 0.0019872067, 48.88821291 * 48.88821291, 68568.415, 0.09822694788464063, 332.06371,
+     "kcal/mol/A"},
+    {"metal", 8.617343e-5, 1.0364269e-4, 1.6021765e6, 98.22694788464063, 14.399645, "eV/A"}};
 
 #define FORMULA "formula:"
 #define USUAL_CUTOFF 2.5
@@ -291,6 +294,17 @@ static void tabulate_formula(dc_md_model *model, dc_atoms_header *header, double
         }
 }
 
+static dc_status extend_for_charges(dc_md_model *model, dc_job *job) {
+    if (!dc_job_has(job, &dc_opt_coulomb_cutoff))
+        return DC_OK;
+    if (dc_job_real(job, &dc_opt_coulomb_cutoff) < model->cutoff)
+        return dc_refuse(&job->team->error,
+                         "--coulomb-cutoff must be at least the potential's longest cutoff, %s",
+                         dc_say_real(model->cutoff).text);
+    model->cutoff = dc_job_real(job, &dc_opt_coulomb_cutoff);
+    return DC_OK;
+}
+
 static dc_status check_cutoff(dc_md_model *model, dc_job *job, const dc_atoms_header *header) {
     dc_error *error = &job->team->error;
     const double shortest = fmin(header->length[0], fmin(header->length[1], header->length[2])),
@@ -298,8 +312,10 @@ static dc_status check_cutoff(dc_md_model *model, dc_job *job, const dc_atoms_he
     if (model->cutoff > shortest / 2)
         return dc_refuse(error,
                          "the cutoff %g is beyond half the box, whose shortest side is %g; use a "
-                         "larger box or a shorter --cutoff",
-                         model->cutoff, shortest);
+                         "larger box or a shorter --%s",
+                         model->cutoff, shortest,
+                         dc_job_has(job, &dc_opt_coulomb_cutoff) ? dc_opt_coulomb_cutoff.name
+                                                                 : dc_opt_cutoff.name);
     if (!(longest < 1e6 * model->size && model->size > 1e-15 && longest < 1e15))
         return dc_refuse(error,
                          "a box of %g with atoms of about %g is out of range: it may be a million "
@@ -336,8 +352,10 @@ dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *h
         DC_TRY(check_assumed_units(job, header));
         complete_pairs(job, header);
         tabulate_lennard_jones(model, header);
-        tabulate_for_single(model, header);
     }
+    DC_TRY(extend_for_charges(model, job));
+    if (!formula_of(job))
+        tabulate_for_single(model, header);
     if (!*header->units.text && !dc_job_has(job, &dc_opt_md_units) &&
         !dc_is_lattice(job->invocation->input[0]))
         dc_team_say(job->team, DC_NOTE, "using --units lj, as %s does not state its units",

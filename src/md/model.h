@@ -6,8 +6,8 @@
 #include "md/formula_potential.h"
 #include "mesh/long_range.h"
 
-extern const dc_option dc_opt_md_units, dc_opt_md_potential, dc_opt_cutoff, dc_opt_pair,
-    dc_opt_mixing, dc_opt_mass;
+extern const dc_option dc_opt_md_units, dc_opt_md_potential, dc_opt_cutoff, dc_opt_coulomb_cutoff,
+    dc_opt_pair, dc_opt_mixing, dc_opt_mass;
 #define DC_MD_MODEL_OPTIONS                                                                        \
     &dc_opt_md_units, &dc_opt_md_potential, &dc_opt_cutoff, &dc_opt_pair, &dc_opt_mixing,          \
         &dc_opt_mass
@@ -20,6 +20,7 @@ typedef struct {
     double pressure_of_density; /* an energy for each volume, as a pressure */
     double ase_speed;           /* ASE's unit of speed */
     double coulomb;             /* the energy of two unit charges at a unit distance */
+    const char *force;          /* the unit's name */
 } dc_md_units;
 
 typedef struct {
@@ -28,7 +29,7 @@ typedef struct {
     dc_pair_row rows[DC_MOST_ATOM_TYPES];
     dc_pair_formula formula;
     dc_pair_potential potential; /* with the host's rows */
-    double cutoff;               /* the longest */
+    double cutoff;               /* the longest, which is that of any charges */
     double size;                 /* the least sigma; for a formula, a share of the cutoff */
     double period;               /* the least sigma sqrt(m / epsilon); infinite if there is none */
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SAMPLES = 64 };
+enum { SAMPLES = 64 };               /* with a charge, and as many without */
 enum { ENERGY = 3, VIRIAL, VALUES }; /* after the force */
 
 #define ALLOWED_ERROR 1e-9
@@ -21,6 +21,13 @@ typedef struct {
     dc_atom atom;
     double values[VALUES];
 } sample;
+
+/* By plain loops. Each rank adds what its own atoms give. */
+typedef struct {
+    double values[VALUES]; /* the force is the pair potential's alone */
+    double sizes[VALUES];  /* against which an error counts */
+    double bare_forces;    /* the sum of |q q'| / r^2 within the cutoff, as a force */
+} reference;
 
 /* Between the nearest images. */
 static double separation(const dc_atoms_header *header, const dc_atom *a, const dc_atom *b,
@@ -81,97 +88,142 @@ static void add_pairs(const dc_md_system *system, const dc_atoms *atoms, const d
     }
 }
 
-/* The forces are checked whole, against a plain Ewald sum, and so only to their accuracy. Of the
- * energy and the virial, an atom's share holds only the pairs' half. */
-static void add_charges(const dc_md_system *system, const dc_atoms *atoms, const sample *samples,
-                        const dc_array_check *check, double (*plain)[2][VALUES]) {
-    const dc_md_model *model = system->model;
+/* Of the energy and the virial, an atom's share holds only the pairs' half of the Ewald sum. */
+static void add_charged_pairs(const dc_md_model *model, const dc_atoms *atoms, const dc_atom *atom,
+                              reference *plain) {
     const dc_coulomb *coulomb = &model->potential.coulomb;
-    dc_team *team = system->domain.team;
-    const bool affordable = dc_ewald_is_affordable(&atoms->header);
-    dc_atom probes[SAMPLES];
-    double fields[SAMPLES][3] = {0};
-    for (int64_t i = 0; i < SAMPLES; i++)
-        probes[i] = samples[i].atom;
-    if (affordable)
-        dc_ewald_add_fields(atoms, probes, check->samples, fields);
-    else
-        dc_team_say(team, DC_WARNING,
-                    "--verify checks only the pairs' energies and virials, as a plain Ewald sum of "
-                    "this size would take too long");
-    for (int64_t i = 0; i < check->samples; i++) {
-        const dc_atom *atom = &probes[i];
-        double *values = plain[i][0], *sizes = plain[i][1];
-        /* In a droplet the errors follow the neighbours, and not the mean density. */
-        double allowed = team->rank ? 0 : MOST_OF_RMS * model->field_error * fabs(atom->charge);
-        for (const dc_atom *other = atoms->atoms; other < atoms->atoms + atoms->own.count;
-             other++) {
-            double apart[3];
-            const double r2 = separation(&atoms->header, atom, other, apart),
-                         charges = atom->charge * other->charge;
-            if (other->id == atom->id || r2 >= coulomb->cutoff2)
-                continue;
-            const dc_pair_terms terms = dc_coulomb_at(coulomb, charges, r2);
-            values[ENERGY] += terms.energy / 2;
-            values[VIRIAL] += terms.virial / 2;
-            for (int value = ENERGY; value < VALUES; value++)
-                sizes[value] += fabs(terms.virial) + 0x1p-30 * model->potential.energy_unit;
-            allowed += model->accuracy * coulomb->constant * fabs(charges) / r2;
-        }
-        for (int axis = 0; axis < 3; axis++) {
-            values[axis] += coulomb->constant * atom->charge * fields[i][axis];
-            sizes[axis] += affordable ? allowed / check->limit : INFINITY;
-        }
+    for (const dc_atom *other = atoms->atoms; other < atoms->atoms + atoms->own.count; other++) {
+        double apart[3];
+        const double r2 = separation(&atoms->header, atom, other, apart),
+                     charges = atom->charge * other->charge;
+        if (other->id == atom->id || r2 >= coulomb->cutoff2)
+            continue;
+        const dc_pair_terms terms = dc_coulomb_at(coulomb, charges, r2);
+        plain->values[ENERGY] += terms.energy / 2;
+        plain->values[VIRIAL] += terms.virial / 2;
+        for (int value = ENERGY; value < VALUES; value++)
+            plain->sizes[value] += fabs(terms.virial) + 0x1p-30 * model->potential.energy_unit;
+        plain->bare_forces += coulomb->constant * fabs(charges) / r2;
     }
 }
 
-static dc_status take_samples(dc_md_system *system, sample *samples, int64_t count) {
+/* Takes up to SAMPLES of the atoms with a charge, or of those without, evenly by their ids. */
+static int64_t choose_samples(dc_team *team, const dc_atoms *atoms, bool charged, sample *samples) {
+    const dc_atom *const end = atoms->atoms + atoms->own.count;
+    int64_t place = 0;
+    for (const dc_atom *atom = atoms->atoms; atom < end; atom++)
+        place += (atom->charge != 0) == charged;
+    const int64_t total = dc_team_allreduce_integer(team, DC_SUM, place),
+                  count = dc_min(SAMPLES, total);
+    dc_team_exscan(team, &place, 1);
+    for (const dc_atom *atom = atoms->atoms; atom < end && count; atom++) {
+        if ((atom->charge != 0) != charged)
+            continue;
+        if (place * count % total < count)
+            samples[place * count / total].atom = *atom;
+        place++;
+    }
+    dc_team_allgather_in_place(team, samples, SAMPLES * (int64_t)sizeof *samples);
+    return count;
+}
+
+static dc_status fetch_values(dc_md_system *system, sample *samples, int64_t count) {
     dc_md_domain *domain = &system->domain;
     dc_device *device = domain->device;
+    double values[2 * SAMPLES][VALUES] = {0};
     DC_SCOPED_ARENA(arena);
     dc_atom *atoms = dc_arena_alloc(&arena, domain->count, sizeof *atoms, &domain->team->error);
     if (atoms)
         dc_copy_from_card(device, atoms, domain->atoms.memory,
                           domain->count * (int64_t)sizeof *atoms);
     DC_TRY(dc_agree_on_device(domain->team, device));
-    for (int64_t i = 0; atoms && i < domain->count; i++) {
-        if (atoms[i].index * count % domain->total >= count)
-            continue;
-        sample *one = &samples[atoms[i].index * count / domain->total];
-        dc_atom_share share = {0};
-        one->atom = atoms[i];
-        for (int axis = 0; axis < 3; axis++)
-            one->atom.position[axis] =
-                dc_periodic_wrap(atoms[i].position[axis], domain->layout.box.length[axis]);
-        dc_copy_from_card(device, one->values, (double *)domain->forces.memory + 3 * i,
-                          3 * sizeof(double));
-        dc_copy_from_card(device, &share, (dc_atom_share *)system->shares.memory + i, sizeof share);
-        one->values[ENERGY] = share.energy;
-        one->values[VIRIAL] = share.virial;
-    }
-    dc_team_allgather_in_place(domain->team, samples, count * (int64_t)sizeof *samples);
+    for (int64_t i = 0; atoms && i < domain->count; i++)
+        for (int64_t one = 0; one < count; one++) {
+            if (samples[one].atom.index != atoms[i].index)
+                continue;
+            dc_atom_share share = {0};
+            dc_copy_from_card(device, values[one], (double *)domain->forces.memory + 3 * i,
+                              3 * sizeof(double));
+            dc_copy_from_card(device, &share, (dc_atom_share *)system->shares.memory + i,
+                              sizeof share);
+            values[one][ENERGY] = share.energy;
+            values[one][VIRIAL] = share.virial;
+        }
+    dc_team_allgather_in_place(domain->team, values, sizeof values);
+    for (int64_t one = 0; one < count; one++)
+        memcpy(samples[one].values, values[one], sizeof *values);
     return dc_agree_on_device(domain->team, device);
 }
 
-dc_status dc_md_verify(dc_md_system *system, const dc_atoms *atoms, dc_array_check *check) {
-    *check = (dc_array_check){dc_min(SAMPLES, atoms->header.total),
-                              .limit = system->single ? ALLOWED_IN_SINGLE : ALLOWED_ERROR};
-    sample samples[SAMPLES] = {0};
-    double plain[SAMPLES][2][VALUES] = {0};
-    DC_TRY(take_samples(system, samples, check->samples));
-#pragma omp parallel for
-    for (int64_t i = 0; i < check->samples; i++)
-        add_pairs(system, atoms, &samples[i].atom, plain[i][0], plain[i][1]);
-    if (atoms->header.has_charges)
-        add_charges(system, atoms, samples, check, plain);
-    dc_team_allreduce_reals(system->domain.team, DC_SUM, plain[0][0],
-                            sizeof plain / sizeof(double));
-    for (int64_t i = 0; i < check->samples; i++)
-        for (int value = 0; value < VALUES; value++) {
-            const double off = fabs(samples[i].values[value] - plain[i][0][value]);
-            const double error = off == 0 ? 0 : off / plain[i][1][value];
-            check->largest = isnan(error) || error > check->largest ? error : check->largest;
+/* `rounding` is the share of its sizes by which the pair potential's force may be off. */
+static dc_coulomb_check check_coulomb(const dc_md_system *system, const dc_atoms *atoms,
+                                      const sample *samples, const reference *plain, int64_t count,
+                                      double rounding) {
+    const dc_md_model *model = system->model;
+    dc_atom probes[SAMPLES];
+    double fields[SAMPLES][3] = {0}, errors2 = 0, forces2 = 0, aims2 = 0, worst = -1;
+    for (int64_t i = 0; i < count; i++)
+        probes[i] = samples[i].atom;
+    dc_ewald_add_fields(atoms, probes, count, fields);
+    dc_team_allreduce_reals(system->domain.team, DC_SUM, fields[0], 3 * SAMPLES);
+    dc_coulomb_check check = {count};
+    for (int64_t i = 0; i < count; i++) {
+        double error2 = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            const double force = model->units->coulomb * probes[i].charge * fields[i][axis];
+            error2 += pow(samples[i].values[axis] - plain[i].values[axis] - force, 2);
+            forces2 += force * force;
         }
+        /* In a droplet the errors follow the neighbours, and not the mean density. */
+        const double aim = model->field_error * fabs(probes[i].charge), error = sqrt(error2),
+                     allowed = MOST_OF_RMS * aim + model->accuracy * plain[i].bare_forces +
+                               rounding * plain[i].sizes[0];
+        errors2 += error2;
+        aims2 += aim * aim;
+        if (isnan(error) || error / allowed > worst) {
+            worst = error / allowed;
+            check.worst.id = probes[i].id;
+            check.worst.error = error;
+            check.worst.allowed = allowed;
+        }
+    }
+    check.error = sqrt(errors2 / (double)count);
+    check.relative = forces2 > aims2 ? sqrt(errors2 / forces2) : NAN;
+    check.failed = !(worst <= 1);
+    return check;
+}
+
+dc_status dc_md_verify(dc_md_system *system, const dc_atoms *atoms, dc_array_check *pairs,
+                       dc_coulomb_check *coulomb) {
+    dc_team *team = system->domain.team;
+    sample samples[2 * SAMPLES] = {0};
+    reference plain[2 * SAMPLES] = {0};
+    const int64_t neutral = choose_samples(team, atoms, false, samples),
+                  charged = choose_samples(team, atoms, true, samples + neutral);
+    *pairs = (dc_array_check){neutral + charged,
+                              .limit = system->single ? ALLOWED_IN_SINGLE : ALLOWED_ERROR};
+    *coulomb = (dc_coulomb_check){0};
+    DC_TRY(fetch_values(system, samples, pairs->samples));
+#pragma omp parallel for
+    for (int64_t i = 0; i < pairs->samples; i++) {
+        add_pairs(system, atoms, &samples[i].atom, plain[i].values, plain[i].sizes);
+        if (i >= neutral)
+            add_charged_pairs(system->model, atoms, &samples[i].atom, &plain[i]);
+    }
+    dc_team_allreduce_reals(team, DC_SUM, (double *)plain, sizeof plain / (sizeof(double)));
+    for (int64_t i = 0; i < pairs->samples; i++)
+        for (int value = i < neutral ? 0 : ENERGY; value < VALUES; value++) {
+            const double off = fabs(samples[i].values[value] - plain[i].values[value]);
+            const double error = off == 0 ? 0 : off / plain[i].sizes[value];
+            pairs->largest = isnan(error) || error > pairs->largest ? error : pairs->largest;
+        }
+    if (charged && dc_ewald_is_affordable(&atoms->header))
+        *coulomb =
+            check_coulomb(system, atoms, samples + neutral, plain + neutral, charged, pairs->limit);
+    else if (charged)
+        dc_team_say(team, DC_WARNING,
+                    "--verify does not check the forces on charged atoms, as a plain Ewald sum of "
+                    "this size would take too long");
     return DC_OK;
 }
 

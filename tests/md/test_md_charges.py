@@ -1,5 +1,6 @@
 """Charges, against Madelung's constant and an Ewald sum in NumPy."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,9 @@ def test_the_madelung_constant_of_rock_salt(kernels, cells, cutoff, shift, units
     head = f'Lattice="{md.words(np.diag(cells) * spacing)}" Properties=species:S:1:q:R:1:pos:R:3'
     Path("in").write_text("\n".join([str(len(rows)), head, *rows]))
     line = ("md", "in", "--units", units, "--mass", 30, "--pair", "0,1", "--cutoff", cutoff)
-    result = kernels.result(*line, "--steps", 0, "--verify", "-o", "run")
+    record = kernels.record(*line, "--steps", 0, "--verify", "-o", "run")
+    result = record["result"]
+    assert record["verify"]["coulomb"]["error_relative"] == "nan"  # since the forces cancel
     scale = -len(rows) / 2 * coulomb / spacing
     assert result["potential"] / scale == pytest.approx(MADELUNG, abs=1e-5)
     assert result["virial"] / scale == pytest.approx(MADELUNG, abs=3e-4)
@@ -69,7 +72,48 @@ def test_ions_move_as_in_numpy_with_the_same_bits_anywhere(device):
 
 def test_verify_finds_wrong_forces_of_charges(lazy):
     line = ("md", md.write_data(md.ions()), "--steps", 0, "--verify", "-o", "run")
-    assert "--verify failed" in lazy.run(*line, env={"LAZY_SCALE": 1.002}, code=1).stderr
+    assert "against an Ewald sum" in lazy.run(*line, env={"LAZY_SCALE": 1.002}, code=1).stderr
+
+
+def test_verify_finds_the_few_charges_among_neutral_atoms(lazy):
+    start = md.mixture()
+    start.charge = np.zeros(197)
+    start.charge[[2, md.separations(start)[1][2].argmin()]] = 1, -1
+    line = ("md", md.write_data(start), "--steps", 0, "--verify", "-o", "run")
+    assert "against an Ewald sum" in lazy.run(*line, env={"LAZY_SCALE": 1.1}, code=1).stderr
+
+
+def test_verify_reports_the_error_of_the_forces(kernels):
+    """All of these charges are in its sample. One very short step shows the forces."""
+    start, coulomb = md.ions((4, 4, 5), 70), 14.399645
+    start.velocity[:] = 0
+    line = ("md", md.write_data(start), "--units", "metal", "--pair", "0,1", "--cutoff", 2.2)
+    line += ("--accuracy", 1e-4, "--dt", 1e-11, "--steps", 1, "--verify", "-o", "run")
+    summary = kernels.run(*line, ranks=3).stdout
+    got = md.read_xyz("run/final.xyz").velocity * md.MASS[start.kind, None] * 1.0364269e-4 / 1e-11
+    force = coulomb * md.ewald(start)[0]
+    error = np.linalg.norm(got - force) / 60**0.5
+    wanted = {
+        "samples": 60,
+        "error_rms": error,
+        "error_relative": np.linalg.norm(got - force) / np.linalg.norm(force),
+        "lammps_accuracy": error / coulomb,
+    }
+    check = json.loads(Path("run/record.json").read_text())["verify"]
+    assert check["coulomb"].pop("unit") == "eV/A"
+    assert check["coulomb"] == pytest.approx(wanted, rel=1e-3) and check["error_max"] < 1e-12
+    assert f"{error:.2g} eV/A rms" in summary and f"accuracy of {error / coulomb:.2g}" in summary
+
+
+def test_a_longer_coulomb_cutoff_changes_only_the_mesh(kernels):
+    start = md.ions()
+    line = ("md", md.write_data(start), "--cutoff", 1.1, "--steps", 0, "--verify", "-o", "run")
+    wanted = md.evaluate(start, md.lennard_jones(start), 1.1)[1]
+    near = kernels.record(*line)
+    far = kernels.record(*line, "--coulomb-cutoff", 2.8, "--precision", "single", "--force", ranks=2)
+    assert [run["result"]["potential"] for run in (near, far)] == pytest.approx([wanted] * 2, 1e-4)
+    assert 2 * far["pme"]["mesh"][0] < near["pme"]["mesh"][0]
+    assert "--coulomb-cutoff was 2.8" in kernels.refusal(*line, "--resume")
 
 
 def test_charges_go_with_a_formula(kernels):

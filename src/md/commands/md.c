@@ -1,7 +1,7 @@
-#include "arrays/commands/arrays.h"
 #include "base/checksum.h"
 #include "io/atoms/xyz_write.h"
 #include "md/charges.h"
+#include "md/commands/checks.h"
 #include "md/commands/motion.h"
 #include "md/initial.h"
 #include "md/verify.h"
@@ -85,8 +85,9 @@ static dc_status check_memory(dc_job *job, const dc_md_run *md) {
     const problem asked = {job, md};
     if (dc_job_check_memory(job, need_of, &asked) && md->atoms.header.has_charges &&
         dc_long_range_need(&md->model.mesh, 1).device > need_of(&asked, 1).device / 2)
-        dc_append(error->message, sizeof error->message,
-                  ". Most of that is the charges' mesh, which a longer --cutoff makes coarser");
+        dc_append(
+            error->message, sizeof error->message,
+            ". Most of that is the charges' mesh, which a longer --coulomb-cutoff makes coarser");
     return error->status;
 }
 
@@ -163,6 +164,9 @@ static void fix_settings(dc_job *job, dc_md_run *md) {
          atom++)
         atoms += dc_hash(atom, offsetof(dc_atom, charge), dc_bits_of(atom->charge));
     dc_state_fix_text(state, "--units", header->units.text);
+    dc_state_fix_text(state, "--coulomb-cutoff",
+                      dc_job_has(job, &dc_opt_coulomb_cutoff) ? dc_say_real(md->model.cutoff).text
+                                                              : "");
     dc_state_fix_real(state, "--cutoff", md->model.cutoff);
     dc_state_fix_text(
         state, "--density",
@@ -232,19 +236,6 @@ static dc_status prepare(dc_job *job, dc_md_run *md) {
                                              total * 6 * (int64_t)sizeof(double)});
 }
 
-static dc_status verify(dc_job *job, dc_md_run *md) {
-    dc_array_check check;
-    DC_TRY(dc_md_domain_fetch(&md->system.domain, &md->atoms));
-    DC_TRY(dc_md_verify(&md->system, &md->atoms, &check));
-    DC_TRY(dc_job_report_check(job, check));
-    if (!md->outputs.warned)
-        return DC_OK;
-    json_object_set_new(json_object_get(job->sections, "verify"), "passed", json_false());
-    return dc_fail(
-        &job->team->error,
-        "--verify failed: the forces are right, but the energy has drifted; use a smaller --dt");
-}
-
 static dc_status evolve(dc_job *job, dc_md_run *md) {
     const dc_checkpointer *checkpointer = &md->run.checkpointer;
     const dc_md_outputs *outputs = &md->outputs;
@@ -264,7 +255,7 @@ static dc_status evolve(dc_job *job, dc_md_run *md) {
         dc_json_set_real(job->result, "energy_drift", dc_md_drift(outputs));
     json_object_set_new(job->sections, "neighbour_lists",
                         json_pack("{s:I}", "builds", (json_int_t)md->system.domain.builds));
-    return dc_job_has(job, &dc_opt_verify) ? verify(job, md) : DC_OK;
+    return dc_job_has(job, &dc_opt_verify) ? dc_md_report_checks(job, md) : DC_OK;
 }
 
 static dc_status run(dc_job *job) {
@@ -303,14 +294,15 @@ const dc_command dc_md_command = {
          "      --thermostat langevin --until 1e6 --snapshot-every 1e4 -o argon"},
     .inputs = 1,
     .options = DC_COMMAND_OPTIONS(&dc_opt_output, DC_MD_MODEL_OPTIONS, &dc_opt_ewald_accuracy,
-                                  &opt_density, &dc_opt_temperature, &dc_opt_thermostat,
-                                  &dc_opt_damping, &opt_skin, &dc_opt_seed, DC_TIME_OPTIONS,
-                                  &dc_opt_thermo_every, DC_LONG_RUN_OPTIONS, DC_COMPUTE_OPTIONS,
-                                  &opt_precision, &dc_opt_evaluator),
+                                  &dc_opt_coulomb_cutoff, &opt_density, &dc_opt_temperature,
+                                  &dc_opt_thermostat, &dc_opt_damping, &opt_skin, &dc_opt_seed,
+                                  DC_TIME_OPTIONS, &dc_opt_thermo_every, DC_LONG_RUN_OPTIONS,
+                                  DC_COMPUTE_OPTIONS, &opt_precision, &dc_opt_evaluator),
     .scaling = {.power = 1, .output = "run", .answer = "run/final.xyz"},
     .needs_output = true,
     .output_is_folder = true,
     .check_line = check_line,
     .run = run,
+    .summarize = dc_md_summarize,
     .plots = plots,
 };
