@@ -172,6 +172,13 @@ def test_the_default_step_keeps_the_energy(cpu, temperature):
     assert abs(result["energy_drift"]) < 1e-3
 
 
+def test_the_default_step_suits_a_compressed_solid(cpu):
+    line = ("md", "fcc:500", "--density", 2, "--temperature", 1)
+    assert abs(cpu.result(*line, "--steps", 200, "-o", "alone")["energy_drift"]) < 0.005
+    cpu.run(*line, "--thermostat", "langevin", "--damping", 0.01, "--steps", 1000, "-o", "bath")
+    assert md.table("bath/thermo.csv")["temperature"].mean() == pytest.approx(1, abs=0.02)
+
+
 @pytest.mark.parametrize(
     "units, epsilon, time, pressure",
     [("real", 0.238, 1e-15, 101325), ("metal", 0.238 * 4184 / 96485.332, 1e-12, 1e5)],

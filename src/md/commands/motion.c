@@ -24,6 +24,10 @@ DC_DEFINE_OPTION(dc_opt_thermo_every, "Time", "thermo-every", DC_POSITIVE, "T",
 #define STEP_OF_SIZE 0.035
 #define FASTEST_THERMAL 5.5
 
+/* It is also less where atoms would go through more than this angle of a vibration. Velocities are
+ * off by an eighth of its square. */
+#define STEP_OF_VIBRATION 0.1
+
 bool dc_md_has_thermostat(const dc_job *job) {
     return dc_job_integer(job, &dc_opt_thermostat);
 }
@@ -114,6 +118,17 @@ static double round_step(double step) {
         }
 }
 
+/* The atoms' angular frequency in compressed matter, and too little elsewhere. With a repulsion
+ * r^-12, the sum of r^2 times the pairs' Laplacians is 12 (virial - potential), in which the
+ * charges' parts cancel. */
+static double frequency_under_pressure(const dc_md_run *md) {
+    double lightest = INFINITY;
+    for (int type = 0; type < md->atoms.header.types; type++)
+        lightest = fmin(lightest, md->model.inertia[type]);
+    const double stiffness = 12 * fmax(0, md->outputs.first.virial - md->outputs.first.potential);
+    return sqrt(2 * stiffness / (3 * (double)md->atoms.header.total * lightest)) / md->model.size;
+}
+
 static double choose_step(dc_job *job, dc_md_run *md) {
     const dc_md_model *model = &md->model;
     const double temperature =
@@ -125,7 +140,8 @@ static double choose_step(dc_job *job, dc_md_run *md) {
     double dt = dc_job_real(job, &dc_opt_dt);
     if (!dc_job_has(job, &dc_opt_dt)) {
         const double safe =
-            fmin(DC_STEP_OF_PERIOD * model->period, STEP_OF_SIZE * model->size / fastest);
+            fmin(fmin(DC_STEP_OF_PERIOD * model->period, STEP_OF_SIZE * model->size / fastest),
+                 STEP_OF_VIBRATION / frequency_under_pressure(md));
         dt = isnormal(safe) ? round_step(safe) : 1;
         dc_json_set_real(job->options, "dt", dt);
         if (!dc_job_has(job, &dc_opt_steps) || dc_job_integer(job, &dc_opt_steps))
