@@ -68,14 +68,14 @@ static dc_status resume(dc_md_run *md) {
     return dc_md_start(&md->system, &md->atoms);
 }
 
-/* The bookmark has stayed where the failed batch of steps began. A resume would fail again, as it
+/* The bookmark goes to where the failed batch of steps began. A resume would fail again, as it
  * cannot change the step, so that state is also written as an input for a new run. */
 static void keep_last_sound_state(dc_md_run *md) {
     dc_checkpointer *checkpointer = &md->run.checkpointer;
     dc_error *error = &checkpointer->team->error, failure = *error;
-    const dc_bookmark *at = &checkpointer->state.bookmark;
+    dc_bookmark *at = &checkpointer->state.bookmark;
     error->status = DC_OK;
-    dc_md_roll_back(&md->system);
+    at->step = dc_md_roll_back(&md->system);
     if (!fetch_state(md))
         dc_checkpointer_save(checkpointer, NULL, NULL);
     if (!dc_checkpointer_wait(checkpointer) &&
@@ -102,8 +102,7 @@ dc_status dc_md_evolve(dc_md_run *md) {
     const dc_stepper stepper = {md, step, synchronize, .fetch_view = fetch_view,
                                 .fetch_state = fetch_state};
     const dc_status status = dc_run_loop(&md->run, &stepper);
-    if (md->system.blown_up && checkpointer->folder &&
-        md->system.mishap.step > checkpointer->state.bookmark.step)
+    if (md->system.blown_up && checkpointer->folder && md->system.mishap.step)
         keep_last_sound_state(md);
     return status;
 }

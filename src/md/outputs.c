@@ -83,10 +83,9 @@ static dc_status take_totals(void *context, const dc_moment *moment) {
     else
         outputs->latest = outputs->first;
     if (outputs->system->blown_up)
-        return dc_fail(
-            &team->error,
-            "the run blew up: the energy of atom %lld is out of range; use a smaller --dt",
-            (long long)outputs->system->mishap.id);
+        return dc_fail(&team->error,
+                       "the run blew up at step %lld: the energy of atom %lld is out of range",
+                       (long long)moment->step, (long long)outputs->system->mishap.id);
     if (!moment->repeated)
         add_row(outputs, moment);
     if (!outputs->system->verlet.langevin && !outputs->warned &&

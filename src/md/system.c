@@ -189,6 +189,7 @@ dc_status dc_md_advance(dc_md_system *system, int64_t after, int64_t count) {
     const int64_t bytes = (system->backup_count = domain->count) * (int64_t)sizeof(dc_atom);
     dc_copy_on_device(device, STREAM, dc_buffer_grow(device, &system->backup, bytes + 1, 0),
                       domain->atoms.memory, bytes);
+    system->backup_step = after;
     for (int64_t step = after + 1; step <= after + count; step++) {
         system->verlet.step = step;
         system->verlet.owes_kick = step > after + 1;
@@ -200,11 +201,12 @@ dc_status dc_md_advance(dc_md_system *system, int64_t after, int64_t count) {
     return check_alarms(system, after + count);
 }
 
-void dc_md_roll_back(dc_md_system *system) {
+int64_t dc_md_roll_back(dc_md_system *system) {
     const dc_buffer atoms = system->domain.atoms;
     system->domain.atoms = system->backup;
     system->domain.count = system->backup_count;
     system->backup = atoms;
+    return system->backup_step;
 }
 
 dc_status dc_md_measure(dc_md_system *system, dc_md_totals *totals) {

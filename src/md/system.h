@@ -35,7 +35,7 @@ typedef struct {
     dc_twin sums;
     dc_buffer shares;
     dc_buffer backup; /* the atoms before the latest call of dc_md_advance */
-    int64_t backup_count;
+    int64_t backup_count, backup_step;
     bool blown_up;
     dc_md_mishap mishap;
 } dc_md_system;
@@ -59,8 +59,9 @@ void dc_md_set_step(dc_md_system *system, double dt, double temperature, double 
 /* Takes the steps that follow `after`, unless it sets `blown_up`. */
 dc_status dc_md_advance(dc_md_system *system, int64_t after, int64_t count);
 
-/* Goes back to the start of the latest dc_md_advance, for a last fetch. Not collective. */
-void dc_md_roll_back(dc_md_system *system);
+/* Goes back to the start of the latest dc_md_advance, for a last fetch, and returns that step. Not
+ * collective. */
+int64_t dc_md_roll_back(dc_md_system *system);
 
 /* It may set `blown_up`, and leaves each atom's share on the device. */
 dc_status dc_md_measure(dc_md_system *system, dc_md_totals *totals);

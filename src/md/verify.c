@@ -22,7 +22,8 @@ typedef struct {
     double values[VALUES];
 } sample;
 
-/* By plain loops. Each rank adds what its own atoms give. */
+/* By plain loops. Each rank adds what its own atoms give, and the ranks sum it as so many reals. */
+enum { REFERENCE_REALS = 2 * VALUES + 1 };
 typedef struct {
     double values[VALUES]; /* the force is the pair potential's alone */
     double sizes[VALUES];  /* against which an error counts */
@@ -165,7 +166,7 @@ static dc_coulomb_check check_coulomb(const dc_md_system *system, const dc_atoms
     for (int64_t i = 0; i < count; i++)
         probes[i] = samples[i].atom;
     dc_ewald_add_fields(atoms, probes, count, fields);
-    dc_team_allreduce_reals(system->domain.team, DC_SUM, fields[0], 3 * SAMPLES);
+    dc_team_allreduce_reals(system->domain.team, DC_SUM, fields[0], 3 * count);
     dc_coulomb_check check = {count};
     for (int64_t i = 0; i < count; i++) {
         double error2 = 0;
@@ -210,7 +211,7 @@ dc_status dc_md_verify(dc_md_system *system, const dc_atoms *atoms, dc_array_che
         if (i >= neutral)
             add_charged_pairs(system->model, atoms, &samples[i].atom, &plain[i]);
     }
-    dc_team_allreduce_reals(team, DC_SUM, (double *)plain, sizeof plain / (sizeof(double)));
+    dc_team_allreduce_reals(team, DC_SUM, (double *)plain, pairs->samples * REFERENCE_REALS);
     for (int64_t i = 0; i < pairs->samples; i++)
         for (int value = i < neutral ? 0 : ENERGY; value < VALUES; value++) {
             const double off = fabs(samples[i].values[value] - plain[i].values[value]);

@@ -175,7 +175,8 @@ def test_the_default_step_keeps_the_energy(cpu, temperature):
 def test_the_default_step_suits_a_compressed_solid(cpu):
     line = ("md", "fcc:500", "--density", 2, "--temperature", 1)
     assert abs(cpu.result(*line, "--steps", 200, "-o", "alone")["energy_drift"]) < 0.005
-    cpu.run(*line, "--thermostat", "langevin", "--damping", 0.01, "--steps", 1000, "-o", "bath")
+    line += ("--thermostat", "langevin", "--damping", 0.01, "--thermo-every", 0.01)
+    cpu.run(*line, "--steps", 1000, "-o", "bath")
     assert md.table("bath/thermo.csv")["temperature"].mean() == pytest.approx(1, abs=0.02)
 
 

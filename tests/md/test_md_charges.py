@@ -110,7 +110,9 @@ def test_a_longer_coulomb_cutoff_changes_only_the_mesh(kernels):
     line = ("md", md.write_data(start), "--cutoff", 1.1, "--steps", 0, "--verify", "-o", "run")
     wanted = md.evaluate(start, md.lennard_jones(start), 1.1)[1]
     near = kernels.record(*line)
-    far = kernels.record(*line, "--coulomb-cutoff", 2.8, "--precision", "single", "--force", ranks=2)
+    far = kernels.record(
+        *line, "--coulomb-cutoff", 2.8, "--precision", "single", "--force", ranks=2
+    )
     assert [run["result"]["potential"] for run in (near, far)] == pytest.approx([wanted] * 2, 1e-4)
     assert 2 * far["pme"]["mesh"][0] < near["pme"]["mesh"][0]
     assert "--coulomb-cutoff was 2.8" in kernels.refusal(*line, "--resume")

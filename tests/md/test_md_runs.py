@@ -68,6 +68,20 @@ def test_a_run_that_blows_up_names_the_atom_and_keeps_its_state(device, ranks, d
     assert cause in device.run(*line, "--resume", code=1).stderr
 
 
+def test_a_run_whose_energy_alone_goes_wrong_keeps_its_state_too(cpu):
+    """Below r = 1 this potential has no value, but it has a derivative."""
+    start = md.mixture(count=2, kinds=1, box=(8, 8, 8))
+    start.position[:] = [[1, 4, 4], [2.45, 4, 4]]
+    start.velocity[:] = [[1, 0, 0], [0, 0, 0]]
+    line = ("md", md.write_data(start), "--potential", "formula:-1e-12*log(r-1)", "--cutoff", 2)
+    line += ("--dt", 0.1, "--thermo-every", 0.1, "--steps", 9, "-o", "run")
+    for again in ((), ("--resume",)):
+        message = cpu.run(*line, *again, code=1).stderr
+        assert "at step 5: the energy of atom 5" in message and "hold step 4;" in message
+    assert md.read_xyz("run/before_failure.xyz").position[0, 0] == pytest.approx(1.4)
+    assert list(md.table("run/thermo.csv")["step"]) == [0, 1, 2, 3, 4]
+
+
 @pytest.mark.parametrize("atoms, kernel", [(md.mixture(), 9), (md.mixture(), 10), (md.ions(), 14)])
 def test_a_card_that_fails_ends_all_ranks(lazy, atoms, kernel):
     env = {"LAZY_FAIL_AT": kernel, "LAZY_FAIL_RANK": 1}
