@@ -26,8 +26,10 @@ static void describe_routes(dc_job *job, dc_transport named) {
     if (json_object_get(job->options, "mpi-buffers"))
         dc_record_tuning(job, &dc_opt_mpi_buffers, json_string(dc_transport_name(named)),
                          job->resources.transport == DC_BEST_TRANSPORT);
-    if (json_array_size(routes) && job->sections)
+    if (json_array_size(routes))
         json_object_set(job->sections, "routes", routes);
+    else
+        json_object_del(job->sections, "routes"); /* those of a card that the job has given up */
 }
 
 static dc_status check_mpi(dc_team *team) {

@@ -225,8 +225,9 @@ def test_a_formula(kernels):
 def test_a_formula_compiles_for_a_card_or_stays_on_the_cpu(lazy):
     line = ("md", "fcc:108", "--density", 0.8, "--potential", "formula:exp(-r)/r", "--cutoff", 2)
     line += ("--dt", 0.01, "--temperature", 1, "--steps", 5)
-    done = lazy.run(*line, "-o", "cpu", env={"LAZY_COMPILER": "nothing"})
-    assert "the formula has no kernel for the card" in done.stderr
+    record = lazy.record(*line, "-o", "cpu", ranks=2, env={"LAZY_COMPILER": "nothing"})
+    assert "the formula has no kernel for the card" in " ".join(record["notes"])
+    assert record["device"] == "cpu" and "routes" not in record
     module = BUILD / "libdistcompute_gpu.so"
     if not module.exists():
         pytest.skip("the GPU module is not built")

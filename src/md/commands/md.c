@@ -9,6 +9,7 @@
 #include "run/long_run.h"
 #include "run/record.h"
 #include "run/resources.h"
+#include "run/route_choice.h"
 
 #include <inttypes.h>
 #include <stddef.h>
@@ -120,7 +121,7 @@ static dc_status take_device(dc_job *job, dc_md_run *md) {
         DC_TRY(dc_pair_formula_prepare(formula, job, dc_job_has(job, &dc_opt_dry_run) ? 0 : pairs,
                                        single));
     if (formula && dc_job_on_gpu(job) && !formula->evaluator.card) {
-        dc_device_close(&job->device);
+        dc_job_close_device(job);
         job->cpu_only = true;
         DC_TRY(dc_job_take_device(job, "the formula has no kernel for the card"));
     }
