@@ -161,9 +161,18 @@ static void settle_kernel(dc_job *job, dc_particle_header *header, bool typed, b
                     job->invocation->input[0]);
 }
 
+/* In a comoving box a typed length is the spline's, unless the file has chosen Plummer's kernel. */
+static bool wants_spline(const dc_job *job, const dc_particle_header *header) {
+    const dc_comoving comoving = header->cosmology.comoving;
+    return (comoving == DC_COMOVING_GADGET || comoving == DC_COMOVING_SWIFT) &&
+           !(header->has_softening && header->kernel == DC_KERNEL_PLUMMER) &&
+           !dc_job_has(job, &dc_opt_isolated) && !dc_job_has(job, &dc_opt_softening_kernel);
+}
+
 static dc_status apply_softening(dc_job *job, dc_particles *particles) {
     double by_type[DC_TYPES];
     DC_TRY(parse_softening(dc_job_text(job, &dc_opt_softening), by_type, &job->team->error));
+    const bool spline = wants_spline(job, &particles->header);
     int64_t missing = DC_TYPES, typed = 0;
     for (int64_t body = 0; body < particles->own.count; body++) {
         int type = particles->type[body];
@@ -183,7 +192,10 @@ static dc_status apply_softening(dc_job *job, dc_particles *particles) {
                          "%s has bodies of type %" PRId64 ", and --softening gives "
                          "them none; add %" PRId64 "=LENGTH to it",
                          job->invocation->input[0], missing, missing);
-    settle_kernel(job, &particles->header, typed > 0, typed < particles->own.count);
+    if (spline)
+        particles->header.kernel = DC_KERNEL_SPLINE;
+    else
+        settle_kernel(job, &particles->header, typed > 0, typed < particles->own.count);
     return DC_OK;
 }
 

@@ -274,3 +274,51 @@ def test_a_tipsy_box_may_keep_its_units(cpu):
     found = read_hdf5("run/final.hdf5")
     assert found.mass.sum() == pytest.approx(0.3)
     assert rms(SIDE * found.position - wanted.position) < 0.02 * rms(wanted.position - lattice)
+
+
+def test_a_header_without_lambda_is_flat(cpu):
+    line = ("nbody", arepo(pancake(0.1)[0]), "--until", 1, "--dry-run", "-o", "run")
+    with h5py.File("in.hdf5", "a") as file:
+        del file["Header"].attrs["OmegaLambda"]
+    assert cpu.result(*line)["omega_lambda"] == 0.7
+    arepo(pancake(0.1)[0], vacuum=0)
+    assert cpu.result(*line)["omega_lambda"] == 0
+
+
+@pytest.mark.parametrize("command, name", [("forces", "out.hdf5"), ("convert", "out.txt")])
+def test_our_files_remember_a_universe_that_is_not_modelled(cpu, command, name):
+    cpu.run(command, swift(pancake(0.1)[0], w_0=-0.9), "-o", name)
+    assert "w is not -1" in cpu.refusal("nbody", name, "--until", 0.11, "--quiet", "-o", "run")
+
+
+def test_the_mesh_follows_the_dark_matter_s_lattice(cpu):
+    """Gas lies between its points, and has the same wave."""
+    a = 0.002
+    dark, lattice = pancake(a, 16)
+    amplitude = SIDE / (2 * np.pi) * growth(a, 0.3, 0.7) / growth(1, 0.3, 0.7)
+    lattice = np.r_[lattice + SIDE / 32, lattice]
+    shift = amplitude * np.sin(2 * np.pi * lattice / SIDE) * [1, 0, 0]
+    mass, kinds = np.r_[0.16 * dark.mass, 0.84 * dark.mass], np.repeat([0, 1], 16**3)
+    both = Bodies(mass, lattice + shift, 0 * shift, type=kinds, time=a)
+    cpu.run("forces", arepo(both), "-o", "out.hdf5")
+    wanted = 1.5 * 0.3 * 1e4 * shift / a**2
+    assert rms(read_hdf5("out.hdf5").acceleration - wanted) < 0.01 * rms(wanted)
+
+
+def test_the_steps_follow_a_softening_that_shrinks(cpu):
+    """No two bodies come near enough to feel it, so only the criterion sees it fall to a third."""
+    limit = {"SofteningHalo": 0.003, "SofteningHaloMaxPhys": 0.0003}
+    with h5py.File(arepo(pancake(0.1, 4)[0]), "a") as file:
+        file.create_group("Parameters").attrs.update(limit)
+    line = ("nbody", "in.hdf5", "--eta", 0.02, "--until", 0.3, "-o", "run", "--force")
+    fixed = cpu.result(*line, "--softening", 0.003)["body_steps"]
+    assert 1.2 < cpu.result(*line)["body_steps"] / fixed < 2
+
+
+def test_wide_ids_survive_a_run_and_its_groups(cpu):
+    bodies = pancake(0.1, 5)[0]
+    bodies.id = np.uint64(2**62) + np.uint64(2**33 + 1) * bodies.id[::-1]
+    cpu.run("nbody", arepo(bodies), "--until", 0.11, "-o", "run", ranks=3)
+    np.testing.assert_array_equal(read_hdf5("run/final.hdf5").id, bodies.id)
+    cpu.run("groups", "run/final.hdf5", "--membership", "in.npy", "-o", "groups.csv", ranks=2)
+    assert np.load("in.npy")[:, 0].tolist() == bodies.id.tolist()

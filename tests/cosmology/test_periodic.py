@@ -118,6 +118,8 @@ def test_block_steps_keep_the_energy_and_the_outputs_stay_periodic(cpu):
     again = cpu.result("forces", "run/final.hdf5")
     assert (again["box"], again["potential"]) == (SIDE, pytest.approx(result["potential"]))
     assert "box" not in cpu.result("forces", "run/final.hdf5", "--isolated")
+    cpu.run("convert", "run/final.hdf5", "-o", "final.txt")
+    assert cpu.result("forces", "final.txt") == again
 
 
 @pytest.mark.parametrize(

@@ -142,3 +142,28 @@ def swift(bodies, h=0.5):
 def test_swift_s_limit(cpu):
     bodies = replace(universe(), type=None)
     np.testing.assert_allclose(end(cpu, swift(bodies), "--G", G).softening, PHYSICAL[2] / 0.3)
+
+
+def test_the_default_follows_each_type_s_mass_and_keeps_what_the_file_gives(cpu):
+    """As in a zoom run of SWIFT's, which states no length for its heavy background."""
+    bodies = universe()
+    bodies.mass[bodies.type == 2] *= 1000
+    bodies.mass *= universe().mass.sum() / bodies.mass.sum()
+    stated = {name: value for name, value in parameters().items() if "Type2" not in name}
+    for given in {"GravityConstantInternal": G, "Hubble": 100.0}, stated:
+        write_box("in.hdf5", bodies, SIDE, Header={"Omega0": 1}, Parameters=given)
+        cpu.run("nbody", "in.hdf5", "--dt", 1e-4, "--steps", 1, "-o", "run", "--force", ranks=3)
+        found = read_hdf5("run/final.hdf5")
+        mean = np.bincount(bodies.type, bodies.mass)[1:] / np.bincount(bodies.type)[1:]
+        wanted = SIDE / 30 * np.cbrt(mean / bodies.mass.sum())[bodies.type - 1]
+        if given is stated:
+            wanted = np.where(bodies.type == 2, wanted, lengths(bodies, found.time))
+        np.testing.assert_allclose(found.softening, wanted, 1e-6)
+
+
+def test_a_length_that_convert_stores_is_the_spline_s_too(cpu):
+    start = ("lcdm:216", "--box", 10, "--softening", 0.3)
+    cpu.run("convert", *start, "-o", "ics.hdf5")
+    assert (
+        cpu.result("forces", "ics.hdf5")["potential"] == cpu.result("forces", *start)["potential"]
+    )

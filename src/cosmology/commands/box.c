@@ -1,5 +1,6 @@
 #include "cosmology/commands/box.h"
 
+#include "io/particles/census.h"
 #include "kernels/mesh/periodic.h"
 #include "run/record.h"
 
@@ -62,17 +63,10 @@ static dc_status settle_side(dc_job *job, dc_box_input *box) {
 }
 
 static dc_status take_census(dc_job *job, dc_box_input *box) {
-    const dc_particles *particles = &box->bodies.particles;
-    dc_exact_sum mass[DC_TYPES] = {0};
     double total = 0;
-    for (int64_t body = 0; body < particles->own.count; body++) {
-        box->count[particles->type[body]]++;
-        dc_sum_add(&mass[particles->type[body]], particles->mass[body]);
-    }
-    dc_team_allreduce_integers(job->team, DC_SUM, box->count, DC_TYPES);
-    dc_team_sum_exactly(job->team, mass, DC_TYPES);
+    dc_weigh_types(job->team, &box->bodies.particles, box->count, box->mass);
     for (int type = 0; type < DC_TYPES; type++)
-        total += box->mass[type] = dc_sum_value(&mass[type]);
+        total += box->mass[type];
     if (!isnormal(total))
         return dc_refuse(&job->team->error, "%s has a total mass of %g; give its bodies masses",
                          job->invocation->input[0], total);

@@ -1,6 +1,7 @@
 #include "cosmology/spectrum.h"
 #include "arrays/commands/arrays.h"
 #include "cosmology/commands/box.h"
+#include "io/particles/census.h"
 #include "io/report/stream.h"
 #include "mesh/long_range.h"
 #include "mpi/agree.h"
@@ -33,15 +34,9 @@ typedef struct {
     dc_spectrum spectrum;
 } survey;
 
-/* n if there are n^3 bodies, and else 0. */
-static int64_t lattice_size(int64_t bodies) {
-    const int64_t n = llrint(cbrt((double)bodies));
-    return n * n * n == bodies ? n : 0;
-}
-
 /* On a multiple of a lattice's size, its Bragg peaks alias to no bin. */
 static int64_t mesh_size(const dc_job *job, int64_t bodies) {
-    const int64_t lattice = lattice_size(bodies);
+    const int64_t lattice = dc_lattice_size(bodies);
     if (dc_job_has(job, &opt_mesh))
         return dc_job_integer(job, &opt_mesh);
     if (lattice)
@@ -51,7 +46,7 @@ static int64_t mesh_size(const dc_job *job, int64_t bodies) {
 
 /* The bodies that may have begun on a lattice: the dark matter, unless only all make a cube. */
 static int64_t sampling_bodies(const dc_box_input *box) {
-    return lattice_size(box->count[DC_HALO]) > SMALLEST_DEFAULT_MESH / 2
+    return dc_lattice_size(box->count[DC_HALO]) > SMALLEST_DEFAULT_MESH / 2
                ? box->count[DC_HALO]
                : box->bodies.particles.header.total;
 }
@@ -143,7 +138,7 @@ static dc_status measure(dc_job *job, survey *survey) {
     job->work_seconds = dc_now() - started;
     dc_json_set_integer(job->result, "bins", spectrum->count);
     dc_json_set_real(job->result, "shot_noise", spectrum->shot_noise);
-    remark(survey, lattice_size(bodies));
+    remark(survey, dc_lattice_size(bodies));
     if (dc_job_has(job, &dc_opt_verify)) {
         dc_profile_enter(&team->profile, DC_PHASE_VERIFY);
         const double error = dc_spectrum_error(spectrum, particles);

@@ -95,3 +95,22 @@ void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *cen
     census->needs_double = flags[NEEDS_DOUBLE];
     census->beyond_single = flags[BEYOND_SINGLE];
 }
+
+void dc_weigh_types(dc_team *team, const dc_particles *particles, int64_t count[DC_TYPES],
+                    double mass[DC_TYPES]) {
+    dc_exact_sum sums[DC_TYPES] = {0};
+    memset(count, 0, DC_TYPES * sizeof *count);
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        count[particles->type[body]]++;
+        dc_sum_add(&sums[particles->type[body]], particles->mass[body]);
+    }
+    dc_team_allreduce_integers(team, DC_SUM, count, DC_TYPES);
+    dc_team_sum_exactly(team, sums, DC_TYPES);
+    for (int type = 0; type < DC_TYPES; type++)
+        mass[type] = dc_sum_value(&sums[type]);
+}
+
+int64_t dc_lattice_size(int64_t bodies) {
+    const int64_t n = llrint(cbrt((double)bodies));
+    return n * n * n == bodies ? n : 0;
+}

@@ -20,3 +20,10 @@ typedef struct {
 } dc_census;
 
 void dc_take_census(dc_team *team, const dc_particles *particles, dc_census *census);
+
+/* The number and the exact mass of each type's bodies, on all ranks. */
+void dc_weigh_types(dc_team *team, const dc_particles *particles, int64_t count[DC_TYPES],
+                    double mass[DC_TYPES]);
+
+/* n if there are n³ bodies, and else 0. Not collective. */
+int64_t dc_lattice_size(int64_t bodies);

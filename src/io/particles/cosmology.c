@@ -14,6 +14,10 @@ const char *dc_comoving_name(dc_comoving comoving) {
     return names[comoving];
 }
 
+dc_unmodelled dc_unmodelled_of(double number) {
+    return number > 0 && number <= DC_DARK_ENERGY ? (dc_unmodelled)number : DC_ALL_MODELLED;
+}
+
 const char *dc_unmodelled_name(dc_unmodelled unmodelled) {
     static const char *const names[] = {"nothing", "radiation", "massive neutrinos",
                                         "a dark energy whose w is not -1"};

@@ -20,6 +20,10 @@ enum { DC_COSMOLOGY_NUMBERS = 7 };
 /* What a header says of its universe beside matter, curvature and a cosmological constant. */
 typedef enum { DC_ALL_MODELLED, DC_RADIATION, DC_NEUTRINOS, DC_DARK_ENERGY } dc_unmodelled;
 
+/* Our own files keep that number, and `periodic`, under these names. */
+#define DC_UNMODELLED_NAME "UnmodelledCosmology"
+#define DC_PERIODIC_NAME "PeriodicGravity"
+
 /* A number that is not known is 0. An isolated system may have any of them too. */
 typedef struct {
     dc_comoving comoving;
@@ -44,6 +48,9 @@ void dc_cosmology_set(dc_cosmology *cosmology, int number, double value);
 
 /* Such as "GADGET". */
 const char *dc_comoving_name(dc_comoving comoving);
+
+/* For a stored number. One that names nothing counts as 0. */
+dc_unmodelled dc_unmodelled_of(double number);
 
 /* Such as "radiation". */
 const char *dc_unmodelled_name(dc_unmodelled unmodelled);

@@ -10,7 +10,6 @@ enum { USUAL_TYPES = 6 };
 #define VERSION_ATTRIBUTE "DistcomputeFormat"
 #define POTENTIALS_ATTRIBUTE "ExternalPotentials"
 #define COMOVING_ATTRIBUTE "ComovingIntegrationOn"
-#define PERIODIC_ATTRIBUTE "PeriodicGravity"
 #define KERNEL_ATTRIBUTE "SofteningKernel"
 #define ENTROPY_ATTRIBUTE "Flag_Entropy_ICs"
 
@@ -92,8 +91,9 @@ static dc_unmodelled scan_unmodelled(hid_t header, hid_t swift, const dc_cosmolo
         return DC_DARK_ENERGY;
     if (dc_hdf5_number(swift, "Omega_nu_0", 0) > 0)
         return DC_NEUTRINOS;
-    return radiation * (1 + cosmology->redshift) > 1e-3 * cosmology->omega_matter ? DC_RADIATION
-                                                                                  : DC_ALL_MODELLED;
+    if (radiation * (1 + cosmology->redshift) > 1e-3 * cosmology->omega_matter)
+        return DC_RADIATION;
+    return dc_unmodelled_of(dc_hdf5_number(header, DC_UNMODELLED_NAME, 0));
 }
 
 static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) {
@@ -103,6 +103,7 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     dc_cosmology *cosmology = &header->cosmology;
     for (int i = 0; i < DC_COSMOLOGY_NUMBERS; i++)
         dc_cosmology_set(cosmology, i, setting(file, dc_cosmology_names[i], 0));
+    cosmology->omega_lambda = setting(file, "OmegaLambda", NAN);
     scan_other_spellings(group, gizmo, cosmology);
     double sides[3];
     if (dc_hdf5_numbers(group, "BoxSize", sides, 3) == 3 &&
@@ -125,7 +126,10 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
     if (isnan(flag) ? dc_looks_comoving(&evidence, by_swift ? scale_factor : header->time)
                     : flag != 0)
         cosmology->comoving = by_swift ? DC_COMOVING_SWIFT : DC_COMOVING_GADGET;
-    cosmology->periodic = dc_hdf5_number(group, PERIODIC_ATTRIBUTE, 0) == 1;
+    if (!isfinite(cosmology->omega_lambda)) /* then the universe is flat */
+        cosmology->omega_lambda =
+            cosmology->comoving && cosmology->omega_matter > 0 ? 1 - cosmology->omega_matter : 0;
+    cosmology->periodic = dc_hdf5_number(group, DC_PERIODIC_NAME, 0) == 1;
     cosmology->unmodelled = scan_unmodelled(group, swift_group, cosmology);
 }
 
@@ -242,7 +246,9 @@ void dc_gadget_hdf5_add_header(dc_hdf5_file *file, const dc_snapshot_plan *plan)
     dc_hdf5_add_real(file, group, "Time", header->time);
     add_cosmology(file, group, &header->cosmology);
     if (header->cosmology.periodic && !header->cosmology.comoving)
-        add_integer(file, group, PERIODIC_ATTRIBUTE, 1);
+        add_integer(file, group, DC_PERIODIC_NAME, 1);
+    if (header->cosmology.comoving && header->cosmology.unmodelled)
+        add_integer(file, group, DC_UNMODELLED_NAME, (int)header->cosmology.unmodelled);
     if (header->entropy_for_energy)
         add_integer(file, group, ENTROPY_ATTRIBUTE, 1);
     if (header->has_softening)

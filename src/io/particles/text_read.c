@@ -40,6 +40,8 @@ static dc_status read_cosmology(const char *preamble, const char *path, dc_parti
         const dc_word key = dc_word_printf(" %s=", dc_cosmology_names[i]);
         dc_cosmology_set(cosmology, i, signature_value(line, key.text));
     }
+    cosmology->periodic = signature_value(line, " " DC_PERIODIC_NAME "=") == 1;
+    cosmology->unmodelled = dc_unmodelled_of(signature_value(line, " " DC_UNMODELLED_NAME "="));
     for (int type = 0; type < DC_TYPES; type++)
         header->softening_limit[type] = (dc_softening_limit){
             signature_value(line, dc_word_printf(DC_TEXT_COMOVING_SOFTENING, type).text),

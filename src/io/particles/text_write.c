@@ -31,6 +31,11 @@ static void format_signature(const dc_particle_header *header, char *text) {
             dc_append(text, HEADER_BYTES, " %s=%s", dc_cosmology_names[i],
                       dc_say_real(header->cosmology.number[i]).text);
     }
+    if (header->cosmology.periodic && !header->cosmology.comoving)
+        dc_append(text, HEADER_BYTES, " " DC_PERIODIC_NAME "=1");
+    if (header->cosmology.comoving && header->cosmology.unmodelled)
+        dc_append(text, HEADER_BYTES, " " DC_UNMODELLED_NAME "=%d",
+                  (int)header->cosmology.unmodelled);
     for (int type = 0; type < DC_TYPES; type++)
         if (dc_softening_is_limited(header, type))
             dc_append(text, HEADER_BYTES,

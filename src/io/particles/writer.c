@@ -17,7 +17,8 @@ enum {
     EXTERNAL = 128,
     COSMOLOGY = 256,
     SPLINE = 512,
-    EVERYTHING = 1023
+    REMARKS = 1024, /* on the box and the universe */
+    EVERYTHING = 2047
 };
 
 typedef struct {
@@ -33,7 +34,7 @@ static const output_format formats[] = {
     {".gadget", &dc_gadget_format, IDS | TIME | DOUBLES | COSMOLOGY, 1U << DC_COMOVING_GADGET},
     {".tipsy", &dc_tipsy_format, SOFTENING | SPLINE | TIME | POTENTIAL, 1U << DC_COMOVING_TIPSY},
     {".txt", NULL, EVERYTHING, ~0U},
-    {".csv", NULL, EVERYTHING & ~(SPLINE | TIME | UNITS | EXTERNAL | COSMOLOGY), 0},
+    {".csv", NULL, EVERYTHING & ~(SPLINE | TIME | UNITS | EXTERNAL | COSMOLOGY | REMARKS), 0},
 };
 
 static const output_format *format_of(const char *path) {
@@ -145,6 +146,10 @@ static void note_losses(const output_format *format, dc_snapshot_plan *plan) {
          "the units and G"},
         {COSMOLOGY, dc_has_cosmology(&header->cosmology) && !header->cosmology.comoving,
          "the cosmology and the box"},
+        {REMARKS, header->cosmology.periodic && !header->cosmology.comoving,
+         "that the box is periodic"},
+        {REMARKS, header->cosmology.comoving && header->cosmology.unmodelled,
+         dc_unmodelled_name(header->cosmology.unmodelled)},
         {ACCELERATION, particles->acceleration, "Acceleration"},
         {POTENTIAL, particles->potential, "Potential"},
         {DOUBLES, plan->census.needs_double, LOST_DIGITS},

@@ -93,7 +93,9 @@ static dc_status check_open(dc_job *job, const dc_particle_header *header) {
 dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies, bool moves) {
     DC_TRY(dc_periodic_check_line(job));
     if (dc_job_has_lcdm(job)) {
+        const int64_t beside = bodies->extra_body_bytes;
         DC_TRY(dc_lcdm_or_bodies_open(job, bodies));
+        bodies->extra_body_bytes = beside; /* its meshes are freed before the larger tree is made */
     } else {
         DC_TRY(dc_bodies_open(job, bodies));
         forget_defaults(job);

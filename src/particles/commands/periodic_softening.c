@@ -1,6 +1,8 @@
 #include "particles/commands/periodic_softening.h"
 
 #include "base/checksum.h"
+#include "base/words.h"
+#include "io/particles/census.h"
 #include "io/particles/softening_limit.h"
 #include "particles/periodic/treepm.h"
 #include "particles/totals.h"
@@ -8,16 +10,37 @@
 /* Without a softening, a comoving run has this share of the mean spacing. */
 #define USUAL_SOFTENING (1.0 / 30)
 
+/* A type's spacing is that which its bodies would have if they held all the mass, so the fine ones
+ * of a zoom run get a short length. Those that the file gave a length keep it. */
 static void give_usual(dc_job *job, dc_particles *particles) {
     dc_particle_header *header = &particles->header;
-    const double usual = USUAL_SOFTENING * header->cosmology.box_size / cbrt((double)header->total);
-    for (int64_t body = 0; body < particles->own.count; body++)
-        particles->softening[body] = (float)usual; /* whatever the last bit of cbrt is */
+    int64_t count[DC_TYPES];
+    double mass[DC_TYPES], usual[DC_TYPES], ends[] = {-INFINITY, 0};
+    dc_weigh_types(job->team, particles, count, mass);
+    const double total = dc_total_mass(job->team, particles);
+    for (int type = 0; type < DC_TYPES; type++) {
+        const double bodies =
+            mass[type] > 0 ? total / mass[type] * (double)count[type] : (double)header->total;
+        /* It is rounded, so that the last bit of cbrt plays no part. */
+        usual[type] = (float)(USUAL_SOFTENING * header->cosmology.box_size / cbrt(bodies));
+    }
+    for (int64_t body = 0; body < particles->own.count; body++) {
+        double *own = &particles->softening[body];
+        if (*own > 0)
+            continue;
+        *own = usual[particles->type[body]];
+        ends[0] = fmax(ends[0], -*own);
+        ends[1] = fmax(ends[1], *own);
+    }
+    dc_team_allreduce_reals(job->team, DC_MAX, ends, DC_COUNT(ends));
     header->has_softening = true;
-    dc_team_say(job->team, DC_NOTE,
-                "%s gives no softening, so it is %.3g, a thirtieth of the mean spacing; see "
-                "--softening",
-                job->invocation->input[0], usual);
+    const dc_word lengths = -ends[0] < ends[1] ? dc_word_printf("%.3g to %.3g", -ends[0], ends[1])
+                                               : dc_word_printf("%.3g", ends[1]);
+    dc_team_say(
+        job->team, DC_NOTE,
+        "where %s gives no softening, it is %s, a thirtieth of the type's mean spacing; see "
+        "--softening",
+        job->invocation->input[0], lengths.text);
 }
 
 /* Cosmological codes all use a kernel of finite reach. */

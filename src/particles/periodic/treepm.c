@@ -1,5 +1,6 @@
 #include "particles/periodic/treepm.h"
 
+#include "io/particles/census.h"
 #include "kernels/particles/kinetic.h"
 #include "mpi/agree.h"
 #include "particles/totals.h"
@@ -21,10 +22,20 @@ double dc_softening_reach(dc_softening_kernel kernel, double softening) {
 /* About one for each body. A lattice gets a whole number for each of its planes, since the mesh's
  * errors would otherwise beat with it, and seed a wave. */
 static int64_t cells_along_side(int64_t bodies) {
-    const int64_t planes = llrint(cbrt((double)bodies));
-    return planes * planes * planes == bodies
-               ? planes * dc_ceil_div(FEWEST_CELLS, planes)
-               : dc_mesh_size_from(fmax(FEWEST_CELLS, cbrt((double)bodies)));
+    const int64_t planes = dc_lattice_size(bodies);
+    return planes ? planes * dc_ceil_div(FEWEST_CELLS, planes)
+                  : dc_mesh_size_from(fmax(FEWEST_CELLS, cbrt((double)bodies)));
+}
+
+/* The bodies that set the mesh and the cutoff. Gas and tracers often stand beside a lattice of dark
+ * matter, and the mesh must then suit that. */
+static int64_t spacing_bodies(dc_team *team, const dc_particles *particles) {
+    const int64_t total = particles->header.total;
+    int64_t dark = 0;
+    for (int64_t body = 0; particles->type && body < particles->own.count; body++)
+        dark += particles->type[body] == DC_HALO;
+    dark = dc_team_allreduce_integer(team, DC_SUM, dark);
+    return !dc_lattice_size(total) && dc_lattice_size(dark) && 3 * dark > total ? dark : total;
 }
 
 /* `reach` is that of the largest softening. */
@@ -55,8 +66,10 @@ dc_status dc_treepm_create(dc_treepm *treepm, dc_tree *tree, const dc_expansion 
     const double mass = dc_total_mass(team, particles) / tree->frame.mass;
     const double reach = dc_softening_reach(header->kernel, dc_largest_softening(team, particles));
     *treepm =
-        (dc_treepm){tree, expansion, mesh_for(header->total, side, reach, tree->job.precision),
+        (dc_treepm){tree, expansion,
+                    mesh_for(spacing_bodies(team, particles), side, reach, tree->job.precision),
                     .parts_seen.kind = DC_PINNED_MEMORY};
+    treepm->spec.points = header->total;
     treepm->spec.magnitudes = mass > 0 ? mass : 1;
     tree->job.split = (dc_short_range){side * unit, DC_CUTOFF_WIDTHS / treepm->spec.alpha * unit,
                                        mass / pow(side * unit, 3)};
