@@ -36,6 +36,16 @@ def test_the_count_of_due_bodies_is_awaited(cpu, lazy):
     assert f'"kinetic": {cpu.result(*line)["kinetic"]:.17g}' not in found.stdout
 
 
+@pytest.mark.parametrize(
+    ("launch", "rank"),
+    [(3, 1), (16, 4), *(pytest.param(n, n % 6, marks=LONG) for n in range(4, 16))],
+)
+def test_a_failed_cards_tiles_harm_no_other_rank(lazy, launch, rank):
+    line = ("nbody", mixed_system(1400, 300), "--dt", 0.01, "--steps", 20, "-o", "run")
+    env = {"LAZY_FAIL_AT": launch, "LAZY_FAIL_RANK": rank, "LAZY_SEED": rank // 4}
+    assert f"fell off the bus (rank {rank}" in lazy.run(*line, ranks=6, env=env, code=1).stderr
+
+
 def sent_in_a_step(cpu, source, ranks):
     line = ("nbody", source, "--method", "direct", "--dt", 0.001, "--precision", "single")
     line += ("--live-points", 0)

@@ -43,6 +43,13 @@ def test_a_large_cluster_on_a_card(gpu):
     assert outputs(gpu, *options, ranks=3) == outputs(gpu, *options)
 
 
+@pytest.mark.long
+def test_a_card_that_fails_between_the_parts_of_a_block(lazy):
+    line = ("nbody", mixed_system(8500, 8000), *HERMITE, "--until", 1, "-o", "run")
+    done = lazy.run(*line, ranks=3, env={"LAZY_FAIL_AT": 2, "LAZY_FAIL_RANK": 1}, code=1)
+    assert "fell off the bus (rank 1" in done.stderr
+
+
 def test_hosts_may_differ_in_their_logarithms(cpu):
     line = ("nbody", "plummer:600", *HERMITE, "--external", "nfw:Ms=10,a=2", "--until", 0.25)
     env = {"LD_PRELOAD": BUILD / "libunlike_logarithms.so"}

@@ -51,6 +51,11 @@ DC_KERNEL(gravity_merge) {
         job->sums[word] += job->other[word];
 }
 
+DC_KERNEL(gravity_admit) {
+    for (int64_t tile = 0; tile < job->count; tile++)
+        dc_admit_tile(job, tile);
+}
+
 static void report_fault(const dc_pair_job *job, const dc_body_tile *tile, int lane,
                          const dc_body_tile *sources) {
     uint64_t pair = dc_blame_pair(tile, lane, sources, job->shape.precision);

@@ -146,8 +146,25 @@ typedef struct {
     int64_t words;
 } dc_merge_job;
 
+/* Tiles from a rank whose card has failed may hold any bytes. This keeps their headers from leading
+ * gravity_pairs outside its memory, until the ranks agree on the failure. */
+typedef struct {
+    dc_precision precision;
+    dc_body_tile *tiles;
+    int64_t count;
+} dc_admit_job;
+
+DC_INLINE void dc_admit_tile(const dc_admit_job *job, int64_t index) {
+    dc_body_tile *tile = dc_tile_at(job->tiles, index);
+    if (tile->first < 0 || tile->count < 1 || tile->count > dc_tile_size(job->precision)) {
+        tile->first = 0;
+        tile->count = 1;
+    }
+}
+
 DC_DECLARE_KERNEL(gravity_fill, dc_fill_job);
 DC_DECLARE_KERNEL(gravity_drift, dc_tile_drift_job);
 DC_DECLARE_KERNEL(gravity_pairs, dc_pair_job);
 DC_DECLARE_KERNEL(gravity_merge, dc_merge_job);
+DC_DECLARE_KERNEL(gravity_admit, dc_admit_job);
 DC_DECLARE_KERNEL(gravity_kick, dc_tile_kick_job);

@@ -54,3 +54,4 @@ DC_KERNEL(gravity_kick) {
 }
 
 DC_ITEM_KERNEL(gravity_merge, job->words, merge)
+DC_ITEM_KERNEL(gravity_admit, job->count, dc_admit_tile)

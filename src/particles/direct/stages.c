@@ -147,6 +147,12 @@ static dc_message tiles_message(int peer, dc_range tiles) {
     return (dc_message){peer, {tiles.first * DC_TILE_BYTES, tiles.count * DC_TILE_BYTES}};
 }
 
+static void admit(const evaluation *at, dc_block arrived) {
+    if (arrived.count)
+        DC_LAUNCH(at->ring->device, DC_STREAM_UPLOAD, gravity_admit,
+                  &(dc_admit_job){at->own->shape.precision, (void *)arrived.tiles, arrived.count});
+}
+
 /* A band's places from `held` on are the first ones of the rank that has that place. */
 static dc_range places_after(const evaluation *at, int held) {
     return (dc_range){held, dc_min(held, at->depth - held)};
@@ -166,6 +172,7 @@ static void double_band(evaluation *at, dc_body_kind kind, int held) {
     /* The next offer must follow all use of what has landed, and must not wait for the kernels. */
     dc_copy_on_device(ring->device, DC_STREAM_UPLOAD, (void *)coming.tiles, ring->landed,
                       coming.count * DC_TILE_BYTES);
+    admit(at, coming);
     begin_stage(at);
     meet(at, kind, places, own_half(at, 0));
     end_stage(at, (homecoming){0});
@@ -209,6 +216,7 @@ static void take_visit(evaluation *at, int distance, int64_t piece) {
     dc_exchange_sendrecv(&ring->tiles_exchange, DC_STREAM_UPLOAD, tiles_message(ahead, out.tiles),
                          tiles_message(behind, (dc_range){0, block.count}),
                          ring->remote_tiles[at->slot]);
+    admit(at, block);
     begin_stage(at);
     dc_clear(ring->device, stream_of(at->slot), block.sums,
              dc_sum_bytes(at->own->shape, reacting.count));

@@ -104,7 +104,8 @@ static void evaluate_part(dc_blocks *blocks, dc_hermite_job job, dc_range part, 
     dc_exchange_allreduce(&blocks->sums_exchange, STREAM, (int64_t *)job.sums, part.count * words,
                           (dc_range){offset * words, mine.count * words});
     if (mine.count) {
-        job.targets += offset;
+        /* A failed rank may have spoilt the gathered list, and with it the slots. */
+        job.targets = blocks->own + (mine.first - own.first);
         job.sums += offset;
         job.count = mine.count;
         DC_LAUNCH(blocks->device, STREAM, hermite_correct, &job);

@@ -55,6 +55,11 @@ static void pairs(dc_device *device, void *arguments) {
     require_tiles(device, job->columns);
 }
 
+static void admit(dc_device *device, void *arguments) {
+    const dc_admit_job *job = arguments;
+    on_card(device, job->tiles, job->count * DC_TILE_BYTES);
+}
+
 static void merge(dc_device *device, void *arguments) {
     const dc_merge_job *job = arguments;
     on_card(device, job->other, job->words * (int64_t)sizeof *job->other);
@@ -221,6 +226,7 @@ static const struct {
     {"gravity_fill", fill},
     {"gravity_drift", drift},
     {"gravity_pairs", pairs},
+    {"gravity_admit", admit},
     {"gravity_merge", merge},
     {"gravity_kick", kick},
     {"hermite_*", hermite},
