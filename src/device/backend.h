@@ -10,7 +10,7 @@
 
 /* Raise it with any change to the table or to a kernel's arguments: a module from another build is
  * then refused. */
-enum { DC_BACKEND_VERSION = 17 };
+enum { DC_BACKEND_VERSION = 18 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {

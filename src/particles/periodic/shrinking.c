@@ -4,24 +4,15 @@
  * The mesh knows no softening, so the tree alone does that. */
 #include "particles/periodic/shrinking.h"
 
-#include "base/passes.h"
+#include "device/staging.h"
 #include "io/particles/softening_limit.h"
-#include "kernels/arrays/arrays.h"
 #include "mpi/agree.h"
-
-#include <stddef.h>
 
 /* The scale factor grows by at least this factor over each half of a span. */
 #define HALF_SPAN 1.01
 
-enum { PORTION = 1 << 18, MEMBERS = sizeof(dc_tree_body) / sizeof(double) };
-
-/* The last members of a body, which come to the host. */
-enum { MASS, SOFTENING2, TAG, SEEN, UNSEEN = MEMBERS - SEEN };
-_Static_assert(offsetof(dc_tree_body, mass) == (UNSEEN + MASS) * sizeof(double) &&
-                   offsetof(dc_tree_body, softening2) == (UNSEEN + SOFTENING2) * sizeof(double) &&
-                   offsetof(dc_tree_body, tag) == (UNSEEN + TAG) * sizeof(double),
-               "a body ends with its mass, its softening and its tag");
+enum { PORTION = 1 << 18 };
+_Static_assert((int)DC_TYPES <= DC_MOST_SOFTENED_TYPES, "the kernel has room for each type");
 
 static bool begins_run(const dc_particles *particles, int64_t body) {
     return !body || particles->type[body] != particles->type[body - 1];
@@ -34,27 +25,19 @@ static dc_status list_types(dc_shrinking *shrinking) {
     int64_t at = 0;
     for (int64_t body = 0; body < particles->own.count; body++)
         at += begins_run(particles, body);
-    shrinking->run_count = dc_team_allreduce_integer(team, DC_SUM, at);
+    const int64_t count = dc_team_allreduce_integer(team, DC_SUM, at),
+                  bytes = count * (int64_t)sizeof(dc_type_run);
     dc_team_exscan(team, &at, 1);
-    shrinking->runs = dc_arena_alloc(&shrinking->tree->device->arena, shrinking->run_count,
-                                     sizeof(dc_type_run), &team->error);
-    DC_TRY(dc_agree_on_device(team, shrinking->tree->device));
+    DC_SCOPED_ARENA(arena);
+    dc_type_run *runs = dc_arena_alloc(&arena, count, sizeof *runs, &team->error);
+    DC_TRY(dc_team_agree(team));
     for (int64_t body = 0; body < particles->own.count; body++)
         if (begins_run(particles, body))
-            shrinking->runs[at++] =
-                (dc_type_run){particles->own.first + body, particles->type[body]};
-    dc_team_allgather_in_place(team, shrinking->runs,
-                               shrinking->run_count * (int64_t)sizeof(dc_type_run));
-    return DC_OK;
-}
-
-static int64_t type_at(const dc_shrinking *shrinking, int64_t index) {
-    int64_t low = 0;
-    for (int64_t high = shrinking->run_count; high - low > 1;) {
-        const int64_t middle = (low + high) / 2;
-        *(shrinking->runs[middle].first <= index ? &low : &high) = middle;
-    }
-    return shrinking->runs[low].type;
+            runs[at++] = (dc_type_run){particles->own.first + body, particles->type[body]};
+    dc_team_allgather_in_place(team, runs, bytes);
+    shrinking->job.runs = dc_copy_to_card(shrinking->tree->device, runs, bytes);
+    shrinking->job.run_count = count;
+    return dc_agree_on_device(team, shrinking->tree->device);
 }
 
 dc_status dc_shrinking_create(dc_shrinking *shrinking, dc_tree *tree, double start) {
@@ -63,66 +46,31 @@ dc_status dc_shrinking_create(dc_shrinking *shrinking, dc_tree *tree, double sta
     *shrinking = (dc_shrinking){tree, onset, .work[DC_WORK_UNTIL] = onset};
     if (isinf(onset))
         return DC_OK;
-    const int64_t row = dc_min(PORTION, header->total) * (int64_t)sizeof(double);
-    shrinking->seen = dc_device_alloc(tree->device, DC_PINNED_MEMORY, SEEN * row);
-    shrinking->rows = dc_device_alloc(tree->device, DC_DEVICE_MEMORY, MEMBERS * row);
+    shrinking->energies = dc_device_alloc(tree->device, DC_PINNED_MEMORY,
+                                          dc_min(PORTION, header->total) * (int64_t)sizeof(double));
     return list_types(shrinking);
 }
 
-static void transpose(dc_device *device, int64_t rows, int64_t columns, const void *from,
-                      void *to) {
-    DC_LAUNCH(device, DC_STREAM_COMPUTE, array_transpose,
-              &(dc_array_job){DC_DOUBLE, rows, columns, .a = from, .out = to});
-}
-
-/* Turns a portion of the bodies into rows, and waits until the host has the wanted one, which it
- * finds at its own place. */
-static void see_rows(dc_shrinking *shrinking, dc_range portion, dc_range wanted) {
-    dc_device *device = shrinking->tree->device;
-    double *rows = shrinking->rows, *seen = shrinking->seen;
-    transpose(device, portion.count, MEMBERS,
-              (const dc_tree_body *)shrinking->tree->latest->memory + portion.first, rows);
-    dc_download(device, DC_STREAM_COMPUTE, seen + wanted.first * portion.count,
-                rows + (UNSEEN + wanted.first) * portion.count,
-                wanted.count * portion.count * (int64_t)sizeof *seen);
-    dc_device_drain(device);
-}
-
-static dc_range portion_from(const dc_shrinking *shrinking, int64_t first) {
+/* For the bodies as they lie now. */
+static dc_shrinking_job job_of(const dc_shrinking *shrinking) {
     const dc_tree *tree = shrinking->tree;
-    return (dc_range){
-        first, tree->device->error.status ? 0 : dc_min(PORTION, tree->system.bodies.count - first)};
+    dc_shrinking_job job = shrinking->job;
+    job.bodies = tree->latest->memory;
+    job.count = tree->system.bodies.count;
+    job.potential = tree->built.potential;
+    return job;
 }
 
 static void soften(dc_shrinking *shrinking, double scale_factor) {
     dc_tree *tree = shrinking->tree;
     const dc_softening_limit *limits = tree->system.particles->header.softening_limit;
-    double squares[DC_TYPES];
+    dc_shrinking_job job = job_of(shrinking);
     for (int type = 0; type < DC_TYPES; type++) {
         const double length =
             dc_limited_softening(limits[type], scale_factor) * tree->job.inverse_length;
-        squares[type] = length * length;
+        job.softening2[type] = limits[type].physical > 0 ? length * length : -1;
     }
-    for (dc_range portion = {0};
-         (portion = portion_from(shrinking, dc_range_end(portion))).count;) {
-        const int64_t count = portion.count;
-        double *rows = shrinking->rows, *seen = shrinking->seen;
-        see_rows(shrinking, portion, (dc_range){SOFTENING2, 2});
-        if (tree->device->error.status)
-            return;
-#pragma omp parallel for if (count > DC_THREADED_ITEMS)
-        for (int64_t i = 0; i < count; i++) {
-            dc_tree_body body;
-            memcpy(&body.tag, seen + TAG * count + i, sizeof body.tag);
-            const int64_t type = type_at(shrinking, dc_index_of(&body));
-            if (limits[type].physical > 0)
-                seen[SOFTENING2 * count + i] = squares[type];
-        }
-        dc_upload(tree->device, DC_STREAM_COMPUTE, rows + (UNSEEN + SOFTENING2) * count,
-                  seen + SOFTENING2 * count, count * (int64_t)sizeof *seen);
-        transpose(tree->device, MEMBERS, count, rows,
-                  (dc_tree_body *)tree->latest->memory + portion.first);
-    }
+    DC_LAUNCH(tree->device, DC_STREAM_COMPUTE, shrinking_soften, &job);
 }
 
 /* Adds this rank's part of U, times `sign`, for a copy of the state with the softenings of that
@@ -136,14 +84,15 @@ static dc_status add_energy(dc_shrinking *shrinking, const dc_evaluation *step, 
     soften(shrinking, scale_factor);
     DC_TRY(force.reorder(tree, &tree->system, &aside));
     DC_TRY(force.accelerate(tree, &tree->system, &aside));
-    for (dc_range portion = {0};
-         (portion = portion_from(shrinking, dc_range_end(portion))).count;) {
-        double *mass = shrinking->seen, *potential = mass + portion.count;
-        dc_download(tree->device, DC_STREAM_COMPUTE, potential,
-                    tree->built.potential + portion.first, portion.count * (int64_t)sizeof *mass);
-        see_rows(shrinking, portion, (dc_range){MASS, 1});
-        for (int64_t i = 0; i < portion.count && !tree->device->error.status; i++)
-            dc_sum_add(sum, sign / 2 * tree->frame.mass * mass[i] * potential[i]);
+    const dc_shrinking_job job = job_of(shrinking);
+    DC_LAUNCH(tree->device, DC_STREAM_COMPUTE, shrinking_weigh, &job);
+    for (int64_t first = 0; first < job.count && !tree->device->error.status; first += PORTION) {
+        const int64_t count = dc_min(PORTION, job.count - first);
+        dc_download(tree->device, DC_STREAM_COMPUTE, shrinking->energies, job.potential + first,
+                    count * (int64_t)sizeof(double));
+        dc_device_drain(tree->device);
+        for (int64_t i = 0; i < count && !tree->device->error.status; i++)
+            dc_sum_add(sum, sign / 2 * tree->frame.mass * shrinking->energies[i]);
     }
     return DC_OK;
 }

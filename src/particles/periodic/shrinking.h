@@ -2,12 +2,8 @@
  * work that this does on the bodies. */
 #pragma once
 
+#include "kernels/particles/shrinking.h"
 #include "particles/tree/tree.h"
-
-/* Bodies of one type, from this index in the input up to the next run's. */
-typedef struct {
-    int64_t first, type;
-} dc_type_run;
 
 /* A checkpoint holds these. The work is booked up to the scale factor `until`, and near there it
  * grows by `slope` for each e-fold. */
@@ -17,10 +13,8 @@ enum { DC_WORK_BOOKED, DC_WORK_UNTIL, DC_WORK_SLOPE, DC_WORK_NUMBERS };
 typedef struct {
     dc_tree *tree;
     double onset; /* the run's first scale factor with a shrinking softening, or infinity */
-    dc_type_run *runs;
-    int64_t run_count;
-    double *rows; /* a portion of the bodies, with a row for each of their members */
-    double *seen; /* pinned: the last three of those rows */
+    dc_shrinking_job job;
+    double *energies; /* pinned, for a portion of the bodies */
     double work[DC_WORK_NUMBERS];
 } dc_shrinking;
 
