@@ -103,11 +103,13 @@ def test_other_types_join_the_nearest_dark_body(cpu):
     assert_groups(bodies, 10, labels_of(bodies, 10, 2 / 3000 ** (1 / 3)))
 
 
-def test_a_zoom_run_has_the_spacing_of_its_fine_bodies(cpu):
-    bodies = clustered(1100, 10)
-    bodies.type, bodies.mass = np.repeat([1, 2], [1000, 100]), np.repeat([1.0, 70], [1000, 100])
+@pytest.mark.parametrize(("kind", "count", "mass"), [(2, 100, 70), (5, 100, 70), (5, 1, 7)])
+def test_a_zoom_run_has_the_spacing_of_its_fine_bodies(cpu, kind, count, mass):
+    """The last case is a black hole, and no zoom run."""
+    bodies, counts = clustered(1000 + count, 10), [1000, count]
+    bodies.type, bodies.mass = np.repeat([1, kind], counts), np.repeat([1.0, mass], counts)
     result = cpu.result("groups", write_box("in.hdf5", bodies, 10), *OUTPUTS)
-    assert result["mean_spacing"] == pytest.approx(0.5)
+    assert result["mean_spacing"] == pytest.approx(0.5 if count > 1 else 1)
 
 
 def test_tipsy_centres_stay_in_its_own_cube(cpu):

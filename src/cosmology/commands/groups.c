@@ -45,8 +45,17 @@ static bool membership_path(const dc_invocation *invocation, char *path, size_t 
     return name && snprintf(path, size, "%s", name) > 0;
 }
 
+/* A zoom run keeps the rest of its dark matter in heavier bodies of the types 2, 3 and 5. The last
+ * may be black holes too, but those hold far under a hundredth of the mass. */
+static bool is_coarse(const dc_box_input *box, int type) {
+    enum { BOUNDARY = 5 };
+    const double share = box->mass[type] / box->mass[DC_HALO];
+    return (type == DC_DISC || type == DC_BULGE || (type == BOUNDARY && share > 0.01)) &&
+           share > 1.5 * (double)box->count[type] / (double)box->count[DC_HALO];
+}
+
 /* The mean spacing is that of bodies of the linking types' mean mass, if they held all dark matter.
- * A zoom run keeps the rest of that in heavier bodies of the types 2 and 3. */
+ */
 static dc_status choose_linking(dc_job *job, search *search) {
     const dc_box_input *box = &search->box;
     unsigned types = box->count[DC_HALO] ? 1U << DC_HALO : ~0U;
@@ -60,9 +69,8 @@ static dc_status choose_linking(dc_job *job, search *search) {
     if (!count)
         return dc_refuse(&job->team->error, "%s has no bodies of the --link-types %s",
                          job->invocation->input[0], dc_job_text(job, &opt_types));
-    for (int type = DC_DISC; type <= DC_BULGE && types == 1U << DC_HALO && mass > 0; type++)
-        if (box->mass[type] / mass > 1.5 * (double)box->count[type] / (double)count)
-            coarse_mass += box->mass[type];
+    for (int type = 0; type < DC_TYPES && types == 1U << DC_HALO && mass > 0; type++)
+        coarse_mass += is_coarse(box, type) ? box->mass[type] : 0;
     const double share = coarse_mass > 0 ? mass / (mass + coarse_mass) : 1;
     const double spacing = box->side * cbrt(share / (double)count);
     search->linking = (dc_linking){box->side, dc_job_real(job, &opt_length) * spacing, types};
