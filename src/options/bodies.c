@@ -183,8 +183,10 @@ static dc_status apply_softening(dc_job *job, dc_particles *particles) {
             missing = dc_min(missing, type);
     }
     for (int type = 0; type < DC_TYPES; type++)
-        if (!isnan(by_type[type]))
+        if (!isnan(by_type[type])) {
             particles->header.softening_limit[type] = (dc_softening_limit){0};
+            particles->header.overruled_limits &= ~(1U << type);
+        }
     particles->header.has_softening = true;
     missing = dc_team_allreduce_integer(job->team, DC_MIN, missing);
     if (missing < DC_TYPES)

@@ -41,7 +41,7 @@ def parameters(word="Class", physical=PHYSICAL):
 
 
 def write(bodies, **how):
-    header = {"Omega0": 1, "OmegaLambda": 0}
+    header = {"Omega0": 1, "OmegaLambda": 0, "HubbleParam": 0.7}
     return write_box("in.hdf5", bodies, SIDE, Header=header, Parameters=parameters(**how))
 
 
@@ -112,6 +112,27 @@ def test_a_typed_or_edited_softening_stays_comoving(cpu):
     with h5py.File("in.hdf5", "a") as file:
         file["PartType1"].attrs["Softening"] = 0.25
     np.testing.assert_allclose(end(cpu, "in.hdf5").softening[bodies.type == 1], 0.25)
+
+
+def test_likely_slips_get_a_warning_and_the_summary_has_the_limit(cpu):
+    def said(*line):
+        done = cpu.run("nbody", *line, "--dt", 1e-4, "--steps", 1, "--force", "-o", "run")
+        return done.stdout + done.stderr
+
+    clean = said(write(universe()))
+    assert "warning" not in clean and "physically at most 1=0.06,2=0.078,3=100" in clean
+    assert "1/21544 of the mean spacing" in said("in.hdf5", "--softening", 1e-4)
+    cpu.run("convert", "in.hdf5", "-o", "edited.hdf5")
+    with h5py.File("edited.hdf5", "a") as file:
+        file["Parameters"].attrs["SofteningMaxPhysClass1"] = 0.03
+    assert "the Softening of type 1 is not" in said("edited.hdf5")
+    assert "the Softening of type" not in said("edited.hdf5", "--softening", "1=0.2")
+    with h5py.File("edited.hdf5", "a") as file:
+        del file["PartType1"].attrs["Softening"]
+        for group in ("Header", "Parameters"):
+            del file[group].attrs["HubbleParam"]
+    mended = said("edited.hdf5")
+    assert "at most 1=0.03," in mended and "gives no h" in mended
 
 
 def test_a_type_that_the_named_part_lacks_keeps_its_limit(cpu):

@@ -66,6 +66,7 @@ typedef struct {
     dc_softening_kernel
         kernel; /* set it to Plummer's before reading, to keep Tipsy's eps as it is */
     dc_softening_limit softening_limit[DC_TYPES];
+    unsigned overruled_limits; /* a bit for each type whose stored lengths contradict its limit */
     dc_new_reading new_reading;
     bool has_ids;            /* otherwise the bodies are numbered from 1 */
     bool entropy_for_energy; /* the gas's InternalEnergy holds its entropy */

@@ -52,6 +52,8 @@ void dc_check_softening_limits(dc_team *team, dc_particles *particles) {
         const double length =
             dc_limited_softening(limits[type], dc_softening_epoch(&particles->header));
         const bool fits = length > 0 && fabs(census.softening[type] / length - 1) < SAME_LENGTH;
+        if (census.count[type] && !fits && limits[type].physical > 0)
+            particles->header.overruled_limits |= 1U << type;
         if (!census.count[type] || !fits || !isnormal(limits[type].physical) ||
             limits[type].physical < 0)
             limits[type] = (dc_softening_limit){0};

@@ -210,6 +210,11 @@ static dc_status find_expansion(dc_job *job, dc_particle_header *header, double 
             "the comoving bodies of %s have an Omega of %.4g in their box, and its cosmology has "
             "%g in matter; check --units, --box and --omega-matter, or use --isolated",
             input_of(job), omega, cosmology->omega_matter);
+    if (!(cosmology->hubble_param > 0))
+        dc_team_say(job->team, DC_WARNING,
+                    "%s gives no h, so the snapshots will say h = 1, and their readers will show "
+                    "Mpc/h as Mpc; add --hubble, which changes no motion",
+                    input_of(job));
     *expansion = (dc_expansion){
         {cosmology->omega_matter, cosmology->omega_lambda}, cosmology->hubble, header->time};
     return DC_OK;

@@ -10,6 +10,9 @@
 /* Without a softening, a comoving run has this share of the mean spacing. */
 #define USUAL_SOFTENING (1.0 / 30)
 
+/* Below this share of it, a length was probably meant in Mpc/h for a box in kpc/h. */
+#define LEAST_LIKELY_SOFTENING 2e-4
+
 /* A type's spacing is that which its bodies would have if they held all the mass, so the fine ones
  * of a zoom run get a short length. Those that the file gave a length keep it. */
 static void give_usual(dc_job *job, dc_particles *particles) {
@@ -43,6 +46,22 @@ static void give_usual(dc_job *job, dc_particles *particles) {
         job->invocation->input[0], lengths.text);
 }
 
+static void warn_of_slips(dc_job *job, const dc_particle_header *header, double largest) {
+    const double side = header->cosmology.box_size, spacing = side / cbrt((double)header->total);
+    for (int type = 0; type < DC_TYPES; type++)
+        if (header->overruled_limits >> type & 1)
+            dc_team_say(job->team, DC_WARNING,
+                        "in %s, the Softening of type %d is not what its comoving and physical "
+                        "parameters give; the Softening counts, and stays comoving, unless you "
+                        "delete it",
+                        job->invocation->input[0], type);
+    if (largest > 0 && largest < LEAST_LIKELY_SOFTENING * spacing)
+        dc_team_say(job->team, DC_WARNING,
+                    "a softening of %g is only 1/%.0f of the mean spacing in a box of %g, where "
+                    "1/30 is usual; are both in one unit?",
+                    largest, spacing / largest, side);
+}
+
 /* Cosmological codes all use a kernel of finite reach. */
 dc_status dc_periodic_soften(dc_job *job, const dc_periodic *periodic, dc_particles *particles) {
     dc_particle_header *header = &particles->header;
@@ -59,6 +78,8 @@ dc_status dc_periodic_soften(dc_job *job, const dc_periodic *periodic, dc_partic
                          "a softening of %g reaches beyond half the box, whose side is %g; use a "
                          "smaller --softening",
                          largest, side);
+    if (periodic->expands)
+        warn_of_slips(job, header, largest);
     return DC_OK;
 }
 

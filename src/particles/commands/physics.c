@@ -77,6 +77,22 @@ static void print_softening(const json_t *softenings) {
     }
 }
 
+static void print_limits(const json_t *softenings) {
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(softenings); i++) {
+        const json_t *own = json_array_get(softenings, i);
+        if (!json_object_get(own, "max_physical"))
+            continue;
+        if (!any)
+            printf("%-20s at the input's time; physically at most ", "");
+        printf("%s%.0f=%s", any ? "," : "", dc_number_at(own, "type"),
+               dc_say_real(dc_number_at(own, "max_physical")).text);
+        any = true;
+    }
+    if (any)
+        printf("\n");
+}
+
 static void print_physics(const json_t *physics) {
     printf("%-20s %s\n%-20s ", "G", dc_say_real(dc_number_at(physics, "G")).text, "units");
     if (*dc_text_at(physics, "units"))
@@ -89,6 +105,7 @@ static void print_physics(const json_t *physics) {
     printf("\n%-20s ", "softening");
     print_softening(json_object_get(physics, "softening"));
     printf("%s\n", strcmp(dc_text_at(physics, "softening_kernel"), "spline") ? "" : " (spline)");
+    print_limits(json_object_get(physics, "softening"));
 }
 
 void dc_summarize_physics(const json_t *record) {
