@@ -22,13 +22,17 @@ tested=() # by default, the test fills each card
 mkdir -p -- "$folder" || exit
 exec 3>"$folder/report.txt"
 
-# check_route ROUTE: a route that this cluster lacks is refused, and that is no failure.
+# check_route ROUTE: a route that this cluster lacks is refused, and that is no failure. One that is
+# there and fails its trial is refused too, and that is one.
 check_route() {
     printf '\n== The route %s\n' "$1" >&3
-    launch devices --test "${tested[@]}" --mpi-buffers "$1" >&3 2>&3
+    launch devices --test "${tested[@]}" --device gpu --mpi-buffers "$1" >&3 2>&3
     case $? in
     0) ;;
-    2) return 0 ;;
+    2)
+        ! grep -q "a trial of the route $1" -- "$folder/report.txt"
+        return
+        ;;
     *) return 1 ;;
     esac
     launch heat "random:${cube}x${cube}x16" --steps 20 --device gpu --mpi-buffers "$1" --quiet \

@@ -349,6 +349,13 @@ def test_the_report_on_a_clusters_gpus(cluster):
     assert report.count("On 3 ranks the efficiency is") == 6 and "2 series" not in job.log()
 
 
+@pytest.mark.long
+def test_a_route_that_spoils_bytes_fails_the_report(cluster):
+    options = [*SPREAD, "--export=ALL,LAZY_BAD_IPC_RANK=0"]
+    assert cluster.submit("multi-gpu.sbatch", "bad", "--small", options=options).wait() == (1, 0)
+    assert "ipc brought wrong bytes" in (cluster.work / "bad/report.txt").read_text()
+
+
 @pytest.mark.parametrize(
     ("script", "sizes"), [("strong-scaling.sbatch", 1), ("weak-scaling.sbatch", 3)]
 )
