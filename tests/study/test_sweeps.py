@@ -34,3 +34,10 @@ def test_inputs_stay_text_and_repeats_are_no_sweep(cpu):
     assert cpu.result("report", "same")["sweeps"] == []
     assert cpu.result("report", "log", "-o", "a.html")["sweeps"][0]["varies"] == ["input"]
     assert "<b>" not in Path("a.html").read_text()
+
+
+def test_files_of_one_name_and_two_sizes_make_two_series(cpu):
+    for side in (9, 9, 20):
+        np.save("u.npy", np.ones((side, side)))
+        cpu.run("heat", "u.npy", "--steps", 1, "-o", "run", "--force", "--record", "log")
+    assert [series["rows"][0]["runs"] for series in cpu.result("report", "log")["series"]] == [2, 1]

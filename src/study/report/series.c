@@ -57,11 +57,21 @@ static const char *processor_of(const json_t *record) {
     return dc_text_at(record, dc_json_at(record, "hardware.gpu") ? "hardware.gpu" : "hardware.cpu");
 }
 
+/* Files of one name in two folders may hold different problems. */
+static json_t *size_of(const json_t *record) {
+    static const char *const keys[] = {"result.shape", "result.bodies", "result.atoms",
+                                       "result.rows"};
+    for (int i = 0; i < DC_COUNT(keys) && !is_weak(record); i++)
+        if (dc_json_at(record, keys[i]))
+            return dc_json_at(record, keys[i]);
+    return NULL;
+}
+
 /* Adds the record to the list in `groups` for its problem and hardware. */
 static void group_record(json_t *groups, json_t *record) {
     json_auto_t *identity =
-        json_pack("[s, O?, o, b, s, s, s, s]", dc_text_at(record, "command"),
-                  dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"),
+        json_pack("[s, O?, O?, o, b, s, s, s, s]", dc_text_at(record, "command"),
+                  dc_json_at(record, is_weak(record) ? "study.inputs" : "inputs"), size_of(record),
                   distinguishing_options(record), is_weak(record), dc_text_at(record, "device"),
                   processor_of(record), dc_text_at(record, "hardware.instruction_set"),
                   dc_text_at(record, "version"));

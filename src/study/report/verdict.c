@@ -20,9 +20,13 @@ static bool shares_cores(const json_t *row) {
     return dc_flag_at(row, "cores_shared");
 }
 
+static bool is_resumed(const json_t *row) {
+    return dc_flag_at(row, "resumed");
+}
+
 static bool is_noisy(const json_t *row) {
-    return dc_number_at(row, "seconds_max") - dc_number_at(row, "seconds_min") >
-           WIDE_RANGE * dc_number_at(row, "seconds");
+    return !is_resumed(row) && dc_number_at(row, "seconds_max") - dc_number_at(row, "seconds_min") >
+                                   WIDE_RANGE * dc_number_at(row, "seconds");
 }
 
 static bool is_short(const json_t *row) {
@@ -71,7 +75,7 @@ static void say_loss(char *text, const json_t *base, const json_t *row) {
                   {compute - compute_before, "computing, which takes longer for the same work",
                    "the ranks' parts are too small, or they compete for memory or cores"},
                   {lost - waiting - exchange - (compute - compute_before), "reading and writing",
-                   "write less often, or use a faster file system"}};
+                   "ask for fewer outputs, which take computing too, or use a faster file system"}};
     int worst = 0;
     for (int i = 1; i < DC_COUNT(causes); i++)
         worst = causes[i].seconds > causes[worst].seconds ? i : worst;
@@ -111,10 +115,6 @@ static json_t *bottleneck_of(const json_t *rows) {
     else
         say_loss(text, base, last);
     return dc_json_text(text);
-}
-
-static bool is_resumed(const json_t *row) {
-    return dc_flag_at(row, "resumed");
 }
 
 static void caution_where(json_t *cautions, const json_t *rows, bool (*applies)(const json_t *row),
