@@ -27,8 +27,25 @@ static void count_vector(dc_team *team, int64_t bytes) {
         dc_count_sent(team, 2 * rounds, 2 * (bytes - bytes / team->size));
 }
 
-static dc_trace_span *begin(dc_team *team, const char *name, int64_t bytes) {
-    return dc_span_begin(&team->profile, (dc_trace_span){name, DC_ROW_MPI, .bytes = bytes});
+typedef struct {
+    dc_phase outer;
+    dc_trace_span *span;
+} timing;
+
+/* Amid computing, a collective counts as exchange. Elsewhere it is a part of its phase's work. */
+static timing begin(dc_team *team, const char *name, int64_t bytes) {
+    dc_profile *profile = &team->profile;
+    const dc_phase outer = profile->current;
+    if (outer == DC_PHASE_COMPUTE)
+        dc_profile_enter(profile, DC_PHASE_EXCHANGE);
+    return (timing){outer,
+                    dc_span_begin(profile, (dc_trace_span){name, DC_ROW_MPI, .bytes = bytes})};
+}
+
+static void end(dc_team *team, timing call) {
+    dc_span_end(&team->profile, call.span);
+    if (call.outer == DC_PHASE_COMPUTE)
+        dc_profile_enter(&team->profile, call.outer);
 }
 
 static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_bytes, void *values,
@@ -39,7 +56,7 @@ static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_byt
     for (int64_t first = 0; first < count; first += most) {
         char *part = (char *)values + first * item_bytes;
         int items = (int)dc_min(most, count - first);
-        dc_trace_span *span =
+        const timing call =
             begin(team, everywhere ? "reduce to all" : "reduce", items * item_bytes);
         count_vector(team, items * item_bytes);
         if (everywhere)
@@ -47,7 +64,7 @@ static void reduce(dc_team *team, MPI_Op op, MPI_Datatype type, int64_t item_byt
         else
             MPI_Reduce(team->rank ? part : MPI_IN_PLACE, team->rank ? NULL : part, items, type, op,
                        0, team->comm->all);
-        dc_span_end(&team->profile, span);
+        end(team, call);
     }
 }
 
@@ -106,10 +123,10 @@ void dc_team_sum_at_root(dc_team *team, int64_t *values, int64_t count) {
 
 void dc_team_exscan(dc_team *team, int64_t *values, int count) {
     if (team->size > 1) {
-        dc_trace_span *span = begin(team, "scan", count * (int64_t)sizeof *values);
+        const timing call = begin(team, "scan", count * (int64_t)sizeof *values);
         count_vector(team, count * (int64_t)sizeof *values);
         MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, team->comm->all);
-        dc_span_end(&team->profile, span);
+        end(team, call);
     }
     if (!team->rank)
         memset(values, 0, (size_t)count * sizeof *values);
@@ -125,10 +142,10 @@ void dc_team_broadcast(dc_team *team, int root, void *bytes, int64_t count) {
     int64_t most = team->comm->message_limit;
     for (int64_t first = 0; first < count; first += most) {
         int part = (int)dc_min(most, count - first);
-        dc_trace_span *span = begin(team, "broadcast", part);
+        const timing call = begin(team, "broadcast", part);
         count_vector(team, part);
         MPI_Bcast((char *)bytes + first, part, MPI_BYTE, root, team->comm->all);
-        dc_span_end(&team->profile, span);
+        end(team, call);
     }
 }
 
@@ -147,10 +164,10 @@ static void gather(dc_team *team, MPI_Comm among, const void *own, void *all, in
     }
     int ranks;
     MPI_Comm_size(among, &ranks);
-    dc_trace_span *span = begin(team, "gather", bytes);
+    const timing call = begin(team, "gather", bytes);
     dc_count_sent(team, doublings(ranks), (int64_t)(ranks - 1) * bytes);
     MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, among);
-    dc_span_end(&team->profile, span);
+    end(team, call);
 }
 
 void dc_team_allgather(dc_team *team, const void *own, void *all, int bytes) {
@@ -164,11 +181,11 @@ void dc_team_allgather_node(dc_team *team, const void *own, void *all, int bytes
 int64_t dc_team_alltoall(dc_team *team, const int64_t *sent, int64_t *received) {
     if (team->size == 1)
         return *received = *sent;
-    dc_trace_span *span = begin(team, "all to all", team->size * (int64_t)sizeof *sent);
+    const timing call = begin(team, "all to all", team->size * (int64_t)sizeof *sent);
     const int64_t rounds = doublings(team->size);
     dc_count_sent(team, rounds, rounds * (team->size / 2) * (int64_t)sizeof *sent);
     MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, team->comm->all);
-    dc_span_end(&team->profile, span);
+    end(team, call);
     int64_t total = 0;
     for (int rank = 0; rank < team->size; rank++)
         total += received[rank];

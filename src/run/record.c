@@ -142,7 +142,7 @@ static json_t *hardware(dc_job *job) {
 
 static void add_measurements(dc_job *job, json_t *record) {
     dc_team *team = job->team;
-    dc_profile_enter(&team->profile, team->profile.current);
+    dc_profile_enter(&team->profile, DC_PHASE_WRITE);
     const dc_profile profile = team->profile;
     json_t *phases = json_object();
     double total = 0;

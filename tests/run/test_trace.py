@@ -224,3 +224,9 @@ def test_the_format_keeps_what_version_1_had(lazy):
 
     lazy.run(*FORCES, "--trace", "t.json", ranks=2)
     assert shapes(FIXTURES / "trace_v1.json") <= shapes("t.json")
+
+
+def test_a_reduction_amid_computing_counts_as_exchange(cpu):
+    """Training sends nothing else."""
+    line = ("nlpca", "random:300x2", "--iterations", 5, "--restarts", 1, "-o", "model")
+    assert cpu.record(*line, ranks=2)["phases"]["exchange"]["min"] > 0
