@@ -156,7 +156,7 @@ def tree_step(bodies: int, ranks: int) -> Step:
     from 16 ranks' runs to 64 ranks'.
     """
     own, boxes = bodies / ranks, max(32, min(256, 16384 // ranks))
-    gathered = (56 + 4 * ranks) + (8 + 48 * boxes) + (16400 + 8 * ranks) + 40
+    gathered = (64 + 4 * ranks) + (8 + 48 * boxes) + (16400 + 8 * ranks) + 40
     near = min(3 * (ranks - 1), round(44 * (71 / 44) ** math.log(ranks / 16, 4)))
     sent = Traffic(1500 * own ** (2 / 3) + (ranks - 1) * gathered, near + 6 * doublings(ranks))
     return Step(1.7e-3 + own * 1.4e-9, sent)
