@@ -165,11 +165,13 @@ static void append_periodic_row(dc_outputs *outputs, double time) {
         {"expansion_loss", *outputs->lost_energy},
         {"softening_work", softening_work(outputs)},
     };
-    dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries,
-                         DC_COUNT(entries) - (outputs->particles->header.cosmology.comoving
-                                                  ? !outputs->softening_work
-                                                  : 3),
-                         &outputs->team->error);
+    /* The last three need an expansion, and the very last a softening with a limit. */
+    int count = DC_COUNT(entries);
+    if (!outputs->particles->header.cosmology.comoving)
+        count -= 3;
+    else if (!outputs->softening_work)
+        count -= 1;
+    dc_run_table_add_row(outputs->folder, DC_ENERGY_TABLE, entries, count, &outputs->team->error);
 }
 
 static void finish_row(void *context, const dc_moment *moment, bool *again) {

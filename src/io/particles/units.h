@@ -3,8 +3,6 @@
 
 #include <stdbool.h>
 
-#include <stdbool.h>
-
 /* CODATA 2018 and IAU 2015, in cgs. */
 #define DC_G_CGS 6.67430e-8
 #define DC_SUN_GM 1.3271244e26
