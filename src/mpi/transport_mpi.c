@@ -8,13 +8,34 @@
 #if DC_MPI_HAS_CUDA_QUERY
 /* Open MPI declares it in mpi-ext.h, and MPICH in mpi.h. */
 int MPIX_Query_cuda_support(void); /* NOLINT(readability-redundant-declaration) */
+
+/* Open MPI 4 answers the query by how it was built. Its support may still be off, as conda-forge's
+ * is by default, and it would then crash on a card's memory. */
+static bool is_switched_off(void) {
+    int threading, index, count;
+    int64_t value = 0;
+    MPI_T_cvar_handle setting;
+    MPI_Query_thread(&threading); /* the next call sets it anew */
+    if (MPI_T_init_thread(threading, &threading) != MPI_SUCCESS)
+        return false;
+    const bool exists = MPI_T_cvar_get_index("opal_cuda_support", &index) == MPI_SUCCESS &&
+                        MPI_T_cvar_handle_alloc(index, NULL, &setting, &count) == MPI_SUCCESS;
+    if (exists) {
+        MPI_T_cvar_read(setting, &value);
+        MPI_T_cvar_handle_free(&setting);
+    }
+    MPI_T_finalize();
+    return exists && !value;
+}
 #endif
 
 const char *dc_mpi_why_no_device_memory(void) {
 #if DC_MPI_HAS_CUDA_QUERY
     int started;
     MPI_Initialized(&started);
-    return started && MPIX_Query_cuda_support() ? NULL : "this MPI says that it takes none";
+    if (!started || !MPIX_Query_cuda_support())
+        return "this MPI says that it takes none";
+    return is_switched_off() ? "its support is off, unless OMPI_MCA_opal_cuda_support=1" : NULL;
 #else
     return "this MPI has no MPIX_Query_cuda_support to ask";
 #endif

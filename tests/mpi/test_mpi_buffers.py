@@ -177,6 +177,13 @@ def test_it_is_refused_unless_every_rank_has_such_an_mpi(cpu, lazy):
     assert "takes GPU memory" in cpu.refusal("forces", "plummer:9", *DIRECT)
 
 
+def test_an_mpi_whose_support_is_off_gets_no_memory_of_a_card(lazy):
+    how = {"ranks": 2, "wrapper": AWARE, "env": {"DEVICE_MPI_OFF": 1, "LAZY_NO_IPC_RANK": 1}}
+    assert "opal_cuda_support=1" in lazy.refusal("forces", "plummer:9", *DIRECT, **how)
+    routes = lazy.record("forces", "plummer:9", **how)["routes"]
+    assert [route["route"] for route in routes] == ["host"]
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -1,9 +1,11 @@
 /* Preloaded, it makes MPI take the lazy card's memory, which is open only while MPI has it. Like a
- * CUDA-aware MPI, it knows nothing of streams. The rank DEVICE_MPI_UNAWARE_RANK says no. */
+ * CUDA-aware MPI, it knows nothing of streams. The rank DEVICE_MPI_UNAWARE_RANK says no, and
+ * DEVICE_MPI_OFF switches Open MPI's support off. */
 #include "../lazy/lend.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 int MPIX_Query_cuda_support(void) {
@@ -11,6 +13,11 @@ int MPIX_Query_cuda_support(void) {
     int rank;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     return !unaware || strtol(unaware, NULL, 10) != rank;
+}
+
+int MPI_T_cvar_read(MPI_T_cvar_handle handle, void *buf) {
+    *(bool *)buf = !getenv("DEVICE_MPI_OFF");
+    return MPI_SUCCESS;
 }
 
 static void lend(const void *memory, int count, MPI_Datatype type, bool open) {
