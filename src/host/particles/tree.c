@@ -19,6 +19,7 @@ DC_SIMD_LOOPS(const dc_tree_loops, tree);
     }
 // clang-format on
 DC_TREE_STEPS(EACH)
+DC_TREE_LEVEL_STEPS(EACH)
 
 DC_KERNEL(tree_extent) {
     uint64_t lowest[3] = {UINT64_MAX, UINT64_MAX, UINT64_MAX}, highest[3] = {0};

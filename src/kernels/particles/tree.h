@@ -231,13 +231,17 @@ typedef struct {
 
 // clang-format off
 #define DC_TREE_STEPS(X) \
-    X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(kinship) X(split) \
-    X(enclose) X(multipoles) X(opening_radius) X(faults) X(pick) X(cover) X(bound) X(select) \
+    X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(kinship) \
+    X(enclose) X(opening_radius) X(faults) X(pick) X(cover) X(bound) X(select) \
     X(pack) X(join)
 // clang-format on
 
+/* Their items are the nodes of one level. */
+#define DC_TREE_LEVEL_STEPS(X) X(split) X(multipoles)
+
 #define DC_DECLARE_TREE_STEP(name) DC_DECLARE_KERNEL(tree_##name, dc_tree_job);
 DC_TREE_STEPS(DC_DECLARE_TREE_STEP)
+DC_TREE_LEVEL_STEPS(DC_DECLARE_TREE_STEP)
 
 /* Puts the bounds of the bodies into the tally. */
 DC_DECLARE_KERNEL(tree_extent, dc_tree_job);

@@ -7,10 +7,33 @@
 
 namespace {
 
-constexpr int THREADS = 128, MOST_BLOCKS = 2048;
+constexpr int THREADS = 128, MOST_BLOCKS = 2048, SPREAD_THREADS = 65536;
 
 #define EACH(name) DC_ITEM_KERNEL(tree_##name, job->count, dc_tree_##name)
 DC_TREE_STEPS(EACH)
+
+/* A node's loads wait for each other, and those of a warp's lanes lie far apart. So the few nodes
+ * of a level near the root are spread over more warps, down to one for each. Only the card knows
+ * how many a level has; the job's count is a bound. */
+template <void (*Item)(const dc_tree_job *, int64_t)>
+__global__ void __launch_bounds__(THREADS, 4)
+    each_node(const __grid_constant__ dc_tree_job job, int64_t spread) {
+    const int64_t nodes = dc_min(job.count, job.tally->nodes[job.level]);
+    const int64_t thread = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    int shift = 5;
+    while (shift && nodes << shift > spread)
+        shift--;
+    if (thread >> shift < nodes && thread >> shift << shift == thread)
+        Item(&job, thread >> shift);
+}
+
+#define EACH_NODE(name)                                                                            \
+    DC_KERNEL(tree_##name) {                                                                       \
+        const int64_t spread = dc_min(32 * job->count, SPREAD_THREADS);                            \
+        each_node<dc_tree_##name><<<dc_ceil_div(dc_max(job->count, spread), THREADS), THREADS, 0,  \
+                                    dc_cuda_stream(device, stream)>>>(*job, spread);               \
+    }
+DC_TREE_LEVEL_STEPS(EACH_NODE)
 
 __device__ __forceinline__ void widen(uint64_t *bound, unsigned long long key) {
     for (int shift = 16; shift; shift /= 2)

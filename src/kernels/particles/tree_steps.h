@@ -11,6 +11,8 @@
 #define DC_RAISE(flag, value) atomicMax((flag), (value))
 #define DC_LEADING_ZEROS(bits) __clzll(bits)
 #define DC_UNROLLED _Pragma("unroll 16")
+#define DC_PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#define DC_SEARCH_BITS 2 /* that a step of a search finds; a card has loads to spare */
 
 /* Few items have a new extreme, so a plain read saves most of the atomic operations. */
 DC_STEP void dc_widen(uint64_t *bound, uint64_t key) {
@@ -23,6 +25,8 @@ DC_STEP void dc_widen(uint64_t *bound, uint64_t key) {
 #define DC_TAKE(counter, count) __atomic_fetch_add((counter), (count), __ATOMIC_RELAXED)
 #define DC_LEADING_ZEROS(bits) __builtin_clzll(bits)
 #define DC_UNROLLED
+#define DC_PREFETCH(address) (void)(address)
+#define DC_SEARCH_BITS 1
 
 #define DC_RAISE(flag, value)                                                                      \
     for (__typeof__(*(flag)) seen = __atomic_load_n((flag), __ATOMIC_RELAXED);                     \
@@ -217,13 +221,22 @@ DC_STEP void dc_find_parts(const dc_tree_job *job, const dc_tree_node *node, int
         ends[part] = difference && part < 7
                          ? first
                          : first + (int32_t)((part + 1) * (int64_t)node->count / 8);
-    /* Seven bisections side by side, so that their loads are under way together. */
-    for (int32_t stride = difference ? 1 << (63 - DC_LEADING_ZEROS((uint64_t)node->count)) : 0;
-         stride; stride /= 2)
-        for (int part = 0; part < 7; part++) {
-            const int32_t next = ends[part] + stride < end ? ends[part] + stride : end;
-            ends[part] = (int)(keys[next - 1] >> shift & 7) <= part ? next : ends[part];
+    /* Seven searches side by side, so that their loads are under way together. */
+    const int top =
+        (63 - DC_LEADING_ZEROS((uint64_t)node->count)) / DC_SEARCH_BITS * DC_SEARCH_BITS;
+    enum { PROBES = (1 << DC_SEARCH_BITS) - 1 };
+    for (int32_t stride = difference ? 1 << top : 0; stride; stride >>= DC_SEARCH_BITS) {
+        int32_t next[7 * PROBES];
+        uint64_t probed[7 * PROBES];
+        for (int i = 0; i < 7 * PROBES; i++) {
+            const int32_t place = ends[i / PROBES] + (i % PROBES + 1) * stride;
+            next[i] = place < end ? place : end;
+            probed[i] = keys[next[i] - 1];
         }
+        for (int i = 0; i < 7 * PROBES; i++)
+            if ((int)(probed[i] >> shift & 7) <= i / PROBES)
+                ends[i / PROBES] = next[i];
+    }
 }
 
 /* Until a node has its opening radius, a negative one says that its bodies have their groups. */
@@ -337,6 +350,10 @@ DC_STEP void dc_tree_multipoles(const dc_tree_job *job, int64_t i) {
     dc_tree_node node = {{0, 0, 0},    0, stored->child, stored->children, stored->first,
                          stored->count};
     const int32_t parts = node.children ? node.children : node.count;
+    for (int32_t at = 0; !node.children && at < parts; at++) {
+        DC_PREFETCH(job->bodies[node.first + at].position);
+        DC_PREFETCH(&job->bodies[node.first + at].mass);
+    }
     dc_find_centre(job, &node, parts);
     node.parent = stored->parent;
     node.least_softening2 = INFINITY;
