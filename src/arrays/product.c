@@ -1,6 +1,7 @@
 #include "arrays/product.h"
 
 #include "host/arrays/arrays.h"
+#include "mpi/exchange.h"
 
 typedef struct {
     dc_team *team;
@@ -11,6 +12,9 @@ typedef struct {
     int64_t width;
     void *strips[2], *kept_b; /* on the device */
     void *received;           /* a slice of another rank's piece of C */
+    bool on_cards;            /* the slices of panels travel from card to card */
+    dc_exchange exchange;
+    dc_message *messages;
 } multiplication;
 
 /* What one tile of the pipeline uploads and downloads. Any of its rectangles may be empty. */
@@ -120,6 +124,8 @@ static void allgather_panel(const multiplication *work, dc_product_axis axis,
 
 static void share_panels(void *argument, const dc_slot *slot) {
     const multiplication *work = argument;
+    if (work->on_cards)
+        return;
     step step = step_at(work, slot->index);
     allgather_panel(work, DC_COLUMNS, step.a, slot->buffer[DC_IN_A]);
     if (step.loads_b && !work->product->b_rows)
@@ -129,6 +135,32 @@ static void share_panels(void *argument, const dc_slot *slot) {
             slice_of(work, DC_ROWS, rank - work->team->rank, step.b, slot->buffer[DC_IN_B]);
         dc_team_broadcast(work->team, rank, held.values, held.bytes);
     }
+}
+
+/* Each rank uploads only its own slice. */
+static void gather_on_cards(multiplication *work, dc_product_axis axis, dc_rectangle rectangle,
+                            char *host, char *panel) {
+    const slice own = slice_of(work, axis, 0, rectangle, panel);
+    const int others = work->plan->grid[axis] - 1;
+    dc_message *out = work->messages, *in = out + others;
+    dc_upload(work->exchange.device, DC_STREAM_UPLOAD, own.values, host + (own.values - panel),
+              own.bytes);
+    for (int i = 0; i < others; i++) {
+        const slice other = slice_of(work, axis, i + 1, rectangle, panel);
+        out[i] = (dc_message){other.rank, {own.values - panel, own.bytes}};
+        in[i] = (dc_message){other.rank, {other.values - panel, other.bytes}};
+    }
+    dc_exchange_start(&work->exchange, DC_STREAM_UPLOAD, (dc_parts){panel, out, others},
+                      (dc_parts){panel, in, others});
+    dc_exchange_finish(&work->exchange, DC_STREAM_UPLOAD);
+}
+
+static void upload_panels(void *argument, const dc_slot *host, const dc_slot *slot) {
+    multiplication *work = argument;
+    step step = step_at(work, slot->index);
+    gather_on_cards(work, DC_COLUMNS, step.a, host->buffer[DC_IN_A], slot->buffer[DC_IN_A]);
+    if (step.loads_b)
+        gather_on_cards(work, DC_ROWS, step.b, host->buffer[DC_IN_B], slot->buffer[DC_IN_B]);
 }
 
 static void copy_rectangle(const multiplication *work, dc_device *device, dc_rectangle rectangle,
@@ -210,8 +242,21 @@ dc_status dc_product_run(dc_team *team, dc_device *device, const dc_product *pro
             dc_device_alloc(device, DC_DEVICE_MEMORY, plan->steps[DC_DEPTH] * tile[DC_DEPTH] * row);
     work.received =
         dc_arena_alloc(&arena, grid[DC_DEPTH] > 1 ? plan->piece_rows : 0, row, &team->error);
-    const dc_tile_work tiles = {&work,   dc_product_tiles(plan), sizes,         load, store,
-                                compute, share_panels,           reduce_scatter};
+    work.on_cards = !product->b_rows && dc_routes_avoid_mpi(device);
+    if (work.on_cards) {
+        work.exchange =
+            dc_exchange_create(team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("panel")});
+        work.messages = dc_arena_alloc(&arena, team->size, sizeof(dc_message[2]), &team->error);
+    }
+    const dc_tile_work tiles = {&work,
+                                dc_product_tiles(plan),
+                                sizes,
+                                load,
+                                store,
+                                compute,
+                                share_panels,
+                                reduce_scatter,
+                                .upload = work.on_cards ? upload_panels : NULL};
     dc_pipeline_run(team, device, &plan->pipeline, &tiles, tally);
     dc_device_release(device, mark);
     return team->error.status;

@@ -10,7 +10,7 @@
 
 /* Raise it with any change to the table or to a kernel's arguments: a module from another build is
  * then refused. */
-enum { DC_BACKEND_VERSION = 18 };
+enum { DC_BACKEND_VERSION = 19 };
 
 /* Work on one stream runs in order; between streams only events give an order. */
 typedef enum {
@@ -51,6 +51,7 @@ typedef struct {
     const dc_backend *backend;
     void *state;    /* the back end's own */
     int card;       /* its index */
+    int sharers;    /* the ranks whose kernels fill that card together */
     int numa_node;  /* preferred for pinned memory; or -1 */
     dc_isa isa;     /* for the CPU back end */
     dc_error error; /* once it is set, all queued work is skipped */
@@ -74,6 +75,14 @@ typedef struct {
     void *(*load)(dc_device *device, const void *code, dc_error *error);
     void (*unload)(dc_device *device, void *kernel);
 } dc_compiler;
+
+/* Records the work that is queued on a stream, to queue it again with one call. */
+typedef struct {
+    void (*begin)(dc_device *device, dc_stream stream);
+    void *(*end)(dc_device *device, dc_stream stream); /* returns the graph; or NULL */
+    void (*launch)(dc_device *device, dc_stream stream, void *graph);
+    void (*destroy)(dc_device *device, void *graph);
+} dc_graphs;
 
 /* A function that fails sets device->error. */
 struct dc_backend {
@@ -114,6 +123,7 @@ struct dc_backend {
     void (*launch)(dc_device *device, dc_stream stream, const struct dc_kernel *kernel,
                    const void *arguments);
     const dc_compiler *compiler; /* not for the CPU */
+    const dc_graphs *graphs;     /* or NULL */
     const struct dc_ipc *ipc;    /* not for the CPU; see device/peers.h */
     const struct dc_nccl *nccl;  /* or NULL */
     /* Loads the vendor's BLAS for the kernels that need it, which costs time and memory. */

@@ -5,10 +5,14 @@
 
 #include <stddef.h>
 
+/* Making a graph takes about as long as it saves in so many launches. */
+enum { PLAIN_LAUNCHES = 8 };
+
 struct dc_resource {
     struct dc_resource *older;
     void *handle;
-    const char *event_name; /* NULL for memory */
+    const char *event_name; /* NULL for memory and graphs */
+    bool is_graph;
     dc_memory kind;
     int64_t device_bytes;
 };
@@ -26,7 +30,8 @@ static struct dc_resource *new_resource(dc_device *device) {
 }
 
 dc_status dc_device_open(dc_device *device, const dc_backend *backend, int card, dc_isa isa) {
-    *device = (dc_device){.backend = backend, .card = card, .numa_node = -1, .isa = isa};
+    *device =
+        (dc_device){.backend = backend, .card = card, .sharers = 1, .numa_node = -1, .isa = isa};
     backend->open(device);
     return device->error.status;
 }
@@ -60,6 +65,8 @@ void dc_device_release(dc_device *device, dc_device_mark mark) {
     for (struct dc_resource *at; (at = device->resources) != mark; device->resources = at->older) {
         if (at->handle && at->event_name)
             backend->destroy_event(device, at->handle);
+        else if (at->handle && at->is_graph)
+            backend->graphs->destroy(device, at->handle);
         else if (at->handle)
             dc_pool_free(device, at->kind, at->handle);
         device->held_bytes -= at->device_bytes;
@@ -234,6 +241,24 @@ void dc_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
     dc_timing_begin(device, stream, kernel->name, 0);
     device->backend->launch(device, stream, kernel, arguments);
     dc_timing_end(device, stream);
+}
+
+/* A trace times each kernel by itself, so it gets no graph. */
+void dc_launch_repeated(dc_device *device, dc_stream stream, dc_repeated *work,
+                        void (*queue)(void *context), void *context) {
+    const dc_graphs *graphs = device->backend->graphs;
+    const bool traced = device->profile && device->profile->trace;
+    if (graphs && !traced && work->launches++ == PLAIN_LAUNCHES &&
+        (work->graph = new_resource(device))) {
+        work->graph->is_graph = true;
+        graphs->begin(device, stream);
+        queue(context);
+        work->graph->handle = graphs->end(device, stream);
+    }
+    if (!graphs || !work->graph)
+        queue(context);
+    else if (!device->error.status)
+        graphs->launch(device, stream, work->graph->handle);
 }
 
 dc_status dc_try_card(const dc_backend *gpu, int card, dc_error *error) {

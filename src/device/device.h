@@ -81,6 +81,18 @@ const dc_kernel *dc_find_kernel(dc_device *device, const char *name);
 /* Queues a kernel. Its arguments need not outlast the call. */
 void dc_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel, const void *arguments);
 
+/* Work that is queued again and again with the same arguments. Starts zeroed, and lasts as long as
+ * the memory that was allocated before its launches. */
+typedef struct {
+    int64_t launches;
+    struct dc_resource *graph;
+} dc_repeated;
+
+/* Calls `queue`, which may only launch kernels on that stream. Once the work has come often, a card
+ * takes it as one CUDA graph instead. */
+void dc_launch_repeated(dc_device *device, dc_stream stream, dc_repeated *work,
+                        void (*queue)(void *context), void *context);
+
 /* Finds and queues a declared kernel, and checks the type of the pointer to its arguments. */
 #define DC_LAUNCH(device, stream, name, ...)                                                       \
     dc_launch((device), (stream), dc_find_kernel((device), #name),                                 \

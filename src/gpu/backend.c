@@ -3,6 +3,7 @@
 #include "base/words.h"
 #include "gpu/blas.h"
 #include "gpu/compiler.h"
+#include "gpu/graphs.h"
 #include "gpu/ipc.h"
 #include "gpu/nccl.h"
 #include "kernels/launch.h"
@@ -218,6 +219,7 @@ __attribute__((visibility("default"))) const dc_backend dc_module_backend = {
     .find = dc_registered_kernel,
     .launch = launch,
     .compiler = &dc_gpu_compiler,
+    .graphs = &dc_gpu_graphs,
     .ipc = &dc_gpu_ipc,
     .nccl = &dc_gpu_nccl,
     .start_blas = dc_gpu_start_blas,

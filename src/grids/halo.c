@@ -92,7 +92,8 @@ static void list_pieces(piece_list *list, stage stage, int from, int to) {
             const segment *const along[] = {&segments[0][i / counts[2] / counts[1]],
                                             &segments[1][i / counts[2] % counts[1]],
                                             &segments[2][i % counts[2]]};
-            if (!along[0]->inside || !along[1]->inside || !along[2]->inside)
+            const int outside = !along[0]->inside + !along[1]->inside + !along[2]->inside;
+            if (spec->faces_only ? outside == 1 : outside > 0)
                 add_piece(list, stage, &sender, &receiver, along, field);
         }
 }
@@ -135,10 +136,14 @@ dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_hal
     create_stage(team, device, &spec, WITHIN, &halo->within, &(dc_parts){0});
     const int64_t out = create_stage(team, device, &spec, PACK, &halo->pack, &halo->out),
                   in = create_stage(team, device, &spec, UNPACK, &halo->unpack, &halo->in);
-    halo->pack.to = halo->out.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, out);
-    halo->unpack.from = halo->in.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, in);
+    halo->direct = dc_exchange_can_pack(device, halo->out, halo->in);
+    if (!halo->direct) {
+        halo->pack.to = halo->out.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, out);
+        halo->unpack.from = halo->in.memory = dc_device_alloc(device, DC_DEVICE_MEMORY, in);
+    }
     halo->exchange =
         dc_exchange_create(team, device, (dc_exchange_spec){DC_EXCHANGE_NAME("halo"), out, in});
+    halo->ready = dc_event_create(device, "edges stepped");
     halo->unpacked = dc_event_create(device, "halo unpacked");
     return dc_agree_on_device(team, device);
 }
@@ -149,38 +154,74 @@ dc_memory_need dc_halo_need(const dc_storage *storage, dc_precision precision) {
     return (dc_memory_need){.host = bytes, .device = bytes};
 }
 
-static void move(dc_halo *halo, dc_stream stream, dc_move_job job, void *field) {
-    job.from = job.from ? job.from : field;
-    job.to = job.to ? job.to : field;
+static void move(const dc_halo *halo, dc_stream stream, dc_move_job job) {
+    job.from = job.from ? job.from : halo->from;
+    job.to = job.to ? job.to : halo->to;
     if (job.count)
         DC_LAUNCH(halo->device, stream, grid_move, &job);
 }
 
-void dc_halo_begin(dc_halo *halo, void *field) {
-    move(halo, DC_STREAM_COMPUTE, halo->pack, field);
-    if (dc_halo_has_peers(halo))
-        dc_exchange_start(&halo->exchange, DC_STREAM_COMPUTE, halo->out, halo->in);
-    move(halo, DC_STREAM_COMPUTE, halo->within, field);
+static void move_windows(void *context, dc_stream stream, bool packs, const dc_window *windows,
+                         int count) {
+    const dc_halo *halo = context;
+    dc_move_job job = packs ? halo->pack : halo->unpack;
+    job.from = packs ? halo->from : NULL;
+    job.to = packs ? NULL : halo->to;
+    for (int i = 0; i < count; i++) {
+        job.windows[job.window_count++] = windows[i];
+        if (job.window_count == DC_MOST_WINDOWS || i == count - 1) {
+            DC_LAUNCH(halo->device, stream, grid_move, &job);
+            job.window_count = 0;
+        }
+    }
 }
 
-/* The unpacking goes on the upload stream, so that it need not wait for the interior's kernels. */
-void dc_halo_end(dc_halo *halo, void *field) {
+static void exchange_directly(dc_halo *halo, dc_stream stream) {
+    dc_exchange_packed(&halo->exchange, stream, halo->out, halo->in,
+                       (dc_packer){move_windows, halo});
+}
+
+static void begin(dc_halo *halo, const void *from, void *to) {
+    halo->from = from;
+    halo->to = to;
+    if (!halo->direct && dc_halo_has_peers(halo)) {
+        move(halo, DC_STREAM_COMPUTE, halo->pack);
+        dc_exchange_start(&halo->exchange, DC_STREAM_COMPUTE, halo->out, halo->in);
+    }
+    move(halo, DC_STREAM_COMPUTE, halo->within);
+}
+
+void dc_halo_begin(dc_halo *halo, void *field) {
+    begin(halo, field, field);
+    if (halo->direct)
+        dc_event_record(halo->device, DC_STREAM_COMPUTE, halo->ready);
+}
+
+/* This goes on the upload stream, so that it need not wait for the interior's kernels. */
+void dc_halo_end(dc_halo *halo) {
     dc_device *device = halo->device;
     if (!dc_halo_has_peers(halo))
         return;
-    dc_exchange_finish(&halo->exchange, DC_STREAM_UPLOAD);
-    move(halo, DC_STREAM_UPLOAD, halo->unpack, field);
+    if (halo->direct) {
+        dc_stream_wait(device, DC_STREAM_UPLOAD, halo->ready);
+        exchange_directly(halo, DC_STREAM_UPLOAD);
+    } else {
+        dc_exchange_finish(&halo->exchange, DC_STREAM_UPLOAD);
+        move(halo, DC_STREAM_UPLOAD, halo->unpack);
+    }
     dc_event_record(device, DC_STREAM_UPLOAD, halo->unpacked);
     dc_stream_wait(device, DC_STREAM_COMPUTE, halo->unpacked);
 }
 
+/* With nothing to overlap, a change of streams would only cost. */
 void dc_halo_redistribute(dc_halo *halo, const void *from, void *to) {
-    halo->within.to = to;
-    dc_halo_begin(halo, (void *)from);
-    dc_halo_end(halo, to);
+    begin(halo, from, to);
+    if (halo->direct)
+        exchange_directly(halo, DC_STREAM_COMPUTE);
+    else
+        dc_halo_end(halo);
 }
 
 void dc_halo_fill(dc_halo *halo, void *field) {
-    dc_halo_begin(halo, field);
-    dc_halo_end(halo, field);
+    dc_halo_redistribute(halo, field, field);
 }

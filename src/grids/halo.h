@@ -13,7 +13,10 @@ typedef struct {
     dc_move_job pack, within, unpack;
     dc_parts out, in; /* what `pack` writes, and what `unpack` reads */
     dc_exchange exchange;
-    dc_event *unpacked;
+    bool direct; /* the kernels write and read the mailboxes, and `out` and `in` have no memory */
+    const void *from;
+    void *to; /* the fields of the exchange that is under way */
+    dc_event *ready, *unpacked;
 } dc_halo;
 
 typedef struct {
@@ -22,6 +25,7 @@ typedef struct {
     dc_precision precision;
     int fields;            /* which follow each other in memory */
     const dc_grid *target; /* for dc_halo_redistribute; else NULL */
+    bool faces_only;       /* and no edges or corners, which is enough for a step along the axes */
 } dc_halo_spec;
 
 dc_status dc_halo_create(dc_halo *halo, dc_team *team, dc_device *device, dc_halo_spec spec);
@@ -37,7 +41,7 @@ static inline bool dc_halo_has_peers(const dc_halo *halo) {
  * messages after an error. Between them, that stream must not change the halo, or any cell that is
  * copied into a halo. */
 void dc_halo_begin(dc_halo *halo, void *field);
-void dc_halo_end(dc_halo *halo, void *field);
+void dc_halo_end(dc_halo *halo);
 
 /* Begins and ends an exchange. With a zeroed dc_halo it does nothing. */
 void dc_halo_fill(dc_halo *halo, void *field);

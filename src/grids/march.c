@@ -3,10 +3,6 @@
 #include "grids/wave/step.h"
 #include "mpi/agree.h"
 
-/* If the block is large enough, its edges are as thick as the kernels' tiles, since thinner edges
- * would take as long. */
-static const int64_t edge_2d[DC_AXES] = {32, 0, 112}, edge_3d[DC_AXES] = {16, 24, 56};
-
 /* One pass over memory. The problem says which of the two jobs counts. */
 typedef struct {
     dc_stencil_job heat;
@@ -76,6 +72,17 @@ dc_brick dc_march_region(const dc_march *march, int64_t steps_left) {
     return region;
 }
 
+/* An edge is as thick as the card's tiles, since a thinner one would take as long. A row of a tile
+ * has 512 bytes in 3-D. Those of fused steps overlap by as many cells on each side. */
+static int64_t edge_thickness(const dc_field_problem *problem, const pass *pass, int axis) {
+    const bool three = problem->grid.dimensions == 3;
+    const int fused = problem->wave ? 1 : dc_most_fused(&pass->heat);
+    const int64_t bytes = three ? 512 : fused > 1 ? 1024 : 2048;
+    const int64_t tile[] = {three ? 16 : 32, fused > 1 ? 32 : 16,
+                            bytes / dc_real_bytes(problem->precision)};
+    return tile[axis] - (axis && fused > 1 ? 2 * fused : 0);
+}
+
 /* Steps the cells that are copied into some halo, and returns the remaining interior. */
 static dc_brick step_edges(dc_march *march, const pass *pass) {
     const dc_grid *grid = &march->problem->grid;
@@ -87,10 +94,10 @@ static dc_brick step_edges(dc_march *march, const pass *pass) {
         const bool outer = high ? dc_range_end(own) == grid->extent[axis] : !own.first;
         if (!storage->halo[axis] || (outer && dc_face_is_fixed(grid->face[axis][high])))
             continue;
-        const int64_t tile = (grid->dimensions == 3 ? edge_3d : edge_2d)[axis];
+        const int64_t tile = edge_thickness(march->problem, pass, axis);
         dc_range *left = &rest.axis[axis];
         const int64_t thickness =
-            dc_min(left->count, dc_max(storage->halo[axis], dc_min(tile, own.count / 6)));
+            dc_min(left->count, dc_max(storage->halo[axis], dc_min(tile, own.count / 4)));
         dc_brick edge = rest;
         edge.axis[axis] =
             (dc_range){high ? dc_range_end(*left) - thickness : left->first, thickness};
@@ -116,7 +123,7 @@ static void last_pass(dc_march *march, const pass *pass) {
         launch(march, *pass, march->part.storage.whole);
     dc_halo_begin(&march->halo, haloed(march, DC_FIELD_BEFORE));
     launch(march, *pass, rest);
-    dc_halo_end(&march->halo, haloed(march, DC_FIELD_BEFORE));
+    dc_halo_end(&march->halo);
 }
 
 void dc_march_steps(dc_march *march, int64_t after, int64_t count) {

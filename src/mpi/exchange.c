@@ -89,9 +89,22 @@ static void follow_stream(dc_exchange *exchange, dc_stream stream) {
     dc_stream_wait(exchange->device, DC_TRANSFER_STREAM, exchange->moved);
 }
 
+/* Another stream first waits for the transfers before, and later ones wait for it. A series of
+ * transfers on the stream of their kernels is thus not held up by a change of streams. */
+static void transfer_by_ipc(dc_exchange *exchange, const dc_transfer *transfer) {
+    dc_device *device = exchange->device;
+    dc_routes *routes = device->routes;
+    if (transfer->stream != DC_TRANSFER_STREAM && transfer->stream != routes->latest) {
+        dc_event_record(device, DC_TRANSFER_STREAM, exchange->moved);
+        dc_stream_wait(device, transfer->stream, exchange->moved);
+    }
+    routes->latest = transfer->stream;
+    dc_mailboxes_transfer(routes->mailboxes, device, transfer);
+    follow_stream(exchange, transfer->stream);
+}
+
 /* The stream of the offer waits too, since its next work may overwrite what is sent. */
-static void queue_transfer(dc_exchange *exchange, dc_stream before, dc_parts out, dc_parts in,
-                           bool adds) {
+static void queue_transfer(dc_exchange *exchange, dc_stream before, dc_parts out, dc_parts in) {
     dc_device *device = exchange->device;
     const dc_routes *routes = device->routes;
     const dc_message *from = own_message(exchange->team, out),
@@ -100,7 +113,7 @@ static void queue_transfer(dc_exchange *exchange, dc_stream before, dc_parts out
         dc_copy_on_device(device, DC_TRANSFER_STREAM, (char *)in.memory + to->bytes.first,
                           (char *)out.memory + from->bytes.first, to->bytes.count);
     if (routes && routes->mailboxes)
-        dc_mailboxes_transfer(routes->mailboxes, device, out, in, adds);
+        transfer_by_ipc(exchange, &(dc_transfer){DC_TRANSFER_STREAM, out, in});
     if (routes && routes->nccl)
         dc_nccl_transfer(routes->nccl, device, out, in);
     dc_event_record(device, DC_TRANSFER_STREAM, exchange->moved);
@@ -115,7 +128,7 @@ static void transfer(dc_exchange *exchange, dc_stream before, dc_parts out, dc_p
                      dc_trace_span label) {
     if (on_stream(exchange, out) || on_stream(exchange, in)) {
         dc_stream_wait(exchange->device, DC_TRANSFER_STREAM, exchange->ready);
-        queue_transfer(exchange, before, out, in, false);
+        queue_transfer(exchange, before, out, in);
     }
     dc_mpi_transfer(exchange, before, out, in, label);
 }
@@ -134,6 +147,22 @@ void dc_exchange_start(dc_exchange *exchange, dc_stream after, dc_parts out, dc_
 void dc_exchange_finish(dc_exchange *exchange, dc_stream before) {
     transfer(exchange, before, exchange->out, exchange->in,
              (dc_trace_span){"wait for neighbours", DC_ROW_MPI});
+}
+
+static bool all_by_ipc(const dc_device *device, dc_parts parts) {
+    for (const dc_message *at = parts.messages; at < parts.messages + parts.count; at++)
+        if (dc_route_to(device, at->peer) != DC_CUDA_IPC)
+            return false;
+    return true;
+}
+
+bool dc_exchange_can_pack(const dc_device *device, dc_parts out, dc_parts in) {
+    return (out.count || in.count) && all_by_ipc(device, out) && all_by_ipc(device, in);
+}
+
+void dc_exchange_packed(dc_exchange *exchange, dc_stream stream, dc_parts out, dc_parts in,
+                        dc_packer packer) {
+    transfer_by_ipc(exchange, &(dc_transfer){stream, out, in, .packer = packer});
 }
 
 void dc_exchange_sendrecv(dc_exchange *exchange, dc_stream before, dc_message out, dc_message in,
@@ -204,11 +233,9 @@ static void sum_on_cards(dc_exchange *exchange, dc_stream stream, void *values, 
     }
     const dc_parts their_parts = {values, theirs, team->size - 1},
                    own_parts = {values, own, team->size - 1};
-    exchange->after = stream;
-    follow_stream(exchange, stream);
-    queue_transfer(exchange, stream, their_parts, own_parts, true);
+    transfer_by_ipc(exchange, &(dc_transfer){stream, their_parts, own_parts, true});
     if (!whole)
-        queue_transfer(exchange, stream, own_parts, their_parts, false);
+        transfer_by_ipc(exchange, &(dc_transfer){stream, own_parts, their_parts});
 }
 
 void dc_exchange_allgatherv(dc_exchange *exchange, dc_stream before, dc_range own, void *all,

@@ -12,6 +12,7 @@
  * ranks must make theirs in one common order. */
 #pragma once
 
+#include "base/window.h"
 #include "mpi/routes.h"
 
 /* The names of an exchange's events, which traces show. */
@@ -51,6 +52,21 @@ dc_exchange dc_exchange_create(dc_team *team, dc_device *device, dc_exchange_spe
  * memory from the start, and their lists must last until the finish. */
 void dc_exchange_start(dc_exchange *exchange, dc_stream after, dc_parts out, dc_parts in);
 void dc_exchange_finish(dc_exchange *exchange, dc_stream before);
+
+/* Kernels of the caller's that write messages where they are to go, and read them where they have
+ * come. Each call of `queue` names some bytes of the messages, and the memory that holds them. */
+typedef struct {
+    void (*queue)(void *context, dc_stream stream, bool packs, const dc_window *windows, int count);
+    void *context;
+} dc_packer;
+
+/* Whether there are messages, and IPC carries them all. Not collective. */
+bool dc_exchange_can_pack(const dc_device *device, dc_parts out, dc_parts in);
+
+/* If so, this does the work of a start and a finish on one stream, and needs no memory for the
+ * messages. The partners may use either way. */
+void dc_exchange_packed(dc_exchange *exchange, dc_stream stream, dc_parts out, dc_parts in,
+                        dc_packer packer);
 
 /* The first half of each of the calls below but the last. Not collective. */
 void dc_exchange_offer(dc_exchange *exchange, dc_stream after, const void *sent, int64_t bytes);

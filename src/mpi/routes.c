@@ -22,6 +22,10 @@ dc_transport dc_route_to(const dc_device *device, int peer) {
                                                          : routes->far;
 }
 
+bool dc_routes_avoid_mpi(const dc_device *device) {
+    return device->routes && (device->routes->all_near || device->routes->far == DC_NCCL);
+}
+
 dc_route_figures dc_route_figures_of(const dc_device *device, dc_transport transport) {
     return device->routes ? device->routes->figures[transport] : (dc_route_figures){0, NAN, NAN};
 }
@@ -123,7 +127,8 @@ dc_status dc_routes_open(dc_team *team, dc_device *device, dc_transport wanted,
         dc_arena_free(&arena);
         return team->error.status;
     }
-    *routes = (dc_routes){team, .far = DC_THROUGH_HOST, .arena = arena};
+    *routes =
+        (dc_routes){team, .far = DC_THROUGH_HOST, .latest = DC_TRANSFER_STREAM, .arena = arena};
     device->routes = routes;
 
     /* The trials are no part of the job's traffic, trace or memory. */

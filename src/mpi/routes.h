@@ -36,6 +36,8 @@ void dc_routes_close(dc_device *device);
 
 /* The rest is not collective. */
 dc_transport dc_route_to(const dc_device *device, int peer);
+/* Whether streams carry the messages of every pair, by IPC or NCCL. It is the same on all ranks. */
+bool dc_routes_avoid_mpi(const dc_device *device);
 dc_route_figures dc_route_figures_of(const dc_device *device, dc_transport transport);
 
 /* NULL if this rank's MPI takes a card's memory as a buffer. */

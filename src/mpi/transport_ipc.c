@@ -58,6 +58,7 @@ struct dc_mailboxes {
     char *block;
     int64_t slot_bytes;
     dc_signal *signals;
+    dc_window *windows;
     dc_copy *copies;
     bool given_up;
     const dc_device *watched; /* NULL without the thread */
@@ -116,7 +117,7 @@ static void release_peers(const dc_mailboxes *boxes) {
 static bool owes_peers(const dc_mailboxes *boxes) {
     for (int place = 0; place < boxes->node.count; place++)
         if (told_to(boxes, place)->filled < boxes->neighbours[place].sent ||
-            told_to(boxes, place)->emptied < boxes->neighbours[place].received)
+            told_to(boxes, place)->emptied + 1 < boxes->neighbours[place].received)
             return true;
     return false;
 }
@@ -175,7 +176,8 @@ dc_mailboxes *dc_mailboxes_open(dc_routes *routes, dc_device *device, dc_error *
                          dc_arena_alloc(arena, team->size, sizeof(int), error),
                          dc_arena_alloc(arena, node.count, sizeof(introduction), error),
                          dc_arena_alloc(arena, node.count, sizeof(neighbour), error),
-                         .signals = dc_arena_alloc(arena, 2 * node.count, sizeof(dc_signal), error),
+                         .signals = dc_arena_alloc(arena, 3 * node.count, sizeof(dc_signal), error),
+                         .windows = dc_arena_alloc(arena, node.count, sizeof(dc_window), error),
                          .copies = dc_arena_alloc(arena, node.count, sizeof(dc_copy), error)};
     char(*names)[64] = dc_arena_alloc(arena, node.count, sizeof *names, error);
     dc_mailboxes *boxes = dc_arena_alloc(arena, 1, sizeof *boxes, error);
@@ -265,12 +267,12 @@ static int64_t slot_offset(const dc_mailboxes *boxes, int64_t owner, int64_t sen
     return ((sender - (sender > owner)) * SLOTS + (int64_t)(piece % SLOTS)) * boxes->slot_bytes;
 }
 
-/* The work of one round in one direction: waits, then copies, then the raising of counters. */
+/* The work of one round in one direction: counters, and then the pieces. */
 typedef struct {
     dc_mailboxes *boxes;
     dc_device *device;
-    int signals, copies;
-    int64_t bytes;
+    const dc_transfer *transfer;
+    int signals, pieces;
 } batch;
 
 static void await(batch *batch, _Atomic uint64_t *counter, uint64_t value) {
@@ -281,23 +283,44 @@ static void raise_counter(batch *batch, _Atomic uint64_t *counter, uint64_t valu
     batch->boxes->signals[batch->signals++] = signal_of(batch->boxes, counter, value, false);
 }
 
-static void add_copy(batch *batch, void *to, const void *from, int64_t bytes) {
-    batch->boxes->copies[batch->copies++] = (dc_copy){to, from, bytes};
-    batch->bytes += bytes;
+static void add_piece(batch *batch, const dc_message *message, int64_t done, void *slot) {
+    const int64_t bytes = dc_min(batch->boxes->slot_bytes, message->bytes.count - done);
+    batch->boxes->windows[batch->pieces++] =
+        (dc_window){{message->bytes.first + done, bytes}, slot};
 }
 
-static void flush(batch *batch, const char *name, bool adds) {
+static void copy_pieces(const batch *batch, bool sends) {
     const dc_mailboxes *boxes = batch->boxes;
-    dc_device *device = batch->device;
-    if (batch->signals && !device->error.status)
-        boxes->ipc->signal(device, DC_TRANSFER_STREAM, boxes->signals, batch->signals);
-    if (batch->copies && !device->error.status) {
-        dc_timing_begin(device, DC_TRANSFER_STREAM, name, batch->bytes);
-        boxes->ipc->copy(device, DC_TRANSFER_STREAM, boxes->copies, batch->copies, adds);
-        dc_timing_end(device, DC_TRANSFER_STREAM);
+    const dc_transfer *transfer = batch->transfer;
+    int64_t bytes = 0;
+    for (int i = 0; i < batch->pieces; i++) {
+        const dc_window piece = boxes->windows[i];
+        char *own = (char *)(sends ? transfer->out : transfer->in).memory + piece.bytes.first;
+        boxes->copies[i] =
+            (dc_copy){sends ? piece.memory : own, sends ? own : piece.memory, piece.bytes.count};
+        bytes += piece.bytes.count;
     }
-    batch->signals = batch->copies = 0;
-    batch->bytes = 0;
+    dc_timing_begin(batch->device, transfer->stream, sends ? "send" : "receive", bytes);
+    boxes->ipc->copy(batch->device, transfer->stream, boxes->copies, batch->pieces,
+                     transfer->adds && !sends);
+    dc_timing_end(batch->device, transfer->stream);
+}
+
+/* Returns whether there were pieces. */
+static bool flush(batch *batch, bool sends) {
+    const dc_mailboxes *boxes = batch->boxes;
+    const dc_transfer *transfer = batch->transfer;
+    dc_device *device = batch->device;
+    const bool any = batch->pieces;
+    if (batch->signals && !device->error.status)
+        boxes->ipc->signal(device, transfer->stream, boxes->signals, batch->signals);
+    if (any && transfer->packer.queue)
+        transfer->packer.queue(transfer->packer.context, transfer->stream, sends, boxes->windows,
+                               batch->pieces);
+    else if (any && !device->error.status)
+        copy_pieces(batch, sends);
+    batch->signals = batch->pieces = 0;
+    return any;
 }
 
 /* The place of a message's peer if it has a piece from `done` on; else -1. */
@@ -308,8 +331,9 @@ static int place_of(const batch *batch, const dc_message *message, int64_t done)
                : -1;
 }
 
-static bool send_pieces(batch *batch, dc_parts out, int64_t done) {
+static bool send_pieces(batch *batch, int64_t done) {
     dc_mailboxes *boxes = batch->boxes;
+    const dc_parts out = batch->transfer->out;
     for (const dc_message *at = out.messages; at < out.messages + out.count; at++) {
         const int place = place_of(batch, at, done);
         if (place < 0)
@@ -317,53 +341,49 @@ static bool send_pieces(batch *batch, dc_parts out, int64_t done) {
         neighbour *to = &boxes->neighbours[place];
         if (++to->sent > told_by(boxes, place)->emptied + SLOTS)
             await(batch, &told_by(boxes, place)->emptied, to->sent - SLOTS);
-        add_copy(batch, to->block + slot_offset(boxes, place, boxes->node.first, to->sent),
-                 (char *)out.memory + at->bytes.first + done,
-                 dc_min(boxes->slot_bytes, at->bytes.count - done));
+        add_piece(batch, at, done,
+                  to->block + slot_offset(boxes, place, boxes->node.first, to->sent));
         if (!done)
             dc_count_sent(boxes->team, 1, at->bytes.count);
     }
-    if (!batch->copies)
-        return false;
-    flush(batch, "send", false);
+    const bool any = flush(batch, true);
     for (const dc_message *at = out.messages; at < out.messages + out.count; at++) {
         const int place = place_of(batch, at, done);
         if (place >= 0)
             raise_counter(batch, &told_to(boxes, place)->filled, boxes->neighbours[place].sent);
     }
-    return true;
+    return any;
 }
 
-static bool receive_pieces(batch *batch, dc_parts in, int64_t done, bool adds) {
+/* A piece is reported as taken only when the next is due. That saves a call to the driver, and the
+ * sender needs its slot only for the one after. */
+static bool receive_pieces(batch *batch, int64_t done) {
     dc_mailboxes *boxes = batch->boxes;
-    for (const dc_message *at = in.messages; at < in.messages + in.count; at++) {
-        const int place = place_of(batch, at, done);
-        if (place < 0)
-            continue;
-        const uint64_t piece = ++boxes->neighbours[place].received;
-        await(batch, &told_by(boxes, place)->filled, piece);
-        add_copy(batch, (char *)in.memory + at->bytes.first + done,
-                 boxes->block + slot_offset(boxes, boxes->node.first, place, piece),
-                 dc_min(boxes->slot_bytes, at->bytes.count - done));
-    }
-    const bool any = batch->copies;
-    flush(batch, "receive", adds);
+    const dc_parts in = batch->transfer->in;
     for (const dc_message *at = in.messages; at < in.messages + in.count; at++) {
         const int place = place_of(batch, at, done);
         if (place >= 0)
             raise_counter(batch, &told_to(boxes, place)->emptied,
                           boxes->neighbours[place].received);
     }
-    return any;
+    for (const dc_message *at = in.messages; at < in.messages + in.count; at++) {
+        const int place = place_of(batch, at, done);
+        if (place < 0)
+            continue;
+        const uint64_t piece = ++boxes->neighbours[place].received;
+        await(batch, &told_by(boxes, place)->filled, piece);
+        add_piece(batch, at, done,
+                  boxes->block + slot_offset(boxes, boxes->node.first, place, piece));
+    }
+    return flush(batch, false);
 }
 
-void dc_mailboxes_transfer(dc_mailboxes *boxes, dc_device *device, dc_parts out, dc_parts in,
-                           bool adds) {
-    batch batch = {boxes, device};
+void dc_mailboxes_transfer(dc_mailboxes *boxes, dc_device *device, const dc_transfer *transfer) {
+    batch batch = {boxes, device, transfer};
     bool more = true;
     for (int64_t done = 0; more; done += boxes->slot_bytes) {
-        more = send_pieces(&batch, out, done);
-        more |= receive_pieces(&batch, in, done, adds);
+        more = send_pieces(&batch, done);
+        more |= receive_pieces(&batch, done);
     }
     if (device->error.status)
         dc_mailboxes_give_up(boxes, device);

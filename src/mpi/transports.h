@@ -5,7 +5,8 @@
 #include "mpi/exchange.h"
 #include "mpi/routes.h"
 
-/* IPC and NCCL queue all their work here, so it happens in the order of the calls. */
+/* IPC and NCCL work in the order of the calls. They queue that work here, or on a stream that takes
+ * turns with this one. */
 #define DC_TRANSFER_STREAM DC_STREAM_UPLOAD
 
 typedef struct dc_mailboxes dc_mailboxes;
@@ -18,7 +19,8 @@ typedef struct dc_routes {
     dc_nccl_transport *nccl; /* or NULL */
     dc_transport far;        /* to the peers that IPC does not reach */
     dc_route_figures figures[DC_TRANSPORTS];
-    bool all_near; /* IPC joins every pair of the team */
+    bool all_near;    /* IPC joins every pair of the team */
+    dc_stream latest; /* of the transfers */
     dc_arena arena;
 } dc_routes;
 
@@ -34,9 +36,15 @@ void dc_mailboxes_close(dc_mailboxes *mailboxes, dc_device *device);
 bool dc_mailboxes_reach(const dc_mailboxes *mailboxes, int peer);
 /* Keeps the pairs in which both ranks have the other's flag set, out of one for each rank. */
 void dc_mailboxes_keep(dc_mailboxes *mailboxes, const bool *sound);
-/* With `adds`, what arrives is added, as 64-bit integers; `out` and `in` may then be one memory. */
-void dc_mailboxes_transfer(dc_mailboxes *mailboxes, dc_device *device, dc_parts out, dc_parts in,
-                           bool adds);
+
+typedef struct {
+    dc_stream stream;
+    dc_parts out, in;
+    bool adds;        /* what arrives, as 64-bit integers; `out` and `in` may then be one memory */
+    dc_packer packer; /* in place of the copies, if it is set */
+} dc_transfer;
+
+void dc_mailboxes_transfer(dc_mailboxes *mailboxes, dc_device *device, const dc_transfer *transfer);
 /* Lets every wait for this rank pass, for good, and every wait of its own. */
 void dc_mailboxes_give_up(dc_mailboxes *mailboxes, dc_device *device);
 

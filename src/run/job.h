@@ -45,6 +45,7 @@ typedef struct dc_job {
     double started;               /* by dc_now */
     bool cpu_only;                /* the command has no kernels for this, whatever --device says */
     const char *why_through_host; /* set if the command sends nothing from a card */
+    bool shares_on_cards;         /* but does so after all if no pair of cards needs MPI */
     dc_device device;             /* zeroed until one is taken */
     dc_arena arena;               /* dc_job_run frees it when the job has ended */
 

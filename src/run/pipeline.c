@@ -118,7 +118,9 @@ static void queue_tile(run *run, device_slot *slot, const dc_slot *host) {
         if (stage)
             dc_stream_wait(device, stream, slot->ended[stage - 1]);
         dc_event_record(device, stream, slot->began[stage]);
-        for (dc_slot_buffer in = 0; stage == UPLOAD && in < DC_OUT; in++)
+        if (stage == UPLOAD && work->upload)
+            work->upload(work->work, host, &slot->buffers);
+        for (dc_slot_buffer in = 0; stage == UPLOAD && !work->upload && in < DC_OUT; in++)
             dc_upload(device, stream, buffer[in], host->buffer[in], sizes.bytes[in]);
         if (stage == KERNEL)
             work->compute(work->work, device, &slot->buffers);
@@ -160,7 +162,7 @@ static void drive_slots(run *run) {
             break;
         if (work->share)
             work->share(work->work, &slot->host);
-        if (!failed)
+        if (!failed || work->upload)
             queue_tile(run, &run->slots[queued % slots], &slot->host);
         if (++queued - run->retired > ahead)
             retire_tile(run);

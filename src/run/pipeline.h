@@ -38,6 +38,9 @@ typedef struct {
      * store. All ranks must then have the same number of tiles. */
     void (*share)(void *work, const dc_slot *slot);
     void (*collect)(void *work, const dc_slot *slot);
+    /* In place of the copies to a card, or NULL: queues work on the upload stream that fills the
+     * card's slot. It may exchange data, and is called after an error too. It needs a `share`. */
+    void (*upload)(void *work, const dc_slot *host, const dc_slot *slot);
     /* For work that comes in rounds, or NULL: on the main thread, once all ranks have stored their
      * tiles. Returns how many tiles this rank has next, or on all ranks -1. The buffers are kept,
      * and the work shows its own progress. */

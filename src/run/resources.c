@@ -193,6 +193,7 @@ dc_status dc_job_take_device(dc_job *job, const char *why_cpu) {
         dc_device_close(&job->device);
         dc_device_open(&job->device, &dc_host_backend, 0, isa);
     }
+    job->device.sharers = (int)dc_max(1, job->placement.binding.ranks_on_card);
     job->device.numa_node = dc_job_on_gpu(job) ? job->placement.card.numa_node : -1;
     job->device.pool =
         team->fixed_placement && dc_job_on_gpu(job) ? team->fixed_placement->pool : NULL;

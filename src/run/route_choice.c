@@ -48,13 +48,15 @@ dc_status dc_job_open_routes(dc_job *job) {
     const bool skips_host = wanted != DC_BEST_TRANSPORT && wanted != DC_THROUGH_HOST;
     if (wanted == DC_CUDA_AWARE_MPI)
         DC_TRY(check_mpi(team));
-    const char *why_host = dc_team_allreduce_integer(team, DC_MIN, dc_job_on_gpu(job))
-                               ? job->why_through_host
-                               : "the job runs on the CPU";
+    const bool on_gpu = dc_team_allreduce_integer(team, DC_MIN, dc_job_on_gpu(job));
+    const char *why_host = on_gpu ? job->why_through_host : "the job runs on the CPU";
     dc_error fallback = {0};
-    if (!why_host)
+    if (!why_host || (on_gpu && job->shares_on_cards))
         DC_TRY(dc_routes_open(team, &job->device, wanted, &fallback));
-    else if (skips_host)
+    why_host = dc_routes_avoid_mpi(&job->device) ? NULL : why_host;
+    if (why_host)
+        dc_routes_close(&job->device);
+    if (why_host && skips_host)
         dc_team_say(team, DC_NOTE, "using --mpi-buffers host, as %s", why_host);
     if (fallback.status)
         dc_team_say(team, DC_NOTE, "some messages between cards take a slower route, as %s",

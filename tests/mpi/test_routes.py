@@ -1,14 +1,16 @@
 """The routes between cards: their choice, their bits, their waits, and a card that fails."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.program import BUILD
 from support.ring import COMPUTE, DOWNLOAD, STEPS, UPLOAD, assert_the_ring_needs
-from support.routes import skip_if_missing, wrapper_for
+from support.routes import is_missing, skip_if_missing, wrapper_for
 from support.runs import (
     FOR_EVER,
     assert_same_results,
@@ -54,6 +56,58 @@ def test_the_same_bits_in_pieces_and_in_any_order(cpu, lazy, work, barred, ranks
     lazy.run(*WORK[work], "-o", "found", ranks=ranks, env=env)
     cpu.run(*WORK[work], "-o", "right", ranks=ranks)
     assert_same_results("found", "right")
+
+
+@pytest.mark.parametrize(
+    ("line", "ranks"),
+    [
+        ("heat random:23x30x21 --steps 9 --block-steps 4 --boundary insulated -o {}", 8),
+        ("wave random:19x22x25 --steps 5 --precision single --boundary periodic -o {}", 3),
+        ("poisson random:21x18x20 --rtol 1e-3 -o {}/u.npy", 2),
+    ],
+)
+def test_a_halo_is_cut_within_its_rows(cpu, lazy, line, ranks):
+    env = {"LAZY_SEED": ranks, "DISTCOMPUTE_MESSAGE_LIMIT": 1000}
+    for folder in ("found", "right"):
+        Path(folder).mkdir()
+    lazy.run(*line.format("found").split(), *IPC, ranks=ranks, env=env)
+    cpu.run(*line.format("right").split())
+    assert_same_results("found", "right")
+
+
+def save_factors():
+    """Whole numbers, so that every order of the sums is exact."""
+    rng = np.random.default_rng(5)
+    a, b = rng.integers(-9, 9, (301, 211)), rng.integers(-9, 9, (211, 283))
+    np.save("a.npy", a.astype(float))
+    np.save("b.npy", b.astype(float))
+    return a @ b
+
+
+PRODUCT = ("matmul", "a.npy", "b.npy", "-o", "c.npy", "--gpu-memory", "600K")
+
+
+@pytest.mark.parametrize(("ranks", "barred"), [(2, -1), (3, -1), (8, -1), (3, 1)])
+def test_a_product_shares_its_panels_on_the_cards_if_all_are_near(lazy, ranks, barred):
+    wanted = save_factors()
+    env = {"LAZY_SEED": ranks % 3, "LAZY_NO_IPC_RANK": barred}
+    record = lazy.record(*PRODUCT, "--trace", "t.json", ranks=ranks, env=env)
+    assert np.array_equal(np.load("c.npy"), wanted)
+    assert record["options"]["mpi-buffers"] == ("ipc" if barred < 0 else "host")
+    events = json.loads(Path("t.json").read_text())["traceEvents"]
+    assert any(event["name"] == "receive" for event in events) == (barred < 0)
+
+
+def test_a_product_on_the_cards_ends_at_a_failure(lazy):
+    save_factors()
+    env = {"LAZY_FAIL_AT": 3, "LAZY_FAIL_RANK": 1}
+    said = lazy.run(*PRODUCT, "--quiet", ranks=3, env=env, code=1).stderr
+    assert said.count("error:") == 1 and "fell off the bus (rank 1" in said
+    lines = ["1," * 210 + "1"] * 301
+    lines[-2] = "1," * 210
+    Path("a.csv").write_text("\n".join(lines))
+    assert "line 300" in lazy.refusal("matmul", "a.csv", *PRODUCT[2:], "--quiet", ranks=3)
+    assert not Path("c.npy").exists()
 
 
 def test_ipc_beside_a_cuda_aware_mpi(cpu, lazy):
@@ -123,7 +177,7 @@ def test_each_wait_of_the_ring_is_needed(cpu, lazy, dropped):
 @pytest.mark.parametrize(
     ("work", "dropped"),
     [
-        ("heat", f"halo ready>{UPLOAD}"),
+        ("heat", f"edges stepped>{UPLOAD}"),
         ("heat", "counter>ipc"),
         ("tree", f"migrants moved>{COMPUTE}"),
     ],
@@ -172,6 +226,7 @@ def held_by(pid):
         ("lazy", 30),
         pytest.param("lazy", 1000, marks=pytest.mark.long),
         pytest.param("gpu", 100, marks=pytest.mark.gpu),
+        pytest.param("gpu", 1000, marks=(pytest.mark.gpu, pytest.mark.long)),
     ],
 )
 def test_a_server_leaks_no_handles(request, backend, jobs):
@@ -198,21 +253,31 @@ LARGE = {
     "hermite": "nbody plummer:2000 --integrator hermite --until 0.002 -o run",
     "heat": "heat random:301x200x150 --steps 19 --block-steps 2 -o run",
     "poisson": "poisson random:70x60x51 --rtol 1e-2 -o u.npy",
+    "wave": "wave random:150x97x203 --steps 9 --precision single --boundary periodic -o run",
+    "product": "matmul random:1501x1100 random:1100x1303 -o u.npy",
 }
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("work", "ranks"), [("ring", 8), ("tree", 3), ("hermite", 3), ("heat", 8), ("poisson", 2)]
-)
+@pytest.mark.sweep
+@pytest.mark.parametrize("ranks", [2, 3, 8])
+@pytest.mark.parametrize("work", LARGE)
 def test_the_same_bits_on_every_route_of_a_card(gpu, work, ranks):
-    line = (*LARGE[work].split(), "--force", "--mpi-buffers")
-    wanted = gpu.result(*line, "host", ranks=ranks)
-    assert gpu.result(*line, "ipc", ranks=ranks) == wanted
-    done = gpu.run(*line, "nccl", "--json", ranks=ranks, wrapper=wrapper_for("nccl"), code=None)
-    skip_if_missing(done.stderr)
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["result"] == wanted
+    line = (*LARGE[work].split(), "--force", "--json", "--mpi-buffers")
+    found, lacking = {}, ""
+    for route in ("host", "ipc", "nccl", "device"):
+        done = gpu.run(*line, route, ranks=ranks, wrapper=wrapper_for(route), code=None)
+        if is_missing(done.stderr):
+            lacking += done.stderr
+            continue
+        assert done.returncode == 0, done.stderr
+        files = [path for path in (Path("u.npy"), *Path().glob("run/final.*")) if path.exists()]
+        digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
+        found[route] = json.loads(done.stdout)["result"], digests
+        assert found[route] == found["host"], route
+    assert "ipc" in found
+    if "nccl" not in found:
+        pytest.skip(lacking)
 
 
 @pytest.mark.gpu

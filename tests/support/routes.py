@@ -24,7 +24,10 @@ def wrapper_for(route):
     return nccl_wrapper() if route == "nccl" else ()
 
 
+def is_missing(stderr):
+    return "needs an MPI that takes GPU memory" in stderr or "NCCL does not load" in stderr
+
+
 def skip_if_missing(stderr):
-    for cause in ("needs an MPI that takes GPU memory", "NCCL does not load"):
-        if cause in stderr:
-            pytest.skip(stderr.strip())
+    if is_missing(stderr):
+        pytest.skip(stderr.strip())

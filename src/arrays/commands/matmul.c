@@ -80,6 +80,7 @@ static dc_status matmul(dc_arrays *arrays) {
         return dc_refuse(&team->error,
                          "the product would have the shape %s, and the limit is 2^50 values",
                          dc_say_shape(&shape).text);
+    job->shares_on_cards = true;
     DC_TRY(dc_arrays_prepare(arrays, &shape, why_cpu(job, &product)));
     dc_product_plan plan = dc_plan_product(&product, arrays->budget);
     DC_TRY(begin(arrays, &product, &plan, &shape));

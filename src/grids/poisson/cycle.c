@@ -40,13 +40,26 @@ static void ascend(dc_level *level) {
         relax(level, half_sweep, false);
 }
 
-void dc_cycle(dc_level *level) {
-    dc_level *last = level;
+static void cycle_alone(void *context) {
+    dc_level *level = context, *last = level;
     for (; last->next; last = last->next)
         descend(last);
     /* The coarsest level has one unknown, so a half sweep of its colour solves it. */
     const dc_brick unknown = dc_grid_unknowns(&last->grid);
     relax(last, (int)(unknown.axis[0].first + unknown.axis[1].first + unknown.axis[2].first), true);
+    while (last != level) {
+        last = last->previous;
+        ascend(last);
+    }
+}
+
+/* The coarse levels lie on one rank, and their many small kernels need no message. */
+void dc_cycle(dc_level *level) {
+    dc_level *last = level;
+    for (; last->next && dc_grid_blocks(&last->grid) > 1; last = last->next)
+        descend(last);
+    if (dc_brick_size(last->storage.own))
+        dc_launch_repeated(last->device, DC_STREAM_COMPUTE, &last->cycle, cycle_alone, last);
     while (last != level) {
         last = last->previous;
         ascend(last);

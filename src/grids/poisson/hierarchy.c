@@ -5,7 +5,7 @@
 
 /* A block with fewer cells spends longer on its halo than on computing. */
 static int64_t fewest_cells(bool on_gpu) {
-    return on_gpu ? 65536 : 4096;
+    return on_gpu ? 300000 : 4096;
 }
 
 typedef struct {

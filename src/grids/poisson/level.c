@@ -13,7 +13,8 @@ double *dc_level_field(const dc_level *level) {
     return dc_device_zeros(level->device, level->storage.size * (int64_t)sizeof(double));
 }
 
-/* An insulated face is one without conductance, and needs no mirror image. */
+/* An insulated face is one without conductance, and needs no mirror image. Only the
+ * coarsening of varied conductances reads the corners. */
 static void create_halo(dc_level *level) {
     dc_grid grid = level->grid;
     bool wanted = false;
@@ -25,7 +26,8 @@ static void create_halo(dc_level *level) {
     }
     if (wanted)
         dc_halo_create(&level->halo, level->team, level->device,
-                       (dc_halo_spec){&grid, 1, DC_DOUBLE, 1});
+                       (dc_halo_spec){&grid, 1, DC_DOUBLE, 1,
+                                      .faces_only = !(level->form & DC_POISSON_VARIED)});
 }
 
 dc_level *dc_level_create(dc_team *team, dc_device *device, const dc_grid *grid, int form) {

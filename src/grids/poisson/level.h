@@ -32,6 +32,7 @@ typedef struct dc_level {
     int axis;
     int64_t short_interval;
     dc_halo to_next, from_next;
+    dc_repeated cycle; /* from here down, if no other rank takes part */
 } dc_level;
 
 /* Allocates x, b and the fields that the form has, all as zeros. Returns NULL after an agreed

@@ -10,28 +10,33 @@ enum { PARALLEL_CELLS = 16384 };
 
 DC_SIMD_LOOPS(const dc_grid_loops, grid);
 
-static void move_row(const dc_move_job *job, const dc_piece *piece, int64_t z, int64_t y) {
-    const int64_t bytes = dc_real_bytes(job->precision);
-    const dc_strided_view *in = &piece->from, *out = &piece->to;
+static void move_row(const dc_piece_move *move, dc_precision precision, int64_t z, int64_t y) {
+    const int64_t bytes = dc_real_bytes(precision), *count = move->piece.count;
+    const dc_range columns = dc_range_overlap(
+        (dc_range){0, count[2]},
+        (dc_range){move->cells.first - (z * count[1] + y) * count[2], move->cells.count});
+    if (!columns.count)
+        return;
     const char *from =
-        (const char *)job->from + (in->first + z * in->stride[0] + y * in->stride[1]) * bytes;
-    char *to = (char *)job->to + (out->first + z * out->stride[0] + y * out->stride[1]) * bytes;
-    if (in->stride[2] == 1 && out->stride[2] == 1) {
-        memcpy(to, from, (size_t)(piece->count[2] * bytes));
+        (const char *)move->from + dc_view_place(&move->piece.from, z, y, columns.first) * bytes;
+    char *to = (char *)move->to + dc_view_place(&move->piece.to, z, y, columns.first) * bytes;
+    const int64_t in = move->piece.from.stride[2], out = move->piece.to.stride[2];
+    if (in == 1 && out == 1) {
+        memcpy(to, from, (size_t)(columns.count * bytes));
         return;
     }
-    for (int64_t x = 0; x < piece->count[2]; x++)
-        dc_real_set(to, job->precision, x * out->stride[2],
-                    dc_real_at(from, job->precision, x * in->stride[2]));
+    for (int64_t x = 0; x < columns.count; x++)
+        dc_real_set(to, precision, x * out, dc_real_at(from, precision, x * in));
 }
 
 DC_KERNEL(grid_move) {
 #pragma omp parallel if (job->largest > PARALLEL_CELLS)
-    for (const dc_piece *piece = job->pieces; piece < job->pieces + job->count; piece++) {
+    for (int64_t index = 0; index < job->count; index++) {
+        const dc_piece_move move = dc_move_of(job, index);
 #pragma omp for collapse(2) nowait
-        for (int64_t z = 0; z < piece->count[0]; z++)
-            for (int64_t y = 0; y < piece->count[1]; y++)
-                move_row(job, piece, z, y);
+        for (int64_t z = 0; z < move.piece.count[0]; z++)
+            for (int64_t y = 0; y < move.piece.count[1]; y++)
+                move_row(&move, job->precision, z, y);
     }
 }
 

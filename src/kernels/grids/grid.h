@@ -7,6 +7,7 @@
 
 #include "base/brick.h"
 #include "base/precision.h"
+#include "base/window.h"
 #include "device/kernel.h"
 
 /* Stored rows begin on multiples of this many reals. */
@@ -17,10 +18,16 @@ typedef struct {
     int64_t first, stride[DC_AXES];
 } dc_strided_view;
 
+DC_INLINE int64_t dc_view_place(const dc_strided_view *view, int64_t z, int64_t y, int64_t x) {
+    return view->first + z * view->stride[0] + y * view->stride[1] + x * view->stride[2];
+}
+
 typedef struct {
     dc_strided_view from, to;
     int64_t count[DC_AXES];
 } dc_piece;
+
+enum { DC_MOST_WINDOWS = 26 };
 
 /* Copies pieces that do not overlap. */
 typedef struct {
@@ -29,7 +36,41 @@ typedef struct {
     void *to;
     const dc_piece *pieces; /* on the device */
     int64_t count, largest; /* the number of pieces, and the cells of the largest */
+    /* Without `to` or `from`, these stand for the packed pieces, and only the cells in them move.
+     * No piece lies in two. */
+    int window_count;
+    dc_window windows[DC_MOST_WINDOWS];
 } dc_move_job;
+
+/* What a job moves of one piece. Its cells count in the order of the indices. */
+typedef struct {
+    dc_piece piece;
+    dc_range cells;
+    const void *from;
+    void *to;
+} dc_piece_move;
+
+DC_INLINE dc_piece_move dc_move_of(const dc_move_job *job, int64_t index) {
+    const dc_piece piece = job->pieces[index];
+    const int64_t cells = piece.count[0] * piece.count[1] * piece.count[2];
+    const int shift = job->precision == DC_SINGLE ? 2 : 3;
+    dc_piece_move move = {piece, {0, job->window_count ? 0 : cells}, job->from, job->to};
+    for (int i = 0; i < job->window_count && !move.cells.count; i++) {
+        const dc_window window = job->windows[i];
+        const int64_t first =
+            (job->from ? piece.to : piece.from).first - (window.bytes.first >> shift);
+        const dc_range all = {0, cells}, shown = {-first, window.bytes.count >> shift};
+        move.cells = dc_range_overlap(all, shown);
+        if (job->from) {
+            move.to = window.memory;
+            move.piece.to.first = first;
+        } else {
+            move.from = window.memory;
+            move.piece.from.first = first;
+        }
+    }
+    return move;
+}
 
 /* The terms of a cell's update, as bits. With none but DC_FORM_3D, it is "plain heat": heat with
  * constant coefficients. */

@@ -222,10 +222,13 @@ __global__ void __launch_bounds__(Shape<T, STEPS, THREE>::THREADS)
 }
 
 template <class T, int STEPS, bool THREE>
-void launch(cudaStream_t stream, const dc_stencil_job &job) {
+void launch(dc_device *device, dc_stream stream, const dc_stencil_job &job) {
     using S = Shape<T, STEPS, THREE>;
-    /* Enough tiles to fill a large card several times, each long beside its 2 STEPS idle planes. */
-    const int64_t WANTED_TILES = THREE ? 2048 : 16384, SHORTEST = 8 * STEPS + 8, LONGEST = 1024;
+    /* Enough tiles to fill the rank's share of a large card several times, each long beside its 2
+     * STEPS idle planes. In 2-D half as many do, where other ranks' kernels fill the last gaps. */
+    const int64_t WANTED_TILES =
+        THREE ? dc_ceil_div(2048, device->sharers) : dc_ceil_div(16384, 2 * device->sharers - 1);
+    const int64_t SHORTEST = 8 * STEPS + 8, LONGEST = 1024;
     const dc_range *region = job.region.axis;
     Tiling tiling = {region[2].first - region[2].first % S::PACK};
     tiling.across = dc_ceil_div(dc_range_end(region[2]) - tiling.first_column, S::WIDTH);
@@ -236,25 +239,25 @@ void launch(cudaStream_t stream, const dc_stencil_job &job) {
     tiling.planes = dc_ceil_div(region[0].count, dc_ceil_div(region[0].count, length));
     tiling.count = front * dc_ceil_div(region[0].count, tiling.planes);
     heat<T, STEPS, THREE>
-        <<<dc_ceil_div(tiling.count, S::TILES), S::THREADS, 0, stream>>>(job, tiling);
+        <<<dc_ceil_div(tiling.count, S::TILES), S::THREADS, 0, dc_cuda_stream(device, stream)>>>(
+            job, tiling);
 }
 
 template <class T, int MOST, bool THREE>
-void launch_steps(cudaStream_t stream, const dc_stencil_job &job) {
+void launch_steps(dc_device *device, dc_stream stream, const dc_stencil_job &job) {
     if (job.steps == MOST)
-        launch<T, MOST, THREE>(stream, job);
+        launch<T, MOST, THREE>(device, stream, job);
     else if constexpr (MOST > 1)
-        launch_steps<T, MOST / 2, THREE>(stream, job);
+        launch_steps<T, MOST / 2, THREE>(device, stream, job);
 }
 
-template <class T> void launch_any(cudaStream_t stream, const dc_stencil_job &job) {
+template <class T> void launch_any(dc_device *device, dc_stream stream, const dc_stencil_job &job) {
     (job.form & DC_FORM_3D ? launch_steps<T, DC_MOST_FUSED_3D, true>
-                           : launch_steps<T, DC_MOST_FUSED_2D, false>)(stream, job);
+                           : launch_steps<T, DC_MOST_FUSED_2D, false>)(device, stream, job);
 }
 
 } // namespace
 
 void dc_gpu_plain_heat(dc_device *device, dc_stream stream, const dc_stencil_job *job) {
-    (job->precision == DC_SINGLE ? launch_any<float>
-                                 : launch_any<double>)(dc_cuda_stream(device, stream), *job);
+    (job->precision == DC_SINGLE ? launch_any<float> : launch_any<double>)(device, stream, *job);
 }

@@ -174,18 +174,20 @@ __global__ void __launch_bounds__(S::THREADS, S::BLOCKS)
     Stepper<S>{job, {job, tiling}}.march(reinterpret_cast<Pack<typename S::T> *>(shared));
 }
 
-template <class S> void launch(cudaStream_t stream, const dc_stencil_job &job) {
-    const RingTiling tiling = tiling_of<S>(job.region, 32);
+template <class S> void launch(dc_device *device, dc_stream stream, const dc_stencil_job &job) {
+    const RingTiling tiling = tiling_of<S>(device, job.region, 32);
     cudaFuncSetAttribute(step<S>, cudaFuncAttributeMaxDynamicSharedMemorySize, S::SHARED_BYTES);
-    step<S><<<tiling.count, S::THREADS, S::SHARED_BYTES, stream>>>(job, tiling);
+    step<S><<<tiling.count, S::THREADS, S::SHARED_BYTES, dc_cuda_stream(device, stream)>>>(job,
+                                                                                           tiling);
 }
 
-template <class T, int KIND> void launch_kind(cudaStream_t stream, const dc_stencil_job &job) {
-    constexpr void (*launchers[])(cudaStream_t, const dc_stencil_job &) = {
+template <class T, int KIND>
+void launch_kind(dc_device *device, dc_stream stream, const dc_stencil_job &job) {
+    constexpr void (*launchers[])(dc_device *, dc_stream, const dc_stencil_job &) = {
         launch<Shape<T, KIND>>, launch<Shape<T, KIND | DC_FORM_3D>>,
         launch<Shape<T, KIND | DC_FORM_MEDIUM>>,
         launch<Shape<T, KIND | DC_FORM_MEDIUM | DC_FORM_3D>>};
-    launchers[job.form & (DC_FORM_MEDIUM | DC_FORM_3D)](stream, job);
+    launchers[job.form & (DC_FORM_MEDIUM | DC_FORM_3D)](device, stream, job);
 }
 
 /* A thread for each cell: for the rates, which are found once, and for a medium that is too extreme
@@ -211,10 +213,9 @@ template <class T> void launch_any(dc_device *device, dc_stream stream, const dc
             device, stream, job, region[0].count * region[1].count * region[2].count);
     else if (job->form == Tall::FORM && region[1].count > Tall::HEIGHT &&
              has_shared_memory(Tall::SHARED_BYTES))
-        launch<Tall>(dc_cuda_stream(device, stream), *job);
+        launch<Tall>(device, stream, *job);
     else
-        (job->form & RARE ? launch_kind<T, RARE>
-                          : launch_kind<T, 0>)(dc_cuda_stream(device, stream), *job);
+        (job->form & RARE ? launch_kind<T, RARE> : launch_kind<T, 0>)(device, stream, *job);
 }
 
 } // namespace

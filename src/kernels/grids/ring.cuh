@@ -29,9 +29,12 @@ struct RingTiling {
     int planes;
 };
 
-/* Short tiles fetch more planes twice, and long ones drift apart and miss the cache. */
-template <class S> RingTiling tiling_of(const dc_brick &brick, int64_t longest) {
-    const int64_t WANTED_TILES = 2048 * 256 / S::THREADS, SHORTEST = 8;
+/* Short tiles fetch more planes twice, and long ones drift apart and miss the cache. There
+ * should be enough of them to fill the rank's share of a large card several times. */
+template <class S>
+RingTiling tiling_of(const dc_device *device, const dc_brick &brick, int64_t longest) {
+    const int64_t WANTED_TILES = dc_ceil_div(2048 * 256 / S::THREADS, device->sharers),
+                  SHORTEST = 8;
     const dc_range *region = brick.axis;
     RingTiling tiling = {region[2].first - region[2].first % 16};
     tiling.across = dc_ceil_div(dc_range_end(region[2]) - tiling.first_column, S::ACROSS * S::PACK);

@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(S::THREADS, S::BLOCKS)
     }
 }
 
-template <class S> void launch(cudaStream_t stream, const dc_wave_job &job) {
+template <class S> void launch(dc_device *device, dc_stream stream, const dc_wave_job &job) {
     using T = typename S::T;
     Plan<T> plan;
     for (int i = 0; i < 3; i++) {
@@ -113,40 +113,41 @@ template <class S> void launch(cudaStream_t stream, const dc_wave_job &job) {
         for (int j = 0; j < S::R; j++)
             plan.weight[i][j] = T(job.weight[i][j]);
     }
-    plan.tiling = tiling_of<S>(job.region, 96);
+    plan.tiling = tiling_of<S>(device, job.region, 96);
     cudaFuncSetAttribute(step<S>, cudaFuncAttributeMaxDynamicSharedMemorySize, S::SHARED_BYTES);
-    step<S><<<plan.tiling.count, S::THREADS, S::SHARED_BYTES, stream>>>(job, plan);
+    step<S><<<plan.tiling.count, S::THREADS, S::SHARED_BYTES, dc_cuda_stream(device, stream)>>>(
+        job, plan);
 }
 
 /* The wide stencil has so much rim that a larger tile pays, where the card and the region have room
  * for it. The small one fits any card. */
-template <class T, int REACH> void launch_3d(cudaStream_t stream, const dc_wave_job &job) {
+template <class T, int REACH>
+void launch_3d(dc_device *device, dc_stream stream, const dc_wave_job &job) {
     if constexpr (REACH == DC_LONGEST_REACH) {
         using Large = Shape<T, REACH, true, 32, 16, 4, 3>;
         const dc_range *region = job.region.axis;
         if (region[2].count > 64 * Large::PACK && region[1].count > 32 &&
             has_shared_memory(Large::SHARED_BYTES))
-            launch<Large>(stream, job);
+            launch<Large>(device, stream, job);
         else
-            launch<Shape<T, REACH, true, 16, 16>>(stream, job);
+            launch<Shape<T, REACH, true, 16, 16>>(device, stream, job);
     } else {
-        launch<Shape<T, REACH, true>>(stream, job);
+        launch<Shape<T, REACH, true>>(device, stream, job);
     }
 }
 
 template <class T, int REACH = DC_LONGEST_REACH>
-void launch_any(cudaStream_t stream, const dc_wave_job &job) {
+void launch_any(dc_device *device, dc_stream stream, const dc_wave_job &job) {
     if (job.reach == REACH && job.three)
-        launch_3d<T, REACH>(stream, job);
+        launch_3d<T, REACH>(device, stream, job);
     else if (job.reach == REACH)
-        launch<Shape<T, REACH, false>>(stream, job);
+        launch<Shape<T, REACH, false>>(device, stream, job);
     else if constexpr (REACH > 1)
-        launch_any<T, REACH / 2>(stream, job);
+        launch_any<T, REACH / 2>(device, stream, job);
 }
 
 } // namespace
 
 DC_KERNEL(wave_step) {
-    (job->precision == DC_SINGLE ? launch_any<float>
-                                 : launch_any<double>)(dc_cuda_stream(device, stream), *job);
+    (job->precision == DC_SINGLE ? launch_any<float> : launch_any<double>)(device, stream, *job);
 }

@@ -111,15 +111,17 @@ static void run_raise(dc_device *device, const lazy_operation *operation) {
 
 static void meet_demand(dc_device *device, const header *peer) {
     const lazy_state *state = lazy_state_of(device);
-    const lazy_stream *line = &state->queue.streams[DC_STREAM_UPLOAD];
     const char *counter = state->ipc->counters + peer->counter;
-    lazy_mark mark = {DC_STREAM_UPLOAD, line->done + 1};
-    for (const lazy_operation *at = line->first; at; at = at->next, mark.count++)
-        if (at->run == run_raise && (char *)at->signal.counter == counter &&
-            at->signal.value == peer->value) {
-            lazy_advance(device, mark);
-            return;
-        }
+    for (dc_stream stream = 0; stream < DC_STREAMS; stream++) {
+        const lazy_stream *line = &state->queue.streams[stream];
+        lazy_mark mark = {stream, line->done + 1};
+        for (const lazy_operation *at = line->first; at; at = at->next, mark.count++)
+            if (at->run == run_raise && (char *)at->signal.counter == counter &&
+                at->signal.value == peer->value) {
+                lazy_advance(device, mark);
+                return;
+            }
+    }
 }
 
 static void *serve(void *context) {

@@ -180,8 +180,8 @@ static void similarity(dc_device *device, void *arguments) {
 
 static void move(dc_device *device, void *arguments) {
     const dc_move_job *job = arguments;
-    on_card(device, job->from, 1);
-    on_card(device, job->to, 1);
+    on_card(device, job->from, job->from || !job->window_count);
+    on_card(device, job->to, job->to || !job->window_count);
     on_card(device, job->pieces, job->count * (int64_t)sizeof *job->pieces);
 }
 
