@@ -80,7 +80,7 @@ def read_chart(title):
 def test_figures_in_the_record_the_terminal_and_the_charts(cpu):
     times = {2: [8, 9, 7], 4: [5, 4, 6, 5], 16: [2]}
     runs = [record(ranks, time, slowest=1.25 * time) for ranks in times for time in times[ranks]]
-    inputs = [save(one, name=f"log{i}") for i, one in enumerate(reversed(runs))]
+    inputs = [save(one | {"host": f"n{i}"}, name=f"log{i}") for i, one in enumerate(reversed(runs))]
     whole = cpu.record("report", *inputs[:4], "--quiet", *inputs[4:])
     assert whole["inputs"] == inputs
     (series,) = whole["result"]["series"]
@@ -144,6 +144,12 @@ def test_only_like_runs_are_compared(cpu):
     assert result["series"][1]["title"] == "reduce a.npy --seed 1"
     assert [run["reason"] for run in result["left_out"]] == ["time_limit", "the disk is full", ""]
     assert "reduce a.npy, on 4 ranks: failed; the disk is full" in page_of(cpu, log).texts
+
+
+def test_a_run_in_its_folder_and_in_a_log_counts_once(cpu):
+    for folder in ("one", "two"):
+        cpu.run("heat", "random:9x9", "--steps", 2, "-o", folder, "--record", "log.jsonl")
+    assert cpu.result("report", "one", "log.jsonl", "two")["records"] == 2
 
 
 def test_a_resumed_run_counts_for_the_work_that_it_did(cpu):

@@ -1,6 +1,11 @@
+#include "base/checksum.h"
+#include "base/words.h"
 #include "service/commands/client.h"
 #include "study/report/files.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +56,27 @@ static dc_status read_folder(report *report, const char *folder) {
     return DC_OK;
 }
 
+/* A run may be in its folder and in a log too. Drops those from `first` on that an earlier input
+ * had, and notes the others in `seen`. */
+static void drop_repeats(json_t *records, size_t first, json_t *seen) {
+    size_t kept = first;
+    for (size_t i = first; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i);
+        char *text = json_dumps(record, JSON_COMPACT | JSON_SORT_KEYS);
+        const dc_word key =
+            dc_word_printf("%" PRIx64, text ? dc_hash(text, (int64_t)strlen(text), 0) : 0);
+        const json_t *place = json_object_get(seen, key.text);
+        free(text);
+        if (place && (size_t)json_integer_value(place) < first &&
+            json_equal(record, json_array_get(records, (size_t)json_integer_value(place))))
+            continue;
+        json_object_set_new(seen, key.text, json_integer((json_int_t)kept));
+        json_array_set(records, kept++, record);
+    }
+    while (json_array_size(records) > kept)
+        json_array_remove(records, json_array_size(records) - 1);
+}
+
 static dc_status read_inputs(report *report) {
     const dc_invocation *invocation = report->job->invocation;
     dc_error *error = &report->job->team->error;
@@ -58,10 +84,13 @@ static dc_status read_inputs(report *report) {
     report->run_folders =
         (const char **)dc_arena_alloc(&report->job->arena, rest.count + 1, sizeof(char *), error);
     DC_TRY(error->status);
+    json_auto_t *seen = json_object();
     for (const char *input; (input = dc_next_input(invocation, &rest));) {
         struct stat about;
         bool folder = !stat(input, &about) && S_ISDIR(about.st_mode);
+        const size_t first = json_array_size(report->records);
         DC_TRY(folder ? read_folder(report, input) : read_file(report, input));
+        drop_repeats(report->records, first, seen);
     }
     return dc_series_find(report->records, report->job->result, error);
 }
