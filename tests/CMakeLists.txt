@@ -1,6 +1,6 @@
 # The lazy back end poses as a GPU module, on top of the CPU's kernels.
-add_library(lazy_backend MODULE support/lazy/backend.c support/lazy/ipc.c support/lazy/kernels.c
-  support/lazy/queue.c)
+add_library(lazy_backend MODULE support/lazy/backend.c support/lazy/graphs.c support/lazy/ipc.c
+  support/lazy/kernels.c support/lazy/queue.c)
 target_link_libraries(lazy_backend PRIVATE engine)
 target_link_options(lazy_backend PRIVATE LINKER:--as-needed)
 

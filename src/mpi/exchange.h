@@ -48,8 +48,8 @@ typedef struct {
 /* Errors go to the device, and must be agreed on before the first use. Not collective. */
 dc_exchange dc_exchange_create(dc_team *team, dc_device *device, dc_exchange_spec spec);
 
-/* The two halves for messages that are known beforehand. The messages of each side must fill its
- * memory from the start, and their lists must last until the finish. */
+/* The two halves for messages that are known beforehand. Their lists must last until the finish.
+ * Where MPI may carry some, the messages of each side must fill its memory from the start. */
 void dc_exchange_start(dc_exchange *exchange, dc_stream after, dc_parts out, dc_parts in);
 void dc_exchange_finish(dc_exchange *exchange, dc_stream before);
 

@@ -35,7 +35,9 @@ const char *dc_mpi_why_no_device_memory(void) {
     MPI_Initialized(&started);
     if (!started || !MPIX_Query_cuda_support())
         return "this MPI says that it takes none";
-    return is_switched_off() ? "its support is off, unless OMPI_MCA_opal_cuda_support=1" : NULL;
+    static int off = -1; /* asking can take a fifth of a second */
+    off = off < 0 ? is_switched_off() : off;
+    return off ? "its support is off, unless OMPI_MCA_opal_cuda_support=1" : NULL;
 #else
     return "this MPI has no MPIX_Query_cuda_support to ask";
 #endif

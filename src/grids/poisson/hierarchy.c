@@ -3,9 +3,11 @@
 #include "grids/poisson/coarsen.h"
 #include "mpi/agree.h"
 
-/* A block with fewer cells spends longer on its halo than on computing. */
-static int64_t fewest_cells(bool on_gpu) {
-    return on_gpu ? 300000 : 4096;
+/* A block with fewer cells spends longer on its halo than on computing. The blocks that are joined
+ * take memory on one rank, so beside a small finest block a card accepts smaller ones. */
+static int64_t fewest_cells(const dc_grid *finest, bool on_gpu) {
+    const int64_t own = dc_grid_cells(finest) / dc_grid_blocks(finest);
+    return on_gpu ? dc_max(65536, dc_min(300000, own / 16)) : 4096;
 }
 
 typedef struct {
@@ -163,7 +165,7 @@ dc_status dc_hierarchy_build(dc_level *finest, const double weight[DC_AXES]) {
         builder.coarse_axes[axis] = dc_coarse_axis_of(&finest->grid, axis);
     if (!is_varied(finest))
         tabulate_faces(&builder, finest);
-    const int64_t fewest = fewest_cells(!dc_is_cpu(finest->device));
+    const int64_t fewest = fewest_cells(&finest->grid, !dc_is_cpu(finest->device));
     /* One relaxation serves all the strong axes, which are then halved in turn. */
     for (int axes; (axes = choose_axes(&builder));)
         for (int axis = 0; axis < DC_AXES; axis++)
@@ -188,11 +190,12 @@ static int64_t add_need(dc_memory_need *need, const dc_grid *grid, int varied) {
 
 dc_memory_need dc_hierarchy_need(dc_grid grid, int varied, bool on_gpu) {
     dc_memory_need need = {0};
+    const int64_t on_coarse_levels = fewest_cells(&grid, on_gpu);
     const int64_t defect = add_need(&need, &grid, varied);
     need.device += defect;
     dc_coarse_axis coarse_axes[] = {dc_coarse_axis_of(&grid, 0), dc_coarse_axis_of(&grid, 1),
                                     dc_coarse_axis_of(&grid, 2)};
-    for (int64_t fewest = 0; dc_halvable_axes(&grid); fewest = fewest_cells(on_gpu)) {
+    for (int64_t fewest = 0; dc_halvable_axes(&grid); fewest = on_coarse_levels) {
         double strength[DC_AXES];
         dc_uniform_coupling(&grid, coarse_axes, strength);
         const int axis = __builtin_ctz((unsigned)dc_strong_axes(&grid, strength, true));

@@ -211,6 +211,8 @@ void lazy_require(dc_device *device, dc_memory kind, const void *memory, int64_t
 }
 
 void lazy_enqueue(dc_device *device, dc_stream stream, lazy_operation operation) {
+    if (lazy_state_of(device)->recording)
+        dc_error_set(&device->error, DC_FAILED, "a graph was given other work than kernels");
     lazy_queue *queue = enter(device);
     lazy_push(queue, stream, operation);
     if (queue->seed) {
@@ -415,6 +417,7 @@ const dc_backend dc_module_backend = {
     .find = dc_registered_kernel,
     .launch = lazy_launch,
     .compiler = &compiler,
+    .graphs = &lazy_graphs,
     .ipc = &lazy_ipc_table,
     .start_blas = start_blas,
 };

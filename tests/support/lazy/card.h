@@ -18,6 +18,7 @@ typedef struct {
     bool lent;                  /* to MPI */
     int64_t kernels;
     struct lazy_ipc *ipc;
+    struct lazy_graph *recording; /* or NULL */
 } lazy_state;
 
 static inline lazy_state *lazy_state_of(dc_device *device) {
@@ -45,6 +46,10 @@ void lazy_run_bad_copy(dc_device *device, const lazy_operation *operation);
 
 /* Runs what the mark needs. Returns false if another card holds it up, and has then asked that. */
 bool lazy_advance(dc_device *device, lazy_mark mark);
+
+extern const dc_graphs lazy_graphs;
+/* Takes a launch in place of the stream, while a graph is recorded. */
+void lazy_record_launch(dc_device *device, const dc_kernel *kernel, const void *arguments);
 
 extern const dc_ipc lazy_ipc_table;
 void lazy_demand(dc_device *device, dc_signal wait);

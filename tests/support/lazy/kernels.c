@@ -270,6 +270,10 @@ static void run(dc_device *device, const lazy_operation *operation) {
 
 void lazy_launch(dc_device *device, dc_stream stream, const dc_kernel *kernel,
                  const void *arguments) {
+    if (lazy_state_of(device)->recording) {
+        lazy_record_launch(device, kernel, arguments);
+        return;
+    }
     void *copy = malloc((size_t)kernel->argument_bytes);
     if (!copy)
         abort();
