@@ -94,11 +94,11 @@ def speed(folder: Path, counts: list[int], bonsai: Path | None) -> None:
 def sizes(folder: Path) -> None:
     print_header("One card", "N", "a step, ms", "over the first", "card bytes a body")
     first = 0.0
-    for count in (4 * MILLION, 40 * MILLION):
+    for count in (10**9 // 512, 4 * MILLION, 40 * MILLION):
         seconds, record = step(folder, f"plummer:{count}")
         first = first or seconds
         card = record["peak_gpu_memory"]["max"] / count
-        print_row(count, f"{1e3 * seconds:.1f}", f"{seconds / first:.1f}", f"{card:.0f}")
+        print_row(count, f"{1e3 * seconds:.2f}", f"{seconds / first:.1f}", f"{card:.0f}")
 
 
 def shared_card(folder: Path) -> None:
@@ -142,7 +142,7 @@ def main() -> None:
         "--speed", type=int, nargs="+", metavar="N", help="on so many million bodies"
     )
     parser.add_argument("--bonsai", type=Path, metavar="PATH", help="its program, to run too")
-    parser.add_argument("--sizes", action="store_true", help="4 and 40 million bodies on one card")
+    parser.add_argument("--sizes", action="store_true", help="2 to 40 million bodies on one card")
     parser.add_argument("--shared-card", action="store_true", help="8 ranks against 1, on one card")
     parser.add_argument("--accuracy", action="store_true", help="errors and work, on any device")
     parser.add_argument("--block-steps", action="store_true", help="against fixed ones, on a card")
