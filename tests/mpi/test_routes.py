@@ -234,7 +234,8 @@ def test_a_server_leaks_no_handles(request, backend, jobs):
 
     def serve(process, count, done):
         submit_lines([line] * count)
-        wait_for(process, lambda: len(lying_in("done")) >= done + count)
+        for goal in (*range(done + 100, done + count, 100), done + count):
+            wait_for(process, lambda goal=goal: len(lying_in("done")) >= goal)
         return [held_by(pid) for pid in ranks_of(process)]
 
     submit_lines([line])
