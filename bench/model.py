@@ -132,7 +132,7 @@ def direct_step(bodies: int, precision: str, ranks: int) -> Step:
 
 
 # Heat, by its dimensions: the cells a second of docs/fields.md, and the depth of the halo.
-HEAT_RATES, HALO_DEPTHS = {2: 1020e9, 3: 341e9}, {2: 8, 3: 4}
+HEAT_RATES, HALO_DEPTHS = {2: 1212e9, 3: 469e9}, {2: 8, 3: 4}
 
 
 def halo_traffic(side: int, axes: int, ranks: int) -> Traffic:
@@ -159,7 +159,7 @@ def tree_step(bodies: int, ranks: int) -> Step:
     gathered = (64 + 4 * ranks) + (8 + 48 * boxes) + (16400 + 8 * ranks) + 40
     near = min(3 * (ranks - 1), round(44 * (71 / 44) ** math.log(ranks / 16, 4)))
     sent = Traffic(1500 * own ** (2 / 3) + (ranks - 1) * gathered, near + 6 * doublings(ranks))
-    return Step(1.7e-3 + own * 1.4e-9, sent)
+    return Step(1.167e-3 + own * 1.389e-9, sent)
 
 
 def reduction(size: int, ranks: int) -> Traffic:
