@@ -36,6 +36,9 @@ static const dc_md_units all_units[] = {
 #define TOUCHING 1e-6
 #define SIZE_OF_FORMULA 0.4
 
+/* A smaller sigma is likely to be in nanometres. */
+#define LEAST_ANGSTROMS 0.8
+
 /* A file with a larger sigma, or only larger masses, is unlikely to be in lj units. */
 #define MOST_REDUCED 2.0
 
@@ -198,6 +201,20 @@ static dc_status gather_pairs(const dc_md_model *model, dc_job *job, dc_atoms_he
     return DC_OK;
 }
 
+static void warn_of_tiny_atoms(const dc_md_model *model, dc_job *job,
+                               const dc_atoms_header *header) {
+    double widest = 0;
+    for (int type = 0; type < header->types; type++)
+        if (header->pair[type][type].epsilon > 0)
+            widest = fmax(widest, header->pair[type][type].sigma);
+    if (model->units != all_units && widest > 0 && widest < LEAST_ANGSTROMS)
+        dc_team_say(
+            job->team, DC_WARNING,
+            "the largest sigma is %g, which is less than any atom's; in --units %s it is in "
+            "angstroms, and comes after epsilon",
+            widest, model->units->name);
+}
+
 static void complete_pairs(dc_job *job, dc_atoms_header *header) {
     const bool arithmetic = !strcmp(dc_job_text(job, &dc_opt_mixing), "arithmetic");
     double widest = 0;
@@ -350,6 +367,7 @@ dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *h
     } else {
         DC_TRY(gather_pairs(model, job, header));
         DC_TRY(check_assumed_units(job, header));
+        warn_of_tiny_atoms(model, job, header);
         complete_pairs(job, header);
         tabulate_lennard_jones(model, header);
     }

@@ -211,3 +211,12 @@ def test_an_element_has_its_weight_and_wrong_units_show(cpu, units):
         39.948 * 0.0016**2 * per_mv2
     )
     assert ("are those its units?" in done.stderr) == (units == "metal")
+
+
+@pytest.mark.parametrize(
+    "pair, slip", [("0.238,3.405", 0), ("0.238,0.3405", 1), ("3.405,0.238", 1)]
+)
+def test_a_sigma_in_nanometres_or_in_epsilon_s_place(cpu, pair, slip):
+    argon = ("md", "fcc:256", "--density", 0.021, "--units", "real", "--mass", 39.948)
+    said = cpu.run(*argon, "--pair", pair, "--steps", 0, "-o", "run").stderr
+    assert said.count("less than any atom's") == slip

@@ -93,8 +93,14 @@ def test_ase_writes_and_reads_charges(cpu):
     salt.set_initial_charges([1, -1] * 32)
     io.write("in.xyz", salt)
     line = ("md", "in.xyz", "--units", "metal", "--pair", "0.005,2", "--mass", 30, "--steps", 0)
-    cpu.run(*line, "-o", "run")
-    assert (io.read("run/final.xyz").get_charges() == [1, -1] * 32).all()
+    first = cpu.result(*line, "-o", "run")
+    back = io.read("run/final.xyz")
+    assert (back.get_charges() == [1, -1] * 32).all()
+    del back.arrays["id"]
+    for copies, atoms in (1, back), (2, back * (2, 1, 1)):
+        io.write("again.xyz", atoms)
+        again = cpu.result("md", "again.xyz", "--steps", 0, "--force", "-o", "again")
+        assert again["potential"] == pytest.approx(copies * first["potential"], rel=2e-5)
 
 
 def test_ovito_keeps_the_types_and_writes_the_input(cpu):

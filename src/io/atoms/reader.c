@@ -92,7 +92,8 @@ dc_status dc_atom_reader_sort(dc_atom_reader *reader) {
     for (int64_t i = 0; i < reader->header->total; i++) {
         if (i && atoms[i].id == atoms[i - 1].id)
             return dc_refuse(&reader->team->error,
-                             "%s has two atoms with the id %" PRId64 "; give each its own",
+                             "%s has two atoms with the id %" PRId64
+                             "; give each its own, or leave the ids out of an XYZ file",
                              reader->path, atoms[i].id);
         atoms[i].index = i;
         reader->header->largest_id = atoms[i].id;

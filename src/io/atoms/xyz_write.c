@@ -8,6 +8,10 @@
 
 enum { REAL_WIDTH = 24, HEAD_BYTES = 1024, PAIR_BYTES = 256, BATCH = 4096 };
 
+/* OVITO knows only `charge`. ASE takes that for a calculator's result, which it drops from a copy,
+ * and keeps `initial_charges`. */
+enum { CHARGE_COLUMNS = 2 };
+
 typedef struct {
     int id, type, mass;
     bool numbered; /* all types' names are */
@@ -26,8 +30,8 @@ static column_widths widths_of(const dc_atoms_header *header) {
 
 int64_t dc_xyz_row_bytes(const dc_atoms_header *header) {
     const column_widths widths = widths_of(header);
-    return 2 + (6 + header->has_charges) * (1 + REAL_WIDTH) + 1 + widths.mass + 1 + widths.type +
-           1 + widths.id + 1;
+    return 2 + (6 + CHARGE_COLUMNS * header->has_charges) * (1 + REAL_WIDTH) + 1 + widths.mass + 1 +
+           widths.type + 1 + widths.id + 1;
 }
 
 /* OVITO takes its types from a column `species` if there is one, and else from `type`. ASE also
@@ -48,8 +52,8 @@ static void format_head(const dc_atoms_header *header, char *text, size_t size) 
               header->total, dc_say_real(header->length[0]).text,
               dc_say_real(header->length[1]).text, dc_say_real(header->length[2]).text,
               species_column(header), widths_of(header).numbered ? 'I' : 'S',
-              header->has_charges ? ":charge:R:1" : "", dc_say_real(header->time).text,
-              header->units.text);
+              header->has_charges ? ":charge:R:1:initial_charges:R:1" : "",
+              dc_say_real(header->time).text, header->units.text);
     if (*header->pair_style.text) {
         dc_append(text, size, " pair_style=%s\n", header->pair_style.text);
         return;
@@ -80,7 +84,7 @@ static void format_rows(const dc_atoms_header *header, const dc_atom *atoms, int
                             (i < 3 ? atom->position : atom->velocity)[i % 3]);
         text += sprintf(text, " %*s %*s %*" PRId64, widths.mass, masses[atom->type].text,
                         widths.type, type->name.text, widths.id, atom->id);
-        if (header->has_charges)
+        for (int i = 0; i < CHARGE_COLUMNS * header->has_charges; i++)
             text += sprintf(text, " %*.16e", REAL_WIDTH, atom->charge);
         *text++ = '\n';
     }

@@ -153,6 +153,8 @@ static double choose_step(dc_job *job, dc_md_run *md) {
                                                               : dt / DC_STEP_OF_PERIOD;
     if (damping > 0)
         dc_json_set_real(job->options, "damping", damping);
+    if (damping > 0 && !dc_job_has(job, &dc_opt_damping))
+        dc_team_say(job->team, DC_NOTE, "using --damping %.4g", damping);
     dc_state_fix_text(&md->run.checkpointer.state, "--damping",
                       damping > 0 ? dc_say_real(damping).text : "");
     dc_md_set_step(&md->system, dt, temperature, damping, seed_of(job, md));
