@@ -138,6 +138,13 @@ def test_every_code_s_snapshot_gives_one_run(cpu):
     assert end(tipsy(start), "--box", SIDE, *universe) == wanted
     assert end(arepo(start, units={}), *soft) == wanted
     assert end(write(start), *soft, "--G", G, "--box", SIDE, *universe) == wanted
+    columns = np.c_[start.mass, start.position, start.velocity]
+    np.savetxt("in.csv", columns, delimiter=",", header="m,x,y,z,vx,vy,vz", comments="")
+    table = ("in.csv", *soft, "--box", SIDE, *universe, "--redshift", 9)
+    assert "add --G 43.0219 " in cpu.refusal("nbody", *table, "--until", 1, "--quiet", "-o", "no")
+    assert end(*table, "--G", 43.0219) == wanted
+    with h5py.File("run/final.hdf5") as file:
+        assert file["Parameters"].attrs["UnitLength_in_cm"] == UNITS["UnitLength_in_cm"]
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -230,7 +237,12 @@ BAD = {
     "add its side with --box in Mpc/h": lambda b: (tipsy(b),),
     "its cosmology is missing": lambda b: (tipsy(b), "--box", SIDE),
     "have an Omega of 0.3 in their box": lambda b: (arepo(b, matter=0.25),),
-    "does not give its units": lambda b: (arepo(b, matter=0.1, units={}),),
+    "neither in kpc/h nor in Mpc/h": lambda b: (arepo(b, matter=0.1, units={}),),
+    "neither its units nor its cosmology": lambda b: (arepo(b, matter=0, units={}),),
+    "a dark energy": lambda b: (arepo(b, DarkEnergyParam=-0.9),),
+    "--omega-matter 0.3 and its --redshift": lambda b: (arepo(b, units={}, Time=0.0),),
+    "unless --redshift sets it": lambda b: (arepo(b), "--redshift", -1),
+    "reach to 3": lambda b: (arepo(replace(b, position=b.position * 1000)),),
     "the expansion halts": lambda b: (arepo(b, vacuum=2.5),),
     "w is not -1": lambda b: (swift(b, w_0=-0.9),),
     "massive neutrinos": lambda b: (swift(b, Omega_nu_0=0.001),),
@@ -253,11 +265,21 @@ def test_bad_universes(cpu, cause):
     assert cause in cpu.refusal("nbody", *line, *until, "--softening", 0.1, "-o", "run")
 
 
-def test_a_stale_redshift_is_mended_as_advised(cpu):
+def test_a_stale_time_or_redshift_is_mended_as_advised(cpu):
     bodies, line = pancake(0.1)[0], ("--until", 0.11, "--force", "-o", "run")
     right = cpu.result("nbody", arepo(bodies), *line)
     stale = (arepo(bodies, Redshift=0), "--box", 40, "--omega-matter", 0.3)
     assert cpu.result("nbody", *stale, *line) == right
+    stale = (arepo(bodies, Time=0.0), *stale[1:], *line[:2], "--resume", "--quiet", "-o", "again")
+    assert cpu.result("nbody", *stale, "--redshift", 9) == right
+    assert "resume" in cpu.refusal("nbody", *stale, "--redshift", 9.00000001)
+
+
+@pytest.mark.parametrize("units", [(), ("--units", "gadget")])
+def test_a_binary_snapshot_needs_no_word_on_its_units(cpu, units):
+    assert "--G" not in cpu.run("convert", *LCDM, *units, "-o", "in.gadget").stderr
+    wanted = cpu.result("forces", *LCDM, *units)["potential"]
+    assert cpu.result("forces", "in.gadget")["potential"] == pytest.approx(wanted, rel=1e-5)
 
 
 def test_a_redshift_as_the_end_and_a_wrong_density_are_warned_of(cpu):
@@ -266,6 +288,14 @@ def test_a_redshift_as_the_end_and_a_wrong_density_are_warned_of(cpu):
     assert "a redshift of 3 is --until 0.25" in said
     assert "have an Omega" not in cpu.run("forces", arepo(bodies)).stderr
     assert "have an Omega of 0.3," in cpu.run("forces", arepo(bodies, matter=0.2)).stderr
+
+
+@pytest.mark.parametrize("code", [arepo, swift, tipsy])
+def test_a_redshift_that_replaces_the_input_s_is_warned_of(cpu, code):
+    line = ("nbody", code(pancake(0.1)[0]), "--omega-matter", 0.3, "--until", 1, "--dry-run")
+    line += ("--box", SIDE / H if code is swift else SIDE, "-o", "run")
+    assert "has 9 where --redshift 4 replaces it" in cpu.run(*line, "--redshift", 4).stderr
+    assert "replaces it" not in cpu.run(*line, "--redshift", 9).stderr
 
 
 def test_a_tipsy_box_may_keep_its_units(cpu):

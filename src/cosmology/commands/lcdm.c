@@ -15,7 +15,8 @@
 /* The defaults are those of Planck 2018, with BAO. */
 DC_DEFINE_OPTION(dc_opt_box_side, "Periodic box", "box", DC_POSITIVE, "SIDE",
                  "in the input's units, and for lcdm:N in Mpc/h");
-DC_DEFINE_OPTION(dc_opt_redshift, SECTION, "redshift", DC_REAL, "Z", "of lcdm:N", "49");
+DC_DEFINE_OPTION(dc_opt_redshift, SECTION, "redshift", DC_REAL, "Z",
+                 "of lcdm:N, or of a run's input that lacks it", "49");
 DC_DEFINE_OPTION(dc_opt_omega_matter, SECTION, "omega-matter", DC_POSITIVE, "OMEGA",
                  "today, with the baryons", "0.3111");
 DC_DEFINE_OPTION(dc_opt_omega_lambda, SECTION, "omega-lambda", DC_REAL, "OMEGA",

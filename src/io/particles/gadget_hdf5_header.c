@@ -82,12 +82,15 @@ static void scan_other_spellings(hid_t group, const char *const names[4], dc_cos
     }
 }
 
-/* SWIFT and GIZMO may state more than the universes here have. Radiation counts from 0.1% of the
- * matter. */
-static dc_unmodelled scan_unmodelled(hid_t header, hid_t swift, const dc_cosmology *cosmology) {
+/* SWIFT, GIZMO and GADGET-3's heirs may state more than the universes here have. Radiation counts
+ * from 0.1% of the matter. */
+static dc_unmodelled scan_unmodelled(hid_t file, hid_t header, hid_t swift,
+                                     const dc_cosmology *cosmology) {
     const double radiation =
         dc_hdf5_number(swift, "Omega_r", dc_hdf5_number(header, "Omega_Radiation", 0));
-    if (dc_hdf5_number(swift, "w_0", -1) != -1 || dc_hdf5_number(swift, "w_a", 0) != 0)
+    if (dc_hdf5_number(swift, "w_0", -1) != -1 || dc_hdf5_number(swift, "w_a", 0) != 0 ||
+        setting(file, "DarkEnergyParam", -1) != -1 ||
+        setting(file, "DarkEnergyConstantW", -1) != -1)
         return DC_DARK_ENERGY;
     if (dc_hdf5_number(swift, "Omega_nu_0", 0) > 0)
         return DC_NEUTRINOS;
@@ -130,7 +133,7 @@ static void scan_cosmology(hid_t file, hid_t group, dc_particle_header *header) 
         cosmology->omega_lambda =
             cosmology->comoving && cosmology->omega_matter > 0 ? 1 - cosmology->omega_matter : 0;
     cosmology->periodic = dc_hdf5_number(group, DC_PERIODIC_NAME, 0) == 1;
-    cosmology->unmodelled = scan_unmodelled(group, swift_group, cosmology);
+    cosmology->unmodelled = scan_unmodelled(file, group, swift_group, cosmology);
 }
 
 static dc_status scan_potentials(const dc_hdf5_file *file, hid_t group, char *potentials,

@@ -235,7 +235,10 @@ dc_status dc_particles_write(dc_team *team, const char *path, const dc_particles
                     "--G with it",
                     path);
     const double G = particles->header.units.G;
-    if (G > 0 && G != 1 && !(format->keeps & UNITS))
+    const bool shows_in_density = format->binary == &dc_gadget_format &&
+                                  particles->header.cosmology.comoving &&
+                                  particles->header.cosmology.omega_matter > 0;
+    if (G > 0 && G != 1 && !(format->keeps & UNITS) && !shows_in_density)
         dc_team_say(team, DC_WARNING,
                     "%s cannot hold its units, so a job that reads it needs --G %s", path,
                     dc_say_real(G).text);

@@ -6,19 +6,16 @@
 #include "kernels/mesh/periodic.h"
 #include "particles/commands/gravity.h"
 #include "particles/commands/periodic_softening.h"
-#include "particles/totals.h"
+#include "particles/commands/universe.h"
 #include "run/record.h"
 
-#define UNIVERSE_OPTIONS &dc_opt_omega_matter, &dc_opt_omega_lambda, &dc_opt_hubble
-#define START_OPTIONS                                                                              \
-    &dc_opt_redshift, &dc_opt_omega_baryon, &dc_opt_sigma8, &dc_opt_spectral_index,                \
-        &dc_opt_power_table
+#define POWER_OPTIONS                                                                              \
+    &dc_opt_omega_baryon, &dc_opt_sigma8, &dc_opt_spectral_index, &dc_opt_power_table
 
-/* The bodies' mean density may differ by this share from that of the cosmology, as in GADGET. */
-#define DENSITY_TOLERANCE 0.01
-
-/* Positions in Mpc/h fill a thousandth of a box in kpc/h. */
+/* Positions in Mpc/h fill a thousandth of a box in kpc/h. The other way round, they reach much
+ * farther than any that were merely left unwrapped. */
 #define SMALLEST_FILLING 500
+#define MOST_SIDES 20
 
 #define FIRST_SCALE_FACTOR 1e-4
 #define LAST_SCALE_FACTOR 100
@@ -47,12 +44,12 @@ static dc_status refuse_beside_box(dc_job *job) {
 
 dc_status dc_periodic_check_line(dc_job *job) {
     dc_error *error = &job->team->error;
-    const dc_option *universe = dc_job_first_given(job, DC_OPTIONS(UNIVERSE_OPTIONS));
+    const dc_option *universe = dc_job_first_given(job, DC_OPTIONS(DC_PARAMETER_OPTIONS));
     if (dc_job_has(job, &dc_opt_box_side))
         DC_TRY(refuse_beside_box(job));
     if (dc_job_has_lcdm(job))
         return dc_lcdm_check_line(job);
-    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(START_OPTIONS), "is not lcdm:N"));
+    DC_TRY(dc_job_refuse_options(job, DC_OPTIONS(POWER_OPTIONS), "is not lcdm:N"));
     if (universe && dc_job_has(job, &dc_opt_isolated))
         return dc_refuse(error, "--%s does nothing beside --isolated, which has no expansion",
                          universe->name);
@@ -64,13 +61,13 @@ dc_status dc_periodic_check_line(dc_job *job) {
 
 /* The defaults of lcdm:N count for no other input. */
 static void forget_defaults(dc_job *job) {
-    for (dc_option_list option = DC_OPTIONS(UNIVERSE_OPTIONS, START_OPTIONS); *option; option++)
+    for (dc_option_list option = DC_OPTIONS(DC_PARAMETER_OPTIONS, POWER_OPTIONS); *option; option++)
         if (!dc_job_has(job, *option))
             json_object_del(job->options, (*option)->name);
 }
 
 static dc_status check_open(dc_job *job, const dc_particle_header *header) {
-    const dc_option *universe = dc_job_first_given(job, DC_OPTIONS(UNIVERSE_OPTIONS));
+    const dc_option *universe = dc_job_first_given(job, DC_OPTIONS(DC_PARAMETER_OPTIONS));
     const dc_comoving comoving =
         dc_job_has(job, &dc_opt_isolated) ? DC_NOT_COMOVING : header->cosmology.comoving;
     if (comoving)
@@ -87,7 +84,7 @@ static dc_status check_open(dc_job *job, const dc_particle_header *header) {
     if (universe)
         return dc_refuse(&job->team->error, "--%s needs a periodic box; add its side with --box",
                          universe->name);
-    return dc_bodies_check_physical(job, header);
+    return dc_universe_may_hide(job, &header->cosmology) ? DC_OK : dc_bodies_check_G(job, header);
 }
 
 dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies, bool moves) {
@@ -122,48 +119,6 @@ dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies
     return refuse_beside_box(job);
 }
 
-/* A typed number outranks the input's own. */
-static void take(dc_job *job, const dc_option *option, bool known, double *value) {
-    if (!dc_job_has(job, option))
-        return;
-    if (known && fabs(dc_job_real(job, option) - *value) > 1e-6 * fabs(*value))
-        dc_team_say(job->team, DC_WARNING,
-                    "%s has %g where --%s %s replaces it; no value is rescaled", input_of(job),
-                    *value, option->name, dc_job_text(job, option));
-    *value = dc_job_real(job, option);
-}
-
-/* A Tipsy file holds none of it, but its bodies' mass is Omega0. */
-static dc_status take_cosmology(dc_job *job, dc_particles *particles) {
-    dc_cosmology *cosmology = &particles->header.cosmology;
-    const dc_option *typed = dc_job_first_given(job, DC_OPTIONS(UNIVERSE_OPTIONS));
-    const bool known = cosmology->omega_matter > 0;
-    if (dc_job_has(job, &dc_opt_isolated))
-        dc_cosmology_isolate(cosmology);
-    if (dc_job_has_lcdm(job))
-        return DC_OK;
-    take(job, &dc_opt_box_side, cosmology->comoving && cosmology->box_size > 0,
-         &cosmology->box_size);
-    if (!cosmology->comoving && typed && typed != &dc_opt_omega_matter)
-        return dc_refuse(
-            &job->team->error,
-            "%s is not comoving, so --%s does nothing; --omega-matter makes it so, with "
-            "its time as the scale factor",
-            input_of(job), typed->name);
-    if (!cosmology->comoving && typed)
-        cosmology->comoving = DC_COMOVING_GADGET;
-    take(job, &dc_opt_omega_matter, known, &cosmology->omega_matter);
-    if (!known && cosmology->omega_matter > 0 && cosmology->omega_lambda == 0)
-        cosmology->omega_lambda = 1 - cosmology->omega_matter;
-    take(job, &dc_opt_omega_lambda, known, &cosmology->omega_lambda);
-    take(job, &dc_opt_hubble, cosmology->hubble_param > 0 && cosmology->hubble_param != 1,
-         &cosmology->hubble_param);
-    if (cosmology->comoving == DC_COMOVING_SWIFT && !(cosmology->hubble_param > 0))
-        return dc_refuse(&job->team->error,
-                         "%s is comoving, and its cosmology lacks h; add --hubble", input_of(job));
-    return DC_OK;
-}
-
 static dc_status check_box(dc_job *job, const dc_particles *particles) {
     const dc_particle_header *header = &particles->header;
     const double side = header->cosmology.box_size;
@@ -174,63 +129,9 @@ static dc_status check_box(dc_job *job, const dc_particles *particles) {
         !(header->time >= FIRST_SCALE_FACTOR && header->time <= LAST_SCALE_FACTOR))
         return dc_refuse(&job->team->error,
                          "%s is taken as comoving, and its scale factor is %g; it must be from %g "
-                         "to %d, and is the input's time",
+                         "to %d, and is the input's time, unless --redshift sets it",
                          input_of(job), header->time, FIRST_SCALE_FACTOR, LAST_SCALE_FACTOR);
     return DC_OK;
-}
-
-static dc_status find_expansion(dc_job *job, dc_particle_header *header, double density,
-                                dc_expansion *expansion) {
-    dc_cosmology *cosmology = &header->cosmology;
-    dc_error *error = &job->team->error;
-    if (!(cosmology->omega_matter > 0))
-        return dc_refuse(error,
-                         "%s is comoving, and its cosmology is missing; add --omega-matter, and "
-                         "--omega-lambda unless it is flat, or --isolated for no expansion",
-                         input_of(job));
-    if (cosmology->unmodelled)
-        return dc_refuse(
-            error,
-            "the cosmology of %s has %s, and nbody models only matter, curvature and a "
-            "cosmological constant",
-            input_of(job), dc_unmodelled_name(cosmology->unmodelled));
-    const bool stated = cosmology->hubble > 0 || header->units.length_cm > 0;
-    cosmology->hubble = dc_hubble_in_units(header, density);
-    if (!stated &&
-        !(fabs(header->units.G / dc_units_by_density(cosmology->omega_matter, density).G - 1) <=
-          DENSITY_TOLERANCE))
-        dc_team_say(job->team, DC_WARNING,
-                    "%s has no known units, so H0 is %g, which gives its bodies their Omega with G "
-                    "= %g; its velocities must be in those units",
-                    input_of(job), cosmology->hubble, header->units.G);
-    const double omega = dc_omega_of(density, header->units.G, cosmology->hubble);
-    if (!(fabs(omega / cosmology->omega_matter - 1) <= DENSITY_TOLERANCE))
-        return dc_refuse(
-            error,
-            "the comoving bodies of %s have an Omega of %.4g in their box, and its cosmology has "
-            "%g in matter; check --units, --box and --omega-matter, or use --isolated",
-            input_of(job), omega, cosmology->omega_matter);
-    if (!(cosmology->hubble_param > 0))
-        dc_team_say(job->team, DC_WARNING,
-                    "%s gives no h, so the snapshots will say h = 1, and their readers will show "
-                    "Mpc/h as Mpc; add --hubble, which changes no motion",
-                    input_of(job));
-    *expansion = (dc_expansion){
-        {cosmology->omega_matter, cosmology->omega_lambda}, cosmology->hubble, header->time};
-    return DC_OK;
-}
-
-/* Forces alone need no cosmology, but wrong units spoil them too. A part of a snapshot has less. */
-static void warn_of_density(dc_job *job, const dc_particle_header *header, double density) {
-    const double stated = header->cosmology.omega_matter;
-    if (!header->cosmology.comoving || !(stated > 0))
-        return;
-    const double omega = dc_omega_of(density, header->units.G, dc_hubble_in_units(header, density));
-    if (!(fabs(omega / stated - 1) <= DENSITY_TOLERANCE))
-        dc_team_say(job->team, DC_WARNING,
-                    "the comoving bodies of %s have an Omega of %.4g, and its cosmology has %g in "
-                    "matter; check its units and its box",
-                    input_of(job), omega, stated);
 }
 
 static dc_status wrap(dc_job *job, dc_particles *particles) {
@@ -242,17 +143,18 @@ static dc_status wrap(dc_job *job, dc_particles *particles) {
         particles->position[i] = dc_periodic_wrap(particles->position[i], side);
     }
     farthest = dc_team_allreduce_real(job->team, DC_MAX, farthest);
+    const bool comoving = particles->header.cosmology.comoving;
+    if (comoving && (farthest > MOST_SIDES * side ||
+                     (particles->header.total > 1 && farthest < side / SMALLEST_FILLING)))
+        return dc_refuse(&job->team->error,
+                         "the comoving bodies of %s reach %sto %g in a box of %g; give both in "
+                         "one unit, or use --isolated",
+                         input_of(job), farthest < side ? "only " : "", farthest, side);
     if (farthest > 2 * side)
         dc_team_say(
             job->team, DC_WARNING,
             "the bodies of %s reach to %g, and are wrapped into a box of %g; are both in one unit?",
             input_of(job), farthest, side);
-    if (particles->header.cosmology.comoving && particles->header.total > 1 &&
-        farthest < side / SMALLEST_FILLING)
-        return dc_refuse(&job->team->error,
-                         "the comoving bodies of %s reach only to %g in a box of %g; give both in "
-                         "one unit, or use --isolated",
-                         input_of(job), farthest, side);
     return DC_OK;
 }
 
@@ -266,46 +168,22 @@ static void report(dc_job *job, const dc_periodic *periodic, const dc_particle_h
     dc_json_set_real(job->result, "omega_lambda", cosmology->omega_lambda);
 }
 
-/* Writers of initial conditions often leave the redshift at 0, so the header looks isolated. Bodies
- * that fill its box with just its Omega are no accident, though. */
-static dc_status check_disguise(dc_job *job, const dc_particles *particles) {
-    const dc_particle_header *header = &particles->header;
-    const dc_cosmology *cosmology = &header->cosmology;
-    if (dc_job_has(job, &dc_opt_isolated) || cosmology->flagged || !(cosmology->box_size > 0) ||
-        !(cosmology->omega_matter > 0) || !(header->time > 0 && header->time <= 1))
-        return DC_OK;
-    const double density = dc_total_mass(job->team, particles) / pow(cosmology->box_size, 3);
-    if (dc_units_by_density(cosmology->omega_matter, density).G == 0)
-        return DC_OK;
-    return dc_refuse(&job->team->error,
-                     "%s has the density of a cosmological box, but its header does not make it "
-                     "comoving, with a Time of %g at a Redshift of %g; add --box %s --omega-matter "
-                     "%s to take that time as the scale factor, or --isolated",
-                     input_of(job), header->time, cosmology->redshift,
-                     dc_say_real(cosmology->box_size).text,
-                     dc_say_real(cosmology->omega_matter).text);
-}
-
 dc_status dc_periodic_settle(dc_job *job, dc_periodic *periodic, dc_particles *particles) {
     dc_particle_header *header = &particles->header;
     dc_cosmology *cosmology = &header->cosmology;
     cosmology->periodic = periodic->on;
     if (!periodic->on) {
         DC_TRY(check_open(job, header));
-        return check_disguise(job, particles);
+        DC_TRY(dc_universe_refuse_hidden(job, particles));
+        return dc_bodies_check_G(job, header);
     }
-    DC_TRY(take_cosmology(job, particles));
+    DC_TRY(dc_universe_take_options(job, particles));
     periodic->expands &= cosmology->comoving != DC_NOT_COMOVING;
     dc_adopt_gadget_conventions(particles);
     DC_TRY(check_box(job, particles));
-    const double density = dc_total_mass(job->team, particles) / pow(cosmology->box_size, 3);
-    if (cosmology->comoving && header->units.G == 0)
-        header->units = dc_units_by_density(cosmology->omega_matter, density);
-    DC_TRY(dc_bodies_check_G(job, header));
-    if (periodic->expands)
-        DC_TRY(find_expansion(job, header, density, &periodic->expansion));
-    else
-        warn_of_density(job, header, density);
+    DC_TRY(cosmology->comoving
+               ? dc_universe_weigh(job, particles, periodic->expands ? &periodic->expansion : NULL)
+               : dc_bodies_check_G(job, header));
     DC_TRY(dc_periodic_soften(job, periodic, particles));
     DC_TRY(wrap(job, particles));
     report(job, periodic, header);
@@ -363,7 +241,7 @@ void dc_periodic_fix(const dc_job *job, const dc_periodic *periodic,
     if (!dc_job_has_lcdm(job))
         return;
     char line[DC_SHOWN_SIZE] = "";
-    for (dc_option_list option = DC_OPTIONS(START_OPTIONS); *option; option++)
+    for (dc_option_list option = DC_OPTIONS(&dc_opt_redshift, POWER_OPTIONS); *option; option++)
         if (dc_job_text(job, *option))
             dc_append(line, sizeof line, "%s--%s %s", *line ? " " : "", (*option)->name,
                       *option == &dc_opt_power_table ? "FILE"

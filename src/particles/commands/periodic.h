@@ -17,7 +17,7 @@ typedef struct {
 dc_status dc_periodic_check_line(dc_job *job);
 
 /* Opens the input, which may be lcdm:N, and finds out whether it is periodic. If not, it refuses
- * comoving values and an unknown G. `moves` says that this is a run. */
+ * comoving values. `moves` says that this is a run. */
 dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies, bool moves);
 
 /* For the bodies as they were read. Comoving ones get GADGET's conventions, and all are wrapped. */

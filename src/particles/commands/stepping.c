@@ -100,9 +100,10 @@ static dc_status read_snapshot_list(dc_job *job, double *times, int64_t *count) 
             times[*count] = before;
     }
     if (!good || !*count)
-        return dc_refuse(&job->team->error,
-                         "--snapshot-at must list rising times, as in 0.25,0.5,1, not '%s'",
-                         dc_excerpt(list).text);
+        return dc_refuse(
+            &job->team->error,
+            "--snapshot-at must list rising times or scale factors, as in 0.25,0.5,1, not '%s'",
+            dc_excerpt(list).text);
     return DC_OK;
 }
 
