@@ -201,18 +201,19 @@ static dc_status gather_pairs(const dc_md_model *model, dc_job *job, dc_atoms_he
     return DC_OK;
 }
 
-static void warn_of_tiny_atoms(const dc_md_model *model, dc_job *job,
-                               const dc_atoms_header *header) {
+static dc_status check_atom_sizes(const dc_md_model *model, dc_job *job,
+                                  const dc_atoms_header *header) {
     double widest = 0;
     for (int type = 0; type < header->types; type++)
         if (header->pair[type][type].epsilon > 0)
             widest = fmax(widest, header->pair[type][type].sigma);
     if (model->units != all_units && widest > 0 && widest < LEAST_ANGSTROMS)
-        dc_team_say(
-            job->team, DC_WARNING,
+        return dc_refuse(
+            &job->team->error,
             "the largest sigma is %g, which is less than any atom's; in --units %s it is in "
             "angstroms, and comes after epsilon",
             widest, model->units->name);
+    return DC_OK;
 }
 
 static void complete_pairs(dc_job *job, dc_atoms_header *header) {
@@ -367,7 +368,7 @@ dc_status dc_md_model_create(dc_md_model *model, dc_job *job, dc_atoms_header *h
     } else {
         DC_TRY(gather_pairs(model, job, header));
         DC_TRY(check_assumed_units(job, header));
-        warn_of_tiny_atoms(model, job, header);
+        DC_TRY(check_atom_sizes(model, job, header));
         complete_pairs(job, header);
         tabulate_lennard_jones(model, header);
     }

@@ -213,10 +213,9 @@ def test_an_element_has_its_weight_and_wrong_units_show(cpu, units):
     assert ("are those its units?" in done.stderr) == (units == "metal")
 
 
-@pytest.mark.parametrize(
-    "pair, slip", [("0.238,3.405", 0), ("0.238,0.3405", 1), ("3.405,0.238", 1)]
-)
-def test_a_sigma_in_nanometres_or_in_epsilon_s_place(cpu, pair, slip):
+def test_a_sigma_in_nanometres_or_in_epsilon_s_place(cpu):
     argon = ("md", "fcc:256", "--density", 0.021, "--units", "real", "--mass", 39.948)
-    said = cpu.run(*argon, "--pair", pair, "--steps", 0, "-o", "run").stderr
-    assert said.count("less than any atom's") == slip
+    argon += ("--steps", 0, "-o", "run", "--pair")
+    for slip in "0.238,0.3405", "3.405,0.238":
+        assert "less than any atom's" in cpu.refusal(*argon, slip)
+    assert "less than any atom's" not in cpu.run(*argon, "0.238,3.405").stderr
