@@ -237,7 +237,7 @@ BAD = {
     "add its side with --box in Mpc/h": lambda b: (tipsy(b),),
     "its cosmology is missing": lambda b: (tipsy(b), "--box", SIDE),
     "have an Omega of 0.3 in their box": lambda b: (arepo(b, matter=0.25),),
-    "neither in kpc/h nor in Mpc/h": lambda b: (arepo(b, matter=0.1, units={}),),
+    "does not give its units, and its density fits": lambda b: (arepo(b, matter=0.1, units={}),),
     "neither its units nor its cosmology": lambda b: (arepo(b, matter=0, units={}),),
     "a dark energy": lambda b: (arepo(b, DarkEnergyParam=-0.9),),
     "--omega-matter 0.3 and its --redshift": lambda b: (arepo(b, units={}, Time=0.0),),
@@ -263,6 +263,15 @@ def test_bad_universes(cpu, cause):
     line = BAD[cause](pancake(0.1)[0])
     until = () if "--until" in line else ("--until", 1)
     assert cause in cpu.refusal("nbody", *line, *until, "--softening", 0.1, "-o", "run")
+
+
+@pytest.mark.parametrize("command", ["spectrum", "groups"])
+@pytest.mark.parametrize("slip", [1e-3, 1e3])
+def test_positions_in_another_unit_than_the_box_are_not_measured(cpu, command, slip):
+    bodies = pancake(0.1)[0]
+    bodies.position *= slip
+    said = cpu.refusal(command, arepo(bodies), "--quiet", "-o", "out.csv", ranks=3)
+    assert "in a box of 40; give both" in said
 
 
 def test_a_stale_time_or_redshift_is_mended_as_advised(cpu):

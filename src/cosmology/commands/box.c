@@ -4,6 +4,22 @@
 #include "kernels/mesh/periodic.h"
 #include "run/record.h"
 
+/* Positions in Mpc/h fill a thousandth of a box in kpc/h. The other way round, they reach much
+ * farther than any that were merely left unwrapped. */
+#define SMALLEST_FILLING 500
+#define MOST_SIDES 20
+
+dc_status dc_box_check_reach(dc_job *job, const dc_particle_header *header, double farthest,
+                             double side) {
+    const bool too_near = header->total > 1 && farthest < side / SMALLEST_FILLING;
+    if (header->cosmology.comoving && (too_near || farthest > MOST_SIDES * side))
+        return dc_refuse(&job->team->error,
+                         "the comoving bodies of %s reach %sto %g in a box of %g; give both in "
+                         "one unit",
+                         job->invocation->input[0], too_near ? "only " : "", farthest, side);
+    return DC_OK;
+}
+
 dc_status dc_box_open(dc_job *job, dc_box_input *box) {
     if (dc_job_has(job, &dc_opt_output))
         DC_TRY(dc_job_check_output(job));
@@ -16,14 +32,17 @@ dc_status dc_box_open(dc_job *job, dc_box_input *box) {
     return DC_OK;
 }
 
-/* The bodies' widest extent along an axis. */
-static double extent_of(dc_team *team, const dc_particles *particles) {
+/* The bodies' widest extent along an axis, and their largest coordinate by size. */
+static double extent_of(dc_team *team, const dc_particles *particles, double *farthest) {
     double most[6] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY};
     for (int64_t i = 0; i < 3 * particles->own.count; i++) {
         most[i % 3] = fmax(most[i % 3], particles->position[i]);
         most[3 + i % 3] = fmax(most[3 + i % 3], -particles->position[i]);
     }
     dc_team_allreduce_reals(team, DC_MAX, most, 6);
+    *farthest = 0;
+    for (int i = 0; i < DC_COUNT(most); i++)
+        *farthest = fmax(*farthest, most[i]);
     return fmax(most[0] + most[3], fmax(most[1] + most[4], most[2] + most[5]));
 }
 
@@ -34,7 +53,8 @@ static dc_status settle_side(dc_job *job, dc_box_input *box) {
     const bool tipsy = cosmology->comoving == DC_COMOVING_TIPSY;
     const bool typed = dc_job_has(job, &dc_opt_box_side);
     const double own = tipsy ? 1 : cosmology->box_size;
-    const double extent = extent_of(team, &box->bodies.particles);
+    double farthest;
+    const double extent = extent_of(team, &box->bodies.particles, &farthest);
     box->side = typed ? dc_job_real(job, &dc_opt_box_side) : own;
     box->corner = tipsy ? -box->side / 2 : 0;
     if (!(box->side > 0))
@@ -51,6 +71,7 @@ static dc_status settle_side(dc_job *job, dc_box_input *box) {
             "%s is not comoving, and its bodies spread over %g where its BoxSize is %g; "
             "if it is periodic, add its side with --box",
             name, extent, own);
+    DC_TRY(dc_box_check_reach(job, &box->bodies.particles.header, farthest, box->side));
     if (cosmology->comoving && own > 0 && fabs(box->side / own - 1) > 1e-6)
         dc_team_say(team, DC_WARNING,
                     "%s has a box of %g; --box %g replaces it, and rescales no position", name, own,

@@ -15,6 +15,11 @@ typedef struct {
     double mass[DC_TYPES];
 } dc_box_input;
 
+/* Refuses comoving bodies whose largest coordinate shows that they and the box differ in their
+ * unit. Periodic gravity asks this too. Not collective. */
+dc_status dc_box_check_reach(dc_job *job, const dc_particle_header *header, double farthest,
+                             double side);
+
 /* Checks the output, and opens the input without its extra fields. */
 dc_status dc_box_open(dc_job *job, dc_box_input *box);
 

@@ -2,6 +2,7 @@
 
 #include "base/checksum.h"
 #include "base/passes.h"
+#include "cosmology/commands/box.h"
 #include "io/particles/conventions.h"
 #include "kernels/mesh/periodic.h"
 #include "particles/commands/gravity.h"
@@ -11,11 +12,6 @@
 
 #define POWER_OPTIONS                                                                              \
     &dc_opt_omega_baryon, &dc_opt_sigma8, &dc_opt_spectral_index, &dc_opt_power_table
-
-/* Positions in Mpc/h fill a thousandth of a box in kpc/h. The other way round, they reach much
- * farther than any that were merely left unwrapped. */
-#define SMALLEST_FILLING 500
-#define MOST_SIDES 20
 
 #define FIRST_SCALE_FACTOR 1e-4
 #define LAST_SCALE_FACTOR 100
@@ -84,7 +80,7 @@ static dc_status check_open(dc_job *job, const dc_particle_header *header) {
     if (universe)
         return dc_refuse(&job->team->error, "--%s needs a periodic box; add its side with --box",
                          universe->name);
-    return dc_universe_may_hide(job, &header->cosmology) ? DC_OK : dc_bodies_check_G(job, header);
+    return DC_OK;
 }
 
 dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies, bool moves) {
@@ -109,8 +105,10 @@ dc_status dc_periodic_open(dc_job *job, dc_periodic *periodic, dc_bodies *bodies
         return dc_refuse(&job->team->error,
                          "%s has " DC_NO_CUBE ", and periodic gravity takes only cubes",
                          input_of(job));
-    if (!periodic->on)
-        return check_open(job, header);
+    if (!periodic->on) {
+        DC_TRY(check_open(job, header));
+        return dc_universe_may_hide(job, cosmology) ? DC_OK : dc_bodies_check_G(job, header);
+    }
     if (*header->potentials && !dc_job_has(job, &dc_opt_external))
         return dc_refuse(&job->team->error,
                          "%s has external potentials, which do not go with a periodic box; "
@@ -143,13 +141,7 @@ static dc_status wrap(dc_job *job, dc_particles *particles) {
         particles->position[i] = dc_periodic_wrap(particles->position[i], side);
     }
     farthest = dc_team_allreduce_real(job->team, DC_MAX, farthest);
-    const bool comoving = particles->header.cosmology.comoving;
-    if (comoving && (farthest > MOST_SIDES * side ||
-                     (particles->header.total > 1 && farthest < side / SMALLEST_FILLING)))
-        return dc_refuse(&job->team->error,
-                         "the comoving bodies of %s reach %sto %g in a box of %g; give both in "
-                         "one unit, or use --isolated",
-                         input_of(job), farthest < side ? "only " : "", farthest, side);
+    DC_TRY(dc_box_check_reach(job, &particles->header, farthest, side));
     if (farthest > 2 * side)
         dc_team_say(
             job->team, DC_WARNING,
