@@ -1,5 +1,7 @@
 #include "particles/totals.h"
 
+#include "base/passes.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -36,12 +38,10 @@ double dc_largest_softening(dc_team *team, const dc_particles *particles) {
     return dc_team_allreduce_real(team, DC_MAX, largest);
 }
 
-void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
-                   double time) {
-    dc_exact_sum *sum = memset(totals->sum, 0, sizeof totals->sum);
+static void add_bodies(dc_exact_sum *sum, const dc_particles *particles, dc_range bodies,
+                       const dc_external *external, double time) {
     const double a = dc_scale_factor(&particles->header, time), to_momentum = a * sqrt(a);
-    totals->periodic = particles->header.cosmology.periodic;
-    for (int64_t body = 0; body < particles->own.count; body++) {
+    for (int64_t body = bodies.first; body < dc_range_end(bodies); body++) {
         const double *x = particles->position + 3 * body, *v = particles->velocity + 3 * body;
         double mass = particles->mass[body];
         dc_sum_add(&sum[DC_TOTAL_MASS], mass);
@@ -54,10 +54,35 @@ void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_ex
         for (int axis = 0; axis < 3; axis++) {
             int j = (axis + 1) % 3, k = (axis + 2) % 3;
             dc_sum_add(&sum[DC_TOTAL_MOMENTUM + axis], to_momentum * mass * v[axis]);
-            if (!totals->periodic)
+            if (!particles->header.cosmology.periodic)
                 dc_sum_add(&sum[DC_TOTAL_ANGULAR_MOMENTUM + axis],
                            mass * (x[j] * v[k] - x[k] * v[j]));
         }
+    }
+}
+
+static void clear(dc_totals *totals, const dc_particles *particles) {
+    memset(totals->sum, 0, sizeof totals->sum);
+    totals->periodic = particles->header.cosmology.periodic;
+}
+
+void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
+                   double time) {
+    clear(totals, particles);
+    add_bodies(totals->sum, particles, (dc_range){0, particles->own.count}, external, time);
+}
+
+void dc_totals_sum_with_threads(dc_totals *totals, const dc_particles *particles,
+                                const dc_external *external, double time) {
+    const int64_t count = particles->own.count, parts = dc_ceil_div(count, DC_THREADED_ITEMS);
+    clear(totals, particles);
+#pragma omp parallel for schedule(dynamic) if (parts > 1)
+    for (int64_t part = 0; part < parts; part++) {
+        dc_exact_sum sum[DC_TOTALS] = {0};
+        add_bodies(sum, particles, dc_split(count, parts, part), external, time);
+#pragma omp critical
+        for (int i = 0; i < DC_TOTALS; i++)
+            dc_sum_merge(&totals->sum[i], &sum[i]);
     }
 }
 
@@ -73,7 +98,7 @@ bool dc_totals_merge(dc_team *team, dc_totals *totals) {
 
 dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles,
                              const dc_external *external) {
-    dc_totals_sum(totals, particles, external, particles->header.time);
+    dc_totals_sum_with_threads(totals, particles, external, particles->header.time);
     if (!dc_totals_merge(team, totals))
         return dc_refuse(&team->error, "the input's energy or momentum lies beyond the range of "
                                        "doubles; use other units");

@@ -33,10 +33,14 @@ double dc_largest_softening(dc_team *team, const dc_particles *particles);
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
                    double time);
 
+/* The same sums, for the main thread while the others have nothing to do. */
+void dc_totals_sum_with_threads(dc_totals *totals, const dc_particles *particles,
+                                const dc_external *external, double time);
+
 /* Fills in the values. Returns false if one is not finite, as any such body makes it. */
 bool dc_totals_merge(dc_team *team, dc_totals *totals);
 
-/* Both of those, for a system as it was read. Refuses totals that are not finite, and warns where
+/* Sums and merges, for a system as it was read. Refuses totals that are not finite, and warns where
  * the bodies are far from bound, which is how a wrong G shows. */
 dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles,
                              const dc_external *external);
