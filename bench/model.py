@@ -159,7 +159,7 @@ def tree_step(bodies: int, ranks: int) -> Step:
     gathered = (64 + 4 * ranks) + (8 + 48 * boxes) + (16400 + 8 * ranks) + 40
     near = min(3 * (ranks - 1), round(44 * (71 / 44) ** math.log(ranks / 16, 4)))
     sent = Traffic(1500 * own ** (2 / 3) + (ranks - 1) * gathered, near + 6 * doublings(ranks))
-    return Step(1.167e-3 + own * 1.389e-9, sent)
+    return Step(1.172e-3 + own * 1.371e-9, sent)
 
 
 def reduction(size: int, ranks: int) -> Traffic:

@@ -1,5 +1,6 @@
 """Tree gravity against plain sums."""
 
+import math
 import re
 from pathlib import Path
 
@@ -98,6 +99,18 @@ def test_few_bodies_on_many_ranks(device, count):
     found = forces(device, write_text("in.txt", bodies), ranks=8 if count < 30 else 3)[1]
     missed, depth = errors(found, bodies.softening)
     assert np.median(missed) < 4e-3 and missed.max() < 0.1 and depth.max() < 3e-3
+
+
+def test_many_bodies_come_back_in_the_order_of_the_input(device):
+    """One of the two ranks has more than a portion of 2^17 to send back, and the other less."""
+    bodies = cluster(2**18)
+    options = ("--G", 1, "--softening", 0.05, "--threads", 2)
+    record, found = forces(device, write_hdf5("in.hdf5", bodies), *options, ranks=2)
+    np.testing.assert_array_equal(found.rows(), bodies.rows())
+    missed, depth = errors(found, 0.05, 12)
+    assert missed.max() < 0.02 and depth.max() < 2e-3
+    kinetic = math.fsum(bodies.mass * (bodies.velocity**2).sum(axis=1) / 2)
+    assert record["result"]["kinetic"] == pytest.approx(kinetic, rel=1e-14)
 
 
 def test_one_body_and_no_mass(kernels):
@@ -206,7 +219,7 @@ def test_the_same_bits_across_resumes_outputs_and_threads(device, ranks, twins):
         "",
         "boxes downloaded>host",
         "tally downloaded>host",
-        "tree built>3",
+        "tree built>0",
         "LETs selected>host",
         "LETs downloaded>host",
         "LETs arrived>0",
@@ -214,8 +227,10 @@ def test_the_same_bits_across_resumes_outputs_and_threads(device, ranks, twins):
 )
 def test_lazy_back_end_notices_a_missing_wait(cpu, lazy, wait):
     arguments = ("forces", "collision:3000", *TREE)
-    done = lazy.run(*arguments, "--json", ranks=3, env={"LAZY_SKIP": wait}, code=None)
-    potential = cpu.result(*arguments, ranks=3)["potential"]
+    # With several ranks, the wait for the LETs finishes a lazy card's tree before its walk.
+    ranks = 1 if wait.startswith("tree built") else 3
+    done = lazy.run(*arguments, "--json", ranks=ranks, env={"LAZY_SKIP": wait}, code=None)
+    potential = cpu.result(*arguments, ranks=ranks)["potential"]
     assert (f'"potential": {potential:.17g}' in done.stdout) == (not wait)
 
 
@@ -237,6 +252,11 @@ def test_domains_are_even_in_cost(cpu):
     run = ("nbody", "collision:30000", *TREE, "--softening", "1=0.05,2=0.001", "--dt", 0.01)
     first, later = (cpu.record(*run, "--steps", n, "-o", n, ranks=8)["tree"] for n in (0, 2))
     assert later["imbalance"] < 1.06 < first["imbalance"]
+
+
+def test_domains_divide_bodies_whose_short_keys_are_equal(kernels):
+    record, _ = forces(kernels, write_text("in.txt", strange("two far cores")), ranks=3)
+    assert record["tree"]["imbalance"] < 1.25
 
 
 def test_domains_stay_while_they_are_even(cpu):

@@ -4,6 +4,7 @@
 #include "host/subnormals.h"
 #include "host/variants.h"
 #include "kernels/particles/tree_let.h"
+#include "kernels/particles/tree_transfer.h"
 
 /* Fewer items do not pay for waking the threads. */
 enum { THREADED = 2048 };

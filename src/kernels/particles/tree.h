@@ -143,23 +143,6 @@ typedef struct {
     double common_softening, mass_unit;
 } dc_body_columns;
 
-DC_INLINE void dc_put_in_columns(const dc_body_columns *out, const dc_tree_body *body,
-                                 double potential) {
-    const int64_t at = dc_index_of(body) - out->first;
-    for (int axis = 0; axis < 3; axis++) {
-        if (out->position)
-            out->position[3 * at + axis] = body->position[axis];
-        if (out->velocity)
-            out->velocity[3 * at + axis] = body->velocity[axis];
-        if (out->acceleration)
-            out->acceleration[3 * at + axis] = body->acceleration[axis];
-    }
-    if (out->potential)
-        out->potential[at] = potential;
-    if (out->step_tag)
-        out->step_tag[at] = dc_step_tag(body->tag);
-}
-
 /* The cutoff times Ewald's alpha. There the pairs have 4e-4 of Newton's force. */
 #define DC_CUTOFF_WIDTHS 3.0
 
@@ -172,8 +155,8 @@ typedef struct {
 
 typedef enum { DC_KEY_INDEX, DC_KEY_LOW, DC_KEY_HIGH } dc_key_word;
 
-/* Each kernel does one thing for each of `count` items; kernels/particles/tree_steps.h and
- * kernels/particles/tree_let.h say what. */
+/* Each kernel does one thing for each of `count` items; tree_transfer.h, tree_steps.h and
+ * tree_let.h say what. */
 typedef struct {
     int64_t count;
     dc_precision precision;
@@ -206,11 +189,12 @@ typedef struct {
     int roots; /* a walk starts from so many nodes at the front */
     bool with_potential;
     int resting;  /* as in dc_evaluation */
-    bool foreign; /* the nodes are other ranks' */
+    bool foreign; /* the nodes, or the bodies of `from`, have come from other ranks */
 
     int rank, ranks;
-    const dc_key *borders; /* the first key of each rank but the first */
-    int32_t *posted;       /* for each rank */
+    const dc_key *borders;  /* the first key of each rank but the first */
+    const dc_range *inputs; /* each rank's part of the input */
+    int32_t *posted;        /* for each rank */
     int64_t holes;
     int64_t stride; /* samples are the bodies whose index is a multiple of it */
     void *samples;
@@ -231,9 +215,9 @@ typedef struct {
 
 // clang-format off
 #define DC_TREE_STEPS(X) \
-    X(load) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) X(gather) X(kinship) \
-    X(enclose) X(opening_radius) X(faults) X(pick) X(cover) X(bound) X(select) \
-    X(pack) X(join)
+    X(load) X(count_away) X(unload) X(sample) X(route) X(post) X(receive) X(key) X(untie) \
+    X(gather) X(kinship) X(enclose) X(opening_radius) X(faults) X(pick) X(cover) X(bound) \
+    X(select) X(pack) X(join)
 // clang-format on
 
 /* Their items are the nodes of one level. */

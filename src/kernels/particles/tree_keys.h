@@ -40,7 +40,7 @@ DC_INLINE uint64_t dc_softening_class(const dc_key_space *space, double softenin
     return kind;
 }
 
-/* Without `deep`, only the high word. */
+/* Without `deep`, only the high word, which is the same either way. */
 DC_INLINE dc_key dc_key_at(const dc_key_space *space, const dc_tree_body *body, bool deep) {
     const int digits = deep ? 2 * DC_KEY_DIGITS : DC_KEY_DIGITS;
     const double nodes = (double)(UINT64_C(1) << digits);

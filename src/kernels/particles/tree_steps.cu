@@ -2,6 +2,7 @@
 #include "kernels/items.cuh"
 #include "kernels/particles/tree.h"
 #include "kernels/particles/tree_let.h"
+#include "kernels/particles/tree_transfer.h"
 
 #include <cub/device/device_radix_sort.cuh>
 

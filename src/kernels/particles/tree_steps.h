@@ -39,27 +39,6 @@ DC_STEP void dc_widen(uint64_t *bound, uint64_t key) { // NOLINT(readability-non
 }
 #endif
 
-DC_STEP void dc_tree_load(const dc_tree_job *job, int64_t i) {
-    const dc_body_columns *in = &job->columns;
-    const double softening = in->softening ? in->softening[i] : in->common_softening;
-    const double length = fmin(softening * job->inverse_length, 0x1p48);
-    dc_tree_body body;
-    for (int axis = 0; axis < 3; axis++) {
-        body.position[axis] = in->position[3 * i + axis];
-        body.velocity[axis] = in->velocity ? in->velocity[3 * i + axis] : 0;
-        body.acceleration[axis] = 0;
-    }
-    body.mass = in->mass[i] / in->mass_unit;
-    body.softening2 = length * length;
-    body.tag = (uint64_t)(in->first + i) | (in->step_tag ? dc_tag_of_step(in->step_tag[i]) : 0);
-    job->bodies[i] = body;
-}
-
-/* The columns must have a place for each body's index. */
-DC_STEP void dc_tree_unload(const dc_tree_job *job, int64_t i) {
-    dc_put_in_columns(&job->columns, &job->bodies[i], job->potential ? job->potential[i] : 0);
-}
-
 /* Migration. The items are the bodies, but for `receive`. */
 
 DC_STEP void dc_tree_sample(const dc_tree_job *job, int64_t i) {
@@ -71,9 +50,7 @@ DC_STEP void dc_tree_sample(const dc_tree_job *job, int64_t i) {
     sample->cost = dc_cost_in(body->tag);
 }
 
-/* Notes the body's rank in order[0], and counts those that leave. */
-DC_STEP void dc_tree_route(const dc_tree_job *job, int64_t i) {
-    const dc_key key = dc_key_at(&job->space, &job->bodies[i], true);
+DC_STEP int dc_domain_of(const dc_tree_job *job, dc_key key) {
     int low = 0, high = job->ranks - 1;
     while (low < high) {
         const int middle = (low + high) / 2;
@@ -82,9 +59,19 @@ DC_STEP void dc_tree_route(const dc_tree_job *job, int64_t i) {
         else
             low = middle + 1;
     }
-    job->order[0][i] = (uint32_t)low;
-    if (low != job->rank)
-        DC_TAKE(&job->posted[low], 1);
+    return low;
+}
+
+/* Notes the body's rank in order[0], and counts those that leave. Its key's low word matters only
+ * where a border has the same high word. */
+DC_STEP void dc_tree_route(const dc_tree_job *job, int64_t i) {
+    const uint64_t high = dc_key_at(&job->space, &job->bodies[i], false).high;
+    int rank = dc_domain_of(job, (dc_key){high, UINT64_MAX});
+    if (rank && job->borders[rank - 1].high == high)
+        rank = dc_domain_of(job, dc_key_at(&job->space, &job->bodies[i], true));
+    job->order[0][i] = (uint32_t)rank;
+    if (rank != job->rank)
+        DC_TAKE(&job->posted[rank], 1);
 }
 
 /* Moves a leaver from `from` into `bodies`, at its rank's `posted`, and notes its hole in order[1].
@@ -116,7 +103,7 @@ DC_STEP void dc_tree_key(const dc_tree_job *job, int64_t i) {
     else if (job->word == DC_KEY_LOW)
         job->keys[0][i] = dc_key_at(&job->space, body, true).low;
     else
-        job->keys[0][i] = dc_key_at(&job->space, body, job->deep).high;
+        job->keys[0][i] = dc_key_at(&job->space, body, false).high;
 }
 
 /* Puts two equal keys in the input's order, so that nothing depends on where the bodies lay before.

@@ -96,10 +96,11 @@ void dc_tree_build(dc_tree *tree, dc_tree_job *job, int64_t with_holes) {
     DC_TREE_RUN(tree, job, enclose, tree->seen->groups);
     if (job->shared)
         dc_let_cover(tree, job);
+    /* The host has seen the splitting end, and the multipoles change nothing that those read. */
     for (job->level = tree->levels - 1; job->level >= 0; job->level--)
-        DC_TREE_RUN(tree, job, multipoles, tree->seen->nodes[job->level]);
+        DC_TREE_RUN_ON(DC_TREE_SIDE, tree, job, multipoles, tree->seen->nodes[job->level]);
     job->node_count = (int32_t)dc_level_nodes(tree->seen, tree->levels).first;
-    DC_TREE_RUN(tree, job, opening_radius, job->node_count);
-    if (job->shared)
-        dc_event_record(device, DC_STREAM_COMPUTE, tree->let.built);
+    DC_TREE_RUN_ON(DC_TREE_SIDE, tree, job, opening_radius, job->node_count);
+    dc_event_record(device, DC_TREE_SIDE, tree->finished);
+    dc_stream_wait(device, DC_STREAM_COMPUTE, tree->finished);
 }

@@ -7,9 +7,6 @@
 
 #include <string.h>
 
-/* Its priority lets these small kernels in between the walk's blocks. */
-#define SIDE DC_STREAM_DOWNLOAD
-
 enum { FEWEST_BOXES = 32, ALL_BOXES = 16384, TOP_NODES = 128 };
 
 typedef struct {
@@ -66,7 +63,6 @@ void dc_let_create(dc_tree *tree) {
         dc_exchange_create(tree->system.team, device,
                            (dc_exchange_spec){DC_EXCHANGE_NAME("migrants"), .for_alltoallv = true});
     let->covered = dc_event_create(device, "boxes downloaded");
-    let->built = dc_event_create(device, "tree built");
     let->selected = dc_event_create(device, "LETs selected");
     let->arrived = dc_event_create(device, "LETs arrived");
 }
@@ -100,7 +96,7 @@ static dc_status share_boxes(dc_tree *tree, const dc_tree_job *job) {
     for (int64_t rank = 0; rank < team->size; rank++)
         memcpy(tree->let.boxes + rank * job->box_count,
                (char *)tree->reports + rank * (start + bytes) + start, (size_t)bytes);
-    dc_upload(tree->device, SIDE, job->boxes, tree->let.boxes, team->size * bytes);
+    dc_upload(tree->device, DC_TREE_SIDE, job->boxes, tree->let.boxes, team->size * bytes);
     return DC_OK;
 }
 
@@ -123,14 +119,14 @@ static int64_t select_nodes(dc_tree *tree, dc_tree_job *job) {
                          "the others need over 2^28 of a rank's cells; raise --theta");
         job->entries = dc_buffer_grow(device, &tree->let.entries, wanted * entry, 0);
         job->entry_room = tree->let.entries.bytes / entry;
-        dc_clear(device, SIDE, job->sizes, sizes);
-        dc_clear(device, SIDE, job->tally->entries, sizeof job->tally->entries);
+        dc_clear(device, DC_TREE_SIDE, job->sizes, sizes);
+        dc_clear(device, DC_TREE_SIDE, job->tally->entries, sizeof job->tally->entries);
         for (job->level = 0; job->level < tree->levels; job->level++)
             DC_TREE_RUN_ON(
-                SIDE, tree, job, select,
+                DC_TREE_SIDE, tree, job, select,
                 dc_min(job->entry_room, (int64_t)job->ranks * tree->seen->nodes[job->level]));
-        dc_download(device, SIDE, tree->let.sizes, job->sizes, sizes);
-        dc_event_record(device, SIDE, tree->let.selected);
+        dc_download(device, DC_TREE_SIDE, tree->let.sizes, job->sizes, sizes);
+        dc_event_record(device, DC_TREE_SIDE, tree->let.selected);
         dc_host_wait(device, tree->let.selected);
         if (device->error.status || !tree->levels)
             return 0;
@@ -192,9 +188,9 @@ static void pack(dc_tree *tree, dc_tree_job *job, int64_t entries) {
     const int64_t bytes = node_bytes(end.node) + dc_point_bytes(tree, end.point);
     job->let_nodes = dc_buffer_fit(device, &let->packed_lets, bytes);
     job->let_points = job->let_nodes ? job->let_nodes + end.node : NULL;
-    dc_upload(device, SIDE, job->starts, let->starts, job->ranks * (int64_t)sizeof end);
-    DC_TREE_RUN_ON(SIDE, tree, job, pack, entries);
-    dc_exchange_offer(&let->exchange, SIDE, job->let_nodes, bytes);
+    dc_upload(device, DC_TREE_SIDE, job->starts, let->starts, job->ranks * (int64_t)sizeof end);
+    DC_TREE_RUN_ON(DC_TREE_SIDE, tree, job, pack, entries);
+    dc_exchange_offer(&let->exchange, DC_TREE_SIDE, job->let_nodes, bytes);
 }
 
 /* Lines up the tops of the ranks that send this one no LET, and returns their number of nodes. */
@@ -246,8 +242,7 @@ dc_status dc_let_exchange(dc_tree *tree, dc_tree_job *job, dc_tree_job *foreign)
     dc_device *device = tree->device;
     DC_TRY(share_boxes(tree, job));
     job->top = count_top(tree);
-    dc_stream_wait(device, SIDE, tree->let.built);
-    dc_download(device, SIDE, tree->let.tops, job->nodes, node_bytes(job->top));
+    dc_download(device, DC_TREE_SIDE, tree->let.tops, job->nodes, node_bytes(job->top));
     const int64_t entries = select_nodes(tree, job);
     DC_TRY(share_tops(tree, job, entries));
     pack(tree, job, entries);

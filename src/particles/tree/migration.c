@@ -3,17 +3,35 @@
 
 #include <inttypes.h>
 
+int64_t dc_tree_lay_out_posts(dc_tree *tree) {
+    const int ranks = tree->job.ranks;
+    int64_t leaving = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        tree->posted[rank] = (int32_t)leaving;
+        leaving += tree->sent[rank];
+    }
+    dc_upload(tree->device, DC_STREAM_COMPUTE, tree->job.posted, tree->posted,
+              ranks * (int64_t)sizeof *tree->posted);
+    return leaving;
+}
+
+dc_status dc_tree_send_posts(dc_tree *tree, const dc_tree_body *posts, int64_t count,
+                             dc_tree_body *arrivals) {
+    dc_exchange_offer(&tree->migration, DC_STREAM_COMPUTE, posts, dc_body_bytes(count));
+    return dc_exchange_alltoallv(
+        &tree->migration, DC_STREAM_COMPUTE,
+        (dc_alltoallv_counts){1, &(int64_t){dc_body_bytes(1)}, tree->sent, tree->received},
+        arrivals);
+}
+
 dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_buffer *spare,
                           bool whole_step, int64_t *count, int64_t *kept) {
     dc_team *team = tree->system.team;
     dc_device *device = tree->device;
-    const int64_t counters = team->size * (int64_t)sizeof *tree->posted;
-    int64_t leaving = 0, arriving = 0;
-    for (int rank = 0; rank < team->size; rank++) {
-        tree->posted[rank] = (int32_t)leaving;
-        leaving += tree->sent[rank];
+    const int64_t leaving = dc_tree_lay_out_posts(tree);
+    int64_t arriving = 0;
+    for (int rank = 0; rank < team->size; rank++)
         arriving += tree->received[rank];
-    }
     *kept = *count - leaving + arriving;
     if (*kept > DC_MOST_TREE_BODIES)
         dc_error_set(&device->error, DC_FAILED,
@@ -25,13 +43,8 @@ dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_
                                     dc_body_bytes(arriving), 0);
     job->from = dc_buffer_grow(device, moved, dc_body_bytes(*kept), dc_body_bytes(*count));
     job->bodies = dc_buffer_grow(device, spare, dc_body_bytes(dc_max(leaving, *kept)), 0);
-    dc_upload(device, DC_STREAM_COMPUTE, job->posted, tree->posted, counters);
     DC_TREE_RUN(tree, job, post, leaving ? *count : 0);
-    dc_exchange_offer(&tree->migration, DC_STREAM_COMPUTE, job->bodies, dc_body_bytes(leaving));
-    DC_TRY(dc_exchange_alltoallv(
-        &tree->migration, DC_STREAM_COMPUTE,
-        (dc_alltoallv_counts){1, &(int64_t){dc_body_bytes(1)}, tree->sent, tree->received},
-        arrivals));
+    DC_TRY(dc_tree_send_posts(tree, job->bodies, leaving, arrivals));
     job->from = arrivals;
     job->bodies = moved->memory;
     job->holes = leaving;

@@ -10,6 +10,10 @@
      (job)->count ? DC_LAUNCH((tree)->device, (stream), tree_##kernel, (job)) : (void)0)
 #define DC_TREE_RUN(...) DC_TREE_RUN_ON(DC_STREAM_COMPUTE, __VA_ARGS__)
 
+/* Its priority lets small kernels in between the blocks of a walk: this rank's, or that of another
+ * on the same card. */
+#define DC_TREE_SIDE DC_STREAM_DOWNLOAD
+
 static inline int64_t dc_body_bytes(int64_t count) {
     return count * (int64_t)sizeof(dc_tree_body);
 }
@@ -34,6 +38,12 @@ dc_status dc_tree_choose_domains(dc_tree *tree, dc_tree_job *job, int64_t count,
  * holes that they leave, and `kept` does not. */
 dc_status dc_tree_migrate(dc_tree *tree, dc_tree_job *job, dc_buffer *moved, dc_buffer *spare,
                           bool whole_step, int64_t *count, int64_t *kept);
+
+/* The two ends of sending bodies, by the counts in `sent` and `received`. The first sets the job's
+ * `posted` to where each rank's bodies start, returns how many leave, and is not collective. */
+int64_t dc_tree_lay_out_posts(dc_tree *tree);
+dc_status dc_tree_send_posts(dc_tree *tree, const dc_tree_body *posts, int64_t count,
+                             dc_tree_body *arrivals);
 
 /* What sorting, building and moving cost for one body, in the walk's units. */
 enum { DC_BODY_COST = 500 };
@@ -60,6 +70,9 @@ void dc_let_cover(dc_tree *tree, dc_tree_job *job);
 /* Gives every rank what it needs of the others' trees, and points `foreign` at that. It runs beside
  * what has been queued since the tree was built. */
 dc_status dc_let_exchange(dc_tree *tree, dc_tree_job *job, dc_tree_job *foreign);
+
+/* A download sends the other ranks their bodies in portions of this many. */
+enum { DC_TREE_SENT_BODIES = 1 << 17 };
 
 /* These move bodies between the particles, in the input's order, and the device. Both overwrite
  * `spare`. */

@@ -4,8 +4,6 @@
 
 #include "base/passes.h"
 
-#include <string.h>
-
 enum { PORTION = 1 << 18 };
 
 /* A pinned buffer and a device buffer of the same size, which the columns share. */
@@ -65,101 +63,78 @@ static void bring_down(dc_tree *tree, const double *from, double *to, int64_t va
     }
 }
 
-/* A single rank has all its bodies, so its device can put them in order. */
-static dc_status download_alone(dc_tree *tree, dc_tree_job *job, int64_t count,
-                                const dc_body_columns *to) {
-    double *spare = dc_buffer_grow(tree->device, &tree->spare, dc_body_bytes(count), 0);
-    DC_TRY(dc_agree_on_device(tree->system.team, tree->device));
-    job->columns = (dc_body_columns){.position = to->position ? spare : NULL,
-                                     .velocity = to->velocity ? spare + 3 * count : NULL,
-                                     .acceleration = to->acceleration ? spare + 6 * count : NULL,
-                                     .potential = to->potential ? spare + 9 * count : NULL,
-                                     .step_tag = to->step_tag ? spare + 10 * count : NULL};
-    DC_TREE_RUN(tree, job, unload, count);
-    bring_down(tree, job->columns.position, to->position, 3 * count);
-    bring_down(tree, job->columns.velocity, to->velocity, 3 * count);
-    bring_down(tree, job->columns.acceleration, to->acceleration, 3 * count);
-    bring_down(tree, job->columns.potential, to->potential, count);
-    bring_down(tree, job->columns.step_tag, to->step_tag, count);
-    return dc_agree_on_device(tree->system.team, tree->device);
-}
-
-static int reader_of(const dc_tree *tree, const dc_tree_body *body) {
-    int low = 0;
-    for (int high = tree->system.team->size; high - low > 1;)
-        *(tree->inputs[(low + high) / 2].first <= dc_index_of(body) ? &low : &high) =
-            (low + high) / 2;
-    return low;
-}
-
-/* Sends each of the bodies to the rank that read it. Returns those that arrive, or NULL. */
-static const dc_tree_body *send_home(dc_tree *tree, const dc_tree_body *bodies, int64_t *count,
-                                     dc_arena *arena) {
-    dc_team *team = tree->system.team;
-    int64_t *next = tree->sent + team->size;
-    memset(tree->sent, 0, (size_t)team->size * sizeof *tree->sent);
-    for (int64_t i = 0; i < *count; i++)
-        tree->sent[reader_of(tree, &bodies[i])]++;
-    const int64_t arriving = dc_team_alltoall(team, tree->sent, tree->received);
-    dc_tree_body *out = dc_arena_alloc(arena, *count + arriving, sizeof *out, &team->error);
-    if (dc_team_agree(team))
-        return NULL;
-    for (int rank = 0; rank < team->size; rank++)
-        next[rank] = rank ? next[rank - 1] + tree->sent[rank - 1] : 0;
-    for (int64_t i = 0; i < *count; i++)
-        out[next[reader_of(tree, &bodies[i])]++] = bodies[i];
-    dc_tree_body *in = out + *count;
-    dc_team_alltoallv(team, sizeof *out, out, tree->sent, in, tree->received);
-    *count = arriving;
-    return in;
-}
-
-/* The potential travels in the place of the mass. */
-static dc_status download_among_ranks(dc_tree *tree, const dc_tree_job *job, int64_t count,
-                                      const dc_body_columns *to) {
+/* Unloads a portion of the bodies: this rank's own at once, and the others on the ranks that read
+ * them. Between evaluations, the LETs' buffers are free to carry those. */
+static dc_status send_home(dc_tree *tree, dc_tree_job job, dc_range portion) {
     dc_team *team = tree->system.team;
     dc_device *device = tree->device;
-    const int64_t room = dc_min(PORTION, count),
-                  most = dc_team_allreduce_integer(team, DC_MAX, count);
-    dc_tree_body *staged = tree->outbox.memory;
-    double *depths = dc_buffer_grow(device, &tree->inbox, room * (int64_t)sizeof *depths, 0);
-    for (int64_t first = 0; first < most; first += PORTION) {
-        int64_t portion = dc_max(0, dc_min(PORTION, count - first));
-        if (portion)
-            dc_download(device, DC_STREAM_COMPUTE, staged, job->bodies + first,
-                        dc_body_bytes(portion));
-        if (portion && job->potential)
-            dc_download(device, DC_STREAM_COMPUTE, depths, job->potential + first,
-                        portion * (int64_t)sizeof *depths);
-        DC_TRY(dc_agree_on_device(team, device));
-        portion = staged && depths ? portion : 0; /* the analyser cannot see that they are there */
-#pragma omp parallel for if (job->potential && portion > DC_THREADED_ITEMS)
-        for (int64_t i = 0; i < (job->potential ? portion : 0); i++)
-            staged[i].mass = depths[i];
-        DC_SCOPED_ARENA(arena);
-        const dc_tree_body *home = send_home(tree, staged, &portion, &arena);
-#pragma omp parallel for if (portion > DC_THREADED_ITEMS)
-        for (int64_t i = 0; i < (home ? portion : 0); i++)
-            dc_put_in_columns(to, &home[i], home[i].mass);
-        DC_TRY(team->error.status);
+    dc_let *let = &tree->let;
+    const int64_t counters = team->size * (int64_t)sizeof *tree->posted;
+    if (portion.count) {
+        job.from += portion.first;
+        job.potential = job.potential ? job.potential + portion.first : NULL;
     }
+    dc_clear(device, DC_STREAM_COMPUTE, job.posted, counters);
+    DC_TREE_RUN(tree, &job, count_away, portion.count);
+    dc_download(device, DC_STREAM_COMPUTE, tree->posted, job.posted, counters);
+    DC_TRY(dc_agree_on_device(team, device));
+    for (int rank = 0; rank < team->size; rank++)
+        tree->sent[rank] = tree->posted[rank];
+    const int64_t arriving = dc_team_alltoall(team, tree->sent, tree->received);
+    const int64_t leaving = dc_tree_lay_out_posts(tree);
+    job.bodies = dc_buffer_grow(device, &let->packed_lets, dc_body_bytes(leaving), 0);
+    dc_tree_body *arrivals = dc_buffer_grow(device, &let->forest, dc_body_bytes(arriving), 0);
+    DC_TREE_RUN(tree, &job, unload, portion.count);
+    DC_TRY(dc_tree_send_posts(tree, job.bodies, leaving, arrivals));
+    job.from = arrivals;
+    job.potential = NULL;
+    job.foreign = true;
+    DC_TREE_RUN(tree, &job, unload, arriving);
+    return DC_OK;
+}
+
+static dc_status unload(dc_tree *tree, dc_tree_job *job, int64_t count) {
+    if (!job->shared) {
+        DC_TREE_RUN(tree, job, unload, count);
+        return DC_OK;
+    }
+    const int64_t most = dc_team_allreduce_integer(tree->system.team, DC_MAX, count);
+    for (int64_t first = 0; first < most; first += DC_TREE_SENT_BODIES)
+        DC_TRY(send_home(
+            tree, *job,
+            dc_range_overlap((dc_range){first, DC_TREE_SENT_BODIES}, (dc_range){0, count})));
     return DC_OK;
 }
 
 dc_status dc_tree_download(dc_tree *tree, const dc_buffer *bodies, int64_t count,
                            bool with_potential, bool with_acceleration) {
+    dc_team *team = tree->system.team;
+    dc_device *device = tree->device;
     dc_particles *particles = tree->system.particles;
+    const int64_t own = particles->own.count;
     if (with_acceleration)
-        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &tree->system.team->error);
-    dc_buffer_grow(tree->device, &tree->outbox, dc_body_bytes(dc_min(PORTION, count)), 0);
-    dc_tree_job job = {.bodies = bodies->memory,
-                       .potential = with_potential ? tree->potential.memory : NULL};
+        dc_particles_provide(particles, DC_FIELD_ACCELERATION, &team->error);
+    double *spare = dc_buffer_grow(device, &tree->spare, dc_body_bytes(own), 0);
+    DC_TRY(dc_agree_on_device(team, device));
     const dc_body_columns to = {.position = particles->velocity ? particles->position : NULL,
                                 .velocity = particles->velocity,
                                 .acceleration = with_acceleration ? particles->acceleration : NULL,
                                 .potential = with_potential ? particles->potential : NULL,
-                                .step_tag = with_potential ? NULL : tree->system.step_tags,
-                                .first = particles->own.first};
-    return tree->job.shared ? download_among_ranks(tree, &job, count, &to)
-                            : download_alone(tree, &job, count, &to);
+                                .step_tag = with_potential ? NULL : tree->system.step_tags};
+    dc_tree_job job = tree->job;
+    job.from = job.bodies = bodies->memory;
+    job.potential = with_potential ? tree->potential.memory : NULL;
+    job.columns = (dc_body_columns){.position = to.position ? spare : NULL,
+                                    .velocity = to.velocity ? spare + 3 * own : NULL,
+                                    .acceleration = to.acceleration ? spare + 6 * own : NULL,
+                                    .potential = to.potential ? spare + 9 * own : NULL,
+                                    .step_tag = to.step_tag ? spare + 10 * own : NULL,
+                                    .first = particles->own.first};
+    DC_TRY(unload(tree, &job, count));
+    bring_down(tree, job.columns.position, to.position, 3 * own);
+    bring_down(tree, job.columns.velocity, to.velocity, 3 * own);
+    bring_down(tree, job.columns.acceleration, to.acceleration, 3 * own);
+    bring_down(tree, job.columns.potential, to.potential, own);
+    bring_down(tree, job.columns.step_tag, to.step_tag, own);
+    return dc_agree_on_device(team, device);
 }

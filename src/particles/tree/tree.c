@@ -28,8 +28,9 @@ dc_memory_need dc_tree_need(int64_t bodies, int ranks, dc_precision precision) {
     /* What a rank gets of the others' trees grows with its surface; this is at the default theta.
      */
     const double packed_lets = fmin(1800 * pow(own, 2.0 / 3), (ranks - 1) * own * tree);
+    const double sent = fmax(packed_lets, (ranks > 1) * body * fmin(own, DC_TREE_SENT_BODIES));
     return (dc_memory_need){.host = (int64_t)(host * own + portions + 2 * packed_lets),
-                            .device = (int64_t)(device * own + 2.5 * packed_lets)};
+                            .device = (int64_t)(device * own + 2.5 * sent)};
 }
 
 static uint64_t id_at(dc_tree *tree, int64_t index) {
@@ -252,15 +253,17 @@ static void find_classes(dc_tree *tree) {
 static void allocate(dc_tree *tree) {
     dc_device *device = tree->device;
     const int64_t ranks = tree->system.team->size;
-    tree->outbox.kind = tree->inbox.kind = tree->samples_seen.kind = DC_PINNED_MEMORY;
+    tree->outbox.kind = tree->samples_seen.kind = DC_PINNED_MEMORY;
     tree->job.tally = dc_device_alloc(device, DC_DEVICE_MEMORY, sizeof(dc_tree_tally));
     tree->job.borders = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(dc_key));
     tree->job.posted = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(int32_t));
+    tree->job.inputs = dc_device_alloc(device, DC_DEVICE_MEMORY, ranks * (int64_t)sizeof(dc_range));
     tree->blank = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_tree_tally));
     tree->seen = dc_device_alloc(device, DC_PINNED_MEMORY, sizeof(dc_tree_tally));
     tree->borders = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(dc_key));
     tree->posted = dc_device_alloc(device, DC_PINNED_MEMORY, ranks * (int64_t)sizeof(int32_t));
     tree->tallied = dc_event_create(device, "tally downloaded");
+    tree->finished = dc_event_create(device, "tree built");
     if (tree->blank)
         *tree->blank = (dc_tree_tally){.nodes = {1}};
     if (tree->job.shared)
@@ -268,7 +271,6 @@ static void allocate(dc_tree *tree) {
     dc_arena *arena = &device->arena;
     tree->sent = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
     tree->received = dc_arena_alloc(arena, 2 * ranks, sizeof(int64_t), &device->error);
-    tree->inputs = dc_arena_alloc(arena, ranks, sizeof(dc_range), &device->error);
     tree->domains.borders = dc_arena_alloc(arena, ranks, sizeof(dc_key), &device->error);
     tree->domains.bodies = dc_arena_alloc(arena, ranks, sizeof(int64_t), &device->error);
     tree->kept_domains =
@@ -303,7 +305,10 @@ dc_status dc_tree_create(dc_tree *tree, dc_team *team, dc_device *device, dc_par
                               .ranks = team->size};
     find_classes(tree);
     allocate(tree);
+    const int64_t bytes = team->size * (int64_t)sizeof(dc_range);
+    dc_range *inputs = dc_buffer_grow(device, &tree->samples_seen, bytes, 0);
     DC_TRY(dc_agree_on_device(team, device));
-    dc_team_allgather(team, &particles->own, tree->inputs, sizeof particles->own);
+    dc_team_allgather(team, &particles->own, inputs, sizeof *inputs);
+    dc_upload(device, DC_STREAM_COMPUTE, (dc_range *)tree->job.inputs, inputs, bytes);
     return dc_tree_upload(tree);
 }

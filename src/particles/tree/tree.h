@@ -24,7 +24,7 @@ typedef struct {
     dc_let_start
         *starts; /* of those that leave and their end, then of the tops and those that arrive */
     dc_tree_node *tops; /* this rank's own, and then those that it uses */
-    dc_event *covered, *built, *selected, *arrived;
+    dc_event *covered, *selected, *arrived;
 } dc_let;
 
 /* Where the curve is cut. It stays until the balance calls for a change. */
@@ -52,9 +52,9 @@ typedef struct {
     int64_t count;     /* in the state */
 
     dc_buffer keys, scratch, potential, nodes, groups, points;
-    dc_buffer outbox, inbox, samples, samples_seen; /* pinned, but for `samples` */
-    dc_tree_tally *blank, *seen;                    /* pinned */
-    dc_event *tallied;
+    dc_buffer outbox, samples, samples_seen; /* pinned, but for `samples` */
+    dc_tree_tally *blank, *seen;             /* pinned */
+    dc_event *tallied, *finished;
     void *report, *reports; /* room for what this rank tells the others, and for all of that */
     int levels;             /* of the last tree */
 
@@ -65,7 +65,6 @@ typedef struct {
     dc_key *borders;          /* pinned; those of the latest evaluation */
     int32_t *posted;          /* pinned */
     int64_t *sent, *received; /* for each rank */
-    dc_range *inputs;         /* each rank's part of the input */
     int64_t sample_count, stride;
     double *kept_domains; /* as a checkpoint holds them */
 
