@@ -106,8 +106,8 @@ static dc_status resume(dc_integrator *integrator, dc_evolution *evolution) {
     }
     /* The initial totals come from the input, but for the two energies, which the checkpoint holds.
      */
-    dc_totals_sum_with_threads(&evolution->outputs.initial, integrator->system->particles,
-                               evolution->outputs.external, evolution->run.timeline.start);
+    dc_totals_sum(&evolution->outputs.initial, integrator->system->particles,
+                  evolution->outputs.external, evolution->run.timeline.start);
     dc_totals_merge(team, &evolution->outputs.initial);
     DC_TRY(dc_checkpointer_load(checkpointer));
     if (dc_outputs_strayed(&evolution->outputs))

@@ -61,21 +61,11 @@ static void add_bodies(dc_exact_sum *sum, const dc_particles *particles, dc_rang
     }
 }
 
-static void clear(dc_totals *totals, const dc_particles *particles) {
-    memset(totals->sum, 0, sizeof totals->sum);
-    totals->periodic = particles->header.cosmology.periodic;
-}
-
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
                    double time) {
-    clear(totals, particles);
-    add_bodies(totals->sum, particles, (dc_range){0, particles->own.count}, external, time);
-}
-
-void dc_totals_sum_with_threads(dc_totals *totals, const dc_particles *particles,
-                                const dc_external *external, double time) {
     const int64_t count = particles->own.count, parts = dc_ceil_div(count, DC_THREADED_ITEMS);
-    clear(totals, particles);
+    memset(totals->sum, 0, sizeof totals->sum);
+    totals->periodic = particles->header.cosmology.periodic;
 #pragma omp parallel for schedule(dynamic) if (parts > 1)
     for (int64_t part = 0; part < parts; part++) {
         dc_exact_sum sum[DC_TOTALS] = {0};
@@ -98,7 +88,7 @@ bool dc_totals_merge(dc_team *team, dc_totals *totals) {
 
 dc_status dc_totals_of_input(dc_team *team, dc_totals *totals, const dc_particles *particles,
                              const dc_external *external) {
-    dc_totals_sum_with_threads(totals, particles, external, particles->header.time);
+    dc_totals_sum(totals, particles, external, particles->header.time);
     if (!dc_totals_merge(team, totals))
         return dc_refuse(&team->error, "the input's energy or momentum lies beyond the range of "
                                        "doubles; use other units");

@@ -28,14 +28,10 @@ typedef struct {
 double dc_total_mass(dc_team *team, const dc_particles *particles);
 double dc_largest_softening(dc_team *team, const dc_particles *particles);
 
-/* Sums this rank's bodies. For any one thread, and not collective. The energies of comoving bodies
+/* Sums this rank's bodies. Not collective, so a worker may call it. The energies of comoving bodies
  * are the peculiar ones, and their momentum is a times the peculiar one, which is conserved. */
 void dc_totals_sum(dc_totals *totals, const dc_particles *particles, const dc_external *external,
                    double time);
-
-/* The same sums, for the main thread while the others have nothing to do. */
-void dc_totals_sum_with_threads(dc_totals *totals, const dc_particles *particles,
-                                const dc_external *external, double time);
 
 /* Fills in the values. Returns false if one is not finite, as any such body makes it. */
 bool dc_totals_merge(dc_team *team, dc_totals *totals);
